@@ -1,0 +1,118 @@
+"""The skills folder as it stands: its files, the skills they make, and which uses which."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from selffix.errors import RefusedError, UsageError
+from selffix.formats import FORMATS, owner_of
+from selffix.formats.base import Skill
+from selffix.settings import Settings
+
+MAX_FILE_BYTES = 1024 * 1024
+_NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
+
+
+class Catalog:
+    """A view that reads each thing once. Make a new one to see later changes.
+
+    Every `file` is a POSIX path relative to the skills folder.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        if not settings.skills.is_dir():
+            message = f"the skills folder {settings.skills} does not exist; name it with --skills"
+            raise UsageError("no-skills-folder", message)
+        self.root = settings.skills
+        self._roots = [root.resolve() for root in (settings.skills, *settings.roots)]
+        self._texts: dict[str, str | None] = {}
+        self._uses: dict[str, set[str]] = {}
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted(path.relative_to(self.root).as_posix() for path in _walk(self.root, ()))
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        return [skill for format in FORMATS for skill in format.find(self.files)]
+
+    def skill_of(self, file: str) -> Skill | None:
+        owners = [skill for skill in self.skills if file in skill.files]
+        return min(owners, key=lambda skill: skill.file != file, default=None)
+
+    def locate(self, file: str) -> Path:
+        """The real file that a swap would replace. Refuses one outside the roots."""
+        target = (self.root / file).resolve()
+        if not any(target.is_relative_to(root) for root in self._roots):
+            message = (
+                f"{file} leads to {target}, outside the skills folder; see the setting `roots`"
+            )
+            raise RefusedError("outside-roots", message)
+        return target
+
+    def read(self, file: str) -> str:
+        """The file's exact bytes as text, or a UsageError that says why they are not."""
+        return read_text(self.root / file, file)
+
+    def text(self, file: str) -> str | None:
+        """As `read`, with None for a file that is missing, binary or too large."""
+        if file not in self._texts:
+            try:
+                self._texts[file] = self.read(file)
+            except UsageError:
+                self._texts[file] = None
+        return self._texts[file]
+
+    def uses(self, file: str) -> set[str]:
+        if file not in self._uses:
+            format = owner_of(file)
+            text = format and self.text(file)
+            self._uses[file] = format.uses(file, text, self.files) if format and text else set()
+        return self._uses[file]
+
+    def family(self, file: str) -> set[str]:
+        """The file, the rest of its skill, and all that they use."""
+        skill = self.skill_of(file)
+        return _closure([file, *(skill.files if skill else ())], self.uses)
+
+    def dependents(self, file: str) -> set[str]:
+        """The files that use this one, directly or not."""
+        users = _closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
+        return users - {file}
+
+
+def read_text(path: Path, name: str) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError("too-large", f"{name} is larger than {MAX_FILE_BYTES // 1024} KB")
+        return path.read_bytes().decode()
+    except OSError as error:
+        raise UsageError("unreadable", f"cannot read {name}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        wide = error.object[:2] in (b"\xff\xfe", b"\xfe\xff")
+        found = "is UTF-16" if wide else f"has a byte that is not UTF-8 at offset {error.start}"
+        raise UsageError("encoding", f"{name} {found}; save it as UTF-8") from error
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above or not os.access(folder, os.R_OK | os.X_OK):
+        return
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name in _NOT_SKILLS:
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*above, real))
+        elif path.is_file():
+            yield path
+
+
+def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(start)
+    waiting = list(found)
+    while waiting:
+        new = set(step(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found

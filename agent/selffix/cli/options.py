@@ -1,0 +1,58 @@
+"""The flags that commands share, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+
+
+def _flag(kind: Any, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, Option(metavar=metavar, help=help, show_default=False)]
+
+
+_FLAGS = {
+    "skills": _flag(Path, "DIR", "The folder that the host loads skills from."),
+    "host": _flag(str, "NAME", "The kind of host. Default: python."),
+    "state": _flag(Path, "DIR", "Where selffix keeps its store."),
+    "config": _flag(Path, "FILE", "The settings file. Default: ./selffix.toml."),
+    "log": _flag(list[str], "FILE", "A log, a glob, or - for standard input. Repeatable."),
+    "model": _flag(str, "NAME", "Any litellm model. Without one, no model is asked."),
+    "api_base": _flag(str, "URL", "The model's address."),
+    "sandbox": _flag(str, "NAME", "auto, docker, bubblewrap or none."),
+    "image": _flag(str, "NAME", "A Docker image that holds the host's packages."),
+    "host_python": _flag(Path, "PATH", "The host's Python, for bubblewrap."),
+    "auto": _flag(str, "PROOF", "Apply, unasked, a pass with this proof: loads or reproduced."),
+}
+_EVERYWHERE = ("skills", "host", "state", "config")
+SANDBOX = ("sandbox", "image", "host_python")
+REPAIR = ("log", "model", "api_base", *SANDBOX)
+
+Command = Callable[..., None]
+
+
+def with_settings(*extra: str) -> Callable[[Command], Command]:
+    """Give a command the common flags and `extra`; it receives them as its first argument."""
+    names = (*_EVERYWHERE, *extra)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            from selffix.settings.load import load_settings
+
+            flags = {name: value for name in names if (value := arguments.pop(name))}
+            config = flags.pop("config", None)
+            command(load_settings(flags, config), **arguments)
+
+        own = list(inspect.signature(command).parameters.values())[1:]
+        kind = inspect.Parameter.KEYWORD_ONLY
+        added = [inspect.Parameter(n, kind, default=None, annotation=_FLAGS[n]) for n in names]
+        run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return run
+
+    return decorate

@@ -1,0 +1,33 @@
+"""Expected failures. The command line turns each into one line and an exit code."""
+
+
+class SelffixError(Exception):
+    """`code` is a stable name for scripts; the message names the cause and how to mend it."""
+
+    exit_code = 3
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class RefusedError(SelffixError):
+    """The action was understood, and would break a promise."""
+
+    exit_code = 1
+
+
+class UsageError(SelffixError):
+    """A flag, setting or input file is wrong."""
+
+    exit_code = 2
+
+
+class UnavailableError(SelffixError):
+    """Something selffix needs is not working: the engine, the model, the disk. It may recover."""
+
+    exit_code = 3

@@ -1,0 +1,18 @@
+"""The skill formats that selffix knows."""
+
+from selffix.errors import UsageError
+from selffix.formats.base import SkillFormat
+from selffix.formats.python import PythonFormat
+
+FORMATS: tuple[SkillFormat, ...] = (PythonFormat(),)
+
+
+def owner_of(file: str) -> SkillFormat | None:
+    return next((format for format in FORMATS if format.owns(file)), None)
+
+
+def format_of(file: str) -> SkillFormat:
+    if format := owner_of(file):
+        return format
+    known = ", ".join(format.name for format in FORMATS)
+    raise UsageError("unknown-format", f"{file} is in no skill format that selffix knows ({known})")

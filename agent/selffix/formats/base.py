@@ -1,0 +1,49 @@
+"""The seam between selffix and the languages that skills are written in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
+
+from selffix.formats.outline import Outline, Problem
+from selffix.records.base import Record
+from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
+
+
+class Skill(Record):
+    name: str
+    file: str
+    """The file that the host loads."""
+    files: tuple[str, ...]
+    """All that belong to it, that one included."""
+
+
+class SkillFormat(Protocol):
+    """Paths are POSIX and relative to the skills folder. No method runs a skill's code."""
+
+    name: str
+    fence: str
+    """The language's name on a Markdown code fence."""
+    probe: str
+    """The runner that loads and calls this format in the sandbox."""
+
+    def owns(self, file: str) -> bool: ...
+
+    def find(self, files: Sequence[str]) -> list[Skill]:
+        """Group the folder's files into skills."""
+
+    def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        """Those of `files` that this one imports or reads."""
+
+    def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        """Why the host could not read this file; nothing if it could."""
+
+    def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        """Further problems of files that parse. It takes many at once, as a linter starts slowly."""
+
+    def outline(self, file: str, text: str) -> Outline: ...
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        """`text` with one definition replaced, or None if `replacement` does not define it."""
+
+    def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        """Minimal rule-made fixes, each only where there is one clear answer."""

@@ -1,0 +1,77 @@
+"""What diagnosis returns: the meaning of each signal, and failures grouped into incidents."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from selffix.records.base import Record
+
+Kind = Literal["syntax", "load", "runtime", "timeout", "rejection", "bad-output", "environment"]
+
+
+class Call(Record):
+    """One logged invocation of a skill."""
+
+    file: str
+    """The skill file that the host called, which need not be the one to blame."""
+    function: str | None
+    """None for loading. A method is `Class.method`."""
+    args: tuple[JsonValue, ...] = ()
+    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    result: JsonValue = None
+    error: str | None = None
+    """Traceback text. A call without one is a good call."""
+
+
+class Entry(Record):
+    """Where the host enters a skill. Without a function, it stands for the whole file."""
+
+    file: str
+    function: str | None = None
+
+
+class Incident(Record):
+    """Every failure with one fingerprint."""
+
+    id: str
+    """The fingerprint: the same for the same fault in any log, on any machine."""
+    skill: str | None
+    file: str | None
+    kind: Kind
+    summary: str
+    count: int
+    repairable: bool
+    advice: str | None = None
+    """What a person can do, when it is not repairable."""
+    error_type: str | None = None
+    message: str = ""
+    function: str | None = None
+    """The innermost function of `file` that was running."""
+    line: int | None = None
+    source_line: str | None = None
+    """The text of that line, as the log showed it."""
+    entries: tuple[Entry, ...] = ()
+    evidence: tuple[str, ...] = ()
+    """A few of the log records, bounded in size."""
+    inputs: tuple[Call, ...] = ()
+    """A few distinct calls that failed this way."""
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+
+    @property
+    def stops_loading(self) -> bool:
+        return self.kind in ("syntax", "load")
+
+
+class Event(Record):
+    """What one signal says about the skills."""
+
+    kind: Literal["failure", "success", "loaded", "started"]
+    """`loaded`: the host has read the entry's file anew. `started`: it has read all of them."""
+    entry: Entry | None = None
+    incident: Incident | None = None
+    """For a failure: an incident of this one occurrence."""
+    call: Call | None = None
+    log: str = ""
+    position: int = 0

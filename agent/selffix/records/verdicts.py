@@ -1,0 +1,56 @@
+"""What verifying takes and returns."""
+
+from typing import Literal, get_args
+
+from selffix.records.base import Record
+from selffix.records.incidents import Call, Incident
+
+Proof = Literal["parsed", "loads", "reproduced"]
+Ruling = Literal["pass", "caution", "reject"]
+
+
+def at_least(proof: Proof | None, needed: Proof) -> bool:
+    order = get_args(Proof)
+    return proof is not None and order.index(proof) >= order.index(needed)
+
+
+class Subject(Record):
+    """A skill file and all that is needed to judge a draft of it, away from the live folder."""
+
+    file: str
+    files: dict[str, str]
+    """Path to text: the file, the rest of its skill, what it imports and what imports it."""
+    dependents: tuple[str, ...] = ()
+    incident: Incident | None = None
+    calls: tuple[Call, ...] = ()
+    """Recorded good calls, to the file or to its dependents."""
+
+    @property
+    def original(self) -> str:
+        return self.files[self.file]
+
+
+class Finding(Record):
+    rule: str
+    message: str
+    severity: Literal["caution", "reject"]
+    line: int | None = None
+    """In the draft."""
+
+
+class Check(Record):
+    """One thing that was tried, and what it showed."""
+
+    name: str
+    result: Literal["passed", "failed", "inconclusive", "skipped"]
+    detail: str = ""
+
+
+class Verdict(Record):
+    verdict: Ruling
+    proof: Proof | None
+    """None when the draft does not even parse."""
+    findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+    kept_behaviour: bool = False
+    """Recorded good calls or the skill's own tests ran against the draft, and passed."""

@@ -1,0 +1,54 @@
+"""Everything a user can set. Flags win over `SELFFIX_*` variables, and those over selffix.toml."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Literal
+
+from selffix.records.verdicts import Proof
+from selffix.settings.base import Section, Strings
+from selffix.settings.drafting import Drafting, Secrets
+from selffix.settings.gate import Gate
+from selffix.settings.hosts import Pain
+from selffix.settings.limits import Limits
+from selffix.settings.watching import Budget, Probation, Reload, Watch
+
+
+class Settings(Section):
+    skills: Path = Path("skills")
+    """The folder that the host loads skills from."""
+    roots: tuple[Path, ...] = ()
+    """Other folders that a symlinked skill may lead to and still be changed."""
+    host: str = "python"
+    state: Path | None = None
+    """Where the store is kept. By default, a folder for these skills in the XDG state home."""
+    log: Strings = ()
+    """Files or globs."""
+    model: str | None = None
+    """Any litellm name. Without one, no model is asked."""
+    api_base: str | None = None
+    sandbox: Literal["auto", "docker", "bubblewrap", "none"] = "auto"
+    image: str | None = None
+    """A Docker image that holds the host's packages."""
+    host_python: Path | None = None
+    """The host's interpreter, whose packages bubblewrap mounts."""
+    auto: Proof | None = None
+    """Apply, unasked, a `pass` with at least this proof."""
+
+    watch: Watch = Watch()
+    pain: Pain = Pain()
+    drafting: Drafting = Drafting()
+    secrets: Secrets = Secrets()
+    budget: Budget = Budget()
+    gate: Gate = Gate()
+    limits: Limits = Limits()
+    reload: Reload = Reload()
+    probation: Probation = Probation()
+
+    @property
+    def state_dir(self) -> Path:
+        if self.state:
+            return self.state
+        skills = self.skills.resolve()
+        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        return home / "selffix" / f"{skills.name}-{hashlib.sha256(bytes(skills)).hexdigest()[:12]}"

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from pydantic import Field, PositiveFloat
+
+from selffix.settings.base import Regex, Section, Strings
+
+
+class Drafting(Section):
+    attempts: int = Field(3, ge=1, le=3)
+    """Drafts asked of the model in one repair."""
+    fallback_models: Strings = ()
+    """Tried in order when the model cannot answer."""
+    deadline_s: PositiveFloat = 300
+    """For all the model calls of one repair, waits included."""
+    prompts: Path | None = None
+    """A folder of templates that override the built-in ones of the same name."""
+
+
+class Secrets(Section):
+    values: Strings = ()
+    """Exact texts to mask."""
+    variables: Strings = ()
+    """Environment variables whose values are masked."""
+    patterns: tuple[Regex, ...] = ()
+    """More shapes of secret. The first group is masked, or else the whole match."""

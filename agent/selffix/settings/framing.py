@@ -1,0 +1,12 @@
+from selffix.settings.base import Regex, Section
+
+
+class Framing(Section):
+    """Where a host's log records begin and end, beyond the common layouts that are built in."""
+
+    headers: tuple[Regex, ...] = ()
+    """Prefixes that start a record. Groups: `time`, `level`, `logger`; the rest is the text."""
+    block_start: Regex | None = None
+    """Text that opens a run of prefixed lines which make one record together."""
+    block_end: Regex | None = None
+    """Text that closes such a run."""

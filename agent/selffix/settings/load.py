@@ -1,0 +1,88 @@
+"""Gather the settings from flags, the environment and selffix.toml."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import webencodings
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from selffix.errors import UsageError
+from selffix.settings import Settings
+
+DEFAULT_FILE = Path("selffix.toml")
+_PATHS = ("skills", "roots", "state", "log", "host_python", "drafting.prompts", "reload.pid_file")
+
+
+class _FromEnvironment(BaseSettings, Settings):
+    model_config = SettingsConfigDict(
+        env_prefix="SELFFIX_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+
+def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
+    """`flags` holds only those that were given. A named `config` must exist."""
+    file = config or DEFAULT_FILE
+    saved = _read(file) if config or file.exists() else {}
+    try:
+        variables = EnvSettingsSource(_FromEnvironment)()
+        given = _anchored(_merged(variables, dict(flags)), Path.cwd())
+        return Settings.model_validate(_merged(_anchored(saved, file.absolute().parent), given))
+    except SettingsError as error:
+        raise UsageError("bad-setting", f"a SELFFIX_ variable is wrong: {error}") from error
+    except ValidationError as error:
+        raise UsageError("bad-setting", "; ".join(map(_explain, error.errors()))) from error
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise UsageError("bad-config", f"cannot read {file}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise UsageError("bad-config", f"{file} is not UTF-8 text: {error}") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError("bad-config", f"{file} is not valid TOML: {error}") from error
+
+
+def _merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    both = {
+        key: _merged(below[key], value)
+        for key, value in above.items()
+        if isinstance(value, dict) and isinstance(below.get(key), dict)
+    }
+    return below | above | both
+
+
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """Make paths absolute: those in a file are relative to that file, not to the caller."""
+    if isinstance(value, dict):
+        return {k: _anchored(v, folder, f"{key}.{k}".lstrip(".")) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_anchored(item, folder, key) for item in value]
+    if key not in _PATHS or not isinstance(value, str | Path) or value == "-":
+        return value
+    return str(folder / Path(value).expanduser())
+
+
+def _explain(error: ErrorDetails) -> str:
+    name = ".".join(map(str, error["loc"]))
+    if error["type"] != "extra_forbidden":
+        return f"setting {name}: {error['msg'].removeprefix('Value error, ')}"
+    known = _names(Settings)
+    moved = [other for other in known if other.rpartition(".")[2] == error["loc"][-1]]
+    close = moved or difflib.get_close_matches(name, known, n=1)
+    return f"unknown setting {name}" + (f" (did you mean {close[0]}?)" if close else "")
+
+
+def _names(model: type[BaseModel]) -> list[str]:
+    names = list(model.model_fields)
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            names += [f"{name}.{inner}" for inner in _names(type(field.default))]
+    return names

@@ -1,0 +1,1 @@
+"""Templates of what selffix asks a model."""

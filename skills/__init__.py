@@ -1,0 +1,1 @@
+"""Example skills and the small hosts that run them."""

@@ -1,0 +1,1 @@
+"""A real Docker engine, the images that tests use, and the real hosts."""
