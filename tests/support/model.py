@@ -1,1 +1,122 @@
-"""A scripted model behind a loopback HTTP server."""
+"""A scripted model behind a loopback HTTP server that speaks OpenAI's chat protocol."""
+
+import contextlib
+import json
+import re
+import threading
+from collections import deque
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+
+def fenced(text, tag="python"):
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{tag}\n{text.removesuffix(chr(10))}\n{fence}\n"
+
+
+class ScriptedModel:
+    """Each request takes the next queued answer. With none left it gets an HTTP 400."""
+
+    name = "openai/scripted"
+
+    def __init__(self):
+        self.requests = []
+        self.headers = []
+        self._script = deque()
+        self._closed = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def flags(self):
+        return ["--model", self.name, "--api-base", self.url]
+
+    @property
+    def prompts(self):
+        return ["\n".join(m["content"] for m in body["messages"]) for body in self.requests]
+
+    def reply(self, text, finish_reason="stop", usage=(100, 50)):
+        """`text` may be a function of the prompt. `usage` is tokens in and out, or None."""
+
+        def answer(handler):
+            content = text(self.prompts[-1]) if callable(text) else text
+            message = {"role": "assistant", "content": content}
+            choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+            body = {"id": "1", "object": "chat.completion", "created": 1, "choices": [choice]}
+            if usage:
+                counts = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+                body["usage"] = counts | {"total_tokens": sum(usage)}
+            handler.send(200, body | {"model": "scripted"})
+
+        self._script.append(answer)
+
+    def fix(self, file_text, **options):
+        self.reply(fenced(file_text), **options)
+
+    def cut_off(self, file_text):
+        self.fix(file_text, finish_reason="length")
+
+    def raw(self, body, status=200, headers=None):
+        self._script.append(lambda handler: handler.send(status, body, headers))
+
+    def error(self, status, message="scripted failure", headers=None):
+        self.raw({"error": {"message": message}}, status, headers)
+
+    def overflow(self):
+        self.error(400, "This model's maximum context length is 2048 tokens.")
+
+    def hang(self):
+        self._script.append(lambda _: self._closed.wait())
+
+    def drip(self):
+        """Send a byte now and then for ever, so that no read times out."""
+
+        def answer(handler):
+            handler.send_response(200)
+            handler.send_header("Content-Type", "application/json")
+            handler.end_headers()
+            while not self._closed.wait(0.05):
+                handler.wfile.write(b" ")
+
+        self._script.append(answer)
+
+    def close(self):
+        """From now on, connections are refused."""
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, handler):
+        self.headers.append(handler.headers)
+        self.requests.append(json.loads(handler.rfile.read(int(handler.headers["Content-Length"]))))
+        if not self._script:
+            self.error(400, "the scripted model has no reply left")
+        self._script.popleft()(handler)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        with contextlib.suppress(ConnectionError):
+            self.server.model.answer(self)
+
+    def send(self, status, body, headers=None):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        usual = {"Content-Type": "application/json", "Content-Length": len(data)}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def model():
+    scripted = ScriptedModel()
+    yield scripted
+    scripted.close()
