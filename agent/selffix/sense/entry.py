@@ -1,0 +1,120 @@
+"""A record while its lines are still arriving."""
+
+import re
+from collections import deque
+from enum import Enum, auto
+
+from selffix.records.signals import Signal
+from selffix.sense.envelopes import Line
+from selffix.sense.headers import Header
+from selffix.sense.lines import clip
+from selffix.sense.times import parse_time
+
+MAX_LINE_CHARS = 32 * 1024
+MAX_END_CHARS = 128 * 1024
+"""How much is kept of each end of a record."""
+
+_OPENING = "Traceback (most recent call last):"
+_CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
+_GROUP_END = "    +------------------------------------"
+_CLOSING_QUOTE = re.compile(r"""["')\]]+""")
+_MESSAGE_GOES_ON = re.compile(r":$|\d validation errors? for ")
+
+
+class Trace(Enum):
+    """How far a record's traceback has come."""
+
+    NONE = auto()
+    FRAMES = auto()
+    GROUP = auto()
+    LINKED = auto()
+    """Another traceback is announced."""
+    DONE = auto()
+
+
+class Entry:
+    def __init__(self, line: Line, header: Header | None, stamp: object) -> None:
+        self.line = line
+        self.header = header
+        self.trace = Trace.NONE
+        self._stamp = stamp
+        self._prefixed = False
+        self._takes_prose = header is not None
+        self._head: list[str] = []
+        self._tail: deque[str] = deque()
+        self._head_chars = self._tail_chars = self._omitted = 0
+
+    @property
+    def unfinished(self) -> bool:
+        return self.trace not in (Trace.NONE, Trace.DONE)
+
+    def continues_with(self, text: str) -> bool:
+        """Whether a line with no header belongs here."""
+        if text.endswith(_OPENING) and not text.startswith(("    ", "  |")):
+            return self._takes_traceback()
+        if not text or text[0] in " \t" or text.startswith(_CHAINS):
+            return True
+        return self._takes_prose or self.trace is Trace.FRAMES
+
+    def continues_under(self, header: Header) -> bool:
+        """Whether a line with a header belongs here: some hosts log a traceback line by line."""
+        if self.trace is Trace.NONE or not self.header or header[1:3] != self.header[1:3]:
+            return False
+        if self.trace in (Trace.FRAMES, Trace.GROUP) and header.text.startswith("  "):
+            self._prefixed = True
+        elif self.trace is Trace.LINKED:
+            return self._prefixed and header.text in ("", _OPENING)
+        elif self.trace is not Trace.FRAMES:
+            return self._prefixed and (not header.text or header.text.startswith(_CHAINS))
+        return self._prefixed
+
+    def _takes_traceback(self) -> bool:
+        if self.trace is not Trace.NONE:
+            return self.trace is Trace.LINKED
+        # A crash on stderr lands after whatever was logged last, which is seldom about it.
+        routine = self.header is not None and self.header.level in ("INFO", "SUCCESS", "NOTICE")
+        return not routine or self._head[-1].endswith(":")
+
+    def add(self, text: str) -> None:
+        if text:
+            self._follow(text)
+        if len(text) > MAX_LINE_CHARS:
+            text = clip(text, MAX_LINE_CHARS)
+        if self._head_chars < MAX_END_CHARS:
+            self._head.append(text)
+            self._head_chars += len(text) + 1
+            return
+        self._tail.append(text)
+        self._tail_chars += len(text) + 1
+        while self._tail_chars > MAX_END_CHARS:
+            self._tail_chars -= len(self._tail.popleft()) + 1
+            self._omitted += 1
+
+    def _follow(self, text: str) -> None:
+        if self.trace is Trace.GROUP:
+            self.trace = Trace.DONE if text == _GROUP_END else Trace.GROUP
+        elif text.endswith(_OPENING):
+            self.trace = Trace.GROUP if "+ Exception Group" in text else Trace.FRAMES
+        elif text.startswith('  File "') and self.trace is Trace.NONE:
+            self.trace = Trace.FRAMES  # a script's syntax error has no opening line
+        elif text[0] in " \t":
+            return
+        elif self.trace is Trace.FRAMES:
+            self.trace = Trace.DONE
+            self._takes_prose = bool(self.header or _MESSAGE_GOES_ON.search(text))
+        elif text.startswith(_CHAINS):
+            self.trace = Trace.LINKED
+        elif self.trace is Trace.DONE and _CLOSING_QUOTE.fullmatch(text):
+            self.trace = Trace.LINKED  # the message quoted the traceback, and exc_info repeats it
+
+    def signal(self, log: str) -> Signal:
+        gap = [f"  [... {self._omitted} lines left out ...]"] if self._omitted else []
+        return Signal(
+            text="\n".join([*self._head, *gap, *self._tail]).rstrip(),
+            level=self.header.level if self.header else None,
+            logger=self.header.logger if self.header else None,
+            time=parse_time(self._stamp) or parse_time(self.line.stamp),
+            fields=self.line.fields,
+            log=log,
+            position=self.line.position,
+        )

@@ -1,0 +1,85 @@
+"""Reading whole logs once, from start to end."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import cast
+
+import webencodings
+
+from selffix.errors import UsageError
+from selffix.records.signals import Signal
+from selffix.sense.framer import Framer
+from selffix.sense.lines import looks_binary
+from selffix.sense.patterns import STDIN, expand
+from selffix.sense.times import merge_by_time
+from selffix.settings.framing import Framing
+
+_CHUNK_BYTES = 64 * 1024
+_OPEN_AT_ONCE = 200
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_excerpts(patterns: Sequence[str], framing: Framing) -> Iterator[Signal]:
+    """The records of files, globs and `-` (stdin), gzipped or not, merged by time.
+
+    Raises UsageError for a log that is missing, unreadable, damaged or not text.
+    """
+    logs = _named(patterns)
+    for first in range(0, len(logs), _OPEN_AT_ONCE):
+        batch = logs[first : first + _OPEN_AT_ONCE]
+        yield from merge_by_time([_read(log, framing) for log in batch])
+
+
+def _named(patterns: Sequence[str]) -> list[str]:
+    logs: dict[str, str] = {}
+    for pattern in patterns:
+        names = expand(pattern)
+        if not names:
+            raise UsageError("log-missing", f"No log matches {pattern}: check the pattern.")
+        for name in names:
+            logs.setdefault(os.path.realpath(name), name)
+    return list(logs.values())
+
+
+def _read(log: str, framing: Framing) -> Iterator[Signal]:
+    framer = Framer(framing, log)
+    try:
+        texts, _ = webencodings.iter_decode(_chunks(log), "utf-8")
+        for text in texts:
+            data = text.encode()
+            if framer.end == 0 and looks_binary(data):
+                message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
+                raise UsageError("log-binary", message)
+            yield from framer.feed(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _unreadable(log, error) from error
+    yield from framer.finish()
+
+
+def _chunks(log: str) -> Iterator[bytes]:
+    with ExitStack() as stack:
+        raw = sys.stdin.buffer if log == STDIN else stack.enter_context(Path(log).open("rb"))
+        buffered = io.BufferedReader(cast(io.RawIOBase, raw))
+        stack.callback(buffered.detach)  # or it would close stdin
+        zipped = buffered.peek(2).startswith(_GZIP_MAGIC)
+        file = stack.enter_context(gzip.GzipFile(fileobj=buffered)) if zipped else buffered
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def _unreadable(log: str, error: Exception) -> UsageError:
+    if isinstance(error, FileNotFoundError):
+        return UsageError("log-missing", f"The log {log} does not exist: check the path.")
+    if isinstance(error, IsADirectoryError):
+        cure = f"name a file in it, or a glob such as '{Path(log, '*.log')}'"
+        return UsageError("log-unreadable", f"The log {log} is a folder: {cure}.")
+    if isinstance(error, OSError) and error.strerror:
+        cause = f"{error.strerror}. Check its path and permissions"
+        return UsageError("log-unreadable", f"The log {log} cannot be read: {cause}.")
+    return UsageError("log-damaged", f"The log {log} is a damaged gzip ({error}): copy it again.")

@@ -1,0 +1,174 @@
+"""Lines into records."""
+
+import re
+
+from selffix.records.signals import Signal
+from selffix.sense import jsonlines
+from selffix.sense.entry import Entry, Trace
+from selffix.sense.envelopes import Envelopes, Line
+from selffix.sense.headers import Header, Headers
+from selffix.sense.lines import Lines, plain
+from selffix.settings.framing import Framing
+
+_ENOUGH_HELD = 200
+"""Records that may wait for another source, whose last record seems whole."""
+_MOST_HELD = 5000
+"""Records that may wait for an unfinished one."""
+
+
+class Framer:
+    """Takes a log's bytes in any pieces, and gives each record once it cannot grow.
+
+    Records can interleave. They are released together, at a point that none of them spans, so
+    reading again from `settled` repeats nothing and misses nothing.
+    """
+
+    def __init__(self, framing: Framing, log: str = "", position: int = 0) -> None:
+        self._log = log
+        self._lines = Lines(position)
+        self._envelopes = Envelopes()
+        self._headers = Headers(framing.headers)
+        self._block_start = re.compile(framing.block_start) if framing.block_start else None
+        self._block_end = re.compile(framing.block_end) if framing.block_end else None
+        self._held: list[Entry] = []
+        self._open: dict[str, Entry] = {}
+        self._blocks: dict[tuple[str, str | None], Entry] = {}
+        self._ready: list[Signal] = []
+        self._previous = -1
+
+    @property
+    def end(self) -> int:
+        """The position after the last byte fed."""
+        return self._lines.end
+
+    @property
+    def settled(self) -> int:
+        """Everything before this position has been given out, and nothing after it."""
+        lines = [*(entry.line for entry in self._held), *self._envelopes.partial.values()]
+        return min((line.position for line in lines), default=self._lines.start)
+
+    @property
+    def holding(self) -> bool:
+        return bool(self._held or self._envelopes.partial)
+
+    @property
+    def unfinished(self) -> bool:
+        """The log stops in the middle of a line, a traceback or a block."""
+        return self._lines.start < self._lines.end or self._mid_record()
+
+    @property
+    def expects_traceback(self) -> bool:
+        return any(
+            entry.trace is Trace.NONE and entry.header.level in ("ERROR", "CRITICAL")
+            for entry in self._open.values()
+            if entry.header
+        )
+
+    def feed(self, data: bytes) -> list[Signal]:
+        self._take_lines(self._lines.feed(data))
+        if not self._open and not self._mid_record():
+            self._release()
+        return self._hand_over()
+
+    def flush(self) -> list[Signal]:
+        """Stop waiting for held records to grow. A half-written line still waits."""
+        self._release()
+        return self._hand_over()
+
+    def finish(self) -> list[Signal]:
+        """The log has ended."""
+        self._take_lines(self._lines.finish())
+        return self.flush()
+
+    def _take_lines(self, lines: list[tuple[int, str]]) -> None:
+        for position, text in lines:
+            for line in self._envelopes.unwrap(text, position):
+                self._take(line)
+                self._previous = position
+            self._previous = position
+
+    def _take(self, line: Line) -> None:
+        if line.fields:
+            self._take_object(line, line.fields)
+        elif header := self._headers.match(line.text):
+            self._take_headed(line, header)
+        elif (entry := self._open.get(line.source)) and (
+            entry in self._blocks.values() or entry.continues_with(line.text)
+        ):
+            self._extend(entry, line.text)
+        elif line.text.strip():
+            self._begin_text(line, None, line.text)
+
+    def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
+        header = jsonlines.header_of(fields)
+        entry = self._begin(line, header, jsonlines.stamp_of(fields))
+        for text in plain(header.text).replace("\r", "").split("\n"):
+            entry.add(text)
+
+    def _take_headed(self, line: Line, header: Header) -> None:
+        block = self._blocks.get((line.source, header.logger))
+        entry = self._open.get(line.source)
+        if block and block.header and block.header.level == header.level:
+            if self._closes_block(header.text) or not self._opens_block(header.text):
+                self._open[line.source] = block
+                self._extend(block, header.text)
+                return
+        elif entry and entry.continues_under(header):
+            entry.add(header.text)
+            return
+        self._begin_text(line, header, header.text.lstrip())
+
+    def _opens_block(self, text: str) -> bool:
+        return bool(self._block_start and self._block_start.search(text))
+
+    def _closes_block(self, text: str) -> bool:
+        return bool(self._block_end and self._block_end.search(text))
+
+    def _extend(self, entry: Entry, text: str) -> None:
+        entry.add(text)
+        if entry in self._blocks.values() and self._closes_block(text):
+            del self._blocks[_block_key(entry)], self._open[entry.line.source]
+
+    def _begin_text(self, line: Line, header: Header | None, text: str) -> None:
+        entry = self._begin(line, header, header.time if header else None)
+        entry.add(text)
+        self._open[line.source] = entry
+        if self._opens_block(text):
+            self._blocks[_block_key(entry)] = entry
+
+    def _begin(self, line: Line, header: Header | None, stamp: object) -> Entry:
+        self._open.pop(line.source, None)
+        limit = _MOST_HELD if self._mid_record() else _ENOUGH_HELD if self._open else 0
+        # One line of the file can hold several records, and a cursor cannot point inside it.
+        if len(self._held) >= limit and line.position > self._previous:
+            self._release()
+        self._held.append(entry := Entry(line, header, stamp))
+        return entry
+
+    def _mid_record(self) -> bool:
+        if self._blocks or self._envelopes.partial:
+            return True
+        return bool(self._open) and any(entry.unfinished for entry in self._open.values())
+
+    def _release(self) -> None:
+        if self._envelopes.partial:
+            for line in self._envelopes.finish():
+                self._take(line)
+        if len(self._held) > 1:
+            self._held.sort(key=lambda entry: entry.line.position)
+        self._ready += [entry.signal(self._log) for entry in self._held]
+        self._held, self._open, self._blocks = [], {}, {}
+
+    def _hand_over(self) -> list[Signal]:
+        ready, self._ready = self._ready, []
+        return ready
+
+
+def _block_key(entry: Entry) -> tuple[str, str | None]:
+    return entry.line.source, entry.header.logger if entry.header else None
+
+
+def signals_of(text: str, framing: Framing) -> list[Signal]:
+    """The records of a whole log that is already in memory."""
+    framer = Framer(framing)
+    return framer.feed(text.encode(errors="replace")) + framer.finish()

@@ -1,0 +1,112 @@
+"""Records that are JSON objects, read as the text that a plain log would have held."""
+
+import json
+
+from pydantic import JsonValue
+from pydantic_core import from_json
+
+from selffix.sense.headers import Header, level_name
+
+Fields = dict[str, JsonValue]
+
+_MESSAGE = ("text", "message", "msg", "event", "@message", "fields.message")
+_LEVEL = ("level", "levelname", "severity", "log.level", "record.level.name", "_meta.logLevelName")
+_LOGGER = ("logger", "logger_name", "name", "log.logger", "record.name", "target")
+_TIME = ("time", "timestamp", "@timestamp", "asctime", "ts", "created", "record.time.timestamp")
+_TRACEBACK = (
+    *("exc_info", "exception", "exc_text", "stack_trace", "stacktrace", "traceback"),
+    *("error.stack_trace", "error.traceback", "error.stack", "err.stack", "exception.stacktrace"),
+    *("exception.traceback", "error"),
+)
+_CAUSE = "The above exception was the direct cause of the following exception:"
+_CONTEXT = "During handling of the above exception, another exception occurred:"
+
+
+def parse_object(line: str) -> Fields | None:
+    if not line.startswith("{"):
+        return None
+    try:
+        fields: Fields = from_json(line)
+    except ValueError:
+        try:
+            # Python writes undecodable file names as lone surrogates, which nothing can store.
+            mended = json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace")
+            fields = from_json(mended)
+        except (ValueError, RecursionError):
+            return None
+    return fields
+
+
+def stamp_of(fields: Fields) -> JsonValue:
+    return next(filter(None, (_find(fields, key) for key in _TIME)), None)
+
+
+def header_of(fields: Fields) -> Header:
+    message = _string(fields, _MESSAGE) or ""
+    traces = [trace for key in _TRACEBACK if (trace := _traceback(_find(fields, key)))]
+    trace = max(traces, key=len, default="")
+    text = message if trace.strip() in message else f"{message}\n{trace}"
+    level = _string(fields, _LEVEL)
+    return Header(None, level and level_name(level), _string(fields, _LOGGER), text.strip())
+
+
+def _find(fields: Fields, key: str) -> JsonValue:
+    """A dotted key may be written flat or nested."""
+    if key in fields or "." not in key:
+        return fields.get(key)
+    outer, _, rest = key.partition(".")
+    inner = fields.get(outer)
+    return _find(inner, rest) if isinstance(inner, dict) else None
+
+
+def _string(fields: Fields, keys: tuple[str, ...]) -> str | None:
+    for key in keys:
+        if isinstance(value := _find(fields, key), str) and value:
+            return value
+    return None
+
+
+def _traceback(value: JsonValue) -> str:
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, list):
+        return ""
+    lines = [line.rstrip("\n") for line in value if isinstance(line, str)]
+    return "\n".join(lines or _chain(value))
+
+
+def _objects(value: JsonValue) -> list[Fields]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _chain(stacks: JsonValue) -> list[str]:
+    """structlog lists the last exception first; Python prints it last."""
+    lines: list[str] = []
+    link: list[str] = []
+    for stack in reversed(_objects(stacks)):
+        if "exc_type" in stack:
+            lines += link + _stack(stack)
+            link = ["", _CAUSE if stack.get("is_cause") else _CONTEXT, ""]
+    return lines
+
+
+def _stack(stack: Fields) -> list[str]:
+    lines = ["Traceback (most recent call last):"]
+    message = stack.get("exc_value")
+    for frame in _objects(stack.get("frames")):
+        lines += _frame(frame, f", in {frame.get('name')}")
+    if isinstance(syntax := stack.get("syntax_error"), dict):
+        lines += _frame(syntax, "")
+        message = syntax.get("msg")
+    lines.append(f"{stack['exc_type']}: {message}" if message else str(stack["exc_type"]))
+    members = stack.get("exceptions")
+    for number, member in enumerate(members if isinstance(members, list) else [], 1):
+        lines.append(f"  +---------------- {number} ----------------")
+        lines += [f"    | {line}" for line in _chain(member)]
+    return lines
+
+
+def _frame(frame: Fields, function: str) -> list[str]:
+    place = f'  File "{frame.get("filename")}", line {frame.get("lineno")}{function}'
+    source = str(frame.get("line") or "").strip()
+    return [place, f"    {source}"] if source else [place]

@@ -1,0 +1,35 @@
+"""What the names and globs given as logs stand for."""
+
+import glob
+import os
+import re
+from pathlib import Path
+
+STDIN = "-"
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
+
+_ROTATION = re.compile(r"[._-](?:\d[\d._:T-]*|old|bak)")
+
+
+def is_glob(pattern: str) -> bool:
+    """A real file's name wins over glob syntax."""
+    return bool(re.search(r"[*?\[]", pattern)) and not os.path.lexists(pattern)
+
+
+def expand(pattern: str) -> list[str]:
+    """The files that a glob matches; any other name stands for itself."""
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - Path would rewrite the name
+    if not is_glob(pattern):
+        return [pattern]
+    names = glob.glob(pattern, recursive=True)  # noqa: PTH207 - Path.glob refuses absolute globs
+    return sorted(name for name in names if os.path.isfile(name))  # noqa: PTH113 - never raises
+
+
+def absolute(name: str) -> str:
+    """A name that means the same in every process. Symlinks stay, since they may be repointed."""
+    return os.path.normpath(Path(name).expanduser().absolute())
+
+
+def is_rotation(name: str, of: str) -> bool:
+    """Whether `name` is what rotation calls an older `of`: `host.log.1`, `host.log-20260102`."""
+    return name.startswith(of) and bool(_ROTATION.fullmatch(name, len(of)))
