@@ -1,0 +1,41 @@
+"""Skills written in Python."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from selffix.formats.base import Skill
+from selffix.formats.outline import Outline, Problem
+from selffix.formats.python import lint, outliner, skills, source, splice, usage
+from selffix.formats.python.fixers import FIXERS
+from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
+
+
+class PythonFormat:
+    name = "python"
+    fence = "python"
+    probe = "python_probe"
+
+    def owns(self, file: str) -> bool:
+        return file.endswith(".py")
+
+    def find(self, files: Sequence[str]) -> list[Skill]:
+        return skills.find(files)
+
+    def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        return usage.uses(file, text, files)
+
+    def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        return source.syntax_problems(text)
+
+    def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        return lint.lint(texts)
+
+    def outline(self, file: str, text: str) -> Outline:
+        return outliner.outline(text)
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        return splice.splice(text, definition, replacement)
+
+    def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        for fixer in FIXERS:
+            yield from fixer(case)

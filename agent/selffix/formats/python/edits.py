@@ -1,0 +1,65 @@
+"""Changes to source text that leave its BOM, its line endings and all other lines as they are."""
+
+import ast
+from collections.abc import Sequence
+from itertools import takewhile
+
+from selffix.formats.python import nodes
+from selffix.formats.python.salvage import salvage
+from selffix.formats.python.source import BOM, lines_of
+
+
+def replace_lines(text: str, start: int, end: int, new: Sequence[str]) -> str:
+    """Put `new`, lines without endings, in the place of `lines_of(text)[start:end]`."""
+    lines = lines_of(text)
+    ending = (_ending(lines[0]) if lines else "") or "\n"
+    unfinished = bool(lines) and not _ending(lines[-1])
+    if unfinished:
+        lines[-1] += ending
+    lines[start:end] = [line + ending for line in new]
+    return _bom(text) + "".join(lines).removesuffix(ending if unfinished else "")
+
+
+def replace_word(text: str, places: Sequence[tuple[int, int]], old: str, new: str) -> str:
+    """Replace `old` wherever it starts at one of these lines and columns."""
+    lines = lines_of(text)
+    for number, column in sorted(places, reverse=True):
+        line = lines[number - 1]
+        if line.startswith(old, column):
+            lines[number - 1] = line[:column] + new + line[column + len(old) :]
+    return _bom(text) + "".join(lines)
+
+
+def add_imports(text: str, statements: Sequence[str], needed_at: int | None = None) -> str:
+    """Add imports below those that open the file, and above the line that first needs them."""
+    lines = lines_of(text)
+    body = salvage(text).body
+    opening = takewhile(
+        lambda node: (
+            not isinstance(node, nodes.Block)
+            and (needed_at is None or nodes.last_line(node) < needed_at)
+        ),
+        body,
+    )
+    imports = [node for node in opening if isinstance(node, nodes.Import)]
+    if imports and not any(line.startswith("from __future__") for line in statements):
+        end = nodes.last_line(imports[-1])
+        return replace_lines(text, end, end, statements)
+    end = _header_end(lines, body)
+    above = [""] if end else []
+    below = [""] if end < len(lines) and lines[end].strip() else []
+    return replace_lines(text, end, end, [*above, *statements, *below])
+
+
+def _header_end(lines: list[str], body: list[ast.stmt]) -> int:
+    if body and nodes.is_docstring(body[0]):
+        return nodes.last_line(body[0])
+    return len(list(takewhile(lambda line: line.startswith("#"), lines)))
+
+
+def _ending(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def _bom(text: str) -> str:
+    return BOM if text.startswith(BOM) else ""

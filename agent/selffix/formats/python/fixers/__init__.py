@@ -1,0 +1,9 @@
+"""Mechanical fixes. A fixer is a module with a function that yields a draft only where there is
+one clear answer, and changes nothing else in the file."""
+
+from collections.abc import Callable, Iterator
+
+from selffix.formats.python.fixers.undefined_name import mend_undefined_name
+from selffix.records.drafts import Case, Draft
+
+FIXERS: tuple[Callable[[Case], Iterator[Draft]], ...] = (mend_undefined_name,)

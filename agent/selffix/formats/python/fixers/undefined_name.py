@@ -1,0 +1,56 @@
+"""A NameError is a missing import or a misspelt name. It is mended if only one reading fits."""
+
+import re
+from collections.abc import Iterator
+
+from selffix.formats.outline import Problem
+from selffix.formats.python.edits import add_imports, replace_word
+from selffix.formats.python.fixers.imports import possible_imports
+from selffix.formats.python.fixers.spelling import possible_spellings
+from selffix.formats.python.lint import UNDEFINED_NAME, lint
+from selffix.formats.python.source import syntax_problems, tree_of
+from selffix.records.drafts import Case, Draft
+
+_NOT_DEFINED = re.compile(r"name '(\w+)' is not defined")
+
+
+def mend_undefined_name(case: Case) -> Iterator[Draft]:
+    said = _NOT_DEFINED.search(case.incident.message or case.incident.summary)
+    if not said:
+        return
+    before = lint({case.file: case.original})[case.file]
+    uses = [p for p in before if p.code == UNDEFINED_NAME and p.name == said[1]]
+    places = [(use.line or 1, use.column or 0) for use in uses]
+    readings = _readings(case, said[1], places) if places else {}
+    others = [problem for problem in before if problem not in uses]
+    # ruff knows the scopes: a reading fits if it leaves no trace of the name and adds no problem.
+    after = lint({f"{n}/{case.file}": text for n, text in enumerate(readings.values())})
+    fitting = [
+        Draft(file=case.file, content=text, source="mechanical", explanation=explanation)
+        for (explanation, text), left in zip(readings.items(), after.values(), strict=True)
+        if _messages(left) == _messages(others) and not syntax_problems(text)
+    ]
+    if len(fitting) == 1:
+        yield fitting[0]
+
+
+def _readings(case: Case, name: str, places: list[tuple[int, int]]) -> dict[str, str]:
+    """Each way to mend the file, by its explanation."""
+    text = case.original
+    tree = tree_of(text)
+    assert tree, "only a file that parses has undefined names"
+    imported = {
+        f"`{name}` was never imported: add `{'; '.join(lines)}`.": add_imports(
+            text, lines, needed_at=min(places)[0]
+        )
+        for lines in possible_imports(case, tree, name, {line for line, _ in places})
+    }
+    respelt = {
+        f"`{name}` is a misspelling of `{other}`.": replace_word(text, places, name, other)
+        for other in possible_spellings(tree, name)
+    }
+    return imported | respelt
+
+
+def _messages(problems: list[Problem]) -> list[str]:
+    return sorted(problem.message for problem in problems)

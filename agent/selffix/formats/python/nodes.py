@@ -1,0 +1,81 @@
+"""Questions about syntax trees that several modules ask."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Block = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+
+
+def definitions(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
+    """Functions, classes and values of a module and its classes, also under `if` and `try`."""
+    for node in inner_statements(scope):
+        if isinstance(node, Block):
+            yield prefix + node.name, node
+            if isinstance(node, ast.ClassDef):
+                yield from definitions(node, f"{prefix}{node.name}.")
+        elif not _is_main_guard(node):
+            yield from ((prefix + name, node) for name in _assigned(node))
+            yield from definitions(node, prefix)
+
+
+def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from child.body
+
+
+def first_line(node: ast.stmt) -> int:
+    decorators = node.decorator_list if isinstance(node, Block) else []
+    return min([node.lineno, *(decorator.lineno for decorator in decorators)])
+
+
+def last_line(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def is_docstring(node: ast.AST) -> bool:
+    value = node.value if isinstance(node, ast.Expr) else None
+    return isinstance(value, ast.Constant) and isinstance(value.value, str)
+
+
+def digest(*roots: ast.AST) -> str:
+    """Blind to layout and comments. Unlike `ast.dump`, it takes a tree of any depth."""
+    nodes = [node for root in roots for node in ast.walk(root)]
+    prose = {node.value for node in nodes if isinstance(node, ast.Expr) and is_docstring(node)}
+    shape = [
+        (type(node).__name__, [_field(value, node in prose) for _, value in ast.iter_fields(node)])
+        for node in nodes
+    ]
+    return hashlib.sha256(ascii(shape).encode()).hexdigest()[:16]
+
+
+def _field(value: object, prose: bool) -> object:
+    if isinstance(value, list):
+        return [_field(item, prose) for item in value]
+    if isinstance(value, str) and prose:
+        return value.split()
+    return "node" if isinstance(value, ast.AST) else value
+
+
+def _assigned(node: ast.stmt) -> list[str]:
+    if not isinstance(node, ast.Assign | ast.AnnAssign):
+        return []
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    names = (part for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
+    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
+def _is_main_guard(node: ast.stmt) -> bool:
+    match node:
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
+            return True
+    return False
