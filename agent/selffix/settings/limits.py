@@ -1,13 +1,16 @@
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field
 
 from selffix.settings.base import Section
 
 
 class Limits(Section):
-    time_s: PositiveFloat = 60
+    time_s: float = Field(60, gt=0, le=86_400)
     """For one sandbox job."""
-    memory_mb: PositiveInt = 512
-    processes: PositiveInt = 64
-    disk_mb: PositiveInt = 64
-    """The job's writable folder."""
-    output_kb: PositiveInt = 1024
+    memory_mb: int = Field(512, ge=32)
+    """For all of a job's processes together."""
+    processes: int = Field(64, ge=8)
+    """Threads count too."""
+    disk_mb: int = Field(64, ge=1)
+    """For each writable folder: the job's own, /tmp and /dev/shm."""
+    output_kb: int = Field(1024, ge=1)
+    """Standard output and standard error together."""
