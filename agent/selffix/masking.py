@@ -141,7 +141,7 @@ def _assigned_secret(found: re.Match[str]) -> str | None:
     value = found["quoted"] or found["bare"] or ""
     if len(value) < 4 or _NOT_A_VALUE.fullmatch(value) or _NAME.fullmatch(value):
         return None
-    if found["bare"] and _is_code(found):
+    if _is_code(found) if found["bare"] else _closes_a_string(found):
         return None
     if found["sure"] and "," not in found["sign"]:
         return None if value.endswith((": ", ":")) else value
@@ -150,6 +150,15 @@ def _assigned_secret(found: re.Match[str]) -> str | None:
     random = any(not word.isalpha() or len(word) >= 20 for word in words)
     long = run == 6 and len(value) >= 12 and re.search(r"\d|-.*-", value)
     return value if (random or long) and " " not in value else None
+
+
+def _closes_a_string(found: re.Match[str]) -> bool:
+    """As the second quote does in `input("Password: ")`, so that code follows it."""
+    return bool(re.match(r"[),]| [+%]| if ", found["quoted"])) and found["quote"] in _before(found)
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[found.string.rfind("\n", 0, found.start()) + 1 : found.start()]
 
 
 def _is_code(found: re.Match[str]) -> bool:
@@ -163,11 +172,10 @@ def _is_code(found: re.Match[str]) -> bool:
         return False
     if _NAME.search(value) and not value[-1].isdigit():
         return True
-    before = found.string[found.string.rfind("\n", 0, found.start()) + 1 : found.start()]
     if sign == "=":
         return after in (",", ")") and not value[-1].isdigit()
     if sign.strip() == ":":
-        entry = re.fullmatch(r"[ \t-]*[\w.-]*", before) and after in ("", " ")
+        entry = re.fullmatch(r"[ \t-]*[\w.-]*", _before(found)) and after in ("", " ")
         return not (entry or value[-1].isdigit())
     # An INI entry, unless the value is a name that the text defines elsewhere.
-    return not re.fullmatch(r"[\w.-]*", before) or found.string.count(value) > 1
+    return not re.fullmatch(r"[\w.-]*", _before(found)) or found.string.count(value) > 1

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from selffix.settings.base import Regex, Section, Strings
 
@@ -12,6 +12,10 @@ class Drafting(Section):
     """Tried in order when the model cannot answer."""
     deadline_s: PositiveFloat = 300
     """For all the model calls of one repair, waits included."""
+    whole_file_chars: PositiveInt = 6000
+    """In a longer file, the model is asked for the failing definition only."""
+    spare_tokens: PositiveInt = 2048
+    """Room in a reply beyond the code itself. A model that thinks first may need more."""
     prompts: Path | None = None
     """A folder of templates that override the built-in ones of the same name."""
 
