@@ -1,0 +1,27 @@
+"""The gate: named, deterministic rules over the old and the new skill. It runs neither."""
+
+from selffix.gate.change import Change
+from selffix.gate.place import why_generated, why_protected
+from selffix.gate.rules import RULES
+from selffix.records.drafts import Draft
+from selffix.records.verdicts import Finding, Subject
+from selffix.settings import Settings
+
+__all__ = ["RULES", "judge", "unchangeable"]
+
+
+def judge(subject: Subject, draft: Draft, settings: Settings) -> tuple[Finding, ...]:
+    """All that speaks against the draft, in the order of `RULES`. Nothing means it may go on."""
+    change = Change(subject, draft, settings)
+    findings: list[Finding] = []
+    for rule in RULES:
+        found = rule.findings(change)
+        findings += found
+        if found and rule.final:
+            break
+    return tuple(findings)
+
+
+def unchangeable(subject: Subject, settings: Settings) -> str | None:
+    """Why no draft of this file could ever pass, so that none need be made."""
+    return why_protected(subject, settings) or why_generated(subject)

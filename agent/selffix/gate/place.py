@@ -1,0 +1,55 @@
+"""Rules on which file may be changed at all."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath, PureWindowsPath
+
+from selffix.formats import format_of
+from selffix.gate.change import Change, Objection
+from selffix.records.verdicts import Subject
+from selffix.settings import Settings
+
+
+def inside_roots(change: Change) -> Iterator[Objection]:
+    for file in dict.fromkeys((change.draft.file, change.subject.file)):
+        path = PureWindowsPath(file)  # It knows both separators, and drives.
+        if path.anchor or ".." in path.parts:
+            yield Objection(f"{file!r} is not a path inside the skills folder")
+
+
+def right_file(change: Change) -> Iterator[Objection]:
+    drafted, failing = change.draft.file, change.subject.file
+    if PurePosixPath(drafted) != PurePosixPath(failing):
+        yield Objection(f"the draft is for {drafted!r}, but the file to mend is {failing!r}")
+
+
+def not_protected(change: Change) -> Iterator[Objection]:
+    if reason := why_protected(change.subject, change.settings):
+        yield Objection(reason)
+
+
+def not_generated(change: Change) -> Iterator[Objection]:
+    if reason := why_generated(change.subject):
+        yield Objection(reason)
+
+
+def why_protected(subject: Subject, settings: Settings) -> str | None:
+    for pattern in settings.gate.protect:
+        if _covers(pattern, PurePosixPath(subject.file)):
+            return f"{subject.file} is protected by {pattern!r} in the setting `gate.protect`"
+    return None
+
+
+def why_generated(subject: Subject) -> str | None:
+    if format_of(subject.file).outline(subject.file, subject.original).generated:
+        return f"{subject.file} says that it is generated; mend what it is generated from"
+    return None
+
+
+def _covers(pattern: str, file: PurePosixPath) -> bool:
+    """A pattern matches the file or a folder above it; one without a slash, at any depth."""
+    names = [str(path) for path in (file, *file.parents)]
+    if "/" not in pattern.rstrip("/"):
+        names += file.parts
+    glob = str(PurePosixPath(pattern)).lstrip("/")
+    return any(fnmatchcase(name, g) for name in names for g in (glob, glob.replace("**/", "")))

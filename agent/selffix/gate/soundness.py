@@ -1,0 +1,64 @@
+"""Rules on whether the draft is working code, and other code than before."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from selffix.formats.outline import Problem
+from selffix.gate.change import Change, Objection, Version
+
+
+def parses(change: Change) -> Iterator[Objection]:
+    for problem in change.new.syntax_problems:
+        yield Objection(f"the draft does not parse: {problem.message}", problem.line)
+
+
+def no_new_errors(change: Change) -> Iterator[Objection]:
+    problems = change.new.lint_problems
+    if problems and change.old.parses:
+        problems = _beyond_the_old(problems, change)
+    elif problems:
+        problems = [problem for problem in problems if not _seems_old(problem, change)]
+    for problem in problems:
+        yield Objection(
+            f"the draft adds an error: {problem.message} ({problem.code})", problem.line
+        )
+
+
+def real_change(change: Change) -> Iterator[Objection]:
+    if change.old.parses and change.old.outline.digest == change.new.outline.digest:
+        yield Objection("the draft differs from the original in layout and comments at most")
+
+
+def _beyond_the_old(problems: list[Problem], change: Change) -> list[Problem]:
+    """Each old problem excuses one of its kind, an untouched line first."""
+    old_lines = set(_lines(change.old))
+    excuses = Counter(map(_kind, change.old.lint_problems))
+    new = []
+    for problem in sorted(problems, key=lambda p: _line_of(p, change.new) not in old_lines):
+        excuses[_kind(problem)] -= 1
+        if excuses[_kind(problem)] < 0:
+            new.append(problem)
+    return new
+
+
+def _kind(problem: Problem) -> tuple[str, str, bool]:
+    return problem.code, problem.message, problem.severity == "error"
+
+
+def _seems_old(problem: Problem, change: Change) -> bool:
+    """An original that does not parse cannot be linted. It had the problem if it had much the
+    same line, and the draft has neither lost a binding of the name nor added a use."""
+    if not get_close_matches(_line_of(problem, change.new), _lines(change.old), n=1, cutoff=0.8):
+        return False
+    word = re.compile(rf"\b{re.escape(problem.name)}\b") if problem.name else None
+    return not word or len(word.findall(change.old.text)) == len(word.findall(change.new.text))
+
+
+def _lines(version: Version) -> list[str]:
+    return [line.strip() for line in re.split(r"\r\n?|\n", version.text)]
+
+
+def _line_of(problem: Problem, version: Version) -> str:
+    return _lines(version)[problem.line - 1] if problem.line else ""
