@@ -1,1 +1,66 @@
-"""A real Docker engine, the images that tests use, and the real hosts."""
+"""A real Docker engine, the images that tests use, and the real hosts.
+
+`scripts/test` provides them all. One that is missing fails the test; nothing is skipped.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "selffix"
+_ADDRESS = os.environ.get("DOCKER_HOST") or f"unix://{_CACHE}/engine/docker.sock"
+_CURE = "use scripts/test, or first run: scripts/setup && scripts/engine start && scripts/images"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _docker_host():
+    """For every test, so that what `--sandbox auto` finds does not depend on their order."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCKER_HOST", _ADDRESS)
+        yield
+
+
+@pytest.fixture(scope="session")
+def docker_engine(_docker_host):
+    """A client of the engine that DOCKER_HOST names."""
+    import docker
+
+    try:
+        client = docker.DockerClient.from_env()
+    except docker.errors.DockerException:
+        pytest.fail(f"no Docker engine at {_ADDRESS}; {_CURE}", pytrace=False)
+    yield client
+    client.close()
+
+
+@pytest.fixture(scope="session")
+def default_image(docker_engine):
+    from selffix.sandboxes.images import default_tag
+
+    return _image(docker_engine, default_tag())
+
+
+@pytest.fixture(scope="session")
+def appdaemon_image(docker_engine):
+    return _image(docker_engine, "selffix-test-appdaemon")
+
+
+@pytest.fixture(scope="session")
+def appdaemon_python():
+    return _host_python("appdaemon")
+
+
+def _image(client, name):
+    if not client.images.list(name):
+        pytest.fail(f"the engine has no image {name}; {_CURE}", pytrace=False)
+    return name
+
+
+def _host_python(host):
+    python = ROOT / ".cache/hosts" / host / "bin/python"
+    if not python.exists():
+        pytest.fail(f"{host} is not installed; {_CURE}", pytrace=False)
+    return python

@@ -1,0 +1,67 @@
+# Sourced by the other scripts. It moves to the top of the clone.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH=$PATH:/usr/sbin:/sbin
+
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/selffix
+ENGINE=$CACHE/engine
+UV=.cache/uv/bin/uv
+
+say() { echo "==> $*" >&2; }
+die() { echo "error: $*" >&2; exit 1; }
+has() { command -v "$1" >/dev/null; }
+answers() { DOCKER_HOST=$1 timeout 20 docker version >/dev/null 2>&1; }
+hosts() { sed -nE 's/^([A-Za-z0-9_-]+).*/\1/p' requirements/hosts.in; }
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        has sudo || die "this needs root or sudo: $*"
+        sudo "$@"
+    fi
+}
+
+# need COMMAND:PACKAGE... installs the Debian package of each command that is missing.
+need() {
+    local pair missing=()
+    for pair; do has "${pair%:*}" || missing+=("${pair#*:}"); done
+    ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+}
+
+apt_install() {
+    has apt-get || die "install these with your package manager, then try again: $*"
+    say "Installing with apt: $*"
+    as_root apt-get update -qq >&2 || say "Some package lists did not update; trying with the rest"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes \
+        --no-install-recommends -o DPkg::Lock::Timeout=300 "$@" >&2
+}
+
+need_uv() {
+    [[ ! -x $UV ]] || return 0
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv ca-certificates
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        die "python3 is $(python3 -V); selffix needs 3.11 or later"
+    say "Installing uv into .cache/uv"
+    python3 -m venv .cache/uv
+    .cache/uv/bin/pip install --quiet uv==0.13.15 >&2
+}
+
+# make_venv FOLDER LOCK [MORE...] does nothing when the folder is up to date.
+make_venv() {
+    local folder=$1 lock=$2 stamp
+    shift 2
+    stamp=$({ pwd; cat "$lock" pyproject.toml; } | sha256sum)
+    [[ $(cat "$folder/.stamp" 2>/dev/null) != "$stamp" ]] || return 0
+    need_uv
+    say "Installing $lock into $folder"
+    (
+        # Bubblewrap runs these packages as another user.
+        umask 022
+        [[ -x $folder/bin/python ]] || $UV venv --quiet --python .cache/uv/bin/python "$folder"
+        $UV pip install --quiet --python "$folder" --compile-bytecode -r "$lock" "$@"
+    )
+    echo "$stamp" >"$folder/.stamp"
+}
+
+make_own_venv() { make_venv .venv requirements/selffix.txt --editable .; }
