@@ -37,7 +37,7 @@ class Call:
     def record(self, **outcome: Any) -> float:
         """Write the call record, with a `result` or an `error`. Returns the milliseconds taken."""
         fields = asdict(self)
-        duration_ms = round((time.perf_counter() - fields.pop("started")) * 1000, 3)
+        duration_ms: float = round((time.perf_counter() - fields.pop("started")) * 1000, 3)
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         record = {"time": now, **fields, "duration_ms": duration_ms, **outcome}
         call_log.info(json.dumps(record, default=repr))

@@ -1,0 +1,42 @@
+"""The checks behind `selffix doctor`. Each uses the real thing, and leaves nothing behind."""
+
+from collections.abc import Callable, Iterator
+
+from selffix.checkup.folders import check_skills, check_state
+from selffix.checkup.host import check_logs, check_reload
+from selffix.checkup.result import Remark, Result
+from selffix.checkup.sandbox import check_sandbox
+from selffix.draft import try_model
+from selffix.errors import SelffixError
+from selffix.settings import Settings
+
+
+def check_model(settings: Settings) -> Iterator[Remark]:
+    if not settings.model:
+        yield "warning", "none is set, so only rule-made fixes are offered; name one with --model"
+        return
+    try_model(settings)
+    yield "ok", f"{settings.model} answers"
+
+
+_CHECKS = {
+    "skills": check_skills,
+    "state": check_state,
+    "logs": check_logs,
+    "reload": check_reload,
+    "sandbox": check_sandbox,
+    "model": check_model,
+}
+_SLOW = ("sandbox", "model")
+
+
+def check_up(settings: Settings, report: Callable[[str], None]) -> Iterator[Result]:
+    """Run every check, whichever fail. `report` hears when a slow one starts."""
+    for name, check in _CHECKS.items():
+        if name in _SLOW:
+            report(f"trying the {name}")
+        try:
+            for status, detail in check(settings):
+                yield Result(name=name, status=status, detail=detail)
+        except (SelffixError, OSError) as error:
+            yield Result(name=name, status="failed", detail=str(error))

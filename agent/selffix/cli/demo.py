@@ -1,0 +1,122 @@
+"""`selffix demo`: the whole loop, beside the example host."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from rich.console import Console
+from rich.prompt import Confirm
+from typer import Option
+
+from selffix.cli.flags_only import Flags, with_flags
+from selffix.cli.options import SANDBOX, Json
+from selffix.cli.terminal import err, out, plain, print_json, warn
+from selffix.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from selffix.playground import Playground
+
+Printed = dict[str, Any]
+_UNDER_WAY = ("applying", "awaiting-reload", "probation")
+
+
+@with_flags(*SANDBOX)
+def demo(
+    flags: Flags,
+    yes: Annotated[bool, Option("--yes", "-y", help="Approve the fix without asking.")] = False,
+    json: Json = False,
+) -> None:
+    """Watch selffix heal a skill of an example host, in a temporary folder. It needs no key."""
+    from selffix.playground import playground
+
+    for name in flags.keys() - SANDBOX:
+        warn(f"the demo brings its own settings; --{name} is ignored")
+    console = err if json else out
+    ask = not yes and sys.stdin.isatty() and console.is_terminal
+    # So that being told to stop cleans up, as Ctrl-C does.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    with playground(lambda line: console.print(plain(f"  watch | {line}", "dim"))) as ground:
+        proposal = _Tour(ground, console).run(_sandbox_flags(flags), ask)
+    if json:
+        print_json(proposal)
+
+
+def _sandbox_flags(flags: Flags) -> list[str]:
+    return [
+        f"--{name.replace('_', '-')}={value.absolute() if isinstance(value, Path) else value}"
+        for name, value in flags.items()
+        if name in SANDBOX
+    ]
+
+
+class _Tour:
+    def __init__(self, ground: "Playground", console: Console) -> None:
+        self.ground = ground
+        self.console = console
+
+    def run(self, flags: list[str], ask: bool) -> Printed:
+        failure = self.let_a_skill_fail()
+        proposal = self.show_the_proposal(flags)
+        if ask and not Confirm.ask("\nApply this fix?", default=True, console=self.console):
+            self.tell("Nothing was changed: no fix is applied unless it is approved.")
+            return proposal
+        self.approve(str(proposal["id"]), failure)
+        return self.sit_out_probation(str(proposal["id"]))
+
+    def let_a_skill_fail(self) -> Printed:
+        self.tell(f"1. A small host starts in {self.ground.folder}, and one of its skills fails.")
+        self.ground.start_host()
+        failure = self.ground.wait_for(
+            "a failure", lambda: next((c for c in self.ground.calls() if "error" in c), None)
+        )
+        calls = self.ground.calls()
+        for call in calls[: calls.index(failure) + 1]:
+            self.show_call(call)
+        return failure
+
+    def show_the_proposal(self, flags: list[str]) -> Printed:
+        self.tell("2. `selffix watch` reads the host's logs, drafts a fix and checks it.")
+        self.ground.start_watch(flags)
+        queue = self.ground.wait_for("a proposal", lambda: self.ground.ask("queue")["proposals"])
+        proposal: Printed = queue[0]
+        self.tell(f"3. `selffix show {proposal['id']}` gives the evidence, the fix and the proof.")
+        self.ground.display("show", str(proposal["id"]), to=self.console.file.fileno())
+        return proposal
+
+    def approve(self, id: str, failure: Printed) -> None:
+        def same_request_answered() -> Printed | None:
+            good = (call for call in self.ground.calls() if "result" in call)
+            return next((call for call in good if _request(call) == _request(failure)), None)
+
+        self.tell(f"4. `selffix approve {id}` swaps the fix in. The same request comes again.")
+        self.ground.ask("approve", id)
+        self.show_call(self.ground.wait_for("the host's answer", same_request_answered))
+
+    def sit_out_probation(self, id: str) -> Printed:
+        def judged() -> Printed | None:
+            proposal = self.ground.ask("show", id)
+            return None if proposal["state"] in _UNDER_WAY else proposal
+
+        self.tell("5. The fix is on probation: if the skill fails again, it is rolled back.")
+        proposal = self.ground.wait_for("the end of probation", judged)
+        if proposal["state"] != "healed":
+            raise UnavailableError("demo-failed", f"probation ended {proposal['state']}")
+        self.tell(f"{proposal['file']} is healed. For your own host, start with `selffix init`.")
+        return proposal
+
+    def tell(self, text: str) -> None:
+        self.console.print(plain(f"\n{text}", "bold"))
+
+    def show_call(self, call: Printed) -> None:
+        if "error" in call:
+            outcome = plain(call["error"].splitlines()[-1], "red")
+        else:
+            outcome = plain(str(call["result"]), "green")
+        self.console.print(plain(f"  host  | {_request(call)} ->"), outcome)
+
+
+def _request(call: Printed) -> str:
+    named = [f"{name}={value!r}" for name, value in call["kwargs"].items()]
+    return f"{call['skill']}({', '.join([*map(repr, call['args']), *named])})"

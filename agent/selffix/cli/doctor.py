@@ -1,0 +1,38 @@
+"""`selffix doctor`: try everything that `watch` will need."""
+
+from typing import TYPE_CHECKING
+
+from typer import Exit
+
+from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.terminal import out, plain, print_json, progress, say
+from selffix.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from selffix.checkup.result import Result
+    from selffix.settings import Settings
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
+
+
+@with_settings(*REPAIR)
+def doctor(settings: "Settings", json: Json = False) -> None:
+    """Try the logs, folders, sandbox, reload and model, and say how to mend each."""
+    from selffix.checkup import check_up
+
+    with progress() as report:
+        results = list(check_up(settings, report))
+    failed = sum(result.status == "failed" for result in results)
+    if json:
+        print_json({"ok": not failed, "checks": [result.model_dump() for result in results]})
+    else:
+        for result in results:
+            _print(result)
+        say(f"\n{failed} of {len(results)} checks failed." if failed else "\nReady: selffix watch")
+    if failed:
+        raise Exit(UnavailableError.exit_code)
+
+
+def _print(result: "Result") -> None:
+    status = plain(f"{result.status:<8}", _STYLES[result.status])
+    out.print(status, plain(f"{result.name:<8}", "bold"), plain(result.detail))

@@ -1,0 +1,99 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["gguf~=0.19.0", "huggingface-hub", "ml-dtypes", "numpy", "safetensors>=0.8"]
+# ///
+"""Download a SmolLM2 model and save it as 8-bit GGUF: fetch_gguf.py REPOSITORY OUT.
+
+llama.cpp's own converter knows every architecture, but needs torch, which outweighs the model.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gguf
+import ml_dtypes  # noqa: F401 (teaches numpy the bfloat16 that the weights are stored in)
+import numpy as np
+from huggingface_hub import snapshot_download
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+Config = dict[str, Any]
+Tensor = NDArray[np.float32]
+WEIGHTS = "model.safetensors"
+EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
+
+
+def fetch(repository: str, out: Path) -> None:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+        folder = Path(scratch)
+        snapshot_download(repository, local_dir=folder, allow_patterns=["*.json", WEIGHTS])
+        convert(folder, folder / out.name)
+        (folder / out.name).replace(out)
+
+
+def convert(folder: Path, out: Path) -> None:
+    config = json.loads((folder / "config.json").read_bytes())
+    writer = gguf.GGUFWriter(out, "llama")
+    add_architecture(writer, config)
+    add_tokenizer(writer, folder)
+    add_weights(writer, folder / WEIGHTS, config)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def add_architecture(writer: gguf.GGUFWriter, config: Config) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+
+
+def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    ids: dict[str, int] = tokenizer["model"]["vocab"]
+    tokens = sorted(ids, key=ids.__getitem__)
+    control = {added["content"] for added in tokenizer["added_tokens"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if token in control else gguf.TokenType.NORMAL for token in tokens]
+    )
+    writer.add_add_bos_token(False)
+    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
+
+
+def add_weights(writer: gguf.GGUFWriter, file: Path, config: Config) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    with safe_open(file, framework="numpy") as weights:
+        for stored in weights.offset_keys():
+            tensor = weights.get_tensor(stored).astype(np.float32)
+            if stored.endswith("q_proj.weight"):
+                tensor = pair_rotary_rows(tensor, config["num_attention_heads"])
+            elif stored.endswith("k_proj.weight"):
+                tensor = pair_rotary_rows(tensor, config["num_key_value_heads"])
+            name = names[stored.removesuffix(".weight")] + ".weight"
+            if tensor.ndim == 1:
+                writer.add_tensor(name, tensor)
+            else:
+                writer.add_tensor(name, gguf.quantize(tensor, EIGHT_BIT), raw_dtype=EIGHT_BIT)
+
+
+def pair_rotary_rows(tensor: Tensor, heads: int) -> Tensor:
+    """Transformers rotates a head's first half against its second; llama.cpp rotates neighbours."""
+    halves = tensor.reshape(heads, 2, -1, tensor.shape[1])
+    return halves.swapaxes(1, 2).reshape(tensor.shape)
+
+
+if __name__ == "__main__":
+    fetch(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,75 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+DEMO = [sys.executable, "-m", "selffix", "demo", "--sandbox=bubblewrap"]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """The demo's temporary folder is made in here."""
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+def left_behind(scratch):
+    working = [os.path.realpath(link) for link in Path("/proc").glob("[0-9]*/cwd")]
+    return [*scratch.iterdir(), *(folder for folder in working if str(scratch) in folder)]
+
+
+def test_the_skill_heals_whatever_the_users_own_settings_say(scratch, monkeypatch):
+    Path("selffix.toml").write_text("not even TOML")
+    monkeypatch.setenv("SELFFIX_SKILLS", "elsewhere")
+
+    result = subprocess.run(
+        [*DEMO, "--json"], stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+
+    assert result.returncode == 0, result.stderr
+    proposal = json.loads(result.stdout)
+    assert (proposal["state"], proposal["proof"]) == ("healed", "reproduced")
+    assert "minutes = minutes + 1" in proposal["content"]
+    assert "Steep the black tea for 5 minutes." in result.stderr
+    assert left_behind(scratch) == []
+
+
+def test_on_a_terminal_it_asks_and_takes_no_for_an_answer(monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+
+    result = subprocess.run([*DEMO, "--json"], stdin=terminal, capture_output=True, text=True)
+
+    os.close(keyboard)
+    os.close(terminal)
+    assert "Apply this fix?" in result.stderr
+    assert json.loads(result.stdout)["state"] == "pending"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_demo_leaves_nothing_behind(scratch, stop):
+    with subprocess.Popen(DEMO, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
+        next(line for line in demo.stdout if "watch |" in line)
+        assert left_behind(scratch)
+        demo.send_signal(stop)
+        _, complaints = demo.communicate()
+
+    assert "Traceback" not in complaints
+    assert left_behind(scratch) == []
+
+
+def test_a_wrong_flag_is_named(scratch):
+    result = subprocess.run([*DEMO, "--sandbox=litter", "--json"], capture_output=True, text=True)
+
+    assert result.returncode == 2
+    assert "sandbox" in json.loads(result.stdout)["error"]["message"]
+    assert left_behind(scratch) == []
