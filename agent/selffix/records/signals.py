@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from selffix.records.base import Record
 
@@ -24,10 +24,33 @@ class Signal(Record):
     """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
 
 
+class Mark(Record):
+    """How far one file has been read, and enough to know the file again under any name."""
+
+    inode: int
+    offset: int
+    head: str
+    """A hash of the first bytes read: inodes are reused, and a truncated file grows back."""
+    tail: str
+    """A hash of the last bytes read: a host may open every log with the same banner."""
+
+
 class Cursor(Record):
     """How far one log has been read. It is stored with what that reading found."""
 
     log: str
-    inode: int | None = None
-    offset: int = 0
     position: int = 0
+    marks: tuple[Mark, ...] = ()
+    """The file now under that name, and those that rotation has moved away."""
+
+
+class Reading(Record):
+    """What was new in the logs at one moment."""
+
+    signals: tuple[Signal, ...] = ()
+    cursors: tuple[Cursor, ...] = ()
+    """One for each log, to be committed together with the signals."""
+    more: bool = False
+    """Read again soon: bytes are waiting, or a record that may still grow is held back."""
+    problems: dict[str, str] = Field(default_factory=dict)
+    """Why a log cannot be read, by log."""

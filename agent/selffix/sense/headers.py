@@ -33,7 +33,7 @@ _LAYOUTS = (
     rf"{_TIME_LEVEL}{_LOGGER}",
     rf"{_TIME_LEVEL}:(?P<logger>[A-Za-z_][\w.]*+):",
     rf"{_TIME_LEVEL}{_DOTTED_LOGGER}",
-    rf"{_TIME_LEVEL}{_END}",
+    rf"{_TIME}{_GAP}{_LEVEL}{_END}",
     rf"{_TIME}{_GAP}(?:(?:\[?(?P<logger>{_NAME})\]?|{_ASIDE}){_GAP}){{1,3}}?{_LEVEL}{_END}",
     rf"{_TIME}{_END}",
     rf"{_LEVEL}{_GAP}{_TIME}(?:{_LOGGER}|{_END})",

@@ -3,12 +3,15 @@
 import glob
 import os
 import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 STDIN = "-"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
 
 _ROTATION = re.compile(r"[._-](?:\d[\d._:T-]*|old|bak)")
+_ROTATED_END = re.compile(rf"(?={_ROTATION.pattern}$)")
 
 
 def is_glob(pattern: str) -> bool:
@@ -33,3 +36,25 @@ def absolute(name: str) -> str:
 def is_rotation(name: str, of: str) -> bool:
     """Whether `name` is what rotation calls an older `of`: `host.log.1`, `host.log-20260102`."""
     return name.startswith(of) and bool(_ROTATION.fullmatch(name, len(of)))
+
+
+def stem(name: str) -> str:
+    """How the names of a log's rotated files begin, whichever way they are numbered."""
+    return name.partition(".")[0] or name
+
+
+def covers(pattern: str, log: str) -> bool:
+    """Whether `log`, an absolute name that need not exist, is one that `pattern` asks for."""
+    whole = absolute(pattern)
+    return log == whole or (is_glob(pattern) and fnmatchcase(log, whole.replace("**/", "*")))
+
+
+def without_aliases(names: Collection[str]) -> list[str]:
+    """Drop rotated files, and symlinks, whose content is read through another of the names."""
+    real = {os.path.realpath(name) for name in names if not os.path.islink(name)}  # noqa: PTH114
+    return [
+        name
+        for name in names
+        if not any(name[: cut.start()] in names for cut in _ROTATED_END.finditer(name))
+        and not (os.path.islink(name) and os.path.realpath(name) in real)  # noqa: PTH114
+    ]

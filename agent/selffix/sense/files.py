@@ -1,0 +1,61 @@
+"""An open log file, known by its inode and content rather than its name."""
+
+import errno
+import hashlib
+import os
+import stat
+from pathlib import Path
+
+from selffix.records.signals import Mark
+from selffix.sense.lines import MAX_LINE, SAMPLE_BYTES
+
+_HASHED_BYTES = 512
+
+
+class LogFile:
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path = path
+        self.descriptor = descriptor
+        status = os.fstat(descriptor)
+        self.inode, self.size, self.modified = status.st_ino, status.st_size, status.st_mtime
+        self.start = self.read(0, SAMPLE_BYTES)
+
+    @classmethod
+    def open(cls, path: Path) -> "LogFile":
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise OSError(errno.EINVAL, "Not a regular file")
+        return cls(path, os.open(path, os.O_RDONLY))
+
+    def again(self) -> "LogFile":
+        """A fresh look at the same file, even if it has been moved or deleted."""
+        return LogFile(self.path, os.dup(self.descriptor))
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def read(self, offset: int, count: int) -> bytes:
+        return os.pread(self.descriptor, count, offset)
+
+    def mark(self, offset: int) -> Mark:
+        count = min(offset, _HASHED_BYTES)
+        head, tail = _hash(self.read(0, count)), _hash(self.read(offset - count, count))
+        return Mark(inode=self.inode, offset=offset, head=head, tail=tail)
+
+    def begins_like(self, mark: Mark) -> bool:
+        return _hash(self.start[: min(mark.offset, _HASHED_BYTES)]) == mark.head
+
+    def contains(self, mark: Mark) -> bool:
+        """Whether this file, or a copy, holds the bytes that were read up to `mark`."""
+        now = self.mark(mark.offset)
+        return (now.head, now.tail) == (mark.head, mark.tail)
+
+    def is_marked(self, mark: Mark) -> bool:
+        return mark.inode == self.inode and self.contains(mark)
+
+    def last_line_end(self) -> int:
+        offset = max(0, self.size - MAX_LINE)
+        return offset + self.read(offset, self.size - offset).rfind(b"\n") + 1
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=8).hexdigest()

@@ -1,0 +1,180 @@
+"""Following one log through rotation, a file at a time."""
+
+import errno
+import os
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from selffix.records.signals import Cursor, Mark, Signal
+from selffix.sense.files import LogFile
+from selffix.sense.framer import Framer
+from selffix.sense.lines import looks_binary
+from selffix.sense.patience import AWAIT_TRACEBACK_S, Clock, Patience
+from selffix.sense.rotation import Owned, Part, surveyed
+from selffix.settings.framing import Framing
+
+READ_BYTES = 2 * 1024 * 1024
+NOT_TEXT = "It is binary, compressed or UTF-16, not UTF-8 text"
+
+_LOST_MARKS_KEPT = 8
+"""A file can slip past a survey that runs in the middle of a rotation."""
+_STALE_S = 24 * 3600
+"""A glob can match years of daily logs, too many to keep open."""
+
+
+class Follower:
+    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock) -> None:
+        self.cursor = cursor
+        self.more = False
+        self._framing = framing
+        self._framer = Framer(framing, cursor.log, cursor.position)
+        self._patience = Patience(clock)
+        self._signals: list[Signal] = []
+        self._file: LogFile | None = None
+        # Two marks in the file being read: the framer has had everything up to the first, and
+        # has given out everything up to the second, which is the one in the cursor.
+        self._fed: Mark | None = None
+        self._given: Mark | None = None
+        self._paths = [Path(cursor.log)]
+        self._idle_at: list[object] | None = None
+
+    def skip_past(self, owned: Owned, but: Collection[str]) -> None:
+        """Pass over what has been written so far, except in the files named."""
+        wanted = {Path(os.path.realpath(name)) for name in but}
+        with surveyed(self.cursor.log, (), owned) as parts:
+            files = [part.file for part in parts if part.file.path not in wanted]
+            marks = tuple(file.mark(file.last_line_end()) for file in files)
+        self.cursor = Cursor(log=self.cursor.log, marks=marks)
+
+    def advance(self, owned: Owned) -> None:
+        """Read what is new. If this raises, `take` and `cursor` still agree."""
+        state = self._state()
+        if state == self._idle_at:
+            return
+        limit = self._framer.end + READ_BYTES
+        self.more = False
+        while self._framer.end < limit and self._step(owned, limit - self._framer.end):
+            pass
+        self.more |= self._framer.holding or self._framer.end >= limit
+        self._idle_at = None if self.more else state
+        if not self.more and self._file and time.time() - self._file.modified > _STALE_S:
+            self.close()
+
+    @property
+    def has_signals(self) -> bool:
+        return bool(self._signals)
+
+    def stop_holding(self) -> None:
+        """Give out a held record that looks whole, lest another log's later ones overtake it."""
+        framer = self._framer
+        drained = self._file and self._fed and self._fed.offset >= self._file.size
+        if drained and framer.holding and not (framer.unfinished or framer.expects_traceback):
+            self._signals += framer.flush()
+            self._give(self._fed)
+
+    def take(self) -> list[Signal]:
+        signals, self._signals = self._signals, []
+        return signals
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def _state(self) -> list[object]:
+        """Cheap to get, and changes whenever there may be something to read."""
+        held = [_status(self._file.descriptor)] if self._file else []
+        return [*map(_status, self._paths), *held]
+
+    def _step(self, owned: Owned, count: int) -> bool:
+        """One read from one file, or one move between files. True if it got anywhere."""
+        marks = [self._fed if self._fed and m == self._given else m for m in self.cursor.marks]
+        with surveyed(self.cursor.log, marks, owned, self._file) as parts:
+            current = next((part for part in parts if self._fed and part.mark == self._fed), None)
+            if self._fed and (not current or current.offset < self._fed.offset):
+                self._signals += self._framer.finish()  # the rest of it has been cut away
+                self._leave(self._fed)
+                return True
+            self._adopt(parts, marks, current)
+            target = _next_to_read(parts, current)
+            if current and target is not current:
+                return self._move_on(current)
+            return target is not None and self._read(target, count)
+
+    def _adopt(self, parts: list[Part], before: list[Mark], current: Part | None) -> None:
+        """Bring the cursor's marks up to date with the files that exist."""
+        if current and self._given:
+            self._given = self._given.model_copy(update={"inode": current.file.inode})
+            self._fed = _moved(current)
+        found = [self._given if p is current and self._given else _moved(p) for p in parts]
+        claimed, inodes = {part.mark for part in parts}, {part.file.inode for part in parts}
+        lost = [mark for mark in before if mark not in claimed and mark.inode not in inodes]
+        self._store([*lost[-_LOST_MARKS_KEPT:], *found])
+        self._paths = [Path(self.cursor.log), *(part.file.path for part in parts if not part.live)]
+
+    def _move_on(self, current: Part) -> bool:
+        if current.live:  # a rotated file has grown; what is held back here will be read again
+            self._framer = Framer(self._framing, self.cursor.log, self._framer.settled)
+            self._leave(self._given)
+        elif self._framer.unfinished and self._patience.quiet_s < AWAIT_TRACEBACK_S:
+            self.more = True
+            return False
+        else:
+            self._signals += self._framer.finish()
+            self._leave(self._fed)
+        return True
+
+    def _leave(self, mark: Mark | None) -> None:
+        self._give(mark)
+        self._fed = self._given = None
+        self.close()
+
+    def _read(self, part: Part, count: int) -> bool:
+        file, before = part.file, _moved(part)
+        if part.live and looks_binary(file.start):
+            raise OSError(errno.EILSEQ, NOT_TEXT)
+        data = file.read(before.offset, count)
+        after = file.mark(before.offset + len(data))
+        if not file.contains(before):  # truncated under our hands
+            self.more = True
+            return False
+        self.close()
+        self._file, self._fed, self._given = file.again(), after, self._given or before
+        self._signals += self._framer.feed(data)
+        self._patience.watch(self._framer)
+        if not data and self._patience.has_run_out(self._framer):
+            self._signals += self._framer.flush()
+        held = self._framer.end - self._framer.settled
+        self._give(file.mark(after.offset - held) if held else after)
+        return bool(data)
+
+    def _give(self, mark: Mark | None) -> None:
+        self._store([mark if mark and m == self._given else m for m in self.cursor.marks])
+        self._given = mark
+
+    def _store(self, marks: list[Mark]) -> None:
+        self.cursor = Cursor(log=self.cursor.log, position=self._framer.settled, marks=tuple(marks))
+
+
+def _next_to_read(parts: list[Part], current: Part | None) -> Part | None:
+    """The oldest file with something unread. The host may write on in a renamed one."""
+    if current and current.unread and not current.live:
+        return current
+    unread = next((part for part in parts if part.unread), None)
+    return unread or current or next((part for part in parts if part.live), None)
+
+
+def _moved(part: Part) -> Mark:
+    """The part's mark, as one for the file that holds those bytes now."""
+    if part.mark and (part.mark.inode, part.mark.offset) == (part.file.inode, part.offset):
+        return part.mark
+    return part.file.mark(part.offset)
+
+
+def _status(target: Path | int) -> object:
+    try:
+        status = os.stat(target)  # noqa: PTH116 - also takes a descriptor
+    except OSError as error:
+        return error.errno
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,0 +1,56 @@
+"""Following standard input, which cannot be read twice."""
+
+import errno
+import os
+import select
+import sys
+
+from selffix.records.signals import Cursor, Signal
+from selffix.sense.follower import NOT_TEXT, READ_BYTES
+from selffix.sense.framer import Framer
+from selffix.sense.lines import looks_binary
+from selffix.sense.patience import Clock, Patience
+from selffix.sense.patterns import STDIN
+from selffix.settings.framing import Framing
+
+
+class StdinFollower:
+    def __init__(self, position: int, framing: Framing, clock: Clock) -> None:
+        self.more = False
+        self._framer = Framer(framing, STDIN, position)
+        self._patience = Patience(clock)
+        self._signals: list[Signal] = []
+        self._binary: bool | None = None
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(log=STDIN, position=self._framer.settled)
+
+    def advance(self) -> None:
+        data, ended = _waiting(sys.stdin.fileno())
+        if self._binary is None and data:
+            self._binary = looks_binary(data)
+        if self._binary:
+            raise OSError(errno.EILSEQ, NOT_TEXT)
+        self._signals += self._framer.feed(data)
+        self._patience.watch(self._framer)
+        if ended:
+            self._signals += self._framer.finish()
+        elif not data and self._patience.has_run_out(self._framer):
+            self._signals += self._framer.flush()
+        # No file event announces a pipe's writer, which may be blocked on a full pipe.
+        self.more = not ended and (bool(data) or self._framer.holding)
+
+    def take(self) -> list[Signal]:
+        signals, self._signals = self._signals, []
+        return signals
+
+
+def _waiting(descriptor: int) -> tuple[bytes, bool]:
+    """What can be read without blocking, and whether the stream has ended."""
+    data = bytearray()
+    while len(data) < READ_BYTES and select.select([descriptor], [], [], 0)[0]:
+        if not (piece := os.read(descriptor, READ_BYTES - len(data))):
+            return bytes(data), True
+        data += piece
+    return bytes(data), False

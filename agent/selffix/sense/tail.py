@@ -1,0 +1,125 @@
+"""Following any number of logs from where the last reading stopped."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from selffix.records.signals import Cursor, Reading
+from selffix.sense.files import LogFile
+from selffix.sense.follower import Follower
+from selffix.sense.patience import Clock
+from selffix.sense.patterns import (
+    COMPRESSED,
+    STDIN,
+    absolute,
+    covers,
+    expand,
+    is_glob,
+    without_aliases,
+)
+from selffix.sense.rotation import owned_by
+from selffix.sense.stdin import StdinFollower
+from selffix.sense.times import merge_by_time
+from selffix.settings.framing import Framing
+
+
+class Tail:
+    """Commit each reading's cursors with its signals; if that fails, start a new Tail.
+
+    A pattern that no cursor knows starts at the end of its logs, unless `from_start`. A log that
+    appears later is read from its start.
+    """
+
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        framing: Framing,
+        cursors: Iterable[Cursor] = (),
+        from_start: bool = False,
+        clock: Clock = time.monotonic,
+    ) -> None:
+        self._patterns = [pattern for pattern in patterns if pattern != STDIN]
+        self._framing = framing
+        self._clock = clock
+        stored = {cursor.log: cursor for cursor in cursors}
+        position = stored.pop(STDIN, Cursor(log=STDIN)).position
+        self._stdin = StdinFollower(position, framing, clock) if STDIN in patterns else None
+        self._followers = {
+            log: Follower(cursor, framing, clock)
+            for log, cursor in stored.items()
+            if any(covers(pattern, log) for pattern in self._patterns)
+        }
+        new = [p for p in self._patterns if not any(covers(p, log) for log in stored)]
+        # A glob with no match gets a cursor under its own name, to show that it was watched.
+        names = [name for pattern in new for name in _matches(pattern) or [absolute(pattern)]]
+        self._wanted = names if from_start else []
+        self._unplaced = self._follow(names)
+        for log in list(self._unplaced):
+            with suppress(OSError):  # tried again, and reported, by `read`
+                self._place(log)
+
+    def read(self) -> Reading:
+        self._follow([name for pattern in self._patterns for name in _matches(pattern)])
+        problems: dict[str, str] = {}
+        for log, follower in self._followers.items():
+            with _reported(log, problems):
+                if log in self._unplaced:
+                    self._place(log)
+                follower.advance(partial(self._owned_by_another, log))
+        self._keep_in_step()
+        sources: list[Follower | StdinFollower] = [
+            follower for log, follower in self._followers.items() if log not in self._unplaced
+        ]
+        if self._stdin:
+            sources.append(self._stdin)
+            with _reported(STDIN, problems):
+                self._stdin.advance()
+        return Reading(
+            signals=tuple(merge_by_time([source.take() for source in sources])),
+            cursors=tuple(source.cursor for source in sources),
+            more=any(source.more for source in sources),
+            problems=problems,
+        )
+
+    def close(self) -> None:
+        for follower in self._followers.values():
+            follower.close()
+
+    def _keep_in_step(self) -> None:
+        """A load line in one log must not come after the failure that followed it in another."""
+        active = {follower for follower in self._followers.values() if follower.has_signals}
+        for follower in self._followers.values():
+            if len(active) > (follower in active):
+                follower.stop_holding()
+
+    def _follow(self, names: list[str]) -> list[str]:
+        """Start on those of the logs that are new, and name them."""
+        if all(name in self._followers for name in names):
+            return []
+        logs = without_aliases(dict.fromkeys([*self._followers, *names]))
+        new = [log for log in logs if log not in self._followers]
+        for log in new:
+            self._followers[log] = Follower(Cursor(log=log), self._framing, self._clock)
+        return new
+
+    def _place(self, log: str) -> None:
+        self._followers[log].skip_past(partial(self._owned_by_another, log), but=self._wanted)
+        self._unplaced.remove(log)
+
+    def _owned_by_another(self, log: str, file: LogFile) -> bool:
+        return owned_by((f.cursor for name, f in self._followers.items() if name != log), file)
+
+
+def _matches(pattern: str) -> list[str]:
+    skipped = COMPRESSED if is_glob(pattern) else ()
+    return [absolute(name) for name in expand(pattern) if not name.endswith(skipped)]
+
+
+@contextmanager
+def _reported(log: str, problems: dict[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        problems[log] = f"The log {log} cannot be followed: {cause}. Give a readable text file."

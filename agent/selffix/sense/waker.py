@@ -1,0 +1,90 @@
+"""Waking the heartbeat early when a log is written."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import watchfiles
+
+from selffix.sense.patterns import STDIN, absolute, covers, expand, is_rotation
+
+_RECHECK_MS = 1000
+
+
+class Waker:
+    """While entered, sets `wake` on writes to the logs, or directly in the `also` folders.
+
+    Only a hint: events can be missed, and a folder that cannot be watched is left to the timer.
+    """
+
+    def __init__(
+        self, patterns: Sequence[str], also: Sequence[Path], wake: threading.Event
+    ) -> None:
+        self._patterns = [pattern for pattern in patterns if pattern != STDIN]
+        self._also = also
+        self._wake = wake
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="selffix-waker", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._stop.is_set():
+            with suppress(OSError, RuntimeError):  # a folder went away, or inotify is exhausted
+                if folders := self._folders():
+                    self._watch(folders)
+                    continue
+            self._stop.wait(_RECHECK_MS / 1000)
+
+    def _watch(self, folders: dict[Path, int]) -> None:
+        """Until the folders change: a watch does not survive its folder being recreated."""
+        logs = self._logs()
+        for changes in watchfiles.watch(
+            *folders,
+            watch_filter=None,
+            debounce=100,
+            stop_event=self._stop,
+            rust_timeout=_RECHECK_MS,
+            yield_on_timeout=True,
+            recursive=False,
+        ):
+            paths = {Path(name) for _, name in changes}
+            if any(self._matters(path, logs) for path in paths):
+                self._wake.set()
+            if paths & folders.keys() or (self._folders(), self._logs()) != (folders, logs):
+                return
+
+    def _matters(self, path: Path, logs: set[Path]) -> bool:
+        return (
+            path in logs
+            or any(is_rotation(str(path), str(log)) for log in logs)
+            or any(covers(pattern, str(path)) for pattern in self._patterns)
+            or any(path.parent == _real(folder) for folder in self._also)
+        )
+
+    def _logs(self) -> set[Path]:
+        return {_real(name) for pattern in self._patterns for name in expand(pattern)}
+
+    def _folders(self) -> dict[Path, int]:
+        """Those that exist, with their inodes. Watching a file itself would not see rotation."""
+        wanted = {log.parent for log in self._logs()}
+        wanted |= {_real(Path(absolute(pattern)).parent) for pattern in self._patterns}
+        wanted |= {_real(folder) for folder in self._also}
+        return {
+            folder: folder.stat().st_ino
+            for folder in wanted
+            if os.access(folder, os.R_OK) and folder.is_dir()
+        }
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))

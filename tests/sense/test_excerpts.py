@@ -1,0 +1,84 @@
+import gzip
+import io
+import random
+import sys
+from pathlib import Path
+
+import pytest
+
+from selffix.errors import UsageError
+from selffix.sense import read_excerpts
+from selffix.settings.framing import Framing
+
+HOSTS = Path(__file__).parents[1] / "cases/hosts"
+TEXT = "INFO host: caf\u00e9\nERROR host: failed\n  detail\n"
+
+
+def texts(*patterns):
+    return [signal.text for signal in read_excerpts([str(p) for p in patterns], Framing())]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("\n", "\r").encode(),
+        TEXT.rstrip().encode(),
+        gzip.compress(TEXT.encode()),
+        b"\0" * 300_000 + TEXT.encode(),
+    ],
+    ids=["bom", "utf-16", "crlf", "cr", "no-final-newline", "gzip", "nuls"],
+)
+def test_a_log_as_people_save_it_from_a_file_or_stdin(tmp_path, monkeypatch, data):
+    (tmp_path / "log").write_bytes(data)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert texts(tmp_path / "log") == texts("-") == ["caf\u00e9", "failed\n  detail"]
+
+
+@pytest.mark.parametrize(("data", "expected"), [(b"", []), (b"caf\xe9\n", ["caf\ufffd"])])
+def test_an_empty_log_and_stray_bytes_are_fine(tmp_path, data, expected):
+    (tmp_path / "log").write_bytes(data)
+    assert texts(tmp_path / "log") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("missing.log", "does not exist"),
+        ("*.none", "No log matches"),
+        ("folder", "is a folder"),
+        ("cut.gz", "damaged gzip"),
+        ("core", "binary"),
+        ("core/below", "Not a directory"),
+    ],
+)
+def test_a_bad_log_is_named_with_its_cause(tmp_path, name, cause):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(TEXT.encode())[:-10])
+    (tmp_path / "core").write_bytes(random.Random(0).randbytes(5000))
+    with pytest.raises(UsageError, match=cause) as raised:
+        texts(tmp_path / name)
+    assert name in raised.value.message
+
+
+def test_a_real_name_wins_over_glob_syntax(tmp_path):
+    (tmp_path / "a[1].log").write_text("literal\n")
+    (tmp_path / "a1.log").write_text("matched\n")
+    assert texts(tmp_path / "a[1].log") == ["literal"]
+
+
+def test_logs_are_read_once_each_and_merged_by_time(tmp_path):
+    (tmp_path / "a.log").write_text("2026-01-02 10:00:01 one\n2026-01-02 10:00:03 three\nINFO 3b\n")
+    (tmp_path / "b.log").write_text("2026-01-02 10:00:02 two\n2026-01-02 10:00:04 four\n")
+    assert texts(tmp_path / "*.log", tmp_path / "a.log") == ["one", "two", "three", "3b", "four"]
+
+
+@pytest.mark.parametrize("host", ["appdaemon", "errbot", "opsdroid", "ovos"])
+def test_real_hosts_need_no_configuration(host):
+    signals = list(read_excerpts([str(HOSTS / f"{host}-runtime/host.log")], Framing()))
+    assert all(signal.level and signal.logger for signal in signals)
+    crash = next(signal for signal in signals if "Traceback" in signal.text)
+    assert crash.level == "ERROR"
+    assert crash.text.endswith("\nZeroDivisionError: division by zero")
