@@ -1,0 +1,73 @@
+"""Tell whose fault a failure in the sandbox is: the logged one, the sandbox's or the draft's."""
+
+import difflib
+
+from selffix.diagnose import failure_in
+from selffix.records.verdicts import Subject
+from selffix.verify.remarks import Remark, rejected
+from selffix.verify.steps import Answer, Lack, Trial
+
+CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
+_LACKS = {
+    "package": "the sandbox lacks the package `{}`; " + CURE,
+    "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
+    "file": "the sandbox cannot open the file {}; put it in an image for --image",
+    "network": "the sandbox has no network",
+}
+
+
+def is_logged(subject: Subject, answer: Answer) -> bool:
+    """Whether this is the failure that the log showed."""
+    logged = subject.incident
+    if logged is None:
+        return False
+    if answer.outcome == "timeout":
+        return logged.kind == "timeout"
+    seen = failure_in(answer.traceback, list(subject.files), next(iter(logged.entries), None))
+    if seen is None or seen.file != logged.file:
+        return False
+    # Two versions of a language word one syntax error differently, and some hosts log no frames.
+    same_words = (seen.error_type, seen.message) == (logged.error_type, logged.message)
+    both_syntax = seen.kind == logged.kind == "syntax"
+    return seen.id == logged.id or both_syntax or (same_words and logged.function is None)
+
+
+def lacking(lack: Lack) -> str:
+    return _LACKS[lack.kind].format(lack.name)
+
+
+def why_not(answer: Answer) -> str:
+    return lacking(answer.lacks) if answer.lacks else str(answer)
+
+
+def draft_line(subject: Subject, trial: Trial) -> int | None:
+    return trial.draft.line if trial.draft.file == subject.file else None
+
+
+def obstacle(subject: Subject, trial: Trial) -> Remark | None:
+    """The remark for a draft that stopped for want of something; None if it failed by itself."""
+    _, original, draft = trial
+    if draft.outcome == "not-run":
+        return Remark("inconclusive", str(draft))
+    if draft.lacks is None or (draft.fails_like(original) and is_logged(subject, original)):
+        return None
+    hidden = not original.ok and _was_there(subject, draft, draft.lacks)
+    if draft.lacks == original.lacks or hidden:
+        return Remark("inconclusive", lacking(draft.lacks))
+    line = draft_line(subject, trial)
+    if draft.lacks.kind == "package":
+        advice = f"Use only what the skill already imports, or if the host has it, {CURE}"
+        return rejected(f"the draft needs a package that is not installed: {draft}. {advice}", line)
+    detail = f"the draft needs something new, and {lacking(draft.lacks)}: {draft}"
+    return Remark("inconclusive", detail, "caution", line)
+
+
+def _was_there(subject: Subject, draft: Answer, lack: Lack) -> bool:
+    """Whether the old text had the line that stopped the draft, give or take the slip mended."""
+    lines = [
+        line.strip("\ufeff \t") for text in subject.files.values() for line in text.splitlines()
+    ]
+    if draft.source_line and draft.source_line in lines:
+        return True
+    naming = [line for line in lines if lack.name.partition(".")[0] in line]
+    return bool(difflib.get_close_matches(draft.source_line, naming, n=1, cutoff=0.7))

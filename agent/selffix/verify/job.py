@@ -1,0 +1,81 @@
+"""Pack runs of a skill into one sandbox job, and read its record."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib import resources
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from selffix.formats import format_of
+from selffix.records.base import Record
+from selffix.records.verdicts import Subject
+from selffix.sandboxes.base import Job, Sandbox
+from selffix.sandboxes.exchange import WRITABLE
+from selffix.settings import Settings
+from selffix.verify.steps import Answer, Step
+
+_PACKAGE = "selffix_runners"
+_STEP_SHARE = 1 / 6
+# The rest of the job's time is for starting up and for writing the record.
+_RUNS_SHARE = 0.85
+_RECORD = TypeAdapter(list[list[Answer]])
+_ENDINGS = {
+    "timeout": "ran out of time (setting limits.time_s)",
+    "memory": "ran out of memory (setting limits.memory_mb)",
+    "output": "wrote too much (setting limits.output_kb)",
+    "crashed": "ended without a result",
+}
+
+
+class Run(Record):
+    """Steps that share one fresh copy of the files."""
+
+    steps: tuple[Step, ...]
+    changes: dict[str, str] = Field(default_factory=dict)
+    seed: int = 1
+    """For whatever the language leaves to chance."""
+
+
+class NoRecordError(Exception):
+    """The job as a whole did not finish, so that no step can be blamed."""
+
+
+def run_job(
+    subject: Subject, runs: Sequence[Run], sandbox: Sandbox, settings: Settings
+) -> list[list[Answer]]:
+    """For each run, an answer to each step."""
+    plan = json.dumps(_plan(subject, runs, settings))
+    files = {"supervisor.py": _runners()["supervisor.py"], "plan.json": plan}
+    result = sandbox.run(Job(files=files, script="supervisor.py"))
+    if result.ended != "finished":
+        last_words = result.stderr.strip().splitlines()[-1:]
+        raise NoRecordError(": ".join([f"the job {_ENDINGS[result.ended]}", *last_words]))
+    try:
+        return _RECORD.validate_python((result.record or {}).get("runs"))
+    except ValidationError as error:
+        raise NoRecordError("the job's result was spoilt") from error
+
+
+def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str, object]:
+    # Skills may import each other through the folder's name.
+    root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
+    return {
+        "files": _under(_PACKAGE, _runners()) | _under(root, subject.files),
+        "probe": f"{_PACKAGE}.{format_of(subject.file).probe}",
+        "request": {"root": root},
+        "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
+        "total_s": settings.limits.time_s * _RUNS_SHARE,
+        "writable": WRITABLE,
+        "runs": [run.model_dump() | {"changes": _under(root, run.changes)} for run in runs],
+    }
+
+
+def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
+    return {f"{folder}/{name}": text for name, text in files.items()}
+
+
+@cache
+def _runners() -> dict[str, str]:
+    files = resources.files("selffix.runners").iterdir()
+    return {file.name: file.read_text("utf-8") for file in files if file.name.endswith(".py")}

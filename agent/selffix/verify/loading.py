@@ -1,0 +1,72 @@
+"""Does the draft parse, lint and load in the sandbox, and do its dependents?"""
+
+from collections.abc import Sequence
+
+from selffix.records.verdicts import Subject
+from selffix.verify.blame import CURE, draft_line, is_logged, obstacle
+from selffix.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.verify.steps import Trial
+
+
+def check_parse(subject: Subject, trial: Trial) -> Report:
+    _, original, draft = trial
+    same = draft.fails_like(original) and draft.source_line == original.source_line
+    if draft.ok:
+        remark = Remark("passed", f"parses under the sandbox's {draft.message}")
+    elif draft.outcome == "not-run" or (same and not is_logged(subject, original)):
+        detail = f"the sandbox cannot read the original either ({draft}); if the host can, {CURE}"
+        remark = Remark("inconclusive", detail)
+    else:
+        remark = rejected(f"the draft does not parse in the sandbox: {draft}", draft.line)
+    return report("parse", "parses", [remark])
+
+
+def check_lint(subject: Subject, content: str, trial: Trial) -> Report:
+    if not trial.draft.ok:
+        return skipped("lint", f"{trial.draft}; the gate linted the draft")
+    known = {problem.message for problem in trial.original.problems}
+    # A linter says nothing about the lines of an original that does not parse.
+    old_lines = {line.strip() for line in subject.original.splitlines()}
+    written = {n for n, text in enumerate(content.splitlines(), 1) if text.strip() not in old_lines}
+    remarks = [
+        Remark("failed", f"{problem.message} at line {problem.line}", "caution", problem.line)
+        for problem in trial.draft.problems
+        if problem.message not in known and problem.line in written
+    ]
+    return report("lint", "lint", remarks or [Remark("passed", "no new problem")])
+
+
+def check_load(subject: Subject, trial: Trial) -> Report:
+    return report("load", "loads", [_loading(subject, trial)])
+
+
+def check_dependents(subject: Subject, trials: Sequence[Trial], original_loads: bool) -> Report:
+    if not trials:
+        return skipped("dependents", "no other skill uses this file")
+    remarks = [_dependent(subject, trial, original_loads) for trial in trials if not trial.draft.ok]
+    loaded = Remark("passed", "still loading: " + ", ".join(trial.step.file for trial in trials))
+    return report("dependents", "dependents", [*remarks, loaded])
+
+
+def _loading(subject: Subject, trial: Trial) -> Remark:
+    step, original, draft = trial
+    if draft.ok:
+        return Remark("passed", f"{step} loads")
+    if remark := obstacle(subject, trial):
+        return remark
+    alike = (draft.outcome, draft.error_type) == (original.outcome, original.error_type)
+    if alike and not is_logged(subject, original):
+        detail = f"{step} does not load in the sandbox, with the draft or without: {draft}"
+        return Remark("inconclusive", f"{detail}. If the host has what it needs, {CURE}", "caution")
+    return rejected(f"with the draft, {step} does not load: {draft}", draft_line(subject, trial))
+
+
+def _dependent(subject: Subject, trial: Trial, original_loads: bool) -> Remark:
+    step, original, draft = trial
+    if draft.fails_like(original) and not draft.lacks and not is_logged(subject, original):
+        return Remark("inconclusive", f"{step} did not load before the draft either: {draft}")
+    remark = _loading(subject, trial)
+    if remark.severity and not original_loads and draft.file != subject.file:
+        # The broken file hid whatever else is wrong with those that import it.
+        return remark._replace(result="inconclusive", severity="caution")
+    return remark

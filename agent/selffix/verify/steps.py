@@ -1,0 +1,100 @@
+"""The probe protocol: what a probe can be asked, and what it answers."""
+
+import json
+from typing import Literal, NamedTuple, Self
+
+from pydantic import Field, JsonValue
+
+from selffix.records.base import Record
+from selffix.records.incidents import Call
+
+_SHOWN_CHARS = 600
+
+
+def brief(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}..."
+
+
+class Step(Record):
+    action: Literal["parse", "lint", "load", "call"]
+    file: str
+    function: str | None = None
+    args: tuple[JsonValue, ...] = ()
+    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    recorded: str | None = None
+    """What the host saw this call return, as JSON text."""
+    trace: bool = False
+    """A failure is to come with the text that a host would log for it."""
+
+    @classmethod
+    def calling(cls, call: Call, *, trace: bool = False) -> Self:
+        given = call.model_dump(include={"file", "function", "args", "kwargs"})
+        recorded = None if call.error else json.dumps(call.result)
+        return cls(action="call", recorded=recorded, trace=trace, **given)
+
+    def __str__(self) -> str:
+        if self.action != "call":
+            return self.file
+        shown = [json.dumps(value, ensure_ascii=False) for value in self.args]
+        shown += [f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in self.kwargs.items()]
+        return f"{self.function}({brief(', '.join(shown))})"
+
+
+class Lack(Record):
+    """Something that the code asked for and the sandbox does not have."""
+
+    kind: Literal["package", "variable", "file", "network"]
+    name: str = ""
+
+
+class Lint(Record):
+    line: int
+    message: str
+
+
+class Answer(Record):
+    outcome: Literal["ok", "raised", "memory", "unavailable", "timeout", "exited", "not-run"]
+    """`unavailable`: the probe cannot try this step. The last three come from the supervisor."""
+    message: str = ""
+    result: str | None = None
+    """What a call returned, as `comparable` text."""
+    as_recorded: bool = False
+    is_json: bool = True
+    """False when the result had to be converted, so that a host may have recorded it otherwise."""
+    problems: tuple[Lint, ...] = ()
+    error_type: str | None = None
+    traceback: str = ""
+    file: str | None = None
+    """With `line` and `source_line`, the innermost place in a skill that was running."""
+    line: int | None = None
+    source_line: str = ""
+    deliberate: bool = False
+    """The skill raised this error itself, with a message."""
+    lacks: Lack | None = None
+    output: str = ""
+    """The last that was printed before the process exited."""
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "ok"
+
+    def fails_like(self, other: "Answer") -> bool:
+        mine = (self.outcome, self.error_type, self.message)
+        return not self.ok and mine == (other.outcome, other.error_type, other.message)
+
+    def __str__(self) -> str:
+        if self.outcome == "not-run":
+            return "the job ran out of time (setting limits.time_s)"
+        error = ": ".join(filter(None, (self.error_type, self.message)))
+        what = "it ran out of memory" if self.outcome == "memory" else error
+        place = f" at {self.file} line {self.line} (`{self.source_line}`)" if self.file else ""
+        printed = f" after printing {self.output.strip()!r}" if self.output.strip() else ""
+        return what + place + printed
+
+
+class Trial(NamedTuple):
+    """One step, and how each side answered it."""
+
+    step: Step
+    original: Answer
+    draft: Answer

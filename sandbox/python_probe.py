@@ -1,0 +1,141 @@
+"""Parse, lint, load and call Python skills."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import random
+import sys
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .probing import Json, clipped, comparable, serve
+from .python_failure import describe
+from .python_loader import Loader
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+MAX_YIELDS = 1000
+MAX_PROBLEMS = 50
+_RUFF = "ruff check --isolated --no-cache --exit-zero --output-format=json --select=F821,F822,F823"
+
+
+class UnavailableError(Exception):
+    """The step cannot be tried here, which says nothing about the skill."""
+
+
+class PythonProbe:
+    def __init__(self, request: Json) -> None:
+        self._root = Path(request["root"]).resolve()
+        self._seed = request["seed"]
+        self._loader = Loader(self._root)
+        self._instances: dict[type, object] = {}
+        self._loop: AbstractEventLoop | None = None
+        os.chdir(self._root)
+
+    def __call__(self, step: Json) -> Json:
+        random.seed(self._seed)
+        try:
+            return {"outcome": "ok", **getattr(self, step["action"])(step)}
+        except UnavailableError as error:
+            return {"outcome": "unavailable", "message": clipped(str(error), 300)}
+        except BaseException as error:  # noqa: BLE001 - sys.exit() is a failure like any other
+            return describe(error, self._root, step)
+
+    def parse(self, step: Json) -> Json:
+        path = self._root / step["file"]
+        compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
+        return {"message": f"Python {sys.version.split()[0]}"}
+
+    def lint(self, step: Json) -> Json:
+        import subprocess
+
+        command = [*_RUFF.split(), str(self._root / step["file"])]
+        # Each of ruff's threads, one for each core, would count against the sandbox's limits.
+        env = {**os.environ, "RAYON_NUM_THREADS": "1"}
+        try:
+            found = json.loads(subprocess.check_output(command, env=env))
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            raise UnavailableError("the sandbox has no working ruff") from error
+        problems = [
+            {"line": it["location"]["row"], "message": clipped(it["message"], 200)} for it in found
+        ]
+        return {"problems": problems[:MAX_PROBLEMS]}
+
+    def load(self, step: Json) -> Json:
+        self._loader.load(step["file"])
+        return {}
+
+    def call(self, step: Json) -> Json:
+        target: Any = self._loader.load(step["file"])
+        for name in step["function"].split("."):
+            target = self._member(target, name)
+        value = target(*step["args"], **step["kwargs"])
+        if isinstance(value, (Awaitable, AsyncIterator)):
+            value = self._wait_for(value)
+        if isinstance(value, Iterator):
+            value = list(itertools.islice(value, MAX_YIELDS))
+        return _result(value)
+
+    def _member(self, owner: object, name: str) -> object:
+        if not hasattr(owner, name):
+            raise UnavailableError(f"`{name}` is not defined")
+        if not isinstance(owner, type):
+            return getattr(owner, name)
+        unbound = [vars(base).get(name) for base in owner.__mro__]
+        if any(isinstance(member, (staticmethod, classmethod)) for member in unbound):
+            return getattr(owner, name)
+        return getattr(self._instance(owner), name)
+
+    def _instance(self, kind: type) -> object:
+        if kind not in self._instances:
+            try:
+                self._instances[kind] = kind()
+            except TypeError as error:
+                if error.__traceback__ and error.__traceback__.tb_next:
+                    raise
+                raise UnavailableError(f"only the host can create `{kind.__name__}`") from error
+        return self._instances[kind]
+
+    def _wait_for(self, value: Awaitable[object] | AsyncIterator[object]) -> object:
+        import asyncio
+
+        self._loop = self._loop or asyncio.new_event_loop()
+        return self._loop.run_until_complete(_awaited(value))
+
+
+async def _awaited(value: Awaitable[object] | AsyncIterator[object]) -> object:
+    if isinstance(value, Awaitable):
+        return await value
+    items = []
+    async for item in value:
+        items.append(item)
+        if len(items) == MAX_YIELDS:
+            break
+    return items
+
+
+def _result(value: object) -> Json:
+    try:
+        return {"result": comparable(json.dumps(value))}
+    except (TypeError, ValueError):
+        pass
+    try:
+        text = json.dumps(value, default=_plain)
+    except (TypeError, ValueError):
+        text = json.dumps(repr(value))
+    return {"result": comparable(text), "is_json": False}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    shown = repr(value)
+    return getattr(value, "__dict__", shown) if " at 0x" in shown else shown
+
+
+if __name__ == "__main__":
+    serve(PythonProbe)

@@ -1,0 +1,76 @@
+"""Subjects to verify, made from a few lines of code or from the folders of cases."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+from selffix.diagnose import failure_in
+from selffix.records.drafts import Draft
+from selffix.records.incidents import Call
+from selffix.records.verdicts import Subject
+from selffix.sandboxes import open_sandbox
+from selffix.settings import Settings
+from selffix.settings.limits import Limits
+from selffix.verify import verify
+
+CASES = Path(__file__).parents[1] / "cases"
+SETTINGS = Settings(sandbox="bubblewrap")
+IMPATIENT = Settings(sandbox="bubblewrap", limits=Limits(time_s=18, memory_mb=128))
+_SANDBOXES = {}
+
+
+def sandbox_for(settings=SETTINGS):
+    if settings not in _SANDBOXES:
+        _SANDBOXES[settings] = open_sandbox(settings, print)
+    return _SANDBOXES[settings]
+
+
+def verified(subject, content, settings=SETTINGS):
+    draft = Draft(file=subject.file, content=dedent(content), source="model")
+    return verify(subject, draft, sandbox_for(settings), settings)
+
+
+def check(verdict, name):
+    return next(check for check in verdict.checks if check.name == name)
+
+
+def call(*args, result=None, function="handle", file="skill.py"):
+    return Call(file=file, function=function, args=args, result=result)
+
+
+def subject_of(text, *calls, **others):
+    """Each keyword is another module."""
+    files = {f"{name}.py": dedent(code) for name, code in {"skill": text, **others}.items()}
+    return Subject(file="skill.py", files=files, calls=calls)
+
+
+def failing(subject, folder, *args, file="skill.py", env=None):
+    """The subject, with the incident of really loading `file` and calling its `handle`."""
+    for name, text in subject.files.items():
+        (folder / name).write_text(text)
+    host = f"import {Path(file).stem} as skill; skill.handle(*{args!r})"
+    command = [sys.executable, "-B", "-c", f"import sys; sys.path[0] = {str(folder)!r}; {host}"]
+    log = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stderr
+    inputs = (Call(file=file, function="handle", args=args, error=log),) if args else ()
+    incident = failure_in(log, list(subject.files)).model_copy(update={"inputs": inputs})
+    return subject.model_copy(update={"incident": incident})
+
+
+def case_subject(case, skills):
+    file = json.loads((case / "expected.json").read_text())["file"]
+    files = {path.name: path.read_text() for path in (case / skills).glob("*.py")}
+    fields = ("function", "args", "kwargs", "result", "error")
+    calls = [
+        Call(file=f"{line['skill']}.py", **{name: line.get(name) for name in fields})
+        for line in map(json.loads, (case / "calls.jsonl").read_text().splitlines())
+    ]
+    failed = tuple(call for call in calls if call.error)
+    return Subject(
+        file=file,
+        files=files,
+        dependents=tuple(sorted(files.keys() - {file})),
+        incident=failure_in(failed[0].error, list(files)).model_copy(update={"inputs": failed}),
+        calls=tuple(call for call in calls if not call.error),
+    )
