@@ -134,3 +134,8 @@ PIECES = ["password", "=", ": ", '"', "'", "\\", "\r\n", " ", "a1b2c3d4", "_", "
 def test_restoring_undoes_masking_exactly(text):
     masker = Masker(Settings())
     assert masker.restore(masker.mask(f'password="{text}" {text}')) == f'password="{text}" {text}'
+
+
+@pytest.mark.parametrize("piece", ["sk-", "eyJ-", "key: ", "://a"])
+def test_a_long_run_of_near_misses_does_not_hang(piece):
+    assert Masker(Settings()).mask(piece * 50_000) == piece * 50_000

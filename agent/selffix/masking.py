@@ -16,11 +16,11 @@ _SECRET_VARIABLE = re.compile(r"(?i)(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
 _SHAPES = [
     re.compile(shape)
     for shape in (
-        r"\b(?:sk|xox[a-z]|xapp|glpat)-(?=[\w-]*[\dA-Z])[\w-]{16,}",
+        r"\b(?:sk|xox[a-z]|xapp|glpat)-(?=[\w-]{0,40}[\dA-Z])[\w-]{16,}",
         r"\b(?:[sr]k_(?:live|test)|gh[pousr]|github_pat|hf|gsk|npm|whsec)_[^\W_]{16}\w*",
         r"\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\bAIza[\w-]{30,}|\bSG\.[\w-]{16,}\.[\w-]{16,}",
         r"(?<!\d)\d{8,10}:AA[\w-]{30,}",  # A Telegram bot's token.
-        r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+        r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})",
         r"(?i)\bauthorization\W{1,6}(?:bearer|basic|token) +([\w.~+/-]{6,}=*)",
         r"\b[Bb]earer +((?=[\w.~+/-]*\d)[\w.~+/-]{8,}=*)",
