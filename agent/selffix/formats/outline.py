@@ -58,6 +58,8 @@ class Definition(Record):
     decorators: tuple[Decorator, ...] = ()
     always_returns: bool = False
     """A function that cannot run off its end."""
+    gives_result: bool = False
+    """A function that returns a value on some path."""
 
     @property
     def short_name(self) -> str:

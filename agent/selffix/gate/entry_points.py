@@ -16,7 +16,7 @@ def same_entry_points(change: Change) -> Iterator[Objection]:
             continue
         if new.kind != old.kind:
             yield Objection(f"`{old.name}` is no longer a {old.kind}", new.first_line)
-        else:
+        elif new.name == old.name:
             yield from _asynchrony(old, new, change)
             yield from _decorators(old, new, change)
             yield from _parameters(old, new, change)
@@ -65,7 +65,8 @@ def _parameters(old: Definition, new: Definition, change: Change) -> Iterator[Ob
         if broken := next(_broken_calls(old.signature, new.signature), None):
             yield Objection(f"`{old.name}` {broken}", new.first_line, asked)
     elif old.signature:
-        yield Objection(f"`{old.name}` no longer takes its own object first", new.first_line)
+        message = f"`{old.name}` can no longer be called as it was"
+        yield Objection(message, new.first_line, change.complains_of(old.short_name))
 
 
 def _broken_calls(old: Signature, new: Signature) -> Iterator[str]:

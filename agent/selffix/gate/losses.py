@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from selffix.formats.outline import Definition, Statement
-from selffix.gate.change import Change, Objection
+from selffix.gate.change import Change, Objection, Version
 
 # Someone who deletes a line or two at the end of a file may well mean to.
 _DELIBERATE_STATEMENTS = 2
@@ -19,7 +19,9 @@ def nothing_dropped(change: Change) -> Iterator[Objection]:
     for gone in change.gone:
         if not gone.entry_point and (gone.public or gone.short_name in change.members_used):
             yield Objection(f"the {gone.kind} `{gone.name}` is gone")
-    yield from _cut_short(change)
+    # A reply that ran out of room often still parses.
+    if objection := _lost_result(change) or _lost_tail(change):
+        yield objection
 
 
 def revert(change: Change) -> Iterator[Objection]:
@@ -27,22 +29,29 @@ def revert(change: Change) -> Iterator[Objection]:
         yield Objection("going back to an earlier version loses the work done since")
 
 
-def _cut_short(change: Change) -> Iterator[Objection]:
-    """A reply that ran out of room often still parses: it stops where the original went on."""
+def _lost_result(change: Change) -> Objection | None:
+    """The draft's last function used to end by giving a result, and now just stops."""
+    old, new = _last_function(change)
+    if not (old and new and old.gives_result and old.always_returns) or new.always_returns:
+        return None
+    shorter = _length(new, change.new) < _length(old, change.old)
+    message = f"the draft is cut short: `{new.name}` stops without giving a result"
+    return Objection(message, new.last_line, doubtful=not shorter)
+
+
+def _lost_tail(change: Change) -> Objection | None:
+    """The draft ends on a statement after which the original went on."""
     if not change.new.outline.statements:
-        return
+        return None
     last = change.new.outline.statements[-1]
     lost = _lost_after(last, change)
-    old, new = _function_around(last, change)
+    old, new = _last_function(change)
     if old and new and new.always_returns:
         lost = [statement for statement in lost if not old.holds(statement.line)]
     if not lost:
-        return
-    if old and new and old.always_returns and not new.always_returns:
-        yield Objection(f"the draft is cut short: `{new.name}` stops before its end", last.line)
-    else:
-        message = f"the draft is cut short: it lacks the original from line {lost[0].line} on"
-        yield Objection(message, last.line, doubtful=len(lost) <= _DELIBERATE_STATEMENTS)
+        return None
+    message = f"the draft is cut short: it lacks the original from line {lost[0].line} on"
+    return Objection(message, last.line, doubtful=len(lost) <= _DELIBERATE_STATEMENTS)
 
 
 def _lost_after(last: Statement, change: Change) -> list[Statement]:
@@ -63,11 +72,14 @@ def _lost_after(last: Statement, change: Change) -> list[Statement]:
     ]
 
 
-def _function_around(
-    last: Statement, change: Change
-) -> tuple[Definition | None, Definition | None]:
-    """The function in which the draft ends, as it was and as it is."""
-    for new in change.new.outline.definitions:
-        if new.kind == "function" and new.holds(last.line):
+def _last_function(change: Change) -> tuple[Definition | None, Definition | None]:
+    """The function with which the draft ends, as it was and as it is."""
+    outline = change.new.outline
+    for new in outline.definitions[-1:]:
+        if new.kind == "function" and all(s.line <= new.last_line for s in outline.statements):
             return change.old.definitions.get(new.name), new
     return None, None
+
+
+def _length(definition: Definition, version: Version) -> int:
+    return sum(definition.holds(statement.line) for statement in version.outline.statements)

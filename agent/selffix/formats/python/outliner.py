@@ -70,6 +70,7 @@ def _definition(name: str, node: ast.stmt) -> Definition:
         asynchronous=isinstance(node, ast.AsyncFunctionDef),
         decorators=decorators,
         always_returns=_always_returns(node.body),
+        gives_result=any(map(_returns_value, ast.walk(node))),
     )
 
 
@@ -84,9 +85,10 @@ def _decorator(node: ast.expr) -> Decorator:
 def _signature(node: nodes.Function, method: bool) -> Signature | None:
     given = node.args
     positional = [argument.arg for argument in (*given.posonlyargs, *given.args)]
-    if is_unread(given) or len(set(positional)) < len(positional):
+    marks = {_decorator(mark).name for mark in node.decorator_list}
+    if is_unread(given) or len(set(positional)) < len(positional) or "property" in marks:
         return None
-    if method and "staticmethod" not in (_decorator(d).name for d in node.decorator_list):
+    if method and "staticmethod" not in marks:
         if positional[:1] not in (["self"], ["cls"]):
             return None  # It may have been forgotten, and then no call has ever worked.
         del positional[0]
@@ -105,6 +107,13 @@ def _signature(node: nodes.Function, method: bool) -> Signature | None:
         more_positional=bool(given.vararg),
         more_named=bool(given.kwarg),
     )
+
+
+def _returns_value(node: ast.AST) -> bool:
+    match node:
+        case ast.Return(value=None | ast.Constant(value=None)):
+            return False
+    return isinstance(node, ast.Return)
 
 
 def _always_returns(body: list[ast.stmt]) -> bool:

@@ -110,6 +110,8 @@ def _read(code: str) -> tuple[list[ast.stmt], bool] | None:
 def _stand_in(line: str) -> tuple[list[ast.stmt], bool]:
     if found := _FUNCTION.match(line):
         code = f"{found[1] or ''}def {found[2]}({_UNREAD}): pass"
+    elif re.match(r"(async\s+)?def\b", line):
+        code = f"def _unnamed({_UNREAD}): pass"  # Keeps its body out of the enclosing scope.
     elif found := _CLASS.match(line):
         code = f"class {found[1]}: pass"
     elif found := _ASSIGNMENT.match(line):

@@ -121,10 +121,10 @@ def _put(text: str, name: str, new: _Piece, definition: str) -> str:
 
 
 def _replace(text: str, namesakes: list[_Piece], new: _Piece) -> str:
+    if nodes.digest(new.node) in (nodes.digest(old.node) for old in namesakes):
+        return text
     # A property's getter and setter share a name, and differ in their decorators.
     old = max(reversed(namesakes), key=lambda old: _decorators(old) == _decorators(new))
-    if nodes.digest(old.node) == nodes.digest(new.node):
-        return text
     start = old.start if _decorators(new) else old.node.lineno - 1
     return replace_lines(text, start, old.end, new.fitted(old.indent, old.step))
 

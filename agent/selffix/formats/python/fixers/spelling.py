@@ -3,7 +3,6 @@
 import ast
 import builtins
 import re
-from os.path import commonprefix
 
 from selffix.formats.python import nodes
 
@@ -52,7 +51,7 @@ def _is_misspelt_word(typed: str, meant: str) -> bool:
     short, long = sorted((typed, meant), key=len)
     if len(short) < 3 or long in (f"{short}s", f"{short}d", f"{short}r", f"{short}y"):
         return False
-    same = len(commonprefix([short, long]))
+    same = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
     one, other = short[same:], long[same:]
     if one[:2] == other[1::-1] and one[2:] == other[2:]:
         return True

@@ -32,7 +32,7 @@ _WELL_KNOWN = {
     "textwrap": "dedent",
     "time": "monotonic perf_counter sleep",
     "types": "SimpleNamespace",
-    "typing": "Any ClassVar Dict List Literal NamedTuple Optional Set Tuple TypedDict TypeVar Union",
+    "typing": "Any Dict List Literal NamedTuple Optional Set Tuple TypedDict TypeVar Union",
     "urllib.parse": "parse_qs quote_plus unquote urlencode urljoin urlparse",
     "uuid": "UUID uuid4",
     "zoneinfo": "ZoneInfo",
@@ -45,7 +45,8 @@ _TIMEOUT_SECONDS = 30
 # isolated interpreter, where no skill can stand in for a standard module.
 _RESOLVE = """
 import importlib, inspect, sys
-for dotted in sys.argv[2:]:
+for use in sys.argv[2:]:
+    dotted = use.removesuffix("()")
     path = sys.argv[1]
     found = importlib.import_module(path)
     print(path)
@@ -53,12 +54,12 @@ for dotted in sys.argv[2:]:
         path += "." + part
         if inspect.ismodule(found) and not hasattr(found, part):
             importlib.import_module(path)
-        owner, found = found, getattr(found, part)
+        found = getattr(found, part)
         if inspect.ismodule(found) and found.__name__ == path:
             print(path)
-        if inspect.isclass(owner):
-            # `date.today` is asked of the class; `date.year` of some variable.
-            assert not (inspect.isdatadescriptor(found) or inspect.ismethoddescriptor(found))
+        # `date.today` is asked of the class, but `date.year` of some variable.
+        assert not inspect.isdatadescriptor(found)
+    assert not (use.endswith("()") and inspect.ismethoddescriptor(found))
 """
 
 
@@ -72,18 +73,22 @@ class Use:
     awaited: bool
     as_type: bool
 
+    def spelt(self, *start: str) -> str:
+        """As a dotted name, with `()` if it is called without arguments."""
+        return ".".join((*start, *self.attributes)) + ("()" if self.arguments == 0 else "")
+
 
 def standard_import(name: str, uses: list[Use]) -> list[str]:
     """The statements that make all these uses work, or none."""
     is_module = name in sys.stdlib_module_names and name not in _ACTS_ON_IMPORT
     if is_module and all(use.attributes and "__main__" not in use.attributes for use in uses):
-        needed = _resolve(name, [use.attributes for use in uses])
+        needed = _resolve(name, [use.spelt() for use in uses])
         deepest = [m for m in needed if not any(other.startswith(f"{m}.") for other in needed)]
         if deepest:
             return [f"import {module}" for module in sorted(deepest)]
     homes = {_home(name, use) for use in uses}
     home = homes.pop() if len(homes) == 1 else None
-    if home and _resolve(home, [(name, *use.attributes) for use in uses]):
+    if home and _resolve(home, [use.spelt(name) for use in uses]):
         return [f"from {home} import {name}"]
     return []
 
@@ -98,7 +103,7 @@ def _home(name: str, use: Use) -> str | None:
     return None if bare and name.islower() and name != "pi" else _HOMES.get(name)
 
 
-def _resolve(module: str, paths: list[tuple[str, ...]]) -> set[str]:
-    command = [sys.executable, "-I", "-S", "-c", _RESOLVE, module, *map(".".join, paths)]
+def _resolve(module: str, uses: list[str]) -> set[str]:
+    command = [sys.executable, "-I", "-S", "-c", _RESOLVE, module, *uses]
     done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
     return set() if done.returncode else set(done.stdout.split())
