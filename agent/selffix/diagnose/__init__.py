@@ -1,0 +1,8 @@
+"""Tell what log records mean for the skills, and group the failures into incidents."""
+
+from selffix.diagnose.diagnoser import Diagnoser
+from selffix.diagnose.failures import failure_in
+from selffix.diagnose.grouping import merge, summarise
+from selffix.records.incidents import Diagnosis
+
+__all__ = ["Diagnoser", "Diagnosis", "failure_in", "merge", "summarise"]

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 from selffix.records.base import Record
 
 Kind = Literal["syntax", "load", "runtime", "timeout", "rejection", "bad-output", "environment"]
+Channel = Literal["text", "calls", "secondhand"]
 
 
 class Call(Record):
@@ -29,6 +30,18 @@ class Entry(Record):
 
     file: str
     function: str | None = None
+    """Without its class, as a traceback spells it."""
+
+
+class Tally(Record):
+    """How often one log told of a failure in one way. Tallies keep `count` free of repeats."""
+
+    channel: Channel
+    log: str
+    count: int = 1
+    span: tuple[int, int] | None = None
+    """The positions of the first and last record."""
+    first_seen: datetime | None = None
 
 
 class Incident(Record):
@@ -58,10 +71,13 @@ class Incident(Record):
     """A few distinct calls that failed this way."""
     first_seen: datetime | None = None
     last_seen: datetime | None = None
+    while_loading: bool = False
+    """It happened as the host loaded the skill, whatever its kind."""
+    tallies: tuple[Tally, ...] = ()
 
     @property
     def stops_loading(self) -> bool:
-        return self.kind in ("syntax", "load")
+        return self.while_loading or self.kind in ("syntax", "load")
 
 
 class Event(Record):
@@ -70,8 +86,17 @@ class Event(Record):
     kind: Literal["failure", "success", "loaded", "started"]
     """`loaded`: the host has read the entry's file anew. `started`: it has read all of them."""
     entry: Entry | None = None
+    """For a failure: what the host called or loaded, which need not be the file to blame."""
     incident: Incident | None = None
-    """For a failure: an incident of this one occurrence."""
+    """For a failure: an incident of this occurrence alone."""
     call: Call | None = None
     log: str = ""
     position: int = 0
+
+
+class Diagnosis(Record):
+    """What a run of events comes to."""
+
+    incidents: list[Incident]
+    calls: list[Call]
+    """Distinct good calls, the latest few for each file."""

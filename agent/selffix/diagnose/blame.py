@@ -1,0 +1,85 @@
+"""Turn what a record says of a failure into incidents, against one catalog."""
+
+import re
+from functools import lru_cache
+
+from selffix.diagnose import fingerprint, tracebacks
+from selffix.diagnose.failures import from_exception, from_words
+from selffix.diagnose.names import Names
+from selffix.formats import format_of
+from selffix.hosts.profile import Rule
+from selffix.records.incidents import Entry, Incident, Kind
+
+
+class Blame:
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        # A storm repeats one traceback, which is then read once.
+        self.for_traceback = lru_cache(maxsize=128)(self._for_traceback)
+
+    def _for_traceback(self, text: str, named: Entry | None, loading: bool) -> list[Incident]:
+        paths = self.names.paths
+        found = (from_exception(raised, paths, named, loading) for raised in tracebacks.parse(text))
+        return [self._named(incident) for incident in {i.id: i for i in found}.values()]
+
+    def for_words(
+        self, text: str, named: Entry | None, kind: Kind | None = None, advice: str | None = None
+    ) -> Incident:
+        ending = re.search(r"(?:^|: )([\w.]+(?:Error|Exception|Timeout)(?::.*|$))", text)
+        raised = tracebacks.parse_line(ending[1]) if ending and kind in (None, "load") else None
+        if raised and raised.name != "SyntaxError" and not advice:
+            return self._named(from_exception(raised, self.names.paths, named, kind == "load"))
+        return self._named(from_words(text, named, kind, advice))
+
+    def for_rule(self, rule: Rule, match: re.Match[str], named: Entry | None) -> Incident:
+        groups = match.groupdict()
+        if rule.secondhand and not groups.get("message"):
+            return self._without_cause(rule, match.string, named)
+        message = groups.get("message") or match.string
+        incident = self.for_words(message, named, rule.kind, rule.advice)
+        line = groups.get("line") or ""
+        return self._at_line(incident, int(line)) if line.isdecimal() else incident
+
+    def _without_cause(self, rule: Rule, text: str, named: Entry | None) -> Incident:
+        if named:  # The line may list other skills too, which must not change this one's id.
+            verb = "did not load" if rule.kind == "load" else "failed"
+            text = f"{self.names.skill_name(named.file)} {verb}"
+        incident = self.for_words(text, named, rule.kind, rule.advice)
+        return incident.model_copy(update={"message": ""})
+
+    def _at_line(self, incident: Incident, line: int) -> Incident:
+        """A syntax error takes its line from the file, so as to get its traceback's id."""
+        update: dict[str, object] = {"line": line}
+        if incident.file and incident.kind == "syntax":
+            source = self._source(incident.file, line)
+            update["id"] = fingerprint.of_syntax(incident.file, source, incident.message)
+        return incident.model_copy(update=update)
+
+    def _named(self, incident: Incident) -> Incident:
+        if incident.file is None:
+            return incident
+        function = incident.function or self._function_around(incident.file, incident)
+        skill = self.names.skill_name(incident.file)
+        return incident.model_copy(update={"skill": skill, "function": function})
+
+    def _function_around(self, file: str, incident: Incident) -> str | None:
+        """For a host that prints a line without its function, while that line is still there."""
+        line = incident.line
+        if (
+            not line
+            or incident.kind == "syntax"
+            or self._source(file, line) != incident.source_line
+        ):
+            return None
+        outline = format_of(file).outline(file, self.names.catalog.text(file) or "")
+        around = [
+            definition.name.rpartition(".")[2]
+            for definition in outline.definitions
+            if definition.kind == "function"
+            and definition.first_line <= line <= definition.last_line
+        ]
+        return around[-1] if around else None
+
+    def _source(self, file: str, line: int) -> str:
+        lines = (self.names.catalog.text(file) or "").removeprefix("\ufeff").split("\n")
+        return "".join(lines[line - 1 : line]).strip()

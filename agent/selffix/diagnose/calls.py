@@ -1,0 +1,41 @@
+"""Call records: one JSON object for each invocation of a skill."""
+
+from typing import Self
+
+from pydantic import JsonValue, ValidationError
+
+from selffix.records.base import Record
+from selffix.records.incidents import Call
+from selffix.records.signals import Signal
+
+
+class CallRecord(Record):
+    skill: str
+    function: str | None
+    args: list[JsonValue] | None = None
+    kwargs: dict[str, JsonValue] | None = None
+    result: JsonValue = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, signal: Signal) -> Self | None:
+        fields = signal.fields
+        if not fields or "skill" not in fields or "function" not in fields:
+            return None
+        plain_load = fields["function"] is None and signal.level is None
+        if not (plain_load or "result" in fields or "error" in fields):
+            return None
+        try:
+            return cls.model_validate({k: v for k, v in fields.items() if k in cls.model_fields})
+        except ValidationError:
+            return None
+
+    def call(self, file: str) -> Call:
+        return Call(
+            file=file,
+            function=self.function,
+            args=tuple(self.args or ()),
+            kwargs=self.kwargs or {},
+            result=self.result,
+            error=self.error or None,
+        )

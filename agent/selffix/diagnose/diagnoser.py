@@ -1,0 +1,200 @@
+"""Read signals as events: failures, successes, loads and restarts."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from selffix.catalog import Catalog
+from selffix.diagnose import tracebacks
+from selffix.diagnose.blame import Blame
+from selffix.diagnose.calls import CallRecord
+from selffix.diagnose.names import Names, entry_at
+from selffix.diagnose.secondhand import Secondhand
+from selffix.diagnose.words import SEVERE, VERBOSE, PainWords
+from selffix.hosts import host_of
+from selffix.hosts.profile import Rule
+from selffix.records.incidents import Call, Channel, Entry, Event, Incident, Tally
+from selffix.records.signals import Signal
+from selffix.settings import Settings
+
+MAX_WORDS = 2000
+"""How much of a record, traceback aside, the patterns see."""
+MAX_EVIDENCE = 6000
+
+Activity = Literal["success", "loaded", "started"]
+
+
+class Diagnoser:
+    """Assign `catalog` to make it see the skills folder anew."""
+
+    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        self._host = host = host_of(settings)
+        self._hook = host.make_hook()
+        self._words = PainWords(settings.pain.words)
+        self._ignored = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.ignore]
+        own = [
+            Rule(pattern=re.compile(pattern, re.IGNORECASE)) for pattern in settings.pain.patterns
+        ]
+        self._rules = [*own, *host.pain]
+        self._activity: list[tuple[Activity, re.Pattern[str]]] = []
+        self._activity += [("success", pattern) for pattern in host.success]
+        self._activity += [("started", pattern) for pattern in host.started]
+        self._activity += [("loaded", pattern) for pattern in host.loaded]
+        self._secondhand = Secondhand()
+        self.catalog = catalog
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._names.catalog
+
+    @catalog.setter
+    def catalog(self, catalog: Catalog) -> None:
+        self._names = Names(self._host, self._hook, catalog)
+        self._blame = Blame(self._names)
+
+    def read(self, signals: Iterable[Signal]) -> Iterator[Event]:
+        """Events in the order of their signals, but that second-hand failures come late."""
+        for signal in signals:
+            record = CallRecord.of(signal)
+            for event in self._read_call(signal, record) if record else self._read_text(signal):
+                if event.kind in ("loaded", "started"):
+                    # A failure of the old code must not look like one of the new.
+                    yield from self._secondhand.release(self.catalog, loads=False)
+                yield event
+        yield from self._secondhand.release(self.catalog)
+
+    def _read_call(self, signal: Signal, record: CallRecord) -> list[Event]:
+        found = self._names.skill(record.skill)
+        entry = entry_at(found.file, record.function) if found else None
+        call = record.call(entry.file) if entry else None
+        loading = record.function is None
+        if not record.error and loading:
+            return [_event("loaded", signal, entry)] if entry else []
+        if not record.error:
+            return [_event("success", signal, entry, call)] if entry else []
+        incidents = self._blame.for_traceback(record.error, entry, loading) or [
+            self._blame.for_words(record.error[:MAX_WORDS], entry, "load" if loading else None)
+        ]
+        return self._failures(signal, incidents, "calls", record.error, call)
+
+    def _read_text(self, signal: Signal) -> list[Event]:
+        words, traceback = tracebacks.split(self._hook.unfold(signal.text))
+        words = words[:MAX_WORDS].strip()
+        if traceback and signal.level not in VERBOSE:
+            incidents = self._in_traceback(signal, words, traceback)
+            if incidents:
+                return self._failures(signal, incidents, "text", signal.text)
+            words = words or signal.text[:MAX_WORDS]
+        for pattern in self._host.echo:
+            if pattern.search(words):
+                return []
+        if ruled := self._ruled(words):
+            return self._by_rule(signal, *ruled)
+        if signal.level not in SEVERE and (events := self._activities(signal, words)):
+            return events
+        return self._by_words(signal, words)
+
+    def _in_traceback(self, signal: Signal, words: str, traceback: str) -> list[Incident]:
+        ruled = self._ruled(words)
+        entries = self._names.entries(ruled[1]) if ruled else []
+        named = entries[0] if entries else self._named_in(signal, words)
+        return self._blame.for_traceback(traceback, named, bool(ruled and ruled[0].kind == "load"))
+
+    def _ruled(self, words: str) -> tuple[Rule, re.Match[str]] | None:
+        for rule in self._rules:
+            if match := rule.pattern.search(words):
+                return rule, match
+        return None
+
+    def _by_rule(self, signal: Signal, rule: Rule, match: re.Match[str]) -> list[Event]:
+        entries: list[Entry | None] = [*self._names.entries(match)]
+        if not entries and not match.groupdict():
+            entries = [
+                self._named_in(signal, match.string) or self._names.logging_as(signal.logger)
+            ]
+        incidents = [self._blame.for_rule(rule, match, entry) for entry in entries or [None]]
+        channel: Channel = "secondhand" if rule.secondhand else "text"
+        return self._failures(signal, incidents, channel, signal.text)
+
+    def _activities(self, signal: Signal, words: str) -> list[Event]:
+        for kind, pattern in self._activity:
+            if match := pattern.search(words):
+                if kind == "started":
+                    return [_event(kind, signal)]
+                if entries := self._names.entries(match):
+                    return [_event(kind, signal, entry) for entry in entries]
+        return []
+
+    def _by_words(self, signal: Signal, words: str) -> list[Event]:
+        if not words or signal.level in VERBOSE or not self._words.hurt(words, signal.level):
+            return []
+        named = self._named_in(signal, words)
+        if not named and self._words.needs_skill(words, signal.level):
+            return []
+        incident = self._blame.for_words(words, named or self._names.logging_as(signal.logger))
+        return self._failures(signal, [incident], "secondhand", signal.text)
+
+    def _named_in(self, signal: Signal, words: str) -> Entry | None:
+        field = signal.fields and signal.fields.get("skill")
+        named = self._names.skill(field) if isinstance(field, str) else None
+        return named or self._names.mentioned(words)
+
+    def _failures(
+        self,
+        signal: Signal,
+        incidents: list[Incident],
+        channel: Channel,
+        evidence: str,
+        call: Call | None = None,
+    ) -> list[Event]:
+        if any(pattern.search(evidence) for pattern in self._ignored):
+            return []
+        events = []
+        for incident in incidents:
+            seen = _occurrence(incident, signal, channel, evidence, call)
+            event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
+            if channel == "secondhand":
+                events += self._secondhand.hold(event, seen)
+            else:
+                self._secondhand.explain(seen)
+                events.append(event)
+        return events
+
+
+def _occurrence(
+    incident: Incident, signal: Signal, channel: Channel, evidence: str, call: Call | None
+) -> Incident:
+    span = (signal.position, signal.position)
+    seen = {
+        "evidence": (_clipped(evidence),),
+        "inputs": (call,) if call else (),
+        "first_seen": signal.time,
+        "last_seen": signal.time,
+        "tallies": (Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
+    }
+    return incident.model_copy(update=seen)
+
+
+def _clipped(text: str) -> str:
+    """A traceback ends in what matters most."""
+    if len(text) <= MAX_EVIDENCE:
+        return text
+    head = MAX_EVIDENCE // 4
+    return f"{text[:head]}\n[...]\n{text[head - MAX_EVIDENCE :]}"
+
+
+def _event(
+    kind: Activity | Literal["failure"],
+    signal: Signal,
+    entry: Entry | None = None,
+    call: Call | None = None,
+    incident: Incident | None = None,
+) -> Event:
+    return Event(
+        kind=kind,
+        entry=entry,
+        call=call,
+        incident=incident,
+        log=signal.log,
+        position=signal.position,
+    )

@@ -1,0 +1,132 @@
+"""Fold occurrences into incidents, in bounded space."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+from selffix.records.incidents import Call, Channel, Diagnosis, Event, Incident, Tally
+
+MAX_EVIDENCE = 3
+MAX_INPUTS = 5
+MAX_ENTRIES = 20
+MAX_TALLIES = 16
+MAX_CALLS_PER_FILE = 50
+MAX_CALL_BYTES = 64 * 1024
+
+T = TypeVar("T")
+
+
+def summarise(events: Iterable[Event]) -> Diagnosis:
+    """Incidents in the order they first appear, and the good calls."""
+    incidents: dict[str, Incident] = {}
+    calls: dict[str, dict[str, Call]] = defaultdict(dict)
+    for event in events:
+        if new := event.incident:
+            incidents[new.id] = merge(incidents.get(new.id), new)
+        elif event.kind == "success" and event.call:
+            _keep(event.call, calls[event.call.file])
+    good = [call for kept in calls.values() for call in kept.values()]
+    return Diagnosis(incidents=list(incidents.values()), calls=good)
+
+
+def merge(known: Incident | None, new: Incident) -> Incident:
+    """Both as one incident. They have the same id; either may hold many occurrences."""
+    if known is None:
+        return new.model_copy(update={"inputs": _inputs((), new.inputs)}) if new.inputs else new
+    tallies = _tallies(known, new)
+    times = [t for t in (known.first_seen, known.last_seen, new.first_seen, new.last_seen) if t]
+    folded = {
+        "count": _count(tallies),
+        "tallies": tallies,
+        "entries": _union(known.entries, new.entries, MAX_ENTRIES),
+        "evidence": _union(known.evidence, new.evidence, MAX_EVIDENCE),
+        "inputs": _inputs(known.inputs, new.inputs),
+        "first_seen": min(times, default=None),
+        "last_seen": max(times, default=None),
+    }
+    return _fuller(known, new).model_copy(update=folded)
+
+
+def _fuller(known: Incident, new: Incident) -> Incident:
+    """The one whose description to keep. On a tie the later knows best where the line is now."""
+    if _detail(known) != _detail(new):
+        return max(known, new, key=_detail)
+    moved = known.line != new.line
+    older = known.last_seen and new.last_seen and new.last_seen < known.last_seen
+    return new if moved and not older else known
+
+
+def _detail(incident: Incident) -> tuple[bool, ...]:
+    return bool(incident.source_line), incident.while_loading, bool(incident.function)
+
+
+def _union(known: tuple[T, ...], new: tuple[T, ...], limit: int) -> tuple[T, ...]:
+    if len(known) >= limit:
+        return known
+    return (*known, *(item for item in new if item not in known))[:limit]
+
+
+def _inputs(known: tuple[Call, ...], new: tuple[Call, ...]) -> tuple[Call, ...]:
+    for call in new:
+        if len(known) < MAX_INPUTS and _fits(call) and _input(call) not in map(_input, known):
+            known += (call,)
+    return known
+
+
+def _keep(call: Call, kept: dict[str, Call]) -> None:
+    if _fits(call):
+        key = _input(call)
+        kept.pop(key, None)
+        kept[key] = call
+        if len(kept) > MAX_CALLS_PER_FILE:
+            del kept[next(iter(kept))]
+
+
+def _input(call: Call) -> str:
+    return repr((call.file, call.function, call.args, sorted(call.kwargs.items())))
+
+
+def _fits(call: Call) -> bool:
+    """A call that is cut short cannot be replayed, so a huge one is left out."""
+    return len(repr((call.args, call.kwargs, call.result, call.error))) <= MAX_CALL_BYTES
+
+
+def _tallies(*incidents: Incident) -> tuple[Tally, ...]:
+    tallies: dict[tuple[Channel, str], Tally] = {}
+    for incident in incidents:
+        for tally in incident.tallies or [Tally(channel="text", log="", count=incident.count)]:
+            key = tally.channel, tally.log
+            tallies[key] = _add(tallies[key], tally) if key in tallies else tally
+    kept = tuple(tallies.values())
+    if len(kept) <= MAX_TALLIES:
+        return kept
+    old, recent = kept[: -MAX_TALLIES // 2], kept[-MAX_TALLIES // 2 :]
+    return (*(Tally(channel=c, log="", count=n) for c, n in _totals(old).items()), *recent)
+
+
+def _add(a: Tally, b: Tally) -> Tally:
+    """Spans of one log that overlap were read twice."""
+    count, span = a.count + b.count, None
+    if a.span and b.span:
+        span = min(a.span[0], b.span[0]), max(a.span[1], b.span[1])
+        if a.span[0] <= b.span[1] and b.span[0] <= a.span[1]:
+            count = max(a.count, b.count)
+    first = min((tally.first_seen for tally in (a, b) if tally.first_seen), default=None)
+    return Tally(channel=a.channel, log=a.log, count=count, span=span, first_seen=first)
+
+
+def _count(tallies: tuple[Tally, ...]) -> int:
+    """Channels tell of the same failures, so the one that saw the most is right."""
+    return tallies[0].count if len(tallies) == 1 else max(_totals(tallies).values())
+
+
+def _totals(tallies: tuple[Tally, ...]) -> Counter[Channel]:
+    """Logs add up, but those that first tell of a failure at one instant are copies."""
+    sources: dict[tuple[Channel, object], int] = {}
+    for tally in tallies:
+        key = tally.channel, tally.first_seen or tally.log
+        sources[key] = max(sources.get(key, 0), tally.count)
+    totals: Counter[Channel] = Counter()
+    for (channel, _), count in sources.items():
+        totals[channel] += count
+    return totals

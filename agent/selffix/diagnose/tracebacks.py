@@ -1,0 +1,145 @@
+"""Read the tracebacks that Python prints."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+MAX_MESSAGE = 1000
+HEADER = "Traceback (most recent call last):"
+
+_START = re.compile(
+    rf'(?:\+ Exception Group )?{re.escape(HEADER)}|^[ \t]*File "[^"\n]+", line \d'
+    r"|^\w.*\n+The above exception was",
+    re.MULTILINE,
+)
+_FRAME = re.compile(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\S+))?\s*')
+_EXCEPTION = re.compile(r"(?P<type>(?:[\w<>]+\.)+\w+|_?[A-Z]\w*)(?::(?: (?P<message>.*))?)?")
+_NOT_SOURCE = re.compile(r"[\s~^]*|\s*\[Previous line repeated .*")
+_MARGIN = re.compile(r"(?P<indent> *)(?:\| ?|\+ (?=Exception Group)|(?P<rule>\+[-+]{2}.*))")
+_LINKS = {
+    "The above exception was the direct cause of the following exception:": True,
+    "During handling of the above exception, another exception occurred:": False,
+}
+
+
+@dataclass(frozen=True)
+class Frame:
+    path: str
+    line: int
+    function: str | None
+    """None where a syntax error is, and where a host does not say."""
+    source: str | None = None
+    """The first line of the code shown, which is all that Python before 3.13 shows."""
+
+
+@dataclass(frozen=True)
+class Raised:
+    """One exception."""
+
+    type: str
+    message: str
+    frames: tuple[Frame, ...] = ()
+    """Outermost first."""
+    earlier: "Raised | None" = None
+    """The one before it in the chain."""
+    wraps: bool = False
+    """It was raised `from` the earlier one."""
+
+    @property
+    def name(self) -> str:
+        return self.type.rpartition(".")[2]
+
+    @property
+    def explicit(self) -> bool:
+        """A `raise` statement made it, so its message may hold anything."""
+        source = self.frames[-1].source if self.frames else None
+        return bool(source and re.search(r"(?:^|: )raise\b", source))
+
+
+def split(text: str) -> tuple[str, str]:
+    """What a record says before its first traceback, and the rest."""
+    match = _START.search(text) if HEADER in text or 'File "' in text else None
+    return (text[: match.start()], text[match.start() :]) if match else (text, "")
+
+
+def parse(text: str) -> list[Raised]:
+    """The last exception of each chain. A group gives way to its members."""
+    reader = _Reader()
+    grouped = "Exception Group " + HEADER in text
+    for line in text.replace("\r\n", "\n").split("\n"):
+        margin = _MARGIN.match(line) if grouped else None
+        if margin and margin["rule"]:
+            reader.read_rule(margin["rule"])
+        else:
+            reader.read(line[margin.end() :] if margin else line)
+    return reader.found
+
+
+def parse_line(text: str) -> Raised | None:
+    """An exception that is given without its traceback."""
+    match = _EXCEPTION.fullmatch(text.strip().partition("\n")[0].rstrip())
+    if match and match["type"].endswith(("Error", "Exception", "Timeout", "error")):
+        return Raised(match["type"], (match["message"] or "")[:MAX_MESSAGE])
+    return None
+
+
+@dataclass
+class _Reader:
+    found: list[Raised] = field(default_factory=list)
+    frames: list[Frame] | None = None
+    """Those read so far; None between tracebacks."""
+    frame_indent: int = 0
+    wraps: bool | None = None
+    """How the next exception is chained to the last; None if it is not."""
+    unraised: Raised | None = None
+    """A first cause that was never raised is printed without a traceback."""
+    in_message: bool = False
+    groups: list[tuple[Frame, ...]] = field(default_factory=list)
+    """The frames that lead to each open group."""
+
+    def read(self, line: str) -> None:
+        text = line.strip()
+        if text.endswith(HEADER):
+            self.frames = []
+        elif text in _LINKS:
+            self.frames, self.wraps = [], _LINKS[text]
+        elif frame := _FRAME.fullmatch(line):
+            self.frames = self.frames or []
+            self.frames.append(Frame(frame["path"], int(frame["line"]), frame["name"]))
+            self.frame_indent = _indent(line)
+        elif self.frames is not None:
+            self._read_below_frame(line, self.frames)
+        elif not self.found and (unraised := parse_line(text)):
+            self.unraised = unraised
+        elif text and self.in_message:
+            last = self.found[-1]
+            self.found[-1] = replace(last, message=f"{last.message}\n{line}"[:MAX_MESSAGE])
+
+    def read_rule(self, rule: str) -> None:
+        """`+-+--- 1 ---` opens a group, `+--- 2 ---` its next member, and `+-----` closes it."""
+        if rule.startswith("+-+"):
+            self.groups.append(self.found.pop().frames if self.found else ())
+        elif " " not in rule.strip():
+            # Groups that end together share one rule, which only matters to a later sibling.
+            self.groups = self.groups[:-1]
+        self.frames = [] if " " in rule.strip() else None
+        self.in_message = False
+
+    def _read_below_frame(self, line: str, frames: list[Frame]) -> None:
+        outdented = not frames or _indent(line) <= self.frame_indent
+        if outdented and (match := _EXCEPTION.fullmatch(line.strip())):
+            self._close(match["type"], match["message"] or "", frames)
+        elif frames and frames[-1].source is None and not _NOT_SOURCE.fullmatch(line):
+            frames[-1] = replace(frames[-1], source=line.strip().removeprefix("\ufeff"))
+
+    def _close(self, type: str, message: str, frames: list[Frame]) -> None:
+        earlier = None
+        if self.wraps is not None:
+            earlier = self.found.pop() if self.found else self.unraised
+        outer = self.groups[-1] if self.groups else ()
+        stack = (*outer, *frames)
+        self.found.append(Raised(type, message[:MAX_MESSAGE], stack, earlier, bool(self.wraps)))
+        self.frames, self.wraps, self.in_message = None, None, True
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

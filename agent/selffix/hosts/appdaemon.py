@@ -1,0 +1,153 @@
+"""AppDaemon's names for things, and its upside-down error blocks."""
+
+import ast
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any
+
+import yaml
+
+from selffix.catalog import Catalog
+from selffix.hosts.profile import Hook
+from selffix.records.incidents import Entry
+
+Config = dict[str, Any]
+
+_CAUSE = "The above exception was the direct cause of the following exception:"
+_EXCEPTION = re.compile(r"( *)(_?[A-Z]\w*|\w*error|timeout):(?: (.*))?")
+_BARE_FRAME = re.compile(r" *line (?P<line>\d+) in (?P<file>.+\.py)")
+_APP_FRAME = re.compile(r" *(?P<file>\S.*\.py) line (?P<line>\d+) in (?P<function>\S+)")
+_SYNTAX = re.compile(r"(?P<error>\w+: .*) \((?P<file>[^()]+), line (?P<line>\d+)\)")
+
+
+class AppDaemon(Hook):
+    groups = ("app", "endpoint")
+
+    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
+        apps = list(_apps(catalog))
+        if group == "app":
+            return {name: Entry(file=file) for name, _, file in apps}
+        return {
+            endpoint: Entry(file=file, function=callback)
+            for name, config, file in apps
+            for endpoint, callback in _endpoints(name, config, catalog.text(file) or "")
+        }
+
+    def unfold(self, text: str) -> str:
+        if not text.startswith("=====  ") or "\nTraceback (most recent call last):" in text:
+            return text
+        return _unfold(text)
+
+
+@lru_cache(maxsize=32)
+def _unfold(block: str) -> str:
+    title, *lines = block.rstrip("=\n").split("\n")
+    chain = [_upright(*exception) for exception in _exceptions(lines)]
+    return title + "\n" + f"\n\n{_CAUSE}\n\n".join(reversed(chain))
+
+
+def _exceptions(lines: list[str]) -> list[tuple[str, list[str]]]:
+    """A block gives each exception, then its details, then its cause two spaces further in."""
+    found: list[tuple[str, list[str]]] = []
+    for line in lines:
+        match = _EXCEPTION.fullmatch(line)
+        if match and len(match[1]) == 2 * len(found):
+            found.append((line.strip(), []))
+        elif found:
+            found[-1][1].append(line)
+    return found
+
+
+def _upright(error: str, details: list[str]) -> str:
+    frames: list[str] = []
+    if (syntax := _SYNTAX.fullmatch(error)) and error.startswith(("Syntax", "Indent", "Tab")):
+        error, frames = syntax["error"], [_frame(**syntax.groupdict())]
+    for line in details:
+        if match := _APP_FRAME.fullmatch(line):
+            frames.insert(0, _frame(**match.groupdict()))  # These come innermost first.
+        elif match := _BARE_FRAME.fullmatch(line):
+            frames.append(_frame(**match.groupdict()))
+        elif line.lstrip().startswith('File "'):
+            frames.append(f"  {line.lstrip()}")
+        elif frames:
+            frames.append(f"    {line.lstrip()}")
+    return "\n".join(["Traceback (most recent call last):", *frames, error])
+
+
+def _frame(file: str, line: str, function: str = "", **_: str) -> str:
+    return f'  File "{file}", line {line}' + (f", in {function}" if function else "")
+
+
+class _AnyTagLoader(yaml.SafeLoader):
+    """Reads `!secret`, `!env_var` and `!include` as nothing: only names matter here."""
+
+
+_AnyTagLoader.add_multi_constructor("!", lambda *_: None)
+
+
+def _apps(catalog: Catalog) -> Iterator[tuple[str, Config, str]]:
+    """The name, settings and file of each app."""
+    for source in catalog.files:
+        for name, config in _config(source, catalog).items():
+            module = config.get("module") if isinstance(config, dict) else None
+            if isinstance(module, str) and (file := _module_file(module, source, catalog)):
+                yield str(name), config, file
+
+
+def _config(file: str, catalog: Catalog) -> Config:
+    if not file.endswith((".yaml", ".yml", ".toml")):
+        return {}
+    text = (catalog.text(file) or "").removeprefix("\ufeff")
+    try:
+        config = tomllib.loads(text) if file.endswith(".toml") else yaml.load(text, _AnyTagLoader)
+    except (yaml.YAMLError, ValueError):
+        return {}  # AppDaemon starts no app from this file either.
+    return config if isinstance(config, dict) else {}
+
+
+def _module_file(module: str, source: str, catalog: Catalog) -> str | None:
+    """Every folder is on the import path. Of namesakes, the one beside `source` is meant."""
+    path = module.replace(".", "/")
+    endings = (f"/{path}.py", f"/{path}/__init__.py")
+    files = [file for file in catalog.files if f"/{file}".endswith(endings)]
+    if len(files) > 1:
+        beside = PurePosixPath(source).parent
+        files = [file for file in files if file in (str(beside / end[1:]) for end in endings)]
+    return files[0] if len(files) == 1 else None
+
+
+def _endpoints(app: str, config: Config, text: str) -> Iterator[tuple[str, str | None]]:
+    """The name and callback of each `register_endpoint(callback, endpoint)` in an app."""
+    if "register_endpoint" not in text:
+        return
+    try:
+        tree = ast.parse(text.encode())
+    except (SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and _last_name(node.func) == "register_endpoint":
+            given = dict(zip(("callback", "endpoint"), node.args, strict=False))
+            given |= {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
+            if endpoint := _endpoint_name(given.get("endpoint"), app, config):
+                yield endpoint, _last_name(given.get("callback"))
+
+
+def _endpoint_name(node: ast.expr | None, app: str, config: Config) -> str | None:
+    match node:
+        case None | ast.Constant(value=None) | ast.Attribute(attr="name"):
+            return app
+        case ast.Constant(value=str(name)):
+            return name
+        case ast.Subscript(value=ast.Attribute(attr="args"), slice=ast.Constant(value=str(key))):
+            return str(config[key]) if config.get(key) else None
+    return None
+
+
+def _last_name(node: ast.expr | None) -> str | None:
+    match node:
+        case ast.Attribute(attr=name) | ast.Name(id=name):
+            return name
+    return None

@@ -1,0 +1,110 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from selffix.diagnose import failure_in, summarise
+from selffix.records.incidents import Entry
+from tests.diagnose.bench import Bench, events_of, printed
+from tests.support import CASES
+
+HERE = Path(__file__).parent
+DIVIDE = "divide/divide.py"
+
+
+def events_in(case, *logs):
+    folder = CASES / "hosts" / f"appdaemon-{case}"
+    return events_of(folder / "skills", "appdaemon", *(folder / log for log in logs))
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path)
+
+
+@pytest.fixture
+def faults(bench):
+    bench.write(tomllib.loads((HERE / "appdaemon_faults.toml").read_text()))
+    return summarise(events_of(bench.root, "appdaemon", HERE / "appdaemon_faults.txt")).incidents
+
+
+def test_a_healthy_run_is_loads_a_start_and_a_success():
+    assert [(event.kind, event.entry) for event in events_in("good", "host.log")] == [
+        ("loaded", Entry(file=DIVIDE)),
+        ("loaded", Entry(file="firer.py")),
+        ("started", None),
+        ("success", Entry(file=DIVIDE, function="on_http")),
+    ]
+
+
+def test_one_fault_through_an_endpoint_and_an_event_is_one_incident():
+    zero, ten = summarise(events_in("runtime", "host.log", "error.log")).incidents
+    assert (zero.file, zero.count, zero.function) == (DIVIDE, 2, "calc")
+    assert [entry.function for entry in zero.entries] == ["on_http", "on_event"]
+    assert (ten.file, ten.count, ten.error_type) == (DIVIDE, 1, "ValueError")
+
+
+@pytest.mark.parametrize("case", ["syntax", "swap"])
+@pytest.mark.parametrize(
+    "logs", ["host.log", "error.log", "host.log error.log", "error.log host.log"]
+)
+def test_a_syntax_error_is_blamed_once(case, logs):
+    [it] = summarise(events_in(case, *logs.split())).incidents
+    assert (it.file, it.kind, it.line, it.count, it.repairable) == (DIVIDE, "syntax", 10, 1, True)
+
+
+def test_many_faults_interleaved_on_stdout(faults):
+    assert sorted((it.file, it.kind, it.function, it.count) for it in faults) == [
+        ("bad_init.py", "load", "initialize", 1),
+        ("bad_name.py", "load", None, 1),
+        ("empty.py", "load", None, 1),
+        ("helper.py", "syntax", None, 1),
+        ("misspelt.py", "load", None, 1),
+        ("name_init.py", "load", "initialize", 1),
+        ("third_party.py", "environment", None, 1),
+        ("timer.py", "runtime", "tick", 1),
+        ("timer_assert.py", "runtime", "tick", 1),
+        ("timer_name.py", "runtime", "tick", 1),
+        ("timer_signature.py", "runtime", "tick", 1),
+        ("top_level.py", "load", None, 1),
+    ]
+
+
+def test_a_block_with_a_bare_file_name_has_the_id_of_the_traceback(faults):
+    error = "NameError: name 'math' is not defined. Did you forget to import 'math'?"
+    text = printed(("/job/timer_name.py", "tick", "return math.pi"), error=error)
+    assert failure_in(text, ["timer_name.py"]).id in {incident.id for incident in faults}
+
+
+def test_a_warning_read_a_beat_before_its_block_has_the_same_id(bench, faults):
+    warning = "Error parsing python module with AST: expected ':' (helper.py, line 1)"
+    [early] = bench.incidents(warning, host="appdaemon")
+    assert early.id in {incident.id for incident in faults}
+
+
+def test_the_main_log_alone_blames_each_app_that_did_not_start(bench, faults):
+    incidents = bench.incidents(
+        "Failed to start apps: {'empty_app', 'timer_app'}", host="appdaemon"
+    )
+    assert [(it.file, it.repairable) for it in incidents] == [
+        ("empty.py", False),
+        ("timer.py", False),
+    ]
+    assert "error log" in incidents[0].advice
+
+
+@pytest.mark.parametrize(
+    ("arguments", "endpoint"),
+    [
+        ("self.go", "porch"),
+        ("self.go, self.args['path']", "front"),
+        ("endpoint='lit', callback=self.go", "lit"),
+    ],
+)
+def test_an_endpoint_leads_to_its_callback(bench, arguments, endpoint):
+    config = "\ufeffporch:\r\n  module: light\r\n  path: front\r\n  token: !secret token\r\n"
+    code = f"\ufeffclass Light:\n  def initialize(self):\n    self.register_endpoint({arguments})"
+    bench.write({"out/porch.yaml": config, "out/light.py": code, "in/light.py": "", "x.yaml": "{"})
+    line = bench.signal(f"API Call to {endpoint}: status: 200 OK", "INFO")
+    [event] = bench.events(line, host="appdaemon")
+    assert event.entry == Entry(file="out/light.py", function="go")
