@@ -1,5 +1,6 @@
 """The skills folder as it stands: its files, the skills they make, and which uses which."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -12,6 +13,7 @@ from selffix.settings import Settings
 
 MAX_FILE_BYTES = 1024 * 1024
 _NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
+_HOST_WRITES = (".log", ".jsonl", ".db", ".sqlite", ".sqlite3", "-wal", "-shm", ".pid", ".lock")
 
 
 class Catalog:
@@ -75,6 +77,22 @@ class Catalog:
         """The file, the rest of its skill, and all that they use."""
         skill = self.skill_of(file)
         return _closure([file, *(skill.files if skill else ())], self.uses)
+
+    def digest(self, file: str) -> str | None:
+        try:
+            with (self.root / file).open("rb") as opened:
+                return hashlib.file_digest(opened, "sha256").hexdigest()
+        except OSError:
+            return None
+
+    def hashes(self, file: str) -> dict[str, str]:
+        """Of the file's family, less what a running host writes."""
+        kept = sorted(name for name in self.family(file) if not name.endswith(_HOST_WRITES))
+        return {name: digest for name in kept if (digest := self.digest(name))}
+
+    def skill_file(self, file: str) -> str:
+        skill = self.skill_of(file)
+        return skill.file if skill else file
 
     def dependents(self, file: str) -> set[str]:
         """The files that use this one, directly or not."""

@@ -1,0 +1,72 @@
+"""The command line. Commands import what is heavy themselves, so that each starts quickly."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from selffix.cli import check, demo, diagnose, doctor, init, replay, review, status, watch
+from selffix.cli.terminal import err, plain, print_json, say
+from selffix.errors import SelffixError, UnavailableError, UsageError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+_PANELS = {
+    "Start": (init.init, doctor.doctor, demo.demo),
+    "Find and repair": (watch.watch, diagnose.diagnose, replay.replay, check.check),
+    "Review": (
+        *(review.queue, review.show, review.approve, review.reject, review.rollback),
+        *(review.history, status.status, status.retry, status.pause, status.resume),
+    ),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"selffix {version('selffix')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _selffix(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Repair the skills of a running host: prove each fix, and watch what happens next."""
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and turn any failure into one line and an exit code."""
+    try:
+        return int(app(list(arguments) or ["--help"], "selffix", standalone_mode=False) or 0)
+    except SelffixError as error:
+        failure = error
+    except typer.TyperException as error:
+        failure = UsageError("usage", f"{error.format_message()} (see --help)")
+    except typer.Abort:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        failure = UnavailableError("system", str(error))
+    except Exception as error:  # noqa: BLE001 (scripts are promised JSON and an exit code)
+        err.print(plain(traceback.format_exc()))
+        failure = UnavailableError("bug", f"a bug in selffix; please report it: {error!r}")
+    if "--json" in arguments:
+        print_json({"error": {"code": failure.code, "message": failure.message}})
+    err.print(plain(f"selffix: {failure.message}", "red"))
+    return failure.exit_code

@@ -36,17 +36,25 @@ Command = Callable[..., None]
 
 
 def with_settings(*extra: str) -> Callable[[Command], Command]:
-    """Give a command the common flags and `extra`; it receives them as its first argument."""
+    """Give a command the common flags and `extra`; it receives them as its first argument.
+
+    An argument named `logs` goes into the settings too, as so many `--log` flags.
+    """
     names = (*_EVERYWHERE, *extra)
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
+            from selffix.hosts import host_of
             from selffix.settings.load import load_settings
 
             flags = {name: value for name in names if (value := arguments.pop(name))}
             config = flags.pop("config", None)
-            command(load_settings(flags, config), **arguments)
+            if logs := arguments.pop("logs", None):
+                flags["log"] = [*logs, *flags.get("log", ())]
+            settings = load_settings(flags, config)
+            host_of(settings)  # An unknown host is an error, whether or not this command needs it.
+            command(settings, **arguments)
 
         own = list(inspect.signature(command).parameters.values())[1:]
         kind = inspect.Parameter.KEYWORD_ONLY

@@ -1,0 +1,119 @@
+"""A reviewer's actions. Each acts at once, and repeating one changes nothing."""
+
+from selffix.catalog import Catalog
+from selffix.errors import RefusedError, UnavailableError, UsageError
+from selffix.gate import unchangeable
+from selffix.lifecycle import advance
+from selffix.records.proposals import APPLIED, Proposal
+from selffix.records.tickets import Ticket
+from selffix.records.verdicts import Subject
+from selffix.review.freshness import expire
+from selffix.store import Ledger
+from selffix.swap import holding, swap_in, swap_out
+from selffix.workspace import Workspace
+
+
+def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
+    with holding(workspace, id) as proposal:
+        if proposal.state in APPLIED:
+            return proposal
+        proposal = expire(workspace, proposal, Catalog(workspace.settings))
+        if proposal.state == "pending":
+            _still_changeable(workspace, proposal)
+            proposal = swap_in(workspace, proposal, actor)
+            if proposal.state == "rolled-back":
+                raise UnavailableError("reload-failed", f"rolled back: {proposal.note}")
+    if proposal.state not in APPLIED:
+        raise _cannot("approve", proposal)
+    return proposal
+
+
+def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
+    with holding(workspace, id) as proposal:
+        if proposal.state == "rejected":
+            return proposal
+        if proposal.state != "pending":
+            raise _cannot("reject", proposal)
+        with workspace.store.write() as ledger:
+            return advance(ledger, proposal, "rejected", reason or "no reason was given", actor)
+
+
+def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
+    with holding(workspace, id) as proposal:
+        if proposal.state in APPLIED:
+            _refuse_if_built_upon(workspace, proposal)
+            proposal = swap_out(workspace, proposal, actor, reason or f"{actor} asked for it")
+    if proposal.state != "rolled-back":
+        raise _cannot("roll back", proposal)
+    return proposal
+
+
+def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None:
+    """Ask for another draft, with a fresh allowance. `id` is an incident's or a proposal's.
+
+    Returns None for an incident that only `replay` has met: it just gets the allowance.
+    """
+    with workspace.store.write() as ledger:
+        ticket = _ticket(ledger, id)
+        if ticket is None:
+            if not ledger.spending.renew(id):
+                raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
+            return None
+        _refuse_needless_retry(ticket)
+        ledger.spending.renew(ticket.budget)
+        if ticket.state != "drafting":
+            note = f"{actor} asked for another draft"
+            ticket = ticket.but(state="open", note=note, tried=None, setbacks=0, retry_at=0)
+        ticket = ticket.but(hint=hint or ticket.hint)
+        ledger.tickets.put(ticket)
+        ledger.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
+        return ticket
+
+
+def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
+    """While paused nothing is drafted or applied unasked. Sensing and probation go on."""
+    with workspace.store.write() as ledger:
+        if bool(ledger.values.get("paused")) != paused:
+            ledger.values.put("paused", paused)
+            ledger.trail.add("paused" if paused else "resumed", actor=actor)
+
+
+def _ticket(ledger: Ledger, id: str) -> Ticket | None:
+    ids = {ticket.incident.id for ticket in ledger.tickets.starting(id)}
+    ids |= {proposal.fix.incident.id for proposal in ledger.proposals.starting(id)}
+    if len(ids) > 1:
+        raise UsageError("unknown-id", f"{id!r} matches several incidents")
+    return ledger.tickets.get(ids.pop()) if ids else None
+
+
+def _refuse_needless_retry(ticket: Ticket) -> None:
+    incident = ticket.incident
+    if not incident.repairable:
+        why = incident.advice or "it belongs to no skill"
+        raise RefusedError("not-repairable", f"no draft can mend incident {incident.id}: {why}")
+    if ticket.state == "proposed":
+        message = f"incident {incident.id} has a fix ({ticket.note}); reject or roll it back first"
+        raise RefusedError("already-open", message)
+
+
+def _still_changeable(workspace: Workspace, proposal: Proposal) -> None:
+    fix = proposal.fix
+    subject = Subject(file=fix.file, files={fix.file: fix.original})
+    if why := unchangeable(subject, workspace.settings):
+        raise RefusedError("protected", why)
+
+
+def _refuse_if_built_upon(workspace: Workspace, proposal: Proposal) -> None:
+    with workspace.store.read() as ledger:
+        applied = ledger.proposals.all(*APPLIED)
+    for later in applied[[p.id for p in applied].index(proposal.id) + 1 :]:
+        if (later.fix.file, later.fix.original) == (proposal.fix.file, proposal.fix.content):
+            message = f"proposal {later.id} was applied over {proposal.id}; roll that back first"
+            raise RefusedError("built-upon", message)
+
+
+def _cannot(action: str, proposal: Proposal) -> RefusedError:
+    why = f" ({proposal.note})" if proposal.note else ""
+    return RefusedError(
+        proposal.state, f"cannot {action} {proposal.id}: it is {proposal.state}{why}"
+    )

@@ -34,6 +34,8 @@ class Settings(Section):
     """The host's interpreter, whose packages bubblewrap mounts."""
     auto: Proof | None = None
     """Apply, unasked, a `pass` with at least this proof."""
+    workdir: Path | None = None
+    """Where reload and check commands run. By default, the folder of selffix.toml."""
 
     watch: Watch = Watch()
     pain: Pain = Pain()

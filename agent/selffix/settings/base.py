@@ -1,12 +1,14 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BeforeValidator
 from pydantic_settings import NoDecode
 
+from selffix.records.base import Record
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+class Section(Record):
+    """A table of selffix.toml."""
 
 
 def _compiles(pattern: str) -> str:

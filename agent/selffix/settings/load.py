@@ -15,7 +15,8 @@ from selffix.errors import UsageError
 from selffix.settings import Settings
 
 DEFAULT_FILE = Path("selffix.toml")
-_PATHS = ("skills", "roots", "state", "log", "host_python", "drafting.prompts", "reload.pid_file")
+_PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
+_PATHS |= {"drafting.prompts", "reload.pid_file"}
 
 
 class _FromEnvironment(BaseSettings, Settings):
@@ -27,7 +28,7 @@ class _FromEnvironment(BaseSettings, Settings):
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
     """`flags` holds only those that were given. A named `config` must exist."""
     file = config or DEFAULT_FILE
-    saved = _read(file) if config or file.exists() else {}
+    saved = {"skills": "skills", "workdir": "."} | _read(file) if config or file.exists() else {}
     try:
         variables = EnvSettingsSource(_FromEnvironment)()
         given = _anchored(_merged(variables, dict(flags)), Path.cwd())

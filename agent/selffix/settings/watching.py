@@ -26,7 +26,7 @@ class Watch(Section):
 
 class Budget(Section):
     calls_per_incident: NonNegativeInt = 6
-    tokens_per_incident: NonNegativeInt = 60_000
+    tokens_per_incident: NonNegativeInt = 100_000
     calls_per_day: NonNegativeInt = 50
     """A day is the last 24 hours."""
     tokens_per_day: NonNegativeInt = 500_000
@@ -62,6 +62,8 @@ class Reload(Section):
 class Probation(Section):
     duration_s: PositiveFloat = 300
     """Counted only while `watch` runs."""
+    reload_wait_s: PositiveFloat = 86_400
+    """A fix that the host is not seen to load within this time ends `unverified`."""
     checks: Strings = ()
     """Shell commands run before and after a swap. One that newly fails rolls it back."""
     check_timeout_s: PositiveFloat = 30

@@ -1,0 +1,121 @@
+"""Put a proposal's bytes in place, or take them out again.
+
+Both journal first, as an `applying` row, and both end in `_finish`, which goes by the file's bytes
+alone. Recovery after a crash is therefore the same code as the ordinary path.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from selffix.catalog import Catalog
+from selffix.errors import UnavailableError
+from selffix.lifecycle import advance
+from selffix.records.proposals import Journal, Observed, Proposal, State
+from selffix.sense import end_positions
+from selffix.store.trail import SELFFIX
+from selffix.swap.commands import failing_checks, reload_host
+from selffix.swap.files import Replacement
+from selffix.workspace import Workspace
+
+
+@contextmanager
+def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
+    """Lock the proposal's skill, finish what a crash left half done, and yield it as it now is."""
+    with workspace.store.read() as ledger:
+        skill_file = ledger.proposals.get(id).fix.skill_file
+    with workspace.locked(skill_file):
+        with workspace.store.read() as ledger:
+            interrupted = ledger.proposals.all("applying")
+        for proposal in interrupted:
+            if proposal.fix.skill_file == skill_file:
+                _finish(workspace, proposal, _replacement(workspace, proposal))
+        with workspace.store.read() as ledger:
+            proposal = ledger.proposals.get(id)
+        yield proposal
+
+
+def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
+    """Call it while `holding` the proposal."""
+    failing = tuple(failing_checks(workspace.settings, proposal.fix))
+    with workspace.store.write() as ledger:
+        journal = Journal(
+            actor=actor,
+            failing_checks=failing,
+            known_incidents=tuple(ticket.incident.id for ticket in ledger.tickets.unsolved()),
+            swapped_at=end_positions(ledger.cursors.all()),
+        )
+        ledger.proposals.put_observed(proposal, Observed())
+    return _replace(workspace, proposal.but(journal=journal), "approved")
+
+
+def swap_out(
+    workspace: Workspace, proposal: Proposal, actor: str, reason: str, *, blames_draft: bool = True
+) -> Proposal:
+    """Call it while `holding` the proposal."""
+    journal = proposal.journal.but(
+        came_from=proposal.state, actor=actor, reason=reason, blames_draft=blames_draft
+    )
+    return _replace(workspace, proposal.but(journal=journal), f"rolling back: {reason}")
+
+
+def _replace(workspace: Workspace, proposal: Proposal, note: str) -> Proposal:
+    replacement = _replacement(workspace, proposal)
+    with workspace.store.write() as ledger:
+        proposal = advance(ledger, proposal, "applying", note, proposal.journal.actor)
+    try:
+        replacement.make()
+    except OSError as error:
+        if replacement.found() == replacement.old:
+            problem = f"cannot replace {replacement.target}: {error.strerror}"
+            _move(workspace, proposal, proposal.journal.came_from, problem)
+            cure = "selffix needs to write in its folder, as root or as the file's owner"
+            raise UnavailableError("cannot-write", f"{problem}; {cure}") from error
+    return _finish(workspace, proposal, replacement)
+
+
+def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
+    replacement.tidy()
+    found, journal = replacement.found(), proposal.journal
+    forward = journal.came_from == "pending"
+    if found == replacement.old:
+        return _move(workspace, proposal, journal.came_from, "interrupted; the file is unchanged")
+    if found != replacement.new:
+        note = f"someone changed {proposal.fix.file} meanwhile, and that edit was kept"
+        return _move(workspace, proposal, "stale" if forward else "superseded", note)
+    problem = reload_host(workspace.settings, proposal.fix)
+    if forward:
+        return _after_reload(workspace, proposal, problem)
+    note = journal.reason + (f"; the host may still run the fix, as {problem}" if problem else "")
+    return _move(workspace, proposal, "rolled-back", note)
+
+
+def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None) -> Proposal:
+    commanded = workspace.settings.reload.command is not None
+    if commanded and not problem:
+        with workspace.store.write() as ledger:
+            journal = proposal.journal.but(reloaded_at=end_positions(ledger.cursors.all()))
+            note = "the reload command succeeded"
+            return advance(ledger, proposal.but(journal=journal), "probation", note)
+    note = problem or "written; waiting for the host to load it"
+    proposal = _move(workspace, proposal, "awaiting-reload", note)
+    if commanded and not proposal.fix.incident.stops_loading:
+        return swap_out(workspace, proposal, SELFFIX, note, blames_draft=False)
+    return proposal
+
+
+def _move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
+    with workspace.store.write() as ledger:
+        return advance(ledger, proposal, state, note)
+
+
+def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:
+    settings, fix = workspace.settings, proposal.fix
+    target = Catalog(settings).locate(fix.file)
+    tree = settings.skills.resolve()
+    outside = [f for f in (settings.state_dir.resolve(), tree.parent) if not f.is_relative_to(tree)]
+    # Last, for a tree that is its own mount: a name that hosts ignore.
+    stages = [folder / f".selffix-{proposal.id}.tmp" for folder in (*outside, target.parent)]
+    old, new = fix.original.encode(), fix.content.encode()
+    if proposal.journal.came_from != "pending":
+        old, new = new, old
+    return Replacement(target, old, new, stages)

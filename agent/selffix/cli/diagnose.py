@@ -1,0 +1,49 @@
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from selffix.cli.options import Json, with_settings
+from selffix.cli.terminal import print_json, say
+from selffix.cli.views import show_incidents
+from selffix.errors import UsageError
+
+if TYPE_CHECKING:
+    from selffix.catalog import Catalog
+    from selffix.diagnose import Diagnosis
+    from selffix.settings import Settings
+
+Logs = Annotated[
+    list[str] | None,
+    Argument(metavar="LOG...", help="Files, globs, or - for standard input.", show_default=False),
+]
+
+
+@with_settings("log")
+def diagnose(settings: "Settings", logs: Logs = None, json: Json = False) -> None:
+    """List the incidents in log excerpts. Asks no model and writes nothing."""
+    from selffix.catalog import Catalog
+    from selffix.public import Public
+
+    require_logs(settings)
+    found = diagnosis_of(settings, Catalog(settings))
+    incidents = list(map(Public(settings).incident, found.incidents))
+    if json:
+        print_json({"incidents": incidents})
+    elif incidents:
+        show_incidents(incidents)
+    else:
+        say("No incidents.")
+
+
+def require_logs(settings: "Settings") -> None:
+    if not settings.log:
+        raise UsageError("no-log", "name a log to read with --log, or set `log` in selffix.toml")
+
+
+def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
+    from selffix.diagnose import Diagnoser, summarise
+    from selffix.hosts import host_of
+    from selffix.sense import read_excerpts
+
+    signals = read_excerpts(settings.log, host_of(settings).framing)
+    return summarise(Diagnoser(settings, catalog).read(signals))

@@ -1,0 +1,131 @@
+"""The commands about proposals."""
+
+import getpass
+import os
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from selffix.cli.options import Json, with_settings
+from selffix.cli.terminal import plain, print_json, progress, say, warn
+from selffix.cli.views import show_proposal, show_proposals
+
+if TYPE_CHECKING:
+    from selffix.records.proposals import Proposal, State
+    from selffix.settings import Settings
+    from selffix.workspace import Workspace
+
+Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
+Reason = Annotated[str, Option("--reason", "-m", metavar="TEXT", help="The next draft hears it.")]
+
+
+@with_settings()
+def queue(settings: "Settings", json: Json = False) -> None:
+    """List the proposals that wait for review."""
+    _list(settings, ("pending",), "Nothing waits for review.", json=json)
+
+
+@with_settings()
+def history(settings: "Settings", json: Json = False) -> None:
+    """List every proposal, oldest first."""
+    _list(settings, (), "There have been no proposals.", json=json)
+
+
+@with_settings()
+def show(
+    settings: "Settings",
+    id: Id,
+    patch: Annotated[bool, Option("--patch", help="Only the diff, for `git apply`.")] = False,
+    json: Json = False,
+) -> None:
+    """Show a proposal: its evidence, its diff and what each check found."""
+    from selffix.public import Public
+
+    with refreshed(settings).store.read() as ledger:
+        proposal = ledger.proposals.get(id)
+        trail = ledger.trail.of_proposal(proposal.queued_id)
+    public = Public(settings)
+    shown = public.proposal(proposal)
+    evidence = public.incident(proposal.fix.incident)["evidence"]
+    timeline = list(map(public.entry, trail))
+    if json:
+        print_json(shown | {"evidence": evidence, "timeline": timeline})
+    elif patch:
+        diff = shown["diff"]
+        sys.stdout.buffer.write((plain(diff).plain if sys.stdout.isatty() else diff).encode())
+    else:
+        show_proposal(shown, evidence, timeline)
+
+
+@with_settings()
+def approve(settings: "Settings", id: Id, json: Json = False) -> None:
+    """Swap a proposal in, reload the host and start probation."""
+    from selffix import review
+    from selffix.records.proposals import ON_TRIAL
+    from selffix.workspace import Workspace
+
+    workspace = Workspace.join(settings)
+    with progress() as tell:
+        if workspace.settings.reload.command or workspace.settings.probation.checks:
+            tell("swapping, with the configured checks and reload")
+        proposal = review.approve(workspace, id, reviewer())
+    if proposal.state in ON_TRIAL and not workspace.watched:
+        warn("nothing is watching: a regression is rolled back only while `selffix watch` runs")
+    _result(settings, proposal, json=json)
+
+
+@with_settings()
+def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
+    """Turn a proposal down. `watch` then drafts another, within the budget."""
+    from selffix import review
+    from selffix.workspace import Workspace
+
+    _result(settings, review.reject(Workspace.join(settings), id, reviewer(), reason), json=json)
+
+
+@with_settings()
+def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
+    """Put back the file that a proposal replaced."""
+    from selffix import review
+    from selffix.workspace import Workspace
+
+    _result(settings, review.roll_back(Workspace.join(settings), id, reviewer(), reason), json=json)
+
+
+def reviewer() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
+
+
+def refreshed(settings: "Settings") -> "Workspace":
+    """A running `watch` does the same at each beat, but there may be none."""
+    from selffix.review.freshness import refresh
+    from selffix.workspace import Workspace
+
+    workspace = Workspace.join(settings)
+    if workspace.settings.skills.is_dir():
+        refresh(workspace)
+    return workspace
+
+
+def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:
+    from selffix.public import Public
+
+    with refreshed(settings).store.read() as ledger:
+        proposals = list(map(Public(settings).proposal, ledger.proposals.all(*states)))
+    if json:
+        print_json({"proposals": proposals})
+    elif proposals:
+        show_proposals(proposals)
+    else:
+        say(empty)
+
+
+def _result(settings: "Settings", proposal: "Proposal", *, json: bool) -> None:
+    from selffix.public import Public
+
+    shown = Public(settings).proposal(proposal)
+    print_json(shown) if json else show_proposals([shown])

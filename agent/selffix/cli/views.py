@@ -1,0 +1,100 @@
+"""The public JSON, laid out for a person."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from rich.table import Table
+from rich.text import Text
+
+from selffix.cli.terminal import out, plain, say
+
+Json = dict[str, Any]
+
+_COLOURS = {
+    "green": ("pass", "passed", "healed"),
+    "yellow": ("caution", "inconclusive", "pending", "unverified", "stuck", "probation"),
+    "red": ("reject", "failed", "rolled-back"),
+    "dim": ("skipped", "stale", "rejected", "superseded", "closed"),
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_EVIDENCE_LINES = 14
+
+
+def badge(word: str) -> Text:
+    return plain(word, next((style for style, words in _COLOURS.items() if word in words), ""))
+
+
+def local_time(stamp: str) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def show_incidents(incidents: Sequence[Json]) -> None:
+    for incident in incidents:
+        place = ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
+        facts = plain(f"  {incident['kind']}, {incident['count']}x  ")
+        heading = [plain(incident["id"], "bold"), plain(f"  {place or 'no skill'}", "cyan"), facts]
+        out.print(Text.assemble(*heading, badge(incident.get("state", ""))))
+        say(f"  {incident['summary']}")
+        if remark := incident.get("note") or incident["advice"]:
+            say(f"  {remark}", "yellow")
+
+
+def show_proposals(proposals: Sequence[Json]) -> None:
+    for p in proposals:
+        facts = plain(f"  {p['source']}, proof {p['proof']}, ")
+        heading = [plain(p["id"], "bold"), plain(f"  {p['file']}  ", "cyan"), badge(p["state"])]
+        out.print(Text.assemble(*heading, facts, badge(p["verdict"])))
+        say(f"  {p['summary']}")
+        if p["note"]:
+            say(f"  {p['note']}", "dim")
+
+
+def show_proposal(proposal: Json, evidence: Sequence[str] = (), trail: Sequence[Json] = ()) -> None:
+    show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
+    if evidence:
+        _heading("Evidence")
+        say(_shortened(evidence[0]), "dim")
+    _heading("Change")
+    if proposal["explanation"]:
+        say(proposal["explanation"])
+    for number, line in enumerate(proposal["diff"].removesuffix("\n").split("\n")):
+        say(line.removesuffix("\r"), "bold" if number < 2 else _DIFF_STYLES.get(line[:1], ""))
+    _heading("Checks")
+    show_checks(proposal)
+    if trail:
+        _heading("Timeline")
+        _grid([(plain(local_time(e["time"])), badge(e["event"]), plain(told(e))) for e in trail])
+
+
+def show_checks(verdict: Json) -> None:
+    _grid([(plain(c["name"]), badge(c["result"]), plain(c["detail"])) for c in verdict["checks"]])
+    for finding in verdict["findings"]:
+        line = f" (line {finding['line']})" if finding["line"] else ""
+        message = plain(f" {finding['rule']}{line}: {finding['message']}")
+        out.print(Text.assemble(badge(finding["severity"]), message))
+
+
+def told(entry: Json) -> str:
+    by = "" if entry["actor"] == "selffix" else f" (by {entry['actor']})"
+    return f"{entry['detail']}{by}"
+
+
+def _heading(text: str) -> None:
+    say(f"\n{text}", "bold underline")
+
+
+def _grid(rows: Sequence[tuple[Text, Text, Text]]) -> None:
+    grid = Table.grid(padding=(0, 2))
+    for last in (False, False, True):
+        grid.add_column(no_wrap=not last, overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    out.print(grid, soft_wrap=False)
+
+
+def _shortened(record: str) -> str:
+    lines = record.rstrip().split("\n")
+    if len(lines) > _EVIDENCE_LINES + 6:
+        lines[5:-_EVIDENCE_LINES] = ["  ..."]
+    return "\n".join(lines)

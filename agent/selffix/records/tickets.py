@@ -1,0 +1,40 @@
+"""What the store knows about an incident beyond the incident itself."""
+
+from datetime import datetime
+from typing import Literal
+
+from selffix.records.base import Record
+from selffix.records.drafts import Refusal
+from selffix.records.incidents import Incident
+
+TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
+
+
+class Ticket(Record):
+    incident: Incident
+    state: TicketState = "open"
+    """`open` waits for a repair; `stuck` waits for a person."""
+    note: str = ""
+    budget: str
+    """The incident whose allowance this one spends: its own, or the one whose fix led to it."""
+    failed_sha256: str | None = None
+    """The file's hash when the failure was last seen."""
+    tried: str | None = None
+    """What the last repair had to work with. Another is pointless until that changes."""
+    refused: tuple[Refusal, ...] = ()
+    hint: str = ""
+    setbacks: int = 0
+    """Repairs in a row that could not finish."""
+    retry_at: float = 0
+
+
+class TrailEntry(Record):
+    """One line of the audit trail."""
+
+    id: int
+    time: datetime
+    event: str
+    detail: str
+    actor: str
+    incident: str | None
+    proposal: str | None

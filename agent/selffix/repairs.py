@@ -1,0 +1,65 @@
+"""The store's side of a repair: what goes into its case, and what is kept of its outcome."""
+
+from dataclasses import dataclass
+
+from selffix.catalog import Catalog
+from selffix.records.base import sha256
+from selffix.records.drafts import Case, Offer, Outcome
+from selffix.records.proposals import Fix
+from selffix.records.tickets import Ticket
+from selffix.records.verdicts import Subject
+from selffix.settings import Settings
+from selffix.store import Ledger
+from selffix.store.spending import Reservation
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A case under way, with what is needed to turn its outcome into a proposal."""
+
+    case: Case
+    reservation: Reservation
+    skill_file: str
+    hashes: dict[str, str]
+
+    def fix(self, offer: Offer, outcome: Outcome) -> Fix:
+        return Fix(
+            incident=self.case.incident,
+            skill_file=self.skill_file,
+            file=self.case.file,
+            original=self.case.original,
+            content=offer.draft.content,
+            hashes=self.hashes,
+            dependents=self.case.dependents,
+            source=offer.draft.source,
+            explanation=offer.draft.explanation,
+            verdict=offer.verdict,
+            spent=outcome.spent,
+        )
+
+
+def begin(
+    ledger: Ledger, settings: Settings, catalog: Catalog, ticket: Ticket, subject: Subject
+) -> Repair:
+    """Reserve the allowance and pack the case."""
+    file, base = subject.file, sha256(subject.original)
+    calls = settings.drafting.attempts if settings.model else 0
+    reservation = ledger.spending.reserve(ticket.budget, settings.budget, calls)
+    case = Case(
+        **dict(subject) | {"calls": subject.calls or ledger.calls.to([file, *subject.dependents])},
+        allowance=reservation.allowance,
+        refused=ticket.refused,
+        hint=ticket.hint,
+        edited_since=ticket.failed_sha256 not in (None, base),
+    )
+    # Hash the texts that are in the case, as the files may have changed since they were read.
+    hashes = {
+        name: sha256(subject.files[name]) if name in subject.files else digest
+        for name, digest in catalog.hashes(file).items()
+    }
+    return Repair(case, reservation, catalog.skill_file(file), hashes)
+
+
+def means(settings: Settings, digest: str | None) -> str:
+    """What a repair has to work with: these bytes, and this model."""
+    return f"{digest} {settings.model}"

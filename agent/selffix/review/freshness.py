@@ -1,0 +1,41 @@
+"""Notice when the folder has moved on from a proposal."""
+
+from selffix.catalog import Catalog
+from selffix.lifecycle import advance
+from selffix.records.base import sha256
+from selffix.records.proposals import ON_TRIAL, OPEN, Proposal, State
+from selffix.swap import holding
+from selffix.workspace import Workspace
+
+
+def refresh(workspace: Workspace) -> None:
+    """Bring each open proposal up to date with the files, also after a crash."""
+    with workspace.store.read() as ledger:
+        proposals = ledger.proposals.all(*OPEN)
+    if not proposals:
+        return
+    catalog = Catalog(workspace.settings)
+    for proposal in proposals:
+        if proposal.state == "applying" or _overtaken(proposal, catalog):
+            with holding(workspace, proposal.queued_id) as held:
+                expire(workspace, held, Catalog(workspace.settings))
+
+
+def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Proposal:
+    """Call it while `holding` the proposal."""
+    if not (ending := _overtaken(proposal, catalog)):
+        return proposal
+    with workspace.store.write() as ledger:
+        return advance(ledger, proposal, *ending)
+
+
+def _overtaken(proposal: Proposal, catalog: Catalog) -> tuple[State, str] | None:
+    fix = proposal.fix
+    if proposal.state in ON_TRIAL and catalog.digest(fix.file) != sha256(fix.content):
+        return "superseded", f"someone changed {fix.file} after the swap"
+    if proposal.state == "pending" and (
+        differences := fix.hashes.items() ^ catalog.hashes(fix.file).items()
+    ):
+        names = ", ".join(sorted({name for name, _ in differences}))
+        return "stale", f"{names} changed after the draft was made"
+    return None

@@ -1,0 +1,58 @@
+import secrets
+
+from sqlalchemy import ColumnElement, select, true
+
+from selffix.errors import RefusedError, UsageError
+from selffix.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
+from selffix.store.rows import Rows
+from selffix.store.schema import proposals
+
+
+class Proposals(Rows):
+    def get(self, id: str) -> Proposal:
+        """By id, or by the start of one."""
+        found = self.starting(id)
+        if len(found) != 1:
+            problem = f"{id!r} matches several proposals" if found else f"no proposal {id!r}"
+            raise UsageError("unknown-id", f"{problem}; `selffix history` lists them")
+        return found[0]
+
+    def starting(self, prefix: str) -> list[Proposal]:
+        return self._where(proposals.c.id.startswith(prefix, autoescape=True)) if prefix else []
+
+    def all(self, *states: State) -> list[Proposal]:
+        return self._where(proposals.c.state.in_(states) if states else true())
+
+    def open_for(self, skill_file: str) -> Proposal | None:
+        return next((p for p in self.all(*OPEN) if p.fix.skill_file == skill_file), None)
+
+    def add(self, fix: Fix) -> Proposal:
+        if other := self.open_for(fix.skill_file):
+            raise RefusedError("already-open", f"{fix.skill_file} already has proposal {other.id}")
+        id = secrets.token_hex(4)
+        row = {"id": id, "state": "pending", "note": "", "journal": {}, "observed": {}}
+        body = fix.model_dump(mode="json")
+        self.db.execute(proposals.insert().values(**row, fix=body, created=self.now))
+        return self.get(id)
+
+    def move(self, proposal: Proposal, state: State, note: str) -> Proposal:
+        """The only way that a state changes. It also saves the proposal's journal."""
+        current = self.get(proposal.queued_id).state
+        if state not in MOVES[current]:
+            message = f"proposal {proposal.id} is {current}, and cannot become {state}"
+            raise RefusedError("illegal-move", message)
+        self._set(proposal, state=state, note=note, journal=proposal.journal.model_dump())
+        return self.get(proposal.queued_id)
+
+    def put_journal(self, proposal: Proposal, journal: Journal) -> None:
+        self._set(proposal, journal=journal.model_dump())
+
+    def put_observed(self, proposal: Proposal, observed: Observed) -> None:
+        self._set(proposal, observed=observed.model_dump())
+
+    def _set(self, proposal: Proposal, **columns: object) -> None:
+        self.db.execute(proposals.update().where(proposals.c.id == proposal.id).values(columns))
+
+    def _where(self, condition: ColumnElement[bool]) -> list[Proposal]:
+        rows = self.db.execute(select(proposals).where(condition).order_by(proposals.c.created))
+        return [Proposal.model_validate(row._asdict()) for row in rows]

@@ -1,0 +1,53 @@
+"""What reading the logs leaves behind, and single named values."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import select
+
+from selffix.records.incidents import Call
+from selffix.records.signals import Cursor
+from selffix.store import schema
+from selffix.store.rows import Rows
+
+CALLS_PER_FILE = 30
+
+
+class Values(Rows):
+    def get(self, name: str) -> Any:
+        return self.db.scalar(select(schema.values.c.value).where(schema.values.c.name == name))
+
+    def put(self, name: str, value: object) -> None:
+        self._put(schema.values, name, value=value)
+
+
+class Cursors(Rows):
+    def all(self) -> list[Cursor]:
+        return [Cursor(**body) for body in self.db.scalars(select(schema.cursors.c.body))]
+
+    def put(self, cursors: Iterable[Cursor]) -> None:
+        for cursor in cursors:
+            self._put(schema.cursors, cursor.log, body=cursor.model_dump(mode="json"))
+
+
+class Calls(Rows):
+    """The latest good calls of each file, one for each distinct input."""
+
+    def to(self, files: Iterable[str]) -> list[Call]:
+        query = select(schema.calls.c.body).where(schema.calls.c.file.in_(list(files)))
+        return [Call(**call) for body in self.db.scalars(query) for call in body]
+
+    def add(self, calls: Iterable[Call]) -> None:
+        by_file = defaultdict(list)
+        for call in calls:
+            by_file[call.file].append(call)
+        for file, new in by_file.items():
+            distinct = {_input(call): call for call in (*self.to([file]), *new)}
+            kept = list(distinct.values())[-CALLS_PER_FILE:]
+            self._put(schema.calls, file, body=[call.model_dump(mode="json") for call in kept])
+
+
+def _input(call: Call) -> str:
+    return json.dumps([call.function, call.args, call.kwargs], sort_keys=True)

@@ -1,0 +1,65 @@
+"""The tables. A change here needs a migration, and `REVISION` must name it."""
+
+from sqlalchemy import JSON, Boolean, Column, Double, Integer, MetaData, String, Table, Text
+
+REVISION = "0001"
+metadata = MetaData()
+
+values = Table(
+    "named_values",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", JSON),
+)
+cursors = Table(
+    "cursors",
+    metadata,
+    Column("log", String, primary_key=True),
+    Column("body", JSON, nullable=False),
+)
+calls = Table(
+    "calls",
+    metadata,
+    Column("file", String, primary_key=True),
+    Column("body", JSON, nullable=False),
+)
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("state", String, nullable=False, index=True),
+    Column("body", JSON, nullable=False),
+    Column("updated", Double, nullable=False),
+)
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("state", String, nullable=False, index=True),
+    Column("note", Text, nullable=False),
+    Column("fix", JSON, nullable=False),
+    Column("journal", JSON, nullable=False),
+    Column("observed", JSON, nullable=False),
+    Column("created", Double, nullable=False),
+)
+spending = Table(
+    "spending",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", Double, nullable=False, index=True),
+    Column("budget", String, nullable=False, index=True),
+    Column("calls", Integer, nullable=False),
+    Column("tokens", Integer, nullable=False),
+    Column("renewed", Boolean, nullable=False),
+)
+trail = Table(
+    "trail",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("event", String, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("actor", String, nullable=False),
+    Column("incident", String, index=True),
+    Column("proposal", String, index=True),
+)

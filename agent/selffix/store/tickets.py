@@ -1,0 +1,31 @@
+from sqlalchemy import ColumnElement, select, true
+
+from selffix.records.tickets import Ticket, TicketState
+from selffix.store.rows import Rows
+from selffix.store.schema import tickets
+
+
+class Tickets(Rows):
+    def get(self, id: str) -> Ticket | None:
+        return next(iter(self._where(tickets.c.id == id)), None)
+
+    def starting(self, prefix: str) -> list[Ticket]:
+        return self._where(tickets.c.id.startswith(prefix, autoescape=True))
+
+    def all(self, *states: TicketState) -> list[Ticket]:
+        return self._where(tickets.c.state.in_(states) if states else true())
+
+    def unsolved(self) -> list[Ticket]:
+        return self._where(tickets.c.state != "closed")
+
+    def put(self, ticket: Ticket) -> None:
+        body = ticket.model_dump(mode="json", exclude={"state"})
+        self._put(tickets, ticket.incident.id, state=ticket.state, body=body, updated=self.now)
+
+    def change(self, id: str, **changes: object) -> None:
+        if ticket := self.get(id):
+            self.put(ticket.but(**changes))
+
+    def _where(self, condition: ColumnElement[bool]) -> list[Ticket]:
+        rows = self.db.execute(select(tickets).where(condition).order_by(tickets.c.updated))
+        return [Ticket(state=row.state, **row.body) for row in rows]

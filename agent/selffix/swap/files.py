@@ -1,0 +1,106 @@
+"""Replace one file so that it is always wholly old or wholly new, and no one's edit is lost."""
+
+import ctypes
+import errno
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+
+
+@dataclass(frozen=True)
+class Replacement:
+    target: Path
+    old: bytes
+    new: bytes
+    stages: Sequence[Path]
+    """Where the new file may be built, best first. It must be on the target's mount."""
+
+    def make(self) -> None:
+        """Write `new`, only over `old`. The target's bytes say afterwards whether it happened."""
+        *others, last = self.stages
+        for stage in others:
+            try:
+                return self._make_from(stage)
+            except OSError:
+                if self.found() != self.old:
+                    raise
+        return self._make_from(last)
+
+    def tidy(self) -> None:
+        """Put back an edit that the exchange displaced, and clear the stages.
+
+        Safe after a crash at any instant of `make`, or of itself.
+        """
+        for stage in self.stages:
+            if os.path.lexists(stage):
+                if stage.read_bytes() not in (self.old, self.new) and self.found() == self.new:
+                    self._put_back(stage)
+                stage.unlink()
+            if os.path.lexists(_unfinished(stage)):
+                _unfinished(stage).unlink()
+
+    def found(self) -> bytes | None:
+        try:
+            return self.target.read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def _make_from(self, stage: Path) -> None:
+        try:
+            self._build(stage)
+            if self.found() == self.old:
+                _exchange(stage, self.target)
+                _sync(self.target.parent)
+        finally:
+            self.tidy()
+
+    def _build(self, stage: Path) -> None:
+        was = self.target.stat()
+        # Hosts compare whole seconds, and ignore a file that is not newer than the one they have.
+        later = max(int(time.time()), int(was.st_mtime) + 1)
+        unfinished = _unfinished(stage)
+        with os.fdopen(
+            os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb"
+        ) as file:
+            file.write(self.new)
+            file.flush()
+            os.fchown(file.fileno(), was.st_uid, was.st_gid)
+            shutil.copystat(self.target, unfinished)
+            os.utime(unfinished, (later, later))
+            os.fsync(file.fileno())
+        unfinished.rename(stage)
+
+    def _put_back(self, stage: Path) -> None:
+        ours = self.target.stat().st_mtime
+        os.utime(stage, (ours + 1, ours + 1))
+        _exchange(stage, self.target)
+        if stage.read_bytes() != self.new:
+            _exchange(stage, self.target)  # The person saved again meanwhile; that is the latest.
+
+
+def _unfinished(stage: Path) -> Path:
+    return stage.with_suffix(".part.tmp")
+
+
+def _exchange(stage: Path, target: Path) -> None:
+    """Swap the two files. Where the system cannot, replace the target (see docs/swapping.md)."""
+    rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    if rename and not rename(_AT_FDCWD, bytes(stage), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
+        return
+    if rename and (code := ctypes.get_errno()) not in _NO_EXCHANGE:
+        raise OSError(code, os.strerror(code), str(target))
+    stage.replace(target)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

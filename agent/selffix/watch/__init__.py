@@ -1,0 +1,1 @@
+"""The parts of a heartbeat. `selffix.sidecar` puts them in order."""

@@ -1,0 +1,42 @@
+"""Everything in a beat that may change a skill file. It can wait on the user's commands."""
+
+from selffix.probation import review_trial
+from selffix.records.proposals import ON_TRIAL
+from selffix.review import approve
+from selffix.review.freshness import refresh
+from selffix.review.policy import may_apply
+from selffix.watch.trouble import Trouble
+from selffix.workspace import Workspace
+
+
+class Guard:
+    def __init__(self, workspace: Workspace, trouble: Trouble) -> None:
+        self._workspace = workspace
+        self._trouble = trouble
+        self._attempted: set[str] = set()
+
+    def step(self) -> None:
+        with self._trouble.survived("checking the open proposals"):
+            refresh(self._workspace)
+            for id in self._to_apply():
+                self._attempted.add(id)  # Once: if the swap fails, it is for a person to look.
+                with self._trouble.survived(f"applying {id}"):
+                    approve(self._workspace, id, "auto")
+        with self._trouble.survived("judging probations"):
+            for id in self._on_trial():
+                with self._trouble.survived(f"judging {id}"):
+                    review_trial(self._workspace, id)
+
+    def _to_apply(self) -> list[str]:
+        needed = self._workspace.settings.auto
+        with self._workspace.store.read() as ledger:
+            if needed is None or ledger.values.get("paused"):
+                return []
+            allowed = [
+                p.queued_id for p in ledger.proposals.all("pending") if may_apply(p.fix, needed)
+            ]
+        return [id for id in allowed if id not in self._attempted]
+
+    def _on_trial(self) -> list[str]:
+        with self._workspace.store.read() as ledger:
+            return [proposal.queued_id for proposal in ledger.proposals.all(*ON_TRIAL)]

@@ -1,0 +1,81 @@
+"""Read what is new in the logs, and commit it together with the cursors."""
+
+import time
+
+from selffix.catalog import Catalog
+from selffix.diagnose import Diagnoser
+from selffix.hosts import host_of
+from selffix.records.proposals import ON_TRIAL
+from selffix.records.signals import Cursor
+from selffix.sense import Tail
+from selffix.watch.intake import take_in
+from selffix.watch.trouble import Trouble
+from selffix.workspace import Workspace
+
+_CATALOG_LIFE_S = 1
+
+
+class Listener:
+    def __init__(self, workspace: Workspace, trouble: Trouble, *, from_start: bool) -> None:
+        self._settings, self._store = workspace.settings, workspace.store
+        self._trouble = trouble
+        self._from_start = from_start
+        self._framing = host_of(self._settings).framing
+        self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
+        self._tail: Tail | None = None
+        self._committed: list[Cursor] = []
+        self._unreadable: set[str] = set()
+        self._catalogued_at = self._listened_at = time.monotonic()
+        self.more = False
+        """There is more to read at once."""
+
+    def step(self) -> None:
+        self.more = False
+        try:
+            self._listen(self._tail or self._open())
+        except BaseException:
+            self.close()  # The next step starts again from the cursors that were committed.
+            raise
+
+    def close(self) -> None:
+        if self._tail:
+            self._tail.close()
+            self._tail = None
+
+    def _open(self) -> Tail:
+        with self._store.read() as ledger:
+            self._committed = ledger.cursors.all()
+        self._tail = Tail(self._settings.log, self._framing, self._committed, self._from_start)
+        return self._tail
+
+    def _listen(self, tail: Tail) -> None:
+        reading = tail.read()
+        for log in self._unreadable | reading.problems.keys():
+            self._trouble.report(f"log {log}", reading.problems.get(log))
+        self._unreadable = set(reading.problems)
+        catalog = self._catalog()
+        events = list(self._diagnoser.read(reading.signals))
+        elapsed_s = self._elapsed_s()
+        if events or list(reading.cursors) != self._committed or self._any_on_trial():
+            with self._store.write() as ledger:
+                ledger.cursors.put(reading.cursors)
+                take_in(ledger, self._settings, catalog, events, elapsed_s)
+            self._committed = list(reading.cursors)
+        self.more = reading.more
+
+    def _catalog(self) -> Catalog:
+        if time.monotonic() - self._catalogued_at > _CATALOG_LIFE_S:
+            self._diagnoser.catalog = Catalog(self._settings)
+            self._catalogued_at = time.monotonic()
+        return self._diagnoser.catalog
+
+    def _elapsed_s(self) -> float:
+        """Time that counts as observed: not a suspension, nor a spell with no log to read."""
+        before, self._listened_at = self._listened_at, time.monotonic()
+        if self._unreadable and len(self._unreadable) >= len(self._settings.log):
+            return 0
+        return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
+
+    def _any_on_trial(self) -> bool:
+        with self._store.read() as ledger:
+            return bool(ledger.proposals.all(*ON_TRIAL))

@@ -1,0 +1,122 @@
+"""Repairs run in a second process, which exits when idle: litellm alone weighs 245 MB.
+
+The two exchange lines of JSON. The worker reads the settings, then cases; it writes messages.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+
+from selffix.errors import SelffixError
+from selffix.records.base import Record
+from selffix.records.drafts import Case, Outcome
+from selffix.settings import Settings
+
+log = logging.getLogger("selffix")
+
+
+class _Message(Record):
+    level: int = logging.INFO
+    text: str = ""
+    outcome: Outcome | None = None
+
+
+class Worker:
+    def __init__(self, settings: Settings, done: Callable[[], None]) -> None:
+        self._settings = settings
+        self._done = done
+        self._thread = ThreadPoolExecutor(1)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._last: Future[Outcome] | None = None
+        self._used_at = 0.0
+
+    def submit(self, case: Case | None) -> Future[Outcome]:
+        """With no case the worker only tries the sandbox, so that trouble shows early."""
+        self._last = self._thread.submit(self._ask, case)
+        self._last.add_done_callback(lambda _: self._done())
+        return self._last
+
+    def rest_if_idle(self) -> None:
+        idle = time.monotonic() - self._used_at > self._settings.watch.worker_idle_s
+        if idle and self._last and self._last.done():
+            self._end()
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        while self._last and not self._last.cancelled() and not self._last.done():
+            if process := self._process:
+                process.kill()
+            time.sleep(0.02)
+        self._end()
+
+    def _ask(self, case: Case | None) -> Outcome:
+        try:
+            with suppress(OSError):
+                return self._converse(case)
+            self._end()
+            reason = "the process that repairs ended unexpectedly"
+            return Outcome(result="unavailable", reason=reason, error_code="worker-died")
+        finally:
+            self._used_at = time.monotonic()
+
+    def _converse(self, case: Case | None) -> Outcome:
+        lines = [case.model_dump_json() if case else "null"]
+        if self._process is None or self._process.poll() is not None:
+            self._end()
+            argv, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+            # In a group of its own, so that Ctrl-C reaches only the sidecar.
+            self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, process_group=0)
+            lines.insert(0, self._settings.model_dump_json())
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
+        self._process.stdin.flush()
+        for line in self._process.stdout:
+            message = _Message.model_validate_json(line)
+            if message.outcome:
+                return message.outcome
+            log.log(message.level, message.text)
+        raise BrokenPipeError
+
+    def _end(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
+
+
+def _serve() -> None:
+    from selffix.repair import repair
+    from selffix.sandboxes import open_sandbox
+
+    channel = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # Whatever a library prints must not land in the conversation.
+
+    def send(message: _Message) -> None:
+        channel.write(message.model_dump_json().encode() + b"\n")
+
+    def warn(text: str) -> None:
+        send(_Message(level=logging.WARNING, text=text))
+
+    settings = Settings.model_validate_json(sys.stdin.buffer.readline())
+    sandbox = cache(lambda: open_sandbox(settings, warn))
+    for line in sys.stdin.buffer:
+        try:
+            if line == b"null\n":
+                outcome = Outcome(result="no-fix", reason=f"sandbox: {sandbox().name}")
+            else:
+                case = Case.model_validate_json(line)
+                outcome = repair(case, settings, sandbox(), lambda text: send(_Message(text=text)))
+        except SelffixError as error:
+            outcome = Outcome(result="unavailable", reason=error.message, error_code=error.code)
+        send(_Message(outcome=outcome))
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):
+        _serve()

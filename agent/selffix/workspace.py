@@ -1,0 +1,96 @@
+"""One skills folder with its settings and store, and the locks that keep writers apart."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from selffix.errors import RefusedError, UsageError
+from selffix.records.base import sha256
+from selffix.settings import Settings
+from selffix.store import Store
+
+_INHERITED = {"skills", "roots", "host", "workdir", "gate", "reload", "probation"}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: Settings
+    store: Store
+
+    @classmethod
+    def claim(cls, settings: Settings) -> Self:
+        """Open the store to queue proposals in it, and tie it to these settings."""
+        own = settings.but(skills=settings.skills.absolute())
+        workspace = cls(own, cls.join(own).store)
+        if not workspace.watched:  # Else they stay those of the running `watch`.
+            workspace.remember_settings()
+        return workspace
+
+    def remember_settings(self) -> None:
+        with self.store.write() as ledger:
+            ledger.values.put("settings", self.settings.model_dump(mode="json", include=_INHERITED))
+
+    @classmethod
+    def join(cls, settings: Settings) -> Self:
+        """Open the store to review. What `settings` leaves unsaid is as `watch` had it, so that
+        an approval from another folder still reloads the host and runs the checks.
+        """
+        store = Store(settings.state_dir)
+        with store.read() as ledger:
+            saved = ledger.values.get("settings") or {}
+        joined = Settings.model_validate(saved | settings.model_dump(exclude_unset=True))
+        owner = Path(saved.get("skills", joined.skills))
+        if owner.exists() and owner.resolve() != joined.skills.resolve():
+            message = f"{settings.state_dir} is the state of {owner}, not of {joined.skills}"
+            raise UsageError("wrong-state", f"{message}; give each skills folder its own --state")
+        return cls(joined, store)
+
+    @contextmanager
+    def locked(self, skill_file: str) -> Iterator[None]:
+        """Inside, no other thread or process of selffix changes this skill."""
+        folder = self.settings.state_dir / "locks"
+        folder.mkdir(exist_ok=True)
+        with (folder / sha256(skill_file)).open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @property
+    def watched(self) -> bool:
+        if not self.settings.skills.is_dir():
+            return False
+        with _opened(self.settings.skills) as folder:
+            return not _taken(folder, fcntl.LOCK_SH)
+
+
+@contextmanager
+def watching(skills: Path) -> Iterator[None]:
+    """Held by the one `watch` of a skills folder, whatever state folder it uses."""
+    with _opened(skills) as folder:
+        # `watched` holds the lock for an instant, and must not pass for another `watch`.
+        if not any(_taken(folder, fcntl.LOCK_EX, wait_s) for wait_s in (0, 0.05, 0.2)):
+            message = f"another `selffix watch` is already running on {skills}"
+            raise RefusedError("already-watching", message)
+        yield
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _taken(descriptor: int, mode: int, wait_s: float = 0) -> bool:
+    time.sleep(wait_s)
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,70 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.site import DIVIDES, MENDED, TYPO
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        (["diagnose", "missing.log"], 2, "missing.log"),
+        (["diagnose", "binary.log"], 2, "binary.log"),
+        (["diagnose", "--skills", "nowhere"], 2, "nowhere does not exist"),
+        (["diagnose", "--host", "martian"], 2, "appdaemon"),
+        (["diagnose", "--colour"], 2, "--colour"),
+        (["replay", "--sandbox", "chroot"], 2, "bubblewrap"),
+        (["replay", "--sandbox", "docker", "--state", "fresh"], 3, "Docker"),
+        (["queue", "--state", "host.log/state"], 3, "cannot keep state"),
+        (["queue", "--config", "missing.toml"], 2, "missing.toml"),
+        (["show", "zzz"], 2, "no proposal 'zzz'"),
+        (["retry", "zzz"], 2, "no incident 'zzz'"),
+        (["check", "missing.py", "--file", "half.py"], 2, "missing.py"),
+        (["check", "skills/half.py", "--file", "missing.py"], 2, "missing.py"),
+    ],
+)
+def test_bad_input_gives_one_line_the_right_code_and_json(site, arguments, code, cause):
+    site.propose()
+    (site.folder / "binary.log").write_bytes(bytes(range(256)) * 50)
+    result = site.run(*arguments, "--json")
+    assert (result.code, set(result.json["error"])) == (code, {"code", "message"})
+    assert cause in result.json["error"]["message"]
+    assert result.err.splitlines()[-1] == f"selffix: {result.json['error']['message']}"
+
+
+def test_diagnose_reads_standard_input_masks_secrets_and_writes_nothing(site):
+    key = "sk-ant-api03-" + "a1B2c3D4" * 6
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", f"KeyError: '{key}'")
+    before = set(site.folder.rglob("*"))
+    argv = [sys.executable, "-m", "selffix", "diagnose", "-"]
+    shown = subprocess.check_output(argv, input=site.log.read_text(), text=True)
+    assert "share.py:5" in shown and key not in shown
+    assert set(site.folder.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("draft", "file", "code", "verdict"),
+    [
+        (MENDED, "half.py", 0, "pass"),
+        (MENDED, "./half.py", 0, "pass"),
+        (MENDED.replace("handle", "run"), "half.py", 1, "reject"),
+        (MENDED, "../draft.py", 1, "reject"),
+    ],
+)
+def test_check_judges_a_draft(site, draft, file, code, verdict):
+    site.write("half.py", TYPO)
+    (site.folder / "draft.py").write_text(draft)
+    result = site.run("check", "draft.py", "--file", file, "--json")
+    assert (result.code, result.json["verdict"]) == (code, verdict)
+    assert bool(result.json["findings"]) == (verdict == "reject")
+
+
+@pytest.mark.parametrize("command", ["--help", "queue"])
+def test_light_commands_import_nothing_heavy(site, command):
+    site.json("queue")
+    argv = [sys.executable, "-X", "importtime", "-m", "selffix", command]
+    lines = subprocess.run(argv, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "typer" in imported and not imported & {"litellm", "docker", "alembic"}

@@ -1,0 +1,65 @@
+import json
+import shutil
+
+import pytest
+
+from tests.support import CASES
+from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO
+
+REPAIRS = sorted((CASES / "repair").iterdir())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("case", REPAIRS, ids=lambda case: case.name)
+def test_each_text_log_gives_one_right_proposal_and_changes_no_skill(site, model, case):
+    expected = json.loads((case / "expected.json").read_text())
+    fixed = (case / "fixed" / expected["file"]).read_text()
+    shutil.copytree(case / "skills", site.skills, dirs_exist_ok=True)
+    before = contents(site.skills)
+    model.fix(fixed)
+    shown = site.json("replay", case / "host.log", *model.flags)
+    (incident,), (proposal,) = shown["incidents"], shown["proposals"]
+    assert (proposal["file"], proposal["incident"]) == (expected["file"], incident["id"])
+    assert (proposal["content"], proposal["id"], proposal["verdict"]) == (fixed, None, "pass")
+    assert proposal["proof"] in ("loads", "reproduced")
+    assert (contents(site.skills), site.pending()) == (before, [])
+
+
+def test_enqueueing_twice_gives_one_proposal(site):
+    id = site.propose()
+    assert site.json("replay", "--enqueue")["proposals"][0]["id"] == id
+    assert len(site.pending()) == 1
+
+
+def test_with_no_model_it_says_how_to_get_further(site):
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    result = site.run("replay")
+    assert result.code == 0 and "--model" in result.out
+
+
+def test_an_unreachable_model_is_an_error_that_hides_no_other_proposal(site, model):
+    site.write("share.py", DIVIDES)
+    site.write("half.py", TYPO)
+    site.fail("share.py", "total / people", ZERO)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    model.close()
+    result = site.run("replay", *model.flags, "--json")
+    assert (result.code, [p["content"] for p in result.json["proposals"]]) == (3, [MENDED])
+    assert model.url in result.json["error"]["message"]
+
+
+def test_replays_share_the_incidents_cap_until_a_retry(site, model):
+    site.configure(budget={"calls_per_incident": 1})
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    for _ in range(2):
+        model.reply("No idea.")
+        (incident,) = site.json("replay", *model.flags)["incidents"]
+    assert len(model.requests) == 1
+    site.json("retry", incident["id"])
+    site.json("replay", *model.flags)
+    assert len(model.requests) == 2

@@ -1,0 +1,207 @@
+"""A skills folder, a log and a settings file, with ways to run selffix on them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import Future
+from types import SimpleNamespace
+
+import pytest
+
+from selffix.cli import run
+from selffix.repair import repair
+from selffix.sandboxes import open_sandbox
+from selffix.settings.load import load_settings
+from selffix.watch.dispatch import Dispatcher
+from selffix.watch.guard import Guard
+from selffix.watch.listener import Listener
+from selffix.watch.trouble import Trouble
+from selffix.workspace import Workspace
+
+TYPO = '''"""Halve a number."""
+
+
+def handle(number):
+    if number > 100:
+        return numbr // 2
+    return number / 2
+'''
+MENDED = TYPO.replace("numbr", "number")
+NAME_ERROR = "NameError: name 'numbr' is not defined"
+
+DIVIDES = '''"""The share of each person; with no people, 0."""
+
+
+def handle(total, people):
+    return total / people
+'''
+GUARDED = DIVIDES.replace("total / people", "total / people if people else 0")
+ZERO = "ZeroDivisionError: division by zero"
+
+
+def until(look, seconds=90):
+    """Poll until `look` gives something true. The bound only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return seen
+
+
+def toml(settings):
+    tables = {name: value for name, value in settings.items() if isinstance(value, dict)}
+    lines = [f"{name} = {json.dumps(v)}" for name, v in settings.items() if name not in tables]
+    for name, table in tables.items():
+        lines += [f"[{name}]", *(f"{key} = {json.dumps(v)}" for key, v in table.items())]
+    return "\n".join(lines) + "\n"
+
+
+class Site:
+    def __init__(self, folder, capsys):
+        self.folder = folder
+        self.skills = folder / "skills"
+        self.skills.mkdir()
+        self.log = folder / "host.log"
+        self.log.touch()
+        self._capsys = capsys
+        self._processes = []
+        self._saved = {}
+        self.configure(
+            log="host.log",
+            state="state",
+            sandbox="bubblewrap",
+            watch={"beat_s": 0.1, "settle_s": 0},
+            probation={"check_grace_s": 0},
+        )
+
+    def configure(self, **settings):
+        for name, value in settings.items():
+            merges = isinstance(value, dict)
+            self._saved[name] = self._saved.get(name, {}) | value if merges else value
+        (self.folder / "selffix.toml").write_text(toml(self._saved))
+
+    def use(self, model):
+        self.configure(model=model.name, api_base=model.url)
+
+    @property
+    def settings(self):
+        return load_settings({}, self.folder / "selffix.toml")
+
+    def write(self, file, text):
+        path = self.skills / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        return path
+
+    def read(self, file):
+        return (self.skills / file).read_bytes().decode()
+
+    def say(self, text, level="INFO"):
+        with self.log.open("a") as log:
+            log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')},000 {level} host: {text}\n")
+
+    def fail(self, file, code, error, function="handle"):
+        """Log a traceback that ends on the line of `file` that holds `code`."""
+        lines = self.read(file).splitlines()
+        number = next(n for n, line in enumerate(lines, 1) if code in line)
+        frame = f'  File "/srv/skills/{file}", line {number}, in {function}'
+        trace = f"Traceback (most recent call last):\n{frame}\n    {lines[number - 1].strip()}"
+        self.say(f"a skill failed\n{trace}\n{error}", "ERROR")
+
+    def run(self, *arguments):
+        self._capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        out, err = self._capsys.readouterr()
+        shown = json.loads(out) if "--json" in arguments else None
+        return SimpleNamespace(code=code, out=out, err=err, json=shown)
+
+    def json(self, *arguments):
+        result = self.run(*arguments, "--json")
+        assert result.code == 0, result.err
+        return result.json
+
+    def propose(self, text=TYPO):
+        """Queue the mechanical fix of half.py, and return its id."""
+        self.write("half.py", text)
+        self.fail("half.py", "numbr", NAME_ERROR)
+        return self.json("replay", "--enqueue")["proposals"][0]["id"]
+
+    def state(self, id):
+        return self.json("show", id)["state"]
+
+    def pending(self):
+        return self.json("queue")["proposals"]
+
+    def incidents(self):
+        return self.json("status")["incidents"]
+
+    def start(self, argv, output, **options):
+        with (self.folder / output).open("ab") as file:
+            process = subprocess.Popen(argv, stdout=file, stderr=file, cwd=self.folder, **options)
+        self._processes.append(process)
+        return process
+
+    def watch(self, *flags):
+        before = self.watch_output().count("selffix: watching")
+        process = self.start([sys.executable, "-m", "selffix", "watch", *flags], "watch.out")
+        until(
+            lambda: (
+                process.poll() is not None
+                or self.watch_output().count("selffix: watching") > before
+            )
+        )
+        assert process.poll() is None, self.watch_output()
+        return process
+
+    def watch_output(self):
+        output = self.folder / "watch.out"
+        return output.read_text() if output.exists() else ""
+
+    def close(self):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        print(self.watch_output())
+
+
+class Beats:
+    """The sidecar's steps, taken by hand and in this process, with repairs done inline."""
+
+    def __init__(self, site):
+        self.workspace = Workspace.claim(site.settings)
+        self.repairs = 0
+        trouble = Trouble()
+        self.listener = Listener(self.workspace, trouble, from_start=False)
+        self._dispatcher = Dispatcher(self.workspace, self._repair)
+        self._guard = Guard(self.workspace, trouble)
+        self.beat()
+
+    def beat(self):
+        self.listen()
+        for _ in range(2):
+            self._dispatcher.step()
+        for _ in range(2):
+            self._guard.step()
+
+    def listen(self):
+        until(lambda: self.listener.step() or not self.listener.more)
+
+    def until(self, look):
+        return until(lambda: self.beat() or look())
+
+    def _repair(self, case):
+        self.repairs += 1
+        settings, done = self.workspace.settings, Future()
+        done.set_result(repair(case, settings, open_sandbox(settings, print), print))
+        return done
+
+
+@pytest.fixture
+def site(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(os.environ, "COLUMNS", "160")
+    made = Site(tmp_path, capsys)
+    yield made
+    made.close()

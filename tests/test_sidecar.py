@@ -1,0 +1,61 @@
+"""`selffix watch` as a process of its own."""
+
+import os
+import signal
+from pathlib import Path
+
+from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, until
+
+
+def children(process):
+    tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(pid) for task in tasks for pid in task.read_text().split()]
+
+
+def test_it_starts_at_the_end_resumes_after_a_kill_and_stops_cleanly(site):
+    site.write("half.py", TYPO)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    first = site.watch()
+    first.kill()
+    first.wait()
+    site.fail("half.py", "numbr", NAME_ERROR)
+    second = site.watch()
+    assert until(site.pending)[0]["content"] == MENDED
+    assert [incident["count"] for incident in site.incidents()] == [1]
+    second.terminate()
+    assert second.wait() == 0
+
+
+def test_a_second_watch_of_the_folder_is_refused_whatever_its_state(site):
+    site.watch()
+    assert site.json("status")["watching"]
+    result = site.run("watch", "--state", "other", "--json")
+    assert (result.code, result.json["error"]["code"]) == (1, "already-watching")
+
+
+def test_a_dead_engine_and_a_binary_log_are_reported_and_the_incident_is_kept(site):
+    site.write("half.py", TYPO)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    (site.folder / "core.log").write_bytes(bytes(range(256)) * 50)
+    site.configure(log=["host.log", "core.log"])
+    process = site.watch("--sandbox", "docker", "--from-start")
+    until(lambda: any("trying again" in incident["note"] for incident in site.incidents()))
+    assert "Docker" in site.incidents()[0]["note"]
+    assert "core.log" in site.watch_output() and "Traceback" not in site.watch_output()
+    assert process.poll() is None
+
+
+def test_a_worker_that_is_killed_is_replaced_and_leaves_when_idle(site, model):
+    site.use(model)
+    site.configure(watch={"retry_s": 0.1, "worker_idle_s": 0.5})
+    site.write("share.py", DIVIDES)
+    model.hang()
+    model.fix(GUARDED)
+    process = site.watch()
+    site.fail("share.py", "total / people", ZERO)
+    until(lambda: model.requests)
+    (worker,) = children(process)
+    os.kill(worker, signal.SIGKILL)
+    assert until(site.pending)[0]["content"] == GUARDED
+    assert site.json("status")["spent_today"]["calls"] == 3 + 1
+    until(lambda: not children(process))

@@ -1,0 +1,154 @@
+import os
+
+import pytest
+
+from selffix.errors import UnavailableError
+from selffix.watch import listener
+from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
+
+
+def typo_fails(site):
+    site.write("half.py", TYPO)
+    beats = Beats(site)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    return beats
+
+
+def division_fails(site, model):
+    site.use(model)
+    site.write("share.py", DIVIDES)
+    beats = Beats(site)
+    site.fail("share.py", "total / people", ZERO)
+    return beats
+
+
+def test_a_repeated_failure_is_one_incident_with_one_proposal(site):
+    beats = typo_fails(site)
+    beats.beat()
+    site.fail("half.py", "numbr", NAME_ERROR)
+    beats.beat()
+    assert [(i["count"], i["state"]) for i in site.incidents()] == [(2, "proposed")]
+    assert ([p["content"] for p in site.pending()], beats.repairs) == ([MENDED], 1)
+
+
+def test_drafting_waits_while_someone_may_be_typing(site):
+    site.configure(watch={"settle_s": 1000})
+    beats = typo_fails(site)
+    beats.beat()
+    assert "may be typing" in site.incidents()[0]["note"]
+    os.utime(site.skills / "half.py", (1e9, 1e9))
+    assert beats.until(site.pending)
+
+
+def test_drafting_waits_for_a_git_rebase(site):
+    (site.folder / ".git/rebase-merge").mkdir(parents=True)
+    beats = typo_fails(site)
+    beats.beat()
+    assert (beats.repairs, "rebase" in site.incidents()[0]["note"]) == (0, True)
+    (site.folder / ".git/rebase-merge").rmdir()
+    assert beats.until(site.pending)
+
+
+def test_pause_holds_drafting_and_loses_no_incident(site):
+    site.json("pause")
+    beats = typo_fails(site)
+    beats.beat()
+    assert (beats.repairs, len(site.incidents())) == (0, 1)
+    site.json("resume")
+    assert beats.until(site.pending)
+
+
+def test_a_failure_that_a_person_has_mended_gets_no_draft(site):
+    beats = typo_fails(site)
+    beats.listen()
+    site.write("half.py", MENDED)
+    beats.beat()
+    assert (site.incidents(), site.json("history")["proposals"]) == ([], [])
+
+
+def test_a_stale_proposal_is_drafted_again_from_the_new_bytes(site):
+    beats = typo_fails(site)
+    beats.beat()
+    site.write("half.py", TYPO + "# mine\n")
+    (proposal,) = beats.until(site.pending)
+    assert proposal["content"] == MENDED + "# mine\n"
+
+
+def test_the_next_draft_hears_why_the_reviewer_refused(site, model):
+    beats = division_fails(site, model)
+    model.fix(GUARDED)
+    model.fix(GUARDED.replace("else 0", "else 0.0"))
+    (first,) = beats.until(site.pending)
+    site.json("reject", first["id"], "--reason", "shares are always floats")
+    (second,) = beats.until(site.pending)
+    assert "else 0.0" in second["content"]
+    assert "shares are always floats" in model.prompts[1]
+
+
+def test_a_fault_that_cannot_be_mended_costs_three_calls_until_a_person_retries(site, model):
+    beats = division_fails(site, model)
+    for _ in range(3):
+        model.reply("I cannot help with that.")
+    for _ in range(3):
+        beats.beat()
+        site.fail("share.py", "total / people", ZERO)
+        beats = Beats(site)
+    (incident,) = site.incidents()
+    assert (incident["state"], len(model.requests)) == ("stuck", 3)
+    model.fix(GUARDED)
+    site.json("retry", incident["id"], "--hint", "see the docstring")
+    assert beats.until(site.pending)
+    assert "see the docstring" in model.prompts[-1]
+
+
+@pytest.mark.parametrize(
+    ("cap", "state"), [("calls_per_incident", "stuck"), ("calls_per_day", "open")]
+)
+def test_a_cap_is_not_passed_and_only_the_daily_one_lifts_by_itself(site, model, cap, state):
+    site.configure(budget={cap: 1})
+    beats = division_fails(site, model)
+    model.reply("Perhaps.")
+    beats.beat()
+    assert (site.incidents()[0]["state"], len(model.requests)) == (state, 1)
+
+
+def test_an_incident_outlasts_a_model_that_is_down(site, model):
+    site.configure(watch={"retry_s": 0.01})
+    beats = division_fails(site, model)
+    model.error(401)
+    model.fix(GUARDED)
+    assert beats.until(site.pending)[0]["content"] == GUARDED
+    assert beats.repairs == 2
+
+
+def test_an_outage_gets_advice_and_no_repair(site, model):
+    site.use(model)
+    site.write("share.py", DIVIDES)
+    beats = Beats(site)
+    site.fail("share.py", "total / people", "ConnectionRefusedError: [Errno 111] refused")
+    beats.beat()
+    (incident,) = site.incidents()
+    assert (incident["note"], beats.repairs) == (incident["advice"], 0)
+    assert site.run("retry", incident["id"]).code == 1
+
+
+def test_a_reading_that_could_not_be_committed_is_read_again(site, monkeypatch):
+    def full_disk(*_):
+        raise UnavailableError("store", "database or disk is full")
+
+    beats = typo_fails(site)
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError):
+        patch.setattr(listener, "take_in", full_disk)
+        beats.beat()
+    beats.beat()
+    assert [incident["count"] for incident in site.incidents()] == [1]
+
+
+def test_auto_applies_a_mechanical_fix_and_leaves_an_unproven_model_draft(site, model):
+    site.configure(auto="loads")
+    site.write("half.py", TYPO)
+    beats = division_fails(site, model)
+    model.fix(GUARDED)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    beats.until(lambda: len(site.json("history")["proposals"]) == 2)
+    assert (site.read("half.py"), site.read("share.py")) == (MENDED, DIVIDES)
