@@ -73,3 +73,11 @@ def test_a_wrong_flag_is_named(scratch):
     assert result.returncode == 2
     assert "sandbox" in json.loads(result.stdout)["error"]["message"]
     assert left_behind(scratch) == []
+
+
+def test_a_sandbox_that_does_not_work_ends_the_demo(scratch):
+    result = subprocess.run([*DEMO, "--host-python=absent"], capture_output=True, text=True)
+
+    assert result.returncode in (2, 3)
+    assert "absent" in result.stderr
+    assert left_behind(scratch) == []

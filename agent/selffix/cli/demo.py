@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,10 +38,15 @@ def demo(
     # So that being told to stop cleans up, as Ctrl-C does.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
-    with playground(lambda line: console.print(plain(f"  watch | {line}", "dim"))) as ground:
+    with playground(partial(_relay, console)) as ground:
         proposal = _Tour(ground, console).run(_sandbox_flags(flags), ask)
     if json:
         print_json(proposal)
+
+
+def _relay(console: Console, line: str) -> None:
+    message = line.split(" INFO selffix: ", 1)[-1]
+    console.print(plain(f"  watch | {message}", "dim"))
 
 
 def _sandbox_flags(flags: Flags) -> list[str]:
@@ -79,11 +85,18 @@ class _Tour:
     def show_the_proposal(self, flags: list[str]) -> Printed:
         self.tell("2. `selffix watch` reads the host's logs, drafts a fix and checks it.")
         self.ground.start_watch(flags)
-        queue = self.ground.wait_for("a proposal", lambda: self.ground.ask("queue")["proposals"])
-        proposal: Printed = queue[0]
+        proposal = self.ground.wait_for("a proposal", self.proposed)
         self.tell(f"3. `selffix show {proposal['id']}` gives the evidence, the fix and the proof.")
         self.ground.display("show", str(proposal["id"]), to=self.console.file.fileno())
         return proposal
+
+    def proposed(self) -> Printed | None:
+        status = self.ground.ask("status")
+        for incident in status["incidents"]:
+            # `watch` would wait for a person, or for its sandbox to come back. The demo cannot.
+            if incident["state"] in ("open", "stuck") and incident["note"]:
+                raise UnavailableError("demo-failed", f"no fix was drafted: {incident['note']}")
+        return next(iter(status["proposals"]), None)
 
     def approve(self, id: str, failure: Printed) -> None:
         def same_request_answered() -> Printed | None:
