@@ -26,10 +26,12 @@ def texts(*patterns):
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("\n", "\r").encode(),
         TEXT.rstrip().encode(),
+        TEXT.replace("\n", "  \n").encode(),
+        TEXT.replace(" ", "\xa0").encode(),
         gzip.compress(TEXT.encode()),
         b"\0" * 300_000 + TEXT.encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "cr", "no-final-newline", "gzip", "nuls"],
+    ids=["bom", "utf-16", "crlf", "cr", "no-final-newline", "padded", "nbsp", "gzip", "nuls"],
 )
 def test_a_log_as_people_save_it_from_a_file_or_stdin(tmp_path, monkeypatch, data):
     (tmp_path / "log").write_bytes(data)

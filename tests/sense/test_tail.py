@@ -4,6 +4,7 @@ import logging.handlers
 import os
 import random
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -382,3 +383,21 @@ def test_any_mix_of_rotations_and_restarts_loses_and_doubles_nothing(log, follow
     reader.drain()
     assert [int(signal.text) for signal in reader.signals] == list(range(150))
     assert [signal.position for signal in reader.signals] == list(range(0, 150 * 15, 15))
+
+
+BUSY_HOST = """
+import logging.handlers, sys, time
+handler = logging.handlers.RotatingFileHandler(sys.argv[1], maxBytes=1500, backupCount=99)
+for number in range(5000):
+    handler.emit(logging.makeLogRecord({"msg": f"INFO host: {number}"}))
+    time.sleep(0.0001)
+"""
+
+
+def test_reading_while_another_process_renames_a_long_chain(log, follow):
+    reader = follow(f"{log}*")
+    with subprocess.Popen([sys.executable, "-c", BUSY_HOST, log]) as host:
+        while host.poll() is None:
+            reader.read()
+    reader.drain()
+    assert [int(signal.text) for signal in reader.signals] == list(range(5000))

@@ -43,6 +43,8 @@ class Envelopes:
 
     def unwrap(self, text: str, position: int) -> list[Line]:
         text = plain(text).lstrip("\ufeff").rstrip("\r")
+        if "\xa0" in text and " " not in text:  # pasted from a web page
+            text = text.replace("\xa0", " ")
         if self._journal_indent and text.startswith(self._journal_indent):
             # journalctl aligns the later lines of one message under its first.
             return _split(Line(text[len(self._journal_indent) :], position, self._journal_unit))

@@ -18,7 +18,7 @@ READ_BYTES = 2 * 1024 * 1024
 NOT_TEXT = "It is binary, compressed or UTF-16, not UTF-8 text"
 
 _LOST_MARKS_KEPT = 8
-"""A file can slip past a survey that runs in the middle of a rotation."""
+"""A rotated file that is missing or unreadable for a moment must not come back as new."""
 _STALE_S = 24 * 3600
 """A glob can match years of daily logs, too many to keep open."""
 

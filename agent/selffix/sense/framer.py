@@ -92,12 +92,15 @@ class Framer:
             self._take_object(line, line.fields)
         elif header := self._headers.match(line.text):
             self._take_headed(line, header)
-        elif (entry := self._open.get(line.source)) and (
-            entry in self._blocks.values() or entry.continues_with(line.text)
-        ):
-            self._extend(entry, line.text)
-        elif line.text.strip():
-            self._begin_text(line, None, line.text)
+        else:
+            self._take_bare(line, line.text.rstrip())
+
+    def _take_bare(self, line: Line, text: str) -> None:
+        entry = self._open.get(line.source)
+        if entry and (entry in self._blocks.values() or entry.continues_with(text)):
+            self._extend(entry, text)
+        elif text:
+            self._begin_text(line, None, text)
 
     def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
         header = jsonlines.header_of(fields)

@@ -77,6 +77,6 @@ class Headers:
                     groups.get("time"),
                     level_name(level) if level else None,
                     groups.get("logger"),
-                    line[found.end() :],
+                    line[found.end() :].rstrip(),
                 )
         return None

@@ -1,8 +1,9 @@
 """Which files make up a log just now, and how far each has been read."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from selffix.records.signals import Cursor, Mark
 from selffix.sense.files import LogFile
 from selffix.sense.lines import looks_binary
 from selffix.sense.patterns import COMPRESSED, STDIN, is_rotation, stem
+
+_ATTEMPTS = 50
 
 Owned = Callable[[LogFile], bool]
 """Whether another log is already reading a file."""
@@ -38,33 +41,45 @@ def surveyed(
 ) -> Iterator[list[Part]]:
     """The log's files, open and oldest first. `held` is one that may have no name any more."""
     path = Path(os.path.realpath(log))
-    with ExitStack() as stack:
-        live = None
-        with suppress(FileNotFoundError, NotADirectoryError):
-            live = LogFile.open(path)
-            stack.callback(live.close)
-        others: dict[int, LogFile] = {}
-        for file in _neighbours(path, marks, held):
-            stack.callback(file.close)
-            if not live or file.inode != live.inode:
-                others.setdefault(file.inode, file)
-        # Within one tick of the clock, `host.log.2` is older than `host.log.1`.
-        files = sorted(others.values(), key=lambda file: file.path.name, reverse=True)
-        files.sort(key=lambda file: file.modified)
-        yield _parts(path.name, live, files, marks, owned)
+    for _ in range(_ATTEMPTS):
+        listing = _listing(path, marks)
+        with ExitStack() as stack:
+            live = None
+            with suppress(FileNotFoundError, NotADirectoryError):
+                live = stack.enter_context(closing(LogFile.open(path)))
+            others = [stack.enter_context(closing(file)) for file in _opened(listing, path, held)]
+            # A chain of renames under way would hide some files and show others out of order.
+            if _listing(path, marks) == listing:
+                yield _parts(path.name, live, _oldest_first(others, live), marks, owned)
+                return
+    raise OSError(errno.EAGAIN, "It is rotated faster than it can be read")
 
 
-def _neighbours(path: Path, marks: Sequence[Mark], held: LogFile | None) -> Iterator[LogFile]:
+def _listing(path: Path, marks: Sequence[Mark]) -> dict[str, int]:
+    """The names beside a log that may hold a part of it, with their inodes."""
     inodes, start = {mark.inode for mark in marks}, stem(path.name)
-    entries = []
     with suppress(OSError), os.scandir(path.parent) as folder:
-        entries = [e for e in folder if e.name.startswith(start) or e.inode() in inodes]
-    for entry in entries:
-        if entry.name != path.name and not entry.name.endswith(COMPRESSED):
+        return {
+            e.name: e.inode() for e in folder if e.name.startswith(start) or e.inode() in inodes
+        }
+    return {}
+
+
+def _opened(names: Iterable[str], path: Path, held: LogFile | None) -> Iterator[LogFile]:
+    for name in names:
+        if name != path.name and not name.endswith(COMPRESSED):
             with suppress(OSError):
-                yield LogFile.open(Path(entry.path))
+                yield LogFile.open(path.with_name(name))
     if held:
         yield held.again()
+
+
+def _oldest_first(files: list[LogFile], live: LogFile | None) -> list[LogFile]:
+    distinct = {file.inode: file for file in reversed(files)}
+    others = [file for inode, file in distinct.items() if not live or inode != live.inode]
+    # Within one tick of the clock, `host.log.10` is older than `host.log.9`.
+    others.sort(key=lambda file: (len(file.path.name), file.path.name), reverse=True)
+    return sorted(others, key=lambda file: file.modified)
 
 
 def _parts(
