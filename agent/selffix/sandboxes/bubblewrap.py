@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ruff import find_ruff_bin
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from selffix.errors import UnavailableError
 from selffix.sandboxes import exchange
@@ -113,7 +113,8 @@ def _converse(command: list[str], order: bytes, limits: Limits) -> exchange.Repl
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
-            process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env={})
+            end = theirs.fileno()
+            process = subprocess.Popen(command, stdin=end, stdout=end, stderr=end, env={})
         try:
             return exchange.exchange(ours, order, lambda: ours.recv(1 << 16), limits)
         finally:
