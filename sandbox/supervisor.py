@@ -114,9 +114,11 @@ def carry_out(plan: Json, run: Json, folder: Path, deadline: float) -> list[Json
 def _listen(probe: Probe, count: int, step_s: float, deadline: float) -> list[Json]:
     answers = []
     for _ in range(count):
-        seconds = min(step_s, deadline - time.monotonic())
+        start = time.monotonic()
+        seconds = min(step_s, deadline - start)
         try:
-            answers.append(probe.answer(seconds))
+            answer = probe.answer(seconds)
+            answers.append({**answer, "slow": time.monotonic() - start > step_s / 2})
         except TimeoutError:
             hung = {"outcome": "timeout", "message": f"it did not finish in {step_s:g} s"}
             return [*answers, hung] if seconds == step_s else answers

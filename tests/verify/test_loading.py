@@ -1,6 +1,6 @@
 import pytest
 
-from tests.verify.support import check, failing, subject_of, verified
+from tests.verify.support import IMPATIENT, check, failing, subject_of, verified
 
 OLD = "def handle(n):\n    return 12 // n\n"
 NEW = "def handle(n):\n    return 12 // n if n else 0\n"
@@ -61,6 +61,13 @@ def test_a_logged_load_failure_must_be_cured(tmp_path):
     subject = failing(subject_of("import jsno\nX = jsno.loads\n" + OLD), tmp_path)
     assert verified(subject, "import jsno\nX = jsno.loads\n" + NEW).verdict == "reject"
     assert verified(subject, "import json\nX = json.loads\n" + OLD).proof == "reproduced"
+
+
+@pytest.mark.parametrize(("seconds", "result"), [(0, "failed"), (1.6, "inconclusive")])
+def test_running_out_of_time_counts_only_where_the_original_was_quick(seconds, result):
+    pause = "import time\ntime.sleep({})\n"
+    verdict = verified(subject_of(pause.format(seconds) + OLD), pause.format(600) + NEW, IMPATIENT)
+    assert check(verdict, "load").result == result
 
 
 def with_user(old, user):

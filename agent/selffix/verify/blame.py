@@ -49,6 +49,8 @@ def obstacle(subject: Subject, trial: Trial) -> Remark | None:
     _, original, draft = trial
     if draft.outcome == "not-run":
         return Remark("inconclusive", str(draft))
+    if draft.outcome == "timeout" and original.slow:
+        return Remark("inconclusive", f"{draft}, and the original is slow too; raise limits.time_s")
     if draft.lacks is None or (draft.fails_like(original) and is_logged(subject, original)):
         return None
     hidden = not original.ok and _was_there(subject, draft, draft.lacks)

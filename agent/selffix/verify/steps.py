@@ -71,6 +71,8 @@ class Answer(Record):
     deliberate: bool = False
     """The skill raised this error itself, with a message."""
     lacks: Lack | None = None
+    slow: bool = False
+    """The step took more than half of the time that it had."""
     output: str = ""
     """The last that was printed before the process exited."""
 
