@@ -33,7 +33,7 @@ def test_a_second_watch_of_the_folder_is_refused_whatever_its_state(site):
     assert (result.code, result.json["error"]["code"]) == (1, "already-watching")
 
 
-def test_a_dead_engine_and_a_binary_log_are_reported_and_the_incident_is_kept(site):
+def test_a_dead_engine_and_a_binary_log_are_reported_and_the_incident_is_kept(site, dead_engine):
     site.write("half.py", TYPO)
     site.fail("half.py", "numbr", NAME_ERROR)
     (site.folder / "core.log").write_bytes(bytes(range(256)) * 50)

@@ -24,7 +24,9 @@ from tests.support.site import DIVIDES, MENDED, TYPO
         (["check", "skills/half.py", "--file", "missing.py"], 2, "missing.py"),
     ],
 )
-def test_bad_input_gives_one_line_the_right_code_and_json(site, arguments, code, cause):
+def test_bad_input_gives_one_line_the_right_code_and_json(
+    site, dead_engine, arguments, code, cause
+):
     site.propose()
     (site.folder / "binary.log").write_bytes(bytes(range(256)) * 50)
     result = site.run(*arguments, "--json")
@@ -68,3 +70,11 @@ def test_light_commands_import_nothing_heavy(site, command):
     lines = subprocess.run(argv, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in imported and not imported & {"litellm", "docker", "alembic"}
+
+
+def test_a_draft_may_begin_to_import_a_neighbouring_file(site):
+    site.write("half.py", TYPO)
+    site.write("units.py", "TWO = 2\n")
+    (site.folder / "draft.py").write_text("import units\n" + MENDED.replace("// 2", "// units.TWO"))
+    shown = site.json("check", "draft.py", "--file", "half.py")
+    assert (shown["verdict"], shown["proof"]) == ("pass", "loads")

@@ -92,8 +92,8 @@ def test_one_skills_folder_cannot_use_the_state_of_another(site):
 
 
 def test_show_gives_evidence_diff_and_checks_with_control_characters_as_text(site):
-    shown = site.run("show", site.propose(TYPO.replace("// 2", "// 2  # \x1b[2J [red]"))).out
-    for part in (NAME_ERROR, "+        return number // 2  # \\x1b[2J [red]", "load ", "passed"):
+    shown = site.run("show", site.propose(TYPO.replace("100:", "100:  # \x1b[2J [red]"))).out
+    for part in (NAME_ERROR, "+        return number // 2", "# \\x1b[2J [red]", "load ", "passed"):
         assert part in shown
     assert "\x1b" not in shown
 

@@ -1,7 +1,6 @@
 """A skills folder, a log and a settings file, with ways to run selffix on them."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -199,9 +198,14 @@ class Beats:
 
 
 @pytest.fixture
+def dead_engine(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine.sock")
+
+
+@pytest.fixture
 def site(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(os.environ, "COLUMNS", "160")
+    monkeypatch.setenv("COLUMNS", "160")
     made = Site(tmp_path, capsys)
     yield made
     made.close()

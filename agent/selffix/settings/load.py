@@ -75,15 +75,15 @@ def _explain(error: ErrorDetails) -> str:
     name = ".".join(map(str, error["loc"]))
     if error["type"] != "extra_forbidden":
         return f"setting {name}: {error['msg'].removeprefix('Value error, ')}"
-    known = _names(Settings)
+    known = setting_names()
     moved = [other for other in known if other.rpartition(".")[2] == error["loc"][-1]]
     close = moved or difflib.get_close_matches(name, known, n=1)
     return f"unknown setting {name}" + (f" (did you mean {close[0]}?)" if close else "")
 
 
-def _names(model: type[BaseModel]) -> list[str]:
+def setting_names(model: type[BaseModel] = Settings) -> list[str]:
     names = list(model.model_fields)
     for name, field in model.model_fields.items():
         if isinstance(field.default, BaseModel):
-            names += [f"{name}.{inner}" for inner in _names(type(field.default))]
+            names += [f"{name}.{inner}" for inner in setting_names(type(field.default))]
     return names

@@ -1,6 +1,7 @@
 """Read what is new in the logs, and commit it together with the cursors."""
 
 import time
+from pathlib import Path
 
 from selffix.catalog import Catalog
 from selffix.diagnose import Diagnoser
@@ -51,7 +52,7 @@ class Listener:
     def _listen(self, tail: Tail) -> None:
         reading = tail.read()
         for log in self._unreadable | reading.problems.keys():
-            self._trouble.report(f"log {log}", reading.problems.get(log))
+            self._trouble.report(f"reading {Path(log).name}", reading.problems.get(log))
         self._unreadable = set(reading.problems)
         catalog = self._catalog()
         events = list(self._diagnoser.read(reading.signals))
