@@ -25,6 +25,8 @@ class SkillFormat(Protocol):
     """The language's name on a Markdown code fence."""
     probe: str
     """The runner that loads and calls this format in the sandbox."""
+    loads_what_it_uses: bool
+    """A file fails to load when one that it `uses`, of the same format, does."""
 
     def owns(self, file: str) -> bool: ...
 
@@ -38,7 +40,10 @@ class SkillFormat(Protocol):
         """Why the host could not read this file; nothing if it could."""
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
-        """Further problems of files that parse. It takes many at once, as a linter starts slowly."""
+        """Further problems of files that parse. It takes many, as a linter starts slowly."""
+
+    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        """What this file refers to that is not among the folder's `files`."""
 
     def outline(self, file: str, text: str) -> Outline: ...
 

@@ -49,6 +49,10 @@ class Host(Section):
     name: str
     reload_advice: str
     """How the host comes to run a changed file, in words for a person."""
+    formats: tuple[str, ...] = ("python",)
+    """The kinds of skill that it loads."""
+    dialect: str = "agent-skills"
+    """Whose reading of SKILL.md it shares."""
     framing: Framing = Framing()
     hook: str = f"{__name__}:Hook"
     """A `Hook`, as `module:Class`. It is imported when a log is first read."""

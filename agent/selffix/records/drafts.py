@@ -40,6 +40,8 @@ class Case(Subject):
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     """A reviewer's words for the next draft."""
+    last_healthy: str | None = None
+    """The latest earlier version of the file that was not seen to be broken."""
     edited_since: bool = False
     """The file has changed since the failure was last seen."""
 

@@ -14,6 +14,7 @@ class PythonFormat:
     name = "python"
     fence = "python"
     probe = "python_probe"
+    loads_what_it_uses = True
 
     def owns(self, file: str) -> bool:
         return file.endswith(".py")
@@ -29,6 +30,9 @@ class PythonFormat:
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
         return lint.lint(texts)
+
+    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        return []  # Only the host's interpreter knows which imports it can meet.
 
     def outline(self, file: str, text: str) -> Outline:
         return outliner.outline(text)
