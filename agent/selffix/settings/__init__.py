@@ -11,6 +11,7 @@ from selffix.settings.drafting import Drafting, Secrets
 from selffix.settings.gate import Gate
 from selffix.settings.hosts import Pain
 from selffix.settings.limits import Limits
+from selffix.settings.lisp import Lisp
 from selffix.settings.watching import Budget, Probation, Reload, Watch
 
 
@@ -44,6 +45,7 @@ class Settings(Section):
     budget: Budget = Budget()
     gate: Gate = Gate()
     limits: Limits = Limits()
+    lisp: Lisp = Lisp()
     reload: Reload = Reload()
     probation: Probation = Probation()
 
