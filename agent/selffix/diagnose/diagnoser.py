@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal
 
 from selffix.catalog import Catalog
@@ -54,7 +55,7 @@ class Diagnoser:
 
     def read(self, signals: Iterable[Signal]) -> Iterator[Event]:
         """Events in the order of their signals, but that second-hand failures come late."""
-        for signal in signals:
+        for signal in chain.from_iterable(map(self._hook.restate, signals)):
             record = CallRecord.of(signal)
             for event in self._read_call(signal, record) if record else self._read_text(signal):
                 if event.kind in ("loaded", "started"):

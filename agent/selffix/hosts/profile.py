@@ -5,10 +5,12 @@ any kind of name that the hook lists. In the plural, such as `skills`, a group h
 """
 
 import pkgutil
+from collections.abc import Iterable
 from re import Pattern
 from typing import TYPE_CHECKING, Literal
 
 from selffix.records.incidents import Entry, Kind
+from selffix.records.signals import Signal
 from selffix.settings.base import Section
 from selffix.settings.framing import Framing
 
@@ -26,6 +28,14 @@ class Hook:
 
     def names(self, group: str, catalog: "Catalog") -> dict[str, Entry]:
         return {}
+
+    def restate(self, signal: Signal) -> Iterable[Signal]:
+        """What to read in place of a record. Every record comes here first, in order.
+
+        A hook may remember earlier ones. To give a call's inputs, restate it as a call record:
+        `fields` with `skill`, `function`, `args`, and `result` or `error`.
+        """
+        return (signal,)
 
     def unfold(self, text: str) -> str:
         """The record, with any exception in it laid out as Python prints a traceback."""
