@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from selffix.errors import RefusedError, UsageError
 from selffix.formats import FORMATS, owner_of
 from selffix.formats.base import Skill
+from selffix.hosts import host_of
 from selffix.settings import Settings
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -28,20 +30,30 @@ class Catalog:
             raise UsageError("no-skills-folder", message)
         self.root = settings.skills
         self._roots = [root.resolve() for root in (settings.skills, *settings.roots)]
+        self._formats = host_of(settings).formats if "host" in settings.model_fields_set else ()
         self._texts: dict[str, str | None] = {}
         self._uses: dict[str, set[str]] = {}
 
     @cached_property
     def files(self) -> list[str]:
-        return sorted(path.relative_to(self.root).as_posix() for path in _walk(self.root, ()))
+        return sorted(_walk(str(self.root), "", (_inode(self.root.stat()),)))
 
     @cached_property
     def skills(self) -> list[Skill]:
-        return [skill for format in FORMATS for skill in format.find(self.files)]
+        """A file goes to the first format that claims it, and the host's own formats go first."""
+        skills: list[Skill] = []
+        for format in sorted(FORMATS, key=lambda format: format.name not in self._formats):
+            claimed = {file for skill in skills for file in skill.files}
+            skills += format.find([file for file in self.files if file not in claimed])
+        return skills
+
+    @cached_property
+    def _owners(self) -> dict[str, Skill]:
+        members = {file: skill for skill in reversed(self.skills) for file in skill.files}
+        return members | {skill.file: skill for skill in self.skills}
 
     def skill_of(self, file: str) -> Skill | None:
-        owners = [skill for skill in self.skills if file in skill.files]
-        return min(owners, key=lambda skill: skill.file != file, default=None)
+        return self._owners.get(file)
 
     def locate(self, file: str) -> Path:
         """The real file that a swap would replace. Refuses one outside the roots."""
@@ -72,6 +84,10 @@ class Catalog:
             text = format and self.text(file)
             self._uses[file] = format.uses(file, text, self.files) if format and text else set()
         return self._uses[file]
+
+    def reach(self, file: str) -> set[str]:
+        """The file and all that it uses, directly or not."""
+        return _closure([file], self.uses)
 
     def family(self, file: str) -> set[str]:
         """The file, the rest of its skill, and all that they use."""
@@ -113,17 +129,23 @@ def read_text(path: Path, name: str) -> str:
         raise UsageError("encoding", f"{name} {found}; save it as UTF-8") from error
 
 
-def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in above or not os.access(folder, os.R_OK | os.X_OK):
-        return
-    for path in folder.iterdir():
-        if path.name.startswith(".") or path.name in _NOT_SKILLS:
-            continue
-        if path.is_dir():
-            yield from _walk(path, (*above, real))
-        elif path.is_file():
-            yield path
+def _walk(folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> list[str]:
+    """Follows symlinks, but not round in a circle. It runs at every beat, hence no pathlib."""
+    found: list[str] = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in _NOT_SKILLS:
+                continue
+            with suppress(OSError):
+                if entry.is_file():
+                    found.append(prefix + entry.name)
+                elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
+                    found += _walk(entry.path, f"{prefix}{entry.name}/", (*above, inode))
+    return found
+
+
+def _inode(stat: os.stat_result) -> tuple[int, int]:
+    return stat.st_dev, stat.st_ino
 
 
 def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:

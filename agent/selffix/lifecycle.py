@@ -1,6 +1,5 @@
 """What a proposal's change of state means for its incident. Both change in one transaction."""
 
-from selffix.records.drafts import Refusal
 from selffix.records.proposals import Fix, Proposal, State
 from selffix.records.tickets import Ticket
 from selffix.store import Ledger
@@ -39,17 +38,10 @@ def _after(ticket: Ticket, proposal: Proposal) -> Ticket:
         case "rolled-back" if not proposal.journal.blames_draft:
             return reopened.but(state="stuck", tried=None)
         case "rejected" | "rolled-back":
-            refused = (*ticket.refused, _refusal(proposal))
             # The original is in place, and it is what failed.
             failed = proposal.fix.hashes[proposal.fix.file]
-            return reopened.but(refused=refused, failed_sha256=failed)
+            return reopened.but(failed_sha256=failed)
         case "healed" | "unverified" | "superseded":
             return reopened.but(state="closed")
         case _:
             return ticket
-
-
-def _refusal(proposal: Proposal) -> Refusal:
-    unasked = proposal.state == "rolled-back" and proposal.journal.actor == SELFFIX
-    by = "probation" if unasked else "reviewer"
-    return Refusal(content=proposal.fix.content, reason=proposal.note, by=by)

@@ -3,8 +3,11 @@
 Text from logs is masked. `content` and `diff` hold the real bytes.
 """
 
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
+from selffix.catalog import read_text
+from selffix.errors import UsageError
 from selffix.masking import Masker
 from selffix.records.incidents import Incident
 from selffix.records.proposals import Proposal
@@ -13,14 +16,19 @@ from selffix.records.verdicts import Verdict
 from selffix.review.diff import unified_diff
 from selffix.settings import Settings
 
+if TYPE_CHECKING:
+    from selffix.scan import Report
+
 Json = dict[str, Any]
 
 
 class Public:
     def __init__(self, settings: Settings) -> None:
         self.mask = Masker(settings).mask
+        self._skills = settings.skills
 
     def incident(self, incident: Incident) -> Json:
+        self._learn_secrets_of(incident.file)
         evidence = [self.mask(text) for text in incident.evidence]
         names = {"id", "skill", "file", "kind", "count", "repairable", "line", "function"}
         return incident.model_dump(mode="json", include={*names, "first_seen", "last_seen"}) | {
@@ -75,5 +83,26 @@ class Public:
             "diff": unified_diff(fix.file, fix.original, fix.content),
         }
 
+    def skill(self, report: "Report") -> Json:
+        problems = [
+            found.problem.model_dump(include={"line", "code"})
+            | {
+                "file": found.file,
+                "message": self.mask(found.problem.message),
+                "severity": found.severity,
+            }
+            for found in report.found
+        ]
+        return report.skill.model_dump(include={"name", "file"}) | {
+            "ok": report.ok,
+            "problems": problems,
+        }
+
     def entry(self, entry: TrailEntry) -> Json:
         return entry.model_dump(mode="json", exclude={"id"}) | {"detail": self.mask(entry.detail)}
+
+    def _learn_secrets_of(self, file: str | None) -> None:
+        """A value that the source shows to be a secret is then masked where a log repeats it."""
+        if file:
+            with suppress(UsageError):
+                self.mask(read_text(self._skills / file, file))

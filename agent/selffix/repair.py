@@ -1,18 +1,19 @@
 """Draft and verify: from a case to an offer, away from the store and the live folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from selffix.draft import OverBudgetError, Rung, Work, mechanical, model
+from selffix.draft.revert import revert
 from selffix.draft.work import one_line
 from selffix.errors import RefusedError, SelffixError, UsageError
 from selffix.gate import unchangeable
-from selffix.records.drafts import Case, Offer, Outcome
+from selffix.records.drafts import Case, Draft, Offer, Outcome
 from selffix.records.verdicts import Verdict
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
 from selffix.verify import still_fails, verify
 
-LADDER: tuple[Rung, ...] = (mechanical, model)
+LADDER: tuple[Rung, ...] = (mechanical, model, revert)
 
 
 def repair(
@@ -53,15 +54,28 @@ def _attempt(work: Work, sandbox: Sandbox) -> Outcome:
 
 
 def _climb(work: Work, sandbox: Sandbox) -> Offer | None:
+    """A rung that is out of budget or of room does not bar those above it."""
+    stop = None
     for rung in LADDER:
-        for draft in rung(work):
-            if work.was_refused(draft.content):
-                continue
-            work.progress(f"checking a {draft.source} draft of {draft.file}")
-            verdict = verify(work.case, draft, sandbox, work.settings)
-            if verdict.verdict != "reject":
-                return Offer(draft=draft, verdict=verdict)
-            work.refuse(draft.content, _objections(verdict))
+        try:
+            if offer := _first_sound(rung(work), work, sandbox):
+                return offer
+        except (OverBudgetError, RefusedError) as error:
+            stop = error
+    if stop:
+        raise stop
+    return None
+
+
+def _first_sound(drafts: Iterable[Draft], work: Work, sandbox: Sandbox) -> Offer | None:
+    for draft in drafts:
+        if work.was_refused(draft.content):
+            continue
+        work.progress(f"checking a {draft.source} draft of {draft.file}")
+        verdict = verify(work.case, draft, sandbox, work.settings)
+        if verdict.verdict != "reject":
+            return Offer(draft=draft, verdict=verdict)
+        work.refuse(draft.content, _objections(verdict))
     return None
 
 

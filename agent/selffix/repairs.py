@@ -1,16 +1,18 @@
 """The store's side of a repair: what goes into its case, and what is kept of its outcome."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from selffix.catalog import Catalog
 from selffix.records.base import sha256
-from selffix.records.drafts import Case, Offer, Outcome
+from selffix.records.drafts import Case, Offer, Outcome, Refusal
 from selffix.records.proposals import Fix
 from selffix.records.tickets import Ticket
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.spending import Reservation
+from selffix.store.trail import SELFFIX
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ def begin(
     case = Case(
         **dict(subject) | {"calls": subject.calls or ledger.calls.to([file, *subject.dependents])},
         allowance=reservation.allowance,
-        refused=ticket.refused,
+        refused=(*ticket.refused, *_turned_down(ledger, ticket, subject)),
         hint=ticket.hint,
+        last_healthy=ledger.versions.last_healthy(file, other_than=subject.original),
         edited_since=ticket.failed_sha256 not in (None, base),
     )
     # Hash the texts that are in the case, as the files may have changed since they were read.
@@ -58,6 +61,16 @@ def begin(
         for name, digest in catalog.hashes(file).items()
     }
     return Repair(case, reservation, catalog.skill_file(file), hashes)
+
+
+def _turned_down(ledger: Ledger, ticket: Ticket, subject: Subject) -> Iterator[Refusal]:
+    """For this incident, or for any other in the same bytes: two may lead to the same fix."""
+    for proposal in ledger.proposals.all("rejected", "rolled-back"):
+        fix, journal = proposal.fix, proposal.journal
+        same_bytes = (fix.file, fix.original) == (subject.file, subject.original)
+        if journal.blames_draft and (same_bytes or fix.incident.id == ticket.incident.id):
+            by = "probation" if journal.actor == SELFFIX else "reviewer"
+            yield Refusal(content=fix.content, reason=proposal.note, by=by)
 
 
 def means(settings: Settings, digest: str | None) -> str:

@@ -13,6 +13,7 @@ from selffix.sense import Waker
 from selffix.watch.dispatch import Dispatcher
 from selffix.watch.guard import Guard
 from selffix.watch.listener import Listener
+from selffix.watch.scanner import Scanner
 from selffix.watch.trouble import Trouble
 from selffix.watch.worker import Worker
 from selffix.workspace import Workspace
@@ -31,6 +32,7 @@ class Sidecar:
         self._stopping = False
         self._trouble = Trouble()
         self._listener = Listener(workspace, self._trouble, from_start=from_start)
+        self._scanner = Scanner(workspace)
         self._worker = Worker(workspace.settings, done=self._wake.set)
         self._dispatcher = Dispatcher(workspace, self._worker.submit)
         self._guard = Guard(workspace, self._trouble)
@@ -47,7 +49,7 @@ class Sidecar:
         waker = Waker(settings.log, [], self._wake)
         with closing(self._listener), closing(self._worker), self._guard_thread, waker:
             self._beat()
-            log.info("watching %s, with skills in %s", ", ".join(settings.log), settings.skills)
+            log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
             self._worker.submit(None).add_done_callback(_report_sandbox)
             while not self._stopping:
                 self._rest()
@@ -59,6 +61,8 @@ class Sidecar:
         threading.Thread(target=self._wake.set).start()
 
     def _beat(self) -> None:
+        with self._trouble.survived("scanning the skills"):
+            self._scanner.step_if_due()
         with self._trouble.survived("reading the logs"):
             self._listener.step()
         with self._trouble.survived("dispatching repairs"):

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.site import DIVIDES, MENDED, TYPO
+from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 
 
 @pytest.mark.parametrize(
@@ -78,3 +78,26 @@ def test_a_draft_may_begin_to_import_a_neighbouring_file(site):
     (site.folder / "draft.py").write_text("import units\n" + MENDED.replace("// 2", "// units.TWO"))
     shown = site.json("check", "draft.py", "--file", "half.py")
     assert (shown["verdict"], shown["proof"]) == ("pass", "loads")
+
+
+def test_check_takes_a_draft_that_mends_one_of_two_faults(site):
+    site.write("half.py", TYPO)
+    wrong_type = "TypeError: '>' not supported between instances of 'str' and 'int'"
+    for text in "ab":
+        site.call("half", text, error=site.traceback("half.py", "> 100", wrong_type))
+    site.call("half", 200, error=site.traceback("half.py", "numbr", NAME_ERROR))
+    (site.folder / "draft.py").write_text(MENDED)
+    shown = site.json("check", "draft.py", "--file", "half.py")
+    assert (shown["verdict"], shown["proof"]) == ("pass", "reproduced")
+    assert "not mended: TypeError" in shown["checks"][-1]["detail"]
+
+
+def test_a_secret_known_from_the_source_or_the_sidecars_settings_is_masked(site, monkeypatch):
+    site.configure(secrets={"values": ["quincelantern"]})
+    site.write("half.py", TYPO + 'API_KEY = "plumtreeharbour"\n')
+    site.fail("half.py", "numbr", f"{NAME_ERROR} plumtreeharbour quincelantern")
+    site.json("replay", "--enqueue")
+    monkeypatch.chdir("/")
+    (incident,) = site.json("status", "--state", site.folder / "state")["incidents"]
+    assert "numbr" in incident["summary"]
+    assert not any(secret in str(incident) for secret in ("plumtree", "quince"))

@@ -146,9 +146,8 @@ def test_a_fix_that_is_never_seen_to_load_ends_unverified(site):
 def test_a_version_that_loads_is_not_rolled_back_to_one_that_did_not(site, model):
     site.use(model)
     site.write("half.py", UNPARSED)
-    beats = Beats(site)
     model.fix(MENDED)
-    syntax_error(site)
+    beats = Beats(site)
     (proposal,) = beats.until(site.pending)
     site.json("pause")
     site.json("approve", proposal["id"])
@@ -160,3 +159,34 @@ def test_a_version_that_loads_is_not_rolled_back_to_one_that_did_not(site, model
     with beats.workspace.store.read() as ledger:
         (follow_up,) = ledger.tickets.all("open")
     assert follow_up.budget == proposal["incident"] != follow_up.incident.id
+
+
+def test_success_on_the_input_that_failed_shows_that_the_host_has_reloaded(site):
+    site.write("half.py", TYPO)
+    site.call("half", 200, error=site.traceback("half.py", "numbr", NAME_ERROR))
+    id, beats = applied(site)
+    site.call("half", 4, result=2)
+    beats.beat()
+    assert site.state(id) == "awaiting-reload"
+    site.call("half", 200, result=100)
+    beats.beat()
+    assert site.state(id) == "probation"
+
+
+def test_reloading_another_user_of_the_file_does_not_start_probation(site):
+    site.write("other.py", "import half\n")
+    id, beats = applied(site)
+    site.say("loaded skill other")
+    beats.beat()
+    assert site.state(id) == "awaiting-reload"
+
+
+def test_old_code_failing_on_a_line_quoted_from_the_new_file_costs_no_model_call(site, model):
+    site.use(model)
+    id, beats = applied(site, duration_s=0.1)
+    site.fail("half.py", "number / 2", NEW_WAY)
+    beats.beat()
+    site.say("loaded skill half")
+    ending(site, beats, id)
+    beats.beat()
+    assert (site.incidents(), model.requests) == ([], [])

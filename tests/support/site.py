@@ -16,6 +16,7 @@ from selffix.settings.load import load_settings
 from selffix.watch.dispatch import Dispatcher
 from selffix.watch.guard import Guard
 from selffix.watch.listener import Listener
+from selffix.watch.scanner import Scanner
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace
 
@@ -40,12 +41,12 @@ GUARDED = DIVIDES.replace("total / people", "total / people if people else 0")
 ZERO = "ZeroDivisionError: division by zero"
 
 
-def until(look, seconds=90):
+def until(look, seconds=90, every_s=0.1):
     """Poll until `look` gives something true. The bound only keeps a failure from hanging."""
     deadline = time.monotonic() + seconds
     while not (seen := look()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return seen
 
 
@@ -102,12 +103,21 @@ class Site:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')},000 {level} host: {text}\n")
 
     def fail(self, file, code, error, function="handle"):
-        """Log a traceback that ends on the line of `file` that holds `code`."""
+        self.say(f"a skill failed\n{self.traceback(file, code, error, function)}", "ERROR")
+
+    def traceback(self, file, code, error, function="handle"):
+        """One that ends on the line of `file` that holds `code`."""
         lines = self.read(file).splitlines()
         number = next(n for n, line in enumerate(lines, 1) if code in line)
         frame = f'  File "/srv/skills/{file}", line {number}, in {function}'
         trace = f"Traceback (most recent call last):\n{frame}\n    {lines[number - 1].strip()}"
-        self.say(f"a skill failed\n{trace}\n{error}", "ERROR")
+        return f"{trace}\n{error}"
+
+    def call(self, skill, *args, **outcome):
+        """Log a call record: give `result` or `error`."""
+        record = {"skill": skill, "function": "handle", "args": args, "kwargs": {}, **outcome}
+        with self.log.open("a") as log:
+            log.write(json.dumps({"time": time.strftime("%Y-%m-%dT%H:%M:%S"), **record}) + "\n")
 
     def run(self, *arguments):
         self._capsys.readouterr()
@@ -173,11 +183,13 @@ class Beats:
         self.repairs = 0
         trouble = Trouble()
         self.listener = Listener(self.workspace, trouble, from_start=False)
+        self._scanner = Scanner(self.workspace)
         self._dispatcher = Dispatcher(self.workspace, self._repair)
         self._guard = Guard(self.workspace, trouble)
         self.beat()
 
     def beat(self):
+        self._scanner.step()
         self.listen()
         for _ in range(2):
             self._dispatcher.step()

@@ -152,3 +152,13 @@ def test_auto_applies_a_mechanical_fix_and_leaves_an_unproven_model_draft(site, 
     site.fail("half.py", "numbr", NAME_ERROR)
     beats.until(lambda: len(site.json("history")["proposals"]) == 2)
     assert (site.read("half.py"), site.read("share.py")) == (MENDED, DIVIDES)
+
+
+def test_a_fix_that_was_turned_down_does_not_return_through_another_incident(site):
+    site.write("half.py", TYPO.replace("number / 2", "numbr / 2"))
+    beats = Beats(site)
+    for code in ("numbr // 2", "numbr / 2"):
+        site.fail("half.py", code, NAME_ERROR)
+    site.json("reject", beats.until(site.pending)[0]["id"])
+    beats.until(lambda: [incident["state"] for incident in site.incidents()] == ["stuck"] * 2)
+    assert len(site.json("history")["proposals"]) == 1

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from selffix.cli import check, demo, diagnose, doctor, init, replay, review, status, watch
+from selffix.cli import check, demo, diagnose, doctor, init, replay, review, scan, status, watch
 from selffix.cli.terminal import err, plain, print_json, say
 from selffix.errors import SelffixError, UnavailableError, UsageError
 
@@ -16,7 +16,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 _PANELS = {
     "Start": (init.init, doctor.doctor, demo.demo),
-    "Find and repair": (watch.watch, diagnose.diagnose, replay.replay, check.check),
+    "Find and repair": (watch.watch, diagnose.diagnose, replay.replay, scan.scan, check.check),
     "Review": (
         *(review.queue, review.show, review.approve, review.reject, review.rollback),
         *(review.history, status.status, status.retry, status.pause, status.resume),

@@ -8,10 +8,8 @@ from selffix.cli.diagnose import diagnosis_of
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.terminal import out, print_json, progress, warn
 from selffix.cli.views import badge, show_checks
-from selffix.errors import RefusedError
 
 if TYPE_CHECKING:
-    from selffix.records.verdicts import Verdict
     from selffix.settings import Settings
 
 
@@ -26,10 +24,16 @@ def check(
     json: Json = False,
 ) -> None:
     """Put a draft through the gate and the sandbox, with --log as evidence."""
-    from selffix.catalog import read_text
+    from selffix.catalog import Catalog, read_text
+    from selffix.check import check_draft
     from selffix.public import Public
+    from selffix.records.drafts import Draft
 
-    verdict = _judge(settings, Path(file).as_posix(), read_text(draft, str(draft)))
+    catalog, content = Catalog(settings), read_text(draft, str(draft))
+    own = Draft(file=Path(file).as_posix(), content=content, source="person")
+    with progress() as tell:
+        tell(f"checking the draft of {own.file}")
+        verdict = check_draft(settings, catalog, own, diagnosis_of(settings, catalog), warn)
     shown = Public(settings).verdict(verdict)
     if json:
         print_json(shown)
@@ -38,28 +42,3 @@ def check(
         out.print(Text.assemble("\n", badge(verdict.verdict), f", proof {verdict.proof or 'none'}"))
     if verdict.verdict == "reject" or (strict and verdict.verdict == "caution"):
         raise Exit(1)
-
-
-def _judge(settings: "Settings", file: str, content: str) -> "Verdict":
-    from selffix.cases import subject_of
-    from selffix.catalog import Catalog
-    from selffix.records.drafts import Draft
-    from selffix.records.verdicts import Finding, Verdict
-    from selffix.sandboxes import open_sandbox
-    from selffix.verify import verify
-
-    catalog = Catalog(settings)
-    found = diagnosis_of(settings, catalog)
-    own = [incident for incident in found.incidents if incident.file == file]
-    incident = max(own, key=lambda incident: (incident.repairable, incident.count), default=None)
-    try:
-        subject = subject_of(catalog, file, incident, found.calls)
-    except RefusedError as error:
-        finding = Finding(rule=error.code, message=error.message, severity="reject")
-        return Verdict(verdict="reject", proof=None, findings=(finding,))
-    sandbox = open_sandbox(settings, warn)
-    with progress() as tell:
-        tell(f"checking the draft of {file}")
-        return verify(
-            subject, Draft(file=file, content=content, source="person"), sandbox, settings
-        )

@@ -42,10 +42,11 @@ def show(
     """Show a proposal: its evidence, its diff and what each check found."""
     from selffix.public import Public
 
-    with refreshed(settings).store.read() as ledger:
+    workspace = refreshed(settings)
+    with workspace.store.read() as ledger:
         proposal = ledger.proposals.get(id)
         trail = ledger.trail.of_proposal(proposal.queued_id)
-    public = Public(settings)
+    public = Public(workspace.settings)
     shown = public.proposal(proposal)
     evidence = public.incident(proposal.fix.incident)["evidence"]
     timeline = list(map(public.entry, trail))
@@ -72,7 +73,7 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
         proposal = review.approve(workspace, id, reviewer())
     if proposal.state in ON_TRIAL and not workspace.watched:
         warn("nothing is watching: a regression is rolled back only while `selffix watch` runs")
-    _result(settings, proposal, json=json)
+    _result(workspace, proposal, json=json)
 
 
 @with_settings()
@@ -81,7 +82,8 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
     from selffix import review
     from selffix.workspace import Workspace
 
-    _result(settings, review.reject(Workspace.join(settings), id, reviewer(), reason), json=json)
+    workspace = Workspace.join(settings)
+    _result(workspace, review.reject(workspace, id, reviewer(), reason), json=json)
 
 
 @with_settings()
@@ -90,7 +92,8 @@ def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = Fal
     from selffix import review
     from selffix.workspace import Workspace
 
-    _result(settings, review.roll_back(Workspace.join(settings), id, reviewer(), reason), json=json)
+    workspace = Workspace.join(settings)
+    _result(workspace, review.roll_back(workspace, id, reviewer(), reason), json=json)
 
 
 def reviewer() -> str:
@@ -114,8 +117,9 @@ def refreshed(settings: "Settings") -> "Workspace":
 def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:
     from selffix.public import Public
 
-    with refreshed(settings).store.read() as ledger:
-        proposals = list(map(Public(settings).proposal, ledger.proposals.all(*states)))
+    workspace = refreshed(settings)
+    with workspace.store.read() as ledger:
+        proposals = list(map(Public(workspace.settings).proposal, ledger.proposals.all(*states)))
     if json:
         print_json({"proposals": proposals})
     elif proposals:
@@ -124,8 +128,8 @@ def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json
         say(empty)
 
 
-def _result(settings: "Settings", proposal: "Proposal", *, json: bool) -> None:
+def _result(workspace: "Workspace", proposal: "Proposal", *, json: bool) -> None:
     from selffix.public import Public
 
-    shown = Public(settings).proposal(proposal)
+    shown = Public(workspace.settings).proposal(proposal)
     print_json(shown) if json else show_proposals([shown])

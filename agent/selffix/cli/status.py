@@ -19,7 +19,8 @@ def status(settings: "Settings", json: Json = False) -> None:
     from selffix.public import Public
     from selffix.records.proposals import OPEN
 
-    workspace, public = refreshed(settings), Public(settings)
+    workspace = refreshed(settings)
+    public = Public(workspace.settings)
     with workspace.store.read() as ledger:
         paused, spent = bool(ledger.values.get("paused")), ledger.spending.today()
         incidents = list(map(public.ticket, ledger.tickets.unsolved()))
@@ -52,7 +53,7 @@ def retry(
     ticket = review.retry(workspace, id, reviewer(), hint)
     if ticket and not workspace.watched:
         warn("nothing is watching: the draft is made when `selffix watch` or `replay` runs")
-    incidents = [Public(settings).ticket(ticket)] if ticket else []
+    incidents = [Public(workspace.settings).ticket(ticket)] if ticket else []
     if json:
         print_json({"incidents": incidents})
     else:

@@ -13,8 +13,17 @@ Json = dict[str, Any]
 
 _COLOURS = {
     "green": ("pass", "passed", "healed"),
-    "yellow": ("caution", "inconclusive", "pending", "unverified", "stuck", "probation"),
-    "red": ("reject", "failed", "rolled-back"),
+    "yellow": (
+        "fault",
+        "warning",
+        "caution",
+        "inconclusive",
+        "pending",
+        "unverified",
+        "stuck",
+        "probation",
+    ),
+    "red": ("error", "reject", "failed", "rolled-back"),
     "dim": ("skipped", "stale", "rejected", "superseded", "closed"),
 }
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from selffix.cli.diagnose import require_logs
 from selffix.cli.options import REPAIR, Json, with_settings
 from selffix.cli.terminal import err, plain, warn
 from selffix.cli.views import told
@@ -32,8 +31,9 @@ def watch(
     from selffix.sidecar import Sidecar
     from selffix.workspace import Workspace, watching
 
-    require_logs(settings)
     Catalog(settings)  # Refuses a missing skills folder before any state is made for it.
+    if not settings.log:
+        warn("no log is named (--log), so only what `scan` finds will be noticed")
     if settings.auto == "parsed":
         warn("--auto never applies code that was only parsed; it will wait for `loads`")
     public = Public(settings)

@@ -1,9 +1,9 @@
 """Note what the log says about a skill on trial. It is stored with the log's cursor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from selffix.records.incidents import Entry, Event, Incident
-from selffix.records.proposals import Fix, Observed, Proposal, Sighting
+from selffix.records.incidents import Call, Entry, Event, Incident
+from selffix.records.proposals import Fix, Observed, Proposal, Seen, Sighting
 
 _MOST_SIGHTINGS = 50
 
@@ -14,28 +14,39 @@ def observe(proposal: Proposal, events: Iterable[Event], elapsed_s: float) -> Ob
     kept = {(s.kind, s.incident, s.log): s for s in observed.sightings}
     order = max((sighting.order for sighting in observed.sightings), default=0)
     for event in events:
-        after_swap = event.position >= proposal.journal.swapped_at.get(event.log, 0)
-        if after_swap and (sighting := _sighting(proposal, event, order + 1)):
+        if event.position < proposal.journal.swapped_at.get(event.log, 0):
+            continue
+        for kind, summary in _meanings(proposal, event):
             order += 1
-            key = (sighting.kind, sighting.incident, sighting.log)
-            if key not in kept or sighting.kind != "loaded":
-                kept[key] = sighting
+            incident = event.incident.id if event.incident else None
+            if (kind, incident, event.log) not in kept or kind != "loaded":
+                place = event.model_dump(include={"log", "position"})
+                seen = Sighting(kind=kind, order=order, incident=incident, summary=summary, **place)
+                kept[kind, incident, event.log] = seen
     clock = "probation_s" if proposal.state == "probation" else "waited_s"
     latest = sorted(kept.values(), key=lambda s: (s.kind != "loaded", -s.order))[:_MOST_SIGHTINGS]
     return observed.but(sightings=tuple(latest), **{clock: getattr(observed, clock) + elapsed_s})
 
 
-def _sighting(proposal: Proposal, event: Event, order: int) -> Sighting | None:
+def _meanings(proposal: Proposal, event: Event) -> Iterator[tuple[Seen, str]]:
     fix, entry, incident = proposal.fix, event.entry, event.incident
-    seen = Sighting(kind="loaded", order=order, log=event.log, position=event.position)
-    if event.kind == "started" or (event.kind == "loaded" and entry and entry.file in _files(fix)):
-        return seen
-    if event.kind == "success" and entry and _had_failed(fix, entry):
-        return seen.but(kind="success", summary=entry.function or entry.file)
-    if incident and _counts_against(proposal, incident):
-        kind = "load-failure" if incident.stops_loading else "failure"
-        return seen.but(kind=kind, incident=incident.id, summary=incident.summary)
-    return None
+    if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
+        yield "loaded", ""
+    elif event.kind == "success" and entry and _had_failed(fix, entry):
+        if fix.incident.inputs and _given(event.call) in map(_given, fix.incident.inputs):
+            yield "loaded", ""  # The old code could not have answered it.
+        yield "success", entry.function or entry.file
+    elif incident and _counts_against(proposal, incident):
+        yield "load-failure" if incident.stops_loading else "failure", incident.summary
+
+
+def _brings_fix(fix: Fix, loaded: Entry) -> bool:
+    """Reloading just any user of a shared file leaves the others on the old code."""
+    return loaded.file in (fix.file, fix.skill_file, *(e.file for e in fix.incident.entries))
+
+
+def _given(call: Call | None) -> object:
+    return call and (call.file, call.function, call.args, call.kwargs)
 
 
 def _files(fix: Fix) -> set[str]:

@@ -79,10 +79,13 @@ class Journal(Record):
     """The post-checks have passed once since the host took the new code."""
 
 
+Seen = Literal["loaded", "success", "failure", "load-failure"]
+
+
 class Sighting(Record):
     """A log record about a skill on trial."""
 
-    kind: Literal["loaded", "success", "failure", "load-failure"]
+    kind: Seen
     order: int
     log: str
     position: int

@@ -16,6 +16,7 @@ from selffix.store.schema import REVISION
 from selffix.store.spending import Spending
 from selffix.store.tickets import Tickets
 from selffix.store.trail import Trail
+from selffix.store.versions import Versions
 
 Clock = Callable[[], float]
 BUSY_TIMEOUT_S = 10
@@ -31,6 +32,7 @@ class Ledger:
         self.calls = Calls(connection, now)
         self.tickets = Tickets(connection, now)
         self.proposals = Proposals(connection, now)
+        self.versions = Versions(connection, now)
         self.spending = Spending(connection, now)
         self.trail = Trail(connection, now)
 

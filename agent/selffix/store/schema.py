@@ -42,6 +42,15 @@ proposals = Table(
     Column("observed", JSON, nullable=False),
     Column("created", Double, nullable=False),
 )
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("file", String, nullable=False, index=True),
+    Column("sha256", String, nullable=False),
+    Column("text", Text),
+    Column("seen", Double, nullable=False),
+)
 spending = Table(
     "spending",
     metadata,

@@ -9,14 +9,14 @@ from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
-from selffix.records.drafts import Case, Outcome, Refusal
+from selffix.records.drafts import Case, Outcome
 from selffix.records.tickets import Ticket
 from selffix.repairs import Repair
 from selffix.store import Ledger
 from selffix.workspace import Workspace
 
 _LONGEST_WAIT_S = 3600
-_KEPT_REFUSALS = 20
+_KEPT_REFUSALS = 10
 _GIT_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
@@ -86,7 +86,7 @@ class Dispatcher:
             ledger.spending.settle(repair.reservation, outcome.spent)
         ticket = ledger.tickets.get(case.incident.id)
         assert ticket is not None
-        refused = _recent((*ticket.refused, *outcome.refused))
+        refused = (*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:]
         ticket = ticket.but(refused=refused, note=outcome.reason)
         if outcome.offer is None:
             _note(ledger, self._without_offer(ledger.now, ticket, repair, outcome), outcome.result)
@@ -118,12 +118,6 @@ class Dispatcher:
 def _note(ledger: Ledger, ticket: Ticket, event: str) -> None:
     ledger.tickets.put(ticket)
     ledger.trail.add(event, ticket.note, incident=ticket.incident.id)
-
-
-def _recent(refused: tuple[Refusal, ...]) -> tuple[Refusal, ...]:
-    """What a person or probation refused is kept for good; selffix's own can be found again."""
-    recent = refused[-_KEPT_REFUSALS:]
-    return tuple(r for r in refused if r.by != "selffix" or r in recent)
 
 
 def _git_is_busy(path: Path) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from selffix.catalog import Catalog
 from selffix.diagnose import merge, summarise
+from selffix.probation.judge import host_has_loaded
 from selffix.probation.observe import observe
 from selffix.records.incidents import Event, Incident
 from selffix.records.proposals import ON_TRIAL
@@ -26,9 +27,11 @@ def take_in(
 
 
 def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
-    known = ledger.tickets.get(new.id)
-    incident = merge(known.incident if known else None, new)
-    digest = catalog.digest(incident.file) if incident.file else None
+    digest = _failing_version(ledger, catalog, new)
+    known = ledger.tickets.get(new.id) or _same_load_failure(ledger, new, digest)
+    incident = merge(known.incident, new.but(id=known.incident.id)) if known else new
+    if incident.file and digest and incident.repairable:
+        ledger.versions.condemn(incident.file, digest)
     ticket = known or Ticket(incident=incident, budget=incident.id, state="closed")
     ticket = ticket.but(incident=incident, failed_sha256=digest)
     if ticket.state in ("closed", "stuck"):
@@ -38,6 +41,30 @@ def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Inc
         where = incident.file or "no skill"
         detail = f"{where}: {incident.summary}" + (f" ({ticket.note})" if ticket.note else "")
         ledger.trail.add("incident", detail, incident=incident.id)
+
+
+def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> str | None:
+    """The hash of the code that failed. Until the host reloads, that is not the file on disk,
+    though Python quotes its lines and so gives an old fault a new fingerprint.
+    """
+    if incident.file is None:
+        return None
+    if not incident.stops_loading:
+        for proposal in ledger.proposals.all("applying", "awaiting-reload"):
+            if proposal.fix.file == incident.file and not host_has_loaded(proposal):
+                return proposal.fix.hashes[incident.file]
+    return catalog.digest(incident.file)
+
+
+def _same_load_failure(ledger: Ledger, new: Incident, digest: str | None) -> Ticket | None:
+    """The same bytes fail to load for one reason, however differently a scan and a host put it."""
+    if not (new.stops_loading and new.repairable):
+        return None
+    for ticket in ledger.tickets.unsolved():
+        same_bytes = (ticket.incident.file, ticket.failed_sha256) == (new.file, digest)
+        if same_bytes and ticket.incident.stops_loading and ticket.incident.repairable:
+            return ticket
+    return None
 
 
 def _revived(ticket: Ticket, means_now: str) -> Ticket:

@@ -11,7 +11,9 @@ from selffix.formats.python.lint import UNDEFINED_NAME, lint
 from selffix.formats.python.source import syntax_problems, tree_of
 from selffix.records.drafts import Case, Draft
 
-_NOT_DEFINED = re.compile(r"name '(\w+)' is not defined")
+_NOT_DEFINED = re.compile(
+    r"(?:name '(?=\w+' is not defined)|Undefined name `)(\w+)"
+)  # Python's, ruff's.
 
 
 def mend_undefined_name(case: Case) -> Iterator[Draft]:

@@ -29,6 +29,14 @@ def upgrade() -> None:
         Column("created", Double, nullable=False),
     )
     op.create_table(
+        "versions",
+        Column("id", Integer, primary_key=True),
+        Column("file", String, nullable=False, index=True),
+        Column("sha256", String, nullable=False),
+        Column("text", Text),
+        Column("seen", Double, nullable=False),
+    )
+    op.create_table(
         "spending",
         Column("id", Integer, primary_key=True),
         Column("time", Double, nullable=False, index=True),
