@@ -16,9 +16,11 @@ from selffix.settings.framing import Framing
 
 
 def check_logs(settings: Settings) -> Iterator[Remark]:
-    if not settings.log:
+    host = host_of(settings)
+    if not settings.log and "agent-skills" in host.formats:  # Such hosts often write none.
+        yield "warning", "none is named, so `watch` will notice only what `scan` finds"
+    elif not settings.log:
         yield "failed", "none is named; give --log, or set `log` in selffix.toml"
-    framing = host_of(settings).framing
     newest = {pattern: _newest_file(pattern) for pattern in settings.log}
     # `watch` waits for a log to appear, so an absent one is a failure only when all are.
     absence: Status = "warning" if STDIN in newest or any(newest.values()) else "failed"
@@ -26,7 +28,7 @@ def check_logs(settings: Settings) -> Iterator[Remark]:
         if pattern == STDIN:
             yield "ok", "standard input, which is not tried"
         elif file:
-            yield _try_log(file, framing)
+            yield _try_log(file, host.framing)
         else:
             yield absence, f"there is no {pattern}; start the host, or correct --log"
 

@@ -90,7 +90,7 @@ def _notes(found: "Survey", chosen: Flags) -> list[str]:
     notes = list(found.layout.notes)
     if not chosen["skills"].is_dir():
         notes.append(f"there is no folder {chosen['skills']}; set `skills` to the right one")
-    if "log" not in chosen:
+    if "log" not in chosen and found.layout.needs_log:
         notes.append("found no log; set `log` to the file that the host writes")
     return notes
 

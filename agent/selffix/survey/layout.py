@@ -1,0 +1,36 @@
+"""Where hosts usually keep their skills and logs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+_SKILL_FOLDERS = ("skills", "plugins", "apps")
+_LOG_GLOBS = ("*.log", "calls.jsonl", "log/*.log", "logs/*.log", "logs/*.jsonl")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a host keeps things. Paths are absolute, and need not exist."""
+
+    skills: Path
+    logs: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What its owner should see to before selffix can work."""
+    needs_log: bool = True
+    """Not so for a host that drops a broken skill without a word."""
+
+
+def usual_layout(folder: Path) -> Layout:
+    candidates = [folder / name for name in _SKILL_FOLDERS]
+    skills = next((path for path in candidates if path.is_dir()), candidates[0])
+    return Layout(skills, usual_logs(folder))
+
+
+def usual_logs(folder: Path) -> tuple[Path, ...]:
+    """Where there are several, the glob itself: tomorrow's file may have a new name."""
+    found = {glob: [path for path in folder.glob(glob) if path.is_file()] for glob in _LOG_GLOBS}
+    return tuple(folder / glob if files[1:] else files[0] for glob, files in found.items() if files)
+
+
+def first_file(paths: Iterable[Path]) -> Path | None:
+    return next((path for path in paths if path.is_file()), None)
