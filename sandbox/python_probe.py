@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 from .probing import Json, clipped, comparable, serve
 from .python_failure import describe
 from .python_loader import Loader
+from .python_script import Invocation
+from .scripts import MAIN, last_line, skill_folder
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 MAX_YIELDS = 1000
 MAX_PROBLEMS = 50
 _RUFF = "ruff check --isolated --no-cache --exit-zero --output-format=json --select=F821,F822,F823"
+# No lack of arguments or of standard input explains these.
+_SLIPS = (ImportError, MemoryError, NameError, SyntaxError)
 
 
 class UnavailableError(Exception):
@@ -66,10 +70,43 @@ class PythonProbe:
         return {"problems": problems[:MAX_PROBLEMS]}
 
     def load(self, step: Json) -> Json:
+        path = self._root / step["file"]
+        if folder := skill_folder(path, self._root):
+            return self._load_script(Invocation(path, folder), step)
         self._loader.load(step["file"])
         return {}
 
+    def _load_script(self, script: Invocation, step: Json) -> Json:
+        """A script has loaded once it exits by itself, or misses the input that it asked for."""
+        try:
+            with script.in_force():
+                self._loader.load(step["file"])
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - it is described, not hidden
+            failure = describe(error, self._root, step)
+            starved = (script.argv.asked or script.stdin.asked) and not isinstance(error, _SLIPS)
+            if not (starved or (isinstance(error, SystemExit) and not failure["lacks"])):
+                return failure
+        return {}
+
+    def _run_script(self, step: Json) -> Json:
+        path = self._root / step["file"]
+        script = Invocation(path, skill_folder(path, self._root) or self._root, step["args"])
+        try:
+            script.run()
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - it is described, not hidden
+            failure = describe(error, self._root, step)
+            if isinstance(error, SystemExit):
+                said = error.code if isinstance(error.code, str) else script.printed[2]
+                words = clipped(last_line(said or script.printed[1]), 300)
+                failure.update(message=words or failure["message"], deliberate=bool(words))
+            if script.stdin.asked and not failure["lacks"] and not isinstance(error, _SLIPS):
+                failure["lacks"] = {"kind": "file", "name": "/dev/stdin"}
+            return failure
+        return _result(script.printed[1])
+
     def call(self, step: Json) -> Json:
+        if step["function"] == MAIN:
+            return self._run_script(step)
         target: Any = self._loader.load(step["file"])
         for name in step["function"].split("."):
             target = self._member(target, name)

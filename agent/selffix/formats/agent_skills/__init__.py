@@ -1,0 +1,45 @@
+"""Agent Skills: folders with a SKILL.md. Their scripts belong to the formats of their languages."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename
+
+from selffix.formats.agent_skills import checks, mending, outliner, references, skills
+from selffix.formats.base import Skill
+from selffix.formats.outline import Outline, Problem
+from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
+
+
+class AgentSkillsFormat:
+    name = "agent-skills"
+    fence = "markdown"
+    probe = "agent_skills_probe"
+    loads_what_it_uses = False
+
+    def owns(self, file: str) -> bool:
+        return basename(file) == skills.MAIN
+
+    def find(self, files: Sequence[str]) -> list[Skill]:
+        return skills.find(files)
+
+    def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        return references.uses(file, text, files)
+
+    def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        return checks.errors(file, text, settings)
+
+    def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        return {file: checks.warnings(file, text, settings) for file, text in texts.items()}
+
+    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        return references.dangling(file, text, files)
+
+    def outline(self, file: str, text: str) -> Outline:
+        return outliner.outline(text)
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        whole = definition == outliner.FRONTMATTER
+        return mending.with_frontmatter(text, replacement) if whole else None
+
+    def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        return mending.mend(case, settings)

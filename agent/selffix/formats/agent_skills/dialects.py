@@ -1,0 +1,66 @@
+"""What each host lets pass of the flaws that the specification finds."""
+
+from dataclasses import dataclass
+
+from selffix.errors import UsageError
+from selffix.formats.agent_skills.flaws import Flaw
+from selffix.hosts import host_of
+from selffix.settings import Settings
+
+_HARMLESS = "ambiguous-value cut-by-comment dashes-in-value too-deep"
+_ANY_NAME = "name-mismatch invalid-name"
+_ANY_YAML = "unquoted-colon unquoted-sign unquoted-lines invalid-yaml duplicate-key"
+_ANY_VALUE = "not-text not-a-mapping too-long"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    tolerated: tuple[str, ...]
+    """Codes, between spaces. `code:key` holds for that field only."""
+    most_bytes: int | None = None
+    deepest: int | None = None
+    """How many folders below the skills folder the host looks."""
+
+    def tolerates(self, flaw: Flaw) -> bool:
+        codes = " ".join((_HARMLESS, *self.tolerated)).split()
+        return flaw.code in codes or f"{flaw.code}:{flaw.key}" in codes
+
+
+DIALECTS = {
+    "agent-skills": Dialect(("space-after not-a-mapping",)),
+    "codex": Dialect(
+        (
+            _ANY_NAME,
+            "space-before space-after unquoted-colon unquoted-sign missing-field:name",
+            "too-long:description too-long:compatibility not-text:compatibility",
+        )
+    ),
+    "gemini": Dialect((_ANY_NAME, _ANY_YAML, _ANY_VALUE, "space-after:closing"), deepest=1),
+    "openclaw": Dialect(
+        (
+            _ANY_NAME,
+            _ANY_VALUE,
+            "bom space-after missing-field:name unquoted-sign:description",
+            "unquoted-colon:description unquoted-colon:summary unquoted-colon:read_when",
+        ),
+        most_bytes=256_000,
+    ),
+    # Whatever it cannot read as frontmatter, Hermes takes for the body.
+    "hermes": Dialect(
+        (
+            _ANY_NAME,
+            _ANY_YAML,
+            _ANY_VALUE,
+            "bom blank-start code-fence space-before space-after delimiter",
+            "no-frontmatter unopened unclosed missing-field",
+        )
+    ),
+}
+
+
+def dialect_of(settings: Settings) -> Dialect:
+    name = host_of(settings).dialect
+    if name not in DIALECTS:
+        message = f"unknown dialect {name!r}; choose one of: {', '.join(DIALECTS)}"
+        raise UsageError("unknown-dialect", message)
+    return DIALECTS[name]

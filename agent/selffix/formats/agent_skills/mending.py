@@ -1,0 +1,45 @@
+"""Edits to a SKILL.md that leave every other byte as it is."""
+
+from collections.abc import Iterator
+
+from selffix.formats.agent_skills import checks
+from selffix.formats.agent_skills.dialects import dialect_of
+from selffix.formats.agent_skills.flaws import edited
+from selffix.formats.agent_skills.frame import frame_of
+from selffix.formats.agent_skills.specification import flaws_of
+from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
+
+_MOST_ROUNDS = 6
+
+
+def mend(case: Case, settings: Settings) -> Iterator[Draft]:
+    """One draft for all flaws, and none unless the host would then load the file."""
+    dialect, folder = dialect_of(settings), checks.folder_of(case.file, settings)
+    text, mended = case.original, []
+    # Two flaws can lie on one line, so each round reads the file anew and mends one kind.
+    for _ in range(_MOST_ROUNDS):
+        frame = frame_of(text)
+        # A name that the host accepts is the one that people call the skill by.
+        flaws = frame.flaws or [
+            flaw
+            for flaw in flaws_of(frame, folder)
+            if flaw.edits and not (flaw.code == "name-mismatch" and dialect.tolerates(flaw))
+        ]
+        flaws = [flaw for flaw in flaws if flaw.code != "name-mismatch"] or flaws
+        if (better := "".join(edited(frame.lines, flaws))) == text:
+            break
+        text = better
+        mended += [flaw.message.partition(";")[0] for flaw in flaws]
+    if mended and not checks.errors(case.file, text, settings):
+        explanation = f"Mended: {'; '.join(dict.fromkeys(mended))}."
+        yield Draft(file=case.file, content=text, source="mechanical", explanation=explanation)
+
+
+def with_frontmatter(text: str, replacement: str) -> str | None:
+    """The body of `text` below the frontmatter of `replacement`."""
+    old, new = frame_of(text), frame_of(replacement)
+    if not new.fields:
+        return None
+    head = "".join(new.tidied[: new.body]).rstrip("\n")
+    return head + "\n" + "".join(old.tidied[old.body :])

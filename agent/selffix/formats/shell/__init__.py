@@ -1,0 +1,54 @@
+"""Shell scripts. They are parts of other formats' skills, and none is a skill by itself."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from posixpath import dirname, join, normpath
+
+from selffix.formats.base import Skill
+from selffix.formats.outline import Outline, Problem
+from selffix.formats.shell import outliner, syntax
+from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
+
+# What stands before the literal end of the path is taken for the script's own folder.
+_SOURCED = re.compile(r"""^\s*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""", re.M)
+
+
+class ShellFormat:
+    name = "shell"
+    fence = "bash"
+    probe = "shell_probe"
+    loads_what_it_uses = False
+
+    def owns(self, file: str) -> bool:
+        return file.endswith((".sh", ".bash"))
+
+    def find(self, files: Sequence[str]) -> list[Skill]:
+        return []
+
+    def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        paths = (normpath(join(dirname(file), path)) for path in _SOURCED.findall(text))
+        return {path for path in paths if path in files}
+
+    def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        return syntax.errors(text)
+
+    def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        return {file: syntax.faults(text) for file, text in texts.items()}
+
+    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        return []  # Where a path leads depends on where the script is run.
+
+    def outline(self, file: str, text: str) -> Outline:
+        return outliner.outline(text)
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        return outliner.splice(text, definition, replacement)
+
+    def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        content = syntax.as_unix(case.original)
+        if content != case.original and not syntax.errors(content):
+            explanation = "Saved with LF line endings and no BOM, as a shell needs."
+            yield Draft(
+                file=case.file, content=content, source="mechanical", explanation=explanation
+            )

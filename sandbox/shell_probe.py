@@ -1,0 +1,91 @@
+"""Read and run shell scripts. A shell has no loading but reading, so `load` runs nothing."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from .probing import Json, clipped, comparable, serve
+from .scripts import MAIN, last_line, skill_folder
+from .shell_script import COMPLAINT, check_command
+
+_LACKS = (
+    ("package", re.compile(r"(?P<name>[^\s:]+): (?:command )?not found")),
+    ("variable", re.compile(r"(?P<name>[A-Z][A-Z\d_]+): (?:unbound variable|parameter .*not set)")),
+    ("file", re.compile(r"(?P<name>[^\s:]+): (?:No such file or directory|Read-only file system)")),
+    ("network", re.compile(r"(?P<name>)(?:Could not resolve host|Network is unreachable)")),
+)
+
+
+class ShellProbe:
+    def __init__(self, request: Json) -> None:
+        self._root = Path(request["root"]).resolve()
+
+    def __call__(self, step: Json) -> Json:
+        script = self._root / step["file"]
+        check = check_command(script.read_bytes().decode())
+        if not (check and shutil.which(check[0])):
+            return _unavailable("the sandbox lacks this script's shell")
+        if step["action"] == "lint":
+            return _unavailable("the sandbox has no linter for shell scripts")
+        if step["action"] != "call":
+            done = self._run([*check, str(script)], script)
+            return (
+                self._failure(done) if done.returncode else {"outcome": "ok", "message": check[0]}
+            )
+        if step["function"] != MAIN:
+            return _unavailable("a shell script can only be run as a whole")
+        done = self._run([check[0], str(script), *map(str, step["args"])], script)
+        # Without `set -e`, a script goes on after a command that the shell could not carry out.
+        if done.returncode or self._complaint(done.stderr):
+            return self._failure(done)
+        return {"outcome": "ok", "result": comparable(json.dumps(done.stdout))}
+
+    def _run(self, command: list[str], script: Path) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            command,
+            cwd=skill_folder(script, self._root) or self._root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+
+    def _complaint(self, said: str) -> re.Match[str] | None:
+        own = (it for it in COMPLAINT.finditer(said) if Path(it["path"]).is_relative_to(self._root))
+        return next(own, None)
+
+    def _failure(self, done: subprocess.CompletedProcess[str]) -> Json:
+        answer = {"outcome": "raised", "lacks": _lack(done.stderr)}
+        complaint = self._complaint(done.stderr)
+        if not complaint:
+            words = last_line(done.stderr) or last_line(done.stdout)
+            message = clipped(words or f"exit status {done.returncode}", 300)
+            return {**answer, "message": message, "deliberate": bool(words)}
+        path, line = Path(complaint["path"]).resolve(), int(complaint["line"])
+        source = path.read_bytes().decode().split("\n")[line - 1 : line]
+        return {
+            **answer,
+            "message": clipped(complaint["message"], 300),
+            "file": str(path.relative_to(self._root)),
+            "line": line,
+            "source_line": clipped("".join(source).strip(), 300),
+        }
+
+
+def _lack(said: str) -> Json | None:
+    for kind, pattern in _LACKS:
+        if found := pattern.search(said):
+            return {"kind": kind, "name": clipped(found["name"], 200)}
+    return None
+
+
+def _unavailable(message: str) -> Json:
+    return {"outcome": "unavailable", "message": message}
+
+
+if __name__ == "__main__":
+    serve(ShellProbe)
