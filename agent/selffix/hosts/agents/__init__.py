@@ -1,0 +1,54 @@
+"""Agents that load SKILL.md folders: Codex CLI, Gemini CLI, OpenClaw, Hermes and their like.
+
+The hook restates their many shapes of record in the few that `agent-skills.toml` has rules for.
+"""
+
+from collections.abc import Iterator
+
+from selffix.catalog import Catalog
+from selffix.hosts.agents import tool_lines, verdicts
+from selffix.hosts.agents.loading import LoadReports
+from selffix.hosts.agents.skill_files import SkillFiles
+from selffix.hosts.agents.transcripts import Transcripts, is_transcript
+from selffix.hosts.profile import Hook
+from selffix.records.incidents import Entry
+from selffix.records.signals import Signal
+
+_ASK_FOR_CATALOG = Signal(text="Looking in /")
+
+
+class Agents(Hook):
+    groups = ("own",)
+    """A skill's file, as the catalog spells it."""
+
+    def __init__(self) -> None:
+        self._transcripts = Transcripts()
+        self._loads = LoadReports()
+        self._files: SkillFiles
+
+    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
+        self._files = SkillFiles(catalog)
+        return {file: Entry(file=file) for file in self._files.skill_of}
+
+    def restate(self, signal: Signal) -> Iterator[Signal]:
+        told = self._told_by(signal)
+        if told is None:
+            # A screen mixes chat with warnings, so its pain words alone count for little.
+            yield signal if signal.level or signal.fields else _calm(signal)
+            return
+        if told:
+            yield _ASK_FOR_CATALOG  # Looking a name up is what hands a hook the current catalog.
+        for item in told:
+            yield from verdicts.restated(item, self._files)
+
+    def _told_by(self, signal: Signal) -> list[verdicts.Told] | None:
+        """None for a record that is of none of the kinds known here."""
+        if is_transcript(signal):
+            return [*self._transcripts.read(signal)]
+        if (runs := tool_lines.runs_in(signal)) is not None:
+            return [*runs]
+        return [*self._loads.read(signal)] or None
+
+
+def _calm(signal: Signal) -> Signal:
+    return signal.model_copy(update={"level": "INFO"})

@@ -1,0 +1,159 @@
+import json
+
+import pytest
+
+from selffix.hosts.agents.transcripts import MOST_REMEMBERED
+from tests.hosts.agents.desk import AGENTS, SCRIPT, THERE, codex, codex_call, codex_output, hermes
+
+RUN = f"python {THERE}/{SCRIPT}"
+
+
+@pytest.mark.parametrize("host", AGENTS)
+def test_a_crash_is_blamed_on_the_script_and_keeps_its_arguments(desk, host):
+    ran = desk.run(f"{RUN} 1 0")
+    for reader in (host, "agent-skills"):
+        [incident] = desk.diagnose(AGENTS[host](*ran) + AGENTS[host](*ran, id="c2"), host=reader)
+        assert (incident.skill, incident.file, incident.line) == ("divide", SCRIPT, 4)
+        assert (incident.kind, incident.count, incident.repairable) == ("runtime", 2, True)
+        assert [(call.function, call.args) for call in incident.inputs] == [
+            ("__main__", ("1", "0"))
+        ]
+
+
+@pytest.mark.parametrize("host", AGENTS)
+def test_a_good_run_loads_the_script_and_is_a_success(desk, host):
+    events = desk.read(AGENTS[host](f"{RUN} 1 1", "0 errors, one ERROR", 0), host=host)
+    assert [(it.kind, it.entry.file) for it in events] == [("loaded", SCRIPT), ("success", SCRIPT)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"cd {THERE}/divide && python scripts/run.py 1 0",
+        f"DIR={THERE}/divide; python $DIR/scripts/run.py 1 0",
+        f"{RUN} 1 0 2>&1 | tail -20",
+        f"python {THERE}/other/scripts/run.py 1 1 && {RUN} 1 0",
+    ],
+)
+def test_a_crash_is_found_however_the_script_was_started(desk, command):
+    [incident] = desk.diagnose(codex(*desk.run(command)))
+    assert (incident.file, incident.error_type) == (SCRIPT, "ZeroDivisionError")
+
+
+def test_a_relative_path_starts_from_the_sessions_folder_and_the_calls(desk):
+    session = {"type": "session_meta", "payload": {"cwd": THERE}}
+    log = [session, *codex("python scripts/run.py", "", 0, workdir="other")]
+    assert {event.entry.file for event in desk.read(log)} == {"other/scripts/run.py"}
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "kind", "line", "repairable"),
+    [
+        ("a.py", "x = (\n", "syntax", 1, True),
+        ("a.py", "import jsno\n", "load", 1, True),
+        ("a.py", "print(1 / 0)\n", "runtime", 1, True),
+        ("a.py", "import pdfplumber\n", "environment", 1, False),
+        ("a.py", "import os\nos.environ['NO_SUCH_KEY']\n", "environment", 2, False),
+        ("a.py", "raise ConnectionRefusedError('connection refused')\n", "environment", 1, False),
+        ("a.py", "raise SystemExit('usage: a.py FILE')\n", "rejection", None, False),
+        ("a.py", "raise SystemExit('error: invalid API key')\n", "environment", None, False),
+        ("a.sh", "true\nif true; then\nfi\n", "syntax", 3, True),
+        ("a.sh", "set -u\necho $nmae\n", "runtime", 2, True),
+        ("a.sh", "echo $((1 / 0))\n", "runtime", 1, True),
+        ("a.sh", "true\nno-such-program\n", "environment", 2, False),
+        ("a.sh", "set -u\necho $NO_SUCH_TOKEN\n", "environment", 2, False),
+        ("a.sh", "set -u\necho $1\n", "rejection", 2, False),
+        ("a.sh", "exit 3\n", "rejection", None, False),
+    ],
+)
+def test_only_a_scripts_own_mistake_is_repairable(desk, name, source, kind, line, repairable):
+    desk.write({f"divide/{name}": source})
+    program = "python" if name.endswith(".py") else "bash"
+    [incident] = desk.diagnose(codex(*desk.run(f"{program} {THERE}/divide/{name}")))
+    assert (incident.file, incident.kind) == (f"divide/{name}", kind)
+    assert (incident.line, incident.repairable) == (line, repairable)
+
+
+def test_a_script_in_another_language_gets_advice(desk):
+    desk.write({"divide/a.js": ""})
+    [incident] = desk.diagnose(codex(f"node {THERE}/divide/a.js", "TypeError: x is null", 1))
+    assert (incident.file, incident.repairable) == ("divide/a.js", False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python scripts/run.py 1 0",
+        "python -c 1/0",
+        f"grep absent {THERE}/{SCRIPT}",
+        f"{RUN} 1 1 && python -c 1/0",
+        f"{RUN} 1 1 | grep absent",
+    ],
+)
+def test_a_failure_that_is_no_skills_is_no_event(desk, command):
+    desk.write({"../scripts/run.py": "1 / 0"})
+    ran = desk.run(command)
+    assert ran[2] == 1
+    assert desk.read(codex(*ran)) == []
+
+
+def test_a_traceback_that_is_only_quoted_is_no_event(desk):
+    _, pasted, _ = desk.run(f"{RUN} 1 0")
+    log = [
+        {"type": "event_msg", "payload": {"type": "user_message", "message": pasted}},
+        {"type": "user", "message": f"ERROR {pasted}"},
+        {"role": "user", "content": pasted},
+        {"session_id": "s", "text": pasted},
+        *codex("cat old.log", pasted, 0),
+    ]
+    assert desk.read(log, json.dumps(log[0])[:-5]) == []
+
+
+def test_a_slow_run_is_followed_to_its_end_and_dated_by_its_start(desk):
+    command, output, _ = desk.run(f"{RUN} 1 0")
+    log = [
+        codex_call("c1", cmd=command),
+        codex_output("c1", "running with session ID 7", output[:50]),
+        codex_call("c2", "write_stdin", session_id=7),
+        codex_output("c2", "exited with code 1", output[50:]),
+    ]
+    failure = desk.read(log)[-1]
+    assert (failure.incident.error_type, failure.position) == ("ZeroDivisionError", 0)
+
+
+def test_calls_that_never_end_are_forgotten(desk):
+    calls = [codex_call(f"c{n}", cmd=RUN) for n in range(MOST_REMEMBERED + 1)]
+    ends = [codex_output(id, "exited with code 0", "") for id in ("c0", "c1")]
+    assert [event.kind for event in desk.read(calls + ends)] == ["loaded", "success"]
+
+
+def hermes_line(output):
+    preview = json.dumps({"output": output, "exit_code": 1, "error": None})[:200]
+    prefix = "2026-08-01 10:00:00,123 WARNING [s1] agent.tool_executor: "
+    return f"{prefix}Tool terminal returned error (0.12s): {preview}\n"
+
+
+def test_hermes_cut_line_names_the_script_until_the_transcript_gives_the_cause(desk):
+    ran = desk.run(f"{RUN} 1 0")
+    [vague] = desk.diagnose(hermes_line(ran[1]), host="hermes")
+    [exact] = desk.diagnose(hermes_line(ran[1]), hermes(*ran), host="hermes")
+    assert (vague.file, vague.repairable, "transcript" in vague.advice) == (SCRIPT, False, True)
+    assert (exact.error_type, exact.count) == ("ZeroDivisionError", 1)
+
+
+@pytest.mark.parametrize("padding", range(0, 100, 7))
+def test_no_cut_makes_a_missing_package_repairable(desk, padding):
+    frame = f'  File "/{"s" * padding}/{SCRIPT}", line 1, in <module>\n    import bs4\n'
+    error = "ModuleNotFoundError: No module named 'bs4'"
+    line = hermes_line(f"Traceback (most recent call last):\n{frame}{error}")
+    assert [(it.file, it.repairable) for it in desk.diagnose(line)] == [(SCRIPT, False)]
+
+
+@pytest.mark.parametrize(
+    "line", [hermes_line, lambda output: f"10:00:00 [tools] exec failed: {output}"]
+)
+def test_a_log_line_is_tied_to_a_skill_by_its_output_alone(desk, line):
+    desk.write({"divide/a.sh": ""})
+    [incident] = desk.diagnose(line(f"{THERE}/divide/a.sh: line 3: jq: command not found"))
+    assert (incident.file, incident.kind) == ("divide/a.sh", "environment")
+    assert desk.read(line("fatal: error: not a git repository")) == []
