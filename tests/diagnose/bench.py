@@ -8,7 +8,7 @@ from selffix.catalog import Catalog
 from selffix.diagnose import Diagnoser, summarise
 from selffix.hosts import host_of
 from selffix.records.signals import Signal
-from selffix.sense import read_excerpts
+from selffix.sense import read_excerpts, signals_of
 from selffix.settings import Settings
 
 
@@ -46,6 +46,14 @@ class Bench:
     def events(self, *records, **settings):
         signals = [self.signal(it) if isinstance(it, str) else it for it in records]
         return list(self.diagnoser(**settings).read(signals))
+
+    def events_in(self, log, **settings):
+        """Of the text of a whole log, framed as its host's."""
+        signals = signals_of(log, host_of(Settings(**settings)).framing)
+        return self.events(*signals, **settings)
+
+    def incidents_in(self, log, **settings):
+        return summarise(self.events_in(log, **settings)).incidents
 
     def incidents(self, *records, **settings):
         return summarise(self.events(*records, **settings)).incidents

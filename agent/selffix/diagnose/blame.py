@@ -3,23 +3,26 @@
 import re
 from functools import lru_cache
 
-from selffix.diagnose import fingerprint, tracebacks
+from selffix.diagnose import causes, fingerprint, tracebacks
 from selffix.diagnose.failures import from_exception, from_words
+from selffix.diagnose.grouping import ripened
 from selffix.diagnose.names import Names
 from selffix.formats import format_of
-from selffix.hosts.profile import Rule
 from selffix.records.incidents import Entry, Incident, Kind
+from selffix.settings.hosts import Rule
 
 
 class Blame:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, recurrences: int) -> None:
         self.names = names
+        self._recurrences = recurrences
         # A storm repeats one traceback, which is then read once.
         self.for_traceback = lru_cache(maxsize=128)(self._for_traceback)
 
     def _for_traceback(self, text: str, named: Entry | None, loading: bool) -> list[Incident]:
         paths = self.names.paths
-        found = (from_exception(raised, paths, named, loading) for raised in tracebacks.parse(text))
+        exceptions = tracebacks.parse(self.names.uncopied(text))
+        found = (from_exception(raised, paths, named, loading) for raised in exceptions)
         return [self._named(incident) for incident in {i.id: i for i in found}.values()]
 
     def for_words(
@@ -36,9 +39,19 @@ class Blame:
         if rule.secondhand and not groups.get("message"):
             return self._without_cause(rule, match.string, named)
         message = groups.get("message") or match.string
-        incident = self.for_words(message, named, rule.kind, rule.advice)
+        if rule.certain:
+            incident = self._named(from_words(message, named, rule.kind, rule.advice, certain=True))
+        else:
+            incident = self.for_words(message, named, rule.kind, rule.advice)
+        if rule.recurring and incident.repairable:
+            incident = self._awaiting_more(incident)
         line = groups.get("line") or ""
         return self._at_line(incident, int(line)) if line.isdecimal() else incident
+
+    def _awaiting_more(self, incident: Incident) -> Incident:
+        times = self._recurrences
+        advice = causes.NOT_YET.format(times)
+        return ripened(incident.but(repairable=False, advice=advice, repairable_at=times))
 
     def _without_cause(self, rule: Rule, text: str, named: Entry | None) -> Incident:
         if named:  # The line may list other skills too, which must not change this one's id.

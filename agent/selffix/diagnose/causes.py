@@ -10,6 +10,7 @@ from selffix.diagnose.tracebacks import Raised
 
 NO_SKILL = "No skill file is to blame. Look at the host, or check that --skills names its folder."
 REFUSAL = "The skill refused this input on purpose. Mend the caller, or relax the check yourself."
+NOT_YET = "This is normal now and then. The skill is repaired once it has happened {} times."
 _NETWORK = "A service could not be reached. Check the network and the service."
 _STATUS = r"(?:HTTP(?: ?Error)?|status(?:[ _]code)?|error code|ResponseError)\W{1,3}"
 

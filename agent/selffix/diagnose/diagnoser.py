@@ -13,10 +13,11 @@ from selffix.diagnose.names import Names, entry_at
 from selffix.diagnose.secondhand import Secondhand
 from selffix.diagnose.words import SEVERE, VERBOSE, PainWords
 from selffix.hosts import host_of
-from selffix.hosts.profile import Rule
 from selffix.records.incidents import Call, Channel, Entry, Event, Incident, Tally
 from selffix.records.signals import Signal
+from selffix.sense.headers import OWN_LOGGER
 from selffix.settings import Settings
+from selffix.settings.hosts import Rule
 
 MAX_WORDS = 2000
 """How much of a record, traceback aside, the patterns see."""
@@ -42,6 +43,7 @@ class Diagnoser:
         self._activity += [("started", pattern) for pattern in host.started]
         self._activity += [("loaded", pattern) for pattern in host.loaded]
         self._secondhand = Secondhand()
+        self._recurrences = settings.pain.rejections
         self.catalog = catalog
 
     @property
@@ -51,11 +53,12 @@ class Diagnoser:
     @catalog.setter
     def catalog(self, catalog: Catalog) -> None:
         self._names = Names(self._host, self._hook, catalog)
-        self._blame = Blame(self._names)
+        self._blame = Blame(self._names, self._recurrences)
 
     def read(self, signals: Iterable[Signal]) -> Iterator[Event]:
         """Events in the order of their signals, but that second-hand failures come late."""
-        for signal in chain.from_iterable(map(self._hook.restate, signals)):
+        hosts_own = (signal for signal in signals if not _is_ours(signal))
+        for signal in chain.from_iterable(map(self._hook.restate, hosts_own)):
             record = CallRecord.of(signal)
             for event in self._read_call(signal, record) if record else self._read_text(signal):
                 if event.kind in ("loaded", "started"):
@@ -81,7 +84,7 @@ class Diagnoser:
     def _read_text(self, signal: Signal) -> list[Event]:
         words, traceback = tracebacks.split(self._hook.unfold(signal.text))
         words = words[:MAX_WORDS].strip()
-        if traceback and signal.level not in VERBOSE:
+        if traceback and signal.level not in VERBOSE and not self._misleads(signal):
             incidents = self._in_traceback(signal, words, traceback)
             if incidents:
                 return self._failures(signal, incidents, "text", signal.text)
@@ -94,6 +97,9 @@ class Diagnoser:
         if signal.level not in SEVERE and (events := self._activities(signal, words)):
             return events
         return self._by_words(signal, words)
+
+    def _misleads(self, signal: Signal) -> bool:
+        return any(pattern.search(signal.text) for pattern in self._host.misleading)
 
     def _in_traceback(self, signal: Signal, words: str, traceback: str) -> list[Incident]:
         ruled = self._ruled(words)
@@ -160,6 +166,11 @@ class Diagnoser:
                 self._secondhand.explain(seen)
                 events.append(event)
         return events
+
+
+def _is_ours(signal: Signal) -> bool:
+    """selffix's own lines quote failures, and may share a journal with the host's."""
+    return signal.logger == OWN_LOGGER or signal.text.startswith(f"{OWN_LOGGER}: ")
 
 
 def _occurrence(

@@ -65,12 +65,16 @@ def from_exception(
 
 
 def from_words(
-    message: str, named: Entry | None, kind: Kind | None = None, advice: str | None = None
+    message: str,
+    named: Entry | None,
+    kind: Kind | None = None,
+    advice: str | None = None,
+    certain: bool = False,
 ) -> Incident:
     """A failure that has no traceback."""
     file = named.file if named else None
     said = kind or next((k for k, words in _KINDS.items() if words.search(message)), "runtime")
-    outside = None if said == "syntax" else causes.advice_for(message)
+    outside = None if certain or said == "syntax" else causes.advice_for(message)
     advice = outside or advice or (None if file else causes.NO_SKILL)
     return Incident(
         id=fingerprint.of_message(file, said, message),

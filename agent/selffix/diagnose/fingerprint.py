@@ -14,6 +14,7 @@ _VALUES = re.compile(
 )
 _TYPES = re.compile(r"\b(?:NoneType|bool|bytes|dict|float|int|list|set|str|tuple)\b|\b(?:\w+\.)+")
 _NAMED = re.compile(r"\b(?:name|named|attribute|variable|function|symbol) '([\w.-]+)'", re.I)
+_SYMBOL = re.compile(r"[A-Z\d]::([^\s()]+)")
 
 
 def of_syntax(file: str, source: str | None, message: str) -> str:
@@ -30,7 +31,8 @@ def of_exception(raised: Raised, place: Place, function: str | None) -> str:
 
 def of_message(file: str | None, label: str, message: str) -> str:
     """For a failure with no frame in a skill: its words, without the values in them."""
-    return _id(file, label, shape(message), _NAMED.findall(_first_sentence(message)))
+    first = _first_sentence(message)
+    return _id(file, label, shape(message), _NAMED.findall(first) + _SYMBOL.findall(first))
 
 
 def _particulars(raised: Raised, source: str | None) -> list[str]:

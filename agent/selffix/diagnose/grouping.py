@@ -44,7 +44,14 @@ def merge(known: Incident | None, new: Incident) -> Incident:
         "first_seen": min(times, default=None),
         "last_seen": max(times, default=None),
     }
-    return _fuller(known, new).model_copy(update=folded)
+    return ripened(_fuller(known, new).but(**folded, repairable_at=new.repairable_at))
+
+
+def ripened(incident: Incident) -> Incident:
+    """Repairable, if all that it lacked was to happen this often."""
+    if incident.repairable_at and incident.count >= incident.repairable_at:
+        return incident.but(repairable=True, advice=None)
+    return incident
 
 
 def _fuller(known: Incident, new: Incident) -> Incident:

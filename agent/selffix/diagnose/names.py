@@ -63,6 +63,15 @@ class Names:
         match = self._host.logger.search(logger) if self._host.logger and logger else None
         return next(iter(self.entries(match)), None) if match else None
 
+    def uncopied(self, traceback: str) -> str:
+        """With each skill's own path in place of a copy's."""
+        copies = self._host.copies
+        return copies.sub(self._original, traceback) if copies else traceback
+
+    def _original(self, copy: re.Match[str]) -> str:
+        entries = self.entries(copy)
+        return (self.catalog.root.absolute() / entries[0].file).as_posix() if entries else copy[0]
+
     def skill(self, name: str) -> Entry | None:
         """`name` may be a path, or have a package before it or a function after it."""
         if file := self._file_called(name):

@@ -1,10 +1,11 @@
-"""The hosts that selffix knows: a profile each, in the TOML files of this package."""
+"""The hosts that selffix knows: a profile each, in this package or in the settings."""
 
 import tomllib
 from functools import cache
 from importlib.resources import files
 
 from selffix.errors import UsageError
+from selffix.hosts.custom import described
 from selffix.hosts.profile import Host
 from selffix.settings import Settings
 
@@ -12,10 +13,19 @@ __all__ = ["Host", "host_names", "host_of"]
 
 
 def host_of(settings: Settings) -> Host:
-    if settings.host not in host_names():
-        known = ", ".join(host_names())
-        raise UsageError("unknown-host", f"unknown host {settings.host!r}; choose one of: {known}")
-    return _built_in(settings.host)
+    name = settings.host
+    if (table := settings.hosts.get(name)) is None:
+        _require(name, [*host_names(), *settings.hosts], "unknown host")
+        return _built_in(name)
+    if table.extends is None:
+        return described(name, table, None)
+    _require(table.extends, host_names(), f"setting hosts.{name}.extends: no built-in host")
+    return described(name, table, _built_in(table.extends))
+
+
+def _require(name: str, known: list[str], complaint: str) -> None:
+    if name not in known:
+        raise UsageError("unknown-host", f"{complaint} {name!r}; choose one of: {', '.join(known)}")
 
 
 def host_names() -> list[str]:

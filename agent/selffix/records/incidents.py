@@ -57,6 +57,8 @@ class Incident(Record):
     repairable: bool
     advice: str | None = None
     """What a person can do, when it is not repairable."""
+    repairable_at: int | None = None
+    """The count that makes it repairable, for a failure that is no fault unless it recurs."""
     error_type: str | None = None
     message: str = ""
     function: str | None = None

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from selffix.records.signals import Signal
 from selffix.sense.envelopes import Line
-from selffix.sense.headers import Header
+from selffix.sense.headers import OWN_LOGGER, Header
 from selffix.sense.lines import clip
 from selffix.sense.times import parse_time
 
@@ -33,13 +33,15 @@ class Trace(Enum):
 
 
 class Entry:
-    def __init__(self, line: Line, header: Header | None, stamp: object) -> None:
+    def __init__(self, line: Line, header: Header | None, stamp: object, prose: bool) -> None:
+        """With `prose`, unindented lines go on with a record that has a header."""
         self.line = line
         self.header = header
         self.trace = Trace.NONE
         self._stamp = stamp
         self._prefixed = False
-        self._takes_prose = header is not None
+        self._ours = header is not None and header.logger == OWN_LOGGER
+        self._takes_prose = self._open_ended = prose and header is not None and not self._ours
         self._head: list[str] = []
         self._tail: deque[str] = deque()
         self._head_chars = self._tail_chars = self._omitted = 0
@@ -47,6 +49,12 @@ class Entry:
     @property
     def unfinished(self) -> bool:
         return self.trace not in (Trace.NONE, Trace.DONE)
+
+    @property
+    def awaits_cause(self) -> bool:
+        """An error without a traceback, which may yet come here or in the next record."""
+        severe = self.header is not None and self.header.level in ("ERROR", "CRITICAL")
+        return severe and self.trace is Trace.NONE
 
     def continues_with(self, text: str) -> bool:
         """Whether a line with no header belongs here."""
@@ -71,6 +79,8 @@ class Entry:
     def _takes_traceback(self) -> bool:
         if self.trace is not Trace.NONE:
             return self.trace is Trace.LINKED
+        if self._ours:
+            return "bug in selffix" in self._head[0]
         # A crash on stderr lands after whatever was logged last, which is seldom about it.
         routine = self.header is not None and self.header.level in ("INFO", "SUCCESS", "NOTICE")
         return not routine or self._head[-1].endswith(":")
@@ -101,7 +111,7 @@ class Entry:
             return
         elif self.trace is Trace.FRAMES:
             self.trace = Trace.DONE
-            self._takes_prose = bool(self.header or _MESSAGE_GOES_ON.search(text))
+            self._takes_prose = self._open_ended or bool(_MESSAGE_GOES_ON.search(text))
         elif text.startswith(_CHAINS):
             self.trace = Trace.LINKED
         elif self.trace is Trace.DONE and _CLOSING_QUOTE.fullmatch(text):

@@ -4,12 +4,14 @@ import re
 
 from selffix.records.signals import Signal
 from selffix.sense import jsonlines
-from selffix.sense.entry import Entry, Trace
+from selffix.sense.entry import Entry
 from selffix.sense.envelopes import Envelopes, Line
 from selffix.sense.headers import Header, Headers
 from selffix.sense.lines import Lines, plain
 from selffix.settings.framing import Framing
 
+_ERRORS_TOGETHER = 4
+"""Errors that may wait for the next, which often has their traceback."""
 _ENOUGH_HELD = 200
 """Records that may wait for another source, whose last record seems whole."""
 _MOST_HELD = 5000
@@ -30,6 +32,7 @@ class Framer:
         self._headers = Headers(framing.headers)
         self._block_start = re.compile(framing.block_start) if framing.block_start else None
         self._block_end = re.compile(framing.block_end) if framing.block_end else None
+        self._continues = [re.compile(pattern) for pattern in framing.continues]
         self._held: list[Entry] = []
         self._open: dict[str, Entry] = {}
         self._blocks: dict[tuple[str, str | None], Entry] = {}
@@ -58,11 +61,7 @@ class Framer:
 
     @property
     def expects_traceback(self) -> bool:
-        return any(
-            entry.trace is Trace.NONE and entry.header.level in ("ERROR", "CRITICAL")
-            for entry in self._open.values()
-            if entry.header
-        )
+        return any(entry.awaits_cause for entry in self._open.values())
 
     def feed(self, data: bytes) -> list[Signal]:
         self._take_lines(self._lines.feed(data))
@@ -97,10 +96,13 @@ class Framer:
 
     def _take_bare(self, line: Line, text: str) -> None:
         entry = self._open.get(line.source)
-        if entry and (entry in self._blocks.values() or entry.continues_with(text)):
+        if entry and (entry in self._blocks.values() or self._goes_on(entry, text)):
             self._extend(entry, text)
         elif text:
             self._begin_text(line, None, text)
+
+    def _goes_on(self, entry: Entry, text: str) -> bool:
+        return entry.continues_with(text) or any(start.match(text) for start in self._continues)
 
     def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
         header = jsonlines.header_of(fields)
@@ -140,12 +142,14 @@ class Framer:
             self._blocks[_block_key(entry)] = entry
 
     def _begin(self, line: Line, header: Header | None, stamp: object) -> Entry:
-        self._open.pop(line.source, None)
+        before = self._open.pop(line.source, None)
         limit = _MOST_HELD if self._mid_record() else _ENOUGH_HELD if self._open else 0
+        if before and before.awaits_cause and header and header.level == "ERROR":
+            limit = max(limit, _ERRORS_TOGETHER)
         # One line of the file can hold several records, and a cursor cannot point inside it.
         if len(self._held) >= limit and line.position > self._previous:
             self._release()
-        self._held.append(entry := Entry(line, header, stamp))
+        self._held.append(entry := Entry(line, header, stamp, prose=not self._continues))
         return entry
 
     def _mid_record(self) -> bool:

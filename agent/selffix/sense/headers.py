@@ -7,6 +7,7 @@ from typing import NamedTuple
 from selffix.sense.times import MONTHS
 
 LEVELS = "DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL|TRACE|NOTICE|SUCCESS"
+OWN_LOGGER = "selffix"
 
 _DATE = (
     r"\d{4}[-/]\d\d[-/]\d\d|\d\d[-/.]\w{2,3}[-/.]\d{2,4}"
@@ -30,6 +31,7 @@ _DOTTED_LOGGER = r" ++(?P<logger>[A-Za-z_]\w*+(?:\.\w++)++)(?<!\.py) "
 
 _TIME_LEVEL = rf"{_TIME}{_GAP}(?:{_ASIDE}{_GAP}){{0,2}}{_LEVEL}"
 _LAYOUTS = (
+    rf"(?P<logger>{OWN_LOGGER}): ",
     rf"{_TIME_LEVEL}{_LOGGER}",
     rf"{_TIME_LEVEL}:(?P<logger>[A-Za-z_][\w.]*+):",
     rf"{_TIME_LEVEL}{_DOTTED_LOGGER}",
@@ -44,7 +46,7 @@ _LAYOUTS = (
     rf"(?P<logger>{_NAME})(?: ++[-|] |:){_LEVEL}(?: *+[-|] |: ?)",
 )
 _BUILT_IN = tuple(re.compile(layout) for layout in _LAYOUTS)
-_HINT = re.compile(rf"\[|\d|{LEVELS}|\S++ ++[-|\d ]|\w{{3}} \w{{3}} |[\w.]++:[A-Z]")
+_HINT = re.compile(rf"\[|\d|{LEVELS}|{OWN_LOGGER}|\S++ ++[-|\d ]|\w{{3}} \w{{3}} |[\w.]++:[A-Z]")
 _LONGEST_PREFIX = 1000
 
 

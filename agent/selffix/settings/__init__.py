@@ -5,11 +5,13 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from selffix.records.verdicts import Proof
 from selffix.settings.base import Section, Strings
 from selffix.settings.drafting import Drafting, Secrets
 from selffix.settings.gate import Gate
-from selffix.settings.hosts import Pain
+from selffix.settings.hosts import CustomHost, Pain
 from selffix.settings.limits import Limits
 from selffix.settings.lisp import Lisp
 from selffix.settings.watching import Budget, Probation, Reload, Watch
@@ -40,6 +42,7 @@ class Settings(Section):
 
     watch: Watch = Watch()
     pain: Pain = Pain()
+    hosts: dict[str, CustomHost] = Field(default_factory=dict)
     drafting: Drafting = Drafting()
     secrets: Secrets = Secrets()
     budget: Budget = Budget()

@@ -10,3 +10,5 @@ class Framing(Section):
     """Text that opens a run of prefixed lines which make one record together."""
     block_end: Regex | None = None
     """Text that closes such a run."""
+    continues: tuple[Regex, ...] = ()
+    """How the unindented lines that go on with a record start. By default, any under a header."""
