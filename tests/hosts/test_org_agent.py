@@ -210,3 +210,25 @@ def test_with_no_proposer_the_gate_is_not_blamed(read):
 def test_activity(bench, log, wanted):
     [event] = bench.events_in(log, host="org-agent")
     assert (event.kind, event.entry and event.entry.file) == wanted
+
+
+@pytest.mark.parametrize("envelope", ["Mar  1 10:00:00 box sbcl[7]: {}\n", "agent-1  | {}\r\n"])
+@pytest.mark.parametrize("era", ["march", "may"])
+def test_a_journal_or_container_changes_nothing(tmp_path, era, envelope):
+    folder = CASES / "hosts" / f"org-agent-{era}"
+    lines = (folder / "host.log").read_text().splitlines()
+    (tmp_path / "wrapped.log").write_text("".join(map(envelope.format, lines)))
+    plain, wrapped = (
+        [
+            (it.id, it.count)
+            for it in summarise(events_of(folder / "skills", "org-agent", log)).incidents
+        ]
+        for log in (folder / "host.log", tmp_path / "wrapped.log")
+    )
+    assert wrapped == plain
+
+
+def test_a_tangled_copy_does_not_hide_its_org_file(bench, read):
+    bench.write({"org-skill-ask.lisp": "(defskill :asker :priority 1)\n"})
+    log = f"LOADER WARNING in 'org-skill-ask': end of file\n{ENGAGED}{REJECTED}"
+    assert [it.file for it in read(log)] == [ASK, ASK]

@@ -102,8 +102,14 @@ class Names:
     def _file_called(self, name: str) -> str | None:
         for way in self._host.names:
             if files := self._index(way).get(name.casefold()):
-                return next(iter(files)) if len(files) == 1 else None
+                return self._only(files)
         return None
+
+    def _only(self, files: set[str]) -> str | None:
+        """A skill's main file stands for the rest of it, such as a file tangled from it."""
+        if len(files) > 1 and (mains := set(map(self.catalog.skill_file, files))) <= files:
+            files = mains
+        return next(iter(files)) if len(files) == 1 else None
 
     def _index(self, way: str) -> dict[str, set[str]]:
         if way not in self._indexes:
