@@ -72,6 +72,8 @@ class PythonProbe:
     def load(self, step: Json) -> Json:
         path = self._root / step["file"]
         if folder := skill_folder(path, self._root):
+            if path.suffix != ".py":
+                raise UnavailableError("it is not a Python script")
             return self._load_script(Invocation(path, folder), step)
         self._loader.load(step["file"])
         return {}

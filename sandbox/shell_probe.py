@@ -26,6 +26,8 @@ class ShellProbe:
 
     def __call__(self, step: Json) -> Json:
         script = self._root / step["file"]
+        if script.suffix not in (".sh", ".bash"):
+            return _unavailable("it is not a shell script")
         check = check_command(script.read_bytes().decode())
         if not (check and shutil.which(check[0])):
             return _unavailable("the sandbox lacks this script's shell")

@@ -8,7 +8,7 @@ import yaml
 from selffix.formats.agent_skills.flaws import Flaw, edited
 from selffix.formats.agent_skills.frame import Frame
 from selffix.formats.agent_skills.quoting import entries_in, unquoted_values
-from selffix.formats.agent_skills.safe_yaml import TooComplexError, compose
+from selffix.formats.agent_skills.safe_yaml import CONTROL, TooComplexError, compose
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,7 @@ def _unreadable(error: yaml.YAMLError, lines: Sequence[str], span: range) -> Fla
     if isinstance(error, TooComplexError):
         return Flaw("yaml-bomb", span.start, f"the frontmatter is too complex to load: {error}")
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        control = yaml.reader.Reader.NON_PRINTABLE
-        index = next((at for at in span if control.search(lines[at])), span.start)
+        index = next((at for at in span if CONTROL.search(lines[at])), span.start)
         return Flaw("invalid-yaml", index, "invalid YAML: the line holds a control character")
     index = error.problem_mark.line
     if index in span and lines[index].lstrip(" ").startswith("\t"):

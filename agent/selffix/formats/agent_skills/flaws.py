@@ -1,5 +1,6 @@
 """A departure from the specification, and the edit that mends it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -23,3 +24,8 @@ def edited(lines: Sequence[str], flaws: Iterable[Flaw]) -> list[str]:
 
 def ending_of(line: str) -> str:
     return line[len(line.rstrip("\r\n")) :]
+
+
+def lines_of(text: str) -> list[str]:
+    """With their endings. Unlike `str.splitlines`, it counts lines as an editor does."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from selffix.formats.agent_skills.flaws import Flaw, edited, ending_of
+from selffix.formats.agent_skills.flaws import Flaw, edited, ending_of, lines_of
+from selffix.formats.agent_skills.safe_yaml import is_well_formed
 
 BOM = "\ufeff"
 _DASHES = "---"
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*\s*")
 _MISTYPED = re.compile(r"\s*(?:-{2,}|[\u2013\u2014]+-*|\.\.\.)\s*")
 _REQUIRED_KEY = re.compile(r"(?:name|description):\s")
@@ -32,7 +32,7 @@ class Frame:
 
 
 def frame_of(text: str) -> Frame:
-    lines = _LINE.findall(text.removeprefix(BOM))
+    lines = lines_of(text.removeprefix(BOM))
     first = _next_text(lines, 0)
     fenced = first < len(lines) and bool(_FENCE.fullmatch(lines[first]))
     opening = _next_text(lines, first + 1) if fenced else first
@@ -59,12 +59,13 @@ def _next_text(lines: list[str], start: int) -> int:
 def _end(lines: list[str], start: int) -> tuple[int, bool]:
     """Where the fields end, and whether that line is meant to close them."""
     natural = _natural_end(lines, start)
-    after = _next_text(lines, natural)
-    if after < len(lines) and lines[after].rstrip() == _DASHES:
-        return after, True
+    closing = next((at for at in range(start, len(lines)) if lines[at].rstrip() == _DASHES), None)
+    if closing and (
+        closing == _next_text(lines, natural) or is_well_formed("".join(lines[start:closing]))
+    ):
+        return closing, True
     if natural > start and lines[natural - 1].strip() == _DASHES:
         return natural - 1, True
-    closing = next((at for at in range(start, len(lines)) if lines[at].rstrip() == _DASHES), None)
     if natural < len(lines) and _MISTYPED.fullmatch(lines[natural]):
         return natural, True
     if closing is None or _is_markdown(lines[natural:closing]):
@@ -74,29 +75,26 @@ def _end(lines: list[str], start: int) -> tuple[int, bool]:
 
 def _natural_end(lines: list[str], start: int) -> int:
     """The index after the last line that reads as part of a field."""
-    end, gap, heading = start, False, False
-    for index in range(start, len(lines)):
-        line = lines[index]
-        if not line.strip() or line.startswith("#"):
-            heading = heading or (gap and line.startswith("#"))
-            gap = gap or not line.strip()
-        elif not heading and (_FIELD_AFTER_GAP if gap else _FIELD_LINE).match(line):
-            end, gap = index + 1, False
-        else:
+    end = start
+    for index, line in enumerate(lines[start:], start):
+        if line.startswith("#") and index > start and not lines[index - 1].strip():
             break
+        if not line.strip() or line.startswith("#"):
+            continue
+        if not (_FIELD_LINE if index == end else _FIELD_AFTER_GAP).match(line):
+            break
+        end = index + 1
     return end
 
 
 def _is_markdown(lines: list[str]) -> bool:
     """Whether these lines, between the fields and a `---`, make that a rule in the body."""
-    prose = any(
-        line.strip() and not line.startswith("#") and not _FIELD_AFTER_GAP.match(line)
-        for line in lines
-    )
-    if not prose or any(_REQUIRED_KEY.match(line) for line in lines):
+    text = [line for line in lines if line.strip() and not line.startswith("#")]
+    if not text or _FIELD_AFTER_GAP.match(text[0]) or any(map(_REQUIRED_KEY.match, text)):
         return False
-    headed = re.match(r"\s*#+ ", "".join(lines)) and not _FIELD_AFTER_GAP.match(lines[-1])
-    return bool(headed) or not (lines[0].strip() or lines[-1].strip())
+    if re.match(r"\s*(?:#+ |```|~~~)", "".join(lines)):
+        return not _FIELD_LINE.match(lines[-1]) or lines[-1].startswith("- ")
+    return not (lines[0].strip() or lines[-1].strip())
 
 
 def _before(text: str, lines: list[str], opening: int) -> Iterator[Flaw]:

@@ -11,22 +11,23 @@ from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
 _MOST_ROUNDS = 6
+_NAMING = ("name-mismatch", "missing-field")
 
 
 def mend(case: Case, settings: Settings) -> Iterator[Draft]:
     """One draft for all flaws, and none unless the host would then load the file."""
     dialect, folder = dialect_of(settings), checks.folder_of(case.file, settings)
     text, mended = case.original, []
-    # Two flaws can lie on one line, so each round reads the file anew and mends one kind.
+    # Two flaws can lie on one line, so the frame, the quotes and the name take a round each.
     for _ in range(_MOST_ROUNDS):
         frame = frame_of(text)
         # A name that the host accepts is the one that people call the skill by.
         flaws = frame.flaws or [
             flaw
             for flaw in flaws_of(frame, folder)
-            if flaw.edits and not (flaw.code == "name-mismatch" and dialect.tolerates(flaw))
+            if flaw.edits and not (flaw.code in _NAMING and dialect.tolerates(flaw))
         ]
-        flaws = [flaw for flaw in flaws if flaw.code != "name-mismatch"] or flaws
+        flaws = [flaw for flaw in flaws if flaw.code not in _NAMING] or flaws
         if (better := "".join(edited(frame.lines, flaws))) == text:
             break
         text = better

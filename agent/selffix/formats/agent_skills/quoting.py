@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from selffix.formats.agent_skills.flaws import Flaw
-from selffix.formats.agent_skills.safe_yaml import is_well_formed
+from selffix.formats.agent_skills.flaws import Flaw, lines_of
+from selffix.formats.agent_skills.safe_yaml import CONTROL, is_well_formed
 
 _KEY = re.compile(r"( *)([\w.-]+) *:(?:[ \t]+|(?=\r?$))")
 _COLON = re.compile(r":(?:\s|$)")
@@ -66,7 +66,7 @@ def _is_bare_text(entry: Entry) -> bool:
     value = entry.rest.strip()
     indent = entry.head[: -len(entry.head.lstrip())] + " "
     further = [line for line in entry.lines[1:] if line.strip()]
-    if not value or entry.key == "metadata" or _BLOCK_HEADER.match(value):
+    if not value or entry.key == "metadata" or _BLOCK_HEADER.match(value) or CONTROL.search(value):
         return False
     if any(not line.startswith(indent) or _MISPLACED_FIELD.match(line) for line in further):
         return False
@@ -81,7 +81,7 @@ def _quoted(entry: Entry) -> Flaw:
     value = entry.rest.strip()
     quoted = "'" + value.replace("'", "''") + "'" if set(value) & set('"\\') else f'"{value}"'
     text = entry.head + entry.rest.replace(value, quoted, 1)
-    edits = dict(enumerate(re.findall(r"[^\n]*\n|[^\n]+", text), entry.index))
+    edits = dict(enumerate(lines_of(text), entry.index))
     colon = _COLON.search(value)
     cause = "holds an unquoted colon" if colon else f"starts with an unquoted {value[0]!r}"
     code = "unquoted-lines" if "\n" in value else "unquoted-colon" if colon else "unquoted-sign"

@@ -2,6 +2,7 @@
 
 import yaml
 
+CONTROL = yaml.reader.Reader.NON_PRINTABLE
 _MOST_NODES = 50_000
 _DEEPEST = 50
 

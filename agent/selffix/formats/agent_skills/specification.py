@@ -16,7 +16,12 @@ def flaws_of(frame: Frame, folder: str) -> list[Flaw]:
     if not frame.body:
         return frame.flaws
     fields, unreadable = read_fields(frame)
-    found = [*frame.flaws, *unreadable, *_missing(frame, fields), *_name(frame, fields, folder)]
+    found = [
+        *frame.flaws,
+        *unreadable,
+        *_missing(frame, fields, folder),
+        *_name(frame, fields, folder),
+    ]
     for key, field in fields.items():
         found += _text(key, field) if key in LONGEST else _other(key, field)
     return sorted(found, key=lambda flaw: flaw.index)
@@ -27,11 +32,14 @@ def is_name(name: str) -> bool:
     return all(word.isalnum() and word == word.lower() for word in words)
 
 
-def _missing(frame: Frame, fields: Fields) -> Iterator[Flaw]:
+def _missing(frame: Frame, fields: Fields, folder: str) -> Iterator[Flaw]:
     for key in _REQUIRED:
         if key not in fields:
             index = max(frame.fields.start - 1, 0)
-            yield Flaw("missing-field", index, f"the frontmatter has no `{key}`", key)
+            # A `Name` or the like is a slip to be put right, not to be left beside a second name.
+            addable = key == "name" and is_name(folder) and key not in map(str.lower, fields)
+            edits = _add_name(frame, index, folder) if addable else {}
+            yield Flaw("missing-field", index, f"the frontmatter has no `{key}`", key, edits)
         elif not fields[key].text and fields[key].kind not in _KINDS:
             yield Flaw("missing-field", fields[key].index, f"`{key}` is empty", key)
 
@@ -53,13 +61,17 @@ def _name(frame: Frame, fields: Fields, folder: str) -> Iterator[Flaw]:
         yield Flaw("invalid-name", field.index, message, "name")
 
 
+def _add_name(frame: Frame, opening: int, name: str) -> dict[int, str]:
+    line, quote = frame.lines[opening], '"' * name.isdigit()
+    return {opening: f"{line}name: {quote}{name}{quote}{ending_of(line)}"}
+
+
 def _rename(frame: Frame, field: Field, name: str) -> dict[int, str]:
     if not field.span:
         return {}
     line, (start, end) = frame.lines[field.index], field.span
     quote = line[start] if line[start] in "\"'" else '"' * name.isdigit()
-    rest = line.rstrip("\r\n")[end:] + ending_of(line)
-    return {field.index: line[:start] + quote + name + quote + rest}
+    return {field.index: line[:start] + quote + name + quote + line[end:]}
 
 
 def _text(key: str, field: Field) -> Iterator[Flaw]:

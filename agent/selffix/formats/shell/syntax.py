@@ -7,7 +7,9 @@ import subprocess
 from functools import lru_cache
 
 from selffix.formats.outline import Problem
-from selffix.runners.shell_script import COMPLAINT, check_command
+
+# mypy knows this package only by its folder's name, `sandbox`.
+from selffix.runners.shell_script import COMPLAINT, check_command  # type: ignore[import-not-found]
 
 BOM = "\ufeff"
 _TIME_S = 10

@@ -1,0 +1,96 @@
+"""SKILL.md folders, with the specification's reference validator as the judge."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.site import until
+
+EXAMPLES = Path(__file__).parents[2] / "skills/agent-skills/skills"
+SHARE = "word-count/scripts/share.py"
+SHARES = "import sys\n\ntotal, people = map(int, sys.argv[1:])\nprint(total / people)\n"
+GUARDED = SHARES.replace("/ people", "/ people if people else 0")
+GREETS = '#!/bin/bash\nif [ -n "$1" ]; then\n  echo "Hello, $1"\nfi\n'
+
+
+@pytest.fixture(autouse=True)
+def examples(site):
+    shutil.copytree(EXAMPLES, site.skills, dirs_exist_ok=True)
+    site.configure(host="agent-skills")
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def proposal_for(site, file):
+    proposals = site.run("scan", "--draft", "--enqueue", "--json").json["proposals"]
+    return next(proposal for proposal in proposals if proposal["file"] == file)
+
+
+def test_the_validator_accepts_a_skill_md_only_while_the_fix_is_in_place(site, agentskills):
+    def valid():
+        return run(agentskills, "validate", site.skills / "meeting-notes").returncode == 0
+
+    assert not valid()
+    site.watch("--auto", "parsed")
+    (fix,) = until(site.pending)
+    assert (fix["source"], fix["proof"], fix["verdict"]) == ("mechanical", "parsed", "pass")
+    assert not valid()
+    site.json("approve", fix["id"])
+    assert valid()
+    assert all(skill["ok"] for skill in site.json("scan")["skills"])
+    site.json("rollback", fix["id"])
+    assert not valid()
+
+
+def test_a_model_shortens_a_description(site, model, agentskills):
+    shutil.rmtree(site.skills / "meeting-notes")
+    good = site.read("word-count/SKILL.md")
+    site.write("word-count/SKILL.md", good.replace("Counts", "Counts" + " and counts" * 100))
+    site.use(model)
+    model.fix(good)
+    site.json("approve", proposal_for(site, "word-count/SKILL.md")["id"])
+    assert run(agentskills, "validate", site.skills / "word-count").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "broken", "right", "source"),
+    [
+        (SHARE, SHARES.replace("print(", "print(("), SHARES, "model"),
+        ("word-count/greet.sh", GREETS.replace("; then", ""), GREETS, "model"),
+        ("word-count/greet.sh", GREETS.replace("\n", "\r\n"), GREETS, "mechanical"),
+    ],
+    ids=["python", "shell", "crlf"],
+)
+def test_a_script_that_does_not_parse_is_repaired(site, model, file, broken, right, source):
+    script = site.write(file, broken)
+    command = (sys.executable if file == SHARE else "bash", script, "6", "3")
+    assert run(*command).returncode != 0
+    site.use(model)
+    model.fix(right)
+    fix = proposal_for(site, file)
+    assert (fix["source"], fix["verdict"]) == (source, "pass")
+    assert fix["proof"] in ("loads", "reproduced")
+    site.json("approve", fix["id"])
+    assert (site.read(file), run(*command).returncode) == (right, 0)
+
+
+def test_a_script_that_failed_in_a_transcript_is_run_again_with_its_arguments(site, model):
+    script = site.write(SHARE, SHARES)
+    output = f"Process exited with code 1\nOutput:\n{run(sys.executable, script, '6', '0').stderr}"
+    command = json.dumps({"cmd": f"python3 {script} 6 0"})
+    payloads = [
+        {"type": "function_call", "name": "exec_command", "arguments": command, "call_id": "1"},
+        {"type": "function_call_output", "call_id": "1", "output": output},
+    ]
+    records = (json.dumps({"type": "response_item", "payload": it}) + "\n" for it in payloads)
+    (site.folder / "rollout.jsonl").write_text("".join(records))
+    site.use(model)
+    model.fix(GUARDED)
+    (fix,) = site.json("replay", "rollout.jsonl", "--host", "codex")["proposals"]
+    assert (fix["content"], fix["proof"], fix["verdict"]) == (GUARDED, "reproduced", "pass")

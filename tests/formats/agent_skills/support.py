@@ -1,0 +1,33 @@
+from pathlib import Path
+
+from selffix.formats.agent_skills import AgentSkillsFormat
+from selffix.records.drafts import Case, Usage
+from selffix.records.incidents import Incident
+from selffix.settings import Settings
+
+CASES = Path(__file__).parents[2] / "cases"
+FORMAT = AgentSkillsFormat()
+FILE = "divide/SKILL.md"
+FIELDS = "name: divide\ndescription: Divides two numbers.\n"
+BODY = "\n# Divide\n\nAsk first.\n\n---\n\n```sh\n# no heading\n```\n\n## Rules\n\nRound down.\n"
+GOOD = f"---\n{FIELDS}---\n{BODY}"
+
+
+def with_fields(fields):
+    return f"---\n{fields}\n---\n{BODY}"
+
+
+def described(value):
+    return with_fields(f"name: divide\ndescription: {value}")
+
+
+def problems(text, host="agent-skills", file=FILE):
+    settings = Settings(host=host)
+    return FORMAT.parse(file, text, settings) + FORMAT.lint({file: text}, settings)[file]
+
+
+def case_of(text, file=FILE, line=None):
+    incident = Incident(
+        id="1", skill="a", file=file, kind="syntax", summary="", count=1, repairable=True, line=line
+    )
+    return Case(file=file, files={file: text}, incident=incident, allowance=Usage())
