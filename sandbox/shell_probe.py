@@ -35,9 +35,9 @@ class ShellProbe:
             return _unavailable("the sandbox has no linter for shell scripts")
         if step["action"] != "call":
             done = self._run([*check, str(script)], script)
-            return (
-                self._failure(done) if done.returncode else {"outcome": "ok", "message": check[0]}
-            )
+            if done.returncode:
+                return {**self._failure(done), "unreadable": True}
+            return {"outcome": "ok", "message": check[0]}
         if step["function"] != MAIN:
             return _unavailable("a shell script can only be run as a whole")
         done = self._run([check[0], str(script), *map(str, step["args"])], script)
