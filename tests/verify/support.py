@@ -22,9 +22,10 @@ _SANDBOXES = {}
 
 
 def sandbox_for(settings=SETTINGS):
-    if settings not in _SANDBOXES:
-        _SANDBOXES[settings] = open_sandbox(settings, print)
-    return _SANDBOXES[settings]
+    key = settings.model_dump_json()
+    if key not in _SANDBOXES:
+        _SANDBOXES[key] = open_sandbox(settings, print)
+    return _SANDBOXES[key]
 
 
 def verified(subject, content, settings=SETTINGS):

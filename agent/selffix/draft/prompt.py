@@ -9,8 +9,12 @@ from selffix.draft.templates import render
 from selffix.draft.views import View
 from selffix.draft.work import Work
 from selffix.formats import format_of, owner_of
+from selffix.gate.prompt_only import prompting_to_refine
 from selffix.records.drafts import Refusal
 from selffix.records.incidents import Call
+
+# Where a file's own language is not that of the code in it.
+_CONTAINERS = {".org": "org"}
 
 
 class Prompt:
@@ -18,19 +22,22 @@ class Prompt:
         self._work = work
         self._case = work.case
         self._view = view
+        self._refining = prompting_to_refine(work.case) is not None
         self._most, self._chars = (1, 600) if view.lean else (3, 2400)
 
     def render(self) -> tuple[str, str]:
         """The system message and the user's."""
         variables, overrides = self._variables(), self._work.settings.drafting.prompts
-        return render("system.j2", variables, overrides), render("repair.j2", variables, overrides)
+        task = "refine.j2" if self._refining else "repair.j2"
+        return render("system.j2", variables, overrides), render(task, variables, overrides)
 
     def _variables(self) -> dict[str, object]:
         case, view = self._case, self._view
         code = self._work.masker.mask(view.code)
         return {
             "file": self._data(case.file),
-            "language": format_of(case.file).fence,
+            "kind": case.incident.kind,
+            "language": format_of(case.file).fence if view.definition else _language(case.file),
             "code": code,
             "masked": code != view.code,
             "definition": view.definition and self._data(view.definition.name),
@@ -67,7 +74,7 @@ class Prompt:
         case = self._case
         failed = [entry.file for entry in case.incident.entries]
         used = format_of(case.file).uses(case.file, case.original, list(case.files))
-        names = dict.fromkeys([*failed, *case.dependents, *sorted(used)])
+        names = dict.fromkeys([*self._refusers(), *failed, *case.dependents, *sorted(used)])
         code = [
             name for name in names if name != case.file and name in case.files and owner_of(name)
         ]
@@ -75,6 +82,17 @@ class Prompt:
             self._data(name): self._data(case.files[name], self._chars // 2)
             for name in code[: self._most]
         }
+
+    def _refusers(self) -> list[str]:
+        """The gate that refused may be another skill's, which the log names."""
+        if not self._refining:
+            return []
+        named = set(re.findall(r"[\w-]+", self._case.incident.message.lower()))
+        return [
+            name
+            for name, text in self._case.files.items()
+            if (format := owner_of(name)) and named & set(format.outline(name, text).identity)
+        ]
 
     def _refusals(self) -> list[Refusal]:
         """The latest. Our own never crowd out what a reviewer or the live host said."""
@@ -107,6 +125,10 @@ class Prompt:
             for spelling in (folder.absolute(), folder.resolve()):
                 text = re.sub(rf"(?<![\w.-]){re.escape(str(spelling))}/", stand_in, text)
         return text
+
+
+def _language(file: str) -> str:
+    return _CONTAINERS.get(Path(file).suffix) or format_of(file).fence
 
 
 def _invocation(call: Call) -> str:

@@ -26,16 +26,20 @@ class _Fence:
         return self.mark.startswith(opening.mark) and deeper < 4
 
 
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", plain(reply))
+
+
 def code_blocks(reply: str, shown: str) -> list[str]:
     """Each way to read a fenced block out of the reply, other than a mere quote of `shown`.
 
     If `shown` has fences of its own, a bare fence may or may not end a block: both are returned.
     """
-    text = _THINKING.sub("", plain(reply))
+    text = without_thinking(reply)
     if not text.strip():
         raise RefusedError("empty", "the reply was empty")
     lines = text.split("\n")
-    fences = _fences(lines)
+    fences = _outermost(_fences(lines))
     nested = bool(_fences(shown.split("\n")))
     blocks = [
         "".join(line.removeprefix(start.indent) + "\n" for line in lines[start.line + 1 : end.line])
@@ -64,6 +68,13 @@ def _fences(lines: list[str]) -> list[_Fence]:
         for number, line in enumerate(lines)
         if (found := _FENCE.fullmatch(line))
     ]
+
+
+def _outermost(fences: list[_Fence]) -> list[_Fence]:
+    """Between two longer fences, a shorter one is only text."""
+    longest = max((len(fence.mark) for fence in fences), default=0)
+    outer = [fence.line for fence in fences if len(fence.mark) == longest][:2]
+    return [f for f in fences if len(f.mark) == longest or not outer[0] < f.line < outer[-1]]
 
 
 def _closings(opening: _Fence, later: list[_Fence], nested: bool) -> Iterator[_Fence]:

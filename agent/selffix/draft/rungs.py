@@ -10,6 +10,7 @@ from selffix.draft.views import View, views_of
 from selffix.draft.work import Work
 from selffix.errors import RefusedError
 from selffix.formats import format_of
+from selffix.gate.prompt_only import prompting_to_refine
 from selffix.records.drafts import Draft
 
 Rung = Callable[[Work], Iterator[Draft]]
@@ -24,6 +25,9 @@ def model(work: Work) -> Iterator[Draft]:
     """A model's drafts. Each attempt hears why those before it were refused."""
     if not work.settings.model:
         return
+    if (prompting := prompting_to_refine(work.case)) and not prompting.given:
+        message = f"{work.case.file} has no prompt to refine, and a gate is never edited"
+        raise RefusedError("no-prompt", message)
     client = Client(work.settings, work.allowance, work.masker, work.progress)
     views, attempts = views_of(work.case), work.settings.drafting.attempts
     large = len(work.case.original) > work.settings.drafting.whole_file_chars

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from selffix.draft.habits import plain, saved_like
-from selffix.draft.reply import code_blocks, likeness
+from selffix.draft.host_form import content_of
+from selffix.draft.reply import code_blocks, likeness, without_thinking
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.formats.outline import Definition
+from selffix.gate.prompt_only import prompting_to_refine
 from selffix.masking import Masker
 from selffix.records.drafts import Case
 
@@ -41,12 +43,17 @@ class View:
 
     def file_from(self, reply: str, masker: Masker) -> str:
         """The bytes that the reply asks for. Raises RefusedError with a reason for the model."""
-        blocks = code_blocks(masker.restore(reply), self.source)
-        text = max(blocks, key=lambda block: likeness(block, self.source))
-        if self.definition and likeness(text, self.code) > likeness(text, self.source):
-            text = self._spliced(self.definition.name, blocks)
+        content = content_of(without_thinking(reply), self.case.file)
+        text = self._fenced(masker.restore(reply)) if content is None else masker.restore(content)
         masker.check(text, self.source)
         return saved_like(self.case.original, text)
+
+    def _fenced(self, reply: str) -> str:
+        blocks = code_blocks(reply, self.source)
+        text = max(blocks, key=lambda block: likeness(block, self.source))
+        if self.definition and likeness(text, self.code) > likeness(text, self.source):
+            return self._spliced(self.definition.name, blocks)
+        return text
 
     def _spliced(self, name: str, blocks: list[str]) -> str:
         def promise(block: str) -> tuple[bool, float]:
@@ -59,8 +66,8 @@ class View:
 
 
 def views_of(case: Case) -> list[View]:
-    """Largest first."""
-    if definition := _failing_function(case):
+    """Largest first. To refine a prompt, the model must also see the gate."""
+    if not prompting_to_refine(case) and (definition := _failing_function(case)):
         return [View(case), View(case, definition), View(case, definition, lean=True)]
     return [View(case), View(case, lean=True)]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from selffix.gate import entry_points, losses, place, soundness
+from selffix.gate import entry_points, losses, place, prompt_only, soundness
 from selffix.gate.change import Change, Objection
 from selffix.records.verdicts import Finding
 
@@ -39,5 +39,6 @@ RULES = (
     Rule("nothing-dropped", losses.nothing_dropped),
     Rule("no-new-errors", soundness.no_new_errors),
     Rule("real-change", soundness.real_change),
+    Rule("prompt-only", prompt_only.prompt_only),
     Rule("revert", losses.revert, severity="caution"),
 )

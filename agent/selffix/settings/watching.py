@@ -1,3 +1,5 @@
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from signal import Signals
 from typing import Self
@@ -32,13 +34,36 @@ class Budget(Section):
     tokens_per_day: NonNegativeInt = 500_000
 
 
+def loopback_address(address: str) -> tuple[str, int]:
+    """The host evaluates whatever it is sent, so no request may leave this machine."""
+    name, _, port = address.rpartition(":")
+    host = "127.0.0.1" if name == "localhost" else name.strip("[]")
+    with suppress(ValueError):
+        if ip_address(host).is_loopback and 0 < int(port) < 1 << 16:
+            return host, int(port)
+    raise ValueError(f"{address!r} is not a loopback address and port, such as 127.0.0.1:9105")
+
+
 class Reload(Section):
     command: str | None = None
     """A shell command that makes the host load the file. Its success starts probation."""
     signal: str | None = None
     """Or a signal, such as "SIGHUP", for the process in `pid_file`."""
     pid_file: Path | None = None
+    socket: str | None = None
+    """Or the Lisp host's loopback listener, such as "127.0.0.1:9105". The log confirms a load."""
+    host_path: str | None = None
+    """The file to load over the socket, as the host sees it. {file} and {stem} are filled in."""
+    before: str | None = None
+    """A shell command, such as a tangle step, that runs first. If it fails, nothing is reloaded."""
     timeout_s: PositiveFloat = 60
+
+    @field_validator("socket")
+    @classmethod
+    def _on_loopback(cls, address: str | None) -> str | None:
+        if address is not None:
+            loopback_address(address)
+        return address
 
     @field_validator("signal")
     @classmethod
@@ -52,8 +77,11 @@ class Reload(Section):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if self.command and self.signal:
-            raise ValueError("give command or signal, not both")
+        ways = [way for way in ("command", "signal", "socket") if getattr(self, way)]
+        if len(ways) > 1:
+            raise ValueError(f"give {ways[0]} or {ways[1]}, not both")
+        if self.host_path and not self.socket:
+            raise ValueError("host_path needs socket")
         if self.signal and not self.pid_file:
             raise ValueError("signal needs pid_file")
         return self

@@ -1,6 +1,7 @@
 """The user's own commands around a swap: the host's reload, and the post-checks."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from selffix.records.proposals import Fix
 from selffix.settings import Settings
+from selffix.swap.lisp_socket import request_load
 
 _SHOWN_BYTES = 300
 
@@ -15,6 +17,10 @@ _SHOWN_BYTES = 300
 def reload_host(settings: Settings, fix: Fix) -> str | None:
     """Take the configured reload step, if any. Returns what went wrong."""
     reload = settings.reload
+    if reload.before and (problem := _run(reload.before, settings, fix, reload.timeout_s)):
+        return f"the command before the reload {problem}"
+    if reload.socket:
+        return request_load(reload.socket, _as_the_host_sees(settings, fix), reload.timeout_s)
     if reload.command:
         problem = _run(reload.command, settings, fix, reload.timeout_s)
         return problem and f"the reload command {problem}"
@@ -28,6 +34,13 @@ def failing_checks(settings: Settings, fix: Fix) -> dict[str, str]:
     timeout_s = settings.probation.check_timeout_s
     results = {check: _run(check, settings, fix, timeout_s) for check in settings.probation.checks}
     return {check: problem for check, problem in results.items() if problem}
+
+
+def _as_the_host_sees(settings: Settings, fix: Fix) -> str:
+    if not settings.reload.host_path:
+        return str(settings.skills.absolute() / fix.file)
+    parts = {"{file}": fix.file, "{stem}": Path(fix.file).stem}
+    return re.sub(r"\{(?:file|stem)\}", lambda found: parts[found[0]], settings.reload.host_path)
 
 
 def _send(number: signal.Signals, pid_file: Path) -> str | None:

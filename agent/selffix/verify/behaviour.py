@@ -53,7 +53,7 @@ def _against_record(subject: Subject, content: str, call: GoodCall) -> Remark:
     draft, again = call.first.draft, call.again.draft
     if draft.outcome == "unavailable":
         return Remark("skipped", str(draft))
-    if draft.ok and not draft.is_json:
+    if draft.ok and not (draft.is_json or draft.as_recorded):
         return Remark("skipped", "the result is not JSON")
     if draft.ok and draft.result != again.result:
         return _UNSTABLE

@@ -3,9 +3,11 @@
 import difflib
 
 from selffix.diagnose import failure_in
+from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject
 from selffix.verify.remarks import Remark, rejected
 from selffix.verify.steps import Answer, Lack, Trial
+from selffix.verify.wording import same_words
 
 CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
 _LACKS = {
@@ -13,6 +15,7 @@ _LACKS = {
     "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
     "file": "the sandbox cannot open the file {}; put it in an image for --image",
     "network": "the sandbox has no network",
+    "host": "only the real host has `{}`; load the host with the setting lisp.load_command",
 }
 
 
@@ -23,13 +26,25 @@ def is_logged(subject: Subject, answer: Answer) -> bool:
         return False
     if answer.outcome == "timeout":
         return logged.kind == "timeout"
+    if answer.outcome == "raised" and _matches_without_frames(logged, answer):
+        return True
     seen = failure_in(answer.traceback, list(subject.files), next(iter(logged.entries), None))
     if seen is None or seen.file != logged.file:
         return False
     # Two versions of a language word one syntax error differently, and some hosts log no frames.
-    same_words = (seen.error_type, seen.message) == (logged.error_type, logged.message)
+    alike = (seen.error_type, seen.message) == (logged.error_type, logged.message)
     both_syntax = seen.kind == logged.kind == "syntax"
-    return seen.id == logged.id or both_syntax or (same_words and logged.function is None)
+    return seen.id == logged.id or both_syntax or (alike and logged.function is None)
+
+
+def _matches_without_frames(logged: Incident, answer: Answer) -> bool:
+    """For a failure that the host, or the probe, told of in words alone."""
+    if (logged.error_type and answer.traceback) or answer.file not in (None, logged.file):
+        return False
+    if logged.kind == "syntax" and answer.unreadable:
+        return True
+    same_place = logged.line is not None and logged.line == answer.line and not answer.lacks
+    return same_words(answer.message, logged.message) or (same_place and logged.stops_loading)
 
 
 def lacking(lack: Lack) -> str:
@@ -48,6 +63,8 @@ def obstacle(subject: Subject, trial: Trial) -> Remark | None:
     """The remark for a draft that stopped for want of something; None if it failed by itself."""
     _, original, draft = trial
     if draft.outcome == "not-run":
+        return Remark("inconclusive", str(draft))
+    if draft.outcome == original.outcome == "unavailable":
         return Remark("inconclusive", str(draft))
     if draft.outcome == "timeout" and original.slow:
         return Remark("inconclusive", f"{draft}, and the original is slow too; raise limits.time_s")

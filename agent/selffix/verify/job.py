@@ -1,11 +1,11 @@
 """Pack runs of a skill into one sandbox job, and read its record."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import resources
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from selffix.formats import format_of
 from selffix.records.base import Record
@@ -13,6 +13,7 @@ from selffix.records.verdicts import Subject
 from selffix.sandboxes.base import Job, Sandbox
 from selffix.sandboxes.exchange import WRITABLE
 from selffix.settings import Settings
+from selffix.verify.lisp_brief import lisp_brief
 from selffix.verify.steps import Answer, Step
 
 _PACKAGE = "selffix_runners"
@@ -26,6 +27,10 @@ _ENDINGS = {
     "output": "wrote too much (setting limits.output_kb)",
     "crashed": "ended without a result",
 }
+
+Brief = Callable[[Subject, Mapping[str, str], Settings], JsonValue]
+"""Given the texts of one run, what a probe cannot work out with the standard library alone."""
+_BRIEFS: dict[str, Brief] = {"lisp_probe": lisp_brief}
 
 
 class Run(Record):
@@ -52,9 +57,20 @@ def run_job(
         last_words = result.stderr.strip().splitlines()[-1:]
         raise NoRecordError(": ".join([f"the job {_ENDINGS[result.ended]}", *last_words]))
     try:
-        return _RECORD.validate_python((result.record or {}).get("runs"))
+        record = _RECORD.validate_python((result.record or {}).get("runs"))
     except ValidationError as error:
         raise NoRecordError("the job's result was spoilt") from error
+    return list(map(_marked, runs, record))
+
+
+def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
+    """Whatever fails in a file that did not parse fails for that reason."""
+    answered = [(s, a, a.outcome == "raised") for s, a in zip(run.steps, answers, strict=False)]
+    unread = {step.file for step, _, raised in answered if raised and step.action == "parse"}
+    return [
+        answer.but(unreadable=True) if raised and step.file in unread else answer
+        for step, answer, raised in answered
+    ]
 
 
 def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str, object]:
@@ -67,8 +83,19 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
         "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
         "total_s": settings.limits.time_s * _RUNS_SHARE,
         "writable": WRITABLE,
-        "runs": [run.model_dump() | {"changes": _under(root, run.changes)} for run in runs],
+        "runs": [
+            run.model_dump()
+            | {"changes": _under(root, run.changes) | _brief(subject, run, settings)}
+            for run in runs
+        ],
     }
+
+
+def _brief(subject: Subject, run: Run, settings: Settings) -> dict[str, str]:
+    make = _BRIEFS.get(format_of(subject.file).probe)
+    if not (make and run.steps):
+        return {}
+    return {"brief.json": json.dumps(make(subject, subject.files | run.changes, settings))}
 
 
 def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
@@ -78,4 +105,4 @@ def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
 @cache
 def _runners() -> dict[str, str]:
     files = resources.files("selffix.runners").iterdir()
-    return {file.name: file.read_text("utf-8") for file in files if file.name.endswith(".py")}
+    return {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".lisp"))}

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from selffix.formats import format_of
 from selffix.records.verdicts import Subject
 from selffix.verify.blame import CURE, draft_line, is_logged, obstacle
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.verify.steps import Trial
+from selffix.verify.steps import Lint, Trial
 
 
 def check_parse(subject: Subject, trial: Trial) -> Report:
@@ -13,6 +14,8 @@ def check_parse(subject: Subject, trial: Trial) -> Report:
     same = draft.fails_like(original) and draft.source_line == original.source_line
     if draft.ok:
         remark = Remark("passed", f"parses under the sandbox's {draft.message}")
+    elif draft.outcome == "unavailable":
+        remark = Remark("inconclusive", str(draft))
     elif draft.outcome == "not-run" or (same and not is_logged(subject, original)):
         detail = f"the sandbox cannot read the original either ({draft}); if the host can, {CURE}"
         remark = Remark("inconclusive", detail)
@@ -29,15 +32,25 @@ def check_lint(subject: Subject, content: str, trial: Trial) -> Report:
     old_lines = {line.strip() for line in subject.original.splitlines()}
     written = {n for n, text in enumerate(content.splitlines(), 1) if text.strip() not in old_lines}
     remarks = [
-        Remark("failed", f"{problem.message} at line {problem.line}", "caution", problem.line)
+        _linted(problem, trial.original.ok)
         for problem in trial.draft.problems
-        if problem.message not in known and problem.line in written
+        if problem.unmended
+        or (problem.message not in known and (problem.certain or problem.line in written))
     ]
     return report("lint", "lint", remarks or [Remark("passed", "no new problem")])
 
 
+def _linted(problem: Lint, original_was_linted: bool) -> Remark:
+    detail = f"{problem.message} at line {problem.line}"
+    if problem.unmended:
+        return rejected(f"the draft still has what the log shows: {detail}", problem.line)
+    if problem.certain and (problem.new or original_was_linted):
+        return rejected(f"the draft adds an error: {detail}", problem.line)
+    return Remark("failed", detail, "caution", problem.line)
+
+
 def check_load(subject: Subject, trial: Trial) -> Report:
-    return report("load", "loads", [_loading(subject, trial)])
+    return report("load", "loads", [_other_skill(subject, trial) or _loading(subject, trial)])
 
 
 def check_dependents(subject: Subject, trials: Sequence[Trial], original_loads: bool) -> Report:
@@ -48,10 +61,23 @@ def check_dependents(subject: Subject, trials: Sequence[Trial], original_loads: 
     return report("dependents", "dependents", [*remarks, loaded])
 
 
+def _other_skill(subject: Subject, trial: Trial) -> Remark | None:
+    """A host is content with a file that registers nothing, and keeps a renamed skill twice."""
+    if trial.draft.registered is None:
+        return None
+    outline = format_of(subject.file).outline(subject.file, subject.original)
+    before, after = set(trial.original.registered or outline.identity), set(trial.draft.registered)
+    if not before or before == after:
+        return None
+    wanted, found = (", ".join(sorted(names)) or "no skill" for names in (before, after))
+    return rejected(f"loading the draft must register {wanted}, but it registers {found}")
+
+
 def _loading(subject: Subject, trial: Trial) -> Remark:
     step, original, draft = trial
     if draft.ok:
-        return Remark("passed", f"{step} loads")
+        stubs = f", with stand-ins for {', '.join(draft.stood_in)}" if draft.stood_in else ""
+        return Remark("passed", f"{step} loads{stubs}")
     if remark := obstacle(subject, trial):
         return remark
     alike = (draft.outcome, draft.error_type) == (original.outcome, original.error_type)

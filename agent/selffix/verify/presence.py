@@ -10,9 +10,12 @@ from selffix.settings import Settings
 from selffix.verify.blame import is_logged
 from selffix.verify.experiment import input_steps, load_steps
 from selffix.verify.job import NoRecordError, Run, run_job
+from selffix.verify.reading import problems_of, still_reported, was_scanned
 from selffix.verify.steps import Answer
+from selffix.verify.wording import missing_names
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+_GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
 
 
 def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool | None:
@@ -22,14 +25,17 @@ def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool 
         return None
     problems = format_of(subject.file).parse(subject.file, subject.original, settings)
     parses = not any(problem.severity == "error" for problem in problems)
-    if incident.kind == "syntax" and not parses:
+    unreadable = incident.kind == "syntax" and not parses
+    if unreadable or still_reported(subject, subject.original, settings):
         return True
-    if _line_is_gone(subject, incident):
+    if was_scanned(incident) and parses:
+        return False
+    if _line_is_gone(subject, incident) or _names_are_gone(subject, incident):
         return False
     loads, inputs = _replay(subject, sandbox, settings)
     if any(is_logged(subject, answer) for answer in loads + inputs):
         return True
-    if incident.kind == "syntax":
+    if incident.kind == "syntax" or _loads_as_in_the_host(subject, loads, settings):
         return False
     undefined = _is_undefined(subject, incident, settings) if parses else None
     if undefined is not None:
@@ -49,6 +55,21 @@ def _replay(
     except NoRecordError:
         return [], []
     return answers[: len(loads)], answers[len(loads) :]
+
+
+def _loads_as_in_the_host(subject: Subject, loads: list[Answer], settings: Settings) -> bool:
+    incident = subject.incident
+    # A skill that the host gave up waiting for may have been waiting for the network.
+    if not incident or incident.kind != "load" or _GAVE_UP.search(incident.message):
+        return False
+    shown = bool(loads) and loads[0].conclusive
+    return shown and not problems_of(subject, subject.original, settings)
+
+
+def _names_are_gone(subject: Subject, incident: Incident) -> bool:
+    words = set(re.findall(r"""[^\s()'`,";:]+""", subject.original.lower()))
+    missing = missing_names(incident)
+    return bool(missing) and not missing & words
 
 
 def _now_works(

@@ -12,6 +12,7 @@ from selffix.verify.behaviour import check_good_calls
 from selffix.verify.experiment import Experiment, run_control, run_experiment
 from selffix.verify.job import NoRecordError
 from selffix.verify.loading import check_dependents, check_lint, check_load, check_parse
+from selffix.verify.reading import still_reported
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
 from selffix.verify.reproducing import check_reproduce
 
@@ -24,6 +25,10 @@ def verify(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings)
     gate = _gate(judge(subject, draft, settings))
     if not gate.passed:
         return _verdict([gate, _parse(subject, draft, settings)], "the gate rejected the draft")
+    if problem := still_reported(subject, draft.content, settings):
+        remark = rejected(f"the draft still has the problem: {problem.message}", problem.line)
+        unmended = report("reproduce", "still-fails", [remark])
+        return _verdict([gate, _parse(subject, draft, settings), unmended], "nothing was mended")
     if not sandbox.runs_code:
         return _verdict([gate, _parse(subject, draft, settings)], _NO_SANDBOX)
     try:

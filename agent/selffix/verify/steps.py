@@ -43,13 +43,19 @@ class Step(Record):
 class Lack(Record):
     """Something that the code asked for and the sandbox does not have."""
 
-    kind: Literal["package", "variable", "file", "network"]
+    kind: Literal["package", "variable", "file", "network", "host"]
     name: str = ""
 
 
 class Lint(Record):
     line: int
     message: str
+    certain: bool = False
+    """A compiler says that the code fails when it gets there."""
+    new: bool = False
+    """It is about a name that the original does not have."""
+    unmended: bool = False
+    """It is about the name that the log says is missing."""
 
 
 class Answer(Record):
@@ -62,6 +68,14 @@ class Answer(Record):
     is_json: bool = True
     """False when the result had to be converted, so that a host may have recorded it otherwise."""
     problems: tuple[Lint, ...] = ()
+    registered: tuple[str, ...] | None = None
+    """The skills that loading registered. None where a file does not register itself."""
+    stood_in: tuple[str, ...] = ()
+    """What only the host has, and was stood in for while loading."""
+    conclusive: bool = False
+    """Loading here did all that the host's loader does, with nothing stood in for."""
+    unreadable: bool = False
+    """The failure is that the text could not be read as code."""
     error_type: str | None = None
     traceback: str = ""
     file: str | None = None

@@ -1,0 +1,16 @@
+import json
+
+from selffix.runners.lisp_probe import LispProbe
+
+from selffix.settings import Settings
+from selffix.verify.lisp_brief import lisp_brief
+from tests.support.lisp import FILE, org, skill
+
+
+def test_without_sbcl_the_answer_says_how_to_get_it(tmp_path, monkeypatch):
+    subject = skill(org(""))
+    (tmp_path / "brief.json").write_text(json.dumps(lisp_brief(subject, subject.files, Settings())))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    answer = LispProbe({"root": "."})({"action": "parse", "file": FILE})
+    assert answer["outcome"] == "unavailable" and "apt install sbcl" in answer["message"]
