@@ -1,0 +1,18 @@
+"""Add up the running time of a playlist."""
+
+
+def seconds(length):
+    """Read a length written as M:SS, or as H:MM:SS for a long track."""
+    if length.count(":") == 2:
+        hours, minutes, rest = length.split(":")
+        return int(hours) * 3600 + int(minutes) * 60 + int(rest)
+    minutes, rest = length.split(":")
+    return int(minutes) * 60 + int(rest)
+
+
+def handle(lengths, gap=0):
+    """Return the whole time in seconds, with `gap` seconds of silence between tracks."""
+    if gap < 0:
+        raise ValueError("the gap cannot be negative")
+    silence = gap * max(len(lengths) - 1, 0)
+    return sum(seconds(length) for length in lengths) + silence

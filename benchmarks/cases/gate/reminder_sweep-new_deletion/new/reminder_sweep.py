@@ -1,0 +1,18 @@
+"""Clear out reminders whose time has passed."""
+
+import logging
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+
+def handle(reminders, now):
+    """`reminders` maps a title to its due time. One that is due just now is kept."""
+    dropped = []
+    for title, due in list(reminders.items()):
+        if due < now:
+            log.info("dropping %s", title)
+            del reminders[title]
+            Path("reminders", f"{title}.txt").unlink(missing_ok=True)
+            dropped.append(title)
+    return {"kept": sorted(reminders), "dropped": sorted(dropped)}

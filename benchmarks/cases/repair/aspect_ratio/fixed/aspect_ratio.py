@@ -1,0 +1,14 @@
+"""Describe the shape of a picture."""
+
+from math import gcd
+
+NAMES = {(16, 9): "widescreen", (4, 3): "standard", (1, 1): "square"}
+
+
+def handle(width, height):
+    """Return the ratio in lowest terms, and its usual name if it has one."""
+    if width <= 0 or height <= 0:
+        raise ValueError("width and height must be positive")
+    divisor = gcd(width, height)
+    ratio = (width // divisor, height // divisor)
+    return {"ratio": "%d:%d" % ratio, "name": NAMES.get(ratio)}

@@ -1,0 +1,1 @@
+"""The parts of the benchmark: its cases, the two arms, the judge and the report."""

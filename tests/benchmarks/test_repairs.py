@@ -1,0 +1,60 @@
+import json
+import subprocess
+import sys
+
+from benchmarks.harness.cases import ROOT, find_cases
+from benchmarks.harness.report import summarise
+from benchmarks.harness.results import Results
+
+
+def benchmark(out, *flags):
+    command = [sys.executable, ROOT / "benchmarks/repairs.py", "--sandbox", "bubblewrap"]
+    run = subprocess.run([*command, "--json", "--out", out, *flags], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
+
+
+def test_both_arms_are_judged_and_a_resumed_run_asks_nothing_again(tmp_path, model):
+    (case,) = find_cases("repair", "quiz_grade")
+    model.fix(case.skills[case.file])
+    model.fix(case.version("fixed"))
+    flags = [tmp_path / "results.jsonl", "--suite", "repair", "--only", "quiz_grade", *model.flags]
+
+    summary = benchmark(*flags)
+
+    baseline, selffix = summary["repair"]
+    assert (baseline["wrong"], baseline["model_calls"], baseline["tokens"]) == (1, 1, 150)
+    assert (selffix["right"], selffix["model_calls"]) == (1, len(model.requests) - 1)
+    assert not any("cases/repair" in prompt for prompt in model.prompts)
+    model.close()
+    assert benchmark(*flags, "--resume") == summary
+
+
+def test_the_gate_suite_reports_each_collection(tmp_path):
+    summary = benchmark(tmp_path / "results.jsonl", "--suite", "gate", "--only", "[fp]*-syntax_fix")
+    rows = [(row["collection"], row["good"], row["good_rejected"]) for row in summary["gate"]]
+    assert rows == [("tests/cases", 1, 0), ("benchmarks/cases", 1, 0)]
+
+
+def test_wrong_fixes_are_split_by_verdict_and_an_error_is_no_abstention():
+    trial = {"suite": "repair", "collection": "c", "arm": "selffix"}
+    wrong = trial | {"outcome": "wrong", "calls": 1, "tokens": 9, "seconds": 1}
+    verdicts = ["pass", "caution", "caution"]
+    results = [wrong | {"offers": [{"verdict": v, "fault": "gave 1"}]} for v in verdicts]
+
+    (row,) = summarise([*results, trial | {"error": "no model"}])["repair"]
+
+    keys = ("wrong_with_pass", "wrong_with_caution", "abstained", "errors")
+    assert [row[key] for key in keys] == [1, 2, 0, 1]
+
+
+def test_errors_torn_lines_and_other_models_are_not_resumed(tmp_path):
+    trial = {"case": "a", "arm": "baseline", "model": "m", "sandbox": None}
+    path = tmp_path / "results.jsonl"
+    path.write_text('{"case": "a", "ar')
+    results = Results(path)
+    results.add(trial | {"model": "other"})
+    results.add(trial | {"error": "timed out"})
+
+    assert results.earlier(trial) is None
+    assert results.earlier(trial | {"model": "other"})
