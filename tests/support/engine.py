@@ -64,3 +64,14 @@ def _host_python(host):
     if not python.exists():
         pytest.fail(f"{host} is not installed; {_CURE}", pytrace=False)
     return python
+
+
+@pytest.fixture(scope="session")
+def errbot_python():
+    return _host_python("errbot")
+
+
+@pytest.fixture(scope="session")
+def agentskills():
+    """The reference validator's command."""
+    return _host_python("skills-ref").with_name("agentskills")
