@@ -52,6 +52,7 @@ class Diagnoser:
 
     @catalog.setter
     def catalog(self, catalog: Catalog) -> None:
+        self._hook.see(catalog)
         self._names = Names(self._host, self._hook, catalog)
         self._blame = Blame(self._names, self._recurrences)
 

@@ -18,6 +18,9 @@ class Hook:
     groups: tuple[str, ...] = ()
     """The host's own kinds of name, which `names` looks up."""
 
+    def see(self, catalog: "Catalog") -> None:
+        """Told of the skills folder before the first record, and whenever it is read anew."""
+
     def names(self, group: str, catalog: "Catalog") -> dict[str, Entry]:
         return {}
 
