@@ -1,6 +1,7 @@
 import pytest
 
-from tests.verify.support import check, failing, subject_of, verified
+from selffix.verify import reproduces
+from tests.verify.support import SETTINGS, call, check, failing, sandbox_for, subject_of, verified
 
 OLD = "def handle(n):\n    return 12 // n\n"
 
@@ -59,3 +60,12 @@ def test_a_draft_that_gets_past_the_fault_to_a_missing_file_is_not_rejected(tmp_
     verdict = verified(failing(subject_of(old), tmp_path, 0), old.replace("// n", "// (n or 1)"))
     assert (verdict.verdict, verdict.proof) == ("pass", "loads")
     assert "/absent/rows" in check(verdict, "reproduce").detail
+
+
+def test_an_invented_input_is_kept_only_if_it_fails_as_logged_and_is_named_as_such(tmp_path):
+    subject = failing(subject_of(OLD), tmp_path, 0)
+    [kept] = reproduces(subject, [call(3), call("x"), call(0)], sandbox_for(), SETTINGS)
+    assert kept.args == (0,)
+    assert "ZeroDivisionError" in kept.error
+    invented = subject.but(incident=subject.incident.but(inputs=(kept,)), invented_inputs=True)
+    assert "model-written" in check(verified(invented, guarded("return 0")), "reproduce").detail

@@ -24,6 +24,8 @@ class Subject(Record):
     incident: Incident | None = None
     calls: tuple[Call, ...] = ()
     """Recorded good calls, to the file or to its dependents."""
+    invented_inputs: bool = False
+    """The incident's inputs were written by a model, as the log held none."""
 
     @property
     def original(self) -> str:

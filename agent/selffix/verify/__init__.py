@@ -2,5 +2,6 @@
 
 from selffix.verify.presence import still_fails
 from selffix.verify.proving import verify
+from selffix.verify.reproducing import reproduces
 
-__all__ = ["still_fails", "verify"]
+__all__ = ["reproduces", "still_fails", "verify"]

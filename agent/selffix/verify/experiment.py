@@ -38,7 +38,7 @@ def load_steps(subject: Subject) -> list[Step]:
 
 def input_steps(subject: Subject) -> list[Step]:
     inputs = subject.incident.inputs if subject.incident else ()
-    return [Step.calling(call, trace=True) for call in _callable(inputs, subject)]
+    return [Step.calling(call, trace=True) for call in callable_of(inputs, subject)]
 
 
 def run_control(subject: Subject, sandbox: Sandbox, settings: Settings) -> None:
@@ -87,9 +87,9 @@ def _steps(subject: Subject) -> tuple[Step, ...]:
 
 
 def _good_calls(subject: Subject) -> list[Call]:
-    good = [call for call in _callable(subject.calls, subject) if call.error is None]
+    good = [call for call in callable_of(subject.calls, subject) if call.error is None]
     return list({call.model_dump_json(): call for call in good}.values())[-MAX_GOOD_CALLS:]
 
 
-def _callable(calls: Iterable[Call], subject: Subject) -> list[Call]:
+def callable_of(calls: Iterable[Call], subject: Subject) -> list[Call]:
     return [call for call in calls if call.function and call.file in subject.files]

@@ -1,12 +1,37 @@
 """Does the original fail in the sandbox as it did in the log, and the draft not?"""
 
+from collections.abc import Sequence
+
+from selffix.records.incidents import Call
 from selffix.records.verdicts import Subject
+from selffix.sandboxes.base import Sandbox
+from selffix.settings import Settings
 from selffix.verify.blame import draft_line, is_logged, obstacle, why_not
-from selffix.verify.experiment import Experiment
+from selffix.verify.experiment import Experiment, callable_of, load_steps
+from selffix.verify.job import NoRecordError, Run, run_job
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.verify.steps import Trial
+from selffix.verify.steps import Step, Trial
 
 _NAME = "reproduce"
+
+
+def reproduces(
+    subject: Subject, calls: Sequence[Call], sandbox: Sandbox, settings: Settings
+) -> list[Call]:
+    """Those of `calls` on which the original fails as the incident did, each with its error."""
+    calls = callable_of(calls, subject)
+    if not (calls and subject.incident and sandbox.runs_code):
+        return []
+    steps = (*load_steps(subject), *(Step.calling(call, trace=True) for call in calls))
+    try:
+        [answers] = run_job(subject, [Run(steps=steps)], sandbox, settings)
+    except NoRecordError:
+        return []
+    return [
+        call.but(result=None, error=answer.traceback or str(answer))
+        for call, answer in zip(calls, answers[-len(calls) :], strict=True)
+        if is_logged(subject, answer)
+    ]
 
 
 def check_reproduce(subject: Subject, experiment: Experiment) -> Report:
@@ -29,12 +54,14 @@ def _shown(subject: Subject, trial: Trial) -> Remark:
     _, original, draft = trial
     if draft.ok:
         returns = f"returns {draft.result}" if draft.result else "does not"
-        detail = f"{_doing(trial)}, the original fails as logged ({original}); the draft {returns}"
+        detail = f"{_doing(subject, trial)}, the original fails as logged ({original}); the draft {returns}"
         return Remark("passed", detail)
     if remark := obstacle(subject, trial):
         return remark
     if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):
-        detail = f"{_doing(trial)}, the draft refuses the input instead of answering: {draft}"
+        detail = (
+            f"{_doing(subject, trial)}, the draft refuses the input instead of answering: {draft}"
+        )
         return Remark("inconclusive", detail, "caution", draft_line(subject, trial))
     return _still_failing(subject, trial)
 
@@ -46,15 +73,19 @@ def _not_shown(subject: Subject, trial: Trial) -> Remark:
     if runaway or (not draft.ok and (original.ok or is_logged(subject, draft))):
         return _shown(subject, trial)
     if original.ok:
-        return Remark("inconclusive", f"{_doing(trial)}, the original does not fail in the sandbox")
-    detail = f"{_doing(trial)}, the original does not get to the logged failure"
+        return Remark(
+            "inconclusive", f"{_doing(subject, trial)}, the original does not fail in the sandbox"
+        )
+    detail = f"{_doing(subject, trial)}, the original does not get to the logged failure"
     return Remark("inconclusive", f"{detail}: {why_not(original)}")
 
 
 def _still_failing(subject: Subject, trial: Trial) -> Remark:
-    detail = f"{_doing(trial)}, the draft still fails: {trial.draft}"
+    detail = f"{_doing(subject, trial)}, the draft still fails: {trial.draft}"
     return rejected(detail, draft_line(subject, trial))
 
 
-def _doing(trial: Trial) -> str:
-    return f"{'on the logged input' if trial.step.action == 'call' else 'loading'} {trial.step}"
+def _doing(subject: Subject, trial: Trial) -> str:
+    if trial.step.action != "call":
+        return f"loading {trial.step}"
+    return f"on the {'model-written' if subject.invented_inputs else 'logged'} input {trial.step}"
