@@ -57,5 +57,16 @@ def test_a_worker_that_is_killed_is_replaced_and_leaves_when_idle(site, model):
     (worker,) = children(process)
     os.kill(worker, signal.SIGKILL)
     assert until(site.pending)[0]["content"] == GUARDED
-    assert site.json("status")["spent_today"]["calls"] == 3 + 1
+    assert site.json("status")["spent_today"]["calls"] == 2
     until(lambda: not children(process))
+
+
+def test_stopping_in_the_middle_of_a_repair_spends_only_the_call_under_way(site, model):
+    site.use(model)
+    site.write("share.py", DIVIDES)
+    model.hang()
+    process = site.watch()
+    site.fail("share.py", "total / people", ZERO)
+    until(lambda: model.requests)
+    process.terminate()
+    assert (process.wait(), site.json("status")["spent_today"]["calls"]) == (0, 1)

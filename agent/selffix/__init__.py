@@ -1,4 +1,4 @@
 """selffix repairs the skills of a running host.
 
-The command line is the public interface (see docs/cli.md). Every module here is private.
+The command line and `selffix.recorder.record` are public (see docs/cli.md). The rest is private.
 """

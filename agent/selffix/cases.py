@@ -18,7 +18,8 @@ def subject_of(
     catalog.locate(file)
     original = catalog.read(file)
     callers = {entry.file for entry in incident.entries} if incident else set()
-    dependents = (catalog.dependents(file) | callers) - {file}
+    users = (catalog.dependents(file) | callers) - {file}
+    dependents = {user for user in users if owner_of(user) is owner_of(file)}
     needed = set().union(*map(catalog.family, {file, *dependents}))
     needed |= set(_neighbours(catalog, file))
     texts = {name: text for name in sorted(needed) if (text := catalog.text(name)) is not None}

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from selffix.settings import Settings
 
 MAX_FILE_BYTES = 1024 * 1024
 _NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
-_HOST_WRITES = (".log", ".jsonl", ".db", ".sqlite", ".sqlite3", "-wal", "-shm", ".pid", ".lock")
 
 
 class Catalog:
@@ -31,6 +31,7 @@ class Catalog:
         self.root = settings.skills
         self._roots = [root.resolve() for root in (settings.skills, *settings.roots)]
         self._formats = host_of(settings).formats if "host" in settings.model_fields_set else ()
+        self._host_writes = settings.watch.host_writes
         self._texts: dict[str, str | None] = {}
         self._uses: dict[str, set[str]] = {}
 
@@ -45,7 +46,8 @@ class Catalog:
         for format in sorted(FORMATS, key=lambda format: format.name not in self._formats):
             claimed = {file for skill in skills for file in skill.files}
             skills += format.find([file for file in self.files if file not in claimed])
-        return skills
+        # The folder may itself be the skill.
+        return [s.but(name=self.root.resolve().name) if s.name == "." else s for s in skills]
 
     @cached_property
     def _owners(self) -> dict[str, Skill]:
@@ -103,8 +105,11 @@ class Catalog:
 
     def hashes(self, file: str) -> dict[str, str]:
         """Of the file's family, less what a running host writes."""
-        kept = sorted(name for name in self.family(file) if not name.endswith(_HOST_WRITES))
+        kept = sorted(name for name in self.family(file) if not self._is_written_by_host(name))
         return {name: digest for name in kept if (digest := self.digest(name))}
+
+    def _is_written_by_host(self, file: str) -> bool:
+        return not owner_of(file) and any(fnmatchcase(file, glob) for glob in self._host_writes)
 
     def skill_file(self, file: str) -> str:
         skill = self.skill_of(file)

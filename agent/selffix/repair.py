@@ -1,32 +1,41 @@
 """Draft and verify: from a case to an offer, away from the store and the live folder."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import get_args
 
-from selffix.draft import OverBudgetError, Rung, Work, mechanical, model
-from selffix.draft.revert import revert
+from selffix.diff import unified_diff
+from selffix.draft import OverBudgetError, Rung, Work, mechanical, memory, model, revert
+from selffix.draft.allowance import Meter
 from selffix.draft.work import one_line
 from selffix.errors import RefusedError, SelffixError, UsageError
+from selffix.formats import format_of
 from selffix.gate import unchangeable
 from selffix.records.drafts import Case, Draft, Offer, Outcome
-from selffix.records.verdicts import Verdict
+from selffix.records.verdicts import Proof, Verdict, at_least
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
 from selffix.verify import still_fails, verify
+from selffix.verify.reading import was_scanned
 
-LADDER: tuple[Rung, ...] = (mechanical, model, revert)
+LADDER: tuple[Rung, ...] = (memory, mechanical, model, revert)
 
 
 def repair(
-    case: Case, settings: Settings, sandbox: Sandbox, progress: Callable[[str], None]
+    case: Case,
+    settings: Settings,
+    sandbox: Sandbox,
+    progress: Callable[[str], None],
+    meter: Meter | None = None,
 ) -> Outcome:
-    """Offer the first draft that is not rejected, spending no more than the case allows.
+    """Offer a draft from the lowest rung that has a sound one, within the case's allowance.
 
     A dead model or sandbox is an outcome. Only a wrong setting raises, as a UsageError, and
     only while nothing has been spent.
     """
-    work = Work(case, settings, progress)
+    work = Work(case, _trusting_the_log(case, settings), sandbox, progress, meter)
     try:
-        outcome = _attempt(work, sandbox)
+        outcome = _attempt(work)
     except SelffixError as error:
         if isinstance(error, UsageError) and not work.allowance.spent.calls:
             raise
@@ -36,29 +45,29 @@ def repair(
     return outcome.model_copy(update=record)
 
 
-def _attempt(work: Work, sandbox: Sandbox) -> Outcome:
+def _attempt(work: Work) -> Outcome:
     case, settings = work.case, work.settings
     if not case.incident.repairable:
         reason = case.incident.advice or "no change to a skill would mend this failure"
         return Outcome(result="no-fix", reason=reason)
     if obstacle := unchangeable(case, settings):
         return Outcome(result="no-fix", reason=obstacle)
-    fails = still_fails(case, sandbox, settings)
+    fails = still_fails(case, work.sandbox, settings)
     if fails is False:
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
     if fails is None and case.edited_since:
         return Outcome(result="gone", reason=f"{case.file} was edited after it last failed")
-    if offer := _climb(work, sandbox):
+    if offer := _climb(work):
         return Outcome(result="offered", offer=offer)
     return Outcome(result="no-fix", reason=_why_no_fix(work))
 
 
-def _climb(work: Work, sandbox: Sandbox) -> Offer | None:
+def _climb(work: Work) -> Offer | None:
     """A rung that is out of budget or of room does not bar those above it."""
     stop = None
     for rung in LADDER:
         try:
-            if offer := _first_sound(rung(work), work, sandbox):
+            if offer := _best(rung(work), work):
                 return offer
         except (OverBudgetError, RefusedError) as error:
             stop = error
@@ -67,16 +76,42 @@ def _climb(work: Work, sandbox: Sandbox) -> Offer | None:
     return None
 
 
-def _first_sound(drafts: Iterable[Draft], work: Work, sandbox: Sandbox) -> Offer | None:
+def _best(drafts: Iterable[Draft], work: Work) -> Offer | None:
+    """Of the first few sound drafts: a pass, then the best proof, then the smallest diff."""
+    offers: list[Offer] = []
+    try:
+        for offer in islice(_sound(drafts, work), work.settings.drafting.candidates):
+            offers.append(offer)
+    except SelffixError:
+        if not offers:  # With one in hand, running out of model or budget is no failure.
+            raise
+    return min(offers, key=lambda offer: _rank(offer, work.case), default=None)
+
+
+def _sound(drafts: Iterable[Draft], work: Work) -> Iterator[Offer]:
     for draft in drafts:
         if work.was_refused(draft.content):
             continue
         work.progress(f"checking a {draft.source} draft of {draft.file}")
-        verdict = verify(work.case, draft, sandbox, work.settings)
-        if verdict.verdict != "reject":
-            return Offer(draft=draft, verdict=verdict)
-        work.refuse(draft.content, _objections(verdict))
-    return None
+        verdict = verify(work.case, draft, work.sandbox, work.settings)
+        if verdict.verdict == "reject":
+            work.refuse(draft.content, _objections(verdict))
+        else:
+            yield Offer(draft=draft, verdict=verdict)
+
+
+def _rank(offer: Offer, case: Case) -> tuple[bool, int, int]:
+    proofs_met = sum(at_least(offer.verdict.proof, proof) for proof in get_args(Proof))
+    diff = unified_diff(case.file, case.original, offer.draft.content)
+    return offer.verdict.verdict != "pass", -proofs_met, len(diff)
+
+
+def _trusting_the_log(case: Case, settings: Settings) -> Settings:
+    """A host that refused a file which its profile would load is a stricter release than ours."""
+    refused = case.incident.stops_loading and not was_scanned(case.incident)
+    if refused and not format_of(case.file).parse(case.file, case.original, settings):
+        return settings.but(strict=True)
+    return settings
 
 
 def _objections(verdict: Verdict) -> str:

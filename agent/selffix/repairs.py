@@ -45,13 +45,18 @@ def begin(
 ) -> Repair:
     """Reserve the allowance and pack the case."""
     file, base = subject.file, sha256(subject.original)
-    calls = settings.drafting.attempts if settings.model else 0
+    # A reproduction that the model writes is a call beyond the attempts.
+    calls = settings.drafting.attempts + settings.drafting.reproduce if settings.model else 0
     reservation = ledger.spending.reserve(ticket.budget, settings.budget, calls)
+    healed = [p for p in ledger.proposals.ever("healed") if p.fix.incident.id == ticket.incident.id]
     case = Case(
         **dict(subject) | {"calls": subject.calls or ledger.calls.to([file, *subject.dependents])},
         allowance=reservation.allowance,
         refused=(*ticket.refused, *_turned_down(ledger, ticket, subject)),
         hint=ticket.hint,
+        remembered=tuple(
+            p.fix.content for p in reversed(healed) if p.fix.original == subject.original
+        ),
         last_healthy=ledger.versions.last_healthy(file, other_than=subject.original),
         edited_since=ticket.failed_sha256 not in (None, base),
     )

@@ -47,7 +47,13 @@ class Sidecar:
         self._workspace.remember_settings()
         settings = self._workspace.settings
         waker = Waker(settings.log, [], self._wake)
-        with closing(self._listener), closing(self._worker), self._guard_thread, waker:
+        with (
+            closing(self._listener),
+            closing(self._dispatcher),
+            closing(self._worker),
+            self._guard_thread,
+            waker,
+        ):
             self._beat()
             log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
             self._worker.submit(None).add_done_callback(_report_sandbox)

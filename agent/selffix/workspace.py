@@ -14,7 +14,17 @@ from selffix.records.base import sha256
 from selffix.settings import Settings
 from selffix.store import Store
 
-_INHERITED = {"skills", "roots", "host", "workdir", "gate", "secrets", "reload", "probation"}
+_INHERITED = {
+    "skills",
+    "roots",
+    "host",
+    "workdir",
+    "gate",
+    "secrets",
+    "watch",
+    "reload",
+    "probation",
+}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from selffix.draft.views import View, views_of
 from selffix.errors import RefusedError
 from selffix.masking import Masker
 from selffix.records.drafts import Case, Usage
+from selffix.sandboxes.none import NoSandbox
 from selffix.settings import Settings
 from tests.support.drafting import work_for
 from tests.support.lisp import FILE, LAMPS, REFINED, logged, org
@@ -28,7 +29,7 @@ def read(reply, original=LAMPS):
 
 
 def asked(case):
-    return Prompt(Work(case, Settings(), print), views_of(case)[0]).render()[1]
+    return Prompt(Work(case, Settings(), NoSandbox(), print), views_of(case)[0]).render()[1]
 
 
 @pytest.mark.parametrize(

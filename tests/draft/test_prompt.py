@@ -6,12 +6,15 @@ from selffix.draft.views import View
 from selffix.errors import UsageError
 from selffix.records.drafts import Refusal
 from selffix.records.incidents import Call
+from selffix.sandboxes.none import NoSandbox
 from selffix.settings import Settings
 from tests.support.drafting import BROKEN, FIXED, case_of
 
 
 def prompt_for(case, **settings):
-    return "\n".join(Prompt(Work(case, Settings(**settings), print), View(case)).render())
+    return "\n".join(
+        Prompt(Work(case, Settings(**settings), NoSandbox(), print), View(case)).render()
+    )
 
 
 def call(*args, **fields):

@@ -3,6 +3,7 @@
 from selffix.draft import Work
 from selffix.records.drafts import Case, Usage
 from selffix.records.incidents import Incident
+from selffix.sandboxes.none import NoSandbox
 from selffix.settings import Settings
 
 BROKEN = 'UNIT = "h"\n\n\ndef run(hours):\n    return f"{sum(hours) / len(hours)}{UNIT}"\n'
@@ -37,4 +38,4 @@ def settings_for(model, **fields):
 
 
 def work_for(model, case=None, **fields):
-    return Work(case or case_of(), settings_for(model, **fields), lambda _: None)
+    return Work(case or case_of(), settings_for(model, **fields), NoSandbox(), lambda _: None)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from selffix.sense import read_excerpts
 from selffix.sense.patterns import STDIN, expand
 from selffix.settings import Settings
 from selffix.settings.framing import Framing
+from selffix.settings.watching import loopback_address
 
 
 def check_logs(settings: Settings) -> Iterator[Remark]:
@@ -47,17 +49,21 @@ def _try_log(file: str, framing: Framing) -> Remark:
 
 def check_reload(settings: Settings) -> Iterator[Remark]:
     reload = settings.reload
+    if reload.before:
+        yield _try_command("before", reload.before, settings.workdir)
     if reload.command:
-        yield _try_command(reload.command, settings.workdir)
+        yield _try_command("command", reload.command, settings.workdir)
+    elif reload.socket:
+        yield _try_socket(reload.socket)
     elif reload.signal and reload.pid_file:
         yield _try_signal(reload.signal, reload.pid_file)
     else:
         yield "ok", f"left to the host. {host_of(settings).reload_advice}"
 
 
-def _try_command(command: str, workdir: Path | None) -> Remark:
+def _try_command(setting: str, command: str, workdir: Path | None) -> Remark:
     """Short of running it, which would restart a live host."""
-    cure = "correct [reload] command"
+    cure = f"correct [reload] {setting}"
     parsed = subprocess.run(["sh", "-nc", command], capture_output=True, text=True)
     if parsed.returncode:
         return "failed", f"the shell cannot parse `{command}` ({parsed.stderr.strip()}); {cure}"
@@ -67,6 +73,14 @@ def _try_command(command: str, workdir: Path | None) -> Remark:
     if literal and subprocess.run(lookup, cwd=workdir, capture_output=True).returncode:
         return "failed", f"there is no program {program}; {cure}"
     return "ok", f"`{command}` will run after each swap (it was not run now)"
+
+
+def _try_socket(address: str) -> Remark:
+    try:
+        socket.create_connection(loopback_address(address), timeout=5).close()
+    except OSError as error:
+        return "failed", f"nothing listens at {address} ({error}); start the host, or correct it"
+    return "ok", f"the host listens at {address}, and will be told of each swap"
 
 
 def _try_signal(signal: str, pid_file: Path) -> Remark:

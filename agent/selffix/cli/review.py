@@ -68,7 +68,10 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
 
     workspace = Workspace.join(settings)
     with progress() as tell:
-        if workspace.settings.reload.command or workspace.settings.probation.checks:
+        if (
+            workspace.settings.reload.model_dump(exclude_defaults=True)
+            or workspace.settings.probation.checks
+        ):
             tell("swapping, with the configured checks and reload")
         proposal = review.approve(workspace, id, reviewer())
     if proposal.state in ON_TRIAL and not workspace.watched:

@@ -30,7 +30,10 @@ class CallRecord(Record):
         except ValidationError:
             return None
 
-    def call(self, file: str) -> Call:
+    def call(self, file: str) -> Call | None:
+        """None where the record says, by a null, that the arguments could not be written."""
+        if self.args is None and self.kwargs is None and "args" in self.model_fields_set:
+            return None
         return Call(
             file=file,
             function=self.function,

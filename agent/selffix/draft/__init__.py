@@ -2,7 +2,17 @@
 
 from selffix.draft.allowance import OverBudgetError
 from selffix.draft.client import try_model
-from selffix.draft.rungs import Rung, mechanical, model
+from selffix.draft.revert import revert
+from selffix.draft.rungs import Rung, mechanical, memory, model
 from selffix.draft.work import Work
 
-__all__ = ["OverBudgetError", "Rung", "Work", "mechanical", "model", "try_model"]
+__all__ = [
+    "OverBudgetError",
+    "Rung",
+    "Work",
+    "mechanical",
+    "memory",
+    "model",
+    "revert",
+    "try_model",
+]

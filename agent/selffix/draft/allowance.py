@@ -1,7 +1,12 @@
 """What one repair may spend, and has."""
 
+from collections.abc import Callable
+
 from selffix.errors import RefusedError
 from selffix.records.drafts import Usage
+
+Meter = Callable[[Usage], None]
+"""Told, before and after each call, the most that can have been spent."""
 
 
 class OverBudgetError(RefusedError):
@@ -11,8 +16,9 @@ class OverBudgetError(RefusedError):
 
 
 class Allowance:
-    def __init__(self, limit: Usage) -> None:
+    def __init__(self, limit: Usage, meter: Meter | None = None) -> None:
         self._limit = limit
+        self._meter = meter or (lambda _: None)
         self.spent = Usage()
 
     def room_for_reply(self, prompt_tokens: int, least: int) -> int:
@@ -25,8 +31,15 @@ class Allowance:
             raise OverBudgetError(shortfall, "tokens")
         return left - prompt_tokens
 
+    def venture(self, most_tokens: int) -> None:
+        self._meter(self._plus(most_tokens))
+
     def charge(self, tokens: int) -> None:
-        self.spent = Usage(calls=self.spent.calls + 1, tokens=self.spent.tokens + tokens)
+        self.spent = self._plus(tokens)
+        self._meter(self.spent)
+
+    def _plus(self, tokens: int) -> Usage:
+        return Usage(calls=self.spent.calls + 1, tokens=self.spent.tokens + tokens)
 
 
 def estimate_tokens(text: str) -> int:

@@ -53,6 +53,7 @@ class Client:
         room = self._allowance.room_for_reply(prompt_tokens, least_tokens)
         request = replace(request, max_tokens=min(request.max_tokens, room))
         provider.load_litellm()  # It takes seconds, which are not the model's.
+        self._allowance.venture(prompt_tokens + request.max_tokens)
         started = time.monotonic()
         try:
             # A model that hangs must leave time for those after it.

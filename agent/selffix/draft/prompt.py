@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from selffix.draft.habits import plain
+from selffix.draft.reproduction import Target
 from selffix.draft.templates import render
 from selffix.draft.views import View
 from selffix.draft.work import Work
@@ -15,6 +16,7 @@ from selffix.records.incidents import Call
 
 # Where a file's own language is not that of the code in it.
 _CONTAINERS = {".org": "org"}
+_CARETS = re.compile(r"\n +[~^]+(?=\n)")
 
 
 class Prompt:
@@ -25,10 +27,13 @@ class Prompt:
         self._refining = prompting_to_refine(work.case) is not None
         self._most, self._chars = (1, 600) if view.lean else (3, 2400)
 
-    def render(self) -> tuple[str, str]:
-        """The system message and the user's."""
+    def render(self, target: Target | None = None) -> tuple[str, str]:
+        """The system message and the user's. With a target, they ask for a failing call of it."""
         variables, overrides = self._variables(), self._work.settings.drafting.prompts
         task = "refine.j2" if self._refining else "repair.j2"
+        if target:
+            task = "reproduce.j2"
+            variables |= {"entry": target.function, "parameters": target.parameters}
         return render("system.j2", variables, overrides), render(task, variables, overrides)
 
     def _variables(self) -> dict[str, object]:
@@ -43,6 +48,7 @@ class Prompt:
             "definition": view.definition and self._data(view.definition.name),
             "outline": self._data(view.outline) if view.definition else "",
             "evidence": self._evidence(),
+            "failing_line": self._data(case.incident.source_line or "", 300),
             "failing_calls": [self._call(call) for call in self._failing_calls()],
             "good_calls": [self._call(call) for call in self._good_calls()],
             "related": {} if view.lean else self._related(),
@@ -52,8 +58,11 @@ class Prompt:
 
     def _evidence(self) -> list[str]:
         incident = self._case.incident
-        records = list(dict.fromkeys(incident.evidence)) or [incident.summary]
-        return [self._data(record) for record in records[: min(self._most, 2)]]
+        # A text log and a call record hold the same traceback, and so end alike.
+        by_ending = {text.rstrip().rpartition("\n")[2]: text for text in incident.evidence[::-1]}
+        records = [text for text in incident.evidence if text in by_ending.values()]
+        shown = list(dict.fromkeys(records or [incident.summary]))[: min(self._most, 2)]
+        return [self._data(_CARETS.sub("", record)) for record in shown]
 
     def _failing_calls(self) -> list[Call]:
         return [call for call in self._case.incident.inputs if call.function][: self._most]

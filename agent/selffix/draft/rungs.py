@@ -4,16 +4,27 @@ from collections.abc import Callable, Iterator
 
 from selffix.draft.allowance import OverBudgetError, estimate_tokens
 from selffix.draft.client import Client
+from selffix.draft.habits import plain
 from selffix.draft.prompt import Prompt
 from selffix.draft.provider import Reply, Request, TooLongError
+from selffix.draft.reproduction import Target, calls_in, target_of
 from selffix.draft.views import View, views_of
 from selffix.draft.work import Work
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.gate.prompt_only import prompting_to_refine
 from selffix.records.drafts import Draft
+from selffix.records.incidents import Call
+from selffix.verify import reproduces
 
 Rung = Callable[[Work], Iterator[Draft]]
+
+
+def memory(work: Work) -> Iterator[Draft]:
+    """A fix that healed these bytes before, and was then overwritten."""
+    for content in work.case.remembered:
+        explanation = "This fix healed the same fault in the same file before."
+        yield Draft(file=work.case.file, content=content, source="memory", explanation=explanation)
 
 
 def mechanical(work: Work) -> Iterator[Draft]:
@@ -28,44 +39,78 @@ def model(work: Work) -> Iterator[Draft]:
     if (prompting := prompting_to_refine(work.case)) and not prompting.given:
         message = f"{work.case.file} has no prompt to refine, and a gate is never edited"
         raise RefusedError("no-prompt", message)
+    try:
+        for view, reply in _replies(work):
+            try:
+                draft = _draft(work, view, reply)
+            except RefusedError as error:
+                work.refuse(None, error.message)
+            else:
+                yield draft
+    except TooLongError:
+        message = f"{work.case.file} does not fit the model's context; use a larger model"
+        raise RefusedError("too-long", message) from None
+
+
+def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
+    """One for each attempt. A reply that holds no call, though one was asked for, is an attempt."""
     client = Client(work.settings, work.allowance, work.masker, work.progress)
-    views, attempts = views_of(work.case), work.settings.drafting.attempts
-    large = len(work.case.original) > work.settings.drafting.whole_file_chars
-    for attempt in range(1, attempts + 1):
-        work.progress(f"asking {work.settings.model} for a draft ({attempt} of {attempts})")
+    views, drafting = views_of(work.case), work.settings.drafting
+    large = len(work.case.original) > drafting.whole_file_chars
+    can_reproduce = drafting.reproduce and work.sandbox.runs_code and work.case.allowance.calls > 1
+    target = target_of(work.case) if can_reproduce else None
+    attempt = 1
+    while attempt <= drafting.attempts:
+        asked = "a failing input" if target else f"a draft ({attempt} of {drafting.attempts})"
+        work.progress(f"asking {work.settings.model} for {asked}")
         # The third attempt sees all of a large file, as the cause may lie outside the function.
         narrow = [view for view in views if view.definition] if large and attempt < 3 else []
-        try:
-            view, reply = _ask(work, client, narrow or views, 0 if attempt == 1 else 0.8)
-        except TooLongError:
-            message = f"{work.case.file} does not fit the model's context; use a larger model"
-            raise RefusedError("too-long", message) from None
+        view, reply = _ask(work, client, narrow or views, 0 if attempt == 1 else 0.8, target)
         if not narrow:
             views = views[views.index(view) :]
-        try:
-            yield _draft(work, view, reply)
-        except RefusedError as error:
-            work.refuse(None, error.message)
+        calls, target = calls_in(reply.text, target) if target else [], None
+        if calls:
+            _adopt(work, calls)
+        else:
+            attempt += 1
+            yield view, reply
 
 
-def _ask(work: Work, client: Client, views: list[View], temperature: float) -> tuple[View, Reply]:
+def _adopt(work: Work, calls: list[Call]) -> None:
+    if failing := reproduces(work.case, calls, work.sandbox, work.settings):
+        incident = work.case.incident.but(inputs=tuple(failing))
+        work.case = work.case.but(incident=incident, invented_inputs=True)
+    else:
+        work.progress("the model's input does not fail as the log did, and is dropped")
+
+
+def _ask(
+    work: Work, client: Client, views: list[View], temperature: float, target: Target | None
+) -> tuple[View, Reply]:
     """Ask with the first view that both the model's context and the allowance have room for."""
     view, *smaller = views
     code_tokens = estimate_tokens(view.code)
     spare = work.settings.drafting.spare_tokens // (8 if view.lean else 1)
-    request = Request(*Prompt(work, view).render(), code_tokens * 3 // 2 + spare, temperature)
+    request = Request(*Prompt(work, view).render(target), code_tokens * 3 // 2 + spare, temperature)
     try:
         return view, client.ask(request, code_tokens)
     except (TooLongError, OverBudgetError):
         if not smaller:
             raise
-    return _ask(work, client, smaller, temperature)
+    return _ask(work, client, smaller, temperature, target)
 
 
 def _draft(work: Work, view: View, reply: Reply) -> Draft:
     if reply.cut_off:
         raise RefusedError("cut-off", "the reply was cut off at the token limit")
-    content = view.file_from(reply.text, work.masker)
+    content = _without_harmful_habits(work, view.file_from(reply.text, work.masker))
     if work.was_refused(content):
         raise RefusedError("repeated", "it repeats a draft that was already refused")
     return Draft(file=work.case.file, content=content, source="model")
+
+
+def _without_harmful_habits(work: Work, content: str) -> str:
+    """A BOM or CRLF is kept, unless it is itself what the host cannot read."""
+    file = work.case.file
+    ways = dict.fromkeys((content, content.removeprefix("\ufeff"), plain(content)))
+    return min(ways, key=lambda text: len(format_of(file).parse(file, text, work.settings)))

@@ -2,20 +2,29 @@
 
 from collections.abc import Callable, Iterator
 
-from selffix.draft.allowance import Allowance
+from selffix.draft.allowance import Allowance, Meter
 from selffix.draft.habits import plain
 from selffix.masking import Masker
 from selffix.records.drafts import Case, Refusal
+from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
 
 
 class Work:
-    def __init__(self, case: Case, settings: Settings, progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        case: Case,
+        settings: Settings,
+        sandbox: Sandbox,
+        progress: Callable[[str], None],
+        meter: Meter | None = None,
+    ) -> None:
         self.case = case
+        self.sandbox = sandbox
         self.settings = settings
         self.progress = progress
         self.masker = Masker(settings, _texts(case.model_dump()))
-        self.allowance = Allowance(case.allowance)
+        self.allowance = Allowance(case.allowance, meter)
         self.refused: list[Refusal] = []
 
     @property

@@ -36,4 +36,5 @@ def host_names() -> list[str]:
 @cache
 def _built_in(name: str) -> Host:
     profile = tomllib.loads(files(__name__).joinpath(f"{name}.toml").read_text("utf-8"))
-    return Host.model_validate({"name": name, **profile})
+    base = dict(_built_in(profile.pop("extends"))) if "extends" in profile else {}
+    return Host.model_validate(base | profile | {"name": name})

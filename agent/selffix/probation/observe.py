@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from selffix.records.incidents import Call, Entry, Event, Incident
 from selffix.records.proposals import Fix, Observed, Proposal, Seen, Sighting
+from selffix.records.verdicts import at_least
 
 _MOST_SIGHTINGS = 50
 
@@ -66,8 +67,8 @@ def _had_failed(fix: Fix, entry: Entry) -> bool:
 def _counts_against(proposal: Proposal, incident: Incident) -> bool:
     fix = proposal.fix
     if incident.id == fix.incident.id:
-        # The draft parses, so its old syntax error is from a read that began before the swap.
-        return incident.kind != "syntax"
+        # Of a draft that was seen to load, the old syntax error is from a read before the swap.
+        return incident.kind != "syntax" or not at_least(fix.verdict.proof, "loads")
     if not _files(fix) & {incident.file, *(entry.file for entry in incident.entries)}:
         return False
     if incident.stops_loading and incident.file == fix.file:

@@ -40,6 +40,8 @@ class Case(Subject):
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     """A reviewer's words for the next draft."""
+    remembered: tuple[str, ...] = ()
+    """Fixes that healed these very bytes before, the latest first."""
     last_healthy: str | None = None
     """The latest earlier version of the file that was not seen to be broken."""
     edited_since: bool = False

@@ -54,4 +54,6 @@ def _timed(signals: Iterable[Signal]) -> Iterator[tuple[datetime, Signal]]:
     time = datetime.min.replace(tzinfo=UTC)
     for signal in signals:
         time = signal.time or time
-        yield time, signal
+        # A stamp in whole seconds may stand for any instant up to the next. Taking the latest keeps
+        # a load line from jumping ahead of old code's failures in a more precise log.
+        yield time if time.microsecond else time.replace(microsecond=999_999), signal

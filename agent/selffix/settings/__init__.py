@@ -23,6 +23,8 @@ class Settings(Section):
     roots: tuple[Path, ...] = ()
     """Other folders that a symlinked skill may lead to and still be changed."""
     host: str = "python"
+    strict: bool = False
+    """Count as errors the flaws that only recent releases of the host put up with."""
     state: Path | None = None
     """Where the store is kept. By default, a folder for these skills in the XDG state home."""
     log: Strings = ()

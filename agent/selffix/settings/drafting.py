@@ -8,6 +8,10 @@ from selffix.settings.base import Regex, Section, Strings
 class Drafting(Section):
     attempts: int = Field(3, ge=1, le=3)
     """Drafts asked of the model in one repair."""
+    candidates: int = Field(1, ge=1, le=3)
+    """Sound drafts to draw, within the attempts, before the best is offered."""
+    reproduce: bool = True
+    """When the log holds no failing input, ask the model for one first."""
     fallback_models: Strings = ()
     """Tried in order when the model cannot answer."""
     deadline_s: PositiveFloat = 300

@@ -24,6 +24,8 @@ class Watch(Section):
     """The first wait after the model or sandbox was down. It doubles, up to an hour."""
     worker_idle_s: PositiveFloat = 60
     """The process that repairs exits after this long without work."""
+    host_writes: Strings = ("*.log", "*.jsonl", "*.db*", "*.sqlite*", "*.pid", "*cache*", "*state*")
+    """Data files in a skill that change as it runs, and so do not make a proposal stale."""
 
 
 class Budget(Section):

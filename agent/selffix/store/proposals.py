@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, select, true
 from selffix.errors import RefusedError, UsageError
 from selffix.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
 from selffix.store.rows import Rows
-from selffix.store.schema import proposals
+from selffix.store.schema import proposals, trail
 
 
 class Proposals(Rows):
@@ -22,6 +22,11 @@ class Proposals(Rows):
 
     def all(self, *states: State) -> list[Proposal]:
         return self._where(proposals.c.state.in_(states) if states else true())
+
+    def ever(self, state: State) -> list[Proposal]:
+        """Those that reached this state, whatever became of them."""
+        reached = select(trail.c.proposal).where(trail.c.event == state)
+        return self._where(proposals.c.id.in_(reached))
 
     def open_for(self, skill_file: str) -> Proposal | None:
         return next((p for p in self.all(*OPEN) if p.fix.skill_file == skill_file), None)

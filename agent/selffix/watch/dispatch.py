@@ -9,7 +9,7 @@ from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
-from selffix.records.drafts import Case, Outcome
+from selffix.records.drafts import Case, Outcome, Usage
 from selffix.records.tickets import Ticket
 from selffix.repairs import Repair
 from selffix.store import Ledger
@@ -35,6 +35,14 @@ class Dispatcher:
             self._running = None
         if self._running is None and (repair := self._next()):
             self._running = repair, self._submit(repair.case)
+
+    def close(self) -> None:
+        """Once the worker has stopped, give back what its repair did not spend."""
+        if self._running:
+            repair, future = self._running
+            spent = Usage() if future.cancelled() else future.result().spent
+            with self._store.write() as ledger:
+                ledger.spending.settle(repair.reservation, spent)
 
     def _next(self) -> Repair | None:
         with self._store.read() as ledger:
@@ -82,8 +90,7 @@ class Dispatcher:
 
     def _collect(self, ledger: Ledger, repair: Repair, outcome: Outcome) -> None:
         case = repair.case
-        if outcome.error_code != "worker-died":  # What a dead worker spent is unknown.
-            ledger.spending.settle(repair.reservation, outcome.spent)
+        ledger.spending.settle(repair.reservation, outcome.spent)
         ticket = ledger.tickets.get(case.incident.id)
         assert ticket is not None
         refused = (*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:]

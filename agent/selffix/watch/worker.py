@@ -15,7 +15,7 @@ from functools import cache
 
 from selffix.errors import SelffixError
 from selffix.records.base import Record
-from selffix.records.drafts import Case, Outcome
+from selffix.records.drafts import Case, Outcome, Usage
 from selffix.settings import Settings
 
 log = logging.getLogger("selffix")
@@ -24,6 +24,7 @@ log = logging.getLogger("selffix")
 class _Message(Record):
     level: int = logging.INFO
     text: str = ""
+    spent_at_most: Usage | None = None
     outcome: Outcome | None = None
 
 
@@ -35,6 +36,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._last: Future[Outcome] | None = None
         self._used_at = 0.0
+        self._spent_at_most = Usage()
 
     def submit(self, case: Case | None) -> Future[Outcome]:
         """With no case the worker only tries the sandbox, so that trouble shows early."""
@@ -56,12 +58,18 @@ class Worker:
         self._end()
 
     def _ask(self, case: Case | None) -> Outcome:
+        self._spent_at_most = Usage()
         try:
             with suppress(OSError):
                 return self._converse(case)
             self._end()
             reason = "the process that repairs ended unexpectedly"
-            return Outcome(result="unavailable", reason=reason, error_code="worker-died")
+            return Outcome(
+                result="unavailable",
+                reason=reason,
+                error_code="worker-died",
+                spent=self._spent_at_most,
+            )
         finally:
             self._used_at = time.monotonic()
 
@@ -80,7 +88,9 @@ class Worker:
             message = _Message.model_validate_json(line)
             if message.outcome:
                 return message.outcome
-            log.log(message.level, message.text)
+            self._spent_at_most = message.spent_at_most or self._spent_at_most
+            if message.text:
+                log.log(message.level, message.text)
         raise BrokenPipeError
 
     def _end(self) -> None:
@@ -100,6 +110,12 @@ def _serve() -> None:
     def send(message: _Message) -> None:
         channel.write(message.model_dump_json().encode() + b"\n")
 
+    def tell(text: str) -> None:
+        send(_Message(text=text))
+
+    def meter(spent: Usage) -> None:
+        send(_Message(spent_at_most=spent))
+
     def warn(text: str) -> None:
         send(_Message(level=logging.WARNING, text=text))
 
@@ -111,7 +127,7 @@ def _serve() -> None:
                 outcome = Outcome(result="no-fix", reason=f"sandbox: {sandbox().name}")
             else:
                 case = Case.model_validate_json(line)
-                outcome = repair(case, settings, sandbox(), lambda text: send(_Message(text=text)))
+                outcome = repair(case, settings, sandbox(), tell, meter)
         except SelffixError as error:
             outcome = Outcome(result="unavailable", reason=error.message, error_code=error.code)
         send(_Message(outcome=outcome))

@@ -3,7 +3,8 @@
 The hook restates their many shapes of record in the few that `agent-skills.toml` has rules for.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from selffix.catalog import Catalog
 from selffix.hosts.agents import tool_lines, verdicts
@@ -14,8 +15,6 @@ from selffix.hosts.profile import Hook
 from selffix.records.incidents import Entry
 from selffix.records.signals import Signal
 
-_ASK_FOR_CATALOG = Signal(text="Looking in /")
-
 
 class Agents(Hook):
     groups = ("own",)
@@ -24,11 +23,13 @@ class Agents(Hook):
     def __init__(self) -> None:
         self._transcripts = Transcripts()
         self._loads = LoadReports()
-        self._files: SkillFiles
+        self._files: Callable[[], SkillFiles]
+
+    def see(self, catalog: Catalog) -> None:
+        self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
 
     def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
-        self._files = SkillFiles(catalog)
-        return {file: Entry(file=file) for file in self._files.skill_of}
+        return {file: Entry(file=file) for file in self._files().skill_of}
 
     def restate(self, signal: Signal) -> Iterator[Signal]:
         told = self._told_by(signal)
@@ -36,10 +37,8 @@ class Agents(Hook):
             # A screen mixes chat with warnings, so its pain words alone count for little.
             yield signal if signal.level or signal.fields else _calm(signal)
             return
-        if told:
-            yield _ASK_FOR_CATALOG  # Looking a name up is what hands a hook the current catalog.
         for item in told:
-            yield from verdicts.restated(item, self._files)
+            yield from verdicts.restated(item, self._files())
 
     def _told_by(self, signal: Signal) -> list[verdicts.Told] | None:
         """None for a record that is of none of the kinds known here."""

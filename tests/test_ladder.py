@@ -1,0 +1,83 @@
+"""The ladder as a user meets it: memory, reproductions by the model, and candidates."""
+
+import pytest
+
+from tests.support.model import fenced
+from tests.support.site import DIVIDES, GUARDED, ZERO, Beats
+
+WORDY = DIVIDES.replace(
+    "    return", "    if people == 0:\n        nothing = 0\n        return nothing\n    return"
+)
+
+
+@pytest.fixture
+def failing(site, model):
+    site.use(model)
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+
+
+@pytest.mark.parametrize(
+    ("people", "proof"), [("0", "reproduced"), ("2", "loads"), ('"x"', "loads")]
+)
+def test_the_models_input_counts_only_if_it_fails_as_the_log_did(
+    site, model, failing, people, proof
+):
+    model.reply(fenced(f'{{"function": "handle", "args": [6, {people}]}}', "json"))
+    model.fix(GUARDED)
+    (proposal,) = site.json("replay")["proposals"]
+    assert (proposal["proof"], proposal["spent"]["calls"]) == (proof, 2)
+    assert (f"handle(6, {people})" in model.prompts[1]) == (proof == "reproduced")
+
+
+def test_a_reproduction_leaves_all_three_attempts_and_catches_a_draft_that_still_fails(
+    site, model, failing
+):
+    model.reply('Try {"function": "handle", "args": {"total": 6, "people": 0}}.')
+    model.fix(DIVIDES.replace("total / people", "float(total) / people"))
+    model.reply("Hmm.")
+    model.fix(GUARDED)
+    assert [proposal["content"] for proposal in site.json("replay")["proposals"]] == [GUARDED]
+
+
+@pytest.mark.parametrize(("candidates", "offered"), [(1, WORDY), (2, GUARDED), (3, GUARDED)])
+def test_of_several_candidates_the_smallest_wins(site, model, failing, candidates, offered):
+    site.configure(drafting={"candidates": candidates})
+    model.fix(WORDY)
+    model.fix(GUARDED)
+    assert site.json("replay")["proposals"][0]["content"] == offered
+
+
+def test_a_healed_fix_that_was_overwritten_comes_back_from_memory(site, model, failing):
+    site.configure(probation={"duration_s": 0.1})
+    model.fix(GUARDED)
+    id, beats = site.json("replay", "--enqueue")["proposals"][0]["id"], Beats(site)
+    site.json("approve", id)
+    site.say("loaded skill share")
+    site.say("share answered in 1 ms")
+    beats.until(lambda: site.state(id) == "healed")
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    (again,) = beats.until(site.pending)
+    assert (again["source"], again["content"], len(model.requests)) == ("memory", GUARDED, 1)
+
+
+def test_a_bom_that_the_host_cannot_read_is_not_put_back_on_a_models_draft(site, model):
+    mended = (
+        "---\nname: halve\ndescription: Halves a number. Use for halving.\n---\nDivide by two.\n"
+    )
+    site.write("halve/SKILL.md", "\ufeff---\nname: halve\n---\nDivide by two.\n")
+    model.fix(mended)
+    shown = site.run("scan", "--draft", "--json", "--host", "agent-skills", *model.flags).json
+    assert [proposal["content"] for proposal in shown["proposals"]] == [mended]
+
+
+def test_a_refusal_in_the_log_outweighs_what_newer_releases_of_the_host_tolerate(site):
+    site.write("halve/SKILL.md", "---\nname: halve\ndescription: Use when: halving\n---\nHalve.\n")
+    site.log.write_text(
+        "2026-03-01T10:00:00.1Z ERROR codex_core::skills: failed to load skill"
+        " /srv/skills/halve/SKILL.md: invalid YAML: mapping values are not allowed\n"
+    )
+    assert site.run("scan", "--host", "codex").code == 0
+    (proposal,) = site.json("replay", "--host", "codex")["proposals"]
+    assert '"Use when: halving"' in proposal["content"]
