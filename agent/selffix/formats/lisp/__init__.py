@@ -1,0 +1,43 @@
+"""Skills written in Common Lisp, plain or in the code blocks of an Org file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from selffix.formats.base import Skill
+from selffix.formats.lisp import fixers, lint, outliner, skills, splice, syntax
+from selffix.formats.outline import Outline, Problem
+from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
+
+
+class LispFormat:
+    name = "lisp"
+    fence = "lisp"
+    probe = "lisp_probe"
+    loads_what_it_uses = False
+
+    def owns(self, file: str) -> bool:
+        return file.endswith((".org", ".lisp"))
+
+    def find(self, files: Sequence[str]) -> list[Skill]:
+        return skills.find(files)
+
+    def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        return skills.uses(file, text, files)
+
+    def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        return syntax.syntax_problems(file, text)
+
+    def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        return {file: lint.lint(file, text, settings) for file, text in texts.items()}
+
+    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        return skills.dangling(file, text, files)
+
+    def outline(self, file: str, text: str) -> Outline:
+        return outliner.outline(file, text)
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        return splice.splice(text, definition, replacement)
+
+    def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        return fixers.mend(case)

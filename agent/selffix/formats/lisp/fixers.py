@@ -1,0 +1,148 @@
+"""Mechanical fixes. Each broken form gets every small edit that could be meant, ranked by doubt;
+it is mended only when one is credible and well ahead of the rest."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from selffix.formats.lisp import org
+from selffix.formats.lisp.doubt import GRAVE, doubt_of
+from selffix.formats.lisp.edits import Edit, Reading, applied
+from selffix.formats.lisp.forms import Form, digest
+from selffix.formats.lisp.layout import Piece, pieces
+from selffix.formats.lisp.markers import end_marker
+from selffix.formats.lisp.names import Names, functions_named
+from selffix.formats.lisp.parens import balanced
+from selffix.formats.lisp.quotes import guesses
+from selffix.formats.lisp.reader import read_all
+from selffix.formats.lisp.shapes import flaws_of
+from selffix.formats.lisp.walker import calls
+from selffix.records.drafts import Case, Draft
+
+_LEAD = 1
+_MOST_DOUBT_PER_EDIT = 4.5
+_MOST_READINGS = 600
+_UNDEFINED = re.compile(
+    r"(?i)function\s+(\S+)\s+is\s+undefined|undefined\s+function:?\s+(\S+)|`(\S+)` is not defined"
+)
+
+
+def mend(case: Case) -> Iterator[Draft]:
+    text, causes = case.original, []
+    for fixer in (_end_markers, _broken_forms):
+        if (edits := fixer(case.file, text)) is None:
+            return
+        text = applied(text, edits)
+        causes += [edit.cause for edit in edits]
+    edits = _misspelt(case.file, text, f"{case.incident.message} {case.incident.summary}")
+    if causes := causes + [edit.cause for edit in edits]:
+        told = "; ".join(dict.fromkeys(cause.replace(" here", "") for cause in causes))
+        content = applied(text, edits)
+        yield Draft(file=case.file, content=content, source="mechanical", explanation=told)
+
+
+def fix_for(piece: Piece, code: str) -> list[Edit] | None:
+    """The edits that make one broken stretch of `code` what its author meant, if that is clear."""
+    indent = code[code.rfind("\n", 0, piece.start) + 1 : piece.start]
+    best = _clear_reading(re.sub(r"\S", " ", indent) + code[piece.start : piece.end])
+    return [_moved(edit, piece.start - len(indent)) for edit in best.edits] if best else None
+
+
+def _end_markers(file: str, text: str) -> list[Edit] | None:
+    edits = [end_marker(block, text) for block in org.blocks(file, text) if block.unclosed]
+    return None if None in edits else [edit for edit in reversed(edits) if edit]
+
+
+def _broken_forms(file: str, text: str) -> list[Edit] | None:
+    edits: list[Edit] = []
+    for block in reversed(org.blocks(file, text)):
+        in_block: list[Edit] = []
+        for piece in reversed(pieces(block.code)):
+            if piece.error or _is_misquoted(piece):
+                fix = fix_for(piece, block.code)
+                if piece.error and (not fix or _is_cut_off(fix, text[block.start + piece.end :])):
+                    return None
+                in_block += fix or ()
+        if any(piece.error for piece in pieces(applied(block.code, in_block))):
+            return None
+        edits += (_moved(edit, block.start) for edit in in_block)
+    return edits
+
+
+def _is_misquoted(piece: Piece) -> bool:
+    """The form reads, but words that were meant to be text have become variables."""
+    within = calls(piece.form) if piece.form else ()
+    return any(flaw.code == "quote" for call in within for flaw in flaws_of(call))
+
+
+def _is_cut_off(fix: list[Edit], after: str) -> bool:
+    """Several lists left open where the file ends: the rest of the form is likely lost."""
+    return not after.strip() and any("))" in edit.text for edit in fix)
+
+
+@lru_cache(maxsize=256)
+def _clear_reading(source: str) -> Reading | None:
+    ranked: dict[str, Reading] = {}
+    limit = float("inf")
+    for count, reading in enumerate(_readings(source)):
+        if count > _MOST_READINGS or (reading.doubt >= limit and not _is_paren_edit(reading)):
+            break
+        if reading.doubt >= limit or (forms := _laid_out(reading.text)) is None:
+            continue
+        reading = reading.then(sum(doubt_of(form, reading.text) for form in forms))
+        ranked[digest(forms)] = min(reading, ranked.get(digest(forms), reading), key=lambda r: r[0])
+        limit = min(limit, reading.doubt + _LEAD)
+    close = [reading for reading in ranked.values() if reading.doubt < limit]
+    return close[0] if len(close) == 1 and _is_credible(close[0]) else None
+
+
+def _readings(source: str) -> Iterator[Reading]:
+    for guess in guesses(source):
+        # Two kinds of slip in one form are much rarer than either.
+        both = guess.then(2 if guess.edits else 0)
+        yield guess
+        yield from (reading for reading in balanced(both) if reading is not both)
+
+
+def _is_paren_edit(reading: Reading) -> bool:
+    return bool(reading.edits) and reading.edits[-1].code == "paren"
+
+
+def _laid_out(text: str) -> list[Form] | None:
+    """The forms, if each starts a line at the margin as a top-level form does."""
+    if read_all(text) is None:
+        return None
+    found = pieces(text)
+    margin = len(text) - len(text.lstrip(" \t"))
+    for piece in found:
+        inset = org.column_at(text, piece.start) > org.column_at(text, margin)
+        if not piece.form or piece.form.kind != "list" or inset:
+            return None
+    return [piece.form for piece in found if piece.form]
+
+
+def _is_credible(reading: Reading) -> bool:
+    allowed = _MOST_DOUBT_PER_EDIT + len(reading.edits) - 1
+    forms = read_all(reading.text) or ()
+    sound = all(doubt_of(form, reading.text) < GRAVE for form in forms)
+    return bool(reading.edits) and sound and reading.doubt <= allowed
+
+
+def _misspelt(file: str, text: str, complaint: str) -> list[Edit]:
+    blocks = org.blocks(file, text)
+    forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
+    names = Names([form for form, _ in forms])
+    undefined = {"".join(it).rpartition(":")[2].lower() for it in _UNDEFINED.findall(complaint)}
+    edits = [
+        Edit(block.start + it.start, block.start + it.end, meant, "undefined", cause)
+        for form, block in forms
+        for call in calls(form, names.macros)
+        for it in functions_named(call)
+        if it.name in undefined and (meant := names.meant_by(it.name))
+        for cause in [f"`{it.name}` is a misspelling of `{meant}`"]
+    ]
+    return sorted(edits, reverse=True)
+
+
+def _moved(edit: Edit, by: int) -> Edit:
+    return edit._replace(start=edit.start + by, end=edit.end + by)

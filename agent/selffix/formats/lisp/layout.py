@@ -1,0 +1,105 @@
+"""A block's top-level forms as their author laid them out, whether or not they read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from selffix.formats.lisp.forms import Form
+from selffix.formats.lisp.org import column_at, starts_line
+from selffix.formats.lisp.reader import ReadError, read
+
+DEFINITION = r"\((?:[\w.-]+::?)?def[\w-]+[ \t]"
+WRAPPERS = re.compile(
+    r"progn|eval-when|locally|let\*?|flet|labels|(?:symbol-)?macrolet|when|unless|if"
+    r"|handler-(?:case|bind)|ignore-errors|with.*"
+)
+"""Operators whose bodies may hold definitions."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sound form, or the stretch from a broken one to where the next seems to start."""
+
+    start: int
+    end: int
+    form: Form | None = None
+    error: ReadError | None = None
+
+
+def pieces(code: str) -> list[Piece]:
+    found: list[Piece] = []
+    while piece := _next_piece(code, found[-1].end if found else 0):
+        while piece.error and found and _is_left_over(piece, code):
+            before = found.pop()
+            piece = Piece(before.start, piece.end, error=before.error or piece.error)
+        found.append(piece)
+    return found
+
+
+def trouble_in(form: Form, code: str) -> ReadError | None:
+    """Two faults that cancel out, so that the form reads but has swallowed its neighbours."""
+    source = code[form.start : form.end]
+    for string in form.walk() if '"' in source else ():
+        if string.kind == "string" and _runs_on(string, code):
+            message = "this string has no closing quote, and swallows the code that follows"
+            return ReadError(string.start, "quote", message)
+    if WRAPPERS.fullmatch(form.head) or not re.search(rf"(?i)\n[ \t]*{DEFINITION}", source):
+        return None
+    margin = column_at(code, form.start)
+    for inner in _unquoted(form):
+        defines = inner.head.startswith("def") and starts_line(code, inner.start)
+        if defines and column_at(code, inner.start) <= margin:
+            message = f"this form lacks a `)`, and swallows the `{inner.head}` that follows"
+            return ReadError(form.start, "paren", message)
+    return None
+
+
+def _runs_on(string: Form, code: str) -> bool:
+    """It holds lines of code, and ends at a quote that was meant to open the next string."""
+    text = string.text
+    if "\n" not in text or text[-2] not in " \t(":
+        return False
+    if re.match(r"[^\s();]", code[string.end : string.end + 1]):
+        return bool(re.search(r"\n[ \t]*[(:]|\)\r?\n|\n[ \t]+\"\Z", text))
+    first = text.partition("\n")[0]
+    return first.count(")") > first.count("(") and bool(re.search(r"\)\s*\n\s*\(", text))
+
+
+def _unquoted(form: Form) -> Iterator[Form]:
+    for item in () if form.is_quoted else form.items:
+        yield item
+        yield from _unquoted(item)
+
+
+def _next_piece(code: str, at: int) -> Piece | None:
+    try:
+        if not (form := next(read(code, at), None)):
+            return None
+        if not (error := trouble_in(form, code)):
+            return Piece(form.start, form.end, form)
+    except ReadError as raised:
+        error = raised
+    gap = re.compile(r"(?:\s+|;.*|#\|(?s:.*?)\|#)*+").match(code, at)
+    start = min(gap.end() if gap else at, error.offset)
+    return Piece(start, _next_start(code, start), error=error)
+
+
+def _next_start(code: str, start: int) -> int:
+    """The next `(` at the margin after a finished line; others are likely inside a string."""
+    indent = f"[ \\t]{{0,{_margin(code)}}}"
+    finished = r"(?:\)[ \t]*(?:;.*)?\r?\n|\n[ \t]*(?:;.*)?\r?\n|\|#\s*\n)"
+    following = re.compile(rf"{finished}(?={indent}(?:\(|#\|))|\n(?={indent}{DEFINITION})")
+    found = following.search(code, start)
+    return found.end() if found else len(code)
+
+
+def _margin(code: str) -> int:
+    """Org may indent a whole block."""
+    first = re.search(r"(?m)^([ \t]*)[^\s;]", code)
+    return len(first[1].expandtabs()) if first else 0
+
+
+def _is_left_over(piece: Piece, code: str) -> bool:
+    """It belongs to the form before, which ended sooner than its author meant."""
+    begins = code.startswith(("(", "#"), piece.start) and starts_line(code, piece.start)
+    return not begins or column_at(code, piece.start) > _margin(code)

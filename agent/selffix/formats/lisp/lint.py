@@ -1,0 +1,87 @@
+"""Problems of a file that reads: what would stop its load, fail later, or suit only some hosts."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from selffix.formats.lisp import defskill, org, skills
+from selffix.formats.lisp.forms import Form
+from selffix.formats.lisp.names import Names
+from selffix.formats.lisp.reader import read_all
+from selffix.formats.lisp.shapes import Flaw, flaws_of
+from selffix.formats.lisp.walker import calls
+from selffix.formats.outline import Problem
+from selffix.settings import Settings
+
+Severity = Literal["error", "fault", "warning"]
+_DEFSKILL = re.compile(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
+
+
+def lint(file: str, text: str, settings: Settings) -> list[Problem]:
+    blocks = org.blocks(file, text)
+    forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
+    names = Names([form for form, _ in forms])
+    problems = [*_loading(file, text, [form for form, _ in forms])]
+    problems += (problem for block in blocks for problem in _portability(block))
+    for form, block in forms:
+        for flaw, severity in _flaws(form, names, settings):
+            problems.append(_problem(flaw, block, severity))
+    return sorted(problems, key=lambda problem: problem.line or 0)
+
+
+def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
+    if skills.ends_in_dependencies(text):
+        message = "a last `#+DEPENDS_ON:` line without a newline hangs the host's boot"
+        yield Problem(line=text.count("\n") + 1, code="final-newline", message=message)
+    if next(defskill.registrations(forms), None):
+        return
+    if not org.blocks(file, text):
+        other = re.search(r"(?i)#\+begin_src", text)
+        line = text.count("\n", 0, other.start()) + 1 if other else 1
+        message = "there is no `#+begin_src lisp` block, so the host finds no code"
+        yield Problem(line=line, code="no-code", message=message)
+    elif outside := _DEFSKILL.search(text):
+        message = "this `defskill` is not in code that the host reads, so nothing is registered"
+        line = text.count("\n", 0, outside.start()) + 1
+        yield Problem(line=line, code="no-defskill", message=message)
+    else:
+        message = "there is no `defskill`, so the file registers no skill"
+        yield Problem(line=None, code="no-defskill", message=message, severity="warning")
+
+
+def _portability(block: org.Block) -> Iterator[Problem]:
+    remarks = []
+    if block.unclosed:
+        remarks.append(("end-marker", "this block has no `#+end_src`; text after it becomes code"))
+    lower = block.opening.startswith("#+begin_src lisp") and "#+END" not in block.closing
+    if block.opening and not lower:
+        remarks.append(("marker-case", "the latest host sees only markers in lower case"))
+    if block.tangle and ("no" in block.tangle or "/tests" in block.tangle):
+        remarks.append(("tangle", f"the latest host skips a block with `:tangle {block.tangle}`"))
+    for code, message in remarks:
+        yield Problem(line=block.first_line - 1, code=code, message=message, severity="warning")
+
+
+def _flaws(form: Form, names: Names, settings: Settings) -> Iterator[tuple[Flaw, Severity]]:
+    for registration in defskill.registrations([form]):
+        yield from ((it, "error") for it in defskill.key_flaws(registration, settings.lisp.keys))
+    for call in calls(form, names.macros):
+        if call.head not in names.local:
+            for flaw in flaws_of(call):
+                # The compiler only notes a flaw inside a function; one in the definition stops it.
+                yield flaw, "error" if call is form and flaw.code != "quote" else "fault"
+        for symbol, meant in names.misspelt_in(call):
+            message = f"`{symbol.name}` is not defined; did you mean `{meant}`?"
+            yield Flaw(symbol, "undefined", message), "fault"
+
+
+def _problem(flaw: Flaw, block: org.Block, severity: Severity) -> Problem:
+    start = flaw.form.start
+    return Problem(
+        line=block.line_at(start),
+        column=start - block.code.rfind("\n", 0, start) - 1,
+        code=flaw.code,
+        message=flaw.message,
+        severity=severity,
+        name=flaw.form.name if flaw.code == "undefined" else None,
+    )

@@ -1,0 +1,57 @@
+"""Where a block that has lost its `#+end_src` was meant to end."""
+
+import re
+
+from selffix.formats.lisp.edits import Edit
+from selffix.formats.lisp.layout import DEFINITION
+from selffix.formats.lisp.org import BOM, Block
+from selffix.formats.lisp.reader import read_all
+
+MISSING = "`#+end_src` is missing here, so the host reads the text below as code"
+_PROSE = r"[ \t]*(?:#\+\w+[:_]|#\+?\s*end|# |```|[^\s;()#'`\"])"
+_LAST_CODE = re.compile(
+    rf"(?im)(?:\)[ \t]*(?:;.*)?|^[ \t]*;.*|\|#[ \t]*)\r?\n(?=(?:[ \t\r]*\n)*+(?:{_PROSE}|\Z))"
+)
+_SURELY_ORG = re.compile(r"(?im)^(?:\*+ |[ \t]*#\+(?:\w+:|begin_|end)|```)")
+_MISTYPED = re.compile(r"(?i)\s*?^[ \t]*(#\+?[ \t]*end[\w -]*|```)[ \t]*\r?$", re.M)
+
+
+def without_prose(block: Block) -> str:
+    return block.code[: _code_end(block.code)] if block.unclosed else block.code
+
+
+def end_marker(block: Block, text: str) -> Edit | None:
+    """The edit to the file that puts the marker back; None if more code follows the prose."""
+    end = _code_end(block.code)
+    if re.search(rf"(?m)^[ \t]*{DEFINITION}", block.code[end:]):
+        return None
+    first, last, marker = _marker_at(end, block, text)
+    return Edit(block.start + first, block.start + last, marker, "end-marker", MISSING)
+
+
+def _marker_at(end: int, block: Block, text: str) -> tuple[int, int, str]:
+    marker = "#+END_SRC" if block.opening.startswith("#+BEGIN") else "#+end_src"
+    newline = "\r\n" if "\r\n" in text else "\n"
+    opening = text.rfind(block.opening, 0, block.start)
+    indent = text[text.rfind("\n", 0, opening) + 1 : opening].lstrip(BOM)
+    if mistyped := _MISTYPED.match(block.code, end):
+        return *mistyped.span(1), marker
+    if glued := re.search(r"(?i)(?<=\))[ \t]*(?=#\+end_src\s*\Z)", block.code[:end]):
+        return *glued.span(), newline + indent
+    if not text[: block.start + end].endswith("\n"):
+        return end, end, newline + indent + marker
+    return end, end, indent + marker + newline
+
+
+def _code_end(code: str) -> int:
+    heading = _SURELY_ORG.search(code)
+    glued = re.search(r"(?i)\)[ \t]*#\+end_src.*\n?", code)
+    if glued and not (heading and heading.start() < glued.start()):
+        return glued.end()
+    ends = [found.end() for found in _LAST_CODE.finditer(code)]
+    if readable := next((end for end in ends if read_all(code[:end]) is not None), None):
+        return readable
+    # The code has a second fault. Prose starts at the margin or after a blank line.
+    limit = heading.start() if heading else len(code)
+    likely = (end for end in ends if end <= limit and not re.match(r"[ \t]+\S", code[end:]))
+    return next(likely, limit)

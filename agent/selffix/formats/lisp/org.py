@@ -1,0 +1,80 @@
+"""The Lisp in an Org file, found line by line as the host's loader finds it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+BOM = "\ufeff"
+_MARKER = re.compile(r"(?im)(?:^|(?<=\A\ufeff))[ \t]*(#\+(begin|end)_src[^\r\n]*)\r?\n?")
+_DRAWER = re.compile(r"(?m)^[ \t]*:(?:PROPERTIES|END|ID):[^\r\n]*")
+_TANGLE = re.compile(r'(?i)\s:tangle\s+"?([^\s"]+)')
+
+
+@dataclass(frozen=True)
+class Block:
+    code: str
+    """Character for character as in the file, but with spaces for lines that the host drops."""
+    first_line: int
+    """Of the code. The opening marker is on the line before."""
+    start: int
+    """The code's offset in the file."""
+    opening: str = ""
+    """The marker and its arguments; empty for a plain Lisp file."""
+    closing: str = ""
+
+    @property
+    def unclosed(self) -> bool:
+        return bool(self.opening) and not self.closing
+
+    @property
+    def tangle(self) -> str | None:
+        found = _TANGLE.search(self.opening)
+        return found[1] if found else None
+
+    def line_at(self, offset: int) -> int:
+        return self.first_line + self.code.count("\n", 0, offset)
+
+
+def blocks(file: str, text: str) -> list[Block]:
+    """The blocks that count: all but `:tangle no` ones, unless there are no others."""
+    found = all_blocks(file, text)
+    return [block for block in found if block.tangle != "no"] or found
+
+
+def all_blocks(file: str, text: str) -> list[Block]:
+    """A plain Lisp file is one block."""
+    if file.endswith(".org"):
+        return list(_marked_blocks(text))
+    return [Block(text.removeprefix(BOM), 1, int(text.startswith(BOM)))]
+
+
+def code_of(file: str, text: str) -> str:
+    """What the host would read, with every other line blank so that line numbers hold."""
+    lines = [""] * (text.count("\n") + 1)
+    for block in blocks(file, text):
+        code = block.code.replace("\r\n", "\n").split("\n")
+        lines[block.first_line - 1 : block.first_line - 1 + len(code)] = code
+    return "\n".join(lines)
+
+
+def column_at(code: str, offset: int) -> int:
+    """As an editor shows it, with a tab stop every eight columns."""
+    return len(code[code.rfind("\n", 0, offset) + 1 : offset].expandtabs())
+
+
+def starts_line(code: str, offset: int) -> bool:
+    return not code[code.rfind("\n", 0, offset) + 1 : offset].strip()
+
+
+def _marked_blocks(text: str) -> Iterator[Block]:
+    markers = list(_MARKER.finditer(text))
+    for marker, after in zip(markers, [*markers[1:], None], strict=False):
+        if marker[1].lower().startswith("#+begin_src lisp"):
+            code = text[marker.end() : after.start() if after else None]
+            yield Block(
+                code=_DRAWER.sub(lambda line: " " * len(line[0]), code),
+                first_line=text.count("\n", 0, marker.start()) + 2,
+                start=marker.end(),
+                opening=marker[1].rstrip(),
+                closing=after[1].rstrip() if after and after[2].lower() == "end" else "",
+            )

@@ -1,0 +1,44 @@
+"""Why the host could not read a file, told at the line where a person would mend it."""
+
+import re
+from collections.abc import Iterator
+
+from selffix.formats.lisp import org
+from selffix.formats.lisp.fixers import fix_for
+from selffix.formats.lisp.layout import Piece, pieces
+from selffix.formats.lisp.markers import MISSING, without_prose
+from selffix.formats.lisp.reader import read_all
+from selffix.formats.outline import Problem
+
+_FENCE = re.compile(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
+_FENCE_IN_CODE = re.compile(r"(?m)^[ \t]*```")
+
+
+def syntax_problems(file: str, text: str) -> list[Problem]:
+    blocks = org.blocks(file, text)
+    if not blocks and (fence := _FENCE.search(text)):
+        message = "the host reads no Markdown fence; use `#+begin_src lisp` and `#+end_src`"
+        return [Problem(line=text.count("\n", 0, fence.start()) + 1, code="fence", message=message)]
+    return [problem for block in blocks for problem in _problems(block)]
+
+
+def _problems(block: org.Block) -> Iterator[Problem]:
+    code = without_prose(block)
+    if block.unclosed and (read_all(block.code[len(code) :]) != [] or "#+end_src" in code.lower()):
+        yield Problem(line=block.line_at(len(code)), code="end-marker", message=MISSING)
+    for piece in pieces(code):
+        if problem := _cause(piece, block):
+            yield problem
+
+
+def _cause(piece: Piece, block: org.Block) -> Problem | None:
+    """The reader stops where it is lost, which can be far from the slip; a fix knows better."""
+    if not (error := piece.error):
+        return None
+    offset, code, message = error.offset, error.code, error.message
+    if error.code == "prefix" and (fence := _FENCE_IN_CODE.search(block.code)):
+        offset, code, message = fence.start(), "fence", "a Markdown fence is not Lisp; remove it"
+    elif fix := fix_for(piece, block.code):
+        offset, code, message = fix[0].start, fix[0].code, fix[0].cause
+    column = offset - block.code.rfind("\n", 0, offset) - 1
+    return Problem(line=block.line_at(offset), column=column, code=code, message=message)

@@ -1,0 +1,18 @@
+;;; Prints agent/selffix/formats/lisp/standard.txt: sbcl --script standard.lisp
+(let (rows)
+  (do-external-symbols (symbol :cl)
+    (when (fboundp symbol)
+      (push (if (or (macro-function symbol) (special-operator-p symbol))
+                (format nil "~(~a~) macro" symbol)
+                (let* ((function (fdefinition symbol))
+                       (list (if (typep function 'generic-function)
+                                 (sb-mop:generic-function-lambda-list function)
+                                 (sb-kernel:%fun-lambda-list function))))
+                  (format nil "~(~a~) ~d ~a" symbol
+                          (or (position-if (lambda (x) (member x lambda-list-keywords)) list)
+                              (length list))
+                          (cond ((member '&key list) "keys")
+                                ((intersection '(&rest sb-int:&more) list) "any")
+                                (t (length (remove '&optional (ldiff list (member '&aux list)))))))))
+            rows)))
+  (format t "~{~a~%~}" (sort rows #'string<)))
