@@ -12,9 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .probing import Json, clipped, comparable, serve
+from .python_dummy import RECORDER
 from .python_failure import describe
+from .python_host import Host
 from .python_loader import Loader
+from .python_packages import Packages, UnknownNameError
 from .python_script import Invocation
+from .python_stand_in import StandIn, host_of, only_the_host_can_tell
 from .scripts import MAIN, last_line, skill_folder
 
 if TYPE_CHECKING:
@@ -38,6 +42,11 @@ class PythonProbe:
         self._loader = Loader(self._root)
         self._instances: dict[type, object] = {}
         self._loop: AbstractEventLoop | None = None
+        replaying = any(step["action"] == "call" for step in request["steps"])
+        # The supervisor's plan, beside this run's folder, holds the files as they were.
+        self._packages = Packages(Path.cwd().parent / "plan.json", replaying=replaying)
+        sys.meta_path.append(self._packages)
+        self._stand_in = StandIn(self._packages, self._finished, self._describe)
         os.chdir(self._root)
 
     def __call__(self, step: Json) -> Json:
@@ -46,8 +55,15 @@ class PythonProbe:
             return {"outcome": "ok", **getattr(self, step["action"])(step)}
         except UnavailableError as error:
             return {"outcome": "unavailable", "message": clipped(str(error), 300)}
+        except UnknownNameError as error:
+            cure = "name the host's interpreter with --host-python, or its image with --image"
+            message = f"only the host's own package can say whether `{error}` exists; {cure}"
+            return only_the_host_can_tell(str(error), message)
         except BaseException as error:  # noqa: BLE001 - sys.exit() is a failure like any other
-            return describe(error, self._root, step)
+            return self._describe(error, step)
+
+    def _describe(self, error: BaseException, step: Json) -> Json:
+        return describe(error, self._root, step)
 
     def parse(self, step: Json) -> Json:
         path = self._root / step["file"]
@@ -76,7 +92,7 @@ class PythonProbe:
                 raise UnavailableError("it is not a Python script")
             return self._load_script(Invocation(path, folder), step)
         self._loader.load(step["file"])
-        return {}
+        return {"stood_in": self._packages.stood_in}
 
     def _load_script(self, script: Invocation, step: Json) -> Json:
         """A script has loaded once it exits by itself, or misses the input that it asked for."""
@@ -111,13 +127,25 @@ class PythonProbe:
             return self._run_script(step)
         target: Any = self._loader.load(step["file"])
         for name in step["function"].split("."):
+            if isinstance(target, type) and hasattr(target, name) and (host := host_of(target)):
+                return self._call_hosted(host, target, step)
             target = self._member(target, name)
-        value = target(*step["args"], **step["kwargs"])
+        return _result(self._finished(target(*step["args"], **step["kwargs"])))
+
+    def _call_hosted(self, host: Host, kind: type, step: Json) -> Json:
+        value, asked, failure = self._stand_in.call(host, kind, step)
+        if asked and not step.get("recorded"):
+            value = {"returned": value, "asked of the stand-in": asked}
+        answer = {"stood_in": host.packages[:1], **(failure or _result(value))}
+        # The host gave real answers, so what it recorded may rightly be something else.
+        return {**answer, "is_json": False} if RECORDER.guessed else answer
+
+    def _finished(self, value: object) -> object:
         if isinstance(value, (Awaitable, AsyncIterator)):
             value = self._wait_for(value)
         if isinstance(value, Iterator):
             value = list(itertools.islice(value, MAX_YIELDS))
-        return _result(value)
+        return value
 
     def _member(self, owner: object, name: str) -> object:
         if not hasattr(owner, name):

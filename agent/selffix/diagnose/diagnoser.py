@@ -88,7 +88,8 @@ class Diagnoser:
         if traceback and signal.level not in VERBOSE and not self._misleads(signal):
             incidents = self._in_traceback(signal, words, traceback)
             if incidents:
-                return self._failures(signal, incidents, "text", signal.text)
+                call = self._logged_call(signal, incidents[0])
+                return self._failures(signal, incidents, "text", signal.text, call)
             words = words or signal.text[:MAX_WORDS]
         for pattern in self._host.echo:
             if pattern.search(words):
@@ -98,6 +99,10 @@ class Diagnoser:
         if signal.level not in SEVERE and (events := self._activities(signal, words)):
             return events
         return self._by_words(signal, words)
+
+    def _logged_call(self, signal: Signal, incident: Incident) -> Call | None:
+        call = self._hook.failed_call(signal.text, incident, self.catalog)
+        return call and call.but(error=_clipped(signal.text))
 
     def _misleads(self, signal: Signal) -> bool:
         return any(pattern.search(signal.text) for pattern in self._host.misleading)

@@ -1,6 +1,7 @@
 """AppDaemon's names for things, and its upside-down error blocks."""
 
 import ast
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -11,8 +12,9 @@ from typing import Any
 import yaml
 
 from selffix.catalog import Catalog
+from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
-from selffix.records.incidents import Entry
+from selffix.records.incidents import Call, Entry, Incident
 
 Config = dict[str, Any]
 
@@ -21,6 +23,11 @@ _EXCEPTION = re.compile(r"( *)(_?[A-Z]\w*|\w*error|timeout):(?: (.*))?")
 _BARE_FRAME = re.compile(r" *line (?P<line>\d+) in (?P<file>.+\.py)")
 _APP_FRAME = re.compile(r" *(?P<file>\S.*\.py) line (?P<line>\d+) in (?P<function>\S+)")
 _SYNTAX = re.compile(r"(?P<error>\w+: .*) \((?P<file>[^()]+), line (?P<line>\d+)\)")
+_CALLBACK = re.compile(
+    r"=====  (?P<function>\w+\.\w+) for .*\n\w+CallbackFail: .*\n"
+    r"(?:  args: (?P<args>.*)\n)?(?:  kwargs: (?P<kwargs>\{\n(?:.*\n)*?  \})\n)?(?!  (?:kw)?args: )"
+)
+_OBJECT = re.compile(r" at 0x[0-9a-f]+>")
 
 
 class AppDaemon(Hook):
@@ -40,6 +47,26 @@ class AppDaemon(Hook):
         if not text.startswith("=====  ") or "\nTraceback (most recent call last):" in text:
             return text
         return _unfold(text)
+
+    def failed_call(self, text: str, incident: Incident, catalog: Catalog) -> Call | None:
+        entry = incident.entries[-1] if incident.entries else None
+        if entry and incident.stops_loading:
+            return call_of(entry, catalog) if entry.function == "initialize" else None
+        match = _CALLBACK.match(text)
+        if not (entry and match and (match["args"] or match["kwargs"])):
+            return None
+        given = _arguments(match["args"] or "()", match["kwargs"] or "{}")
+        return Call(file=entry.file, function=match["function"], **given) if given else None
+
+
+def _arguments(args: str, kwargs: str) -> Config | None:
+    """AppDaemon prints a callback's `args` as Python and its `kwargs` as JSON."""
+    try:
+        given = {"args": list(ast.literal_eval(args)), "kwargs": json.loads(kwargs)}
+        unchanged = json.loads(json.dumps(given)) == given
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
+    return given if unchanged and not _OBJECT.search(kwargs) else None
 
 
 @lru_cache(maxsize=32)

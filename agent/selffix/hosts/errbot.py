@@ -1,16 +1,20 @@
-"""errbot's names for plugins, and which of its activations run new code."""
+"""errbot's names for plugins, its commands, and which of its activations run new code."""
 
 import configparser
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from selffix.catalog import Catalog
+from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
-from selffix.records.incidents import Entry
+from selffix.records.incidents import Call, Entry, Incident
 from selffix.records.signals import Signal
 
-_PLUGIN_COMMAND = re.compile(r'Processing command "plugin_(\w+)" with parameters "(.*)" from ')
+_COMMAND = re.compile(r'Processing command "([^"]+)" with parameters "(.*)" from ', re.DOTALL)
+_FAILED = re.compile(r'An error happened while processing a message \("(.*?)"\): Traceb', re.DOTALL)
+_COMMANDS_AT_ONCE = 20
 _ACTIVATED = re.compile(r"Checking \w+ for webhooks")
 _NO_PLUGIN = re.compile(r"\n(Did not find any plugin in .+)")
 
@@ -23,6 +27,7 @@ class Errbot(Hook):
     def __init__(self) -> None:
         self._booting = False
         self._reloading: str | None = None
+        self._commands: deque[tuple[str, str]] = deque(maxlen=_COMMANDS_AT_ONCE)
 
     def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
         plugins = {name: Entry(file=file) for name, file in _plugins(catalog)}
@@ -39,8 +44,10 @@ class Errbot(Hook):
         elif text.startswith(("Activate plugin: ", "Plugin activation done")):
             booting, self._booting = self._booting, self._booting and text.startswith("Activate")
             return [signal] if booting else []
-        elif command := _PLUGIN_COMMAND.match(text):
-            self._reloading = command[2].strip() if command[1] == "reload" else None
+        elif command := _COMMAND.match(text):
+            self._commands.appendleft((command[1], command[2]))
+            if command[1].startswith("plugin_"):
+                self._reloading = command[2].strip() if command[1] == "plugin_reload" else None
         elif self._reloading and _ACTIVATED.fullmatch(text):
             name, self._reloading = self._reloading, None
             return [signal.but(text=f"Reloaded plugin: {name}.")]
@@ -50,6 +57,34 @@ class Errbot(Hook):
         if signal.level == "ERROR" and "reload" in text.partition("\n")[0]:
             self._reloading = None
         return [signal]
+
+    def failed_call(self, text: str, incident: Incident, catalog: Catalog) -> Call | None:
+        """A command's arguments are the message's body and the text after the command."""
+        entry = incident.entries[-1] if incident.entries else None
+        if entry and incident.stops_loading:
+            return call_of(entry, catalog) if entry.function == "activate" else None
+        failed = _FAILED.match(text)
+        if not (failed and entry and entry.function):
+            return None
+        parameters = self._parameters(failed[1], entry.function)
+        return None if parameters is None else call_of(entry, catalog, failed[1], parameters)
+
+    def _parameters(self, body: str, function: str) -> str | None:
+        """Commands run side by side, so the last one logged need not be the one that failed."""
+        for name, parameters in self._commands:
+            if after := _after(name, body):
+                if after[1].split() == parameters.split():
+                    return parameters
+            elif name == function and parameters and body.endswith(parameters):
+                return parameters  # A command that is a pattern gets the whole message.
+        after = _after(function, body)
+        return after[1].strip() if after else None
+
+
+def _after(command: str, body: str) -> re.Match[str] | None:
+    """It matches a body that has the command after a prefix, such as `!` or the bot's name."""
+    name = "[_ ]".join(map(re.escape, command.split("_")))
+    return re.match(rf"(?:\W*|\S+\s+){name}(?!\S)(.*)", body, re.DOTALL | re.IGNORECASE)
 
 
 def _plugins(catalog: Catalog) -> Iterator[tuple[str, str]]:

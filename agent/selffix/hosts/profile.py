@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from selffix.records.incidents import Entry
+from selffix.records.incidents import Call, Entry, Incident
 from selffix.records.signals import Signal
 from selffix.settings.hosts import LogProfile, Naming
 
@@ -35,6 +35,10 @@ class Hook:
     def unfold(self, text: str) -> str:
         """The record, with any exception in it laid out as Python prints a traceback."""
         return text
+
+    def failed_call(self, text: str, incident: Incident, catalog: "Catalog") -> Call | None:
+        """The call that led to a record's traceback, if the log tells all of its arguments."""
+        return None
 
 
 class Host(LogProfile):
