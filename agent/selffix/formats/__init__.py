@@ -1,10 +1,18 @@
 """The skill formats that selffix knows."""
 
 from selffix.errors import UsageError
+from selffix.formats.agent_skills import AgentSkillsFormat
 from selffix.formats.base import SkillFormat
+from selffix.formats.lisp import LispFormat
 from selffix.formats.python import PythonFormat
+from selffix.formats.shell import ShellFormat
 
-FORMATS: tuple[SkillFormat, ...] = (PythonFormat(),)
+FORMATS: tuple[SkillFormat, ...] = (
+    AgentSkillsFormat(),
+    PythonFormat(),
+    LispFormat(),
+    ShellFormat(),
+)
 
 
 def owner_of(file: str) -> SkillFormat | None:
