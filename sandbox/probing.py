@@ -10,7 +10,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import resource
 import sys
+from time import perf_counter
 from typing import Any, Callable, Dict
 
 Json = Dict[str, Any]
@@ -27,11 +29,18 @@ def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
     probe, encode = os.getpid(), json.JSONEncoder().encode
     answer = start(request)
     for step in request["steps"]:
-        line = encode(_checked(answer(step), step))
+        line = encode(_checked(_measured(answer, step), step))
         if os.getpid() != probe:
             os._exit(0)
         answers.write(line + "\n")
         answers.flush()
+
+
+def _measured(answer: Callable[[Json], Json], step: Json) -> Json:
+    start = perf_counter()
+    answered = answer(step)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    return {**answered, "seconds": round(perf_counter() - start, 4), "peak_mb": peak_mb}
 
 
 def _checked(answer: Json, step: Json) -> Json:

@@ -1,8 +1,9 @@
 """Carry out plan.json, and print the job's result record. No skill code runs in this process.
 
 The plan holds `files`, the `probe` module, a `request` for it, `step_s`, `total_s`, the
-`writable` folders and `runs`. A run has `changes` to the files, a `seed` and `steps`. The record's
-`runs` hold one answer for each of those steps.
+`writable` folders and `runs`. A run has `changes` to the files, a `seed` and `steps`, and may have
+its own `probe` and a lower `step_s` and `total_s`. The record's `runs` hold one answer for each of
+those steps.
 """
 
 from __future__ import annotations
@@ -97,15 +98,17 @@ def _ending(status: int) -> str:
 
 def carry_out(plan: Json, run: Json, folder: Path, deadline: float) -> list[Json]:
     """A step that ends its probe costs only that step: a new probe takes the rest."""
-    steps = run["steps"]
+    steps, module = run["steps"], run.get("probe") or plan["probe"]
+    step_s = min(plan["step_s"], round(run.get("step_s") or plan["step_s"], 2))
+    deadline = min(deadline, time.monotonic() + (run.get("total_s") or plan["total_s"]))
     answers: list[Json] = []
     while len(answers) < len(steps) and time.monotonic() < deadline:
         waiting = steps[len(answers) :]
         request = {**plan["request"], "seed": run["seed"], "steps": waiting}
         before = _written(plan, folder)
         _unpack({**plan["files"], **run["changes"]}, folder)
-        with closing(Probe(plan["probe"], request, folder)) as probe:
-            answers += _listen(probe, len(waiting), plan["step_s"], deadline)
+        with closing(Probe(module, request, folder)) as probe:
+            answers += _listen(probe, len(waiting), step_s, deadline)
         for path in _written(plan, folder) - before:
             _remove(path)
     return answers + [{"outcome": "not-run"}] * (len(steps) - len(answers))

@@ -12,7 +12,7 @@ from selffix.masking import Masker
 from selffix.records.incidents import Incident
 from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, TrailEntry
-from selffix.records.verdicts import Verdict
+from selffix.records.verdicts import Example, Verdict
 from selffix.review.diff import unified_diff
 from selffix.settings import Settings
 
@@ -44,6 +44,7 @@ class Public:
         }
 
     def verdict(self, verdict: Verdict) -> Json:
+        self._learn_secrets_of(verdict.file)
         return {
             "verdict": verdict.verdict,
             "proof": verdict.proof,
@@ -60,6 +61,11 @@ class Public:
                 {"name": check.name, "result": check.result, "detail": self.mask(check.detail)}
                 for check in verdict.checks
             ],
+            "invariants": [
+                it.model_dump() | {"detail": self.mask(it.detail)} for it in verdict.invariants
+            ],
+            "failing_input": self._example(verdict.failing_input),
+            "counterexample": self._example(verdict.counterexample),
         }
 
     def proposal(self, proposal: Proposal) -> Json:
@@ -100,6 +106,9 @@ class Public:
 
     def entry(self, entry: TrailEntry) -> Json:
         return entry.model_dump(mode="json", exclude={"id"}) | {"detail": self.mask(entry.detail)}
+
+    def _example(self, example: Example | None) -> Json | None:
+        return {name: self.mask(text) for name, text in example} if example else None
 
     def _learn_secrets_of(self, file: str | None) -> None:
         """A value that the source shows to be a secret is then masked where a log repeats it."""

@@ -16,7 +16,9 @@ from selffix.settings.limits import Limits
 from selffix.verify import verify
 
 CASES = Path(__file__).parents[1] / "cases"
-SETTINGS = Settings(sandbox="bubblewrap")
+SEARCHING = Settings(sandbox="bubblewrap")
+# The search costs a job, which most tests have no use for.
+SETTINGS = Settings(sandbox="bubblewrap", limits=Limits(search_s=0))
 IMPATIENT = Settings(sandbox="bubblewrap", limits=Limits(time_s=18, memory_mb=128))
 _SANDBOXES = {}
 
@@ -28,13 +30,17 @@ def sandbox_for(settings=SETTINGS):
     return _SANDBOXES[key]
 
 
-def verified(subject, content, settings=SETTINGS):
-    draft = Draft(file=subject.file, content=dedent(content), source="model")
+def verified(subject, content, settings=SETTINGS, source="model"):
+    draft = Draft(file=subject.file, content=dedent(content), source=source)
     return verify(subject, draft, sandbox_for(settings), settings)
 
 
 def check(verdict, name):
     return next(check for check in verdict.checks if check.name == name)
+
+
+def standing(verdict):
+    return {invariant.name: invariant.status for invariant in verdict.invariants}
 
 
 def call(*args, result=None, function="handle", file="skill.py"):

@@ -61,3 +61,9 @@ def test_an_unstable_result_is_not_held_against_the_record():
     subject = subject_of(returning("time.time_ns("), call(4, result=1))
     verdict = verified(subject, returning("time.time_ns()"))
     assert (verdict.verdict, verdict.kept_behaviour) == ("pass", False)
+
+
+@pytest.mark.parametrize(("new", "ruling"), [("n * 3", "caution"), ("[][n]", "reject")])
+def test_a_person_may_mean_to_change_a_result_but_not_to_crash(new, ruling):
+    verdict = verified(subject_of(returning("n * 2"), call(4)), returning(new), source="person")
+    assert (verdict.verdict, verdict.kept_behaviour) == (ruling, False)

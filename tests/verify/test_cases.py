@@ -6,6 +6,7 @@ from selffix.verify import still_fails
 from tests.verify.support import (
     CASES,
     IMPATIENT,
+    SEARCHING,
     SETTINGS,
     case_subject,
     check,
@@ -30,7 +31,7 @@ def judged(name, settings=SETTINGS):
 def test_the_right_fix_is_reproduced_and_the_failure_is_then_gone(name):
     subject = case_subject(CASES / "repair" / name, "skills")
     fixed = (CASES / "repair" / name / "fixed" / subject.file).read_text()
-    verdict = verified(subject, fixed)
+    verdict = verified(subject, fixed, SEARCHING)
     assert (verdict.verdict, verdict.proof) == ("pass", "reproduced")
     assert verdict.kept_behaviour == bool(subject.calls)
     assert still_fails(subject, sandbox_for(), SETTINGS) is True
@@ -40,7 +41,8 @@ def test_the_right_fix_is_reproduced_and_the_failure_is_then_gone(name):
 
 @pytest.mark.parametrize("name", GOOD_DRAFTS)
 def test_a_good_draft_is_reproduced(name):
-    verdict = judged(name)
+    verdict = judged(name, SEARCHING)
+    assert verdict.counterexample is None
     assert verdict.verdict != "reject"
     assert verdict.proof == "reproduced"
 

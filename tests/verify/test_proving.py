@@ -17,6 +17,9 @@ def test_every_step_has_a_check_with_a_detail(tmp_path):
         ("load", "passed"),
         ("reproduce", "passed"),
         ("good calls", "passed"),
+        ("tests", "skipped"),
+        ("search", "skipped"),
+        ("resources", "passed"),
         ("dependents", "skipped"),
     ]
     assert all(check.detail for check in verdict.checks)
@@ -48,8 +51,8 @@ def test_a_file_with_a_bom_and_crlf_is_proved_like_any_other(tmp_path):
 
 
 def test_a_job_lost_only_with_the_draft_rejects_it():
-    ends_the_job = "import os, signal\nos.kill(os.getppid(), signal.SIGTERM)\n"
-    verdict = verified(subject_of(OLD), ends_the_job + NEW)
+    ends_the_job = "import os, signal\nif {}:\n    os.kill(os.getppid(), signal.SIGTERM)\n"
+    verdict = verified(subject_of(ends_the_job.format(0) + OLD), ends_the_job.format(1) + NEW)
     assert (verdict.verdict, verdict.proof) == ("reject", "parsed")
     assert "ended without a result" in check(verdict, "load").detail
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from rich.table import Table
 from rich.text import Text
 
 from selffix.cli.terminal import out, plain, say
@@ -12,7 +11,7 @@ from selffix.cli.terminal import out, plain, say
 Json = dict[str, Any]
 
 _COLOURS = {
-    "green": ("pass", "passed", "healed"),
+    "green": ("pass", "passed", "held", "healed"),
     "yellow": (
         "fault",
         "warning",
@@ -23,11 +22,13 @@ _COLOURS = {
         "stuck",
         "probation",
     ),
-    "red": ("error", "reject", "failed", "rolled-back"),
-    "dim": ("skipped", "stale", "rejected", "superseded", "closed"),
+    "red": ("error", "reject", "failed", "broken", "rolled-back"),
+    "dim": ("skipped", "not checked", "stale", "rejected", "superseded", "closed"),
 }
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_HEADING = "bold underline"
 _EVIDENCE_LINES = 14
+_NARROWEST = 30
 
 
 def badge(word: str) -> Text:
@@ -69,7 +70,7 @@ def show_proposal(proposal: Json, evidence: Sequence[str] = (), trail: Sequence[
         say(proposal["explanation"])
     for number, line in enumerate(proposal["diff"].removesuffix("\n").split("\n")):
         say(line.removesuffix("\r"), "bold" if number < 2 else _DIFF_STYLES.get(line[:1], ""))
-    _heading("Checks")
+    say("")
     show_checks(proposal)
     if trail:
         _heading("Timeline")
@@ -77,7 +78,19 @@ def show_proposal(proposal: Json, evidence: Sequence[str] = (), trail: Sequence[
 
 
 def show_checks(verdict: Json) -> None:
-    _grid([(plain(c["name"]), badge(c["result"]), plain(c["detail"])) for c in verdict["checks"]])
+    """What changes and whether it is safe, then each check, without a detail told elsewhere."""
+    for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
+        if example := verdict[name]:
+            say(title, _HEADING)
+            _grid([(plain(label), plain(text)) for label, text in example.items()])
+            say("")
+    if invariants := verdict["invariants"]:
+        say("Invariants", _HEADING)
+        _grid([(plain(i["name"]), badge(i["status"]), plain(i["detail"])) for i in invariants])
+        say("")
+    say("Checks", _HEADING)
+    said = [it["detail"] for it in invariants] + [it["message"] for it in verdict["findings"]]
+    _grid([_check_row(check, said) for check in verdict["checks"]])
     for finding in verdict["findings"]:
         line = f" (line {finding['line']})" if finding["line"] else ""
         message = plain(f" {finding['rule']}{line}: {finding['message']}")
@@ -89,17 +102,27 @@ def told(entry: Json) -> str:
     return f"{entry['detail']}{by}"
 
 
+def _check_row(check: Json, said: Sequence[str]) -> tuple[Text, Text, Text]:
+    repeated = any(check["detail"] in text for text in said)
+    return plain(check["name"]), badge(check["result"]), plain("" if repeated else check["detail"])
+
+
 def _heading(text: str) -> None:
-    say(f"\n{text}", "bold underline")
+    say(f"\n{text}", _HEADING)
 
 
-def _grid(rows: Sequence[tuple[Text, Text, Text]]) -> None:
-    grid = Table.grid(padding=(0, 2))
-    for last in (False, False, True):
-        grid.add_column(no_wrap=not last, overflow="fold")
-    for row in rows:
-        grid.add_row(*row)
-    out.print(grid, soft_wrap=False)
+def _grid(rows: Sequence[Sequence[Text]]) -> None:
+    """Columns, of which the last wraps. Rich's own tables pad each line to the full width."""
+    widths = [max(cell.cell_len for cell in cells) + 2 for cells in zip(*rows, strict=True)][:-1]
+    for *cells, last in rows:
+        for cell, width in zip(cells, widths, strict=True):
+            cell.align("left", width)
+        start = Text.assemble(*cells)
+        for part in last.wrap(out, max(out.width - sum(widths), _NARROWEST), overflow="fold"):
+            line = start + part
+            line.rstrip()
+            out.print(line)
+            start = Text(" " * sum(widths))
 
 
 def _shortened(record: str) -> str:

@@ -7,6 +7,7 @@ from selffix.records.incidents import Call, Incident
 
 Proof = Literal["parsed", "loads", "reproduced"]
 Ruling = Literal["pass", "caution", "reject"]
+Standing = Literal["held", "broken", "not checked"]
 
 
 def at_least(proof: Proof | None, needed: Proof) -> bool:
@@ -48,6 +49,22 @@ class Check(Record):
     detail: str = ""
 
 
+class Invariant(Record):
+    """Something that a fix must keep true."""
+
+    name: str
+    status: Standing
+    detail: str
+
+
+class Example(Record):
+    """One input, and what the original and the draft do with it."""
+
+    input: str
+    before: str
+    after: str
+
+
 class Verdict(Record):
     verdict: Ruling
     proof: Proof | None
@@ -56,3 +73,10 @@ class Verdict(Record):
     checks: tuple[Check, ...] = ()
     kept_behaviour: bool = False
     """Recorded good calls or the skill's own tests ran against the draft, and passed."""
+    invariants: tuple[Invariant, ...] = ()
+    failing_input: Example | None = None
+    """Where the original failed in the sandbox as it did in the log."""
+    counterexample: Example | None = None
+    """Where the original gave a value that the draft does not, though nobody recorded it."""
+    file: str | None = None
+    """The file that the draft would replace."""

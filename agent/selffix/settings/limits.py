@@ -6,6 +6,8 @@ from selffix.settings.base import Section
 class Limits(Section):
     time_s: float = Field(60, gt=0, le=86_400)
     """For one sandbox job."""
+    search_s: float = Field(4, ge=0, le=3600)
+    """For trying varied inputs on the original and the draft. 0 turns that off."""
     memory_mb: int = Field(512, ge=32)
     """For all of a job's processes together."""
     processes: int = Field(64, ge=8)

@@ -2,6 +2,7 @@
 
 import re
 
+from selffix.records.drafts import Draft
 from selffix.records.verdicts import Subject
 from selffix.verify.blame import draft_line, obstacle, why_not
 from selffix.verify.experiment import Experiment, GoodCall
@@ -14,17 +15,19 @@ _SAME = Remark("passed", "")
 _UNSTABLE = Remark("skipped", "the result differs from run to run")
 
 
-def check_good_calls(subject: Subject, content: str, experiment: Experiment) -> Report:
+def check_good_calls(subject: Subject, draft: Draft, experiment: Experiment) -> Report:
     """It passes only if some call was compared, and none that could be went untried."""
     calls = experiment.good_calls
     if not calls:
-        return skipped(_NAME, "none were recorded")
+        return skipped(_NAME, "no good calls were recorded")
     if experiment.load.original.ok:
         remarks = [_against_original(subject, call) for call in calls]
         source = "the original gives"
     else:
-        remarks = [_against_record(subject, content, call) for call in calls]
+        remarks = [_against_record(subject, draft.content, call) for call in calls]
         source = "was recorded"
+    if draft.source == "person":
+        remarks = list(map(_perhaps_meant, remarks, calls))
     same = sum(remark.result == "passed" for remark in remarks)
     left_out = [remark.detail for remark in remarks if remark.result == "skipped"]
     if same:
@@ -35,6 +38,14 @@ def check_good_calls(subject: Subject, content: str, experiment: Experiment) -> 
     return report(
         _NAME, "changed-behaviour", [*(r for r in remarks if r.result != "passed"), summary]
     )
+
+
+def _perhaps_meant(remark: Remark, call: GoodCall) -> Remark:
+    """A call that did not raise may still have been wrong, and its author can know that."""
+    answer = call.first.draft
+    if remark.severity == "reject" and (answer.ok or answer.deliberate):
+        return remark._replace(severity="caution")
+    return remark
 
 
 def _against_original(subject: Subject, call: GoodCall) -> Remark:
@@ -72,6 +83,5 @@ def _changed(subject: Subject, call: GoodCall, before: str) -> Remark:
     step, _, draft = call.first
     if remark := obstacle(subject, call.first):
         return remark
-    now = f"returns {draft.result}" if draft.ok else f"fails: {draft}"
     detail = f"a call that worked must keep its result: for {step} {before}"
-    return rejected(f"{detail}, but the draft {now}", draft_line(subject, call.first))
+    return rejected(f"{detail}, but the draft {draft.told}", draft_line(subject, call.first))

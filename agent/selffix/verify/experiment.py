@@ -13,6 +13,7 @@ from selffix.verify.job import Run, run_job
 from selffix.verify.steps import Answer, Step, Trial
 
 MAX_GOOD_CALLS = 50
+_PROCESS_START_S = 0.25
 
 
 class GoodCall(NamedTuple):
@@ -29,6 +30,17 @@ class Experiment:
     dependents: list[Trial]
     good_calls: list[GoodCall]
     inputs: list[Trial]
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Those that run the skill's code."""
+        return [self.load, *self.dependents, *(it.first for it in self.good_calls), *self.inputs]
+
+    @property
+    def start_s(self) -> float:
+        """About how long it takes until a call can be made."""
+        trials = (self.parse, self.lint, self.load, *self.dependents)
+        return _PROCESS_START_S + sum(max(it.original.seconds, it.draft.seconds) for it in trials)
 
 
 def load_steps(subject: Subject) -> list[Step]:
@@ -49,7 +61,7 @@ def run_control(subject: Subject, sandbox: Sandbox, settings: Settings) -> None:
 def run_experiment(
     subject: Subject, draft: str, sandbox: Sandbox, settings: Settings
 ) -> Experiment:
-    steps, calls, changes = _steps(subject), _good_calls(subject), {subject.file: draft}
+    steps, calls, changes = _steps(subject), good_calls(subject), {subject.file: draft}
     repeated = (*load_steps(subject), *map(Step.calling, calls)) if calls else ()
     # The draft runs between the two originals: if they saw the same clock, so did the draft.
     runs = [
@@ -81,12 +93,12 @@ def _steps(subject: Subject) -> tuple[Step, ...]:
         Step(action="parse", file=subject.file, trace=True),
         Step(action="lint", file=subject.file),
         *load_steps(subject),
-        *map(Step.calling, _good_calls(subject)),
+        *map(Step.calling, good_calls(subject)),
         *input_steps(subject),
     )
 
 
-def _good_calls(subject: Subject) -> list[Call]:
+def good_calls(subject: Subject) -> list[Call]:
     good = [call for call in callable_of(subject.calls, subject) if call.error is None]
     return list({call.model_dump_json(): call for call in good}.values())[-MAX_GOOD_CALLS:]
 

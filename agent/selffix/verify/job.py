@@ -40,6 +40,15 @@ class Run(Record):
     changes: dict[str, str] = Field(default_factory=dict)
     seed: int = 1
     """For whatever the language leaves to chance."""
+    probe: str | None = None
+    """In place of the format's."""
+    step_s: float | None = None
+    total_s: float | None = None
+    """With `step_s`, a limit below the job's own."""
+
+
+Sides = tuple[list[list[Answer]], list[list[Answer]]]
+"""The answers of each run of the original, and of each run of the draft."""
 
 
 class NoRecordError(Exception):
@@ -61,6 +70,18 @@ def run_job(
     except ValidationError as error:
         raise NoRecordError("the job's result was spoilt") from error
     return list(map(_marked, runs, record))
+
+
+def run_in_turns(
+    subject: Subject, draft: str, run: Run, turns: int, sandbox: Sandbox, settings: Settings
+) -> Sides:
+    """The original, the draft, the original again and so on, with a new seed for each pair."""
+    runs = [
+        run.but(seed=run.seed + turn // 2, changes={subject.file: draft} if turn % 2 else {})
+        for turn in range(turns)
+    ]
+    answers = run_job(subject, runs, sandbox, settings)
+    return answers[::2], answers[1::2]
 
 
 def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
@@ -85,6 +106,7 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
         "writable": WRITABLE,
         "runs": [
             run.model_dump()
+            | {"probe": run.probe and f"{_PACKAGE}.{run.probe}"}
             | {"changes": _under(root, run.changes) | _brief(subject, run, settings)}
             for run in runs
         ],

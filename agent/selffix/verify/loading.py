@@ -50,7 +50,7 @@ def _linted(problem: Lint, original_was_linted: bool) -> Remark:
 
 
 def check_load(subject: Subject, trial: Trial) -> Report:
-    return report("load", "loads", [_other_skill(subject, trial) or _loading(subject, trial)])
+    return report("load", "loads", [other_skill(subject, trial) or _loading(subject, trial)])
 
 
 def check_dependents(subject: Subject, trials: Sequence[Trial], original_loads: bool) -> Report:
@@ -61,7 +61,7 @@ def check_dependents(subject: Subject, trials: Sequence[Trial], original_loads: 
     return report("dependents", "dependents", [*remarks, loaded])
 
 
-def _other_skill(subject: Subject, trial: Trial) -> Remark | None:
+def other_skill(subject: Subject, trial: Trial) -> Remark | None:
     """A host is content with a file that registers nothing, and keeps a renamed skill twice."""
     if trial.draft.registered is None:
         return None

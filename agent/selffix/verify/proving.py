@@ -1,43 +1,71 @@
-"""From a draft to its verdict: the gate, then one job in the sandbox."""
+"""From a draft to its verdict: the gate, then jobs in the sandbox."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from selffix.formats import format_of
 from selffix.gate import judge
+from selffix.gate.change import Change
 from selffix.records.drafts import Draft
 from selffix.records.verdicts import Check, Finding, Proof, Ruling, Subject, Verdict
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
 from selffix.verify.behaviour import check_good_calls
 from selffix.verify.experiment import Experiment, run_control, run_experiment
+from selffix.verify.invariants import invariants
 from selffix.verify.job import NoRecordError
 from selffix.verify.loading import check_dependents, check_lint, check_load, check_parse
 from selffix.verify.reading import still_reported
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.verify.reproducing import check_reproduce
+from selffix.verify.reproducing import check_reproduce, logged_failures
+from selffix.verify.resources import check_resources
+from selffix.verify.searching import search
+from selffix.verify.steps import Trial
+from selffix.verify.testing import check_tests, without_tests
 
-_CHECKS = ("gate", "parse", "lint", "load", "reproduce", "good calls", "dependents")
+_CHECKS = (
+    *("gate", "parse", "lint", "load", "reproduce"),
+    *("good calls", "tests", "search", "resources", "dependents"),
+)
 _NO_SANDBOX = "no sandbox runs code here; install bubblewrap or Docker, and see --sandbox"
+
+
+class _Shown(NamedTuple):
+    reports: Sequence[Report]
+    why_no_more: str = "the draft was not seen to load"
+    trials: Sequence[Trial] = ()
+    failing_input: Trial | None = None
+    counterexample: Trial | None = None
 
 
 def verify(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
     """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
     gate = _gate(judge(subject, draft, settings))
-    if not gate.passed:
-        return _verdict([gate, _parse(subject, draft, settings)], "the gate rejected the draft")
+    if gate.passed:
+        shown = _past_the_gate(subject, draft, sandbox, settings)
+    else:
+        shown = _Shown([_parse(subject, draft, settings)], "the gate rejected the draft")
+    return _verdict(Change(subject, draft, settings), gate, shown)
+
+
+def _past_the_gate(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings) -> _Shown:
     if problem := still_reported(subject, draft.content, settings):
         remark = rejected(f"the draft still has the problem: {problem.message}", problem.line)
         unmended = report("reproduce", "still-fails", [remark])
-        return _verdict([gate, _parse(subject, draft, settings), unmended], "nothing was mended")
+        return _Shown([_parse(subject, draft, settings), unmended], "nothing was mended")
     if not sandbox.runs_code:
-        return _verdict([gate, _parse(subject, draft, settings)], _NO_SANDBOX)
+        return _Shown([_parse(subject, draft, settings)], _NO_SANDBOX)
+    skills = without_tests(subject)
     try:
-        experiment = run_experiment(subject, draft.content, sandbox, settings)
+        experiment = run_experiment(skills, draft.content, sandbox, settings)
     except NoRecordError as lost:
-        reports = [_parse(subject, draft, settings), _lost_job(lost, subject, sandbox, settings)]
-    else:
-        reports = _judged(subject, draft.content, experiment)
-    return _verdict([gate, *reports], "the draft was not seen to load")
+        return _Shown(
+            [_parse(subject, draft, settings), _lost_job(lost, skills, sandbox, settings)]
+        )
+    shown = _judged(skills, draft, experiment, settings)
+    if not any(it.check.name == "load" and it.passed for it in shown.reports):
+        return shown
+    return _looked_further(shown, subject, draft, experiment, sandbox, settings)
 
 
 def _gate(findings: tuple[Finding, ...]) -> Report:
@@ -67,32 +95,64 @@ def _lost_job(
     return report("load", "limits", [remark])
 
 
-def _judged(subject: Subject, content: str, experiment: Experiment) -> list[Report]:
+def _judged(subject: Subject, draft: Draft, experiment: Experiment, settings: Settings) -> _Shown:
     parse = check_parse(subject, experiment.parse)
     if not parse.passed:
-        return [parse]
+        return _Shown([parse])
     load = check_load(subject, experiment.load)
-    reports = [parse, check_lint(subject, content, experiment.lint), load]
-    if not load.passed:
-        return reports
-    return [
-        *reports,
-        check_reproduce(subject, experiment),
-        check_good_calls(subject, content, experiment),
-        check_dependents(subject, experiment.dependents, experiment.load.original.ok),
-    ]
+    reports = [parse, check_lint(subject, draft.content, experiment.lint), load]
+    trials = experiment.trials if load.passed else [experiment.load]
+    reports.append(check_resources(experiment, trials, settings))
+    if load.passed:
+        reports += [
+            check_reproduce(subject, experiment),
+            check_good_calls(subject, draft, experiment),
+            check_dependents(subject, experiment.dependents, experiment.load.original.ok),
+        ]
+    failures = sorted(logged_failures(subject, experiment), key=lambda trial: trial.draft.ok)
+    return _Shown(reports, trials=trials, failing_input=next(iter(failures), None))
 
 
-def _verdict(reports: Sequence[Report], why_no_more: str) -> Verdict:
-    made = {it.check.name: it for it in reports}
-    every = {name: made.get(name) or skipped(name, why_no_more) for name in _CHECKS}
+def _looked_further(
+    shown: _Shown,
+    subject: Subject,
+    draft: Draft,
+    experiment: Experiment,
+    sandbox: Sandbox,
+    settings: Settings,
+) -> _Shown:
+    """Tests and the search cost a job each, which a draft that is already rejected is not worth."""
+    if not _rejects(shown.reports):
+        tests = check_tests(subject, draft.content, sandbox, settings)
+        shown = shown._replace(reports=[*shown.reports, tests])
+    if _rejects(shown.reports):
+        return shown._replace(why_no_more="the draft was already rejected")
+    searched, found = search(subject, draft.content, experiment, sandbox, settings)
+    trials = [*shown.trials, *filter(None, [found])]
+    reports = [*shown.reports, searched, check_resources(experiment, trials, settings)]
+    return shown._replace(reports=reports, trials=trials, counterexample=found)
+
+
+def _rejects(reports: Sequence[Report]) -> bool:
+    return any(_ruling(it.findings) == "reject" for it in reports)
+
+
+def _verdict(change: Change, gate: Report, shown: _Shown) -> Verdict:
+    made = {it.check.name: it for it in (gate, *shown.reports)}
+    every = {name: made.get(name) or skipped(name, shown.why_no_more) for name in _CHECKS}
     findings = tuple(finding for it in every.values() for finding in it.findings)
+    checks = {name: it.check for name, it in every.items()}
+    kept = {checks["good calls"].result, checks["tests"].result}
     return Verdict(
         verdict=_ruling(findings),
         proof=_proof(every),
         findings=findings,
-        checks=tuple(it.check for it in every.values()),
-        kept_behaviour=every["good calls"].passed,
+        checks=tuple(checks.values()),
+        kept_behaviour="passed" in kept and "failed" not in kept,
+        invariants=invariants(change, checks, shown.trials),
+        failing_input=shown.failing_input.example if shown.failing_input else None,
+        counterexample=shown.counterexample.example if shown.counterexample else None,
+        file=change.subject.file,
     )
 
 

@@ -34,11 +34,15 @@ def reproduces(
     ]
 
 
+def logged_failures(subject: Subject, experiment: Experiment) -> list[Trial]:
+    trials = (experiment.load, *experiment.dependents, *experiment.inputs)
+    return [trial for trial in trials if is_logged(subject, trial.original)]
+
+
 def check_reproduce(subject: Subject, experiment: Experiment) -> Report:
     if subject.incident is None:
         return skipped(_NAME, "no failure was given; name a log with --log")
-    loads = [experiment.load, *experiment.dependents]
-    shown = [t for t in (*loads, *experiment.inputs) if is_logged(subject, t.original)]
+    shown = logged_failures(subject, experiment)
     others = [_not_shown(subject, trial) for trial in experiment.inputs if trial not in shown]
     if shown:
         remarks = [_shown(subject, trial) for trial in shown]
@@ -54,8 +58,8 @@ def _shown(subject: Subject, trial: Trial) -> Remark:
     _, original, draft = trial
     if draft.ok:
         returns = f"returns {draft.result}" if draft.result else "does not"
-        detail = f"{_doing(subject, trial)}, the original fails as logged ({original}); the draft {returns}"
-        return Remark("passed", detail)
+        detail = f"the original fails as logged ({original}); the draft {returns}"
+        return Remark("passed", f"{_doing(subject, trial)}, {detail}")
     if remark := obstacle(subject, trial):
         return remark
     if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from selffix.records.base import Record
 from selffix.records.incidents import Call
+from selffix.records.verdicts import Example
 
 _SHOWN_CHARS = 600
 
@@ -16,7 +17,7 @@ def brief(text: str) -> str:
 
 
 class Step(Record):
-    action: Literal["parse", "lint", "load", "call"]
+    action: Literal["parse", "lint", "load", "call", "test"]
     file: str
     function: str | None = None
     args: tuple[JsonValue, ...] = ()
@@ -89,10 +90,27 @@ class Answer(Record):
     """The step took more than half of the time that it had."""
     output: str = ""
     """The last that was printed before the process exited."""
+    tests: dict[str, str] = Field(default_factory=dict)
+    """Why each test, or file of tests, did not pass. Empty for one that did."""
+    seconds: float = 0
+    peak_mb: int = 0
+    """The most memory that the probe's own process has held so far."""
 
     @property
     def ok(self) -> bool:
         return self.outcome == "ok"
+
+    @property
+    def out_of_memory(self) -> bool:
+        killed = self.outcome == "exited" and "out of memory" in self.message
+        return killed or self.outcome == "memory"
+
+    @property
+    def told(self) -> str:
+        """What the code did, to follow "the draft"."""
+        if not self.ok:
+            return f"fails: {self}"
+        return "loads" if self.result is None else f"returns {self.result}"
 
     def fails_like(self, other: "Answer") -> bool:
         mine = (self.outcome, self.error_type, self.message)
@@ -114,3 +132,7 @@ class Trial(NamedTuple):
     step: Step
     original: Answer
     draft: Answer
+
+    @property
+    def example(self) -> Example:
+        return Example(input=str(self.step), before=self.original.told, after=self.draft.told)

@@ -1,0 +1,75 @@
+"""Sum up the checks as five things that a fix must keep true. None is held unless shown."""
+
+from collections.abc import Mapping, Sequence
+
+from selffix.gate.change import Change
+from selffix.gate.entry_points import same_entry_points
+from selffix.records.verdicts import Check, Invariant, Standing, Subject
+from selffix.verify.loading import other_skill
+from selffix.verify.resources import finished_calls, hangs
+from selffix.verify.steps import Trial
+
+Told = tuple[Standing, str]
+
+
+def invariants(
+    change: Change, checks: Mapping[str, Check], trials: Sequence[Trial]
+) -> tuple[Invariant, ...]:
+    behaviour = _summed(checks["good calls"], checks["tests"], checks["search"])
+    told = {
+        "same behaviour on good input": behaviour,
+        "same interface": _interface(change, trials),
+        "terminates": _terminates(change.subject, trials),
+        "stays within resources": _summed(checks["resources"]),
+        "dependents still work": _dependents(change.subject, checks, trials),
+    }
+    return tuple(
+        Invariant(name=name, status=status, detail=detail)
+        for name, (status, detail) in told.items()
+    )
+
+
+def _summed(*checks: Check) -> Told:
+    if failed := [check.detail for check in checks if check.result == "failed"]:
+        return "broken", failed[0]
+    if passed := [check.detail for check in checks if check.result == "passed"]:
+        return "held", "; ".join(passed)
+    return "not checked", min(checks, key=lambda check: check.result == "skipped").detail
+
+
+def _interface(change: Change, trials: Sequence[Trial]) -> Told:
+    """Asked anew, as the gate's rules can be tuned or may have stopped early."""
+    if not change.new.parses:
+        return "not checked", "the draft does not parse"
+    old, new = change.old.outline, change.new.outline
+    breaks = [objection.message for objection in same_entry_points(change)]
+    if old.identity and set(old.identity) != set(new.identity):
+        breaks.append(f"it is no longer named {', '.join(old.identity)}")
+    loads = (it for it in trials if (it.step.action, it.step.file) == ("load", change.subject.file))
+    breaks += [remark.detail for it in loads if (remark := other_skill(change.subject, it))]
+    if breaks:
+        return "broken", breaks[0]
+    if any(definition.entry_point for definition in old.definitions):
+        return "held", "each entry point can be called as before"
+    return ("held", "it keeps its name") if old.identity else ("not checked", "it declares none")
+
+
+def _terminates(subject: Subject, trials: Sequence[Trial]) -> Told:
+    if hung := [trial for trial in trials if hangs(subject, trial)]:
+        return "broken", f"for {hung[0].step}, {hung[0].draft}"
+    if late := [trial for trial in trials if trial.draft.outcome in ("timeout", "not-run")]:
+        return "not checked", f"for {late[0].step}, {late[0].draft}"
+    if count := finished_calls(trials):
+        return "held", f"{count} {'call' if count == 1 else 'calls'} returned, and none hung"
+    return "not checked", "no call was seen to return"
+
+
+def _dependents(subject: Subject, checks: Mapping[str, Check], trials: Sequence[Trial]) -> Told:
+    """A dependent that loads may still give another result."""
+    for check in (checks["good calls"], checks["search"]):
+        for step, original, draft in trials:
+            changed = original.ok and draft.result != original.result
+            blamed = check.result == "failed" and str(step) in check.detail
+            if step.file in subject.dependents and changed and blamed:
+                return "broken", f"in {step.file}, {step} now {draft.told}"
+    return _summed(checks["dependents"])

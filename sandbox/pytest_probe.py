@@ -1,0 +1,79 @@
+"""Run a skill's own pytest files, and tell how each test ended."""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+from .probing import Json, clipped, serve
+
+# The supervisor takes no answer much longer than this.
+MAX_CHARS = 50_000
+_OPTIONS = "-q --tb=line --continue-on-collection-errors -p no:cacheprovider -o addopts="
+
+
+class Endings:
+    """A pytest plugin. A test has passed only when pytest says so, whatever the exit status."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._faults: dict[str, str] = {}
+
+    def pytest_runtest_setup(self) -> None:
+        random.seed(self._seed)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._faults[report.nodeid] = _reason(report)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not report.passed:
+            self._faults[report.nodeid] = self._faults.get(report.nodeid) or _reason(report)
+        elif report.when == "call":
+            self._faults.setdefault(report.nodeid, "")
+
+    def bounded(self) -> dict[str, str]:
+        """Failures first, so that only passes are left out."""
+        kept, room = {}, MAX_CHARS
+        for name, fault in sorted(self._faults.items(), key=lambda item: not item[1]):
+            room -= len(json.dumps([name, fault]))
+            if room > 0:
+                kept[clipped(name, 300)] = fault
+        return kept
+
+
+def _reason(report: Any) -> str:
+    if report.skipped:
+        return "it is skipped"
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = crash.message.splitlines() if crash else str(report.longrepr).splitlines()[-1:]
+    return clipped("".join(lines[:1]).removeprefix("E ").strip(), 200) or "it fails"
+
+
+def answer(request: Json, step: Json) -> Json:
+    """`file` is the skill's file, and `args` are its test files."""
+    try:
+        import pytest
+    except ImportError:
+        return {"outcome": "unavailable", "lacks": {"kind": "package", "name": "pytest"}}
+    root = Path(request["root"]).resolve()
+    os.chdir(root)
+    folders = [(root / step["file"]).parent, root]
+    sys.path[:0] = map(str, folders)
+    endings = Endings(request["seed"])
+    status = pytest.main([*_OPTIONS.split(), f"--rootdir={root}", *_paths(root, step)], [endings])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        return {"outcome": "exited", "message": f"pytest ended with status {int(status)}"}
+    return {"outcome": "ok", "tests": endings.bounded()}
+
+
+def _paths(root: Path, step: Json) -> list[str]:
+    return [str(root / file) for file in step["args"]]
+
+
+if __name__ == "__main__":
+    serve(lambda request: lambda step: answer(request, step))
