@@ -17,7 +17,7 @@ from .python_dummy import Dummy
 from .python_errbot import Errbot
 from .python_host import Host
 
-HOSTS = (AppDaemon(), Errbot())
+HOSTS: tuple[Host, ...] = (AppDaemon(), Errbot())
 # AppDaemon puts the folders of these modules on the import path.
 _SHORT_NAMES = {
     "adapi": "appdaemon.adapi",
