@@ -55,7 +55,7 @@ def test_a_skill_that_is_only_a_gate_cannot_be_given_a_prompt():
     assert findings(old, old.replace("nil", "#'list"), REFUSED)[0][0] == "reject"
 
 
-def test_for_other_failures_only_new_wording_is_a_caution():
+def test_for_other_failures_any_change_to_the_prompt_is_a_caution():
     assert findings(LAMPS, REFINED, None)[0][0] == "caution"
     assert findings(LAMPS, LAMPS.replace("0 100", "0 99"), None) == []
-    assert findings(LAMPS.replace("(format", "(fromat"), LAMPS, None) == []
+    assert findings(LAMPS.replace("(format", "(fromat"), LAMPS, None)[0][0] == "caution"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
+from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
 from selffix.records.base import Record
 from selffix.records.drafts import Case, Draft
@@ -46,6 +47,9 @@ class SkillFormat(Protocol):
         """What this file refers to that is not among the folder's `files`."""
 
     def outline(self, file: str, text: str) -> Outline: ...
+
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        """The best that can be told, also of a file that does not parse."""
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         """`text` with one definition replaced, or None if `replacement` does not define it."""

@@ -1,15 +1,20 @@
 """What every rule is given: two versions of one file, each read at most once."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
 from selffix.formats import format_of, owner_of
+from selffix.formats.facts import Fact, Kind
 from selffix.formats.outline import Definition, Outline, Problem
 from selffix.records.drafts import Draft
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
+
+_SLIP_CHARACTERS = 2
 
 
 class Objection(NamedTuple):
@@ -48,6 +53,21 @@ class Version:
     @property
     def parses(self) -> bool:
         return not self.syntax_problems
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n?|\n", self.text.removeprefix("\ufeff"))
+
+    def line(self, number: int) -> str:
+        return "".join(self.lines[number - 1 : number])
+
+    def facts(self, *kinds: Kind) -> list[Fact]:
+        return [fact for fact in self._facts if fact.kind in kinds]
+
+    @cached_property
+    def _facts(self) -> list[Fact]:
+        found = format_of(self.file).facts(self.file, self.text)
+        return sorted(found, key=lambda fact: fact.line)
 
 
 class Change:
@@ -106,3 +126,73 @@ class Change:
             for name, old in missing.items()
             if name.rpartition(".")[0] not in missing and name not in self.new.outline.imported
         ]
+
+    @cached_property
+    def inherited(self) -> set[int]:
+        """Lines of the draft that the original had, but for a slip of syntax."""
+        old, new = (list(map(squeezed, version.lines)) for version in (self.old, self.new))
+        found = set[int]()
+        for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+            for index in range(first, last):
+                if tag == "equal" or any(_is_slip(it, new[index]) for it in old[start:end]):
+                    found.add(index + 1)
+        return found
+
+    def gained(self, *kinds: Kind) -> list[Fact]:
+        """Facts of the draft beyond those of the original, which may have moved."""
+        after = sorted(self.new.facts(*kinds), key=lambda fact: fact.line not in self.inherited)
+        gained = _beyond(after, self.old.facts(*kinds))
+        if self.old.parses:
+            return gained
+        # What could not be read has no facts, so the text must tell.
+        return [fact for fact in gained if not self._had(fact)]
+
+    def _had(self, fact: Fact) -> bool:
+        if fact.kind == "stub" and (old := self.old.definitions.get(fact.name)):
+            new = self.new.definitions[fact.name]
+            return self._same_text(old, new)
+        return fact.line in self.inherited
+
+    def _same_text(self, old: Definition, new: Definition) -> bool:
+        before = squeezed("".join(self.old.lines[old.first_line - 1 : old.last_line]))
+        after = squeezed("".join(self.new.lines[new.first_line - 1 : new.last_line]))
+        return _is_slip(before, after)
+
+    def lost(self, kind: Kind) -> list[Fact]:
+        return _beyond(self.old.facts(kind), self.new.facts(kind))
+
+    def rewritten(self, role: Kind) -> list[Fact]:
+        """Code that has this role in the draft, and that the original did not have as it is."""
+        if self.old.parses:
+            known = {fact.detail for fact in self.old.facts(role)}
+            return [fact for fact in self.new.facts(role) if fact.detail not in known]
+        code = "".join(squeezed(it.detail).lower() for it in self.old.facts("part", "prompt"))
+        known = {squeezed(it.detail) for it in self.old.facts("part", "prompt", role)}
+        names = {it.name for it in self.old.facts("part", "prompt", role)}
+        return [
+            fact
+            for fact in self.new.facts(role)
+            if (tokens := squeezed(fact.detail)) not in known
+            and (fact.name in names or tokens.lower() not in code)
+        ]
+
+
+def squeezed(code: str) -> str:
+    """Without the spaces and marks that a fix of syntax adds or removes."""
+    return re.sub(r"""[\s()\[\]{}:,;"'\\]""", "", code)
+
+
+def _is_slip(old: str, new: str) -> bool:
+    close = abs(len(old) - len(new)) <= _SLIP_CHARACTERS
+    return close and SequenceMatcher(None, old, new).ratio() >= 0.85
+
+
+def _beyond(facts: list[Fact], others: list[Fact]) -> list[Fact]:
+    """Each of the others excuses one fact of its kind and name."""
+    excuses = Counter((fact.kind, fact.name) for fact in others)
+    found = []
+    for fact in facts:
+        excuses[fact.kind, fact.name] -= 1
+        if excuses[fact.kind, fact.name] < 0:
+            found.append(fact)
+    return found

@@ -57,7 +57,7 @@ def _seems_old(problem: Problem, change: Change) -> bool:
 
 
 def _lines(version: Version) -> list[str]:
-    return [line.strip() for line in re.split(r"\r\n?|\n", version.text)]
+    return [line.strip() for line in version.lines]
 
 
 def _line_of(problem: Problem, version: Version) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename
 
-from selffix.formats.agent_skills import checks, mending, outliner, references, skills
+from selffix.formats.agent_skills import checks, facts, mending, outliner, references, skills
 from selffix.formats.base import Skill
+from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
@@ -36,6 +37,9 @@ class AgentSkillsFormat:
 
     def outline(self, file: str, text: str) -> Outline:
         return outliner.outline(text)
+
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        return facts.facts(text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         whole = definition == outliner.FRONTMATTER

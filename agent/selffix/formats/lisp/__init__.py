@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.formats.base import Skill
-from selffix.formats.lisp import fixers, lint, outliner, skills, splice, syntax
+from selffix.formats.facts import Fact
+from selffix.formats.lisp import facts, fixers, lint, outliner, skills, splice, syntax
 from selffix.formats.outline import Outline, Problem
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
@@ -35,6 +36,9 @@ class LispFormat:
 
     def outline(self, file: str, text: str) -> Outline:
         return outliner.outline(file, text)
+
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        return facts.facts(file, text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         return splice.splice(text, definition, replacement)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.formats.base import Skill
+from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
-from selffix.formats.python import lint, outliner, skills, source, splice, usage
+from selffix.formats.python import facts, lint, outliner, skills, source, splice, usage
 from selffix.formats.python.fixers import FIXERS
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
@@ -36,6 +37,9 @@ class PythonFormat:
 
     def outline(self, file: str, text: str) -> Outline:
         return outliner.outline(text)
+
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        return facts.facts(text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         return splice.splice(text, definition, replacement)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from posixpath import dirname, join, normpath
 
 from selffix.formats.base import Skill
+from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
-from selffix.formats.shell import outliner, syntax
+from selffix.formats.shell import facts, outliner, syntax
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -41,6 +42,9 @@ class ShellFormat:
 
     def outline(self, file: str, text: str) -> Outline:
         return outliner.outline(text)
+
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        return facts.facts(text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         return outliner.splice(text, definition, replacement)
