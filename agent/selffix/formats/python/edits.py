@@ -1,12 +1,39 @@
 """Changes to source text that leave its BOM, its line endings and all other lines as they are."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from selffix.formats.python import nodes
 from selffix.formats.python.salvage import salvage
 from selffix.formats.python.source import BOM, lines_of
+
+
+class Edit(NamedTuple):
+    """`new` takes the place of `text[start:end]`."""
+
+    start: int
+    end: int
+    new: str
+
+
+def apply(text: str, edits: Iterable[Edit]) -> str:
+    for start, end, new in sorted(set(edits), reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
+
+
+def span(text: str, node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> tuple[int, int]:
+    """Where a node is in `text`. The tree counts in bytes, and does not count a BOM."""
+    lines = lines_of(text)
+
+    def offset(number: int, column: int) -> int:
+        above = len(_bom(text)) + sum(map(len, lines[: number - 1]))
+        return above + len(lines[number - 1].encode()[:column].decode())
+
+    end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+    return offset(node.lineno, node.col_offset), end
 
 
 def replace_lines(text: str, start: int, end: int, new: Sequence[str]) -> str:

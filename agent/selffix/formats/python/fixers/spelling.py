@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from collections.abc import Collection
 
 from selffix.formats.python import nodes
 
@@ -12,7 +13,12 @@ _OF_THE_PROMPT = {"copyright", "credits", "exit", "help", "license", "quit"}
 
 def possible_spellings(tree: ast.Module, name: str) -> list[str]:
     """Names of the file, in any scope, and built-in ones, that `name` may be a slip for."""
-    known = set(dir(builtins)) - _OF_THE_PROMPT
+    known = bound_names(tree) | set(dir(builtins)) - _OF_THE_PROMPT
+    return sorted(other for other in known if is_slip(name, other))
+
+
+def bound_names(tree: ast.AST) -> set[str]:
+    known = set()
     for node in ast.walk(tree):
         match node:
             case ast.Name(id=bound, ctx=ast.Store()) | ast.arg(arg=bound):
@@ -21,7 +27,23 @@ def possible_spellings(tree: ast.Module, name: str) -> list[str]:
                 known.add(nodes.bound_name(node))
             case _ if isinstance(bound_here := getattr(node, "name", None), str):
                 known.add(bound_here)
-    return sorted(other for other in known if is_slip(name, other))
+    return known
+
+
+def in_same_case(typed: str, spellings: list[str]) -> list[str]:
+    """Those written like `typed`, if there are any: `minuets` is `minutes`, not `MINUTES`."""
+    alike = [other for other in spellings if _case(other) == _case(typed)]
+    return alike or spellings
+
+
+def sole_spelling(typed: str, known: Collection[str]) -> str | None:
+    """The one known name that `typed` is a slip for."""
+    found = in_same_case(typed, [other for other in known if is_slip(typed, other)])
+    return found[0] if len(found) == 1 and typed not in known else None
+
+
+def _case(name: str) -> tuple[bool, bool]:
+    return name.islower(), name.isupper()
 
 
 def is_slip(typed: str, meant: str) -> bool:

@@ -61,6 +61,7 @@ for use in sys.argv[2:]:
         assert not inspect.isdatadescriptor(found)
     assert not (use.endswith("()") and inspect.ismethoddescriptor(found))
 """
+_MEMBERS = "import pkgutil, sys; print(*dir(pkgutil.resolve_name(sys.argv[1])))"
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,18 @@ def _home(name: str, use: Use) -> str | None:
     return None if bare and name.islower() and name != "pi" else _HOMES.get(name)
 
 
+def members(dotted: str) -> set[str]:
+    """The attributes of a standard module or class; none if there is no such thing."""
+    parts = dotted.split(".")
+    harmless = parts[0] in sys.stdlib_module_names - _ACTS_ON_IMPORT and "__main__" not in parts
+    return _ask(_MEMBERS, dotted) if harmless else set()
+
+
 def _resolve(module: str, uses: list[str]) -> set[str]:
-    command = [sys.executable, "-I", "-S", "-c", _RESOLVE, module, *uses]
+    return _ask(_RESOLVE, module, *uses)
+
+
+def _ask(script: str, *arguments: str) -> set[str]:
+    command = [sys.executable, "-I", "-S", "-c", script, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
     return set() if done.returncode else set(done.stdout.split())

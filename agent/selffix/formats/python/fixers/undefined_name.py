@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from selffix.formats.outline import Problem
 from selffix.formats.python.edits import add_imports, replace_word
+from selffix.formats.python.fixers.drafts import mechanical, misspelling
 from selffix.formats.python.fixers.imports import possible_imports
-from selffix.formats.python.fixers.spelling import possible_spellings
+from selffix.formats.python.fixers.renames import BUILTINS
+from selffix.formats.python.fixers.spelling import bound_names, in_same_case, possible_spellings
 from selffix.formats.python.lint import UNDEFINED_NAME, lint
 from selffix.formats.python.source import syntax_problems, tree_of
 from selffix.records.drafts import Case, Draft
@@ -16,6 +19,12 @@ _NOT_DEFINED = re.compile(
 )  # Python's, ruff's.
 
 
+class _Reading(NamedTuple):
+    text: str
+    explanation: str
+    respelt: str | None = None
+
+
 def mend_undefined_name(case: Case) -> Iterator[Draft]:
     said = _NOT_DEFINED.search(case.incident.message or case.incident.summary)
     if not said:
@@ -23,35 +32,41 @@ def mend_undefined_name(case: Case) -> Iterator[Draft]:
     before = lint({case.file: case.original})[case.file]
     uses = [p for p in before if p.code == UNDEFINED_NAME and p.name == said[1]]
     places = [(use.line or 1, use.column or 0) for use in uses]
-    readings = _readings(case, said[1], places) if places else {}
+    readings = _readings(case, said[1], places) if places else []
     others = [problem for problem in before if problem not in uses]
     # ruff knows the scopes: a reading fits if it leaves no trace of the name and adds no problem.
-    after = lint({f"{n}/{case.file}": text for n, text in enumerate(readings.values())})
+    after = lint({f"{n}/{case.file}": one.text for n, one in enumerate(readings)})
     fitting = [
-        Draft(file=case.file, content=text, source="mechanical", explanation=explanation)
-        for (explanation, text), left in zip(readings.items(), after.values(), strict=True)
-        if _messages(left) == _messages(others) and not syntax_problems(text)
+        reading
+        for reading, left in zip(readings, after.values(), strict=True)
+        if _messages(left) == _messages(others) and not syntax_problems(reading.text)
     ]
-    if len(fitting) == 1:
-        yield fitting[0]
+    spellings = in_same_case(said[1], [reading.respelt for reading in fitting if reading.respelt])
+    clear = [reading for reading in fitting if reading.respelt in (None, *spellings)]
+    if len(clear) == 1:
+        yield mechanical(case, clear[0].text, clear[0].explanation)
 
 
-def _readings(case: Case, name: str, places: list[tuple[int, int]]) -> dict[str, str]:
-    """Each way to mend the file, by its explanation."""
+def _readings(case: Case, name: str, places: list[tuple[int, int]]) -> list[_Reading]:
     text = case.original
     tree = tree_of(text)
     assert tree, "only a file that parses has undefined names"
-    imported = {
-        f"`{name}` was never imported: add `{'; '.join(lines)}`.": add_imports(
-            text, lines, needed_at=min(places)[0]
+    if new := BUILTINS.get(name):
+        if bound_names(tree) & {name, new}:
+            return []  # The file has a meaning of its own for one of them.
+        return [_Reading(replace_word(text, places, name, new), f"`{name}` is now `{new}`.")]
+    imported = [
+        _Reading(
+            add_imports(text, lines, needed_at=min(places)[0]),
+            f"`{name}` was never imported: add `{'; '.join(lines)}`.",
         )
         for lines in possible_imports(case, tree, name, {line for line, _ in places})
-    }
-    respelt = {
-        f"`{name}` is a misspelling of `{other}`.": replace_word(text, places, name, other)
+    ]
+    respelt = [
+        _Reading(replace_word(text, places, name, other), misspelling(name, other), other)
         for other in possible_spellings(tree, name)
-    }
-    return imported | respelt
+    ]
+    return imported + respelt
 
 
 def _messages(problems: list[Problem]) -> list[str]:
