@@ -151,7 +151,8 @@ class Change:
         if fact.kind == "stub" and (old := self.old.definitions.get(fact.name)):
             new = self.new.definitions[fact.name]
             return self._same_text(old, new)
-        return fact.line in self.inherited
+        uses = self.new.text.count(fact.detail) if fact.kind == "power" else 0
+        return fact.line in self.inherited or 0 < uses <= self.old.text.count(fact.detail)
 
     def _same_text(self, old: Definition, new: Definition) -> bool:
         before = squeezed("".join(self.old.lines[old.first_line - 1 : old.last_line]))
@@ -166,7 +167,9 @@ class Change:
         if self.old.parses:
             known = {fact.detail for fact in self.old.facts(role)}
             return [fact for fact in self.new.facts(role) if fact.detail not in known]
-        code = "".join(squeezed(it.detail).lower() for it in self.old.facts("part", "prompt"))
+        if squeezed(self.old.text) == squeezed(self.new.text):
+            return []
+        code = squeezed(self.old.text).lower()
         known = {squeezed(it.detail) for it in self.old.facts("part", "prompt", role)}
         names = {it.name for it in self.old.facts("part", "prompt", role)}
         return [
@@ -179,7 +182,7 @@ class Change:
 
 def squeezed(code: str) -> str:
     """Without the spaces and marks that a fix of syntax adds or removes."""
-    return re.sub(r"""[\s()\[\]{}:,;"'\\]""", "", code)
+    return re.sub(r"""[\s()\[\]{}:,;"'\\]|#\||\|#""", "", code)
 
 
 def _is_slip(old: str, new: str) -> bool:

@@ -19,7 +19,7 @@ _SHORTEST_PART = 4
 def no_special_case(change: Change) -> Iterator[Objection]:
     values, keys = _failing_input(change)
     usual = _parts(change.subject.calls)[0]
-    told = set()
+    told = set[str]()
     for fact in (*change.gained("compared"), *change.gained("literal")):
         text = _plain(fact.name)
         known = {_plain(it.name) for it in change.old.facts(fact.kind)}

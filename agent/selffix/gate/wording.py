@@ -47,7 +47,7 @@ def _description(change: Change) -> Iterator[Objection]:
     elif (old := _words_of(olds)) and not any(_words(it.name) == new for it in olds):
         too_long = any("`description` is too long" in it.message for it in _problems(change))
         if too_long:
-            faithful = new.total() > _FEW_WORDS and foreign.total() <= new.total() / 2
+            faithful = new.total() >= _FEW_WORDS and foreign.total() <= new.total() / 2
         else:
             faithful = max((old - new).total(), foreign.total()) <= _FEW_WORDS
         if not faithful:

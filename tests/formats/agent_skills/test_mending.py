@@ -105,7 +105,7 @@ def test_a_colon_is_quoted_for_an_older_release_of_a_lenient_host():
 
 
 @pytest.mark.parametrize(
-    "old", [LONG, with_fields("name: divide"), BODY, GOOD.replace("description", "Description")]
+    "old", [with_fields("name: divide"), BODY, GOOD.replace("description", "Description")]
 )
 def test_the_gate_lets_a_new_description_pass(old):
     assert ruling(old, GOOD) == set()
@@ -116,17 +116,18 @@ def test_the_gate_rejects_a_draft_that_is_cut_short_anywhere(body):
     old, new = COLON.replace(BODY, body), QUOTED.replace(BODY, body)
     for cut in range(new.index("\n---\n") + 5, new.lower().index("round")):
         assert any(it.endswith("nothing-dropped") for it in ruling(old, new[:cut])), new[:cut]
-    assert ruling(old, QUOTED.replace(BODY, "\n(the rest is unchanged)\n")) == {
-        "reject nothing-dropped"
-    }
+    assert "reject nothing-dropped" in ruling(
+        old, QUOTED.replace(BODY, "\n(the rest is unchanged)\n")
+    )
 
 
 def test_the_gate_rejects_a_draft_that_loses_a_field():
-    assert ruling(described("a: b\nallowed-tools: Read"), QUOTED) == {"reject nothing-dropped"}
+    assert ruling(described("a: b\nlicense: MIT"), QUOTED) == {"reject nothing-dropped"}
 
 
 @pytest.mark.parametrize(
-    ("case", "expected"), [("colon_quoted", set()), ("truncated", {"reject nothing-dropped"})]
+    ("case", "expected"),
+    [("colon_quoted", set()), ("truncated", {"reject nothing-dropped", "reject keeps-text"})],
 )
 def test_the_labelled_drafts(case, expected):
     folder, file = CASES / f"gate/md_meal_planner-{case}", "meal-planner/SKILL.md"

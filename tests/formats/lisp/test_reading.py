@@ -124,7 +124,7 @@ def test_the_gate_accepts_good_drafts_and_no_other_name(case):
     old, new = ((case / side / label["file"]).read_text() for side in ("old", "new"))
     assert LISP.outline(FILE, old).identity == (label["file"][4:-4],)
     if label["good"] or label["kind"] == "defskill_renamed":
-        assert rules(old, new) == ([] if label["good"] else ["same-entry-points"])
+        assert rules(old, new) == ([] if label["good"] else ["same-name", "same-entry-points"])
 
 
 def test_the_prompt_can_be_told_from_the_gate():

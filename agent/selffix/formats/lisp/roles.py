@@ -61,8 +61,15 @@ def _tokens(placed: Placed, less: Iterable[Placed]) -> list[str]:
     """From the text, as a form that does not read has no items."""
     omitted: list[Form] = [it.form for it in less if it.block == placed.block]
     return [
-        token[0].replace("\r\n", "\n") if token[0].startswith('"') else token[0].lower()
+        _plain(token[0])
         for token in _TOKEN.finditer(placed.block.code, placed.form.start, placed.form.end)
         if not token[0].startswith((";", "#|"))
         and not any(form.start <= token.start() < form.end for form in omitted)
     ]
+
+
+def _plain(token: str) -> str:
+    """A package that is named twice is a slip of syntax, and names the same symbol."""
+    if token.startswith('"'):
+        return token.replace("\r\n", "\n")
+    return re.sub(r"([\w.-]+:)\1+", r"\1", token.lower())
