@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from selffix.catalog import read_text
+from selffix.diff import unified_diff
 from selffix.errors import UsageError
 from selffix.masking import Masker
 from selffix.records.incidents import Incident
 from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, TrailEntry
 from selffix.records.verdicts import Example, Verdict
-from selffix.review.diff import unified_diff
 from selffix.settings import Settings
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from selffix.verify.job import Run, run_job
 from selffix.verify.loading import check_lint, check_load
 from selffix.verify.steps import Step
 from tests.support.lisp import FILE, LAMPS, REGISTERS, logged, org, skill
-from tests.verify.support import IMPATIENT, SETTINGS, check, sandbox_for, verified
+from tests.verify.support import IMPATIENT, SEARCHING, SETTINGS, check, sandbox_for, verified
 
 OWN = "ORG-AGENT.SKILLS.ORG-SKILL-A"
 UNDEFINED = f"The function\n   {OWN}::STRING-TRIMM\n   is undefined."
@@ -74,7 +74,7 @@ def test_a_logged_load_failure_is_reproduced(old, kind, message, new):
 
 
 def test_another_failure_than_the_logged_one_is_not_called_reproduced():
-    subject = skill(org('(error "No key.")'), logged("load", "The port is in use."))
+    subject = skill(org('(parse-integer "key")'), logged("load", "The port is in use."))
     assert ruling(verified(subject, org(SOUND))) == ("pass", "loads")
 
 
@@ -203,3 +203,11 @@ def test_a_load_command_that_brings_no_host_is_inconclusive(command):
     verdict = verified(skill(TYPO), MENDED, with_lisp(load_command=command))
     assert ruling(verdict) == ("pass", "parsed")
     assert "lisp.load_command" in check(verdict, "parse").detail
+
+
+def test_the_search_finds_a_moved_threshold_in_lisp():
+    old = org("(defun fee (n) (if (> n 40) 0 5))")
+    subject = skill(old).but(calls=(Call(file=FILE, function="fee", args=(3,), result=5),))
+    assert (
+        verified(subject, old.replace("(> n", "(>= n"), SEARCHING).counterexample.input == "fee(40)"
+    )

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from selffix.settings import Settings
 from tests.verify.support import SETTINGS, check, subject_of, verified
 
 OLD = "def handle(n):\n    return n * 2\n"
@@ -50,3 +51,9 @@ def test_a_sandbox_without_pytest_is_inconclusive_and_names_the_cure(tmp_path):
     verdict = verified(subject_of(OLD, test_skill=TESTS), SAME, bare)
     assert (verdict.verdict, check(verdict, "tests").result) == ("pass", "inconclusive")
     assert "`pytest`; name an image" in check(verdict, "tests").detail
+
+
+def test_the_default_image_runs_tests(default_image):
+    docker = Settings(sandbox="docker", image=default_image)
+    verdict = verified(subject_of(OLD, test_skill=TESTS), SAME, docker)
+    assert verdict.kept_behaviour

@@ -78,19 +78,19 @@ def show_proposal(proposal: Json, evidence: Sequence[str] = (), trail: Sequence[
 
 
 def show_checks(verdict: Json) -> None:
-    """What changes and whether it is safe, then each check, without a detail told elsewhere."""
+    """First what changes, then whether it is safe, then all that was tried."""
     for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
         if example := verdict[name]:
             say(title, _HEADING)
             _grid([(plain(label), plain(text)) for label, text in example.items()])
             say("")
+    verdict = _told_once(verdict)
     if invariants := verdict["invariants"]:
         say("Invariants", _HEADING)
         _grid([(plain(i["name"]), badge(i["status"]), plain(i["detail"])) for i in invariants])
         say("")
     say("Checks", _HEADING)
-    said = [it["detail"] for it in invariants] + [it["message"] for it in verdict["findings"]]
-    _grid([_check_row(check, said) for check in verdict["checks"]])
+    _grid([(plain(c["name"]), badge(c["result"]), plain(c["detail"])) for c in verdict["checks"]])
     for finding in verdict["findings"]:
         line = f" (line {finding['line']})" if finding["line"] else ""
         message = plain(f" {finding['rule']}{line}: {finding['message']}")
@@ -102,9 +102,22 @@ def told(entry: Json) -> str:
     return f"{entry['detail']}{by}"
 
 
-def _check_row(check: Json, said: Sequence[str]) -> tuple[Text, Text, Text]:
-    repeated = any(check["detail"] in text for text in said)
-    return plain(check["name"]), badge(check["result"]), plain("" if repeated else check["detail"])
+def _told_once(verdict: Json) -> Json:
+    """Without the details that an example, a finding or an invariant gives already."""
+    findings, invariants = verdict["findings"], verdict["invariants"]
+    said = [it["message"] for it in findings] + [it["detail"] for it in invariants]
+    found = [it["message"] for it in findings if it["rule"] == "counterexample"]
+    shorter = dict.fromkeys(found, "an input that nobody recorded differs, as shown above")
+
+    def detail(check: Json) -> str:
+        repeated = check["result"] != "skipped" and any(check["detail"] in text for text in said)
+        return "" if repeated else check["detail"].partition(", the original fails as logged")[0]
+
+    return verdict | {
+        "findings": [f | {"message": shorter.get(f["message"], f["message"])} for f in findings],
+        "invariants": [i | {"detail": shorter.get(i["detail"], i["detail"])} for i in invariants],
+        "checks": [check | {"detail": detail(check)} for check in verdict["checks"]],
+    }
 
 
 def _heading(text: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from selffix.gate.change import Change
 from selffix.gate.entry_points import same_entry_points
+from selffix.gate.wording import same_name
 from selffix.records.verdicts import Check, Invariant, Standing, Subject
 from selffix.verify.loading import other_skill
 from selffix.verify.resources import finished_calls, hangs
@@ -41,10 +42,8 @@ def _interface(change: Change, trials: Sequence[Trial]) -> Told:
     """Asked anew, as the gate's rules can be tuned or may have stopped early."""
     if not change.new.parses:
         return "not checked", "the draft does not parse"
-    old, new = change.old.outline, change.new.outline
-    breaks = [objection.message for objection in same_entry_points(change)]
-    if old.identity and set(old.identity) != set(new.identity):
-        breaks.append(f"it is no longer named {', '.join(old.identity)}")
+    old = change.old.outline
+    breaks = [objection.message for objection in (*same_name(change), *same_entry_points(change))]
     loads = (it for it in trials if (it.step.action, it.step.file) == ("load", change.subject.file))
     breaks += [remark.detail for it in loads if (remark := other_skill(change.subject, it))]
     if breaks:
