@@ -15,7 +15,7 @@ _LACKS = {
     "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
     "file": "the sandbox cannot open the file {}; put it in an image for --image",
     "network": "the sandbox has no network",
-    "host": "only the real host has `{}`; load the host with the setting lisp.load_command",
+    "host": "only the real host has `{}` (a Lisp host can be loaded with lisp.load_command)",
 }
 
 

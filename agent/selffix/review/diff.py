@@ -1,1 +1,0 @@
-from selffix.diff import unified_diff  # noqa
