@@ -1,5 +1,9 @@
 import pytest
 
+from selffix.gate import judge
+from selffix.records.drafts import Draft
+from selffix.records.verdicts import Subject
+from selffix.settings import Settings
 from tests.gate.drafts import edited, ruling
 from tests.support.lisp import org
 
@@ -105,3 +109,9 @@ def test_a_draft_is_judged_alike_whether_or_not_the_original_parses(file, was, n
 )
 def test_a_fault_of_form_is_mended_without_objection(file, was):
     assert ruling(was, SKILLS[file][0], file) == set()
+
+
+def test_a_skill_keeps_its_name_under_a_host_that_would_take_any():
+    subject = Subject(file=MD, files={MD: MEALS})
+    draft = Draft(file=MD, content=edited(MEALS, "name: meals", "name: dinners"), source="model")
+    assert [it.rule for it in judge(subject, draft, Settings(host="gemini"))] == ["same-name"]
