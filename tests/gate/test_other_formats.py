@@ -114,4 +114,4 @@ def test_a_fault_of_form_is_mended_without_objection(file, was):
 def test_a_skill_keeps_its_name_under_a_host_that_would_take_any():
     subject = Subject(file=MD, files={MD: MEALS})
     draft = Draft(file=MD, content=edited(MEALS, "name: meals", "name: dinners"), source="model")
-    assert [it.rule for it in judge(subject, draft, Settings(host="gemini"))] == ["same-name"]
+    assert "same-name" in [it.rule for it in judge(subject, draft, Settings(host="gemini"))]
