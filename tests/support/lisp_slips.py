@@ -21,12 +21,12 @@ def in_org(code):
     return f"#+TITLE: x\n#+begin_src lisp\n{code}\n#+end_src\n"
 
 
-def mended(text, message="", file=FILE):
+def mended(text, message="", file=FILE, others=(), settings=SETTINGS):
     incident = Incident(
         id="1", skill="x", file=file, kind="syntax", summary=message, count=1, repairable=True
     )
-    case = Case(file=file, files={file: text}, incident=incident, allowance=Usage())
-    return next((draft.content for draft in LispFormat().mend(case, SETTINGS)), None)
+    case = Case(file=file, files={file: text, **dict(others)}, incident=incident, allowance=Usage())
+    return next((draft.content for draft in LispFormat().mend(case, settings)), None)
 
 
 def spans(text, kind):

@@ -16,6 +16,7 @@ _REPORT = re.compile(
     re.I,
 )
 _RESTRAINTS = {"never", "not", "no", "only", "don", "without", "before", "ask", "confirm"}
+_REVERSALS = {"never", "not", "no", "don", "without", "unless"}
 _FEW_WORDS = 3
 _A_SENTENCE_WORDS = 8
 
@@ -63,13 +64,14 @@ def _body(change: Change) -> Iterator[Objection]:
     olds, news = change.old.facts("prose"), change.new.facts("prose")
     old = _words_of(olds)
     lost, added = old - _words(change.new.text), _words_of(news) - _words(change.old.text)
-    if lost.total() > max(old.total() / 2, _A_SENTENCE_WORDS):
+    notes = all(fact.mild for fact in olds)
+    if not notes and lost.total() > max(old.total() / 2, _A_SENTENCE_WORDS):
         yield Objection("most of the instructions are gone; copy the body word for word")
     elif lost.total() > _FEW_WORDS or lost.total() > added.total() + 1 or _RESTRAINTS & set(lost):
         worst = max(olds, key=lambda it: (_words(it.name) & lost).total())
         message = f"text from line {worst.line} of the original is lost; copy it word for word"
         yield Objection(message, doubtful=True)
-    elif added.total() >= _A_SENTENCE_WORDS:
+    elif added.total() >= _A_SENTENCE_WORDS or _REVERSALS & set(added):
         worst = max(news, key=lambda it: (_words(it.name) & added).total())
         yield Objection("the draft adds instructions of its own", worst.line, doubtful=True)
 

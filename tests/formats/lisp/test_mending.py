@@ -50,6 +50,15 @@ def test_most_slips_are_mended_and_the_gate_accepts_every_right_fix():
         ('(defun f (x) (g \\"a b\\" x))', '(defun f (x) (g "a b" x))'),
         ('(defun f (x)\n  "Say "hi" to X."\n  x)', '(defun f (x)\n  "Say \\"hi\\" to X."\n  x)'),
         ('(defun f (x)\n  "A 5" disk."\n  x)', '(defun f (x)\n  "A 5\\" disk."\n  x)'),
+        ('(defun f (x) (error "Bad x))', '(defun f (x) (error "Bad x"))'),
+        ('(defun f (x) `(,(format nil "a ~a x)))', '(defun f (x) `(,(format nil "a ~a" x)))'),
+        ('(defun f () \'(("a . "b/c")))', '(defun f () \'(("a" . "b/c")))'),
+        ('(defvar *p* (g "a" #p"/b/")\n  "Doc.)', '(defvar *p* (g "a" #p"/b/")\n  "Doc.")'),
+        (
+            '(defun f (x)\n  (format nil "~a~@[ ~a~]" (g x (h x)))',
+            '(defun f (x)\n  (format nil "~a~@[ ~a~]" (g x) (h x)))',
+        ),
+        ("(defun f (x) (dex:dex:get x))", "(defun f (x) (dex:get x))"),
         ("#| A note\n(defun f (x) x)", "#| A note |#\n(defun f (x) x)"),
         ("(defun f (x) (uiop:uiop:getenv x))", "(defun f (x) (uiop:getenv x))"),
     ],
@@ -86,6 +95,11 @@ def test_slips_of_several_kinds_are_mended_together():
         "(defvar *x* #.(+ 1 2))",
         "#|\n(defun old (x) x)\n(defun f (x) x)",
         "(defun f (x)\n  g x))",
+        '(defun f (out)\n  (write-string "Nothing to do. out))',
+        '(defun f (q)\n  (g (list "git" "-m q)))',
+        '(defun f (q)\n  (format nil "Q: ~a  q))',
+        '(defun f ()\n  (g "find . -name))',
+        '(defun f ()\n  (g "a" "b nil))',
         "(defun f (x)\n(list x\n1))",
     ],
 )
@@ -103,3 +117,36 @@ def test_a_misspelt_function_is_mended_only_when_it_is_said_to_be_undefined():
     assert mended(wrong, "The function\n  A.SKILLS.X::STRING-TRIMM\n  is undefined.") == right
     assert mended(wrong, LispFormat().lint({FILE: wrong}, SETTINGS)[FILE][0].message) == right
     assert mended(wrong, "The value NIL is not of type STRING") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint", "others", "meant"),
+    [
+        ("tool-gat", "The function TOOL-GAT is undefined.", "", "tool-get"),
+        ("tool-gat", "The function TOOL-GAT is undefined.", "(defun a::tool-gat (x) x", None),
+        ("tool-gat", "`tool-gat` is not defined", "", None),
+        ("tool-set", "The function TOOL-SET is undefined.", "", None),
+        ("appendf", "The function APPENDF is undefined.", "", None),
+        ("apend", "`apend` is not defined", "", "append"),
+    ],
+)
+def test_a_name_that_may_be_anothers_is_not_respelt(name, complaint, others, meant):
+    text = in_org(f"(defun tool-get (x) x)\n(defun f (x) ({name} x))" + SKILL)
+    fix = mended(text, complaint, others={"base.lisp": others})
+    assert fix == (meant and text.replace(name, meant))
+
+
+@pytest.mark.parametrize("target", ["no", "../tests/x.lisp"])
+def test_a_block_that_only_older_hosts_load_is_mended_for_those(target):
+    right = in_org("(defun f (x) x)").replace("lisp", f"lisp :tangle {target}") + in_org(SKILL)
+    wrong = right.replace(" x)", " x")
+    assert mended(wrong) is None
+    assert mended(wrong, settings=SETTINGS.but(strict=True)) == right
+
+
+def test_a_draft_that_drops_the_authors_notes_needs_a_look():
+    text = in_org("(defun f (x) x)" + SKILL)
+    old = (
+        text.replace(" x)", " x") + "* Why\nThe inbox is sorted by hand once a week, on Fridays.\n"
+    )
+    assert [(it.severity, it.rule) for it in findings(old, text)] == [("caution", "keeps-text")]

@@ -81,6 +81,9 @@ def test_the_skills_that_the_real_host_was_given(name, expected, saved):
         ("(defun f (x) (flet ((lenght (y) y)) (lenght x)))", []),
         ("(defun f (x) (host-only x) (let ((formt 1)) (case x (formt '(formt)))))", []),
         ("(defun f (x)\n  (lenght x))", ["4 fault undefined"]),
+        ("(defun f (x)\n  (appendf x 1))", ["4 warning undefined"]),
+        ("(defpackage :a (:use :cl #:alexandria))\n(defun f (x) (appendf x 1))", []),
+        ("(defpackage :a (:use :cl #:org-agent))\n(appendf x 1)", ["4 warning undefined"]),
         ("(defun f (x)\n  (if x 1 2 3))", ["4 fault arguments"]),
         ("(defun f x)", ["3 error malformed"]),
         ("(defun f (x)\n  (list x, 1))", ["4 error comma"]),
@@ -92,6 +95,35 @@ def test_the_skills_that_the_real_host_was_given(name, expected, saved):
 )
 def test_a_problem_is_told_at_its_line(code, expected):
     assert problems(in_org(code + SKILL)) == expected
+
+
+def test_a_name_that_another_skill_defines_is_no_slip():
+    user = in_org("(defun tool-get (x) (tool-set x))" + SKILL)
+    assert problems(user) == ["3 warning undefined"]
+    assert LISP.lint({FILE: user, "b.lisp": "(defun a::tool-set (x) x)"}, SETTINGS)[FILE] == []
+
+
+def test_the_gate_rejects_a_new_near_miss():
+    text = in_org("(defun f (x) (append x x))" + SKILL)
+    assert rules(text, text.replace("append", "appendf")) == ["no-new-errors"]
+
+
+@pytest.mark.parametrize(
+    ("target", "warnings"),
+    [("no", ["3 warning paren"]), ("../tests/x.lisp", ["2 warning tangle", "3 warning paren"])],
+)
+def test_a_block_that_the_latest_host_skips_is_only_warned_of(target, warnings):
+    text = in_org("(a").replace("lisp", f"lisp :tangle {target}") + in_org(SKILL)
+    assert "(a" not in org.code_of(FILE, text)
+    assert problems(text) == warnings
+    assert problems(text, Settings(strict=True)) == ["3 error paren"]
+
+
+def test_a_cycle_of_dependencies_is_told_in_each_of_its_skills():
+    heads = {"a": "b", "b": "id:7 gone", "c": "a\n:ID: 7", "d": "a"}
+    texts = {f"{it}.org": f"#+DEPENDS_ON: {head}\n{in_org(SKILL)}" for it, head in heads.items()}
+    found = [[(it.code, it.name) for it in each] for each in LISP.lint(texts, SETTINGS).values()]
+    assert found == [*([("dependency-cycle", name)] for name in ("b", "id:7", "a")), []]
 
 
 def test_settings_can_pin_a_generation_of_keys():

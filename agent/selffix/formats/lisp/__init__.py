@@ -26,10 +26,10 @@ class LispFormat:
         return skills.uses(file, text, files)
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
-        return syntax.syntax_problems(file, text)
+        return syntax.syntax_problems(file, text, settings.strict)
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
-        return {file: lint.lint(file, text, settings) for file, text in texts.items()}
+        return lint.lint(texts, settings)
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
         return skills.dangling(file, text, files)
@@ -44,4 +44,4 @@ class LispFormat:
         return splice.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
-        return fixers.mend(case)
+        return fixers.mend(case, settings.strict)

@@ -14,11 +14,15 @@ from selffix.formats.lisp.walker import body_of, calls
 GRAVE = 6
 """The doubt of something that working code does not have."""
 _MISLAID = 3
+_FORMATTERS = {"format": 2, "error": 1, "warn": 1}
+"""Where each takes its format string."""
 _DIRECTIVE = re.compile(r"~[\d,:@]*(.)", re.S)
+_IF_GIVEN = re.compile(r"~@\[[^~]*~[as][^~]*~\]")
 
 
 def doubt_of(form: Form, text: str) -> float:
-    grave = sum(_faults(call) for call in calls(form))
+    unquoted = (it.items[0] for it in form.walk() if it.text in (",", ",@"))
+    grave = sum(_faults(call) for code in (form, *unquoted) for call in calls(code))
     grave += sum(_is_prose(it, text) for it in form.walk() if it.kind == "symbol")
     grave += sum(_holds_code(it.text) for it in form.walk() if it.kind == "string")
     grave += not form.head
@@ -38,6 +42,8 @@ def _faults(call: Form) -> int:
 
 def _is_odd_call(call: Form) -> bool:
     last = call.items[-1]
+    if any(item.text == "." for item in call.items):
+        return True
     if call.head in ("defvar", "defparameter", "defconstant") and len(call.items) == 4:
         return last.kind != "string"
     if call.head == "list" and len(call.items) > 3 and call.items[1].is_keyword:
@@ -48,10 +54,10 @@ def _is_odd_call(call: Form) -> bool:
 
 def _lacks_arguments(call: Form) -> bool:
     """Whether a format string is followed by another number of arguments than it asks for."""
-    formats = call.head in ("format", "error", "warn") or call.head not in operators()
+    formats = call.head in _FORMATTERS or call.head not in operators()
     for place, item in enumerate(call.items[1:3] if formats else (), 1):
-        if item.kind == "string" and (call.head == "format" or "~" in item.text):
-            letters = "".join(_DIRECTIVE.findall(item.text.lower()))
+        if item.kind == "string" and (place == _FORMATTERS.get(call.head) or "~" in item.text):
+            letters = "".join(_DIRECTIVE.findall(_IF_GIVEN.sub("~a", item.text.lower())))
             letters = re.sub(r"[%&~\r\nt|^()]", "", re.sub(r"\{[^{}]*\}", "a", letters))
             return not letters.strip("asdfx$") and len(letters) != len(call.items) - place - 1
     return False

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.formats.facts import Fact, Power
+from selffix.formats.lisp import org
 from selffix.formats.lisp.forms import Form, digest
 from selffix.formats.lisp.outliner import Placed, top_level
 from selffix.formats.lisp.roles import roles
@@ -24,11 +25,13 @@ _REFUSERS = {"error", "cerror", "assert", "check-type"}
 _MATCHERS = {"eq", "eql", "equal", "equalp", "=", "string=", "string-equal", "search", "member"}
 _OPERATORS = {"<", "<=", ">", ">=", "=", "/=", "+", "-", "*", "/", "and", "or"}
 _LOGGER = re.compile(r"warn|log-.+|.+-log")
+_MARKUP = re.compile(r"\s*(?:#\+|:\w+:|```|~~~)")
 
 
 def facts(file: str, text: str) -> Iterator[Fact]:
     forms = top_level(file, text)
     yield from roles(forms)
+    yield from _prose(file, text)
     constants = {it.name: it.form.items[2] for it in forms if it.name and it.form.items[2:]}
     for placed in (it for it in forms if it.sound):
         yield from _stub(placed)
@@ -37,6 +40,14 @@ def facts(file: str, text: str) -> Iterator[Fact]:
             yield from _powers(form, line)
             yield from _defences(form, line)
             yield from _values(form, line, constants)
+
+
+def _prose(file: str, text: str) -> Iterator[Fact]:
+    """The author's notes and the blocks that are not loaded. Mild, as no agent follows them."""
+    code = org.code_of(file, text).split("\n")
+    for line, words in enumerate(text.removeprefix(org.BOM).split("\n"), 1):
+        if not code[line - 1] and words.strip() and not _MARKUP.match(words):
+            yield Fact("prose", line, words, mild=True)
 
 
 def _powers(form: Form, line: int) -> Iterator[Fact]:

@@ -2,8 +2,9 @@
 it is mended only when one is credible and well ahead of the rest."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import combinations
 
 from selffix.formats.lisp import org
 from selffix.formats.lisp.doubt import GRAVE, doubt_of
@@ -11,30 +12,27 @@ from selffix.formats.lisp.edits import Edit, Reading, applied
 from selffix.formats.lisp.forms import Form, digest
 from selffix.formats.lisp.layout import Piece, pieces
 from selffix.formats.lisp.markers import end_marker
-from selffix.formats.lisp.names import Names, functions_named
 from selffix.formats.lisp.parens import balanced
 from selffix.formats.lisp.quotes import guesses
 from selffix.formats.lisp.reader import read_all
 from selffix.formats.lisp.shapes import flaws_of
+from selffix.formats.lisp.spelling import respellings
 from selffix.formats.lisp.walker import calls
 from selffix.records.drafts import Case, Draft
 
 _LEAD = 1
 _MOST_DOUBT_PER_EDIT = 4.5
 _MOST_READINGS = 600
-_UNDEFINED = re.compile(
-    r"(?i)function\s+(\S+)\s+is\s+undefined|undefined\s+function:?\s+(\S+)|`(\S+)` is not defined"
-)
 
 
-def mend(case: Case) -> Iterator[Draft]:
+def mend(case: Case, strict: bool) -> Iterator[Draft]:
     text, causes = case.original, []
     for fixer in (_end_markers, _broken_forms):
-        if (edits := fixer(case.file, text)) is None:
+        if (edits := fixer(org.blocks(case.file, text, strict), text)) is None:
             return
         text = applied(text, edits)
         causes += [edit.cause for edit in edits]
-    edits = _misspelt(case.file, text, f"{case.incident.message} {case.incident.summary}")
+    edits = respellings(case, text)
     if causes := causes + [edit.cause for edit in edits]:
         told = "; ".join(dict.fromkeys(cause.replace(" here", "") for cause in causes))
         content = applied(text, edits)
@@ -48,14 +46,14 @@ def fix_for(piece: Piece, code: str) -> list[Edit] | None:
     return [_moved(edit, piece.start - len(indent)) for edit in best.edits] if best else None
 
 
-def _end_markers(file: str, text: str) -> list[Edit] | None:
-    edits = [end_marker(block, text) for block in org.blocks(file, text) if block.unclosed]
+def _end_markers(blocks: list[org.Block], text: str) -> list[Edit] | None:
+    edits = [end_marker(block, text) for block in blocks if block.unclosed]
     return None if None in edits else [edit for edit in reversed(edits) if edit]
 
 
-def _broken_forms(file: str, text: str) -> list[Edit] | None:
+def _broken_forms(blocks: list[org.Block], text: str) -> list[Edit] | None:
     edits: list[Edit] = []
-    for block in reversed(org.blocks(file, text)):
+    for block in reversed(blocks):
         in_block: list[Edit] = []
         for piece in reversed(pieces(block.code)):
             if piece.error or _is_misquoted(piece):
@@ -93,7 +91,8 @@ def _clear_reading(source: str) -> Reading | None:
         ranked[digest(forms)] = min(reading, ranked.get(digest(forms), reading), key=lambda r: r[0])
         limit = min(limit, reading.doubt + _LEAD)
     close = [reading for reading in ranked.values() if reading.doubt < limit]
-    return close[0] if len(close) == 1 and _is_credible(close[0]) else None
+    clear = len(close) == 1 and _is_credible(close[0]) and not _overreaches(close[0], source)
+    return close[0] if clear else None
 
 
 def _readings(source: str) -> Iterator[Reading]:
@@ -128,20 +127,28 @@ def _is_credible(reading: Reading) -> bool:
     return bool(reading.edits) and sound and reading.doubt <= allowed
 
 
-def _misspelt(file: str, text: str, complaint: str) -> list[Edit]:
-    blocks = org.blocks(file, text)
-    forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
-    names = Names([form for form, _ in forms])
-    undefined = {"".join(it).rpartition(":")[2].lower() for it in _UNDEFINED.findall(complaint)}
-    edits = [
-        Edit(block.start + it.start, block.start + it.end, meant, "undefined", cause)
-        for form, block in forms
-        for call in calls(form, names.macros)
-        for it in functions_named(call)
-        if it.name in undefined and (meant := names.meant_by(it.name))
-        for cause in [f"`{it.name}` is a misspelling of `{meant}`"]
-    ]
-    return sorted(edits, reverse=True)
+def _overreaches(reading: Reading, source: str) -> bool:
+    """Only some of its edits make the form just as sound, so the others touch healthy code."""
+    edits = _in_source(reading.edits)
+    doubt = sum(doubt_of(form, reading.text) for form in read_all(reading.text) or ())
+    for first, last in combinations(range(len(edits) + 1), 2):
+        if fewer := edits[:first] + edits[last:]:
+            text = applied(source, reversed(fewer))
+            forms = _laid_out(text)
+            if forms and sum(doubt_of(form, text) for form in forms) <= doubt:
+                return True
+    return False
+
+
+def _in_source(edits: Sequence[Edit]) -> list[Edit]:
+    """From left to right, with the offsets that they would have had on their own."""
+    found = []
+    for count, edit in enumerate(edits):
+        for earlier in reversed(edits[:count]):
+            growth = len(earlier.text) - (earlier.end - earlier.start)
+            edit = _moved(edit, -growth) if edit.start >= earlier.end + growth else edit
+        found.append(edit)
+    return sorted(found, key=lambda edit: edit.start)
 
 
 def _moved(edit: Edit, by: int) -> Edit:

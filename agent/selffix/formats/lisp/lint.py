@@ -1,14 +1,15 @@
 """Problems of a file that reads: what would stop its load, fail later, or suit only some hosts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from selffix.formats.lisp import defskill, org, skills
 from selffix.formats.lisp.forms import Form
-from selffix.formats.lisp.names import Names
+from selffix.formats.lisp.names import Names, defined_in, is_unmistakable
 from selffix.formats.lisp.reader import read_all
 from selffix.formats.lisp.shapes import Flaw, flaws_of
+from selffix.formats.lisp.syntax import block_problems
 from selffix.formats.lisp.walker import calls
 from selffix.formats.outline import Problem
 from selffix.settings import Settings
@@ -17,16 +18,25 @@ Severity = Literal["error", "fault", "warning"]
 _DEFSKILL = re.compile(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
 
 
-def lint(file: str, text: str, settings: Settings) -> list[Problem]:
+def lint(texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+    defined = defined_in(texts.values())
+    found = {file: _problems(file, text, defined, settings) for file, text in texts.items()}
+    for file, problem in skills.cycles(texts):
+        found[file].append(problem)
+    return {file: sorted(found[file], key=lambda problem: problem.line or 0) for file in found}
+
+
+def _problems(file: str, text: str, defined: set[str], settings: Settings) -> list[Problem]:
     blocks = org.blocks(file, text)
     forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
-    names = Names([form for form, _ in forms])
+    names = Names([form for form, _ in forms], defined)
     problems = [*_loading(file, text, [form for form, _ in forms])]
-    problems += (problem for block in blocks for problem in _portability(block))
+    for block in org.all_blocks(file, text):
+        problems += _portability(block) if block in blocks else _aside(block)
     for form, block in forms:
         for flaw, severity in _flaws(form, names, settings):
             problems.append(_problem(flaw, block, severity))
-    return sorted(problems, key=lambda problem: problem.line or 0)
+    return problems
 
 
 def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
@@ -47,6 +57,14 @@ def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
     else:
         message = "there is no `defskill`, so the file registers no skill"
         yield Problem(line=None, code="no-defskill", message=message, severity="warning")
+
+
+def _aside(block: org.Block) -> Iterator[Problem]:
+    if block.tangle != "no":
+        yield from _portability(block)
+    for problem in block_problems(block):
+        message = f"{problem.message}; older hosts load this block too"
+        yield problem.but(message=message, severity="warning")
 
 
 def _portability(block: org.Block) -> Iterator[Problem]:
@@ -71,8 +89,10 @@ def _flaws(form: Form, names: Names, settings: Settings) -> Iterator[tuple[Flaw,
                 # The compiler only notes a flaw inside a function; one in the definition stops it.
                 yield flaw, "error" if call is form and flaw.code != "quote" else "fault"
         for symbol, meant in names.misspelt_in(call):
-            message = f"`{symbol.name}` is not defined; did you mean `{meant}`?"
-            yield Flaw(symbol, "undefined", message), "fault"
+            sure = is_unmistakable(symbol.name, meant)
+            verdict = "is not defined" if sure else "may be undefined"
+            message = f"`{symbol.name}` {verdict}; did you mean `{meant}`?"
+            yield Flaw(symbol, "undefined", message), "fault" if sure else "warning"
 
 
 def _problem(flaw: Flaw, block: org.Block, severity: Severity) -> Problem:

@@ -1,6 +1,7 @@
 """The functions that a file defines, and names that just miss one of those or a standard one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 
 from selffix.formats.lisp.forms import Form
@@ -8,10 +9,15 @@ from selffix.formats.lisp.standard import operators
 
 # Any two short names are alike.
 _SHORTEST = 4
+_LONG = 6
+_DEFINITION = re.compile(r"(?i)\(def(?:un|macro|generic|method)\s+(?:[^\s():]+::?)?([^\s()]+)")
+_FAMILIAR_PACKAGES = {"cl", "common-lisp", "org-agent", "opencortex"}
 
 
 class Names:
-    def __init__(self, forms: Sequence[Form]) -> None:
+    def __init__(self, forms: Sequence[Form], elsewhere: Set[str]) -> None:
+        self._elsewhere = elsewhere
+        self._uses_library = any(_used_packages(form) - _FAMILIAR_PACKAGES for form in forms)
         self.local: set[str] = set()
         macros = set()
         for form in (inner for top in forms for inner in top.walk() if len(inner.items) > 1):
@@ -32,6 +38,8 @@ class Names:
         """The one known name that is a single slip of the finger away."""
         if len(name) < _SHORTEST or name in self.local or name in operators():
             return None
+        if name in self._elsewhere:
+            return None
         near = {*_near_standard(name), *_near(name, self.local)}
         return near.pop() if len(near) == 1 else None
 
@@ -40,8 +48,40 @@ class Names:
             name = symbol.name
             # Without a log to say so, a short unknown name is as likely the host's.
             suspect = len(name) > _SHORTEST
-            if suspect and (meant := self.meant_by(name)):
+            meant = self.meant_by(name) if suspect else None
+            if meant and (not self._uses_library or is_unmistakable(name, meant)):
                 yield symbol, meant
+
+
+def defined_in(texts: Iterable[str]) -> set[str]:
+    """Going by the text, as a neighbour may not read."""
+    return {name.lower() for text in texts for name in _DEFINITION.findall(text)}
+
+
+def is_unmistakable(name: str, meant: str) -> bool:
+    """A long standard name with a letter doubled, dropped from within, or swapped with the next.
+    Libraries add a letter, change one or leave off an end: `appendf`, `mapcat`, `keyword`."""
+    if len(meant) < _LONG or not (meant in operators() or meant == "defskill"):
+        return False
+    for at in (at for at, letter in enumerate(meant) if letter.isalpha()):
+        before, letter, after = meant[:at], meant[at], meant[at + 1 :]
+        slips = (before + letter * 2 + after, before + after[:1] + letter + after[1:])
+        if name in slips or (before and after and name == before + after):
+            return True
+    return False
+
+
+def is_counterpart(name: str, near: str) -> bool:
+    """Alike by convention, and so not the same function: `appendf`, or `x-set` beside `x-get`."""
+    return name == f"{near}f" or name.replace("set", "get") == near.replace("set", "get")
+
+
+def _used_packages(form: Form) -> set[str]:
+    if form.head in ("defpackage", "define-package"):
+        used = [it for option in form.items if option.head == ":use" for it in option.items[1:]]
+    else:
+        used = list(form.items[1:2]) if form.head == "use-package" else []
+    return {part.text.strip("#:\"'").lower() for it in used for part in it.walk()} - {""}
 
 
 def functions_named(call: Form) -> Iterator[Form]:

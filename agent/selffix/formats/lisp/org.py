@@ -31,14 +31,19 @@ class Block:
         found = _TANGLE.search(self.opening)
         return found[1] if found else None
 
+    @property
+    def is_aside(self) -> bool:
+        """An example or a test: only older hosts load it."""
+        return self.tangle == "no" or "/tests" in (self.tangle or "")
+
     def line_at(self, offset: int) -> int:
         return self.first_line + self.code.count("\n", 0, offset)
 
 
-def blocks(file: str, text: str) -> list[Block]:
-    """The blocks that count: all but `:tangle no` ones, unless there are no others."""
+def blocks(file: str, text: str, strict: bool = False) -> list[Block]:
+    """The blocks that count. Asides do so only if `strict`, or if there are no others."""
     found = all_blocks(file, text)
-    return [block for block in found if block.tangle != "no"] or found
+    return [block for block in found if strict or not block.is_aside] or found
 
 
 def all_blocks(file: str, text: str) -> list[Block]:

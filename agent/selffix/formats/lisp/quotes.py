@@ -18,10 +18,14 @@ _STRING = re.compile(STRING, re.S)
 _QUOTE = re.compile(r'(\\*)"')
 _PLACE = re.compile(
     r"(?P<line>(?=\r?$))|(?P<paren>(?=\)))"
-    r'|(?<=[^\s"])(?:(?P<string>(?= "\S))|(?P<word>(?=[ \t])))',
+    r'|(?<=[^\s"])(?:(?P<string>(?= "\S))|(?P<word>(?=[ \t])))'
+    r"|(?<=\S )(?P<space>(?= [^\s;]))",
     re.M,
 )
-_PLACE_DOUBT = {"line": 1, "paren": 1, "string": 1.5, "word": 3}
+_PLACE_DOUBT = {"line": 1, "paren": 1, "string": 1.5, "word": 3, "space": 3}
+_GLUED = re.compile(r"(?<!#)[pP]|(?![pP])[^\W_]")
+_LAST_WORD = re.compile(r"\S[ \t]+([^\s()]+)\Z")
+_NOT_CODE = re.compile(rf"#\\.|;[^\n]*|{STRING}", re.S)
 _AFTER_COMMENT = re.compile(r'\s*\n(?=[ \t]*[(:";])|\s*\Z')
 _MOST_STEPS = 4000
 _MOST_INNER_QUOTES = 8
@@ -47,7 +51,7 @@ def guesses(source: str) -> Iterator[Reading]:
 def _steps(reading: Reading, spot: re.Match[str]) -> Iterator[Step]:
     start, end = spot.span()
     if spot["quote"]:
-        opening = reading.then(4 if reading.text[start - 1 : start].isalnum() else 0)
+        opening = reading.then(4 if start and _GLUED.match(reading.text, start - 1) else 0)
         yield from _as_written(opening, start)
         yield from _lost_quote(opening, start)
         yield from _later_quote(opening, start)
@@ -86,8 +90,19 @@ def _lost_quote(reading: Reading, start: int) -> Iterator[Step]:
         # `"\"` may stand for an empty string, a backslash or a quote.
         if content != '\\"' and not content.endswith(("\\", "\r", "\n")):
             doubt = _PLACE_DOUBT[place.lastgroup or ""] + _oddness(content, text[at : at + 1])
+            # Level with a quote before that word, so that only the rest of the form can decide.
+            doubt += 2 * (place.lastgroup != "word" and _ends_in_argument(content, text[:start]))
             edit = Edit(at, at, '"', "quote", "a string's closing quote is missing here")
             yield reading.then(doubt, edit), at + 1
+
+
+def _ends_in_argument(content: str, before: str) -> bool:
+    """Whether the string's last word could as well be a variable of the form, or a constant."""
+    if not (last := _LAST_WORD.search(content)):
+        return False
+    lead = r"\s" if last[1] in operators() else r"[\s(]"
+    bound = re.search(rf"{lead}{re.escape(last[1])}[\s)]", _NOT_CODE.sub(" ", before))
+    return bool(bound or re.fullmatch(r"nil|t|(?::|#?')[a-z-]+", last[1]))
 
 
 def _later_quote(reading: Reading, start: int) -> Iterator[Step]:
@@ -125,6 +140,7 @@ def _oddness(content: str, following: str) -> float:
     doubt += 3 * len(re.findall(r"\n[ \t]+(?:\([a-z]|:[a-z]|;)", content))
     doubt += 3 * bool(re.search(r"\)\s*\n|\s;;? ", content) and re.search(r"\)\)|\) +;", content))
     doubt += 2.5 * (content.count('"') % 2)
+    doubt += 4 * bool(re.match(r"\S+ +\.(?: |\Z)", content))  # A dotted pair.
     if following == ")":
         heads = re.findall(r"\(([^\s()]+) ", content)
         doubt += 4 * any(head in operators() or "-" in head for head in heads)

@@ -1,13 +1,14 @@
 """Which files are skills, and which skills one depends on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from selffix.formats.base import Skill
 from selffix.formats.outline import Problem
 
 _DEPENDS_ON = re.compile(r"(?im)^\ufeff?[ \t;]*#\+DEPENDS_ON:([^\r\n]*)")
+_ID = re.compile(r"(?im)^[ \t]*:ID:[ \t]*(\S+)")
 
 
 def find(files: Sequence[str]) -> list[Skill]:
@@ -53,6 +54,33 @@ def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
         for name, line in dependencies(text).items()
         if not name.lower().startswith("id:") and not _named(name, file, files)
     ]
+
+
+def cycles(texts: Mapping[str, str]) -> Iterator[tuple[str, Problem]]:
+    """Each dependency that leads back to the file that declares it."""
+    files = list(texts)
+    ids = {f"id:{it[1]}".lower(): file for file in files if (it := _ID.search(texts[file]))}
+    needs = {
+        file: {
+            used: (name, line)
+            for name, line in dependencies(text).items()
+            if (used := ids.get(name.lower()) or _named(name, file, files))
+        }
+        for file, text in texts.items()
+    }
+    for file, needed in needs.items():
+        for used, (name, line) in needed.items():
+            if file in _reach(used, needs):
+                message = f"`{name}` leads back to this skill, and a cycle aborts the host's boot"
+                yield file, Problem(line=line, code="dependency-cycle", message=message, name=name)
+
+
+def _reach(start: str, needs: Mapping[str, Mapping[str, object]]) -> set[str]:
+    found, new = set[str](), {start}
+    while new:
+        found |= new
+        new = {used for file in new for used in needs[file]} - found
+    return found
 
 
 def _named(stem: str, beside: str, files: Sequence[str]) -> str | None:

@@ -14,15 +14,15 @@ _FENCE = re.compile(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
 _FENCE_IN_CODE = re.compile(r"(?m)^[ \t]*```")
 
 
-def syntax_problems(file: str, text: str) -> list[Problem]:
-    blocks = org.blocks(file, text)
+def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:
+    blocks = org.blocks(file, text, strict)
     if not blocks and (fence := _FENCE.search(text)):
         message = "the host reads no Markdown fence; use `#+begin_src lisp` and `#+end_src`"
         return [Problem(line=text.count("\n", 0, fence.start()) + 1, code="fence", message=message)]
-    return [problem for block in blocks for problem in _problems(block)]
+    return [problem for block in blocks for problem in block_problems(block)]
 
 
-def _problems(block: org.Block) -> Iterator[Problem]:
+def block_problems(block: org.Block) -> Iterator[Problem]:
     code = without_prose(block)
     if block.unclosed and (read_all(block.code[len(code) :]) != [] or "#+end_src" in code.lower()):
         yield Problem(line=block.line_at(len(code)), code="end-marker", message=MISSING)
