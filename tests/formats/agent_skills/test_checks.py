@@ -29,6 +29,8 @@ FLAWED = [
     (f"---\n{FIELDS}--- \n", 4, "space-after", "closing", ALL),
     (f"```yaml\n---\n{FIELDS}---\n```\n", 1, "code-fence", "fence", "hermes"),
     (f"---\n{FIELDS}{BODY}", 1, "unclosed", "after line 3", "hermes"),
+    (f"---\n{FIELDS}\n# Title\n\nDo it: now.\n\n---\n", 1, "closed-late", "after line 3", ALL),
+    (f"---\n{FIELDS}\n# Title\n\nTip: a\nTip: b\n\n---\n", 1, "unclosed", "line 3", "hermes"),
     (BODY, 1, "no-frontmatter", "frontmatter", "hermes"),
     ("", 1, "no-frontmatter", "frontmatter", "hermes"),
     (described("Use when: asked"), 3, "unquoted-colon", "colon", "codex gemini openclaw hermes"),
@@ -80,6 +82,7 @@ def test_a_flaw_is_an_error_unless_the_host_loads_the_skill_anyway(
         described("x\n\n# A comment\nversion: 1\ntags:\n- a\n- b"),
         described("x\n\n# A comment\nVersion: 1"),
         described('x\nmetadata:\n  {\n    "a": {"b": [1]},\n  }'),
+        described("x\n\n# A comment\nVersion: 1\n"),
         described("&text x\nsummary: *text"),
     ],
 )

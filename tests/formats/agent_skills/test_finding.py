@@ -5,8 +5,9 @@ from tests.formats.agent_skills.support import FILE, FORMAT, GOOD
 
 
 def test_each_folder_with_a_skill_md_holds_all_its_files():
-    own = ("a/SKILL.md", "a/assets/sample/SKILL.md", "a/scripts/run.py")
+    own = ("a/SKILL.md", "a/assets/logo.png", "a/scripts/run.py")
     files = [*own, "a/b/SKILL.md", "a/b/x.sh", "art/c/SKILL.md", "art/README.md", "loose.py"]
+    files += ["a/assets/sample/SKILL.md", "a/templates/SKILL.md"]
     assert {skill.name: skill.files for skill in FORMAT.find(files)} == {
         "a": own,
         "b": ("a/b/SKILL.md", "a/b/x.sh"),

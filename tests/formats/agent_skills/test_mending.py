@@ -20,8 +20,10 @@ from tests.formats.agent_skills.support import (
 SETTINGS = Settings(host="agent-skills")
 COLON, QUOTED = described("Use when: asked"), described('"Use when: asked"')
 LONG = described("Divides. " * 200)
+RULED = "\n# Title\n\nNote: be careful\n\n---\n\nMore.\n"
 
 MENDS = [
+    (f"---\n{FIELDS}{RULED}", f"---\n{FIELDS}---\n{RULED}"),
     (COLON, QUOTED),
     (described("Use when:"), described('"Use when:"')),
     (described('Say "it\'s": go'), described("'Say \"it''s\": go'")),

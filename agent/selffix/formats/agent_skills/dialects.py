@@ -7,7 +7,7 @@ from selffix.formats.agent_skills.flaws import Flaw
 from selffix.hosts import host_of
 from selffix.settings import Settings
 
-_HARMLESS = "ambiguous-value cut-by-comment dashes-in-value too-deep"
+_HARMLESS = "ambiguous-value closed-late cut-by-comment dashes-in-value too-deep"
 _ANY_NAME = "name-mismatch invalid-name"
 _ANY_YAML = "unquoted-colon unquoted-sign unquoted-lines invalid-yaml duplicate-key"
 _ANY_VALUE = "not-text not-a-mapping too-long"

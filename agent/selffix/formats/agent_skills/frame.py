@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import yaml
+
 from selffix.formats.agent_skills.flaws import Flaw, edited, ending_of, lines_of
-from selffix.formats.agent_skills.safe_yaml import is_well_formed
+from selffix.formats.agent_skills.safe_yaml import compose, is_well_formed
 
 BOM = "\ufeff"
 _DASHES = "---"
@@ -60,6 +62,8 @@ def _end(lines: list[str], start: int) -> tuple[int, bool]:
     """Where the fields end, and whether that line is meant to close them."""
     natural = _natural_end(lines, start)
     closing = next((at for at in range(start, len(lines)) if lines[at].rstrip() == _DASHES), None)
+    if closing and _is_rule(lines, natural, closing):
+        closing = None
     if closing and (
         closing == _next_text(lines, natural) or is_well_formed("".join(lines[start:closing]))
     ):
@@ -97,6 +101,30 @@ def _is_markdown(lines: list[str]) -> bool:
     return not (lines[0].strip() or lines[-1].strip())
 
 
+def _is_rule(lines: list[str], natural: int, dashes: int) -> bool:
+    """Whether a title and sentences lie above this `---`, though YAML may take them for a comment
+    and more fields."""
+    between = [line for line in lines[natural:dashes] if line.strip()]
+    text = [line for line in between if not line.startswith("#")]
+    if not text or not re.match(r"#+ ", between[0]) or lines[dashes - 1].strip():
+        return False
+    titled = "".join(lines[dashes + 1 :]).lstrip().startswith("# ")
+    return text[0][0].isupper() and not titled and not any(map(_FIELD_AFTER_GAP.match, text))
+
+
+def _loads_anyway(lines: list[str], fields: range) -> bool:
+    """A later `---` closes the frontmatter, and all that it takes in reads as further fields."""
+    later = (at for at in range(fields.stop, len(lines)) if lines[at].rstrip() == _DASHES)
+    if not (closing := next(later, None)) or not _is_rule(lines, fields.stop, closing):
+        return False
+    try:
+        root = compose("".join(lines[fields.start : closing]))
+    except yaml.YAMLError:
+        return False
+    keys = [str(key.value) for key, _ in root.value] if isinstance(root, yaml.MappingNode) else []
+    return 0 < len(keys) == len(set(keys))
+
+
 def _before(text: str, lines: list[str], opening: int) -> Iterator[Flaw]:
     if text.startswith(BOM):
         yield Flaw("bom", 0, "a byte order mark (BOM) comes before the opening `---`")
@@ -117,7 +145,11 @@ def _delimiters(lines: list[str], fields: range, opening: int, closed: bool) -> 
     last = lines[fields.stop - 1]
     edits = {fields.stop - 1: last.rstrip("\r\n") + newline + _DASHES + ending_of(last)}
     message = f"the frontmatter is not closed: a `---` line is missing after line {fields.stop}"
-    yield Flaw("unclosed", opening, message, "", edits)
+    if _loads_anyway(lines, fields):
+        message += "; the host takes the text down to the next `---` for fields"
+        yield Flaw("closed-late", opening, message, "", edits)
+    else:
+        yield Flaw("unclosed", opening, message, "", edits)
 
 
 def _delimiter(lines: list[str], index: int, which: str) -> Iterator[Flaw]:

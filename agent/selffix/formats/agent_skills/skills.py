@@ -16,7 +16,8 @@ def find(files: Sequence[str]) -> list[Skill]:
     holders = {dirname(file) for file in files if basename(file) == MAIN}
     folders = {folder for folder in holders if not _is_material(folder, holders)}
     members = defaultdict(list)
-    for file in sorted(files):
+    samples = {join(folder, MAIN) for folder in holders - folders}
+    for file in sorted(set(files) - samples):
         members[next((above for above in _above(file) if above in folders), None)].append(file)
     return [
         Skill(name=basename(folder) or ".", file=join(folder, MAIN), files=tuple(members[folder]))
