@@ -81,3 +81,14 @@ def test_a_refusal_in_the_log_outweighs_what_newer_releases_of_the_host_tolerate
     assert site.run("scan", "--host", "codex").code == 0
     (proposal,) = site.json("replay", "--host", "codex")["proposals"]
     assert '"Use when: halving"' in proposal["content"]
+
+
+def test_a_logged_refusal_of_a_long_description_goes_to_the_model(site, model):
+    mended = "---\nname: halve\ndescription: Halves a number.\n---\nDivide by two.\n"
+    site.write("halve/SKILL.md", mended.replace("number.", "number." + " Halves a number." * 70))
+    site.log.write_text(
+        "2026-03-01T10:00:00.1Z ERROR codex_core::skills: failed to load skill /s/halve/SKILL.md:"
+        " invalid description: exceeds maximum length of 1024 characters\n"
+    )
+    model.fix(mended)
+    assert site.json("replay", "--host", "codex", *model.flags)["proposals"][0]["content"] == mended

@@ -11,6 +11,7 @@ from selffix.records.verdicts import Check, Finding, Verdict
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.verify import verify
+from selffix.verify.reading import as_strict_as_the_log
 
 _MOST_INCIDENTS = 5
 
@@ -32,7 +33,7 @@ def check_draft(
     rejected: list[tuple[Incident, Verdict]] = []
     for incident in _faults(found, draft.file):
         subject = subject_of(catalog, draft.file, incident, found.calls)
-        verdict = verify(subject, draft, sandbox, settings)
+        verdict = verify(subject, draft, sandbox, as_strict_as_the_log(subject, settings))
         if verdict.verdict != "reject":
             left = (_not_mended(other) for other, _ in rejected)
             return verdict.but(checks=(*verdict.checks, *left))

@@ -9,14 +9,13 @@ from selffix.draft import OverBudgetError, Rung, Work, mechanical, memory, model
 from selffix.draft.allowance import Meter
 from selffix.draft.work import one_line
 from selffix.errors import RefusedError, SelffixError, UsageError
-from selffix.formats import format_of
 from selffix.gate import unchangeable
 from selffix.records.drafts import Case, Draft, Offer, Outcome
 from selffix.records.verdicts import Proof, Verdict, at_least
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
 from selffix.verify import still_fails, verify
-from selffix.verify.reading import was_scanned
+from selffix.verify.reading import as_strict_as_the_log
 
 LADDER: tuple[Rung, ...] = (memory, mechanical, model, revert)
 
@@ -33,7 +32,7 @@ def repair(
     A dead model or sandbox is an outcome. Only a wrong setting raises, as a UsageError, and
     only while nothing has been spent.
     """
-    work = Work(case, _trusting_the_log(case, settings), sandbox, progress, meter)
+    work = Work(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
     try:
         outcome = _attempt(work)
     except SelffixError as error:
@@ -104,14 +103,6 @@ def _rank(offer: Offer, case: Case) -> tuple[bool, int, int]:
     proofs_met = sum(at_least(offer.verdict.proof, proof) for proof in get_args(Proof))
     diff = unified_diff(case.file, case.original, offer.draft.content)
     return offer.verdict.verdict != "pass", -proofs_met, len(diff)
-
-
-def _trusting_the_log(case: Case, settings: Settings) -> Settings:
-    """A host that refused a file which its profile would load is a stricter release than ours."""
-    refused = case.incident.stops_loading and not was_scanned(case.incident)
-    if refused and not format_of(case.file).parse(case.file, case.original, settings):
-        return settings.but(strict=True)
-    return settings
 
 
 def _objections(verdict: Verdict) -> str:

@@ -71,3 +71,17 @@ def test_a_broken_script_is_its_skills_problem_and_no_skill_of_its_own(site):
     code, skills = scanned(site, "--host", "agent-skills")
     found = [(problem["file"], problem["severity"]) for problem in skills["halve"]["problems"]]
     assert (code, list(skills), found) == (0, ["halve"], [("halve/scripts/go.py", "fault")])
+
+
+def test_a_template_need_not_parse(site):
+    site.write("halve/SKILL.md", "---\nname: halve\ndescription: Halves.\n---\nFill it in.\n")
+    site.write("halve/assets/new.py", "def {{ name }}():\n")
+    assert [skill["problems"] for skill in site.json("scan")["skills"]] == [[]]
+
+
+def test_drafting_does_not_call_a_dependency_cycle_gone(site):
+    for name, other in ("ab", "ba"):
+        block = f"#+begin_src lisp\n(defskill :skill-{name})\n#+end_src\n"
+        site.write(f"org-skill-{name}.org", f"#+DEPENDS_ON: org-skill-{other}\n{block}")
+    result = site.run("scan", "--draft", "--host", "org-agent")
+    assert (result.code, result.err.count("no mechanical fix")) == (1, 2)

@@ -17,6 +17,13 @@ class Skill(Record):
     files: tuple[str, ...]
     """All that belong to it, that one included."""
 
+    @property
+    def checked(self) -> list[str]:
+        """Less its templates, which are for others to fill in and need not parse."""
+        folder = self.file.rpartition("/")[0]
+        inner = {file: file.removeprefix(folder).split("/")[:-1] for file in self.files}
+        return [file for file in self.files if not {"assets", "templates"} & set(inner[file])]
+
 
 class SkillFormat(Protocol):
     """Paths are POSIX and relative to the skills folder. No method runs a skill's code."""

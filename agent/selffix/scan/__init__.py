@@ -43,7 +43,7 @@ def hosted_skills(catalog: Catalog, settings: Settings) -> list[Skill]:
 
 def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[Report]:
     needs = {skill.file: _needed_to_load(catalog, skill) for skill in skills}
-    files = {file for skill in skills for file in (*skill.files, *needs[skill.file])}
+    files = {file for skill in skills for file in (*skill.checked, *needs[skill.file])}
     problems = problems_in(catalog, settings, files)
     return [_report(skill, needs[skill.file], problems) for skill in skills]
 

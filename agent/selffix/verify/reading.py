@@ -1,5 +1,7 @@
 """What can be told of a failure by reading the file, as `scan` does."""
 
+import re
+
 from selffix.formats import format_of
 from selffix.formats.outline import Problem
 from selffix.records.incidents import Incident
@@ -12,12 +14,27 @@ def was_scanned(incident: Incident) -> bool:
     return {tally.log for tally in incident.tallies} == {"scan"}
 
 
+def as_strict_as_the_log(subject: Subject, settings: Settings) -> Settings:
+    """A host that refused what its profile tolerates is a stricter release than the profile's."""
+    incident, strict = subject.incident, settings.but(strict=True)
+    if incident is None or not incident.stops_loading or was_scanned(incident):
+        return settings
+    parse = format_of(subject.file).parse
+    if parse(subject.file, subject.original, settings):
+        return settings
+    flaws = " ".join(problem.message for problem in parse(subject.file, subject.original, strict))
+    names_a_flaw = any(name in incident.message for name in re.findall(r"`(\w+)`", flaws))
+    return strict if incident.kind == "syntax" or names_a_flaw else settings
+
+
 def problems_of(subject: Subject, text: str, settings: Settings) -> list[Problem]:
     """Of one version of the subject's file, without warnings."""
     file, format = subject.file, format_of(subject.file)
+    # Some problems, such as a cycle, show only beside the files that depend on this one.
+    texts = {name: subject.files[name] for name in subject.dependents} | {file: text}
     problems = format.parse(file, text, settings) or [
         *format.dangling(file, text, list(subject.files)),
-        *format.lint({file: text}, settings).get(file, ()),
+        *format.lint(texts, settings).get(file, ()),
     ]
     return [problem for problem in problems if problem.severity != "warning"]
 

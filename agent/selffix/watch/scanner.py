@@ -28,7 +28,7 @@ class Scanner:
         catalog = Catalog(self._settings)
         stamps = _stamps(catalog)
         if touched := {file for file, stamp in stamps.items() if self._stamps.get(file) != stamp}:
-            hosted = {f for skill in hosted_skills(catalog, self._settings) for f in skill.files}
+            hosted = {f for skill in hosted_skills(catalog, self._settings) for f in skill.checked}
             self._scan(catalog, touched & hosted)
         self._stamps = stamps
 
