@@ -92,3 +92,25 @@ def test_a_logged_refusal_of_a_long_description_goes_to_the_model(site, model):
     )
     model.fix(mended)
     assert site.json("replay", "--host", "codex", *model.flags)["proposals"][0]["content"] == mended
+
+
+def test_a_lisp_function_is_reproduced_with_the_models_input(site, model):
+    code = "(defun shout (context)\n  (make-loud (getf context :text)))\n(defskill :skill-shout)"
+    skill = f"#+begin_src lisp\n{code}\n#+end_src\n"
+    site.write("org-skill-shout.org", skill)
+    name = "OPENCORTEX.SKILLS.ORG-SKILL-SHOUT::MAKE-LOUD"
+    site.log.write_text(f"METABOLISM CRASH [USER-INPUT]: The function {name} is undefined.\n")
+    model.reply('{"function": "shout", "args": [{"text": "hi"}]}')
+    model.fix(skill.replace("make-loud", "string-upcase"))
+    (proposal,) = site.json("replay", "--host", "org-agent", *model.flags)["proposals"]
+    assert (proposal["proof"], proposal["failing_input"]["after"]) == ("reproduced", 'returns "HI"')
+
+
+def test_a_model_that_hands_the_file_back_is_asked_for_the_function(site, model):
+    extra = "\n\ndef label(share):\n    return f'each of you pays {share} cents, thank you'\n"
+    site.write("share.py", DIVIDES + extra)
+    site.fail("share.py", "total / people", ZERO)
+    model.fix(DIVIDES + extra)
+    model.fix(GUARDED[GUARDED.index("def") :])
+    assert site.json("replay", *model.flags)["proposals"][0]["content"] == GUARDED + extra
+    assert "all of the fixed `handle`" in model.prompts[1]

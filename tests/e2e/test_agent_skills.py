@@ -61,7 +61,7 @@ def test_a_model_shortens_a_description(site, model, agentskills):
 @pytest.mark.parametrize(
     ("file", "broken", "right", "source"),
     [
-        (SHARE, SHARES.replace("print(", "print(("), SHARES, "model"),
+        (SHARE, SHARES.replace("print(", "print(?"), SHARES, "model"),
         ("word-count/greet.sh", GREETS.replace("; then", ""), GREETS, "model"),
         ("word-count/greet.sh", GREETS.replace("\n", "\r\n"), GREETS, "mechanical"),
     ],

@@ -42,6 +42,7 @@ def test_a_draft_that_breaks_an_invariant_does_not_pass(old, new, broken):
 
 
 def test_check_lays_out_a_counterexample_with_secrets_masked_and_no_padding(site):
+    site.configure(limits={"search_s": 4})
     old = 'API_KEY = "plumtreeharbour"\ndef handle(n: int):\n    return API_KEY if n > 7 else ""\n'
     site.write("keys.py", old)
     (site.folder / "draft.py").write_text(old.replace(">", ">="))

@@ -48,13 +48,17 @@ class Prompt:
             "definition": view.definition and self._data(view.definition.name),
             "outline": self._data(view.outline) if view.definition else "",
             "evidence": self._evidence(),
-            "failing_line": self._data(case.incident.source_line or "", 300),
+            "error": self._data(self._error(), 400),
             "failing_calls": [self._call(call) for call in self._failing_calls()],
             "good_calls": [self._call(call) for call in self._good_calls()],
             "related": {} if view.lean else self._related(),
             "refusals": [self._refusal(refusal) for refusal in self._refusals()],
             "hint": self._data(case.hint),
         }
+
+    def _error(self) -> str:
+        incident = self._case.incident
+        return incident.summary + (f", at: {incident.source_line}" if incident.source_line else "")
 
     def _evidence(self) -> list[str]:
         incident = self._case.incident

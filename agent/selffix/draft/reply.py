@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from selffix.draft.habits import plain
 from selffix.errors import RefusedError
 
+UNCHANGED = "the reply changed nothing"
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.S)
 _FENCE = re.compile(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,})([^`]*)")
 # Every pair of fences is weighed, so a reply that is all fences must not be taken at its word.
@@ -52,7 +53,7 @@ def code_blocks(reply: str, shown: str) -> list[str]:
     changed = [block for block in blocks if block.strip() != shown.strip()]
     quoted = len(changed) < len(blocks)
     if quoted and all(likeness(block, shown) < 0.5 for block in changed):
-        raise RefusedError("unchanged", "the reply changed nothing")
+        raise RefusedError("unchanged", UNCHANGED)
     return changed
 
 

@@ -8,8 +8,10 @@ from pydantic import ValidationError
 
 from selffix.draft.reply import without_thinking
 from selffix.formats import owner_of
+from selffix.formats.outline import Definition
 from selffix.records.drafts import Case
 from selffix.records.incidents import Call
+from selffix.verify.wording import missing_names
 
 _MOST_CALLS = 5
 
@@ -23,18 +25,34 @@ class Target(NamedTuple):
 
 
 def target_of(case: Case) -> Target | None:
-    """Only a plain function will do: a method needs an object that JSON cannot describe."""
     incident = case.incident
     if incident.kind != "runtime" or incident.inputs:
         return None
     places = [(entry.file, entry.function) for entry in incident.entries]
-    for file, name in (*places, (case.file, incident.function)):
-        if file in case.files and (format := owner_of(file)):
-            for found in format.outline(file, case.files[file]).definitions:
-                if found.name == name and found.signature:
-                    names = [p.name for p in found.signature.parameters if p.position is not None]
-                    return Target(file, found.name, names)
+    for file, name in (*places, (case.file, incident.function or _suspect(case))):
+        for function in _plain_functions(case, file):
+            if function.name == name and function.signature:
+                names = [p.name for p in function.signature.parameters if p.position is not None]
+                return Target(file, function.name, names)
     return None
+
+
+def _suspect(case: Case) -> str | None:
+    """For a host that logs no frames: the function that uses the name which the error quotes."""
+    names, lines = missing_names(case.incident), case.original.lower().split("\n")
+    for function in _plain_functions(case, case.file):
+        code = "\n".join(lines[function.first_line - 1 : function.last_line])
+        if any(name in code for name in names):
+            return function.name
+    return None
+
+
+def _plain_functions(case: Case, file: str) -> list[Definition]:
+    """A method needs an object, which JSON cannot describe."""
+    if file not in case.files or not (format := owner_of(file)):
+        return []
+    definitions = format.outline(file, case.files[file]).definitions
+    return [found for found in definitions if found.kind == "function" and "." not in found.name]
 
 
 def calls_in(reply: str, target: Target) -> list[Call]:

@@ -7,6 +7,7 @@ from selffix.draft.client import Client
 from selffix.draft.habits import plain
 from selffix.draft.prompt import Prompt
 from selffix.draft.provider import Reply, Request, TooLongError
+from selffix.draft.reply import UNCHANGED
 from selffix.draft.reproduction import Target, calls_in, target_of
 from selffix.draft.views import View, views_of
 from selffix.draft.work import Work
@@ -64,7 +65,8 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
         asked = "a failing input" if target else f"a draft ({attempt} of {drafting.attempts})"
         work.progress(f"asking {work.settings.model} for {asked}")
         # The third attempt sees all of a large file, as the cause may lie outside the function.
-        narrow = [view for view in views if view.definition] if large and attempt < 3 else []
+        focus = attempt < 3 and (large or (attempt > 1 and _only_copied(work)))
+        narrow = [view for view in views if view.definition] if focus else []
         view, reply = _ask(work, client, narrow or views, 0 if attempt == 1 else 0.8, target)
         if not narrow:
             views = views[views.index(view) :]
@@ -74,6 +76,12 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
         else:
             attempt += 1
             yield view, reply
+
+
+def _only_copied(work: Work) -> bool:
+    """A weak model often hands the file back. Shown one function, it is likelier to edit it."""
+    reason = work.refused[-1].reason if work.refused else ""
+    return reason.startswith((UNCHANGED, "real-change"))
 
 
 def _adopt(work: Work, calls: list[Call]) -> None:
