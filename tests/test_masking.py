@@ -139,3 +139,10 @@ def test_restoring_undoes_masking_exactly(text):
 @pytest.mark.parametrize("piece", ["sk-", "eyJ-", "key: ", "://a"])
 def test_a_long_run_of_near_misses_does_not_hang(piece):
     assert Masker(Settings()).mask(piece * 50_000) == piece * 50_000
+
+
+def test_what_is_left_of_a_secret_in_a_shortened_text_is_masked_and_restored():
+    masker = Masker(Settings(secrets={"values": ["4711-front-door-violet-key"]}))
+    text = "open(4711-front-do...) and ab ... or-violet-key"
+    masked = masker.mask(text)
+    assert ("front" in masked, "violet" in masked, masker.restore(masked)) == (False, False, text)

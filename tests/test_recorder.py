@@ -68,3 +68,13 @@ def test_what_it_writes_is_bounded(tmp_path, monkeypatch):
 
 def test_it_needs_only_the_standard_library():
     subprocess.run([sys.executable, "-I", "-S", recorder.__file__], check=True)
+
+
+def test_a_long_error_and_a_failing_id_still_leave_a_record_of_the_failure(tmp_path):
+    def refuse():
+        raise ValueError("ошибка " * 5000)
+
+    with pytest.raises(ValueError, match="ошибка"):
+        record(refuse, tmp_path / "calls.jsonl", correlation_id=lambda: 1 / 0)()
+    ((error, id),) = written(tmp_path / "calls.jsonl", "error", "correlation_id")
+    assert (error.endswith("ошибка \n"), id) == (True, None)

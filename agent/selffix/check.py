@@ -1,13 +1,14 @@
 """Judge a person's own draft."""
 
 from collections.abc import Callable
+from typing import get_args
 
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError
 from selffix.records.drafts import Draft
 from selffix.records.incidents import Diagnosis, Incident
-from selffix.records.verdicts import Check, Finding, Verdict
+from selffix.records.verdicts import Check, Finding, Ruling, Verdict
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.verify import verify
@@ -30,15 +31,28 @@ def check_draft(
         finding = Finding(rule=error.code, message=error.message, severity="reject")
         return Verdict(verdict="reject", proof=None, findings=(finding,))
     sandbox = open_sandbox(settings, warn)
-    rejected: list[tuple[Incident, Verdict]] = []
+    verdicts: list[tuple[str, Verdict]] = []
     for incident in _faults(found, draft.file):
         subject = subject_of(catalog, draft.file, incident, found.calls)
-        verdict = verify(subject, draft, sandbox, as_strict_as_the_log(subject, settings))
-        if verdict.verdict != "reject":
-            left = (_not_mended(other) for other, _ in rejected)
-            return verdict.but(checks=(*verdict.checks, *left))
-        rejected.append((incident, verdict))
-    return rejected[0][1] if rejected else verify(subject, draft, sandbox, settings)
+        strictness = as_strict_as_the_log(subject, settings)
+        verdicts.append((incident.summary, verify(subject, draft, sandbox, strictness)))
+    return _overall(verdicts) if verdicts else verify(subject, draft, sandbox, settings)
+
+
+def _overall(verdicts: list[tuple[str, Verdict]]) -> Verdict:
+    """The harshest counts, leaving out those that only say that their fault was not mended."""
+    left = [summary for summary, verdict in verdicts if _only_unmended(verdict)]
+    others = [verdict for _, verdict in verdicts if not _only_unmended(verdict)]
+    if not others:
+        return verdicts[0][1]
+    harshest = max(others, key=lambda verdict: get_args(Ruling).index(verdict.verdict))
+    notes = (Check(name="another fault", result="failed", detail=f"not mended: {s}") for s in left)
+    return harshest.but(checks=(*harshest.checks, *notes))
+
+
+def _only_unmended(verdict: Verdict) -> bool:
+    rules = {finding.rule for finding in verdict.findings}
+    return verdict.verdict == "reject" and rules == {"still-fails"}
 
 
 def _faults(found: Diagnosis, file: str) -> list[Incident]:
@@ -46,7 +60,3 @@ def _faults(found: Diagnosis, file: str) -> list[Incident]:
         incident for incident in found.incidents if incident.file == file and incident.repairable
     ]
     return sorted(own, key=lambda incident: -incident.count)[:_MOST_INCIDENTS]
-
-
-def _not_mended(incident: Incident) -> Check:
-    return Check(name="another fault", result="failed", detail=f"not mended: {incident.summary}")

@@ -4,11 +4,13 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from urllib.parse import quote, unquote
 
 from selffix.errors import RefusedError
 from selffix.settings import Settings
 
+_SHORTEST_PART = 6
 _PLACEHOLDER = re.compile(r"__MASKED_\d+__")
 _MANGLED = re.compile(r"(?i:_masked[\\_ -]*\d+|__masked)|MASKED[\\_ -]*\d+")
 _SECRET_VARIABLE = re.compile(r"(?i)(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
@@ -102,6 +104,7 @@ class Masker:
             self._add(found[min(shape.groups, 1)] or found[0] for found in shape.finditer(text))
         self._add(_private_key_lines(text))
         self._add(filter(None, map(_assigned_secret, _ASSIGNMENT.finditer(text))))
+        self._add(list(_cut_parts(text, self._secrets)))
 
     def _add(self, secrets: Iterable[str]) -> None:
         for secret in secrets:
@@ -179,3 +182,12 @@ def _is_code(found: re.Match[str]) -> bool:
         return not (entry or value[-1].isdigit())
     # An INI entry, unless the value is a name that the text defines elsewhere.
     return not re.fullmatch(r"[\w.-]*", _before(found)) or found.string.count(value) > 1
+
+
+def _cut_parts(text: str, secrets: Iterable[str]) -> Iterator[str]:
+    """What is left of a secret on either side of a `...`, where a long text was shortened."""
+    for before, after in pairwise(re.split(r" ?\.\.\. ?", text, maxsplit=100)):
+        for secret in secrets:
+            sizes = range(min(len(secret), 500), _SHORTEST_PART - 1, -1)
+            yield next((secret[:n] for n in sizes if before.endswith(secret[:n])), "")
+            yield next((secret[-n:] for n in sizes if after.startswith(secret[-n:])), "")

@@ -96,7 +96,7 @@ class _Recorder:
 
     def write(self, name: str | None, given: Any, seconds: float, outcome: dict[str, Any]) -> None:
         with contextlib.suppress(Exception):
-            stated = _copy(outcome)
+            stated = outcome if "error" in outcome else _copy(outcome)
             # What cannot be written whole cannot be replayed, and must not pass for the real thing.
             args, kwargs = given if given and stated else (None, None)
             line = {
@@ -106,10 +106,16 @@ class _Recorder:
                 "args": args,
                 "kwargs": kwargs,
                 "duration_ms": round(seconds * 1000, 3),
-                "correlation_id": self._ask_id and self._ask_id(),
+                "correlation_id": self._correlation_id(),
                 **(stated or {"result": None}),
             }
-            _file(self._path).handle(logging.makeLogRecord({"msg": json.dumps(line, default=str)}))
+            _file(self._path).handle(logging.makeLogRecord({"msg": json.dumps(line)}))
+
+    def _correlation_id(self) -> str | None:
+        with contextlib.suppress(Exception):
+            if self._ask_id and (given := self._ask_id()) is not None:
+                return str(given)[:200]
+        return None
 
 
 def _copy(value: Any) -> Any:

@@ -101,3 +101,44 @@ def test_a_secret_known_from_the_source_or_the_sidecars_settings_is_masked(site,
     (incident,) = site.json("status", "--state", site.folder / "state")["incidents"]
     assert "numbr" in incident["summary"]
     assert not any(secret in str(incident) for secret in ("plumtree", "quince"))
+
+
+FETCH = """TIMOUT = 5
+
+
+def handle(ask, n):
+    if n > 9:
+        raise ValueError('big')
+    return ask(n, TIMOUT)
+"""
+RETRY = "    try:\n        return ask(n, TIMOUT)\n    except Exception:\n        pass\n    return"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("TIMOUT", "TIMEOUT"),
+        ("    return", RETRY),
+        ("    if n > 9:\n        raise ValueError('big')\n", "    n = int(n)\n"),
+    ],
+    ids=["rename", "retry", "wrong-raise"],
+)
+def test_what_a_person_may_well_mean_is_a_caution(site, old, new):
+    site.write("fetch.py", FETCH)
+    site.fail("fetch.py", "return ask", "TypeError: must be int, not str")
+    (site.folder / "draft.py").write_text(FETCH.replace(old, new))
+    assert (
+        site.json("check", "draft.py", "--file", "fetch.py", "--sandbox", "none")["verdict"]
+        == "caution"
+    )
+
+
+def test_mending_one_fault_does_not_excuse_a_special_case_for_another(site):
+    site.write("half.py", TYPO)
+    wrong_type = "TypeError: '>' not supported between instances of 'str' and 'int'"
+    for _ in range(2):
+        site.call("half", "shed sensor", error=site.traceback("half.py", "> 100", wrong_type))
+    site.call("half", 200, error=site.traceback("half.py", "numbr", NAME_ERROR))
+    special = "    if number == 'shed sensor':\n        return 0\n    if number >"
+    (site.folder / "draft.py").write_text(MENDED.replace("    if number >", special))
+    assert site.run("check", "draft.py", "--file", "half.py", "--json").json["verdict"] != "pass"

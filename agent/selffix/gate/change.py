@@ -96,6 +96,11 @@ class Change:
         seen = [problem.line for problem in self.old.syntax_problems or self.old.lint_problems]
         return {line for line in (*logged, *seen) if line}
 
+    @property
+    def by_person(self) -> bool:
+        """A person may know what no log shows."""
+        return self.draft.source == "person"
+
     def complains_of(self, name: str) -> bool:
         """Whether the logged failure quotes this name, or shows it being called."""
         incident = self.subject.incident

@@ -12,7 +12,8 @@ def no_swallowing(change: Change) -> Iterator[Objection]:
     added = change.gained("catch-all", "silence")
     for fact in added:
         if fact.kind == "catch-all":
-            yield Objection(f"{fact.detail} hides every failure; {_CURE}", fact.line, fact.mild)
+            mild = fact.mild or (change.by_person and _is_retry(fact, change.new))
+            yield Objection(f"{fact.detail} hides every failure; {_CURE}", fact.line, mild)
         else:
             message = f"`{fact.name}` is silenced and no answer is given; {_CURE}"
             yield Objection(message, fact.line, doubtful=True)
@@ -23,6 +24,13 @@ def no_swallowing(change: Change) -> Iterator[Objection]:
             if code in failing and code not in before:
                 message = f"the failing line is moved to where its error is dropped; {_CURE}"
                 yield Objection(message, line, doubtful=True)
+
+
+def _is_retry(handler: Fact, version: Version) -> bool:
+    """What it guards is done once more below it, where a failure does come out."""
+    statements = version.outline.statements
+    guarded = {s.digest for s in statements if handler.first_line <= s.line <= handler.last_line}
+    return bool(guarded) and guarded <= {s.digest for s in statements if s.line > handler.last_line}
 
 
 def _covered(version: Version) -> dict[str, int]:
@@ -86,7 +94,9 @@ def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
     for fact in change.lost(kind)[: len(before) - len(after)]:
         sure = kind == "refusal" and fact.name not in names and _is_bystander(fact, change)
         message = f"`{change.old.line(fact.line).strip()}` (line {fact.line}) is gone; {cure}"
-        yield Objection(message, None, doubtful=not sure or fact.mild or bool(replaced))
+        yield Objection(
+            message, None, doubtful=not sure or fact.mild or bool(replaced) or change.by_person
+        )
 
 
 def _is_bystander(fact: Fact, change: Change) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from selffix.formats.outline import Definition, Statement
 from selffix.gate.change import Change, Objection, Version
@@ -18,7 +19,8 @@ def nothing_dropped(change: Change) -> Iterator[Objection]:
         return
     for gone in change.gone:
         if not gone.entry_point and (gone.public or gone.short_name in change.members_used):
-            yield Objection(f"the {gone.kind} `{gone.name}` is gone")
+            renamed = change.by_person and _has_near_namesake(gone, change)
+            yield Objection(f"the {gone.kind} `{gone.name}` is gone", doubtful=renamed)
     # A reply that ran out of room often still parses.
     if objection := _lost_result(change) or _lost_tail(change):
         yield objection
@@ -27,6 +29,11 @@ def nothing_dropped(change: Change) -> Iterator[Objection]:
 def revert(change: Change) -> Iterator[Objection]:
     if change.draft.source == "revert":
         yield Objection("going back to an earlier version loses the work done since")
+
+
+def _has_near_namesake(gone: Definition, change: Change) -> bool:
+    added = [new.name for new in change.added if new.kind == gone.kind]
+    return gone.short_name not in change.members_used and bool(get_close_matches(gone.name, added))
 
 
 def _lost_result(change: Change) -> Objection | None:

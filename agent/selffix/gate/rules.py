@@ -39,7 +39,7 @@ class Rule:
     def findings(self, change: Change) -> list[Finding]:
         tuned = change.settings.gate.rules.get(self.name)
         if tuned == "off":
-            if not self.binds_models or change.draft.source == "person":
+            if not self.binds_models or change.by_person:
                 return []
             tuned = "caution"
         return [
