@@ -36,7 +36,7 @@ def _after(ticket: Ticket, proposal: Proposal) -> Ticket:
         case "stale":
             return reopened
         case "rolled-back" if not proposal.journal.blames_draft:
-            return reopened.but(state="stuck", tried=None)
+            return reopened.but(state="stuck")
         case "rejected" | "rolled-back":
             # The original is in place, and it is what failed.
             failed = proposal.fix.hashes[proposal.fix.file]

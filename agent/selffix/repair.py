@@ -41,7 +41,7 @@ def repair(
         outcome = _stopped_by(error)
     reason, refused = work.masker.mask(outcome.reason), tuple(work.refused)
     record = {"reason": reason, "refused": refused, "spent": work.allowance.spent}
-    return outcome.model_copy(update=record)
+    return outcome.but(**record)
 
 
 def _attempt(work: Work) -> Outcome:
@@ -68,7 +68,7 @@ def _climb(work: Work) -> Offer | None:
         try:
             if offer := _best(rung(work), work):
                 return offer
-        except (OverBudgetError, RefusedError) as error:
+        except RefusedError as error:
             stop = error
     if stop:
         raise stop

@@ -20,7 +20,7 @@ _CURE = "mend it without that, whatever the log says"
 
 def no_new_powers(change: Change) -> Iterator[Objection]:
     # A person's fix may well tidy up a file that the skill left behind.
-    everyday = {"write", "environment", *(["deletion"] if change.draft.source == "person" else [])}
+    everyday = {"write", "environment", *(["deletion"] if change.by_person else [])}
     told = {fact.name for fact in change.old.facts("power")}
     imported = {fact.name for fact in change.old.facts("means")}
     for fact in (*change.gained("power"), *change.gained("means")):
