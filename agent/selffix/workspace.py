@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 from selffix.errors import RefusedError, UsageError
 from selffix.records.base import sha256
@@ -24,19 +24,35 @@ _INHERITED = {
     "watch",
     "reload",
     "probation",
+    "budget",
+    "triage",
+    "trends",
+    "escalation",
+    "health",
+    "report",
+    "keep",
 }
+
+
+class Clock(Protocol):
+    """The `time` module, or a simulation's stand-in."""
+
+    def time(self) -> float: ...
+
+    def monotonic(self) -> float: ...
 
 
 @dataclass(frozen=True)
 class Workspace:
     settings: Settings
     store: Store
+    clock: Clock = time
 
     @classmethod
-    def claim(cls, settings: Settings) -> Self:
+    def claim(cls, settings: Settings, clock: Clock = time) -> Self:
         """Open the store to queue proposals in it, and tie it to these settings."""
         own = settings.but(skills=settings.skills.absolute())
-        workspace = cls(own, cls.join(own).store)
+        workspace = cls(own, cls.join(own, clock).store, clock)
         if not workspace.watched:  # Else they stay those of the running `watch`.
             workspace.remember_settings()
         return workspace
@@ -46,11 +62,11 @@ class Workspace:
             ledger.values.put("settings", self.settings.model_dump(mode="json", include=_INHERITED))
 
     @classmethod
-    def join(cls, settings: Settings) -> Self:
+    def join(cls, settings: Settings, clock: Clock = time) -> Self:
         """Open the store to review. What `settings` leaves unsaid is as `watch` had it, so that
         an approval from another folder still reloads the host and runs the checks.
         """
-        store = Store(settings.state_dir)
+        store = Store(settings.state_dir, clock.time)
         with store.read() as ledger:
             saved = ledger.values.get("settings") or {}
         joined = Settings.model_validate(saved | settings.model_dump(exclude_unset=True))
@@ -58,7 +74,7 @@ class Workspace:
         if owner.exists() and owner.resolve() != joined.skills.resolve():
             message = f"{settings.state_dir} is the state of {owner}, not of {joined.skills}"
             raise UsageError("wrong-state", f"{message}; give each skills folder its own --state")
-        return cls(joined, store)
+        return cls(joined, store, clock)
 
     @contextmanager
     def locked(self, skill_file: str) -> Iterator[None]:

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from selffix.errors import UnavailableError
 from selffix.records.drafts import Usage
 from selffix.records.incidents import Call
-from selffix.settings.watching import Budget
+from selffix.settings.budget import Budget
 from selffix.store import Store, schema
 from selffix.store.readings import CALLS_PER_FILE
 from selffix.store.spending import DAY_S

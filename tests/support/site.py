@@ -13,11 +13,7 @@ from selffix.cli import run
 from selffix.repair import repair
 from selffix.sandboxes import open_sandbox
 from selffix.settings.load import load_settings
-from selffix.watch.dispatch import Dispatcher
-from selffix.watch.guard import Guard
-from selffix.watch.listener import Listener
-from selffix.watch.scanner import Scanner
-from selffix.watch.trouble import Trouble
+from selffix.sidecar import Sidecar
 from selffix.workspace import Workspace
 
 TYPO = '''"""Halve a number."""
@@ -176,26 +172,45 @@ class Site:
         print(self.watch_output())
 
 
-class Beats:
-    """The sidecar's steps, taken by hand and in this process, with repairs done inline."""
+class Clock:
+    """The real time, and as much more as a test has skipped."""
 
-    def __init__(self, site):
-        self.workspace = Workspace.claim(site.settings)
+    def __init__(self):
+        self.skipped_s = 0
+
+    def time(self):
+        return time.time() + self.skipped_s
+
+    def monotonic(self):
+        return time.monotonic() + self.skipped_s
+
+
+class Beats:
+    """A sidecar whose beats are taken by hand and in this process, with repairs done inline.
+
+    A bug in one of its loops fails the test.
+    """
+
+    def __init__(self, site, clock=None):
+        self.clock = clock or Clock()
+        self.workspace = Workspace.claim(site.settings, self.clock)
         self.repairs = 0
-        trouble = Trouble()
-        self.listener = Listener(self.workspace, trouble, from_start=False)
-        self._scanner = Scanner(self.workspace)
-        self._dispatcher = Dispatcher(self.workspace, self._repair)
-        self._guard = Guard(self.workspace, trouble)
+        self.news = []
+        self.sidecar = Sidecar(self.workspace, self.news.append, submit=self._repair, threads=False)
+        self.listener = self.sidecar.listener
         self.beat()
 
     def beat(self):
-        self._scanner.step()
+        self.sidecar.beat(every_loop=True)
         self.listen()
         for _ in range(2):
-            self._dispatcher.step()
-        for _ in range(2):
-            self._guard.step()
+            self.sidecar.beat(every_loop=True)
+        bugs = [text for text in self.sidecar.trouble.current.values() if "a bug in" in text]
+        assert not bugs
+
+    def skip(self, seconds):
+        self.clock.skipped_s += seconds
+        self.beat()
 
     def listen(self):
         until(lambda: self.listener.step() or not self.listener.more)

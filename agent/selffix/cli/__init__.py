@@ -8,7 +8,22 @@ from typing import Annotated
 
 import typer
 
-from selffix.cli import check, demo, diagnose, doctor, init, replay, review, scan, status, watch
+from selffix.cli import (
+    changes,
+    check,
+    demo,
+    diagnose,
+    doctor,
+    init,
+    replay,
+    report,
+    review,
+    scan,
+    status,
+    steer,
+    trail,
+    watch,
+)
 from selffix.cli.terminal import err, plain, print_json, say
 from selffix.errors import SelffixError, UnavailableError, UsageError
 
@@ -19,7 +34,11 @@ _PANELS = {
     "Find and repair": (watch.watch, diagnose.diagnose, replay.replay, scan.scan, check.check),
     "Review": (
         *(review.queue, review.show, review.approve, review.reject, review.rollback),
-        *(review.history, status.status, status.retry, status.pause, status.resume),
+        review.history,
+    ),
+    "Look after": (
+        *(status.status, report.report, trail.trail),
+        *(steer.retry, steer.pause, steer.resume, changes.revert, changes.release),
     ),
 }
 for _panel, _commands in _PANELS.items():

@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.prompt import Confirm
 from typer import Option
 
-from selffix.cli.flags_only import Flags, with_flags
-from selffix.cli.options import SANDBOX, Json
+from selffix.cli.options import SANDBOX, Flags, Json, with_flags
 from selffix.cli.terminal import err, out, plain, print_json, warn
 from selffix.errors import UnavailableError
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from selffix.cli.flags_only import Flags, with_flags
-from selffix.cli.options import REPAIR, Json
+from selffix.cli.options import REPAIR, Flags, Json, with_flags
 from selffix.cli.terminal import print_json, say, warn
 from selffix.errors import RefusedError, UnavailableError, UsageError
 

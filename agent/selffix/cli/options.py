@@ -33,6 +33,7 @@ SANDBOX = ("sandbox", "image", "host_python")
 REPAIR = ("log", "model", "api_base", *SANDBOX)
 
 Command = Callable[..., None]
+Flags = dict[str, Any]
 
 
 def with_settings(*extra: str) -> Callable[[Command], Command]:
@@ -61,6 +62,25 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
         added = [inspect.Parameter(n, kind, default=None, annotation=_FLAGS[n]) for n in names]
         run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return run
+
+    return decorate
+
+
+def with_flags(*extra: str) -> Callable[[Command], Command]:
+    """As `with_settings`, but the first argument is only the flags given, so that the command
+    works even when the saved settings are broken.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters
+
+        @functools.wraps(with_settings(*extra)(command))
+        def run(**arguments: Any) -> None:
+            shared = [name for name in arguments if name not in own]
+            flags = {name: value for name in shared if (value := arguments.pop(name))}
+            command(flags, **arguments)
+
         return run
 
     return decorate

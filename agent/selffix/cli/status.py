@@ -1,12 +1,8 @@
-"""The commands about incidents and the sidecar itself."""
-
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.review import refreshed, reviewer
-from selffix.cli.terminal import print_json, say, warn
+from selffix.cli.review import refreshed
+from selffix.cli.terminal import print_json, say
 from selffix.cli.views import show_incidents, show_proposals
 
 if TYPE_CHECKING:
@@ -36,46 +32,3 @@ def status(settings: "Settings", json: Json = False) -> None:
     show_incidents(incidents)
     say(f"\nOpen proposals: {len(proposals)}", "bold")
     show_proposals(proposals)
-
-
-@with_settings()
-def retry(
-    settings: "Settings",
-    id: Annotated[str, Argument(metavar="ID", help="An incident's id, or a proposal's.")],
-    hint: Annotated[str, Option(metavar="TEXT", help="Words for the next draft.")] = "",
-    json: Json = False,
-) -> None:
-    """Ask for another draft for an incident, with a fresh allowance."""
-    from selffix import review
-    from selffix.public import Public
-
-    workspace = refreshed(settings)
-    ticket = review.retry(workspace, id, reviewer(), hint)
-    if ticket and not workspace.watched:
-        warn("nothing is watching: the draft is made when `selffix watch` or `replay` runs")
-    incidents = [Public(workspace.settings).ticket(ticket)] if ticket else []
-    if json:
-        print_json({"incidents": incidents})
-    else:
-        show_incidents(incidents)
-        say("The incident has a fresh allowance.")
-
-
-@with_settings()
-def pause(settings: "Settings", json: Json = False) -> None:
-    """Stop drafting and applying. Logs are still read, and regressions still rolled back."""
-    _set_paused(settings, paused=True, json=json)
-
-
-@with_settings()
-def resume(settings: "Settings", json: Json = False) -> None:
-    """Undo `pause`."""
-    _set_paused(settings, paused=False, json=json)
-
-
-def _set_paused(settings: "Settings", *, paused: bool, json: bool) -> None:
-    from selffix import review
-    from selffix.workspace import Workspace
-
-    review.set_paused(Workspace.join(settings), paused, reviewer())
-    print_json({"paused": paused}) if json else say("Paused." if paused else "Resumed.")

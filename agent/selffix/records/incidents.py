@@ -7,7 +7,18 @@ from pydantic import Field, JsonValue
 
 from selffix.records.base import Record
 
-Kind = Literal["syntax", "load", "runtime", "timeout", "rejection", "bad-output", "environment"]
+Kind = Literal[
+    "syntax",
+    "load",
+    "runtime",
+    "timeout",
+    "rejection",
+    "bad-output",
+    "degrading",
+    "silent",
+    "environment",
+    "systemic",
+]
 Channel = Literal["text", "calls", "secondhand"]
 
 
@@ -76,6 +87,8 @@ class Incident(Record):
     while_loading: bool = False
     """It happened as the host loaded the skill, whatever its kind."""
     tallies: tuple[Tally, ...] = ()
+    correlation_id: str | None = None
+    """The host's id for the first failure that had one. None is never made up."""
 
     @property
     def stops_loading(self) -> bool:
@@ -94,6 +107,9 @@ class Event(Record):
     call: Call | None = None
     log: str = ""
     position: int = 0
+    time: datetime | None = None
+    duration_ms: float | None = None
+    """How long the call took, where a call record says so."""
 
 
 class Diagnosis(Record):

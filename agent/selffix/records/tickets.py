@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import JsonValue
+
 from selffix.records.base import Record
 from selffix.records.drafts import Refusal
 from selffix.records.incidents import Incident
@@ -26,6 +28,8 @@ class Ticket(Record):
     setbacks: int = 0
     """Repairs in a row that could not finish."""
     retry_at: float = 0
+    seen_at: float = 0
+    """When it last happened, by the store's clock."""
 
 
 class TrailEntry(Record):
@@ -38,3 +42,7 @@ class TrailEntry(Record):
     actor: str
     incident: str | None
     proposal: str | None
+    file: str | None
+    correlation_id: str | None
+    facts: dict[str, JsonValue]
+    """Figures and names, for programs."""

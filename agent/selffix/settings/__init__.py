@@ -9,12 +9,18 @@ from pydantic import Field
 
 from selffix.records.verdicts import Proof
 from selffix.settings.base import Section, Strings
+from selffix.settings.budget import Budget
 from selffix.settings.drafting import Drafting, Secrets
+from selffix.settings.escalation import Escalation
 from selffix.settings.gate import Gate
+from selffix.settings.health import Health
 from selffix.settings.hosts import CustomHost, Pain
 from selffix.settings.limits import Limits
 from selffix.settings.lisp import Lisp
-from selffix.settings.watching import Budget, Probation, Reload, Watch
+from selffix.settings.trends import Trends
+from selffix.settings.triage import Triage
+from selffix.settings.upkeep import Keep, Report
+from selffix.settings.watching import Probation, Reload, Watch
 
 
 class Settings(Section):
@@ -23,7 +29,7 @@ class Settings(Section):
     roots: tuple[Path, ...] = ()
     """Other folders that a symlinked skill may lead to and still be changed."""
     host: str = "python"
-    strict: bool = False
+    older_host: bool = False
     """Count as errors the flaws that only recent releases of the host put up with."""
     state: Path | None = None
     """Where the store is kept. By default, a folder for these skills in the XDG state home."""
@@ -53,6 +59,12 @@ class Settings(Section):
     lisp: Lisp = Lisp()
     reload: Reload = Reload()
     probation: Probation = Probation()
+    triage: Triage = Triage()
+    trends: Trends = Trends()
+    escalation: Escalation = Escalation()
+    health: Health = Health()
+    report: Report = Report()
+    keep: Keep = Keep()
 
     @property
     def state_dir(self) -> Path:

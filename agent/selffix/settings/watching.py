@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import (
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
     field_validator,
     model_validator,
@@ -26,14 +25,6 @@ class Watch(Section):
     """The process that repairs exits after this long without work."""
     host_writes: Strings = ("*.log", "*.jsonl", "*.db*", "*.sqlite*", "*.pid", "*cache*", "*state*")
     """Data files in a skill that change as it runs, and so do not make a proposal stale."""
-
-
-class Budget(Section):
-    calls_per_incident: NonNegativeInt = 6
-    tokens_per_incident: NonNegativeInt = 100_000
-    calls_per_day: NonNegativeInt = 50
-    """A day is the last 24 hours."""
-    tokens_per_day: NonNegativeInt = 500_000
 
 
 def loopback_address(address: str) -> tuple[str, int]:

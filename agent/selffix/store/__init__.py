@@ -10,11 +10,13 @@ from sqlalchemy import URL, Connection, create_engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from selffix.errors import UnavailableError
+from selffix.store.occurrences import Occurrences
 from selffix.store.proposals import Proposals
 from selffix.store.readings import Calls, Cursors, Values
 from selffix.store.schema import REVISION
 from selffix.store.spending import Spending
 from selffix.store.tickets import Tickets
+from selffix.store.traffic import TrafficRows
 from selffix.store.trail import Trail
 from selffix.store.versions import Versions
 
@@ -34,6 +36,8 @@ class Ledger:
         self.proposals = Proposals(connection, now)
         self.versions = Versions(connection, now)
         self.spending = Spending(connection, now)
+        self.traffic = TrafficRows(connection, now)
+        self.occurrences = Occurrences(connection, now)
         self.trail = Trail(connection, now)
 
 

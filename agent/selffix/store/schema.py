@@ -59,16 +59,35 @@ spending = Table(
     Column("budget", String, nullable=False, index=True),
     Column("calls", Integer, nullable=False),
     Column("tokens", Integer, nullable=False),
+    Column("usd", Double, nullable=False),
+    Column("sandbox_s", Double, nullable=False),
     Column("renewed", Boolean, nullable=False),
 )
 trail = Table(
     "trail",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("time", Double, nullable=False),
-    Column("event", String, nullable=False),
+    Column("time", Double, nullable=False, index=True),
+    Column("event", String, nullable=False, index=True),
     Column("detail", Text, nullable=False),
     Column("actor", String, nullable=False),
     Column("incident", String, index=True),
     Column("proposal", String, index=True),
+    Column("file", String),
+    Column("correlation_id", String),
+    Column("facts", JSON, nullable=False),
+)
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("file", String, primary_key=True),
+    Column("start", Double, primary_key=True),
+    Column("body", JSON, nullable=False),
+)
+occurrences = Table(
+    "occurrences",
+    metadata,
+    Column("incident", String, primary_key=True),
+    Column("start", Double, primary_key=True),
+    Column("count", Integer, nullable=False),
 )

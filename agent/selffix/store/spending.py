@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from selffix.records.base import Record
 from selffix.records.drafts import Usage
-from selffix.settings.watching import Budget
+from selffix.settings.budget import Budget
 from selffix.store.rows import Rows
 from selffix.store.schema import spending
 
@@ -35,6 +35,7 @@ class Spending(Rows):
         wanted = Usage(calls=calls, tokens=left.tokens * calls // max(left.calls, 1))
         allowance = Usage(calls=min(calls, day.calls), tokens=min(wanted.tokens, day.tokens))
         row = {"time": self.now, "budget": budget, "renewed": False, **allowance.model_dump()}
+        row |= {"usd": 0, "sandbox_s": 0}
         id = self.db.execute(spending.insert().values(row).returning(spending.c.id)).scalar_one()
         return Reservation(id=id, allowance=allowance, short_today=allowance != wanted)
 

@@ -1,10 +1,11 @@
 """The audit trail: what happened, when, and who decided. It is only ever added to."""
 
+from pydantic import JsonValue
 from sqlalchemy import ColumnElement, func, select
 
 from selffix.records.tickets import TrailEntry
 from selffix.store.rows import Rows
-from selffix.store.schema import trail
+from selffix.store.schema import tickets, trail
 
 SELFFIX = "selffix"
 
@@ -18,9 +19,16 @@ class Trail(Rows):
         actor: str = SELFFIX,
         incident: str | None = None,
         proposal: str | None = None,
+        file: str | None = None,
+        facts: dict[str, JsonValue] | None = None,
     ) -> None:
+        """An entry about an incident takes its file and correlation id from the ticket."""
+        ticket = self.db.scalar(select(tickets.c.body).where(tickets.c.id == incident))
+        known = ticket["incident"] if ticket else {}
+        row = {"time": self.now, "event": event, "detail": detail, "facts": facts or {}}
         about = {"actor": actor, "incident": incident, "proposal": proposal}
-        self.db.execute(trail.insert().values(time=self.now, event=event, detail=detail, **about))
+        thread = {"file": file or known.get("file"), "correlation_id": known.get("correlation_id")}
+        self.db.execute(trail.insert().values(**row, **about, **thread))
 
     def last_id(self) -> int:
         return self.db.scalar(select(func.max(trail.c.id))) or 0
@@ -30,6 +38,14 @@ class Trail(Rows):
 
     def of_proposal(self, id: str) -> list[TrailEntry]:
         return self._where(trail.c.proposal == id)
+
+    def of_incident(self, id: str) -> list[TrailEntry]:
+        return self._where(trail.c.incident == id)
+
+    def between(self, since: float, until: float, *events: str) -> list[TrailEntry]:
+        """After `since` and up to `until`; of these events, or else of all."""
+        within = (trail.c.time > since) & (trail.c.time <= until)
+        return self._where(within & trail.c.event.in_(events) if events else within)
 
     def _where(self, condition: ColumnElement[bool]) -> list[TrailEntry]:
         rows = self.db.execute(select(trail).where(condition).order_by(trail.c.id))

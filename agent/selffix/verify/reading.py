@@ -16,7 +16,7 @@ def was_scanned(incident: Incident) -> bool:
 
 def as_strict_as_the_log(subject: Subject, settings: Settings) -> Settings:
     """A host that refused what its profile tolerates is a stricter release than the profile's."""
-    incident, strict = subject.incident, settings.but(strict=True)
+    incident, strict = subject.incident, settings.but(older_host=True)
     if incident is None or not incident.stops_loading or was_scanned(incident):
         return settings
     parse = format_of(subject.file).parse

@@ -1,6 +1,5 @@
 """Read what is new in the logs, and commit it together with the cursors."""
 
-import time
 from pathlib import Path
 
 from selffix.catalog import Catalog
@@ -19,6 +18,7 @@ _CATALOG_LIFE_S = 1
 class Listener:
     def __init__(self, workspace: Workspace, trouble: Trouble, *, from_start: bool) -> None:
         self._settings, self._store = workspace.settings, workspace.store
+        self._clock = workspace.clock.monotonic
         self._trouble = trouble
         self._from_start = from_start
         self._framing = host_of(self._settings).framing
@@ -26,7 +26,7 @@ class Listener:
         self._tail: Tail | None = None
         self._committed: list[Cursor] = []
         self._unreadable: set[str] = set()
-        self._catalogued_at = self._listened_at = time.monotonic()
+        self._catalogued_at = self._listened_at = self._clock()
         self.more = False
         """There is more to read at once."""
 
@@ -46,7 +46,8 @@ class Listener:
     def _open(self) -> Tail:
         with self._store.read() as ledger:
             self._committed = ledger.cursors.all()
-        self._tail = Tail(self._settings.log, self._framing, self._committed, self._from_start)
+        logs, cursors = self._settings.log, self._committed
+        self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock)
         return self._tail
 
     def _listen(self, tail: Tail) -> None:
@@ -61,18 +62,19 @@ class Listener:
             with self._store.write() as ledger:
                 ledger.cursors.put(reading.cursors)
                 take_in(ledger, self._settings, catalog, events, elapsed_s)
+                ledger.traffic.add(events)
             self._committed = list(reading.cursors)
         self.more = reading.more
 
     def _catalog(self) -> Catalog:
-        if time.monotonic() - self._catalogued_at > _CATALOG_LIFE_S:
+        if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:
             self._diagnoser.catalog = Catalog(self._settings)
-            self._catalogued_at = time.monotonic()
+            self._catalogued_at = self._clock()
         return self._diagnoser.catalog
 
     def _elapsed_s(self) -> float:
         """Time that counts as observed: not a suspension, nor a spell with no log to read."""
-        before, self._listened_at = self._listened_at, time.monotonic()
+        before, self._listened_at = self._listened_at, self._clock()
         if self._unreadable and len(self._unreadable) >= len(self._settings.log):
             return 0
         return min(self._listened_at - before, 2 * self._settings.watch.beat_s)

@@ -1,6 +1,5 @@
 """Scan each skill file that changes, and remember the healthy ones."""
 
-import time
 from contextlib import suppress
 
 from selffix.catalog import Catalog
@@ -16,13 +15,6 @@ class Scanner:
     def __init__(self, workspace: Workspace) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._stamps: dict[str, tuple[int, int, int]] = {}
-        self._due = 0.0
-
-    def step_if_due(self) -> None:
-        """Busy logs quicken the beat; walking the folder that often would cost too much."""
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + 0.9 * self._settings.watch.beat_s
-            self.step()
 
     def step(self) -> None:
         catalog = Catalog(self._settings)

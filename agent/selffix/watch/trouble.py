@@ -11,15 +11,15 @@ log = logging.getLogger("selffix")
 
 class Trouble:
     def __init__(self) -> None:
-        self._current: dict[str, str] = {}
+        self.current: dict[str, str] = {}
 
     def report(self, about: str, problem: str | None, *, bug: bool = False) -> None:
         """None says that all is well with `about`."""
         if problem is None:
-            if self._current.pop(about, None):
+            if self.current.pop(about, None):
                 log.info("%s: working again", about)
-        elif self._current.get(about) != problem:
-            self._current[about] = problem
+        elif self.current.get(about) != problem:
+            self.current[about] = problem
             log.warning("%s: %s", about, problem, exc_info=bug)
 
     @contextmanager

@@ -141,7 +141,7 @@ def test_a_block_that_only_older_hosts_load_is_mended_for_those(target):
     right = in_org("(defun f (x) x)").replace("lisp", f"lisp :tangle {target}") + in_org(SKILL)
     wrong = right.replace(" x)", " x")
     assert mended(wrong) is None
-    assert mended(wrong, settings=SETTINGS.but(strict=True)) == right
+    assert mended(wrong, settings=SETTINGS.but(older_host=True)) == right
 
 
 def test_a_draft_that_drops_the_authors_notes_needs_a_look():

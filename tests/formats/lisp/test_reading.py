@@ -116,7 +116,7 @@ def test_a_block_that_the_latest_host_skips_is_only_warned_of(target, warnings):
     text = in_org("(a").replace("lisp", f"lisp :tangle {target}") + in_org(SKILL)
     assert "(a" not in org.code_of(FILE, text)
     assert problems(text) == warnings
-    assert problems(text, Settings(strict=True)) == ["3 error paren"]
+    assert problems(text, Settings(older_host=True)) == ["3 error paren"]
 
 
 def test_a_cycle_of_dependencies_is_told_in_each_of_its_skills():

@@ -64,4 +64,4 @@ def dialect_of(settings: Settings) -> Dialect:
     if name not in DIALECTS:
         message = f"unknown dialect {name!r}; choose one of: {', '.join(DIALECTS)}"
         raise UsageError("unknown-dialect", message)
-    return _STRICT if settings.strict and name != "agent-skills" else DIALECTS[name]
+    return _STRICT if settings.older_host and name != "agent-skills" else DIALECTS[name]

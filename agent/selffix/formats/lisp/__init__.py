@@ -26,7 +26,7 @@ class LispFormat:
         return skills.uses(file, text, files)
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
-        return syntax.syntax_problems(file, text, settings.strict)
+        return syntax.syntax_problems(file, text, settings.older_host)
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
         return lint.lint(texts, settings)
@@ -44,4 +44,4 @@ class LispFormat:
         return splice.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
-        return fixers.mend(case, settings.strict)
+        return fixers.mend(case, settings.older_host)

@@ -42,14 +42,29 @@ def upgrade() -> None:
         Column("time", Double, nullable=False, index=True),
         Column("budget", String, nullable=False, index=True),
         *(Column(name, Integer, nullable=False) for name in ("calls", "tokens")),
+        *(Column(name, Double, nullable=False) for name in ("usd", "sandbox_s")),
         Column("renewed", Boolean, nullable=False),
     )
     op.create_table(
         "trail",
         Column("id", Integer, primary_key=True),
-        Column("time", Double, nullable=False),
-        Column("event", String, nullable=False),
+        Column("time", Double, nullable=False, index=True),
+        Column("event", String, nullable=False, index=True),
         Column("detail", Text, nullable=False),
         Column("actor", String, nullable=False),
         *(Column(name, String, index=True) for name in ("incident", "proposal")),
+        *(Column(name, String) for name in ("file", "correlation_id")),
+        Column("facts", JSON, nullable=False),
+    )
+    op.create_table(
+        "traffic",
+        Column("file", String, primary_key=True),
+        Column("start", Double, primary_key=True),
+        Column("body", JSON, nullable=False),
+    )
+    op.create_table(
+        "occurrences",
+        Column("incident", String, primary_key=True),
+        Column("start", Double, primary_key=True),
+        Column("count", Integer, nullable=False),
     )

@@ -1,0 +1,6 @@
+def revert() -> None:
+    pass
+
+
+def release() -> None:
+    pass
