@@ -35,6 +35,10 @@ class Public:
             "summary": self.mask(incident.summary),
             "advice": incident.advice and self.mask(incident.advice),
             "evidence": evidence,
+            "severity": incident.severity,
+            "persistence": incident.persistence,
+            "affected": list(incident.affected),
+            "correlation_id": incident.correlation_id and self.mask(incident.correlation_id),
         }
 
     def ticket(self, ticket: Ticket) -> Json:

@@ -2,7 +2,7 @@
 
 from selffix.diagnose.diagnoser import Diagnoser
 from selffix.diagnose.failures import failure_in
-from selffix.diagnose.grouping import merge, summarise
+from selffix.diagnose.grouping import impact, merge, summarise
 from selffix.records.incidents import Diagnosis
 
-__all__ = ["Diagnoser", "Diagnosis", "failure_in", "merge", "summarise"]
+__all__ = ["Diagnoser", "Diagnosis", "failure_in", "impact", "merge", "summarise"]

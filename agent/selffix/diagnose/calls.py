@@ -1,5 +1,6 @@
 """Call records: one JSON object for each invocation of a skill."""
 
+import sys
 from typing import Self
 
 from pydantic import JsonValue, ValidationError
@@ -7,6 +8,13 @@ from pydantic import JsonValue, ValidationError
 from selffix.records.base import Record
 from selffix.records.incidents import Call
 from selffix.records.signals import Signal
+
+
+def duration_ms(signal: Signal) -> float | None:
+    given = signal.fields.get("duration_ms") if signal.fields else None
+    if isinstance(given, bool) or not isinstance(given, int | float):
+        return None
+    return given if 0 <= given <= sys.float_info.max else None
 
 
 class CallRecord(Record):

@@ -8,7 +8,8 @@ from typing import Literal
 from selffix.catalog import Catalog
 from selffix.diagnose import tracebacks
 from selffix.diagnose.blame import Blame
-from selffix.diagnose.calls import CallRecord
+from selffix.diagnose.calls import CallRecord, duration_ms
+from selffix.diagnose.correlation import correlation_id
 from selffix.diagnose.names import Names, entry_at
 from selffix.diagnose.secondhand import Secondhand
 from selffix.diagnose.words import SEVERE, VERBOSE, PainWords
@@ -186,6 +187,7 @@ def _occurrence(
     seen = {
         "evidence": (_clipped(evidence),),
         "inputs": (call,) if call else (),
+        "correlation_id": correlation_id(signal),
         "first_seen": signal.time,
         "last_seen": signal.time,
         "tallies": (Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
@@ -215,4 +217,6 @@ def _event(
         incident=incident,
         log=signal.log,
         position=signal.position,
+        time=signal.time,
+        duration_ms=duration_ms(signal),
     )

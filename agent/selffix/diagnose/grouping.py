@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import TypeVar, get_args
 
-from selffix.records.incidents import Call, Channel, Diagnosis, Event, Incident, Tally
+from selffix.records.incidents import Call, Channel, Diagnosis, Event, Incident, Severity, Tally
 
 MAX_EVIDENCE = 3
 MAX_INPUTS = 5
@@ -14,6 +14,11 @@ MAX_CALLS_PER_FILE = 50
 MAX_CALL_BYTES = 64 * 1024
 
 T = TypeVar("T")
+
+
+def impact(incident: Incident) -> tuple[int, int, int]:
+    """A sort key that puts the worst first."""
+    return get_args(Severity).index(incident.severity), -len(incident.affected), -incident.count
 
 
 def summarise(events: Iterable[Event]) -> Diagnosis:
@@ -39,6 +44,9 @@ def merge(known: Incident | None, new: Incident) -> Incident:
         "count": _count(tallies),
         "tallies": tallies,
         "entries": _union(known.entries, new.entries, MAX_ENTRIES),
+        "affected": tuple(sorted({*known.affected, *new.affected})),
+        "succeeded": (),
+        "correlation_id": known.correlation_id or new.correlation_id,
         "evidence": _union(known.evidence, new.evidence, MAX_EVIDENCE),
         "inputs": _inputs(known.inputs, new.inputs),
         "first_seen": min(times, default=None),

@@ -1,7 +1,7 @@
 """What diagnosis returns: the meaning of each signal, and failures grouped into incidents."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
@@ -19,7 +19,22 @@ Kind = Literal[
     "environment",
     "systemic",
 ]
+Severity = Literal["critical", "high", "medium", "low"]
+Persistence = Literal["transient", "persistent", "structural"]
 Channel = Literal["text", "calls", "secondhand"]
+
+_TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
+    "syntax": ("critical", "structural"),
+    "load": ("critical", "structural"),
+    "systemic": ("critical", "transient"),
+    "runtime": ("high", "persistent"),
+    "silent": ("high", "transient"),
+    "timeout": ("medium", "persistent"),
+    "bad-output": ("medium", "persistent"),
+    "environment": ("medium", "transient"),
+    "degrading": ("low", "transient"),
+    "rejection": ("low", "transient"),
+}
 
 
 class Call(Record):
@@ -53,6 +68,11 @@ class Tally(Record):
     span: tuple[int, int] | None = None
     """The positions of the first and last record."""
     first_seen: datetime | None = None
+
+
+def _first_hit(incident: dict[str, Any]) -> tuple[str, ...]:
+    entries, file = incident.get("entries"), incident.get("file")
+    return (entries[0].file,) if entries else (file,) if file else ()
 
 
 class Incident(Record):
@@ -89,6 +109,26 @@ class Incident(Record):
     tallies: tuple[Tally, ...] = ()
     correlation_id: str | None = None
     """The host's id for the first failure that had one. None is never made up."""
+    affected: tuple[str, ...] = Field(default_factory=_first_hit)
+    """The skill files whose calls or loading failed, which need not include `file`."""
+    succeeded: tuple[str, ...] = ()
+    """Those of `affected` that have worked since it last happened."""
+    cause: str | None = None
+    """What in the environment is wrong, such as `dns` or `package requests`."""
+    members: dict[str, int] = Field(default_factory=dict)
+    """For a systemic incident: the count of each incident that it stands for."""
+
+    @property
+    def severity(self) -> Severity:
+        return _TAXONOMY[self.kind][0] if self.affected or self.kind == "silent" else "low"
+
+    @property
+    def persistence(self) -> Persistence:
+        if self.stops_loading:
+            return "structural"
+        if self.kind == "rejection" and self.repairable:
+            return "persistent"
+        return _TAXONOMY[self.kind][1]
 
     @property
     def stops_loading(self) -> bool:
@@ -118,3 +158,5 @@ class Diagnosis(Record):
     incidents: list[Incident]
     calls: list[Call]
     """Distinct good calls, the latest few for each file."""
+    suspended: dict[str, str] = Field(default_factory=dict)
+    """Why drafting must wait, by incident id."""

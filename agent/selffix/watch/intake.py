@@ -33,14 +33,16 @@ def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Inc
     if incident.file and digest and incident.repairable:
         ledger.versions.condemn(incident.file, digest)
     ticket = known or Ticket(incident=incident, budget=incident.id, state="closed")
-    ticket = ticket.but(incident=incident, failed_sha256=digest)
+    ticket = ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now)
     if ticket.state in ("closed", "stuck"):
         ticket = _revived(ticket, means(settings, digest))
     ledger.tickets.put(ticket)
+    ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
     if known is None or known.state == "closed":
         where = incident.file or "no skill"
         detail = f"{where}: {incident.summary}" + (f" ({ticket.note})" if ticket.note else "")
-        ledger.trail.add("incident", detail, incident=incident.id)
+        facts = {"kind": incident.kind, "severity": incident.severity}
+        ledger.trail.add("incident", detail, incident=incident.id, facts={**facts})
 
 
 def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> str | None:
