@@ -1,11 +1,127 @@
 """Each skill's calls, failures and latency, by the hour."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
-from selffix.records.incidents import Event
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, func, select, tuple_
+
+from selffix.records.incidents import Channel, Event
+from selffix.records.traffic import Hit, Traffic, histogram, hits
+from selffix.store.readings import Values
 from selffix.store.rows import Rows
+from selffix.store.schema import traffic
+
+HOUR_S = 3600
+_OLDEST_S = 366 * 24 * HOUR_S
+_LOGS_SUCCESSES = "logs-successes"
+
+
+class _Source(BaseModel):
+    """How many good calls, or failed ones, one log told of in one way."""
+
+    channel: Channel
+    failed: bool
+    first: float | None
+    count: int = 0
+
+
+class _Hour(BaseModel):
+    last: float = 0
+    sources: dict[str, _Source] = {}
+    latencies: dict[int, int] = {}
+
+    def add(self, calls: list[tuple[float, Event, Hit]]) -> None:
+        for time, event, hit in calls:
+            self.last = max(self.last, time)
+            key = f"{hit.channel} {hit.failed} {event.log}"
+            if key not in self.sources:
+                first = event.time.timestamp() if event.time else None
+                self.sources[key] = _Source(channel=hit.channel, failed=hit.failed, first=first)
+            self.sources[key].count += 1
+        new = histogram(hit.duration_ms for _, _, hit in calls if hit.duration_ms is not None)
+        self.latencies = Counter(self.latencies) + Counter(new)
+
+    def traffic(self, logs_successes: bool) -> Traffic:
+        failures = self._count(failed=True)
+        return Traffic(
+            calls=failures + self._count(failed=False),
+            failures=failures,
+            latencies=self.latencies,
+            logs_successes=logs_successes,
+        )
+
+    def _count(self, *, failed: bool) -> int:
+        """As an incident is counted: channels tell of the same calls, and so do logs that start
+        at the same instant. Other logs add up.
+        """
+        told: dict[Channel, Counter[object]] = defaultdict(Counter)
+        for key, source in self.sources.items():
+            if source.failed == failed:
+                told[source.channel] |= Counter({source.first or key: source.count})
+        return max((logs.total() for logs in told.values()), default=0)
 
 
 class TrafficRows(Rows):
     def add(self, events: Sequence[Event]) -> None:
-        pass
+        hours = defaultdict(list)
+        succeeded = False
+        for event, hit in hits(events):
+            time = self._time_of(event)
+            hours[hit.file, time - time % HOUR_S].append((time, event, hit))
+            succeeded |= not hit.failed
+        for (file, start), calls in hours.items():
+            self._add_to(file, start, calls)
+        if succeeded and not self._values.get(_LOGS_SUCCESSES):
+            self._values.put(_LOGS_SUCCESSES, True)
+
+    def between(self, since: float, until: float) -> dict[str, Traffic]:
+        """An hour counts where its last call falls, so adjacent windows share no call."""
+        totals: dict[str, Traffic] = defaultdict(Traffic)
+        logs_successes = bool(self._values.get(_LOGS_SUCCESSES))
+        for file, _, hour in self._where(traffic.c.start.between(since - HOUR_S, until)):
+            if since < hour.last <= until:
+                totals[file] += hour.traffic(logs_successes)
+        return dict(totals)
+
+    def hourly(self, since: float) -> dict[str, list[tuple[float, Traffic]]]:
+        """The start and the traffic of each hour that had calls, oldest first."""
+        hours = defaultdict(list)
+        logs_successes = bool(self._values.get(_LOGS_SUCCESSES))
+        for file, start, hour in self._where(traffic.c.start > since - HOUR_S):
+            if hour.last > since:
+                hours[file].append((start, hour.traffic(logs_successes)))
+        return dict(hours)
+
+    def last_called(self) -> dict[str, float]:
+        return {file: hour.last for file, _, hour in self._where(_is_latest())}
+
+    def prune(self, before: float) -> None:
+        """Each skill's latest hour stays, to tell how long it has gone unused."""
+        self.db.execute(traffic.delete().where(traffic.c.start <= before - HOUR_S, ~_is_latest()))
+
+    @property
+    def _values(self) -> Values:
+        return Values(self.db, self.now)
+
+    def _time_of(self, event: Event) -> float:
+        time = event.time.timestamp() if event.time else self.now
+        return time if self.now - _OLDEST_S < time < self.now else self.now
+
+    def _add_to(self, file: str, start: float, calls: list[tuple[float, Event, Hit]]) -> None:
+        this = (traffic.c.file == file) & (traffic.c.start == start)
+        known = self.db.scalar(select(traffic.c.body).where(this))
+        hour = _Hour.model_validate(known or {})
+        hour.add(calls)
+        put = traffic.update().where(this) if known else traffic.insert()
+        self.db.execute(put.values(file=file, start=start, body=hour.model_dump(mode="json")))
+
+    def _where(self, condition: ColumnElement[bool]) -> Iterator[tuple[str, float, _Hour]]:
+        for row in self.db.execute(select(traffic).where(condition).order_by(traffic.c.start)):
+            yield row.file, row.start, _Hour.model_validate(row.body)
+
+
+def _is_latest() -> ColumnElement[bool]:
+    other = traffic.alias()
+    latest = select(other.c.file, func.max(other.c.start)).group_by(other.c.file)
+    return tuple_(traffic.c.file, traffic.c.start).in_(latest)

@@ -1,0 +1,110 @@
+"""A skill's latest calls in bounded space, and the search for a rise among them."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from pydantic import BaseModel
+
+from selffix.diagnose.measures import Measure
+from selffix.records.base import Record
+from selffix.records.traffic import Traffic, histogram
+
+_SMALLEST_BLOCK = 5
+_LARGEST_BLOCK = _SMALLEST_BLOCK * 2**11
+_BLOCKS_OF_A_SIZE = 4
+_CHANCE_OF_FALSE_RECOVERY = 1e-5
+
+
+class Rise(Record):
+    older: Traffic
+    newer: Traffic
+    chance: float
+
+
+class Series(BaseModel):
+    """Calls in blocks, newest first. Blocks double in size with age, so that a few dozen of them
+    show both a step in the last 30 calls and a ramp over 60,000.
+    """
+
+    blocks: list[Traffic] = []
+    loose: list[tuple[bool, float | None]] = []
+    """Whether it failed and how long it took, for each call that is in no block yet."""
+    count: int = 0
+    """The calls ever put in blocks."""
+
+    def add(self, failed: bool, duration_ms: float | None = None) -> None:
+        self.loose.append((failed, duration_ms))
+        if len(self.loose) == _SMALLEST_BLOCK:
+            failures = sum(failed for failed, _ in self.loose)
+            latencies = histogram(ms for _, ms in self.loose if ms is not None)
+            self.blocks.insert(
+                0, Traffic(calls=_SMALLEST_BLOCK, failures=failures, latencies=latencies)
+            )
+            self.loose.clear()
+            self.count += _SMALLEST_BLOCK
+            self._coarsen()
+
+    def rise(self, measure: Measure, min_calls: int, chance: float, looked: int = 0) -> Rise | None:
+        """The clearest rise that still lasts. `looked` is the count at the last search."""
+        kept = sum(block.calls for block in self.blocks)
+        rises = []
+        for older, newer, latest in self._windows(min_calls, looked):
+            before = measure.level(older)
+            if not measure.matters(before, measure.level(newer)):
+                continue
+            # Short windows are many, so each gets only its share of the chance of a false alarm.
+            allowed = chance * (older.calls + newer.calls) / kept
+            found = measure.chance(older, newer)
+            if found < allowed and not measure.is_near(before, measure.level(latest)):
+                rises.append(Rise(older=older, newer=newer, chance=found))
+        return min(rises, key=lambda rise: rise.chance, default=None)
+
+    def recovery(self, measure: Measure, rise: Rise, min_calls: int, since: int) -> Traffic | None:
+        """Latest calls, all after the count was `since`, that are as good as before the rise."""
+        before = measure.level(rise.older)
+        for latest in accumulate(self.blocks):
+            if latest.calls > self.count - since:
+                break
+            is_back = latest.calls >= 2 * min_calls and measure.is_near(
+                before, measure.level(latest)
+            )
+            if is_back and measure.chance(latest, rise.newer) < _CHANCE_OF_FALSE_RECOVERY:
+                return latest
+        return None
+
+    def keep(self, calls: int) -> None:
+        """Forget all but so many of the latest calls."""
+        totals = accumulate(block.calls for block in self.blocks)
+        del self.blocks[sum(total <= calls for total in totals) :]
+
+    def _windows(self, min_calls: int, looked: int) -> Iterator[tuple[Traffic, Traffic, Traffic]]:
+        """The older half, the newer half and the last third of that, at each edge of a block."""
+        tails = []
+        for split, newer in enumerate(accumulate(self.blocks[:-1]), 1):
+            size = self.blocks[split].calls
+            if self.count // size == looked // size:
+                return  # Longer windows have hardly moved since the last search.
+            tails.append(newer)
+            older = _first(self.blocks[split:], newer.calls)
+            if min(older.calls, newer.calls) >= min_calls:
+                enough = max(min_calls, newer.calls // 3)
+                yield older, newer, next(tail for tail in tails if tail.calls >= enough)
+
+    def _coarsen(self) -> None:
+        blocks, first = self.blocks, 0
+        while (extra := first + _BLOCKS_OF_A_SIZE) < len(blocks):
+            if blocks[extra].calls != blocks[first].calls:
+                return
+            if blocks[extra].calls == _LARGEST_BLOCK:
+                del blocks[extra:]
+                return
+            first = extra - 1
+            blocks[first : extra + 1] = [blocks[first] + blocks[extra]]
+
+
+def _first(blocks: list[Traffic], calls: int) -> Traffic:
+    """As many of the blocks as make up so many calls, or else all."""
+    for total in accumulate(blocks):
+        if total.calls >= calls:
+            break
+    return total

@@ -1,0 +1,132 @@
+"""Name the skills that grow slower, or fail more often, while they still work."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from selffix.diagnose.measures import Errors, Latency, Measure
+from selffix.diagnose.names import stem_of
+from selffix.diagnose.series import Rise, Series
+from selffix.records.base import sha256
+from selffix.records.incidents import Entry, Event, Incident
+from selffix.records.traffic import Hit, hit_of, is_same_call
+from selffix.settings import Settings
+
+_CHANCE_OF_FALSE_ALARM = 1e-3
+_BROKEN_AFTER = 8
+_MENDED_AFTER = 3
+_MAX_FUNCTIONS = 50
+
+
+class Run(BaseModel):
+    """Holds failures back until a good call shows that they were no outright break or outage,
+    which is an incident of its own.
+    """
+
+    failures: int = 0
+    successes: int = 0
+
+    def outcomes(self, failed: bool) -> list[bool]:
+        """Whether each call failed, for those that are now known to count."""
+        if failed:
+            self.failures, self.successes = self.failures + 1, 0
+            return []
+        if self.failures >= _BROKEN_AFTER:
+            self.successes += 1
+            if self.successes == _MENDED_AFTER:
+                self.failures = 0
+            return []
+        held, self.failures = self.failures, 0
+        return [True] * held + [False]
+
+
+class History(BaseModel):
+    """One skill's calls. Each channel has its own series, as two may tell of the same calls."""
+
+    series: dict[str, dict[str, Series]] = Field(default_factory=dict)
+    """By measure, then by channel."""
+    runs: dict[str, Run] = Field(default_factory=dict)
+    last_seen: datetime | None = None
+
+    def add(self, event: Event, hit: Hit) -> None:
+        if hit.channel == "secondhand":  # These come late and in a bunch.
+            return
+        self.last_seen = event.time or self.last_seen
+        # How long a failure took says more about the failure than about the skill.
+        if hit.duration_ms is not None and not hit.failed:
+            self._series(Latency.name, hit.channel).add(False, hit.duration_ms)
+        function = event.call.function if event.call and hit.channel == "calls" else None
+        for failed in self._run(f"{hit.channel} {function}").outcomes(hit.failed):
+            self._series(Errors.name, hit.channel).add(failed)
+
+    def of(self, measure: Measure) -> dict[str, Series]:
+        return self.series.get(measure.name, {})
+
+    def _series(self, measure: str, channel: str) -> Series:
+        by_channel = self.series.setdefault(measure, {})
+        return by_channel.get(channel) or by_channel.setdefault(channel, Series())
+
+    def _run(self, key: str) -> Run:
+        if key not in self.runs and len(self.runs) >= _MAX_FUNCTIONS:
+            key = "others"
+        return self.runs.get(key) or self.runs.setdefault(key, Run())
+
+
+class Trends:
+    """Show it every event of an excerpt, then ask once."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._histories: dict[str, History] = defaultdict(History)
+        self._before: Event | None = None
+
+    def see(self, event: Event) -> None:
+        if (hit := hit_of(event)) and not is_same_call(self._before, event):
+            self._histories[hit.file].add(event, hit)
+        self._before = event
+
+    def incidents(self) -> list[Incident]:
+        return [
+            degrading(file, measure, rise, self._histories[file].last_seen)
+            for file, measure, rise in self._rises()
+        ]
+
+    def _rises(self) -> Iterator[tuple[str, Measure, Rise]]:
+        min_calls = self._settings.trends.min_calls
+        for file, history in self._histories.items():
+            for measure in measures(self._settings):
+                channels = history.of(measure).values()
+                rises = (one.rise(measure, min_calls, _CHANCE_OF_FALSE_ALARM) for one in channels)
+                if rise := next(filter(None, rises), None):
+                    yield file, measure, rise
+
+
+def measures(settings: Settings) -> tuple[Measure, ...]:
+    return Latency(settings.trends), Errors(settings.trends)
+
+
+def degrading_id(file: str, measure: Measure) -> str:
+    return sha256(ascii((file, "degrading", measure.name)))[:12]
+
+
+def degrading(file: str, measure: Measure, rise: Rise, seen: datetime | None) -> Incident:
+    skill = stem_of(file)
+    before, after = (measure.spell(measure.level(half)) for half in (rise.older, rise.newer))
+    calls = rise.older.calls + rise.newer.calls
+    words = f"{skill}'s {measure.name} rose from {before} to {after} over its last {calls:,} calls"
+    return Incident(
+        id=degrading_id(file, measure),
+        skill=skill,
+        file=file,
+        kind="degrading",
+        summary=words,
+        message=words,
+        count=1,
+        repairable=False,
+        advice=measure.advice,
+        entries=(Entry(file=file),),
+        first_seen=seen,
+        last_seen=seen,
+    )
