@@ -6,10 +6,12 @@ from typing import Literal
 from pydantic import JsonValue
 
 from selffix.records.base import Record
+from selffix.records.changes import Change
 from selffix.records.drafts import Refusal
 from selffix.records.incidents import Incident
 
 TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
+Rung = Literal["restart", "quarantine", "person"]
 
 
 class Ticket(Record):
@@ -30,6 +32,12 @@ class Ticket(Record):
     retry_at: float = 0
     seen_at: float = 0
     """When it last happened, by the store's clock."""
+    change: Change | None = None
+    """Another's change that was on probation when it began."""
+    escalated: tuple[Rung, ...] = ()
+    """The rungs that are behind it. None is taken twice."""
+    escalates_after: float | None = None
+    """A failure later than this shows that the last repair or rung did not help."""
 
 
 class TrailEntry(Record):

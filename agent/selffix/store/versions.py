@@ -1,10 +1,15 @@
 """The last few versions of each skill file, so that there is a healthy one to go back to."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import func, select
 
 from selffix.records.base import sha256
+from selffix.records.changes import Change
+from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import versions
+from selffix.store.tickets import Tickets
 
 _KEPT_HEALTHY = 3
 
@@ -28,7 +33,10 @@ class Versions(Rows):
         oldest_kept = self.db.scalar(
             healthy.order_by(versions.c.id.desc()).offset(_KEPT_HEALTHY - 1)
         )
-        self.db.execute(versions.delete().where(mine & (versions.c.id < (oldest_kept or 0))))
+        if oldest_kept:
+            offered = [digest for name, digest in self._ways_back() if name == file]
+            old = mine & (versions.c.id < oldest_kept) & versions.c.sha256.not_in(offered)
+            self.db.execute(versions.delete().where(old))
 
     def condemn(self, file: str, digest: str) -> None:
         same = (versions.c.file == file) & (versions.c.sha256 == digest)
@@ -39,3 +47,40 @@ class Versions(Rows):
         query = select(versions.c.text).where(others & versions.c.text.is_not(None))
         text: str | None = self.db.scalar(query.order_by(versions.c.id.desc()))
         return text
+
+    def text(self, file: str, digest: str) -> str | None:
+        same = (versions.c.file == file) & (versions.c.sha256 == digest)
+        text: str | None = self.db.scalar(select(versions.c.text).where(same))
+        return text
+
+    def changes(self) -> list[Change]:
+        """The latest change that someone else made to each file, while it is on probation."""
+        return [Change(**body) for body in Values(self.db, self.now).get("changes") or ()]
+
+    def put_changes(self, changes: Iterable[Change]) -> None:
+        Values(self.db, self.now).put("changes", [change.model_dump() for change in changes])
+
+    def prune(self, before: float, max_bytes: int) -> int:
+        """Drop the versions seen before then, and the oldest while the texts are over the size.
+
+        One that is current, or that is a way back, stays. Returns how many were dropped.
+        """
+        rows = self.db.execute(select(versions).order_by(versions.c.id)).all()
+        current = {row.file: row.sha256 for row in rows}
+        healthy = [row for row in rows if row.text is not None]
+        earlier = {row.file: row.sha256 for row in healthy if row.sha256 != current[row.file]}
+        needed = {*current.items(), *earlier.items(), *self._ways_back()}
+        sizes = {row.id: len(row.text.encode()) for row in healthy}
+        excess, dropped = sum(sizes.values()) - max_bytes, 0
+        for row in rows:
+            too_much = excess > 0 and row.id in sizes
+            if (row.file, row.sha256) not in needed and (row.seen < before or too_much):
+                dropped += self.db.execute(
+                    versions.delete().where(versions.c.id == row.id)
+                ).rowcount
+                excess -= sizes.get(row.id, 0)
+        return dropped
+
+    def _ways_back(self) -> set[tuple[str, str]]:
+        blamed = (ticket.change for ticket in Tickets(self.db, self.now).unsolved())
+        return {(change.file, change.before) for change in (*self.changes(), *blamed) if change}

@@ -1,10 +1,11 @@
-"""The user's own commands around a swap: the host's reload, and the post-checks."""
+"""The user's own commands: the host's reload and restart, and the post-checks."""
 
 import os
 import re
 import signal
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from selffix.records.proposals import Fix
@@ -15,14 +16,19 @@ _SHOWN_BYTES = 300
 
 
 def reload_host(settings: Settings, fix: Fix) -> str | None:
+    return reload_file(settings, fix.file, fix.incident.skill)
+
+
+def reload_file(settings: Settings, file: str, skill: str | None) -> str | None:
     """Take the configured reload step, if any. Returns what went wrong."""
     reload = settings.reload
-    if reload.before and (problem := _run(reload.before, settings, fix, reload.timeout_s)):
+    run = partial(run_command, settings, file, skill, timeout_s=reload.timeout_s)
+    if reload.before and (problem := run(reload.before)):
         return f"the command before the reload {problem}"
     if reload.socket:
-        return request_load(reload.socket, _as_the_host_sees(settings, fix), reload.timeout_s)
+        return request_load(reload.socket, _as_the_host_sees(settings, file), reload.timeout_s)
     if reload.command:
-        problem = _run(reload.command, settings, fix, reload.timeout_s)
+        problem = run(reload.command)
         return problem and f"the reload command {problem}"
     if reload.signal and reload.pid_file:
         return _send(signal.Signals[reload.signal], reload.pid_file)
@@ -31,15 +37,15 @@ def reload_host(settings: Settings, fix: Fix) -> str | None:
 
 def failing_checks(settings: Settings, fix: Fix) -> dict[str, str]:
     """The post-checks that fail now, each with how."""
-    timeout_s = settings.probation.check_timeout_s
-    results = {check: _run(check, settings, fix, timeout_s) for check in settings.probation.checks}
+    run, terms = partial(run_command, settings, fix.file, fix.incident.skill), settings.probation
+    results = {check: run(check, terms.check_timeout_s) for check in terms.checks}
     return {check: problem for check, problem in results.items() if problem}
 
 
-def _as_the_host_sees(settings: Settings, fix: Fix) -> str:
+def _as_the_host_sees(settings: Settings, file: str) -> str:
     if not settings.reload.host_path:
-        return str(settings.skills.absolute() / fix.file)
-    parts = {"{file}": fix.file, "{stem}": Path(fix.file).stem}
+        return str(settings.skills.absolute() / file)
+    parts = {"{file}": file, "{stem}": Path(file).stem}
     return re.sub(r"\{(?:file|stem)\}", lambda found: parts[found[0]], settings.reload.host_path)
 
 
@@ -56,12 +62,15 @@ def _send(number: signal.Signals, pid_file: Path) -> str | None:
     return None
 
 
-def _run(command: str, settings: Settings, fix: Fix, timeout_s: float) -> str | None:
+def run_command(
+    settings: Settings, file: str, skill: str | None, command: str, timeout_s: float
+) -> str | None:
+    """Run a shell command about a skill. Returns what went wrong."""
     # Names reach the shell as variables, never as part of its command line.
     about = {
-        "SELFFIX_FILE": fix.file,
-        "SELFFIX_PATH": str(settings.skills.absolute() / fix.file),
-        "SELFFIX_SKILL": fix.incident.skill or "",
+        "SELFFIX_FILE": file,
+        "SELFFIX_PATH": str(settings.skills.absolute() / file),
+        "SELFFIX_SKILL": skill or "",
     }
     # A file, not a pipe: a command that restarts the host leaves a child holding it open.
     with tempfile.TemporaryFile() as output:
