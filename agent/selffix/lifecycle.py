@@ -1,18 +1,47 @@
 """What a proposal's change of state means for its incident. Both change in one transaction."""
 
+from pydantic import JsonValue
+
+from selffix.records.base import sha256
+from selffix.records.incidents import Incident
 from selffix.records.proposals import Fix, Proposal, State
 from selffix.records.tickets import Ticket
 from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
 
 
+def ticket_for(ledger: Ledger, incident: Incident, digest: str | None = None) -> Ticket:
+    """The stored ticket, or else a new one. `digest` is the hash of the bytes that failed.
+
+    A fix of a fix spends the first incident's budget.
+    """
+    if known := ledger.tickets.get(incident.id):
+        return known
+    return Ticket(incident=incident, budget=_inherited(ledger, incident, digest) or incident.id)
+
+
+def _inherited(ledger: Ledger, incident: Incident, digest: str | None) -> str | None:
+    if not (digest and incident.repairable):
+        return None
+    for proposal in reversed(ledger.proposals.ever("applying")):
+        fix = proposal.fix
+        if fix.file == incident.file and sha256(fix.content) == digest:
+            return ticket_for(ledger, fix.incident).budget
+    return None
+
+
 def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
     proposal = ledger.proposals.add(fix)
     incident = fix.incident
-    ticket = ledger.tickets.get(incident.id) or Ticket(incident=incident, budget=incident.id)
+    ticket = ticket_for(ledger, incident, sha256(fix.original))
     ledger.tickets.put(ticket.but(state="proposed", note=f"see proposal {proposal.id}", hint=""))
     detail = f"a {fix.source} fix of {fix.file}: {fix.verdict.verdict}, proof {fix.verdict.proof}"
-    ledger.trail.add("proposed", detail, incident=incident.id, proposal=proposal.id)
+    facts: dict[str, JsonValue] = {
+        "source": fix.source,
+        "verdict": fix.verdict.verdict,
+        "proof": fix.verdict.proof,
+    }
+    ledger.trail.add("proposed", detail, incident=incident.id, proposal=proposal.id, facts=facts)
     return proposal
 
 
@@ -24,8 +53,6 @@ def advance(
     ledger.trail.add(state, note, actor=actor, incident=incident, proposal=moved.id)
     if ticket := ledger.tickets.get(incident):
         ledger.tickets.put(_after(ticket, moved))
-        if state == "healed":
-            ledger.spending.renew(ticket.budget)
     return moved
 
 

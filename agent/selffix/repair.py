@@ -7,6 +7,7 @@ from typing import get_args
 from selffix.diff import unified_diff
 from selffix.draft import OverBudgetError, Rung, Work, mechanical, memory, model, revert
 from selffix.draft.allowance import Meter
+from selffix.draft.client import on_fallback
 from selffix.draft.work import one_line
 from selffix.errors import RefusedError, SelffixError, UsageError
 from selffix.gate import unchangeable
@@ -32,6 +33,7 @@ def repair(
     A dead model or sandbox is an outcome. Only a wrong setting raises, as a UsageError, and
     only while nothing has been spent.
     """
+    settings = on_fallback(settings) if case.use_fallback else settings
     work = Work(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
     try:
         outcome = _attempt(work)
@@ -40,8 +42,7 @@ def repair(
             raise
         outcome = _stopped_by(error)
     reason, refused = work.masker.mask(outcome.reason), tuple(work.refused)
-    record = {"reason": reason, "refused": refused, "spent": work.allowance.spent}
-    return outcome.but(**record)
+    return outcome.but(reason=reason, refused=refused, deeds=work.allowance.deeds)
 
 
 def _attempt(work: Work) -> Outcome:
@@ -69,6 +70,8 @@ def _climb(work: Work) -> Offer | None:
             if offer := _best(rung(work), work):
                 return offer
         except RefusedError as error:
+            if isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s":
+                raise  # No further draft could be checked.
             stop = error
     if stop:
         raise stop
@@ -121,7 +124,7 @@ def _why_no_fix(work: Work) -> str:
 
 def _stopped_by(error: SelffixError) -> Outcome:
     if isinstance(error, OverBudgetError):
-        return Outcome(result="over-budget", reason=error.message)
+        return Outcome(result="over-budget", reason=error.message, shortfall=error.shortfall)
     if isinstance(error, RefusedError):
         return Outcome(result="no-fix", reason=error.message)
     return Outcome(result="unavailable", reason=error.message, error_code=error.code)

@@ -4,16 +4,21 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from selffix import repairs
+from selffix.budget import Standing
+from selffix.budget.news import current, unpriced
+from selffix.budget.reserve import renew_if_held
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import SelffixError, UnavailableError
-from selffix.lifecycle import enqueue
+from selffix.lifecycle import enqueue, ticket_for
+from selffix.records.base import sha256
+from selffix.records.drafts import Deed, ModelCall, Outcome
 from selffix.records.incidents import Call, Incident
 from selffix.records.proposals import Fix, Proposal
-from selffix.records.tickets import Ticket
 from selffix.repair import repair
 from selffix.review.freshness import refresh
 from selffix.sandboxes import open_sandbox
+from selffix.sandboxes.base import Sandbox
 from selffix.workspace import Workspace
 
 Tell = Callable[[str], None]
@@ -24,6 +29,8 @@ class Replay:
         self._workspace, self._settings = workspace, workspace.settings
         self._catalog = Catalog(self._settings)
         self._progress = progress
+        self._warn = cache(warn)
+        self._told: set[tuple[str, str]] = set()
         self._queue = queue
         self._sandbox = cache(lambda: open_sandbox(self._settings, warn))
         self.proposals: list[Proposal] = []
@@ -54,22 +61,51 @@ class Replay:
         except SelffixError as error:
             self.notes[incident.id] = error.message
             return None
+        if cap := self._standing().no_drafts:
+            self.notes[incident.id] = cap.describe()
+            return None
         sandbox = self._sandbox()
         with self._workspace.store.write() as ledger:
-            ticket = ledger.tickets.get(incident.id) or Ticket(
-                incident=incident, budget=incident.id
-            )
-            ticket = ticket.but(failed_sha256=None)
+            ticket = ticket_for(ledger, incident, sha256(subject.original)).but(failed_sha256=None)
+            renew_if_held(ledger, ticket)
             begun = repairs.begin(ledger, self._settings, self._catalog, ticket, subject)
-        outcome = repair(begun.case, self._settings, sandbox, self._progress)
-        with self._workspace.store.write() as ledger:
-            ledger.spending.settle(begun.reservation, outcome.spent)
+        outcome = self._settled(begun, sandbox)
+        now = self._standing()
+        if begun.short_of_shared_cap(outcome) and begun.yields_to_fallback(now):
+            return self._repair(incident, file, calls)
         if outcome.offer:
             return begun.fix(outcome.offer, outcome)
         self.notes[incident.id] = outcome.reason
         if outcome.result == "unavailable":
             self.outage = UnavailableError(outcome.error_code or "unavailable", outcome.reason)
         return None
+
+    def _settled(self, begun: repairs.Repair, sandbox: Sandbox) -> Outcome:
+        """A repair that is interrupted is charged the most that it can have spent."""
+        outcome = Outcome(result="unavailable")
+
+        def meter(deeds: tuple[Deed, ...]) -> None:
+            nonlocal outcome
+            outcome = outcome.but(deeds=deeds)
+
+        try:
+            outcome = repair(begun.case, self._settings, sandbox, self._progress, meter)
+        finally:
+            with self._workspace.store.write() as ledger:
+                repairs.settle(ledger, self._settings, begun, outcome)
+        if "usd" in begun.case.capped:
+            for deed in outcome.deeds:
+                if isinstance(deed, ModelCall) and deed.usd is None:
+                    self._warn(unpriced(deed.model))
+        return outcome
+
+    def _standing(self) -> Standing:
+        now = current(self._workspace.store, self._settings)
+        for cap in now.caps:
+            if cap.breached and (cap.name, cap.step) not in self._told:
+                self._told.add((cap.name, cap.step))
+                self._warn(cap.describe())
+        return now
 
     def _propose(self, fix: Fix) -> Proposal:
         if self._queue:

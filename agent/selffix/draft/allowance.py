@@ -1,45 +1,105 @@
 """What one repair may spend, and has."""
 
+import math
+import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from selffix.errors import RefusedError
-from selffix.records.drafts import Usage
+from selffix.records.drafts import Deed, Measure, SandboxRun, Shortfall, Usage, cost_of
+from selffix.sandboxes.base import Job, JobResult, Sandbox
 
-Meter = Callable[[Usage], None]
-"""Told, before and after each call, the most that can have been spent."""
+Meter = Callable[[tuple[Deed, ...]], None]
+"""Told, before and after each call and job, the most that can have been done."""
+
+
+class Price(NamedTuple):
+    """In dollars a token."""
+
+    prompt: float
+    reply: float
+
+    def of(self, prompt_tokens: int, reply_tokens: int) -> float:
+        return prompt_tokens * self.prompt + reply_tokens * self.reply
 
 
 class OverBudgetError(RefusedError):
-    def __init__(self, shortfall: str, setting: str) -> None:
-        cure = f"raise budget.{setting}_per_incident or budget.{setting}_per_day"
-        super().__init__("over-budget", f"{shortfall}; {cure}")
+    def __init__(self, problem: str, measure: Measure, needed: float) -> None:
+        cure = f"raise budget.{measure}_per_incident or budget.{measure}_per_day"
+        if measure == "failed_calls":
+            cure = "check the model with `selffix doctor`"
+        super().__init__("over-budget", f"{problem}; {cure}")
+        self.shortfall = Shortfall(measure=measure, needed=needed)
 
 
 class Allowance:
-    def __init__(self, limit: Usage, meter: Meter | None = None) -> None:
+    def __init__(
+        self,
+        limit: Usage,
+        capped: tuple[Measure, ...] = ("calls", "tokens"),
+        meter: Meter | None = None,
+    ) -> None:
         self._limit = limit
+        self._capped = capped
         self._meter = meter or (lambda _: None)
-        self.spent = Usage()
+        self.deeds: tuple[Deed, ...] = ()
+
+    @property
+    def spent(self) -> Usage:
+        return sum(map(cost_of, self.deeds), Usage())
 
     def room_for_reply(self, prompt_tokens: int, least: int) -> int:
         """The most that one more reply may take. Raises if that is less than it needs."""
-        if self.spent.calls >= self._limit.calls:
-            raise OverBudgetError("the budget has no model call left", "calls")
-        left = max(self._limit.tokens - self.spent.tokens, 0)
-        if left < (needed := prompt_tokens + least):
-            shortfall = f"a model call needs about {needed} tokens and the budget has {left} left"
-            raise OverBudgetError(shortfall, "tokens")
-        return left - prompt_tokens
+        if self._left("calls") < 1:
+            raise OverBudgetError("the budget has no model call left", "calls", 1)
+        if self._left("failed_calls") < 1:
+            raise OverBudgetError("too many model calls have failed", "failed_calls", 1)
+        return int(self.require("a model call", "tokens", prompt_tokens + least)) - prompt_tokens
 
-    def venture(self, most_tokens: int) -> None:
-        self._meter(self._plus(most_tokens))
+    def affordable(self, price: Price, prompt_tokens: int, least: int) -> float:
+        """The longest reply that the money pays for. Raises if that is less than it needs."""
+        left = self.require("a model call", "usd", price.of(prompt_tokens, least))
+        return (left - price.of(prompt_tokens, 0)) / price.reply if price.reply else math.inf
 
-    def charge(self, tokens: int) -> None:
-        self.spent = self._plus(tokens)
-        self._meter(self.spent)
+    def require(self, what: str, measure: Measure, needed: float) -> float:
+        if (left := self._left(measure)) < needed:
+            unit = "s" if measure == "sandbox_s" else measure
+            problem = f"{what} may take {needed:g} {unit} and the budget has {left:g} left"
+            raise OverBudgetError(problem, measure, needed)
+        return left
 
-    def _plus(self, tokens: int) -> Usage:
-        return Usage(calls=self.spent.calls + 1, tokens=self.spent.tokens + tokens)
+    def venture(self, at_worst: Deed) -> None:
+        self._meter((*self.deeds, at_worst))
+
+    def charge(self, deed: Deed) -> None:
+        self.deeds += (deed,)
+        self._meter(self.deeds)
+
+    def _left(self, measure: Measure) -> float:
+        left: float = getattr(self._limit, measure) - getattr(self.spent, measure)
+        return max(left, 0) if measure in self._capped else math.inf
+
+
+class MeteredSandbox:
+    """Starts a job only if the allowance could pay for it running until it is killed."""
+
+    def __init__(self, sandbox: Sandbox, allowance: Allowance, longest_s: float) -> None:
+        self.name, self.runs_code = sandbox.name, sandbox.runs_code
+        self._sandbox, self._allowance, self._longest_s = sandbox, allowance, longest_s
+
+    def run(self, job: Job) -> JobResult:
+        self._allowance.require("a sandbox job", "sandbox_s", self._longest_s)
+        run = SandboxRun(sandbox=self.name, result="interrupted", seconds=self._longest_s)
+        self._allowance.venture(run)
+        started, ended = time.monotonic(), "unavailable"
+        try:
+            result = self._sandbox.run(job)
+            ended = result.ended
+        finally:
+            # Starting and removing the sandbox are outside the job's own limit.
+            seconds = min(round(time.monotonic() - started, 3), self._longest_s)
+            self._allowance.charge(run.but(result=ended, seconds=seconds))
+        return result
 
 
 def estimate_tokens(text: str) -> int:

@@ -10,7 +10,7 @@ from selffix.draft.provider import BusyError, Reply, Request, TimedOutError
 from selffix.draft.work import one_line
 from selffix.errors import UnavailableError
 from selffix.masking import Masker
-from selffix.records.drafts import Usage
+from selffix.records.drafts import ModelCall, Usage
 from selffix.settings import Settings
 
 _BACKOFF_S = (0.5, 2)
@@ -49,30 +49,27 @@ class Client:
                 self._progress(f"{failures[-1]}; falling back to {self._models[0]}")
 
     def _ask_first_model(self, request: Request, least_tokens: int) -> Reply:
-        prompt_tokens = estimate_tokens(request.system) + estimate_tokens(request.user)
-        room = self._allowance.room_for_reply(prompt_tokens, least_tokens)
-        request = replace(request, max_tokens=min(request.max_tokens, room))
-        provider.load_litellm()  # It takes seconds, which are not the model's.
-        self._allowance.venture(prompt_tokens + request.max_tokens)
+        request = self._within_allowance(request, least_tokens)
         started = time.monotonic()
         try:
             # A model that hangs must leave time for those after it.
-            reply = self._persist(request, started + self._left_s / len(self._models))
-        except TimedOutError:
-            self._allowance.charge(prompt_tokens + request.max_tokens)
-            raise
+            return self._persist(request, least_tokens, started + self._left_s / len(self._models))
         finally:
             self._left_s -= time.monotonic() - started
-        estimate = prompt_tokens + min(estimate_tokens(reply.text), request.max_tokens)
-        self._allowance.charge(reply.tokens or estimate)
-        return reply
 
-    def _persist(self, request: Request, deadline: float) -> Reply:
+    def _within_allowance(self, request: Request, least_tokens: int) -> Request:
+        model, prompt_tokens = self._models[0], _prompt_tokens(request)
+        room: float = self._allowance.room_for_reply(prompt_tokens, least_tokens)
+        # This loads litellm, which takes seconds that are not the model's.
+        if price := provider.price_of(model):
+            room = min(room, self._allowance.affordable(price, prompt_tokens, least_tokens))
+        return replace(request, max_tokens=min(request.max_tokens, int(room)))
+
+    def _persist(self, request: Request, least_tokens: int, deadline: float) -> Reply:
         model, backoff = self._models[0], iter(_BACKOFF_S)
         while True:
             try:
-                left_s = max(deadline - time.monotonic(), 0.001)
-                return provider.complete(model, self._api_base(model), request, left_s)
+                return self._call(model, request, max(deadline - time.monotonic(), 0.001))
             except BusyError as busy:
                 usual_s = next(backoff, None)
                 if usual_s is None:
@@ -80,14 +77,61 @@ class Client:
                 wait_s = usual_s if busy.wait_s is None else busy.wait_s
                 if time.monotonic() + wait_s >= deadline:
                     raise
+                self._allowance.room_for_reply(_prompt_tokens(request), least_tokens)
                 self._progress(f"{model} is busy; trying again in {wait_s:.1f} s")
                 time.sleep(wait_s)
 
-    def _api_base(self, model: str) -> str | None:
-        """Another provider's requests, and its key, do not belong at the main model's address."""
-        same = model.partition("/")[0] == (self._settings.model or "").partition("/")[0]
-        unprefixed = "/" not in model + (self._settings.model or "")
-        return self._settings.api_base if same or unprefixed else None
+    def _call(self, model: str, request: Request, timeout_s: float) -> Reply:
+        """One request, charged however it ends."""
+        prompt_tokens, started = _prompt_tokens(request), time.monotonic()
+        call = _priced(model, "interrupted", prompt_tokens, request.max_tokens)
+        self._allowance.venture(call)
+        try:
+            reply = provider.complete(model, _api_base(self._settings, model), request, timeout_s)
+            call = _answered(model, request, reply)
+        except TimedOutError as error:
+            call = call.but(result=error.code)
+            raise
+        except (UnavailableError, provider.TooLongError) as error:
+            result = error.code if isinstance(error, UnavailableError) else "too-long"
+            call = ModelCall(model=model, result=result, charged=False, usd=0)
+            raise
+        finally:
+            self._allowance.charge(call.but(seconds=round(time.monotonic() - started, 3)))
+        return reply
+
+
+def _prompt_tokens(request: Request) -> int:
+    return estimate_tokens(request.system) + estimate_tokens(request.user)
+
+
+def _answered(model: str, request: Request, reply: Reply) -> ModelCall:
+    prompt_tokens = reply.prompt_tokens or _prompt_tokens(request)
+    tokens = reply.tokens or prompt_tokens + min(estimate_tokens(reply.text), request.max_tokens)
+    prompt_tokens = min(prompt_tokens, tokens)
+    result = "cut-off" if reply.cut_off else "answered"
+    return _priced(model, result, prompt_tokens, tokens - prompt_tokens)
+
+
+def _priced(model: str, result: str, prompt_tokens: int, reply_tokens: int) -> ModelCall:
+    price = provider.price_of(model)
+    usd = price.of(prompt_tokens, reply_tokens) if price else None
+    return ModelCall(model=model, result=result, tokens=prompt_tokens + reply_tokens, usd=usd)
+
+
+def _api_base(settings: Settings, model: str) -> str | None:
+    """Another provider's requests, and its key, do not belong at the main model's address."""
+    same = model.partition("/")[0] == (settings.model or "").partition("/")[0]
+    unprefixed = "/" not in model + (settings.model or "")
+    return settings.api_base if same or unprefixed else None
+
+
+def on_fallback(settings: Settings) -> Settings:
+    """The settings, with the budget's fallback as the only model."""
+    model = settings.budget.fallback_model or ""
+    api_base = settings.budget.fallback_api_base or _api_base(settings, model)
+    drafting = settings.drafting.but(fallback_models=())
+    return settings.model_copy(update={"model": model, "api_base": api_base, "drafting": drafting})
 
 
 def try_model(settings: Settings) -> None:

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from selffix.draft.allowance import Price
 from selffix.errors import UnavailableError
 
 
@@ -29,6 +30,7 @@ class Reply:
     cut_off: bool
     tokens: int | None
     """Of prompt and reply together, if the provider said."""
+    prompt_tokens: int | None = None
 
 
 class TooLongError(Exception):
@@ -55,6 +57,17 @@ def load_litellm() -> Any:
 
     litellm.suppress_debug_info = True  # Or each error prints a banner on stdout.
     return litellm
+
+
+def price_of(model: str) -> Price | None:
+    """From litellm's own list. Its functions for this may ask a server."""
+    listed = load_litellm().model_cost
+    provider, _, name = model.partition("/")
+    unprefixed = listed.get(name, {})
+    theirs = unprefixed.get("litellm_provider", "").startswith(provider)
+    entry = listed.get(model) or (unprefixed if theirs else {})
+    prices = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
+    return None if None in prices else Price(*prices)
 
 
 def complete(model: str, api_base: str | None, request: Request, timeout_s: float) -> Reply:
@@ -94,10 +107,11 @@ def _call(model: str, api_base: str | None, request: Request, timeout_s: float) 
     )
     usage = getattr(response, "usage", None)
     tokens = getattr(usage, "total_tokens", None) or None
+    counts = tokens, getattr(usage, "prompt_tokens", None)
     if not response.choices:
-        return Reply("", cut_off=False, tokens=tokens)
+        return Reply("", False, *counts)
     choice = response.choices[0]
-    return Reply(choice.message.content or "", choice.finish_reason == "length", tokens)
+    return Reply(choice.message.content or "", choice.finish_reason == "length", *counts)
 
 
 def _explain(error: Exception, model: str, api_base: str | None) -> Exception:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from selffix.draft.allowance import Allowance, Meter
+from selffix.draft.allowance import Allowance, Meter, MeteredSandbox
 from selffix.draft.habits import plain
 from selffix.masking import Masker
 from selffix.records.drafts import Case, Refusal
@@ -20,11 +20,11 @@ class Work:
         meter: Meter | None = None,
     ) -> None:
         self.case = case
-        self.sandbox = sandbox
         self.settings = settings
         self.progress = progress
         self.masker = Masker(settings, _texts(case.model_dump()))
-        self.allowance = Allowance(case.allowance, meter)
+        self.allowance = Allowance(case.allowance, case.capped, meter)
+        self.sandbox: Sandbox = MeteredSandbox(sandbox, self.allowance, settings.limits.time_s)
         self.refused: list[Refusal] = []
 
     @property

@@ -7,11 +7,55 @@ from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject, Verdict
 
 Source = Literal["memory", "mechanical", "model", "revert", "person"]
+Measure = Literal["calls", "tokens", "usd", "sandbox_s", "failed_calls"]
 
 
 class Usage(Record):
     calls: int = 0
     tokens: int = 0
+    usd: float = 0
+    sandbox_s: float = 0
+    failed_calls: int = 0
+    """Requests that were refused or never arrived, and so were not charged."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{measure: amount + getattr(other, measure) for measure, amount in self})
+
+
+class ModelCall(Record):
+    model: str
+    result: str
+    """`answered`, `cut-off`, `too-long`, `interrupted`, or the code of an error."""
+    charged: bool = True
+    tokens: int = 0
+    usd: float | None = None
+    """None when the model's price is unknown."""
+    seconds: float = 0
+
+
+class SandboxRun(Record):
+    sandbox: str
+    result: str
+    """How the job ended, or `unavailable`, or `interrupted`."""
+    seconds: float
+
+
+Deed = ModelCall | SandboxRun
+
+
+def cost_of(deed: Deed) -> Usage:
+    if isinstance(deed, SandboxRun):
+        return Usage(sandbox_s=deed.seconds)
+    if deed.charged:
+        return Usage(calls=1, tokens=deed.tokens, usd=deed.usd or 0)
+    return Usage(failed_calls=1)
+
+
+class Shortfall(Record):
+    """What the next call or job would have needed."""
+
+    measure: Measure
+    needed: float
 
 
 class Draft(Record):
@@ -37,6 +81,10 @@ class Case(Subject):
     incident: Incident
     allowance: Usage
     """Reserved beforehand; `repair` never spends more."""
+    capped: tuple[Measure, ...] = ("calls", "tokens")
+    """The measures in which the allowance binds."""
+    use_fallback: bool = False
+    """Ask the budget's fallback model in place of the main one."""
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     """A reviewer's words for the next draft."""
@@ -62,4 +110,10 @@ class Outcome(Record):
     offer: Offer | None = None
     refused: tuple[Refusal, ...] = ()
     """Those of this run only."""
-    spent: Usage = Usage()
+    deeds: tuple[Deed, ...] = ()
+    """Each model call and sandbox run, in order."""
+    shortfall: Shortfall | None = None
+
+    @property
+    def spent(self) -> Usage:
+        return sum(map(cost_of, self.deeds), Usage())

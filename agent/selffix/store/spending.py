@@ -1,61 +1,71 @@
-"""Model spending. An allowance counts as spent from when it is reserved until it is settled,
+"""What repairs spend. An allowance counts as spent from when it is reserved until it is settled,
 so a crash in between can never lift a cap.
 """
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, select
 
 from selffix.records.base import Record
 from selffix.records.drafts import Usage
-from selffix.settings.budget import Budget
+from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import spending
 
+HOUR_S = 3600
 DAY_S = 86_400
+_UNDER_WAY = "reservations"
+_COLUMNS = {"calls", "tokens", "usd", "sandbox_s"}
 
 
-class Reservation(Record):
-    id: int
-    allowance: Usage
-    short_today: bool
-    """The daily cap made it smaller than the incident's would have."""
+class Charge(Record):
+    time: float
+    usage: Usage
+    under_way: bool
+    """Reserved in the last hour and not yet settled. An older one was forfeited."""
 
 
 class Spending(Rows):
     def today(self) -> Usage:
-        return self._sum(spending.c.time > self.now - DAY_S)
+        return sum((charge.usage for charge in self.of_today()), Usage())
 
-    def of(self, budget: str) -> Usage:
-        return self._sum((spending.c.budget == budget) & ~spending.c.renewed)
+    def of_today(self) -> list[Charge]:
+        return self._where(spending.c.time > self.now - DAY_S)
 
-    def reserve(self, budget: str, caps: Budget, calls: int) -> Reservation:
-        """Up to `calls` calls, with their share of the tokens that the incident has left."""
-        left = _left(caps.calls_per_incident, caps.tokens_per_incident, self.of(budget))
-        day = _left(caps.calls_per_day, caps.tokens_per_day, self.today())
-        calls = min(calls, left.calls)
-        wanted = Usage(calls=calls, tokens=left.tokens * calls // max(left.calls, 1))
-        allowance = Usage(calls=min(calls, day.calls), tokens=min(wanted.tokens, day.tokens))
-        row = {"time": self.now, "budget": budget, "renewed": False, **allowance.model_dump()}
-        row |= {"usd": 0, "sandbox_s": 0}
-        id = self.db.execute(spending.insert().values(row).returning(spending.c.id)).scalar_one()
-        return Reservation(id=id, allowance=allowance, short_today=allowance != wanted)
+    def of(self, budget: str) -> list[Charge]:
+        """Since the incident's allowance was last renewed."""
+        return self._where((spending.c.budget == budget) & ~spending.c.renewed)
 
-    def settle(self, reservation: Reservation, spent: Usage) -> None:
-        mine = spending.c.id == reservation.id
-        if spent == Usage():
-            self.db.execute(spending.delete().where(mine))
-        else:
-            self.db.execute(spending.update().where(mine).values(spent.model_dump()))
+    def reserve(self, budget: str, allowance: Usage) -> int:
+        row = {"time": self.now, "budget": budget, "renewed": False}
+        insert = spending.insert().values(row | allowance.model_dump(include=_COLUMNS))
+        id: int = self.db.execute(insert.returning(spending.c.id)).scalar_one()
+        self._put_under_way(self._under_way() | {str(id): allowance.failed_calls})
+        return id
+
+    def settle(self, id: int, spent: Usage) -> None:
+        """The time becomes that of the end, so that no call leaves its day early."""
+        row = spent.model_dump(include=_COLUMNS) | {"time": self.now}
+        self.db.execute(spending.update().where(spending.c.id == id).values(row))
+        self._put_under_way({key: n for key, n in self._under_way().items() if key != str(id)})
 
     def renew(self, budget: str) -> bool:
         """Start the incident's allowance afresh. What it spent still counts for the day."""
         query = spending.update().where(spending.c.budget == budget).values(renewed=True)
         return bool(self.db.execute(query).rowcount)
 
-    def _sum(self, condition: ColumnElement[bool]) -> Usage:
-        totals = select(func.sum(spending.c.calls), func.sum(spending.c.tokens)).where(condition)
-        calls, tokens = self.db.execute(totals).one()
-        return Usage(calls=calls or 0, tokens=tokens or 0)
+    def _under_way(self) -> dict[str, int]:
+        """Each open reservation's id, with the failed calls that it allows."""
+        held = Values(self.db, self.now).get(_UNDER_WAY) or {}
+        recent = (spending.c.time > self.now - HOUR_S) & spending.c.id.in_(list(map(int, held)))
+        ids = self.db.scalars(select(spending.c.id).where(recent)) if held else ()
+        return {str(id): held[str(id)] for id in ids}
 
+    def _put_under_way(self, held: dict[str, int]) -> None:
+        Values(self.db, self.now).put(_UNDER_WAY, held)
 
-def _left(calls: int, tokens: int, spent: Usage) -> Usage:
-    return Usage(calls=max(calls - spent.calls, 0), tokens=max(tokens - spent.tokens, 0))
+    def _where(self, condition: ColumnElement[bool]) -> list[Charge]:
+        held, charges = self._under_way(), []
+        for row in self.db.execute(select(spending).where(condition).order_by(spending.c.time)):
+            amounts = {name: getattr(row, name) for name in _COLUMNS}
+            usage = Usage(**amounts, failed_calls=held.get(str(row.id), 0))
+            charges.append(Charge(time=row.time, usage=usage, under_way=str(row.id) in held))
+        return charges

@@ -20,14 +20,21 @@ class Trail(Rows):
         incident: str | None = None,
         proposal: str | None = None,
         file: str | None = None,
+        correlation_id: str | None = None,
         facts: dict[str, JsonValue] | None = None,
     ) -> None:
-        """An entry about an incident takes its file and correlation id from the ticket."""
+        """An entry about an incident takes its file and correlation id from the ticket.
+
+        Give them where there may be no ticket, as in `replay`.
+        """
         ticket = self.db.scalar(select(tickets.c.body).where(tickets.c.id == incident))
         known = ticket["incident"] if ticket else {}
         row = {"time": self.now, "event": event, "detail": detail, "facts": facts or {}}
         about = {"actor": actor, "incident": incident, "proposal": proposal}
-        thread = {"file": file or known.get("file"), "correlation_id": known.get("correlation_id")}
+        thread = {
+            "file": file or known.get("file"),
+            "correlation_id": known.get("correlation_id") or correlation_id,
+        }
         self.db.execute(trail.insert().values(**row, **about, **thread))
 
     def last_id(self) -> int:

@@ -5,17 +5,26 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from selffix import repairs
+from selffix.budget import Standing
+from selffix.budget.news import any_reported, current, report_own_cap
+from selffix.budget.reserve import proposals_made, renew_if_held
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
+from selffix.diagnose import impact
 from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
-from selffix.records.drafts import Case, Outcome, Usage
+from selffix.quarantine import is_quarantined
+from selffix.records.drafts import Case, Outcome
+from selffix.records.incidents import Incident
 from selffix.records.tickets import Ticket
 from selffix.repairs import Repair
 from selffix.store import Ledger
+from selffix.store.spending import DAY_S, HOUR_S
+from selffix.watch.triage import suspension
 from selffix.workspace import Workspace
 
-_LONGEST_WAIT_S = 3600
+_HOURLY_SETBACKS = 30
+"""After these, which take about a day, a repair is tried only once a day."""
 _KEPT_REFUSALS = 10
 _GIT_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -40,25 +49,30 @@ class Dispatcher:
         """Once the worker has stopped, give back what its repair did not spend."""
         if self._running:
             repair, future = self._running
-            spent = Usage() if future.cancelled() else future.result().spent
+            outcome = Outcome(result="unavailable") if future.cancelled() else future.result()
             with self._store.write() as ledger:
-                ledger.spending.settle(repair.reservation, spent)
+                repairs.settle(ledger, self._settings, repair, outcome)
 
     def _next(self) -> Repair | None:
         with self._store.read() as ledger:
             # With nothing running here, one still `drafting` was cut short by a crash.
             tickets = [] if ledger.values.get("paused") else ledger.tickets.all("open", "drafting")
             due = [ticket for ticket in tickets if ticket.retry_at <= ledger.now]
-        catalog = Catalog(self._settings)
-        for ticket in sorted(due, key=lambda t: (not t.incident.stops_loading, -t.incident.count)):
-            if repair := self._begin(catalog, ticket):
+            if not (due or any_reported(ledger)):
+                return None
+        catalog, now = Catalog(self._settings), current(self._store, self._settings)
+        for ticket in sorted(due, key=lambda ticket: impact(ticket.incident)):
+            if repair := self._begin(catalog, now, ticket):
                 return repair
         return None
 
-    def _begin(self, catalog: Catalog, ticket: Ticket) -> Repair | None:
+    def _begin(self, catalog: Catalog, now: Standing, ticket: Ticket) -> Repair | None:
         incident = ticket.incident
         assert incident.file is not None
-        if wait := self._reason_to_wait(catalog, incident.file):
+        model_free = ticket.tried and now.forcing("model-free")
+        if model_free and ticket.tried == _without_model(catalog.digest(incident.file)):
+            return None
+        if wait := self._reason_to_wait(catalog, now, incident, incident.file):
             if wait != ticket.note:
                 with self._store.write() as ledger:
                     _note(ledger, ticket.but(note=wait), "waiting")
@@ -72,13 +86,33 @@ class Dispatcher:
             return None
         with self._store.write() as ledger:
             ticket = ledger.tickets.get(incident.id) or ticket
-            _note(
-                ledger, ticket.but(state="drafting", note=f"repairing {incident.file}"), "drafting"
-            )
+            renew_if_held(ledger, ticket)
+            if (
+                proposals_made(ledger, ticket.budget)
+                >= self._settings.budget.proposals_per_incident
+            ):
+                self._give_up(ledger, ticket, catalog.digest(incident.file))
+                return None
+            ticket = ticket.but(state="drafting", note=f"repairing {incident.file}", tried=None)
+            _note(ledger, ticket, "drafting")
             return repairs.begin(ledger, self._settings, catalog, ticket, subject)
 
-    def _reason_to_wait(self, catalog: Catalog, file: str) -> str | None:
+    def _give_up(self, ledger: Ledger, ticket: Ticket, digest: str | None) -> None:
+        cap, tried = "proposals_per_incident", repairs.means(self._settings, digest)
+        note = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
+        ledger.tickets.put(ticket.but(state="stuck", note=note, tried=tried))
+        report_own_cap(ledger, ticket.incident, ticket.budget, cap)
+
+    def _reason_to_wait(
+        self, catalog: Catalog, now: Standing, incident: Incident, file: str
+    ) -> str | None:
+        if cap := now.no_drafts:
+            return f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
         with self._store.read() as ledger:
+            if is_quarantined(ledger, file):
+                return f"{file} is in quarantine"
+            if reason := suspension(ledger, self._settings, incident):
+                return reason
             if other := ledger.proposals.open_for(catalog.skill_file(file)):
                 return f"the skill already has proposal {other.id}"
         path, settle_s = catalog.root / file, self._settings.watch.settle_s
@@ -90,36 +124,54 @@ class Dispatcher:
 
     def _collect(self, ledger: Ledger, repair: Repair, outcome: Outcome) -> None:
         case = repair.case
-        ledger.spending.settle(repair.reservation, outcome.spent)
+        now = repairs.settle(ledger, self._settings, repair, outcome)
         ticket = ledger.tickets.get(case.incident.id)
         assert ticket is not None
         refused = (*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:]
         ticket = ticket.but(refused=refused, note=outcome.reason)
-        if outcome.offer is None:
-            _note(ledger, self._without_offer(ledger.now, ticket, repair, outcome), outcome.result)
+        if repair.short_of_shared_cap(outcome):
+            _note(ledger, self._held_up(ledger, now, ticket, repair), outcome.result)
+        elif outcome.result == "unavailable":
+            _note(ledger, self._set_back(ledger, ticket), outcome.result)
+        elif outcome.offer is None:
+            _note(ledger, self._without_offer(ticket, repair, outcome), outcome.result)
         elif ledger.proposals.open_for(repair.skill_file):
             ledger.tickets.put(ticket.but(state="open"))
         else:
             ledger.tickets.put(ticket.but(setbacks=0))
             enqueue(ledger, repair.fix(outcome.offer, outcome))
 
-    def _without_offer(
-        self, now: float, ticket: Ticket, repair: Repair, outcome: Outcome
-    ) -> Ticket:
-        until_tomorrow = outcome.result == "over-budget" and repair.reservation.short_today
-        if outcome.result == "unavailable" or until_tomorrow:
-            wait_s = min(
-                self._settings.watch.retry_s * 2 ** min(ticket.setbacks, 20), _LONGEST_WAIT_S
-            )
-            note = f"{outcome.reason} (trying again in {wait_s:g} s)"
-            return ticket.but(
-                state="open", note=note, setbacks=ticket.setbacks + 1, retry_at=now + wait_s
-            )
+    def _held_up(self, ledger: Ledger, now: Standing, ticket: Ticket, repair: Repair) -> Ticket:
+        """It waits, without another try, for the cap that all incidents share to recover."""
+        if cap := now.no_drafts:
+            return ticket.but(state="open", note=cap.describe())
+        if cap := now.forcing("model-free"):
+            tried = _without_model(repair.hashes.get(repair.case.file))
+            return ticket.but(state="open", note=cap.describe(), tried=tried)
+        if repair.yields_to_fallback(now):
+            return ticket.but(state="open", note="the fallback model takes over")
+        return self._set_back(ledger, ticket)  # Another repair holds what is left.
+
+    def _set_back(self, ledger: Ledger, ticket: Ticket) -> Ticket:
+        wait_s: float = DAY_S
+        if ticket.setbacks < _HOURLY_SETBACKS:
+            wait_s = min(self._settings.watch.retry_s * 2**ticket.setbacks, HOUR_S)
+        note = f"{ticket.note} (trying again in {wait_s:g} s)"
+        return ticket.but(
+            state="open", note=note, setbacks=ticket.setbacks + 1, retry_at=ledger.now + wait_s
+        )
+
+    def _without_offer(self, ticket: Ticket, repair: Repair, outcome: Outcome) -> Ticket:
         tried = repairs.means(self._settings, repair.hashes.get(repair.case.file))
         if outcome.result == "gone":
             # After an edit, the failure coming back is news, and earns a repair.
             return ticket.but(state="closed", tried=None if repair.case.edited_since else tried)
         return ticket.but(state="stuck", tried=tried, setbacks=0)
+
+
+def _without_model(digest: str | None) -> str:
+    """What a repair had to work with, when the budget allowed it no model."""
+    return f"{digest} model-free"
 
 
 def _note(ledger: Ledger, ticket: Ticket, event: str) -> None:

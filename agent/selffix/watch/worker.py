@@ -15,7 +15,7 @@ from functools import cache
 
 from selffix.errors import SelffixError
 from selffix.records.base import Record
-from selffix.records.drafts import Case, Outcome, Usage
+from selffix.records.drafts import Case, Deed, Outcome
 from selffix.settings import Settings
 
 log = logging.getLogger("selffix")
@@ -24,7 +24,7 @@ log = logging.getLogger("selffix")
 class _Message(Record):
     level: int = logging.INFO
     text: str = ""
-    spent_at_most: Usage | None = None
+    at_worst: tuple[Deed, ...] = ()
     outcome: Outcome | None = None
 
 
@@ -36,7 +36,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._last: Future[Outcome] | None = None
         self._used_at = 0.0
-        self._spent_at_most = Usage()
+        self._at_worst: tuple[Deed, ...] = ()
 
     def submit(self, case: Case | None) -> Future[Outcome]:
         """With no case the worker only tries the sandbox, so that trouble shows early."""
@@ -58,7 +58,7 @@ class Worker:
         self._end()
 
     def _ask(self, case: Case | None) -> Outcome:
-        self._spent_at_most = Usage()
+        self._at_worst = ()
         try:
             with suppress(OSError):
                 return self._converse(case)
@@ -68,7 +68,7 @@ class Worker:
                 result="unavailable",
                 reason=reason,
                 error_code="worker-died",
-                spent=self._spent_at_most,
+                deeds=self._at_worst,
             )
         finally:
             self._used_at = time.monotonic()
@@ -88,7 +88,7 @@ class Worker:
             message = _Message.model_validate_json(line)
             if message.outcome:
                 return message.outcome
-            self._spent_at_most = message.spent_at_most or self._spent_at_most
+            self._at_worst = message.at_worst or self._at_worst
             if message.text:
                 log.log(message.level, message.text)
         raise BrokenPipeError
@@ -113,8 +113,8 @@ def _serve() -> None:
     def tell(text: str) -> None:
         send(_Message(text=text))
 
-    def meter(spent: Usage) -> None:
-        send(_Message(spent_at_most=spent))
+    def meter(deeds: tuple[Deed, ...]) -> None:
+        send(_Message(at_worst=deeds))
 
     def warn(text: str) -> None:
         send(_Message(level=logging.WARNING, text=text))
