@@ -11,7 +11,6 @@ from selffix.records.traffic import Traffic, histogram
 
 _SMALLEST_BLOCK = 5
 _LARGEST_BLOCK = _SMALLEST_BLOCK * 2**11
-_BLOCKS_OF_A_SIZE = 4
 _CHANCE_OF_FALSE_RECOVERY = 1e-5
 
 
@@ -26,6 +25,8 @@ class Series(BaseModel):
     show both a step in the last 30 calls and a ramp over 60,000.
     """
 
+    detail: int = 4
+    """How many blocks of each size are kept."""
     blocks: list[Traffic] = []
     loose: list[tuple[bool, float | None]] = []
     """Whether it failed and how long it took, for each call that is in no block yet."""
@@ -92,7 +93,7 @@ class Series(BaseModel):
 
     def _coarsen(self) -> None:
         blocks, first = self.blocks, 0
-        while (extra := first + _BLOCKS_OF_A_SIZE) < len(blocks):
+        while (extra := first + self.detail) < len(blocks):
             if blocks[extra].calls != blocks[first].calls:
                 return
             if blocks[extra].calls == _LARGEST_BLOCK:

@@ -14,7 +14,7 @@ from selffix.records.incidents import Entry, Event, Incident
 from selffix.records.traffic import Hit, hit_of, is_same_call
 from selffix.settings import Settings
 
-_CHANCE_OF_FALSE_ALARM = 1e-3
+_CHANCE_OF_FALSE_ALARM = 3e-3
 _BROKEN_AFTER = 8
 _MENDED_AFTER = 3
 _MAX_FUNCTIONS = 50
@@ -45,6 +45,8 @@ class Run(BaseModel):
 class History(BaseModel):
     """One skill's calls. Each channel has its own series, as two may tell of the same calls."""
 
+    detail: int = 16
+    """Enough to see a step early in an excerpt. See `Series.detail`."""
     series: dict[str, dict[str, Series]] = Field(default_factory=dict)
     """By measure, then by channel."""
     runs: dict[str, Run] = Field(default_factory=dict)
@@ -66,7 +68,7 @@ class History(BaseModel):
 
     def _series(self, measure: str, channel: str) -> Series:
         by_channel = self.series.setdefault(measure, {})
-        return by_channel.get(channel) or by_channel.setdefault(channel, Series())
+        return by_channel.get(channel) or by_channel.setdefault(channel, Series(detail=self.detail))
 
     def _run(self, key: str) -> Run:
         if key not in self.runs and len(self.runs) >= _MAX_FUNCTIONS:

@@ -1,5 +1,6 @@
 """Read what is new in the logs, and commit it together with the cursors."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from selffix.catalog import Catalog
@@ -9,6 +10,8 @@ from selffix.records.proposals import ON_TRIAL
 from selffix.records.signals import Cursor
 from selffix.sense import Tail
 from selffix.watch.intake import take_in
+from selffix.watch.silence import Silence
+from selffix.watch.trends import TrendWatch
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace
 
@@ -19,6 +22,7 @@ class Listener:
     def __init__(self, workspace: Workspace, trouble: Trouble, *, from_start: bool) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._clock = workspace.clock.monotonic
+        self._now = workspace.clock.time
         self._trouble = trouble
         self._from_start = from_start
         self._framing = host_of(self._settings).framing
@@ -46,6 +50,8 @@ class Listener:
     def _open(self) -> Tail:
         with self._store.read() as ledger:
             self._committed = ledger.cursors.all()
+            self._trends = TrendWatch(ledger, self._settings)
+            self._silence = Silence(ledger, self._settings)
         logs, cursors = self._settings.log, self._committed
         self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock)
         return self._tail
@@ -58,11 +64,14 @@ class Listener:
         catalog = self._catalog()
         events = list(self._diagnoser.read(reading.signals))
         elapsed_s = self._elapsed_s()
-        if events or list(reading.cursors) != self._committed or self._any_on_trial():
+        self._silence.wait(elapsed_s)
+        if events or list(reading.cursors) != self._committed or self._time_matters():
             with self._store.write() as ledger:
                 ledger.cursors.put(reading.cursors)
                 take_in(ledger, self._settings, catalog, events, elapsed_s)
                 ledger.traffic.add(events)
+                self._trends.take_in(ledger, catalog, events)
+                self._silence.take_in(ledger, catalog, spoke=self._has_grown(reading.cursors))
             self._committed = list(reading.cursors)
         self.more = reading.more
 
@@ -79,6 +88,13 @@ class Listener:
             return 0
         return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
 
-    def _any_on_trial(self) -> bool:
+    def _has_grown(self, cursors: Iterable[Cursor]) -> bool:
+        before = {cursor.log: cursor.position for cursor in self._committed}
+        return any(cursor.position > before.get(cursor.log, 0) for cursor in cursors)
+
+    def _time_matters(self) -> bool:
+        """There is something to write although the logs are still."""
+        if self._silence.is_due or self._trends.is_due(self._now()):
+            return True
         with self._store.read() as ledger:
             return bool(ledger.proposals.all(*ON_TRIAL))

@@ -1,0 +1,85 @@
+"""Open a `silent` incident when the host stops logging, and close it when it speaks."""
+
+from datetime import UTC, datetime
+
+from selffix.catalog import Catalog
+from selffix.records.base import sha256
+from selffix.records.incidents import Incident
+from selffix.settings import Settings
+from selffix.store import Ledger
+from selffix.watch import conditions
+from selffix.watch.rhythm import Rhythm
+
+_ID = sha256("silent")[:12]
+_RHYTHM, _RAISED = "silence-rhythm", "silence-raised"
+_ADVICE = "check that the host runs and still writes to these logs, or set trends.silence_s"
+
+
+class Silence:
+    """It mirrors the store, so make a new one after a write that failed.
+
+    The length of a pause is not stored, as that would take a write on idle beats. After a restart
+    it is counted afresh.
+    """
+
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+        self._settings = settings
+        self._rhythm = Rhythm(**ledger.values.get(_RHYTHM) or {})
+        self._raised = bool(ledger.values.get(_RAISED))
+        self._start_pause(ledger.now)
+
+    def wait(self, observed_s: float) -> None:
+        self._quiet_s += observed_s
+
+    @property
+    def is_due(self) -> bool:
+        return not self._raised and 0 < self._limit_s < self._quiet_s
+
+    def take_in(self, ledger: Ledger, catalog: Catalog, *, spoke: bool) -> None:
+        if spoke:
+            self._hear(ledger)
+        elif self.is_due:
+            conditions.begin(ledger, self._settings, catalog, self._incident(ledger.now))
+            self._set_raised(ledger, True)
+
+    def _hear(self, ledger: Ledger) -> None:
+        if self._raised:
+            conditions.end(ledger, _ID, "recovered", "the host is logging again")
+            self._set_raised(ledger, False)
+        minute = self._rhythm.minute
+        self._rhythm.learn(self._since, ledger.now, self._quiet_s)
+        if self._rhythm.minute != minute:
+            ledger.values.put(_RHYTHM, self._rhythm.model_dump(mode="json"))
+        self._start_pause(ledger.now)
+
+    def _start_pause(self, now: float) -> None:
+        self._since, self._quiet_s = now, 0.0
+        fixed_s = self._settings.trends.silence_s
+        self._limit_s = (self._rhythm.limit_s(now) or 0) if fixed_s is None else fixed_s
+
+    def _set_raised(self, ledger: Ledger, raised: bool) -> None:
+        self._raised = raised
+        ledger.values.put(_RAISED, raised)
+
+    def _incident(self, now: float) -> Incident:
+        words = f"the host has logged nothing for {_spell(self._quiet_s)}"
+        seen = datetime.fromtimestamp(now, UTC)
+        return Incident(
+            id=_ID,
+            skill=None,
+            file=None,
+            kind="silent",
+            summary=words,
+            message=words,
+            count=1,
+            repairable=False,
+            advice=_ADVICE,
+            first_seen=seen,
+            last_seen=seen,
+        )
+
+
+def _spell(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
