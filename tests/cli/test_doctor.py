@@ -4,7 +4,7 @@ import sys
 
 from tests.support import ROOT
 
-CHECKS = ["skills", "state", "logs", "reload", "sandbox", "model"]
+CHECKS = ["skills", "state", "logs", "reload", "sandbox", "model", "health"]
 
 
 def doctor(folder, *arguments):

@@ -19,16 +19,21 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 def doctor(settings: "Settings", json: Json = False) -> None:
     """Try the logs, folders, sandbox, reload and model, and say how to mend each."""
     from selffix.checkup import check_up
+    from selffix.checkup.health import check_health
 
     with progress() as report:
         results = list(check_up(settings, report))
+    verdict, health = check_health(settings)
+    results.append(health)
     failed = sum(result.status == "failed" for result in results)
     if json:
-        print_json({"ok": not failed, "checks": [result.model_dump() for result in results]})
+        checks = [result.model_dump() for result in results]
+        print_json({"ok": not failed, "checks": checks, "health": verdict})
     else:
         for result in results:
             _print(result)
-        say(f"\n{failed} of {len(results)} checks failed." if failed else "\nReady: selffix watch")
+        ready = "Ready: selffix watch" if verdict and verdict["sidecar"] == "down" else "Ready."
+        say(f"\n{failed} of {len(results)} checks failed." if failed else f"\n{ready}")
     if failed:
         raise Exit(UnavailableError.exit_code)
 

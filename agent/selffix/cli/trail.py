@@ -1,2 +1,64 @@
-def trail() -> None:
-    pass
+"""`selffix trail`: read the audit trail."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from rich.text import Text
+from typer import Argument, Option
+
+from selffix.cli import views
+from selffix.cli.health_views import indented
+from selffix.cli.options import Json, with_settings
+from selffix.cli.terminal import out, plain, print_json, say
+
+if TYPE_CHECKING:
+    from selffix.settings import Settings
+
+Id = Annotated[
+    str | None,
+    Argument(metavar="[ID]", help="A correlation id, incident or proposal, or the start of one."),
+]
+Limit = Annotated[
+    int, Option(min=1, max=10**9, metavar="N", help="Show only the latest N entries.")
+]
+
+
+@with_settings()
+def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = False) -> None:
+    """Show the audit trail, or one failure's way through it."""
+    from selffix.public import Public
+    from selffix.store.threads import latest
+    from selffix.workspace import Workspace
+
+    workspace = Workspace.join(settings)
+    with workspace.store.read() as ledger:
+        found = latest(ledger, limit + 1, id)
+    entries = list(map(Public(workspace.settings).entry, found[-limit:]))
+    more = len(found) > limit
+    if json:
+        print_json({"entries": entries, "more": more})
+        return
+    if more:
+        say(f"These are the latest {limit} entries; --limit shows more.", "dim")
+    if not entries:
+        say("The trail is empty.")
+    _show(entries)
+
+
+def _show(entries: Sequence[views.Json]) -> None:
+    heading = None
+    for entry in entries:
+        if heading != (heading := _heading(entry)):
+            say(heading, "bold")
+        when = plain(f"  {views.local_time(entry['time'])}  ", "dim")
+        proposal = plain(f"  proposal {entry['proposal']}" if entry["proposal"] else "")
+        out.print(Text.assemble(when, views.badge(entry["event"]), proposal))
+        indented(views.told(entry).strip(), 4)
+
+
+def _heading(entry: views.Json) -> str:
+    if not entry["incident"]:
+        return str(entry["file"] or "selffix")
+    id = entry["correlation_id"]
+    thread = f"correlation id {id}" if id else "the host gave no correlation id"
+    return f"incident {entry['incident']}  {entry['file'] or 'no skill'}  ({thread})"

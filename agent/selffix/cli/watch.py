@@ -1,20 +1,15 @@
 import json as jsonlib
-import logging
 import signal
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from selffix.cli.options import REPAIR, Json, with_settings
-from selffix.cli.terminal import err, plain, warn
-from selffix.cli.views import told
+from selffix.cli.terminal import warn
 
 if TYPE_CHECKING:
     from selffix.records.tickets import TrailEntry
     from selffix.settings import Settings
-
-log = logging.getLogger("selffix")
 
 
 @with_settings(*REPAIR, "auto")
@@ -27,6 +22,7 @@ def watch(
 ) -> None:
     """Run the sidecar: tail the logs, queue fixes, and roll back those that do harm."""
     from selffix.catalog import Catalog
+    from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
     from selffix.public import Public
     from selffix.sidecar import Sidecar
     from selffix.workspace import Workspace, watching
@@ -42,24 +38,12 @@ def watch(
         shown = public.entry(entry)
         if json:
             print(jsonlib.dumps(shown), flush=True)
-        else:
-            log.info("%s %s %s", entry.event, entry.proposal or entry.incident or "", told(shown))
+        log_entry(shown)
 
-    log.addHandler(_Terminal(public.mask))
-    log.setLevel(logging.INFO)
-    with watching(settings.skills):
-        sidecar = Sidecar(Workspace.claim(settings), announce, from_start=from_start)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: sidecar.stop())
-        sidecar.run()
-
-
-class _Terminal(logging.Handler):
-    def __init__(self, mask: Callable[[str], str]) -> None:
-        super().__init__()
-        self._mask = mask
-        self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s selffix: %(message)s"))
-
-    def emit(self, record: logging.LogRecord) -> None:
-        style = "yellow" if record.levelno >= logging.WARNING else ""
-        err.print(plain(self._mask(self.format(record)), style))
+    with logging_to_terminal(public.mask, entries=not json), watching(settings.skills):
+        workspace = Workspace.claim(settings)
+        with logging_to_file(settings, public.mask):
+            sidecar = Sidecar(workspace, announce, from_start=from_start)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: sidecar.stop())
+            sidecar.run()

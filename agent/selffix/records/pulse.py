@@ -10,10 +10,12 @@ class Tick(Record):
 
     name: str
     period_s: float
-    patience_s: float
-    """With no tick for this long, it has stalled."""
-    last_tick: float | None = None
+    last_tick: float | None
     """When a round last ended, well or not."""
+    stalls_at: float
+    """On the machine's monotonic clock, which neither a new date nor a suspension moves."""
+    troubles: tuple[str, ...]
+    """What failed in the last round."""
 
 
 class Pulse(Record):
@@ -21,11 +23,9 @@ class Pulse(Record):
 
     pid: int
     started: float
-    stopped: float | None = None
+    stopped: float | None
     """Set by a clean stop only."""
-    loops: tuple[Tick, ...] = ()
-    troubles: dict[str, str]
-    """What is failing now, by what was being done."""
+    loops: tuple[Tick, ...]
 
 
 def pulse_file(state_dir: Path) -> Path:

@@ -74,7 +74,7 @@ trail = Table(
     Column("incident", String, index=True),
     Column("proposal", String, index=True),
     Column("file", String),
-    Column("correlation_id", String),
+    Column("correlation_id", String, index=True),
     Column("facts", JSON, nullable=False),
 )
 traffic = Table(

@@ -11,7 +11,8 @@ from selffix.records.pulse import Pulse, Tick, pulse_file
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace
 
-_GRACE_S = 60
+_FIRST_ROUND_S = 600
+"""More patience at the start, when every skill is scanned."""
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Loop:
     """How long the user's commands may hold up one round."""
     due: float = -math.inf
     last_tick: float | None = None
+    waits_since: float = 0
+    """Like `due`, on the monotonic clock."""
 
 
 class Loops:
@@ -36,11 +39,13 @@ class Loops:
         self._trouble = trouble
         self._lanes: dict[str | None, list[Loop]] = defaultdict(list)
         for loop in loops:
+            loop.waits_since = self._clock.monotonic() + _FIRST_ROUND_S
             self._lanes[loop.lane if threads else None].append(loop)
         self._threads = ThreadPoolExecutor(len(self._lanes))
         self._busy: dict[str, Future[None]] = {}
         self._started = self._clock.time()
         self._pulse_due = -math.inf
+        self._write_pulse(stopped=None)
 
     def beat(self, *, every_loop: bool) -> None:
         for name, lane in self._lanes.items():
@@ -61,9 +66,9 @@ class Loops:
     def _round(self, loops: list[Loop]) -> None:
         for loop in loops:
             loop.due = self._after(loop.period_s or 0)
-            with self._trouble.survived(loop.name):
+            with self._trouble.round_of(loop.name):
                 loop.step()
-            loop.last_tick = self._clock.time()
+            loop.last_tick, loop.waits_since = self._clock.time(), self._clock.monotonic()
 
     def _after(self, period_s: float) -> float:
         """A little early, or a beat that is just short of the period would double it."""
@@ -75,7 +80,6 @@ class Loops:
             started=self._started,
             stopped=stopped,
             loops=tuple(self._tick(loop, lane) for lane in self._lanes.values() for loop in lane),
-            troubles=dict(self._trouble.current),
         )
         file = pulse_file(self._settings.state_dir)
         with self._trouble.survived("writing the pulse"):
@@ -84,7 +88,11 @@ class Loops:
 
     def _tick(self, loop: Loop, lane: list[Loop]) -> Tick:
         period_s = max(loop.period_s or 0, self._settings.watch.beat_s)
-        patience_s = 3 * period_s + _GRACE_S + sum(other.longest_s for other in lane)
+        commands_s = sum(other.longest_s for other in lane)
         return Tick(
-            name=loop.name, period_s=period_s, patience_s=patience_s, last_tick=loop.last_tick
+            name=loop.name,
+            period_s=period_s,
+            last_tick=loop.last_tick,
+            stalls_at=loop.waits_since + 3 * period_s + commands_s + self._settings.health.stall_s,
+            troubles=self._trouble.of(loop.name),
         )

@@ -6,6 +6,30 @@ from sqlalchemy import JSON, Boolean, Column, Double, Integer, String, Text
 revision = "0001"
 down_revision = None
 
+_REFUSAL = "'the audit trail is append-only'"
+_ABORT = f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
+_APPEND_ONLY = {
+    "sqlite": (
+        f"CREATE TRIGGER trail_no_update BEFORE UPDATE ON trail {_ABORT}",
+        f"CREATE TRIGGER trail_no_delete BEFORE DELETE ON trail {_ABORT}",
+        # REPLACE removes a row without firing the trigger on DELETE.
+        (
+            "CREATE TRIGGER trail_no_replace BEFORE INSERT ON trail"
+            f" WHEN NEW.id IN (SELECT id FROM trail) {_ABORT}"
+        ),
+    ),
+    "postgresql": (
+        (
+            "CREATE FUNCTION trail_refuse() RETURNS trigger LANGUAGE plpgsql"
+            f" AS $$ BEGIN RAISE EXCEPTION {_REFUSAL}; END $$"
+        ),
+        (
+            "CREATE TRIGGER trail_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON trail"
+            " FOR EACH STATEMENT EXECUTE FUNCTION trail_refuse()"
+        ),
+    ),
+}
+
 
 def upgrade() -> None:
     op.create_table("named_values", Column("name", String, primary_key=True), Column("value", JSON))
@@ -52,10 +76,12 @@ def upgrade() -> None:
         Column("event", String, nullable=False, index=True),
         Column("detail", Text, nullable=False),
         Column("actor", String, nullable=False),
-        *(Column(name, String, index=True) for name in ("incident", "proposal")),
-        *(Column(name, String) for name in ("file", "correlation_id")),
+        *(Column(name, String, index=True) for name in ("incident", "proposal", "correlation_id")),
+        Column("file", String),
         Column("facts", JSON, nullable=False),
     )
+    for statement in _APPEND_ONLY[op.get_context().dialect.name]:
+        op.execute(statement)
     op.create_table(
         "traffic",
         Column("file", String, primary_key=True),

@@ -1,0 +1,148 @@
+"""The JSON of health, laid out for a person: trouble first, and the rest in brief."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from rich.text import Text
+
+from selffix.cli.terminal import out, plain, say
+from selffix.cli.views import Json, local_time
+
+_COLOURS = {
+    "green": ("ok", "running", "healthy", "normal"),
+    "red": ("down", "dead", "stalled", "failing", "quarantined"),
+    "dim": ("unknown", "stopped", "never-started", "starting"),
+}
+_NARROWEST = 30
+_NAME_WIDTH = 26
+_BRIEF = 200
+_UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
+
+
+def show_health(shown: Json, limit: int | None) -> None:
+    """Of each list, only the first `limit` items."""
+    out.print(Text.assemble(("Health: ", "bold"), _badge(shown["health"]["state"])))
+    for reason in shown["health"]["reasons"]:
+        indented(reason["detail"], 2)
+    if shown["budget"] is not None:
+        _list("Unsolved incidents", shown["incidents"], _incident, limit)
+        _list("Open proposals", shown["proposals"], _proposal, limit)
+        _skills(shown["skills"], shown["window_s"], limit)
+        _budget(shown["budget"])
+    _sidecar(shown["sidecar"], shown["time"])
+
+
+def indented(text: str, by: int, style: str = "") -> None:
+    width = max(out.width - by, _NARROWEST)
+    for line in plain(text, style).wrap(out, width, overflow="fold") if text else ():
+        line.rstrip()
+        line.pad_left(by)
+        out.print(line)
+
+
+def _list(title: str, items: list[Json], show: Callable[[Json], None], limit: int | None) -> None:
+    say(f"\n{title}: {len(items)}", "bold")
+    for item in items[:limit]:
+        show(item)
+    _rest(items, limit)
+
+
+def _rest(items: list[Json], limit: int | None) -> None:
+    if limit is not None and len(items) > limit:
+        say(f"  and {len(items) - limit} more; --all shows them", "dim")
+
+
+def _incident(it: Json) -> None:
+    place = ":".join(str(part) for part in (it["file"], it["line"]) if part) or "no one file"
+    reach = f", {len(it['affected'])} skills" if len(it["affected"]) > 1 else ""
+    facts = f"{it['severity']}, {it['kind']}, {it['count']}x{reach}, {it['state']}"
+    indented(f"{it['id']}  {place}  {facts}", 2, "cyan")
+    indented(_brief(it["summary"]), 4)
+    indented(it["note"] or it["advice"] or "", 4, "yellow")
+
+
+def _proposal(it: Json) -> None:
+    facts = f"{it['state']}, {it['source']}, proof {it['proof']}, {it['verdict']}"
+    indented(f"{it['id']}  {it['file']}  {facts}", 2, "cyan")
+    indented(_brief(it["note"] or it["summary"]), 4)
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _BRIEF else f"{text[:_BRIEF]}..."
+
+
+def _skills(skills: list[Json], window_s: float, limit: int | None) -> None:
+    counts = Counter(skill["state"] for skill in skills)
+    say(f"\nSkills: {len(skills)}, with the calls of the last {_span(window_s)}", "bold")
+    indented(", ".join(f"{count} {state}" for state, count in counts.items()), 2)
+    heading = ("skill", "state", "calls", "errors", "p95", "fixes held")
+    _table(heading, [_skill(skill) for skill in skills[:limit]])
+    _rest(skills, limit)
+    for skill in skills[:limit]:
+        if skill["state"] in ("quarantined", "drifted", "probation"):  # No incident tells of it.
+            indented(f"{skill['name']}: {skill['detail']}", 2, "yellow")
+
+
+def _skill(it: Json) -> list[Text]:
+    name = plain(it["name"])
+    name.truncate(_NAME_WIDTH, overflow="ellipsis")
+    figures = (
+        str(it["calls"]),
+        "-" if it["error_rate"] is None else f"{it['error_rate']:.1%}",
+        "-" if it["p95_ms"] is None else _span(it["p95_ms"] / 1000),
+        f"{it['fixes_held']} of {it['fixes_applied']}" if it["fixes_applied"] else "-",
+    )
+    return [name, _badge(it["state"]), *map(plain, figures)]
+
+
+def _budget(budget: Json) -> None:
+    out.print(Text.assemble(("\nBudget step: ", "bold"), _badge(budget["step"])))
+    _table(("cap", "used", "limit", "forces"), [_cap(cap) for cap in budget["caps"]])
+
+
+def _cap(it: Json) -> list[Text]:
+    figures = (f"{round(it[name], 4):,.10g}" for name in ("used", "limit"))
+    forces = _badge(it["step"]) if it["breached"] else plain("-")
+    return [plain(it["name"]), *map(plain, figures), forces]
+
+
+def _sidecar(sidecar: Json, now: str) -> None:
+    since = sidecar["stopped"] or sidecar["started"]
+    verb = "stopped" if sidecar["stopped"] else "started"
+    facts = f" (pid {sidecar['pid']}, {verb} {local_time(since)})" if since else ""
+    out.print(Text.assemble(("\nSidecar: ", "bold"), _badge(sidecar["state"]), facts))
+    _table(("loop", "state", "every", "last tick"), [_loop(it, now) for it in sidecar["loops"]])
+
+
+def _loop(it: Json, now: str) -> list[Text]:
+    last = "none yet"
+    if it["last_tick"]:
+        age = datetime.fromisoformat(now) - datetime.fromisoformat(it["last_tick"])
+        last = f"{_span(max(round(age.total_seconds()), 0))} ago"
+    return [plain(it["name"]), _badge(it["state"]), plain(_span(it["period_s"])), plain(last)]
+
+
+def _span(seconds: float) -> str:
+    if 0 < seconds < 1:
+        return f"{seconds * 1000:.3g} ms"
+    unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= 2 * size), ("s", 1))
+    return f"{seconds / size:.3g} {unit}"
+
+
+def _badge(state: str) -> Text:
+    return plain(state, next((c for c, states in _COLOURS.items() if state in states), "yellow"))
+
+
+def _table(heading: Sequence[str], rows: list[list[Text]]) -> None:
+    if not rows:
+        return
+    rows = [[plain(title, "dim") for title in heading], *rows]
+    for column in zip(*rows, strict=True):
+        width = max(cell.cell_len for cell in column)
+        for cell in column:
+            cell.align("left", width)
+    for row in rows:
+        line = Text("  ").join([Text(), *row])
+        line.rstrip()
+        out.print(line)

@@ -1,0 +1,41 @@
+"""Health for a command, which may find no store, or one that does not open."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from selffix.health.assessment import STORE_ERRORS, assess, without_store
+from selffix.health.public import health_json
+from selffix.public import Json
+from selffix.review.freshness import refresh
+from selffix.settings import Settings
+from selffix.store import Store
+from selffix.workspace import Workspace
+
+
+def snapshot(settings: Settings, *, refreshed: bool = False) -> Json:
+    """It creates no state. `refreshed` first ends the proposals that the files have overtaken."""
+    try:
+        workspace = _joined(settings)
+    except (*STORE_ERRORS, OSError) as error:
+        with _blank(settings) as blank:
+            return health_json(without_store(blank, error), settings)
+    if workspace is None:
+        with _blank(settings) as blank:
+            return health_json(assess(blank), settings)
+    with closing(workspace.store):
+        if refreshed and workspace.settings.skills.is_dir():
+            with suppress(*STORE_ERRORS):
+                refresh(workspace)
+        return health_json(assess(workspace), workspace.settings)
+
+
+def _joined(settings: Settings) -> Workspace | None:
+    return Workspace.join(settings) if (settings.state_dir / "selffix.db").exists() else None
+
+
+@contextmanager
+def _blank(settings: Settings) -> Iterator[Workspace]:
+    with TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
+        yield Workspace(settings, store)
