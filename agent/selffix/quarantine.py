@@ -8,6 +8,7 @@ import os
 import secrets
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError, UnavailableError, UsageError
@@ -21,6 +22,12 @@ from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
 from selffix.swap.commands import reload_file
 from selffix.workspace import Workspace
+
+
+class Released(NamedTuple):
+    file: str
+    problem: str | None
+    """What went wrong with the reload."""
 
 
 def quarantined(ledger: Ledger) -> list[Held]:
@@ -48,7 +55,7 @@ def quarantine(workspace: Workspace, incident: Incident) -> None:
         _leave(workspace, held)
 
 
-def release(workspace: Workspace, name: str, actor: str) -> Held | None:
+def release(workspace: Workspace, name: str, actor: str) -> Released | None:
     """`name` is the skill's, or a file or folder of it. Returns None if it is in place already."""
     with workspace.store.read() as ledger:
         found = _holding(ledger, name) or next(
@@ -65,9 +72,7 @@ def release(workspace: Workspace, name: str, actor: str) -> Held | None:
             if held := _holding(ledger, found.file):
                 _refuse_to_overwrite(workspace.settings, held)
                 _note(ledger, held.but(state="returning"))
-        if held:
-            _return(workspace, held, actor)
-    return held
+        return Released(held.file, _return(workspace, held, actor)) if held else None
 
 
 def finish_interrupted(workspace: Workspace, file: str) -> None:
@@ -133,7 +138,7 @@ def _leave(workspace: Workspace, held: Held) -> None:
         ledger.trail.add("quarantined", detail, incident=held.incident, file=held.file)
 
 
-def _return(workspace: Workspace, held: Held, actor: str) -> None:
+def _return(workspace: Workspace, held: Held, actor: str) -> str | None:
     _put_back(workspace.settings, held)
     problem = reload_file(workspace.settings, held.file, held.skill)
     detail = f"{held.file} is back from quarantine" + (f", but {problem}" if problem else "")
@@ -142,6 +147,7 @@ def _return(workspace: Workspace, held: Held, actor: str) -> None:
         note = f"{detail}; mend it, or ask for another draft with `selffix retry {held.incident}`"
         ledger.tickets.change(held.incident, note=note)
         ledger.trail.add("released", detail, actor=actor, incident=held.incident, file=held.file)
+    return problem
 
 
 def _put_back(settings: Settings, held: Held) -> None:

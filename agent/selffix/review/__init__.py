@@ -54,7 +54,7 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
     Returns None for an incident that only `replay` has met: it just gets the allowance.
     """
     with workspace.store.write() as ledger:
-        ticket = _ticket(ledger, id)
+        ticket = find_ticket(ledger, id)
         if ticket is None:
             if not ledger.spending.renew(id):
                 raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
@@ -78,7 +78,7 @@ def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
             ledger.trail.add("paused" if paused else "resumed", actor=actor)
 
 
-def _ticket(ledger: Ledger, id: str) -> Ticket | None:
+def find_ticket(ledger: Ledger, id: str) -> Ticket | None:
     ids = {ticket.incident.id for ticket in ledger.tickets.starting(id)}
     ids |= {proposal.fix.incident.id for proposal in ledger.proposals.starting(id)}
     if len(ids) > 1:

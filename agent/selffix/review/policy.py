@@ -8,6 +8,7 @@ def may_apply(fix: Fix, needed: Proof) -> bool:
     verdict = fix.verdict
     return (
         verdict.verdict == "pass"
+        and fix.source not in ("revert", "person")
         and at_least(verdict.proof, needed)
         and at_least(verdict.proof, "loads")
         and (fix.source != "model" or verdict.kept_behaviour)

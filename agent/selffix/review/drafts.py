@@ -1,0 +1,146 @@
+"""Queue a draft that a person asks for. It faces the same gate and sandbox as any other."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from selffix.cases import subject_of
+from selffix.catalog import Catalog
+from selffix.errors import RefusedError, UsageError
+from selffix.lifecycle import advance, enqueue
+from selffix.quarantine import is_quarantined
+from selffix.records.base import sha256
+from selffix.records.drafts import Draft, Source
+from selffix.records.incidents import Incident
+from selffix.records.proposals import OPEN, Fix, Proposal
+from selffix.records.tickets import Ticket
+from selffix.records.verdicts import Verdict
+from selffix.review import find_ticket
+from selffix.sandboxes import open_sandbox
+from selffix.store import Ledger
+from selffix.verify import verify
+from selffix.verify.reading import as_strict_as_the_log
+from selffix.workspace import Workspace
+
+Warn = Callable[[str], None]
+log = logging.getLogger("selffix")
+
+
+class DraftRejectedError(RefusedError):
+    def __init__(self, verdict: Verdict) -> None:
+        found = (f"{f.rule}: {f.message}" for f in verdict.findings if f.severity == "reject")
+        super().__init__("rejected", f"the draft was not queued ({'; '.join(found)})")
+        self.verdict = verdict
+
+
+def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Proposal:
+    """Offer the version before the change that the incident followed."""
+    with workspace.store.read() as ledger:
+        ticket = _ticket(ledger, incident_id)
+        id, change = ticket.incident.id, ticket.change
+        if change is None:
+            message = f"incident {id} followed no change by others, so there is none to revert"
+            raise RefusedError("no-change", message)
+        content = ledger.versions.text(change.file, change.before)
+    if content is None:
+        message = f"the version of {change.file} before {change.description} failed or was not kept"
+        raise RefusedError("not-kept", message)
+    why = f"Go back to the version before {change.description}."
+    return propose(
+        workspace, id, content, "revert", actor, file=change.file, explanation=why, warn=warn
+    )
+
+
+def propose(
+    workspace: Workspace,
+    incident_id: str,
+    content: str,
+    source: Source,
+    actor: str,
+    *,
+    file: str | None = None,
+    explanation: str = "",
+    warn: Warn = log.warning,
+) -> Proposal:
+    """Verify a draft of `file`, by default the incident's, and queue it in place of any pending
+    proposal of that skill or incident. If it is refused, nothing changes; nor does repeating it.
+    """
+    with workspace.store.read() as ledger:
+        incident = _ticket(ledger, incident_id).incident
+        if not (file := file or incident.file):
+            raise RefusedError("not-repairable", f"incident {incident.id} belongs to no file")
+        if is_quarantined(ledger, file):
+            raise RefusedError(
+                "quarantined", f"{file} is in quarantine; `selffix release` it first"
+            )
+        proposals = ledger.proposals.all(*OPEN)
+    draft = Draft(file=file, content=content, source=source, explanation=explanation)
+    catalog = Catalog(workspace.settings)
+    for proposal in proposals:
+        fix = proposal.fix
+        fresh = proposal.state != "pending" or fix.hashes == catalog.hashes(fix.file)
+        if fresh and (fix.file, fix.content) == (file, content):
+            return proposal
+    with workspace.store.read() as ledger:
+        _rivals(ledger, catalog.skill_file(file), incident)  # Refuse before the slow check.
+    return _queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor)
+
+
+def _verified(
+    workspace: Workspace, catalog: Catalog, incident: Incident, draft: Draft, warn: Warn
+) -> Fix:
+    hashes = catalog.hashes(draft.file)
+    subject = subject_of(catalog, draft.file, incident)
+    if subject.original == draft.content:
+        raise RefusedError("no-difference", f"{draft.file} is that version already")
+    with workspace.store.read() as ledger:
+        subject = subject.but(calls=tuple(ledger.calls.to([draft.file, *subject.dependents])))
+    settings = as_strict_as_the_log(subject, workspace.settings)
+    verdict = verify(subject, draft, open_sandbox(settings, warn), settings)
+    if verdict.verdict == "reject":
+        raise DraftRejectedError(verdict)
+    return Fix(
+        **dict(draft),
+        incident=incident,
+        skill_file=catalog.skill_file(draft.file),
+        original=subject.original,
+        hashes=hashes | {draft.file: sha256(subject.original)},
+        dependents=subject.dependents,
+        verdict=verdict,
+    )
+
+
+def _queue(workspace: Workspace, fix: Fix, actor: str) -> Proposal:
+    with ExitStack() as locks:
+        with workspace.store.read() as ledger:
+            rivals = _rivals(ledger, fix.skill_file, fix.incident)
+        for skill_file in sorted({fix.skill_file, *(rival.fix.skill_file for rival in rivals)}):
+            locks.enter_context(workspace.locked(skill_file))
+        if Catalog(workspace.settings).hashes(fix.file) != fix.hashes:
+            raise RefusedError("stale", f"{fix.skill_file} changed during the check; try again")
+        with workspace.store.write() as ledger:
+            for rival in _rivals(ledger, fix.skill_file, fix.incident):
+                advance(ledger, rival, "stale", f"replaced by a {fix.source} draft", actor)
+            ledger.trail.add(
+                "asked", f"for a {fix.source} draft", actor=actor, incident=fix.incident.id
+            )
+            return enqueue(ledger, fix)
+
+
+def _rivals(ledger: Ledger, skill_file: str, incident: Incident) -> list[Proposal]:
+    """The pending proposals that a new one would replace. One that is applied bars it."""
+    rivals = [
+        other
+        for other in ledger.proposals.all(*OPEN)
+        if other.fix.skill_file == skill_file or other.fix.incident.id == incident.id
+    ]
+    if applied := next((rival for rival in rivals if rival.state != "pending"), None):
+        message = f"proposal {applied.id} is applied ({applied.state}); roll it back first"
+        raise RefusedError("already-open", message)
+    return rivals
+
+
+def _ticket(ledger: Ledger, id: str) -> Ticket:
+    if ticket := find_ticket(ledger, id):
+        return ticket
+    raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
