@@ -4,6 +4,8 @@ import os
 import select
 import socket
 import socketserver
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -13,7 +15,8 @@ import pytest
 
 from selffix.errors import UnavailableError
 from selffix.sandboxes import images, open_sandbox
-from selffix.sandboxes.docker import LABEL
+from selffix.sandboxes.docker import LABEL, OWNER_LABEL
+from selffix.sandboxes.owner import this_process
 from selffix.settings import Settings
 from tests.sandboxes.jobs import is_running, job, opened, record, wait_until
 
@@ -43,15 +46,28 @@ def test_no_container_is_left(docker_engine, derive_image, mark, script):
     assert docker_engine.api.containers(all=True, filters={"ancestor": image}) == []
 
 
-def test_only_an_expired_container_is_swept_away(docker_engine, default_image):
-    old, fresh = (
-        docker_engine.api.create_container(default_image, "true", labels={LABEL: str(expires)})
-        for expires in (1, int(time.time()) + 600)
-    )
+def test_only_a_container_that_nobody_waits_for_is_swept_away(docker_engine, default_image):
+    script = "from selffix.sandboxes.owner import this_process; print(this_process())"
+    dead = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    fresh = {LABEL: str(int(time.time()) + 600)}
+    labels = {
+        "expired": {LABEL: "1", OWNER_LABEL: this_process()},
+        "orphaned": fresh | {OWNER_LABEL: dead},
+        "in use": fresh | {OWNER_LABEL: this_process()},
+        "of another machine": fresh | {OWNER_LABEL: f"another-{dead}"},
+        "not ours": {},
+    }
+    api = docker_engine.api
+    made = {
+        name: api.create_container(default_image, "true", labels=each)["Id"]
+        for name, each in labels.items()
+    }
     opened(sandbox="docker")
-    left = {container["Id"] for container in docker_engine.api.containers(all=True)}
-    docker_engine.api.remove_container(fresh)
-    assert (old["Id"] in left, fresh["Id"] in left) == (False, True)
+    there = {container["Id"] for container in api.containers(all=True)}
+    left = [name for name, id in made.items() if id in there]
+    for name in left:
+        api.remove_container(made[name])
+    assert left == ["in use", "of another machine", "not ours"]
 
 
 def test_the_clients_proxy_settings_stay_outside(default_image, tmp_path, monkeypatch):

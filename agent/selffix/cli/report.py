@@ -1,2 +1,55 @@
-def report() -> None:
-    pass
+import time
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from selffix.cli.options import Json, with_settings
+from selffix.cli.terminal import print_json, say
+from selffix.errors import UsageError
+
+if TYPE_CHECKING:
+    from selffix.settings import Settings
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+Since = Annotated[str, Option(metavar="WHEN", help="90m, 36h, 7d, 2w or an ISO date.")]
+
+
+@with_settings()
+def report(
+    settings: "Settings",
+    since: Since = "7d",
+    format: Annotated[Format, Option(help="How to write it.")] = Format.TEXT,
+    json: Json = False,
+) -> None:
+    """Say what broke, what healed and how fast, and what needs a person."""
+    from selffix.report import compile_report
+    from selffix.report.render import as_markdown, as_text
+    from selffix.workspace import Workspace
+
+    since_s = _seconds_since(since, time.time())
+    compiled = compile_report(Workspace.join(settings), since_s)
+    if json or format is Format.JSON:
+        print_json(compiled.model_dump(mode="json"))
+    else:
+        say((as_markdown if format is Format.MARKDOWN else as_text)(compiled).rstrip())
+
+
+def _seconds_since(since: str, now: float) -> float:
+    from selffix.settings.upkeep import seconds_in
+
+    seconds = seconds_in(since) or 0
+    with suppress(ValueError, OverflowError):
+        seconds = now - datetime.fromisoformat(since).timestamp()
+    if seconds <= 0:
+        cure = "give a length such as 90m, 36h, 7d or 2w, or a past date such as 2025-03-01"
+        raise UsageError("usage", f"--since {since!r} names no time in the past; {cure}")
+    return min(seconds, now)

@@ -15,7 +15,7 @@ from docker.models.containers import Container
 from docker.types import LogConfig
 
 from selffix.errors import UnavailableError
-from selffix.sandboxes import exchange
+from selffix.sandboxes import exchange, owner
 from selffix.sandboxes.base import Job, JobResult
 from selffix.sandboxes.images import ensure_default_image
 from selffix.settings import Settings
@@ -23,6 +23,8 @@ from selffix.settings.limits import Limits
 
 LABEL = "selffix.expires"
 """On every container: the Unix time after which no caller can still be waiting for it."""
+OWNER_LABEL = "selffix.owner"
+"""The process that made it."""
 _NOBODY = 65534
 _FRAME_HEADER = struct.Struct(">4xL")
 _TRIAL = Job(files={"trial.py": "print('{}')"}, script="trial.py")
@@ -61,6 +63,7 @@ class Docker:
         # The image's own volumes would be writable, with no limit.
         volumes = self.client.images.get(self.image).attrs["Config"].get("Volumes") or {}
         writable = f"exec,size={limits.disk_mb}m,uid={_NOBODY},gid={_NOBODY}"
+        expires = int(time.time() + limits.time_s + 10 * exchange.GRACE_S)
         return {
             "entrypoint": ["python3"],
             "command": exchange.bootstrap_arguments(),
@@ -82,7 +85,7 @@ class Docker:
             # Without `detach`, stdin closes when we die; the bootstrap then exits.
             "stdin_open": True,
             "auto_remove": True,
-            "labels": {LABEL: str(int(time.time() + limits.time_s + 10 * exchange.GRACE_S))},
+            "labels": {LABEL: str(expires), OWNER_LABEL: owner.this_process()},
         }
 
     def _converse(self, container: Container, job: Job) -> exchange.Reply:
@@ -102,7 +105,7 @@ class Docker:
 def open_docker(settings: Settings, warn: Callable[[str], None]) -> Docker:
     with _engine_errors(settings.image or "the default image"):
         client = DockerClient.from_env(timeout=exchange.GRACE_S)
-        _remove_expired(client)
+        _remove_leftovers(client)
         image = settings.image or ensure_default_image(client, warn)
     trial = Docker(client, image, Limits()).run(_TRIAL)
     if trial.ended != "finished":
@@ -134,11 +137,12 @@ def _remove(container: Container) -> None:
             container.wait(condition="removed", timeout=exchange.GRACE_S)
 
 
-def _remove_expired(client: DockerClient) -> None:
+def _remove_leftovers(client: DockerClient) -> None:
     """A caller killed between creating a container and starting it leaves one behind."""
     for container in client.containers.list(True, filters={"label": LABEL}, ignore_removed=True):
         expires = container.labels[LABEL]
-        if expires.isdigit() and int(expires) < time.time():
+        expired = expires.isdecimal() and int(expires) < time.time()
+        if expired or owner.is_dead(container.labels.get(OWNER_LABEL, "")):
             _remove(container)
 
 

@@ -1,6 +1,6 @@
 import secrets
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, exists, select, true
 
 from selffix.errors import RefusedError, UsageError
 from selffix.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
@@ -54,6 +54,26 @@ class Proposals(Rows):
 
     def put_observed(self, proposal: Proposal, observed: Observed) -> None:
         self._set(proposal, observed=observed.model_dump())
+
+    def files(self) -> dict[str, str]:
+        """The file that each would replace, by id."""
+        return self._each(proposals.c.fix["file"].as_string())
+
+    def incidents(self) -> dict[str, str]:
+        """The incident that each answers, by id."""
+        return self._each(proposals.c.fix[("incident", "id")].as_string())
+
+    def ended(self, before: float) -> list[Proposal]:
+        """Those that can never be applied or rolled back again, and were last heard of `before`."""
+        final = proposals.c.state.in_([state for state, moves in MOVES.items() if not moves])
+        later = exists().where((trail.c.proposal == proposals.c.id) & (trail.c.time >= before))
+        return self._where(final & (proposals.c.created < before) & ~later)
+
+    def forget(self, proposal: Proposal) -> None:
+        self.db.execute(proposals.delete().where(proposals.c.id == proposal.id))
+
+    def _each(self, column: ColumnElement[str]) -> dict[str, str]:
+        return {row[0]: row[1] for row in self.db.execute(select(proposals.c.id, column))}
 
     def _set(self, proposal: Proposal, **columns: object) -> None:
         self.db.execute(proposals.update().where(proposals.c.id == proposal.id).values(columns))

@@ -48,6 +48,12 @@ class Calls(Rows):
             kept = list(distinct.values())[-CALLS_PER_FILE:]
             self._put(schema.calls, file, body=[call.model_dump(mode="json") for call in kept])
 
+    def files(self) -> list[str]:
+        return list(self.db.scalars(select(schema.calls.c.file)))
+
+    def forget(self, file: str) -> None:
+        self.db.execute(schema.calls.delete().where(schema.calls.c.file == file))
+
 
 def _input(call: Call) -> str:
     return json.dumps([call.function, call.args, call.kwargs], sort_keys=True)

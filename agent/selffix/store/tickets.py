@@ -1,3 +1,5 @@
+from collections.abc import Collection
+
 from sqlalchemy import ColumnElement, select, true
 
 from selffix.records.tickets import Ticket, TicketState
@@ -25,6 +27,13 @@ class Tickets(Rows):
     def change(self, id: str, **changes: object) -> None:
         if ticket := self.get(id):
             self.put(ticket.but(**changes))
+
+    def prune(self, before: float, but: Collection[str]) -> None:
+        """One that shares an unsolved incident's budget stays, as its fixes count against that."""
+        old = (tickets.c.state == "closed") & (tickets.c.updated < before)
+        in_use = {ticket.budget for ticket in self.unsolved()}
+        spare = tickets.c.id.not_in(but) & tickets.c.body["budget"].as_string().not_in(in_use)
+        self.db.execute(tickets.delete().where(old & spare))
 
     def _where(self, condition: ColumnElement[bool]) -> list[Ticket]:
         rows = self.db.execute(select(tickets).where(condition).order_by(tickets.c.updated))

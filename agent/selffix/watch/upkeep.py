@@ -1,11 +1,36 @@
-"""Prune, clean up and write the scheduled report."""
+"""Write the scheduled report, clean up and prune."""
 
+import logging
+import math
+from pathlib import Path
+
+from selffix.leftovers import clear_stages
+from selffix.pruning import prune
+from selffix.report.schedule import report_if_due
 from selffix.workspace import Workspace
+
+log = logging.getLogger("selffix")
+_TIDY_EVERY_S = 3600
 
 
 class Upkeep:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._tidy_at = -math.inf
+        self._edits: list[Path] = []
 
     def step(self) -> None:
-        pass
+        try:
+            report_if_due(self._workspace)
+        finally:  # A disk too full for a report is when pruning matters most.
+            if (now := self._workspace.clock.monotonic()) >= self._tidy_at:
+                self._tidy()
+                self._tidy_at = now + _TIDY_EVERY_S
+
+    def _tidy(self) -> None:
+        try:  # First, as only its proposal tells a staging file from someone's edit.
+            known, self._edits = self._edits, clear_stages(self._workspace)
+        finally:
+            prune(self._workspace)
+        for path in set(self._edits) - set(known):
+            log.warning("%s holds an edit that a swap displaced; merge it or delete it", path)

@@ -1,0 +1,81 @@
+"""Keep the store within `[keep]`. The trail, and what a rollback or a budget needs, always stay."""
+
+from pathlib import Path
+
+from selffix.catalog import Catalog
+from selffix.changes import drifted
+from selffix.quarantine import is_quarantined
+from selffix.records.proposals import Proposal
+from selffix.settings.upkeep import FEWEST_DAYS, UNIT_S
+from selffix.store import Ledger, bulk
+from selffix.workspace import Workspace
+
+_PRUNED, _GONE = "pruned-before", "gone-since"
+_MB = 1024 * 1024
+
+
+def prune(workspace: Workspace) -> None:
+    """By age; then, while the store is too large, by an ever younger age."""
+    keep, catalog = workspace.settings.keep, Catalog(workspace.settings)
+    days, room = keep.days, round(keep.megabytes * _MB)
+    with workspace.store.read() as ledger:
+        _prune_reports(ledger, ledger.now - days * UNIT_S["d"])
+    while True:
+        with workspace.store.write() as ledger:
+            _prune_store(ledger, catalog, ledger.now - days * UNIT_S["d"], room)
+            if days <= FEWEST_DAYS or bulk.bytes_held(ledger.values) <= room:
+                return
+        days = max(days * 3 / 4, FEWEST_DAYS)
+
+
+def pruned_before(ledger: Ledger) -> float | None:
+    """Counts of failures are incomplete up to this time."""
+    before: float | None = ledger.values.get(_PRUNED)
+    return before
+
+
+def _prune_store(ledger: Ledger, catalog: Catalog, before: float, room: int) -> None:
+    _prune_counts(ledger, before)
+    _prune_calls(ledger, catalog, before)
+    missed = drifted(ledger)
+    for proposal in ledger.proposals.ended(before):
+        if proposal not in missed and not _still_teaches(ledger, catalog, proposal):
+            ledger.proposals.forget(proposal)
+    ledger.tickets.prune(before, but=set(ledger.proposals.incidents().values()))
+    ledger.versions.prune(before, room)
+    bulk.prune_spending(ledger.spending, before)
+
+
+def _prune_counts(ledger: Ledger, before: float) -> None:
+    first = bulk.first_count(ledger.values)
+    ledger.occurrences.prune(before)
+    ledger.traffic.prune(before)
+    if bulk.first_count(ledger.values) != first:
+        ledger.values.put(_PRUNED, max(before, pruned_before(ledger) or 0))
+
+
+def _prune_calls(ledger: Ledger, catalog: Catalog, before: float) -> None:
+    """A file may be gone for a moment only, as during a checkout, so its absence has an age."""
+    known = ledger.values.get(_GONE) or {}
+    gone = {}
+    for file in set(ledger.calls.files()) - set(catalog.files):
+        if (since := known.get(file, ledger.now)) < before and not is_quarantined(ledger, file):
+            ledger.calls.forget(file)
+        else:
+            gone[file] = since
+    if gone != known:
+        ledger.values.put(_GONE, gone)
+
+
+def _still_teaches(ledger: Ledger, catalog: Catalog, proposal: Proposal) -> bool:
+    """While its fault is there, a draft that was turned down must not be offered again."""
+    fix, ticket = proposal.fix, ledger.tickets.get(proposal.fix.incident.id)
+    unsolved = ticket is not None and ticket.state != "closed"
+    return unsolved or catalog.text(fix.file) == fix.original
+
+
+def _prune_reports(ledger: Ledger, before: float) -> None:
+    """Only files that the trail says we wrote, and never the latest."""
+    for entry in ledger.trail.between(0, ledger.now, "report")[:-1]:
+        if entry.time.timestamp() < before:
+            Path(str(entry.facts["path"])).unlink(missing_ok=True)

@@ -1,0 +1,86 @@
+"""A store with a past, written on a clock that moves only when told."""
+
+from selffix.catalog import Catalog
+from selffix.lifecycle import advance, enqueue
+from selffix.records.base import sha256
+from selffix.records.incidents import Call, Event, Incident
+from selffix.records.proposals import Fix
+from selffix.records.verdicts import Verdict
+from selffix.report import compile_report
+from selffix.watch.intake import file_incident
+from selffix.workspace import Workspace
+
+HOUR, DAY = 3600, 86_400
+BROKEN, FIXED = "x = 1\n", "x = 2\n"
+TO_TRIAL = ("applying", "probation")
+
+
+class History:
+    def __init__(self, site):
+        self.site = site
+        self.now = 20_000 * DAY + HOUR / 2
+        self.configure()
+
+    def time(self):
+        return self.now
+
+    monotonic = time
+
+    def configure(self, **settings):
+        self.site.configure(**settings)
+        self.workspace = Workspace.claim(self.site.settings, self)
+        self.read, self.write = self.workspace.store.read, self.workspace.store.write
+
+    def wait(self, seconds):
+        self.now += seconds
+
+    def fail(self, id, file="a.py", summary="KeyError: 'x'", count=1, kind="runtime"):
+        if file and not (self.site.skills / file).exists():
+            self.site.write(file, BROKEN)
+        facts = {"summary": summary, "kind": kind, "repairable": kind == "runtime"}
+        incident = Incident(id=id, skill=file, file=file, count=count, **facts)
+        settings = self.workspace.settings
+        with self.write() as ledger:
+            file_incident(ledger, settings, Catalog(settings), incident)
+
+    def propose(self, id, *states, source="mechanical"):
+        with self.write() as ledger:
+            incident = ledger.tickets.get(id).incident
+            fix = Fix(
+                incident=incident,
+                skill_file=incident.file,
+                file=incident.file,
+                original=BROKEN,
+                content=FIXED,
+                hashes={incident.file: sha256(BROKEN)},
+                source=source,
+                verdict=Verdict(verdict="pass", proof="loads"),
+            )
+            proposal = enqueue(ledger, fix)
+        return self.move(proposal, *states)
+
+    def move(self, proposal, *states):
+        with self.write() as ledger:
+            for state in states:
+                proposal = advance(ledger, proposal, state, "so it went")
+        if states:
+            applied = proposal.state in ("probation", "healed", "unverified")
+            self.site.write(proposal.fix.file, FIXED if applied else BROKEN)
+        return proposal
+
+    def heal(self, id):
+        return self.propose(id, *TO_TRIAL, "healed")
+
+    def call(self, file):
+        self.site.write(file, FIXED)
+        call = Call(file=file, function="handle")
+        with self.write() as ledger:
+            ledger.traffic.add([Event(kind="success", call=call)])
+            ledger.calls.add([call])
+
+    def note(self, event, incident=None, **facts):
+        with self.write() as ledger:
+            ledger.trail.add(event, incident=incident, facts=facts)
+
+    def report(self, since_s=7 * DAY):
+        return compile_report(self.workspace, since_s)
