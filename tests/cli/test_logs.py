@@ -66,3 +66,12 @@ def test_watch_refuses_a_log_that_is_anothers_or_cannot_be_written(site, path, c
     site.configure(health={"log": path})
     result = site.run("watch")
     assert (result.code, "health.log" in result.err) == (code, True)
+
+
+def test_a_full_disk_is_told_once_and_stops_nothing(site, capsys):
+    site.configure(health={"log": "/dev/full"})
+    with to_file(site):
+        log_entry(entry("proposed"))
+        log_entry(entry("applying"))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "No space left" in line

@@ -79,10 +79,11 @@ def test_only_a_skill_that_was_seen_to_work_is_healthy(site, workspace):
     assert a["p95_ms"] == pytest.approx(200, rel=0.03)
 
 
-def test_a_fix_is_on_probation_then_holds_then_drifts(site, workspace):
+def test_a_fix_is_on_probation_then_holds_then_drifts(site):
     site.configure(reload={"command": "true"}, probation={"duration_s": 0.01})
     id = site.propose()
     beats = Beats(site)
+    workspace = beats.workspace
     site.json("approve", id)
     assert known(workspace) == {"half": "probation"}
     site.call("half", 200, result=100)

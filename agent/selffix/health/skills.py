@@ -74,7 +74,7 @@ def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterat
     for incident in (ticket.incident for ticket in tickets):
         if fix := on_trial.get(incident.id):
             for file in {fix.fix.file, *incident.affected}:
-                yield file, "probation", f"proposal {fix.id} is on trial ({fix.state})"
+                yield file, "probation", f"proposal {fix.id} is on trial"
         elif state := _harm(incident):
             for file in _hurt(incident):
                 yield file, state, incident.summary
