@@ -53,8 +53,8 @@ class Series(BaseModel):
             before = measure.level(older)
             if not measure.matters(before, measure.level(newer)):
                 continue
-            # Short windows are many, so each gets only its share of the chance of a false alarm.
-            allowed = chance * (older.calls + newer.calls) / kept
+            # Each window gets a share of the chance of a false alarm; short ones are many.
+            allowed = chance * (older.calls + newer.calls) / kept / len(self.blocks)
             found = measure.chance(older, newer)
             if found < allowed and not measure.is_near(before, measure.level(latest)):
                 rises.append(Rise(older=older, newer=newer, chance=found))

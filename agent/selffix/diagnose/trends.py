@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -14,13 +15,15 @@ from selffix.records.incidents import Entry, Event, Incident
 from selffix.records.traffic import Hit, hit_of, is_same_call
 from selffix.settings import Settings
 
-_CHANCE_OF_FALSE_ALARM = 3e-3
+_CHANCE_OF_FALSE_ALARM = 1e-2
+"""Shared among all the windows, so that each is held to far less."""
 _BROKEN_AFTER = 8
 _MENDED_AFTER = 3
 _MAX_FUNCTIONS = 50
 
 
-class Run(BaseModel):
+@dataclass
+class Run:
     """Holds failures back until a good call shows that they were no outright break or outage,
     which is an incident of its own.
     """

@@ -15,7 +15,7 @@ from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.watch import conditions
 
-CHANCE_OF_FALSE_ALARM = 1e-6
+CHANCE_OF_FALSE_ALARM = 1e-5
 """Far below that for an excerpt, as every few calls bring another look."""
 _RAISED = "trends-raised"
 
