@@ -58,7 +58,8 @@ def test_a_report_over_pruned_time_says_so(history):
     assert kept(history) == set()
     week, month = history.report(), history.report(30 * DAY)
     assert (week.outcomes.failures, week.previous.failures, week.previous.incidents) == (0, None, 1)
-    assert (month.outcomes.failures, month.broke[0].summary) == (None, "KeyError: 'x'")
+    assert (month.outcomes.failures, month.broke[0].failures) == (None, None)
+    assert month.broke[0].summary.startswith("KeyError")
     assert "were pruned" in as_text(month)
 
 

@@ -2,7 +2,9 @@ import pytest
 
 from selffix.drift import report_drift
 from selffix.quarantine import quarantine
+from selffix.report import compile_report
 from tests.support.history import BROKEN, DAY, HOUR, TO_TRIAL
+from tests.support.site import Beats
 
 
 def test_outcomes_are_set_against_the_window_before(history):
@@ -131,3 +133,21 @@ def test_a_skill_keeps_breaking_only_by_its_own_faults(history):
         history.heal("a")
         history.fail(f"net{number}", "b.py", kind="environment")
     assert [(a.advice, a.file) for a in history.report().advice] == [("keeps-breaking", "a.py")]
+
+
+def test_an_outage_read_from_a_log_counts_each_failure_once(site):
+    site.configure(sandbox="none")
+    files = [f"s{number}.py" for number in range(4)]
+    for file in files:
+        site.write(file, "def handle(fetch):\n    return fetch()\n")
+    beats = Beats(site)
+    for failing in (files[:1], files[1:] + files):
+        for file in failing:
+            site.fail(file, "return", "socket.gaierror: [Errno -2] Name or service not known")
+        beats.beat()
+    report = compile_report(beats.workspace, HOUR)
+    beats.sidecar.close()
+    assert (report.outcomes.outages, report.outcomes.failures) == (1, 8)
+    assert sum(broke.failures for broke in report.broke) == 8
+    assert [(s.failures, s.files) for s in report.shapes] == [(8, files)]
+    assert [need.file for need in report.needs_a_person] == [None]

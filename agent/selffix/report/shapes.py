@@ -5,7 +5,7 @@ from collections import defaultdict
 from selffix.diagnose.fingerprint import shape
 from selffix.public import Public
 from selffix.records.incidents import Incident
-from selffix.records.tickets import TrailEntry
+from selffix.records.tickets import Ticket, TrailEntry
 from selffix.report.records import Coverage, Shape
 from selffix.report.window import Window, name_in
 
@@ -17,21 +17,30 @@ def commonest_shapes(window: Window, public: Public) -> list[Shape]:
     for id in sorted(failures, key=lambda id: (-failures[id], id)):
         if ticket := window.ledger.tickets.get(id):
             # Masked first: in lower case, or cut up, a secret would no longer be recognised.
-            masked = ticket.incident.but(summary=public.ticket(ticket)["summary"])
+            masked = ticket.incident.but(summary=public.ticket(_typical(window, ticket))["summary"])
             alike[shape(masked.summary) or masked.kind].append(masked)
     ranked = sorted(alike, key=lambda name: (-sum(failures[i.id] for i in alike[name]), name))
     return [_shape(window, name, alike[name], public) for name in ranked[:_SHOWN]]
 
 
+def _typical(window: Window, ticket: Ticket) -> Ticket:
+    """An outage has the shape of the failures that it stands for."""
+    members = ticket.incident.members
+    if not members:
+        return ticket
+    return window.ledger.tickets.get(max(members, key=members.__getitem__)) or ticket
+
+
 def _shape(window: Window, name: str, incidents: list[Incident], public: Public) -> Shape:
     story = [entry for i in incidents for entry in window.ledger.trail.of_incident(i.id)]
     rungs = _rungs(story)
+    files = {file for i in incidents for file in ([i.file] if i.file else i.affected)}
     return Shape(
         shape=name,
         example=incidents[0].summary,
         failures=sum(window.failures[incident.id] for incident in incidents),
         incidents=len(incidents),
-        files=sorted({public.mask(incident.file) for incident in incidents if incident.file}),
+        files=sorted(map(public.mask, files)),
         coverage="covered" if rungs else _why_not_covered(incidents, story),
         rungs=rungs,
     )
