@@ -41,9 +41,9 @@ def require_logs(settings: "Settings") -> None:
 
 
 def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
-    from selffix.diagnose import Diagnoser, summarise
+    from selffix.diagnose import diagnose_excerpt
     from selffix.hosts import host_of
     from selffix.sense import read_excerpts
 
     signals = read_excerpts(settings.log, host_of(settings).framing)
-    return summarise(Diagnoser(settings, catalog).read(signals))
+    return diagnose_excerpt(settings, catalog, signals)

@@ -26,11 +26,13 @@ def replay(
 
     require_logs(settings)
     found = diagnosis_of(settings, Catalog(settings))
-    run = repair_inline(settings, found.incidents, found.calls, enqueue=enqueue)
+    due = [incident for incident in found.incidents if incident.id not in found.suspended]
+    run = repair_inline(settings, due, found.calls, enqueue=enqueue)
+    notes = found.suspended | run.notes
     public = Public(settings)
     proposals = list(map(public.proposal, run.proposals))
     incidents = [
-        public.incident(incident) | {"note": public.mask(run.notes.get(incident.id, ""))}
+        public.incident(incident) | {"note": public.mask(notes.get(incident.id, ""))}
         for incident in found.incidents
     ]
     if not json:

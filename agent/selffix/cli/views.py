@@ -22,13 +22,14 @@ _COLOURS = {
         "stuck",
         "probation",
     ),
-    "red": ("error", "reject", "failed", "broken", "rolled-back"),
+    "red": ("critical", "error", "reject", "failed", "broken", "rolled-back"),
     "dim": ("skipped", "not checked", "stale", "rejected", "superseded", "closed"),
 }
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _HEADING = "bold underline"
 _EVIDENCE_LINES = 14
 _NARROWEST = 30
+_SHOWN_FILES = 8
 
 
 def badge(word: str) -> Text:
@@ -42,10 +43,14 @@ def local_time(stamp: str) -> str:
 def show_incidents(incidents: Sequence[Json]) -> None:
     for incident in incidents:
         place = ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
-        facts = plain(f"  {incident['kind']}, {incident['count']}x  ")
-        heading = [plain(incident["id"], "bold"), plain(f"  {place or 'no skill'}", "cyan"), facts]
-        out.print(Text.assemble(*heading, badge(incident.get("state", ""))))
+        facts = plain(f"  {incident['kind']}, {incident['count']}x, ")
+        place = place or ("several skills" if incident["affected"] else "no skill")
+        heading = [plain(incident["id"], "bold"), plain(f"  {place}", "cyan"), facts]
+        badges = badge(incident["severity"]), "  ", badge(incident.get("state", ""))
+        out.print(Text.assemble(*heading, *badges))
         say(f"  {incident['summary']}")
+        if incident["affected"] not in ([], [incident["file"]]):
+            say(f"  affects {_some(incident['affected'])}")
         if remark := incident.get("note") or incident["advice"]:
             say(f"  {remark}", "yellow")
 
@@ -118,6 +123,11 @@ def _told_once(verdict: Json) -> Json:
         "invariants": [i | {"detail": shorter.get(i["detail"], i["detail"])} for i in invariants],
         "checks": [check | {"detail": detail(check)} for check in verdict["checks"]],
     }
+
+
+def _some(files: Sequence[str]) -> str:
+    more = len(files) - _SHOWN_FILES
+    return ", ".join(files[:_SHOWN_FILES]) + (f" and {more} more" if more > 0 else "")
 
 
 def _heading(text: str) -> None:

@@ -7,6 +7,7 @@ from selffix.diagnose import causes, fingerprint, tracebacks
 from selffix.diagnose.failures import from_exception, from_words
 from selffix.diagnose.grouping import ripened
 from selffix.diagnose.names import Names
+from selffix.diagnose.roots import at_shared_module
 from selffix.formats import format_of
 from selffix.records.incidents import Entry, Incident, Kind
 from selffix.settings.hosts import Rule
@@ -30,6 +31,8 @@ class Blame:
     ) -> Incident:
         ending = re.search(r"(?:^|: )([\w.]+(?:Error|Exception|Timeout)(?::.*|$))", text)
         raised = tracebacks.parse_line(ending[1]) if ending and kind in (None, "load") else None
+        if not raised and (missing := re.search(r"No module named '[\w.]+'$", text)):
+            raised = tracebacks.Raised("ModuleNotFoundError", missing[0])
         if raised and raised.name != "SyntaxError" and not advice:
             return self._named(from_exception(raised, self.names.paths, named, kind == "load"))
         return self._named(from_words(text, named, kind, advice))
@@ -69,6 +72,7 @@ class Blame:
         return incident.model_copy(update=update)
 
     def _named(self, incident: Incident) -> Incident:
+        incident = at_shared_module(incident, self.names.catalog, self.names.paths.files)
         if incident.file is None:
             return incident
         function = incident.function or self._function_around(incident.file, incident)

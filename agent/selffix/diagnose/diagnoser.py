@@ -11,6 +11,7 @@ from selffix.diagnose.blame import Blame
 from selffix.diagnose.calls import CallRecord, duration_ms
 from selffix.diagnose.correlation import correlation_id
 from selffix.diagnose.names import Names, entry_at
+from selffix.diagnose.roots import Unloaded
 from selffix.diagnose.secondhand import Secondhand
 from selffix.diagnose.words import SEVERE, VERBOSE, PainWords
 from selffix.hosts import host_of
@@ -44,6 +45,7 @@ class Diagnoser:
         self._activity += [("started", pattern) for pattern in host.started]
         self._activity += [("loaded", pattern) for pattern in host.loaded]
         self._secondhand = Secondhand()
+        self._unloaded = Unloaded()
         self._recurrences = settings.pain.rejections
         self.catalog = catalog
 
@@ -66,6 +68,8 @@ class Diagnoser:
                 if event.kind in ("loaded", "started"):
                     # A failure of the old code must not look like one of the new.
                     yield from self._secondhand.release(self.catalog, loads=False)
+                if event.kind == "loaded" and event.entry:
+                    self._unloaded.forget(event.entry.file)
                 yield event
         yield from self._secondhand.release(self.catalog)
 
@@ -165,7 +169,8 @@ class Diagnoser:
             return []
         events = []
         for incident in incidents:
-            seen = _occurrence(incident, signal, channel, evidence, call)
+            root = self._unloaded.root_of(incident, self.catalog)
+            seen = _occurrence(root, signal, channel, evidence, call)
             event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
             if channel == "secondhand":
                 events += self._secondhand.hold(event, seen)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from selffix.diagnose import causes, fingerprint, tracebacks
+from selffix.diagnose import causes, fingerprint, roots, tracebacks
 from selffix.diagnose.names import entry_at, stem_of
 from selffix.diagnose.paths import Paths, Place
+from selffix.diagnose.signs import Cause, cause_in
 from selffix.diagnose.tracebacks import Raised
 from selffix.records.incidents import Entry, Incident, Kind
 
@@ -43,10 +44,13 @@ def from_exception(
     file = place.file if place else called
     function = _function(places) if place else callback
     loading = loading or (bool(outermost) and _is_top_level(outermost[0], raised))
-    kind, advice = _classify(raised, place, paths.files, loading)
+    cause = None if _is_syntax(raised, place) else causes.environmental(raised, place, paths.files)
+    kind, advice = _classify(raised, place, cause, loading)
+    lack = roots.lacking(raised.message, paths.files)
+    id = fingerprint.of_lack(*lack) if lack else _id(raised, place, file, function)
     advice = advice or (None if file else causes.NO_SKILL)
     return Incident(
-        id=_id(raised, place, file, function),
+        id=fingerprint.of_trouble(file, cause.name) if cause else id,
         skill=file and stem_of(file),
         file=file,
         kind=kind,
@@ -61,6 +65,7 @@ def from_exception(
         source_line=place.frame.source if place else None,
         entries=_entries(outermost, named),
         while_loading=loading,
+        cause=cause.name if cause else None,
     )
 
 
@@ -74,10 +79,11 @@ def from_words(
     """A failure that has no traceback."""
     file = named.file if named else None
     said = kind or next((k for k, words in _KINDS.items() if words.search(message)), "runtime")
-    outside = None if certain or said == "syntax" else causes.advice_for(message)
-    advice = outside or advice or (None if file else causes.NO_SKILL)
+    outside = None if certain or said == "syntax" else cause_in(message)
+    advice = (outside.advice if outside else advice) or (None if file else causes.NO_SKILL)
+    id = fingerprint.of_message(file, said, message)
     return Incident(
-        id=fingerprint.of_message(file, said, message),
+        id=fingerprint.of_trouble(file, outside.name) if outside else id,
         skill=file and stem_of(file),
         file=file,
         kind="environment" if outside else said,
@@ -89,6 +95,7 @@ def from_words(
         function=named.function if named else None,
         entries=(named,) if named else (),
         while_loading=said in ("syntax", "load"),
+        cause=outside.name if outside else None,
     )
 
 
@@ -122,12 +129,12 @@ def _is_top_level(place: Place, raised: Raised) -> bool:
 
 
 def _classify(
-    raised: Raised, place: Place | None, files: Sequence[str], loading: bool
+    raised: Raised, place: Place | None, cause: Cause | None, loading: bool
 ) -> tuple[Kind, str | None]:
     if _is_syntax(raised, place):
         return "syntax", None
-    if advice := causes.environmental(raised, place, files):
-        return "environment", advice
+    if cause:
+        return "environment", cause.advice
     if loading:
         return "load", None
     if causes.is_refusal(raised, place):

@@ -10,8 +10,11 @@ from selffix.records.base import sha256
 _MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
 _QUOTED = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")"""
 _VALUES = re.compile(
-    rf"{_QUOTED}|\[[^\[\]\n]*\]|\{{[^{{}}\n]*\}}|\S*/\S+|\b\w*(?:id|ID)=\S+|-?\b\w*\d[\w.:-]*"
+    rf"{_QUOTED}|\[[^\[\]\n]*\]|\{{[^{{}}\n]*\}}|(?<!\S)\S*[/\\@]\S+|\b\w*(?:id|ID)=\S+"
+    r"|(?<![\w-])[\w-]*\d[\w.:-]*|\b[a-f]{6,}\b"
 )
+_WORD = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|[^\s=]*\w[^\s=]*")
+_TELLING = re.compile(r"no such (?:table|column|function): \S+|values to unpack")
 _TYPES = re.compile(r"\b(?:NoneType|bool|bytes|dict|float|int|list|set|str|tuple)\b|\b(?:\w+\.)+")
 _NAMED = re.compile(r"\b(?:name|named|attribute|variable|function|symbol) '([\w.-]+)'", re.I)
 _SYMBOL = re.compile(r"[A-Z\d]::([^\s()]+)")
@@ -35,6 +38,24 @@ def of_message(file: str | None, label: str, message: str) -> str:
     return _id(file, label, shape(message), _NAMED.findall(first) + _SYMBOL.findall(first))
 
 
+def of_template(file: str | None, label: str, said: list[str], gap: int) -> str:
+    return _id(file, label, said[:gap], said[gap + 1 :])
+
+
+def of_lack(module: str, name: str) -> str:
+    """For a name that a file of the skills folder lacks, whoever asks for it."""
+    return _id(module, "lacks", name)
+
+
+def of_trouble(file: str | None, cause: str) -> str:
+    """Trouble outside a file is the same on whichever line, and in whichever words, it shows."""
+    return _id(file, "environment", cause)
+
+
+def of_outage(cause: str | None) -> str:
+    return _id("systemic", cause)
+
+
 def _particulars(raised: Raised, source: str | None) -> list[str]:
     """What tells two faults on one line apart: a name is one if the code spells it out."""
     message = _first_sentence(raised.message)
@@ -47,7 +68,7 @@ def _particulars(raised: Raised, source: str | None) -> list[str]:
         return [name for name in _NAMED.findall(message) if not source or f".{name}" in source]
     if raised.name == "TypeError" and not raised.explicit:
         return [shape(_TYPES.sub("", message.partition(", not ")[0]))]
-    return []
+    return [] if raised.explicit else _TELLING.findall(message)
 
 
 def _first_sentence(message: str) -> str:
@@ -56,7 +77,12 @@ def _first_sentence(message: str) -> str:
 
 def shape(message: str) -> str:
     """A message without the values in it."""
-    return " ".join(_VALUES.sub(" ", _first_sentence(message)).casefold().split())
+    return " ".join(words(message))
+
+
+def words(message: str) -> list[str]:
+    """Those that are plainly no values. A name such as `New York` is one word."""
+    return [word.casefold() for word in _WORD.findall(_VALUES.sub(" ", _first_sentence(message)))]
 
 
 def _code(source: str) -> str:

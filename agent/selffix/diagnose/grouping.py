@@ -1,10 +1,21 @@
 """Fold occurrences into incidents, in bounded space."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import TypeVar, get_args
 
-from selffix.records.incidents import Call, Channel, Diagnosis, Event, Incident, Severity, Tally
+from selffix.diagnose.variants import added_up, common_ids
+from selffix.records.incidents import (
+    TRENDS,
+    Call,
+    Channel,
+    Diagnosis,
+    Event,
+    Incident,
+    Severity,
+    Tally,
+)
 
 MAX_EVIDENCE = 3
 MAX_INPUTS = 5
@@ -31,7 +42,30 @@ def summarise(events: Iterable[Event]) -> Diagnosis:
         elif event.kind == "success" and event.call:
             _keep(event.call, calls[event.call.file])
     good = [call for kept in calls.values() for call in kept.values()]
-    return Diagnosis(incidents=list(incidents.values()), calls=good)
+    found = incidents.values()
+    return Diagnosis(incidents=regrouped(found, common_ids(found)), calls=good)
+
+
+def regrouped(incidents: Iterable[Incident], ids: Mapping[str, str]) -> list[Incident]:
+    alike: dict[str, list[Incident]] = defaultdict(list)
+    for incident in incidents:
+        alike[ids[incident.id]].append(incident)
+    return [as_one(id, variants) for id, variants in alike.items()]
+
+
+def merge_all(occurrences: Iterable[Incident]) -> list[Incident]:
+    incidents: dict[str, Incident] = {}
+    for new in occurrences:
+        incidents[new.id] = merge(incidents.get(new.id), new)
+    return list(incidents.values())
+
+
+def as_one(id: str, variants: Sequence[Incident]) -> Incident:
+    """Incidents that were taken for different faults, as the one that they are."""
+    if len(variants) == 1:
+        return variants[0].but(id=id)
+    tallies = added_up(variants)
+    return ripened(reduce(merge, variants).but(id=id, tallies=tallies, count=_count(tallies)))
 
 
 def merge(known: Incident | None, new: Incident) -> Incident:
@@ -66,7 +100,7 @@ def _fuller(known: Incident, new: Incident) -> Incident:
     """The one whose description to keep. On a tie the later knows best where the line is now."""
     if _detail(known) != _detail(new):
         return max(known, new, key=_detail)
-    moved = known.line != new.line
+    moved = known.line != new.line or new.kind in TRENDS  # A trend's words hold its figures.
     older = known.last_seen and new.last_seen and new.last_seen < known.last_seen
     return new if moved and not older else known
 

@@ -121,7 +121,7 @@ class Names:
     def _named(self, way: str) -> Iterator[tuple[str, str]]:
         if way == "skill":
             return ((skill.name, skill.file) for skill in self.catalog.skills)
-        names = _path_endings if way == "path" else self._identity
+        names = path_endings if way == "path" else self._identity
         return ((name, file) for file in self._owned for name in names(file))
 
     def _identity(self, file: str) -> tuple[str, ...]:
@@ -133,6 +133,6 @@ class Names:
         return [file for file in self.catalog.files if owner_of(file)]
 
 
-def _path_endings(file: str) -> tuple[str, ...]:
+def path_endings(file: str) -> tuple[str, ...]:
     parts = [part for part in PurePosixPath(file).with_suffix("").parts if part != "__init__"]
     return tuple(joint.join(parts[start:]) for start in range(len(parts)) for joint in "./")

@@ -23,6 +23,9 @@ Severity = Literal["critical", "high", "medium", "low"]
 Persistence = Literal["transient", "persistent", "structural"]
 Channel = Literal["text", "calls", "secondhand"]
 
+TRENDS: tuple[Kind, ...] = ("degrading", "silent")
+"""Kinds that are measured over time, and not read from one record."""
+
 _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
     "syntax": ("critical", "structural"),
     "load": ("critical", "structural"),

@@ -2,8 +2,15 @@
 
 from collections.abc import Sequence
 
+from pydantic import JsonValue
+
 from selffix.catalog import Catalog
+from selffix.changes import blame
 from selffix.diagnose import merge, summarise
+from selffix.diagnose.grouping import merge_all
+from selffix.diagnose.outages import Spells
+from selffix.diagnose.recovery import Recovery
+from selffix.lifecycle import ticket_for
 from selffix.probation.judge import host_has_loaded
 from selffix.probation.observe import observe
 from selffix.records.incidents import Event, Incident
@@ -12,37 +19,79 @@ from selffix.records.tickets import Ticket
 from selffix.repairs import means
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.watch.folding import fold_outage, fold_variants
+from selffix.watch.triage import note_successes
 
 
 def take_in(
     ledger: Ledger, settings: Settings, catalog: Catalog, events: Sequence[Event], elapsed_s: float
 ) -> None:
-    found = summarise(events)
+    spells, recovery = Spells(settings.triage), Recovery()
+    found = summarise(spells.sift(map(recovery.see, events)))
     ledger.calls.add(found.calls)
-    for incident in found.incidents:
+    for group in spells.groups():
+        _file_spells(ledger, settings, catalog, group)
+    for incident in fold_variants(ledger, found.incidents):
         file_incident(ledger, settings, catalog, incident)
+    if any(event.kind != "failure" for event in events):
+        note_successes(ledger, settings, catalog, recovery)
     # `applying` too: the host may load the file before whoever swapped it has said so.
     for proposal in ledger.proposals.all("applying", *ON_TRIAL):
         ledger.proposals.put_observed(proposal, observe(proposal, events, elapsed_s))
 
 
 def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    if new.cause:
+        _file_spells(ledger, settings, catalog, [new])
+    else:
+        _file_alone(ledger, settings, catalog, new)
+
+
+def _file_spells(
+    ledger: Ledger, settings: Settings, catalog: Catalog, spells: Sequence[Incident]
+) -> None:
+    if outage := fold_outage(ledger, settings.triage, spells):
+        _enter(ledger, settings, ledger.tickets.get(outage.id), outage, None)
+    else:
+        for incident in merge_all(spells):
+            _file_alone(ledger, settings, catalog, incident)
+
+
+def _file_alone(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
     digest = _failing_version(ledger, catalog, new)
     known = ledger.tickets.get(new.id) or _same_load_failure(ledger, new, digest)
     incident = merge(known.incident, new.but(id=known.incident.id)) if known else new
+    if known and known.state == "closed":
+        incident = incident.but(affected=new.affected)
     if incident.file and digest and incident.repairable:
         ledger.versions.condemn(incident.file, digest)
-    ticket = known or Ticket(incident=incident, budget=incident.id, state="closed")
+    ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
+    _enter(ledger, settings, known, incident, digest)
+
+
+def _enter(
+    ledger: Ledger, settings: Settings, known: Ticket | None, incident: Incident, digest: str | None
+) -> None:
+    ticket = known or ticket_for(ledger, incident, digest).but(state="closed")
+    opens = ticket.state == "closed"
+    ripens = incident.repairable and not ticket.incident.repairable
     ticket = ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now)
     if ticket.state in ("closed", "stuck"):
         ticket = _revived(ticket, means(settings, digest))
+    if opens or ripens:
+        ticket = blame(ledger, settings, ticket)
     ledger.tickets.put(ticket)
-    ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
-    if known is None or known.state == "closed":
-        where = incident.file or "no skill"
-        detail = f"{where}: {incident.summary}" + (f" ({ticket.note})" if ticket.note else "")
-        facts = {"kind": incident.kind, "severity": incident.severity}
-        ledger.trail.add("incident", detail, incident=incident.id, facts={**facts})
+    if opens:
+        _announce(ledger, ticket)
+
+
+def _announce(ledger: Ledger, ticket: Ticket) -> None:
+    incident = ticket.incident
+    detail = f"{incident.file or ', '.join(incident.affected) or 'no skill'}: {incident.summary}"
+    detail += f" ({ticket.note})" if ticket.note else ""
+    detail += "" if incident.correlation_id else "; the host gave no correlation id"
+    facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
+    ledger.trail.add("incident", detail, incident=incident.id, facts=facts)
 
 
 def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> str | None:

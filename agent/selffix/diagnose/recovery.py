@@ -1,0 +1,48 @@
+"""Tell which skills have worked since they last failed."""
+
+from datetime import datetime
+from itertools import count
+from typing import NamedTuple
+
+from selffix.records.incidents import Event, Incident
+
+
+class _Moment(NamedTuple):
+    time: datetime | None
+    order: int
+
+    def is_after(self, other: "_Moment") -> bool:
+        """Logs are read one after another, so order only decides what times cannot."""
+        if self.time and other.time and self.time != other.time:
+            return self.time > other.time
+        return self.order > other.order
+
+
+class Recovery:
+    def __init__(self) -> None:
+        self._order = count()
+        self._failed: dict[str, _Moment] = {}
+        self._worked: dict[tuple[str, str | None], _Moment] = {}
+
+    def see(self, event: Event) -> Event:
+        now = _Moment(event.time, next(self._order))
+        if incident := event.incident:
+            key = incident.cause or incident.id
+            if now.is_after(self._failed.setdefault(key, now)):
+                self._failed[key] = now
+        elif event.entry:
+            hit = event.kind, event.entry.file
+            if now.is_after(self._worked.setdefault(hit, now)):
+                self._worked[hit] = now
+        return event
+
+    def succeeded(self, incident: Incident) -> tuple[str, ...]:
+        """The affected skills that have worked since it last happened."""
+        kinds = ("success", "loaded") if incident.stops_loading else ("success",)
+        failed = self._failed.get(incident.cause or incident.id, _Moment(incident.last_seen, -1))
+
+        def has_worked(file: str) -> bool:
+            moments = (self._worked.get((kind, file)) for kind in kinds)
+            return any(moment.is_after(failed) for moment in moments if moment)
+
+        return tuple(f for f in incident.affected if f in incident.succeeded or has_worked(f))

@@ -1,0 +1,86 @@
+"""The words in which libraries and hosts tell of trouble in the environment."""
+
+import re
+from typing import NamedTuple
+
+
+class Cause(NamedTuple):
+    name: str
+    """Failures with one name may make one systemic incident."""
+    advice: str
+
+
+NETWORK = Cause("network", "A service could not be reached. Check the network and the service.")
+CREDENTIALS = Cause(
+    "credentials", "Credentials are missing or were refused. Check the host's keys and tokens."
+)
+
+_STATUS = (
+    r"(?:HTTP(?:/[\d.]+| ?Error)?|status(?:[ _]code)?|error code|ResponseError|error occurred"
+    r"|(?:api|server|service|upstream) (?:error|returned|responded with))\W{1,3}"
+)
+_KEY = r"(?:api[ _-]?(?:key|token)|access[ _-]?(?:key|token)|credentials)"
+UNSET = re.compile(
+    rf"(?:{_KEY}|_(?:token|secret|password)|environment variable)\b.{{0,40}}?"
+    r"\b(?:not (?:set|found|configured|provided)|must be set|missing|unset)"
+    rf"|\b(?:missing|no|locate|did not find) \w*{_KEY}|missing (?:required )?environment variable"
+    r"|resolve authentication method",
+    re.IGNORECASE,
+)
+
+# The first that fits wins, so the particular stand before the general.
+_SIGNS = {
+    Cause("dns", "A host name did not resolve. Check DNS and the address."): (
+        r"gaierror|name ?resolution|name or service not known|getaddrinfo|nodename nor servname"
+        r"|no address associated|(?:not|failed to) (?:resolve|translate) host|nxdomain|enotfound"
+        r"|dns ?(?:error|(?:lookup|resolution) fail)|name service error"
+    ),
+    Cause(
+        "rate limit", "A service is limiting requests. Call it less often, or raise the quota."
+    ): (
+        r"rate[ -]?limit(?:s|ed|ing|error|exception)?\b|rate[_ ]?limit_?(?:exceeded|error|reached)"
+        r"|too ?many ?requests|(?<!disk )quota ?exceeded|exceeded .{0,20}quota|insufficient_quota"
+        r"|throttl(?:ed|ing)|resource_?exhausted|\(SlowDown\)|(?:request|throughput)\w*exceeded"
+        rf"|{_STATUS}429\b"
+    ),
+    CREDENTIALS: (
+        r"authentication ?(?:error|failed|failure|required)|unauthori[sz]ed(?!_)|unauthenticated"
+        rf"|{_STATUS}40[137]\b|\b40[13] (?:client error|forbidden)|{UNSET.pattern}"
+        rf"|\b(?:invalid|incorrect|expired|no|bad|partial)[ _]?{_KEY}"
+        rf"|{_KEY} (?:is )?(?:not |in)valid"
+        r"|token (?:has |is )?expired|expired ?token|invalid_(?:auth|grant)|InvalidClientTokenId"
+        r"|SignatureDoesNotMatch|\(AccessDenied\w*\)|access denied for user|LoginFailure"
+    ),
+    Cause("disk", "The disk is full or cannot be written. Free some space, or check the mount."): (
+        r"no space left|disk ?(?:is )?full|read-only file system|not enough space on the disk"
+        r"|disk quota|disk I/O error|\bENOSPC\b"
+    ),
+    Cause("permissions", "The system refused access. Check the host's permissions."): (
+        r"\[Errno (?:1|13)\]|\[WinError 5\]|readonly database"
+    ),
+    Cause("resources", "The system ran out of memory or handles. Check the host's limits."): (
+        r"\[Errno (?:12|23|24)\]|too many open files|can't start new thread"
+    ),
+    Cause("lock", "A database is locked. Find what else is writing to it."): r"database is locked",
+    NETWORK: (
+        r"connect(?:ion|or)?[ -]?(?:error|refused|reset|aborted|time ?out|timed out|failed|lost)"
+        r"|broken ?pipe|(?:read|write|pool|api|server|socket|selection)\.?timeout|read timed out"
+        r"|urlopen error (?!unknown url|no host)|max retries exceeded|network ?(?:error|is down)"
+        r"|(?:network|host|server|service|is) ?unreachable(?! code)|no route to host"
+        r"|(?:remote|server) ?disconnected"
+        r"|(?:could ?not|can ?not|can't|failed to|unable to) connect"
+        r"|connection to server .*failed|server closed the connection|server has gone away"
+        r"|httpx\.(?:Read|Write|RemoteProtocol)Error|IncompleteRead|ChunkedEncodingError"
+        r"|ssl\w*error|certificate.verify.failed|proxyerror|\bECONN(?:REFUSED|RESET)|\[Errno 110\]"
+        r"|service ?unavailable|bad ?gateway|gateway ?time-?out"
+        rf"|{_STATUS}5\d\d\b|\b5\d\d (?:internal )?server error"
+    ),
+}
+_PATTERNS = {cause: re.compile(sign, re.IGNORECASE) for cause, sign in _SIGNS.items()}
+# An address, a path, or a quotation within a sentence, may say anything.
+_DATA = re.compile(r"""\bhttps?://\S+|(?<= )/\S+|(?<=\w )(?:'(?![45]\d\d )[^'\n]*'|"[^"\n]*")""")
+
+
+def cause_in(text: str) -> Cause | None:
+    said = _DATA.sub("", text)
+    return next((cause for cause, sign in _PATTERNS.items() if sign.search(said)), None)

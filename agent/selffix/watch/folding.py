@@ -1,0 +1,80 @@
+"""Close the tickets that turn out to be parts of one larger incident."""
+
+from collections.abc import Sequence
+
+from selffix.diagnose import fingerprint
+from selffix.diagnose.grouping import as_one, merge, merge_all, regrouped
+from selffix.diagnose.outages import apart_s, is_systemic, systemic
+from selffix.diagnose.variants import common_ids, templates
+from selffix.lifecycle import ticket_for
+from selffix.records.incidents import Incident
+from selffix.records.tickets import Ticket
+from selffix.settings.triage import Triage
+from selffix.store import Ledger
+
+
+def fold_outage(ledger: Ledger, triage: Triage, spells: Sequence[Incident]) -> Incident | None:
+    """The systemic incident that these failures of one cause begin or prolong, if there is one."""
+    id = fingerprint.of_outage(spells[0].cause)
+    ticket = ledger.tickets.get(id)
+    lone = [
+        other.incident
+        for other in ledger.tickets.all("stuck")
+        if other.incident.kind == "environment" and _is_near(ledger, other, spells, triage.window_s)
+    ]
+    lasts = ticket and ticket.state != "closed" and _is_near(ledger, ticket, spells, triage.quiet_s)
+    latest = [incident.but(first_seen=incident.last_seen) for incident in lone]
+    if not (lasts or is_systemic([*latest, *spells], triage)):
+        return None
+    members = {incident.id: incident for incident in lone}
+    for new in merge_all(spells):
+        known = members.get(new.id) or _forgetting_whom(ledger.tickets.get(new.id))
+        members[new.id] = merge(known, new)
+        ledger.occurrences.add(id, members[new.id].count - (known.count if known else 0))
+    for member in members.values():
+        _absorb(ledger, member, id)
+    earlier = ticket.incident if ticket and lasts else _forgetting_whom(ticket)
+    return systemic(list(members.values()), earlier)
+
+
+def fold_variants(ledger: Ledger, found: list[Incident]) -> list[Incident]:
+    """`found`, with those that differ only in a word from stored incidents made one with them."""
+    shapes = {id for incident in found for id in templates(incident)}
+    if not shapes:
+        return found
+    stored = [ticket.incident for ticket in ledger.tickets.all("open", "stuck")]
+    own = {incident.id for incident in found}
+    settled = {id for id in shapes if id in own or ledger.tickets.get(id)}
+    ids = common_ids([*stored, *found], settled)
+    for id in {ids[incident.id] for incident in found}:
+        if variants := [it for it in stored if ids[it.id] == id != it.id]:
+            _gather(ledger, id, variants)
+    return regrouped(found, ids)
+
+
+def _gather(ledger: Ledger, id: str, variants: list[Incident]) -> None:
+    known = ledger.tickets.get(id)
+    whole = as_one(id, [known.incident, *variants] if known else variants)
+    ledger.tickets.put((known or ticket_for(ledger, whole).but(state="closed")).but(incident=whole))
+    for variant in variants:
+        _absorb(ledger, variant, id)
+
+
+def _is_near(ledger: Ledger, ticket: Ticket, spells: Sequence[Incident], within_s: float) -> bool:
+    """By the store's clock and by the log's, since a backlog is read all at once."""
+    incident = ticket.incident
+    if incident.cause != spells[0].cause or ledger.now - ticket.seen_at > within_s:
+        return False
+    return any(apart_s(incident, spell) <= within_s for spell in spells)
+
+
+def _forgetting_whom(ticket: Ticket | None) -> Incident | None:
+    return ticket.incident.but(affected=()) if ticket else None
+
+
+def _absorb(ledger: Ledger, part: Incident, whole: str) -> None:
+    known, note = ledger.tickets.get(part.id), f"part of incident {whole}"
+    ticket = known or ticket_for(ledger, part)
+    ledger.tickets.put(ticket.but(incident=part, state="closed", note=note, seen_at=ledger.now))
+    if known and known.state != "closed":
+        ledger.trail.add("absorbed", note, incident=part.id, facts={"into": whole})
