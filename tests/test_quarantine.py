@@ -1,3 +1,5 @@
+from tempfile import TemporaryDirectory
+
 import pytest
 
 from selffix import quarantine
@@ -88,3 +90,13 @@ def test_a_move_that_a_crash_cut_short_is_finished(site, monkeypatch, step):
     with workspace.store.read() as ledger:
         assert [entry.event for entry in ledger.trail.after(0)] == ["quarantined", "released"]
         assert (quarantine.quarantined(ledger), path.read_text()) == ([], DIVIDES)
+
+
+def test_with_the_state_on_another_mount_the_skill_is_kept_beside_its_folder(site):
+    with TemporaryDirectory(dir="/dev/shm") as state:
+        site.configure(state=state)
+        site.write("share.py", DIVIDES)
+        put_away(site, "share.py")
+        assert [path.read_text() for path in site.folder.glob("*.held")] == [DIVIDES]
+        site.json("release", "share.py")
+    assert site.read("share.py") == DIVIDES

@@ -2,6 +2,7 @@ import pytest
 
 from selffix.errors import RefusedError
 from selffix.review.drafts import propose
+from selffix.review.policy import may_apply
 from selffix.workspace import Workspace
 from tests.support.site import MENDED, TYPO
 
@@ -18,6 +19,7 @@ def test_a_persons_draft_replaces_the_pending_one_only_if_it_is_sound(site):
         workspace, incident, MENDED.replace("// 2", "// 2  # Whole."), "person", "someone"
     )
     assert [(p["id"], p["source"]) for p in site.pending()] == [(own.id, "person")]
+    assert (own.fix.verdict.verdict, may_apply(own.fix, "loads")) == ("pass", False)
     site.json("approve", own.id)
     with pytest.raises(RefusedError, match="roll it back first"):
         propose(workspace, incident, MENDED, "person", "someone")

@@ -68,7 +68,9 @@ def test_past_the_cap_on_restarts_a_person_is_asked_instead(site):
 def test_a_skill_that_cannot_load_need_not_fail_again(site):
     site.configure(sandbox="none", escalation={"restart": RESTART})
     site.write("share.py", "def handle(:\n    ?? >>>>\n")
-    assert rungs(Beats(site)) == ["restart", "needs-a-person"]
+    beats = Beats(site)
+    beats.beat()
+    assert rungs(beats) == ["restart", "needs-a-person"]
 
 
 @pytest.mark.parametrize("again", [True, False])
