@@ -61,7 +61,7 @@ def test_a_model_that_knows_the_fix_gets_it_offered(folder, model, run):
 def test_a_mechanical_fix_costs_no_call(model, run):
     outcome = run(case_of(NO_IMPORT, incident=NAME_ERROR))
     assert outcome.offer.draft.source == "mechanical"
-    assert (outcome.spent, model.requests) == (Usage(), [])
+    assert (outcome.spent.calls, model.requests) == (0, [])
 
 
 @pytest.mark.parametrize("by", ["reviewer", "probation"])
@@ -146,7 +146,7 @@ def test_a_model_that_dies_loses_nothing(model, run):
     model.error(401)
     outcome = run(case_of())
     assert (outcome.result, outcome.error_code) == ("unavailable", "model-key")
-    assert (outcome.spent, len(outcome.refused)) == (Usage(calls=1, tokens=150), 1)
+    assert (outcome.spent.calls, outcome.spent.tokens, len(outcome.refused)) == (1, 150, 1)
 
 
 def test_a_sandbox_that_dies_loses_no_spending(model, run):

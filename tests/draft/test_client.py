@@ -88,7 +88,8 @@ def test_an_http_error_is_one_masked_line_and_free(
         model.error(status, "no good:\nswordfish", headers)
     with pytest.raises(UnavailableError, match="no good: __MASKED_1__") as raised:
         ask(model, allowance)
-    assert (raised.value.code, len(model.requests), allowance.spent) == (code, requests, Usage())
+    assert (raised.value.code, len(model.requests)) == (code, requests)
+    assert allowance.spent == Usage(failed_calls=requests)
     assert model.headers[0]["Authorization"] == "Bearer swordfish"
     assert capfd.readouterr().out == ""
 
@@ -97,7 +98,7 @@ def test_a_refused_connection_is_free(model, allowance):
     model.close()
     with pytest.raises(UnavailableError, match=f"cannot reach .* at {model.url}"):
         ask(model, allowance)
-    assert allowance.spent == Usage()
+    assert allowance.spent == Usage(failed_calls=1)
 
 
 @pytest.mark.parametrize("stall", ["hang", "drip"])

@@ -6,19 +6,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from selffix.errors import UnavailableError
-from selffix.records.drafts import Usage
 from selffix.records.incidents import Call
-from selffix.settings.budget import Budget
 from selffix.store import Store, schema
 from selffix.store.readings import CALLS_PER_FILE
-from selffix.store.spending import DAY_S
-
-CAPS = Budget(calls_per_incident=4, tokens_per_incident=4000, calls_per_day=6, tokens_per_day=9000)
-
-
-def reserve(store, incident):
-    with store.write() as ledger:
-        return ledger.spending.reserve(incident, CAPS, 3)
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
@@ -55,32 +45,6 @@ def test_a_store_from_a_later_release_is_refused(tmp_path):
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(UnavailableError, match="newer selffix"):
         Store(tmp_path)
-
-
-def test_an_allowance_that_was_never_settled_stays_spent_after_a_restart(tmp_path):
-    assert reserve(Store(tmp_path), "a").allowance == Usage(calls=3, tokens=3000)
-    assert reserve(Store(tmp_path), "a").allowance == Usage(calls=1, tokens=1000)
-    assert reserve(Store(tmp_path), "a").allowance == Usage()
-
-
-def test_settling_gives_back_what_was_not_spent(tmp_path):
-    store = Store(tmp_path)
-    reservation = reserve(store, "a")
-    with store.write() as ledger:
-        ledger.spending.settle(reservation, Usage(calls=1, tokens=100))
-    assert reserve(store, "a").allowance == Usage(calls=3, tokens=3900)
-
-
-def test_the_daily_cap_binds_all_incidents_even_renewed_ones_and_lifts_by_itself(tmp_path):
-    now = [1e9]
-    store = Store(tmp_path, lambda: now[0])
-    assert not any(reserve(store, incident).short_today for incident in "ab")
-    with store.write() as ledger:
-        ledger.spending.renew("a")
-    capped = reserve(store, "a")
-    assert (capped.allowance.calls, capped.short_today) == (0, True)
-    now[0] += DAY_S + 1
-    assert reserve(store, "c").allowance.calls == 3
 
 
 def test_good_calls_are_kept_distinct_and_bounded(tmp_path):

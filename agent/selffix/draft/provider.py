@@ -66,8 +66,8 @@ def price_of(model: str) -> Price | None:
     unprefixed = listed.get(name, {})
     theirs = unprefixed.get("litellm_provider", "").startswith(provider)
     entry = listed.get(model) or (unprefixed if theirs else {})
-    prices = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
-    return None if None in prices else Price(*prices)
+    prompt, reply = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
+    return None if prompt is None or reply is None else Price(prompt, reply)
 
 
 def complete(model: str, api_base: str | None, request: Request, timeout_s: float) -> Reply:

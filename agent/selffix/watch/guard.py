@@ -1,5 +1,6 @@
 """Everything in a beat that may change a skill file. It can wait on the user's commands."""
 
+from selffix.budget import Standing
 from selffix.budget.gauges import AUTO
 from selffix.budget.news import current
 from selffix.probation import review_trial
@@ -21,18 +22,20 @@ class Guard:
         with self._trouble.survived("checking the open proposals"):
             refresh(self._workspace)
             for id in self._to_apply():
-                if self._held_back():
+                if self._standing().step == "review-only":
                     break
                 self._attempted.add(id)  # Once: if the swap fails, it is for a person to look.
                 with self._trouble.survived(f"applying {id}"):
                     approve(self._workspace, id, AUTO)
+                self._standing()
         with self._trouble.survived("judging probations"):
             for id in self._on_trial():
                 with self._trouble.survived(f"judging {id}"):
                     review_trial(self._workspace, id)
 
-    def _held_back(self) -> bool:
-        return current(self._workspace.store, self._workspace.settings).step == "review-only"
+    def _standing(self) -> Standing:
+        """It reports a cap that the last swap has reached."""
+        return current(self._workspace.store, self._workspace.settings)
 
     def _to_apply(self) -> list[str]:
         needed = self._workspace.settings.auto
