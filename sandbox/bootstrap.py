@@ -68,9 +68,12 @@ def supervise(
     deadline = time.monotonic() + order["time_s"]
     pipes = list(output)
     while time.monotonic() < deadline:
+        if not pipes:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                job.wait(TICK_S)
         # Do not wait for the pipes to close: a process left in the background holds them open.
         exited = job.poll() is not None
-        readable = select.select([0, *pipes], [], [], 0 if exited else TICK_S)[0]
+        readable = select.select([0, *pipes], [], [], TICK_S if pipes and not exited else 0)[0]
         if 0 in readable:
             sys.exit("the caller has gone")
         if exited and not readable:

@@ -1,17 +1,19 @@
 """What every probe shares: its side of the talk with the supervisor.
 
-A probe reads one JSON request on standard input: `root` (the skills folder), `seed` and `steps`,
-each with an `action` and a `file`. It writes one JSON line for each step, in order, on standard
-output. `selffix.verify.steps` describes the fields of both.
+A probe reads request.json in its folder: `root` (the skills folder), `seed` and `steps`, each with
+an `action` and a `file`. It writes one JSON line for each step, in order, on standard output.
+`selffix.verify.steps` describes the fields of both.
 """
 
 from __future__ import annotations
 
-import hashlib
+import importlib
 import json
 import os
 import resource
+import socket
 import sys
+from pathlib import Path
 from time import perf_counter
 from typing import Any, Callable, Dict
 
@@ -22,7 +24,8 @@ RESULT_CHARS = 600
 
 def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
     """`start` takes the request, and returns the function that answers a step."""
-    request = json.load(sys.stdin)
+    _fork_on_demand()
+    request = json.loads(Path("request.json").read_bytes())
     # From here on, whatever is printed goes to standard error and cannot pass for an answer.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -34,6 +37,32 @@ def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
             os._exit(0)
         answers.write(line + "\n")
         answers.flush()
+
+
+def _fork_on_demand() -> None:
+    """Returns only in a child. So the imports are paid for once, and each run starts afresh."""
+    folder, supervisor = Path.cwd(), socket.socket(fileno=os.dup(0))
+    supervisor.send(b"0")
+    while pipes := socket.recv_fds(supervisor, 32, 2)[1]:
+        if not (child := os.fork()):
+            _become_probe(pipes, folder, supervisor)
+            return
+        for pipe in pipes:
+            os.close(pipe)
+        supervisor.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    sys.exit()
+
+
+def _become_probe(pipes: list[int], folder: Path, supervisor: socket.socket) -> None:
+    os.setsid()
+    with supervisor:
+        supervisor.send(b"%d" % os.getpid())
+    for standard, opened in enumerate([os.open(os.devnull, os.O_RDONLY), *pipes]):
+        os.dup2(opened, standard)
+        os.close(opened)
+    # The folder has been made anew since the imports.
+    os.chdir(folder)
+    importlib.invalidate_caches()
 
 
 def _measured(answer: Callable[[Json], Json], step: Json) -> Json:
@@ -55,6 +84,8 @@ def comparable(json_text: str) -> str:
     text = _printable(json.dumps(value, sort_keys=True, ensure_ascii=False))
     if len(text) <= RESULT_CHARS:
         return text
+    import hashlib
+
     return f"{text[:RESULT_CHARS]}... (sha256 {hashlib.sha256(text.encode()).hexdigest()[:16]})"
 
 

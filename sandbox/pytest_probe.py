@@ -6,6 +6,7 @@ import json
 import os
 import random
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,4 +77,7 @@ def _paths(root: Path, step: Json) -> list[str]:
 
 
 if __name__ == "__main__":
+    # Once for all the runs.
+    with suppress(ImportError):
+        import pytest  # noqa: F401
     serve(lambda request: lambda step: answer(request, step))

@@ -21,9 +21,16 @@ class Loader:
         installed = [entry for entry in sys.path if entry.endswith("-packages")]
         self._standard = [entry for entry in sys.path if entry not in installed]
         self._installed = installed
+        self._last: tuple[str, ModuleType] | None = None
 
     def load(self, file: str) -> ModuleType:
         """The file's module. It runs once, however often it is asked for or imported."""
+        if self._last is None or self._last[0] != file:
+            self._last = None  # A load that fails has still changed the import path.
+            self._last = file, self._import(file)
+        return self._last[1]
+
+    def _import(self, file: str) -> ModuleType:
         path = self._root / file
         near = [str(path.parent), str(self._root)]
         known = [*self._standard, *near, *self._installed, *self._folders]

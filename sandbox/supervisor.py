@@ -1,9 +1,9 @@
 """Carry out plan.json, and print the job's result record. No skill code runs in this process.
 
-The plan holds `files`, the `probe` module, a `request` for it, `step_s`, `total_s`, the
-`writable` folders and `runs`. A run has `changes` to the files, a `seed` and `steps`, and may have
-its own `probe` and a lower `step_s` and `total_s`. The record's `runs` hold one answer for each of
-those steps.
+The plan holds the `runners`, the skills' `files`, the `probe` module, a `request` for it, `step_s`,
+`total_s`, the `writable` folders and `runs`. A run has `changes` to the files, a `seed` and
+`steps`, and may have its own `probe` and a lower `step_s` and `total_s`. The record's `runs` hold
+one answer for each of those steps.
 """
 
 from __future__ import annotations
@@ -12,11 +12,12 @@ import json
 import os
 import selectors
 import signal
+import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import closing, suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Dict
 
@@ -24,33 +25,52 @@ Json = Dict[str, Any]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 64 * 1024
-POLL_S = 0.05
+
+
+class Parent:
+    """The process that forks probes. It has imported the runners before any skill is unpacked."""
+
+    def __init__(self, module: str, seed: int, runners: dict[str, str], folder: Path) -> None:
+        _unpack(runners, folder)
+        own = {"HOME": f"{folder}/home", "TMPDIR": f"{folder}/tmp", "PYTHONHASHSEED": str(seed)}
+        self.channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-B", "-m", module],
+                cwd=folder,
+                env={**os.environ, **own},
+                stdin=theirs.fileno(),
+                stdout=sys.stderr,
+            )
+        self.hear()
+        _remove(folder)
+
+    def hear(self) -> int:
+        """It says 0 when it is ready, and then the id and the exit status of each probe."""
+        return int(self.channel.recv(32) or sys.exit("the process that starts probes has ended"))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.channel.close()
 
 
 class Probe:
     """A probe's process, from which answers are read one at a time."""
 
-    def __init__(self, module: str, request: Json, folder: Path) -> None:
+    def __init__(self, parent: Parent) -> None:
         self.output = b""
         self._unread = b""
-        own = {"HOME": f"{folder}/home", "TMPDIR": f"{folder}/tmp"}
-        with tempfile.TemporaryFile(dir=folder.parent) as stdin:
-            stdin.write(json.dumps(request).encode())
-            stdin.seek(0)
-            self._process = subprocess.Popen(
-                [sys.executable, "-B", "-m", module],
-                cwd=folder,
-                env={**os.environ, **own, "PYTHONHASHSEED": str(request["seed"])},
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
-        assert self._process.stdout and self._process.stderr
-        self._answers, self._printed = self._process.stdout, self._process.stderr
+        self._parent = parent
+        self._status: int | None = None
+        (self._answers, stdout), (self._printed, stderr) = os.pipe(), os.pipe()
+        socket.send_fds(parent.channel, [b"fork"], [stdout, stderr])
+        os.close(stdout)
+        os.close(stderr)
+        self._pid = parent.hear()
         self._pipes = selectors.DefaultSelector()
-        self._pipes.register(self._answers, selectors.EVENT_READ)
-        self._pipes.register(self._printed, selectors.EVENT_READ)
+        for source in (self._answers, self._printed, parent.channel.fileno()):
+            self._pipes.register(source, selectors.EVENT_READ)
 
     def answer(self, seconds: float) -> Json:
         """The next answer. Raises TimeoutError, or ChildProcessError when none can come."""
@@ -59,8 +79,9 @@ class Probe:
             if time.monotonic() > deadline:
                 raise TimeoutError
             # A process that the skill started can hold the pipes open after the probe is gone.
-            status = self._process.poll()
-            if not self._read() and status is not None:
+            status = self._status
+            wait_s = deadline - time.monotonic() if status is None else 0
+            if not self._read(wait_s) and status is not None:
                 raise ChildProcessError(_ending(status))
         line, _, self._unread = self._unread.partition(b"\n")
         with suppress(ValueError):
@@ -68,13 +89,14 @@ class Probe:
                 return answer
         raise ChildProcessError("it wrote to a file descriptor that is not its own")
 
-    def _read(self) -> bool:
-        ready = self._pipes.select(POLL_S)
+    def _read(self, wait_s: float) -> bool:
+        ready = self._pipes.select(wait_s)
         for key, _ in ready:
-            chunk = os.read(key.fd, ANSWER_BYTES)
-            if not chunk:
-                self._pipes.unregister(key.fileobj)
-            elif key.fileobj is self._answers:
+            if key.fd == self._parent.channel.fileno():
+                self._status = self._parent.hear()
+            elif not (chunk := os.read(key.fd, ANSWER_BYTES)):
+                self._pipes.unregister(key.fd)
+            elif key.fd == self._answers:
                 self._unread += chunk
             else:
                 self.output = (self.output + chunk)[-OUTPUT_BYTES:]
@@ -82,10 +104,12 @@ class Probe:
 
     def close(self) -> None:
         with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        for opened in (self._pipes, self._answers, self._printed):
-            opened.close()
+            os.killpg(self._pid, signal.SIGKILL)
+        if self._status is None:
+            self._parent.hear()
+        self._pipes.close()
+        os.close(self._answers)
+        os.close(self._printed)
 
 
 def _ending(status: int) -> str:
@@ -96,18 +120,20 @@ def _ending(status: int) -> str:
     return f"the process exited with status {status}"
 
 
-def carry_out(plan: Json, run: Json, folder: Path, deadline: float) -> list[Json]:
+def carry_out(plan: Json, run: Json, parent: Parent, folder: Path, end: float) -> list[Json]:
     """A step that ends its probe costs only that step: a new probe takes the rest."""
-    steps, module = run["steps"], run.get("probe") or plan["probe"]
+    steps, now = run["steps"], time.monotonic()
     step_s = min(plan["step_s"], round(run.get("step_s") or plan["step_s"], 2))
-    deadline = min(deadline, time.monotonic() + (run.get("total_s") or plan["total_s"]))
+    # A run may use half of the time that is left, so that none can starve the next.
+    deadline = min((now + end) / 2, now + (run.get("total_s") or plan["total_s"]))
+    files = {**plan["runners"], **plan["files"], **run["changes"]}
     answers: list[Json] = []
     while len(answers) < len(steps) and time.monotonic() < deadline:
         waiting = steps[len(answers) :]
         request = {**plan["request"], "seed": run["seed"], "steps": waiting}
         before = _written(plan, folder)
-        _unpack({**plan["files"], **run["changes"]}, folder)
-        with closing(Probe(module, request, folder)) as probe:
+        _unpack({**files, "request.json": json.dumps(request)}, folder)
+        with closing(Probe(parent)) as probe:
             answers += _listen(probe, len(waiting), step_s, deadline)
         for path in _written(plan, folder) - before:
             _remove(path)
@@ -160,11 +186,10 @@ def main() -> None:
     end = time.monotonic() + plan["total_s"]
     # Every run has the same path, so that a result which holds it is the same on both sides.
     folder = Path.cwd() / "run"
-    runs = []
-    for run in plan["runs"]:
-        # A run may use half of the time that is left, so that none can starve the next.
-        deadline = (time.monotonic() + end) / 2
-        runs.append(carry_out(plan, run, folder, deadline))
+    runs: list[list[Json]] = []
+    for (module, seed), alike in groupby(plan["runs"], lambda run: (run["probe"], run["seed"])):
+        with closing(Parent(module or plan["probe"], seed, plan["runners"], folder)) as parent:
+            runs += [carry_out(plan, run, parent, folder, end) for run in alike]
     print(json.dumps({"runs": runs}))
 
 

@@ -1,10 +1,10 @@
 from textwrap import dedent
 
 from selffix.records.verdicts import Subject
-from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.verify.job import Run, run_job
 from selffix.verify.steps import Step
+from tests.verify.support import sandbox_for
 
 
 def load(file="skill.py"):
@@ -20,7 +20,7 @@ def run_each(files, *runs, **limits):
     texts = {"skill.py": files} if isinstance(files, str) else files
     subject = Subject(file=runs[0][0].file, files={k: dedent(v) for k, v in texts.items()})
     settings = Settings(sandbox="bubblewrap", limits=limits)
-    sandbox = open_sandbox(settings, print)
+    sandbox = sandbox_for(settings)
     return run_job(subject, [Run(steps=steps) for steps in runs], sandbox, settings)
 
 

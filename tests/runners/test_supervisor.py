@@ -1,5 +1,6 @@
 import pytest
 
+from selffix.verify.job import NoRecordError
 from tests.runners.support import call, load, run, run_each
 
 LOOK_ALIKE = """print('{"outcome": "ok"}\\n{"runs": [[{"outcome": "ok"}]]}', flush=True)"""
@@ -39,23 +40,24 @@ def test_untidy_code_does_not_spoil_the_record(text):
 
 
 @pytest.mark.parametrize(
-    ("statement", "words"),
+    ("statement", "time_s", "words"),
     [
-        ("while True: print('again')", "did not finish in 3 s"),
-        ("rows = [bytes(range(256)) * 4000 for _ in range(9999)]", "out of memory"),
-        ("print('bye', flush=True); os._exit(3)", "status 3 after printing 'bye'"),
+        ("while True: print('again')", 6, "did not finish in 1 s"),
+        ("rows = [bytes(range(256)) * 4000 for _ in range(9999)]", 60, "out of memory"),
+        ("print('bye', flush=True); os._exit(3)", 60, "status 3 after printing 'bye'"),
     ],
 )
-def test_a_step_that_is_lost_costs_no_other(statement, words):
+def test_a_step_that_is_lost_costs_no_other(statement, time_s, words):
     text = f"import os\ndef handle(bad):\n  if bad:\n    {statement}\n  return 1"
-    before, lost, after = run(text, call(False), call(True), call(False), time_s=18, memory_mb=128)
+    steps = call(False), call(True), call(False)
+    before, lost, after = run(text, *steps, time_s=time_s, memory_mb=128)
     assert before.ok and after.ok
     assert words in str(lost)
 
 
 def test_a_slow_run_leaves_time_for_the_next():
     text = "import time\ndef handle(s): time.sleep(s)"
-    slow, quick = run_each(text, [call(600)] * 9, [call(0)], time_s=9)
+    slow, quick = run_each(text, [call(600)] * 9, [call(0)], time_s=5)
     assert slow[-1].outcome == "not-run"
     assert quick[0].ok
 
@@ -69,6 +71,35 @@ def test_no_run_sees_the_files_of_another(place):
     """
     first, second = run_each(text, [call(place)], [call(place)])
     assert first[0].ok and second[0].ok
+
+
+def test_no_run_inherits_the_memory_or_the_runners_of_another():
+    text = """
+        import json, os, pathlib
+        def handle():
+            runner = pathlib.Path("../selffix_runners/probing.py")
+            seen = [hasattr(json, "mark"), "MARK" in os.environ, not runner.read_text()]
+            json.mark = os.environ["MARK"] = "left"
+            runner.write_text("")
+            return seen
+    """
+    first, second = run_each(text, [call(), call()], [call()])
+    fresh, marked = "[false, false, false]", "[true, true, true]"
+    assert [answer.result for answer in first + second] == [fresh, marked, fresh]
+
+
+def test_a_probe_keeps_no_line_to_the_supervisor_but_its_answers():
+    text = """
+        import pathlib
+        def handle():
+            return sum(path.is_socket() for path in pathlib.Path("/proc/self/fd").iterdir())
+    """
+    assert run(text, call())[0].result == "0"
+
+
+def test_killing_the_parent_of_probes_loses_the_job():
+    with pytest.raises(NoRecordError, match="the process that starts probes has ended"):
+        run("import os; os.kill(os.getppid(), 9)", load())
 
 
 def test_no_process_outlives_its_run():

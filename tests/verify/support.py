@@ -19,7 +19,7 @@ CASES = Path(__file__).parents[1] / "cases"
 SEARCHING = Settings(sandbox="bubblewrap")
 # The search costs a job, which most tests have no use for.
 SETTINGS = Settings(sandbox="bubblewrap", limits=Limits(search_s=0))
-IMPATIENT = Settings(sandbox="bubblewrap", limits=Limits(time_s=18, memory_mb=128))
+IMPATIENT = Settings(sandbox="bubblewrap", limits=Limits(time_s=12, memory_mb=128))
 _SANDBOXES = {}
 
 

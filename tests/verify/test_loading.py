@@ -63,7 +63,7 @@ def test_a_logged_load_failure_must_be_cured(tmp_path):
     assert verified(subject, "import json\nX = json.loads\n" + OLD).proof == "reproduced"
 
 
-@pytest.mark.parametrize(("seconds", "result"), [(0, "failed"), (1.6, "inconclusive")])
+@pytest.mark.parametrize(("seconds", "result"), [(0, "failed"), (1.1, "inconclusive")])
 def test_running_out_of_time_counts_only_where_the_original_was_quick(seconds, result):
     pause = "import time\ntime.sleep({})\n"
     verdict = verified(subject_of(pause.format(seconds) + OLD), pause.format(600) + NEW, IMPATIENT)

@@ -62,17 +62,14 @@ def run_experiment(
     subject: Subject, draft: str, sandbox: Sandbox, settings: Settings
 ) -> Experiment:
     steps, calls, changes = _steps(subject), good_calls(subject), {subject.file: draft}
-    repeated = (*load_steps(subject), *map(Step.calling, calls)) if calls else ()
+    repeated = (*load_steps(subject), *map(Step.calling, calls))
     # The draft runs between the two originals: if they saw the same clock, so did the draft.
-    runs = [
-        Run(steps=steps),
-        Run(steps=steps, changes=changes),
-        Run(steps=repeated, seed=2),
-        Run(steps=repeated, changes=changes, seed=2),
-    ]
+    runs = [Run(steps=steps), Run(steps=steps, changes=changes)]
+    if calls:
+        runs += [run.but(steps=repeated, seed=2) for run in runs]
     answers = run_job(subject, runs, sandbox, settings)
     trials = iter(_trials(steps, *answers[:2]))
-    again = _trials(repeated, *answers[2:])[-len(calls) :]
+    again = _trials(repeated, *answers[2:])[-len(calls) :] if calls else []
     return Experiment(
         parse=next(trials),
         lint=next(trials),

@@ -98,7 +98,8 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
     # Skills may import each other through the folder's name.
     root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
     return {
-        "files": _under(_PACKAGE, _runners()) | _under(root, subject.files),
+        "runners": _under(_PACKAGE, _runners()),
+        "files": _under(root, subject.files),
         "probe": f"{_PACKAGE}.{format_of(subject.file).probe}",
         "request": {"root": root},
         "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
