@@ -31,7 +31,8 @@ class _Excerpt:
     def read(self, diagnoser: Diagnoser, signals: Iterable[Signal]) -> Diagnosis:
         events = map(self._see, diagnoser.read(self._timed(signals)))
         found = summarise(self._spells.sift(events))
-        outages, lone = [], []
+        outages: list[list[Incident]] = []
+        lone: list[list[Incident]] = []
         for group in self._spells.groups():
             (outages if is_systemic(group, self._triage) else lone).append(group)
         outside = [*_by_cause(outages), *merge_all(chain(*lone))]

@@ -23,7 +23,8 @@ class Occurrences(Rows):
         """Of the hours that begin after `since` and up to `until`: windows share no hour."""
         within = (occurrences.c.start > since) & (occurrences.c.start <= until)
         totals = select(occurrences.c.incident, func.sum(occurrences.c["count"])).where(within)
-        return dict(self.db.execute(totals.group_by(occurrences.c.incident)).tuples().all())
+        rows = self.db.execute(totals.group_by(occurrences.c.incident))
+        return {row[0]: row[1] for row in rows}
 
     def prune(self, before: float) -> None:
         self.db.execute(occurrences.delete().where(occurrences.c.start <= before - _HOUR_S))
