@@ -32,6 +32,12 @@ def test_a_storm_of_two_faults_is_two_incidents_with_exact_counts(bench, value):
     assert [incident.count for incident in bench.incidents(*lines)] == [80, 40]
 
 
+def test_a_storm_too_large_to_hold_keeps_its_count(bench):
+    chance = random.Random(2)
+    records = (bench.record(error=f"no lamp in {word(chance)}") for _ in range(1100))
+    assert [incident.count for incident in bench.incidents(*records)] == [1100]
+
+
 def test_a_few_messages_that_differ_in_a_word_are_different_faults(bench):
     lines = [f"skill weather failed: cannot read the {it}" for it in ("cache", "reply", "config")]
     assert len(bench.incidents(*lines)) == 3

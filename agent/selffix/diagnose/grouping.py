@@ -23,6 +23,7 @@ MAX_ENTRIES = 20
 MAX_TALLIES = 16
 MAX_CALLS_PER_FILE = 50
 MAX_CALL_BYTES = 64 * 1024
+_FOLD_EVERY = 500
 
 T = TypeVar("T")
 
@@ -36,14 +37,21 @@ def summarise(events: Iterable[Event]) -> Diagnosis:
     """Incidents in the order they first appear, and the good calls."""
     incidents: dict[str, Incident] = {}
     calls: dict[str, dict[str, Call]] = defaultdict(dict)
+    room = _FOLD_EVERY
     for event in events:
         if new := event.incident:
             incidents[new.id] = merge(incidents.get(new.id), new)
+            if len(incidents) > room:
+                incidents = {incident.id: incident for incident in _folded(incidents)}
+                room = 2 * len(incidents) + _FOLD_EVERY
         elif event.kind == "success" and event.call:
             _keep(event.call, calls[event.call.file])
     good = [call for kept in calls.values() for call in kept.values()]
-    found = incidents.values()
-    return Diagnosis(incidents=regrouped(found, common_ids(found)), calls=good)
+    return Diagnosis(incidents=_folded(incidents), calls=good)
+
+
+def _folded(incidents: Mapping[str, Incident]) -> list[Incident]:
+    return regrouped(incidents.values(), common_ids(incidents.values(), settled=incidents))
 
 
 def regrouped(incidents: Iterable[Incident], ids: Mapping[str, str]) -> list[Incident]:

@@ -23,7 +23,7 @@ def templates(incident: Incident) -> list[str]:
     return [fingerprint.of_template(incident.file, label, words, gap) for gap in gaps]
 
 
-def common_ids(incidents: Iterable[Incident], settled: Container[str] = ()) -> dict[str, str]:
+def common_ids(incidents: Iterable[Incident], settled: Container[str]) -> dict[str, str]:
     """For each id: that of a template that is `settled` or that enough share, or else itself."""
     choices = {incident.id: templates(incident) for incident in incidents}
     shared = Counter(id for ids in choices.values() for id in ids)
