@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from selffix.changes import drifted, on_probation, shown
+from selffix.changes import drifted, on_probation
 from selffix.watch.scanner import Scanner
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
@@ -47,7 +47,7 @@ def test_a_pull_is_one_entry_and_the_incident_names_its_commit(site, beats):
     beats.beat()
     commit = f"git commit {git(site, 'log', '--format=%h').strip()} 'Tidy $(up) \\x1b[2J'"
     assert [entry.facts for entry in told(beats, "changed")] == [{"files": 2}]
-    change = shown(ticket(beats), str)["change"]
+    change = site.incidents()[0]["change"]
     assert (change["file"], change["description"]) == ("share.py", commit)
     assert commit in told(beats, "incident")[0].detail
 

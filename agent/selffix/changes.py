@@ -1,8 +1,7 @@
 """Put others' changes on probation, and name the one that an incident followed."""
 
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from selffix.catalog import Catalog
 from selffix.drift import drifted
@@ -14,7 +13,7 @@ from selffix.records.tickets import Ticket
 from selffix.settings import Settings
 from selffix.store import Ledger
 
-__all__ = ["blame", "by_others", "drifted", "notice", "on_probation", "shown", "way_back"]
+__all__ = ["blame", "by_others", "drifted", "notice", "on_probation", "way_back"]
 
 _ONE_SITTING_S = 120
 _CLOCK_SLACK_S = 2
@@ -83,20 +82,6 @@ def way_back(ticket: Ticket) -> str:
         return ""
     offer = f", and `selffix revert {ticket.incident.id}` offers the version before"
     return f"it began after {change.description} changed {change.file}" + offer * change.kept
-
-
-def shown(ticket: Ticket, mask: Callable[[str], str]) -> dict[str, Any]:
-    """What a ticket's JSON says of its change."""
-    change = ticket.change
-    return {
-        "change": change
-        and {
-            "file": change.file,
-            "time": datetime.fromtimestamp(change.made, UTC).isoformat(timespec="seconds"),
-            "description": mask(change.description),
-            "revertible": change.kept,
-        }
-    }
 
 
 def _in_place(

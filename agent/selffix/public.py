@@ -4,6 +4,7 @@ Text from logs is masked. `content` and `diff` hold the real bytes.
 """
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from selffix.catalog import read_text
@@ -42,10 +43,8 @@ class Public:
         }
 
     def ticket(self, ticket: Ticket) -> Json:
-        return self.incident(ticket.incident) | {
-            "state": ticket.state,
-            "note": self.mask(ticket.note),
-        }
+        standing = {"state": ticket.state, "note": self.mask(ticket.note)}
+        return self.incident(ticket.incident) | standing | {"change": self._change(ticket)}
 
     def verdict(self, verdict: Verdict) -> Json:
         self._learn_secrets_of(verdict.file)
@@ -109,7 +108,20 @@ class Public:
         }
 
     def entry(self, entry: TrailEntry) -> Json:
-        return entry.model_dump(mode="json", exclude={"id"}) | {"detail": self.mask(entry.detail)}
+        return entry.model_dump(mode="json", exclude={"id"}) | {
+            "detail": self.mask(entry.detail),
+            "correlation_id": entry.correlation_id and self.mask(entry.correlation_id),
+        }
+
+    def _change(self, ticket: Ticket) -> Json | None:
+        if (change := ticket.change) is None:
+            return None
+        return {
+            "file": change.file,
+            "time": datetime.fromtimestamp(change.made, UTC).isoformat(timespec="seconds"),
+            "description": self.mask(change.description),
+            "revertible": change.kept,
+        }
 
     def _example(self, example: Example | None) -> Json | None:
         return {name: self.mask(text) for name, text in example} if example else None

@@ -15,6 +15,7 @@ from selffix.watch.escalate import Escalator
 from selffix.watch.guard import Guard
 from selffix.watch.listener import Listener
 from selffix.watch.loops import Loop, Loops
+from selffix.watch.notifier import Notifier
 from selffix.watch.scanner import Scanner
 from selffix.watch.triage import Triage
 from selffix.watch.trouble import Trouble
@@ -63,6 +64,7 @@ class Sidecar:
             Loop("guard", self._guard_step, lane="files", longest_s=commands_s),
             Loop("escalate", Escalator(workspace).step, beat_s, "files", commands_s),
             Loop("upkeep", Upkeep(workspace).step, _UPKEEP_S, "upkeep"),
+            Loop("notify", Notifier(workspace).step, lane="notify"),
             Loop("announce", self._tell_news),
         ]
 

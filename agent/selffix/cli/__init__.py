@@ -9,11 +9,13 @@ from typing import Annotated
 import typer
 
 from selffix.cli import (
+    bundle,
     changes,
     check,
     demo,
     diagnose,
     doctor,
+    export,
     init,
     replay,
     report,
@@ -21,6 +23,7 @@ from selffix.cli import (
     scan,
     status,
     steer,
+    stepper,
     trail,
     watch,
 )
@@ -34,7 +37,7 @@ _PANELS = {
     "Find and repair": (watch.watch, diagnose.diagnose, replay.replay, scan.scan, check.check),
     "Review": (
         *(review.queue, review.show, review.approve, review.reject, review.rollback),
-        review.history,
+        *(review.history, stepper.review, export.export, bundle.bundle),
     ),
     "Look after": (
         *(status.status, report.report, trail.trail),

@@ -27,6 +27,7 @@ _FLAGS = {
     "image": _flag(str, "NAME", "A Docker image that holds the host's packages."),
     "host_python": _flag(Path, "PATH", "The host's Python, for bubblewrap."),
     "auto": _flag(str, "PROOF", "Apply, unasked, a pass with this proof: loads or reproduced."),
+    "listen": _flag(str, "HOST:PORT", "Serve the review page, the API and metrics here."),
 }
 _EVERYWHERE = ("skills", "host", "state", "config")
 SANDBOX = ("sandbox", "image", "host_python")

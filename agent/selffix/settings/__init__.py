@@ -17,10 +17,12 @@ from selffix.settings.health import Health
 from selffix.settings.hosts import CustomHost, Pain
 from selffix.settings.limits import Limits
 from selffix.settings.lisp import Lisp
+from selffix.settings.notify import Notify
 from selffix.settings.trends import Trends
 from selffix.settings.triage import Triage
 from selffix.settings.upkeep import Keep, Report
 from selffix.settings.watching import Probation, Reload, Watch
+from selffix.settings.web import Web
 
 
 class Settings(Section):
@@ -45,6 +47,8 @@ class Settings(Section):
     """The host's interpreter, whose packages bubblewrap mounts."""
     auto: Proof | None = None
     """Apply, unasked, a `pass` with at least this proof."""
+    listen: str | None = None
+    """Where `watch` serves the review page: HOST:PORT, or a port on loopback."""
     workdir: Path | None = None
     """Where reload and check commands run. By default, the folder of selffix.toml."""
 
@@ -65,6 +69,8 @@ class Settings(Section):
     health: Health = Health()
     report: Report = Report()
     keep: Keep = Keep()
+    web: Web = Web()
+    notify: Notify = Notify()
 
     @property
     def state_dir(self) -> Path:

@@ -29,7 +29,7 @@ def is_logged(subject: Subject, answer: Answer) -> bool:
     if answer.outcome == "raised" and _matches_without_frames(logged, answer):
         return True
     seen = failure_in(answer.traceback, list(subject.files), next(iter(logged.entries), None))
-    if seen is None or seen.file != logged.file:
+    if seen is None or (seen.file != logged.file and seen.id != logged.id):
         return False
     # Two versions of a language word one syntax error differently, and some hosts log no frames.
     alike = (seen.error_type, seen.message) == (logged.error_type, logged.message)

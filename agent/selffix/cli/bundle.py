@@ -1,0 +1,2 @@
+def bundle() -> None:
+    pass

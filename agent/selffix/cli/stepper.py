@@ -1,0 +1,2 @@
+def review() -> None:
+    pass

@@ -1,0 +1,5 @@
+from selffix.settings.base import Section
+
+
+class Notify(Section):
+    pass
