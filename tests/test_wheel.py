@@ -32,7 +32,9 @@ def test_the_wheel_is_whole_and_runs_the_demo_and_replay(tmp_path):
         wheel.extractall(installed)
 
     def run(*arguments):
-        argv = ["env", f"PYTHONPATH={installed}", sys.executable, *arguments]
+        # With bytecode, as an installer leaves it: the demo starts several processes.
+        variables = [f"PYTHONPATH={installed}", "PYTHONDONTWRITEBYTECODE="]
+        argv = ["env", *variables, sys.executable, *arguments]
         return subprocess.check_output(argv, cwd=tmp_path, text=True)
 
     assert str(installed) in run("-c", "import selffix.runners as r; print(r.__file__)")

@@ -8,18 +8,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
 
 from selffix.errors import UnavailableError, UsageError
+from selffix.store import Ledger, Store
 
 T = TypeVar("T")
 Json = dict[str, Any]
 
 _SELFFIX = (sys.executable, "-m", "selffix")
-_HOST = (sys.executable, "host.py", "--log=host.log", "--calls=calls.jsonl", "--interval=0.2")
+_HOST = (sys.executable, "host.py", "--log=host.log", "--calls=calls.jsonl", "--interval=0.1")
 _PATIENCE_S = 600  # The first use of Docker may build an image.
 _SETTINGS = """\
 skills = "skills"
@@ -27,11 +28,11 @@ state = "state"
 log = ["host.log", "calls.jsonl"]
 
 [watch]
-beat_s = 0.5
+beat_s = 0.25
 settle_s = 0
 
 [probation]
-duration_s = 4
+duration_s = 2
 """
 
 
@@ -39,6 +40,8 @@ class Playground:
     def __init__(self, folder: Path, cleanup: ExitStack, relay: Callable[[str], None]) -> None:
         self.folder = folder
         self._cleanup = cleanup
+        self._store = Store(folder / "state")
+        cleanup.callback(self._store.close)
         self._relay = relay
         self._relayed = 0
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -57,6 +60,10 @@ class Playground:
     def calls(self) -> list[Json]:
         """The host's call records so far."""
         return [json.loads(line) for line in self._lines("calls.jsonl")]
+
+    def ledger(self) -> AbstractContextManager[Ledger]:
+        """For waiting on `watch`: a command for each look would keep a core busy."""
+        return self._store.read()
 
     def ask(self, *command: str) -> Json:
         """Run a selffix command and return what it prints with `--json`."""
@@ -79,7 +86,7 @@ class Playground:
             self._relay_news()
             if time.monotonic() > deadline:
                 raise UnavailableError("demo-failed", f"waited {_PATIENCE_S} s in vain for {what}")
-            time.sleep(0.3)
+            time.sleep(0.1)
         self._relay_news()
         return seen
 

@@ -57,12 +57,15 @@ def test_on_a_terminal_it_asks_and_takes_no_for_an_answer(monkeypatch):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_demo_leaves_nothing_behind(scratch, stop):
-    with subprocess.Popen(DEMO, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
+    # Where the tests run in a shell's background, SIGINT is ignored, and children inherit that.
+    argv = ["env", "--default-signal=INT", *DEMO]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
         next(line for line in demo.stdout if "watch |" in line)
         assert left_behind(scratch)
         demo.send_signal(stop)
-        _, complaints = demo.communicate()
+        rest, complaints = demo.communicate()
 
+    assert "is healed" not in rest
     assert "Traceback" not in complaints
     assert left_behind(scratch) == []
 

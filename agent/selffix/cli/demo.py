@@ -16,6 +16,7 @@ from selffix.errors import UnavailableError
 
 if TYPE_CHECKING:
     from selffix.playground import Playground
+    from selffix.records.proposals import Proposal
 
 Printed = dict[str, Any]
 _UNDER_WAY = ("applying", "awaiting-reload", "probation")
@@ -38,9 +39,9 @@ def demo(
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     with playground(partial(_relay, console)) as ground:
-        proposal = _Tour(ground, console).run(_sandbox_flags(flags), ask)
-    if json:
-        print_json(proposal)
+        id = _Tour(ground, console).run(_sandbox_flags(flags), ask)
+        if json:
+            print_json(ground.ask("show", id))
 
 
 def _relay(console: Console, line: str) -> None:
@@ -61,14 +62,16 @@ class _Tour:
         self.ground = ground
         self.console = console
 
-    def run(self, flags: list[str], ask: bool) -> Printed:
+    def run(self, flags: list[str], ask: bool) -> str:
+        """Returns the proposal's id."""
         failure = self.let_a_skill_fail()
-        proposal = self.show_the_proposal(flags)
+        id = self.show_the_proposal(flags)
         if ask and not Confirm.ask("\nApply this fix?", default=True, console=self.console):
             self.tell("Nothing was changed: no fix is applied unless it is approved.")
-            return proposal
-        self.approve(str(proposal["id"]), failure)
-        return self.sit_out_probation(str(proposal["id"]))
+        else:
+            self.approve(id, failure)
+            self.sit_out_probation(id)
+        return id
 
     def let_a_skill_fail(self) -> Printed:
         self.tell(f"1. A small host starts in {self.ground.folder}, and one of its skills fails.")
@@ -81,21 +84,22 @@ class _Tour:
             self.show_call(call)
         return failure
 
-    def show_the_proposal(self, flags: list[str]) -> Printed:
+    def show_the_proposal(self, flags: list[str]) -> str:
         self.tell("2. `selffix watch` reads the host's logs, drafts a fix and checks it.")
         self.ground.start_watch(flags)
-        proposal = self.ground.wait_for("a proposal", self.proposed)
-        self.tell(f"3. `selffix show {proposal['id']}` gives the evidence, the fix and the proof.")
-        self.ground.display("show", str(proposal["id"]), to=self.console.file.fileno())
-        return proposal
+        id = self.ground.wait_for("a proposal", self.proposed)
+        self.tell(f"3. `selffix show {id}` gives the evidence, the fix and the proof.")
+        self.ground.display("show", id, to=self.console.file.fileno())
+        return id
 
-    def proposed(self) -> Printed | None:
-        status = self.ground.ask("status")
-        for incident in status["incidents"]:
-            # `watch` would wait for a person, or for its sandbox to come back. The demo cannot.
-            if incident["state"] in ("open", "stuck") and incident["note"]:
-                raise UnavailableError("demo-failed", f"no fix was drafted: {incident['note']}")
-        return next(iter(status["proposals"]), None)
+    def proposed(self) -> str | None:
+        with self.ground.ledger() as ledger:
+            tickets, pending = ledger.tickets.unsolved(), ledger.proposals.all("pending")
+        # `watch` would wait for a person, or for its sandbox to come back. The demo cannot.
+        if any(ticket.state in ("open", "stuck") and ticket.note for ticket in tickets):
+            notes = "; ".join(it["note"] for it in self.ground.ask("status")["incidents"])
+            raise UnavailableError("demo-failed", f"no fix was drafted: {notes}")
+        return pending[0].queued_id if pending else None
 
     def approve(self, id: str, failure: Printed) -> None:
         def same_request_answered() -> Printed | None:
@@ -106,17 +110,18 @@ class _Tour:
         self.ground.ask("approve", id)
         self.show_call(self.ground.wait_for("the host's answer", same_request_answered))
 
-    def sit_out_probation(self, id: str) -> Printed:
-        def judged() -> Printed | None:
-            proposal = self.ground.ask("show", id)
-            return None if proposal["state"] in _UNDER_WAY else proposal
+    def sit_out_probation(self, id: str) -> None:
+        def judged() -> "Proposal | None":
+            with self.ground.ledger() as ledger:
+                proposal = ledger.proposals.get(id)
+            return None if proposal.state in _UNDER_WAY else proposal
 
         self.tell("5. The fix is on probation: if the skill fails again, it is rolled back.")
         proposal = self.ground.wait_for("the end of probation", judged)
-        if proposal["state"] != "healed":
-            raise UnavailableError("demo-failed", f"probation ended {proposal['state']}")
-        self.tell(f"{proposal['file']} is healed. For your own host, start with `selffix init`.")
-        return proposal
+        if proposal.state != "healed":
+            raise UnavailableError("demo-failed", f"probation ended {proposal.state}")
+        file = proposal.fix.file
+        self.tell(f"{file} is healed. For your own host, start with `selffix init`.")
 
     def tell(self, text: str) -> None:
         self.console.print(plain(f"\n{text}", "bold"))
