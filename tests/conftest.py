@@ -1,4 +1,6 @@
+import gc
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -8,9 +10,22 @@ pytest_plugins = ["tests.support.engine", "tests.support.model", "tests.support.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+_LONGEST = ("tests/e2e/", "tests/test_wheel.py", "tests/cli/test_demo.py", "tests/test_sidecar.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(_LONGEST))
+    gc.freeze()  # Or each full collection walks every test and module again.
+
+
+@pytest.fixture(scope="session")
+def _state_homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("state-homes")
+
 
 @pytest.fixture(autouse=True)
-def _no_settings_of_the_developer(monkeypatch, tmp_path_factory):
+def _no_settings_of_the_developer(monkeypatch, _state_homes):
     for name in [name for name in os.environ if name.startswith("SELFFIX_")]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state-home")))
+    monkeypatch.setenv("XDG_STATE_HOME", tempfile.mkdtemp(dir=_state_homes))

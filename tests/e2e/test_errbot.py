@@ -82,7 +82,7 @@ def test_fixes_heal_the_plugin_and_one_that_fails_live_is_rolled_back(
     site, say, model, errbot_python
 ):
     site.configure(host="errbot", host_python=str(errbot_python), reload=documented_reload())
-    site.configure(probation={"duration_s": 8})
+    site.configure(probation={"duration_s": 4})
     site.use(model)
     site.watch()
 
