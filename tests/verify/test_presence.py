@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from selffix.settings import Settings
@@ -49,6 +51,11 @@ def test_from_the_text_alone(tmp_path, old, now, expected):
 )
 def test_with_a_sandbox(tmp_path, old, now, expected):
     assert after_edit(failing(subject_of(old), tmp_path, 0), now, SETTINGS) is expected
+
+
+def test_a_name_that_is_still_undefined_costs_no_job(tmp_path):
+    sandbox = SimpleNamespace(runs_code=True, run=lambda job: pytest.fail("a job was run"))
+    assert still_fails(failing(subject_of(MISSPELT), tmp_path, 0), sandbox, SETTINGS) is True
 
 
 def test_an_untouched_line_that_passes_here_may_depend_on_the_host(tmp_path):

@@ -32,12 +32,14 @@ def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool 
         return False
     if _line_is_gone(subject, incident) or _names_are_gone(subject, incident):
         return False
+    undefined = _is_undefined(subject, incident, settings) if parses else None
+    if undefined and incident.kind == "runtime":
+        return True  # Whatever a replay would show, so it is not worth a job.
     loads, inputs = _replay(subject, sandbox, settings)
     if any(is_logged(subject, answer) for answer in loads + inputs):
         return True
     if incident.kind == "syntax" or _loads_as_in_the_host(subject, loads, settings):
         return False
-    undefined = _is_undefined(subject, incident, settings) if parses else None
     if undefined is not None:
         return undefined
     return False if _now_works(subject, incident, loads, inputs) else None
