@@ -22,7 +22,7 @@ Reason = Annotated[str, Option("--reason", "-m", metavar="TEXT", help="The next 
 
 @with_settings()
 def queue(settings: "Settings", json: Json = False) -> None:
-    """List the proposals that wait for review."""
+    """List the proposals that wait for review, the worst first."""
     _list(settings, ("pending",), "Nothing waits for review.", json=json)
 
 
@@ -40,23 +40,16 @@ def show(
     json: Json = False,
 ) -> None:
     """Show a proposal: its evidence, its diff and what each check found."""
-    from selffix.public import Public
+    from selffix.review import reading
 
-    workspace = refreshed(settings)
-    with workspace.store.read() as ledger:
-        proposal = ledger.proposals.get(id)
-        trail = ledger.trail.of_proposal(proposal.queued_id)
-    public = Public(workspace.settings)
-    shown = public.proposal(proposal)
-    evidence = public.incident(proposal.fix.incident)["evidence"]
-    timeline = list(map(public.entry, trail))
+    shown = reading.proposal(refreshed(settings), id)
     if json:
-        print_json(shown | {"evidence": evidence, "timeline": timeline})
+        print_json(shown)
     elif patch:
         diff = shown["diff"]
         sys.stdout.buffer.write((plain(diff).plain if sys.stdout.isatty() else diff).encode())
     else:
-        show_proposal(shown, evidence, timeline)
+        show_proposal(shown, shown["evidence"], shown["timeline"])
 
 
 @with_settings()
@@ -118,11 +111,9 @@ def refreshed(settings: "Settings") -> "Workspace":
 
 
 def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:
-    from selffix.public import Public
+    from selffix.review import reading
 
-    workspace = refreshed(settings)
-    with workspace.store.read() as ledger:
-        proposals = list(map(Public(workspace.settings).proposal, ledger.proposals.all(*states)))
+    proposals = reading.proposals(refreshed(settings), *states)
     if json:
         print_json({"proposals": proposals})
     elif proposals:
@@ -132,7 +123,7 @@ def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json
 
 
 def _result(workspace: "Workspace", proposal: "Proposal", *, json: bool) -> None:
-    from selffix.public import Public
+    from selffix.review import reading
 
-    shown = Public(workspace.settings).proposal(proposal)
+    shown = reading.proposal(workspace, proposal.queued_id)
     print_json(shown) if json else show_proposals([shown])

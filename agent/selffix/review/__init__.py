@@ -24,7 +24,7 @@ def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
             if proposal.state == "rolled-back":
                 raise UnavailableError("reload-failed", f"rolled back: {proposal.note}")
     if proposal.state not in APPLIED:
-        raise _cannot("approve", proposal)
+        raise cannot("approve", proposal)
     return proposal
 
 
@@ -33,7 +33,7 @@ def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
         if proposal.state == "rejected":
             return proposal
         if proposal.state != "pending":
-            raise _cannot("reject", proposal)
+            raise cannot("reject", proposal)
         with workspace.store.write() as ledger:
             return advance(ledger, proposal, "rejected", reason or "no reason was given", actor)
 
@@ -44,7 +44,7 @@ def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposa
             _refuse_if_built_upon(workspace, proposal)
             proposal = swap_out(workspace, proposal, actor, reason or f"{actor} asked for it")
     if proposal.state != "rolled-back":
-        raise _cannot("roll back", proposal)
+        raise cannot("roll back", proposal)
     return proposal
 
 
@@ -59,15 +59,19 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
             if not ledger.spending.renew(id):
                 raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
             return None
-        _refuse_needless_retry(ticket)
-        ledger.spending.renew(ticket.budget)
-        if ticket.state != "drafting":
-            note = f"{actor} asked for another draft"
-            ticket = ticket.but(state="open", note=note, tried=None, setbacks=0, retry_at=0)
-        ticket = ticket.but(hint=hint or ticket.hint)
-        ledger.tickets.put(ticket)
-        ledger.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
-        return ticket
+        return _reopen(ledger, ticket, actor, hint)
+
+
+def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
+    """Turn a pending proposal down and `retry` with the hint: both happen, or neither."""
+    with holding(workspace, id) as proposal:
+        if proposal.state != "pending":
+            raise cannot("redraft", proposal)
+        with workspace.store.write() as ledger:
+            note = "another draft was asked for" + (f": {hint}" if hint else "")
+            proposal = advance(ledger, proposal, "rejected", note, actor)
+            _reopen(ledger, known_ticket(ledger, proposal.queued_id), actor, hint)
+            return proposal
 
 
 def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
@@ -84,6 +88,24 @@ def find_ticket(ledger: Ledger, id: str) -> Ticket | None:
     if len(ids) > 1:
         raise UsageError("unknown-id", f"{id!r} matches several incidents")
     return ledger.tickets.get(ids.pop()) if ids else None
+
+
+def known_ticket(ledger: Ledger, id: str) -> Ticket:
+    if ticket := find_ticket(ledger, id):
+        return ticket
+    raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
+
+
+def _reopen(ledger: Ledger, ticket: Ticket, actor: str, hint: str) -> Ticket:
+    _refuse_needless_retry(ticket)
+    ledger.spending.renew(ticket.budget)
+    if ticket.state != "drafting":
+        note = f"{actor} asked for another draft"
+        ticket = ticket.but(state="open", note=note, tried=None, setbacks=0, retry_at=0)
+    ticket = ticket.but(hint=hint or ticket.hint)
+    ledger.tickets.put(ticket)
+    ledger.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
+    return ticket
 
 
 def _refuse_needless_retry(ticket: Ticket) -> None:
@@ -112,7 +134,7 @@ def _refuse_if_built_upon(workspace: Workspace, proposal: Proposal) -> None:
             raise RefusedError("built-upon", message)
 
 
-def _cannot(action: str, proposal: Proposal) -> RefusedError:
+def cannot(action: str, proposal: Proposal) -> RefusedError:
     why = f" ({proposal.note})" if proposal.note else ""
     return RefusedError(
         proposal.state, f"cannot {action} {proposal.id}: it is {proposal.state}{why}"

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
-from selffix.errors import RefusedError, UsageError
+from selffix.errors import RefusedError
 from selffix.lifecycle import advance, enqueue
 from selffix.quarantine import is_quarantined
 from selffix.records.base import sha256
@@ -15,9 +15,12 @@ from selffix.records.incidents import Incident
 from selffix.records.proposals import OPEN, Fix, Proposal
 from selffix.records.tickets import Ticket
 from selffix.records.verdicts import Verdict
-from selffix.review import find_ticket
+from selffix.review import cannot, known_ticket
+from selffix.review.endings import saved_like
+from selffix.review.freshness import expire
 from selffix.sandboxes import open_sandbox
 from selffix.store import Ledger
+from selffix.swap import holding
 from selffix.verify import verify
 from selffix.verify.reading import as_strict_as_the_log
 from selffix.workspace import Workspace
@@ -36,7 +39,7 @@ class DraftRejectedError(RefusedError):
 def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Proposal:
     """Offer the version before the change that the incident followed."""
     with workspace.store.read() as ledger:
-        ticket = _ticket(ledger, incident_id)
+        ticket = known_ticket(ledger, incident_id)
         id, change = ticket.incident.id, ticket.change
         if change is None:
             message = f"incident {id} followed no change by others, so there is none to revert"
@@ -48,6 +51,31 @@ def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Pr
     why = f"Go back to the version before {change.description}."
     return propose(
         workspace, id, content, "revert", actor, file=change.file, explanation=why, warn=warn
+    )
+
+
+def edit(
+    workspace: Workspace, id: str, actor: str, content: str, warn: Warn = log.warning
+) -> Proposal:
+    """Check a person's version of a pending proposal, and queue it in that one's place.
+
+    It keeps the proposal's BOM and line endings. If it is refused, or the same, nothing changes.
+    """
+    with holding(workspace, id) as held:
+        proposal = expire(workspace, held, Catalog(workspace.settings))
+    if proposal.state != "pending":
+        raise cannot("edit", proposal)
+    fix, why = proposal.fix, f"Proposal {proposal.id}, edited by {actor}."
+    content = saved_like(content, fix.content)
+    return propose(
+        workspace,
+        fix.incident.id,
+        content,
+        "person",
+        actor,
+        file=fix.file,
+        explanation=why,
+        warn=warn,
     )
 
 
@@ -66,7 +94,7 @@ def propose(
     proposal of that skill or incident. If it is refused, nothing changes; nor does repeating it.
     """
     with workspace.store.read() as ledger:
-        incident = _ticket(ledger, incident_id).incident
+        incident = known_ticket(ledger, incident_id).incident
         if not (file := file or incident.file):
             raise RefusedError("not-repairable", f"incident {incident.id} belongs to no file")
         if is_quarantined(ledger, file):
@@ -138,9 +166,3 @@ def _rivals(ledger: Ledger, skill_file: str, incident: Incident) -> list[Proposa
         message = f"proposal {applied.id} is applied ({applied.state}); roll it back first"
         raise RefusedError("already-open", message)
     return rivals
-
-
-def _ticket(ledger: Ledger, id: str) -> Ticket:
-    if ticket := find_ticket(ledger, id):
-        return ticket
-    raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")

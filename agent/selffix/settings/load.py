@@ -16,7 +16,7 @@ from selffix.settings import Settings
 
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
-_PATHS |= {"drafting.prompts", "reload.pid_file"}
+_PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file"}
 
 
 class _FromEnvironment(BaseSettings, Settings):
@@ -28,7 +28,9 @@ class _FromEnvironment(BaseSettings, Settings):
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
     """`flags` holds only those that were given. A named `config` must exist."""
     file = config or DEFAULT_FILE
-    saved = {"skills": "skills", "workdir": "."} | _read(file) if config or file.exists() else {}
+    saved = (
+        {"skills": "skills", "workdir": "."} | read_toml(file) if config or file.exists() else {}
+    )
     try:
         variables = EnvSettingsSource(_FromEnvironment)()
         given = _anchored(_merged(variables, dict(flags)), Path.cwd())
@@ -39,7 +41,7 @@ def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Se
         raise UsageError("bad-setting", "; ".join(map(_explain, error.errors()))) from error
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
     try:
         text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")
         return tomllib.loads(text)

@@ -1,0 +1,37 @@
+"""Put the server's parts together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from selffix.errors import SelffixError
+from selffix.web import pages, sign_in
+from selffix.web.door import answer_failure, door
+from selffix.web.tokens import Tokens
+from selffix.workspace import Workspace
+
+
+def create_app(workspace: Workspace, token: str | None) -> FastAPI:
+    """`token` is the operator's. Those in the setting `web.tokens_file` work beside it."""
+    app = FastAPI(
+        title="selffix",
+        summary="Review the fixes that selffix proposes, and see how the skills stand.",
+        version=version("selffix"),
+        docs_url=None,  # Both viewers load their scripts from elsewhere.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.workspace = workspace
+    app.state.tokens = Tokens(workspace, token)
+    app.middleware("http")(door)
+    for kind in (SelffixError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, answer_failure)
+    app.include_router(sign_in.router)
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(pages.__file__).with_name("static")), "static")
+    return app

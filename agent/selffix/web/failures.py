@@ -1,0 +1,44 @@
+"""A failure as HTTP: a status, a code for scripts and a line for people."""
+
+import logging
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from selffix.errors import RefusedError, SelffixError, UsageError
+
+log = logging.getLogger("selffix")
+
+
+class DeniedError(SelffixError):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.status = status
+
+
+def described(error: Exception) -> tuple[int, str, str]:
+    match error:
+        case SelffixError():
+            return _status(error), error.code, error.message
+        case RequestValidationError():
+            found = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors())
+            return 422, "usage", "; ".join(found)
+        case HTTPException():
+            code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "-")
+            return error.status_code, code, error.detail
+        case OSError():
+            return 503, "system", str(error)
+    log.error("a bug in selffix's server; please report it", exc_info=error)
+    return 500, "bug", "a bug in selffix; please report it, with the traceback from its log"
+
+
+def _status(error: SelffixError) -> int:
+    match error:
+        case DeniedError():
+            return error.status
+        case RefusedError():
+            return 409
+        case UsageError():
+            return 404 if error.code == "unknown-id" else 422
+    return 503
