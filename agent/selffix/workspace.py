@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
@@ -32,6 +32,7 @@ _INHERITED = {
     "report",
     "keep",
 }
+_STATE_NAMES = ("selffix.db", "selffix.log", ".selffix-", "pulse.", "locks", "reports")
 
 
 class Clock(Protocol):
@@ -67,6 +68,7 @@ class Workspace:
         an approval from another folder still reloads the host and runs the checks.
         """
         store = Store(settings.state_dir, clock.time)
+        _make_private(store)
         with store.read() as ledger:
             saved = ledger.values.get("settings") or {}
         joined = Settings.model_validate(saved | settings.model_dump(exclude_unset=True))
@@ -80,10 +82,16 @@ class Workspace:
     def locked(self, skill_file: str) -> Iterator[None]:
         """Inside, no other thread or process of selffix changes this skill."""
         folder = self.settings.state_dir / "locks"
-        folder.mkdir(exist_ok=True)
-        with (folder / sha256(skill_file)).open("w") as file:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        with _opened(folder / sha256(skill_file), os.O_WRONLY | os.O_CREAT) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+    def wait_for_swaps(self) -> None:
+        """Return once each change to a skill that is under way now has ended."""
+        for lock in (self.settings.state_dir / "locks").glob("*"):
+            with _opened(lock, os.O_WRONLY) as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
 
     @property
     def watched(self) -> bool:
@@ -104,9 +112,21 @@ def watching(skills: Path) -> Iterator[None]:
         yield
 
 
+def _make_private(store: Store) -> None:
+    """A volume or a restored backup may come open to all. A folder that holds others' files too,
+    or is another user's, is left as it is.
+    """
+    folder = store.path.parent
+    with suppress(OSError):
+        alone = all(entry.name.startswith(_STATE_NAMES) for entry in folder.iterdir())
+        for path in (store.path, folder) if alone else (store.path,):
+            if (mode := path.stat().st_mode) & 0o077:
+                path.chmod(mode & 0o700)
+
+
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+    descriptor = os.open(path, flags, 0o600)
     try:
         yield descriptor
     finally:

@@ -1,18 +1,21 @@
 import json as jsonlib
+import os
 import signal
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from selffix.cli.options import REPAIR, Json, with_settings
-from selffix.cli.terminal import warn
+from selffix.cli.terminal import err, plain, warn
 
 if TYPE_CHECKING:
     from selffix.records.tickets import TrailEntry
     from selffix.settings import Settings
+    from selffix.web.server import Server
 
 
-@with_settings(*REPAIR, "auto")
+@with_settings(*REPAIR, "auto", "listen")
 def watch(
     settings: "Settings",
     from_start: Annotated[
@@ -33,6 +36,8 @@ def watch(
     if settings.auto == "parsed":
         warn("--auto never applies code that was only parsed; it will wait for `loads`")
     public = Public(settings)
+    # Out of the environment, so that neither the worker nor a reload command inherits it.
+    token = os.environ.pop("SELFFIX_TOKEN", "").strip() or None
 
     def announce(entry: "TrailEntry") -> None:
         shown = public.entry(entry)
@@ -40,10 +45,28 @@ def watch(
             print(jsonlib.dumps(shown), flush=True)
         log_entry(shown)
 
-    with logging_to_terminal(public.mask, entries=not json), watching(settings.skills):
+    with ExitStack() as held:
+        held.enter_context(logging_to_terminal(public.mask, entries=not json))
+        held.enter_context(watching(settings.skills))
+        if settings.listen:
+            from selffix.web.server import Server, bind, with_port
+
+            listener = held.enter_context(bind(settings.listen))
+            settings = settings.but(listen=with_port(settings.listen, listener))
         workspace = Workspace.claim(settings)
-        with logging_to_file(settings, public.mask):
-            sidecar = Sidecar(workspace, announce, from_start=from_start)
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: sidecar.stop())
-            sidecar.run()
+        held.enter_context(logging_to_file(settings, public.mask))
+        server = Server(workspace, listener, token) if settings.listen else None
+        sidecar = Sidecar(workspace, announce, from_start=from_start)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: sidecar.stop())
+        if server:
+            _introduce(held.enter_context(server))
+        sidecar.run()
+
+
+def _introduce(server: "Server") -> None:
+    """Straight to the terminal: the own log is kept, and must not hold the link."""
+    for warning in server.warnings():
+        warn(warning)
+    link = server.sign_in_link
+    err.print(plain(f"Sign in to review: {link}" if link else f"Review at {server.url}", "bold"))

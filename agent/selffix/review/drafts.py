@@ -13,7 +13,6 @@ from selffix.records.base import sha256
 from selffix.records.drafts import Draft, Source
 from selffix.records.incidents import Incident
 from selffix.records.proposals import OPEN, Fix, Proposal
-from selffix.records.tickets import Ticket
 from selffix.records.verdicts import Verdict
 from selffix.review import cannot, known_ticket
 from selffix.review.endings import saved_like

@@ -1,7 +1,6 @@
 """Put the server's parts together."""
 
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -9,8 +8,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from selffix.errors import SelffixError
-from selffix.web import pages, sign_in
-from selffix.web.door import answer_failure, door
+from selffix.web import api, monitoring, pages, sign_in
+from selffix.web.door import Door, answer_failure
 from selffix.web.tokens import Tokens
 from selffix.workspace import Workspace
 
@@ -28,10 +27,10 @@ def create_app(workspace: Workspace, token: str | None) -> FastAPI:
     )
     app.state.workspace = workspace
     app.state.tokens = Tokens(workspace, token)
-    app.middleware("http")(door)
+    app.add_middleware(Door)
     for kind in (SelffixError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, answer_failure)
-    app.include_router(sign_in.router)
-    app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=Path(pages.__file__).with_name("static")), "static")
+    for router in (api.router, monitoring.router, sign_in.router, pages.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=pages.static), "static")
     return app

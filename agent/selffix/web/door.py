@@ -1,12 +1,14 @@
 """The one way in and out: access is checked here, and each answer gets its headers."""
 
 from fastapi import Request, Response
-from fastapi.responses import JSONResponse
-from starlette.middleware.base import RequestResponseEndpoint
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from selffix.public import Public
 from selffix.web import pages
 from selffix.web.access import admit, check_csrf
+from selffix.web.api import AsciiJson
 from selffix.web.failures import DeniedError, described
 from selffix.web.sign_in import ask_to_sign_in
 
@@ -27,17 +29,26 @@ _HEADERS = {
 }
 
 
-async def door(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    try:
-        request.state.reviewer = reviewer = admit(request)
-        _check_size(request, MAX_BODY_BYTES if reviewer else _MAX_STRANGERS_BYTES)
-        await request.body()  # Read whole, so that the route can have it after `check_csrf`.
-        await check_csrf(request, reviewer)
-        response = await call_next(request)
-    except Exception as error:  # noqa: BLE001 (a bug is answered too, and logged)
-        response = answer_failure(request, error)
-    response.headers.update(_HEADERS)
-    return response
+class Door:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = Request(scope, receive)
+        try:
+            request.state.reviewer = reviewer = admit(request)
+            body = await _read(request, MAX_BODY_BYTES if reviewer else _MAX_STRANGERS_BYTES)
+            await check_csrf(Request(scope, _replay(body, receive)), reviewer)
+            await self._app(scope, _replay(body, receive), send_guarded)
+        except ClientDisconnect:
+            return
+        except Exception as error:  # noqa: BLE001 (a bug is answered too, and logged)
+            await answer_failure(request, error)(scope, receive, send_guarded)
 
 
 def answer_failure(request: Request, error: Exception) -> Response:
@@ -46,7 +57,7 @@ def answer_failure(request: Request, error: Exception) -> Response:
         message = Public(request.app.state.workspace.settings).mask(message)
     response: Response
     if request.scope["path"].startswith(_FOR_PROGRAMS):
-        response = JSONResponse({"error": {"code": code, "message": message}}, status)
+        response = AsciiJson({"error": {"code": code, "message": message}}, status)
     elif status == 401:
         response = ask_to_sign_in(request)
     else:
@@ -56,8 +67,19 @@ def answer_failure(request: Request, error: Exception) -> Response:
     return response
 
 
-def _check_size(request: Request, limit: int) -> None:
-    if "transfer-encoding" in request.headers:
-        raise DeniedError(411, "length-required", "send the body with a Content-Length")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise DeniedError(413, "too-large", f"the body is larger than {limit} bytes")
+async def _read(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise DeniedError(413, "too-large", f"the body is larger than {limit} bytes")
+    return bytes(body)
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replayed() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replayed

@@ -34,7 +34,7 @@ def sign_out(request: Request) -> Response:
 
 
 def ask_to_sign_in(request: Request) -> Response:
-    """The wanted page is kept in a cookie, so that the printed link leads there as the form does."""
+    """A cookie keeps the wanted page, so that the printed link leads there as the form does."""
     response = _refusal(request, "")
     if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
         _set_cookie(request, response, "-next", quote(request.scope["path"], ""), _REMEMBERED_S)

@@ -62,7 +62,7 @@ class Tokens:
         ).hexdigest()
 
     def _current(self) -> dict[str, str]:
-        """Read each time, so that a removal counts at once. A broken file lets none of its own in."""
+        """Read each time, so that a removal counts at once. A broken file admits nobody."""
         try:
             tokens, self._complaint = self._read(), ""
         except UsageError as error:

@@ -1,0 +1,155 @@
+"""The JSON API. Each route calls what the command of the same name does."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Path, Query
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+
+from selffix import review
+from selffix.errors import UsageError
+from selffix.health import assess, health_json
+from selffix.public import Json, Public
+from selffix.records.proposals import State
+from selffix.records.tickets import TicketState
+from selffix.report import Report, compile_report
+from selffix.review import drafts, reading
+from selffix.settings.upkeep import seconds_in
+from selffix.web import shapes
+from selffix.web.access import CurrentReviewer, CurrentWorkspace
+from selffix.web.shapes import Edit, Hint, Why
+
+Id = Annotated[str, Path(description="An id, or the start of one.")]
+_UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
+_NO_REASON, _NO_HINT = Why(), Hint()
+# Only for the description: the door has checked the token before any route runs.
+NEEDS_TOKEN = Depends(HTTPBearer(auto_error=False))
+
+
+class AsciiJson(JSONResponse):
+    def render(self, content: object) -> bytes:
+        """Escaped, as a log may hold half of a surrogate pair, which UTF-8 cannot."""
+        return json.dumps(content).encode()
+
+
+router = APIRouter(
+    prefix="/api",
+    dependencies=[NEEDS_TOKEN],
+    default_response_class=AsciiJson,
+    responses={
+        "4XX": {"model": shapes.Failure, "description": "Not allowed, not found or refused"},
+        503: {"model": shapes.Failure, "description": "The store, sandbox or reload failed"},
+    },
+)
+
+
+def _gives(shape: type) -> dict[str, Any]:
+    """Described but not passed through the shape, so that the JSON is the command line's own."""
+    return {"response_model": None, "responses": {200: {"model": shape}}}
+
+
+@router.get("/proposals", **_gives(shapes.Proposals))
+def list_proposals(
+    workspace: CurrentWorkspace,
+    state: Annotated[tuple[State | Literal["all"], ...], Query()] = ("pending",),
+) -> Json:
+    """By default the queue, worst first. With any other `state`, oldest first."""
+    return {"proposals": reading.proposals(workspace, *_chosen(state))}
+
+
+@router.get("/proposals/{id}", **_gives(shapes.ProposalInFull))
+def show_proposal(workspace: CurrentWorkspace, id: Id) -> Json:
+    """Its evidence, its diff, what each check found, and its timeline."""
+    return reading.proposal(workspace, id)
+
+
+@router.post("/proposals/{id}/approve", **_gives(shapes.ProposalInFull))
+def approve(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id) -> Json:
+    """Swap it in, reload the host and start probation. Repeating it changes nothing."""
+    return reading.proposal(workspace, review.approve(workspace, id, by.name).queued_id)
+
+
+@router.post("/proposals/{id}/reject", **_gives(shapes.ProposalInFull))
+def reject(
+    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Why = _NO_REASON
+) -> Json:
+    """Turn it down. Another is drafted if the incident's allowance has room."""
+    return reading.proposal(workspace, review.reject(workspace, id, by.name, body.reason).queued_id)
+
+
+@router.post("/proposals/{id}/rollback", **_gives(shapes.ProposalInFull))
+def rollback(
+    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Why = _NO_REASON
+) -> Json:
+    """Put back the file that it replaced."""
+    undone = review.roll_back(workspace, id, by.name, body.reason)
+    return reading.proposal(workspace, undone.queued_id)
+
+
+@router.post("/proposals/{id}/redraft", **_gives(shapes.ProposalInFull))
+def redraft(
+    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT
+) -> Json:
+    """Turn it down, and ask for another draft with a fresh allowance."""
+    return reading.proposal(workspace, review.redraft(workspace, id, by.name, body.hint).queued_id)
+
+
+@router.post("/proposals/{id}/edit", **_gives(shapes.ProposalInFull))
+def edit(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Edit) -> Json:
+    """Check your own version, and queue it in this one's place. The answer is the new proposal."""
+    return reading.proposal(workspace, drafts.edit(workspace, id, by.name, body.content).queued_id)
+
+
+@router.get("/incidents", **_gives(shapes.Incidents))
+def list_incidents(
+    workspace: CurrentWorkspace,
+    state: Annotated[tuple[TicketState | Literal["all"], ...], Query()] = _UNSOLVED,
+) -> Json:
+    """By default the unsolved ones. The worst come first."""
+    return {"incidents": reading.incidents(workspace, *_chosen(state))}
+
+
+@router.get("/incidents/{id}", **_gives(shapes.IncidentInFull))
+def show_incident(workspace: CurrentWorkspace, id: Id) -> Json:
+    """How it stands, and its timeline."""
+    return reading.incident(workspace, id)
+
+
+@router.post("/incidents/{id}/retry", **_gives(shapes.Incidents))
+def retry(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT) -> Json:
+    """Ask for another draft, with a fresh allowance."""
+    ticket = review.retry(workspace, id, by.name, body.hint)
+    return {"incidents": [Public(workspace.settings).ticket(ticket)] if ticket else []}
+
+
+@router.get("/status", **_gives(shapes.Status))
+def status(workspace: CurrentWorkspace) -> Json:
+    """How the sidecar and each skill stand, what is unsolved, and what was spent."""
+    return health_json(assess(workspace), workspace.settings)
+
+
+@router.get("/report", **_gives(Report))
+def report(workspace: CurrentWorkspace, since: str = "7d") -> Json:
+    """What broke, what healed and what needs a person, in the last 90m, 36h, 7d, 2w or so."""
+    if not (seconds := seconds_in(since)):
+        raise UsageError("usage", f"since={since!r} is not a length such as 90m, 36h, 7d or 2w")
+    return compile_report(workspace, min(seconds, workspace.clock.time())).model_dump(mode="json")
+
+
+@router.post("/pause", **_gives(shapes.Paused))
+def pause(workspace: CurrentWorkspace, by: CurrentReviewer) -> Json:
+    """Stop drafting and applying. Logs are still read, and regressions still rolled back."""
+    review.set_paused(workspace, True, by.name)
+    return {"paused": True}
+
+
+@router.post("/resume", **_gives(shapes.Paused))
+def resume(workspace: CurrentWorkspace, by: CurrentReviewer) -> Json:
+    """Undo a pause."""
+    review.set_paused(workspace, False, by.name)
+    return {"paused": False}
+
+
+def _chosen(states: tuple[Any, ...]) -> tuple[Any, ...]:
+    return () if "all" in states else states
