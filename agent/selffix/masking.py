@@ -72,7 +72,8 @@ class Masker:
         self._add(settings.secrets.values)
         self._add(os.environ.get(name, "") for name in settings.secrets.variables)
         self._add(v for n, v in os.environ.items() if _SECRET_VARIABLE.search(n) and len(v) >= 6)
-        for text in (settings.api_base or "", *texts):
+        self._add(part for url in settings.notify.urls for part in (url, *_tokens_in(url)))
+        for text in (settings.api_base or "", *settings.notify.urls, *texts):
             self._learn(text)
 
     def mask(self, text: str) -> str:
@@ -125,6 +126,13 @@ def _spellings(secret: str) -> set[str]:
     """As it may also stand in a URL, a JSON line or a repr."""
     in_url = quote(secret, safe="", errors="replace")
     return {secret, in_url, unquote(secret), json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+
+
+def _tokens_in(url: str) -> list[str]:
+    """The parts of a notification URL that look random, as its host and channel do not."""
+    parts = re.split(r"[/:@?&=#,]", url)
+    random = r"(?=.*\d)(?=.*[A-Za-z])[\w%+~-]{8,}|[\w%+~-]{20,}"
+    return [part for part in parts if re.fullmatch(random, part)]
 
 
 def _pattern_of(secret: str) -> str:

@@ -8,6 +8,7 @@ from selffix.checkup.result import Remark, Result
 from selffix.checkup.sandbox import check_sandbox
 from selffix.draft import try_model
 from selffix.errors import SelffixError
+from selffix.notify.sending import check_urls
 from selffix.settings import Settings
 
 
@@ -19,11 +20,18 @@ def check_model(settings: Settings) -> Iterator[Remark]:
     yield "ok", f"{settings.model} answers"
 
 
+def check_notify(settings: Settings) -> Iterator[Remark]:
+    if settings.notify.urls:
+        check_urls(settings.notify)
+        yield "ok", "every URL is well formed; `selffix notify` sends a test message"
+
+
 _CHECKS = {
     "skills": check_skills,
     "state": check_state,
     "logs": check_logs,
     "reload": check_reload,
+    "notify": check_notify,
     "sandbox": check_sandbox,
     "model": check_model,
 }

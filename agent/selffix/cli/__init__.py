@@ -17,6 +17,7 @@ from selffix.cli import (
     doctor,
     export,
     init,
+    notify,
     replay,
     report,
     review,
@@ -40,7 +41,7 @@ _PANELS = {
         *(review.history, stepper.review, export.export, bundle.bundle),
     ),
     "Look after": (
-        *(status.status, report.report, trail.trail),
+        *(status.status, report.report, trail.trail, notify.notify),
         *(steer.retry, steer.pause, steer.resume, changes.revert, changes.release),
     ),
 }
@@ -49,8 +50,8 @@ for _panel, _commands in _PANELS.items():
         app.command(rich_help_panel=_panel)(_command)
 
 
-def _version(asked: bool) -> None:
-    if asked:
+def _version(ctx: typer.Context, asked: bool) -> None:
+    if asked and not ctx.resilient_parsing:  # That is the shell, completing.
         from importlib.metadata import version
 
         say(f"selffix {version('selffix')}")

@@ -8,25 +8,33 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from selffix.cli import completion
+
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
 
-def _flag(kind: Any, metavar: str, help: str) -> Any:
-    return Annotated[kind | None, Option(metavar=metavar, help=help, show_default=False)]
+def _flag(kind: Any, metavar: str, help: str, values: Callable[..., Any] | None = None) -> Any:
+    option = Option(metavar=metavar, help=help, show_default=False, autocompletion=values)
+    return Annotated[kind | None, option]
 
 
 _FLAGS = {
     "skills": _flag(Path, "DIR", "The folder that the host loads skills from."),
-    "host": _flag(str, "NAME", "The kind of host. Default: python."),
+    "host": _flag(str, "NAME", "The kind of host. Default: python.", completion.hosts),
     "state": _flag(Path, "DIR", "Where selffix keeps its store."),
     "config": _flag(Path, "FILE", "The settings file. Default: ./selffix.toml."),
     "log": _flag(list[str], "FILE", "A log, a glob, or - for standard input. Repeatable."),
     "model": _flag(str, "NAME", "Any litellm model. Without one, no model is asked."),
     "api_base": _flag(str, "URL", "The model's address."),
-    "sandbox": _flag(str, "NAME", "auto, docker, bubblewrap or none."),
+    "sandbox": _flag(str, "NAME", "auto, docker, bubblewrap or none.", completion.sandboxes),
     "image": _flag(str, "NAME", "A Docker image that holds the host's packages."),
     "host_python": _flag(Path, "PATH", "The host's Python, for bubblewrap."),
-    "auto": _flag(str, "PROOF", "Apply, unasked, a pass with this proof: loads or reproduced."),
+    "auto": _flag(
+        str,
+        "PROOF",
+        "Apply, unasked, a pass with this proof: loads or reproduced.",
+        lambda: ["loads", "reproduced"],
+    ),
     "listen": _flag(str, "HOST:PORT", "Serve the review page, the API and metrics here."),
 }
 _EVERYWHERE = ("skills", "host", "state", "config")
@@ -58,7 +66,7 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
             host_of(settings)  # An unknown host is an error, whether or not this command needs it.
             command(settings, **arguments)
 
-        own = list(inspect.signature(command).parameters.values())[1:]
+        _, *own = map(completion.completing_ids, inspect.signature(command).parameters.values())
         kind = inspect.Parameter.KEYWORD_ONLY
         added = [inspect.Parameter(n, kind, default=None, annotation=_FLAGS[n]) for n in names]
         run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]

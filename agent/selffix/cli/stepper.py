@@ -1,2 +1,36 @@
-def review() -> None:
-    pass
+"""`selffix review`: the queue, one proposal and one key at a time."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from selffix.cli.options import SANDBOX, with_settings
+from selffix.cli.review import refreshed, reviewer
+from selffix.cli.terminal import say
+from selffix.errors import UsageError
+
+if TYPE_CHECKING:
+    from selffix.settings import Settings
+
+First = Annotated[str | None, Argument(metavar="[ID]", help="The proposal to start with.")]
+
+
+@with_settings(*SANDBOX)
+def review(settings: "Settings", id: First = None) -> None:
+    """Step through the queue, the worst first, and decide each proposal with one key."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        cure = "in a script, use `selffix queue` and `selffix approve ID`"
+        raise UsageError("no-terminal", f"`selffix review` needs a terminal; {cure}")
+    from selffix.catalog import Catalog
+    from selffix.cli.sitting import Sitting
+    from selffix.review import reading
+
+    workspace = refreshed(settings)
+    Catalog(workspace.settings)  # Refuses a missing skills folder, where nothing can be decided.
+    first = reading.proposal(workspace, id)["id"] if id else None
+    sitting = Sitting(workspace, reviewer())
+    try:
+        sitting.run(first)
+    finally:
+        say(f"\n{sitting.summary()}")

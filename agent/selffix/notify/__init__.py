@@ -1,0 +1,1 @@
+"""Tell people the news of the audit trail, through apprise."""

@@ -1,11 +1,42 @@
-"""Tell people what needs them."""
+"""Tell people what needs them. A round only starts and collects couriers, and never waits."""
 
+from selffix.errors import UnavailableError
+from selffix.notify.sending import check_urls
+from selffix.notify.target import Progress, Target, name_of
 from selffix.workspace import Workspace
+
+_PROGRESS = "notified"
 
 
 class Notifier:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        """A URL that the last `watch` did not have hears only what happens from now on."""
+        self._store, terms = workspace.store, workspace.settings.notify
+        if terms.urls:
+            check_urls(terms)
+        with self._store.read() as ledger:
+            self._saved = ledger.values.get(_PROGRESS) or {}
+            fresh = {"cursor": ledger.trail.last_id()}
+        self._targets = [
+            Target(workspace, url, Progress.model_validate(self._saved.get(name_of(url), fresh)))
+            for url in dict.fromkeys(terms.urls)
+        ]
+        self._save()
 
     def step(self) -> None:
-        pass
+        if not self._targets:
+            return
+        with self._store.read() as ledger:
+            last_id, now = ledger.trail.last_id(), ledger.now
+        for target in self._targets:
+            target.step(last_id, now)
+            self._save()
+        if troubles := [trouble for target in self._targets if (trouble := target.trouble(now))]:
+            raise UnavailableError("notify", "; ".join(troubles))
+
+    def _save(self) -> None:
+        progress = {it.name: it.progress.model_dump(mode="json") for it in self._targets}
+        if progress != self._saved:
+            with self._store.write() as ledger:
+                ledger.values.put(_PROGRESS, progress)
+            self._saved = progress

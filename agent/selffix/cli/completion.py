@@ -1,0 +1,93 @@
+"""The values that a shell offers at Tab. Nothing here makes state, and nothing complains."""
+
+import copy
+import inspect
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args, get_origin
+
+from typer import Context
+
+from selffix.errors import SelffixError
+
+if TYPE_CHECKING:
+    from selffix.records.incidents import Incident
+    from selffix.settings import Settings
+    from selffix.store import Ledger
+
+_MOST = 40
+_LONGEST = 70
+
+
+def completing_ids(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Any command's argument named `id` is completed."""
+    if parameter.name != "id" or get_origin(parameter.annotation) is not Annotated:
+        return parameter
+    kind, argument = get_args(parameter.annotation)
+    argument = copy.copy(argument)
+    argument.autocompletion = ids
+    return parameter.replace(annotation=Annotated[kind, argument])
+
+
+def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
+    from selffix.public import Public
+    from selffix.store import Store
+
+    try:
+        settings = _settings(ctx)
+        if not (settings.state_dir / "selffix.db").exists():
+            return []
+        with Store(settings.state_dir).read() as ledger:
+            found = _fitting(ledger, ctx.info_name)
+    except (SelffixError, OSError):
+        return []
+    public = Public(settings)
+    latest = [(id, it) for id, it in found.items() if id.startswith(incomplete)][-_MOST:]
+    return [(id, _inert(f"{it.file or ''} {public.incident(it)['summary']}")) for id, it in latest]
+
+
+def hosts(ctx: Context) -> list[str]:
+    from selffix.hosts import host_names
+
+    try:
+        own = [name for name in _settings(ctx).hosts if re.fullmatch(r"[\w.-]+", name)]
+    except (SelffixError, OSError):
+        own = []
+    return sorted({*host_names(), *own})
+
+
+def sandboxes() -> list[str]:
+    from selffix.settings import Settings
+
+    return list(get_args(Settings.model_fields["sandbox"].annotation))
+
+
+def _fitting(ledger: "Ledger", command: str | None) -> dict[str, "Incident"]:
+    """The ids that the command could act on."""
+    from selffix.records.proposals import APPLIED
+
+    match command:
+        case "retry" | "revert" | "bundle":
+            return {ticket.incident.id: ticket.incident for ticket in ledger.tickets.unsolved()}
+        case "approve" | "reject" | "review":
+            proposals = ledger.proposals.all("pending")
+        case "rollback":
+            proposals = ledger.proposals.all(*APPLIED)
+        case _:
+            proposals = ledger.proposals.all()
+    return {proposal.queued_id: proposal.fix.incident for proposal in proposals}
+
+
+def _settings(ctx: Context) -> "Settings":
+    """With the flags typed so far, in which the shell has not yet expanded `~`."""
+    from selffix.settings.load import load_settings
+
+    given = {name: ctx.params.get(name) for name in ("skills", "state", "config")}
+    flags = {name: Path(value).expanduser() for name, value in given.items() if value}
+    config = flags.pop("config", None)
+    return load_settings(flags, config)
+
+
+def _inert(description: str) -> str:
+    """Zsh evaluates a description twice, and typer reads it as Rich markup."""
+    return " ".join(re.findall(r"[\w.,/-]+", description))[:_LONGEST]

@@ -1,0 +1,56 @@
+"""Input from a person at a terminal."""
+
+import os
+import select
+import sys
+import termios
+import tty
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.text import Text
+
+from selffix.cli.terminal import out, plain
+
+_QUIET_S = 0.3
+_END_OF_INPUT = (b"", b"\x04")
+
+
+def choose(choices: Mapping[str, str]) -> str:
+    """Offer keys with their meanings, and wait for one. Raises EOFError as `input` does.
+
+    Only a key pressed on its own, after the offer, counts: not one that was typed ahead or is
+    held down, nor a letter in pasted text or in what an arrow key sends.
+    """
+    with _key_by_key() as terminal:
+        while select.select([terminal], [], [], _QUIET_S)[0]:
+            _read(terminal)
+        offers = [plain(f"[{key}]", "bold cyan") + f" {what}" for key, what in choices.items()]
+        out.print(Text("\n") + Text("  ").join(offers), end=" > ")
+        while (key := _read(terminal)) not in choices:
+            pass
+    out.print(key)
+    return key
+
+
+def ask(question: str) -> str:
+    out.print(plain(question, "bold"), end=" ")
+    return input().strip()
+
+
+def _read(terminal: int) -> str:
+    typed = os.read(terminal, 4096)
+    if typed in _END_OF_INPUT:
+        raise EOFError
+    return typed.decode(errors="replace").strip()
+
+
+@contextmanager
+def _key_by_key() -> Iterator[int]:
+    terminal = sys.stdin.fileno()
+    before = termios.tcgetattr(terminal)
+    try:
+        tty.setcbreak(terminal, termios.TCSAFLUSH)
+        yield terminal
+    finally:
+        termios.tcsetattr(terminal, termios.TCSADRAIN, before)

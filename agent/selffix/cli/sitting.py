@@ -1,0 +1,120 @@
+"""One reviewer's pass through the queue."""
+
+from collections import Counter
+
+from rich.rule import Rule
+
+from selffix import review
+from selffix.cli.editing import edit
+from selffix.cli.keys import ask, choose
+from selffix.cli.terminal import out, plain, progress, say, warn
+from selffix.cli.views import show_proposal
+from selffix.errors import SelffixError
+from selffix.public import Json, Public
+from selffix.records.proposals import ON_TRIAL
+from selffix.review import reading
+from selffix.review.freshness import refresh
+from selffix.workspace import Workspace
+
+_KEYS = {
+    "a": "approve",
+    "r": "reject",
+    "d": "another draft",
+    "e": "edit",
+    "s": "skip",
+    "q": "quit",
+}
+
+
+class Sitting:
+    def __init__(self, workspace: Workspace, actor: str) -> None:
+        self._workspace, self._actor = workspace, actor
+        self._met: set[str] = set()
+        self._done: Counter[str] = Counter()
+
+    def run(self, first: str | None) -> None:
+        """The queue is read anew at each step, so a fix that arrives meanwhile gets its turn."""
+        id = first
+        while id := id or next(iter(self._unmet()), None):
+            self._met.add(id)
+            if not (proposal := self._pending(id)):
+                id = None
+                continue
+            self._show(proposal)
+            try:
+                id = self._decide(proposal)
+            except EOFError:
+                return
+
+    def summary(self) -> str:
+        done = ", ".join(f"{count} {what}" for what, count in self._done.items())
+        waiting = len(reading.queue(self._workspace))
+        left = f"Waiting for review: {waiting}." if waiting else "Nothing waits for review."
+        return f"{done}. {left}" if done else left
+
+    def _unmet(self) -> list[str]:
+        return [it["id"] for it in reading.queue(self._workspace) if it["id"] not in self._met]
+
+    def _pending(self, id: str) -> Json | None:
+        refresh(self._workspace)
+        proposal = reading.proposal(self._workspace, id)
+        if proposal["state"] == "pending":
+            return proposal
+        why = f" ({proposal['note']})" if proposal["note"] else ""
+        say(f"{id} is {proposal['state']} by now{why}; skipped.", "yellow")
+        return None
+
+    def _show(self, proposal: Json) -> None:
+        title = f"{proposal['severity']}, {proposal['count']}x; {len(self._unmet())} more after it"
+        out.print("", Rule(plain(title), align="left"))
+        show_proposal(proposal, proposal["evidence"], proposal["timeline"])
+
+    def _decide(self, proposal: Json) -> str | None:
+        """Return the proposal to show next, if it is not the next in the queue."""
+        id = proposal["id"]
+        while (key := choose(_KEYS)) != "s":
+            if key == "q":
+                raise EOFError
+            if not self._pending(id):
+                return None
+            try:
+                if key == "e":
+                    return edit(self._workspace, proposal, self._actor)
+                if {"a": self._approve, "r": self._reject, "d": self._redraft}[key](id):
+                    return None
+            except SelffixError as error:
+                say(Public(self._workspace.settings).mask(error.message), "red")
+                if not self._pending(id):
+                    return None
+        self._done["skipped"] += 1
+        return None
+
+    def _approve(self, id: str) -> bool:
+        with progress() as tell:
+            tell("swapping")
+            applied = review.approve(self._workspace, id, self._actor)
+        self._note("approved", f"Approved {id}: {applied.state}.")
+        if applied.state in ON_TRIAL:
+            self._unless_watched("a regression is rolled back only while `selffix watch` runs")
+        return True
+
+    def _reject(self, id: str) -> bool:
+        if reason := ask("Why? The next draft hears it (empty to go back):"):
+            review.reject(self._workspace, id, self._actor, reason)
+            self._note("rejected", f"Rejected {id}.")
+        return bool(reason)
+
+    def _redraft(self, id: str) -> bool:
+        if hint := ask("A hint for the next draft (empty to go back):"):
+            review.redraft(self._workspace, id, self._actor, hint)
+            self._note("sent back", f"Asked for another draft in place of {id}.")
+            self._unless_watched("the draft is made when `selffix watch` or `replay` runs")
+        return bool(hint)
+
+    def _note(self, what: str, text: str) -> None:
+        self._done[what] += 1
+        say(text, "green")
+
+    def _unless_watched(self, consequence: str) -> None:
+        if not self._workspace.watched:
+            warn(f"nothing is watching: {consequence}")
