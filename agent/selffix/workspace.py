@@ -32,7 +32,7 @@ _INHERITED = {
     "report",
     "keep",
 }
-_STATE_NAMES = ("selffix.db", "selffix.log", ".selffix-", "pulse.", "locks", "reports")
+_STATE_NAMES = ("selffix.db", "selffix.jsonl", ".selffix-", "pulse.", "locks", "notify", "reports")
 
 
 class Clock(Protocol):

@@ -57,7 +57,7 @@ def _of_sidecar(health: Health) -> Iterator[Metric]:
     yield _gauge("health", "1 for the state that each part is in.", "part state", states)
     yield _gauge("paused", "1 while repairs are paused.", "", [((), health.paused)])
     loops = health.sidecar.loops
-    ticks = (((it.name,), it.last_tick and it.last_tick.timestamp()) for it in loops)
+    ticks = (((it.name,), it.last_tick.timestamp()) for it in loops if it.last_tick)
     yield _gauge("loop_last_tick_timestamp_seconds", "When each loop last ran.", "loop", ticks)
 
 

@@ -1,0 +1,73 @@
+"""Reading a proposal, editing it, and asking for another."""
+
+import pytest
+
+from selffix import review
+from selffix.errors import RefusedError
+from selffix.review import drafts, reading
+from selffix.workspace import Workspace
+from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats
+
+
+@pytest.fixture
+def workspace(site):
+    site.configure(sandbox="none")
+    return Workspace.claim(site.settings)
+
+
+def events(workspace, id):
+    return [entry["event"] for entry in reading.proposal(workspace, id)["timeline"]]
+
+
+def change_incident(workspace, id, **changes):
+    with workspace.store.write() as ledger:
+        ticket = review.known_ticket(ledger, id)
+        ledger.tickets.put(ticket.but(incident=ticket.incident.but(**changes)))
+
+
+def test_the_queue_goes_by_how_bad_each_incident_is_now(site, workspace):
+    site.write("other.py", TYPO)
+    site.fail("other.py", "numbr", NAME_ERROR)
+    site.propose()
+    older, newer = (proposal["id"] for proposal in reading.proposals(workspace))
+    change_incident(workspace, newer, count=40)
+    assert [(it["id"], it["count"]) for it in reading.queue(workspace)] == [(newer, 40), (older, 1)]
+
+
+def test_an_edit_keeps_the_files_bom_and_line_endings(site, workspace):
+    id = site.propose("\ufeff" + TYPO.replace("\n", "\r\n"))
+    assert drafts.edit(workspace, id, "reviewer", MENDED).id == id
+
+    edited = drafts.edit(workspace, id, "reviewer", f"{MENDED}# Checked.\n")
+    assert edited.fix.content == "\ufeff" + f"{MENDED}# Checked.\n".replace("\n", "\r\n")
+    assert (edited.fix.source, site.state(id)) == ("person", "stale")
+
+
+def test_an_edit_never_buries_a_change_made_since_the_draft(site, workspace):
+    id = site.propose()
+    site.write("half.py", f"{TYPO}# Another's work.\n")
+    with pytest.raises(RefusedError, match="it is stale"):
+        drafts.edit(workspace, id, "reviewer", f"{MENDED}# Checked.\n")
+
+
+def test_another_draft_is_asked_for_wholly_or_not_at_all(site, workspace):
+    id = site.propose()
+    change_incident(workspace, id, repairable=False)
+    with pytest.raises(RefusedError, match="no draft can mend"):
+        review.redraft(workspace, id, "reviewer", "round up")
+    assert site.state(id) == "pending"
+
+    change_incident(workspace, id, repairable=True)
+    assert review.redraft(workspace, id, "reviewer", "round up").state == "rejected"
+    with workspace.store.read() as ledger:
+        ticket = review.known_ticket(ledger, id)
+    assert (ticket.state, ticket.hint) == ("open", "round up")
+
+
+def test_a_timeline_has_the_incidents_entries_until_the_proposal_ends(site, workspace):
+    beats = Beats(site)
+    site.write("half.py", TYPO)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    id = beats.until(lambda: reading.queue(workspace))[0]["id"]
+    review.redraft(workspace, id, "reviewer", "round up")
+    assert events(workspace, id) == ["incident", "proposed", "rejected"]

@@ -1,0 +1,34 @@
+"""The real server, in a thread of the test's own process."""
+
+from contextlib import contextmanager
+
+import httpx
+
+from selffix.web.server import Server, bind
+from selffix.workspace import Workspace
+
+TOKEN = "a-token-for-the-tests"
+
+
+def bearer(token=TOKEN):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def client_of(url, **options):
+    """With no certificates to load, which is most of what a client costs."""
+    return httpx.Client(base_url=url, verify=False, trust_env=False, timeout=60, **options)
+
+
+@contextmanager
+def serving(site, workspace=None, *, headers=None):
+    workspace = workspace or Workspace.claim(site.settings)
+    with (
+        bind("0") as listener,
+        Server(workspace, listener, TOKEN) as server,
+        client_of(server.url, headers=headers) as client,
+    ):
+        yield client
+
+
+def failure(response):
+    return response.status_code, response.json()["error"]["code"]
