@@ -1,17 +1,21 @@
-"""The review pages."""
+"""The review pages. They read what the API reads, and call the actions that it calls."""
 
-from pathlib import Path
+from http import HTTPStatus
 
-from fastapi import APIRouter, Request
-from fastapi.responses import PlainTextResponse, Response
+from fastapi import APIRouter, Request, Response
 
-router = APIRouter(include_in_schema=False)
-static = Path(__file__).with_name("static")
+from selffix.web.pages import health, incidents, proposal, queue
+from selffix.web.pages.rendering import render_bare
+
+router = APIRouter()
+for _page in (queue, proposal, incidents, health):
+    router.include_router(_page.router)
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
-    return PlainTextResponse(message, status)
+    title = HTTPStatus(status).phrase
+    return render_bare(request, "error.html", status, title=title, message=message)
 
 
 def sign_in_page(request: Request, problem: str) -> Response:
-    return PlainTextResponse(problem, 401)
+    return render_bare(request, "sign_in.html", 200, problem=problem)

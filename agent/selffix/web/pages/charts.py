@@ -1,0 +1,70 @@
+"""The geometry of a skill's two small charts. A template draws them as SVG."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from selffix.records.traffic import Traffic
+from selffix.store.traffic import HOUR_S
+
+WIDTH, HEIGHT = 200, 36
+_HEADROOM = 9  # For the heads of the marks.
+_MOST_SLOTS = 48
+_LEAST_HEIGHT = 1.5  # One failure among thousands of calls must still show.
+
+
+class Bar(NamedTuple):
+    x: float
+    start: float
+    traffic: Traffic
+    calls: float
+    failures: float
+    latency: float
+    """This and the two before it are heights."""
+
+
+class Mark(NamedTuple):
+    x: float
+    time: float
+    kind: str
+
+
+class Chart(NamedTuple):
+    bars: list[Bar]
+    bar_width: float
+    marks: list[Mark]
+    slowest_ms: float
+
+
+def chart(
+    hours: Iterable[tuple[float, Traffic]],
+    swaps: Sequence[tuple[float, str]],
+    since: float,
+    until: float,
+) -> Chart:
+    start = since - since % HOUR_S
+    slot_s = HOUR_S * (int((until - start) / HOUR_S // _MOST_SLOTS) + 1)
+    slot_width = WIDTH / (math.floor((until - start) / slot_s) + 1)
+    slots: dict[int, Traffic] = defaultdict(Traffic)
+    for time, traffic in hours:
+        slots[int((time - start) // slot_s)] += traffic
+    busiest = max((it.calls for it in slots.values()), default=0)
+    slowest = max((it.p95_ms or 0 for it in slots.values()), default=0)
+    bars = [
+        Bar(
+            x=round(slot * slot_width, 1),
+            start=start + slot * slot_s,
+            traffic=it,
+            calls=_height(it.calls, busiest),
+            failures=_height(it.failures, busiest),
+            latency=_height(it.p95_ms or 0, slowest),
+        )
+        for slot, it in sorted(slots.items())
+    ]
+    marks = [Mark(round((t - start) / slot_s * slot_width, 1), t, kind) for t, kind in swaps]
+    return Chart(bars, round(slot_width * 0.78, 1), marks, slowest)
+
+
+def _height(value: float, most: float) -> float:
+    return round(max(value / most * (HEIGHT - _HEADROOM), _LEAST_HEIGHT), 1) if value else 0
