@@ -70,4 +70,4 @@ def test_a_timeline_has_the_incidents_entries_until_the_proposal_ends(site, work
     site.fail("half.py", "numbr", NAME_ERROR)
     id = beats.until(lambda: reading.queue(workspace))[0]["id"]
     review.redraft(workspace, id, "reviewer", "round up")
-    assert events(workspace, id) == ["incident", "proposed", "rejected"]
+    assert events(workspace, id) == ["incident", "drafting", "proposed", "rejected"]

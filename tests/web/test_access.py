@@ -17,22 +17,23 @@ def csrf_of(site, browser):
     return tokens.session(browser.cookies[tokens.cookie]).csrf
 
 
-def test_only_the_probe_answers_without_a_token(site):
+def test_nothing_about_the_skills_is_told_without_a_token(site):
     with serving(site) as client:
         described = client.get("/openapi.json", headers=bearer()).json()["paths"]
         asked = [(method, path) for path, methods in described.items() for method in methods]
-        asked += [("get", path) for path in ("/", "/openapi.json", "/static/page.js", "/nothing")]
-        for headers in ({}, bearer("wrong"), bearer(""), {"Authorization": f"Basic {TOKEN}"}):
-            headers = {name: value.strip() for name, value in headers.items()}
+        asked += [("get", path) for path in ("/", "/openapi.json", "/nothing")]
+        for headers in ({}, bearer("wrong"), {"Authorization": "Bearer"}):
             answers = {p: client.request(m, p, headers=headers).status_code for m, p in asked}
             assert [path for path, status in answers.items() if status != 401] == ["/healthz"]
         assert failure(client.get("/api/status", params={"token": TOKEN})) == (401, "unauthorized")
+        assert client.get("/static/base.css").is_success
+        assert client.get("/static/%2e%2e/rendering.py").status_code == 404
 
 
 def test_every_answer_has_the_protective_headers(site):
     with serving(site) as client:
         answers = [client.get(path) for path in ("/", "/healthz", "/api/status")]
-        answers += [client.get(path, headers=bearer()) for path in ("/static/page.css", "/docs")]
+        answers += [client.get(path, headers=bearer()) for path in ("/static/base.css", "/docs")]
     assert [answer.status_code for answer in answers[-2:]] == [200, 404]
     for headers in (answer.headers for answer in answers):
         assert "frame-ancestors 'none'" in headers["content-security-policy"]

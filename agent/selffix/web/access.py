@@ -32,7 +32,7 @@ CurrentReviewer = Annotated[Reviewer, Depends(reviewer_of)]
 
 
 def admit(request: Request) -> Reviewer | None:
-    """Who asks, going by the headers alone. None on the two paths that need no token."""
+    """Who asks, going by the headers alone. None on the paths that need no token."""
     path, settings = request.scope["path"], request.app.state.workspace.settings
     if path == "/healthz":
         return None
@@ -41,7 +41,7 @@ def admit(request: Request) -> Reviewer | None:
     _check_host(request, settings, bearer=bearer)
     if request.method not in _SAFE_METHODS:
         _check_origin(request, settings)
-    if path == SIGN_IN:
+    if path == SIGN_IN or path.startswith("/static/"):  # The sign-in page is styled from these.
         return None
     tokens: Tokens = request.app.state.tokens
     cookie = request.cookies.get(tokens.cookie, "")
