@@ -1,14 +1,23 @@
 import difflib
 import io
+import re
+
+_NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
 
 
-def unified_diff(file: str, old: str, new: str) -> str:
+def unified_diff(file: str, old: str, new: str, context: int = 3) -> str:
     """A patch that `git apply` takes in the skills folder, exact to the line ending."""
-    name = f"{file}\t" if " " in file else file
-    lines = difflib.unified_diff(_lines(old), _lines(new), f"a/{name}", f"b/{name}")
+    names = (quoted(f"{side}/{file}") + ("\t" if " " in file else "") for side in "ab")
+    lines = difflib.unified_diff(_lines(old), _lines(new), *names, n=context)
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
     )
+
+
+def quoted(path: str) -> str:
+    """As git reads it in the header of a diff."""
+    escaped = _NEEDS_QUOTES.sub(lambda found: f"\\{ord(found[0]):03o}", path)
+    return path if escaped == path else f'"{escaped}"'
 
 
 def _lines(text: str) -> list[str]:

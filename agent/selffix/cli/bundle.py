@@ -1,2 +1,71 @@
-def bundle() -> None:
-    pass
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from selffix.cli.diagnose import diagnosis_of
+from selffix.cli.export import Output
+from selffix.cli.options import Json, with_settings
+from selffix.cli.terminal import print_json, say, warn
+from selffix.errors import UsageError
+
+if TYPE_CHECKING:
+    from selffix.records.incidents import Call, Incident
+    from selffix.settings import Settings
+    from selffix.store import Ledger
+
+Found = list[tuple["Incident", str | None]]
+"""Incidents, each with the text that failed if the file may hold another by now."""
+
+
+@with_settings("log")
+def bundle(
+    settings: "Settings",
+    id: Annotated[str, Argument(metavar="ID", help="An incident's or a proposal's id.")],
+    output: Output = None,
+    json: Json = False,
+) -> None:
+    """Write an incident as one masked file that `selffix replay` runs on another machine."""
+    from selffix.export.bundle import SUFFIX
+    from selffix.export.packing import pack
+    from selffix.workspace import Workspace
+
+    workspace = Workspace.join(settings)
+    with workspace.store.read() as ledger:
+        found, calls = _stored(ledger, id), ledger.calls.to(ledger.calls.files())
+    if not found:
+        found, calls = _logged(workspace.settings, id)
+    elif not calls and "-" not in settings.log:  # Only `watch` stores good calls.
+        with suppress(UsageError):
+            calls = _logged(workspace.settings, id)[1]
+    if len(found) != 1:
+        problem = f"{id!r} matches several ids" if found else f"no incident or proposal {id!r}"
+        cure = "`selffix status` lists incidents; for one in an excerpt, add --log"
+        raise UsageError("unknown-id", f"{problem}; {cure}")
+    [(incident, original)] = found
+    made = pack(workspace.settings, incident, calls, original, warn)
+    path = output or Path(incident.id + SUFFIX)
+    path.touch(mode=0o600)
+    path.write_bytes(made.as_bytes())
+    if json:
+        print_json({"path": str(path), "files": [*made.files], "masked": len(made.placeholders)})
+    else:
+        say(f"Wrote {path}. Files: {len(made.files)}. Secrets masked: {len(made.placeholders)}.")
+        say("Masking goes by patterns, so read it before you share it.")
+
+
+def _stored(ledger: "Ledger", id: str) -> Found:
+    from selffix.records.proposals import APPLIED
+
+    mended = {p.fix.incident.id: p.fix.original for p in ledger.proposals.all(*APPLIED)}
+    incidents = [ticket.incident for ticket in ledger.tickets.starting(id)]
+    found: Found = [(p.fix.incident, p.fix.original) for p in ledger.proposals.starting(id)]
+    return found + [(incident, mended.get(incident.id)) for incident in incidents]
+
+
+def _logged(settings: "Settings", id: str) -> tuple[Found, list["Call"]]:
+    from selffix.catalog import Catalog
+
+    excerpt = diagnosis_of(settings, Catalog(settings))
+    return [(it, None) for it in excerpt.incidents if it.id.startswith(id)], excerpt.calls

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 Logs = Annotated[
     list[str] | None,
-    Argument(metavar="LOG...", help="Files, globs, or - for standard input.", show_default=False),
+    Argument(
+        metavar="LOG...",
+        help="Files, globs, - for standard input, or a bundle.",
+        show_default=False,
+    ),
 ]
 
 
@@ -22,11 +26,16 @@ Logs = Annotated[
 def diagnose(settings: "Settings", logs: Logs = None, json: Json = False) -> None:
     """List the incidents in log excerpts. Asks no model and writes nothing."""
     from selffix.catalog import Catalog
+    from selffix.export.bundle import bundle_among
     from selffix.public import Public
 
     require_logs(settings)
-    found = diagnosis_of(settings, Catalog(settings))
-    incidents = list(map(Public(settings).incident, found.incidents))
+    if bundle := bundle_among(settings.log):
+        with bundle.unpacked(settings) as inside:
+            incidents = [Public(inside).incident(bundle.incident)]
+    else:
+        found = diagnosis_of(settings, Catalog(settings))
+        incidents = list(map(Public(settings).incident, found.incidents))
     if json:
         print_json({"incidents": incidents})
     elif incidents:

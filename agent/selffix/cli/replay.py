@@ -7,8 +7,10 @@ from selffix.cli.diagnose import Logs, diagnosis_of, require_logs
 from selffix.cli.options import REPAIR, Json, with_settings
 from selffix.cli.terminal import err, plain, print_json, progress, say, warn
 from selffix.cli.views import show_incidents, show_proposal
+from selffix.errors import RefusedError
 
 if TYPE_CHECKING:
+    from selffix.export.bundle import Bundle
     from selffix.records.incidents import Call, Incident
     from selffix.replay import Replay
     from selffix.settings import Settings
@@ -20,24 +22,58 @@ Enqueue = Annotated[bool, Option("--enqueue", help="Put the proposals in the rev
 def replay(
     settings: "Settings", logs: Logs = None, enqueue: Enqueue = False, json: Json = False
 ) -> None:
-    """Diagnose log excerpts, then draft and prove a fix for each incident. Changes no skill."""
+    """Draft and prove a fix for each incident in log excerpts or a bundle. Changes no skill."""
     from selffix.catalog import Catalog
-    from selffix.public import Public
+    from selffix.export.bundle import bundle_among
 
     require_logs(settings)
+    if bundle := bundle_among(settings.log):
+        _replay_bundle(settings, bundle, enqueue=enqueue, json=json)
+        return
     found = diagnosis_of(settings, Catalog(settings))
     due = [incident for incident in found.incidents if incident.id not in found.suspended]
     run = repair_inline(settings, due, found.calls, enqueue=enqueue)
-    notes = found.suspended | run.notes
-    public = Public(settings)
+    incidents, proposals = _shown(settings, found.incidents, found.suspended, run, json=json)
+    finish({"incidents": incidents}, proposals, run, json=json)
+
+
+def _replay_bundle(settings: "Settings", bundle: "Bundle", *, enqueue: bool, json: bool) -> None:
+    from selffix.export.homeward import for_home
+
+    if enqueue:
+        message = "a proposal from a bundle is never queued, as it was made from a masked copy"
+        raise RefusedError("bundle-not-queued", f"{message}; leave out --enqueue")
+    if rules := bundle.settings.gate.rules:
+        warn(f"the bundle sets the gate's rules: {', '.join(map('='.join, rules.items()))}")
+    with bundle.unpacked(settings) as inside:
+        run = repair_inline(inside, [bundle.incident], bundle.calls, enqueue=False)
+        incidents, proposals = _shown(inside, [bundle.incident], {}, run, json=json)
+    for shown, proposal in zip(proposals, run.proposals, strict=True):
+        shown |= for_home(proposal.fix, bundle.placeholders)
+    next_step = "Take the diff to the machine that made the bundle."
+    finish({"incidents": incidents}, proposals, run, json=json, next_step=next_step)
+
+
+def _shown(
+    settings: "Settings",
+    found: Sequence["Incident"],
+    suspended: dict[str, str],
+    run: "Replay",
+    *,
+    json: bool,
+) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
+    """The incidents and the proposals, masked. Without `json`, the incidents are printed."""
+    from selffix.public import Public
+
+    notes, public = suspended | run.notes, Public(settings)
     proposals = list(map(public.proposal, run.proposals))
     incidents = [
         public.incident(incident) | {"note": public.mask(notes.get(incident.id, ""))}
-        for incident in found.incidents
+        for incident in found
     ]
     if not json:
         show_incidents(incidents) if incidents else say("No incidents.")
-    finish({"incidents": incidents}, proposals, run, json=json)
+    return incidents, proposals
 
 
 def repair_inline(
@@ -57,7 +93,12 @@ def repair_inline(
 
 
 def finish(
-    found: dict[str, object], proposals: list[dict[str, object]], run: "Replay", *, json: bool
+    found: dict[str, object],
+    proposals: list[dict[str, object]],
+    run: "Replay",
+    *,
+    json: bool,
+    next_step: str = "Add --enqueue to queue a proposal for approval.",
 ) -> None:
     """Print the proposals. An outage is an error, but never hides those that were made."""
     outage = run.outage
@@ -71,7 +112,7 @@ def finish(
         if any(proposal["id"] for proposal in proposals):
             say("\nQueued. `selffix approve ID` applies a proposal.")
         elif proposals:
-            say("\nNo skill was changed. Add --enqueue to queue a proposal for approval.")
+            say(f"\nNo skill was changed. {next_step}")
     if outage:
         err.print(plain(f"selffix: {outage.message}", "red"))
         raise Exit(outage.exit_code)

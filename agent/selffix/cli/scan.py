@@ -1,23 +1,35 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from rich.text import Text
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.replay import Enqueue, finish, repair_inline
 from selffix.cli.terminal import out, plain, print_json, say, warn
 from selffix.cli.views import badge
+from selffix.errors import UsageError
 
 if TYPE_CHECKING:
     from selffix.catalog import Catalog
+    from selffix.public import Public
     from selffix.records.incidents import Incident
+    from selffix.replay import Replay
     from selffix.scan import Report
     from selffix.settings import Settings
+
+Format = Literal["text", "json", "github", "sarif"]
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", help="Report only the skills that hold or use these."),
+]
 
 
 @with_settings("model", "api_base", *SANDBOX)
 def scan(
     settings: "Settings",
+    paths: Paths = None,
+    format: Annotated[Format, Option(help="`github` prints workflow annotations.")] = "text",
     draft: Annotated[bool, Option("--draft", help="Also repair, as `replay` does.")] = False,
     enqueue: Enqueue = False,
     json: Json = False,
@@ -27,24 +39,37 @@ def scan(
     from selffix.catalog import Catalog
     from selffix.public import Public
 
+    json = json or format == "json"
+    if format in ("github", "sarif") and (json or draft or enqueue):
+        raise UsageError("usage", f"--format {format} goes without --json, --draft and --enqueue")
     catalog, public = Catalog(settings), Public(settings)
     reports = scanning.scan(catalog, settings, scanning.hosted_skills(catalog, settings))
     if not reports:
         warn(f"{settings.skills} holds no skill that the host {settings.host} loads")
+    if paths:
+        reports = scanning.touching(catalog, reports, paths)
     skills = list(map(public.skill, reports))
-    if not json:
+    if format in ("github", "sarif"):
+        _annotate(skills, settings.skills, format)
+    elif not json:
         _show(skills)
     if draft or enqueue:
-        incidents = _incidents(catalog, settings, reports)
-        run = repair_inline(settings, incidents, (), enqueue=enqueue)
-        for incident in incidents:
-            if note := run.notes.get(incident.id):
-                warn(public.mask(f"{incident.file}: {note}"))
+        run = _repair(settings, _incidents(catalog, settings, reports), public, enqueue=enqueue)
         finish({"skills": skills}, list(map(public.proposal, run.proposals)), run, json=json)
     elif json:
         print_json({"skills": skills, "proposals": []})
     if not all(report.ok for report in reports):
         raise Exit(1)
+
+
+def _repair(
+    settings: "Settings", incidents: list["Incident"], public: "Public", *, enqueue: bool
+) -> "Replay":
+    run = repair_inline(settings, incidents, (), enqueue=enqueue)
+    for incident in incidents:
+        if note := run.notes.get(incident.id):
+            warn(public.mask(f"{incident.file}: {note}"))
+    return run
 
 
 def _incidents(
@@ -58,6 +83,17 @@ def _incidents(
         for file in {found.file for found in report.found} & set(report.skill.files)
     }
     return list(incidents_of(catalog, settings, problems, ["error", "fault"]))
+
+
+def _annotate(skills: list[dict[str, Any]], folder: Path, format: Format) -> None:
+    from selffix.scan.annotations import annotations, sarif, workflow_command
+
+    found = annotations(skills, folder)
+    if format == "sarif":
+        print_json(sarif(found))
+    else:
+        for annotation in found:
+            say(workflow_command(annotation))
 
 
 def _show(skills: list[dict[str, Any]]) -> None:

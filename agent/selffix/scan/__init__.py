@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from selffix.catalog import Catalog
 from selffix.errors import UsageError
@@ -46,6 +47,21 @@ def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[
     files = {file for skill in skills for file in (*skill.checked, *needs[skill.file])}
     problems = problems_in(catalog, settings, files)
     return [_report(skill, needs[skill.file], problems) for skill in skills]
+
+
+def touching(catalog: Catalog, reports: Iterable[Report], paths: Sequence[Path]) -> list[Report]:
+    """Those whose skill holds or uses one of these files, or a file in one of these folders."""
+    for path in paths:
+        if not (path.exists() or path.is_symlink()):
+            raise UsageError("no-such-path", f"{path} does not exist; check the path")
+    named = {path.resolve() for path in paths}
+
+    def is_named(file: str) -> bool:
+        path = catalog.root / file
+        seen = (catalog.root.resolve() / file, path.resolve())
+        return any(not named.isdisjoint((it, *it.parents)) for it in seen)
+
+    return [report for report in reports if any(map(is_named, catalog.family(report.skill.file)))]
 
 
 def problems_in(

@@ -1,0 +1,64 @@
+"""The commit message of an exported proposal."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from selffix.export.mail import indented
+from selffix.records.proposals import Fix
+
+_LONGEST = 600
+_PROOFS = {
+    "reproduced": "In the sandbox, the original failed as logged and the fix did not.",
+    "loads": "The fix loads in the sandbox. The failure was not reproduced there.",
+    "parsed": "The fix parses. It was not seen to run.",
+    None: "None.",
+}
+_SOURCES = {
+    "memory": "an earlier fix of the same bytes",
+    "mechanical": "a mechanical rule",
+    "model": "a model",
+    "revert": "an earlier version of the file",
+    "person": "a reviewer's edit",
+}
+
+
+def subject_line(fix: Fix) -> str:
+    kind, error = fix.incident.kind, fix.incident.error_type or ""
+    return f"Fix {error if error.isidentifier() else f'the {kind} failure'} in {fix.file}"
+
+
+def message(fix: Fix, id: str, about_test: str, mask: Callable[[str], str]) -> str:
+    findings = (f"{it.severity}, {it.rule}: {it.message}" for it in fix.verdict.findings)
+    sections: dict[str, Iterable[str]] = {
+        "What broke": _breakage(fix),
+        "Cause and change": [fix.explanation, f"The change comes from {_SOURCES[fix.source]}."],
+        "Proof": _proof(fix),
+        "Findings": [*findings] or ["None."],
+        "Regression test": [about_test],
+    }
+    parts = [
+        "\n".join([f"{title}:", *(indented(_cut(mask(text))) for text in texts if text.strip())])
+        for title, texts in sections.items()
+    ]
+    return "\n\n".join([*parts, f"Selffix-Proposal: {id}"])
+
+
+def _breakage(fix: Fix) -> Iterator[str]:
+    incident = fix.incident
+    yield incident.summary
+    line = f", line {incident.line}" if incident.line else ""
+    times = "once" if incident.count == 1 else f"{incident.count} times"
+    yield f"Seen {times}, in {fix.file}{line}."
+
+
+def _proof(fix: Fix) -> Iterator[str]:
+    yield _PROOFS[fix.verdict.proof]
+    if example := fix.verdict.failing_input:
+        yield f"Before: {example.before}"
+        yield f"After: {example.after}"
+    for result in ("passed", "failed", "inconclusive", "skipped"):
+        if names := [check.name for check in fix.verdict.checks if check.result == result]:
+            yield f"Checks {result}: {', '.join(names)}."
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."

@@ -1,0 +1,68 @@
+"""A proposal as a patch for `git am`."""
+
+from collections.abc import Callable
+
+from selffix.cases import subject_of
+from selffix.catalog import Catalog
+from selffix.diff import quoted, unified_diff
+from selffix.export.checks import failing_inputs
+from selffix.export.git import Repository
+from selffix.export.mail import mail
+from selffix.export.message import message, subject_line
+from selffix.export.regression import Writer
+from selffix.export.secrets import Redactor
+from selffix.records.proposals import APPLIED, Fix, Proposal
+from selffix.sandboxes import open_sandbox
+from selffix.workspace import Workspace
+
+Warn = Callable[[str], None]
+
+
+def patch_of(workspace: Workspace, proposal: Proposal, warn: Warn) -> bytes:
+    settings, fix, id = workspace.settings, proposal.fix, proposal.queued_id
+    catalog = Catalog(settings)
+    target = (settings.skills / fix.file).resolve()
+    repository = Repository.holding(target)
+    author = repository.author()
+    # Nothing is written to the file, so it may lie outside the roots.
+    anywhere = Catalog(settings.but(roots=(target,)))
+    files = subject_of(anywhere, fix.file, fix.incident).files | {fix.file: fix.original}
+    redactor = Redactor(settings, files, [*fix.incident.inputs, *failing_inputs(fix)], fix)
+    writer = Writer(settings, repository, fix, files)
+    test = writer.regression(id, open_sandbox(settings, warn), redactor)
+
+    diff = _change(repository, target.relative_to(repository.root).as_posix(), fix, warn)
+    if redactor.text(diff) != diff:
+        warn("the diff shows a line of the skill that holds a secret; mind where you send it")
+    if test.text:
+        diff += _new_file(test.path, test.text)
+    else:
+        warn(f"regression test: {test.account}")
+    if proposal.state not in ("pending", *APPLIED):
+        warn(f"proposal {id} is {proposal.state}")
+    if catalog.text(fix.file) == fix.content:
+        warn("the fix is already in this work tree; apply the patch elsewhere, or see docs/git.md")
+    text = message(fix, id, test.account, redactor.text)
+    return mail(author, workspace.clock.time(), redactor.text(subject_line(fix)), text, diff)
+
+
+def _change(repository: Repository, name: str, fix: Fix, warn: Warn) -> str:
+    """It names no mode, so the file keeps its own. The blobs' ids are for `git am --3way`."""
+    old, new, committed = fix.original, fix.content, repository.committed(name)
+    if committed != old.encode():
+        as_stored = [text.replace("\r\n", "\n") for text in (old, new)]
+        if committed == as_stored[0].encode() and as_stored[0] != as_stored[1]:
+            old, new = as_stored  # Git adds the CRs at checkout.
+        else:
+            warn(f"HEAD does not hold the {name} that was mended, so the patch may not apply")
+    index = f"index {repository.blob_id(old)}..{repository.blob_id(new)}\n"
+    return _heading(name) + index + unified_diff(name, old, new)
+
+
+def _new_file(name: str, text: str) -> str:
+    added = unified_diff(name, "", text).partition("\n")[2]
+    return f"{_heading(name)}new file mode 100644\n--- /dev/null\n{added}"
+
+
+def _heading(name: str) -> str:
+    return f"diff --git {quoted(f'a/{name}')} {quoted(f'b/{name}')}\n"
