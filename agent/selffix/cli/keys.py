@@ -27,9 +27,12 @@ def choose(choices: Mapping[str, str]) -> str:
             _read(terminal)
         offers = [plain(f"[{key}]", "bold cyan") + f" {what}" for key, what in choices.items()]
         out.print(Text("\n") + Text("  ").join(offers), end=" > ")
-        while (key := _read(terminal)) not in choices:
-            pass
-    out.print(key)
+        try:
+            while (key := _read(terminal)) not in choices:
+                pass
+            out.print(key, end="")
+        finally:
+            out.print()
     return key
 
 

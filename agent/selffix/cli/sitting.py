@@ -65,7 +65,8 @@ class Sitting:
         return None
 
     def _show(self, proposal: Json) -> None:
-        title = f"{proposal['severity']}, {proposal['count']}x; {len(self._unmet())} more after it"
+        place = f"{len(self._met)} of {len(self._met) + len(self._unmet())}"
+        title = f"{place}: {proposal['severity']}, {proposal['count']}x"
         out.print("", Rule(plain(title), align="left"))
         show_proposal(proposal, proposal["evidence"], proposal["timeline"])
 

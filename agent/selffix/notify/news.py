@@ -118,11 +118,9 @@ def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
 
 
 def _address(settings: Settings) -> str | None:
-    """Where people reach the page, if that can be told."""
+    """Where people reach the page, if there is one."""
     if settings.web.url or not settings.listen:
         return settings.web.url
     host, _, port = settings.listen.rpartition(":")
-    if port == "0":
-        return None
     everywhere = host in ("0.0.0.0", "[::]")
     return f"http://{'127.0.0.1' if everywhere or not host else host}:{port}"
