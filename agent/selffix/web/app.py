@@ -32,5 +32,5 @@ def create_app(workspace: Workspace, token: str | None) -> FastAPI:
         app.add_exception_handler(kind, answer_failure)
     for router in (api.router, monitoring.router, sign_in.router, pages.router):
         app.include_router(router)
-    app.mount("/static", StaticFiles(packages=[pages.__name__]), "static")
+    app.mount("/static", StaticFiles(packages=[(pages.__name__, "static")]), "static")
     return app
