@@ -20,6 +20,7 @@ def csrf_of(site, browser):
 def test_nothing_about_the_skills_is_told_without_a_token(site):
     with serving(site) as client:
         described = client.get("/openapi.json", headers=bearer()).json()["paths"]
+        assert "/" not in described
         asked = [(method, path) for path, methods in described.items() for method in methods]
         asked += [("get", path) for path in ("/", "/openapi.json", "/nothing")]
         for headers in ({}, bearer("wrong"), {"Authorization": "Bearer"}):

@@ -1,13 +1,14 @@
 import json as jsonlib
 import os
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from selffix.cli.options import REPAIR, Json, with_settings
 from selffix.cli.terminal import err, plain, warn
+from selffix.errors import SelffixError
 
 if TYPE_CHECKING:
     from selffix.records.tickets import TrailEntry
@@ -53,6 +54,7 @@ def watch(
 
             listener = held.enter_context(bind(settings.listen))
             settings = settings.but(listen=with_port(settings.listen, listener))
+            _migrate_apart(settings)
         workspace = Workspace.claim(settings)
         held.enter_context(logging_to_file(settings, public.mask))
         server = Server(workspace, listener, token) if settings.listen else None
@@ -62,6 +64,21 @@ def watch(
         if server:
             _introduce(held.enter_context(server))
         sidecar.run()
+
+
+def _migrate_apart(settings: "Settings") -> None:
+    """In a child, or Alembic's 12 MB would stay beside the server's. Call it before any thread."""
+    from multiprocessing import get_context
+
+    from selffix.store import Store
+
+    def migrate() -> None:
+        with suppress(SelffixError):  # The parent meets it next, and reports it.
+            Store(settings.state_dir).close()
+
+    child = get_context("fork").Process(target=migrate)
+    child.start()
+    child.join()
 
 
 def _introduce(server: "Server") -> None:

@@ -30,7 +30,8 @@ def create_app(workspace: Workspace, token: str | None) -> FastAPI:
     app.add_middleware(Door)
     for kind in (SelffixError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, answer_failure)
-    for router in (api.router, monitoring.router, sign_in.router, pages.router):
+    for router in (api.router, monitoring.router, sign_in.router):
         app.include_router(router)
+    app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(pages.__name__, "static")]), "static")
     return app
