@@ -7,8 +7,8 @@ _NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
 
 def unified_diff(file: str, old: str, new: str, context: int = 3) -> str:
     """A patch that `git apply` takes in the skills folder, exact to the line ending."""
-    names = (quoted(f"{side}/{file}") + ("\t" if " " in file else "") for side in "ab")
-    lines = difflib.unified_diff(_lines(old), _lines(new), *names, n=context)
+    before, after = (quoted(f"{side}/{file}") + ("\t" if " " in file else "") for side in "ab")
+    lines = difflib.unified_diff(_lines(old), _lines(new), before, after, n=context)
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
     )

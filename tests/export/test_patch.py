@@ -43,8 +43,10 @@ def fix_of(file, old, new, verdict=None, **facts):
 
 def queue(site, fix):
     site.write(fix.file, fix.original)
+    catalog = Catalog(site.settings)
+    fix = fix.but(skill_file=catalog.skill_file(fix.file), hashes=catalog.hashes(fix.file))
     with Workspace.claim(site.settings).store.write() as ledger:
-        return enqueue(ledger, fix.but(hashes=Catalog(site.settings).hashes(fix.file))).id
+        return enqueue(ledger, fix).id
 
 
 def export(site, id, *flags):
@@ -111,6 +113,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_skill_gets_a_test_that_needs_no_package(site, git, kind):
     (file, old, new), facts = KINDS[kind]
+    site.configure(host="agent-skills" if kind == "SKILL.md" else "python")
     site.write("it/base.py", "")
     id = queue(site, fix_of(file, old, new, **facts))
     commit(git, site.folder)

@@ -76,7 +76,8 @@ class Bundle(Record):
     @model_validator(mode="after")
     def _stays_inside(self) -> Self:
         incident = self.incident
-        named = [it.file for it in (*incident.entries, *incident.inputs, *self.calls)]
+        named = [entry.file for entry in incident.entries]
+        named += [call.file for call in (*incident.inputs, *self.calls)]
         for path in (self.folder, *self.files, *named):
             if not all(map(_PART.fullmatch, path.split("/"))):
                 raise ValueError(f"{path!r} is not a plain path inside the skills folder")
