@@ -59,8 +59,10 @@ class Workspace:
         return workspace
 
     def remember_settings(self) -> None:
+        # Only what was set: with no host named, skills of every format count.
+        given = self.settings.model_dump(mode="json", include=_INHERITED, exclude_unset=True)
         with self.store.write() as ledger:
-            ledger.values.put("settings", self.settings.model_dump(mode="json", include=_INHERITED))
+            ledger.values.put("settings", given)
 
     @classmethod
     def join(cls, settings: Settings, clock: Clock = time) -> Self:

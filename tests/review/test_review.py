@@ -105,3 +105,11 @@ def test_the_patch_suits_git_apply(site, text):
     patch = site.run("show", site.propose(text), "--patch").out
     subprocess.run(["git", "apply"], input=patch.encode(), cwd=site.skills, check=True)
     assert site.read("half.py") == text.replace("numbr", "number")
+
+
+def test_a_proposal_made_with_no_host_named_is_still_fresh_for_the_reviewer(site):
+    site.configure(sandbox="none")
+    site.write("it/SKILL.md", "---\nname: it\ndescription: Use when: asked\n---\nRun base.py.\n")
+    site.write("it/base.py", "print(1)\n")
+    [made] = site.run("scan", "--enqueue", "--json").json["proposals"]
+    assert site.state(made["id"]) == "pending"
