@@ -120,3 +120,15 @@ def test_upkeep_with_nothing_to_do_writes_nothing(history):
     history.wait(DAY)
     upkeep.step()
     assert history.workspace.store.path.read_bytes() == stored
+
+
+def test_the_trend_of_a_file_goes_once_it_has_long_been_gone(history):
+    history.site.write("here.py", FIXED)
+    with history.write() as ledger:
+        for file in ("here.py", "gone.py"):
+            ledger.values.put(f"trends:{file}", {})
+    for kept in (["gone.py", "here.py"], ["here.py"]):
+        prune(history.workspace)
+        with history.read() as ledger:
+            assert sorted(ledger.values.named("trends:")) == kept
+        history.wait(91 * DAY)

@@ -166,3 +166,30 @@ def test_a_broken_prompt_is_a_usage_error(run, tmp_path):
     (tmp_path / "repair.j2").write_text("{{ nothing }}")
     with pytest.raises(UsageError, match="nothing"):
         run(case_of(), drafting={"prompts": tmp_path})
+
+
+def test_a_draft_that_mends_nothing_is_rejected_for_a_name_lost_from_a_shared_module(site, model):
+    site.use(model)
+    site.configure(drafting={"attempts": 1, "reproduce": False})
+    site.write("units.py", "INCH = 2.54\n")
+    for user in ("ruler", "tape"):
+        site.write(
+            f"{user}.py", "from units import furlong\n\n\ndef handle():\n    return furlong()\n"
+        )
+    lost = "ImportError: cannot import name 'furlong' from 'units' (/srv/skills/units.py)"
+    site.fail("ruler.py", "import furlong", lost, "<module>")
+    model.fix("INCH = 2.54\nFOOT = 12 * INCH\n")
+    replayed = site.run("replay", "--json").json
+    assert [incident["file"] for incident in replayed["incidents"]] == ["units.py"]
+    assert (replayed["proposals"], len(model.requests)) == ([], 1)
+    assert "cannot import name 'furlong'" in replayed["incidents"][0]["note"]
+
+
+@pytest.mark.parametrize("calls", [0, 1])
+def test_only_a_call_that_the_budget_allows_is_announced(model, calls):
+    said = []
+    model.reply("Perhaps.")
+    case = case_of(allowance=Usage(calls=calls, tokens=9000))
+    repair(case, settings_for(model), NoSandbox(), said.append)
+    asked = [line for line in said if line.startswith("asking")]
+    assert asked == ["asking openai/scripted for a draft (1 of 3)"] * calls

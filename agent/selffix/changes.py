@@ -13,7 +13,7 @@ from selffix.records.tickets import Ticket
 from selffix.settings import Settings
 from selffix.store import Ledger
 
-__all__ = ["blame", "by_others", "drifted", "notice", "on_probation", "way_back"]
+__all__ = ["blame", "by_others", "drifted", "notice", "on_probation", "with_way_back"]
 
 _ONE_SITTING_S = 120
 _CLOCK_SLACK_S = 2
@@ -72,16 +72,18 @@ def blame(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
         if incident.id not in change.known_incidents and not _came_after(change, failed, settings)
     ]
     change = max(suspects, key=lambda c: (c.file == incident.file, c.seen, c.file), default=None)
-    ticket = ticket.but(change=change)
-    return ticket.but(note="; ".join(filter(None, (ticket.note, way_back(ticket)))))
+    return with_way_back(ticket.but(change=change))
 
 
-def way_back(ticket: Ticket) -> str:
-    """The blamed change in words, if there is one, and how to undo it."""
-    if not (change := ticket.change):
-        return ""
+def with_way_back(ticket: Ticket) -> Ticket:
+    """Until it is solved, its note names the blamed change and how to undo it."""
+    if not (change := ticket.change) or ticket.state == "closed":
+        return ticket
     offer = f", and `selffix revert {ticket.incident.id}` offers the version before"
-    return f"it began after {change.description} changed {change.file}" + offer * change.kept
+    words = f"it began after {change.description} changed {change.file}" + offer * change.kept
+    if words in ticket.note:
+        return ticket
+    return ticket.but(note="; ".join(filter(None, (ticket.note, words))))
 
 
 def _in_place(

@@ -2,6 +2,7 @@
 
 from pydantic import JsonValue
 
+from selffix.changes import with_way_back
 from selffix.records.base import sha256
 from selffix.records.incidents import Incident
 from selffix.records.proposals import Fix, Proposal, State
@@ -34,7 +35,8 @@ def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
     proposal = ledger.proposals.add(fix)
     incident = fix.incident
     ticket = ticket_for(ledger, incident, sha256(fix.original))
-    ledger.tickets.put(ticket.but(state="proposed", note=f"see proposal {proposal.id}", hint=""))
+    ticket = ticket.but(state="proposed", note=f"see proposal {proposal.id}", hint="")
+    ledger.tickets.put(with_way_back(ticket))
     detail = f"a {fix.source} fix of {fix.file}: {fix.verdict.verdict}, proof {fix.verdict.proof}"
     facts: dict[str, JsonValue] = {
         "source": fix.source,
@@ -52,7 +54,7 @@ def advance(
     incident = moved.fix.incident.id
     ledger.trail.add(state, note, actor=actor, incident=incident, proposal=moved.id)
     if ticket := ledger.tickets.get(incident):
-        ledger.tickets.put(_after(ticket, moved))
+        ledger.tickets.put(with_way_back(_after(ticket, moved)))
     return moved
 
 

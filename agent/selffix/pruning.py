@@ -8,6 +8,7 @@ from selffix.quarantine import is_quarantined
 from selffix.records.proposals import Proposal
 from selffix.settings.upkeep import FEWEST_DAYS, UNIT_S
 from selffix.store import Ledger, bulk
+from selffix.store.traffic import TREND_OF
 from selffix.workspace import Workspace
 
 _PRUNED, _GONE = "pruned-before", "gone-since"
@@ -23,7 +24,8 @@ def prune(workspace: Workspace) -> None:
     while True:
         with workspace.store.write() as ledger:
             _prune_store(ledger, catalog, ledger.now - days * UNIT_S["d"], room)
-            if days <= FEWEST_DAYS or bulk.bytes_held(ledger.values) <= room:
+            fits = workspace.store.path.stat().st_size <= room  # Spares a read of every row.
+            if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger.values) <= room:
                 return
         days = max(days * 3 / 4, FEWEST_DAYS)
 
@@ -58,9 +60,10 @@ def _prune_calls(ledger: Ledger, catalog: Catalog, before: float) -> None:
     """A file may be gone for a moment only, as during a checkout, so its absence has an age."""
     known = ledger.values.get(_GONE) or {}
     gone = {}
-    for file in set(ledger.calls.files()) - set(catalog.files):
+    for file in {*ledger.calls.files(), *ledger.values.named(TREND_OF)} - set(catalog.files):
         if (since := known.get(file, ledger.now)) < before and not is_quarantined(ledger, file):
             ledger.calls.forget(file)
+            ledger.values.forget(TREND_OF + file)
         else:
             gone[file] = since
     if gone != known:

@@ -7,13 +7,15 @@ and what a crash left half done is finished by the same code.
 import os
 import secrets
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from selffix.catalog import Catalog
+from selffix.catalog import Catalog, read_text
 from selffix.errors import RefusedError, UnavailableError, UsageError
 from selffix.formats.base import Skill
 from selffix.gate import unchangeable
+from selffix.records.base import sha256
 from selffix.records.changes import Held
 from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject
@@ -28,6 +30,31 @@ class Released(NamedTuple):
     file: str
     problem: str | None
     """What went wrong with the reload."""
+
+
+class CatalogWithHeld(Catalog):
+    """As if the skills in quarantine were in place: a host that has one loaded still runs it."""
+
+    def __init__(self, settings: Settings, holdings: list[Held]) -> None:
+        super().__init__(settings)
+        self._held = {
+            file: Path(place, PurePosixPath(file).relative_to(path))
+            for held in holdings
+            for path, place in _kept(held).items()
+            for file in held.files
+            if PurePosixPath(file).is_relative_to(path) and not (self.root / file).exists()
+        }
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted({*super().files, *self._held})
+
+    def read(self, file: str) -> str:
+        return read_text(self._held[file], file) if file in self._held else super().read(file)
+
+    def digest(self, file: str) -> str | None:
+        text = self.text(file) if file in self._held else None
+        return super().digest(file) if text is None else sha256(text)
 
 
 def quarantined(ledger: Ledger) -> list[Held]:

@@ -151,3 +151,10 @@ def test_an_outage_read_from_a_log_counts_each_failure_once(site):
     assert sum(broke.failures for broke in report.broke) == 8
     assert [(s.failures, s.files) for s in report.shapes] == [(8, files)]
     assert [need.file for need in report.needs_a_person] == [None]
+
+
+@pytest.mark.parametrize("kind", ["degrading", "silent"])
+def test_a_trend_is_an_incident_but_no_failure(history, kind):
+    history.fail("a", kind=kind)
+    outcomes = history.report().outcomes
+    assert (outcomes.incidents, outcomes.failures) == (1, 0)

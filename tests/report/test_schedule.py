@@ -53,3 +53,16 @@ def test_old_reports_go_and_other_files_stay(history):
         entries = reports_after(history, 7 * DAY)
     kept = {Path(entry.facts["path"]) for entry in entries[-2:]}
     assert set(folder.iterdir()) == kept | {folder / "report-mine.md"}
+
+
+@pytest.mark.parametrize("into_hour_s", [0, 1800])
+def test_reports_in_a_row_share_no_failure(history, into_hour_s):
+    history.wait(1800 + into_hour_s)
+    reports_after(history, 0)
+    history.wait(7 * DAY - 60)
+    history.fail("a", count=3)
+    reports_after(history, 60)
+    history.fail("b", count=5)
+    first, second = reports_after(history, 7 * DAY)
+    assert " 3 failures" in first.detail and " 5 failures" in second.detail
+    assert history.report(30 * DAY).outcomes.failures == 8

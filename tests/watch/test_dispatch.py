@@ -3,6 +3,7 @@ import os
 import pytest
 
 from selffix.errors import UnavailableError
+from selffix.quarantine import quarantine
 from selffix.watch import listener
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
@@ -162,3 +163,111 @@ def test_a_fix_that_was_turned_down_does_not_return_through_another_incident(sit
     site.json("reject", beats.until(site.pending)[0]["id"])
     beats.until(lambda: [incident["state"] for incident in site.incidents()] == ["stuck"] * 2)
     assert len(site.json("history")["proposals"]) == 1
+
+
+def drafted(beats):
+    return [entry.file for entry in beats.news if entry.event == "drafting"]
+
+
+def test_repairs_go_in_order_of_impact(site):
+    site.configure(sandbox="none")
+    for file in ("rare.py", "often.py", "slow.py"):
+        site.write(file, DIVIDES)
+    beats = Beats(site)
+    site.json("pause")
+    for _ in range(5):
+        site.say("skill slow timed out", "ERROR")
+    for file in ("rare.py", "often.py", "often.py"):
+        site.fail(file, "total / people", ZERO)
+    site.write("unparsed.py", "def handle(:\n    ?? >>>>\n")
+    beats.beat()
+    site.json("resume")
+    beats.until(lambda: beats.repairs == 4)
+    assert drafted(beats) == ["unparsed.py", "often.py", "rare.py", "slow.py"]
+
+
+def test_drafting_waits_while_the_skill_is_in_an_outage(site):
+    site.configure(sandbox="none")
+    files = ("half.py", "third.py", "fourth.py")
+    for file in files:
+        site.write(file, TYPO)
+    beats = Beats(site)
+    for file in files:
+        site.fail(file, "number / 2", "ConnectionRefusedError: [Errno 111] refused")
+    site.fail("half.py", "numbr", NAME_ERROR)
+    beats.beat()
+    assert (drafted(beats), "suspended" in site.incidents()[-1]["note"]) == ([], True)
+    beats.skip(900)
+    assert drafted(beats) == ["half.py"]
+
+
+def test_drafting_waits_while_the_skill_is_in_quarantine(site):
+    site.configure(sandbox="none")
+    beats = typo_fails(site)
+    beats.listen()
+    with beats.workspace.store.read() as ledger:
+        (ticket,) = ledger.tickets.unsolved()
+    quarantine(beats.workspace, ticket.incident)
+    beats.beat()
+    assert (drafted(beats), site.incidents()[0]["note"]) == ([], "half.py is in quarantine")
+    site.json("release", "half.py")
+    assert beats.until(site.pending)
+
+
+@pytest.mark.parametrize(("settle_s", "state"), [(0, "proposed"), (1000, "open")])
+def test_status_goes_on_naming_the_change_and_the_way_back(site, settle_s, state):
+    site.configure(sandbox="none", watch={"settle_s": settle_s})
+    site.write("half.py", MENDED)
+    beats = Beats(site)
+    site.write("half.py", TYPO)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    beats.beat()
+    (incident,) = site.incidents()
+    assert (incident["state"], incident["note"].count("`selffix revert")) == (state, 1)
+    assert sum(entry.event in ("waiting", "drafting") for entry in beats.news) == 1
+
+
+def test_each_fix_of_a_fix_spends_the_first_budget_until_it_is_gone(site, model):
+    site.configure(sandbox="none", budget={"calls_per_incident": 3}, probation={"reload_wait_s": 1})
+    site.configure(watch={"beat_s": 5})
+    beats = division_fails(site, model)
+    for nothing in ("0", "0.0", "False"):
+        model.fix(GUARDED.replace("else 0", f"else {nothing}"))
+        site.json("approve", beats.until(site.pending)[0]["id"])
+        beats.skip(5)
+        site.fail("share.py", "total / people", "TypeError: not a number")
+    beats.beat()
+    (spent,) = (entry for entry in beats.news if entry.event == "budget")
+    opened = [entry.incident for entry in beats.news if entry.event == "incident"]
+    assert (len(set(opened)), len(model.requests)) == (4, 3)
+    assert (spent.incident, spent.facts["budget"]) == (opened[-1], opened[0])
+
+
+def test_a_healed_fix_that_is_overwritten_again_and_again_is_remembered_but_not_for_ever(
+    site, model
+):
+    site.configure(sandbox="none", budget={"proposals_per_incident": 3}, watch={"beat_s": 300})
+    beats = division_fails(site, model)
+    model.fix(GUARDED)
+    for _ in range(3):
+        site.json("approve", beats.until(site.pending)[0]["id"])
+        site.say("reloaded share")
+        site.call("share", 1, 0, result=0)
+        beats.beat()
+        beats.skip(300)
+        site.write("share.py", DIVIDES)
+        site.fail("share.py", "total / people", ZERO)
+    beats.beat()
+    sources = [entry.facts["source"] for entry in beats.news if entry.event == "proposed"]
+    assert (sources, len(model.requests)) == (["model", "memory", "memory"], 1)
+    assert sum(entry.event == "drift" for entry in beats.news) == 3
+    assert "proposals_per_incident" in site.incidents()[0]["note"]
+
+
+def test_an_incident_whose_sandbox_time_is_spent_waits_for_a_person(site):
+    site.configure(budget={"sandbox_s_per_incident": 59}, limits={"time_s": 60})
+    beats = typo_fails(site)
+    beats.beat()
+    caps = [entry.facts["cap"] for entry in beats.news if entry.event == "budget"]
+    assert (caps, site.incidents()[0]["state"]) == (["sandbox_s_per_incident"], "stuck")
+    assert "sandbox-run" not in [entry.event for entry in beats.news]

@@ -98,3 +98,34 @@ def test_nothing_is_escalated(site, why):
         site.write("share.py", GUARDED)
     beats.beat()
     assert rungs(beats) == []
+
+
+@pytest.mark.parametrize("quoted", [True, False])
+def test_a_failure_logged_after_the_quarantine_counts_against_the_same_incident(site, quoted):
+    beats = stuck(site, quarantine=True)
+    trace = site.traceback("share.py", "total / people", ZERO)
+    fail(site, beats)
+    beats.skip(60)
+    site.say(trace if quoted else trace.replace("    return total / people\n", ""), "ERROR")
+    beats.beat()
+    assert rungs(beats) == ["quarantined", "needs-a-person"]
+    assert [(i["file"], i["count"], i["state"]) for i in site.incidents()] == [
+        ("share.py", 3, "stuck")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("budget", "why"), [({}, "refused"), ({"calls_per_incident": 1}, "calls_per_incident")]
+)
+def test_a_person_is_asked_after_a_rollback_leaves_no_fix_or_no_budget(site, model, budget, why):
+    site.use(model)
+    site.configure(budget=budget, reload={"command": "true"})
+    for _ in range(4):
+        model.fix(GUARDED)
+    beats = stuck(site)
+    id = site.pending()[0]["id"]
+    site.json("approve", id)
+    site.fail("share.py", "total / people", "TypeError: not a number")
+    beats.until(lambda: rungs(beats))
+    assert (site.state(id), rungs(beats)) == ("rolled-back", ["needs-a-person"])
+    assert why in beats.news[-1].detail

@@ -114,3 +114,30 @@ def test_replay_leaves_a_skill_alone_while_its_outage_lasts(site, beats):
     assert (outage["kind"], outage["affected"]) == ("systemic", ["a.py", "b.py", "c.py"])
     assert fault["note"] == f"drafting is suspended while systemic incident {outage['id']} lasts"
     assert "affects a.py, b.py, c.py" in site.run("diagnose").out
+
+
+def test_the_report_has_an_outage_in_place_of_the_incidents_that_it_absorbed(site, beats):
+    for skill in "abc":
+        fail(site, skill)
+        beats.beat()
+    report = site.json("report")
+    assert (report["outcomes"]["incidents"], report["outcomes"]["failures"]) == (1, 3)
+    assert [(it["kind"], it["failures"]) for it in report["broke"]] == [("systemic", 3)]
+
+
+@pytest.mark.parametrize("skills", ["a", "abc"])
+def test_an_incident_that_comes_back_takes_the_new_correlation_id(site, beats, skills):
+    for request in ("req-1", "req-2"):
+        for skill in skills:
+            error = site.traceback(f"{skill}.py", "total /", DOWN)
+            site.call(skill, 1, 0, error=error, request_id=request)
+        beats.beat()
+        beats.skip(900)
+    opened = [entry.correlation_id for entry in beats.news if entry.event == "incident"]
+    assert opened == ["req-1", "req-2"]
+
+
+@pytest.mark.parametrize(("words", "affected"), [("a skill failed", ""), ("skill a failed", "a")])
+def test_an_article_is_not_the_name_of_a_skill(site, beats, words, affected):
+    site.say(words, "ERROR")
+    assert [hit for _, hit, _ in unsolved(beats)] == [affected]

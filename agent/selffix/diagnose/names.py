@@ -12,6 +12,9 @@ from selffix.formats import owner_of
 from selffix.hosts.profile import Hook, Host
 from selffix.records.incidents import Entry
 
+_NO_NAME = re.compile(r"(?i)(?:an?|the|this|that|one|some|any|each|every|no) (?:skill|plugin)\b")
+"""The word before "skill" is then plain English, even if a skill is called so."""
+
 
 def entry_at(file: str, function: str | None) -> Entry:
     return Entry(file=file, function=function and function.rpartition(".")[2])
@@ -54,8 +57,8 @@ class Names:
     def mentioned(self, text: str) -> Entry | None:
         """The one skill that a record speaks of, by the first pattern that finds any."""
         for pattern in self._host.mentions:
-            found = [entry for match in pattern.finditer(text) for entry in self.entries(match)]
-            if found:
+            matches = (match for match in pattern.finditer(text) if not _NO_NAME.match(match[0]))
+            if found := [entry for match in matches for entry in self.entries(match)]:
                 return found[0] if len({entry.file for entry in found}) == 1 else None
         return None
 

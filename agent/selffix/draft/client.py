@@ -35,12 +35,12 @@ class Client:
         ]
         self._left_s = settings.drafting.deadline_s
 
-    def ask(self, request: Request, least_tokens: int) -> Reply:
+    def ask(self, request: Request, least_tokens: int, wanted: str = "a reply") -> Reply:
         """`least_tokens` is the shortest reply that could be of use."""
         failures = []
         while True:
             try:
-                return self._ask_first_model(request, least_tokens)
+                return self._ask_first_model(request, least_tokens, wanted)
             except UnavailableError as error:
                 failures.append(one_line(self._masker.mask(error.message)))
                 if len(self._models) == 1:
@@ -48,8 +48,9 @@ class Client:
                 del self._models[0]
                 self._progress(f"{failures[-1]}; falling back to {self._models[0]}")
 
-    def _ask_first_model(self, request: Request, least_tokens: int) -> Reply:
+    def _ask_first_model(self, request: Request, least_tokens: int, wanted: str) -> Reply:
         request = self._within_allowance(request, least_tokens)
+        self._progress(f"asking {self._models[0]} for {wanted}")
         started = time.monotonic()
         try:
             # A model that hangs must leave time for those after it.

@@ -62,12 +62,10 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
     target = target_of(work.case) if can_reproduce else None
     attempt = 1
     while attempt <= drafting.attempts:
-        asked = "a failing input" if target else f"a draft ({attempt} of {drafting.attempts})"
-        work.progress(f"asking {work.settings.model} for {asked}")
         # The third attempt sees all of a large file, as the cause may lie outside the function.
         focus = attempt < 3 and (large or (attempt > 1 and _only_copied(work)))
         narrow = [view for view in views if view.definition] if focus else []
-        view, reply = _ask(work, client, narrow or views, 0 if attempt == 1 else 0.8, target)
+        view, reply = _ask(work, client, narrow or views, attempt, target)
         if not narrow:
             views = views[views.index(view) :]
         calls, target = calls_in(reply.text, target) if target else [], None
@@ -93,19 +91,21 @@ def _adopt(work: Work, calls: list[Call]) -> None:
 
 
 def _ask(
-    work: Work, client: Client, views: list[View], temperature: float, target: Target | None
+    work: Work, client: Client, views: list[View], attempt: int, target: Target | None
 ) -> tuple[View, Reply]:
     """Ask with the first view that both the model's context and the allowance have room for."""
     view, *smaller = views
     code_tokens = estimate_tokens(view.code)
     spare = work.settings.drafting.spare_tokens // (8 if view.lean else 1)
+    temperature, attempts = 0 if attempt == 1 else 0.8, work.settings.drafting.attempts
+    wanted = "a failing input" if target else f"a draft ({attempt} of {attempts})"
     request = Request(*Prompt(work, view).render(target), code_tokens * 3 // 2 + spare, temperature)
     try:
-        return view, client.ask(request, code_tokens)
+        return view, client.ask(request, code_tokens, wanted)
     except (TooLongError, OverBudgetError):
         if not smaller:
             raise
-    return _ask(work, client, smaller, temperature, target)
+    return _ask(work, client, smaller, attempt, target)
 
 
 def _draft(work: Work, view: View, reply: Reply) -> Draft:

@@ -18,11 +18,12 @@ from selffix.workspace import Workspace
 __all__ = ["Report", "compile_report"]
 
 
-def compile_report(workspace: Workspace, since_s: float) -> Report:
-    """Of the last `since_s` seconds. All text in it is masked."""
+def compile_report(workspace: Workspace, since_s: float, cut_at: float | None = None) -> Report:
+    """Of the `since_s` seconds up to now, or up to a cut in the counts. All text is masked."""
     public = Public(workspace.settings)
     with workspace.store.read() as ledger:
-        window = Window(ledger, ledger.now - since_s, ledger.now)
+        until = cut_at or ledger.now
+        window = Window(ledger, until - since_s, until, cut=cut_at is not None)
         outcomes, healed = window.outcomes(), what_healed(window, public)
         needs = needs_of(ledger, public)
         advice = [*keep_breaking(window), *gone_unused(window, workspace.settings.skills)]

@@ -21,9 +21,13 @@ def report_if_due(workspace: Workspace) -> None:
         last, now = ledger.values.get(_LAST), ledger.now
     if last is None or last > now + period_s:  # The first start, or the clock was put back.
         with workspace.store.write() as ledger:
-            ledger.values.put(_LAST, now)
+            ledger.occurrences.cut()
+            ledger.values.put(_LAST, ledger.now)
     elif now >= last + period_s:
-        report = compile_report(workspace, now - last)
+        with workspace.store.write() as ledger:
+            ledger.occurrences.cut()
+            now = ledger.now
+        report = compile_report(workspace, now - last, cut_at=now)
         # Named for its start, so that a crash before the commit leaves no second file.
         name = f"report-{datetime.fromtimestamp(last, UTC):%Y-%m-%dT%H%M%SZ}.md"
         path = _folder(workspace.settings) / name

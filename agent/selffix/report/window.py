@@ -1,5 +1,6 @@
 """What happened in one stretch of time, counted."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +9,8 @@ from selffix.pruning import pruned_before
 from selffix.records.tickets import TrailEntry
 from selffix.report.records import Outcomes
 from selffix.store import Ledger
+from selffix.store.occurrences import before_hour
 
-_HOUR_S = 3600
 _ENDINGS = ("healed", "unverified", "rolled-back", "rejected")
 
 
@@ -18,15 +19,19 @@ class Window:
     ledger: Ledger
     since: float
     until: float
+    cut: bool = False
+    """The counts of failures were cut at its ends, as they are for a scheduled report."""
 
     def previous(self) -> "Window":
-        return Window(self.ledger, 2 * self.since - self.until, self.since)
+        return Window(self.ledger, 2 * self.since - self.until, self.since, self.cut)
 
     @cached_property
     def failures(self) -> dict[str, int]:
         """By incident. An hour that straddles two windows counts in the later one only."""
-        last_start = self.until - _HOUR_S if self.until < self.ledger.now else self.until
-        return self.ledger.occurrences.between(self.since - _HOUR_S, last_start)
+        if self.cut:
+            return self.ledger.occurrences.between(self.since, self.until)
+        last = before_hour(self.until) if self.until < self.ledger.now else math.inf
+        return self.ledger.occurrences.between(before_hour(self.since), last)
 
     @cached_property
     def pruned(self) -> bool:
@@ -38,7 +43,15 @@ class Window:
 
     @cached_property
     def openings(self) -> list[TrailEntry]:
-        return self.entries("incident")
+        """Less those that turned out, within the window, to be part of a larger incident."""
+        kept: dict[int, TrailEntry] = {}
+        latest: dict[str | None, int] = {}
+        for entry in self.entries("incident", "absorbed"):
+            if entry.event == "incident":
+                kept[entry.id], latest[entry.incident] = entry, entry.id
+            elif entry.incident in latest:
+                del kept[latest.pop(entry.incident)]
+        return list(kept.values())
 
     @cached_property
     def endings(self) -> list[TrailEntry]:

@@ -1,6 +1,8 @@
 import secrets
+from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, exists, select, true
+from sqlalchemy import ColumnElement, Select, exists, select, true
 
 from selffix.errors import RefusedError, UsageError
 from selffix.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
@@ -21,7 +23,7 @@ class Proposals(Rows):
         return self._where(proposals.c.id.startswith(prefix, autoescape=True)) if prefix else []
 
     def all(self, *states: State) -> list[Proposal]:
-        return self._where(proposals.c.state.in_(states) if states else true())
+        return self._of(_in(states))
 
     def ever(self, state: State) -> list[Proposal]:
         """Those that reached this state, whatever became of them."""
@@ -79,5 +81,17 @@ class Proposals(Rows):
         self.db.execute(proposals.update().where(proposals.c.id == proposal.id).values(columns))
 
     def _where(self, condition: ColumnElement[bool]) -> list[Proposal]:
-        rows = self.db.execute(select(proposals).where(condition).order_by(proposals.c.created))
+        return self._of(_query(condition))
+
+    def _of(self, query: Select[Any]) -> list[Proposal]:
+        rows = self.db.execute(query)
         return [Proposal.model_validate(row._asdict()) for row in rows]
+
+
+def _query(condition: ColumnElement[bool]) -> Select[Any]:
+    return select(proposals).where(condition).order_by(proposals.c.created)
+
+
+@cache
+def _in(states: tuple[State, ...]) -> Select[Any]:
+    return _query(proposals.c.state.in_(states) if states else true())

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from selffix.records.incidents import Call
 from selffix.records.signals import Cursor
@@ -13,14 +13,24 @@ from selffix.store import schema
 from selffix.store.rows import Rows
 
 CALLS_PER_FILE = 30
+_VALUE = select(schema.values.c.value).where(schema.values.c.name == bindparam("name"))
 
 
 class Values(Rows):
     def get(self, name: str) -> Any:
-        return self.db.scalar(select(schema.values.c.value).where(schema.values.c.name == name))
+        return self.db.scalar(_VALUE, {"name": name})
 
     def put(self, name: str, value: object) -> None:
         self._put(schema.values, name, value=value)
+
+    def named(self, prefix: str) -> list[str]:
+        """The rest of each name that starts so."""
+        name = schema.values.c.name
+        names = self.db.scalars(select(name).where(name.startswith(prefix, autoescape=True)))
+        return [each.removeprefix(prefix) for each in names]
+
+    def forget(self, name: str) -> None:
+        self.db.execute(schema.values.delete().where(schema.values.c.name == name))
 
 
 class Cursors(Rows):

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
+from functools import cache
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Table, Update, bindparam
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,13 @@ class Rows:
     now: float
 
     def _put(self, table: Table, key: str, **columns: object) -> None:
-        (primary,) = table.primary_key
-        if not self.db.execute(table.update().where(primary == key).values(columns)).rowcount:
+        if not self.db.execute(_update(table), {"key": key, **columns}).rowcount:
+            (primary,) = table.primary_key
             self.db.execute(table.insert().values({primary.name: key, **columns}))
+
+
+@cache
+def _update(table: Table) -> Update:
+    """What every beat runs is built once: that takes longer than to run it."""
+    (primary,) = table.primary_key
+    return table.update().where(primary == bindparam("key"))

@@ -1,6 +1,8 @@
 from collections.abc import Collection
+from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, Select, select, true
 
 from selffix.records.tickets import Ticket, TicketState
 from selffix.store.rows import Rows
@@ -15,7 +17,7 @@ class Tickets(Rows):
         return self._where(tickets.c.id.startswith(prefix, autoescape=True))
 
     def all(self, *states: TicketState) -> list[Ticket]:
-        return self._where(tickets.c.state.in_(states) if states else true())
+        return self._of(_in(states))
 
     def unsolved(self) -> list[Ticket]:
         return self._where(tickets.c.state != "closed")
@@ -36,5 +38,17 @@ class Tickets(Rows):
         self.db.execute(tickets.delete().where(old & spare))
 
     def _where(self, condition: ColumnElement[bool]) -> list[Ticket]:
-        rows = self.db.execute(select(tickets).where(condition).order_by(tickets.c.updated))
+        return self._of(_query(condition))
+
+    def _of(self, query: Select[Any]) -> list[Ticket]:
+        rows = self.db.execute(query)
         return [Ticket(state=row.state, **row.body) for row in rows]
+
+
+def _query(condition: ColumnElement[bool]) -> Select[Any]:
+    return select(tickets).where(condition).order_by(tickets.c.updated)
+
+
+@cache
+def _in(states: tuple[TicketState, ...]) -> Select[Any]:
+    return _query(tickets.c.state.in_(states) if states else true())

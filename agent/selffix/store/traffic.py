@@ -13,6 +13,8 @@ from selffix.store.rows import Rows
 from selffix.store.schema import traffic
 
 HOUR_S = 3600
+TREND_OF = "trends:"
+"""With a file's name, the value that holds its latest calls."""
 _OLDEST_S = 366 * 24 * HOUR_S
 _LOGS_SUCCESSES = "logs-successes"
 

@@ -10,6 +10,7 @@ from selffix.budget.news import any_reported, current, report_own_cap
 from selffix.budget.reserve import proposals_made, renew_if_held
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
+from selffix.changes import with_way_back
 from selffix.diagnose import impact
 from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
@@ -73,7 +74,7 @@ class Dispatcher:
         if model_free and ticket.tried == _without_model(catalog.digest(incident.file)):
             return None
         if wait := self._reason_to_wait(catalog, now, incident, incident.file):
-            if wait != ticket.note:
+            if not ticket.note.startswith(wait):
                 with self._store.write() as ledger:
                     _note(ledger, ticket.but(note=wait), "waiting")
             return None
@@ -100,7 +101,7 @@ class Dispatcher:
     def _give_up(self, ledger: Ledger, ticket: Ticket, digest: str | None) -> None:
         cap, tried = "proposals_per_incident", repairs.means(self._settings, digest)
         note = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
-        ledger.tickets.put(ticket.but(state="stuck", note=note, tried=tried))
+        ledger.tickets.put(with_way_back(ticket.but(state="stuck", note=note, tried=tried)))
         report_own_cap(ledger, ticket.incident, ticket.budget, cap)
 
     def _reason_to_wait(
@@ -136,7 +137,7 @@ class Dispatcher:
         elif outcome.offer is None:
             _note(ledger, self._without_offer(ticket, repair, outcome), outcome.result)
         elif ledger.proposals.open_for(repair.skill_file):
-            ledger.tickets.put(ticket.but(state="open"))
+            ledger.tickets.put(with_way_back(ticket.but(state="open")))
         else:
             ledger.tickets.put(ticket.but(setbacks=0))
             enqueue(ledger, repair.fix(outcome.offer, outcome))
@@ -175,7 +176,7 @@ def _without_model(digest: str | None) -> str:
 
 
 def _note(ledger: Ledger, ticket: Ticket, event: str) -> None:
-    ledger.tickets.put(ticket)
+    ledger.tickets.put(with_way_back(ticket))
     ledger.trail.add(event, ticket.note, incident=ticket.incident.id)
 
 

@@ -3,7 +3,7 @@
 from shlex import quote
 
 from selffix.catalog import Catalog
-from selffix.changes import way_back
+from selffix.changes import with_way_back
 from selffix.errors import SelffixError
 from selffix.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.records.proposals import OPEN
@@ -110,7 +110,7 @@ class Escalator:
                 advice = f"it is in quarantine: `selffix release {quote(file)}` puts it back"
             else:
                 advice = f"mend {file}, or ask for another draft with `selffix retry {id}`"
-            note = _record(ledger, id, _joined(way_back(ticket), advice), "person")
+            note = _record(ledger, id, advice, "person")
             if not any(entry.event == "needs-a-person" for entry in ledger.trail.of_incident(id)):
                 ledger.trail.add("needs-a-person", f"{file}: {note}", incident=id)
 
@@ -136,10 +136,6 @@ def _record(ledger: Ledger, id: str, said: str, *rungs: Rung) -> str:
     """Add to the ticket as it is now, and return its note."""
     ticket = ledger.tickets.get(id)
     assert ticket is not None
-    note = _joined(ticket.note, said)
+    note = "; ".join(filter(None, (with_way_back(ticket).note, said)))
     ledger.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *rungs)))
     return note
-
-
-def _joined(*parts: str) -> str:
-    return "; ".join(filter(None, parts))

@@ -69,7 +69,7 @@ def _is_near(ledger: Ledger, ticket: Ticket, spells: Sequence[Incident], within_
 
 
 def _forgetting_whom(ticket: Ticket | None) -> Incident | None:
-    return ticket.incident.but(affected=()) if ticket else None
+    return ticket.incident.but(affected=(), correlation_id=None) if ticket else None
 
 
 def _absorb(ledger: Ledger, part: Incident, whole: str) -> None:
@@ -77,4 +77,6 @@ def _absorb(ledger: Ledger, part: Incident, whole: str) -> None:
     ticket = known or ticket_for(ledger, part)
     ledger.tickets.put(ticket.but(incident=part, state="closed", note=note, seen_at=ledger.now))
     if known and known.state != "closed":
+        openings = [e.time for e in ledger.trail.of_incident(part.id) if e.event == "incident"]
+        ledger.occurrences.move(part.id, whole, openings[-1].timestamp() if openings else 0)
         ledger.trail.add("absorbed", note, incident=part.id, facts={"into": whole})

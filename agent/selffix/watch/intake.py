@@ -13,7 +13,7 @@ from selffix.diagnose.recovery import Recovery
 from selffix.lifecycle import ticket_for
 from selffix.probation.judge import host_has_loaded
 from selffix.probation.observe import observe
-from selffix.records.incidents import Event, Incident
+from selffix.records.incidents import TRENDS, Event, Incident
 from selffix.records.proposals import ON_TRIAL
 from selffix.records.tickets import Ticket
 from selffix.repairs import means
@@ -59,13 +59,14 @@ def _file_spells(
 
 def _file_alone(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
     digest = _failing_version(ledger, catalog, new)
-    known = ledger.tickets.get(new.id) or _same_load_failure(ledger, new, digest)
+    known = ledger.tickets.get(new.id) or _known_by_another_id(ledger, new, digest)
     incident = merge(known.incident, new.but(id=known.incident.id)) if known else new
     if known and known.state == "closed":
-        incident = incident.but(affected=new.affected)
+        incident = incident.but(affected=new.affected, correlation_id=new.correlation_id)
     if incident.file and digest and incident.repairable:
         ledger.versions.condemn(incident.file, digest)
-    ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
+    if incident.kind not in TRENDS:
+        ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
     _enter(ledger, settings, known, incident, digest)
 
 
@@ -107,15 +108,24 @@ def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> st
     return catalog.digest(incident.file)
 
 
-def _same_load_failure(ledger: Ledger, new: Incident, digest: str | None) -> Ticket | None:
-    """The same bytes fail to load for one reason, however differently a scan and a host put it."""
-    if not (new.stops_loading and new.repairable):
+def _known_by_another_id(ledger: Ledger, new: Incident, digest: str | None) -> Ticket | None:
+    if not new.repairable:
         return None
     for ticket in ledger.tickets.unsolved():
         same_bytes = (ticket.incident.file, ticket.failed_sha256) == (new.file, digest)
-        if same_bytes and ticket.incident.stops_loading and ticket.incident.repairable:
+        if same_bytes and ticket.incident.repairable and _is_same_fault(ticket.incident, new):
             return ticket
     return None
+
+
+def _is_same_fault(known: Incident, new: Incident) -> bool:
+    """The same bytes fail to load for one reason, however differently a scan and a host put it.
+    And once a file is moved, as into quarantine, Python quotes none of its lines.
+    """
+    if known.stops_loading or new.stops_loading:
+        return known.stops_loading and new.stops_loading
+    unquoted = new.line is not None and not new.source_line
+    return unquoted and (known.line, known.error_type) == (new.line, new.error_type)
 
 
 def _revived(ticket: Ticket, means_now: str) -> Ticket:

@@ -1,11 +1,13 @@
 """Read what is new in the logs, and commit it together with the cursors."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
 from selffix.catalog import Catalog
 from selffix.diagnose import Diagnoser
 from selffix.hosts import host_of
+from selffix.quarantine import CatalogWithHeld, quarantined
 from selffix.records.proposals import ON_TRIAL
 from selffix.records.signals import Cursor
 from selffix.sense import Tail
@@ -30,7 +32,7 @@ class Listener:
         self._tail: Tail | None = None
         self._committed: list[Cursor] = []
         self._unreadable: set[str] = set()
-        self._catalogued_at = self._listened_at = self._clock()
+        self._catalogued_at, self._listened_at = -math.inf, self._clock()
         self.more = False
         """There is more to read at once."""
 
@@ -61,7 +63,7 @@ class Listener:
         for log in self._unreadable | reading.problems.keys():
             self._trouble.report(f"reading {Path(log).name}", reading.problems.get(log))
         self._unreadable = set(reading.problems)
-        catalog = self._catalog()
+        catalog = self._catalog() if reading.signals else self._diagnoser.catalog
         events = list(self._diagnoser.read(reading.signals))
         elapsed_s = self._elapsed_s()
         self._silence.wait(elapsed_s)
@@ -77,7 +79,8 @@ class Listener:
 
     def _catalog(self) -> Catalog:
         if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:
-            self._diagnoser.catalog = Catalog(self._settings)
+            with self._store.read() as ledger:
+                self._diagnoser.catalog = CatalogWithHeld(self._settings, quarantined(ledger))
             self._catalogued_at = self._clock()
         return self._diagnoser.catalog
 

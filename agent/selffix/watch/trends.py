@@ -13,6 +13,7 @@ from selffix.records.incidents import Event
 from selffix.records.traffic import hits
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.store.traffic import TREND_OF
 from selffix.watch import conditions
 
 CHANCE_OF_FALSE_ALARM = 1e-5
@@ -114,7 +115,7 @@ class TrendWatch:
 
 
 def _name(file: str) -> str:
-    return f"trends:{file}"
+    return TREND_OF + file
 
 
 def _is_in_outage(ledger: Ledger, file: str) -> bool:
