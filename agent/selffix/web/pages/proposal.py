@@ -10,7 +10,7 @@ from selffix import review
 from selffix.diagnose import impact
 from selffix.errors import RefusedError, SelffixError, UnavailableError
 from selffix.public import Json, Public
-from selffix.records.proposals import APPLIED, Proposal
+from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.review import drafts, reading
 from selffix.store import Ledger
 from selffix.web.access import CurrentReviewer, CurrentWorkspace
@@ -118,6 +118,7 @@ def _page(
         "proposal.html",
         status,
         p=shown,
+        cause=shown["explanation"] or _where_it_fails(workspace, fix),
         diff=compare(fix.file, fix.original, fix.content, noted),
         applied=shown["state"] in APPLIED,
         did=did if shown["state"] in _LEADS_TO.get(did, ()) else "",
@@ -126,6 +127,16 @@ def _page(
         problem=problem,
         **_neighbours([it.queued_id for it in waiting], shown["id"]),
     )
+
+
+def _where_it_fails(workspace: Workspace, fix: Fix) -> str:
+    """For a draft that comes with no explanation, as a model's does."""
+    incident, mask = fix.incident, Public(workspace.settings).mask
+    if not incident.line:
+        return ""
+    mask(fix.original)  # So that a secret in the source is known when the log repeats it.
+    code = f", on `{incident.source_line.strip()}`" if incident.source_line else ""
+    return mask(f"`{incident.function or incident.file}` fails at line {incident.line}{code}.")
 
 
 def _waiting(ledger: Ledger) -> list[Proposal]:

@@ -55,6 +55,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
+def unquoted(outcome: str) -> str:
+    """Without the failing line at its end, which the diff shows."""
+    return re.sub(r"(?<=\d) \(`.*`\)$", "", outcome) if outcome.startswith("fails") else outcome
+
+
 def span(seconds: float) -> str:
     if 0 < seconds < 1:
         return f"{seconds * 1000:.3g} ms"

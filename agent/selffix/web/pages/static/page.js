@@ -21,6 +21,7 @@ function press(key) {
 
 document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
+  if (event.key === "Escape") all(":popover-open").forEach((dialog) => dialog.hidePopover());
   if (event.target.matches("input, textarea, select")) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
     if (event.key === "Escape") event.target.blur();
@@ -50,6 +51,11 @@ window.addEventListener("pageshow", () => {
 
 const isTyped = (field) => field.value !== field.defaultValue;
 const holdsTyping = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some(isTyped);
+
+window.addEventListener("beforeunload", (event) => {
+  if (!leaving && all(".editor").some(isTyped)) event.preventDefault();
+});
+
 const alike = (a, b) => a.nodeName === b.nodeName && a.id === b.id;
 
 // Changes only what differs, so that focus, selection, open folds and typed text stay.

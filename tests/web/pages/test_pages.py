@@ -1,0 +1,142 @@
+import html
+import re
+
+import pytest
+
+from tests.support.server import bearer, serving
+from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO, Beats
+
+
+@pytest.fixture
+def client(site):
+    site.configure(sandbox="none")
+    with serving(site, headers=bearer()) as client:
+        client.follow_redirects = True
+        yield client
+
+
+def said(response):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", response.text)).split())
+
+
+def test_the_queue_filters_and_a_decision_moves_a_proposal_to_the_past(site, client):
+    id = site.propose()
+    listed = {
+        "": True,
+        "q=HALF+nameerror&severity=high&source=mechanical&verdict=pass": True,
+        "page=99": True,
+        "q=other": False,
+        "severity=low": False,
+        "source=model": False,
+        "verdict=caution": False,
+        "state=on-trial": False,
+        "state=past": False,
+    }
+    assert {query: id in client.get(f"/?{query}").text for query in listed} == listed
+    assert "Nothing matches" in said(client.get("/?q=other"))
+
+    answer = client.post(f"/proposals/{id}/redraft", data={"hint": "Round up."})
+    assert "Another draft was asked for" in said(answer)
+    assert "Round up." in said(answer)
+    assert id in client.get("/?state=rejected").text
+    assert id not in client.get("/?state=healed").text
+    assert "Approved" not in said(client.get(f"/proposals/{id}?did=approve"))
+
+
+def test_an_empty_queue_says_why(site, client):
+    assert "Nothing waits for review" in said(client.get("/"))
+    site.run("pause")
+    assert "Repairs are paused" in said(client.get("/"))
+    site.configure(log=[])
+    with serving(site, headers=bearer()) as deaf:
+        assert "No log is being read" in said(deaf.get("/"))
+
+
+def test_approving_after_the_file_changed_says_so_and_keeps_the_file(site, client):
+    id = site.propose()
+    site.write("half.py", TYPO + "# mine\n")
+    answer = client.post(f"/proposals/{id}/approve")
+    assert answer.status_code == 409
+    assert "half.py changed after the draft was made" in said(answer)
+    assert f"{id}/approve" not in answer.text
+    assert site.read("half.py") == TYPO + "# mine\n"
+
+    late = client.post(f"/proposals/{id}/edit", data={"content": MENDED + "# typed\n"})
+    assert late.status_code == 409
+    assert "# typed" in late.text
+
+
+def test_a_models_draft_shows_its_cause_cost_and_findings(site, client, model):
+    site.use(model)
+    model.fix(GUARDED + "\n\nimport subprocess\n\nRUN = subprocess.run\n")
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    [proposal] = site.json("replay", "--enqueue")["proposals"]
+    page = said(client.get(f"/proposals/{proposal['id']}"))
+    assert "handle fails at line 5, on return total / people." in page
+    assert "1 model call, 150 tokens" in page
+    assert re.search(r"\+[^+]*subprocess\S* ! Caution:", page)
+
+
+def test_the_second_reviewer_is_told_who_decided(site, client):
+    id = site.propose()
+    site.run("approve", id)
+    assert "had already decided this" in said(client.post(f"/proposals/{id}/approve"))
+
+
+def test_an_incident_with_no_proposal_says_why_and_takes_a_hint(site, client):
+    beats = Beats(site)
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    [stuck] = beats.until(lambda: [it for it in site.incidents() if it["state"] == "stuck"])
+    assert stuck["note"].replace("`", "") in said(client.get("/incidents"))
+    assert "1 incident with no proposal" in said(client.get("/"))
+
+    answer = client.post(f"/incidents/{stuck['id']}/retry", data={"hint": "Return 0."})
+    assert "Return 0." in said(answer)
+    assert site.incidents()[0]["state"] == "open"
+    assert client.post(f"/incidents/{stuck['id']}/revert").status_code == 409
+
+
+def test_a_change_that_broke_a_skill_can_be_reverted(site, client):
+    sound = DIVIDES.replace("total / people", "total / (people or 1)")
+    site.write("share.py", sound)
+    beats = Beats(site)
+    site.write("share.py", DIVIDES)
+    beats.skip(120)
+    site.fail("share.py", "total / people", ZERO)
+    [incident] = beats.until(lambda: [it for it in site.incidents() if it["change"]])
+    assert "Propose a revert" in said(client.get(f"/incidents/{incident['id']}"))
+
+    answer = client.post(f"/incidents/{incident['id']}/revert")
+    assert "The earlier version was checked" in said(answer)
+    assert [it["content"] for it in site.pending()] == [sound]
+
+
+def test_health_charts_the_worst_skills_first_and_marks_swaps(site, client):
+    for number in range(60):
+        site.write(f"quiet{number}.py", MENDED)
+    beats = Beats(site)
+    site.run("approve", id := site.propose())
+    site.run("rollback", id)
+    site.call("half", 4, result=2, duration_ms=30)
+    beats.beat()
+    page = client.get("/health")
+    assert page.text.count('scope="row"') == 50
+    assert re.search(r"failures of half; a swap at \S+ UTC; a rollback at", page.text)
+    assert "Latency of half" in page.text
+    assert client.get("/health?q=quiet59").text.count('scope="row"') == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/proposals/ffff", 404, "no proposal 'ffff'"),
+        ("/incidents/ffff", 404, "no incident 'ffff'"),
+        ("/?state=<b>", 422, "the state '<b>'"),
+    ],
+)
+def test_a_wrong_address_gets_a_page_that_says_so(client, path, status, words):
+    answer = client.get(path)
+    assert answer.status_code == status
+    assert words in said(answer)
