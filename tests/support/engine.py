@@ -4,6 +4,8 @@
 """
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -75,3 +77,16 @@ def errbot_python():
 def agentskills():
     """The reference validator's command."""
     return _host_python("skills-ref").with_name("agentskills")
+
+
+@pytest.fixture(scope="session")
+def sidecar_image(default_image):
+    """The Dockerfile, built from today's source."""
+    subprocess.run([ROOT / "scripts/sidecar-image"], check=True)
+    return "selffix-test-sidecar"
+
+
+@pytest.fixture(scope="session")
+def compose_command():
+    """Debian's `docker-compose`, or else the plugin."""
+    return ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
