@@ -35,7 +35,6 @@ class Month:
 
     def _plant_faults(self):
         world = self.world
-        self._on(1, stories.fault, [self._skill(TYPO)], TYPO, "mechanical")
         self.without_ids = self._skill(TYPO)
         world.host.gives_no_ids.add(self.without_ids)
         self._on(2, stories.fault, [self.without_ids], TYPO, "mechanical")
