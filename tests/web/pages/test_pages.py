@@ -68,14 +68,14 @@ def test_approving_after_the_file_changed_says_so_and_keeps_the_file(site, clien
 
 def test_a_models_draft_shows_its_cause_cost_and_findings(site, client, model):
     site.use(model)
-    model.fix(GUARDED + "\n\nimport subprocess\n\nRUN = subprocess.run\n")
-    site.write("share.py", DIVIDES)
+    model.fix(GUARDED + "\n\ndef fee():\n    return 30\n")
+    site.write("share.py", DIVIDES + "\n\ndef fee():\n    return 3\n")
     site.fail("share.py", "total / people", ZERO)
     [proposal] = site.json("replay", "--enqueue")["proposals"]
     page = said(client.get(f"/proposals/{proposal['id']}"))
     assert "handle fails at line 5, on return total / people." in page
     assert "1 model call, 150 tokens" in page
-    assert re.search(r"\+[^+]*subprocess\S* ! Caution:", page)
+    assert "9+ return 30 ! Caution:" in page
 
 
 def test_the_second_reviewer_is_told_who_decided(site, client):

@@ -7,13 +7,14 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from selffix.records.tickets import TicketState
 from selffix.store.counts import proposal_counts, ticket_counts
 from selffix.web.pages import words
 from selffix.web.pages.highlight import visible
 from selffix.workspace import Workspace
 
 PAGE_SIZE = 50
-WITHOUT_PROPOSAL = ("stuck", "drafting", "open")
+WITHOUT_PROPOSAL: tuple[TicketState, ...] = ("stuck", "drafting", "open")
 
 
 class Page(NamedTuple):
