@@ -1,0 +1,43 @@
+"""Measure selffix's speed, each figure beside its baseline, and print a Markdown table."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import speeds
+from speeds import Row
+
+
+def main() -> int:
+    modules = pkgutil.iter_modules(speeds.__path__)
+    known = [module.name for module in modules if not module.name.startswith("_")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(known)}")
+    names = parser.parse_args().names or known
+    if unknown := sorted(set(names) - set(known)):
+        parser.error(f"no measurement {unknown[0]!r}; choose from: {', '.join(known)}")
+    print_cells(["Work", "Measured", "Baseline", "Target", "Met"])
+    print_cells(["---"] * len(Row._fields))
+    missed = False
+    for row in rows(names):
+        print_cells([row.work, row.measured, row.baseline, row.target, "yes" if row.met else "no"])
+        missed |= not row.met
+    return int(missed)
+
+
+def rows(names: Iterable[str]) -> Iterator[Row]:
+    for name in names:
+        with tempfile.TemporaryDirectory(prefix="selffix-speed-") as scratch:
+            yield from importlib.import_module(f"speeds.{name}").measure(Path(scratch))
+
+
+def print_cells(cells: Iterable[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
