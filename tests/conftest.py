@@ -5,7 +5,12 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.engine", "tests.support.model", "tests.support.site"]
+pytest_plugins = [
+    "tests.support.engine",
+    "tests.support.model",
+    "tests.support.site",
+    "tests.support.postgres",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

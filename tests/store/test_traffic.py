@@ -4,7 +4,6 @@ import pytest
 
 from selffix.records.incidents import Entry, Event, Incident, Tally
 from selffix.records.traffic import Traffic, histogram
-from selffix.store import Store
 from tests.support.traffic import calls, events
 
 HOUR = 3600
@@ -12,11 +11,10 @@ NOW = 500_000 * HOUR + 1800
 
 
 @pytest.fixture
-def traffic(tmp_path):
-    store = Store(tmp_path, lambda: NOW)
+def traffic(store, now):
+    now[0] = NOW
     with store.write() as ledger:
         yield ledger.traffic
-    store.close()
 
 
 def good(time=None, file="a.py"):

@@ -1,33 +1,38 @@
-"""The store: all that selffix must remember, in one SQLite file."""
+"""The store: all that selffix must remember, in one SQLite file or a Postgres database."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from sqlite3 import Connection as SQLite
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
+from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from selffix.errors import UnavailableError
+from selffix.store.database import Database
 from selffix.store.occurrences import Occurrences
+from selffix.store.postgres import Postgres
 from selffix.store.proposals import Proposals
 from selffix.store.readings import Calls, Cursors, Values
 from selffix.store.schema import REVISION
 from selffix.store.spending import Spending
+from selffix.store.sqlite import SQLite
 from selffix.store.tickets import Tickets
 from selffix.store.traffic import TrafficRows
 from selffix.store.trail import Trail
 from selffix.store.versions import Versions
 
 Clock = Callable[[], float]
-BUSY_TIMEOUT_S = 10
+_MIGRATING = threading.Lock()
+"""Alembic keeps its connection in a global."""
 
 
 class Ledger:
     """The tables, within one transaction."""
 
     def __init__(self, connection: Connection, now: float) -> None:
+        self.db = connection
         self.now = now
         self.values = Values(connection, now)
         self.cursors = Cursors(connection, now)
@@ -42,68 +47,64 @@ class Ledger:
 
 
 class Store:
-    def __init__(self, folder: Path, clock: Clock = time.time) -> None:
-        self.path = folder / "selffix.db"
+    def __init__(self, place: Path | str, clock: Clock = time.time) -> None:
+        """`place` is a state folder, or the text of a Postgres URL."""
         self.clock = clock
+        self._database: Database = SQLite(place) if isinstance(place, Path) else Postgres(place)
+        self.name = self._database.name
+        self._engine = self._database.engine
+        self._engine.update_execution_options(store_name=self.name)
         try:
-            # Private, as it holds skill source and log text with their secrets.
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-        except OSError as error:
-            message = f"cannot keep state in {folder}: {error.strerror}; choose another --state"
-            raise UnavailableError("store", message) from error
-        url = URL.create("sqlite", database=str(self.path))
-        self._engine = create_engine(url, connect_args={"timeout": BUSY_TIMEOUT_S})
-        event.listen(self._engine, "connect", _configure)
-        self._upgrade()
+            self._upgrade()
+        except UnavailableError:
+            self.close()
+            raise
+        self._database.note_made()
+
+    @property
+    def path(self) -> Path:
+        """Only a store in a state folder has one."""
+        assert isinstance(self._database, SQLite)
+        return self._database.path
 
     def read(self) -> AbstractContextManager[Ledger]:
-        return self._ledger("BEGIN")
+        """One snapshot, whatever others commit meanwhile."""
+        return self._ledger(self._database.reading)
 
     def write(self) -> AbstractContextManager[Ledger]:
         """One writer at a time, so what it reads stays true until it commits."""
-        return self._ledger("BEGIN IMMEDIATE")
+        return self._ledger(self._database.writing)
 
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
     def _ledger(self, begin: str) -> Iterator[Ledger]:
-        with self._transaction(begin) as connection:
-            yield Ledger(connection, self.clock())
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+        self._database.check()
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
-                yield connection
+                yield Ledger(connection, self.clock())
         except DBAPIError as error:
-            message = f"cannot use the store {self.path}: {error.orig}"
-            raise UnavailableError("store", message) from error
+            problem = self._database.explain(error.orig or error)
+            # No cause, as the driver's error may hold the password or text from a log.
+            message = f"cannot use the store {self.name}: {problem}"
+            raise UnavailableError("store", message) from None
 
     def _upgrade(self) -> None:
-        with self._transaction("BEGIN") as connection:
-            if _revision(connection) == REVISION:
+        with self.read() as ledger:
+            if _revision(ledger.db) == REVISION:
                 return
         from alembic import command, config, util
 
-        with self._transaction("BEGIN IMMEDIATE") as connection:
-            setup = config.Config(attributes={"connection": connection})
+        with _MIGRATING, self.write() as ledger:
+            setup = config.Config(attributes={"connection": ledger.db})
             setup.set_main_option("script_location", "selffix.store:migrations")
             try:
                 command.upgrade(setup, REVISION)
             except util.CommandError as error:
-                message = f"{self.path} was written by a newer selffix; upgrade to open it"
+                message = f"{self.name} was written by a newer selffix; upgrade to open it"
                 raise UnavailableError("store", message) from error
-
-
-def _configure(connection: SQLite, _: object) -> None:
-    connection.isolation_level = (
-        None  # Else the driver begins transactions late, and never for DDL.
-    )
-    connection.execute("PRAGMA synchronous = FULL")
 
 
 def _revision(connection: Connection) -> str | None:

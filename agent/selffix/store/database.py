@@ -1,0 +1,65 @@
+"""What the store needs of a database, and what is the same for each."""
+
+import json
+import re
+from typing import Any, Protocol
+
+from sqlalchemy import URL, Engine, create_engine, event
+
+from selffix.store.damage import Unreadable
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Database(Protocol):
+    name: str
+    """For messages, so without a password."""
+    engine: Engine
+    reading: str
+    """The statement that opens a transaction on one snapshot."""
+    writing: str
+    """The statement that opens a transaction once no other writes."""
+
+    def note_made(self) -> None:
+        """The tables are there, so from now on their absence is damage."""
+
+    def check(self) -> None:
+        """Before each transaction: refuse unless this is still the store that was opened."""
+
+    def explain(self, error: BaseException) -> str:
+        """The driver's error as a cause and a cure."""
+
+
+def storable(text: str) -> str:
+    """Postgres takes no NUL, and no database a lone surrogate, so they are spelt out."""
+    return _UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def open_engine(url: URL, **options: Any) -> Engine:
+    engine = create_engine(url, json_deserializer=_from_json, **options)
+    event.listen(engine, "before_cursor_execute", _storable_parameters, retval=True, named=True)
+    return engine
+
+
+def _storable_parameters(statement: str, parameters: object, **_: object) -> tuple[str, object]:
+    return statement, _all_storable(parameters)
+
+
+def _all_storable(value: object) -> object:
+    """JSON is escaped by now, and so comes back exactly."""
+    match value:
+        case str() if "\0" in value or not value.isascii():
+            return storable(value)
+        case dict():
+            return {name: _all_storable(each) for name, each in value.items()}
+        case list() | tuple():
+            return type(value)(map(_all_storable, value))
+    return value
+
+
+def _from_json(text: str | bytes) -> Any:
+    """To raise would lose the rows after this one."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return Unreadable()

@@ -1,0 +1,69 @@
+"""The store as a Postgres database, which several machines can share."""
+
+from importlib.util import find_spec
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from selffix.errors import UnavailableError, UsageError
+from selffix.store.database import open_engine
+
+CONNECT_TIMEOUT_S = 3
+LOCK_TIMEOUT_S = 10
+STATEMENT_TIMEOUT_S = 15
+_IDLE_TIMEOUT_S = 60
+"""Then the server ends the transaction of a node that froze, and its lock with it."""
+_WRITER_LOCK = int.from_bytes(b"selffix")
+_NETWORK = {
+    "connect_timeout": str(CONNECT_TIMEOUT_S),
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "10000",
+    "client_encoding": "utf8",
+}
+"""A server that vanishes closes no socket. The URL may set each of these otherwise."""
+
+
+def driver_url(text: str) -> URL:
+    """The URL as SQLAlchemy wants it. No error repeats it, as it may hold a password."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.drivername not in ("postgres", "postgresql") or "@" in (url.host or ""):
+        message = "the database URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME"
+        raise UsageError("bad-url", f"{message}, with %40 for an @ in the password")
+    query = {**_NETWORK, **url.query}
+    return url.set(drivername="postgresql+psycopg", query=query)
+
+
+class Postgres:
+    def __init__(self, text: str) -> None:
+        url = driver_url(text)
+        if find_spec("psycopg") is None:
+            message = "a Postgres store needs psycopg; install selffix[fleet]"
+            raise UnavailableError("store", message)
+        self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        self.engine = open_engine(url, pool_pre_ping=True, max_overflow=-1)
+        limits = (
+            f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_S}s';"
+            f" SET LOCAL statement_timeout = '{STATEMENT_TIMEOUT_S}s';"
+            f" SET LOCAL idle_in_transaction_session_timeout = '{_IDLE_TIMEOUT_S}s'"
+        )
+        self.reading = f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {limits}"
+        # A snapshot would be taken before the wait, and miss what the last writer did.
+        self.writing = (
+            f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {limits};"
+            f" SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        )
+
+    def note_made(self) -> None:
+        """The server looks after its own files."""
+
+    def check(self) -> None:
+        """The pool tries each connection before it hands it out."""
+
+    def explain(self, error: BaseException) -> str:
+        """Later lines may quote a row. The driver never quotes the password."""
+        cause = " ".join(str(error).partition("\n")[0].split())
+        return f"{cause}; check the server and the URL, and try again"
