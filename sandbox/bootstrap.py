@@ -1,8 +1,11 @@
 """Process 1 of every sandbox: unpack a job, run its script within the limits, say how it ended.
 
-It reads one JSON line, and prints "ready" and then one JSON line. Standard input stays open for
-as long as the caller lives. When this process exits the kernel kills the rest of the sandbox, so
-a job outlives neither its caller nor its deadline.
+It reads one JSON line, and prints "ready", one JSON line and the caller's `farewell`. Standard input
+stays open for as long as the caller lives. When this process exits the kernel kills the rest of the
+sandbox, so a job outlives neither its caller nor its deadline.
+
+In a `spare` the script starts early, and a second line brings the rest of the files. Only then is
+"ready" printed, the script's standard input closed and the clock started.
 """
 
 from __future__ import annotations
@@ -89,21 +92,35 @@ def supervise(
     return "timeout"
 
 
+def complete(job: subprocess.Popen[bytes]) -> None:
+    """Whatever fails here fails before "ready", so the caller can still go to another sandbox."""
+    rest = sys.stdin.buffer.readline()
+    if not rest or job.poll() is not None:
+        sys.exit("the spare is of no more use")
+    unpack(json.loads(rest))
+    print("ready", flush=True)
+
+
 def run(order: dict[str, Any]) -> dict[str, str]:
     try:
         unpack(order["files"])
     except OSError as error:
         return {"ended": "crashed", "stdout": "", "stderr": f"cannot unpack the job: {error}"}
-    (stdout, to_stdout), (stderr, to_stderr) = os.pipe(), os.pipe()
+    (stdout, to_stdout), (stderr, to_stderr), (stdin, to_stdin) = os.pipe(), os.pipe(), os.pipe()
+    if not order["spare"]:
+        os.close(to_stdin)
     job = subprocess.Popen(
         [sys.executable, "--", order["script"]],
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=to_stdout,
         stderr=to_stderr,
         preexec_fn=yield_to_supervisor,
     )
     os.close(to_stdout)
     os.close(to_stderr)
+    if order["spare"]:
+        complete(job)
+        os.close(to_stdin)
     output = {stdout: bytearray(), stderr: bytearray()}
     ended = supervise(job, output, order)
     out, err = (data[: order["output_bytes"]].decode(errors="replace") for data in output.values())
@@ -115,8 +132,9 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     order = json.loads(sys.stdin.buffer.readline())
     confine(order["uid"], order["rlimits"])
-    print("ready", flush=True)
-    print(json.dumps(run(order)), flush=True)
+    if not order["spare"]:
+        print("ready", flush=True)
+    print(json.dumps(run(order)), order["farewell"], sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
 """Carry out plan.json, and print the job's result record. No skill code runs in this process.
 
-The plan holds the `runners`, the skills' `files`, the `probe` module, a `request` for it, `step_s`,
-`total_s`, the `writable` folders and `runs`. A run has `changes` to the files, a `seed` and
-`steps`, and may have its own `probe` and a lower `step_s` and `total_s`. The record's `runs` hold
-one answer for each of those steps.
+The plan holds the skills' `files`, the `probe` module, a `request` for it, `step_s`, `total_s`, the
+`writable` folders and `runs`. A run has `changes` to the files, a `seed` and `steps`, and may have
+its own `probe` and a lower `step_s` and `total_s`. The record's `runs` hold one answer for each of
+those steps. The probes' own files are in runners.json. The plan is there once standard input ends.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import select
 import selectors
 import signal
 import socket
@@ -25,6 +26,7 @@ Json = Dict[str, Any]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 64 * 1024
+LIKELY = [("selffix_runners.python_probe", seed) for seed in (1, 2)]
 
 
 class Parent:
@@ -48,6 +50,10 @@ class Parent:
     def hear(self) -> int:
         """It says 0 when it is ready, and then the id and the exit status of each probe."""
         return int(self.channel.recv(32) or sys.exit("the process that starts probes has ended"))
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
 
     def close(self) -> None:
         self._process.kill()
@@ -181,15 +187,31 @@ def _remove(path: Path) -> None:
     path.rmdir()
 
 
+def _await_plan(runners: dict[str, str], folder: Path) -> dict[tuple[str, int], Parent]:
+    """Spend any wait on starting the parents that most plans need."""
+    early = {}
+    for kind in LIKELY:
+        if not select.select([0], [], [], 0)[0]:
+            early[kind] = Parent(*kind, runners, folder)
+    sys.stdin.read()
+    return early
+
+
 def main() -> None:
-    plan = json.loads(Path("plan.json").read_bytes())
-    end = time.monotonic() + plan["total_s"]
+    runners = json.loads(Path("runners.json").read_bytes())
     # Every run has the same path, so that a result which holds it is the same on both sides.
     folder = Path.cwd() / "run"
+    early = _await_plan(runners, folder)
+    plan = {**json.loads(Path("plan.json").read_bytes()), "runners": runners}
+    end = time.monotonic() + plan["total_s"]
+    kinds = [(run["probe"] or plan["probe"], run["seed"]) for run in plan["runs"]]
+    for kind in early.keys() - kinds:
+        early.pop(kind).close()
     runs: list[list[Json]] = []
-    for (module, seed), alike in groupby(plan["runs"], lambda run: (run["probe"], run["seed"])):
-        with closing(Parent(module or plan["probe"], seed, plan["runners"], folder)) as parent:
-            runs += [carry_out(plan, run, parent, folder, end) for run in alike]
+    for kind, alike in groupby(zip(kinds, plan["runs"]), lambda pair: pair[0]):
+        ready = early.pop(kind, None)
+        with closing(ready if ready and ready.alive else Parent(*kind, runners, folder)) as parent:
+            runs += [carry_out(plan, run, parent, folder, end) for _, run in alike]
     print(json.dumps({"runs": runs}))
 
 

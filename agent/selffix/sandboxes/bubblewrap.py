@@ -6,6 +6,8 @@ import shutil
 import socket
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,20 +44,23 @@ class Bubblewrap:
     runs_code = True
 
     def run(self, job: Job) -> JobResult:
-        return self.run_within(job, self.settings.limits)
+        with self.started() as link:
+            return self.result(link.run(job))
 
-    def run_within(self, job: Job, limits: Limits) -> JobResult:
-        order = exchange.order(
-            job,
-            limits,
-            uid=random.choice(_SPARE_UIDS) if os.getuid() == 0 else None,
-            RLIMIT_NPROC=limits.processes,
-            RLIMIT_DATA=(limits.memory_mb + _RESERVED_MB) * MB,
-        )
+    @contextmanager
+    def started(self) -> Iterator[exchange.Link]:
+        """The sandbox dies with the thread that enters this."""
+        limits = self.settings.limits
+        uid = random.choice(_SPARE_UIDS) if os.getuid() == 0 else None
+        most_data = (limits.memory_mb + _RESERVED_MB) * MB
+        rlimits = {"RLIMIT_NPROC": limits.processes, "RLIMIT_DATA": most_data}
         try:
-            reply = _converse(self._command(limits), order, limits)
+            with _running(self._command(limits)) as channel:
+                yield exchange.Link(channel, lambda: channel.recv(1 << 16), limits, uid, rlimits)
         except OSError as error:
             raise _cannot_start(str(error)) from error
+
+    def result(self, reply: exchange.Reply) -> JobResult:
         if not reply.started:
             raise _cannot_start(reply.complaint)
         return reply.result() or JobResult(ended="crashed", stderr="the sandbox was killed")
@@ -88,17 +93,17 @@ def open_bubblewrap(settings: Settings) -> Bubblewrap:
     if not program:
         message = "bubblewrap is not installed; install it (on Debian: apt install bubblewrap)"
         raise UnavailableError("no-bubblewrap", message)
-    sandbox = Bubblewrap(program, python, settings)
+    roomy = Bubblewrap(program, python, settings.but(limits=Limits()))
     packages = [str(folder) for folder in python.packages]
     script = f"import os\nfor folder in {packages!r}: os.listdir(folder)\nprint('{{}}')"
-    trial = sandbox.run_within(Job(files={"trial.py": script}, script="trial.py"), Limits())
+    trial = roomy.run(Job(files={"trial.py": script}, script="trial.py"))
     if trial.ended != "finished":
         message = (
             f"{python.executable} does not work in bubblewrap ({exchange.last_line(trial.stderr)});"
             " make its folders readable by all users, or name another with --host-python"
         )
         raise UnavailableError("no-bubblewrap", message)
-    return sandbox
+    return Bubblewrap(program, python, settings)
 
 
 def _user_arguments() -> list[str]:
@@ -109,14 +114,15 @@ def _user_arguments() -> list[str]:
     return ["--unshare-user", "--uid", "65534", "--gid", "65534"]
 
 
-def _converse(command: list[str], order: bytes, limits: Limits) -> exchange.Reply:
+@contextmanager
+def _running(command: list[str]) -> Iterator[socket.socket]:
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
             end = theirs.fileno()
             process = subprocess.Popen(command, stdin=end, stdout=end, stderr=end, env={})
         try:
-            return exchange.exchange(ours, order, lambda: ours.recv(1 << 16), limits)
+            yield ours
         finally:
             process.kill()
             process.wait()

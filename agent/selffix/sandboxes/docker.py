@@ -39,13 +39,29 @@ class Docker:
     runs_code = True
 
     def run(self, job: Job) -> JobResult:
+        with self.started() as link:
+            reply = link.run(job)
+        return self.result(reply)
+
+    @contextlib.contextmanager
+    def started(self) -> Iterator[exchange.Link]:
+        with _engine_errors(self.image), self._container() as container:
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            attached: Any = container.attach_socket(params=streams)
+            # The SDK wraps a plain socket in a read-only file, and hands a TLS one over bare.
+            channel = getattr(attached, "_sock", attached)
+            with contextlib.closing(channel), contextlib.closing(attached):
+                try:
+                    container.start()
+                except APIError as error:
+                    raise _unusable(self.image, _reason(error)) from error
+                yield exchange.Link(channel, lambda: _frame(channel), self.limits)
+
+    def result(self, reply: exchange.Reply) -> JobResult:
+        if result := reply.started and reply.result():
+            return result
         with _engine_errors(self.image):
-            with self._container() as container:
-                reply = self._converse(container, job)
-            if result := reply.started and reply.result():
-                return result
-            # An engine that died is not the job's fault.
-            self.client.ping()
+            self.client.ping()  # An engine that died is not the job's fault.
         if not reply.started:
             raise _unusable(self.image, reply.complaint)
         return JobResult(ended="crashed", stderr="the sandbox was killed")
@@ -63,7 +79,7 @@ class Docker:
         # The image's own volumes would be writable, with no limit.
         volumes = self.client.images.get(self.image).attrs["Config"].get("Volumes") or {}
         writable = f"exec,size={limits.disk_mb}m,uid={_NOBODY},gid={_NOBODY}"
-        expires = int(time.time() + limits.time_s + 10 * exchange.GRACE_S)
+        expires = int(time.time() + exchange.SPARE_S + limits.time_s + 10 * exchange.GRACE_S)
         return {
             "entrypoint": ["python3"],
             "command": exchange.bootstrap_arguments(),
@@ -87,19 +103,6 @@ class Docker:
             "auto_remove": True,
             "labels": {LABEL: str(expires), OWNER_LABEL: owner.this_process()},
         }
-
-    def _converse(self, container: Container, job: Job) -> exchange.Reply:
-        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        attached: Any = container.attach_socket(params=streams)
-        # The SDK wraps a plain socket in a read-only file, and hands a TLS one over bare.
-        channel = getattr(attached, "_sock", attached)
-        with contextlib.closing(channel), contextlib.closing(attached):
-            try:
-                container.start()
-            except APIError as error:
-                raise _unusable(self.image, _reason(error)) from error
-            order = exchange.order(job, self.limits)
-            return exchange.exchange(channel, order, lambda: _frame(channel), self.limits)
 
 
 def open_docker(settings: Settings, warn: Callable[[str], None]) -> Docker:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import secrets
 import socket
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ WRITABLE = (JOB_FOLDER, "/tmp", "/dev/shm")
 ENVIRONMENT = {"HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
 GRACE_S = 30
 """The bootstrap keeps the deadline. We wait this much longer, in case it cannot."""
+SPARE_S = 600
+"""How long a sandbox that was started early may wait for its job."""
 
 _READY = b"ready\n"
 _RECORD = TypeAdapter(dict[str, JsonValue])
@@ -27,19 +30,6 @@ _RECORD = TypeAdapter(dict[str, JsonValue])
 
 def bootstrap_arguments() -> list[str]:
     return ["-I", "-S", "-c", files("selffix.runners").joinpath("bootstrap.py").read_text("utf-8")]
-
-
-def order(job: Job, limits: Limits, uid: int | None = None, **rlimits: int) -> bytes:
-    fields = {
-        "files": job.files,
-        "script": job.script,
-        "time_s": limits.time_s,
-        "memory_bytes": limits.memory_mb * MB,
-        "output_bytes": limits.output_kb * 1024,
-        "uid": uid,
-        "rlimits": {"RLIMIT_CORE": 0, **rlimits},
-    }
-    return json.dumps(fields).encode() + b"\n"
 
 
 @dataclass
@@ -67,30 +57,65 @@ class Reply:
             return None
 
 
-def exchange(
-    channel: socket.socket, message: bytes, receive: Callable[[], bytes], limits: Limits
-) -> Reply:
-    """Send an order, then `receive` from the channel until the sandbox closes it."""
-    reply = Reply()
-    deadline = time.monotonic() + limits.time_s + GRACE_S
-    # JSON may spend six bytes on one.
-    most = 12 * limits.output_kb * 1024 + 4096
-    try:
-        channel.settimeout(GRACE_S)
+@dataclass
+class Link:
+    """The line to a sandbox that has been started, and that will serve one job."""
+
+    channel: socket.socket
+    receive: Callable[[], bytes]
+    limits: Limits
+    uid: int | None = None
+    rlimits: dict[str, int] = field(default_factory=dict)
+    farewell: str = field(default_factory=secrets.token_hex)
+    """Ends the report, so that we need not wait for the sandbox to go. A job cannot guess it."""
+
+    def run(self, job: Job) -> Reply:
+        return self._exchange(self._order(job, spare=False))
+
+    def begin(self, job: Job) -> None:
+        """Start a script that waits, on its standard input, for the files that `finish` brings."""
+        self._send(self._order(job, spare=True))
+
+    def finish(self, files: dict[str, str]) -> Reply:
+        return self._exchange(files)
+
+    def _order(self, job: Job, *, spare: bool) -> dict[str, object]:
+        return {
+            "files": job.files,
+            "script": job.script,
+            "spare": spare,
+            "farewell": self.farewell,
+            "time_s": self.limits.time_s,
+            "memory_bytes": self.limits.memory_mb * MB,
+            "output_bytes": self.limits.output_kb * 1024,
+            "uid": self.uid,
+            "rlimits": {"RLIMIT_CORE": 0, **self.rlimits},
+        }
+
+    def _send(self, message: object) -> None:
+        self.channel.settimeout(GRACE_S)
         # A sandbox that did not start has hung up, and has left the reason for us to read.
         with contextlib.suppress(ConnectionError):
-            channel.sendall(message)
-        while len(reply.data) <= most:
-            channel.settimeout(max(deadline - time.monotonic(), 1e-3))
-            if not (chunk := receive()):
-                return reply
-            reply.data += chunk
-        reply.cut_short = "output"
-    except TimeoutError:
-        reply.cut_short = "timeout"
-    except ConnectionError:
-        pass
-    return reply
+            self.channel.sendall(json.dumps(message).encode() + b"\n")
+
+    def _exchange(self, message: object) -> Reply:
+        reply, farewell = Reply(), f"{self.farewell}\n".encode()
+        deadline = time.monotonic() + self.limits.time_s + GRACE_S
+        # JSON may spend six bytes on one.
+        most = 12 * self.limits.output_kb * 1024 + 4096
+        try:
+            self._send(message)
+            while len(reply.data) <= most:
+                self.channel.settimeout(max(deadline - time.monotonic(), 1e-3))
+                reply.data += (chunk := self.receive())
+                if not chunk or reply.data.endswith(farewell):
+                    return Reply(reply.data.removesuffix(farewell))
+            reply.cut_short = "output"
+        except TimeoutError:
+            reply.cut_short = "timeout"
+        except ConnectionError:
+            pass
+        return reply
 
 
 def last_line(text: str) -> str:

@@ -60,8 +60,7 @@ def run_job(
 ) -> list[list[Answer]]:
     """For each run, an answer to each step."""
     plan = json.dumps(_plan(subject, runs, settings))
-    files = {"supervisor.py": _runners()["supervisor.py"], "plan.json": plan}
-    result = sandbox.run(Job(files=files, script="supervisor.py"))
+    result = sandbox.run(opening().but(files=opening().files | {"plan.json": plan}))
     if result.ended != "finished":
         last_words = result.stderr.strip().splitlines()[-1:]
         raise NoRecordError(": ".join([f"the job {_ENDINGS[result.ended]}", *last_words]))
@@ -98,7 +97,6 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
     # Skills may import each other through the folder's name.
     root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
     return {
-        "runners": _under(_PACKAGE, _runners()),
         "files": _under(root, subject.files),
         "probe": f"{_PACKAGE}.{format_of(subject.file).probe}",
         "request": {"root": root},
@@ -126,6 +124,12 @@ def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
 
 
 @cache
-def _runners() -> dict[str, str]:
+def opening() -> Job:
+    """What every job holds besides its plan, so that a sandbox can start on it early."""
     files = resources.files("selffix.runners").iterdir()
-    return {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".lisp"))}
+    texts = {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".lisp"))}
+    shared = {
+        "supervisor.py": texts["supervisor.py"],
+        "runners.json": json.dumps(_under(_PACKAGE, texts)),
+    }
+    return Job(files=shared, script="supervisor.py")

@@ -1,0 +1,80 @@
+"""Sandboxes that are started before their jobs come. Each still serves one job only."""
+
+import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, suppress
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from selffix.errors import UnavailableError
+from selffix.sandboxes import exchange
+from selffix.sandboxes.base import Job, JobResult, Sandbox
+
+COUNT = 2
+"""A usual repair runs two jobs back to back: the experiment and the search."""
+
+
+@runtime_checkable
+class Startable(Sandbox, Protocol):
+    def started(self) -> AbstractContextManager[exchange.Link]: ...
+
+    def result(self, reply: exchange.Reply) -> JobResult: ...
+
+
+class _Spare(NamedTuple):
+    link: exchange.Link
+    removal: ExitStack
+    expires: float
+
+
+class Spares:
+    """Keeps sandboxes in which `opening`, the part that most jobs share, already runs."""
+
+    def __init__(self, sandbox: Startable, opening: Job) -> None:
+        self.name, self.runs_code = sandbox.name, sandbox.runs_code
+        self._sandbox, self._opening = sandbox, opening
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting = deque(self._thread.submit(self._start) for _ in range(COUNT))
+
+    def run(self, job: Job) -> JobResult:
+        opening = self._opening
+        if job.script == opening.script and job.files.items() >= opening.files.items():
+            rest = {name: text for name, text in job.files.items() if name not in opening.files}
+            reply = self._in_a_spare(rest)
+            if reply.started:
+                return self._sandbox.result(reply)
+        return self._sandbox.run(job)
+
+    def close(self) -> None:
+        while self._waiting:
+            self._thread.submit(_remove, self._waiting.popleft())
+        self._thread.shutdown()
+
+    def _start(self) -> _Spare:
+        with ExitStack() as removal:
+            expires = time.time() + exchange.SPARE_S
+            link = removal.enter_context(self._sandbox.started())
+            link.begin(self._opening)
+            return _Spare(link, removal.pop_all(), expires)
+
+    def _in_a_spare(self, files: dict[str, str]) -> exchange.Reply:
+        """The reply has not `started` if the spare has died, has expired or never came."""
+        taken = self._waiting.popleft()
+        try:
+            with suppress(UnavailableError, OSError):
+                if time.time() < (spare := taken.result()).expires:
+                    return spare.link.finish(files)
+            return exchange.Reply()
+        finally:
+            self._thread.submit(_remove, taken)
+            self._waiting.append(self._thread.submit(self._start))
+
+
+def _remove(spare: Future[_Spare]) -> None:
+    with suppress(UnavailableError):
+        spare.result().removal.close()
+
+
+def with_spares(sandbox: Sandbox, opening: Job) -> Sandbox:
+    """For a process that stays, and runs one job at a time. The spares go when it does."""
+    return Spares(sandbox, opening) if isinstance(sandbox, Startable) else sandbox
