@@ -173,13 +173,14 @@ class Site:
 
 
 class Clock:
-    """The real time, and as much more as a test has skipped."""
+    """The real time, and as much more as a test has skipped. A jump moves only the date."""
 
     def __init__(self):
         self.skipped_s = 0
+        self.jumped_s = 0
 
     def time(self):
-        return time.time() + self.skipped_s
+        return time.time() + self.skipped_s + self.jumped_s
 
     def monotonic(self):
         return time.monotonic() + self.skipped_s
@@ -212,11 +213,19 @@ class Beats:
         self.clock.skipped_s += seconds
         self.beat()
 
+    def jump(self, seconds):
+        self.clock.jumped_s += seconds
+        self.beat()
+
     def listen(self):
         until(lambda: self.listener.step() or not self.listener.more)
 
     def until(self, look):
         return until(lambda: self.beat() or look())
+
+    def close(self):
+        self.sidecar.close()
+        self.workspace.store.close()
 
     def _repair(self, case):
         self.repairs += 1

@@ -58,8 +58,8 @@ def _take_back(workspace: Workspace, proposal: Proposal, why: str, seen: Sightin
     draft_loads = seen is None or seen.kind != "load-failure"
     if proposal.fix.incident.stops_loading and draft_loads:
         _follow_up(workspace, proposal, why, seen)
-    elif swap_out(workspace, proposal, SELFFIX, why).state == "rolled-back":
-        _close_what_the_fix_broke(workspace, proposal)
+    else:
+        swap_out(workspace, proposal, SELFFIX, why)
 
 
 def _follow_up(workspace: Workspace, proposal: Proposal, why: str, seen: Sighting | None) -> None:
@@ -73,14 +73,6 @@ def _follow_up(workspace: Workspace, proposal: Proposal, why: str, seen: Sightin
             ledger.tickets.change(seen.incident, budget=ticket.budget)
         else:
             ledger.tickets.change(first, state="stuck", note=note)
-
-
-def _close_what_the_fix_broke(workspace: Workspace, proposal: Proposal) -> None:
-    new = {sighting.incident for sighting in proposal.observed.sightings if sighting.incident}
-    note = f"it came with proposal {proposal.id}, which was rolled back"
-    with workspace.store.write() as ledger:
-        for id in new - {proposal.fix.incident.id, *proposal.journal.known_incidents}:
-            ledger.tickets.change(id, state="closed", note=note, tried=None)
 
 
 def _move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> None:

@@ -4,6 +4,7 @@ Both journal first, as an `applying` row, and both end in `_finish`, which goes 
 alone. Recovery after a crash is therefore the same code as the ordinary path.
 """
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,7 @@ from selffix.errors import UnavailableError
 from selffix.lifecycle import advance
 from selffix.records.proposals import Journal, Observed, Proposal, State
 from selffix.sense import end_positions
+from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
 from selffix.swap.commands import failing_checks, reload_host
 from selffix.swap.files import Replacement
@@ -28,7 +30,7 @@ def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
             interrupted = ledger.proposals.all("applying")
         for proposal in interrupted:
             if proposal.fix.skill_file == skill_file:
-                _finish(workspace, proposal, _replacement(workspace, proposal))
+                _recover(workspace, proposal)
         with workspace.store.read() as ledger:
             proposal = ledger.proposals.get(id)
         yield proposal
@@ -37,6 +39,7 @@ def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
 def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
     """Call it while `holding` the proposal."""
     failing = tuple(failing_checks(workspace.settings, proposal.fix))
+    replacement = _replacement(workspace, proposal)
     with workspace.store.write() as ledger:
         journal = Journal(
             actor=actor,
@@ -45,32 +48,52 @@ def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
             swapped_at=end_positions(ledger.cursors.all()),
         )
         ledger.proposals.put_observed(proposal, Observed())
-    return _replace(workspace, proposal.but(journal=journal), "approved")
+        proposal = advance(ledger, proposal.but(journal=journal), "applying", "approved", actor)
+    return _replace(workspace, proposal, replacement)
 
 
-def swap_out(
-    workspace: Workspace, proposal: Proposal, actor: str, reason: str, *, blames_draft: bool = True
-) -> Proposal:
+def swap_out(workspace: Workspace, proposal: Proposal, actor: str, reason: str) -> Proposal:
     """Call it while `holding` the proposal."""
+    replacement = _replacement(workspace, proposal)
+    with workspace.store.write() as ledger:
+        proposal = _begin_rollback(ledger, proposal, actor, reason, blames_draft=True)
+    return _replace(workspace, proposal, replacement)
+
+
+def _begin_rollback(
+    ledger: Ledger, proposal: Proposal, actor: str, reason: str, *, blames_draft: bool
+) -> Proposal:
     journal = proposal.journal.but(
         came_from=proposal.state, actor=actor, reason=reason, blames_draft=blames_draft
     )
-    return _replace(workspace, proposal.but(journal=journal), f"rolling back: {reason}")
+    note = f"rolling back: {reason}"
+    return advance(ledger, proposal.but(journal=journal), "applying", note, actor)
 
 
-def _replace(workspace: Workspace, proposal: Proposal, note: str) -> Proposal:
-    replacement = _replacement(workspace, proposal)
-    with workspace.store.write() as ledger:
-        proposal = advance(ledger, proposal, "applying", note, proposal.journal.actor)
+def _replace(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
     try:
         replacement.make()
     except OSError as error:
         if replacement.found() == replacement.old:
             problem = f"cannot replace {replacement.target}: {error.strerror}"
-            _move(workspace, proposal, proposal.journal.came_from, problem)
+            _give_up(workspace, proposal, problem)
             cure = "selffix needs to write in its folder, as root or as the file's owner"
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                cure = "the file is unchanged; make room on its disk, and try again"
             raise UnavailableError("cannot-write", f"{problem}; {cure}") from error
     return _finish(workspace, proposal, replacement)
+
+
+def _recover(workspace: Workspace, proposal: Proposal) -> None:
+    """A change that had not happened is forgotten, but for the undoing of a failed reload:
+    nobody would ask for that again.
+    """
+    replacement, journal = _replacement(workspace, proposal), proposal.journal
+    replacement.tidy()
+    if not journal.blames_draft and replacement.found() == replacement.old:
+        _replace(workspace, proposal, replacement)
+    else:
+        _finish(workspace, proposal, replacement)
 
 
 def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
@@ -78,7 +101,7 @@ def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) 
     found, journal = replacement.found(), proposal.journal
     forward = journal.came_from == "pending"
     if found == replacement.old:
-        return _move(workspace, proposal, journal.came_from, "interrupted; the file is unchanged")
+        return _give_up(workspace, proposal, "interrupted; the file is unchanged")
     if found != replacement.new:
         note = f"someone changed {proposal.fix.file} meanwhile, and that edit was kept"
         return _move(workspace, proposal, "stale" if forward else "superseded", note)
@@ -86,7 +109,27 @@ def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) 
     if forward:
         return _after_reload(workspace, proposal, problem)
     note = journal.reason + (f"; the host may still run the fix, as {problem}" if problem else "")
-    return _move(workspace, proposal, "rolled-back", note)
+    with workspace.store.write() as ledger:
+        proposal = advance(ledger, proposal, "rolled-back", note)
+        if journal.actor == SELFFIX and journal.blames_draft:
+            _close_what_the_fix_broke(ledger, proposal)
+        return proposal
+
+
+def _give_up(workspace: Workspace, proposal: Proposal, why: str) -> Proposal:
+    """Not `advance`: going back to `healed` is no second healing, and closes no incident."""
+    with workspace.store.write() as ledger:
+        ledger.trail.add(
+            "interrupted", why, incident=proposal.fix.incident.id, proposal=proposal.id
+        )
+        return ledger.proposals.move(proposal, proposal.journal.came_from, why)
+
+
+def _close_what_the_fix_broke(ledger: Ledger, proposal: Proposal) -> None:
+    new = {sighting.incident for sighting in proposal.observed.sightings if sighting.incident}
+    note = f"it came with proposal {proposal.id}, which was rolled back"
+    for id in new - {proposal.fix.incident.id, *proposal.journal.known_incidents}:
+        ledger.tickets.change(id, state="closed", note=note, tried=None)
 
 
 def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None) -> Proposal:
@@ -97,10 +140,12 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
             note = "the reload command succeeded"
             return advance(ledger, proposal.but(journal=journal), "probation", note)
     note = problem or "written; waiting for the host to load it"
-    proposal = _move(workspace, proposal, "awaiting-reload", note)
-    if commanded and not proposal.fix.incident.stops_loading:
-        return swap_out(workspace, proposal, SELFFIX, note, blames_draft=False)
-    return proposal
+    with workspace.store.write() as ledger:
+        proposal = advance(ledger, proposal, "awaiting-reload", note)
+        if not commanded or proposal.fix.incident.stops_loading:
+            return proposal
+        proposal = _begin_rollback(ledger, proposal, SELFFIX, note, blames_draft=False)
+    return _replace(workspace, proposal, _replacement(workspace, proposal))
 
 
 def _move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
@@ -116,6 +161,7 @@ def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:
     # Last, for a tree that is its own mount: a name that hosts ignore.
     stages = [folder / f".selffix-{proposal.id}.tmp" for folder in (*outside, target.parent)]
     old, new = fix.original.encode(), fix.content.encode()
-    if proposal.journal.came_from != "pending":
+    state = proposal.journal.came_from if proposal.state == "applying" else proposal.state
+    if state != "pending":
         old, new = new, old
     return Replacement(target, old, new, stages)

@@ -89,7 +89,7 @@ def _unfinished(stage: Path) -> Path:
 
 
 def _exchange(stage: Path, target: Path) -> None:
-    """Swap the two files. Where the system cannot, replace the target (see docs/swapping.md)."""
+    """Swap the two files. Where the system cannot, replace the target (see docs/review.md)."""
     rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
     if rename and not rename(_AT_FDCWD, bytes(stage), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
         return

@@ -5,8 +5,10 @@ The two exchange lines of JSON. The worker reads the settings, then cases; it wr
 
 import logging
 import os
+import select
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -100,6 +102,14 @@ class Worker:
                 process.kill()
 
 
+def _end_with_the_sidecar() -> None:
+    """Or a sidecar that was killed would leave a repair running, and spending, for nobody."""
+    conversation = select.poll()
+    conversation.register(sys.stdin, select.POLLHUP)
+    conversation.poll()
+    os._exit(0)
+
+
 def _serve() -> None:
     from selffix.repair import repair
     from selffix.sandboxes import open_sandbox
@@ -134,5 +144,6 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_sidecar, daemon=True).start()
     with suppress(BrokenPipeError):
         _serve()

@@ -1,0 +1,4 @@
+import os
+
+WHOLE = os.environ.get("SURVIVAL") == "whole"
+"""Else only a quick, seeded subset runs."""

@@ -1,0 +1,64 @@
+"""SIGKILL at each step of a swap and a rollback, and at random instants between them."""
+
+import random
+from contextlib import closing
+
+import pytest
+
+from tests.survival import WHOLE, scenes
+from tests.survival.launcher import Launcher
+
+INSTANTS = {
+    scenes.Approve: 40,
+    scenes.Rollback: 40,
+    scenes.ApproveAndFailToReload: 15,
+    scenes.Auto: 10,
+    scenes.Regression: 10,
+    scenes.Tailing: 10,
+}
+"""In each of the four layouts, which makes 500."""
+QUICK = [
+    (scenes.Approve, "own-mount"),
+    (scenes.Rollback, "linked-skill"),
+    (scenes.Auto, "linked-folder"),
+    (scenes.Regression, "plain"),
+]
+ALL = [(kind, layout) for layout in scenes.LAYOUTS for kind in INSTANTS]
+
+
+@pytest.fixture
+def launcher(launcher, site, layout):
+    if layout != "own-mount":
+        yield launcher
+        return
+    mount = ["bwrap", "--dev-bind", "/", "/", "--bind", site.skills, site.skills]
+    with closing(Launcher(mount)) as mounted:
+        yield mounted
+
+
+@pytest.mark.parametrize(("kind", "layout"), ALL if WHOLE else QUICK)
+def test_a_kill_leaves_the_skill_whole_and_the_next_run_recovers(
+    site, launcher, kind, layout, record_property
+):
+    scene, dice = kind(site, layout), random.Random(f"{kind.__name__} {layout}")
+    rehearsal = scene.play(launcher)
+    steps = range(1, len(rehearsal.steps) + 1)
+    assert kind is scenes.Tailing or {"commit", "fsync", "os.rename"} <= set(rehearsal.steps)
+    for step in steps if WHOLE else dice.sample(steps, 2):
+        assert len(scene.play(launcher, step=step).steps) == step
+    early = 0
+    for _ in range(INSTANTS[kind] if WHOLE else 1):
+        ended = scene.play(launcher, after_s=dice.uniform(0, rehearsal.work_s))
+        early += len(ended.steps) < len(steps)
+    record_property("steps", len(steps))
+    record_property("instants before the last step", early)
+
+
+@pytest.mark.parametrize(
+    ("kind", "layout"), [(scenes.ApproveAndFailToReload, "plain"), (scenes.Regression, "plain")]
+)
+def test_what_follows_from_a_change_of_state_is_committed_with_it(site, launcher, kind, layout):
+    scene = kind(site, layout)
+    steps = scene.play(launcher).steps
+    commits = [number for number, name in enumerate(steps, 1) if name == "commit"]
+    scene.play(launcher, step=commits[-2] + 1)
