@@ -1,6 +1,6 @@
 """Process 1 of every sandbox: unpack a job, run its script within the limits, say how it ended.
 
-It reads one JSON line, and prints "ready", one JSON line and the caller's `farewell`. Standard input
+It reads one JSON line and prints "ready", one JSON line and the caller's `farewell`. Standard input
 stays open for as long as the caller lives. When this process exits the kernel kills the rest of the
 sandbox, so a job outlives neither its caller nor its deadline.
 

@@ -204,14 +204,17 @@ def main() -> None:
     early = _await_plan(runners, folder)
     plan = {**json.loads(Path("plan.json").read_bytes()), "runners": runners}
     end = time.monotonic() + plan["total_s"]
-    kinds = [(run["probe"] or plan["probe"], run["seed"]) for run in plan["runs"]]
-    for kind in early.keys() - kinds:
+
+    def kind_of(run: Json) -> tuple[str, int]:
+        return run["probe"] or plan["probe"], run["seed"]
+
+    for kind in early.keys() - map(kind_of, plan["runs"]):
         early.pop(kind).close()
     runs: list[list[Json]] = []
-    for kind, alike in groupby(zip(kinds, plan["runs"]), lambda pair: pair[0]):
+    for kind, alike in groupby(plan["runs"], kind_of):
         ready = early.pop(kind, None)
         with closing(ready if ready and ready.alive else Parent(*kind, runners, folder)) as parent:
-            runs += [carry_out(plan, run, parent, folder, end) for _, run in alike]
+            runs += [carry_out(plan, run, parent, folder, end) for run in alike]
     print(json.dumps({"runs": runs}))
 
 
