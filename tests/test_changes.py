@@ -3,7 +3,8 @@ import subprocess
 
 import pytest
 
-from selffix.changes import drifted, on_probation
+from selffix.changes import on_probation
+from selffix.drift import drifted
 from selffix.watch.scanner import Scanner
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
@@ -92,6 +93,30 @@ def test_an_outage_or_a_late_failure_is_not_put_down_to_the_change(site, beats, 
     site.fail("share.py", "total / people", error)
     beats.beat()
     assert ticket(beats).change is None
+
+
+@pytest.mark.parametrize(
+    ("code", "error"),
+    [
+        ("import feedparser", "ModuleNotFoundError: No module named 'feedparser'"),
+        ("raise ValueError('no people')", "ValueError: no people"),
+    ],
+)
+def test_a_change_is_named_though_its_failure_is_not_repairable(site, beats, code, error):
+    site.write("share.py", f"def handle(total, people):\n    {code}\n")
+    beats.beat()
+    site.fail("share.py", code, error)
+    beats.beat()
+    found = ticket(beats)
+    assert (found.incident.repairable, found.change.file) == (False, "share.py")
+    assert "selffix revert" in found.note
+
+
+def test_a_deleted_helper_is_named(site, beats):
+    (site.skills / "half.py").unlink()
+    site.fail("share.py", "total / people", "ModuleNotFoundError: No module named 'half'")
+    beats.beat()
+    assert ticket(beats).note.endswith("it began after a deletion removed half.py")
 
 
 def test_an_incident_that_was_there_before_is_not_put_down_to_the_change(site, beats):

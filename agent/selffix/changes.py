@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from selffix.catalog import Catalog
+from selffix.diagnose.names import path_endings
 from selffix.drift import drifted
 from selffix.provenance import Origin, origin_of
 from selffix.records.base import sha256
 from selffix.records.changes import Change
+from selffix.records.incidents import Incident
 from selffix.records.proposals import APPLIED
 from selffix.records.tickets import Ticket
 from selffix.settings import Settings
@@ -57,12 +59,16 @@ def notice(
 def blame(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
     """Name the change that a ticket follows. Call it before the opened ticket is stored."""
     incident = ticket.incident
-    if not (incident.repairable and incident.file):
+    if not (incident.file and _may_follow_a_change(incident)):
         return ticket.but(change=None)
     stored = ledger.tickets.get(incident.id)
     if stored and stored.state != "closed" and stored.incident.repairable:
         return ticket
+    if stored and incident.kind == "rejection" and not incident.repairable:
+        return with_way_back(ticket)  # It refused before, so no later change taught it to.
     catalog = Catalog(settings)
+    if deletion := _deletion(ledger, catalog, incident):
+        return with_way_back(ticket.but(change=deletion))
     involved = {incident.file, *(entry.file for entry in incident.entries)}
     files = set().union(*map(catalog.family, involved))
     failed = incident.last_seen if stored else incident.first_seen
@@ -80,10 +86,30 @@ def with_way_back(ticket: Ticket) -> Ticket:
     if not (change := ticket.change) or ticket.state == "closed":
         return ticket
     offer = f", and `selffix revert {ticket.incident.id}` offers the version before"
-    words = f"it began after {change.description} changed {change.file}" + offer * change.kept
+    did = "changed" if change.after else "removed"
+    words = f"it began after {change.description} {did} {change.file}" + offer * change.kept
     if words in ticket.note:
         return ticket
     return ticket.but(note="; ".join(filter(None, (ticket.note, words))))
+
+
+def _may_follow_a_change(incident: Incident) -> bool:
+    """An upgrade can ask for a new package or variable, but it cannot cut the network."""
+    if incident.cause:
+        return incident.cause.startswith(("package ", "variable "))
+    return incident.repairable or incident.kind in ("rejection", "degrading")
+
+
+def _deletion(ledger: Ledger, catalog: Catalog, incident: Incident) -> Change | None:
+    """Of the module that is missing, if that was a file of the skills folder."""
+    module = (incident.cause or "").removeprefix("package ")
+    for file, digest in ledger.versions.latest().items() if module else ():
+        if module in path_endings(file) and not (catalog.root / file).exists():
+            when = {"made": ledger.now, "seen": ledger.now}
+            return Change(
+                file=file, description="a deletion", **when, before=digest, after="", kept=False
+            )
+    return None
 
 
 def _in_place(
@@ -122,7 +148,7 @@ def _changes(
         )
         changes.append(change)
     unsolved = [t.incident for t in ledger.tickets.unsolved()] if changes else []
-    known_incidents = tuple(incident.id for incident in unsolved if incident.repairable)
+    known_incidents = tuple(it.id for it in unsolved if it.repairable or it.cause)
     return [change.but(known_incidents=known_incidents) for change in changes]
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from selffix.diagnose import failure_in
 from tests.diagnose.bench import printed
 
 
@@ -16,6 +17,27 @@ from tests.diagnose.bench import printed
         ("import os; os.environ['SELFFIX_NO_SUCH_KEY']", "environment", False),
         ("raise OSError(28, 'No space left on device')", "environment", False),
         ("raise RuntimeError('down') from ConnectionResetError()", "environment", False),
+        ("raise RuntimeError('API key expired')", "environment", False),
+        ("raise RuntimeError('401: bad token')", "environment", False),
+        ("raise Exception('Invalid token')", "environment", False),
+        ("raise type('AuthError', (Exception,), {})('no')", "environment", False),
+        ("raise PermissionError('401 Unauthorized: invalid API key')", "environment", False),
+        ("raise ValueError('Invalid API key')", "environment", False),
+        ("raise RuntimeError('401 rows are left')", "runtime", True),
+        ("raise RuntimeError(\"invalid token '+'\")", "runtime", True),
+        ("raise RuntimeError('invalid token at column 3')", "runtime", True),
+        ("def parse(): raise RuntimeError('invalid token')\n    parse()", "runtime", True),
+        ("import xml.dom.minidom as m; m.parseString('<&')", "runtime", True),
+        ("raise RuntimeError('refusing to delete /: not allowed')", "rejection", False),
+        ("class A(ValueError): pass\n    class B(A): pass\n    raise B('no')", "rejection", False),
+        ("class Broken(Exception): pass\n    raise Broken('no')", "runtime", True),
+        ("raise TimeoutError('timed out connecting to api.test:443')", "environment", False),
+        (
+            "import socket; a, b = socket.socketpair(); a.settimeout(0.001)\n"
+            "    with a, b: a.recv(1)",
+            "environment",
+            False,
+        ),
         ("return (", "syntax", True),
     ],
 )
@@ -68,3 +90,47 @@ def test_a_missing_module_is_the_skills_fault_only_if_it_is_misnamed(bench, modu
         repairable,
     )
     assert incident.stops_loading
+
+
+@pytest.mark.parametrize(
+    ("module", "own", "neighbour", "repairable"),
+    [
+        ("reqeusts", "", "import requests", True),
+        ("yamll", "", "from yaml import safe_load", True),
+        ("feedparsr", "feedparser.parse(url)", "", True),
+        ("requests", "", "import reqeusts", False),
+        ("feedparser", "", "import feedparser", False),
+        ("boto3", "", "import boto", False),
+    ],
+)
+def test_a_package_that_is_spelt_otherwise_nearby_is_a_slip(
+    bench, module, own, neighbour, repairable
+):
+    bench.write({"weather.py": f"import {module}\n{own}\n", "other.py": neighbour})
+    frame = ("/srv/skills/weather.py", "<module>", f"import {module}")
+    text = printed(frame, error=f"ModuleNotFoundError: No module named '{module}'")
+    [incident] = bench.incidents(text)
+    assert (incident.repairable, incident.id) == (repairable, failure_in(text, ["weather.py"]).id)
+
+
+def test_a_hosts_time_limit_on_a_skill_that_loops_is_repairable(bench):
+    frames = (
+        ("/usr/lib/python3.11/http/server.py", "handle", "method()"),
+        ("/srv/skills/weather.py", "handle", "while True: pass"),
+        ("/srv/host.py", "on_alarm", 'raise TimeoutError("timed out")'),
+    )
+    [incident] = bench.incidents(printed(*frames, error="TimeoutError: timed out"))
+    assert (incident.kind, incident.repairable) == ("timeout", True)
+
+
+@pytest.mark.parametrize(
+    ("code", "inputs", "incidents"),
+    [
+        ("int(x[0]) + float(x[1])", ["a1", "b1", "1a", "1b"], 2),
+        ("x + 1", ["a", None, [], {}, b"a"], 1),
+        ("[0].index(x)", ["a", None, True, 7], 1),
+    ],
+)
+def test_faults_on_one_line_are_apart_but_values_are_not(bench, code, inputs, incidents):
+    crashes = [bench.crash(f"def handle(x):\n    return {code}\n", x) for x in inputs]
+    assert len(bench.incidents(*crashes)) == incidents

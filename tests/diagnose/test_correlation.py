@@ -9,6 +9,12 @@ TRACE = printed(("/srv/skills/weather.py", "handle", "send(request_id=rid)"))
     ("words", "fields", "id"),
     [
         ("failed [correlation_id=req-7f.]", None, "req-7f"),
+        ("failed correlation_id: req-2", None, "req-2"),
+        ("failed [Correlation-ID=req-3]", None, "req-3"),
+        ("failed cid=req-4", None, "req-4"),
+        ("failed {'requestId': 'a5'}", None, "a5"),
+        ("[req-1] failed", None, "req-1"),
+        ("[worker-1] failed: acid=7, bad request id", None, None),
         ("failed correlation_id=None", None, None),
         ("failed", {"trace_id": "t", "request_id": 12}, "12"),
         ("failed", {"correlation_id": None}, None),

@@ -81,7 +81,7 @@ def test_configured_words_patterns_and_exceptions(bench):
 
 def test_a_logger_or_a_json_field_can_name_the_skill(bench):
     signals = [
-        bench.signal("gave up", logger="skills.weather"),
+        bench.signal("gave out", logger="skills.weather"),
         bench.signal("gave in", fields={"skill": "weather", "function": "handle"}),
     ]
     assert [it.file for it in bench.incidents(*signals)] == ["weather.py"] * 2

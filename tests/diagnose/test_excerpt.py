@@ -35,16 +35,18 @@ def down(second, skills="abc", error=DOWN):
     ("calls", "expected"),
     [
         ([*down(0), *down(60, "ad")], [("systemic", 5, 4)]),
-        (down(0, "ab"), [("environment", 1, 1)] * 2),
+        (down(0, "ab"), [("systemic", 2, 2)]),
         ([*down(0, "a"), *down(3600, "b"), *down(7200, "c")], [("environment", 1, 1)] * 3),
-        ([*down(0, "a"), *down(280, "b"), *down(560, "c")], [("environment", 1, 1)] * 3),
+        ([*down(0, "a"), *down(280, "b"), *down(560, "c")], [("systemic", 3, 3)]),
         (
             [*down(0, "a"), *down(3600, "bc"), *down(7200, "a")],
-            [("environment", n, 1) for n in (2, 1, 1)],
+            [("systemic", 2, 2), ("environment", 2, 1)],
         ),
         ([*down(0, "a"), *down(3600)], [("systemic", 3, 3), ("environment", 1, 1)]),
         ([*down(0), *down(7200)], [("systemic", 6, 3)]),
-        ([*down(0), *down(0, error=NO_DNS)], [("systemic", 3, 3)] * 2),
+        ([*down(0), *down(0, error=NO_DNS)], [("systemic", 6, 3)]),
+        ([*down(0, "a"), *down(0, "b", NO_DNS)], [("systemic", 2, 2)]),
+        ([*down(0, "a"), *down(0, "b", "HTTPError: HTTP 429")], [("environment", 1, 1)] * 2),
         (down(0, error="ValueError"), [("rejection", 1, 1)] * 3),
     ],
 )

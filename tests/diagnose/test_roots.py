@@ -1,5 +1,6 @@
 import pytest
 
+from selffix.diagnose import failure_in
 from tests.diagnose.bench import printed
 
 LOST = "ImportError: cannot import name 'fetch' from 'shared' (/srv/skills/shared.py)"
@@ -55,3 +56,21 @@ LOADER ERROR in skill 'own': The variable LIMTI is unbound.
         ("base.org", ("base.org", "one.org", "two.org"), 3),
         ("own.org", ("own.org",), 1),
     ]
+
+
+@pytest.mark.parametrize(
+    ("other_call", "blamed"),
+    [("fetch(2)", "shared.py"), ("fetch(2, 3)", "a.py"), ("fetch(*pair)", "a.py")],
+)
+def test_a_signature_is_to_blame_only_if_it_fits_several_callers_no_more(bench, other_call, blamed):
+    files = {
+        "shared.py": "def fetch(x, y, *, z=1): pass",
+        "a.py": "import shared\nshared.fetch(1)",
+        "b.py": f"{IMPORT}\n{other_call}",
+    }
+    bench.write(files)
+    error = "TypeError: fetch() missing 1 required positional argument: 'y'"
+    text = printed(("/srv/skills/a.py", "handle", "shared.fetch(1)"), error=error)
+    [incident] = bench.incidents(text)
+    assert (incident.file, incident.affected) == (blamed, ("a.py",))
+    assert incident.id == failure_in(text, files).id

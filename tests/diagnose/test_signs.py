@@ -7,14 +7,13 @@ LIBRARY = ("/venv/lib/python3.11/site-packages/client/api.py", "send", "raise er
 FROM = "\n\nThe above exception was the direct cause of the following exception:\n\n"
 
 ERRORS = {
-    "dns": """
+    "network": """
 requests.exceptions.ConnectionError: HTTPSConnectionPool(host='a.test', port=443): Max retries \
 exceeded with url: /v1 (Caused by NameResolutionError("<HTTPSConnection>: Failed to resolve 'a'"))
 httpx.ConnectError: [Errno -3] Temporary failure in name resolution
 psycopg2.OperationalError: could not translate host name "db" to address
 aiohttp.client_exceptions.ClientConnectorDNSError: Cannot connect to host a.test:443 ssl:default
-urllib.error.URLError: <urlopen error [Errno -5] No address associated with hostname>""",
-    "network": """
+urllib.error.URLError: <urlopen error [Errno -5] No address associated with hostname>
 httpx.HTTPStatusError: Server error '503 Service Unavailable' for url 'https://a.test/v1'
 httpx.HTTPStatusError: Server error '500 Internal Server Error' for url 'https://a.test/v1'
 aiohttp.client_exceptions.ClientResponseError: 502, message='', url='https://a.test'
@@ -66,7 +65,8 @@ def test_the_cause_is_told_from_a_librarys_error(bench):
 def test_the_earliest_exception_names_the_cause(bench):
     first = printed(LIBRARY, error="socket.gaierror: [Errno -2] Name or service not known")
     last = printed(SKILL, LIBRARY, error="openai.APIConnectionError: Connection error.")
-    assert [it.cause for it in bench.incidents(first + FROM + last)] == ["dns"]
+    [incident] = bench.incidents(first + FROM + last)
+    assert "DNS" in incident.advice
 
 
 def test_an_outage_does_not_hide_a_fault_on_the_same_line(bench):

@@ -41,6 +41,12 @@ def test_a_slowdown_is_named_in_words():
         (ramp(10_000, 100, 250), "p95"),
         ([(False, 2000 if n > 300 and n % 8 == 0 else 100) for n in range(600)], "p95"),
         (calls(100, errors=0.02) + calls(100, errors=0.25), "error rate"),
+        (calls(100) + ([(True, 5)] * 9 + [(False, 120)]) * 10, "error rate"),
+        *[
+            (calls(half) + [(n % every == at, 120) for n in range(half)], "error rate")
+            for half, every in ((50, 5), (30, 4), (20, 3))
+            for at in range(every)
+        ],
         ([call for n in range(10) for call in calls(60, errors=n / 30)], "error rate"),
     ],
 )
@@ -58,7 +64,7 @@ QUIET = {
     "slightly slower": calls(500) + calls(500, slower=1.2),
     "a slow spell that is over": calls(100) + calls(40, slower=5) + calls(100),
     "broken outright": calls(100) + [(True, 30_000)] * 100,
-    "all but broken": calls(100) + ([(True, 5)] * 19 + [(False, 120)]) * 20,
+    "a short burst": calls(60) + [(True, 5)] * 7 + calls(5),
     "an outage just over": calls(100) + [(True, 30_000)] * 50 + calls(20),
     "durations that are none": calls(100) + [(False, math.nan), (False, math.inf)] * 50,
 }

@@ -1,9 +1,14 @@
+import json
+import os
+import signal
+import subprocess
 import time
 
 import pytest
 
 from selffix.errors import UnavailableError
 from selffix.health import assess, health_json
+from selffix.records.pulse import pulse_file
 from selffix.watch.loops import Loop, Loops
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace, watching
@@ -48,6 +53,20 @@ def test_a_loop_that_misses_its_rounds_is_stalled_until_it_ticks(rig):
     assert rig.states() == ("down", "stalled", "stalled")
     rig.beat()
     assert rig.states() == ("ok", "running", "ok")
+
+
+def test_a_stopped_process_is_stalled_at_once(rig, site):
+    rig.beat()
+    pulse = pulse_file(site.settings.state_dir)
+    with subprocess.Popen(["sleep", "60"]) as process:
+        try:
+            pulse.write_text(json.dumps(json.loads(pulse.read_text()) | {"pid": process.pid}))
+            assert rig.states() == ("ok", "running", "ok")
+            process.send_signal(signal.SIGSTOP)
+            os.waitpid(process.pid, os.WUNTRACED)
+            assert rig.states() == ("down", "stalled", "stalled")
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize(("jump_s", "silent_s", "state"), [(9e4, 0, "ok"), (-9e4, 80, "stalled")])

@@ -38,11 +38,32 @@ def alarms(rhythm, times):
 
 @pytest.mark.parametrize(
     "times",
-    [office(8), range(0, 30 * DAY, 12 * HOUR), at_random(HOUR, 700), at_random(90, 5000)],
-    ids=["quiet at night", "twice a day", "sparse", "busy"],
+    [range(0, 30 * DAY, 12 * HOUR), at_random(HOUR, 700), at_random(90, 5000)],
+    ids=["twice a day", "sparse", "busy"],
 )
 def test_a_host_that_keeps_its_rhythm_raises_nothing(times):
     assert alarms(Rhythm(), times) == []
+
+
+@pytest.mark.parametrize(
+    ("times", "limit_s"),
+    [
+        (range(0, 100, 2), 120),
+        (range(0, HOUR, 60), 1200),
+        (range(30), None),
+        (range(0, 99, 33), None),
+    ],
+)
+def test_a_busy_rhythm_has_a_limit_on_its_first_day(times, limit_s):
+    rhythm = Rhythm()
+    alarms(rhythm, times)
+    assert rhythm.limit_s(times[-1]) == limit_s
+
+
+def test_only_the_first_rest_is_a_surprise():
+    assert [start // DAY for start in alarms(Rhythm(), office(8))] == [0]
+    lunch_then_night = [*range(0, HOUR, 5), *range(HOUR + 200, 2 * HOUR, 5), 14 * HOUR]
+    assert len(alarms(Rhythm(), lunch_then_night)) == 1
 
 
 def test_a_host_that_rests_at_night_is_missed_within_minutes_by_day():
@@ -54,7 +75,7 @@ def test_a_host_that_rests_at_night_is_missed_within_minutes_by_day():
 def test_only_the_first_quiet_weekend_is_a_surprise():
     rhythm = Rhythm()
     times = office(23, weekends=False)
-    assert [start // DAY for start in alarms(rhythm, times)] == [4]
+    assert [start // DAY for start in alarms(rhythm, times)] == [0, 4]
     assert rhythm.limit_s(23 * DAY + 12 * HOUR) == 300
 
 

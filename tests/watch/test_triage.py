@@ -42,8 +42,8 @@ def recoveries(beats):
 
 
 def test_an_outage_gathers_over_beats_and_a_restart_then_ends_and_returns(site, beats):
-    fail(site, "ab")
-    assert unsolved(beats) == [("environment", "a", 1), ("environment", "b", 1)]
+    fail(site, "bb")
+    assert unsolved(beats) == [("environment", "b", 2)]
     beats.sidecar.close()
     beats = Beats(site, beats.clock)
     fail(site, "ca")
@@ -65,15 +65,30 @@ def test_one_cause_far_apart_in_time_is_not_systemic(site, beats):
     assert unsolved(beats) == [("environment", "b", 1), ("environment", "c", 1)]
 
 
-def test_drafting_waits_until_every_skill_has_worked_again(site, beats):
+def test_failures_that_follow_one_another_add_up_to_an_outage(site):
+    site.configure(sandbox="none", triage={"systemic_skills": 3})
+    for skill in "abc":
+        site.write(f"{skill}.py", DIVIDES)
+    beats = Beats(site)
+    for skill in "abc":
+        fail(site, skill)
+        beats.beat()
+        beats.skip(180)
+    assert unsolved(beats) == [("systemic", "abc", 3)]
+
+
+def test_drafting_waits_until_the_skill_has_worked_again(site, beats):
     fail(site, "abc")
     fail(site, "a", ZERO)
-    succeed(site, "ab")
+    succeed(site, "b")
     beats.beat()
     assert beats.repairs == 0
+    succeed(site, "a")
+    beats.beat()
+    assert (beats.repairs, recoveries(beats)) == (1, [])
     succeed(site, "c")
     beats.beat()
-    assert (beats.repairs, recoveries(beats)) == (1, ["succeeded"])
+    assert recoveries(beats) == ["succeeded"]
 
 
 def test_trouble_that_comes_and_goes_is_not_reported_each_time(site, beats):

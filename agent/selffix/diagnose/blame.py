@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from selffix.diagnose import causes, fingerprint, tracebacks
+from selffix.diagnose.echoes import gives_no_cause
 from selffix.diagnose.failures import from_exception, from_words
 from selffix.diagnose.grouping import ripened
 from selffix.diagnose.names import Names
@@ -41,7 +42,9 @@ class Blame:
         groups = match.groupdict()
         if rule.secondhand and not groups.get("message"):
             return self._without_cause(rule, match.string, named)
-        message = groups.get("message") or match.string
+        message = (groups.get("message") or "").lstrip(",;:- ")
+        if not message or (rule.secondhand and _is_afterthought(groups["message"])):
+            message = match.string
         if rule.certain:
             incident = self._named(from_words(message, named, rule.kind, rule.advice, certain=True))
         else:
@@ -100,3 +103,8 @@ class Blame:
     def _source(self, file: str, line: int) -> str:
         lines = (self.names.catalog.text(file) or "").removeprefix("\ufeff").split("\n")
         return "".join(lines[line - 1 : line]).strip()
+
+
+def _is_afterthought(message: str) -> bool:
+    """As in "failed, retrying", where the rest of the line would make no summary."""
+    return message.startswith((",", ";", "(")) and gives_no_cause(message)

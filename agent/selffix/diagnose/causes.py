@@ -1,12 +1,12 @@
 """Recognise the failures that no change to a skill would mend, and say what would."""
 
+import builtins
 import re
-from collections.abc import Sequence
 
-from selffix.diagnose.modules import is_mistaken
+from selffix.diagnose.modules import is_misspelt_package, is_mistaken
 from selffix.diagnose.names import stem_of
-from selffix.diagnose.paths import Place
-from selffix.diagnose.signs import CREDENTIALS, NETWORK, UNSET, Cause, cause_in
+from selffix.diagnose.paths import Paths, Place
+from selffix.diagnose.signs import CREDENTIALS, NETWORK, Cause, blames_credentials, cause_in
 from selffix.diagnose.tracebacks import Raised
 
 NO_SKILL = "No skill file is to blame. Look at the host, or check that --skills names its folder."
@@ -28,58 +28,115 @@ _REFUSALS = re.compile(
     r"|Denied|Refus|Reject|Bad|Usage|Argument|OutOfRange|Too(?:Long|Large)|NoSuch"
     r"|(?<!File)(?<!Module)NotFound)\w*"
 )
+_DECLINES = re.compile(r"refus(?:e|es|ing) to |(?:will not|won't) ", re.IGNORECASE)
+_SOCKET_CALL = re.compile(r"\b(?:recv\w*|sendall|connect|create_connection|urlopen|getresponse)\(")
+_PARSER = re.compile(r"pars(?:e|ing)|lex|tokeni[sz]|scan|eval")
 _NEEDS_PACKAGE = re.compile(r"pip install|optional dependency|cannot open shared object file")
 
 
-def environmental(raised: Raised, place: Place | None, files: Sequence[str]) -> Cause | None:
+def environmental(raised: Raised, place: Place | None, paths: Paths) -> Cause | None:
     """What in the environment caused this exception, or one that it passes on.
 
     The earliest knows best: a client's "connection error" may wrap a failure of DNS.
     """
     cause, link = None, raised
     while True:
-        cause = _cause_of(link, place, files) or cause
+        cause = _cause_of(link, place, paths) or cause
         if not link.earlier or not (link.explicit or link.wraps):
             return cause
         link = link.earlier
 
 
-def is_refusal(raised: Raised, place: Place | None) -> bool:
+def is_refusal(raised: Raised, place: Place | None, paths: Paths) -> bool:
     """Whether the skill itself raised an exception that means "bad input"."""
-    if not place or (place.frame,) != raised.frames[-1:] or not _REFUSALS.fullmatch(raised.name):
+    if not place or not _is_raised_at(raised, place):
         return False
-    return bool(re.search(rf"\braise [\w.]*\b{raised.name}\b", place.frame.source or ""))
+    lineage = _lineage(raised.name, place.file, paths)
+    return any(map(_REFUSALS.fullmatch, lineage)) or bool(_DECLINES.match(raised.message))
 
 
-def _cause_of(raised: Raised, place: Place | None, files: Sequence[str]) -> Cause | None:
-    if missing := re.match(r"No module named '([\w.]+)'$", raised.message, re.MULTILINE):
-        return _not_installed(missing[1], raised, place, files)
+def missing_module(raised: Raised) -> str | None:
+    missing = re.match(r"No module named '([\w.]+)'$", raised.message, re.MULTILINE)
+    return missing[1] if missing else None
+
+
+def _is_raised_at(raised: Raised, place: Place | None) -> bool:
+    if not place or not _is_last(place, raised):
+        return False
+    return bool(re.search(rf"\braise [\w.]*\b{re.escape(raised.name)}\b", place.frame.source or ""))
+
+
+def _lineage(name: str, file: str, paths: Paths) -> set[str]:
+    """An exception's class and its bases, as far as the skills folder defines them."""
+    found, waiting = set(), [name]
+    while waiting:
+        found.add(name := waiting.pop())
+        if hasattr(builtins, name):
+            continue
+        definition = re.compile(rf"^[ \t\ufeff]*class {re.escape(name)}\(([^)]*)\)", re.MULTILINE)
+        matches = (definition.search(paths.text(it) or "") for it in (file, *paths.files))
+        if match := next(filter(None, matches), None):
+            waiting += set(re.findall(r"\w+\b(?!\.)", match[1])) - found
+    return found
+
+
+def _cause_of(raised: Raised, place: Place | None, paths: Paths) -> Cause | None:
+    if module := missing_module(raised):
+        return _not_installed(module, raised, place, paths)
     if raised.name == "ImportError" and _NEEDS_PACKAGE.search(raised.message):
         said = raised.message.partition("\n")[0]
         return Cause(f"package {said}", "Install what is missing where the host runs.")
     if raised.name == "KeyError" and any(_reads_environment(f.path) for f in raised.frames[-1:]):
         name = raised.message
         return Cause(f"variable {name}", f"Set the environment variable {name} for the host.")
-    if "Timeout" in raised.name and any(_NETWORK_CODE.search(f.path) for f in raised.frames):
+    if "timeout" in raised.name.lower() and _waited_for_network(raised, place):
         return NETWORK
-    refuses = _PLAIN_REFUSALS.fullmatch(raised.name) and is_refusal(raised, place)
+    refuses = _PLAIN_REFUSALS.fullmatch(raised.name) and _is_raised_at(raised, place)
     if refuses or _SLIPS.fullmatch(raised.name):
-        return CREDENTIALS if raised.explicit and UNSET.search(raised.message) else None
-    return cause_in(f"{raised.type}: {raised.message}")
+        return CREDENTIALS if raised.explicit and blames_credentials(raised.message) else None
+    cause = cause_in(f"{raised.type}: {raised.message}")
+    return None if cause == CREDENTIALS and _is_parsers_token(raised) else cause
+
+
+def _waited_for_network(raised: Raised, place: Place | None) -> bool:
+    """Not so when the host's own time limit ends a skill that is busy."""
+    frames = raised.frames
+    if place and place.frame in frames:
+        frames = frames[frames.index(place.frame) :]
+    if any(_NETWORK_CODE.search(frame.path) for frame in frames):
+        return True
+    if place and _SOCKET_CALL.search(place.frame.source or ""):
+        return True
+    # A socket waits in C, so it leaves no frame, only these words.
+    return raised.message == "timed out" and (not raised.explicit or _is_last(place, raised))
+
+
+def _is_last(place: Place | None, raised: Raised) -> bool:
+    return place is not None and (place.frame,) == raised.frames[-1:]
+
+
+def _is_parsers_token(raised: Raised) -> bool:
+    parses = any(_PARSER.search(frame.function or "") for frame in raised.frames[-1:])
+    return parses and raised.message.lower().startswith(("invalid token", "bad token"))
 
 
 def _reads_environment(path: str) -> bool:
     return path.endswith(("<frozen os>", "/os.py", "\\os.py"))
 
 
-def _not_installed(
-    module: str, raised: Raised, place: Place | None, files: Sequence[str]
-) -> Cause | None:
+def _not_installed(module: str, raised: Raised, place: Place | None, paths: Paths) -> Cause | None:
     frames = [frame for frame in raised.frames if "importlib" not in frame.path]
     in_library = place is not None and place.frame in frames[:-1]
+    files = paths.files
     others = [file for file in files if not place or file != place.file]
     siblings = {*map(stem_of, others), *(part for file in files for part in file.split("/")[:-1])}
-    if not in_library and is_mistaken(module, siblings):
+    own = (paths.text(place.file) or "") if place else ""
+    texts = (paths.text(file) or "" for file in others)
+    if not in_library and (
+        is_mistaken(module, siblings) or is_misspelt_package(module, own, texts)
+    ):
         return None
-    advice = f"Install the package that provides {module!r} where the host runs."
+    advice = (
+        f"Install the package that provides {module!r} where the host runs, or check the spelling."
+    )
     return Cause(f"package {module}", advice)

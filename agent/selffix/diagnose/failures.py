@@ -1,11 +1,12 @@
 """Make an incident of one failure: whose it is, of what kind, and whether to repair it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.diagnose import causes, fingerprint, roots, tracebacks
 from selffix.diagnose.names import entry_at, stem_of
 from selffix.diagnose.paths import Paths, Place
+from selffix.diagnose.signatures import changed_function
 from selffix.diagnose.signs import Cause, cause_in
 from selffix.diagnose.tracebacks import Raised
 from selffix.records.incidents import Entry, Incident, Kind
@@ -22,12 +23,15 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
 }
 
 
-def failure_in(text: str, files: Sequence[str], entry: Entry | None = None) -> Incident | None:
+def failure_in(
+    text: str, files: Sequence[str] | Mapping[str, str], entry: Entry | None = None
+) -> Incident | None:
     """The incident that a traceback shows, with the id it would have in any log.
 
-    `entry` is what was called; it takes the blame when no frame is in one of `files`.
+    `entry` is what was called; it takes the blame when no frame is in one of `files`. Give
+    their texts too, by name, to have it traced to a shared function whose parameters changed.
     """
-    paths = Paths(files)
+    paths = Paths(list(files), text=files.get) if isinstance(files, Mapping) else Paths(files)
     found = [from_exception(raised, paths, entry) for raised in tracebacks.parse(text)]
     return min(found, key=lambda incident: incident.file is None, default=None)
 
@@ -39,15 +43,17 @@ def from_exception(
     called, callback = (named.file, named.function) if named else (None, None)
     chain = [(link, paths.places(link.frames, called)) for link in _chain(last)]
     outermost = next((places for _, places in chain if places), [])
-    raised, places = _culprit(chain)
+    raised, places = _culprit(chain, paths)
     place = places[-1] if places else None
     file = place.file if place else called
     function = _function(places) if place else callback
     loading = loading or (bool(outermost) and _is_top_level(outermost[0], raised))
-    cause = None if _is_syntax(raised, place) else causes.environmental(raised, place, paths.files)
-    kind, advice = _classify(raised, place, cause, loading)
+    cause = None if _is_syntax(raised, place) else causes.environmental(raised, place, paths)
+    kind, advice = _classify(raised, place, cause, loading, paths)
     lack = roots.lacking(raised.message, paths.files)
     id = fingerprint.of_lack(*lack) if lack else _id(raised, place, file, function)
+    if place and (changed := changed_function(raised, place.file, paths)):
+        id, file, function, place = fingerprint.of_signature(*changed), changed[0], None, None
     advice = advice or (None if file else causes.NO_SKILL)
     return Incident(
         id=fingerprint.of_trouble(file, cause.name) if cause else id,
@@ -106,14 +112,14 @@ def _chain(last: Raised) -> Iterator[Raised]:
         link = link.earlier
 
 
-def _culprit(chain: list[tuple[Raised, list[Place]]]) -> tuple[Raised, list[Place]]:
+def _culprit(chain: list[tuple[Raised, list[Place]]], paths: Paths) -> tuple[Raised, list[Place]]:
     """The last exception that passed through a skill, or the one it merely wraps."""
     start = next((index for index, (_, places) in enumerate(chain) if places), 0)
     raised, places = chain[start]
     for cause, cause_places in chain[start + 1 :]:
         if not raised.wraps or (places and not cause_places):
             break
-        if places and causes.is_refusal(raised, places[-1]):
+        if places and causes.is_refusal(raised, places[-1], paths):
             break
         raised, places = cause, cause_places
     return raised, places
@@ -129,7 +135,7 @@ def _is_top_level(place: Place, raised: Raised) -> bool:
 
 
 def _classify(
-    raised: Raised, place: Place | None, cause: Cause | None, loading: bool
+    raised: Raised, place: Place | None, cause: Cause | None, loading: bool, paths: Paths
 ) -> tuple[Kind, str | None]:
     if _is_syntax(raised, place):
         return "syntax", None
@@ -137,7 +143,7 @@ def _classify(
         return "environment", cause.advice
     if loading:
         return "load", None
-    if causes.is_refusal(raised, place):
+    if causes.is_refusal(raised, place, paths):
         return "rejection", causes.REFUSAL
     return "timeout" if "Timeout" in raised.name else "runtime", None
 
@@ -145,6 +151,9 @@ def _classify(
 def _id(raised: Raised, place: Place | None, file: str | None, function: str | None) -> str:
     if place and _is_syntax(raised, place):
         return fingerprint.of_syntax(place.file, place.frame.source, raised.message)
+    if place and (module := causes.missing_module(raised)):
+        # Whether it is misspelt or not installed depends on other files; the id must not.
+        return fingerprint.of_trouble(file, f"package {module}")
     if place:
         return fingerprint.of_exception(raised, place, function)
     if raised.frames and not file:

@@ -14,7 +14,13 @@ _VALUES = re.compile(
     r"|(?<![\w-])[\w-]*\d[\w.:-]*|\b[a-f]{6,}\b"
 )
 _WORD = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|[^\s=]*\w[^\s=]*")
-_TELLING = re.compile(r"no such (?:table|column|function): \S+|values to unpack")
+# Only fixed wordings: many a message begins with the value, as in "None is not in list".
+_TELLING = re.compile(
+    r"no such (?:table|column|function): \S+|values to unpack|^invalid literal for int"
+    r"|^could not convert string to float|^substring not found|is not in list$"
+)
+# Which of these an operator says depends on the value on its left.
+_OPERANDS = re.compile(r"^(?:can only concatenate|can't concat|can't multiply sequence) .*")
 _TYPES = re.compile(r"\b(?:NoneType|bool|bytes|dict|float|int|list|set|str|tuple)\b|\b(?:\w+\.)+")
 _NAMED = re.compile(r"\b(?:name|named|attribute|variable|function|symbol) '([\w.-]+)'", re.I)
 _SYMBOL = re.compile(r"[A-Z\d]::([^\s()]+)")
@@ -47,6 +53,11 @@ def of_lack(module: str, name: str) -> str:
     return _id(module, "lacks", name)
 
 
+def of_signature(module: str, function: str) -> str:
+    """For a shared function that no longer takes what its callers give."""
+    return _id(module, "signature", function)
+
+
 def of_trouble(file: str | None, cause: str) -> str:
     """Trouble outside a file is the same on whichever line, and in whichever words, it shows."""
     return _id(file, "environment", cause)
@@ -67,6 +78,7 @@ def _particulars(raised: Raised, source: str | None) -> list[str]:
     if raised.name == "AttributeError":
         return [name for name in _NAMED.findall(message) if not source or f".{name}" in source]
     if raised.name == "TypeError" and not raised.explicit:
+        message = _OPERANDS.sub("unsupported operand type(s) for +: 'a' and 'b'", message)
         return [shape(_TYPES.sub("", message.partition(", not ")[0]))]
     return [] if raised.explicit else _TELLING.findall(message)
 

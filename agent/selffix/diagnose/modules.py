@@ -17,6 +17,12 @@ _STANDARD = {*sys.stdlib_module_names, *_REMOVED.split()}
 _LOOKALIKES = re.compile(r"\w?(?:json|xml)|\w+\d|bson|emails|grpc|httpx|jsons|parse|path|typer")
 # Their parts are installed separately.
 _NAMESPACES = ("azure", "google", "opentelemetry", "ruamel", "zope")
+# A neighbour that spells one of these otherwise is the one that is wrong, or means another package.
+_WELL_KNOWN = re.compile(
+    r"aiohttp|attrs?|boto|click|dateutil|dotenv|flask|jwt|numpy|openai|pandas|psycopg|pydantic"
+    r"|pytz|redis|requests|scipy|serial|tomli?|yaml|yarl"
+)
+_IMPORTED = re.compile(r"^[ \t\ufeff]*(?:import|from) +(\w+)", re.MULTILINE)
 
 
 def is_mistaken(module: str, siblings: Iterable[str]) -> bool:
@@ -29,6 +35,19 @@ def is_mistaken(module: str, siblings: Iterable[str]) -> bool:
     if any(_is_slip(module, sibling) for sibling in siblings):
         return True
     return not _LOOKALIKES.fullmatch(module) and any(_is_slip(module, name) for name in _STANDARD)
+
+
+def is_misspelt_package(module: str, own: str, others: Iterable[str]) -> bool:
+    """Whether the importing text, or the other files, spell nearly the same name otherwise."""
+    if _WELL_KNOWN.fullmatch(module) or _LOOKALIKES.fullmatch(module):
+        return False
+    names = {name for text in others for name in _IMPORTED.findall(text)}
+    if module in names:
+        return False
+    if re.search(rf"\bimport {re.escape(module)}\s*$", own, re.MULTILINE):
+        used = set(re.findall(r"(?<![\w.])(\w+)\.\w", own))
+        names |= set() if module in used else used
+    return any(_is_slip(module, name) for name in names)
 
 
 def _is_slip(typed: str, meant: str) -> bool:

@@ -49,13 +49,8 @@ class Spells:
 
 
 def is_systemic(spells: Iterable[Incident], triage: Triage) -> bool:
-    """Whether enough skills were failing at one moment."""
-    failing: list[Incident] = []
-    for spell in sorted(spells, key=_start):
-        failing = [spell, *(it for it in failing if apart_s(it, spell) <= triage.window_s)]
-        if len({file for it in failing for file in it.affected}) >= triage.systemic_skills:
-            return True
-    return False
+    """Whether spells with no pause between them hit enough skills."""
+    return len({file for spell in spells for file in spell.affected}) >= triage.systemic_skills
 
 
 def systemic(members: Sequence[Incident], earlier: Incident | None = None) -> Incident:
@@ -90,7 +85,7 @@ def reason_to_wait(incident: Incident, outages: Iterable[Incident]) -> str | Non
     if incident.kind == "syntax":
         return None
     for outage in outages:
-        covered = set(outage.affected)
+        covered = set(outage.affected) - set(outage.succeeded)
         if incident.file in covered or (incident.affected and covered >= set(incident.affected)):
             return f"drafting is suspended while systemic incident {outage.id} lasts"
     return None

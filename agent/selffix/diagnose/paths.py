@@ -37,7 +37,7 @@ class Paths:
         text: Callable[[str], str | None] = lambda file: None,
     ) -> None:
         self.files = files
-        self._text = text
+        self.text = text
         self._roots = {root.absolute().as_posix(), root.resolve().as_posix()} if root else set()
         self._folders = {*_USUAL_FOLDERS, *(root.rpartition("/")[2] for root in self._roots)}
         self._namesakes: dict[str, list[str]] = defaultdict(list)
@@ -90,7 +90,7 @@ class Paths:
 
     def _shows(self, file: str, frame: Frame) -> bool | None:
         """Whether the file has the frame's code; None if there is nothing to compare."""
-        text = self._text(file)
+        text = self.text(file)
         if text is None:
             return None
         if frame.source:

@@ -11,6 +11,7 @@ from selffix.records.traffic import Traffic, histogram
 
 _SMALLEST_BLOCK = 5
 _LARGEST_BLOCK = _SMALLEST_BLOCK * 2**11
+_BLOCKS_OF_A_BURST = 2
 _CHANCE_OF_FALSE_RECOVERY = 1e-5
 
 
@@ -59,6 +60,23 @@ class Series(BaseModel):
             if found < allowed and not measure.is_near(before, measure.level(latest)):
                 rises.append(Rise(older=older, newer=newer, chance=found))
         return min(rises, key=lambda rise: rise.chance, default=None)
+
+    def more_failures(self, measure: Measure, min_calls: int, chance: float) -> Rise | None:
+        """Between the plain halves of all the calls, unless they came in one burst or are over."""
+        loose = Traffic(calls=len(self.loose), failures=sum(failed for failed, _ in self.loose))
+        blocks = [loose, *self.blocks]
+        totals = list(accumulate(block.calls for block in blocks))
+        split = 1 + min(range(len(totals)), key=lambda at: abs(2 * totals[at] - totals[-1]))
+        newer, older = sum(blocks[:split], Traffic()), sum(blocks[split:], Traffic())
+        spread = sum(bool(block.failures) for block in blocks[:split])
+        if min(older.calls, newer.calls) < min_calls or spread <= _BLOCKS_OF_A_BURST:
+            return None
+        before, latest = measure.level(older), _first(blocks, max(min_calls, newer.calls // 3))
+        lasts = not measure.is_near(before, measure.level(latest))
+        if not (lasts and measure.matters(before, measure.level(newer))):
+            return None
+        found = measure.chance(older, newer)
+        return Rise(older=older, newer=newer, chance=found) if found < chance else None
 
     def recovery(self, measure: Measure, rise: Rise, min_calls: int, since: int) -> Traffic | None:
         """Latest calls, all after the count was `since`, that are as good as before the rise."""

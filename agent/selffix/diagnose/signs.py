@@ -20,17 +20,31 @@ _STATUS = (
     r"|(?:api|server|service|upstream) (?:error|returned|responded with))\W{1,3}"
 )
 _KEY = r"(?:api[ _-]?(?:key|token)|access[ _-]?(?:key|token)|credentials)"
-UNSET = re.compile(
+_UNSET = re.compile(
     rf"(?:{_KEY}|_(?:token|secret|password)|environment variable)\b.{{0,40}}?"
     r"\b(?:not (?:set|found|configured|provided)|must be set|missing|unset)"
     rf"|\b(?:missing|no|locate|did not find) \w*{_KEY}|missing (?:required )?environment variable"
     r"|resolve authentication method",
     re.IGNORECASE,
 )
+_TOKEN = r"(?:auth\w*|bearer|bot|oauth|refresh|session)[ _-]?token"
+_BAD_KEY = re.compile(
+    rf"\b(?:invalid|incorrect|expired|revoked|wrong|no|bad|partial)[ _]?(?:{_KEY}|{_TOKEN})"
+    rf"|(?:{_KEY}|{_TOKEN}) (?:is |are )?(?:not |in)valid"
+    rf"|(?:{_KEY}|token) (?:(?:has|have|is|are|was|were|been) )*(?:expired|revoked)"
+    rf"|(?:{_KEY}|{_TOKEN}) (?:(?:has|have|is|are|was|were|been) )*(?:rejected|refused)"
+    r"|(?:^|: )40[13](?::|$| -| unauthori[sz]ed| forbidden)",
+    re.IGNORECASE,
+)
+# A parser says this too, but with its own type of error, or with the token or its place.
+_BARE_TOKEN = (
+    r"(?:^|(?:\bException|(?:Runtime|API|Client|HTTP)Error): )"
+    r"(?:(?:invalid|bad) token|token (?:was )?rejected)[.!]?$"
+)
 
 # The first that fits wins, so the particular stand before the general.
 _SIGNS = {
-    Cause("dns", "A host name did not resolve. Check DNS and the address."): (
+    Cause(NETWORK.name, "A host name did not resolve. Check DNS and the address."): (
         r"gaierror|name ?resolution|name or service not known|getaddrinfo|nodename nor servname"
         r"|no address associated|(?:not|failed to) (?:resolve|translate) host|nxdomain|enotfound"
         r"|dns ?(?:error|(?:lookup|resolution) fail)|name service error"
@@ -45,10 +59,9 @@ _SIGNS = {
     ),
     CREDENTIALS: (
         r"authentication ?(?:error|failed|failure|required)|unauthori[sz]ed(?!_)|unauthenticated"
-        rf"|{_STATUS}40[137]\b|\b40[13] (?:client error|forbidden)|{UNSET.pattern}"
-        rf"|\b(?:invalid|incorrect|expired|no|bad|partial)[ _]?{_KEY}"
-        rf"|{_KEY} (?:is )?(?:not |in)valid"
-        r"|token (?:has |is )?expired|expired ?token|invalid_(?:auth|grant)|InvalidClientTokenId"
+        rf"|{_STATUS}40[137]\b|\b40[13] (?:client error|forbidden)|{_UNSET.pattern}"
+        rf"|{_BAD_KEY.pattern}|{_BARE_TOKEN}|auth(?:ori[sz]ation)?(?:error|exception|failed)\b"
+        r"|expired ?token|invalid_(?:auth|grant)|InvalidClientTokenId"
         r"|SignatureDoesNotMatch|\(AccessDenied\w*\)|access denied for user|LoginFailure"
     ),
     Cause("disk", "The disk is full or cannot be written. Free some space, or check the mount."): (
@@ -65,6 +78,8 @@ _SIGNS = {
     NETWORK: (
         r"connect(?:ion|or)?[ -]?(?:error|refused|reset|aborted|time ?out|timed out|failed|lost)"
         r"|broken ?pipe|(?:read|write|pool|api|server|socket|selection)\.?timeout|read timed out"
+        r"|timed? ?out (?:while |when )?(?:connecting|trying to connect)"
+        r"|(?:read|write|handshake) operation timed out"
         r"|urlopen error (?!unknown url|no host)|max retries exceeded|network ?(?:error|is down)"
         r"|(?:network|host|server|service|is) ?unreachable(?! code)|no route to host"
         r"|(?:remote|server) ?disconnected"
@@ -84,3 +99,8 @@ _DATA = re.compile(r"""\bhttps?://\S+|(?<= )/\S+|(?<=\w )(?:'(?![45]\d\d )[^'\n]
 def cause_in(text: str) -> Cause | None:
     said = _DATA.sub("", text)
     return next((cause for cause, sign in _PATTERNS.items() if sign.search(said)), None)
+
+
+def blames_credentials(message: str) -> bool:
+    """In words so plain that they outweigh the type of the exception."""
+    return bool(_UNSET.search(message) or _BAD_KEY.search(_DATA.sub("", message)))

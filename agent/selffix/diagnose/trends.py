@@ -17,6 +17,8 @@ from selffix.settings import Settings
 
 _CHANCE_OF_FALSE_ALARM = 1e-2
 """Shared among all the windows, so that each is held to far less."""
+_CHANCE_BETWEEN_HALVES = 2e-2
+"""For one more look at errors. With so few, the exact test errs far less often than it may."""
 _BROKEN_AFTER = 8
 _MENDED_AFTER = 3
 _MAX_FUNCTIONS = 50
@@ -34,12 +36,14 @@ class Run:
     def outcomes(self, failed: bool) -> list[bool]:
         """Whether each call failed, for those that are now known to count."""
         if failed:
-            self.failures, self.successes = self.failures + 1, 0
-            return []
+            # Failures that resume so soon were no break that got mended: the skill is flaky.
+            flaky = [True] * self.failures + [False] * self.successes if self.successes else []
+            self.failures, self.successes = 1 if flaky else self.failures + 1, 0
+            return flaky
         if self.failures >= _BROKEN_AFTER:
             self.successes += 1
             if self.successes == _MENDED_AFTER:
-                self.failures = 0
+                self.failures = self.successes = 0
             return []
         held, self.failures = self.failures, 0
         return [True] * held + [False]
@@ -103,9 +107,16 @@ class Trends:
         for file, history in self._histories.items():
             for measure in measures(self._settings):
                 channels = history.of(measure).values()
-                rises = (one.rise(measure, min_calls, _CHANCE_OF_FALSE_ALARM) for one in channels)
+                rises = (_rise_in(series, measure, min_calls) for series in channels)
                 if rise := next(filter(None, rises), None):
                     yield file, measure, rise
+
+
+def _rise_in(series: Series, measure: Measure, min_calls: int) -> Rise | None:
+    rise = series.rise(measure, min_calls, _CHANCE_OF_FALSE_ALARM)
+    if rise or measure.name != Errors.name:
+        return rise
+    return series.more_failures(measure, min_calls, _CHANCE_BETWEEN_HALVES)
 
 
 def measures(settings: Settings) -> tuple[Measure, ...]:

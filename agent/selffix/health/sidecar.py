@@ -1,6 +1,8 @@
 """The sidecar's state, from its lock and its pulse. Neither needs the store."""
 
+import math
 from datetime import UTC, datetime
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -14,7 +16,7 @@ def sidecar_health(workspace: Workspace, *, watching: bool, paused: bool) -> Sid
     pulse = _read_pulse(workspace)
     if pulse is None or (watching and pulse.stopped is not None):
         return SidecarHealth(state=alive if watching else "never-started")
-    now = workspace.clock.monotonic()
+    now = math.inf if watching and _is_frozen(pulse.pid) else workspace.clock.monotonic()
     loops = tuple(
         LoopHealth(
             name=tick.name,
@@ -39,6 +41,15 @@ def _loop_state(tick: Tick, now: float) -> LoopState:
     if tick.troubles:
         return "failing"
     return "starting" if tick.last_tick is None else "ok"
+
+
+def _is_frozen(pid: int) -> bool:
+    """Stopped by a signal, where /proc tells: none of its loops will be in time."""
+    try:
+        stat = Path(f"/proc/{pid}/stat").read_bytes()
+    except OSError:
+        return False
+    return stat.rpartition(b") ")[2].startswith(b"T")
 
 
 def _read_pulse(workspace: Workspace) -> Pulse | None:

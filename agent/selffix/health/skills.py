@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from selffix.catalog import Catalog
-from selffix.changes import drifted, on_probation
+from selffix.changes import on_probation
+from selffix.drift import drifted
 from selffix.formats.base import Skill
 from selffix.health.records import SkillHealth, SkillState
+from selffix.hints import release_hint
 from selffix.quarantine import quarantined
 from selffix.records.incidents import Incident
 from selffix.records.proposals import ON_TRIAL, Proposal
@@ -84,7 +86,7 @@ def _harm(incident: Incident) -> SkillState | None:
     if incident.kind == "degrading":
         return "degrading"
     if incident.kind in ("environment", "systemic"):
-        return "outage"
+        return "failing" if incident.stops_loading else "outage"
     refuses_bad_input = incident.kind == "rejection" and not incident.repairable
     return None if refuses_bad_input else "failing"
 
@@ -98,7 +100,7 @@ def _hurt(incident: Incident) -> set[str]:
 
 def _changes(ledger: Ledger, settings: Settings) -> Iterator[Mark]:
     for held in quarantined(ledger):
-        yield held.file, "quarantined", f"`selffix release {held.file}` brings it back"
+        yield held.file, "quarantined", release_hint(held.file)
     for proposal in drifted(ledger):
         yield proposal.fix.file, "drifted", proposal.note
     for change in on_probation(ledger, settings):

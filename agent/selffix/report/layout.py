@@ -10,7 +10,7 @@ _MOST_LINES = 15
 _MOST_CHARACTERS = 300
 _NEEDS = {
     "review": "waits for review",
-    "stuck": "is stuck",
+    "stuck": "needs a look",
     "quarantine": "is in quarantine",
     "drift": "has lost its fix",
 }

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from selffix.changes import drifted
+from selffix.drift import drifted
+from selffix.hints import release_hint
 from selffix.public import Public
 from selffix.quarantine import quarantined
 from selffix.report.records import Need
@@ -20,7 +21,7 @@ def _needs(ledger: Ledger, public: Public) -> Iterator[Need]:
     for held in (holdings := quarantined(ledger)):
         ticket = ledger.tickets.get(held.incident)
         cause = public.ticket(ticket)["summary"] if ticket else "it kept failing"
-        why = f"{cause}; to bring it back: selffix release {held.skill}"
+        why = f"{cause}; {release_hint(held.file)}"
         yield Need(need="quarantine", id=held.incident, file=held.file, why=why)
     for proposal in drifted(ledger):
         yield Need(need="drift", id=proposal.id, file=proposal.fix.file, why=proposal.note)

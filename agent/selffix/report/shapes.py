@@ -47,9 +47,11 @@ def _shape(window: Window, name: str, incidents: list[Incident], public: Public)
 
 
 def _rungs(story: list[TrailEntry]) -> list[str]:
-    """Those whose fix was neither turned down nor taken back."""
+    """Those whose fix was neither turned down nor taken back, nor still waits under a caution."""
     fallen = {entry.proposal for entry in story if entry.event in ("rejected", "rolled-back")}
-    standing = (e for e in story if e.event == "proposed" and e.proposal not in fallen)
+    applied = {entry.proposal for entry in story if entry.event == "applying"}
+    offers = (e for e in story if e.event == "proposed" and e.proposal not in fallen)
+    standing = (e for e in offers if e.proposal in applied or name_in(e, "verdict") != "caution")
     return sorted({rung for e in standing if (rung := name_in(e, "source"))} - {"person"})
 
 

@@ -4,7 +4,7 @@ from selffix.settings.base import Section
 
 
 class Triage(Section):
-    systemic_skills: int = Field(default=3, ge=2)
+    systemic_skills: int = Field(default=2, ge=2)
     """How many skills must suffer from one outside cause at once to make it systemic."""
     window_s: PositiveFloat = 300
     """Failures no further apart than this are "at once"."""

@@ -1,18 +1,16 @@
 """When repairs keep failing: restart the host, then quarantine the skill, then ask a person."""
 
-from shlex import quote
-
 from selffix.catalog import Catalog
 from selffix.changes import with_way_back
 from selffix.errors import SelffixError
+from selffix.hints import release_hint
 from selffix.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.records.proposals import OPEN
 from selffix.records.tickets import Rung, Ticket
 from selffix.store import Ledger
+from selffix.store.spending import HOUR_S
 from selffix.swap.commands import run_command
 from selffix.workspace import Workspace
-
-_HOUR_S = 3600
 
 
 class Escalator:
@@ -70,7 +68,7 @@ class Escalator:
         incident, settings, terms = ticket.incident, self._workspace.settings, self._terms
         assert terms.restart and incident.file
         with self._store.write() as ledger:
-            recent = ledger.trail.between(ledger.now - _HOUR_S, ledger.now, "restart")
+            recent = ledger.trail.between(ledger.now - HOUR_S, ledger.now, "restart")
             if len(recent) >= terms.restarts_per_hour:
                 # No quarantine either: the gentler rung has not been tried.
                 said = f"no restart, as the cap of {terms.restarts_per_hour} an hour is reached"
@@ -107,7 +105,9 @@ class Escalator:
         assert file is not None
         with self._store.write() as ledger:
             if is_quarantined(ledger, file):
-                advice = f"it is in quarantine: `selffix release {quote(file)}` puts it back"
+                advice = f"it is in quarantine: {release_hint(file)}"
+            elif "`selffix retry" in ticket.note:
+                advice = f"or mend {file} by hand"
             else:
                 advice = f"mend {file}, or ask for another draft with `selffix retry {id}`"
             note = _record(ledger, id, advice, "person")
@@ -121,7 +121,7 @@ def _fails_since(ticket: Ticket, now: float) -> bool:
     beyond_a_restart = incident.kind == "syntax" or not incident.tallies
     if incident.stops_loading and (beyond_a_restart or not ticket.escalated):
         return True
-    return ticket.seen_at > max(since, now - _HOUR_S)
+    return ticket.seen_at > max(since, now - HOUR_S)
 
 
 def _must_wait(ledger: Ledger, ticket: Ticket) -> bool:

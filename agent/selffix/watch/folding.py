@@ -17,14 +17,11 @@ def fold_outage(ledger: Ledger, triage: Triage, spells: Sequence[Incident]) -> I
     """The systemic incident that these failures of one cause begin or prolong, if there is one."""
     id = fingerprint.of_outage(spells[0].cause)
     ticket = ledger.tickets.get(id)
-    lone = [
-        other.incident
-        for other in ledger.tickets.all("stuck")
-        if other.incident.kind == "environment" and _is_near(ledger, other, spells, triage.window_s)
-    ]
-    lasts = ticket and ticket.state != "closed" and _is_near(ledger, ticket, spells, triage.quiet_s)
-    latest = [incident.but(first_seen=incident.last_seen) for incident in lone]
-    if not (lasts or is_systemic([*latest, *spells], triage)):
+    lone = _leading_up_to(ledger, spells, triage.window_s)
+    lasts = (
+        ticket and ticket.state != "closed" and _is_near(ledger.now, ticket, spells, triage.quiet_s)
+    )
+    if not (lasts or is_systemic([*lone, *spells], triage)):
         return None
     members = {incident.id: incident for incident in lone}
     for new in merge_all(spells):
@@ -60,10 +57,22 @@ def _gather(ledger: Ledger, id: str, variants: list[Incident]) -> None:
         _absorb(ledger, variant, id)
 
 
-def _is_near(ledger: Ledger, ticket: Ticket, spells: Sequence[Incident], within_s: float) -> bool:
+def _leading_up_to(ledger: Ledger, spells: Sequence[Incident], window_s: float) -> list[Incident]:
+    """Single skills' incidents of the same cause, each near the next and the last near `spells`."""
+    chain: list[Incident] = []
+    then = ledger.now
+    for ticket in sorted(ledger.tickets.all("stuck"), key=lambda ticket: -ticket.seen_at):
+        is_lone = ticket.incident.kind == "environment"
+        if is_lone and _is_near(then, ticket, [*spells, *chain], window_s):
+            chain.insert(0, ticket.incident)
+            then = ticket.seen_at
+    return chain
+
+
+def _is_near(then: float, ticket: Ticket, spells: Sequence[Incident], within_s: float) -> bool:
     """By the store's clock and by the log's, since a backlog is read all at once."""
     incident = ticket.incident
-    if incident.cause != spells[0].cause or ledger.now - ticket.seen_at > within_s:
+    if incident.cause != spells[0].cause or then - ticket.seen_at > within_s:
         return False
     return any(apart_s(incident, spell) <= within_s for spell in spells)
 

@@ -61,6 +61,9 @@ class TrendWatch:
             for measure in self._measures.values():
                 self._look(ledger, catalog, file, measure)
             ledger.values.put(_name(file), self._histories[file].model_dump(mode="json"))
+        if touched:
+            for deleted in self._histories.keys() - touched - set(catalog.files):
+                del self._histories[deleted]
         if self._raised != before:
             bodies = {id: raised.model_dump(mode="json") for id, raised in self._raised.items()}
             ledger.values.put(_RAISED, bodies)

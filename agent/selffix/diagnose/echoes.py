@@ -1,0 +1,64 @@
+"""Tell a line that only says that something failed from one that says what went wrong."""
+
+import re
+
+from selffix.diagnose.fingerprint import shape
+from selffix.records.incidents import Incident
+
+_CLAUSES = re.compile(r"[,;:()]|\s[-\u2013\u2014]+\s|[.!]\s")
+_AFTERMATH = (
+    r"retr(?:y|ies|ying|ied)|tr(?:y|ying) again|(?:giving|gave|gives) up|fall(?:ing)? ?back|will"
+    r"|back(?:ing)? ?off|(?:skipp|abort|ignor|continu|restart|disabl|dropp|requeu|reschedul)ing"
+    r"|(?:returning|using|sending|notifying|see|check)(?= )"
+)
+_FOLLOWS = re.compile(rf"\b(?:{_AFTERMATH}|attempts?)\b", re.IGNORECASE)
+# To the end of its clause, each tells what the host did next or was doing, and not why it failed.
+_ASIDE = re.compile(rf"(?:^|\band )(?:{_AFTERMATH})\b.*|\b(?:retrying|while|when|during|for)\b.*")
+_UNABLE = re.compile(
+    r"(?:^to|\bfailed to|\bunable to|\bcould ?n[o']t|\bcan ?not|\berror(?= \w+ing\b)) "
+    r"(?!pars|decod|convert|comput|calculat|format|render).*|.*\b(?:unavailable|failed)$"
+)
+_EMPTY_WORDS = """
+    a above after again all an and answer app at attempt attempts be been below but by call called
+    calling cannot caught command complete could crash crashed details did disabled due encountered
+    ended error errored errors event exceeded exception execute executing execution exhausted
+    failed failing fails failure fatal finish from got handle handler handling has have in internal
+    invocation invoke invoking is it its job last log logs max maximum message milliseconds minutes
+    module more ms no not occurred of on out plugin previous problem process processing raised
+    reached request respond retries retry row run running s same seconds skill skipped something
+    stack still task the this threw times to too tool trace traceback tries unable uncaught
+    unexpected unexpectedly unhandled unsuccessful was went with wrong many
+"""
+_EMPTY = frozenset(_EMPTY_WORDS.split())
+_HOSTS_ANSWER = re.compile(r"\binternal server error\b.*")
+
+
+def is_echo(report: Incident, *, of_outage: bool = False) -> bool:
+    """Beside an outage, "could not fetch the forecast" gives no cause of its own either."""
+    if report.error_type or (report.cause and report.file):
+        return False
+    asides = [_ASIDE, _HOSTS_ANSWER, *([_UNABLE] if of_outage else [])]
+    own = _words(f"{report.skill or ''} {report.file or ''} {report.function or ''}".casefold())
+    return _said(report.message, asides) <= own
+
+
+def gives_no_cause(text: str) -> bool:
+    return not _said(text, [_ASIDE])
+
+
+def tells_of_aftermath(report: Incident) -> bool:
+    """Such a line may come long after the failure."""
+    return bool(_FOLLOWS.search(report.message))
+
+
+def _said(text: str, asides: list[re.Pattern[str]]) -> set[str]:
+    said: set[str] = set()
+    for clause in map(shape, _CLAUSES.split(text)):
+        for aside in asides:
+            clause = aside.sub("", clause)
+        said |= _words(clause)
+    return said - _EMPTY
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text))
