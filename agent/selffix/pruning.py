@@ -8,6 +8,7 @@ from selffix.quarantine import is_quarantined
 from selffix.records.proposals import Proposal
 from selffix.settings.upkeep import FEWEST_DAYS, UNIT_S
 from selffix.store import Ledger, bulk
+from selffix.store.damage import passing_over_damage
 from selffix.store.traffic import TREND_OF
 from selffix.workspace import Workspace
 
@@ -22,7 +23,8 @@ def prune(workspace: Workspace) -> None:
     with workspace.store.read() as ledger:
         _prune_reports(ledger, ledger.now - days * UNIT_S["d"])
     while True:
-        with workspace.store.write() as ledger:
+        # What a damaged row needs cannot be known, so nothing goes while there is one.
+        with passing_over_damage(None), workspace.store.write() as ledger:
             _prune_store(ledger, catalog, ledger.now - days * UNIT_S["d"], room)
             fits = workspace.store.path.stat().st_size <= room  # Spares a read of every row.
             if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger.values) <= room:

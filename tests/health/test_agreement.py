@@ -68,7 +68,7 @@ def test_a_real_sidecar_that_is_frozen_and_then_killed(site):
     ["BEGIN EXCLUSIVE", "DROP TABLE tickets", "INSERT INTO tickets VALUES ('1', 'open', '{}', 0)"],
 )
 def test_a_locked_or_damaged_store_still_shows_the_sidecar(site, monkeypatch, statement):
-    monkeypatch.setattr("selffix.store.BUSY_TIMEOUT_S", 0)
+    monkeypatch.setattr("selffix.store.sqlite.BUSY_TIMEOUT_S", 0)
     with watching(site.skills):
         store = Beats(site).workspace.store
         with closing(sqlite3.connect(store.path, isolation_level=None)) as db:

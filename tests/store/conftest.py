@@ -22,3 +22,10 @@ def now():
 def store(place, now):
     with closing(Store(place, lambda: now[0])) as opened:
         yield opened
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Stores that are opened from now on hardly wait for a lock."""
+    monkeypatch.setattr("selffix.store.sqlite.BUSY_TIMEOUT_S", 0)
+    monkeypatch.setattr("selffix.store.postgres.LOCK_TIMEOUT_S", 0.01)

@@ -1,27 +1,18 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
 
-from selffix.store import Store
+from selffix.errors import UnavailableError
+
+OWN = {"sqlite": "REPLACE INTO trail SELECT * FROM trail", "postgresql": "TRUNCATE trail"}
 
 
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "UPDATE trail SET actor = 'nobody'",
-        "DELETE FROM trail",
-        "REPLACE INTO trail SELECT * FROM trail",
-    ],
-)
-def test_the_database_itself_refuses_to_rewrite_the_trail(tmp_path, statement):
-    store = Store(tmp_path)
+def test_the_database_itself_refuses_to_rewrite_the_trail(store):
     with store.write() as ledger:
         ledger.trail.add("paused", actor="root")
+        own = OWN[ledger.db.dialect.name]
 
-    refused = pytest.raises(sqlite3.IntegrityError, match="append-only")
-    with closing(sqlite3.connect(store.path, isolation_level=None)) as db, refused:
-        db.execute(statement)
+    for statement in ("UPDATE trail SET actor = 'nobody'", "DELETE FROM trail", own):
+        with pytest.raises(UnavailableError, match="append-only"), store.write() as ledger:
+            ledger.db.exec_driver_sql(statement)
 
     with store.write() as ledger:
         ledger.trail.add("resumed", actor="root")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -39,11 +40,14 @@ class Server:
     def url(self, name):
         return f"postgresql://selffix@/{name}?host={self._folder}"
 
-    def create(self, *, empty=False):
+    @contextmanager
+    def database(self, *, empty=False):
         """A new database's URL. Unless `empty`, it has selffix's tables."""
         name = next(self._names)
         self._run(f"CREATE DATABASE {name} TEMPLATE {'template0' if empty else 'template1'}")
-        return self.url(name)
+        yield self.url(name)
+        self.start()
+        self._run(f"DROP DATABASE {name} WITH (FORCE)")
 
     def start(self):
         if self._process is None:
@@ -95,4 +99,5 @@ def postgres(_postgres_server):
 
 @pytest.fixture
 def postgres_url(postgres):
-    return postgres.create()
+    with postgres.database() as url:
+        yield url

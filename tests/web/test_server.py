@@ -59,7 +59,7 @@ def test_the_printed_link_signs_in_and_the_state_is_private_and_free_of_it(site)
     assert watch.wait() == 0
 
     paths = [state, *state.rglob("*")]
-    assert {path.name for path in paths if path.stat().st_mode & 0o077} <= {"pulse.json"}
+    assert not [path.name for path in paths if path.stat().st_mode & 0o077]
     assert not [path for path in paths if path.is_file() and token.encode() in path.read_bytes()]
 
 

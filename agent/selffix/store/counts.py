@@ -18,4 +18,4 @@ def ticket_counts(ledger: Ledger) -> Counter[str]:
 
 def _by_state(ledger: Ledger, table: Table) -> Counter[str]:
     query = select(table.c.state, func.count()).group_by(table.c.state)
-    return Counter({row[0]: row[1] for row in ledger.proposals.db.execute(query)})
+    return Counter({row[0]: row[1] for row in ledger.db.execute(query)})

@@ -1,5 +1,7 @@
 """The store as a Postgres database, which several machines can share."""
 
+import json
+import re
 from importlib.util import find_spec
 
 from sqlalchemy import URL, make_url
@@ -13,7 +15,13 @@ LOCK_TIMEOUT_S = 10
 STATEMENT_TIMEOUT_S = 15
 _IDLE_TIMEOUT_S = 60
 """Then the server ends the transaction of a node that froze, and its lock with it."""
+_FORM = (
+    "the database URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME,"
+    " with %40 for an @ in the password"
+)
 _WRITER_LOCK = int.from_bytes(b"selffix")
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|NaN|Infinity')
+_CONSTANTS = {"NaN": "null", "Infinity": "1e999"}
 _NETWORK = {
     "connect_timeout": str(CONNECT_TIMEOUT_S),
     "keepalives_idle": "5",
@@ -31,8 +39,7 @@ def driver_url(text: str) -> URL:
     except (ArgumentError, ValueError):
         url = None
     if url is None or url.drivername not in ("postgres", "postgresql") or "@" in (url.host or ""):
-        message = "the database URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME"
-        raise UsageError("bad-url", f"{message}, with %40 for an @ in the password")
+        raise UsageError("bad-url", _FORM)
     query = {**_NETWORK, **url.query}
     return url.set(drivername="postgresql+psycopg", query=query)
 
@@ -44,7 +51,12 @@ class Postgres:
             message = "a Postgres store needs psycopg; install selffix[fleet]"
             raise UnavailableError("store", message)
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
-        self.engine = open_engine(url, pool_pre_ping=True, max_overflow=-1)
+        try:
+            self.engine = open_engine(
+                url, pool_pre_ping=True, max_overflow=-1, json_serializer=_strict_json
+            )
+        except ArgumentError:
+            raise UsageError("bad-url", _FORM) from None
         limits = (
             f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_S}s';"
             f" SET LOCAL statement_timeout = '{STATEMENT_TIMEOUT_S}s';"
@@ -67,3 +79,8 @@ class Postgres:
         """Later lines may quote a row. The driver never quotes the password."""
         cause = " ".join(str(error).partition("\n")[0].split())
         return f"{cause}; check the server and the URL, and try again"
+
+
+def _strict_json(value: object) -> str:
+    """A host may log numbers that JSON lacks, and that Postgres therefore refuses."""
+    return _STRING_OR_CONSTANT.sub(lambda it: _CONSTANTS.get(it[0], it[0]), json.dumps(value))

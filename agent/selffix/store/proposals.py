@@ -1,4 +1,5 @@
 import secrets
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -6,6 +7,7 @@ from sqlalchemy import ColumnElement, Select, exists, select, true
 
 from selffix.errors import RefusedError, UsageError
 from selffix.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
+from selffix.store.damage import parsing, passing_over_damage, sound
 from selffix.store.rows import Rows
 from selffix.store.schema import proposals, trail
 
@@ -20,7 +22,8 @@ class Proposals(Rows):
         return found[0]
 
     def starting(self, prefix: str) -> list[Proposal]:
-        return self._where(proposals.c.id.startswith(prefix, autoescape=True)) if prefix else []
+        with passing_over_damage(None):
+            return self._where(proposals.c.id.startswith(prefix, autoescape=True)) if prefix else []
 
     def all(self, *states: State) -> list[Proposal]:
         return self._of(_in(states))
@@ -31,7 +34,8 @@ class Proposals(Rows):
         return self._where(proposals.c.id.in_(reached))
 
     def open_for(self, skill_file: str) -> Proposal | None:
-        return next((p for p in self.all(*OPEN) if p.fix.skill_file == skill_file), None)
+        with passing_over_damage(None):  # A damaged one may be for this very skill.
+            return next((p for p in self.all(*OPEN) if p.fix.skill_file == skill_file), None)
 
     def add(self, fix: Fix) -> Proposal:
         if other := self.open_for(fix.skill_file):
@@ -59,11 +63,11 @@ class Proposals(Rows):
 
     def files(self) -> dict[str, str]:
         """The file that each would replace, by id."""
-        return self._each(proposals.c.fix["file"].as_string())
+        return self._each(lambda fix: fix["file"])
 
     def incidents(self) -> dict[str, str]:
         """The incident that each answers, by id."""
-        return self._each(proposals.c.fix[("incident", "id")].as_string())
+        return self._each(lambda fix: fix["incident"]["id"])
 
     def ended(self, before: float) -> list[Proposal]:
         """Those that can never be applied or rolled back again, and were last heard of `before`."""
@@ -74,8 +78,13 @@ class Proposals(Rows):
     def forget(self, proposal: Proposal) -> None:
         self.db.execute(proposals.delete().where(proposals.c.id == proposal.id))
 
-    def _each(self, column: ColumnElement[str]) -> dict[str, str]:
-        return {row[0]: row[1] for row in self.db.execute(select(proposals.c.id, column))}
+    def _each(self, pick: Callable[[Any], str]) -> dict[str, str]:
+        """Not in SQL, as Postgres looks into no JSON that spells a NUL anywhere."""
+        picked = {}
+        for id, fix in self.db.execute(select(proposals.c.id, proposals.c.fix)):
+            with parsing(self.db, proposals, id):
+                picked[id] = pick(fix)
+        return picked
 
     def _set(self, proposal: Proposal, **columns: object) -> None:
         self.db.execute(proposals.update().where(proposals.c.id == proposal.id).values(columns))
@@ -85,7 +94,7 @@ class Proposals(Rows):
 
     def _of(self, query: Select[Any]) -> list[Proposal]:
         rows = self.db.execute(query)
-        return [Proposal.model_validate(row._asdict()) for row in rows]
+        return sound(self.db, proposals, rows, lambda row: Proposal.model_validate(row._asdict()))
 
 
 def _query(condition: ColumnElement[bool]) -> Select[Any]:

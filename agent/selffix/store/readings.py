@@ -2,23 +2,33 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from sqlalchemy import bindparam, select
 
 from selffix.records.incidents import Call
 from selffix.records.signals import Cursor
 from selffix.store import schema
+from selffix.store.damage import Unreadable, parsing, passing_over_damage, sound
 from selffix.store.rows import Rows
 
+T = TypeVar("T")
 CALLS_PER_FILE = 30
 _VALUE = select(schema.values.c.value).where(schema.values.c.name == bindparam("name"))
 
 
 class Values(Rows):
     def get(self, name: str) -> Any:
-        return self.db.scalar(_VALUE, {"name": name})
+        return self.parsed(name, lambda value: value)
+
+    def parsed(self, name: str, parse: Callable[[Any], T]) -> T:
+        """`parse` is given the value, or None. If it fails, the row is damaged."""
+        value = self.db.scalar(_VALUE, {"name": name})
+        with parsing(self.db, schema.values, name):
+            if isinstance(value, Unreadable):
+                raise ValueError("not JSON")
+            return parse(value)
 
     def put(self, name: str, value: object) -> None:
         self._put(schema.values, name, value=value)
@@ -35,7 +45,9 @@ class Values(Rows):
 
 class Cursors(Rows):
     def all(self) -> list[Cursor]:
-        return [Cursor(**body) for body in self.db.scalars(select(schema.cursors.c.body))]
+        rows = self.db.execute(select(schema.cursors))
+        with passing_over_damage(None):  # Without its cursor, a log would be read from its end.
+            return sound(self.db, schema.cursors, rows, lambda row: Cursor(**row.body))
 
     def put(self, cursors: Iterable[Cursor]) -> None:
         for cursor in cursors:
@@ -46,8 +58,9 @@ class Calls(Rows):
     """The latest good calls of each file, one for each distinct input."""
 
     def to(self, files: Iterable[str]) -> list[Call]:
-        query = select(schema.calls.c.body).where(schema.calls.c.file.in_(list(files)))
-        return [Call(**call) for body in self.db.scalars(query) for call in body]
+        rows = self.db.execute(select(schema.calls).where(schema.calls.c.file.in_(list(files))))
+        by_file = sound(self.db, schema.calls, rows, lambda row: [Call(**it) for it in row.body])
+        return [call for calls in by_file for call in calls]
 
     def add(self, calls: Iterable[Call]) -> None:
         by_file = defaultdict(list)

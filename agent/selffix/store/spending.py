@@ -54,10 +54,10 @@ class Spending(Rows):
 
     def _under_way(self) -> dict[str, int]:
         """Each open reservation's id, with the failed calls that it allows."""
-        held = Values(self.db, self.now).get(_UNDER_WAY) or {}
-        recent = (spending.c.time > self.now - HOUR_S) & spending.c.id.in_(list(map(int, held)))
+        held = Values(self.db, self.now).parsed(_UNDER_WAY, _reservations)
+        recent = (spending.c.time > self.now - HOUR_S) & spending.c.id.in_(list(held))
         ids = self.db.scalars(select(spending.c.id).where(recent)) if held else ()
-        return {str(id): held[str(id)] for id in ids}
+        return {str(id): held[id] for id in ids}
 
     def _put_under_way(self, held: dict[str, int]) -> None:
         Values(self.db, self.now).put(_UNDER_WAY, held)
@@ -69,3 +69,7 @@ class Spending(Rows):
             usage = Usage(**amounts, failed_calls=held.get(str(row.id), 0))
             charges.append(Charge(time=row.time, usage=usage, under_way=str(row.id) in held))
         return charges
+
+
+def _reservations(value: dict[str, int] | None) -> dict[int, int]:
+    return {int(id): int(failed_calls) for id, failed_calls in (value or {}).items()}

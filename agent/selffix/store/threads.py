@@ -12,8 +12,7 @@ from selffix.store.schema import trail
 def latest(ledger: Ledger, limit: int, id: str | None = None) -> list[TrailEntry]:
     """Oldest first; of the whole trail, or of every incident that `id` has to do with."""
     query = select(trail).where(_thread(ledger, id) if id else true())
-    rows = ledger.trail.db.execute(query.order_by(trail.c.id.desc()).limit(limit)).all()
-    return [TrailEntry.model_validate(row._asdict()) for row in reversed(rows)]
+    return ledger.trail.entries(query.order_by(trail.c.id.desc()).limit(limit))[::-1]
 
 
 def swaps(ledger: Ledger) -> list[tuple[str, bool]]:
@@ -31,9 +30,7 @@ def swaps(ledger: Ledger) -> list[tuple[str, bool]]:
     applied = select(trail.c.proposal, trail.c.file, trail.c.proposal.in_(held)).where(
         trail.c.event.in_(ON_TRIAL), trail.c.proposal.is_not(None)
     )
-    return [
-        (file, bool(it_held)) for _, file, it_held in ledger.trail.db.execute(applied.distinct())
-    ]
+    return [(file, bool(it_held)) for _, file, it_held in ledger.db.execute(applied.distinct())]
 
 
 def _thread(ledger: Ledger, id: str) -> ColumnElement[bool]:
@@ -46,7 +43,7 @@ def _completed(ledger: Ledger, start: str) -> str:
     ids: set[str] = set()
     for column in (trail.c.correlation_id, trail.c.incident, trail.c.proposal):
         query = select(column).where(column.startswith(start, autoescape=True)).distinct()
-        ids.update(ledger.trail.db.scalars(query))
+        ids.update(ledger.db.scalars(query))
     if start in ids:
         return start
     if len(ids) != 1:

@@ -5,13 +5,15 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, select, true
 
 from selffix.records.tickets import Ticket, TicketState
+from selffix.store.damage import passing_over_damage, sound
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets
 
 
 class Tickets(Rows):
     def get(self, id: str) -> Ticket | None:
-        return next(iter(self._where(tickets.c.id == id)), None)
+        with passing_over_damage(None):  # None would have it written anew, with a new budget.
+            return next(iter(self._where(tickets.c.id == id)), None)
 
     def starting(self, prefix: str) -> list[Ticket]:
         return self._where(tickets.c.id.startswith(prefix, autoescape=True))
@@ -34,15 +36,16 @@ class Tickets(Rows):
         """One that shares an unsolved incident's budget stays, as its fixes count against that."""
         old = (tickets.c.state == "closed") & (tickets.c.updated < before)
         in_use = {ticket.budget for ticket in self.unsolved()}
-        spare = tickets.c.id.not_in(but) & tickets.c.body["budget"].as_string().not_in(in_use)
-        self.db.execute(tickets.delete().where(old & spare))
+        for ticket in self._where(old):
+            if ticket.incident.id not in but and ticket.budget not in in_use:
+                self.db.execute(tickets.delete().where(tickets.c.id == ticket.incident.id))
 
     def _where(self, condition: ColumnElement[bool]) -> list[Ticket]:
         return self._of(_query(condition))
 
     def _of(self, query: Select[Any]) -> list[Ticket]:
         rows = self.db.execute(query)
-        return [Ticket(state=row.state, **row.body) for row in rows]
+        return sound(self.db, tickets, rows, lambda row: Ticket(state=row.state, **row.body))
 
 
 def _query(condition: ColumnElement[bool]) -> Select[Any]:

@@ -1,13 +1,14 @@
 """Each skill's calls, failures and latency, by the hour."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, func, select, tuple_
 
 from selffix.records.incidents import Channel, Event
 from selffix.records.traffic import Hit, Traffic, histogram, hits
+from selffix.store.damage import sound
 from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import traffic
@@ -112,15 +113,15 @@ class TrafficRows(Rows):
 
     def _add_to(self, file: str, start: float, calls: list[tuple[float, Event, Hit]]) -> None:
         this = (traffic.c.file == file) & (traffic.c.start == start)
-        known = self.db.scalar(select(traffic.c.body).where(this))
-        hour = _Hour.model_validate(known or {})
+        hour = next((known for _, _, known in self._where(this)), _Hour())
         hour.add(calls)
-        put = traffic.update().where(this) if known else traffic.insert()
-        self.db.execute(put.values(file=file, start=start, body=hour.model_dump(mode="json")))
+        row = {"file": file, "start": start, "body": hour.model_dump(mode="json")}
+        if not self.db.execute(traffic.update().where(this).values(row)).rowcount:
+            self.db.execute(traffic.insert().values(row))
 
-    def _where(self, condition: ColumnElement[bool]) -> Iterator[tuple[str, float, _Hour]]:
-        for row in self.db.execute(select(traffic).where(condition).order_by(traffic.c.start)):
-            yield row.file, row.start, _Hour.model_validate(row.body)
+    def _where(self, condition: ColumnElement[bool]) -> list[tuple[str, float, _Hour]]:
+        rows = self.db.execute(select(traffic).where(condition).order_by(traffic.c.start))
+        return sound(self.db, traffic, rows, lambda row: (row.file, row.start, _Hour(**row.body)))
 
 
 def _is_latest() -> ColumnElement[bool]:

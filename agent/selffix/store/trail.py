@@ -1,9 +1,12 @@
 """The audit trail: what happened, when, and who decided. It is only ever added to."""
 
+from typing import Any
+
 from pydantic import JsonValue
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from selffix.records.tickets import TrailEntry
+from selffix.store.damage import parsing, sound
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets, trail
 
@@ -28,7 +31,8 @@ class Trail(Rows):
         Give them where there may be no ticket, as in `replay`.
         """
         ticket = self.db.scalar(select(tickets.c.body).where(tickets.c.id == incident))
-        known = ticket["incident"] if ticket else {}
+        with parsing(self.db, tickets, incident):
+            known = dict(ticket["incident"]) if ticket else {}
         row = {"time": self.now, "event": event, "detail": detail, "facts": facts or {}}
         about = {"actor": actor, "incident": incident, "proposal": proposal}
         thread = {
@@ -54,6 +58,9 @@ class Trail(Rows):
         within = (trail.c.time > since) & (trail.c.time <= until)
         return self._where(within & trail.c.event.in_(events) if events else within)
 
+    def entries(self, query: Select[Any]) -> list[TrailEntry]:
+        rows = self.db.execute(query)
+        return sound(self.db, trail, rows, lambda row: TrailEntry.model_validate(row._asdict()))
+
     def _where(self, condition: ColumnElement[bool]) -> list[TrailEntry]:
-        rows = self.db.execute(select(trail).where(condition).order_by(trail.c.id))
-        return [TrailEntry.model_validate(row._asdict()) for row in rows]
+        return self.entries(select(trail).where(condition).order_by(trail.c.id))

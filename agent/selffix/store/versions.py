@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from selffix.records.base import sha256
 from selffix.records.changes import Change
+from selffix.store.database import storable
 from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import versions
@@ -26,7 +27,12 @@ class Versions(Rows):
         mine = versions.c.file == file
         same = mine & (versions.c.sha256 == digest)
         failed = self.db.scalar(select(versions.c.id).where(same & versions.c.text.is_(None)))
-        row = {"file": file, "sha256": digest, "text": None if failed else healthy_text}
+        exact = healthy_text is not None and storable(healthy_text) == healthy_text
+        row = {
+            "file": file,
+            "sha256": digest,
+            "text": healthy_text if exact and not failed else None,
+        }
         id = self.db.scalar(versions.insert().values(**row, seen=self.now).returning(versions.c.id))
         self.db.execute(versions.delete().where(same & (versions.c.id != id)))
         healthy = select(versions.c.id).where(mine & versions.c.text.is_not(None))
@@ -55,7 +61,8 @@ class Versions(Rows):
 
     def changes(self) -> list[Change]:
         """The latest change that someone else made to each file, while it is on probation."""
-        return [Change(**body) for body in Values(self.db, self.now).get("changes") or ()]
+        values = Values(self.db, self.now)
+        return values.parsed("changes", lambda bodies: [Change(**body) for body in bodies or ()])
 
     def put_changes(self, changes: Iterable[Change]) -> None:
         Values(self.db, self.now).put("changes", [change.model_dump() for change in changes])

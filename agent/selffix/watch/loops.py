@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from selffix.records.pulse import Pulse, Tick, pulse_file
 from selffix.watch.trouble import Trouble
@@ -82,9 +83,11 @@ class Loops:
             loops=tuple(self._tick(loop, lane) for lane in self._lanes.values() for loop in lane),
         )
         file = pulse_file(self._settings.state_dir)
+        new = file.with_suffix(".new")
         with self._trouble.survived("writing the pulse"):
-            file.with_suffix(".new").write_text(pulse.model_dump_json())
-            file.with_suffix(".new").replace(file)
+            with open(new, "w", opener=partial(os.open, mode=0o600)) as written:
+                written.write(pulse.model_dump_json())
+            new.replace(file)
 
     def _tick(self, loop: Loop, lane: list[Loop]) -> Tick:
         period_s = max(loop.period_s or 0, self._settings.watch.beat_s)
