@@ -10,8 +10,8 @@ from selffix.errors import UnavailableError
 from selffix.sandboxes import exchange
 from selffix.sandboxes.base import Job, JobResult, Sandbox
 
-COUNT = 2
-"""A usual repair runs two jobs back to back: the experiment and the search."""
+COUNT = 3
+"""A usual repair runs up to three jobs back to back: a replay, the experiment and the search."""
 
 
 @runtime_checkable
