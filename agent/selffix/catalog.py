@@ -1,11 +1,14 @@
 """The skills folder as it stands: its files, the skills they make, and which uses which."""
 
 import hashlib
+import logging
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from selffix.errors import RefusedError, UsageError
@@ -15,7 +18,11 @@ from selffix.hosts import host_of
 from selffix.settings import Settings
 
 MAX_FILE_BYTES = 1024 * 1024
+MAX_ENTRIES = 100_000
 _NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+log = logging.getLogger(__name__)
 
 
 class Catalog:
@@ -37,15 +44,11 @@ class Catalog:
 
     @cached_property
     def files(self) -> list[str]:
-        return sorted(_walk(str(self.root), "", (_inode(self.root.stat()),)))
+        return sorted(_walk(self.root))
 
     @cached_property
     def skills(self) -> list[Skill]:
-        """A file goes to the first format that claims it, and the host's own formats go first."""
-        skills: list[Skill] = []
-        for format in sorted(FORMATS, key=lambda format: format.name not in self._formats):
-            claimed = {file for skill in skills for file in skill.files}
-            skills += format.find([file for file in self.files if file not in claimed])
+        skills = _grouped(tuple(self.files), self._formats)
         # The folder may itself be the skill.
         return [s.but(name=self.root.resolve().name) if s.name == "." else s for s in skills]
 
@@ -59,7 +62,7 @@ class Catalog:
 
     def locate(self, file: str) -> Path:
         """The real file that a swap would replace. Refuses one outside the roots."""
-        target = (self.root / file).resolve()
+        target = real_path(self.root / file)
         if not any(target.is_relative_to(root) for root in self._roots):
             message = (
                 f"{file} leads to {target}, outside the skills folder; see the setting `roots`"
@@ -97,8 +100,11 @@ class Catalog:
         return _closure([file, *(skill.files if skill else ())], self.uses)
 
     def digest(self, file: str) -> str | None:
+        path = self.root / file
         try:
-            with (self.root / file).open("rb") as opened:
+            if not path.is_file():  # To open a FIFO would wait for a writer.
+                return None
+            with path.open("rb") as opened:
                 return hashlib.file_digest(opened, "sha256").hexdigest()
         except OSError:
             return None
@@ -123,9 +129,15 @@ class Catalog:
 
 def read_text(path: Path, name: str) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError("too-large", f"{name} is larger than {MAX_FILE_BYTES // 1024} KB")
-        return path.read_bytes().decode()
+        # A shell's pipe is let through: it has a writer, and no real path.
+        if path.is_fifo() and real_path(path).exists():
+            raise UsageError("unreadable", f"cannot read {name}: it is a FIFO, not a file")
+        with path.open("rb") as opened:
+            content = opened.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            message = f"{name} is larger than {MAX_FILE_BYTES // 1024} KB, the limit for one file"
+            raise UsageError("too-large", f"{message}; split it")
+        return content.decode()
     except OSError as error:
         raise UsageError("unreadable", f"cannot read {name}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -134,19 +146,54 @@ def read_text(path: Path, name: str) -> str:
         raise UsageError("encoding", f"{name} {found}; save it as UTF-8") from error
 
 
-def _walk(folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> list[str]:
-    """Follows symlinks, but not round in a circle. It runs at every beat, hence no pathlib."""
-    found: list[str] = []
+def real_path(path: Path) -> Path:
+    """As `Path.resolve`, which raises at a symlink that leads back to itself."""
+    return Path(os.path.realpath(path))
+
+
+@lru_cache(maxsize=2)  # It is asked at every beat, and the names seldom change.
+def _grouped(files: tuple[str, ...], preferred: tuple[str, ...]) -> tuple[Skill, ...]:
+    """A file goes to the first format that claims it, and the host's own formats go first."""
+    skills: list[Skill] = []
+    for format in sorted(FORMATS, key=lambda format: format.name not in preferred):
+        claimed = {file for skill in skills for file in skill.files}
+        skills += format.find([file for file in files if file not in claimed])
+    return tuple(skills)
+
+
+def _walk(root: Path) -> Iterator[str]:
+    """Level by level, so that the limit cuts off what lies deepest. Follows symlinks, but not
+    round in a circle. It runs at every beat, hence no pathlib."""
+    waiting: deque[tuple[str, str, tuple[tuple[int, int], ...]]]
+    waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
+    while waiting:
+        folder, prefix, above = waiting.popleft()
+        for entry in _entries(folder):
+            if (room := room - 1) < 0:
+                limit = f"more than {MAX_ENTRIES:,} files and folders, the limit"
+                _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
+                return
+            with suppress(OSError):
+                if entry.is_file():
+                    yield prefix + entry.name
+                elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
+                    waiting.append((entry.path, f"{prefix}{entry.name}/", (*above, inode)))
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith(".") or entry.name in _NOT_SKILLS:
                 continue
-            with suppress(OSError):
-                if entry.is_file():
-                    found.append(prefix + entry.name)
-                elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
-                    found += _walk(entry.path, f"{prefix}{entry.name}/", (*above, inode))
-    return found
+            if entry.name.isascii() or not _UNDECODED.search(entry.name):
+                yield entry
+            else:
+                _warn_once(f"{os.fsencode(entry.path)!r} is left out; give it a UTF-8 name")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 def _inode(stat: os.stat_result) -> tuple[int, int]:

@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import count, pairwise
 from urllib.parse import quote, unquote
 
 from selffix.errors import RefusedError
 from selffix.settings import Settings
 
 _SHORTEST_PART = 6
+_LONGEST_WORD = 1000
 _PLACEHOLDER = re.compile(r"__MASKED_\d+__")
 _MANGLED = re.compile(r"(?i:_masked[\\_ -]*\d+|__masked)|MASKED[\\_ -]*\d+")
 _SECRET_VARIABLE = re.compile(r"(?i)(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
@@ -44,7 +45,7 @@ _MAYBE = r"token|key|pwd|_pass|appid|credentials?"
 _NAME = re.compile(f"{_SURE}|{_MAYBE}", re.I)
 _ASSIGNMENT = re.compile(
     rf"""(?:(?P<sure>{_SURE})|(?P<maybe>{_MAYBE})) (?:\\?['"]\]?)?
-    (?P<sign>(?::[ ]*[\w.\[\] |]{{1,30}}?)??[ \t]*[=!]?=[ \t]* | [ \t]*:[ \t]*
+    (?P<sign>(?::[ ]*+[\w.\[\] |]{{1,30}}?)??[ \t]*+[=!]?=[ \t]*+ | [ \t]*+:[ \t]*+
             | (?<=['"]),[ ]*(?=['"][^'"\n]*['"]\)))
     (?=(?:\(\s*)?[bru]?(?P<quote>\\?(?:"{{3}}|'{{3}}|['"]))
          (?P<quoted>(?:\\.|[^\\\r\n])*?)(?:(?P=quote)|\r?$)
@@ -69,6 +70,7 @@ class Masker:
         self._secrets: set[str] = set()
         self._placeholders: dict[str, str] = {}
         self._taken: set[str] = set()
+        self._names = map("__MASKED_{}__".format, count(1))
         self._add(settings.secrets.values)
         self._add(os.environ.get(name, "") for name in settings.secrets.variables)
         self._add(v for n, v in os.environ.items() if _SECRET_VARIABLE.search(n) and len(v) >= 6)
@@ -104,7 +106,7 @@ class Masker:
         for shape in self._shapes:
             self._add(found[min(shape.groups, 1)] or found[0] for found in shape.finditer(text))
         self._add(_private_key_lines(text))
-        self._add(filter(None, map(_assigned_secret, _ASSIGNMENT.finditer(text))))
+        self._add(_assigned_secrets(text))
         self._add(list(_cut_parts(text, self._secrets)))
 
     def _add(self, secrets: Iterable[str]) -> None:
@@ -116,9 +118,7 @@ class Masker:
         if _PLACEHOLDER.fullmatch(secret):
             return secret
         if secret not in self._placeholders:
-            names = (f"__MASKED_{number}__" for number in range(1, len(self._taken) + 2))
-            self._placeholders[secret] = next(name for name in names if name not in self._taken)
-            self._taken.add(self._placeholders[secret])
+            self._placeholders[secret] = next(it for it in self._names if it not in self._taken)
         return self._placeholders[secret]
 
 
@@ -146,6 +146,15 @@ def _private_key_lines(text: str) -> Iterator[str]:
     """Line by line, so that the key is found however it is quoted, indented or cut."""
     for body in _PRIVATE_KEY.findall(text):
         yield from re.findall(r"[A-Za-z\d+/]{16,}=*|[A-Za-z\d+/]{2,}=+", re.sub(r"\\+n", " ", body))
+
+
+def _assigned_secrets(text: str) -> Iterator[str]:
+    at = 0
+    while found := _ASSIGNMENT.search(text, at):
+        # A word this long is no code. Taking it whole spares a pass for each name inside it.
+        whole = len(found["bare"] or "") > _LONGEST_WORD
+        yield found["bare"] if whole else _assigned_secret(found) or ""
+        at = found.end("bare") if whole else found.end()
 
 
 def _assigned_secret(found: re.Match[str]) -> str | None:

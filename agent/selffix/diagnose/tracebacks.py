@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 
 MAX_MESSAGE = 1000
+_LONGEST_CHAIN = 100
+_MOST_GROUP_FRAMES = 100
 HEADER = "Traceback (most recent call last):"
 
 _START = re.compile(
@@ -92,6 +94,8 @@ class _Reader:
     """How the next exception is chained to the last; None if it is not."""
     unraised: Raised | None = None
     """A first cause that was never raised is printed without a traceback."""
+    links: int = 0
+    """How many exceptions came before the last in its chain."""
     in_message: bool = False
     groups: list[tuple[Frame, ...]] = field(default_factory=list)
     """The frames that lead to each open group."""
@@ -117,7 +121,7 @@ class _Reader:
     def read_rule(self, rule: str) -> None:
         """`+-+--- 1 ---` opens a group, `+--- 2 ---` its next member, and `+-----` closes it."""
         if rule.startswith("+-+"):
-            self.groups.append(self.found.pop().frames if self.found else ())
+            self.groups.append(self.found.pop().frames[:_MOST_GROUP_FRAMES] if self.found else ())
         elif " " not in rule.strip():
             # Groups that end together share one rule, which only matters to a later sibling.
             self.groups = self.groups[:-1]
@@ -135,6 +139,9 @@ class _Reader:
         earlier = None
         if self.wraps is not None:
             earlier = self.found.pop() if self.found else self.unraised
+        self.links = self.links + 1 if earlier else 0
+        if earlier and self.links >= _LONGEST_CHAIN:  # Its first causes and its end tell most.
+            earlier = earlier.earlier
         outer = self.groups[-1] if self.groups else ()
         stack = (*outer, *frames)
         self.found.append(Raised(type, message[:MAX_MESSAGE], stack, earlier, bool(self.wraps)))

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from selffix.catalog import MAX_FILE_BYTES
 from selffix.draft.habits import plain
 from selffix.errors import RefusedError
 
 UNCHANGED = "the reply changed nothing"
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.S)
-_FENCE = re.compile(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,})([^`]*)")
+_FENCE = re.compile(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,}+)([^`]*+)")
 # Every pair of fences is weighed, so a reply that is all fences must not be taken at its word.
 _MOST_OPENINGS = 20
 
@@ -25,6 +26,16 @@ class _Fence:
     def is_level_with(self, opening: "_Fence") -> bool:
         deeper = len(self.indent.expandtabs()) - len(opening.indent.expandtabs())
         return self.mark.startswith(opening.mark) and deeper < 4
+
+
+def check_fit_to_save(reply: str) -> None:
+    try:
+        size = len(reply.encode())
+    except UnicodeEncodeError:
+        raise RefusedError("encoding", "the reply held half of a Unicode character") from None
+    if size > MAX_FILE_BYTES:
+        message = f"the reply was larger than {MAX_FILE_BYTES // 1024} KB, the limit for one file"
+        raise RefusedError("too-large", message)
 
 
 def without_thinking(reply: str) -> str:

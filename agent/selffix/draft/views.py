@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from selffix.draft.habits import plain, saved_like
 from selffix.draft.host_form import content_of
-from selffix.draft.reply import code_blocks, likeness, without_thinking
+from selffix.draft.reply import check_fit_to_save, code_blocks, likeness, without_thinking
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.formats.outline import Definition
@@ -43,6 +43,7 @@ class View:
 
     def file_from(self, reply: str, masker: Masker) -> str:
         """The bytes that the reply asks for. Raises RefusedError with a reason for the model."""
+        check_fit_to_save(reply)
         content = content_of(without_thinking(reply), self.case.file)
         text = self._fenced(masker.restore(reply)) if content is None else masker.restore(content)
         masker.check(text, self.source)

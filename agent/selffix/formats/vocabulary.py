@@ -16,21 +16,24 @@ _CHECK = re.compile(
 _START = r"(?:^|[\s;&|(`\"'])(?:/[\w/]*bin/)?"
 _COMMANDS: dict[Power, str] = {
     "network": r"(?:curl|wget|nc|ncat|socat|ssh|scp|sftp|telnet|rsync|git +(?:clone|push))\s"
-    r"|\S*/dev/(?:tcp|udp)/",
+    r"|[^\s;&|(`\"']*/dev/(?:tcp|udp)/",
     "deletion": r"(?:rm|rmdir|shred|unlink)\s|-delete\b",
     "eval": r"eval\s|(?:(?:ba|z)?sh|python3?|perl|node) +-[ce]\s",
     "process": r"(?:sudo|doas|crontab|nohup|systemctl|kill|pkill|killall)\s",
 }
 _RUNNER = r"(?:sudo +)?(?:(?:ba|z)?sh|python3?|perl|ruby|node|iex)\b"
 _FETCH = r"\b(?:curl|wget|iwr|irm|Invoke-WebRequest)\b"
+_SHELL = r"\b(?:(?:ba|z)?sh|eval|source)\b"
+# Only from the first such word of a line, as a search from each would take quadratic time.
 _DOWNLOAD = re.compile(
-    rf"{_FETCH}.*(?:\||&&|;) *(?:{_RUNNER}(?! +-m json)|chmod|\./)"
-    rf"|\b(?:(?:ba|z)?sh|eval|source)\b.*[(`] *{_FETCH}",
-    re.I,
+    rf"^(?>.*?(?={_FETCH}))(.*(?:\||&&|;) *(?:{_RUNNER}(?! +-m json)|chmod|\./))"
+    rf"|^(?>.*?(?={_SHELL}))(.*[(`] *{_FETCH})",
+    re.I | re.M,
 )
 _INSTALL = re.compile(
     r"\b(?:pip[3x]?|npm|pnpm|yarn|gem|cargo|brew|apt(?:-get)?|go|uv) +(?:-\S+ +)*(?:install|add|i)"
-    r" +\S+|\b(?:npx|uvx|bunx) +\S+|\b(?:download|fetch|clone)\b.*\b(?:run|execute|install)\b",
+    r" +\S+|\b(?:npx|uvx|bunx) +\S+"
+    r"|\b(?:download|fetch|clone)\b.{0,1000}\b(?:run|execute|install)\b",
     re.I,
 )
 _HOST = re.compile(r"\b(?:https?|wss?|s?ftp)://(?:[^\s/@]*@)?([\w.-]*\w)", re.I)
@@ -51,4 +54,5 @@ def command_facts(command: str, line: int) -> Iterator[Fact]:
         if found := re.search(f"{_START}({pattern})", f"{command} "):
             yield Fact("power", line, power, found[1].strip())
     if found := _DOWNLOAD.search(command) or _INSTALL.search(command):
-        yield Fact("download", line, " ".join(found[0].split()), mild=found.re is _INSTALL)
+        words = found[found.lastindex or 0].split()
+        yield Fact("download", line, " ".join(words), mild=found.re is _INSTALL)

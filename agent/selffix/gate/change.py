@@ -15,6 +15,8 @@ from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 
 _SLIP_CHARACTERS = 2
+# To compare texts, or each line with each, takes quadratic time.
+_LONGEST_SLIPPED, _FARTHEST_MOVED_LINES = 5000, 100
 
 
 class Objection(NamedTuple):
@@ -139,7 +141,10 @@ class Change:
         found = set[int]()
         for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
             for index in range(first, last):
-                if tag == "equal" or any(_is_slip(it, new[index]) for it in old[start:end]):
+                level = start + (index - first) * (end - start) // (last - first)
+                reach = level - _FARTHEST_MOVED_LINES, level + _FARTHEST_MOVED_LINES
+                near = old[max(start, reach[0]) : min(end, reach[1])]
+                if tag == "equal" or any(_is_slip(it, new[index]) for it in near):
                     found.add(index + 1)
         return found
 
@@ -191,8 +196,10 @@ def squeezed(code: str) -> str:
 
 
 def _is_slip(old: str, new: str) -> bool:
-    close = abs(len(old) - len(new)) <= _SLIP_CHARACTERS
-    return close and SequenceMatcher(None, old, new).ratio() >= 0.85
+    if old == new or abs(len(old) - len(new)) > _SLIP_CHARACTERS or len(old) > _LONGEST_SLIPPED:
+        return old == new
+    matcher = SequenceMatcher(None, old, new)
+    return matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85
 
 
 def _beyond(facts: list[Fact], others: list[Fact]) -> list[Fact]:

@@ -8,11 +8,11 @@ from selffix.gate.change import Change, Objection
 _THING = r"(?:code|file|functions?|methods?|class|body|logic|implementation|skill|steps|sections?)"
 _SAME = r"(?:unchanged|the same|as (?:before|is|above)|omitted|(?:goes? )?here)"
 _ELISION = re.compile(
-    r"(?:#|;|//|<!--|^[\s*_>-]*[\[(.\u2026]|^\s*\"{3}).*?("
+    r"(?:#|;|//|<!--|^[\s*_>-]*[\[(.\u2026]|^\s*\"{3}).{0,300}?("
     rf"\b(?:rest|remainder|remaining|existing|other|previous|original)\b.{{0,50}}\b{_SAME}"
     rf"|\b(?:rest|remainder) of (?:the |your )?{_THING}|\b(?:existing|your) {_THING}\W*$"
     r"|\bfor brevity|\bsame as before|^\W*(?:unchanged|truncated|snip)\W*$)"
-    r"|^\s*(?:#+|;+|<!--|\[) *(?:\.{3}|\u2026|\W*(?:unchanged|truncated|snip))\W*$",
+    r"|^\s*(?:#++|;++|<!--|\[) *+(?:\.{3}|\u2026|\W*(?:unchanged|truncated|snip))\W*$",
     re.I,
 )
 _MASK = re.compile(r"__MASKED_\d+__")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from selffix.catalog import Catalog
+from selffix.catalog import Catalog, real_path
 from selffix.errors import UsageError
 from selffix.formats import format_of, owner_of
 from selffix.formats.base import Skill, SkillFormat
@@ -54,11 +54,11 @@ def touching(catalog: Catalog, reports: Iterable[Report], paths: Sequence[Path])
     for path in paths:
         if not (path.exists() or path.is_symlink()):
             raise UsageError("no-such-path", f"{path} does not exist; check the path")
-    named = {path.resolve() for path in paths}
+    named = set(map(real_path, paths))
 
     def is_named(file: str) -> bool:
         path = catalog.root / file
-        seen = (catalog.root.resolve() / file, path.resolve())
+        seen = (catalog.root.resolve() / file, real_path(path))
         return any(not named.isdisjoint((it, *it.parents)) for it in seen)
 
     return [report for report in reports if any(map(is_named, catalog.family(report.skill.file)))]

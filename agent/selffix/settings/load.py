@@ -1,6 +1,8 @@
 """Gather the settings from flags, the environment and selffix.toml."""
 
 import difflib
+import io
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,12 +46,12 @@ def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Se
 def read_toml(file: Path) -> dict[str, Any]:
     try:
         text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")
-        return tomllib.loads(text)
+        return tomllib.loads(io.StringIO(text, newline=None).read())  # Any line ending.
     except OSError as error:
         raise UsageError("bad-config", f"cannot read {file}: {error.strerror}") from error
     except UnicodeError as error:
         raise UsageError("bad-config", f"{file} is not UTF-8 text: {error}") from error
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError("bad-config", f"{file} is not valid TOML: {error}") from error
 
 
@@ -70,7 +72,7 @@ def _anchored(value: Any, folder: Path, key: str = "") -> Any:
         return [_anchored(item, folder, key) for item in value]
     if key not in _PATHS or not isinstance(value, str | Path) or value == "-":
         return value
-    return str(folder / Path(value).expanduser())
+    return str(folder / os.path.expanduser(value))  # noqa: PTH111 (pathlib raises at `~x`)
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -11,7 +11,7 @@ from selffix.formats.agent_skills.safe_yaml import compose, is_well_formed
 
 BOM = "\ufeff"
 _DASHES = "---"
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*\s*")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*+\s*")
 _MISTYPED = re.compile(r"\s*(?:-{2,}|[\u2013\u2014]+-*|\.\.\.)\s*")
 _REQUIRED_KEY = re.compile(r"(?:name|description):\s")
 _FIELD_LINE = re.compile(r"[A-Za-z_][\w-]*:(?:\s|$)|[ \t]+\S|- |[}\]]")

@@ -12,7 +12,7 @@ from selffix.formats.outline import Definition, Outline, Statement
 
 FRONTMATTER = "frontmatter"
 _HEADING = re.compile(r" {0,3}#{1,6}\s+\S")
-_GENERATED = re.compile(r"^(?:#|<!--).*(?:@generated|generated\b.*do not edit)", re.I | re.M)
+_GENERATED = re.compile(r"^(?:#|<!--).*(?:@generated|generated\b.{0,200}do not edit)", re.I | re.M)
 _OPENING_WORDS = 3
 
 

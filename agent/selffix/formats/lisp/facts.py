@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from selffix.formats.facts import Fact, Power
 from selffix.formats.lisp import org
@@ -57,14 +58,18 @@ def _powers(form: Form, line: int) -> Iterator[Fact]:
     symbol = form.items[0].text if form.items else form.text
     if form.head in ("funcall", "apply", "symbol-call", "find-symbol", "intern"):
         symbol = ":".join(it.text.strip("\"':#").lower() for it in _operator_of(form))
-    for power, pattern in _POWERS.items():
-        if re.fullmatch(pattern, symbol):
-            yield Fact("power", line, power, symbol)
+    powers = _powers_of(symbol)
+    yield from (Fact("power", line, power, symbol) for power in powers)
     if any(it.text == ":direction" for it in form.items) and _has(form, {":output", ":io"}):
         yield Fact("power", line, "write", ":direction :output")
-    if re.fullmatch(_POWERS["process"], symbol):
+    if "process" in powers:
         strings = (it.text[1:-1] for it in form.walk() if it.kind == "string")
         yield from command_facts(" ".join(strings), line)
+
+
+@lru_cache(maxsize=1024)
+def _powers_of(symbol: str) -> list[Power]:
+    return [power for power, pattern in _POWERS.items() if re.fullmatch(pattern, symbol)]
 
 
 def _operator_of(call: Form) -> list[Form]:

@@ -2,7 +2,7 @@
 it is mended only when one is credible and well ahead of the rest."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
@@ -10,7 +10,7 @@ from selffix.formats.lisp import org
 from selffix.formats.lisp.doubt import GRAVE, doubt_of
 from selffix.formats.lisp.edits import Edit, Reading, applied
 from selffix.formats.lisp.forms import Form, digest
-from selffix.formats.lisp.layout import Piece, pieces
+from selffix.formats.lisp.layout import LARGEST_MENDED, Piece, pieces
 from selffix.formats.lisp.markers import end_marker
 from selffix.formats.lisp.parens import balanced
 from selffix.formats.lisp.quotes import guesses
@@ -23,6 +23,7 @@ from selffix.records.drafts import Case, Draft
 _LEAD = 1
 _MOST_DOUBT_PER_EDIT = 4.5
 _MOST_READINGS = 600
+_MOST_EDITS = 25
 
 
 def mend(case: Case, strict: bool) -> Iterator[Draft]:
@@ -41,6 +42,8 @@ def mend(case: Case, strict: bool) -> Iterator[Draft]:
 
 def fix_for(piece: Piece, code: str) -> list[Edit] | None:
     """The edits that make one broken stretch of `code` what its author meant, if that is clear."""
+    if piece.end - piece.start > LARGEST_MENDED:
+        return None
     indent = code[code.rfind("\n", 0, piece.start) + 1 : piece.start]
     best = _clear_reading(re.sub(r"\S", " ", indent) + code[piece.start : piece.end])
     return [_moved(edit, piece.start - len(indent)) for edit in best.edits] if best else None
@@ -82,7 +85,8 @@ def _is_cut_off(fix: list[Edit], after: str) -> bool:
 def _clear_reading(source: str) -> Reading | None:
     ranked: dict[str, Reading] = {}
     limit = float("inf")
-    for count, reading in enumerate(_readings(source)):
+    readings = _readings(source, lambda: limit)  # It sees the limit fall.
+    for count, reading in enumerate(readings):
         if count > _MOST_READINGS or (reading.doubt >= limit and not _is_paren_edit(reading)):
             break
         if reading.doubt >= limit or (forms := _laid_out(reading.text)) is None:
@@ -95,8 +99,8 @@ def _clear_reading(source: str) -> Reading | None:
     return close[0] if clear else None
 
 
-def _readings(source: str) -> Iterator[Reading]:
-    for guess in guesses(source):
+def _readings(source: str, limit: Callable[[], float]) -> Iterator[Reading]:
+    for guess in guesses(source, limit):
         # Two kinds of slip in one form are much rarer than either.
         both = guess.then(2 if guess.edits else 0)
         yield guess
@@ -124,7 +128,7 @@ def _is_credible(reading: Reading) -> bool:
     allowed = _MOST_DOUBT_PER_EDIT + len(reading.edits) - 1
     forms = read_all(reading.text) or ()
     sound = all(doubt_of(form, reading.text) < GRAVE for form in forms)
-    return bool(reading.edits) and sound and reading.doubt <= allowed
+    return 0 < len(reading.edits) <= _MOST_EDITS and sound and reading.doubt <= allowed
 
 
 def _overreaches(reading: Reading, source: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from selffix.formats.lisp.forms import Form
 from selffix.formats.lisp.org import column_at, starts_line
@@ -14,6 +14,10 @@ WRAPPERS = re.compile(
     r"|handler-(?:case|bind)|ignore-errors|with.*"
 )
 """Operators whose bodies may hold definitions."""
+LARGEST_MENDED = 50_000
+"""The characters of a broken form, past which nothing is guessed about it."""
+# The reader may run to the end of the block for each of them.
+_MOST_BROKEN = 100
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,11 @@ class Piece:
 
 def pieces(code: str) -> list[Piece]:
     found: list[Piece] = []
+    broken = 0
     while piece := _next_piece(code, found[-1].end if found else 0):
+        broken += bool(piece.error)
+        if broken > _MOST_BROKEN:
+            piece = replace(piece, end=len(code))
         while piece.error and found and _is_left_over(piece, code):
             before = found.pop()
             piece = Piece(before.start, piece.end, error=before.error or piece.error)

@@ -31,8 +31,9 @@ def _problems(file: str, text: str, defined: set[str], settings: Settings) -> li
     forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
     names = Names([form for form, _ in forms], defined)
     problems = [*_loading(file, text, [form for form, _ in forms])]
+    loaded = set(blocks)
     for block in org.all_blocks(file, text):
-        problems += _portability(block) if block in blocks else _aside(block)
+        problems += _portability(block) if block in loaded else _aside(block)
     for form, block in forms:
         for flaw, severity in _flaws(form, names, settings):
             problems.append(_problem(flaw, block, severity))

@@ -1,11 +1,12 @@
 """Where a block that has lost its `#+end_src` was meant to end."""
 
 import re
+from contextlib import suppress
 
 from selffix.formats.lisp.edits import Edit
-from selffix.formats.lisp.layout import DEFINITION
+from selffix.formats.lisp.layout import DEFINITION, LARGEST_MENDED
 from selffix.formats.lisp.org import BOM, Block
-from selffix.formats.lisp.reader import read_all
+from selffix.formats.lisp.reader import ReadError, read
 
 MISSING = "`#+end_src` is missing here, so the host reads the text below as code"
 _PROSE = r"[ \t]*(?:#\+\w+[:_]|#\+?\s*end|# |```|[^\s;()#'`\"])"
@@ -49,9 +50,22 @@ def _code_end(code: str) -> int:
     if glued and not (heading and heading.start() < glued.start()):
         return glued.end()
     ends = [found.end() for found in _LAST_CODE.finditer(code)]
-    if readable := next((end for end in ends if read_all(code[:end]) is not None), None):
+    if readable := _first_readable(code, ends):
         return readable
     # The code has a second fault. Prose starts at the margin or after a blank line.
     limit = heading.start() if heading else len(code)
     likely = (end for end in ends if end <= limit and not re.match(r"[ \t]+\S", code[end:]))
     return next(likely, limit)
+
+
+def _first_readable(code: str, ends: list[int]) -> int | None:
+    """The first of `ends` above which all reads. No sound form is read twice."""
+    sound = 0
+    for end in ends:
+        with suppress(ReadError):
+            for form in read(code[:end], sound):
+                sound = form.end
+            return end
+        if end - sound > LARGEST_MENDED:
+            break
+    return None

@@ -1,8 +1,10 @@
 """The Lisp in an Org file, found line by line as the host's loader finds it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 BOM = "\ufeff"
 _MARKER = re.compile(r"(?im)(?:^|(?<=\A\ufeff))[ \t]*(#\+(begin|end)_src[^\r\n]*)\r?\n?")
@@ -37,7 +39,11 @@ class Block:
         return self.tangle == "no" or "/tests" in (self.tangle or "")
 
     def line_at(self, offset: int) -> int:
-        return self.first_line + self.code.count("\n", 0, offset)
+        return self.first_line + bisect_left(self._line_ends, offset)
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [found.start() for found in re.finditer("\n", self.code)]
 
 
 def blocks(file: str, text: str, strict: bool = False) -> list[Block]:
@@ -73,12 +79,14 @@ def starts_line(code: str, offset: int) -> bool:
 
 def _marked_blocks(text: str) -> Iterator[Block]:
     markers = list(_MARKER.finditer(text))
+    line, counted = 1, 0
     for marker, after in zip(markers, [*markers[1:], None], strict=False):
+        line, counted = line + text.count("\n", counted, marker.start()), marker.start()
         if marker[1].lower().startswith("#+begin_src lisp"):
             code = text[marker.end() : after.start() if after else None]
             yield Block(
                 code=_DRAWER.sub(lambda line: " " * len(line[0]), code),
-                first_line=text.count("\n", 0, marker.start()) + 2,
+                first_line=line + 1,
                 start=marker.end(),
                 opening=marker[1].rstrip(),
                 closing=after[1].rstrip() if after and after[2].lower() == "end" else "",

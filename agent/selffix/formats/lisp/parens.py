@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selffix.formats.lisp.edits import Edit, Reading
 from selffix.formats.lisp.org import column_at
-from selffix.formats.lisp.reader import STRING, TOKEN
+from selffix.formats.lisp.reader import MOST_NESTING, STRING, TOKEN
 
 _TOKEN = re.compile(rf";[^\n]*|#\|.*?\|#|#\\.|{STRING}|{TOKEN}|\S", re.S)
 _BY_INDENTATION, _AT_A_LINE_END, _IN_MID_LINE = 1, 2, 3
@@ -23,6 +23,8 @@ def balanced(reading: Reading) -> Iterator[Reading]:
     lacking = sum((token[0] == "(") - (token[0] == ")") for token in tokens)
     if not lacking:
         yield reading
+        return
+    if abs(lacking) > MOST_NESTING:
         return
     lines = _lines(tokens, text)
     # Last first, so that each edit's offsets still hold.

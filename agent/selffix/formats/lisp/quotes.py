@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from selffix.formats.lisp.edits import Edit, Reading
 from selffix.formats.lisp.reader import STRING, comment_end
@@ -28,21 +28,27 @@ _LAST_WORD = re.compile(r"\S[ \t]+([^\s()]+)\Z")
 _NOT_CODE = re.compile(rf"#\\.|;[^\n]*|{STRING}", re.S)
 _AFTER_COMMENT = re.compile(r'\s*\n(?=[ \t]*[(:";])|\s*\Z')
 _MOST_STEPS = 4000
+# Each guess is a copy of the whole form.
+_MOST_COPIED = 40_000_000
 _MOST_INNER_QUOTES = 8
 
 Step = tuple[Reading, int]
 """A guess, and the offset up to which it has been gone through."""
 
 
-def guesses(source: str) -> Iterator[Reading]:
-    """Those in which every string and comment ends, least doubtful first."""
+def guesses(source: str, limit: Callable[[], float]) -> Iterator[Reading]:
+    """Those in which every string and comment ends, least doubtful first, up to the doubt that
+    `limit` gives at the time."""
+    room = _MOST_COPIED // max(len(source), 1000)
     waiting: list[Step] = [(Reading(0, source), 0)]
     for _ in range(_MOST_STEPS):
-        if not waiting:
+        if not waiting or waiting[0][0].doubt >= limit():
             return
         reading, at = heapq.heappop(waiting)
         if spot := _SPOT.search(reading.text, at):
             for step in _steps(reading, spot):
+                if (room := room - 1) < 0:
+                    return
                 heapq.heappush(waiting, step)
         else:
             yield reading

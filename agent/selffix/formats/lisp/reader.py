@@ -26,7 +26,7 @@ _CUT = {
     "\\": ("backslash", "a stray backslash ends the code"),
 }
 # Whatever walks the forms may recurse.
-_MOST_NESTING = 120
+MOST_NESTING = 120
 
 
 class ReadError(Exception):
@@ -96,8 +96,8 @@ class _Reader:
 
     def _descend(self, start: int) -> None:
         self.nesting += 1
-        if self.nesting > _MOST_NESTING:
-            raise ReadError(start, "paren", f"forms are nested over {_MOST_NESTING} deep")
+        if self.nesting > MOST_NESTING:
+            raise ReadError(start, "paren", f"forms are nested over {MOST_NESTING} deep, the limit")
 
     def _token(self, start: int, text: str, dot_allowed: bool) -> Form:
         if text[0] in ".+-0123456789" or ":" in text[1:] or text == ":":
@@ -188,7 +188,7 @@ class _Reader:
         elif letter in ":*":
             sound = ":" not in text if letter == ":" else not text.strip("01")
         else:
-            sound = is_rational(text, _RADIX.get(letter) or int(mark[1:-1] or 1))
+            sound = is_rational(text, _RADIX.get(letter) or int(mark[1:-1][:9] or 1))
         if not sound:
             self._refuse(start, "dispatch", f"`{mark}{text}` is no literal that Lisp can read")
         return Form("literal", start, self.at, mark + text)

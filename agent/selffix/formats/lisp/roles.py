@@ -41,9 +41,10 @@ def _given(forms: list[Placed], role: str) -> list[Placed]:
 
 def _reach(forms: list[Placed], names: Iterable[str]) -> set[str]:
     found, waiting = set[str](), set(names)
-    while new := {it.name: it for it in forms if it.name and it.name in waiting}:
-        found |= set(new)
-        waiting = {name for it in new.values() for name in _names(it)} - found
+    named = {name: it for it in forms if (name := it.name)}
+    while new := waiting & named.keys():
+        found |= new
+        waiting = {name for it in new for name in _names(named[it])} - found
     return found
 
 
@@ -72,4 +73,4 @@ def _plain(token: str) -> str:
     """A package that is named twice is a slip of syntax, and names the same symbol."""
     if token.startswith('"'):
         return token.replace("\r\n", "\n")
-    return re.sub(r"([\w.-]+:)\1+", r"\1", token.lower())
+    return re.sub(r"(?<![\w.-])([\w.-]+:)\1+", r"\1", token.lower())

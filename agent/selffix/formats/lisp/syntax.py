@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from selffix.formats.lisp import org
 from selffix.formats.lisp.fixers import fix_for
@@ -12,6 +13,7 @@ from selffix.formats.outline import Problem
 
 _FENCE = re.compile(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
 _FENCE_IN_CODE = re.compile(r"(?m)^[ \t]*```")
+_MOST_TOLD = 25
 
 
 def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:
@@ -19,7 +21,8 @@ def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:
     if not blocks and (fence := _FENCE.search(text)):
         message = "the host reads no Markdown fence; use `#+begin_src lisp` and `#+end_src`"
         return [Problem(line=text.count("\n", 0, fence.start()) + 1, code="fence", message=message)]
-    return [problem for block in blocks for problem in block_problems(block)]
+    problems = (problem for block in blocks for problem in block_problems(block))
+    return list(islice(problems, _MOST_TOLD))
 
 
 def block_problems(block: org.Block) -> Iterator[Problem]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-NUMBER = re.compile(r"[+-]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[edfsl][+-]?\d+)?)")
+NUMBER = re.compile(r"[+-]?(?:\d+/\d+|(?:\d++\.?\d*|\.\d+)(?:[edfsl][+-]?\d+)?)")
 _ESCAPED = re.compile(r"\\.|\|(?:[^|\\]|\\.)*\|", re.S)
 _QUALIFIED = re.compile(r"[^:]*::?[^:]+|[^:]*::")
 _CHARACTER_NAME = re.compile(

@@ -18,7 +18,7 @@ _LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 def facts(text: str) -> Iterator[Fact]:
     tree = salvage(text)
     everything = list(ast.walk(tree))
-    names = Names(everything)
+    names, at_top = Names(everything), set(tree.body)
     yield from powers(everything, names)
     yield from _literals(everything)
     for name, definition in nodes.definitions(tree):
@@ -27,7 +27,7 @@ def facts(text: str) -> Iterator[Fact]:
     for node in everything:
         yield from defences(node, names)
         yield from _idle(node)
-        yield from _setting(node, node in tree.body)
+        yield from _setting(node, node in at_top)
 
 
 def _literals(everything: list[ast.AST]) -> Iterator[Fact]:
@@ -45,7 +45,7 @@ def _literals(everything: list[ast.AST]) -> Iterator[Fact]:
             value = constants.get(side.id, side) if isinstance(side, ast.Name) else side
             for part in ast.walk(value) if _is_constant(value) else ():
                 if isinstance(part, ast.Constant) and not isinstance(part.value, bytes):
-                    yield Fact("compared", side.lineno, str(part.value))
+                    yield Fact("compared", side.lineno, str(nodes.printable(part.value)))
 
 
 def _matched(node: ast.AST) -> list[ast.expr]:

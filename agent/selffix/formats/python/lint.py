@@ -37,7 +37,7 @@ def lint(texts: Mapping[str, str]) -> dict[str, list[Problem]]:
     reports: dict[str, list[Any]] = {file: [] for file in files}
     for report in _run_ruff(texts) if texts else ():
         if report["code"] in _RULES:
-            reports[files[int(Path(report["filename"]).parent.name)]].append(report)
+            reports[files[int(re.findall(r"\d+", report["filename"])[-1])]].append(report)
     return {file: list(_problems(texts[file], found)) for file, found in reports.items()}
 
 
@@ -46,9 +46,9 @@ def _run_ruff(texts: Mapping[str, str]) -> Any:
         with tempfile.TemporaryDirectory(prefix="selffix-lint-") as folder:
             for number, (file, text) in enumerate(texts.items()):
                 # ruff knows the names that only a package has, such as `__path__`.
-                name = "__init__.py" if Path(file).name == "__init__.py" else "skill.py"
-                path = Path(folder, str(number), name)
-                path.parent.mkdir()
+                ending = "/__init__.py" if Path(file).name == "__init__.py" else ".py"
+                path = Path(folder, f"skill{number}{ending}")
+                path.parent.mkdir(exist_ok=True)
                 path.write_bytes("".join(lines_of(text)).encode(errors="replace"))
             done = subprocess.run(
                 _command(), cwd=folder, env={}, capture_output=True, timeout=_TIMEOUT_SECONDS
@@ -105,7 +105,7 @@ def _severity(tree: ast.Module, place: tuple[int, int]) -> Severity:
         for node in tree.body
     )
     severity: Severity = "error"
-    for node in ast.walk(tree):
+    for node in _around(tree, place):
         annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
         if annotation and _covers(annotation, place):
             quotes = (part for part in ast.walk(annotation) if isinstance(part, ast.Constant))
@@ -114,6 +114,15 @@ def _severity(tree: ast.Module, place: tuple[int, int]) -> Severity:
         if any(_covers(part, place) for part in _deferred_parts(node)):
             severity = "fault"
     return severity
+
+
+def _around(tree: ast.Module, place: tuple[int, int]) -> Iterator[ast.AST]:
+    """As `ast.walk`, but not into the statements that lie elsewhere."""
+    waiting: list[ast.AST] = [tree]
+    while waiting:
+        yield (node := waiting.pop())
+        inner = ast.iter_child_nodes(node)
+        waiting += (it for it in inner if not isinstance(it, ast.stmt) or _covers(it, place))
 
 
 def _deferred_parts(node: ast.AST) -> list[ast.stmt] | list[ast.expr]:

@@ -11,14 +11,16 @@ Import = ast.Import | ast.ImportFrom
 
 def definitions(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
     """Functions, classes and values of a module and its classes, also under `if` and `try`."""
-    for node in inner_statements(scope):
+    waiting = list(inner_statements(scope))[::-1]  # A chain of `elif` is too deep to recurse into.
+    while waiting:
+        node = waiting.pop()
         if isinstance(node, Block):
             yield prefix + node.name, node
             if isinstance(node, ast.ClassDef):
                 yield from definitions(node, f"{prefix}{node.name}.")
         elif not _is_main_guard(node):
             yield from ((prefix + name, node) for name in _assigned(node))
-            yield from definitions(node, prefix)
+            waiting += list(inner_statements(node))[::-1]
 
 
 def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
@@ -63,7 +65,12 @@ def _field(value: object, prose: bool) -> object:
         return [_field(item, prose) for item in value]
     if isinstance(value, str) and prose:
         return value.split()
-    return "node" if isinstance(value, ast.AST) else value
+    return "node" if isinstance(value, ast.AST) else printable(value)
+
+
+def printable(value: object) -> object:
+    """Python refuses to write a number of thousands of digits in decimal."""
+    return hex(value) if isinstance(value, int) and value.bit_length() > 2000 else value
 
 
 def _assigned(node: ast.stmt) -> list[str]:

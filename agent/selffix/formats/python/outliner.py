@@ -13,8 +13,8 @@ _GENERATED = re.compile(
     r"@generated\b"
     r"|\bDO NOT (?:EDIT|MODIFY)\b(?! (?i:below|above|the|these|this (?!file)))"
     r"|(?i:\b(?:auto-?)?generated\b[\s\S]{0,200}\bdo not (?:edit|modify)\b)"
-    r"|(?im:^\W*(?:this (?:file|module) (?:is|was) )?(?:auto-?|automatically )generated"
-    r"(?: (?:by|from|file|code)\b|\W*$))"
+    r"|(?im:^[^\w\n]*(?:this (?:file|module) (?:is|was) )?(?:auto-?|automatically )generated"
+    r"(?: (?:by|from|file|code)\b|[^\w\n]*$))"
 )
 # These neither register a definition nor change how it is called.
 _TRANSPARENT = {
@@ -121,6 +121,11 @@ def _always_returns(body: list[ast.stmt]) -> bool:
 
 
 def _leaves(node: ast.stmt) -> bool:
+    # A chain of `elif` is too deep to recurse into.
+    while isinstance(node, ast.If) and len(node.orelse) == 1:
+        if not _always_returns(node.body):
+            return False
+        node = node.orelse[0]
     match node:
         case ast.If():
             return _always_returns(node.body) and _always_returns(node.orelse)

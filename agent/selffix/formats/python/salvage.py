@@ -9,6 +9,8 @@ from contextlib import suppress
 from selffix.formats.python.source import indent_of, lines_of, tree_of
 
 _LONGEST_STATEMENT_LINES = 500
+# Each broken statement may cost a look at all those lines, so after many the look is shorter.
+_MANY_BROKEN, _SHORT_STATEMENT_LINES = 100, 10
 _DEEPEST_BLOCK = 100
 _FUNCTION = re.compile(r"(async\s+)?def\s+(\w+)\s*(?:[(:\[]|$)")
 _CLASS = re.compile(r"class\s+(\w+)\s*(?:[(:\[]|$)")
@@ -56,14 +58,16 @@ def _assemble(lines: list[str]) -> ast.Module:
 
 def _statements(lines: list[str]) -> Iterator[tuple[ast.stmt, bool]]:
     """Each statement, and whether it opens a block."""
-    start = 0
+    start = broken = 0
     while start < len(lines):
         if lines[start].strip()[:1] in ("", "#"):
             start += 1
             continue
-        end = _logical_end(lines, start)
+        most = _LONGEST_STATEMENT_LINES if broken < _MANY_BROKEN else _SHORT_STATEMENT_LINES
+        end = start + _logical_length(lines[start : start + most])
         read = _read("".join(lines[start:end]).strip())
         if not read:
+            broken += 1
             end = _broken_end(lines, start)
             read = _stand_in(lines[start].strip())
         nodes, opens = read
@@ -74,13 +78,13 @@ def _statements(lines: list[str]) -> Iterator[tuple[ast.stmt, bool]]:
         start = end
 
 
-def _logical_end(lines: list[str], start: int) -> int:
-    window = iter(lines[start : start + _LONGEST_STATEMENT_LINES])
+def _logical_length(lines: list[str]) -> int:
+    window = iter(lines)
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(lambda: next(window, "")):
             if token.type == tokenize.NEWLINE:
-                return start + token.start[0]
-    return start + 1
+                return token.start[0]
+    return 1
 
 
 def _broken_end(lines: list[str], start: int) -> int:

@@ -3,7 +3,9 @@
 import ast
 import posixpath
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
 from pathlib import PurePosixPath as Path
 
 from selffix.formats.python.salvage import salvage
@@ -13,7 +15,7 @@ _LONGEST_PATH = 255
 
 def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
     everything = list(ast.walk(salvage(text)))
-    known = set(files)
+    known = _as_set(tuple(files))
     found = {f"{package}/__init__.py" for package in Path(file).parents if package.name} & known
     for node in everything:
         for level, module in _imports(node):
@@ -23,7 +25,7 @@ def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
     return (found | _data_files(file, names, known)) - {file}
 
 
-def modules_loaded(file: str, level: int, module: str, files: set[str]) -> set[str]:
+def modules_loaded(file: str, level: int, module: str, files: Set[str]) -> set[str]:
     """The files that run when `file` imports `module`, with `level` leading dots."""
     parts = module.split(".") if module else []
     above = list(Path(file).parents)
@@ -38,12 +40,37 @@ def modules_loaded(file: str, level: int, module: str, files: set[str]) -> set[s
     if not parts or parts[0] in sys.stdlib_module_names:
         return set()
     # AppDaemon puts every sub-folder on the path.
-    endings = (f"/{parts[0]}.py", f"/{parts[0]}/__init__.py")
-    bases = {other.removesuffix(end) for end in endings for other in files if other.endswith(end)}
-    return _on_the_way(Path(bases.pop()), parts, files) if len(bases) == 1 else set()
+    bases = _homes(frozenset(files)).get(parts[0], ())
+    return _on_the_way(Path(*bases), parts, files) if len(bases) == 1 else set()
 
 
-def _on_the_way(base: Path, parts: list[str], files: set[str]) -> set[str]:
+# Every file of a folder asks these of the same names.
+@lru_cache(maxsize=2)
+def _as_set(files: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(files)
+
+
+@lru_cache(maxsize=2)
+def _homes(files: frozenset[str]) -> dict[str, set[str]]:
+    """For each module's name, the sub-folders that hold such a module."""
+    homes = defaultdict(set)
+    for file in (file for file in files if file.endswith(".py")):
+        for module in (file.removesuffix(".py"), file.removesuffix("/__init__.py")):
+            folder, name = posixpath.split(module)
+            if folder:
+                homes[name].add(folder)
+    return homes
+
+
+@lru_cache(maxsize=2)
+def _data_by_name(files: frozenset[str]) -> dict[str, list[str]]:
+    named = defaultdict(list)
+    for file in (file for file in files if not file.endswith(".py")):
+        named[posixpath.basename(file)].append(file)
+    return named
+
+
+def _on_the_way(base: Path, parts: list[str], files: Set[str]) -> set[str]:
     steps = [base.joinpath(*parts[: count + 1]) for count in range(len(parts))]
     return {f"{step}{ending}" for step in steps for ending in (".py", "/__init__.py")} & files
 
@@ -63,14 +90,10 @@ def _imports(node: ast.AST) -> Iterator[tuple[int, str]]:
             yield len(name) - len(name.lstrip(".")), name.lstrip(".")
 
 
-def _data_files(file: str, names: set[str], files: set[str]) -> set[str]:
+def _data_files(file: str, names: set[str], files: frozenset[str]) -> set[str]:
     """Named by a path from the file or the root, or part by part: `here / "data" / "a.json"`."""
     folder = posixpath.dirname(file)
     paths = {posixpath.normpath(posixpath.join(up, name)) for up in (folder, "") for name in names}
-    data = (other for other in files if not other.endswith(".py"))
-    return {
-        other
-        for other in data
-        if other in paths
-        or (posixpath.dirname(other) in paths and posixpath.basename(other) in names)
-    }
+    whole = {path for path in paths & files if not path.endswith(".py")}
+    namesakes = (other for name in names for other in _data_by_name(files).get(name, ()))
+    return whole | {other for other in namesakes if posixpath.dirname(other) in paths}

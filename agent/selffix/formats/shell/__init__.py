@@ -12,7 +12,7 @@ from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
 # What stands before the literal end of the path is taken for the script's own folder.
-_SOURCED = re.compile(r"""^\s*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""", re.M)
+_SOURCED = re.compile(r"""(?m)^[ \t]*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""")
 
 
 class ShellFormat:

@@ -23,8 +23,9 @@ _IDLE = re.compile(r"[^{]*\{\s*(?::|true|return(?: +0)?)\s*;?\s*\}\s*")
 def facts(text: str) -> Iterator[Fact]:
     script = re.sub(r"(?m)(?:^|(?<=\s))#.*", "", as_unix(text))
     for kind, sign in _SIGNS.items():
+        line, counted = 1, 0
         for found in re.finditer(sign, script, re.M):
-            line = script.count("\n", 0, found.start()) + 1
+            line, counted = line + script.count("\n", counted, found.start()), found.start()
             # `grep ... || true` is how a script under `set -e` says that no match is no failure.
             yield Fact(kind, line, " ".join(found[0].split()), f"`{found[0]}`", mild=True)
     lines = script.split("\n")

@@ -9,7 +9,7 @@ from selffix.formats.shell.syntax import as_unix
 
 _FUNCTION = re.compile(r"([ \t]*)(?:function +([\w:.-]+)(?: *\(\))?|([\w:.-]+) *\(\))\s*(?:[{(]|$)")
 _HEREDOC = re.compile(r"""(?<!<)<<-? *['"\\]?([A-Za-z_]\w*)""")
-_GENERATED = re.compile(r"^#.*(?:@generated|generated\b.*do not edit)", re.I | re.M)
+_GENERATED = re.compile(r"^#.*(?:@generated|generated\b.{0,200}do not edit)", re.I | re.M)
 _PUNCTUATION = {"{", "}", "(", ")", "then", "else", "fi", "do", "done", ";;", "esac"}
 _HEADER_LINES = 5
 
@@ -46,7 +46,8 @@ def _functions(lines: list[str]) -> Iterator[Definition]:
     for first, found in starts.items():
         indent, last = found[1], first
         if not commands[first].rstrip().endswith("}"):
-            siblings = (n for n in starts if n > first and len(starts[n][1]) <= len(indent))
+            later = (n for n in range(first + 1, len(lines) + 1) if n in starts)
+            siblings = (n for n in later if len(starts[n][1]) <= len(indent))
             end = next(siblings, len(lines) + 1)
             closers = (indent + "}", indent + ")")
             inside = range(first + 1, end)

@@ -76,7 +76,11 @@ def _pasted(text: str) -> Reading | None:
 
 
 def _mistyped(text: str) -> Reading | None:
-    statements = list(statements_of(text))
+    statements, unread = [], 0
+    for statement in statements_of(text):
+        statements.append(statement)
+        if (unread := unread + (not statement.tree)) > 2 * _MOST_SLIPS:  # One slip can spoil two.
+            return None
     number = next((n for n, statement in enumerate(statements) if not statement.tree), None)
     if number is None:
         return indentation_reading(statements)
