@@ -11,7 +11,7 @@ import pytest
 
 from selffix.records.signals import Cursor
 from selffix.sense import Tail, end_positions, signals_of
-from selffix.sense.follower import READ_BYTES
+from selffix.sense.follower import ENOUGH_SIGNALS
 from selffix.settings.framing import Framing
 
 FRAMING = Framing(block_start=r"^=====  ", block_end=r"^=+$")
@@ -266,7 +266,7 @@ def test_a_reading_that_was_not_committed_comes_again(log, follow):
 
 
 def test_a_backlog_is_read_in_bounded_steps(log, follow):
-    count = 3 * READ_BYTES // 2000
+    count = 2 * ENOUGH_SIGNALS
     say(log, *["x" * 1000] * count)
     reader = follow(log, from_start=True)
     first = reader.read()

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.terminal import print_json, say
+from selffix.cli.terminal import print_json, say, warn
 from selffix.cli.views import show_incidents
 from selffix.errors import UsageError
 
@@ -51,8 +51,11 @@ def require_logs(settings: "Settings") -> None:
 
 def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
     from selffix.diagnose import diagnose_excerpt
+    from selffix.diagnose.wanted import sieve_for
     from selffix.hosts import host_of
     from selffix.sense import read_excerpts
 
-    signals = read_excerpts(settings.log, host_of(settings).framing)
+    signals = read_excerpts(
+        settings.log, host_of(settings).framing, sieve_for(settings, catalog), warn
+    )
     return diagnose_excerpt(settings, catalog, signals)

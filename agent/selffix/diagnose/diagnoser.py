@@ -89,7 +89,7 @@ class Diagnoser:
 
     def _read_text(self, signal: Signal) -> list[Event]:
         words, traceback = tracebacks.split(self._hook.unfold(signal.text))
-        words = words[:MAX_WORDS].strip()
+        words = _first_words(words).strip()
         if traceback and signal.level not in VERBOSE and not self._misleads(signal):
             incidents = self._in_traceback(signal, words, traceback)
             if incidents:
@@ -198,6 +198,13 @@ def _occurrence(
         "tallies": (Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
     }
     return incident.model_copy(update=seen)
+
+
+def _first_words(text: str) -> str:
+    """Not cut within a word, which could make `error` of `errors=0`."""
+    if len(text) <= MAX_WORDS:
+        return text
+    return text[:MAX_WORDS].rpartition(" ")[0] or text[:MAX_WORDS]
 
 
 def _clipped(text: str) -> str:

@@ -1,5 +1,6 @@
 """Diagnose a whole excerpt, in one pass."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain
@@ -12,6 +13,7 @@ from selffix.diagnose.recovery import Recovery
 from selffix.diagnose.trends import Trends
 from selffix.records.incidents import Diagnosis, Event, Incident
 from selffix.records.signals import Signal
+from selffix.sense.framer import LAST_RECORDS
 from selffix.settings import Settings
 
 
@@ -27,6 +29,9 @@ class _Excerpt:
         self._recovery = Recovery()
         self._trends = Trends(settings)
         self._end: datetime | None = None
+        self._last: dict[str, deque[datetime | None]] = defaultdict(
+            lambda: deque(maxlen=LAST_RECORDS)
+        )
 
     def read(self, diagnoser: Diagnoser, signals: Iterable[Signal]) -> Diagnosis:
         events = map(self._see, diagnoser.read(self._timed(signals)))
@@ -47,11 +52,17 @@ class _Excerpt:
 
     def _timed(self, signals: Iterable[Signal]) -> Iterator[Signal]:
         for signal in signals:
-            if signal.time and (self._end is None or signal.time > self._end):
-                self._end = signal.time
+            self._last[signal.log].append(signal.time)
             yield signal
+        for time in chain(*self._last.values()):
+            self._runs_until(time)
+
+    def _runs_until(self, time: datetime | None) -> None:
+        if time and (self._end is None or time > self._end):
+            self._end = time
 
     def _see(self, event: Event) -> Event:
+        self._runs_until(event.time)
         self._trends.see(event)
         return self._recovery.see(event)
 

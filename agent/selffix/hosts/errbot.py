@@ -23,6 +23,11 @@ class Errbot(Hook):
     """A reconnection and `!plugin activate` log as a load does, yet import nothing."""
 
     groups = ("plugin", "folder")
+    wants = (
+        re.compile("^Found Backend plugin|^Some plugins failed|^Activate plugin: "),
+        _COMMAND,
+        _ACTIVATED,
+    )
 
     def __init__(self) -> None:
         self._booting = False

@@ -1,5 +1,6 @@
 """opsdroid logs a failed import as one record for the module and the next for the message."""
 
+import re
 from collections.abc import Iterable
 
 from selffix.hosts.profile import Hook
@@ -11,6 +12,8 @@ _TYPES = {"No module named ": "ModuleNotFoundError: ", "cannot import name ": "I
 
 
 class Opsdroid(Hook):
+    wants = (re.compile(_ANNOUNCEMENT),)
+
     def __init__(self) -> None:
         self._announced: dict[str, Signal] = {}
 
@@ -19,7 +22,7 @@ class Opsdroid(Hook):
             self._announced[signal.log] = signal
             return []
         first = self._announced.get(signal.log)
-        if first is None or first.logger != signal.logger:
+        if first is None or first.logger != signal.logger or signal.level != "ERROR":
             return [signal]
         del self._announced[signal.log]
         type = next((type for start, type in _TYPES.items() if signal.text.startswith(start)), "")

@@ -47,6 +47,8 @@ _CLOSED_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"', re.DOTALL)
 
 
 class OrgAgent(Hook):
+    wants = None
+
     def __init__(self) -> None:
         self._turns: dict[str, _Turn] = defaultdict(_Turn)
 

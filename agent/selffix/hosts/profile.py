@@ -1,6 +1,7 @@
 """The seam between selffix and the programs that load skills."""
 
 import pkgutil
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,10 @@ class Hook:
 
     groups: tuple[str, ...] = ()
     """The host's own kinds of name, which `names` looks up."""
+
+    wants: tuple[re.Pattern[str], ...] | None = ()
+    """The records that `restate` or `unfold` must see, beyond those that the profile's patterns
+    match, severe ones, tracebacks and blocks. None for all: the log is then never sieved."""
 
     def see(self, catalog: "Catalog") -> None:
         """Told of the skills folder before the first record, and whenever it is read anew."""

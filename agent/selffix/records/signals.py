@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, SkipValidation
 
 from selffix.records.base import Record
 
@@ -17,7 +17,7 @@ class Signal(Record):
     logger: str | None = None
     time: datetime | None = None
     """With a zone; a stamp that has none is taken as local time."""
-    fields: dict[str, JsonValue] | None = None
+    fields: SkipValidation[dict[str, JsonValue] | None] = None
     """The whole object, when the record was a JSON line."""
     log: str = ""
     position: int = 0
@@ -54,3 +54,5 @@ class Reading(Record):
     """Read again soon: bytes are waiting, or a record that may still grow is held back."""
     problems: dict[str, str] = Field(default_factory=dict)
     """Why a log cannot be read, by log."""
+    warnings: tuple[str, ...] = ()
+    """Limits that a log has been past. Each is told once."""

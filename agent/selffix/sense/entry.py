@@ -13,12 +13,23 @@ from selffix.sense.times import parse_time
 MAX_LINE_CHARS = 32 * 1024
 MAX_END_CHARS = 128 * 1024
 """How much is kept of each end of a record."""
+LONG_RECORD = (
+    f"a record of over {2 * MAX_END_CHARS:,} characters, or of over {MAX_LINE_CHARS:,} in a line;"
+    " only its two ends are read"
+)
+MAX_PROSE_LINES = 100
+"""Unindented lines that one message may have. More are another writer's, such as an access log."""
 
-_OPENING = "Traceback (most recent call last):"
-_CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
+OPENING = "Traceback (most recent call last):"
+CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
 _GROUP_END = "    +------------------------------------"
 _CLOSING_QUOTE = re.compile(r"""["')\]]+""")
 _MESSAGE_GOES_ON = re.compile(r":$|\d validation errors? for ")
+
+
+def is_prose(text: str) -> bool:
+    """Neither blank nor indented, and no part of a traceback's frame."""
+    return text[:1] not in " \t" and not text.startswith(CHAINS) and not text.endswith(OPENING)
 
 
 class Trace(Enum):
@@ -38,13 +49,14 @@ class Entry:
         self.line = line
         self.header = header
         self.trace = Trace.NONE
+        self.is_cut = False
         self._stamp = stamp
         self._prefixed = False
         self._ours = header is not None and header.logger == OWN_LOGGER
         self._takes_prose = self._open_ended = prose and header is not None and not self._ours
         self._head: list[str] = []
         self._tail: deque[str] = deque()
-        self._head_chars = self._tail_chars = self._omitted = 0
+        self._head_chars = self._tail_chars = self._omitted = self._unindented = 0
 
     @property
     def unfinished(self) -> bool:
@@ -58,11 +70,12 @@ class Entry:
 
     def continues_with(self, text: str) -> bool:
         """Whether a line with no header belongs here."""
-        if text.endswith(_OPENING) and not text.startswith(("    ", "  |")):
+        if text.endswith(OPENING) and not text.startswith(("    ", "  |")):
             return self._takes_traceback()
-        if not text or text[0] in " \t" or text.startswith(_CHAINS):
+        if not text or text[0] in " \t" or text.startswith(CHAINS):
             return True
-        return self._takes_prose or self.trace is Trace.FRAMES
+        has_room = self._unindented <= MAX_PROSE_LINES
+        return (self._takes_prose and has_room) or self.trace is Trace.FRAMES
 
     def continues_under(self, header: Header) -> bool:
         """Whether a line with a header belongs here: some hosts log a traceback line by line."""
@@ -71,9 +84,9 @@ class Entry:
         if self.trace in (Trace.FRAMES, Trace.GROUP) and header.text.startswith("  "):
             self._prefixed = True
         elif self.trace is Trace.LINKED:
-            return self._prefixed and header.text in ("", _OPENING)
+            return self._prefixed and header.text in ("", OPENING)
         elif self.trace is not Trace.FRAMES:
-            return self._prefixed and (not header.text or header.text.startswith(_CHAINS))
+            return self._prefixed and (not header.text or header.text.startswith(CHAINS))
         return self._prefixed
 
     def _takes_traceback(self) -> bool:
@@ -88,8 +101,9 @@ class Entry:
     def add(self, text: str) -> None:
         if text:
             self._follow(text)
+            self._unindented += text[0] not in " \t"
         if len(text) > MAX_LINE_CHARS:
-            text = clip(text, MAX_LINE_CHARS)
+            text, self.is_cut = clip(text, MAX_LINE_CHARS), True
         if self._head_chars < MAX_END_CHARS:
             self._head.append(text)
             self._head_chars += len(text) + 1
@@ -99,11 +113,12 @@ class Entry:
         while self._tail_chars > MAX_END_CHARS:
             self._tail_chars -= len(self._tail.popleft()) + 1
             self._omitted += 1
+            self.is_cut = True
 
     def _follow(self, text: str) -> None:
         if self.trace is Trace.GROUP:
             self.trace = Trace.DONE if text == _GROUP_END else Trace.GROUP
-        elif text.endswith(_OPENING):
+        elif text.endswith(OPENING):
             self.trace = Trace.GROUP if "+ Exception Group" in text else Trace.FRAMES
         elif text.startswith('  File "') and self.trace is Trace.NONE:
             self.trace = Trace.FRAMES  # a script's syntax error has no opening line
@@ -112,7 +127,7 @@ class Entry:
         elif self.trace is Trace.FRAMES:
             self.trace = Trace.DONE
             self._takes_prose = self._open_ended or bool(_MESSAGE_GOES_ON.search(text))
-        elif text.startswith(_CHAINS):
+        elif text.startswith(CHAINS):
             self.trace = Trace.LINKED
         elif self.trace is Trace.DONE and _CLOSING_QUOTE.fullmatch(text):
             self.trace = Trace.LINKED  # the message quoted the traceback, and exc_info repeats it

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from selffix.sense.headers import LEVELS
-from selffix.sense.jsonlines import Fields, parse_object
-from selffix.sense.lines import MAX_LINE, clip, plain
+from selffix.sense.jsonlines import DEEP_JSON, Fields, is_too_deep, parse_object
+from selffix.sense.lines import LONG_LINE, MAX_LINE, clip, plain
 from selffix.sense.times import MONTHS
 
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
@@ -25,6 +25,17 @@ _STAMPED = re.compile(
 _JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) begins? .*) --$")
 
 
+SIGNS = (
+    (r"\n", r"[A-Za-z][\w.\x1b\[;\x80-\xff-]*(?:[\d\x80-\xff]| )", " ", " *", r"\|"),
+    (r"\n", r"\[", "pod", "/"),
+    (" ", "std(?:out|err)", " ", "[FP]"),
+    (r"T[^ \n]* [^ \n]+ [^ \n]+\[", r"[^ \n]+\]", ":"),
+    (r"\n", f"(?:{'|'.join(MONTHS)})", " "),
+    (r'"log"[^\n]*"stream"|"stream"[^\n]*"log"|"__REALTIME_TIMESTAMP"|"__CURSOR"',),
+)
+"""Cues of the envelopes that give a line a source, in parts that colour may come between."""
+
+
 class Line(NamedTuple):
     text: str
     position: int
@@ -38,10 +49,18 @@ class Envelopes:
     def __init__(self) -> None:
         self.partial: dict[str, Line] = {}
         """Lines that the runtime cut up, and whose last piece has not come."""
+        self.exceeded: set[str] = set()
         self._journal_indent = ""
         self._journal_unit = ""
 
+    @property
+    def in_message(self) -> bool:
+        """The last line was the journal's, and the next may go on with it."""
+        return bool(self._journal_indent)
+
     def unwrap(self, text: str, position: int) -> list[Line]:
+        if len(text) > MAX_LINE // 4 and len(text.encode()) > MAX_LINE:
+            self.exceeded.add(LONG_LINE)
         text = plain(text).lstrip("\ufeff").rstrip("\r")
         if "\xa0" in text and " " not in text:  # pasted from a web page
             text = text.replace("\xa0", " ")
@@ -51,6 +70,8 @@ class Envelopes:
         self._journal_indent = ""
         if fields := parse_object(text):
             return self._from_object(fields, position)
+        if text.startswith("{") and is_too_deep(text):
+            self.exceeded.add(DEEP_JSON)
         source = ""
         if "|" in text[:200] or text.startswith("[pod/"):
             source, text = _container(text)

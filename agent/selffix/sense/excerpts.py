@@ -5,8 +5,9 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -17,15 +18,21 @@ from selffix.records.signals import Signal
 from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patterns import STDIN, expand
+from selffix.sense.sieve import Sieve
 from selffix.sense.times import merge_by_time
 from selffix.settings.framing import Framing
 
-_CHUNK_BYTES = 64 * 1024
+Warn = Callable[[str], None]
+
+_CHUNK_BYTES = 2 * 1024 * 1024
+"""Shared among the logs that are open."""
 _OPEN_AT_ONCE = 200
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_excerpts(patterns: Sequence[str], framing: Framing) -> Iterator[Signal]:
+def read_excerpts(
+    patterns: Sequence[str], framing: Framing, sieve: Sieve | None = None, warn: Warn | None = None
+) -> Iterator[Signal]:
     """The records of files, globs and `-` (stdin), gzipped or not, merged by time.
 
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
@@ -33,7 +40,12 @@ def read_excerpts(patterns: Sequence[str], framing: Framing) -> Iterator[Signal]
     logs = _named(patterns)
     for first in range(0, len(logs), _OPEN_AT_ONCE):
         batch = logs[first : first + _OPEN_AT_ONCE]
-        yield from merge_by_time([_read(log, framing) for log in batch])
+        yield from merge_by_time(
+            [
+                _read(log, Framer(framing, log, sieve=sieve), _CHUNK_BYTES // len(batch), warn)
+                for log in batch
+            ]
+        )
 
 
 def _named(patterns: Sequence[str]) -> list[str]:
@@ -47,12 +59,9 @@ def _named(patterns: Sequence[str]) -> list[str]:
     return list(logs.values())
 
 
-def _read(log: str, framing: Framing) -> Iterator[Signal]:
-    framer = Framer(framing, log)
+def _read(log: str, framer: Framer, chunk_bytes: int, warn: Warn | None) -> Iterator[Signal]:
     try:
-        texts, _ = webencodings.iter_decode(_chunks(log), "utf-8")
-        for text in texts:
-            data = text.encode()
+        for data in _as_utf8(_chunks(log, chunk_bytes)):
             if framer.end == 0 and looks_binary(data):
                 message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
                 raise UsageError("log-binary", message)
@@ -60,16 +69,27 @@ def _read(log: str, framing: Framing) -> Iterator[Signal]:
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(log, error) from error
     yield from framer.finish()
+    if warn:
+        for warning in framer.warnings():
+            warn(warning)
 
 
-def _chunks(log: str) -> Iterator[bytes]:
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(chunks, b"")
+    whole = chain([first], chunks)
+    if webencodings.decode(first[:3], "utf-8")[1].name == "utf-8":
+        return whole  # To decode it all would take longer than to sieve it.
+    return map(str.encode, webencodings.iter_decode(whole, "utf-8")[0])
+
+
+def _chunks(log: str, size: int) -> Iterator[bytes]:
     with ExitStack() as stack:
         raw = sys.stdin.buffer if log == STDIN else stack.enter_context(Path(log).open("rb"))
         buffered = io.BufferedReader(cast(io.RawIOBase, raw))
         stack.callback(buffered.detach)  # or it would close stdin
         zipped = buffered.peek(2).startswith(_GZIP_MAGIC)
         file = stack.enter_context(gzip.GzipFile(fileobj=buffered)) if zipped else buffered
-        while chunk := file.read(_CHUNK_BYTES):
+        while chunk := file.read(size):
             yield chunk
 
 

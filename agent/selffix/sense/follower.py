@@ -4,6 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from selffix.records.signals import Cursor, Mark, Signal
@@ -12,9 +13,14 @@ from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patience import AWAIT_TRACEBACK_S, Clock, Patience
 from selffix.sense.rotation import Owned, Part, surveyed
+from selffix.sense.sieve import Sieve
 from selffix.settings.framing import Framing
 
-READ_BYTES = 2 * 1024 * 1024
+READ_BYTES = 512 * 1024
+MOST_BYTES = 64 * READ_BYTES
+ENOUGH_SIGNALS = 2000
+"""A reading ends at either, so that no backlog holds up the heartbeat."""
+FAR_BEHIND_BYTES = 1024**3
 NOT_TEXT = "It is binary, compressed or UTF-16, not UTF-8 text"
 
 _LOST_MARKS_KEPT = 8
@@ -24,11 +30,11 @@ _STALE_S = 24 * 3600
 
 
 class Follower:
-    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock) -> None:
+    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock, sieve: Sieve | None) -> None:
         self.cursor = cursor
         self.more = False
-        self._framing = framing
-        self._framer = Framer(framing, cursor.log, cursor.position)
+        self._framer_at = partial(Framer, framing, cursor.log, sieve=sieve)
+        self._framer = self._framer_at(cursor.position)
         self._patience = Patience(clock)
         self._signals: list[Signal] = []
         self._file: LogFile | None = None
@@ -37,6 +43,7 @@ class Follower:
         self._fed: Mark | None = None
         self._given: Mark | None = None
         self._paths = [Path(cursor.log)]
+        self._fell_behind = False
         self._idle_at: list[object] | None = None
 
     def skip_past(self, owned: Owned, but: Collection[str]) -> None:
@@ -52,11 +59,11 @@ class Follower:
         state = self._state()
         if state == self._idle_at:
             return
-        limit = self._framer.end + READ_BYTES
+        start = self._framer.end
         self.more = False
-        while self._framer.end < limit and self._step(owned, limit - self._framer.end):
+        while not self._has_enough(start) and self._step(owned):
             pass
-        self.more |= self._framer.holding or self._framer.end >= limit
+        self.more |= self._framer.holding or self._has_enough(start)
         self._idle_at = None if self.more else state
         if not self.more and self._file and time.time() - self._file.modified > _STALE_S:
             self.close()
@@ -73,6 +80,15 @@ class Follower:
             self._signals += framer.flush()
             self._give(self._fed)
 
+    def warnings(self) -> list[str]:
+        warnings = self._framer.warnings()
+        behind = self._file.size - self._fed.offset if self._file and self._fed else 0
+        if behind > FAR_BEHIND_BYTES and not self._fell_behind:
+            self._fell_behind = True
+            lag = f"over {FAR_BEHIND_BYTES >> 30} GB unread; it will all be read, but late"
+            warnings.append(f"The log {self.cursor.log} has {lag}.")
+        return warnings
+
     def take(self) -> list[Signal]:
         signals, self._signals = self._signals, []
         return signals
@@ -82,12 +98,16 @@ class Follower:
             self._file.close()
             self._file = None
 
+    def _has_enough(self, start: int) -> bool:
+        read = self._framer.end - start
+        return read >= MOST_BYTES or (read > 0 and len(self._signals) >= ENOUGH_SIGNALS)
+
     def _state(self) -> list[object]:
         """Cheap to get, and changes whenever there may be something to read."""
         held = [_status(self._file.descriptor)] if self._file else []
         return [*map(_status, self._paths), *held]
 
-    def _step(self, owned: Owned, count: int) -> bool:
+    def _step(self, owned: Owned) -> bool:
         """One read from one file, or one move between files. True if it got anywhere."""
         marks = [self._fed if self._fed and m == self._given else m for m in self.cursor.marks]
         with surveyed(self.cursor.log, marks, owned, self._file) as parts:
@@ -100,7 +120,7 @@ class Follower:
             target = _next_to_read(parts, current)
             if current and target is not current:
                 return self._move_on(current)
-            return target is not None and self._read(target, count)
+            return target is not None and self._read(target)
 
     def _adopt(self, parts: list[Part], before: list[Mark], current: Part | None) -> None:
         """Bring the cursor's marks up to date with the files that exist."""
@@ -115,7 +135,7 @@ class Follower:
 
     def _move_on(self, current: Part) -> bool:
         if current.live:  # a rotated file has grown; what is held back here will be read again
-            self._framer = Framer(self._framing, self.cursor.log, self._framer.settled)
+            self._framer = self._framer_at(self._framer.settled)
             self._leave(self._given)
         elif self._framer.unfinished and self._patience.quiet_s < AWAIT_TRACEBACK_S:
             self.more = True
@@ -130,11 +150,11 @@ class Follower:
         self._fed = self._given = None
         self.close()
 
-    def _read(self, part: Part, count: int) -> bool:
+    def _read(self, part: Part) -> bool:
         file, before = part.file, _moved(part)
         if part.live and looks_binary(file.start):
             raise OSError(errno.EILSEQ, NOT_TEXT)
-        data = file.read(before.offset, count)
+        data = file.read(before.offset, READ_BYTES)
         after = file.mark(before.offset + len(data))
         if not file.contains(before):  # truncated under our hands
             self.more = True

@@ -1,14 +1,21 @@
 """Lines into records."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from selffix.records.signals import Signal
 from selffix.sense import jsonlines
-from selffix.sense.entry import Entry
+from selffix.sense.entry import LONG_RECORD, Entry, is_prose
 from selffix.sense.envelopes import Envelopes, Line
 from selffix.sense.headers import Header, Headers
 from selffix.sense.lines import Lines, plain
+from selffix.sense.sieve import Sieve
+from selffix.sense.starts import plain_line, record_starts
 from selffix.settings.framing import Framing
+
+LAST_RECORDS = 5
+"""So many of a log's last records are never sieved out: they tell how late the log runs."""
 
 _ERRORS_TOGETHER = 4
 """Errors that may wait for the next, which often has their traceback."""
@@ -23,9 +30,14 @@ class Framer:
 
     Records can interleave. They are released together, at a point that none of them spans, so
     reading again from `settled` repeats nothing and misses nothing.
+
+    With a sieve, it may leave out records that are not wanted. The others come out the same.
     """
 
-    def __init__(self, framing: Framing, log: str = "", position: int = 0) -> None:
+    def __init__(
+        self, framing: Framing, log: str = "", position: int = 0, sieve: Sieve | None = None
+    ) -> None:
+        self._sieve = sieve
         self._log = log
         self._lines = Lines(position)
         self._envelopes = Envelopes()
@@ -38,6 +50,8 @@ class Framer:
         self._blocks: dict[tuple[str, str | None], Entry] = {}
         self._ready: list[Signal] = []
         self._previous = -1
+        self._exceeded: set[str] = set()
+        self._warned: set[str] = set()
 
     @property
     def end(self) -> int:
@@ -63,8 +77,18 @@ class Framer:
     def expects_traceback(self) -> bool:
         return any(entry.awaits_cause for entry in self._open.values())
 
+    def warnings(self) -> list[str]:
+        """The limits that the log has been past, each told once."""
+        new = sorted((self._exceeded | self._envelopes.exceeded) - self._warned)
+        self._warned.update(new)
+        return [f"The log {self._log} has {limit}." for limit in new]
+
     def feed(self, data: bytes) -> list[Signal]:
-        self._take_lines(self._lines.feed(data))
+        read = 0
+        for start, end in self._skippable(data):
+            self._take_lines(self._lines.feed(data[read:start]))
+            read = self._pass_over(data, start, end)
+        self._take_lines(self._lines.feed(data[read:]))
         if not self._open and not self._mid_record():
             self._release()
         return self._hand_over()
@@ -78,6 +102,44 @@ class Framer:
         """The log has ended."""
         self._take_lines(self._lines.finish())
         return self.flush()
+
+    def _skippable(self, data: bytes) -> list[tuple[int, int]]:
+        """The sieve's gaps, each cut back to where a record begins."""
+        spans: list[tuple[int, int]] = []
+        for gap in reversed(self._sieve.gaps(data) if self._sieve else []):
+            starts = islice(self._starts(data, gap), 0 if spans else LAST_RECORDS, None)
+            if end := next(starts, None):
+                spans.append((gap[0], end))
+        return spans[::-1]
+
+    def _starts(self, data: bytes, gap: tuple[int, int]) -> Iterator[int]:
+        return record_starts(data, gap, self._headers, prose_starts=not self._continues)
+
+    def _pass_over(self, data: bytes, start: int, end: int) -> int:
+        """Read until no record is open, skip the rest, and say where reading goes on."""
+        while start < end and not self._ends_all(data, start):
+            line = data[start : data.index(b"\n", start) + 1]
+            self._take_lines(self._lines.feed(line))
+            start += len(line)
+        if start < end:
+            self._release()
+            self._lines.skip(end - start)
+        return end
+
+    def _ends_all(self, data: bytes, start: int) -> bool:
+        """Whether the line that starts there would release every record that is held."""
+        entry = self._open.get("")
+        if self._mid_record() or len(self._open) > bool(entry) or self._envelopes.in_message:
+            return False
+        if not entry:
+            return True
+        if not (line := plain_line(data, start)):
+            return False
+        if line.fields:
+            return True
+        if header := self._headers.match(line.text):
+            return not entry.continues_under(header)
+        return is_prose(text := line.text.rstrip()) and not self._goes_on(entry, text)
 
     def _take_lines(self, lines: list[tuple[int, str]]) -> None:
         for position, text in lines:
@@ -105,8 +167,8 @@ class Framer:
         return entry.continues_with(text) or any(start.match(text) for start in self._continues)
 
     def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
-        header = jsonlines.header_of(fields)
-        entry = self._begin(line, header, jsonlines.stamp_of(fields))
+        header, stamp = jsonlines.header_of(fields)
+        entry = self._begin(line, header, stamp)
         for text in plain(header.text).replace("\r", "").split("\n"):
             entry.add(text)
 
@@ -163,7 +225,10 @@ class Framer:
                 self._take(line)
         if len(self._held) > 1:
             self._held.sort(key=lambda entry: entry.line.position)
-        self._ready += [entry.signal(self._log) for entry in self._held]
+        for entry in self._held:
+            self._ready.append(entry.signal(self._log))
+            if entry.is_cut:
+                self._exceeded.add(LONG_RECORD)
         self._held, self._open, self._blocks = [], {}, {}
 
     def _hand_over(self) -> list[Signal]:

@@ -1,6 +1,7 @@
 """Records that are JSON objects, read as the text that a plain log would have held."""
 
 import json
+from functools import lru_cache
 
 from pydantic import JsonValue
 from pydantic_core import from_json
@@ -8,6 +9,8 @@ from pydantic_core import from_json
 from selffix.sense.headers import Header, level_name
 
 Fields = dict[str, JsonValue]
+
+DEEP_JSON = "JSON that is nested over 200 deep; it is read as text"
 
 _MESSAGE = ("text", "message", "msg", "event", "@message", "fields.message")
 _LEVEL = ("level", "levelname", "severity", "log.level", "record.level.name", "_meta.logLevelName")
@@ -37,17 +40,33 @@ def parse_object(line: str) -> Fields | None:
     return fields
 
 
-def stamp_of(fields: Fields) -> JsonValue:
-    return next(filter(None, (_find(fields, key) for key in _TIME)), None)
+def is_too_deep(line: str) -> bool:
+    try:
+        from_json(line)
+    except ValueError as error:
+        return "recursion limit" in str(error)
+    return False
 
 
-def header_of(fields: Fields) -> Header:
-    message = _string(fields, _MESSAGE) or ""
-    traces = [trace for key in _TRACEBACK if (trace := _traceback(_find(fields, key)))]
-    trace = max(traces, key=len, default="")
-    text = message if trace.strip() in message else f"{message}\n{trace}"
-    level = _string(fields, _LEVEL)
-    return Header(None, level and level_name(level), _string(fields, _LOGGER), text.strip())
+def header_of(fields: Fields) -> tuple[Header, JsonValue]:
+    """And the time stamp, which need not be text."""
+    messages, levels, loggers, times, tracebacks = _keys_among(tuple(fields))
+    text = _string(fields, messages) or ""
+    if tracebacks:
+        trace = max((_traceback(_find(fields, key)) for key in tracebacks), key=len)
+        text = text if trace.strip() in text else f"{text}\n{trace}"
+    level = _string(fields, levels)
+    header = Header(None, level and level_name(level), _string(fields, loggers), text.strip())
+    return header, next(filter(None, [_find(fields, key) for key in times]), None)
+
+
+@lru_cache(maxsize=32)
+def _keys_among(present: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """A log has few shapes of record, so the keys worth a look are worked out once for each."""
+    return [
+        tuple(key for key in keys if key in present or key.partition(".")[0] in present)
+        for keys in (_MESSAGE, _LEVEL, _LOGGER, _TIME, _TRACEBACK)
+    ]
 
 
 def _find(fields: Fields, key: str) -> JsonValue:

@@ -3,6 +3,7 @@
 import re
 
 MAX_LINE = 2 * 1024 * 1024
+LONG_LINE = f"a line of over {MAX_LINE >> 20} MB; only its two ends are read"
 SAMPLE_BYTES = 4096
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\(B)?|\x00+")
@@ -32,30 +33,45 @@ class Lines:
         self.start = position
         """Where the next whole line will start."""
         self.end = position
-        self._half = b""
+        self._half = bytearray()
 
     def feed(self, data: bytes) -> list[tuple[int, str]]:
-        position, self.end = self.end, self.end + len(data)
-        if not self._half:
-            data = data.lstrip(b"\x00")
-            self.start = position = self.end - len(data)
         *whole, rest = data.split(b"\n")
         lines = []
         for piece in whole:
-            lines.append((self.start, _bounded(self._half + piece).decode(errors="replace")))
-            self.start = position = position + len(piece) + 1
-            self._half = b""
-        self._half = _bounded(self._half + rest)
+            if self._half or piece[:1] == b"\x00":
+                self._keep(piece)
+                lines.append((self.start, decoded(self._half)))
+                self._half = bytearray()
+            else:
+                lines.append((self.start, decoded(piece)))
+                self.end += len(piece)
+            self.start = self.end = self.end + 1
+        if rest:
+            self._keep(rest)
         return lines
+
+    def skip(self, count: int) -> None:
+        """Pass over whole lines."""
+        self.start = self.end = self.end + count
 
     def finish(self) -> list[tuple[int, str]]:
         """The last line, when no newline will come."""
-        lines = [(self.start, self._half.decode(errors="replace"))] if self._half else []
-        self.start, self._half = self.end, b""
+        lines = [(self.start, decoded(self._half))] if self._half else []
+        self.start, self._half = self.end, bytearray()
         return lines
 
+    def _keep(self, piece: bytes) -> None:
+        self.end += len(piece)
+        if not self._half:
+            piece = piece.lstrip(b"\x00")
+            self.start = self.end - len(piece)
+        self._half += piece
+        if len(self._half) > 2 * MAX_LINE:
+            del self._half[MAX_LINE:-MAX_LINE]
 
-def _bounded(line: bytes) -> bytes:
-    if len(line) <= MAX_LINE:
-        return line
-    return line[: MAX_LINE // 2] + b" [...] " + line[-MAX_LINE // 2 :]
+
+def decoded(line: bytes | bytearray) -> str:
+    if len(line) > MAX_LINE:
+        line = line[: MAX_LINE // 2] + b" [...] " + line[-MAX_LINE // 2 :]
+    return line.decode(errors="replace")

@@ -6,7 +6,7 @@ from selffix.sense.framer import Framer
 
 Clock = Callable[[], float]
 
-QUIET_S = 0.2
+QUIET_S = 0.05
 AWAIT_TRACEBACK_S = 2.0
 AWAIT_REST_S = 10.0
 LONGEST_HOLD_S = 30.0

@@ -11,13 +11,14 @@ from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patience import Clock, Patience
 from selffix.sense.patterns import STDIN
+from selffix.sense.sieve import Sieve
 from selffix.settings.framing import Framing
 
 
 class StdinFollower:
-    def __init__(self, position: int, framing: Framing, clock: Clock) -> None:
+    def __init__(self, position: int, framing: Framing, clock: Clock, sieve: Sieve | None) -> None:
         self.more = False
-        self._framer = Framer(framing, STDIN, position)
+        self._framer = Framer(framing, STDIN, position, sieve)
         self._patience = Patience(clock)
         self._signals: list[Signal] = []
         self._binary: bool | None = None
@@ -40,6 +41,9 @@ class StdinFollower:
             self._signals += self._framer.flush()
         # No file event announces a pipe's writer, which may be blocked on a full pipe.
         self.more = not ended and (bool(data) or self._framer.holding)
+
+    def warnings(self) -> list[str]:
+        return self._framer.warnings()
 
     def take(self) -> list[Signal]:
         signals, self._signals = self._signals, []

@@ -19,6 +19,7 @@ from selffix.sense.patterns import (
     without_aliases,
 )
 from selffix.sense.rotation import owned_by
+from selffix.sense.sieve import Sieve
 from selffix.sense.stdin import StdinFollower
 from selffix.sense.times import merge_by_time
 from selffix.settings.framing import Framing
@@ -38,15 +39,15 @@ class Tail:
         cursors: Iterable[Cursor] = (),
         from_start: bool = False,
         clock: Clock = time.monotonic,
+        sieve: Sieve | None = None,
     ) -> None:
         self._patterns = [pattern for pattern in patterns if pattern != STDIN]
-        self._framing = framing
-        self._clock = clock
+        self._follower = partial(Follower, framing=framing, clock=clock, sieve=sieve)
         stored = {cursor.log: cursor for cursor in cursors}
         position = stored.pop(STDIN, Cursor(log=STDIN)).position
-        self._stdin = StdinFollower(position, framing, clock) if STDIN in patterns else None
+        self._stdin = StdinFollower(position, framing, clock, sieve) if STDIN in patterns else None
         self._followers = {
-            log: Follower(cursor, framing, clock)
+            log: self._follower(cursor)
             for log, cursor in stored.items()
             if any(covers(pattern, log) for pattern in self._patterns)
         }
@@ -80,6 +81,7 @@ class Tail:
             cursors=tuple(source.cursor for source in sources),
             more=any(source.more for source in sources),
             problems=problems,
+            warnings=tuple(warning for source in sources for warning in source.warnings()),
         )
 
     def close(self) -> None:
@@ -100,7 +102,7 @@ class Tail:
         logs = without_aliases(dict.fromkeys([*self._followers, *names]))
         new = [log for log in logs if log not in self._followers]
         for log in new:
-            self._followers[log] = Follower(Cursor(log=log), self._framing, self._clock)
+            self._followers[log] = self._follower(Cursor(log=log))
         return new
 
     def _place(self, log: str) -> None:

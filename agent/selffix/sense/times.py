@@ -52,8 +52,10 @@ def merge_by_time(logs: Sequence[Iterable[Signal]]) -> Iterator[Signal]:
 
 def _timed(signals: Iterable[Signal]) -> Iterator[tuple[datetime, Signal]]:
     time = datetime.min.replace(tzinfo=UTC)
+    precise = False
     for signal in signals:
         time = signal.time or time
+        precise = precise or bool(time.microsecond)
         # A stamp in whole seconds may stand for any instant up to the next. Taking the latest keeps
         # a load line from jumping ahead of old code's failures in a more precise log.
-        yield time if time.microsecond else time.replace(microsecond=999_999), signal
+        yield time if precise else time.replace(microsecond=999_999), signal

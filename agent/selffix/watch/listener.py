@@ -1,16 +1,19 @@
 """Read what is new in the logs, and commit it together with the cursors."""
 
+import logging
 import math
 from collections.abc import Iterable
 from pathlib import Path
 
 from selffix.catalog import Catalog
 from selffix.diagnose import Diagnoser
+from selffix.diagnose.wanted import sieve_for
 from selffix.hosts import host_of
 from selffix.quarantine import CatalogWithHeld, quarantined
 from selffix.records.proposals import ON_TRIAL
 from selffix.records.signals import Cursor
 from selffix.sense import Tail
+from selffix.sense.headers import OWN_LOGGER
 from selffix.watch.intake import take_in
 from selffix.watch.silence import Silence
 from selffix.watch.trends import TrendWatch
@@ -28,6 +31,7 @@ class Listener:
         self._trouble = trouble
         self._from_start = from_start
         self._framing = host_of(self._settings).framing
+        self._sieve = sieve_for(self._settings)
         self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
         self._tail: Tail | None = None
         self._committed: list[Cursor] = []
@@ -55,7 +59,7 @@ class Listener:
             self._trends = TrendWatch(ledger, self._settings)
             self._silence = Silence(ledger, self._settings)
         logs, cursors = self._settings.log, self._committed
-        self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock)
+        self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock, self._sieve)
         return self._tail
 
     def _listen(self, tail: Tail) -> None:
@@ -63,6 +67,8 @@ class Listener:
         for log in self._unreadable | reading.problems.keys():
             self._trouble.report(f"reading {Path(log).name}", reading.problems.get(log))
         self._unreadable = set(reading.problems)
+        for warning in reading.warnings:
+            logging.getLogger(OWN_LOGGER).warning(warning)
         catalog = self._catalog() if reading.signals else self._diagnoser.catalog
         events = list(self._diagnoser.read(reading.signals))
         elapsed_s = self._elapsed_s()

@@ -19,6 +19,7 @@ from selffix.records.signals import Signal
 class Agents(Hook):
     groups = ("own",)
     """A skill's file, as the catalog spells it."""
+    wants = None
 
     def __init__(self) -> None:
         self._transcripts = Transcripts()

@@ -1,0 +1,40 @@
+"""Say which records the diagnoser needs, so that a reader can pass over the rest."""
+
+import re
+from pathlib import PurePosixPath
+
+from selffix.catalog import Catalog
+from selffix.diagnose.names import stem_of
+from selffix.diagnose.words import PLAIN_DENIAL, SEVERE
+from selffix.formats import owner_of
+from selffix.hosts import Host, host_of
+from selffix.sense.sieve import Sieve, Wanted
+from selffix.settings import Settings
+
+_MOST_NAMES = 200
+"""More would take longer to compile than they save."""
+
+
+def sieve_for(settings: Settings, catalog: Catalog | None = None) -> Sieve | None:
+    """None for a host of which every record may count. Give a catalog only if it stays true."""
+    host = host_of(settings)
+    if (own := host.make_hook().wants) is None:
+        return None
+    patterns = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.patterns]
+    patterns += [*own, *(rule.pattern for rule in host.pain), *host.started]
+    naming: list[re.Pattern[str]] = []
+    for pattern in (*host.success, *host.loaded):
+        by_skill_alone = pattern.groupindex.keys() - {"function"} == {"skill"}
+        (naming if by_skill_alone else patterns).append(pattern)
+    words = [word.casefold() for word in settings.pain.words if word.strip()]
+    names = _names(host, catalog) if catalog else set()
+    return Sieve(Wanted(SEVERE, words, PLAIN_DENIAL, patterns, naming, names), host.framing)
+
+
+def _names(host: Host, catalog: Catalog) -> set[str]:
+    """Any way to name a skill has one of these in it. None where that is not sure."""
+    files = [file for file in catalog.files if owner_of(file)]
+    names = {skill.name for skill in catalog.skills}
+    names |= {name for file in files for name in (stem_of(file), PurePosixPath(file).stem)}
+    sure = "identity" not in host.names and all(name.isascii() for name in names)
+    return names if sure and len(names) <= _MOST_NAMES else set()

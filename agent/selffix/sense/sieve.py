@@ -1,0 +1,119 @@
+"""Find the stretches of a log in which no line can matter, without reading it line by line."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter
+from selffix.sense.entry import CHAINS, OPENING
+from selffix.sense.envelopes import SIGNS
+from selffix.settings.framing import Framing
+
+if TYPE_CHECKING:
+    from hyperscan import Database
+
+WORTH_COMPILING = 256 * 1024
+"""Fewer bytes than this are read sooner than a sieve is made."""
+SHORTEST_GAP = 200
+
+_DISGUISES = (
+    r"\x00[^\x00]|\r[^\r\n]|\xc2\xa0|\xef\xbb\xbf|\\r|\\u00[0-7]",
+    # Letters whose other case is an ASCII letter.
+    r"\xe2\x84\xaa|\xc5\xbf|\xc4[\xb0\xb1]|\\u(?i:212a|017f|013[01])",
+)
+_ESCAPES = (r"\x1b(?:[^\[]|\[[0-9;]*[^0-9;m])", COLOUR_IN_A_WORD)
+_STRUCTURE = (OPENING, 'File "', *CHAINS)
+_FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"')
+_WORD_START = rf"(?:[^\w./-]|\\\w+|{COLOUR})"
+_WORD_END = r"[^\w/-]"
+_BLANK = r"(?:[ \x7f-\xff]|\\\w+)*"
+
+
+class Wanted(NamedTuple):
+    """The records that a reader needs, besides tracebacks and call records."""
+
+    levels: Collection[str]
+    words: Sequence[str]
+    """Whole words, in any letter case."""
+    denial: re.Pattern[bytes]
+    """What may follow such a word, and then makes it of no account."""
+    patterns: Sequence[re.Pattern[str]]
+    naming: Sequence[re.Pattern[str]]
+    """Patterns that count only where their group `skill` has one of `names` in it."""
+    names: Collection[str]
+    """With none, any name may count."""
+
+
+class Sieve:
+    def __init__(self, wanted: Wanted, framing: Framing) -> None:
+        self._wanted = wanted
+        self._framing = framing
+        self._databases: dict[bool, Database | None] = {}
+        self._seen = 0
+
+    def gaps(self, data: bytes) -> list[tuple[int, int]]:
+        """Runs of whole lines, never the first, that have no cue of a wanted record."""
+        self._seen += len(data)
+        start = data.find(b"\n") + 1
+        if self._seen < WORTH_COMPILING or not start:
+            return []
+        gaps = []
+        for cue in self._cues_in(data):
+            if cue >= start:
+                if cue - start >= SHORTEST_GAP:
+                    gaps.append((start, data.rfind(b"\n", 0, cue) + 1))
+                start = data.find(b"\n", cue) + 1 or len(data) + 1
+        return [(start, end) for start, end in gaps if end - start >= SHORTEST_GAP]
+
+    def _cues_in(self, data: bytes) -> list[int]:
+        """Where each ends, and then where the data does. None at all if there is no telling."""
+        coloured = b"\x1b" in data
+        if coloured not in self._databases:
+            self._databases[coloured] = self._compile(coloured)
+        if not (database := self._databases[coloured]):
+            return []
+        ends: list[int] = []
+        denied = self._wanted.denial.match
+
+        def found(is_word: int, start: int, end: int, flags: int, context: object) -> None:
+            if not (is_word and denied(data, end - 1)):
+                ends.append(end - 1)
+
+        database.scan(data, found)
+        return [*sorted(ends), len(data)]
+
+    def _compile(self, coloured: bool) -> "Database | None":
+        import hyperscan
+
+        writer = CueWriter(coloured, own_prefixes=bool(self._framing.headers))
+        cues = [*self._cues(writer), *(_ESCAPES if coloured else ())]
+        start = "" if self._framing.headers else _WORD_START
+        wholes = map(writer.whole, self._wanted.words)
+        words = [word and f"{start}{word}{_WORD_END}" for word in wholes]
+        if None in cues or None in words:
+            return None
+        database = hyperscan.Database()
+        try:
+            database.compile(
+                [cue.encode() for cue in [*cues, *words] if cue], [0] * len(cues) + [1] * len(words)
+            )
+        except hyperscan.error:  # A user's pattern is too large for it.
+            return None
+        return database
+
+    def _cues(self, writer: CueWriter) -> Iterator[str | None]:
+        wanted = self._wanted
+        yield from (*_DISGUISES, *_FIELDS, *self._levels(writer))
+        structure = [*map(re.escape, _STRUCTURE), *filter(None, [self._framing.block_start])]
+        yield from map(writer.cue, [*map(re.compile, structure), *wanted.patterns])
+        yield from (writer.cue(pattern, wanted.names) for pattern in wanted.naming)
+        yield from map(writer.line, SIGNS)
+
+    def _levels(self, writer: CueWriter) -> Iterator[str | None]:
+        """As a prefix spells them, and as the value of a JSON field."""
+        levels = "|".join(sorted(self._wanted.levels))
+        any_case = any("(?P<level>" in header for header in self._framing.headers)
+        cue = writer.cue(re.compile(levels, re.IGNORECASE if any_case else 0))
+        yield rf"{cue}[^A-Za-z]" if any_case else rf"{cue}\W"
+        yield writer.cue(re.compile(rf"(?i)\[ *(?:{levels}) *\]"))
+        yield rf'"{_BLANK}(?i:{levels}){_BLANK}"[^:]'
