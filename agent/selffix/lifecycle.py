@@ -32,8 +32,12 @@ def _inherited(ledger: Ledger, incident: Incident, digest: str | None) -> str | 
 
 
 def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
-    proposal = ledger.proposals.add(fix)
-    incident = fix.incident
+    return announce(ledger, ledger.proposals.add(fix))
+
+
+def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
+    """Tell the ticket and the trail of a proposal that has just been stored."""
+    fix, incident = proposal.fix, proposal.fix.incident
     ticket = ticket_for(ledger, incident, sha256(fix.original))
     ticket = ticket.but(state="proposed", note=f"see proposal {proposal.id}", hint="")
     ledger.tickets.put(with_way_back(ticket))

@@ -1,31 +1,38 @@
 """The store's side of a repair: what goes into its case, and what is kept of its outcome."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from selffix.budget import Standing
 from selffix.budget.news import report, report_own_cap, report_unpriced
 from selffix.budget.reserve import Reservation, note_shortfall, reserve
 from selffix.catalog import Catalog
-from selffix.records.base import sha256
-from selffix.records.drafts import Case, Deed, ModelCall, Offer, Outcome, Refusal
+from selffix.records.base import Record, sha256
+from selffix.records.drafts import Case, Deed, ModelCall, Offer, Outcome, Refusal, Usage
 from selffix.records.proposals import Fix
-from selffix.records.tickets import Ticket
+from selffix.records.tickets import Ticket, fingerprint_of
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
 
 
-@dataclass(frozen=True)
-class Repair:
-    """A case under way, with what is needed to turn its outcome into a proposal."""
+class Order(Record):
+    """A case, with what is needed to turn its outcome into a proposal."""
 
     case: Case
-    budget: str
-    reservation: Reservation
     skill_file: str
     hashes: dict[str, str]
+
+    @property
+    def digest(self) -> str | None:
+        return self.hashes.get(self.case.file)
+
+
+class Repair(Order):
+    """An order under way."""
+
+    budget: str
+    reservation: Reservation
 
     def short_of_shared_cap(self, outcome: Outcome) -> bool:
         """It ran into a cap that recovers by itself, and not into the incident's own."""
@@ -55,29 +62,39 @@ class Repair:
 def begin(
     ledger: Ledger, settings: Settings, catalog: Catalog, ticket: Ticket, subject: Subject
 ) -> Repair:
-    """Reserve the allowance and pack the case."""
-    file, base = subject.file, sha256(subject.original)
-    reservation = reserve(ledger, settings, report(ledger, settings), ticket.budget)
-    healed = [p for p in ledger.proposals.ever("healed") if p.fix.incident.id == ticket.incident.id]
+    return fund(ledger, settings, ticket, pack(ledger, catalog, ticket, subject))
+
+
+def pack(ledger: Ledger, catalog: Catalog, ticket: Ticket, subject: Subject) -> Order:
+    """All that only the failing machine knows. It has no allowance yet."""
+    file = subject.file
     case = Case(
         **dict(subject) | {"calls": subject.calls or ledger.calls.to([file, *subject.dependents])},
-        allowance=reservation.allowance,
-        capped=reservation.capped,
-        use_fallback=reservation.use_fallback,
-        refused=(*ticket.refused, *_turned_down(ledger, ticket, subject)),
-        hint=ticket.hint,
-        remembered=tuple(
-            p.fix.content for p in reversed(healed) if p.fix.original == subject.original
-        ),
+        allowance=Usage(),
         last_healthy=ledger.versions.last_healthy(file, other_than=subject.original),
-        edited_since=ticket.failed_sha256 not in (None, base),
+        edited_since=ticket.failed_sha256 not in (None, sha256(subject.original)),
     )
     # Hash the texts that are in the case, as the files may have changed since they were read.
     hashes = {
         name: sha256(subject.files[name]) if name in subject.files else digest
         for name, digest in catalog.hashes(file).items()
     }
-    return Repair(case, ticket.budget, reservation, catalog.skill_file(file), hashes)
+    return Order(case=case, skill_file=catalog.skill_file(file), hashes=hashes)
+
+
+def fund(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Repair:
+    """Reserve the allowance, and add what is remembered of earlier drafts."""
+    reservation = reserve(ledger, settings, report(ledger, settings), ticket.budget)
+    healed = [p.fix for p in reversed(ledger.proposals.ever("healed")) if _answers(p.fix, ticket)]
+    case = order.case.but(
+        allowance=reservation.allowance,
+        capped=reservation.capped,
+        use_fallback=reservation.use_fallback,
+        refused=(*ticket.refused, *_turned_down(ledger, ticket, order.case)),
+        hint=ticket.hint,
+        remembered=tuple(fix.content for fix in healed if fix.original == order.case.original),
+    )
+    return Repair(**dict(order.but(case=case)), budget=ticket.budget, reservation=reservation)
 
 
 def settle(ledger: Ledger, settings: Settings, repair: Repair, outcome: Outcome) -> Standing:
@@ -115,9 +132,13 @@ def _turned_down(ledger: Ledger, ticket: Ticket, subject: Subject) -> Iterator[R
     for proposal in ledger.proposals.all("rejected", "rolled-back"):
         fix, journal = proposal.fix, proposal.journal
         same_bytes = (fix.file, fix.original) == (subject.file, subject.original)
-        if journal.blames_draft and (same_bytes or fix.incident.id == ticket.incident.id):
+        if journal.blames_draft and (same_bytes or _answers(fix, ticket)):
             by = "probation" if journal.actor == SELFFIX else "reviewer"
             yield Refusal(content=fix.content, reason=proposal.note, by=by)
+
+
+def _answers(fix: Fix, ticket: Ticket) -> bool:
+    return fingerprint_of(fix.incident.id) == fingerprint_of(ticket.incident.id)
 
 
 def means(settings: Settings, digest: str | None) -> str:

@@ -4,24 +4,25 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from selffix.records.drafts import Case, Outcome
 from selffix.records.tickets import TrailEntry
 from selffix.sense import Waker
-from selffix.watch.dispatch import Dispatcher
 from selffix.watch.escalate import Escalator
 from selffix.watch.guard import Guard
 from selffix.watch.listener import Listener
 from selffix.watch.loops import Loop, Loops
-from selffix.watch.notifier import Notifier
 from selffix.watch.scanner import Scanner
+from selffix.watch.solo import Solo, Submit
 from selffix.watch.triage import Triage
 from selffix.watch.trouble import Trouble
 from selffix.watch.upkeep import Upkeep
-from selffix.watch.worker import Worker
 from selffix.workspace import Workspace
+
+if TYPE_CHECKING:
+    from selffix.fleet.node import Node
 
 log = logging.getLogger("selffix")
 _SHORTEST_BEAT_S = 0.05
@@ -35,7 +36,7 @@ class Sidecar:
         announce: Callable[[TrailEntry], None],
         *,
         from_start: bool = False,
-        submit: Callable[[Case], Future[Outcome]] | None = None,
+        submit: Submit | None = None,
         threads: bool = True,
     ) -> None:
         """With its own `submit` and no `threads`, a caller can take the beats one by one."""
@@ -45,26 +46,32 @@ class Sidecar:
         self._stopping = False
         self.trouble = trouble = Trouble()
         self.listener = Listener(workspace, trouble, from_start=from_start)
-        self._worker = Worker(workspace.settings, done=self._wake.set)
-        self._dispatcher = Dispatcher(workspace, submit or self._worker.submit)
-        self._guard = Guard(workspace, trouble)
+        self._role = self._choose_role(submit)
+        guarded = replace(workspace, settings=workspace.settings.but(auto=self._role.auto))
+        self._guard = Guard(guarded, trouble)
         self._loops = Loops(workspace, trouble, self._plan(), threads=threads)
         with workspace.store.read() as ledger:
             self._announced = ledger.trail.last_id()
 
+    def _choose_role(self, submit: Submit | None) -> "Solo | Node":
+        if not self._workspace.settings.database:
+            return Solo(self._workspace, submit, self._wake.set)
+        from selffix.fleet.node import Node
+
+        return Node(self._workspace, self.trouble)
+
     def _plan(self) -> list[Loop]:
         workspace, settings = self._workspace, self._workspace.settings
-        beat_s, terms = settings.watch.beat_s, settings.probation
-        commands_s = 2 * (settings.reload.timeout_s + len(terms.checks) * terms.check_timeout_s)
+        beat_s, commands_s = settings.watch.beat_s, settings.longest_commands_s
         return [
             Loop("scan", Scanner(workspace).step, beat_s),
             Loop("listen", self.listener.step),
             Loop("triage", Triage(workspace).step, beat_s),
-            Loop("dispatch", self._dispatch),
+            self._role.repairs,
             Loop("guard", self._guard_step, lane="files", longest_s=commands_s),
             Loop("escalate", Escalator(workspace).step, beat_s, "files", commands_s),
             Loop("upkeep", Upkeep(workspace).step, _UPKEEP_S, "upkeep"),
-            Loop("notify", Notifier(workspace).step, lane="notify"),
+            self._role.news,
             Loop("announce", self._tell_news),
         ]
 
@@ -75,7 +82,7 @@ class Sidecar:
         with closing(self), Waker(settings.log, [], self._wake):
             self.beat()
             log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
-            self._worker.submit(None).add_done_callback(_report_sandbox)
+            self._role.start()
             while not self._stopping:
                 self._rest()
                 self.beat()
@@ -90,12 +97,8 @@ class Sidecar:
 
     def close(self) -> None:
         with ExitStack() as last_first:
-            for part in (self.listener, self._dispatcher, self._worker, self._loops):
+            for part in (self.listener, self._role, self._loops):
                 last_first.callback(part.close)
-
-    def _dispatch(self) -> None:
-        self._dispatcher.step()
-        self._worker.rest_if_idle()
 
     def _guard_step(self) -> None:
         self._guard.step()
@@ -116,8 +119,3 @@ class Sidecar:
         if not self.listener.more:
             self._wake.wait(self._workspace.settings.watch.beat_s - _SHORTEST_BEAT_S)
         self._wake.clear()
-
-
-def _report_sandbox(tried: Future[Outcome]) -> None:
-    if not tried.cancelled() and (outcome := tried.result()).error_code != "worker-died":
-        log.log(logging.WARNING if outcome.error_code else logging.INFO, outcome.reason)

@@ -12,6 +12,7 @@ from typing import Protocol, Self
 from selffix.errors import RefusedError, UsageError
 from selffix.records.base import sha256
 from selffix.settings import Settings
+from selffix.settings.fleet import without_password
 from selffix.store import Store
 
 _INHERITED = {
@@ -61,6 +62,8 @@ class Workspace:
     def remember_settings(self) -> None:
         # Only what was set: with no host named, skills of every format count.
         given = self.settings.model_dump(mode="json", include=_INHERITED, exclude_unset=True)
+        if url := self.settings.database:
+            given["database"] = without_password(url.get_secret_value())
         with self.store.write() as ledger:
             ledger.values.put("settings", given)
 
@@ -79,6 +82,19 @@ class Workspace:
             message = f"{settings.state_dir} is the state of {owner}, not of {joined.skills}"
             raise UsageError("wrong-state", f"{message}; give each skills folder its own --state")
         return cls(joined, store, clock)
+
+    @property
+    def local(self) -> "Workspace":
+        """The one that knows this machine's files and traffic, as a fleet's does not."""
+        return self
+
+    def for_review(self) -> "Workspace":
+        """The one whose queue counts: the fleet's, if there is a database."""
+        if not self.settings.database:
+            return self
+        from selffix.fleet.desk import Desk
+
+        return Desk.beside(self)
 
     @contextmanager
     def locked(self, skill_file: str) -> Iterator[None]:

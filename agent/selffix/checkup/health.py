@@ -7,7 +7,7 @@ from selffix.public import Json
 from selffix.settings import Settings
 
 # The others, such as a `watch` that is yet to start or a failing skill, are why selffix is run.
-_FAILURES = {"dead", "stalled", "store"}
+_FAILURES = {"dead", "stalled", "store", "database"}
 
 
 def check_health(settings: Settings) -> tuple[Json | None, Result]:

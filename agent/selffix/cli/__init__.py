@@ -27,6 +27,7 @@ from selffix.cli import (
     stepper,
     trail,
     watch,
+    worker,
 )
 from selffix.cli.terminal import err, plain, print_json, say
 from selffix.errors import SelffixError, UnavailableError, UsageError
@@ -35,7 +36,10 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 _PANELS = {
     "Start": (init.init, doctor.doctor, demo.demo),
-    "Find and repair": (watch.watch, diagnose.diagnose, replay.replay, scan.scan, check.check),
+    "Find and repair": (
+        *(watch.watch, worker.worker),
+        *(diagnose.diagnose, replay.replay, scan.scan, check.check),
+    ),
     "Review": (
         *(review.queue, review.show, review.approve, review.reject, review.rollback),
         *(review.history, stepper.review, export.export, bundle.bundle),

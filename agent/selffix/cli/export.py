@@ -19,7 +19,7 @@ def export(settings: "Settings", id: Id, output: Output = None) -> None:
     """Print a proposal as a patch for `git am`, with a regression test. Commits nothing."""
     from selffix.export.patch import patch_of
 
-    workspace = refreshed(settings)
+    workspace = refreshed(settings).local
     with workspace.store.read() as ledger:
         proposal = ledger.proposals.get(id)
     patch = patch_of(workspace, proposal, warn)

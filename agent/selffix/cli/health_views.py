@@ -7,7 +7,7 @@ from datetime import datetime
 from rich.text import Text
 
 from selffix.cli.terminal import out, plain, say
-from selffix.cli.views import Json, local_time
+from selffix.cli.views import Json, local_time, node_name
 
 _COLOURS = {
     "green": ("ok", "running", "healthy", "normal"),
@@ -30,6 +30,8 @@ def show_health(shown: Json, limit: int | None) -> None:
         _list("Open proposals", shown["proposals"], _proposal, limit)
         _skills(shown["skills"], shown["window_s"], limit)
         _budget(shown["budget"])
+    if shown["fleet"]:
+        _list("Fleet", shown["fleet"], _member, limit)
     _sidecar(shown["sidecar"], shown["time"])
 
 
@@ -66,6 +68,13 @@ def _proposal(it: Json) -> None:
     facts = f"{it['state']}, {it['source']}, proof {it['proof']}, {it['verdict']}"
     indented(f"{it['id']}  {it['file']}  {facts}", 2, "cyan")
     indented(_brief(it["note"] or it["summary"]), 4)
+    indented(_brief(", ".join(f"{node_name(p)} {p['state']}" for p in it["rollout"])), 4, "dim")
+
+
+def _member(it: Json) -> None:
+    seen = f"{it['role']}, {it['state']}, last seen {local_time(it['last_seen'])}"
+    indented(f"{it['name']}  {seen}", 2, "cyan")
+    indented(_brief(it["detail"]), 4)
 
 
 def _brief(text: str) -> str:

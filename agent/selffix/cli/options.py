@@ -23,6 +23,7 @@ _FLAGS = {
     "host": _flag(str, "NAME", "The kind of host. Default: python.", completion.hosts),
     "state": _flag(Path, "DIR", "Where selffix keeps its store."),
     "config": _flag(Path, "FILE", "The settings file. Default: ./selffix.toml."),
+    "database": _flag(str, "URL", "The Postgres that a fleet shares."),
     "log": _flag(list[str], "FILE", "A log, a glob, or - for standard input. Repeatable."),
     "model": _flag(str, "NAME", "Any litellm model. Without one, no model is asked."),
     "api_base": _flag(str, "URL", "The model's address."),
@@ -37,7 +38,7 @@ _FLAGS = {
     ),
     "listen": _flag(str, "HOST:PORT", "Serve the review page, the API and metrics here."),
 }
-_EVERYWHERE = ("skills", "host", "state", "config")
+_EVERYWHERE = ("skills", "host", "state", "config", "database")
 SANDBOX = ("sandbox", "image", "host_python")
 REPAIR = ("log", "model", "api_base", *SANDBOX)
 

@@ -7,7 +7,7 @@ from selffix.cli.diagnose import Logs, diagnosis_of, require_logs
 from selffix.cli.options import REPAIR, Json, with_settings
 from selffix.cli.terminal import err, plain, print_json, progress, say, warn
 from selffix.cli.views import show_incidents, show_proposal
-from selffix.errors import RefusedError
+from selffix.errors import RefusedError, UsageError
 
 if TYPE_CHECKING:
     from selffix.export.bundle import Bundle
@@ -83,6 +83,9 @@ def repair_inline(
     from selffix.store import Store
     from selffix.workspace import Workspace
 
+    if enqueue and settings.database:
+        message = "a fleet's proposals come from its workers; leave out --enqueue"
+        raise UsageError("in-a-fleet", message)
     workspace = (
         Workspace.claim(settings) if enqueue else Workspace(settings, Store(settings.state_dir))
     )

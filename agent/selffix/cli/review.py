@@ -59,7 +59,7 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
     from selffix.records.proposals import ON_TRIAL
     from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings)
+    workspace = Workspace.join(settings).for_review()
     with progress() as tell:
         if (
             workspace.settings.reload.model_dump(exclude_defaults=True)
@@ -78,7 +78,7 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
     from selffix import review
     from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings)
+    workspace = Workspace.join(settings).for_review()
     _result(workspace, review.reject(workspace, id, reviewer(), reason), json=json)
 
 
@@ -88,7 +88,7 @@ def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = Fal
     from selffix import review
     from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings)
+    workspace = Workspace.join(settings).for_review()
     _result(workspace, review.roll_back(workspace, id, reviewer(), reason), json=json)
 
 
@@ -104,7 +104,7 @@ def refreshed(settings: "Settings") -> "Workspace":
     from selffix.review.freshness import refresh
     from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings)
+    workspace = Workspace.join(settings).for_review()
     if workspace.settings.skills.is_dir():
         refresh(workspace)
     return workspace

@@ -52,5 +52,5 @@ def _set_paused(settings: "Settings", *, paused: bool, json: bool) -> None:
     from selffix import review
     from selffix.workspace import Workspace
 
-    review.set_paused(Workspace.join(settings), paused, reviewer())
+    review.set_paused(Workspace.join(settings).for_review(), paused, reviewer())
     print_json({"paused": paused}) if json else say("Paused." if paused else "Resumed.")

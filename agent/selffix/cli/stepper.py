@@ -27,7 +27,8 @@ def review(settings: "Settings", id: First = None) -> None:
     from selffix.review import reading
 
     workspace = refreshed(settings)
-    Catalog(workspace.settings)  # Refuses a missing skills folder, where nothing can be decided.
+    if workspace is workspace.local:
+        Catalog(workspace.settings)  # Refuses a missing skills folder, as nothing can be swapped.
     first = reading.proposal(workspace, id)["id"] if id else None
     sitting = Sitting(workspace, reviewer())
     try:

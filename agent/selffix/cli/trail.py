@@ -30,7 +30,7 @@ def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = 
     from selffix.store.threads import latest
     from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings)
+    workspace = Workspace.join(settings).for_review()
     with workspace.store.read() as ledger:
         found = latest(ledger, limit + 1, id)
     entries = list(map(Public(workspace.settings).entry, found[-limit:]))

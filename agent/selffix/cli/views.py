@@ -67,6 +67,9 @@ def show_proposals(proposals: Sequence[Json]) -> None:
 
 def show_proposal(proposal: Json, evidence: Sequence[str] = (), trail: Sequence[Json] = ()) -> None:
     show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
+    if parts := proposal.get("rollout"):
+        _heading("Rollout")
+        _grid([(plain(node_name(it)), badge(it["state"]), plain(it["note"])) for it in parts])
     if evidence:
         _heading("Evidence")
         say(_shortened(evidence[0]), "dim")
@@ -100,6 +103,10 @@ def show_checks(verdict: Json) -> None:
         line = f" (line {finding['line']})" if finding["line"] else ""
         message = plain(f" {finding['rule']}{line}: {finding['message']}")
         out.print(Text.assemble(badge(finding["severity"]), message))
+
+
+def node_name(part: Json) -> str:
+    return f"{part['node']} (canary)" if part["canary"] else str(part["node"])
 
 
 def told(entry: Json) -> str:

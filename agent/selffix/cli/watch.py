@@ -39,6 +39,7 @@ def watch(
     public = Public(settings)
     # Out of the environment, so that neither the worker nor a reload command inherits it.
     token = os.environ.pop("SELFFIX_TOKEN", "").strip() or None
+    os.environ.pop("SELFFIX_DATABASE", None)
 
     def announce(entry: "TrailEntry") -> None:
         shown = public.entry(entry)
@@ -57,7 +58,7 @@ def watch(
             _migrate_apart(settings)
         workspace = Workspace.claim(settings)
         held.enter_context(logging_to_file(settings, public.mask))
-        server = Server(workspace, listener, token) if settings.listen else None
+        server = Server(workspace.for_review(), listener, token) if settings.listen else None
         sidecar = Sidecar(workspace, announce, from_start=from_start)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sidecar.stop())

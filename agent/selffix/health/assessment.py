@@ -1,6 +1,7 @@
 """The one computation behind every picture of health."""
 
 from datetime import UTC, datetime
+from functools import singledispatch
 from json import JSONDecodeError
 
 from pydantic import ValidationError
@@ -18,6 +19,7 @@ from selffix.workspace import Workspace
 STORE_ERRORS = (UnavailableError, ValidationError, JSONDecodeError)
 
 
+@singledispatch
 def assess(workspace: Workspace) -> Health:
     """It only reads. A store that cannot be read is a reason in the result, not an error."""
     try:

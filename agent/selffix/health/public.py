@@ -2,6 +2,7 @@
 
 from selffix.health.records import Health
 from selffix.public import Json, Public
+from selffix.review.reading import with_rollout
 from selffix.settings import Settings
 
 
@@ -9,9 +10,9 @@ def health_json(health: Health, settings: Settings) -> Json:
     public = Public(settings)
     # These first: they teach `public` the secrets that the other texts may repeat.
     incidents = [public.ticket(ticket) for ticket in health.incidents]
-    proposals = [public.proposal(proposal) for proposal in health.proposals]
+    proposals = [with_rollout(public, proposal) for proposal in health.proposals]
     shown = health.model_dump(mode="json", exclude={"incidents", "proposals"})
-    for item in (*shown["reasons"], *shown["skills"]):
+    for item in (*shown["reasons"], *shown["skills"], *shown["fleet"]):
         item["detail"] = item["detail"] and public.mask(item["detail"])
     for loop in shown["sidecar"]["loops"]:
         loop["troubles"] = [public.mask(trouble) for trouble in loop["troubles"]]

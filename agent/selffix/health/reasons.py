@@ -31,11 +31,15 @@ def of_sidecar(sidecar: SidecarHealth, stored: Stored, settings: Settings) -> It
         detail = f"`selffix watch` runs, but has no pulse in {settings.state_dir}"
         yield own("degraded", "no-pulse", f"{detail}; does it use another --state?")
     if stalled := [loop.name for loop in sidecar.loops if loop.state == "stalled"]:
-        detail = f"`selffix watch` (pid {sidecar.pid}) has stalled in {_some(stalled)}; restart it"
+        detail = f"`selffix watch` (pid {sidecar.pid}) has stalled in {some(stalled)}; restart it"
         yield own("down", "stalled", detail)
     for loop in sidecar.loops:
         if loop.state == "failing":
-            yield own("degraded", "loop", f"the {loop.name} loop fails: {_some(loop.troubles)}")
+            yield own("degraded", "loop", f"the {loop.name} loop fails: {some(loop.troubles)}")
+    yield from of_limits(stored)
+
+
+def of_limits(stored: Stored) -> Iterator[Reason]:
     if stored.paused:
         yield own("degraded", "paused", "repairs are paused; `selffix resume` goes on")
     for cap in stored.budget.caps if stored.budget else ():
@@ -54,12 +58,12 @@ def _skills_troubles(stored: Stored, settings: Settings) -> Iterator[tuple[str, 
     for state, words in _UNWELL.items():
         if names := [skill.name for skill in stored.skills if skill.state == state]:
             many = "1 skill is" if len(names) == 1 else f"{len(names)} skills are"
-            yield state, f"{many} {words}: {_some(names)}"
+            yield state, f"{many} {words}: {some(names)}"
     for ticket in stored.incidents:
         if ticket.incident.kind == "silent":
             yield "silent", ticket.incident.summary
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     rest = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + rest

@@ -57,6 +57,16 @@ class SkillHealth(Record):
     fixes_held: int
 
 
+class MemberHealth(Record):
+    """A node or a worker of the fleet."""
+
+    name: str
+    role: Literal["node", "worker"]
+    state: State | Literal["absent"]
+    detail: str
+    last_seen: datetime
+
+
 class Stored(Record):
     """The part that comes from the store."""
 
@@ -77,6 +87,7 @@ class Health(Stored):
     watching: bool
     sidecar: SidecarHealth
     reasons: tuple[Reason, ...]
+    fleet: tuple[MemberHealth, ...] = ()
 
     @property
     def state(self) -> State:

@@ -23,12 +23,18 @@ def snapshot(settings: Settings, *, refreshed: bool = False) -> Json:
             return health_json(without_store(blank, error), settings)
     if workspace is None:
         with _blank(settings) as blank:
-            return health_json(assess(blank), settings)
+            return _shown(blank)
     with closing(workspace.store):
         if refreshed and workspace.settings.skills.is_dir():
             with suppress(*STORE_ERRORS):
                 refresh(workspace)
-        return health_json(assess(workspace), workspace.settings)
+        return _shown(workspace)
+
+
+def _shown(workspace: Workspace) -> Json:
+    desk = workspace.for_review()
+    with closing(desk.store):
+        return health_json(assess(desk), workspace.settings)
 
 
 def _joined(settings: Settings) -> Workspace | None:

@@ -93,12 +93,25 @@ class Sighting(Record):
     summary: str = ""
 
 
+class Part(Record):
+    """How one node's copy of a fleet's proposal stands."""
+
+    node: str
+    state: State = "pending"
+    note: str = ""
+    canary: bool = False
+    trial: Literal["passed", "regressed"] | None = None
+    """How its probation ended. A fix that regressed stays where the original did not load."""
+
+
 class Observed(Record):
     """What `watch` has seen since the swap."""
 
     sightings: tuple[Sighting, ...] = ()
     waited_s: float = 0
     probation_s: float = 0
+    parts: tuple[Part, ...] = ()
+    """Only in a fleet's store, where it is all that is observed."""
 
 
 class Proposal(Record):

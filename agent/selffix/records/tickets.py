@@ -14,6 +14,11 @@ TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
 Rung = Literal["restart", "quarantine", "person"]
 
 
+def fingerprint_of(incident_id: str) -> str:
+    """A fleet has a ticket for each version of the failing skill, as FINGERPRINT@VERSION."""
+    return incident_id.partition("@")[0]
+
+
 class Ticket(Record):
     incident: Incident
     state: TicketState = "open"

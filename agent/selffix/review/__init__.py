@@ -1,4 +1,9 @@
-"""A reviewer's actions. Each acts at once, and repeating one changes nothing."""
+"""A reviewer's actions. Each acts at once, and repeating one changes nothing.
+
+Those marked `singledispatch` touch files here, and so a fleet's workspace brings its own.
+"""
+
+from functools import singledispatch
 
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError, UnavailableError, UsageError
@@ -13,6 +18,7 @@ from selffix.swap import holding, swap_in, swap_out
 from selffix.workspace import Workspace
 
 
+@singledispatch
 def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
     with holding(workspace, id) as proposal:
         if proposal.state in APPLIED:
@@ -28,20 +34,18 @@ def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
     return proposal
 
 
+@singledispatch
 def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
-    with holding(workspace, id) as proposal:
-        if proposal.state == "rejected":
-            return proposal
-        if proposal.state != "pending":
-            raise cannot("reject", proposal)
-        with workspace.store.write() as ledger:
-            return advance(ledger, proposal, "rejected", reason or "no reason was given", actor)
+    with holding(workspace, id) as proposal, workspace.store.write() as ledger:
+        return turn_down(ledger, proposal, actor, reason)
 
 
+@singledispatch
 def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
     with holding(workspace, id) as proposal:
         if proposal.state in APPLIED:
-            _refuse_if_built_upon(workspace, proposal)
+            with workspace.store.read() as ledger:
+                refuse_if_built_upon(ledger, proposal)
             proposal = swap_out(workspace, proposal, actor, reason or f"{actor} asked for it")
     if proposal.state != "rolled-back":
         raise cannot("roll back", proposal)
@@ -62,16 +66,11 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
         return _reopen(ledger, ticket, actor, hint)
 
 
+@singledispatch
 def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
     """Turn a pending proposal down and `retry` with the hint: both happen, or neither."""
-    with holding(workspace, id) as proposal:
-        if proposal.state != "pending":
-            raise cannot("redraft", proposal)
-        with workspace.store.write() as ledger:
-            note = "another draft was asked for" + (f": {hint}" if hint else "")
-            proposal = advance(ledger, proposal, "rejected", note, actor)
-            _reopen(ledger, known_ticket(ledger, proposal.queued_id), actor, hint)
-            return proposal
+    with holding(workspace, id) as proposal, workspace.store.write() as ledger:
+        return send_back(ledger, proposal, actor, hint)
 
 
 def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
@@ -80,6 +79,23 @@ def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
         if bool(ledger.values.get("paused")) != paused:
             ledger.values.put("paused", paused)
             ledger.trail.add("paused" if paused else "resumed", actor=actor)
+
+
+def turn_down(ledger: Ledger, proposal: Proposal, actor: str, reason: str) -> Proposal:
+    if proposal.state == "rejected":
+        return proposal
+    if proposal.state != "pending":
+        raise cannot("reject", proposal)
+    return advance(ledger, proposal, "rejected", reason or "no reason was given", actor)
+
+
+def send_back(ledger: Ledger, proposal: Proposal, actor: str, hint: str) -> Proposal:
+    if proposal.state != "pending":
+        raise cannot("redraft", proposal)
+    note = "another draft was asked for" + (f": {hint}" if hint else "")
+    proposal = advance(ledger, proposal, "rejected", note, actor)
+    _reopen(ledger, known_ticket(ledger, proposal.queued_id), actor, hint)
+    return proposal
 
 
 def find_ticket(ledger: Ledger, id: str) -> Ticket | None:
@@ -125,9 +141,8 @@ def _still_changeable(workspace: Workspace, proposal: Proposal) -> None:
         raise RefusedError("protected", why)
 
 
-def _refuse_if_built_upon(workspace: Workspace, proposal: Proposal) -> None:
-    with workspace.store.read() as ledger:
-        applied = ledger.proposals.all(*APPLIED)
+def refuse_if_built_upon(ledger: Ledger, proposal: Proposal) -> None:
+    applied = ledger.proposals.all(*APPLIED)
     for later in applied[[p.id for p in applied].index(proposal.id) + 1 :]:
         if (later.fix.file, later.fix.original) == (proposal.fix.file, proposal.fix.content):
             message = f"proposal {later.id} was applied over {proposal.id}; roll that back first"

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import singledispatch
 
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
@@ -35,6 +36,7 @@ class DraftRejectedError(RefusedError):
         self.verdict = verdict
 
 
+@singledispatch
 def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Proposal:
     """Offer the version before the change that the incident followed."""
     with workspace.store.read() as ledger:
@@ -53,6 +55,7 @@ def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Pr
     )
 
 
+@singledispatch
 def edit(
     workspace: Workspace, id: str, actor: str, content: str, warn: Warn = log.warning
 ) -> Proposal:

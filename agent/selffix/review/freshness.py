@@ -1,5 +1,7 @@
 """Notice when the folder has moved on from a proposal."""
 
+from functools import singledispatch
+
 from selffix.catalog import Catalog
 from selffix.lifecycle import advance
 from selffix.records.base import sha256
@@ -8,6 +10,7 @@ from selffix.swap import holding
 from selffix.workspace import Workspace
 
 
+@singledispatch
 def refresh(workspace: Workspace) -> None:
     """Bring each open proposal up to date with the files, also after a crash."""
     with workspace.store.read() as ledger:

@@ -59,9 +59,15 @@ def incident(workspace: Workspace, id: str) -> Json:
     return public.ticket(ticket) | {"timeline": list(map(public.entry, timeline))}
 
 
+def with_rollout(public: Public, proposal: Proposal) -> Json:
+    shown = public.proposal(proposal)
+    parts = [it.model_dump() | {"note": public.mask(it.note)} for it in proposal.observed.parts]
+    return shown | {"rollout": parts}
+
+
 def _listed(public: Public, proposal: Proposal, incident: Incident) -> Json:
     now = {"severity": incident.severity, "kind": incident.kind, "count": incident.count}
-    return public.proposal(proposal) | now
+    return with_rollout(public, proposal) | now
 
 
 def _ticket(ledger: Ledger, proposal: Proposal) -> Ticket:

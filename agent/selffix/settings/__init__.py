@@ -5,13 +5,14 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from selffix.records.verdicts import Proof
 from selffix.settings.base import Section, Strings
 from selffix.settings.budget import Budget
 from selffix.settings.drafting import Drafting, Secrets
 from selffix.settings.escalation import Escalation
+from selffix.settings.fleet import Fleet
 from selffix.settings.gate import Gate
 from selffix.settings.health import Health
 from selffix.settings.hosts import CustomHost, Pain
@@ -49,6 +50,8 @@ class Settings(Section):
     """Apply, unasked, a `pass` with at least this proof."""
     listen: str | None = None
     """Where `watch` serves the review page: HOST:PORT, or a port on loopback."""
+    database: SecretStr | None = None
+    """The Postgres URL that a fleet shares."""
     workdir: Path | None = None
     """Where reload and check commands run. By default, the folder of selffix.toml."""
 
@@ -71,6 +74,13 @@ class Settings(Section):
     keep: Keep = Keep()
     web: Web = Web()
     notify: Notify = Notify()
+    fleet: Fleet = Fleet()
+
+    @property
+    def longest_commands_s(self) -> float:
+        """How long the user's commands may hold up a swap and its rollback."""
+        checks_s = len(self.probation.checks) * self.probation.check_timeout_s
+        return 2 * (self.reload.timeout_s + checks_s)
 
     @property
     def state_dir(self) -> Path:

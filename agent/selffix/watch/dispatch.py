@@ -4,13 +4,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
-from selffix import repairs
+from selffix import attempts, repairs
 from selffix.budget import Standing
-from selffix.budget.news import any_reported, current, report_own_cap
-from selffix.budget.reserve import proposals_made, renew_if_held
+from selffix.budget.news import any_reported, current
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
-from selffix.changes import with_way_back
 from selffix.diagnose import impact
 from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
@@ -18,15 +16,11 @@ from selffix.quarantine import is_quarantined
 from selffix.records.drafts import Case, Outcome
 from selffix.records.incidents import Incident
 from selffix.records.tickets import Ticket
-from selffix.repairs import Repair
+from selffix.repairs import Order, Repair
 from selffix.store import Ledger
-from selffix.store.spending import DAY_S, HOUR_S
 from selffix.watch.triage import suspension
 from selffix.workspace import Workspace
 
-_HOURLY_SETBACKS = 30
-"""After these, which take about a day, a repair is tried only once a day."""
-_KEPT_REFUSALS = 10
 _GIT_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
@@ -34,6 +28,7 @@ class Dispatcher:
     """One repair at a time."""
 
     def __init__(self, workspace: Workspace, submit: Callable[[Case], Future[Outcome]]) -> None:
+        self._workspace = workspace
         self._settings, self._store = workspace.settings, workspace.store
         self._submit = submit
         self._running: tuple[Repair, Future[Outcome]] | None = None
@@ -68,116 +63,73 @@ class Dispatcher:
         return None
 
     def _begin(self, catalog: Catalog, now: Standing, ticket: Ticket) -> Repair | None:
-        incident = ticket.incident
-        assert incident.file is not None
-        model_free = ticket.tried and now.forcing("model-free")
-        if model_free and ticket.tried == _without_model(catalog.digest(incident.file)):
+        assert ticket.incident.file is not None
+        if ticket.tried and attempts.awaits_a_model(
+            ticket, now, catalog.digest(ticket.incident.file)
+        ):
             return None
-        if wait := self._reason_to_wait(catalog, now, incident, incident.file):
-            if not ticket.note.startswith(wait):
-                with self._store.write() as ledger:
-                    _note(ledger, ticket.but(note=wait), "waiting")
+        if must_wait(self._workspace, catalog, ticket, attempts.barred(now)):
             return None
-        try:
-            subject = subject_of(catalog, incident.file, incident)
-        except SelffixError as error:
-            tried = repairs.means(self._settings, catalog.digest(incident.file))
-            with self._store.write() as ledger:
-                _note(ledger, ticket.but(state="stuck", note=error.message, tried=tried), "no-fix")
+        if not (order := order_for(self._workspace, catalog, ticket)):
             return None
         with self._store.write() as ledger:
-            ticket = ledger.tickets.get(incident.id) or ticket
-            renew_if_held(ledger, ticket)
-            if (
-                proposals_made(ledger, ticket.budget)
-                >= self._settings.budget.proposals_per_incident
-            ):
-                self._give_up(ledger, ticket, catalog.digest(incident.file))
-                return None
-            ticket = ticket.but(state="drafting", note=f"repairing {incident.file}", tried=None)
-            _note(ledger, ticket, "drafting")
-            return repairs.begin(ledger, self._settings, catalog, ticket, subject)
-
-    def _give_up(self, ledger: Ledger, ticket: Ticket, digest: str | None) -> None:
-        cap, tried = "proposals_per_incident", repairs.means(self._settings, digest)
-        note = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
-        ledger.tickets.put(with_way_back(ticket.but(state="stuck", note=note, tried=tried)))
-        report_own_cap(ledger, ticket.incident, ticket.budget, cap)
-
-    def _reason_to_wait(
-        self, catalog: Catalog, now: Standing, incident: Incident, file: str
-    ) -> str | None:
-        if cap := now.no_drafts:
-            return f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
-        with self._store.read() as ledger:
-            if is_quarantined(ledger, file):
-                return f"{file} is in quarantine"
-            if reason := suspension(ledger, self._settings, incident):
-                return reason
-            if other := ledger.proposals.open_for(catalog.skill_file(file)):
-                return f"the skill already has proposal {other.id}"
-        path, settle_s = catalog.root / file, self._settings.watch.settle_s
-        if path.exists() and abs(ledger.now - path.stat().st_mtime) < settle_s:
-            return f"{file} was changed less than {settle_s:g} s ago, and someone may be typing"
-        if _git_is_busy(path.resolve()):
-            return "a git merge or rebase is under way"
-        return None
+            ticket = ledger.tickets.get(ticket.incident.id) or ticket
+            return attempts.start(ledger, self._settings, ticket, order)
 
     def _collect(self, ledger: Ledger, repair: Repair, outcome: Outcome) -> None:
-        case = repair.case
-        now = repairs.settle(ledger, self._settings, repair, outcome)
-        ticket = ledger.tickets.get(case.incident.id)
-        assert ticket is not None
-        refused = (*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:]
-        ticket = ticket.but(refused=refused, note=outcome.reason)
-        if repair.short_of_shared_cap(outcome):
-            _note(ledger, self._held_up(ledger, now, ticket, repair), outcome.result)
-        elif outcome.result == "unavailable":
-            _note(ledger, self._set_back(ledger, ticket), outcome.result)
-        elif outcome.offer is None:
-            _note(ledger, self._without_offer(ticket, repair, outcome), outcome.result)
-        elif ledger.proposals.open_for(repair.skill_file):
-            ledger.tickets.put(with_way_back(ticket.but(state="open")))
-        else:
-            ledger.tickets.put(ticket.but(setbacks=0))
-            enqueue(ledger, repair.fix(outcome.offer, outcome))
-
-    def _held_up(self, ledger: Ledger, now: Standing, ticket: Ticket, repair: Repair) -> Ticket:
-        """It waits, without another try, for the cap that all incidents share to recover."""
-        if cap := now.no_drafts:
-            return ticket.but(state="open", note=cap.describe())
-        if cap := now.forcing("model-free"):
-            tried = _without_model(repair.hashes.get(repair.case.file))
-            return ticket.but(state="open", note=cap.describe(), tried=tried)
-        if repair.yields_to_fallback(now):
-            return ticket.but(state="open", note="the fallback model takes over")
-        return self._set_back(ledger, ticket)  # Another repair holds what is left.
-
-    def _set_back(self, ledger: Ledger, ticket: Ticket) -> Ticket:
-        wait_s: float = DAY_S
-        if ticket.setbacks < _HOURLY_SETBACKS:
-            wait_s = min(self._settings.watch.retry_s * 2**ticket.setbacks, HOUR_S)
-        note = f"{ticket.note} (trying again in {wait_s:g} s)"
-        return ticket.but(
-            state="open", note=note, setbacks=ticket.setbacks + 1, retry_at=ledger.now + wait_s
-        )
-
-    def _without_offer(self, ticket: Ticket, repair: Repair, outcome: Outcome) -> Ticket:
-        tried = repairs.means(self._settings, repair.hashes.get(repair.case.file))
-        if outcome.result == "gone":
-            # After an edit, the failure coming back is news, and earns a repair.
-            return ticket.but(state="closed", tried=None if repair.case.edited_since else tried)
-        return ticket.but(state="stuck", tried=tried, setbacks=0)
+        fix = attempts.conclude(ledger, self._settings, repair, outcome)
+        if fix and not ledger.proposals.open_for(fix.skill_file):
+            enqueue(ledger, fix)
 
 
-def _without_model(digest: str | None) -> str:
-    """What a repair had to work with, when the budget allowed it no model."""
-    return f"{digest} model-free"
+def must_wait(
+    workspace: Workspace, catalog: Catalog, ticket: Ticket, known: str | None = None
+) -> bool:
+    """Whether there is a reason, `known` or other, not to draft yet. The ticket's note gives it."""
+    reason = known or _reason_to_wait(workspace, catalog, ticket.incident)
+    if reason and not ticket.note.startswith(reason):
+        with workspace.store.write() as ledger:
+            _note(ledger, ticket, "waiting", note=reason)
+    return bool(reason)
 
 
-def _note(ledger: Ledger, ticket: Ticket, event: str) -> None:
-    ledger.tickets.put(with_way_back(ticket))
-    ledger.trail.add(event, ticket.note, incident=ticket.incident.id)
+def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order | None:
+    """None for a skill that cannot be packed. Its ticket is then stuck, and says why."""
+    file = ticket.incident.file
+    assert file is not None
+    try:
+        subject = subject_of(catalog, file, ticket.incident)
+    except SelffixError as error:
+        tried = repairs.means(workspace.settings, catalog.digest(file))
+        with workspace.store.write() as ledger:
+            _note(ledger, ticket, "no-fix", state="stuck", note=error.message, tried=tried)
+        return None
+    with workspace.store.read() as ledger:
+        return repairs.pack(ledger, catalog, ticket, subject)
+
+
+def _note(ledger: Ledger, ticket: Ticket, event: str, **changes: object) -> None:
+    """More failures may have been counted since the ticket was read."""
+    now = ledger.tickets.get(ticket.incident.id) or ticket
+    attempts.note(ledger, now.but(**changes), event)
+
+
+def _reason_to_wait(workspace: Workspace, catalog: Catalog, incident: Incident) -> str | None:
+    settings, file = workspace.settings, incident.file
+    assert file is not None
+    with workspace.store.read() as ledger:
+        if is_quarantined(ledger, file):
+            return f"{file} is in quarantine"
+        if reason := suspension(ledger, settings, incident):
+            return reason
+        if other := ledger.proposals.open_for(catalog.skill_file(file)):
+            return f"the skill already has proposal {other.id}"
+    path, settle_s = catalog.root / file, settings.watch.settle_s
+    if path.exists() and abs(ledger.now - path.stat().st_mtime) < settle_s:
+        return f"{file} was changed less than {settle_s:g} s ago, and someone may be typing"
+    if _git_is_busy(path.resolve()):
+        return "a git merge or rebase is under way"
+    return None
 
 
 def _git_is_busy(path: Path) -> bool:

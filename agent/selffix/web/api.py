@@ -134,7 +134,8 @@ def report(workspace: CurrentWorkspace, since: str = "7d") -> Json:
     """What broke, what healed and what needs a person, in the last 90m, 36h, 7d, 2w or so."""
     if not (seconds := seconds_in(since)):
         raise UsageError("usage", f"since={since!r} is not a length such as 90m, 36h, 7d or 2w")
-    return compile_report(workspace, min(seconds, workspace.clock.time())).model_dump(mode="json")
+    seconds = min(seconds, workspace.clock.time())
+    return compile_report(workspace.local, seconds).model_dump(mode="json")
 
 
 @router.post("/pause", **_gives(shapes.Paused))

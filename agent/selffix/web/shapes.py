@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import BaseModel, Field, JsonValue
 
 from selffix.budget import Standing
-from selffix.health.records import Reason, SidecarHealth, SkillHealth
+from selffix.health.records import MemberHealth, Reason, SidecarHealth, SkillHealth
 from selffix.health.records import State as HealthState
 from selffix.records.base import Record
 from selffix.records.drafts import Source, Usage
 from selffix.records.incidents import Kind, Persistence, Severity
-from selffix.records.proposals import State
+from selffix.records.proposals import Part, State
 from selffix.records.tickets import TicketState
 from selffix.records.verdicts import Check, Example, Finding, Invariant, Proof, Ruling
 
@@ -102,6 +102,7 @@ class BareProposal(BaseModel):
     created: datetime
     content: str = Field(description="The file as it would be. Like `diff`, it is not masked.")
     diff: str
+    rollout: list[Part] = Field(description="In a fleet, how it stands on each node.")
 
 
 class Proposal(BareProposal):
@@ -145,6 +146,7 @@ class Status(Paused):
     proposals: list[BareProposal]
     spent_today: Usage | None
     budget: Standing | None
+    fleet: list[MemberHealth]
 
 
 class Problem(BaseModel):

@@ -32,7 +32,7 @@ def health(
         page=skills,
         states=Counter(skill["state"] for skill in shown["skills"]),
         wanted={"state": state, "q": q},
-        charts=_charts(space, [skill["file"] for skill in skills.items]),
+        charts=_charts(space.local, [skill["file"] for skill in skills.items]),
         size=(charts.WIDTH, charts.HEIGHT),
     )
 

@@ -1,0 +1,124 @@
+"""A node's copies of the fleet's proposals. It reports how they stand, and does as the fleet has
+decided, with the same swap, probation and rollback as a machine on its own.
+"""
+
+from selffix import review
+from selffix.budget import standing
+from selffix.budget.gauges import AUTO
+from selffix.errors import SelffixError
+from selffix.fleet import rollout
+from selffix.fleet.shared import members, with_caps
+from selffix.lifecycle import advance
+from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal
+from selffix.repairs import means
+from selffix.review.policy import may_apply
+from selffix.store import Ledger, Store
+from selffix.store.trail import SELFFIX
+from selffix.swap import holding
+from selffix.watch.trouble import Trouble
+from selffix.workspace import Workspace
+
+
+class Copies:
+    def __init__(self, workspace: Workspace, shared: Store, name: str, trouble: Trouble) -> None:
+        self._workspace, self._shared = workspace, shared
+        self._name, self._trouble = name, trouble
+
+    def step(self) -> None:
+        with self._workspace.store.read() as ledger:
+            copies = {p.queued_id: (p, self._part(ledger, p)) for p in ledger.proposals.all()}
+        with self._shared.write() as ledger:
+            decided = {
+                proposal.queued_id: self._report(ledger, proposal, *copies[proposal.queued_id])
+                for proposal in ledger.proposals.all()
+                if proposal.id in copies
+            }
+            known = members(ledger)
+            for proposal in ledger.proposals.all(*ON_TRIAL):
+                if proposal.id not in copies:
+                    proposal = self._disown(ledger, proposal)
+                rollout.steer(ledger, proposal, known)
+        for id, (copy, _) in copies.items():
+            with self._trouble.survived(f"following {id}"):
+                self._follow(copy, decided.get(id))
+
+    def _part(self, ledger: Ledger, copy: Proposal) -> Part:
+        part = Part(node=self._name, state=copy.state, note=copy.note)
+        events = {entry.event for entry in ledger.trail.of_proposal(copy.queued_id)}
+        if "needs-a-person" in events:
+            return part.but(trial="regressed")
+        served = "probation" in events and events & {"healed", "unverified"}
+        return part.but(trial="passed") if served else part
+
+    def _report(self, ledger: Ledger, proposal: Proposal, copy: Proposal, part: Part) -> Proposal:
+        before = rollout.part_of(proposal, self._name)
+        canary = bool(before and before.canary and part.state != "pending")
+        proposal = rollout.put_part(ledger, proposal, part.but(canary=canary))
+        if copy.state == "rolled-back" and proposal.state in APPLIED:
+            why = Journal(
+                actor=copy.journal.actor,
+                reason=f"on {self._name}, {copy.note}",
+                blames_draft=copy.journal.blames_draft,
+            )
+            return rollout.recall(ledger, proposal, why)
+        if copy.state == proposal.state == "pending" and self._policy_allows(ledger, proposal):
+            return rollout.start(ledger, proposal, AUTO)
+        return proposal
+
+    def _disown(self, ledger: Ledger, proposal: Proposal) -> Proposal:
+        """A node that has lost its store must not hold the rollout for ever."""
+        part = rollout.part_of(proposal, self._name)
+        if part is None:
+            return proposal
+        lost = part.but(state="superseded", note="the node's store no longer has this proposal")
+        return rollout.put_part(ledger, proposal, lost)
+
+    def _policy_allows(self, ledger: Ledger, proposal: Proposal) -> bool:
+        settings = self._workspace.settings
+        if not (settings.auto and may_apply(proposal.fix, settings.auto)):
+            return False
+        step = standing(ledger, with_caps(ledger, settings)).step
+        return step != "review-only" and not ledger.values.get("paused")
+
+    def _follow(self, copy: Proposal, decided: Proposal | None) -> None:
+        if copy.state == "pending":
+            if decided is None:
+                self._drop(copy, "it is not in the fleet's queue")
+            elif decided.state in APPLIED:
+                self._swap_in_turn(copy, decided.journal.actor)
+            elif decided.state != "pending":
+                self._drop(copy, f"the fleet's proposal is {decided.state}")
+        elif copy.state in APPLIED and decided and _is_recalled(copy, decided):
+            review.roll_back(self._workspace, copy.queued_id, decided.journal.actor, decided.note)
+
+    def _swap_in_turn(self, copy: Proposal, actor: str) -> None:
+        id = copy.queued_id
+        with self._shared.write() as ledger:
+            if not rollout.take_turn(ledger, ledger.proposals.get(id), self._name, members(ledger)):
+                return
+        try:
+            review.approve(self._workspace, id, actor)
+        except SelffixError as error:
+            self._decline(copy, error.message)
+
+    def _decline(self, copy: Proposal, why: str) -> None:
+        """A swap that failed is not tried again: a person has to look."""
+        workspace, fix = self._workspace, copy.fix
+        with holding(workspace, copy.queued_id) as held, workspace.store.write() as ledger:
+            if held.state == "pending":
+                advance(ledger, held, "rejected", why)
+                tried = means(workspace.settings, fix.hashes[fix.file])
+                ledger.tickets.change(fix.incident.id, state="stuck", tried=tried)
+
+    def _drop(self, copy: Proposal, why: str) -> None:
+        workspace = self._workspace
+        with holding(workspace, copy.queued_id) as held, workspace.store.write() as ledger:
+            if held.state == "pending":
+                advance(ledger, held, "stale", why)
+
+
+def _is_recalled(copy: Proposal, decided: Proposal) -> bool:
+    """Only a person takes a fix back to a version that did not load."""
+    unasked = decided.journal.actor == SELFFIX
+    needed = copy.fix.incident.stops_loading and copy.state != "awaiting-reload"
+    return decided.state == "rolled-back" and not (unasked and needed)

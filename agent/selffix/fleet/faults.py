@@ -1,0 +1,152 @@
+"""A node's incidents, as faults of the fleet: it joins a fix that exists, or asks for one."""
+
+import json
+import os
+from collections.abc import Callable
+
+from selffix import attempts
+from selffix.catalog import Catalog
+from selffix.fleet import shared
+from selffix.lifecycle import advance
+from selffix.records.proposals import APPLIED, OPEN, Proposal
+from selffix.records.tickets import Ticket
+from selffix.repairs import Order, means
+from selffix.settings import Settings
+from selffix.store import Ledger, Store
+from selffix.watch.dispatch import must_wait, order_for
+from selffix.workspace import Workspace
+
+_WANTED = ("open", "drafting")
+
+
+def unsolved(workspace: Workspace) -> dict[str, Ticket]:
+    """The node's tickets, by their ids in the fleet."""
+    with workspace.store.read() as ledger:
+        tickets = ledger.tickets.unsolved()
+        fixed = {p.fix.incident.id: p.fix.hashes for p in ledger.proposals.all(*OPEN)}
+    catalog, found = Catalog(workspace.settings), {}
+    for ticket in tickets:
+        id, file = ticket.incident.id, ticket.incident.file
+        if file and ticket.incident.repairable:
+            id = shared.fault_id(id, fixed.get(id) or catalog.hashes(file))
+        found[id] = ticket
+    return found
+
+
+def tally(ledger: Ledger) -> None:
+    """Add up the nodes' counts, and end what none of them has any longer."""
+    held = [member.faults for member in shared.members(ledger).values()]
+    for proposal in ledger.proposals.all("pending", "awaiting-reload"):
+        if not any(proposal.fix.incident.id in faults for faults in held):
+            why = "no node has this fault in these bytes any longer"
+            if proposal.state == "pending":
+                advance(ledger, proposal, "stale", why)
+            elif not proposal.observed.parts:
+                advance(ledger, proposal, "superseded", why)
+    for ticket in ledger.tickets.unsolved():
+        counts = [faults[ticket.incident.id] for faults in held if ticket.incident.id in faults]
+        if not counts and ticket.state in ("open", "stuck"):
+            ledger.tickets.put(ticket.but(state="closed", note="no node has it now", tried=None))
+        elif counts and sum(counts) != ticket.incident.count:
+            ledger.tickets.put(ticket.but(incident=ticket.incident.but(count=sum(counts))))
+
+
+class Faults:
+    def __init__(self, workspace: Workspace, store: Store, ask: Callable[[str], None]) -> None:
+        """`ask` queues a fault for the workers. Asking again does no harm."""
+        self._workspace, self._shared, self._ask = workspace, store, ask
+
+    def follow(self, id: str, ticket: Ticket) -> None:
+        if ticket.state == "proposed":
+            return
+        with self._shared.read() as ledger:
+            known = ledger.tickets.get(id)
+            live = [p for p in ledger.proposals.all(*OPEN, *APPLIED) if p.fix.incident.id == id]
+        if live and self._answers(live[-1], ticket):
+            return
+        if known and known.state in _WANTED:
+            self._request(id, ticket)
+        elif ticket.state == "stuck":
+            if known is None or known.state == "closed":
+                with self._shared.write() as ledger:
+                    _file(ledger, id, ticket, "closed")
+        elif known and (known.tried or ticket.state == "drafting"):
+            self._accept(known, ticket)
+        else:
+            self._request(id, ticket)
+
+    def _answers(self, proposal: Proposal, ticket: Ticket) -> bool:
+        """False when this node has had its turn, and needs another proposal."""
+        with self._workspace.store.read() as ledger:
+            copy = next(iter(ledger.proposals.starting(proposal.queued_id)), None)
+        if copy is None or copy.state == "stale":
+            self._join(proposal, ticket)
+            return True
+        return proposal.state in OPEN or copy.state not in ("superseded", "rejected")
+
+    def _join(self, proposal: Proposal, ticket: Ticket) -> None:
+        catalog, fix = Catalog(self._workspace.settings), proposal.fix
+        ours = fix.file == ticket.incident.file and fix.hashes == catalog.hashes(fix.file)
+        if ours and not must_wait(self._workspace, catalog, ticket):
+            fix = fix.but(incident=ticket.incident, skill_file=catalog.skill_file(fix.file))
+            with self._workspace.store.write() as ledger:
+                ledger.proposals.forget(proposal)  # A stale copy, if the bytes have come back.
+                shared.queue_as(ledger, proposal.queued_id, fix)
+
+    def _accept(self, known: Ticket, ticket: Ticket) -> None:
+        """A worker has tried these bytes, and offers nothing."""
+        gone = known.state == "closed" and ticket.state == "drafting"
+        digest = Catalog(self._workspace.settings).digest(ticket.incident.file or "")
+        tried = means(self._workspace.settings, digest) if known.tried else None
+        state = "closed" if gone else "stuck"
+        self._note(ticket, "gone" if gone else "no-fix", state=state, note=known.note, tried=tried)
+
+    def _request(self, id: str, ticket: Ticket) -> None:
+        catalog = Catalog(self._workspace.settings)
+        if must_wait(self._workspace, catalog, ticket):
+            return
+        with self._shared.read() as ledger:
+            known, paused = ledger.tickets.get(id), ledger.values.get("paused")
+            handed = known and known.state in _WANTED and id in shared.consigned(ledger)
+        if not (handed or self._hand_over(catalog, id, ticket)):
+            return
+        if ticket.state != "drafting":
+            self._note(ticket, "drafting", state="drafting", note=f"handed to the fleet as {id}")
+        if not paused and (known is None or known.retry_at <= ledger.now):
+            self._ask(id)
+
+    def _hand_over(self, catalog: Catalog, id: str, ticket: Ticket) -> bool:
+        order = order_for(self._workspace, catalog, ticket)
+        if order is None or shared.fault_id(ticket.incident.id, order.hashes) != id:
+            return False
+        settings = _for_the_worker(self._workspace.settings, order)
+        with self._shared.write() as ledger:
+            shared.consign(ledger, id, shared.Consignment(order=order, settings=settings))
+            _file(ledger, id, ticket.but(state="open", note=""), "closed", "stuck")
+        return True
+
+    def _note(self, ticket: Ticket, event: str, **changes: object) -> None:
+        with self._workspace.store.write() as ledger:
+            if now := ledger.tickets.get(ticket.incident.id):
+                attempts.note(ledger, now.but(**changes), event)
+
+
+def _file(ledger: Ledger, id: str, ticket: Ticket, *replacing: str) -> None:
+    """Unless another node was quicker, and the fleet's ticket is in none of these states."""
+    incident, known = ticket.incident.but(id=id), ledger.tickets.get(id)
+    if known and known.state not in replacing:
+        return
+    base = known or Ticket(incident=incident, budget=ticket.budget)
+    changes = {"state": ticket.state, "note": ticket.note, "seen_at": ticket.seen_at}
+    ledger.tickets.put(base.but(incident=incident, tried=None, retry_at=0, **changes))
+    ledger.trail.add("incident", f"{incident.file or 'no skill'}: {incident.summary}", incident=id)
+
+
+def _for_the_worker(settings: Settings, order: Order) -> dict[str, object]:
+    """The host, and what to mask. Only secrets that the case holds anyway leave the node."""
+    secrets, text = settings.secrets, json.dumps(order.model_dump(mode="json"))
+    values = (*secrets.values, *(os.environ.get(name, "") for name in secrets.variables))
+    held = [value for value in values if value and json.dumps(value)[1:-1] in text]
+    return settings.model_dump(mode="json", include=shared.OF_THE_HOST, exclude_unset=True) | {
+        "secrets": {"values": held, "patterns": secrets.patterns}
+    }

@@ -1,0 +1,148 @@
+"""What a worker does. Each job may be run again after a kill, and then spends or queues nothing
+that it should not.
+"""
+
+import logging
+import secrets
+
+from selffix import attempts
+from selffix.budget.news import report
+from selffix.errors import RefusedError, SelffixError
+from selffix.fleet import shared
+from selffix.lifecycle import advance
+from selffix.records.base import Record
+from selffix.records.drafts import Draft, Offer, Outcome
+from selffix.records.proposals import Fix, Proposal
+from selffix.records.tickets import Ticket, fingerprint_of
+from selffix.records.verdicts import Verdict
+from selffix.repair import repair
+from selffix.repairs import Order, Repair
+from selffix.review import cannot
+from selffix.sandboxes import open_sandbox
+from selffix.settings import Settings
+from selffix.store import Ledger, Store, bulk
+from selffix.verify import verify
+from selffix.verify.reading import as_strict_as_the_log
+
+log = logging.getLogger("selffix")
+
+
+class Attempt(Record):
+    repair: Repair
+    outcome: Outcome
+
+
+class Jobs:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
+
+    def attempt(self, fault: str) -> Attempt | None:
+        """Each run reserves anew, and what a killed one had reserved stays spent."""
+        with self._store.write() as ledger:
+            ticket, handed = ledger.tickets.get(fault), shared.consignment(ledger, fault)
+            if not (ticket and handed and (begun := self._begin(ledger, ticket, handed.order))):
+                return None
+        log.info("repairing %s for %s", begun.case.file, fault)
+        case = begun.case.but(incident=begun.case.incident.but(id=fingerprint_of(fault)))
+        try:
+            settings = self._settings_for(handed)
+            outcome = repair(case, settings, open_sandbox(settings, log.warning), log.info)
+        except SelffixError as error:
+            outcome = Outcome(result="unavailable", reason=error.message, error_code=error.code)
+        except Exception as error:  # Else every node's next request would meet it again, at once.
+            log.exception("a bug in selffix")
+            outcome = Outcome(result="unavailable", reason=f"a bug in selffix: {error!r}")
+        return Attempt(repair=begun, outcome=outcome)
+
+    def file(self, attempt: Attempt) -> None:
+        """Once, and not if another worker has taken the fault over meanwhile."""
+        begun, fault = attempt.repair, attempt.repair.case.incident.id
+        with self._store.write() as ledger:
+            ticket = ledger.tickets.get(fault)
+            if ticket is None or ticket.tried != _claim(begun):
+                return
+            ledger.tickets.put(ticket.but(tried=None))
+            fix = attempts.conclude(ledger, self._settings, begun, attempt.outcome)
+            if fix and not shared.rival(ledger, begun):
+                shared.queue_as(ledger, secrets.token_hex(4), fix)
+        log.info("%s: %s", fault, attempt.outcome.reason or attempt.outcome.result)
+
+    def recheck(self, id: str, actor: str, content: str) -> Proposal | Verdict:
+        """Queue a person's version in a pending proposal's place, or say why it is rejected."""
+        with self._store.read() as ledger:
+            fix = _pending(ledger, id).fix
+            handed = shared.consignment(ledger, fix.incident.id)
+        assert handed is not None  # It is kept as long as the ticket, and that as the proposal.
+        case, why = handed.order.case, f"Proposal {id}, edited by {actor}."
+        if content == case.original:
+            raise RefusedError("no-difference", f"{fix.file} is that version already")
+        draft = Draft(file=fix.file, content=content, source="person", explanation=why)
+        settings = as_strict_as_the_log(case, self._settings_for(handed))
+        verdict = verify(case, draft, open_sandbox(settings, log.warning), settings)
+        if verdict.verdict == "reject":
+            return verdict
+        with self._store.write() as ledger:
+            advance(ledger, _pending(ledger, id), "stale", "replaced by a person draft", actor)
+            ledger.trail.add("asked", "for a person draft", actor=actor, incident=fix.incident.id)
+            edited = _edited(fix, Offer(draft=draft, verdict=verdict))
+            return shared.queue_as(ledger, secrets.token_hex(4), edited)
+
+    def prune(self, before: float) -> None:
+        with self._store.write() as ledger:
+            unsolved = {ticket.incident.id for ticket in ledger.tickets.unsolved()}
+            for proposal in ledger.proposals.ended(before):
+                if proposal.fix.incident.id not in unsolved:
+                    ledger.proposals.forget(proposal)
+            ledger.tickets.prune(before, but=set(ledger.proposals.incidents().values()))
+            for fault in shared.consigned(ledger):
+                if ledger.tickets.get(fault) is None:
+                    shared.forget_consignment(ledger, fault)
+            bulk.prune_spending(ledger.spending, before)
+
+    def _begin(self, ledger: Ledger, ticket: Ticket, order: Order) -> Repair | None:
+        due = ticket.state in ("open", "drafting") and ticket.retry_at <= ledger.now
+        if not due or ledger.values.get("paused"):
+            return None
+        if wait := self._reason_to_wait(ledger, ticket, order):
+            retry_at = ledger.now + self._settings.watch.retry_s
+            ledger.tickets.put(ticket.but(state="open", note=wait, retry_at=retry_at))
+            return None
+        incident = order.case.incident.but(id=ticket.incident.id)
+        order = order.but(case=order.case.but(incident=incident))
+        if begun := attempts.start(ledger, self._settings, ticket, order):
+            ledger.tickets.change(incident.id, tried=_claim(begun))
+        return begun
+
+    def _reason_to_wait(self, ledger: Ledger, ticket: Ticket, order: Order) -> str | None:
+        now = report(ledger, self._settings)
+        if attempts.awaits_a_model(ticket, now, order.digest):
+            return ticket.note
+        other = shared.rival(ledger, order)
+        return f"the skill already has proposal {other.id}" if other else attempts.barred(now)
+
+    def _settings_for(self, handed: shared.Consignment) -> Settings:
+        """The node's host, and its secrets beside the worker's own."""
+        theirs, own = Settings.model_validate(handed.settings), self._settings.secrets
+        masked = own.but(
+            values=(*own.values, *theirs.secrets.values),
+            patterns=(*own.patterns, *theirs.secrets.patterns),
+        )
+        host = {
+            name: getattr(theirs, name) for name in theirs.model_fields_set & shared.OF_THE_HOST
+        }
+        return self._settings.but(**host, secrets=masked)
+
+
+def _claim(begun: Repair) -> str:
+    return f"reservation {begun.reservation.id}"
+
+
+def _pending(ledger: Ledger, id: str) -> Proposal:
+    proposal = ledger.proposals.get(id)
+    if proposal.state != "pending":
+        raise cannot("edit", proposal)
+    return proposal
+
+
+def _edited(fix: Fix, offer: Offer) -> Fix:
+    return Fix(**dict(fix) | dict(offer.draft) | {"verdict": offer.verdict, "spent": {}})

@@ -1,0 +1,150 @@
+"""`selffix worker`: run the fleet's jobs from DBOS's queues, and take over an absent worker's."""
+
+import logging
+import math
+import secrets
+import socket
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+from sqlalchemy.exc import DBAPIError
+
+from selffix.budget.news import report
+from selffix.errors import SelffixError, UnavailableError
+from selffix.fleet import queues, shared
+from selffix.fleet.jobs import Attempt, Jobs
+from selffix.records.verdicts import Verdict
+from selffix.sandboxes import open_sandbox
+from selffix.settings import Settings
+from selffix.store import Store
+from selffix.store.spending import DAY_S, HOUR_S
+from selffix.watch.trouble import Trouble
+
+log = logging.getLogger("selffix")
+_GRACE_S = 5
+_FILING_TRIES = 30
+"""With DBOS's back-off, most of a day: a draft that was paid for outlasts an outage."""
+
+
+def serve(settings: Settings, stop: threading.Event) -> None:
+    store = Store(shared.url_of(settings))
+    # DBOS's executor id. Two live workers with one id would take each other's repairs.
+    name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+    jobs, trouble = Jobs(settings, store), Trouble()
+    shift = _Shift(settings, store, name, jobs)
+    log.info("sandbox: %s", open_sandbox(settings, log.warning).name)
+    shift.check_in()
+    try:
+        _launch(settings, name, jobs)
+        log.info("working as %s", name)
+        while not stop.wait(settings.fleet.absent_s / 4):
+            with trouble.survived("checking in"):
+                shift.step()
+    finally:
+        DBOS.destroy(workflow_completion_timeout_sec=_GRACE_S)
+        with suppress(UnavailableError), store.write() as ledger:
+            shared.forget_member(ledger, name)
+
+
+def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
+    DBOS(
+        config={
+            "name": queues.APPLICATION,
+            "application_version": queues.VERSION,
+            "executor_id": name,
+            "system_database_engine": queues.engine_for(settings),
+            "serializer": DBOSPortableJSONSerializer(),
+            "use_listen_notify": False,
+            "log_level": "ERROR",
+        }
+    )
+    _define(jobs)
+    DBOS.launch()
+    for queue in (queues.REPAIR, queues.RECHECK):
+        DBOS.register_queue(queue, worker_concurrency=1)
+
+
+def _define(jobs: Jobs) -> None:
+    """A change to these steps needs a new `queues.VERSION`."""
+
+    @DBOS.step(name="attempt")
+    def attempt(fault: str) -> str | None:
+        made = jobs.attempt(fault)
+        return made.model_dump_json() if made else None
+
+    @DBOS.step(name="file", retries_allowed=True, max_attempts=_FILING_TRIES)
+    def file(made: str) -> None:
+        jobs.file(Attempt.model_validate_json(made))
+
+    @DBOS.workflow(name=queues.REPAIR)
+    def repair(fault: str) -> None:
+        if made := attempt(fault):
+            file(made)
+
+    @DBOS.workflow(name=queues.RECHECK)
+    def recheck(id: str, actor: str, content: str) -> dict[str, Any]:
+        try:
+            result = jobs.recheck(id, actor, content)
+        except SelffixError as error:
+            return {"error": [error.exit_code, error.code, error.message]}
+        if isinstance(result, Verdict):
+            return {"verdict": result.model_dump(mode="json")}
+        return {"proposal": result.id}
+
+
+class _Shift:
+    """DBOS recovers a dead executor's workflows when it is told which is dead."""
+
+    def __init__(self, settings: Settings, store: Store, name: str, jobs: Jobs) -> None:
+        self._settings, self._store, self._name, self._jobs = settings, store, name, jobs
+        self._in_touch_since = math.inf
+        self._prune_at = -math.inf
+
+    def step(self) -> None:
+        self.check_in()
+        try:
+            # After an outage every worker looks absent, until each has had time to check in.
+            if time.monotonic() - self._in_touch_since > self._settings.fleet.absent_s:
+                self._take_over()
+            if time.monotonic() >= self._prune_at:
+                self._prune()
+        except DBAPIError:
+            raise UnavailableError("store", "cannot reach the workers' queue") from None
+
+    def check_in(self) -> None:
+        since, self._in_touch_since = self._in_touch_since, math.inf
+        with self._store.write() as ledger:
+            absent_at = ledger.now + self._settings.fleet.absent_s
+            me = shared.Member(name=self._name, role="worker", seen=ledger.now, absent_at=absent_at)
+            shared.put_member(ledger, me)
+            shared.publish_caps(ledger, self._settings)
+            report(ledger, self._settings)
+        self._in_touch_since = min(since, time.monotonic())
+
+    def _take_over(self) -> None:
+        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        with self._store.write() as ledger:
+            alive = {worker.name for worker in shared.present(ledger, "worker")}
+            for member in shared.members(ledger).values():
+                if member.role == "worker" and member.name not in alive:
+                    shared.forget_member(ledger, member.name)
+        if dead := {it.executor_id for it in running if it.executor_id} - alive:
+            log.info("taking over from %s", ", ".join(sorted(dead)))
+            DBOS.recover_workflows(sorted(dead))
+
+    def _prune(self) -> None:
+        now = self._store.clock()
+        self._jobs.prune(now - self._settings.keep.days * DAY_S)
+        ended = DBOS.list_workflows(
+            status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
+            end_time=datetime.fromtimestamp(now - DAY_S, UTC).isoformat(),
+            load_input=False,
+            load_output=False,
+        )
+        if ended:
+            DBOS.delete_workflows([it.workflow_id for it in ended])
+        self._prune_at = time.monotonic() + HOUR_S

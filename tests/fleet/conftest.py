@@ -1,0 +1,118 @@
+"""A fleet in one process, on real Postgres. tests/e2e/test_fleet.py adds DBOS and the processes."""
+
+import pytest
+
+from selffix.fleet.jobs import Jobs
+from selffix.fleet.queues import Queues
+from selffix.settings import Settings
+from selffix.store import Store
+from tests.support.site import NAME_ERROR, TYPO, Beats, Clock, Site
+
+BEAT_S = 100
+
+
+class Node(Site):
+    def boot(self, clock):
+        self.beats = Beats(self, clock)
+
+    def beat(self):
+        self.beats.beat()
+
+    def break_down(self):
+        self.fail("half.py", "numbr", NAME_ERROR)
+        self.beat()
+
+    @property
+    def text(self):
+        return self.read("half.py")
+
+    @property
+    def troubles(self):
+        return " ".join(self.beats.sidecar.trouble.current.values())
+
+    def json(self, *arguments):
+        return super().json(*arguments, "--config", self.folder / "selffix.toml")
+
+
+class Fleet:
+    """`desk` is a machine with no skills folder. `asked` stands in for the workers' queue."""
+
+    def __init__(self, desk, url, capsys):
+        self.desk, self.url, self._capsys = desk, url, capsys
+        self.clock, self.nodes, self.asked = Clock(), [], {}
+        self.store = Store(url, self.clock.time)
+        self.settings = Settings(sandbox="none", limits={"search_s": 0})
+        desk.skills.rmdir()
+        desk.configure(database=url)
+
+    def node(self, name, text=TYPO, **settings):
+        folder = self.desk.folder / f"node{len(self.nodes)}"
+        folder.mkdir()
+        node = Node(folder, self._capsys)
+        node.configure(
+            database=self.url,
+            fleet={"node": name, "absent_s": 3 * BEAT_S},
+            watch={"beat_s": BEAT_S},
+            probation={"duration_s": BEAT_S},
+        )
+        node.configure(**{"reload": {"command": "true"}} | settings)
+        node.write("half.py", text)
+        node.boot(self.clock)
+        self.nodes.append(node)
+        return node
+
+    def failing(self, *names, **options):
+        nodes = [self.node(name, **options) for name in names]
+        for node in nodes:
+            node.break_down()
+        return nodes
+
+    @property
+    def jobs(self):
+        return Jobs(self.settings, self.store)
+
+    def work(self):
+        while self.asked:
+            if attempt := self.jobs.attempt(self.asked.popitem()[0]):
+                self.jobs.file(attempt)
+
+    def propose(self, *nodes):
+        self.work()
+        self.beat(*nodes)
+        [proposal] = self.desk.pending()
+        return proposal["id"]
+
+    def approve(self, *nodes):
+        return self.desk.json("approve", self.propose(*nodes))["id"]
+
+    def beat(self, *nodes):
+        for node in nodes:
+            node.beat()
+
+    def serve_probation(self, *nodes):
+        self.clock.skipped_s += BEAT_S
+        self.beat(*nodes)
+
+    def show(self, id):
+        return self.desk.json("show", id)
+
+    def parts(self, id):
+        return {part["node"]: part["state"] for part in self.show(id)["rollout"]}
+
+    def events(self):
+        return [entry["event"] for entry in self.desk.json("trail")["entries"]]
+
+
+@pytest.fixture
+def bare_fleet(site, postgres_url, capsys):
+    made = Fleet(site, postgres_url, capsys)
+    yield made
+    for node in made.nodes:
+        node.beats.close()
+    made.store.close()
+
+
+@pytest.fixture
+def fleet(bare_fleet, monkeypatch):
+    monkeypatch.setattr(Queues, "ask_for_repair", lambda _, id: bare_fleet.asked.update({id: 1}))
+    return bare_fleet

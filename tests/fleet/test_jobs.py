@@ -1,0 +1,103 @@
+import pytest
+
+from selffix.settings import Settings
+from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO
+
+
+def test_other_bytes_get_their_own_draft_which_goes_stale_when_no_node_has_them(fleet):
+    other = TYPO + "# a newer release\n"
+    a, b = fleet.failing("a", "b")
+    [c] = fleet.failing("c", text=other)
+    fleet.work()
+    fleet.beat(a, b, c)
+    queued = {p["content"]: [it["node"] for it in p["rollout"]] for p in fleet.desk.pending()}
+    assert queued == {MENDED: ["a", "b"], other.replace("numbr", "number"): ["c"]}
+
+    c.write("half.py", MENDED)
+    c.beat()
+    assert [proposal["count"] for proposal in fleet.desk.pending()] == [2]
+
+
+def test_a_draft_turned_down_for_one_node_is_offered_to_none(fleet):
+    [a] = fleet.failing("a")
+    fleet.desk.json("reject", fleet.propose(a), "-m", "no")
+    [b] = fleet.failing("b")
+    fleet.work()
+    fleet.beat(a, b)
+    assert [it["state"] for it in fleet.desk.incidents()] == ["stuck"]
+    assert not fleet.desk.pending() and not fleet.asked
+
+    fleet.desk.json("retry", fleet.desk.incidents()[0]["id"])
+    b.beat()
+    assert fleet.asked
+
+
+def test_a_fix_that_healed_is_remembered_when_it_is_overwritten(fleet):
+    [a] = fleet.failing("a")
+    id = fleet.approve(a)
+    a.beat()
+    a.call("half", 200, result=100)
+    fleet.serve_probation(a)
+    assert fleet.show(id)["state"] == "healed"
+
+    a.write("half.py", TYPO)
+    a.beat()
+    a.break_down()
+    assert a.text == TYPO
+    assert fleet.show(fleet.propose(a))["source"] == "memory"
+
+
+@pytest.fixture
+def dividing(fleet, model):
+    def fail_on(name, text, **settings):
+        node = fleet.node(name, text, **settings)
+        node.fail("half.py", "total / people", ZERO)
+        node.beat()
+        return node
+
+    caps = {"budget": {"calls_per_day": 1}, "drafting": {"reproduce": False}}
+    fleet.settings = Settings(sandbox="none", model=model.name, api_base=model.url, **caps)
+    model.fix(GUARDED)
+    return fail_on
+
+
+def test_all_nodes_spend_one_budget(fleet, model, dividing):
+    dividing("a", DIVIDES)
+    fleet.work()
+    dividing("b", DIVIDES + "# a newer release\n")
+    fleet.work()
+    assert len(model.requests) == 1
+    assert any("calls_per_day" in it["note"] for it in fleet.desk.incidents())
+
+
+def test_an_attempt_that_is_run_again_passes_no_cap_and_only_the_last_is_filed(
+    fleet, model, dividing
+):
+    dividing("a", DIVIDES)
+    [fault] = fleet.asked
+    lost, again = fleet.jobs.attempt(fault), fleet.jobs.attempt(fault)
+    assert (lost.outcome.result, again.outcome.result) == ("offered", "over-budget")
+    for attempt in (lost, again, again):
+        fleet.jobs.file(attempt)
+    assert len(model.requests) == 1 and not fleet.desk.pending()
+    assert fleet.events().count("over-budget") == 1
+
+
+def test_a_nodes_secret_is_masked_by_a_worker_that_was_never_told_it(fleet, model, dividing):
+    dividing("a", DIVIDES + "# opensesame\n", secrets={"values": ["opensesame"]})
+    fleet.work()
+    assert "total / people" in model.prompts[0] and "opensesame" not in model.prompts[0]
+
+
+def test_pruning_forgets_a_fault_that_is_long_over(fleet):
+    [a] = fleet.failing("a")
+    fleet.propose(a)
+    a.write("half.py", MENDED)
+    a.beat()
+    fleet.work()
+    with fleet.store.read() as ledger:
+        [proposal] = ledger.proposals.all()
+    fleet.jobs.prune(before=fleet.clock.time() + 1)
+    with fleet.store.read() as ledger:
+        assert not ledger.proposals.all()
+        assert not ledger.values.named(f"consignment {proposal.fix.incident.id}")

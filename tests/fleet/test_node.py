@@ -1,0 +1,70 @@
+import subprocess
+import sys
+
+import pytest
+
+from selffix.settings.fleet import without_password
+from selffix.workspace import Workspace
+from tests.notify.conftest import inbox  # noqa: F401 (a fixture)
+from tests.support.server import bearer, serving
+
+
+def test_one_node_sends_the_news_of_all(fleet, inbox):  # noqa: F811
+    a, b = fleet.failing("a", "b", notify={"urls": [inbox.url("news")], "digest_s": 0})
+    id = fleet.propose(a, b)
+
+    def told():
+        b.beat()
+        with fleet.store.read() as ledger:
+            return any(progress["told"] for progress in ledger.values.get("notified").values())
+
+    a.beats.until(told)
+    [message] = inbox.at("news")
+    assert id in message["message"] and not (b.folder / "state/notify").exists()
+
+
+def test_the_page_and_the_api_of_any_node_act_for_the_fleet(fleet):
+    [a], other = fleet.failing("a"), fleet.node("other")
+    id = fleet.propose(a)
+    with serving(other, other.beats.workspace.for_review(), headers=bearer()) as client:
+        assert client.post(f"/api/proposals/{id}/approve").json()["state"] == "awaiting-reload"
+        a.beat()
+        assert "canary" in client.get(f"/proposals/{id}").text
+        assert 'id="fleet"' in client.get("/health").text
+        assert client.get(f"/incidents/{fleet.show(id)['incident']}").status_code == 200
+        assert [it["name"] for it in client.get("/api/status").json()["fleet"]] == ["a", "other"]
+    assert "a (canary)" in fleet.desk.run("status").out
+    assert "a (canary)" in fleet.desk.run("show", id).out
+
+
+def test_a_node_says_so_when_no_worker_has_ever_run_or_its_name_is_taken(bare_fleet):
+    [a] = bare_fleet.failing("a")
+    assert "selffix worker" in a.troubles
+    assert "another node is named a" in bare_fleet.node("a").troubles
+
+
+def test_the_password_is_neither_kept_nor_shown(site, tmp_path):
+    site.configure(database=f"postgresql://me:hunter2@/fleet?host={tmp_path}/no-server")
+    Workspace.claim(site.settings).store.close()
+    results = [site.run(command) for command in ("queue", "status")]
+    assert [result.code for result in results] == [3, 0]
+    stored = (tmp_path / "state/selffix.db").read_text("latin-1")
+    assert "hunter2" not in f"{results} {site.settings} {stored}"
+
+
+@pytest.mark.parametrize(
+    ("url", "kept"),
+    [
+        ("postgresql://me:p%40ss@db:5432/x", "postgresql://me@db:5432/x"),
+        ("postgresql://me@db:5432/x", "postgresql://me@db:5432/x"),
+        ("postgresql://db/x?password=p&sslmode=require", "postgresql://db/x?sslmode=require"),
+    ],
+)
+def test_a_url_is_inherited_without_its_password(url, kept):
+    assert without_password(url) == kept
+
+
+def test_without_the_extra_the_error_says_how_to_get_it(site):
+    code = "import sys; sys.modules['dbos'] = None; from selffix.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, "worker"], capture_output=True, text=True)
+    assert done.returncode == 2 and "selffix[fleet]" in done.stderr
