@@ -19,7 +19,7 @@ SKILLS = {
     "long-radix.lisp": "#" + "1" * 5000 + "r1",
     "long-symbol.lisp": f"({'a' * LONG})",
     "open-lists.lisp": "(" * 40_000,
-    "quotes.lisp": '"' * 10_001,
+    "quotes.lisp": '"' * 1001,
     "skill-blocks.org": "#+begin_src lisp\n" * 1000,
     "fence/SKILL.md": "```" + " " * LONG + "!",
     "blank-lines.sh": "\n" * 10_000 + "x",

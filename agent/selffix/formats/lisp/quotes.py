@@ -88,7 +88,7 @@ def _lost_quote(reading: Reading, start: int) -> Iterator[Step]:
     text = reading.text
     string = _STRING.match(text, start)
     limit = string.end() - 1 if string else len(text.rstrip())
-    for place in _PLACE.finditer(text, start + 1):
+    for place in _PLACE.finditer(text, start + 1, limit + 4):  # The pattern looks 3 ahead.
         at = place.start()
         if at > limit:
             break
