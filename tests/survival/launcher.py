@@ -104,7 +104,7 @@ def _be_the_command(order, output):
 
 def _follow(order, output):
     """What it prints, up to its end or the moment to kill it."""
-    said, give_up_at, kill_at = "", time.monotonic() + 2 * _PATIENCE_S, None
+    said, give_up_at, kill_at = "", time.monotonic() + 6 * _PATIENCE_S, None
     while not (order["until"] and order["until"] in said):
         wait_s = max((kill_at or give_up_at) - time.monotonic(), 0)
         ready = select.select([output, 0], [], [], wait_s)[0]

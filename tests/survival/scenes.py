@@ -71,7 +71,8 @@ class Scene:
 
     def play(self, launcher, **when):
         self.rewind()
-        launcher.start(self.site.folder, self.argv, inside=self.inside, until=self.until, **when)
+        when = when or {"until": self.until}
+        launcher.start(self.site.folder, self.argv, inside=self.inside, **when)
         with self.meanwhile():
             ended = launcher.wait()
         self.check_the_files(recovered=False)

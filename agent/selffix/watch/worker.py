@@ -17,7 +17,7 @@ from functools import cache
 
 from selffix.errors import SelffixError
 from selffix.records.base import Record
-from selffix.records.drafts import Case, Deed, Outcome
+from selffix.records.drafts import Case, Deed, Outcome, SandboxRun
 from selffix.settings import Settings
 
 log = logging.getLogger("selffix")
@@ -89,6 +89,8 @@ class Worker:
         for line in self._process.stdout:
             message = _Message.model_validate_json(line)
             if message.outcome:
+                if _lost_its_sandbox(message.outcome):
+                    self._end()  # The next tries its sandbox before it pays for a draft.
                 return message.outcome
             self._at_worst = message.at_worst or self._at_worst
             if message.text:
@@ -100,6 +102,11 @@ class Worker:
             self._process = None
             with suppress(OSError), process:
                 process.kill()
+
+
+def _lost_its_sandbox(outcome: Outcome) -> bool:
+    runs = (deed for deed in outcome.deeds if isinstance(deed, SandboxRun))
+    return any(run.result == "unavailable" for run in runs)
 
 
 def _end_with_the_sidecar() -> None:
