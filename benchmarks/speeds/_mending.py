@@ -70,9 +70,9 @@ class Host:
             log.write("\n".join(lines))
 
     def seconds_to_fix(self, fault: str) -> float:
-        before, start = self._said().count('"event": "proposed"'), time.perf_counter()
+        before, start = self.said().count('"event": "proposed"'), time.perf_counter()
         self.fail(fault)
-        self.until(lambda: self._said().count('"event": "proposed"') > before)
+        self.until(lambda: self.said().count('"event": "proposed"') > before)
         return time.perf_counter() - start
 
     @contextmanager
@@ -82,7 +82,7 @@ class Host:
             command = [*SELFFIX, "watch", "--json", *flags]
             sidecar = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out)
         try:
-            self.until(lambda: "sandbox: " in self._said())
+            self.until(lambda: "sandbox: " in self.said())
             yield sidecar.pid
         finally:
             sidecar.terminate()
@@ -92,10 +92,10 @@ class Host:
         deadline = time.monotonic() + _PATIENCE_S
         while not look():
             if time.monotonic() > deadline:
-                raise TimeoutError(f"the sidecar did not get there; it said:\n{self._said()}")
+                raise TimeoutError(f"the sidecar did not get there; it said:\n{self.said()}")
             time.sleep(every_s)
 
-    def _said(self) -> str:
+    def said(self) -> str:
         return (self.folder / "watch.out").read_text()
 
 

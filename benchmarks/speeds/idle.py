@@ -3,7 +3,7 @@
 A real `watch` has default settings and bubblewrap, except that the process that repairs leaves
 after a second instead of a minute. Once the sidecar has no child left, its resident memory and its
 processor time over 30 seconds are read from /proc. A MB is 2**20 bytes, and shared libraries count
-in full. With `--listen`, no page has been asked for. The baseline is the memory of
+in full. A review is signing in and reading the queue and a proposal. The baseline is the memory of
 an interpreter that has only imported litellm.
 """
 
@@ -14,6 +14,8 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+
+import httpx
 
 from speeds import Row
 from speeds._mending import IMPORT_LITELLM, Host, has_children
@@ -29,13 +31,28 @@ def measure(scratch: Path) -> Iterator[Row]:
         settings = 'sandbox = "bubblewrap"\n[watch]\nworker_idle_s = 1'
         host = Host(scratch / str(len(flags)), 1, settings)
         with host.watched(*flags) as pid:
-            for when in ("before", "after"):
-                if when == "after":
-                    host.seconds_to_fix("NameError")
+            for when in _stages(host, listening=bool(flags)):
                 mb, share = _idle(host, pid)
-                work = f"Idle `{' '.join(['watch', *flags[:1]])}`, {when} a repair"
+                work = f"Idle `{' '.join(['watch', *flags[:1]])}`, {when}"
                 met = mb < 90 and share < 0.01
                 yield Row(work, f"{mb:.1f} MB, {share:.2%}", baseline, target, met)
+
+
+def _stages(host: Host, *, listening: bool) -> Iterator[str]:
+    yield "at first"
+    host.seconds_to_fix("NameError")
+    yield "after a repair"
+    if listening:
+        _review(host.said())
+        yield "after a review"
+
+
+def _review(said: str) -> None:
+    link = httpx.URL(re.findall(r"http://\S+token=\S+", said)[0])
+    proposal = re.findall(r'"proposal": "(\w+)"', said)[0]
+    with httpx.Client(trust_env=False, follow_redirects=True) as browser:
+        browser.get(link).raise_for_status()
+        browser.get(link.join(f"/proposals/{proposal}")).raise_for_status()
 
 
 def _idle(host: Host, pid: int) -> tuple[float, float]:

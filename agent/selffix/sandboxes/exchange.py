@@ -21,7 +21,7 @@ WRITABLE = (JOB_FOLDER, "/tmp", "/dev/shm")
 ENVIRONMENT = {"HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
 GRACE_S = 30
 """The bootstrap keeps the deadline. We wait this much longer, in case it cannot."""
-SPARE_S = 600
+SPARE_S = 3600
 """How long a sandbox that was started early may wait for its job."""
 
 _READY = b"ready\n"
