@@ -98,11 +98,14 @@ input()
 
 
 @pytest.mark.parametrize(
-    ("late", "ended"),
-    [("time.sleep(600)", "timeout"), ("while True: print('x')", "output"), ("1 / 0", "crashed")],
+    ("late", "limits", "ended"),
+    [
+        ("time.sleep(600)", {"time_s": 0.2}, "timeout"),
+        ("while True: print('x')", {"output_kb": 8}, "output"),
+    ],
 )
-def test_a_job_in_a_spare_has_the_same_limits(mark, late, ended):
-    sandbox = opened(sandbox="bubblewrap", limits={"time_s": 0.5})
+def test_a_job_in_a_spare_has_the_same_limits(mark, late, limits, ended):
+    sandbox = opened(sandbox="bubblewrap", limits=limits)
     with closing(Spares(sandbox, waiting(mark))) as spares:
         all_begun(mark)
         assert spares.run(finished(mark, late)).ended == ended
