@@ -29,8 +29,9 @@ def awaits_a_model(ticket: Ticket, now: Standing, digest: str | None) -> bool:
 
 
 def barred(now: Standing) -> str | None:
-    cap = now.no_drafts
-    return cap and f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
+    if cap := now.no_drafts:
+        return f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
+    return None
 
 
 def start(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Repair | None:

@@ -12,8 +12,8 @@ from typing import Protocol, Self
 from selffix.errors import RefusedError, UsageError
 from selffix.records.base import sha256
 from selffix.settings import Settings
-from selffix.settings.fleet import without_password
 from selffix.store import Store
+from selffix.store.postgres import driver_url
 
 _INHERITED = {
     "skills",
@@ -63,7 +63,7 @@ class Workspace:
         # Only what was set: with no host named, skills of every format count.
         given = self.settings.model_dump(mode="json", include=_INHERITED, exclude_unset=True)
         if url := self.settings.database:
-            given["database"] = without_password(url.get_secret_value())
+            given["database"] = _without_password(url.get_secret_value())
         with self.store.write() as ledger:
             ledger.values.put("settings", given)
 
@@ -128,6 +128,11 @@ def watching(skills: Path) -> Iterator[None]:
             message = f"another `selffix watch` is already running on {skills}"
             raise RefusedError("already-watching", message)
         yield
+
+
+def _without_password(text: str) -> str:
+    url = driver_url(text)._replace(drivername="postgresql", password=None)
+    return url.difference_update_query(["password", "sslpassword"]).render_as_string()
 
 
 def _make_private(store: Store) -> None:

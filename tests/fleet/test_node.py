@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from selffix.settings.fleet import without_password
+from selffix.settings.load import load_settings
 from selffix.workspace import Workspace
 from tests.notify.conftest import inbox  # noqa: F401 (a fixture)
 from tests.support.server import bearer, serving
@@ -43,25 +43,15 @@ def test_a_node_says_so_when_no_worker_has_ever_run_or_its_name_is_taken(bare_fl
     assert "another node is named a" in bare_fleet.node("a").troubles
 
 
-def test_the_password_is_neither_kept_nor_shown(site, tmp_path):
-    site.configure(database=f"postgresql://me:hunter2@/fleet?host={tmp_path}/no-server")
-    Workspace.claim(site.settings).store.close()
-    results = [site.run(command) for command in ("queue", "status")]
+@pytest.mark.parametrize("url", ["me:hunter2@/fleet?", "me@/fleet?password=hunter2&"])
+def test_the_password_is_neither_kept_nor_shown_and_the_rest_is_inherited(site, tmp_path, url):
+    config, flag = tmp_path / "selffix.toml", f"postgresql://{url}host={tmp_path}/no-server"
+    Workspace.claim(load_settings({"database": flag}, config)).store.close()
+    results = [site.run(command, "--database", flag) for command in ("queue", "status")]
     assert [result.code for result in results] == [3, 0]
     stored = (tmp_path / "state/selffix.db").read_text("latin-1")
-    assert "hunter2" not in f"{results} {site.settings} {stored}"
-
-
-@pytest.mark.parametrize(
-    ("url", "kept"),
-    [
-        ("postgresql://me:p%40ss@db:5432/x", "postgresql://me@db:5432/x"),
-        ("postgresql://me@db:5432/x", "postgresql://me@db:5432/x"),
-        ("postgresql://db/x?password=p&sslmode=require", "postgresql://db/x?sslmode=require"),
-    ],
-)
-def test_a_url_is_inherited_without_its_password(url, kept):
-    assert without_password(url) == kept
+    assert "hunter2" not in f"{results} {stored}"
+    assert "no-server" in site.run("queue").err
 
 
 def test_without_the_extra_the_error_says_how_to_get_it(site):

@@ -2,23 +2,18 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Self
 
 from selffix import review
-from selffix.budget import standing
-from selffix.diagnose import impact
 from selffix.errors import RefusedError, UnavailableError
 from selffix.fleet import rollout, shared
 from selffix.fleet.queues import NO_WORKER, Queues
-from selffix.health import Health, assess, reasons
-from selffix.health.records import MemberHealth, Reason
-from selffix.records.proposals import APPLIED, OPEN, Journal, Proposal
-from selffix.records.tickets import fingerprint_of
+from selffix.fleet.status import with_fleet
+from selffix.health import Health, assess
+from selffix.records.proposals import APPLIED, Journal, Proposal
 from selffix.records.verdicts import Verdict
 from selffix.review import drafts, freshness
 from selffix.review.endings import saved_like
-from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
 from selffix.workspace import Workspace
 
@@ -119,48 +114,4 @@ def _revert(desk: Desk, incident_id: str, actor: str, warn: object) -> Proposal:
 
 @assess.register
 def _assess(desk: Desk) -> Health:
-    """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
-    health = assess(desk.own)
-    own = [it for it in health.reasons if it.code not in ("paused", "budget")]
-    health = health.but(reasons=tuple(own) if desk.settings.skills.is_dir() else ())
-    try:
-        with desk.store.read() as ledger:
-            fleet = _with_fleet(ledger, desk, health)
-    except UnavailableError as error:
-        state = "degraded" if health.watching else "down"  # A node still guards its own files.
-        return health.but(reasons=(reasons.own(state, "database", error.message), *health.reasons))
-    return fleet.but(reasons=(*fleet.reasons, *reasons.of_limits(fleet), *_of_members(fleet)))
-
-
-def _with_fleet(ledger: Ledger, desk: Desk, health: Health) -> Health:
-    tickets = ledger.tickets.unsolved()
-    told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
-    tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
-    return health.but(
-        paused=bool(ledger.values.get("paused")),
-        incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
-        proposals=tuple(ledger.proposals.all(*OPEN)),
-        spent_today=ledger.spending.today(),
-        budget=standing(ledger, shared.with_caps(ledger, desk.settings)),
-        fleet=tuple(
-            MemberHealth(
-                name=member.name,
-                role=member.role,
-                state=member.health if member.absent_at > ledger.now else "absent",
-                detail=member.detail,
-                last_seen=datetime.fromtimestamp(member.seen, UTC),
-            )
-            for member in shared.members(ledger).values()
-        ),
-    )
-
-
-def _of_members(health: Health) -> list[Reason]:
-    found = []
-    if not any(it.role == "worker" and it.state != "absent" for it in health.fleet):
-        found.append(reasons.own("degraded", "no-worker", NO_WORKER))
-    for state in ("absent", "down", "degraded"):
-        if names := [it.name for it in health.fleet if (it.role, it.state) == ("node", state)]:
-            detail = f"{state} in the fleet: {reasons.some(names)}"
-            found.append(Reason(about="skills", state="degraded", code="nodes", detail=detail))
-    return found
+    return with_fleet(assess(desk.own), desk)

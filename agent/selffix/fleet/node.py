@@ -136,9 +136,13 @@ class Node:
     def _forward(self, ledger: Ledger, entry: TrailEntry, incident: str | None) -> None:
         """A rollout tells of its own trouble."""
         if entry.event in _FORWARDED and (entry.event == "drift" or not entry.proposal):
-            detail = f"on {self._name}: {entry.detail}"
-            about = {"actor": entry.actor, "incident": incident or entry.incident}
-            ledger.trail.add(entry.event, detail, file=entry.file, **about)
+            ledger.trail.add(
+                entry.event,
+                f"on {self._name}: {entry.detail}",
+                actor=entry.actor,
+                incident=incident or entry.incident,
+                file=entry.file,
+            )
 
     def _mirror_pause(self, paused: bool) -> None:
         """Escalation goes by the node's own store."""

@@ -14,7 +14,7 @@ from selffix.settings import Settings
 from selffix.store.postgres import driver_url
 
 if TYPE_CHECKING:
-    from dbos import DBOSClient, EnqueueOptions
+    from dbos import DBOSClient, EnqueueOptions, WorkflowHandle
 
 APPLICATION = "selffix"
 VERSION = "1"
@@ -47,7 +47,7 @@ class Queues:
     def recheck(self, *arguments: str) -> Any:
         deadline = time.monotonic() + _LONGEST_CHECK_S
         with self._connected() as client:
-            handle = client.enqueue(_options(RECHECK), *arguments)
+            handle: WorkflowHandle[Any] = client.enqueue(_options(RECHECK), *arguments)
             while (found := handle.get_status()).status in ("ENQUEUED", "PENDING"):
                 if time.monotonic() > deadline:
                     client.cancel_workflow(handle.get_workflow_id())

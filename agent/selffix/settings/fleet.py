@@ -1,6 +1,3 @@
-import re
-from urllib.parse import parse_qsl, urlencode
-
 from pydantic import Field, PositiveFloat
 
 from selffix.settings.base import Section
@@ -13,9 +10,3 @@ class Fleet(Section):
     """A node or worker that has been silent for this long is absent."""
     forget_s: PositiveFloat = 86_400
     """A node that has been silent for this long is no longer listed, and holds up no rollout."""
-
-
-def without_password(url: str) -> str:
-    address, _, query = re.sub(r"(://[^:/]*):.*@", r"\1@", url).partition("?")
-    kept = [(name, value) for name, value in parse_qsl(query) if "password" not in name]
-    return f"{address}?{urlencode(kept)}" if kept else address

@@ -1,0 +1,63 @@
+"""What the fleet adds to a machine's health."""
+
+from datetime import UTC, datetime
+
+from selffix.budget import standing
+from selffix.diagnose import impact
+from selffix.errors import UnavailableError
+from selffix.fleet import shared
+from selffix.fleet.queues import NO_WORKER
+from selffix.health import Health, reasons
+from selffix.health.records import MemberHealth, Reason, State
+from selffix.records.proposals import OPEN
+from selffix.records.tickets import fingerprint_of
+from selffix.store import Ledger
+from selffix.workspace import Workspace
+
+
+def with_fleet(health: Health, desk: Workspace) -> Health:
+    """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
+    own = [it for it in health.reasons if it.code not in ("paused", "budget")]
+    health = health.but(reasons=tuple(own) if desk.settings.skills.is_dir() else ())
+    try:
+        with desk.store.read() as ledger:
+            fleet = _with_work(ledger, desk, health)
+    except UnavailableError as error:
+        # A node still guards its own files.
+        state: State = "degraded" if health.watching else "down"
+        return health.but(reasons=(reasons.own(state, "database", error.message), *health.reasons))
+    return fleet.but(reasons=(*fleet.reasons, *reasons.of_limits(fleet), *_of_members(fleet)))
+
+
+def _with_work(ledger: Ledger, desk: Workspace, health: Health) -> Health:
+    tickets = ledger.tickets.unsolved()
+    told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
+    tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
+    return health.but(
+        paused=bool(ledger.values.get("paused")),
+        incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
+        proposals=tuple(ledger.proposals.all(*OPEN)),
+        spent_today=ledger.spending.today(),
+        budget=standing(ledger, shared.with_caps(ledger, desk.settings)),
+        fleet=tuple(
+            MemberHealth(
+                name=member.name,
+                role=member.role,
+                state=member.health if member.absent_at > ledger.now else "absent",
+                detail=member.detail,
+                last_seen=datetime.fromtimestamp(member.seen, UTC),
+            )
+            for member in shared.members(ledger).values()
+        ),
+    )
+
+
+def _of_members(health: Health) -> list[Reason]:
+    found = []
+    if not any(it.role == "worker" and it.state != "absent" for it in health.fleet):
+        found.append(reasons.own("degraded", "no-worker", NO_WORKER))
+    for state in ("absent", "down", "degraded"):
+        if names := [it.name for it in health.fleet if (it.role, it.state) == ("node", state)]:
+            detail = f"{state} in the fleet: {reasons.some(names)}"
+            found.append(Reason(about="skills", state="degraded", code="nodes", detail=detail))
+    return found
