@@ -1,8 +1,8 @@
 """A host's logs, made up from a seed, and what the measurements of reading them share."""
 
 import json
-import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -43,6 +43,7 @@ LAYOUTS: dict[str, Layout] = {
 class Run(NamedTuple):
     seconds: float
     peak_mb: float
+    """By the end of its standard input."""
     output: str
 
 
@@ -78,6 +79,12 @@ def chatter(layout: Layout, size: int) -> bytes:
     return "".join(lines).encode()
 
 
+def peak_mb(pid: int) -> float:
+    """Not `ru_maxrss`, which a child inherits."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
 def run(command: Sequence[object], folder: Path, stdin: Iterable[bytes] = ()) -> Run:
     """The whole command, by the wall clock."""
     started = time.monotonic()
@@ -85,10 +92,10 @@ def run(command: Sequence[object], folder: Path, stdin: Iterable[bytes] = ()) ->
     with subprocess.Popen(arguments, cwd=folder, stdin=pipe, stdout=pipe) as process:
         assert process.stdin and process.stdout
         process.stdin.writelines(stdin)
+        peak = peak_mb(process.pid)
         process.stdin.close()
         output = process.stdout.read().decode()
-        usage = os.wait4(process.pid, 0)[2]
-    return Run(time.monotonic() - started, usage.ru_maxrss / 1024, output)
+    return Run(time.monotonic() - started, peak, output)
 
 
 def diagnose(log: object, folder: Path, expected: int, stdin: Iterable[bytes] = ()) -> Run:

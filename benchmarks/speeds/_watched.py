@@ -1,7 +1,6 @@
 """A running `selffix watch`, seen from outside."""
 
 import json
-import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 from selffix.records.pulse import pulse_file
 from selffix.store import Store
 
-from ._logs import MB, SELFFIX
+from ._logs import MB, SELFFIX, peak_mb
 
 
 @dataclass
@@ -41,8 +40,7 @@ class Watched:
         return sum(file.stat().st_size for file in self.state.iterdir()) / MB
 
     def peak_mb(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+        return peak_mb(self.process.pid)
 
 
 @contextmanager
@@ -51,7 +49,7 @@ def watching(folder: Path) -> Iterator[Watched]:
     log, state, pipe = folder / "host.log", folder / "state", subprocess.PIPE
     log.touch()
     command = [*SELFFIX, "watch", "--json", "--skills", "skills", "--sandbox", "none"]
-    command += ["--log", str(log), "--state-dir", str(state)]
+    command += ["--log", str(log), "--state", str(state)]
     with subprocess.Popen(command, cwd=folder, stdout=pipe, stderr=pipe) as process:
         try:
             if not any(b"watching" in line for line in process.stderr or ()):

@@ -22,7 +22,8 @@ PAIN = "Traceback|ERROR|REJECTED|hallucinated|Syntax error"
 DRAIN_BLOCKS = 5
 DRAIN = """
 import sys, time, drain3
-miner, started = drain3.TemplateMiner(), time.monotonic()
+from drain3.template_miner_config import TemplateMinerConfig
+miner, started = drain3.TemplateMiner(config=TemplateMinerConfig()), time.monotonic()
 for line in sys.stdin:
     miner.add_log_message(line.rstrip())
 print(time.monotonic() - started)
@@ -64,6 +65,6 @@ def _drain_python() -> Path:
     venv = Path(__file__).parents[2] / ".cache" / "drain3"
     python = venv / "bin" / "python"
     if not any(venv.glob("lib/*/site-packages/drain3")):
-        subprocess.run(["uv", "venv", "-q", "--clear", "-p", sys.executable, venv], check=True)
-        subprocess.run(["uv", "pip", "install", "-q", "-p", python, "drain3==0.9.11"], check=True)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "drain3==0.9.11"], check=True)
     return python

@@ -10,7 +10,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 from . import Row
 from ._logs import LAYOUTS, failure, skills_in, times
@@ -38,11 +38,10 @@ def measure(scratch: Path) -> Iterator[Row]:
             sidecar.await_event("incident")
             ours.append(time.monotonic() - written)
         tail.terminate()
-    p95, baseline = _p95_ms(ours), f"`tail -f`: p95 {_p95_ms(tails):.0f} ms"
-    target = f"p95 under {TARGET_MS} ms"
-    yield Row(
-        "Line written to incident open", f"p95 {p95:.0f} ms", baseline, target, p95 < TARGET_MS
-    )
+    p95 = _p95_ms(ours)
+    measured = f"p95 {p95:.0f} ms, median {1000 * median(ours):.0f} ms"
+    baseline, target = f"`tail -f`: p95 {_p95_ms(tails):.0f} ms", f"p95 under {TARGET_MS} ms"
+    yield Row("Line written to incident open", measured, baseline, target, p95 < TARGET_MS)
 
 
 def _p95_ms(seconds: list[float]) -> float:

@@ -26,8 +26,8 @@ def described(site):
 def test_the_documented_example(described):
     incidents = described.json("diagnose", "jobs.log", "--host", "jobs")["incidents"]
     assert [(it["file"], it["kind"], it["summary"]) for it in incidents] == [
-        ("invoice.py", "runtime", "KeyError: 'total'"),
         ("backup.py", "load", "NameError: name 'shutl' is not defined"),
+        ("invoice.py", "runtime", "KeyError: 'total'"),
     ]
 
 

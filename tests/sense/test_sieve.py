@@ -28,7 +28,7 @@ DULL = (
     "loaded 20 rows",
     "job 12 completed successfully",
     "worker 3 ready",
-    "rejected=0 error: null",
+    "rejected=0 error=None",
     'naïve "GET /a/b HTTP/1.1" 200',
 )
 TELLING = (
@@ -50,6 +50,8 @@ TELLING = (
     "tea_timer was re\x00jected",
     "50%\rtea_timer succeeded",
     "error=0.5 in tea_timer",
+    "tea_timer error=Nonesuch",
+    "tea_timer rejected: 02",
     "kettle   boiled dry",
     "quota of 12 passed",
 )
@@ -149,7 +151,7 @@ def test_failures_in_any_layout_envelope_or_disguise_survive_the_sieve(patterns)
 @pytest.mark.parametrize("layout", LAYOUTS[:7])
 def test_ordinary_lines_are_passed_over(layout):
     settings = Settings(skills=SKILLS)
-    lines = [layout(level, text) for level in LEVELS for text in DULL[:5]] * 100
+    lines = [layout(level, text) for level in LEVELS for text in DULL[:6]] * 100
     data = "\n".join(lines).encode()
     assert len(framed(data, settings, python_sieve())) < 10
 

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from selffix.catalog import Catalog
 from selffix.diagnose.names import stem_of
-from selffix.diagnose.words import PLAIN_DENIAL, SEVERE
+from selffix.diagnose.words import PLAIN_DENIALS, SEVERE
 from selffix.formats import owner_of
 from selffix.hosts import Host, host_of
 from selffix.sense.sieve import Sieve, Wanted
@@ -28,7 +28,7 @@ def sieve_for(settings: Settings, catalog: Catalog | None = None) -> Sieve | Non
         (naming if by_skill_alone else patterns).append(pattern)
     words = [word.casefold() for word in settings.pain.words if word.strip()]
     names = _names(host, catalog) if catalog else set()
-    return Sieve(Wanted(SEVERE, words, PLAIN_DENIAL, patterns, naming, names), host.framing)
+    return Sieve(Wanted(SEVERE, words, PLAIN_DENIALS, patterns, naming, names), host.framing)
 
 
 def _names(host: Host, catalog: Catalog) -> set[str]:

@@ -15,7 +15,7 @@ _DENIED_AFTER = re.compile(
     r"| (?:rate|count|log|handler|handling|level|reporting)s?\b",
     re.IGNORECASE,
 )
-PLAIN_DENIAL = re.compile(rb"""['"]?[=:] ?(?i:0|none|null|nil|false)[ ,}"\r\n]""")
+PLAIN_DENIALS = ("=0", "=None", "=null", "=false", ": 0", '": 0', '":0', '": null', '":null')
 """The commonest of those, as they stand in a raw line."""
 _BUILT_IN = frozenset(word.casefold() for word in Pain().words)
 

@@ -138,6 +138,18 @@ class CueWriter:
         return _Piece(rf"[^ \n]*{names.regex}[^ \n]*", names.weight)
 
 
+def word_end(unless: Collection[str], besides: str = r"\w/-") -> str:
+    """For what follows a whole word, if that is none of `unless` with a word's end after it."""
+    if "" in unless:
+        return r"[\w.\\\x1b\x80-\xff]"
+    firsts = sorted({text[0] for text in unless})
+    options = [f"[^{_spelt(firsts)}{besides}]"]
+    for first in firsts:
+        rests = [text[1:] for text in unless if text[0] == first]
+        options.append(_spelt(first) + word_end(rests, besides=""))
+    return f"(?:{'|'.join(options)})"
+
+
 def _trimmed(run: list[_Piece]) -> list[_Piece]:
     """Without the loose ends, which cost time and rule out nothing. An anchor does rule out."""
     known = [index for index, piece in enumerate(run) if piece.weight]

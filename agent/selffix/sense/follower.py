@@ -16,9 +16,9 @@ from selffix.sense.rotation import Owned, Part, surveyed
 from selffix.sense.sieve import Sieve
 from selffix.settings.framing import Framing
 
-READ_BYTES = 512 * 1024
-MOST_BYTES = 64 * READ_BYTES
-ENOUGH_SIGNALS = 2000
+READ_BYTES = 256 * 1024
+MOST_BYTES = 128 * READ_BYTES
+ENOUGH_SIGNALS = 500
 """A reading ends at either, so that no backlog holds up the heartbeat."""
 FAR_BEHIND_BYTES = 1024**3
 NOT_TEXT = "It is binary, compressed or UTF-16, not UTF-8 text"

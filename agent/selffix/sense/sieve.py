@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter
+from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter, word_end
 from selffix.sense.entry import CHAINS, OPENING
 from selffix.sense.envelopes import SIGNS
 from selffix.settings.framing import Framing
@@ -25,7 +25,6 @@ _ESCAPES = (r"\x1b(?:[^\[]|\[[0-9;]*[^0-9;m])", COLOUR_IN_A_WORD)
 _STRUCTURE = (OPENING, 'File "', *CHAINS)
 _FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"')
 _WORD_START = rf"(?:[^\w./-]|\\\w+|{COLOUR})"
-_WORD_END = r"[^\w/-]"
 _BLANK = r"(?:[ \x7f-\xff]|\\\w+)*"
 
 
@@ -35,8 +34,8 @@ class Wanted(NamedTuple):
     levels: Collection[str]
     words: Sequence[str]
     """Whole words, in any letter case."""
-    denial: re.Pattern[bytes]
-    """What may follow such a word, and then makes it of no account."""
+    denials: Collection[str]
+    """Each, after such a word, makes it of no account."""
     patterns: Sequence[re.Pattern[str]]
     naming: Sequence[re.Pattern[str]]
     """Patterns that count only where their group `skill` has one of `names` in it."""
@@ -73,13 +72,7 @@ class Sieve:
         if not (database := self._databases[coloured]):
             return []
         ends: list[int] = []
-        denied = self._wanted.denial.match
-
-        def found(is_word: int, start: int, end: int, flags: int, context: object) -> None:
-            if not (is_word and denied(data, end - 1)):
-                ends.append(end - 1)
-
-        database.scan(data, found)
+        database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
         return [*sorted(ends), len(data)]
 
     def _compile(self, coloured: bool) -> "Database | None":
@@ -87,16 +80,11 @@ class Sieve:
 
         writer = CueWriter(coloured, own_prefixes=bool(self._framing.headers))
         cues = [*self._cues(writer), *(_ESCAPES if coloured else ())]
-        start = "" if self._framing.headers else _WORD_START
-        wholes = map(writer.whole, self._wanted.words)
-        words = [word and f"{start}{word}{_WORD_END}" for word in wholes]
-        if None in cues or None in words:
+        if None in cues:
             return None
         database = hyperscan.Database()
         try:
-            database.compile(
-                [cue.encode() for cue in [*cues, *words] if cue], [0] * len(cues) + [1] * len(words)
-            )
+            database.compile([cue.encode() for cue in cues if cue])
         except hyperscan.error:  # A user's pattern is too large for it.
             return None
         return database
@@ -108,6 +96,10 @@ class Sieve:
         yield from map(writer.cue, [*map(re.compile, structure), *wanted.patterns])
         yield from (writer.cue(pattern, wanted.names) for pattern in wanted.naming)
         yield from map(writer.line, SIGNS)
+        if words := list(map(writer.whole, wanted.words)):
+            start = "" if self._framing.headers else _WORD_START
+            choice = "|".join(filter(None, words))
+            yield None if None in words else f"{start}(?:{choice}){word_end(wanted.denials)}"
 
     def _levels(self, writer: CueWriter) -> Iterator[str | None]:
         """As a prefix spells them, and as the value of a JSON field."""

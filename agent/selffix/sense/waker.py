@@ -52,6 +52,7 @@ class Waker:
             *folders,
             watch_filter=None,
             debounce=100,
+            step=25,
             stop_event=self._stop,
             rust_timeout=_RECHECK_MS,
             yield_on_timeout=True,
