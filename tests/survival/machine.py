@@ -35,6 +35,7 @@ SKILLS = {
 }
 skills = st.sampled_from(sorted(SKILLS))
 picks = st.integers(0, 3)
+sequels = st.sampled_from(["succeeds", "fails", "is silent"])
 
 
 @dataclass
@@ -72,17 +73,20 @@ class Machine(RuleBasedStateMachine):
         self.beats = Beats(site, self.clock)
 
     def teardown(self):
-        self.reached.update(proposal.state for proposal in self._proposals())
-        self.reached["model calls"] += len(self.calls)
+        with self.beats.workspace.store.read() as ledger:
+            self.reached.update(entry.event for entry in ledger.trail.after(0))
         self.beats.close()
         self.model.close()
 
-    @initialize(pick=picks)
-    def both_skills_fail_and_one_fix_is_approved(self, pick):
+    @initialize(pick=picks, then=sequels, edited=st.sampled_from([True, False, False]))
+    def both_skills_fail_and_one_fix_is_tried(self, pick, then, edited):
         for file in SKILLS:
             self.the_host_fails(file, anew=False)
         self.the_sidecar_beats(0)
         self.a_person_approves(pick)
+        self.the_host_takes_the_latest_fix(then)
+        if edited:
+            self.people_decide_while_others_edit(0)
 
     @rule(file=skills, anew=st.booleans())
     def the_host_fails(self, file, anew):
@@ -109,7 +113,7 @@ class Machine(RuleBasedStateMachine):
             swap.succeeded |= succeeds and swap.loaded
 
     @precondition(lambda self: self.swaps)
-    @rule(then=st.sampled_from(["succeeds", "fails", "is silent"]))
+    @rule(then=sequels)
     def the_host_takes_the_latest_fix(self, then):
         file = list(self.swaps.values())[-1].file
         self.the_host_works(file, loads=True, succeeds=then == "succeeds")
@@ -172,6 +176,15 @@ class Machine(RuleBasedStateMachine):
         assert done or swap.disturbed, "the way back is gone"
         if done and not swap.undone:
             self._undo(swap)
+
+    @precondition(lambda self: self._proposals())
+    @rule(pick=picks)
+    def people_decide_while_others_edit(self, pick):
+        for file in SKILLS:
+            self.a_person_edits(file, mends=False)
+        self.a_person_approves(pick)
+        if self.swaps:
+            self.a_person_rolls_back(pick)
 
     @invariant()
     def each_file_holds_what_a_person_wrote_or_approved(self):
