@@ -15,7 +15,13 @@ pytest_plugins = [
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-_LONGEST = ("tests/e2e/", "tests/test_wheel.py", "tests/cli/test_demo.py", "tests/test_sidecar.py")
+_LONGEST = (
+    "tests/e2e/",
+    "tests/simulation/",
+    "tests/test_wheel.py",
+    "tests/cli/test_demo.py",
+    "tests/test_sidecar.py",
+)
 
 
 def pytest_collection_modifyitems(items):

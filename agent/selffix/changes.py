@@ -5,7 +5,6 @@ from datetime import datetime
 
 from selffix.catalog import Catalog
 from selffix.diagnose.names import path_endings
-from selffix.drift import drifted
 from selffix.provenance import Origin, origin_of
 from selffix.records.base import sha256
 from selffix.records.changes import Change
@@ -14,8 +13,6 @@ from selffix.records.proposals import APPLIED
 from selffix.records.tickets import Ticket
 from selffix.settings import Settings
 from selffix.store import Ledger
-
-__all__ = ["blame", "by_others", "drifted", "notice", "on_probation", "with_way_back"]
 
 _ONE_SITTING_S = 120
 _CLOCK_SLACK_S = 2

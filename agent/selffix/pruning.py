@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from selffix.catalog import Catalog
-from selffix.changes import drifted
+from selffix.drift import drifted
 from selffix.quarantine import is_quarantined
 from selffix.records.proposals import Proposal
 from selffix.settings.upkeep import FEWEST_DAYS, UNIT_S

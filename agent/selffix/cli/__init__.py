@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy themselves, so that each starts quickly."""
 
+import gc
 import os
 import sys
 import traceback
@@ -72,7 +73,11 @@ def _selffix(
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Left alone, the collector spends a fifth of a short command on walking what was imported.
+    gc.set_threshold(5000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -41,7 +41,8 @@ class _Excerpt:
         for group in self._spells.groups():
             (outages if is_systemic(group, self._triage) else lone).append(group)
         outside = [*_by_cause(outages), *merge_all(chain(*lone))]
-        live = [it for group in outages if self._lasts(it := systemic(group))]
+        lasting = filter(self._lasts, map(systemic, outages))
+        live = [it.but(succeeded=self._recovery.succeeded(it)) for it in lasting]
         suspended = {
             incident.id: reason
             for incident in found.incidents

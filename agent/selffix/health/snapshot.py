@@ -38,7 +38,7 @@ def _shown(workspace: Workspace) -> Json:
 
 
 def _joined(settings: Settings) -> Workspace | None:
-    return Workspace.join(settings) if (settings.state_dir / "selffix.db").exists() else None
+    return Workspace.join(settings) if any(settings.state_dir.glob("selffix.db*")) else None
 
 
 @contextmanager

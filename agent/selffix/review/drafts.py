@@ -18,11 +18,8 @@ from selffix.records.verdicts import Verdict
 from selffix.review import cannot, known_ticket
 from selffix.review.endings import saved_like
 from selffix.review.freshness import expire
-from selffix.sandboxes import open_sandbox
 from selffix.store import Ledger
 from selffix.swap import holding
-from selffix.verify import verify
-from selffix.verify.reading import as_strict_as_the_log
 from selffix.workspace import Workspace
 
 Warn = Callable[[str], None]
@@ -119,6 +116,11 @@ def propose(
 def _verified(
     workspace: Workspace, catalog: Catalog, incident: Incident, draft: Draft, warn: Warn
 ) -> Fix:
+    # Here, so that a sidecar in which nobody edits a draft does not hold them.
+    from selffix.sandboxes import open_sandbox
+    from selffix.verify import verify
+    from selffix.verify.reading import as_strict_as_the_log
+
     hashes = catalog.hashes(draft.file)
     subject = subject_of(catalog, draft.file, incident)
     if subject.original == draft.content:

@@ -72,7 +72,7 @@ class TrafficRows(Rows):
         for event, hit in hits(events):
             time = self._time_of(event)
             hours[hit.file, time - time % HOUR_S].append((time, event, hit))
-            succeeded |= not hit.failed
+            succeeded |= not hit.failed or hit.channel == "calls"
         for (file, start), calls in hours.items():
             self._add_to(file, start, calls)
         if succeeded and not self._values.get(_LOGS_SUCCESSES):

@@ -28,7 +28,7 @@ def is_logged(subject: Subject, answer: Answer) -> bool:
         return logged.kind == "timeout"
     if answer.outcome == "raised" and _matches_without_frames(logged, answer):
         return True
-    seen = failure_in(answer.traceback, list(subject.files), next(iter(logged.entries), None))
+    seen = failure_in(answer.traceback, subject.files, next(iter(logged.entries), None))
     if seen is None or (seen.file != logged.file and seen.id != logged.id):
         return False
     # Two versions of a language word one syntax error differently, and some hosts log no frames.

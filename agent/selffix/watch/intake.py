@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from selffix.catalog import Catalog
-from selffix.changes import blame
+from selffix.changes import blame, with_way_back
 from selffix.diagnose import merge, summarise
 from selffix.diagnose.grouping import merge_all
 from selffix.diagnose.outages import Spells
@@ -131,7 +131,8 @@ def _is_same_fault(known: Incident, new: Incident) -> bool:
 def _revived(ticket: Ticket, means_now: str) -> Ticket:
     incident = ticket.incident
     if not incident.repairable:
-        return ticket.but(state="stuck", note=incident.advice or "it is no skill's fault")
+        note = incident.advice or "it is no skill's fault"
+        return with_way_back(ticket.but(state="stuck", note=note))
     if ticket.tried == means_now:
         return ticket.but(state="stuck")
     return ticket.but(state="open", note="")

@@ -120,6 +120,8 @@ def _end_with_the_sidecar() -> None:
 def _serve() -> None:
     from selffix.repair import repair
     from selffix.sandboxes import open_sandbox
+    from selffix.sandboxes.spares import with_spares
+    from selffix.verify.job import opening
 
     channel = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints must not land in the conversation.
@@ -137,7 +139,7 @@ def _serve() -> None:
         send(_Message(level=logging.WARNING, text=text))
 
     settings = Settings.model_validate_json(sys.stdin.buffer.readline())
-    sandbox = cache(lambda: open_sandbox(settings, warn))
+    sandbox = cache(lambda: with_spares(open_sandbox(settings, warn), opening()))
     for line in sys.stdin.buffer:
         try:
             if line == b"null\n":

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Container
 from itertools import groupby
+from pathlib import PurePath
 
 from markupsafe import Markup, escape
 from pygments import token
-from pygments.lexer import Lexer, RegexLexer, bygroups, using
-from pygments.lexers import find_lexer_class_for_filename
-from pygments.lexers.lisp import CommonLispLexer
-from pygments.lexers.shell import BashLexer
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
 
 _LARGEST_COLOURED = 100_000
 _LONGEST_COLOURED_LINE = 2_000  # Some lexers take quadratic time over a line.
@@ -17,6 +16,12 @@ _BLANK_YET_PRINTABLE = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
 )
+# Asked by file name, Pygments loads every plugin, and Mako's alone weighs several MB.
+_LANGUAGES = {
+    **dict.fromkeys((".lisp", ".lsp", ".cl", ".asd"), "common-lisp"),
+    **{f".{it}": it for it in ("py", "md", "sh", "bash", "js", "ts", "json", "toml", "yaml")},
+    ".yml": "yaml",
+}
 _NICKNAMES = {"\r": "CR", "\ufeff": "BOM"}
 _CLASSES = {
     token.Comment: "comment",
@@ -33,23 +38,6 @@ _CLASSES = {
     token.Generic.Heading: "name",
     token.Generic.Subheading: "name",
 }
-
-
-class _OrgLexer(RegexLexer):
-    """Pygments' own leaves source blocks plain, and they are what a fix changes."""
-
-    flags = re.MULTILINE | re.IGNORECASE
-    tokens = {  # noqa: RUF012
-        "root": [
-            (
-                r"^([ \t]*#\+begin_src +(?:common-)?lisp\b.*\n)((?:(?![ \t]*#\+end_src).*\n)*)",
-                bygroups(token.Comment, using(CommonLispLexer)),  # type: ignore[no-untyped-call]
-            ),
-            (r"^\*+ .*", token.Generic.Heading),
-            (r"^[ \t]*(#|:\w+:).*", token.Comment),
-            (r".+|\n", token.Text),
-        ]
-    }
 
 
 def visible(text: str) -> str:
@@ -86,10 +74,12 @@ def _span(name: str, text: str) -> Markup:
 
 def _lexer(file: str, text: str) -> Lexer | None:
     if file.endswith(".org"):
-        return _OrgLexer()
-    if known := find_lexer_class_for_filename(file):
-        return known()
-    return BashLexer() if re.match(r"#!.*sh\b", text) else None
+        from selffix.web.pages.org_lexer import OrgLexer  # Lisp's tables are large.
+
+        return OrgLexer()
+    by_first_line = "bash" if re.match(r"#!.*sh\b", text) else None
+    language = _LANGUAGES.get(PurePath(file).suffix, by_first_line)
+    return get_lexer_by_name(language) if language else None
 
 
 def _is_hidden(char: str) -> bool:

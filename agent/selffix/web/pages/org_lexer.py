@@ -1,0 +1,24 @@
+"""Colours for Org files."""
+
+import re
+
+from pygments import token
+from pygments.lexer import RegexLexer, bygroups, using
+from pygments.lexers.lisp import CommonLispLexer
+
+
+class OrgLexer(RegexLexer):
+    """Pygments' own leaves source blocks plain, and they are what a fix changes."""
+
+    flags = re.MULTILINE | re.IGNORECASE
+    tokens = {  # noqa: RUF012
+        "root": [
+            (
+                r"^([ \t]*#\+begin_src +(?:common-)?lisp\b.*\n)((?:(?![ \t]*#\+end_src).*\n)*)",
+                bygroups(token.Comment, using(CommonLispLexer)),  # type: ignore[no-untyped-call]
+            ),
+            (r"^\*+ .*", token.Generic.Heading),
+            (r"^[ \t]*(#|:\w+:).*", token.Comment),
+            (r".+|\n", token.Text),
+        ]
+    }
