@@ -12,6 +12,7 @@ from selffix.records.tickets import TrailEntry
 from selffix.sense import Waker
 from selffix.watch.escalate import Escalator
 from selffix.watch.guard import Guard
+from selffix.watch.jumps import Jumps
 from selffix.watch.listener import Listener
 from selffix.watch.loops import Loop, Loops
 from selffix.watch.scanner import Scanner
@@ -64,6 +65,7 @@ class Sidecar:
         workspace, settings = self._workspace, self._workspace.settings
         beat_s, commands_s = settings.watch.beat_s, settings.longest_commands_s
         return [
+            Loop("clock", Jumps(workspace).step),
             Loop("scan", Scanner(workspace).step, beat_s),
             Loop("listen", self.listener.step),
             Loop("triage", Triage(workspace).step, beat_s),

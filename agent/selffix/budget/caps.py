@@ -69,6 +69,11 @@ def forget_need(ledger: Ledger, cap: str, step: str) -> None:
         _put_needs(ledger, needs)
 
 
+def shift_needs(ledger: Ledger, jump_s: float) -> None:
+    stored = ledger.values.get(_NEEDS) or {}
+    ledger.values.put(_NEEDS, {k: n | {"until": n["until"] + jump_s} for k, n in stored.items()})
+
+
 def _needs(ledger: Ledger) -> dict[str, _Need]:
     stored = ledger.values.get(_NEEDS) or {}
     return {key: _Need(**need) for key, need in stored.items() if need["until"] > ledger.now}

@@ -82,7 +82,7 @@ def _of_models(
 
 def _hourly(ledger: Ledger, settings: Settings, today: list[Charge]) -> list[Gauge]:
     failed, swaps = [], []
-    for entry in ledger.trail.between(ledger.now - HOUR_S, ledger.now, "model-call", "applying"):
+    for entry in ledger.trail.lately(HOUR_S, "model-call", "applying"):
         if entry.event == "applying" and entry.actor == AUTO:
             swaps.append(Use(entry.time.timestamp(), 1))
         elif entry.facts.get("charged") is False:

@@ -143,6 +143,10 @@ def _still_changeable(workspace: Workspace, proposal: Proposal) -> None:
 
 def refuse_if_built_upon(ledger: Ledger, proposal: Proposal) -> None:
     applied = ledger.proposals.all(*APPLIED)
+    # By the trail's order and not by date, as the clock may have been put back.
+    applied.sort(
+        key=lambda p: min((e.id for e in ledger.trail.of_proposal(p.queued_id)), default=0)
+    )
     for later in applied[[p.id for p in applied].index(proposal.id) + 1 :]:
         if (later.fix.file, later.fix.original) == (proposal.fix.file, proposal.fix.content):
             message = f"proposal {later.id} was applied over {proposal.id}; roll that back first"

@@ -52,6 +52,9 @@ class Spending(Rows):
         query = spending.update().where(spending.c.budget == budget).values(renewed=True)
         return bool(self.db.execute(query).rowcount)
 
+    def shift(self, jump_s: float) -> None:
+        self.db.execute(spending.update().values(time=spending.c.time + jump_s))
+
     def _under_way(self) -> dict[str, int]:
         """Each open reservation's id, with the failed calls that it allows."""
         held = Values(self.db, self.now).parsed(_UNDER_WAY, _reservations)

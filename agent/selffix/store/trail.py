@@ -1,5 +1,7 @@
 """The audit trail: what happened, when, and who decided. It is only ever added to."""
 
+import math
+from datetime import timedelta
 from typing import Any
 
 from pydantic import JsonValue
@@ -7,10 +9,12 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from selffix.records.tickets import TrailEntry
 from selffix.store.damage import parsing, sound
+from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets, trail
 
 SELFFIX = "selffix"
+_JUMPS, _KEPT_JUMPS = "clock-jumps", 10
 
 
 class Trail(Rows):
@@ -40,6 +44,23 @@ class Trail(Rows):
             "correlation_id": known.get("correlation_id") or correlation_id,
         }
         self.db.execute(trail.insert().values(**row, **about, **thread))
+
+    def add_jump(self, jump_s: float) -> None:
+        detail = f"the clock jumped by {jump_s:+.0f} s, and waits and caps moved with it"
+        self.add("clock", detail, facts={"seconds": jump_s})
+        values = Values(self.db, self.now)
+        values.put(_JUMPS, [(self.last_id(), jump_s), *(values.get(_JUMPS) or ())][:_KEPT_JUMPS])
+
+    def lately(self, window_s: float, *events: str) -> list[TrailEntry]:
+        """Timed by the clock as it is now, although it may have jumped since."""
+        found: list[TrailEntry] = []
+        before_id, shift_s = math.inf, 0.0
+        for id, jump_s in (*(Values(self.db, self.now).get(_JUMPS) or ()), (0, 0)):
+            now, shift = self.now - shift_s, timedelta(seconds=shift_s)
+            entries = self.between(now - window_s, now, *events)
+            found[:0] = [e.but(time=e.time + shift) for e in entries if id < e.id < before_id]
+            before_id, shift_s = id, shift_s + jump_s
+        return found
 
     def last_id(self) -> int:
         return self.db.scalar(select(func.max(trail.c.id))) or 0
