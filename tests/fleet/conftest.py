@@ -2,6 +2,7 @@
 
 import pytest
 
+from selffix.fleet import rollout
 from selffix.fleet.jobs import Jobs
 from selffix.fleet.queues import Queues
 from selffix.settings import Settings
@@ -16,7 +17,14 @@ class Node(Site):
         self.beats = Beats(self, clock)
 
     def beat(self):
-        self.beats.beat()
+        """Until the node has nothing more to do."""
+        self.beats.listener.step()
+        self.beats.listen()
+        told = None
+        while told != len(self.beats.news):
+            told = len(self.beats.news)
+            self.beats.sidecar.beat(every_loop=True)
+        assert "a bug in" not in self.troubles
 
     def break_down(self):
         self.fail("half.py", "numbr", NAME_ERROR)
@@ -79,11 +87,14 @@ class Fleet:
     def propose(self, *nodes):
         self.work()
         self.beat(*nodes)
-        [proposal] = self.desk.pending()
-        return proposal["id"]
+        with self.store.read() as ledger:
+            [proposal] = ledger.proposals.all("pending")
+        return proposal.id
 
     def approve(self, *nodes):
-        return self.desk.json("approve", self.propose(*nodes))["id"]
+        id = self.propose(*nodes)
+        with self.store.write() as ledger:
+            return rollout.start(ledger, ledger.proposals.get(id), "reviewer").id
 
     def beat(self, *nodes):
         for node in nodes:
@@ -93,14 +104,16 @@ class Fleet:
         self.clock.skipped_s += BEAT_S
         self.beat(*nodes)
 
-    def show(self, id):
-        return self.desk.json("show", id)
+    def proposal(self, id):
+        with self.store.read() as ledger:
+            return ledger.proposals.get(id)
 
     def parts(self, id):
-        return {part["node"]: part["state"] for part in self.show(id)["rollout"]}
+        return {part.node: part.state for part in self.proposal(id).observed.parts}
 
     def events(self):
-        return [entry["event"] for entry in self.desk.json("trail")["entries"]]
+        with self.store.read() as ledger:
+            return [entry.event for entry in ledger.trail.after(0)]
 
 
 @pytest.fixture

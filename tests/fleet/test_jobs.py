@@ -1,7 +1,14 @@
 import pytest
 
+from selffix.fleet import faults
 from selffix.settings import Settings
-from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO
+from selffix.watch.dispatch import order_for
+from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO
+
+STALE_TRACEBACK = f"""Traceback (most recent call last):
+  File "/srv/skills/half.py", line 6, in handle
+    return numbr // 2
+{NAME_ERROR}"""
 
 
 def test_other_bytes_get_their_own_draft_which_goes_stale_when_no_node_has_them(fleet):
@@ -32,19 +39,55 @@ def test_a_draft_turned_down_for_one_node_is_offered_to_none(fleet):
     assert fleet.asked
 
 
+def test_a_node_that_was_forgotten_asks_again_for_its_fault(fleet):
+    [a] = fleet.failing("a")
+    fleet.clock.skipped_s += 100_000
+    fleet.node("other")
+    fleet.work()
+    a.beat()
+    assert fleet.parts(fleet.propose(a)) == {"a": "pending"}
+
+
+def test_a_fault_that_a_worker_gives_up_while_a_node_packs_it_is_not_tried_again(
+    fleet, monkeypatch
+):
+    def quicker(*arguments):
+        monkeypatch.setattr(faults, "order_for", order_for)
+        a.beat()
+        fleet.work()
+        return order_for(*arguments)
+
+    a, b = fleet.node("a", DIVIDES), fleet.node("b", DIVIDES)
+    monkeypatch.setattr(faults, "order_for", quicker)
+    for node in (a, b):
+        node.fail("half.py", "total / people", ZERO)
+    b.beat()
+    fleet.work()
+    assert fleet.events().count("drafting") == 1
+
+
+def test_a_fault_that_the_file_no_longer_has_is_closed_on_its_node(fleet):
+    a = fleet.node("a", MENDED)
+    a.say(f"a skill failed\n{STALE_TRACEBACK}", "ERROR")
+    a.beat()
+    fleet.work()
+    a.beat()
+    assert [entry.event for entry in a.beats.news][-1] == "gone" and not fleet.asked
+
+
 def test_a_fix_that_healed_is_remembered_when_it_is_overwritten(fleet):
     [a] = fleet.failing("a")
     id = fleet.approve(a)
     a.beat()
     a.call("half", 200, result=100)
     fleet.serve_probation(a)
-    assert fleet.show(id)["state"] == "healed"
+    assert fleet.proposal(id).state == "healed"
 
     a.write("half.py", TYPO)
     a.beat()
     a.break_down()
     assert a.text == TYPO
-    assert fleet.show(fleet.propose(a))["source"] == "memory"
+    assert fleet.proposal(fleet.propose(a)).fix.source == "memory"
 
 
 @pytest.fixture

@@ -3,7 +3,10 @@ import sys
 
 import pytest
 
+from selffix.checkup import check_up
+from selffix.settings import Settings
 from selffix.settings.load import load_settings
+from selffix.store import Store
 from selffix.workspace import Workspace
 from tests.notify.conftest import inbox  # noqa: F401 (a fixture)
 from tests.support.server import bearer, serving
@@ -31,10 +34,34 @@ def test_the_page_and_the_api_of_any_node_act_for_the_fleet(fleet):
         a.beat()
         assert "canary" in client.get(f"/proposals/{id}").text
         assert 'id="fleet"' in client.get("/health").text
-        assert client.get(f"/incidents/{fleet.show(id)['incident']}").status_code == 200
+        assert client.get(f"/incidents/{fleet.proposal(id).fix.incident.id}").status_code == 200
         assert [it["name"] for it in client.get("/api/status").json()["fleet"]] == ["a", "other"]
     assert "a (canary)" in fleet.desk.run("status").out
     assert "a (canary)" in fleet.desk.run("show", id).out
+
+
+def test_an_idle_node_writes_once_for_each_check_in_and_else_not_at_all(fleet, monkeypatch):
+    node, writes, write = fleet.node("a"), [], Store.write
+    monkeypatch.setattr(Store, "write", lambda it: writes.append(it.name) or write(it))
+    node.beat()
+    fleet.clock.skipped_s += 100
+    node.beat()
+    assert writes.count(fleet.store.name) == 1
+
+
+def test_doctor_tries_the_database_and_asks_of_each_machine_only_what_its_job_needs(fleet):
+    def checks(settings):
+        return [(result.name, result.status) for result in check_up(settings, print)]
+
+    node = fleet.node("a").settings
+    assert checks(node) == [
+        ("database", "ok"),
+        ("database", "warning"),
+        *((name, "ok") for name in ("skills", "state", "logs", "reload")),
+    ]
+    absent = fleet.url.replace("/test", "/absent")
+    worker = Settings(database=absent, sandbox="none", skills="absent")
+    assert checks(worker) == [("database", "failed"), ("sandbox", "warning"), ("model", "warning")]
 
 
 def test_a_node_says_so_when_no_worker_has_ever_run_or_its_name_is_taken(bare_fleet):

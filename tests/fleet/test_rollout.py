@@ -1,11 +1,16 @@
+import errno
 from concurrent.futures import ThreadPoolExecutor
 
 from selffix import review
 from selffix.errors import RefusedError
+from selffix.fleet import rollout
+from selffix.records.proposals import Part
+from selffix.swap.files import Replacement
 from selffix.workspace import Workspace
 from tests.support.site import MENDED, TYPO
 
 NEW_ERROR = "TypeError: unsupported operand type(s) for //: 'str' and 'int'"
+UNLOADABLE = MENDED.replace("(number):", "(number)")
 
 
 def test_a_late_joiner_takes_the_fix_unreviewed_and_a_healthy_node_is_left_alone(fleet):
@@ -13,11 +18,11 @@ def test_a_late_joiner_takes_the_fix_unreviewed_and_a_healthy_node_is_left_alone
     id = fleet.approve(a)
     a.beat()
     fleet.serve_probation(a, late)
-    assert (fleet.show(id)["state"], a.text, late.text) == ("unverified", MENDED, TYPO)
+    assert (fleet.proposal(id).state, a.text, late.text) == ("unverified", MENDED, TYPO)
 
     late.break_down()
     assert late.text == MENDED and not fleet.asked
-    assert [(p["node"], p["canary"]) for p in fleet.show(id)["rollout"]] == [
+    assert [(p["node"], p["canary"]) for p in fleet.desk.json("show", id)["rollout"]] == [
         ("a", True),
         ("late", False),
     ]
@@ -41,7 +46,7 @@ def test_a_node_cut_off_rolls_back_alone_and_then_takes_the_fleet_with_it(fleet,
 
     postgres.start()
     b.beat()
-    assert fleet.show(id)["note"].startswith("on b, ")
+    assert fleet.proposal(id).note.startswith("on b, ")
     assert fleet.parts(id) == {"a": "unverified", "b": "rolled-back"}
     a.beat()
     assert a.text == TYPO and not b.troubles
@@ -53,7 +58,7 @@ def test_a_canary_that_vanishes_holds_the_rollout_until_it_is_forgotten(fleet):
     a.beat()
     fleet.clock.skipped_s += 1000
     b.beat()
-    assert fleet.show(id)["note"] == "the rollout is held, as its canary a is absent"
+    assert fleet.proposal(id).note == "the rollout is held, as its canary a is absent"
     assert fleet.events().count("needs-a-person") == 1
     assert (gone.text, a.text, b.text) == (TYPO, MENDED, TYPO)
 
@@ -72,19 +77,72 @@ def test_a_canary_whose_host_never_loaded_the_fix_releases_only_one_more_node(fl
 
 
 def test_a_fix_that_regresses_but_loads_stops_the_rollout_and_stays_until_a_person_asks(fleet):
-    broken = MENDED.replace("(number):", "(number)")
-    a, b = fleet.node("a", broken), fleet.node("b", broken)
+    a, b = fleet.node("a", UNLOADABLE), fleet.node("b", UNLOADABLE)
     id = fleet.approve(a, b)
     a.beat()
     a.fail("half.py", "number // 2", NEW_ERROR)
     a.beat()
     fleet.serve_probation(a, b)
-    assert fleet.show(id)["note"].startswith("the rollout is stopped, as on a ")
-    assert (a.text, b.text) == (MENDED, broken)
+    assert fleet.proposal(id).note.startswith("the rollout is stopped, as on a ")
+    assert (a.text, b.text) == (MENDED, UNLOADABLE)
 
+    b.write("half.py", MENDED + "# deployed\n")
+    b.beat()
+    assert fleet.proposal(id).state == "unverified"  # Nobody waits for it now.
     fleet.desk.json("rollback", id)
     a.beat()
-    assert a.text == broken
+    assert a.text == UNLOADABLE
+
+
+def test_a_person_is_told_of_a_regression_after_the_rollout_has_ended(fleet):
+    a = fleet.node("a", UNLOADABLE)
+    id = fleet.approve(a)
+    a.beat()
+    fleet.serve_probation(a)
+    late = fleet.node("late", UNLOADABLE)
+    late.beat()
+    late.fail("half.py", "number // 2", NEW_ERROR)
+    late.beat()
+    assert fleet.proposal(id).note.startswith("the rollout is stopped, as on late ")
+    assert fleet.events().count("needs-a-person") == 1
+
+
+def test_a_regression_recalls_the_fix_though_its_own_node_cannot_roll_back(fleet, monkeypatch):
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    a, b = fleet.failing("a", "b")
+    id = fleet.approve(a, b)
+    a.beat()
+    fleet.serve_probation(a, b)
+    with monkeypatch.context() as patch:
+        patch.setattr(Replacement, "make", full_disk)
+        b.fail("half.py", "number // 2", NEW_ERROR)
+        b.beats.beat()
+    a.beat()
+    assert (fleet.proposal(id).state, a.text, b.text) == ("rolled-back", TYPO, MENDED)
+
+
+def test_a_recall_waits_for_a_node_however_long_it_is_away(fleet):
+    [a] = fleet.failing("a")
+    id = fleet.approve(a)
+    a.beat()
+    fleet.desk.json("rollback", id)
+    fleet.clock.skipped_s += 100_000
+    fleet.node("other")
+    fleet.jobs.prune(before=fleet.clock.time() + 1)
+    a.beat()
+    assert a.text == TYPO
+
+
+def test_a_fix_can_be_recalled_from_a_canary_that_was_forgotten_in_mid_swap(fleet):
+    [a] = fleet.failing("a")
+    id = fleet.approve(a)
+    with fleet.store.write() as ledger:
+        rollout.put_part(ledger, ledger.proposals.get(id), Part(node="lost", state="applying"))
+    a.write("half.py", TYPO + "# mine\n")
+    a.beat()
+    assert fleet.desk.json("rollback", id)["state"] == "rolled-back"
 
 
 def test_an_edited_or_protected_file_is_skipped(fleet):
@@ -106,7 +164,7 @@ def test_a_pause_holds_the_rollout_and_a_persons_rollback_ends_it(fleet):
     a.beat()
     fleet.desk.json("pause")
     fleet.serve_probation(a, b)
-    assert (fleet.show(id)["note"], b.text) == ("the rollout is paused", TYPO)
+    assert (fleet.proposal(id).note, b.text) == ("the rollout is paused", TYPO)
     fleet.desk.json("rollback", id)
     fleet.beat(a, b)
     assert fleet.parts(id) == {"a": "rolled-back", "b": "stale"} and a.text == TYPO

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from selffix.checkup.fleet import check_database, is_node
 from selffix.checkup.folders import check_skills, check_state
 from selffix.checkup.host import check_logs, check_reload
 from selffix.checkup.result import Remark, Result
@@ -26,22 +27,28 @@ def check_notify(settings: Settings) -> Iterator[Remark]:
         yield "ok", "every URL is well formed; `selffix notify` sends a test message"
 
 
-_CHECKS = {
+_Checks = dict[str, Callable[[Settings], Iterator[Remark]]]
+_OF_WATCHING: _Checks = {
     "skills": check_skills,
     "state": check_state,
     "logs": check_logs,
     "reload": check_reload,
     "notify": check_notify,
-    "sandbox": check_sandbox,
-    "model": check_model,
 }
-_SLOW = ("sandbox", "model")
+_OF_REPAIRING: _Checks = {"sandbox": check_sandbox, "model": check_model}
+
+
+def _checks_for(settings: Settings) -> _Checks:
+    """In a fleet, nodes watch and workers repair."""
+    if not settings.database:
+        return _OF_WATCHING | _OF_REPAIRING
+    return {"database": check_database} | (_OF_WATCHING if is_node(settings) else _OF_REPAIRING)
 
 
 def check_up(settings: Settings, report: Callable[[str], None]) -> Iterator[Result]:
     """Run every check, whichever fail. `report` hears when a slow one starts."""
-    for name, check in _CHECKS.items():
-        if name in _SLOW:
+    for name, check in _checks_for(settings).items():
+        if name in _OF_REPAIRING:
             report(f"trying the {name}")
         try:
             for status, detail in check(settings):

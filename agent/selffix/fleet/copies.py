@@ -9,7 +9,7 @@ from selffix.errors import SelffixError
 from selffix.fleet import rollout
 from selffix.fleet.shared import members, with_caps
 from selffix.lifecycle import advance
-from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal
+from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal, State
 from selffix.repairs import means
 from selffix.review.policy import may_apply
 from selffix.store import Ledger, Store
@@ -23,6 +23,13 @@ class Copies:
     def __init__(self, workspace: Workspace, shared: Store, name: str, trouble: Trouble) -> None:
         self._workspace, self._shared = workspace, shared
         self._name, self._trouble = name, trouble
+
+    def wait_on_others(self) -> bool:
+        """Whether time alone can change anything, as a canary becomes absent or is forgotten."""
+        with self._workspace.store.read() as own:
+            waiting = own.proposals.all("pending")
+        with self._shared.read() as ledger:
+            return bool(waiting or ledger.proposals.all(*ON_TRIAL))
 
     def step(self) -> None:
         with self._workspace.store.read() as ledger:
@@ -54,10 +61,11 @@ class Copies:
         before = rollout.part_of(proposal, self._name)
         canary = bool(before and before.canary and part.state != "pending")
         proposal = rollout.put_part(ledger, proposal, part.but(canary=canary))
-        if copy.state == "rolled-back" and proposal.state in APPLIED:
+        # Begun is enough: a rollback that is slow, or fails, is still a verdict on the fix.
+        if copy.journal.came_from != "pending" and proposal.state in APPLIED:
             why = Journal(
                 actor=copy.journal.actor,
-                reason=f"on {self._name}, {copy.note}",
+                reason=f"on {self._name}, {copy.journal.reason}",
                 blames_draft=copy.journal.blames_draft,
             )
             return rollout.recall(ledger, proposal, why)
@@ -83,11 +91,11 @@ class Copies:
     def _follow(self, copy: Proposal, decided: Proposal | None) -> None:
         if copy.state == "pending":
             if decided is None:
-                self._drop(copy, "it is not in the fleet's queue")
+                self._give_up(copy, "stale", "it is not in the fleet's queue")
             elif decided.state in APPLIED:
                 self._swap_in_turn(copy, decided.journal.actor)
             elif decided.state != "pending":
-                self._drop(copy, f"the fleet's proposal is {decided.state}")
+                self._give_up(copy, "stale", f"the fleet's proposal is {decided.state}")
         elif copy.state in APPLIED and decided and _is_recalled(copy, decided):
             review.roll_back(self._workspace, copy.queued_id, decided.journal.actor, decided.note)
 
@@ -98,23 +106,19 @@ class Copies:
                 return
         try:
             review.approve(self._workspace, id, actor)
-        except SelffixError as error:
-            self._decline(copy, error.message)
+        except (SelffixError, OSError) as error:
+            # It is not tried again: a person has to look.
+            self._give_up(copy, "rejected", str(error))
 
-    def _decline(self, copy: Proposal, why: str) -> None:
-        """A swap that failed is not tried again: a person has to look."""
+    def _give_up(self, copy: Proposal, state: State, why: str) -> None:
         workspace, fix = self._workspace, copy.fix
         with holding(workspace, copy.queued_id) as held, workspace.store.write() as ledger:
-            if held.state == "pending":
-                advance(ledger, held, "rejected", why)
+            if held.state != "pending":
+                return
+            advance(ledger, held, state, why)
+            if state == "rejected":
                 tried = means(workspace.settings, fix.hashes[fix.file])
                 ledger.tickets.change(fix.incident.id, state="stuck", tried=tried)
-
-    def _drop(self, copy: Proposal, why: str) -> None:
-        workspace = self._workspace
-        with holding(workspace, copy.queued_id) as held, workspace.store.write() as ledger:
-            if held.state == "pending":
-                advance(ledger, held, "stale", why)
 
 
 def _is_recalled(copy: Proposal, decided: Proposal) -> bool:

@@ -57,23 +57,25 @@ class Faults:
         self._workspace, self._shared, self._ask = workspace, store, ask
 
     def follow(self, id: str, ticket: Ticket) -> None:
+        """`ticket` is the node's, and `known` the fleet's for the same fault."""
         if ticket.state == "proposed":
             return
         with self._shared.read() as ledger:
             known = ledger.tickets.get(id)
             live = [p for p in ledger.proposals.all(*OPEN, *APPLIED) if p.fix.incident.id == id]
+            answered = known and (known.tried or (ticket.state == "drafting" and _gone(ledger, id)))
         if live and self._answers(live[-1], ticket):
             return
         if known and known.state in _WANTED:
-            self._request(id, ticket)
+            self._request(id, ticket, known)
         elif ticket.state == "stuck":
             if known is None or known.state == "closed":
                 with self._shared.write() as ledger:
-                    _file(ledger, id, ticket, "closed")
-        elif known and (known.tried or ticket.state == "drafting"):
+                    _file(ledger, id, ticket, known)
+        elif known and answered:
             self._accept(known, ticket)
         else:
-            self._request(id, ticket)
+            self._request(id, ticket, known)
 
     def _answers(self, proposal: Proposal, ticket: Ticket) -> bool:
         """False when this node has had its turn, and needs another proposal."""
@@ -101,28 +103,28 @@ class Faults:
         state = "closed" if gone else "stuck"
         self._note(ticket, "gone" if gone else "no-fix", state=state, note=known.note, tried=tried)
 
-    def _request(self, id: str, ticket: Ticket) -> None:
+    def _request(self, id: str, ticket: Ticket, known: Ticket | None) -> None:
         catalog = Catalog(self._workspace.settings)
         if must_wait(self._workspace, catalog, ticket):
             return
         with self._shared.read() as ledger:
-            known, paused = ledger.tickets.get(id), ledger.values.get("paused")
+            paused = ledger.values.get("paused")
             handed = known and known.state in _WANTED and id in shared.consigned(ledger)
-        if not (handed or self._hand_over(catalog, id, ticket)):
+        if not (handed or self._hand_over(catalog, id, ticket, known)):
             return
         if ticket.state != "drafting":
             self._note(ticket, "drafting", state="drafting", note=f"handed to the fleet as {id}")
         if not paused and (known is None or known.retry_at <= ledger.now):
             self._ask(id)
 
-    def _hand_over(self, catalog: Catalog, id: str, ticket: Ticket) -> bool:
+    def _hand_over(self, catalog: Catalog, id: str, ticket: Ticket, known: Ticket | None) -> bool:
         order = order_for(self._workspace, catalog, ticket)
         if order is None or shared.fault_id(ticket.incident.id, order.hashes) != id:
             return False
         settings = _for_the_worker(self._workspace.settings, order)
         with self._shared.write() as ledger:
             shared.consign(ledger, id, shared.Consignment(order=order, settings=settings))
-            _file(ledger, id, ticket.but(state="open", note=""), "closed", "stuck")
+            _file(ledger, id, ticket.but(state="open", note=""), known)
         return True
 
     def _note(self, ticket: Ticket, event: str, **changes: object) -> None:
@@ -131,11 +133,16 @@ class Faults:
                 attempts.note(ledger, now.but(**changes), event)
 
 
-def _file(ledger: Ledger, id: str, ticket: Ticket, *replacing: str) -> None:
-    """Unless another node was quicker, and the fleet's ticket is in none of these states."""
-    incident, known = ticket.incident.but(id=id), ledger.tickets.get(id)
-    if known and known.state not in replacing:
+def _gone(ledger: Ledger, id: str) -> bool:
+    """A worker found so. A ticket is also closed when its last node is forgotten."""
+    return [entry.event for entry in ledger.trail.of_incident(id)[-1:]] == ["gone"]
+
+
+def _file(ledger: Ledger, id: str, ticket: Ticket, known: Ticket | None) -> None:
+    """Unless the fleet has it in hand, or another node or a worker has acted since `known`."""
+    if ledger.tickets.get(id) != known or (known and known.state not in ("closed", "stuck")):
         return
+    incident = ticket.incident.but(id=id)
     base = known or Ticket(incident=incident, budget=ticket.budget)
     changes = {"state": ticket.state, "note": ticket.note, "seen_at": ticket.seen_at}
     ledger.tickets.put(base.but(incident=incident, tried=None, retry_at=0, **changes))

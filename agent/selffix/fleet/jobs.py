@@ -8,7 +8,7 @@ import secrets
 from selffix import attempts
 from selffix.budget.news import report
 from selffix.errors import RefusedError, SelffixError
-from selffix.fleet import shared
+from selffix.fleet import rollout, shared
 from selffix.lifecycle import advance
 from selffix.records.base import Record
 from selffix.records.drafts import Draft, Offer, Outcome
@@ -91,7 +91,8 @@ class Jobs:
         with self._store.write() as ledger:
             unsolved = {ticket.incident.id for ticket in ledger.tickets.unsolved()}
             for proposal in ledger.proposals.ended(before):
-                if proposal.fix.incident.id not in unsolved:
+                # A node that is still away must find the recall when it returns.
+                if not (proposal.fix.incident.id in unsolved or rollout.may_be_in_place(proposal)):
                     ledger.proposals.forget(proposal)
             ledger.tickets.prune(before, but=set(ledger.proposals.incidents().values()))
             for fault in shared.consigned(ledger):

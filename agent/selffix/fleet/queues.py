@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError, ProgrammingError
 from selffix.errors import UnavailableError
 from selffix.fleet.shared import url_of
 from selffix.settings import Settings
-from selffix.store.postgres import driver_url
+from selffix.store.postgres import POOL, driver_url, impatient
 
 if TYPE_CHECKING:
     from dbos import DBOSClient, EnqueueOptions, WorkflowHandle
@@ -29,7 +29,7 @@ _LONGEST_CHECK_S = 600
 
 def engine_for(settings: Settings) -> Engine:
     """DBOS is never given the URL, so it cannot log it."""
-    return create_engine(driver_url(url_of(settings)), pool_pre_ping=True, max_overflow=-1)
+    return impatient(create_engine(driver_url(url_of(settings)), **POOL))
 
 
 class Queues:

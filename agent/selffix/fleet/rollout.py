@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from selffix.fleet.shared import Member, put_note
 from selffix.lifecycle import advance
-from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal
+from selffix.records.proposals import APPLIED, ON_TRIAL, OPEN, Journal, Part, Proposal
 from selffix.store import Ledger
 
 _UNDER_WAY = ("applying", *ON_TRIAL)
@@ -34,6 +34,11 @@ def part_of(proposal: Proposal, node: str) -> Part | None:
     return next((part for part in proposal.observed.parts if part.node == node), None)
 
 
+def may_be_in_place(proposal: Proposal) -> bool:
+    """On any node, also one that has not been heard from since it took its turn."""
+    return any(part.state in ("applying", *APPLIED) for part in proposal.observed.parts)
+
+
 def put_part(ledger: Ledger, proposal: Proposal, part: Part) -> Proposal:
     if part == (before := part_of(proposal, part.node)):
         return proposal
@@ -48,7 +53,10 @@ def put_part(ledger: Ledger, proposal: Proposal, part: Part) -> Proposal:
             proposal=proposal.id,
             facts={"node": part.node, "state": part.state, "canary": part.canary},
         )
-    return proposal.but(observed=observed)
+    proposal = proposal.but(observed=observed)
+    if part.trial == "regressed" and proposal.state in APPLIED and not (before and before.trial):
+        _call_a_person(ledger, proposal, f"the rollout is stopped, as on {part.node} {part.note}")
+    return proposal
 
 
 def take_turn(ledger: Ledger, proposal: Proposal, node: str, known: Collection[str]) -> bool:
@@ -66,14 +74,16 @@ def steer(ledger: Ledger, proposal: Proposal, members: dict[str, Member]) -> Non
     """Make the state and note of a proposal that is on trial say how its parts stand."""
     parts = [part for part in proposal.observed.parts if part.node in members]
     absent = {part.node for part in parts if members[part.node].absent_at <= ledger.now}
+    if _regressed(proposal):
+        if not any(part.state in OPEN for part in parts):
+            advance(ledger, proposal, "unverified", proposal.note)
+        return
     loaded = any(part.state == "probation" or part.trial for part in parts)
     if proposal.state == "awaiting-reload" and loaded:
         proposal = advance(ledger, proposal, "probation", "the canary's host has loaded the fix")
-    if hold := _hold(proposal, parts, absent):
-        if hold != proposal.note:
-            put_note(ledger, proposal, hold)
-            incident = proposal.fix.incident.id
-            ledger.trail.add("needs-a-person", hold, incident=incident, proposal=proposal.id)
+    lost = [part.node for part in parts if part.state in _UNDER_WAY and part.node in absent]
+    if lost and not _proven(proposal):
+        _call_a_person(ledger, proposal, f"the rollout is held, as its canary {lost[0]} is absent")
     elif not (doing := _doing(ledger, proposal, parts, absent)):
         _end(ledger, proposal)
     elif doing != proposal.note:
@@ -84,17 +94,15 @@ def _proven(proposal: Proposal) -> bool:
     return any(part.trial == "passed" for part in proposal.observed.parts)
 
 
-def _regressed(proposal: Proposal) -> Part | None:
-    return next((part for part in proposal.observed.parts if part.trial == "regressed"), None)
+def _regressed(proposal: Proposal) -> bool:
+    return any(part.trial == "regressed" for part in proposal.observed.parts)
 
 
-def _hold(proposal: Proposal, parts: list[Part], absent: set[str]) -> str | None:
-    if part := _regressed(proposal):
-        return f"the rollout is stopped, as on {part.node} {part.note}"
-    lost = [part.node for part in parts if part.state in _UNDER_WAY and part.node in absent]
-    if lost and not _proven(proposal):
-        return f"the rollout is held, as its canary {lost[0]} is absent"
-    return None
+def _call_a_person(ledger: Ledger, proposal: Proposal, why: str) -> None:
+    if why != proposal.note:
+        put_note(ledger, proposal, why)
+        incident = proposal.fix.incident.id
+        ledger.trail.add("needs-a-person", why, incident=incident, proposal=proposal.id)
 
 
 def _doing(ledger: Ledger, proposal: Proposal, parts: list[Part], absent: set[str]) -> str | None:
@@ -116,7 +124,7 @@ def _end(ledger: Ledger, proposal: Proposal) -> None:
     told = f"applied on {applied} of {len(states)} nodes"
     if "healed" in states and proposal.state == "probation":
         advance(ledger, proposal, "healed", f"{told}, and seen to work on {states.count('healed')}")
-    elif applied:
+    elif may_be_in_place(proposal):  # So that it can still be recalled.
         advance(ledger, proposal, "unverified", f"{told}, and not seen to work on any")
     else:
         advance(ledger, proposal, "superseded", "no node has the fix, or can still take it")

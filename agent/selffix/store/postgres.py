@@ -4,7 +4,7 @@ import json
 import re
 from importlib.util import find_spec
 
-from sqlalchemy import URL, make_url
+from sqlalchemy import URL, Engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from selffix.errors import UnavailableError, UsageError
@@ -15,6 +15,7 @@ LOCK_TIMEOUT_S = 10
 STATEMENT_TIMEOUT_S = 15
 _IDLE_TIMEOUT_S = 60
 """Then the server ends the transaction of a node that froze, and its lock with it."""
+POOL = {"pool_pre_ping": True, "max_overflow": -1}
 _FORM = (
     "the database URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME,"
     " with %40 for an @ in the password"
@@ -44,6 +45,14 @@ def driver_url(text: str) -> URL:
     return url.set(drivername="postgresql+psycopg", query=query)
 
 
+def impatient(engine: Engine) -> Engine:
+    """Its connections give up on a server that has frozen."""
+    from selffix.store.deadline import Impatient
+
+    event.listen(engine, "do_connect", lambda _, __, args, how: Impatient.connect(*args, **how))
+    return engine
+
+
 class Postgres:
     def __init__(self, text: str) -> None:
         url = driver_url(text)
@@ -52,9 +61,7 @@ class Postgres:
             raise UnavailableError("store", message)
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         try:
-            self.engine = open_engine(
-                url, pool_pre_ping=True, max_overflow=-1, json_serializer=_strict_json
-            )
+            self.engine = impatient(open_engine(url, **POOL, json_serializer=_strict_json))
         except ArgumentError:
             raise UsageError("bad-url", _FORM) from None
         limits = (

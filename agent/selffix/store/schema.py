@@ -1,9 +1,22 @@
 """The tables. A change here needs a migration, and `REVISION` must name it."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, Integer, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
 REVISION = "0001"
 metadata = MetaData()
+_COUNT = BigInteger().with_variant(Integer, "sqlite")
+"""SQLite's plain integer has 64 bits, and that of Postgres 32."""
 
 values = Table(
     "named_values",
@@ -57,8 +70,8 @@ spending = Table(
     Column("id", Integer, primary_key=True),
     Column("time", Double, nullable=False, index=True),
     Column("budget", String, nullable=False, index=True),
-    Column("calls", Integer, nullable=False),
-    Column("tokens", Integer, nullable=False),
+    Column("calls", _COUNT, nullable=False),
+    Column("tokens", _COUNT, nullable=False),
     Column("usd", Double, nullable=False),
     Column("sandbox_s", Double, nullable=False),
     Column("renewed", Boolean, nullable=False),
@@ -89,5 +102,5 @@ occurrences = Table(
     metadata,
     Column("incident", String, primary_key=True),
     Column("start", Double, primary_key=True),
-    Column("count", Integer, nullable=False),
+    Column("count", _COUNT, nullable=False),
 )

@@ -1,11 +1,12 @@
 """The first schema."""
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, Double, Integer, String, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, String, Text
 
 revision = "0001"
 down_revision = None
 
+_COUNT = BigInteger().with_variant(Integer, "sqlite")
 _REFUSAL = "'the audit trail is append-only'"
 _ABORT = f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
 _APPEND_ONLY = {
@@ -65,7 +66,7 @@ def upgrade() -> None:
         Column("id", Integer, primary_key=True),
         Column("time", Double, nullable=False, index=True),
         Column("budget", String, nullable=False, index=True),
-        *(Column(name, Integer, nullable=False) for name in ("calls", "tokens")),
+        *(Column(name, _COUNT, nullable=False) for name in ("calls", "tokens")),
         *(Column(name, Double, nullable=False) for name in ("usd", "sandbox_s")),
         Column("renewed", Boolean, nullable=False),
     )
@@ -92,5 +93,5 @@ def upgrade() -> None:
         "occurrences",
         Column("incident", String, primary_key=True),
         Column("start", Double, primary_key=True),
-        Column("count", Integer, nullable=False),
+        Column("count", _COUNT, nullable=False),
     )
