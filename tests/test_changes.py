@@ -110,6 +110,9 @@ def test_a_change_is_named_though_its_failure_is_not_repairable(site, beats, cod
     found = ticket(beats)
     assert (found.incident.repairable, found.change.file) == (False, "share.py")
     assert "selffix revert" in found.note
+    site.fail("share.py", code, error)
+    beats.beat()
+    assert (ticket(beats).incident.count, ticket(beats).note) == (2, found.note)
 
 
 def test_a_deleted_helper_is_named(site, beats):

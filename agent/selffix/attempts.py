@@ -5,13 +5,13 @@ from selffix.budget import Standing
 from selffix.budget.news import report_own_cap
 from selffix.budget.reserve import proposals_made, renew_if_held
 from selffix.changes import with_way_back
+from selffix.durations import DAY_S, HOUR_S
 from selffix.records.drafts import Outcome
 from selffix.records.proposals import Fix
 from selffix.records.tickets import Ticket
 from selffix.repairs import Order, Repair
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.spending import DAY_S, HOUR_S
 
 _HOURLY_SETBACKS = 30
 """After these, which take about a day, a repair is tried only once a day."""

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
+from selffix.durations import DAY_S
 from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.store import Ledger
 
-_SHOWN_S = 30 * 86_400
+_SHOWN_S = 30 * DAY_S
 
 
 def report_drift(ledger: Ledger, file: str, text: str, cause: str) -> None:

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from selffix.catalog import Catalog
 from selffix.drift import drifted
+from selffix.durations import DAY_S
 from selffix.quarantine import is_quarantined
 from selffix.records.proposals import Proposal
-from selffix.settings.upkeep import FEWEST_DAYS, UNIT_S
+from selffix.settings.upkeep import FEWEST_DAYS
 from selffix.store import Ledger, bulk
 from selffix.store.damage import passing_over_damage
-from selffix.store.traffic import TREND_OF
+from selffix.store.values import Name
 from selffix.workspace import Workspace
 
-_PRUNED, _GONE = "pruned-before", "gone-since"
 _MB = 1024 * 1024
 
 
@@ -21,21 +21,20 @@ def prune(workspace: Workspace) -> None:
     keep, catalog = workspace.settings.keep, Catalog(workspace.settings)
     days, room = keep.days, round(keep.megabytes * _MB)
     with workspace.store.read() as ledger:
-        _prune_reports(ledger, ledger.now - days * UNIT_S["d"])
+        _prune_reports(ledger, ledger.now - days * DAY_S)
     while True:
         # What a damaged row needs cannot be known, so nothing goes while there is one.
         with passing_over_damage(None), workspace.store.write() as ledger:
-            _prune_store(ledger, catalog, ledger.now - days * UNIT_S["d"], room)
+            _prune_store(ledger, catalog, ledger.now - days * DAY_S, room)
             fits = workspace.store.path.stat().st_size <= room  # Spares a read of every row.
-            if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger.values) <= room:
+            if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger.calls) <= room:
                 return
         days = max(days * 3 / 4, FEWEST_DAYS)
 
 
 def pruned_before(ledger: Ledger) -> float | None:
     """Counts of failures are incomplete up to this time."""
-    before: float | None = ledger.values.get(_PRUNED)
-    return before
+    return ledger.values.parsed(Name.PRUNED_BEFORE, float)
 
 
 def _prune_store(ledger: Ledger, catalog: Catalog, before: float, room: int) -> None:
@@ -51,25 +50,25 @@ def _prune_store(ledger: Ledger, catalog: Catalog, before: float, room: int) -> 
 
 
 def _prune_counts(ledger: Ledger, before: float) -> None:
-    first = bulk.first_count(ledger.values)
+    first = bulk.first_count(ledger.occurrences)
     ledger.occurrences.prune(before)
     ledger.traffic.prune(before)
-    if bulk.first_count(ledger.values) != first:
-        ledger.values.put(_PRUNED, max(before, pruned_before(ledger) or 0))
+    if bulk.first_count(ledger.occurrences) != first:
+        ledger.values.put(Name.PRUNED_BEFORE, max(before, pruned_before(ledger) or 0))
 
 
 def _prune_calls(ledger: Ledger, catalog: Catalog, before: float) -> None:
     """A file may be gone for a moment only, as during a checkout, so its absence has an age."""
-    known = ledger.values.get(_GONE) or {}
+    known = ledger.values.parsed(Name.GONE_SINCE, dict[str, float]) or {}
     gone = {}
-    for file in {*ledger.calls.files(), *ledger.values.named(TREND_OF)} - set(catalog.files):
+    for file in {*ledger.calls.files(), *ledger.values.named(Name.TREND_OF)} - set(catalog.files):
         if (since := known.get(file, ledger.now)) < before and not is_quarantined(ledger, file):
             ledger.calls.forget(file)
-            ledger.values.forget(TREND_OF + file)
+            ledger.values.forget(Name.TREND_OF + file)
         else:
             gone[file] = since
     if gone != known:
-        ledger.values.put(_GONE, gone)
+        ledger.values.put(Name.GONE_SINCE, gone)
 
 
 def _still_teaches(ledger: Ledger, catalog: Catalog, proposal: Proposal) -> bool:

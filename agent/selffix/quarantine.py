@@ -22,6 +22,7 @@ from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
+from selffix.store.values import Name
 from selffix.swap.commands import reload_file
 from selffix.workspace import Workspace
 
@@ -58,7 +59,7 @@ class CatalogWithHeld(Catalog):
 
 
 def quarantined(ledger: Ledger) -> list[Held]:
-    return [Held(**body) for body in ledger.values.get("quarantine") or ()]
+    return ledger.values.parsed(Name.QUARANTINE, list[Held]) or []
 
 
 def is_quarantined(ledger: Ledger, file: str) -> bool:
@@ -136,10 +137,9 @@ def _paths(catalog: Catalog, skill: Skill) -> list[str]:
 
 def _places(settings: Settings, path: str) -> tuple[str, ...]:
     """A rename cannot leave its mount. Last, for a tree that is its own: a hidden name."""
-    tree = settings.skills.resolve()
-    outside = [f for f in (settings.state_dir.resolve(), tree.parent) if not f.is_relative_to(tree)]
+    folders = (*settings.out_of_sight, (settings.skills.resolve() / path).parent)
     name = f".selffix-{secrets.token_hex(4)}.held"
-    return tuple(str(folder / name) for folder in (*outside, (tree / path).parent))
+    return tuple(str(folder / name) for folder in folders)
 
 
 def _leave(workspace: Workspace, held: Held) -> None:
@@ -209,10 +209,12 @@ def _holding(ledger: Ledger, file: str) -> Held | None:
 
 
 def _note(ledger: Ledger, held: Held) -> None:
-    _forget(ledger, held)
-    ledger.values.put("quarantine", [each.model_dump() for each in (*quarantined(ledger), held)])
+    ledger.values.put(Name.QUARANTINE, [*_others(ledger, held), held.model_dump()])
 
 
 def _forget(ledger: Ledger, held: Held) -> None:
-    others = [each.model_dump() for each in quarantined(ledger) if each.file != held.file]
-    ledger.values.put("quarantine", others)
+    ledger.values.put(Name.QUARANTINE, _others(ledger, held))
+
+
+def _others(ledger: Ledger, held: Held) -> list[dict[str, object]]:
+    return [each.model_dump() for each in quarantined(ledger) if each.file != held.file]

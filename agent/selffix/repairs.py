@@ -59,12 +59,6 @@ class Repair(Order):
         )
 
 
-def begin(
-    ledger: Ledger, settings: Settings, catalog: Catalog, ticket: Ticket, subject: Subject
-) -> Repair:
-    return fund(ledger, settings, ticket, pack(ledger, catalog, ticket, subject))
-
-
 def pack(ledger: Ledger, catalog: Catalog, ticket: Ticket, subject: Subject) -> Order:
     """All that only the failing machine knows. It has no allowance yet."""
     file = subject.file

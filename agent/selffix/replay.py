@@ -68,7 +68,8 @@ class Replay:
         with self._workspace.store.write() as ledger:
             ticket = ticket_for(ledger, incident, sha256(subject.original)).but(failed_sha256=None)
             renew_if_held(ledger, ticket)
-            begun = repairs.begin(ledger, self._settings, self._catalog, ticket, subject)
+            order = repairs.pack(ledger, self._catalog, ticket, subject)
+            begun = repairs.fund(ledger, self._settings, ticket, order)
         outcome = self._settled(begun, sandbox)
         now = self._standing()
         if begun.short_of_shared_cap(outcome) and begun.yields_to_fallback(now):

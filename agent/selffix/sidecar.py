@@ -45,6 +45,7 @@ class Sidecar:
         self._announce = announce
         self._wake = threading.Event()
         self._stopping = False
+        self._beat_took_s = 0.0
         self.trouble = trouble = Trouble()
         self.listener = Listener(workspace, trouble, from_start=from_start)
         self._role = self._choose_role(submit)
@@ -90,7 +91,9 @@ class Sidecar:
                 self.beat()
 
     def beat(self, *, every_loop: bool = False) -> None:
+        began = self._workspace.clock.monotonic()
         self._loops.beat(every_loop=every_loop)
+        self._beat_took_s = self._workspace.clock.monotonic() - began
 
     def stop(self) -> None:
         self._stopping = True
@@ -117,7 +120,9 @@ class Sidecar:
             return ledger.trail.after(self._announced)
 
     def _rest(self) -> None:
-        time.sleep(_SHORTEST_BEAT_S)
-        if not self.listener.more:
+        if self.listener.more:  # A backlog is read at once; a record that may grow is polled.
+            time.sleep(max(_SHORTEST_BEAT_S - self._beat_took_s, 0))
+        else:
+            time.sleep(_SHORTEST_BEAT_S)
             self._wake.wait(self._workspace.settings.watch.beat_s - _SHORTEST_BEAT_S)
         self._wake.clear()

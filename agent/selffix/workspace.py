@@ -14,6 +14,7 @@ from selffix.records.base import sha256
 from selffix.settings import Settings
 from selffix.store import Store
 from selffix.store.postgres import driver_url
+from selffix.store.values import Name
 
 _INHERITED = {
     "skills",
@@ -65,7 +66,7 @@ class Workspace:
         if url := self.settings.database:
             given["database"] = _without_password(url.get_secret_value())
         with self.store.write() as ledger:
-            ledger.values.put("settings", given)
+            ledger.values.put(Name.SETTINGS, given)
 
     @classmethod
     def join(cls, settings: Settings, clock: Clock = time) -> Self:
@@ -75,7 +76,8 @@ class Workspace:
         store = Store(settings.state_dir, clock.time)
         _make_private(store)
         with store.read() as ledger:
-            saved = ledger.values.get("settings") or {}
+            stored = ledger.values.parsed(Name.SETTINGS, Settings)
+        saved = stored.model_dump(exclude_unset=True) if stored else {}
         joined = Settings.model_validate(saved | settings.model_dump(exclude_unset=True))
         owner = Path(saved.get("skills", joined.skills))
         if owner.exists() and owner.resolve() != joined.skills.resolve():

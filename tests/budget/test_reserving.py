@@ -2,10 +2,10 @@ import pytest
 
 from selffix.budget import standing
 from selffix.budget.reserve import reserve
+from selffix.durations import DAY_S, HOUR_S
 from selffix.records.drafts import Usage
 from selffix.settings import Settings
 from selffix.store import Store
-from selffix.store.spending import DAY_S, HOUR_S
 
 CAPS = {"calls_per_incident": 4, "tokens_per_incident": 4000, "calls_per_day": 6, "usd_per_day": 1}
 SETTINGS = Settings(model="openai/any", drafting={"reproduce": False}, budget=CAPS)

@@ -6,11 +6,12 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
 from selffix.errors import UnavailableError
+from selffix.store.values import Name
 from selffix.watch.trouble import Trouble
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, until
 
@@ -59,6 +60,28 @@ def test_a_damaged_file_is_named_with_its_cure_and_left_as_it_is(site, db):
     assert site.state(id) == "pending"
 
 
+def test_status_says_that_the_store_was_deleted(site, db):
+    site.json("pause")
+    db.unlink()
+    health = site.run("status", "--json").json["health"]
+    (reason,) = [reason for reason in health["reasons"] if reason["code"] == "store"]
+    assert (health["state"], "is gone" in reason["detail"], db.exists()) == ("down", True, False)
+
+
+def test_a_named_value_of_the_wrong_shape_is_damage_and_no_bug(site, db, caplog):
+    site.write("share.py", DIVIDES)
+    Beats(site).close()
+    whole = db.read_bytes()
+    for name in set(Name) - {Name.SETTINGS}:
+        db.write_bytes(whole)
+        sql(db, f"INSERT OR REPLACE INTO named_values VALUES ('{name}', '[[]]')")
+        with suppress(UnavailableError), closing(Beats(site)) as beats:
+            site.fail("share.py", "total / people", ZERO)
+            site.say("carrying on")
+            beats.beat()
+    assert "row 'quarantine' of named_values" in caplog.text
+
+
 def test_a_damaged_row_is_named_and_no_skill_is_touched(site, db):
     id, whole = site.propose(), db.read_bytes()
     for change in (
@@ -69,6 +92,7 @@ def test_a_damaged_row_is_named_and_no_skill_is_touched(site, db):
         "proposals SET note = CAST(x'ff' AS TEXT)",
         "tickets SET body = '[1]'",
         "named_values SET value = '{'",
+        "named_values SET value = '[1]'",
     ):
         db.write_bytes(whole)
         sql(db, f"UPDATE {change}")

@@ -69,6 +69,11 @@ def test_the_error_rate_is_unknown_until_the_host_logs_a_success(traffic):
     assert traffic.between(0, NOW)["a.py"].error_rate == 1
 
 
+def test_a_host_whose_call_records_all_failed_has_an_error_rate_of_one(traffic):
+    traffic.add([bad("calls", "calls.jsonl")])
+    assert traffic.between(0, NOW)["a.py"].error_rate == 1
+
+
 def test_a_call_is_dated_by_its_record_unless_that_is_absurd(traffic):
     traffic.add([good(NOW - 2 * HOUR), good(NOW + 9 * HOUR), good(1), good()])
     hours = [(start, hour.calls) for start, hour in traffic.hourly(0)["a.py"]]

@@ -1,10 +1,12 @@
 import pytest
 
 from selffix.budget import standing
+from selffix.durations import DAY_S, HOUR_S
+from selffix.lifecycle import advance, enqueue
 from selffix.records.drafts import Usage
-from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats, Clock
+from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
 
-HOUR_S, DAY_S, YEAR_S = 3600, 86_400, 365 * 86_400
+YEAR_S = 365 * DAY_S
 JUMPS = [-3 * HOUR_S, 3 * HOUR_S, -2 * YEAR_S, 2 * YEAR_S]
 
 
@@ -77,3 +79,34 @@ def test_a_retry_comes_after_its_wait(site, jump_s):
     assert beats.repairs == 0
     beats.skip(HOUR_S)
     assert site.pending()[0]["content"] == MENDED
+
+
+def test_a_fix_that_was_built_upon_after_the_clock_went_back_is_not_rolled_back(site):
+    first = site.propose()
+    site.json("approve", first)
+    beats = Beats(site)
+    beats.jump(-YEAR_S)
+    with beats.workspace.store.write() as ledger:
+        under = ledger.proposals.get(first)
+        advance(ledger, under, "unverified", "")
+        content = f"{under.fix.content}# later\n"
+        over = enqueue(ledger, under.fix.but(original=under.fix.content, content=content))
+        for state in ("applying", "unverified"):
+            advance(ledger, over, state, "")
+    site.write("half.py", content)
+    refused = site.run("rollback", first, "--json").json["error"]
+    assert (refused["code"], over.id in refused["message"]) == ("built-upon", True)
+
+
+def test_a_jump_does_not_lift_the_cap_on_restarts(site):
+    site.configure(escalation={"restart": "echo >> restarts", "restarts_per_hour": 1})
+    site.write("share.py", DIVIDES)
+    beats = Beats(site)
+    with beats.workspace.store.write() as ledger:
+        ledger.trail.add("restart")
+    beats.jump(YEAR_S)
+    for _ in range(2):
+        site.fail("share.py", "total / people", ZERO)
+        beats.skip(60)
+    assert "the cap of 1 an hour" in site.incidents()[0]["note"]
+    assert not (site.folder / "restarts").exists()

@@ -7,8 +7,7 @@ from selffix.budget.gauges import Gauge, Step, gauges
 from selffix.records.base import Record
 from selffix.settings import Settings
 from selffix.store import Ledger
-
-_NEEDS = "budget-needs"
+from selffix.store.values import Name
 
 
 class Cap(Record):
@@ -70,17 +69,17 @@ def forget_need(ledger: Ledger, cap: str, step: str) -> None:
 
 
 def shift_needs(ledger: Ledger, jump_s: float) -> None:
-    stored = ledger.values.get(_NEEDS) or {}
-    ledger.values.put(_NEEDS, {k: n | {"until": n["until"] + jump_s} for k, n in stored.items()})
+    stored = ledger.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
+    _put_needs(ledger, {key: need.but(until=need.until + jump_s) for key, need in stored.items()})
 
 
 def _needs(ledger: Ledger) -> dict[str, _Need]:
-    stored = ledger.values.get(_NEEDS) or {}
-    return {key: _Need(**need) for key, need in stored.items() if need["until"] > ledger.now}
+    stored = ledger.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
+    return {key: need for key, need in stored.items() if need.until > ledger.now}
 
 
 def _put_needs(ledger: Ledger, needs: dict[str, _Need]) -> None:
-    ledger.values.put(_NEEDS, {key: need.model_dump() for key, need in needs.items()})
+    ledger.values.put(Name.BUDGET_NEEDS, {key: need.model_dump() for key, need in needs.items()})
 
 
 def _cap(gauge: Gauge, needs: dict[str, _Need]) -> Cap:

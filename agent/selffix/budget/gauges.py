@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from selffix.durations import DAY_S, HOUR_S
 from selffix.records.drafts import Measure
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.spending import DAY_S, HOUR_S, Charge
+from selffix.store.spending import Charge
 
 Step = Literal["normal", "fallback-model", "model-free", "review-only"]
 AUTO = "auto"

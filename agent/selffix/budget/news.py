@@ -7,27 +7,25 @@ from selffix.budget.reserve import since_renewal
 from selffix.records.incidents import Incident
 from selffix.settings import Settings
 from selffix.store import Ledger, Store
-
-_REPORTED = "budget-breaches"
-_UNPRICED = "budget-unpriced"
+from selffix.store.values import Name
 
 
 def any_reported(ledger: Ledger) -> bool:
-    return bool(ledger.values.get(_REPORTED))
+    return bool(_reported(ledger))
 
 
 def current(store: Store, settings: Settings) -> Standing:
     """The standing, once any change in it has been reported. It writes only if there is one."""
     with store.read() as ledger:
         now = standing(ledger, settings)
-        if _breaches(now) == (ledger.values.get(_REPORTED) or {}):
+        if _breaches(now) == _reported(ledger):
             return now
     with store.write() as ledger:
         return report(ledger, settings)
 
 
 def report(ledger: Ledger, settings: Settings) -> Standing:
-    now, before = standing(ledger, settings), ledger.values.get(_REPORTED) or {}
+    now, before = standing(ledger, settings), _reported(ledger)
     breaches = _breaches(now)
     for name, was in before.items():
         step = breaches.get(name, "normal")
@@ -40,7 +38,7 @@ def report(ledger: Ledger, settings: Settings) -> Standing:
         if cap.breached and was not in (cap.step, "model-free"):
             ledger.trail.add("budget", cap.describe(), facts={"cap": cap.name, "step": cap.step})
     if breaches != before:
-        ledger.values.put(_REPORTED, breaches)
+        ledger.values.put(Name.BUDGET_BREACHES, breaches)
     return now
 
 
@@ -60,14 +58,18 @@ def report_own_cap(ledger: Ledger, incident: Incident, budget: str, cap: str) ->
 
 
 def report_unpriced(ledger: Ledger, model: str) -> None:
-    told = ledger.values.get(_UNPRICED) or []
+    told = ledger.values.parsed(Name.UNPRICED_MODELS, list[str]) or []
     if model not in told:
-        ledger.values.put(_UNPRICED, [*told[-19:], model])
+        ledger.values.put(Name.UNPRICED_MODELS, [*told[-19:], model])
         ledger.trail.add("price-unknown", unpriced(model), facts={"model": model})
 
 
 def unpriced(model: str) -> str:
     return f"the price of {model} is unknown, so only the caps on calls and tokens hold it"
+
+
+def _reported(ledger: Ledger) -> dict[str, str]:
+    return ledger.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
 
 
 def _breaches(now: Standing) -> dict[str, str]:

@@ -4,12 +4,12 @@ import math
 
 from selffix.budget.caps import Standing, note_need
 from selffix.budget.gauges import Gauge, Step, gauges
+from selffix.durations import DAY_S
 from selffix.records.base import Record
 from selffix.records.drafts import Measure, Shortfall, Usage
 from selffix.records.tickets import Ticket, TrailEntry
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.spending import DAY_S
 
 _FAILED_CALLS_PER_REPAIR = 10
 _LONGEST_JOBS_PER_REPAIR = 10

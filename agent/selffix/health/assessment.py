@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 from functools import singledispatch
-from json import JSONDecodeError
 
 from pydantic import ValidationError
 
@@ -16,7 +15,7 @@ from selffix.health.skills import skills_health
 from selffix.records.proposals import OPEN
 from selffix.workspace import Workspace
 
-STORE_ERRORS = (UnavailableError, ValidationError, JSONDecodeError)
+STORE_ERRORS = (UnavailableError, ValidationError)
 
 
 @singledispatch
@@ -39,7 +38,7 @@ def _read(workspace: Workspace) -> Stored:
         tickets = sorted(ledger.tickets.unsolved(), key=lambda t: impact(t.incident))
         proposals = ledger.proposals.all(*OPEN)
         return Stored(
-            paused=bool(ledger.values.get("paused")),
+            paused=ledger.paused,
             skills=skills_health(ledger, workspace.settings, tickets, proposals),
             incidents=tuple(tickets),
             proposals=tuple(proposals),

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from selffix.durations import DAY_S, WEEK_S
 from selffix.report.records import Advice
 from selffix.report.window import Window, name_in
 from selffix.report.words import lasting
-from selffix.settings.upkeep import UNIT_S
 
 _OFTEN = 3
 _OWN_FAULTS = ("syntax", "load", "runtime", "timeout", "bad-output")
@@ -23,7 +23,7 @@ def keep_breaking(window: Window) -> Iterator[Advice]:
 
 def gone_unused(window: Window, skills: Path) -> Iterator[Advice]:
     """Where no call is seen to succeed, silence says nothing about any one skill."""
-    quiet_s = min(max(window.until - window.since, UNIT_S["d"]), UNIT_S["w"])
+    quiet_s = min(max(window.until - window.since, DAY_S), WEEK_S)
     traffic, since = window.ledger.traffic, window.until - quiet_s
     if any(used.calls > used.failures for used in traffic.between(since, window.until).values()):
         for file, last in sorted(traffic.last_called().items()):

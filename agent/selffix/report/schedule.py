@@ -8,9 +8,8 @@ from selffix.report import compile_report
 from selffix.report.render import as_markdown
 from selffix.settings import Settings
 from selffix.settings.upkeep import seconds_in
+from selffix.store.values import Name
 from selffix.workspace import Workspace
-
-_LAST = "reported-until"
 
 
 def report_if_due(workspace: Workspace) -> None:
@@ -18,11 +17,11 @@ def report_if_due(workspace: Workspace) -> None:
     if (period_s := seconds_in(workspace.settings.report.every)) is None:
         return
     with workspace.store.read() as ledger:
-        last, now = ledger.values.get(_LAST), ledger.now
+        last, now = ledger.values.parsed(Name.REPORTED_UNTIL, float), ledger.now
     if last is None or last > now + period_s:  # The first start, or the clock was put back.
         with workspace.store.write() as ledger:
             ledger.occurrences.cut()
-            ledger.values.put(_LAST, ledger.now)
+            ledger.values.put(Name.REPORTED_UNTIL, ledger.now)
     elif now >= last + period_s:
         with workspace.store.write() as ledger:
             ledger.occurrences.cut()
@@ -33,7 +32,7 @@ def report_if_due(workspace: Workspace) -> None:
         path = _folder(workspace.settings) / name
         _write_privately(path, as_markdown(report))
         with workspace.store.write() as ledger:
-            ledger.values.put(_LAST, now)
+            ledger.values.put(Name.REPORTED_UNTIL, now)
             ledger.trail.add("report", report.headline, facts={"path": str(path)})
 
 

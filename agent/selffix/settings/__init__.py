@@ -83,6 +83,12 @@ class Settings(Section):
         return 2 * (self.reload.timeout_s + checks_s)
 
     @property
+    def out_of_sight(self) -> list[Path]:
+        """Folders that the host does not read, and that may be on the skills' mount."""
+        tree = self.skills.resolve()
+        return [f for f in (self.state_dir.resolve(), tree.parent) if not f.is_relative_to(tree)]
+
+    @property
     def state_dir(self) -> Path:
         if self.state:
             return self.state

@@ -4,12 +4,7 @@ from pathlib import Path
 from signal import Signals
 from typing import Self
 
-from pydantic import (
-    NonNegativeFloat,
-    PositiveFloat,
-    field_validator,
-    model_validator,
-)
+from pydantic import NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from selffix.settings.base import Section, Strings
 

@@ -14,13 +14,14 @@ from selffix.store.database import Database
 from selffix.store.occurrences import Occurrences
 from selffix.store.postgres import Postgres
 from selffix.store.proposals import Proposals
-from selffix.store.readings import Calls, Cursors, Values
+from selffix.store.readings import Calls, Cursors
 from selffix.store.schema import REVISION
 from selffix.store.spending import Spending
 from selffix.store.sqlite import SQLite
 from selffix.store.tickets import Tickets
 from selffix.store.traffic import TrafficRows
 from selffix.store.trail import Trail
+from selffix.store.values import Name, Values
 from selffix.store.versions import Versions
 
 Clock = Callable[[], float]
@@ -34,7 +35,7 @@ class Ledger:
     def __init__(self, connection: Connection, now: float) -> None:
         self.db = connection
         self.now = now
-        self.values = Values(connection, now)
+        self.values = Values(connection)
         self.cursors = Cursors(connection, now)
         self.calls = Calls(connection, now)
         self.tickets = Tickets(connection, now)
@@ -44,6 +45,10 @@ class Ledger:
         self.traffic = TrafficRows(connection, now)
         self.occurrences = Occurrences(connection, now)
         self.trail = Trail(connection, now)
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.values.parsed(Name.PAUSED, bool))
 
 
 class Store:

@@ -2,9 +2,10 @@
 
 import json
 import re
+from functools import cache
 from typing import Any, Protocol
 
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, Table, Update, bindparam, create_engine, event
 
 from selffix.store.damage import Unreadable
 
@@ -39,6 +40,19 @@ def open_engine(url: URL, **options: Any) -> Engine:
     engine = create_engine(url, json_deserializer=_from_json, **options)
     event.listen(engine, "before_cursor_execute", _storable_parameters, retval=True, named=True)
     return engine
+
+
+def put_row(db: Connection, table: Table, key: str, **columns: object) -> None:
+    if not db.execute(_update(table), {"key": key, **columns}).rowcount:
+        (primary,) = table.primary_key
+        db.execute(table.insert().values({primary.name: key, **columns}))
+
+
+@cache
+def _update(table: Table) -> Update:
+    """What every beat runs is built once: that takes longer than to run it."""
+    (primary,) = table.primary_key
+    return table.update().where(primary == bindparam("key"))
 
 
 def _storable_parameters(statement: str, parameters: object, **_: object) -> tuple[str, object]:

@@ -4,17 +4,15 @@ import math
 
 from sqlalchemy import func, select
 
-from selffix.store.readings import Values
+from selffix.durations import HOUR_S
 from selffix.store.rows import Rows
 from selffix.store.schema import occurrences
-
-_HOUR_S = 3600
-_CUT = "occurrences-cut"
+from selffix.store.values import Name
 
 
 def before_hour(time: float) -> float:
     """The last instant before the hour that holds `time`."""
-    return math.nextafter(time - time % _HOUR_S, -math.inf)
+    return math.nextafter(time - time % HOUR_S, -math.inf)
 
 
 class Occurrences(Rows):
@@ -24,7 +22,7 @@ class Occurrences(Rows):
 
     def cut(self) -> None:
         """What happens from now on is counted apart from what has happened."""
-        Values(self.db, self.now).put(_CUT, self.now)
+        self._values.put(Name.OCCURRENCES_CUT, self.now)
 
     def move(self, part: str, whole: str, since: float) -> None:
         theirs = (occurrences.c.incident == part) & (occurrences.c.start > before_hour(since))
@@ -41,10 +39,11 @@ class Occurrences(Rows):
         return {row[0]: row[1] for row in rows}
 
     def prune(self, before: float) -> None:
-        self.db.execute(occurrences.delete().where(occurrences.c.start <= before - _HOUR_S))
+        self.db.execute(occurrences.delete().where(occurrences.c.start <= before - HOUR_S))
 
     def _start(self) -> float:
-        hour, cut = self.now - self.now % _HOUR_S, Values(self.db, self.now).get(_CUT) or -math.inf
+        hour = self.now - self.now % HOUR_S
+        cut = self._values.parsed(Name.OCCURRENCES_CUT, float) or -math.inf
         return math.nextafter(cut, math.inf) if hour <= cut <= self.now else hour
 
     def _add(self, incident: str, start: float, count: int) -> None:

@@ -34,8 +34,11 @@ class Proposals(Rows):
         return self._where(proposals.c.id.in_(reached))
 
     def open_for(self, skill_file: str) -> Proposal | None:
-        with passing_over_damage(None):  # A damaged one may be for this very skill.
-            return next((p for p in self.all(*OPEN) if p.fix.skill_file == skill_file), None)
+        return self.open_by_skill().get(skill_file)
+
+    def open_by_skill(self) -> dict[str, Proposal]:
+        with passing_over_damage(None):  # A damaged one may be for any skill.
+            return {proposal.fix.skill_file: proposal for proposal in reversed(self.all(*OPEN))}
 
     def add(self, fix: Fix) -> Proposal:
         if other := self.open_for(fix.skill_file):

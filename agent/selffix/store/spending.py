@@ -4,15 +4,14 @@ so a crash in between can never lift a cap.
 
 from sqlalchemy import ColumnElement, select
 
+from selffix.durations import DAY_S as DAY_S
+from selffix.durations import HOUR_S as HOUR_S
 from selffix.records.base import Record
 from selffix.records.drafts import Usage
-from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import spending
+from selffix.store.values import Name
 
-HOUR_S = 3600
-DAY_S = 86_400
-_UNDER_WAY = "reservations"
 _COLUMNS = {"calls", "tokens", "usd", "sandbox_s"}
 
 
@@ -38,14 +37,15 @@ class Spending(Rows):
         row = {"time": self.now, "budget": budget, "renewed": False}
         insert = spending.insert().values(row | allowance.model_dump(include=_COLUMNS))
         id: int = self.db.execute(insert.returning(spending.c.id)).scalar_one()
-        self._put_under_way(self._under_way() | {str(id): allowance.failed_calls})
+        self._values.put(Name.RESERVATIONS, self._under_way() | {id: allowance.failed_calls})
         return id
 
     def settle(self, id: int, spent: Usage) -> None:
         """The time becomes that of the end, so that no call leaves its day early."""
         row = spent.model_dump(include=_COLUMNS) | {"time": self.now}
         self.db.execute(spending.update().where(spending.c.id == id).values(row))
-        self._put_under_way({key: n for key, n in self._under_way().items() if key != str(id)})
+        others = {other: n for other, n in self._under_way().items() if other != id}
+        self._values.put(Name.RESERVATIONS, others)
 
     def renew(self, budget: str) -> bool:
         """Start the incident's allowance afresh. What it spent still counts for the day."""
@@ -55,24 +55,17 @@ class Spending(Rows):
     def shift(self, jump_s: float) -> None:
         self.db.execute(spending.update().values(time=spending.c.time + jump_s))
 
-    def _under_way(self) -> dict[str, int]:
+    def _under_way(self) -> dict[int, int]:
         """Each open reservation's id, with the failed calls that it allows."""
-        held = Values(self.db, self.now).parsed(_UNDER_WAY, _reservations)
+        if not (held := self._values.parsed(Name.RESERVATIONS, dict[int, int])):
+            return {}
         recent = (spending.c.time > self.now - HOUR_S) & spending.c.id.in_(list(held))
-        ids = self.db.scalars(select(spending.c.id).where(recent)) if held else ()
-        return {str(id): held[id] for id in ids}
-
-    def _put_under_way(self, held: dict[str, int]) -> None:
-        Values(self.db, self.now).put(_UNDER_WAY, held)
+        return {id: held[id] for id in self.db.scalars(select(spending.c.id).where(recent))}
 
     def _where(self, condition: ColumnElement[bool]) -> list[Charge]:
         held, charges = self._under_way(), []
         for row in self.db.execute(select(spending).where(condition).order_by(spending.c.time)):
             amounts = {name: getattr(row, name) for name in _COLUMNS}
-            usage = Usage(**amounts, failed_calls=held.get(str(row.id), 0))
-            charges.append(Charge(time=row.time, usage=usage, under_way=str(row.id) in held))
+            usage = Usage(**amounts, failed_calls=held.get(row.id, 0))
+            charges.append(Charge(time=row.time, usage=usage, under_way=row.id in held))
         return charges
-
-
-def _reservations(value: dict[str, int] | None) -> dict[int, int]:
-    return {int(id): int(failed_calls) for id, failed_calls in (value or {}).items()}

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Select, select, true
 
 from selffix.records.tickets import Ticket, TicketState
 from selffix.store.damage import passing_over_damage, sound
+from selffix.store.database import put_row
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets
 
@@ -26,7 +27,8 @@ class Tickets(Rows):
 
     def put(self, ticket: Ticket) -> None:
         body = ticket.model_dump(mode="json", exclude={"state"})
-        self._put(tickets, ticket.incident.id, state=ticket.state, body=body, updated=self.now)
+        row = {"state": ticket.state, "body": body, "updated": self.now}
+        put_row(self.db, tickets, ticket.incident.id, **row)
 
     def change(self, id: str, **changes: object) -> None:
         if ticket := self.get(id):

@@ -6,18 +6,16 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, func, select, tuple_
 
+from selffix.durations import DAY_S
+from selffix.durations import HOUR_S as HOUR_S
 from selffix.records.incidents import Channel, Event
 from selffix.records.traffic import Hit, Traffic, histogram, hits
 from selffix.store.damage import sound
-from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import traffic
+from selffix.store.values import Name
 
-HOUR_S = 3600
-TREND_OF = "trends:"
-"""With a file's name, the value that holds its latest calls."""
-_OLDEST_S = 366 * 24 * HOUR_S
-_LOGS_SUCCESSES = "logs-successes"
+_OLDEST_S = 366 * DAY_S
 
 
 class _Source(BaseModel):
@@ -75,13 +73,13 @@ class TrafficRows(Rows):
             succeeded |= not hit.failed or hit.channel == "calls"
         for (file, start), calls in hours.items():
             self._add_to(file, start, calls)
-        if succeeded and not self._values.get(_LOGS_SUCCESSES):
-            self._values.put(_LOGS_SUCCESSES, True)
+        if succeeded and not self._logs_successes():
+            self._values.put(Name.LOGS_SUCCESSES, True)
 
     def between(self, since: float, until: float) -> dict[str, Traffic]:
         """An hour counts where its last call falls, so adjacent windows share no call."""
         totals: dict[str, Traffic] = defaultdict(Traffic)
-        logs_successes = bool(self._values.get(_LOGS_SUCCESSES))
+        logs_successes = self._logs_successes()
         for file, _, hour in self._where(traffic.c.start.between(since - HOUR_S, until)):
             if since < hour.last <= until:
                 totals[file] += hour.traffic(logs_successes)
@@ -90,7 +88,7 @@ class TrafficRows(Rows):
     def hourly(self, since: float) -> dict[str, list[tuple[float, Traffic]]]:
         """The start and the traffic of each hour that had calls, oldest first."""
         hours = defaultdict(list)
-        logs_successes = bool(self._values.get(_LOGS_SUCCESSES))
+        logs_successes = self._logs_successes()
         for file, start, hour in self._where(traffic.c.start > since - HOUR_S):
             if hour.last > since:
                 hours[file].append((start, hour.traffic(logs_successes)))
@@ -103,9 +101,8 @@ class TrafficRows(Rows):
         """Each skill's latest hour stays, to tell how long it has gone unused."""
         self.db.execute(traffic.delete().where(traffic.c.start <= before - HOUR_S, ~_is_latest()))
 
-    @property
-    def _values(self) -> Values:
-        return Values(self.db, self.now)
+    def _logs_successes(self) -> bool:
+        return bool(self._values.parsed(Name.LOGS_SUCCESSES, bool))
 
     def _time_of(self, event: Event) -> float:
         time = event.time.timestamp() if event.time else self.now

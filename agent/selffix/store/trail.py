@@ -9,12 +9,12 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from selffix.records.tickets import TrailEntry
 from selffix.store.damage import parsing, sound
-from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets, trail
+from selffix.store.values import Name
 
 SELFFIX = "selffix"
-_JUMPS, _KEPT_JUMPS = "clock-jumps", 10
+_KEPT_JUMPS = 10
 
 
 class Trail(Rows):
@@ -48,14 +48,13 @@ class Trail(Rows):
     def add_jump(self, jump_s: float) -> None:
         detail = f"the clock jumped by {jump_s:+.0f} s, and waits and caps moved with it"
         self.add("clock", detail, facts={"seconds": jump_s})
-        values = Values(self.db, self.now)
-        values.put(_JUMPS, [(self.last_id(), jump_s), *(values.get(_JUMPS) or ())][:_KEPT_JUMPS])
+        self._values.put(Name.CLOCK_JUMPS, [(self.last_id(), jump_s), *self._jumps()][:_KEPT_JUMPS])
 
     def lately(self, window_s: float, *events: str) -> list[TrailEntry]:
         """Timed by the clock as it is now, although it may have jumped since."""
         found: list[TrailEntry] = []
         before_id, shift_s = math.inf, 0.0
-        for id, jump_s in (*(Values(self.db, self.now).get(_JUMPS) or ()), (0, 0)):
+        for id, jump_s in (*self._jumps(), (0, 0)):
             now, shift = self.now - shift_s, timedelta(seconds=shift_s)
             entries = self.between(now - window_s, now, *events)
             found[:0] = [e.but(time=e.time + shift) for e in entries if id < e.id < before_id]
@@ -82,6 +81,10 @@ class Trail(Rows):
     def entries(self, query: Select[Any]) -> list[TrailEntry]:
         rows = self.db.execute(query)
         return sound(self.db, trail, rows, lambda row: TrailEntry.model_validate(row._asdict()))
+
+    def _jumps(self) -> list[tuple[int, float]]:
+        """The entry and the length of each, the latest first."""
+        return self._values.parsed(Name.CLOCK_JUMPS, list[tuple[int, float]]) or []
 
     def _where(self, condition: ColumnElement[bool]) -> list[TrailEntry]:
         return self.entries(select(trail).where(condition).order_by(trail.c.id))

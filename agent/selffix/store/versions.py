@@ -7,10 +7,10 @@ from sqlalchemy import func, select
 from selffix.records.base import sha256
 from selffix.records.changes import Change
 from selffix.store.database import storable
-from selffix.store.readings import Values
 from selffix.store.rows import Rows
 from selffix.store.schema import versions
 from selffix.store.tickets import Tickets
+from selffix.store.values import Name
 
 _KEPT_HEALTHY = 3
 
@@ -61,11 +61,10 @@ class Versions(Rows):
 
     def changes(self) -> list[Change]:
         """The latest change that someone else made to each file, while it is on probation."""
-        values = Values(self.db, self.now)
-        return values.parsed("changes", lambda bodies: [Change(**body) for body in bodies or ()])
+        return self._values.parsed(Name.CHANGES, list[Change]) or []
 
     def put_changes(self, changes: Iterable[Change]) -> None:
-        Values(self.db, self.now).put("changes", [change.model_dump() for change in changes])
+        self._values.put(Name.CHANGES, [change.model_dump() for change in changes])
 
     def prune(self, before: float, max_bytes: int) -> int:
         """Drop the versions seen before then, and the oldest while the texts are over the size.

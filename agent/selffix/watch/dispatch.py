@@ -2,26 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 
 from selffix import attempts, repairs
-from selffix.budget import Standing
 from selffix.budget.news import any_reported, current
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.diagnose import impact
 from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
-from selffix.quarantine import is_quarantined
 from selffix.records.drafts import Case, Outcome
-from selffix.records.incidents import Incident
 from selffix.records.tickets import Ticket
 from selffix.repairs import Order, Repair
 from selffix.store import Ledger
-from selffix.watch.triage import suspension
+from selffix.watch.holdups import Holdups
 from selffix.workspace import Workspace
-
-_GIT_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 class Dispatcher:
@@ -52,24 +46,25 @@ class Dispatcher:
     def _next(self) -> Repair | None:
         with self._store.read() as ledger:
             # With nothing running here, one still `drafting` was cut short by a crash.
-            tickets = [] if ledger.values.get("paused") else ledger.tickets.all("open", "drafting")
+            tickets = [] if ledger.paused else ledger.tickets.all("open", "drafting")
             due = [ticket for ticket in tickets if ticket.retry_at <= ledger.now]
             if not (due or any_reported(ledger)):
                 return None
         catalog, now = Catalog(self._settings), current(self._store, self._settings)
+        if not due:
+            return None
+        barred, holdups = attempts.barred(now), Holdups(self._workspace, catalog)
         for ticket in sorted(due, key=lambda ticket: impact(ticket.incident)):
-            if repair := self._begin(catalog, now, ticket):
+            digest = catalog.digest(ticket.incident.file or "") if ticket.tried else None
+            if attempts.awaits_a_model(ticket, now, digest):
+                continue
+            if reason := barred or holdups.of(ticket.incident):
+                _note_wait(self._workspace, ticket, reason)
+            elif repair := self._begin(catalog, ticket):
                 return repair
         return None
 
-    def _begin(self, catalog: Catalog, now: Standing, ticket: Ticket) -> Repair | None:
-        assert ticket.incident.file is not None
-        if ticket.tried and attempts.awaits_a_model(
-            ticket, now, catalog.digest(ticket.incident.file)
-        ):
-            return None
-        if must_wait(self._workspace, catalog, ticket, attempts.barred(now)):
-            return None
+    def _begin(self, catalog: Catalog, ticket: Ticket) -> Repair | None:
         if not (order := order_for(self._workspace, catalog, ticket)):
             return None
         with self._store.write() as ledger:
@@ -86,10 +81,8 @@ def must_wait(
     workspace: Workspace, catalog: Catalog, ticket: Ticket, known: str | None = None
 ) -> bool:
     """Whether there is a reason, `known` or other, not to draft yet. The ticket's note gives it."""
-    reason = known or _reason_to_wait(workspace, catalog, ticket.incident)
-    if reason and not ticket.note.startswith(reason):
-        with workspace.store.write() as ledger:
-            _note(ledger, ticket, "waiting", note=reason)
+    if reason := known or Holdups(workspace, catalog).of(ticket.incident):
+        _note_wait(workspace, ticket, reason)
     return bool(reason)
 
 
@@ -108,32 +101,13 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order |
         return repairs.pack(ledger, catalog, ticket, subject)
 
 
+def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
+    if not ticket.note.startswith(reason):
+        with workspace.store.write() as ledger:
+            _note(ledger, ticket, "waiting", note=reason)
+
+
 def _note(ledger: Ledger, ticket: Ticket, event: str, **changes: object) -> None:
     """More failures may have been counted since the ticket was read."""
     now = ledger.tickets.get(ticket.incident.id) or ticket
     attempts.note(ledger, now.but(**changes), event)
-
-
-def _reason_to_wait(workspace: Workspace, catalog: Catalog, incident: Incident) -> str | None:
-    settings, file = workspace.settings, incident.file
-    assert file is not None
-    with workspace.store.read() as ledger:
-        if is_quarantined(ledger, file):
-            return f"{file} is in quarantine"
-        if reason := suspension(ledger, settings, incident):
-            return reason
-        if other := ledger.proposals.open_for(catalog.skill_file(file)):
-            return f"the skill already has proposal {other.id}"
-    path, settle_s = catalog.root / file, settings.watch.settle_s
-    if path.exists() and abs(ledger.now - path.stat().st_mtime) < settle_s:
-        return f"{file} was changed less than {settle_s:g} s ago, and someone may be typing"
-    if _git_is_busy(path.resolve()):
-        return "a git merge or rebase is under way"
-    return None
-
-
-def _git_is_busy(path: Path) -> bool:
-    git = next((folder / ".git" for folder in path.parents if (folder / ".git").exists()), None)
-    if git and git.is_file():  # A linked work tree or a submodule.
-        git = git.parent / git.read_text().removeprefix("gitdir:").strip()
-    return git is not None and any((git / name).exists() for name in _GIT_BUSY)

@@ -2,13 +2,13 @@
 
 from selffix.catalog import Catalog
 from selffix.changes import with_way_back
+from selffix.durations import HOUR_S
 from selffix.errors import SelffixError
 from selffix.hints import release_hint
 from selffix.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.records.proposals import OPEN
 from selffix.records.tickets import Rung, Ticket
 from selffix.store import Ledger
-from selffix.store.spending import HOUR_S
 from selffix.swap.commands import run_command
 from selffix.workspace import Workspace
 
@@ -61,15 +61,13 @@ class Escalator:
 
     def _settling(self, ledger: Ledger) -> bool:
         """A restart for one incident may end others too."""
-        since = ledger.now - self._terms.restart_grace_s
-        return bool(ledger.trail.between(since, ledger.now, "restart"))
+        return bool(ledger.trail.lately(self._terms.restart_grace_s, "restart"))
 
     def _restart(self, ticket: Ticket) -> None:
         incident, settings, terms = ticket.incident, self._workspace.settings, self._terms
         assert terms.restart and incident.file
         with self._store.write() as ledger:
-            recent = ledger.trail.between(ledger.now - HOUR_S, ledger.now, "restart")
-            if len(recent) >= terms.restarts_per_hour:
+            if len(ledger.trail.lately(HOUR_S, "restart")) >= terms.restarts_per_hour:
                 # No quarantine either: the gentler rung has not been tried.
                 said = f"no restart, as the cap of {terms.restarts_per_hour} an hour is reached"
                 _record(ledger, incident.id, said, "restart", "quarantine")
@@ -126,7 +124,7 @@ def _fails_since(ticket: Ticket, now: float) -> bool:
 
 def _must_wait(ledger: Ledger, ticket: Ticket) -> bool:
     incident = ticket.incident
-    return bool(ledger.values.get("paused")) or any(
+    return ledger.paused or any(
         proposal.fix.incident.id == incident.id or incident.file in proposal.fix.hashes
         for proposal in ledger.proposals.all(*OPEN)
     )

@@ -40,7 +40,7 @@ class Guard:
     def _to_apply(self) -> list[str]:
         needed = self._workspace.settings.auto
         with self._workspace.store.read() as ledger:
-            if needed is None or ledger.values.get("paused"):
+            if needed is None or ledger.paused:
                 return []
             allowed = [
                 p.queued_id for p in ledger.proposals.all("pending") if may_apply(p.fix, needed)

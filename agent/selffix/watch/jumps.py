@@ -1,4 +1,4 @@
-"""When the date jumps, move what was timed by it, so that waits and caps go by time that passed."""
+"""When the date jumps, move what was timed by it: waits and caps go by time that passed."""
 
 import time
 

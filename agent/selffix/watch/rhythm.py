@@ -2,9 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from selffix.store.spending import DAY_S, HOUR_S
+from selffix.durations import DAY_S, HOUR_S, WEEK_S
 
-_WEEK_S = 7 * DAY_S
 _SHORTEST_LIMIT_S = 300
 _MARGIN = 4
 _MINUTES_TO_JUDGE = 10
@@ -78,14 +77,14 @@ class Rhythm(BaseModel):
         return [
             ended - began
             for began, ended in self.lulls
-            if DAY_S < start - ended < 2 * _WEEK_S
-            and (start + HOUR_S - began) % _WEEK_S < ended - began + HOUR_S
+            if DAY_S < start - ended < 2 * WEEK_S
+            and (start + HOUR_S - began) % WEEK_S < ended - began + HOUR_S
         ]
 
     def _note_pause(self, start: float, end: float, quiet_s: float) -> None:
         for number in range(int(start // HOUR_S), int(end // HOUR_S) + 1)[:24]:
             hour = self.hours[number % 24]
-            faded_s = hour.longest_s * 0.5 ** (max(0, end - hour.updated) / _WEEK_S)
+            faded_s = hour.longest_s * 0.5 ** (max(0, end - hour.updated) / WEEK_S)
             hour.longest_s, hour.updated = max(faded_s, quiet_s), end
 
     def _hour(self, time: float) -> _Hour:

@@ -7,11 +7,11 @@ from selffix.records.base import sha256
 from selffix.records.incidents import Incident
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.store.values import Name
 from selffix.watch import conditions
 from selffix.watch.rhythm import Rhythm
 
 _ID = sha256("silent")[:12]
-_RHYTHM, _RAISED = "silence-rhythm", "silence-raised"
 _ADVICE = "check that the host runs and still writes to these logs, or set trends.silence_s"
 
 
@@ -24,8 +24,8 @@ class Silence:
 
     def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._settings = settings
-        self._rhythm = Rhythm(**ledger.values.get(_RHYTHM) or {})
-        self._raised = bool(ledger.values.get(_RAISED))
+        self._rhythm = ledger.values.parsed(Name.RHYTHM, Rhythm) or Rhythm()
+        self._raised = bool(ledger.values.parsed(Name.SILENCE_RAISED, bool))
         self._start_pause(ledger.now)
 
     def wait(self, observed_s: float) -> None:
@@ -49,7 +49,7 @@ class Silence:
         minute = self._rhythm.minute
         self._rhythm.learn(self._since, ledger.now, self._quiet_s)
         if self._rhythm.minute != minute:
-            ledger.values.put(_RHYTHM, self._rhythm.model_dump(mode="json"))
+            ledger.values.put(Name.RHYTHM, self._rhythm.model_dump(mode="json"))
         self._start_pause(ledger.now)
 
     def _start_pause(self, now: float) -> None:
@@ -59,7 +59,7 @@ class Silence:
 
     def _set_raised(self, ledger: Ledger, raised: bool) -> None:
         self._raised = raised
-        ledger.values.put(_RAISED, raised)
+        ledger.values.put(Name.SILENCE_RAISED, raised)
 
     def _incident(self, now: float) -> Incident:
         words = f"the host has logged nothing for {_spell(self._quiet_s)}"

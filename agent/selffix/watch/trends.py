@@ -13,12 +13,11 @@ from selffix.records.incidents import Event
 from selffix.records.traffic import hits
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.traffic import TREND_OF
+from selffix.store.values import Name
 from selffix.watch import conditions
 
 CHANCE_OF_FALSE_ALARM = 1e-5
 """Far below that for an excerpt, as every few calls bring another look."""
-_RAISED = "trends-raised"
 
 
 class _Raised(Record):
@@ -45,8 +44,7 @@ class TrendWatch:
         self._settings = settings
         self._measures = {measure.name: measure for measure in measures(settings)}
         self._histories: dict[str, _History] = {}
-        stored = ledger.values.get(_RAISED) or {}
-        self._raised = {id: _Raised(**body) for id, body in stored.items()}
+        self._raised = ledger.values.parsed(Name.TRENDS_RAISED, dict[str, _Raised]) or {}
 
     def is_due(self, now: float) -> bool:
         return bool(self._overdue(now))
@@ -60,17 +58,18 @@ class TrendWatch:
         for file in sorted(touched):
             for measure in self._measures.values():
                 self._look(ledger, catalog, file, measure)
-            ledger.values.put(_name(file), self._histories[file].model_dump(mode="json"))
+            ledger.values.put(Name.TREND_OF + file, self._histories[file].model_dump(mode="json"))
         if touched:
             for deleted in self._histories.keys() - touched - set(catalog.files):
                 del self._histories[deleted]
         if self._raised != before:
             bodies = {id: raised.model_dump(mode="json") for id, raised in self._raised.items()}
-            ledger.values.put(_RAISED, bodies)
+            ledger.values.put(Name.TRENDS_RAISED, bodies)
 
     def _history(self, ledger: Ledger, file: str) -> _History:
         if file not in self._histories:
-            self._histories[file] = _History(**ledger.values.get(_name(file)) or {})
+            stored = ledger.values.parsed(Name.TREND_OF + file, _History)
+            self._histories[file] = stored or _History()
         return self._histories[file]
 
     def _look(self, ledger: Ledger, catalog: Catalog, file: str, measure: Measure) -> None:
@@ -115,10 +114,6 @@ class TrendWatch:
         for channel, series in by_channel.items():
             series.keep(keep if channel == raised.channel else 0)
         conditions.end(ledger, id, event, f"{raised.file}: its {raised.measure} {words}")
-
-
-def _name(file: str) -> str:
-    return TREND_OF + file
 
 
 def _is_in_outage(ledger: Ledger, file: str) -> bool:

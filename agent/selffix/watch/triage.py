@@ -1,7 +1,6 @@
-"""Close the incidents that are over, and hold drafting back while an outage lasts."""
+"""Tell the incidents that are over from those that last, and close them."""
 
 from selffix.catalog import Catalog
-from selffix.diagnose.outages import reason_to_wait
 from selffix.diagnose.recovery import Recovery
 from selffix.quarantine import is_quarantined
 from selffix.records.base import sha256
@@ -12,14 +11,9 @@ from selffix.store import Ledger
 from selffix.workspace import Workspace
 
 
-def suspension(ledger: Ledger, settings: Settings, incident: Incident) -> str | None:
-    """Why drafting for this incident must wait."""
-    outages = (
-        ticket.incident
-        for ticket in ledger.tickets.all("stuck")
-        if ticket.incident.kind == "systemic" and not _is_quiet(ledger, settings, ticket)
-    )
-    return reason_to_wait(incident, outages)
+def outages(ledger: Ledger, settings: Settings) -> list[Incident]:
+    systemic = (t for t in ledger.tickets.all("stuck") if t.incident.kind == "systemic")
+    return [ticket.incident for ticket in systemic if not _is_quiet(ledger, settings, ticket)]
 
 
 def note_successes(
@@ -87,7 +81,7 @@ def _flaps(ledger: Ledger, settings: Settings, incident: Incident) -> bool:
     """Trouble that came straight back is not believed to be over at the next good call."""
     if incident.stops_loading:
         return False
-    recent = ledger.trail.between(ledger.now - settings.triage.quiet_s, ledger.now, "recovered")
+    recent = ledger.trail.lately(settings.triage.quiet_s, "recovered")
     return any(entry.incident == incident.id for entry in recent)
 
 

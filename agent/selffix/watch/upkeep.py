@@ -4,13 +4,13 @@ import logging
 import math
 from pathlib import Path
 
+from selffix.durations import HOUR_S
 from selffix.leftovers import clear_stages
 from selffix.pruning import prune
 from selffix.report.schedule import report_if_due
 from selffix.workspace import Workspace
 
 log = logging.getLogger("selffix")
-_TIDY_EVERY_S = 3600
 
 
 class Upkeep:
@@ -25,7 +25,7 @@ class Upkeep:
         finally:  # A disk too full for a report is when pruning matters most.
             if (now := self._workspace.clock.monotonic()) >= self._tidy_at:
                 self._tidy()
-                self._tidy_at = now + _TIDY_EVERY_S
+                self._tidy_at = now + HOUR_S
 
     def _tidy(self) -> None:
         try:  # First, as only its proposal tells a staging file from someone's edit.

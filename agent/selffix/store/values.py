@@ -1,0 +1,74 @@
+"""Single values that need no table of their own."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, bindparam, select
+
+from selffix.store.damage import Unreadable, parsing
+from selffix.store.database import put_row
+from selffix.store.schema import values
+
+T = TypeVar("T")
+_VALUE = select(values.c.value).where(values.c.name == bindparam("name"))
+_adapter = cache(TypeAdapter)
+
+
+class Name(StrEnum):
+    """Every later release must read these. The notifier and a fleet name their own."""
+
+    SETTINGS = "settings"
+    PAUSED = "paused"
+    CHANGES = "changes"
+    QUARANTINE = "quarantine"
+    CLOCK_JUMPS = "clock-jumps"
+    RESERVATIONS = "reservations"
+    BUDGET_NEEDS = "budget-needs"
+    BUDGET_BREACHES = "budget-breaches"
+    UNPRICED_MODELS = "budget-unpriced"
+    LOGS_SUCCESSES = "logs-successes"
+    TREND_OF = "trends:"
+    """Followed by a file's name."""
+    TRENDS_RAISED = "trends-raised"
+    RHYTHM = "silence-rhythm"
+    SILENCE_RAISED = "silence-raised"
+    OCCURRENCES_CUT = "occurrences-cut"
+    REPORTED_UNTIL = "reported-until"
+    PRUNED_BEFORE = "pruned-before"
+    GONE_SINCE = "gone-since"
+
+
+@dataclass(frozen=True)
+class Values:
+    db: Connection
+
+    def get(self, name: str) -> Any:
+        """As it is stored, whatever its shape."""
+        value = self.db.scalar(_VALUE, {"name": str(name)})
+        with parsing(self.db, values, str(name)):
+            if isinstance(value, Unreadable):
+                raise ValueError("not JSON")
+        return value
+
+    def parsed(self, name: str, shape: type[T]) -> T | None:
+        """A value of another shape means that the store is damaged."""
+        if (value := self.get(name)) is None:
+            return None
+        with parsing(self.db, values, str(name)):
+            parsed: T = _adapter(shape).validate_python(value)
+        return parsed
+
+    def put(self, name: str, value: object) -> None:
+        put_row(self.db, values, str(name), value=value)
+
+    def named(self, prefix: str) -> list[str]:
+        """The rest of each name that starts so."""
+        starts_so = values.c.name.startswith(str(prefix), autoescape=True)
+        names = self.db.scalars(select(values.c.name).where(starts_so))
+        return [name.removeprefix(prefix) for name in names]
+
+    def forget(self, name: str) -> None:
+        self.db.execute(values.delete().where(values.c.name == str(name)))

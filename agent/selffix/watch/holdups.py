@@ -1,0 +1,45 @@
+"""Reasons not to draft for an incident yet."""
+
+from pathlib import Path
+
+from selffix.catalog import Catalog
+from selffix.diagnose.outages import reason_to_wait
+from selffix.quarantine import quarantined
+from selffix.records.incidents import Incident
+from selffix.watch.triage import outages
+from selffix.workspace import Workspace
+
+_GIT_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class Holdups:
+    """The store is read once, however many incidents wait."""
+
+    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+        self._catalog, self._settle_s = catalog, workspace.settings.watch.settle_s
+        with workspace.store.read() as ledger:
+            self._now = ledger.now
+            self._held = {file for held in quarantined(ledger) for file in held.files}
+            self._outages = outages(ledger, workspace.settings)
+            self._open = ledger.proposals.open_by_skill()
+
+    def of(self, incident: Incident) -> str | None:
+        file = incident.file
+        assert file is not None
+        if file in self._held:
+            return f"{file} is in quarantine"
+        if reason := reason_to_wait(incident, self._outages):
+            return reason
+        if other := self._open.get(self._catalog.skill_file(file)):
+            return f"the skill already has proposal {other.id}"
+        path, settle_s = self._catalog.root / file, self._settle_s
+        if path.exists() and abs(self._now - path.stat().st_mtime) < settle_s:
+            return f"{file} was changed less than {settle_s:g} s ago, and someone may be typing"
+        return "a git merge or rebase is under way" if _git_is_busy(path.resolve()) else None
+
+
+def _git_is_busy(path: Path) -> bool:
+    git = next((folder / ".git" for folder in path.parents if (folder / ".git").exists()), None)
+    if git and git.is_file():  # A linked work tree or a submodule.
+        git = git.parent / git.read_text().removeprefix("gitdir:").strip()
+    return git is not None and any((git / name).exists() for name in _GIT_BUSY)
