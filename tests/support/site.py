@@ -6,15 +6,16 @@ import sys
 import time
 from concurrent.futures import Future
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from selffix.cli import run
 from selffix.repair import repair
-from selffix.sandboxes import open_sandbox
 from selffix.settings.load import load_settings
 from selffix.sidecar import Sidecar
 from selffix.workspace import Workspace
+from tests.support.thrift import thrifty_sandbox
 
 TYPO = '''"""Halve a number."""
 
@@ -132,7 +133,8 @@ class Site:
         """Queue the mechanical fix of half.py, and return its id."""
         self.write("half.py", text)
         self.fail("half.py", "numbr", NAME_ERROR)
-        return self.json("replay", "--enqueue")["proposals"][0]["id"]
+        with mock.patch("selffix.replay.open_sandbox", thrifty_sandbox):
+            return self.json("replay", "--enqueue")["proposals"][0]["id"]
 
     def state(self, id):
         return self.json("show", id)["state"]
@@ -173,17 +175,21 @@ class Site:
 
 
 class Clock:
-    """The real time, and as much more as a test has skipped. A jump moves only the date."""
+    """The real time, and as much more as a test has skipped.
+
+    A jump moves only the date. A short wait leaves the date in step with that of commands.
+    """
 
     def __init__(self):
         self.skipped_s = 0
         self.jumped_s = 0
+        self.waited_s = 0
 
     def time(self):
         return time.time() + self.skipped_s + self.jumped_s
 
     def monotonic(self):
-        return time.monotonic() + self.skipped_s
+        return time.monotonic() + self.skipped_s + self.waited_s
 
 
 class Beats:
@@ -218,7 +224,14 @@ class Beats:
         self.beat()
 
     def listen(self):
-        until(lambda: self.listener.step() or not self.listener.more)
+        """A record that may still grow is held back for a while, which is skipped."""
+
+        def has_read_all():
+            self.listener.step()
+            self.clock.waited_s += 0.1 * self.listener.more
+            return not self.listener.more
+
+        until(has_read_all, every_s=0)
 
     def until(self, look):
         return until(lambda: self.beat() or look())
@@ -230,7 +243,7 @@ class Beats:
     def _repair(self, case):
         self.repairs += 1
         settings, done = self.workspace.settings, Future()
-        done.set_result(repair(case, settings, open_sandbox(settings, print), print))
+        done.set_result(repair(case, settings, thrifty_sandbox(settings, print), print))
         return done
 
 

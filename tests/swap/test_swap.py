@@ -1,22 +1,23 @@
 import json
+import multiprocessing
+import os
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
+from selffix.cli import run
 from tests.support.site import MENDED, TYPO, until
 
-# Runs a command, and dies as a crash would on reaching one function of the swap.
-CRASH = """
-import importlib, os, signal, sys
-from selffix.cli import run
-module, name = sys.argv[1].rsplit(".", 1)
-setattr(importlib.import_module(module), name, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-run(sys.argv[2:])
-"""
 BEFORE = ["selffix.swap.files._unfinished", "shutil.copystat", "selffix.swap.files._exchange"]
 AFTER = ["selffix.swap.files._sync", "selffix.swap.reload_host"]
+
+
+def crash_at(function, *command):
+    with mock.patch(function, lambda *_: os.kill(os.getpid(), signal.SIGKILL)):
+        run(command)
 
 
 @pytest.mark.parametrize("step", BEFORE + AFTER)
@@ -32,8 +33,10 @@ def test_a_crash_leaves_the_file_whole_and_is_recovered(site, step, action, befo
     id = site.propose()
     if action == "rollback":
         site.json("approve", id)
-    crashed = subprocess.run([sys.executable, "-c", CRASH, step, action, id])
-    assert crashed.returncode == -signal.SIGKILL
+    crashed = multiprocessing.get_context("fork").Process(target=crash_at, args=(step, action, id))
+    crashed.start()
+    crashed.join()
+    assert crashed.exitcode == -signal.SIGKILL
     assert (site.state(id), site.read("half.py")) == (before if step in BEFORE else after)
     assert list(site.folder.rglob(".selffix*")) == []
     assert (site.json(action, id)["state"], site.read("half.py")) == after
