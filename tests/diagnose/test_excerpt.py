@@ -58,7 +58,8 @@ def test_only_one_cause_in_several_skills_at_once_is_systemic(read, calls, expec
     ("later", "suspended"),
     [
         ([], ["a.py"]),
-        ([("a", 20), ("d", 20)], ["a.py"]),
+        ([("b", 20), ("d", 20)], ["a.py"]),
+        ([("a", 20)], []),
         ([("a", 20), ("b", 20), ("c", 20)], []),
         ([("d", 2000)], []),
     ],

@@ -87,3 +87,14 @@ def test_shuffled_lines_never_blame_another_file(lines):
     text = "+ Exception Group Traceback (most recent call last):\n" + "\n".join(lines)
     incident = failure_in(text, ["weather.py", "other.py"])
     assert incident is None or incident.file in (None, "weather.py")
+
+
+def test_tracebacks_that_differ_in_their_last_line_leave_no_trace_in_each_other():
+    above = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n'
+    lasts = ("    g()", '  File "b.py", line 2, in g', "KeyError: 1", "OSError: 2\n")
+    found = [parse(above + last) for last in lasts]
+    assert [[(it.type, it.message) for it in each] for each in found] == [
+        *([], []),
+        *([("KeyError", "1")], [("OSError", "2")]),
+    ]
+    assert [(frame.path, frame.source) for frame in found[-1][0].frames] == [("a.py", None)]

@@ -44,7 +44,7 @@ def test_a_command_is_found_at_the_end_of_a_long_line():
 
 def test_a_long_chain_of_exceptions_keeps_both_its_ends():
     link = "\nDuring handling of the above exception, another exception occurred:\n\n"
-    each = (f'{tracebacks.HEADER}\n  File "/a.py", line 2\nKeyError: {n}\n' for n in range(3000))
+    each = (f'{tracebacks.OPENING}\n  File "/a.py", line 2\nKeyError: {n}\n' for n in range(3000))
     [raised] = set(tracebacks.parse(link.join(each)))
     messages = [raised.message]
     while raised := raised.earlier:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from pydantic_core import to_json
 
 from selffix.sense import Tail, follower, read_excerpts
 from selffix.sense.entry import MAX_LINE_CHARS, MAX_PROSE_LINES
@@ -40,7 +41,7 @@ def framed(*pieces):
     framer = Framer(BLOCKS)
     signals = [signal for piece in pieces for signal in framer.feed(piece)] + framer.finish()
     assert framer.settled == framer.end == sum(map(len, pieces))
-    return [signal.model_dump_json() for signal in signals]
+    return [to_json(signal) for signal in signals]
 
 
 @given(LOGS, st.sets(st.integers(0, 300)))

@@ -357,7 +357,7 @@ def test_any_split_across_reads_and_restarts_gives_the_same_signals(log, follow,
             reader.restart()
         reader.read()
     reader.drain()
-    found = [signal.model_copy(update={"log": ""}) for signal in reader.signals]
+    found = [signal.but(log="") for signal in reader.signals]
     assert found == signals_of(MIXED, FRAMING)
 
 

@@ -64,7 +64,7 @@ class Blame:
             verb = "did not load" if rule.kind == "load" else "failed"
             text = f"{self.names.skill_name(named.file)} {verb}"
         incident = self.for_words(text, named, rule.kind, rule.advice)
-        return incident.model_copy(update={"message": ""})
+        return incident.but(message="")
 
     def _at_line(self, incident: Incident, line: int) -> Incident:
         """A syntax error takes its line from the file, so as to get its traceback's id."""
@@ -72,7 +72,7 @@ class Blame:
         if incident.file and incident.kind == "syntax":
             source = self._source(incident.file, line)
             update["id"] = fingerprint.of_syntax(incident.file, source, incident.message)
-        return incident.model_copy(update=update)
+        return incident.but(**update)
 
     def _named(self, incident: Incident) -> Incident:
         incident = at_shared_module(incident, self.names.catalog, self.names.paths.files)
@@ -80,7 +80,9 @@ class Blame:
             return incident
         function = incident.function or self._function_around(incident.file, incident)
         skill = self.names.skill_name(incident.file)
-        return incident.model_copy(update={"skill": skill, "function": function})
+        if (skill, function) == (incident.skill, incident.function):
+            return incident
+        return incident.but(skill=skill, function=function)
 
     def _function_around(self, file: str, incident: Incident) -> str | None:
         """For a host that prints a line without its function, while that line is still there."""

@@ -3,11 +3,13 @@
 import sys
 from typing import Self
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue, SkipValidation, ValidationError
 
 from selffix.records.base import Record
 from selffix.records.incidents import Call
 from selffix.records.signals import Signal
+
+_Parsed = SkipValidation[JsonValue]
 
 
 def duration_ms(signal: Signal) -> float | None:
@@ -20,9 +22,9 @@ def duration_ms(signal: Signal) -> float | None:
 class CallRecord(Record):
     skill: str
     function: str | None
-    args: list[JsonValue] | None = None
-    kwargs: dict[str, JsonValue] | None = None
-    result: JsonValue = None
+    args: list[_Parsed] | None = None
+    kwargs: dict[str, _Parsed] | None = None
+    result: _Parsed = None
     error: str | None = None
 
     @classmethod
@@ -34,7 +36,9 @@ class CallRecord(Record):
         if not (plain_load or "result" in fields or "error" in fields):
             return None
         try:
-            return cls.model_validate({k: v for k, v in fields.items() if k in cls.model_fields})
+            return cls.model_validate(
+                {key: fields[key] for key in cls.model_fields if key in fields}
+            )
         except ValidationError:
             return None
 

@@ -61,9 +61,10 @@ def missing_module(raised: Raised) -> str | None:
 
 
 def _is_raised_at(raised: Raised, place: Place | None) -> bool:
-    if not place or not _is_last(place, raised):
-        return False
-    return bool(re.search(rf"\braise [\w.]*\b{re.escape(raised.name)}\b", place.frame.source or ""))
+    source = (place.frame.source or "") if place and _is_last(place, raised) else ""
+    return "raise " in source and bool(
+        re.search(rf"\braise [\w.]*\b{re.escape(raised.name)}\b", source)
+    )
 
 
 def _lineage(name: str, file: str, paths: Paths) -> set[str]:

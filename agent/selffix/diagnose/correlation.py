@@ -7,10 +7,10 @@ from selffix.records.signals import Signal
 _FIELDS = ("correlation_id", "request_id", "trace_id")
 _ID = r"\w(?:[\w.:/+-]{0,126}\w)?"
 _NAMES = ("(?:correlation|corr)[-_]?id|cid", "(?:request|req)[-_]?id", "trace[-_]?id")
-_IN_TEXT = [
-    *(re.compile(rf"""\b(?:{name})["']?(?:=| ?: ?| = )["']?({_ID})""", re.I) for name in _NAMES),
-    re.compile(rf"\[((?:req|corr|trace)-(?=[\w-]*\d){_ID})\]", re.IGNORECASE),
+_LABELLED = [
+    re.compile(rf"""\b(?:{name})["']?(?:=| ?: ?| = )["']?({_ID})""", re.I) for name in _NAMES
 ]
+_BRACKETED = re.compile(rf"\[((?:req|corr|trace)-(?=[\w-]*\d){_ID})\]", re.IGNORECASE)
 _BLANKS = ("none", "null", "nil")
 
 
@@ -19,6 +19,6 @@ def correlation_id(signal: Signal) -> str | None:
     given = [str(value) for name in _FIELDS if type(value := fields.get(name)) in (str, int)]
     # Only the first line: further down, a traceback quotes code such as `request_id=rid`.
     line = signal.text.partition("\n")[0]
-    if "id" in line.lower() or "[" in line:
-        given += [match[1] for pattern in _IN_TEXT if (match := pattern.search(line))]
+    patterns = [*_LABELLED, _BRACKETED] if "id" in line.lower() else [_BRACKETED]
+    given += [match[1] for pattern in patterns if (match := pattern.search(line))]
     return next((id[:128] for id in given if id.strip("- ") and id.lower() not in _BLANKS), None)

@@ -189,15 +189,14 @@ def _occurrence(
     incident: Incident, signal: Signal, channel: Channel, evidence: str, call: Call | None
 ) -> Incident:
     span = (signal.position, signal.position)
-    seen = {
-        "evidence": (_clipped(evidence),),
-        "inputs": (call,) if call else (),
-        "correlation_id": correlation_id(signal),
-        "first_seen": signal.time,
-        "last_seen": signal.time,
-        "tallies": (Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
-    }
-    return incident.model_copy(update=seen)
+    return incident.but(
+        evidence=(_clipped(evidence),),
+        inputs=(call,) if call else (),
+        correlation_id=correlation_id(signal),
+        first_seen=signal.time,
+        last_seen=signal.time,
+        tallies=(Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
+    )
 
 
 def _first_words(text: str) -> str:

@@ -79,7 +79,7 @@ def as_one(id: str, variants: Sequence[Incident]) -> Incident:
 def merge(known: Incident | None, new: Incident) -> Incident:
     """Both as one incident. They have the same id; either may hold many occurrences."""
     if known is None:
-        return new.model_copy(update={"inputs": _inputs((), new.inputs)}) if new.inputs else new
+        return new.but(inputs=_inputs((), new.inputs)) if new.inputs else new
     tallies = _tallies(known, new)
     times = [t for t in (known.first_seen, known.last_seen, new.first_seen, new.last_seen) if t]
     folded = {

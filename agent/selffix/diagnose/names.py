@@ -16,10 +16,12 @@ _NO_NAME = re.compile(r"(?i)(?:an?|the|this|that|one|some|any|each|every|no) (?:
 """The word before "skill" is then plain English, even if a skill is called so."""
 
 
+@lru_cache(maxsize=1024)
 def entry_at(file: str, function: str | None) -> Entry:
     return Entry(file=file, function=function and function.rpartition(".")[2])
 
 
+@lru_cache(maxsize=1024)
 def stem_of(file: str) -> str:
     path = PurePosixPath(file)
     return path.parent.name if path.stem == "__init__" and path.parent.name else path.stem
@@ -35,6 +37,7 @@ class Names:
         self._hooked: dict[str, dict[str, Entry]] = {}
         self._indexes: dict[str, dict[str, set[str]]] = {}
         self._remembered = lru_cache(maxsize=1024)(self._entries)
+        self.skill = lru_cache(maxsize=1024)(self._skill)
 
     @cached_property
     def paths(self) -> Paths:
@@ -75,7 +78,7 @@ class Names:
         entries = self.entries(copy)
         return (self.catalog.root.absolute() / entries[0].file).as_posix() if entries else copy[0]
 
-    def skill(self, name: str) -> Entry | None:
+    def _skill(self, name: str) -> Entry | None:
         """`name` may be a path, or have a package before it or a function after it."""
         if file := self._file_called(name):
             return Entry(file=file)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,8 +44,9 @@ class Paths:
         self._namesakes: dict[str, list[str]] = defaultdict(list)
         for file in files:
             self._namesakes[file.rpartition("/")[2]].append(file)
+        self.places = lru_cache(maxsize=128)(self._places)
 
-    def places(self, frames: Sequence[Frame], named: str | None = None) -> list[Place]:
+    def _places(self, frames: tuple[Frame, ...], named: str | None = None) -> list[Place]:
         """The frames that are in skill files. `named` is the file that the record speaks of.
 
         A host has the skills in one folder, so namesakes outside the likeliest one are its own.
@@ -58,7 +60,7 @@ class Paths:
         return [Place(match.file, frame) for match, frame in matches if match.mount == best.mount]
 
     def file_at(self, path: str) -> str | None:
-        places = self.places([Frame(path, 0, None)])
+        places = self.places((Frame(path, 0, None),))
         return places[0].file if places else None
 
     def _match(self, frame: Frame, named: str | None) -> _Match | None:

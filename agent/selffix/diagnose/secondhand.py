@@ -57,7 +57,7 @@ class Secondhand:
             if report.kind == "load" and report.file and unparsed & catalog.family(report.file):
                 continue
             if not self._is_explained(report):
-                yield event.model_copy(update={"incident": report})
+                yield event.but(incident=report)
 
     def _is_explained(self, report: Incident) -> bool:
         if any(_repeats(report, known.latest) for known in self._causes.values()):

@@ -1,9 +1,8 @@
 """A skill's latest calls in bounded space, and the search for a rise among them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import accumulate
-
-from pydantic import BaseModel
 
 from selffix.diagnose.measures import Measure
 from selffix.records.base import Record
@@ -21,15 +20,16 @@ class Rise(Record):
     chance: float
 
 
-class Series(BaseModel):
+@dataclass
+class Series:
     """Calls in blocks, newest first. Blocks double in size with age, so that a few dozen of them
     show both a step in the last 30 calls and a ramp over 60,000.
     """
 
     detail: int = 4
     """How many blocks of each size are kept."""
-    blocks: list[Traffic] = []
-    loose: list[tuple[bool, float | None]] = []
+    blocks: list[Traffic] = field(default_factory=list)
+    loose: list[tuple[bool, float | None]] = field(default_factory=list)
     """Whether it failed and how long it took, for each call that is in no block yet."""
     count: int = 0
     """The calls ever put in blocks."""
@@ -37,11 +37,7 @@ class Series(BaseModel):
     def add(self, failed: bool, duration_ms: float | None = None) -> None:
         self.loose.append((failed, duration_ms))
         if len(self.loose) == _SMALLEST_BLOCK:
-            failures = sum(failed for failed, _ in self.loose)
-            latencies = histogram(ms for _, ms in self.loose if ms is not None)
-            self.blocks.insert(
-                0, Traffic(calls=_SMALLEST_BLOCK, failures=failures, latencies=latencies)
-            )
+            self.blocks.insert(0, self._loose_block())
             self.loose.clear()
             self.count += _SMALLEST_BLOCK
             self._coarsen()
@@ -63,8 +59,7 @@ class Series(BaseModel):
 
     def more_failures(self, measure: Measure, min_calls: int, chance: float) -> Rise | None:
         """Between the plain halves of all the calls, unless they came in one burst or are over."""
-        loose = Traffic(calls=len(self.loose), failures=sum(failed for failed, _ in self.loose))
-        blocks = [loose, *self.blocks]
+        blocks = [self._loose_block(), *self.blocks]
         totals = list(accumulate(block.calls for block in blocks))
         split = 1 + min(range(len(totals)), key=lambda at: abs(2 * totals[at] - totals[-1]))
         newer, older = sum(blocks[:split], Traffic()), sum(blocks[split:], Traffic())
@@ -95,6 +90,12 @@ class Series(BaseModel):
         """Forget all but so many of the latest calls."""
         totals = accumulate(block.calls for block in self.blocks)
         del self.blocks[sum(total <= calls for total in totals) :]
+
+    def _loose_block(self) -> Traffic:
+        failures = sum(failed for failed, _ in self.loose)
+        durations = [ms for _, ms in self.loose if ms is not None]
+        latencies = histogram(durations) if durations else {}
+        return Traffic(calls=len(self.loose), failures=failures, latencies=latencies)
 
     def _windows(self, min_calls: int, looked: int) -> Iterator[tuple[Traffic, Traffic, Traffic]]:
         """The older half, the newer half and the last third of that, at each edge of a block."""

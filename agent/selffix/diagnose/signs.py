@@ -91,14 +91,13 @@ _SIGNS = {
         rf"|{_STATUS}5\d\d\b|\b5\d\d (?:internal )?server error"
     ),
 }
-_PATTERNS = {cause: re.compile(sign, re.IGNORECASE) for cause, sign in _SIGNS.items()}
 # An address, a path, or a quotation within a sentence, may say anything.
 _DATA = re.compile(r"""\bhttps?://\S+|(?<= )/\S+|(?<=\w )(?:'(?![45]\d\d )[^'\n]*'|"[^"\n]*")""")
 
 
 def cause_in(text: str) -> Cause | None:
     said = _DATA.sub("", text)
-    return next((cause for cause, sign in _PATTERNS.items() if sign.search(said)), None)
+    return next((cause for cause, sign in _SIGNS.items() if re.search(sign, said, re.I)), None)
 
 
 def blames_credentials(message: str) -> bool:

@@ -2,29 +2,28 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from selffix.sense.phrases import CAUSE, CONTEXT, OPENING
 
 MAX_MESSAGE = 1000
 _LONGEST_CHAIN = 100
 _MOST_GROUP_FRAMES = 100
-HEADER = "Traceback (most recent call last):"
 
 _START = re.compile(
-    rf'(?:\+ Exception Group )?{re.escape(HEADER)}|^[ \t]*File "[^"\n]+", line \d'
+    rf'(?:\+ Exception Group )?{re.escape(OPENING)}|^[ \t]*File "[^"\n]+", line \d'
     r"|^\w.*\n+The above exception was",
     re.MULTILINE,
 )
 _FRAME = re.compile(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\S+))?\s*')
 _EXCEPTION = re.compile(r"(?P<type>(?:[\w<>]+\.)+\w+|_?[A-Z]\w*)(?::(?: (?P<message>.*))?)?")
 _NOT_SOURCE = re.compile(r"[\s~^]*|\s*\[Previous line repeated .*")
+_RAISE = re.compile(r"(?:^|: )raise\b")
 _MARGIN = re.compile(r"(?P<indent> *)(?:\| ?|\+ (?=Exception Group)|(?P<rule>\+[-+]{2}.*))")
-_LINKS = {
-    "The above exception was the direct cause of the following exception:": True,
-    "During handling of the above exception, another exception occurred:": False,
-}
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     path: str
     line: int
     function: str | None
@@ -33,8 +32,7 @@ class Frame:
     """The first line of the code shown, which is all that Python before 3.13 shows."""
 
 
-@dataclass(frozen=True)
-class Raised:
+class Raised(NamedTuple):
     """One exception."""
 
     type: str
@@ -54,26 +52,30 @@ class Raised:
     def explicit(self) -> bool:
         """A `raise` statement made it, so its message may hold anything."""
         source = self.frames[-1].source if self.frames else None
-        return bool(source and re.search(r"(?:^|: )raise\b", source))
+        return bool(source and _RAISE.search(source))
 
 
 def split(text: str) -> tuple[str, str]:
     """What a record says before its first traceback, and the rest."""
-    match = _START.search(text) if HEADER in text or 'File "' in text else None
+    match = _START.search(text) if OPENING in text or 'File "' in text else None
     return (text[: match.start()], text[match.start() :]) if match else (text, "")
 
 
 def parse(text: str) -> list[Raised]:
     """The last exception of each chain. A group gives way to its members."""
-    reader = _Reader()
-    grouped = "Exception Group " + HEADER in text
-    for line in text.replace("\r\n", "\n").split("\n"):
-        margin = _MARGIN.match(line) if grouped else None
-        if margin and margin["rule"]:
-            reader.read_rule(margin["rule"])
-        else:
-            reader.read(line[margin.end() :] if margin else line)
+    above, _, last = text.replace("\r\n", "\n").rstrip("\n").rpartition("\n")
+    reader = _having_read(above, "Exception Group " + OPENING in text).fork()
+    reader.read(last)
     return reader.found
+
+
+@lru_cache(maxsize=32)
+def _having_read(text: str, grouped: bool) -> "_Reader":
+    """The tracebacks of a storm differ in their last line alone."""
+    reader = _Reader(grouped)
+    for line in text.split("\n"):
+        reader.read(line)
+    return reader
 
 
 def parse_line(text: str) -> Raised | None:
@@ -86,6 +88,8 @@ def parse_line(text: str) -> Raised | None:
 
 @dataclass
 class _Reader:
+    grouped: bool
+    """Lines may have the margin of an exception group."""
     found: list[Raised] = field(default_factory=list)
     frames: list[Frame] | None = None
     """Those read so far; None between tracebacks."""
@@ -100,12 +104,23 @@ class _Reader:
     groups: list[tuple[Frame, ...]] = field(default_factory=list)
     """The frames that lead to each open group."""
 
+    def fork(self) -> "_Reader":
+        frames = None if self.frames is None else [*self.frames]
+        return replace(self, found=[*self.found], frames=frames, groups=[*self.groups])
+
     def read(self, line: str) -> None:
+        margin = _MARGIN.match(line) if self.grouped else None
+        if margin and margin["rule"]:
+            self._read_rule(margin["rule"])
+        else:
+            self._read_text(line[margin.end() :] if margin else line)
+
+    def _read_text(self, line: str) -> None:
         text = line.strip()
-        if text.endswith(HEADER):
+        if text.endswith(OPENING):
             self.frames = []
-        elif text in _LINKS:
-            self.frames, self.wraps = [], _LINKS[text]
+        elif text in (CAUSE, CONTEXT):
+            self.frames, self.wraps = [], text == CAUSE
         elif frame := _FRAME.fullmatch(line):
             self.frames = self.frames or []
             self.frames.append(Frame(frame["path"], int(frame["line"]), frame["name"]))
@@ -116,9 +131,9 @@ class _Reader:
             self.unraised = unraised
         elif text and self.in_message:
             last = self.found[-1]
-            self.found[-1] = replace(last, message=f"{last.message}\n{line}"[:MAX_MESSAGE])
+            self.found[-1] = last._replace(message=f"{last.message}\n{line}"[:MAX_MESSAGE])
 
-    def read_rule(self, rule: str) -> None:
+    def _read_rule(self, rule: str) -> None:
         """`+-+--- 1 ---` opens a group, `+--- 2 ---` its next member, and `+-----` closes it."""
         if rule.startswith("+-+"):
             self.groups.append(self.found.pop().frames[:_MOST_GROUP_FRAMES] if self.found else ())
@@ -133,7 +148,7 @@ class _Reader:
         if outdented and (match := _EXCEPTION.fullmatch(line.strip())):
             self._close(match["type"], match["message"] or "", frames)
         elif frames and frames[-1].source is None and not _NOT_SOURCE.fullmatch(line):
-            frames[-1] = replace(frames[-1], source=line.strip().removeprefix("\ufeff"))
+            frames[-1] = frames[-1]._replace(source=line.strip().removeprefix("\ufeff"))
 
     def _close(self, type: str, message: str, frames: list[Frame]) -> None:
         earlier = None

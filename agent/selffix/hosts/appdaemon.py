@@ -15,10 +15,10 @@ from selffix.catalog import Catalog
 from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
 from selffix.records.incidents import Call, Entry, Incident
+from selffix.sense.phrases import CAUSE, OPENING
 
 Config = dict[str, Any]
 
-_CAUSE = "The above exception was the direct cause of the following exception:"
 _EXCEPTION = re.compile(r"( *)(_?[A-Z]\w*|\w*error|timeout):(?: (.*))?")
 _BARE_FRAME = re.compile(r" *line (?P<line>\d+) in (?P<file>.+\.py)")
 _APP_FRAME = re.compile(r" *(?P<file>\S.*\.py) line (?P<line>\d+) in (?P<function>\S+)")
@@ -44,7 +44,7 @@ class AppDaemon(Hook):
         }
 
     def unfold(self, text: str) -> str:
-        if not text.startswith("=====  ") or "\nTraceback (most recent call last):" in text:
+        if not text.startswith("=====  ") or f"\n{OPENING}" in text:
             return text
         return _unfold(text)
 
@@ -73,7 +73,7 @@ def _arguments(args: str, kwargs: str) -> Config | None:
 def _unfold(block: str) -> str:
     title, *lines = block.rstrip("=\n").split("\n")
     chain = [_upright(*exception) for exception in _exceptions(lines)]
-    return title + "\n" + f"\n\n{_CAUSE}\n\n".join(reversed(chain))
+    return title + "\n" + f"\n\n{CAUSE}\n\n".join(reversed(chain))
 
 
 def _exceptions(lines: list[str]) -> list[tuple[str, list[str]]]:
@@ -101,7 +101,7 @@ def _upright(error: str, details: list[str]) -> str:
             frames.append(f"  {line.lstrip()}")
         elif frames:
             frames.append(f"    {line.lstrip()}")
-    return "\n".join(["Traceback (most recent call last):", *frames, error])
+    return "\n".join([OPENING, *frames, error])
 
 
 def _frame(file: str, line: str, function: str = "", **_: str) -> str:

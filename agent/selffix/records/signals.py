@@ -1,13 +1,14 @@
 """What sensing returns: log records, free of their envelope but not yet understood."""
 
 from datetime import datetime
+from typing import Any, NamedTuple
 
-from pydantic import Field, JsonValue, SkipValidation
+from pydantic import JsonValue
 
 from selffix.records.base import Record
 
 
-class Signal(Record):
+class Signal(NamedTuple):
     """One log record, however many lines it took."""
 
     text: str
@@ -17,11 +18,14 @@ class Signal(Record):
     logger: str | None = None
     time: datetime | None = None
     """With a zone; a stamp that has none is taken as local time."""
-    fields: SkipValidation[dict[str, JsonValue] | None] = None
+    fields: dict[str, JsonValue] | None = None
     """The whole object, when the record was a JSON line."""
     log: str = ""
     position: int = 0
     """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
+
+    def but(self, **changes: Any) -> "Signal":
+        return self._replace(**changes)
 
 
 class Mark(Record):
@@ -44,15 +48,15 @@ class Cursor(Record):
     """The file now under that name, and those that rotation has moved away."""
 
 
-class Reading(Record):
+class Reading(NamedTuple):
     """What was new in the logs at one moment."""
 
-    signals: tuple[Signal, ...] = ()
-    cursors: tuple[Cursor, ...] = ()
+    signals: tuple[Signal, ...]
+    cursors: tuple[Cursor, ...]
     """One for each log, to be committed together with the signals."""
-    more: bool = False
+    more: bool
     """Read again soon: bytes are waiting, or a record that may still grow is held back."""
-    problems: dict[str, str] = Field(default_factory=dict)
+    problems: dict[str, str]
     """Why a log cannot be read, by log."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
     """Limits that a log has been past. Each is told once."""

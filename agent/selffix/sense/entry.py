@@ -8,6 +8,7 @@ from selffix.records.signals import Signal
 from selffix.sense.envelopes import Line
 from selffix.sense.headers import OWN_LOGGER, Header
 from selffix.sense.lines import clip
+from selffix.sense.phrases import OPENING
 from selffix.sense.times import parse_time
 
 MAX_LINE_CHARS = 32 * 1024
@@ -20,7 +21,6 @@ LONG_RECORD = (
 MAX_PROSE_LINES = 100
 """Unindented lines that one message may have. More are another writer's, such as an access log."""
 
-OPENING = "Traceback (most recent call last):"
 CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
 _GROUP_END = "    +------------------------------------"
 _CLOSING_QUOTE = re.compile(r"""["')\]]+""")

@@ -26,14 +26,17 @@ _JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) b
 
 
 SIGNS = (
-    (r"\n", r"[A-Za-z][\w.\x1b\[;\x80-\xff-]*(?:[\d\x80-\xff]| )", " ", " *", r"\|"),
+    (r"\n", r"[A-Za-z][\w.\x1b\[;\x80-\xff-]*(?:[\d\x80-\xff]| )", " ", r"[ \x1b\[0-9;m]*\|"),
     (r"\n", r"\[", "pod", "/"),
     (" ", "std(?:out|err)", " ", "[FP]"),
     (r"T[^ \n]* [^ \n]+ [^ \n]+\[", r"[^ \n]+\]", ":"),
     (r"\n", f"(?:{'|'.join(MONTHS)})", " "),
     (r'"log"[^\n]*"stream"|"stream"[^\n]*"log"|"__REALTIME_TIMESTAMP"|"__CURSOR"',),
 )
-"""Cues of the envelopes that give a line a source, in parts that colour may come between."""
+"""Cues of the envelopes that give a line a source, in parts that colour may come between.
+
+The first is loose before its bar, since a fixed ` |` would wake the search on each line of loguru.
+"""
 
 
 class Line(NamedTuple):
@@ -61,6 +64,8 @@ class Envelopes:
     def unwrap(self, text: str, position: int) -> list[Line]:
         if len(text) > MAX_LINE // 4 and len(text.encode()) > MAX_LINE:
             self.exceeded.add(LONG_LINE)
+        if text.startswith(" ") and text.isprintable() and not self._journal_indent:
+            return [Line(text, position)]  # Most lines of a traceback, and in no envelope.
         text = plain(text).lstrip("\ufeff").rstrip("\r")
         if "\xa0" in text and " " not in text:  # pasted from a web page
             text = text.replace("\xa0", " ")

@@ -125,7 +125,7 @@ class Follower:
     def _adopt(self, parts: list[Part], before: list[Mark], current: Part | None) -> None:
         """Bring the cursor's marks up to date with the files that exist."""
         if current and self._given:
-            self._given = self._given.model_copy(update={"inode": current.file.inode})
+            self._given = self._given.but(inode=current.file.inode)
             self._fed = _moved(current)
         found = [self._given if p is current and self._given else _moved(p) for p in parts]
         claimed, inodes = {part.mark for part in parts}, {part.file.inode for part in parts}

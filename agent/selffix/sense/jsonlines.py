@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json
 
 from selffix.sense.headers import Header, level_name
+from selffix.sense.phrases import CAUSE, CONTEXT, OPENING
 
 Fields = dict[str, JsonValue]
 
@@ -21,8 +22,6 @@ _TRACEBACK = (
     *("error.stack_trace", "error.traceback", "error.stack", "err.stack", "exception.stacktrace"),
     *("exception.traceback", "error"),
 )
-_CAUSE = "The above exception was the direct cause of the following exception:"
-_CONTEXT = "During handling of the above exception, another exception occurred:"
 
 
 def parse_object(line: str) -> Fields | None:
@@ -105,12 +104,12 @@ def _chain(stacks: JsonValue) -> list[str]:
     for stack in reversed(_objects(stacks)):
         if "exc_type" in stack:
             lines += link + _stack(stack)
-            link = ["", _CAUSE if stack.get("is_cause") else _CONTEXT, ""]
+            link = ["", CAUSE if stack.get("is_cause") else CONTEXT, ""]
     return lines
 
 
 def _stack(stack: Fields) -> list[str]:
-    lines = ["Traceback (most recent call last):"]
+    lines = [OPENING]
     message = stack.get("exc_value")
     for frame in _objects(stack.get("frames")):
         lines += _frame(frame, f", in {frame.get('name')}")

@@ -51,4 +51,4 @@ class Agents(Hook):
 
 
 def _calm(signal: Signal) -> Signal:
-    return signal.model_copy(update={"level": "INFO"})
+    return signal.but(level="INFO")

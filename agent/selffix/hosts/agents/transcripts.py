@@ -128,7 +128,7 @@ class Transcripts:
             _remember(self._sessions, (signal.log, outcome.session), waiting)
             return
         # A run that began before a swap says nothing of the new file, however late it ends.
-        begun = signal.model_copy(update={"position": started.position})
+        begun = signal.but(position=started.position)
         yield Run(begun, started.command, started.folder, output, outcome.status)
 
 

@@ -12,6 +12,7 @@ from selffix.hosts.agents.skill_files import SkillFiles
 from selffix.records.signals import Signal
 from selffix.sense.jsonlines import Fields
 from selffix.sense.lines import clip, plain
+from selffix.sense.phrases import OPENING
 
 Told = Run | Activation | Load
 
@@ -23,7 +24,7 @@ _SHELL_ERROR = re.compile(
     r"^(?P<path>(?:\w:)?[^:\n]+):(?: line | )?(?P<line>\d{1,9}): (?P<message>[^`\n].*)",
     re.MULTILINE,
 )
-_TOP_FRAME = re.compile(rf'({re.escape(tracebacks.HEADER)}\n *File ".+", line \d+, in )<module>')
+_TOP_FRAME = re.compile(rf'({re.escape(OPENING)}\n *File ".+", line \d+, in )<module>')
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
 # Whatever the rest of their message was, the environment did not cause these.
 _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroDivision)Error: ")
@@ -32,7 +33,7 @@ _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroD
 def restated(told: Told, files: SkillFiles) -> Iterator[Signal]:
     for said in _statements(told, files):
         text, fields = (said, None) if isinstance(said, str) else ("", said)
-        yield told.signal.model_copy(update={"text": text, "fields": fields, "level": None})
+        yield told.signal.but(text=text, fields=fields, level=None)
 
 
 def _statements(told: Told, files: SkillFiles) -> Iterator[str | Fields]:
