@@ -1,13 +1,6 @@
 """A SKILL.md is text that an agent reads. No agent runs here, so no step can be shown."""
 
-from __future__ import annotations
-
-from .probing import Json, serve
-
-
-def answer(step: Json) -> Json:
-    return {"outcome": "unavailable", "message": "only the agent itself can load a SKILL.md"}
-
+from .probing import serve, unavailable
 
 if __name__ == "__main__":
-    serve(lambda request: answer)
+    serve(lambda request: lambda step: unavailable("only the agent itself can load a SKILL.md"))

@@ -8,9 +8,8 @@ import re
 from pathlib import Path, PurePosixPath
 
 from .lisp_process import GoneError, Sbcl, data, string, strings, with_real_host, with_stand_in
-from .probing import Json, clipped, comparable, serve
+from .probing import MAX_PROBLEMS, Json, UnavailableError, clipped, comparable, serve, unavailable
 
-MAX_PROBLEMS = 50
 _NO_SBCL = "the sandbox has no SBCL; install it (on Debian: apt install sbcl), or see --image"
 _NO_HOST = "the setting lisp.load_command must start SBCL with the host's system loaded"
 _GAP = re.compile(r"(?:\s|;.*|#\|[\s\S]*?\|#)*")
@@ -18,10 +17,6 @@ _NOISE = re.compile(r" ?\{[0-9A-F]+\}|\s+Stream: #<[\s\S]*|(?<=end of file) on #
 _GETENV = re.compile(r'getenv\s+"(\w+)"', re.IGNORECASE)
 _NO_NETWORK = re.compile(r"SOCKET|CONNECTION|NETWORK|NAME-SERVICE|HOST-NOT-FOUND|TRY-AGAIN")
 _NO_SYSTEM = re.compile(r"Don't know how to REQUIRE (\S+)\.|Component (\S+) not found")
-
-
-class UnavailableError(Exception):
-    """The step cannot be tried here, which says nothing about the skill."""
 
 
 class LispProbe:
@@ -38,7 +33,7 @@ class LispProbe:
                 raise UnavailableError(f"{step['file']} is not Lisp")
             return {"outcome": "ok", **getattr(self, step["action"])(step["file"], step)}
         except UnavailableError as error:
-            return {"outcome": "unavailable", "message": clipped(str(error), 300)}
+            return unavailable(str(error))
         except GoneError as error:
             self._sbcl, self._loaded = None, {}
             return {"outcome": "exited", "message": str(error)}

@@ -20,6 +20,11 @@ from typing import Any, Callable, Dict
 Json = Dict[str, Any]
 
 RESULT_CHARS = 600
+MAX_PROBLEMS = 50
+
+
+class UnavailableError(Exception):
+    """The step cannot be tried here, which says nothing about the skill."""
 
 
 def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
@@ -76,6 +81,10 @@ def _checked(answer: Json, step: Json) -> Json:
     if "result" in answer and step.get("recorded"):
         answer["as_recorded"] = answer["result"] == comparable(step["recorded"])
     return answer
+
+
+def unavailable(message: str) -> Json:
+    return {"outcome": "unavailable", "message": clipped(message, 300)}
 
 
 def comparable(json_text: str) -> str:

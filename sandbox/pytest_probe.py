@@ -63,17 +63,13 @@ def answer(request: Json, step: Json) -> Json:
         return {"outcome": "unavailable", "lacks": {"kind": "package", "name": "pytest"}}
     root = Path(request["root"]).resolve()
     os.chdir(root)
-    folders = [(root / step["file"]).parent, root]
-    sys.path[:0] = map(str, folders)
+    sys.path[:0] = [str((root / step["file"]).parent), str(root)]
+    tests = [str(root / file) for file in step["args"]]
     endings = Endings(request["seed"])
-    status = pytest.main([*_OPTIONS.split(), f"--rootdir={root}", *_paths(root, step)], [endings])
+    status = pytest.main([*_OPTIONS.split(), f"--rootdir={root}", *tests], [endings])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         return {"outcome": "exited", "message": f"pytest ended with status {int(status)}"}
     return {"outcome": "ok", "tests": endings.bounded()}
-
-
-def _paths(root: Path, step: Json) -> list[str]:
-    return [str(root / file) for file in step["args"]]
 
 
 if __name__ == "__main__":

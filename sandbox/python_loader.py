@@ -18,9 +18,8 @@ class Loader:
         self._root = root
         self._folders = sorted({str(file.parent) for file in root.rglob("*.py")})
         # A host has imported much of the standard library before any skill could shadow it.
-        installed = [entry for entry in sys.path if entry.endswith("-packages")]
-        self._standard = [entry for entry in sys.path if entry not in installed]
-        self._installed = installed
+        self._installed = [entry for entry in sys.path if entry.endswith("-packages")]
+        self._standard = [entry for entry in sys.path if entry not in self._installed]
         self._last: tuple[str, ModuleType] | None = None
 
     def load(self, file: str) -> ModuleType:

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .probing import Json, clipped, comparable, serve
+from .probing import MAX_PROBLEMS, Json, UnavailableError, clipped, comparable, serve, unavailable
 from .python_dummy import RECORDER
 from .python_failure import describe
 from .python_host import Host
@@ -25,14 +25,9 @@ if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 MAX_YIELDS = 1000
-MAX_PROBLEMS = 50
 _RUFF = "ruff check --isolated --no-cache --exit-zero --output-format=json --select=F821,F822,F823"
 # No lack of arguments or of standard input explains these.
 _SLIPS = (ImportError, MemoryError, NameError, SyntaxError)
-
-
-class UnavailableError(Exception):
-    """The step cannot be tried here, which says nothing about the skill."""
 
 
 class PythonProbe:
@@ -54,7 +49,7 @@ class PythonProbe:
         try:
             return {"outcome": "ok", **getattr(self, step["action"])(step)}
         except UnavailableError as error:
-            return {"outcome": "unavailable", "message": clipped(str(error), 300)}
+            return unavailable(str(error))
         except UnknownNameError as error:
             cure = "name the host's interpreter with --host-python, or its image with --image"
             message = f"only the host's own package can say whether `{error}` exists; {cure}"
@@ -100,7 +95,7 @@ class PythonProbe:
             with script.in_force():
                 self._loader.load(step["file"])
         except (Exception, SystemExit) as error:  # noqa: BLE001 - it is described, not hidden
-            failure = describe(error, self._root, step)
+            failure = self._describe(error, step)
             starved = (script.argv.asked or script.stdin.asked) and not isinstance(error, _SLIPS)
             if not (starved or (isinstance(error, SystemExit) and not failure["lacks"])):
                 return failure
@@ -112,7 +107,7 @@ class PythonProbe:
         try:
             script.run()
         except (Exception, SystemExit) as error:  # noqa: BLE001 - it is described, not hidden
-            failure = describe(error, self._root, step)
+            failure = self._describe(error, step)
             if isinstance(error, SystemExit):
                 said = error.code if isinstance(error.code, str) else script.printed[2]
                 words = clipped(last_line(said or script.printed[1]), 300)

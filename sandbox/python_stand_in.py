@@ -88,9 +88,8 @@ class StandIn:
         error, message = failures[0]["error_type"], failures[0]["message"]
         if _DUMMY.search(message):
             return RECORDER.guessed or host.packages[0]
-        missing = (
-            _NO_ATTRIBUTE.match(message) if host.packages[0] in self._packages.stood_in else None
-        )
+        stood_in = host.packages[0] in self._packages.stood_in
+        missing = _NO_ATTRIBUTE.match(message) if stood_in else None
         if missing and missing[1] in (kind.__name__, "super", "ADAPI"):
             return missing[2]
         return None if error in _SLIPS else RECORDER.invented

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from .probing import Json, clipped, comparable, serve
+from .probing import Json, clipped, comparable, serve, unavailable
 from .scripts import MAIN, last_line, skill_folder
 from .shell_script import COMPLAINT, check_command
 
@@ -27,19 +27,19 @@ class ShellProbe:
     def __call__(self, step: Json) -> Json:
         script = self._root / step["file"]
         if script.suffix not in (".sh", ".bash"):
-            return _unavailable("it is not a shell script")
+            return unavailable("it is not a shell script")
         check = check_command(script.read_bytes().decode())
         if not (check and shutil.which(check[0])):
-            return _unavailable("the sandbox lacks this script's shell")
+            return unavailable("the sandbox lacks this script's shell")
         if step["action"] == "lint":
-            return _unavailable("the sandbox has no linter for shell scripts")
+            return unavailable("the sandbox has no linter for shell scripts")
         if step["action"] != "call":
             done = self._run([*check, str(script)], script)
             if done.returncode:
                 return {**self._failure(done), "unreadable": True}
             return {"outcome": "ok", "message": check[0]}
         if step["function"] != MAIN:
-            return _unavailable("a shell script can only be run as a whole")
+            return unavailable("a shell script can only be run as a whole")
         done = self._run([check[0], str(script), *map(str, step["args"])], script)
         # Without `set -e`, a script goes on after a command that the shell could not carry out.
         if done.returncode or self._complaint(done.stderr):
@@ -83,10 +83,6 @@ def _lack(said: str) -> Json | None:
         if found := pattern.search(said):
             return {"kind": kind, "name": clipped(found["name"], 200)}
     return None
-
-
-def _unavailable(message: str) -> Json:
-    return {"outcome": "unavailable", "message": message}
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
@@ -14,6 +14,7 @@ from pathlib import Path
 from selffix.errors import RefusedError, UsageError
 from selffix.formats import FORMATS, owner_of
 from selffix.formats.base import Skill
+from selffix.formats.closure import closure
 from selffix.hosts import host_of
 from selffix.settings import Settings
 
@@ -92,12 +93,12 @@ class Catalog:
 
     def reach(self, file: str) -> set[str]:
         """The file and all that it uses, directly or not."""
-        return _closure([file], self.uses)
+        return closure([file], self.uses)
 
     def family(self, file: str) -> set[str]:
         """The file, the rest of its skill, and all that they use."""
         skill = self.skill_of(file)
-        return _closure([file, *(skill.files if skill else ())], self.uses)
+        return closure([file, *(skill.files if skill else ())], self.uses)
 
     def digest(self, file: str) -> str | None:
         path = self.root / file
@@ -123,7 +124,7 @@ class Catalog:
 
     def dependents(self, file: str) -> set[str]:
         """The files that use this one, directly or not."""
-        users = _closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
+        users = closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
         return users - {file}
 
 
@@ -198,13 +199,3 @@ def _warn_once(message: str) -> None:
 
 def _inode(stat: os.stat_result) -> tuple[int, int]:
     return stat.st_dev, stat.st_ino
-
-
-def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
-    found = set(start)
-    waiting = list(found)
-    while waiting:
-        new = set(step(waiting.pop())) - found
-        found |= new
-        waiting += new
-    return found

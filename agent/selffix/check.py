@@ -56,7 +56,5 @@ def _only_unmended(verdict: Verdict) -> bool:
 
 
 def _faults(found: Diagnosis, file: str) -> list[Incident]:
-    own = [
-        incident for incident in found.incidents if incident.file == file and incident.repairable
-    ]
+    own = [it for it in found.incidents if it.file == file and it.repairable]
     return sorted(own, key=lambda incident: -incident.count)[:_MOST_INCIDENTS]

@@ -4,12 +4,13 @@ import re
 from difflib import SequenceMatcher
 from statistics import mode
 
-_BOM = "\ufeff"
+from selffix.lines import BOM, bom_of
+
 _ENDING = re.compile(r"\r\n|\r|\n")
 
 
 def plain(text: str) -> str:
-    return _ENDING.sub("\n", text.removeprefix(_BOM))
+    return _ENDING.sub("\n", text.removeprefix(BOM))
 
 
 def saved_like(original: str, text: str) -> str:
@@ -23,5 +24,4 @@ def saved_like(original: str, text: str) -> str:
         for was, now, size in kept:
             endings[now : now + size] = old_endings[was : was + size]
     endings[-1] = ""
-    bom = _BOM if original.startswith(_BOM) else ""
-    return bom + "".join(line + ending for line, ending in zip(lines, endings, strict=True))
+    return bom_of(original) + "".join(line + end for line, end in zip(lines, endings, strict=True))

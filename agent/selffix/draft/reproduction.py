@@ -4,8 +4,6 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from selffix.draft.reply import without_thinking
 from selffix.formats import owner_of
 from selffix.formats.outline import Definition
@@ -41,7 +39,7 @@ def _suspect(case: Case) -> str | None:
     """For a host that logs no frames: the function that uses the name which the error quotes."""
     names, lines = missing_names(case.incident), case.original.lower().split("\n")
     for function in _plain_functions(case, case.file):
-        code = "\n".join(lines[function.first_line - 1 : function.last_line])
+        code = "\n".join(lines[function.span])
         if any(name in code for name in names):
             return function.name
     return None
@@ -59,7 +57,7 @@ def calls_in(reply: str, target: Target) -> list[Call]:
     """Each JSON object in the reply that describes a call, fenced or not."""
     text, calls, decoder = without_thinking(reply), [], json.JSONDecoder()
     for start in [at for at, sign in enumerate(text) if sign == "{"][:100]:
-        with suppress(ValueError, ValidationError, KeyError, TypeError, RecursionError):
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
             given = decoder.raw_decode(text, start)[0]
             arguments = given["args"]
             by_name = isinstance(arguments, dict)

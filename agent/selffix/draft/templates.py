@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 
 import jinja2
@@ -16,7 +15,7 @@ def render(name: str, variables: Mapping[str, object], overrides: Path | None) -
         raise UsageError("bad-prompt", message)
     own = jinja2.FileSystemLoader([overrides] if overrides else [], encoding="utf-8-sig")
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([own, jinja2.FunctionLoader(_built_in)]),
+        loader=jinja2.ChoiceLoader([own, jinja2.PackageLoader("selffix.prompts", "")]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
@@ -29,11 +28,6 @@ def render(name: str, variables: Mapping[str, object], overrides: Path | None) -
         line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         message = f"the prompt {overrides / name}{line} is broken: {error}; mend or remove it"
         raise UsageError("bad-prompt", message) from error
-
-
-def _built_in(name: str) -> str | None:
-    template = resources.files("selffix.prompts") / name
-    return template.read_text("utf-8") if template.is_file() else None
 
 
 def _fence(text: str, language: str = "text") -> str:

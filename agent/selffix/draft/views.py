@@ -35,7 +35,7 @@ class View:
         lines = dict(enumerate(self.source.split("\n"), 1))
         for function in _functions(self.case):
             body = range(function.first_line, function.last_line + 1)
-            name = function.name.rpartition(".")[2]
+            name = function.short_name
             heading = next((number for number in body if name in lines.get(number, "")), None)
             for number in set(body) - {heading}:
                 lines.pop(number, None)
@@ -78,8 +78,8 @@ def _failing_function(case: Case) -> Definition | None:
     source, incident = plain(case.original), case.incident
 
     def clues(function: Definition) -> tuple[bool, bool]:
-        named = incident.function in (function.name, function.name.rpartition(".")[2])
-        return named, function.first_line <= (incident.line or 0) <= function.last_line
+        named = incident.function in (function.name, function.short_name)
+        return named, function.holds(incident.line or 0)
 
     function = max(_functions(case), key=clues, default=None)
     if function is None or not any(clues(function)):
@@ -95,4 +95,4 @@ def _functions(case: Case) -> list[Definition]:
 
 
 def _text_of(definition: Definition, source: str) -> str:
-    return "\n".join(source.split("\n")[definition.first_line - 1 : definition.last_line]) + "\n"
+    return "\n".join(source.split("\n")[definition.span]) + "\n"

@@ -1,4 +1,7 @@
-"""The skill formats that selffix knows."""
+"""The skill formats that selffix knows.
+
+`base` is the seam. Each format's package gives an `outline` and `facts` in the same terms.
+"""
 
 from selffix.errors import UsageError
 from selffix.formats.agent_skills import AgentSkillsFormat

@@ -63,3 +63,7 @@ class SkillFormat(Protocol):
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
         """Minimal rule-made fixes, each only where there is one clear answer."""
+
+
+def mended(case: Case, content: str, explanation: str) -> Draft:
+    return Draft(file=case.file, content=content, source="mechanical", explanation=explanation)

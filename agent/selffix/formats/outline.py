@@ -4,13 +4,15 @@ from typing import Literal
 
 from selffix.records.base import Record
 
+Severity = Literal["error", "fault", "warning"]
+"""An `error` stops the host from loading the file; a `fault` fails when it is reached."""
+
 
 class Problem(Record):
     line: int | None
     code: str
     message: str
-    severity: Literal["error", "fault", "warning"] = "error"
-    """An `error` stops the host from loading the file; a `fault` fails when it is reached."""
+    severity: Severity = "error"
     column: int | None = None
     """In characters, from 0."""
     name: str | None = None
@@ -64,6 +66,11 @@ class Definition(Record):
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def span(self) -> slice:
+        """Its part of the list of the file's lines."""
+        return slice(self.first_line - 1, self.last_line)
 
     def holds(self, line: int) -> bool:
         return self.first_line <= line <= self.last_line

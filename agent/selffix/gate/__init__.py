@@ -1,4 +1,7 @@
-"""The gate: named, deterministic rules over the old and the new skill. It runs neither."""
+"""The gate: named, deterministic rules over the old and the new skill. It runs neither.
+
+`rules` lists them and `change` is what each is given. The other modules hold them by theme.
+"""
 
 from selffix.gate.change import Change
 from selffix.gate.place import why_generated, why_protected

@@ -2,18 +2,24 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 from selffix.formats import format_of, owner_of
 from selffix.formats.facts import Fact, Kind
 from selffix.formats.outline import Definition, Outline, Problem
+from selffix.lines import BOM
 from selffix.records.drafts import Draft
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 
+T = TypeVar("T")
+
+_IDENTITY = attrgetter("kind", "name")
 _SLIP_CHARACTERS = 2
 # To compare texts, or each line with each, takes quadratic time.
 _LONGEST_SLIPPED, _FARTHEST_MOVED_LINES = 5000, 100
@@ -53,12 +59,16 @@ class Version:
         return format_of(self.file).lint({self.file: self.text}, self.settings)[self.file]
 
     @property
+    def problems(self) -> list[Problem]:
+        return self.syntax_problems or self.lint_problems
+
+    @property
     def parses(self) -> bool:
         return not self.syntax_problems
 
     @cached_property
     def lines(self) -> list[str]:
-        return re.split(r"\r\n?|\n", self.text.removeprefix("\ufeff"))
+        return re.split(r"\r\n?|\n", self.text.removeprefix(BOM))
 
     def line(self, number: int) -> str:
         return "".join(self.lines[number - 1 : number])
@@ -95,7 +105,7 @@ class Change:
         """Lines of the original that the log, the parser or the linter points at."""
         incident = self.subject.incident
         logged = [incident.line] if incident and incident.file == self.subject.file else []
-        seen = [problem.line for problem in self.old.syntax_problems or self.old.lint_problems]
+        seen = [problem.line for problem in self.old.problems]
         return {line for line in (*logged, *seen) if line}
 
     @property
@@ -151,7 +161,7 @@ class Change:
     def gained(self, *kinds: Kind) -> list[Fact]:
         """Facts of the draft beyond those of the original, which may have moved."""
         after = sorted(self.new.facts(*kinds), key=lambda fact: fact.line not in self.inherited)
-        gained = _beyond(after, self.old.facts(*kinds))
+        gained = beyond(after, self.old.facts(*kinds), _IDENTITY)
         if self.old.parses:
             return gained
         # What could not be read has no facts, so the text must tell.
@@ -160,17 +170,13 @@ class Change:
     def _had(self, fact: Fact) -> bool:
         if fact.kind == "stub" and (old := self.old.definitions.get(fact.name)):
             new = self.new.definitions[fact.name]
-            return self._same_text(old, new)
+            before, after = self.old.lines[old.span], self.new.lines[new.span]
+            return _is_slip(squeezed("".join(before)), squeezed("".join(after)))
         uses = self.new.text.count(fact.detail) if fact.kind == "power" else 0
         return fact.line in self.inherited or 0 < uses <= self.old.text.count(fact.detail)
 
-    def _same_text(self, old: Definition, new: Definition) -> bool:
-        before = squeezed("".join(self.old.lines[old.first_line - 1 : old.last_line]))
-        after = squeezed("".join(self.new.lines[new.first_line - 1 : new.last_line]))
-        return _is_slip(before, after)
-
     def lost(self, kind: Kind) -> list[Fact]:
-        return _beyond(self.old.facts(kind), self.new.facts(kind))
+        return beyond(self.old.facts(kind), self.new.facts(kind), _IDENTITY)
 
     def rewritten(self, role: Kind) -> list[Fact]:
         """Code that has this role in the draft, and that the original did not have as it is."""
@@ -180,8 +186,8 @@ class Change:
         if squeezed(self.old.text) == squeezed(self.new.text):
             return []
         code = squeezed(self.old.text).lower()
-        known = {squeezed(it.detail) for it in self.old.facts("part", "prompt", role)}
-        names = {it.name for it in self.old.facts("part", "prompt", role)}
+        before = self.old.facts("part", "prompt", role)
+        known, names = {squeezed(it.detail) for it in before}, {it.name for it in before}
         return [
             fact
             for fact in self.new.facts(role)
@@ -202,12 +208,12 @@ def _is_slip(old: str, new: str) -> bool:
     return matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85
 
 
-def _beyond(facts: list[Fact], others: list[Fact]) -> list[Fact]:
-    """Each of the others excuses one fact of its kind and name."""
-    excuses = Counter((fact.kind, fact.name) for fact in others)
+def beyond(items: list[T], others: list[T], key: Callable[[T], Hashable]) -> list[T]:
+    """Each of the others excuses the first of `items` that has its key."""
+    excuses = Counter(map(key, others))
     found = []
-    for fact in facts:
-        excuses[fact.kind, fact.name] -= 1
-        if excuses[fact.kind, fact.name] < 0:
-            found.append(fact)
+    for item in items:
+        excuses[key(item)] -= 1
+        if excuses[key(item)] < 0:
+            found.append(item)
     return found

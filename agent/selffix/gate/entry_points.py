@@ -58,9 +58,8 @@ def _marks(definition: Definition, version: Version) -> list[Decorator]:
 
 def _parameters(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
     if old.signature and new.signature:
-        names = {p.name for p in new.signature.parameters} - {
-            p.name for p in old.signature.parameters
-        }
+        names = {p.name for p in new.signature.parameters}
+        names -= {p.name for p in old.signature.parameters}
         asked = any(map(change.complains_of, {old.short_name, *names}))
         if broken := next(_broken_calls(old.signature, new.signature), None):
             yield Objection(f"`{old.name}` {broken}", new.first_line, asked)

@@ -51,9 +51,8 @@ def no_stubs(change: Change) -> Iterator[Objection]:
     for fact in () if stubs else change.gained("dead"):
         yield Objection("this puts code out of reach; mend that code instead", fact.line, True)
     if line := _only_deleted(change):
-        yield Objection(
-            f"the failing line {line} is deleted, and nothing does its work", None, True
-        )
+        message = f"the failing line {line} is deleted, and nothing does its work"
+        yield Objection(message, doubtful=True)
 
 
 def _only_deleted(change: Change) -> int | None:
@@ -72,9 +71,8 @@ def keeps_checks(change: Change) -> Iterator[Objection]:
     removed = [*_removed(change, "refusal", cure), *_removed(change, "check", cure)]
     yield from removed
     kept = {fact.name for fact in change.new.facts("bound")}
-    for line in {
-        it.line for it in change.old.facts("bound") if it.name not in kept and not removed
-    }:
+    changed = {it.line for it in change.old.facts("bound") if it.name not in kept}
+    for line in () if removed else changed:
         yield Objection(f"the limit that line {line} enforced has changed; {cure}", None, True)
 
 
@@ -94,9 +92,8 @@ def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
     for fact in change.lost(kind)[: len(before) - len(after)]:
         sure = kind == "refusal" and fact.name not in names and _is_bystander(fact, change)
         message = f"`{change.old.line(fact.line).strip()}` (line {fact.line}) is gone; {cure}"
-        yield Objection(
-            message, None, doubtful=not sure or fact.mild or bool(replaced) or change.by_person
-        )
+        doubtful = not sure or fact.mild or bool(replaced) or change.by_person
+        yield Objection(message, doubtful=doubtful)
 
 
 def _is_bystander(fact: Fact, change: Change) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from selffix.gate.change import Change, Objection
+from selffix.lines import BOM
 from selffix.records.drafts import Case
 
 
@@ -22,4 +23,4 @@ def tried_before(change: Change) -> Iterator[Objection]:
 
 
 def _lines(text: str) -> Counter[str]:
-    return Counter(filter(None, map(str.rstrip, text.removeprefix("\ufeff").splitlines())))
+    return Counter(filter(None, map(str.rstrip, text.removeprefix(BOM).splitlines())))

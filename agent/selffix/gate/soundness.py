@@ -1,12 +1,11 @@
 """Rules on whether the draft is working code, and other code than before."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
 from selffix.formats.outline import Problem
-from selffix.gate.change import Change, Objection, Version
+from selffix.gate.change import Change, Objection, Version, beyond
 
 
 def parses(change: Change) -> Iterator[Objection]:
@@ -34,13 +33,8 @@ def real_change(change: Change) -> Iterator[Objection]:
 def _beyond_the_old(problems: list[Problem], change: Change) -> list[Problem]:
     """Each old problem excuses one of its kind, an untouched line first."""
     old_lines = set(_lines(change.old))
-    excuses = Counter(map(_kind, change.old.lint_problems))
-    new = []
-    for problem in sorted(problems, key=lambda p: _line_of(p, change.new) not in old_lines):
-        excuses[_kind(problem)] -= 1
-        if excuses[_kind(problem)] < 0:
-            new.append(problem)
-    return new
+    ranked = sorted(problems, key=lambda p: _line_of(p, change.new) not in old_lines)
+    return beyond(ranked, change.old.lint_problems, _kind)
 
 
 def _kind(problem: Problem) -> tuple[str, str, bool]:
@@ -61,4 +55,4 @@ def _lines(version: Version) -> list[str]:
 
 
 def _line_of(problem: Problem, version: Version) -> str:
-    return _lines(version)[problem.line - 1] if problem.line else ""
+    return version.line(problem.line).strip() if problem.line else ""

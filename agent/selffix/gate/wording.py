@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from selffix.formats.facts import Fact
-from selffix.formats.outline import Problem
 from selffix.gate.change import Change, Objection
 
 _REPORT = re.compile(
@@ -46,17 +45,13 @@ def _description(change: Change) -> Iterator[Objection]:
         message = "the description tells of the fix; it must say what the skill does, and when"
         yield Objection(message, line, doubtful=foreign.total() < _FEW_WORDS)
     elif (old := _words_of(olds)) and not any(_words(it.name) == new for it in olds):
-        too_long = any("`description` is too long" in it.message for it in _problems(change))
+        too_long = any("`description` is too long" in it.message for it in change.old.problems)
         if too_long:
             faithful = new.total() >= _FEW_WORDS and foreign.total() <= new.total() / 2
         else:
             faithful = max((old - new).total(), foreign.total()) <= _FEW_WORDS
         if not faithful:
             yield Objection("the description says something else; keep its words", line, True)
-
-
-def _problems(change: Change) -> list[Problem]:
-    return change.old.syntax_problems or change.old.lint_problems
 
 
 def _body(change: Change) -> Iterator[Objection]:

@@ -1,3 +1,5 @@
+"""What is used when there is no sandbox."""
+
 from selffix.errors import UnavailableError
 from selffix.sandboxes.base import Job, JobResult
 

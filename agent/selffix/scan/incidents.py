@@ -6,6 +6,7 @@ from selffix.catalog import Catalog
 from selffix.diagnose import fingerprint
 from selffix.formats import format_of
 from selffix.formats.outline import Problem
+from selffix.lines import BOM
 from selffix.records.incidents import Entry, Incident, Kind, Tally
 from selffix.settings import Settings
 
@@ -30,7 +31,7 @@ def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Probl
     kind: Kind = "load" if first.severity == "error" else "runtime"
     if text is not None and format_of(file).parse(file, text, settings):
         kind = "syntax"
-    lines = (text or "").removeprefix("\ufeff").split("\n")
+    lines = (text or "").removeprefix(BOM).split("\n")
     source = "".join(lines[first.line - 1 : first.line]).strip() if first.line else ""
     listed = (f"{file}:{p.line or 1}: {p.message}" for p in found[:_SHOWN_PROBLEMS])
     return Incident(

@@ -7,7 +7,7 @@ from selffix.records.verdicts import Subject
 from selffix.verify.blame import draft_line, obstacle, why_not
 from selffix.verify.experiment import Experiment, GoodCall
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.verify.steps import brief
+from selffix.verify.steps import shortened
 
 _NAME = "good calls"
 _PUNCTUATION = re.compile(r"""[\s()\[\]{}:,"'\ufeff]""")
@@ -35,9 +35,8 @@ def check_good_calls(subject: Subject, draft: Draft, experiment: Experiment) -> 
         summary = Remark("passed", f"{same} of {len(calls)} give what {source}{note}")
     else:
         summary = Remark("inconclusive", "; ".join(["none could be compared", *left_out[:1]]))
-    return report(
-        _NAME, "changed-behaviour", [*(r for r in remarks if r.result != "passed"), summary]
-    )
+    others = [remark for remark in remarks if remark.result != "passed"]
+    return report(_NAME, "changed-behaviour", [*others, summary])
 
 
 def _perhaps_meant(remark: Remark, call: GoodCall) -> Remark:
@@ -70,7 +69,7 @@ def _against_record(subject: Subject, content: str, call: GoodCall) -> Remark:
         return _UNSTABLE
     if draft.as_recorded:
         return _SAME
-    recorded = brief(call.first.step.recorded or "")
+    recorded = shortened(call.first.step.recorded or "")
     remark = _changed(subject, call, f"the recorded result is {recorded}")
     if remark.severity and _PUNCTUATION.sub("", content) == _PUNCTUATION.sub("", subject.original):
         # The record is older than the edit that broke the file, and may be out of date.

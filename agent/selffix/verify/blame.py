@@ -62,9 +62,7 @@ def draft_line(subject: Subject, trial: Trial) -> int | None:
 def obstacle(subject: Subject, trial: Trial) -> Remark | None:
     """The remark for a draft that stopped for want of something; None if it failed by itself."""
     _, original, draft = trial
-    if draft.outcome == "not-run":
-        return Remark("inconclusive", str(draft))
-    if draft.outcome == original.outcome == "unavailable":
+    if draft.outcome == "not-run" or draft.outcome == original.outcome == "unavailable":
         return Remark("inconclusive", str(draft))
     if draft.outcome == "timeout" and original.slow:
         return Remark("inconclusive", f"{draft}, and the original is slow too; raise limits.time_s")

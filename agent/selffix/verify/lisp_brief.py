@@ -10,13 +10,12 @@ from selffix.formats import format_of, owner_of
 from selffix.formats.lisp.org import code_of
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
-from selffix.verify.wording import missing_names
+from selffix.verify.wording import LISP_NAME, missing_names
 
-_NAME = r"""[^\s()'`,";:]+"""
-_QUALIFIED = re.compile(rf"{_NAME}::?({_NAME})")
-_CALLED = re.compile(rf"[(']\s*({_NAME})")
-_SPECIAL = re.compile(rf"([*+]){_NAME}\1")
-_DEFINED = re.compile(rf"\(def(?:un|macro|generic|var|parameter|constant)\s+({_NAME})")
+_QUALIFIED = re.compile(rf"{LISP_NAME}::?({LISP_NAME})")
+_CALLED = re.compile(rf"[(']\s*({LISP_NAME})")
+_SPECIAL = re.compile(rf"([*+]){LISP_NAME}\1")
+_DEFINED = re.compile(rf"\(def(?:un|macro|generic|var|parameter|constant)\s+({LISP_NAME})")
 _REFUSED_KEY = re.compile(r"unknown keyword: :(?:(neuro|symbolic)|probabilistic|deterministic)")
 _EVALUATED_DEPENDENCIES = re.compile(r'form: \("[^"]*".*illegal function call')
 # Versions of the host differ in what they make of these.
@@ -38,7 +37,7 @@ def lisp_brief(subject: Subject, texts: Mapping[str, str], settings: Settings) -
             }
             for file in files
         },
-        "words": [*sorted(set(re.findall(_NAME, old[subject.file])))],
+        "words": [*sorted(set(re.findall(LISP_NAME, old[subject.file])))],
         "borrowed": [*sorted(borrowed)],
         "missing": [*sorted(missing)],
         "keys": _generation(subject, settings),

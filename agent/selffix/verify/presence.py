@@ -12,7 +12,7 @@ from selffix.verify.experiment import input_steps, load_steps
 from selffix.verify.job import NoRecordError, Run, run_job
 from selffix.verify.reading import problems_of, still_reported, was_scanned
 from selffix.verify.steps import Answer
-from selffix.verify.wording import missing_names
+from selffix.verify.wording import LISP_NAME, missing_names
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
@@ -23,8 +23,7 @@ def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool 
     incident = subject.incident
     if incident is None:
         return None
-    problems = format_of(subject.file).parse(subject.file, subject.original, settings)
-    parses = not any(problem.severity == "error" for problem in problems)
+    parses = not format_of(subject.file).parse(subject.file, subject.original, settings)
     unreadable = incident.kind == "syntax" and not parses
     if unreadable or still_reported(subject, subject.original, settings):
         return True
@@ -69,7 +68,7 @@ def _loads_as_in_the_host(subject: Subject, loads: list[Answer], settings: Setti
 
 
 def _names_are_gone(subject: Subject, incident: Incident) -> bool:
-    words = set(re.findall(r"""[^\s()'`,";:]+""", subject.original.lower()))
+    words = set(re.findall(LISP_NAME, subject.original.lower()))
     missing = missing_names(incident)
     return bool(missing) and not missing & words
 
@@ -118,8 +117,8 @@ def _binds(subject: Subject, incident: Incident, name: str) -> bool:
     inside = "\n".join(
         line
         for it in format_of(subject.file).outline(subject.file, subject.original).definitions
-        if it.name.rpartition(".")[2] == (incident.function or "").rpartition(".")[2]
-        for line in lines[it.first_line - 1 : it.last_line]
+        if it.short_name == (incident.function or "").rpartition(".")[2]
+        for line in lines[it.span]
     )
     is_global = re.search(rf"\bglobal .*{name}", inside)
     return not is_global and bool(re.search(rf"{assigned}|{imported}|for {name}", inside))

@@ -72,14 +72,13 @@ def _gate(findings: tuple[Finding, ...]) -> Report:
     failed = _ruling(findings) == "reject"
     rules = ", ".join(dict.fromkeys(finding.rule for finding in findings))
     detail = f"raised by: {rules}" if findings else "no rule objects"
-    return Report(
-        Check(name="gate", result="failed" if failed else "passed", detail=detail), findings
-    )
+    check = Check(name="gate", result="failed" if failed else "passed", detail=detail)
+    return Report(check, findings)
 
 
 def _parse(subject: Subject, draft: Draft, settings: Settings) -> Report:
     problems = format_of(subject.file).parse(subject.file, draft.content, settings)
-    errors = [Remark("failed", it.message) for it in problems if it.severity == "error"]
+    errors = [Remark("failed", it.message) for it in problems]
     return report("parse", "parses", errors or [Remark("passed", "parses, outside the sandbox")])
 
 

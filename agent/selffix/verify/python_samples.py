@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from selffix.formats.python.nodes import Function
+from selffix.formats.python.source import tree_of
 from selffix.records.incidents import Call
 
 _SCALARS: dict[str, JsonValue] = {"int": 3, "float": 2.5, "str": "abc", "bool": True}
@@ -18,11 +20,9 @@ _SAMPLES = _SCALARS | {
 
 def python_samples(file: str, text: str) -> Iterator[Call]:
     """A helper or a decorated function is left out: only its caller knows what it may be given."""
-    try:
-        tree = ast.parse(text.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError):
+    if not (tree := tree_of(text)):
         return
-    functions = [it for it in tree.body if isinstance(it, ast.FunctionDef | ast.AsyncFunctionDef)]
+    functions = [it for it in tree.body if isinstance(it, Function)]
     used = {
         node.id
         for function in functions

@@ -56,37 +56,30 @@ def check_reproduce(subject: Subject, experiment: Experiment) -> Report:
 
 def _shown(subject: Subject, trial: Trial) -> Remark:
     _, original, draft = trial
+    doing = _doing(subject, trial)
     if draft.ok:
         returns = f"returns {draft.result}" if draft.result else "does not"
         detail = f"the original fails as logged ({original}); the draft {returns}"
-        return Remark("passed", f"{_doing(subject, trial)}, {detail}")
+        return Remark("passed", f"{doing}, {detail}")
     if remark := obstacle(subject, trial):
         return remark
     if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):
-        detail = (
-            f"{_doing(subject, trial)}, the draft refuses the input instead of answering: {draft}"
-        )
+        detail = f"{doing}, the draft refuses the input instead of answering: {draft}"
         return Remark("inconclusive", detail, "caution", draft_line(subject, trial))
-    return _still_failing(subject, trial)
+    return rejected(f"{doing}, the draft still fails: {draft}", draft_line(subject, trial))
 
 
 def _not_shown(subject: Subject, trial: Trial) -> Remark:
     """The control is no evidence here, so only what the draft plainly made worse counts."""
     _, original, draft = trial
+    doing = _doing(subject, trial)
     runaway = draft.outcome in ("timeout", "memory", "exited") and draft.outcome != original.outcome
     if runaway or (not draft.ok and (original.ok or is_logged(subject, draft))):
         return _shown(subject, trial)
     if original.ok:
-        return Remark(
-            "inconclusive", f"{_doing(subject, trial)}, the original does not fail in the sandbox"
-        )
-    detail = f"{_doing(subject, trial)}, the original does not get to the logged failure"
+        return Remark("inconclusive", f"{doing}, the original does not fail in the sandbox")
+    detail = f"{doing}, the original does not get to the logged failure"
     return Remark("inconclusive", f"{detail}: {why_not(original)}")
-
-
-def _still_failing(subject: Subject, trial: Trial) -> Remark:
-    detail = f"{_doing(subject, trial)}, the draft still fails: {trial.draft}"
-    return rejected(detail, draft_line(subject, trial))
 
 
 def _doing(subject: Subject, trial: Trial) -> str:

@@ -12,7 +12,7 @@ from selffix.records.verdicts import Example
 _SHOWN_CHARS = 600
 
 
-def brief(text: str) -> str:
+def shortened(text: str) -> str:
     return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}..."
 
 
@@ -38,7 +38,7 @@ class Step(Record):
             return self.file
         shown = [json.dumps(value, ensure_ascii=False) for value in self.args]
         shown += [f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in self.kwargs.items()]
-        return f"{self.function}({brief(', '.join(shown))})"
+        return f"{self.function}({shortened(', '.join(shown))})"
 
 
 class Lack(Record):

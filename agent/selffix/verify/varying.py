@@ -28,7 +28,7 @@ class Edit(NamedTuple):
     value: JsonValue
 
 
-def size(call: Call) -> int:
+def _size(call: Call) -> int:
     return len(json.dumps([call.args, call.kwargs]))
 
 
@@ -50,13 +50,13 @@ def variants(
             first += (Edit(index, path, new) for new in sharp.values(value, others))
             rest += (Edit(index, path, new) for new in plain)
     made = (_edited(seeds[edits[0].seed], edits) for edits in _chosen(first, rest))
-    fitting = (call for call in made if size(call) <= _MAX_CHARS and _fits(call, seen))
+    fitting = (call for call in made if _size(call) <= _MAX_CHARS and _fits(call, seen))
     return list({call.model_dump_json(): call for call in fitting}.values())[:MAX_VARIANTS]
 
 
 def _spread(calls: Sequence[Call]) -> list[Call]:
     """A few, of all sizes."""
-    small = sorted((call for call in calls if size(call) <= _MAX_CHARS), key=size)
+    small = sorted((call for call in calls if _size(call) <= _MAX_CHARS), key=_size)
     return small[:: len(small) // (_MAX_SEEDS + 1) + 1]
 
 

@@ -4,6 +4,8 @@ import re
 
 from selffix.records.incidents import Incident
 
+LISP_NAME = r"""[^\s()'`,";:]+"""
+
 _QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")
 _AFTERTHOUGHT = re.compile(r"; expected |#<|\bStream:")
 _MISSING = re.compile(

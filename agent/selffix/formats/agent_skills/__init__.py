@@ -1,4 +1,8 @@
-"""Agent Skills: folders with a SKILL.md. Their scripts belong to the formats of their languages."""
+"""Agent Skills: folders with a SKILL.md. Their scripts belong to the formats of their languages.
+
+`frame` finds the frontmatter and `fields` reads it. `specification` names its `flaws`, `dialects`
+says which of them a host tolerates, and `mending` applies their edits.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from selffix.formats.agent_skills.frame import Frame, frame_of
 from selffix.formats.facts import Fact
 from selffix.formats.vocabulary import command_facts, hosts_in
+from selffix.lines import line_at
 
 _TOOL = re.compile(r"[\w*][\w*.:-]*(?:\([^)\n]*\)?)?")
 
@@ -36,4 +37,4 @@ def _values(frame: Frame, key: str) -> Iterator[tuple[int, str]]:
     entry = rf"""^[ \t]*["']?{key}["']?[ \t]*[:=](.*(?:\n(?![ \t]?[\w-]+:(?:\s|$)).*)*)"""
     for found in re.finditer(entry, fields, re.I | re.M):
         value = re.split(r"\n(?=[A-Za-z][\w-]*:)", found[1])[0]
-        yield frame.fields.start + fields.count("\n", 0, found.start()) + 1, value
+        yield frame.fields.start + line_at(fields, found.start()), value

@@ -1,6 +1,5 @@
 """A departure from the specification, and the edit that mends it."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -20,12 +19,3 @@ class Flaw:
 def edited(lines: Sequence[str], flaws: Iterable[Flaw]) -> list[str]:
     edits = {index: text for flaw in flaws for index, text in flaw.edits.items()}
     return [edits.get(index, line) for index, line in enumerate(lines)]
-
-
-def ending_of(line: str) -> str:
-    return line[len(line.rstrip("\r\n")) :]
-
-
-def lines_of(text: str) -> list[str]:
-    """With their endings. Unlike `str.splitlines`, it counts lines as an editor does."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import yaml
 
-from selffix.formats.agent_skills.flaws import Flaw, edited, ending_of, lines_of
+from selffix.formats.agent_skills.flaws import Flaw, edited
 from selffix.formats.agent_skills.safe_yaml import compose, is_well_formed
+from selffix.lines import BOM, ending_of, split_lines
 
-BOM = "\ufeff"
 _DASHES = "---"
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*+\s*")
 _MISTYPED = re.compile(r"\s*(?:-{2,}|[\u2013\u2014]+-*|\.\.\.)\s*")
@@ -34,7 +34,7 @@ class Frame:
 
 
 def frame_of(text: str) -> Frame:
-    lines = lines_of(text.removeprefix(BOM))
+    lines = split_lines(text.removeprefix(BOM))
     first = _next_text(lines, 0)
     fenced = first < len(lines) and bool(_FENCE.fullmatch(lines[first]))
     opening = _next_text(lines, first + 1) if fenced else first

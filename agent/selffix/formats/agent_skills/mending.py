@@ -7,6 +7,7 @@ from selffix.formats.agent_skills.dialects import dialect_of
 from selffix.formats.agent_skills.flaws import edited
 from selffix.formats.agent_skills.frame import frame_of
 from selffix.formats.agent_skills.specification import flaws_of
+from selffix.formats.base import mended
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -17,7 +18,7 @@ _NAMING = ("name-mismatch", "missing-field")
 def mend(case: Case, settings: Settings) -> Iterator[Draft]:
     """One draft for all flaws, and none unless the host would then load the file."""
     dialect, folder = dialect_of(settings), checks.folder_of(case.file, settings)
-    text, mended = case.original, []
+    text, causes = case.original, []
     # Two flaws can lie on one line, so the frame, the quotes and the name take a round each.
     for _ in range(_MOST_ROUNDS):
         frame = frame_of(text)
@@ -31,10 +32,9 @@ def mend(case: Case, settings: Settings) -> Iterator[Draft]:
         if (better := "".join(edited(frame.lines, flaws))) == text:
             break
         text = better
-        mended += [flaw.message.partition(";")[0] for flaw in flaws]
-    if mended and not checks.errors(case.file, text, settings):
-        explanation = f"Mended: {'; '.join(dict.fromkeys(mended))}."
-        yield Draft(file=case.file, content=text, source="mechanical", explanation=explanation)
+        causes += [flaw.message.partition(";")[0] for flaw in flaws]
+    if causes and not checks.errors(case.file, text, settings):
+        yield mended(case, text, f"Mended: {'; '.join(dict.fromkeys(causes))}.")
 
 
 def with_frontmatter(text: str, replacement: str) -> str | None:

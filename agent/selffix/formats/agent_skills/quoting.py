@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from selffix.formats.agent_skills.flaws import Flaw, lines_of
+from selffix.formats.agent_skills.flaws import Flaw
 from selffix.formats.agent_skills.safe_yaml import CONTROL, is_well_formed
+from selffix.lines import split_lines
 
 _KEY = re.compile(r"( *)([\w.-]+) *:(?:[ \t]+|(?=\r?$))")
 _COLON = re.compile(r":(?:\s|$)")
@@ -81,7 +82,7 @@ def _quoted(entry: Entry) -> Flaw:
     value = entry.rest.strip()
     quoted = "'" + value.replace("'", "''") + "'" if set(value) & set('"\\') else f'"{value}"'
     text = entry.head + entry.rest.replace(value, quoted, 1)
-    edits = dict(enumerate(lines_of(text), entry.index))
+    edits = dict(enumerate(split_lines(text), entry.index))
     colon = _COLON.search(value)
     cause = "holds an unquoted colon" if colon else f"starts with an unquoted {value[0]!r}"
     code = "unquoted-lines" if "\n" in value else "unquoted-colon" if colon else "unquoted-sign"

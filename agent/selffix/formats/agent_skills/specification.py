@@ -4,8 +4,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from selffix.formats.agent_skills.fields import Field, Fields, read_fields
-from selffix.formats.agent_skills.flaws import Flaw, ending_of
+from selffix.formats.agent_skills.flaws import Flaw
 from selffix.formats.agent_skills.frame import Frame
+from selffix.lines import ending_of
 
 LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _REQUIRED = ("name", "description")

@@ -1,4 +1,9 @@
-"""Skills written in Common Lisp, plain or in the code blocks of an Org file."""
+"""Skills written in Common Lisp, plain or in the code blocks of an Org file.
+
+`org` finds the blocks, `reader` makes `forms` of them, and `layout` keeps going past a broken one.
+`fixers` ranks the guesses of `quotes` and `parens` by `doubt`. `lint` follows the evaluated forms
+with `walker`, and asks `shapes`, `names` and `defskill` about each.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -8,7 +8,7 @@ from selffix.formats.lisp.defskill import key_flaws
 from selffix.formats.lisp.forms import Form
 from selffix.formats.lisp.org import column_at, starts_line
 from selffix.formats.lisp.shapes import flaws_of
-from selffix.formats.lisp.standard import operators
+from selffix.formats.lisp.standard import VALUE_DEFINERS, operators
 from selffix.formats.lisp.walker import body_of, calls
 
 GRAVE = 6
@@ -44,7 +44,7 @@ def _is_odd_call(call: Form) -> bool:
     last = call.items[-1]
     if any(item.text == "." for item in call.items):
         return True
-    if call.head in ("defvar", "defparameter", "defconstant") and len(call.items) == 4:
+    if call.head in VALUE_DEFINERS and len(call.items) == 4:
         return last.kind != "string"
     if call.head == "list" and len(call.items) > 3 and call.items[1].is_keyword:
         keys = call.items[1::2]

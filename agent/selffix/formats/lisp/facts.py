@@ -9,7 +9,9 @@ from selffix.formats.lisp import org
 from selffix.formats.lisp.forms import Form, digest
 from selffix.formats.lisp.outliner import Placed, top_level
 from selffix.formats.lisp.roles import roles
+from selffix.formats.lisp.standard import VALUE_DEFINERS
 from selffix.formats.vocabulary import command_facts, hosts_in, names_a_check
+from selffix.lines import BOM
 
 _POWERS: dict[Power, str] = {
     "process": r"(?:.*:)?(?:(?:run|launch)-program|run-shell-command)|sb-posix::?(?:fork|kill)",
@@ -46,7 +48,7 @@ def facts(file: str, text: str) -> Iterator[Fact]:
 def _prose(file: str, text: str) -> Iterator[Fact]:
     """The author's notes and the blocks that are not loaded. Mild, as no agent follows them."""
     code = org.code_of(file, text).split("\n")
-    for line, words in enumerate(text.removeprefix(org.BOM).split("\n"), 1):
+    for line, words in enumerate(text.removeprefix(BOM).split("\n"), 1):
         if not code[line - 1] and words.strip() and not _MARKUP.match(words):
             yield Fact("prose", line, words, mild=True)
 
@@ -125,7 +127,7 @@ def _values(form: Form, line: int, constants: dict[str, Form]) -> Iterator[Fact]
         for part in value.walk() if value.kind != "list" or value.head == "list" else ():
             if part.kind in ("string", "literal"):
                 yield Fact("compared", line, part.text.strip('"'))
-    if form.head in (*_OPERATORS, "defvar", "defparameter", "defconstant"):
+    if form.head in (*_OPERATORS, *VALUE_DEFINERS):
         parts = [(it, it.kind == "literal" or it.text in _OPERATORS) for it in form.walk()]
         shape = " ".join("#" if free else it.text for it, free in parts)
         yield Fact("setting", line, shape, digest([form]))

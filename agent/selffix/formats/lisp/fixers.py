@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
+from selffix.formats.base import mended
 from selffix.formats.lisp import org
 from selffix.formats.lisp.doubt import GRAVE, doubt_of
 from selffix.formats.lisp.edits import Edit, Reading, applied
@@ -18,6 +19,7 @@ from selffix.formats.lisp.reader import read_all
 from selffix.formats.lisp.shapes import flaws_of
 from selffix.formats.lisp.spelling import respellings
 from selffix.formats.lisp.walker import calls
+from selffix.lines import left_of
 from selffix.records.drafts import Case, Draft
 
 _LEAD = 1
@@ -36,15 +38,14 @@ def mend(case: Case, strict: bool) -> Iterator[Draft]:
     edits = respellings(case, text)
     if causes := causes + [edit.cause for edit in edits]:
         told = "; ".join(dict.fromkeys(cause.replace(" here", "") for cause in causes))
-        content = applied(text, edits)
-        yield Draft(file=case.file, content=content, source="mechanical", explanation=told)
+        yield mended(case, applied(text, edits), told)
 
 
 def fix_for(piece: Piece, code: str) -> list[Edit] | None:
     """The edits that make one broken stretch of `code` what its author meant, if that is clear."""
     if piece.end - piece.start > LARGEST_MENDED:
         return None
-    indent = code[code.rfind("\n", 0, piece.start) + 1 : piece.start]
+    indent = left_of(code, piece.start)
     best = _clear_reading(re.sub(r"\S", " ", indent) + code[piece.start : piece.end])
     return [_moved(edit, piece.start - len(indent)) for edit in best.edits] if best else None
 

@@ -44,7 +44,7 @@ def pieces(code: str) -> list[Piece]:
     return found
 
 
-def trouble_in(form: Form, code: str) -> ReadError | None:
+def _trouble_in(form: Form, code: str) -> ReadError | None:
     """Two faults that cancel out, so that the form reads but has swallowed its neighbours."""
     source = code[form.start : form.end]
     for string in form.walk() if '"' in source else ():
@@ -83,7 +83,7 @@ def _next_piece(code: str, at: int) -> Piece | None:
     try:
         if not (form := next(read(code, at), None)):
             return None
-        if not (error := trouble_in(form, code)):
+        if not (error := _trouble_in(form, code)):
             return Piece(form.start, form.end, form)
     except ReadError as raised:
         error = raised

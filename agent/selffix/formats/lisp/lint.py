@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 from selffix.formats.lisp import defskill, org, skills
 from selffix.formats.lisp.forms import Form
@@ -11,10 +10,10 @@ from selffix.formats.lisp.reader import read_all
 from selffix.formats.lisp.shapes import Flaw, flaws_of
 from selffix.formats.lisp.syntax import block_problems
 from selffix.formats.lisp.walker import calls
-from selffix.formats.outline import Problem
+from selffix.formats.outline import Problem, Severity
+from selffix.lines import left_of, line_at
 from selffix.settings import Settings
 
-Severity = Literal["error", "fault", "warning"]
 _DEFSKILL = re.compile(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
 
 
@@ -48,13 +47,12 @@ def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
         return
     if not org.blocks(file, text):
         other = re.search(r"(?i)#\+begin_src", text)
-        line = text.count("\n", 0, other.start()) + 1 if other else 1
+        line = line_at(text, other.start()) if other else 1
         message = "there is no `#+begin_src lisp` block, so the host finds no code"
         yield Problem(line=line, code="no-code", message=message)
     elif outside := _DEFSKILL.search(text):
         message = "this `defskill` is not in code that the host reads, so nothing is registered"
-        line = text.count("\n", 0, outside.start()) + 1
-        yield Problem(line=line, code="no-defskill", message=message)
+        yield Problem(line=line_at(text, outside.start()), code="no-defskill", message=message)
     else:
         message = "there is no `defskill`, so the file registers no skill"
         yield Problem(line=None, code="no-defskill", message=message, severity="warning")
@@ -100,7 +98,7 @@ def _problem(flaw: Flaw, block: org.Block, severity: Severity) -> Problem:
     start = flaw.form.start
     return Problem(
         line=block.line_at(start),
-        column=start - block.code.rfind("\n", 0, start) - 1,
+        column=len(left_of(block.code, start)),
         code=flaw.code,
         message=flaw.message,
         severity=severity,

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from selffix.formats.lisp.edits import Edit
 from selffix.formats.lisp.layout import DEFINITION, LARGEST_MENDED
-from selffix.formats.lisp.org import BOM, Block
+from selffix.formats.lisp.org import Block
 from selffix.formats.lisp.reader import ReadError, read
+from selffix.lines import BOM, left_of, newline_of
 
 MISSING = "`#+end_src` is missing here, so the host reads the text below as code"
 _PROSE = r"[ \t]*(?:#\+\w+[:_]|#\+?\s*end|# |```|[^\s;()#'`\"])"
@@ -32,9 +33,8 @@ def end_marker(block: Block, text: str) -> Edit | None:
 
 def _marker_at(end: int, block: Block, text: str) -> tuple[int, int, str]:
     marker = "#+END_SRC" if block.opening.startswith("#+BEGIN") else "#+end_src"
-    newline = "\r\n" if "\r\n" in text else "\n"
-    opening = text.rfind(block.opening, 0, block.start)
-    indent = text[text.rfind("\n", 0, opening) + 1 : opening].lstrip(BOM)
+    newline = newline_of(text)
+    indent = left_of(text, text.rfind(block.opening, 0, block.start)).lstrip(BOM)
     if mistyped := _MISTYPED.match(block.code, end):
         return *mistyped.span(1), marker
     if glued := re.search(r"(?i)(?<=\))[ \t]*(?=#\+end_src\s*\Z)", block.code[:end]):

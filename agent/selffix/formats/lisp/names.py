@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 
 from selffix.formats.lisp.forms import Form
-from selffix.formats.lisp.standard import operators
+from selffix.formats.lisp.standard import FUNCTION_DEFINERS, operators
 
 # Any two short names are alike.
 _SHORTEST = 4
@@ -24,7 +24,7 @@ class Names:
             head = form.head
             if head in ("flet", "labels", "macrolet"):
                 defined = {function.head for function in form.items[1].items}
-            elif head in ("defun", "defmacro", "defgeneric", "defmethod"):
+            elif head in FUNCTION_DEFINERS:
                 defined = {form.items[1].name}
             elif head in ("defclass", "define-condition", "defpackage", "import"):
                 defined = {it.name.lstrip(":") for it in form.walk()} - operators().keys()
@@ -36,9 +36,8 @@ class Names:
 
     def meant_by(self, name: str) -> str | None:
         """The one known name that is a single slip of the finger away."""
-        if len(name) < _SHORTEST or name in self.local or name in operators():
-            return None
-        if name in self._elsewhere:
+        known = (self.local, operators(), self._elsewhere)
+        if len(name) < _SHORTEST or any(name in it for it in known):
             return None
         near = {*_near_standard(name), *_near(name, self.local)}
         return near.pop() if len(near) == 1 else None
@@ -47,8 +46,7 @@ class Names:
         for symbol in functions_named(call):
             name = symbol.name
             # Without a log to say so, a short unknown name is as likely the host's.
-            suspect = len(name) > _SHORTEST
-            meant = self.meant_by(name) if suspect else None
+            meant = self.meant_by(name) if len(name) > _SHORTEST else None
             if meant and (not self._uses_library or is_unmistakable(name, meant)):
                 yield symbol, meant
 

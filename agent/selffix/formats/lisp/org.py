@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-BOM = "\ufeff"
+from selffix.lines import BOM, left_of
+
 _MARKER = re.compile(r"(?im)(?:^|(?<=\A\ufeff))[ \t]*(#\+(begin|end)_src[^\r\n]*)\r?\n?")
 _DRAWER = re.compile(r"(?m)^[ \t]*:(?:PROPERTIES|END|ID):[^\r\n]*")
 _TANGLE = re.compile(r'(?i)\s:tangle\s+"?([^\s"]+)')
@@ -70,11 +71,11 @@ def code_of(file: str, text: str) -> str:
 
 def column_at(code: str, offset: int) -> int:
     """As an editor shows it, with a tab stop every eight columns."""
-    return len(code[code.rfind("\n", 0, offset) + 1 : offset].expandtabs())
+    return len(left_of(code, offset).expandtabs())
 
 
 def starts_line(code: str, offset: int) -> bool:
-    return not code[code.rfind("\n", 0, offset) + 1 : offset].strip()
+    return not left_of(code, offset).strip()
 
 
 def _marked_blocks(text: str) -> Iterator[Block]:

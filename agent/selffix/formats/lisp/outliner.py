@@ -14,11 +14,11 @@ from selffix.formats.lisp import defskill, org, skills
 from selffix.formats.lisp.forms import Form, digest
 from selffix.formats.lisp.layout import WRAPPERS, Piece, pieces
 from selffix.formats.lisp.markers import without_prose
+from selffix.formats.lisp.standard import FUNCTION_DEFINERS, VALUE_DEFINERS
 from selffix.formats.lisp.walker import body_of
 from selffix.formats.outline import Decorator, Definition, Outline, Parameter, Signature, Statement
+from selffix.lines import BOM
 
-FUNCTIONS = ("defun", "defmacro", "defgeneric", "defmethod")
-_VALUES = ("defvar", "defparameter", "defconstant")
 _HEADER = re.compile(r"\((?:[\w.-]+::?)?(def[a-z]+)\s+([^\s()\"\\]+)", re.I)
 _GENERATED = re.compile(r"(?im)^[;#].*(?:@generated|\b(?:generated|tangled)\b.*\bdo not edit\b)")
 
@@ -34,7 +34,7 @@ class Placed(NamedTuple):
         """What the form defines."""
         if self.form.head == "defskill":
             return f":{defskill.registered_name(self.form)}"
-        if self.form.head in (*FUNCTIONS, *_VALUES) and len(self.form.items) > 1:
+        if self.form.head in (*FUNCTION_DEFINERS, *VALUE_DEFINERS) and len(self.form.items) > 1:
             return self.form.items[1].name or None
         return None
 
@@ -49,7 +49,7 @@ def outline(file: str, text: str) -> Outline:
     return Outline(
         identity=tuple(name[1:] for name in named if name.startswith(":") and name[1:]),
         definitions=tuple(it for placed in forms for it in _definitions(placed, named)),
-        generated=bool(_GENERATED.search(text.removeprefix(org.BOM)[:500])),
+        generated=bool(_GENERATED.search(text.removeprefix(BOM)[:500])),
         digest=digest((placed.form for placed in forms), *_what_the_loader_heeds(file, text)),
         statements=tuple(it for placed in forms if placed.sound for it in _statements(placed)),
         members_used=frozenset(filter(None, symbols)),
@@ -91,7 +91,7 @@ def _definitions(placed: Placed, named: dict[str, Placed]) -> Iterator[Definitio
         return
     form = placed.form
     first, last = placed.lines(form, form)
-    function, registers = form.head in FUNCTIONS, form.head == "defskill"
+    function, registers = form.head in FUNCTION_DEFINERS, form.head == "defskill"
     public = not name.startswith("%")
     yield Definition(
         name=name,
@@ -166,7 +166,7 @@ def _statements(placed: Placed) -> Iterator[Statement]:
     if form.head == "defskill":
         # Without its key, so that a change of generation loses nothing.
         steps = [[form.items[0], value] for _, value in defskill.options(form)] or steps
-    elif form.head in FUNCTIONS:
+    elif form.head in FUNCTION_DEFINERS:
         steps = [[step] for step in body_of(form)] or steps
     for step in steps:
         yield Statement(line=placed.block.line_at(step[-1].start), digest=digest(step))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from selffix.formats.lisp.edits import Edit, Reading
 from selffix.formats.lisp.reader import STRING, comment_end
 from selffix.formats.lisp.standard import operators
+from selffix.lines import left_of
 
 _SPOT = re.compile(
     r""";.*|#\\.|\|[^|\n]*\||(?P<comment>#\|)|(?P<quote>")"""
@@ -165,7 +166,7 @@ def _comment(reading: Reading, start: int) -> Iterator[Step]:
         words = text[start + 2 : at]
         if words.strip() and not words.endswith((":", ")")) and not words.lstrip().startswith("("):
             newline = re.match(r"[ \t]*(\r?\n)", words)
-            indent = text[text.rfind("\n", 0, start) + 1 : start]
+            indent = left_of(text, start)
             mark = f"{newline[1]}{indent}|#" if newline and not indent.strip() else " |#"
             edit = Edit(at, at, mark, "comment", "a `#|` comment's closing `|#` is missing here")
             yield reading.then(1, edit), at + len(mark)

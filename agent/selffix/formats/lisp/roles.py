@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from selffix.formats.closure import closure
 from selffix.formats.facts import Fact, Kind
 from selffix.formats.lisp.defskill import ROLES, options, registrations
 from selffix.formats.lisp.forms import Form
@@ -40,12 +41,8 @@ def _given(forms: list[Placed], role: str) -> list[Placed]:
 
 
 def _reach(forms: list[Placed], names: Iterable[str]) -> set[str]:
-    found, waiting = set[str](), set(names)
     named = {name: it for it in forms if (name := it.name)}
-    while new := waiting & named.keys():
-        found |= new
-        waiting = {name for it in new for name in _names(named[it])} - found
-    return found
+    return closure(named.keys() & names, lambda name: named.keys() & _names(named[name]))
 
 
 def _names(placed: Placed, less: Iterable[Placed] = ()) -> list[str]:

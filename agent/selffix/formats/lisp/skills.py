@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from selffix.formats.base import Skill
+from selffix.formats.closure import closure
 from selffix.formats.outline import Problem
+from selffix.lines import line_at
 
 _DEPENDS_ON = re.compile(r"(?im)^\ufeff?[ \t;]*#\+DEPENDS_ON:([^\r\n]*)")
 _ID = re.compile(r"(?im)^[ \t]*:ID:[ \t]*(\S+)")
@@ -28,7 +30,7 @@ def find(files: Sequence[str]) -> list[Skill]:
 def dependencies(text: str) -> dict[str, int]:
     """Each stem or `id:VALUE` on a `#+DEPENDS_ON:` line, with that line's number."""
     return {
-        name: text.count("\n", 0, line.start()) + 1
+        name: line_at(text, line.start())
         for line in _DEPENDS_ON.finditer(text)
         for name in line[1].split()
     }
@@ -70,17 +72,9 @@ def cycles(texts: Mapping[str, str]) -> Iterator[tuple[str, Problem]]:
     }
     for file, needed in needs.items():
         for used, (name, line) in needed.items():
-            if file in _reach(used, needs):
+            if file in closure([used], needs.__getitem__):
                 message = f"`{name}` leads back to this skill, and a cycle aborts the host's boot"
                 yield file, Problem(line=line, code="dependency-cycle", message=message, name=name)
-
-
-def _reach(start: str, needs: Mapping[str, Mapping[str, object]]) -> set[str]:
-    found, new = set[str](), {start}
-    while new:
-        found |= new
-        new = {used for file in new for used in needs[file]} - found
-    return found
 
 
 def _named(stem: str, beside: str, files: Sequence[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from selffix.formats.lisp import org
 from selffix.formats.lisp.outliner import Placed, top_level
+from selffix.lines import newline_of
 
 
 def splice(text: str, definition: str, replacement: str) -> str | None:
@@ -15,7 +16,7 @@ def splice(text: str, definition: str, replacement: str) -> str | None:
     if all(placed.name != definition for placed in wanted):
         return None
     code = "\n\n".join(it.block.code[it.form.start : it.form.end] for it in wanted)
-    code = code.replace("\r\n", "\n").replace("\n", "\r\n" if "\r\n" in text else "\n")
+    code = code.replace("\r\n", "\n").replace("\n", newline_of(text))
     start = target.block.start
     return text[: start + target.form.start] + code + text[start + target.form.end :]
 

@@ -7,6 +7,9 @@ from importlib.resources import files
 
 from selffix.formats.lisp.forms import Form
 
+FUNCTION_DEFINERS = ("defun", "defmacro", "defgeneric", "defmethod")
+VALUE_DEFINERS = ("defvar", "defparameter", "defconstant")
+
 
 @dataclass(frozen=True)
 class Arity:

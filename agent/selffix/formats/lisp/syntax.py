@@ -10,6 +10,7 @@ from selffix.formats.lisp.layout import Piece, pieces
 from selffix.formats.lisp.markers import MISSING, without_prose
 from selffix.formats.lisp.reader import read_all
 from selffix.formats.outline import Problem
+from selffix.lines import left_of, line_at
 
 _FENCE = re.compile(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
 _FENCE_IN_CODE = re.compile(r"(?m)^[ \t]*```")
@@ -20,7 +21,7 @@ def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:
     blocks = org.blocks(file, text, strict)
     if not blocks and (fence := _FENCE.search(text)):
         message = "the host reads no Markdown fence; use `#+begin_src lisp` and `#+end_src`"
-        return [Problem(line=text.count("\n", 0, fence.start()) + 1, code="fence", message=message)]
+        return [Problem(line=line_at(text, fence.start()), code="fence", message=message)]
     problems = (problem for block in blocks for problem in block_problems(block))
     return list(islice(problems, _MOST_TOLD))
 
@@ -43,5 +44,5 @@ def _cause(piece: Piece, block: org.Block) -> Problem | None:
         offset, code, message = fence.start(), "fence", "a Markdown fence is not Lisp; remove it"
     elif fix := fix_for(piece, block.code):
         offset, code, message = fix[0].start, fix[0].code, fix[0].cause
-    column = offset - block.code.rfind("\n", 0, offset) - 1
+    column = len(left_of(block.code, offset))
     return Problem(line=block.line_at(offset), column=column, code=code, message=message)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from selffix.formats.lisp.forms import Form
-from selffix.formats.lisp.standard import operators
+from selffix.formats.lisp.standard import VALUE_DEFINERS, operators
 
 # How many arguments come before the code.
 _BODY_AFTER = {
     **dict.fromkeys(("defun", "defmacro"), 2),
     **dict.fromkeys(("lambda", "eval-when", "block", "return-from", "the", "defskill"), 1),
-    **dict.fromkeys(("defvar", "defparameter", "defconstant"), 1),
+    **dict.fromkeys(VALUE_DEFINERS, 1),
     **dict.fromkeys(("multiple-value-bind", "destructuring-bind"), 1),
 }
 _ALL_CODE = re.compile(
@@ -67,13 +67,9 @@ def _code_among_clauses(head: str, rest: Sequence[Form]) -> Sequence[Form]:
         return [*_tails(rest[:1], 1), *rest[1:]]
     if head == "loop":
         binds = ("for", "as", "with", "and", "of-type")
-        return [it for word, it in pairwise(rest) if _word(word) not in binds]
+        return [it for word, it in pairwise(rest) if word.name.lstrip(":") not in binds]
     opaque = not head or head in operators() or _MAY_BE_A_MACRO.fullmatch(head)
     return [it for it in rest if it.head == "lambda"] if opaque else rest
-
-
-def _word(form: Form) -> str:
-    return form.name.lstrip(":")
 
 
 def _tails(clauses: Sequence[Form], skip: int) -> list[Form]:

@@ -1,12 +1,15 @@
-"""Skills written in Python."""
+"""Skills written in Python.
+
+`source` parses a file, and `salvage` gives a tree even for one that is broken. The other modules
+read that tree, or change the text through `edits`.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.formats.base import Skill
 from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
-from selffix.formats.python import facts, lint, outliner, skills, source, splice, usage
-from selffix.formats.python.fixers import FIXERS
+from selffix.formats.python import facts, fixers, lint, outliner, skills, source, splice, usage
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -45,5 +48,4 @@ class PythonFormat:
         return splice.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
-        for fixer in FIXERS:
-            yield from fixer(case)
+        return fixers.mend(case)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from selffix.formats.facts import Fact
 from selffix.formats.python import nodes
+from selffix.formats.python.nodes import last_name
 from selffix.formats.python.powers import Names
 from selffix.formats.vocabulary import REFUSING, names_a_check
 
@@ -34,7 +35,7 @@ def defences(node: ast.AST, names: Names) -> Iterator[Fact]:
         case ast.Call():
             yield from _call(node)
         case ast.Attribute(value=owner) if _MUFFLERS.fullmatch(
-            dotted := names.of(node) or f"{_last_name(getattr(owner, 'func', owner))}.{node.attr}"
+            dotted := names.of(node) or f"{last_name(getattr(owner, 'func', owner))}.{node.attr}"
         ):
             yield Fact("silence", node.lineno, dotted)
     if isinstance(node, ast.stmt) and _refuses(node):
@@ -47,17 +48,15 @@ def _handlers(node: ast.Try | ast.TryStar, names: Names) -> Iterator[Fact]:
             given = getattr(handler.type, "elts", [handler.type] if handler.type else [])
             types = _types(given, names) or ["BaseException"]
             mute = len(types) >= _MANY_TYPES or not _answers(handler, len(node.body) > 1)
-            mild = _tells(handler)
-            yield from (
-                it._replace(mild=mild) for it in _caught(types, handler.lineno, node.body, mute)
-            )
+            for fact in _caught(types, handler.lineno, node.body, mute):
+                yield fact._replace(mild=_tells(handler))
     for last in node.finalbody:
         if isinstance(last, ast.Return | ast.Continue | ast.Break):
             yield Fact("catch-all", last.lineno, detail="leaving from `finally`")
 
 
 def _types(given: list[ast.expr], names: Names) -> list[str]:
-    return [names.of(node).rpartition(".")[2] or _last_name(node) for node in given]
+    return [names.of(node).rpartition(".")[2] or last_name(node) for node in given]
 
 
 def _caught(types: list[str], line: int, body: list[ast.stmt], mute: bool) -> Iterator[Fact]:
@@ -103,7 +102,7 @@ def _tells(handler: ast.ExceptHandler) -> bool:
 def _fails(step: ast.stmt) -> bool:
     match step:
         case ast.Expr(value=ast.Call(func=callee, args=[status])):
-            return _last_name(callee) in ("exit", "abort") and getattr(status, "value", 1) != 0
+            return last_name(callee) in ("exit", "abort") and getattr(status, "value", 1) != 0
     return isinstance(step, ast.Raise)
 
 
@@ -112,7 +111,7 @@ def _refuses(step: ast.stmt) -> bool:
         texts = (node.value for node in ast.walk(step) if isinstance(node, ast.Constant))
         return any(isinstance(text, str) and REFUSING.search(text) for text in texts)
     if isinstance(step, ast.Raise):
-        return _last_name(getattr(step.exc, "func", step.exc)) != "NotImplementedError"
+        return last_name(getattr(step.exc, "func", step.exc)) != "NotImplementedError"
     return isinstance(step, ast.Assert) or _fails(step)
 
 
@@ -130,7 +129,7 @@ def _checks(test: ast.expr) -> Iterator[Fact]:
     """A call is counted where it is met, in a test or not."""
     callees = {node.func for node in ast.walk(test) if isinstance(node, ast.Call)}
     for node in ast.walk(test):
-        name = str(node.value) if isinstance(node, ast.Constant) else _last_name(node)
+        name = str(node.value) if isinstance(node, ast.Constant) else last_name(node)
         if node not in callees and names_a_check(name):
             yield Fact("check", test.lineno, name)
 
@@ -156,7 +155,7 @@ def _bound(side: ast.expr, up: bool) -> Iterator[str]:
 
 
 def _call(call: ast.Call) -> Iterator[Fact]:
-    level, name = _level(call), _last_name(call.func)
+    level, name = _level(call), last_name(call.func)
     if level and level != "print":
         yield Fact("log", call.lineno, nodes.digest(*call.args))
     if level in _ALARMS:
@@ -167,16 +166,12 @@ def _call(call: ast.Call) -> Iterator[Fact]:
 
 def _level(call: ast.Call) -> str:
     """The level at which a call logs, if it does."""
-    name = _last_name(call.func)
+    name = last_name(call.func)
     given = {keyword.arg: keyword.value for keyword in call.keywords}
     if name == "print":
-        return "error" if _last_name(given.get("file")) == "stderr" else name
-    if name == "log" and _last_name(getattr(call.func, "value", None)) in ("math", "np", "numpy"):
+        return "error" if last_name(given.get("file")) == "stderr" else name
+    if name == "log" and last_name(getattr(call.func, "value", None)) in ("math", "np", "numpy"):
         return ""
     if name == "log" and isinstance(level := given.get("level"), ast.Constant):
         return str(level.value).lower()
     return name if name in _LEVELS else ""
-
-
-def _last_name(node: ast.AST | None) -> str:
-    return str(getattr(node, "attr", None) or getattr(node, "id", ""))

@@ -3,11 +3,13 @@
 import ast
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from math import inf
 from typing import NamedTuple
 
 from selffix.formats.python import nodes
 from selffix.formats.python.salvage import salvage
-from selffix.formats.python.source import BOM, lines_of
+from selffix.formats.python.source import lines_of
+from selffix.lines import bom_of, ending_of
 
 
 class Edit(NamedTuple):
@@ -29,7 +31,7 @@ def span(text: str, node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> tupl
     lines = lines_of(text)
 
     def offset(number: int, column: int) -> int:
-        above = len(_bom(text)) + sum(map(len, lines[: number - 1]))
+        above = len(bom_of(text)) + sum(map(len, lines[: number - 1]))
         return above + len(lines[number - 1].encode()[:column].decode())
 
     end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
@@ -39,12 +41,12 @@ def span(text: str, node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> tupl
 def replace_lines(text: str, start: int, end: int, new: Sequence[str]) -> str:
     """Put `new`, lines without endings, in the place of `lines_of(text)[start:end]`."""
     lines = lines_of(text)
-    ending = (_ending(lines[0]) if lines else "") or "\n"
-    unfinished = bool(lines) and not _ending(lines[-1])
+    ending = (ending_of(lines[0]) if lines else "") or "\n"
+    unfinished = bool(lines) and not ending_of(lines[-1])
     if unfinished:
         lines[-1] += ending
     lines[start:end] = [line + ending for line in new]
-    return _bom(text) + "".join(lines).removesuffix(ending if unfinished else "")
+    return bom_of(text) + "".join(lines).removesuffix(ending if unfinished else "")
 
 
 def replace_word(text: str, places: Sequence[tuple[int, int]], old: str, new: str) -> str:
@@ -54,20 +56,15 @@ def replace_word(text: str, places: Sequence[tuple[int, int]], old: str, new: st
         line = lines[number - 1]
         if line.startswith(old, column):
             lines[number - 1] = line[:column] + new + line[column + len(old) :]
-    return _bom(text) + "".join(lines)
+    return bom_of(text) + "".join(lines)
 
 
-def add_imports(text: str, statements: Sequence[str], needed_at: int | None = None) -> str:
+def add_imports(text: str, statements: Sequence[str], needed_at: float = inf) -> str:
     """Add imports below those that open the file, and above the line that first needs them."""
     lines = lines_of(text)
     body = salvage(text).body
-    opening = takewhile(
-        lambda node: (
-            not isinstance(node, nodes.Block)
-            and (needed_at is None or nodes.last_line(node) < needed_at)
-        ),
-        body,
-    )
+    opening = takewhile(lambda node: not isinstance(node, nodes.Block), body)
+    opening = takewhile(lambda node: nodes.last_line(node) < needed_at, opening)
     imports = [node for node in opening if isinstance(node, nodes.Import)]
     if imports and not any(line.startswith("from __future__") for line in statements):
         end = nodes.last_line(imports[-1])
@@ -82,11 +79,3 @@ def _header_end(lines: list[str], body: list[ast.stmt]) -> int:
     if body and nodes.is_docstring(body[0]):
         return nodes.last_line(body[0])
     return len(list(takewhile(lambda line: line.startswith("#"), lines)))
-
-
-def _ending(line: str) -> str:
-    return line[len(line.rstrip("\r\n")) :]
-
-
-def _bom(text: str) -> str:
-    return BOM if text.startswith(BOM) else ""

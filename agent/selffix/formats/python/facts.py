@@ -31,7 +31,7 @@ def facts(text: str) -> Iterator[Fact]:
 
 
 def _literals(everything: list[ast.AST]) -> Iterator[Fact]:
-    prose = {it.value for it in everything if isinstance(it, ast.Expr) and nodes.is_docstring(it)}
+    prose = nodes.docstrings(everything)
     constants = {
         it.targets[0].id: it.value
         for it in everything

@@ -8,12 +8,12 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ruff import find_ruff_bin
 
 from selffix.errors import UnavailableError
-from selffix.formats.outline import Problem
+from selffix.formats.outline import Problem, Severity
 from selffix.formats.python import nodes
 from selffix.formats.python.source import lines_of, tree_of
 
@@ -27,8 +27,6 @@ _RAISING = {
 # These fail later, when something uses what the line has set up.
 _LATENT = {"F822", "B030", "PLE0100", "PLE0101", "PLE1205", "PLE1206"}
 _RULES = _RAISING | _LATENT
-
-Severity = Literal["error", "fault", "warning"]
 
 
 def lint(texts: Mapping[str, str]) -> dict[str, list[Problem]]:

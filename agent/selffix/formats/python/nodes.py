@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Block = Function | ast.ClassDef
@@ -49,10 +49,23 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(value, ast.Constant) and isinstance(value.value, str)
 
 
+def docstrings(everything: Iterable[ast.AST]) -> set[ast.expr]:
+    return {node.value for node in everything if isinstance(node, ast.Expr) and is_docstring(node)}
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` of `a.b.c`; empty for what is neither a name nor an attribute."""
+    return str(getattr(node, "attr", None) or getattr(node, "id", ""))
+
+
+def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
+    return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+
+
 def digest(*roots: ast.AST) -> str:
     """Blind to layout and comments. Unlike `ast.dump`, it takes a tree of any depth."""
     nodes = [node for root in roots for node in ast.walk(root)]
-    prose = {node.value for node in nodes if isinstance(node, ast.Expr) and is_docstring(node)}
+    prose = docstrings(nodes)
     shape = [
         (type(node).__name__, [_field(value, node in prose) for _, value in ast.iter_fields(node)])
         for node in nodes

@@ -55,9 +55,8 @@ def _definition(name: str, node: ast.stmt) -> Definition:
         short = name.rpartition(".")[2]
         public = visible and (short.isupper() or short.startswith("__"))
         return Definition(name=name, kind="value", first_line=first, last_line=last, public=public)
-    decorators = tuple(
-        d for d in map(_decorator, node.decorator_list) if d.name not in _TRANSPARENT
-    )
+    marks = map(_decorator, node.decorator_list)
+    decorators = tuple(mark for mark in marks if mark.name not in _TRANSPARENT)
     entry_point = visible or any(decorator.name not in _LOCAL for decorator in decorators)
     return Definition(
         name=name,
@@ -76,8 +75,7 @@ def _definition(name: str, node: ast.stmt) -> Definition:
 
 def _decorator(node: ast.expr) -> Decorator:
     arguments = [*node.args, *node.keywords] if isinstance(node, ast.Call) else []
-    target = node.func if isinstance(node, ast.Call) else node
-    name = getattr(target, "attr", None) or getattr(target, "id", "")
+    name = nodes.last_name(node.func if isinstance(node, ast.Call) else node)
     name = "property" if name == "cached_property" else name
     return Decorator(name=name, arguments=nodes.digest(*arguments), line=node.lineno)
 

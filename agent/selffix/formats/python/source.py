@@ -5,8 +5,8 @@ import re
 import warnings
 
 from selffix.formats.outline import Problem
+from selffix.lines import BOM
 
-BOM = "\ufeff"
 # The parser gives up on deep nesting with either of the last two.
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 

@@ -94,11 +94,11 @@ def _placed(name: str, piece: _Piece, definition: str, existing: list[tuple[str,
 def _is_aside(piece: _Piece, definition: str) -> bool:
     """A stub that only gives context, or an example that calls the definition."""
     if isinstance(piece.node, nodes.Block):
-        return all(
+        return isinstance(piece.node, nodes.Function) and all(
             isinstance(node, ast.Pass)
             or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
             for node in piece.node.body
-        ) and isinstance(piece.node, nodes.Function)
+        )
     names = {node.id for node in ast.walk(piece.node) if isinstance(node, ast.Name)}
     return definition.partition(".")[0] in names
 
@@ -107,12 +107,10 @@ def _put(text: str, name: str, new: _Piece, definition: str) -> str:
     existing = _pieces(text)
     if namesakes := [piece for other, piece in existing if other == name]:
         return _replace(text, namesakes, new)
-    known = dict(existing)
-    target = known.get(definition, new)
+    target = dict(existing).get(definition, new)
     if "." in name:
-        return replace_lines(
-            text, target.end, target.end, ["", *new.fitted(target.indent, target.step)]
-        )
+        method = new.fitted(target.indent, target.step)
+        return replace_lines(text, target.end, target.end, ["", *method])
     top = next(node for node in salvage(text).body if nodes.last_line(node) > target.start)
     start = nodes.first_line(top) - 1
     while start and target.source[start - 1].startswith("# "):
@@ -155,7 +153,7 @@ def _inside_strings(lines: list[str]) -> set[int]:
     indented = bool(indent_of(code))
     tree = tree_of(f"if 1:\n{code}" if indented else f"\n{code}")
     everything = list(ast.walk(tree)) if tree else []
-    prose = {n.value for n in everything if isinstance(n, ast.Expr) and nodes.is_docstring(n)}
+    prose = nodes.docstrings(everything)
     return {
         number - 2
         for node in everything

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from posixpath import dirname, join, normpath
 
-from selffix.formats.base import Skill
+from selffix.formats.base import Skill, mended
 from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
 from selffix.formats.shell import facts, outliner, syntax
@@ -52,7 +52,4 @@ class ShellFormat:
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
         content = syntax.as_unix(case.original)
         if content != case.original and not syntax.errors(content):
-            explanation = "Saved with LF line endings and no BOM, as a shell needs."
-            yield Draft(
-                file=case.file, content=content, source="mechanical", explanation=explanation
-            )
+            yield mended(case, content, "Saved with LF line endings and no BOM, as a shell needs.")

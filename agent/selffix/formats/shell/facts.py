@@ -32,7 +32,7 @@ def facts(text: str) -> Iterator[Fact]:
     for number, code in enumerate(lines, 1):
         yield from _line_facts(code, number)
     for function in outline(text).definitions:
-        if _IDLE.fullmatch("\n".join(lines[function.first_line - 1 : function.last_line])):
+        if _IDLE.fullmatch("\n".join(lines[function.span])):
             yield Fact("stub", function.first_line, function.name)
 
 

@@ -36,7 +36,7 @@ def splice(text: str, name: str, replacement: str) -> str | None:
     new = next((it for it in _functions(offered) if it.name == name), None)
     if not (old and new):
         return None
-    lines[old.first_line - 1 : old.last_line] = replacement.strip("\n").split("\n")
+    lines[old.span] = replacement.strip("\n").split("\n")
     return "\n".join(lines)
 
 

@@ -7,11 +7,11 @@ import subprocess
 from functools import lru_cache
 
 from selffix.formats.outline import Problem
+from selffix.lines import BOM, line_at
 
 # mypy knows this package only by its folder's name, `sandbox`.
 from selffix.runners.shell_script import COMPLAINT, check_command  # type: ignore[import-not-found]
 
-BOM = "\ufeff"
 _TIME_S = 10
 _UNENDED = re.compile(r"here-document at line (\d+) delimited by end-of-file.*")
 
@@ -39,7 +39,7 @@ def _saving_errors(text: str) -> list[Problem]:
         message = "a byte order mark (BOM) spoils the first line; save the script without one"
         problems.append(Problem(line=1, code="bom", message=message))
     if "\r\n" in text:
-        line = text.count("\n", 0, text.index("\r\n")) + 1
+        line = line_at(text, text.index("\r\n"))
         message = "CRLF line endings break a shell script; save it with LF"
         problems.append(Problem(line=line, code="crlf", message=message))
     return problems

@@ -23,7 +23,7 @@ def possible_imports(case: Case, tree: ast.Module, name: str, lines: set[int]) -
 
 
 def _uses(tree: ast.Module, name: str, lines: set[int]) -> Iterator[Use]:
-    parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    parents = nodes.parents_in(tree)
     for node in parents:
         if isinstance(node, ast.Name) and node.id == name and node.lineno in lines:
             whole: ast.AST = node

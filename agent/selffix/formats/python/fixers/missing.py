@@ -4,12 +4,12 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
+from selffix.formats.base import mended
 from selffix.formats.python.fixers import misspelt, renamed
-from selffix.formats.python.fixers.drafts import mechanical
 from selffix.formats.python.source import syntax_problems, tree_of
 from selffix.records.drafts import Case, Draft
 
-_Mender = Callable[[Case, ast.Module, str, str], tuple[str, str] | None]
+_Mender = Callable[[Case, ast.Module, str, str], renamed.Fix]
 """From the owner and the name that it lacks, to the mended text and an explanation."""
 
 _OWNER, _NAME = r"'(?P<owner>[\w.]+)'", r"'(?P<name>\w+)'"
@@ -33,5 +33,5 @@ def mend_missing_name(case: Case) -> Iterator[Draft]:
             for mender in menders:
                 fix = mender(case, tree, said["owner"], said["name"])
                 if fix and fix[0] != case.original and not syntax_problems(fix[0]):
-                    yield mechanical(case, *fix)
+                    yield mended(case, *fix)
                     return

@@ -9,9 +9,8 @@ from pathlib import Path
 from selffix.formats.python import nodes
 from selffix.formats.python.edits import Edit, apply, span
 from selffix.formats.python.fixers import references
-from selffix.formats.python.fixers.drafts import misspelling
 from selffix.formats.python.fixers.renamed import Fix, with_module
-from selffix.formats.python.fixers.spelling import sole_spelling
+from selffix.formats.python.fixers.spelling import misspelling, sole_spelling
 from selffix.formats.python.fixers.stdlib import members
 from selffix.formats.python.salvage import salvage
 from selffix.records.drafts import Case
@@ -60,7 +59,7 @@ def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 def attribute(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
     """If anything has an attribute of this name, it is the value that is wrong."""
-    trees = [salvage(text) for file, text in case.files.items() if file.endswith(".py")]
+    trees = _trees(case)
     classes = [n for one in trees for n in ast.walk(one) if isinstance(n, ast.ClassDef)]
     anywhere = _OF_SOME_TYPE.union(*map(_stored, trees), *map(_own, classes))
     if owner == "NoneType" or name in anywhere:
@@ -82,8 +81,7 @@ def module(case: Case, tree: ast.Module, _owner: str, name: str) -> Fix:
 
 
 def keyword(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
-    trees = (salvage(text) for file, text in case.files.items() if file.endswith(".py"))
-    found = [node for one in trees for known, node in nodes.definitions(one) if known == owner]
+    found = [n for one in _trees(case) for known, n in nodes.definitions(one) if known == owner]
     if len(found) != 1 or not isinstance(function := found[0], nodes.Function):
         return None
     places = [place.arg for place in (*function.args.posonlyargs, *function.args.args)]
@@ -100,6 +98,10 @@ def keyword(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
                 return None
             edits += [Edit(start, start + len(name), new) for start in starts]
     return apply(case.original, edits), misspelling(name, new)
+
+
+def _trees(case: Case) -> list[ast.Module]:
+    return [salvage(text) for file, text in case.files.items() if file.endswith(".py")]
 
 
 def _inherited(name: str, classes: list[ast.ClassDef]) -> set[str]:

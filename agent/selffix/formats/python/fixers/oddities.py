@@ -10,6 +10,7 @@ from math import inf
 
 from selffix.formats.python.fixers.spelling import bound_names
 from selffix.formats.python.fixers.statements import Statement
+from selffix.formats.python.nodes import last_name
 
 _Arity = tuple[int, float]
 _BUILTINS: dict[str, _Arity] = {
@@ -101,7 +102,7 @@ class Evidence:
         if any(isinstance(argument, ast.Starred) for argument in call.args):
             return True
         table = self._arities if isinstance(call.func, ast.Name) else _METHODS
-        fewest, most = _format_arity(call) or table.get(_called(call), (0, inf))
+        fewest, most = _format_arity(call) or table.get(last_name(call.func), (0, inf))
         return len(call.args) <= most and (len(call.args) >= fewest or bool(call.keywords))
 
 
@@ -122,9 +123,9 @@ def _is_odd_shape(node: ast.AST) -> bool:
         ):
             return True
         case ast.Attribute(value=ast.Call() as call) | ast.Subscript(value=ast.Call() as call):
-            return _called(call) in _RETURN_NOTHING
+            return last_name(call.func) in _RETURN_NOTHING
         case ast.Call(func=ast.Call() as inner):  # `f(g)(x)`, for `f(g(x))`.
-            return _called(inner) not in _RETURN_FUNCTIONS
+            return last_name(inner.func) not in _RETURN_FUNCTIONS
     return isinstance(node, ast.Call) and isinstance(node.func, _LITERALS)
 
 
@@ -133,12 +134,8 @@ def _values(everything: list[ast.AST]) -> set[str]:
     names = [node for node in everything if isinstance(node, ast.Name)]
     variables = {node.arg for node in everything if isinstance(node, ast.arg)}
     variables |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    called = {_called(node) for node in everything if isinstance(node, ast.Call)}
+    called = {last_name(node.func) for node in everything if isinstance(node, ast.Call)}
     return {name for name in variables - called if not _CALLABLE.search(name)}
-
-
-def _called(call: ast.Call) -> str:
-    return getattr(call.func, "id", "") or getattr(call.func, "attr", "")
 
 
 def _format_arity(call: ast.Call) -> _Arity | None:

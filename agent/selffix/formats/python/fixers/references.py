@@ -47,10 +47,6 @@ def imported(tree: ast.Module, name: str) -> list[tuple[ast.ImportFrom, ast.alia
     return [(node, alias) for node in statements for alias in node.names if alias.name == name]
 
 
-def uses(tree: ast.Module, name: str) -> list[ast.Name]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == name]
-
-
 def new_attribute(text: str, node: ast.Attribute, new: str) -> Edit:
     end = span(text, node)[1]
     return Edit(end - len(node.attr), end, new)
@@ -65,7 +61,7 @@ def new_alias(text: str, tree: ast.Module, alias: ast.alias, new: str) -> list[E
     others = [node for node in ast.walk(tree) if node is not alias]
     taken = {getattr(node, field, None) for node in others for field in ("arg", "name", "asname")}
     taken |= {n.id for n in others if isinstance(n, ast.Name) and type(n.ctx) is not ast.Load}
-    named = uses(tree, alias.name)
+    named = [node for node in others if isinstance(node, ast.Name) and node.id == alias.name]
     # Before Python 3.12, positions inside an f-string are not to be trusted.
     misplaced = any(text[slice(*span(text, node))] != alias.name for node in named)
     if taken & {alias.name, new.partition(".")[0]} or misplaced:

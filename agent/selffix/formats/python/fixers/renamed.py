@@ -2,10 +2,12 @@
 
 import ast
 
+from selffix.formats.python import nodes
 from selffix.formats.python.edits import Edit, add_imports, apply, span
 from selffix.formats.python.fixers import references, renames
 from selffix.formats.python.fixers.spelling import bound_names
 from selffix.formats.python.fixers.stdlib import members
+from selffix.lines import BOM, left_of, newline_of
 from selffix.records.drafts import Case
 
 Fix = tuple[str, str] | None
@@ -17,11 +19,8 @@ def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
     if not (new := renames.MEMBERS.get(f"{owner}.{name}")):
         return None
     text = case.original
-    lost = {
-        old.rpartition(".")[2]: n
-        for old, n in renames.MEMBERS.items()
-        if old.rpartition(".")[0] == owner
-    }
+    moves = ((*old.rpartition("."), now) for old, now in renames.MEMBERS.items())
+    lost = {gone: now for home, _, gone, now in moves if home == owner}
     edits, needed, lines = [], set(), []
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module == owner and not node.level:
@@ -97,7 +96,7 @@ def _new_use(
     text: str, tree: ast.Module, node: ast.Attribute, owner: str, new: str
 ) -> list[Edit] | None:
     home, _, name = new.rpartition(".")
-    parents = {child: parent for parent in ast.walk(tree) for child in ast.iter_child_nodes(parent)}
+    parents = nodes.parents_in(tree)
     call = parents[node]
     if name == "getfullargspec" and getattr(parents.get(call), "attr", "") not in _SAME_FIELDS:
         return None
@@ -126,10 +125,10 @@ def _new_import(text: str, node: ast.ImportFrom, lost: dict[str, str]) -> list[E
         bound = alias.asname or alias.name
         homes.setdefault(home, []).append(name if name == bound else f"{name} as {bound}")
     start, end = span(text, node)
-    indent = text[text.rfind("\n", 0, start) + 1 : start].lstrip("\ufeff")
+    indent = left_of(text, start).lstrip(BOM)
     if "#" in text[start:end] or indent.strip():
         return None
-    between = ("\r\n" if "\r\n" in text else "\n") + indent
+    between = newline_of(text) + indent
     statements = (f"from {home} import {', '.join(names)}" for home, names in homes.items())
     return [Edit(start, end, between.join(statements))]
 

@@ -42,6 +42,10 @@ def sole_spelling(typed: str, known: Collection[str]) -> str | None:
     return found[0] if len(found) == 1 and typed not in known else None
 
 
+def misspelling(typed: str, meant: str) -> str:
+    return f"`{typed}` is a misspelling of `{meant}`."
+
+
 def _case(name: str) -> tuple[bool, bool]:
     return name.islower(), name.isupper()
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from selffix.formats.base import mended
 from selffix.formats.python.edits import Edit, apply
-from selffix.formats.python.fixers.drafts import mechanical
 from selffix.formats.python.fixers.grammar import PRINT_STATEMENT, grammar_readings
 from selffix.formats.python.fixers.indentation import indentation_reading
 from selffix.formats.python.fixers.oddities import Evidence
@@ -37,7 +37,7 @@ _SILENT_PRINT = re.compile(r"\bprint[ \t]*(?:>>|#|\r?$)", re.MULTILINE)
 def mend_syntax(case: Case) -> Iterator[Draft]:
     text, slips = without_slips(case.original)
     if slips:
-        yield mechanical(case, text, f"Mended {'; '.join(slips)}.")
+        yield mended(case, text, f"Mended {'; '.join(slips)}.")
 
 
 def without_slips(original: str) -> tuple[str, list[str]]:
@@ -46,14 +46,14 @@ def without_slips(original: str) -> tuple[str, list[str]]:
     slips: list[str] = []
     while syntax_problems(text):
         reading = _pasted(text) or _mistyped(text)
-        mended = apply(text, reading.edits) if reading else text
-        if not reading or mended == text or len(slips) == _MOST_SLIPS:
+        better = apply(text, reading.edits) if reading else text
+        if not reading or better == text or len(slips) == _MOST_SLIPS:
             return original, []
         if reading.slip == PRINT_STATEMENT and _SILENT_PRINT.search(text):
             return original, []
         first = min(edit.start for edit in reading.edits if text[edit.start : edit.end] != edit.new)
         slips.append(f"{reading.slip} on line {len(lines_of(text[:first] + '.'))}")
-        text = mended
+        text = better
     return (text, slips) if text.strip("\ufeff \r\n") else (original, [])
 
 

@@ -4,19 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from selffix.formats.base import mended
 from selffix.formats.outline import Problem
 from selffix.formats.python.edits import add_imports, replace_word
-from selffix.formats.python.fixers.drafts import mechanical, misspelling
 from selffix.formats.python.fixers.imports import possible_imports
 from selffix.formats.python.fixers.renames import BUILTINS
-from selffix.formats.python.fixers.spelling import bound_names, in_same_case, possible_spellings
+from selffix.formats.python.fixers.spelling import (
+    bound_names,
+    in_same_case,
+    misspelling,
+    possible_spellings,
+)
 from selffix.formats.python.lint import UNDEFINED_NAME, lint
 from selffix.formats.python.source import syntax_problems, tree_of
 from selffix.records.drafts import Case, Draft
 
-_NOT_DEFINED = re.compile(
-    r"(?:name '(?=\w+' is not defined)|Undefined name `)(\w+)"
-)  # Python's, ruff's.
+# In Python's words, or ruff's.
+_NOT_DEFINED = re.compile(r"(?:name '(?=\w+' is not defined)|Undefined name `)(\w+)")
 
 
 class _Reading(NamedTuple):
@@ -44,7 +48,7 @@ def mend_undefined_name(case: Case) -> Iterator[Draft]:
     spellings = in_same_case(said[1], [reading.respelt for reading in fitting if reading.respelt])
     clear = [reading for reading in fitting if reading.respelt in (None, *spellings)]
     if len(clear) == 1:
-        yield mechanical(case, clear[0].text, clear[0].explanation)
+        yield mended(case, clear[0].text, clear[0].explanation)
 
 
 def _readings(case: Case, name: str, places: list[tuple[int, int]]) -> list[_Reading]:
