@@ -1,24 +1,14 @@
-import json
-from pathlib import Path
-
 import pytest
 
-from selffix.cases import subject_of
-from selffix.catalog import Catalog
-from selffix.diagnose import Diagnoser, summarise
 from selffix.errors import UnavailableError, UsageError
-from selffix.hosts import host_of
-from selffix.records.drafts import Case, Refusal, Usage
+from selffix.records.drafts import Refusal, Usage
 from selffix.records.incidents import Call
-from selffix.records.verdicts import at_least
 from selffix.repair import repair
 from selffix.sandboxes import open_sandbox
 from selffix.sandboxes.none import NoSandbox
-from selffix.sense import read_excerpts
 from selffix.settings import Settings
 from tests.support.drafting import BROKEN, FIXED, case_of, settings_for
 
-CASES = sorted((Path(__file__).parent / "cases/repair").iterdir())
 UNPARSABLE = FIXED + "def oops(:\n"
 NO_IMPORT = "def run(area):\n    return math.ceil(area)\n"
 NAME_ERROR = {"error_type": "NameError", "message": "name 'math' is not defined", "line": 2}
@@ -35,27 +25,6 @@ def run(model, sandbox):
         return repair(case, settings_for(model, **settings), sandbox, print)
 
     return run
-
-
-@pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
-def test_a_model_that_knows_the_fix_gets_it_offered(folder, model, run):
-    settings = Settings(skills=folder / "skills")
-    catalog = Catalog(settings)
-    signals = read_excerpts([str(folder / "host.log")], host_of(settings).framing)
-    [incident] = summarise(Diagnoser(settings, catalog).read(signals)).incidents
-    subject = subject_of(catalog, incident.file, incident)
-    file = json.loads((folder / "expected.json").read_text())["file"]
-    fixed = (folder / "fixed" / file).read_text()
-    model.fix(fixed)
-
-    case = Case(**dict(subject), allowance=Usage(calls=3, tokens=20_000))
-    outcome = run(case, skills=settings.skills)
-    if outcome.offer.draft.source == "mechanical" and outcome.offer.draft.content != fixed:
-        refusal = Refusal(content=outcome.offer.draft.content, reason="no", by="reviewer")
-        outcome = run(case.model_copy(update={"refused": (refusal,)}), skills=settings.skills)
-
-    assert (outcome.offer.draft.file, outcome.offer.draft.content) == (file, fixed)
-    assert at_least(outcome.offer.verdict.proof, "loads")
 
 
 def test_a_mechanical_fix_costs_no_call(model, run):

@@ -8,9 +8,8 @@ from selffix.hosts import host_of
 from selffix.sense import read_excerpts
 from selffix.settings import Settings
 from tests.gate.drafts import ruling
-from tests.support import ROOT
+from tests.support import CASES
 
-CASES = ROOT / "tests/cases"
 # Only running these shows what is wrong with them.
 FOR_THE_SANDBOX = ("changed_result", "endless_loop", "runaway_memory")
 

@@ -1,17 +1,16 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 from selffix.gate import RULES, judge, unchangeable
+from selffix.gate.change import Change
 from selffix.records.drafts import Draft
 from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
+from tests.support import CASES, ROOT
 
-ROOT = Path(__file__).parents[2]
-CASES = ROOT / "tests/cases"
 OLD, NEW = "def f():\n    return 1\n", "def f():\n    return 2\n"
 
 
@@ -64,7 +63,12 @@ def test_a_good_draft_meets_no_objection_however_it_is_saved(name):
 def test_a_right_fix_that_is_cut_at_any_line_does_not_pass(name):
     old, new = GOOD[name]
     lines = new.splitlines(keepends=True)
-    assert [cut for cut in range(len(lines)) if not found(old, "".join(lines[:cut]))] == []
+    subject, settings = Subject(file="a.py", files={"a.py": old}), Settings()
+    for cut in range(len(lines)):
+        draft = Draft(file="a.py", content="".join(lines[:cut]), source="model")
+        change = Change(subject, draft, settings)
+        # Unlike `judge`, this stops at the first objection, which mostly spares the linter.
+        assert any(rule.findings(change) for rule in RULES), cut
 
 
 @pytest.mark.parametrize(
@@ -94,24 +98,13 @@ def test_the_path_of_the_draft(drafted, expected):
     assert ruling(OLD, NEW, drafted=drafted) == expected
 
 
+COVERING = "pay pay/ ./pay pay/** pay/* a.py **/a.py *.py card **/pay/**"
+
+
 @pytest.mark.parametrize(
     ("pattern", "covered"),
     [
-        *(
-            (p, True)
-            for p in (
-                "pay",
-                "pay/",
-                "./pay",
-                "pay/**",
-                "pay/*",
-                "a.py",
-                "**/a.py",
-                "*.py",
-                "card",
-                "**/pay/**",
-            )
-        ),
+        *((p, True) for p in COVERING.split()),
         *((p, False) for p in ("pa", "payroll/", "b.py", "card/a.py", "/card")),
     ],
 )

@@ -24,5 +24,12 @@ def run_each(files, *runs, **limits):
     return run_job(subject, [Run(steps=steps) for steps in runs], sandbox, settings)
 
 
+def run_apart(texts, *steps):
+    """For each text, the answers of a run in which it is the skill. One job serves them all."""
+    files = {f"skill{number}.py": text for number, text in enumerate(texts)}
+    runs = [[step.but(file=file) for step in steps] for file in files]
+    return dict(zip(texts, run_each(files, *runs), strict=True))
+
+
 def run(files, *steps, **limits):
     return run_each(files, steps, **limits)[0]

@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.verify.steps import Lack, Step
-from tests.runners.support import call, load, run
+from tests.runners.support import call, load, run, run_apart
 
 ONE = "ONE = 1"
 
@@ -39,25 +39,24 @@ def test_a_module_runs_once_keeps_its_state_and_leaves_no_bytecode():
     assert answers[-1].result == '[[1, 1], ["skill.py", "user.py"]]'
 
 
-@pytest.mark.parametrize(
-    ("function", "text", "result"),
-    [
-        ("handle", "async def handle(n): return n", "2"),
-        ("handle", "def handle(n): yield n", "[2]"),
-        ("handle", "async def handle(n): yield n", "[2]"),
-        ("handle", "def handle(n): return {n, 1}", "[1, 2]"),
-        ("handle", "def handle(n): return {(1, n): 0}", '"{(1, 2): 0}"'),
-        ("handle", "class A: pass\ndef handle(n): a = A(); a.n = n; return a", '{"n": 2}'),
-        ("A.on", "class A:\n  def on(self, n): return n", "2"),
-        (
-            "A.on",
-            "class A:\n  def __init__(s, host): ...\n  @staticmethod\n  def on(n): return n",
-            "2",
-        ),
-    ],
-)
-def test_kinds_of_call(function, text, result):
-    assert run(text, call(2, function=function))[0].result == result
+def test_kinds_of_function():
+    results = {
+        "async def handle(n): return n": "2",
+        "def handle(n): yield n": "[2]",
+        "async def handle(n): yield n": "[2]",
+        "def handle(n): return {n, 1}": "[1, 2]",
+        "def handle(n): return {(1, n): 0}": '"{(1, 2): 0}"',
+        "class A: pass\ndef handle(n): a = A(); a.n = n; return a": '{"n": 2}',
+    }
+    assert {text: it.result for text, [it] in run_apart(results, call(2)).items()} == results
+
+
+def test_kinds_of_method():
+    texts = [
+        "class A:\n  def on(self, n): return n",
+        "class A:\n  def __init__(s, host): ...\n  @staticmethod\n  def on(n): return n",
+    ]
+    assert [it.result for [it] in run_apart(texts, call(2, function="A.on")).values()] == ["2", "2"]
 
 
 def test_a_class_that_needs_its_host_is_not_called():

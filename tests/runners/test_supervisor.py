@@ -1,42 +1,39 @@
 import pytest
 
 from selffix.verify.job import NoRecordError
-from tests.runners.support import call, load, run, run_each
+from tests.runners.support import call, load, run, run_apart, run_each
 
 LOOK_ALIKE = """print('{"outcome": "ok"}\\n{"runs": [[{"outcome": "ok"}]]}', flush=True)"""
 
 
-@pytest.mark.parametrize(
-    ("text", "outcome"),
-    [
-        ("import os; os._exit(0)", "exited"),
-        ("import sys; sys.exit(0)", "raised"),
-        (f"import os; {LOOK_ALIKE}; os._exit(0)", "exited"),
-        (f"{LOOK_ALIKE}; 1 / 0", "raised"),
-        ("import os; os.closerange(0, 256)", "exited"),
-        ("import os; os.system('sleep 600 &'); os._exit(0)", "exited"),
-        ("import os; os.killpg(0, 15)", "exited"),
-        ("input()", "raised"),
-    ],
-)
-def test_leaving_early_or_printing_a_result_is_no_pass(text, outcome):
-    assert [answer.outcome for answer in run(text, load())] == [outcome]
+def test_leaving_early_or_printing_a_result_is_no_pass():
+    outcomes = {
+        "import os; os._exit(0)": "exited",
+        "import sys; sys.exit(0)": "raised",
+        f"import os; {LOOK_ALIKE}; os._exit(0)": "exited",
+        f"{LOOK_ALIKE}; 1 / 0": "raised",
+        "import os; os.closerange(0, 256)": "exited",
+        "import os; os.system('sleep 600 &'); os._exit(0)": "exited",
+        "import os; os.killpg(0, 15)": "exited",
+        "input()": "raised",
+    }
+    answers = run_apart(outcomes, load())
+    assert {text: answer.outcome for text, [answer] in answers.items()} == outcomes
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
+def test_untidy_code_does_not_spoil_the_record():
+    untidy = [
         "print('x' * 5_000_000, end='')",
         "import os; os.write(1, b'\\xff\\n')",
         "import sys; sys.stdin.close(); sys.stdout.close(); sys.stderr.close()",
         "import threading, time; threading.Thread(target=time.sleep, args=[600]).start()",
         "import os; os.fork()",
         "import os; os.chdir('/')",
-    ],
-)
-def test_untidy_code_does_not_spoil_the_record(text):
-    answers = run(f"{text}\ndef handle(n): return n", load(), call(1), call(2))
-    assert [(it.outcome, it.result) for it in answers] == [("ok", None), ("ok", "1"), ("ok", "2")]
+    ]
+    texts = [f"{text}\ndef handle(n): return n" for text in untidy]
+    for text, answers in run_apart(texts, load(), call(1), call(2)).items():
+        told = [(it.outcome, it.result) for it in answers]
+        assert told == [("ok", None), ("ok", "1"), ("ok", "2")], text
 
 
 @pytest.mark.parametrize(
@@ -62,15 +59,15 @@ def test_a_slow_run_leaves_time_for_the_next():
     assert quick[0].ok
 
 
-@pytest.mark.parametrize("place", ["seen", "../../seen", "~/seen", "/tmp/seen", "/dev/shm/seen"])
-def test_no_run_sees_the_files_of_another(place):
+def test_no_run_sees_the_files_of_another():
+    places = ["seen", "../../seen", "~/seen", "/tmp/seen", "/dev/shm/seen"]
     text = """
         import os
         def handle(place):
             os.mkdir(os.path.expanduser(place), 0)
     """
-    first, second = run_each(text, [call(place)], [call(place)])
-    assert first[0].ok and second[0].ok
+    runs = [[call(place)] for place in places for _ in range(2)]
+    assert [str(answer) for [answer] in run_each(text, *runs) if not answer.ok] == []
 
 
 def test_no_run_inherits_the_memory_or_the_runners_of_another():

@@ -15,10 +15,12 @@ from tests.verify.support import (
 )
 
 REPAIRS = sorted(path.name for path in (CASES / "repair").iterdir())
+RIGHT_FIXES = {path.read_text() for path in CASES.glob("repair/*/fixed/*.py")}
 GOOD_DRAFTS = sorted(
     path.parents[1].name
     for path in CASES.glob("gate/*/new/*.py")
     if json.loads((path.parents[1] / "expected.json").read_text())["good"]
+    and path.read_text() not in RIGHT_FIXES
 )
 
 
@@ -40,7 +42,7 @@ def test_the_right_fix_is_reproduced_and_the_failure_is_then_gone(name):
 
 
 @pytest.mark.parametrize("name", GOOD_DRAFTS)
-def test_a_good_draft_is_reproduced(name):
+def test_another_good_draft_is_reproduced(name):
     verdict = judged(name, SEARCHING)
     assert verdict.counterexample is None
     assert verdict.verdict != "reject"

@@ -19,7 +19,7 @@ def test_an_appdaemon_app_loads_only_with_the_hosts_python(appdaemon_python):
 
 
 def test_docker_tells_a_right_fix_from_one_that_exhausts_memory(default_image):
-    settings = Settings(sandbox="docker", image=default_image)
+    settings = Settings(sandbox="docker", image=default_image, limits={"memory_mb": 128})
     case = CASES / "repair/bin_collection"
     subject = case_subject(case, "skills")
     right = (case / "fixed" / subject.file).read_text()

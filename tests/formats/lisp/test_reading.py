@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -8,9 +7,9 @@ from selffix.gate import judge
 from selffix.records.drafts import Draft
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
+from tests.support import CASES
 from tests.support.lisp_slips import FILE, SETTINGS, SKILLS, in_org
 
-CASES = Path(__file__).parents[2] / "cases"
 LISP = LispFormat()
 SKILL = "\n(defskill :skill-x)"
 
