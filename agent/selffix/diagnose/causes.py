@@ -61,10 +61,10 @@ def missing_module(raised: Raised) -> str | None:
 
 
 def _is_raised_at(raised: Raised, place: Place | None) -> bool:
-    source = (place.frame.source or "") if place and _is_last(place, raised) else ""
-    return "raise " in source and bool(
-        re.search(rf"\braise [\w.]*\b{re.escape(raised.name)}\b", source)
-    )
+    source = place.frame.source if place and _is_last(place, raised) else None
+    if not source or "raise " not in source:
+        return False
+    return bool(re.search(rf"\braise [\w.]*\b{re.escape(raised.name)}\b", source))
 
 
 def _lineage(name: str, file: str, paths: Paths) -> set[str]:

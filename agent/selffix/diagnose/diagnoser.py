@@ -96,9 +96,8 @@ class Diagnoser:
                 call = self._logged_call(signal, incidents[0])
                 return self._failures(signal, incidents, "text", signal.text, call)
             words = words or signal.text[:MAX_WORDS]
-        for pattern in self._host.echo:
-            if pattern.search(words):
-                return []
+        if any(pattern.search(words) for pattern in self._host.echo):
+            return []
         if ruled := self._ruled(words):
             return self._by_rule(signal, *ruled)
         if signal.level not in SEVERE and (events := self._activities(signal, words)):

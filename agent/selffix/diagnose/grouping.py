@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TypeVar, get_args
 
+from selffix.diagnose.latest import keep_latest
 from selffix.diagnose.variants import added_up, common_ids
 from selffix.records.incidents import (
     TRENDS,
@@ -44,8 +45,8 @@ def summarise(events: Iterable[Event]) -> Diagnosis:
             if len(incidents) > room:
                 incidents = {incident.id: incident for incident in _folded(incidents)}
                 room = 2 * len(incidents) + _FOLD_EVERY
-        elif event.kind == "success" and event.call:
-            _keep(event.call, calls[event.call.file])
+        elif event.kind == "success" and (call := event.call) and _fits(call):
+            keep_latest(calls[call.file], _input(call), call, MAX_CALLS_PER_FILE)
     good = [call for kept in calls.values() for call in kept.values()]
     return Diagnosis(incidents=_folded(incidents), calls=good)
 
@@ -128,15 +129,6 @@ def _inputs(known: tuple[Call, ...], new: tuple[Call, ...]) -> tuple[Call, ...]:
         if len(known) < MAX_INPUTS and _fits(call) and _input(call) not in map(_input, known):
             known += (call,)
     return known
-
-
-def _keep(call: Call, kept: dict[str, Call]) -> None:
-    if _fits(call):
-        key = _input(call)
-        kept.pop(key, None)
-        kept[key] = call
-        if len(kept) > MAX_CALLS_PER_FILE:
-            del kept[next(iter(kept))]
 
 
 def _input(call: Call) -> str:

@@ -8,6 +8,7 @@ from selffix.catalog import Catalog
 from selffix.diagnose.echoes import is_echo, tells_of_aftermath
 from selffix.diagnose.fingerprint import shape
 from selffix.diagnose.grouping import merge
+from selffix.diagnose.latest import keep_latest
 from selffix.records.incidents import Event, Incident
 
 MAX_HELD = 1000
@@ -69,10 +70,8 @@ class Secondhand:
 
 def _remember(causes: _Causes, cause: Incident) -> None:
     key = cause.id, cause.stops_loading, cause.affected
-    known = causes.pop(key, None)
-    causes[key] = _Known(cause, known.since if known else cause.first_seen)
-    if len(causes) > MAX_CAUSES:
-        del causes[next(iter(causes))]
+    since = causes[key].since if key in causes else cause.first_seen
+    keep_latest(causes, key, _Known(cause, since), MAX_CAUSES)
 
 
 def _may_follow(report: Incident, cause: Incident, within: timedelta) -> bool:

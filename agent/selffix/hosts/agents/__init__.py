@@ -36,7 +36,7 @@ class Agents(Hook):
         told = self._told_by(signal)
         if told is None:
             # A screen mixes chat with warnings, so its pain words alone count for little.
-            yield signal if signal.level or signal.fields else _calm(signal)
+            yield signal if signal.level or signal.fields else signal.but(level="INFO")
             return
         for item in told:
             yield from verdicts.restated(item, self._files())
@@ -48,7 +48,3 @@ class Agents(Hook):
         if (runs := tool_lines.runs_in(signal)) is not None:
             return [*runs]
         return [*self._loads.read(signal)] or None
-
-
-def _calm(signal: Signal) -> Signal:
-    return signal.but(level="INFO")

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
+from selffix.diagnose.latest import keep_latest
 from selffix.hosts.agents import outputs
 from selffix.hosts.agents.commands import within
 from selffix.hosts.agents.outputs import Outcome, text_of
@@ -145,7 +146,4 @@ def _command(arguments: Fields) -> str:
 
 
 def _remember(memory: dict[Key, T], key: Key, value: T) -> None:
-    memory.pop(key, None)
-    memory[key] = value
-    if len(memory) > MOST_REMEMBERED:
-        del memory[next(iter(memory))]
+    keep_latest(memory, key, value, MOST_REMEMBERED)
