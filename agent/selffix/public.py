@@ -16,6 +16,7 @@ from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, TrailEntry
 from selffix.records.verdicts import Example, Verdict
 from selffix.settings import Settings
+from selffix.wording import cause
 
 if TYPE_CHECKING:
     from selffix.scan import Report
@@ -85,6 +86,7 @@ class Public:
             "note": self.mask(proposal.note),
             "source": fix.source,
             "explanation": self.mask(fix.explanation),
+            "cause": self.mask(cause(fix)),
             **self.verdict(fix.verdict),
             "spent": fix.spent.model_dump(),
             "created": proposal.created and proposal.created.isoformat(),

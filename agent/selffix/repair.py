@@ -118,7 +118,9 @@ def _objections(verdict: Verdict) -> str:
 
 def _why_no_fix(work: Work) -> str:
     if not work.settings.model:
-        return "no mechanical fix worked and no model is configured; name one with --model"
+        turned_down = any(refusal.by != "selffix" for refusal in work.case.refused)
+        lack = "the fix was turned down," if turned_down else "no mechanical fix worked"
+        return f"{lack} and no model is configured; name one with --model"
     return f"every draft was refused, the last because: {one_line(work.refused[-1].reason)}"
 
 

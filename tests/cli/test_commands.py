@@ -2,7 +2,10 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
+from selffix.cli import app
+from selffix.cli.review import reviewer
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 
 
@@ -142,3 +145,21 @@ def test_mending_one_fault_does_not_excuse_a_special_case_for_another(site):
     special = "    if number == 'shed sensor':\n        return 0\n    if number >"
     (site.folder / "draft.py").write_text(MENDED.replace("    if number >", special))
     assert site.run("check", "draft.py", "--file", "half.py", "--json").json["verdict"] != "pass"
+
+
+def test_every_command_takes_the_common_flags():
+    common = {"--skills", "--host", "--state", "--json"}
+    commands = typer.main.get_command(app).commands
+    flags = {name: {flag for p in it.params for flag in p.opts} for name, it in commands.items()}
+    assert [name for name in commands if not common <= flags[name]] == []
+
+
+def test_help_is_in_the_usual_notation(site):
+    shown = site.run("show", "--help").out + site.run("--help").out
+    assert "[OPTIONS] ID" in shown and "<bool>" not in shown
+
+
+@pytest.mark.parametrize("name", ["selffix", "auto"])
+def test_a_person_never_acts_under_a_name_that_the_trail_reserves(monkeypatch, name):
+    monkeypatch.setenv("LOGNAME", name)
+    assert reviewer() == f"user {name}"

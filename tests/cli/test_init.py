@@ -1,9 +1,10 @@
 import json
-import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from selffix import cli
 from selffix.settings.load import load_settings
 
 APPDAEMON = """\
@@ -19,10 +20,13 @@ logs:
 
 
 @pytest.fixture
-def init(tmp_path):
+def init(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
     def run(*arguments):
-        command = [sys.executable, "-m", "selffix", "init", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        code = cli.run(["init", *map(str, arguments)])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
 
     return run
 
@@ -50,8 +54,8 @@ def test_a_plain_host_gets_its_skills_logs_and_python(init, tmp_path):
     assert settings.log == (str(tmp_path / "host.log"), str(tmp_path / "logs/*.log"))
     assert settings.host_python == tmp_path / "env/bin/python"
     assert str(tmp_path) not in (tmp_path / "selffix.toml").read_text()
-    assert "selffix doctor\n" in result.stdout
-    assert result.stderr == ""
+    assert "selffix doctor\n" in result.out
+    assert result.err == ""
 
 
 @pytest.mark.parametrize("text", [APPDAEMON, "\ufeff" + APPDAEMON.replace("\n", "\r\n")])
@@ -63,7 +67,7 @@ def test_appdaemon_is_read_from_its_own_settings(init, tmp_path, text):
     settings, conf = written(tmp_path / "home"), tmp_path / "home/conf"
     assert (settings.host, settings.skills) == ("appdaemon", conf / "automations")
     assert settings.log == (str(conf / "logs/main.log"), "/var/log/appdaemon/error.log")
-    assert f"selffix doctor --config {tmp_path}/home/selffix.toml" in result.stdout
+    assert f"selffix doctor --config {tmp_path}/home/selffix.toml" in result.out
 
 
 @pytest.mark.parametrize(
@@ -76,7 +80,7 @@ def test_appdaemon_is_read_from_its_own_settings(init, tmp_path, text):
 def test_an_appdaemon_that_neither_logs_to_files_nor_reloads_is_told_so(init, tmp_path, name, text):
     lay_out(tmp_path, {name: text, "apps/a.py": ""})
 
-    printed = json.loads(init("--json").stdout)
+    printed = json.loads(init("--json").out)
 
     assert printed["settings"] == {"host": "appdaemon", "skills": "apps"}
     assert "error_log" in printed["notes"][0]
@@ -99,18 +103,18 @@ def test_an_empty_folder_gets_a_file_that_loads_and_a_list_of_gaps(init, tmp_pat
     result = init()
 
     assert written(tmp_path).log == ()
-    assert "set `skills`" in result.stderr
-    assert "set `log`" in result.stderr
+    assert "set `skills`" in result.err
+    assert "set `log`" in result.err
 
 
 def test_an_existing_file_is_replaced_only_by_force_even_if_it_is_broken(init, tmp_path):
     lay_out(tmp_path, {"selffix.toml": "skills = "})
 
     refused = init()
-    assert (refused.returncode, "--force" in refused.stderr) == (1, True)
+    assert (refused.code, "--force" in refused.err) == (1, True)
     assert (tmp_path / "selffix.toml").read_text() == "skills = "
 
-    assert init("--force").returncode == 0
+    assert init("--force").code == 0
     assert written(tmp_path).host == "python"
 
 
@@ -128,6 +132,6 @@ def test_bad_input_is_named_and_nothing_is_written(init, tmp_path, files, argume
 
     result = init(*arguments, "--json")
 
-    assert result.returncode == 2
-    assert named in json.loads(result.stdout)["error"]["message"]
+    assert result.code == 2
+    assert named in json.loads(result.out)["error"]["message"]
     assert not (tmp_path / "selffix.toml").exists()

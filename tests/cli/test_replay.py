@@ -29,12 +29,14 @@ def test_each_text_log_gives_one_right_proposal_and_changes_no_skill(site, model
 
 
 def test_enqueueing_twice_gives_one_proposal(site):
+    site.configure(sandbox="none")
     id = site.propose()
     assert site.json("replay", "--enqueue")["proposals"][0]["id"] == id
     assert len(site.pending()) == 1
 
 
 def test_with_no_model_it_says_how_to_get_further(site):
+    site.configure(sandbox="none")
     site.write("share.py", DIVIDES)
     site.fail("share.py", "total / people", ZERO)
     result = site.run("replay")
@@ -42,6 +44,7 @@ def test_with_no_model_it_says_how_to_get_further(site):
 
 
 def test_an_unreachable_model_is_an_error_that_hides_no_other_proposal(site, model):
+    site.configure(sandbox="none")
     site.write("share.py", DIVIDES)
     site.write("half.py", TYPO)
     site.fail("share.py", "total / people", ZERO)
@@ -53,6 +56,7 @@ def test_an_unreachable_model_is_an_error_that_hides_no_other_proposal(site, mod
 
 
 def test_replays_share_the_incidents_cap_until_a_retry(site, model):
+    site.configure(sandbox="none")
     site.configure(budget={"calls_per_incident": 1})
     site.write("share.py", DIVIDES)
     site.fail("share.py", "total / people", ZERO)
@@ -63,3 +67,18 @@ def test_replays_share_the_incidents_cap_until_a_retry(site, model):
     site.json("retry", incident["id"])
     site.json("replay", *model.flags)
     assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize(("recovered", "fixes"), [("half", [MENDED]), ("other", [])])
+def test_only_a_skill_that_is_over_an_outage_is_drafted_while_it_goes_on(site, recovered, fixes):
+    site.configure(sandbox="none")
+    skills = ("half", "other", "third")
+    for skill in skills:
+        site.write(f"{skill}.py", TYPO if skill == "half" else MENDED)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    for skill in skills:
+        site.fail(f"{skill}.py", "return", "ConnectionRefusedError: refused")
+    site.say(f"skill {recovered} succeeded")
+    shown = site.json("replay")
+    assert [incident["kind"] for incident in shown["incidents"]] == ["systemic", "runtime"]
+    assert [proposal["content"] for proposal in shown["proposals"]] == fixes

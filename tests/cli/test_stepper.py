@@ -89,10 +89,10 @@ def test_each_key_decides_one_proposal(site, sit):
     def act(person):
         person.press("a")
         person.press("r")
-        person.press("\n", "go back): ")
+        person.press("\x04", "go back): ")
         person.press("r")
         person.press("too blunt\n", "go back): ")
-        person.press("d")
+        person.press("h")
         person.press("keep floats\n", "go back): ")
         person.press("s")
 

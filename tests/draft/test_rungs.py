@@ -4,6 +4,7 @@ from selffix import draft
 from selffix.errors import RefusedError
 from selffix.records.drafts import Usage
 from tests.support.drafting import BROKEN, FIXED, PADDING, case_of, work_for
+from tests.support.model import fenced
 
 SECRET = 'PASSWORD = "swordfish"\n'
 MASKED = 'PASSWORD = "__MASKED_1__"\n'
@@ -82,3 +83,24 @@ def test_a_small_allowance_buys_a_smaller_prompt(model):
     case = case_of(incident={"evidence": ["frame\n" * 900]}, allowance=allowance)
     assert first_draft(work_for(model, case)) == FIXED
     assert len(model.prompts[0]) / 3 + model.requests[0]["max_tokens"] <= 600
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "remark"),
+    [
+        ("", "", ""),
+        ("Sure, I can help with that. Here is the fixed file:\n", "", ""),
+        (
+            "<think>It may be the unit.</think>The list may be empty. So:\n",
+            "",
+            "The list may be empty.",
+        ),
+        ("Here it is:\n", "- It divided by **zero** hours.", "It divided by zero hours."),
+        ("It is not about __MASKED_1__ at all.\n", "", "It is not about (masked) at all."),
+        ("word " * 99 + "end.\n", "", ("word " * 99)[:297] + "..."),
+    ],
+)
+def test_a_sentence_that_the_model_volunteers_is_kept_as_its_own(model, before, after, remark):
+    model.reply(before + fenced(MASKED + FIXED) + after)
+    made = next(draft.model(work_for(model, case_of(SECRET + BROKEN))))
+    assert made.explanation == (remark and f'In the model\'s own words: "{remark}"')

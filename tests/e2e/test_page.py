@@ -1,20 +1,18 @@
 """A reviewer at a real browser, against a running `selffix watch --listen`."""
 
-import os
-from unittest import mock
+from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import chromium, sign_in_link
-from tests.support.site import MENDED, NAME_ERROR, TYPO, Site, until
+from tests.support.site import MENDED, NAME_ERROR, TYPO, until
 
 SCRIPT = "<script>alert(1)</script>"
 expect.set_options(timeout=60_000)
 
 
 class Desk:
-    """One sidecar and one browser. Each test breaks a skill of its own."""
+    """One sidecar and one browser. Each step breaks a skill of its own."""
 
     def __init__(self, site, browser):
         self.site, self.browser = site, browser
@@ -39,24 +37,24 @@ class Desk:
         page.goto(f"{self.url}/proposals/{until(offered)}")
 
 
-@pytest.fixture(scope="module")
-def desk(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("page"), capsys=None)
+def test_a_reviewer_decides_in_the_browser(site):
+    """One test, so that its steps share a sidecar and a browser however the suite is divided."""
     site.configure(sandbox="none", watch={"beat_s": 0.25})
-    try:
-        neutral = {name: it for name, it in os.environ.items() if not name.startswith("SELFFIX_")}
-        with mock.patch.dict(os.environ, neutral, clear=True):
-            site.watch("--listen", "0")
-        with chromium() as browser:
-            yield Desk(site, browser)
-    finally:
-        site.close()
+    site.watch("--listen", "0")
+    with chromium() as browser:
+        desk = Desk(site, browser)
+        with without_complaints(desk.signed_in()) as page:
+            a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page)
+            a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, page)
+            markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page)
+            a_page_follows_anothers_decision_and_says_when_it_is_cut_off(desk, page)
+        a_rejection_needs_no_javascript(desk)
 
 
-@pytest.fixture
-def page(desk):
+@contextmanager
+def without_complaints(page):
     """The test fails on any script error, breach of the content policy, or alert."""
-    page, complaints = desk.signed_in(), []
+    complaints = []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", complaints.append)
     page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
@@ -66,7 +64,7 @@ def page(desk):
     assert [it for it in complaints if not str(it).endswith(expected)] == []
 
 
-def test_a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page):
+def a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page):
     page.keyboard.press("/")
     page.keyboard.type("half typed")
     desk.break_skill("keys.py")
@@ -93,7 +91,7 @@ def test_a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, pa
     assert desk.site.read("keys.py") == TYPO
 
 
-def test_a_rejection_needs_no_javascript(desk):
+def a_rejection_needs_no_javascript(desk):
     page = desk.signed_in(java_script_enabled=False)
     desk.open_fix(page, "plain.py")
     page.locator("#open-reject").click()
@@ -105,7 +103,7 @@ def test_a_rejection_needs_no_javascript(desk):
     page.context.close()
 
 
-def test_a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, page):
+def a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, page):
     def saved(text):
         return "\ufeff" + f"\n{text}".replace("\n", "\r\n")
 
@@ -129,7 +127,7 @@ def test_a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(d
     assert desk.site.read("edited.py") == saved(mine)
 
 
-def test_markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page):
+def markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page):
     file = "<img src=x onerror=alert(1)>.py"
     desk.open_fix(page, file, text=f"{TYPO}# {SCRIPT}\n", logged=f"failed for {SCRIPT}")
     page.keyboard.press("r")
@@ -144,7 +142,7 @@ def test_markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page)
         assert page.locator("main script, main img").count() == 0
 
 
-def test_a_page_follows_anothers_decision_and_says_when_it_is_cut_off(desk, page):
+def a_page_follows_anothers_decision_and_says_when_it_is_cut_off(desk, page):
     desk.open_fix(page, "shared.py")
     page.keyboard.press("r")
     page.keyboard.type("Half a thought")

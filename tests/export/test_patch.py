@@ -4,13 +4,9 @@ import sys
 
 import pytest
 
-from selffix.catalog import Catalog
 from selffix.export.checks import failing_inputs
-from selffix.lifecycle import enqueue
-from selffix.records.incidents import Call, Incident
-from selffix.records.proposals import Fix
 from selffix.records.verdicts import Example, Finding, Verdict
-from selffix.workspace import Workspace
+from tests.support.fixes import failing, fix_of, queue
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO
 
 AUTHOR = "Dév, Test <dev@example.com>"
@@ -27,28 +23,6 @@ def commit(git, folder):
     git(folder, "commit", "-qm", "Start")
 
 
-def fix_of(file, old, new, verdict=None, **facts):
-    known = {"id": "abc123", "skill": "it", "kind": "runtime", "summary": "it broke", "count": 2}
-    return Fix(
-        incident=Incident(file=file, repairable=True, **known | facts),
-        skill_file=file,
-        file=file,
-        original=old,
-        content=new,
-        hashes={},
-        source="model",
-        verdict=verdict or Verdict(verdict="pass", proof="loads"),
-    )
-
-
-def queue(site, fix):
-    site.write(fix.file, fix.original)
-    catalog = Catalog(site.settings)
-    fix = fix.but(skill_file=catalog.skill_file(fix.file), hashes=catalog.hashes(fix.file))
-    with Workspace.claim(site.settings).store.write() as ledger:
-        return enqueue(ledger, fix).id
-
-
 def export(site, id, *flags):
     result = site.run("export", id, "-o", site.folder / "fix.patch", *flags)
     assert result.code == 0, result.err
@@ -59,22 +33,19 @@ def passes(test, runner=PLAIN_PYTHON):
     return subprocess.run([*runner, test], capture_output=True).returncode == 0
 
 
-def failing(file, function, *args, **kwargs):
-    return {"inputs": [Call(file=file, function=function, args=args, kwargs=kwargs, error="x")]}
-
-
 def test_a_logged_failure_becomes_a_commit_whose_test_fails_before_and_passes_after(site, git):
     site.write("half.py", TYPO)
     site.call("half", 200, error=site.traceback("half.py", "numbr", NAME_ERROR))
     id = site.json("replay", "--enqueue")["proposals"][0]["id"]
     commit(git, site.folder)
-    printed = site.run("export", id)
-    assert (printed.err, site.read("half.py")) == ("", TYPO)
-    git(site.folder, "am", given=printed.out.encode())
+    printed = site.run("export", id, "--json")
+    assert (printed.err, printed.json["path"], site.read("half.py")) == ("", None, TYPO)
+    git(site.folder, "am", given=printed.json["patch"].encode())
     log = git(site.folder, "log", "-1", "--format=%an <%ae>%n%B")
     assert log.startswith(f"{AUTHOR}\nFix NameError in half.py\n")
-    assert "the original failed as logged" in log and "recorded input" in " ".join(log.split())
-    test = f"tests/selffix/test_half_{id}.py"
+    assert "The original fails as it did" in log and "recorded input" in " ".join(log.split())
+    test = printed.json["test"]
+    assert test == f"tests/selffix/test_half_{id}.py"
     runner = [sys.executable, "-m", "pytest", "--disable-plugin-autoload"]
     assert site.read("half.py") == MENDED and passes(test, runner)
     site.write("half.py", TYPO)
@@ -135,7 +106,7 @@ def test_a_secret_input_is_not_written_and_the_lack_of_a_test_is_told(site, git)
     commit(git, site.folder)
     assert "holds a secret" in export(site, id)
     patch = (site.folder / "fix.patch").read_text()
-    assert "hunter22" not in patch and "new file" not in patch and "None: no test" in patch
+    assert "hunter22" not in patch and "new file" not in patch and "No test, as none" in patch
 
 
 @pytest.mark.parametrize(
@@ -159,8 +130,7 @@ def test_a_file_that_git_checks_out_with_crlf_is_committed_without(site, git):
     (site.folder / ".gitattributes").write_text("*.py text eol=crlf\n")
     id = queue(site, fix_of("it.py", *(text.replace("\n", "\r\n") for text in (TYPO, MENDED))))
     commit(git, site.folder)
-    export(site, id, "--sandbox", "none")
-    git(site.folder, "am", "fix.patch")
+    git(site.folder, "am", given=site.run("export", id, "--sandbox", "none").out.encode())
     assert git(site.folder, "show", "HEAD:skills/it.py") == MENDED
 
 

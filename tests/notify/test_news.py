@@ -6,9 +6,11 @@ from markdown_it import MarkdownIt
 from selffix.masking import Masker
 from selffix.notify.inert import inert
 from selffix.notify.news import Reporter, message_of
+from selffix.records.verdicts import Example, Verdict
 from selffix.settings import Settings
 from selffix.workspace import Workspace
-from tests.support.site import TYPO
+from tests.support.fixes import failing, fix_of, queue
+from tests.support.site import DIVIDES, GUARDED, TYPO
 
 
 def told(site, event, *added, **about):
@@ -26,9 +28,10 @@ def test_a_proposal_says_what_broke_the_proof_and_how_to_act_until_it_is_turned_
     id = site.propose(TYPO + 'PASSWORD = "swordfish"\n')
     message = told(site, "proposed")
     assert message.title == "selffix: a fix of half.py waits for review"
-    broke, proof, *actions = message.body.splitlines()
+    broke, cause, proof, *actions = message.body.splitlines()
     assert "NameError: name 'numbr' is not defined" in broke
-    assert proof.startswith("Proof: it was only parsed")
+    assert cause == "Cause: 'numbr' is a misspelling of 'number'."
+    assert proof.startswith("Proof: The fix parses.")
     assert actions == [f"Run: selffix review {id}", f"Open: http://127.0.0.1:8080/proposals/{id}"]
 
     site.configure(web={"url": "https://fix.example.com"})
@@ -38,6 +41,16 @@ def test_a_proposal_says_what_broke_the_proof_and_how_to_act_until_it_is_turned_
 
     site.json("reject", id)
     assert told(site, "proposed") is None
+
+
+def test_the_cause_quotes_no_argument_that_is_a_password(site):
+    old, new = (text.replace("total", "password") for text in (DIVIDES, GUARDED))
+    example = Example(input='handle("hunter22", 0)', before="fails", after="returns 0")
+    verdict = Verdict(verdict="pass", proof="reproduced", failing_input=example)
+    inputs = failing("it.py", "handle", "hunter22", 0)
+    queue(site, fix_of("it.py", old, new, verdict, function="handle", line=5, **inputs))
+    cause = """Cause: 'handle' fails at line 5, on 'handle("(masked)", 0)'."""
+    assert cause in told(site, "proposed").body
 
 
 def test_a_burst_is_one_short_digest(site):

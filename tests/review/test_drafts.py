@@ -1,8 +1,10 @@
 import pytest
 
 from selffix.errors import RefusedError
-from selffix.review.drafts import propose
+from selffix.review import reject
+from selffix.review.drafts import edit
 from selffix.review.policy import may_apply
+from selffix.verify import verify
 from selffix.workspace import Workspace
 from tests.support.site import MENDED, TYPO
 
@@ -10,16 +12,28 @@ from tests.support.site import MENDED, TYPO
 def test_a_persons_draft_replaces_the_pending_one_only_if_it_is_sound(site):
     site.configure(sandbox="none")
     first = site.propose()
-    workspace, incident = Workspace.join(site.settings), site.pending()[0]["incident"]
+    workspace = Workspace.join(site.settings)
     for draft, why in [(TYPO + "def (", "syntax|parse"), (TYPO, "that version already")]:
         with pytest.raises(RefusedError, match=why):
-            propose(workspace, incident, draft, "person", "someone")
+            edit(workspace, first, "someone", draft)
     assert site.state(first) == "pending"
-    own = propose(
-        workspace, incident, MENDED.replace("// 2", "// 2  # Whole."), "person", "someone"
-    )
+    own = edit(workspace, first, "someone", MENDED.replace("// 2", "// 2  # Whole."))
     assert [(p["id"], p["source"]) for p in site.pending()] == [(own.id, "person")]
     assert (own.fix.verdict.verdict, may_apply(own.fix, "loads")) == ("pass", False)
-    site.json("approve", own.id)
-    with pytest.raises(RefusedError, match="roll it back first"):
-        propose(workspace, incident, MENDED, "person", "someone")
+
+
+@pytest.mark.parametrize(("action", "state"), [("reject", "rejected"), ("edit", "stale")])
+def test_an_edit_yields_to_a_decision_made_during_its_check(site, monkeypatch, action, state):
+    site.configure(sandbox="none")
+    id, workspace = site.propose(), Workspace.join(site.settings)
+    theirs = f"{MENDED}# Theirs.\n"
+
+    def decided_meanwhile(*arguments):
+        monkeypatch.setattr("selffix.verify.verify", verify)
+        {"reject": reject, "edit": edit}[action](workspace, id, "another", theirs)
+        return verify(*arguments)
+
+    monkeypatch.setattr("selffix.verify.verify", decided_meanwhile)
+    with pytest.raises(RefusedError, match=f"cannot edit {id}: it is {state}"):
+        edit(workspace, id, "someone", f"{MENDED}# Mine.\n")
+    assert [it["content"] for it in site.pending()] == [theirs] * (action == "edit")

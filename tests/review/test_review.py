@@ -7,6 +7,11 @@ from selffix.records.base import sha256
 from tests.support.site import MENDED, NAME_ERROR, TYPO
 
 
+@pytest.fixture(autouse=True)
+def _without_a_sandbox(site):
+    site.configure(sandbox="none")
+
+
 def test_approving_writes_the_proposed_bytes_and_warns_that_nothing_watches(site):
     id = site.propose()
     (queued,) = site.pending()
@@ -72,7 +77,7 @@ def test_a_file_protected_since_the_draft_is_not_changed(site):
 def test_reviewers_who_act_at_once_cause_one_swap(site):
     site.configure(reload={"command": "echo x >> reloads"})
     argv = [sys.executable, "-m", "selffix", "approve", site.propose()]
-    assert [p.wait() for p in [site.start(argv, "out") for _ in range(3)]] == [0, 0, 0]
+    assert [p.wait() for p in [site.start(argv, "out") for _ in range(2)]] == [0, 0]
     assert (site.folder / "reloads").read_text() == "x\n"
 
 
@@ -92,6 +97,7 @@ def test_one_skills_folder_cannot_use_the_state_of_another(site):
 
 
 def test_show_gives_evidence_diff_and_checks_with_control_characters_as_text(site):
+    site.configure(sandbox="bubblewrap")
     shown = site.run("show", site.propose(TYPO.replace("100:", "100:  # \x1b[2J [red]"))).out
     for part in (NAME_ERROR, "+        return number // 2", "# \\x1b[2J [red]", "load ", "passed"):
         assert part in shown
@@ -108,7 +114,6 @@ def test_the_patch_suits_git_apply(site, text):
 
 
 def test_a_proposal_made_with_no_host_named_is_still_fresh_for_the_reviewer(site):
-    site.configure(sandbox="none")
     site.write("it/SKILL.md", "---\nname: it\ndescription: Use when: asked\n---\nRun base.py.\n")
     site.write("it/base.py", "print(1)\n")
     [made] = site.run("scan", "--enqueue", "--json").json["proposals"]

@@ -31,7 +31,10 @@ def test_the_queue_goes_by_how_bad_each_incident_is_now(site, workspace):
     site.propose()
     older, newer = (proposal["id"] for proposal in reading.proposals(workspace))
     change_incident(workspace, newer, count=40)
-    assert [(it["id"], it["count"]) for it in reading.queue(workspace)] == [(newer, 40), (older, 1)]
+    assert [(it["id"], it["count"]) for it in reading.proposals(workspace, "pending")] == [
+        (newer, 40),
+        (older, 1),
+    ]
 
 
 def test_an_edit_keeps_the_files_bom_and_line_endings(site, workspace):
@@ -68,6 +71,8 @@ def test_a_timeline_has_the_incidents_entries_until_the_proposal_ends(site, work
     beats = Beats(site)
     site.write("half.py", TYPO)
     site.fail("half.py", "numbr", NAME_ERROR)
-    id = beats.until(lambda: reading.queue(workspace))[0]["id"]
+    id = beats.until(lambda: reading.proposals(workspace, "pending"))[0]["id"]
     review.redraft(workspace, id, "reviewer", "round up")
     assert events(workspace, id) == ["incident", "drafting", "proposed", "rejected"]
+    [stuck] = beats.until(lambda: [it for it in site.incidents() if it["state"] == "stuck"])
+    assert stuck["note"].startswith("the fix was turned down")

@@ -56,7 +56,10 @@ def test_signing_in_swaps_the_token_for_a_cookie_and_leads_to_the_wanted_page(si
         assert TOKEN not in cookie
         assert browser.get("/api/status").status_code == 200
 
+        [(name, session)] = browser.cookies.items()
         browser.post("/sign-out", data={"csrf": csrf_of(site, browser)})
+        assert browser.get("/", headers={"Cookie": f"{name}={session}"}).status_code == 401
+        assert Tokens(Workspace.join(site.settings), TOKEN).session(session) is None
         assert browser.get(f"{browser.base_url}//example.com", headers=PAGE).status_code == 401
         assert browser.post("/sign-in", data={"token": TOKEN}).headers["location"] == "/"
 
@@ -93,7 +96,7 @@ def test_the_server_answers_only_to_its_own_names(site):
             return [host for host, answer in asked.items() if answer.status_code != 403]
 
         assert answered("/sign-in", {}) == own
-        assert answered("/api/proposals", bearer()) == own + inner
+        assert answered("/api/proposals", bearer()) == own
         assert answered("/healthz", {}) == own + inner + strange
         assert "Secure" in client.post("/sign-in", data={"token": TOKEN}).headers["set-cookie"]
 
@@ -125,7 +128,8 @@ def test_a_named_token_signs_the_trail_until_it_is_removed(site):
 
 
 @pytest.mark.parametrize(
-    "text", ['a = ""', "a = 1", 'a = "same"\nb = "same"', 'selffix = "token"', 'a = "two words"']
+    "text",
+    ['a = ""', "a = 1", 'a = "s"\nb = "s"', 'selffix = "t"', 'auto = "t"', 'a = "two words"'],
 )
 def test_a_wrong_tokens_file_is_refused_at_the_start(site, text):
     site.configure(web={"tokens_file": "team.toml"})

@@ -136,3 +136,15 @@ def test_every_view_of_health_agrees(site):
             assert api.head("/healthz").status_code == 503
             beats.clock.skipped_s = 0
         assert agreed() == ("down", 503)
+
+
+def test_a_malformed_request_is_told_what_to_send(api):
+    def message(answer):
+        return answer.json()["error"]["message"]
+
+    as_form = api.post("/api/proposals/ab/reject", data={"reason": "x"})
+    assert "send Content-Type: application/json" in message(as_form)
+    assert message(api.get("/api/proposals?state=x")).startswith("state: Input should be 'pending'")
+    assert api.get("/api/pause").headers["allow"] == "POST"
+    for path in ("/", "/metrics"):
+        assert (api.head(path).status_code, api.head(path).content) == (200, b"")

@@ -9,7 +9,7 @@ from selffix.errors import UsageError
 from selffix.web.server import Server, bind, with_port
 from selffix.workspace import Workspace
 from tests.support.server import TOKEN, bearer, client_of
-from tests.support.site import MENDED, until
+from tests.support.site import DIVIDES, GUARDED, MENDED, ZERO, until
 
 
 @pytest.mark.parametrize("listen", ["0", ":0", "localhost:0", "127.0.0.1:0"])
@@ -40,27 +40,30 @@ def test_a_wide_address_and_a_short_token_are_warned_of(site):
         wide, short = server.warnings()
         assert "beyond loopback" in wide
         assert "short enough to guess" in short
-        assert server.sign_in_link is None
 
 
-def test_the_printed_link_signs_in_and_the_state_is_private_and_free_of_it(site):
-    site.configure(sandbox="none")
+def test_the_printed_link_signs_in_and_its_token_is_neither_stored_nor_passed_on(site, model):
+    site.configure(sandbox="none", drafting={"attempts": 1})
+    site.use(model)
+    model.fix(GUARDED)
     state = site.settings.state_dir
     state.mkdir()
     state.chmod(0o777)
-    id = site.propose()
+    site.write("share.py", DIVIDES)
     watch = site.watch("--listen", "0")
     url, token = re.search(r"(http://\S+)/sign-in\?token=(\S+)", site.watch_output()).groups()
+    assert not [it for it in state.glob("*.*") if token.encode() in it.read_bytes()]
+
+    site.fail("share.py", "total / people", f"{ZERO} for {token}")
     with client_of(url) as browser:
         assert browser.get(f"/sign-in?token={token}").status_code == 303
-        assert browser.get("/api/proposals").is_success
-        assert browser.post(f"/api/proposals/{id}/approve", headers=bearer(token)).is_success
+        [proposal] = until(lambda: browser.get("/api/proposals").json()["proposals"])
+        approved = browser.post(f"/api/proposals/{proposal['id']}/approve", headers=bearer(token))
+        assert approved.json()["summary"] == f"{ZERO} for __MASKED_1__"
     watch.terminate()
     assert watch.wait() == 0
-
-    paths = [state, *state.rglob("*")]
-    assert not [path.name for path in paths if path.stat().st_mode & 0o077]
-    assert not [path for path in paths if path.is_file() and token.encode() in path.read_bytes()]
+    assert token not in model.prompts[0] + (state / "selffix.jsonl").read_text()
+    assert not [path.name for path in (state, *state.rglob("*")) if path.stat().st_mode & 0o077]
 
 
 def test_a_slow_approval_holds_up_nothing_and_is_finished_at_sigterm(site, monkeypatch):

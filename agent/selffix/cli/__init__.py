@@ -30,10 +30,11 @@ from selffix.cli import (
     watch,
     worker,
 )
+from selffix.cli.help import Command, Group
 from selffix.cli.terminal import err, plain, print_json, say
 from selffix.errors import SelffixError, UnavailableError, UsageError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
 
 _PANELS = {
     "Start": (init.init, doctor.doctor, demo.demo),
@@ -52,7 +53,7 @@ _PANELS = {
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(cls=Command, rich_help_panel=_panel)(_command)
 
 
 def _version(ctx: typer.Context, asked: bool) -> None:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.terminal import print_json, say, warn
+from selffix.cli.terminal import print_json, warn
 from selffix.cli.views import show_incidents
 from selffix.errors import UsageError
 
@@ -38,10 +38,8 @@ def diagnose(settings: "Settings", logs: Logs = None, json: Json = False) -> Non
         incidents = list(map(Public(settings).incident, found.incidents))
     if json:
         print_json({"incidents": incidents})
-    elif incidents:
-        show_incidents(incidents)
     else:
-        say("No incidents.")
+        show_incidents(incidents)
 
 
 def require_logs(settings: "Settings") -> None:

@@ -1,12 +1,11 @@
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from selffix.cli.options import SANDBOX, with_settings
+from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.review import Id, refreshed
-from selffix.cli.terminal import plain, warn
+from selffix.cli.terminal import print_bytes, print_json, warn
 
 if TYPE_CHECKING:
     from selffix.settings import Settings
@@ -15,7 +14,7 @@ Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="W
 
 
 @with_settings(*SANDBOX)
-def export(settings: "Settings", id: Id, output: Output = None) -> None:
+def export(settings: "Settings", id: Id, output: Output = None, json: Json = False) -> None:
     """Print a proposal as a patch for `git am`, with a regression test. Commits nothing."""
     from selffix.export.patch import patch_of
 
@@ -24,8 +23,9 @@ def export(settings: "Settings", id: Id, output: Output = None) -> None:
         proposal = ledger.proposals.get(id)
     patch = patch_of(workspace, proposal, warn)
     if output:
-        output.write_bytes(patch)
-    else:
-        sys.stdout.buffer.write(
-            plain(patch.decode()).plain.encode() if sys.stdout.isatty() else patch
-        )
+        output.write_bytes(patch.mail)
+    if json:
+        path = str(output) if output else None
+        print_json({"patch": patch.mail.decode(), "path": path, "test": patch.test})
+    elif not output:
+        print_bytes(patch.mail)

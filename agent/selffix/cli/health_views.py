@@ -7,7 +7,8 @@ from datetime import datetime
 from rich.text import Text
 
 from selffix.cli.terminal import out, plain, say
-from selffix.cli.views import Json, local_time, node_name
+from selffix.cli.views import local_time, node_name
+from selffix.wording import Json, fixes_held, span
 
 _COLOURS = {
     "green": ("ok", "running", "healthy", "normal"),
@@ -17,7 +18,6 @@ _COLOURS = {
 _NARROWEST = 30
 _NAME_WIDTH = 26
 _BRIEF = 200
-_UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 
 
 def show_health(shown: Json, limit: int | None) -> None:
@@ -28,7 +28,7 @@ def show_health(shown: Json, limit: int | None) -> None:
     if shown["budget"] is not None:
         _list("Unsolved incidents", shown["incidents"], _incident, limit)
         _list("Open proposals", shown["proposals"], _proposal, limit)
-        _skills(shown["skills"], shown["window_s"], limit)
+        _skills(shown, limit)
         _budget(shown["budget"])
     if shown["fleet"]:
         _list("Fleet", shown["fleet"], _member, limit)
@@ -81,26 +81,27 @@ def _brief(text: str) -> str:
     return text if len(text) <= _BRIEF else f"{text[:_BRIEF]}..."
 
 
-def _skills(skills: list[Json], window_s: float, limit: int | None) -> None:
+def _skills(shown: Json, limit: int | None) -> None:
+    skills, window_s = shown["skills"], shown["window_s"]
     counts = Counter(skill["state"] for skill in skills)
-    say(f"\nSkills: {len(skills)}, with the calls of the last {_span(window_s)}", "bold")
+    say(f"\nSkills: {len(skills)}, with the calls of the last {span(window_s)}", "bold")
     indented(", ".join(f"{count} {state}" for state, count in counts.items()), 2)
     heading = ("skill", "state", "calls", "errors", "p95", "fixes held")
-    _table(heading, [_skill(skill) for skill in skills[:limit]])
+    _table(heading, [_skill(skill, shown["proposals"]) for skill in skills[:limit]])
     _rest(skills, limit)
     for skill in skills[:limit]:
         if skill["state"] in ("quarantined", "drifted", "probation"):  # No incident tells of it.
             indented(f"{skill['name']}: {skill['detail']}", 2, "yellow")
 
 
-def _skill(it: Json) -> list[Text]:
+def _skill(it: Json, proposals: list[Json]) -> list[Text]:
     name = plain(it["name"])
     name.truncate(_NAME_WIDTH, overflow="ellipsis")
     figures = (
         str(it["calls"]),
         "-" if it["error_rate"] is None else f"{it['error_rate']:.1%}",
-        "-" if it["p95_ms"] is None else _span(it["p95_ms"] / 1000),
-        f"{it['fixes_held']} of {it['fixes_applied']}" if it["fixes_applied"] else "-",
+        "-" if it["p95_ms"] is None else span(it["p95_ms"] / 1000),
+        fixes_held(it, proposals) or "-",
     )
     return [name, _badge(it["state"]), *map(plain, figures)]
 
@@ -128,15 +129,8 @@ def _loop(it: Json, now: str) -> list[Text]:
     last = "none yet"
     if it["last_tick"]:
         age = datetime.fromisoformat(now) - datetime.fromisoformat(it["last_tick"])
-        last = f"{_span(max(round(age.total_seconds()), 0))} ago"
-    return [plain(it["name"]), _badge(it["state"]), plain(_span(it["period_s"])), plain(last)]
-
-
-def _span(seconds: float) -> str:
-    if 0 < seconds < 1:
-        return f"{seconds * 1000:.3g} ms"
-    unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= 2 * size), ("s", 1))
-    return f"{seconds / size:.3g} {unit}"
+        last = f"{span(max(round(age.total_seconds()), 0))} ago"
+    return [plain(it["name"]), _badge(it["state"]), plain(span(it["period_s"])), plain(last)]
 
 
 def _badge(state: str) -> Text:

@@ -36,9 +36,14 @@ def choose(choices: Mapping[str, str]) -> str:
     return key
 
 
-def ask(question: str) -> str:
-    out.print(plain(question, "bold"), end=" ")
-    return input().strip()
+def ask(question: str) -> str | None:
+    """None when the person goes back."""
+    out.print(plain(f"{question} (optional; Ctrl-D to go back):", "bold"), end=" ")
+    try:
+        return input().strip()
+    except EOFError:
+        out.print()
+        return None
 
 
 def _read(terminal: int) -> str:

@@ -12,10 +12,11 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from selffix.cli.terminal import err, plain, warn
-from selffix.cli.views import Json, told
+from selffix.cli.views import told
 from selffix.errors import UnavailableError, UsageError
 from selffix.sense.headers import OWN_LOGGER
 from selffix.settings import Settings
+from selffix.wording import Json
 
 Mask = Callable[[str], str]
 

@@ -56,6 +56,7 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
+            from selffix.credentials import withheld
             from selffix.hosts import host_of
             from selffix.settings.load import load_settings
 
@@ -65,7 +66,8 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
                 flags["log"] = [*logs, *flags.get("log", ())]
             settings = load_settings(flags, config)
             host_of(settings)  # An unknown host is an error, whether or not this command needs it.
-            command(settings, **arguments)
+            with withheld():
+                command(settings, **arguments)
 
         _, *own = map(completion.completing_ids, inspect.signature(command).parameters.values())
         kind = inspect.Parameter.KEYWORD_ONLY

@@ -72,7 +72,7 @@ def _shown(
         for incident in found
     ]
     if not json:
-        show_incidents(incidents) if incidents else say("No incidents.")
+        show_incidents(incidents)
     return incidents, proposals
 
 

@@ -1,8 +1,7 @@
 import time
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -14,12 +13,7 @@ if TYPE_CHECKING:
     from selffix.settings import Settings
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-
-
+Format = Literal["text", "markdown", "json"]
 Since = Annotated[str, Option(metavar="WHEN", help="90m, 36h, 7d, 2w or an ISO date.")]
 
 
@@ -27,7 +21,7 @@ Since = Annotated[str, Option(metavar="WHEN", help="90m, 36h, 7d, 2w or an ISO d
 def report(
     settings: "Settings",
     since: Since = "7d",
-    format: Annotated[Format, Option(help="How to write it.")] = Format.TEXT,
+    format: Annotated[Format, Option(help="How to write it.")] = "text",
     json: Json = False,
 ) -> None:
     """Say what broke, what healed and how fast, and what needs a person."""
@@ -37,10 +31,10 @@ def report(
 
     since_s = _seconds_since(since, time.time())
     compiled = compile_report(Workspace.join(settings), since_s)
-    if json or format is Format.JSON:
+    if json or format == "json":
         print_json(compiled.model_dump(mode="json"))
     else:
-        say((as_markdown if format is Format.MARKDOWN else as_text)(compiled).rstrip())
+        say((as_markdown if format == "markdown" else as_text)(compiled).rstrip())
 
 
 def _seconds_since(since: str, now: float) -> float:

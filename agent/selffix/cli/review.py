@@ -2,13 +2,12 @@
 
 import getpass
 import os
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.terminal import plain, print_json, progress, say, warn
+from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
 from selffix.cli.views import show_proposal, show_proposals
 
 if TYPE_CHECKING:
@@ -46,10 +45,9 @@ def show(
     if json:
         print_json(shown)
     elif patch:
-        diff = shown["diff"]
-        sys.stdout.buffer.write((plain(diff).plain if sys.stdout.isatty() else diff).encode())
+        print_bytes(shown["diff"].encode())
     else:
-        show_proposal(shown, shown["evidence"], shown["timeline"])
+        show_proposal(shown)
 
 
 @with_settings()
@@ -57,9 +55,8 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
     """Swap a proposal in, reload the host and start probation."""
     from selffix import review
     from selffix.records.proposals import ON_TRIAL
-    from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings).for_review()
+    workspace = joined(settings)
     with progress() as tell:
         if (
             workspace.settings.reload.model_dump(exclude_defaults=True)
@@ -76,9 +73,8 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
 def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Turn a proposal down. `watch` then drafts another, within the budget."""
     from selffix import review
-    from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings).for_review()
+    workspace = joined(settings)
     _result(workspace, review.reject(workspace, id, reviewer(), reason), json=json)
 
 
@@ -86,25 +82,32 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
 def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Put back the file that a proposal replaced."""
     from selffix import review
-    from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings).for_review()
+    workspace = joined(settings)
     _result(workspace, review.roll_back(workspace, id, reviewer(), reason), json=json)
 
 
 def reviewer() -> str:
+    from selffix.review.policy import is_reserved
+
     try:
-        return getpass.getuser()
+        name = getpass.getuser()
     except (KeyError, OSError):
         return f"uid {os.getuid()}"
+    return f"user {name}" if is_reserved(name) else name
+
+
+def joined(settings: "Settings") -> "Workspace":
+    from selffix.workspace import Workspace
+
+    return Workspace.join(settings).for_review()
 
 
 def refreshed(settings: "Settings") -> "Workspace":
     """A running `watch` does the same at each beat, but there may be none."""
     from selffix.review.freshness import refresh
-    from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings).for_review()
+    workspace = joined(settings)
     if workspace.settings.skills.is_dir():
         refresh(workspace)
     return workspace

@@ -19,7 +19,7 @@ from selffix.workspace import Workspace
 _KEYS = {
     "a": "approve",
     "r": "reject",
-    "d": "another draft",
+    "h": "another draft",
     "e": "edit",
     "s": "skip",
     "q": "quit",
@@ -48,12 +48,16 @@ class Sitting:
 
     def summary(self) -> str:
         done = ", ".join(f"{count} {what}" for what, count in self._done.items())
-        waiting = len(reading.queue(self._workspace))
+        waiting = len(self._waiting())
         left = f"Waiting for review: {waiting}." if waiting else "Nothing waits for review."
         return f"{done}. {left}" if done else left
 
     def _unmet(self) -> list[str]:
-        return [it["id"] for it in reading.queue(self._workspace) if it["id"] not in self._met]
+        return [id for id in self._waiting() if id not in self._met]
+
+    def _waiting(self) -> list[str]:
+        with self._workspace.store.read() as ledger:
+            return [it.queued_id for it in reading.in_queue(ledger)]
 
     def _pending(self, id: str) -> Json | None:
         refresh(self._workspace)
@@ -68,7 +72,7 @@ class Sitting:
         place = f"{len(self._met)} of {len(self._met) + len(self._unmet())}"
         title = f"{place}: {proposal['severity']}, {proposal['count']}x"
         out.print("", Rule(plain(title), align="left"))
-        show_proposal(proposal, proposal["evidence"], proposal["timeline"])
+        show_proposal(proposal)
 
     def _decide(self, proposal: Json) -> str | None:
         """Return the proposal to show next, if it is not the next in the queue."""
@@ -81,7 +85,7 @@ class Sitting:
             try:
                 if key == "e":
                     return edit(self._workspace, proposal, self._actor)
-                if {"a": self._approve, "r": self._reject, "d": self._redraft}[key](id):
+                if {"a": self._approve, "r": self._reject, "h": self._redraft}[key](id):
                     return None
             except SelffixError as error:
                 say(Public(self._workspace.settings).mask(error.message), "red")
@@ -100,17 +104,20 @@ class Sitting:
         return True
 
     def _reject(self, id: str) -> bool:
-        if reason := ask("Why? The next draft hears it (empty to go back):"):
-            review.reject(self._workspace, id, self._actor, reason)
-            self._note("rejected", f"Rejected {id}.")
-        return bool(reason)
+        if (reason := ask("The reason, which the next draft hears")) is None:
+            return False
+        review.reject(self._workspace, id, self._actor, reason)
+        self._note("rejected", f"Rejected {id}.")
+        return True
 
     def _redraft(self, id: str) -> bool:
-        if hint := ask("A hint for the next draft (empty to go back):"):
-            review.redraft(self._workspace, id, self._actor, hint)
-            self._note("sent back", f"Asked for another draft in place of {id}.")
-            self._unless_watched("the draft is made when `selffix watch` or `replay` runs")
-        return bool(hint)
+        say("This fix is turned down for good. Another is unlikely unless `watch` has a model.")
+        if (hint := ask("A hint for the next draft")) is None:
+            return False
+        review.redraft(self._workspace, id, self._actor, hint)
+        self._note("sent back", f"Asked for another draft in place of {id}.")
+        self._unless_watched("the draft is made when `selffix watch` or `replay` runs")
+        return True
 
     def _note(self, what: str, text: str) -> None:
         self._done[what] += 1

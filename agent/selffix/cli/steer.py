@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.review import refreshed, reviewer
+from selffix.cli.review import joined, refreshed, reviewer
 from selffix.cli.terminal import print_json, say, warn
 from selffix.cli.views import show_incidents
 
@@ -32,7 +32,8 @@ def retry(
     if json:
         print_json({"incidents": incidents})
     else:
-        show_incidents(incidents)
+        if incidents:
+            show_incidents(incidents)
         say("The incident has a fresh allowance.")
 
 
@@ -50,7 +51,6 @@ def resume(settings: "Settings", json: Json = False) -> None:
 
 def _set_paused(settings: "Settings", *, paused: bool, json: bool) -> None:
     from selffix import review
-    from selffix.workspace import Workspace
 
-    review.set_paused(Workspace.join(settings).for_review(), paused, reviewer())
+    review.set_paused(joined(settings), paused, reviewer())
     print_json({"paused": paused}) if json else say("Paused." if paused else "Resumed.")

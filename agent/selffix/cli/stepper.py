@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from selffix.cli.options import SANDBOX, with_settings
+from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.review import refreshed, reviewer
-from selffix.cli.terminal import say
+from selffix.cli.terminal import print_json, say
 from selffix.errors import UsageError
 
 if TYPE_CHECKING:
@@ -17,14 +17,18 @@ First = Annotated[str | None, Argument(metavar="[ID]", help="The proposal to sta
 
 
 @with_settings(*SANDBOX)
-def review(settings: "Settings", id: First = None) -> None:
+def review(settings: "Settings", id: First = None, json: Json = False) -> None:
     """Step through the queue, the worst first, and decide each proposal with one key."""
+    from selffix.review import reading
+
+    if json:  # A program presses no keys, so it gets what there is to step through.
+        print_json({"proposals": reading.proposals(refreshed(settings), "pending")})
+        return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         cure = "in a script, use `selffix queue` and `selffix approve ID`"
         raise UsageError("no-terminal", f"`selffix review` needs a terminal; {cure}")
     from selffix.catalog import Catalog
     from selffix.cli.sitting import Sitting
-    from selffix.review import reading
 
     workspace = refreshed(settings)
     if workspace is workspace.local:

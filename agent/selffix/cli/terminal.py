@@ -33,6 +33,11 @@ def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
 
 
+def print_bytes(data: bytes) -> None:
+    """Exactly, for a program; on a terminal, as plain text."""
+    sys.stdout.buffer.write(plain(data.decode()).plain.encode() if sys.stdout.isatty() else data)
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Yield a function that says what is under way: a spinner on a terminal, else a line."""

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from rich.text import Text
 from typer import Argument, Option
 
+from selffix import wording
 from selffix.cli import views
 from selffix.cli.health_views import indented
 from selffix.cli.options import Json, with_settings
+from selffix.cli.review import joined
 from selffix.cli.terminal import out, plain, print_json, say
 
 if TYPE_CHECKING:
@@ -28,9 +30,8 @@ def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = 
     """Show the audit trail, or one failure's way through it."""
     from selffix.public import Public
     from selffix.store.threads import latest
-    from selffix.workspace import Workspace
 
-    workspace = Workspace.join(settings).for_review()
+    workspace = joined(settings)
     with workspace.store.read() as ledger:
         found = latest(ledger, limit + 1, id)
     entries = list(map(Public(workspace.settings).entry, found[-limit:]))
@@ -45,7 +46,7 @@ def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = 
     _show(entries)
 
 
-def _show(entries: Sequence[views.Json]) -> None:
+def _show(entries: Sequence[wording.Json]) -> None:
     heading = None
     for entry in entries:
         if heading != (heading := _heading(entry)):
@@ -53,10 +54,10 @@ def _show(entries: Sequence[views.Json]) -> None:
         when = plain(f"  {views.local_time(entry['time'])}  ", "dim")
         proposal = plain(f"  proposal {entry['proposal']}" if entry["proposal"] else "")
         out.print(Text.assemble(when, views.badge(entry["event"]), proposal))
-        indented(views.told(entry).strip(), 4)
+        indented(views.told(entry), 4)
 
 
-def _heading(entry: views.Json) -> str:
+def _heading(entry: wording.Json) -> str:
     if not entry["incident"]:
         return str(entry["file"] or "selffix")
     id = entry["correlation_id"]

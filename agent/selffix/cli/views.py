@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from rich.text import Text
 
 from selffix.cli.terminal import out, plain, say
-
-Json = dict[str, Any]
+from selffix.wording import Json, story
 
 _COLOURS = {
     "green": ("pass", "passed", "held", "healed"),
@@ -41,6 +39,8 @@ def local_time(stamp: str) -> str:
 
 
 def show_incidents(incidents: Sequence[Json]) -> None:
+    if not incidents:
+        say("No incidents.")
     for incident in incidents:
         place = ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
         facts = plain(f"  {incident['kind']}, {incident['count']}x, ")
@@ -65,24 +65,24 @@ def show_proposals(proposals: Sequence[Json]) -> None:
             say(f"  {p['note']}", "dim")
 
 
-def show_proposal(proposal: Json, evidence: Sequence[str] = (), trail: Sequence[Json] = ()) -> None:
+def show_proposal(proposal: Json) -> None:
+    """One that is queued has evidence and a timeline too."""
     show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
     if parts := proposal.get("rollout"):
         _heading("Rollout")
         _grid([(plain(node_name(it)), badge(it["state"]), plain(it["note"])) for it in parts])
-    if evidence:
+    if evidence := proposal.get("evidence"):
         _heading("Evidence")
         say(_shortened(evidence[0]), "dim")
     _heading("Change")
-    if proposal["explanation"]:
-        say(proposal["explanation"])
+    say(proposal["cause"])
     for number, line in enumerate(proposal["diff"].removesuffix("\n").split("\n")):
         say(line.removesuffix("\r"), "bold" if number < 2 else _DIFF_STYLES.get(line[:1], ""))
     say("")
     show_checks(proposal)
-    if trail:
+    if trail := proposal.get("timeline"):
         _heading("Timeline")
-        _grid([(plain(local_time(e["time"])), badge(e["event"]), plain(told(e))) for e in trail])
+        _grid([_timeline_row(entry) for entry in story(trail)])
 
 
 def show_checks(verdict: Json) -> None:
@@ -111,7 +111,11 @@ def node_name(part: Json) -> str:
 
 def told(entry: Json) -> str:
     by = "" if entry["actor"] == "selffix" else f" (by {entry['actor']})"
-    return f"{entry['detail']}{by}"
+    return f"{entry['detail']}{by}".strip()
+
+
+def _timeline_row(entry: Json) -> tuple[Text, ...]:
+    return plain(local_time(entry["time"])), badge(entry["event"]), plain(told(entry))
 
 
 def _told_once(verdict: Json) -> Json:

@@ -1,5 +1,4 @@
 import json as jsonlib
-import os
 import signal
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +24,9 @@ def watch(
     json: Json = False,
 ) -> None:
     """Run the sidecar: tail the logs, queue fixes, and roll back those that do harm."""
+    from selffix import credentials
     from selffix.catalog import Catalog
+    from selffix.cli.discreet import Discreet
     from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
     from selffix.public import Public
     from selffix.sidecar import Sidecar
@@ -36,10 +37,9 @@ def watch(
         warn("no log is named (--log), so only what `scan` finds will be noticed")
     if settings.auto == "parsed":
         warn("--auto never applies code that was only parsed; it will wait for `loads`")
-    public = Public(settings)
-    # Out of the environment, so that neither the worker nor a reload command inherits it.
-    token = os.environ.pop("SELFFIX_TOKEN", "").strip() or None
-    os.environ.pop("SELFFIX_DATABASE", None)
+    needs_token = settings.listen and not (credentials.operator_token() or settings.web.tokens_file)
+    generated = credentials.generate_token() if needs_token else None
+    token, public = credentials.operator_token(), Public(settings)
 
     def announce(entry: "TrailEntry") -> None:
         shown = public.entry(entry)
@@ -59,11 +59,11 @@ def watch(
         workspace = Workspace.claim(settings)
         held.enter_context(logging_to_file(settings, public.mask))
         server = Server(workspace.for_review(), listener, token) if settings.listen else None
-        sidecar = Sidecar(workspace, announce, from_start=from_start)
+        sidecar = Sidecar(Discreet.of(workspace), announce, from_start=from_start)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sidecar.stop())
         if server:
-            _introduce(held.enter_context(server))
+            _introduce(held.enter_context(server), generated)
         sidecar.run()
 
 
@@ -82,9 +82,12 @@ def _migrate_apart(settings: "Settings") -> None:
     child.join()
 
 
-def _introduce(server: "Server") -> None:
-    """Straight to the terminal: the own log is kept, and must not hold the link."""
+def _introduce(server: "Server", generated: str | None) -> None:
+    """Straight to the terminal: the own log is kept, and must not hold the link.
+
+    A token that the user chose is never printed.
+    """
     for warning in server.warnings():
         warn(warning)
-    link = server.sign_in_link
+    link = generated and server.sign_in_link(generated)
     err.print(plain(f"Sign in to review: {link}" if link else f"Review at {server.url}", "bold"))

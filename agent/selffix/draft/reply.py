@@ -12,6 +12,9 @@ from selffix.errors import RefusedError
 UNCHANGED = "the reply changed nothing"
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.S)
 _FENCE = re.compile(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,}+)([^`]*+)")
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.M)
+_SAYS_NOTHING = re.compile(r"(?i)\W*(?:here\b|below\b|sure\b|certainly\b|let me\b|i hope\b)")
+_FEWEST_WORDS = 4
 # Every pair of fences is weighed, so a reply that is all fences must not be taken at its word.
 _MOST_OPENINGS = 20
 
@@ -66,6 +69,18 @@ def code_blocks(reply: str, shown: str) -> list[str]:
     if quoted and all(likeness(block, shown) < 0.5 for block in changed):
         raise RefusedError("unchanged", UNCHANGED)
     return changed
+
+
+def remark_in(reply: str) -> str:
+    """The first whole sentence before or after the code that is more than a courtesy, if any."""
+    lines = without_thinking(reply).split("\n")
+    if fences := _fences(lines):
+        del lines[fences[0].line : fences[-1].line + 1]
+    for sentence in _SENTENCE.findall("\n".join(lines)):
+        whole = sentence.endswith(".") and len(sentence.split()) >= _FEWEST_WORDS
+        if whole and not _SAYS_NOTHING.match(sentence):
+            return " ".join(sentence.replace("**", "").lstrip("-*#> ").split())
+    return ""
 
 
 def likeness(one: str, other: str) -> float:

@@ -7,10 +7,10 @@ from selffix.draft.client import Client
 from selffix.draft.habits import plain
 from selffix.draft.prompt import Prompt
 from selffix.draft.provider import Reply, Request, TooLongError
-from selffix.draft.reply import UNCHANGED
+from selffix.draft.reply import UNCHANGED, remark_in
 from selffix.draft.reproduction import Target, calls_in, target_of
 from selffix.draft.views import View, views_of
-from selffix.draft.work import Work
+from selffix.draft.work import Work, one_line
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.gate.prompt_only import prompting_to_refine
@@ -114,7 +114,9 @@ def _draft(work: Work, view: View, reply: Reply) -> Draft:
     content = _without_harmful_habits(work, view.file_from(reply.text, work.masker))
     if work.was_refused(content):
         raise RefusedError("repeated", "it repeats a draft that was already refused")
-    return Draft(file=work.case.file, content=content, source="model")
+    remark = one_line(work.masker.blank(remark_in(reply.text)))
+    explanation = remark and f'In the model\'s own words: "{remark}"'
+    return Draft(file=work.case.file, content=content, source="model", explanation=explanation)
 
 
 def _without_harmful_habits(work: Work, content: str) -> str:

@@ -4,21 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from selffix.export.mail import indented
 from selffix.records.proposals import Fix
+from selffix.wording import PROOFS, SOURCES, cause, times
 
 _LONGEST = 600
-_PROOFS = {
-    "reproduced": "In the sandbox, the original failed as logged and the fix did not.",
-    "loads": "The fix loads in the sandbox. The failure was not reproduced there.",
-    "parsed": "The fix parses. It was not seen to run.",
-    None: "None.",
-}
-_SOURCES = {
-    "memory": "an earlier fix of the same bytes",
-    "mechanical": "a mechanical rule",
-    "model": "a model",
-    "revert": "an earlier version of the file",
-    "person": "a reviewer's edit",
-}
 
 
 def subject_line(fix: Fix) -> str:
@@ -30,7 +18,7 @@ def message(fix: Fix, id: str, about_test: str, mask: Callable[[str], str]) -> s
     findings = (f"{it.severity}, {it.rule}: {it.message}" for it in fix.verdict.findings)
     sections: dict[str, Iterable[str]] = {
         "What broke": _breakage(fix),
-        "Cause and change": [fix.explanation, f"The change comes from {_SOURCES[fix.source]}."],
+        "Cause and change": [cause(fix), f"{SOURCES[fix.source]}."],
         "Proof": _proof(fix),
         "Findings": [*findings] or ["None."],
         "Regression test": [about_test],
@@ -46,12 +34,11 @@ def _breakage(fix: Fix) -> Iterator[str]:
     incident = fix.incident
     yield incident.summary
     line = f", line {incident.line}" if incident.line else ""
-    times = "once" if incident.count == 1 else f"{incident.count} times"
-    yield f"Seen {times}, in {fix.file}{line}."
+    yield f"Seen {times(incident.count)}, in {fix.file}{line}."
 
 
 def _proof(fix: Fix) -> Iterator[str]:
-    yield _PROOFS[fix.verdict.proof]
+    yield PROOFS[fix.verdict.proof]
     if example := fix.verdict.failing_input:
         yield f"Before: {example.before}"
         yield f"After: {example.after}"

@@ -1,6 +1,7 @@
 """A proposal as a patch for `git am`."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
@@ -15,10 +16,14 @@ from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.sandboxes import open_sandbox
 from selffix.workspace import Workspace
 
-Warn = Callable[[str], None]
+
+class Patch(NamedTuple):
+    mail: bytes
+    test: str | None
+    """The path of the regression test that it adds."""
 
 
-def patch_of(workspace: Workspace, proposal: Proposal, warn: Warn) -> bytes:
+def patch_of(workspace: Workspace, proposal: Proposal, warn: Callable[[str], None]) -> Patch:
     settings, fix, id = workspace.settings, proposal.fix, proposal.queued_id
     catalog = Catalog(settings)
     target = (settings.skills / fix.file).resolve()
@@ -37,16 +42,17 @@ def patch_of(workspace: Workspace, proposal: Proposal, warn: Warn) -> bytes:
     if test.text:
         diff += _new_file(test.path, test.text)
     else:
-        warn(f"regression test: {test.account}")
+        warn(test.account)
     if proposal.state not in ("pending", *APPLIED):
         warn(f"proposal {id} is {proposal.state}")
     if catalog.text(fix.file) == fix.content:
         warn("the fix is already in this work tree; apply the patch elsewhere, or see docs/git.md")
     text = message(fix, id, test.account, redactor.text)
-    return mail(author, workspace.clock.time(), redactor.text(subject_line(fix)), text, diff)
+    whole = mail(author, workspace.clock.time(), redactor.text(subject_line(fix)), text, diff)
+    return Patch(whole, test.path if test.text else None)
 
 
-def _change(repository: Repository, name: str, fix: Fix, warn: Warn) -> str:
+def _change(repository: Repository, name: str, fix: Fix, warn: Callable[[str], None]) -> str:
     """It names no mode, so the file keeps its own. The blobs' ids are for `git am --3way`."""
     old, new, committed = fix.original, fix.content, repository.committed(name)
     if committed != old.encode():

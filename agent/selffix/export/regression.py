@@ -50,15 +50,15 @@ class Writer:
         harmless = [call for call in inputs if redactor.masked(call) == call]
         withheld = " A failing input holds a secret, and is left out." if harmless != inputs else ""
         if not sandbox.runs_code:
-            return Regression(path, None, f"None: there was no sandbox to try one in.{withheld}")
+            return Regression(path, None, f"No test, as there was no sandbox.{withheld}")
         for check in checks_for(self.fix, harmless):
             text = self._render(check, path)
             if text and self._tells_apart(path, text, sandbox):
                 shown = "In the sandbox it failed before this change and passed after it."
                 return Regression(path, text, f"{path} {check.does}. {shown}{withheld}")
-        reason = "no test that selffix can write failed before this change and passed after it"
+        reason = "none that selffix can write failed before this change and passed after it"
         lack = "" if inputs else " The log holds no failing input."
-        return Regression(path, None, f"None: {reason}.{withheld}{lack}")
+        return Regression(path, None, f"No test, as {reason}.{withheld}{lack}")
 
     def _folders(self, file: str) -> list[Path]:
         """From the file's own up to the skills folder, as the host sees them."""

@@ -4,23 +4,19 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from selffix.export.secrets import Redactor
 from selffix.notify.inert import inert
 from selffix.notify.sending import Message
 from selffix.public import Public
 from selffix.records.base import sha256
-from selffix.records.proposals import APPLIED, Proposal
+from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.records.tickets import TrailEntry
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
+from selffix.wording import PROOFS, SOURCES, cause, local_url
 
 _IN_A_DIGEST = 8
-_PROOFS = {
-    None: "none",
-    "parsed": "it was only parsed, not run",
-    "loads": "it loads, but the failure was not reproduced",
-    "reproduced": "the failure was reproduced, and is gone with the fix",
-}
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,7 @@ class News:
 
 class Reporter:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._ledger = ledger
+        self._settings, self._ledger = settings, ledger
         self._public = Public(settings)
         self._address = _address(settings)
 
@@ -50,7 +46,7 @@ class Reporter:
                 if proposal is None or proposal.state not in ("pending", "applying", *APPLIED):
                     return None
                 headline, action = _offer(proposal, file)
-                facts.append(_proof(proposal))
+                facts += [f"Cause: {self._cause(proposal.fix, entry)}", _proof(proposal.fix)]
             case "rolled-back":
                 actor = proposal.journal.actor if proposal else entry.actor
                 by = "" if actor == SELFFIX else f" by {self._text(actor, entry)}"
@@ -81,6 +77,11 @@ class Reporter:
         summary = self._text(shown["summary"], entry)
         return [f"Broke: {summary} ({shown['severity']}, {shown['count']}x)"]
 
+    def _cause(self, fix: Fix, entry: TrailEntry) -> str:
+        """It may quote an argument, which only its parameter's name shows to be a secret."""
+        redactor = Redactor(self._settings, {fix.file: fix.original}, fix.incident.inputs, fix)
+        return self._text(redactor.text(cause(fix)), entry)
+
     def _text(self, text: str, entry: TrailEntry) -> str:
         return inert(self._public.mask(text), entry.file)
 
@@ -104,9 +105,8 @@ def _offer(proposal: Proposal, file: str) -> tuple[str, str]:
     return f"a fix of {file} was applied", f"selffix show {proposal.id}"
 
 
-def _proof(proposal: Proposal) -> str:
-    fix = proposal.fix
-    return f"Proof: {_PROOFS[fix.verdict.proof]} ({fix.source} draft, {fix.verdict.verdict})"
+def _proof(fix: Fix) -> str:
+    return f"Proof: {PROOFS[fix.verdict.proof]} ({SOURCES[fix.source]}, {fix.verdict.verdict})"
 
 
 def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
@@ -119,8 +119,4 @@ def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
 
 def _address(settings: Settings) -> str | None:
     """Where people reach the page, if there is one."""
-    if settings.web.url or not settings.listen:
-        return settings.web.url
-    host, _, port = settings.listen.rpartition(":")
-    everywhere = host in ("0.0.0.0", "[::]")
-    return f"http://{'127.0.0.1' if everywhere or not host else host}:{port}"
+    return settings.web.url or (settings.listen and local_url(settings.listen))

@@ -61,6 +61,7 @@ class Courier:
 
     def start(self, message: Message) -> None:
         self._receipt.parent.mkdir(mode=0o700, exist_ok=True)
+        self._receipt.touch(mode=0o600)
         with self._receipt.open("wb") as receipt:
             fcntl.flock(receipt, fcntl.LOCK_EX)
             self._process = _start([self._url], message, self._timeout_s, receipt)

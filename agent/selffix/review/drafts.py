@@ -11,7 +11,7 @@ from selffix.errors import RefusedError
 from selffix.lifecycle import advance, enqueue
 from selffix.quarantine import is_quarantined
 from selffix.records.base import sha256
-from selffix.records.drafts import Draft, Source
+from selffix.records.drafts import Draft
 from selffix.records.incidents import Incident
 from selffix.records.proposals import OPEN, Fix, Proposal
 from selffix.records.verdicts import Verdict
@@ -22,7 +22,6 @@ from selffix.store import Ledger
 from selffix.swap import holding
 from selffix.workspace import Workspace
 
-Warn = Callable[[str], None]
 log = logging.getLogger("selffix")
 
 
@@ -34,7 +33,9 @@ class DraftRejectedError(RefusedError):
 
 
 @singledispatch
-def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Proposal:
+def revert(
+    workspace: Workspace, incident_id: str, actor: str, warn: Callable[[str], None]
+) -> Proposal:
     """Offer the version before the change that the incident followed."""
     with workspace.store.read() as ledger:
         ticket = known_ticket(ledger, incident_id)
@@ -47,14 +48,17 @@ def revert(workspace: Workspace, incident_id: str, actor: str, warn: Warn) -> Pr
         message = f"the version of {change.file} before {change.description} failed or was not kept"
         raise RefusedError("not-kept", message)
     why = f"Go back to the version before {change.description}."
-    return propose(
-        workspace, id, content, "revert", actor, file=change.file, explanation=why, warn=warn
-    )
+    draft = Draft(file=change.file, content=content, source="revert", explanation=why)
+    return _propose(workspace, id, draft, actor, warn, edited=None)
 
 
 @singledispatch
 def edit(
-    workspace: Workspace, id: str, actor: str, content: str, warn: Warn = log.warning
+    workspace: Workspace,
+    id: str,
+    actor: str,
+    content: str,
+    warn: Callable[[str], None] = log.warning,
 ) -> Proposal:
     """Check a person's version of a pending proposal, and queue it in that one's place.
 
@@ -66,55 +70,47 @@ def edit(
         raise cannot("edit", proposal)
     fix, why = proposal.fix, f"Proposal {proposal.id}, edited by {actor}."
     content = saved_like(content, fix.content)
-    return propose(
-        workspace,
-        fix.incident.id,
-        content,
-        "person",
-        actor,
-        file=fix.file,
-        explanation=why,
-        warn=warn,
-    )
+    draft = Draft(file=fix.file, content=content, source="person", explanation=why)
+    return _propose(workspace, fix.incident.id, draft, actor, warn, edited=proposal.id)
 
 
-def propose(
+def _propose(
     workspace: Workspace,
     incident_id: str,
-    content: str,
-    source: Source,
+    draft: Draft,
     actor: str,
-    *,
-    file: str | None = None,
-    explanation: str = "",
-    warn: Warn = log.warning,
+    warn: Callable[[str], None],
+    edited: str | None,
 ) -> Proposal:
-    """Verify a draft of `file`, by default the incident's, and queue it in place of any pending
-    proposal of that skill or incident. If it is refused, nothing changes; nor does repeating it.
+    """Verify a draft, and queue it in place of any pending proposal of that skill or incident.
+
+    If it is refused, nothing changes; nor does repeating it.
     """
+    file = draft.file
     with workspace.store.read() as ledger:
         incident = known_ticket(ledger, incident_id).incident
-        if not (file := file or incident.file):
-            raise RefusedError("not-repairable", f"incident {incident.id} belongs to no file")
         if is_quarantined(ledger, file):
             raise RefusedError(
                 "quarantined", f"{file} is in quarantine; `selffix release` it first"
             )
         proposals = ledger.proposals.all(*OPEN)
-    draft = Draft(file=file, content=content, source=source, explanation=explanation)
     catalog = Catalog(workspace.settings)
     for proposal in proposals:
         fix = proposal.fix
         fresh = proposal.state != "pending" or fix.hashes == catalog.hashes(fix.file)
-        if fresh and (fix.file, fix.content) == (file, content):
+        if fresh and (fix.file, fix.content) == (file, draft.content):
             return proposal
     with workspace.store.read() as ledger:
         _rivals(ledger, catalog.skill_file(file), incident)  # Refuse before the slow check.
-    return _queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor)
+    return _queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor, edited)
 
 
 def _verified(
-    workspace: Workspace, catalog: Catalog, incident: Incident, draft: Draft, warn: Warn
+    workspace: Workspace,
+    catalog: Catalog,
+    incident: Incident,
+    draft: Draft,
+    warn: Callable[[str], None],
 ) -> Fix:
     # Here, so that a sidecar in which nobody edits a draft does not hold them.
     from selffix.sandboxes import open_sandbox
@@ -142,7 +138,8 @@ def _verified(
     )
 
 
-def _queue(workspace: Workspace, fix: Fix, actor: str) -> Proposal:
+def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Proposal:
+    what = "an edit" if edited else "a revert"
     with ExitStack() as locks:
         with workspace.store.read() as ledger:
             rivals = _rivals(ledger, fix.skill_file, fix.incident)
@@ -151,11 +148,11 @@ def _queue(workspace: Workspace, fix: Fix, actor: str) -> Proposal:
         if Catalog(workspace.settings).hashes(fix.file) != fix.hashes:
             raise RefusedError("stale", f"{fix.skill_file} changed during the check; try again")
         with workspace.store.write() as ledger:
+            if edited and (before := ledger.proposals.get(edited)).state != "pending":
+                raise cannot("edit", before)  # Another reviewer decided it during the check.
             for rival in _rivals(ledger, fix.skill_file, fix.incident):
-                advance(ledger, rival, "stale", f"replaced by a {fix.source} draft", actor)
-            ledger.trail.add(
-                "asked", f"for a {fix.source} draft", actor=actor, incident=fix.incident.id
-            )
+                advance(ledger, rival, "stale", f"replaced by {what}", actor)
+            ledger.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
             return enqueue(ledger, fix)
 
 

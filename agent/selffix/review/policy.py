@@ -1,7 +1,14 @@
-"""What `--auto` may apply with no person looking."""
+"""What selffix may do with no person looking, and the names that it does so under."""
 
+from selffix.budget.gauges import AUTO
 from selffix.records.proposals import Fix
 from selffix.records.verdicts import Proof, at_least
+from selffix.store.trail import SELFFIX
+
+
+def is_reserved(actor: str) -> bool:
+    """Budgets and rollbacks go by these names in the trail, so no person may act under one."""
+    return actor.strip().casefold() in (SELFFIX, AUTO)
 
 
 def may_apply(fix: Fix, needed: Proof) -> bool:

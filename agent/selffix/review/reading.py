@@ -1,6 +1,7 @@
 """What a reviewer reads, as public JSON. The page, the API and the command line all call these."""
 
 from selffix.diagnose import impact
+from selffix.probation.judge import regression
 from selffix.public import Json, Public
 from selffix.records.incidents import Incident
 from selffix.records.proposals import MOVES, Proposal, State
@@ -12,9 +13,11 @@ from selffix.workspace import Workspace
 _LONGEST_TIMELINE = 200
 
 
-def queue(workspace: Workspace) -> list[Json]:
+def in_queue(ledger: Ledger) -> list[Proposal]:
     """The proposals that wait for review, the worst incident first."""
-    return proposals(workspace, "pending")
+    return sorted(
+        ledger.proposals.all("pending"), key=lambda p: impact(_ticket(ledger, p).incident)
+    )
 
 
 def proposals(workspace: Workspace, *states: State) -> list[Json]:
@@ -23,9 +26,8 @@ def proposals(workspace: Workspace, *states: State) -> list[Json]:
     Each has its incident's `severity`, `kind` and `count` as they are now.
     """
     with workspace.store.read() as ledger:
-        found = [(p, _ticket(ledger, p).incident) for p in ledger.proposals.all(*states)]
-    if states == ("pending",):
-        found.sort(key=lambda pair: impact(pair[1]))
+        listed = in_queue(ledger) if states == ("pending",) else ledger.proposals.all(*states)
+        found = [(p, _ticket(ledger, p).incident) for p in listed]
     public = Public(workspace.settings)
     return [_listed(public, *pair) for pair in found]
 
@@ -57,6 +59,18 @@ def incident(workspace: Workspace, id: str) -> Json:
         timeline = ledger.trail.of_incident(ticket.incident.id)[-_LONGEST_TIMELINE:]
     public = Public(workspace.settings)
     return public.ticket(ticket) | {"timeline": list(map(public.entry, timeline))}
+
+
+def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
+    """The log's records of the failure for which a fix was rolled back, the latest first."""
+    seen = regression(proposal) if proposal.state == "rolled-back" else None
+    with workspace.store.read() as ledger:
+        ticket = ledger.tickets.get(seen.incident) if seen and seen.incident else None
+    if ticket is None:
+        return []
+    public = Public(workspace.settings)
+    public.mask(proposal.fix.content)  # It may show secrets that the file no longer does.
+    return list(reversed(public.incident(ticket.incident)["evidence"]))
 
 
 def with_rollout(public: Public, proposal: Proposal) -> Json:

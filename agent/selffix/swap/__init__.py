@@ -110,7 +110,7 @@ def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) 
         return _after_reload(workspace, proposal, problem)
     note = journal.reason + (f"; the host may still run the fix, as {problem}" if problem else "")
     with workspace.store.write() as ledger:
-        proposal = advance(ledger, proposal, "rolled-back", note)
+        proposal = advance(ledger, proposal, "rolled-back", note, journal.actor)
         if journal.actor == SELFFIX and journal.blames_draft:
             _close_what_the_fix_broke(ledger, proposal)
         return proposal

@@ -14,7 +14,6 @@ from selffix.workspace import Workspace
 SIGN_IN = "/sign-in"
 _SAFE_METHODS = ("GET", "HEAD")
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
-_INNER_NAME = re.compile(r"[\w-]+|.+\.(svc|local|internal)")
 
 
 async def workspace_of(request: Request) -> Workspace:
@@ -36,15 +35,15 @@ def admit(request: Request) -> Reviewer | None:
     path, settings = request.scope["path"], request.app.state.workspace.settings
     if path == "/healthz":
         return None
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    bearer = scheme.lower() == "bearer"
-    _check_host(request, settings, bearer=bearer)
+    _check_host(request, settings)
     if request.method not in _SAFE_METHODS:
         _check_origin(request, settings)
     if path == SIGN_IN or path.startswith("/static/"):  # The sign-in page is styled from these.
         return None
     tokens: Tokens = request.app.state.tokens
     cookie = request.cookies.get(tokens.cookie, "")
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    bearer = scheme.lower() == "bearer"
     if reviewer := tokens.bearer(token.strip()) if bearer else tokens.session(cookie):
         return reviewer
     raise DeniedError(401, "unauthorized", "sign in, or send `Authorization: Bearer TOKEN`")
@@ -60,12 +59,12 @@ async def check_csrf(request: Request, reviewer: Reviewer | None) -> None:
         raise DeniedError(403, "csrf", "this form is not from your session; reload the page")
 
 
-def _check_host(request: Request, settings: Settings, *, bearer: bool) -> None:
+def _check_host(request: Request, settings: Settings) -> None:
     """Anyone can point a public name of theirs at this machine, but not an address."""
     name = _name_in(request.headers.get("host", ""))
     public = (settings.web.url or "").partition("://")[2]
     known = map(_name_in, ("localhost", settings.listen or "", public, *settings.web.hosts))
-    if not name or not (name in known or _is_ip(name) or (bearer and _INNER_NAME.fullmatch(name))):
+    if not name or not (name in known or _is_ip(name)):
         message = f"selffix does not answer to the name {name!r}; add it to the setting web.hosts"
         raise DeniedError(403, "bad-host", message)
 

@@ -52,7 +52,7 @@ def _gives(shape: type) -> dict[str, Any]:
 @router.get("/proposals", **_gives(shapes.Proposals))
 def list_proposals(
     workspace: CurrentWorkspace,
-    state: Annotated[tuple[State | Literal["all"], ...], Query()] = ("pending",),
+    state: Annotated[tuple[Literal[State, "all"], ...], Query()] = ("pending",),
 ) -> Json:
     """By default the queue, worst first. With any other `state`, oldest first."""
     return {"proposals": reading.proposals(workspace, *_chosen(state))}
@@ -104,7 +104,7 @@ def edit(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Edit) -
 @router.get("/incidents", **_gives(shapes.Incidents))
 def list_incidents(
     workspace: CurrentWorkspace,
-    state: Annotated[tuple[TicketState | Literal["all"], ...], Query()] = _UNSOLVED,
+    state: Annotated[tuple[Literal[TicketState, "all"], ...], Query()] = _UNSOLVED,
 ) -> Json:
     """By default the unsolved ones. The worst come first."""
     return {"incidents": reading.incidents(workspace, *_chosen(state))}

@@ -2,6 +2,7 @@
 
 from fastapi import Request, Response
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -44,7 +45,9 @@ class Door:
             request.state.reviewer = reviewer = admit(request)
             body = await _read(request, MAX_BODY_BYTES if reviewer else _MAX_STRANGERS_BYTES)
             await check_csrf(Request(scope, _replay(body, receive)), reviewer)
-            await self._app(scope, _replay(body, receive), send_guarded)
+            # The server drops the body of the answer to a HEAD.
+            routed = {**scope, "method": "GET"} if request.method == "HEAD" else scope
+            await self._app(routed, _replay(body, receive), send_guarded)
         except ClientDisconnect:
             return
         except Exception as error:  # noqa: BLE001 (a bug is answered too, and logged)
@@ -62,6 +65,8 @@ def answer_failure(request: Request, error: Exception) -> Response:
         response = ask_to_sign_in(request)
     else:
         response = pages.error_page(request, status, message)
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -2,6 +2,7 @@
 
 import logging
 from http import HTTPStatus
+from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -22,8 +23,7 @@ def described(error: Exception) -> tuple[int, str, str]:
         case SelffixError():
             return _status(error), error.code, error.message
         case RequestValidationError():
-            found = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors())
-            return 422, "usage", "; ".join(found)
+            return 422, "usage", "; ".join(map(_complaint, error.errors()))
         case HTTPException():
             code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "-")
             return error.status_code, code, error.detail
@@ -31,6 +31,13 @@ def described(error: Exception) -> tuple[int, str, str]:
             return 503, "system", str(error)
     log.error("a bug in selffix's server; please report it", exc_info=error)
     return 500, "bug", "a bug in selffix; please report it, with the traceback from its log"
+
+
+def _complaint(problem: dict[str, Any]) -> str:
+    if isinstance(problem.get("input"), bytes):
+        return "the body must be JSON; send Content-Type: application/json"
+    field = next(part for part in reversed(problem["loc"]) if isinstance(part, str))
+    return f"{field}: {problem['msg']}"
 
 
 def _status(error: SelffixError) -> int:

@@ -11,7 +11,6 @@ from selffix.web.shapes import Alive
 router = APIRouter()
 
 
-@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", responses={503: {"model": Alive, "description": "Down or stalled"}})
 def healthz(workspace: CurrentWorkspace, response: Response) -> Alive:
     """200 unless the sidecar itself is down or stalled, whatever the skills do. Needs no token."""

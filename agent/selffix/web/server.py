@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-import secrets
 import socket
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import uvicorn
 from selffix.errors import UnavailableError, UsageError
 from selffix.web.access import SIGN_IN
 from selffix.web.app import create_app
+from selffix.wording import local_url
 from selffix.workspace import Workspace
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<six>[^\]]+)\]|(?P<name>[\w.-]*)):)?(?P<port>[0-9]{1,5})")
@@ -43,22 +43,13 @@ def with_port(listen: str, listener: socket.socket) -> str:
     return re.sub(r"[0-9]+$", str(listener.getsockname()[1]), listen)
 
 
-def _address_of(listener: socket.socket) -> str:
-    """HOST:PORT, as a browser on this machine would write it."""
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
 class Server:
     """Inside `with`, it answers. On the way out, a swap that is under way is finished."""
 
     def __init__(self, workspace: Workspace, listener: socket.socket, token: str | None) -> None:
         self._workspace, self._listener, self._token = workspace, listener, token
-        configured = token or workspace.settings.web.tokens_file
-        self._generated = None if configured else secrets.token_urlsafe(32)
         config = uvicorn.Config(
-            create_app(workspace, token or self._generated),
+            create_app(workspace, token),
             loop="asyncio",
             http="h11",
             ws="none",
@@ -86,13 +77,11 @@ class Server:
 
     @property
     def url(self) -> str:
-        return f"http://{_address_of(self._listener)}"
+        host, port = self._listener.getsockname()[:2]
+        return local_url(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
 
-    @property
-    def sign_in_link(self) -> str | None:
-        """Only for a generated token: one that the user chose is never printed."""
-        base = self._workspace.settings.web.url or self.url
-        return self._generated and f"{base}{SIGN_IN}?token={self._generated}"
+    def sign_in_link(self, token: str) -> str:
+        return f"{self._workspace.settings.web.url or self.url}{SIGN_IN}?token={token}"
 
     def warnings(self) -> Iterator[str]:
         host = self._listener.getsockname()[0]

@@ -91,6 +91,7 @@ class BareProposal(BaseModel):
     base_sha256: str
     source: Source
     explanation: str
+    cause: str = Field(description="The explanation, or else what fails, where and on which input.")
     verdict: Ruling
     proof: Proof | None
     findings: list[Finding]

@@ -28,6 +28,8 @@ def by_form(request: Request, token: Annotated[str, Form()] = "") -> Response:
 
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
+    tokens: Tokens = request.app.state.tokens
+    tokens.end_session(request.cookies.get(tokens.cookie, ""))
     response = RedirectResponse(SIGN_IN, 303)
     _set_cookie(request, response, "", "", 0)
     return response

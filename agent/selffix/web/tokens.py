@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 from selffix.errors import UsageError
 from selffix.records.base import sha256
+from selffix.review.policy import is_reserved
 from selffix.settings.load import read_toml
-from selffix.store.trail import SELFFIX
 from selffix.workspace import Workspace
 
 OPERATOR = "operator"
 """The trail's name for whoever holds `SELFFIX_TOKEN`, or the generated token."""
 
 log = logging.getLogger("selffix")
+_ENDED = "ended-sessions"
 _TOKEN = re.compile(r"[!-~]+")
 _SESSION = re.compile(r"(?P<terms>(?P<ends>[0-9]{1,12})\.[0-9a-f]+)\.(?P<seal>[0-9a-f]+)")
 
@@ -28,7 +29,9 @@ class Reviewer:
 
 
 class Tokens:
-    """A session is sealed with its token, so it is stored nowhere and ends when the token does."""
+    """A session is sealed with its token, so it ends when the token does. It is stored only once
+    it is signed out of.
+    """
 
     def __init__(self, workspace: Workspace, token: str | None) -> None:
         self._clock, self._web = workspace.clock, workspace.settings.web
@@ -37,6 +40,9 @@ class Tokens:
         # Browsers send a host's cookies to all of its ports, so each sidecar names its own.
         self.cookie = f"selffix-{sha256(str(workspace.settings.state_dir.resolve()))[:12]}"
         self._read()
+        self._store = workspace.local.store
+        with self._store.read() as ledger:
+            self._ended: dict[str, int] = ledger.values.get(_ENDED) or {}
 
     def bearer(self, token: str) -> Reviewer | None:
         names = [name for name, known in self._current().items() if same(token, known)]
@@ -49,12 +55,19 @@ class Tokens:
 
     def session(self, cookie: str) -> Reviewer | None:
         parts = _SESSION.fullmatch(cookie)
-        if not parts or int(parts["ends"]) < self._clock.time():
+        if not parts or int(parts["ends"]) < self._clock.time() or parts["terms"] in self._ended:
             return None
         for name, token in self._current().items():
             if same(parts["seal"], self._seal(token, parts["terms"])):
                 return Reviewer(name, self._seal(token, f"csrf {parts['terms']}"))
         return None
+
+    def end_session(self, cookie: str) -> None:
+        if self.session(cookie) and (parts := _SESSION.fullmatch(cookie)):
+            with self._store.write() as ledger:
+                unexpired = {terms: at for terms, at in self._ended.items() if at >= ledger.now}
+                self._ended = unexpired | {parts["terms"]: int(parts["ends"])}
+                ledger.values.put(_ENDED, self._ended)
 
     def _seal(self, token: str, text: str) -> str:
         return hmac.new(
@@ -74,7 +87,7 @@ class Tokens:
     def _read(self) -> dict[str, str]:
         tokens, file = dict(self._own), self._web.tokens_file
         for name, token in read_toml(file).items() if file else ():
-            if name in (SELFFIX, OPERATOR) or not (name and name.isprintable()):
+            if is_reserved(name) or name == OPERATOR or not (name and name.isprintable()):
                 raise UsageError("bad-token", f"{file}: a reviewer cannot be called {name!r}")
             if token in tokens.values():
                 raise UsageError("bad-token", f"{file}: {name} has another's token; make a new one")

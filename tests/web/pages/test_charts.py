@@ -1,5 +1,5 @@
 from selffix.records.traffic import Traffic
-from selffix.web.pages.charts import WIDTH, chart
+from selffix.web.pages.charts import WIDTH, chart, start_of
 
 HOUR = 3600
 
@@ -19,3 +19,10 @@ def test_a_month_is_drawn_in_a_few_bars_that_lose_no_call():
     assert len(drawn.bars) <= 48
     assert sum(bar.traffic.calls for bar in drawn.bars) == 721
     assert drawn.bars[-1].x + drawn.bar_width <= WIDTH
+
+
+def test_a_young_chart_is_short_and_marks_close_in_time_keep_their_heads_apart():
+    swaps = [(23.5 * HOUR, "swap"), (23.51 * HOUR, "rollback")]
+    since = start_of([time for time, _ in swaps], 0, 24 * HOUR)
+    swap, rollback = chart([], swaps, since, 24 * HOUR).marks
+    assert (since, round(rollback.head - swap.head)) == (19 * HOUR, 9)

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.support.fixes import fix_of, queue
 from tests.support.server import bearer, serving
 from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO, Beats
 
@@ -35,8 +36,9 @@ def test_the_queue_filters_and_a_decision_moves_a_proposal_to_the_past(site, cli
     assert {query: id in client.get(f"/?{query}").text for query in listed} == listed
     assert "Nothing matches" in said(client.get("/?q=other"))
 
+    assert "so there may be no other draft" in said(client.get(f"/proposals/{id}"))
     answer = client.post(f"/proposals/{id}/redraft", data={"hint": "Round up."})
-    assert "Another draft was asked for" in said(answer)
+    assert "Rejected. No model is configured" in said(answer)
     assert "Round up." in said(answer)
     assert id in client.get("/?state=rejected").text
     assert id not in client.get("/?state=healed").text
@@ -50,6 +52,7 @@ def test_an_empty_queue_says_why(site, client):
     site.configure(log=[])
     with serving(site, headers=bearer()) as deaf:
         assert "No log is being read" in said(deaf.get("/"))
+        assert "No log is being read" in said(deaf.get("/health"))
 
 
 def test_approving_after_the_file_changed_says_so_and_keeps_the_file(site, client):
@@ -73,7 +76,7 @@ def test_a_models_draft_shows_its_cause_cost_and_findings(site, client, model):
     site.fail("share.py", "total / people", ZERO)
     [proposal] = site.json("replay", "--enqueue")["proposals"]
     page = said(client.get(f"/proposals/{proposal['id']}"))
-    assert "handle fails at line 5, on return total / people." in page
+    assert "handle fails with ZeroDivisionError at line 5." in page
     assert "1 model call, 150 tokens" in page
     assert "9+ return 30 ! Caution:" in page
 
@@ -82,6 +85,36 @@ def test_the_second_reviewer_is_told_who_decided(site, client):
     id = site.propose()
     site.run("approve", id)
     assert "had already decided this" in said(client.post(f"/proposals/{id}/approve"))
+
+
+def test_a_page_says_who_approved_and_who_rolled_back(site, client, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "on-call")
+    client.post(f"/proposals/{(id := site.propose())}/approve")
+    site.run("rollback", id)
+    page = said(client.get(f"/proposals/{id}"))
+    assert page.count("Approved by operator") == page.count("Rolled back by on-call") == 2
+    assert "Applying" not in page
+    assert site.json("trail", id)["entries"][-1]["actor"] == "on-call"
+
+
+def test_a_fix_on_trial_shows_the_time_left_and_then_the_failure_that_undid_it(site, client):
+    site.configure(reload={"command": "true"})
+    id, beats = site.propose(), Beats(site)
+    site.run("approve", id)
+    assert "for about 5 min more" in said(client.get(f"/proposals/{id}"))
+    assert "1 on trial" in said(client.get("/health?q=half")).partition("Fixes held")[2]
+    site.fail("half.py", "number / 2", "TypeError: a new one")
+    beats.until(lambda: site.state(id) == "rolled-back")
+    regression = said(client.get(f"/proposals/{id}")).partition("What failed after the swap")[2]
+    assert "TypeError: a new one" in regression.partition("The fix")[0]
+
+
+def test_a_secret_is_masked_on_the_lines_that_do_not_change(site, client):
+    old = 'PASSWORD = "swordfish"\nSECRET = "the-old-one"\n'
+    id = queue(site, fix_of("it.py", old, old.replace("old", "new")))
+    page = said(client.get(f"/proposals/{id}"))
+    assert 'PASSWORD = "(masked)"' in page and "swordfish" not in page
+    assert 'SECRET = "the-new-one"' in page
 
 
 def test_an_incident_with_no_proposal_says_why_and_takes_a_hint(site, client):
@@ -106,11 +139,13 @@ def test_a_change_that_broke_a_skill_can_be_reverted(site, client):
     beats.skip(120)
     site.fail("share.py", "total / people", ZERO)
     [incident] = beats.until(lambda: [it for it in site.incidents() if it["change"]])
+    site.run("reject", beats.until(site.pending)[0]["id"])
     assert "Propose a revert" in said(client.get(f"/incidents/{incident['id']}"))
 
     answer = client.post(f"/incidents/{incident['id']}/revert")
     assert "The earlier version was checked" in said(answer)
     assert [it["content"] for it in site.pending()] == [sound]
+    assert "Propose a revert" not in said(client.get(f"/incidents/{incident['id']}"))
 
 
 def test_health_charts_the_worst_skills_first_and_marks_swaps(site, client):

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from selffix.records.traffic import Traffic
 from selffix.store.traffic import HOUR_S
 
-WIDTH, HEIGHT = 200, 36
-_HEADROOM = 9  # For the heads of the marks.
+WIDTH, HEIGHT = 200, 38
+_HEADROOM = 11  # For the heads of the marks.
+_HEAD_WIDTH = 9
+_SHORTEST_SPAN_S = 5 * HOUR_S
 _MOST_SLOTS = 48
 _LEAST_HEIGHT = 1.5  # One failure among thousands of calls must still show.
 
@@ -26,6 +28,8 @@ class Bar(NamedTuple):
 
 class Mark(NamedTuple):
     x: float
+    head: float
+    """Left of `x` where the next mark's head is in the way."""
     time: float
     kind: str
 
@@ -35,6 +39,11 @@ class Chart(NamedTuple):
     bar_width: float
     marks: list[Mark]
     slowest_ms: float
+
+
+def start_of(times: Iterable[float], since: float, until: float) -> float:
+    """Where the charts begin: with the first thing to draw, but a few hours back at least."""
+    return max(since, min([*times, until - _SHORTEST_SPAN_S]))
 
 
 def chart(
@@ -62,7 +71,11 @@ def chart(
         )
         for slot, it in sorted(slots.items())
     ]
-    marks = [Mark(round((t - start) / slot_s * slot_width, 1), t, kind) for t, kind in swaps]
+    marks: list[Mark] = []
+    for time, kind in sorted(swaps, reverse=True):
+        x = round((time - start) / slot_s * slot_width, 1)
+        head = max(min(x, marks[0].head - _HEAD_WIDTH), 0) if marks else x
+        marks.insert(0, Mark(x, round(head, 1), time, kind))
     return Chart(bars, round(slot_width * 0.78, 1), marks, slowest)
 
 

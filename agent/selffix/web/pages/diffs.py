@@ -58,26 +58,32 @@ class _Side:
 
 
 @lru_cache(maxsize=8)  # An open page asks again every few seconds.
-def compare(file: str, original: str, draft: str, noted: frozenset[int] = frozenset()) -> Diff:
-    """`noted` are lines of the draft that are never folded."""
+def compare(
+    file: str, original: str, draft: str, noted: frozenset[int] = frozenset(), masked: str = ""
+) -> Diff:
+    """`noted` are lines of the draft that are never folded. Unchanged lines are shown as they
+    are in `masked`, which is the draft without its secrets.
+    """
+    texts = [original, draft, masked or draft]
     kept = []
-    if original.startswith(BOM) and draft.startswith(BOM):
-        original, draft = original[1:], draft[1:]
+    if all(text.startswith(BOM) for text in texts):
+        texts = [text[1:] for text in texts]
         kept.append("BOM")
-    if all(text.count("\r\n") == text.count("\n") > 0 for text in (original, draft)):
-        original, draft = original.replace("\r\n", "\n"), draft.replace("\r\n", "\n")
+    if all(text.count("\r\n") == text.count("\n") > 0 for text in texts[:2]):
+        texts = [text.replace("\r\n", "\n") for text in texts]
         kept.append("CRLF")
-    new = _Side(file, draft)
-    rows = list(_rows(_Side(file, original), new))
+    sides = {text: _Side(file, text) for text in set(texts)}
+    old, new, shown = (sides[text] for text in texts)
+    rows = list(_rows(old, new, shown))
     added, removed = (sum(row.kind == kind for row in rows) for kind in ("added", "removed"))
     return Diff(list(_stretches(rows, noted)), added, removed, len(new.lines), kept)
 
 
-def _rows(old: _Side, new: _Side) -> Iterator[Row]:
+def _rows(old: _Side, new: _Side, shown: _Side) -> Iterator[Row]:
     for tag, i1, i2, j1, j2 in SequenceMatcher(None, old.lines, new.lines).get_opcodes():
         if tag == "equal":
             for i, j in zip(range(i1, i2), range(j1, j2), strict=True):
-                yield Row("same", i + 1, j + 1, new.html(j))
+                yield Row("same", i + 1, j + 1, shown.html(j))
             continue
         gone, come = _changed_words(old.lines[i1:i2], new.lines[j1:j2])
         for i, changed in enumerate(gone, i1):

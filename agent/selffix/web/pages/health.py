@@ -57,4 +57,6 @@ def _charts(workspace: Workspace, skill_files: list[str]) -> dict[str, charts.Ch
             key = move.proposal, "rollback" if move.event == "rolled-back" else "swap"
             swaps[catalog.skill_file(move.file)].setdefault(key, move.time.timestamp())
     marks = {file: [(at, kind) for (_, kind), at in swaps[file].items()] for file in skill_files}
+    times = (time for file in skill_files for time, _ in (*hours[file], *marks[file]))
+    since = charts.start_of(times, since, until)
     return {file: charts.chart(hours[file], marks[file], since, until) for file in skill_files}

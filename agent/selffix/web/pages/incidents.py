@@ -55,7 +55,7 @@ def _page(
     request: Request, id: str, status: int = 200, problem: str = "", did: str = ""
 ) -> Response:
     shown = reading.incident(request.app.state.workspace, id)
-    offers = [it["proposal"] for it in shown["timeline"] if it["event"] == "proposed"]
+    offers = [it for it in shown["timeline"] if it["event"] == "proposed"]
     latest = offers[-1] if offers else None
     return render(
         request, "incident.html", status, it=shown, latest=latest, problem=problem, did=did

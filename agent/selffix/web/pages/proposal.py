@@ -7,21 +7,22 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from selffix import review
-from selffix.diagnose import impact
 from selffix.errors import RefusedError, SelffixError, UnavailableError
+from selffix.masking import Masker
 from selffix.public import Json, Public
-from selffix.records.proposals import APPLIED, Fix, Proposal
+from selffix.records.proposals import APPLIED, Proposal
 from selffix.review import drafts, reading
-from selffix.store import Ledger
 from selffix.web.access import CurrentReviewer, CurrentWorkspace
 from selffix.web.failures import described
 from selffix.web.pages.diffs import BOM, compare
 from selffix.web.pages.rendering import render
+from selffix.wording import story
 from selffix.workspace import Workspace
 
 router = APIRouter(prefix="/proposals/{id}")
 Text = Annotated[str, Form()]
 
+_DECISIONS = ("approved", "rejected", "rolled-back")
 _LEADS_TO = {
     "approve": APPLIED,
     "reject": ("rejected",),
@@ -109,44 +110,27 @@ def _page(
     workspace: Workspace = request.app.state.workspace
     shown = reading.proposal(workspace, id)
     with workspace.store.read() as ledger:
-        fix, waiting = ledger.proposals.get(id).fix, _waiting(ledger)
+        found, waiting = ledger.proposals.get(id), reading.in_queue(ledger)
+    fix, settings = found.fix, workspace.settings
+    masked = Masker(settings, [fix.original]).blank(fix.content)
     noted = frozenset(it["line"] for it in shown["findings"] if it["line"])
-    decisions = (it for it in shown["timeline"] if it["event"] in ("applying", "rejected"))
+    decisions = [it for it in story(shown["timeline"]) if it["event"] in _DECISIONS]
     rivals = (it.id for it in waiting if it.fix.skill_file == fix.skill_file)
     return render(
         request,
         "proposal.html",
         status,
         p=shown,
-        cause=shown["explanation"] or _where_it_fails(workspace, fix),
-        diff=compare(fix.file, fix.original, fix.content, noted),
+        diff=compare(fix.file, fix.original, fix.content, noted, masked),
+        regression=reading.regression_evidence(workspace, found),
+        left_s=settings.probation.duration_s - found.observed.probation_s,
         applied=shown["state"] in APPLIED,
         did=did if shown["state"] in _LEADS_TO.get(did, ()) else "",
-        decider=next(reversed([it["actor"] for it in decisions]), None),
+        decisions=decisions,
         successor=next((other for other in rivals if other != shown["id"]), None),
         problem=problem,
         **_neighbours([it.queued_id for it in waiting], shown["id"]),
     )
-
-
-def _where_it_fails(workspace: Workspace, fix: Fix) -> str:
-    """For a draft that comes with no explanation, as a model's does."""
-    incident, mask = fix.incident, Public(workspace.settings).mask
-    if not incident.line:
-        return ""
-    mask(fix.original)  # So that a secret in the source is known when the log repeats it.
-    code = f", on `{incident.source_line.strip()}`" if incident.source_line else ""
-    return mask(f"`{incident.function or incident.file}` fails at line {incident.line}{code}.")
-
-
-def _waiting(ledger: Ledger) -> list[Proposal]:
-    """In the queue's order."""
-
-    def rank(proposal: Proposal) -> tuple[int, ...]:
-        ticket = ledger.tickets.get(proposal.fix.incident.id)
-        return impact(ticket.incident if ticket else proposal.fix.incident)
-
-    return sorted(ledger.proposals.all("pending"), key=rank)
 
 
 def _neighbours(ids: list[str], id: str) -> Json:

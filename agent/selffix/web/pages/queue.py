@@ -21,7 +21,7 @@ _TABS: dict[str, tuple[State, ...]] = {
     "on-trial": ("applying", *ON_TRIAL),
     "past": tuple(state for state in get_args(State) if state not in OPEN),
 }
-_SEARCHED = ("id", "incident", "skill", "file", "summary", "explanation", "note")
+_SEARCHED = ("id", "incident", "skill", "file", "summary", "cause", "note")
 
 
 @router.get("/")
@@ -50,7 +50,6 @@ def queue(
         wanted=wanted | {"state": state, "q": q},
         filtered=any((*wanted.values(), q, state != tab)),
         severities=get_args(Severity),
-        logs=workspace.settings.log,
         troubles=_troubles(workspace),
     )
 

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from selffix import wording
 from selffix.records.tickets import TicketState
 from selffix.store.counts import proposal_counts, ticket_counts
 from selffix.web.pages import words
@@ -42,10 +43,10 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["words"] = words
+_templates.globals |= {"words": words, "wording": wording}
 _templates.filters |= {
     say.__name__: say
-    for say in (words.tone, words.counted, words.span, words.moment, words.figure, words.prose)
+    for say in (words.tone, words.counted, wording.span, words.moment, words.figure, words.prose)
 }
 
 
@@ -57,6 +58,7 @@ def render_bare(request: Request, template: str, status: int, **values: object) 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     workspace: Workspace = request.app.state.workspace
+    settings = workspace.settings
     with workspace.store.read() as ledger:
         tickets = ticket_counts(ledger)
         frame = {
@@ -64,5 +66,7 @@ def render(request: Request, template: str, status: int = 200, **values: object)
             "unfixed": sum(tickets[state] for state in WITHOUT_PROPOSAL),
             "paused": bool(ledger.values.get("paused")),
             "now": ledger.now,
+            "logs": settings.log,
+            "modelless": not (settings.model or settings.database),  # A fleet's workers have it.
         }
     return render_bare(request, template, status, **frame, **values)

@@ -1,0 +1,85 @@
+"""What the page, the terminal, notifications and commit messages all say, said once."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from selffix.records.proposals import Fix
+
+Json = dict[str, Any]
+
+UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
+SOURCES = {
+    "mechanical": "Mechanical fix",
+    "model": "Model draft",
+    "memory": "Remembered fix",
+    "revert": "Revert",
+    "person": "Edited by hand",
+}
+PROOFS = {
+    None: "Nothing was shown.",
+    "parsed": "The fix parses. It was not shown to load, or to end the failure.",
+    "loads": "The fix loads. It was not shown to end the failure.",
+    "reproduced": "The original fails as it did in the log, and the fix does not.",
+}
+_ROLLING_BACK = "rolling back: "
+_NO_THREAD = "; the host gave no correlation id"
+
+
+def cause(fix: "Fix") -> str:
+    """The draft's own explanation, or else what fails, where and on which input. Not masked."""
+    if fix.explanation:
+        return fix.explanation
+    incident, example = fix.incident, fix.verdict.failing_input
+    loading = incident.stops_loading
+    what = f"`{fix.file if loading else incident.function or fix.file}`"
+    how = "fails to load" if loading else "fails"
+    error = f" with {incident.error_type}" if incident.error_type else ""
+    line = f" at line {incident.line}" if incident.line else ""
+    given = f", on `{example.input}`" if example and not loading else ""
+    return f"{what} {how}{error}{line}{given}."
+
+
+def story(timeline: Sequence[Json]) -> list[Json]:
+    """The entries as a person would tell them: a decision is one entry, with who made it."""
+    told: list[Json] = []
+    for entry in timeline:
+        event, detail = entry["event"], entry["detail"].removesuffix(_NO_THREAD)
+        actor = entry["actor"]
+        if event == "applying" and detail.startswith(_ROLLING_BACK):
+            event, detail = "rolling-back", detail.removeprefix(_ROLLING_BACK)
+        elif event == "applying":
+            event, detail = "approved", detail.removeprefix("approved").lstrip(";,: ")
+        elif event == "rolled-back" and told and told[-1]["event"] == "rolling-back":
+            actor = told.pop()["actor"]
+        told.append(entry | {"event": event, "detail": detail, "actor": actor})
+    return told
+
+
+def fixes_held(skill: Json, proposals: Sequence[Json]) -> str:
+    """A fix that is still on trial has neither held nor failed."""
+    on_trial = sum(
+        it["skill"] == skill["name"] and it["state"] in ("awaiting-reload", "probation")
+        for it in proposals
+    )
+    ended = skill["fixes_applied"] - on_trial
+    held = f"{skill['fixes_held']} of {ended}" if ended > 0 else ""
+    return ", ".join(filter(None, (held, f"{on_trial} on trial" if on_trial else "")))
+
+
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
+def span(seconds: float) -> str:
+    if 0 < seconds < 1:
+        return f"{seconds * 1000:.3g} ms"
+    unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1))
+    return f"{seconds / size:.3g} {unit}"
+
+
+def local_url(listen: str) -> str:
+    """How a browser on this machine reaches a server that listens there."""
+    host, _, port = listen.rpartition(":")
+    loopback = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+    return f"http://{loopback.get(host, host)}:{port}"
