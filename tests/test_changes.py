@@ -5,6 +5,7 @@ import pytest
 
 from selffix.changes import on_probation
 from selffix.drift import drifted
+from selffix.records.base import sha256
 from selffix.watch.scanner import Scanner
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
@@ -61,14 +62,17 @@ def test_many_saves_are_one_change_whose_way_back_outlives_pruning(site, beats):
     beats.beat()
     assert len(told(beats, "changed")) == 1
     with beats.workspace.store.write() as ledger:
-        assert ledger.versions.prune(0, 10**6) == 0
-        assert ledger.versions.prune(0, 0) == 1
+        spare = sha256(f"{GUARDED}\nLIMIT = 3\n")
+        ledger.versions.prune(0, 10**6)
+        assert ledger.versions.text("share.py", spare)
+        ledger.versions.prune(0, 0)
+        assert ledger.versions.text("share.py", spare) is None
         (change,) = on_probation(ledger, site.settings)
         assert ledger.versions.text("share.py", change.before) == GUARDED
         assert "LIMIT = 4" in ledger.versions.last_healthy("share.py", site.read("share.py"))
     beats.skip(86_401)
     with beats.workspace.store.write() as ledger:
-        assert ledger.versions.prune(ledger.now, 10**6) <= 1
+        ledger.versions.prune(ledger.now, 10**6)
         assert ledger.versions.text("share.py", change.before) is None
 
 

@@ -1,7 +1,5 @@
 """What a proposal's change of state means for its incident. Both change in one transaction."""
 
-from pydantic import JsonValue
-
 from selffix.changes import with_way_back
 from selffix.records.base import sha256
 from selffix.records.incidents import Incident
@@ -42,11 +40,7 @@ def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
     ticket = ticket.but(state="proposed", note=f"see proposal {proposal.id}", hint="")
     ledger.tickets.put(with_way_back(ticket))
     detail = f"a {fix.source} fix of {fix.file}: {fix.verdict.verdict}, proof {fix.verdict.proof}"
-    facts: dict[str, JsonValue] = {
-        "source": fix.source,
-        "verdict": fix.verdict.verdict,
-        "proof": fix.verdict.proof,
-    }
+    facts = {"source": fix.source, **fix.verdict.model_dump(include={"verdict", "proof"})}
     ledger.trail.add("proposed", detail, incident=incident.id, proposal=proposal.id, facts=facts)
     return proposal
 

@@ -99,7 +99,7 @@ def test_the_last_healthy_versions_are_kept(ledger):
     versions.condemn("a.py", sha256("5"))
     versions.add("a.py", sha256("5"), "5")
     assert (versions.latest(), versions.last_healthy("a.py", "")) == ({"a.py": sha256("5")}, "4")
-    assert versions.prune(ledger.now + 1, 1000) == 1
+    versions.prune(ledger.now + 1, 1000)
     assert versions.last_healthy("a.py", "4") is None
 
 

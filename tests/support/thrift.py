@@ -7,6 +7,7 @@ from functools import cache
 import typer.main
 from sqlalchemy import Pool, event
 
+from selffix.records.base import sha256
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 
@@ -22,7 +23,7 @@ class _Remembering:
         self._settings = settings
 
     def run(self, job):
-        key = repr((job, self._settings.limits))
+        key = sha256(repr((job, self._settings.limits)))
         if key not in _results:
             _results[key] = replace(_bubblewrap(), settings=self._settings).run(job)
         return _results[key]

@@ -1,10 +1,12 @@
 import os
+from unittest import mock
 
 import pytest
 
 from selffix.errors import UnavailableError
 from selffix.quarantine import quarantine
 from selffix.watch import listener
+from selffix.watch.dispatch import Dispatcher
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
 
@@ -271,3 +273,21 @@ def test_an_incident_whose_sandbox_time_is_spent_waits_for_a_person(site):
     caps = [entry.facts["cap"] for entry in beats.news if entry.event == "budget"]
     assert (caps, site.incidents()[0]["state"]) == (["sandbox_s_per_incident"], "stuck")
     assert "sandbox-run" not in [entry.event for entry in beats.news]
+
+
+def test_incidents_that_only_wait_cost_no_more_reads_than_one(site):
+    site.configure(sandbox="none", watch={"settle_s": 1000})
+    beats, reads = Beats(site), []
+    dispatcher, store = Dispatcher(beats.workspace, submit=None), beats.workspace.store
+    for files in (["a.py"], ["b.py", "c.py"]):
+        for file in files:
+            site.write(file, DIVIDES)
+        beats.skip(2)
+        for file in files:
+            site.fail(file, "total / people", ZERO)
+        beats.beat()
+        with mock.patch.object(store, "read", wraps=store.read) as read:
+            dispatcher.step()
+        reads.append(read.call_count)
+    assert ["typing" in it["note"] for it in site.incidents()] == [True] * 3
+    assert reads[0] == reads[1]

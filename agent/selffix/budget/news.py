@@ -10,22 +10,23 @@ from selffix.store import Ledger, Store
 from selffix.store.values import Name
 
 
-def any_reported(ledger: Ledger) -> bool:
-    return bool(_reported(ledger))
+def reported(ledger: Ledger) -> dict[str, str]:
+    """The step of each cap that is known to be breached."""
+    return ledger.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
 
 
 def current(store: Store, settings: Settings) -> Standing:
     """The standing, once any change in it has been reported. It writes only if there is one."""
     with store.read() as ledger:
         now = standing(ledger, settings)
-        if _breaches(now) == _reported(ledger):
+        if _breaches(now) == reported(ledger):
             return now
     with store.write() as ledger:
         return report(ledger, settings)
 
 
 def report(ledger: Ledger, settings: Settings) -> Standing:
-    now, before = standing(ledger, settings), _reported(ledger)
+    now, before = standing(ledger, settings), reported(ledger)
     breaches = _breaches(now)
     for name, was in before.items():
         step = breaches.get(name, "normal")
@@ -34,8 +35,7 @@ def report(ledger: Ledger, settings: Settings) -> Standing:
             detail = f"budget.{name} has room again, and the step is {now.step}"
             ledger.trail.add("budget-recovered", detail, facts={"cap": name, "step": now.step})
     for cap in now.caps:
-        was = before.get(cap.name)
-        if cap.breached and was not in (cap.step, "model-free"):
+        if cap.breached and before.get(cap.name) not in (cap.step, "model-free"):
             ledger.trail.add("budget", cap.describe(), facts={"cap": cap.name, "step": cap.step})
     if breaches != before:
         ledger.values.put(Name.BUDGET_BREACHES, breaches)
@@ -66,10 +66,6 @@ def report_unpriced(ledger: Ledger, model: str) -> None:
 
 def unpriced(model: str) -> str:
     return f"the price of {model} is unknown, so only the caps on calls and tokens hold it"
-
-
-def _reported(ledger: Ledger) -> dict[str, str]:
-    return ledger.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
 
 
 def _breaches(now: Standing) -> dict[str, str]:

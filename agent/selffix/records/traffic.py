@@ -24,13 +24,10 @@ class Traffic(Record):
     """The host is known to log good calls, so that a lack of them means something."""
 
     def __add__(self, other: "Traffic") -> "Traffic":
-        latencies = dict(self.latencies)
-        for bin, count in other.latencies.items():
-            latencies[bin] = latencies.get(bin, 0) + count
         return Traffic(
             calls=self.calls + other.calls,
             failures=self.failures + other.failures,
-            latencies=latencies,
+            latencies=Counter(self.latencies) + Counter(other.latencies),
             logs_successes=self.logs_successes or other.logs_successes,
         )
 

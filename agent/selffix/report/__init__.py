@@ -45,9 +45,8 @@ def compile_report(workspace: Workspace, since_s: float, cut_at: float | None = 
 
 
 def _headline(since_s: float, outcomes: Outcomes, needs: list[Need]) -> str:
-    said = [
-        counted(outcomes.incidents, "new incident") if outcomes.incidents else "no new incident"
-    ]
+    new = outcomes.incidents
+    said = [counted(new, "new incident") if new else "no new incident"]
     if outcomes.failures:
         said.append(counted(outcomes.failures, "failure"))
     if outcomes.incidents or outcomes.healed:
@@ -60,11 +59,8 @@ def _notes(window: Window) -> Iterator[str]:
     if not (window.ledger.trail.last_id() or window.ledger.traffic.last_called()):
         yield "Nothing has been recorded yet: a report tells of what `selffix watch` has seen."
     if (before := pruned_before(window.ledger)) and window.previous().pruned:
-        lack = (
-            "this window and the previous one lack"
-            if window.pruned
-            else "the previous window lacks"
-        )
+        both, one = "this window and the previous one lack", "the previous window lacks"
+        lack = both if window.pruned else one
         yield f"Counts of failures before {dated(_time(before))} were pruned, so {lack} some."
 
 

@@ -1,5 +1,6 @@
 """Single values that need no table of their own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -14,7 +15,7 @@ from selffix.store.schema import values
 
 T = TypeVar("T")
 _VALUE = select(values.c.value).where(values.c.name == bindparam("name"))
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Name(StrEnum):

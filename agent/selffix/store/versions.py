@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from selffix.records.base import sha256
 from selffix.records.changes import Change
@@ -25,14 +25,11 @@ class Versions(Rows):
     def add(self, file: str, digest: str, healthy_text: str | None) -> None:
         """Only a healthy version's text is kept, and one that was seen to fail never is again."""
         mine = versions.c.file == file
-        same = mine & (versions.c.sha256 == digest)
+        same = _version(file, digest)
         failed = self.db.scalar(select(versions.c.id).where(same & versions.c.text.is_(None)))
         exact = healthy_text is not None and storable(healthy_text) == healthy_text
-        row = {
-            "file": file,
-            "sha256": digest,
-            "text": healthy_text if exact and not failed else None,
-        }
+        text = healthy_text if exact and not failed else None
+        row = {"file": file, "sha256": digest, "text": text}
         id = self.db.scalar(versions.insert().values(**row, seen=self.now).returning(versions.c.id))
         self.db.execute(versions.delete().where(same & (versions.c.id != id)))
         healthy = select(versions.c.id).where(mine & versions.c.text.is_not(None))
@@ -45,8 +42,7 @@ class Versions(Rows):
             self.db.execute(versions.delete().where(old))
 
     def condemn(self, file: str, digest: str) -> None:
-        same = (versions.c.file == file) & (versions.c.sha256 == digest)
-        self.db.execute(versions.update().where(same).values(text=None))
+        self.db.execute(versions.update().where(_version(file, digest)).values(text=None))
 
     def last_healthy(self, file: str, other_than: str) -> str | None:
         others = (versions.c.file == file) & (versions.c.sha256 != sha256(other_than))
@@ -55,8 +51,7 @@ class Versions(Rows):
         return text
 
     def text(self, file: str, digest: str) -> str | None:
-        same = (versions.c.file == file) & (versions.c.sha256 == digest)
-        text: str | None = self.db.scalar(select(versions.c.text).where(same))
+        text: str | None = self.db.scalar(select(versions.c.text).where(_version(file, digest)))
         return text
 
     def changes(self) -> list[Change]:
@@ -66,10 +61,10 @@ class Versions(Rows):
     def put_changes(self, changes: Iterable[Change]) -> None:
         self._values.put(Name.CHANGES, [change.model_dump() for change in changes])
 
-    def prune(self, before: float, max_bytes: int) -> int:
+    def prune(self, before: float, max_bytes: int) -> None:
         """Drop the versions seen before then, and the oldest while the texts are over the size.
 
-        One that is current, or that is a way back, stays. Returns how many were dropped.
+        One that is current, or that is a way back, stays.
         """
         rows = self.db.execute(select(versions).order_by(versions.c.id)).all()
         current = {row.file: row.sha256 for row in rows}
@@ -77,16 +72,17 @@ class Versions(Rows):
         earlier = {row.file: row.sha256 for row in healthy if row.sha256 != current[row.file]}
         needed = {*current.items(), *earlier.items(), *self._ways_back()}
         sizes = {row.id: len(row.text.encode()) for row in healthy}
-        excess, dropped = sum(sizes.values()) - max_bytes, 0
+        excess = sum(sizes.values()) - max_bytes
         for row in rows:
             too_much = excess > 0 and row.id in sizes
             if (row.file, row.sha256) not in needed and (row.seen < before or too_much):
-                dropped += self.db.execute(
-                    versions.delete().where(versions.c.id == row.id)
-                ).rowcount
+                self.db.execute(versions.delete().where(versions.c.id == row.id))
                 excess -= sizes.get(row.id, 0)
-        return dropped
 
     def _ways_back(self) -> set[tuple[str, str]]:
         blamed = (ticket.change for ticket in Tickets(self.db, self.now).unsolved())
         return {(change.file, change.before) for change in (*self.changes(), *blamed) if change}
+
+
+def _version(file: str, digest: str) -> ColumnElement[bool]:
+    return (versions.c.file == file) & (versions.c.sha256 == digest)

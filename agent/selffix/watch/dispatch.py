@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from selffix import attempts, repairs
-from selffix.budget.news import any_reported, current
+from selffix.budget.news import current, reported
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.diagnose import impact
@@ -48,7 +48,7 @@ class Dispatcher:
             # With nothing running here, one still `drafting` was cut short by a crash.
             tickets = [] if ledger.paused else ledger.tickets.all("open", "drafting")
             due = [ticket for ticket in tickets if ticket.retry_at <= ledger.now]
-            if not (due or any_reported(ledger)):
+            if not (due or reported(ledger)):
                 return None
         catalog, now = Catalog(self._settings), current(self._store, self._settings)
         if not due:
