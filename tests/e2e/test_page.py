@@ -81,7 +81,7 @@ def a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page):
     assert page.locator("[aria-busy]").count() == 0
     assert desk.site.read("keys.py") == TYPO
     page.keyboard.press("a")
-    expect(page.locator(".notice")).to_contain_text("Approved")
+    expect(page.locator(".notices")).to_contain_text("Approved")
     assert desk.site.read("keys.py") == MENDED
 
     page.keyboard.press("b")
@@ -120,10 +120,10 @@ def a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, 
     mine = MENDED.replace("number // 2", "(number + 0) // 2")
     editor.fill(f"\n{mine}")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".notice")).to_contain_text("Your edit was checked")
+    expect(page.locator(".notices")).to_contain_text("Your edit was checked")
     assert not page.url.startswith(first)
     page.get_by_role("button", name="Approve").click()
-    expect(page.locator(".notice")).to_contain_text("Approved")
+    expect(page.locator(".notices")).to_contain_text("Approved")
     assert desk.site.read("edited.py") == saved(mine)
 
 
