@@ -10,80 +10,97 @@ from selffix.workspace import Workspace
 from tests.support.site import DIVIDES, GUARDED, ZERO, Site, until
 
 EDITED = GUARDED.replace("else 0", "else 0.0")
+NODE = {
+    "watch": {"beat_s": 1},
+    # The test says when a host has reloaded and whether it is well, so no step is a race.
+    "reload": {"command": "for _ in $(seq 300); do test -e reloaded && break; sleep 0.3; done"},
+    "probation": {"duration_s": 1, "checks": ["test ! -e unwell"]},
+}
 
 
 @pytest.fixture
 def machine(site, postgres_url, capsys):
     made = []
 
-    def make(name, **settings):
+    def start(name, command, skills=(), **settings):
         (site.folder / name).mkdir()
-        made.append(Site(site.folder / name, capsys))
-        made[-1].configure(database=postgres_url, fleet={"node": name, "absent_s": 4})
-        made[-1].configure(**settings)
-        return made[-1]
+        made.append(it := Site(site.folder / name, capsys))
+        it.configure(database=postgres_url, **settings)
+        for file, text in skills:
+            it.write(file, text)
+        it.process = it.start([sys.executable, "-m", "selffix", command], "watch.out")
+        return it
 
-    site.skills.rmdir()
-    site.configure(database=postgres_url)
-    yield make
+    yield start
     for each in made:
+        (each.folder / "reloaded").touch()
         each.close()
 
 
-def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(site, machine, model):
-    model.hang()
+@pytest.fixture
+def desk(site, postgres_url):
+    site.skills.rmdir()
+    site.configure(database=postgres_url)
+    desk = Workspace.join(site.settings).for_review()
+    yield desk
+    desk.store.close()
+
+
+def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
+    site, desk, machine, model
+):
+    def parts():
+        with desk.store.read() as ledger:
+            return [part.state for it in ledger.proposals.all()[-1:] for part in it.observed.parts]
+
+    def fixed():
+        return [name for name, node in nodes.items() if node.read("share.py") == EDITED]
+
     model.fix(GUARDED)
-    workers = {}
-    for name in ("w1", "w2"):
-        worker = machine(name, model=model.name, api_base=model.url, drafting={"reproduce": False})
-        workers[worker] = worker.start([sys.executable, "-m", "selffix", "worker"], "watch.out")
-    terms = {"reload": {"command": "true"}, "watch": {"beat_s": 0.5}, "sandbox": "none"}
-    nodes = {name: machine(name, probation={"duration_s": 4}, **terms) for name in "abc"}
-    for node in nodes.values():
-        node.write("share.py", DIVIDES)
-        node.watch()
+    terms = {"model": model.name, "api_base": model.url, "drafting": {"reproduce": False}}
+    workers = [machine(name, "worker", fleet={"absent_s": 4}, **terms) for name in ("w1", "w2")]
+    nodes = {
+        name: machine(name, "watch", [("share.py", DIVIDES)], fleet={"node": name}, **NODE)
+        for name in "abc"
+    }
     until(lambda: all("working as" in worker.watch_output() for worker in workers))
-
-    def shown():
-        return site.json("show", id)
-
-    def states():
-        return sorted(part["state"] for part in shown()["rollout"])
+    until(lambda: all("selffix: watching" in node.watch_output() for node in nodes.values()))
 
     for node in nodes.values():
         node.call("share", 4, 0, error=node.traceback("share.py", "total / people", ZERO))
-    until(lambda: model.requests)
-    [killed] = [worker for worker in workers if "repairing" in worker.watch_output()]
-    workers.pop(killed).kill()
-    [proposal] = until(site.pending, every_s=0.5)
+    [killed] = until(lambda: [it for it in workers if "repairing" in it.watch_output()])
+    killed.process.kill()
+    [survivor] = [worker for worker in workers if worker is not killed]
+    until(lambda: parts() == ["pending"] * 3, every_s=0.5)
+    [proposal] = site.pending()
     assert (proposal["content"], proposal["proof"]) == (GUARDED, "reproduced")
-    [(survivor, process)] = workers.items()
     name = re.search(r"working as (\S+)", killed.watch_output())[1]
     assert f"taking over from {name}" in survivor.watch_output()
 
-    desk = Workspace.join(site.settings).for_review()
     with pytest.raises(drafts.DraftRejectedError):
         drafts.edit(desk, proposal["id"], "reviewer", "def handle(:\n")
     id = drafts.edit(desk, proposal["id"], "reviewer", EDITED).id
-    desk.store.close()
-    until(lambda: states() == ["pending"] * 3, every_s=0.5)
-    assert len(model.requests) == 2  # The call that was killed, and the one draft.
+    survivor.process.terminate()
+    until(lambda: parts() == ["pending"] * 3, every_s=0.5)
 
     site.json("approve", id)
-    until(lambda: sum(node.read("share.py") == EDITED for node in nodes.values()) >= 2)
-    [canary] = [part["node"] for part in shown()["rollout"] if part["canary"]]
-    until(lambda: all(node.read("share.py") == EDITED for node in nodes.values()))
+    [canary] = until(fixed)
+    (nodes[canary].folder / "reloaded").touch()
+    until(lambda: len(fixed()) == 3)
     other = next(name for name in nodes if name != canary)
-    nodes[other].fail("share.py", "total / people", "TypeError: unsupported operand type(s)")
-    until(lambda: states() == ["rolled-back"] * 3, every_s=0.5)
+    (nodes[other].folder / "unwell").touch()
+    for node in nodes.values():
+        (node.folder / "reloaded").touch()
+    until(lambda: parts() == ["rolled-back"] * 3, every_s=0.5)
     assert [node.read("share.py") for node in nodes.values()] == [DIVIDES] * 3
-    assert shown()["state"] == "rolled-back" and shown()["note"].startswith(f"on {other}, ")
 
+    shown = site.json("show", id)
+    assert shown["state"] == "rolled-back" and shown["note"].startswith(f"on {other}, ")
+    assert [part["node"] for part in shown["rollout"] if part["canary"]] == [canary]
     moves = [
         (entry["facts"]["node"], entry["facts"]["state"])
-        for entry in shown()["timeline"]
+        for entry in shown["timeline"]
         if entry["event"] == "node" and entry["facts"]["state"] in ("applying", "unverified")
     ]
     assert moves[:2] == [(canary, "applying"), (canary, "unverified")]
-    process.terminate()
-    assert process.wait() == 0
+    assert len(model.requests) == 1 and survivor.process.wait() == 0

@@ -22,7 +22,7 @@ class Presence:
         self._identity = _identity(workspace)
         self.name = workspace.settings.fleet.node or self._identity
         self._started = workspace.clock.time()
-        self._said: tuple[int, set[str]] | None = None
+        self._faults: set[str] = set()
         self._due = -math.inf
 
     @property
@@ -30,13 +30,11 @@ class Presence:
         return self._workspace.clock.monotonic() >= self._due
 
     def check_in(self, unsolved: dict[str, Ticket]) -> None:
-        """It writes only when it is due, or has something new to say."""
-        with self._workspace.store.read() as ledger:
-            saying = ledger.trail.last_id(), set(unsolved)
-        if self.due or saying != self._said:
+        """It writes only when it is due, or the node's faults have changed."""
+        if self.due or unsolved.keys() != self._faults:
             self._tell(unsolved)
             period_s = self._workspace.settings.fleet.absent_s / 4
-            self._said, self._due = saying, self._workspace.clock.monotonic() + period_s
+            self._faults, self._due = set(unsolved), self._workspace.clock.monotonic() + period_s
 
     def leave(self) -> None:
         with self._shared.write() as ledger:

@@ -48,7 +48,7 @@ def put_part(ledger: Ledger, proposal: Proposal, part: Part) -> Proposal:
     if before is None or before.state != part.state:
         ledger.trail.add(
             "node",
-            f"{part.node} is {part.state}" + (f": {part.note}" if part.note else ""),
+            f"{part.state} on {part.node}" + (f": {part.note}" if part.note else ""),
             incident=proposal.fix.incident.id,
             proposal=proposal.id,
             facts={"node": part.node, "state": part.state, "canary": part.canary},
