@@ -35,12 +35,12 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
         ('TOKEN = "{}"', "tok-live-99-xy"),
         ("mqtt:\n  api_token: {}\n", "swordfish"),
         ("[db]\npassword = {}\n", "swordfish"),
-        ("login user=ann password={} failed", "swordfish"),
+        ("login user=app password={} failed", "swordfish"),
         ("refused (password: {})", "hunter2"),
         ('{{"client_secret": "{}"}}', "swordfish"),
         ('{{"log": "{{\\"password\\": \\"{}\\"}}"}}', "swordfish"),
         ("GET /v1?city=Oslo&appid={}&units=metric", "a1b2c3d4e5"),
-        ("Config(user='ann', password='{}')", "swordfish"),
+        ("Config(user='app', password='{}')", "swordfish"),
     ],
 )
 def test_a_recognised_secret_is_masked_and_nothing_around_it(template, secret):
