@@ -2,9 +2,9 @@
 
 from selffix.lifecycle import advance
 from selffix.probation.judge import explain, host_has_loaded, regression, success
-from selffix.records.proposals import ON_TRIAL, Proposal, Sighting, State
+from selffix.records.proposals import ON_TRIAL, Proposal, Sighting
 from selffix.store.trail import SELFFIX
-from selffix.swap import holding, swap_out
+from selffix.swap import holding, move, swap_out
 from selffix.swap.commands import failing_checks
 from selffix.workspace import Workspace
 
@@ -24,9 +24,9 @@ def review_trial(workspace: Workspace, id: str) -> None:
 
 def _await_reload(workspace: Workspace, proposal: Proposal) -> None:
     if host_has_loaded(proposal):
-        _move(workspace, proposal, "probation", "the host has loaded the fix")
+        move(workspace, proposal, "probation", "the host has loaded the fix")
     elif proposal.observed.waited_s >= workspace.settings.probation.reload_wait_s:
-        _move(workspace, proposal, "unverified", "the host was never seen to load the fix")
+        move(workspace, proposal, "unverified", "the host was never seen to load the fix")
 
 
 def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
@@ -41,10 +41,10 @@ def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
         with workspace.store.write() as ledger:
             ledger.proposals.put_journal(proposal, proposal.journal.but(checked=True))
     elif shown := success(proposal):
-        _move(workspace, proposal, "healed", shown)
+        move(workspace, proposal, "healed", shown)
     else:
         note = "nothing failed, but what had failed was not seen to succeed"
-        _move(workspace, proposal, "unverified", note)
+        move(workspace, proposal, "unverified", note)
 
 
 def _newly_failing(workspace: Workspace, proposal: Proposal) -> str | None:
@@ -73,8 +73,3 @@ def _follow_up(workspace: Workspace, proposal: Proposal, why: str, seen: Sightin
             ledger.tickets.change(seen.incident, budget=ticket.budget)
         else:
             ledger.tickets.change(first, state="stuck", note=note)
-
-
-def _move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> None:
-    with workspace.store.write() as ledger:
-        advance(ledger, proposal, state, note)

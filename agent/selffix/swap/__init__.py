@@ -104,7 +104,7 @@ def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) 
         return _give_up(workspace, proposal, "interrupted; the file is unchanged")
     if found != replacement.new:
         note = f"someone changed {proposal.fix.file} meanwhile, and that edit was kept"
-        return _move(workspace, proposal, "stale" if forward else "superseded", note)
+        return move(workspace, proposal, "stale" if forward else "superseded", note)
     problem = reload_host(workspace.settings, proposal.fix)
     if forward:
         return _after_reload(workspace, proposal, problem)
@@ -148,7 +148,7 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
     return _replace(workspace, proposal, _replacement(workspace, proposal))
 
 
-def _move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
+def move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
     with workspace.store.write() as ledger:
         return advance(ledger, proposal, state, note)
 
@@ -156,10 +156,9 @@ def _move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> 
 def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:
     settings, fix = workspace.settings, proposal.fix
     target = Catalog(settings).locate(fix.file)
-    tree = settings.skills.resolve()
-    outside = [f for f in (settings.state_dir.resolve(), tree.parent) if not f.is_relative_to(tree)]
     # Last, for a tree that is its own mount: a name that hosts ignore.
-    stages = [folder / f".selffix-{proposal.id}.tmp" for folder in (*outside, target.parent)]
+    folders = (*settings.out_of_sight, target.parent)
+    stages = [folder / f".selffix-{proposal.id}.tmp" for folder in folders]
     old, new = fix.original.encode(), fix.content.encode()
     state = proposal.journal.came_from if proposal.state == "applying" else proposal.state
     if state != "pending":
