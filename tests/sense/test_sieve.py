@@ -82,7 +82,6 @@ ENVELOPES = (
 @pytest.fixture(autouse=True)
 def sieve_from_the_first_byte(monkeypatch):
     monkeypatch.setattr(sieving, "WORTH_COMPILING", 0)
-    monkeypatch.setattr(sieving, "WORTH_A_THREAD", 1000)
     monkeypatch.setattr(sieving, "SHORTEST_GAP", 1)
 
 

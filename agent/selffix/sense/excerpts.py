@@ -24,7 +24,7 @@ from selffix.settings.framing import Framing
 
 Warn = Callable[[str], None]
 
-_CHUNK_BYTES = 4 * 1024 * 1024
+_CHUNK_BYTES = 2 * 1024 * 1024
 """Shared among the logs that are open."""
 _OPEN_AT_ONCE = 200
 _GZIP_MAGIC = b"\x1f\x8b"

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter, word_end
 from selffix.sense.entry import CHAINS
-from selffix.sense.envelopes import SIGNS
+from selffix.sense.envelopes import BAR_SIGN, SIGNS
 from selffix.sense.phrases import OPENING
 from selffix.settings.framing import Framing
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 
 WORTH_COMPILING = 256 * 1024
 """Fewer bytes than this are read sooner than a sieve is made."""
-WORTH_A_THREAD = 1024 * 1024
 SHORTEST_GAP = 200
 
 _DISGUISES = (
@@ -50,7 +48,7 @@ class Sieve:
     def __init__(self, wanted: Wanted, framing: Framing) -> None:
         self._wanted = wanted
         self._framing = framing
-        self._databases: dict[bool, Database | None] = {}
+        self._databases: dict[tuple[bool, bool], Database | None] = {}
         self._seen = 0
 
     def gaps(self, data: bytes) -> list[tuple[int, int]]:
@@ -69,17 +67,22 @@ class Sieve:
 
     def _cues_in(self, data: bytes) -> list[int]:
         """Where each ends, and then where the data does. None at all if there is no telling."""
-        coloured = b"\x1b" in data
-        if coloured not in self._databases:
-            self._databases[coloured] = self._compile(coloured)
-        database = self._databases[coloured]
-        return [*_ends_of_matches(database, data), len(data)] if database else []
+        kind = b"\x1b" in data, b"|" in data
+        if kind not in self._databases:
+            self._databases[kind] = self._compile(*kind)
+        if not (database := self._databases[kind]):
+            return []
+        ends: list[int] = []
+        database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
+        return [*sorted(ends), len(data)]
 
-    def _compile(self, coloured: bool) -> "Database | None":
+    def _compile(self, coloured: bool, barred: bool) -> "Database | None":
+        """The cues for colour and for bars are costly, so data without them is spared."""
         import hyperscan
 
         writer = CueWriter(coloured, own_prefixes=bool(self._framing.headers))
         cues = [*self._cues(writer), *(_ESCAPES if coloured else ())]
+        cues += [writer.line(BAR_SIGN)] if barred else []
         if None in cues:
             return None
         database = hyperscan.Database()
@@ -109,25 +112,3 @@ class Sieve:
         yield rf"{cue}[^A-Za-z]" if any_case else rf"{cue}\W"
         yield writer.cue(re.compile(rf"(?i)\[ *(?:{levels}) *\]"))
         yield rf'"{_BLANK}(?i:{levels}){_BLANK}"[^:]'
-
-
-def _ends_of_matches(database: "Database", data: bytes) -> list[int]:
-    """Long data is searched in two halves at once. They share the newline between them."""
-    ends: list[int] = []
-
-    def search(first: int, stop: int) -> None:
-        database.scan(  # type: ignore[type-var]  # It takes any buffer.
-            memoryview(data)[first:stop],
-            lambda id, start, end, flags, context: ends.append(first + end - 1),
-            scratch=database.scratch.clone(),
-        )
-
-    middle = data.find(b"\n", len(data) // 2)
-    if len(data) < WORTH_A_THREAD or middle < 0:
-        search(0, len(data))
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            later = thread.submit(search, middle, len(data))
-            search(0, middle + 1)
-            later.result()
-    return sorted(ends)
