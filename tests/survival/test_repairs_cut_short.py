@@ -36,7 +36,7 @@ def test_probation_goes_on_while_the_model_hangs_and_a_kill_forgives_no_call(sit
 
 
 class Relay(socketserver.ThreadingUnixStreamServer):
-    """The way to the engine. While `doomed`, it goes down when a container has been started."""
+    """The way to the engine. While `doomed`, it goes down in the middle of the next exchange."""
 
     doomed = down = False
 
@@ -47,14 +47,13 @@ class Relay(socketserver.ThreadingUnixStreamServer):
     def finish_request(self, client, _address):
         with socket.socket(socket.AF_UNIX) as engine, contextlib.suppress(OSError):
             engine.connect(self._engine)
-            other, starting = {client: engine, engine: client}, False
+            other = {client: engine, engine: client}
             while not self.down:
                 for end in select.select(list(other), [], [], 0.02)[0]:
                     if not (data := end.recv(1 << 16)):
                         return
                     other[end].sendall(data)
-                    self.down |= starting and self.doomed
-                    starting = b"/start " in data
+                    self.down |= self.doomed
 
 
 @pytest.fixture
