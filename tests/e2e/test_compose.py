@@ -98,7 +98,7 @@ def test_compose_heals_a_skill_and_stops_cleanly(stack):
     assert stack.run("cat", SKILL) == proposal["content"].strip()
     assert stack.run("stat", "-c", "%u:%g %a", SKILL) == "1234:5678 640"
     assert stack.run("ls", "-A", "/skills").split() == sorted(EXAMPLES)
-    assert "Steep the black tea for 5 minutes." in stack.run("cat", "/logs/calls.jsonl")
+    until(lambda: "Steep the black tea for 5 minutes." in stack.run("cat", "/logs/calls.jsonl"))
     status = json.loads(stack.run("selffix", "status", "--json"))
     assert (status["health"]["sidecar"], status["sidecar"]["state"]) == ("ok", "running")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter, word_end
@@ -48,7 +49,7 @@ class Sieve:
     def __init__(self, wanted: Wanted, framing: Framing) -> None:
         self._wanted = wanted
         self._framing = framing
-        self._databases: dict[tuple[bool, bool], Database | None] = {}
+        self._databases: dict[tuple[bool, bool], list[Database]] = {}
         self._seen = 0
 
     def gaps(self, data: bytes) -> list[tuple[int, int]]:
@@ -70,34 +71,34 @@ class Sieve:
         kind = b"\x1b" in data, b"|" in data
         if kind not in self._databases:
             self._databases[kind] = self._compile(*kind)
-        if not (database := self._databases[kind]):
+        if not (databases := self._databases[kind]):
             return []
         ends: list[int] = []
-        database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
+
+        def scan(database: "Database") -> None:
+            database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
+
+        with ThreadPoolExecutor() as threads:  # Hyperscan lets go of the GIL.
+            list((threads.map if len(data) > WORTH_COMPILING else map)(scan, databases))
         return [*sorted(ends), len(data)]
 
-    def _compile(self, coloured: bool, barred: bool) -> "Database | None":
-        """The cues for colour and for bars are costly, so data without them is spared."""
-        import hyperscan
+    def _compile(self, coloured: bool, barred: bool) -> "list[Database]":
+        """Two databases, since the host's patterns and the pain words slow each other in one.
 
-        writer = CueWriter(coloured, own_prefixes=bool(self._framing.headers))
-        cues = [*self._cues(writer), *(_ESCAPES if coloured else ())]
-        cues += [writer.line(BAR_SIGN)] if barred else []
-        if None in cues:
-            return None
-        database = hyperscan.Database()
-        try:
-            database.compile([cue.encode() for cue in cues if cue])
-        except hyperscan.error:  # A user's pattern is too large for it.
-            return None
-        return database
+        The cues for colour and for bars are costly, so data without them is spared.
+        """
+        writer, wanted = CueWriter(coloured, own_prefixes=bool(self._framing.headers)), self._wanted
+        hosts = [*map(writer.cue, wanted.patterns)]
+        hosts += [writer.cue(pattern, wanted.names) for pattern in wanted.naming]
+        common = [*self._common_cues(writer), *(_ESCAPES if coloured else ())]
+        common += [writer.line(BAR_SIGN)] if barred else []
+        return [] if None in (*hosts, *common) else _compiled(hosts, common)
 
-    def _cues(self, writer: CueWriter) -> Iterator[str | None]:
+    def _common_cues(self, writer: CueWriter) -> Iterator[str | None]:
         wanted = self._wanted
         yield from (*_DISGUISES, *_FIELDS, *self._levels(writer))
         structure = [*map(re.escape, _STRUCTURE), *filter(None, [self._framing.block_start])]
-        yield from map(writer.cue, [*map(re.compile, structure), *wanted.patterns])
-        yield from (writer.cue(pattern, wanted.names) for pattern in wanted.naming)
+        yield from map(writer.cue, map(re.compile, structure))
         yield from map(writer.line, SIGNS)
         if words := list(map(writer.whole, wanted.words)):
             start = "" if self._framing.headers else _WORD_START
@@ -112,3 +113,16 @@ class Sieve:
         yield rf"{cue}[^A-Za-z]" if any_case else rf"{cue}\W"
         yield writer.cue(re.compile(rf"(?i)\[ *(?:{levels}) *\]"))
         yield rf'"{_BLANK}(?i:{levels}){_BLANK}"[^:]'
+
+
+def _compiled(*groups: list[str | None]) -> "list[Database]":
+    import hyperscan
+
+    databases = []
+    for cues in filter(any, groups):
+        databases.append(hyperscan.Database())
+        try:
+            databases[-1].compile([cue.encode() for cue in cues if cue])
+        except hyperscan.error:  # A user's pattern is too large for it.
+            return []
+    return databases
