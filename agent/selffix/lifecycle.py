@@ -7,6 +7,7 @@ from selffix.records.proposals import Fix, Proposal, State
 from selffix.records.tickets import Ticket
 from selffix.store import Ledger
 from selffix.store.trail import SELFFIX
+from selffix.wording import fix_by
 
 
 def ticket_for(ledger: Ledger, incident: Incident, digest: str | None = None) -> Ticket:
@@ -39,7 +40,8 @@ def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
     ticket = ticket_for(ledger, incident, sha256(fix.original))
     ticket = ticket.but(state="proposed", note=f"see proposal {proposal.id}", hint="")
     ledger.tickets.put(with_way_back(ticket))
-    detail = f"a {fix.source} fix of {fix.file}: {fix.verdict.verdict}, proof {fix.verdict.proof}"
+    verdict = fix.verdict
+    detail = f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}"
     facts = {"source": fix.source, **fix.verdict.model_dump(include={"verdict", "proof"})}
     ledger.trail.add("proposed", detail, incident=incident.id, proposal=proposal.id, facts=facts)
     return proposal

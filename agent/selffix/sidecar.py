@@ -82,7 +82,7 @@ class Sidecar:
         """Beat until `stop`. A swap that is under way is finished first."""
         self._workspace.remember_settings()
         settings = self._workspace.settings
-        with closing(self), Waker(settings.log, [], self._wake):
+        with closing(self), Waker(settings.log, self._wake):
             self.beat()
             log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
             self._role.start()

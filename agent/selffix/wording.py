@@ -1,6 +1,7 @@
 """What the page, the terminal, notifications and commit messages all say, said once."""
 
 from collections.abc import Sequence
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -65,6 +66,14 @@ def fixes_held(skill: Json, proposals: Sequence[Json]) -> str:
     ended = skill["fixes_applied"] - on_trial
     held = f"{skill['fixes_held']} of {ended}" if ended > 0 else ""
     return ", ".join(filter(None, (held, f"{on_trial} on trial" if on_trial else "")))
+
+
+def fix_by(source: str) -> str:
+    return "a person's fix" if source == "person" else f"a {source} fix"
+
+
+def release_hint(file: str) -> str:
+    return f"`selffix release {quote(file)}` puts it back"
 
 
 def times(count: int) -> str:

@@ -11,7 +11,7 @@ ECHOES = """\
 skill weather failed, retrying in 5s
 skill weather failed (see traceback above)
 skill weather failed: attempt 2 of 3, will use the cached answer
-skill weather failed for user alice
+skill weather failed for user guest
 skill weather raised an exception
 Error while running skill weather
 weather: giving up after 3 attempts

@@ -54,7 +54,7 @@ REPLIES = [
     FORM,
 ]
 SECRETS = [
-    'password = "hunter2%41"\nurl = "https://bob:s3cr3t@db/x"\nprint("hunter2%41")',
+    'password = "hunter2%41"\nurl = "https://app:s3cr3t@db/x"\nprint("hunter2%41")',
     "Authorization: Bearer abc123def456\napi_key: abcd1234efgh ... 1234efgh __MASKED_1__",
 ]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.drift import report_drift
+from selffix.changes.drift import report_drift
 from selffix.quarantine import quarantine
 from selffix.report import compile_report
 from tests.support.history import BROKEN, DAY, HOUR, TO_TRIAL

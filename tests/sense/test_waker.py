@@ -24,17 +24,15 @@ def wakes(wake, path, tries=100):
     return False
 
 
-def test_logs_and_named_folders_wake_but_other_files_do_not(tmp_path, wake):
-    (tmp_path / "state").mkdir()
-    with Waker([str(tmp_path / "*.log"), "-"], [tmp_path / "state"], wake):
+def test_logs_wake_but_other_files_do_not(tmp_path, wake):
+    with Waker([str(tmp_path / "*.log"), "-"], wake):
         assert wakes(wake, tmp_path / "host.log")
-        assert wakes(wake, tmp_path / "state/poke")
         assert not wakes(wake, tmp_path / "notes.txt", tries=3)
 
 
 def test_a_folder_that_comes_late_and_is_recreated(tmp_path, wake):
     log = tmp_path / "logs/host.log"
-    with Waker([str(log)], [tmp_path / "missing"], wake):
+    with Waker([str(log)], wake):
         for _ in range(2):
             log.parent.mkdir()
             assert wakes(wake, log)
@@ -46,5 +44,5 @@ def test_writes_to_the_target_of_a_symlink(tmp_path, wake):
     target = tmp_path / "elsewhere/0.log"
     target.parent.mkdir()
     (tmp_path / "host.log").symlink_to(target)
-    with Waker([str(tmp_path / "host.log")], [], wake):
+    with Waker([str(tmp_path / "host.log")], wake):
         assert wakes(wake, target)

@@ -10,5 +10,5 @@ from importlib.util import find_spec
 from selffix.errors import UsageError
 
 if not (find_spec("dbos") and find_spec("psycopg")):
-    message = "a database is set, and a fleet needs more packages: pip install 'selffix[fleet]'"
+    message = "a database is set, so install selffix[fleet]: in a clone, pip install '.[fleet]'"
     raise UsageError("no-fleet", message)

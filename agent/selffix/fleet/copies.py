@@ -86,7 +86,7 @@ class Copies:
         if not (settings.auto and may_apply(proposal.fix, settings.auto)):
             return False
         step = standing(ledger, with_caps(ledger, settings)).step
-        return step != "review-only" and not ledger.values.get("paused")
+        return step != "review-only" and not ledger.paused
 
     def _follow(self, copy: Proposal, decided: Proposal | None) -> None:
         if copy.state == "pending":

@@ -4,13 +4,12 @@ import json
 import os
 from collections.abc import Callable
 
-from selffix import attempts
 from selffix.catalog import Catalog
 from selffix.fleet import shared
 from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, OPEN, Proposal
 from selffix.records.tickets import Ticket
-from selffix.repairs import Order, means
+from selffix.repairs import Order, attempts, means
 from selffix.settings import Settings
 from selffix.store import Ledger, Store
 from selffix.watch.dispatch import must_wait, order_for
@@ -108,7 +107,7 @@ class Faults:
         if must_wait(self._workspace, catalog, ticket):
             return
         with self._shared.read() as ledger:
-            paused = ledger.values.get("paused")
+            paused = ledger.paused
             handed = known and known.state in _WANTED and id in shared.consigned(ledger)
         if not (handed or self._hand_over(catalog, id, ticket, known)):
             return

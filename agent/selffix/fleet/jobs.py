@@ -5,7 +5,6 @@ that it should not.
 import logging
 import secrets
 
-from selffix import attempts
 from selffix.budget.news import report
 from selffix.errors import RefusedError, SelffixError
 from selffix.fleet import rollout, shared
@@ -16,7 +15,7 @@ from selffix.records.proposals import Fix, Proposal
 from selffix.records.tickets import Ticket, fingerprint_of
 from selffix.records.verdicts import Verdict
 from selffix.repair import repair
-from selffix.repairs import Order, Repair
+from selffix.repairs import Order, Repair, attempts
 from selffix.review import cannot
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
@@ -82,8 +81,8 @@ class Jobs:
         if verdict.verdict == "reject":
             return verdict
         with self._store.write() as ledger:
-            advance(ledger, _pending(ledger, id), "stale", "replaced by a person draft", actor)
-            ledger.trail.add("asked", "for a person draft", actor=actor, incident=fix.incident.id)
+            advance(ledger, _pending(ledger, id), "stale", "replaced by a reviewer's edit", actor)
+            ledger.trail.add("asked", "for an edit", actor=actor, incident=fix.incident.id)
             edited = _edited(fix, Offer(draft=draft, verdict=verdict))
             return shared.queue_as(ledger, secrets.token_hex(4), edited)
 
@@ -102,7 +101,7 @@ class Jobs:
 
     def _begin(self, ledger: Ledger, ticket: Ticket, order: Order) -> Repair | None:
         due = ticket.state in ("open", "drafting") and ticket.retry_at <= ledger.now
-        if not due or ledger.values.get("paused"):
+        if not due or ledger.paused:
             return None
         if wait := self._reason_to_wait(ledger, ticket, order):
             retry_at = ledger.now + self._settings.watch.retry_s

@@ -11,6 +11,7 @@ from selffix.fleet.copies import Copies
 from selffix.fleet.presence import Presence
 from selffix.fleet.queues import Queues
 from selffix.notify.sending import check_urls
+from selffix.store.values import Name
 from selffix.watch.loops import Loop
 from selffix.watch.notifier import Notifier
 from selffix.watch.trouble import Trouble
@@ -74,10 +75,10 @@ class Node:
     def _mirror_pause(self) -> None:
         """Escalation goes by the node's own store."""
         with self._shared.read() as ledger:
-            paused = bool(ledger.values.get("paused"))
+            paused = ledger.paused
         with self._workspace.store.write() as ledger:
-            if bool(ledger.values.get("paused")) != paused:
-                ledger.values.put("paused", paused)
+            if ledger.paused != paused:
+                ledger.values.put(Name.PAUSED, paused)
 
     def _notify(self) -> None:
         """Of the nodes that can, the one that has run longest speaks for the fleet."""

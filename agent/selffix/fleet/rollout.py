@@ -24,7 +24,7 @@ def recall(ledger: Ledger, proposal: Proposal, why: Journal) -> Proposal:
     """Each node takes its copy back when it next hears of this."""
     recalled = proposal.but(journal=why.but(came_from=proposal.state))
     recalled = advance(ledger, recalled, "applying", f"rolling back: {why.reason}", why.actor)
-    recalled = advance(ledger, recalled, "rolled-back", why.reason)
+    recalled = advance(ledger, recalled, "rolled-back", why.reason, why.actor)
     if not why.blames_draft:  # Or the next node to ask would have the same draft made again.
         ledger.tickets.change(proposal.fix.incident.id, tried=f"proposal {proposal.id}")
     return recalled
@@ -62,7 +62,7 @@ def put_part(ledger: Ledger, proposal: Proposal, part: Part) -> Proposal:
 def take_turn(ledger: Ledger, proposal: Proposal, node: str, known: Collection[str]) -> bool:
     """Whether this node may swap now. The fleet knows that it will before it does."""
     parts = proposal.observed.parts
-    if proposal.state not in APPLIED or _regressed(proposal) or ledger.values.get("paused"):
+    if proposal.state not in APPLIED or _regressed(proposal) or ledger.paused:
         return False
     if not _proven(proposal) and any(p.state in _UNDER_WAY and p.node in known for p in parts):
         return False
@@ -109,7 +109,7 @@ def _doing(ledger: Ledger, proposal: Proposal, parts: list[Part], absent: set[st
     """None when it is over. An absent node takes its turn whenever it returns."""
     busy = [part.node for part in parts if part.state in _UNDER_WAY and part.node not in absent]
     waiting = {part.node for part in parts if part.state == "pending"}
-    if waiting and ledger.values.get("paused"):
+    if waiting and ledger.paused:
         return "the rollout is paused"
     if _proven(proposal):
         return "the canary passed; the rest are swapping" if busy or waiting - absent else None

@@ -34,7 +34,7 @@ def _with_work(ledger: Ledger, desk: Workspace, health: Health) -> Health:
     told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
     tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
     return health.but(
-        paused=bool(ledger.values.get("paused")),
+        paused=ledger.paused,
         incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
         proposals=tuple(ledger.proposals.all(*OPEN)),
         spent_today=ledger.spending.today(),

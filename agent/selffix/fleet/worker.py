@@ -14,6 +14,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy.exc import DBAPIError
 
 from selffix.budget.news import report
+from selffix.durations import DAY_S, HOUR_S
 from selffix.errors import SelffixError, UnavailableError
 from selffix.fleet import queues, shared
 from selffix.fleet.jobs import Attempt, Jobs
@@ -21,7 +22,6 @@ from selffix.records.verdicts import Verdict
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.store import Store
-from selffix.store.spending import DAY_S, HOUR_S
 from selffix.watch.trouble import Trouble
 
 log = logging.getLogger("selffix")

@@ -6,10 +6,9 @@ from typing import get_args
 
 from selffix.catalog import Catalog
 from selffix.changes import on_probation
-from selffix.drift import drifted
+from selffix.changes.drift import drifted
 from selffix.formats.base import Skill
 from selffix.health.records import SkillHealth, SkillState
-from selffix.hints import release_hint
 from selffix.quarantine import quarantined
 from selffix.records.incidents import Incident
 from selffix.records.proposals import ON_TRIAL, Proposal
@@ -19,6 +18,7 @@ from selffix.scan import hosted_skills
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.threads import swaps
+from selffix.wording import release_hint
 
 Mark = tuple[str, SkillState, str]
 """A file, the state that something puts it in, and what that is."""

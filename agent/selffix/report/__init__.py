@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from statistics import median
 
-from selffix.pruning import pruned_before
 from selffix.public import Public
 from selffix.report.advice import gone_unused, keep_breaking
 from selffix.report.needs import needs_of
@@ -13,6 +12,7 @@ from selffix.report.shapes import commonest_shapes
 from selffix.report.stories import what_broke, what_healed
 from selffix.report.window import Window
 from selffix.report.words import counted, dated, lasting
+from selffix.upkeep.pruning import pruned_before
 from selffix.workspace import Workspace
 
 __all__ = ["Report", "compile_report"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from selffix.report.records import Broke, Healed, Need, Outcomes, Report, Shape
 from selffix.report.words import counted, dated, lasting
+from selffix.wording import fix_by
 
 _MOST_LINES = 15
 _MOST_CHARACTERS = 300
@@ -95,7 +96,7 @@ def _healed_title(report: Report) -> str:
 
 
 def _healed(healed: Healed) -> Line:
-    said = f" ({healed.proposal}): a {healed.source} fix"
+    said = f" ({healed.proposal}): {fix_by(healed.source)}"
     if healed.to_proposal_s is not None and healed.to_healed_s is not None:
         said += f", proposed in {lasting(healed.to_proposal_s)}"
         said += f" and healed in {lasting(healed.to_healed_s)}"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from selffix.drift import drifted
-from selffix.hints import release_hint
+from selffix.changes.drift import drifted
 from selffix.public import Public
 from selffix.quarantine import quarantined
 from selffix.report.records import Need
 from selffix.store import Ledger
+from selffix.wording import fix_by, release_hint
 
 
 def needs_of(ledger: Ledger, public: Public) -> list[Need]:
@@ -27,7 +27,9 @@ def _needs(ledger: Ledger, public: Public) -> Iterator[Need]:
         yield Need(need="drift", id=proposal.id, file=proposal.fix.file, why=proposal.note)
     for proposal in ledger.proposals.all("pending"):
         shown = public.proposal(proposal)
-        why = "a {source} fix ({verdict}, proof {proof}) for {summary}".format_map(shown)
+        why = fix_by(shown["source"]) + " ({verdict}, proof {proof}) for {summary}".format_map(
+            shown
+        )
         yield Need(need="review", id=proposal.id, file=proposal.fix.file, why=why)
     for ticket in sorted(ledger.tickets.all("stuck"), key=lambda t: -t.incident.count):
         incident = ticket.incident

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from selffix.pruning import pruned_before
 from selffix.records.tickets import TrailEntry
 from selffix.report.records import Outcomes
 from selffix.store import Ledger
 from selffix.store.occurrences import before_hour
+from selffix.upkeep.pruning import pruned_before
 
 _ENDINGS = ("healed", "unverified", "rolled-back", "rejected")
 

@@ -14,6 +14,7 @@ from selffix.records.tickets import Ticket
 from selffix.records.verdicts import Subject
 from selffix.review.freshness import expire
 from selffix.store import Ledger
+from selffix.store.values import Name
 from selffix.swap import holding, swap_in, swap_out
 from selffix.workspace import Workspace
 
@@ -76,8 +77,8 @@ def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
 def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
     """While paused nothing is drafted or applied unasked. Sensing and probation go on."""
     with workspace.store.write() as ledger:
-        if bool(ledger.values.get("paused")) != paused:
-            ledger.values.put("paused", paused)
+        if ledger.paused != paused:
+            ledger.values.put(Name.PAUSED, paused)
             ledger.trail.add("paused" if paused else "resumed", actor=actor)
 
 

@@ -20,6 +20,7 @@ from selffix.review.endings import saved_like
 from selffix.review.freshness import expire
 from selffix.store import Ledger
 from selffix.swap import holding
+from selffix.wording import release_hint
 from selffix.workspace import Workspace
 
 log = logging.getLogger("selffix")
@@ -90,9 +91,7 @@ def _propose(
     with workspace.store.read() as ledger:
         incident = known_ticket(ledger, incident_id).incident
         if is_quarantined(ledger, file):
-            raise RefusedError(
-                "quarantined", f"{file} is in quarantine; `selffix release` it first"
-            )
+            raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
         proposals = ledger.proposals.all(*OPEN)
     catalog = Catalog(workspace.settings)
     for proposal in proposals:

@@ -15,16 +15,13 @@ _RECHECK_MS = 1000
 
 
 class Waker:
-    """While entered, sets `wake` on writes to the logs, or directly in the `also` folders.
+    """While entered, sets `wake` on writes to the logs.
 
     Only a hint: events can be missed, and a folder that cannot be watched is left to the timer.
     """
 
-    def __init__(
-        self, patterns: Sequence[str], also: Sequence[Path], wake: threading.Event
-    ) -> None:
+    def __init__(self, patterns: Sequence[str], wake: threading.Event) -> None:
         self._patterns = [pattern for pattern in patterns if pattern != STDIN]
-        self._also = also
         self._wake = wake
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="selffix-waker", daemon=True)
@@ -69,7 +66,6 @@ class Waker:
             path in logs
             or any(is_rotation(str(path), str(log)) for log in logs)
             or any(covers(pattern, str(path)) for pattern in self._patterns)
-            or any(path.parent == _real(folder) for folder in self._also)
         )
 
     def _logs(self) -> set[Path]:
@@ -79,7 +75,6 @@ class Waker:
         """Those that exist, with their inodes. Watching a file itself would not see rotation."""
         wanted = {log.parent for log in self._logs()}
         wanted |= {_real(Path(absolute(pattern)).parent) for pattern in self._patterns}
-        wanted |= {_real(folder) for folder in self._also}
         return {
             folder: folder.stat().st_ino
             for folder in wanted

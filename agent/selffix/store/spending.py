@@ -4,8 +4,7 @@ so a crash in between can never lift a cap.
 
 from sqlalchemy import ColumnElement, select
 
-from selffix.durations import DAY_S as DAY_S
-from selffix.durations import HOUR_S as HOUR_S
+from selffix.durations import DAY_S, HOUR_S
 from selffix.records.base import Record
 from selffix.records.drafts import Usage
 from selffix.store.rows import Rows

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, func, select, tuple_
 
-from selffix.durations import DAY_S
-from selffix.durations import HOUR_S as HOUR_S
+from selffix.durations import DAY_S, HOUR_S
 from selffix.records.incidents import Channel, Event
 from selffix.records.traffic import Hit, Traffic, histogram, hits
 from selffix.store.damage import sound

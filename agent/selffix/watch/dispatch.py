@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from selffix import attempts, repairs
+from selffix import repairs
 from selffix.budget.news import current, reported
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
@@ -12,7 +12,7 @@ from selffix.errors import SelffixError
 from selffix.lifecycle import enqueue
 from selffix.records.drafts import Case, Outcome
 from selffix.records.tickets import Ticket
-from selffix.repairs import Order, Repair
+from selffix.repairs import Order, Repair, attempts
 from selffix.store import Ledger
 from selffix.watch.holdups import Holdups
 from selffix.workspace import Workspace

@@ -4,12 +4,12 @@ from selffix.catalog import Catalog
 from selffix.changes import with_way_back
 from selffix.durations import HOUR_S
 from selffix.errors import SelffixError
-from selffix.hints import release_hint
 from selffix.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.records.proposals import OPEN
 from selffix.records.tickets import Rung, Ticket
 from selffix.store import Ledger
 from selffix.swap.commands import run_command
+from selffix.wording import release_hint
 from selffix.workspace import Workspace
 
 

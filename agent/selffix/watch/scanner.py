@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from selffix.catalog import Catalog
 from selffix.changes import by_others, notice, on_probation
-from selffix.drift import report_drift
+from selffix.changes.drift import report_drift
+from selffix.changes.provenance import Origin, origin_of
 from selffix.formats import owner_of
-from selffix.provenance import Origin, origin_of
 from selffix.records.base import sha256
 from selffix.records.proposals import APPLIED
 from selffix.scan import hosted_skills, problems_in

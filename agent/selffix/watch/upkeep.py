@@ -5,9 +5,9 @@ import math
 from pathlib import Path
 
 from selffix.durations import HOUR_S
-from selffix.leftovers import clear_stages
-from selffix.pruning import prune
 from selffix.report.schedule import report_if_due
+from selffix.upkeep.leftovers import clear_stages
+from selffix.upkeep.pruning import prune
 from selffix.workspace import Workspace
 
 log = logging.getLogger("selffix")

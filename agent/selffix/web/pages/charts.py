@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from selffix.durations import HOUR_S
 from selffix.records.traffic import Traffic
-from selffix.store.traffic import HOUR_S
 
 WIDTH, HEIGHT = 200, 38
 _HEADROOM = 11  # For the heads of the marks.

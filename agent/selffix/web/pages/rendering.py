@@ -64,7 +64,7 @@ def render(request: Request, template: str, status: int = 200, **values: object)
         frame = {
             "counts": proposal_counts(ledger),
             "unfixed": sum(tickets[state] for state in WITHOUT_PROPOSAL),
-            "paused": bool(ledger.values.get("paused")),
+            "paused": ledger.paused,
             "now": ledger.now,
             "logs": settings.log,
             "modelless": not (settings.model or settings.database),  # A fleet's workers have it.

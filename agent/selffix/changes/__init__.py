@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from selffix.catalog import Catalog
+from selffix.changes.provenance import Origin, origin_of
 from selffix.diagnose.names import path_endings
-from selffix.provenance import Origin, origin_of
 from selffix.records.base import sha256
 from selffix.records.changes import Change
 from selffix.records.incidents import Incident

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from selffix.drift import is_gone
+from selffix.changes.drift import is_gone
 
 
 @pytest.mark.parametrize(

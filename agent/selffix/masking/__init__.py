@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from selffix.credentials import own_secrets
 from selffix.errors import RefusedError
-from selffix.secret_signs import secrets_in, tokens_in
+from selffix.masking.signs import secrets_in, tokens_in
 from selffix.settings import Settings
 
 _SHORTEST_PART = 6

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from selffix.catalog import Catalog
-from selffix.drift import drifted
+from selffix.changes.drift import drifted
 from selffix.durations import DAY_S
 from selffix.quarantine import is_quarantined
 from selffix.records.proposals import Proposal

@@ -1,9 +1,9 @@
 import pytest
 
-from selffix.pruning import prune
 from selffix.records.drafts import Usage
 from selffix.report.render import as_text
 from selffix.review import roll_back
+from selffix.upkeep.pruning import prune
 from selffix.watch.upkeep import Upkeep
 from tests.support.history import BROKEN, DAY, FIXED, History
 

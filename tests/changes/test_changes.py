@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from selffix.changes import on_probation
-from selffix.drift import drifted
+from selffix.changes.drift import drifted
 from selffix.records.base import sha256
 from selffix.watch.scanner import Scanner
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats

@@ -1,0 +1,1 @@
+"""Keep the state and the skills folder from filling up."""
