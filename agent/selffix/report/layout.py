@@ -96,7 +96,7 @@ def _healed_title(report: Report) -> str:
 
 
 def _healed(healed: Healed) -> Line:
-    said = f" ({healed.proposal}): {fix_by(healed.source)}"
+    said = f" ({healed.proposal}): {fix_by(healed.source) if healed.source else 'a fix'}"
     if healed.to_proposal_s is not None and healed.to_healed_s is not None:
         said += f", proposed in {lasting(healed.to_proposal_s)}"
         said += f" and healed in {lasting(healed.to_healed_s)}"
