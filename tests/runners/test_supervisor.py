@@ -104,7 +104,9 @@ def test_no_process_outlives_its_run():
         import pathlib, subprocess
         def handle():
             lines = [path.read_bytes() for path in pathlib.Path("/proc").glob("*/cmdline")]
-            subprocess.Popen(["sleep", "600"])
+            child = pathlib.Path(f"/proc/{subprocess.Popen(['sleep', '600']).pid}/cmdline")
+            while not child.read_bytes().startswith(b"sleep"):  # It is filled in after the exec.
+                pass
             return sum(line.startswith(b"sleep") for line in lines)
     """
     first, second = run_each(text, [call(), call()], [call()])

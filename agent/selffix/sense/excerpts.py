@@ -40,12 +40,12 @@ def read_excerpts(
     logs = _named(patterns)
     for first in range(0, len(logs), _OPEN_AT_ONCE):
         batch = logs[first : first + _OPEN_AT_ONCE]
-        yield from merge_by_time(
-            [
-                _read(log, Framer(framing, log, sieve=sieve), _CHUNK_BYTES // len(batch), warn)
-                for log in batch
-            ]
-        )
+        readers = []
+        for log in batch:
+            chunks = _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch)))
+            chunks = sieve.ahead(chunks) if sieve else chunks
+            readers.append(_read(log, Framer(framing, log, sieve=sieve), chunks, warn))
+        yield from merge_by_time(readers)
 
 
 def _named(patterns: Sequence[str]) -> list[str]:
@@ -59,9 +59,9 @@ def _named(patterns: Sequence[str]) -> list[str]:
     return list(logs.values())
 
 
-def _read(log: str, framer: Framer, chunk_bytes: int, warn: Warn | None) -> Iterator[Signal]:
+def _read(log: str, framer: Framer, chunks: Iterator[bytes], warn: Warn | None) -> Iterator[Signal]:
     try:
-        for data in _as_utf8(_chunks(log, chunk_bytes)):
+        for data in chunks:
             if framer.end == 0 and looks_binary(data):
                 message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
                 raise UsageError("log-binary", message)
@@ -78,8 +78,9 @@ def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     first = next(chunks, b"")
     whole = chain([first], chunks)
     if webencodings.decode(first[:3], "utf-8")[1].name == "utf-8":
-        return whole  # To decode it all would take longer than to sieve it.
-    return map(str.encode, webencodings.iter_decode(whole, "utf-8")[0])
+        yield from whole  # To decode it all would take longer than to sieve it.
+    else:
+        yield from map(str.encode, webencodings.iter_decode(whole, "utf-8")[0])
 
 
 def _chunks(log: str, size: int) -> Iterator[bytes]:

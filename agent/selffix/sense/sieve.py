@@ -1,8 +1,9 @@
 """Find the stretches of a log in which no line can matter, without reading it line by line."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter, word_end
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 WORTH_COMPILING = 256 * 1024
 """Fewer bytes than this are read sooner than a sieve is made."""
 SHORTEST_GAP = 200
+_CHUNKS_AHEAD = 3
+
+Scans = list[Future[list[int]]]
 
 _DISGUISES = (
     r"\x00[^\x00]|\r[^\r\n]|\xc2\xa0|\xef\xbb\xbf|\\r|\\u00[0-7]",
@@ -51,36 +55,44 @@ class Sieve:
         self._framing = framing
         self._databases: dict[tuple[bool, bool], list[Database]] = {}
         self._seen = 0
+        # Hyperscan lets go of the GIL, and a database takes one scan at a time.
+        self._threads = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._begun: dict[int, tuple[bytes, Scans]] = {}
+
+    def ahead(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """The same chunks. Each is scanned for its `gaps` while those before it are in use."""
+        waiting: deque[bytes] = deque()
+        for chunk in chunks:
+            self._begun[id(chunk)] = chunk, self._scan(chunk)
+            waiting.append(chunk)
+            if len(waiting) > _CHUNKS_AHEAD:
+                yield waiting.popleft()
+        yield from waiting
 
     def gaps(self, data: bytes) -> list[tuple[int, int]]:
         """Runs of whole lines, never the first, that have no cue of a wanted record."""
-        self._seen += len(data)
+        _, scans = self._begun.pop(id(data), None) or (data, self._scan(data))
         start = data.find(b"\n") + 1
-        if self._seen < WORTH_COMPILING or not start:
+        if not (scans and start):
             return []
         gaps = []
-        for cue in self._cues_in(data):
+        for cue in (*sorted(end for scan in scans for end in scan.result()), len(data)):
             if cue >= start:
                 if cue - start >= SHORTEST_GAP:
                     gaps.append((start, data.rfind(b"\n", 0, cue) + 1))
                 start = data.find(b"\n", cue) + 1 or len(data) + 1
         return [(start, end) for start, end in gaps if end - start >= SHORTEST_GAP]
 
-    def _cues_in(self, data: bytes) -> list[int]:
-        """Where each ends, and then where the data does. None at all if there is no telling."""
+    def _scan(self, data: bytes) -> Scans:
+        """None at all if it is not worth it yet, or there is no telling."""
+        self._seen += len(data)
+        if self._seen < WORTH_COMPILING:
+            return []
         kind = b"\x1b" in data, b"|" in data
         if kind not in self._databases:
             self._databases[kind] = self._compile(*kind)
-        if not (databases := self._databases[kind]):
-            return []
-        ends: list[int] = []
-
-        def scan(database: "Database") -> None:
-            database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
-
-        with ThreadPoolExecutor() as threads:  # Hyperscan lets go of the GIL.
-            list((threads.map if len(data) > WORTH_COMPILING else map)(scan, databases))
-        return [*sorted(ends), len(data)]
+        pairs = zip(self._threads, self._databases[kind], strict=False)
+        return [thread.submit(_cue_ends, database, data) for thread, database in pairs]
 
     def _compile(self, coloured: bool, barred: bool) -> "list[Database]":
         """Two databases, since the host's patterns and the pain words slow each other in one.
@@ -126,3 +138,9 @@ def _compiled(*groups: list[str | None]) -> "list[Database]":
         except hyperscan.error:  # A user's pattern is too large for it.
             return []
     return databases
+
+
+def _cue_ends(database: "Database", data: bytes) -> list[int]:
+    ends: list[int] = []
+    database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
+    return ends
