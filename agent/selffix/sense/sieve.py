@@ -71,7 +71,7 @@ class Sieve:
 
     def gaps(self, data: bytes) -> list[tuple[int, int]]:
         """Runs of whole lines, never the first, that have no cue of a wanted record."""
-        _, scans = self._begun.pop(id(data), None) or (data, self._scan(data))
+        scans = self._begun.pop(id(data))[1] if id(data) in self._begun else self._scan(data)
         start = data.find(b"\n") + 1
         if not (scans and start):
             return []
