@@ -1,5 +1,6 @@
 """`status` and `doctor` tell one story."""
 
+import os
 import signal
 import sqlite3
 from contextlib import closing
@@ -50,7 +51,9 @@ def test_from_well_through_a_failing_skill_and_a_pause_to_a_clean_stop(site):
 def test_a_real_sidecar_that_is_frozen_and_then_killed(site):
     site.configure(health={"stall_s": 0.1})
     process = site.watch()
-    process.send_signal(signal.SIGSTOP)
+    with closing(Store(site.settings.state_dir)) as store, store.write():
+        process.send_signal(signal.SIGSTOP)  # Never in mid-write, which would lock the store too.
+        os.waitpid(process.pid, os.WUNTRACED)
 
     def listen_has_stalled():
         loops = site.json("status")["sidecar"]["loops"]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from selffix.budget import Standing
 from selffix.health.records import MemberHealth, Reason, SidecarHealth, SkillHealth
@@ -18,15 +18,19 @@ from selffix.records.verdicts import Check, Example, Finding, Invariant, Proof, 
 Words = Annotated[str, Field(max_length=4000, description="The next draft hears it.")]
 
 
-class Why(Record):
+class _Body(Record):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body that is built late.
+
+
+class Why(_Body):
     reason: Words = ""
 
 
-class Hint(Record):
+class Hint(_Body):
     hint: Words = ""
 
 
-class Edit(Record):
+class Edit(_Body):
     content: str = Field(min_length=1, description="The whole file.")
 
 
