@@ -11,7 +11,7 @@ from selffix.diagnose.measures import Errors, Latency, Measure
 from selffix.diagnose.names import stem_of
 from selffix.diagnose.series import Rise, Series
 from selffix.records.base import sha256
-from selffix.records.incidents import Entry, Event, Incident
+from selffix.records.incidents import Entry, Event, Incident, condition
 from selffix.records.traffic import Hit, hit_of, is_same_call
 from selffix.settings import Settings
 
@@ -132,17 +132,5 @@ def degrading(file: str, measure: Measure, rise: Rise, seen: datetime | None) ->
     before, after = (measure.spell(measure.level(half)) for half in (rise.older, rise.newer))
     calls = rise.older.calls + rise.newer.calls
     words = f"{skill}'s {measure.name} rose from {before} to {after} over its last {calls:,} calls"
-    return Incident(
-        id=degrading_id(file, measure),
-        skill=skill,
-        file=file,
-        kind="degrading",
-        summary=words,
-        message=words,
-        count=1,
-        repairable=False,
-        advice=measure.advice,
-        entries=(Entry(file=file),),
-        first_seen=seen,
-        last_seen=seen,
-    )
+    found = condition(degrading_id(file, measure), "degrading", words, measure.advice, seen)
+    return found.but(skill=skill, file=file, entries=(Entry(file=file),))

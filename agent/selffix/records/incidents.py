@@ -138,6 +138,23 @@ class Incident(Record):
         return self.while_loading or self.kind in ("syntax", "load")
 
 
+def condition(id: str, kind: Kind, words: str, advice: str, seen: datetime | None) -> Incident:
+    """An incident that tells of a state and not of a failure, so that no draft can mend it."""
+    return Incident(
+        id=id,
+        skill=None,
+        file=None,
+        kind=kind,
+        summary=words,
+        message=words,
+        count=1,
+        repairable=False,
+        advice=advice,
+        first_seen=seen,
+        last_seen=seen,
+    )
+
+
 class Event(Record):
     """What one signal says about the skills."""
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from selffix.catalog import Catalog
 from selffix.records.base import sha256
-from selffix.records.incidents import Incident
+from selffix.records.incidents import Incident, condition
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.values import Name
@@ -63,20 +63,7 @@ class Silence:
 
     def _incident(self, now: float) -> Incident:
         words = f"the host has logged nothing for {_spell(self._quiet_s)}"
-        seen = datetime.fromtimestamp(now, UTC)
-        return Incident(
-            id=_ID,
-            skill=None,
-            file=None,
-            kind="silent",
-            summary=words,
-            message=words,
-            count=1,
-            repairable=False,
-            advice=_ADVICE,
-            first_seen=seen,
-            last_seen=seen,
-        )
+        return condition(_ID, "silent", words, _ADVICE, datetime.fromtimestamp(now, UTC))
 
 
 def _spell(seconds: float) -> str:
