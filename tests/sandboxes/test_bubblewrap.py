@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from selffix.errors import UnavailableError, UsageError
-from tests.sandboxes.jobs import opened, record
+from tests.sandboxes.jobs import is_running, opened, record, wait_until
 
 SITE = "lib/python{}.{}/site-packages".format(*sys.version_info)
 
@@ -97,6 +98,17 @@ def test_packages_that_the_job_cannot_read_are_reported(home):
 def test_a_host_python_that_is_no_python_is_a_usage_error(python):
     with pytest.raises(UsageError, match="--host-python"):
         opened(host_python=python)
+
+
+def test_a_sandbox_that_is_dropped_while_it_starts_leaves_no_process(tmp_path, mark):
+    sandbox, paused = opened(sandbox="bubblewrap"), tmp_path / "bwrap"
+    # With these it forks, says so, and waits for a word from us before it lets its child go on.
+    pause = "--unshare-user --info-fd 1 --userns-block-fd 0"
+    paused.write_text(f'#!/bin/sh\nexec {sandbox.program} {pause} --setenv MARK {mark} "$@"\n')
+    paused.chmod(0o755)
+    with replace(sandbox, program=str(paused)).started() as link:
+        assert b"child-pid" in link.receive()
+    wait_until(lambda: not is_running(mark))
 
 
 def test_a_missing_program_is_named(tmp_path, monkeypatch):

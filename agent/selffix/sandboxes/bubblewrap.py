@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -120,11 +121,14 @@ def _running(command: list[str]) -> Iterator[socket.socket]:
     with ours:
         with theirs:
             end = theirs.fileno()
-            process = subprocess.Popen(command, stdin=end, stdout=end, stderr=end, env={})
+            process = subprocess.Popen(
+                command, stdin=end, stdout=end, stderr=end, env={}, process_group=0
+            )
         try:
             yield ours
         finally:
-            process.kill()
+            # Not bwrap alone: a child that it has only just forked would wait for it for ever.
+            os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 
