@@ -7,6 +7,7 @@ from selffix.fleet.jobs import Jobs
 from selffix.fleet.queues import Queues
 from selffix.settings import Settings
 from selffix.store import Store
+from selffix.store.schema import metadata
 from tests.support.site import NAME_ERROR, TYPO, Beats, Clock, Site
 
 BEAT_S = 100
@@ -110,6 +111,11 @@ class Fleet:
 
     def parts(self, id):
         return {part.node: part.state for part in self.proposal(id).observed.parts}
+
+    def stored(self):
+        """Every row, as text."""
+        with self.store.read() as ledger:
+            return str([ledger.db.execute(it.select()).all() for it in metadata.sorted_tables])
 
     def events(self):
         with self.store.read() as ledger:

@@ -126,10 +126,26 @@ def test_an_attempt_that_is_run_again_passes_no_cap_and_only_the_last_is_filed(
     assert fleet.events().count("over-budget") == 1
 
 
-def test_a_nodes_secret_is_masked_by_a_worker_that_was_never_told_it(fleet, model, dividing):
-    dividing("a", DIVIDES + "# opensesame\n", secrets={"values": ["opensesame"]})
+def test_no_model_sees_a_nodes_secrets_and_the_database_gets_only_those_in_the_case(
+    fleet, model, dividing, tmp_path, monkeypatch
+):
+    (tmp_path / "tokens.toml").write_text('one = "reviewers-word"\nother = "unsaid-word"\n')
+    hook = "json://127.0.0.1:1/hook/a1b2c3d4e5f6"
+    held = ["opensesame", "reviewers-word", "hunter%402", "from-the-environment", hook, "cut-in-"]
+    with monkeypatch.context() as patch:
+        patch.setenv("HOST_TOKEN", "from-the-environment")
+        dividing(
+            "a",
+            DIVIDES + f"# {' '.join(held)}...\n",
+            database=fleet.url.replace("selffix@", "selffix:hunter%402@"),
+            secrets={"values": ["opensesame", "cut-in-unsaid-half", "unsaid-value"]},
+            web={"tokens_file": str(tmp_path / "tokens.toml")},
+            notify={"urls": [hook], "digest_s": 3600},
+        )
     fleet.work()
-    assert "total / people" in model.prompts[0] and "opensesame" not in model.prompts[0]
+    assert "total / people" in model.prompts[0]
+    assert [secret for secret in held if secret in model.prompts[0]] == []
+    assert "unsaid" not in fleet.stored() and "hunter@2" not in fleet.stored()
 
 
 def test_pruning_forgets_a_fault_that_is_long_over(fleet):

@@ -189,3 +189,11 @@ def test_of_two_reviewers_at_once_one_decides(fleet):
     assert {type(done.exception()) for done in both} == {type(None), RefusedError}
     assert sum(event in ("applying", "rejected") for event in fleet.events()) == 1
     desk.store.close()
+
+
+def test_a_secret_in_a_check_that_fails_stays_on_its_node(fleet):
+    check = {"checks": ["grep -q numbr skills/half.py # opensesame"]}
+    [a] = fleet.failing("a", probation=check, secrets={"values": ["opensesame"]})
+    id = fleet.approve(a)
+    a.beat()
+    assert "grep -q" in fleet.proposal(id).note and "opensesame" not in fleet.stored()

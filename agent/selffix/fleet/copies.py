@@ -9,6 +9,7 @@ from selffix.errors import SelffixError
 from selffix.fleet import rollout
 from selffix.fleet.shared import members, with_caps
 from selffix.lifecycle import advance
+from selffix.masking import Masker
 from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal, State
 from selffix.repairs import means
 from selffix.review.policy import may_apply
@@ -50,12 +51,16 @@ class Copies:
                 self._follow(copy, decided.get(id))
 
     def _part(self, ledger: Ledger, copy: Proposal) -> Part:
-        part = Part(node=self._name, state=copy.state, note=copy.note)
+        part = Part(node=self._name, state=copy.state, note=self._blank(copy.note))
         events = {entry.event for entry in ledger.trail.of_proposal(copy.queued_id)}
         if "needs-a-person" in events:
             return part.but(trial="regressed")
         served = "probation" in events and events & {"healed", "unverified"}
         return part.but(trial="passed") if served else part
+
+    def _blank(self, text: str) -> str:
+        """It may quote the node's commands, whose secrets stay on the node."""
+        return Masker(self._workspace.settings).blank(text)
 
     def _report(self, ledger: Ledger, proposal: Proposal, copy: Proposal, part: Part) -> Proposal:
         before = rollout.part_of(proposal, self._name)
@@ -65,7 +70,7 @@ class Copies:
         if copy.journal.came_from != "pending" and proposal.state in APPLIED:
             why = Journal(
                 actor=copy.journal.actor,
-                reason=f"on {self._name}, {copy.journal.reason}",
+                reason=f"on {self._name}, {self._blank(copy.journal.reason)}",
                 blames_draft=copy.journal.blames_draft,
             )
             return rollout.recall(ledger, proposal, why)

@@ -1,16 +1,14 @@
 """A node's incidents, as faults of the fleet: it joins a fix that exists, or asks for one."""
 
-import json
-import os
 from collections.abc import Callable
 
 from selffix.catalog import Catalog
 from selffix.fleet import shared
+from selffix.fleet.handover import consignment_of
 from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, OPEN, Proposal
 from selffix.records.tickets import Ticket
-from selffix.repairs import Order, attempts, means
-from selffix.settings import Settings
+from selffix.repairs import attempts, means
 from selffix.store import Ledger, Store
 from selffix.watch.dispatch import must_wait, order_for
 from selffix.workspace import Workspace
@@ -120,9 +118,9 @@ class Faults:
         order = order_for(self._workspace, catalog, ticket)
         if order is None or shared.fault_id(ticket.incident.id, order.hashes) != id:
             return False
-        settings = _for_the_worker(self._workspace.settings, order)
+        handed = consignment_of(order, self._workspace.settings)
         with self._shared.write() as ledger:
-            shared.consign(ledger, id, shared.Consignment(order=order, settings=settings))
+            shared.consign(ledger, id, handed)
             _file(ledger, id, ticket.but(state="open", note=""), known)
         return True
 
@@ -146,13 +144,3 @@ def _file(ledger: Ledger, id: str, ticket: Ticket, known: Ticket | None) -> None
     changes = {"state": ticket.state, "note": ticket.note, "seen_at": ticket.seen_at}
     ledger.tickets.put(base.but(incident=incident, tried=None, retry_at=0, **changes))
     ledger.trail.add("incident", f"{incident.file or 'no skill'}: {incident.summary}", incident=id)
-
-
-def _for_the_worker(settings: Settings, order: Order) -> dict[str, object]:
-    """The host, and what to mask. Only secrets that the case holds anyway leave the node."""
-    secrets, text = settings.secrets, json.dumps(order.model_dump(mode="json"))
-    values = (*secrets.values, *(os.environ.get(name, "") for name in secrets.variables))
-    held = [value for value in values if value and json.dumps(value)[1:-1] in text]
-    return settings.model_dump(mode="json", include=shared.OF_THE_HOST, exclude_unset=True) | {
-        "secrets": {"values": held, "patterns": secrets.patterns}
-    }

@@ -8,7 +8,7 @@ from selffix.errors import UsageError
 from selffix.fleet import faults, shared
 from selffix.fleet.shared import Member
 from selffix.health import assess
-from selffix.public import Public
+from selffix.masking import Masker
 from selffix.records.tickets import Ticket, TrailEntry, fingerprint_of
 from selffix.store import Ledger, Store
 from selffix.workspace import Workspace
@@ -69,7 +69,7 @@ class Presence:
             seen=now,
             absent_at=now + settings.fleet.absent_s + settings.watch.beat_s,
             health=health.state,
-            detail=Public(settings).mask("; ".join(reason.detail for reason in health.reasons)),
+            detail=self._blank("; ".join(reason.detail for reason in health.reasons)),
             identity=self._identity,
             notifies_since=self._started if settings.notify.urls else None,
             faults={id: ticket.incident.count for id, ticket in unsolved.items()},
@@ -89,11 +89,15 @@ class Presence:
         if entry.event in _FORWARDED and (entry.event == "drift" or not entry.proposal):
             ledger.trail.add(
                 entry.event,
-                f"on {self.name}: {entry.detail}",
+                f"on {self.name}: {self._blank(entry.detail)}",
                 actor=entry.actor,
                 incident=incident or entry.incident,
                 file=entry.file,
             )
+
+    def _blank(self, text: str) -> str:
+        """It may quote the node's settings or commands, whose secrets stay on the node."""
+        return Masker(self._workspace.settings).blank(text)
 
 
 def _identity(workspace: Workspace) -> str:
