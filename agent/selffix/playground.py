@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from selffix.errors import UnavailableError, UsageError
 from selffix.store import Ledger, Store
+from selffix.wording import Json
 
 T = TypeVar("T")
-Json = dict[str, Any]
 
 _SELFFIX = (sys.executable, "-m", "selffix")
 _HOST = (sys.executable, "host.py", "--log=host.log", "--calls=calls.jsonl", "--interval=0.1")

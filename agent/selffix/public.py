@@ -5,7 +5,7 @@ Text from logs is masked. `content` and `diff` hold the real bytes.
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from selffix.catalog import read_text
 from selffix.diff import unified_diff
@@ -16,12 +16,10 @@ from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, TrailEntry
 from selffix.records.verdicts import Example, Verdict
 from selffix.settings import Settings
-from selffix.wording import cause
+from selffix.wording import Json, cause
 
 if TYPE_CHECKING:
     from selffix.scan import Report
-
-Json = dict[str, Any]
 
 
 class Public:

@@ -3,8 +3,8 @@
 from selffix.checkup.result import Result
 from selffix.errors import UsageError
 from selffix.health import snapshot
-from selffix.public import Json
 from selffix.settings import Settings
+from selffix.wording import Json
 
 # The others, such as a `watch` that is yet to start or a failing skill, are why selffix is run.
 _FAILURES = {"dead", "stalled", "store", "database"}

@@ -4,12 +4,13 @@ import signal
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Console
 from rich.prompt import Confirm
 from typer import Option
 
+from selffix import wording
 from selffix.cli.options import SANDBOX, Flags, Json, with_flags
 from selffix.cli.terminal import err, out, plain, print_json, warn
 from selffix.errors import UnavailableError
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from selffix.playground import Playground
     from selffix.records.proposals import Proposal
 
-Printed = dict[str, Any]
 _UNDER_WAY = ("applying", "awaiting-reload", "probation")
 
 
@@ -73,7 +73,7 @@ class _Tour:
             self.sit_out_probation(id)
         return id
 
-    def let_a_skill_fail(self) -> Printed:
+    def let_a_skill_fail(self) -> wording.Json:
         self.tell(f"1. A small host starts in {self.ground.folder}, and one of its skills fails.")
         self.ground.start_host()
         failure = self.ground.wait_for(
@@ -101,8 +101,8 @@ class _Tour:
             raise UnavailableError("demo-failed", f"no fix was drafted: {notes}")
         return pending[0].queued_id if pending else None
 
-    def approve(self, id: str, failure: Printed) -> None:
-        def same_request_answered() -> Printed | None:
+    def approve(self, id: str, failure: wording.Json) -> None:
+        def same_request_answered() -> wording.Json | None:
             good = (call for call in self.ground.calls() if "result" in call)
             return next((call for call in good if _request(call) == _request(failure)), None)
 
@@ -126,7 +126,7 @@ class _Tour:
     def tell(self, text: str) -> None:
         self.console.print(plain(f"\n{text}", "bold"))
 
-    def show_call(self, call: Printed) -> None:
+    def show_call(self, call: wording.Json) -> None:
         if "error" in call:
             outcome = plain(call["error"].splitlines()[-1], "red")
         else:
@@ -134,6 +134,6 @@ class _Tour:
         self.console.print(plain(f"  host  | {_request(call)} ->"), outcome)
 
 
-def _request(call: Printed) -> str:
+def _request(call: wording.Json) -> str:
     named = [f"{name}={value!r}" for name, value in call["kwargs"].items()]
     return f"{call['skill']}({', '.join([*map(repr, call['args']), *named])})"

@@ -12,8 +12,9 @@ from selffix.cli.keys import choose
 from selffix.cli.terminal import progress, say, warn
 from selffix.cli.views import show_checks
 from selffix.errors import SelffixError, UsageError
-from selffix.public import Json, Public
+from selffix.public import Public
 from selffix.review import drafts
+from selffix.wording import Json
 from selffix.workspace import Workspace
 
 

@@ -10,10 +10,11 @@ from selffix.cli.keys import ask, choose
 from selffix.cli.terminal import out, plain, progress, say, warn
 from selffix.cli.views import show_proposal
 from selffix.errors import SelffixError
-from selffix.public import Json, Public
+from selffix.public import Public
 from selffix.records.proposals import ON_TRIAL
 from selffix.review import reading
 from selffix.review.freshness import refresh
+from selffix.wording import Json
 from selffix.workspace import Workspace
 
 _KEYS = {

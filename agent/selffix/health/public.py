@@ -1,9 +1,10 @@
 """Health as scripts see it. Names here are never changed or removed (see docs/health.md)."""
 
 from selffix.health.records import Health
-from selffix.public import Json, Public
+from selffix.public import Public
 from selffix.review.reading import with_rollout
 from selffix.settings import Settings
+from selffix.wording import Json
 
 
 def health_json(health: Health, settings: Settings) -> Json:

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 from selffix.health.assessment import STORE_ERRORS, assess, without_store
 from selffix.health.public import health_json
-from selffix.public import Json
 from selffix.review.freshness import refresh
 from selffix.settings import Settings
 from selffix.store import Store
+from selffix.wording import Json
 from selffix.workspace import Workspace
 
 

@@ -2,12 +2,13 @@
 
 from selffix.diagnose import impact
 from selffix.probation.judge import regression
-from selffix.public import Json, Public
+from selffix.public import Public
 from selffix.records.incidents import Incident
 from selffix.records.proposals import MOVES, Proposal, State
 from selffix.records.tickets import Ticket, TicketState, TrailEntry
 from selffix.review import known_ticket
 from selffix.store import Ledger
+from selffix.wording import Json
 from selffix.workspace import Workspace
 
 _LONGEST_TIMELINE = 200

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
 from selffix.export.git import root_of
-
-Json = dict[str, Any]
+from selffix.wording import Json
 
 _GITHUB_LEVELS = {"error": "error", "fault": "warning", "warning": "notice"}
 _SARIF_LEVELS = {"error": "error", "fault": "warning", "warning": "note"}

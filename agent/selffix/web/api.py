@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from selffix import review
 from selffix.errors import UsageError
 from selffix.health import assess, health_json
-from selffix.public import Json, Public
+from selffix.public import Public
 from selffix.records.proposals import State
 from selffix.records.tickets import TicketState
 from selffix.report import Report, compile_report
@@ -19,6 +19,7 @@ from selffix.settings.upkeep import seconds_in
 from selffix.web import shapes
 from selffix.web.access import CurrentReviewer, CurrentWorkspace
 from selffix.web.shapes import Edit, Hint, Why
+from selffix.wording import Json
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Request, Response
 
 from selffix.catalog import Catalog
 from selffix.health import assess, health_json
-from selffix.public import Json
 from selffix.records.traffic import Traffic
 from selffix.web.access import CurrentWorkspace
 from selffix.web.pages import charts
 from selffix.web.pages.rendering import paged, render, render_bare
+from selffix.wording import Json
 from selffix.workspace import Workspace
 
 router = APIRouter()

@@ -6,12 +6,13 @@ from fastapi import APIRouter, Request, Response
 
 from selffix.errors import UsageError
 from selffix.health.sidecar import sidecar_health
-from selffix.public import Json, Public
+from selffix.public import Public
 from selffix.records.incidents import Severity
 from selffix.records.proposals import ON_TRIAL, OPEN, State
 from selffix.review import reading
 from selffix.web.access import CurrentWorkspace
 from selffix.web.pages.rendering import paged, render
+from selffix.wording import Json
 from selffix.workspace import Workspace
 
 router = APIRouter()
