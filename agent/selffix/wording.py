@@ -1,15 +1,18 @@
-"""What the page, the terminal, notifications and commit messages all say, said once."""
+"""What the page, the terminal, reports, notifications and commit messages all say, said once."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from shlex import quote
 from typing import TYPE_CHECKING, Any
+
+from selffix.durations import DAY_S, HOUR_S, MINUTE_S
 
 if TYPE_CHECKING:
     from selffix.records.proposals import Fix
 
 Json = dict[str, Any]
 
-UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
+UNITS = (("d", DAY_S), ("h", HOUR_S), ("min", MINUTE_S))
 SOURCES = {
     "mechanical": "Mechanical fix",
     "model": "Model draft",
@@ -24,7 +27,7 @@ PROOFS = {
     "reproduced": "The original fails as it did in the log, and the fix does not.",
 }
 _ROLLING_BACK = "rolling back: "
-_NO_THREAD = "; the host gave no correlation id"
+NO_CORRELATION_ID = "; the host gave no correlation id"
 
 
 def cause(fix: "Fix") -> str:
@@ -45,7 +48,7 @@ def story(timeline: Sequence[Json]) -> list[Json]:
     """The entries as a person would tell them: a decision is one entry, with who made it."""
     told: list[Json] = []
     for entry in timeline:
-        event, detail = entry["event"], entry["detail"].removesuffix(_NO_THREAD)
+        event, detail = entry["event"], entry["detail"].removesuffix(NO_CORRELATION_ID)
         actor = entry["actor"]
         if event == "applying" and detail.startswith(_ROLLING_BACK):
             event, detail = "rolling-back", detail.removeprefix(_ROLLING_BACK)
@@ -81,6 +84,7 @@ def times(count: int) -> str:
 
 
 def span(seconds: float) -> str:
+    """For a table: `90 s`."""
     if 0 < seconds < 1:
         return f"{seconds * 1000:.3g} ms"
     unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1))
@@ -92,3 +96,33 @@ def local_url(listen: str) -> str:
     host, _, port = listen.rpartition(":")
     loopback = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
     return f"http://{loopback.get(host, host)}:{port}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def lasting(seconds: float) -> str:
+    """For a sentence: `90 seconds`."""
+    for unit, unit_s in (("day", DAY_S), ("hour", HOUR_S), ("minute", MINUTE_S)):
+        if seconds >= 2 * unit_s:
+            return f"{round(seconds / unit_s, 1):g} {unit}s"
+    return counted(round(seconds), "second")
+
+
+def dated(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def shortened(text: str, most: int = 600) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+def printable_line(text: str) -> str:
+    """With nothing that could move a cursor or turn the text around."""
+    words = " ".join(text.split())
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)

@@ -13,6 +13,7 @@ from selffix.records.proposals import APPLIED
 from selffix.records.tickets import Ticket
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.wording import some
 
 _ONE_SITTING_S = 120
 _CLOCK_SLACK_S = 2
@@ -161,10 +162,7 @@ def _came_after(change: Change, failed: datetime | None, settings: Settings) -> 
 
 def _announce(ledger: Ledger, changes: list[Change]) -> None:
     files, latest = [change.file for change in changes], max(changes, key=lambda c: c.made)
-    names = ", ".join(files[:_NAMED_FILES])
-    if len(files) > _NAMED_FILES:
-        names += f" and {len(files) - _NAMED_FILES} more"
     by = "by" if len({change.description for change in changes}) == 1 else "last by"
-    detail = f"{names}: changed {by} {latest.description}, and now on probation"
+    detail = f"{some(files, _NAMED_FILES)}: changed {by} {latest.description}, and now on probation"
     only = files[0] if len(files) == 1 else None
     ledger.trail.add("changed", detail, file=only, facts={"files": len(files)})

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from selffix.cli.terminal import out, plain, say
 from selffix.cli.views import local_time, node_name
-from selffix.wording import Json, fixes_held, span
+from selffix.wording import Json, fixes_held, shortened, span
 
 _COLOURS = {
     "green": ("ok", "running", "healthy", "normal"),
@@ -60,25 +60,22 @@ def _incident(it: Json) -> None:
     reach = f", {len(it['affected'])} skills" if len(it["affected"]) > 1 else ""
     facts = f"{it['severity']}, {it['kind']}, {it['count']}x{reach}, {it['state']}"
     indented(f"{it['id']}  {place}  {facts}", 2, "cyan")
-    indented(_brief(it["summary"]), 4)
+    indented(shortened(it["summary"], _BRIEF), 4)
     indented(it["note"] or it["advice"] or "", 4, "yellow")
 
 
 def _proposal(it: Json) -> None:
     facts = f"{it['state']}, {it['source']}, proof {it['proof']}, {it['verdict']}"
     indented(f"{it['id']}  {it['file']}  {facts}", 2, "cyan")
-    indented(_brief(it["note"] or it["summary"]), 4)
-    indented(_brief(", ".join(f"{node_name(p)} {p['state']}" for p in it["rollout"])), 4, "dim")
+    indented(shortened(it["note"] or it["summary"], _BRIEF), 4)
+    parts = ", ".join(f"{node_name(part)} {part['state']}" for part in it["rollout"])
+    indented(shortened(parts, _BRIEF), 4, "dim")
 
 
 def _member(it: Json) -> None:
     seen = f"{it['role']}, {it['state']}, last seen {local_time(it['last_seen'])}"
     indented(f"{it['name']}  {seen}", 2, "cyan")
-    indented(_brief(it["detail"]), 4)
-
-
-def _brief(text: str) -> str:
-    return text if len(text) <= _BRIEF else f"{text[:_BRIEF]}..."
+    indented(shortened(it["detail"], _BRIEF), 4)
 
 
 def _skills(shown: Json, limit: int | None) -> None:

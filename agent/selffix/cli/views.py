@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.text import Text
 
 from selffix.cli.terminal import out, plain, say
-from selffix.wording import Json, story
+from selffix.wording import Json, some, story
 
 _COLOURS = {
     "green": ("pass", "passed", "held", "healed"),
@@ -50,7 +50,7 @@ def show_incidents(incidents: Sequence[Json]) -> None:
         out.print(Text.assemble(*heading, *badges))
         say(f"  {incident['summary']}")
         if incident["affected"] not in ([], [incident["file"]]):
-            say(f"  affects {_some(incident['affected'])}")
+            say(f"  affects {some(incident['affected'], _SHOWN_FILES)}")
         if remark := incident.get("note") or incident["advice"]:
             say(f"  {remark}", "yellow")
 
@@ -134,11 +134,6 @@ def _told_once(verdict: Json) -> Json:
         "invariants": [i | {"detail": shorter.get(i["detail"], i["detail"])} for i in invariants],
         "checks": [check | {"detail": detail(check)} for check in verdict["checks"]],
     }
-
-
-def _some(files: Sequence[str]) -> str:
-    more = len(files) - _SHOWN_FILES
-    return ", ".join(files[:_SHOWN_FILES]) + (f" and {more} more" if more > 0 else "")
 
 
 def _heading(text: str) -> None:

@@ -6,19 +6,16 @@ import textwrap
 from email.header import Header
 from email.utils import formataddr, formatdate
 
+from selffix.wording import printable_line
+
 _WIDTH = 70
 # With `git am --scissors`, a line with one of these marks drops all that is above it.
 _SCISSORS = re.compile(r"(?<=>)(?=[8%])|(?<=[8%])(?=<)")
 
 
-def one_line(text: str) -> str:
-    words = " ".join(text.split())
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)
-
-
 def indented(text: str) -> str:
     """Git looks for headers, diffs and the next mail only at the very start of a line."""
-    line = _SCISSORS.sub(" ", one_line(text))
+    line = _SCISSORS.sub(" ", printable_line(text))
     lines = textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
     return "\n".join(f"  {line}" for line in lines)
 
@@ -34,7 +31,7 @@ def mail(author: tuple[str, str], time: float, subject: str, message: str, diff:
         f"From {'0' * 40} Mon Sep 17 00:00:00 2001",
         f"From: {formataddr((name, '')).removesuffix('<>')}<{address}>",
         f"Date: {formatdate(time, localtime=True)}",
-        f"Subject: [PATCH] {_header(one_line(subject))}",
+        f"Subject: [PATCH] {_header(printable_line(subject))}",
         "MIME-Version: 1.0",
         "Content-Type: text/plain; charset=UTF-8",
         f"Content-Transfer-Encoding: {encoding}",

@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from selffix.export.mail import indented
 from selffix.records.proposals import Fix
-from selffix.wording import PROOFS, SOURCES, cause, times
-
-_LONGEST = 600
+from selffix.wording import PROOFS, SOURCES, cause, shortened, times
 
 
 def subject_line(fix: Fix) -> str:
@@ -24,7 +22,9 @@ def message(fix: Fix, id: str, about_test: str, mask: Callable[[str], str]) -> s
         "Regression test": [about_test],
     }
     parts = [
-        "\n".join([f"{title}:", *(indented(_cut(mask(text))) for text in texts if text.strip())])
+        "\n".join(
+            [f"{title}:", *(indented(shortened(mask(text))) for text in texts if text.strip())]
+        )
         for title, texts in sections.items()
     ]
     return "\n\n".join([*parts, f"Selffix-Proposal: {id}"])
@@ -45,7 +45,3 @@ def _proof(fix: Fix) -> Iterator[str]:
     for result in ("passed", "failed", "inconclusive", "skipped"):
         if names := [check.name for check in fix.verdict.checks if check.result == result]:
             yield f"Checks {result}: {', '.join(names)}."
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."

@@ -1,11 +1,11 @@
 """The verdict: what keeps things from being `ok`, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from selffix.health.records import Reason, SidecarHealth, SkillState, State, Stored
 from selffix.settings import Settings
+from selffix.wording import counted, some
 
-_NAMED = 3
 _NOT_RUNNING = {
     "never-started": "`selffix watch` has not been started",
     "stopped": "`selffix watch` was stopped",
@@ -57,13 +57,8 @@ def _skills_troubles(stored: Stored, settings: Settings) -> Iterator[tuple[str, 
         yield "no-skills-folder", f"{settings.skills} does not exist; name it with --skills"
     for state, words in _UNWELL.items():
         if names := [skill.name for skill in stored.skills if skill.state == state]:
-            many = "1 skill is" if len(names) == 1 else f"{len(names)} skills are"
+            many = counted(len(names), "skill is", "skills are")
             yield state, f"{many} {words}: {some(names)}"
     for ticket in stored.incidents:
         if ticket.incident.kind == "silent":
             yield "silent", ticket.incident.summary
-
-
-def some(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + rest

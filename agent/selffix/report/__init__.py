@@ -11,8 +11,8 @@ from selffix.report.records import Need, Outcomes, Report
 from selffix.report.shapes import commonest_shapes
 from selffix.report.stories import what_broke, what_healed
 from selffix.report.window import Window
-from selffix.report.words import counted, dated, lasting
 from selffix.upkeep.pruning import pruned_before
+from selffix.wording import counted, dated, lasting
 from selffix.workspace import Workspace
 
 __all__ = ["Report", "compile_report"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from selffix.durations import DAY_S, WEEK_S
 from selffix.report.records import Advice
 from selffix.report.window import Window, name_in
-from selffix.report.words import lasting
+from selffix.wording import lasting
 
 _OFTEN = 3
 _OWN_FAULTS = ("syntax", "load", "runtime", "timeout", "bad-output")

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from selffix.report.records import Broke, Healed, Need, Outcomes, Report, Shape
-from selffix.report.words import counted, dated, lasting
-from selffix.wording import fix_by
+from selffix.wording import counted, dated, fix_by, lasting, printable_line
 
 _MOST_LINES = 15
 _MOST_CHARACTERS = 300
@@ -31,10 +30,8 @@ class Quoted:
     text: str
 
     def __str__(self) -> str:
-        """One line, with nothing that could move a cursor or turn the text around."""
-        line = " ".join(self.text.split())
-        line = line[:_MOST_CHARACTERS] + "…" * (len(line) > _MOST_CHARACTERS)
-        return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+        line = printable_line(self.text)
+        return line[:_MOST_CHARACTERS] + "…" * (len(line) > _MOST_CHARACTERS)
 
 
 Line = tuple[str | Quoted, ...]

@@ -7,7 +7,7 @@ from selffix.records.verdicts import Subject
 from selffix.verify.blame import draft_line, obstacle, why_not
 from selffix.verify.experiment import Experiment, GoodCall
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.verify.steps import shortened
+from selffix.wording import shortened
 
 _NAME = "good calls"
 _PUNCTUATION = re.compile(r"""[\s()\[\]{}:,"'\ufeff]""")

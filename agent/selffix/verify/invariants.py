@@ -9,6 +9,7 @@ from selffix.records.verdicts import Check, Invariant, Standing, Subject
 from selffix.verify.loading import other_skill
 from selffix.verify.resources import finished_calls, hangs
 from selffix.verify.steps import Trial
+from selffix.wording import counted
 
 Told = tuple[Standing, str]
 
@@ -59,7 +60,7 @@ def _terminates(subject: Subject, trials: Sequence[Trial]) -> Told:
     if late := [trial for trial in trials if trial.draft.outcome in ("timeout", "not-run")]:
         return "not checked", f"for {late[0].step}, {late[0].draft}"
     if count := finished_calls(trials):
-        return "held", f"{count} {'call' if count == 1 else 'calls'} returned, and none hung"
+        return "held", f"{counted(count, 'call')} returned, and none hung"
     return "not checked", "no call was seen to return"
 
 

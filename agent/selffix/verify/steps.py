@@ -8,12 +8,7 @@ from pydantic import Field, JsonValue
 from selffix.records.base import Record
 from selffix.records.incidents import Call
 from selffix.records.verdicts import Example
-
-_SHOWN_CHARS = 600
-
-
-def shortened(text: str) -> str:
-    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}..."
+from selffix.wording import shortened
 
 
 class Step(Record):

@@ -21,6 +21,7 @@ from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.watch.folding import fold_outage, fold_variants
 from selffix.watch.triage import note_successes
+from selffix.wording import NO_CORRELATION_ID
 
 
 def take_in(
@@ -90,7 +91,7 @@ def _announce(ledger: Ledger, ticket: Ticket) -> None:
     incident = ticket.incident
     detail = f"{incident.file or ', '.join(incident.affected) or 'no skill'}: {incident.summary}"
     detail += f" ({ticket.note})" if ticket.note else ""
-    detail += "" if incident.correlation_id else "; the host gave no correlation id"
+    detail += "" if incident.correlation_id else NO_CORRELATION_ID
     facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
     ledger.trail.add("incident", detail, incident=incident.id, facts=facts)
 

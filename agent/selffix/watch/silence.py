@@ -10,6 +10,7 @@ from selffix.store import Ledger
 from selffix.store.values import Name
 from selffix.watch import conditions
 from selffix.watch.rhythm import Rhythm
+from selffix.wording import lasting
 
 _ID = sha256("silent")[:12]
 _ADVICE = "check that the host runs and still writes to these logs, or set trends.silence_s"
@@ -62,11 +63,5 @@ class Silence:
         ledger.values.put(Name.SILENCE_RAISED, raised)
 
     def _incident(self, now: float) -> Incident:
-        words = f"the host has logged nothing for {_spell(self._quiet_s)}"
+        words = f"the host has logged nothing for {lasting(self._quiet_s)}"
         return condition(_ID, "silent", words, _ADVICE, datetime.fromtimestamp(now, UTC))
-
-
-def _spell(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"

@@ -46,7 +46,7 @@ _templates = Environment(
 _templates.globals |= {"words": words, "wording": wording}
 _templates.filters |= {
     say.__name__: say
-    for say in (words.tone, words.counted, wording.span, words.moment, words.figure, words.prose)
+    for say in (words.tone, wording.counted, wording.span, words.moment, words.figure, words.prose)
 }
 
 

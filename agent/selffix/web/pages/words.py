@@ -39,10 +39,6 @@ def tone(word: str) -> str:
     return _TONE_OF.get(word, "plain")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def unquoted(outcome: str) -> str:
     """Without the failing line at its end, which the diff shows."""
     return re.sub(r"(?<=\d) \(`.*`\)$", "", outcome) if outcome.startswith("fails") else outcome
