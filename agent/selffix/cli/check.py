@@ -5,9 +5,10 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from selffix.cli.diagnose import diagnosis_of
+from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.terminal import out, print_json, progress, warn
-from selffix.cli.views import badge, show_checks
+from selffix.cli.views import show_checks
 
 if TYPE_CHECKING:
     from selffix.settings import Settings

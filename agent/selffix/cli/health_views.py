@@ -6,16 +6,11 @@ from datetime import datetime
 
 from rich.text import Text
 
+from selffix.cli.layout import badge, grid, indented
 from selffix.cli.terminal import out, plain, say
 from selffix.cli.views import local_time, node_name
 from selffix.wording import Json, fixes_held, shortened, span
 
-_COLOURS = {
-    "green": ("ok", "running", "healthy", "normal"),
-    "red": ("down", "dead", "stalled", "failing", "quarantined"),
-    "dim": ("unknown", "stopped", "never-started", "starting"),
-}
-_NARROWEST = 30
 _NAME_WIDTH = 26
 _BRIEF = 200
 
@@ -33,14 +28,6 @@ def show_health(shown: Json, limit: int | None) -> None:
     if shown["fleet"]:
         _list("Fleet", shown["fleet"], _member, limit)
     _sidecar(shown["sidecar"], shown["time"])
-
-
-def indented(text: str, by: int, style: str = "") -> None:
-    width = max(out.width - by, _NARROWEST)
-    for line in plain(text, style).wrap(out, width, overflow="fold") if text else ():
-        line.rstrip()
-        line.pad_left(by)
-        out.print(line)
 
 
 def _list(title: str, items: list[Json], show: Callable[[Json], None], limit: int | None) -> None:
@@ -131,18 +118,10 @@ def _loop(it: Json, now: str) -> list[Text]:
 
 
 def _badge(state: str) -> Text:
-    return plain(state, next((c for c, states in _COLOURS.items() if state in states), "yellow"))
+    return badge(state, otherwise="yellow")
 
 
 def _table(heading: Sequence[str], rows: list[list[Text]]) -> None:
-    if not rows:
-        return
-    rows = [[plain(title, "dim") for title in heading], *rows]
-    for column in zip(*rows, strict=True):
-        width = max(cell.cell_len for cell in column)
-        for cell in column:
-            cell.align("left", width)
-    for row in rows:
-        line = Text("  ").join([Text(), *row])
-        line.rstrip()
-        out.print(line)
+    if rows:
+        titles = [plain(title, "dim") for title in heading]
+        grid([(Text(), *row) for row in (titles, *rows)])

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from rich.text import Text
 from typer import Argument, Exit, Option
 
+from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.replay import Enqueue, finish, repair_inline
 from selffix.cli.terminal import out, plain, print_json, say, warn
-from selffix.cli.views import badge
 from selffix.errors import UsageError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from selffix import wording
 from selffix.cli import views
-from selffix.cli.health_views import indented
+from selffix.cli.layout import badge, indented
 from selffix.cli.options import Json, with_settings
 from selffix.cli.review import joined
 from selffix.cli.terminal import out, plain, print_json, say
@@ -53,7 +53,7 @@ def _show(entries: Sequence[wording.Json]) -> None:
             say(heading, "bold")
         when = plain(f"  {views.local_time(entry['time'])}  ", "dim")
         proposal = plain(f"  proposal {entry['proposal']}" if entry["proposal"] else "")
-        out.print(Text.assemble(when, views.badge(entry["event"]), proposal))
+        out.print(Text.assemble(when, badge(entry["event"]), proposal))
         indented(views.told(entry), 4)
 
 

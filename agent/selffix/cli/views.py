@@ -5,33 +5,14 @@ from datetime import datetime
 
 from rich.text import Text
 
+from selffix.cli.layout import badge, grid
 from selffix.cli.terminal import out, plain, say
 from selffix.wording import Json, some, story
 
-_COLOURS = {
-    "green": ("pass", "passed", "held", "healed"),
-    "yellow": (
-        "fault",
-        "warning",
-        "caution",
-        "inconclusive",
-        "pending",
-        "unverified",
-        "stuck",
-        "probation",
-    ),
-    "red": ("critical", "error", "reject", "failed", "broken", "rolled-back"),
-    "dim": ("skipped", "not checked", "stale", "rejected", "superseded", "closed"),
-}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _HEADING = "bold underline"
 _EVIDENCE_LINES = 14
-_NARROWEST = 30
 _SHOWN_FILES = 8
-
-
-def badge(word: str) -> Text:
-    return plain(word, next((style for style, words in _COLOURS.items() if word in words), ""))
 
 
 def local_time(stamp: str) -> str:
@@ -70,7 +51,7 @@ def show_proposal(proposal: Json) -> None:
     show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
     if parts := proposal.get("rollout"):
         _heading("Rollout")
-        _grid([(plain(node_name(it)), badge(it["state"]), plain(it["note"])) for it in parts])
+        grid([(plain(node_name(it)), badge(it["state"]), plain(it["note"])) for it in parts])
     if evidence := proposal.get("evidence"):
         _heading("Evidence")
         say(_shortened(evidence[0]), "dim")
@@ -82,7 +63,7 @@ def show_proposal(proposal: Json) -> None:
     show_checks(proposal)
     if trail := proposal.get("timeline"):
         _heading("Timeline")
-        _grid([_timeline_row(entry) for entry in story(trail)])
+        grid([_timeline_row(entry) for entry in story(trail)])
 
 
 def show_checks(verdict: Json) -> None:
@@ -90,15 +71,15 @@ def show_checks(verdict: Json) -> None:
     for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
         if example := verdict[name]:
             say(title, _HEADING)
-            _grid([(plain(label), plain(text)) for label, text in example.items()])
+            grid([(plain(label), plain(text)) for label, text in example.items()])
             say("")
     verdict = _told_once(verdict)
     if invariants := verdict["invariants"]:
         say("Invariants", _HEADING)
-        _grid([(plain(i["name"]), badge(i["status"]), plain(i["detail"])) for i in invariants])
+        grid([(plain(i["name"]), badge(i["status"]), plain(i["detail"])) for i in invariants])
         say("")
     say("Checks", _HEADING)
-    _grid([(plain(c["name"]), badge(c["result"]), plain(c["detail"])) for c in verdict["checks"]])
+    grid([(plain(c["name"]), badge(c["result"]), plain(c["detail"])) for c in verdict["checks"]])
     for finding in verdict["findings"]:
         line = f" (line {finding['line']})" if finding["line"] else ""
         message = plain(f" {finding['rule']}{line}: {finding['message']}")
@@ -138,20 +119,6 @@ def _told_once(verdict: Json) -> Json:
 
 def _heading(text: str) -> None:
     say(f"\n{text}", _HEADING)
-
-
-def _grid(rows: Sequence[Sequence[Text]]) -> None:
-    """Columns, of which the last wraps. Rich's own tables pad each line to the full width."""
-    widths = [max(cell.cell_len for cell in cells) + 2 for cells in zip(*rows, strict=True)][:-1]
-    for *cells, last in rows:
-        for cell, width in zip(cells, widths, strict=True):
-            cell.align("left", width)
-        start = Text.assemble(*cells)
-        for part in last.wrap(out, max(out.width - sum(widths), _NARROWEST), overflow="fold"):
-            line = start + part
-            line.rstrip()
-            out.print(line)
-            start = Text(" " * sum(widths))
 
 
 def _shortened(record: str) -> str:
