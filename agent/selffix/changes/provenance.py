@@ -1,9 +1,12 @@
 """Say where a file's present bytes came from. Git is only read, and need not be installed."""
 
-import subprocess
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+
+from selffix.errors import UnavailableError
+from selffix.git import Repository, root_of
 
 _GIT_TIMEOUT_S = 2
 _SUBJECT_CHARS = 80
@@ -25,26 +28,12 @@ def origin_of(path: Path, now: float) -> Origin:
 
 def _commit(path: Path) -> str | None:
     """Bytes are compared, as `git status` would run the repository's hooks and filters."""
-    if not any((folder / ".git").exists() for folder in path.parents):
+    if not (root := root_of(path)):
         return None
-    try:
-        committed = _git(path.parent, "cat-file", "blob", f"HEAD:./{path.name}")
-        if committed.splitlines() != path.read_bytes().splitlines():
-            return None
-        log = ("log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%h %s")
-        line = _git(path.parent, *log, "--", path.name).decode(errors="replace")
-    except (OSError, subprocess.SubprocessError):
-        return None
-    commit, _, subject = line.rstrip("\n").partition(" ")
-    return f"git commit {commit} {subject[:_SUBJECT_CHARS]!r}"
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    argv = ["git", "--literal-pathspecs", *arguments]
-    return subprocess.check_output(
-        argv,
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        timeout=_GIT_TIMEOUT_S,
-    )
+    repository, name = Repository(root, _GIT_TIMEOUT_S), path.relative_to(root).as_posix()
+    with suppress(OSError, UnavailableError):
+        committed = repository.committed(name)
+        if committed is not None and committed.splitlines() == path.read_bytes().splitlines():
+            commit, subject = repository.last_commit(name)
+            return f"git commit {commit} {subject[:_SUBJECT_CHARS]!r}" if commit else None
+    return None

@@ -7,11 +7,11 @@ from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.diff import quoted, unified_diff
 from selffix.export.checks import failing_inputs
-from selffix.export.git import Repository
 from selffix.export.mail import mail
 from selffix.export.message import message, subject_line
 from selffix.export.regression import Writer
 from selffix.export.secrets import Redactor
+from selffix.git import Repository
 from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.sandboxes import open_sandbox
 from selffix.workspace import Workspace

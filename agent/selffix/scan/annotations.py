@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from selffix.export.git import root_of
+from selffix.git import root_of
 from selffix.wording import Json
 
 _GITHUB_LEVELS = {"error": "error", "fault": "warning", "warning": "notice"}

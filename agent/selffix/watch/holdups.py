@@ -1,15 +1,12 @@
 """Reasons not to draft for an incident yet."""
 
-from pathlib import Path
-
 from selffix.catalog import Catalog
 from selffix.diagnose.outages import reason_to_wait
+from selffix.git import is_merging
 from selffix.quarantine import quarantined
 from selffix.records.incidents import Incident
 from selffix.watch.triage import outages
 from selffix.workspace import Workspace
-
-_GIT_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 class Holdups:
@@ -35,11 +32,4 @@ class Holdups:
         path, settle_s = self._catalog.root / file, self._settle_s
         if path.exists() and abs(self._now - path.stat().st_mtime) < settle_s:
             return f"{file} was changed less than {settle_s:g} s ago, and someone may be typing"
-        return "a git merge or rebase is under way" if _git_is_busy(path.resolve()) else None
-
-
-def _git_is_busy(path: Path) -> bool:
-    git = next((folder / ".git" for folder in path.parents if (folder / ".git").exists()), None)
-    if git and git.is_file():  # A linked work tree or a submodule.
-        git = git.parent / git.read_text().removeprefix("gitdir:").strip()
-    return git is not None and any((git / name).exists() for name in _GIT_BUSY)
+        return "a git merge or rebase is under way" if is_merging(path) else None

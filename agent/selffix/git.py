@@ -7,7 +7,7 @@ from typing import Self
 
 from selffix.errors import UnavailableError, UsageError
 
-_TIMEOUT_S = 20
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 def root_of(path: Path) -> Path | None:
@@ -16,9 +16,20 @@ def root_of(path: Path) -> Path | None:
     return next((folder for folder in (real, *real.parents) if (folder / ".git").exists()), None)
 
 
+def is_merging(path: Path) -> bool:
+    """Whether a merge, a rebase or the like is under way in the work tree that holds `path`."""
+    if not (root := root_of(path)):
+        return False
+    git = root / ".git"
+    if git.is_file():  # A linked work tree or a submodule.
+        git = root / git.read_text().removeprefix("gitdir:").strip()
+    return any((git / name).exists() for name in _UNDER_WAY)
+
+
 @dataclass(frozen=True)
 class Repository:
     root: Path
+    timeout_s: float = 20
 
     @classmethod
     def holding(cls, path: Path) -> Self:
@@ -45,6 +56,13 @@ class Repository:
         done = self._git("cat-file", "blob", f"HEAD:{name}")
         return None if done.returncode else done.stdout
 
+    def last_commit(self, name: str) -> tuple[str, str]:
+        """Its short id and its subject."""
+        log = ("log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%h %s")
+        line = self._git("--literal-pathspecs", *log, "--", name).stdout.decode(errors="replace")
+        commit, _, subject = line.rstrip("\n").partition(" ")
+        return commit, subject
+
     def blob_id(self, text: str) -> str:
         return self._git("hash-object", "--stdin", given=text.encode()).stdout.decode().strip()
 
@@ -55,7 +73,7 @@ class Repository:
                 cwd=self.root,
                 input=given,
                 capture_output=True,
-                timeout=_TIMEOUT_S,
+                timeout=self.timeout_s,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise UnavailableError("git", f"cannot run git: {error}; is it installed?") from error
