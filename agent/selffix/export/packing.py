@@ -6,8 +6,8 @@ from pathlib import PurePath
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.export.bundle import Bundle, Rules
-from selffix.export.secrets import Redactor
 from selffix.formats import owner_of
+from selffix.masking.redactor import Redactor
 from selffix.records.incidents import Call, Incident
 from selffix.settings import Settings
 

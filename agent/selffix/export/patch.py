@@ -10,8 +10,8 @@ from selffix.export.checks import failing_inputs
 from selffix.export.mail import mail
 from selffix.export.message import message, subject_line
 from selffix.export.regression import Writer
-from selffix.export.secrets import Redactor
 from selffix.git import Repository
+from selffix.masking.redactor import Redactor
 from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.sandboxes import open_sandbox
 from selffix.workspace import Workspace

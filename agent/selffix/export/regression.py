@@ -9,8 +9,8 @@ from typing import NamedTuple
 import jinja2
 
 from selffix.export.checks import Check, checks_for, failing_inputs
-from selffix.export.secrets import Redactor
 from selffix.git import Repository
+from selffix.masking.redactor import Redactor
 from selffix.records.proposals import Fix
 from selffix.records.verdicts import Subject
 from selffix.sandboxes.base import Sandbox

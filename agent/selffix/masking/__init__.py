@@ -13,7 +13,7 @@ from selffix.masking.signs import secrets_in, tokens_in
 from selffix.settings import Settings
 
 _SHORTEST_PART = 6
-_PLACEHOLDER = re.compile(r"__MASKED_\d+__")
+PLACEHOLDER = re.compile(r"__MASKED_\d+__")
 _MANGLED = re.compile(r"(?i:_masked[\\_ -]*\d+|__masked)|MASKED[\\_ -]*\d+")
 _SECRET_VARIABLE = re.compile(r"(?i)(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
 
@@ -47,7 +47,7 @@ class Masker:
 
     def restore(self, text: str) -> str:
         secrets = {placeholder: secret for secret, placeholder in self._placeholders.items()}
-        return _PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)
+        return PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)
 
     def check(self, draft: str, original: str) -> None:
         """Refuse a restored draft unless it holds the original's secrets and no other."""
@@ -65,20 +65,20 @@ class Masker:
     def _pattern_for(self, text: str) -> re.Pattern[str]:
         self._learn(text)
         longest_first = sorted(self._secrets, key=len, reverse=True)
-        return re.compile("|".join([_PLACEHOLDER.pattern, *map(_pattern_of, longest_first)]))
+        return re.compile("|".join([PLACEHOLDER.pattern, *map(_pattern_of, longest_first)]))
 
     def _learn(self, text: str) -> None:
-        self._taken.update(_PLACEHOLDER.findall(text))
+        self._taken.update(PLACEHOLDER.findall(text))
         self._add(secrets_in(text, self._shapes))
         self._add(list(_cut_parts(text, self._secrets)))
 
     def _add(self, secrets: Iterable[str]) -> None:
         for secret in secrets:
-            if secret.strip() and not _PLACEHOLDER.search(secret):
+            if secret.strip() and not PLACEHOLDER.search(secret):
                 self._secrets |= _spellings(secret.strip())
 
     def _placeholder(self, secret: str) -> str:
-        if _PLACEHOLDER.fullmatch(secret):
+        if PLACEHOLDER.fullmatch(secret):
             return secret
         if secret not in self._placeholders:
             self._placeholders[secret] = next(it for it in self._names if it not in self._taken)

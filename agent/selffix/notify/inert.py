@@ -7,6 +7,8 @@ and most clients link addresses and mentions in any format. So the signs become 
 import re
 import unicodedata
 
+from selffix.masking import PLACEHOLDER
+
 _LONGEST = 240
 _LOOK_ALIKES = str.maketrans(
     "@<>[]*`~|\\&#",
@@ -22,7 +24,7 @@ _PLAIN_FILE = re.compile(r"[^\W_]+(?:[/_-][^\W_]+)*\.[a-z]+")
 
 def inert(masked: str, file: str | None = None) -> str:
     """One short line. The name of the `file` in question stays fit to copy, if it is plain."""
-    text = " ".join(re.sub(r"__MASKED_\d+__", "(masked)", masked).split())
+    text = " ".join(PLACEHOLDER.sub("(masked)", masked).split())
     text = "".join(sign for sign in text if unicodedata.category(sign)[0] != "C")
     if len(text) > _LONGEST:
         text = f"{text[:_LONGEST]}…"

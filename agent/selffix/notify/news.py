@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from selffix.export.secrets import Redactor
+from selffix.masking.redactor import Redactor
 from selffix.notify.inert import inert
 from selffix.notify.sending import Message
 from selffix.public import Public

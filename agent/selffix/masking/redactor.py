@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from selffix.formats import owner_of
-from selffix.masking import Masker
+from selffix.masking import PLACEHOLDER, Masker
 from selffix.records.base import Record
 from selffix.records.incidents import Call
 from selffix.settings import Settings
 
 T = TypeVar("T")
 
-_PLACEHOLDER = re.compile(r"__MASKED_(\d+)__")
 _FIRST_NUMBER = 990_000_000
 _OWN_FIELDS = {"id", "kind", "channel", "line", "count", "span"}
 
@@ -31,7 +30,7 @@ class Redactor:
         """Those that were handed out."""
 
     def text(self, text: str) -> str:
-        return _PLACEHOLDER.sub(self._stand_in, self._masker.mask(text))
+        return PLACEHOLDER.sub(self._stand_in, self._masker.mask(text))
 
     def masked(self, value: T) -> T:
         """Of the same shape and types."""
@@ -54,7 +53,7 @@ class Redactor:
     def _stand_in(self, found: re.Match[str]) -> str:
         """A number may stand unquoted in code, where only another number would run."""
         is_number = self._masker.restore(found[0]).isdigit()
-        placeholder = str(_FIRST_NUMBER + int(found[1])) if is_number else found[0]
+        placeholder = str(_FIRST_NUMBER + int(found[0].split("_")[3])) if is_number else found[0]
         self.placeholders.add(placeholder)
         return placeholder
 
