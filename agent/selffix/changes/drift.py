@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from selffix.durations import DAY_S
+from selffix.lines import BOM
 from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.store import Ledger
 
@@ -53,7 +54,7 @@ def _still_missing(ledger: Ledger, fix: Fix) -> bool:
 
 
 def _lines(text: str, normal: Callable[[str], str]) -> Counter[str]:
-    return Counter(filter(None, map(normal, text.removeprefix("\ufeff").splitlines())))
+    return Counter(filter(None, map(normal, text.removeprefix(BOM).splitlines())))
 
 
 def _words(line: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from selffix.catalog import Catalog
 from selffix.checkup.result import Remark
+from selffix.formats.python.source import tree_of
 from selffix.sandboxes import open_sandbox
 from selffix.sandboxes.base import Job, Sandbox
 from selffix.settings import Settings
@@ -55,11 +56,8 @@ def _outside_imports(catalog: Catalog) -> list[str]:
 
 def _imports(text: str) -> Iterator[str]:
     """Only those that loading is sure to reach: one under `try` or `if` may be optional."""
-    try:
-        statements = ast.parse(text.encode()).body
-    except (SyntaxError, ValueError):
-        return
-    for statement in statements:
+    tree = tree_of(text)
+    for statement in tree.body if tree else ():
         if isinstance(statement, ast.Import):
             yield from (alias.name for alias in statement.names)
         elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:

@@ -14,6 +14,7 @@ from selffix.draft.work import Work, one_line
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.gate.prompt_only import prompting_to_refine
+from selffix.lines import BOM
 from selffix.records.drafts import Draft
 from selffix.records.incidents import Call
 from selffix.verify import reproduces
@@ -122,5 +123,5 @@ def _draft(work: Work, view: View, reply: Reply) -> Draft:
 def _without_harmful_habits(work: Work, content: str) -> str:
     """A BOM or CRLF is kept, unless it is itself what the host cannot read."""
     file = work.case.file
-    ways = dict.fromkeys((content, content.removeprefix("\ufeff"), plain(content)))
+    ways = dict.fromkeys((content, content.removeprefix(BOM), plain(content)))
     return min(ways, key=lambda text: len(format_of(file).parse(file, text, work.settings)))

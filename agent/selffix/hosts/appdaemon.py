@@ -12,8 +12,11 @@ from typing import Any
 import yaml
 
 from selffix.catalog import Catalog
+from selffix.formats.python.nodes import last_name
+from selffix.formats.python.source import tree_of
 from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
+from selffix.lines import BOM
 from selffix.records.incidents import Call, Entry, Incident
 from selffix.sense.phrases import CAUSE, OPENING
 
@@ -108,11 +111,11 @@ def _frame(file: str, line: str, function: str = "", **_: str) -> str:
     return f'  File "{file}", line {line}' + (f", in {function}" if function else "")
 
 
-class _AnyTagLoader(yaml.SafeLoader):
-    """Reads `!secret`, `!env_var` and `!include` as nothing: only names matter here."""
+class AnyTagLoader(yaml.SafeLoader):
+    """Reads `!secret`, `!env_var` and `!include` as nothing."""
 
 
-_AnyTagLoader.add_multi_constructor("!", lambda *_: None)
+AnyTagLoader.add_multi_constructor("!", lambda *_: None)
 
 
 def _apps(catalog: Catalog) -> Iterator[tuple[str, Config, str]]:
@@ -127,9 +130,9 @@ def _apps(catalog: Catalog) -> Iterator[tuple[str, Config, str]]:
 def _config(file: str, catalog: Catalog) -> Config:
     if not file.endswith((".yaml", ".yml", ".toml")):
         return {}
-    text = (catalog.text(file) or "").removeprefix("\ufeff")
+    text = (catalog.text(file) or "").removeprefix(BOM)
     try:
-        config = tomllib.loads(text) if file.endswith(".toml") else yaml.load(text, _AnyTagLoader)
+        config = tomllib.loads(text) if file.endswith(".toml") else yaml.load(text, AnyTagLoader)
     except (yaml.YAMLError, ValueError):
         return {}  # AppDaemon starts no app from this file either.
     return config if isinstance(config, dict) else {}
@@ -148,18 +151,14 @@ def _module_file(module: str, source: str, catalog: Catalog) -> str | None:
 
 def _endpoints(app: str, config: Config, text: str) -> Iterator[tuple[str, str | None]]:
     """The name and callback of each `register_endpoint(callback, endpoint)` in an app."""
-    if "register_endpoint" not in text:
-        return
-    try:
-        tree = ast.parse(text.encode())
-    except (SyntaxError, ValueError):
+    if "register_endpoint" not in text or not (tree := tree_of(text)):
         return
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and _last_name(node.func) == "register_endpoint":
+        if isinstance(node, ast.Call) and last_name(node.func) == "register_endpoint":
             given = dict(zip(("callback", "endpoint"), node.args, strict=False))
             given |= {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
             if endpoint := _endpoint_name(given.get("endpoint"), app, config):
-                yield endpoint, _last_name(given.get("callback"))
+                yield endpoint, last_name(given.get("callback")) or None
 
 
 def _endpoint_name(node: ast.expr | None, app: str, config: Config) -> str | None:
@@ -170,11 +169,4 @@ def _endpoint_name(node: ast.expr | None, app: str, config: Config) -> str | Non
             return name
         case ast.Subscript(value=ast.Attribute(attr="args"), slice=ast.Constant(value=str(key))):
             return str(config[key]) if config.get(key) else None
-    return None
-
-
-def _last_name(node: ast.expr | None) -> str | None:
-    match node:
-        case ast.Attribute(attr=name) | ast.Name(id=name):
-            return name
     return None

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from selffix.catalog import Catalog
 from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
+from selffix.lines import BOM
 from selffix.records.incidents import Call, Entry, Incident
 from selffix.records.signals import Signal
 
@@ -97,7 +98,7 @@ def _plugins(catalog: Catalog) -> Iterator[tuple[str, str]]:
     for plug in (file for file in catalog.files if file.endswith(".plug")):
         config = configparser.ConfigParser(interpolation=None)
         try:
-            config.read_string((catalog.text(plug) or "").removeprefix("\ufeff"))
+            config.read_string((catalog.text(plug) or "").removeprefix(BOM))
             name, module = config.get("Core", "Name"), config.get("Core", "Module")
         except configparser.Error:
             continue  # errbot loads nothing from this file either.

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from selffix.errors import UsageError
+from selffix.hosts.appdaemon import AnyTagLoader
 from selffix.survey.layout import Layout, first_file, usual_layout, usual_logs
 
 _PLACES = (".", "conf", "config")
@@ -95,18 +96,11 @@ def _source(file: Path | None) -> str:
         return ""
 
 
-class _UntaggedLoader(yaml.SafeLoader):
-    """Reads a value tagged `!secret`, `!env_var` or the like as absent."""
-
-
-_UntaggedLoader.add_multi_constructor("!", lambda *_: None)
-
-
 def _read_config(file: Path) -> Any:
     try:
         if file.suffix == ".toml":
             return tomllib.loads(file.read_text("utf-8-sig"))
-        return yaml.load(file.read_bytes(), _UntaggedLoader)
+        return yaml.load(file.read_bytes(), AnyTagLoader)
     except (OSError, ValueError, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())
         raise UsageError("bad-host-config", f"cannot read {file}: {cause}") from error

@@ -35,7 +35,7 @@ def _stages(workspace: Workspace) -> Iterator[tuple[Path, Proposal]]:
     settings = workspace.settings
     with workspace.store.read() as ledger:
         files = ledger.proposals.files()
-    folders = {settings.state_dir.resolve(), settings.skills.resolve().parent}
+    folders = set(settings.out_of_sight)
     folders |= {(settings.skills / file).resolve().parent for file in set(files.values())}
     for path in sorted(path for folder in folders for path in folder.glob(".selffix-*.tmp")):
         if (named := _STAGE.fullmatch(path.name)) and named["id"] in files:

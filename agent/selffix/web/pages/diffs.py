@@ -1,6 +1,5 @@
 """The whole of a draft beside its original, with what is far from any change folded away."""
 
-import io
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
@@ -10,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from markupsafe import Markup
 
+from selffix.lines import BOM, split_lines
 from selffix.web.pages.highlight import colours, painted
 
-BOM = "\ufeff"
 _CONTEXT = 3
 _SHORTEST_FOLD = 4
 _MOST_WORDS_COMPARED = 1_000
@@ -44,7 +43,7 @@ class Diff(NamedTuple):
 
 class _Side:
     def __init__(self, file: str, text: str) -> None:
-        self.lines = io.StringIO(text, newline="\n").readlines()
+        self.lines = split_lines(text)
         self._starts = [0, *accumulate(map(len, self.lines))]
         self._colours = colours(file, text)
 

@@ -8,13 +8,14 @@ from fastapi.responses import RedirectResponse
 
 from selffix import review
 from selffix.errors import RefusedError, SelffixError, UnavailableError
+from selffix.lines import BOM
 from selffix.masking import Masker
 from selffix.public import Public
 from selffix.records.proposals import APPLIED, Proposal
 from selffix.review import drafts, reading
 from selffix.web.access import CurrentReviewer, CurrentWorkspace
 from selffix.web.failures import described
-from selffix.web.pages.diffs import BOM, compare
+from selffix.web.pages.diffs import compare
 from selffix.web.pages.rendering import render
 from selffix.wording import Json, story
 from selffix.workspace import Workspace
