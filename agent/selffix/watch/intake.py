@@ -48,6 +48,14 @@ def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Inc
         _file_alone(ledger, settings, catalog, new)
 
 
+def file_condition(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    """For an incident that tells of a state. A merge would keep the figures of the last time."""
+    if known := ledger.tickets.get(new.id):
+        worded = known.incident.but(summary=new.summary, message=new.message)
+        ledger.tickets.put(known.but(incident=worded))
+    _file_alone(ledger, settings, catalog, new)
+
+
 def _file_spells(
     ledger: Ledger, settings: Settings, catalog: Catalog, spells: Sequence[Incident]
 ) -> None:

@@ -8,7 +8,8 @@ from selffix.records.incidents import Incident, condition
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.values import Name
-from selffix.watch import conditions
+from selffix.watch import triage
+from selffix.watch.intake import file_condition
 from selffix.watch.rhythm import Rhythm
 from selffix.wording import lasting
 
@@ -40,12 +41,12 @@ class Silence:
         if spoke:
             self._hear(ledger)
         elif self.is_due:
-            conditions.begin(ledger, self._settings, catalog, self._incident(ledger.now))
+            file_condition(ledger, self._settings, catalog, self._incident(ledger.now))
             self._set_raised(ledger, True)
 
     def _hear(self, ledger: Ledger) -> None:
         if self._raised:
-            conditions.end(ledger, _ID, "recovered", "the host is logging again")
+            triage.close(ledger, _ID, "the host is logging again", "logged")
             self._set_raised(ledger, False)
         minute = self._rhythm.minute
         self._rhythm.learn(self._since, ledger.now, self._quiet_s)

@@ -14,7 +14,8 @@ from selffix.records.traffic import hits
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.values import Name
-from selffix.watch import conditions
+from selffix.watch import triage
+from selffix.watch.intake import file_condition
 
 CHANCE_OF_FALSE_ALARM = 1e-5
 """Far below that for an excerpt, as every few calls bring another look."""
@@ -89,7 +90,7 @@ class TrendWatch:
                 where = {"file": file, "measure": measure.name, "channel": channel}
                 self._raised[id] = _Raised(**where, rise=rise, count=series.count, time=ledger.now)
                 incident = degrading(file, measure, rise, history.last_seen)
-                conditions.begin(ledger, self._settings, catalog, incident)
+                file_condition(ledger, self._settings, catalog, incident)
 
     def _close_if_recovered(self, ledger: Ledger, id: str, series: Series) -> None:
         raised = self._raised[id]
@@ -113,7 +114,7 @@ class TrendWatch:
         by_channel = self._history(ledger, raised.file).of(self._measures[raised.measure])
         for channel, series in by_channel.items():
             series.keep(keep if channel == raised.channel else 0)
-        conditions.end(ledger, id, event, f"{raised.file}: its {raised.measure} {words}")
+        triage.close(ledger, id, f"it {words}", "measured", event)
 
 
 def _is_in_outage(ledger: Ledger, file: str) -> bool:

@@ -26,12 +26,23 @@ def note_successes(
             continue
         if not incident.cause:
             if _is_mended(ledger, catalog, ticket):
-                _close(ledger, ticket, f"{incident.file} was changed, and works again", "mended")
+                close(
+                    ledger, incident.id, f"{incident.file} was changed, and works again", "mended"
+                )
         elif succeeded != incident.succeeded:
             ticket = ticket.but(incident=incident.but(succeeded=succeeded))
             ledger.tickets.put(ticket)
             if succeeded == incident.affected and not _flaps(ledger, settings, incident):
-                _close(ledger, ticket, "every skill that it hit has worked since", "succeeded")
+                close(ledger, incident.id, "every skill that it hit has worked since", "succeeded")
+
+
+def close(ledger: Ledger, id: str, note: str, how: str, event: str = "recovered") -> None:
+    """End an incident that is over with no fix of ours, unless it has ended already."""
+    ticket = ledger.tickets.get(id)
+    if ticket and ticket.state != "closed":
+        ledger.tickets.put(ticket.but(state="closed", note=note, tried=None))
+        detail, kind = f"{ticket.incident.summary}: {note}", ticket.incident.kind
+        ledger.trail.add(event, detail, incident=id, facts={"kind": kind, "how": how})
 
 
 class Triage:
@@ -70,7 +81,7 @@ class Triage:
     def _end(self, ticket: Ticket, note: str, how: str) -> None:
         with self._store.write() as ledger:
             if ledger.tickets.get(ticket.incident.id) == ticket:
-                _close(ledger, ticket, note, how)
+                close(ledger, ticket.incident.id, note, how)
 
 
 def _is_quiet(ledger: Ledger, settings: Settings, ticket: Ticket) -> bool:
@@ -93,12 +104,3 @@ def _is_mended(ledger: Ledger, catalog: Catalog, ticket: Ticket) -> bool:
     fixes = [proposal.fix for proposal in ledger.proposals.ever("applying")]
     restored = [fix.original for fix in fixes if fix.incident.id == ticket.incident.id]
     return digest not in map(sha256, (*restored, *(fix.content for fix in fixes)))
-
-
-def _close(ledger: Ledger, ticket: Ticket, note: str, how: str) -> None:
-    incident = ticket.incident
-    ledger.tickets.put(ticket.but(state="closed", note=note, tried=None))
-    detail = f"{incident.summary}: {note}"
-    ledger.trail.add(
-        "recovered", detail, incident=incident.id, facts={"kind": incident.kind, "how": how}
-    )
