@@ -15,10 +15,10 @@ class Notifier:
         if terms.urls:
             check_urls(terms)
         with self._store.read() as ledger:
-            self._saved = ledger.values.get(_PROGRESS) or {}
-            fresh = {"cursor": ledger.trail.last_id()}
+            self._saved = ledger.values.parsed(_PROGRESS, dict[str, Progress]) or {}
+            fresh = Progress(cursor=ledger.trail.last_id())
         self._targets = [
-            Target(workspace, url, Progress.model_validate(self._saved.get(name_of(url), fresh)))
+            Target(workspace, url, self._saved.get(name_of(url), fresh))
             for url in dict.fromkeys(terms.urls)
         ]
         self._save()
@@ -35,8 +35,9 @@ class Notifier:
             raise UnavailableError("notify", "; ".join(troubles))
 
     def _save(self) -> None:
-        progress = {it.name: it.progress.model_dump(mode="json") for it in self._targets}
+        progress = {it.name: it.progress for it in self._targets}
         if progress != self._saved:
             with self._store.write() as ledger:
-                ledger.values.put(_PROGRESS, progress)
+                bodies = {name: it.model_dump(mode="json") for name, it in progress.items()}
+                ledger.values.put(_PROGRESS, bodies)
             self._saved = progress

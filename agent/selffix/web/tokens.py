@@ -42,7 +42,7 @@ class Tokens:
         self._read()
         self._store = workspace.local.store
         with self._store.read() as ledger:
-            self._ended: dict[str, int] = ledger.values.get(_ENDED) or {}
+            self._ended = ledger.values.parsed(_ENDED, dict[str, int]) or {}
 
     def bearer(self, token: str) -> Reviewer | None:
         names = [name for name, known in self._current().items() if same(token, known)]
