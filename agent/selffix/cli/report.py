@@ -1,13 +1,11 @@
 import time
-from contextlib import suppress
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from selffix.cli.options import Json, with_settings
 from selffix.cli.terminal import print_json, say
-from selffix.errors import UsageError
+from selffix.durations import seconds_since
 
 if TYPE_CHECKING:
     from selffix.settings import Settings
@@ -29,21 +27,9 @@ def report(
     from selffix.report.render import as_markdown, as_text
     from selffix.workspace import Workspace
 
-    since_s = _seconds_since(since, time.time())
+    since_s = seconds_since(since, time.time())
     compiled = compile_report(Workspace.join(settings), since_s)
     if json or format == "json":
         print_json(compiled.model_dump(mode="json"))
     else:
         say((as_markdown if format == "markdown" else as_text)(compiled).rstrip())
-
-
-def _seconds_since(since: str, now: float) -> float:
-    from selffix.settings.upkeep import seconds_in
-
-    seconds = seconds_in(since) or 0
-    with suppress(ValueError, OverflowError):
-        seconds = now - datetime.fromisoformat(since).timestamp()
-    if seconds <= 0:
-        cure = "give a length such as 90m, 36h, 7d or 2w, or a past date such as 2025-03-01"
-        raise UsageError("usage", f"--since {since!r} names no time in the past; {cure}")
-    return min(seconds, now)

@@ -4,10 +4,10 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from selffix.durations import seconds_in
 from selffix.report import compile_report
 from selffix.report.render import as_markdown
 from selffix.settings import Settings
-from selffix.settings.upkeep import seconds_in
 from selffix.store.values import Name
 from selffix.workspace import Workspace
 

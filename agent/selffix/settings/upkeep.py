@@ -1,20 +1,12 @@
-import re
 from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from selffix.durations import DAY_S, HOUR_S, MINUTE_S, WEEK_S
+from selffix.durations import seconds_in
 from selffix.settings.base import Section
 
-_UNIT_S = {"m": MINUTE_S, "h": HOUR_S, "d": DAY_S, "w": WEEK_S}
 FEWEST_DAYS = 2
 """Budgets and trends look this far back, so nothing younger is ever pruned."""
-
-
-def seconds_in(duration: str) -> float | None:
-    """Of "90m", "36h", "7d" or "2w". None for any other text, and for no time at all."""
-    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([mhdw])", duration.strip())
-    return (float(found[1]) * _UNIT_S[found[2]] or None) if found else None
 
 
 class Keep(Section):

@@ -8,14 +8,13 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
 from selffix import review
-from selffix.errors import UsageError
+from selffix.durations import seconds_since
 from selffix.health import assess, health_json
 from selffix.public import Public
 from selffix.records.proposals import State
 from selffix.records.tickets import TicketState
 from selffix.report import Report, compile_report
 from selffix.review import drafts, reading
-from selffix.settings.upkeep import seconds_in
 from selffix.web import shapes
 from selffix.web.access import CurrentReviewer, CurrentWorkspace
 from selffix.web.shapes import Edit, Hint, Why
@@ -132,10 +131,8 @@ def status(workspace: CurrentWorkspace) -> Json:
 
 @router.get("/report", **_gives(Report))
 def report(workspace: CurrentWorkspace, since: str = "7d") -> Json:
-    """What broke, what healed and what needs a person, in the last 90m, 36h, 7d, 2w or so."""
-    if not (seconds := seconds_in(since)):
-        raise UsageError("usage", f"since={since!r} is not a length such as 90m, 36h, 7d or 2w")
-    seconds = min(seconds, workspace.clock.time())
+    """What broke, what healed and what needs a person, since a date or for 36h, 7d or so."""
+    seconds = seconds_since(since, workspace.clock.time())
     return compile_report(workspace.local, seconds).model_dump(mode="json")
 
 
