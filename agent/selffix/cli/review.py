@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
 Reason = Annotated[str, Option("--reason", "-m", metavar="TEXT", help="The next draft hears it.")]
+UNGUARDED = "a regression is rolled back only while `selffix watch` runs"
+UNDRAFTED = "the draft is made when `selffix watch` or `replay` runs"
 
 
 @with_settings()
@@ -64,8 +66,8 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
         ):
             tell("swapping, with the configured checks and reload")
         proposal = review.approve(workspace, id, reviewer())
-    if proposal.state in ON_TRIAL and not workspace.watched:
-        warn("nothing is watching: a regression is rolled back only while `selffix watch` runs")
+    if proposal.state in ON_TRIAL:
+        unless_watched(workspace, UNGUARDED)
     _result(workspace, proposal, json=json)
 
 
@@ -111,6 +113,11 @@ def refreshed(settings: "Settings") -> "Workspace":
     if workspace.settings.skills.is_dir():
         refresh(workspace)
     return workspace
+
+
+def unless_watched(workspace: "Workspace", consequence: str) -> None:
+    if not workspace.watched:
+        warn(f"nothing is watching: {consequence}")
 
 
 def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:

@@ -7,7 +7,8 @@ from rich.rule import Rule
 from selffix import review
 from selffix.cli.editing import edit
 from selffix.cli.keys import ask, choose
-from selffix.cli.terminal import out, plain, progress, say, warn
+from selffix.cli.review import UNDRAFTED, UNGUARDED, unless_watched
+from selffix.cli.terminal import out, plain, progress, say
 from selffix.cli.views import show_proposal
 from selffix.errors import SelffixError
 from selffix.public import Public
@@ -101,7 +102,7 @@ class Sitting:
             applied = review.approve(self._workspace, id, self._actor)
         self._note("approved", f"Approved {id}: {applied.state}.")
         if applied.state in ON_TRIAL:
-            self._unless_watched("a regression is rolled back only while `selffix watch` runs")
+            unless_watched(self._workspace, UNGUARDED)
         return True
 
     def _reject(self, id: str) -> bool:
@@ -117,13 +118,9 @@ class Sitting:
             return False
         review.redraft(self._workspace, id, self._actor, hint)
         self._note("sent back", f"Asked for another draft in place of {id}.")
-        self._unless_watched("the draft is made when `selffix watch` or `replay` runs")
+        unless_watched(self._workspace, UNDRAFTED)
         return True
 
     def _note(self, what: str, text: str) -> None:
         self._done[what] += 1
         say(text, "green")
-
-    def _unless_watched(self, consequence: str) -> None:
-        if not self._workspace.watched:
-            warn(f"nothing is watching: {consequence}")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.review import joined, refreshed, reviewer
-from selffix.cli.terminal import print_json, say, warn
+from selffix.cli.review import UNDRAFTED, joined, refreshed, reviewer, unless_watched
+from selffix.cli.terminal import print_json, say
 from selffix.cli.views import show_incidents
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ def retry(
 
     workspace = refreshed(settings)
     ticket = review.retry(workspace, id, reviewer(), hint)
-    if ticket and not workspace.watched:
-        warn("nothing is watching: the draft is made when `selffix watch` or `replay` runs")
+    if ticket:
+        unless_watched(workspace, UNDRAFTED)
     incidents = [Public(workspace.settings).ticket(ticket)] if ticket else []
     if json:
         print_json({"incidents": incidents})

@@ -62,7 +62,7 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
         ticket = find_ticket(ledger, id)
         if ticket is None:
             if not ledger.spending.renew(id):
-                raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
+                raise _unknown(id)
             return None
         return _reopen(ledger, ticket, actor, hint)
 
@@ -110,7 +110,11 @@ def find_ticket(ledger: Ledger, id: str) -> Ticket | None:
 def known_ticket(ledger: Ledger, id: str) -> Ticket:
     if ticket := find_ticket(ledger, id):
         return ticket
-    raise UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
+    raise _unknown(id)
+
+
+def _unknown(id: str) -> UsageError:
+    return UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
 
 
 def _reopen(ledger: Ledger, ticket: Ticket, actor: str, hint: str) -> Ticket:
