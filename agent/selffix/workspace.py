@@ -20,6 +20,8 @@ _INHERITED = {
     "skills",
     "roots",
     "host",
+    "hosts",
+    "older_host",
     "workdir",
     "gate",
     "secrets",
@@ -34,7 +36,10 @@ _INHERITED = {
     "report",
     "keep",
 }
-_STATE_NAMES = ("selffix.db", "selffix.jsonl", ".selffix-", "pulse.", "locks", "notify", "reports")
+_STATE_NAMES = (
+    *("selffix.db", "selffix.jsonl", ".selffix-", "pulse."),
+    *("edits", "locks", "notify", "reports"),
+)
 
 
 class Clock(Protocol):
