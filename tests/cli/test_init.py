@@ -135,3 +135,9 @@ def test_bad_input_is_named_and_nothing_is_written(init, tmp_path, files, argume
     assert result.code == 2
     assert named in json.loads(result.out)["error"]["message"]
     assert not (tmp_path / "selffix.toml").exists()
+
+
+def test_a_database_that_is_given_is_written(init, tmp_path):
+    init("--database", "postgresql://db/selffix")
+
+    assert written(tmp_path).database.get_secret_value() == "postgresql://db/selffix"

@@ -22,6 +22,7 @@ _EXPLAINED = {
     "skills": ("The folder that it loads them from.", None),
     "log": ("Its logs: files or globs.", ["logs/*.log"]),
     "state": ("Where selffix keeps its store.", None),
+    "database": ("The Postgres that a fleet shares. Keep its password in ~/.pgpass.", None),
     "model": ("Any litellm model. Without one, only rule-made fixes are offered.", "provider/name"),
     "api_base": ("The model's address.", None),
     "sandbox": ("Where drafts are tried: auto, docker, bubblewrap or none.", None),
@@ -132,4 +133,4 @@ def _write(file: Path, text: str, force: bool) -> None:
         raise RefusedError("exists", f"{file} exists; give --force to replace it") from error
     except OSError as error:
         message = f"cannot write {file}: {error.strerror}; choose another place with --config"
-        raise UnavailableError("unwritable", message) from error
+        raise UnavailableError("cannot-write", message) from error
