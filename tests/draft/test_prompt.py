@@ -61,6 +61,12 @@ def test_our_folders_are_not_named(tmp_path):
     )
 
 
+def test_an_argument_is_masked_by_its_parameters_name():
+    failed = call("swordfish", error="boom")
+    case = case_of("def run(password):\n    return 1 / 0\n", incident={"inputs": [failed]})
+    assert "run('__MASKED_1__')" in prompt_for(case)
+
+
 def test_secrets_are_masked_wherever_they_stand():
     said = "tried swordfish, marlinspike and tunafish"
     case = case_of(

@@ -1,10 +1,10 @@
 """One repair under way: what the rungs share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from selffix.draft.allowance import Allowance, Meter, MeteredSandbox
 from selffix.draft.habits import plain
-from selffix.masking import Masker
+from selffix.masking.redactor import masker_for
 from selffix.records.drafts import Case, Refusal
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
@@ -22,7 +22,7 @@ class Work:
         self.case = case
         self.settings = settings
         self.progress = progress
-        self.masker = Masker(settings, _texts(case.model_dump()))
+        self.masker = masker_for(settings, case.files, [*case.incident.inputs, *case.calls], case)
         self.allowance = Allowance(case.allowance, case.capped, meter)
         self.sandbox: Sandbox = MeteredSandbox(sandbox, self.allowance, settings.limits.time_s)
         self.refused: list[Refusal] = []
@@ -45,17 +45,3 @@ class Work:
 def one_line(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= 300 else line[:297] + "..."
-
-
-def _texts(value: object) -> Iterator[str]:
-    """Every string in a record, and each entry with its name, which may show it is a secret."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts(item)
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            if isinstance(item, str | int) and "\n" not in str(item):
-                yield repr({name: item})
-            yield from _texts(item)

@@ -17,15 +17,23 @@ _FIRST_NUMBER = 990_000_000
 _OWN_FIELDS = {"id", "kind", "channel", "line", "count", "span"}
 
 
+def masker_for(
+    settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
+) -> Masker:
+    """One that knows the secrets of these files and calls, and of every text in `more`."""
+    calls = list(calls)
+    names = {file: _parameters(file, files.get(file, "")) for file in {it.file for it in calls}}
+    values = (_by_name(call, names[call.file].get(call.function, [])) for call in calls)
+    return Masker(settings, [*files.values(), *_entries(list(values)), *_texts([calls, more])])
+
+
 class Redactor:
     """It learns the secrets of all that it is given, and then hides each wherever it stands."""
 
     def __init__(
         self, settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
     ) -> None:
-        calls = list(calls)
-        entries = (entry for call in calls for entry in _entries(_by_name(call, files)))
-        self._masker = Masker(settings, [*files.values(), *entries, *_texts([calls, more])])
+        self._masker = masker_for(settings, files, calls, *more)
         self.placeholders: set[str] = set()
         """Those that were handed out."""
 
@@ -58,16 +66,14 @@ class Redactor:
         return placeholder
 
 
-def _by_name(call: Call, files: Mapping[str, str]) -> list[object]:
+def _parameters(file: str, text: str) -> dict[str | None, list[str]]:
+    """Their names, by function."""
+    defined = format.outline(file, text).definitions if (format := owner_of(file)) else ()
+    return {it.name: [p.name for p in it.signature.parameters] for it in defined if it.signature}
+
+
+def _by_name(call: Call, names: list[str]) -> list[object]:
     """Only its parameter's name may show that an argument is a password."""
-    format = owner_of(call.file)
-    defined = format.outline(call.file, files.get(call.file, "")).definitions if format else ()
-    names = [
-        parameter.name
-        for it in defined
-        if it.name == call.function and it.signature
-        for parameter in it.signature.parameters
-    ]
     return [dict(zip(names, call.args, strict=False)), call.args, call.kwargs, call.result]
 
 
