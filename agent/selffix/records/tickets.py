@@ -11,7 +11,7 @@ from selffix.records.drafts import Refusal
 from selffix.records.incidents import Incident
 
 TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
-Rung = Literal["restart", "quarantine", "person"]
+EscalationStep = Literal["restart", "quarantine", "person"]
 
 
 def fingerprint_of(incident_id: str) -> str:
@@ -39,10 +39,10 @@ class Ticket(Record):
     """When it last happened, by the store's clock."""
     change: Change | None = None
     """Another's change that was on probation when it began."""
-    escalated: tuple[Rung, ...] = ()
-    """The rungs that are behind it. None is taken twice."""
+    escalated: tuple[EscalationStep, ...] = ()
+    """The steps that are behind it. None is taken twice."""
     escalates_after: float | None = None
-    """A failure later than this shows that the last repair or rung did not help."""
+    """A failure later than this shows that the last repair or step did not help."""
 
 
 class TrailEntry(Record):

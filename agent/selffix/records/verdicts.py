@@ -7,7 +7,7 @@ from selffix.records.incidents import Call, Incident
 
 Proof = Literal["parsed", "loads", "reproduced"]
 Ruling = Literal["pass", "caution", "reject"]
-Standing = Literal["held", "broken", "not checked"]
+Status = Literal["held", "broken", "not checked"]
 
 
 def at_least(proof: Proof | None, needed: Proof) -> bool:
@@ -53,7 +53,7 @@ class Invariant(Record):
     """Something that a fix must keep true."""
 
     name: str
-    status: Standing
+    status: Status
     detail: str
 
 

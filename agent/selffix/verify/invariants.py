@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from selffix.gate.change import Change
 from selffix.gate.entry_points import same_entry_points
 from selffix.gate.wording import same_name
-from selffix.records.verdicts import Check, Invariant, Standing, Subject
+from selffix.records.verdicts import Check, Invariant, Status, Subject
 from selffix.verify.loading import other_skill
 from selffix.verify.resources import finished_calls, hangs
 from selffix.verify.steps import Trial
 from selffix.wording import counted
 
-Told = tuple[Standing, str]
+Told = tuple[Status, str]
 
 
 def invariants(

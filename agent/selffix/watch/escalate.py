@@ -6,7 +6,7 @@ from selffix.durations import HOUR_S
 from selffix.errors import SelffixError
 from selffix.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.records.proposals import OPEN
-from selffix.records.tickets import Rung, Ticket
+from selffix.records.tickets import EscalationStep, Ticket
 from selffix.store import Ledger
 from selffix.swap.commands import run_command
 from selffix.wording import release_hint
@@ -14,7 +14,7 @@ from selffix.workspace import Workspace
 
 
 class Escalator:
-    """A rung is written down before it is taken, so no crash makes it happen twice."""
+    """A step is written down before it is taken, so no crash makes it happen twice."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -31,32 +31,32 @@ class Escalator:
                 self._consider(ticket)
 
     def _consider(self, ticket: Ticket) -> None:
-        rung = self._next_rung(ticket)
-        if ticket.escalates_after is None and rung != "person":
+        step = self._next_step(ticket)
+        if ticket.escalates_after is None and step != "person":
             with self._store.write() as ledger:
                 ledger.tickets.change(ticket.incident.id, escalates_after=ledger.now)
-        elif self._is_due(ticket, rung):
+        elif self._is_due(ticket, step):
             take = {"restart": self._restart, "quarantine": self._quarantine, "person": self._ask}
-            take[rung](ticket)
+            take[step](ticket)
 
-    def _next_rung(self, ticket: Ticket) -> Rung:
+    def _next_step(self, ticket: Ticket) -> EscalationStep:
         if self._terms.restart and not ticket.escalated:
             return "restart"
         if self._terms.quarantine and "quarantine" not in ticket.escalated:
             return "quarantine"
         return "person"
 
-    def _is_due(self, ticket: Ticket, rung: Rung) -> bool:
+    def _is_due(self, ticket: Ticket, step: EscalationStep) -> bool:
         file = ticket.incident.file
         # Telling a person harms nothing, so only a restart that may have helped delays it.
-        at_once = rung == "person" and ticket.escalated[-1:] != ("restart",)
+        at_once = step == "person" and ticket.escalated[-1:] != ("restart",)
         if not file or not (at_once or _fails_since(ticket, self._workspace.clock.time())):
             return False
         with self._store.read() as ledger:
-            if _must_wait(ledger, ticket) or (rung != "person" and self._settling(ledger)):
+            if _must_wait(ledger, ticket) or (step != "person" and self._settling(ledger)):
                 return False
             if is_quarantined(ledger, file):
-                return rung == "person"
+                return step == "person"
         return Catalog(self._workspace.settings).digest(file) == ticket.failed_sha256
 
     def _settling(self, ledger: Ledger) -> bool:
@@ -68,7 +68,7 @@ class Escalator:
         assert terms.restart and incident.file
         with self._store.write() as ledger:
             if len(ledger.trail.lately(HOUR_S, "restart")) >= terms.restarts_per_hour:
-                # No quarantine either: the gentler rung has not been tried.
+                # No quarantine either: the gentler step has not been tried.
                 said = f"no restart, as the cap of {terms.restarts_per_hour} an hour is reached"
                 _record(ledger, incident.id, said, "restart", "quarantine")
                 return
@@ -130,10 +130,10 @@ def _must_wait(ledger: Ledger, ticket: Ticket) -> bool:
     )
 
 
-def _record(ledger: Ledger, id: str, said: str, *rungs: Rung) -> str:
+def _record(ledger: Ledger, id: str, said: str, *steps: EscalationStep) -> str:
     """Add to the ticket as it is now, and return its note."""
     ticket = ledger.tickets.get(id)
     assert ticket is not None
     note = "; ".join(filter(None, (with_way_back(ticket).note, said)))
-    ledger.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *rungs)))
+    ledger.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *steps)))
     return note
