@@ -7,6 +7,7 @@ from selffix.fleet.jobs import Jobs
 from selffix.fleet.queues import Queues
 from selffix.settings import Settings
 from selffix.store import Store
+from selffix.store.postgres import Postgres
 from selffix.store.schema import metadata
 from tests.support.site import NAME_ERROR, TYPO, Beats, Clock, Site
 
@@ -49,7 +50,8 @@ class Fleet:
     def __init__(self, desk, url, capsys):
         self.desk, self.url, self._capsys = desk, url, capsys
         self.clock, self.nodes, self.asked = Clock(), [], {}
-        self.store = Store(url, self.clock.time)
+        self.server_ahead_s = 0
+        self.store = Store(url)
         self.settings = Settings(sandbox="none", limits={"search_s": 0})
         desk.skills.rmdir()
         desk.configure(database=url)
@@ -60,7 +62,7 @@ class Fleet:
         node = Node(folder, self._capsys)
         node.configure(
             database=self.url,
-            fleet={"node": name, "absent_s": 3 * BEAT_S},
+            fleet={"node": name, "absent_s": 3 * BEAT_S, "forget_s": 6 * BEAT_S},
             watch={"beat_s": BEAT_S},
             probation={"duration_s": BEAT_S},
         )
@@ -105,6 +107,11 @@ class Fleet:
         self.clock.skipped_s += BEAT_S
         self.beat(*nodes)
 
+    def outlast(self, beats, *nodes):
+        """The others are silent while these go on. They are absent at 4, and forgotten at 7."""
+        for _ in range(beats):
+            self.serve_probation(*nodes)
+
     def proposal(self, id):
         with self.store.read() as ledger:
             return ledger.proposals.get(id)
@@ -123,8 +130,11 @@ class Fleet:
 
 
 @pytest.fixture
-def bare_fleet(site, postgres_url, capsys):
-    made = Fleet(site, postgres_url, capsys)
+def bare_fleet(site, postgres_url, capsys, monkeypatch):
+    made, now = Fleet(site, postgres_url, capsys), Postgres.now
+    monkeypatch.setattr(
+        Postgres, "now", lambda *it: now(*it) + made.clock.skipped_s + made.server_ahead_s
+    )
     yield made
     for node in made.nodes:
         node.beats.close()

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.fleet import faults
+from selffix.fleet import faults, shared
 from selffix.settings import Settings
 from selffix.watch.dispatch import order_for
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO
@@ -41,8 +41,8 @@ def test_a_draft_turned_down_for_one_node_is_offered_to_none(fleet):
 
 def test_a_node_that_was_forgotten_asks_again_for_its_fault(fleet):
     [a] = fleet.failing("a")
-    fleet.clock.skipped_s += 100_000
-    fleet.node("other")
+    fleet.outlast(7, fleet.node("other"))
+    assert [it["name"] for it in fleet.desk.json("status")["fleet"]] == ["other"]
     fleet.work()
     a.beat()
     assert fleet.parts(fleet.propose(a)) == {"a": "pending"}
@@ -159,4 +159,4 @@ def test_pruning_forgets_a_fault_that_is_long_over(fleet):
     fleet.jobs.prune(before=fleet.clock.time() + 1)
     with fleet.store.read() as ledger:
         assert not ledger.proposals.all()
-        assert not ledger.values.named(f"consignment {proposal.fix.incident.id}")
+        assert proposal.fix.incident.id not in shared.consigned(ledger)

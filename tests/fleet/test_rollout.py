@@ -56,14 +56,12 @@ def test_a_canary_that_vanishes_holds_the_rollout_until_it_is_forgotten(fleet):
     gone, a, b = fleet.failing("gone", "a", "b")
     id = fleet.approve(gone, a, b)
     a.beat()
-    fleet.clock.skipped_s += 1000
-    b.beat()
+    fleet.outlast(4, b)
     assert fleet.proposal(id).note == "the rollout is held, as its canary a is absent"
     assert fleet.events().count("needs-a-person") == 1
     assert (gone.text, a.text, b.text) == (TYPO, MENDED, TYPO)
 
-    fleet.clock.skipped_s += 86_400
-    b.beat()
+    fleet.outlast(3, b)
     assert b.text == MENDED
 
 
@@ -128,8 +126,7 @@ def test_a_recall_waits_for_a_node_however_long_it_is_away(fleet):
     id = fleet.approve(a)
     a.beat()
     fleet.desk.json("rollback", id)
-    fleet.clock.skipped_s += 100_000
-    fleet.node("other")
+    fleet.outlast(7, fleet.node("other"))
     fleet.jobs.prune(before=fleet.clock.time() + 1)
     a.beat()
     assert a.text == TYPO

@@ -1,6 +1,5 @@
 """Does the fleet's database answer, and what is this machine's job in the fleet?"""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -13,11 +12,11 @@ def is_node(settings: Settings) -> bool:
 
 
 def check_database(settings: Settings) -> Iterator[Remark]:
-    from selffix.fleet import shared
+    from selffix.fleet import roster, shared
     from selffix.fleet.queues import NO_WORKER
 
-    with closing(shared.SharedStore(settings, time.time)) as store, store.write() as ledger:
-        nodes, workers = (len(shared.present(ledger, role)) for role in ("node", "worker"))
+    with closing(shared.SharedStore(settings)) as store, store.write() as ledger:
+        nodes, workers = (len(roster.present(ledger, role)) for role in ("node", "worker"))
     role = "a node" if is_node(settings) else "no node, as it has no skills folder or log"
     yield "ok", f"it answers (nodes: {nodes}, workers: {workers}); this machine is {role}"
     if not workers:

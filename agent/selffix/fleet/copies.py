@@ -7,7 +7,8 @@ from selffix.budget import standing
 from selffix.budget.gauges import AUTO
 from selffix.errors import SelffixError
 from selffix.fleet import rollout
-from selffix.fleet.shared import members, with_caps
+from selffix.fleet.roster import members
+from selffix.fleet.shared import with_caps
 from selffix.lifecycle import advance
 from selffix.masking import Masker
 from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal, State

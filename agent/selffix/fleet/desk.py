@@ -6,7 +6,7 @@ from typing import Self
 
 from selffix import review
 from selffix.errors import RefusedError, UnavailableError
-from selffix.fleet import rollout, shared
+from selffix.fleet import rollout, roster, shared
 from selffix.fleet.queues import NO_WORKER, Queues
 from selffix.fleet.status import with_fleet
 from selffix.health import Health, assess
@@ -26,8 +26,7 @@ class Desk(Workspace):
 
     @classmethod
     def beside(cls, own: Workspace) -> Self:
-        store = shared.SharedStore(own.settings, own.clock.time)
-        return cls(own.settings, store, own.clock, own=own)
+        return cls(own.settings, shared.SharedStore(own.settings), own.clock, own=own)
 
     @property
     def local(self) -> Workspace:
@@ -36,7 +35,7 @@ class Desk(Workspace):
     @property
     def watched(self) -> bool:
         with self.store.read() as ledger:
-            return bool(shared.present(ledger, "node"))
+            return bool(roster.present(ledger, "node"))
 
 
 @review.approve.register
@@ -88,7 +87,7 @@ def _refresh(desk: Desk) -> None:
 @drafts.edit.register
 def _edit(desk: Desk, id: str, actor: str, content: str, warn: object = None) -> Proposal:
     with desk.store.read() as ledger:
-        proposal, workers = ledger.proposals.get(id), shared.present(ledger, "worker")
+        proposal, workers = ledger.proposals.get(id), roster.present(ledger, "worker")
     if proposal.state != "pending":
         raise review.cannot("edit", proposal)
     if (content := saved_like(content, proposal.fix.content)) == proposal.fix.content:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from selffix.catalog import Catalog
-from selffix.fleet import shared
+from selffix.fleet import roster, shared
 from selffix.fleet.handover import consignment_of
 from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, OPEN, Proposal
@@ -32,7 +32,7 @@ def unsolved(workspace: Workspace) -> dict[str, Ticket]:
 
 def tally(ledger: Ledger) -> None:
     """Add up the nodes' counts, and end what none of them has any longer."""
-    held = [member.faults for member in shared.members(ledger).values()]
+    held = [member.faults for member in roster.members(ledger).values()]
     for proposal in ledger.proposals.all("pending", "awaiting-reload"):
         if not any(proposal.fix.incident.id in faults for faults in held):
             why = "no node has this fault in these bytes any longer"

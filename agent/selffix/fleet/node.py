@@ -5,8 +5,8 @@ of the node's own store while it waits for the shared one.
 import logging
 from contextlib import suppress
 
-from selffix.errors import UnavailableError
-from selffix.fleet import faults, shared
+from selffix.errors import SelffixError, UnavailableError
+from selffix.fleet import faults, roster, shared
 from selffix.fleet.copies import Copies
 from selffix.fleet.presence import Presence
 from selffix.fleet.queues import Queues
@@ -28,7 +28,7 @@ class Node:
         if settings.notify.urls:
             check_urls(settings.notify)
         self._workspace, self._trouble = workspace, trouble
-        self._shared = shared.SharedStore(settings, workspace.clock.time)
+        self._shared = shared.SharedStore(settings)
         self._queues = Queues(settings)
         self._presence = Presence(workspace, self._shared)
         self._copies = Copies(workspace, self._shared, self._presence.name, trouble)
@@ -38,7 +38,7 @@ class Node:
         self.auto = None  # `Copies` applies the policy, so that a canary goes first.
         beat_s, longest_s = settings.watch.beat_s, settings.longest_commands_s + _DATABASE_S
         self.repairs = Loop("fleet", self._step, beat_s, "fleet", longest_s)
-        self.news = Loop("notify", self._notify, beat_s, "notify", _DATABASE_S)
+        self.news = Loop("notify", self._speak, beat_s, "notify", _DATABASE_S)
 
     def start(self) -> None:
         log.info("this is the fleet's node %s", self._presence.name)
@@ -61,8 +61,7 @@ class Node:
             self._heard = heard
 
     def _sync(self, *, stirred: bool) -> None:
-        told = faults.unsolved(self._workspace)
-        self._presence.check_in(told)
+        told = self._presence.check_in()
         if stirred:
             self._mirror_pause()
         if stirred or self._copies.wait_on_others():
@@ -80,12 +79,17 @@ class Node:
             if ledger.paused != paused:
                 ledger.values.put(Name.PAUSED, paused)
 
+    def _speak(self) -> None:
+        with suppress(SelffixError):  # The fleet's loop meets it too, and reports it.
+            self._presence.stand_in()
+        self._notify()
+
     def _notify(self) -> None:
         """Of the nodes that can, the one that has run longest speaks for the fleet."""
         if not self._workspace.settings.notify.urls:
             return
         with self._shared.read() as ledger:
-            nodes = shared.present(ledger, "node")
+            nodes = roster.present(ledger, "node")
         able = sorted((node.notifies_since, node.name) for node in nodes if node.notifies_since)
         if not able or able[0][1] != self._presence.name:
             self._notifier = None

@@ -3,14 +3,16 @@
 import math
 import secrets
 import socket
+import threading
 
 from selffix.errors import UsageError
-from selffix.fleet import faults, shared
-from selffix.fleet.shared import Member
-from selffix.health import assess
+from selffix.fleet import faults, roster
+from selffix.fleet.roster import Member
+from selffix.health import Health, assess
 from selffix.masking import Masker
 from selffix.records.tickets import Ticket, TrailEntry, fingerprint_of
 from selffix.store import Ledger, Store
+from selffix.store.values import Name
 from selffix.workspace import Workspace
 
 _FORWARDED = ("needs-a-person", "restart", "restart-failed", "quarantined", "released", "drift")
@@ -20,49 +22,66 @@ class Presence:
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self._workspace, self._shared = workspace, store
         self._identity = _identity(workspace)
-        self.name = workspace.settings.fleet.node or self._identity
-        self._started = workspace.clock.time()
+        settings = workspace.settings
+        self.name = settings.fleet.node or self._identity
+        self._wait_s = settings.fleet.absent_s / 4
+        self._period_s = max(self._wait_s, settings.watch.beat_s)
+        self._telling = threading.Lock()
+        self._joined: float | None = None
         self._faults: set[str] = set()
-        self._due = -math.inf
+        self._due = self._overdue = -math.inf
 
     @property
     def due(self) -> bool:
         return self._workspace.clock.monotonic() >= self._due
 
-    def check_in(self, unsolved: dict[str, Ticket]) -> None:
-        """It writes only when it is due, or the node's faults have changed."""
-        if self.due or unsolved.keys() != self._faults:
-            self._tell(unsolved)
-            period_s = self._workspace.settings.fleet.absent_s / 4
-            self._faults, self._due = set(unsolved), self._workspace.clock.monotonic() + period_s
+    def check_in(self) -> set[str]:
+        """The faults that the fleet knows this node to have. It writes only when it is due, or
+        they have changed.
+        """
+        with self._telling:
+            unsolved = faults.unsolved(self._workspace)
+            if self.due or unsolved.keys() != self._faults:
+                self._tell(unsolved)
+                self._due = self._workspace.clock.monotonic() + self._wait_s
+            return self._faults
+
+    def stand_in(self) -> None:
+        """From another thread, so that a canary is not absent while it waits for a slow reload."""
+        if self._joined and self._workspace.clock.monotonic() >= self._overdue:
+            with self._telling:
+                self._tell(faults.unsolved(self._workspace))
 
     def leave(self) -> None:
         with self._shared.write() as ledger:
             if member := self._as_known(ledger):
-                shared.put_member(ledger, member.but(absent_at=ledger.now))
+                roster.check_in(ledger, member.but(absent_at=ledger.now), self._period_s)
 
     def _tell(self, unsolved: dict[str, Ticket]) -> None:
+        self._overdue = self._workspace.clock.monotonic() + 1.5 * self._period_s
         with self._shared.read() as ledger:
             known = self._as_known(ledger)
         with self._workspace.store.read() as ledger:
             last = ledger.trail.last_id()
             news = ledger.trail.after(known.forwarded) if known else []
-        member = self._as_member(unsolved).but(forwarded=last)
+        health = assess(self._workspace)
         ids = {fingerprint_of(id): id for id in unsolved}
         with self._shared.write() as ledger:
             self._make_room(ledger)
-            shared.put_member(ledger, member)
+            self._joined = self._joined or ledger.now
+            member = self._as_member(ledger.now, health, unsolved).but(forwarded=last)
+            roster.check_in(ledger, member, self._period_s)
             for entry in news:
                 self._forward(ledger, entry, ids.get(entry.incident or ""))
             faults.tally(ledger)
+        self._faults = set(unsolved)
 
     def _as_known(self, ledger: Ledger) -> Member | None:
-        member = shared.members(ledger).get(self.name)
+        member = roster.members(ledger).get(self.name)
         return member if member and member.identity == self._identity else None
 
-    def _as_member(self, unsolved: dict[str, Ticket]) -> Member:
-        settings, health = self._workspace.settings, assess(self._workspace)
-        now = self._workspace.clock.time()
+    def _as_member(self, now: float, health: Health, unsolved: dict[str, Ticket]) -> Member:
+        settings = self._workspace.settings
         return Member(
             name=self.name,
             role="node",
@@ -71,18 +90,19 @@ class Presence:
             health=health.state,
             detail=self._blank("; ".join(reason.detail for reason in health.reasons)),
             identity=self._identity,
-            notifies_since=self._started if settings.notify.urls else None,
+            notifies_since=self._joined if settings.notify.urls else None,
             faults={id: ticket.incident.count for id, ticket in unsolved.items()},
         )
 
     def _make_room(self, ledger: Ledger) -> None:
-        for other in shared.members(ledger).values():
+        terms = self._workspace.settings.fleet
+        for other in roster.members(ledger).values():
             namesake = other.name == self.name and other.identity != self._identity
             if namesake and other.absent_at > ledger.now:
                 message = f"another node is named {self.name}; give each its own fleet.node"
                 raise UsageError("name-taken", message)
-            if other.seen < ledger.now - self._workspace.settings.fleet.forget_s:
-                shared.forget_member(ledger, other.name)
+            if ledger.now - other.absent_at > max(terms.forget_s - terms.absent_s, 0):
+                roster.forget(ledger, other.name)
 
     def _forward(self, ledger: Ledger, entry: TrailEntry, incident: str | None) -> None:
         """A rollout tells of its own trouble."""
@@ -103,7 +123,7 @@ class Presence:
 def _identity(workspace: Workspace) -> str:
     """It is kept, as a container's host name is not."""
     with workspace.store.write() as ledger:
-        if not (identity := ledger.values.get("identity")):
+        if not (identity := ledger.values.parsed(Name.NODE_IDENTITY, str)):
             identity = f"{socket.gethostname()}-{secrets.token_hex(3)}"
-            ledger.values.put("identity", identity)
-    return str(identity)
+            ledger.values.put(Name.NODE_IDENTITY, identity)
+    return identity

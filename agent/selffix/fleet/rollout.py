@@ -6,7 +6,8 @@ vanished is never waited for, unless it may have swapped.
 
 from collections.abc import Collection
 
-from selffix.fleet.shared import Member, put_note
+from selffix.fleet.roster import Member
+from selffix.fleet.shared import put_note
 from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, ON_TRIAL, OPEN, Journal, Part, Proposal
 from selffix.store import Ledger

@@ -3,23 +3,19 @@
 import json
 import threading
 from contextlib import AbstractContextManager
-from typing import Literal
-
-from sqlalchemy import select
 
 from selffix.errors import UsageError
-from selffix.health.records import State
 from selffix.lifecycle import announce
 from selffix.records.base import Record, sha256
 from selffix.records.proposals import OPEN, Fix, Proposal
 from selffix.repairs import Order
 from selffix.settings import Settings
-from selffix.store import Clock, Ledger, Store, schema
+from selffix.store import Ledger, Store, schema
 from selffix.store.postgres import driver_url
+from selffix.store.values import Name
 
 OF_THE_HOST = {"host", "hosts", "older_host"}
 """The settings that a worker takes from the node."""
-_MEMBER, _CONSIGNMENT, _CAPS = "member ", "consignment ", "caps"
 
 
 def url_of(settings: Settings) -> str:
@@ -32,8 +28,7 @@ def url_of(settings: Settings) -> str:
 class SharedStore(Store):
     """It connects on first use, so that a node can start while the database is down."""
 
-    def __init__(self, settings: Settings, clock: Clock) -> None:
-        self.clock = clock
+    def __init__(self, settings: Settings) -> None:
         self._url = url_of(settings)
         driver_url(self._url)  # A wrong one is refused now.
         self._opening = threading.Lock()
@@ -51,44 +46,8 @@ class SharedStore(Store):
 
     def _opened(self) -> Store:
         with self._opening:
-            self._store = self._store or Store(self._url, self.clock)
+            self._store = self._store or Store(self._url)
             return self._store
-
-
-class Member(Record):
-    """What a node or a worker last said of itself."""
-
-    name: str
-    role: Literal["node", "worker"]
-    seen: float
-    absent_at: float
-    health: State = "ok"
-    detail: str = ""
-    identity: str = ""
-    """Of a node's store, which tells two nodes with one name apart."""
-    notifies_since: float | None = None
-    faults: dict[str, int] = {}  # noqa: RUF012 (pydantic copies it)
-    """The shared tickets that are unsolved on a node, with its count of each."""
-    forwarded: int = 0
-    """The last entry of a node's trail that the fleet has been told of."""
-
-
-def members(ledger: Ledger) -> dict[str, Member]:
-    name, value = schema.values.c.name, schema.values.c.value
-    bodies = ledger.db.scalars(select(value).where(name.startswith(_MEMBER)).order_by(name))
-    return {body["name"]: Member(**body) for body in bodies}
-
-
-def present(ledger: Ledger, role: str) -> list[Member]:
-    return [m for m in members(ledger).values() if m.role == role and m.absent_at > ledger.now]
-
-
-def put_member(ledger: Ledger, member: Member) -> None:
-    ledger.values.put(_MEMBER + member.name, member.model_dump(mode="json"))
-
-
-def forget_member(ledger: Ledger, name: str) -> None:
-    ledger.values.forget(_MEMBER + name)
 
 
 def fault_id(fingerprint: str, hashes: dict[str, str]) -> str:
@@ -105,33 +64,30 @@ class Consignment(Record):
 
 
 def consignment(ledger: Ledger, fault: str) -> Consignment | None:
-    body = ledger.values.get(_CONSIGNMENT + fault)
-    return Consignment(**body) if body else None
+    return ledger.values.parsed(Name.CONSIGNMENT + fault, Consignment)
 
 
 def consign(ledger: Ledger, fault: str, handed: Consignment) -> None:
-    ledger.values.put(_CONSIGNMENT + fault, handed.model_dump(mode="json"))
+    ledger.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json"))
 
 
 def consigned(ledger: Ledger) -> list[str]:
-    return ledger.values.named(_CONSIGNMENT)
+    return ledger.values.named(Name.CONSIGNMENT)
 
 
 def forget_consignment(ledger: Ledger, fault: str) -> None:
-    ledger.values.forget(_CONSIGNMENT + fault)
+    ledger.values.forget(Name.CONSIGNMENT + fault)
 
 
 def publish_caps(ledger: Ledger, settings: Settings) -> None:
     unsaid = {"budget": {"fallback_api_base"}}  # It may hold a password.
     caps = settings.model_dump(mode="json", include={"budget", "limits"}, exclude=unsaid)
-    ledger.values.put(_CAPS, caps)
+    ledger.values.put(Name.CAPS, caps)
 
 
 def with_caps(ledger: Ledger, settings: Settings) -> Settings:
     """The budget is the workers', whatever this machine's settings say."""
-    if not (caps := ledger.values.get(_CAPS)):
-        return settings
-    theirs = Settings(**caps)
+    theirs = ledger.values.parsed(Name.CAPS, Settings) or settings
     return settings.but(budget=theirs.budget, limits=theirs.limits)
 
 

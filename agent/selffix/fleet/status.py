@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from selffix.budget import standing
 from selffix.diagnose import impact
 from selffix.errors import UnavailableError
-from selffix.fleet import shared
+from selffix.fleet import roster, shared
 from selffix.fleet.queues import NO_WORKER
 from selffix.health import Health, reasons
 from selffix.health.records import MemberHealth, Reason, State
@@ -47,7 +47,7 @@ def _with_work(ledger: Ledger, desk: Workspace, health: Health) -> Health:
                 detail=member.detail,
                 last_seen=datetime.fromtimestamp(member.seen, UTC),
             )
-            for member in shared.members(ledger).values()
+            for member in roster.listed(ledger)
         ),
     )
 

@@ -14,9 +14,10 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy.exc import DBAPIError
 
 from selffix.budget.news import report
+from selffix.draft.provider import load_litellm
 from selffix.durations import DAY_S, HOUR_S
 from selffix.errors import SelffixError, UnavailableError
-from selffix.fleet import queues, shared
+from selffix.fleet import queues, roster, shared
 from selffix.fleet.jobs import Attempt, Jobs
 from selffix.records.verdicts import Verdict
 from selffix.sandboxes import open_sandbox
@@ -35,19 +36,21 @@ def serve(settings: Settings, stop: threading.Event) -> None:
     # DBOS's executor id. Two live workers with one id would take each other's repairs.
     name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
     jobs, trouble = Jobs(settings, store), Trouble()
-    shift = _Shift(settings, store, name, jobs)
+    shift = Shift(settings, store, name, jobs)
     log.info("sandbox: %s", open_sandbox(settings, log.warning).name)
+    if settings.model:
+        load_litellm()  # It takes seconds, which no fault should wait for.
     shift.check_in()
     try:
         _launch(settings, name, jobs)
         log.info("working as %s", name)
-        while not stop.wait(settings.fleet.absent_s / 4):
+        while not stop.wait(shift.period_s):
             with trouble.survived("checking in"):
                 shift.step()
     finally:
         DBOS.destroy(workflow_completion_timeout_sec=_GRACE_S)
         with suppress(UnavailableError), store.write() as ledger:
-            shared.forget_member(ledger, name)
+            roster.forget(ledger, name)
 
 
 def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
@@ -96,18 +99,19 @@ def _define(jobs: Jobs) -> None:
         return {"proposal": result.id}
 
 
-class _Shift:
+class Shift:
     """DBOS recovers a dead executor's workflows when it is told which is dead."""
 
     def __init__(self, settings: Settings, store: Store, name: str, jobs: Jobs) -> None:
         self._settings, self._store, self._name, self._jobs = settings, store, name, jobs
+        self.period_s = settings.fleet.absent_s / 4
         self._in_touch_since = math.inf
         self._prune_at = -math.inf
 
     def step(self) -> None:
         self.check_in()
         try:
-            # After an outage every worker looks absent, until each has had time to check in.
+            # What cut this worker off may have cut off the others, though not the nodes.
             if time.monotonic() - self._in_touch_since > self._settings.fleet.absent_s:
                 self._take_over()
             if time.monotonic() >= self._prune_at:
@@ -119,25 +123,30 @@ class _Shift:
         since, self._in_touch_since = self._in_touch_since, math.inf
         with self._store.write() as ledger:
             absent_at = ledger.now + self._settings.fleet.absent_s
-            me = shared.Member(name=self._name, role="worker", seen=ledger.now, absent_at=absent_at)
-            shared.put_member(ledger, me)
+            me = roster.Member(name=self._name, role="worker", seen=ledger.now, absent_at=absent_at)
+            roster.check_in(ledger, me, self.period_s)
             shared.publish_caps(ledger, self._settings)
             report(ledger, self._settings)
         self._in_touch_since = min(since, time.monotonic())
 
+    def alive(self) -> set[str]:
+        """The workers that are. The others are forgotten."""
+        with self._store.write() as ledger:
+            workers = [it for it in roster.members(ledger).values() if it.role == "worker"]
+            alive = {it.name for it in workers if it.absent_at > ledger.now}
+            for name in {it.name for it in workers} - alive:
+                roster.forget(ledger, name)
+        return alive
+
     def _take_over(self) -> None:
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        with self._store.write() as ledger:
-            alive = {worker.name for worker in shared.present(ledger, "worker")}
-            for member in shared.members(ledger).values():
-                if member.role == "worker" and member.name not in alive:
-                    shared.forget_member(ledger, member.name)
-        if dead := {it.executor_id for it in running if it.executor_id} - alive:
+        if dead := {it.executor_id for it in running if it.executor_id} - self.alive():
             log.info("taking over from %s", ", ".join(sorted(dead)))
             DBOS.recover_workflows(sorted(dead))
 
     def _prune(self) -> None:
-        now = self._store.clock()
+        with self._store.read() as ledger:
+            now = ledger.now
         self._jobs.prune(now - self._settings.keep.days * DAY_S)
         ended = DBOS.list_workflows(
             status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],

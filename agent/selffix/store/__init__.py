@@ -1,7 +1,6 @@
 """The store: all that selffix must remember, in one SQLite file or a Postgres database."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -52,9 +51,11 @@ class Ledger:
 
 
 class Store:
-    def __init__(self, place: Path | str, clock: Clock = time.time) -> None:
-        """`place` is a state folder, or the text of a Postgres URL."""
-        self.clock = clock
+    def __init__(self, place: Path | str, clock: Clock | None = None) -> None:
+        """`place` is a state folder, or the text of a Postgres URL. With no `clock`, the time is
+        the database's, so that machines which share it need not agree on it.
+        """
+        self._clock = clock
         self._database: Database = SQLite(place) if isinstance(place, Path) else Postgres(place)
         self.name = self._database.name
         self._engine = self._database.engine
@@ -89,7 +90,8 @@ class Store:
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
-                yield Ledger(connection, self.clock())
+                now = self._clock() if self._clock else self._database.now(connection)
+                yield Ledger(connection, now)
         except DBAPIError as error:
             problem = self._database.explain(error.orig or error)
             # No cause, as the driver's error may hold the password or text from a log.

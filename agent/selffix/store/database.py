@@ -21,6 +21,9 @@ class Database(Protocol):
     writing: str
     """The statement that opens a transaction once no other writes."""
 
+    def now(self, db: Connection) -> float:
+        """By a clock that all who use the store share."""
+
     def note_made(self) -> None:
         """The tables are there, so from now on their absence is damage."""
 

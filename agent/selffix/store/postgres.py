@@ -4,7 +4,7 @@ import json
 import re
 from importlib.util import find_spec
 
-from sqlalchemy import URL, Engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from selffix.errors import UnavailableError, UsageError
@@ -76,6 +76,9 @@ class Postgres:
             f" SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
         )
 
+    def now(self, db: Connection) -> float:
+        return _epoch(db, "clock_timestamp()")
+
     def note_made(self) -> None:
         """The server looks after its own files."""
 
@@ -86,6 +89,15 @@ class Postgres:
         """Later lines may quote a row. The driver never quotes the password."""
         cause = " ".join(str(error).partition("\n")[0].split())
         return f"{cause}; check the server and the URL, and try again"
+
+
+def started(db: Connection) -> float:
+    """When the server last came up."""
+    return _epoch(db, "pg_postmaster_start_time()")
+
+
+def _epoch(db: Connection, moment: str) -> float:
+    return float(db.exec_driver_sql(f"SELECT extract(epoch FROM {moment})").scalar_one())
 
 
 def _strict_json(value: object) -> str:

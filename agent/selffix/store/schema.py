@@ -58,7 +58,7 @@ proposals = Table(
 versions = Table(
     "versions",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _COUNT, primary_key=True),
     Column("file", String, nullable=False, index=True),
     Column("sha256", String, nullable=False),
     Column("text", Text),
@@ -67,7 +67,7 @@ versions = Table(
 spending = Table(
     "spending",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _COUNT, primary_key=True),
     Column("time", Double, nullable=False, index=True),
     Column("budget", String, nullable=False, index=True),
     Column("calls", _COUNT, nullable=False),
@@ -79,7 +79,7 @@ spending = Table(
 trail = Table(
     "trail",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _COUNT, primary_key=True),
     Column("time", Double, nullable=False, index=True),
     Column("event", String, nullable=False, index=True),
     Column("detail", Text, nullable=False),

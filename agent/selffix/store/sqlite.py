@@ -1,10 +1,11 @@
 """The store as one file in the state folder."""
 
 import sqlite3
+import time
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Connection
 
 from selffix.errors import UnavailableError
 from selffix.store.database import open_engine
@@ -47,6 +48,9 @@ class SQLite:
             raise UnavailableError("store", message) from error
         self._inode = self._inode_now()
         self.engine = open_engine(URL.create("sqlite", database=self.name), creator=self._connect)
+
+    def now(self, db: Connection) -> float:
+        return time.time()
 
     def note_made(self) -> None:
         if not self._made:

@@ -19,7 +19,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Name(StrEnum):
-    """Every later release must read these. The notifier and a fleet name their own."""
+    """Every later release must read these. The notifier and the server name one more each."""
 
     SETTINGS = "settings"
     PAUSED = "paused"
@@ -40,6 +40,14 @@ class Name(StrEnum):
     REPORTED_UNTIL = "reported-until"
     PRUNED_BEFORE = "pruned-before"
     GONE_SINCE = "gone-since"
+    NODE_IDENTITY = "node-identity"
+    # The rest are only in a fleet's store.
+    MEMBER = "member:"
+    """Followed by a node's or a worker's name."""
+    LAST_CHECK_IN = "last-check-in"
+    CONSIGNMENT = "consignment:"
+    """Followed by a fault's id."""
+    CAPS = "caps"
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "versions",
-        Column("id", Integer, primary_key=True),
+        Column("id", _COUNT, primary_key=True),
         Column("file", String, nullable=False, index=True),
         Column("sha256", String, nullable=False),
         Column("text", Text),
@@ -63,7 +63,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "spending",
-        Column("id", Integer, primary_key=True),
+        Column("id", _COUNT, primary_key=True),
         Column("time", Double, nullable=False, index=True),
         Column("budget", String, nullable=False, index=True),
         *(Column(name, _COUNT, nullable=False) for name in ("calls", "tokens")),
@@ -72,7 +72,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "trail",
-        Column("id", Integer, primary_key=True),
+        Column("id", _COUNT, primary_key=True),
         Column("time", Double, nullable=False, index=True),
         Column("event", String, nullable=False, index=True),
         Column("detail", Text, nullable=False),
