@@ -11,10 +11,10 @@ from tests.support.site import DIVIDES, GUARDED, ZERO, Site, until
 
 EDITED = GUARDED.replace("else 0", "else 0.0")
 NODE = {
-    "watch": {"beat_s": 1},
+    "watch": {"beat_s": 0.5},
     # The test says when a host has reloaded and whether it is well, so no step is a race.
-    "reload": {"command": "for _ in $(seq 300); do test -e reloaded && break; sleep 0.3; done"},
-    "probation": {"duration_s": 1, "checks": ["test ! -e unwell"]},
+    "reload": {"command": "for _ in $(seq 450); do test -e reloaded && break; sleep 0.2; done"},
+    "probation": {"duration_s": 0.5, "checks": ["test ! -e unwell"]},
 }
 
 
@@ -56,9 +56,10 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     def fixed():
         return [name for name, node in nodes.items() if node.read("share.py") == EDITED]
 
+    model.hang()
     model.fix(GUARDED)
     terms = {"model": model.name, "api_base": model.url, "drafting": {"reproduce": False}}
-    workers = [machine(name, "worker", fleet={"absent_s": 4}, **terms) for name in ("w1", "w2")]
+    workers = [machine(name, "worker", fleet={"absent_s": 3}, **terms) for name in ("w1", "w2")]
     nodes = {
         name: machine(name, "watch", [("share.py", DIVIDES)], fleet={"node": name}, **NODE)
         for name in "abc"
@@ -68,7 +69,8 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
 
     for node in nodes.values():
         node.call("share", 4, 0, error=node.traceback("share.py", "total / people", ZERO))
-    [killed] = until(lambda: [it for it in workers if "repairing" in it.watch_output()])
+    until(lambda: model.requests)
+    [killed] = [it for it in workers if "repairing" in it.watch_output()]
     killed.process.kill()
     [survivor] = [worker for worker in workers if worker is not killed]
     until(lambda: parts() == ["pending"] * 3, every_s=0.5)
@@ -76,6 +78,7 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     assert (proposal["content"], proposal["proof"]) == (GUARDED, "reproduced")
     name = re.search(r"working as (\S+)", killed.watch_output())[1]
     assert f"taking over from {name}" in survivor.watch_output()
+    assert [entry["event"] for entry in site.json("trail")["entries"]].count("proposed") == 1
 
     with pytest.raises(drafts.DraftRejectedError):
         drafts.edit(desk, proposal["id"], "reviewer", "def handle(:\n")
@@ -103,4 +106,4 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
         if entry["event"] == "node" and entry["facts"]["state"] in ("applying", "unverified")
     ]
     assert moves[:2] == [(canary, "applying"), (canary, "unverified")]
-    assert len(model.requests) == 1 and survivor.process.wait() == 0
+    assert len(model.requests) == 2 and survivor.process.wait() == 0
