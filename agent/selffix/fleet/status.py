@@ -12,6 +12,7 @@ from selffix.health.records import MemberHealth, Reason, State
 from selffix.records.proposals import OPEN
 from selffix.records.tickets import fingerprint_of
 from selffix.store import Ledger
+from selffix.wording import some
 from selffix.workspace import Workspace
 
 
@@ -58,6 +59,6 @@ def _of_members(health: Health) -> list[Reason]:
         found.append(reasons.own("degraded", "no-worker", NO_WORKER))
     for state in ("absent", "down", "degraded"):
         if names := [it.name for it in health.fleet if (it.role, it.state) == ("node", state)]:
-            detail = f"{state} in the fleet: {reasons.some(names)}"
+            detail = f"{state} in the fleet: {some(names)}"
             found.append(Reason(about="skills", state="degraded", code="nodes", detail=detail))
     return found
