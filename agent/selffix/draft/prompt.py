@@ -4,13 +4,13 @@ import difflib
 import re
 from pathlib import Path
 
-from selffix.draft.habits import plain
 from selffix.draft.reproduction import Target
 from selffix.draft.templates import render
 from selffix.draft.views import View
 from selffix.draft.work import Work
 from selffix.formats import format_of, owner_of
 from selffix.gate.prompt_only import prompting_to_refine
+from selffix.habits import plain
 from selffix.records.drafts import Refusal
 from selffix.records.incidents import Call
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from selffix.catalog import MAX_FILE_BYTES
-from selffix.draft.habits import plain
 from selffix.errors import RefusedError
+from selffix.habits import plain
 
 UNCHANGED = "the reply changed nothing"
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.S)

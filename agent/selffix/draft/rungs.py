@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 from selffix.draft.allowance import OverBudgetError, estimate_tokens
 from selffix.draft.client import Client
-from selffix.draft.habits import plain
 from selffix.draft.prompt import Prompt
 from selffix.draft.provider import Reply, Request, TooLongError
 from selffix.draft.reply import UNCHANGED, remark_in
@@ -14,6 +13,7 @@ from selffix.draft.work import Work, one_line
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.gate.prompt_only import prompting_to_refine
+from selffix.habits import plain
 from selffix.lines import BOM
 from selffix.records.drafts import Draft
 from selffix.records.incidents import Call

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from selffix.draft.habits import plain, saved_like
 from selffix.draft.host_form import content_of
 from selffix.draft.reply import check_fit_to_save, code_blocks, likeness, without_thinking
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.formats.outline import Definition
 from selffix.gate.prompt_only import prompting_to_refine
+from selffix.habits import ending_like, plain, saved_like
 from selffix.masking import Masker
 from selffix.records.drafts import Case
 
@@ -47,7 +47,7 @@ class View:
         content = content_of(without_thinking(reply), self.case.file)
         text = self._fenced(masker.restore(reply)) if content is None else masker.restore(content)
         masker.check(text, self.source)
-        return saved_like(self.case.original, text)
+        return saved_like(ending_like(text, self.source), self.case.original)
 
     def _fenced(self, reply: str) -> str:
         blocks = code_blocks(reply, self.source)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from selffix.draft.allowance import Allowance, Meter, MeteredSandbox
-from selffix.draft.habits import plain
+from selffix.habits import plain
 from selffix.masking.redactor import masker_for
 from selffix.records.drafts import Case, Refusal
 from selffix.sandboxes.base import Sandbox

@@ -9,11 +9,11 @@ from selffix.errors import RefusedError, UnavailableError
 from selffix.fleet import rollout, roster, shared
 from selffix.fleet.queues import NO_WORKER, Queues
 from selffix.fleet.status import with_fleet
+from selffix.habits import saved_like
 from selffix.health import Health, assess
 from selffix.records.proposals import APPLIED, Journal, Proposal
 from selffix.records.verdicts import Verdict
 from selffix.review import drafts, freshness
-from selffix.review.endings import saved_like
 from selffix.store.trail import SELFFIX
 from selffix.workspace import Workspace
 

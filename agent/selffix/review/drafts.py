@@ -8,6 +8,7 @@ from functools import singledispatch
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError
+from selffix.habits import saved_like
 from selffix.lifecycle import advance, enqueue
 from selffix.quarantine import is_quarantined
 from selffix.records.base import sha256
@@ -16,7 +17,6 @@ from selffix.records.incidents import Incident
 from selffix.records.proposals import OPEN, Fix, Proposal
 from selffix.records.verdicts import Verdict
 from selffix.review import cannot, known_ticket
-from selffix.review.endings import saved_like
 from selffix.review.freshness import expire
 from selffix.store import Ledger
 from selffix.swap import holding

@@ -1,11 +1,19 @@
-"""Undo what a browser or an editor does to a file on its own account."""
+"""How a file was saved: its BOM, line endings and last newline.
+
+A model sees none of it, and a browser or an editor changes it on its own account.
+"""
 
 import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-_BOM = "\ufeff"
+from selffix.lines import BOM, bom_of
+
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+
+def plain(text: str) -> str:
+    return _LINE_END.sub("\n", text.removeprefix(BOM))
 
 
 def saved_like(edited: str, before: str) -> str:
@@ -23,11 +31,16 @@ def saved_like(edited: str, before: str) -> str:
         ends[now : now + size] = [end or usual for end in old_ends[was : was + size]]
     if old and not old_ends[-1]:
         ends[-1] = ""
-    bom = _BOM if before.startswith(_BOM) else ""
-    return bom + "".join(line + end for line, end in zip(new, ends, strict=True))
+    return bom_of(before) + "".join(line + end for line, end in zip(new, ends, strict=True))
+
+
+def ending_like(text: str, before: str) -> str:
+    """With as many line ends after its last line as `before` has: a fenced block loses them."""
+    old = plain(before)
+    return plain(text).rstrip("\n") + old[len(old.rstrip("\n")) :]
 
 
 def _lines(text: str) -> tuple[list[str], list[str]]:
-    parts = _LINE_END.split(text.removeprefix(_BOM))
+    parts = _LINE_END.split(text.removeprefix(BOM))
     parts = [*parts, ""] if parts[-1] else parts[:-1]
     return parts[::2], parts[1::2]
