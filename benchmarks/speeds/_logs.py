@@ -20,6 +20,7 @@ _CHATTER = (
     ("INFO", "request {n} completed in {ms} ms status=ok errors=0 timeout=30"),
     ("INFO", "calling {skill}.handle [{n:012x}]"),
     ("INFO", "skill {skill} ok, took {ms} ms"),
+    ("INFO", "{skill} answered in {ms} ms [{n:012x}]"),
     ("INFO", "loaded {ms} rows from the cache"),
     ("INFO", "job {n} completed successfully"),
     ("INFO", '10.0.0.{ms} "GET /api/items/{n} HTTP/1.1" 200'),

@@ -92,10 +92,10 @@ def noise(dice, layouts=LAYOUTS):
 
 
 def framed(data, settings, sieve=None, dice=None):
-    framer, signals = Framer(host_of(settings).framing, "host.log", sieve=sieve), []
+    framer, signals = Framer(host_of(settings).framing, "host.log"), []
     while data:
         size = dice.choice((7, 333, 4099, 50_021)) if dice else len(data)
-        signals += framer.feed(data[:size])
+        signals += framer.feed(data[:size], sieve.gaps(data[:size]) if sieve else ())
         data = data[size:]
     return signals + framer.finish()
 
@@ -168,5 +168,5 @@ def test_every_line_is_read_for_a_pattern_that_gives_no_cue(pain):
     assert len(framed(b"INFO all is well\n" * 50, settings, sieve_for(settings))) == 50
 
 
-def test_a_host_whose_every_record_counts_has_no_sieve():
-    assert sieve_for(Settings(host="org-agent")) is None
+def test_nothing_is_passed_over_for_a_host_whose_every_record_counts():
+    assert sieve_for(Settings(host="org-agent")).gaps(b"all is well\n" * 50) == []

@@ -54,6 +54,8 @@ class _Excerpt:
     def _timed(self, signals: Iterable[Signal]) -> Iterator[Signal]:
         for signal in signals:
             self._last[signal.log].append(signal.time)
+            if signal.after_skimming:
+                self._trends.forget_text()
             yield signal
         for time in chain(*self._last.values()):
             self._runs_until(time)

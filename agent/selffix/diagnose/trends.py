@@ -11,7 +11,7 @@ from selffix.diagnose.measures import Errors, Latency, Measure
 from selffix.diagnose.names import stem_of
 from selffix.diagnose.series import Rise, Series
 from selffix.records.base import sha256
-from selffix.records.incidents import Entry, Event, Incident, condition
+from selffix.records.incidents import Channel, Entry, Event, Incident, condition
 from selffix.records.traffic import Hit, hit_of, is_same_call
 from selffix.settings import Settings
 
@@ -70,6 +70,11 @@ class History(BaseModel):
         for failed in self._run(f"{hit.channel} {function}").outcomes(hit.failed):
             self._series(Errors.name, hit.channel).add(failed)
 
+    def forget(self, channel: Channel) -> None:
+        for by_channel in self.series.values():
+            by_channel.pop(channel, None)
+        self.runs.pop(f"{channel} {None}", None)
+
     def of(self, measure: Measure) -> dict[str, Series]:
         return self.series.get(measure.name, {})
 
@@ -95,6 +100,11 @@ class Trends:
         if (hit := hit_of(event)) and not is_same_call(self._before, event):
             self._histories[hit.file].add(event, hit)
         self._before = event
+
+    def forget_text(self) -> None:
+        """Some of the calls that lines of text tell of went uncounted, so counting starts anew."""
+        for history in self._histories.values():
+            history.forget("text")
 
     def incidents(self) -> list[Incident]:
         return [

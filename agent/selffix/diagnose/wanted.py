@@ -8,27 +8,28 @@ from selffix.diagnose.names import stem_of
 from selffix.diagnose.words import PLAIN_DENIALS, SEVERE
 from selffix.formats import owner_of
 from selffix.hosts import Host, host_of
-from selffix.sense.sieve import Sieve, Wanted
+from selffix.sense.search import Wanted
+from selffix.sense.sieve import Sieve
 from selffix.settings import Settings
 
 _MOST_NAMES = 200
 """More would take longer to compile than they save."""
 
 
-def sieve_for(settings: Settings, catalog: Catalog | None = None) -> Sieve | None:
-    """None for a host of which every record may count. Give a catalog only if it stays true."""
+def sieve_for(settings: Settings, catalog: Catalog | None = None) -> Sieve:
+    """Give a catalog only if it stays true."""
     host = host_of(settings)
     if (own := host.make_hook().wants) is None:
-        return None
+        return Sieve()
     patterns = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.patterns]
     patterns += [*own, *(rule.pattern for rule in host.pain), *host.started]
-    naming: list[re.Pattern[str]] = []
-    for pattern in (*host.success, *host.loaded):
-        by_skill_alone = pattern.groupindex.keys() - {"function"} == {"skill"}
-        (naming if by_skill_alone else patterns).append(pattern)
     words = [word.casefold() for word in settings.pain.words if word.strip()]
     names = _names(host, catalog) if catalog else set()
-    return Sieve(Wanted(SEVERE, words, PLAIN_DENIALS, patterns, naming, names), host.framing)
+    return Sieve(
+        Wanted(
+            host.framing, SEVERE, words, PLAIN_DENIALS, patterns, host.loaded, host.success, names
+        )
+    )
 
 
 def _names(host: Host, catalog: Catalog) -> set[str]:

@@ -23,6 +23,8 @@ class Signal(NamedTuple):
     log: str = ""
     position: int = 0
     """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
+    after_skimming: bool = False
+    """Successes just before it may have been passed over."""
 
     def but(self, **changes: Any) -> "Signal":
         return self._replace(**changes)

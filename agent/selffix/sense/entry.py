@@ -132,7 +132,7 @@ class Entry:
         elif self.trace is Trace.DONE and _CLOSING_QUOTE.fullmatch(text):
             self.trace = Trace.LINKED  # the message quoted the traceback, and exc_info repeats it
 
-    def signal(self, log: str) -> Signal:
+    def signal(self, log: str, after_skimming: bool) -> Signal:
         gap = [f"  [... {self._omitted} lines left out ...]"] if self._omitted else []
         return Signal(
             text="\n".join([*self._head, *gap, *self._tail]).rstrip(),
@@ -142,4 +142,5 @@ class Entry:
             fields=self.line.fields,
             log=log,
             position=self.line.position,
+            after_skimming=after_skimming,
         )

@@ -28,10 +28,10 @@ _JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) b
 BAR_SIGN = (r"\n", r"[A-Za-z][\w.\x1b\[;\x80-\xff-]*(?:[\d\x80-\xff]| )", r" [ \x1b\[0-9;m]*\|")
 """Compose's. It is loose, since a fixed ` |` would wake the search on each line of loguru."""
 SIGNS = (
-    (r"\n", r"\[", "pod", "/"),
+    (r"\[", "pod", "/"),
     (" ", "std(?:out|err)", " ", "[FP]"),
     (r"T[^ \n]* [^ \n]+ [^ \n]+\[", r"[^ \n]+\]", ":"),
-    (r"\n", f"(?:{'|'.join(MONTHS)})", " "),
+    (rf"[\nm](?:{'|'.join(MONTHS)})", " "),  # An `m` ends a colour.
     (r'"log"[^\n]*"stream"|"stream"[^\n]*"log"|"__REALTIME_TIMESTAMP"|"__CURSOR"',),
 )
 """Cues of the envelopes that give a line a source, in parts that colour may come between."""

@@ -18,7 +18,7 @@ from selffix.records.signals import Signal
 from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patterns import STDIN, expand
-from selffix.sense.sieve import Sieve
+from selffix.sense.sieve import Gap, Sieve
 from selffix.sense.times import merge_by_time
 from selffix.settings.framing import Framing
 
@@ -37,14 +37,13 @@ def read_excerpts(
 
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """
-    logs = _named(patterns)
+    logs, sieve = _named(patterns), sieve or Sieve()
     for first in range(0, len(logs), _OPEN_AT_ONCE):
         batch = logs[first : first + _OPEN_AT_ONCE]
         readers = []
         for log in batch:
             chunks = _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch)))
-            chunks = sieve.ahead(chunks) if sieve else chunks
-            readers.append(_read(log, Framer(framing, log, sieve=sieve), chunks, warn))
+            readers.append(_read(log, Framer(framing, log), sieve.skim(chunks), warn))
         yield from merge_by_time(readers)
 
 
@@ -59,13 +58,15 @@ def _named(patterns: Sequence[str]) -> list[str]:
     return list(logs.values())
 
 
-def _read(log: str, framer: Framer, chunks: Iterator[bytes], warn: Warn | None) -> Iterator[Signal]:
+def _read(
+    log: str, framer: Framer, chunks: Iterator[tuple[bytes, list[Gap]]], warn: Warn | None
+) -> Iterator[Signal]:
     try:
-        for data in chunks:
+        for data, gaps in chunks:
             if framer.end == 0 and looks_binary(data):
                 message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
                 raise UsageError("log-binary", message)
-            yield from framer.feed(data)
+            yield from framer.feed(data, gaps)
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(log, error) from error
     yield from framer.finish()

@@ -30,10 +30,11 @@ _STALE_S = 24 * 3600
 
 
 class Follower:
-    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock, sieve: Sieve | None) -> None:
+    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock, sieve: Sieve) -> None:
         self.cursor = cursor
         self.more = False
-        self._framer_at = partial(Framer, framing, cursor.log, sieve=sieve)
+        self._sieve = sieve
+        self._framer_at = partial(Framer, framing, cursor.log)
         self._framer = self._framer_at(cursor.position)
         self._patience = Patience(clock)
         self._signals: list[Signal] = []
@@ -161,7 +162,7 @@ class Follower:
             return False
         self.close()
         self._file, self._fed, self._given = file.again(), after, self._given or before
-        self._signals += self._framer.feed(data)
+        self._signals += self._framer.feed(data, self._sieve.gaps(data))
         self._patience.watch(self._framer)
         if not data and self._patience.has_run_out(self._framer):
             self._signals += self._framer.flush()

@@ -1,7 +1,7 @@
 """Lines into records."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from selffix.records.signals import Signal
@@ -10,7 +10,7 @@ from selffix.sense.entry import LONG_RECORD, Entry, is_prose
 from selffix.sense.envelopes import Envelopes, Line
 from selffix.sense.headers import Header, Headers
 from selffix.sense.lines import Lines, plain
-from selffix.sense.sieve import Sieve
+from selffix.sense.sieve import Gap
 from selffix.sense.starts import plain_line, record_starts
 from selffix.settings.framing import Framing
 
@@ -30,14 +30,9 @@ class Framer:
 
     Records can interleave. They are released together, at a point that none of them spans, so
     reading again from `settled` repeats nothing and misses nothing.
-
-    With a sieve, it may leave out records that are not wanted. The others come out the same.
     """
 
-    def __init__(
-        self, framing: Framing, log: str = "", position: int = 0, sieve: Sieve | None = None
-    ) -> None:
-        self._sieve = sieve
+    def __init__(self, framing: Framing, log: str = "", position: int = 0) -> None:
         self._log = log
         self._lines = Lines(position)
         self._envelopes = Envelopes()
@@ -50,6 +45,7 @@ class Framer:
         self._blocks: dict[tuple[str, str | None], Entry] = {}
         self._ready: list[Signal] = []
         self._previous = -1
+        self._skimmed = False
         self._exceeded: set[str] = set()
         self._warned: set[str] = set()
 
@@ -83,11 +79,13 @@ class Framer:
         self._warned.update(new)
         return [f"The log {self._log} has {limit}." for limit in new]
 
-    def feed(self, data: bytes) -> list[Signal]:
+    def feed(self, data: bytes, gaps: Sequence[Gap] = ()) -> list[Signal]:
+        """Records in a sieve's `gaps` may be left out. The others come out the same."""
         read = 0
-        for start, end in self._skippable(data):
-            self._take_lines(self._lines.feed(data[read:start]))
-            read = self._pass_over(data, start, end)
+        for gap in self._skippable(data, gaps):
+            self._take_lines(self._lines.feed(data[read : gap.start]))
+            self._pass_over(data, gap)
+            read = gap.end
         self._take_lines(self._lines.feed(data[read:]))
         if not self._open and not self._mid_record():
             self._release()
@@ -103,20 +101,21 @@ class Framer:
         self._take_lines(self._lines.finish())
         return self.flush()
 
-    def _skippable(self, data: bytes) -> list[tuple[int, int]]:
-        """The sieve's gaps, each cut back to where a record begins."""
-        spans: list[tuple[int, int]] = []
-        for gap in reversed(self._sieve.gaps(data) if self._sieve else []):
+    def _skippable(self, data: bytes, gaps: Sequence[Gap]) -> list[Gap]:
+        """The gaps, each cut back to where a record begins."""
+        spans: list[Gap] = []
+        for gap in reversed(gaps):
             starts = islice(self._starts(data, gap), 0 if spans else LAST_RECORDS, None)
             if end := next(starts, None):
-                spans.append((gap[0], end))
+                spans.append(gap._replace(end=end))
         return spans[::-1]
 
-    def _starts(self, data: bytes, gap: tuple[int, int]) -> Iterator[int]:
-        return record_starts(data, gap, self._headers, prose_starts=not self._continues)
+    def _starts(self, data: bytes, gap: Gap) -> Iterator[int]:
+        return record_starts(data, gap[:2], self._headers, prose_starts=not self._continues)
 
-    def _pass_over(self, data: bytes, start: int, end: int) -> int:
-        """Read until no record is open, skip the rest, and say where reading goes on."""
+    def _pass_over(self, data: bytes, gap: Gap) -> None:
+        """Read until no record is open, and skip the rest."""
+        start, end, skimmed = gap
         while start < end and not self._ends_all(data, start):
             line = data[start : data.index(b"\n", start) + 1]
             self._take_lines(self._lines.feed(line))
@@ -124,7 +123,7 @@ class Framer:
         if start < end:
             self._release()
             self._lines.skip(end - start)
-        return end
+            self._skimmed |= skimmed
 
     def _ends_all(self, data: bytes, start: int) -> bool:
         """Whether the line that starts there would release every record that is held."""
@@ -226,7 +225,8 @@ class Framer:
         if len(self._held) > 1:
             self._held.sort(key=lambda entry: entry.line.position)
         for entry in self._held:
-            self._ready.append(entry.signal(self._log))
+            self._ready.append(entry.signal(self._log, self._skimmed))
+            self._skimmed = False
             if entry.is_cut:
                 self._exceeded.add(LONG_RECORD)
         self._held, self._open, self._blocks = [], {}, {}

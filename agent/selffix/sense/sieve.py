@@ -1,146 +1,113 @@
 """Find the stretches of a log in which no line can matter, without reading it line by line."""
 
-import re
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
-from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter, word_end
-from selffix.sense.entry import CHAINS
-from selffix.sense.envelopes import BAR_SIGN, SIGNS
-from selffix.sense.phrases import OPENING
-from selffix.settings.framing import Framing
-
-if TYPE_CHECKING:
-    from hyperscan import Database
+from selffix.sense.search import Found, Search, Wanted
 
 WORTH_COMPILING = 256 * 1024
-"""Fewer bytes than this are read sooner than a sieve is made."""
+"""Fewer bytes than this are read sooner than a search is compiled."""
 SHORTEST_GAP = 200
+NEVER_SKIMMED = 256 * 1024
+"""So much of the end of each log."""
 _CHUNKS_AHEAD = 3
-
-Scans = list[Future[list[int]]]
-
-_DISGUISES = (
-    r"\x00[^\x00]|\r[^\r\n]|\xc2\xa0|\xef\xbb\xbf|\\r|\\u00[0-7]",
-    # Letters whose other case is an ASCII letter.
-    r"\xe2\x84\xaa|\xc5\xbf|\xc4[\xb0\xb1]|\\u(?i:212a|017f|013[01])",
-)
-_ESCAPES = (r"\x1b(?:[^\[]|\[[0-9;]*[^0-9;m])", COLOUR_IN_A_WORD)
-_STRUCTURE = (OPENING, 'File "', *CHAINS)
-_FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"')
-_WORD_START = rf"(?:[^\w./-]|\\\w+|{COLOUR})"
-_BLANK = r"(?:[ \x7f-\xff]|\\\w+)*"
+_PAGE = 4096
+_CALM_SHARE = 1 / 16
+"""Of a chunk's pages, those that may have a wanted record while failures still count as rare."""
+_FEW_PAGES = 4
 
 
-class Wanted(NamedTuple):
-    """The records that a reader needs, besides tracebacks and call records."""
+class Gap(NamedTuple):
+    """A run of whole lines, never a chunk's first, that has no cue of a wanted record."""
 
-    levels: Collection[str]
-    words: Sequence[str]
-    """Whole words, in any letter case."""
-    denials: Collection[str]
-    """Each, after such a word, makes it of no account."""
-    patterns: Sequence[re.Pattern[str]]
-    naming: Sequence[re.Pattern[str]]
-    """Patterns that count only where their group `skill` has one of `names` in it."""
-    names: Collection[str]
-    """With none, any name may count."""
+    start: int
+    end: int
+    skimmed: bool
+    """It may have successes, which are then passed over too."""
+
+
+class _Chunk(NamedTuple):
+    data: bytes
+    search: Search | None
+    found: Future[Found] | None
+
+    @property
+    def is_calm(self) -> bool:
+        if not self.found:
+            return False
+        cues, timed, _ = self.found.result()
+        pages = len({cue // _PAGE for cue in cues})
+        return not timed and pages <= max(_FEW_PAGES, len(self.data) / _PAGE * _CALM_SHARE)
+
+    def gaps(self, skimmed: int = 0) -> list[Gap]:
+        """If successes are many, they are not looked for in the first `skimmed` bytes."""
+        if not (self.search and self.found):
+            return []
+        cues, _, successes = self.found.result()
+        if successes is None:
+            border = [skimmed] if 0 < skimmed < len(self.data) else []
+            successes = [*border, *self.search.successes(self.data, skimmed)]
+        else:
+            skimmed = 0
+        runs = _runs_without(sorted([*cues, *successes]), self.data)
+        return [Gap(start, end, start < skimmed) for start, end in runs]
 
 
 class Sieve:
-    def __init__(self, wanted: Wanted, framing: Framing) -> None:
+    def __init__(self, wanted: Wanted | None = None) -> None:
+        """With no `wanted`, it finds no gaps."""
         self._wanted = wanted
-        self._framing = framing
-        self._databases: dict[tuple[bool, bool], list[Database]] = {}
+        self._search = cache(self._compile)
         self._seen = 0
-        # Hyperscan lets go of the GIL, and a database takes one scan at a time.
-        self._threads = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._begun: dict[int, tuple[bytes, Scans]] = {}
+        self._threads = ThreadPoolExecutor(_CHUNKS_AHEAD)
 
-    def ahead(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """The same chunks. Each is scanned for its `gaps` while those before it are in use."""
-        waiting: deque[bytes] = deque()
-        for chunk in chunks:
-            self._begun[id(chunk)] = chunk, self._scan(chunk)
-            waiting.append(chunk)
-            if len(waiting) > _CHUNKS_AHEAD:
-                yield waiting.popleft()
-        yield from waiting
+    def gaps(self, data: bytes) -> list[Gap]:
+        return self._begin(data).gaps()
 
-    def gaps(self, data: bytes) -> list[tuple[int, int]]:
-        """Runs of whole lines, never the first, that have no cue of a wanted record."""
-        scans = self._begun.pop(id(data))[1] if id(data) in self._begun else self._scan(data)
-        start = data.find(b"\n") + 1
-        if not (scans and start):
-            return []
-        gaps = []
-        for cue in (*sorted(end for scan in scans for end in scan.result()), len(data)):
-            if cue >= start:
-                if cue - start >= SHORTEST_GAP:
-                    gaps.append((start, data.rfind(b"\n", 0, cue) + 1))
-                start = data.find(b"\n", cue) + 1 or len(data) + 1
-        return [(start, end) for start, end in gaps if end - start >= SHORTEST_GAP]
+    def skim(self, chunks: Iterable[bytes]) -> Iterator[tuple[bytes, list[Gap]]]:
+        """For a whole log. Each chunk is searched while those before it are in use.
 
-    def _scan(self, data: bytes) -> Scans:
-        """None at all if it is not worth it yet, or there is no telling."""
-        self._seen += len(data)
-        if self._seen < WORTH_COMPILING:
-            return []
-        kind = b"\x1b" in data, b"|" in data
-        if kind not in self._databases:
-            self._databases[kind] = self._compile(*kind)
-        pairs = zip(self._threads, self._databases[kind], strict=False)
-        return [thread.submit(_cue_ends, database, data) for thread, database in pairs]
-
-    def _compile(self, coloured: bool, barred: bool) -> "list[Database]":
-        """Two databases, since the host's patterns and the pain words slow each other in one.
-
-        The cues for colour and for bars are costly, so data without them is spared.
+        Where a long log's failures are rare, its successes tell nothing, and are most of its lines.
         """
-        writer, wanted = CueWriter(coloured, own_prefixes=bool(self._framing.headers)), self._wanted
-        hosts = [*map(writer.cue, wanted.patterns)]
-        hosts += [writer.cue(pattern, wanted.names) for pattern in wanted.naming]
-        common = [*self._common_cues(writer), *(_ESCAPES if coloured else ())]
-        common += [writer.line(BAR_SIGN)] if barred else []
-        return [] if None in (*hosts, *common) else _compiled(hosts, common)
+        waiting: deque[_Chunk] = deque()
+        is_long = False
+        for data in chunks:
+            waiting.append(self._begin(data))
+            if len(waiting) > _CHUNKS_AHEAD:
+                is_long = True
+                yield _next_of(waiting, is_long)
+        while waiting:
+            yield _next_of(waiting, is_long)
 
-    def _common_cues(self, writer: CueWriter) -> Iterator[str | None]:
-        wanted = self._wanted
-        yield from (*_DISGUISES, *_FIELDS, *self._levels(writer))
-        structure = [*map(re.escape, _STRUCTURE), *filter(None, [self._framing.block_start])]
-        yield from map(writer.cue, map(re.compile, structure))
-        yield from map(writer.line, SIGNS)
-        if words := list(map(writer.whole, wanted.words)):
-            start = "" if self._framing.headers else _WORD_START
-            choice = "|".join(filter(None, words))
-            yield None if None in words else f"{start}(?:{choice}){word_end(wanted.denials)}"
+    def _begin(self, data: bytes) -> _Chunk:
+        self._seen += len(data)
+        worth_it = self._seen >= WORTH_COMPILING
+        search = self._search(b"\x1b" in data, b"|" in data) if worth_it else None
+        return _Chunk(data, search, self._threads.submit(search.find, data) if search else None)
 
-    def _levels(self, writer: CueWriter) -> Iterator[str | None]:
-        """As a prefix spells them, and as the value of a JSON field."""
-        levels = "|".join(sorted(self._wanted.levels))
-        any_case = any("(?P<level>" in header for header in self._framing.headers)
-        cue = writer.cue(re.compile(levels, re.IGNORECASE if any_case else 0))
-        yield rf"{cue}[^A-Za-z]" if any_case else rf"{cue}\W"
-        yield writer.cue(re.compile(rf"(?i)\[ *(?:{levels}) *\]"))
-        yield rf'"{_BLANK}(?i:{levels}){_BLANK}"[^:]'
-
-
-def _compiled(*groups: list[str | None]) -> "list[Database]":
-    import hyperscan
-
-    databases = []
-    for cues in filter(any, groups):
-        databases.append(hyperscan.Database())
+    def _compile(self, coloured: bool, barred: bool) -> Search | None:
         try:
-            databases[-1].compile([cue.encode() for cue in cues if cue])
-        except hyperscan.error:  # A user's pattern is too large for it.
-            return []
-    return databases
+            return self._wanted and Search(self._wanted, coloured, barred)
+        except ValueError:
+            return None
 
 
-def _cue_ends(database: "Database", data: bytes) -> list[int]:
-    ends: list[int] = []
-    database.scan(data, lambda id, start, end, flags, context: ends.append(end - 1))
-    return ends
+def _next_of(waiting: deque[_Chunk], is_long: bool) -> tuple[bytes, list[Gap]]:
+    """The chunk before a troubled one is read whole, to show how things stood before."""
+    before_the_end = sum(len(chunk.data) for chunk in waiting) - NEVER_SKIMMED
+    chunk = waiting.popleft()
+    skim = is_long and chunk.is_calm and (not waiting or waiting[0].is_calm)
+    return chunk.data, chunk.gaps(max(before_the_end, 0) if skim else 0)
+
+
+def _runs_without(cues: Sequence[int], data: bytes) -> Iterator[tuple[int, int]]:
+    start = data.find(b"\n") + 1 or len(data) + 1
+    for cue in (*cues, len(data)):
+        if cue >= start:
+            end = data.rfind(b"\n", 0, cue) + 1
+            if end - start >= SHORTEST_GAP:
+                yield start, end
+            start = data.find(b"\n", cue) + 1 or len(data) + 1

@@ -16,9 +16,10 @@ from selffix.settings.framing import Framing
 
 
 class StdinFollower:
-    def __init__(self, position: int, framing: Framing, clock: Clock, sieve: Sieve | None) -> None:
+    def __init__(self, position: int, framing: Framing, clock: Clock, sieve: Sieve) -> None:
         self.more = False
-        self._framer = Framer(framing, STDIN, position, sieve)
+        self._sieve = sieve
+        self._framer = Framer(framing, STDIN, position)
         self._patience = Patience(clock)
         self._signals: list[Signal] = []
         self._binary: bool | None = None
@@ -33,7 +34,7 @@ class StdinFollower:
             self._binary = looks_binary(data)
         if self._binary:
             raise OSError(errno.EILSEQ, NOT_TEXT)
-        self._signals += self._framer.feed(data)
+        self._signals += self._framer.feed(data, self._sieve.gaps(data))
         self._patience.watch(self._framer)
         if ended:
             self._signals += self._framer.finish()

@@ -41,6 +41,7 @@ class Tail:
         clock: Clock = time.monotonic,
         sieve: Sieve | None = None,
     ) -> None:
+        sieve = sieve or Sieve()
         self._patterns = [pattern for pattern in patterns if pattern != STDIN]
         self._follower = partial(Follower, framing=framing, clock=clock, sieve=sieve)
         stored = {cursor.log: cursor for cursor in cursors}
