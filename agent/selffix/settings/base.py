@@ -2,7 +2,6 @@ import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
-from pydantic_settings import NoDecode
 
 from selffix.records.base import Record
 
@@ -24,5 +23,5 @@ def _listed(value: object) -> object:
 
 
 Regex = Annotated[str, AfterValidator(_compiles)]
-Strings = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """A list that may also be written as one string."""

@@ -11,7 +11,6 @@ from typing import Any
 import webencodings
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from selffix.errors import UsageError
 from selffix.settings import Settings
@@ -21,26 +20,25 @@ _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
 _PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file"}
 
 
-class _FromEnvironment(BaseSettings, Settings):
-    model_config = SettingsConfigDict(
-        env_prefix="SELFFIX_", env_nested_delimiter="__", env_ignore_empty=True
-    )
-
-
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
     """`flags` holds only those that were given. A named `config` must exist."""
     file = config or DEFAULT_FILE
     saved = (
         {"skills": "skills", "workdir": "."} | read_toml(file) if config or file.exists() else {}
     )
+    given = _anchored(_merged(_variables(), dict(flags)), Path.cwd())
     try:
-        variables = EnvSettingsSource(_FromEnvironment)()
-        given = _anchored(_merged(variables, dict(flags)), Path.cwd())
         return Settings.model_validate(_merged(_anchored(saved, file.absolute().parent), given))
-    except SettingsError as error:
-        raise UsageError("bad-setting", f"a SELFFIX_ variable is wrong: {error}") from error
     except ValidationError as error:
         raise UsageError("bad-setting", "; ".join(map(_explain, error.errors()))) from error
+
+
+def _variables() -> dict[str, Any]:
+    if not any(name.upper().startswith("SELFFIX_") for name in os.environ):
+        return {}
+    from selffix.settings.variables import from_variables  # It brings asyncio, ssl and argparse.
+
+    return from_variables()
 
 
 def read_toml(file: Path) -> dict[str, Any]:

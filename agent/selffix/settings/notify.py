@@ -2,7 +2,6 @@ import re
 from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
-from pydantic_settings import NoDecode
 
 from selffix.settings.base import Section
 
@@ -17,11 +16,9 @@ def _split_at(separator: str) -> BeforeValidator:
 
 
 class Notify(Section):
-    urls: Annotated[tuple[str, ...], NoDecode, _split_at(r"[\s,]+(?=\w+://)")] = Field(
-        (), repr=False
-    )
+    urls: Annotated[tuple[str, ...], _split_at(r"[\s,]+(?=\w+://)")] = Field((), repr=False)
     """Apprise URLs. They are secrets."""
-    events: Annotated[tuple[Event, ...], NoDecode, _split_at(r"[\s,]+")] = get_args(Event)
+    events: Annotated[tuple[Event, ...], _split_at(r"[\s,]+")] = get_args(Event)
     """The events of the audit trail that are sent."""
     digest_s: float = Field(10, ge=0, le=86_400)
     """How long news waits for more, to go out as one message."""

@@ -1,0 +1,31 @@
+"""The settings that `SELFFIX_*` variables give."""
+
+from typing import Any
+
+from pydantic import BeforeValidator
+from pydantic.fields import FieldInfo
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from selffix.errors import UsageError
+from selffix.settings import Settings
+
+
+class _FromEnvironment(BaseSettings, Settings):
+    model_config = SettingsConfigDict(
+        env_prefix="SELFFIX_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+
+class _Source(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        """A list that can read itself from a string is not given as JSON."""
+        if field and any(isinstance(it, BeforeValidator) for it in field.metadata):
+            return value
+        return super().decode_complex_value(field_name, field, value)
+
+
+def from_variables() -> dict[str, Any]:
+    try:
+        return _Source(_FromEnvironment)()
+    except SettingsError as error:
+        raise UsageError("bad-setting", f"a SELFFIX_ variable is wrong: {error}") from error
