@@ -68,7 +68,8 @@ class Redactor:
 
 def _parameters(file: str, text: str) -> dict[str | None, list[str]]:
     """Their names, by function."""
-    defined = format.outline(file, text).definitions if (format := owner_of(file)) else ()
+    format = owner_of(file)
+    defined = format.outline(file, text).definitions if format else ()
     return {it.name: [p.name for p in it.signature.parameters] for it in defined if it.signature}
 
 
