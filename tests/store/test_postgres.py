@@ -24,7 +24,7 @@ def test_a_server_that_is_down_is_named_and_one_that_is_back_is_used(postgres, p
         with pytest.raises(UnavailableError), store.write() as ledger:
             ledger.values.put("paused", True)
             postgres.stop()
-        with pytest.raises(UnavailableError, match=r"selffix:\*\*\*@") as down, store.read():
+        with pytest.raises(UnavailableError, match="postgresql://selffix@") as down, store.read():
             pass
         assert "hunter2" not in down.value.message and "\n" not in down.value.message
         postgres.start()

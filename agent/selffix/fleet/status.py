@@ -26,7 +26,8 @@ def with_fleet(health: Health, desk: Workspace) -> Health:
     except UnavailableError as error:
         # A node still guards its own files.
         state: State = "degraded" if health.watching else "down"
-        return health.but(reasons=(reasons.own(state, "database", error.message), *health.reasons))
+        detail = f"{error.message}; until then, nothing of the fleet's is shown here"
+        return health.but(reasons=(reasons.own(state, "database", detail), *health.reasons))
     return fleet.but(reasons=(*fleet.reasons, *reasons.of_limits(fleet), *_of_members(fleet)))
 
 

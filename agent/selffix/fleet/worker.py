@@ -45,7 +45,7 @@ def serve(settings: Settings, stop: threading.Event) -> None:
         _launch(settings, name, jobs)
         log.info("working as %s", name)
         while not stop.wait(shift.period_s):
-            with trouble.survived("checking in"):
+            with trouble.round_of("checking in"):
                 shift.step()
     finally:
         DBOS.destroy(workflow_completion_timeout_sec=_GRACE_S)

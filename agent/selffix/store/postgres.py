@@ -59,7 +59,9 @@ class Postgres:
         if find_spec("psycopg") is None:
             message = "a Postgres store needs psycopg; install selffix[fleet]"
             raise UnavailableError("store", message)
-        self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        self.name = str(
+            URL.create("postgresql", url.username, None, url.host, url.port, url.database)
+        )
         try:
             self.engine = impatient(open_engine(url, **POOL, json_serializer=_strict_json))
         except ArgumentError:
