@@ -4,17 +4,31 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from typing import get_args
 
 import pytest
+from alembic import command, config
+from sqlalchemy import create_engine, text
 
+from selffix.budget.news import report_unpriced
+from selffix.fleet import shared
+from selffix.fleet.jobs import Attempt, Jobs
+from selffix.fleet.presence import Presence
 from selffix.quarantine import quarantined
-from selffix.store import Store
-from tests.store.first_release.kept import HERE, SITE, shown
-from tests.support.site import DIVIDES, MENDED, TYPO, Beats
+from selffix.records.proposals import State
+from selffix.records.tickets import TicketState
+from selffix.settings import Settings
+from selffix.store import Store, schema
+from selffix.store.postgres import driver_url
+from selffix.store.spending import Spending
+from selffix.store.values import Name, Values
+from selffix.web.tokens import Tokens
+from tests.store.first_release.kept import HERE, kept, shown
+from tests.support.site import DIVIDES, MENDED, TYPO, ZERO, Beats
 
-
-def kept(site, name):
-    return (HERE / name).read_text().replace(SITE, str(site.folder))
+FIRST_REVISION = "0001"
+ADDED_SINCE = set()
+"""Tables, states and names of values that the first release did not have."""
 
 
 @pytest.fixture
@@ -32,6 +46,34 @@ def rows(site):
         return {name: db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in names}
 
 
+@pytest.fixture
+def fleet(site, postgres):
+    """The fleet's rows are put in the first schema, and `site` is a reviewer's machine."""
+    then = json.loads(kept(site, "fleet.json"))
+    with postgres.database(empty=True) as url:
+        engine = create_engine(driver_url(url))
+        with engine.begin() as db:
+            setup = config.Config(attributes={"connection": db})
+            setup.set_main_option("script_location", "selffix.store:migrations")
+            command.upgrade(setup, FIRST_REVISION)
+            for table, rows in then["rows"].items():
+                source = f"json_populate_recordset(NULL::{table}, :rows)"
+                db.execute(
+                    text(f"INSERT INTO {table} SELECT * FROM {source}"), {"rows": json.dumps(rows)}
+                )
+            for table in ("trail", "spending"):
+                db.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
+        engine.dispose()
+        site.skills.rmdir()
+        site.configure(database=url)
+        with closing(Store(url, lambda: then["now"])) as store:
+            yield then | {"store": store}
+
+
+def kind_of(name):
+    return "".join(name.partition(":")[:2])
+
+
 def as_far_as(now, then):
     """`now` without the names that were added since."""
     if isinstance(now, dict) and isinstance(then, dict):
@@ -39,6 +81,44 @@ def as_far_as(now, then):
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(as_far_as, now, then))
     return now
+
+
+def test_the_stores_hold_every_table_state_and_kind_of_value(site, rows):
+    theirs = json.loads(kept(site, "fleet.json"))["rows"]
+    with closing(Store(site.settings.state_dir)) as store, store.read() as ledger:
+        names = [*ledger.values.named(""), *(row["name"] for row in theirs["named_values"])]
+        proposals = {it.state for it in ledger.proposals.all()}
+        tickets = {it.state for it in ledger.tickets.all()} | {
+            r["state"] for r in theirs["tickets"]
+        }
+    assert {name for name in schema.metadata.tables if not rows.get(name)} <= ADDED_SINCE
+    assert set(get_args(State)) - proposals <= ADDED_SINCE
+    assert set(get_args(TicketState)) - tickets <= ADDED_SINCE
+    assert {*Name, "notified", "ended-sessions"} - set(map(kind_of, names)) <= ADDED_SINCE
+
+
+def test_every_kind_of_value_is_understood_by_what_uses_it(site, rows, monkeypatch):
+    now, parsed, understood = json.loads(kept(site, "shown.json"))["now"], Values.parsed, set()
+    with closing(Store(site.settings.state_dir)) as store, store.read() as ledger:
+        stored = {name: ledger.values.get(name) for name in ledger.values.named("")}
+
+    def noted(values, name, shape):
+        found = parsed(values, name, shape)
+        if name in stored and values.get(name) == stored[name]:
+            understood.add(kind_of(name))
+        return found
+
+    monkeypatch.setattr(Values, "parsed", noted)
+    monkeypatch.setattr("time.time", lambda: now)
+    site.json("report")
+    site.call("steady", 8, 4, result=2)
+    site.fail("share.py", "total / people", ZERO)
+    workspace = Beats(site).workspace
+    Tokens(workspace, None)
+    Presence(workspace, workspace.store)
+    with workspace.store.write() as ledger:
+        report_unpriced(ledger, "another")
+    assert understood == set(map(kind_of, stored))
 
 
 def test_every_row_is_read(site, rows):
@@ -50,7 +130,7 @@ def test_every_row_is_read(site, rows):
             "calls": {call.file for call in ledger.calls.to(ledger.calls.files())},
             "tickets": ledger.tickets.all(),
             "proposals": ledger.proposals.all(),
-            "spending": ledger.spending.of_today(),
+            "spending": Spending(ledger.db, now=0).of_today(),
             "trail": ledger.trail.after(0),
             "traffic": [hour for hours in ledger.traffic.hourly(0).values() for hour in hours],
         }
@@ -77,3 +157,25 @@ def test_a_fix_of_that_time_is_rolled_back_and_watch_goes_on(site, rows):
     site.call("steady", 8, 4, result=2)
     beats.beat()
     assert beats.sidecar.trouble.current == {}
+
+
+def test_a_fleets_rows_are_read_and_shown_as_then_and_its_work_goes_on(site, fleet, monkeypatch):
+    assert as_far_as(shown(site, monkeypatch, fleet["now"]), fleet["shown"]) == fleet["shown"]
+    with fleet["store"].read() as ledger:
+        read = {
+            "tickets": ledger.tickets.all(),
+            "proposals": ledger.proposals.all(),
+            "spending": ledger.spending.of_today(),
+            "trail": ledger.trail.after(0),
+        }
+        assert all(shared.consignment(ledger, fault) for fault in shared.consigned(ledger))
+    assert {name: len(read[name]) for name in read} == {n: len(fleet["rows"][n]) for n in read}
+
+    before = len(site.pending())
+    jobs = Jobs(Settings(sandbox="none", limits={"search_s": 0}), fleet["store"])
+    jobs.file(Attempt.model_validate_json(fleet["attempt"]))
+    waiting = [it.incident.id for it in read["tickets"] if it.state == "open"]
+    jobs.file(jobs.attempt(waiting[-1]))
+    assert len(site.pending()) == before + 2
+    [healed] = [it.id for it in read["proposals"] if it.state == "healed"]
+    assert site.json("rollback", healed)["state"] == "rolled-back"
