@@ -1,20 +1,17 @@
-"""The way onto the workers' DBOS queues. DBOS is loaded only when there is work for them."""
+"""The way onto the workers' DBOS queues."""
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
-from sqlalchemy import Engine, create_engine
-from sqlalchemy.exc import DBAPIError, ProgrammingError
+from sqlalchemy import Engine, create_engine, text
+from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 
 from selffix.errors import UnavailableError
 from selffix.fleet.shared import url_of
 from selffix.settings import Settings
 from selffix.store.postgres import POOL, driver_url, impatient
-
-if TYPE_CHECKING:
-    from dbos import DBOSClient, EnqueueOptions, WorkflowHandle
 
 APPLICATION = "selffix"
 VERSION = "1"
@@ -25,6 +22,11 @@ REPAIR, RECHECK = "repair", "recheck"
 """Each names a workflow and its queue. A person who waits for a check waits for no repair."""
 NO_WORKER = "no worker is running; start one with `selffix worker`"
 _LONGEST_CHECK_S = 600
+_ENQUEUE = text(
+    "SELECT dbos.enqueue_workflow(:name, :name, ARRAY[to_json(CAST(:fault AS text))],"
+    " deduplication_id => :fault, app_version => :version, application_name => :application)"
+).bindparams(name=REPAIR, version=VERSION, application=APPLICATION)
+"""DBOS's own function. Its Python client would stay in a node's memory."""
 
 
 def engine_for(settings: Settings) -> Engine:
@@ -35,19 +37,29 @@ def engine_for(settings: Settings) -> Engine:
 class Queues:
     def __init__(self, settings: Settings) -> None:
         self._engine = engine_for(settings)
-        self._client: DBOSClient | None = None
 
     def ask_for_repair(self, fault: str) -> None:
         """While one is queued or under way for this fault, DBOS takes no other."""
-        options = _options(REPAIR)
-        options.update({"deduplication_id": fault, "duplication_policy": "return-existing"})
-        with self._connected() as client:
-            client.enqueue(options, fault)
+        with _explained(), suppress(IntegrityError), self._engine.begin() as db:
+            db.execute(_ENQUEUE, {"fault": fault})
 
     def recheck(self, *arguments: str) -> Any:
+        from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowHandle
+
         deadline = time.monotonic() + _LONGEST_CHECK_S
-        with self._connected() as client:
-            handle: WorkflowHandle[Any] = client.enqueue(_options(RECHECK), *arguments)
+        client = DBOSClient(
+            system_database_engine=self._engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            lazy=True,
+            retry_connection_errors=False,
+        )
+        with _explained(), ExitStack() as after:
+            after.callback(client.destroy)
+            handle: WorkflowHandle[Any] = client.enqueue(
+                {"queue_name": RECHECK, "workflow_name": RECHECK, "app_version": VERSION},
+                *arguments,
+            )
             while (found := handle.get_status()).status in ("ENQUEUED", "PENDING"):
                 if time.monotonic() > deadline:
                     client.cancel_workflow(handle.get_workflow_id())
@@ -58,29 +70,15 @@ class Queues:
         return found.output
 
     def close(self) -> None:
-        if self._client:
-            self._client.destroy()
         self._engine.dispose()
 
-    @contextmanager
-    def _connected(self) -> Iterator["DBOSClient"]:
-        from dbos import DBOSClient, DBOSPortableJSONSerializer
 
-        self._client = self._client or DBOSClient(
-            system_database_engine=self._engine,
-            serializer=DBOSPortableJSONSerializer(),
-            application_name=APPLICATION,
-            lazy=True,
-            retry_connection_errors=False,
-        )
-        try:
-            yield self._client
-        except ProgrammingError:  # The first worker makes DBOS's tables.
-            raise UnavailableError("no-worker", NO_WORKER) from None
-        except DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
-            raise UnavailableError("store", f"cannot reach the workers' queue: {cause}") from None
-
-
-def _options(name: str) -> "EnqueueOptions":
-    return {"queue_name": name, "workflow_name": name, "app_version": VERSION}
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ProgrammingError:  # The first worker makes DBOS's tables.
+        raise UnavailableError("no-worker", NO_WORKER) from None
+    except DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise UnavailableError("store", f"cannot reach the workers' queue: {cause}") from None
