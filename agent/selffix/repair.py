@@ -129,4 +129,4 @@ def _stopped_by(error: SelffixError) -> Outcome:
         return Outcome(result="over-budget", reason=error.message, shortfall=error.shortfall)
     if isinstance(error, RefusedError):
         return Outcome(result="no-fix", reason=error.message)
-    return Outcome(result="unavailable", reason=error.message, error_code=error.code)
+    return Outcome.unavailable(error)

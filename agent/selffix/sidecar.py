@@ -5,11 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from selffix.records.tickets import TrailEntry
-from selffix.sense import Waker
+from selffix.sense.waker import Waker
 from selffix.watch.escalate import Escalator
 from selffix.watch.guard import Guard
 from selffix.watch.jumps import Jumps
@@ -49,8 +48,7 @@ class Sidecar:
         self.trouble = trouble = Trouble()
         self.listener = Listener(workspace, trouble, from_start=from_start)
         self._role = self._choose_role(submit)
-        guarded = replace(workspace, settings=workspace.settings.but(auto=self._role.auto))
-        self._guard = Guard(guarded, trouble)
+        self._guard = Guard(workspace, trouble, self._role.auto)
         self._loops = Loops(workspace, trouble, self._plan(), threads=threads)
         with workspace.store.read() as ledger:
             self._announced = ledger.trail.last_id()

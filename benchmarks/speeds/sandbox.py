@@ -22,10 +22,10 @@ from selffix.records.verdicts import Subject
 from selffix.sandboxes import exchange
 from selffix.sandboxes.base import Job, JobResult, Sandbox
 from selffix.sandboxes.docker import Docker, open_docker
+from selffix.sandboxes.opening import opening
 from selffix.sandboxes.spares import Spares
 from selffix.settings import Settings
 from selffix.verify.experiment import run_experiment
-from selffix.verify.job import opening
 from speeds import Row
 from speeds._mending import GOOD_CALLS, MISSPELT, SOUND
 

@@ -13,9 +13,10 @@ from selffix.records.verdicts import Subject
 from selffix.sandboxes import exchange
 from selffix.sandboxes.base import Job
 from selffix.sandboxes.none import NoSandbox
+from selffix.sandboxes.opening import opening
 from selffix.sandboxes.spares import COUNT, Spares, with_spares
 from selffix.settings import Settings
-from selffix.verify.job import Run, opening, run_job
+from selffix.verify.job import Run, run_job
 from selffix.verify.steps import Step
 from tests.sandboxes.jobs import job, opened, wait_until
 from tests.support import ROOT
@@ -149,4 +150,11 @@ def _probes_below(pid):
 
 def test_no_sandbox_has_no_spares():
     none = NoSandbox()
-    assert with_spares(none, opening()) is none
+    assert with_spares(none) is none
+
+
+def test_the_last_spare_waits_for_the_job_that_is_about_to_come(mark):
+    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark), hurried=True)) as spares:
+        wait_until(lambda: len(begun(mark)) == COUNT - 1)
+        assert spares.run(finished(mark, "report(early=early)")).record == {"early": True}
+        assert len(all_begun(mark)) == COUNT

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from selffix.sense import Waker
+from selffix.sense.waker import Waker
 
 
 @pytest.fixture

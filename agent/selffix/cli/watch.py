@@ -26,7 +26,6 @@ def watch(
     """Run the sidecar: tail the logs, queue fixes, and roll back those that do harm."""
     from selffix import credentials
     from selffix.catalog import Catalog
-    from selffix.cli.discreet import Discreet
     from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
     from selffix.public import Public
     from selffix.sidecar import Sidecar
@@ -55,11 +54,11 @@ def watch(
 
             listener = held.enter_context(bind(settings.listen))
             settings = settings.but(listen=with_port(settings.listen, listener))
-            _migrate_apart(settings)
+        _migrate_apart(settings)
         workspace = Workspace.claim(settings)
         held.enter_context(logging_to_file(settings, public.mask))
         server = Server(workspace.for_review(), listener, token) if settings.listen else None
-        sidecar = Sidecar(Discreet.of(workspace), announce, from_start=from_start)
+        sidecar = Sidecar(workspace, announce, from_start=from_start)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sidecar.stop())
         if server:
@@ -68,7 +67,7 @@ def watch(
 
 
 def _migrate_apart(settings: "Settings") -> None:
-    """In a child, or Alembic's 12 MB would stay beside the server's. Call it before any thread."""
+    """In a child, or Alembic's 12 MB would stay for good. Call it before any thread."""
     from multiprocessing import get_context
 
     from selffix.store import Store

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-import jinja2
-
 from selffix.errors import UsageError
 
 
 def render(name: str, variables: Mapping[str, object], overrides: Path | None) -> str:
+    import jinja2  # A mechanical fix does not wait for it.
+
     if overrides and not overrides.is_dir():
         message = f"the prompts folder {overrides} does not exist; mend drafting.prompts"
         raise UsageError("bad-prompt", message)

@@ -1,7 +1,8 @@
 """What `repair` takes and returns."""
 
-from typing import Literal
+from typing import Literal, Self
 
+from selffix.errors import SelffixError
 from selffix.records.base import Record
 from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject, Verdict
@@ -113,6 +114,10 @@ class Outcome(Record):
     deeds: tuple[Deed, ...] = ()
     """Each model call and sandbox run, in order."""
     shortfall: Shortfall | None = None
+
+    @classmethod
+    def unavailable(cls, error: SelffixError) -> Self:
+        return cls(result="unavailable", reason=error.message, error_code=error.code)
 
     @property
     def spent(self) -> Usage:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from selffix.errors import UnavailableError
 from selffix.sandboxes import exchange
 from selffix.sandboxes.base import Job, JobResult, Sandbox
+from selffix.sandboxes.opening import opening
 
 COUNT = 3
 """A usual repair runs up to three jobs back to back: a replay, the experiment and the search."""
@@ -30,11 +31,13 @@ class _Spare(NamedTuple):
 class Spares:
     """Keeps sandboxes in which `opening`, the part that most jobs share, already runs."""
 
-    def __init__(self, sandbox: Startable, opening: Job) -> None:
+    def __init__(self, sandbox: Startable, opening: Job, *, hurried: bool = False) -> None:
+        """If a job is about to come, the last spare is started after it, and does not slow it."""
         self.name, self.runs_code = sandbox.name, sandbox.runs_code
         self._sandbox, self._opening = sandbox, opening
         self._thread = ThreadPoolExecutor(1)
-        self._waiting = deque(self._thread.submit(self._start) for _ in range(COUNT))
+        first = COUNT - 1 if hurried else COUNT
+        self._waiting = deque(self._thread.submit(self._start) for _ in range(first))
 
     def run(self, job: Job) -> JobResult:
         opening = self._opening
@@ -67,7 +70,8 @@ class Spares:
             return exchange.Reply()
         finally:
             self._thread.submit(_remove, taken)
-            self._waiting.append(self._thread.submit(self._start))
+            while len(self._waiting) < COUNT:
+                self._waiting.append(self._thread.submit(self._start))
 
 
 def _remove(spare: Future[_Spare]) -> None:
@@ -75,6 +79,8 @@ def _remove(spare: Future[_Spare]) -> None:
         spare.result().removal.close()
 
 
-def with_spares(sandbox: Sandbox, opening: Job) -> Sandbox:
+def with_spares(sandbox: Sandbox, *, hurried: bool = False) -> Sandbox:
     """For a process that stays, and runs one job at a time. The spares go when it does."""
-    return Spares(sandbox, opening) if isinstance(sandbox, Startable) else sandbox
+    return (
+        Spares(sandbox, opening(), hurried=hurried) if isinstance(sandbox, Startable) else sandbox
+    )

@@ -5,6 +5,5 @@ from selffix.sense.excerpts import read_excerpts
 from selffix.sense.framer import signals_of
 from selffix.sense.rotation import end_positions
 from selffix.sense.tail import Tail
-from selffix.sense.waker import Waker
 
-__all__ = ["Reading", "Tail", "Waker", "end_positions", "read_excerpts", "signals_of"]
+__all__ = ["Reading", "Tail", "end_positions", "read_excerpts", "signals_of"]

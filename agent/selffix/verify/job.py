@@ -2,21 +2,19 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from importlib import resources
 
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from selffix.formats import format_of
 from selffix.records.base import Record
 from selffix.records.verdicts import Subject
-from selffix.sandboxes.base import Job, Sandbox
+from selffix.sandboxes.base import Sandbox
 from selffix.sandboxes.exchange import WRITABLE
+from selffix.sandboxes.opening import PACKAGE, opening
 from selffix.settings import Settings
 from selffix.verify.lisp_brief import lisp_brief
 from selffix.verify.steps import Answer, Step
 
-_PACKAGE = "selffix_runners"
 _STEP_SHARE = 1 / 6
 # The rest of the job's time is for starting up and for writing the record.
 _RUNS_SHARE = 0.85
@@ -98,14 +96,14 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
     root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
     return {
         "files": _under(root, subject.files),
-        "probe": f"{_PACKAGE}.{format_of(subject.file).probe}",
+        "probe": f"{PACKAGE}.{format_of(subject.file).probe}",
         "request": {"root": root},
         "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
         "total_s": settings.limits.time_s * _RUNS_SHARE,
         "writable": WRITABLE,
         "runs": [
             run.model_dump()
-            | {"probe": run.probe and f"{_PACKAGE}.{run.probe}"}
+            | {"probe": run.probe and f"{PACKAGE}.{run.probe}"}
             | {"changes": _under(root, run.changes) | _brief(subject, run, settings)}
             for run in runs
         ],
@@ -121,15 +119,3 @@ def _brief(subject: Subject, run: Run, settings: Settings) -> dict[str, str]:
 
 def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
     return {f"{folder}/{name}": text for name, text in files.items()}
-
-
-@cache
-def opening() -> Job:
-    """What every job holds besides its plan, so that a sandbox can start on it early."""
-    files = resources.files("selffix.runners").iterdir()
-    texts = {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".lisp"))}
-    shared = {
-        "supervisor.py": texts["supervisor.py"],
-        "runners.json": json.dumps(_under(_PACKAGE, texts)),
-    }
-    return Job(files=shared, script="supervisor.py")

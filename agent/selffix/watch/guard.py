@@ -5,6 +5,7 @@ from selffix.budget.gauges import AUTO
 from selffix.budget.news import current
 from selffix.probation import review_trial
 from selffix.records.proposals import ON_TRIAL
+from selffix.records.verdicts import Proof
 from selffix.review import approve
 from selffix.review.freshness import refresh
 from selffix.review.policy import may_apply
@@ -13,7 +14,8 @@ from selffix.workspace import Workspace
 
 
 class Guard:
-    def __init__(self, workspace: Workspace, trouble: Trouble) -> None:
+    def __init__(self, workspace: Workspace, trouble: Trouble, auto: Proof | None) -> None:
+        self._auto = auto
         self._workspace = workspace
         self._trouble = trouble
         self._attempted: set[str] = set()
@@ -38,7 +40,7 @@ class Guard:
         return current(self._workspace.store, self._workspace.settings)
 
     def _to_apply(self) -> list[str]:
-        needed = self._workspace.settings.auto
+        needed = self._auto
         with self._workspace.store.read() as ledger:
             if needed is None or ledger.paused:
                 return []

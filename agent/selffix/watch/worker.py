@@ -1,33 +1,19 @@
-"""Repairs run in a second process, which exits when idle: litellm alone weighs 245 MB.
-
-The two exchange lines of JSON. The worker reads the settings, then cases; it writes messages.
-"""
+"""Repairs run in a second process, which exits when idle: litellm alone weighs 245 MB."""
 
 import logging
-import os
-import select
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 
-from selffix.errors import SelffixError
-from selffix.records.base import Record
+from selffix.credentials import own_secrets
 from selffix.records.drafts import Case, Deed, Outcome, SandboxRun
 from selffix.settings import Settings
+from selffix.watch import repairer
 
 log = logging.getLogger("selffix")
-
-
-class _Message(Record):
-    level: int = logging.INFO
-    text: str = ""
-    at_worst: tuple[Deed, ...] = ()
-    outcome: Outcome | None = None
 
 
 class Worker:
@@ -79,15 +65,15 @@ class Worker:
         lines = [case.model_dump_json() if case else "null"]
         if self._process is None or self._process.poll() is not None:
             self._end()
-            argv, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+            argv, pipe = [sys.executable, "-P", "-m", repairer.__name__], subprocess.PIPE
             # In a group of its own, so that Ctrl-C reaches only the sidecar.
             self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, process_group=0)
-            lines.insert(0, self._settings.model_dump_json())
+            lines.insert(0, _with_own_secrets(self._settings).model_dump_json())
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
         self._process.stdin.flush()
         for line in self._process.stdout:
-            message = _Message.model_validate_json(line)
+            message = repairer.Message.model_validate_json(line)
             if message.outcome:
                 if _lost_its_sandbox(message.outcome):
                     self._end()  # The next tries its sandbox before it pays for a draft.
@@ -104,55 +90,12 @@ class Worker:
                 process.kill()
 
 
+def _with_own_secrets(settings: Settings) -> Settings:
+    """That process gets nothing but its settings, and must mask these too."""
+    values = (*settings.secrets.values, *own_secrets(settings))
+    return settings.but(secrets=settings.secrets.but(values=values))
+
+
 def _lost_its_sandbox(outcome: Outcome) -> bool:
     runs = (deed for deed in outcome.deeds if isinstance(deed, SandboxRun))
     return any(run.result == "unavailable" for run in runs)
-
-
-def _end_with_the_sidecar() -> None:
-    """Or a sidecar that was killed would leave a repair running, and spending, for nobody."""
-    conversation = select.poll()
-    conversation.register(sys.stdin, select.POLLHUP)
-    conversation.poll()
-    os._exit(0)
-
-
-def _serve() -> None:
-    from selffix.repair import repair
-    from selffix.sandboxes import open_sandbox
-    from selffix.sandboxes.spares import with_spares
-    from selffix.verify.job import opening
-
-    channel = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)  # Whatever a library prints must not land in the conversation.
-
-    def send(message: _Message) -> None:
-        channel.write(message.model_dump_json().encode() + b"\n")
-
-    def tell(text: str) -> None:
-        send(_Message(text=text))
-
-    def meter(deeds: tuple[Deed, ...]) -> None:
-        send(_Message(at_worst=deeds))
-
-    def warn(text: str) -> None:
-        send(_Message(level=logging.WARNING, text=text))
-
-    settings = Settings.model_validate_json(sys.stdin.buffer.readline())
-    sandbox = cache(lambda: with_spares(open_sandbox(settings, warn), opening()))
-    for line in sys.stdin.buffer:
-        try:
-            if line == b"null\n":
-                outcome = Outcome(result="no-fix", reason=f"sandbox: {sandbox().name}")
-            else:
-                case = Case.model_validate_json(line)
-                outcome = repair(case, settings, sandbox(), tell, meter)
-        except SelffixError as error:
-            outcome = Outcome(result="unavailable", reason=error.message, error_code=error.code)
-        send(_Message(outcome=outcome))
-
-
-if __name__ == "__main__":
-    threading.Thread(target=_end_with_the_sidecar, daemon=True).start()
-    with suppress(BrokenPipeError):
-        _serve()
