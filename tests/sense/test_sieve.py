@@ -81,7 +81,7 @@ ENVELOPES = (
 
 @pytest.fixture(autouse=True)
 def sieve_from_the_first_byte(monkeypatch):
-    monkeypatch.setattr(sieving, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(sieving, "BACKLOG", 0)
     monkeypatch.setattr(sieving, "SHORTEST_GAP", 1)
 
 
@@ -170,3 +170,11 @@ def test_every_line_is_read_for_a_pattern_that_gives_no_cue(pain):
 
 def test_nothing_is_passed_over_for_a_host_whose_every_record_counts():
     assert sieve_for(Settings(host="org-agent")).gaps(b"all is well\n" * 50) == []
+
+
+def test_a_followed_log_is_sieved_only_after_a_backlog(monkeypatch):
+    monkeypatch.setattr(sieving, "BACKLOG", 2 * sieving.WORTH_COMPILING)
+    sieve, line = sieve_for(Settings()), b"INFO all is well\n"
+    trickle, flood = line * 1000, line * (sieving.WORTH_COMPILING // len(line) + 1)
+    assert not any(sieve.gaps(trickle) for _ in range(100))
+    assert [bool(sieve.gaps(data)) for data in (flood, flood, trickle)] == [False, True, True]

@@ -10,6 +10,8 @@ from selffix.sense.search import Found, Search, Wanted
 
 WORTH_COMPILING = 256 * 1024
 """Fewer bytes than this are read sooner than a search is compiled."""
+BACKLOG = 4 * 1024 * 1024
+"""A search costs a sidecar 8 MB for good, so it waits until so much has come in large pieces."""
 SHORTEST_GAP = 200
 NEVER_SKIMMED = 256 * 1024
 """So much of the end of each log."""
@@ -65,7 +67,9 @@ class Sieve:
         self._threads = ThreadPoolExecutor(_CHUNKS_AHEAD)
 
     def gaps(self, data: bytes) -> list[Gap]:
-        return self._begin(data).gaps()
+        """For a log that is being followed."""
+        self._seen += len(data) if len(data) >= WORTH_COMPILING else 0
+        return self._begin(data, worth_it=self._seen >= BACKLOG).gaps()
 
     def skim(self, chunks: Iterable[bytes]) -> Iterator[tuple[bytes, list[Gap]]]:
         """For a whole log. Each chunk is searched while those before it are in use.
@@ -75,16 +79,15 @@ class Sieve:
         waiting: deque[_Chunk] = deque()
         is_long = False
         for data in chunks:
-            waiting.append(self._begin(data))
+            self._seen += len(data)
+            waiting.append(self._begin(data, worth_it=self._seen >= WORTH_COMPILING))
             if len(waiting) > _CHUNKS_AHEAD:
                 is_long = True
                 yield _next_of(waiting, is_long)
         while waiting:
             yield _next_of(waiting, is_long)
 
-    def _begin(self, data: bytes) -> _Chunk:
-        self._seen += len(data)
-        worth_it = self._seen >= WORTH_COMPILING
+    def _begin(self, data: bytes, *, worth_it: bool) -> _Chunk:
         search = self._search(b"\x1b" in data, b"|" in data) if worth_it else None
         return _Chunk(data, search, self._threads.submit(search.find, data) if search else None)
 

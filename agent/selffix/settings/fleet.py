@@ -4,7 +4,8 @@ from selffix.settings.base import Section
 
 
 class Fleet(Section):
-    node: str | None = Field(None, pattern=r"^[\w.-]{1,64}$")
+    # As a counted repeat in the pattern, the length would cost each process 6 MB.
+    node: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=64)
     """This sidecar's name in the fleet. By default, its host's name and a few random letters."""
     absent_s: PositiveFloat = 60
     """A node or worker that has been silent for this long is absent."""
