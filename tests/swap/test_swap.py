@@ -9,7 +9,8 @@ from unittest import mock
 import pytest
 
 from selffix.cli import run
-from tests.support.site import MENDED, TYPO, until
+from selffix.settings import Settings
+from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats, until
 
 BEFORE = ["selffix.swap.files._unfinished", "shutil.copystat", "selffix.swap.files._exchange"]
 AFTER = ["selffix.swap.files._sync", "selffix.swap.reload_host"]
@@ -18,6 +19,13 @@ AFTER = ["selffix.swap.files._sync", "selffix.swap.reload_host"]
 def crash_at(function, *command):
     with mock.patch(function, lambda *_: os.kill(os.getpid(), signal.SIGKILL)):
         run(command)
+
+
+def crash(*how):
+    crashed = multiprocessing.get_context("fork").Process(target=crash_at, args=how)
+    crashed.start()
+    crashed.join()
+    assert crashed.exitcode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("step", BEFORE + AFTER)
@@ -33,13 +41,27 @@ def test_a_crash_leaves_the_file_whole_and_is_recovered(site, step, action, befo
     id = site.propose()
     if action == "rollback":
         site.json("approve", id)
-    crashed = multiprocessing.get_context("fork").Process(target=crash_at, args=(step, action, id))
-    crashed.start()
-    crashed.join()
-    assert crashed.exitcode == -signal.SIGKILL
+    crash(step, action, id)
     assert (site.state(id), site.read("half.py")) == (before if step in BEFORE else after)
     assert list(site.folder.rglob(".selffix*")) == []
     assert (site.json(action, id)["state"], site.read("half.py")) == after
+
+
+@pytest.mark.parametrize("step", ["shutil.copystat", "selffix.swap.files._exchange"])
+def test_whatever_runs_next_clears_a_stage_out_of_the_skills_folder(site, monkeypatch, step):
+    monkeypatch.setattr(Settings, "out_of_sight", ())  # As on a mount of its own.
+    site.write("other.py", TYPO)
+    site.fail("other.py", "numbr", NAME_ERROR)
+    site.propose()
+    ids = {proposal["file"]: proposal["id"] for proposal in site.pending()}
+    id, other = ids["half.py"], ids["other.py"]
+    others = [(verb, other) for verb in ("show", "approve", "rollback", "reject", "export")]
+    for command in [("queue",), ("history",), ("status",), *others, ("watch",), ("approve", id)]:
+        crash(step, "approve", id)
+        assert list(site.skills.glob(".selffix-*"))
+        Beats(site).close() if command == ("watch",) else site.run(*command)
+        assert list(site.skills.glob(".selffix-*")) == [], command
+    assert site.read("half.py") == MENDED
 
 
 def test_line_endings_and_bom_survive_swap_and_rollback(site):

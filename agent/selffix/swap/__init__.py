@@ -6,10 +6,10 @@ alone. Recovery after a crash is therefore the same code as the ordinary path.
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from selffix.catalog import Catalog
-from selffix.errors import UnavailableError
+from selffix.errors import SelffixError, UnavailableError
 from selffix.lifecycle import advance
 from selffix.records.proposals import Journal, Observed, Proposal, State
 from selffix.sense import end_positions
@@ -25,6 +25,7 @@ def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
     """Lock the proposal's skill, finish what a crash left half done, and yield it as it now is."""
     with workspace.store.read() as ledger:
         skill_file = ledger.proposals.get(id).fix.skill_file
+    _tidy_after_crashes(workspace)
     with workspace.locked(skill_file):
         with workspace.store.read() as ledger:
             interrupted = ledger.proposals.all("applying")
@@ -34,6 +35,17 @@ def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
         with workspace.store.read() as ledger:
             proposal = ledger.proposals.get(id)
         yield proposal
+
+
+def _tidy_after_crashes(workspace: Workspace) -> None:
+    """Of any skill. Its trouble, or a slow reload, must not hold up a change to another."""
+    with workspace.store.read() as ledger:
+        interrupted = ledger.proposals.all("applying")
+    for proposal in interrupted:
+        with suppress(SelffixError, OSError):
+            if _replacement(workspace, proposal).is_staged():
+                with workspace.locked(proposal.fix.skill_file), workspace.store.read() as ledger:
+                    _replacement(workspace, ledger.proposals.get(proposal.queued_id)).tidy()
 
 
 def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:

@@ -45,6 +45,9 @@ class Replacement:
             if os.path.lexists(_unfinished(stage)):
                 _unfinished(stage).unlink()
 
+    def is_staged(self) -> bool:
+        return any(os.path.lexists(it) for each in self.stages for it in (each, _unfinished(each)))
+
     def found(self) -> bytes | None:
         try:
             return self.target.read_bytes()
