@@ -34,12 +34,16 @@ class Launcher:
     def __init__(self, prefix=()):
         argv, pipe = [*prefix, sys.executable, "-m", __name__], subprocess.PIPE
         self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, bufsize=0, cwd=ROOT)
+        self._busy = False
 
     def start(self, folder, argv, *, inside=SWAPPING, step=None, after_s=None, until=None):
         """Kill it at that `step`, `after_s` from its first step, or `until` it prints that text.
 
         Only steps taken with a file of `inside` on the stack count.
         """
+        if self._busy:  # A test failed before its `wait`. Its answer must not pass for this one.
+            self.kill()
+        self._busy = True
         order = {"folder": str(folder), "argv": argv, "inside": inside, "env": dict(os.environ)}
         self._send(order | {"step": step, "after_s": after_s, "until": until})
 
@@ -49,8 +53,8 @@ class Launcher:
 
     def wait(self):
         ended = SimpleNamespace(**json.loads(self._process.stdout.readline()))
-        assert not ended.hung
-        assert not ended.orphans
+        self._busy = False
+        assert not (ended.hung or ended.orphans), vars(ended)
         return ended
 
     def close(self):
@@ -140,8 +144,8 @@ def _launch(order):
     os.close(output)
     steps = [line.split()[2:] for line in said.splitlines() if line.startswith("step ")]
     work_s = float(steps[-1][1]) - float(steps[0][1]) if steps else 0
-    names = [name for name, _ in steps]
-    return {"steps": names, "work_s": work_s, "hung": hung, "orphans": _orphans()}
+    ended = {"steps": [name for name, _ in steps], "work_s": work_s, "hung": hung}
+    return ended | {"orphans": _orphans(), "said": said[-4000:]}
 
 
 def _serve():

@@ -67,19 +67,43 @@ class Scene:
         for path, content in self._saved.items():
             path.write_bytes(content)
         (self.site.folder / "loaded").write_bytes(self._saved[self.target])
+        (self.site.folder / "launched.out").write_text("")
         self.failures = 1
 
     def play(self, launcher, **when):
         self.rewind()
         when = when or {"until": self.until}
-        launcher.start(self.site.folder, self.argv, inside=self.inside, **when)
-        with self.meanwhile():
-            ended = launcher.wait()
-        self.check_the_files(recovered=False)
-        self.recover()
-        self.check_the_files(recovered=True)
-        self.check_the_store()
+        with self._told_on_failure(when) as story:
+            launcher.start(self.site.folder, self.argv, inside=self.inside, **when)
+            with self.meanwhile():
+                ended = launcher.wait()
+            story += [f"It printed: {ended.said}", "After the kill:", *self._files()]
+            assert len(ended.steps) == when.get("step", len(ended.steps))
+            self.check_the_files(recovered=False)
+            self.recover()
+            self.check_the_files(recovered=True)
+            self.check_the_store()
         return ended
+
+    @contextmanager
+    def _told_on_failure(self, when):
+        story = [f"{type(self).__name__} {self.layout} in {self.site.folder}, killed at {when}"]
+        try:
+            yield story
+        except BaseException as error:
+            story += ["Its errors:", (self.site.folder / "launched.out").read_text()]
+            story += [f"Now, with {self.failures} failures of share.py logged:", *self._files()]
+            error.add_note("\n".join(story))
+            with self.store.read() as ledger:
+                trail = [f"{e.time} {e.event} {e.actor}: {e.detail}" for e in ledger.trail.after(0)]
+            error.add_note("\n".join(trail))
+            raise
+
+    def _files(self):
+        folder, names = self.site.folder, {TYPO: "old", MENDED: "new"}
+        for path in sorted({self.target, folder / "loaded", *folder.rglob(".selffix-*")}):
+            text = path.read_text() if path.exists() else None
+            yield f"  {path.relative_to(folder)}: {names.get(text, repr(text))}"
 
     @contextmanager
     def meanwhile(self):
