@@ -21,6 +21,7 @@ SKILLS = {
     "open-lists.lisp": "(" * 40_000,
     "quotes.lisp": '"' * 1001,
     "skill-blocks.org": "#+begin_src lisp\n" * 1000,
+    "comments.org": "#+begin_src lisp\n" + ");" * LONG,
     "fence/SKILL.md": "```" + " " * LONG + "!",
     "blank-lines.sh": "\n" * 10_000 + "x",
 }

@@ -5,6 +5,9 @@ import os
 import pytest
 
 from selffix import catalog
+from selffix.formats import format_of
+from selffix.formats.size import MOST_TOKENS, studied
+from tests.fuzz.promises import SETTINGS, case_of
 from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats
 
 HEAD = "---\nname: a\ndescription: Does a thing.\n"
@@ -17,6 +20,7 @@ TOO_MUCH = {
     "d.lisp": ("(" * 10_000 + ")" * 10_000, "120 deep"),
     "e/SKILL.md": (f"{HEAD}b: {'[' * 500}{']' * 500}\n---\n", "50 deep"),
     "f/SKILL.md": (f"{HEAD}{BOMB}---\n", "50000 values"),
+    "g/SKILL.md": (HEAD + "key: a: b\n" * 10_000 + "---\n", "100000 characters"),
 }
 
 
@@ -49,6 +53,56 @@ def test_large_skills_are_within_the_limits(site):
     site.write("skill-a.org", DEFSKILL + DEFSKILL.replace("defskill :skill-a", "list") * 1700)
     site.write("a/SKILL.md", f"{HEAD}---\n" + "Read the file, then say what it holds.\n" * 8000)
     assert said(site) == {"a/SKILL.md": "", "b.py": "", "skill-a.org": ""}
+
+
+def test_a_file_of_too_many_words_is_scanned_but_neither_repaired_nor_taken_as_a_draft(site):
+    most = "#\n" * (MOST_TOKENS // 2)
+    assert studied(most) == studied(most + "x") == most
+    site.configure(sandbox="none")
+    site.write("half.py", MENDED)
+    site.write("a.py", "def handle()\n    pass\n" + most)
+    result = site.run("scan", "--draft")
+    assert "expected ':'" in result.out and "a.py has over 100,000 words" in result.err
+    site.write("b.py", MENDED + most)
+    for skill, draft in (("half.py", "b.py"), ("b.py", "half.py")):
+        verdict = site.run("check", f"skills/{draft}", "--file", skill, "--json").json
+        assert [(it["rule"], it["severity"]) for it in verdict["findings"]] == [
+            ("too-large", "reject")
+        ]
+
+
+def test_of_many_problems_the_worst_are_listed(site):
+    site.write("a.py", "def f():\n    return [" + "é, " * 300 + "]\nlast\n")
+    [skill] = site.run("scan", "--json").json["skills"]
+    assert [it["severity"] for it in skill["problems"]] == ["fault"] * 99 + ["error"]
+
+
+def test_of_many_findings_of_one_rule_those_that_reject_are_listed(site):
+    site.configure(sandbox="none")
+    site.write("a.py", "".join(f"@route({n})\ndef f{n}(x): return x\n" for n in range(30)))
+    site.write("b.py", site.read("a.py").replace("route(", "route(0, ").replace("f29(x", "f29(x,y"))
+    verdict = site.run("check", "skills/b.py", "--file", "a.py", "--json").json
+    found = [it["severity"] for it in verdict["findings"] if it["rule"] == "same-entry-points"]
+    assert found == ["reject"] + ["caution"] * 24
+
+
+UNCLOSED = "(defun f (x)\n  (+ x 1)\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "slip", "most", "rest"),
+    [
+        ("a.lisp", UNCLOSED, 25, ""),
+        ("a.lisp", UNCLOSED.replace("\n", f'\n  "{"a" * 20_000}"\n', 1), 2, ""),
+        ("a.org", "#+begin_src lisp\n(list 1)\n* Notes\n", 25, ""),
+        ("a.py", "def f()\n    pass\n", 25, ""),
+        ("a.py", "def f()\n    pass\n", 4, "#" * 240_000),
+    ],
+    ids=["forms", "long-forms", "markers", "slips", "slips-in-a-long-file"],
+)
+def test_so_many_slips_are_mended_and_no_more(file, slip, most, rest):
+    cases = [case_of(file, slip * count + rest) for count in (most, most + 1)]
+    assert [len(list(format_of(file).mend(case, SETTINGS))) for case in cases] == [1, 0]
 
 
 def test_five_thousand_skills_are_all_scanned(site):

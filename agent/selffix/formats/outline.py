@@ -72,6 +72,10 @@ class Definition(Record):
         """Its part of the list of the file's lines."""
         return slice(self.first_line - 1, self.last_line)
 
+    @property
+    def lines(self) -> range:
+        return range(self.first_line, self.last_line + 1)
+
     def holds(self, line: int) -> bool:
         return self.first_line <= line <= self.last_line
 

@@ -4,7 +4,7 @@
 """
 
 from selffix.gate.change import Change
-from selffix.gate.place import why_generated, why_protected
+from selffix.gate.place import why_generated, why_protected, why_too_large
 from selffix.gate.rules import RULES
 from selffix.records.drafts import Draft
 from selffix.records.verdicts import Finding, Subject
@@ -15,6 +15,9 @@ __all__ = ["RULES", "judge", "unchangeable"]
 
 def judge(subject: Subject, draft: Draft, settings: Settings) -> tuple[Finding, ...]:
     """All that speaks against the draft, in the order of `RULES`. Nothing means it may go on."""
+    too_large = why_too_large(subject.file, subject.original)
+    if too_large := too_large or why_too_large("the draft", draft.content):
+        return (Finding(rule="too-large", message=too_large, severity="reject"),)
     change = Change(subject, draft, settings)
     findings: list[Finding] = []
     for rule in RULES:
@@ -27,4 +30,8 @@ def judge(subject: Subject, draft: Draft, settings: Settings) -> tuple[Finding, 
 
 def unchangeable(subject: Subject, settings: Settings) -> str | None:
     """Why no draft of this file could ever pass, so that none need be made."""
-    return why_protected(subject, settings) or why_generated(subject)
+    return (
+        why_protected(subject, settings)
+        or why_too_large(subject.file, subject.original)
+        or why_generated(subject)
+    )

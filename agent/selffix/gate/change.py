@@ -1,7 +1,7 @@
 """What every rule is given: two versions of one file, each read at most once."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from selffix.formats import format_of, owner_of
 from selffix.formats.facts import Fact, Kind
-from selffix.formats.outline import Definition, Outline, Problem
+from selffix.formats.outline import Decorator, Definition, Outline, Problem
 from selffix.lines import BOM
 from selffix.records.drafts import Draft
 from selffix.records.verdicts import Subject
@@ -23,6 +23,7 @@ _IDENTITY = attrgetter("kind", "name")
 _SLIP_CHARACTERS = 2
 # To compare texts, or each line with each, takes quadratic time.
 _LONGEST_SLIPPED, _FARTHEST_MOVED_LINES = 5000, 100
+_MOST_COMPARED = 20_000
 
 
 class Objection(NamedTuple):
@@ -49,6 +50,14 @@ class Version:
     def definitions(self) -> dict[str, Definition]:
         """By name. Of namesakes the last counts, as it does when the file is loaded."""
         return {definition.name: definition for definition in self.outline.definitions}
+
+    @cached_property
+    def decorators(self) -> dict[str, list[Decorator]]:
+        """Namesakes count together: a getter and its setter, or handlers all called `_`."""
+        found = defaultdict[str, list[Decorator]](list)
+        for definition in self.outline.definitions:
+            found[definition.name] += definition.decorators
+        return found
 
     @cached_property
     def syntax_problems(self) -> list[Problem]:
@@ -116,8 +125,9 @@ class Change:
     def complains_of(self, name: str) -> bool:
         """Whether the logged failure quotes this name, or shows it being called."""
         incident = self.subject.incident
+        said = (incident.message or incident.summary) if incident else ""
         pattern = rf"""['"`]{re.escape(name)}['"`]|\b{re.escape(name)}\(\)"""
-        return bool(incident and re.search(pattern, incident.message or incident.summary))
+        return name in said and bool(re.search(pattern, said))
 
     def successor(self, old: Definition) -> Definition | None:
         """The same definition in the draft."""
@@ -125,8 +135,11 @@ class Change:
         if same or self.old.parses:
             return same
         # Broken nesting can make a definition seem to have another owner.
-        added = (new for new in self.added if new.short_name == old.short_name)
-        return next(added, None)
+        return self._added_by_short_name.get(old.short_name)
+
+    @cached_property
+    def _added_by_short_name(self) -> dict[str, Definition]:
+        return {new.short_name: new for new in reversed(self.added)}
 
     @cached_property
     def added(self) -> list[Definition]:
@@ -149,11 +162,13 @@ class Change:
         """Lines of the draft that the original had, but for a slip of syntax."""
         old, new = (list(map(squeezed, version.lines)) for version in (self.old, self.new))
         found = set[int]()
-        for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        stretches = SequenceMatcher(None, old, new).get_opcodes()
+        replaced = sum(last - first for tag, *_, first, last in stretches if tag == "replace")
+        farthest = min(_FARTHEST_MOVED_LINES, _MOST_COMPARED // (replaced + 1) + 1)
+        for tag, start, end, first, last in stretches:
             for index in range(first, last):
                 level = start + (index - first) * (end - start) // (last - first)
-                reach = level - _FARTHEST_MOVED_LINES, level + _FARTHEST_MOVED_LINES
-                near = old[max(start, reach[0]) : min(end, reach[1])]
+                near = old[max(start, level - farthest) : min(end, level + farthest)]
                 if tag == "equal" or any(_is_slip(it, new[index]) for it in near):
                     found.add(index + 1)
         return found

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from selffix.formats.outline import Decorator, Definition, Parameter, Signature
-from selffix.gate.change import Change, Objection, Version
+from selffix.formats.outline import Definition, Signature
+from selffix.gate.change import Change, Objection
 
 
 def same_entry_points(change: Change) -> Iterator[Objection]:
+    wanted = [new.short_name for new in change.added if change.complains_of(new.short_name)]
     for old in change.gone:
         if old.entry_point:
-            yield Objection(f"the {old.kind} `{old.name}` is gone", None, _is_respelt(old, change))
+            # The host missed `initialize`, and the draft has it where `initalize` was.
+            respelt = bool(get_close_matches(old.short_name, wanted, cutoff=0.8))
+            yield Objection(f"the {old.kind} `{old.name}` is gone", None, respelt)
     for old in change.old.definitions.values():
         if not old.entry_point or not (new := change.successor(old)):
             continue
@@ -20,12 +23,6 @@ def same_entry_points(change: Change) -> Iterator[Objection]:
             yield from _asynchrony(old, new, change)
             yield from _decorators(old, new, change)
             yield from _parameters(old, new, change)
-
-
-def _is_respelt(old: Definition, change: Change) -> bool:
-    """The host missed `initialize`, and the draft has it where `initalize` was."""
-    wanted = [new.short_name for new in change.added if change.complains_of(new.short_name)]
-    return bool(get_close_matches(old.short_name, wanted, cutoff=0.8))
 
 
 def _asynchrony(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
@@ -39,7 +36,7 @@ def _asynchrony(old: Definition, new: Definition, change: Change) -> Iterator[Ob
 
 
 def _decorators(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
-    before, after = _marks(old, change.old), _marks(new, change.new)
+    before, after = change.old.decorators[old.name], change.new.decorators[new.name]
     for mark in before:
         kept = [other for other in after if other.name == mark.name]
         if not kept:
@@ -50,18 +47,12 @@ def _decorators(old: Definition, new: Definition, change: Change) -> Iterator[Ob
             yield Objection(message, kept[0].line, doubtful=True)
 
 
-def _marks(definition: Definition, version: Version) -> list[Decorator]:
-    """Namesakes count together: a getter and its setter, or handlers all called `_`."""
-    namesakes = (other for other in version.outline.definitions if other.name == definition.name)
-    return [mark for other in namesakes for mark in other.decorators]
-
-
 def _parameters(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
     if old.signature and new.signature:
-        names = {p.name for p in new.signature.parameters}
-        names -= {p.name for p in old.signature.parameters}
-        asked = any(map(change.complains_of, {old.short_name, *names}))
         if broken := next(_broken_calls(old.signature, new.signature), None):
+            names = {p.name for p in new.signature.parameters}
+            names -= {p.name for p in old.signature.parameters}
+            asked = any(map(change.complains_of, {old.short_name, *names}))
             yield Objection(f"`{old.name}` {broken}", new.first_line, asked)
     elif old.signature:
         message = f"`{old.name}` can no longer be called as it was"
@@ -70,7 +61,12 @@ def _parameters(old: Definition, new: Definition, change: Change) -> Iterator[Ob
 
 def _broken_calls(old: Signature, new: Signature) -> Iterator[str]:
     """Ways in which a call that suited the old signature would not suit the new."""
-    pairs = [(before, _counterpart(before, new)) for before in old.parameters]
+    by_name = {parameter.name: parameter for parameter in reversed(new.parameters)}
+    by_place = {parameter.position: parameter for parameter in new.parameters}
+    pairs = [
+        (it, by_name.get(it.name) if it.by_name else by_place.get(it.position))
+        for it in old.parameters
+    ]
     for before, after in pairs:
         if not after:
             yield f"no longer takes `{before.name}`"
@@ -80,15 +76,9 @@ def _broken_calls(old: Signature, new: Signature) -> Iterator[str]:
             yield f"no longer takes `{before.name}` by name"
         elif after.required and not before.required:
             yield f"now requires `{before.name}`"
-    kept = [after for _, after in pairs]
+    kept = {after for _, after in pairs}
     yield from (f"now requires `{p.name}`" for p in new.parameters if p.required and p not in kept)
     if old.more_positional and not new.more_positional:
         yield "no longer takes any number of arguments"
     if old.more_named and not new.more_named:
         yield "no longer takes other named arguments"
-
-
-def _counterpart(old: Parameter, new: Signature) -> Parameter | None:
-    if old.by_name:
-        return next((other for other in new.parameters if other.name == old.name), None)
-    return next((other for other in new.parameters if other.position == old.position), None)

@@ -9,6 +9,8 @@ from selffix.gate.change import Change, Objection, Version
 
 # Someone who deletes a line or two at the end of a file may well mean to.
 _DELIBERATE_STATEMENTS = 2
+# Each is compared with every new name.
+_MOST_RENAMED = 50
 
 
 def nothing_dropped(change: Change) -> Iterator[Objection]:
@@ -32,6 +34,8 @@ def revert(change: Change) -> Iterator[Objection]:
 
 
 def _has_near_namesake(gone: Definition, change: Change) -> bool:
+    if len(change.gone) > _MOST_RENAMED:
+        return False
     added = [new.name for new in change.added if new.kind == gone.kind]
     return gone.short_name not in change.members_used and bool(get_close_matches(gone.name, added))
 
@@ -71,12 +75,8 @@ def _lost_after(last: Statement, change: Change) -> list[Statement]:
         return []
     cut = places[min(kept[last.digest], len(places)) - 1] + 1
     kept -= Counter(statement.digest for statement in before[:cut])
-    return [
-        statement
-        for statement in before[cut:]
-        if statement.digest not in kept
-        and not any(gone.holds(statement.line) for gone in change.gone)
-    ]
+    gone = {line for it in change.gone for line in it.lines}
+    return [it for it in before[cut:] if it.digest not in kept and it.line not in gone]
 
 
 def _last_function(change: Change) -> tuple[Definition | None, Definition | None]:

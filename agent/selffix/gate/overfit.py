@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from selffix.formats.facts import Fact
 from selffix.gate.change import Change, Objection
 from selffix.records.incidents import Call
 
@@ -20,10 +19,10 @@ def no_special_case(change: Change) -> Iterator[Objection]:
     values, keys = _failing_input(change)
     usual = _parts(change.subject.calls)[0]
     told = set[str]()
+    known = {(it.kind, _plain(it.name)) for it in change.old.facts("compared", "literal")}
     for fact in (*change.gained("compared"), *change.gained("literal")):
         text = _plain(fact.name)
-        known = {_plain(it.name) for it in change.old.facts(fact.kind)}
-        if _SENTINEL.fullmatch(text) or text in known | keys | told:
+        if _SENTINEL.fullmatch(text) or (fact.kind, text) in known or text in keys or text in told:
             continue
         tested = fact.kind == "compared"
         partly = tested and len(text) >= _SHORTEST_PART and any(text in it for it in values)
@@ -73,23 +72,23 @@ def stays_on_topic(change: Change) -> Iterator[Objection]:
     before, after = change.old.facts("setting"), change.new.facts("setting")
     known, kept = {fact.detail for fact in before}, {fact.detail for fact in after}
     changed = {fact.name: fact for fact in before if fact.detail not in kept}
-    far = {
-        new.line
-        for new in after
-        if new.detail not in known and (old := changed.get(new.name)) and not _is_near(old, change)
-    }
+    olds = [(new.line, changed.get(new.name)) for new in after if new.detail not in known]
+    near = _near_lines(change) if olds else set()
+    far = {line for line, old in olds if old and old.line not in near}
     for line in sorted(far):
         yield Objection("this changes a constant or an operator far from the failure", line)
 
 
-def _is_near(fact: Fact, change: Change) -> bool:
-    """On the way to the failing line in its function, or a constant that is read on that way."""
+def _near_lines(change: Change) -> set[int]:
+    """The way to the failing line in its function, and the constants that are read on that way."""
     definitions = change.old.outline.definitions
-    constants = {it.short_name for it in definitions if it.kind == "value" and it.holds(fact.line)}
-    for blamed in change.blamed_lines:
-        starts = [it.first_line for it in definitions if it.kind == "function" and it.holds(blamed)]
-        way = range(max(starts, default=blamed), blamed + 1)
-        words = {word for line in way for word in re.findall(r"\w+", change.old.line(line))}
-        if fact.line in way or (change.old.parses and constants & words):
-            return True
-    return False
+    way = set[int]()
+    starts = {line: line for line in change.blamed_lines}
+    for function in sorted(definitions, key=lambda it: it.first_line):
+        if function.kind == "function":
+            starts |= {line: function.first_line for line in function.lines if line in starts}
+    for start, blamed in {start: line for line, start in sorted(starts.items())}.items():
+        way.update(range(start, blamed + 1))
+    words = {word for line in way for word in re.findall(r"\w+", change.old.line(line))}
+    read = (it for it in definitions if it.kind == "value" and it.short_name in words)
+    return way.union(*(it.lines for it in read if change.old.parses))

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath, PureWindowsPath
 
 from selffix.formats import format_of
+from selffix.formats.size import MOST_TOKENS, studied
 from selffix.gate.change import Change, Objection
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
@@ -43,6 +44,13 @@ def why_protected(subject: Subject, settings: Settings) -> str | None:
 def why_generated(subject: Subject) -> str | None:
     if format_of(subject.file).outline(subject.file, subject.original).generated:
         return f"{subject.file} says that it is generated; mend what it is generated from"
+    return None
+
+
+def why_too_large(what: str, text: str) -> str | None:
+    if studied(text) != text:
+        limit = f"{MOST_TOKENS:,} words, signs and line ends, the limit for a repair"
+        return f"{what} has over {limit}; split it, or mend it by hand"
     return None
 
 

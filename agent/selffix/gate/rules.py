@@ -22,6 +22,7 @@ from selffix.gate.change import Change, Objection
 from selffix.records.verdicts import Finding
 
 Severity = Literal["caution", "reject"]
+_MOST_FINDINGS = 25
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Rule:
             if not self.binds_models or change.by_person:
                 return []
             tuned = "caution"
-        return [
+        found = [
             Finding(
                 rule=self.name,
                 message=objection.message,
@@ -51,6 +52,9 @@ class Rule:
             )
             for objection in self.check(change)
         ]
+        if len(found) > _MOST_FINDINGS:
+            found.sort(key=lambda finding: finding.severity != "reject")
+        return found[:_MOST_FINDINGS]
 
     def _severity(self, objection: Objection, change: Change) -> Severity:
         spared = change.draft.source == "revert" and not self.bars_revert

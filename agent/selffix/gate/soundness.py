@@ -7,6 +7,9 @@ from difflib import get_close_matches
 from selffix.formats.outline import Problem
 from selffix.gate.change import Change, Objection, Version, beyond
 
+# Each is compared with every line of the original.
+_MOST_EXCUSED = 100
+
 
 def parses(change: Change) -> Iterator[Objection]:
     for problem in change.new.syntax_problems:
@@ -17,7 +20,7 @@ def no_new_errors(change: Change) -> Iterator[Objection]:
     problems = change.new.lint_problems
     if problems and change.old.parses:
         problems = _beyond_the_old(problems, change)
-    elif problems:
+    elif len(problems) <= _MOST_EXCUSED:
         problems = [problem for problem in problems if not _seems_old(problem, change)]
     for problem in problems:
         yield Objection(
@@ -44,7 +47,8 @@ def _kind(problem: Problem) -> tuple[str, str, bool]:
 def _seems_old(problem: Problem, change: Change) -> bool:
     """An original that does not parse cannot be linted. It had the problem if it had much the
     same line, and the draft has neither lost a binding of the name nor added a use."""
-    if not get_close_matches(_line_of(problem, change.new), _lines(change.old), n=1, cutoff=0.8):
+    line, old_lines = _line_of(problem, change.new), _lines(change.old)
+    if line not in old_lines and not get_close_matches(line, old_lines, n=1, cutoff=0.8):
         return False
     word = re.compile(rf"\b{re.escape(problem.name)}\b") if problem.name else None
     return not word or len(word.findall(change.old.text)) == len(word.findall(change.new.text))

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import get_args
 
 from selffix.catalog import Catalog, real_path
 from selffix.errors import UsageError
 from selffix.formats import format_of, owner_of
 from selffix.formats.base import Skill, SkillFormat
-from selffix.formats.outline import Problem
+from selffix.formats.outline import Problem, Severity
 from selffix.hosts import host_of
 from selffix.records.base import Record
 from selffix.settings import Settings
+
+_MOST_PROBLEMS = 100
 
 
 class Found(Record):
@@ -85,7 +88,14 @@ def problems_in(
     for format, texts in readable.items():
         for file, linted in format.lint(texts, settings).items():
             problems[file] += linted
-    return problems
+    return {file: _worst(found) for file, found in problems.items()}
+
+
+def _worst(problems: list[Problem]) -> list[Problem]:
+    if len(problems) <= _MOST_PROBLEMS:
+        return problems
+    order = get_args(Severity)
+    return sorted(problems, key=lambda problem: order.index(problem.severity))[:_MOST_PROBLEMS]
 
 
 def _needed_to_load(catalog: Catalog, skill: Skill) -> set[str]:

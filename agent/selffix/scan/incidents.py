@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.catalog import Catalog
 from selffix.diagnose import fingerprint
 from selffix.formats import format_of
+from selffix.formats.endings import any_lines
 from selffix.formats.outline import Problem
 from selffix.lines import BOM
 from selffix.records.incidents import Entry, Incident, Kind, Tally
@@ -31,7 +32,7 @@ def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Probl
     kind: Kind = "load" if first.severity == "error" else "runtime"
     if text is not None and format_of(file).parse(file, text, settings):
         kind = "syntax"
-    lines = (text or "").removeprefix(BOM).split("\n")
+    lines = any_lines((text or "").removeprefix(BOM))
     source = "".join(lines[first.line - 1 : first.line]).strip() if first.line else ""
     listed = (f"{file}:{p.line or 1}: {p.message}" for p in found[:_SHOWN_PROBLEMS])
     return Incident(

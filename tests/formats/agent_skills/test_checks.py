@@ -118,6 +118,7 @@ PIECES += [*"\"'#[]{}|>*&-\ufeff\u2028", "\n  ", "---\n"]
 @given(st.sampled_from(["", "---\n", f"---\n{FIELDS}"]), st.lists(st.sampled_from(PIECES)))
 def test_any_text_is_read_and_every_problem_lies_on_one_of_its_lines(start, pieces):
     text = start + "".join(pieces)
-    assert all(1 <= problem.line <= text.count("\n") + 1 for problem in problems(text))
+    last = len(text.encode().splitlines()) + 1
+    assert all(1 <= problem.line <= last for problem in problems(text))
     assert FORMAT.outline("SKILL.md", text).digest
     assert all(draft.content != text for draft in FORMAT.mend(case_of(text), Settings()))

@@ -6,6 +6,7 @@ from selffix.formats.agent_skills.dialects import dialect_of
 from selffix.formats.agent_skills.flaws import Flaw
 from selffix.formats.agent_skills.frame import frame_of
 from selffix.formats.agent_skills.specification import flaws_of
+from selffix.formats.endings import LONE_CR, is_cr_ended
 from selffix.formats.outline import Problem
 from selffix.settings import Settings
 
@@ -25,6 +26,8 @@ def folder_of(file: str, settings: Settings) -> str:
 def _problems(file: str, text: str, settings: Settings) -> list[Problem]:
     dialect = dialect_of(settings)
     flaws = flaws_of(frame_of(text), folder_of(file, settings))
+    if is_cr_ended(text) and not dialect.reads_lone_cr:
+        flaws.insert(0, Flaw(LONE_CR.code, 0, LONE_CR.message))
     if dialect.most_bytes and len(text.encode()) > dialect.most_bytes:
         flaws.append(Flaw("too-large", 0, f"the file is larger than {dialect.most_bytes} bytes"))
     if dialect.deepest and file.count("/") > dialect.deepest:

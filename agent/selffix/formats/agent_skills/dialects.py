@@ -20,6 +20,7 @@ class Dialect:
     most_bytes: int | None = None
     deepest: int | None = None
     """How many folders below the skills folder the host looks."""
+    reads_lone_cr: bool = True
 
     def tolerates(self, flaw: Flaw) -> bool:
         codes = " ".join((_HARMLESS, *self.tolerated)).split()
@@ -33,9 +34,12 @@ DIALECTS = {
             _ANY_NAME,
             "space-before space-after unquoted-colon unquoted-sign missing-field:name",
             "too-long:description too-long:compatibility not-text:compatibility",
-        )
+        ),
+        reads_lone_cr=False,
     ),
-    "gemini": Dialect((_ANY_NAME, _ANY_YAML, _ANY_VALUE, "space-after:closing"), deepest=1),
+    "gemini": Dialect(
+        (_ANY_NAME, _ANY_YAML, _ANY_VALUE, "space-after:closing"), deepest=1, reads_lone_cr=False
+    ),
     "openclaw": Dialect(
         (
             _ANY_NAME,
@@ -56,7 +60,7 @@ DIALECTS = {
         )
     ),
 }
-_STRICT = Dialect((_ANY_NAME, "not-a-mapping"))
+_STRICT = (_ANY_NAME, "not-a-mapping")
 
 
 def dialect_of(settings: Settings) -> Dialect:
@@ -64,4 +68,6 @@ def dialect_of(settings: Settings) -> Dialect:
     if name not in DIALECTS:
         message = f"unknown dialect {name!r}; choose one of: {', '.join(DIALECTS)}"
         raise UsageError("unknown-dialect", message)
-    return _STRICT if settings.older_host and name != "agent-skills" else DIALECTS[name]
+    if settings.older_host and name != "agent-skills":
+        return Dialect(_STRICT, reads_lone_cr=DIALECTS[name].reads_lone_cr)
+    return DIALECTS[name]

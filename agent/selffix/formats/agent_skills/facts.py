@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.formats.agent_skills.frame import Frame, frame_of
+from selffix.formats.endings import with_lf
 from selffix.formats.facts import Fact
 from selffix.formats.vocabulary import command_facts, hosts_in
 from selffix.lines import line_at
@@ -12,7 +13,7 @@ _TOOL = re.compile(r"[\w*][\w*.:-]*(?:\([^)\n]*\)?)?")
 
 
 def facts(text: str) -> Iterator[Fact]:
-    frame = frame_of(text)
+    frame = frame_of(with_lf(text))
     for line, value in _values(frame, "description"):
         yield Fact("description", line, value)
     for line, value in _values(frame, "allowed[-_ ]?tools"):

@@ -25,8 +25,14 @@ class Field:
 
 Fields = dict[str, Field]
 
+_MOST_CHARACTERS, _SALVAGED_LINES = 100_000, 100
+
 
 def read_fields(frame: Frame) -> tuple[Fields, list[Flaw]]:
+    if sum(len(frame.lines[index]) for index in frame.fields) > _MOST_CHARACTERS:
+        error = TooComplexError(f"it has over {_MOST_CHARACTERS} characters")
+        first = frame.fields[:_SALVAGED_LINES]
+        return _salvaged(frame.lines, first), [_unreadable(error, frame.lines, first)]
     fields, flaws = _read(frame.lines, frame.fields)
     if flaws or ("description" in fields and fields["description"].kind == "map"):
         unquoted = list(unquoted_values(frame.lines, frame.fields))
@@ -57,7 +63,7 @@ def _read(lines: Sequence[str], span: range) -> tuple[Fields, list[Flaw]]:
 
 def _one_line(line: str) -> str:
     """PyYAML alone takes these characters for line breaks."""
-    return line.rstrip("\r\n").translate(dict.fromkeys((0xD, 0x85, 0x2028, 0x2029), " ")) + "\n"
+    return line.rstrip("\r\n").translate(dict.fromkeys((0x85, 0x2028, 0x2029), " ")) + "\n"
 
 
 def _field(key: yaml.Node, value: yaml.Node, lines: Sequence[str]) -> Field:

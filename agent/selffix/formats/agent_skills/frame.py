@@ -8,7 +8,8 @@ import yaml
 
 from selffix.formats.agent_skills.flaws import Flaw, edited
 from selffix.formats.agent_skills.safe_yaml import compose, is_well_formed
-from selffix.lines import BOM, ending_of, split_lines
+from selffix.formats.endings import any_lines
+from selffix.lines import BOM, ending_of
 
 _DASHES = "---"
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*+\s*")
@@ -34,7 +35,7 @@ class Frame:
 
 
 def frame_of(text: str) -> Frame:
-    lines = split_lines(text.removeprefix(BOM))
+    lines = any_lines(text.removeprefix(BOM))
     first = _next_text(lines, 0)
     fenced = first < len(lines) and bool(_FENCE.fullmatch(lines[first]))
     opening = _next_text(lines, first + 1) if fenced else first

@@ -8,6 +8,7 @@ from selffix.formats.agent_skills.flaws import edited
 from selffix.formats.agent_skills.frame import frame_of
 from selffix.formats.agent_skills.specification import flaws_of
 from selffix.formats.base import mended
+from selffix.formats.endings import is_cr_ended, with_lf
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -19,6 +20,8 @@ def mend(case: Case, settings: Settings) -> Iterator[Draft]:
     """One draft for all flaws, and none unless the host would then load the file."""
     dialect, folder = dialect_of(settings), checks.folder_of(case.file, settings)
     text, causes = case.original, []
+    if is_cr_ended(text) and not dialect.reads_lone_cr:
+        text, causes = with_lf(text), ["lone CR line endings"]
     # Two flaws can lie on one line, so the frame, the quotes and the name take a round each.
     for _ in range(_MOST_ROUNDS):
         frame = frame_of(text)

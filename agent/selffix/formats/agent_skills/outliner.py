@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from selffix.formats.agent_skills.fields import Fields, read_fields
 from selffix.formats.agent_skills.frame import Frame, frame_of
 from selffix.formats.agent_skills.markdown import prose_lines
+from selffix.formats.endings import with_lf
 from selffix.formats.outline import Definition, Outline, Statement
 
 FRONTMATTER = "frontmatter"
@@ -25,7 +26,7 @@ def outline(text: str) -> Outline:
     return Outline(
         identity=(fields["name"].text,) if "name" in fields and fields["name"].text else (),
         definitions=(*_frontmatter(frame, fields), *sections),
-        generated=bool(_GENERATED.search("".join(frame.lines[: frame.body + 3]))),
+        generated=bool(_GENERATED.search(with_lf("".join(frame.lines[: frame.body + 3])))),
         # Layout is meaning here: a blank line or a pair of quotes decides whether it loads.
         digest=hashlib.sha256(text.rstrip().encode()).hexdigest(),
         statements=(Statement(line=max(frame.body, 1), digest=FRONTMATTER), *_words(lines, last)),

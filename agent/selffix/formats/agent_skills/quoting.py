@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from selffix.formats.agent_skills.flaws import Flaw
 from selffix.formats.agent_skills.safe_yaml import CONTROL, is_well_formed
-from selffix.lines import split_lines
+from selffix.formats.endings import any_lines, with_lf
 
 _KEY = re.compile(r"( *)([\w.-]+) *:(?:[ \t]+|(?=\r?$))")
 _COLON = re.compile(r":(?:\s|$)")
@@ -67,7 +67,9 @@ def _is_bare_text(entry: Entry) -> bool:
     value = entry.rest.strip()
     indent = entry.head[: -len(entry.head.lstrip())] + " "
     further = [line for line in entry.lines[1:] if line.strip()]
-    if not value or entry.key == "metadata" or _BLOCK_HEADER.match(value) or CONTROL.search(value):
+    if not value or entry.key == "metadata" or CONTROL.search(value):
+        return False
+    if _BLOCK_HEADER.match(with_lf(value)):
         return False
     if any(not line.startswith(indent) or _MISPLACED_FIELD.match(line) for line in further):
         return False
@@ -82,9 +84,15 @@ def _quoted(entry: Entry) -> Flaw:
     value = entry.rest.strip()
     quoted = "'" + value.replace("'", "''") + "'" if set(value) & set('"\\') else f'"{value}"'
     text = entry.head + entry.rest.replace(value, quoted, 1)
-    edits = dict(enumerate(split_lines(text), entry.index))
+    edits = dict(enumerate(any_lines(text), entry.index))
     colon = _COLON.search(value)
     cause = "holds an unquoted colon" if colon else f"starts with an unquoted {value[0]!r}"
-    code = "unquoted-lines" if "\n" in value else "unquoted-colon" if colon else "unquoted-sign"
+    code = (
+        "unquoted-lines"
+        if "\n" in with_lf(value)
+        else "unquoted-colon"
+        if colon
+        else "unquoted-sign"
+    )
     message = f"invalid YAML: the value of `{entry.key}` {cause}; put it in quotes"
     return Flaw(code, entry.index, message, entry.key, edits)

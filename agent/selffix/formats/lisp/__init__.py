@@ -8,8 +8,9 @@ with `walker`, and asks `shapes`, `names` and `defskill` about each.
 from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.formats.base import Skill
+from selffix.formats.endings import with_lf
 from selffix.formats.facts import Fact
-from selffix.formats.lisp import facts, fixers, lint, outliner, skills, splice, syntax
+from selffix.formats.lisp import facts, fixers, lint, org, outliner, skills, splice, syntax
 from selffix.formats.outline import Outline, Problem
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
@@ -40,13 +41,17 @@ class LispFormat:
         return skills.dangling(file, text, files)
 
     def outline(self, file: str, text: str) -> Outline:
-        return outliner.outline(file, text)
+        return outliner.outline(file, _as_meant(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
-        return facts.facts(file, text)
+        return facts.facts(file, _as_meant(file, text))
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         return splice.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
         return fixers.mend(case, settings.older_host)
+
+
+def _as_meant(file: str, text: str) -> str:
+    return with_lf(text) if org.is_run_together(file, text) else text

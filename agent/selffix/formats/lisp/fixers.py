@@ -7,11 +7,12 @@ from functools import lru_cache
 from itertools import combinations
 
 from selffix.formats.base import mended
+from selffix.formats.endings import with_lf
 from selffix.formats.lisp import org
 from selffix.formats.lisp.doubt import GRAVE, doubt_of
 from selffix.formats.lisp.edits import Edit, Reading, applied
 from selffix.formats.lisp.forms import Form, digest
-from selffix.formats.lisp.layout import LARGEST_MENDED, Piece, pieces
+from selffix.formats.lisp.layout import LARGEST_MENDED, MOST_MENDED, Piece, pieces
 from selffix.formats.lisp.markers import end_marker
 from selffix.formats.lisp.parens import balanced
 from selffix.formats.lisp.quotes import guesses
@@ -30,6 +31,8 @@ _MOST_EDITS = 25
 
 def mend(case: Case, strict: bool) -> Iterator[Draft]:
     text, causes = case.original, []
+    if org.is_run_together(case.file, text):
+        text, causes = with_lf(text), ["lone CR line endings run the lines together"]
     for fixer in (_end_markers, _broken_forms):
         if (edits := fixer(org.blocks(case.file, text, strict), text)) is None:
             return
@@ -43,32 +46,40 @@ def mend(case: Case, strict: bool) -> Iterator[Draft]:
 
 def fix_for(piece: Piece, code: str) -> list[Edit] | None:
     """The edits that make one broken stretch of `code` what its author meant, if that is clear."""
-    if piece.end - piece.start > LARGEST_MENDED:
-        return None
     indent = left_of(code, piece.start)
     best = _clear_reading(re.sub(r"\S", " ", indent) + code[piece.start : piece.end])
     return [_moved(edit, piece.start - len(indent)) for edit in best.edits] if best else None
 
 
 def _end_markers(blocks: list[org.Block], text: str) -> list[Edit] | None:
-    edits = [end_marker(block, text) for block in blocks if block.unclosed]
+    unclosed = [block for block in blocks if block.unclosed]
+    if len(unclosed) > MOST_MENDED:
+        return None
+    edits = [end_marker(block, text) for block in unclosed]
     return None if None in edits else [edit for edit in reversed(edits) if edit]
 
 
 def _broken_forms(blocks: list[org.Block], text: str) -> list[Edit] | None:
+    suspects = [(block, list(filter(_is_suspect, pieces(block.code)))) for block in blocks]
+    sizes = [piece.end - piece.start for _, found in suspects for piece in found]
+    if len(sizes) > MOST_MENDED or sum(sizes) > LARGEST_MENDED:
+        return None
     edits: list[Edit] = []
-    for block in reversed(blocks):
+    for block, found in reversed(suspects):
         in_block: list[Edit] = []
-        for piece in reversed(pieces(block.code)):
-            if piece.error or _is_misquoted(piece):
-                fix = fix_for(piece, block.code)
-                if piece.error and (not fix or _is_cut_off(fix, text[block.start + piece.end :])):
-                    return None
-                in_block += fix or ()
-        if any(piece.error for piece in pieces(applied(block.code, in_block))):
+        for piece in reversed(found):
+            fix = fix_for(piece, block.code)
+            if piece.error and (not fix or _is_cut_off(fix, text[block.start + piece.end :])):
+                return None
+            in_block += fix or ()
+        if found and any(piece.error for piece in pieces(applied(block.code, in_block))):
             return None
         edits += (_moved(edit, block.start) for edit in in_block)
     return edits
+
+
+def _is_suspect(piece: Piece) -> bool:
+    return bool(piece.error) or _is_misquoted(piece)
 
 
 def _is_misquoted(piece: Piece) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from selffix.formats.lisp.forms import Form
 from selffix.formats.lisp.org import column_at, starts_line
@@ -15,9 +16,10 @@ WRAPPERS = re.compile(
 )
 """Operators whose bodies may hold definitions."""
 LARGEST_MENDED = 50_000
-"""The characters of a broken form, past which nothing is guessed about it."""
-# The reader may run to the end of the block for each of them.
+"""The characters in a file's broken forms, past which nothing is guessed about them."""
+MOST_MENDED = 25
 _MOST_BROKEN = 100
+_GAP = re.compile(r"(?:\s+|;.*|#\|(?s:.*?)\|#)*+")
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,12 @@ class Piece:
     error: ReadError | None = None
 
 
-def pieces(code: str) -> list[Piece]:
+@lru_cache(maxsize=2)  # A block and its draft.
+def pieces(code: str) -> tuple[Piece, ...]:
     found: list[Piece] = []
-    broken = 0
-    while piece := _next_piece(code, found[-1].end if found else 0):
+    broken, error = 0, None
+    while piece := _next_piece(code, found[-1].end if found else 0, error):
+        error = piece.error or error
         broken += bool(piece.error)
         if broken > _MOST_BROKEN:
             piece = replace(piece, end=len(code))
@@ -41,7 +45,7 @@ def pieces(code: str) -> list[Piece]:
             before = found.pop()
             piece = Piece(before.start, piece.end, error=before.error or piece.error)
         found.append(piece)
-    return found
+    return tuple(found)
 
 
 def _trouble_in(form: Form, code: str) -> ReadError | None:
@@ -79,7 +83,11 @@ def _unquoted(form: Form) -> Iterator[Form]:
         yield from _unquoted(item)
 
 
-def _next_piece(code: str, at: int) -> Piece | None:
+def _next_piece(code: str, at: int, earlier: ReadError | None) -> Piece | None:
+    gap = _GAP.match(code, at)
+    start = gap.end() if gap else at
+    if earlier and start in earlier.inside:  # Or each such form would be read to the block's end.
+        return Piece(start, _next_start(code, start), error=earlier)
     try:
         if not (form := next(read(code, at), None)):
             return None
@@ -87,15 +95,14 @@ def _next_piece(code: str, at: int) -> Piece | None:
             return Piece(form.start, form.end, form)
     except ReadError as raised:
         error = raised
-    gap = re.compile(r"(?:\s+|;.*|#\|(?s:.*?)\|#)*+").match(code, at)
-    start = min(gap.end() if gap else at, error.offset)
+    start = min(start, error.offset)
     return Piece(start, _next_start(code, start), error=error)
 
 
 def _next_start(code: str, start: int) -> int:
     """The next `(` at the margin after a finished line; others are likely inside a string."""
     indent = f"[ \\t]{{0,{_margin(code)}}}"
-    finished = r"(?:\)[ \t]*(?:;.*)?\r?\n|\n[ \t]*(?:;.*)?\r?\n|\|#\s*\n)"
+    finished = r"(?:\)[ \t]*+(?:;.{0,500}+)?\r?\n|\n[ \t]*(?:;.*)?\r?\n|\|#\s*\n)"
     following = re.compile(rf"{finished}(?={indent}(?:\(|#\|))|\n(?={indent}{DEFINITION})")
     found = following.search(code, start)
     return found.end() if found else len(code)

@@ -31,8 +31,12 @@ def _problems(file: str, text: str, defined: set[str], settings: Settings) -> li
     names = Names([form for form, _ in forms], defined)
     problems = [*_loading(file, text, [form for form, _ in forms])]
     loaded = set(blocks)
-    for block in org.all_blocks(file, text):
-        problems += _portability(block) if block in loaded else _aside(block)
+    asides = [block for block in org.all_blocks(file, text) if block not in loaded]
+    for block in (*blocks, *(aside for aside in asides if aside.tangle != "no")):
+        problems += _portability(block)
+    for problem in block_problems(asides):
+        message = f"{problem.message}; older hosts load this block too"
+        problems.append(problem.but(message=message, severity="warning"))
     for form, block in forms:
         for flaw, severity in _flaws(form, names, settings):
             problems.append(_problem(flaw, block, severity))
@@ -56,14 +60,6 @@ def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
     else:
         message = "there is no `defskill`, so the file registers no skill"
         yield Problem(line=None, code="no-defskill", message=message, severity="warning")
-
-
-def _aside(block: org.Block) -> Iterator[Problem]:
-    if block.tangle != "no":
-        yield from _portability(block)
-    for problem in block_problems(block):
-        message = f"{problem.message}; older hosts load this block too"
-        yield problem.but(message=message, severity="warning")
 
 
 def _portability(block: org.Block) -> Iterator[Problem]:

@@ -12,7 +12,8 @@ from selffix.lines import BOM, left_of, newline_of
 MISSING = "`#+end_src` is missing here, so the host reads the text below as code"
 _PROSE = r"[ \t]*(?:#\+\w+[:_]|#\+?\s*end|# |```|[^\s;()#'`\"])"
 _LAST_CODE = re.compile(
-    rf"(?im)(?:\)[ \t]*(?:;.*)?|^[ \t]*;.*|\|#[ \t]*)\r?\n(?=(?:[ \t\r]*\n)*+(?:{_PROSE}|\Z))"
+    rf"(?im)(?:\)[ \t]*+(?:;.{{0,500}}+)?|^[ \t]*;.*|\|#[ \t]*)\r?\n"
+    rf"(?=(?:[ \t\r]*\n)*+(?:{_PROSE}|\Z))"
 )
 _SURELY_ORG = re.compile(r"(?im)^(?:\*+ |[ \t]*#\+(?:\w+:|begin_|end)|```)")
 _MISTYPED = re.compile(r"(?i)\s*?^[ \t]*(#\+?[ \t]*end[\w -]*|```)[ \t]*\r?$", re.M)

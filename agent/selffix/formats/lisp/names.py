@@ -1,8 +1,9 @@
 """The functions that a file defines, and names that just miss one of those or a standard one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import lru_cache
+from functools import cache, cached_property
 
 from selffix.formats.lisp.forms import Form
 from selffix.formats.lisp.standard import FUNCTION_DEFINERS, operators
@@ -10,6 +11,7 @@ from selffix.formats.lisp.standard import FUNCTION_DEFINERS, operators
 # Any two short names are alike.
 _SHORTEST = 4
 _LONG = 6
+_LONGEST = 100
 _DEFINITION = re.compile(r"(?i)\(def(?:un|macro|generic|method)\s+(?:[^\s():]+::?)?([^\s()]+)")
 _FAMILIAR_PACKAGES = {"cl", "common-lisp", "org-agent", "opencortex"}
 
@@ -34,12 +36,16 @@ class Names:
             macros |= defined if "macro" in head else set()
         self.macros = frozenset(macros)
 
+    @cached_property
+    def _local(self) -> "_Index":
+        return _Index(self.local)
+
     def meant_by(self, name: str) -> str | None:
         """The one known name that is a single slip of the finger away."""
-        known = (self.local, operators(), self._elsewhere)
+        known = (self.local, operators(), self._elsewhere, {"defskill"})
         if len(name) < _SHORTEST or any(name in it for it in known):
             return None
-        near = {*_near_standard(name), *_near(name, self.local)}
+        near = _standard().near(name) | self._local.near(name)
         return near.pop() if len(near) == 1 else None
 
     def misspelt_in(self, call: Form) -> Iterator[tuple[Form, str]]:
@@ -88,13 +94,28 @@ def functions_named(call: Form) -> Iterator[Form]:
     return (it for it in (call.items[0], *referred) if it.kind == "symbol" and ":" not in it.text)
 
 
-@lru_cache(maxsize=4096)
-def _near_standard(name: str) -> list[str]:
-    return _near(name, (*operators(), "defskill")) if name != "defskill" else []
+class _Index:
+    """Two names that are one slip apart are equal once each has lost at most a letter."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = defaultdict[str, list[str]](list)
+        for name in names:
+            for stub in _stubs(name):
+                self._names[stub].append(name)
+
+    def near(self, name: str) -> set[str]:
+        alike = {other for stub in _stubs(name) for other in self._names.get(stub, ())}
+        return {other for other in alike if _one_slip(name, other)}
 
 
-def _near(name: str, known: Iterable[str]) -> list[str]:
-    return [it for it in known if abs(len(it) - len(name)) < 2 and _one_slip(name, it)]
+@cache
+def _standard() -> _Index:
+    return _Index((*operators(), "defskill"))
+
+
+def _stubs(name: str) -> set[str]:
+    places = range(len(name) + 1) if len(name) <= _LONGEST else ()
+    return {name[:at] + name[at + 1 :] for at in places}
 
 
 def _one_slip(one: str, other: str) -> bool:

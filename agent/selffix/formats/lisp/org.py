@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from selffix.formats.endings import is_cr_ended
+from selffix.formats.lisp.reader import STRING
 from selffix.lines import BOM, left_of
 
 _MARKER = re.compile(r"(?im)(?:^|(?<=\A\ufeff))[ \t]*(#\+(begin|end)_src[^\r\n]*)\r?\n?")
 _DRAWER = re.compile(r"(?m)^[ \t]*:(?:PROPERTIES|END|ID):[^\r\n]*")
+_TEXT = re.compile(rf"#\\.|{STRING}|;", re.S)
 _TANGLE = re.compile(r'(?i)\s:tangle\s+"?([^\s"]+)')
 
 
@@ -58,6 +61,13 @@ def all_blocks(file: str, text: str) -> list[Block]:
     if file.endswith(".org"):
         return list(_marked_blocks(text))
     return [Block(text.removeprefix(BOM), 1, int(text.startswith(BOM)))]
+
+
+def is_run_together(file: str, text: str) -> bool:
+    """To the loader and the reader a lone CR is a space: it ends no marker, and no comment."""
+    if not is_cr_ended(text):
+        return False
+    return file.endswith(".org") or any(it[0][0] == ";" for it in _TEXT.finditer(text))
 
 
 def code_of(file: str, text: str) -> str:

@@ -33,13 +33,19 @@ class ReadError(Exception):
     def __init__(self, offset: int, code: str, message: str) -> None:
         super().__init__(message)
         self.offset, self.code, self.message = offset, code, message
+        self.inside: set[int] = set()
+        """Where the lists start that were open at the time. None of them reads."""
 
 
 def read(code: str, start: int = 0) -> Iterator[Form]:
     """The top-level forms from `start` on, until a ReadError."""
     reader = _Reader(code, start)
-    while form := reader.form():
-        yield form
+    try:
+        while form := reader.form():
+            yield form
+    except ReadError as error:
+        error.inside = set(reader.opened)
+        raise
     if reader.closed:
         raise ReadError(reader.at - 1, "paren", "this `)` closes nothing")
 
@@ -65,6 +71,7 @@ class _Reader:
     def __init__(self, code: str, at: int) -> None:
         self.code, self.at = code, at
         self.closed = False
+        self.opened: list[int] = []
         self.nesting = self.backquotes = self.skipping = 0
 
     def form(self, dot_allowed: bool = False) -> Form | None:
@@ -109,6 +116,7 @@ class _Reader:
 
     def _list(self, start: int, dotted: bool = True) -> Form:
         self._descend(start)
+        self.opened.append(start)
         items: list[Form] = []
         dots = []
         while item := self.form(dotted and bool(items)):
@@ -120,6 +128,7 @@ class _Reader:
         if not self.closed:
             raise ReadError(start, "paren", "this `(` is never closed")
         self.nesting -= 1
+        self.opened.pop()
         return Form("list", start, self.at, items=items)
 
     def _after(self, start: int, prefix: str) -> Form:

@@ -6,7 +6,10 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,9 @@ _RAISING = {
 # These fail later, when something uses what the line has set up.
 _LATENT = {"F822", "B030", "PLE0100", "PLE0101", "PLE1205", "PLE1206"}
 _RULES = _RAISING | _LATENT
+
+Place = tuple[int, int]
+"""A line, and an offset in its bytes."""
 
 
 def lint(texts: Mapping[str, str]) -> dict[str, list[Problem]]:
@@ -72,10 +78,13 @@ def _problems(text: str, reports: list[Any]) -> Iterator[Problem]:
     if not reports or not (tree := tree_of(text)):
         return
     lines = lines_of(text)
-    for report in reports:
-        row, column = report["location"]["row"], report["location"]["column"] - 1
-        line = lines[row - 1]
-        severity = _severity(tree, (row, len(line[:column].encode())))
+    # One line can hold thousands of faults.
+    offsets = cache(lambda row: [0, *accumulate(len(it.encode()) for it in lines[row - 1])])
+    silenced = cache(lambda row, code: _silenced(lines[row - 1], code))
+    starts = [(it["location"]["row"], it["location"]["column"] - 1) for it in reports]
+    severities = _severities(tree, sorted((row, offsets(row)[column]) for row, column in starts))
+    for report, (row, column) in zip(reports, starts, strict=True):
+        severity = severities[row, offsets(row)[column]]
         if severity == "error" and report["code"] in _LATENT:
             severity = "fault"
         named = re.search(r"`(\w+)`", report["message"])
@@ -85,7 +94,7 @@ def _problems(text: str, reports: list[Any]) -> Iterator[Problem]:
             code=report["code"],
             message=report["message"],
             name=named[1] if named else None,
-            severity="warning" if _silenced(line, report["code"]) else severity,
+            severity="warning" if silenced(row, report["code"]) else severity,
         )
 
 
@@ -94,33 +103,31 @@ def _silenced(line: str, code: str) -> bool:
     return bool(re.search(rf"#\s*noqa(?!:)|#\s*noqa:.*\b{code}\b", line, re.IGNORECASE))
 
 
-def _severity(tree: ast.Module, place: tuple[int, int]) -> Severity:
-    """Whether the code at a line and byte offset runs on every import, later, or never."""
+def _severities(tree: ast.Module, places: list[Place]) -> dict[Place, Severity]:
+    """Whether the code at each of the sorted places runs on every import, later, or never."""
+    found: list[Severity] = ["error"] * len(places)
+
+    def mark(parts: Iterable[ast.stmt | ast.expr], severity: Severity) -> None:
+        for first, last in (_covered(part, places) for part in parts):
+            found[first:last] = [severity] * (last - first)
+
+    everything = list(ast.walk(tree))
+    mark((part for node in everything for part in _deferred_parts(node)), "fault")
+    mark(_unevaluated(tree, everything), "warning")
+    return dict(zip(places, found, strict=True))
+
+
+def _unevaluated(tree: ast.Module, everything: list[ast.AST]) -> Iterator[ast.expr]:
     lazy = any(
         isinstance(node, ast.ImportFrom)
         and node.module == "__future__"
         and any(alias.name == "annotations" for alias in node.names)
         for node in tree.body
     )
-    severity: Severity = "error"
-    for node in _around(tree, place):
-        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
-        if annotation and _covers(annotation, place):
+    for node in everything:
+        if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
             quotes = (part for part in ast.walk(annotation) if isinstance(part, ast.Constant))
-            if lazy or any(_covers(quote, place) for quote in quotes):
-                return "warning"
-        if any(_covers(part, place) for part in _deferred_parts(node)):
-            severity = "fault"
-    return severity
-
-
-def _around(tree: ast.Module, place: tuple[int, int]) -> Iterator[ast.AST]:
-    """As `ast.walk`, but not into the statements that lie elsewhere."""
-    waiting: list[ast.AST] = [tree]
-    while waiting:
-        yield (node := waiting.pop())
-        inner = ast.iter_child_nodes(node)
-        waiting += (it for it in inner if not isinstance(it, ast.stmt) or _covers(it, place))
+            yield from [annotation] if lazy else quotes
 
 
 def _deferred_parts(node: ast.AST) -> list[ast.stmt] | list[ast.expr]:
@@ -133,7 +140,7 @@ def _deferred_parts(node: ast.AST) -> list[ast.stmt] | list[ast.expr]:
     return [node.body] if isinstance(node, ast.Lambda) else []
 
 
-def _covers(node: ast.stmt | ast.expr, place: tuple[int, int]) -> bool:
+def _covered(node: ast.stmt | ast.expr, places: list[Place]) -> tuple[int, int]:
     start = (nodes.first_line(node), 0) if isinstance(node, nodes.Block) else None
     end = (node.end_lineno or 0, node.end_col_offset or 0)
-    return (start or (node.lineno, node.col_offset)) <= place < end
+    return bisect_left(places, start or (node.lineno, node.col_offset)), bisect_left(places, end)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 from itertools import takewhile
 
 from selffix.formats.outline import Decorator, Definition, Outline, Parameter, Signature, Statement
@@ -25,6 +26,7 @@ _TRANSPARENT = {
 _LOCAL = {"asynccontextmanager", "contextmanager", "dataclass", "deleter", "property", "setter"}
 
 
+@lru_cache(maxsize=2)  # A file and its draft.
 def outline(text: str) -> Outline:
     tree = salvage(text)
     everything = list(ast.walk(tree))

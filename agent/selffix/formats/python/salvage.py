@@ -5,12 +5,15 @@ import re
 import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from selffix.formats.python.source import indent_of, lines_of, tree_of
+from selffix.formats.size import studied
 
-_LONGEST_STATEMENT_LINES = 500
-# Each broken statement may cost a look at all those lines, so after many the look is shorter.
-_MANY_BROKEN, _SHORT_STATEMENT_LINES = 100, 10
+# A broken statement may cost a look at all the lines that a statement may have. So these get fewer
+# each time that so many characters have been looked at in vain.
+_STATEMENT_LINES, _IN_VAIN = (500, 10, 1), 400_000
+_MOST_BROKEN = 5000
 _DEEPEST_BLOCK = 100
 _FUNCTION = re.compile(r"(async\s+)?def\s+(\w+)\s*(?:[(:\[]|$)")
 _CLASS = re.compile(r"class\s+(\w+)\s*(?:[(:\[]|$)")
@@ -19,9 +22,14 @@ _CLAUSE = re.compile(r"(?:if|elif|else|try|except|finally|match|case)\b.*:\s*(?:
 _UNREAD = "__unread__"
 
 
+@lru_cache(maxsize=2)  # A file and its draft.
 def salvage(text: str) -> ast.Module:
     """The file's own tree if it has one. Otherwise only statements have true positions, clauses
-    such as `else` stand as blocks of their own, and what cannot be read is `is_unread`."""
+    such as `else` stand as blocks of their own, and what cannot be read is `is_unread`.
+
+    Callers share the tree, and must not change it.
+    """
+    text = studied(text)
     return tree_of(text) or _assemble(lines_of(text))
 
 
@@ -58,16 +66,17 @@ def _assemble(lines: list[str]) -> ast.Module:
 
 def _statements(lines: list[str]) -> Iterator[tuple[ast.stmt, bool]]:
     """Each statement, and whether it opens a block."""
-    start = broken = 0
-    while start < len(lines):
+    start = broken = looked_at = 0
+    while start < len(lines) and broken < _MOST_BROKEN:
         if lines[start].strip()[:1] in ("", "#"):
             start += 1
             continue
-        most = _LONGEST_STATEMENT_LINES if broken < _MANY_BROKEN else _SHORT_STATEMENT_LINES
+        most = _STATEMENT_LINES[min(looked_at // _IN_VAIN, 2)]
         end = start + _logical_length(lines[start : start + most])
         read = _read("".join(lines[start:end]).strip())
         if not read:
             broken += 1
+            looked_at += sum(map(len, lines[start : start + most]))
             end = _broken_end(lines, start)
             read = _stand_in(lines[start].strip())
         nodes, opens = read

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from functools import lru_cache
 
+from selffix.formats.endings import LONE_CR, is_cr_ended, with_lf
 from selffix.formats.outline import Problem
 from selffix.lines import BOM, line_at
 
@@ -30,7 +31,8 @@ def faults(text: str) -> list[Problem]:
 
 
 def as_unix(text: str) -> str:
-    return text.removeprefix(BOM).replace("\r\n", "\n")
+    text = text.removeprefix(BOM)
+    return with_lf(text) if is_cr_ended(text) else text.replace("\r\n", "\n")
 
 
 def _saving_errors(text: str) -> list[Problem]:
@@ -38,7 +40,9 @@ def _saving_errors(text: str) -> list[Problem]:
     if text.startswith(BOM):
         message = "a byte order mark (BOM) spoils the first line; save the script without one"
         problems.append(Problem(line=1, code="bom", message=message))
-    if "\r\n" in text:
+    if is_cr_ended(text):
+        problems.append(LONE_CR)
+    elif "\r\n" in text:
         line = line_at(text, text.index("\r\n"))
         message = "CRLF line endings break a shell script; save it with LF"
         problems.append(Problem(line=line, code="crlf", message=message))

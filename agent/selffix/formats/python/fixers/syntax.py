@@ -21,6 +21,8 @@ from selffix.formats.python.source import lines_of, syntax_problems
 from selffix.records.drafts import Case, Draft
 
 _MOST_SLIPS = 25
+# Each slip costs a reading of the whole file.
+_MOST_REREAD = 1024 * 1024
 _MOST_TOKENS = 600
 _MOST_SIGNS = 20_000
 _MOST_TO_COMBINE = 12
@@ -45,6 +47,8 @@ def without_slips(original: str) -> tuple[str, list[str]]:
     text = original
     slips: list[str] = []
     while syntax_problems(text):
+        if (len(slips) + 1) * len(text) > _MOST_REREAD:
+            return original, []
         reading = _pasted(text) or _mistyped(text)
         better = apply(text, reading.edits) if reading else text
         if not reading or better == text or len(slips) == _MOST_SLIPS:
