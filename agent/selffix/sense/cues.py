@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 Node = tuple[Any, Any]
 
-COLOUR = r"\x1b\[[0-9;]*m"
+COLOUR = r"\x1b\[[0-?]*[A-Za-z]"
+"""Or a move of the cursor. A pattern for every escape there is would halve the speed."""
 COLOUR_IN_A_WORD = rf"[A-LN-Za-ln-z](?:{COLOUR})+[A-Za-z]"
 """Cues do not allow for this. An `m` is left out, since it also ends the colour before."""
 

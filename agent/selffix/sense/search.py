@@ -12,11 +12,11 @@ from selffix.sense.scanner import Scanner
 from selffix.settings.framing import Framing
 
 _DISGUISES = (
-    r"\x00[^\x00]|\r[^\r\n]|\xc2\xa0|\xef\xbb\xbf|\\r|\\u00[0-7]",
+    r"\x00[^\x00]|\xc2\xa0|\xef\xbb\xbf|\\r|\\u00[0-7]",
     # Letters whose other case is an ASCII letter.
     r"\xe2\x84\xaa|\xc5\xbf|\xc4[\xb0\xb1]|\\u(?i:212a|017f|013[01])",
 )
-_ESCAPES = (r"\x1b(?:[^\[]|\[[0-9;]*[^0-9;m])", COLOUR_IN_A_WORD)
+_ESCAPES = (r"\x1b\]", r"\x1b\(", COLOUR_IN_A_WORD)
 _STRUCTURE = (OPENING, 'File "', *CHAINS)
 _FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"')
 _DURATION = '"duration_ms"'
