@@ -1,6 +1,7 @@
 """The skill formats that selffix knows.
 
-`base` is the seam. Each format's package gives an `outline` and `facts` in the same terms.
+`base` is the seam. Each format's package gives an `outline` and `facts` in the same terms. Its
+parts are imported when first used, since every command starts by asking each format what it `owns`.
 """
 
 from selffix.errors import UsageError

@@ -17,13 +17,13 @@ COLOUR = r"\x1b\[[0-?]*[A-Za-z]"
 """Or a move of the cursor. A pattern for every escape there is would halve the speed."""
 COLOUR_IN_A_WORD = rf"[A-LN-Za-ln-z](?:{COLOUR})+[A-Za-z]"
 """Cues do not allow for this. An `m` is left out, since it also ends the colour before."""
+ESCAPE_END = r"[\\\[;?:]\w+"
+"""How an escape ends, be it JSON's or a terminal's."""
 
 _GLUED = frozenset(ascii_letters) - set("mM")
 _ASCII = "".join(map(chr, range(128)))
 _ESCAPED = frozenset('"\\/\t\b\f')
-_AFTER_PREFIX = (
-    rf"(?:[^\w ]|(?:\\|{COLOUR})\w* ?|(?:[^a-z0-9_]|[-+.,:\x80-\xff]\w+) )"  # No plain word.
-)
+_AFTER_PREFIX = rf"(?:[^\w ]|{ESCAPE_END} ?|(?:[^a-z0-9_]|[-+.,:\x80-\xff]\w+) )"  # No plain word.
 _END_OF_TEXT = r" *[^ !#-\[\]-~]"
 _LEAST_WEIGHT = 2
 _TELLING_WEIGHT = 10

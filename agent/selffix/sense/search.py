@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from selffix.sense.cues import COLOUR, COLOUR_IN_A_WORD, CueWriter, word_end
+from selffix.sense.cues import COLOUR_IN_A_WORD, ESCAPE_END, CueWriter, word_end
 from selffix.sense.entry import CHAINS
 from selffix.sense.envelopes import BAR_SIGN, SIGNS
 from selffix.sense.phrases import OPENING
@@ -20,7 +20,7 @@ _ESCAPES = (r"\x1b\]", r"\x1b\(", COLOUR_IN_A_WORD)
 _STRUCTURE = (OPENING, 'File "', *CHAINS)
 _FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"')
 _DURATION = '"duration_ms"'
-_WORD_START = rf"(?:[^\w./-]|\\\w+|{COLOUR})"
+_WORD_START = rf"(?:[^\w./-]|{ESCAPE_END})"
 _MANY = 16
 _BLANK = r"(?:[ \x7f-\xff]|\\\w+)*"
 

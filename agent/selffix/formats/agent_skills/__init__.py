@@ -7,7 +7,7 @@ says which of them a host tolerates, and `mending` applies their edits.
 from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename
 
-from selffix.formats.agent_skills import checks, facts, mending, outliner, references, skills
+from selffix.formats.agent_skills import skills
 from selffix.formats.base import Skill
 from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
@@ -28,26 +28,42 @@ class AgentSkillsFormat:
         return skills.find(files)
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        from selffix.formats.agent_skills import references
+
         return references.uses(file, text, files)
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        from selffix.formats.agent_skills import checks
+
         return checks.errors(file, text, settings)
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        from selffix.formats.agent_skills import checks
+
         return {file: checks.warnings(file, text, settings) for file, text in texts.items()}
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        from selffix.formats.agent_skills import references
+
         return references.dangling(file, text, files)
 
     def outline(self, file: str, text: str) -> Outline:
+        from selffix.formats.agent_skills import outliner
+
         return outliner.outline(text)
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
+        from selffix.formats.agent_skills import facts
+
         return facts.facts(text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        from selffix.formats.agent_skills import mending, outliner
+
         whole = definition == outliner.FRONTMATTER
         return mending.with_frontmatter(text, replacement) if whole else None
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        from selffix.formats.agent_skills import mending
+
         return mending.mend(case, settings)

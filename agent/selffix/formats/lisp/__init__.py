@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.formats.base import Skill
 from selffix.formats.endings import with_lf
 from selffix.formats.facts import Fact
-from selffix.formats.lisp import facts, fixers, lint, org, outliner, skills, splice, syntax
+from selffix.formats.lisp import skills
 from selffix.formats.outline import Outline, Problem
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
@@ -32,26 +32,40 @@ class LispFormat:
         return skills.uses(file, text, files)
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        from selffix.formats.lisp import syntax
+
         return syntax.syntax_problems(file, text, settings.older_host)
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        from selffix.formats.lisp import lint
+
         return lint.lint(texts, settings)
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
         return skills.dangling(file, text, files)
 
     def outline(self, file: str, text: str) -> Outline:
+        from selffix.formats.lisp import outliner
+
         return outliner.outline(file, _as_meant(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
+        from selffix.formats.lisp import facts
+
         return facts.facts(file, _as_meant(file, text))
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        from selffix.formats.lisp import splice
+
         return splice.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        from selffix.formats.lisp import fixers
+
         return fixers.mend(case, settings.older_host)
 
 
 def _as_meant(file: str, text: str) -> str:
+    from selffix.formats.lisp import org
+
     return with_lf(text) if org.is_run_together(file, text) else text

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.formats.base import Skill
 from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
-from selffix.formats.python import facts, fixers, lint, outliner, skills, source, splice, usage
+from selffix.formats.python import skills, source, usage
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -33,19 +33,29 @@ class PythonFormat:
         return source.syntax_problems(text)
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        from selffix.formats.python import lint
+
         return lint.lint(texts)
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
         return []  # Only the host's interpreter knows which imports it can meet.
 
     def outline(self, file: str, text: str) -> Outline:
+        from selffix.formats.python import outliner
+
         return outliner.outline(text)
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
+        from selffix.formats.python import facts
+
         return facts.facts(text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        from selffix.formats.python import splice
+
         return splice.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        from selffix.formats.python import fixers
+
         return fixers.mend(case)
