@@ -148,3 +148,10 @@ def test_of_a_long_file_a_model_need_only_give_the_frontmatter():
     reply = f"```markdown\n---\n{FIELDS}---\n```"
     assert view.file_from(reply, Masker(SETTINGS)) == GOOD + more
     assert FORMAT.splice(LONG, "frontmatter", "Only prose.\n") is None
+
+
+def test_a_non_breaking_space_after_a_key_is_named_and_mended():
+    text = GOOD.replace("description: ", "description:\u00a0")
+    [problem] = FORMAT.parse(FILE, text, SETTINGS)
+    assert problem.line == 3 and "non-breaking space" in problem.message
+    assert [draft.content for draft in FORMAT.mend(case_of(text), SETTINGS)] == [GOOD]

@@ -1,5 +1,6 @@
 """The fields of a frontmatter: as YAML reads them, or else as their author meant them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ class Field:
 Fields = dict[str, Field]
 
 _MOST_CHARACTERS, _SALVAGED_LINES = 100_000, 100
+_HARD_SPACE = re.compile(r"\A( *[\w.-]+:)[\u00a0\u202f]")
 
 
 def read_fields(frame: Frame) -> tuple[Fields, list[Flaw]]:
@@ -35,10 +37,19 @@ def read_fields(frame: Frame) -> tuple[Fields, list[Flaw]]:
         return _salvaged(frame.lines, first), [_unreadable(error, frame.lines, first)]
     fields, flaws = _read(frame.lines, frame.fields)
     if flaws or ("description" in fields and fields["description"].kind == "map"):
-        unquoted = list(unquoted_values(frame.lines, frame.fields))
-        fields, flaws = _read(edited(frame.lines, unquoted), frame.fields)
-        flaws = unquoted + flaws
+        slips = list(_hard_spaces(frame)) if flaws else []
+        slips += unquoted_values(edited(frame.lines, slips), frame.fields)
+        fields, flaws = _read(edited(frame.lines, slips), frame.fields)
+        flaws = slips + flaws
     return fields, flaws
+
+
+def _hard_spaces(frame: Frame) -> Iterator[Flaw]:
+    """Text that was pasted from a web page has them, and they look like any space."""
+    message = "invalid YAML: a non-breaking space follows the key's colon; use a plain space"
+    for index in frame.fields:
+        if (plain := _HARD_SPACE.sub(r"\1 ", frame.lines[index])) != frame.lines[index]:
+            yield Flaw("invalid-yaml", index, message, edits={index: plain})
 
 
 def _read(lines: Sequence[str], span: range) -> tuple[Fields, list[Flaw]]:

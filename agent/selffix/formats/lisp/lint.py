@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from selffix.formats.lisp import defskill, org, skills
 from selffix.formats.lisp.forms import Form
@@ -14,6 +15,7 @@ from selffix.formats.outline import Problem, Severity
 from selffix.lines import left_of, line_at
 from selffix.settings import Settings
 
+_MOST_FLAWS = 10_000
 _DEFSKILL = re.compile(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
 
 
@@ -37,10 +39,12 @@ def _problems(file: str, text: str, defined: set[str], settings: Settings) -> li
     for problem in block_problems(asides):
         message = f"{problem.message}; older hosts load this block too"
         problems.append(problem.but(message=message, severity="warning"))
-    for form, block in forms:
-        for flaw, severity in _flaws(form, names, settings):
-            problems.append(_problem(flaw, block, severity))
-    return problems
+    flaws = (
+        _problem(flaw, block, severity)
+        for form, block in forms
+        for flaw, severity in _flaws(form, names, settings)
+    )
+    return [*problems, *islice(flaws, _MOST_FLAWS)]
 
 
 def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
