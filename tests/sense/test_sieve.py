@@ -153,6 +153,18 @@ def test_failures_in_any_layout_envelope_or_disguise_survive_the_sieve(patterns)
     assert passed_over > 500
 
 
+@pytest.mark.parametrize("envelope", ENVELOPES)
+def test_a_log_in_an_envelope_is_sieved_though_another_source_breaks_into_its_records(envelope):
+    settings, dice = Settings(skills=SKILLS), random.Random(envelope(""))
+    lines = []
+    for text in dice.sample(TELLING * 2, 20):
+        layout = dice.choice(LAYOUTS[:5])
+        lines += (envelope(LAYOUTS[0]("INFO", dice.choice(DULL[:4]))) for _ in range(60))
+        for line in layout(dice.choice(LEVELS), text).split("\n"):
+            lines += [envelope(line), *["db-1  | INFO checkpoint"] * dice.choice((0, 0, 1, 3))]
+    assert assert_same(lines, settings, python_sieve(), dice) > 100
+
+
 @pytest.mark.parametrize("layout", LAYOUTS[:7])
 def test_ordinary_lines_are_passed_over(layout):
     settings = Settings(skills=SKILLS)

@@ -61,10 +61,6 @@ class CueWriter:
         piece = self._sequence(_parser.parse(re.escape(word)), re.IGNORECASE)
         return piece.regex if piece.joins and piece.weight >= _LEAST_WEIGHT else None
 
-    def line(self, parts: Sequence[str]) -> str:
-        """For raw patterns that follow one another in a line."""
-        return self._pad.join(parts)
-
     def _pieces(self, nodes: Iterable[Node], flags: int) -> list[_Piece]:
         pieces = (self._piece(node, flags) for node in nodes)
         return [piece for piece in pieces if piece.regex or not piece.joins]

@@ -24,17 +24,8 @@ _STAMPED = re.compile(
 )
 _JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) begins? .*) --$")
 
-
-BAR_SIGN = (r"\n", r"[A-Za-z][\w.\x1b\[;\x80-\xff-]*(?:[\d\x80-\xff]| )", r" [ \x1b\[0-9;m]*\|")
-"""Compose's. It is loose, since a fixed ` |` would wake the search on each line of loguru."""
-SIGNS = (
-    (r"\[", "pod", "/"),
-    (" ", "std(?:out|err)", " ", "[FP]"),
-    (r"T[^ \n]* [^ \n]+ [^ \n]+\[", r"[^ \n]+\]", ":"),
-    (rf"[\nm](?:{'|'.join(MONTHS)})", " "),  # An `m` ends a colour.
-    (r'"log"[^\n]*"stream"|"stream"[^\n]*"log"|"__REALTIME_TIMESTAMP"|"__CURSOR"',),
-)
-"""Cues of the envelopes that give a line a source, in parts that colour may come between."""
+HIDING = (" std(?:out|err) P", r'"(?:log|MESSAGE)" ?: ?(?:"\{|\[)')
+"""Cues of the envelopes that hide other cues: a line in pieces, and JSON or bytes within JSON."""
 
 
 class Line(NamedTuple):
@@ -53,11 +44,6 @@ class Envelopes:
         self.exceeded: set[str] = set()
         self._journal_indent = ""
         self._journal_unit = ""
-
-    @property
-    def in_message(self) -> bool:
-        """The last line was the journal's, and the next may go on with it."""
-        return bool(self._journal_indent)
 
     def unwrap(self, text: str, position: int) -> list[Line]:
         if len(text) > MAX_LINE // 4 and len(text.encode()) > MAX_LINE:

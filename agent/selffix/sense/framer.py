@@ -6,12 +6,12 @@ from itertools import islice
 
 from selffix.records.signals import Signal
 from selffix.sense import jsonlines
-from selffix.sense.entry import LONG_RECORD, Entry, is_prose
+from selffix.sense.entry import LONG_RECORD, Entry
 from selffix.sense.envelopes import Envelopes, Line
 from selffix.sense.headers import Header, Headers
 from selffix.sense.lines import Lines, plain
 from selffix.sense.sieve import Gap
-from selffix.sense.starts import plain_line, record_starts
+from selffix.sense.starts import record_starts
 from selffix.settings.framing import Framing
 
 LAST_RECORDS = 5
@@ -114,9 +114,9 @@ class Framer:
         return record_starts(data, gap[:2], self._headers, prose_starts=not self._continues)
 
     def _pass_over(self, data: bytes, gap: Gap) -> None:
-        """Read until no record is open, and skip the rest."""
-        start, end, skimmed = gap
-        while start < end and not self._ends_all(data, start):
+        """Read until the records from before the gap have ended, and skip the rest."""
+        (start, end, skimmed), position = gap, self._lines.start
+        while start < end and not self._holds_only_from(position):
             line = data[start : data.index(b"\n", start) + 1]
             self._take_lines(self._lines.feed(line))
             start += len(line)
@@ -125,20 +125,10 @@ class Framer:
             self._lines.skip(end - start)
             self._skimmed |= skimmed
 
-    def _ends_all(self, data: bytes, start: int) -> bool:
-        """Whether the line that starts there would release every record that is held."""
-        entry = self._open.get("")
-        if self._mid_record() or len(self._open) > bool(entry) or self._envelopes.in_message:
-            return False
-        if not entry:
-            return True
-        if not (line := plain_line(data, start)):
-            return False
-        if line.fields:
-            return True
-        if header := self._headers.match(line.text):
-            return not entry.continues_under(header)
-        return is_prose(text := line.text.rstrip()) and not self._goes_on(entry, text)
+    def _holds_only_from(self, position: int) -> bool:
+        """Whether every record that may still grow began there or later."""
+        began = (entry.line.position for entry in self._open.values())
+        return not self._mid_record() and min(began, default=position) >= position
 
     def _take_lines(self, lines: list[tuple[int, str]]) -> None:
         for position, text in lines:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from selffix.sense.cues import COLOUR_IN_A_WORD, ESCAPE_END, CueWriter, word_end
 from selffix.sense.entry import CHAINS
-from selffix.sense.envelopes import BAR_SIGN, SIGNS
+from selffix.sense.envelopes import HIDING
 from selffix.sense.phrases import OPENING
 from selffix.sense.scanner import Scanner
 from selffix.settings.framing import Framing
@@ -54,16 +54,15 @@ class Found(NamedTuple):
 
 
 class Search:
-    """The cues for colour and for bars are costly, so a search for data without them is spared.
+    """The cues for colour are costly, so a search for data without any is spared them.
 
     Raises ValueError if a pattern gives no cue, or one that is too large.
     """
 
-    def __init__(self, wanted: Wanted, coloured: bool, barred: bool) -> None:
+    def __init__(self, wanted: Wanted, coloured: bool) -> None:
         self._wanted, self._framing = wanted, wanted.framing
-        self._writer = writer = CueWriter(coloured, own_prefixes=bool(wanted.framing.headers))
+        self._writer = CueWriter(coloured, own_prefixes=bool(wanted.framing.headers))
         cues = [*self._cues(), *(_ESCAPES if coloured else ())]
-        cues += [writer.line(BAR_SIGN)] if barred else []
         self._main = Scanner(_sure(cues), once=[_DURATION])
         self._successes = Scanner(_sure(map(self._naming, wanted.successes)))
 
@@ -76,11 +75,10 @@ class Search:
 
     def _cues(self) -> Iterator[str | None]:
         wanted, writer = self._wanted, self._writer
-        yield from (*_DISGUISES, *_FIELDS, *self._levels())
+        yield from (*_DISGUISES, *HIDING, *_FIELDS, *self._levels())
         structure = [*map(re.escape, _STRUCTURE), *filter(None, [self._framing.block_start])]
         yield from map(writer.cue, (*map(re.compile, structure), *wanted.patterns))
         yield from map(self._naming, wanted.loads)
-        yield from map(writer.line, SIGNS)
         if words := list(map(writer.whole, wanted.words)):
             start = "" if self._framing.headers else _WORD_START
             choice = "|".join(filter(None, words))

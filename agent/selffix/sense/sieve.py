@@ -88,12 +88,12 @@ class Sieve:
             yield _next_of(waiting, is_long)
 
     def _begin(self, data: bytes, *, worth_it: bool) -> _Chunk:
-        search = self._search(b"\x1b" in data, b"|" in data) if worth_it else None
+        search = self._search(b"\x1b" in data) if worth_it else None
         return _Chunk(data, search, self._threads.submit(search.find, data) if search else None)
 
-    def _compile(self, coloured: bool, barred: bool) -> Search | None:
+    def _compile(self, coloured: bool) -> Search | None:
         try:
-            return self._wanted and Search(self._wanted, coloured, barred)
+            return self._wanted and Search(self._wanted, coloured)
         except ValueError:
             return None
 

@@ -1,4 +1,4 @@
-"""Tell where a record must begin, in a stretch of log that holds nothing but plain records."""
+"""Tell where reading can go on, after a stretch of log in which no record is wanted."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,12 +8,8 @@ from selffix.sense.envelopes import Envelopes, Line
 from selffix.sense.headers import Headers
 from selffix.sense.lines import decoded
 
-
-def plain_line(data: bytes, start: int) -> Line | None:
-    """The line that starts there, if it is whole, and is one line of no container or process."""
-    end = data.find(b"\n", start)
-    lines = Envelopes().unwrap(decoded(data[start:end]), start) if end >= 0 else []
-    return lines[0] if len(lines) == 1 and not lines[0].source else None
+INTERLEAVED = 10
+"""So many records of other containers or processes may come between two lines of one record."""
 
 
 def record_starts(
@@ -25,13 +21,24 @@ def record_starts(
     """
     first, start = gap
     bare: deque[int] = deque()
+    has_sources, passed = False, 0
     while start > first:
-        line = plain_line(data, start)
+        line = _line_at(data, start)
+        has_sources |= bool(line and line.source)
         if line and (line.fields or headers.match(line.text)):
             bare.clear()
-            yield start
+            passed += 1
+            if passed > INTERLEAVED or not has_sources:
+                yield start
         elif line and prose_starts and is_prose(line.text.rstrip()):
             bare.append(start)
             if len(bare) > MAX_PROSE_LINES + 1:
                 yield bare.popleft()
         start = data.rfind(b"\n", 0, start - 1) + 1
+
+
+def _line_at(data: bytes, start: int) -> Line | None:
+    """None unless it is whole, and is one line of the program's."""
+    end = data.find(b"\n", start)
+    lines = Envelopes().unwrap(decoded(data[start:end]), start) if end >= 0 else []
+    return lines[0] if len(lines) == 1 else None
