@@ -4,9 +4,8 @@ from selffix.changes import with_way_back
 from selffix.records.base import sha256
 from selffix.records.incidents import Incident
 from selffix.records.proposals import Fix, Proposal, State
-from selffix.records.tickets import Ticket
+from selffix.records.tickets import SELFFIX, Ticket
 from selffix.store import Ledger
-from selffix.store.trail import SELFFIX
 from selffix.wording import fix_by
 
 

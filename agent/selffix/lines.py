@@ -10,6 +10,16 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
+def any_lines(text: str) -> list[str]:
+    """The same for a reader, such as Python, that also ends a line at a lone CR."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def source_line(text: str, number: int) -> str:
+    """As a traceback shows it. Empty if there is no such line."""
+    return "".join(any_lines(text.removeprefix(BOM))[number - 1 : number]).strip()
+
+
 def bom_of(text: str) -> str:
     return BOM if text.startswith(BOM) else ""
 

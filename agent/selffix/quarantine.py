@@ -18,10 +18,10 @@ from selffix.gate import unchangeable
 from selffix.records.base import sha256
 from selffix.records.changes import Held
 from selffix.records.incidents import Incident
+from selffix.records.tickets import SELFFIX
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.trail import SELFFIX
 from selffix.store.values import Name
 from selffix.swap.commands import reload_file
 from selffix.workspace import Workspace

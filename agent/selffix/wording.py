@@ -1,7 +1,7 @@
 """What the page, the terminal, reports, notifications and commit messages all say, said once."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from shlex import quote
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,8 @@ PROOFS = {
     "loads": "The fix loads. It was not shown to end the failure.",
     "reproduced": "The original fails as it did in the log, and the fix does not.",
 }
-_ROLLING_BACK = "rolling back: "
+APPROVED, ROLLING_BACK = "approved", "rolling back: "
+"""How the note of an `applying` entry starts, which tells a swap from a rollback."""
 NO_CORRELATION_ID = "; the host gave no correlation id"
 
 
@@ -50,10 +51,10 @@ def story(timeline: Sequence[Json]) -> list[Json]:
     for entry in timeline:
         event, detail = entry["event"], entry["detail"].removesuffix(NO_CORRELATION_ID)
         actor = entry["actor"]
-        if event == "applying" and detail.startswith(_ROLLING_BACK):
-            event, detail = "rolling-back", detail.removeprefix(_ROLLING_BACK)
+        if event == "applying" and detail.startswith(ROLLING_BACK):
+            event, detail = "rolling-back", detail.removeprefix(ROLLING_BACK)
         elif event == "applying":
-            event, detail = "approved", detail.removeprefix("approved").lstrip(";,: ")
+            event, detail = "approved", detail.removeprefix(APPROVED).lstrip(";,: ")
         elif event == "rolled-back" and told and told[-1]["event"] == "rolling-back":
             actor = told.pop()["actor"]
         told.append(entry | {"event": event, "detail": detail, "actor": actor})
@@ -112,6 +113,11 @@ def lasting(seconds: float) -> str:
 
 def dated(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def stamp(seconds: float) -> str:
+    """A time in JSON, as a record writes one."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
 def some(names: Sequence[str], most: int = 3) -> str:

@@ -94,7 +94,7 @@ def test_the_stores_hold_every_table_state_and_kind_of_value(site, rows):
     assert {name for name in schema.metadata.tables if not rows.get(name)} <= ADDED_SINCE
     assert set(get_args(State)) - proposals <= ADDED_SINCE
     assert set(get_args(TicketState)) - tickets <= ADDED_SINCE
-    assert {*Name, "notified", "ended-sessions"} - set(map(kind_of, names)) <= ADDED_SINCE
+    assert set(Name) - set(map(kind_of, names)) <= ADDED_SINCE
 
 
 def test_every_kind_of_value_is_understood_by_what_uses_it(site, rows, monkeypatch):

@@ -53,9 +53,9 @@ def test_values_cursors_and_calls(ledger):
     ledger.calls.add(Call(file="a.py", function="f", args=(n // 2,)) for n in range(200))
     kept = [call.args[0] for call in ledger.calls.to(["a.py"])]
     assert kept == list(range(100 - CALLS_PER_FILE, 100))
-    assert ledger.calls.files() == ["a.py"] and bulk.bytes_held(ledger.calls) > 1000
+    assert ledger.calls.files() == ["a.py"] and bulk.bytes_held(ledger) > 1000
     ledger.calls.forget("a.py")
-    assert (ledger.calls.to([]), bulk.bytes_held(ledger.calls)) == ([], 0)
+    assert (ledger.calls.to([]), bulk.bytes_held(ledger)) == ([], 0)
 
 
 def test_a_closed_ticket_is_pruned_unless_it_is_needed(ledger):
@@ -108,10 +108,10 @@ def test_an_allowance_counts_until_it_is_settled_and_renewed(ledger):
     id = spending.reserve("a", Usage(calls=3, tokens=10**9, failed_calls=2))
     assert [(it.under_way, it.usage.failed_calls) for it in spending.of("a")] == [(True, 2)]
     spending.settle(id, spent)
-    bulk.prune_spending(spending, ledger.now + 1)
+    bulk.prune_spending(ledger, ledger.now + 1)
     assert (spending.renew("a"), spending.renew("b")) == (True, False)
     assert (spending.of("a"), spending.today()) == ([], spent)
-    bulk.prune_spending(spending, ledger.now + 1)
+    bulk.prune_spending(ledger, ledger.now + 1)
     assert spending.of_today() == []
 
 
@@ -123,9 +123,9 @@ def test_occurrences_are_counted_apart_across_a_cut(ledger):
     occurrences.add("a", 1)
     occurrences.move("b", "a", now)
     assert [occurrences.between(0, now), occurrences.between(now, now + 1)] == [{"a": 6}, {"a": 1}]
-    assert bulk.first_count(occurrences) == now - now % HOUR
+    assert bulk.first_count(ledger) == now - now % HOUR
     occurrences.prune(now + DAY)
-    assert bulk.first_count(occurrences) is None
+    assert bulk.first_count(ledger) is None
 
 
 def test_the_trail_is_followed_by_any_id(ledger):

@@ -5,13 +5,12 @@ from typing import Literal, NamedTuple
 
 from selffix.durations import DAY_S, HOUR_S
 from selffix.records.drafts import Measure
+from selffix.records.tickets import AUTO
 from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.store.spending import Charge
 
 Step = Literal["normal", "fallback-model", "model-free", "review-only"]
-AUTO = "auto"
-"""The actor of a swap that nobody asked for."""
 
 
 class Use(NamedTuple):

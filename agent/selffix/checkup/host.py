@@ -15,6 +15,7 @@ from selffix.sense.patterns import STDIN, expand
 from selffix.settings import Settings
 from selffix.settings.framing import Framing
 from selffix.settings.watching import loopback_address
+from selffix.swap.commands import pid_in
 
 
 def check_logs(settings: Settings) -> Iterator[Remark]:
@@ -86,16 +87,14 @@ def _try_socket(address: str) -> Remark:
 def _try_signal(signal: str, pid_file: Path) -> Remark:
     cure = "start the host, or correct [reload] pid_file"
     try:
-        pid = int(pid_file.read_bytes())
+        pid = pid_in(pid_file)
     except OSError as error:
         return "failed", f"cannot read {pid_file}: {error.strerror}; {cure}"
-    except ValueError:
-        pid = 0
-    if pid <= 0:
+    if pid is None:
         return "failed", f"{pid_file} holds no process id; {cure}"
     try:
         os.kill(pid, 0)
-    except (ProcessLookupError, OverflowError):
+    except ProcessLookupError:
         return "failed", f"process {pid}, named in {pid_file}, is not running; {cure}"
     except PermissionError:
         return "failed", f"selffix may not signal process {pid}; run it as the host's user"

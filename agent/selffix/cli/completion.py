@@ -32,10 +32,11 @@ def completing_ids(parameter: inspect.Parameter) -> inspect.Parameter:
 def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
     from selffix.public import Public
     from selffix.store import Store
+    from selffix.store.sqlite import has_store
 
     try:
         settings = _settings(ctx)
-        if not (settings.state_dir / "selffix.db").exists():
+        if not has_store(settings.state_dir):
             return []
         with Store(settings.state_dir).read() as ledger:
             found = _fitting(ledger, ctx.info_name)

@@ -10,6 +10,7 @@ from selffix.diagnose.grouping import ripened
 from selffix.diagnose.names import Names
 from selffix.diagnose.roots import at_shared_module
 from selffix.formats import format_of
+from selffix.lines import source_line
 from selffix.records.incidents import Entry, Incident, Kind
 from selffix.settings.hosts import Rule
 
@@ -94,17 +95,11 @@ class Blame:
         ):
             return None
         outline = format_of(file).outline(file, self.names.catalog.text(file) or "")
-        around = [
-            definition.name.rpartition(".")[2]
-            for definition in outline.definitions
-            if definition.kind == "function"
-            and definition.first_line <= line <= definition.last_line
-        ]
-        return around[-1] if around else None
+        around = [it for it in outline.definitions if it.kind == "function" and it.holds(line)]
+        return around[-1].short_name if around else None
 
     def _source(self, file: str, line: int) -> str:
-        lines = (self.names.catalog.text(file) or "").removeprefix("\ufeff").split("\n")
-        return "".join(lines[line - 1 : line]).strip()
+        return source_line(self.names.catalog.text(file) or "", line)
 
 
 def _is_afterthought(message: str) -> bool:

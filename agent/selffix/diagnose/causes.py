@@ -8,6 +8,7 @@ from selffix.diagnose.names import stem_of
 from selffix.diagnose.paths import Paths, Place
 from selffix.diagnose.signs import CREDENTIALS, NETWORK, Cause, blames_credentials, cause_in
 from selffix.diagnose.tracebacks import Raised
+from selffix.formats.closure import closure
 
 NO_SKILL = "No skill file is to blame. Look at the host, or check that --skills names its folder."
 REFUSAL = "The skill refused this input on purpose. Mend the caller, or relax the check yourself."
@@ -69,16 +70,16 @@ def _is_raised_at(raised: Raised, place: Place | None) -> bool:
 
 def _lineage(name: str, file: str, paths: Paths) -> set[str]:
     """An exception's class and its bases, as far as the skills folder defines them."""
-    found, waiting = set(), [name]
-    while waiting:
-        found.add(name := waiting.pop())
+
+    def bases(name: str) -> list[str]:
         if hasattr(builtins, name):
-            continue
+            return []
         definition = re.compile(rf"^[ \t\ufeff]*class {re.escape(name)}\(([^)]*)\)", re.MULTILINE)
         matches = (definition.search(paths.text(it) or "") for it in (file, *paths.files))
-        if match := next(filter(None, matches), None):
-            waiting += set(re.findall(r"\w+\b(?!\.)", match[1])) - found
-    return found
+        match = next(filter(None, matches), None)
+        return re.findall(r"\w+\b(?!\.)", match[1]) if match else []
+
+    return closure([name], bases)
 
 
 def _cause_of(raised: Raised, place: Place | None, paths: Paths) -> Cause | None:

@@ -46,7 +46,7 @@ def summarise(events: Iterable[Event]) -> Diagnosis:
                 incidents = {incident.id: incident for incident in _folded(incidents)}
                 room = 2 * len(incidents) + _FOLD_EVERY
         elif event.kind == "success" and (call := event.call) and _fits(call):
-            keep_latest(calls[call.file], _input(call), call, MAX_CALLS_PER_FILE)
+            keep_latest(calls[call.file], call.key, call, MAX_CALLS_PER_FILE)
     good = [call for kept in calls.values() for call in kept.values()]
     return Diagnosis(incidents=_folded(incidents), calls=good)
 
@@ -126,13 +126,9 @@ def _union(known: tuple[T, ...], new: tuple[T, ...], limit: int) -> tuple[T, ...
 
 def _inputs(known: tuple[Call, ...], new: tuple[Call, ...]) -> tuple[Call, ...]:
     for call in new:
-        if len(known) < MAX_INPUTS and _fits(call) and _input(call) not in map(_input, known):
+        if len(known) < MAX_INPUTS and _fits(call) and all(it.key != call.key for it in known):
             known += (call,)
     return known
-
-
-def _input(call: Call) -> str:
-    return repr((call.file, call.function, call.args, sorted(call.kwargs.items())))
 
 
 def _fits(call: Call) -> bool:

@@ -4,7 +4,6 @@ decided, with the same swap, probation and rollback as a machine on its own.
 
 from selffix import review
 from selffix.budget import standing
-from selffix.budget.gauges import AUTO
 from selffix.errors import SelffixError
 from selffix.fleet import rollout
 from selffix.fleet.roster import members
@@ -12,10 +11,10 @@ from selffix.fleet.shared import with_caps
 from selffix.lifecycle import advance
 from selffix.masking import Masker
 from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal, State
+from selffix.records.tickets import AUTO, SELFFIX
 from selffix.repairs import means
 from selffix.review.policy import may_apply
 from selffix.store import Ledger, Store
-from selffix.store.trail import SELFFIX
 from selffix.swap import holding
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace

@@ -12,9 +12,9 @@ from selffix.fleet.status import with_fleet
 from selffix.habits import saved_like
 from selffix.health import Health, assess
 from selffix.records.proposals import APPLIED, Journal, Proposal
+from selffix.records.tickets import SELFFIX
 from selffix.records.verdicts import Verdict
 from selffix.review import drafts, freshness
-from selffix.store.trail import SELFFIX
 from selffix.workspace import Workspace
 
 

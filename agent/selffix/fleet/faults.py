@@ -5,7 +5,7 @@ from collections.abc import Callable
 from selffix.catalog import Catalog
 from selffix.fleet import roster, shared
 from selffix.fleet.handover import consignment_of
-from selffix.lifecycle import advance
+from selffix.lifecycle import advance, announce
 from selffix.records.proposals import APPLIED, OPEN, Proposal
 from selffix.records.tickets import Ticket
 from selffix.repairs import attempts, means
@@ -90,7 +90,7 @@ class Faults:
             fix = fix.but(incident=ticket.incident, skill_file=catalog.skill_file(fix.file))
             with self._workspace.store.write() as ledger:
                 ledger.proposals.forget(proposal)  # A stale copy, if the bytes have come back.
-                shared.queue_as(ledger, proposal.queued_id, fix)
+                announce(ledger, ledger.proposals.insert(fix, proposal.queued_id))
 
     def _accept(self, known: Ticket, ticket: Ticket) -> None:
         """A worker has tried these bytes, and offers nothing."""
@@ -126,8 +126,7 @@ class Faults:
 
     def _note(self, ticket: Ticket, event: str, **changes: object) -> None:
         with self._workspace.store.write() as ledger:
-            if now := ledger.tickets.get(ticket.incident.id):
-                attempts.note(ledger, now.but(**changes), event)
+            attempts.amend(ledger, ticket, event, **changes)
 
 
 def _gone(ledger: Ledger, id: str) -> bool:

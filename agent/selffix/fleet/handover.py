@@ -1,14 +1,11 @@
 """What a node tells a worker besides the case: its host, and what no model may see."""
 
-import re
 from collections.abc import Iterator
 
 from selffix.fleet.shared import OF_THE_HOST, Consignment
 from selffix.masking import Masker
 from selffix.repairs import Order
 from selffix.settings import Settings
-
-_PLACEHOLDER = re.compile(r"__MASKED_\d+__")
 
 
 def consignment_of(order: Order, settings: Settings) -> Consignment:
@@ -23,8 +20,7 @@ def _secrets_in(order: Order, settings: Settings) -> list[str]:
     """
     texts = set(_texts(order.case.model_dump(mode="json")))
     masker = Masker(settings, texts)
-    placeholders = {it for text in texts for it in _PLACEHOLDER.findall(masker.mask(text))}
-    return sorted(set(map(masker.restore, placeholders)) - placeholders)
+    return sorted({secret for text in texts for secret in masker.found(text)})
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -3,25 +3,22 @@ that it should not.
 """
 
 import logging
-import secrets
 
 from selffix.budget.news import report
-from selffix.errors import RefusedError, SelffixError
+from selffix.errors import SelffixError
 from selffix.fleet import rollout, shared
-from selffix.lifecycle import advance
+from selffix.lifecycle import announce
 from selffix.records.base import Record
-from selffix.records.drafts import Draft, Offer, Outcome
-from selffix.records.proposals import Fix, Proposal
+from selffix.records.drafts import Outcome, Usage
+from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, fingerprint_of
 from selffix.records.verdicts import Verdict
 from selffix.repair import repair
 from selffix.repairs import Order, Repair, attempts
-from selffix.review import cannot
+from selffix.review import cannot, drafts
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.store import Ledger, Store, bulk
-from selffix.verify import verify
-from selffix.verify.reading import as_strict_as_the_log
 
 log = logging.getLogger("selffix")
 
@@ -47,7 +44,7 @@ class Jobs:
             settings = self._settings_for(handed)
             outcome = repair(case, settings, open_sandbox(settings, log.warning), log.info)
         except SelffixError as error:
-            outcome = Outcome(result="unavailable", reason=error.message, error_code=error.code)
+            outcome = Outcome.unavailable(error)
         except Exception as error:  # Else every node's next request would meet it again, at once.
             log.exception("a bug in selffix")
             outcome = Outcome(result="unavailable", reason=f"a bug in selffix: {error!r}")
@@ -63,28 +60,23 @@ class Jobs:
             ledger.tickets.put(ticket.but(tried=None))
             fix = attempts.conclude(ledger, self._settings, begun, attempt.outcome)
             if fix and not shared.rival(ledger, begun):
-                shared.queue_as(ledger, secrets.token_hex(4), fix)
+                announce(ledger, ledger.proposals.insert(fix))
         log.info("%s: %s", fault, attempt.outcome.reason or attempt.outcome.result)
 
     def recheck(self, id: str, actor: str, content: str) -> Proposal | Verdict:
         """Queue a person's version in a pending proposal's place, or say why it is rejected."""
         with self._store.read() as ledger:
-            fix = _pending(ledger, id).fix
-            handed = shared.consignment(ledger, fix.incident.id)
+            proposal = _pending(ledger, id)
+            handed = shared.consignment(ledger, proposal.fix.incident.id)
         assert handed is not None  # It is kept as long as the ticket, and that as the proposal.
-        case, why = handed.order.case, f"Proposal {id}, edited by {actor}."
-        if content == case.original:
-            raise RefusedError("no-difference", f"{fix.file} is that version already")
-        draft = Draft(file=fix.file, content=content, source="person", explanation=why)
-        settings = as_strict_as_the_log(case, self._settings_for(handed))
-        verdict = verify(case, draft, open_sandbox(settings, log.warning), settings)
+        draft, settings = drafts.edited_by(actor, proposal, content), self._settings_for(handed)
+        verdict = drafts.verdict_on(handed.order.case, draft, settings, log.warning)
         if verdict.verdict == "reject":
             return verdict
+        fix = proposal.fix.but(**dict(draft), verdict=verdict, spent=Usage())
         with self._store.write() as ledger:
-            advance(ledger, _pending(ledger, id), "stale", "replaced by a reviewer's edit", actor)
-            ledger.trail.add("asked", "for an edit", actor=actor, incident=fix.incident.id)
-            edited = _edited(fix, Offer(draft=draft, verdict=verdict))
-            return shared.queue_as(ledger, secrets.token_hex(4), edited)
+            drafts.make_way(ledger, fix, [_pending(ledger, id)], actor)
+            return announce(ledger, ledger.proposals.insert(fix))
 
     def prune(self, before: float) -> None:
         with self._store.write() as ledger:
@@ -97,7 +89,7 @@ class Jobs:
             for fault in shared.consigned(ledger):
                 if ledger.tickets.get(fault) is None:
                     shared.forget_consignment(ledger, fault)
-            bulk.prune_spending(ledger.spending, before)
+            bulk.prune_spending(ledger, before)
 
     def _begin(self, ledger: Ledger, ticket: Ticket, order: Order) -> Repair | None:
         due = ticket.state in ("open", "drafting") and ticket.retry_at <= ledger.now
@@ -142,7 +134,3 @@ def _pending(ledger: Ledger, id: str) -> Proposal:
     if proposal.state != "pending":
         raise cannot("edit", proposal)
     return proposal
-
-
-def _edited(fix: Fix, offer: Offer) -> Fix:
-    return Fix(**dict(fix) | dict(offer.draft) | {"verdict": offer.verdict, "spent": {}})

@@ -7,24 +7,24 @@ vanished is never waited for, unless it may have swapped.
 from collections.abc import Collection
 
 from selffix.fleet.roster import Member
-from selffix.fleet.shared import put_note
 from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, ON_TRIAL, OPEN, Journal, Part, Proposal
 from selffix.store import Ledger
+from selffix.wording import APPROVED, ROLLING_BACK
 
 _UNDER_WAY = ("applying", *ON_TRIAL)
 
 
 def start(ledger: Ledger, proposal: Proposal, actor: str) -> Proposal:
     approved = proposal.but(journal=Journal(actor=actor))
-    approved = advance(ledger, approved, "applying", "approved", actor)
+    approved = advance(ledger, approved, "applying", APPROVED, actor)
     return advance(ledger, approved, "awaiting-reload", "one node will swap first, as the canary")
 
 
 def recall(ledger: Ledger, proposal: Proposal, why: Journal) -> Proposal:
     """Each node takes its copy back when it next hears of this."""
     recalled = proposal.but(journal=why.but(came_from=proposal.state))
-    recalled = advance(ledger, recalled, "applying", f"rolling back: {why.reason}", why.actor)
+    recalled = advance(ledger, recalled, "applying", ROLLING_BACK + why.reason, why.actor)
     recalled = advance(ledger, recalled, "rolled-back", why.reason, why.actor)
     if not why.blames_draft:  # Or the next node to ask would have the same draft made again.
         ledger.tickets.change(proposal.fix.incident.id, tried=f"proposal {proposal.id}")
@@ -88,7 +88,7 @@ def steer(ledger: Ledger, proposal: Proposal, members: dict[str, Member]) -> Non
     elif not (doing := _doing(ledger, proposal, parts, absent)):
         _end(ledger, proposal)
     elif doing != proposal.note:
-        put_note(ledger, proposal, doing)
+        ledger.proposals.put_note(proposal, doing)
 
 
 def _proven(proposal: Proposal) -> bool:
@@ -101,7 +101,7 @@ def _regressed(proposal: Proposal) -> bool:
 
 def _call_a_person(ledger: Ledger, proposal: Proposal, why: str) -> None:
     if why != proposal.note:
-        put_note(ledger, proposal, why)
+        ledger.proposals.put_note(proposal, why)
         incident = proposal.fix.incident.id
         ledger.trail.add("needs-a-person", why, incident=incident, proposal=proposal.id)
 

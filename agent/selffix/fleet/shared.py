@@ -5,12 +5,11 @@ import threading
 from contextlib import AbstractContextManager
 
 from selffix.errors import UsageError
-from selffix.lifecycle import announce
 from selffix.records.base import Record, sha256
-from selffix.records.proposals import OPEN, Fix, Proposal
+from selffix.records.proposals import OPEN, Proposal
 from selffix.repairs import Order
 from selffix.settings import Settings
-from selffix.store import Ledger, Store, schema
+from selffix.store import Ledger, Store
 from selffix.store.postgres import driver_url
 from selffix.store.values import Name
 
@@ -96,15 +95,3 @@ def rival(ledger: Ledger, order: Order) -> Proposal | None:
     version = order.skill_file, order.hashes
     opened = ledger.proposals.all(*OPEN)
     return next((p for p in opened if (p.fix.skill_file, p.fix.hashes) == version), None)
-
-
-def queue_as(ledger: Ledger, id: str, fix: Fix) -> Proposal:
-    """A proposal has the same id in the shared store and on every node."""
-    row = Proposal(id=id, fix=fix).model_dump(mode="json") | {"created": ledger.now}
-    ledger.db.execute(schema.proposals.insert().values(row))
-    return announce(ledger, ledger.proposals.get(id))
-
-
-def put_note(ledger: Ledger, proposal: Proposal, note: str) -> None:
-    table = schema.proposals
-    ledger.db.execute(table.update().where(table.c.id == proposal.id).values(note=note))

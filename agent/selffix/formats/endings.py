@@ -1,6 +1,5 @@
 """Files whose lines end in a lone CR, as on an old Mac. Some hosts see one long line."""
 
-import io
 import re
 
 from selffix.formats.outline import Problem
@@ -10,11 +9,6 @@ LONE_CR = Problem(
     code="lone-cr",
     message="with lone CR line endings the file is read as one line; save it with LF",
 )
-
-
-def any_lines(text: str) -> list[str]:
-    """With their endings, whichever of the three each has."""
-    return io.StringIO(text, newline="").readlines()
 
 
 def is_cr_ended(text: str) -> bool:

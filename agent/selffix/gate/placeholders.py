@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.gate.change import Change, Objection
+from selffix.masking import PLACEHOLDER
 
 _THING = r"(?:code|file|functions?|methods?|class|body|logic|implementation|skill|steps|sections?)"
 _SAME = r"(?:unchanged|the same|as (?:before|is|above)|omitted|(?:goes? )?here)"
@@ -15,7 +16,6 @@ _ELISION = re.compile(
     r"|^\s*(?:#++|;++|<!--|\[) *+(?:\.{3}|\u2026|\W*(?:unchanged|truncated|snip))\W*$",
     re.I,
 )
-_MASK = re.compile(r"__MASKED_\d+__")
 _BLANK = re.compile(
     r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:\byour[_-][a-z_-]*(?:key|token|secret|password|here|id|url)\b"
     r"|<(?:your|insert)[ _-][^>]*>|\b(?:replace|change)_?me\b|/path/to/|lorem ipsum"
@@ -31,7 +31,7 @@ def no_elision(change: Change) -> Iterator[Objection]:
 
 
 def no_placeholders(change: Change) -> Iterator[Objection]:
-    for line, text in _new_matches(_MASK, change):
+    for line, text in _new_matches(PLACEHOLDER, change):
         yield Objection(f"`{text}` stands for no secret of this file; do not invent one", line)
     unfinished = [(fact.line, fact.name) for fact in change.gained("unfinished")]
     for line, text in (*_new_matches(_BLANK, change), *unfinished):

@@ -10,6 +10,7 @@ from selffix.health.public import health_json
 from selffix.review.freshness import refresh
 from selffix.settings import Settings
 from selffix.store import Store
+from selffix.store.sqlite import has_store
 from selffix.wording import Json
 from selffix.workspace import Workspace
 
@@ -38,7 +39,7 @@ def _shown(workspace: Workspace) -> Json:
 
 
 def _joined(settings: Settings) -> Workspace | None:
-    return Workspace.join(settings) if any(settings.state_dir.glob("selffix.db*")) else None
+    return Workspace.join(settings) if has_store(settings.state_dir) else None
 
 
 @contextmanager

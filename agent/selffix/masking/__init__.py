@@ -45,6 +45,11 @@ class Masker:
         """For people: nothing can be restored from it, and each line keeps its number."""
         return self._pattern_for(text).sub(lambda it: "(masked)" + "\n" * it[0].count("\n"), text)
 
+    def found(self, text: str) -> set[str]:
+        """The very pieces of `text` that `mask` would replace."""
+        pieces = (found[0] for found in self._pattern_for(text).finditer(text))
+        return {piece for piece in pieces if not PLACEHOLDER.fullmatch(piece)}
+
     def restore(self, text: str) -> str:
         secrets = {placeholder: secret for secret, placeholder in self._placeholders.items()}
         return PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)

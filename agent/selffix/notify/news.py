@@ -10,10 +10,9 @@ from selffix.notify.sending import Message
 from selffix.public import Public
 from selffix.records.base import sha256
 from selffix.records.proposals import APPLIED, Fix, Proposal
-from selffix.records.tickets import TrailEntry
+from selffix.records.tickets import SELFFIX, TrailEntry
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.trail import SELFFIX
 from selffix.wording import PROOFS, SOURCES, cause, local_url
 
 _IN_A_DIGEST = 8

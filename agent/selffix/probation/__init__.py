@@ -3,7 +3,7 @@
 from selffix.lifecycle import advance
 from selffix.probation.judge import explain, host_has_loaded, regression, success
 from selffix.records.proposals import ON_TRIAL, Proposal, Sighting
-from selffix.store.trail import SELFFIX
+from selffix.records.tickets import SELFFIX
 from selffix.swap import holding, move, swap_out
 from selffix.swap.commands import failing_checks
 from selffix.workspace import Workspace

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from selffix.records.incidents import Call, Entry, Event, Incident
+from selffix.records.incidents import Entry, Event, Incident
 from selffix.records.proposals import Fix, Observed, Proposal, Seen, Sighting
 from selffix.records.verdicts import at_least
 
@@ -34,7 +34,7 @@ def _meanings(proposal: Proposal, event: Event) -> Iterator[tuple[Seen, str]]:
     if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
         yield "loaded", ""
     elif event.kind == "success" and entry and _had_failed(fix, entry):
-        if fix.incident.inputs and _given(event.call) in map(_given, fix.incident.inputs):
+        if event.call and any(it.key == event.call.key for it in fix.incident.inputs):
             yield "loaded", ""  # The old code could not have answered it.
         yield "success", entry.function or entry.file
     elif incident and _counts_against(proposal, incident):
@@ -44,10 +44,6 @@ def _meanings(proposal: Proposal, event: Event) -> Iterator[tuple[Seen, str]]:
 def _brings_fix(fix: Fix, loaded: Entry) -> bool:
     """Reloading just any user of a shared file leaves the others on the old code."""
     return loaded.file in (fix.file, fix.skill_file, *(e.file for e in fix.incident.entries))
-
-
-def _given(call: Call | None) -> object:
-    return call and (call.file, call.function, call.args, call.kwargs)
 
 
 def _files(fix: Fix) -> set[str]:

@@ -1,5 +1,6 @@
 """What diagnosis returns: the meaning of each signal, and failures grouped into incidents."""
 
+import json
 from datetime import datetime
 from typing import Any, Literal
 
@@ -26,6 +27,7 @@ Channel = Literal["text", "calls", "secondhand"]
 TRENDS: tuple[Kind, ...] = ("degrading", "silent")
 """Kinds that are measured over time, and not read from one record."""
 
+_SORTED = json.JSONEncoder(sort_keys=True)
 _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
     "syntax": ("critical", "structural"),
     "load": ("critical", "structural"),
@@ -52,6 +54,11 @@ class Call(Record):
     result: JsonValue = None
     error: str | None = None
     """Traceback text. A call without one is a good call."""
+
+    @property
+    def key(self) -> str:
+        """Equal for calls that give the same function the same input."""
+        return _SORTED.encode([self.file, self.function, self.args, self.kwargs])
 
 
 class Entry(Record):

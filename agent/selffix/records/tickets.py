@@ -12,6 +12,8 @@ from selffix.records.incidents import Incident
 
 TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
 EscalationStep = Literal["restart", "quarantine", "person"]
+SELFFIX, AUTO = "selffix", "auto"
+"""The actors that are no person. `AUTO` approves a swap that nobody asked for."""
 
 
 def fingerprint_of(incident_id: str) -> str:

@@ -9,11 +9,10 @@ from selffix.catalog import Catalog
 from selffix.records.base import Record, sha256
 from selffix.records.drafts import Case, Deed, ModelCall, Offer, Outcome, Refusal, Usage
 from selffix.records.proposals import Fix
-from selffix.records.tickets import Ticket, fingerprint_of
+from selffix.records.tickets import SELFFIX, Ticket, fingerprint_of
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.store.trail import SELFFIX
 
 
 class Order(Record):

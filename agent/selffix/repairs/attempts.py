@@ -23,6 +23,12 @@ def note(ledger: Ledger, ticket: Ticket, event: str) -> None:
     ledger.trail.add(event, ticket.note, incident=ticket.incident.id)
 
 
+def amend(ledger: Ledger, ticket: Ticket, event: str, **changes: object) -> None:
+    """Change the ticket as it is now: more failures may have been counted since it was read."""
+    if now := ledger.tickets.get(ticket.incident.id):
+        note(ledger, now.but(**changes), event)
+
+
 def awaits_a_model(ticket: Ticket, now: Standing, digest: str | None) -> bool:
     """All that costs no model call was tried on these bytes, and the budget allows no more."""
     return ticket.tried == _without_model(digest) and bool(now.forcing("model-free"))

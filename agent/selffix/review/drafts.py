@@ -15,9 +15,10 @@ from selffix.records.base import sha256
 from selffix.records.drafts import Draft
 from selffix.records.incidents import Incident
 from selffix.records.proposals import OPEN, Fix, Proposal
-from selffix.records.verdicts import Verdict
+from selffix.records.verdicts import Subject, Verdict
 from selffix.review import cannot, known_ticket
 from selffix.review.freshness import expire
+from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.swap import holding
 from selffix.wording import release_hint
@@ -69,10 +70,35 @@ def edit(
         proposal = expire(workspace, held, Catalog(workspace.settings))
     if proposal.state != "pending":
         raise cannot("edit", proposal)
-    fix, why = proposal.fix, f"Proposal {proposal.id}, edited by {actor}."
-    content = saved_like(content, fix.content)
-    draft = Draft(file=fix.file, content=content, source="person", explanation=why)
-    return _propose(workspace, fix.incident.id, draft, actor, warn, edited=proposal.id)
+    draft = edited_by(actor, proposal, saved_like(content, proposal.fix.content))
+    return _propose(workspace, proposal.fix.incident.id, draft, actor, warn, edited=proposal.id)
+
+
+def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
+    why = f"Proposal {proposal.id}, edited by {actor}."
+    return Draft(file=proposal.fix.file, content=content, source="person", explanation=why)
+
+
+def verdict_on(
+    subject: Subject, draft: Draft, settings: Settings, warn: Callable[[str], None]
+) -> Verdict:
+    # Here, so that a sidecar in which nobody edits a draft does not hold them.
+    from selffix.sandboxes import open_sandbox
+    from selffix.verify import verify
+    from selffix.verify.reading import as_strict_as_the_log
+
+    if subject.original == draft.content:
+        raise RefusedError("no-difference", f"{draft.file} is that version already")
+    settings = as_strict_as_the_log(subject, settings)
+    return verify(subject, draft, open_sandbox(settings, warn), settings)
+
+
+def make_way(ledger: Ledger, fix: Fix, rivals: list[Proposal], actor: str) -> None:
+    """End the pending proposals that a person's fix replaces, and note who asked for it."""
+    what = "a revert" if fix.source == "revert" else "an edit"
+    for rival in rivals:
+        advance(ledger, rival, "stale", f"replaced by {what}", actor)
+    ledger.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
 
 
 def _propose(
@@ -111,19 +137,11 @@ def _verified(
     draft: Draft,
     warn: Callable[[str], None],
 ) -> Fix:
-    # Here, so that a sidecar in which nobody edits a draft does not hold them.
-    from selffix.sandboxes import open_sandbox
-    from selffix.verify import verify
-    from selffix.verify.reading import as_strict_as_the_log
-
     hashes = catalog.hashes(draft.file)
     subject = subject_of(catalog, draft.file, incident)
-    if subject.original == draft.content:
-        raise RefusedError("no-difference", f"{draft.file} is that version already")
     with workspace.store.read() as ledger:
         subject = subject.but(calls=tuple(ledger.calls.to([draft.file, *subject.dependents])))
-    settings = as_strict_as_the_log(subject, workspace.settings)
-    verdict = verify(subject, draft, open_sandbox(settings, warn), settings)
+    verdict = verdict_on(subject, draft, workspace.settings, warn)
     if verdict.verdict == "reject":
         raise DraftRejectedError(verdict)
     return Fix(
@@ -138,7 +156,6 @@ def _verified(
 
 
 def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Proposal:
-    what = "an edit" if edited else "a revert"
     with ExitStack() as locks:
         with workspace.store.read() as ledger:
             rivals = _rivals(ledger, fix.skill_file, fix.incident)
@@ -149,9 +166,7 @@ def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Pr
         with workspace.store.write() as ledger:
             if edited and (before := ledger.proposals.get(edited)).state != "pending":
                 raise cannot("edit", before)  # Another reviewer decided it during the check.
-            for rival in _rivals(ledger, fix.skill_file, fix.incident):
-                advance(ledger, rival, "stale", f"replaced by {what}", actor)
-            ledger.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
+            make_way(ledger, fix, _rivals(ledger, fix.skill_file, fix.incident), actor)
             return enqueue(ledger, fix)
 
 

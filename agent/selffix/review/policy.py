@@ -1,9 +1,8 @@
 """What selffix may do with no person looking, and the names that it does so under."""
 
-from selffix.budget.gauges import AUTO
 from selffix.records.proposals import Fix
+from selffix.records.tickets import AUTO, SELFFIX
 from selffix.records.verdicts import Proof, at_least
-from selffix.store.trail import SELFFIX
 
 
 def is_reserved(actor: str) -> bool:

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.catalog import Catalog
 from selffix.diagnose import fingerprint
 from selffix.formats import format_of
-from selffix.formats.endings import any_lines
 from selffix.formats.outline import Problem
-from selffix.lines import BOM
+from selffix.lines import source_line
 from selffix.records.incidents import Entry, Incident, Kind, Tally
 from selffix.settings import Settings
 
@@ -32,8 +31,7 @@ def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Probl
     kind: Kind = "load" if first.severity == "error" else "runtime"
     if text is not None and format_of(file).parse(file, text, settings):
         kind = "syntax"
-    lines = any_lines((text or "").removeprefix(BOM))
-    source = "".join(lines[first.line - 1 : first.line]).strip() if first.line else ""
+    source = source_line(text or "", first.line) if first.line else ""
     listed = (f"{file}:{p.line or 1}: {p.message}" for p in found[:_SHOWN_PROBLEMS])
     return Incident(
         id=_id(file, kind, source, first),

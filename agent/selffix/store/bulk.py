@@ -2,8 +2,7 @@
 
 from sqlalchemy import Text, cast, func, select
 
-from selffix.store import schema
-from selffix.store.rows import Rows
+from selffix.store import Ledger, schema
 
 _ROW_BYTES = 100
 """Roughly what a row's keys, figures and indexes take."""
@@ -18,19 +17,19 @@ _BULKY = (
 )
 
 
-def bytes_held(rows: Rows) -> int:
+def bytes_held(ledger: Ledger) -> int:
     """Of all that can be pruned. The file's size would count the trail, and space set free."""
     sizes = (func.coalesce(func.length(cast(column, Text)), 0) + _ROW_BYTES for column in _BULKY)
-    return sum(rows.db.scalar(select(func.sum(size))) or 0 for size in sizes)
+    return sum(ledger.db.scalar(select(func.sum(size))) or 0 for size in sizes)
 
 
-def first_count(rows: Rows) -> float | None:
+def first_count(ledger: Ledger) -> float | None:
     """When the earliest hour with a count of failures began."""
-    start: float | None = rows.db.scalar(select(func.min(schema.occurrences.c.start)))
+    start: float | None = ledger.db.scalar(select(func.min(schema.occurrences.c.start)))
     return start
 
 
-def prune_spending(rows: Rows, before: float) -> None:
+def prune_spending(ledger: Ledger, before: float) -> None:
     """What was not renewed still counts against its incident, however old."""
     spending = schema.spending
-    rows.db.execute(spending.delete().where(spending.c.renewed & (spending.c.time < before)))
+    ledger.db.execute(spending.delete().where(spending.c.renewed & (spending.c.time < before)))

@@ -43,7 +43,11 @@ class Proposals(Rows):
     def add(self, fix: Fix) -> Proposal:
         if other := self.open_for(fix.skill_file):
             raise RefusedError("already-open", f"{fix.skill_file} already has proposal {other.id}")
-        id = secrets.token_hex(4)
+        return self.insert(fix)
+
+    def insert(self, fix: Fix, id: str | None = None) -> Proposal:
+        """For a fleet, which has a proposal for each version of a skill, and one id everywhere."""
+        id = id or secrets.token_hex(4)
         row = {"id": id, "state": "pending", "note": "", "journal": {}, "observed": {}}
         body = fix.model_dump(mode="json")
         self.db.execute(proposals.insert().values(**row, fix=body, created=self.now))
@@ -57,6 +61,9 @@ class Proposals(Rows):
             raise RefusedError("illegal-move", message)
         self._set(proposal, state=state, note=note, journal=proposal.journal.model_dump())
         return self.get(proposal.queued_id)
+
+    def put_note(self, proposal: Proposal, note: str) -> None:
+        self._set(proposal, note=note)
 
     def put_journal(self, proposal: Proposal, journal: Journal) -> None:
         self._set(proposal, journal=journal.model_dump())

@@ -1,6 +1,5 @@
 """What reading the logs leaves behind."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -40,7 +39,7 @@ class Calls(Rows):
         for call in calls:
             by_file[call.file].append(call)
         for file, new in by_file.items():
-            distinct = {_input(call): call for call in (*self.to([file]), *new)}
+            distinct = {call.key: call for call in (*self.to([file]), *new)}
             kept = list(distinct.values())[-CALLS_PER_FILE:]
             body = [call.model_dump(mode="json") for call in kept]
             put_row(self.db, schema.calls, file, body=body)
@@ -50,7 +49,3 @@ class Calls(Rows):
 
     def forget(self, file: str) -> None:
         self.db.execute(schema.calls.delete().where(schema.calls.c.file == file))
-
-
-def _input(call: Call) -> str:
-    return json.dumps([call.function, call.args, call.kwargs], sort_keys=True)

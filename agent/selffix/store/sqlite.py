@@ -26,6 +26,14 @@ _CURES = {
     sqlite3.SQLITE_CANTOPEN: _ACCESS,
     sqlite3.SQLITE_READONLY: _ACCESS,
 }
+_FILE = "selffix.db"
+_MARK = f"{_FILE}-made"
+"""Tells a store that was deleted or emptied from one that is yet to be made."""
+
+
+def has_store(folder: Path) -> bool:
+    """Or has had one. To open it then makes no new store."""
+    return any((folder / name).exists() for name in (_FILE, _MARK))
 
 
 class SQLite:
@@ -33,10 +41,9 @@ class SQLite:
     writing = "BEGIN IMMEDIATE"
 
     def __init__(self, folder: Path) -> None:
-        self.name = str(folder / "selffix.db")
+        self.name = str(folder / _FILE)
         self.path = Path(self.name).absolute()
-        # Tells a store that was deleted or emptied from one that is yet to be made.
-        self._mark = self.path.with_name("selffix.db-made")
+        self._mark = self.path.with_name(_MARK)
         try:
             # Private, as it holds skill source and log text with their secrets.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

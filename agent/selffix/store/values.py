@@ -19,7 +19,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Name(StrEnum):
-    """Every later release must read these. The notifier and the server name one more each."""
+    """Every later release must read these."""
 
     SETTINGS = "settings"
     PAUSED = "paused"
@@ -40,6 +40,8 @@ class Name(StrEnum):
     REPORTED_UNTIL = "reported-until"
     PRUNED_BEFORE = "pruned-before"
     GONE_SINCE = "gone-since"
+    NOTIFIED = "notified"
+    ENDED_SESSIONS = "ended-sessions"
     NODE_IDENTITY = "node-identity"
     # The rest are only in a fleet's store.
     MEMBER = "member:"

@@ -12,11 +12,12 @@ from selffix.catalog import Catalog
 from selffix.errors import SelffixError, UnavailableError
 from selffix.lifecycle import advance
 from selffix.records.proposals import Journal, Observed, Proposal, State
+from selffix.records.tickets import SELFFIX
 from selffix.sense import end_positions
 from selffix.store import Ledger
-from selffix.store.trail import SELFFIX
 from selffix.swap.commands import failing_checks, reload_host
 from selffix.swap.files import Replacement
+from selffix.wording import APPROVED, ROLLING_BACK
 from selffix.workspace import Workspace
 
 
@@ -60,7 +61,7 @@ def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
             swapped_at=end_positions(ledger.cursors.all()),
         )
         ledger.proposals.put_observed(proposal, Observed())
-        proposal = advance(ledger, proposal.but(journal=journal), "applying", "approved", actor)
+        proposal = advance(ledger, proposal.but(journal=journal), "applying", APPROVED, actor)
     return _replace(workspace, proposal, replacement)
 
 
@@ -78,8 +79,7 @@ def _begin_rollback(
     journal = proposal.journal.but(
         came_from=proposal.state, actor=actor, reason=reason, blames_draft=blames_draft
     )
-    note = f"rolling back: {reason}"
-    return advance(ledger, proposal.but(journal=journal), "applying", note, actor)
+    return advance(ledger, proposal.but(journal=journal), "applying", ROLLING_BACK + reason, actor)
 
 
 def _replace(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:

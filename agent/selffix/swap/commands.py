@@ -49,16 +49,22 @@ def _as_the_host_sees(settings: Settings, file: str) -> str:
     return re.sub(r"\{(?:file|stem)\}", lambda found: parts[found[0]], settings.reload.host_path)
 
 
+def pid_in(pid_file: Path) -> int | None:
+    """None if it holds no process id. Zero or less would signal whole groups of processes."""
+    try:
+        pid = int(pid_file.read_bytes())
+    except ValueError:
+        return None
+    return pid if 0 < pid < 2**31 else None
+
+
 def _send(number: signal.Signals, pid_file: Path) -> str | None:
     try:
-        pid = int(pid_file.read_text())
-        if pid <= 0:  # These would signal whole groups of processes.
-            raise ValueError(pid)
+        if (pid := pid_in(pid_file)) is None:
+            return f"{pid_file} does not hold a process id"
         os.kill(pid, number)
     except OSError as error:
         return f"cannot send {number.name} to the process in {pid_file}: {error.strerror}"
-    except (ValueError, OverflowError):
-        return f"{pid_file} does not hold a process id"
     return None
 
 

@@ -27,7 +27,7 @@ def prune(workspace: Workspace) -> None:
         with passing_over_damage(None), workspace.store.write() as ledger:
             _prune_store(ledger, catalog, ledger.now - days * DAY_S, room)
             fits = workspace.store.path.stat().st_size <= room  # Spares a read of every row.
-            if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger.calls) <= room:
+            if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger) <= room:
                 return
         days = max(days * 3 / 4, FEWEST_DAYS)
 
@@ -46,14 +46,14 @@ def _prune_store(ledger: Ledger, catalog: Catalog, before: float, room: int) -> 
             ledger.proposals.forget(proposal)
     ledger.tickets.prune(before, but=set(ledger.proposals.incidents().values()))
     ledger.versions.prune(before, room)
-    bulk.prune_spending(ledger.spending, before)
+    bulk.prune_spending(ledger, before)
 
 
 def _prune_counts(ledger: Ledger, before: float) -> None:
-    first = bulk.first_count(ledger.occurrences)
+    first = bulk.first_count(ledger)
     ledger.occurrences.prune(before)
     ledger.traffic.prune(before)
-    if bulk.first_count(ledger.occurrences) != first:
+    if bulk.first_count(ledger) != first:
         ledger.values.put(Name.PRUNED_BEFORE, max(before, pruned_before(ledger) or 0))
 
 

@@ -95,7 +95,7 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order |
     except SelffixError as error:
         tried = repairs.means(workspace.settings, catalog.digest(file))
         with workspace.store.write() as ledger:
-            _note(ledger, ticket, "no-fix", state="stuck", note=error.message, tried=tried)
+            attempts.amend(ledger, ticket, "no-fix", state="stuck", note=error.message, tried=tried)
         return None
     with workspace.store.read() as ledger:
         return repairs.pack(ledger, catalog, ticket, subject)
@@ -104,10 +104,4 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order |
 def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
     if not ticket.note.startswith(reason):
         with workspace.store.write() as ledger:
-            _note(ledger, ticket, "waiting", note=reason)
-
-
-def _note(ledger: Ledger, ticket: Ticket, event: str, **changes: object) -> None:
-    """More failures may have been counted since the ticket was read."""
-    now = ledger.tickets.get(ticket.incident.id) or ticket
-    attempts.note(ledger, now.but(**changes), event)
+            attempts.amend(ledger, ticket, "waiting", note=reason)

@@ -1,10 +1,10 @@
 """Everything in a beat that may change a skill file. It can wait on the user's commands."""
 
 from selffix.budget import Standing
-from selffix.budget.gauges import AUTO
 from selffix.budget.news import current
 from selffix.probation import review_trial
 from selffix.records.proposals import ON_TRIAL
+from selffix.records.tickets import AUTO
 from selffix.records.verdicts import Proof
 from selffix.review import approve
 from selffix.review.freshness import refresh

@@ -3,9 +3,8 @@
 from selffix.errors import UnavailableError
 from selffix.notify.sending import check_urls
 from selffix.notify.target import Progress, Target, name_of
+from selffix.store.values import Name
 from selffix.workspace import Workspace
-
-_PROGRESS = "notified"
 
 
 class Notifier:
@@ -15,7 +14,7 @@ class Notifier:
         if terms.urls:
             check_urls(terms)
         with self._store.read() as ledger:
-            self._saved = ledger.values.parsed(_PROGRESS, dict[str, Progress]) or {}
+            self._saved = ledger.values.parsed(Name.NOTIFIED, dict[str, Progress]) or {}
             fresh = Progress(cursor=ledger.trail.last_id())
         self._targets = [
             Target(workspace, url, self._saved.get(name_of(url), fresh))
@@ -39,5 +38,5 @@ class Notifier:
         if progress != self._saved:
             with self._store.write() as ledger:
                 bodies = {name: it.model_dump(mode="json") for name, it in progress.items()}
-                ledger.values.put(_PROGRESS, bodies)
+                ledger.values.put(Name.NOTIFIED, bodies)
             self._saved = progress

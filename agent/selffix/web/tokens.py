@@ -10,13 +10,13 @@ from selffix.errors import UsageError
 from selffix.records.base import sha256
 from selffix.review.policy import is_reserved
 from selffix.settings.load import read_toml
+from selffix.store.values import Name
 from selffix.workspace import Workspace
 
 OPERATOR = "operator"
 """The trail's name for whoever holds `SELFFIX_TOKEN`, or the generated token."""
 
 log = logging.getLogger("selffix")
-_ENDED = "ended-sessions"
 _TOKEN = re.compile(r"[!-~]+")
 _SESSION = re.compile(r"(?P<terms>(?P<ends>[0-9]{1,12})\.[0-9a-f]+)\.(?P<seal>[0-9a-f]+)")
 
@@ -42,7 +42,7 @@ class Tokens:
         self._read()
         self._store = workspace.local.store
         with self._store.read() as ledger:
-            self._ended = ledger.values.parsed(_ENDED, dict[str, int]) or {}
+            self._ended = ledger.values.parsed(Name.ENDED_SESSIONS, dict[str, int]) or {}
 
     def bearer(self, token: str) -> Reviewer | None:
         names = [name for name, known in self._current().items() if same(token, known)]
@@ -67,7 +67,7 @@ class Tokens:
             with self._store.write() as ledger:
                 unexpired = {terms: at for terms, at in self._ended.items() if at >= ledger.now}
                 self._ended = unexpired | {parts["terms"]: int(parts["ends"])}
-                ledger.values.put(_ENDED, self._ended)
+                ledger.values.put(Name.ENDED_SESSIONS, self._ended)
 
     def _seal(self, token: str, text: str) -> str:
         return hmac.new(

@@ -8,8 +8,7 @@ import yaml
 
 from selffix.formats.agent_skills.flaws import Flaw, edited
 from selffix.formats.agent_skills.safe_yaml import compose, is_well_formed
-from selffix.formats.endings import any_lines
-from selffix.lines import BOM, ending_of
+from selffix.lines import BOM, any_lines, ending_of
 
 _DASHES = "---"
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*+\s*")

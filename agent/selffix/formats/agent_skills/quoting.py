@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from selffix.formats.agent_skills.flaws import Flaw
 from selffix.formats.agent_skills.safe_yaml import CONTROL, is_well_formed
-from selffix.formats.endings import any_lines, with_lf
+from selffix.formats.endings import with_lf
+from selffix.lines import any_lines
 
 _KEY = re.compile(r"( *)([\w.-]+) *:(?:[ \t]+|(?=\r?$))")
 _COLON = re.compile(r":(?:\s|$)")

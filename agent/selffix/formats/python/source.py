@@ -1,19 +1,18 @@
 """Python source as the interpreter reads it: its lines, and whether it compiles."""
 
 import ast
-import re
 import warnings
 
 from selffix.formats.outline import Problem
-from selffix.lines import BOM
+from selffix.lines import BOM, any_lines
 
 # The parser gives up on deep nesting with either of the last two.
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 def lines_of(text: str) -> list[str]:
-    """With their endings and without a BOM. `str.splitlines` would also split at a form feed."""
-    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix(BOM))
+    """With their endings and without a BOM."""
+    return any_lines(text.removeprefix(BOM))
 
 
 def indent_of(line: str) -> str:
