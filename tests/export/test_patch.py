@@ -4,10 +4,9 @@ import sys
 
 import pytest
 
-from selffix.export.checks import failing_inputs
 from selffix.records.verdicts import Example, Finding, Verdict
 from tests.support.fixes import failing, fix_of, queue
-from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO
+from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO
 
 AUTHOR = "Dév, Test <dev@example.com>"
 RUN = "import runpy,sys; [t() for n,t in runpy.run_path(sys.argv[1]).items() if n[:5]=='test_']"
@@ -180,15 +179,14 @@ def test_outside_a_repository_the_plain_diff_is_suggested(site):
     assert (result.code, result.out) == (2, "") and "show ID --patch" in result.err
 
 
-@pytest.mark.parametrize(
-    ("shown", "read"),
-    [
-        (f"f({json.dumps(SLY)}, [1, null], k={{}})", [((SLY, [1, None]), {"k": {}})]),
-        ('f("cut sho...)', []),
-        ("it.py", []),
-    ],
-)
-def test_a_model_written_input_is_read_back_from_the_verdict(shown, read):
-    example = Example(input=shown, before="", after="")
-    fix = fix_of("it.py", "", "", Verdict(verdict="pass", proof=None, failing_input=example))
-    assert [(call.args, call.kwargs) for call in failing_inputs(fix)] == read
+def test_a_model_written_input_becomes_the_test_however_long_it_is(site, model, git):
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    total = int("1234567890" * 70)
+    model.reply(json.dumps({"function": "handle", "args": [total], "kwargs": {"people": 0}}))
+    model.fix(GUARDED)
+    [proposal] = site.json("replay", "--enqueue", *model.flags)["proposals"]
+    assert str(total) not in proposal["failing_input"]["input"]
+    commit(git, site.folder)
+    patch = site.json("export", proposal["id"])["patch"]
+    assert "model-written" in patch and str(total) in patch

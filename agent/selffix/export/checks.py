@@ -1,9 +1,7 @@
 """The regression tests that might show a fix, the most telling first."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from selffix.formats import format_of
@@ -33,7 +31,8 @@ class Check(NamedTuple):
 def failing_inputs(fix: Fix) -> list[Call]:
     """Those from the log, or else the one that a model wrote and the sandbox confirmed."""
     logged = [call.but(error=None) for call in fix.incident.inputs if call.function]
-    return logged[:_MOST_INPUTS] or list(_confirmed_input(fix))
+    confirmed = [fix.verdict.failing_call] if fix.verdict.failing_call else []
+    return logged[:_MOST_INPUTS] or confirmed
 
 
 def checks_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[Check]:
@@ -51,26 +50,3 @@ def checks_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[Check]:
         yield Check("defined", does, fix.file, name=found[1])
     if format in _READING:
         yield Check(*_READING[format], fix.file)
-
-
-def _confirmed_input(fix: Fix) -> Iterator[Call]:
-    """A verdict keeps it only as text: `function(VALUE, name=VALUE)`, with values in JSON."""
-    example = fix.verdict.failing_input
-    if example and (found := re.fullmatch(r"(?s)([\w.]+)\((.*)\)", example.input)):
-        with suppress(ValueError):  # A long one is cut short.
-            given = list(_arguments(found[2]))
-            entries = (it.file for it in fix.incident.entries if it.function == found[1])
-            yield Call(
-                file=next(entries, fix.file),
-                function=found[1],
-                args=[value for name, value in given if not name],
-                kwargs={name: value for name, value in given if name},
-            )
-
-
-def _arguments(text: str) -> Iterator[tuple[str, object]]:
-    while text:
-        named = re.match(r"(\w+)=", text)
-        value, end = json.JSONDecoder().raw_decode(text, named.end() if named else 0)
-        yield named[1] if named else "", value
-        text = text[end:].removeprefix(", ")

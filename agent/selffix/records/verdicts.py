@@ -76,6 +76,8 @@ class Verdict(Record):
     invariants: tuple[Invariant, ...] = ()
     failing_input: Example | None = None
     """Where the original failed in the sandbox as it did in the log."""
+    failing_call: Call | None = None
+    """The same, whole, if it was a call. One that a model wrote is kept nowhere else."""
     counterexample: Example | None = None
     """Where the original gave a value that the draft does not, though nobody recorded it."""
     file: str | None = None

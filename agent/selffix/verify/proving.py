@@ -150,6 +150,7 @@ def _verdict(change: Change, gate: Report, shown: _Shown) -> Verdict:
         kept_behaviour="passed" in kept and "failed" not in kept,
         invariants=invariants(change, checks, shown.trials),
         failing_input=shown.failing_input.example if shown.failing_input else None,
+        failing_call=shown.failing_input.step.call if shown.failing_input else None,
         counterexample=shown.counterexample.example if shown.counterexample else None,
         file=change.subject.file,
     )

@@ -28,6 +28,12 @@ class Step(Record):
         recorded = None if call.error else json.dumps(call.result)
         return cls(action="call", recorded=recorded, trace=trace, **given)
 
+    @property
+    def call(self) -> Call | None:
+        if self.action != "call":
+            return None
+        return Call(file=self.file, function=self.function, args=self.args, kwargs=self.kwargs)
+
     def __str__(self) -> str:
         if self.action != "call":
             return self.file
