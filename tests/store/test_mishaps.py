@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing, suppress
+from unittest import mock
 
 import pytest
 
@@ -111,6 +112,23 @@ def test_one_damaged_proposal_does_not_stop_the_guarding_of_another(site, db, ca
     until(lambda: beats.sidecar.beat(every_loop=True) or site.read("half.py") == TYPO)
     (told,) = warnings(caplog)
     assert "row 'bad' of proposals" in told
+
+
+def test_a_damaged_cursor_holds_up_reading_until_its_row_is_deleted(site, db, caplog):
+    site.write("share.py", DIVIDES)
+    with closing(Beats(site)) as beats:
+        site.fail("share.py", "total / people", ZERO)
+        beats.beat()
+    sql(db, "UPDATE cursors SET body = '{'")
+    site.fail("share.py", "total / people", ZERO)
+    with mock.patch.object(Beats, "listen"):
+        beats = Beats(site)
+    assert f"row '{site.log}' of cursors" in warnings(caplog)[-1] and counts(site) == [1]
+    sql(db, f"DELETE FROM cursors WHERE log = '{site.log}'")
+    beats.beat()
+    site.fail("share.py", "total / people", ZERO)
+    beats.beat()
+    assert counts(site) == [2]  # The failure in between is never read.
 
 
 @pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])

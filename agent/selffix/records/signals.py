@@ -17,12 +17,12 @@ class Signal(NamedTuple):
     """In capitals, when the record has one."""
     logger: str | None = None
     time: datetime | None = None
-    """With a zone; a stamp that has none is taken as local time."""
+    """In UTC; a stamp that has no zone is taken as local time."""
     fields: dict[str, JsonValue] | None = None
     """The whole object, when the record was a JSON line."""
     log: str = ""
     position: int = 0
-    """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
+    """Where the record starts, in bytes of `log`: it keeps growing across rotations."""
     after_skimming: bool = False
     """Successes just before it may have been passed over."""
 
