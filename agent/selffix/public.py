@@ -4,7 +4,6 @@ Text from logs is masked. `content` and `diff` hold the real bytes.
 """
 
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from selffix.catalog import read_text
@@ -16,7 +15,7 @@ from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, TrailEntry
 from selffix.records.verdicts import Example, Verdict
 from selffix.settings import Settings
-from selffix.wording import Json, cause
+from selffix.wording import Json, cause, stamp
 
 if TYPE_CHECKING:
     from selffix.scan import Report
@@ -87,7 +86,7 @@ class Public:
             "cause": self.mask(cause(fix)),
             **self.verdict(fix.verdict),
             "spent": fix.spent.model_dump(),
-            "created": proposal.created and proposal.created.isoformat(),
+            **proposal.model_dump(mode="json", include={"created"}),
             "content": fix.content,
             "diff": unified_diff(fix.file, fix.original, fix.content),
         }
@@ -118,7 +117,7 @@ class Public:
             return None
         return {
             "file": change.file,
-            "time": datetime.fromtimestamp(change.made, UTC).isoformat(timespec="seconds"),
+            "time": stamp(int(change.made)),
             "description": self.mask(change.description),
             "revertible": change.kept,
         }

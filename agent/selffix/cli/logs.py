@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from datetime import UTC, datetime
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -16,7 +15,7 @@ from selffix.cli.views import told
 from selffix.errors import UnavailableError, UsageError
 from selffix.sense.headers import OWN_LOGGER
 from selffix.settings import Settings
-from selffix.wording import Json
+from selffix.wording import Json, stamp
 
 Mask = Callable[[str], str]
 
@@ -116,7 +115,7 @@ class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line: Json = {
             "logger": OWN_LOGGER,  # By which selffix knows its own words, should it read them.
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat().replace("+00:00", "Z"),
+            "time": stamp(record.created),
             "level": record.levelname.lower(),
             "event": "trouble" if record.levelno >= logging.WARNING else "notice",
             "message": self._mask(super().format(record)),

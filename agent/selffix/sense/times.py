@@ -31,8 +31,7 @@ def _written(stamp: str) -> datetime:
         date = (MONTHS.index(month) + 1, int(day))
         year = limit.year - (date > (limit.month, limit.day))
         stamp = f"{year}-{date[0]:02}-{date[1]:02} {clock}"
-    time = datetime.fromisoformat(stamp.replace("/", "-").replace(" UTC", "Z"))
-    return time if time.tzinfo else time.astimezone()
+    return datetime.fromisoformat(stamp.replace("/", "-").replace(" UTC", "Z")).astimezone(UTC)
 
 
 def _since_epoch(count: float) -> datetime | None:
