@@ -45,6 +45,20 @@ def test_an_outage_or_a_jump_of_the_servers_clock_counts_against_nobody(fleet, s
     assert absent(fleet) == ["canary", "worker"]
 
 
+def test_a_reviewers_machine_is_well_without_a_sidecar_of_its_own(fleet, shift):
+    def seen():
+        status = fleet.desk.json("status")
+        return [it["code"] for it in status["health"]["reasons"]], status["sidecar"]["state"]
+
+    shift("worker")
+    assert seen() == ([], "elsewhere")
+    assert "this machine is no node" in fleet.desk.run("status").out
+    fleet.desk.skills.mkdir()
+    assert seen() == (["never-started"], "never-started")  # It has a log too.
+    fleet.desk.configure(log=[])
+    assert seen() == ([], "elsewhere")
+
+
 def test_status_calls_all_absent_when_all_are_silent_but_not_for_a_server_that_was_down(
     fleet, shift, postgres
 ):

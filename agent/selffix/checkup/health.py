@@ -17,7 +17,7 @@ def check_health(settings: Settings) -> tuple[Json | None, Result]:
     except (UsageError, OSError) as error:
         return None, Result(name="health", status="failed", detail=str(error))
     if not (reasons := verdict["reasons"]):
-        return verdict, Result(name="health", status="ok", detail="the sidecar runs, and is well")
+        return verdict, Result(name="health", status="ok", detail="nothing is wrong")
     failed = any(reason["code"] in _FAILURES for reason in reasons)
     detail = f"{verdict['state']}: " + ". ".join(reason["detail"] for reason in reasons)
     return verdict, Result(name="health", status="failed" if failed else "warning", detail=detail)

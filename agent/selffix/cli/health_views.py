@@ -23,7 +23,8 @@ def show_health(shown: Json, limit: int | None) -> None:
     if shown["budget"] is not None:
         _list("Unsolved incidents", shown["incidents"], _incident, limit)
         _list("Open proposals", shown["proposals"], _proposal, limit)
-        _skills(shown, limit)
+        if shown["sidecar"]["state"] != "elsewhere":
+            _skills(shown, limit)
         _budget(shown["budget"])
     if shown["fleet"]:
         _list("Fleet", shown["fleet"], _member, limit)
@@ -105,6 +106,8 @@ def _sidecar(sidecar: Json, now: str) -> None:
     since = sidecar["stopped"] or sidecar["started"]
     verb = "stopped" if sidecar["stopped"] else "started"
     facts = f" (pid {sidecar['pid']}, {verb} {local_time(since)})" if since else ""
+    if sidecar["state"] == "elsewhere":
+        facts = " (this machine is no node; each node's `status` shows its sidecar and skills)"
     out.print(Text.assemble(("\nSidecar: ", "bold"), _badge(sidecar["state"]), facts))
     _table(("loop", "state", "every", "last tick"), [_loop(it, now) for it in sidecar["loops"]])
 

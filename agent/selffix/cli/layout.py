@@ -18,7 +18,7 @@ _COLOURS = {
     ),
     "dim": (
         *("skipped", "not checked", "stale", "rejected", "superseded", "closed"),
-        *("unknown", "stopped", "never-started", "starting"),
+        *("unknown", "stopped", "never-started", "elsewhere", "starting"),
     ),
 }
 _NARROWEST = 30

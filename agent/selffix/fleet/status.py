@@ -8,9 +8,10 @@ from selffix.errors import UnavailableError
 from selffix.fleet import roster, shared
 from selffix.fleet.queues import NO_WORKER
 from selffix.health import Health, reasons
-from selffix.health.records import MemberHealth, Reason, State
+from selffix.health.records import MemberHealth, Reason, SidecarHealth, State
 from selffix.records.proposals import OPEN
 from selffix.records.tickets import fingerprint_of
+from selffix.settings import Settings
 from selffix.store import Ledger
 from selffix.wording import some
 from selffix.workspace import Workspace
@@ -18,8 +19,7 @@ from selffix.workspace import Workspace
 
 def with_fleet(health: Health, desk: Workspace) -> Health:
     """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
-    own = [it for it in health.reasons if it.code not in ("paused", "budget")]
-    health = health.but(reasons=tuple(own) if desk.settings.skills.is_dir() else ())
+    health = _own_part(health, desk.settings)
     try:
         with desk.store.read() as ledger:
             fleet = _with_work(ledger, desk, health)
@@ -29,6 +29,15 @@ def with_fleet(health: Health, desk: Workspace) -> Health:
         detail = f"{error.message}; until then, nothing of the fleet's is shown here"
         return health.but(reasons=(reasons.own(state, "database", detail), *health.reasons))
     return fleet.but(reasons=(*fleet.reasons, *reasons.of_limits(fleet), *_of_members(fleet)))
+
+
+def _own_part(health: Health, settings: Settings) -> Health:
+    """A reviewer's machine may have a checkout of the skills, but no log and no `watch`."""
+    started = health.sidecar.state != "never-started"
+    if started or (settings.log and settings.skills.is_dir()):
+        own = (it for it in health.reasons if it.code not in ("paused", "budget"))
+        return health.but(reasons=tuple(own))
+    return health.but(reasons=(), skills=(), sidecar=SidecarHealth(state="elsewhere"))
 
 
 def _with_work(ledger: Ledger, desk: Workspace, health: Health) -> Health:

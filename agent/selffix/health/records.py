@@ -11,7 +11,9 @@ from selffix.records.tickets import Ticket
 
 State = Literal["ok", "degraded", "down"]
 Part = Literal["sidecar", "skills"]
-SidecarState = Literal["running", "paused", "stalled", "stopped", "dead", "never-started"]
+SidecarState = Literal[
+    "running", "paused", "stalled", "stopped", "dead", "never-started", "elsewhere"
+]
 LoopState = Literal["ok", "starting", "failing", "stalled", "stopped"]
 SkillState = Literal[
     "quarantined", "failing", "outage", "degrading", "drifted", "probation", "healthy", "unknown"
