@@ -5,7 +5,7 @@ import pytest
 import typer
 
 from selffix.cli import app
-from selffix.cli.review import reviewer
+from selffix.cli.proposals import reviewer
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 
 

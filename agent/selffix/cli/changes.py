@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.review import refreshed, reviewer
+from selffix.cli.proposals import refreshed, reviewer
 from selffix.cli.terminal import print_json, progress, say, warn
 from selffix.cli.views import show_proposals
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.review import Id, refreshed
+from selffix.cli.proposals import Id, refreshed
 from selffix.cli.terminal import print_bytes, print_json, warn
 
 if TYPE_CHECKING:

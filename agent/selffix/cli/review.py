@@ -1,139 +1,41 @@
-"""The commands about proposals."""
+"""`selffix review`: the queue, one proposal and one key at a time."""
 
-import getpass
-import os
+import sys
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from selffix.cli.options import Json, with_settings
-from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
-from selffix.cli.views import show_proposal, show_proposals
+from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.proposals import refreshed, reviewer
+from selffix.cli.terminal import print_json, say
+from selffix.errors import UsageError
 
 if TYPE_CHECKING:
-    from selffix.records.proposals import Proposal, State
     from selffix.settings import Settings
-    from selffix.workspace import Workspace
 
-Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
-Reason = Annotated[str, Option("--reason", "-m", metavar="TEXT", help="The next draft hears it.")]
-UNGUARDED = "a regression is rolled back only while `selffix watch` runs"
-UNDRAFTED = "the draft is made when `selffix watch` or `replay` runs"
+First = Annotated[str | None, Argument(metavar="[ID]", help="The proposal to start with.")]
 
 
-@with_settings()
-def queue(settings: "Settings", json: Json = False) -> None:
-    """List the proposals that wait for review, the worst first."""
-    _list(settings, ("pending",), "Nothing waits for review.", json=json)
-
-
-@with_settings()
-def history(settings: "Settings", json: Json = False) -> None:
-    """List every proposal, oldest first."""
-    _list(settings, (), "There have been no proposals.", json=json)
-
-
-@with_settings()
-def show(
-    settings: "Settings",
-    id: Id,
-    patch: Annotated[bool, Option("--patch", help="Only the diff, for `git apply`.")] = False,
-    json: Json = False,
-) -> None:
-    """Show a proposal: its evidence, its diff and what each check found."""
+@with_settings(*SANDBOX)
+def review(settings: "Settings", id: First = None, json: Json = False) -> None:
+    """Step through the queue, the worst first, and decide each proposal with one key."""
     from selffix.review import reading
 
-    shown = reading.proposal(refreshed(settings), id)
-    if json:
-        print_json(shown)
-    elif patch:
-        print_bytes(shown["diff"].encode())
-    else:
-        show_proposal(shown)
+    if json:  # A program presses no keys, so it gets what there is to step through.
+        print_json({"proposals": reading.proposals(refreshed(settings), "pending")})
+        return
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        cure = "in a script, use `selffix queue` and `selffix approve ID`"
+        raise UsageError("no-terminal", f"`selffix review` needs a terminal; {cure}")
+    from selffix.catalog import Catalog
+    from selffix.cli.sitting import Sitting
 
-
-@with_settings()
-def approve(settings: "Settings", id: Id, json: Json = False) -> None:
-    """Swap a proposal in, reload the host and start probation."""
-    from selffix import review
-    from selffix.records.proposals import ON_TRIAL
-
-    workspace = joined(settings)
-    with progress() as tell:
-        if (
-            workspace.settings.reload.model_dump(exclude_defaults=True)
-            or workspace.settings.probation.checks
-        ):
-            tell("swapping, with the configured checks and reload")
-        proposal = review.approve(workspace, id, reviewer())
-    if proposal.state in ON_TRIAL:
-        unless_watched(workspace, UNGUARDED)
-    _result(workspace, proposal, json=json)
-
-
-@with_settings()
-def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
-    """Turn a proposal down. `watch` then drafts another, within the budget."""
-    from selffix import review
-
-    workspace = joined(settings)
-    _result(workspace, review.reject(workspace, id, reviewer(), reason), json=json)
-
-
-@with_settings()
-def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
-    """Put back the file that a proposal replaced."""
-    from selffix import review
-
-    workspace = joined(settings)
-    _result(workspace, review.roll_back(workspace, id, reviewer(), reason), json=json)
-
-
-def reviewer() -> str:
-    from selffix.review.policy import is_reserved
-
+    workspace = refreshed(settings)
+    if workspace is workspace.local:
+        Catalog(workspace.settings)  # Refuses a missing skills folder, as nothing can be swapped.
+    first = reading.proposal(workspace, id)["id"] if id else None
+    sitting = Sitting(workspace, reviewer())
     try:
-        name = getpass.getuser()
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"
-    return f"user {name}" if is_reserved(name) else name
-
-
-def joined(settings: "Settings") -> "Workspace":
-    from selffix.workspace import Workspace
-
-    return Workspace.join(settings).for_review()
-
-
-def refreshed(settings: "Settings") -> "Workspace":
-    """A running `watch` does the same at each beat, but there may be none."""
-    from selffix.review.freshness import refresh
-
-    workspace = joined(settings)
-    if workspace.settings.skills.is_dir():
-        refresh(workspace)
-    return workspace
-
-
-def unless_watched(workspace: "Workspace", consequence: str) -> None:
-    if not workspace.watched:
-        warn(f"nothing is watching: {consequence}")
-
-
-def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:
-    from selffix.review import reading
-
-    proposals = reading.proposals(refreshed(settings), *states)
-    if json:
-        print_json({"proposals": proposals})
-    elif proposals:
-        show_proposals(proposals)
-    else:
-        say(empty)
-
-
-def _result(workspace: "Workspace", proposal: "Proposal", *, json: bool) -> None:
-    from selffix.review import reading
-
-    shown = reading.proposal(workspace, proposal.queued_id)
-    print_json(shown) if json else show_proposals([shown])
+        sitting.run(first)
+    finally:
+        say(f"\n{sitting.summary()}")

@@ -7,7 +7,7 @@ from rich.rule import Rule
 from selffix import review
 from selffix.cli.editing import edit
 from selffix.cli.keys import ask, choose
-from selffix.cli.review import UNDRAFTED, UNGUARDED, unless_watched
+from selffix.cli.proposals import UNDRAFTED, UNGUARDED, unless_watched
 from selffix.cli.terminal import out, plain, progress, say
 from selffix.cli.views import show_proposal
 from selffix.errors import SelffixError

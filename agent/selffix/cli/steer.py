@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import Json, with_settings
-from selffix.cli.review import UNDRAFTED, joined, refreshed, reviewer, unless_watched
+from selffix.cli.proposals import UNDRAFTED, joined, refreshed, reviewer, unless_watched
 from selffix.cli.terminal import print_json, say
 from selffix.cli.views import show_incidents
 

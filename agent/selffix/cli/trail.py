@@ -10,7 +10,7 @@ from selffix import wording
 from selffix.cli import views
 from selffix.cli.layout import badge, indented
 from selffix.cli.options import Json, with_settings
-from selffix.cli.review import joined
+from selffix.cli.proposals import joined
 from selffix.cli.terminal import out, plain, print_json, say
 
 if TYPE_CHECKING:
