@@ -24,8 +24,8 @@ def main() -> int:
     print_cells(["---"] * len(Row._fields))
     missed = False
     for row in rows(names):
-        print_cells([row.work, row.measured, row.baseline, row.target, "yes" if row.met else "no"])
-        missed |= not row.met
+        print_cells([*row[:-1], {True: "yes", False: "no", None: ""}[row.met]])
+        missed |= row.met is False
     return int(missed)
 
 

@@ -10,5 +10,6 @@ class Row(NamedTuple):
     work: str
     measured: str
     baseline: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None
+    """None where there is no target."""

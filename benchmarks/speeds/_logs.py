@@ -38,6 +38,9 @@ LAYOUTS: dict[str, Layout] = {
         f"\x1b[32m{at:%F %T}\x1b[0m | \x1b[1m{level:8}\x1b[0m | host - {text}\r\n"
     ),
     "key=value": lambda at, level, text: f"ts={at.isoformat()} level={level.lower()} {text}\n",
+    "journalctl": lambda at, level, text: "".join(
+        f"{at:%b %e %T} box host[7]: {line}\n" for line in f"{level} {text}".split("\n")
+    ),
 }
 
 

@@ -76,13 +76,13 @@ class Host:
         return time.perf_counter() - start
 
     @contextmanager
-    def watched(self, *flags: str) -> Iterator[int]:
-        """Gives the sidecar's process id, once it has tried its sandbox."""
+    def watched(self, *flags: str, ready: str = "sandbox: ") -> Iterator[int]:
+        """Gives the sidecar's process id, by default once it has tried its sandbox."""
         with (self.folder / "watch.out").open("wb") as out:
             command = [*SELFFIX, "watch", "--json", *flags]
             sidecar = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out)
         try:
-            self.until(lambda: "sandbox: " in self.said())
+            self.until(lambda: ready in self.said())
             yield sidecar.pid
         finally:
             sidecar.terminate()

@@ -4,9 +4,11 @@ A log is 400 MB: one megabyte of ordinary lines with one traceback in it, writte
 in the page cache. Commands are timed whole, start-up included, and the best of three counts.
 drain3 mines the first 5 MB, without its start-up, and that time is scaled to the whole; it has a
 virtual environment of its own under .cache, since its pins conflict with litellm's. For memory,
-peak RSS is compared on 400 MB and on 4 GB, both through a pipe.
+peak RSS is compared on 400 MB and on 4 GB, both through a pipe. Call records are all read, so 20 MB
+of them give a rate.
 """
 
+import json
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -14,11 +16,12 @@ from itertools import repeat
 from pathlib import Path
 
 from . import Row
-from ._logs import LAYOUTS, MB, chatter, diagnose, run, skills_in
+from ._logs import LAYOUTS, MB, chatter, diagnose, failure, run, skills_in
 
 BLOCKS = 400
 TRIES = 3
 PAIN = "Traceback|ERROR|REJECTED|hallucinated|Syntax error"
+CALL_BLOCKS = 20
 DRAIN_BLOCKS = 5
 DRAIN = """
 import sys, time, drain3
@@ -36,6 +39,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         block = chatter(layout, MB)
         yield from _against_others(name, block, scratch)
     yield _memory(chatter(LAYOUTS["text"], MB), scratch)
+    yield _call_records(scratch)
 
 
 def _against_others(name: str, block: bytes, scratch: Path) -> Iterator[Row]:
@@ -59,6 +63,16 @@ def _memory(block: bytes, scratch: Path) -> Row:
     )
     work, baseline = f"`diagnose`, memory at {10 * BLOCKS:,} MB", f"at {BLOCKS} MB: {small:.0f} MB"
     return Row(work, f"{large:.0f} MB", baseline, "within 10%", large <= 1.1 * small)
+
+
+def _call_records(scratch: Path) -> Row:
+    call = {"time": "2026-03-01T10:00:00Z", "skill": "weather", "function": "handle"}
+    good = json.dumps(call | {"args": ["Oslo"], "duration_ms": 3.2, "result": "rain"}) + "\n"
+    bad = json.dumps(call | {"args": [""], "error": failure(0).partition("\n")[2]}) + "\n"
+    (log := scratch / "calls.jsonl").write_text((good * (MB // len(good)) + bad) * CALL_BLOCKS)
+    ours, grep = diagnose(log, scratch, CALL_BLOCKS), run(["grep", "-cE", PAIN, log], scratch)
+    rates = [f"{CALL_BLOCKS / it.seconds:,.1f} MB/s" for it in (ours, grep)]
+    return Row("`diagnose`, call records", rates[0], f"`grep -cE`: {rates[1]}")
 
 
 def _drain_python() -> Path:
