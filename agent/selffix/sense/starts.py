@@ -21,20 +21,26 @@ def record_starts(
     """
     first, start = gap
     bare: deque[int] = deque()
-    has_sources, passed = False, 0
+    sources: set[str] = set()
+    passed = 0
     while start > first:
         line = _line_at(data, start)
-        has_sources |= bool(line and line.source)
+        sources |= {line.source} if line else set()
         if line and (line.fields or headers.match(line.text)):
             bare.clear()
             passed += 1
-            if passed > INTERLEAVED or not has_sources:
+            if passed > _margin(sources):
                 yield start
         elif line and prose_starts and is_prose(line.text.rstrip()):
             bare.append(start)
             if len(bare) > MAX_PROSE_LINES + 1:
                 yield bare.popleft()
         start = data.rfind(b"\n", 0, start - 1) + 1
+
+
+def _margin(sources: set[str]) -> int:
+    """Where lines have a source, one record more shows whether there are several."""
+    return INTERLEAVED if len(sources) > 1 else int(any(sources))
 
 
 def _line_at(data: bytes, start: int) -> Line | None:
