@@ -146,3 +146,16 @@ def test_what_is_left_of_a_secret_in_a_shortened_text_is_masked_and_restored():
     text = "open(4711-front-do...) and ab ... or-violet-key"
     masked = masker.mask(text)
     assert ("front" in masked, "violet" in masked, masker.restore(masked)) == (False, False, text)
+
+
+@pytest.mark.parametrize(
+    ("in_source", "printed"),
+    [
+        (r"Tr0ub\\4dor", r"Tr0ub\4dor"),
+        (r"Gr\u00fcn-2024", "Grün-2024"),
+        (r"it\'s-2024", "it's-2024"),
+    ],
+)
+def test_a_secret_known_only_by_its_escaped_spelling_is_masked_when_printed(in_source, printed):
+    masker = Masker(Settings(secrets={"values": [in_source]}))
+    assert masker.mask(f"cannot log in with {printed}.") == "cannot log in with __MASKED_1__."

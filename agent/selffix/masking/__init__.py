@@ -91,9 +91,17 @@ class Masker:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it may also stand in a URL, a JSON line or a repr."""
+    """As it may also stand in a URL, a JSON line or a repr, or outside the one it was found in."""
     in_url = quote(secret, safe="", errors="replace")
-    return {secret, in_url, unquote(secret), json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+    escaped = json.dumps(secret)[1:-1], repr(secret)[1:-1]
+    return {secret, in_url, unquote(secret), *escaped, _unescaped(secret)}
+
+
+def _unescaped(secret: str) -> str:
+    try:
+        return str(json.loads(f'"{secret}"')).strip() or secret
+    except ValueError:  # A repr's, which differs in its quotes.
+        return re.sub(r"""\\([\\'"])""", r"\1", secret)
 
 
 def _pattern_of(secret: str) -> str:
