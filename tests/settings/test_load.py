@@ -58,3 +58,20 @@ def test_a_wrong_setting_is_named(config, text, cause):
 def test_each_skills_folder_has_its_own_state_outside_it(tmp_path):
     one, other = (load_settings({"skills": tmp_path / n / "skills"}).state_dir for n in "ab")
     assert one != other and not one.is_relative_to(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("value", "meant"),
+    [
+        ('["plum", "fig"]', ("plum", "fig")),
+        ("plum", ("plum",)),
+        ("[pf]ig", ("[pf]ig",)),
+        ("[1]", ("[1]",)),
+    ],
+)
+def test_a_list_in_a_variable_is_json_or_one_text(config, monkeypatch, value, meant):
+    for name in ("SECRETS__VALUES", "PAIN__IGNORE", "ROOTS"):
+        monkeypatch.setenv(f"SELFFIX_{name}", value)
+    settings = load_settings({}, config)
+    assert settings.secrets.values == settings.pain.ignore == meant
+    assert tuple(root.name for root in settings.roots) == meant

@@ -3,12 +3,12 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr
 
 from selffix.records.verdicts import Proof
-from selffix.settings.base import Section, Strings
+from selffix.settings.base import OR_ONE, Section, Strings
 from selffix.settings.budget import Budget
 from selffix.settings.drafting import Drafting, Secrets
 from selffix.settings.escalation import Escalation
@@ -29,7 +29,7 @@ from selffix.settings.web import Web
 class Settings(Section):
     skills: Path = Path("skills")
     """The folder that the host loads skills from."""
-    roots: tuple[Path, ...] = ()
+    roots: Annotated[tuple[Path, ...], OR_ONE] = ()
     """Other folders that a symlinked skill may lead to and still be changed."""
     host: str = "python"
     older_host: bool = False

@@ -22,6 +22,8 @@ def _listed(value: object) -> object:
     return (value,) if isinstance(value, str) else value
 
 
+OR_ONE = BeforeValidator(_listed)
+"""For a list that may also be written as one string."""
 Regex = Annotated[str, AfterValidator(_compiles)]
-Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-"""A list that may also be written as one string."""
+Strings = Annotated[tuple[str, ...], OR_ONE]
+Regexes = Annotated[tuple[Regex, ...], OR_ONE]

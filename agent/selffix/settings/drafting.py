@@ -2,7 +2,7 @@ from pathlib import Path
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from selffix.settings.base import Regex, Section, Strings
+from selffix.settings.base import Regexes, Section, Strings
 
 
 class Drafting(Section):
@@ -29,5 +29,5 @@ class Secrets(Section):
     """Exact texts to mask."""
     variables: Strings = ()
     """Environment variables whose values are masked."""
-    patterns: tuple[Regex, ...] = ()
+    patterns: Regexes = ()
     """More shapes of secret. The first group is masked, or else the whole match."""

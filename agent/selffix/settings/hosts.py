@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, PositiveInt, TypeAdapter
 
 from selffix.records.incidents import Kind
-from selffix.settings.base import Regex, Section, Strings
+from selffix.settings.base import OR_ONE, Regex, Regexes, Section, Strings
 from selffix.settings.framing import Framing
 
 _REGEX = TypeAdapter(Regex)
@@ -22,16 +22,16 @@ def _explained(pattern: object) -> object:
 
 
 Pattern = Annotated[re.Pattern[str], BeforeValidator(_explained)]
-Patterns = tuple[Pattern, ...]
+Patterns = Annotated[tuple[Pattern, ...], OR_ONE]
 Naming = Literal["skill", "path", "identity"]
 
 
 class Pain(Section):
     words: Strings = ("REJECTED", "ERROR", "hallucinated", "Syntax error")
     """A record with one of these, in any letter case, may be a failure."""
-    patterns: tuple[Regex, ...] = ()
+    patterns: Regexes = ()
     """More failures. A group named `skill` or `file` says whose."""
-    ignore: tuple[Regex, ...] = ()
+    ignore: Regexes = ()
     """Records that are never failures."""
     rejections: PositiveInt = 3
     """A skill whose actions the host refuses is repaired once that has happened this often."""
@@ -81,6 +81,6 @@ class CustomHost(LogProfile):
 
     extends: str | None = None
     reload_advice: str | None = None
-    formats: tuple[str, ...] = ()
+    formats: Strings = ()
     dialect: str | None = None
-    names: tuple[Naming, ...] = ()
+    names: Annotated[tuple[Naming, ...], OR_ONE] = ()

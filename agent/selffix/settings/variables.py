@@ -1,13 +1,16 @@
 """The settings that `SELFFIX_*` variables give."""
 
+from contextlib import suppress
 from typing import Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from selffix.errors import UsageError
 from selffix.settings import Settings
+
+_TEXTS = TypeAdapter(list[str])
 
 
 class _FromEnvironment(BaseSettings, Settings):
@@ -18,8 +21,10 @@ class _FromEnvironment(BaseSettings, Settings):
 
 class _Source(EnvSettingsSource):
     def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
-        """A list that can read itself from a string is not given as JSON."""
+        """A list that can read itself from a string need not be given as JSON."""
         if field and any(isinstance(it, BeforeValidator) for it in field.metadata):
+            with suppress(ValueError):
+                return _TEXTS.validate_json(value)
             return value
         return super().decode_complex_value(field_name, field, value)
 
