@@ -1,10 +1,12 @@
+from contextlib import closing
+
 import pytest
 
 from selffix.watch.listener import Listener
 from selffix.watch.rhythm import Rhythm
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace
-from tests.support.site import Clock
+from tests.support.site import NAME_ERROR, Beats, Clock
 from tests.support.traffic import calls, log
 
 
@@ -127,3 +129,13 @@ def test_idle_beats_write_nothing_before_or_during_a_silence(listening, monkeypa
     monkeypatch.setattr(store, "write", lambda: writes.append(1) or write())
     watch.wait(10)
     assert len(writes) == 1
+
+
+def test_failures_in_a_fresh_log_are_no_repeats_of_those_replayed_from_the_old_one(site):
+    site.configure(sandbox="none")
+    site.propose()
+    site.log.write_text("")
+    with closing(Beats(site)) as beats:
+        site.fail("half.py", "numbr", NAME_ERROR)
+        beats.beat()
+    assert [incident["count"] for incident in site.incidents()] == [2]

@@ -22,7 +22,7 @@ class Signal(NamedTuple):
     """The whole object, when the record was a JSON line."""
     log: str = ""
     position: int = 0
-    """Where the record starts, in bytes of `log`: it keeps growing across rotations."""
+    """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
     after_skimming: bool = False
     """Successes just before it may have been passed over."""
 

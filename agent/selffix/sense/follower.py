@@ -53,10 +53,7 @@ class Follower:
         with surveyed(self.cursor.log, (), owned) as parts:
             files = [part.file for part in parts if part.file.path not in wanted]
             marks = tuple(file.mark(file.last_line_end()) for file in files)
-        # Not from 0: failures would fall among those that were counted before, and pass as repeats.
-        position = 0 if wanted else sum(mark.offset for mark in marks)
-        self.cursor = Cursor(log=self.cursor.log, position=position, marks=marks)
-        self._framer = self._framer_at(position)
+        self.cursor = Cursor(log=self.cursor.log, marks=marks)
 
     def advance(self, owned: Owned) -> None:
         """Read what is new. If this raises, `take` and `cursor` still agree."""

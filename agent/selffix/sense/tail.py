@@ -57,6 +57,7 @@ class Tail:
         names = [name for pattern in new for name in _matches(pattern) or [absolute(pattern)]]
         self._wanted = names if from_start else []
         self._unplaced = self._follow(names)
+        self.joined_at_the_end = [] if from_start else list(self._unplaced)
         for log in list(self._unplaced):
             with suppress(OSError):  # tried again, and reported, by `read`
                 self._place(log)

@@ -34,6 +34,14 @@ class Tickets(Rows):
         if ticket := self.get(id):
             self.put(ticket.but(**changes))
 
+    def forget_positions(self, logs: Collection[str]) -> None:
+        """These logs' positions start anew, so what is read next is no repeat, wherever it is."""
+        for ticket in self.all():
+            known = ticket.incident.tallies
+            tallies = tuple(it.but(span=None) if it.log in logs else it for it in known)
+            if tallies != known:
+                self.put(ticket.but(incident=ticket.incident.but(tallies=tallies)))
+
     def prune(self, before: float, but: Collection[str]) -> None:
         """One that shares an unsolved incident's budget stays, as its fixes count against that."""
         old = (tickets.c.state == "closed") & (tickets.c.updated < before)

@@ -60,6 +60,9 @@ class Listener:
             self._silence = Silence(ledger, self._settings)
         logs, cursors = self._settings.log, self._committed
         self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock, self._sieve)
+        if joined := self._tail.joined_at_the_end:
+            with self._store.write() as ledger:
+                ledger.tickets.forget_positions(joined)
         return self._tail
 
     def _listen(self, tail: Tail) -> None:
