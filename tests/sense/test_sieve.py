@@ -195,3 +195,10 @@ def test_a_followed_log_is_sieved_only_after_a_backlog(monkeypatch):
     trickle, flood = line * 1000, line * (sieving.WORTH_COMPILING // len(line) + 1)
     assert not any(sieve.gaps(trickle) for _ in range(100))
     assert [bool(sieve.gaps(data)) for data in (flood, flood, trickle)] == [False, True, True]
+
+
+def test_a_log_is_sieved_though_the_skills_names_are_too_many_for_one_pattern(tmp_path):
+    for number in range(190):
+        (tmp_path / f"kitchen_timer_number_{number}.py").touch()
+    settings = Settings(skills=tmp_path)
+    assert sieve_for(settings, Catalog(settings)).gaps(b"INFO all is well\n" * 50)

@@ -27,6 +27,7 @@ RARELY = (GOOD * 2 * LINES_OF_A_CHUNK + BAD) * 5
 def small_chunks(monkeypatch):
     monkeypatch.setattr(excerpts, "_CHUNK_BYTES", CHUNK)
     monkeypatch.setattr(sieving, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(sieving, "LONG", 3 * CHUNK)
     monkeypatch.setattr(sieving, "NEVER_SKIMMED", CHUNK // 8)
 
 
@@ -73,9 +74,10 @@ def test_a_rise_at_the_end_of_a_long_log_is_found(read, failures):
     assert summary.startswith("tea_timer's error rate rose from 0% to 2")
 
 
-def test_a_short_log_is_not_skimmed(read):
-    log = GOOD * 2 * LINES_OF_A_CHUNK + BAD
-    assert read(log) == read(log, sieve=None)
+@pytest.mark.parametrize("others", [0, 2])
+def test_a_short_log_is_not_skimmed(read, others):
+    logs = GOOD * 2 * LINES_OF_A_CHUNK + BAD, *[DULL] * others
+    assert read(*logs) == read(*logs, sieve=None)
 
 
 def test_a_skill_that_is_seldom_called_keeps_its_whole_history(read):

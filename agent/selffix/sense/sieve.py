@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ WORTH_COMPILING = 256 * 1024
 BACKLOG = 4 * 1024 * 1024
 """A search costs a sidecar 8 MB for good, so it waits until so much has come in large pieces."""
 SHORTEST_GAP = 200
+LONG = 6 * 1024 * 1024
+"""A shorter log is not skimmed."""
 NEVER_SKIMMED = 256 * 1024
 """So much of the end of each log."""
 _CHUNKS_AHEAD = 3
@@ -77,25 +80,26 @@ class Sieve:
         Where a long log's failures are rare, its successes tell nothing, and are most of its lines.
         """
         waiting: deque[_Chunk] = deque()
-        is_long = False
+        size = 0
         for data in chunks:
             self._seen += len(data)
+            size += len(data)
             waiting.append(self._begin(data, worth_it=self._seen >= WORTH_COMPILING))
             if len(waiting) > _CHUNKS_AHEAD:
-                is_long = True
-                yield _next_of(waiting, is_long)
+                yield _next_of(waiting, size > LONG)
         while waiting:
-            yield _next_of(waiting, is_long)
+            yield _next_of(waiting, size > LONG)
 
     def _begin(self, data: bytes, *, worth_it: bool) -> _Chunk:
         search = self._search(b"\x1b" in data) if worth_it else None
         return _Chunk(data, search, self._threads.submit(search.find, data) if search else None)
 
     def _compile(self, coloured: bool) -> Search | None:
-        try:
-            return self._wanted and Search(self._wanted, coloured)
-        except ValueError:
-            return None
+        if self._wanted:
+            for names in (self._wanted.names, ()):  # Many make a pattern too large.
+                with suppress(ValueError):
+                    return Search(self._wanted._replace(names=names), coloured)
+        return None
 
 
 def _next_of(waiting: deque[_Chunk], is_long: bool) -> tuple[bytes, list[Gap]]:
