@@ -108,3 +108,12 @@ def test_a_canary_that_waits_for_a_slow_reload_is_not_absent(fleet):
     finally:
         (canary.folder / "reloaded").touch()
         swap.join()
+
+
+def test_the_only_members_name_is_free_some_beats_after_it_has_died(fleet):
+    fleet.node("a")
+    fleet.clock.skipped_s += WEEK_S
+    heir = fleet.node("a")
+    assert "another node is named a" in heir.troubles
+    fleet.outlast(5, heir)
+    assert "another node" not in heir.troubles

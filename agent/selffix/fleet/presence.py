@@ -66,6 +66,9 @@ class Presence:
             news = ledger.trail.after(known.forwarded) if known else []
         health = assess(self._workspace)
         ids = {fingerprint_of(id): id for id in unsolved}
+        if not known:  # Apart from a refusal of the name, or a dead namesake would never be absent.
+            with self._shared.write() as ledger:
+                roster.end_silence(ledger, self._period_s)
         with self._shared.write() as ledger:
             self._make_room(ledger)
             self._joined = self._joined or ledger.now

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import Engine, create_engine, text
-from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from selffix.errors import UnavailableError
 from selffix.fleet.shared import url_of
@@ -22,6 +22,8 @@ REPAIR, RECHECK = "repair", "recheck"
 """Each names a workflow and its queue. A person who waits for a check waits for no repair."""
 NO_WORKER = "no worker is running; start one with `selffix worker`"
 _LONGEST_CHECK_S = 600
+_NOT_MADE_YET = ("3F000", "42883", "42P01")
+"""No such schema, function or table: the first worker makes DBOS's."""
 _ENQUEUE = text(
     "SELECT dbos.enqueue_workflow(:name, :name, ARRAY[to_json(CAST(:fault AS text))],"
     " deduplication_id => :fault, app_version => :version, application_name => :application)"
@@ -77,8 +79,8 @@ class Queues:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except ProgrammingError:  # The first worker makes DBOS's tables.
-        raise UnavailableError("no-worker", NO_WORKER) from None
     except DBAPIError as error:
+        if getattr(error.orig, "sqlstate", None) in _NOT_MADE_YET:
+            raise UnavailableError("no-worker", NO_WORKER) from None
         cause = str(error.orig).partition("\n")[0]
         raise UnavailableError("store", f"cannot reach the workers' queue: {cause}") from None

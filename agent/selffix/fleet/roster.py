@@ -57,10 +57,14 @@ def present(ledger: Ledger, role: str) -> list[Member]:
 
 def check_in(ledger: Ledger, member: Member, period_s: float) -> None:
     """`period_s` is how often this member does."""
+    end_silence(ledger, period_s)
+    _put(ledger, member)
+
+
+def end_silence(ledger: Ledger, period_s: float) -> None:
     if _silence_s(ledger, ledger.now):
         for other in members(ledger).values():
             _put(ledger, other)
-    _put(ledger, member)
     ledger.values.put(Name.LAST_CHECK_IN, CheckIn(time=ledger.now, period_s=period_s).model_dump())
 
 
