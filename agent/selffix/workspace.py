@@ -104,12 +104,15 @@ class Workspace:
         return Desk.beside(self)
 
     @contextmanager
-    def locked(self, skill_file: str) -> Iterator[None]:
-        """Inside, no other thread or process of selffix changes this skill."""
+    def locked(self, skill_file: str, *, wait: bool = True) -> Iterator[None]:
+        """Inside, no other thread or process of selffix changes this skill.
+
+        Without `wait`, one that is doing so makes this raise BlockingIOError.
+        """
         folder = self.settings.state_dir / "locks"
         folder.mkdir(mode=0o700, exist_ok=True)
         with _opened(folder / sha256(skill_file), os.O_WRONLY | os.O_CREAT) as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             yield
 
     def wait_for_swaps(self) -> None:

@@ -45,7 +45,8 @@ def _tidy_after_crashes(workspace: Workspace) -> None:
     for proposal in interrupted:
         with suppress(SelffixError, OSError):
             if _replacement(workspace, proposal).is_staged():
-                with workspace.locked(proposal.fix.skill_file), workspace.store.read() as ledger:
+                lock = workspace.locked(proposal.fix.skill_file, wait=False)
+                with lock, workspace.store.read() as ledger:
                     _replacement(workspace, ledger.proposals.get(proposal.queued_id)).tidy()
 
 
