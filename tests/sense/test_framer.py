@@ -231,3 +231,14 @@ def test_noise_made_of_prefixes_keeps_positions_in_order(seed):
     positions = [signal.position for signal in read("".join(chance.choices(parts, k=20_000)))]
     assert positions
     assert positions == sorted(positions)
+
+
+@pytest.mark.parametrize("before", range(185, 202))
+def test_a_failure_is_not_cut_however_many_records_of_other_sources_are_held(before):
+    chain = "During handling of the above exception, another exception occurred:"
+    trace = ["Traceback (most recent call last):", '  File "a.py", line 1, in f', "KeyError: 1"]
+    lines = ["ERROR oops", *trace, "", chain, "", *trace]
+    noise = [f"{('web', 'bot')[n % 2]}-1  | INFO served\n" for n in range(before)]
+    log = "".join([*noise, *(f"bot-1  | {line}\nweb-1  | INFO served\n" for line in lines)])
+    told = [signal.text for signal in signals_of(log, Framing()) if signal.text != "served"]
+    assert told == ["\n".join(lines).removeprefix("ERROR ")]

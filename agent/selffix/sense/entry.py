@@ -68,6 +68,10 @@ class Entry:
         severe = self.header is not None and self.header.level in ("ERROR", "CRITICAL")
         return severe and self.trace is Trace.NONE
 
+    @property
+    def is_failure(self) -> bool:
+        return self.awaits_cause or self.trace is not Trace.NONE
+
     def continues_with(self, text: str) -> bool:
         """Whether a line with no header belongs here."""
         if text.endswith(OPENING) and not text.startswith(("    ", "  |")):

@@ -21,6 +21,8 @@ _ERRORS_TOGETHER = 4
 """Errors that may wait for the next, which often has their traceback."""
 _ENOUGH_HELD = 200
 """Records that may wait for another source, whose last record seems whole."""
+_JUST_NOW = 20
+"""Within so many records, a failure that looks whole may well go on."""
 _MOST_HELD = 5000
 """Records that may wait for an unfinished one."""
 
@@ -42,6 +44,8 @@ class Framer:
         self._continues = [re.compile(pattern) for pattern in framing.continues]
         self._held: list[Entry] = []
         self._open: dict[str, Entry] = {}
+        self._heard_at: dict[str, int] = {}
+        """How many records were held at each source's last line."""
         self._blocks: dict[tuple[str, str | None], Entry] = {}
         self._ready: list[Signal] = []
         self._previous = -1
@@ -144,6 +148,7 @@ class Framer:
             self._take_headed(line, header)
         else:
             self._take_bare(line, line.text.rstrip())
+        self._heard_at[line.source] = len(self._held)
 
     def _take_bare(self, line: Line, text: str) -> None:
         entry = self._open.get(line.source)
@@ -194,7 +199,9 @@ class Framer:
 
     def _begin(self, line: Line, header: Header | None, stamp: object) -> Entry:
         before = self._open.pop(line.source, None)
-        limit = _MOST_HELD if self._mid_record() else _ENOUGH_HELD if self._open else 0
+        limit = _ENOUGH_HELD if self._open else 0
+        if self._mid_record() or (len(self._held) >= limit > 0 and self._mid_failure()):
+            limit = _MOST_HELD
         if before and before.awaits_cause and header and header.level == "ERROR":
             limit = max(limit, _ERRORS_TOGETHER)
         # One line of the file can hold several records, and a cursor cannot point inside it.
@@ -208,6 +215,12 @@ class Framer:
             return True
         return bool(self._open) and any(entry.unfinished for entry in self._open.values())
 
+    def _mid_failure(self) -> bool:
+        return any(
+            entry.is_failure and len(self._held) - self._heard_at.get(source, 0) < _JUST_NOW
+            for source, entry in self._open.items()
+        )
+
     def _release(self) -> None:
         if self._envelopes.partial:
             for line in self._envelopes.finish():
@@ -219,7 +232,7 @@ class Framer:
             self._skimmed = False
             if entry.is_cut:
                 self._exceeded.add(LONG_RECORD)
-        self._held, self._open, self._blocks = [], {}, {}
+        self._held, self._open, self._blocks, self._heard_at = [], {}, {}, {}
 
     def _hand_over(self) -> list[Signal]:
         ready, self._ready = self._ready, []
