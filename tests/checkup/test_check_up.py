@@ -130,3 +130,14 @@ def test_a_model_is_really_asked(remarks, model):
 
     assert statuses(remarks("model", model=model.name, api_base=model.url)) == ["ok"]
     assert statuses(remarks("model", model=model.name, api_base=model.url)) == ["failed"]
+
+
+def test_a_log_that_only_an_excerpt_may_be_is_a_failure(remarks, tmp_path):
+    (tmp_path / "host.log").write_text(LINE, "utf-16")
+    [remark] = remarks("logs")
+    assert remark.startswith("failed: `watch` cannot follow") and "UTF-16" in remark
+
+
+def test_a_pattern_that_protects_nothing_is_named(remarks):
+    _, warning = remarks("skills", gate={"protect": ["greet.py", "skills/greet.py"]})
+    assert warning.startswith("warning: 'skills/greet.py' in gate.protect matches no file")

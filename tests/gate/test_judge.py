@@ -105,7 +105,7 @@ COVERING = "pay pay/ ./pay pay/** pay/* a.py **/a.py *.py card **/pay/**"
     ("pattern", "covered"),
     [
         *((p, True) for p in COVERING.split()),
-        *((p, False) for p in ("pa", "payroll/", "b.py", "card/a.py", "/card")),
+        *((p, False) for p in ("pa", "payroll/", "b.py", "card/a.py", "/card", ".*")),
     ],
 )
 def test_protected_files(pattern, covered):

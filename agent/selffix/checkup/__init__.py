@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from selffix.checkup.fleet import check_database, is_node
+from selffix.checkup.fleet import check_database
 from selffix.checkup.folders import check_skills, check_state
 from selffix.checkup.host import check_logs, check_reload
 from selffix.checkup.result import Remark, Result
@@ -42,7 +42,7 @@ def _checks_for(settings: Settings) -> _Checks:
     """In a fleet, nodes watch and workers repair."""
     if not settings.database:
         return _OF_WATCHING | _OF_REPAIRING
-    return {"database": check_database} | (_OF_WATCHING if is_node(settings) else _OF_REPAIRING)
+    return {"database": check_database} | (_OF_WATCHING if settings.has_host else _OF_REPAIRING)
 
 
 def check_up(settings: Settings, report: Callable[[str], None]) -> Iterator[Result]:

@@ -7,17 +7,13 @@ from selffix.checkup.result import Remark
 from selffix.settings import Settings
 
 
-def is_node(settings: Settings) -> bool:
-    return bool(settings.log) or settings.skills.is_dir()
-
-
 def check_database(settings: Settings) -> Iterator[Remark]:
     from selffix.fleet import roster, shared
     from selffix.fleet.queues import NO_WORKER
 
     with closing(shared.SharedStore(settings)) as store, store.write() as ledger:
         nodes, workers = (len(roster.present(ledger, role)) for role in ("node", "worker"))
-    role = "a node" if is_node(settings) else "no node, as it has no skills folder or log"
+    role = "a node" if settings.has_host else "no node, as it has no skills folder or log"
     yield "ok", f"it answers (nodes: {nodes}, workers: {workers}); this machine is {role}"
     if not workers:
         yield "warning", NO_WORKER

@@ -7,6 +7,7 @@ from pathlib import Path
 from selffix.catalog import Catalog
 from selffix.checkup.result import Remark
 from selffix.errors import RefusedError
+from selffix.gate.place import covers
 from selffix.settings import Settings
 
 
@@ -16,6 +17,10 @@ def check_skills(settings: Settings) -> Iterator[Remark]:
         yield "failed", f"found none in {catalog.root}; name the host's folder with --skills"
         return
     yield "ok", f"{len(catalog.skills)} in {catalog.root}"
+    for pattern in settings.gate.protect:
+        if not any(covers(pattern, file) for file in catalog.files):
+            cure = "give a glob for each, relative to the skills folder"
+            yield "warning", f"{pattern!r} in gate.protect matches no file; {cure}"
     folders = set()
     for skill in catalog.skills:
         try:

@@ -36,7 +36,7 @@ def not_generated(change: Change) -> Iterator[Objection]:
 
 def why_protected(subject: Subject, settings: Settings) -> str | None:
     for pattern in settings.gate.protect:
-        if _covers(pattern, PurePosixPath(subject.file)):
+        if covers(pattern, subject.file):
             return f"{subject.file} is protected by {pattern!r} in the setting `gate.protect`"
     return None
 
@@ -54,10 +54,11 @@ def why_too_large(what: str, text: str) -> str | None:
     return None
 
 
-def _covers(pattern: str, file: PurePosixPath) -> bool:
+def covers(pattern: str, name: str) -> bool:
     """A pattern matches the file or a folder above it; one without a slash, at any depth."""
-    names = [str(path) for path in (file, *file.parents)]
+    file = PurePosixPath(name)
+    names = [str(path) for path in (file, *file.parents[:-1])]
     if "/" not in pattern.rstrip("/"):
         names += file.parts
     glob = str(PurePosixPath(pattern)).lstrip("/")
-    return any(fnmatchcase(name, g) for name in names for g in (glob, glob.replace("**/", "")))
+    return any(fnmatchcase(it, g) for it in names for g in (glob, glob.replace("**/", "")))

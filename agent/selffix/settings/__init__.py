@@ -48,7 +48,7 @@ class Settings(Section):
     """The host's interpreter, whose packages bubblewrap mounts."""
     auto: Proof | None = None
     """Apply, unasked, a `pass` with at least this proof."""
-    listen: str | None = None
+    listen: str | None = Field(None, coerce_numbers_to_str=True)
     """Where `watch` serves the review page: HOST:PORT, or a port on loopback."""
     database: SecretStr | None = None
     """The Postgres URL that a fleet shares."""
@@ -81,6 +81,11 @@ class Settings(Section):
         """How long the user's commands may hold up a swap and its rollback."""
         checks_s = len(self.probation.checks) * self.probation.check_timeout_s
         return 2 * (self.reload.timeout_s + checks_s)
+
+    @property
+    def has_host(self) -> bool:
+        """In a fleet, this tells a node from a worker's or a reviewer's machine."""
+        return bool(self.log) or self.skills.is_dir()
 
     @property
     def out_of_sight(self) -> list[Path]:
