@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.errors import UsageError
-from selffix.settings.load import load_settings
+from selffix.settings.load import load_settings, misspelt_variables
 
 TEXT = 'model = "café"\nlog = ["a.log"]\n\n[watch]\nbeat_s = 2\nsettle_s = 3\n'
 
@@ -75,3 +75,25 @@ def test_a_list_in_a_variable_is_json_or_one_text(config, monkeypatch, value, me
     settings = load_settings({}, config)
     assert settings.secrets.values == settings.pain.ignore == meant
     assert tuple(root.name for root in settings.roots) == meant
+
+
+def test_a_port_may_be_a_number_and_a_rule_may_be_named_by_a_variable(config, monkeypatch):
+    config.write_text("listen = 8765")
+    monkeypatch.setenv("SELFFIX_GATE__RULES__NO_ELISION", "caution")
+    settings = load_settings({}, config)
+    assert (settings.listen, settings.gate.rules) == ("8765", {"no-elision": "caution"})
+
+
+def test_an_endless_time_is_refused(config):
+    config.write_text("[watch]\nbeat_s = inf")
+    with pytest.raises(UsageError, match=r"watch\.beat_s: .* finite"):
+        load_settings({}, config)
+
+
+def test_only_a_variable_that_nearly_names_a_setting_is_warned_of(monkeypatch):
+    for name in ("MODLE", "SECRETS_VALUES", "MODEL", "WATCH__BEAT_S", "TOKEN", "SKILL", "PORT"):
+        monkeypatch.setenv(f"SELFFIX_{name}", "1")
+    assert list(misspelt_variables()) == [
+        "the variable SELFFIX_MODLE is ignored (did you mean SELFFIX_MODEL?)",
+        "the variable SELFFIX_SECRETS_VALUES is ignored (did you mean SELFFIX_SECRETS__VALUES?)",
+    ]

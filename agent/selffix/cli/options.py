@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from selffix.cli import completion
+from selffix.cli.terminal import warn
 
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
@@ -58,13 +59,15 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
         def run(**arguments: Any) -> None:
             from selffix.credentials import withheld
             from selffix.hosts import host_of
-            from selffix.settings.load import load_settings
+            from selffix.settings.load import load_settings, misspelt_variables
 
             flags = {name: value for name in names if (value := arguments.pop(name))}
             config = flags.pop("config", None)
             if logs := arguments.pop("logs", None):
                 flags["log"] = [*logs, *flags.get("log", ())]
             settings = load_settings(flags, config)
+            for warning in misspelt_variables():
+                warn(warning)
             host_of(settings)  # An unknown host is an error, whether or not this command needs it.
             with withheld():
                 command(settings, **arguments)

@@ -1,13 +1,15 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict
 
 from selffix.records.base import Record
 
 
 class Section(Record):
     """A table of selffix.toml."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
 
 def _compiles(pattern: str) -> str:

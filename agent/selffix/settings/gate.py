@@ -40,6 +40,7 @@ class Gate(Section):
     @field_validator("rules")
     @classmethod
     def _can_be_tuned(cls, rules: dict[str, Level]) -> dict[str, Level]:
+        rules = {name.replace("_", "-"): it for name, it in rules.items()}  # As in a variable.
         for name, level in rules.items():
             if name in FIXED_RULES and level != "reject":
                 raise ValueError(f"the rule {name!r} always rejects; remove it from this table")

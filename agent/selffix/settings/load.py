@@ -4,7 +4,7 @@ import difflib
 import io
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from selffix.settings import Settings
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
 _PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file"}
+_NO_SETTINGS = ("SELFFIX_SKILL", "SELFFIX_PORT")
 
 
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
@@ -81,6 +82,16 @@ def _explain(error: ErrorDetails) -> str:
     moved = [other for other in known if other.rpartition(".")[2] == error["loc"][-1]]
     close = moved or difflib.get_close_matches(name, known, n=1)
     return f"unknown setting {name}" + (f" (did you mean {close[0]}?)" if close else "")
+
+
+def misspelt_variables() -> Iterator[str]:
+    """No error, since Kubernetes and reload commands have variables of this prefix too."""
+    given = [name for name in os.environ if name.upper().startswith("SELFFIX_")]
+    known = [f"SELFFIX_{name.upper().replace('.', '__')}" for name in setting_names()]
+    for name in given:
+        if name.upper().partition("__")[0] not in known and name not in _NO_SETTINGS:
+            for close in difflib.get_close_matches(name.upper(), known, n=1, cutoff=0.9):
+                yield f"the variable {name} is ignored (did you mean {close}?)"
 
 
 def setting_names(model: type[BaseModel] = Settings) -> list[str]:
