@@ -141,3 +141,8 @@ def test_a_database_that_is_given_is_written(init, tmp_path):
     init("--database", "postgresql://db/selffix")
 
     assert written(tmp_path).database.get_secret_value() == "postgresql://db/selffix"
+
+
+def test_appdaemon_is_known_by_its_apps_alone(init, tmp_path):
+    lay_out(tmp_path, {"apps/apps.yaml": "", "apps/a.py": ""})
+    assert json.loads(init("--json").out)["settings"] == {"host": "appdaemon", "skills": "apps"}

@@ -19,7 +19,8 @@ _PLACES = (".", "conf", "config")
 def appdaemon(folder: Path) -> Layout | None:
     file = _find(folder, "appdaemon.toml", "appdaemon.yaml")
     if not file:
-        return None
+        apps = _find(folder, "apps/apps.yaml", "apps/apps.toml")
+        return Layout(apps.parent, usual_logs(apps.parent.parent)) if apps else None
     config = _read_config(file)
     skills = file.parent / (_text(config, "appdaemon", "app_dir") or "apps")
     named = [_text(config, "logs", log, "filename") for log in ("main_log", "error_log")]
