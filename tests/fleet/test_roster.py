@@ -59,6 +59,12 @@ def test_a_reviewers_machine_is_well_without_a_sidecar_of_its_own(fleet, shift):
     assert seen() == ([], "elsewhere")
 
 
+def test_a_reviewers_machine_says_that_its_report_is_not_the_fleets(fleet):
+    assert "run it on a node" not in fleet.desk.run("report").err
+    fleet.desk.configure(log=[])
+    assert "run it on a node" in fleet.desk.run("report").err
+
+
 def test_status_calls_all_absent_when_all_are_silent_but_not_for_a_server_that_was_down(
     fleet, shift, postgres
 ):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.proposals import Id, refreshed
+from selffix.cli.proposals import Id, refreshed, unless_a_node
 from selffix.cli.terminal import print_bytes, print_json, warn
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ def export(settings: "Settings", id: Id, output: Output = None, json: Json = Fal
     from selffix.export.patch import patch_of
 
     workspace = refreshed(settings).local
+    unless_a_node(workspace.settings)
     with workspace.store.read() as ledger:
         proposal = ledger.proposals.get(id)
     patch = patch_of(workspace, proposal, warn)

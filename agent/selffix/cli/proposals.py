@@ -115,6 +115,12 @@ def refreshed(settings: "Settings") -> "Workspace":
     return workspace
 
 
+def unless_a_node(settings: "Settings") -> None:
+    """For a command that goes by this machine's own store."""
+    if settings.database and not settings.has_host:
+        warn("this goes by one machine's own store, not the fleet's; run it on a node")
+
+
 def unless_watched(workspace: "Workspace", consequence: str) -> None:
     if not workspace.watched:
         warn(f"nothing is watching: {consequence}")

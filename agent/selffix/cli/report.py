@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from selffix.cli.options import Json, with_settings
+from selffix.cli.proposals import unless_a_node
 from selffix.cli.terminal import print_json, say
 from selffix.durations import seconds_since
 
@@ -28,7 +29,9 @@ def report(
     from selffix.workspace import Workspace
 
     since_s = seconds_since(since, time.time())
-    compiled = compile_report(Workspace.join(settings), since_s)
+    workspace = Workspace.join(settings)
+    unless_a_node(workspace.settings)
+    compiled = compile_report(workspace, since_s)
     if json or format == "json":
         print_json(compiled.model_dump(mode="json"))
     else:
