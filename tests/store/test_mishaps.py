@@ -177,7 +177,7 @@ def test_with_no_room_watch_says_so_once_and_then_counts_each_failure_once(site,
     argv, said = [sys.executable, "-m", "selffix", "watch"], []
     # Through a pipe, as the limit holds for every file.
     with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as watch:
-        threading.Thread(target=said.extend, args=[watch.stderr], daemon=True).start()
+        (reader := threading.Thread(target=said.extend, args=[watch.stderr], daemon=True)).start()
         try:
             until(lambda: "watching" in "".join(said))
             usual = resource.prlimit(watch.pid, resource.RLIMIT_FSIZE)
@@ -190,5 +190,6 @@ def test_with_no_room_watch_says_so_once_and_then_counts_each_failure_once(site,
             until(lambda: sum(counts(site)) >= 3)
         finally:
             watch.terminate()
+            reader.join()
     assert (watch.returncode, counts(site)) == (0, [3])
     assert "".join(said).count("make room") == 1 and "Traceback" not in "".join(said)
