@@ -12,7 +12,7 @@ from selffix.sense.search import Found, Search, Wanted
 WORTH_COMPILING = 256 * 1024
 """Fewer bytes than this are read sooner than a search is compiled."""
 BACKLOG = 4 * 1024 * 1024
-"""A search costs a sidecar 8 MB for good, so it waits until so much has come in large pieces."""
+"""A search costs a sidecar 12 MB for good, so it waits until so much has come in large pieces."""
 SHORTEST_GAP = 200
 LONG = 6 * 1024 * 1024
 """A shorter log is not skimmed."""
