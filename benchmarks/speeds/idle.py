@@ -48,8 +48,6 @@ def _alone(folder: Path) -> States:
         yield "`watch`", host, pid
         _work(host)
         yield "`watch`, after a repair", host, pid
-        _log(host, 20)
-        yield "`watch`, after a backlog of 20 MB too", host, pid
 
 
 def _listening(folder: Path) -> States:
@@ -57,6 +55,8 @@ def _listening(folder: Path) -> States:
         _work(host)
         _review(host.said())
         yield "`watch --listen`, after a repair and a review", host, pid
+        _log(host, 20)
+        yield "`watch --listen`, after a backlog of 20 MB too", host, pid
 
 
 def _in_a_fleet(folder: Path) -> States:
@@ -68,6 +68,8 @@ def _in_a_fleet(folder: Path) -> States:
                 with host.watched(ready="fleet's node") as pid:
                     _work(host)
                     yield "node of a fleet, after a repair", host, pid
+                    _log(host, 20)
+                    yield "node of a fleet, after a backlog of 20 MB too", host, pid
             finally:
                 worker.terminate()
 

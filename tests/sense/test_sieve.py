@@ -197,6 +197,14 @@ def test_a_followed_log_is_sieved_only_after_a_backlog(monkeypatch):
     assert [bool(sieve.gaps(data)) for data in (flood, flood, trickle)] == [False, True, True]
 
 
+@pytest.mark.parametrize("interpreter", ["/bin/false", "/no/such/python"])
+def test_a_followed_log_is_read_in_full_if_its_search_cannot_be_made(monkeypatch, interpreter):
+    dull = b"INFO all is well\n" * 50
+    assert sieve_for(Settings()).gaps(dull)
+    monkeypatch.setattr("sys.executable", interpreter)
+    assert sieve_for(Settings()).gaps(dull) == []
+
+
 def test_a_log_is_sieved_though_the_skills_names_are_too_many_for_one_pattern(tmp_path):
     for number in range(190):
         (tmp_path / f"kitchen_timer_number_{number}.py").touch()

@@ -59,12 +59,12 @@ class Search:
     Raises ValueError if a pattern gives no cue, or one that is too large.
     """
 
-    def __init__(self, wanted: Wanted, coloured: bool) -> None:
+    def __init__(self, wanted: Wanted, coloured: bool, apart: bool) -> None:
         self._wanted, self._framing = wanted, wanted.framing
         self._writer = CueWriter(coloured, own_prefixes=bool(wanted.framing.headers))
         cues = [*self._cues(), *(_ESCAPES if coloured else ())]
-        self._main = Scanner(_sure(cues), once=[_DURATION])
-        self._successes = Scanner(_sure(map(self._naming, wanted.successes)))
+        self._main = Scanner(_sure(cues), once=[_DURATION], apart=apart)
+        self._successes = Scanner(_sure(map(self._naming, wanted.successes)), apart=apart)
 
     def find(self, data: bytes) -> Found:
         successes = self._successes.scan(data, most=_MANY).ends

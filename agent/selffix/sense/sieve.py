@@ -12,7 +12,7 @@ from selffix.sense.search import Found, Search, Wanted
 WORTH_COMPILING = 256 * 1024
 """Fewer bytes than this are read sooner than a search is compiled."""
 BACKLOG = 4 * 1024 * 1024
-"""A search costs a sidecar 12 MB for good, so it waits until so much has come in large pieces."""
+"""A search stays in a sidecar's memory, so it waits until so much has come in large pieces."""
 SHORTEST_GAP = 200
 LONG = 6 * 1024 * 1024
 """A shorter log is not skimmed."""
@@ -72,7 +72,7 @@ class Sieve:
     def gaps(self, data: bytes) -> list[Gap]:
         """For a log that is being followed."""
         self._seen += len(data) if len(data) >= WORTH_COMPILING else 0
-        return self._begin(data, worth_it=self._seen >= BACKLOG).gaps()
+        return self._begin(data, worth_it=self._seen >= BACKLOG, apart=True).gaps()
 
     def skim(self, chunks: Iterable[bytes]) -> Iterator[tuple[bytes, list[Gap]]]:
         """For a whole log. Each chunk is searched while those before it are in use.
@@ -90,15 +90,15 @@ class Sieve:
         while waiting:
             yield _next_of(waiting, size > LONG)
 
-    def _begin(self, data: bytes, *, worth_it: bool) -> _Chunk:
-        search = self._search(b"\x1b" in data) if worth_it else None
+    def _begin(self, data: bytes, *, worth_it: bool, apart: bool = False) -> _Chunk:
+        search = self._search(b"\x1b" in data, apart) if worth_it else None
         return _Chunk(data, search, self._threads.submit(search.find, data) if search else None)
 
-    def _compile(self, coloured: bool) -> Search | None:
+    def _compile(self, coloured: bool, apart: bool) -> Search | None:
         if self._wanted:
             for names in (self._wanted.names, ()):  # Many make a pattern too large.
-                with suppress(ValueError):
-                    return Search(self._wanted._replace(names=names), coloured)
+                with suppress(ValueError, OSError):  # Without a search, all is read.
+                    return Search(self._wanted._replace(names=names), coloured, apart)
         return None
 
 
