@@ -26,7 +26,7 @@ from speeds._logs import LAYOUTS, MB, chatter
 from speeds._mending import IMPORT_LITELLM, SELFFIX, Host, has_children
 
 _WINDOW_S = 30
-_READING_S = 5
+_READING_S = 15
 _SETTINGS = 'sandbox = "bubblewrap"\n[watch]\nworker_idle_s = 1'
 
 States = Iterator[tuple[str, Host, int]]
@@ -36,7 +36,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     script = f"{IMPORT_LITELLM}; print(open('/proc/self/status').read())"
     litellm_mb = _resident_mb(subprocess.check_output([sys.executable, "-c", script], text=True))
     baseline, target = f"`import litellm`: {litellm_mb:.0f} MB", "under 90 MB and 1% of a core"
-    for states in (_alone, _listening, _in_a_fleet):
+    for states in (_alone, _listening, _in_a_fleet, _listening_in_a_fleet):
         for state, host, pid in states(scratch / states.__name__):
             mb, share = _idle(host, pid)
             met = mb < 90 and share < 0.01
@@ -60,16 +60,29 @@ def _listening(folder: Path) -> States:
 
 
 def _in_a_fleet(folder: Path) -> States:
+    with _node(folder) as (host, pid):
+        _work(host)
+        yield "node of a fleet, after a repair", host, pid
+        _log(host, 20)
+        yield "node of a fleet, after a backlog of 20 MB too", host, pid
+
+
+def _listening_in_a_fleet(folder: Path) -> States:
+    with _node(folder, "--listen", "0") as (host, pid):
+        _work(host)
+        _review(host.said())
+        yield "node with `--listen`, after a repair and a review", host, pid
+
+
+@contextmanager
+def _node(folder: Path, *flags: str) -> Iterator[tuple[Host, int]]:
     with _postgres() as url:
         host = Host(folder, 1, f'database = "{url}"\n{_SETTINGS}')
         command = [*SELFFIX, "worker"]
         with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as worker:
             try:
-                with host.watched(ready="fleet's node") as pid:
-                    _work(host)
-                    yield "node of a fleet, after a repair", host, pid
-                    _log(host, 20)
-                    yield "node of a fleet, after a backlog of 20 MB too", host, pid
+                with host.watched(*flags, ready="fleet's node") as pid:
+                    yield host, pid
             finally:
                 worker.terminate()
 
