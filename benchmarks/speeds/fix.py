@@ -49,5 +49,7 @@ def _replay(host: Host, fault: str) -> float:
     host.fail(fault)
     start = time.perf_counter()
     command = [*SELFFIX, "replay", "--enqueue"]
-    subprocess.run(command, cwd=host.folder, capture_output=True, check=True)
+    ran = subprocess.run(command, cwd=host.folder, capture_output=True, text=True, check=False)
+    if ran.returncode:
+        raise RuntimeError(f"the replay exited with {ran.returncode}; it said:\n{ran.stderr}")
     return time.perf_counter() - start
