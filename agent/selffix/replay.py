@@ -10,7 +10,6 @@ from selffix.budget.reserve import renew_if_held
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import SelffixError, UnavailableError
-from selffix.lifecycle import enqueue, ticket_for
 from selffix.records.base import sha256
 from selffix.records.drafts import Deed, ModelCall, Outcome
 from selffix.records.incidents import Call, Incident
@@ -19,6 +18,7 @@ from selffix.repair import repair
 from selffix.review.freshness import refresh
 from selffix.sandboxes import open_sandbox
 from selffix.sandboxes.base import Sandbox
+from selffix.store.transitions import enqueue, ticket_for
 from selffix.workspace import Workspace
 
 Tell = Callable[[str], None]

@@ -3,8 +3,8 @@ import pytest
 from selffix.budget import standing
 from selffix.budget.reserve import proposals_made, renew_if_held
 from selffix.durations import DAY_S, HOUR_S
-from selffix.lifecycle import ticket_for
 from selffix.records.base import sha256
+from selffix.store.transitions import ticket_for
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
 PRICED = "openai/gpt-4o"

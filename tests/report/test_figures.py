@@ -3,6 +3,7 @@ import pytest
 from selffix.changes.drift import report_drift
 from selffix.quarantine import quarantine
 from selffix.report import compile_report
+from selffix.store.transitions import Move, move_if_legal
 from tests.support.history import BROKEN, DAY, HOUR, TO_TRIAL
 from tests.support.site import Beats
 
@@ -99,7 +100,7 @@ def test_what_needs_a_person_is_listed_once_however_old(history):
     history.heal("b")
     with history.write() as ledger:
         report_drift(ledger, "b.py", BROKEN, "a pull")
-        ledger.tickets.change("c", state="stuck")
+        move_if_legal(ledger, "c", Move.GIVE_UP, "")
         incident = ledger.tickets.get("c").incident
     quarantine(history.workspace, incident)
     history.wait(20 * DAY)

@@ -12,6 +12,7 @@ from selffix.records.tickets import Ticket
 from selffix.records.verdicts import Verdict
 from selffix.store import bulk, counts, threads
 from selffix.store.readings import CALLS_PER_FILE
+from selffix.store.transitions import Move, move_if_legal
 
 HOUR, DAY = 3600, 86_400
 
@@ -62,7 +63,7 @@ def test_a_closed_ticket_is_pruned_unless_it_is_needed(ledger):
     tickets = ledger.tickets
     for id in ("a1", "a2", "b", "c"):
         tickets.put(Ticket(incident=incident_of(id), budget=id, state="closed"))
-    tickets.change("a2", state="open", budget="a1")
+    move_if_legal(ledger, "a2", Move.OPEN, "", budget="a1")
     assert {ticket.incident.id for ticket in tickets.starting("a")} == {"a1", "a2"}
     assert tickets.all("open") == tickets.unsolved() == [tickets.get("a2")]
     tickets.prune(ledger.now + 1, but={"b"})

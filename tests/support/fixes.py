@@ -1,10 +1,10 @@
 """A proposal that is put in the queue as it stands, with no repair."""
 
 from selffix.catalog import Catalog
-from selffix.lifecycle import enqueue
 from selffix.records.incidents import Call, Incident
 from selffix.records.proposals import Fix
 from selffix.records.verdicts import Verdict
+from selffix.store.transitions import enqueue
 from selffix.workspace import Workspace
 
 

@@ -1,12 +1,12 @@
 """A store with a past, written on a clock that moves only when told."""
 
 from selffix.catalog import Catalog
-from selffix.lifecycle import advance, enqueue
 from selffix.records.base import sha256
 from selffix.records.incidents import Call, Event, Incident
 from selffix.records.proposals import Fix
 from selffix.records.verdicts import Verdict
 from selffix.report import compile_report
+from selffix.store.transitions import advance, enqueue
 from selffix.watch.intake import file_incident
 from selffix.workspace import Workspace
 

@@ -2,8 +2,8 @@ import pytest
 
 from selffix.budget import standing
 from selffix.durations import DAY_S, HOUR_S
-from selffix.lifecycle import advance, enqueue
 from selffix.records.drafts import Usage
+from selffix.store.transitions import advance, enqueue
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
 
 YEAR_S = 365 * DAY_S

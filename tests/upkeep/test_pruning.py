@@ -3,6 +3,7 @@ import pytest
 from selffix.records.drafts import Usage
 from selffix.report.render import as_text
 from selffix.review import roll_back
+from selffix.store.transitions import Move, move_if_legal
 from selffix.upkeep.pruning import prune
 from selffix.watch.upkeep import Upkeep
 from tests.support.history import BROKEN, DAY, FIXED, History
@@ -16,7 +17,7 @@ def history(site):
 
 def close(history, id):
     with history.write() as ledger:
-        ledger.tickets.change(id, state="closed")
+        move_if_legal(ledger, id, Move.RECOVER, "")
 
 
 def kept(history):
@@ -79,7 +80,8 @@ def test_the_file_stops_growing_but_for_the_trail(history):
     for number in range(8):
         history.fail(f"id{number}")
         with history.write() as ledger:
-            ledger.tickets.change(f"id{number}", state="closed", note="word " * 40_000)
+            move_if_legal(ledger, f"id{number}", Move.RECOVER, "")
+            ledger.tickets.change(f"id{number}", note="word " * 40_000)
         history.wait(6 * DAY)
         prune(history.workspace)
         sizes.append(history.workspace.store.path.stat().st_size)

@@ -63,10 +63,10 @@ def blame(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
     if stored and stored.state != "closed" and stored.incident.repairable:
         return ticket
     if stored and incident.kind == "rejection" and not incident.repairable:
-        return with_way_back(ticket)  # It refused before, so no later change taught it to.
+        return ticket.with_way_back()  # It refused before, so no later change taught it to.
     catalog = Catalog(settings)
     if deletion := _deletion(ledger, catalog, incident):
-        return with_way_back(ticket.but(change=deletion))
+        return ticket.but(change=deletion).with_way_back()
     involved = {incident.file, *(entry.file for entry in incident.entries)}
     files = set().union(*map(catalog.family, involved))
     failed = incident.last_seen if stored else incident.first_seen
@@ -76,19 +76,7 @@ def blame(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
         if incident.id not in change.known_incidents and not _came_after(change, failed, settings)
     ]
     change = max(suspects, key=lambda c: (c.file == incident.file, c.seen, c.file), default=None)
-    return with_way_back(ticket.but(change=change))
-
-
-def with_way_back(ticket: Ticket) -> Ticket:
-    """Until it is solved, its note names the blamed change and how to undo it."""
-    if not (change := ticket.change) or ticket.state == "closed":
-        return ticket
-    offer = f", and `selffix revert {ticket.incident.id}` offers the version before"
-    did = "changed" if change.after else "removed"
-    words = f"it began after {change.description} {did} {change.file}" + offer * change.kept
-    if words in ticket.note:
-        return ticket
-    return ticket.but(note="; ".join(filter(None, (ticket.note, words))))
+    return ticket.but(change=change).with_way_back()
 
 
 def _may_follow_a_change(incident: Incident) -> bool:

@@ -8,13 +8,13 @@ from selffix.errors import SelffixError
 from selffix.fleet import rollout
 from selffix.fleet.roster import members
 from selffix.fleet.shared import with_caps
-from selffix.lifecycle import advance
 from selffix.masking import Masker
 from selffix.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal, State
 from selffix.records.tickets import AUTO, SELFFIX
 from selffix.repairs import means
 from selffix.review.policy import may_apply
 from selffix.store import Ledger, Store
+from selffix.store.transitions import Move, advance, move_if_legal
 from selffix.swap import holding
 from selffix.watch.trouble import Trouble
 from selffix.workspace import Workspace
@@ -123,7 +123,8 @@ class Copies:
             advance(ledger, held, state, why)
             if state == "rejected":
                 tried = means(workspace.settings, fix.hashes[fix.file])
-                ledger.tickets.change(fix.incident.id, state="stuck", tried=tried)
+                note = f"proposal {copy.id} could not be applied: {why}"
+                move_if_legal(ledger, fix.incident.id, Move.GIVE_UP, note, tried=tried)
 
 
 def _is_recalled(copy: Proposal, decided: Proposal) -> bool:

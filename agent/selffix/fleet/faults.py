@@ -5,11 +5,11 @@ from collections.abc import Callable
 from selffix.catalog import Catalog
 from selffix.fleet import roster, shared
 from selffix.fleet.handover import consignment_of
-from selffix.lifecycle import advance, announce
 from selffix.records.proposals import APPLIED, OPEN, Proposal
 from selffix.records.tickets import Ticket
-from selffix.repairs import attempts, means
+from selffix.repairs import means
 from selffix.store import Ledger, Store
+from selffix.store.transitions import Move, advance, announce, move, move_if_legal, ticket_for
 from selffix.watch.dispatch import must_wait, order_for
 from selffix.workspace import Workspace
 
@@ -43,7 +43,7 @@ def tally(ledger: Ledger) -> None:
     for ticket in ledger.tickets.unsolved():
         counts = [faults[ticket.incident.id] for faults in held if ticket.incident.id in faults]
         if not counts and ticket.state in ("open", "stuck"):
-            ledger.tickets.put(ticket.but(state="closed", note="no node has it now", tried=None))
+            move(ledger, ticket.but(tried=None), Move.VACATE, "no node has it in these bytes")
         elif counts and sum(counts) != ticket.incident.count:
             ledger.tickets.put(ticket.but(incident=ticket.incident.but(count=sum(counts))))
 
@@ -68,7 +68,7 @@ class Faults:
         elif ticket.state == "stuck":
             if known is None or known.state == "closed":
                 with self._shared.write() as ledger:
-                    _file(ledger, id, ticket, known)
+                    _file(ledger, id, ticket, known, Move.OPEN_STUCK)
         elif known and answered:
             self._accept(known, ticket)
         else:
@@ -97,8 +97,7 @@ class Faults:
         gone = known.state == "closed" and ticket.state == "drafting"
         digest = Catalog(self._workspace.settings).digest(ticket.incident.file or "")
         tried = means(self._workspace.settings, digest) if known.tried else None
-        state = "closed" if gone else "stuck"
-        self._note(ticket, "gone" if gone else "no-fix", state=state, note=known.note, tried=tried)
+        self._move(ticket, Move.GONE if gone else Move.GIVE_UP, known.note, tried=tried)
 
     def _request(self, id: str, ticket: Ticket, known: Ticket | None) -> None:
         catalog = Catalog(self._workspace.settings)
@@ -110,7 +109,7 @@ class Faults:
         if not (handed or self._hand_over(catalog, id, ticket, known)):
             return
         if ticket.state != "drafting":
-            self._note(ticket, "drafting", state="drafting", note=f"handed to the fleet as {id}")
+            self._move(ticket, Move.DRAFT, f"handed to the fleet as {id}")
         if not paused and (known is None or known.retry_at <= ledger.now):
             self._ask(id)
 
@@ -121,12 +120,13 @@ class Faults:
         handed = consignment_of(order, self._workspace.settings)
         with self._shared.write() as ledger:
             shared.consign(ledger, id, handed)
-            _file(ledger, id, ticket.but(state="open", note=""), known)
+            how = Move.REOPEN if known and known.state == "stuck" else Move.OPEN
+            _file(ledger, id, ticket.but(note=""), known, how)
         return True
 
-    def _note(self, ticket: Ticket, event: str, **changes: object) -> None:
+    def _move(self, ticket: Ticket, how: Move, note: str, **changes: object) -> None:
         with self._workspace.store.write() as ledger:
-            attempts.amend(ledger, ticket, event, **changes)
+            move_if_legal(ledger, ticket.incident.id, how, note, **changes)
 
 
 def _gone(ledger: Ledger, id: str) -> bool:
@@ -134,12 +134,13 @@ def _gone(ledger: Ledger, id: str) -> bool:
     return [entry.event for entry in ledger.trail.of_incident(id)[-1:]] == ["gone"]
 
 
-def _file(ledger: Ledger, id: str, ticket: Ticket, known: Ticket | None) -> None:
+def _file(ledger: Ledger, id: str, ticket: Ticket, known: Ticket | None, how: Move) -> None:
     """Unless the fleet has it in hand, or another node or a worker has acted since `known`."""
-    if ledger.tickets.get(id) != known or (known and known.state not in ("closed", "stuck")):
+    if ledger.tickets.get(id) != known or (known and known.state not in how.sources):
         return
     incident = ticket.incident.but(id=id)
-    base = known or Ticket(incident=incident, budget=ticket.budget)
-    changes = {"state": ticket.state, "note": ticket.note, "seen_at": ticket.seen_at}
-    ledger.tickets.put(base.but(incident=incident, tried=None, retry_at=0, **changes))
-    ledger.trail.add("incident", f"{incident.file or 'no skill'}: {incident.summary}", incident=id)
+    base = known or ticket_for(ledger, incident).but(budget=ticket.budget)
+    filed = base.but(incident=incident, tried=None, retry_at=0, seen_at=ticket.seen_at)
+    move(
+        ledger, filed, how, ticket.note, detail=f"{incident.file or 'no skill'}: {incident.summary}"
+    )

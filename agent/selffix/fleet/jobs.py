@@ -7,7 +7,6 @@ import logging
 from selffix.budget.news import report
 from selffix.errors import SelffixError
 from selffix.fleet import rollout, shared
-from selffix.lifecycle import announce
 from selffix.records.base import Record
 from selffix.records.drafts import Outcome, Usage
 from selffix.records.proposals import Proposal
@@ -19,6 +18,7 @@ from selffix.review import cannot, drafts
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.store import Ledger, Store, bulk
+from selffix.store.transitions import Move, announce, move
 
 log = logging.getLogger("selffix")
 
@@ -55,11 +55,11 @@ class Jobs:
         begun, fault = attempt.repair, attempt.repair.case.incident.id
         with self._store.write() as ledger:
             ticket = ledger.tickets.get(fault)
-            if ticket is None or ticket.tried != _claim(begun):
+            if ticket is None or ticket.claimed_by != begun.reservation.id:
                 return
-            ledger.tickets.put(ticket.but(tried=None))
-            fix = attempts.conclude(ledger, self._settings, begun, attempt.outcome)
-            if fix and not shared.rival(ledger, begun):
+            ledger.tickets.put(ticket.but(claimed_by=None))
+            rival = shared.rival(ledger, begun)
+            if fix := attempts.conclude(ledger, self._settings, begun, attempt.outcome, rival):
                 announce(ledger, ledger.proposals.insert(fix))
         log.info("%s: %s", fault, attempt.outcome.reason or attempt.outcome.result)
 
@@ -96,13 +96,16 @@ class Jobs:
         if not due or ledger.paused:
             return None
         if wait := self._reason_to_wait(ledger, ticket, order):
-            retry_at = ledger.now + self._settings.watch.retry_s
-            ledger.tickets.put(ticket.but(state="open", note=wait, retry_at=retry_at))
+            ticket = ticket.but(retry_at=ledger.now + self._settings.watch.retry_s)
+            if (ticket.state, ticket.note) == ("open", wait):
+                ledger.tickets.put(ticket)
+            else:
+                move(ledger, ticket, Move.DEFER, wait)
             return None
         incident = order.case.incident.but(id=ticket.incident.id)
         order = order.but(case=order.case.but(incident=incident))
         if begun := attempts.start(ledger, self._settings, ticket, order):
-            ledger.tickets.change(incident.id, tried=_claim(begun))
+            ledger.tickets.change(incident.id, claimed_by=begun.reservation.id)
         return begun
 
     def _reason_to_wait(self, ledger: Ledger, ticket: Ticket, order: Order) -> str | None:
@@ -123,10 +126,6 @@ class Jobs:
             name: getattr(theirs, name) for name in theirs.model_fields_set & shared.OF_THE_HOST
         }
         return self._settings.but(**host, secrets=masked)
-
-
-def _claim(begun: Repair) -> str:
-    return f"reservation {begun.reservation.id}"
 
 
 def _pending(ledger: Ledger, id: str) -> Proposal:

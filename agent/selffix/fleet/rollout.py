@@ -7,9 +7,10 @@ vanished is never waited for, unless it may have swapped.
 from collections.abc import Collection
 
 from selffix.fleet.roster import Member
-from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, ON_TRIAL, OPEN, Journal, Part, Proposal
+from selffix.records.tickets import Means
 from selffix.store import Ledger
+from selffix.store.transitions import advance
 from selffix.wording import APPROVED, ROLLING_BACK
 
 _UNDER_WAY = ("applying", *ON_TRIAL)
@@ -27,7 +28,8 @@ def recall(ledger: Ledger, proposal: Proposal, why: Journal) -> Proposal:
     recalled = advance(ledger, recalled, "applying", ROLLING_BACK + why.reason, why.actor)
     recalled = advance(ledger, recalled, "rolled-back", why.reason, why.actor)
     if not why.blames_draft:  # Or the next node to ask would have the same draft made again.
-        ledger.tickets.change(proposal.fix.incident.id, tried=f"proposal {proposal.id}")
+        fix = proposal.fix
+        ledger.tickets.change(fix.incident.id, tried=Means(sha256=fix.hashes[fix.file]))
     return recalled
 
 

@@ -1,9 +1,10 @@
 """Watch what a swap did, and take it back if it did harm."""
 
-from selffix.lifecycle import advance
 from selffix.probation.judge import explain, host_has_loaded, regression, success
 from selffix.records.proposals import ON_TRIAL, Proposal, Sighting
 from selffix.records.tickets import SELFFIX
+from selffix.store.transitions import Move, advance
+from selffix.store.transitions import move as move_incident
 from selffix.swap import holding, move, swap_out
 from selffix.swap.commands import failing_checks
 from selffix.workspace import Workspace
@@ -67,9 +68,10 @@ def _follow_up(workspace: Workspace, proposal: Proposal, why: str, seen: Sightin
     first = proposal.fix.incident.id
     with workspace.store.write() as ledger:
         advance(ledger, proposal, "unverified", note)
-        ledger.trail.add("needs-a-person", note, incident=first, proposal=proposal.id)
         ticket = ledger.tickets.get(first)
-        if ticket and seen and seen.incident and seen.incident != first:
+        assert ticket is not None  # It is kept as long as its proposal.
+        if seen and seen.incident and seen.incident != first:
+            ledger.trail.add("needs-a-person", note, incident=first, proposal=proposal.id)
             ledger.tickets.change(seen.incident, budget=ticket.budget)
         else:
-            ledger.tickets.change(first, state="stuck", note=note)
+            move_incident(ledger, ticket, Move.HAND_OVER, note, proposal=proposal.id)

@@ -1,9 +1,9 @@
 """What the store knows about an incident beyond the incident itself."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from selffix.records.base import Record
 from selffix.records.changes import Change
@@ -21,6 +21,15 @@ def fingerprint_of(incident_id: str) -> str:
     return incident_id.partition("@")[0]
 
 
+class Means(Record):
+    """What a repair had to work with."""
+
+    sha256: str | None = None
+    model: str | None = None
+    model_free: bool = False
+    """The budget allowed it no model."""
+
+
 class Ticket(Record):
     incident: Incident
     state: TicketState = "open"
@@ -30,8 +39,10 @@ class Ticket(Record):
     """The incident whose allowance this one spends: its own, or the one whose fix led to it."""
     failed_sha256: str | None = None
     """The file's hash when the failure was last seen."""
-    tried: str | None = None
+    tried: Means | None = None
     """What the last repair had to work with. Another is pointless until that changes."""
+    claimed_by: int | None = None
+    """In a fleet's store: the reservation of the worker that is repairing it."""
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     setbacks: int = 0
@@ -45,6 +56,34 @@ class Ticket(Record):
     """The steps that are behind it. None is taken twice."""
     escalates_after: float | None = None
     """A failure later than this shows that the last repair or step did not help."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_first_release(cls, row: Any) -> Any:
+        """Its rows hold `tried` as two words."""
+        if not (isinstance(row, dict) and isinstance(row.get("tried"), str)):
+            return row
+        match [None if word == "None" else word for word in row["tried"].split(" ", 1)]:
+            case ["reservation", id]:
+                return row | {"tried": None, "claimed_by": id}
+            case ["proposal", _]:
+                return row | {"tried": Means()}
+            case [digest, "model-free"]:
+                return row | {"tried": Means(sha256=digest, model_free=True)}
+            case [digest, model]:
+                return row | {"tried": Means(sha256=digest, model=model)}
+        return row
+
+    def with_way_back(self) -> Self:
+        """Its note then names the blamed change and how to undo it."""
+        if not (change := self.change):
+            return self
+        offer = f", and `selffix revert {self.incident.id}` offers the version before"
+        did = "changed" if change.after else "removed"
+        words = f"it began after {change.description} {did} {change.file}" + offer * change.kept
+        if words in self.note:
+            return self
+        return self.but(note="; ".join(filter(None, (self.note, words))))
 
 
 class TrailEntry(Record):

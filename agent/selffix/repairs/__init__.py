@@ -9,7 +9,7 @@ from selffix.catalog import Catalog
 from selffix.records.base import Record, sha256
 from selffix.records.drafts import Case, Deed, ModelCall, Offer, Outcome, Refusal, Usage
 from selffix.records.proposals import Fix
-from selffix.records.tickets import SELFFIX, Ticket, fingerprint_of
+from selffix.records.tickets import SELFFIX, Means, Ticket, fingerprint_of
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 from selffix.store import Ledger
@@ -134,6 +134,6 @@ def _answers(fix: Fix, ticket: Ticket) -> bool:
     return fingerprint_of(fix.incident.id) == fingerprint_of(ticket.incident.id)
 
 
-def means(settings: Settings, digest: str | None) -> str:
+def means(settings: Settings, digest: str | None) -> Means:
     """What a repair has to work with: these bytes, and this model."""
-    return f"{digest} {settings.model}"
+    return Means(sha256=digest, model=settings.model)

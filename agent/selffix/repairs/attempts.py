@@ -4,29 +4,18 @@ from selffix import repairs
 from selffix.budget import Standing
 from selffix.budget.news import report_own_cap
 from selffix.budget.reserve import proposals_made, renew_if_held
-from selffix.changes import with_way_back
 from selffix.durations import DAY_S, HOUR_S
 from selffix.records.drafts import Outcome
-from selffix.records.proposals import Fix
-from selffix.records.tickets import Ticket
+from selffix.records.proposals import Fix, Proposal
+from selffix.records.tickets import Means, Ticket
 from selffix.repairs import Order, Repair
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.store.transitions import Move, move
 
 _HOURLY_SETBACKS = 30
 """After these, which take about a day, a repair is tried only once a day."""
 _KEPT_REFUSALS = 10
-
-
-def note(ledger: Ledger, ticket: Ticket, event: str) -> None:
-    ledger.tickets.put(with_way_back(ticket))
-    ledger.trail.add(event, ticket.note, incident=ticket.incident.id)
-
-
-def amend(ledger: Ledger, ticket: Ticket, event: str, **changes: object) -> None:
-    """Change the ticket as it is now: more failures may have been counted since it was read."""
-    if now := ledger.tickets.get(ticket.incident.id):
-        note(ledger, now.but(**changes), event)
 
 
 def awaits_a_model(ticket: Ticket, now: Standing, digest: str | None) -> bool:
@@ -46,35 +35,42 @@ def start(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> R
     if proposals_made(ledger, ticket.budget) >= settings.budget.proposals_per_incident:
         _give_up(ledger, ticket.but(tried=repairs.means(settings, order.digest)))
         return None
-    ticket = ticket.but(state="drafting", note=f"repairing {order.case.file}", tried=None)
-    note(ledger, ticket, "drafting")
+    ticket = move(ledger, ticket.but(tried=None), Move.DRAFT, f"repairing {order.case.file}")
     return repairs.fund(ledger, settings, ticket, order)
 
 
-def conclude(ledger: Ledger, settings: Settings, repair: Repair, outcome: Outcome) -> Fix | None:
-    """Settle, and leave the ticket open unless the outcome ends it. The fix is yet to be queued."""
+def conclude(
+    ledger: Ledger, settings: Settings, repair: Repair, outcome: Outcome, rival: Proposal | None
+) -> Fix | None:
+    """Settle, and move the ticket as the outcome demands. A fix is returned, for the queue.
+
+    `rival` is an open proposal for the same skill, which a fix has to wait for.
+    """
     now = repairs.settle(ledger, settings, repair, outcome)
     ticket = ledger.tickets.get(repair.case.incident.id)
-    assert ticket is not None
+    if ticket is None or ticket.state != "drafting":
+        return None  # It was settled in another way meanwhile.
     refused = (*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:]
-    ticket = ticket.but(state="open", refused=refused, note=outcome.reason)
+    ticket, how = ticket.but(refused=refused, note=outcome.reason), Move.DEFER
     if repair.short_of_shared_cap(outcome):
         ticket = _held_up(now, ticket, repair) or _set_back(ledger, settings, ticket)
     elif outcome.result == "unavailable":
         ticket = _set_back(ledger, settings, ticket)
     elif outcome.offer is None:
-        ticket = _without_offer(settings, ticket, repair, outcome)
+        ticket, how = _without_offer(settings, ticket, repair, outcome)
+    elif rival:
+        ticket = ticket.but(setbacks=0, note=f"the skill already has proposal {rival.id}")
     else:
-        ledger.tickets.put(with_way_back(ticket.but(setbacks=0)))
+        ledger.tickets.put(ticket.but(setbacks=0))
         return repair.fix(outcome.offer, outcome)
-    note(ledger, ticket, outcome.result)
+    move(ledger, ticket, how, ticket.note, event=None if outcome.offer else outcome.result)
     return None
 
 
 def _give_up(ledger: Ledger, ticket: Ticket) -> None:
     cap = "proposals_per_incident"
     why = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
-    ledger.tickets.put(with_way_back(ticket.but(state="stuck", note=why)))
+    move(ledger, ticket, Move.GIVE_UP, why, event="over-budget")
     report_own_cap(ledger, ticket.incident, ticket.budget, cap)
 
 
@@ -100,14 +96,15 @@ def _set_back(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
     return ticket.but(note=why, setbacks=ticket.setbacks + 1, retry_at=ledger.now + wait_s)
 
 
-def _without_offer(settings: Settings, ticket: Ticket, repair: Repair, outcome: Outcome) -> Ticket:
+def _without_offer(
+    settings: Settings, ticket: Ticket, repair: Repair, outcome: Outcome
+) -> tuple[Ticket, Move]:
     tried = repairs.means(settings, repair.digest)
     if outcome.result == "gone":
         # After an edit, the failure coming back is news, and earns a repair.
-        return ticket.but(state="closed", tried=None if repair.case.edited_since else tried)
-    return ticket.but(state="stuck", tried=tried, setbacks=0)
+        return ticket.but(tried=None if repair.case.edited_since else tried), Move.GONE
+    return ticket.but(tried=tried, setbacks=0), Move.GIVE_UP
 
 
-def _without_model(digest: str | None) -> str:
-    """What a repair had to work with, when the budget allowed it no model."""
-    return f"{digest} model-free"
+def _without_model(digest: str | None) -> Means:
+    return Means(sha256=digest, model_free=True)

@@ -8,12 +8,12 @@ from functools import singledispatch
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError, UnavailableError, UsageError
 from selffix.gate import unchangeable
-from selffix.lifecycle import advance
 from selffix.records.proposals import APPLIED, Proposal
 from selffix.records.tickets import Ticket
 from selffix.records.verdicts import Subject
 from selffix.review.freshness import expire
 from selffix.store import Ledger
+from selffix.store.transitions import Move, advance, move
 from selffix.store.values import Name
 from selffix.swap import holding, swap_in, swap_out
 from selffix.workspace import Workspace
@@ -120,13 +120,16 @@ def _unknown(id: str) -> UsageError:
 def _reopen(ledger: Ledger, ticket: Ticket, actor: str, hint: str) -> Ticket:
     _refuse_needless_retry(ticket)
     ledger.spending.renew(ticket.budget)
-    if ticket.state != "drafting":
-        note = f"{actor} asked for another draft"
-        ticket = ticket.but(state="open", note=note, tried=None, setbacks=0, retry_at=0)
     ticket = ticket.but(hint=hint or ticket.hint)
-    ledger.tickets.put(ticket)
-    ledger.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
-    return ticket
+    if ticket.state == "drafting":
+        ledger.tickets.put(ticket)
+        ledger.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
+        return ticket
+    ticket, note = (
+        ticket.but(tried=None, setbacks=0, retry_at=0),
+        f"{actor} asked for another draft",
+    )
+    return move(ledger, ticket, Move.RETRY, note, detail=hint, actor=actor)
 
 
 def _refuse_needless_retry(ticket: Ticket) -> None:

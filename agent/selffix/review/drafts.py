@@ -9,7 +9,6 @@ from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError
 from selffix.habits import saved_like
-from selffix.lifecycle import advance, enqueue
 from selffix.quarantine import is_quarantined
 from selffix.records.base import sha256
 from selffix.records.drafts import Draft
@@ -20,6 +19,7 @@ from selffix.review import cannot, known_ticket
 from selffix.review.freshness import expire
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.store.transitions import advance, enqueue
 from selffix.swap import holding
 from selffix.wording import release_hint
 from selffix.workspace import Workspace

@@ -3,9 +3,9 @@
 from functools import singledispatch
 
 from selffix.catalog import Catalog
-from selffix.lifecycle import advance
 from selffix.records.base import sha256
 from selffix.records.proposals import ON_TRIAL, OPEN, Proposal, State
+from selffix.store.transitions import advance
 from selffix.swap import holding
 from selffix.workspace import Workspace
 

@@ -2,13 +2,19 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, select, true
+from sqlalchemy import ColumnElement, Select, bindparam, select, true
 
 from selffix.records.tickets import Ticket, TicketState
 from selffix.store.damage import passing_over_damage, sound
 from selffix.store.database import put_row
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets
+
+_STATE = select(tickets.c.state).where(tickets.c.id == bindparam("id"))
+
+
+class IllegalMoveError(Exception):
+    """A change of an incident's state that `transitions` does not allow: a bug in selffix."""
 
 
 class Tickets(Rows):
@@ -26,9 +32,17 @@ class Tickets(Rows):
         return self._where(tickets.c.state != "closed")
 
     def put(self, ticket: Ticket) -> None:
+        """Anything but its state may have changed: that is for `transitions`."""
+        self.put_moved(ticket, was=ticket.state)
+
+    def put_moved(self, ticket: Ticket, was: TicketState) -> None:
+        """Only for `transitions`."""
+        id = ticket.incident.id
+        if (stored := self.db.scalar(_STATE, {"id": id})) not in (None, was):
+            raise IllegalMoveError(f"incident {id} is {stored}, and cannot be stored as {was}")
         body = ticket.model_dump(mode="json", exclude={"state"})
         row = {"state": ticket.state, "body": body, "updated": self.now}
-        put_row(self.db, tickets, ticket.incident.id, **row)
+        put_row(self.db, tickets, id, **row)
 
     def change(self, id: str, **changes: object) -> None:
         if ticket := self.get(id):

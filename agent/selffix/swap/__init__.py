@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 
 from selffix.catalog import Catalog
 from selffix.errors import SelffixError, UnavailableError
-from selffix.lifecycle import advance
 from selffix.records.proposals import Journal, Observed, Proposal, State
 from selffix.records.tickets import SELFFIX
 from selffix.sense import end_positions
 from selffix.store import Ledger
+from selffix.store.transitions import Move, advance, move_if_legal
 from selffix.swap.commands import failing_checks, reload_host
 from selffix.swap.files import Replacement
 from selffix.wording import APPROVED, ROLLING_BACK
@@ -142,7 +142,7 @@ def _close_what_the_fix_broke(ledger: Ledger, proposal: Proposal) -> None:
     new = {sighting.incident for sighting in proposal.observed.sightings if sighting.incident}
     note = f"it came with proposal {proposal.id}, which was rolled back"
     for id in new - {proposal.fix.incident.id, *proposal.journal.known_incidents}:
-        ledger.tickets.change(id, state="closed", note=note, tried=None)
+        move_if_legal(ledger, id, Move.UNDO, note, tried=None)
 
 
 def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None) -> Proposal:

@@ -9,11 +9,11 @@ from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.diagnose import impact
 from selffix.errors import SelffixError
-from selffix.lifecycle import enqueue
 from selffix.records.drafts import Case, Outcome
 from selffix.records.tickets import Ticket
 from selffix.repairs import Order, Repair, attempts
 from selffix.store import Ledger
+from selffix.store.transitions import Move, enqueue, move_if_legal
 from selffix.watch.holdups import Holdups
 from selffix.workspace import Workspace
 
@@ -69,11 +69,12 @@ class Dispatcher:
             return None
         with self._store.write() as ledger:
             ticket = ledger.tickets.get(ticket.incident.id) or ticket
-            return attempts.start(ledger, self._settings, ticket, order)
+            due = ticket.state in ("open", "drafting")
+            return attempts.start(ledger, self._settings, ticket, order) if due else None
 
     def _collect(self, ledger: Ledger, repair: Repair, outcome: Outcome) -> None:
-        fix = attempts.conclude(ledger, self._settings, repair, outcome)
-        if fix and not ledger.proposals.open_for(fix.skill_file):
+        rival = ledger.proposals.open_for(repair.skill_file)
+        if fix := attempts.conclude(ledger, self._settings, repair, outcome, rival):
             enqueue(ledger, fix)
 
 
@@ -95,7 +96,7 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order |
     except SelffixError as error:
         tried = repairs.means(workspace.settings, catalog.digest(file))
         with workspace.store.write() as ledger:
-            attempts.amend(ledger, ticket, "no-fix", state="stuck", note=error.message, tried=tried)
+            move_if_legal(ledger, ticket.incident.id, Move.GIVE_UP, error.message, tried=tried)
         return None
     with workspace.store.read() as ledger:
         return repairs.pack(ledger, catalog, ticket, subject)
@@ -104,4 +105,6 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order |
 def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
     if not ticket.note.startswith(reason):
         with workspace.store.write() as ledger:
-            attempts.amend(ledger, ticket, "waiting", note=reason)
+            if now := ledger.tickets.get(ticket.incident.id):  # It may have failed again since.
+                ledger.tickets.put(now.but(note=reason).with_way_back())
+                ledger.trail.add("waiting", reason, incident=ticket.incident.id)

@@ -1,7 +1,6 @@
 """When repairs keep failing: restart the host, then quarantine the skill, then ask a person."""
 
 from selffix.catalog import Catalog
-from selffix.changes import with_way_back
 from selffix.durations import HOUR_S
 from selffix.errors import SelffixError
 from selffix.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
@@ -134,6 +133,6 @@ def _record(ledger: Ledger, id: str, said: str, *steps: EscalationStep) -> str:
     """Add to the ticket as it is now, and return its note."""
     ticket = ledger.tickets.get(id)
     assert ticket is not None
-    note = "; ".join(filter(None, (with_way_back(ticket).note, said)))
+    note = "; ".join(filter(None, (ticket.with_way_back().note, said)))
     ledger.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *steps)))
     return note

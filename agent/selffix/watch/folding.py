@@ -6,11 +6,11 @@ from selffix.diagnose import fingerprint
 from selffix.diagnose.grouping import as_one, merge, merge_all, regrouped
 from selffix.diagnose.outages import apart_s, is_systemic, systemic
 from selffix.diagnose.variants import common_ids, templates
-from selffix.lifecycle import ticket_for
 from selffix.records.incidents import Incident
 from selffix.records.tickets import Ticket
 from selffix.settings.triage import Triage
 from selffix.store import Ledger
+from selffix.store.transitions import Move, move, ticket_for
 
 
 def fold_outage(ledger: Ledger, triage: Triage, spells: Sequence[Incident]) -> Incident | None:
@@ -52,7 +52,7 @@ def fold_variants(ledger: Ledger, found: list[Incident]) -> list[Incident]:
 def _gather(ledger: Ledger, id: str, variants: list[Incident]) -> None:
     known = ledger.tickets.get(id)
     whole = as_one(id, [known.incident, *variants] if known else variants)
-    ledger.tickets.put((known or ticket_for(ledger, whole).but(state="closed")).but(incident=whole))
+    ledger.tickets.put(ticket_for(ledger, whole).but(incident=whole))
     for variant in variants:
         _absorb(ledger, variant, id)
 
@@ -82,10 +82,11 @@ def _forgetting_whom(ticket: Ticket | None) -> Incident | None:
 
 
 def _absorb(ledger: Ledger, part: Incident, whole: str) -> None:
-    known, note = ledger.tickets.get(part.id), f"part of incident {whole}"
-    ticket = known or ticket_for(ledger, part)
-    ledger.tickets.put(ticket.but(incident=part, state="closed", note=note, seen_at=ledger.now))
-    if known and known.state != "closed":
-        openings = [e.time for e in ledger.trail.of_incident(part.id) if e.event == "incident"]
-        ledger.occurrences.move(part.id, whole, openings[-1].timestamp() if openings else 0)
-        ledger.trail.add("absorbed", note, incident=part.id, facts={"into": whole})
+    note = f"part of incident {whole}"
+    ticket = ticket_for(ledger, part).but(incident=part, note=note, seen_at=ledger.now)
+    if ticket.state == "closed":
+        ledger.tickets.put(ticket)
+        return
+    openings = [e.time for e in ledger.trail.of_incident(part.id) if e.event == "incident"]
+    ledger.occurrences.move(part.id, whole, openings[-1].timestamp() if openings else 0)
+    move(ledger, ticket, Move.ABSORB, note, facts={"into": whole})

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from selffix.catalog import Catalog
-from selffix.changes import blame, with_way_back
+from selffix.changes import blame
 from selffix.diagnose import merge, summarise
 from selffix.diagnose.grouping import merge_all
 from selffix.diagnose.outages import Spells
 from selffix.diagnose.recovery import Recovery
-from selffix.lifecycle import ticket_for
 from selffix.probation.judge import host_has_loaded
 from selffix.probation.observe import observe
 from selffix.records.incidents import TRENDS, Event, Incident
@@ -19,6 +18,7 @@ from selffix.records.tickets import Ticket
 from selffix.repairs import means
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.store.transitions import Move, move, ticket_for
 from selffix.watch.folding import fold_outage, fold_variants
 from selffix.watch.triage import note_successes
 from selffix.wording import NO_CORRELATION_ID
@@ -82,26 +82,33 @@ def _file_alone(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incid
 def _enter(
     ledger: Ledger, settings: Settings, known: Ticket | None, incident: Incident, digest: str | None
 ) -> None:
-    ticket = known or ticket_for(ledger, incident, digest).but(state="closed")
+    ticket = known or ticket_for(ledger, incident, digest)
     opens = ticket.state == "closed"
     ripens = incident.repairable and not ticket.incident.repairable
     ticket = ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now)
-    if ticket.state in ("closed", "stuck"):
-        ticket = _revived(ticket, means(settings, digest))
+    at_rest = ticket.state in ("closed", "stuck")
+    worth_a_repair = incident.repairable and ticket.tried != means(settings, digest)
+    if at_rest and not incident.repairable:
+        ticket = ticket.but(note=incident.advice or "it is no skill's fault")
+    elif at_rest and worth_a_repair:
+        ticket = ticket.but(note="")
     if opens or ripens:
         ticket = blame(ledger, settings, ticket)
-    ledger.tickets.put(ticket)
     if opens:
-        _announce(ledger, ticket)
+        _open(ledger, ticket, Move.OPEN if worth_a_repair else Move.OPEN_STUCK)
+    elif at_rest and worth_a_repair:
+        move(ledger, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
+    else:
+        ledger.tickets.put(ticket.with_way_back())
 
 
-def _announce(ledger: Ledger, ticket: Ticket) -> None:
-    incident = ticket.incident
+def _open(ledger: Ledger, ticket: Ticket, how: Move) -> None:
+    incident, note = ticket.incident, ticket.with_way_back().note
     detail = f"{incident.file or ', '.join(incident.affected) or 'no skill'}: {incident.summary}"
-    detail += f" ({ticket.note})" if ticket.note else ""
+    detail += f" ({note})" if note else ""
     detail += "" if incident.correlation_id else NO_CORRELATION_ID
     facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
-    ledger.trail.add("incident", detail, incident=incident.id, facts=facts)
+    move(ledger, ticket, how, note, detail=detail, facts=facts)
 
 
 def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> str | None:
@@ -135,13 +142,3 @@ def _is_same_fault(known: Incident, new: Incident) -> bool:
         return known.stops_loading and new.stops_loading
     unquoted = new.line is not None and not new.source_line
     return unquoted and (known.line, known.error_type) == (new.line, new.error_type)
-
-
-def _revived(ticket: Ticket, means_now: str) -> Ticket:
-    incident = ticket.incident
-    if not incident.repairable:
-        note = incident.advice or "it is no skill's fault"
-        return with_way_back(ticket.but(state="stuck", note=note))
-    if ticket.tried == means_now:
-        return ticket.but(state="stuck")
-    return ticket.but(state="open", note="")

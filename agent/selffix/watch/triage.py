@@ -1,5 +1,7 @@
 """Tell the incidents that are over from those that last, and close them."""
 
+from pydantic import JsonValue
+
 from selffix.catalog import Catalog
 from selffix.diagnose.recovery import Recovery
 from selffix.quarantine import is_quarantined
@@ -8,6 +10,7 @@ from selffix.records.incidents import TRENDS, Incident
 from selffix.records.tickets import Ticket
 from selffix.settings import Settings
 from selffix.store import Ledger
+from selffix.store.transitions import Move, move
 from selffix.workspace import Workspace
 
 
@@ -40,9 +43,10 @@ def close(ledger: Ledger, id: str, note: str, how: str, event: str = "recovered"
     """End an incident that is over with no fix of ours, unless it has ended already."""
     ticket = ledger.tickets.get(id)
     if ticket and ticket.state != "closed":
-        ledger.tickets.put(ticket.but(state="closed", note=note, tried=None))
-        detail, kind = f"{ticket.incident.summary}: {note}", ticket.incident.kind
-        ledger.trail.add(event, detail, incident=id, facts={"kind": kind, "how": how})
+        detail = f"{ticket.incident.summary}: {note}"
+        facts: dict[str, JsonValue] = {"kind": ticket.incident.kind, "how": how}
+        ticket = ticket.but(tried=None)
+        move(ledger, ticket, Move.RECOVER, note, event=event, detail=detail, facts=facts)
 
 
 class Triage:

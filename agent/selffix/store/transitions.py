@@ -1,0 +1,166 @@
+"""Every change of an incident's state. Each is one of `Move`, and is written to the trail.
+
+The tickets table refuses a change of state that does not come through here.
+"""
+
+from enum import Enum
+from typing import NamedTuple, get_args
+
+from pydantic import JsonValue
+
+from selffix.records.base import sha256
+from selffix.records.incidents import Incident
+from selffix.records.proposals import Fix, Proposal, State
+from selffix.records.tickets import SELFFIX, Ticket, TicketState
+from selffix.store import Ledger
+from selffix.store.tickets import IllegalMoveError
+from selffix.wording import fix_by
+
+_ANY: tuple[TicketState, ...] = get_args(TicketState)
+_UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
+_WITHOUT_A_FIX: tuple[TicketState, ...] = ("open", "drafting", "stuck")
+
+
+class _Rule(NamedTuple):
+    event: str
+    sources: tuple[TicketState, ...]
+    target: TicketState
+
+
+class Move(_Rule, Enum):
+    """The legal moves: the trail's usual event, the states it may start from, and the next."""
+
+    OPEN = "incident", ("closed",), "open"
+    OPEN_STUCK = "incident", ("closed",), "stuck"
+    """No draft can mend it, or all was tried on these bytes."""
+    REOPEN = "reopened", ("stuck",), "open"
+    RETRY = "retry", ("open", "stuck", "closed"), "open"
+    DRAFT = "drafting", _WITHOUT_A_FIX, "drafting"
+    DEFER = "waiting", ("open", "drafting"), "open"
+    GIVE_UP = "no-fix", _WITHOUT_A_FIX, "stuck"
+    HAND_OVER = "needs-a-person", _ANY, "stuck"
+    PROPOSE = "proposed", _ANY, "proposed"
+    LOSE_FIX = "rejected", _ANY, "open"
+    """Its proposal was rejected or rolled back, or went stale, or was superseded."""
+    SHELVE_FIX = "rolled-back", _ANY, "stuck"
+    """Its fix was taken back for a reason that says nothing against the draft."""
+    KEEP_FIX = "healed", _ANY, "closed"
+    GONE = "gone", _WITHOUT_A_FIX, "closed"
+    RECOVER = "recovered", _UNSOLVED, "closed"
+    ABSORB = "absorbed", _UNSOLVED, "closed"
+    UNDO = "undone", _WITHOUT_A_FIX, "closed"
+    """It came with a fix, and that was rolled back."""
+    VACATE = "vacated", ("open", "stuck"), "closed"
+    """In a fleet's store: no node has these bytes any longer."""
+
+
+def move(
+    ledger: Ledger,
+    ticket: Ticket,
+    how: Move,
+    note: str,
+    *,
+    event: str | None = None,
+    detail: str | None = None,
+    actor: str = SELFFIX,
+    proposal: str | None = None,
+    facts: dict[str, JsonValue] | None = None,
+) -> Ticket:
+    """Store `ticket` in its next state, with this note. The entry's `detail` is the note too,
+    unless it is given, and `event` names the entry more exactly than the move does.
+    """
+    id = ticket.incident.id
+    if ticket.state not in how.sources:
+        raise IllegalMoveError(f"incident {id} is {ticket.state}, which rules out {how.name}")
+    moved = ticket.but(state=how.target, note=note)
+    moved = moved if moved.state == "closed" else moved.with_way_back()
+    ledger.tickets.put_moved(moved, was=ticket.state)
+    ledger.trail.add(
+        event or how.event,
+        note if detail is None else detail,
+        actor=actor,
+        incident=id,
+        proposal=proposal,
+        facts={**(facts or {}), "incident_state": moved.state},
+    )
+    return moved
+
+
+def move_if_legal(ledger: Ledger, id: str, how: Move, note: str, **changes: object) -> None:
+    """Move the ticket as it is stored, unless there is none or it has moved out of reach."""
+    ticket = ledger.tickets.get(id)
+    if ticket and ticket.state in how.sources:
+        move(ledger, ticket.but(**changes), how, note)
+
+
+def ticket_for(ledger: Ledger, incident: Incident, digest: str | None = None) -> Ticket:
+    """The stored ticket, or else one that is yet to be opened.
+
+    `digest` is the hash of the bytes that failed: a fix of a fix spends the first one's budget.
+    """
+    if known := ledger.tickets.get(incident.id):
+        return known
+    budget = _inherited(ledger, incident, digest) or incident.id
+    return Ticket(incident=incident, budget=budget, state="closed")
+
+
+def _inherited(ledger: Ledger, incident: Incident, digest: str | None) -> str | None:
+    if not (digest and incident.repairable):
+        return None
+    for proposal in reversed(ledger.proposals.ever("applying")):
+        fix = proposal.fix
+        if fix.file == incident.file and sha256(fix.content) == digest:
+            return ticket_for(ledger, fix.incident).budget
+    return None
+
+
+def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
+    return announce(ledger, ledger.proposals.add(fix))
+
+
+def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
+    """Tell the ticket and the trail of a proposal that has just been stored."""
+    fix, verdict = proposal.fix, proposal.fix.verdict
+    move(
+        ledger,
+        ticket_for(ledger, fix.incident, sha256(fix.original)).but(hint=""),
+        Move.PROPOSE,
+        f"see proposal {proposal.id}",
+        detail=f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}",
+        proposal=proposal.id,
+        facts={"source": fix.source, **verdict.model_dump(include={"verdict", "proof"})},
+    )
+    return proposal
+
+
+def advance(
+    ledger: Ledger, proposal: Proposal, state: State, note: str, actor: str = SELFFIX
+) -> Proposal:
+    """Move a proposal, and its incident with it. One entry in the trail tells of both."""
+    moved = ledger.proposals.move(proposal, state, note)
+    fix, id = moved.fix, moved.id
+    ticket = ledger.tickets.get(fix.incident.id)
+    if ticket is None or (how := _move_after(moved, ticket)) is None:
+        ledger.trail.add(state, note, actor=actor, incident=fix.incident.id, proposal=id)
+        return moved
+    ticket = ticket.but(tried=None, retry_at=0)
+    if state in ("rejected", "rolled-back") and how is Move.LOSE_FIX:
+        # The original is in place, and it is what failed.
+        ticket = ticket.but(failed_sha256=fix.hashes[fix.file])
+    why = f"proposal {id} is {state}: {note}"
+    move(ledger, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
+    return moved
+
+
+def _move_after(proposal: Proposal, ticket: Ticket) -> Move | None:
+    match proposal.state:
+        case "rolled-back" if not proposal.journal.blames_draft:
+            return Move.SHELVE_FIX
+        case "rejected" | "rolled-back" | "stale":
+            return Move.LOSE_FIX
+        case "superseded" if ticket.state == "proposed":
+            return Move.LOSE_FIX  # Whoever overwrote the fix may not have mended the fault.
+        case "healed" | "unverified":
+            return Move.KEEP_FIX
+        case _:
+            return None
