@@ -130,6 +130,7 @@ class LispProbe:
         return {
             "line": self._line(file, fault["place"], name),
             "message": _tidy(fault["message"]),
+            "name": name,
             "certain": True,
             "unmended": name in self._brief["missing"],
             "new": bool(name) and self._is_new(name),

@@ -18,5 +18,11 @@ from selffix.review.policy import may_apply
     ],
 )
 def test_what_is_applied_unasked(source, ruling, proof, kept, needed, applies):
-    verdict = Verdict(verdict=ruling, proof=proof, kept_behaviour=kept)
+    verdict = Verdict(verdict=ruling, proof=proof, kept_behaviour=kept, statically_proven=True)
     assert may_apply(SimpleNamespace(source=source, verdict=verdict), needed) is applies
+
+
+def test_a_pass_that_the_first_release_stored_without_proof_is_unproven_and_not_applied():
+    verdict = Verdict.model_validate_json('{"verdict": "pass", "proof": "loads", "findings": []}')
+    assert (verdict.verdict, verdict.unproven.severity) == ("caution", "caution")
+    assert not may_apply(SimpleNamespace(source="mechanical", verdict=verdict), "loads")

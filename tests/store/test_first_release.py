@@ -75,8 +75,11 @@ def kind_of(name):
 
 
 def as_far_as(now, then):
-    """`now` without the names that were added since."""
+    """`now` without the names that were added since, or the caution on an unproven `pass`."""
     if isinstance(now, dict) and isinstance(then, dict):
+        if then.get("verdict") == "pass" and "findings" in then and then["proof"] != "reproduced":
+            assert (now["verdict"], now["findings"][0]["rule"]) == ("caution", "unproven")
+            now = now | {"verdict": "pass", "findings": now["findings"][1:]}
         return {name: as_far_as(now[name], then[name]) for name in then if name in now}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(as_far_as, now, then))

@@ -81,3 +81,7 @@ def case_subject(case, skills):
         incident=failure_in(failed[0].error, list(files)).model_copy(update={"inputs": failed}),
         calls=tuple(call for call in calls if not call.error),
     )
+
+
+def rules(verdict):
+    return [finding.rule for finding in verdict.findings]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.verify.support import call, check, subject_of, verified
+from tests.verify.support import call, check, rules, subject_of, verified
 
 
 def returning(expression):
@@ -31,14 +31,14 @@ def test_results_are_compared_as_json_with_the_original_and_not_the_record(old, 
 @pytest.mark.parametrize("expression", ["time.time_ns()", "random.random()"])
 def test_a_result_that_differs_between_runs_of_the_original_is_ignored(expression):
     verdict = verified(subject_of(returning(expression), call(4)), returning(f"{expression} + 1"))
-    assert (verdict.verdict, verdict.kept_behaviour) == ("pass", False)
+    assert (rules(verdict), verdict.kept_behaviour) == (["unproven"], False)
     assert "from run to run" in check(verdict, "good calls").detail
 
 
 def test_a_coin_toss_never_counts_against_the_draft():
     tosses = [call(n) for n in range(2, 14)]
     subject = subject_of(returning("random.randrange(n) % 2"), *tosses)
-    assert verified(subject, returning("random.randrange(n) & 1")).verdict == "pass"
+    assert rules(verified(subject, returning("random.randrange(n) & 1"))) == ["unproven"]
 
 
 def test_a_call_that_the_original_fails_in_the_sandbox_is_left_out():

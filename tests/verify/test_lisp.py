@@ -75,7 +75,7 @@ def test_a_logged_load_failure_is_reproduced(old, kind, message, new):
 
 def test_another_failure_than_the_logged_one_is_not_called_reproduced():
     subject = skill(org('(parse-integer "key")'), logged("load", "The port is in use."))
-    assert ruling(verified(subject, org(SOUND))) == ("pass", "loads")
+    assert ruling(verified(subject, org(SOUND))) == ("caution", "loads")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.verify.support import IMPATIENT, check, failing, subject_of, verified
+from tests.verify.support import IMPATIENT, check, failing, rules, subject_of, verified
 
 OLD = "def handle(n):\n    return 12 // n\n"
 NEW = "def handle(n):\n    return 12 // n if n else 0\n"
@@ -17,7 +17,7 @@ NEEDS = [
 @pytest.mark.parametrize(("head", "named"), NEEDS)
 def test_what_the_sandbox_lacks_is_not_held_against_the_draft(old, head, named):
     verdict = verified(subject_of(head + old), head + NEW)
-    assert (verdict.verdict, verdict.proof) == ("pass", "parsed")
+    assert (rules(verdict), verdict.proof) == (["unproven"], "parsed")
     assert check(verdict, "load").result == "inconclusive"
     assert named in check(verdict, "load").detail
 
@@ -81,10 +81,11 @@ def test_a_dependent_must_still_load():
     assert [(it.rule, it.severity) for it in verdict.findings] == [("dependents", "reject")]
 
 
-@pytest.mark.parametrize(("old", "ruling"), [(OLD, "pass"), (UNREADABLE, "caution")])
-def test_a_dependent_with_a_fault_of_its_own_does_not_reject_the_draft(old, ruling):
+@pytest.mark.parametrize(("old", "held"), [(OLD, False), (UNREADABLE, True)])
+def test_a_dependent_with_a_fault_of_its_own_does_not_reject_the_draft(old, held):
     verdict = verified(with_user(old, "import skill\nSHARE = 1 // 0\n"), NEW)
-    assert (verdict.verdict, check(verdict, "dependents").result) == (ruling, "inconclusive")
+    assert (verdict.verdict, check(verdict, "dependents").result) == ("caution", "inconclusive")
+    assert ("dependents" in rules(verdict)) is held
 
 
 def test_a_failure_while_a_dependent_loads_is_reproduced_by_loading_that(tmp_path):

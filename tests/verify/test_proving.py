@@ -2,7 +2,7 @@ import pytest
 
 from selffix.settings import Settings
 from selffix.settings.limits import Limits
-from tests.verify.support import call, check, failing, subject_of, verified
+from tests.verify.support import call, check, failing, rules, subject_of, verified
 
 OLD = "def handle(n):\n    return 12 // n\n"
 NEW = "def handle(n):\n    return 12 // n if n else 0\n"
@@ -28,12 +28,13 @@ def test_every_step_has_a_check_with_a_detail(tmp_path):
 
 def test_with_no_log_proof_stops_at_loads():
     verdict = verified(subject_of(OLD), NEW)
-    assert (verdict.verdict, verdict.proof, verdict.kept_behaviour) == ("pass", "loads", False)
+    assert (verdict.verdict, verdict.proof, verdict.kept_behaviour) == ("caution", "loads", False)
+    assert "--log" in verdict.unproven.message
 
 
 def test_with_no_sandbox_proof_stops_at_parsed_and_says_why():
     verdict = verified(subject_of(OLD), NEW, Settings(sandbox="none"))
-    assert (verdict.verdict, verdict.proof) == ("pass", "parsed")
+    assert (verdict.verdict, verdict.proof) == ("caution", "parsed")
     assert "no sandbox" in check(verdict, "load").detail
 
 
@@ -61,5 +62,5 @@ def test_a_job_lost_without_the_draft_too_is_inconclusive():
     subject = subject_of("def handle(n):\n    return 'x' * n\n", call(600), call(601))
     cramped = Settings(sandbox="bubblewrap", limits=Limits(output_kb=1))
     verdict = verified(subject, "def handle(n):\n    return n * 'x'\n", cramped)
-    assert (verdict.verdict, verdict.proof) == ("pass", "parsed")
+    assert (rules(verdict), verdict.proof) == (["unproven"], "parsed")
     assert "limits.output_kb" in check(verdict, "load").detail

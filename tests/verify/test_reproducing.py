@@ -1,7 +1,16 @@
 import pytest
 
 from selffix.verify import reproduces
-from tests.verify.support import SETTINGS, call, check, failing, sandbox_for, subject_of, verified
+from tests.verify.support import (
+    SETTINGS,
+    call,
+    check,
+    failing,
+    rules,
+    sandbox_for,
+    subject_of,
+    verified,
+)
 
 OLD = "def handle(n):\n    return 12 // n\n"
 
@@ -31,7 +40,7 @@ def test_a_clear_refusal_of_the_input_is_a_caution_and_no_reproduction(tmp_path)
     draft = guarded("raise ValueError('n must not be zero')")
     verdict = verified(failing(subject_of(OLD), tmp_path, 0), draft)
     assert (verdict.verdict, verdict.proof) == ("caution", "loads")
-    assert verdict.findings[-1].line == 3
+    assert verdict.findings[0].line == 3
 
 
 def test_keeping_the_refusal_that_was_logged_is_no_fix(tmp_path):
@@ -44,8 +53,8 @@ def test_an_original_that_stops_short_of_the_logged_failure_proves_nothing(tmp_p
     old = "import os\ndef handle(n):\n    total = int(os.environ['TOTAL'])\n    return total // n\n"
     subject = failing(subject_of(old), tmp_path, 0, env={"TOTAL": "12"})
     verdict = verified(subject, old.replace("// n", "// (n or 1)"))
-    assert (verdict.verdict, verdict.proof) == ("pass", "loads")
-    assert "TOTAL" in check(verdict, "reproduce").detail
+    assert (rules(verdict), verdict.proof) == (["unproven"], "loads")
+    assert "TOTAL" in verdict.unproven.message
 
 
 def test_an_original_that_passes_in_the_sandbox_proves_nothing(tmp_path):
@@ -58,7 +67,7 @@ def test_an_original_that_passes_in_the_sandbox_proves_nothing(tmp_path):
 def test_a_draft_that_gets_past_the_fault_to_a_missing_file_is_not_rejected(tmp_path):
     old = "def handle(n):\n    row = 12 // n\n    return open('/absent/rows').readlines()[row]\n"
     verdict = verified(failing(subject_of(old), tmp_path, 0), old.replace("// n", "// (n or 1)"))
-    assert (verdict.verdict, verdict.proof) == ("pass", "loads")
+    assert (rules(verdict), verdict.proof) == (["unproven"], "loads")
     assert "/absent/rows" in check(verdict, "reproduce").detail
 
 

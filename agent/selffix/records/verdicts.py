@@ -1,6 +1,8 @@
 """What verifying takes and returns."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
+
+from pydantic import model_validator
 
 from selffix.records.base import Record
 from selffix.records.incidents import Call, Incident
@@ -8,6 +10,8 @@ from selffix.records.incidents import Call, Incident
 Proof = Literal["parsed", "loads", "reproduced"]
 Ruling = Literal["pass", "caution", "reject"]
 Status = Literal["held", "broken", "not checked"]
+UNPROVEN = "unproven"
+"""The rule of the finding that a draft has unless its fault was shown before and gone after."""
 
 
 def at_least(proof: Proof | None, needed: Proof) -> bool:
@@ -82,3 +86,26 @@ class Verdict(Record):
     """Where the original gave a value that the draft does not, though nobody recorded it."""
     file: str | None = None
     """The file that the draft would replace."""
+    fault_shown: bool = False
+    """The original was shown to have the fault, so that some draft could be proven."""
+    statically_proven: bool = False
+    """A static check finds the fault in the original, and not in the draft."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _passes_only_if_proven(cls, fields: Any) -> Any:
+        """Release 0.1.0 stored `pass` for any draft that nothing spoke against."""
+        if not isinstance(fields, dict) or fields.get("verdict") != "pass":
+            return fields
+        if fields.get("proof") == "reproduced" or fields.get("statically_proven"):
+            return fields
+        message = (
+            "The fault was not shown in the original and gone in the draft."
+            " `selffix check` on the draft, with call records of the failure, would prove it."
+        )
+        finding = Finding(rule=UNPROVEN, message=message, severity="caution")
+        return fields | {"verdict": "caution", "findings": (finding,)}
+
+    @property
+    def unproven(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.rule == UNPROVEN), None)

@@ -37,6 +37,12 @@ class Experiment:
         return [self.load, *self.dependents, *(it.first for it in self.good_calls), *self.inputs]
 
     @property
+    def keeps_answers(self) -> bool:
+        """The draft gives some recorded call the answer that it had, and that is not nothing."""
+        answers = (call.first.draft for call in self.good_calls)
+        return any(it.as_recorded and it.result not in ("null", '""') for it in answers)
+
+    @property
     def start_s(self) -> float:
         """About how long it takes until a call can be made."""
         trials = (self.parse, self.lint, self.load, *self.dependents)

@@ -19,9 +19,12 @@ from selffix.verify.reading import still_reported
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
 from selffix.verify.reproducing import check_reproduce, logged_failures
 from selffix.verify.resources import check_resources
+from selffix.verify.rewrite import Rewrite
 from selffix.verify.searching import search
+from selffix.verify.static_proof import check_statically
 from selffix.verify.steps import Trial
 from selffix.verify.testing import check_tests, without_tests
+from selffix.verify.unproven import unproven
 
 _CHECKS = (
     *("gate", "parse", "lint", "load", "reproduce"),
@@ -36,19 +39,22 @@ class _Shown(NamedTuple):
     trials: Sequence[Trial] = ()
     failing_input: Trial | None = None
     counterexample: Trial | None = None
+    experiment: Experiment | None = None
 
 
 def verify(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
     """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
     gate = _gate(judge(subject, draft, settings))
+    rewrite = Rewrite(Change(subject, draft, settings))
     if gate.passed:
-        shown = _past_the_gate(subject, draft, sandbox, settings)
+        shown = _past_the_gate(rewrite, sandbox)
     else:
         shown = _Shown([_parse(subject, draft, settings)], "the gate rejected the draft")
-    return _verdict(Change(subject, draft, settings), gate, shown)
+    return _verdict(rewrite, gate, shown)
 
 
-def _past_the_gate(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings) -> _Shown:
+def _past_the_gate(rewrite: Rewrite, sandbox: Sandbox) -> _Shown:
+    subject, draft, settings = rewrite.change.subject, rewrite.change.draft, rewrite.change.settings
     if problem := still_reported(subject, draft.content, settings):
         remark = rejected(f"the draft still has the problem: {problem.message}", problem.line)
         unmended = report("reproduce", "still-fails", [remark])
@@ -62,7 +68,7 @@ def _past_the_gate(subject: Subject, draft: Draft, sandbox: Sandbox, settings: S
         return _Shown(
             [_parse(subject, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
-    shown = _judged(skills, draft, experiment, settings)
+    shown = _judged(skills, rewrite, experiment)._replace(experiment=experiment)
     if not any(it.check.name == "load" and it.passed for it in shown.reports):
         return shown
     return _looked_further(shown, subject, draft, experiment, sandbox, settings)
@@ -94,7 +100,8 @@ def _lost_job(
     return report("load", "limits", [remark])
 
 
-def _judged(subject: Subject, draft: Draft, experiment: Experiment, settings: Settings) -> _Shown:
+def _judged(subject: Subject, rewrite: Rewrite, experiment: Experiment) -> _Shown:
+    draft, settings = rewrite.change.draft, rewrite.change.settings
     parse = check_parse(subject, experiment.parse)
     if not parse.passed:
         return _Shown([parse])
@@ -104,7 +111,7 @@ def _judged(subject: Subject, draft: Draft, experiment: Experiment, settings: Se
     reports.append(check_resources(experiment, trials, settings))
     if load.passed:
         reports += [
-            check_reproduce(subject, experiment),
+            check_reproduce(rewrite, experiment),
             check_good_calls(subject, draft, experiment),
             check_dependents(subject, experiment.dependents, experiment.load.original.ok),
         ]
@@ -136,10 +143,17 @@ def _rejects(reports: Sequence[Report]) -> bool:
     return any(_ruling(it.findings) == "reject" for it in reports)
 
 
-def _verdict(change: Change, gate: Report, shown: _Shown) -> Verdict:
+def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
+    change = rewrite.change
     made = {it.check.name: it for it in (gate, *shown.reports)}
     every = {name: made.get(name) or skipped(name, shown.why_no_more) for name in _CHECKS}
+    static = _static_remark(rewrite, every, shown.experiment)
+    if static:
+        every["static check"] = report("static check", "still-fails", [static])
     findings = tuple(finding for it in every.values() for finding in it.findings)
+    statically_proven = bool(static and static.result == "passed")
+    if _ruling(findings) != "reject" and not (every["reproduce"].passed or statically_proven):
+        findings += (unproven(change.subject, every, static),)
     checks = {name: it.check for name, it in every.items()}
     kept = {checks["good calls"].result, checks["tests"].result}
     return Verdict(
@@ -153,7 +167,20 @@ def _verdict(change: Change, gate: Report, shown: _Shown) -> Verdict:
         failing_call=shown.failing_input.step.call if shown.failing_input else None,
         counterexample=shown.counterexample.example if shown.counterexample else None,
         file=change.subject.file,
+        fault_shown=bool(static or shown.failing_input),
+        statically_proven=statically_proven,
     )
+
+
+def _static_remark(
+    rewrite: Rewrite, reports: dict[str, Report], experiment: Experiment | None
+) -> Remark | None:
+    """A static check has its say only where running has not settled the matter."""
+    if reports["reproduce"].passed or _rejects(list(reports.values())):
+        return None
+    if experiment is None:
+        return check_statically(rewrite, None, answers_kept=False)
+    return check_statically(rewrite, experiment.lint, experiment.keeps_answers)
 
 
 def _ruling(findings: Sequence[Finding]) -> Ruling:

@@ -13,11 +13,14 @@ class Remark(NamedTuple):
     detail: str
     severity: Literal["caution", "reject"] | None = None
     line: int | None = None
+    cure: str = ""
+    """For one that falls short of proof, what would prove the draft."""
 
 
 class Report(NamedTuple):
     check: Check
     findings: tuple[Finding, ...] = ()
+    cure: str = ""
 
     @property
     def passed(self) -> bool:
@@ -41,7 +44,7 @@ def report(name: str, rule: str, remarks: Sequence[Remark]) -> Report:
         if remark.severity
     ]
     check = Check(name=name, result=worst_first[0].result, detail=worst_first[0].detail)
-    return Report(check, tuple(dict.fromkeys(findings))[:MAX_FINDINGS])
+    return Report(check, tuple(dict.fromkeys(findings))[:MAX_FINDINGS], worst_first[0].cure)
 
 
 def _rank(remark: Remark) -> tuple[int, int]:

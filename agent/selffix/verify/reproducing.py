@@ -1,5 +1,6 @@
 """Does the original fail in the sandbox as it did in the log, and the draft not?"""
 
+import re
 from collections.abc import Sequence
 
 from selffix.records.incidents import Call
@@ -10,9 +11,11 @@ from selffix.verify.blame import draft_line, is_logged, obstacle, why_not
 from selffix.verify.experiment import Experiment, callable_of, load_steps
 from selffix.verify.job import NoRecordError, Run, run_job
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.verify.steps import Step, Trial
+from selffix.verify.rewrite import Rewrite
+from selffix.verify.steps import Answer, Step, Trial
 
 _NAME = "reproduce"
+_UNDEFINED = re.compile(r"name '(\w+)' is not defined|variable (\S+) is unbound")
 
 
 def reproduces(
@@ -39,7 +42,38 @@ def logged_failures(subject: Subject, experiment: Experiment) -> list[Trial]:
     return [trial for trial in trials if is_logged(subject, trial.original)]
 
 
-def check_reproduce(subject: Subject, experiment: Experiment) -> Report:
+def check_reproduce(rewrite: Rewrite, experiment: Experiment) -> Report:
+    """It passes only if the original fails as logged, and the draft mends that failure."""
+    subject = rewrite.change.subject
+    replayed = _replayed(subject, experiment)
+    if not replayed.passed or experiment.load.original.ok:
+        return replayed
+    return _unless_avoided(rewrite, experiment, replayed)
+
+
+def _unless_avoided(rewrite: Rewrite, experiment: Experiment, replayed: Report) -> Report:
+    """Loading runs no function, so it cannot vouch for a new way around the work of one."""
+    failure, line = experiment.load.original, rewrite.new_branch()
+    missing = _UNDEFINED.search(failure.message)
+    if missing and rewrite.nulls(missing[1] or missing[2]):
+        detail = "the draft loads only because it binds the missing name to nothing"
+        cure = "a draft that gives the name its real value would be proven"
+    elif line and not experiment.keeps_answers and not _mends_in_place(rewrite, failure, line):
+        detail = f"the draft loads, but its line {line} adds a condition or a way out"
+        cure = "call records of calls that worked would prove it"
+    else:
+        return replayed
+    return report(_NAME, "still-fails", [Remark("inconclusive", detail, cure=cure)])
+
+
+def _mends_in_place(rewrite: Rewrite, failure: Answer, line: int) -> bool:
+    """A condition outside any function has just been run by loading."""
+    functions = (it for it in rewrite.change.new.outline.definitions if it.kind == "function")
+    at_top = not any(it.holds(n) for it in functions for n in rewrite.added)
+    return at_top and not failure.unreadable and line not in rewrite.refusals
+
+
+def _replayed(subject: Subject, experiment: Experiment) -> Report:
     if subject.incident is None:
         return skipped(_NAME, "no failure was given; name a log with --log")
     shown = logged_failures(subject, experiment)
@@ -65,7 +99,8 @@ def _shown(subject: Subject, trial: Trial) -> Remark:
         return remark
     if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):
         detail = f"{doing}, the draft refuses the input instead of answering: {draft}"
-        return Remark("inconclusive", detail, "caution", draft_line(subject, trial))
+        cure = "a draft that answers this input would be proven; if refusing is right, approve it"
+        return Remark("inconclusive", detail, "caution", draft_line(subject, trial), cure)
     return rejected(f"{doing}, the draft still fails: {draft}", draft_line(subject, trial))
 
 
@@ -77,7 +112,9 @@ def _not_shown(subject: Subject, trial: Trial) -> Remark:
     if runaway or (not draft.ok and (original.ok or is_logged(subject, draft))):
         return _shown(subject, trial)
     if original.ok:
-        return Remark("inconclusive", f"{doing}, the original does not fail in the sandbox")
+        cure = "an input that fails without the host's state, or its --image, would prove it"
+        detail = f"{doing}, the original does not fail in the sandbox"
+        return Remark("inconclusive", detail, cure=cure)
     detail = f"{doing}, the original does not get to the logged failure"
     return Remark("inconclusive", f"{detail}: {why_not(original)}")
 

@@ -52,6 +52,8 @@ class Lack(Record):
 class Lint(Record):
     line: int
     message: str
+    name: str = ""
+    """The name that is not defined, if that is the problem."""
     certain: bool = False
     """A compiler says that the code fails when it gets there."""
     new: bool = False
