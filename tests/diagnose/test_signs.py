@@ -42,6 +42,8 @@ RuntimeError: environment variable 'REGION' is not set""",
     "disk": """
 sqlite3.OperationalError: database or disk is full
 OSError: [Errno 122] Disk quota exceeded""",
+    "permissions": """
+PermissionError: [Errno 13] Permission denied: 'ratelimit'""",
     None: """
 requests.exceptions.HTTPError: 404 Client Error: Not Found for url: https://a.test/ratelimit
 urllib.error.URLError: <urlopen error unknown url type: htp>
@@ -50,6 +52,17 @@ FileNotFoundError: [Errno 2] No such file or directory: 'unauthorized.txt'
 RuntimeError: cannot translate 'connection refused'
 AssertionError: unreachable
 KeyError: 'api_key'
+KeyError: 'timeout'
+NameError: name 'connection_refused' is not defined
+AttributeError: 'Client' object has no attribute 'ratelimit'
+ModuleNotFoundError: No module named 'lib.settings'; 'lib' is not a package
+IsADirectoryError: [Errno 21] Is a directory: 'throttled'
+sqlite3.OperationalError: no such table: ratelimit
+jinja2.exceptions.UndefinedError: 'unauthorized' is undefined
+ratelimit.config.BadSetting: calls must be positive
+RuntimeError: cannot read conf/ratelimit.json
+RuntimeError: room 503 has 429 chairs
+IndexError: status 503
 TypeError: send() missing 1 required positional argument: 'api_key'
 ValueError: could not convert string to float: 'rate limit'""",
 }
@@ -60,6 +73,36 @@ def test_the_cause_is_told_from_a_librarys_error(bench):
     found = {it: bench.incidents(printed(SKILL, LIBRARY, error=it))[0] for it in expected}
     assert {error: incident.cause for error, incident in found.items()} == expected
     assert all(incident.repairable == (incident.cause is None) for incident in found.values())
+
+
+@pytest.mark.parametrize(
+    "words", ["'timeout'", "'rate limit'", "KeyError('connection refused')", "no file ratelimit.py"]
+)
+def test_a_word_that_a_line_only_names_is_no_cause(bench, words):
+    [incident] = bench.incidents(f"skill weather failed: {words}")
+    assert (incident.kind, incident.repairable) == ("runtime", True)
+
+
+def test_a_line_below_a_crash_is_not_its_cause(bench):
+    [incident] = bench.incidents(printed(SKILL, error="RuntimeError: boom\nServer disconnected"))
+    assert (incident.kind, incident.repairable) == ("runtime", True)
+
+
+def test_a_folders_name_makes_no_timeout_the_networks(bench):
+    frame = ("/srv/http/skills/weather.py", "handle", "wait('connect(1)')")
+    assert [it.kind for it in bench.incidents(printed(frame, error="TimeoutError"))] == ["timeout"]
+
+
+def test_a_closed_pipe_is_the_network_only_on_a_socket(bench):
+    error = "BrokenPipeError: [Errno 32] Broken pipe"
+    socket = ("/usr/lib/python3.11/http/client.py", "send", "self.sock.sendall(data)")
+    logs = (
+        printed(SKILL, error=error),
+        "skill weather failed: EPIPE",
+        printed(SKILL, socket, error=error),
+    )
+    found = [(it.cause, it.repairable) for log in logs for it in bench.incidents(log)]
+    assert found == [(None, False), (None, False), ("network", False)]
 
 
 def test_the_earliest_exception_names_the_cause(bench):

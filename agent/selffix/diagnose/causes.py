@@ -6,7 +6,14 @@ import re
 from selffix.diagnose.modules import is_misspelt_package, is_mistaken
 from selffix.diagnose.names import stem_of
 from selffix.diagnose.paths import Paths, Place
-from selffix.diagnose.signs import CREDENTIALS, NETWORK, Cause, blames_credentials, cause_in
+from selffix.diagnose.signs import (
+    CREDENTIALS,
+    NETWORK,
+    Cause,
+    blames_credentials,
+    cause_in,
+    is_closed_pipe,
+)
 from selffix.diagnose.tracebacks import Raised
 from selffix.formats.closure import closure
 
@@ -15,14 +22,20 @@ REFUSAL = "The skill refused this input on purpose. Mend the caller, or relax th
 NOT_YET = "This is normal now and then. The skill is repaired once it has happened {} times."
 
 _NETWORK_CODE = re.compile(
-    r"[/\\](?:socket|ssl|http|urllib3?|requests|httpx|httpcore|aiohttp|websockets?|redis|asyncpg"
+    r"(?:-packages|[/\\][Ll]ib|python[\d.]+|asyncio)[/\\]"
+    r"(?:socket|ssl|http|urllib3?|requests|httpx|httpcore|aiohttp|websockets?|redis|asyncpg"
     r"|(?:smtp|imap|ftp|pop)lib|selector_events)(?:[/\\]|\.py)"
 )
-# Their messages quote data, which may say anything.
+# The type says what failed, and the message quotes data, which may say anything.
 _SLIPS = re.compile(
-    r"(?:Assertion|Attribute|FileNotFound|Import|Index|Integrity|JSONDecode|Key|Lookup|Name"
-    r"|NotImplemented|Syntax|Type|UnboundLocal|Unicode\w*|Validation|Value)Error"
+    r"(?:Arithmetic|Assertion|Attribute|FileExists|FileNotFound|Import|Index|Integrity|IsADirectory"
+    r"|\w*Decode|Key|Lookup|ModuleNotFound|Name|NotADirectory|NotImplemented|Overflow|Parser?"
+    r"|Pattern|Recursion|Scanner|\w*Syntax|Type|UnboundLocal|Undefined|Unicode\w*|Validation|Value"
+    r"|ZeroDivision)Error|Stop(?:Async)?Iteration|InvalidOperation|TemplateNotFound"
 )
+_TELLING_MODULES = ("httpx.", "socket.")
+"""Their exceptions have plain names. Any other module's name is no sign of a cause."""
+_TEXT_IN_CODE = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
 _PLAIN_REFUSALS = re.compile(r"(?:Value|Type|Key|Lookup|Permission)Error")
 _REFUSALS = re.compile(
     rf"{_PLAIN_REFUSALS.pattern}|\w*(?:Invalid|Validation|Input|Unknown|Unsupported|NotAllowed"
@@ -54,6 +67,10 @@ def is_refusal(raised: Raised, place: Place | None, paths: Paths) -> bool:
         return False
     lineage = _lineage(raised.name, place.file, paths)
     return any(map(_REFUSALS.fullmatch, lineage)) or bool(_DECLINES.match(raised.message))
+
+
+def broke_pipe(raised: Raised) -> bool:
+    return not _SLIPS.fullmatch(raised.name) and is_closed_pipe(_said_by(raised))
 
 
 def missing_module(raised: Raised) -> str | None:
@@ -93,21 +110,35 @@ def _cause_of(raised: Raised, place: Place | None, paths: Paths) -> Cause | None
         return Cause(f"variable {name}", f"Set the environment variable {name} for the host.")
     if "timeout" in raised.name.lower() and _waited_for_network(raised, place):
         return NETWORK
+    if broke_pipe(raised) and _is_on_a_socket(raised, place):
+        return NETWORK
     refuses = _PLAIN_REFUSALS.fullmatch(raised.name) and _is_raised_at(raised, place)
     if refuses or _SLIPS.fullmatch(raised.name):
         return CREDENTIALS if raised.explicit and blames_credentials(raised.message) else None
-    cause = cause_in(f"{raised.type}: {raised.message}")
+    cause = cause_in(_said_by(raised))
     return None if cause == CREDENTIALS and _is_parsers_token(raised) else cause
+
+
+def _said_by(raised: Raised) -> str:
+    """Libraries explain over several lines. Below a built-in error, a line is the host's."""
+    first = raised.message.partition("\n")[0]
+    is_whole = hasattr(builtins, raised.type) and not first.endswith(":")
+    name = raised.type if raised.type.startswith(_TELLING_MODULES) else raised.name
+    return f"{name}: {first if is_whole else raised.message}"
+
+
+def _is_on_a_socket(raised: Raised, place: Place | None) -> bool:
+    frames = raised.frames
+    if place and place.frame in frames:
+        frames = frames[frames.index(place.frame) + 1 :]
+    if any(_NETWORK_CODE.search(frame.path) for frame in frames):
+        return True
+    return bool(place and _SOCKET_CALL.search(_TEXT_IN_CODE.sub("", place.frame.source or "")))
 
 
 def _waited_for_network(raised: Raised, place: Place | None) -> bool:
     """Not so when the host's own time limit ends a skill that is busy."""
-    frames = raised.frames
-    if place and place.frame in frames:
-        frames = frames[frames.index(place.frame) :]
-    if any(_NETWORK_CODE.search(frame.path) for frame in frames):
-        return True
-    if place and _SOCKET_CALL.search(place.frame.source or ""):
+    if _is_on_a_socket(raised, place):
         return True
     # A socket waits in C, so it leaves no frame, only these words.
     return raised.message == "timed out" and (not raised.explicit or _is_last(place, raised))

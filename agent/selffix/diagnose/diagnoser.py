@@ -5,11 +5,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal
 
+from pydantic import JsonValue
+
 from selffix.catalog import Catalog
 from selffix.diagnose import tracebacks
 from selffix.diagnose.blame import Blame
 from selffix.diagnose.calls import CallRecord, duration_ms
 from selffix.diagnose.correlation import correlation_id
+from selffix.diagnose.follow_ups import FollowUps
+from selffix.diagnose.missing_files import as_callers_fault
 from selffix.diagnose.names import Names, entry_at
 from selffix.diagnose.roots import Unloaded
 from selffix.diagnose.secondhand import Secondhand
@@ -45,6 +49,7 @@ class Diagnoser:
         self._activity += [("started", pattern) for pattern in host.started]
         self._activity += [("loaded", pattern) for pattern in host.loaded]
         self._secondhand = Secondhand()
+        self._follow_ups = FollowUps()
         self._unloaded = Unloaded()
         self._recurrences = settings.pain.rejections
         self.catalog = catalog
@@ -67,11 +72,16 @@ class Diagnoser:
             for event in self._read_call(signal, record) if record else self._read_text(signal):
                 if event.kind in ("loaded", "started"):
                     # A failure of the old code must not look like one of the new.
-                    yield from self._secondhand.release(self.catalog, loads=False)
+                    yield from self._release(loads=False)
                 if event.kind == "loaded" and event.entry:
                     self._unloaded.forget(event.entry.file)
                 yield event
-        yield from self._secondhand.release(self.catalog)
+        yield from self._release()
+
+    def _release(self, loads: bool = True) -> Iterator[Event]:
+        for event, report in self._follow_ups.release():
+            yield from self._secondhand.hold(event, report)
+        yield from self._secondhand.release(self.catalog, loads)
 
     def _read_call(self, signal: Signal, record: CallRecord) -> list[Event]:
         found = self._names.skill(record.skill)
@@ -85,6 +95,8 @@ class Diagnoser:
         incidents = self._blame.for_traceback(record.error, entry, loading) or [
             self._blame.for_words(record.error[:MAX_WORDS], entry, "load" if loading else None)
         ]
+        given: JsonValue = [record.args, record.kwargs] if call else None
+        incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
         return self._failures(signal, incidents, "calls", record.error, call)
 
     def _read_text(self, signal: Signal) -> list[Event]:
@@ -94,6 +106,8 @@ class Diagnoser:
             incidents = self._in_traceback(signal, words, traceback)
             if incidents:
                 call = self._logged_call(signal, incidents[0])
+                given = _arguments(signal, call)
+                incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
                 return self._failures(signal, incidents, "text", signal.text, call)
             words = words or signal.text[:MAX_WORDS]
         if any(pattern.search(words) for pattern in self._host.echo):
@@ -172,8 +186,10 @@ class Diagnoser:
             seen = _occurrence(root, signal, channel, evidence, call)
             event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
             if channel == "secondhand":
-                events += self._secondhand.hold(event, seen)
+                for unrelated in self._follow_ups.sift(signal, event, seen):
+                    events += self._secondhand.hold(*unrelated)
             else:
+                self._follow_ups.see_crash(signal, seen)
                 self._secondhand.explain(seen)
                 events.append(event)
         return events
@@ -182,6 +198,11 @@ class Diagnoser:
 def _is_ours(signal: Signal) -> bool:
     """selffix's own lines quote failures, and may share a journal with the host's."""
     return signal.logger == OWN_LOGGER or signal.text.startswith(f"{OWN_LOGGER}: ")
+
+
+def _arguments(signal: Signal, call: Call | None) -> JsonValue:
+    """What a failed call was given, as far as its record shows."""
+    return [[*call.args], call.kwargs] if call else (signal.fields or {}).get("argv")
 
 
 def _occurrence(

@@ -30,6 +30,21 @@ _EMPTY_WORDS = """
     unexpected unexpectedly unhandled unsuccessful was went with wrong many
 """
 _EMPTY = frozenset(_EMPTY_WORDS.split())
+# What a host says of a crash itself: that it was noted, and that the process or request is over.
+_CRASH_WORDS = """
+    aborted about admin administrator application are as background because being bug callback
+    cancelled canceled captured child client close closed closing code connection contact context
+    coroutine correlation critical dead debug developer died disconnect disconnected down dump early
+    end ending eof exit exited exiting finished further future hash id incident info information
+    input interpreter issue killed likely logged longer loop lost main maintainer non nonzero now
+    number operation output peer pid pipe please program python recorded ref reference report
+    reported response restart restarted result return returned saved script sent server session shut
+    shutdown shutting signal startup status stdio stop stopped stopping stream subprocess
+    terminated terminating thread transport unrecoverable worker written zero
+"""
+_OF_A_CRASH = frozenset(_CRASH_WORDS.split())
+_LABELLED_ID = re.compile(r"(?:[A-Za-z]+ ){0,2}[A-Za-z_]+(?: ?[:=]| #) ?(?=[\w-]*\d)[\w-]{5,}")
+_CIRCUMSTANCE = re.compile(r"\b(?:from|by)\b.*")
 _HOSTS_ANSWER = re.compile(r"\binternal server error\b.*")
 
 
@@ -40,6 +55,17 @@ def is_echo(report: Incident, *, of_outage: bool = False) -> bool:
     asides = [_ASIDE, _HOSTS_ANSWER, *([_UNABLE] if of_outage else [])]
     own = _words(f"{report.skill or ''} {report.file or ''} {report.function or ''}".casefold())
     return _said(report.message, asides) <= own
+
+
+def adds_nothing_to(report: Incident, crash: Incident) -> bool:
+    """Whether a line beside a crash speaks only of that crash, by its first sentence."""
+    sentence = re.split(r"[.!]\s|\n", report.message, maxsplit=1)[0]
+    if _LABELLED_ID.fullmatch(sentence) and not report.cause:
+        return True
+    title = "".join(text.partition("\n")[0] for text in crash.evidence[:1])
+    names = (crash.skill, crash.file, crash.function, crash.summary, report.skill, title)
+    known = _words(" ".join(filter(None, names)).casefold())
+    return _said(sentence, [_ASIDE, _HOSTS_ANSWER, _CIRCUMSTANCE]) <= known | _OF_A_CRASH
 
 
 def gives_no_cause(text: str) -> bool:

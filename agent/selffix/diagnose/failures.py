@@ -7,7 +7,7 @@ from selffix.diagnose import causes, fingerprint, roots, tracebacks
 from selffix.diagnose.names import entry_at, stem_of
 from selffix.diagnose.paths import Paths, Place
 from selffix.diagnose.signatures import changed_function
-from selffix.diagnose.signs import Cause, cause_in
+from selffix.diagnose.signs import CLOSED_PIPE, Cause, cause_in, is_closed_pipe, without_data
 from selffix.diagnose.tracebacks import Raised
 from selffix.records.incidents import Entry, Incident, Kind
 
@@ -85,14 +85,21 @@ def from_words(
     """A failure that has no traceback."""
     file = named.file if named else None
     said = kind or next((k for k, words in _KINDS.items() if words.search(message)), "runtime")
+    loading = said in ("syntax", "load")
     outside = None if certain or said == "syntax" else cause_in(message)
-    advice = (outside.advice if outside else advice) or (None if file else causes.NO_SKILL)
     id = fingerprint.of_message(file, said, message)
+    if outside:
+        said, advice = "environment", outside.advice
+    elif not certain and said != "syntax" and is_closed_pipe(message):
+        said, advice = "environment", CLOSED_PIPE
+    elif not kind and said == "timeout" and not _KINDS[said].search(without_data(message)):
+        said = "runtime"
+    advice = advice or (None if file else causes.NO_SKILL)
     return Incident(
         id=fingerprint.of_trouble(file, outside.name) if outside else id,
         skill=file and stem_of(file),
         file=file,
-        kind="environment" if outside else said,
+        kind=said,
         summary=_summary(message),
         count=1,
         repairable=advice is None,
@@ -100,7 +107,7 @@ def from_words(
         message=message[: tracebacks.MAX_MESSAGE],
         function=named.function if named else None,
         entries=(named,) if named else (),
-        while_loading=said in ("syntax", "load"),
+        while_loading=loading,
         cause=outside.name if outside else None,
     )
 
@@ -141,6 +148,8 @@ def _classify(
         return "syntax", None
     if cause:
         return "environment", cause.advice
+    if causes.broke_pipe(raised):
+        return "environment", CLOSED_PIPE
     if loading:
         return "load", None
     if causes.is_refusal(raised, place, paths):

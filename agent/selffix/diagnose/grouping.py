@@ -107,6 +107,9 @@ def ripened(incident: Incident) -> Incident:
 
 def _fuller(known: Incident, new: Incident) -> Incident:
     """The one whose description to keep. On a tie the later knows best where the line is now."""
+    if (known.kind == "rejection") != (new.kind == "rejection"):
+        # Arguments show whose mistake it was, and a caller's does not excuse the skill's own.
+        return max(known, new, key=lambda it: (bool(it.inputs), it.repairable))
     if _detail(known) != _detail(new):
         return max(known, new, key=_detail)
     moved = known.line != new.line or new.kind in TRENDS  # A trend's words hold its figures.

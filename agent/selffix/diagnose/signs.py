@@ -14,6 +14,9 @@ NETWORK = Cause("network", "A service could not be reached. Check the network an
 CREDENTIALS = Cause(
     "credentials", "Credentials are missing or were refused. Check the host's keys and tokens."
 )
+CLOSED_PIPE = (
+    "Whatever read this output stopped early. Look at the reader; the skill is not at fault."
+)
 
 _STATUS = (
     r"(?:HTTP(?:/[\d.]+| ?Error)?|status(?:[ _]code)?|error code|ResponseError|error occurred"
@@ -46,8 +49,8 @@ _BARE_TOKEN = (
 _SIGNS = {
     Cause(NETWORK.name, "A host name did not resolve. Check DNS and the address."): (
         r"gaierror|name ?resolution|name or service not known|getaddrinfo|nodename nor servname"
-        r"|no address associated|(?:not|failed to) (?:resolve|translate) host|nxdomain|enotfound"
-        r"|dns ?(?:error|(?:lookup|resolution) fail)|name service error"
+        r"|no address associated|(?:not|failed to) (?:resolve|translate) host|\bnxdomain\b"
+        r"|dns ?(?:error|(?:lookup|resolution) fail)|name service error|\benotfound\b"
     ),
     Cause(
         "rate limit", "A service is limiting requests. Call it less often, or raise the quota."
@@ -77,7 +80,7 @@ _SIGNS = {
     Cause("lock", "A database is locked. Find what else is writing to it."): r"database is locked",
     NETWORK: (
         r"connect(?:ion|or)?[ -]?(?:error|refused|reset|aborted|time ?out|timed out|failed|lost)"
-        r"|broken ?pipe|(?:read|write|pool|api|server|socket|selection)\.?timeout|read timed out"
+        r"|(?:read|write|pool|api|server|socket|selection)\.?timeout|read timed out"
         r"|timed? ?out (?:while |when )?(?:connecting|trying to connect)"
         r"|(?:read|write|handshake) operation timed out"
         r"|urlopen error (?!unknown url|no host)|max retries exceeded|network ?(?:error|is down)"
@@ -91,15 +94,38 @@ _SIGNS = {
         rf"|{_STATUS}5\d\d\b|\b5\d\d (?:internal )?server error"
     ),
 }
-# An address, a path, or a quotation within a sentence, may say anything.
-_DATA = re.compile(r"""\bhttps?://\S+|(?<= )/\S+|(?<=\w )(?:'(?![45]\d\d )[^'\n]*'|"[^"\n]*")""")
+_QUOTE = r"""(?:'(?![45]\d\d )[^'\n]*'|"[^"\n]*")"""
+# What a message only names may say anything.
+_DATA = re.compile(
+    "|".join(
+        (
+            r"\bhttps?://\S+|(?<!\S)(?:[.~]*/|[A-Za-z]:\\)\S+",
+            r"\b[\w/-]+\.(?:py|sh|txt|jsonl?|ya?ml|toml|ini|csv|db|log|md|html)\b",
+            rf"(?<=\w ){_QUOTE}|^{_QUOTE}$|{_QUOTE}(?= (?:is|object) )",
+            rf"(?:(?<=failed: )|(?<=denied: )|(?<=directory: )){_QUOTE}$",
+            r"\b(?:Key|Name|Attribute|Index|Type)Error\(.*",
+            r"\b(?:column|table|field|option|section|setting|attribute|variable)(?::| named) \S+",
+            r"(?<=constraint failed: )\S+|\w+(?=: (?:unbound variable|parameter not set))",
+        )
+    )
+)
+_BROKEN_PIPE = re.compile(r"\bbroken ?pipe|\bEPIPE\b", re.IGNORECASE)
 
 
 def cause_in(text: str) -> Cause | None:
-    said = _DATA.sub("", text)
+    said = without_data(text)
     return next((cause for cause, sign in _SIGNS.items() if re.search(sign, said, re.I)), None)
+
+
+def is_closed_pipe(text: str) -> bool:
+    return bool(_BROKEN_PIPE.search(without_data(text)))
+
+
+def without_data(text: str) -> str:
+    """Return a message less the addresses, paths, names and quotations in it."""
+    return _DATA.sub("", text)
 
 
 def blames_credentials(message: str) -> bool:
     """In words so plain that they outweigh the type of the exception."""
-    return bool(_UNSET.search(message) or _BAD_KEY.search(_DATA.sub("", message)))
+    return bool(_UNSET.search(message) or _BAD_KEY.search(without_data(message)))

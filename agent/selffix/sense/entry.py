@@ -22,6 +22,7 @@ MAX_PROSE_LINES = 100
 """Unindented lines that one message may have. More are another writer's, such as an access log."""
 
 CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
+_FRAMES_FOLLOW = "(most recent call last):"
 _GROUP_END = "    +------------------------------------"
 _CLOSING_QUOTE = re.compile(r"""["')\]]+""")
 _MESSAGE_GOES_ON = re.compile(r":$|\d validation errors? for ")
@@ -52,6 +53,8 @@ class Entry:
         self.is_cut = False
         self._stamp = stamp
         self._prefixed = False
+        self._is_stack = False
+        """Its frames tell where something was made or logged, and no exception ends them."""
         self._ours = header is not None and header.logger == OWN_LOGGER
         self._takes_prose = self._open_ended = prose and header is not None and not self._ours
         self._head: list[str] = []
@@ -95,7 +98,7 @@ class Entry:
 
     def _takes_traceback(self) -> bool:
         if self.trace is not Trace.NONE:
-            return self.trace is Trace.LINKED
+            return self.trace is Trace.LINKED or self._is_stack
         if self._ours:
             return "bug in selffix" in self._head[0]
         # A crash on stderr lands after whatever was logged last, which is seldom about it.
@@ -120,6 +123,9 @@ class Entry:
             self.is_cut = True
 
     def _follow(self, text: str) -> None:
+        if text.endswith(_FRAMES_FOLLOW) and self.trace is Trace.NONE:
+            self._is_stack = True
+        self._is_stack = self._is_stack and not text.endswith(OPENING)
         if self.trace is Trace.GROUP:
             self.trace = Trace.DONE if text == _GROUP_END else Trace.GROUP
         elif text.endswith(OPENING):

@@ -202,7 +202,7 @@ class Framer:
         limit = _ENOUGH_HELD if self._open else 0
         if self._mid_record() or (len(self._held) >= limit > 0 and self._mid_failure()):
             limit = _MOST_HELD
-        if before and before.awaits_cause and header and header.level == "ERROR":
+        if before and before.awaits_cause and header and header.level in ("ERROR", "CRITICAL"):
             limit = max(limit, _ERRORS_TOGETHER)
         # One line of the file can hold several records, and a cursor cannot point inside it.
         if len(self._held) >= limit and line.position > self._previous:
