@@ -1,5 +1,6 @@
 import pytest
 
+from selffix.draft.reply import remark_in
 from selffix.draft.views import View, views_of
 from selffix.errors import RefusedError
 from selffix.masking import Masker
@@ -81,3 +82,58 @@ def test_a_reply_without_a_new_file_is_refused(reply, code):
     with pytest.raises(RefusedError) as refused:
         read(reply, View(case_of()))
     assert refused.value.code == code
+
+
+DISCARDED = f"```python\n{BROKEN.replace('len(', '1 + len(')}```"
+ANSWER = f"The list may be empty here.\n```python\n{FIXED}```"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Okay, so one more will do.\n#\n</think>\n\n@",
+        "Okay, so one more will do.\n#</think>@",
+        "Okay, so one more will do.\n#\n```python\nleft open\n</think>\n@",
+        "Sure.\n<think>Okay, so one more will do.\n#\n</think>@",
+        "<think>Okay, so `</think>` ends this.\n#\n</think>@",
+        "<think>Hm.</think><think>Okay, so one more will do.\n#\n</think>@",
+        "@\n<think>Okay, so one more might do.\n#",
+        "[THINK]Okay, so one more will do.\n#\n[/THINK]@",
+        "◁think▷Okay, so one more will do.\n#\n◁/think▷@",
+        "<seed:think>Okay, so one more will do.\n#\n</seed:think>@",
+        "<|channel|>analysis<|message|>Okay, so.\n#\n<|end|><|channel|>final<|message|>@",
+        "Okay, so one more will do.\n#\nWait, that changes every result.\n@",
+    ],
+)
+def test_what_the_model_discarded_is_neither_draft_nor_explanation(reply):
+    reply = reply.replace("#", DISCARDED).replace("@", ANSWER)
+    assert read(reply, View(case_of())) == FIXED
+    assert remark_in(reply, BROKEN) == "The list may be empty here."
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Adding one will do it.\n#\nOr better:\n@",
+        "@\nI also considered this:\n#",
+        "Not this:\n#\n@",
+    ],
+)
+def test_of_two_versions_the_one_that_the_model_stands_by_counts(reply):
+    reply = reply.replace("#", DISCARDED).replace("@", ANSWER)
+    assert read(reply, View(case_of())) == FIXED
+    assert "Adding" not in remark_in(reply, BROKEN)
+
+
+@pytest.mark.parametrize("reply", ["Well.\n<think>\n#", "#\nWait, no.", "#\n</think>I cannot."])
+def test_a_reply_with_only_discarded_code_is_no_draft(reply):
+    with pytest.raises(RefusedError):
+        read(reply.replace("#", DISCARDED), View(case_of()))
+
+
+@pytest.mark.parametrize("thought", ["", f"{DISCARDED}\n</think>\n", "<think>Hm.</think>"])
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_file_that_has_such_tags_as_text_stays_whole(thought, is_new):
+    tags = '\nEND = "</think>"\nFORM = """\n<think>\nWait, no.\n</think>\n"""\n'
+    reply = f"{thought}```python\n{FIXED}{tags}```\nIt keeps `</think>` as it is."
+    assert read(reply, View(case_of(BROKEN + ("" if is_new else tags)))) == FIXED + tags

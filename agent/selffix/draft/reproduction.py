@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from selffix.draft.reply import without_thinking
+from selffix.draft.reply import answer_in
 from selffix.formats import owner_of
 from selffix.formats.outline import Definition
 from selffix.records.drafts import Case
@@ -55,7 +55,7 @@ def _plain_functions(case: Case, file: str) -> list[Definition]:
 
 def calls_in(reply: str, target: Target) -> list[Call]:
     """Each JSON object in the reply that describes a call, fenced or not."""
-    text, calls, decoder = without_thinking(reply), [], json.JSONDecoder()
+    text, calls, decoder = answer_in(reply, ""), [], json.JSONDecoder()
     for start in [at for at, sign in enumerate(text) if sign == "{"][:100]:
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             given = decoder.raw_decode(text, start)[0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from selffix.draft.host_form import content_of
-from selffix.draft.reply import check_fit_to_save, code_blocks, likeness, without_thinking
+from selffix.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
 from selffix.errors import RefusedError
 from selffix.formats import format_of
 from selffix.formats.outline import Definition
@@ -44,13 +44,14 @@ class View:
     def file_from(self, reply: str, masker: Masker) -> str:
         """The bytes that the reply asks for. Raises RefusedError with a reason for the model."""
         check_fit_to_save(reply)
-        content = content_of(without_thinking(reply), self.case.file)
-        text = self._fenced(masker.restore(reply)) if content is None else masker.restore(content)
+        answer = answer_in(reply, self.source)
+        content = content_of(answer, self.case.file)
+        text = self._fenced(masker.restore(answer)) if content is None else masker.restore(content)
         masker.check(text, self.source)
         return saved_like(ending_like(text, self.source), self.case.original)
 
-    def _fenced(self, reply: str) -> str:
-        blocks = code_blocks(reply, self.source)
+    def _fenced(self, answer: str) -> str:
+        blocks = code_blocks(answer, self.source)
         text = max(blocks, key=lambda block: likeness(block, self.source))
         if self.definition and likeness(text, self.code) > likeness(text, self.source):
             return self._spliced(self.definition.name, blocks)
