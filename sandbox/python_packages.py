@@ -19,7 +19,7 @@ from .python_host import Host
 
 HOSTS: tuple[Host, ...] = (AppDaemon(), Errbot())
 # AppDaemon puts the folders of these modules on the import path.
-_SHORT_NAMES = {
+SHORT_NAMES = {
     "adapi": "appdaemon.adapi",
     "adbase": "appdaemon.adbase",
     "hassapi": "appdaemon.plugins.hass.hassapi",
@@ -45,7 +45,7 @@ class Packages(MetaPathFinder, Loader):
         if host is None:
             return None
         if self._is_installed(host, name):
-            return ModuleSpec(name, self, origin="alias") if name in _SHORT_NAMES else None
+            return ModuleSpec(name, self, origin="alias") if name in SHORT_NAMES else None
         if not self._replaying or not any(_host_of(it) is host for it in self._names()):
             return None
         if name not in self._names():
@@ -57,7 +57,7 @@ class Packages(MetaPathFinder, Loader):
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
         if module.__spec__ and module.__spec__.origin == "alias":
-            sys.modules[name] = importlib.import_module(_SHORT_NAMES[name])
+            sys.modules[name] = importlib.import_module(SHORT_NAMES[name])
         else:
             vars(module)["__getattr__"] = lambda member: self._member(name, member)
 

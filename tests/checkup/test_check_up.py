@@ -141,3 +141,14 @@ def test_a_log_that_only_an_excerpt_may_be_is_a_failure(remarks, tmp_path):
 def test_a_pattern_that_protects_nothing_is_named(remarks):
     _, warning = remarks("skills", gate={"protect": ["greet.py", "skills/greet.py"]})
     assert warning.startswith("warning: 'skills/greet.py' in gate.protect matches no file")
+
+
+def test_what_appdaemon_puts_on_the_import_path_is_not_asked_for(
+    remarks, tmp_path, appdaemon_python
+):
+    (tmp_path / "skills/lamp.py").write_text("import hassapi as hass\nimport adbase, mqttapi\n")
+
+    assert statuses(remarks("sandbox", sandbox="bubblewrap", host_python=appdaemon_python)) == [
+        "ok"
+    ]
+    assert "skills import appdaemon, which" in remarks("sandbox", sandbox="bubblewrap")[1]

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from selffix.catalog import Catalog
 from selffix.checkup.result import Remark
 from selffix.formats.python.source import tree_of
+from selffix.runners.python_packages import SHORT_NAMES
 from selffix.sandboxes import open_sandbox
 from selffix.sandboxes.base import Job, Sandbox
 from selffix.settings import Settings
@@ -49,9 +50,11 @@ def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
 
 def _outside_imports(catalog: Catalog) -> list[str]:
     paths = [PurePosixPath(file) for file in catalog.files if file.endswith(".py")]
-    own = {part for path in paths for part in path.with_suffix("").parts} | {catalog.root.name}
+    own = {part for path in paths for part in path.with_suffix("").parts}
+    own.update(catalog.root.resolve().parts[-2:], [catalog.root.name])  # `custom_components.lamp`
     imported = {name for path in paths for name in _imports(catalog.text(str(path)) or "")}
-    return sorted({name.partition(".")[0] for name in imported} - own - {"__main__"})
+    packages = {SHORT_NAMES.get(name, name).partition(".")[0] for name in imported}
+    return sorted(packages - own - {"__main__"})
 
 
 def _imports(text: str) -> Iterator[str]:

@@ -41,7 +41,11 @@ def modules_loaded(file: str, level: int, module: str, files: Set[str]) -> set[s
         return set()
     # AppDaemon puts every sub-folder on the path.
     bases = _homes(frozenset(files)).get(parts[0], ())
-    return _on_the_way(Path(*bases), parts, files) if len(bases) == 1 else set()
+    if len(bases) == 1:
+        return _on_the_way(Path(*bases), parts, files)
+    # The first name may be the skills folder's own, as in `custom_components.lamp.const`.
+    through_root = _on_the_way(Path(), parts[1:], files)
+    return {found for found in through_root if "/" in found}
 
 
 # Every file of a folder asks these of the same names.
