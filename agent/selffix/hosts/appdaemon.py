@@ -27,9 +27,10 @@ _BARE_FRAME = re.compile(r" *line (?P<line>\d+) in (?P<file>.+\.py)")
 _APP_FRAME = re.compile(r" *(?P<file>\S.*\.py) line (?P<line>\d+) in (?P<function>\S+)")
 _SYNTAX = re.compile(r"(?P<error>\w+: .*) \((?P<file>[^()]+), line (?P<line>\d+)\)")
 _CALLBACK = re.compile(
-    r"=====  (?P<function>\w+\.\w+) for .*\n\w+CallbackFail: .*\n"
+    r"=====  (?:(?P<method>\w+\.\w+) for|(?P<coroutine>\w+)\(\) in) .*\n\w+CallbackFail: .*\n"
     r"(?:  args: (?P<args>.*)\n)?(?:  kwargs: (?P<kwargs>\{\n(?:.*\n)*?  \})\n)?(?!  (?:kw)?args: )"
 )
+_APP_IN_TITLE = re.compile(r"=====  (?:\S+ (?:for|in) |Failed to start ')([^\s']+)")
 _OBJECT = re.compile(r" at 0x[0-9a-f]+>")
 
 
@@ -54,12 +55,32 @@ class AppDaemon(Hook):
     def failed_call(self, text: str, incident: Incident, catalog: Catalog) -> Call | None:
         entry = incident.entries[-1] if incident.entries else None
         if entry and incident.stops_loading:
-            return call_of(entry, catalog) if entry.function == "initialize" else None
+            return _call_of(entry, text, catalog) if entry.function == "initialize" else None
         match = _CALLBACK.match(text)
         if not (entry and match and (match["args"] or match["kwargs"])):
             return None
         given = _arguments(match["args"] or "()", match["kwargs"] or "{}")
-        return Call(file=entry.file, function=match["function"], **given) if given else None
+        function = match["method"]
+        if not function and (
+            call := _call_of(entry.but(function=match["coroutine"]), text, catalog)
+        ):
+            function = call.function
+        return Call(file=entry.file, function=function, **given) if function and given else None
+
+
+def _call_of(entry: Entry, block: str, catalog: Catalog) -> Call | None:
+    """Where several classes of a file have the method, the app that failed tells which is meant."""
+    if call := call_of(entry, catalog):
+        return call
+    for name, config, file in _apps(catalog):
+        if (name, file) == (_app_in(block), entry.file) and "class" in config:
+            return Call(file=file, function=f"{config['class']}.{entry.function}")
+    return None
+
+
+def _app_in(block: str) -> str | None:
+    title = _APP_IN_TITLE.match(block)
+    return title[1] if title else None
 
 
 def _arguments(args: str, kwargs: str) -> Config | None:
