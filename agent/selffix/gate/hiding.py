@@ -1,5 +1,7 @@
 """Rules against drafts that quiet the log and leave the fault."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 
 from selffix.formats.facts import Fact, Kind
@@ -60,10 +62,16 @@ def _only_deleted(change: Change) -> int | None:
     if not (incident and incident.kind == "runtime" and change.old.parses):
         return None
     after = {statement.digest for statement in change.new.outline.statements}
-    if after - {statement.digest for statement in old.statements}:
+    if _code_lines(change.new) - _code_lines(change.old):
         return None
     gone = (it.line for it in old.statements if it.digest not in after)
     return next((line for line in gone if line in change.blamed_lines), None)
+
+
+def _code_lines(version: Version) -> Counter[str]:
+    """Counted, since a mended line may read like one that the file has elsewhere."""
+    lines = (squeezed(re.sub(r"(?:^|\s)[#;].*", "", line)) for line in version.lines)
+    return Counter(line for line in lines if line not in ("", "pass"))
 
 
 def keeps_checks(change: Change) -> Iterator[Objection]:

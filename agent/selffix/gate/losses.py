@@ -71,9 +71,9 @@ def _lost_after(last: Statement, change: Change) -> list[Statement]:
     before = change.old.outline.statements
     kept = Counter(statement.digest for statement in change.new.outline.statements)
     places = [index for index, statement in enumerate(before) if statement.digest == last.digest]
-    if not places:
-        return []
-    cut = places[min(kept[last.digest], len(places)) - 1] + 1
+    if len(places) < kept[last.digest]:
+        return []  # It is new there, even if the original has its like further up.
+    cut = places[kept[last.digest] - 1] + 1
     kept -= Counter(statement.digest for statement in before[:cut])
     gone = {line for it in change.gone for line in it.lines}
     return [it for it in before[cut:] if it.digest not in kept and it.line not in gone]
