@@ -3,6 +3,7 @@ import logging
 import logging.handlers
 import os
 import random
+import resource
 import shutil
 import subprocess
 import sys
@@ -383,6 +384,75 @@ def test_any_mix_of_rotations_and_restarts_loses_and_doubles_nothing(log, follow
     reader.drain()
     assert [int(signal.text) for signal in reader.signals] == list(range(150))
     assert [signal.position for signal in reader.signals] == list(range(0, 150 * 15, 15))
+
+
+@pytest.fixture
+def few_handles():
+    """Only 60 more can be opened."""
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    in_use = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    resource.setrlimit(resource.RLIMIT_NOFILE, (in_use + 60 + in_use // 2, before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+@pytest.mark.usefixtures("few_handles")
+@pytest.mark.parametrize("name", ["job-{}.log", "job.{}.log"])
+def test_more_logs_than_handles_lose_and_double_nothing(tmp_path, follow, meanwhile, name):
+    logs = [tmp_path / name.format(number) for number in range(200)]
+    for log in logs:
+        say(log, f"before in {log.name}")
+    reader, said = follow(tmp_path / "job*"), []
+    reader.drain()
+    for turn in (1, 2):
+        for number, log in enumerate(logs):
+            said += [f"{turn} old in {log.name}", f"{turn} new in {log.name}"]
+            say(log, said[-2])
+            if number % 3 == 0:
+                log.rename(f"{log}.{turn}")
+            elif number % 3 == 1:
+                shutil.copy(log, f"{log}.{turn}")
+                os.truncate(log, 0)
+            say(log, said[-1])
+        meanwhile(reader)
+        reader.drain()
+    assert sorted(signal.text for signal in reader.signals) == sorted(said)
+    assert reader.read().problems == {}
+
+
+@pytest.mark.usefixtures("few_handles")
+def test_more_rotated_files_than_handles(log, follow):
+    for number in range(200):
+        say(f"{log}.{number}", "old")
+    reader = follow(log)
+    reader.drain()
+    say(f"{log}.7", "late")
+    say(log, "new")
+    assert reader.drain() == ["late", "new"]
+
+
+def test_a_new_log_that_may_reuse_the_inode_of_an_empty_one(tmp_path, follow):
+    (tmp_path / "a.log").touch()
+    reader = follow(tmp_path / "*.log")
+    reader.drain()
+    reader.restart()
+    (tmp_path / "a.log").unlink()
+    reader.drain()
+    say(tmp_path / "b.log", "one")
+    assert reader.drain() == ["one"]
+    say(tmp_path / "a.log", "two")
+    assert reader.drain() == ["two"]
+
+
+def test_a_log_that_is_now_named_through_a_link_keeps_its_place(tmp_path, log, follow):
+    reader = follow(log)
+    say(log, "one")
+    reader.drain()
+    say(log, "two")
+    (tmp_path / "link").symlink_to(log.parent)
+    reader.patterns = [f"{tmp_path}/link/host.log"]
+    reader.restart()
+    assert reader.drain() == ["two"]
 
 
 BUSY_HOST = """

@@ -3,19 +3,29 @@
 import errno
 import hashlib
 import os
+import resource
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from selffix.records.signals import Mark
 from selffix.sense.lines import MAX_LINE, SAMPLE_BYTES
 
 _HASHED_BYTES = 512
+_MOST_OPEN = 200
+
+
+def open_at_once() -> int:
+    """How many logs one reader may keep open: a share of the process's file handles."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return _MOST_OPEN if limit == resource.RLIM_INFINITY else min(limit // 4, _MOST_OPEN)
 
 
 class LogFile:
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
-        self.descriptor = descriptor
+        self.descriptor: int | None = descriptor
         status = os.fstat(descriptor)
         self.inode, self.size, self.modified = status.st_ino, status.st_size, status.st_mtime
         self.start = self.read(0, SAMPLE_BYTES)
@@ -28,13 +38,31 @@ class LogFile:
 
     def again(self) -> "LogFile":
         """A fresh look at the same file, even if it has been moved or deleted."""
-        return LogFile(self.path, os.dup(self.descriptor))
+        with self._opened() as descriptor:
+            return LogFile(self.path, os.dup(descriptor))
 
     def close(self) -> None:
-        os.close(self.descriptor)
+        """It can still be read, for as long as it keeps its name."""
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+            self.descriptor = None
 
     def read(self, offset: int, count: int) -> bytes:
-        return os.pread(self.descriptor, count, offset)
+        with self._opened() as descriptor:
+            return os.pread(descriptor, count, offset)
+
+    @contextmanager
+    def _opened(self) -> Iterator[int]:
+        if self.descriptor is not None:
+            yield self.descriptor
+            return
+        descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            if os.fstat(descriptor).st_ino != self.inode:
+                raise OSError(errno.EAGAIN, "It was rotated while it was read")
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
     def mark(self, offset: int) -> Mark:
         count = min(offset, _HASHED_BYTES)

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import time
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from selffix.sense.files import LogFile
 from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patience import AWAIT_TRACEBACK_S, Clock, Patience
-from selffix.sense.rotation import Owned, Part, surveyed
+from selffix.sense.rotation import Part, Survey
 from selffix.sense.sieve import Sieve
 from selffix.settings.framing import Framing
 
@@ -25,8 +24,6 @@ NOT_TEXT = "It is binary, compressed or UTF-16, not UTF-8 text"
 
 _LOST_MARKS_KEPT = 8
 """A rotated file that is missing or unreadable for a moment must not come back as new."""
-_STALE_S = 24 * 3600
-"""A glob can match years of daily logs, too many to keep open."""
 
 
 class Follower:
@@ -44,30 +41,38 @@ class Follower:
         self._fed: Mark | None = None
         self._given: Mark | None = None
         self._paths = [Path(cursor.log)]
+        self._lost: list[Mark] = []
         self._fell_behind = False
-        self._idle_at: list[object] | None = None
+        self._idle_at: tuple[list[object], object] | None = None
 
-    def skip_past(self, owned: Owned, but: Collection[str]) -> None:
-        """Pass over what has been written so far, except in the files named."""
-        wanted = {Path(os.path.realpath(name)) for name in but}
-        with surveyed(self.cursor.log, (), owned) as parts:
-            files = [part.file for part in parts if part.file.path not in wanted]
+    def skip_past(self, survey: Survey, but: Collection[Path]) -> None:
+        """Pass over what has been written so far, except in the files at these real paths."""
+        with survey.parts(self.cursor.log, ()) as parts:
+            files = [part.file for part in parts if part.file.path not in but]
             marks = tuple(file.mark(file.last_line_end()) for file in files)
         self.cursor = Cursor(log=self.cursor.log, marks=marks)
 
-    def advance(self, owned: Owned) -> None:
+    def advance(self, survey: Survey) -> None:
         """Read what is new. If this raises, `take` and `cursor` still agree."""
         state = self._state()
         if state == self._idle_at:
             return
         start = self._framer.end
         self.more = False
-        while not self._has_enough(start) and self._step(owned):
+        while not self._has_enough(start) and self._step(survey):
             pass
         self.more |= self._framer.holding or self._has_enough(start)
         self._idle_at = None if self.more else state
-        if not self.more and self._file and time.time() - self._file.modified > _STALE_S:
-            self.close()
+
+    @property
+    def marks_in_use(self) -> list[Mark]:
+        """Without those of files that are gone, whose inodes a new log may get."""
+        return [mark for mark in self.cursor.marks if mark not in self._lost]
+
+    @property
+    def open_file_modified(self) -> float | None:
+        """When the file that is kept open was last written. None if there is none."""
+        return self._file.modified if self._file and self._file.descriptor is not None else None
 
     @property
     def has_signals(self) -> bool:
@@ -94,6 +99,15 @@ class Follower:
         signals, self._signals = self._signals, []
         return signals
 
+    def release(self) -> None:
+        """Give up the file handle until there is more to read. The file is found again by its
+        mark, unless it leaves the folder.
+        """
+        if self._file:
+            self._file.close()
+        if self._idle_at:
+            self._idle_at = self._idle_at[0], None
+
     def close(self) -> None:
         if self._file:
             self._file.close()
@@ -103,15 +117,16 @@ class Follower:
         read = self._framer.end - start
         return read >= MOST_BYTES or (read > 0 and len(self._signals) >= ENOUGH_SIGNALS)
 
-    def _state(self) -> list[object]:
+    def _state(self) -> tuple[list[object], object]:
         """Cheap to get, and changes whenever there may be something to read."""
-        held = [_status(self._file.descriptor)] if self._file else []
-        return [*map(_status, self._paths), *held]
+        held = self._file.descriptor if self._file else None
+        return list(map(_status, self._paths)), None if held is None else _status(held)
 
-    def _step(self, owned: Owned) -> bool:
+    def _step(self, survey: Survey) -> bool:
         """One read from one file, or one move between files. True if it got anywhere."""
         marks = [self._fed if self._fed and m == self._given else m for m in self.cursor.marks]
-        with surveyed(self.cursor.log, marks, owned, self._file) as parts:
+        held = None if self.open_file_modified is None else self._file
+        with survey.parts(self.cursor.log, marks, held) as parts:
             current = next((part for part in parts if self._fed and part.mark == self._fed), None)
             if self._fed and (not current or current.offset < self._fed.offset):
                 self._signals += self._framer.finish()  # the rest of it has been cut away
@@ -131,7 +146,8 @@ class Follower:
         found = [self._given if p is current and self._given else _moved(p) for p in parts]
         claimed, inodes = {part.mark for part in parts}, {part.file.inode for part in parts}
         lost = [mark for mark in before if mark not in claimed and mark.inode not in inodes]
-        self._store([*lost[-_LOST_MARKS_KEPT:], *found])
+        self._lost = lost[-_LOST_MARKS_KEPT:]
+        self._store([*self._lost, *found])
         self._paths = [Path(self.cursor.log), *(part.file.path for part in parts if not part.live)]
 
     def _move_on(self, current: Part) -> bool:

@@ -38,6 +38,11 @@ def is_rotation(name: str, of: str) -> bool:
     return name.startswith(of) and bool(_ROTATION.fullmatch(name, len(of)))
 
 
+def rotated_from(name: str) -> list[str]:
+    """Each name of which this one could be a rotation."""
+    return [name[: cut.start()] for cut in _ROTATED_END.finditer(name)]
+
+
 def stem(name: str) -> str:
     """How the names of a log's rotated files begin, whichever way they are numbered."""
     return name.partition(".")[0] or name
@@ -55,6 +60,6 @@ def without_aliases(names: Collection[str]) -> list[str]:
     return [
         name
         for name in names
-        if not any(name[: cut.start()] in names for cut in _ROTATED_END.finditer(name))
+        if not any(log in names for log in rotated_from(name))
         and not (os.path.islink(name) and os.path.realpath(name) in real)  # noqa: PTH114
     ]

@@ -2,17 +2,21 @@
 
 import errno
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from selffix.records.signals import Cursor, Mark
-from selffix.sense.files import LogFile
+from selffix.sense.files import LogFile, open_at_once
 from selffix.sense.lines import looks_binary
-from selffix.sense.patterns import COMPRESSED, STDIN, is_rotation, stem
+from selffix.sense.listing import Listing
+from selffix.sense.patterns import STDIN, is_rotation
 
 _ATTEMPTS = 50
+_LARGE_FOLDER = 100
 
 Owned = Callable[[LogFile], bool]
 """Whether another log is already reading a file."""
@@ -35,43 +39,99 @@ class Part(NamedTuple):
         return self.file.size - self.offset
 
 
+class Owners:
+    """Which log reads which file."""
+
+    def __init__(self, cursors: Iterable[Cursor]) -> None:
+        self._marks: dict[str, Sequence[Mark]] = {}
+        self._logs_by_inode: dict[int, set[str]] = defaultdict(set)
+        for cursor in cursors:
+            self.note(cursor.log, cursor.marks)
+
+    def note(self, log: str, marks: Sequence[Mark]) -> None:
+        for mark in self._marks.get(log, ()):
+            self._logs_by_inode[mark.inode].discard(log)
+            if not self._logs_by_inode[mark.inode]:
+                del self._logs_by_inode[mark.inode]
+        self._marks[log] = marks
+        for mark in marks:
+            self._logs_by_inode[mark.inode].add(log)
+
+    def another_reads(self, log: str, file: LogFile) -> bool:
+        others = self._logs_by_inode.get(file.inode, set()) - {log}
+        return any(_own_mark(file, self._marks[other]) for other in others)
+
+
+class Survey:
+    """Finds the files of each log, during one pass over the logs.
+
+    A folder of thousands is listed once for all its logs, and again only for one that has been
+    rotated since.
+    """
+
+    def __init__(self, owners: Owners) -> None:
+        self._owners = owners
+        self._large: dict[Path, Listing] = {}
+
+    @contextmanager
+    def parts(
+        self, log: str, marks: Sequence[Mark], held: LogFile | None = None
+    ) -> Iterator[list[Part]]:
+        """The log's files, oldest first. `held` is one that may have no name any more."""
+        path, owned = Path(os.path.realpath(log)), partial(self._owners.another_reads, log)
+        if large := self._large.get(path.parent):
+            names = large.rotations_of(path.name, marks)
+            with _opened(path, names, held) as (live, others):
+                parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
+                if _bears_out(names, live, others) and not _was_truncated(live, marks, parts):
+                    yield parts
+                    return
+        for _ in range(_ATTEMPTS):
+            names = self._list(path.parent).akin_to(path.name, marks)
+            with _opened(path, names, held) as (live, others):
+                # A chain of renames under way would hide some files and show others out of order.
+                if self._list(path.parent).akin_to(path.name, marks) == names:
+                    yield _parts(path.name, live, _oldest_first(others, live), marks, owned)
+                    return
+        raise OSError(errno.EAGAIN, "It is rotated faster than it can be read")
+
+    def _list(self, folder: Path) -> Listing:
+        listing = Listing(folder)
+        if len(listing) > _LARGE_FOLDER or folder in self._large:
+            self._large[folder] = listing
+        return listing
+
+
 @contextmanager
-def surveyed(
-    log: str, marks: Sequence[Mark], owned: Owned, held: LogFile | None = None
-) -> Iterator[list[Part]]:
-    """The log's files, open and oldest first. `held` is one that may have no name any more."""
-    path = Path(os.path.realpath(log))
-    for _ in range(_ATTEMPTS):
-        listing = _listing(path, marks)
-        with ExitStack() as stack:
-            live = None
-            with suppress(FileNotFoundError, NotADirectoryError):
-                live = stack.enter_context(closing(LogFile.open(path)))
-            others = [stack.enter_context(closing(file)) for file in _opened(listing, path, held)]
-            # A chain of renames under way would hide some files and show others out of order.
-            if _listing(path, marks) == listing:
-                yield _parts(path.name, live, _oldest_first(others, live), marks, owned)
-                return
-    raise OSError(errno.EAGAIN, "It is rotated faster than it can be read")
+def _opened(
+    path: Path, names: Iterable[str], held: LogFile | None
+) -> Iterator[tuple[LogFile | None, list[LogFile]]]:
+    """The file under the log's own name, and the others."""
+    live, others, most = None, list[LogFile](), open_at_once()
+    with ExitStack() as stack:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            live = stack.enter_context(closing(LogFile.open(path)))
+        for name in names:
+            if name != path.name:
+                with suppress(OSError):
+                    others.append(stack.enter_context(closing(LogFile.open(path.with_name(name)))))
+                    if len(others) > most:
+                        others[-1].close()
+        if held:
+            others.append(stack.enter_context(closing(held.again())))
+        yield live, others
 
 
-def _listing(path: Path, marks: Sequence[Mark]) -> dict[str, int]:
-    """The names beside a log that may hold a part of it, with their inodes."""
-    inodes, start = {mark.inode for mark in marks}, stem(path.name)
-    with suppress(OSError), os.scandir(path.parent) as folder:
-        return {
-            e.name: e.inode() for e in folder if e.name.startswith(start) or e.inode() in inodes
-        }
-    return {}
+def _bears_out(names: dict[str, int], live: LogFile | None, others: list[LogFile]) -> bool:
+    """Whether the files are those that an earlier listing showed."""
+    found = {(file.path.name, file.inode) for file in filter(None, [live, *others])}
+    return names.items() <= found and (live is None or live.path.name in names)
 
 
-def _opened(names: Iterable[str], path: Path, held: LogFile | None) -> Iterator[LogFile]:
-    for name in names:
-        if name != path.name and not name.endswith(COMPRESSED):
-            with suppress(OSError):
-                yield LogFile.open(path.with_name(name))
-    if held:
-        yield held.again()
+def _was_truncated(live: LogFile | None, marks: Sequence[Mark], parts: list[Part]) -> bool:
+    """And none of `parts` is its copy, which may be newer than the listing or have any name."""
+    found = {part.mark for part in parts}
+    return any(live and mark.inode == live.inode and mark not in found for mark in marks)
 
 
 def _oldest_first(files: list[LogFile], live: LogFile | None) -> list[LogFile]:
@@ -85,11 +145,15 @@ def _oldest_first(files: list[LogFile], live: LogFile | None) -> list[LogFile]:
 def _parts(
     name: str, live: LogFile | None, others: list[LogFile], marks: Sequence[Mark], owned: Owned
 ) -> list[Part]:
-    known = {file: _own_mark(file, marks) for file in [*others, *filter(None, [live])]}
-    spare = [mark for mark in marks if mark.offset and mark not in known.values()]
+    by_inode = defaultdict(list)
+    for each in marks:
+        by_inode[each.inode].append(each)
+    known = {file: _own_mark(file, by_inode[file.inode]) for file in filter(None, [*others, live])}
+    taken = set(known.values())
+    spare = [mark for mark in marks if mark.offset and mark not in taken]
     parts = []
     for file, mark in known.items():
-        if mark:
+        if mark and (file is live or not owned(file)):
             parts.append(Part(file, file is live, mark))
         elif owned(file):
             continue
@@ -119,21 +183,18 @@ def _copied_from(file: LogFile, spare: list[Mark], live: LogFile | None, name: s
     return None
 
 
-def owned_by(cursors: Iterable[Cursor], file: LogFile) -> bool:
-    return any(file.is_marked(mark) for cursor in cursors for mark in cursor.marks)
-
-
 def end_positions(cursors: Iterable[Cursor]) -> dict[str, int]:
     """For each log, the position that its next written byte will have. Nothing is consumed."""
     stored = list(cursors)
-    return {cursor.log: cursor.position + _unread(cursor, stored) for cursor in stored}
+    survey = Survey(Owners(stored))
+    return {cursor.log: cursor.position + _unread(cursor, survey) for cursor in stored}
 
 
-def _unread(cursor: Cursor, cursors: list[Cursor]) -> int:
+def _unread(cursor: Cursor, survey: Survey) -> int:
     if cursor.log == STDIN:
         return 0
     try:
-        with surveyed(cursor.log, cursor.marks, lambda file: owned_by(cursors, file)) as parts:
+        with survey.parts(cursor.log, cursor.marks) as parts:
             return sum(part.unread for part in parts)
     except OSError:
         return 0

@@ -1,12 +1,14 @@
 """Following any number of logs from where the last reading stopped."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from selffix.records.signals import Cursor, Reading
-from selffix.sense.files import LogFile
+from selffix.sense.files import open_at_once
 from selffix.sense.follower import Follower
 from selffix.sense.patience import Clock
 from selffix.sense.patterns import (
@@ -18,7 +20,7 @@ from selffix.sense.patterns import (
     is_glob,
     without_aliases,
 )
-from selffix.sense.rotation import owned_by
+from selffix.sense.rotation import Owners, Survey
 from selffix.sense.sieve import Sieve
 from selffix.sense.stdin import StdinFollower
 from selffix.sense.times import merge_by_time
@@ -52,24 +54,35 @@ class Tail:
             for log, cursor in stored.items()
             if any(covers(pattern, log) for pattern in self._patterns)
         }
-        new = [p for p in self._patterns if not any(covers(p, log) for log in stored)]
+        self._take_over([cursor for log, cursor in stored.items() if log not in self._followers])
+        self._owners = Owners(follower.cursor for follower in self._followers.values())
+        self._named = set(map(absolute, self._patterns))
+        self._open: dict[str, float] = {}
+        """The logs that keep a file open, with the time of its last write."""
+        new = [p for p in self._patterns if not any(covers(p, log) for log in self._followers)]
         # A glob with no match gets a cursor under its own name, to show that it was watched.
         names = [name for pattern in new for name in _matches(pattern) or [absolute(pattern)]]
-        self._wanted = names if from_start else []
-        self._unplaced = self._follow(names)
-        self.joined_at_the_end = [] if from_start else list(self._unplaced)
-        for log in list(self._unplaced):
+        self._wanted = {Path(os.path.realpath(name)) for name in names if from_start}
+        unplaced, survey = self._follow(names), Survey(self._owners)
+        self._unplaced = set(unplaced)
+        self.joined_at_the_end = [] if from_start else unplaced
+        for log in unplaced:
             with suppress(OSError):  # tried again, and reported, by `read`
-                self._place(log)
+                self._place(log, survey)
 
     def read(self) -> Reading:
         self._follow([name for pattern in self._patterns for name in _matches(pattern)])
         problems: dict[str, str] = {}
+        survey = Survey(self._owners)
         for log, follower in self._followers.items():
+            before = follower.cursor
             with _reported(log, problems):
                 if log in self._unplaced:
-                    self._place(log)
-                follower.advance(partial(self._owned_by_another, log))
+                    self._place(log, survey)
+                follower.advance(survey)
+            if follower.cursor is not before:
+                self._owners.note(log, follower.marks_in_use)
+                self._limit_open_files(log)
         self._keep_in_step()
         sources: list[Follower | StdinFollower] = [
             follower for log, follower in self._followers.items() if log not in self._unplaced
@@ -90,6 +103,25 @@ class Tail:
         for follower in self._followers.values():
             follower.close()
 
+    def _take_over(self, unused: list[Cursor]) -> None:
+        """A log that is named by another path than before, as through a link, keeps its place."""
+        by_file = {os.path.realpath(cursor.log): cursor for cursor in unused}
+        for name in (name for pattern in self._patterns if unused for name in _matches(pattern)):
+            if name not in self._followers and (old := by_file.pop(os.path.realpath(name), None)):
+                self._followers[name] = self._follower(old.but(log=name))
+
+    def _limit_open_files(self, log: str) -> None:
+        """An open file can be read to its end even if it is deleted. That is kept for the logs
+        that are named outright, and then for those written last.
+        """
+        self._open.pop(log, None)
+        if (modified := self._followers[log].open_file_modified) is not None:
+            self._open[log] = modified
+        if len(self._open) > open_at_once():
+            stalest = min(self._open, key=lambda name: (name in self._named, self._open[name]))
+            del self._open[stalest]
+            self._followers[stalest].release()
+
     def _keep_in_step(self) -> None:
         """A load line in one log must not come after the failure that followed it in another."""
         active = {follower for follower in self._followers.values() if follower.has_signals}
@@ -107,12 +139,10 @@ class Tail:
             self._followers[log] = self._follower(Cursor(log=log))
         return new
 
-    def _place(self, log: str) -> None:
-        self._followers[log].skip_past(partial(self._owned_by_another, log), but=self._wanted)
+    def _place(self, log: str, survey: Survey) -> None:
+        self._followers[log].skip_past(survey, but=self._wanted)
+        self._owners.note(log, self._followers[log].marks_in_use)
         self._unplaced.remove(log)
-
-    def _owned_by_another(self, log: str, file: LogFile) -> bool:
-        return owned_by((f.cursor for name, f in self._followers.items() if name != log), file)
 
 
 def _matches(pattern: str) -> list[str]:

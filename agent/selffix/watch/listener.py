@@ -78,7 +78,7 @@ class Listener:
         self._silence.wait(elapsed_s)
         if events or list(reading.cursors) != self._committed or self._time_matters():
             with self._store.write() as ledger:
-                ledger.cursors.put(reading.cursors)
+                ledger.cursors.put(self._moved(reading.cursors))
                 take_in(ledger, self._settings, catalog, events, elapsed_s)
                 ledger.traffic.add(events)
                 self._trends.take_in(ledger, catalog, events)
@@ -99,6 +99,10 @@ class Listener:
         if self._unreadable and len(self._unreadable) >= len(self._settings.log):
             return 0
         return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
+
+    def _moved(self, cursors: Iterable[Cursor]) -> list[Cursor]:
+        before = {cursor.log: cursor for cursor in self._committed}
+        return [c for c in cursors if c is not before.get(c.log) and c != before.get(c.log)]
 
     def _has_grown(self, cursors: Iterable[Cursor]) -> bool:
         before = {cursor.log: cursor.position for cursor in self._committed}
