@@ -83,6 +83,21 @@ class ScriptedModel:
 
         self._script.append(answer)
 
+    def flood(self, status=200):
+        """Send a chunked body that never ends."""
+
+        def answer(handler):
+            handler.protocol_version = "HTTP/1.1"
+            handler.send_response(status)
+            handler.send_header("Content-Type", "application/json")
+            handler.send_header("Transfer-Encoding", "chunked")
+            handler.end_headers()
+            for _ in range(1000):  # A reader that has no limit must fail, not fill the memory.
+                handler.wfile.write(b"10000\r\n" + b"x " * 0x8000 + b"\r\n")
+            self._closed.wait()
+
+        self._script.append(answer)
+
     def close(self):
         """From now on, connections are refused."""
         self._closed.set()

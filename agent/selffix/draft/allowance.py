@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from selffix.errors import RefusedError
-from selffix.records.drafts import Deed, Measure, SandboxRun, Shortfall, Usage, cost_of
+from selffix.records.drafts import Deed, Measure, ModelCall, SandboxRun, Shortfall, Usage, cost_of
 from selffix.sandboxes.base import Job, JobResult, Sandbox
 
 Meter = Callable[[tuple[Deed, ...]], None]
@@ -38,10 +38,12 @@ class Allowance:
         limit: Usage,
         capped: tuple[Measure, ...] = ("calls", "tokens"),
         meter: Meter | None = None,
+        earlier_calls: tuple[ModelCall, ...] = (),
     ) -> None:
         self._limit = limit
         self._capped = capped
         self._meter = meter or (lambda _: None)
+        self._earlier_calls = earlier_calls
         self.deeds: tuple[Deed, ...] = ()
 
     @property
@@ -60,6 +62,17 @@ class Allowance:
         """The longest reply that the money pays for. Raises if that is less than it needs."""
         left = self.require("a model call", "usd", price.of(prompt_tokens, least))
         return (left - price.of(prompt_tokens, 0)) / price.reply if price.reply else math.inf
+
+    def expected_usd(self, model: str, tokens: int) -> float | None:
+        """The price of a call of up to `tokens`, going by the last that the provider reported."""
+        for call in reversed(self.deeds):
+            if isinstance(call, ModelCall) and call.model == model and call.usd_reported:
+                return call.usd
+        for call in self._earlier_calls:
+            if call.model == model and call.usd is not None:
+                # The price of a large file must not bar the repair of a small one.
+                return call.usd * tokens / max(call.tokens, tokens)
+        return None
 
     def require(self, what: str, measure: Measure, needed: float) -> float:
         if (left := self._left(measure)) < needed:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from selffix.draft import provider
 from selffix.draft.allowance import Allowance, estimate_tokens
 from selffix.draft.provider import BusyError, Reply, Request, TimedOutError
+from selffix.draft.responses import Responses
 from selffix.draft.work import one_line
 from selffix.errors import UnavailableError
 from selffix.masking import Masker
@@ -59,12 +60,15 @@ class Client:
             self._left_s -= time.monotonic() - started
 
     def _within_allowance(self, request: Request, least_tokens: int) -> Request:
-        model, prompt_tokens = self._models[0], _prompt_tokens(request)
+        model, prompt_tokens = self._models[0], request.prompt_tokens
         room: float = self._allowance.room_for_reply(prompt_tokens, least_tokens)
         # This loads litellm, which takes seconds that are not the model's.
         if price := provider.price_of(model):
             room = min(room, self._allowance.affordable(price, prompt_tokens, least_tokens))
-        return replace(request, max_tokens=min(request.max_tokens, int(room)))
+        request = replace(request, max_tokens=min(request.max_tokens, int(room)))
+        if usd := self._allowance.expected_usd(model, prompt_tokens + request.max_tokens):
+            self._allowance.require("at its last price, a model call", "usd", usd)
+        return request
 
     def _persist(self, request: Request, least_tokens: int, deadline: float) -> Reply:
         model, backoff = self._models[0], iter(_BACKOFF_S)
@@ -78,18 +82,19 @@ class Client:
                 wait_s = usual_s if busy.wait_s is None else busy.wait_s
                 if time.monotonic() + wait_s >= deadline:
                     raise
-                self._allowance.room_for_reply(_prompt_tokens(request), least_tokens)
+                request = self._within_allowance(request, least_tokens)
                 self._progress(f"{model} is busy; trying again in {wait_s:.1f} s")
                 time.sleep(wait_s)
 
     def _call(self, model: str, request: Request, timeout_s: float) -> Reply:
         """One request, charged however it ends."""
-        prompt_tokens, started = _prompt_tokens(request), time.monotonic()
-        call = _priced(model, "interrupted", prompt_tokens, request.max_tokens)
+        api_base, responses = _api_base(self._settings, model), Responses()
+        call = self._priced(model, "interrupted", request.prompt_tokens, request.max_tokens)
         self._allowance.venture(call)
+        started = time.monotonic()
         try:
-            reply = provider.complete(model, _api_base(self._settings, model), request, timeout_s)
-            call = _answered(model, request, reply)
+            reply = provider.complete(model, api_base, request, timeout_s, responses)
+            call = self._answered(model, request, reply)
         except TimedOutError as error:
             call = call.but(result=error.code)
             raise
@@ -98,26 +103,28 @@ class Client:
             call = ModelCall(model=model, result=result, charged=False, usd=0)
             raise
         finally:
+            if (usd := responses.usd) or (usd == 0 and call.charged):
+                call = call.but(charged=True, usd=usd, usd_reported=True)
             self._allowance.charge(call.but(seconds=round(time.monotonic() - started, 3)))
         return reply
 
+    def _answered(self, model: str, request: Request, reply: Reply) -> ModelCall:
+        if reply.too_large:
+            return self._priced(model, "too-large", request.prompt_tokens, request.max_tokens)
+        prompt_tokens = reply.prompt_tokens or request.prompt_tokens
+        estimate = prompt_tokens + min(estimate_tokens(reply.text), request.max_tokens)
+        tokens = reply.tokens or estimate
+        prompt_tokens = min(prompt_tokens, tokens)
+        result = "cut-off" if reply.cut_off else "answered"
+        return self._priced(model, result, prompt_tokens, tokens - prompt_tokens)
 
-def _prompt_tokens(request: Request) -> int:
-    return estimate_tokens(request.system) + estimate_tokens(request.user)
-
-
-def _answered(model: str, request: Request, reply: Reply) -> ModelCall:
-    prompt_tokens = reply.prompt_tokens or _prompt_tokens(request)
-    tokens = reply.tokens or prompt_tokens + min(estimate_tokens(reply.text), request.max_tokens)
-    prompt_tokens = min(prompt_tokens, tokens)
-    result = "cut-off" if reply.cut_off else "answered"
-    return _priced(model, result, prompt_tokens, tokens - prompt_tokens)
-
-
-def _priced(model: str, result: str, prompt_tokens: int, reply_tokens: int) -> ModelCall:
-    price = provider.price_of(model)
-    usd = price.of(prompt_tokens, reply_tokens) if price else None
-    return ModelCall(model=model, result=result, tokens=prompt_tokens + reply_tokens, usd=usd)
+    def _priced(self, model: str, result: str, prompt_tokens: int, reply_tokens: int) -> ModelCall:
+        """Price a call by litellm's list or by the last reported price, whichever is higher."""
+        tokens = prompt_tokens + reply_tokens
+        usd = self._allowance.expected_usd(model, tokens)
+        if price := provider.price_of(model):
+            usd = max(usd or 0, price.of(prompt_tokens, reply_tokens))
+        return ModelCall(model=model, result=result, tokens=tokens, usd=usd)
 
 
 def _api_base(settings: Settings, model: str) -> str | None:

@@ -12,7 +12,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from selffix.draft.allowance import Price
+from selffix.draft.allowance import Price, estimate_tokens
+from selffix.draft.responses import Responses
 from selffix.errors import UnavailableError
 
 
@@ -23,6 +24,11 @@ class Request:
     max_tokens: int
     temperature: float = 0
 
+    @property
+    def prompt_tokens(self) -> int:
+        """An estimate."""
+        return estimate_tokens(self.system) + estimate_tokens(self.user)
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -31,6 +37,8 @@ class Reply:
     tokens: int | None
     """Of prompt and reply together, if the provider said."""
     prompt_tokens: int | None = None
+    too_large: bool = False
+    """It was not read to its end, and has no text."""
 
 
 class TooLongError(Exception):
@@ -70,21 +78,25 @@ def price_of(model: str) -> Price | None:
     return None if prompt is None or reply is None else Price(prompt, reply)
 
 
-def complete(model: str, api_base: str | None, request: Request, timeout_s: float) -> Reply:
+def complete(
+    model: str, api_base: str | None, request: Request, timeout_s: float, responses: Responses
+) -> Reply:
     """litellm's timeout is for each read, so the call runs in a thread that we can leave."""
     future: Future[Reply] = Future()
 
     def call() -> None:
         try:
-            future.set_result(_call(model, api_base, request, timeout_s))
+            with responses.limited():
+                future.set_result(_call(model, api_base, request, timeout_s))
         except Exception as error:  # noqa: BLE001 - litellm also raises bare Exceptions.
             future.set_exception(_explain(error, model, api_base))
 
     threading.Thread(target=call, daemon=True).start()
     try:
-        return future.result(timeout_s)
+        future.exception(timeout_s)
     except TimeoutError:
         raise _timed_out(model) from None
+    return Reply("", True, None, too_large=True) if responses.too_large else future.result()
 
 
 def _call(model: str, api_base: str | None, request: Request, timeout_s: float) -> Reply:
@@ -104,14 +116,29 @@ def _call(model: str, api_base: str | None, request: Request, timeout_s: float) 
         drop_params=True,
         timeout=timeout_s,
         max_retries=0,
+        **_context_size(model, request),
     )
     usage = getattr(response, "usage", None)
-    tokens = getattr(usage, "total_tokens", None) or None
-    counts = tokens, getattr(usage, "prompt_tokens", None)
+    counts = _count(usage, "total_tokens"), _count(usage, "prompt_tokens")
     if not response.choices:
         return Reply("", False, *counts)
     choice = response.choices[0]
     return Reply(choice.message.content or "", choice.finish_reason == "length", *counts)
+
+
+def _context_size(model: str, request: Request) -> dict[str, int]:
+    """Ollama silently drops what does not fit its context, which is small unless one is asked for.
+
+    Each new size loads the model again, so sizes are powers of two.
+    """
+    if model.partition("/")[0] not in ("ollama", "ollama_chat"):
+        return {}
+    return {"num_ctx": max(8192, 1 << (request.prompt_tokens + request.max_tokens).bit_length())}
+
+
+def _count(usage: object, name: str) -> int | None:
+    tokens = getattr(usage, name, None)
+    return tokens if isinstance(tokens, int) and tokens > 0 else None
 
 
 def _explain(error: Exception, model: str, api_base: str | None) -> Exception:

@@ -8,6 +8,7 @@ from selffix.draft.prompt import Prompt
 from selffix.draft.provider import Reply, Request, TooLongError
 from selffix.draft.reply import UNCHANGED, remark_in
 from selffix.draft.reproduction import Target, calls_in, target_of
+from selffix.draft.responses import MAX_BODY_BYTES
 from selffix.draft.views import View, views_of
 from selffix.draft.work import Work, one_line
 from selffix.errors import RefusedError
@@ -110,6 +111,9 @@ def _ask(
 
 
 def _draft(work: Work, view: View, reply: Reply) -> Draft:
+    if reply.too_large:
+        message = f"the reply was larger than {MAX_BODY_BYTES >> 20} MB, and was not read further"
+        raise RefusedError("too-large", message)
     if reply.cut_off:
         raise RefusedError("cut-off", "the reply was cut off at the token limit")
     content = _without_harmful_habits(work, view.file_from(reply.text, work.masker))

@@ -23,7 +23,7 @@ class Work:
         self.settings = settings
         self.progress = progress
         self.masker = masker_for(settings, case.files, [*case.incident.inputs, *case.calls], case)
-        self.allowance = Allowance(case.allowance, case.capped, meter)
+        self.allowance = Allowance(case.allowance, case.capped, meter, case.earlier_calls)
         self.sandbox: Sandbox = MeteredSandbox(sandbox, self.allowance, settings.limits.time_s)
         self.refused: list[Refusal] = []
 

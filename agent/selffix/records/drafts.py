@@ -26,11 +26,13 @@ class Usage(Record):
 class ModelCall(Record):
     model: str
     result: str
-    """`answered`, `cut-off`, `too-long`, `interrupted`, or the code of an error."""
+    """`answered`, `cut-off`, `too-large`, `too-long`, `interrupted`, or the code of an error."""
     charged: bool = True
     tokens: int = 0
     usd: float | None = None
     """None when the model's price is unknown."""
+    usd_reported: bool = False
+    """The provider gave `usd`; it is no estimate."""
     seconds: float = 0
 
 
@@ -84,6 +86,8 @@ class Case(Subject):
     """Reserved beforehand; `repair` never spends more."""
     capped: tuple[Measure, ...] = ("calls", "tokens")
     """The measures in which the allowance binds."""
+    earlier_calls: tuple[ModelCall, ...] = ()
+    """Each model's latest call of the last day whose price the provider reported."""
     use_fallback: bool = False
     """Ask the budget's fallback model in place of the main one."""
     refused: tuple[Refusal, ...] = ()
