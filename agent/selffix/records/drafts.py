@@ -99,6 +99,12 @@ class Case(Subject):
     """The latest earlier version of the file that was not seen to be broken."""
     edited_since: bool = False
     """The file has changed since the failure was last seen."""
+    insisted: bool = False
+    """A person asked for this repair, or the failure came back after an edit."""
+    reproduced: bool = False
+    """An earlier version of the file was seen to fail in a check, as it did in the host."""
+    check_only: bool = False
+    """Find out whether the failure is gone, and draft nothing."""
 
 
 class Offer(Record):
@@ -107,8 +113,10 @@ class Offer(Record):
 
 
 class Outcome(Record):
-    result: Literal["offered", "gone", "no-fix", "over-budget", "unavailable"]
-    """`gone`: the file no longer has the failure. `unavailable`: the model or sandbox is down."""
+    result: Literal["offered", "gone", "edited", "no-fix", "over-budget", "unavailable"]
+    """`gone`: the file was shown not to have the failure. `edited`: it has changed, and that could
+    not be shown. `unavailable`: the model or sandbox is down.
+    """
     reason: str = ""
     """One line for a person, when there is no offer."""
     error_code: str | None = None
@@ -118,6 +126,8 @@ class Outcome(Record):
     deeds: tuple[Deed, ...] = ()
     """Each model call and sandbox run, in order."""
     shortfall: Shortfall | None = None
+    reproduced: bool = False
+    """The file was shown to have the failure."""
 
     @classmethod
     def unavailable(cls, error: SelffixError) -> Self:

@@ -28,6 +28,8 @@ class Means(Record):
     model: str | None = None
     model_free: bool = False
     """The budget allowed it no model."""
+    check_only: bool = False
+    """It looked for the failure, and drafted nothing."""
 
 
 class Ticket(Record):
@@ -45,6 +47,15 @@ class Ticket(Record):
     """In a fleet's store: the reservation of the worker that is repairing it."""
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
+    """A reviewer's words, until a model has read them."""
+    edited: bool = False
+    """The file has changed since it last failed, which does not show that it is mended."""
+    insisted: bool = False
+    """A person asked for a repair, or it failed again after an edit: doubt is no reason to wait."""
+    reproduced: bool = False
+    """A check of ours has shown the failure, so the same check can show that it is gone."""
+    passed: tuple[str, ...] = ()
+    """The keys of the failing inputs that have succeeded in the host since the edit."""
     setbacks: int = 0
     """Repairs in a row that could not finish."""
     retry_at: float = 0
@@ -73,6 +84,12 @@ class Ticket(Record):
             case [digest, model]:
                 return row | {"tried": Means(sha256=digest, model=model)}
         return row
+
+    def with_hint(self, words: str) -> Self:
+        """They join those that no model has read yet."""
+        if words in self.hint.split("\n"):
+            return self
+        return self.but(hint=f"{self.hint}\n{words}".strip())
 
     def with_way_back(self) -> Self:
         """Its note then names the blamed change and how to undo it."""

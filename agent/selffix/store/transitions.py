@@ -34,6 +34,8 @@ class Move(_Rule, Enum):
     OPEN_STUCK = "incident", ("closed",), "stuck"
     """No draft can mend it, or all was tried on these bytes."""
     REOPEN = "reopened", ("stuck",), "open"
+    RECHECK = "edited", ("stuck",), "open"
+    """Its file has changed, so it may be mended, or have become mendable."""
     RETRY = "retry", ("open", "stuck", "closed"), "open"
     DRAFT = "drafting", _WITHOUT_A_FIX, "drafting"
     DEFER = "waiting", ("open", "drafting"), "open"
@@ -50,6 +52,7 @@ class Move(_Rule, Enum):
     ABSORB = "absorbed", _UNSOLVED, "closed"
     UNDO = "undone", _WITHOUT_A_FIX, "closed"
     """It came with a fix, and that was rolled back."""
+    DISMISS = "dismissed", _WITHOUT_A_FIX, "closed"
     VACATE = "vacated", ("open", "stuck"), "closed"
     """In a fleet's store: no node has these bytes any longer."""
 
@@ -73,7 +76,11 @@ def move(
     if ticket.state not in how.sources:
         raise IllegalMoveError(f"incident {id} is {ticket.state}, which rules out {how.name}")
     moved = ticket.but(state=how.target, note=note)
-    moved = moved if moved.state == "closed" else moved.with_way_back()
+    if moved.state == "closed":
+        detail = (detail or note) + "; no model has read the hint" if ticket.hint else detail
+        moved = moved.but(hint="", edited=False, insisted=False, passed=())
+    else:
+        moved = moved.with_way_back()
     ledger.tickets.put_moved(moved, was=ticket.state)
     ledger.trail.add(
         event or how.event,
@@ -121,9 +128,11 @@ def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
 def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
     """Tell the ticket and the trail of a proposal that has just been stored."""
     fix, verdict = proposal.fix, proposal.fix.verdict
+    digest = sha256(fix.original)
+    ticket = ticket_for(ledger, fix.incident, digest)
     move(
         ledger,
-        ticket_for(ledger, fix.incident, sha256(fix.original)).but(hint=""),
+        ticket.but(insisted=False, failed_sha256=ticket.failed_sha256 or digest),
         Move.PROPOSE,
         f"see proposal {proposal.id}",
         detail=f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}",
@@ -146,7 +155,7 @@ def advance(
     ticket = ticket.but(tried=None, retry_at=0)
     if state in ("rejected", "rolled-back") and how is Move.LOSE_FIX:
         # The original is in place, and it is what failed.
-        ticket = ticket.but(failed_sha256=fix.hashes[fix.file])
+        ticket = ticket.but(failed_sha256=fix.hashes[fix.file], edited=False)
     why = f"proposal {id} is {state}: {note}"
     move(ledger, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
     return moved

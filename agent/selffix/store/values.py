@@ -23,6 +23,8 @@ class Name(StrEnum):
 
     SETTINGS = "settings"
     PAUSED = "paused"
+    HAS_MODEL = "has-model"
+    """Whether the `watch` or worker that started last has a model."""
     CHANGES = "changes"
     QUARANTINE = "quarantine"
     CLOCK_JUMPS = "clock-jumps"

@@ -52,9 +52,11 @@ def fold_variants(ledger: Ledger, found: list[Incident]) -> list[Incident]:
 def _gather(ledger: Ledger, id: str, variants: list[Incident]) -> None:
     known = ledger.tickets.get(id)
     whole = as_one(id, [known.incident, *variants] if known else variants)
-    ledger.tickets.put(ticket_for(ledger, whole).but(incident=whole))
+    ticket = ticket_for(ledger, whole).but(incident=whole)
     for variant in variants:
+        ticket = ticket.with_hint(ticket_for(ledger, variant).hint)
         _absorb(ledger, variant, id)
+    ledger.tickets.put(ticket)
 
 
 def _leading_up_to(ledger: Ledger, spells: Sequence[Incident], window_s: float) -> list[Incident]:
@@ -83,7 +85,7 @@ def _forgetting_whom(ticket: Ticket | None) -> Incident | None:
 
 def _absorb(ledger: Ledger, part: Incident, whole: str) -> None:
     note = f"part of incident {whole}"
-    ticket = ticket_for(ledger, part).but(incident=part, note=note, seen_at=ledger.now)
+    ticket = ticket_for(ledger, part).but(incident=part, note=note, hint="", seen_at=ledger.now)
     if ticket.state == "closed":
         ledger.tickets.put(ticket)
         return

@@ -23,6 +23,11 @@ from selffix.watch.folding import fold_outage, fold_variants
 from selffix.watch.triage import note_successes
 from selffix.wording import NO_CORRELATION_ID
 
+_ONLY_IN_THE_HOST = (
+    "it fails in the host, though a check of the file found no fault; reload the skill, or ask"
+    " for a draft with `selffix retry --hint`"
+)
+
 
 def take_in(
     ledger: Ledger, settings: Settings, catalog: Catalog, events: Sequence[Event], elapsed_s: float
@@ -85,11 +90,13 @@ def _enter(
     ticket = known or ticket_for(ledger, incident, digest)
     opens = ticket.state == "closed"
     ripens = incident.repairable and not ticket.incident.repairable
-    ticket = ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now)
+    ticket = _failed_again(ledger, ticket, incident, digest)
     at_rest = ticket.state in ("closed", "stuck")
     worth_a_repair = incident.repairable and ticket.tried != means(settings, digest)
     if at_rest and not incident.repairable:
         ticket = ticket.but(note=incident.advice or "it is no skill's fault")
+    elif opens and not worth_a_repair:
+        ticket = ticket.but(note=_ONLY_IN_THE_HOST)
     elif at_rest and worth_a_repair:
         ticket = ticket.but(note="")
     if opens or ripens:
@@ -100,6 +107,12 @@ def _enter(
         move(ledger, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
     else:
         ledger.tickets.put(ticket.with_way_back())
+
+
+def _failed_again(ledger: Ledger, ticket: Ticket, incident: Incident, digest: str | None) -> Ticket:
+    if ticket.edited:  # The edit has not mended it.
+        ticket = ticket.but(edited=False, insisted=True)
+    return ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now, passed=())
 
 
 def _open(ledger: Ledger, ticket: Ticket, how: Move) -> None:
