@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_YIELDS = 1000
 _RUFF = "ruff check --isolated --no-cache --exit-zero --output-format=json --select=F821,F822,F823"
+_TARGET = f"--target-version=py3{min(sys.version_info[1], 14)}"
 # No lack of arguments or of standard input explains these.
 _SLIPS = (ImportError, MemoryError, NameError, SyntaxError)
 
@@ -68,7 +69,7 @@ class PythonProbe:
     def lint(self, step: Json) -> Json:
         import subprocess
 
-        command = [*_RUFF.split(), str(self._root / step["file"])]
+        command = [*_RUFF.split(), _TARGET, str(self._root / step["file"])]
         # Each of ruff's threads, one for each core, would count against the sandbox's limits.
         env = {**os.environ, "RAYON_NUM_THREADS": "1"}
         try:

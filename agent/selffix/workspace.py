@@ -22,6 +22,7 @@ _INHERITED = {
     "host",
     "hosts",
     "older_host",
+    "host_python_version",
     "workdir",
     "gate",
     "secrets",

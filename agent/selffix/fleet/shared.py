@@ -13,7 +13,7 @@ from selffix.store import Ledger, Store
 from selffix.store.postgres import driver_url
 from selffix.store.values import Name
 
-OF_THE_HOST = {"host", "hosts", "older_host"}
+OF_THE_HOST = {"host", "hosts", "older_host", "host_python_version"}
 """The settings that a worker takes from the node."""
 
 

@@ -1,6 +1,8 @@
-"""Ask a Python interpreter where it lives."""
+"""Ask a Python interpreter where it lives, and which version it is."""
 
+import json
 import subprocess
+import sys
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -16,7 +18,7 @@ print(json.dumps({
     "prefixes": [sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix],
     "packages": [path for path in site.getsitepackages() if os.path.isdir(path)],
     "user_site": site.USER_SITE if user else None,
-    "usable": sys.version_info >= (3, 9),
+    "version": sys.version_info[:2],
 }))
 """
 # Not the whole prefix: that may be a home folder, or a project with its secrets.
@@ -28,7 +30,7 @@ class Interpreter(Record):
     prefixes: tuple[Path, ...]
     packages: tuple[Path, ...]
     user_site: Path | None
-    usable: bool
+    version: tuple[int, int]
 
     @property
     def paths(self) -> list[Path]:
@@ -54,6 +56,17 @@ def inspect_python(python: Path) -> Interpreter:
         raise UsageError("bad-host-python", message) from error
     except (ValidationError, subprocess.TimeoutExpired) as error:
         raise UsageError("bad-host-python", f"{python} is not a working Python; {cure}") from error
-    if not found.usable:
+    if found.version < (3, 9):
         raise UsageError("bad-host-python", f"{python} is older than Python 3.9; {cure}")
     return found
+
+
+def image_version(image: str) -> tuple[int, int] | None:
+    """Of the Python in a Docker image; None if Docker cannot run it."""
+    # In a child, so that the sidecar does not keep Docker's client in memory.
+    command = [sys.executable, "-P", "-m", "selffix.sandboxes.image_version", image]
+    answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    if answer.returncode:
+        return None
+    major, minor = json.loads(answer.stdout)
+    return major, minor

@@ -46,6 +46,8 @@ class Settings(Section):
     """A Docker image that holds the host's packages."""
     host_python: Path | None = None
     """The host's interpreter, whose packages bubblewrap mounts."""
+    host_python_version: str | None = Field(None, pattern=r"^3\.(9|[1-9]\d)$")
+    """Such as "3.12". By default `host_python` is asked, or else the Python in `image`."""
     auto: Proof | None = None
     """Apply, unasked, a `pass` with at least this proof."""
     listen: str | None = Field(None, coerce_numbers_to_str=True)

@@ -13,6 +13,7 @@ from selffix.sandboxes.exchange import WRITABLE
 from selffix.sandboxes.opening import PACKAGE, opening
 from selffix.settings import Settings
 from selffix.verify.lisp_brief import lisp_brief
+from selffix.verify.python_version import with_python_lack
 from selffix.verify.steps import Answer, Step
 
 _STEP_SHARE = 1 / 6
@@ -66,7 +67,10 @@ def run_job(
         record = _RECORD.validate_python((result.record or {}).get("runs"))
     except ValidationError as error:
         raise NoRecordError("the job's result was spoilt") from error
-    return list(map(_marked, runs, record))
+    return [
+        [_explained(it, subject.files | run.changes, settings) for it in _marked(run, answers)]
+        for run, answers in zip(runs, record, strict=False)
+    ]
 
 
 def run_in_turns(
@@ -79,6 +83,11 @@ def run_in_turns(
     ]
     answers = run_job(subject, runs, sandbox, settings)
     return answers[::2], answers[1::2]
+
+
+def _explained(answer: Answer, files: Mapping[str, str], settings: Settings) -> Answer:
+    text = files.get(answer.file or "")
+    return with_python_lack(answer, text, settings) if text and not answer.lacks else answer
 
 
 def _marked(run: Run, answers: list[Answer]) -> list[Answer]:

@@ -16,6 +16,8 @@ def check_parse(subject: Subject, trial: Trial) -> Report:
         remark = Remark("passed", f"parses under the sandbox's {draft.message}")
     elif draft.outcome == "unavailable":
         remark = Remark("inconclusive", str(draft))
+    elif draft.lacks and (hindered := obstacle(subject, trial)):
+        remark = hindered
     elif draft.outcome == "not-run" or (same and not is_logged(subject, original)):
         detail = f"the sandbox cannot read the original either ({draft}); if the host can, {CURE}"
         remark = Remark("inconclusive", detail)

@@ -7,6 +7,7 @@ from selffix.formats.outline import Problem
 from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject
 from selffix.settings import Settings
+from selffix.verify.python_version import with_logged_version
 
 
 def was_scanned(incident: Incident) -> bool:
@@ -16,11 +17,12 @@ def was_scanned(incident: Incident) -> bool:
 
 def as_strict_as_the_log(subject: Subject, settings: Settings) -> Settings:
     """A host that refused what its profile tolerates is a stricter release than the profile's."""
-    incident, strict = subject.incident, settings.but(older_host=True)
-    if incident is None or not incident.stops_loading or was_scanned(incident):
+    incident = subject.incident
+    if incident is None or was_scanned(incident):
         return settings
-    parse = format_of(subject.file).parse
-    if parse(subject.file, subject.original, settings):
+    settings = with_logged_version(subject, incident, settings)
+    parse, strict = format_of(subject.file).parse, settings.but(older_host=True)
+    if not incident.stops_loading or parse(subject.file, subject.original, settings):
         return settings
     flaws = " ".join(problem.message for problem in parse(subject.file, subject.original, strict))
     names_a_flaw = any(name in incident.message for name in re.findall(r"`(\w+)`", flaws))

@@ -14,7 +14,7 @@ import pytest
 from selffix.formats.python.edits import Edit, apply
 from selffix.formats.python.fixers.statements import CLOSERS, HEADERS, statements_of
 from selffix.formats.python.fixers.syntax import without_slips
-from selffix.formats.python.source import syntax_problems
+from selffix.formats.python.syntax import syntax_problems
 
 SKILLS = sorted((Path(__file__).parents[2] / "cases/repair").glob("*/fixed/*.py"))
 MODULES = (

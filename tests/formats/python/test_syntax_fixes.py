@@ -65,7 +65,7 @@ F = "def f(a, b):\n"
     "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["plain", "windows"]
 )
 def test_a_slip_is_mended_only_if_it_has_one_reading(broken, right, saved):
-    assert without_slips(saved(broken))[0] == saved(right or broken)
+    assert without_slips(saved(broken), (3, 11))[0] == saved(right or broken)
 
 
 def test_each_slip_is_named_with_its_line():

@@ -1,7 +1,8 @@
 """Skills written in Python.
 
 `source` parses a file, and `salvage` gives a tree even for one that is broken. The other modules
-read that tree, or change the text through `edits`.
+read that tree, or change the text through `edits`. Trees are the same for every host; only
+`syntax`, `lint` and the fixers ask for the host's `version`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.formats.base import Skill
 from selffix.formats.facts import Fact
 from selffix.formats.outline import Outline, Problem
-from selffix.formats.python import skills, source, usage
+from selffix.formats.python import skills, usage
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -30,12 +31,14 @@ class PythonFormat:
         return usage.uses(file, text, files)
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
-        return source.syntax_problems(text)
+        from selffix.formats.python import syntax, version
+
+        return syntax.syntax_problems(text, version.host_version(settings))
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
-        from selffix.formats.python import lint
+        from selffix.formats.python import lint, version
 
-        return lint.lint(texts)
+        return lint.lint(texts, version.host_version(settings))
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
         return []  # Only the host's interpreter knows which imports it can meet.
@@ -58,4 +61,4 @@ class PythonFormat:
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
         from selffix.formats.python import fixers
 
-        return fixers.mend(case)
+        return fixers.mend(case, settings)

@@ -1,27 +1,20 @@
 """Faults that ruff can see without running anything. Style is no fault."""
 
 import ast
-import json
 import re
-import subprocess
-import sys
-import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
-from ruff import find_ruff_bin
-
-from selffix.errors import UnavailableError
 from selffix.formats.outline import Problem, Severity
-from selffix.formats.python import nodes
+from selffix.formats.python import nodes, ruff
 from selffix.formats.python.source import lines_of, tree_of
+from selffix.formats.python.version import NEWEST, Version
 
 UNDEFINED_NAME = "F821"
-_TIMEOUT_SECONDS = 120
+_LAZY_ANNOTATIONS = (3, 14)
 # Each of these raises when its line is reached.
 _RAISING = {
     *(UNDEFINED_NAME, "F823", "F633", "F901", "B016", "PLE1300", "PLE1307"),
@@ -35,46 +28,17 @@ Place = tuple[int, int]
 """A line, and an offset in its bytes."""
 
 
-def lint(texts: Mapping[str, str]) -> dict[str, list[Problem]]:
-    """A file that does not parse has no problems here."""
-    files = list(texts)
-    reports: dict[str, list[Any]] = {file: [] for file in files}
-    for report in _run_ruff(texts) if texts else ():
-        if report["code"] in _RULES:
-            reports[files[int(re.findall(r"\d+", report["filename"])[-1])]].append(report)
-    return {file: list(_problems(texts[file], found)) for file, found in reports.items()}
+def lint(texts: Mapping[str, str], version: Version | None) -> dict[str, list[Problem]]:
+    """For that version of Python, if it is known. A file that does not parse has none here."""
+    reports = ruff.reports_on(texts, _RULES, min(version or NEWEST, NEWEST))
+    lazy = version is not None and version >= _LAZY_ANNOTATIONS
+    return {
+        file: list(_problems(texts[file], [it for it in found if it["code"] in _RULES], lazy))
+        for file, found in reports.items()
+    }
 
 
-def _run_ruff(texts: Mapping[str, str]) -> Any:
-    try:
-        with tempfile.TemporaryDirectory(prefix="selffix-lint-") as folder:
-            for number, (file, text) in enumerate(texts.items()):
-                # ruff knows the names that only a package has, such as `__path__`.
-                ending = "/__init__.py" if Path(file).name == "__init__.py" else ".py"
-                path = Path(folder, f"skill{number}{ending}")
-                path.parent.mkdir(exist_ok=True)
-                path.write_bytes("".join(lines_of(text)).encode(errors="replace"))
-            done = subprocess.run(
-                _command(), cwd=folder, env={}, capture_output=True, timeout=_TIMEOUT_SECONDS
-            )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise UnavailableError("ruff-failed", f"cannot run ruff: {error}") from error
-    if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())[:300]
-        raise UnavailableError("ruff-failed", f"ruff exited with {done.returncode}: {said}")
-    return json.loads(done.stdout)
-
-
-def _command() -> list[str]:
-    return [
-        *(find_ruff_bin(), "check", "--isolated", "--no-cache", "--no-respect-gitignore"),
-        *("--ignore-noqa", "--exit-zero", "--output-format=json"),
-        f"--target-version=py3{sys.version_info.minor}",
-        f"--select={','.join(sorted(_RULES))}",
-    ]
-
-
-def _problems(text: str, reports: list[Any]) -> Iterator[Problem]:
+def _problems(text: str, reports: list[Any], lazy: bool) -> Iterator[Problem]:
     if not reports or not (tree := tree_of(text)):
         return
     lines = lines_of(text)
@@ -82,7 +46,8 @@ def _problems(text: str, reports: list[Any]) -> Iterator[Problem]:
     offsets = cache(lambda row: [0, *accumulate(len(it.encode()) for it in lines[row - 1])])
     silenced = cache(lambda row, code: _silenced(lines[row - 1], code))
     starts = [(it["location"]["row"], it["location"]["column"] - 1) for it in reports]
-    severities = _severities(tree, sorted((row, offsets(row)[column]) for row, column in starts))
+    places = sorted((row, offsets(row)[column]) for row, column in starts)
+    severities = _severities(tree, places, lazy)
     for report, (row, column) in zip(reports, starts, strict=True):
         severity = severities[row, offsets(row)[column]]
         if severity == "error" and report["code"] in _LATENT:
@@ -103,7 +68,7 @@ def _silenced(line: str, code: str) -> bool:
     return bool(re.search(rf"#\s*noqa(?!:)|#\s*noqa:.*\b{code}\b", line, re.IGNORECASE))
 
 
-def _severities(tree: ast.Module, places: list[Place]) -> dict[Place, Severity]:
+def _severities(tree: ast.Module, places: list[Place], lazy: bool) -> dict[Place, Severity]:
     """Whether the code at each of the sorted places runs on every import, later, or never."""
     found: list[Severity] = ["error"] * len(places)
 
@@ -113,12 +78,12 @@ def _severities(tree: ast.Module, places: list[Place]) -> dict[Place, Severity]:
 
     everything = list(ast.walk(tree))
     mark((part for node in everything for part in _deferred_parts(node)), "fault")
-    mark(_unevaluated(tree, everything), "warning")
+    mark(_unevaluated(tree, everything, lazy), "warning")
     return dict(zip(places, found, strict=True))
 
 
-def _unevaluated(tree: ast.Module, everything: list[ast.AST]) -> Iterator[ast.expr]:
-    lazy = any(
+def _unevaluated(tree: ast.Module, everything: list[ast.AST], lazy: bool) -> Iterator[ast.expr]:
+    lazy = lazy or any(
         isinstance(node, ast.ImportFrom)
         and node.module == "__future__"
         and any(alias.name == "annotations" for alias in node.names)
@@ -128,6 +93,10 @@ def _unevaluated(tree: ast.Module, everything: list[ast.AST]) -> Iterator[ast.ex
         if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
             quotes = (part for part in ast.walk(annotation) if isinstance(part, ast.Constant))
             yield from [annotation] if lazy else quotes
+        if nodes.is_type_alias(node):
+            yield vars(node)["value"]
+        for parameter in getattr(node, "type_params", ()):
+            yield from (it for it in ast.iter_child_nodes(parameter) if isinstance(it, ast.expr))
 
 
 def _deferred_parts(node: ast.AST) -> list[ast.stmt] | list[ast.expr]:

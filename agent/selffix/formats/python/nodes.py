@@ -49,6 +49,11 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(value, ast.Constant) and isinstance(value.value, str)
 
 
+def is_type_alias(node: ast.AST) -> bool:
+    """`type X = ...`, whether the interpreter parsed it or `newer_syntax` did."""
+    return hasattr(node, "type_params") and not isinstance(node, Block)
+
+
 def docstrings(everything: Iterable[ast.AST]) -> set[ast.expr]:
     return {node.value for node in everything if isinstance(node, ast.Expr) and is_docstring(node)}
 
@@ -88,7 +93,7 @@ def printable(value: object) -> object:
 
 def _assigned(node: ast.stmt) -> list[str]:
     if not isinstance(node, ast.Assign | ast.AnnAssign):
-        return []
+        return [vars(node)["name"].id] if is_type_alias(node) else []
     targets = node.targets if isinstance(node, ast.Assign) else [node.target]
     names = (part for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
     return [name.id for name in names if isinstance(name.ctx, ast.Store)]

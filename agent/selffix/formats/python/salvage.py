@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from selffix.formats.python.newer_syntax import Blanked
 from selffix.formats.python.source import indent_of, lines_of, tree_of
 from selffix.formats.size import studied
 
@@ -67,12 +68,13 @@ def _assemble(lines: list[str]) -> ast.Module:
 def _statements(lines: list[str]) -> Iterator[tuple[ast.stmt, bool]]:
     """Each statement, and whether it opens a block."""
     start = broken = looked_at = 0
+    blanked = lines_of(Blanked("".join(lines)).text)  # `tokenize` may not know the newer f-strings.
     while start < len(lines) and broken < _MOST_BROKEN:
         if lines[start].strip()[:1] in ("", "#"):
             start += 1
             continue
         most = _STATEMENT_LINES[min(looked_at // _IN_VAIN, 2)]
-        end = start + _logical_length(lines[start : start + most])
+        end = start + _logical_length(blanked[start : start + most])
         read = _read("".join(lines[start:end]).strip())
         if not read:
             broken += 1

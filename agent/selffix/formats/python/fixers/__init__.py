@@ -6,14 +6,22 @@ asks whether a member was `renamed` or is `misspelt`.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
+from selffix.formats.python.fixers.availability import is_available
 from selffix.formats.python.fixers.missing import mend_missing_name
 from selffix.formats.python.fixers.syntax import mend_syntax
 from selffix.formats.python.fixers.undefined_name import mend_undefined_name
+from selffix.formats.python.version import host_version
 from selffix.records.drafts import Case, Draft
+from selffix.settings import Settings
 
 
-def mend(case: Case) -> Iterator[Draft]:
-    yield from mend_syntax(case)
-    yield from mend_undefined_name(case)
-    yield from mend_missing_name(case)
+def mend(case: Case, settings: Settings) -> Iterator[Draft]:
+    version = host_version(settings)
+    drafts = chain(
+        mend_syntax(case, version),
+        mend_undefined_name(case, version, settings.host_python),
+        mend_missing_name(case, version),
+    )
+    return (it for it in drafts if is_available(case.original, it.content, version))

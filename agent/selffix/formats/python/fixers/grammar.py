@@ -28,7 +28,8 @@ def grammar_readings(statement: Statement, names: set[str]) -> Iterator[Reading]
     yield from _colons(tokens)
     yield from _comparisons(tokens, names)
     yield from _keywords(tokens, names)
-    yield from _python_2(tokens)
+    yield from _prints(tokens)
+    yield from except_readings(tokens)
     yield from _commas(tokens)
 
 
@@ -71,12 +72,15 @@ def _is_keyword_slip(typed: str, word: str) -> bool:
     return typed.lower() == word or is_slip(typed, word)
 
 
-def _python_2(tokens: list[Token]) -> Iterator[Reading]:
+def _prints(tokens: list[Token]) -> Iterator[Reading]:
     for token, following in pairwise(tokens):
         # A final comma has no exact equivalent.
         if token.text == "print" and following.indent is None and tokens[-1].text != ",":
             edits = [Edit(token.end, following.start, "("), tokens[-1].followed_by(")")]
             yield Reading(PRINT_STATEMENT, edits)
+
+
+def except_readings(tokens: list[Token]) -> Iterator[Reading]:
     colon = next((n for n, token in enumerate(tokens) if token.text == ":"), 0)
     match tokens[:colon]:
         case [Token(text="except"), first, *_, Token(text=",") as comma, name]:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from pathlib import PurePosixPath as Path
+from pathlib import Path, PurePosixPath
 
 from selffix.formats.python import nodes
 from selffix.formats.python.fixers.stdlib import Use, standard_import
@@ -12,13 +12,16 @@ from selffix.formats.python.usage import modules_loaded
 from selffix.records.drafts import Case
 
 
-def possible_imports(case: Case, tree: ast.Module, name: str, lines: set[int]) -> list[list[str]]:
-    """Each is the statements to add. `lines` are those where the name is undefined."""
+def possible_imports(
+    case: Case, tree: ast.Module, name: str, lines: set[int], python: Path | None
+) -> list[list[str]]:
+    """Each is the statements to add. `lines` are those where the name is undefined, and
+    `python` is the host's interpreter."""
     uses = list(_uses(tree, name, lines))
     if not uses:
         return []
     found = [[statement] for statement in _sibling_imports(case, tree, name, uses)]
-    standard = standard_import(name, uses)
+    standard = standard_import(name, uses, python)
     return [*found, standard] if standard else found
 
 
@@ -55,7 +58,7 @@ def _stands_for_code(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
 
 def _sibling_imports(case: Case, tree: ast.Module, name: str, uses: list[Use]) -> Iterator[str]:
     for file, text in case.files.items():
-        path = Path(file)
+        path = PurePosixPath(file)
         # To import a file that imports this one would make a cycle.
         if path.suffix != ".py" or file in (case.file, *case.dependents) or is_test(path):
             continue
@@ -71,7 +74,7 @@ def _sibling_imports(case: Case, tree: ast.Module, name: str, uses: list[Use]) -
             yield f"from {package} import {name}" if package else f"import {name}"
 
 
-def _module_name(case: Case, tree: ast.Module, sibling: Path) -> str | None:
+def _module_name(case: Case, tree: ast.Module, sibling: PurePosixPath) -> str | None:
     """What the file calls this sibling already, or else would have to."""
     target = sibling.parent if sibling.stem == "__init__" else sibling.with_suffix("")
     for node in tree.body:
@@ -79,7 +82,7 @@ def _module_name(case: Case, tree: ast.Module, sibling: Path) -> str | None:
             loaded = modules_loaded(case.file, node.level, node.module or "", set(case.files))
             if str(sibling) in loaded:
                 return "." * node.level + (node.module or "")
-    folder = Path(case.file).parent
+    folder = PurePosixPath(case.file).parent
     beside = target.is_relative_to(folder)
     parts = target.relative_to(folder).parts if beside else target.parts
     if not all(part.isidentifier() for part in parts):

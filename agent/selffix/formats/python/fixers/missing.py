@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 
 from selffix.formats.base import mended
 from selffix.formats.python.fixers import misspelt, renamed
-from selffix.formats.python.source import syntax_problems, tree_of
+from selffix.formats.python.source import tree_of
+from selffix.formats.python.syntax import syntax_problems
+from selffix.formats.python.version import Version
 from selffix.records.drafts import Case, Draft
 
 _Mender = Callable[[Case, ast.Module, str, str], renamed.Fix]
@@ -25,13 +27,13 @@ _MENDERS: dict[str, tuple[_Mender, ...]] = {
 }
 
 
-def mend_missing_name(case: Case) -> Iterator[Draft]:
+def mend_missing_name(case: Case, version: Version | None) -> Iterator[Draft]:
     message = case.incident.message or case.incident.summary
     tree = tree_of(case.original)
     for pattern, menders in _MENDERS.items():
         if tree and (said := re.search(pattern, message)):
             for mender in menders:
                 fix = mender(case, tree, said["owner"], said["name"])
-                if fix and fix[0] != case.original and not syntax_problems(fix[0]):
+                if fix and fix[0] != case.original and not syntax_problems(fix[0], version):
                     yield mended(case, *fix)
                     return

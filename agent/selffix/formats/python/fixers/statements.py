@@ -4,12 +4,14 @@ import ast
 import keyword
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from selffix.formats.python.edits import Edit, apply
-from selffix.formats.python.source import tree_of
+from selffix.formats.python.source import lines_of, tree_of
+from selffix.formats.python.strings import literal_at
 
 CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 CLOSERS = set(CLOSER_OF.values())
@@ -20,7 +22,7 @@ HEADERS = {
 _TOKEN = re.compile(
     r"""(?P<skip>[ \t\f]+|\#[^\r\n]*|\\\r?\n|\A\ufeff)
     |(?P<newline>\r\n?|\n)
-    |(?P<string>(?i:[rbuf]{0,2})(?:
+    |(?P<string>(?i:[rbuft]{0,2})(?:
         (?P<three>"{3}|'{3})(?:\\.|[^\\])*?(?P=three)
         |(?!"{3}|'{3})(?P<one>["'])(?:\\\r\n|\\.|[^\\\r\n])*?(?P=one)))
     |(?P<curly>[\u201c\u201d][^"\u201c\u201d\r\n]*["\u201c\u201d]
@@ -30,6 +32,7 @@ _TOKEN = re.compile(
     |(?P<sign>=[<>]|<>|->|\*\*=?|//=?|<<=?|>>=?|[-+*/%&|^@<>=!:]=|.)""",
     re.VERBOSE | re.DOTALL,
 )
+_FORMATTED = re.compile(r"""(?i:r?[ft]|[ft]r)["']""")
 # What must stand before and after a clause for it to parse alone.
 _BEFORE = {"elif": "if 0:0\n", "else": "if 0:0\n", "except": "try:0\n", "finally": "try:0\n"}
 _AFTER = {"try": "\nfinally:0", "@": "\ndef _():0"}
@@ -66,6 +69,10 @@ class Statement:
         return self.tokens[0].start
 
     @property
+    def line(self) -> int:
+        return len(lines_of(self.file_text[: self.start + 1]))
+
+    @property
     def indent(self) -> str:
         return self.tokens[0].indent or ""
 
@@ -85,15 +92,27 @@ class Statement:
 def tokens_of(text: str) -> list[Token]:
     tokens = []
     indent: str | None = ""
-    for found in _TOKEN.finditer(text):
-        if found.lastgroup == "newline":
+    end = 0
+    while found := _TOKEN.match(text, end):
+        kind, end = _extent(found)
+        if kind == "newline":
             indent = ""
-        elif found.lastgroup != "skip":
-            tokens.append(Token(found.lastgroup or "", found[0], *found.span(), indent))
+        elif kind != "skip":
+            tokens.append(Token(kind, text[found.start() : end], found.start(), end, indent))
             indent = None
         elif indent == "" and found[0].isspace():
             indent = found[0].rpartition("\f")[2]
     return tokens
+
+
+def _extent(found: re.Match[str]) -> tuple[str, int]:
+    """The kind of a token, and its end. An f-string may go on past a quote or a line's end."""
+    if _FORMATTED.match(found.string, found.start()):
+        with suppress(SyntaxError):
+            end = literal_at(found.string, found.start()).end
+            if end == found.end() or tree_of(found.string[found.start() : end]):
+                return "string", end
+    return found.lastgroup or "", found.end()
 
 
 def statements_of(text: str) -> Iterator[Statement]:

@@ -1,8 +1,10 @@
 """Where in the standard library a name comes from."""
 
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 _WELL_KNOWN = {
     "abc": "ABC abstractmethod",
@@ -79,17 +81,18 @@ class Use:
         return ".".join((*start, *self.attributes)) + ("()" if self.arguments == 0 else "")
 
 
-def standard_import(name: str, uses: list[Use]) -> list[str]:
-    """The statements that make all these uses work, or none."""
+def standard_import(name: str, uses: list[Use], host: Path | None) -> list[str]:
+    """The statements that make all these uses work, or none. `host` is the Python to ask."""
+    python = (host and shutil.which(str(host.absolute()))) or sys.executable
     is_module = name in sys.stdlib_module_names and name not in _ACTS_ON_IMPORT
     if is_module and all(use.attributes and "__main__" not in use.attributes for use in uses):
-        needed = _resolve(name, [use.spelt() for use in uses])
+        needed = _ask(python, _RESOLVE, name, *(use.spelt() for use in uses))
         deepest = [m for m in needed if not any(other.startswith(f"{m}.") for other in needed)]
         if deepest:
             return [f"import {module}" for module in sorted(deepest)]
     homes = {_home(name, use) for use in uses}
     home = homes.pop() if len(homes) == 1 else None
-    if home and _resolve(home, [use.spelt(name) for use in uses]):
+    if home and _ask(python, _RESOLVE, home, *(use.spelt(name) for use in uses)):
         return [f"from {home} import {name}"]
     return []
 
@@ -108,14 +111,10 @@ def members(dotted: str) -> set[str]:
     """The attributes of a standard module or class; none if there is no such thing."""
     parts = dotted.split(".")
     harmless = parts[0] in sys.stdlib_module_names - _ACTS_ON_IMPORT and "__main__" not in parts
-    return _ask(_MEMBERS, dotted) if harmless else set()
+    return _ask(sys.executable, _MEMBERS, dotted) if harmless else set()
 
 
-def _resolve(module: str, uses: list[str]) -> set[str]:
-    return _ask(_RESOLVE, module, *uses)
-
-
-def _ask(script: str, *arguments: str) -> set[str]:
-    command = [sys.executable, "-I", "-S", "-c", script, *arguments]
+def _ask(python: str, script: str, *arguments: str) -> set[str]:
+    command = [python, "-I", "-S", "-c", script, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
     return set() if done.returncode else set(done.stdout.split())

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from selffix.formats.base import mended
 from selffix.formats.python.edits import Edit, apply
-from selffix.formats.python.fixers.grammar import PRINT_STATEMENT, grammar_readings
+from selffix.formats.python.fixers.grammar import PRINT_STATEMENT, except_readings, grammar_readings
 from selffix.formats.python.fixers.indentation import indentation_reading
 from selffix.formats.python.fixers.oddities import Evidence
 from selffix.formats.python.fixers.pairs import bracket_readings, quote_readings
@@ -17,7 +17,9 @@ from selffix.formats.python.fixers.statements import (
     statements_of,
     tokens_of,
 )
-from selffix.formats.python.source import lines_of, syntax_problems
+from selffix.formats.python.source import lines_of
+from selffix.formats.python.syntax import syntax_problems
+from selffix.formats.python.version import Version
 from selffix.records.drafts import Case, Draft
 
 _MOST_SLIPS = 25
@@ -36,20 +38,20 @@ _SPACES = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""}
 _SILENT_PRINT = re.compile(r"\bprint[ \t]*(?:>>|#|\r?$)", re.MULTILINE)
 
 
-def mend_syntax(case: Case) -> Iterator[Draft]:
-    text, slips = without_slips(case.original)
+def mend_syntax(case: Case, version: Version | None) -> Iterator[Draft]:
+    text, slips = without_slips(case.original, version)
     if slips:
         yield mended(case, text, f"Mended {'; '.join(slips)}.")
 
 
-def without_slips(original: str) -> tuple[str, list[str]]:
+def without_slips(original: str, version: Version | None = None) -> tuple[str, list[str]]:
     """The text mended and what was wrong with it; unchanged if there is any doubt."""
     text = original
     slips: list[str] = []
-    while syntax_problems(text):
+    while problems := syntax_problems(text, version):
         if (len(slips) + 1) * len(text) > _MOST_REREAD:
             return original, []
-        reading = _pasted(text) or _mistyped(text)
+        reading = _pasted(text) or _mistyped(text, problems[0].line)
         better = apply(text, reading.edits) if reading else text
         if not reading or better == text or len(slips) == _MOST_SLIPS:
             return original, []
@@ -79,7 +81,7 @@ def _pasted(text: str) -> Reading | None:
     return Reading("typographic quotes", edits)
 
 
-def _mistyped(text: str) -> Reading | None:
+def _mistyped(text: str, blamed_line: int | None) -> Reading | None:
     statements, unread = [], 0
     for statement in statements_of(text):
         statements.append(statement)
@@ -87,13 +89,21 @@ def _mistyped(text: str) -> Reading | None:
             return None
     number = next((n for n, statement in enumerate(statements) if not statement.tree), None)
     if number is None:
-        return indentation_reading(statements)
+        return _unbracketed(statements, blamed_line) or indentation_reading(statements)
     broken = statements[number]
     if len(broken.tokens) > _MOST_TOKENS or len(broken.edited([])) > _MOST_SIGNS:
         return None
     if number and _may_continue(statements[number - 1], broken):
         return None
     return _statement_reading(broken, Evidence(statements))
+
+
+def _unbracketed(statements: list[Statement], line: int | None) -> Reading | None:
+    """`except A, B:` has a tree, since Python 3.14 reads it. It is a slip if its line is blamed."""
+    for statement in statements:
+        if statement.tokens[0].text == "except" and statement.line == line:
+            return next(except_readings(statement.tokens), None)
+    return None
 
 
 def _may_continue(before: Statement, broken: Statement) -> bool:

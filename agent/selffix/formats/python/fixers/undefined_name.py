@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from selffix.formats.base import mended
@@ -16,7 +17,9 @@ from selffix.formats.python.fixers.spelling import (
     possible_spellings,
 )
 from selffix.formats.python.lint import UNDEFINED_NAME, lint
-from selffix.formats.python.source import syntax_problems, tree_of
+from selffix.formats.python.source import tree_of
+from selffix.formats.python.syntax import syntax_problems
+from selffix.formats.python.version import Version
 from selffix.records.drafts import Case, Draft
 
 # In Python's words, or ruff's.
@@ -29,21 +32,23 @@ class _Reading(NamedTuple):
     respelt: str | None = None
 
 
-def mend_undefined_name(case: Case) -> Iterator[Draft]:
+def mend_undefined_name(
+    case: Case, version: Version | None, python: Path | None
+) -> Iterator[Draft]:
     said = _NOT_DEFINED.search(case.incident.message or case.incident.summary)
     if not said:
         return
-    before = lint({case.file: case.original})[case.file]
+    before = lint({case.file: case.original}, version)[case.file]
     uses = [p for p in before if p.code == UNDEFINED_NAME and p.name == said[1]]
     places = [(use.line or 1, use.column or 0) for use in uses]
-    readings = _readings(case, said[1], places) if places else []
+    readings = _readings(case, said[1], places, python) if places else []
     others = [problem for problem in before if problem not in uses]
     # ruff knows the scopes: a reading fits if it leaves no trace of the name and adds no problem.
-    after = lint({f"{n}/{case.file}": one.text for n, one in enumerate(readings)})
+    after = lint({f"{n}/{case.file}": one.text for n, one in enumerate(readings)}, version)
     fitting = [
         reading
         for reading, left in zip(readings, after.values(), strict=True)
-        if _messages(left) == _messages(others) and not syntax_problems(reading.text)
+        if _messages(left) == _messages(others) and not syntax_problems(reading.text, version)
     ]
     spellings = in_same_case(said[1], [reading.respelt for reading in fitting if reading.respelt])
     clear = [reading for reading in fitting if reading.respelt in (None, *spellings)]
@@ -51,7 +56,9 @@ def mend_undefined_name(case: Case) -> Iterator[Draft]:
         yield mended(case, clear[0].text, clear[0].explanation)
 
 
-def _readings(case: Case, name: str, places: list[tuple[int, int]]) -> list[_Reading]:
+def _readings(
+    case: Case, name: str, places: list[tuple[int, int]], python: Path | None
+) -> list[_Reading]:
     text = case.original
     tree = tree_of(text)
     assert tree, "only a file that parses has undefined names"
@@ -64,7 +71,7 @@ def _readings(case: Case, name: str, places: list[tuple[int, int]]) -> list[_Rea
             add_imports(text, lines, needed_at=min(places)[0]),
             f"`{name}` was never imported: add `{'; '.join(lines)}`.",
         )
-        for lines in possible_imports(case, tree, name, {line for line, _ in places})
+        for lines in possible_imports(case, tree, name, {line for line, _ in places}, python)
     ]
     respelt = [
         _Reading(replace_word(text, places, name, other), misspelling(name, other), other)
