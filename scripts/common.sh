@@ -64,4 +64,23 @@ make_venv() {
     echo "$stamp" >"$folder/.stamp"
 }
 
+# make_python FOLDER VERSION gives FOLDER/bin/python, from conda-forge or else from uv.
+make_python() {
+    local folder=$1 version=$2
+    [[ $("$folder/bin/python" -V 2>/dev/null) != "Python $version."* ]] || return 0
+    say "Installing Python $version into $folder"
+    (
+        umask 022
+        if has micromamba; then
+            micromamba create --quiet --yes --prefix "$PWD/$folder" \
+                --override-channels --channel conda-forge "python=$version"
+        else
+            need_uv
+            export UV_PYTHON_INSTALL_DIR=$PWD/$folder.uv
+            $UV python install --quiet --no-bin "$version"
+            $UV venv --quiet --clear --managed-python --python "$version" "$folder"
+        fi
+    ) >&2
+}
+
 make_own_venv() { make_venv .venv requirements/selffix.txt --editable .; }

@@ -74,6 +74,12 @@ def errbot_python():
 
 
 @pytest.fixture(scope="session")
+def newest_python():
+    """Python 3.14, for a host that is newer than selffix's own interpreter."""
+    return _host_python("newest-python")
+
+
+@pytest.fixture(scope="session")
 def agentskills():
     """The reference validator's command."""
     return _host_python("skills-ref").with_name("agentskills")
