@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import random
 import sys
 from pathlib import Path
@@ -12,6 +13,10 @@ from selffix.settings.framing import Framing
 
 HOSTS = Path(__file__).parents[1] / "cases/hosts"
 TEXT = "INFO host: caf\u00e9\nERROR host: failed\n  detail\n"
+CALLS = [
+    {"skill": "tea", "function": "brew", "args": [{"cups": 2}], "result": "caf\u00e9"},
+    {"skill": "tea", "function": "brew", "args": [], "error": "KeyError: 1\n"},
+]
 
 
 def texts(*patterns):
@@ -37,6 +42,29 @@ def test_a_log_as_people_save_it_from_a_file_or_stdin(tmp_path, monkeypatch, dat
     (tmp_path / "log").write_bytes(data)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
     assert texts(tmp_path / "log") == texts("-") == ["caf\u00e9", "failed\n  detail"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(CALLS),
+        json.dumps(CALLS, indent=2),
+        "\n".join(json.dumps([call]) for call in CALLS),
+        "\n".join(json.dumps(call, indent="\t") for call in CALLS),
+    ],
+    ids=["array", "pretty-array", "arrays", "pretty-records"],
+)
+def test_call_records_as_a_json_tool_saves_them(tmp_path, text, newline, encoding):
+    (tmp_path / "log").write_text(text, encoding, newline=newline)
+    assert [it.fields for it in read_excerpts([str(tmp_path / "log")], Framing())] == CALLS
+
+
+def test_an_array_that_is_cut_short_is_refused_by_name(tmp_path):
+    (tmp_path / "log").write_text(json.dumps(CALLS, indent=2)[:-9])
+    with pytest.raises(UsageError, match="JSON array that is damaged or cut short"):
+        texts(tmp_path / "log")
 
 
 @pytest.mark.parametrize(("data", "expected"), [(b"", []), (b"caf\xe9\n", ["caf\ufffd"])])

@@ -59,6 +59,9 @@ TELLING = (
     "tea_timer rejected: 02",
     "kettle   boiled dry",
     "quota of 12 passed",
+    "message from alice: hi\nERROR tea_timer hallucinated",
+    f"message from alice: ```\nINFO host: up\nINFO host: ready\n{TRACEBACK}\n```",
+    'a call\nINFO a: up\n{"a": 1}\n{\n  "skill": "tea_timer",\n  "function": null\n}',
 )
 LEVELS = ("INFO", "DEBUG", "WARNING")
 LAYOUTS = (

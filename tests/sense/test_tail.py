@@ -288,6 +288,15 @@ def test_bad_logs_are_reported_and_stop_no_other(log, follow):
     assert reader.drain() == ["mended"]
 
 
+def test_a_json_array_is_refused_by_name_and_pretty_printed_records_are_read(log, follow):
+    array = log.with_name("calls.json")
+    array.write_text('[\n  {\n    "message": "one"\n  }\n]')
+    reader = follow(array, log)
+    append(log, '{\n  "message": "one"\n}\n{\n  "message": "two"\n}\n')
+    assert reader.drain() == ["one", "two"]
+    assert "JSON array" in reader.read().problems[str(array)]
+
+
 def test_several_logs_are_merged_by_time(log, follow):
     other = log.with_name("error.log")
     reader = follow(log, other)

@@ -11,8 +11,8 @@ from selffix.checkup.result import Remark, Status
 from selffix.errors import SelffixError
 from selffix.hosts import host_of
 from selffix.sense import read_excerpts
-from selffix.sense.follower import NOT_TEXT
-from selffix.sense.lines import SAMPLE_BYTES, looks_binary
+from selffix.sense.follower import why_not_followed
+from selffix.sense.lines import SAMPLE_BYTES
 from selffix.sense.patterns import STDIN, expand
 from selffix.settings import Settings
 from selffix.settings.framing import Framing
@@ -48,8 +48,8 @@ def _try_log(file: str, framing: Framing) -> Remark:
     except SelffixError as error:
         return "failed", error.message
     with Path(file).open("rb") as log:
-        if looks_binary(log.read(SAMPLE_BYTES)):
-            return "failed", f"`watch` cannot follow {file}. {NOT_TEXT}"
+        if reason := why_not_followed(log.read(SAMPLE_BYTES)):
+            return "failed", f"`watch` cannot follow {file}. {reason}"
     return "ok", f"{file} can be read" + ("" if first else ", and is empty so far")
 
 

@@ -21,6 +21,7 @@ from selffix.diagnose.words import SEVERE, VERBOSE, PainWords
 from selffix.hosts import host_of
 from selffix.records.incidents import Call, Channel, Entry, Event, Incident, Tally
 from selffix.records.signals import Signal
+from selffix.sense.chat import Chat
 from selffix.sense.headers import OWN_LOGGER
 from selffix.settings import Settings
 from selffix.settings.hosts import Rule
@@ -38,6 +39,7 @@ class Diagnoser:
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self._host = host = host_of(settings)
         self._hook = host.make_hook()
+        self._chat = Chat(host.framing.chat)
         self._words = PainWords(settings.pain.words)
         self._ignored = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.ignore]
         own = [
@@ -100,7 +102,8 @@ class Diagnoser:
         return self._failures(signal, incidents, "calls", record.error, call)
 
     def _read_text(self, signal: Signal) -> list[Event]:
-        words, traceback = tracebacks.split(self._hook.unfold(signal.text))
+        text = self._chat.removed_from(signal).text
+        words, traceback = tracebacks.split(self._hook.unfold(text))
         words = _first_words(words).strip()
         if traceback and signal.level not in VERBOSE and not self._misleads(signal):
             incidents = self._in_traceback(signal, words, traceback)
@@ -109,7 +112,7 @@ class Diagnoser:
                 given = _arguments(signal, call)
                 incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
                 return self._failures(signal, incidents, "text", signal.text, call)
-            words = words or signal.text[:MAX_WORDS]
+            words = words or text[:MAX_WORDS]
         if any(pattern.search(words) for pattern in self._host.echo):
             return []
         if ruled := self._ruled(words):

@@ -12,8 +12,10 @@ from selffix.records.incidents import Incident
 ADVICE = "The caller named a file that is missing or cannot be opened. Check the path it gave."
 
 _UNOPENED = re.compile(
-    r"no such (?:file|directory)|not found|does(?: not|n't) exist|(?:is|not) a directory"
-    r"|permission denied|can(?:not|'t) (?:find|open)|non-existent directory|directory nonexistent",
+    r"no such (?:file(?: or directory)?|directory)|not found"
+    r"|does(?: not|n't) exist|(?:is|not) a directory"
+    r"|permission denied|non-existent directory|directory nonexistent"
+    r"|(?:cannot|can't|could not) (?:find|open|read|create|cd to)(?: file)?",
     re.IGNORECASE,
 )
 _FILE_ERRORS = re.compile(

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from selffix.catalog import Catalog
+from selffix.diagnose import tracebacks
 from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
 from selffix.lines import BOM
@@ -63,6 +64,13 @@ class Errbot(Hook):
         if signal.level == "ERROR" and "reload" in text.partition("\n")[0]:
             self._reloading = None
         return [signal]
+
+    def unfold(self, text: str) -> str:
+        """The record of a failed command quotes its message, which may hold a pasted traceback."""
+        failed = _FAILED.match(text)
+        if not failed or not tracebacks.split(failed[1])[1]:
+            return text
+        return text[: failed.start(1)] + text[failed.end(1) :]
 
     def failed_call(self, text: str, incident: Incident, catalog: Catalog) -> Call | None:
         """A command's arguments are the message's body and the text after the command."""

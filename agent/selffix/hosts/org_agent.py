@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from selffix.hosts.profile import Hook
 from selffix.records.signals import Signal
+from selffix.sense.chat import Chat
+from selffix.sense.headers import Header
 
 MAX_REPLY = 64 * 1024
 """A reply that is still open after this many characters was cut short."""
@@ -51,6 +53,7 @@ class OrgAgent(Hook):
 
     def __init__(self) -> None:
         self._turns: dict[str, _Turn] = defaultdict(_Turn)
+        self._chat = Chat()
 
     def restate(self, signal: Signal) -> Iterable[Signal]:
         text = signal.text
@@ -60,6 +63,8 @@ class OrgAgent(Hook):
             self._turns[signal.log] = _Turn()
         elif engaging := _ENGAGING.match(text):
             self._turns[signal.log] = _Turn(proposer=engaging[1])
+            return []
+        if self._chat.is_message(Header(None, None, None, text)):
             return []
         told = self._turns[signal.log].tell(text)
         return [signal.but(text=told)] if told else []

@@ -2,9 +2,13 @@
 
 import re
 from collections import deque
+from datetime import timedelta
 from enum import Enum, auto
+from functools import cached_property
 
 from selffix.records.signals import Signal
+from selffix.sense import jsonlines
+from selffix.sense.chat import FENCE, Chat, is_from_stderr
 from selffix.sense.envelopes import Line
 from selffix.sense.headers import OWN_LOGGER, Header
 from selffix.sense.lines import clip
@@ -22,6 +26,8 @@ MAX_PROSE_LINES = 100
 """Unindented lines that one message may have. More are another writer's, such as an access log."""
 
 CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
+_OUT_OF_ORDER = timedelta(seconds=2)
+"""Threads may write their records this much out of turn."""
 _FRAMES_FOLLOW = "(most recent call last):"
 _GROUP_END = "    +------------------------------------"
 _CLOSING_QUOTE = re.compile(r"""["')\]]+""")
@@ -45,14 +51,17 @@ class Trace(Enum):
 
 
 class Entry:
-    def __init__(self, line: Line, header: Header | None, stamp: object, prose: bool) -> None:
+    def __init__(
+        self, line: Line, header: Header | None, stamp: object, prose: bool, chat: Chat
+    ) -> None:
         """With `prose`, unindented lines go on with a record that has a header."""
         self.line = line
         self.header = header
         self.trace = Trace.NONE
         self.is_cut = False
         self._stamp = stamp
-        self._prefixed = False
+        self._chat = chat
+        self._prefixed = self._is_fenced = False
         self._is_stack = False
         """Its frames tell where something was made or logged, and no exception ends them."""
         self._ours = header is not None and header.logger == OWN_LOGGER
@@ -63,7 +72,40 @@ class Entry:
 
     @property
     def unfinished(self) -> bool:
-        return self.trace not in (Trace.NONE, Trace.DONE)
+        return self.trace not in (Trace.NONE, Trace.DONE) or self._is_open_object
+
+    @property
+    def _is_open_object(self) -> bool:
+        return self.header is None and self._head[:1] == ["{"] and self._unindented == 1
+
+    def object_closed_by(self, text: str) -> jsonlines.Fields | None:
+        """The pretty-printed JSON record that this line ends, if it does."""
+        if text.rstrip(",") != "}" or not self._is_open_object:
+            return None
+        return jsonlines.parse_object("".join([*self._head, *self._tail, "}"]))
+
+    @cached_property
+    def _opening(self) -> Header:
+        return self.header or Header(None, None, None, self._head[0])
+
+    @cached_property
+    def is_chat(self) -> bool:
+        return self._chat.is_message(self._opening)
+
+    def quotes(self, line: str, header: Header | None) -> bool:
+        """Whether a line that could begin a record was pasted into this one's chat message."""
+        stamp = self.header.time if self.header else None
+        if not stamp or self._unindented > MAX_PROSE_LINES:
+            return False
+        if not header or not header.time:
+            return (self._is_fenced or bool(header and not is_from_stderr(line))) and self.is_chat
+        if header.time >= stamp or not self.is_chat:
+            return False
+        theirs, ours = parse_time(header.time), parse_time(stamp)
+        return bool(theirs and ours and ours - theirs > _OUT_OF_ORDER and self._expects_paste())
+
+    def _expects_paste(self) -> bool:
+        return self._chat.expects_paste(self._opening, self._head)
 
     @property
     def awaits_cause(self) -> bool:
@@ -81,6 +123,8 @@ class Entry:
             return self._takes_traceback()
         if not text or text[0] in " \t" or text.startswith(CHAINS):
             return True
+        if is_from_stderr(text) and self.trace is Trace.NONE and self.is_chat:
+            return False
         has_room = self._unindented <= MAX_PROSE_LINES
         return (self._takes_prose and has_room) or self.trace is Trace.FRAMES
 
@@ -101,6 +145,8 @@ class Entry:
             return self.trace is Trace.LINKED or self._is_stack
         if self._ours:
             return "bug in selffix" in self._head[0]
+        if self.is_chat and self._opening.level not in ("DEBUG", "TRACE"):
+            return self._expects_paste()
         # A crash on stderr lands after whatever was logged last, which is seldom about it.
         routine = self.header is not None and self.header.level in ("INFO", "SUCCESS", "NOTICE")
         return not routine or self._head[-1].endswith(":")
@@ -108,6 +154,7 @@ class Entry:
     def add(self, text: str) -> None:
         if text:
             self._follow(text)
+            self._is_fenced ^= text.count(FENCE) % 2 == 1
             self._unindented += text[0] not in " \t"
         if len(text) > MAX_LINE_CHARS:
             text, self.is_cut = clip(text, MAX_LINE_CHARS), True

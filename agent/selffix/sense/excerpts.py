@@ -15,6 +15,7 @@ import webencodings
 
 from selffix.errors import UsageError
 from selffix.records.signals import Signal
+from selffix.sense.arrays import as_lines
 from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patterns import STDIN, expand
@@ -42,7 +43,7 @@ def read_excerpts(
         batch = logs[first : first + _OPEN_AT_ONCE]
         readers = []
         for log in batch:
-            chunks = _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch)))
+            chunks = as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
             readers.append(_read(log, Framer(framing, log), sieve.skim(chunks), warn))
         yield from merge_by_time(readers)
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from selffix.records.signals import Cursor, Mark, Signal
+from selffix.sense.arrays import is_array
 from selffix.sense.files import LogFile
 from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
@@ -20,7 +21,6 @@ MOST_BYTES = 128 * READ_BYTES
 ENOUGH_SIGNALS = 500
 """A reading ends at either, so that no backlog holds up the heartbeat."""
 FAR_BEHIND_BYTES = 1024**3
-NOT_TEXT = "It is binary, compressed or UTF-16, not UTF-8 text"
 
 _LOST_MARKS_KEPT = 8
 """A rotated file that is missing or unreadable for a moment must not come back as new."""
@@ -169,8 +169,8 @@ class Follower:
 
     def _read(self, part: Part) -> bool:
         file, before = part.file, _moved(part)
-        if part.live and looks_binary(file.start):
-            raise OSError(errno.EILSEQ, NOT_TEXT)
+        if part.live and (reason := why_not_followed(file.start)):
+            raise OSError(errno.EILSEQ, reason)
         data = file.read(before.offset, READ_BYTES)
         after = file.mark(before.offset + len(data))
         if not file.contains(before):  # truncated under our hands
@@ -192,6 +192,15 @@ class Follower:
 
     def _store(self, marks: list[Mark]) -> None:
         self.cursor = Cursor(log=self.cursor.log, position=self._framer.settled, marks=tuple(marks))
+
+
+def why_not_followed(start: bytes) -> str | None:
+    """Say why a log that begins with these bytes cannot be read line by line as it grows."""
+    if looks_binary(start):
+        return "It is binary, compressed or UTF-16, not UTF-8 text"
+    if is_array(start):
+        return "It is one JSON array; `diagnose` reads that, and `jq -c '.[]'` makes lines of it"
+    return None
 
 
 def _next_to_read(parts: list[Part], current: Part | None) -> Part | None:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from selffix.records.signals import Signal
 from selffix.sense import jsonlines
+from selffix.sense.chat import Chat
 from selffix.sense.entry import LONG_RECORD, Entry
 from selffix.sense.envelopes import Envelopes, Line
 from selffix.sense.headers import Header, Headers
@@ -39,6 +40,7 @@ class Framer:
         self._lines = Lines(position)
         self._envelopes = Envelopes()
         self._headers = Headers(framing.headers)
+        self._chat = Chat(framing.chat)
         self._block_start = re.compile(framing.block_start) if framing.block_start else None
         self._block_end = re.compile(framing.block_end) if framing.block_end else None
         self._continues = [re.compile(pattern) for pattern in framing.continues]
@@ -142,9 +144,13 @@ class Framer:
             self._previous = position
 
     def _take(self, line: Line) -> None:
+        header = None if line.fields else self._headers.match(line.text)
+        entry = self._open.get(line.source)
         if line.fields:
             self._take_object(line, line.fields)
-        elif header := self._headers.match(line.text):
+        elif entry and entry.quotes(line.text, header):
+            entry.add(line.text.rstrip())
+        elif header:
             self._take_headed(line, header)
         else:
             self._take_bare(line, line.text.rstrip())
@@ -152,7 +158,10 @@ class Framer:
 
     def _take_bare(self, line: Line, text: str) -> None:
         entry = self._open.get(line.source)
-        if entry and (entry in self._blocks.values() or self._goes_on(entry, text)):
+        if entry and (fields := entry.object_closed_by(text)):
+            del self._open[line.source]
+            self._held[self._held.index(entry)] = self._of_object(entry.line, fields)
+        elif entry and (entry in self._blocks.values() or self._goes_on(entry, text)):
             self._extend(entry, text)
         elif text:
             self._begin_text(line, None, text)
@@ -161,10 +170,17 @@ class Framer:
         return entry.continues_with(text) or any(start.match(text) for start in self._continues)
 
     def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
+        self._begin(self._of_object(line, fields))
+
+    def _of_object(self, line: Line, fields: jsonlines.Fields) -> Entry:
         header, stamp = jsonlines.header_of(fields)
-        entry = self._begin(line, header, stamp)
+        entry = self._entry(line if line.fields else line._replace(fields=fields), header, stamp)
         for text in plain(header.text).replace("\r", "").split("\n"):
             entry.add(text)
+        return entry
+
+    def _entry(self, line: Line, header: Header | None, stamp: object) -> Entry:
+        return Entry(line, header, stamp, not self._continues, self._chat)
 
     def _take_headed(self, line: Line, header: Header) -> None:
         block = self._blocks.get((line.source, header.logger))
@@ -191,13 +207,15 @@ class Framer:
             del self._blocks[_block_key(entry)], self._open[entry.line.source]
 
     def _begin_text(self, line: Line, header: Header | None, text: str) -> None:
-        entry = self._begin(line, header, header.time if header else None)
+        entry = self._entry(line, header, header.time if header else None)
+        self._begin(entry)
         entry.add(text)
         self._open[line.source] = entry
         if self._opens_block(text):
             self._blocks[_block_key(entry)] = entry
 
-    def _begin(self, line: Line, header: Header | None, stamp: object) -> Entry:
+    def _begin(self, entry: Entry) -> None:
+        line, header = entry.line, entry.header
         before = self._open.pop(line.source, None)
         limit = _ENOUGH_HELD if self._open else 0
         if self._mid_record() or (len(self._held) >= limit > 0 and self._mid_failure()):
@@ -207,8 +225,7 @@ class Framer:
         # One line of the file can hold several records, and a cursor cannot point inside it.
         if len(self._held) >= limit and line.position > self._previous:
             self._release()
-        self._held.append(entry := Entry(line, header, stamp, prose=not self._continues))
-        return entry
+        self._held.append(entry)
 
     def _mid_record(self) -> bool:
         if self._blocks or self._envelopes.partial:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from selffix.sense.chat import FENCE
 from selffix.sense.cues import COLOUR_IN_A_WORD, ESCAPE_END, CueWriter, word_end
 from selffix.sense.entry import CHAINS
 from selffix.sense.envelopes import HIDING
@@ -17,8 +18,9 @@ _DISGUISES = (
     r"\xe2\x84\xaa|\xc5\xbf|\xc4[\xb0\xb1]|\\u(?i:212a|017f|013[01])",
 )
 _ESCAPES = (r"\x1b\]", r"\x1b\(", COLOUR_IN_A_WORD)
-_STRUCTURE = (OPENING, 'File "', *CHAINS)
-_FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"')
+_STRUCTURE = (OPENING, 'File "', *CHAINS, FENCE)
+_PRETTY = r"\{\r?\n"
+_FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"', _PRETTY)
 _DURATION = '"duration_ms"'
 _WORD_START = rf"(?:[^\w./-]|{ESCAPE_END})"
 _MANY = 16

@@ -29,7 +29,8 @@ def record_starts(
         if line and (line.fields or headers.match(line.text)):
             bare.clear()
             passed += 1
-            if passed > _margin(sources):
+            # The wanted line itself may have been pasted into the chat message before it.
+            if passed > _margin(sources) and (line.fields or start < gap[1]):
                 yield start
         elif line and prose_starts and is_prose(line.text.rstrip()):
             bare.append(start)

@@ -6,9 +6,9 @@ import select
 import sys
 
 from selffix.records.signals import Cursor, Signal
-from selffix.sense.follower import NOT_TEXT, READ_BYTES
+from selffix.sense.follower import READ_BYTES, why_not_followed
 from selffix.sense.framer import Framer
-from selffix.sense.lines import looks_binary
+from selffix.sense.lines import SAMPLE_BYTES
 from selffix.sense.patience import Clock, Patience
 from selffix.sense.patterns import STDIN
 from selffix.sense.sieve import Sieve
@@ -22,7 +22,7 @@ class StdinFollower:
         self._framer = Framer(framing, STDIN, position)
         self._patience = Patience(clock)
         self._signals: list[Signal] = []
-        self._binary: bool | None = None
+        self._start = b""
 
     @property
     def cursor(self) -> Cursor:
@@ -30,10 +30,9 @@ class StdinFollower:
 
     def advance(self) -> None:
         data, ended = _waiting(sys.stdin.fileno())
-        if self._binary is None and data:
-            self._binary = looks_binary(data)
-        if self._binary:
-            raise OSError(errno.EILSEQ, NOT_TEXT)
+        self._start = self._start or data[:SAMPLE_BYTES]
+        if reason := why_not_followed(self._start):
+            raise OSError(errno.EILSEQ, reason)
         self._signals += self._framer.feed(data, self._sieve.gaps(data))
         self._patience.watch(self._framer)
         if ended:

@@ -12,3 +12,5 @@ class Framing(Section):
     """Text that closes such a run."""
     continues: Regexes = ()
     """How the unindented lines that go on with a record start. By default, any under a header."""
+    chat: Regexes = ()
+    """The words before a logged chat message. The rest of the record is that message."""

@@ -6,6 +6,7 @@ from selffix.hosts.agents.transcripts import MOST_REMEMBERED
 from tests.hosts.agents.desk import AGENTS, SCRIPT, THERE, codex, codex_call, codex_output, hermes
 
 RUN = f"python {THERE}/{SCRIPT}"
+CATCH = "except Exception as e:\n    print(f'Error: {e}')\n    sys.exit(1)\n"
 
 
 @pytest.mark.parametrize("host", AGENTS)
@@ -72,6 +73,72 @@ def test_only_a_scripts_own_mistake_is_repairable(desk, name, source, kind, line
     [incident] = desk.diagnose(codex(*desk.run(f"{program} {THERE}/divide/{name}")))
     assert (incident.file, incident.kind) == (f"divide/{name}", kind)
     assert (incident.line, incident.repairable) == (line, repairable)
+
+
+@pytest.mark.parametrize("argument", ["absent.txt", "/", "~/absent.txt", "no/where | tail"])
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.py", "import sys\npath = sys.argv[1]\nopen(path)\n"),
+        ("a.py", f"import sys\ntry:\n    open(sys.argv[1])\n{CATCH}"),
+        ("a.sh", 'set -e\nread -r line < "$1"\ncat "$1"\n'),
+        ("a.sh", 'n=$(cat "$1" | wc -l)\necho $((1 / n))\n'),
+    ],
+)
+def test_a_file_that_the_caller_named_is_not_the_scripts_bug(desk, name, source, argument):
+    desk.write({f"divide/{name}": source})
+    program = "python" if name.endswith(".py") else "bash"
+    ran = desk.run(f"{program} {THERE}/divide/{name} {argument}")
+    assert "directory" in ran[1]
+    assert {(it.kind, it.repairable) for it in desk.diagnose(codex(*ran))} <= {("rejection", False)}
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.py", "open('tempalte.txt')\n"),
+        ("a.py", f"import sys\ntry:\n    open('tempalte.txt')\n{CATCH}"),
+        ("a.sh", "wc -l < tempalte.txt\n"),
+        ("a.sh", 'cat "$(dirname "$0")/tempalte.txt"\n'),
+    ],
+)
+def test_a_file_that_the_script_named_is_its_bug(desk, name, source):
+    desk.write({f"divide/{name}": source})
+    program = "python" if name.endswith(".py") else "bash"
+    [incident] = desk.diagnose(codex(*desk.run(f"{program} {THERE}/divide/{name} input.txt")))
+    assert (incident.kind, incident.repairable) == ("runtime", True)
+
+
+@pytest.mark.parametrize(
+    ("body", "handler", "kind"),
+    [
+        ("1 / 0", CATCH, "runtime"),
+        ("{}['unit price']", CATCH, "runtime"),
+        ("[][0]", "except Exception as e:\n    sys.exit(e)", "runtime"),
+        ("[][0]", "except:\n    sys.exit('Something went wrong')", "runtime"),
+        ("[][0]", "except Exception:\n    traceback.print_exc()", "runtime"),
+        ("[][0]", "except Exception as e:\n    sys.exit(json.dumps({'error': str(e)}))", "runtime"),
+        ("os.environ['NO_SUCH']", CATCH, "environment"),
+        ("os.write(os.open('/dev/full', os.O_WRONLY), b'x')", CATCH, "environment"),
+        ("raise ValueError(f'{3} is not a size')", CATCH, "rejection"),
+        ("sys.exit('Error: give a file')", CATCH, "rejection"),
+        ("argparse.ArgumentParser().error('no')", CATCH, "rejection"),
+        ("int('x')", f"{CATCH.replace('Exception', 'ValueError')}{CATCH}", "rejection"),
+    ],
+)
+def test_a_crash_that_a_script_catches_and_prints_is_no_refusal(desk, body, handler, kind):
+    source = f"import argparse, json, os, sys, traceback\ntry:\n    {body}\n{handler}\n"
+    desk.write({"divide/a.py": source})
+    events = desk.read(codex(*desk.run(f"python {THERE}/divide/a.py")))
+    assert [it.kind for it in events] == ["loaded", "failure"]
+    assert (events[1].incident.kind, events[1].incident.repairable) == (kind, kind == "runtime")
+
+
+def test_a_reader_that_stops_early_is_no_failure(desk):
+    desk.write({"divide/a.py": "while True: print('row')\n"})
+    ran = desk.run(f"python {THERE}/divide/a.py | head -1")
+    assert "BrokenPipeError" in ran[1]
+    assert desk.diagnose(codex(*ran)) == []
 
 
 def test_a_script_in_another_language_gets_advice(desk):

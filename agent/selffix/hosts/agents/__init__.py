@@ -14,6 +14,7 @@ from selffix.hosts.agents.transcripts import Transcripts, is_transcript
 from selffix.hosts.profile import Hook
 from selffix.records.incidents import Entry
 from selffix.records.signals import Signal
+from selffix.sense.chat import Chat
 
 
 class Agents(Hook):
@@ -24,6 +25,7 @@ class Agents(Hook):
     def __init__(self) -> None:
         self._transcripts = Transcripts()
         self._loads = LoadReports()
+        self._chat = Chat()
         self._files: Callable[[], SkillFiles]
 
     def see(self, catalog: Catalog) -> None:
@@ -47,4 +49,4 @@ class Agents(Hook):
             return [*self._transcripts.read(signal)]
         if (runs := tool_lines.runs_in(signal)) is not None:
             return [*runs]
-        return [*self._loads.read(signal)] or None
+        return [*self._loads.read(self._chat.removed_from(signal))] or None

@@ -30,6 +30,8 @@ class Invocation(NamedTuple):
     """No other program ran, so a failure is this one's."""
     decides: bool
     """The command exits 0 only if this one did."""
+    words: tuple[str, ...] = ()
+    """The arguments as they were typed."""
 
 
 def invocations(command: str, folder: str = "") -> list[Invocation]:
@@ -49,7 +51,7 @@ def invocations(command: str, folder: str = "") -> list[Invocation]:
         for inner in _run_by(words, folder):
             args = inner.args if plain and _is_literal(command, words, inner) else None
             both = (alone and inner.alone, decides and inner.decides)
-            found.append(Invocation(inner.path, args, *both))
+            found.append(Invocation(inner.path, args, *both, inner.words))
     return found
 
 
@@ -101,7 +103,8 @@ def _run_by(words: list[str], folder: str) -> Iterator[Invocation]:
     else:
         rest = [program, *rest] if "/" in program or _SCRIPT.fullmatch(program) else []
     if rest and posixpath.basename(rest[0]):
-        yield Invocation(within(folder, rest[0]), tuple(rest[1:]), alone=True, decides=True)
+        args = tuple(rest[1:])
+        yield Invocation(within(folder, rest[0]), args, alone=True, decides=True, words=args)
 
 
 def _unwrapped(words: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ class SkillFiles:
     """Most skills have namesakes of each other's files, so a path must show the skill's folder."""
 
     def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
         self._root = catalog.root.resolve()
         self._skills = {skill.name: skill.file for skill in catalog.skills}
         self.skill_of = {file: skill.file for skill in catalog.skills for file in skill.files}

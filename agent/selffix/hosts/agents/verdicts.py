@@ -4,11 +4,17 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from pydantic import JsonValue
+
 from selffix.diagnose import tracebacks
+from selffix.diagnose.missing_files import named_by_caller, named_by_skill
+from selffix.diagnose.signs import is_closed_pipe
 from selffix.formats import owner_of
+from selffix.hosts.agents.caught import caught_crash, unset_variable
 from selffix.hosts.agents.commands import Invocation, invocations
 from selffix.hosts.agents.runs import Activation, Load, Run
 from selffix.hosts.agents.skill_files import SkillFiles
+from selffix.lines import source_line
 from selffix.records.signals import Signal
 from selffix.sense.jsonlines import Fields
 from selffix.sense.lines import clip, plain
@@ -17,6 +23,8 @@ from selffix.sense.phrases import OPENING
 Told = Run | Activation | Load
 
 _MAIN = "__main__"
+_STOPPED_FROM_OUTSIDE = 124
+"""This exit code and those above it come from `timeout`, the shell or a signal."""
 _MAX_OUTPUT = 32 * 1024
 _FRAME = re.compile(r'^ *File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9})', re.MULTILINE)
 # bash, dash and zsh
@@ -24,6 +32,8 @@ _SHELL_ERROR = re.compile(
     r"^(?P<path>(?:\w:)?[^:\n]+):(?: line | )?(?P<line>\d{1,9}): (?P<message>[^`\n].*)",
     re.MULTILINE,
 )
+_READS_A_FOLDER = re.compile(r"read: .*\d: .*Is a directory")
+"""bash gives the descriptor here, and not the path."""
 _TOP_FRAME = re.compile(rf'({re.escape(OPENING)}\n *File ".+", line \d+, in )<module>')
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
 # Whatever the rest of their message was, the environment did not cause these.
@@ -32,7 +42,9 @@ _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroD
 
 def restated(told: Told, files: SkillFiles) -> Iterator[Signal]:
     for said in _statements(told, files):
-        text, fields = (said, None) if isinstance(said, str) else ("", said)
+        text, fields = (
+            (said, None) if isinstance(said, str) else (str(said.get("message", "")), said)
+        )
         yield told.signal.but(text=text, fields=fields, level=None)
 
 
@@ -57,6 +69,11 @@ def _of_run(run: Run, files: SkillFiles) -> Iterator[str | Fields]:
     scripts = _scripts(run, named, files)
     # A pipe or a later command can hide the exit code, but not a traceback.
     accused = {files.skill_of[file] for file in named}
+    if run.status == 0 and _ends_in_traceback(run.output):
+        scripts = [
+            (file, call._replace(decides=call.decides and file not in named))
+            for file, call in scripts
+        ]
     suspects = [
         (file, call)
         for file, call in scripts
@@ -71,6 +88,12 @@ def _of_run(run: Run, files: SkillFiles) -> Iterator[str | Fields]:
     for file, call in scripts:
         if run.status == 0 and call.decides:
             yield from (f"Read {file}", f"Worked: {file}")
+
+
+def _ends_in_traceback(output: str) -> bool:
+    """A script may print the exception that ended its work, and still exit with 0."""
+    raised = tracebacks.parse(tracebacks.split(output)[1])
+    return bool(raised) and "\n" not in raised[-1].message
 
 
 def _named_in(output: str, files: SkillFiles) -> list[str]:
@@ -96,22 +119,58 @@ def _failure(run: Run, file: str, call: Invocation, files: SkillFiles) -> Iterat
     output = _whole_lines(run.output) if run.cut else run.output
     traceback = tracebacks.split(output)[1]
     raised = tracebacks.parse(traceback)
+    if not call.alone and is_closed_pipe(_last_words(output)):
+        return  # A reader such as `head` had seen enough.
     if raised and owner_of(file):
         # A script's top level is its work, not its loading.
         loading = raised[-1].name in _AT_IMPORT
         error = traceback if loading else _TOP_FRAME.sub(rf"\1{_MAIN}", traceback)
         if call.args is None:
-            yield f"Ran {file}\n{error}"
+            argv: JsonValue = None if run.command is None else [*call.words]
+            yield {"message": f"Ran {file}\n{error}", "argv": argv}
         else:
             yield _call_record(files.path_of(file), call.args, error)
+    elif _lacked_callers_file(output, file, call, files):
+        yield _exit(run, file, output)
     elif located := _shell_error(run.output, file, files):
         yield located
     elif run.cut:
         yield f"Cut short: {file}\n{_quoted(run.output)}"
+    elif crash := _unmeant_error(run, file, files.catalog.text(file) or ""):
+        yield f"Crashed: {file}: {crash}\n{_quoted(output)}"
     else:
-        status = "" if run.status is None else f" with code {run.status}"
-        verb = "Exited" if owner_of(file) else "Failed"
-        yield f"{verb}: {file}{status}: {_last_words(output)}\n{_quoted(output)}"
+        yield _exit(run, file, output)
+
+
+def _exit(run: Run, file: str, output: str) -> str:
+    status = "" if run.status is None else f" with code {run.status}"
+    verb = "Exited" if owner_of(file) else "Failed"
+    return f"{verb}: {file}{status}: {_last_words(output)}\n{_quoted(output)}"
+
+
+def _lacked_callers_file(output: str, file: str, call: Invocation, files: SkillFiles) -> bool:
+    """Whether it could not open a file of the caller's, before any error of its own."""
+    source = files.catalog.text(file) or ""
+    for line in output.split("\n"):
+        located = _SHELL_ERROR.match(line)
+        code = source_line(source, int(located["line"])) if located else ""
+        if named_by_caller(line, call.words, source, code, files.catalog.files):
+            return True
+        if located and files.at(located["path"]):
+            return bool(call.words and "$" in code and _READS_A_FOLDER.search(line))
+    return False
+
+
+def _unmeant_error(run: Run, file: str, source: str) -> str | None:
+    """The line which shows that a script with no traceback did not choose to stop."""
+    if not owner_of(file) or (run.status or 0) >= _STOPPED_FROM_OUTSIDE:
+        return None
+    if file.endswith(".py"):
+        line = caught_crash(run.output, source)
+        variable = line and unset_variable(line, source)
+        return f"environment variable {variable} is not set" if variable else line
+    missing = (line for line in run.output.split("\n") if "No such file or directory" in line)
+    return next((line for line in missing if named_by_skill(line, source)), None)
 
 
 def _call_record(path: str, args: tuple[str, ...], error: str) -> Fields:

@@ -1,0 +1,130 @@
+"""Find the chat that a log record quotes, which says nothing about the host's skills."""
+
+import re
+from collections.abc import Sequence
+
+from selffix.records.signals import Signal
+from selffix.sense.headers import Header
+from selffix.sense.jsonlines import Fields, header_of
+from selffix.sense.phrases import OPENING
+
+FENCE = "```"
+_LONGEST_LEAD = 300
+_ROUTINE = (None, "TRACE", "DEBUG", "INFO", "NOTICE", "SUCCESS", "WARNING")
+
+_NOUN = r"(?:message|msg|chat|text|utterance|reply|response|input|prompt|query|dm|mention|sms)s?"
+_VERB = (
+    r"(?:received?|recv|got|incoming|inbound|new|sen[dt]|sending|outgoing|outbound|post(?:ed|ing)"
+    r"|handling|processing|parsing|user|bot|chat|assistant|llm|model|private|direct)"
+)
+_SAYS = (
+    r"(?:said|says|saying|wrote|writes|asked|asks|typed|heard|speak(?:ing)?|repl(?:y|ied|ying)"
+    r"|respond(?:ed|ing)|answered|utterances?|privmsg|transcri(?:pt|ption|bed))"
+)
+_WHO = r"(?:[^:\n]|:(?=\S)){0,100}?"
+_THEN = r"(?::(?= |$)| [-=]?>(?= ))"
+_ROLE = r"(?:user|human|assistant|bot|you)"
+_PLACE = r"(?:(?:\[[^\]\n]*\]|#\S+) )*"
+# Each ends where the quoted message begins.
+_LEAD = re.compile(
+    rf"\b(?:{_NOUN} (?:from|to|in|by|received|sent)|{_VERB}[ _](?:\w+ )?{_NOUN}|{_SAYS})\b"
+    rf"{_WHO}{_THEN}"
+    rf"|\b(?:received|sending|sent|incoming|outgoing)(?: (?:from|to) \S+)?{_THEN}"
+    rf"|^{_PLACE}(?:<[^\s<>]+>(?= )|(?:{_ROLE}(?: \S+)?|@\S+|\S+ (?:in|->) \S+){_THEN})"
+    rf"|^(?:\[(?:#\S+|chat)\]|#\S+|chat:) \S+{_THEN}|^\[{_ROLE}\]|^(?:<-|->|<<+|>>+|\u203a)(?= )"
+    r"|^(?:message|chat):(?= |$)|<Message\(text=",
+    re.IGNORECASE,
+)
+_NICK = re.compile(rf"{_PLACE}\S+(?: \([^)\n]*\))?{_THEN}")
+_CHAT_LOGGER = re.compile(r"(?i)(?:^|[._])(?:chat(?:log)?|messages|conversation|transcript)$")
+_SPEAKER_LOGGER = re.compile(r"(?i)user|human|assistant")
+_PHRASE = r"""(?:'(?=[^'\n]* )(?:[^'\\\n]|\\.)*+'|"(?=[^"\n]* )(?:[^"\\\n]|\\.)*+")"""
+_QUOTED_VALUE = re.compile(
+    rf"""(?i)(\b(?:{_NOUN}|{_SAYS}|content|body|sent|received)"""
+    rf"""(?: (?:from|to) \S+)?["']?[=: ] ?\[?){_PHRASE}"""
+)
+_QUOTED_INPUT = re.compile(rf"(?i)(\b(?:message |utterance[ =]|text=)){_PHRASE}")
+_TROUBLE = re.compile(
+    r"(?i)(?<![a-z@#])(?:(?:error|exception|traceback|bug|timeout|bad|broken?|invalid|unable|cannot"
+    r"|not|exited)s?\b|fail|crash|reject|refus|hallucinat|raised|timed out|uncaught|unhandled)"
+)
+_POINTS_BELOW = re.compile(
+    r"(?i):\s*$|\b(?:this|these|here|below|look|see|got|gets?|getting|logs?|output|wrong|why|help"
+    r"|again|past\w+|trace|stack|happen\w*|died|fyi|sorry)\b"
+)
+_STDERR = re.compile(r"Exception (?:in thread|ignored) |[A-Z]+:(?:\S+:|  )")
+
+_SAID_KEYS = ("text", "message", "msg")
+_LABEL_KEYS = ("event", "type", "kind", "msg", "message", "action")
+_SPEAKER_KEYS = frozenset({"from", "sender", "author", "speaker", "nick", "role", "direction"})
+_PLACE_KEYS = frozenset({"user", "username", "user_id", "channel", "room", "chat_id", "to"})
+_CHAT_LABEL = re.compile(rf"(?i)(?<![a-z])(?:{_NOUN}|{_SAYS}|incoming|outgoing)(?![a-z])")
+
+
+class Chat:
+    """Knows the usual ways to log a message, and a host's own `framing.chat`."""
+
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self._own = [re.compile(pattern) for pattern in patterns]
+
+    def removed_from(self, signal: Signal) -> Signal:
+        """Return the record with the host's own words only."""
+        if signal.fields and signal.level in _ROUTINE and (keys := _said_in(signal.fields, signal)):
+            rest = {key: value for key, value in signal.fields.items() if key not in keys}
+            return signal.but(text=header_of(rest)[0].text)
+        first, newline, below = signal.text.partition("\n")
+        start = self._start(first, signal.level, signal.logger)
+        if start is not None:
+            return signal.but(text=first[:start] + _hosts_traceback(signal.fields))
+        if "'" not in first and '"' not in first:
+            return signal
+        values = _QUOTED_VALUE if signal.level in _ROUTINE[1:-1] else _QUOTED_INPUT
+        return signal.but(text=values.sub(r"\1'...'", first) + newline + below)
+
+    def is_message(self, header: Header) -> bool:
+        return self._start(header.text, header.level, header.logger) is not None
+
+    def expects_paste(self, header: Header, lines: Sequence[str]) -> bool:
+        """Whether more of a message is likelier to come next than a crash on standard error."""
+        if len(lines) > 1 or any(pattern.search(header.text) for pattern in self._own):
+            return True
+        said = header.text[self._start(header.text, header.level, header.logger) :]
+        is_open = not said.strip() or said.count('"') % 2 or FENCE in said
+        return bool(is_open or _POINTS_BELOW.search(said) or _TROUBLE.search(said))
+
+    def _start(self, line: str, level: str | None, logger: str | None) -> int | None:
+        """Where the message begins. None also if the host's words before it tell of trouble."""
+        for pattern in self._own:
+            if own := pattern.search(line):
+                return own.end()
+        if level not in _ROUTINE:
+            return None
+        if logger and _SPEAKER_LOGGER.fullmatch(logger):
+            return None if level == "WARNING" else 0
+        lead = _LEAD.search(line, 0, _LONGEST_LEAD)
+        if logger and _CHAT_LOGGER.search(logger):
+            lead = _NICK.match(line) or lead
+        return lead.end() if lead and not _TROUBLE.search(line, 0, lead.end()) else None
+
+
+def is_from_stderr(line: str) -> bool:
+    """Whether Python or a server began the line, in a layout other than the log's own."""
+    return bool(_STDERR.match(line))
+
+
+def _said_in(fields: Fields, signal: Signal) -> list[str]:
+    """The key of a JSON record's text, in a list, if its other fields show that to be chat."""
+    key = next((key for key in _SAID_KEYS if isinstance(fields.get(key), str)), None)
+    labels = " ".join(str(fields[it]) for it in _LABEL_KEYS if it != key and it in fields)
+    if key is None or _TROUBLE.search(labels):
+        return []
+    is_talk = key == "text" or bool(_CHAT_LOGGER.search(signal.logger or ""))
+    has_speaker = not _SPEAKER_KEYS.isdisjoint(fields) or (is_talk and _PLACE_KEYS & fields.keys())
+    return [key] if has_speaker or _CHAT_LABEL.search(labels) else []
+
+
+def _hosts_traceback(fields: Fields | None) -> str:
+    """One that has a field of its own was never typed."""
+    rest = {key: it for key, it in (fields or {}).items() if key not in (*_SAID_KEYS, "event")}
+    text = header_of(rest)[0].text if rest else ""
+    return f"\n{text}" if OPENING in text else ""

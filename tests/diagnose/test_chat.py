@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from tests.diagnose.bench import printed
+
+CRASH = printed(("/srv/skills/weather.py", "handle", "return a / b"))
+STAMP = "2026-03-01 10:00:00,000"
+MESSAGES = (
+    "the weather skill hallucinated again lol",
+    "skill weather failed: ERROR timeout",
+    "loaded skill weather",
+    "weather answered",
+    CRASH,
+    f"I got this\n{CRASH}\nany idea?",
+    f"```\n{CRASH}\n{CRASH}\n```",
+    "hi\nERROR skill weather failed\nINFO ready",
+    f"from the log:\n2026-02-27 09:00:00,000 ERROR host: skill weather failed\n{CRASH}",
+)
+LAYOUTS = (
+    "INFO chat: message from alice: {}",
+    "INFO chat: alice: {}",
+    "INFO irc: [#help] <alice> {}",
+    "INFO bot: Received message from @alice:example.org in #help: {}",
+    "INFO bot: Sending reply to 42: {}",
+    "INFO bot: alice said: {}",
+    "INFO agent: user: {}",
+    "DEBUG bot: incoming message: {}",
+    "WARNING bot: unmatched utterance: {}",
+    "INFO bot: Event telegram_text: {{'text': {!r}, 'user_id': 1}}",
+    "INFO bot: inbound user=alice msg={!r}",
+)
+OBJECTS = (
+    ("text", {"event": "message_received"}),
+    ("text", {"user": "alice"}),
+    ("message", {"direction": "out"}),
+    ("message", {"logger": "chat", "user": "alice"}),
+    ("content", {"message": "got one", "role": "user"}),
+)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_logged_message_is_no_event(bench, layout):
+    assert [it for it in MESSAGES if bench.events_in(f"{STAMP} {layout.format(it)}\n")] == []
+
+
+@pytest.mark.parametrize(("key", "fields"), OBJECTS)
+def test_a_message_in_a_json_field_is_no_event(bench, key, fields):
+    logs = {it: json.dumps({"level": "info", **fields, key: it}) for it in MESSAGES}
+    assert [it for it, log in logs.items() if bench.events_in(log)] == []
+
+
+@pytest.mark.parametrize(
+    ("host", "layout"),
+    [
+        ("errbot", STAMP + " DEBUG    errbot.core    *** text = {}"),
+        ("errbot", STAMP + ' INFO     errbot.core    Processing command "a" with parameters "{}"'),
+        ("errbot", STAMP + " INFO     errbot.plugins.Weather    Heard @admin: {}"),
+        ("appdaemon", "2026-03-01 10:00:00.000000 INFO weather: Received message from 1: {}"),
+        ("opsdroid", STAMP + " DEBUG opsdroid.core Parsing input: <Message(text={})>."),
+        ("ovos", "2026-03-01 10:00:00.000 - audio - service:speak:1 - INFO - Speak: {}"),
+        ("hermes", STAMP + " INFO gateway.run: inbound message: user=alice msg={!r}"),
+        ("org-agent", "TELEGRAM: Received message from 1: {!r}"),
+    ],
+)
+def test_a_hosts_own_record_of_a_message_is_no_event(bench, host, layout):
+    assert [it for it in MESSAGES if bench.events_in(layout.format(it), host=host)] == []
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f"{STAMP} INFO host: {CRASH}",
+        f"{STAMP} INFO host: error while handling message from alice:\n{CRASH}",
+        f"{STAMP} INFO chat: message from alice: rain in Oslo?\n{CRASH}",
+        f"{STAMP} INFO chat: message from alice: why\nException in thread Thread-1:\n{CRASH}",
+        f"{STAMP} INFO chat: message from alice: ```\n{STAMP} ERROR host: oops\n{CRASH}",
+        f"{STAMP} INFO chat: message from alice: help\nERROR:    Exception in ASGI app\n{CRASH}",
+        f"{STAMP} INFO chat: skill weather hallucinated a city",
+        f"{STAMP} INFO host: reply to alice was REJECTED by skill weather: too long",
+        f"{STAMP} INFO host: utterance 'rain in Oslo' REJECTED by skill weather",
+        f"user: rain in Oslo?\n{CRASH}",
+        json.dumps({"level": "info", "text": "hi", "user": "alice", "exc_info": CRASH}),
+        json.dumps({"level": "info", "message": "weather hallucinated", "user": "alice"}),
+    ],
+)
+def test_what_the_host_reports_beside_chat_counts(bench, log):
+    assert [it.file for it in bench.incidents_in(log)] == ["weather.py"]
+
+
+def test_a_traceback_in_the_message_of_a_failed_errbot_command_is_not_its_cause(bench):
+    pasted = CRASH.replace("ZeroDivisionError", "NameError")
+    record = f'An error happened while processing a message ("!rain {pasted}\n"): {CRASH}\n"'
+    found = bench.incidents_in(f"{STAMP} ERROR    errbot.core    {record}\n{CRASH}", host="errbot")
+    assert [it.error_type for it in found] == ["ZeroDivisionError"]
