@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
@@ -37,7 +37,7 @@ class Catalog:
             message = f"the skills folder {settings.skills} does not exist; name it with --skills"
             raise UsageError("no-skills-folder", message)
         self.root = settings.skills
-        self._roots = [root.resolve() for root in (settings.skills, *settings.roots)]
+        self._settings = settings
         self._formats = host_of(settings).formats if "host" in settings.model_fields_set else ()
         self._host_writes = settings.watch.host_writes
         self._texts: dict[str, str | None] = {}
@@ -61,10 +61,13 @@ class Catalog:
     def skill_of(self, file: str) -> Skill | None:
         return self._owners.get(file)
 
+    def holds(self, file: str) -> bool:
+        return not leads_out(self._settings, file)
+
     def locate(self, file: str) -> Path:
         """The real file that a swap would replace. Refuses one outside the roots."""
         target = real_path(self.root / file)
-        if not any(target.is_relative_to(root) for root in self._roots):
+        if not self.holds(file):
             message = (
                 f"{file} leads to {target}, outside the skills folder; see the setting `roots`"
             )
@@ -94,6 +97,10 @@ class Catalog:
     def reach(self, file: str) -> set[str]:
         """The file and all that it uses, directly or not."""
         return closure([file], self.uses)
+
+    def code(self, files: Iterable[str]) -> dict[str, str]:
+        """The text of these files and of the code that they use."""
+        return {name: self.text(name) or "" for name in closure(files, self.uses) if owner_of(name)}
 
     def family(self, file: str) -> set[str]:
         """The file, the rest of its skill, and all that they use."""
@@ -126,6 +133,14 @@ class Catalog:
         """The files that use this one, directly or not."""
         users = closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
         return users - {file}
+
+
+def leads_out(settings: Settings, file: str) -> bool:
+    """Whether a link takes this file out of the skills folder and its roots."""
+    target = real_path(settings.skills / file)
+    return not any(
+        target.is_relative_to(real_path(it)) for it in (settings.skills, *settings.roots)
+    )
 
 
 def read_text(path: Path, name: str) -> str:

@@ -3,13 +3,13 @@
 Text from logs is masked. `content` and `diff` hold the real bytes.
 """
 
-from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from selffix.catalog import read_text
+from selffix.catalog import Catalog
 from selffix.diff import unified_diff
-from selffix.errors import UsageError
 from selffix.masking import Masker
+from selffix.masking.redactor import texts_of
 from selffix.records.incidents import Incident
 from selffix.records.proposals import Proposal
 from selffix.records.tickets import Ticket, TrailEntry
@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 
 class Public:
     def __init__(self, settings: Settings) -> None:
-        self.mask = Masker(settings).mask
-        self._skills = settings.skills
+        self._masker = Masker(settings)
+        self.mask = self._masker.mask
+        self._settings = settings
 
     def incident(self, incident: Incident) -> Json:
-        self._learn_secrets_of(incident.file)
+        self._learn_secrets_of(incident.file, incident)
         evidence = [self.mask(text) for text in incident.evidence]
         names = {"id", "skill", "file", "kind", "count", "repairable", "line", "function"}
         return incident.model_dump(mode="json", include={*names, "first_seen", "last_seen"}) | {
@@ -71,7 +72,8 @@ class Public:
 
     def proposal(self, proposal: Proposal) -> Json:
         fix = proposal.fix
-        self.mask(fix.original)  # So that a secret in the source is known when the log repeats it.
+        self._masker.learn(texts_of({fix.file: fix.original}, fix.incident.inputs, fix))
+        self._learn_secrets_of(fix.file, fix.incident)
         return {
             "id": proposal.id,
             "incident": fix.incident.id,
@@ -92,6 +94,8 @@ class Public:
         }
 
     def skill(self, report: "Report") -> Json:
+        for file in {found.file for found in report.found}:
+            self._learn_secrets_of(file)
         problems = [
             found.problem.model_dump(include={"line", "code"})
             | {
@@ -106,7 +110,9 @@ class Public:
             "problems": problems,
         }
 
-    def entry(self, entry: TrailEntry) -> Json:
+    def entry(self, entry: TrailEntry, ticket: Ticket | None = None) -> Json:
+        """`ticket` is the entry's, whose failing inputs may show a word to be a secret."""
+        self._learn_secrets_of(entry.file, ticket.incident if ticket else None)
         return entry.model_dump(mode="json", exclude={"id"}) | {
             "detail": self.mask(entry.detail),
             "correlation_id": entry.correlation_id and self.mask(entry.correlation_id),
@@ -125,8 +131,13 @@ class Public:
     def _example(self, example: Example | None) -> Json | None:
         return {name: self.mask(text) for name, text in example} if example else None
 
-    def _learn_secrets_of(self, file: str | None) -> None:
-        """A value that the source shows to be a secret is then masked where a log repeats it."""
-        if file:
-            with suppress(UsageError):
-                self.mask(read_text(self._skills / file, file))
+    def _learn_secrets_of(self, file: str | None, incident: Incident | None = None) -> None:
+        """What the source or a failing call shows to be a secret is masked where a log says it."""
+        calls = incident.inputs if incident else ()
+        files = {file, *(call.file for call in calls)} if file else set()
+        code = self._catalog.code(files) if self._settings.skills.is_dir() else {}
+        self._masker.learn(texts_of(code, calls, incident))
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        return Catalog(self._settings)

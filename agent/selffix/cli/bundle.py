@@ -29,6 +29,7 @@ def bundle(
     """Write an incident as one masked file that `selffix replay` runs on another machine."""
     from selffix.export.bundle import SUFFIX
     from selffix.export.packing import pack
+    from selffix.wording import counted
     from selffix.workspace import Workspace
 
     workspace = Workspace.join(settings)
@@ -49,9 +50,16 @@ def bundle(
     path.touch(mode=0o600)
     path.write_bytes(made.as_bytes())
     if json:
-        print_json({"path": str(path), "files": [*made.files], "masked": len(made.placeholders)})
+        counts = {"records": len(made.incident.evidence), "masked": len(made.placeholders)}
+        counts["calls"] = len(made.incident.inputs) + len(made.calls)
+        print_json({"path": str(path), "files": [*made.files]} | counts)
     else:
-        say(f"Wrote {path}. Files: {len(made.files)}. Secrets masked: {len(made.placeholders)}.")
+        say(f"Wrote {path}. It holds:")
+        evidence = counted(len(made.incident.evidence), "log record")
+        inputs = counted(len(made.incident.inputs), "failing call")
+        for part in (*made.files, f"{evidence}, {inputs}, {counted(len(made.calls), 'good call')}"):
+            say(f"  {part}")
+        say(f"Values masked: {len(made.placeholders)}.")
         say("Masking goes by patterns, so read it before you share it.")
 
 

@@ -10,6 +10,7 @@ from typer import Option
 
 from selffix.cli import completion
 from selffix.cli.terminal import warn
+from selffix.errors import SelffixError
 
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
@@ -70,7 +71,13 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
                 warn(warning)
             host_of(settings)  # An unknown host is an error, whether or not this command needs it.
             with withheld():
-                command(settings, **arguments)
+                try:
+                    command(settings, **arguments)
+                except SelffixError as error:
+                    from selffix.masking import Masker
+
+                    error.message = Masker(settings).mask(error.message)
+                    raise
 
         _, *own = map(completion.completing_ids, inspect.signature(command).parameters.values())
         kind = inspect.Parameter.KEYWORD_ONLY

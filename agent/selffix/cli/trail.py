@@ -34,7 +34,9 @@ def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = 
     workspace = joined(settings)
     with workspace.store.read() as ledger:
         found = latest(ledger, limit + 1, id)
-    entries = list(map(Public(workspace.settings).entry, found[-limit:]))
+        tickets = {it.incident: ledger.tickets.get(it.incident or "") for it in found}
+    public = Public(workspace.settings)
+    entries = [public.entry(entry, tickets[entry.incident]) for entry in found[-limit:]]
     more = len(found) > limit
     if json:
         print_json({"entries": entries, "more": more})

@@ -27,6 +27,7 @@ def watch(
     from selffix import credentials
     from selffix.catalog import Catalog
     from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
+    from selffix.masking.files import secrets_on_disk
     from selffix.public import Public
     from selffix.sidecar import Sidecar
     from selffix.workspace import Workspace, watching
@@ -38,16 +39,22 @@ def watch(
         warn("--auto never applies code that was only parsed; it will wait for `loads`")
     needs_token = settings.listen and not (credentials.operator_token() or settings.web.tokens_file)
     generated = credentials.generate_token() if needs_token else None
-    token, public = credentials.operator_token(), Public(settings)
+    token = credentials.operator_token()
+    secrets_on_disk(settings)  # Remembered, in case one is replaced before a log repeats it.
+
+    def mask(text: str) -> str:
+        return Public(settings).mask(text)  # Made anew, as the secrets files may change.
 
     def announce(entry: "TrailEntry") -> None:
-        shown = public.entry(entry)
+        with workspace.store.read() as ledger:
+            ticket = ledger.tickets.get(entry.incident or "")
+        shown = Public(settings).entry(entry, ticket)
         if json:
             print(jsonlib.dumps(shown), flush=True)
         log_entry(shown)
 
     with ExitStack() as held:
-        held.enter_context(logging_to_terminal(public.mask, entries=not json))
+        held.enter_context(logging_to_terminal(mask, entries=not json))
         held.enter_context(watching(settings.skills))
         if settings.listen:
             from selffix.web.server import Server, bind, with_port
@@ -56,7 +63,7 @@ def watch(
             settings = settings.but(listen=with_port(settings.listen, listener))
         _migrate_apart(settings)
         workspace = Workspace.claim(settings)
-        held.enter_context(logging_to_file(settings, public.mask))
+        held.enter_context(logging_to_file(settings, mask))
         server = Server(workspace.for_review(), listener, token) if settings.listen else None
         sidecar = Sidecar(workspace, announce, from_start=from_start)
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -4,6 +4,7 @@ import difflib
 import re
 from pathlib import Path
 
+from selffix.catalog import leads_out
 from selffix.draft.reproduction import Target
 from selffix.draft.templates import render
 from selffix.draft.views import View
@@ -89,7 +90,10 @@ class Prompt:
         used = format_of(case.file).uses(case.file, case.original, list(case.files))
         names = dict.fromkeys([*self._refusers(), *failed, *case.dependents, *sorted(used)])
         code = [
-            name for name in names if name != case.file and name in case.files and owner_of(name)
+            name
+            for name in names
+            if name != case.file and name in case.files and owner_of(name)
+            if not leads_out(self._work.settings, name)
         ]
         return {
             self._data(name): self._data(case.files[name], self._chars // 2)

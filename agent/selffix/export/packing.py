@@ -1,14 +1,17 @@
 """Gather an incident and its skill into a masked bundle."""
 
 from collections.abc import Callable, Sequence
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
 
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.export.bundle import Bundle, Rules
 from selffix.formats import owner_of
+from selffix.formats.closure import closure
+from selffix.formats.python.skills import is_test
 from selffix.masking.redactor import Redactor
 from selffix.records.incidents import Call, Incident
+from selffix.records.verdicts import Subject
 from selffix.settings import Settings
 
 
@@ -20,10 +23,14 @@ def pack(
     warn: Callable[[str], None],
 ) -> Bundle:
     """`original` is the text that failed, where the file may since have been mended."""
-    files = _files(Catalog(settings), incident, original)
+    catalog = Catalog(settings)
+    known = _subject(catalog, incident, original)
+    files = _needed(catalog, known, warn) if known else {}
     calls = [call for call in calls if call.file in files]
     tallies = tuple(tally.but(log=PurePath(tally.log).name) for tally in incident.tallies)
-    redactor = Redactor(settings, files, [*incident.inputs, *calls], incident)
+    redactor = Redactor(
+        settings, known.files if known else {}, [*incident.inputs, *calls], incident
+    )
     for file, text in files.items():
         if _parses(file, text, settings) and not _parses(file, redactor.text(text), settings):
             warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
@@ -37,14 +44,29 @@ def pack(
     )
 
 
-def _files(catalog: Catalog, incident: Incident, original: str | None) -> dict[str, str]:
-    """The skill, what it uses and what uses it. Its other neighbours stay at home."""
+def _subject(catalog: Catalog, incident: Incident, original: str | None) -> Subject | None:
     if incident.file is None:
-        return {}
+        return None
     subject = subject_of(catalog, incident.file, incident)
-    needed = set().union(*map(catalog.family, (subject.file, *subject.dependents)))
+    mended = {} if original is None else {subject.file: original}
+    return subject.but(files=subject.files | mended)
+
+
+def _needed(catalog: Catalog, subject: Subject, warn: Callable[[str], None]) -> dict[str, str]:
+    """The file, its callers, what loads and tests them, and what all those import or read."""
+    start = {subject.file, *subject.dependents}
+    for skill in filter(None, map(catalog.skill_of, tuple(start))):
+        start |= {skill.file, *filter(_loads_or_tests, skill.files)}
+    needed = closure(start, lambda name: catalog.uses(name) if catalog.holds(name) else ())
     files = {name: text for name, text in subject.files.items() if name in needed}
-    return files if original is None else files | {subject.file: original}
+    for name in [name for name in files if not catalog.holds(name)]:
+        warn(f"{name} is left out, as a link leads out of the skills folder; a replay may lack it")
+        del files[name]
+    return files
+
+
+def _loads_or_tests(name: str) -> bool:
+    return name.endswith(".plug") or (name.endswith(".py") and is_test(PurePosixPath(name)))
 
 
 def _parses(file: str, text: str, settings: Settings) -> bool:

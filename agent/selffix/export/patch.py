@@ -36,9 +36,8 @@ def patch_of(workspace: Workspace, proposal: Proposal, warn: Callable[[str], Non
     writer = Writer(settings, repository, fix, files)
     test = writer.regression(id, open_sandbox(settings, warn), redactor)
 
-    diff = _change(repository, target.relative_to(repository.root).as_posix(), fix, warn)
-    if redactor.text(diff) != diff:
-        warn("the diff shows a line of the skill that holds a secret; mind where you send it")
+    name = target.relative_to(repository.root).as_posix()
+    diff = _change(repository, name, fix, redactor, warn)
     if test.text:
         diff += _new_file(test.path, test.text)
     else:
@@ -47,12 +46,14 @@ def patch_of(workspace: Workspace, proposal: Proposal, warn: Callable[[str], Non
         warn(f"proposal {id} is {proposal.state}")
     if catalog.text(fix.file) == fix.content:
         warn("the fix is already in this work tree; apply the patch elsewhere, or see docs/git.md")
-    text = message(fix, id, test.account, redactor.text)
-    whole = mail(author, workspace.clock.time(), redactor.text(subject_line(fix)), text, diff)
+    text = message(fix, id, test.account, redactor.prose)
+    whole = mail(author, workspace.clock.time(), redactor.prose(subject_line(fix)), text, diff)
     return Patch(whole, test.path if test.text else None)
 
 
-def _change(repository: Repository, name: str, fix: Fix, warn: Callable[[str], None]) -> str:
+def _change(
+    repository: Repository, name: str, fix: Fix, redactor: Redactor, warn: Callable[[str], None]
+) -> str:
     """It names no mode, so the file keeps its own. The blobs' ids are for `git am --3way`."""
     old, new, committed = fix.original, fix.content, repository.committed(name)
     if committed != old.encode():
@@ -62,7 +63,14 @@ def _change(repository: Repository, name: str, fix: Fix, warn: Callable[[str], N
         else:
             warn(f"HEAD does not hold the {name} that was mended, so the patch may not apply")
     index = f"index {repository.blob_id(old)}..{repository.blob_id(new)}\n"
-    return _heading(name) + index + unified_diff(name, old, new)
+    # The context stops short of a secret where it can. `git am` needs one line of it.
+    for lines in (3, 2, 1):
+        diff = unified_diff(name, old, new, lines)
+        if redactor.prose(diff) == diff:
+            break
+    else:
+        warn("the diff shows a line of the skill that holds a secret; mind where you send it")
+    return _heading(name) + index + diff
 
 
 def _new_file(name: str, text: str) -> str:

@@ -47,8 +47,10 @@ class Writer:
 
     def regression(self, id: str, sandbox: Sandbox, redactor: Redactor) -> Regression:
         path, inputs = self._path(id), failing_inputs(self.fix)
-        harmless = [call for call in inputs if redactor.masked(call) == call]
-        withheld = " A failing input holds a secret, and is left out." if harmless != inputs else ""
+        harmless = [redactor.masked(call) for call in inputs if not redactor.holds_secret(call)]
+        withheld = " A failing input holds a secret, and is left out." * (
+            len(harmless) < len(inputs)
+        )
         if not sandbox.runs_code:
             return Regression(path, None, f"No test, as there was no sandbox.{withheld}")
         for check in checks_for(self.fix, harmless):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from selffix.catalog import Catalog
 from selffix.fleet import roster, shared
-from selffix.fleet.handover import consignment_of
+from selffix.fleet.handover import consignment_of, shown_ticket
 from selffix.records.proposals import APPLIED, OPEN, Proposal
 from selffix.records.tickets import Ticket
 from selffix.repairs import means
@@ -67,8 +67,9 @@ class Faults:
             self._request(id, ticket, known)
         elif ticket.state == "stuck":
             if known is None or known.state == "closed":
+                shown = shown_ticket(ticket, self._workspace.settings)
                 with self._shared.write() as ledger:
-                    _file(ledger, id, ticket, known, Move.OPEN_STUCK)
+                    _file(ledger, id, shown, known, Move.OPEN_STUCK)
         elif known and answered:
             self._accept(known, ticket)
         else:
@@ -118,10 +119,11 @@ class Faults:
         if order is None or shared.fault_id(ticket.incident.id, order.hashes) != id:
             return False
         handed = consignment_of(order, self._workspace.settings)
+        shown = shown_ticket(ticket, self._workspace.settings)
         with self._shared.write() as ledger:
             shared.consign(ledger, id, handed)
             how = Move.REOPEN if known and known.state == "stuck" else Move.OPEN
-            _file(ledger, id, ticket.but(note=""), known, how)
+            _file(ledger, id, shown.but(note=""), known, how)
         return True
 
     def _move(self, ticket: Ticket, how: Move, note: str, **changes: object) -> None:

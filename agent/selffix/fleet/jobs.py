@@ -7,6 +7,7 @@ import logging
 from selffix.budget.news import report
 from selffix.errors import SelffixError
 from selffix.fleet import rollout, shared
+from selffix.fleet.handover import shown_fix
 from selffix.records.base import Record
 from selffix.records.drafts import Outcome, Usage
 from selffix.records.proposals import Proposal
@@ -60,7 +61,9 @@ class Jobs:
             ledger.tickets.put(ticket.but(claimed_by=None))
             rival = shared.rival(ledger, begun)
             if fix := attempts.conclude(ledger, self._settings, begun, attempt.outcome, rival):
-                announce(ledger, ledger.proposals.insert(fix))
+                handed = shared.consignment(ledger, fault)
+                settings = self._settings_for(handed) if handed else self._settings
+                announce(ledger, ledger.proposals.insert(shown_fix(fix, settings)))
         log.info("%s: %s", fault, attempt.outcome.reason or attempt.outcome.result)
 
     def recheck(self, id: str, actor: str, content: str) -> Proposal | Verdict:
@@ -74,6 +77,7 @@ class Jobs:
         if verdict.verdict == "reject":
             return verdict
         fix = proposal.fix.but(**dict(draft), verdict=verdict, spent=Usage())
+        fix = shown_fix(fix, settings)
         with self._store.write() as ledger:
             drafts.make_way(ledger, fix, [_pending(ledger, id)], actor)
             return announce(ledger, ledger.proposals.insert(fix))
@@ -120,6 +124,7 @@ class Jobs:
         theirs, own = Settings.model_validate(handed.settings), self._settings.secrets
         masked = own.but(
             values=(*own.values, *theirs.secrets.values),
+            discovered=theirs.secrets.discovered,
             patterns=(*own.patterns, *theirs.secrets.patterns),
         )
         host = {

@@ -68,8 +68,10 @@ def pack(ledger: Ledger, catalog: Catalog, ticket: Ticket, subject: Subject) -> 
         edited_since=ticket.failed_sha256 not in (None, sha256(subject.original)),
     )
     # Hash the texts that are in the case, as the files may have changed since they were read.
+    # The catalog has kept them, also those for which the case has a dummy.
+    read = {name: catalog.text(name) for name in subject.files} | {file: subject.original}
     hashes = {
-        name: sha256(subject.files[name]) if name in subject.files else digest
+        name: digest if (text := read.get(name)) is None else sha256(text)
         for name, digest in catalog.hashes(file).items()
     }
     return Order(case=case, skill_file=catalog.skill_file(file), hashes=hashes)

@@ -1,8 +1,9 @@
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from selffix.settings.base import Regexes, Section, Strings
+from selffix.settings.base import OR_ONE, Regexes, Section, Strings
 
 
 class Drafting(Section):
@@ -31,3 +32,7 @@ class Secrets(Section):
     """Environment variables whose values are masked."""
     patterns: Regexes = ()
     """More shapes of secret. The first group is masked, or else the whole match."""
+    files: Annotated[tuple[Path, ...], OR_ONE] = ()
+    """More secrets files, or folders to look for them in."""
+    discovered: Strings = ()
+    """What a sidecar has found and hands to its worker. Masked as a secrets file's values are."""

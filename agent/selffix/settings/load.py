@@ -17,21 +17,25 @@ from selffix.settings import Settings
 
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
-_PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file"}
+_PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file", "secrets.files"}
 _NO_SETTINGS = ("SELFFIX_SKILL", "SELFFIX_PORT")
 
 
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
     """`flags` holds only those that were given. A named `config` must exist."""
     file = config or DEFAULT_FILE
+    folder = file.absolute().parent
     saved = (
         {"skills": "skills", "workdir": "."} | read_toml(file) if config or file.exists() else {}
     )
     given = _anchored(_merged(_variables(), dict(flags)), Path.cwd())
     try:
-        return Settings.model_validate(_merged(_anchored(saved, file.absolute().parent), given))
+        settings = Settings.model_validate(_merged(_anchored(saved, folder), given))
     except ValidationError as error:
         raise UsageError("bad-setting", "; ".join(map(_explain, error.errors()))) from error
+    if saved and settings.workdir != folder:  # Else that setting leads to the secrets beside it.
+        return settings.but(secrets=settings.secrets.but(files=(*settings.secrets.files, folder)))
+    return settings
 
 
 def _variables() -> dict[str, Any]:

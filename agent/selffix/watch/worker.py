@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from selffix.credentials import own_secrets
+from selffix.masking.files import secrets_on_disk
 from selffix.records.drafts import Case, Deed, Outcome, SandboxRun
 from selffix.settings import Settings
 from selffix.watch import repairer
@@ -91,9 +92,9 @@ class Worker:
 
 
 def _with_own_secrets(settings: Settings) -> Settings:
-    """That process gets nothing but its settings, and must mask these too."""
-    values = (*settings.secrets.values, *own_secrets(settings))
-    return settings.but(secrets=settings.secrets.but(values=values))
+    """That process reads the secrets files itself, but knows no value that has left them."""
+    discovered = (*own_secrets(settings), *secrets_on_disk(settings))
+    return settings.but(secrets=settings.secrets.but(discovered=discovered))
 
 
 def _lost_its_sandbox(outcome: Outcome) -> bool:

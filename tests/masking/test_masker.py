@@ -82,7 +82,9 @@ def test_ordinary_code_and_prose_are_left_alone(code):
 
 
 def test_no_sample_skill_is_touched():
-    texts = [path.read_text() for path in (Path(__file__).parent / "cases/repair").rglob("*.py")]
+    texts = [
+        path.read_text() for path in (Path(__file__).parents[1] / "cases/repair").rglob("*.py")
+    ]
     masker = Masker(Settings(), texts)
     assert texts
     assert [masker.mask(text) for text in texts] == texts

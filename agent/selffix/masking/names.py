@@ -1,0 +1,140 @@
+"""Tell a secret by its name: how much a name gives away, and which values it then makes secret."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+
+class Hint(IntEnum):
+    """How strongly a name says that its value is a secret."""
+
+    NONE = 0
+    FAINT = 1
+    """`key`, `password_file`: only a value that looks random is one."""
+    PIN = 2
+    """`pin`, `alarm_code`: so is a row of digits."""
+    LIKELY = 3
+    """`token`, `cookie`: so is any longer word."""
+    SURE = 4
+    """`password`, `api_key`: so is anything."""
+
+
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+# Each is searched for as whole words, in a name's words joined by spaces.
+_TELLING = {
+    Hint.SURE: r"""\w*pass[ ]?(?:word|wd|phrase|code)\w* | \w*secret(?:key)? | psk | pwd | pw
+        | \w*(?:api|access|auth|private|secret|shared|account|encryption|signing|master|license)
+          [ ]?key
+        | \w*(?:api|app|access|auth|bot|client|private|refresh|secret|bearer)[ ]?token
+        | (?:app|client|wifi)[ ]?key | (?:db|smtp|mail|mqtt|ftp|wifi|user|admin)[ ]?pass""",
+    Hint.LIKELY: r"""\w*token | pass | credential | cred | cookie(?:jar)? | authorization | jwt
+        | bearer | \w*sess(?:ion)?[ ]?id | app[ ]?id""",
+    Hint.PIN: r"""pin(?:[ ]?code)? | [th]?otp | cv[vc]
+        | (?:alarm|door|lock|unlock|arm|disarm|access|security|verification|auth)[ ]code""",
+    Hint.FAINT: r"\w*key | o?auth | api | access | sig | signature | salt | session | sid | hmac",
+}
+_TELLS = {hint: re.compile(rf"\b(?:{words})s?\b", re.X) for hint, words in _TELLING.items()}
+_QUANTITY = re.compile(r"\b(?:max|min|num|n|total|has|is|use|eos|bos|pad|unk|sep|cls|gpio|led) ")
+_DESCRIPTION = re.compile(
+    r"""\b(?:file|filename|path|dir|url|uri|endpoint|host|port|domain|count|len|length|size|limit
+    |max|min|name|type|kind|field|header|param|arg|attr|prefix|suffix|env|var|label|prompt|title
+    |text|description|help|message|msg|error|format|pattern|regex|re|ttl|timeout|expiry|expires
+    |lifetime|age|id|index|mode|method|scheme|scope|policy|required|enabled|class|usage|used|budget
+    |version|algorithm|encoding|provider|manager|source|location|region|template|char|flag|option
+    |parser|processor|handler|callback|cost|ref|arn|changed|reset|at|samesite)s?\b""",
+    re.X,
+)
+_NOT_A_VALUE = re.compile(
+    r"""(?i:none|null|nil|true|false|bytes|str|string|int|bool|float|any|optional|required|bearer
+    |object|list|dict|basic|default|undefined|unknown|missing|invalid|expired|\[?redacted\]?|\(masked\)|[*x.]+
+    |!secret.*|!env.*)|\$\{?[A-Za-z_]+\}?|\$[({].*|.*\{[\w.\[\]'"()!: ]*\}.*|.*%(?:\(\w+\))?s\b.*
+    |<.*>|\W+|.*:[ ]?""",
+    re.X,
+)
+_PLACE = re.compile(r"[a-z+]+://|(?:~|\.\.?)?/[\w.-]+/|/[a-z_]+$|[\w./-]+\.[a-z]{2,4}$")
+_DECIMAL = re.compile(r"-?\d+\.?\d*e[+-]?\d+|-?\d+\.\d+|[\d_,]+")
+_CODE_NAME = re.compile(r"_*[A-Za-z]+\d{0,3}(?:[_.:/]+[A-Za-z]*\d{0,3})+|(?:[A-Z][a-z]+){2,}")
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+@lru_cache(maxsize=4096)
+def hint_of(name: str) -> Hint:
+    """The telling word may stand anywhere, unless the rest makes it a fact about the secret."""
+    words = " ".join(words_of(name))
+    for hint, telling in _TELLS.items():
+        if found := telling.search(words):
+            before, after = words[: found.start()], words[found.end() :]
+            about = _QUANTITY.search(before) or _DESCRIPTION.search(after)
+            owner = "." in name and not hint_of(name.rpartition(".")[2])
+            return Hint.FAINT if about or owner else hint
+    return Hint.NONE
+
+
+def hint_inside(outer: Hint, key: str) -> Hint:
+    """For the entry `key` of a collection that has a telling name."""
+    return Hint.FAINT if _DESCRIPTION.search(" ".join(words_of(key))) else outer
+
+
+def is_secret(value: str, name: str, hint: Hint) -> bool:
+    if len(value) > 1000:
+        return " " not in value
+    if len(value) < 3 or _NOT_A_VALUE.fullmatch(value) or _only_names_one(value, name):
+        return False
+    if value.isdigit():
+        return _is_secret_number(value, name, hint)
+    if hint == Hint.SURE:
+        return not (_PLACE.match(value) and "/" in value) and not _is_message(value)
+    if re.search(r"[\s\\()\[\]|]", value) or _PLACE.match(value) or _DECIMAL.fullmatch(value):
+        return False
+    if name == "tokens" and not re.search(r"\d\d", value):  # A lexer's, most likely.
+        return looks_random(value)
+    return looks_random(value) or (hint >= Hint.PIN and _is_odd_word(value, hint))
+
+
+def looks_random(value: str) -> bool:
+    runs = re.findall(r"[^\W_]{10,}", value)
+    mixed = (len(re.findall(r"\d+|[a-z](?=[A-Z]{2})", run)) >= 2 for run in runs)
+    long = (len(run) >= 16 and not (run.isalpha() or run.isdigit()) for run in runs)
+    uuid = re.fullmatch(r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){4}[\da-fA-F]{8}", value)
+    return any(mixed) or any(long) or bool(uuid) or any(_is_long_jumble(run) for run in runs)
+
+
+def _is_long_jumble(run: str) -> bool:
+    return len(run) >= 20 and run.isalpha() and not re.search(r"(?:[A-Z][a-z]{2,}){3}", run)
+
+
+def _is_odd_word(value: str, hint: Hint) -> bool:
+    if re.search(r"\d{4}|\d[A-Za-z]+\d", value):
+        return True
+    if hint == Hint.PIN or _CODE_NAME.fullmatch(value):
+        return False
+    return len(value) >= (6 if re.search(r"\d", value) else 8)
+
+
+def _is_secret_number(value: str, name: str, hint: Hint) -> bool:
+    """Not a count of tokens, nor the pin of a circuit board."""
+    if hint == Hint.FAINT or (hint == Hint.LIKELY and "tokens" in words_of(name)):
+        return False
+    return len(value) >= (3 if re.search("(?i)cv[vc]", name) else 6 if hint == Hint.LIKELY else 4)
+
+
+def _only_names_one(value: str, name: str) -> bool:
+    """As in `CONF_TOKEN = "token"`, or where the value is that of an environment variable."""
+    if not re.fullmatch(r"[A-Za-z_-]+", value):
+        return False
+    words, own = words_of(value), words_of(name)
+    variable = value.isupper() and "_" in value and own[-1].removesuffix("s") in words
+    telling = any(it.fullmatch(" ".join(words)) for it in _TELLS.values()) and not _glued(words)
+    return bool(variable or telling or set(words) <= set(own))
+
+
+def _glued(words: list[str]) -> bool:
+    """`supersecret` is a password, where `secret` and `api_key` are names."""
+    return len(words) == 1 and bool(re.search(r".{4}(?:secret|pass|token|key)|^my", words[0]))
+
+
+def _is_message(value: str) -> bool:
+    return " " in value and value[0].isupper() and any(map(hint_of, value.split()))
