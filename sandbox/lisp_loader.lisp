@@ -4,6 +4,7 @@
 
 (defvar *place* '(0 0) "Where in the code the current top-level form starts and ends.")
 (defvar *registered* '())
+(defvar *instrument* #'identity "Makes of each top-level form the one to evaluate.")
 (defvar *notes* '() "(condition start end) for each complaint of the compiler.")
 
 (defun watch-registration ()
@@ -56,7 +57,7 @@
   (supply-macros form)
   (handler-bind (((or undefined-function unbound-variable) #'supply-value)
                  ((or warning sb-c:compiler-error) #'note))
-    (eval form)))
+    (eval (funcall *instrument* form))))
 
 (defun load-code (code read-first-p)
   "All of an Org file is read before any of it runs; a Lisp file goes form by form."

@@ -77,6 +77,9 @@
     (watch-registration)
     (list :version (lisp-implementation-version))))
 
+(defun extend-step (file)
+  (list :loaded (load file)))
+
 (defun parse-step (code)
   ;; Which packages exist is known only once the forms before have run.
   (answering (let ((*read-suppress* t)) (map-forms (constantly nil) code) '(:read t))))

@@ -68,7 +68,7 @@ def _past_the_gate(rewrite: Rewrite, sandbox: Sandbox) -> _Shown:
         return _Shown(
             [_parse(subject, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
-    shown = _judged(skills, rewrite, experiment)._replace(experiment=experiment)
+    shown = _judged(skills, rewrite, experiment, sandbox)._replace(experiment=experiment)
     if not any(it.check.name == "load" and it.passed for it in shown.reports):
         return shown
     return _looked_further(shown, subject, draft, experiment, sandbox, settings)
@@ -100,7 +100,7 @@ def _lost_job(
     return report("load", "limits", [remark])
 
 
-def _judged(subject: Subject, rewrite: Rewrite, experiment: Experiment) -> _Shown:
+def _judged(subject: Subject, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox) -> _Shown:
     draft, settings = rewrite.change.draft, rewrite.change.settings
     parse = check_parse(subject, experiment.parse)
     if not parse.passed:
@@ -111,7 +111,7 @@ def _judged(subject: Subject, rewrite: Rewrite, experiment: Experiment) -> _Show
     reports.append(check_resources(experiment, trials, settings))
     if load.passed:
         reports += [
-            check_reproduce(rewrite, experiment),
+            check_reproduce(subject, rewrite, experiment, sandbox),
             check_good_calls(subject, draft, experiment),
             check_dependents(subject, experiment.dependents, experiment.load.original.ok),
         ]

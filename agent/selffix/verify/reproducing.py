@@ -1,6 +1,5 @@
 """Does the original fail in the sandbox as it did in the log, and the draft not?"""
 
-import re
 from collections.abc import Sequence
 
 from selffix.records.incidents import Call
@@ -13,9 +12,9 @@ from selffix.verify.job import NoRecordError, Run, run_job
 from selffix.verify.remarks import Remark, Report, rejected, report, skipped
 from selffix.verify.rewrite import Rewrite
 from selffix.verify.steps import Answer, Step, Trial
+from selffix.verify.tracing import doubt_of
 
 _NAME = "reproduce"
-_UNDEFINED = re.compile(r"name '(\w+)' is not defined|variable (\S+) is unbound")
 
 
 def reproduces(
@@ -42,28 +41,33 @@ def logged_failures(subject: Subject, experiment: Experiment) -> list[Trial]:
     return [trial for trial in trials if is_logged(subject, trial.original)]
 
 
-def check_reproduce(rewrite: Rewrite, experiment: Experiment) -> Report:
-    """It passes only if the original fails as logged, and the draft mends that failure."""
-    subject = rewrite.change.subject
+def check_reproduce(
+    subject: Subject, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
+) -> Report:
+    """It passes only if the original fails as logged, and the draft's change mends that."""
     replayed = _replayed(subject, experiment)
-    if not replayed.passed or experiment.load.original.ok:
+    if not replayed.passed:
         return replayed
-    return _unless_avoided(rewrite, experiment, replayed)
-
-
-def _unless_avoided(rewrite: Rewrite, experiment: Experiment, replayed: Report) -> Report:
-    """Loading runs no function, so it cannot vouch for a new way around the work of one."""
-    failure, line = experiment.load.original, rewrite.new_branch()
-    missing = _UNDEFINED.search(failure.message)
-    if missing and rewrite.nulls(missing[1] or missing[2]):
-        detail = "the draft loads only because it binds the missing name to nothing"
-        cure = "a draft that gives the name its real value would be proven"
-    elif line and not experiment.keeps_answers and not _mends_in_place(rewrite, failure, line):
-        detail = f"the draft loads, but its line {line} adds a condition or a way out"
-        cure = "call records of calls that worked would prove it"
+    failures = logged_failures(subject, experiment)
+    if failures[0].step.action == "load":
+        doubt = _doubt_of_loading(rewrite, experiment, failures[0].original)
     else:
-        return replayed
-    return report(_NAME, "still-fails", [Remark("inconclusive", detail, cure=cure)])
+        doubt = doubt_of(subject, rewrite, experiment, failures, sandbox)
+    return report(_NAME, "still-fails", [doubt]) if doubt else replayed
+
+
+def _doubt_of_loading(rewrite: Rewrite, experiment: Experiment, failure: Answer) -> Remark | None:
+    """Loading runs no function, so it cannot vouch for a new way around the work of one."""
+    if rewrite.missing and rewrite.nulls(rewrite.missing):
+        detail = f"the draft loads only because it binds `{rewrite.missing}` to nothing"
+        return Remark(
+            "inconclusive", detail, cure="a draft that gives it its value would be proven"
+        )
+    line = rewrite.new_branch()
+    if line and not experiment.keeps_answers and not _mends_in_place(rewrite, failure, line):
+        detail = f"the draft loads, but its line {line} adds a condition or a way out"
+        return Remark("inconclusive", detail, cure="records of calls that worked would prove it")
+    return None
 
 
 def _mends_in_place(rewrite: Rewrite, failure: Answer, line: int) -> bool:

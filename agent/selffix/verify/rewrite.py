@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from selffix.formats import format_of
 from selffix.gate.change import Change
+from selffix.verify.wording import missing_names
 
 
 class _Language(NamedTuple):
@@ -17,30 +18,59 @@ class _Language(NamedTuple):
     """Comments, and strings that hold no code."""
     exits: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
+    implicit_return: bool = False
+    """Every function gives a value, with no word to say so."""
 
 
 _LANGUAGES = {
     "python": _Language(
         inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
-        exits=("return", "raise", "assert", "exit", "_exit", "quit", "continue", "break"),
-        branches=("if", "elif", "while", "except", "suppress", "and", "or", "match", "lambda"),
+        exits=("return", "raise", "assert", "exit", "_exit", "quit"),
+        branches=(
+            "if",
+            "elif",
+            "while",
+            "continue",
+            "break",
+            "except",
+            "suppress",
+            "and",
+            "or",
+            "match",
+            "lambda",
+        ),
     ),
     "shell": _Language(
         word=r"\w+|&&|\|\|",
         inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",
-        exits=("return", "exit", "exec", "continue", "break"),
-        branches=("if", "elif", "while", "until", "case", "&&", "||", "trap"),
+        exits=("return", "exit", "exec"),
+        branches=("if", "elif", "while", "until", "case", "continue", "break", "&&", "||", "trap"),
     ),
     "lisp": _Language(
         word=r"""[^\s()'`,";:#]+""",
         inert=r'"(?:\\.|[^"\\])*"|;.*',
         exits=("return", "return-from", "error", "assert", "throw", "exit", "quit"),
-        branches=("if", "when", "unless", "cond", "case", "typecase", "and", "or", "handler-case"),
+        branches=(
+            "if",
+            "when",
+            "unless",
+            "cond",
+            "case",
+            "typecase",
+            "and",
+            "or",
+            "handler-case",
+            "ignore-errors",
+        ),
+        implicit_return=True,
     ),
 }
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
 _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
 _DECLARING = {"global", "nonlocal", "del", "defvar", "defparameter", "defconstant", "let", "setf"}
+_ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
+_UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+_AS_LIKE = 0.1
 _SHARE_KEPT = 1 / 3
 
 
@@ -67,6 +97,35 @@ class Rewrite:
         kept = set(self._kept.values())
         return {n: text for n, text in enumerate(self.change.new.lines, 1) if n not in kept}
 
+    @cached_property
+    def effective(self) -> set[int]:
+        """The added lines, less those that only set a name which no file reads."""
+        files = self.change.subject.files | {self.change.subject.file: self.change.new.text}
+        uses = Counter(re.findall(r"\w+", "\n".join(files.values())))
+        assigned = {n: _ASSIGNED.fullmatch(self._code(text)) for n, text in self.added.items()}
+        return {
+            n for n, it in assigned.items() if not (it and it[1][0] == "_" and uses[it[1]] == 1)
+        }
+
+    @cached_property
+    def missing(self) -> str:
+        """The name that the incident says is not defined, if it says so."""
+        incident = self.change.subject.incident
+        named = _UNDEFINED.findall(incident.message) if incident else []
+        return min([*named, *missing_names(incident)], default="")
+
+    def fails_on_purpose(self, line: int) -> bool:
+        """Whether this line of the original raises or exits."""
+        ways = set(self._language.exits) - {"return", "return-from"}
+        words = re.sub(r"\.\w+(?<!\.exit)", "", self.change.old.line(line))
+        return not ways.isdisjoint(self._words([words]))
+
+    def gives_result(self, line: int | None) -> bool:
+        """Whether the function that holds this line of the original returns a value."""
+        functions = (it for it in self.change.old.outline.definitions if it.kind == "function")
+        gives = (it.gives_result for it in functions if it.holds(line or 0))
+        return self._language.implicit_return or any(gives)
+
     def successors(self, line: int, missing: str = "") -> set[int]:
         """Return the draft's lines that do the work of this one, apart from a `missing` name."""
         if line in self._kept:
@@ -80,8 +139,15 @@ class Rewrite:
             if number not in self.refusals
             and ((shared := work.intersection(self._words([text]))) or not work)
         }
-        enough = len(set().union(*heirs.values())) >= len(work) * _SHARE_KEPT
-        return set(heirs) if enough else set()
+        if not heirs or len(set().union(*heirs.values())) < len(work) * _SHARE_KEPT:
+            return set()
+        # A guard in front of the work names the same things, so only the likest lines count.
+        old = self.change.old.line(line).strip()
+        likeness = {
+            number: len(shared) + SequenceMatcher(None, old, self.added[number].strip()).ratio()
+            for number, shared in heirs.items()
+        }
+        return {n for n, it in likeness.items() if it > max(likeness.values()) - _AS_LIKE}
 
     @cached_property
     def refusals(self) -> set[int]:
@@ -95,28 +161,37 @@ class Rewrite:
             if not get_close_matches(self.added[line].strip(), before, n=1, cutoff=0.8)
         }
 
+    @cached_property
+    def exits(self) -> set[int]:
+        """Lines of the draft that give existing code a new way out."""
+        refusals = self.refusals & self._in_old_code.keys() if self._language.exits else set()
+        return refusals | self._gaining(self._language.exits)
+
     def new_branch(self) -> int | None:
         """Return a line that gives existing code a new condition or way out, if there is one."""
-        fresh = {line for it in self.change.added if it.kind != "value" for line in it.lines}
-        if not self.change.old.parses:
-            fresh = set()  # What could not be read only seems to be new.
-        lines = {n: text for n, text in self.added.items() if n not in fresh}
-        before, after = self._words(self.removed.values()), self._words(lines.values())
-        # A broken quote can make code look like a string, and a keyword can be misspelt.
-        if not self.change.old.parses:
-            before = Counter(
-                re.findall(self._language.word, "\n".join(self.removed.values()).lower())
-            )
-        lost = list(before - after)
+        return min(self.exits | self._gaining(self._language.branches), default=None)
+
+    @cached_property
+    def _in_old_code(self) -> dict[int, str]:
+        """The added lines, less those of new functions. What was unreadable only seems new."""
+        new = self.change.added if self.change.old.parses else []
+        fresh = {line for it in new if it.kind != "value" for line in it.lines}
+        return {n: text for n, text in self.added.items() if n not in fresh}
+
+    def _gaining(self, keywords: Iterable[str]) -> set[int]:
+        """The added lines with one of these words, if the draft has it more often."""
+        before, after = self._words(self.removed.values()), self._words(self._in_old_code.values())
+        if not self.change.old.parses:  # A broken quote can make code look like a string.
+            removed = "\n".join(self.removed.values()).lower()
+            before = Counter(re.findall(self._language.word, removed))
+        perhaps_misspelt = list(before - after)
         gained = {
             word
-            for word in (*self._language.exits, *self._language.branches)
-            if after[word] > before[word] and not get_close_matches(word, lost, n=1, cutoff=0.75)
+            for word in keywords
+            if after[word] > before[word]
+            and not get_close_matches(word, perhaps_misspelt, n=1, cutoff=0.75)
         }
-        found = {n for n, text in lines.items() if gained.intersection(self._words([text]))}
-        if self._language.exits:
-            found |= self.refusals - fresh
-        return min(found, default=None)
+        return {n for n, text in self._in_old_code.items() if gained & self._words([text]).keys()}
 
     def supplies(self, name: str, line: int) -> bool:
         """Whether the draft defines a name that `line` missed, or puts another in its place."""

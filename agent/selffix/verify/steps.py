@@ -21,6 +21,8 @@ class Step(Record):
     """What the host saw this call return, as JSON text."""
     trace: bool = False
     """A failure is to come with the text that a host would log for it."""
+    watch: str | None = None
+    """For a tracer: the file whose lines it is to note."""
 
     @classmethod
     def calling(cls, call: Call, *, trace: bool = False) -> Self:
@@ -62,6 +64,20 @@ class Lint(Record):
     """It is about the name that the log says is missing."""
 
 
+class Trace(Record):
+    """What a step did on the lines of the watched file."""
+
+    ran: frozenset[int] = frozenset()
+    finished: frozenset[int] = frozenset()
+    """Those that ran to their end at least once."""
+    left: frozenset[int] = frozenset()
+    """Those on which a function or the script ended without an error."""
+    raised: dict[int, str] = Field(default_factory=dict)
+    """The type of an error that came from a line, even if it was caught. Empty if unknown."""
+    stopped_at: int | None = None
+    """Where a failure came from, in a language whose errors do not say."""
+
+
 class Answer(Record):
     outcome: Literal["ok", "raised", "memory", "unavailable", "timeout", "exited", "not-run"]
     """`unavailable`: the probe cannot try this step. The last three come from the supervisor."""
@@ -95,6 +111,7 @@ class Answer(Record):
     """The last that was printed before the process exited."""
     tests: dict[str, str] = Field(default_factory=dict)
     """Why each test, or file of tests, did not pass. Empty for one that did."""
+    lines: Trace = Trace()
     seconds: float = 0
     peak_mb: int = 0
     """The most memory that the probe's own process has held so far."""

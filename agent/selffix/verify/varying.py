@@ -121,3 +121,21 @@ def _replaced(whole: Any, path: Path, value: JsonValue) -> Any:
     copy = whole.copy()
     copy[path[0]] = _replaced(whole[path[0]], path[1:], value)
     return copy
+
+
+def substitutes(call: Call | None, keys: Sequence[str]) -> list[Call]:
+    """Return the call with plain values of any type in the place of each of its own.
+
+    `keys` are those that the code looks up, which are also added to each of its mappings.
+    """
+    if call is None:
+        return []
+    filled: list[dict[str, JsonValue]] = [dict.fromkeys(keys, it) for it in (2, "2")]
+    plain: list[JsonValue] = [2, "2", "a b", [2, 3], ["2", "3"], *filled, [*filled[:1]]]
+    parts = list(islice(_parts(call), _MAX_SEEDS))
+    leaves = [path for path, value in parts if not (value and isinstance(value, dict | list))]
+    edits = [[Edit(0, path, new) for path in leaves] for new in plain]
+    for path, value in parts:
+        completed = [more | value for more in filled] if isinstance(value, dict) else []
+        edits += ([Edit(0, path, new)] for new in (*completed, *plain))
+    return list({it.key: it for it in (_edited(call, each) for each in edits)}.values())

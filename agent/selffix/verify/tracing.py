@@ -1,0 +1,173 @@
+"""Is it the draft's change that ends the failure, and does the failing code still do its work?
+
+A replay that succeeds shows neither. So the calls are made again, and each line that runs is noted.
+"""
+
+import re
+from collections.abc import Sequence
+
+from selffix.formats import format_of
+from selffix.formats.vocabulary import REFUSING
+from selffix.records.verdicts import Subject
+from selffix.sandboxes.base import Sandbox
+from selffix.verify.blame import is_logged
+from selffix.verify.experiment import Experiment, load_steps
+from selffix.verify.job import NoRecordError, Run, run_job
+from selffix.verify.remarks import Remark
+from selffix.verify.rewrite import Rewrite
+from selffix.verify.steps import Answer, Step, Trial
+from selffix.verify.varying import substitutes
+
+_NOTHING = ("null", '""', "[]", "{}", "false")
+_KEY = re.compile(r"""["':]([A-Za-z_][\w-]*)""")
+_OTHER_INPUTS_S = 4
+_GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
+_ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"
+
+
+def doubt_of(
+    subject: Subject,
+    rewrite: Rewrite,
+    experiment: Experiment,
+    failures: Sequence[Trial],
+    sandbox: Sandbox,
+) -> Remark | None:
+    """Return why the draft's success on these failing calls is no proof, or None if it is."""
+    try:
+        return _Tracing(subject, rewrite, experiment, failures, sandbox).doubt()
+    except NoRecordError as lost:
+        return Remark("inconclusive", f"the lines that run could not be traced: {lost}")
+
+
+class _Tracing:
+    def __init__(
+        self,
+        subject: Subject,
+        rewrite: Rewrite,
+        experiment: Experiment,
+        failures: Sequence[Trial],
+        sandbox: Sandbox,
+    ) -> None:
+        self._subject, self._rewrite, self._sandbox = subject, rewrite, sandbox
+        self._start_s, self._failures = experiment.start_s, failures
+        loads, good = load_steps(subject), [it.first.step for it in experiment.good_calls]
+        run = self._run([*loads, *good, *(it.step for it in failures)])
+        # A hang would take its whole time again, and leave no trace.
+        self._hangs = any(it.original.outcome != "raised" for it in failures)
+        control = run.but(steps=run.steps[: -len(failures)]) if self._hangs else run
+        draft = self._of_draft(run)
+        # The draft goes first this time, and last under another seed.
+        answers = self._answers(draft, control, draft, control, draft.but(seed=2))
+        self._drafts = [it[-len(failures) :] for it in answers[::2]]
+        self._originals = [] if self._hangs else [it[-len(failures) :] for it in answers[1::2]]
+        trials = list(map(Trial, run.steps, answers[1], answers[0]))
+        self._loads, self._good = trials[: len(loads)], trials[len(loads) :][: len(good)]
+        self._line = self._failing_line()
+        self._heirs = rewrite.successors(self._line, rewrite.missing) if self._line else set()
+
+    def doubt(self) -> Remark | None:
+        return self._unsteady() or self._not_run() or self._hidden() or self._work_skipped()
+
+    def _unsteady(self) -> Remark | None:
+        cure = "an input on which the original always fails, and the draft never, would prove it"
+        if failed := [it for answers in self._drafts for it in answers if not it.ok]:
+            detail = f"the draft succeeded once, but in another run it {failed[0].told}"
+        elif not all(is_logged(self._subject, it) for run in self._originals for it in run):
+            detail = "the original fails only now and then, so the draft may succeed by chance"
+        else:
+            return None
+        return Remark("inconclusive", detail, cure=cure)
+
+    def _not_run(self) -> Remark | None:
+        rewrite = self._rewrite
+        new = [*self._drafts[0], *(it.draft for it in self._loads)]
+        old = [*(it for run in self._originals for it in run), *(it.original for it in self._loads)]
+        if any(it.lines.ran & rewrite.effective for it in new):
+            return None
+        if self._hangs and rewrite.removed:
+            return None
+        if any(it.lines.ran & rewrite.removed.keys() for it in old):
+            return None
+        detail = "the replay succeeds, but runs no changed line that has any effect"
+        return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+
+    def _hidden(self) -> Remark | None:
+        if self._rewrite.missing and self._rewrite.nulls(self._rewrite.missing):
+            detail = f"the draft only binds `{self._rewrite.missing}` to nothing"
+            return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        for failure, answer in zip(self._failures, self._drafts[0], strict=True):
+            caught = {answer.lines.raised.get(line) for line in self._heirs}
+            if caught & {failure.original.error_type, ""} and self._gives_up(answer):
+                detail = f"on {failure.step} the error still occurs; the draft catches it and"
+                return Remark("inconclusive", f"{detail} {answer.told}", cure=_ANOTHER_DRAFT)
+        return None
+
+    def _work_skipped(self) -> Remark | None:
+        if self._line and not self._heirs:
+            detail = f"nothing in the draft does the work of line {self._line}, which failed"
+            return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        witnesses = [it for it in self._good if self._worked(it.original)]
+        if not witnesses:
+            if any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)])):
+                return None
+            others = self._other_inputs()
+            witnesses = [it for it in others if self._worked(it.original)] or others
+        if any(map(self._kept, witnesses)):
+            return None
+        detail = "the draft turns the failing input away, and was not seen to serve any other"
+        return Remark("inconclusive", f"{detail} with the code that failed", cure=_GOOD_CALL)
+
+    def _failing_line(self) -> int | None:
+        """None if it is unknown, or is a check whose very job is to fail."""
+        first = self._failures[0].original
+        line = first.line if first.file == self._subject.file else None
+        if line is None and self._originals:
+            line = self._originals[0][0].lines.stopped_at
+        return None if line is None or self._rewrite.fails_on_purpose(line) else line
+
+    def _worked(self, original: Answer) -> bool:
+        return original.ok and (self._line is None or self._line in original.lines.finished)
+
+    def _works(self, draft: Answer) -> bool:
+        """Whether this run of the draft got through the code that failed, by no new way out."""
+        lines, rewrite = draft.lines, self._rewrite
+        if not draft.ok or lines.left & (rewrite.exits - self._heirs):
+            return False
+        if rewrite.new_branch() and self._gives_up(draft):
+            return False
+        return self._line is None or bool(lines.finished & self._heirs)
+
+    def _kept(self, trial: Trial) -> bool:
+        """A result that is not the original's must at least not be that of the failing input."""
+        if not trial.draft.ok or trial.draft.lines.left & (self._rewrite.exits - self._heirs):
+            return False
+        if not (trial.original.ok and trial.original.result == trial.draft.result):
+            return self._works(trial.draft) and not (
+                trial.original.ok and trial.draft.result == self._drafts[0][0].result
+            )
+        return self._line is None or bool(trial.draft.lines.finished & self._heirs)
+
+    def _gives_up(self, draft: Answer) -> bool:
+        """Whether code that is to give an answer gave nothing, or word of an error."""
+        empty = draft.result in _NOTHING and self._rewrite.gives_result(self._line)
+        return empty or bool(REFUSING.search(draft.result or ""))
+
+    def _other_inputs(self) -> list[Trial]:
+        """No recorded call gets through the code that failed, so plain values are tried."""
+        keys = _KEY.findall(self._rewrite.change.old.line(self._line or 0))
+        calls = substitutes(self._failures[0].step.call, keys)
+        steps = [*load_steps(self._subject), *map(Step.calling, calls)]
+        spare = 2 * self._start_s
+        run = self._run(steps).but(step_s=1 + spare, total_s=_OTHER_INPUTS_S + spare)
+        trials = map(Trial, run.steps, *self._answers(run, self._of_draft(run)))
+        return [it for it in trials if it.step.action == "call"]
+
+    def _run(self, steps: list[Step]) -> Run:
+        tracer = format_of(self._subject.file).probe.replace("_probe", "_tracer")
+        return Run(steps=tuple(it.but(watch=self._subject.file) for it in steps), probe=tracer)
+
+    def _of_draft(self, run: Run) -> Run:
+        return run.but(changes={self._subject.file: self._rewrite.change.new.text})
+
+    def _answers(self, *runs: Run) -> list[list[Answer]]:
+        return run_job(self._subject, runs, self._sandbox, self._rewrite.change.settings)

@@ -1,0 +1,82 @@
+"""The Python probe, noting which lines of the watched file each step runs."""
+
+from __future__ import annotations
+
+import ast
+import sys
+import threading
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from .probing import Json, serve
+from .python_probe import PythonProbe
+
+_NO_FAILURE = (StopIteration, StopAsyncIteration, GeneratorExit)
+# These end before the statement that holds them does.
+_PARTS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+
+
+class Tracer:
+    """Gathers the fields of `selffix.verify.steps.Trace`. A statement counts with all its lines."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = str(path)
+        self._spans = _spans(ast.parse(path.read_bytes()))
+        self.lines: dict[str, set[int]] = {"ran": set(), "finished": set(), "left": set()}
+        self.raised: dict[int, str] = {}
+
+    def __call__(self, frame: FrameType, event: str, value: Any) -> Any:
+        if frame.f_code.co_filename != self._path or frame.f_code.co_name in _PARTS:
+            return None
+        running = range(0)
+
+        def follow(frame: FrameType, event: str, value: Any) -> Any:
+            nonlocal running
+            span = self._spans.get(frame.f_lineno, range(0))
+            if event == "exception" and not _ends_well(value[1]):
+                self.raised.update(dict.fromkeys(span, value[0].__name__))
+                running = range(0)
+            elif event == "line" and span != running:
+                self.lines["finished"].update(running)
+                self.lines["ran"].update(span)
+                running = span
+            elif event == "return":
+                self.lines["finished"].update(running)
+                self.lines["left"].update(running)
+            return follow
+
+        return follow
+
+
+def _ends_well(error: BaseException) -> bool:
+    return isinstance(error, _NO_FAILURE) or (isinstance(error, SystemExit) and not error.code)
+
+
+def _spans(tree: ast.AST) -> dict[int, range]:
+    """For each line, the lines of its statement, or of the head of its block."""
+    spans = {}
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.stmt, ast.ExceptHandler)):
+            first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
+            body = getattr(node, "body", None) or [it.pattern for it in getattr(node, "cases", ())]
+            last = max(body[0].lineno - 1, node.lineno) if body else node.end_lineno or first
+            spans.update(dict.fromkeys(range(first, last + 1), range(first, last + 1)))
+    return spans
+
+
+class PythonTracer(PythonProbe):
+    def __call__(self, step: Json) -> Json:
+        tracer = Tracer(self._root / step["watch"])
+        threading.settrace(tracer)
+        sys.settrace(tracer)
+        try:
+            answer = super().__call__(step)
+        finally:
+            sys.settrace(None)
+        lines = {name: sorted(found) for name, found in tracer.lines.items()}
+        return {**answer, "lines": {**lines, "raised": dict(tracer.raised)}}
+
+
+if __name__ == "__main__":
+    serve(PythonTracer)
