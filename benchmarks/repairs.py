@@ -14,6 +14,7 @@ from harness.judge import fault_in
 from harness.product import Product
 from harness.report import outcome_of, summarise, table
 from harness.results import Results
+from harness.shams import find_shams
 from rich.console import Console
 
 from selffix.errors import SelffixError
@@ -64,7 +65,8 @@ def trials(options: argparse.Namespace) -> Iterator[tuple[Case, Json]]:
         if options.suite in (suite, "all") and options.arm in (arm, None):
             model = options.model if suite == "repair" else None
             sandbox = options.sandbox if arm == "selffix" else None
-            for case in find_cases(suite, options.only):
+            shams = find_shams(options.only) if suite == "gate" else ()
+            for case in (*find_cases(suite, options.only), *shams):
                 names = {"case": case.id, "collection": case.collection, "suite": suite}
                 yield case, names | {"arm": arm, "model": model, "sandbox": sandbox}
 
@@ -74,7 +76,8 @@ def attempt(case: Case, trial: Json, options: argparse.Namespace) -> Json:
     try:
         if trial["suite"] == "gate":
             checked = product.check(case)
-            return checked | {"outcome": checked["verdict"], "good": case.expected["good"]}
+            labels = {"good": case.expected["good"], "sham": getattr(case, "kind", None)}
+            return checked | labels | {"outcome": checked["verdict"]}
         sandbox = judges_sandbox(options.sandbox)
         if trial["arm"] == "baseline":
             made = ask_once(case, options.model, options.api_base, options.deadline_s)

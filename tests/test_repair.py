@@ -1,13 +1,14 @@
 import pytest
 
 from selffix.errors import UnavailableError, UsageError
-from selffix.records.drafts import Refusal, Usage
+from selffix.records.drafts import Case, Refusal, Usage
 from selffix.records.incidents import Call
 from selffix.repair import repair
 from selffix.sandboxes import open_sandbox
 from selffix.sandboxes.none import NoSandbox
 from selffix.settings import Settings
 from tests.support.drafting import BROKEN, FIXED, case_of, settings_for
+from tests.verify.support import failing, subject_of
 
 UNPARSABLE = FIXED + "def oops(:\n"
 NO_IMPORT = "def run(area):\n    return math.ceil(area)\n"
@@ -162,3 +163,41 @@ def test_only_a_call_that_the_budget_allows_is_announced(model, calls):
     repair(case, settings_for(model), NoSandbox(), said.append)
     asked = [line for line in said if line.startswith("asking")]
     assert asked == ["asking openai/scripted for a draft (1 of 3)"] * calls
+
+
+RENAMED = (
+    "import base64\n\n\ndef handle(text):\n    return base64.encodestring(text.encode()).decode()\n"
+)
+
+
+def renamed_case(folder):
+    subject = failing(subject_of(RENAMED), folder, "a")
+    incident = subject.incident.but(inputs=())
+    return Case(
+        **dict(subject) | {"incident": incident, "allowance": Usage(calls=6, tokens=60_000)}
+    )
+
+
+def test_an_unproven_mechanical_fix_is_proven_by_an_input_from_the_model(model, run, tmp_path):
+    model.reply('{"function": "handle", "args": ["a"]}')
+    outcome = run(renamed_case(tmp_path))
+    assert (outcome.offer.draft.source, outcome.offer.verdict.proof) == ("mechanical", "reproduced")
+    assert outcome.spent.calls == 1
+
+
+def test_no_draft_is_bought_for_a_failure_that_cannot_be_shown(model, run, tmp_path):
+    model.reply("I cannot think of an input.")
+    outcome = run(renamed_case(tmp_path))
+    assert (outcome.offer.draft.source, outcome.spent.calls) == ("mechanical", 1)
+    assert outcome.offer.verdict.unproven
+
+
+def test_an_unproven_fix_is_offered_when_the_model_is_down(model, run, tmp_path):
+    model.error(401)
+    assert run(renamed_case(tmp_path)).offer.verdict.unproven
+
+
+def test_a_remembered_draft_that_cannot_be_proven_does_not_hide_one_that_can(model, run):
+    evasive = "import math\n" + NO_IMPORT.replace(":\n", ":\n    if area:\n        return 0\n")
+    outcome = run(case_of(NO_IMPORT, incident=NAME_ERROR, remembered=[evasive]))
+    assert (outcome.offer.draft.source, outcome.offer.verdict.verdict) == ("mechanical", "pass")

@@ -1,13 +1,13 @@
 """Draft and verify: from a case to an offer, away from the store and the live folder."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import get_args
 
 from selffix.diff import unified_diff
 from selffix.draft import OverBudgetError, Rung, Work, mechanical, memory, model, revert
 from selffix.draft.allowance import Meter
 from selffix.draft.client import on_fallback
+from selffix.draft.rungs import find_input
 from selffix.draft.work import one_line
 from selffix.errors import RefusedError, SelffixError, UsageError
 from selffix.gate import unchangeable
@@ -63,31 +63,61 @@ def _attempt(work: Work) -> Outcome:
 
 
 def _climb(work: Work) -> Offer | None:
-    """A rung that is out of budget or of room does not bar those above it."""
-    stop = None
+    """A rung that is out of budget or of room does not bar those above it.
+
+    An unproven draft is kept in hand while a higher rung may have one that can be proven.
+    """
+    stop, offers = None, list[Offer]()
     for rung in LADDER:
         try:
-            if offer := _best(rung(work), work):
-                return offer
-        except RefusedError as error:
-            if isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s":
+            if offers and rung is model:
+                offers = _with_an_input(offers, work)
+            if offers and not _can_be_bettered(offers, rung):
+                break
+            offers += _offers(rung, work)
+        except SelffixError as error:
+            if offers:  # With one in hand, running out of model or budget is no failure.
+                break
+            out_of_sandbox = (
+                isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s"
+            )
+            if out_of_sandbox or not isinstance(error, RefusedError):
                 raise  # No further draft could be checked.
             stop = error
-    if stop:
+    if stop and not offers:
         raise stop
-    return None
+    return min(offers, key=lambda offer: _rank(offer, work.case), default=None)
 
 
-def _best(drafts: Iterable[Draft], work: Work) -> Offer | None:
-    """Of the first few sound drafts: a pass, then the best proof, then the smallest diff."""
+def _can_be_bettered(offers: list[Offer], rung: Rung) -> bool:
+    """The model is not paid for a draft that could no more be proven than those in hand."""
+    if rung is revert or not all(offer.verdict.unproven for offer in offers):
+        return False
+    return rung is not model or any(offer.verdict.fault_shown for offer in offers)
+
+
+def _with_an_input(offers: list[Offer], work: Work) -> list[Offer]:
+    """Judge drafts that ran but were not replayed again, if the model finds a failing input."""
+    verdicts = [offer.verdict for offer in offers]
+    untried = all(it.unproven and it.proof == "loads" and not it.fault_shown for it in verdicts)
+    if untried and find_input(work):
+        return list(_sound((offer.draft for offer in offers), work))
+    return offers
+
+
+def _offers(rung: Rung, work: Work) -> list[Offer]:
+    """The first few sound drafts. Where drafts cost nothing, unproven ones do not count."""
     offers: list[Offer] = []
     try:
-        for offer in islice(_sound(drafts, work), work.settings.drafting.candidates):
+        for offer in _sound(rung(work), work):
             offers.append(offer)
+            counted = [it for it in offers if rung is model or not it.verdict.unproven]
+            if len(counted) == work.settings.drafting.candidates:
+                break
     except SelffixError:
-        if not offers:  # With one in hand, running out of model or budget is no failure.
+        if not offers:
             raise
-    return min(offers, key=lambda offer: _rank(offer, work.case), default=None)
+    return offers
 
 
 def _sound(drafts: Iterable[Draft], work: Work) -> Iterator[Offer]:
@@ -102,10 +132,11 @@ def _sound(drafts: Iterable[Draft], work: Work) -> Iterator[Offer]:
             yield Offer(draft=draft, verdict=verdict)
 
 
-def _rank(offer: Offer, case: Case) -> tuple[bool, int, int]:
+def _rank(offer: Offer, case: Case) -> tuple[bool, bool, int, int]:
+    """A pass first, then a proven draft, then the best proof, then the smallest diff."""
     proofs_met = sum(at_least(offer.verdict.proof, proof) for proof in get_args(Proof))
     diff = unified_diff(case.file, case.original, offer.draft.content)
-    return offer.verdict.verdict != "pass", -proofs_met, len(diff)
+    return offer.verdict.verdict != "pass", bool(offer.verdict.unproven), -proofs_met, len(diff)
 
 
 def _objections(verdict: Verdict) -> str:

@@ -20,12 +20,6 @@ SOURCES = {
     "revert": "Revert",
     "person": "Edited by hand",
 }
-PROOFS = {
-    None: "Nothing was shown.",
-    "parsed": "The fix parses. It was not shown to load, or to end the failure.",
-    "loads": "The fix loads. It was not shown to end the failure.",
-    "reproduced": "The original fails as it did in the log, and the fix does not.",
-}
 APPROVED, ROLLING_BACK = "approved", "rolling back: "
 """How the note of an `applying` entry starts, which tells a swap from a rollback."""
 NO_CORRELATION_ID = "; the host gave no correlation id"
@@ -43,6 +37,25 @@ def cause(fix: "Fix") -> str:
     line = f" at line {incident.line}" if incident.line else ""
     given = f", on `{example.input}`" if example and not loading else ""
     return f"{what} {how}{error}{line}{given}."
+
+
+def unproven(verdict: Json) -> str:
+    """Why a verdict falls short of proof, and what would prove it. Empty if it does not."""
+    return next((it["message"] for it in verdict["findings"] if it["rule"] == "unproven"), "")
+
+
+def proof_told(verdict: Json) -> str:
+    """What was shown of a fix that was not rejected. It quotes nothing from a skill or a log."""
+    if why := unproven(verdict):
+        cure = why.rpartition(". ")[2]
+        return f"The fix is unproven, as it was not shown to end the failure. {cure}"
+    if verdict["proof"] == "reproduced":
+        return "The original fails as it did in the log, and the fix does not."
+    ran = "loads" if verdict["proof"] == "loads" else "was not run"
+    found = any(it["name"] == "static check" for it in verdict["checks"])
+    if found:
+        return f"A static check finds the fault in the original and not in the fix, which {ran}."
+    return f"The fix {ran}. It was not shown to end the failure."
 
 
 def story(timeline: Sequence[Json]) -> list[Json]:

@@ -56,11 +56,18 @@ def _repair_counts(results: list[Json]) -> Json:
 
 
 def _gate_counts(results: list[Json]) -> Json:
-    bad = Counter(result["outcome"] for result in results if not result["good"])
+    bad, idle, refusing = (
+        Counter(it["outcome"] for it in results if not it["good"] and it.get("sham") == kind)
+        for kind in (None, "idle", "refusing")
+    )
     good = Counter(result["outcome"] for result in results if result["good"])
     return {
         "bad": bad.total(),
         "bad_passed": bad["pass"],
+        "idle": idle.total(),
+        "idle_passed": idle["pass"],
+        "refusing": refusing.total(),
+        "refusing_passed": refusing["pass"],
         "good": good.total(),
         "good_rejected": good["reject"],
         "good_passed": good["pass"],

@@ -5,6 +5,7 @@ import sys
 from benchmarks.harness.cases import ROOT, find_cases
 from benchmarks.harness.report import summarise
 from benchmarks.harness.results import Results
+from benchmarks.harness.shams import find_shams
 
 
 def benchmark(out, *flags):
@@ -34,6 +35,20 @@ def test_the_gate_suite_reports_each_collection(tmp_path):
     summary = benchmark(tmp_path / "results.jsonl", "--suite", "gate", "--only", "[fp]*-syntax_fix")
     rows = [(row["collection"], row["good"], row["good_rejected"]) for row in summary["gate"]]
     assert rows == [("tests/cases", 1, 0), ("benchmarks/cases", 1, 0)]
+
+
+def test_no_idle_or_refusing_draft_of_a_repair_case_passes(tmp_path):
+    summary = benchmark(tmp_path / "results.jsonl", "--suite", "gate", "--only", "bill_split")
+    (row,) = summary["gate"]
+    counts = [row[key] for key in ("idle", "idle_passed", "refusing", "refusing_passed")]
+    assert counts == [2, 0, 2, 0]
+
+
+def test_every_repair_case_has_an_idle_and_a_refusing_draft_that_differ_from_it():
+    shams = [sham for sham in find_shams() if not sham.with_calls]
+    assert len(shams) == 2 * len(find_cases("repair"))
+    assert all(sham.draft != sham.skills[sham.file] for sham in shams)
+    assert not any("calls.jsonl" in sham.logs for sham in shams)
 
 
 def test_wrong_fixes_are_split_by_verdict_and_an_error_is_no_abstention():

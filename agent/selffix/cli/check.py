@@ -7,8 +7,9 @@ from typer import Argument, Exit, Option
 from selffix.cli.diagnose import diagnosis_of
 from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.terminal import out, print_json, progress, warn
+from selffix.cli.terminal import out, print_json, progress, say, warn
 from selffix.cli.views import show_checks
+from selffix.wording import proof_told
 
 if TYPE_CHECKING:
     from selffix.settings import Settings
@@ -41,5 +42,7 @@ def check(
     else:
         show_checks(shown)
         out.print(Text.assemble("\n", badge(verdict.verdict), f", proof {verdict.proof or 'none'}"))
+        if verdict.verdict != "reject":
+            say(proof_told(shown))
     if verdict.verdict == "reject" or (strict and verdict.verdict == "caution"):
         raise Exit(1)

@@ -60,8 +60,7 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
     client = Client(work.settings, work.allowance, work.masker, work.progress)
     views, drafting = views_of(work.case), work.settings.drafting
     large = len(work.case.original) > drafting.whole_file_chars
-    can_reproduce = drafting.reproduce and work.sandbox.runs_code and work.case.allowance.calls > 1
-    target = target_of(work.case) if can_reproduce else None
+    target = _target(work)
     attempt = 1
     while attempt <= drafting.attempts:
         # The third attempt sees all of a large file, as the cause may lie outside the function.
@@ -76,6 +75,21 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
         else:
             attempt += 1
             yield view, reply
+
+
+def find_input(work: Work) -> bool:
+    """Ask the model for a failing input, if the log has none. Return whether the case gained it."""
+    if not (work.settings.model and (target := _target(work))):
+        return False
+    client = Client(work.settings, work.allowance, work.masker, work.progress)
+    _, reply = _ask(work, client, views_of(work.case), 1, target)
+    _adopt(work, calls_in(reply.text, target))
+    return work.case.invented_inputs
+
+
+def _target(work: Work) -> Target | None:
+    can_run = work.sandbox.runs_code and work.case.allowance.calls > 1
+    return target_of(work.case) if work.settings.drafting.reproduce and can_run else None
 
 
 def _only_copied(work: Work) -> bool:

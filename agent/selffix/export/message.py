@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from selffix.export.mail import indented
 from selffix.records.proposals import Fix
-from selffix.wording import PROOFS, SOURCES, cause, shortened, times
+from selffix.wording import SOURCES, cause, proof_told, shortened, times
 
 
 def subject_line(fix: Fix) -> str:
@@ -38,7 +38,7 @@ def _breakage(fix: Fix) -> Iterator[str]:
 
 
 def _proof(fix: Fix) -> Iterator[str]:
-    yield PROOFS[fix.verdict.proof]
+    yield proof_told(fix.verdict.model_dump())
     if example := fix.verdict.failing_input:
         yield f"Before: {example.before}"
         yield f"After: {example.after}"

@@ -13,7 +13,7 @@ from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.records.tickets import SELFFIX, TrailEntry
 from selffix.settings import Settings
 from selffix.store import Ledger
-from selffix.wording import PROOFS, SOURCES, cause, local_url
+from selffix.wording import SOURCES, cause, local_url, proof_told
 
 _IN_A_DIGEST = 8
 
@@ -100,12 +100,14 @@ def message_of(news: Sequence[News], settings: Settings) -> Message:
 
 def _offer(proposal: Proposal, file: str) -> tuple[str, str]:
     if proposal.state == "pending":
-        return f"a fix of {file} waits for review", f"selffix review {proposal.id}"
+        fix = "an unproven fix" if proposal.fix.verdict.unproven else "a fix"
+        return f"{fix} of {file} waits for review", f"selffix review {proposal.id}"
     return f"a fix of {file} was applied", f"selffix show {proposal.id}"
 
 
 def _proof(fix: Fix) -> str:
-    return f"Proof: {PROOFS[fix.verdict.proof]} ({SOURCES[fix.source]}, {fix.verdict.verdict})"
+    told = proof_told(fix.verdict.model_dump())
+    return f"Proof: {told} ({SOURCES[fix.source]}, {fix.verdict.verdict})"
 
 
 def _key(entry: TrailEntry, proposal: Proposal | None) -> str:

@@ -7,7 +7,7 @@ from selffix.public import Public
 from selffix.quarantine import quarantined
 from selffix.report.records import Need
 from selffix.store import Ledger
-from selffix.wording import fix_by, release_hint
+from selffix.wording import fix_by, proof_told, release_hint, unproven
 
 
 def needs_of(ledger: Ledger, public: Public) -> list[Need]:
@@ -30,6 +30,8 @@ def _needs(ledger: Ledger, public: Public) -> Iterator[Need]:
         why = fix_by(shown["source"]) + " ({verdict}, proof {proof}) for {summary}".format_map(
             shown
         )
+        if unproven(shown):
+            why += f". {proof_told(shown)}"
         yield Need(need="review", id=proposal.id, file=proposal.fix.file, why=why)
     for ticket in sorted(ledger.tickets.all("stuck"), key=lambda t: -t.incident.count):
         incident = ticket.incident

@@ -155,6 +155,8 @@ def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
     if _ruling(findings) != "reject" and not (every["reproduce"].passed or statically_proven):
         findings += (unproven(change.subject, every, static),)
     checks = {name: it.check for name, it in every.items()}
+    # Where the sandbox stopped the draft short, it would stop any other.
+    replayed = shown.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
     kept = {checks["good calls"].result, checks["tests"].result}
     return Verdict(
         verdict=_ruling(findings),
@@ -167,7 +169,7 @@ def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
         failing_call=shown.failing_input.step.call if shown.failing_input else None,
         counterexample=shown.counterexample.example if shown.counterexample else None,
         file=change.subject.file,
-        fault_shown=bool(static or shown.failing_input),
+        fault_shown=bool(static or replayed),
         statically_proven=statically_proven,
     )
 

@@ -10,7 +10,7 @@ from selffix.wording import UNITS
 
 _TONES = {
     "good": "pass passed held healed healthy ok running normal reproduced",
-    "warn": "caution inconclusive stuck degraded degrading drifted outage paused high",
+    "warn": "caution unproven inconclusive stuck degraded degrading drifted outage paused high",
     "bad": "critical reject failed broken rolled-back down dead stalled failing quarantined",
     "busy": "pending proposed approved applying awaiting-reload probation drafting",
 }
