@@ -48,7 +48,7 @@ def proof_told(verdict: Json) -> str:
     """What was shown of a fix that was not rejected. It quotes nothing from a skill or a log."""
     if why := unproven(verdict):
         cure = why.rpartition(". ")[2]
-        return f"The fix is unproven, as it was not shown to end the failure. {cure}"
+        return f"The fix is unproven: it was not shown to end the failure. {cure}"
     if verdict["proof"] == "reproduced":
         return "The original fails as it did in the log, and the fix does not."
     ran = "loads" if verdict["proof"] == "loads" else "was not run"

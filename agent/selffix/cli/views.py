@@ -7,7 +7,7 @@ from rich.text import Text
 
 from selffix.cli.layout import badge, grid
 from selffix.cli.terminal import out, plain, say
-from selffix.wording import Json, some, story
+from selffix.wording import Json, proof_told, some, story, unproven
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _HEADING = "bold underline"
@@ -42,6 +42,8 @@ def show_proposals(proposals: Sequence[Json]) -> None:
         heading = [plain(p["id"], "bold"), plain(f"  {p['file']}  ", "cyan"), badge(p["state"])]
         out.print(Text.assemble(*heading, facts, badge(p["verdict"])))
         say(f"  {p['summary']}")
+        if unproven(p):
+            say(f"  {proof_told(p)}", "yellow")
         if p["note"]:
             say(f"  {p['note']}", "dim")
 
