@@ -31,7 +31,7 @@ def test_a_proposal_says_what_broke_the_proof_and_how_to_act_until_it_is_turned_
     broke, cause, proof, *actions = message.body.splitlines()
     assert "NameError: name 'numbr' is not defined" in broke
     assert cause == "Cause: 'numbr' is a misspelling of 'number'."
-    assert proof.startswith("Proof: The fix parses.")
+    assert proof.startswith("Proof: A static check finds the fault in the original and not")
     assert actions == [f"Run: selffix review {id}", f"Open: http://127.0.0.1:8080/proposals/{id}"]
 
     site.configure(web={"url": "https://fix.example.com"})
@@ -51,6 +51,13 @@ def test_the_cause_quotes_no_argument_that_is_a_password(site):
     queue(site, fix_of("it.py", old, new, verdict, function="handle", line=5, **inputs))
     cause = """Cause: 'handle' fails at line 5, on 'handle("(masked)", 0)'."""
     assert cause in told(site, "proposed").body
+
+
+def test_an_unproven_fix_is_named_as_such_with_what_would_prove_it(site):
+    queue(site, fix_of("it.py", DIVIDES, GUARDED))
+    message = told(site, "proposed")
+    assert message.title == "selffix: an unproven fix of it.py waits for review"
+    assert "with call records of the failure, would prove it" in message.body
 
 
 def test_a_burst_is_one_short_digest(site):
