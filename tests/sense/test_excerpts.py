@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import random
+import subprocess
 import sys
 from pathlib import Path
 
@@ -112,3 +113,13 @@ def test_real_hosts_need_no_configuration(host):
     crash = next(signal for signal in signals if "Traceback" in signal.text)
     assert crash.level == "ERROR"
     assert crash.text.endswith("\nZeroDivisionError: division by zero")
+
+
+def test_more_logs_than_file_handles(tmp_path):
+    for number in range(150):
+        (tmp_path / f"{number}.log").write_text(f"INFO host: {number}\n" * 3)
+    code = "from selffix.sense import read_excerpts as read; from selffix.settings.framing import *"
+    code += "; print(*(signal.text for signal in read(['*.log'], Framing())))"
+    limited = ["prlimit", "--nofile=64", sys.executable, "-c", code]
+    printed = subprocess.check_output(limited, cwd=tmp_path, text=True)
+    assert sorted(map(int, printed.split())) == sorted([*range(150)] * 3)

@@ -16,6 +16,7 @@ import webencodings
 from selffix.errors import UsageError
 from selffix.records.signals import Signal
 from selffix.sense.arrays import as_lines
+from selffix.sense.files import open_at_once
 from selffix.sense.framer import Framer
 from selffix.sense.lines import looks_binary
 from selffix.sense.patterns import STDIN, expand
@@ -27,7 +28,6 @@ Warn = Callable[[str], None]
 
 _CHUNK_BYTES = 2 * 1024 * 1024
 """Shared among the logs that are open."""
-_OPEN_AT_ONCE = 200
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -39,8 +39,9 @@ def read_excerpts(
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """
     logs, sieve = _named(patterns), sieve or Sieve()
-    for first in range(0, len(logs), _OPEN_AT_ONCE):
-        batch = logs[first : first + _OPEN_AT_ONCE]
+    most = open_at_once()
+    for first in range(0, len(logs), most):
+        batch = logs[first : first + most]
         readers = []
         for log in batch:
             chunks = as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
