@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
 
-from selffix.errors import RefusedError, UsageError
+from selffix.errors import UsageError
 from selffix.records.base import sha256
 from selffix.settings import Settings
+from selffix.settings.paths import absolute, is_successor, same_place
+from selffix.settings.state_home import OWNER_FILE, adopt, note_owner
 from selffix.store import Store
 from selffix.store.postgres import driver_url
 from selffix.store.values import Name
+from selffix.watch_lock import LOCK_FILE, is_watched
 
 _INHERITED = {
     "skills",
@@ -39,7 +42,7 @@ _INHERITED = {
 }
 _STATE_NAMES = (
     *("selffix.db", "selffix.jsonl", ".selffix-", "pulse."),
-    *("edits", "locks", "notify", "reports"),
+    *("edits", "locks", "notify", "reports", OWNER_FILE, LOCK_FILE),
 )
 
 
@@ -58,10 +61,21 @@ class Workspace:
     clock: Clock = time
 
     @classmethod
+    def open(cls, settings: Settings, clock: Clock = time) -> Self:
+        """Open the store, which stays the same one whatever a deploy does from now on."""
+        state = settings.state_dir
+        store = Store(state, clock.time)
+        if not settings.state:
+            settings = settings.but(state=state, skills=absolute(settings.skills))
+            adopt(state, settings.skills)
+        return cls(settings, store, clock)
+
+    @classmethod
     def claim(cls, settings: Settings, clock: Clock = time) -> Self:
         """Open the store to queue proposals in it, and tie it to these settings."""
-        own = settings.but(skills=settings.skills.absolute())
-        workspace = cls(own, cls.join(own, clock).store, clock)
+        own = settings.but(skills=absolute(settings.skills))
+        joined = cls.join(own, clock)
+        workspace = cls(own.but(state=joined.settings.state), joined.store, clock)
         if not workspace.watched:  # Else they stay those of the running `watch`.
             workspace.remember_settings()
         return workspace
@@ -73,20 +87,23 @@ class Workspace:
             given["database"] = _without_password(url.get_secret_value())
         with self.store.write() as ledger:
             ledger.values.put(Name.SETTINGS, given)
+        note_owner(self.settings.state_dir, self.settings.skills)
 
     @classmethod
     def join(cls, settings: Settings, clock: Clock = time) -> Self:
         """Open the store to review. What `settings` leaves unsaid is as `watch` had it, so that
         an approval from another folder still reloads the host and runs the checks.
         """
-        store = Store(settings.state_dir, clock.time)
+        opened = cls.open(settings, clock)
+        store, given = opened.store, opened.settings.model_dump(exclude_unset=True)
         _make_private(store)
         with store.read() as ledger:
             stored = ledger.values.parsed(Name.SETTINGS, Settings)
         saved = stored.model_dump(exclude_unset=True) if stored else {}
-        joined = Settings.model_validate(saved | settings.model_dump(exclude_unset=True))
+        joined = Settings.model_validate(saved | given)
         owner = Path(saved.get("skills", joined.skills))
-        if owner.exists() and owner.resolve() != joined.skills.resolve():
+        is_ours = same_place(owner, joined.skills) or is_successor(joined.skills, owner)
+        if settings.state and owner.exists() and not is_ours:
             message = f"{settings.state_dir} is the state of {owner}, not of {joined.skills}"
             raise UsageError("wrong-state", f"{message}; give each skills folder its own --state")
         return cls(joined, store, clock)
@@ -124,21 +141,7 @@ class Workspace:
 
     @property
     def watched(self) -> bool:
-        if not self.settings.skills.is_dir():
-            return False
-        with _opened(self.settings.skills) as folder:
-            return not _taken(folder, fcntl.LOCK_SH)
-
-
-@contextmanager
-def watching(skills: Path) -> Iterator[None]:
-    """Held by the one `watch` of a skills folder, whatever state folder it uses."""
-    with _opened(skills) as folder:
-        # `watched` holds the lock for an instant, and must not pass for another `watch`.
-        if not any(_taken(folder, fcntl.LOCK_EX, wait_s) for wait_s in (0, 0.05, 0.2)):
-            message = f"another `selffix watch` is already running on {skills}"
-            raise RefusedError("already-watching", message)
-        yield
+        return is_watched(self.settings.skills, self.settings.state_dir)
 
 
 def _without_password(text: str) -> str:
@@ -159,18 +162,9 @@ def _make_private(store: Store) -> None:
 
 
 @contextmanager
-def _opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+def _opened(path: Path, flags: int) -> Iterator[int]:
     descriptor = os.open(path, flags, 0o600)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-def _taken(descriptor: int, mode: int, wait_s: float = 0) -> bool:
-    time.sleep(wait_s)
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from selffix.store import Store
-from selffix.workspace import watching
+from selffix.watch_lock import WatchLock
 from tests.support.site import DIVIDES, ZERO, Beats, until
 
 
@@ -35,7 +35,7 @@ def test_before_the_first_start_and_without_leaving_state(site):
 
 
 def test_from_well_through_a_failing_skill_and_a_pause_to_a_clean_stop(site):
-    with watching(site.skills):
+    with WatchLock(site.skills):
         beats = Beats(site)
         assert agreed(site) == ("ok", "running", [], "ok")
         site.call("share", 1, 0, error=site.traceback("share.py", "total / people", ZERO))
@@ -72,7 +72,7 @@ def test_a_real_sidecar_that_is_frozen_and_then_killed(site):
 )
 def test_a_locked_or_damaged_store_still_shows_the_sidecar(site, monkeypatch, statement):
     monkeypatch.setattr("selffix.store.sqlite.BUSY_TIMEOUT_S", 0)
-    with watching(site.skills):
+    with WatchLock(site.skills):
         store = Beats(site).workspace.store
         with closing(sqlite3.connect(store.path, isolation_level=None)) as db:
             db.execute(statement)

@@ -11,7 +11,8 @@ from selffix.health import assess, health_json
 from selffix.records.pulse import pulse_file
 from selffix.watch.loops import Loop, Loops
 from selffix.watch.trouble import Trouble
-from selffix.workspace import Workspace, watching
+from selffix.watch_lock import WatchLock
+from selffix.workspace import Workspace
 from tests.support.site import Clock
 
 
@@ -36,7 +37,7 @@ class Rig:
 @pytest.fixture
 def rig(site):
     site.configure(secrets={"values": ["hunter2hunter2"]})
-    with watching(site.skills):
+    with WatchLock(site.skills):
         yield Rig(site)
 
 
@@ -92,6 +93,6 @@ def test_trouble_belongs_to_its_loop_is_masked_and_ends_when_it_is_no_longer_met
 
 
 def test_a_watch_with_another_state_folder_is_not_taken_for_well(site):
-    with watching(site.skills):
+    with WatchLock(site.skills):
         health = assess(Workspace.claim(site.settings))
     assert (health.state, [reason.code for reason in health.reasons]) == ("degraded", ["no-pulse"])

@@ -80,15 +80,12 @@ def repair_inline(
     settings: "Settings", incidents: Sequence["Incident"], calls: Sequence["Call"], *, enqueue: bool
 ) -> "Replay":
     from selffix.replay import Replay
-    from selffix.store import Store
     from selffix.workspace import Workspace
 
     if enqueue and settings.database:
         message = "a fleet's proposals come from its workers; leave out --enqueue"
         raise UsageError("in-a-fleet", message)
-    workspace = (
-        Workspace.claim(settings) if enqueue else Workspace(settings, Store(settings.state_dir))
-    )
+    workspace = Workspace.claim(settings) if enqueue else Workspace.open(settings)
     with progress() as tell:
         run = Replay(workspace, tell, warn, queue=enqueue)
         run.run(incidents, calls)

@@ -30,7 +30,8 @@ def watch(
     from selffix.masking.files import secrets_on_disk
     from selffix.public import Public
     from selffix.sidecar import Sidecar
-    from selffix.workspace import Workspace, watching
+    from selffix.watch_lock import WatchLock
+    from selffix.workspace import Workspace
 
     Catalog(settings)  # Refuses a missing skills folder before any state is made for it.
     if not settings.log:
@@ -55,7 +56,7 @@ def watch(
 
     with ExitStack() as held:
         held.enter_context(logging_to_terminal(mask, entries=not json))
-        held.enter_context(watching(settings.skills))
+        lock = held.enter_context(WatchLock(settings.skills))
         if settings.listen:
             from selffix.web.server import Server, bind, with_port
 
@@ -63,9 +64,12 @@ def watch(
             settings = settings.but(listen=with_port(settings.listen, listener))
         _migrate_apart(settings)
         workspace = Workspace.claim(settings)
+        settings = workspace.settings
+        held.enter_context(lock.in_state(settings.state_dir))
         held.enter_context(logging_to_file(settings, mask))
         server = Server(workspace.for_review(), listener, token) if settings.listen else None
         sidecar = Sidecar(workspace, announce, from_start=from_start)
+        held.enter_context(lock.following(sidecar.stop))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sidecar.stop())
         if server:

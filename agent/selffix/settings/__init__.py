@@ -1,7 +1,5 @@
 """Everything a user can set. Flags win over `SELFFIX_*` variables, and those over selffix.toml."""
 
-import hashlib
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,6 +17,8 @@ from selffix.settings.hosts import CustomHost, Pain
 from selffix.settings.limits import Limits
 from selffix.settings.lisp import Lisp
 from selffix.settings.notify import Notify
+from selffix.settings.paths import absolute
+from selffix.settings.state_home import default_state
 from selffix.settings.trends import Trends
 from selffix.settings.triage import Triage
 from selffix.settings.upkeep import Keep, Report
@@ -97,8 +97,4 @@ class Settings(Section):
 
     @property
     def state_dir(self) -> Path:
-        if self.state:
-            return self.state
-        skills = self.skills.resolve()
-        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-        return home / "selffix" / f"{skills.name}-{hashlib.sha256(bytes(skills)).hexdigest()[:12]}"
+        return self.state or default_state(absolute(self.skills))

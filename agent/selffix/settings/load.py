@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 
 from selffix.errors import UsageError
 from selffix.settings import Settings
+from selffix.settings.paths import absolute, working_folder
 
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
@@ -23,12 +24,12 @@ _NO_SETTINGS = ("SELFFIX_SKILL", "SELFFIX_PORT")
 
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
     """`flags` holds only those that were given. A named `config` must exist."""
-    file = config or DEFAULT_FILE
-    folder = file.absolute().parent
+    file = absolute(config or DEFAULT_FILE)
+    folder = file.parent
     saved = (
         {"skills": "skills", "workdir": "."} | read_toml(file) if config or file.exists() else {}
     )
-    given = _anchored(_merged(_variables(), dict(flags)), Path.cwd())
+    given = _anchored(_merged(_variables(), dict(flags)), working_folder())
     try:
         settings = Settings.model_validate(_merged(_anchored(saved, folder), given))
     except ValidationError as error:
@@ -75,7 +76,8 @@ def _anchored(value: Any, folder: Path, key: str = "") -> Any:
         return [_anchored(item, folder, key) for item in value]
     if key not in _PATHS or not isinstance(value, str | Path) or value == "-":
         return value
-    return str(folder / os.path.expanduser(value))  # noqa: PTH111 (pathlib raises at `~x`)
+    path = Path(os.path.expanduser(value))  # noqa: PTH111 (pathlib raises at `~x`)
+    return str(absolute(path, folder))
 
 
 def _explain(error: ErrorDetails) -> str:
