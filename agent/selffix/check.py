@@ -8,7 +8,7 @@ from selffix.catalog import Catalog
 from selffix.errors import RefusedError
 from selffix.records.drafts import Draft
 from selffix.records.incidents import Diagnosis, Incident
-from selffix.records.verdicts import Check, Finding, Ruling, Verdict
+from selffix.records.verdicts import UNPROVEN, Check, Finding, Ruling, Verdict
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.verify import verify
@@ -41,8 +41,9 @@ def check_draft(
 
 def _overall(verdicts: list[tuple[str, Verdict]]) -> Verdict:
     """The harshest counts, leaving out those that only say that their fault was not mended."""
-    left = [summary for summary, verdict in verdicts if _only_unmended(verdict)]
-    others = [verdict for _, verdict in verdicts if not _only_unmended(verdict)]
+    proven = any(it.verdict != "reject" and not it.unproven for _, it in verdicts)
+    left = [summary for summary, verdict in verdicts if _only_unmended(verdict, proven)]
+    others = [verdict for _, verdict in verdicts if not _only_unmended(verdict, proven)]
     if not others:
         return verdicts[0][1]
     harshest = max(others, key=lambda verdict: get_args(Ruling).index(verdict.verdict))
@@ -50,9 +51,11 @@ def _overall(verdicts: list[tuple[str, Verdict]]) -> Verdict:
     return harshest.but(checks=(*harshest.checks, *notes))
 
 
-def _only_unmended(verdict: Verdict) -> bool:
+def _only_unmended(verdict: Verdict, another_proven: bool) -> bool:
     rules = {finding.rule for finding in verdict.findings}
-    return verdict.verdict == "reject" and rules == {"still-fails"}
+    if verdict.verdict == "reject":
+        return rules == {"still-fails"}
+    return another_proven and rules == {UNPROVEN}
 
 
 def _faults(found: Diagnosis, file: str) -> list[Incident]:

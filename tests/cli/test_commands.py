@@ -83,6 +83,19 @@ def test_a_draft_may_begin_to_import_a_neighbouring_file(site):
     assert (shown["verdict"], shown["proof"]) == ("pass", "loads")
 
 
+def test_check_passes_a_proven_fix_though_another_fault_cannot_be_replayed(site):
+    site.write("half.py", TYPO)
+    wrong_type = "TypeError: '>' not supported between instances of 'str' and 'int'"
+    tracebacks = (
+        site.traceback("half.py", *it) for it in [("> 100", wrong_type), ("numbr", NAME_ERROR)]
+    )
+    (site.folder / "text.log").write_text("\n".join(tracebacks) + "\n")
+    (site.folder / "draft.py").write_text(MENDED)
+    shown = site.json("check", "draft.py", "--file", "half.py", "--log", "text.log")
+    assert shown["verdict"] == "pass"
+    assert "not mended: TypeError" in shown["checks"][-1]["detail"]
+
+
 def test_check_takes_a_draft_that_mends_one_of_two_faults(site):
     site.write("half.py", TYPO)
     wrong_type = "TypeError: '>' not supported between instances of 'str' and 'int'"

@@ -57,6 +57,15 @@ def test_a_draft_that_still_crashes_is_rejected(host):
     assert (verdict.verdict, check(verdict, "reproduce").result) == ("reject", "failed")
 
 
+@pytest.mark.parametrize("host", LOGS)
+def test_a_draft_that_turns_every_call_away_is_unproven(host):
+    subject, right = logged(host)
+    lines, at = right.split("\n"), subject.incident.line - 1
+    lines[at:at] = ["        if self is not None:", "            return None"]
+    verdict = verified(subject, "\n".join(lines))
+    assert "turns the failing input away" in verdict.unproven.message
+
+
 @pytest.mark.parametrize("line", ["from errbot import botcommand", "import errbot.helpers"])
 def test_a_new_import_from_an_absent_package_is_not_said_to_load(line):
     subject, right = logged("errbot")

@@ -41,6 +41,7 @@ def test_a_right_fix_is_reproduced_with_no_good_call(tmp_path, old, given, new):
     [
         (SHARE, (), starting(SHARE, "if n is not None:", "    return 0")),
         (SHARE, (), SHARE.replace("total // n", "None if n is not None else total // n")),
+        (SHARE, (), SHARE.replace("total // n", "7 if n is not None else total // n")),
         (SHARE, (), SHARE.replace("total // n", "None")),
         (SHARE, [call(3, result=4)], caught(SHARE, "{'error': 'it failed'}")),
         (SHARE, [call(3, result=4)], caught(SHARE, "''")),
@@ -59,6 +60,16 @@ def test_a_replay_that_succeeds_for_another_reason_than_the_change_is_unproven(t
     subject = failing(subject_of(old), tmp_path, 0)
     for new in (old.replace("return 1", "one = 1\n    return one"), starting(old, "_seen = True")):
         assert "runs no changed line" in verified(subject, new).unproven.message
+
+
+@pytest.mark.parametrize(
+    ("setting", "proof"),
+    [("int(float('2.0'))", "reproduced"), ("None", "loads"), ("exit(0) or int('2.0')", "parsed")],
+)
+def test_a_file_must_load_by_doing_what_failed(tmp_path, setting, proof):
+    old = "SIZE = int('2.0')\n" + SHARE
+    verdict = verified(failing(subject_of(old), tmp_path), old.replace("int('2.0')", setting))
+    assert (verdict.proof, verdict.verdict == "pass") == (proof, proof == "reproduced")
 
 
 SCRIPT = '#!/bin/bash\nset -e\ntotal=12\necho "$((total / $1))"\n'

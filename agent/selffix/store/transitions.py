@@ -14,7 +14,7 @@ from selffix.records.proposals import Fix, Proposal, State
 from selffix.records.tickets import SELFFIX, Ticket, TicketState
 from selffix.store import Ledger
 from selffix.store.tickets import IllegalMoveError
-from selffix.wording import fix_by
+from selffix.wording import fix_by, proof_told
 
 _ANY: tuple[TicketState, ...] = get_args(TicketState)
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
@@ -128,6 +128,7 @@ def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
 def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
     """Tell the ticket and the trail of a proposal that has just been stored."""
     fix, verdict = proposal.fix, proposal.fix.verdict
+    told = f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}"
     digest = sha256(fix.original)
     ticket = ticket_for(ledger, fix.incident, digest)
     move(
@@ -135,7 +136,7 @@ def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
         ticket.but(insisted=False, failed_sha256=ticket.failed_sha256 or digest),
         Move.PROPOSE,
         f"see proposal {proposal.id}",
-        detail=f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}",
+        detail=f"{told}. {proof_told(verdict.model_dump())}" if verdict.unproven else told,
         proposal=proposal.id,
         facts={"source": fix.source, **verdict.model_dump(include={"verdict", "proof"})},
     )

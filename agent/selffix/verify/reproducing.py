@@ -1,5 +1,6 @@
 """Does the original fail in the sandbox as it did in the log, and the draft not?"""
 
+import re
 from collections.abc import Sequence
 
 from selffix.records.incidents import Call
@@ -58,23 +59,24 @@ def check_reproduce(
 
 def _doubt_of_loading(rewrite: Rewrite, experiment: Experiment, failure: Answer) -> Remark | None:
     """Loading runs no function, so it cannot vouch for a new way around the work of one."""
-    if rewrite.missing and rewrite.nulls(rewrite.missing):
-        detail = f"the draft loads only because it binds `{rewrite.missing}` to nothing"
+    names = [] if failure.unreadable else re.findall(r"[\w*+-]+", failure.source_line)
+    if nulled := next(filter(rewrite.nulls, names), None):
+        detail = f"the draft loads only because it binds `{nulled}` to nothing"
         return Remark(
             "inconclusive", detail, cure="a draft that gives it its value would be proven"
         )
     line = rewrite.new_branch()
-    if line and not experiment.keeps_answers and not _mends_in_place(rewrite, failure, line):
+    if line and not experiment.keeps_answers and not _mends_in_place(rewrite, failure):
         detail = f"the draft loads, but its line {line} adds a condition or a way out"
         return Remark("inconclusive", detail, cure="records of calls that worked would prove it")
     return None
 
 
-def _mends_in_place(rewrite: Rewrite, failure: Answer, line: int) -> bool:
+def _mends_in_place(rewrite: Rewrite, failure: Answer) -> bool:
     """A condition outside any function has just been run by loading."""
-    functions = (it for it in rewrite.change.new.outline.definitions if it.kind == "function")
+    functions = [it for it in rewrite.change.new.outline.definitions if it.kind == "function"]
     at_top = not any(it.holds(n) for it in functions for n in rewrite.added)
-    return at_top and not failure.unreadable and line not in rewrite.refusals
+    return at_top and not failure.unreadable and not rewrite.exits
 
 
 def _replayed(subject: Subject, experiment: Experiment) -> Report:

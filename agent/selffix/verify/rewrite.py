@@ -27,17 +27,8 @@ _LANGUAGES = {
         inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
         exits=("return", "raise", "assert", "exit", "_exit", "quit"),
         branches=(
-            "if",
-            "elif",
-            "while",
-            "continue",
-            "break",
-            "except",
-            "suppress",
-            "and",
-            "or",
-            "match",
-            "lambda",
+            *("if", "elif", "while", "continue", "break", "match"),
+            *("except", "suppress", "and", "or", "lambda"),
         ),
     ),
     "shell": _Language(
@@ -51,16 +42,8 @@ _LANGUAGES = {
         inert=r'"(?:\\.|[^"\\])*"|;.*',
         exits=("return", "return-from", "error", "assert", "throw", "exit", "quit"),
         branches=(
-            "if",
-            "when",
-            "unless",
-            "cond",
-            "case",
-            "typecase",
-            "and",
-            "or",
-            "handler-case",
-            "ignore-errors",
+            *("if", "when", "unless", "cond", "case", "typecase"),
+            *("and", "or", "handler-case", "ignore-errors"),
         ),
         implicit_return=True,
     ),
@@ -167,9 +150,14 @@ class Rewrite:
         refusals = self.refusals & self._in_old_code.keys() if self._language.exits else set()
         return refusals | self._gaining(self._language.exits)
 
+    @cached_property
+    def branches(self) -> set[int]:
+        """Lines of the draft that give existing code a new condition."""
+        return self._gaining(self._language.branches)
+
     def new_branch(self) -> int | None:
         """Return a line that gives existing code a new condition or way out, if there is one."""
-        return min(self.exits | self._gaining(self._language.branches), default=None)
+        return min(self.exits | self.branches, default=None)
 
     @cached_property
     def _in_old_code(self) -> dict[int, str]:

@@ -108,10 +108,14 @@ class _Tracing:
             return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
         witnesses = [it for it in self._good if self._worked(it.original)]
         if not witnesses:
-            if any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)])):
+            works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
+            # A trace cannot tell which way a condition within the line went.
+            if works and not self._heirs & self._rewrite.branches:
                 return None
             others = self._other_inputs()
-            witnesses = [it for it in others if self._worked(it.original)] or others
+            witnesses = [it for it in others if self._worked(it.original)]
+            if not witnesses and (works or any(self._works(it.draft) for it in others)):
+                return None
         if any(map(self._kept, witnesses)):
             return None
         detail = "the draft turns the failing input away, and was not seen to serve any other"

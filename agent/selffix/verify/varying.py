@@ -1,6 +1,7 @@
 """Make new calls from recorded ones, keeping the types and shapes that callers use."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -137,5 +138,6 @@ def substitutes(call: Call | None, keys: Sequence[str]) -> list[Call]:
     edits = [[Edit(0, path, new) for path in leaves] for new in plain]
     for path, value in parts:
         completed = [more | value for more in filled] if isinstance(value, dict) else []
-        edits += ([Edit(0, path, new)] for new in (*completed, *plain))
+        renumbered = [re.sub(r"\d+", "2", value)] if isinstance(value, str) else []
+        edits += ([Edit(0, path, new)] for new in (*completed, *renumbered, *plain))
     return list({it.key: it for it in (_edited(call, each) for each in edits)}.values())
