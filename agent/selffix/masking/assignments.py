@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.masking.names import Hint, hint_inside, hint_of, is_secret, looks_random
+from selffix.masking.shapes import tokens_in
 
 _LONGEST_WORD = 1000
 _LONGEST_COLLECTION = 50_000
@@ -13,7 +14,7 @@ _SIGN = re.compile(
     (?: (?P<sign>[ \t]*+(?:=>|[=!:]?=)[ \t]*+ | :[ ]*+[\w.\[\] |,]{1,40}?(?:[ ]=[ ]|=(?=['"]))
                | [ \t]*+:[ \t]*+
                | [ ](?:not[ ])?in[ ](?=[\[({]) | %3[Dd] | >(?=[^<\n]{1,200}</))
-      | (?P<loose>(?<=['"]),[ ]*+(?:\\?"value\\?":[ ])? | ['"]?[ ]value= | [ ]is[ ] | [ ]++ | \())
+      | (?P<loose>(?<=['"]),[ ]*+(?:\\?"value\\?":[ ]|default=)? | ['"]?[ ]value= | [ ]is[ ] | [ ]++ | \())
     """,
     re.X,
 )
@@ -36,12 +37,16 @@ _FALLBACK = re.compile(
 )
 _SHELL_FALLBACK = re.compile(r"\$\{(\w{1,80}):?[-=]([^\s${}]{4,200})\}")
 _COMPARED = re.compile(r"""['"]([^'"\s]{4,200})['"] *[=!]= *([\w.]{2,80})""")
-_IN_CONNECTION_STRING = re.compile(r"""\{([^{}\n]{1,200})\}(?=;|['"]|$)|[^;'"\r\n]{1,200}(?=;)""")
+_IN_CONNECTION_STRING = re.compile(
+    r"""\{([^{}\n]{1,200})\}(?=;|['"]|$)|[^;'"\r\n]{1,200}(?=;)|[^;'"\s]{1,200}"""
+)
 _BLOCK_LINE = re.compile(
     r"""\s*\n(?P<indent>[ ]*+)(?P<dash>-[ ]+)?(?:(?P<key>[\w.-]++):(?:[ ]+|(?=\r?$)))?
     (?P<value>[^\r\n]*)""",
     re.M | re.X,
 )
+_PAIR = re.compile(r"""(?:get|getenv|setdefault|_header)\(['"][\w.-]+$|[(\[]['"][Xx]-[\w-]+$""")
+_STATEMENT = re.compile(r"^\s*(?:async|def|if|elif|for|while|with|case|return)\b|\blambda\b")
 _COOKIE = re.compile(r"""(?:^|[;,] *)([\w.-]+)=\\?"?([^\s;,'"\\]+)""")
 
 
@@ -70,7 +75,8 @@ class _Assignment:
         self._before = self._text[max(name.start() - 200, 0) : name.start()].rpartition("\n")[2]
         self._flag = self._name.startswith("-")
         lisp = re.search(r"(?:[ (]:|\((?:def\w+|set[fq]) \*?)$", self._before)
-        self._loose = bool(sign["loose"]) and not lisp
+        paired = self._sign.startswith(",") and _PAIR.search(self._before + self._name)
+        self._loose = bool(sign["loose"]) and not (lisp or paired)
         """Prose may look the same: `unknown token 'else'`."""
 
     def secrets(self) -> Iterator[str]:
@@ -98,9 +104,11 @@ class _Assignment:
     def _judged_alone(self, value: str, hint: Hint) -> Iterator[str]:
         if is_secret(value, self._name, hint):
             yield value
+        elif "://" in value:
+            yield from filter(looks_random, tokens_in(value))
 
     def _stands_out(self, value: str) -> bool:
-        if self._flag and self._hint == Hint.SURE and not value.startswith("-"):
+        if self._flag and self._hint == Hint.SURE and not re.match(r"-|\w+=", value):
             command = self._sign.startswith(",") or re.search(r"\w +$", self._before)
             return bool(command and not value.isupper()) or bool(re.search(r"\d", value))
         odd = re.fullmatch(r"\d{4,}|(?=.*[A-Za-z])(?=.*\d)(?![a-z]+\d*_)[^\s=:(]{7,}", value)
@@ -116,7 +124,9 @@ class _Assignment:
 
     def _connection_string_part(self) -> str | None:
         """Between semicolons a value may hold spaces and brackets."""
-        among = re.search(r"=[^;]*;[A-Za-z ]*$", self._before) and self._name[0].isupper()
+        follows = re.search(r"=[^;]*;[A-Za-z ]*$", self._before)
+        leads = re.match(r"[^;=]*;[A-Z][A-Za-z ]*=", self._rest())
+        among = (follows or leads) and self._name[0].isupper()
         found = _IN_CONNECTION_STRING.match(self._text, self._at) if among else None
         return found and (found[0] if (found[1] or "").isidentifier() else found[1] or found[0])
 
@@ -133,6 +143,8 @@ class _Assignment:
             yield value
         elif ("cookie" in self._name.lower() and "=" in value) or self._is_entry(rest):
             yield from self._judged(rest)
+        elif found["after"] in ("(", "[", "<") and re.fullmatch(r"\w+[@!#$%^~].*", value):
+            yield from self._judged(rest.split()[0])
         elif not self._is_code(value, found["after"]):
             yield from self._judged(value.rstrip(".") if self._loose else value)
         elif not self._loose and (fallback := _FALLBACK.match(self._text, self._at)):
@@ -169,14 +181,20 @@ class _Assignment:
             return alone or (after in (",", ")") and not value[-1].isdigit())
         named = "_" in value or (value[0].isupper() and self._text.count(value) > 1)
         entry = self._starts_line() and self._rest() == value and not named
-        return not (entry or value[-1].isdigit())
+        return not (entry or value[-1].isdigit() or (not named and self._is_logged(value, after)))
+
+    def _is_logged(self, value: str, after: str) -> bool:
+        """`name: word` within a line, as a log gives a field or a header."""
+        unquoted = not self._before.endswith(("'", '"')) and not _STATEMENT.search(self._before)
+        whole = "-" in self._name or (self._hint == Hint.SURE and after in ("", ",", ")"))
+        return unquoted and whole and len(value) >= 8 and value.islower()
 
     def _is_ini(self, value: str) -> bool:
         """`name = value`, unless the value is a name that the text defines elsewhere."""
         if value[0].isdigit():
             return True
         random = bool(re.search(r"\d{3}|\d[A-Za-z]+\d", value)) and "_" not in value
-        entry = not self._before and self._rest() == value and "." not in self._name[:1]
+        entry = (not self._before and self._rest() == value) or value[-1].isdigit()
         return self._sign != "(" and (random or (entry and self._text.count(value) == 1))
 
     def _collection(self, start: int) -> Iterator[str]:

@@ -31,7 +31,8 @@ _TELLING = {
         | bearer | \w*sess(?:ion)?[ ]?id | app[ ]?id""",
     Hint.PIN: r"""pin(?:[ ]?code)? | [th]?otp | cv[vc]
         | (?:alarm|door|lock|unlock|arm|disarm|access|security|verification|auth)[ ]code""",
-    Hint.FAINT: r"\w*key | o?auth | api | access | sig | signature | salt | session | sid | hmac",
+    Hint.FAINT: r"""\w*key | o?auth | api | access | sig | signature | salt | session | sid | hmac
+        | webhook""",
 }
 _TELLS = {hint: re.compile(rf"\b(?:{words})s?\b", re.X) for hint, words in _TELLING.items()}
 _QUANTITY = re.compile(r"\b(?:max|min|num|n|total|has|is|use|eos|bos|pad|unk|sep|cls|gpio|led) ")
@@ -41,19 +42,19 @@ _DESCRIPTION = re.compile(
     |text|description|help|message|msg|error|format|pattern|regex|re|ttl|timeout|expiry|expires
     |lifetime|age|id|index|mode|method|scheme|scope|policy|required|enabled|class|usage|used|budget
     |version|algorithm|encoding|provider|manager|source|location|region|template|char|flag|option
-    |parser|processor|handler|callback|cost|ref|arn|changed|reset|at|samesite)s?\b""",
+    |parser|processor|handler|callback|cost|ref|arn|changed|reset|created|updated|issued|samesite)s?\b""",
     re.X,
 )
 _NOT_A_VALUE = re.compile(
     r"""(?i:none|null|nil|true|false|bytes|str|string|int|bool|float|any|optional|required|bearer
     |object|list|dict|basic|default|undefined|unknown|missing|invalid|expired|\[?redacted\]?|\(masked\)|[*x.]+
-    |!secret.*|!env.*)|\$\{?[A-Za-z_]+\}?|\$[({].*|.*\{[\w.\[\]'"()!: ]*\}.*|.*%(?:\(\w+\))?s\b.*
+    |!secret.*|!env.*)|\$\{?[A-Za-z_]+\}?|\$[({].*|\D*\{[\w.\[\]'"()!: ]*\}\D*|\D*%(?:\(\w+\))?s\D*
     |<.*>|\W+|.*:[ ]?""",
     re.X,
 )
 _PLACE = re.compile(r"[a-z+]+://|(?:~|\.\.?)?/[\w.-]+/|/[a-z_]+$|[\w./-]+\.[a-z]{2,4}$")
 _DECIMAL = re.compile(r"-?\d+\.?\d*e[+-]?\d+|-?\d+\.\d+|[\d_,]+")
-_CODE_NAME = re.compile(r"_*[A-Za-z]+\d{0,3}(?:[_.:/]+[A-Za-z]*\d{0,3})+|(?:[A-Z][a-z]+){2,}")
+_CODE_NAME = re.compile(r"[a-z_]+(?:[.:][a-z_]+\d{0,3})+|(?:[A-Z][a-z]+){2,}|[A-Z]+(?:_[A-Z]+)+")
 
 
 def words_of(name: str) -> list[str]:
@@ -86,7 +87,8 @@ def is_secret(value: str, name: str, hint: Hint) -> bool:
     if value.isdigit():
         return _is_secret_number(value, name, hint)
     if hint == Hint.SURE:
-        return not (_PLACE.match(value) and "/" in value) and not _is_message(value)
+        a_path = _PLACE.match(value) and "/" in value and not looks_random(value)
+        return not (a_path or _is_message(value))
     if re.search(r"[\s\\()\[\]|]", value) or _PLACE.match(value) or _DECIMAL.fullmatch(value):
         return False
     if name == "tokens" and not re.search(r"\d\d", value):  # A lexer's, most likely.
@@ -107,7 +109,7 @@ def _is_long_jumble(run: str) -> bool:
 
 
 def _is_odd_word(value: str, hint: Hint) -> bool:
-    if re.search(r"\d{4}|\d[A-Za-z]+\d", value):
+    if re.search(r"\d{4}|\d[A-Za-z]+\d|^\d\d(?:-\d\d){2}$", value):
         return True
     if hint == Hint.PIN or _CODE_NAME.fullmatch(value):
         return False
@@ -137,4 +139,4 @@ def _glued(words: list[str]) -> bool:
 
 
 def _is_message(value: str) -> bool:
-    return " " in value and value[0].isupper() and any(map(hint_of, value.split()))
+    return bool(re.fullmatch(r"[A-Z]\D* \D*", value)) and any(map(hint_of, value.split()))

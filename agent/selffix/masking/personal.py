@@ -14,7 +14,9 @@ _ADDRESS = re.compile(
 _NOT_A_DOMAIN = re.compile(
     r"(?:self|cls|np|torch)\..*|.*\.(?:png|jpe?g|gif|svg|webp|js|json|txt|log|service|socket|timer)"
 )
-_A_LOGIN = re.compile(r"(?:://[^\s/@]*|\b(?:ssh|scp|sftp|rsync)(?: -\S+(?: \S+)?)* )$")
+_A_LOGIN = re.compile(
+    r"(?:://[^\s/]*|://[^\s/:]*:(?!\d)\S*|\b(?:ssh|scp|sftp|rsync)(?: -\S+(?: \S+)?)* )$"
+)
 _DIGITS = re.compile(
     r"""(?=[2-6])(?:(?<![\w.])(?<![\da-f]-)|(?<=\\[nrt]))
     (?=(\d{13,19}|\d{4}([ -])\d{6}\2\d{4,5}|\d{4}([ -])\d{4}\3\d{4}\3\d{1,4})(?!\w|\.\d)
