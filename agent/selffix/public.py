@@ -42,7 +42,11 @@ class Public:
         }
 
     def ticket(self, ticket: Ticket) -> Json:
-        standing = {"state": ticket.state, "note": self.mask(ticket.note)}
+        standing = {
+            "state": ticket.state,
+            "note": self.mask(ticket.note),
+            "edited_since": ticket.edited,
+        }
         return self.incident(ticket.incident) | standing | {"change": self._change(ticket)}
 
     def verdict(self, verdict: Verdict) -> Json:

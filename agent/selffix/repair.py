@@ -15,7 +15,7 @@ from selffix.records.drafts import Case, Draft, Offer, Outcome
 from selffix.records.verdicts import Proof, Verdict, at_least
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
-from selffix.verify import still_fails, verify
+from selffix.verify import logged_line, still_fails, verify
 from selffix.verify.reading import as_strict_as_the_log
 
 LADDER: tuple[Rung, ...] = (memory, mechanical, model, revert)
@@ -52,23 +52,43 @@ def _attempt(work: Work) -> Outcome:
         return Outcome(result="no-fix", reason=reason)
     if obstacle := unchangeable(case, settings):
         return Outcome(result="no-fix", reason=obstacle)
-    fails = still_fails(case, work.sandbox, settings)
-    if fails is False:
+    fails = still_fails(case, work.sandbox, settings, reproduced=case.reproduced)
+    if fails is False and not (case.insisted and case.hint):
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
-    if fails is None and case.edited_since:
-        return Outcome(result="gone", reason=f"{case.file} was edited after it last failed")
-    if offer := _climb(work):
-        return Outcome(result="offered", offer=offer)
-    return Outcome(result="no-fix", reason=_why_no_fix(work))
+    if reason := _why_wait(case, fails):
+        return Outcome(result="edited", reason=reason, reproduced=bool(fails))
+    try:
+        offer = _climb(work)
+    except RefusedError as error:
+        return _stopped_by(error).but(reproduced=bool(fails))
+    if offer:
+        return Outcome(result="offered", offer=offer, reproduced=bool(fails))
+    return Outcome(result="no-fix", reason=_why_no_fix(work), reproduced=bool(fails))
+
+
+def _why_wait(case: Case, fails: bool | None) -> str | None:
+    """Why a file that someone may have mended gets no draft until it fails again."""
+    if fails and case.check_only:
+        return f"{case.file} was edited and still fails; `selffix retry` allows more proposals"
+    if fails or case.insisted:
+        return None
+    if logged_line.is_in(case.original, case.incident) is False:
+        change = f"the line that failed is not in {case.file} as it was logged"
+    elif case.edited_since and (case.check_only or (case.refused and not case.hint)):
+        change = f"{case.file} was edited after it last failed"
+    else:
+        return None
+    return f"{change}, and nothing shows whether the failure is mended"
 
 
 def _climb(work: Work) -> Offer | None:
     """A rung that is out of budget or of room does not bar those above it.
 
     An unproven draft is kept in hand while a higher rung may have one that can be proven.
+    A reviewer's words put the model first, as no other rung reads them.
     """
     stop, offers = None, list[Offer]()
-    for rung in LADDER:
+    for rung in sorted(LADDER, key=lambda rung: not (work.case.hint and rung is model)):
         try:
             if offers and rung is model:
                 offers = _with_an_input(offers, work)
@@ -78,20 +98,25 @@ def _climb(work: Work) -> Offer | None:
         except SelffixError as error:
             if offers:  # With one in hand, running out of model or budget is no failure.
                 break
-            out_of_sandbox = (
-                isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s"
-            )
-            if out_of_sandbox or not isinstance(error, RefusedError):
-                raise  # No further draft could be checked.
+            if _ends_the_climb(error, work):
+                raise
             stop = error
     if stop and not offers:
         raise stop
     return min(offers, key=lambda offer: _rank(offer, work.case), default=None)
 
 
+def _ends_the_climb(error: SelffixError, work: Work) -> bool:
+    if isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s":
+        return True  # No further draft could be checked.
+    hint_unread = work.case.insisted and bool(work.case.hint) and not work.allowance.spent.calls
+    return hint_unread or not isinstance(error, RefusedError)
+
+
 def _can_be_bettered(offers: list[Offer], rung: Rung) -> bool:
     """The model is not paid for a draft that could no more be proven than those in hand."""
-    if rung is revert or not all(offer.verdict.unproven for offer in offers):
+    model_was_first = any(offer.draft.source == "model" for offer in offers)
+    if rung is revert or model_was_first or not all(offer.verdict.unproven for offer in offers):
         return False
     return rung is not model or any(offer.verdict.fault_shown for offer in offers)
 

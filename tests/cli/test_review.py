@@ -83,8 +83,9 @@ def editor(monkeypatch, script):
     monkeypatch.setenv("VISUAL", f"sh -c {shlex.quote(script)} editor")
 
 
-def test_each_key_decides_one_proposal(site, sit):
+def test_each_key_decides_one_proposal(site, sit, model):
     ids = queue_of(site, "a", "b", "c", "d")
+    site.use(model)
 
     def act(person):
         person.press("a")

@@ -4,6 +4,7 @@ import pytest
 
 from selffix import review
 from selffix.errors import RefusedError
+from selffix.repairs.attempts import declare_model
 from selffix.review import drafts, reading
 from selffix.workspace import Workspace
 from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats
@@ -61,6 +62,11 @@ def test_another_draft_is_asked_for_wholly_or_not_at_all(site, workspace):
     assert site.state(id) == "pending"
 
     change_incident(workspace, id, repairable=True)
+    with pytest.raises(RefusedError, match="no model is configured"):
+        review.redraft(workspace, id, "reviewer", "round up")
+    assert site.state(id) == "pending"
+
+    declare_model(workspace.store, workspace.settings.but(model="the sidecar's"))
     assert review.redraft(workspace, id, "reviewer", "round up").state == "rejected"
     with workspace.store.read() as ledger:
         ticket = review.known_ticket(ledger, id)
@@ -72,7 +78,7 @@ def test_a_timeline_has_the_incidents_entries_until_the_proposal_ends(site, work
     site.write("half.py", TYPO)
     site.fail("half.py", "numbr", NAME_ERROR)
     id = beats.until(lambda: reading.proposals(workspace, "pending"))[0]["id"]
-    review.redraft(workspace, id, "reviewer", "round up")
+    review.redraft(workspace, id, "reviewer", "")
     assert events(workspace, id) == ["incident", "drafting", "proposed", "rejected"]
     [stuck] = beats.until(lambda: [it for it in site.incidents() if it["state"] == "stuck"])
     assert stuck["note"].startswith("the fix was turned down")

@@ -25,7 +25,7 @@ def after_edit(subject, text, settings):
         ("X = [1,\n2\n", "X = [1,\n2]\n", False),
         (DIVIDES, DIVIDES, None),
         (DIVIDES, DIVIDES.replace("    ", "\t").replace("\n", "\r\n"), None),
-        (DIVIDES, DIVIDES.replace("// n", "// (n or 1)"), False),
+        (DIVIDES, DIVIDES.replace("// n", "// (n or 1)"), None),
         (ROUNDS, ROUNDS, True),
         (ROUNDS, "# math\n" + ROUNDS, True),
         (ROUNDS, ROUNDS.replace("import os", "import os, math"), False),
@@ -46,7 +46,9 @@ def test_from_the_text_alone(tmp_path, old, now, expected):
         (DIVIDES, DIVIDES.replace(":\n", ":\n    n = n or 1\n"), False),
         (DIVIDES, "import absent_host_api\n" + DIVIDES, None),
         (AT_IMPORT, AT_IMPORT, True),
-        (AT_IMPORT, AT_IMPORT.replace("0", "1"), False),
+        (DIVIDES, DIVIDES.replace("// n", "// (n or 1)"), False),
+        (AT_IMPORT, AT_IMPORT.replace("0", "1"), None),
+        (AT_IMPORT, AT_IMPORT.replace("// PARTS", "// (PARTS or 1)"), False),
     ],
 )
 def test_with_a_sandbox(tmp_path, old, now, expected):
@@ -61,7 +63,8 @@ def test_a_name_that_is_still_undefined_costs_no_job(tmp_path):
 def test_an_untouched_line_that_passes_here_may_depend_on_the_host(tmp_path):
     old = "import os\ndef handle(n):\n    return n // int(os.getenv('PARTS', '1'))\n"
     subject = failing(subject_of(old), tmp_path, 5, env={"PARTS": "0"})
-    assert after_edit(subject, old, SETTINGS) is None
+    for now in (old, "# Parts.\n" + old, old.replace("'", '"')):
+        assert after_edit(subject, now, SETTINGS) is None
 
 
 def test_loading_says_nothing_of_a_failure_in_the_hosts_start_up_call(tmp_path):

@@ -108,7 +108,7 @@ def test_an_incident_closes_when_its_file_is_mended_or_deleted(site, beats):
     assert len(unsolved(beats)) == 2
     site.write("a.py", GUARDED)
     (site.skills / "b.py").unlink()
-    succeed(site, "a")
+    site.call("a", 1, 0, result=0)
     assert (unsolved(beats), sorted(recoveries(beats))) == ([], ["deleted", "mended"])
 
 

@@ -45,19 +45,24 @@ def test_a_proposal_is_read_approved_and_rolled_back(site, api):
     assert site.read("half.py") == TYPO
 
 
-def test_a_proposal_is_edited_and_another_draft_is_asked_for(site, api):
+def test_a_proposal_is_edited_and_another_draft_is_asked_for(site, api, model):
     first = site.propose()
     edit = f"/api/proposals/{first}/edit"
     assert failure(api.post(edit, json={"content": "def ("})) == (409, "rejected")
     second = api.post(edit, json={"content": f"{MENDED}# Checked.\n"}).json()
     assert [proposal["id"] for proposal in site.pending()] == [second["id"]]
 
-    api.post(f"/api/proposals/{second['id']}/redraft", json={"hint": "round up"})
+    redraft = f"/api/proposals/{second['id']}/redraft"
+    assert failure(api.post(redraft, json={"hint": "round up"})) == (409, "hint-refused")
+    site.use(model)
+    Beats(site).close()
+    api.post(redraft, json={"hint": "round up"})
     [incident] = described(shapes.Incidents, api.get("/api/incidents"))["incidents"]
     path = f"/api/incidents/{incident['id']}"
     assert api.post(f"{path}/retry").json()["incidents"][0]["state"] == "open"
     timeline = described(shapes.IncidentInFull, api.get(path))["timeline"]
     assert [it["detail"] for it in timeline if it["event"] == "retry"] == ["round up", ""]
+    assert api.post(f"{path}/dismiss").json()["incidents"][0]["state"] == "closed"
     assert api.get("/api/incidents?state=closed&state=stuck").json() == {"incidents": []}
 
 

@@ -48,7 +48,8 @@ _PANELS = {
     ),
     "Look after": (
         *(status.status, report.report, trail.trail, notify.notify),
-        *(steer.retry, steer.pause, steer.resume, changes.revert, changes.release),
+        *(steer.retry, steer.dismiss, steer.pause, steer.resume),
+        *(changes.revert, changes.release),
     ),
 }
 for _panel, _commands in _PANELS.items():

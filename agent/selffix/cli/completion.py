@@ -68,7 +68,7 @@ def _fitting(ledger: "Ledger", command: str | None) -> dict[str, "Incident"]:
     from selffix.records.proposals import APPLIED
 
     match command:
-        case "retry" | "revert" | "bundle":
+        case "retry" | "dismiss" | "revert" | "bundle":
             return {ticket.incident.id: ticket.incident for ticket in ledger.tickets.unsolved()}
         case "approve" | "reject" | "review":
             proposals = ledger.proposals.all("pending")

@@ -47,6 +47,7 @@ def _incident(it: Json) -> None:
     place = ":".join(str(part) for part in (it["file"], it["line"]) if part) or "no one file"
     reach = f", {len(it['affected'])} skills" if len(it["affected"]) > 1 else ""
     facts = f"{it['severity']}, {it['kind']}, {it['count']}x{reach}, {it['state']}"
+    facts += ", edited since" * it["edited_since"]
     indented(f"{it['id']}  {place}  {facts}", 2, "cyan")
     indented(shortened(it["summary"], _BRIEF), 4)
     indented(it["note"] or it["advice"] or "", 4, "yellow")

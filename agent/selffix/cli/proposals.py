@@ -75,9 +75,14 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
 def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Turn a proposal down. `watch` then drafts another, within the budget."""
     from selffix import review
+    from selffix.review import hints
 
     workspace = joined(settings)
-    _result(workspace, review.reject(workspace, id, reviewer(), reason), json=json)
+    rejected = review.reject(workspace, id, reviewer(), reason)
+    with workspace.store.read() as ledger:
+        if reason and not hints.has_model(workspace, ledger):
+            warn(f"the reason is kept for the next draft, but {hints.NO_MODEL}")
+    _result(workspace, rejected, json=json)
 
 
 @with_settings()

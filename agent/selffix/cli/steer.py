@@ -38,6 +38,24 @@ def retry(
 
 
 @with_settings()
+def dismiss(
+    settings: "Settings",
+    id: Annotated[str, Argument(metavar="ID", help="An incident's id.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="For the audit trail.")] = "",
+    json: Json = False,
+) -> None:
+    """Close an incident that you know to be over. It opens again if it recurs."""
+    from selffix import review
+    from selffix.public import Public
+
+    workspace = refreshed(settings)
+    incidents = [
+        Public(workspace.settings).ticket(review.dismiss(workspace, id, reviewer(), reason))
+    ]
+    print_json({"incidents": incidents}) if json else show_incidents(incidents)
+
+
+@with_settings()
 def pause(settings: "Settings", json: Json = False) -> None:
     """Stop drafting and applying. Logs are still read, and regressions still rolled back."""
     _set_paused(settings, paused=True, json=json)

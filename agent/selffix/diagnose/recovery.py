@@ -1,10 +1,13 @@
 """Tell which skills have worked since they last failed."""
 
+from collections import deque
 from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 
-from selffix.records.incidents import Event, Incident
+from selffix.records.incidents import Call, Event, Incident
+
+_KEPT_CALLS = 10_000
 
 
 class _Moment(NamedTuple):
@@ -23,6 +26,7 @@ class Recovery:
         self._order = count()
         self._failed: dict[str, _Moment] = {}
         self._worked: dict[tuple[str, str | None], _Moment] = {}
+        self._calls: deque[tuple[Call, _Moment]] = deque(maxlen=_KEPT_CALLS)
 
     def see(self, event: Event) -> Event:
         now = _Moment(event.time, next(self._order))
@@ -34,15 +38,28 @@ class Recovery:
             hit = event.kind, event.entry.file
             if now.is_after(self._worked.setdefault(hit, now)):
                 self._worked[hit] = now
+            if event.kind == "success" and event.call:
+                self._calls.append((event.call, now))
         return event
 
     def succeeded(self, incident: Incident) -> tuple[str, ...]:
         """The affected skills that have worked since it last happened."""
         kinds = ("success", "loaded") if incident.stops_loading else ("success",)
-        failed = self._failed.get(incident.cause or incident.id, _Moment(incident.last_seen, -1))
+        failed = self._last_failure(incident)
 
         def has_worked(file: str) -> bool:
             moments = (self._worked.get((kind, file)) for kind in kinds)
             return any(moment.is_after(failed) for moment in moments if moment)
 
         return tuple(f for f in incident.affected if f in incident.succeeded or has_worked(f))
+
+    def passed(self, incident: Incident) -> set[str]:
+        """The keys of its failing inputs that have succeeded since it last happened."""
+        failed, files = self._last_failure(incident), {call.file for call in incident.inputs}
+        good = {
+            it.key for it, moment in self._calls if it.file in files and moment.is_after(failed)
+        }
+        return good & {call.key for call in incident.inputs}
+
+    def _last_failure(self, incident: Incident) -> _Moment:
+        return self._failed.get(incident.cause or incident.id, _Moment(incident.last_seen, -1))

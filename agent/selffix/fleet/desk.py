@@ -58,7 +58,7 @@ def _reject(desk: Desk, id: str, actor: str, reason: str) -> Proposal:
 @review.redraft.register
 def _redraft(desk: Desk, id: str, actor: str, hint: str) -> Proposal:
     with desk.store.write() as ledger:
-        return review.send_back(ledger, ledger.proposals.get(id), actor, hint)
+        return review.send_back(desk, ledger, ledger.proposals.get(id), actor, hint)
 
 
 @review.roll_back.register

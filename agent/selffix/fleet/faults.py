@@ -70,7 +70,7 @@ class Faults:
                 shown = shown_ticket(ticket, self._workspace.settings)
                 with self._shared.write() as ledger:
                     _file(ledger, id, shown, known, Move.OPEN_STUCK)
-        elif known and answered:
+        elif known and answered and not (_only_checked(known) and ticket.insisted):
             self._accept(known, ticket)
         else:
             self._request(id, ticket, known)
@@ -98,7 +98,9 @@ class Faults:
         gone = known.state == "closed" and ticket.state == "drafting"
         digest = Catalog(self._workspace.settings).digest(ticket.incident.file or "")
         tried = means(self._workspace.settings, digest) if known.tried else None
-        self._move(ticket, Move.GONE if gone else Move.GIVE_UP, known.note, tried=tried)
+        tried = known.tried if _only_checked(known) else tried
+        found = {"edited": known.edited, "reproduced": known.reproduced, "insisted": False}
+        self._move(ticket, Move.GONE if gone else Move.GIVE_UP, known.note, tried=tried, **found)
 
     def _request(self, id: str, ticket: Ticket, known: Ticket | None) -> None:
         catalog = Catalog(self._workspace.settings)
@@ -131,6 +133,10 @@ class Faults:
             move_if_legal(ledger, ticket.incident.id, how, note, **changes)
 
 
+def _only_checked(known: Ticket) -> bool:
+    return bool(known.tried and known.tried.check_only)
+
+
 def _gone(ledger: Ledger, id: str) -> bool:
     """A worker found so. A ticket is also closed when its last node is forgotten."""
     return [entry.event for entry in ledger.trail.of_incident(id)[-1:]] == ["gone"]
@@ -143,6 +149,7 @@ def _file(ledger: Ledger, id: str, ticket: Ticket, known: Ticket | None, how: Mo
     incident = ticket.incident.but(id=id)
     base = known or ticket_for(ledger, incident).but(budget=ticket.budget)
     filed = base.but(incident=incident, tried=None, retry_at=0, seen_at=ticket.seen_at)
+    filed = filed.but(**ticket.model_dump(include={"edited", "insisted", "reproduced"}))
     move(
         ledger, filed, how, ticket.note, detail=f"{incident.file or 'no skill'}: {incident.summary}"
     )

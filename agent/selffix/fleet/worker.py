@@ -20,6 +20,7 @@ from selffix.errors import SelffixError, UnavailableError
 from selffix.fleet import queues, roster, shared
 from selffix.fleet.jobs import Attempt, Jobs
 from selffix.records.verdicts import Verdict
+from selffix.repairs.attempts import declare_model
 from selffix.sandboxes import open_sandbox
 from selffix.settings import Settings
 from selffix.store import Store
@@ -36,6 +37,7 @@ def serve(settings: Settings, stop: threading.Event) -> None:
     # DBOS's executor id. Two live workers with one id would take each other's repairs.
     name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
     jobs, trouble = Jobs(settings, store), Trouble()
+    declare_model(store, settings)
     shift = Shift(settings, store, name, jobs)
     log.info("sandbox: %s", open_sandbox(settings, log.warning).name)
     if settings.model:

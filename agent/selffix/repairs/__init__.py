@@ -87,6 +87,8 @@ def fund(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Re
         use_fallback=reservation.use_fallback,
         refused=(*ticket.refused, *_turned_down(ledger, ticket, order.case)),
         hint=ticket.hint,
+        insisted=ticket.insisted,
+        reproduced=ticket.reproduced and order.case.edited_since,
         remembered=tuple(fix.content for fix in healed if fix.original == order.case.original),
     )
     return Repair(**dict(order.but(case=case)), budget=ticket.budget, reservation=reservation)

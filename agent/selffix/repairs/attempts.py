@@ -7,15 +7,22 @@ from selffix.budget.reserve import proposals_made, renew_if_held
 from selffix.durations import DAY_S, HOUR_S
 from selffix.records.drafts import Outcome
 from selffix.records.proposals import Fix, Proposal
-from selffix.records.tickets import Means, Ticket
+from selffix.records.tickets import Means, Ticket, fingerprint_of
 from selffix.repairs import Order, Repair
 from selffix.settings import Settings
-from selffix.store import Ledger
+from selffix.store import Ledger, Store
 from selffix.store.transitions import Move, move
+from selffix.store.values import Name
 
 _HOURLY_SETBACKS = 30
 """After these, which take about a day, a repair is tried only once a day."""
 _KEPT_REFUSALS = 10
+
+
+def declare_model(store: Store, settings: Settings) -> None:
+    """Tell reviewers whether their hints have a reader."""
+    with store.write() as ledger:
+        ledger.values.put(Name.HAS_MODEL, bool(settings.model))
 
 
 def awaits_a_model(ticket: Ticket, now: Standing, digest: str | None) -> bool:
@@ -30,13 +37,15 @@ def barred(now: Standing) -> str | None:
 
 
 def start(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Repair | None:
-    """None when the incident has had all its proposals."""
+    """None when the incident has had all its proposals, and no edit is to be checked."""
     renew_if_held(ledger, ticket)
-    if proposals_made(ledger, ticket.budget) >= settings.budget.proposals_per_incident:
-        _give_up(ledger, ticket.but(tried=repairs.means(settings, order.digest)))
+    spent = proposals_made(ledger, ticket.budget) >= settings.budget.proposals_per_incident
+    if spent and (ticket.insisted or not order.case.edited_since):
+        _give_up(ledger, ticket.but(tried=repairs.means(settings, order.digest), insisted=False))
         return None
-    ticket = move(ledger, ticket.but(tried=None), Move.DRAFT, f"repairing {order.case.file}")
-    return repairs.fund(ledger, settings, ticket, order)
+    ticket = ticket.but(tried=None, edited=order.case.edited_since)
+    ticket = move(ledger, ticket, Move.DRAFT, f"repairing {order.case.file}")
+    return repairs.fund(ledger, settings, ticket, order.but(case=order.case.but(check_only=spent)))
 
 
 def conclude(
@@ -50,20 +59,43 @@ def conclude(
     ticket = ledger.tickets.get(repair.case.incident.id)
     if ticket is None or ticket.state != "drafting":
         return None  # It was settled in another way meanwhile.
-    refused = (*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:]
-    ticket, how = ticket.but(refused=refused, note=outcome.reason), Move.DEFER
+    case, how = repair.case, Move.DEFER
+    event: str | None = outcome.result
+    ticket = ticket.but(
+        refused=(*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:],
+        note=outcome.reason,
+        reproduced=outcome.reproduced or (ticket.reproduced and case.edited_since),
+    )
     if repair.short_of_shared_cap(outcome):
         ticket = _held_up(now, ticket, repair) or _set_back(ledger, settings, ticket)
     elif outcome.result == "unavailable":
         ticket = _set_back(ledger, settings, ticket)
-    elif outcome.offer is None:
-        ticket, how = _without_offer(settings, ticket, repair, outcome)
-    elif rival:
-        ticket = ticket.but(setbacks=0, note=f"the skill already has proposal {rival.id}")
+    elif why := _why_start_again(ticket, repair, outcome, rival):
+        ticket, event = ticket.but(setbacks=0, note=why), None
     else:
-        ledger.tickets.put(ticket.but(setbacks=0))
-        return repair.fix(outcome.offer, outcome)
-    move(ledger, ticket, how, ticket.note, event=None if outcome.offer else outcome.result)
+        ticket = ticket.but(
+            setbacks=0, insisted=False, hint="" if outcome.spent.calls else case.hint
+        )
+        if outcome.offer:
+            ledger.tickets.put(ticket)
+            return repair.fix(outcome.offer, outcome)
+        ticket, how = _without_offer(settings, ticket, repair, outcome)
+    move(ledger, ticket, how, ticket.note, event=event)
+    return None
+
+
+def _why_start_again(
+    ticket: Ticket, repair: Repair, outcome: Outcome, rival: Proposal | None
+) -> str | None:
+    """What happened during the repair, that its outcome does not answer."""
+    if ticket.hint != repair.case.hint:
+        return "a hint came during the draft, so another is made"
+    if outcome.offer:
+        return f"the skill already has proposal {rival.id}" if rival else None
+    if ticket.insisted and not repair.case.insisted:
+        return "it failed again, or a draft was asked for, during the repair"
+    if ticket.edited and not repair.case.edited_since:
+        return f"{repair.case.file} was edited during the repair"
     return None
 
 
@@ -99,11 +131,17 @@ def _set_back(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
 def _without_offer(
     settings: Settings, ticket: Ticket, repair: Repair, outcome: Outcome
 ) -> tuple[Ticket, Move]:
-    tried = repairs.means(settings, repair.digest)
+    id, tried = fingerprint_of(ticket.incident.id), repairs.means(settings, repair.digest)
     if outcome.result == "gone":
         # After an edit, the failure coming back is news, and earns a repair.
         return ticket.but(tried=None if repair.case.edited_since else tried), Move.GONE
-    return ticket.but(tried=tried, setbacks=0), Move.GIVE_UP
+    if outcome.result == "edited" and not outcome.reproduced:
+        advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"
+        ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")
+        tried = Means(sha256=repair.digest, check_only=True)
+    elif ticket.hint:
+        ticket = ticket.but(note=f"{outcome.reason}; the reviewer's words are kept for a model")
+    return ticket.but(tried=tried), Move.GIVE_UP
 
 
 def _without_model(digest: str | None) -> Means:

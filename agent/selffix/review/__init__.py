@@ -9,8 +9,9 @@ from selffix.catalog import Catalog
 from selffix.errors import RefusedError, UnavailableError, UsageError
 from selffix.gate import unchangeable
 from selffix.records.proposals import APPLIED, Proposal
-from selffix.records.tickets import Ticket
+from selffix.records.tickets import Ticket, fingerprint_of
 from selffix.records.verdicts import Subject
+from selffix.review import hints
 from selffix.review.freshness import expire
 from selffix.store import Ledger
 from selffix.store.transitions import Move, advance, move
@@ -60,18 +61,31 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
     """
     with workspace.store.write() as ledger:
         ticket = find_ticket(ledger, id)
-        if ticket is None:
-            if not ledger.spending.renew(id):
-                raise _unknown(id)
-            return None
-        return _reopen(ledger, ticket, actor, hint)
+        if ticket:
+            return _reopen(workspace, ledger, ticket, actor, hint)
+        if not ledger.spending.renew(id):
+            raise _unknown(id)
+        if hint:
+            hints.refuse_in_vain(workspace, ledger, None)
+        return None
+
+
+def dismiss(workspace: Workspace, id: str, actor: str, reason: str) -> Ticket:
+    """Close an incident of this machine on a person's word, until it recurs or is retried."""
+    with workspace.local.store.write() as ledger:
+        ticket = known_ticket(ledger, fingerprint_of(id))
+        if ticket.state == "closed":
+            return ticket
+        _refuse_if_proposed(ticket)
+        note = f"{actor} dismissed it" + (f": {reason}" if reason else "")
+        return move(ledger, ticket.but(tried=None), Move.DISMISS, note, actor=actor)
 
 
 @singledispatch
 def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
     """Turn a pending proposal down and `retry` with the hint: both happen, or neither."""
     with holding(workspace, id) as proposal, workspace.store.write() as ledger:
-        return send_back(ledger, proposal, actor, hint)
+        return send_back(workspace, ledger, proposal, actor, hint)
 
 
 def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
@@ -87,15 +101,18 @@ def turn_down(ledger: Ledger, proposal: Proposal, actor: str, reason: str) -> Pr
         return proposal
     if proposal.state != "pending":
         raise cannot("reject", proposal)
+    ledger.tickets.put(known_ticket(ledger, proposal.queued_id).with_hint(reason))
     return advance(ledger, proposal, "rejected", reason or "no reason was given", actor)
 
 
-def send_back(ledger: Ledger, proposal: Proposal, actor: str, hint: str) -> Proposal:
+def send_back(
+    workspace: Workspace, ledger: Ledger, proposal: Proposal, actor: str, hint: str
+) -> Proposal:
     if proposal.state != "pending":
         raise cannot("redraft", proposal)
     note = "another draft was asked for" + (f": {hint}" if hint else "")
     proposal = advance(ledger, proposal, "rejected", note, actor)
-    _reopen(ledger, known_ticket(ledger, proposal.queued_id), actor, hint)
+    _reopen(workspace, ledger, known_ticket(ledger, proposal.queued_id), actor, hint)
     return proposal
 
 
@@ -117,10 +134,12 @@ def _unknown(id: str) -> UsageError:
     return UsageError("unknown-id", f"no incident {id!r}; `selffix status` lists them")
 
 
-def _reopen(ledger: Ledger, ticket: Ticket, actor: str, hint: str) -> Ticket:
+def _reopen(workspace: Workspace, ledger: Ledger, ticket: Ticket, actor: str, hint: str) -> Ticket:
     _refuse_needless_retry(ticket)
+    if hint.strip():
+        hints.refuse_in_vain(workspace, ledger, ticket)
     ledger.spending.renew(ticket.budget)
-    ticket = ticket.but(hint=hint or ticket.hint)
+    ticket = ticket.with_hint(hint).but(insisted=True)
     if ticket.state == "drafting":
         ledger.tickets.put(ticket)
         ledger.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
@@ -137,8 +156,13 @@ def _refuse_needless_retry(ticket: Ticket) -> None:
     if not incident.repairable:
         why = incident.advice or "it belongs to no skill"
         raise RefusedError("not-repairable", f"no draft can mend incident {incident.id}: {why}")
+    _refuse_if_proposed(ticket)
+
+
+def _refuse_if_proposed(ticket: Ticket) -> None:
     if ticket.state == "proposed":
-        message = f"incident {incident.id} has a fix ({ticket.note}); reject or roll it back first"
+        id = ticket.incident.id
+        message = f"incident {id} has a fix ({ticket.note}); reject or roll it back first"
         raise RefusedError("already-open", message)
 
 

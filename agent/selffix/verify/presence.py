@@ -7,6 +7,7 @@ from selffix.records.incidents import Incident
 from selffix.records.verdicts import Subject
 from selffix.sandboxes.base import Sandbox
 from selffix.settings import Settings
+from selffix.verify import logged_line
 from selffix.verify.blame import is_logged
 from selffix.verify.experiment import input_steps, load_steps
 from selffix.verify.job import NoRecordError, Run, run_job
@@ -18,8 +19,13 @@ _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
 
 
-def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool | None:
-    """False only on good evidence that the failure is gone; None when it cannot be told."""
+def still_fails(
+    subject: Subject, sandbox: Sandbox, settings: Settings, *, reproduced: bool = False
+) -> bool | None:
+    """False only when the failing input passes, or the static fault is not found. None in doubt.
+
+    `reproduced`: an earlier version of the file was seen to fail here, as it did in the host.
+    """
     incident = subject.incident
     if incident is None:
         return None
@@ -29,7 +35,7 @@ def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool 
         return True
     if was_scanned(incident) and parses:
         return False
-    if _line_is_gone(subject, incident) or _names_are_gone(subject, incident):
+    if _names_are_gone(subject, incident):
         return False
     undefined = _is_undefined(subject, incident, settings) if parses else None
     if undefined and incident.kind == "runtime":
@@ -41,7 +47,8 @@ def still_fails(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool 
         return False
     if undefined is not None:
         return undefined
-    return False if _now_works(subject, incident, loads, inputs) else None
+    passes = _passes(incident, loads, inputs)
+    return False if passes and (reproduced or _edit_matters(subject, sandbox, settings)) else None
 
 
 def _replay(
@@ -73,17 +80,33 @@ def _names_are_gone(subject: Subject, incident: Incident) -> bool:
     return bool(missing) and not missing & words
 
 
-def _now_works(
-    subject: Subject, incident: Incident, loads: list[Answer], inputs: list[Answer]
-) -> bool:
-    in_place = _line_is_in_place(subject, incident)
+def _passes(incident: Incident, loads: list[Answer], inputs: list[Answer]) -> bool:
+    """Whether what failed was run again, and raised nothing."""
+    if incident.line is None:
+        return False  # The caller found the answer wrong, and a replay cannot judge an answer.
     if incident.stops_loading:
-        at_import = incident.line is not None and incident.function in (None, "<module>")
-        # The sandbox may have a package that the host lacks.
-        doubtful = in_place and incident.error_type == "ModuleNotFoundError"
-        return at_import and not doubtful and _all_ok(loads)
-    # An untouched line that passes here may still fail on the host's state, clock or surroundings.
-    return incident.kind == "runtime" and not in_place and _all_ok(inputs)
+        return incident.function in (None, "<module>") and _all_ok(loads)
+    return incident.kind == "runtime" and _all_ok(inputs)
+
+
+def _edit_matters(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool:
+    """Code that passes here may always have, and fail on the host's state, clock or surroundings.
+
+    So the failing line must have been rewritten, or the failure must come back without the edit.
+    """
+    incident = subject.incident
+    assert incident is not None
+    if logged_line.is_in(subject.original, incident) is False:
+        return True
+    steps = (*load_steps(subject), *input_steps(subject))
+    texts = logged_line.earlier_versions(subject.original, incident)
+    if not (runs := [Run(steps=steps, changes={subject.file: text}) for text in texts]):
+        return False
+    try:
+        answers = run_job(subject, runs, sandbox, settings)
+    except NoRecordError:
+        return False
+    return any(is_logged(subject, answer) for run in answers for answer in run)
 
 
 def _all_ok(answers: list[Answer]) -> bool:
@@ -98,7 +121,7 @@ def _is_undefined(subject: Subject, incident: Incident, settings: Settings) -> b
     name = rf"\b{match[1]}\b"
     if not re.search(name, subject.original):
         # Text that the file evaluates can name what the file itself never did.
-        return None if _line_is_in_place(subject, incident) else False
+        return None if logged_line.is_in(subject.original, incident) else False
     problems = format_of(subject.file).lint({subject.file: subject.original}, settings)
     faults = [it for it in problems.get(subject.file, []) if it.severity != "warning"]
     if any(re.search(name, fault.message) for fault in faults):
@@ -122,24 +145,3 @@ def _binds(subject: Subject, incident: Incident, name: str) -> bool:
     )
     is_global = re.search(rf"\bglobal .*{name}", inside)
     return not is_global and bool(re.search(rf"{assigned}|{imported}|for {name}", inside))
-
-
-def _line_is_gone(subject: Subject, incident: Incident) -> bool:
-    return _logged_line(incident) not in _squeezed(subject.original)
-
-
-def _line_is_in_place(subject: Subject, incident: Incident) -> bool:
-    """A log that gave no text for the line leaves only its number to go by."""
-    lines = subject.original.split("\n")
-    if incident.line is None or not 0 < incident.line <= len(lines):
-        return False
-    return _logged_line(incident) in _squeezed(lines[incident.line - 1])
-
-
-def _logged_line(incident: Incident) -> str:
-    # Some logs cut long lines short.
-    return _squeezed((incident.source_line or "").partition("\n")[0].rstrip(".…"))
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())

@@ -26,6 +26,7 @@ class Dispatcher:
         self._settings, self._store = workspace.settings, workspace.store
         self._submit = submit
         self._running: tuple[Repair, Future[Outcome]] | None = None
+        attempts.declare_model(self._store, self._settings)
 
     def step(self) -> None:
         if self._running and self._running[1].done():

@@ -26,7 +26,11 @@ class Escalator:
         for file in interrupted:
             finish_interrupted(self._workspace, file)
         for ticket in stuck:
-            if ticket.incident.repairable and "person" not in ticket.escalated:
+            if (
+                ticket.incident.repairable
+                and not ticket.edited
+                and "person" not in ticket.escalated
+            ):
                 self._consider(ticket)
 
     def _consider(self, ticket: Ticket) -> None:

@@ -14,6 +14,7 @@ from selffix.scan import hosted_skills, problems_in
 from selffix.scan.incidents import incidents_of
 from selffix.store import Ledger
 from selffix.watch.intake import file_incident
+from selffix.watch.triage import note_edits
 from selffix.workspace import Workspace
 
 
@@ -54,6 +55,7 @@ class Scanner:
             others = by_others(ledger, changed)
             notice(ledger, self._settings, others, origins)
             _report_drift(ledger, catalog, others, origins)
+            note_edits(ledger, changed)
             failed = _seen_to_fail(ledger)
             for file, digest in changed.items():
                 healthy = file not in broken and (file, digest) not in failed

@@ -1,5 +1,7 @@
 """Tell the incidents that are over from those that last, and close them."""
 
+from collections.abc import Mapping
+
 from pydantic import JsonValue
 
 from selffix.catalog import Catalog
@@ -7,6 +9,7 @@ from selffix.diagnose.recovery import Recovery
 from selffix.quarantine import is_quarantined
 from selffix.records.base import sha256
 from selffix.records.incidents import TRENDS, Incident
+from selffix.records.proposals import APPLIED
 from selffix.records.tickets import Ticket
 from selffix.settings import Settings
 from selffix.store import Ledger
@@ -23,20 +26,41 @@ def note_successes(
     ledger: Ledger, settings: Settings, catalog: Catalog, recovery: Recovery
 ) -> None:
     """Close what the skills' own calls show to be over."""
-    for ticket in ledger.tickets.all("stuck"):
+    for ticket in ledger.tickets.all("open", "stuck"):
         incident = ticket.incident
         if incident.kind in TRENDS or not (succeeded := recovery.succeeded(incident)):
             continue
         if not incident.cause:
-            if _is_mended(ledger, catalog, ticket):
-                close(
-                    ledger, incident.id, f"{incident.file} was changed, and works again", "mended"
-                )
+            _close_if_mended(ledger, catalog, ticket, recovery)
         elif succeeded != incident.succeeded:
             ticket = ticket.but(incident=incident.but(succeeded=succeeded))
             ledger.tickets.put(ticket)
             if succeeded == incident.affected and not _flaps(ledger, settings, incident):
                 close(ledger, incident.id, "every skill that it hit has worked since", "succeeded")
+
+
+def note_edits(ledger: Ledger, digests: Mapping[str, str]) -> None:
+    """Mark the incidents of files that have changed, and have those that are stuck checked anew."""
+    applied = ledger.proposals.all("applying", *APPLIED)
+    own_fixes = {(it.fix.incident.id, sha256(it.fix.content)) for it in applied}
+    for ticket in ledger.tickets.unsolved():
+        incident = ticket.incident
+        digest = digests.get(incident.file or "")
+        if not (digest and incident.repairable) or (incident.id, digest) in own_fixes:
+            continue
+        edited = ticket.failed_sha256 not in (None, digest)
+        if edited or ticket.edited:
+            ticket = ticket.but(edited=edited, passed=())
+            if ticket.state == "stuck":
+                ticket = ticket.but(insisted=False)
+                move(
+                    ledger,
+                    ticket,
+                    Move.RECHECK,
+                    f"{incident.file} has changed, and is checked anew",
+                )
+            else:
+                ledger.tickets.put(ticket)
 
 
 def close(ledger: Ledger, id: str, note: str, how: str, event: str = "recovered") -> None:
@@ -100,11 +124,21 @@ def _flaps(ledger: Ledger, settings: Settings, incident: Incident) -> bool:
     return any(entry.incident == incident.id for entry in recent)
 
 
-def _is_mended(ledger: Ledger, catalog: Catalog, ticket: Ticket) -> bool:
-    """By someone else: neither a rollback nor selffix's fix of another fault mends this one."""
-    file = ticket.incident.file
-    if not file or (digest := catalog.digest(file)) in (None, ticket.failed_sha256):
-        return False
-    fixes = [proposal.fix for proposal in ledger.proposals.ever("applying")]
-    restored = [fix.original for fix in fixes if fix.incident.id == ticket.incident.id]
-    return digest not in map(sha256, (*restored, *(fix.content for fix in fixes)))
+def _close_if_mended(ledger: Ledger, catalog: Catalog, ticket: Ticket, recovery: Recovery) -> None:
+    """An edit, and then a success of what had failed: the loading, or each of the inputs."""
+    incident = ticket.incident
+    if not incident.file or (ticket.hint and ticket.insisted):
+        return
+    if catalog.digest(incident.file) in (None, ticket.failed_sha256):
+        return
+    passed = recovery.passed(incident).union(ticket.passed)
+    if incident.stops_loading:
+        # What a scan found is for a scan to find gone: the host may never have minded it.
+        is_logged = any(tally.log != "scan" for tally in incident.tallies)
+        works = is_logged and recovery.succeeded(incident) == incident.affected
+    else:
+        works = bool(passed) and passed >= {call.key for call in incident.inputs}
+    if works:
+        close(ledger, incident.id, f"{incident.file} was changed, and works again", "mended")
+    elif passed != set(ticket.passed):
+        ledger.tickets.put(ticket.but(passed=tuple(sorted(passed))))

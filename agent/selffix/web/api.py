@@ -123,6 +123,15 @@ def retry(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint =
     return {"incidents": [Public(workspace.settings).ticket(ticket)] if ticket else []}
 
 
+@router.post("/incidents/{id}/dismiss", **_gives(shapes.Incidents))
+def dismiss(
+    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Why = _NO_REASON
+) -> Json:
+    """Close an incident that you know to be over. It opens again if it recurs."""
+    ticket = review.dismiss(workspace, id, by.name, body.reason)
+    return {"incidents": [Public(workspace.settings).ticket(ticket)]}
+
+
 @router.get("/status", **_gives(shapes.Status))
 def status(workspace: CurrentWorkspace) -> Json:
     """How the sidecar and each skill stand, what is unsolved, and what was spent."""

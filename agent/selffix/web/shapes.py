@@ -57,6 +57,7 @@ class Incident(BaseModel):
     id: str
     state: TicketState
     note: str = Field(description="Why it is in that state, and so why it may have no proposal.")
+    edited_since: bool = Field(description="Its file has changed since it last failed.")
     skill: str | None
     file: str | None
     line: int | None

@@ -38,8 +38,8 @@ def test_the_queue_filters_and_a_decision_moves_a_proposal_to_the_past(site, cli
 
     assert "so there may be no other draft" in said(client.get(f"/proposals/{id}"))
     answer = client.post(f"/proposals/{id}/redraft", data={"hint": "Round up."})
-    assert "Rejected. No model is configured" in said(answer)
-    assert "Round up." in said(answer)
+    assert "the hint was not taken" in said(answer)
+    assert "Rejected. No model is configured" in said(client.post(f"/proposals/{id}/redraft"))
     assert id in client.get("/?state=rejected").text
     assert id not in client.get("/?state=healed").text
     assert "Approved" not in said(client.get(f"/proposals/{id}?did=approve"))
@@ -117,7 +117,7 @@ def test_a_secret_is_masked_on_the_lines_that_do_not_change(site, client):
     assert 'SECRET = "the-new-one"' in page
 
 
-def test_an_incident_with_no_proposal_says_why_and_takes_a_hint(site, client):
+def test_an_incident_with_no_proposal_says_why_and_takes_a_hint(site, client, model):
     beats = Beats(site)
     site.write("share.py", DIVIDES)
     site.fail("share.py", "total / people", ZERO)
@@ -125,6 +125,8 @@ def test_an_incident_with_no_proposal_says_why_and_takes_a_hint(site, client):
     assert stuck["note"].replace("`", "") in said(client.get("/incidents"))
     assert "1 incident with no proposal" in said(client.get("/"))
 
+    site.use(model)
+    Beats(site).close()
     answer = client.post(f"/incidents/{stuck['id']}/retry", data={"hint": "Return 0."})
     assert "Return 0." in said(answer)
     assert site.incidents()[0]["state"] == "open"

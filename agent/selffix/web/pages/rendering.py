@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from selffix import wording
 from selffix.records.tickets import TicketState
+from selffix.review.hints import has_model
 from selffix.store.counts import proposal_counts, ticket_counts
 from selffix.web.pages import words
 from selffix.web.pages.highlight import visible
@@ -67,6 +68,6 @@ def render(request: Request, template: str, status: int = 200, **values: object)
             "paused": ledger.paused,
             "now": ledger.now,
             "logs": settings.log,
-            "modelless": not (settings.model or settings.database),  # A fleet's workers have it.
+            "modelless": not has_model(workspace, ledger),
         }
     return render_bare(request, template, status, **frame, **values)
