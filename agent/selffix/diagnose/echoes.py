@@ -1,6 +1,7 @@
 """Tell a line that only says that something failed from one that says what went wrong."""
 
 import re
+from functools import lru_cache
 
 from selffix.diagnose.fingerprint import shape
 from selffix.records.incidents import Incident
@@ -44,6 +45,7 @@ _CRASH_WORDS = """
 """
 _OF_A_CRASH = frozenset(_CRASH_WORDS.split())
 _LABELLED_ID = re.compile(r"(?:[A-Za-z]+ ){0,2}[A-Za-z_]+(?: ?[:=]| #) ?(?=[\w-]*\d)[\w-]{5,}")
+_SENTENCE_END = re.compile(r"[.!]\s|\n")
 _CIRCUMSTANCE = re.compile(r"\b(?:from|by)\b.*")
 _HOSTS_ANSWER = re.compile(r"\binternal server error\b.*")
 
@@ -59,13 +61,18 @@ def is_echo(report: Incident, *, of_outage: bool = False) -> bool:
 
 def adds_nothing_to(report: Incident, crash: Incident) -> bool:
     """Whether a line beside a crash speaks only of that crash, by its first sentence."""
-    sentence = re.split(r"[.!]\s|\n", report.message, maxsplit=1)[0]
+    sentence = _SENTENCE_END.split(report.message, maxsplit=1)[0]
     if _LABELLED_ID.fullmatch(sentence) and not report.cause:
         return True
     title = "".join(text.partition("\n")[0] for text in crash.evidence[:1])
     names = (crash.skill, crash.file, crash.function, crash.summary, report.skill, title)
-    known = _words(" ".join(filter(None, names)).casefold())
-    return _said(sentence, [_ASIDE, _HOSTS_ANSWER, _CIRCUMSTANCE]) <= known | _OF_A_CRASH
+    return _says_only(sentence, names)
+
+
+@lru_cache(maxsize=128)  # A storm repeats the same pair of records.
+def _says_only(sentence: str, names: tuple[str | None, ...]) -> bool:
+    said = _said(sentence, [_ASIDE, _HOSTS_ANSWER, _CIRCUMSTANCE]) - _OF_A_CRASH
+    return said <= _words(" ".join(filter(None, names)).casefold())
 
 
 def gives_no_cause(text: str) -> bool:

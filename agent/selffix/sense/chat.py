@@ -10,7 +10,8 @@ from selffix.sense.phrases import OPENING
 
 FENCE = "```"
 _LONGEST_LEAD = 300
-_ROUTINE = (None, "TRACE", "DEBUG", "INFO", "NOTICE", "SUCCESS", "WARNING")
+_CALM = ("TRACE", "DEBUG", "INFO", "NOTICE", "SUCCESS")
+_ROUTINE = (*_CALM, "WARNING", None)
 
 _NOUN = r"(?:message|msg|chat|text|utterance|reply|response|input|prompt|query|dm|mention|sms)s?"
 _VERB = (
@@ -21,7 +22,7 @@ _SAYS = (
     r"(?:said|says|saying|wrote|writes|asked|asks|typed|heard|speak(?:ing)?|repl(?:y|ied|ying)"
     r"|respond(?:ed|ing)|answered|utterances?|privmsg|transcri(?:pt|ption|bed))"
 )
-_WHO = r"(?:[^:\n]|:(?=\S)){0,100}?"
+_WHO = r'(?! \d+:$)(?:[^:\n"]|:(?=\S)|"[^"\n]{0,40}"){0,100}?'
 _THEN = r"(?::(?= |$)| [-=]?>(?= ))"
 _ROLE = r"(?:user|human|assistant|bot|you)"
 _PLACE = r"(?:(?:\[[^\]\n]*\]|#\S+) )*"
@@ -29,24 +30,35 @@ _PLACE = r"(?:(?:\[[^\]\n]*\]|#\S+) )*"
 _LEAD = re.compile(
     rf"\b(?:{_NOUN} (?:from|to|in|by|received|sent)|{_VERB}[ _](?:\w+ )?{_NOUN}|{_SAYS})\b"
     rf"{_WHO}{_THEN}"
-    rf"|\b(?:received|sending|sent|incoming|outgoing)(?: (?:from|to) \S+)?{_THEN}"
+    rf"|\b(?:received|sending|sent|incoming|outgoing)(?: (?:from|to) \S+| command)?{_THEN}"
+    rf"""|\b{_NOUN} (?:from|to) \S+ -(?= )|\b{_NOUN}[ =](?="[^"]*$|'[^']*$)"""
+    r"""|\b(?:from|user|sender|nick|author)=.* (?:text|content|body)=(?!["'])"""
     rf"|^{_PLACE}(?:<[^\s<>]+>(?= )|(?:{_ROLE}(?: \S+)?|@\S+|\S+ (?:in|->) \S+){_THEN})"
     rf"|^(?:\[(?:#\S+|chat)\]|#\S+|chat:) \S+{_THEN}|^\[{_ROLE}\]|^(?:<-|->|<<+|>>+|\u203a)(?= )"
     r"|^(?:message|chat):(?= |$)|<Message\(text=",
     re.IGNORECASE,
 )
-_NICK = re.compile(rf"{_PLACE}\S+(?: \([^)\n]*\))?{_THEN}")
-_CHAT_LOGGER = re.compile(r"(?i)(?:^|[._])(?:chat(?:log)?|messages|conversation|transcript)$")
+_HAS_LEAD = re.compile(r"""[-:=<>\]"'\u203a]| sa[yi]""")
+"""Every lead has one of these, and this search is many times quicker."""
+_NICK = re.compile(rf"""\[\S+\]|{_PLACE}\S+(?: \([^)\n]*\))?(?:{_THEN}| sa(?:ys|id)\b| (?="))""")
+_CHAT_LOGGER = re.compile(
+    r"(?i)(?:^|[._])(?:chat(?:log)?|messages|conversation|transcript"
+    r"|discord|irc|matrix|slack|telegram|xmpp)$"
+)
 _SPEAKER_LOGGER = re.compile(r"(?i)user|human|assistant")
 _PHRASE = r"""(?:'(?=[^'\n]* )(?:[^'\\\n]|\\.)*+'|"(?=[^"\n]* )(?:[^"\\\n]|\\.)*+")"""
 _QUOTED_VALUE = re.compile(
-    rf"""(?i)(\b(?:{_NOUN}|{_SAYS}|content|body|sent|received)"""
+    rf"""(?i)(\b(?!(?:message|msg)=)(?:{_NOUN}|{_SAYS}|content|body|sent|received|got)"""
     rf"""(?: (?:from|to) \S+)?["']?[=: ] ?\[?){_PHRASE}"""
 )
+_QUOTED_MSG = re.compile(rf"(?i)(\b(?:message|msg)=){_PHRASE}")
+"""It holds the host's own message, unless the line also has a speaker."""
+_SPEAKER = re.compile(r"(?i)\b(?:user\w*|from|to|sender|nick|author|chat\w*|channel|room)=")
 _QUOTED_INPUT = re.compile(rf"(?i)(\b(?:message |utterance[ =]|text=)){_PHRASE}")
 _TROUBLE = re.compile(
     r"(?i)(?<![a-z@#])(?:(?:error|exception|traceback|bug|timeout|bad|broken?|invalid|unable|cannot"
-    r"|not|exited)s?\b|fail|crash|reject|refus|hallucinat|raised|timed out|uncaught|unhandled)"
+    r"|problem|exited)s?\b|(?:^|could |did )not\b|couldn't|can't|timed out"
+    r"|fail|crash|reject|refus|hallucinat|raised|uncaught|unhandled)"
 )
 _POINTS_BELOW = re.compile(
     r"(?i):\s*$|\b(?:this|these|here|below|look|see|got|gets?|getting|logs?|output|wrong|why|help"
@@ -56,7 +68,7 @@ _STDERR = re.compile(r"Exception (?:in thread|ignored) |[A-Z]+:(?:\S+:|  )")
 
 _SAID_KEYS = ("text", "message", "msg")
 _LABEL_KEYS = ("event", "type", "kind", "msg", "message", "action")
-_SPEAKER_KEYS = frozenset({"from", "sender", "author", "speaker", "nick", "role", "direction"})
+_SPEAKER_KEYS = frozenset({"from", "sender", "author", "speaker", "nick", "direction"})
 _PLACE_KEYS = frozenset({"user", "username", "user_id", "channel", "room", "chat_id", "to"})
 _CHAT_LABEL = re.compile(rf"(?i)(?<![a-z])(?:{_NOUN}|{_SAYS}|incoming|outgoing)(?![a-z])")
 
@@ -78,7 +90,9 @@ class Chat:
             return signal.but(text=first[:start] + _hosts_traceback(signal.fields))
         if "'" not in first and '"' not in first:
             return signal
-        values = _QUOTED_VALUE if signal.level in _ROUTINE[1:-1] else _QUOTED_INPUT
+        values = _QUOTED_VALUE if signal.level in _CALM else _QUOTED_INPUT
+        if signal.level in _CALM and _SPEAKER.search(first):
+            first = _QUOTED_MSG.sub(r"\1'...'", first)
         return signal.but(text=values.sub(r"\1'...'", first) + newline + below)
 
     def is_message(self, header: Header) -> bool:
@@ -89,7 +103,7 @@ class Chat:
         if len(lines) > 1 or any(pattern.search(header.text) for pattern in self._own):
             return True
         said = header.text[self._start(header.text, header.level, header.logger) :]
-        is_open = not said.strip() or said.count('"') % 2 or FENCE in said
+        is_open = not said.strip() or said.count('"') % 2 or said[0] == "'" or FENCE in said
         return bool(is_open or _POINTS_BELOW.search(said) or _TROUBLE.search(said))
 
     def _start(self, line: str, level: str | None, logger: str | None) -> int | None:
@@ -101,6 +115,8 @@ class Chat:
             return None
         if logger and _SPEAKER_LOGGER.fullmatch(logger):
             return None if level == "WARNING" else 0
+        if not _HAS_LEAD.search(line, 0, _LONGEST_LEAD):
+            return None
         lead = _LEAD.search(line, 0, _LONGEST_LEAD)
         if logger and _CHAT_LOGGER.search(logger):
             lead = _NICK.match(line) or lead
@@ -119,7 +135,8 @@ def _said_in(fields: Fields, signal: Signal) -> list[str]:
     if key is None or _TROUBLE.search(labels):
         return []
     is_talk = key == "text" or bool(_CHAT_LOGGER.search(signal.logger or ""))
-    has_speaker = not _SPEAKER_KEYS.isdisjoint(fields) or (is_talk and _PLACE_KEYS & fields.keys())
+    keys = _SPEAKER_KEYS | _PLACE_KEYS if is_talk else _SPEAKER_KEYS
+    has_speaker = not keys.isdisjoint(fields) or re.fullmatch(_ROLE, str(fields.get("role")))
     return [key] if has_speaker or _CHAT_LABEL.search(labels) else []
 
 

@@ -94,11 +94,14 @@ class Entry:
 
     def quotes(self, line: str, header: Header | None) -> bool:
         """Whether a line that could begin a record was pasted into this one's chat message."""
-        stamp = self.header.time if self.header else None
-        if not stamp or self._unindented > MAX_PROSE_LINES:
+        if not self.header or self._unindented > MAX_PROSE_LINES:
             return False
-        if not header or not header.time:
-            return (self._is_fenced or bool(header and not is_from_stderr(line))) and self.is_chat
+        if not header:
+            return self._is_fenced and self.is_chat
+        if not (stamp := self.header.time):
+            return False
+        if not header.time:
+            return (self._is_fenced or not is_from_stderr(line)) and self.is_chat
         if header.time >= stamp or not self.is_chat:
             return False
         theirs, ours = parse_time(header.time), parse_time(stamp)

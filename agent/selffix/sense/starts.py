@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selffix.sense.entry import MAX_PROSE_LINES, is_prose
 from selffix.sense.envelopes import Envelopes, Line
-from selffix.sense.headers import Headers
+from selffix.sense.headers import Header, Headers
 from selffix.sense.lines import decoded
 
 INTERLEAVED = 10
@@ -26,17 +26,29 @@ def record_starts(
     while start > first:
         line = _line_at(data, start)
         sources |= {line.source} if line else set()
-        if line and (line.fields or headers.match(line.text)):
+        header = headers.match(line.text) if line and not line.fields else None
+        if line and (line.fields or header):
             bare.clear()
             passed += 1
-            # The wanted line itself may have been pasted into the chat message before it.
-            if passed > _margin(sources) and (line.fields or start < gap[1]):
+            is_doubtful = (
+                header and start == gap[1] and _may_be_pasted(header, data, start, headers)
+            )
+            if passed > _margin(sources) and not is_doubtful:
                 yield start
         elif line and prose_starts and is_prose(line.text.rstrip()):
             bare.append(start)
             if len(bare) > MAX_PROSE_LINES + 1:
                 yield bare.popleft()
         start = data.rfind(b"\n", 0, start - 1) + 1
+
+
+def _may_be_pasted(wanted: Header, data: bytes, start: int, headers: Headers) -> bool:
+    """Whether a line may belong to a chat message before it: an error, or one with no stamp."""
+    if wanted.time:
+        return wanted.level in ("ERROR", "CRITICAL")
+    line = _line_at(data, data.rfind(b"\n", 0, start - 1) + 1)
+    before = headers.match(line.text) if line else None
+    return not before or bool(before.time)
 
 
 def _margin(sources: set[str]) -> int:
