@@ -395,6 +395,27 @@ def test_any_mix_of_rotations_and_restarts_loses_and_doubles_nothing(log, follow
     assert [signal.position for signal in reader.signals] == list(range(0, 150 * 15, 15))
 
 
+@pytest.mark.parametrize("copying", [False, True])
+@pytest.mark.parametrize("pattern", ["{}", "{}*"])
+def test_lines_that_were_compressed_unread_come_once(log, follow, meanwhile, pattern, copying):
+    reader = follow(pattern.format(log))
+    for day, unread in enumerate([["late"], [], ["late" * 100] * 1500]):
+        say(log, f"day {day}")
+        assert reader.drain() == [f"day {day}"]
+        say(log, *unread)
+        log.with_name(f"host.log.{day}.gz").write_bytes(gzip.compress(log.read_bytes()))
+        os.truncate(log, 0) if copying else log.unlink()
+        say(log, f"night {day}")
+        meanwhile(reader)
+        seen = len(reader.signals)
+        reader.read()
+        meanwhile(reader)
+        reader.drain()
+        assert [signal.text for signal in reader.signals[seen:]] == [*unread, f"night {day}"]
+    reader.restart()
+    assert reader.drain() == []
+
+
 @pytest.fixture
 def few_handles():
     """Only 60 more can be opened."""

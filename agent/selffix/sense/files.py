@@ -69,9 +69,6 @@ class LogFile:
         head, tail = _hash(self.read(0, count)), _hash(self.read(offset - count, count))
         return Mark(inode=self.inode, offset=offset, head=head, tail=tail)
 
-    def begins_like(self, mark: Mark) -> bool:
-        return _hash(self.start[: min(mark.offset, _HASHED_BYTES)]) == mark.head
-
     def contains(self, mark: Mark) -> bool:
         """Whether this file, or a copy, holds the bytes that were read up to `mark`."""
         now = self.mark(mark.offset)
@@ -83,6 +80,10 @@ class LogFile:
     def last_line_end(self) -> int:
         offset = max(0, self.size - MAX_LINE)
         return offset + self.read(offset, self.size - offset).rfind(b"\n") + 1
+
+
+def begins_like(start: bytes, mark: Mark) -> bool:
+    return _hash(start[: min(mark.offset, _HASHED_BYTES)]) == mark.head
 
 
 def _hash(data: bytes) -> str:

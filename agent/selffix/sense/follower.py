@@ -126,7 +126,7 @@ class Follower:
         """One read from one file, or one move between files. True if it got anywhere."""
         marks = [self._fed if self._fed and m == self._given else m for m in self.cursor.marks]
         held = None if self.open_file_modified is None else self._file
-        with survey.parts(self.cursor.log, marks, held) as parts:
+        with survey.parts(self.cursor.log, marks, held, self._lost) as parts:
             current = next((part for part in parts if self._fed and part.mark == self._fed), None)
             if self._fed and (not current or current.offset < self._fed.offset):
                 self._signals += self._framer.finish()  # the rest of it has been cut away

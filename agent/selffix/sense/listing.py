@@ -14,7 +14,7 @@ class Listing:
     def __init__(self, folder: Path) -> None:
         self._inodes: dict[str, int] = {}
         with suppress(OSError), os.scandir(folder) as entries:
-            self._inodes = {e.name: e.inode() for e in entries if not e.name.endswith(COMPRESSED)}
+            self._inodes = {e.name: e.inode() for e in entries}
         self._sorted = sorted(self._inodes)
         self._names = {inode: name for name, inode in self._inodes.items()}
 
@@ -30,10 +30,17 @@ class Listing:
         usual = (name for name in self._starting(log) if name == log or is_rotation(name, log))
         return self._with_marked(usual, marks)
 
+    def gzipped(self, log: str) -> list[str]:
+        """The log's rotated files that are compressed with gzip."""
+        names = (name for name in self._starting(log) if name.endswith(".gz"))
+        return [name for name in names if is_rotation(name.removesuffix(".gz"), log)]
+
     def _starting(self, start: str) -> list[str]:
         first, end = (bisect_left(self._sorted, key) for key in (start, start + "\U0010ffff"))
         return self._sorted[first:end]
 
     def _with_marked(self, names: Iterable[str], marks: Sequence[Mark]) -> dict[str, int]:
         marked = filter(None, (self._names.get(mark.inode) for mark in marks))
-        return {name: self._inodes[name] for name in (*names, *marked)}
+        return {
+            name: self._inodes[name] for name in (*names, *marked) if not name.endswith(COMPRESSED)
+        }

@@ -3,14 +3,15 @@
 import errno
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from selffix.records.signals import Cursor, Mark
-from selffix.sense.files import LogFile, open_at_once
+from selffix.sense.files import LogFile, begins_like, open_at_once
+from selffix.sense.gzipped import unpack_unread
 from selffix.sense.lines import looks_binary
 from selffix.sense.listing import Listing
 from selffix.sense.patterns import STDIN, is_rotation
@@ -75,23 +76,44 @@ class Survey:
 
     @contextmanager
     def parts(
-        self, log: str, marks: Sequence[Mark], held: LogFile | None = None
+        self,
+        log: str,
+        marks: Sequence[Mark],
+        held: LogFile | None = None,
+        lost: Collection[Mark] = (),
     ) -> Iterator[list[Part]]:
-        """The log's files, oldest first. `held` is one that may have no name any more."""
+        """The log's files, oldest first. `held` is one that may have no name any more, and the
+        files of the marks in `lost` have been looked for before.
+        """
         path, owned = Path(os.path.realpath(log)), partial(self._owners.another_reads, log)
-        if large := self._large.get(path.parent):
-            names = large.rotations_of(path.name, marks)
-            with _opened(path, names, held) as (live, others):
-                parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
+
+        def identify(
+            listing: Listing, live: LogFile | None, others: list[LogFile], stack: ExitStack
+        ) -> list[Part]:
+            parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
+            found = {*lost, *(part.mark for part in parts)}
+            for mark in (mark for mark in marks if mark.offset and mark not in found):
+                gzipped = map(path.with_name, listing.gzipped(path.name))
+                if file := unpack_unread(gzipped, mark, marks):
+                    others.append(stack.enter_context(closing(file)))
+                    parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
+            return parts
+
+        if listing := self._large.get(path.parent):
+            names = listing.rotations_of(path.name, marks)
+            with ExitStack() as stack:
+                live, others = _open(path, names, held, stack)
+                parts = identify(listing, live, others, stack)
                 if _bears_out(names, live, others) and not _was_truncated(live, marks, parts):
                     yield parts
                     return
         for _ in range(_ATTEMPTS):
             names = self._list(path.parent).akin_to(path.name, marks)
-            with _opened(path, names, held) as (live, others):
+            with ExitStack() as stack:
+                live, others = _open(path, names, held, stack)
                 # A chain of renames under way would hide some files and show others out of order.
-                if self._list(path.parent).akin_to(path.name, marks) == names:
-                    yield _parts(path.name, live, _oldest_first(others, live), marks, owned)
+                if (listing := self._list(path.parent)).akin_to(path.name, marks) == names:
+                    yield identify(listing, live, others, stack)
                     return
         raise OSError(errno.EAGAIN, "It is rotated faster than it can be read")
 
@@ -102,24 +124,22 @@ class Survey:
         return listing
 
 
-@contextmanager
-def _opened(
-    path: Path, names: Iterable[str], held: LogFile | None
-) -> Iterator[tuple[LogFile | None, list[LogFile]]]:
+def _open(
+    path: Path, names: Iterable[str], held: LogFile | None, stack: ExitStack
+) -> tuple[LogFile | None, list[LogFile]]:
     """The file under the log's own name, and the others."""
     live, others, most = None, list[LogFile](), open_at_once()
-    with ExitStack() as stack:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            live = stack.enter_context(closing(LogFile.open(path)))
-        for name in names:
-            if name != path.name:
-                with suppress(OSError):
-                    others.append(stack.enter_context(closing(LogFile.open(path.with_name(name)))))
-                    if len(others) > most:
-                        others[-1].close()
-        if held:
-            others.append(stack.enter_context(closing(held.again())))
-        yield live, others
+    with suppress(FileNotFoundError, NotADirectoryError):
+        live = stack.enter_context(closing(LogFile.open(path)))
+    for name in names:
+        if name != path.name:
+            with suppress(OSError):
+                others.append(stack.enter_context(closing(LogFile.open(path.with_name(name)))))
+                if len(others) > most:
+                    others[-1].close()
+    if held:
+        others.append(stack.enter_context(closing(held.again())))
+    return live, others
 
 
 def _bears_out(names: dict[str, int], live: LogFile | None, others: list[LogFile]) -> bool:
@@ -176,7 +196,7 @@ def _copied_from(file: LogFile, spare: list[Mark], live: LogFile | None, name: s
     rotated = is_rotation(file.path.name, name)
     for mark in spare:
         truncated = live is not None and live.inode == mark.inode
-        if rotated and truncated and file.begins_like(mark):
+        if rotated and truncated and begins_like(file.start, mark):
             return mark
         if (rotated or truncated) and file.contains(mark):
             return mark
