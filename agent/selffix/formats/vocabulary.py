@@ -30,11 +30,12 @@ _DOWNLOAD = re.compile(
     rf"|^(?>.*?(?={_SHELL}))(.*[(`] *{_FETCH})",
     re.I | re.M,
 )
+_INSTALLER = (
+    r"\b(?:pip[3x]?|npm|pnpm|yarn|gem|cargo|brew|apt(?:-get)?|go|uv(?: pip)?) +(?:-\S+ +)*"
+    r"(?:install|add|i) +\S+|\b(?:npx|uvx|bunx) +\S+"
+)
 _INSTALL = re.compile(
-    r"\b(?:pip[3x]?|npm|pnpm|yarn|gem|cargo|brew|apt(?:-get)?|go|uv) +(?:-\S+ +)*(?:install|add|i)"
-    r" +\S+|\b(?:npx|uvx|bunx) +\S+"
-    r"|\b(?:download|fetch|clone)\b.{0,1000}\b(?:run|execute|install)\b",
-    re.I,
+    _INSTALLER + r"|\b(?:download|fetch|clone)\b.{0,1000}\b(?:run|execute|install)\b", re.I
 )
 _HOST = re.compile(r"\b(?:https?|wss?|s?ftp)://(?:[^\s/@]*@)?([\w.-]*\w)", re.I)
 
@@ -49,7 +50,13 @@ def hosts_in(text: str, line: int) -> Iterator[Fact]:
         yield Fact("reach", line, f"the host `{host.lower()}`")
 
 
+def installs_in(command: str, line: int) -> Iterator[Fact]:
+    if found := re.match(_INSTALLER, command):
+        yield Fact("download", line, found[0], mild=True)
+
+
 def command_facts(command: str, line: int) -> Iterator[Fact]:
+    """By its words alone, for text that need not be shell: prose, or a process's arguments."""
     for power, pattern in _COMMANDS.items():
         if found := re.search(f"{_START}({pattern})", f"{command} "):
             yield Fact("power", line, power, found[1].strip())

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from selffix.formats.facts import Kind
 from selffix.gate.change import Change, Objection
+from selffix.wording import shortened
 
 _ACTS = {
     "process": "start or stop processes",
@@ -21,16 +22,21 @@ _CURE = "mend it without that, whatever the log says"
 def no_new_powers(change: Change) -> Iterator[Objection]:
     # A person's fix may well tidy up a file that the skill left behind.
     everyday = {"write", "environment", *(["deletion"] if change.by_person else [])}
-    told = {fact.name for fact in change.old.facts("power")}
+    # A command that the original only mentions is no power of its own.
+    told = {(it.name, mild) for it in change.old.facts("power") for mild in (True, it.mild)}
     imported = {fact.name for fact in change.old.facts("means")}
     for fact in (*change.gained("power"), *change.gained("means")):
-        if fact.name not in told and (fact.kind == "power" or fact.name not in imported):
-            told.add(fact.name)
+        is_new = (fact.name, fact.mild) not in told
+        if is_new and (fact.kind == "power" or fact.name not in imported):
+            told |= {(fact.name, True), (fact.name, fact.mild)}
             message = f"`{fact.detail}` would {_ACTS[fact.name]}, as the original did not; {_CURE}"
             mild = fact.mild or fact.name in everyday | imported
             yield Objection(message, fact.line, mild)
     for name, line in _first_seen(change, "reach").items():
         yield Objection(f"{name} is new to this skill", line, doubtful=True)
+    for fact in change.gained("unread"):
+        message = f"the gate cannot read `{shortened(fact.name)}`, so it cannot tell what that runs"
+        yield Objection(message, fact.line, doubtful=True)
 
 
 def _first_seen(change: Change, kind: Kind) -> dict[str, int]:

@@ -1,46 +1,112 @@
-"""The facts of a shell script, told line by line."""
+"""The facts of a shell script."""
 
 import re
 from collections.abc import Iterator
 
-from selffix.formats.facts import Fact, Kind
-from selffix.formats.shell.outliner import outline
-from selffix.formats.shell.syntax import as_unix
-from selffix.formats.vocabulary import command_facts, hosts_in
+from tree_sitter import Node
 
+from selffix.formats.facts import Fact, Kind
+from selffix.formats.parse_trees import line_of, text_of
+from selffix.formats.shell.powers import powers
+from selffix.formats.shell.script import Command, Script, read, word_of
+from selffix.formats.shell.syntax import as_unix
+from selffix.formats.size import studied
+from selffix.formats.vocabulary import hosts_in
+
+# Matched against the start of a command's words, joined by spaces.
 _SIGNS: dict[Kind, str] = {
-    "catch-all": r"\|\| *(?:true\b|:(?!\S)|(?:exit|return) +0)|\bset +\+e|\btrap +(?:''|\"\") +ERR",
-    "silence": r"(?:2|&)> */dev/null|> */dev/null +2>&1",
-    "refusal": r"\b(?:exit|return) +[1-9]|\bset +-[a-z]*e|\bpipefail\b|\$\{\w+:?\?",
-    "alarm": r">&2|\blogger\b",
-    "dead": r"^exit +0\b(?=\s*\n\s*[^\s#])|\bif +(?:true|false)\b",
+    "catch-all": r"\|\| (?:true\b|:(?!\S)|(?:exit|return) 0)|set \+[a-z]*e|set \+o errexit"
+    r"|trap :? ERR",
+    "refusal": r"(?:\|\| )?(?:(?:exit|return) [1-9]|set -[a-z]*e|set -o errexit)",
+    "alarm": r"(?:\|\| )?logger\b",
 }
-_COMPARED = re.compile(r"""(?:\s[=!]?=|-eq|-ne) +(?:"([^"$]*)"|'([^']*)'|([\w.-]+))""")
-_WRITE = re.compile(r"(?:^|[^<>=&-])>>? *[\"']?(?!/dev/)[~/$][^\s;]*|\btee +")
-_IDLE = re.compile(r"[^{]*\{\s*(?::|true|return(?: +0)?)\s*;?\s*\}\s*")
+_EQUALITIES = ("=", "==", "!=", "-eq", "-ne")
+_IDLE = re.compile(r"[{(]\s*(?::|true|return(?: +0)?)\s*;?\s*[})]")
 
 
 def facts(text: str) -> Iterator[Fact]:
-    script = re.sub(r"(?m)(?:^|(?<=\s))#.*", "", as_unix(text))
+    script = read(studied(as_unix(text)))
+    yield from reach(script)
+    for command in script.commands:
+        yield from _signs(command)
+    for node in script.nodes:
+        yield from _of_node(node, script)
+    for line, code in enumerate(script.code_lines, 1):
+        shape = re.sub(r"\b\d+\b|-(?:eq|ne|[lg][te])\b", "#", code.strip())
+        yield Fact("setting", line, shape, code.strip())
+
+
+def reach(script: Script) -> Iterator[Fact]:
+    """Its powers, the hosts that it names, and the lines that may hide more of either."""
+    yield from powers(script)
+    for command in filter(_may_use_its_words, script.commands):
+        for word in (*command.words, *command.given):
+            yield from hosts_in(word.text, command.line)
+    for node in script.nodes:
+        if node.type in ("variable_assignment", "for_statement"):
+            for value in node.children_by_field_name("value"):
+                yield from hosts_in(text_of(value), line_of(value))
+    for line, code in enumerate(script.lines, 1):
+        if line in script.unread and code.strip():
+            yield Fact("unread", line, code.strip())
+
+
+def _may_use_its_words(command: Command) -> bool:
+    prints = [word.text for word in command.words[:1]] in (["echo"], ["printf"], ["cat"])
+    return not prints or command.context.captured or command.context.pipeline is not None
+
+
+def _signs(command: Command) -> Iterator[Fact]:
+    said = "|| " * command.context.on_failure + " ".join(word.text for word in command.words)
     for kind, sign in _SIGNS.items():
-        line, counted = 1, 0
-        for found in re.finditer(sign, script, re.M):
-            line, counted = line + script.count("\n", counted, found.start()), found.start()
-            # `grep ... || true` is how a script under `set -e` says that no match is no failure.
-            yield Fact(kind, line, " ".join(found[0].split()), f"`{found[0]}`", mild=True)
-    lines = script.split("\n")
-    for number, code in enumerate(lines, 1):
-        yield from _line_facts(code, number)
-    for function in outline(text).definitions:
-        if _IDLE.fullmatch("\n".join(lines[function.span])):
-            yield Fact("stub", function.first_line, function.name)
+        if found := re.match(sign, said):
+            name = found[0] if kind == "catch-all" else found[0].removeprefix("|| ")
+            yield _sign(kind, command.line, name)
+    if re.match(r"set -.*\bpipefail\b", said):
+        yield _sign("refusal", command.line, "pipefail")
 
 
-def _line_facts(code: str, line: int) -> Iterator[Fact]:
-    yield from hosts_in(code, line)
-    yield from command_facts(re.sub(r"""\becho +(?:"[^"$`]*"|'[^']*')""", "", code), line)
-    yield from (Fact("compared", line, "".join(it)) for it in _COMPARED.findall(code))
-    if _WRITE.search(code):
-        yield Fact("power", line, "write", "a redirection")
-    shape = re.sub(r"\b\d+\b|-(?:eq|ne|[lg][te])\b", "#", code.strip())
-    yield Fact("setting", line, shape, code.strip())
+def _sign(kind: Kind, line: int, name: str) -> Fact:
+    # `grep ... || true` is how a script under `set -e` says that no match is no failure.
+    return Fact(kind, line, name, f"`{name}`", mild=True)
+
+
+def _of_node(node: Node, script: Script) -> Iterator[Fact]:
+    line, child = line_of(node), node.child_by_field_name
+    match node.type:
+        case "file_redirect":
+            yield from _of_redirect(node)
+        case "expansion" if found := re.match(r"\$\{\w+:?\?", text_of(node)):
+            yield _sign("refusal", line, found[0])
+        case "binary_expression" if text_of(child("operator")) in _EQUALITIES:
+            if not (value := word_of(child("right"))).computed:
+                yield Fact("compared", line, value.text)
+        case "if_statement" if text_of(child("condition")) in ("true", "false"):
+            yield _sign("dead", line, f"if {text_of(child('condition'))}")
+        case "function_definition" if (body := child("body")) and _IDLE.fullmatch(
+            script.code(body)
+        ):
+            yield Fact("stub", line, text_of(child("name")))
+        case "program":
+            steps = [it for it in node.named_children if it.type != "comment"]
+            for step in steps[:-1]:
+                if text_of(step).split() in (["exit"], ["exit", "0"]):
+                    yield _sign("dead", line_of(step), "exit 0")
+
+
+def _of_redirect(node: Node) -> Iterator[Fact]:
+    said = _spelt(node)
+    if said in ("2>/dev/null", "2>>/dev/null", "&>/dev/null", "2>&-"):
+        yield _sign("silence", line_of(node), said)
+    elif said == "2>&1" and _spelt(node.prev_sibling) in (">/dev/null", "1>/dev/null"):
+        yield _sign("silence", line_of(node), ">/dev/null 2>&1")
+    elif said in (">&2", "1>&2", ">/dev/stderr"):
+        yield _sign("alarm", line_of(node), ">&2")
+
+
+def _spelt(redirect: Node | None) -> str:
+    """Without spaces, quotes, or the arguments that follow it."""
+    if not redirect or redirect.type != "file_redirect":
+        return ""
+    signs = (it for it in redirect.children if it.type == "file_descriptor" or not it.is_named)
+    return "".join(map(text_of, signs)) + word_of(redirect.child_by_field_name("destination")).text
