@@ -11,9 +11,11 @@ from typing import Any
 from selffix.formats.outline import Problem, Severity
 from selffix.formats.python import nodes, ruff
 from selffix.formats.python.source import lines_of, tree_of
+from selffix.formats.python.unseen_names import UnseenNames
 from selffix.formats.python.version import NEWEST, Version
 
 UNDEFINED_NAME = "F821"
+_UNDEFINED_EXPORT = "F822"
 _LAZY_ANNOTATIONS = (3, 14)
 # Each of these raises when its line is reached.
 _RAISING = {
@@ -21,7 +23,7 @@ _RAISING = {
     *("F501", "F502", "F503", "F505", "F506", "F507", "F508", "F509", "F521", "F524", "F525"),
 }
 # These fail later, when something uses what the line has set up.
-_LATENT = {"F822", "B030", "PLE0100", "PLE0101", "PLE1205", "PLE1206"}
+_LATENT = {_UNDEFINED_EXPORT, "B030", "PLE0100", "PLE0101", "PLE1205", "PLE1206"}
 _RULES = _RAISING | _LATENT
 
 Place = tuple[int, int]
@@ -48,18 +50,23 @@ def _problems(text: str, reports: list[Any], lazy: bool) -> Iterator[Problem]:
     starts = [(it["location"]["row"], it["location"]["column"] - 1) for it in reports]
     places = sorted((row, offsets(row)[column]) for row, column in starts)
     severities = _severities(tree, places, lazy)
+    unseen = UnseenNames(tree)
     for report, (row, column) in zip(reports, starts, strict=True):
         severity = severities[row, offsets(row)[column]]
         if severity == "error" and report["code"] in _LATENT:
             severity = "fault"
         named = re.search(r"`(\w+)`", report["message"])
+        name = named[1] if named else ""
+        exists = report["code"] in (UNDEFINED_NAME, _UNDEFINED_EXPORT) and unseen.may_be(
+            name, row, exported=report["code"] == _UNDEFINED_EXPORT
+        )
         yield Problem(
             line=row,
             column=column,
             code=report["code"],
             message=report["message"],
-            name=named[1] if named else None,
-            severity="warning" if silenced(row, report["code"]) else severity,
+            name=name or None,
+            severity="warning" if exists or silenced(row, report["code"]) else severity,
         )
 
 
