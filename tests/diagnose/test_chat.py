@@ -85,6 +85,7 @@ def test_a_hosts_own_record_of_a_message_is_no_event(bench, host, layout):
         f'{STAMP} INFO host: skill=weather msg="hallucinated a city"',
         f"{STAMP} INFO host: handling message 42:\n{CRASH}",
         json.dumps({"level": "info", "message": CRASH, "role": "worker"}),
+        f"{STAMP} INFO host: KeyError on message from alice:\n{CRASH}",
         f"user: rain in Oslo?\n{CRASH}",
         json.dumps({"level": "info", "text": "hi", "user": "alice", "exc_info": CRASH}),
         json.dumps({"level": "info", "message": "weather hallucinated", "user": "alice"}),

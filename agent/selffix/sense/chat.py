@@ -58,7 +58,8 @@ _QUOTED_INPUT = re.compile(rf"(?i)(\b(?:message |utterance[ =]|text=)){_PHRASE}"
 _TROUBLE = re.compile(
     r"(?i)(?<![a-z@#])(?:(?:error|exception|traceback|bug|timeout|bad|broken?|invalid|unable|cannot"
     r"|problem|exited)s?\b|(?:^|could |did )not\b|couldn't|can't|timed out"
-    r"|fail|crash|reject|refus|hallucinat|raised|uncaught|unhandled)"
+    r"|fail|crash|reject|refus|hallucinat|raised|uncaught|unhandled|violat|blocked|intercept|denied)"
+    r"|(?-i:[a-z](?:Error|Exception)\b)"
 )
 _POINTS_BELOW = re.compile(
     r"(?i):\s*$|\b(?:this|these|here|below|look|see|got|gets?|getting|logs?|output|wrong|why|help"
