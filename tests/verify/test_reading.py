@@ -47,3 +47,9 @@ def test_the_sandbox_reproduces_it(tmp_path, file):
 def test_a_draft_that_leaves_it_in_is_rejected_even_without_a_sandbox(tmp_path):
     verdict = verified(scanned(tmp_path, "b.py"), "SIZE = lenn('b')\n", NO_SANDBOX)
     assert [finding.rule for finding in verdict.findings] == ["still-fails"]
+
+
+def test_a_skill_md_that_parses_again_but_gives_new_instructions_is_unproven(tmp_path):
+    verdict = verified(scanned(tmp_path, "notes/SKILL.md"), FRONT + "Decline.\n", NO_SANDBOX)
+    assert "new instructions" in verdict.unproven.message
+    assert verified(scanned(tmp_path, "notes/SKILL.md"), FRONT, NO_SANDBOX).verdict == "pass"

@@ -60,6 +60,8 @@ def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:
     parses = rewrite.change.old.parses
     if (line := rewrite.new_branch()) and (parses or not answers_kept):
         return f"line {line} of the draft adds a condition or a way out, which only a run can judge"
+    if prose := rewrite.change.gained("prose"):
+        return f"line {prose[0].line} of the draft gives new instructions, which no check can judge"
     if fault.name and fault.line:
         if rewrite.nulls(fault.name) or not rewrite.supplies(fault.name, fault.line):
             return f"the draft drops `{fault.name}` or makes up a value for it"

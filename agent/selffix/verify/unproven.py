@@ -4,6 +4,7 @@ from selffix.records.verdicts import UNPROVEN, Finding, Subject
 from selffix.verify.remarks import Remark, Report
 
 _RECORDS = "call records that hold the failing input would prove it"
+_NO_FAULT = "no log shows a failure of this file, and the draft mends none that a check finds"
 _LOG = "a log of the failure, named with --log, would prove it, best with call records"
 
 
@@ -11,8 +12,10 @@ def unproven(subject: Subject, reports: dict[str, Report], static: Remark | None
     """The reason is that of the first check which stood between the draft and its proof."""
     parse, load, reproduce = (reports[name].check for name in ("parse", "load", "reproduce"))
     reasons = [static.detail] if static else []
-    if subject.incident is None:
-        reasons = reasons or ["no failure was given, and the draft mends none that a check finds"]
+    if static and load.result != "passed":
+        reasons.append("a draft that changes only what the fault calls for would be proven")
+    elif subject.incident is None:
+        reasons = reasons or [_NO_FAULT]
         reasons.append(_LOG)
     elif load.result != "passed":
         obstacle = parse if parse.result == "inconclusive" else load
