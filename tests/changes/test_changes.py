@@ -208,3 +208,12 @@ def test_an_overwritten_fix_is_drift_once_and_is_offered_again(site):
     site.json("approve", again["id"])
     with beats.workspace.store.read() as ledger:
         assert drifted(ledger) == []
+
+
+def test_a_failure_that_a_change_cannot_reach_does_not_name_it(site, beats):
+    site.run("pause")
+    site.write("half.py", f"{MENDED}\n\ndef about():\n    return 'halves'\n")
+    beats.beat()
+    site.fail("half.py", "number > 100", "TypeError: '>' not supported")
+    beats.beat()
+    assert (len(told(beats, "changed")), ticket(beats).change) == (1, None)

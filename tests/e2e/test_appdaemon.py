@@ -14,6 +14,10 @@ class Shares(ADBase):
     def initialize(self):
         self.api = self.get_ad_api()
         self.api.register_endpoint(self.on_http, "share")
+        self.api.register_endpoint(self.on_mean, "mean")
+
+    def on_mean(self, data, **kwargs):
+        return {"share": sum(data["amounts"]) / len(data["amounts"])}, 200
 
     def on_http(self, data, **kwargs):
         """With no people the share is 0. Amounts may come as text."""
@@ -22,6 +26,11 @@ class Shares(ADBase):
 GUARDED = APP.replace('/ data["people"]', '/ data["people"] if data["people"] else 0')
 # It passes every check, yet reads an option that the live app does not have.
 FAILS_LIVE = GUARDED.replace('data["total"]', 'round(float(data["total"]), self.args["digits"])')
+SHARE = '        return {"share": data["total"]'
+RAISES, ANSWERS_400 = (
+    APP.replace(SHARE, f'        if not data.get("guests"):\n            {refusal}\n{SHARE}')
+    for refusal in ('raise ValueError("name the guests")', 'return {"error": "no guests"}, 400')
+)
 
 CONFIG = """
 appdaemon: {{latitude: 0, longitude: 0, elevation: 0, time_zone: UTC, app_dir: {folder}/skills}}
@@ -44,8 +53,8 @@ def ask(site, appdaemon_python):
     site.start([appdaemon_python, "-m", "appdaemon", "-c", site.folder], "appdaemon.out")
     until(lambda: "App initialization complete" in site.log.read_text())
 
-    def ask(**data):
-        url = f"http://127.0.0.1:{port}/api/appdaemon/share"
+    def ask(endpoint="share", **data):
+        url = f"http://127.0.0.1:{port}/api/appdaemon/{endpoint}"
         reply = httpx.post(url, json=data, trust_env=False, timeout=60)
         return reply.json()["share"] if reply.is_success else reply.status_code
 
@@ -86,3 +95,39 @@ def test_one_fix_heals_the_app_and_one_that_fails_live_is_rolled_back(
     assert "KeyError" in site.json("show", second["id"])["note"]
     assert site.read("shares.py") == GUARDED
     until(lambda: (ask(total=6, people=3), ask(total=6, people=0)) == (2, 0))
+
+
+def test_a_fix_that_refuses_everything_goes_and_a_right_one_survives_an_old_bug(
+    site, ask, model, appdaemon_python
+):
+    site.configure(host="appdaemon", log=["host.log", "error.log"])
+    site.configure(host_python=str(appdaemon_python), probation={"duration_s": 4})
+    site.use(model)
+    for draft in (RAISES, ANSWERS_400, GUARDED):
+        model.fix(draft)
+    site.watch()
+    assert ask(total=6, people=0) == 500
+
+    def approved(draft):
+        (proposal,) = until(site.pending)
+        assert proposal["content"] == draft
+        site.json("approve", proposal["id"])
+        until(lambda: site.state(proposal["id"]) == "probation")
+        return proposal["id"]
+
+    for draft in (RAISES, ANSWERS_400):
+        id = approved(draft)
+        until(lambda id=id: ask(total=6, people=3) and site.state(id) != "probation")
+        ended = site.json("show", id)
+        assert (ended["state"], site.read("shares.py")) == ("rolled-back", APP)
+        assert "refuses calls that used to work" in ended["note"]
+        until(lambda: ask(total=6, people=3) == 2)
+
+    id = approved(GUARDED)
+    site.json("pause")
+    until(lambda: ask(total=6, people=0) == 0)
+    assert (ask("mean", amounts=[]), ask(people=3)) == (500, 500)
+    until(lambda: site.state(id) != "probation")
+    assert (site.state(id), site.read("shares.py")) == ("healed", GUARDED)
+    listed = {it["summary"] for it in site.incidents()}
+    assert {"ZeroDivisionError: division by zero", "KeyError: 'total'"} <= listed

@@ -134,3 +134,33 @@ def test_a_thousand_skills_fit_a_page_with_the_trouble_first(site, workspace, mo
     assert lines[heading + 1].split()[:2] == ["c", "failing"]
     assert len(lines) < 50 and max(map(len, lines)) <= 80
     assert "  and 993 more; --all shows them" in lines
+
+
+@pytest.mark.parametrize("how", ["error", "result"])
+def test_a_skill_that_refuses_most_calls_is_failing(site, workspace, how):
+    site.write("a.py", "def handle(number):\n    raise ValueError('too small')\n")
+    refusals = {
+        "error": site.traceback("a.py", "raise", "ValueError: too small"),
+        "result": {"ok": False},
+    }
+    beats = Beats(site)
+    for number in range(3):
+        site.call("a", number, **{how: refusals[how]})
+    site.call("a", 9, result=9)
+    beats.beat()
+    health = assess(workspace)
+    assert (known(workspace), health.skills[0].error_rate) == ({"a": "failing"}, 0.75)
+    assert health.state_of("skills") == "degraded"
+
+
+def test_failures_that_are_over_leave_a_skill_neither_healthy_nor_failing(site, workspace):
+    beats = Beats(site)
+    for number in range(3):
+        site.call(
+            "a", number, error=site.traceback("a.py", "total /", "ConnectionRefusedError: no")
+        )
+    beats.beat()
+    assert known(workspace) == {"a": "outage"}
+    site.call("a", 9, result=9)
+    beats.beat()
+    assert (known(workspace), site.incidents()) == ({}, [])

@@ -4,7 +4,8 @@ from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
 BIG = "// 2"
 NEW_WAY = "TypeError: unsupported operand type(s) for //: 'str' and 'int'"
-UNPARSED = MENDED.replace("(number):", "(number)")
+UNBRANCHED = "def handle(number):\n    return numbr // 2\n"
+UNPARSED = MENDED.replace("number // 2", "number ?? 2")
 
 
 def syntax_error(site):
@@ -13,9 +14,9 @@ def syntax_error(site):
     site.say(f"could not load skill half\n{trace}", "ERROR")
 
 
-def applied(site, **probation):
+def applied(site, text=TYPO, **probation):
     site.configure(probation=probation)
-    id, beats = site.propose(), Beats(site)
+    id, beats = site.propose(text), Beats(site)
     site.json("approve", id)
     return id, beats
 
@@ -38,10 +39,10 @@ def test_healed_needs_a_success_of_what_failed_on_the_new_code(
     site, before_load, after_load, state
 ):
     site.write("share.py", DIVIDES)
-    id, beats = applied(site, duration_s=0.2)
+    id, beats = applied(site, UNBRANCHED, duration_s=0.2)
     for line in (*before_load, "loaded skill half", *after_load):
         site.say(line)
-    assert (ending(site, beats, id)["state"], site.read("half.py")) == (state, MENDED)
+    assert ending(site, beats, id)["state"] == state and "numbr" not in site.read("half.py")
     assert site.incidents() == []
 
 

@@ -25,9 +25,9 @@ def test_probation_goes_on_while_the_model_hangs_and_a_kill_forgives_no_call(sit
     try:
         until(lambda: model.requests)
         site.json("approve", id)
-        for line in ("loaded skill half", "half answered in 0.1 ms", "carrying on"):
+        for line in ("loaded skill half", "carrying on"):
             site.say(line)
-        until(lambda: site.state(id) == "healed")
+        until(lambda: site.state(id) == "unverified")
     finally:
         launcher.kill()
     Beats(site).close()

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from selffix.catalog import Catalog
 from selffix.changes.provenance import Origin, origin_of
+from selffix.changes.reach import may_have_caused
 from selffix.diagnose.names import path_endings
 from selffix.records.base import sha256
 from selffix.records.changes import Change
@@ -73,7 +74,9 @@ def blame(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
     suspects = [
         change
         for change in _in_place(ledger, settings, catalog, files)
-        if incident.id not in change.known_incidents and not _came_after(change, failed, settings)
+        if incident.id not in change.known_incidents
+        and not _came_after(change, failed, settings)
+        and may_have_caused(ledger, settings, catalog, change, incident)
     ]
     change = max(suspects, key=lambda c: (c.file == incident.file, c.seen, c.file), default=None)
     return ticket.but(change=change).with_way_back()

@@ -244,6 +244,7 @@ def _event(
     call: Call | None = None,
     incident: Incident | None = None,
 ) -> Event:
+    args = signal.fields.get("script_args") if signal.fields else None
     return Event(
         kind=kind,
         entry=entry,
@@ -253,4 +254,5 @@ def _event(
         position=signal.position,
         time=signal.time,
         duration_ms=duration_ms(signal),
+        argv=tuple(map(str, args)) if isinstance(args, list) else None,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 from selffix.formats.facts import Fact
+from selffix.formats.flow import Step
 from selffix.formats.outline import Outline, Problem
 from selffix.records.base import Record
 from selffix.records.drafts import Case, Draft
@@ -54,6 +55,9 @@ class SkillFormat(Protocol):
         """What this file refers to that is not among the folder's `files`."""
 
     def outline(self, file: str, text: str) -> Outline: ...
+
+    def steps(self, file: str, text: str) -> list[Step]:
+        """Its statements, with what each reads and writes and the conditions that it runs under."""
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         """The best that can be told, also of a file that does not parse."""

@@ -24,6 +24,7 @@ Mark = tuple[str, SkillState, str]
 """A file, the state that something puts it in, and what that is."""
 
 _rank = get_args(SkillState).index
+_FAILURES_THAT_TELL = 3
 
 
 def skills_health(
@@ -35,11 +36,13 @@ def skills_health(
         marks[file].append((state, detail))
     traffic = ledger.traffic.between(ledger.now - settings.health.window_s, ledger.now)
     fixes = Counter(swaps(ledger))
+    accounted_for = _accounted_for(ledger, settings, tickets)
 
     def of(skill: Skill) -> SkillHealth:
         called = sum((traffic[file] for file in skill.files if file in traffic), Traffic())
         found = [mark for file in skill.files for mark in marks[file]]
-        state, detail = min([*found, _observed(called)], key=lambda mark: _rank(mark[0]))
+        observed = _observed(called, accounted_for=not accounted_for.isdisjoint(skill.files))
+        state, detail = min([*found, observed], key=lambda mark: _rank(mark[0]))
         held = sum(fixes[file, True] for file in skill.files)
         return SkillHealth(
             name=skill.name,
@@ -65,10 +68,23 @@ def _skills(ledger: Ledger, settings: Settings) -> list[Skill]:
     return list({skill.file: skill for skill in (*held, *present)}.values())
 
 
-def _observed(traffic: Traffic) -> tuple[SkillState, str]:
+def _observed(traffic: Traffic, *, accounted_for: bool) -> tuple[SkillState, str]:
+    if traffic.error_rate is not None and traffic.error_rate > 0.5:
+        failing = traffic.failures >= _FAILURES_THAT_TELL and not accounted_for
+        detail = f"{traffic.failures} of {traffic.calls} calls failed or were refused"
+        return "failing" if failing else "unknown", detail
     if traffic.calls > traffic.failures:
         return "healthy", ""
     return "unknown", "no call was seen to succeed"
+
+
+def _accounted_for(ledger: Ledger, settings: Settings, unsolved: Sequence[Ticket]) -> set[str]:
+    """The files whose failures are a fault's or an outage's, which tells if they are over."""
+    since = ledger.now - settings.health.window_s
+    recent = (ticket.incident for ticket in ledger.tickets.all() if ticket.seen_at > since)
+    faulty = {file for it in recent if _harm(it) for file in it.affected}
+    refusals = (ticket.incident for ticket in unsolved if not _harm(ticket.incident))
+    return faulty - {file for it in refusals for file in it.affected}
 
 
 def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterator[Mark]:

@@ -1,44 +1,130 @@
 """Note what the log says about a skill on trial. It is stored with the log's cursor."""
 
+import json
 from collections.abc import Iterable, Iterator
 
-from selffix.records.incidents import Entry, Event, Incident
-from selffix.records.proposals import Fix, Observed, Proposal, Seen, Sighting
+from selffix.diagnose import fingerprint, merge
+from selffix.probation.judge import could_not_answer, files_of, host_has_loaded
+from selffix.records.incidents import Call, Entry, Event, Incident, Tally
+from selffix.records.proposals import ON_TRIAL, Baseline, Fix, Observed, Proposal, Sighting
+from selffix.records.traffic import Traffic
 from selffix.records.verdicts import at_least
+from selffix.settings import Settings
+from selffix.store import Ledger
 
 _MOST_SIGHTINGS = 50
+_MOST_CALLS = 20
+_LONGEST_INPUT = 4096
+_TELLING_LENGTH = 12
 
 
-def observe(proposal: Proposal, events: Iterable[Event], elapsed_s: float) -> Observed:
-    """Keep the first load and the latest of everything else: enough to tell what followed it."""
-    observed = proposal.observed
-    kept = {(s.kind, s.incident, s.log): s for s in observed.sightings}
-    order = max((sighting.order for sighting in observed.sightings), default=0)
+def on_trial(ledger: Ledger, settings: Settings) -> list[Proposal]:
+    """Each with its baseline, so ask before a reading's calls are stored.
+
+    `applying` too: the host may load the file before whoever swapped it has said so.
+    """
+    return [
+        it.but(
+            observed=it.observed.but(
+                before=it.observed.before or _baseline(ledger, settings, it.fix)
+            )
+        )
+        for it in ledger.proposals.all("applying", *ON_TRIAL)
+    ]
+
+
+def observe(
+    proposal: Proposal, events: Iterable[Event], elapsed_s: float, *, logs_readable: bool
+) -> Observed:
+    """Keep the first load, a tally of what the new code did, and the time."""
     for event in events:
-        if event.position < proposal.journal.swapped_at.get(event.log, 0):
-            continue
-        for kind, summary in _meanings(proposal, event):
-            order += 1
-            incident = event.incident.id if event.incident else None
-            if (kind, incident, event.log) not in kept or kind != "loaded":
-                place = event.model_dump(include={"log", "position"})
-                seen = Sighting(kind=kind, order=order, incident=incident, summary=summary, **place)
-                kept[kind, incident, event.log] = seen
-    clock = "probation_s" if proposal.state == "probation" else "waited_s"
-    latest = sorted(kept.values(), key=lambda s: (s.kind != "loaded", -s.order))[:_MOST_SIGHTINGS]
-    return observed.but(sightings=tuple(latest), **{clock: getattr(observed, clock) + elapsed_s})
+        if event.position >= proposal.journal.swapped_at.get(event.log, 0):
+            for sighting in _sightings(proposal, event):
+                if sighting.kind in ("loaded", "load-failure") or _is_new_code(proposal, event):
+                    proposal = proposal.but(observed=_with(proposal.observed, sighting))
+    on_probation = proposal.state == "probation"
+    clock = "blind_s" if not logs_readable else "probation_s" if on_probation else "waited_s"
+    return proposal.observed.but(**{clock: getattr(proposal.observed, clock) + elapsed_s})
 
 
-def _meanings(proposal: Proposal, event: Event) -> Iterator[tuple[Seen, str]]:
-    fix, entry, incident = proposal.fix, event.entry, event.incident
+def _baseline(ledger: Ledger, settings: Settings, fix: Fix) -> Baseline:
+    files = files_of(fix)
+    traffic = ledger.traffic.between(ledger.now - settings.health.window_s, ledger.now)
+    total = sum((traffic[file] for file in files if file in traffic), Traffic())
+    worked = tuple(call.digest for call in ledger.calls.to(files) if not call.returned_error)
+    return Baseline(calls=total.calls, failures=total.failures, worked=worked)
+
+
+def _is_new_code(proposal: Proposal, event: Event) -> bool:
+    reloaded_at = proposal.journal.reloaded_at
+    if reloaded_at is None or any(it.kind == "loaded" for it in proposal.observed.sightings):
+        return host_has_loaded(proposal)
+    return event.position >= reloaded_at.get(event.log, 0)
+
+
+def _with(observed: Observed, new: Sighting) -> Observed:
+    kept = {sighting.key: sighting for sighting in observed.sightings}
+    if known := kept.get(new.key):
+        if new.kind == "loaded":
+            return observed
+        calls = {call.key: call for call in (*known.calls, *new.calls)}
+        new = new.but(count=known.count + 1, calls=tuple(calls.values())[-_MOST_CALLS:])
+        if new.failure:
+            failure = merge(known.failure, new.failure)
+            new = new.but(failure=failure, count=failure.count)
+    kept[new.key] = new.but(order=max((it.order for it in kept.values()), default=0) + 1)
+    latest = sorted(kept.values(), key=lambda it: (it.kind != "loaded", -it.order))
+    return observed.but(sightings=tuple(latest[:_MOST_SIGHTINGS]))
+
+
+def _sightings(proposal: Proposal, event: Event) -> Iterator[Sighting]:
+    fix, entry, call = proposal.fix, event.entry, event.input
+    calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
+    seen = Sighting(kind="loaded", order=0, log=event.log, position=event.position)
+    failure = event.incident or _error_result(event)
     if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
-        yield "loaded", ""
-    elif event.kind == "success" and entry and _had_failed(fix, entry):
-        if event.call and any(it.key == event.call.key for it in fix.incident.inputs):
-            yield "loaded", ""  # The old code could not have answered it.
-        yield "success", entry.function or entry.file
-    elif incident and _counts_against(proposal, incident):
-        yield "load-failure" if incident.stops_loading else "failure", incident.summary
+        yield seen
+    elif failure and _concerns(fix, failure):
+        if _only_the_fix_fails_so(proposal, failure):
+            yield seen
+        yield seen.but(
+            kind="load-failure" if failure.stops_loading else "failure",
+            incident=failure.id,
+            summary=failure.summary,
+            failure=failure.but(inputs=()),
+            count=failure.count,
+            calls=tuple(it.but(result=None, error=failure.summary) for it in calls),
+        )
+    elif event.kind == "success" and entry and entry.file in files_of(fix):
+        again = bool(call and could_not_answer(proposal, call))
+        if again:
+            yield seen
+        yield seen.but(
+            kind="success-again" if again else "success",
+            summary=entry.function or entry.file,
+            entry=entry,
+            calls=tuple(it.but(result=None) for it in calls),
+        )
+
+
+def _error_result(event: Event) -> Incident | None:
+    """A call that returned an error, as the refusal that it is. It opens no incident."""
+    call: Call | None = event.call
+    if not (call and event.entry and call.returned_error):
+        return None
+    words = json.dumps(call.result, ensure_ascii=False)[:_LONGEST_INPUT]
+    return Incident(
+        id=fingerprint.of_message(call.file, f"result of {call.function}", words.replace('"', "")),
+        skill=None,
+        file=call.file,
+        kind="rejection",
+        summary=f"{call.function} returns {words[:200]}",
+        message=words,
+        count=1,
+        repairable=False,
+        entries=(event.entry,),
+        tallies=(Tally(channel="calls", log=event.log),),
+    )
 
 
 def _brings_fix(fix: Fix, loaded: Entry) -> bool:
@@ -46,28 +132,19 @@ def _brings_fix(fix: Fix, loaded: Entry) -> bool:
     return loaded.file in (fix.file, fix.skill_file, *(e.file for e in fix.incident.entries))
 
 
-def _files(fix: Fix) -> set[str]:
-    return {fix.file, fix.skill_file, *fix.dependents}
+def _concerns(fix: Fix, failure: Incident) -> bool:
+    doubtful = failure.id == fix.incident.id or failure.is_hearsay
+    if failure.kind == "syntax" and doubtful and at_least(fix.verdict.proof, "loads"):
+        return False  # The draft was seen to load, so this is talk, or a read before the swap.
+    named = {failure.file, *(entry.file for entry in failure.entries)}
+    # An error that a skill logs itself need not name the skill.
+    return failure.id == fix.incident.id or named == {None} or bool(named & files_of(fix))
 
 
-def _had_failed(fix: Fix, entry: Entry) -> bool:
-    if fix.incident.stops_loading:
-        return entry.file in _files(fix)
-    return any(
-        failed.file == entry.file
-        and (None in (failed.function, entry.function) or failed.function == entry.function)
-        for failed in fix.incident.entries or (Entry(file=fix.file),)
-    )
-
-
-def _counts_against(proposal: Proposal, incident: Incident) -> bool:
-    fix = proposal.fix
-    if incident.id == fix.incident.id:
-        # Of a draft that was seen to load, the old syntax error is from a read before the swap.
-        return incident.kind != "syntax" or not at_least(fix.verdict.proof, "loads")
-    if not _files(fix) & {incident.file, *(entry.file for entry in incident.entries)}:
+def _only_the_fix_fails_so(proposal: Proposal, failure: Incident) -> bool:
+    fix, words = proposal.fix, failure.message
+    if failure.id in (fix.incident.id, *proposal.journal.known_incidents) or failure.is_hearsay:
         return False
-    if incident.stops_loading and incident.file == fix.file:
-        return True
-    new = incident.id not in proposal.journal.known_incidents
-    return new and (incident.repairable or incident.stops_loading)
+    if failure.stops_loading:
+        return fix.incident.stops_loading and failure.file == fix.file
+    return len(words) >= _TELLING_LENGTH and words in fix.content and words not in fix.original

@@ -1,12 +1,13 @@
 """What diagnosis returns: the meaning of each signal, and failures grouped into incidents."""
 
 import json
+import re
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from selffix.records.base import Record
+from selffix.records.base import Record, sha256
 
 Kind = Literal[
     "syntax",
@@ -27,6 +28,10 @@ Channel = Literal["text", "calls", "secondhand"]
 TRENDS: tuple[Kind, ...] = ("degrading", "silent")
 """Kinds that are measured over time, and not read from one record."""
 
+SCRIPT = "__main__"
+"""The function of a call that is a run of a script."""
+
+_ERROR_WORDS = re.compile(r"(?i)\W*(?:\w*error|failed|failure|invalid|refused)\s*[:!]")
 _SORTED = json.JSONEncoder(sort_keys=True)
 _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
     "syntax": ("critical", "structural"),
@@ -40,6 +45,22 @@ _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
     "degrading": ("low", "transient"),
     "rejection": ("low", "transient"),
 }
+
+
+def is_error_result(result: JsonValue) -> bool:
+    """Whether a returned value has one of the usual ways to say that the call failed."""
+    match result:
+        case str():
+            return bool(_ERROR_WORDS.match(result))
+        case {"ok": False} | {"success": False} | {"isError": True} | {"is_error": True}:
+            return True
+        case {"status": "error" | "failed" | "failure" | "fail"}:
+            return True
+        case {"error": bool() | str() | dict() as error}:
+            return bool(error)
+        case [dict() | str() as body, int(status)]:
+            return 400 <= status < 600 and (isinstance(body, dict) or is_error_result(body))
+    return False
 
 
 class Call(Record):
@@ -59,6 +80,14 @@ class Call(Record):
     def key(self) -> str:
         """Equal for calls that give the same function the same input."""
         return _SORTED.encode([self.file, self.function, self.args, self.kwargs])
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.key)[:16]
+
+    @property
+    def returned_error(self) -> bool:
+        return is_error_result(self.result)
 
 
 class Entry(Record):
@@ -144,6 +173,11 @@ class Incident(Record):
     def stops_loading(self) -> bool:
         return self.while_loading or self.kind in ("syntax", "load")
 
+    @property
+    def is_hearsay(self) -> bool:
+        """It is known only from a line's wording, or from a report that gave no traceback."""
+        return bool(self.tallies) and all(it.channel == "secondhand" for it in self.tallies)
+
 
 def condition(id: str, kind: Kind, words: str, advice: str, seen: datetime | None) -> Incident:
     """An incident that tells of a state and not of a failure, so that no draft can mend it."""
@@ -177,6 +211,15 @@ class Event(Record):
     time: datetime | None = None
     duration_ms: float | None = None
     """How long the call took, where a call record says so."""
+    argv: tuple[str, ...] | None = None
+    """For a run of a script: its arguments, where the log holds them."""
+
+    @property
+    def input(self) -> Call | None:
+        """What the skill was given."""
+        if self.call or self.argv is None or self.entry is None:
+            return self.call
+        return Call(file=self.entry.file, function=SCRIPT, args=self.argv)
 
 
 class Diagnosis(Record):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from selffix.records.base import Record
 from selffix.records.drafts import Source, Usage
-from selffix.records.incidents import Incident
+from selffix.records.incidents import Call, Entry, Incident
 from selffix.records.verdicts import Verdict
 
 State = Literal[
@@ -77,13 +77,20 @@ class Journal(Record):
     """Each log's end when the reload command succeeded."""
     checked: bool = False
     """The post-checks have passed once since the host took the new code."""
+    broke: tuple[str, ...] = ()
+    """The incidents that a rollback lays to the fix."""
 
 
-Seen = Literal["loaded", "success", "failure", "load-failure"]
+Seen = Literal["loaded", "success", "success-again", "failure", "load-failure"]
+"""`success-again` is a success on an input that had failed."""
+
+Replay = Literal["worked", "broken", "mended", "failed", "failed-alike", "unknown"]
+"""What the original does with an input in the sandbox. It `worked`, and `broken` if the fix does
+not; it had the fault that the fix `mended`; it `failed` too, or `failed-alike` as the fix did."""
 
 
 class Sighting(Record):
-    """A log record about a skill on trial."""
+    """The log records that say one thing about a skill on trial, and the place of the latest."""
 
     kind: Seen
     order: int
@@ -91,6 +98,26 @@ class Sighting(Record):
     position: int
     incident: str | None = None
     summary: str = ""
+    count: int = 1
+    entry: Entry | None = None
+    """What succeeded."""
+    failure: Incident | None = None
+    calls: tuple[Call, ...] = ()
+    """The latest few inputs, where the log holds them."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Successes that are recorded with their input are counted apart from the log's lines."""
+        return self.kind, self.incident, self.entry, bool(self.entry and self.calls)
+
+
+class Baseline(Record):
+    """How the original fared in the time before the swap."""
+
+    calls: int = 0
+    failures: int = 0
+    worked: tuple[str, ...] = ()
+    """The digests of its recorded good calls."""
 
 
 class Part(Record):
@@ -110,6 +137,11 @@ class Observed(Record):
     sightings: tuple[Sighting, ...] = ()
     waited_s: float = 0
     probation_s: float = 0
+    blind_s: float = 0
+    """Time in which a log was missing or unreadable, which counts toward neither of those."""
+    before: Baseline | None = None
+    replays: dict[str, Replay] = Field(default_factory=dict)
+    """By the digest of a call."""
     parts: tuple[Part, ...] = ()
     """Only in a fleet's store, where it is all that is observed."""
 

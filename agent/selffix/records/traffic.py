@@ -90,7 +90,8 @@ def hit_of(event: Event) -> Hit | None:
         channel = incident.tallies[0].channel if incident.tallies else channel
     if duration_ms is not None and not 0 <= duration_ms < math.inf:
         duration_ms = None
-    return Hit(called.file, channel, event.kind == "failure", duration_ms)
+    failed = event.kind == "failure" or bool(call and call.returned_error)
+    return Hit(called.file, channel, failed, duration_ms)
 
 
 def hits(events: Iterable[Event]) -> Iterator[tuple[Event, Hit]]:

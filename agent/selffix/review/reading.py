@@ -1,7 +1,6 @@
 """What a reviewer reads, as public JSON. The page, the API and the command line all call these."""
 
 from selffix.diagnose import impact
-from selffix.probation.judge import regression
 from selffix.public import Public
 from selffix.records.incidents import Incident
 from selffix.records.proposals import MOVES, Proposal, State
@@ -64,9 +63,9 @@ def incident(workspace: Workspace, id: str) -> Json:
 
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
     """The log's records of the failure for which a fix was rolled back, the latest first."""
-    seen = regression(proposal) if proposal.state == "rolled-back" else None
+    broke = proposal.journal.broke if proposal.state == "rolled-back" else ()
     with workspace.store.read() as ledger:
-        ticket = ledger.tickets.get(seen.incident) if seen and seen.incident else None
+        ticket = ledger.tickets.get(broke[0]) if broke else None
     if ticket is None:
         return []
     public = Public(workspace.settings)

@@ -69,7 +69,7 @@ class Proposals(Rows):
         self._set(proposal, journal=journal.model_dump())
 
     def put_observed(self, proposal: Proposal, observed: Observed) -> None:
-        self._set(proposal, observed=observed.model_dump())
+        self._set(proposal, observed=observed.model_dump(mode="json"))
 
     def files(self) -> dict[str, str]:
         """The file that each would replace, by id."""

@@ -139,9 +139,9 @@ def _give_up(workspace: Workspace, proposal: Proposal, why: str) -> Proposal:
 
 
 def _close_what_the_fix_broke(ledger: Ledger, proposal: Proposal) -> None:
-    new = {sighting.incident for sighting in proposal.observed.sightings if sighting.incident}
     note = f"it came with proposal {proposal.id}, which was rolled back"
-    for id in new - {proposal.fix.incident.id, *proposal.journal.known_incidents}:
+    old = {proposal.fix.incident.id, *proposal.journal.known_incidents}
+    for id in set(proposal.journal.broke) - old:
         move_if_legal(ledger, id, Move.UNDO, note, tried=None)
 
 

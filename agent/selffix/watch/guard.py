@@ -2,7 +2,7 @@
 
 from selffix.budget import Standing
 from selffix.budget.news import current
-from selffix.probation import review_trial
+from selffix.probation.trial import review_trial
 from selffix.records.proposals import ON_TRIAL
 from selffix.records.tickets import AUTO
 from selffix.records.verdicts import Proof

@@ -11,9 +11,7 @@ from selffix.diagnose.grouping import merge_all
 from selffix.diagnose.outages import Spells
 from selffix.diagnose.recovery import Recovery
 from selffix.probation.judge import host_has_loaded
-from selffix.probation.observe import observe
 from selffix.records.incidents import TRENDS, Event, Incident
-from selffix.records.proposals import ON_TRIAL
 from selffix.records.tickets import Ticket
 from selffix.repairs import means
 from selffix.settings import Settings
@@ -29,9 +27,7 @@ _ONLY_IN_THE_HOST = (
 )
 
 
-def take_in(
-    ledger: Ledger, settings: Settings, catalog: Catalog, events: Sequence[Event], elapsed_s: float
-) -> None:
+def take_in(ledger: Ledger, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
     spells, recovery = Spells(settings.triage), Recovery()
     found = summarise(spells.sift(map(recovery.see, events)))
     ledger.calls.add(found.calls)
@@ -41,9 +37,6 @@ def take_in(
         file_incident(ledger, settings, catalog, incident)
     if any(event.kind != "failure" for event in events):
         note_successes(ledger, settings, catalog, recovery)
-    # `applying` too: the host may load the file before whoever swapped it has said so.
-    for proposal in ledger.proposals.all("applying", *ON_TRIAL):
-        ledger.proposals.put_observed(proposal, observe(proposal, events, elapsed_s))
 
 
 def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:

@@ -9,10 +9,12 @@ from selffix.catalog import Catalog
 from selffix.diagnose import Diagnoser
 from selffix.diagnose.wanted import sieve_for
 from selffix.hosts import host_of
+from selffix.probation.observe import observe, on_trial
 from selffix.quarantine import CatalogWithHeld, quarantined
 from selffix.records.proposals import ON_TRIAL
 from selffix.records.signals import Cursor
 from selffix.sense import Tail
+from selffix.sense.gaps import is_whole
 from selffix.sense.headers import OWN_LOGGER
 from selffix.watch.intake import take_in
 from selffix.watch.silence import Silence
@@ -75,11 +77,17 @@ class Listener:
         catalog = self._catalog() if reading.signals else self._diagnoser.catalog
         events = list(self._diagnoser.read(reading.signals))
         elapsed_s = self._elapsed_s()
-        self._silence.wait(elapsed_s)
+        if not self._unreadable or len(self._unreadable) < len(self._settings.log):
+            self._silence.wait(elapsed_s)
         if events or list(reading.cursors) != self._committed or self._time_matters():
             with self._store.write() as ledger:
                 ledger.cursors.put(self._moved(reading.cursors))
-                take_in(ledger, self._settings, catalog, events, elapsed_s)
+                trials = on_trial(ledger, self._settings)
+                take_in(ledger, self._settings, catalog, events)
+                for proposal in trials:
+                    readable = is_whole(reading, self._settings.log)
+                    observed = observe(proposal, events, elapsed_s, logs_readable=readable)
+                    ledger.proposals.put_observed(proposal, observed)
                 ledger.traffic.add(events)
                 self._trends.take_in(ledger, catalog, events)
                 self._silence.take_in(ledger, catalog, spoke=self._has_grown(reading.cursors))
@@ -94,10 +102,8 @@ class Listener:
         return self._diagnoser.catalog
 
     def _elapsed_s(self) -> float:
-        """Time that counts as observed: not a suspension, nor a spell with no log to read."""
+        """Time that counts as observed: not a suspension."""
         before, self._listened_at = self._listened_at, self._clock()
-        if self._unreadable and len(self._unreadable) >= len(self._settings.log):
-            return 0
         return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
 
     def _moved(self, cursors: Iterable[Cursor]) -> list[Cursor]:

@@ -28,6 +28,23 @@ def test_a_good_run_loads_the_script_and_is_a_success(desk, host):
 
 
 @pytest.mark.parametrize(
+    ("words", "output", "told"),
+    [
+        ("1 1", "1.0", [("success", ("1", "1"))]),
+        ('"$A" 1', "1.0", [("success", None)]),
+        ("sum --help", "Adds up.", []),
+        ("-h", "Adds up.", []),
+        ("", "Usage: run.py A B", []),
+        ("1 0", "Error: cannot divide", [("failure", ("1", "0"))]),
+        ("1 0", '{"error": "cannot divide"}', [("failure", ("1", "0"))]),
+    ],
+)
+def test_exit_code_0_is_a_success_only_if_the_script_did_its_work(desk, words, output, told):
+    events = desk.read(codex(f"{RUN} {words}", output, 0))
+    assert [(it.kind, it.argv) for it in events] == [("loaded", None), *told]
+
+
+@pytest.mark.parametrize(
     "command",
     [
         f"cd {THERE}/divide && python scripts/run.py 1 0",

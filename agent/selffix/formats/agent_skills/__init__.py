@@ -10,6 +10,7 @@ from posixpath import basename
 from selffix.formats.agent_skills import skills
 from selffix.formats.base import Skill
 from selffix.formats.facts import Fact
+from selffix.formats.flow import Step
 from selffix.formats.outline import Outline, Problem
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
@@ -51,6 +52,9 @@ class AgentSkillsFormat:
         from selffix.formats.agent_skills import outliner
 
         return outliner.outline(text)
+
+    def steps(self, file: str, text: str) -> list[Step]:
+        return []  # SKILL.md is read, not run.
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.formats.agent_skills import facts

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.formats.base import Skill
 from selffix.formats.endings import with_lf
 from selffix.formats.facts import Fact
+from selffix.formats.flow import Step, steps_by_line
 from selffix.formats.lisp import skills
 from selffix.formats.outline import Outline, Problem
 from selffix.records.drafts import Case, Draft
@@ -48,6 +49,9 @@ class LispFormat:
         from selffix.formats.lisp import outliner
 
         return outliner.outline(file, _as_meant(file, text))
+
+    def steps(self, file: str, text: str) -> list[Step]:
+        return steps_by_line(text, self.outline(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.formats.lisp import facts

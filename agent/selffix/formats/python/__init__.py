@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.formats.base import Skill
 from selffix.formats.facts import Fact
+from selffix.formats.flow import Step
 from selffix.formats.outline import Outline, Problem
 from selffix.formats.python import skills, usage
 from selffix.records.drafts import Case, Draft
@@ -47,6 +48,11 @@ class PythonFormat:
         from selffix.formats.python import outliner
 
         return outliner.outline(text)
+
+    def steps(self, file: str, text: str) -> list[Step]:
+        from selffix.formats.python import flow
+
+        return flow.steps(text)
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.formats.python import facts

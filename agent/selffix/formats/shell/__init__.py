@@ -6,6 +6,7 @@ from posixpath import dirname, join, normpath
 
 from selffix.formats.base import Skill, mended
 from selffix.formats.facts import Fact
+from selffix.formats.flow import Step, steps_by_line
 from selffix.formats.outline import Outline, Problem
 from selffix.formats.shell import facts, outliner, syntax
 from selffix.records.drafts import Case, Draft
@@ -42,6 +43,9 @@ class ShellFormat:
 
     def outline(self, file: str, text: str) -> Outline:
         return outliner.outline(text)
+
+    def steps(self, file: str, text: str) -> list[Step]:
+        return steps_by_line(text, self.outline(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         return facts.facts(text)

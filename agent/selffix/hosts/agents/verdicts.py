@@ -1,5 +1,6 @@
 """Say what a load or a run means for a skill, in the words of `agent-skills.toml`."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from selffix.hosts.agents.commands import Invocation, invocations
 from selffix.hosts.agents.runs import Activation, Load, Run
 from selffix.hosts.agents.skill_files import SkillFiles
 from selffix.lines import source_line
+from selffix.records.incidents import SCRIPT, is_error_result
 from selffix.records.signals import Signal
 from selffix.sense.jsonlines import Fields
 from selffix.sense.lines import clip, plain
@@ -22,7 +24,6 @@ from selffix.sense.phrases import OPENING
 
 Told = Run | Activation | Load
 
-_MAIN = "__main__"
 _STOPPED_FROM_OUTSIDE = 124
 """This exit code and those above it come from `timeout`, the shell or a signal."""
 _MAX_OUTPUT = 32 * 1024
@@ -84,10 +85,32 @@ def _of_run(run: Run, files: SkillFiles) -> Iterator[str | Fields]:
         file, call = min(suspects, key=lambda suspect: suspect[0] not in named)
         if run.command is not None:  # A line without the command does not say when it began.
             yield f"Read {file}"
-        yield from _failure(run, file, call, files)
+        yield from (_with_args(said, call) for said in _failure(run, file, call, files))
     for file, call in scripts:
         if run.status == 0 and call.decides:
-            yield from (f"Read {file}", f"Worked: {file}")
+            yield f"Read {file}"
+            if call.alone and _is_only_an_error(run.output):
+                yield _with_args(_exit(run, file, run.output), call)
+            elif not _only_describes_itself(run, call):
+                yield _with_args(f"Worked: {file}", call)
+
+
+def _with_args(said: str | Fields, call: Invocation) -> str | Fields:
+    if isinstance(said, str) and call.args is not None:
+        return {"message": said, "script_args": [*call.args]}
+    return said
+
+
+def _is_only_an_error(output: str) -> bool:
+    try:
+        return is_error_result(json.loads(output))
+    except (ValueError, RecursionError):
+        return "\n" not in output and is_error_result(output)
+
+
+def _only_describes_itself(run: Run, call: Invocation) -> bool:
+    asked = not {"--help", "--version"}.isdisjoint(call.words) or call.words[-1:] == ("-h",)
+    return asked or (call.alone and run.output.lstrip().lower().startswith("usage:"))
 
 
 def _ends_in_traceback(output: str) -> bool:
@@ -124,7 +147,7 @@ def _failure(run: Run, file: str, call: Invocation, files: SkillFiles) -> Iterat
     if raised and owner_of(file):
         # A script's top level is its work, not its loading.
         loading = raised[-1].name in _AT_IMPORT
-        error = traceback if loading else _TOP_FRAME.sub(rf"\1{_MAIN}", traceback)
+        error = traceback if loading else _TOP_FRAME.sub(rf"\1{SCRIPT}", traceback)
         if call.args is None:
             argv: JsonValue = None if run.command is None else [*call.words]
             yield {"message": f"Ran {file}\n{error}", "argv": argv}
@@ -174,7 +197,7 @@ def _unmeant_error(run: Run, file: str, source: str) -> str | None:
 
 
 def _call_record(path: str, args: tuple[str, ...], error: str) -> Fields:
-    return {"skill": path, "function": _MAIN, "args": [*args], "error": error}
+    return {"skill": path, "function": SCRIPT, "args": [*args], "error": error}
 
 
 def _whole_lines(output: str) -> str:
