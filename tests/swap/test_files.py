@@ -58,7 +58,9 @@ def test_other_bytes_are_not_overwritten(replacement):
     assert everything(replacement) == {"a.py": b"edit"}
 
 
-def test_an_edit_in_the_instant_before_the_exchange_is_put_back(replacement, monkeypatch):
+@pytest.mark.parametrize("flag", [files._RENAME_EXCHANGE, 1 << 20], ids=["exchange", "unsupported"])
+def test_an_edit_in_the_instant_before_the_exchange_is_put_back(replacement, monkeypatch, flag):
+    monkeypatch.setattr(files, "_RENAME_EXCHANGE", flag)
     before_each_exchange(monkeypatch, b"edit")
     replacement.make()
     assert everything(replacement) == {"a.py": b"edit"}

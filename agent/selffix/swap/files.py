@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,13 +93,18 @@ def _unfinished(stage: Path) -> Path:
 
 
 def _exchange(stage: Path, target: Path) -> None:
-    """Swap the two files. Where the system cannot, replace the target (see docs/review.md)."""
+    """Swap the two files. Where the system cannot do so at once, a hard link keeps the target."""
     rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
     if rename and not rename(_AT_FDCWD, bytes(stage), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
         return
     if rename and (code := ctypes.get_errno()) not in _NO_EXCHANGE:
         raise OSError(code, os.strerror(code), str(target))
+    displaced = _unfinished(stage)
+    with suppress(OSError):  # Some file systems have no hard links either (see docs/review.md).
+        displaced.hardlink_to(target)
     stage.replace(target)
+    with suppress(FileNotFoundError):
+        displaced.rename(stage)
 
 
 def _sync(folder: Path) -> None:
