@@ -78,7 +78,7 @@ def test_one_fix_heals_the_app_and_one_that_fails_live_is_rolled_back(
     model.fix(GUARDED)
     assert (ask(total=6, people=3), ask(total=6, people=0)) == (2, 500)
     (first,) = until(site.pending)
-    assert (first["proof"], first["verdict"], site.read("shares.py")) == ("loads", "pass", APP)
+    assert (first["proof"], first["verdict"], site.read("shares.py")) == ("loads", "caution", APP)
     site.json("approve", first["id"])
     until(lambda: site.state(first["id"]) == "probation")
     until(lambda: ask(total=6, people=0) == 0)

@@ -41,7 +41,7 @@ def _run(settings: Settings, fix: Fix, calls: Sequence[Call]) -> dict[str, Repla
     [before], [after] = run_in_turns(subject, fix.content, run, 2, sandbox, settings)
     mocked = any(answer.stood_in for answer in before)
     answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
-    return {call.digest: _compare(subject, call, *both, mocked) for call, *both in answers}
+    return {call.digest: _compare(subject, call, old, new, mocked) for call, old, new in answers}
 
 
 def _compare(subject: Subject, call: Call, old: Answer, new: Answer, mocked: bool) -> Replay:
