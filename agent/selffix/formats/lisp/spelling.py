@@ -13,6 +13,7 @@ from selffix.formats.lisp.names import (
 )
 from selffix.formats.lisp.reader import read_all
 from selffix.formats.lisp.walker import calls
+from selffix.formats.near_names import means_something_else
 from selffix.records.drafts import Case
 
 _LOGGED = re.compile(r"(?i)function\s+(\S+)\s+is\s+undefined|undefined\s+function:?\s+(\S+)")
@@ -43,5 +44,9 @@ def _meant(complaint: str, names: Names) -> dict[str, str]:
         name: near
         for name in (*logged, *_SCANNED.findall(complaint))
         if (near := names.meant_by(name))
-        and (is_unmistakable(name, near) or (name in logged and not is_counterpart(name, near)))
+        and (is_unmistakable(name, near) or (name in logged and _is_slip(name, near)))
     }
+
+
+def _is_slip(name: str, near: str) -> bool:
+    return not (is_counterpart(name, near) or means_something_else(name, near))

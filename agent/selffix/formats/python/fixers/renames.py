@@ -62,3 +62,9 @@ METHODS = {
     "array": {"tostring": "tobytes", "fromstring": "frombytes"},
 }
 """By the last part of the type's name."""
+OUTDATED = {
+    *BUILTINS,
+    *MODULES,
+    *(name.rpartition(".")[2] for name in MEMBERS),
+    *(name for methods in METHODS.values() for name in methods),
+}

@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Collection
 
+from selffix.formats.near_names import means_something_else
 from selffix.formats.python import nodes
 
 _CONSTANTS = {"True", "False", "None"}
@@ -39,7 +40,8 @@ def in_same_case(typed: str, spellings: list[str]) -> list[str]:
 def sole_spelling(typed: str, known: Collection[str]) -> str | None:
     """The one known name that `typed` is a slip for."""
     found = in_same_case(typed, [other for other in known if is_slip(typed, other)])
-    return found[0] if len(found) == 1 and typed not in known else None
+    clear = len(found) == 1 and typed not in known and not means_something_else(typed, found[0])
+    return found[0] if clear else None
 
 
 def misspelling(typed: str, meant: str) -> str:

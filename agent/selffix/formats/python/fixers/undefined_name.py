@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selffix.formats.base import mended
+from selffix.formats.near_names import means_something_else
 from selffix.formats.outline import Problem
 from selffix.formats.python.edits import add_imports, replace_word
 from selffix.formats.python.fixers.imports import possible_imports
@@ -52,7 +53,7 @@ def mend_undefined_name(
     ]
     spellings = in_same_case(said[1], [reading.respelt for reading in fitting if reading.respelt])
     clear = [reading for reading in fitting if reading.respelt in (None, *spellings)]
-    if len(clear) == 1:
+    if len(clear) == 1 and not means_something_else(said[1], clear[0].respelt or said[1]):
         yield mended(case, clear[0].text, clear[0].explanation)
 
 
