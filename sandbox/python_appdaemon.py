@@ -11,6 +11,7 @@ from .python_host import Host, Member, unchanged
 class AppDaemon(Host):
     packages = ("appdaemon", "hassapi", "mqttapi", "adbase", "adapi")
     start = "initialize"
+    options = "args"
     attributes = "AD config constraints dashboard_dir err lock logger user_logs"
     methods = """
         anyone_home app_dir call_service cancel_listen_event cancel_listen_state cancel_timer

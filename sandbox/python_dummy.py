@@ -21,6 +21,10 @@ class Recorder:
         """The last value about which a question was answered."""
         self.invented = ""
         """The last value that became a text, a number or a key, and so can no longer be traced."""
+        self.missing_option: str | None = None
+        """The last that was asked for and is known not to be set, as a KeyError words it."""
+        self.unheard_of: list[str] = []
+        """Options that only the draft names, so that no dummy may vouch for them."""
         self._agreeing = False
         self._questions: Counter[str] = Counter()
 
@@ -101,8 +105,28 @@ class Dummy:
     __class__ = property(_invented(type))
 
 
+class UnheardOfError(BaseException):
+    """Only the live host can say whether this option is set. No handler of a skill's catches it."""
+
+
 class Options(Dummy):
-    """A skill's configuration, which does not enter the sandbox. Any option may be set or not."""
+    """A skill's configuration, of which nothing is known. Any option may be set or not."""
+
+    def __getitem__(self, key: object) -> Any:
+        if isinstance(key, str) and key in RECORDER.unheard_of:
+            raise UnheardOfError(f"{self._name}[{key!r}]")
+        return super().__getitem__(key)
 
     def get(self, key: object, default: object = None) -> object:
         return self[key] if RECORDER.guess(f"{self._name}[{key!r}]") else default
+
+
+class NamedOptions(dict[str, object]):
+    """A skill's configuration whose names are known. The values do not enter the sandbox."""
+
+    def __init__(self, holder: str, names: list[str]) -> None:
+        super().__init__({name: Dummy(f"{holder}[{name!r}]") for name in names})
+
+    def __missing__(self, key: str) -> object:
+        RECORDER.missing_option = repr(key)
+        raise KeyError(key)

@@ -17,6 +17,7 @@ from .python_host import Host, Member, unchanged
 class Errbot(Host):
     packages = ("errbot",)
     start = "activate"
+    options = "config"
     attributes = "_bot current_pollers current_timers dependencies is_activated log plugin_dir"
     methods = """
         activate bot_config bot_identifier build_identifier change_presence check_configuration

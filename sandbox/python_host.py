@@ -22,6 +22,8 @@ class Host:
     """The first is the one to install."""
     start: str
     """The method that the host calls before any other."""
+    options: str
+    """The attribute that holds a skill's options."""
     attributes: str
     """What the host's constructor sets."""
     methods: str

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copy
+import json
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .probing import Json
-from .python_dummy import RECORDER, Dummy
+from .python_dummy import RECORDER, Dummy, NamedOptions, UnheardOfError
 from .python_host import Host
 from .python_packages import HOSTS, Packages
 
@@ -43,6 +45,9 @@ class StandIn:
     ) -> None:
         self._packages, self._finish, self._describe = packages, finish, describe
         self._skills: dict[type, object] = {}
+        brief = json.loads(Path("brief.json").read_bytes())
+        self._options: dict[str, list[str]] = brief["options"]
+        RECORDER.unheard_of = brief["unheard_of"]
 
     def call(self, host: Host, kind: type, step: Json) -> Attempt:
         """If the skill asked a dummy a question, it is tried again with the opposite answers."""
@@ -69,6 +74,9 @@ class StandIn:
             method = getattr(skills[kind], name)
             RECORDER.asked.clear()
             value = self._finish(method(*host.arguments(method, list(args)), **kwargs))
+        except UnheardOfError as error:
+            message = f"only the host can say whether `{error}` is set"
+            return Attempt(failure=only_the_host_can_tell(str(error), message))
         except Exception as error:  # noqa: BLE001 - it is described, not hidden
             return Attempt(failure=self._describe(error, step))
         return Attempt(value, tuple(RECORDER.asked))
@@ -76,6 +84,8 @@ class StandIn:
     def _create(self, host: Host, kind: type, *, started: bool) -> object:
         host.disarm(kind)
         skill: Any = kind(Dummy("the host"), Dummy("name"))
+        if kind.__name__ in self._options:
+            vars(skill)[host.options] = NamedOptions(host.options, self._options[kind.__name__])
         if started and hasattr(skill, host.start):
             self._finish(getattr(skill, host.start)())
         return skill
@@ -86,6 +96,8 @@ class StandIn:
         if len({tuple(map(it.get, ("error_type", "file", "line"))) for it in failures}) > 1:
             return RECORDER.guessed
         error, message = failures[0]["error_type"], failures[0]["message"]
+        if (error, message) == ("KeyError", RECORDER.missing_option):
+            return None
         if _DUMMY.search(message):
             return RECORDER.guessed or host.packages[0]
         stood_in = host.packages[0] in self._packages.stood_in

@@ -15,7 +15,7 @@ from selffix.errors import RefusedError, UsageError
 from selffix.formats import FORMATS, owner_of
 from selffix.formats.base import Skill
 from selffix.formats.closure import closure
-from selffix.hosts import host_of
+from selffix.hosts import Host, host_of
 from selffix.settings import Settings
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -42,6 +42,10 @@ class Catalog:
         self._host_writes = settings.watch.host_writes
         self._texts: dict[str, str | None] = {}
         self._uses: dict[str, set[str]] = {}
+
+    @property
+    def host(self) -> Host:
+        return host_of(self._settings)
 
     @cached_property
     def files(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Choose, mask and bound what a model is told."""
 
 import difflib
+import json
 import re
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from selffix.gate.prompt_only import prompting_to_refine
 from selffix.habits import plain
 from selffix.records.drafts import Refusal
 from selffix.records.incidents import Call
+from selffix.records.verdicts import Options
 
 # Where a file's own language is not that of the code in it.
 _CONTAINERS = {".org": "org"}
@@ -52,10 +54,14 @@ class Prompt:
             "error": self._data(self._error(), 400),
             "failing_calls": [self._call(call) for call in self._failing_calls()],
             "good_calls": [self._call(call) for call in self._good_calls()],
+            "options": [self._options(it) for it in case.options[: self._most]],
             "related": {} if view.lean else self._related(),
             "refusals": [self._refusal(refusal) for refusal in self._refusals()],
             "hint": self._data(case.hint),
         }
+
+    def _options(self, options: Options) -> str:
+        return self._data(f"{options.holder} of {options.owner}: {json.dumps(options.names)}")
 
     def _error(self) -> str:
         incident = self._case.incident

@@ -16,6 +16,9 @@ Kind = Literal[
     "dead",  # Code that cannot run, or a test that always comes out the same.
     "unfinished",  # The language's own way to say "not written yet".
     "setting",  # Code: its shape is the name; with its constants and operators, the detail.
+    "option",  # It reads one, by name, from the holder in the detail. Mild if it may be missing.
+    "default",  # The detail stands in for the named option. Mild if only when that is missing.
+    "outdated",  # A name that the language or its library has replaced by another.
     "power",  # The name is a `Power`; the detail is what uses it.
     "means",  # The same for an import, which need not be used.
     "reach",  # A host or a program, by name.

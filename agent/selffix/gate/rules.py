@@ -7,6 +7,7 @@ from typing import Literal
 from selffix.gate import (
     entry_points,
     gate_function,
+    guesses,
     hiding,
     history,
     losses,
@@ -75,6 +76,8 @@ RULES = (
     Rule("real-change", soundness.real_change, bars_revert=True),
     Rule("no-swallowing", hiding.no_swallowing),
     Rule("no-special-case", overfit.no_special_case),
+    Rule("no-guessed-name", guesses.no_guessed_name, severity="caution"),
+    Rule("no-guessed-option", guesses.no_guessed_option, severity="caution"),
     Rule("no-stubs", hiding.no_stubs),
     Rule("no-placeholders", placeholders.no_placeholders),
     Rule("keeps-checks", hiding.keeps_checks),

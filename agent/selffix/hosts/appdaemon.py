@@ -3,24 +3,19 @@
 import ast
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Any
-
-import yaml
 
 from selffix.catalog import Catalog
 from selffix.formats.python.nodes import last_name
 from selffix.formats.python.source import tree_of
+from selffix.hosts.configuration import Config, parse_config
 from selffix.hosts.methods import call_of
 from selffix.hosts.profile import Hook
-from selffix.lines import BOM
 from selffix.records.incidents import Call, Entry, Incident
+from selffix.records.verdicts import Options
 from selffix.sense.phrases import CAUSE, OPENING
-
-Config = dict[str, Any]
 
 _EXCEPTION = re.compile(r"( *)(_?[A-Z]\w*|\w*error|timeout):(?: (.*))?")
 _BARE_FRAME = re.compile(r" *line (?P<line>\d+) in (?P<file>.+\.py)")
@@ -31,6 +26,7 @@ _CALLBACK = re.compile(
     r"(?:  args: (?P<args>.*)\n)?(?:  kwargs: (?P<kwargs>\{\n(?:.*\n)*?  \})\n)?(?!  (?:kw)?args: )"
 )
 _APP_IN_TITLE = re.compile(r"=====  (?:\S+ (?:for|in) |Failed to start ')([^\s']+)")
+_GIVEN_TO_EVERY_APP = ("name", "config_path")
 _OBJECT = re.compile(r" at 0x[0-9a-f]+>")
 
 
@@ -46,6 +42,20 @@ class AppDaemon(Hook):
             for name, config, file in apps
             for endpoint, callback in _endpoints(name, config, catalog.text(file) or "")
         }
+
+    def options(self, file: str, incident: Incident | None, catalog: Catalog) -> list[Options]:
+        failed = set(map(_app_in, incident.evidence)) if incident else set()
+        found = [
+            Options(
+                owner=name,
+                holder="args",
+                names=tuple(dict.fromkeys(map(str, (*config, *_GIVEN_TO_EVERY_APP)))),
+                class_name=str(config.get("class")),
+            )
+            for name, config, module in _apps(catalog)
+            if file in catalog.reach(module)
+        ]
+        return sorted(found, key=lambda it: it.owner not in failed)
 
     def unfold(self, text: str) -> str:
         if not text.startswith("=====  ") or f"\n{OPENING}" in text:
@@ -79,7 +89,7 @@ def _call_of(entry: Entry, block: str, catalog: Catalog) -> Call | None:
 
 
 def _app_in(block: str) -> str | None:
-    title = _APP_IN_TITLE.match(block)
+    title = _APP_IN_TITLE.search(block)
     return title[1] if title else None
 
 
@@ -132,13 +142,6 @@ def _frame(file: str, line: str, function: str = "", **_: str) -> str:
     return f'  File "{file}", line {line}' + (f", in {function}" if function else "")
 
 
-class AnyTagLoader(yaml.SafeLoader):
-    """Reads `!secret`, `!env_var` and `!include` as nothing."""
-
-
-AnyTagLoader.add_multi_constructor("!", lambda *_: None)
-
-
 def _apps(catalog: Catalog) -> Iterator[tuple[str, Config, str]]:
     """The name, settings and file of each app."""
     for source in catalog.files:
@@ -151,12 +154,7 @@ def _apps(catalog: Catalog) -> Iterator[tuple[str, Config, str]]:
 def _config(file: str, catalog: Catalog) -> Config:
     if not file.endswith((".yaml", ".yml", ".toml")):
         return {}
-    text = (catalog.text(file) or "").removeprefix(BOM)
-    try:
-        config = tomllib.loads(text) if file.endswith(".toml") else yaml.load(text, AnyTagLoader)
-    except (yaml.YAMLError, ValueError):
-        return {}  # AppDaemon starts no app from this file either.
-    return config if isinstance(config, dict) else {}
+    return parse_config(file, catalog.text(file) or "")
 
 
 def _module_file(module: str, source: str, catalog: Catalog) -> str | None:

@@ -1,10 +1,14 @@
-"""opsdroid logs a failed import as one record for the module and the next for the message."""
+"""opsdroid's options, and its failed imports: one record for the module, the next for the cause."""
 
 import re
 from collections.abc import Iterable
 
+from selffix.catalog import Catalog
+from selffix.hosts.configuration import read_config
 from selffix.hosts.profile import Hook
+from selffix.records.incidents import Incident
 from selffix.records.signals import Signal
+from selffix.records.verdicts import Options
 
 _ANNOUNCEMENT = "The following exception was raised while importing "
 # The exception's type is not logged, and it decides whether the skill is at fault.
@@ -16,6 +20,18 @@ class Opsdroid(Hook):
 
     def __init__(self) -> None:
         self._announced: dict[str, Signal] = {}
+
+    def options(self, file: str, incident: Incident | None, catalog: Catalog) -> list[Options]:
+        """From the configuration.yaml beside the skills folder."""
+        home = catalog.root.absolute().parent
+        skills = read_config(home / "configuration.yaml").get("skills")
+        path = (catalog.root / file).resolve()
+        return [
+            Options(owner=str(name), holder="config", names=(*map(str, config), "name"))
+            for name, config in (skills.items() if isinstance(skills, dict) else ())
+            if isinstance(config, dict)
+            and path.is_relative_to((home / str(config.get("path"))).resolve())
+        ]
 
     def restate(self, signal: Signal) -> Iterable[Signal]:
         if signal.text.startswith(_ANNOUNCEMENT):

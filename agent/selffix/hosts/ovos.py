@@ -1,10 +1,14 @@
-"""The skill files behind OpenVoiceOS's skill ids."""
+"""The skill files behind OpenVoiceOS's skill ids, and their settings."""
 
+import os
 from collections import defaultdict
+from pathlib import Path
 
 from selffix.catalog import Catalog
+from selffix.hosts.configuration import read_config
 from selffix.hosts.profile import Hook
-from selffix.records.incidents import Entry
+from selffix.records.incidents import Entry, Incident
+from selffix.records.verdicts import Options
 
 
 class Ovos(Hook):
@@ -25,6 +29,18 @@ class Ovos(Hook):
             for name, (first, *others) in files.items()
             if _depth(first) not in map(_depth, others)
         }
+
+    def options(self, file: str, incident: Incident | None, catalog: Catalog) -> list[Options]:
+        """From the settings.json that OpenVoiceOS keeps for each skill id, if it is this user's."""
+        home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        skills = self.names("id", catalog)
+        return [
+            Options(owner=path.parent.name, holder="settings", names=tuple(settings))
+            for path in sorted(home.glob("mycroft/skills/*/settings.json"))
+            if (skill := skills.get(path.parent.name.partition(".")[0]))
+            and file in catalog.family(skill.file)
+            and (settings := read_config(path))
+        ]
 
 
 def _depth(file: str) -> int:

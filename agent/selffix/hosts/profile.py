@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from selffix.records.incidents import Call, Entry, Incident
 from selffix.records.signals import Signal
+from selffix.records.verdicts import Options
 from selffix.settings.hosts import LogProfile, Naming
 
 if TYPE_CHECKING:
@@ -44,6 +45,10 @@ class Hook:
     def failed_call(self, text: str, incident: Incident, catalog: "Catalog") -> Call | None:
         """The call that led to a record's traceback, if the log tells all of its arguments."""
         return None
+
+    def options(self, file: str, incident: Incident | None, catalog: "Catalog") -> list[Options]:
+        """Of each instance of the skill that the file is part of, with one that failed first."""
+        return []
 
 
 class Host(LogProfile):

@@ -19,6 +19,17 @@ def at_least(proof: Proof | None, needed: Proof) -> bool:
     return proof is not None and order.index(proof) >= order.index(needed)
 
 
+class Options(Record):
+    """The names of the options that the host gives one instance of a skill. Never their values."""
+
+    owner: str
+    """What the host's configuration calls the instance."""
+    holder: str
+    """What the skill's code calls the options, such as `args` in `self.args`."""
+    names: tuple[str, ...]
+    class_name: str | None = None
+
+
 class Subject(Record):
     """A skill file and all that is needed to judge a draft of it, away from the live folder."""
 
@@ -31,6 +42,12 @@ class Subject(Record):
     """Recorded good calls, to the file or to its dependents."""
     invented_inputs: bool = False
     """The incident's inputs were written by a model, as the log held none."""
+    options: tuple[Options, ...] = ()
+    """Of each instance, with one that failed first. Empty where they cannot be read."""
+    referrers: tuple[str, ...] = ()
+    """For a skill whose name is not its folder's: other files that call it by that name."""
+    namesakes: tuple[str, ...] = ()
+    """For the same: other skills that have its folder's name, or a folder of that name."""
 
     @property
     def original(self) -> str:

@@ -15,6 +15,8 @@ TUNABLE_RULES = (
     "real-change",
     "no-swallowing",
     "no-special-case",
+    "no-guessed-name",
+    "no-guessed-option",
     "no-stubs",
     "no-placeholders",
     "keeps-checks",

@@ -13,6 +13,7 @@ from selffix.sandboxes.exchange import WRITABLE
 from selffix.sandboxes.opening import PACKAGE, opening
 from selffix.settings import Settings
 from selffix.verify.lisp_brief import lisp_brief
+from selffix.verify.python_brief import python_brief
 from selffix.verify.python_version import with_python_lack
 from selffix.verify.steps import Answer, Step
 
@@ -29,7 +30,7 @@ _ENDINGS = {
 
 Brief = Callable[[Subject, Mapping[str, str], Settings], JsonValue]
 """Given the texts of one run, what a probe cannot work out with the standard library alone."""
-_BRIEFS: dict[str, Brief] = {"lisp_probe": lisp_brief}
+_BRIEFS: dict[str, Brief] = {"lisp_probe": lisp_brief, "python_probe": python_brief}
 
 
 class Run(Record):

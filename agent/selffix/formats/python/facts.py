@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from selffix.formats.facts import Fact
 from selffix.formats.python import nodes
 from selffix.formats.python.defences import defences
+from selffix.formats.python.fixers.renames import OUTDATED
+from selffix.formats.python.options import option_facts
 from selffix.formats.python.powers import Names, powers
 from selffix.formats.python.salvage import salvage
 from selffix.formats.vocabulary import hosts_in
@@ -21,12 +23,17 @@ def facts(text: str) -> Iterator[Fact]:
     names, at_top = Names(everything), set(tree.body)
     yield from powers(everything, names)
     yield from _literals(everything)
+    yield from option_facts(everything)
     for name, definition in nodes.definitions(tree):
         if isinstance(definition, nodes.Function):
             yield from _stub(name, definition)
     for node in everything:
         yield from defences(node, names)
         yield from _idle(node)
+        if isinstance(node, ast.expr | ast.alias):
+            word = node.name if isinstance(node, ast.alias) else nodes.last_name(node)
+            if word in OUTDATED:
+                yield Fact("outdated", node.lineno, word)
         yield from _setting(node, node in at_top)
 
 
