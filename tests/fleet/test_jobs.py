@@ -1,6 +1,7 @@
 import pytest
 
 from selffix.fleet import faults, shared
+from selffix.review.hints import safe_to_share
 from selffix.settings import Settings
 from selffix.watch.dispatch import order_for
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO
@@ -146,6 +147,17 @@ def test_no_model_sees_a_nodes_secrets_and_the_database_gets_only_those_in_the_c
     assert "total / people" in model.prompts[0]
     assert [secret for secret in held if secret in model.prompts[0]] == []
     assert "unsaid" not in fleet.stored() and "hunter@2" not in fleet.stored()
+
+
+def test_a_nodes_secrets_file_is_masked_for_the_worker_and_stays_on_the_node(
+    fleet, model, dividing, tmp_path
+):
+    (kept := tmp_path / "house.yaml").write_text("door: periwinkle\nother: unsaid-word\n")
+    node = dividing("a", DIVIDES + "# periwinkle\n", secrets={"files": [str(kept)]})
+    assert safe_to_share(node.beats.workspace, "try unsaid-word") == "try (masked)"
+    fleet.work()
+    assert "total / people" in model.prompts[0] and "periwinkle" not in model.prompts[0]
+    assert "unsaid" not in fleet.stored()
 
 
 def test_pruning_forgets_a_fault_that_is_long_over(fleet):

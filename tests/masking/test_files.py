@@ -1,5 +1,6 @@
 """A host's secrets files are found and read unasked. Every value here is made up."""
 
+import ast
 import json
 import os
 import tomllib
@@ -8,7 +9,7 @@ import pytest
 import yaml
 
 from selffix.masking import Masker
-from selffix.masking.files import dummy_of
+from selffix.masking.files import dummy_of, holds_credentials
 from selffix.masking.redactor import masker_for
 
 
@@ -16,6 +17,11 @@ def put(site, name, text):
     path = site.folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
+
+
+def assigned(text):
+    name, value = text.split(" = ")
+    return {name: ast.literal_eval(value)}
 
 
 def blank(site, text):
@@ -109,8 +115,22 @@ def test_a_file_that_cannot_be_read_as_data_stops_nothing(site):
         ("secrets.yaml", "# old: marigold\nhub: {door: violetta, codes: [48]}", yaml.safe_load),
         ("secrets.toml", "[hub]\ndoor = 'violetta'\ncodes = [48]", tomllib.loads),
         ("secrets.json", '{"hub": {"door": "violetta", "codes": [48]}}', json.loads),
+        ("secrets.py", "hub = {'door': 'violetta', 'codes': [48]}", assigned),
     ],
 )
 def test_a_dummy_has_the_keys_and_types_and_nothing_else(name, text, load):
     dummy = dummy_of(name, text)
     assert load(dummy) == {"hub": {"door": "xxxxxxxx", "codes": [1]}} and "marigold" not in dummy
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("secret_santa.json", "{}"),
+        ("credentials.py", "def load(): ..."),
+        ("get-token", "#!/bin/sh"),
+        ("ca.pem", "-----BEGIN CERTIFICATE-----"),
+    ],
+)
+def test_code_and_data_with_a_similar_name_are_no_credentials(name, text):
+    assert not holds_credentials(name, text)

@@ -146,6 +146,7 @@ def test_a_providers_token_needs_no_name(token):
         "    password: Optional password of the hub",
         "if not token:\n    reason: str = 'unreachable'",
         "token = tokens_2[0]",
+        "send(api_key=await key_of(user), input_tokens=tokens_1h)",
         "unknown token 'statement'",
         "@app.route\n+@pytest.fixture\nx = a@self.weights",
         '"\\n@app.route"',

@@ -98,8 +98,12 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         failure = UnavailableError("system", str(error))
     except Exception as error:  # noqa: BLE001 (scripts are promised JSON and an exit code)
-        err.print(plain(traceback.format_exc()))
-        failure = UnavailableError("bug", f"a bug in selffix; please report it: {error!r}")
+        from selffix.masking import Masker
+        from selffix.settings import Settings
+
+        mask = Masker(Settings()).mask
+        err.print(plain(mask(traceback.format_exc())))
+        failure = UnavailableError("bug", mask(f"a bug in selffix; please report it: {error!r}"))
     if "--json" in arguments:
         print_json({"error": {"code": failure.code, "message": failure.message}})
     err.print(plain(f"selffix: {failure.message}", "red"))

@@ -15,6 +15,7 @@ from selffix.records.proposals import APPLIED, Journal, Proposal
 from selffix.records.tickets import SELFFIX
 from selffix.records.verdicts import Verdict
 from selffix.review import drafts, freshness
+from selffix.review.hints import safe_to_share
 from selffix.workspace import Workspace
 
 
@@ -52,13 +53,17 @@ def _approve(desk: Desk, id: str, actor: str) -> Proposal:
 @review.reject.register
 def _reject(desk: Desk, id: str, actor: str, reason: str) -> Proposal:
     with desk.store.write() as ledger:
-        return review.turn_down(ledger, ledger.proposals.get(id), actor, reason)
+        return review.turn_down(
+            ledger, ledger.proposals.get(id), actor, safe_to_share(desk, reason)
+        )
 
 
 @review.redraft.register
 def _redraft(desk: Desk, id: str, actor: str, hint: str) -> Proposal:
     with desk.store.write() as ledger:
-        return review.send_back(desk, ledger, ledger.proposals.get(id), actor, hint)
+        return review.send_back(
+            desk, ledger, ledger.proposals.get(id), actor, safe_to_share(desk, hint)
+        )
 
 
 @review.roll_back.register

@@ -14,7 +14,8 @@ _SIGN = re.compile(
     (?: (?P<sign>[ \t]*+(?:=>|[=!:]?=)[ \t]*+ | :[ ]*+[\w.\[\] |,]{1,40}?(?:[ ]=[ ]|=(?=['"]))
                | [ \t]*+:[ \t]*+
                | [ ](?:not[ ])?in[ ](?=[\[({]) | %3[Dd] | >(?=[^<\n]{1,200}</))
-      | (?P<loose>(?<=['"]),[ ]*+(?:\\?"value\\?":[ ]|default=)? | ['"]?[ ]value= | [ ]is[ ] | [ ]++ | \())
+      | (?P<loose>(?<=['"]),[ ]*+(?:\\?"value\\?":[ ]|default=)?
+               | ['"]?[ ]value= | [ ]is[ ] | [ ]++ | \())
     """,
     re.X,
 )
@@ -166,11 +167,13 @@ class _Assignment:
         sign = self._sign
         if after in ("(", "[") or value.endswith(":") or value.startswith(("*", "-", "=")):
             return True
-        if re.fullmatch(r"[A-Za-z_]+\d{0,2}(?:\.[A-Za-z_]\w*)+|0x[\da-fA-F]{1,8}", value):
+        if re.fullmatch(
+            r"await|[A-Za-z_]+\d{0,2}[a-z]*(?:\.[A-Za-z_]\w*)+|0x[\da-fA-F]{1,8}", value
+        ):
             return True
         if not value.isidentifier():
             return sign == "(" or (sign.strip() != sign and "=" in sign and not self._is_ini(value))
-        if re.fullmatch(r"[A-Za-z_]+\d{0,2}", value) and hint_of(value) and "_" in value:
+        if re.fullmatch(r"[A-Za-z_]+\d{0,2}[a-z]?", value) and hint_of(value) and "_" in value:
             return True
         if sign == "(" or (sign.strip() != sign and "=" in sign):
             return not self._is_ini(value)

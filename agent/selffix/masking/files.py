@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from selffix.catalog import MAX_FILE_BYTES, Catalog, real_path
+from selffix.formats import owner_of
 from selffix.masking.assignments import named_secrets
 from selffix.masking.shapes import private_key_lines, shaped_secrets, tokens_in
 from selffix.settings import Settings
@@ -22,7 +23,8 @@ _DOTENV = re.compile(r"[\w.-]*\.env(?:rc|\.[\w.-]+)?")
 _ALL_SECRET = re.compile(
     rf"""(?!.*\b(?:example|sample|template|dist)\b)
     (?: {_DOTENV.pattern}
-      | (?:.*[._-])?(?:secrets?|credentials?|creds|passwords?)(?:[._-].*)?\.(?:ya?ml|toml|json|ini)
+      | (?:.*[._-])?(?:(?:secrets|credentials|client_secret)(?:[._-].*)?|secret|creds|passwords)
+        \.(?:ya?ml|toml|json|ini)
       | \.?(?:secrets|credentials)(?:\.py)?
       | (?:.*[._-])?(?:secrets?|passwords?|token|api[_-]?keys?)(?:\.txt)?)""",
     re.X | re.I,
@@ -39,6 +41,7 @@ _CONFIG = re.compile(
     re.X,
 )
 _COOKIE_JAR = re.compile(r"# (?:Netscape )?HTTP Cookie File|#LWP-Cookies-2\.0")
+_LOGIC = re.compile(r"(?m)^(?:import|from|def|async|class|if|try)\b")
 _seen: dict[Path, set[str]] = {}
 
 
@@ -53,7 +56,11 @@ def secrets_on_disk(settings: Settings) -> set[str]:
 
 
 def holds_credentials(name: str, text: str) -> bool:
-    """Whether a data file is a secrets file, a netrc, a cookie jar or a key."""
+    """Whether a file is a secrets file, a netrc, a cookie jar or a key. Working code is none."""
+    if name.endswith(".py"):
+        return bool(_ALL_SECRET.fullmatch(name)) and not _LOGIC.search(text)
+    if owner_of(name) or text.startswith("#!"):
+        return False
     named = _ALL_SECRET.fullmatch(name) or _LOGINS.fullmatch(name)
     return bool(named or _COOKIE_JAR.match(text) or any(private_key_lines(text)))
 
@@ -66,6 +73,8 @@ def dummy_of(name: str, text: str) -> str:
         return f"{jar[0]}\n" if jar else "" if "netrc" in name else str(_dummy(text[:200]))
     if isinstance(data, list) or name.endswith((".json", ".yaml", ".yml")):
         return json.dumps(data, indent=1) + "\n"  # YAML reads it too.
+    if name.endswith(".py"):
+        return "".join(f"{key} = {value!r}\n" for key, value in data.items())
     if name.endswith(".ini"):
         return "".join(f"[{title}]\n{_assigned(entries)}" for title, entries in data.items())
     if name.endswith(".toml"):
@@ -120,7 +129,7 @@ def _read(path: Path) -> str:
 def _values_of(name: str, text: str, *, whole: bool) -> frozenset[str]:
     data = _parsed(name, text)
     found = {*shaped_secrets(text), *named_secrets(text)}
-    if not whole:
+    if not whole or text.startswith("#!"):
         return frozenset(found | set(named_secrets(json.dumps(data, ensure_ascii=False))))
     values = set(_scalars(data) if isinstance(data, dict | list) else _line_values(text))
     lines = {line.strip() for value in values for line in value.splitlines()}

@@ -69,7 +69,8 @@ class Masker:
 
     def blank(self, text: str) -> str:
         """For people: nothing can be restored from it, and each line keeps its number."""
-        return self.replace(text, lambda secret: "(masked)" + "\n" * secret.count("\n"))
+        blanked = self.replace(text, lambda secret: "(masked)" + "\n" * secret.count("\n"))
+        return PLACEHOLDER.sub("(masked)", blanked)
 
     def found(self, text: str) -> set[str]:
         """The very pieces of `text` that `mask` would replace."""

@@ -49,7 +49,7 @@ _NOT_A_VALUE = re.compile(
     r"""(?i:none|null|nil|true|false|bytes|str|string|int|bool|float|any|optional|required|bearer
     |object|list|dict|basic|default|undefined|unknown|missing|invalid|expired|\[?redacted\]?|\(masked\)|[*x.]+
     |!secret.*|!env.*)|\$\{?[A-Za-z_]+\}?|\$[({].*|\D*\{[\w.\[\]'"()!: ]*\}\D*|\D*%(?:\(\w+\))?s\D*
-    |<.*>|\W+|.*:[ ]?""",
+    |\{[\w.]+\(.*|<.*>|\W+|.*:[ ]?""",
     re.X,
 )
 _PLACE = re.compile(r"[a-z+]+://|(?:~|\.\.?)?/[\w.-]+/|/[a-z_]+$|[\w./-]+\.[a-z]{2,4}$")
@@ -91,8 +91,8 @@ def is_secret(value: str, name: str, hint: Hint) -> bool:
         return not (a_path or _is_message(value))
     if re.search(r"[\s\\()\[\]|]", value) or _PLACE.match(value) or _DECIMAL.fullmatch(value):
         return False
-    if name == "tokens" and not re.search(r"\d\d", value):  # A lexer's, most likely.
-        return looks_random(value)
+    if name == "tokens" and not re.search(r"\d.*\d", value):  # A lexer's, most likely.
+        return False
     return looks_random(value) or (hint >= Hint.PIN and _is_odd_word(value, hint))
 
 

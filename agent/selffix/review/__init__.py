@@ -62,7 +62,7 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
     with workspace.store.write() as ledger:
         ticket = find_ticket(ledger, id)
         if ticket:
-            return _reopen(workspace, ledger, ticket, actor, hint)
+            return _reopen(workspace, ledger, ticket, actor, hints.safe_to_share(workspace, hint))
         if not ledger.spending.renew(id):
             raise _unknown(id)
         if hint:

@@ -4,6 +4,7 @@ from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.errors import RefusedError, SelffixError
 from selffix.gate import unchangeable
+from selffix.masking import Masker
 from selffix.records.tickets import Ticket
 from selffix.store import Ledger
 from selffix.store.values import Name
@@ -39,3 +40,8 @@ def _obstacle(workspace: Workspace, ledger: Ledger, ticket: Ticket | None) -> st
     except SelffixError as error:
         return error.message
     return unchangeable(subject, workspace.settings)
+
+
+def safe_to_share(workspace: Workspace, words: str) -> str:
+    """A fleet's worker does not know the secrets of the machine on which a reviewer types."""
+    return Masker(workspace.settings).blank(words) if workspace.settings.database else words
