@@ -52,7 +52,7 @@ def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     if text is None or not (used or catalog.holds(name)):
         return None
     for spelling in (name.rpartition("/")[2], real_path(catalog.root / name).name):
-        if not owner_of(spelling) and holds_credentials(spelling, text):
+        if holds_credentials(spelling, text):
             return dummy_of(spelling, text) if used else None
     return text
 
