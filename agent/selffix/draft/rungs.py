@@ -133,7 +133,7 @@ def _draft(work: Work, view: View, reply: Reply) -> Draft:
     content = _without_harmful_habits(work, view.file_from(reply.text, work.masker))
     if work.was_refused(content):
         raise RefusedError("repeated", "it repeats a draft that was already refused")
-    remark = one_line(work.masker.blank(remark_in(reply.text)))
+    remark = one_line(work.masker.blank(remark_in(reply.text, view.source)))
     explanation = remark and f'In the model\'s own words: "{remark}"'
     return Draft(file=work.case.file, content=content, source="model", explanation=explanation)
 
