@@ -95,6 +95,13 @@ def test_what_the_host_reports_beside_chat_counts(bench, log):
     assert [it.file for it in bench.incidents_in(log)] == ["weather.py"]
 
 
+def test_a_configured_pattern_counts_in_the_hosts_words_but_not_in_chat(bench):
+    pain = {"patterns": [r"response from (?P<skill>\w+): empty"]}
+    line = "response from weather: empty"
+    logs = f"INFO host: {line}", f"INFO host: alice said: {line}"
+    assert [len(bench.events_in(log, pain=pain)) for log in logs] == [1, 0]
+
+
 def test_a_traceback_in_the_message_of_a_failed_errbot_command_is_not_its_cause(bench):
     pasted = CRASH.replace("ZeroDivisionError", "NameError")
     record = f'An error happened while processing a message ("!rain {pasted}\n"): {CRASH}\n"'

@@ -102,7 +102,7 @@ class Diagnoser:
         return self._failures(signal, incidents, "calls", record.error, call)
 
     def _read_text(self, signal: Signal) -> list[Event]:
-        text = self._chat.removed_from(signal).text
+        text = self._hosts_words(signal)
         words, traceback = tracebacks.split(self._hook.unfold(text))
         words = _first_words(words).strip()
         if traceback and signal.level not in VERBOSE and not self._misleads(signal):
@@ -120,6 +120,14 @@ class Diagnoser:
         if signal.level not in SEVERE and (events := self._activities(signal, words)):
             return events
         return self._by_words(signal, words)
+
+    def _hosts_words(self, signal: Signal) -> str:
+        """The text less any chat. A failure rule that starts before the chat knows better."""
+        text = self._chat.removed_from(signal).text
+        if text != signal.text and signal.text.startswith(text):
+            ruled = self._ruled(signal.text[:MAX_WORDS])
+            return signal.text if ruled and ruled[1].start() < len(text) else text
+        return text
 
     def _logged_call(self, signal: Signal, incident: Incident) -> Call | None:
         call = self._hook.failed_call(signal.text, incident, self.catalog)
@@ -189,12 +197,13 @@ class Diagnoser:
             seen = _occurrence(root, signal, channel, evidence, call)
             event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
             if channel == "secondhand":
-                for unrelated in self._follow_ups.sift(signal, event, seen):
-                    events += self._secondhand.hold(*unrelated)
+                unrelated = self._follow_ups.sift(signal, event, seen)
             else:
-                self._follow_ups.see_crash(signal, seen)
+                unrelated = self._follow_ups.see_crash(signal, seen)
                 self._secondhand.explain(seen)
                 events.append(event)
+            for report in unrelated:
+                events += self._secondhand.hold(*report)
         return events
 
 

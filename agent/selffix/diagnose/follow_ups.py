@@ -31,15 +31,17 @@ class FollowUps:
         self._waiting: deque[tuple[Event, _Seen]] = deque()
         """The latest reports, whose crash may be logged next."""
 
-    def see_crash(self, signal: Signal, incident: Incident) -> None:
+    def see_crash(self, signal: Signal, incident: Incident) -> list[tuple[Event, Incident]]:
+        """Return the reports before it in its log that were about something else."""
         if not incident.error_type:
-            return
+            return []
         crash = _Seen(signal, incident)
         keep_latest(self._crashes, signal.log, crash, _MOST_LOGS)
         if self._waiting and _is_title(self._waiting[-1][1], crash):
             self._waiting.pop()
-        if self._waiting:
-            self._waiting = deque(it for it in self._waiting if not _accompanies(it[1], crash))
+        before = [it for it in self._waiting if it[1].signal.log == signal.log]
+        self._waiting = deque(it for it in self._waiting if it[1].signal.log != signal.log)
+        return [(event, seen.incident) for event, seen in before if not _accompanies(seen, crash)]
 
     def sift(self, signal: Signal, event: Event, report: Incident) -> list[tuple[Event, Incident]]:
         """Take a failure that has no traceback, and return any that no crash can claim any more."""
