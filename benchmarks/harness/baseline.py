@@ -5,6 +5,7 @@ import re
 import time
 
 from selffix.draft import provider
+from selffix.draft.responses import Responses
 
 from .cases import Case, Json
 from .judge import load_error
@@ -29,7 +30,7 @@ def ask_once(case: Case, model: str, api_base: str | None, deadline_s: float) ->
     request = provider.Request(_SYSTEM, prompt, max_tokens=len(source) // 2 + 512)
     provider.load_litellm()
     started = time.monotonic()
-    reply = provider.complete(model, api_base, request, deadline_s)
+    reply = provider.complete(model, api_base, request, deadline_s, Responses())
     seconds = time.monotonic() - started
     block = _BLOCK.search(reply.text)
     offers = [{"file": case.file, "content": block[2], "verdict": "unchecked"}] if block else []

@@ -6,8 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from selffix.checkup.health import check_health
 from selffix.cli import run
+from selffix.watch_lock import WatchLock
 from selffix.web import shapes
-from selffix.workspace import watching
 from tests.support.server import bearer, failure, serving
 from tests.support.site import MENDED, TYPO, Beats
 
@@ -130,7 +130,7 @@ def test_every_view_of_health_agrees(site):
         return verdict["state"], probe.status_code
 
     with serving(site, beats.workspace, headers=bearer()) as api:
-        with watching(site.skills):
+        with WatchLock(site.skills):
             assert agreed() == ("ok", 200)
             site.fail(f"{odd}.py", "number / 2", "RuntimeError: no")
             api.post("/api/pause")

@@ -6,7 +6,7 @@ from selffix.budget.caps import Standing, note_need
 from selffix.budget.gauges import Gauge, Step, gauges
 from selffix.durations import DAY_S
 from selffix.records.base import Record
-from selffix.records.drafts import Measure, Shortfall, Usage
+from selffix.records.drafts import Measure, ModelCall, Shortfall, Usage
 from selffix.records.tickets import Ticket, TrailEntry
 from selffix.settings import Settings
 from selffix.store import Ledger
@@ -48,6 +48,13 @@ def reserve(ledger: Ledger, settings: Settings, now: Standing, budget: str) -> R
         shared=tuple(shared | {"failed_calls"}),
         use_fallback=use_fallback,
     )
+
+
+def last_priced_calls(ledger: Ledger) -> tuple[ModelCall, ...]:
+    """Each model's latest call of the day whose price the provider reported."""
+    calls = (entry.facts for entry in ledger.trail.lately(DAY_S, "model-call"))
+    latest = {call["model"]: call for call in calls if call.get("usd_reported")}
+    return tuple(map(ModelCall.model_validate, latest.values()))
 
 
 def note_shortfall(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from selffix.budget import Standing
 from selffix.budget.news import report, report_own_cap, report_unpriced
-from selffix.budget.reserve import Reservation, note_shortfall, reserve
+from selffix.budget.reserve import Reservation, last_priced_calls, note_shortfall, reserve
 from selffix.catalog import Catalog
 from selffix.records.base import Record, sha256
 from selffix.records.drafts import Case, Deed, ModelCall, Offer, Outcome, Refusal, Usage
@@ -85,6 +85,7 @@ def fund(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Re
         allowance=reservation.allowance,
         capped=reservation.capped,
         use_fallback=reservation.use_fallback,
+        earlier_calls=last_priced_calls(ledger),
         refused=(*ticket.refused, *_turned_down(ledger, ticket, order.case)),
         hint=ticket.hint,
         insisted=ticket.insisted,
