@@ -47,6 +47,7 @@ REFUSALS = {
     "raise": 'raise ValueError("this order is not valid")',
     "own error": 'raise RuntimeError("this order is not valid")',
     "result": 'return {"error": "this order is not valid"}',
+    "warned": 'return warn("this order is not valid")',
     "logged": 'return log("this order is not valid")',
 }
 
@@ -64,7 +65,10 @@ class Trial:
     def call(self, *orders, function="handle"):
         path, site = self.site.skills / "orders.py", self.site
         linecache.clearcache()
-        module = {"log": lambda text: site.say(text, "ERROR")}
+        module = {
+            "log": lambda text: site.say(text, "ERROR"),
+            "warn": lambda text: site.say(text, "WARNING"),
+        }
         exec(compile(path.read_text(), path, "exec"), module)
         for order in orders:
             try:
@@ -162,7 +166,7 @@ def test_the_sandbox_tells_whether_the_original_fails_on_a_changed_line_too(site
         ('order["count"] >= 0', "raise", {"answers": False}),
         ("True", "own error", {}),
         ('"id" not in order', "logged", {}),
-        ("order", "logged", {"answers": False}),
+        ("order", "warned", {"answers": False}),
         ('order["count"] < 100', "result", {"records": True}),
     ],
 )
@@ -189,6 +193,8 @@ def test_one_refused_input_is_enough_if_the_original_answers_it(site, how):
         ('order["count"] == 0', "raise", {}),
         ('not order.get("count")', "own error", {"answers": False}),
         ('order["count"] < 1', "logged", {}),
+        ('order["count"] in (0, None)', "warned", {}),
+        ('not order["count"]', "result", {}),
         ('order["total"] > 3 * order["count"] + 3', "result", {"records": True}),
     ],
 )

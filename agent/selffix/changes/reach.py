@@ -172,6 +172,10 @@ class Reach:
         direct = all(_short(inner.scope) in outer.reads for outer, inner in pairwise(stack))
         return direct and not any(step.optional for step in stack)
 
+    @property
+    def adds_an_error_result(self) -> bool:
+        return any(step.gives_up == "returning" for step in self._added)
+
     def _has_one_way_in(self, entered: str | None) -> bool:
         """Every other public function of the skill is called by the skill itself."""
         steps = self.old.around(self._fault.stack[0]) if self._fault.stack else self.old.own

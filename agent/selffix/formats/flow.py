@@ -48,6 +48,8 @@ class Step:
     optional: bool = False
     """Its function can end well without having run it."""
     repeats: bool = False
+    gives_up: Literal["returning", "logging"] | None = None
+    """It returns an error, or logs one as its function's last act."""
 
 
 def fixed_parts(message: str) -> list[str]:

@@ -176,6 +176,8 @@ class Judge:
             replays.get(c.digest) == "mended" for c in seen.calls
         ):
             return True
+        if not seen.calls and self._reach.adds_an_error_result:
+            return False  # The log does not say what the call returned.
         failed = [it for it in entries if _may_be(entry, it)]
         named = any(entry.function and entry.function == it.function for it in failed)
         return bool(failed) and self._reach.always_passes_the_fault(by_name=named)

@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 
 from selffix.diagnose import fingerprint, merge
+from selffix.diagnose.words import SEVERE
+from selffix.formats import format_of
 from selffix.probation.judge import could_not_answer, files_of, host_has_loaded
 from selffix.records.incidents import Call, Entry, Event, Incident, Tally
 from selffix.records.proposals import ON_TRIAL, Baseline, Fix, Observed, Proposal, Sighting
+from selffix.records.signals import Signal
 from selffix.records.traffic import Traffic
 from selffix.records.verdicts import at_least
 from selffix.settings import Settings
@@ -45,6 +48,19 @@ def observe(
     on_probation = proposal.state == "probation"
     clock = "blind_s" if not logs_readable else "probation_s" if on_probation else "waited_s"
     return proposal.observed.but(**{clock: getattr(proposal.observed, clock) + elapsed_s})
+
+
+def complaints(fix: Fix, signals: Iterable[Signal]) -> Iterator[Event]:
+    """The fix's own words for giving up on a call, at a level that opens no incident."""
+    mild = [it for it in signals if it.level not in SEVERE and not it.fields]
+    steps = format_of(fix.file).steps(fix.file, fix.content) if mild else []
+    texts = (text for step in steps if step.gives_up == "logging" for text in step.texts)
+    new = [text for text in texts if " " in text and text not in fix.original]
+    for signal in mild:
+        if words := next((text for text in new if text in signal.text), None):
+            tally = Tally(channel="secondhand", log=signal.log)
+            refusal = _refusal(Entry(file=fix.file), "the skill logs", words, tally)
+            yield Event(kind="failure", incident=refusal, log=signal.log, position=signal.position)
 
 
 def _baseline(ledger: Ledger, settings: Settings, fix: Fix) -> Baseline:
@@ -113,17 +129,22 @@ def _error_result(event: Event) -> Incident | None:
     if not (call and event.entry and call.returned_error):
         return None
     words = json.dumps(call.result, ensure_ascii=False)[:_LONGEST_INPUT]
+    tally = Tally(channel="calls", log=event.log)
+    return _refusal(event.entry, f"{call.function} returns", words, tally)
+
+
+def _refusal(entry: Entry, doing: str, words: str, tally: Tally) -> Incident:
     return Incident(
-        id=fingerprint.of_message(call.file, f"result of {call.function}", words.replace('"', "")),
+        id=fingerprint.of_message(entry.file, doing, words.replace('"', "")),
         skill=None,
-        file=call.file,
+        file=entry.file,
         kind="rejection",
-        summary=f"{call.function} returns {words[:200]}",
+        summary=f"{doing} {words[:200]}",
         message=words,
         count=1,
         repairable=False,
-        entries=(event.entry,),
-        tallies=(Tally(channel="calls", log=event.log),),
+        entries=(entry,),
+        tallies=(tally,),
     )
 
 

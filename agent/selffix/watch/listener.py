@@ -9,7 +9,7 @@ from selffix.catalog import Catalog
 from selffix.diagnose import Diagnoser
 from selffix.diagnose.wanted import sieve_for
 from selffix.hosts import host_of
-from selffix.probation.observe import observe, on_trial
+from selffix.probation.observe import complaints, observe, on_trial
 from selffix.quarantine import CatalogWithHeld, quarantined
 from selffix.records.proposals import ON_TRIAL
 from selffix.records.signals import Cursor
@@ -86,7 +86,8 @@ class Listener:
                 take_in(ledger, self._settings, catalog, events)
                 for proposal in trials:
                     readable = is_whole(reading, self._settings.log)
-                    observed = observe(proposal, events, elapsed_s, logs_readable=readable)
+                    seen = [*events, *complaints(proposal.fix, reading.signals)]
+                    observed = observe(proposal, seen, elapsed_s, logs_readable=readable)
                     ledger.proposals.put_observed(proposal, observed)
                 ledger.traffic.add(events)
                 self._trends.take_in(ledger, catalog, events)

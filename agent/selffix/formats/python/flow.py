@@ -5,18 +5,24 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
+
+from pydantic import JsonValue
 
 from selffix.formats.flow import Guard, Step, fixed_parts
 from selffix.formats.python import nodes
 from selffix.formats.python.salvage import salvage
+from selffix.records.incidents import is_error_result
 
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 _MUTATORS = {
     *("add", "append", "clear", "discard", "extend", "insert", "pop", "popitem"),
     *("remove", "reverse", "setdefault", "sort", "update"),
 }
+_COMPLAINTS = {"critical", "error", "exception", "warn", "warning"}
 _NO_VALUES = {"self", "cls", *vars(builtins)}
 _OUTCOME = re.compile(r"(?i)\b(?:ok|err|errors?|status(?:_code)?|success|failed|returncode)\b")
 _ERROR_STATUSES = range(400, 600)
@@ -51,10 +57,36 @@ def steps(text: str) -> list[Step]:
 
 
 def _block(body: list[ast.stmt], at: _Context) -> Iterator[Step]:
-    for node in body:
+    for node, following in zip_longest(body, body[1:]):
         if not nodes.is_docstring(node):
-            yield from _statement(node, at)
+            how = _gives_up(node, following)
+            yield from (replace(it, gives_up=how) if how else it for it in _statement(node, at))
             at = at.under(*_passed(node, at), optional=_may_end_well(node))
+
+
+def _gives_up(node: ast.stmt, following: ast.stmt | None) -> Literal["returning", "logging"] | None:
+    if not isinstance(node, ast.Return | ast.Expr):
+        return None
+    last = isinstance(node, ast.Return) or isinstance(following, ast.Return)
+    if last and isinstance(call := node.value, ast.Call):
+        levels = (str(_as_data(it.value)) for it in call.keywords if it.arg == "level")
+        names = {nodes.last_name(call.func), *map(str.lower, levels)}
+        return "logging" if names & _COMPLAINTS else None
+    return "returning" if last and is_error_result(_as_data(node.value)) else None
+
+
+def _as_data(node: ast.expr | None) -> JsonValue:
+    """A value as far as it is spelt out. What is computed becomes some text."""
+    match node:
+        case ast.Constant(value=str() | bool() | None as value):
+            return value
+        case ast.Dict():
+            return {
+                str(_as_data(k)): _as_data(v) for k, v in zip(node.keys, node.values, strict=True)
+            }
+        case ast.JoinedStr(values=[first, *_]) | ast.BinOp(left=first):
+            return _as_data(first)
+    return "text"
 
 
 def _statement(node: ast.stmt, at: _Context) -> Iterator[Step]:
