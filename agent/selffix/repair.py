@@ -55,8 +55,8 @@ def _attempt(work: Work) -> Outcome:
     fails = still_fails(case, work.sandbox, settings, reproduced=case.reproduced)
     if fails is False and not (case.insisted and case.hint):
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
-    if reason := _why_wait(case, fails):
-        return Outcome(result="edited", reason=reason, reproduced=bool(fails))
+    if wait := _why_wait(case, fails):
+        return Outcome(result="edited", reason=wait, reproduced=bool(fails))
     try:
         offer = _climb(work)
     except RefusedError as error:
