@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from selffix.catalog import Catalog
 from selffix.checkup.result import Remark
 from selffix.formats.python.source import tree_of
-from selffix.runners.python_packages import SHORT_NAMES
+from selffix.runners.python_packages import SHORT_NAMES  # type: ignore[import-not-found]
 from selffix.sandboxes import open_sandbox
 from selffix.sandboxes.base import Job, Sandbox
 from selffix.settings import Settings

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from selffix.errors import UsageError
-from selffix.hosts.appdaemon import AnyTagLoader
+from selffix.hosts.configuration import AnyTagLoader
 from selffix.survey.layout import Layout, first_file, usual_layout, usual_logs
 
 _PLACES = (".", "conf", "config")

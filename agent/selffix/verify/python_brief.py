@@ -11,9 +11,11 @@ from selffix.settings import Settings
 
 def python_brief(subject: Subject, texts: Mapping[str, str], _: Settings) -> JsonValue:
     """`options` are by class, and those of the instance that failed come first."""
-    by_class = {it.class_name: list(it.names) for it in reversed(subject.options) if it.class_name}
+    by_class: dict[str, JsonValue] = {
+        it.class_name: list(it.names) for it in reversed(subject.options) if it.class_name
+    }
     return {
-        "options": dict(by_class),
+        "options": by_class,
         "unheard_of": list(_unheard_of(subject, texts[subject.file])),
     }
 

@@ -60,7 +60,7 @@ class _Options:
             case ast.Compare(left=key, ops=[ast.In() | ast.NotIn()], comparators=[owner]):
                 return self._read(owner, key)
             case ast.Call(func=ast.Name(id="getattr" | "hasattr"), args=[owner, key, *rest]):
-                return self._read(owner, key, *rest[:1])
+                return self._read(owner, key, rest[0] if rest else None)
             case ast.Call(func=callee, args=[key, *rest]):
                 named = [it.value for it in node.keywords if it.arg in ("default", "fallback")]
                 default = next(iter([*named, *rest]), None)
@@ -127,8 +127,8 @@ class _Options:
     def _in_statement(self, node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
         match node:
             case ast.If() if missing := self._if_missing(node.test):
-                option, in_body = missing
-                yield from ((option, it) for it in _given(node.body if in_body else node.orelse))
+                tested, in_body = missing
+                yield from ((tested, it) for it in _given(node.body if in_body else node.orelse))
             case ast.Try(body=[step]) if option := self._used(step):
                 for handler in node.handlers:
                     if _LOOKUP_ERRORS & set(map(last_name, ast.walk(handler.type or handler))):
