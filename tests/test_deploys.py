@@ -9,7 +9,7 @@ import pytest
 from selffix.settings.load import load_settings
 from selffix.settings.state_home import OWNER_FILE
 from selffix.workspace import Workspace
-from tests.support.site import MENDED, NAME_ERROR, TYPO, until
+from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats, until
 
 
 class App:
@@ -145,3 +145,27 @@ def test_a_running_watch_goes_on_with_the_new_folder(site, app, how):
     assert site.read("half.py") == MENDED
     assert (site.json("status")["sidecar"]["pid"], watch.poll()) == (watch.pid, None)
     assert Path(f"/proc/{watch.pid}/cwd").samefile(app.current)
+
+
+def test_the_gap_of_a_rename_ends_nothing_and_an_overwritten_fix_is_noticed(site, app):
+    id = site.propose()
+    site.folder = app.current
+    beats = Beats(site)
+
+    def in_the_gap():
+        beats.skip(2)
+        assert queued(site) == [id]
+        assert len(site.incidents()) == 1
+
+    rename(app, in_the_gap)
+    beats.skip(2)
+    site.json("approve", id)
+    app.deploy()
+    beats.skip(2)
+    assert site.state(id) == "awaiting-reload"
+    (app.release(1) / "skills/half.py").write_text(TYPO)
+    app.current.unlink()
+    app.current.symlink_to("releases/1")
+    beats.skip(2)
+    assert site.state(id) == "superseded"
+    beats.close()
