@@ -5,7 +5,8 @@ import socket
 import httpx
 import pytest
 
-from tests.support.site import until
+from tests.support.fixes import fix_of, queue
+from tests.support.site import ZERO, Beats, until
 
 APP = '''from appdaemon.adbase import ADBase
 
@@ -97,37 +98,37 @@ def test_one_fix_heals_the_app_and_one_that_fails_live_is_rolled_back(
     until(lambda: (ask(total=6, people=3), ask(total=6, people=0)) == (2, 0))
 
 
-def test_a_fix_that_refuses_everything_goes_and_a_right_one_survives_an_old_bug(
-    site, ask, model, appdaemon_python
-):
-    site.configure(host="appdaemon", log=["host.log", "error.log"])
-    site.configure(host_python=str(appdaemon_python), probation={"duration_s": 4})
-    site.use(model)
-    for draft in (RAISES, ANSWERS_400, GUARDED):
-        model.fix(draft)
-    site.watch()
+def test_a_fix_that_refuses_everything_goes_and_a_right_one_survives_an_old_bug(site, ask):
+    site.configure(host="appdaemon", log=["host.log", "error.log"], watch={"beat_s": 1000})
+    site.json("pause")
+    beats = Beats(site)
     assert ask(total=6, people=0) == 500
+    beats.until(site.incidents)
+    with beats.workspace.store.read() as ledger:
+        (ticket,) = ledger.tickets.unsolved()
 
     def approved(draft):
-        (proposal,) = until(site.pending)
-        assert proposal["content"] == draft
-        site.json("approve", proposal["id"])
-        until(lambda: site.state(proposal["id"]) == "probation")
-        return proposal["id"]
+        id = queue(site, fix_of("shares.py", APP, draft).but(incident=ticket.incident))
+        site.json("approve", id)
+        beats.until(lambda: site.state(id) == "probation")
+        return id
 
     for draft in (RAISES, ANSWERS_400):
         id = approved(draft)
-        until(lambda id=id: ask(total=6, people=3) and site.state(id) != "probation")
-        ended = site.json("show", id)
-        assert (ended["state"], site.read("shares.py")) == ("rolled-back", APP)
-        assert "refuses calls that used to work" in ended["note"]
+        beats.until(lambda id=id: ask(total=6, people=3) and site.state(id) != "probation")
+        assert (site.state(id), site.read("shares.py")) == ("rolled-back", APP)
+        assert "refuses calls that used to work" in site.json("show", id)["note"]
         until(lambda: ask(total=6, people=3) == 2)
 
     id = approved(GUARDED)
-    site.json("pause")
     until(lambda: ask(total=6, people=0) == 0)
     assert (ask("mean", amounts=[]), ask(people=3)) == (500, 500)
-    until(lambda: site.state(id) != "probation")
+    old_bugs = {ZERO, "KeyError: 'total'"}
+
+    def others():
+        return {it["summary"] for it in site.incidents() if it["id"] != ticket.incident.id}
+
+    beats.until(lambda: old_bugs <= others())
+    beats.skip(301)
     assert (site.state(id), site.read("shares.py")) == ("healed", GUARDED)
-    listed = {it["summary"] for it in site.incidents()}
-    assert {"ZeroDivisionError: division by zero", "KeyError: 'total'"} <= listed
+    assert old_bugs <= others()

@@ -107,6 +107,7 @@ class _Fault(NamedTuple):
     names: frozenset[str] = frozenset()
     certain: bool = False
     """The step failed whenever it ran, so that nothing relied on what it gave."""
+    error: str | None = None
 
     @property
     def step(self) -> Step | None:
@@ -185,7 +186,8 @@ class Reach:
         return len(ways | set(filter(None, [entered and _short(entered)]))) <= 1
 
     def _reaches(self, stack: Sequence[Step], incident: Incident) -> bool:
-        if any(step in self._added or self._lost_a_guard(step) for step in stack):
+        changed = [step for step in stack if step in self._added or self._lost_a_guard(step)]
+        if changed and not (changed == [stack[-1]] and self._had_it_before(stack[-1], incident)):
             return True
         names, callee = _operands(stack[-1], incident), ""
         for step in reversed(stack):
@@ -197,6 +199,19 @@ class Reach:
                 break  # Nothing that its callers gave had a part in it.
             callee = _short(step.scope)
         return False
+
+    def _had_it_before(self, step: Step, incident: Incident) -> bool:
+        """The part of a rewritten step that failed stood in the old one, no better guarded."""
+        error = _error_at(step, incident)
+        if error is None or error == self._fault.error or step not in self._added:
+            return False
+        guards = {(guard.digest, guard.holds) for guard in step.guards}
+        return any(
+            (old.scope, old.operands.get(error)) == (step.scope, step.operands[error])
+            and not old.optional
+            and guards >= {(guard.digest, guard.holds) for guard in old.guards}
+            for old in self._removed
+        )
 
     def _gives_other_values(self, sources: set[Step], names: set[str], message: str) -> bool:
         lost = self._removed - {self._fault.step if self._fault.certain else None}
@@ -264,7 +279,7 @@ class Reach:
         _, names = self.old.origins(stack[-1], _operands(stack[-1], incident))
         names |= {name for step in stack[:-1] for name in self.old.origins(step, step.reads)[1]}
         certain = incident.error_type == "NameError" or incident.kind == "syntax"
-        return _Fault(stack, frozenset(names), certain)
+        return _Fault(stack, frozenset(names), certain, _error_at(stack[-1], incident))
 
 
 def may_have_caused(
@@ -311,10 +326,14 @@ def _chain(raised: tracebacks.Raised | None) -> Iterator[tracebacks.Raised]:
         raised = raised.earlier
 
 
-def _operands(step: Step, incident: Incident) -> frozenset[str]:
+def _error_at(step: Step, incident: Incident) -> str | None:
+    """The key of the step's operands that can cause this error."""
     named = [f"{incident.error_type} {name}" for name in _QUOTED_NAME.findall(incident.message)]
-    errors = (*reversed(named), incident.error_type or "")
-    return next((step.operands[it] for it in errors if it in step.operands), step.reads)
+    return next((it for it in (*reversed(named), incident.error_type) if it in step.operands), None)
+
+
+def _operands(step: Step, incident: Incident) -> frozenset[str]:
+    return step.operands.get(_error_at(step, incident) or "", step.reads)
 
 
 def _words_of(incident: Incident) -> str:
