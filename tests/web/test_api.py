@@ -62,8 +62,8 @@ def test_a_proposal_is_edited_and_another_draft_is_asked_for(site, api, model):
     assert api.post(f"{path}/retry").json()["incidents"][0]["state"] == "open"
     timeline = described(shapes.IncidentInFull, api.get(path))["timeline"]
     assert [it["detail"] for it in timeline if it["event"] == "retry"] == ["round up", ""]
-    assert api.post(f"{path}/dismiss").json()["incidents"][0]["state"] == "closed"
     assert api.get("/api/incidents?state=closed&state=stuck").json() == {"incidents": []}
+    assert api.post(f"{path}/dismiss").json()["incidents"][0]["state"] == "closed"
 
 
 def test_a_wrong_request_gets_a_status_a_code_and_a_reason(api):
