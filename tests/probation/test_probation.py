@@ -190,4 +190,5 @@ def test_old_code_failing_on_a_line_quoted_from_the_new_file_costs_no_model_call
     site.say("loaded skill half")
     ending(site, beats, id)
     beats.beat()
-    assert (site.incidents(), model.requests) == ([], [])
+    [stays] = site.incidents()
+    assert (stays["state"], stays["edited_since"], model.requests) == ("stuck", True, [])

@@ -74,7 +74,26 @@ def _file_alone(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incid
         ledger.versions.condemn(incident.file, digest)
     if incident.kind not in TRENDS:
         ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
-    _enter(ledger, settings, known, incident, digest)
+    replaced = incident.file and incident.repairable and digest != catalog.digest(incident.file)
+    if replaced and (known is None or (known.state == "stuck" and known.edited)):
+        _enter_replaced(ledger, incident, digest)
+    else:
+        _enter(ledger, settings, known, incident, digest)
+
+
+def _enter_replaced(ledger: Ledger, incident: Incident, digest: str | None) -> None:
+    """Code that a fix has replaced on disk has failed. The new code is not known to fail so."""
+    ticket = ticket_for(ledger, incident, digest).but(
+        incident=incident,
+        failed_sha256=digest,
+        seen_at=ledger.now,
+        edited=True,
+        note="it failed before the host loaded a fix of the file; it is repaired if it fails again",
+    )
+    if ticket.state == "closed":
+        _open(ledger, ticket, Move.OPEN_STUCK)
+    else:
+        ledger.tickets.put(ticket)
 
 
 def _enter(

@@ -48,6 +48,8 @@ def note_edits(ledger: Ledger, digests: Mapping[str, str]) -> None:
         digest = digests.get(incident.file or "")
         if not (digest and incident.repairable) or (incident.id, digest) in own_fixes:
             continue
+        if ticket.edited and any(digest == content for _, content in own_fixes):
+            continue  # It failed in the version that this fix replaced, and is marked already.
         edited = ticket.failed_sha256 not in (None, digest)
         if edited or ticket.edited:
             ticket = ticket.but(edited=edited, passed=())
