@@ -27,9 +27,9 @@ _SPACE = r"(?:[ \t\f]|\\\n)"
 _GAP = r"(?:\s|\\\n|#.*)*+"
 _CONSTRUCT = re.compile(
     rf"#.*|{OPENING}|(?<![\w\x80-\xff])(?:(?:def|class){_SPACE}+{_NAME}{_SPACE}*(?P<generic>\[)"
-    rf"|type{_SPACE}+(?P<alias>{_NAME}){_SPACE}*(?=[\[=])"
-    rf"|(?P<handler>except\b{_SPACE}*\*?{_SPACE}*))",
-    re.ASCII,
+    rf"|type{_SPACE}+(?P<alias>{_NAME}){_SPACE}*(?=[\[=]))"
+    rf"|^[ \t\f]*+(?P<handler>except\b{_SPACE}*\*?{_SPACE}*)",
+    re.ASCII | re.MULTILINE,
 )
 _PARAMETER = re.compile(rf"{_GAP}(?P<stars>\*{{0,2}}){_GAP}(?P<name>{_NAME}){_GAP}", re.ASCII)
 _LIST_END = re.compile(rf"(?:,{_GAP})?\]", re.ASCII)

@@ -1,4 +1,7 @@
-"""Shell scripts. They are parts of other formats' skills, and none is a skill by itself."""
+"""Shell scripts. They are parts of other formats' skills, and none is a skill by itself.
+
+The shell itself judges their `syntax`. `script` parses one, for its `facts` and `powers`.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +11,7 @@ from selffix.formats.base import Skill, mended
 from selffix.formats.facts import Fact
 from selffix.formats.flow import Step, steps_by_line
 from selffix.formats.outline import Outline, Problem
-from selffix.formats.shell import facts, outliner, syntax
+from selffix.formats.shell import syntax
 from selffix.records.drafts import Case, Draft
 from selffix.settings import Settings
 
@@ -42,15 +45,21 @@ class ShellFormat:
         return []  # Where a path leads depends on where the script is run.
 
     def outline(self, file: str, text: str) -> Outline:
+        from selffix.formats.shell import outliner
+
         return outliner.outline(text)
 
     def steps(self, file: str, text: str) -> list[Step]:
         return steps_by_line(text, self.outline(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
+        from selffix.formats.shell import facts
+
         return facts.facts(text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        from selffix.formats.shell import outliner
+
         return outliner.splice(text, definition, replacement)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:

@@ -25,7 +25,7 @@ _COMMANDS: dict[Power, str] = {
 }
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\]|:?[-=]([^}$]*))?\})")
 _WRITING = (">", ">>", ">|", "&>", "&>>")
-_DEEPEST, _MOST_RUNS = 8, 200
+_DEEPEST, _MOST_RUNS = 8, 50
 
 
 class _Wrapper(NamedTuple):
@@ -133,7 +133,7 @@ def _named(words: list[Word], line: int) -> Iterator[Fact]:
 
 
 def _said(words: list[Word]) -> str:
-    return " ".join(re.sub(r"\s", "_", word.text) for word in words)
+    return " ".join("_".join(word.text.split()) for word in words)
 
 
 def _code(command: Command, words: list[Word]) -> list[Word] | None:

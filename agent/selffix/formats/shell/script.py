@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -20,7 +21,8 @@ _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 # The grammar leaves substitutions in these as text.
 _RAW = {"word", "regex", "extglob_pattern", "string_content"}
 _SUBSTITUTION = re.compile(r"(?s)\\.|`(?P<code>(?:\\.|[^\\`])*)`|\$\(")
-_LONGEST_SUBSTITUTION, _MOST_SUBSTITUTIONS, _DEEPEST = 2000, 1000, 8
+# Past any of these, a substitution that was left as text counts as unread.
+_LONGEST_SUBSTITUTION, _MOST_BRACKETS, _MOST_SUBSTITUTIONS, _DEEPEST = 2000, 20, 1000, 8
 
 
 class Word(NamedTuple):
@@ -143,17 +145,15 @@ class Script:
         text, start, count = text_of(node), 0, 0
         while found := _SUBSTITUTION.search(text, start):
             start = found.end()
-            if found[0].startswith("\\"):
+            if found[0].startswith("\\") or found["code"] == "":
                 continue
-            if self._depth == _DEEPEST or (count := count + 1) > _MOST_SUBSTITUTIONS:
+            if found["code"] is not None:
+                code = re.sub(r"\\([\\`$])", r"\1", found["code"])
+            elif code := _first_substitution(text[found.start() :][:_LONGEST_SUBSTITUTION]):
+                code, start = f": {code}", found.start() + len(code)
+            if not code or self._depth == _DEEPEST or (count := count + 1) > _MOST_SUBSTITUTIONS:
                 self.unread.update(lines_of(node))
                 return
-            if found["code"] is None:
-                code = _first_substitution(text[found.start() :][:_LONGEST_SUBSTITUTION])
-                start = found.start() + len(code)
-                code = f": {code}"
-            else:
-                code = re.sub(r"\\([\\`$])", r"\1", found["code"])
             above = node.start_point.row + text.count("\n", 0, found.start())
             self._adopt(Script(code, self._depth + 1), above, context)
 
@@ -194,12 +194,12 @@ def _children(node: Node, context: Context) -> Iterator[tuple[Node, Context]]:
 
 
 def _first_substitution(text: str) -> str:
-    """The `$(...)` that the text starts with; its rest, if that does not end."""
-    for closer in re.finditer(r"\)", text):
+    """The `$(...)` that the text starts with; empty if its end is not found."""
+    for closer in islice(re.finditer(r"\)", text), _MOST_BRACKETS):
         code = text[: closer.end()]
         if not _parser().parse(f": {code}\n".encode()).root_node.has_error:
             return code
-    return text
+    return ""
 
 
 def _last_command(node: Node) -> Node:
