@@ -23,6 +23,7 @@ Kind = Literal[
     "means",  # The same for an import, which need not be used.
     "reach",  # A host or a program, by name.
     "download",  # An order to fetch something and run it.
+    "unread",  # Code that the parser could not read, so that its facts may be missing.
     "tool",  # One that the host lets the skill use unasked.
     "description",  # The name is its text.
     "prose",  # A line of instructions; the name is its text.
