@@ -10,7 +10,7 @@ from selffix.workspace import Workspace
 from tests.support.site import MENDED, TYPO
 
 NEW_ERROR = "TypeError: unsupported operand type(s) for //: 'str' and 'int'"
-UNLOADABLE = MENDED.replace("(number):", "(number)")
+UNLOADABLE = MENDED.replace("return number // 2", "retrun number // 2")
 
 
 def test_a_late_joiner_takes_the_fix_unreviewed_and_a_healthy_node_is_left_alone(fleet):
