@@ -121,7 +121,7 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
 
 
 def _brief(subject: Subject, run: Run, settings: Settings) -> dict[str, str]:
-    make = _BRIEFS.get(format_of(subject.file).probe)
+    make = _BRIEFS.get(run.probe or "") or _BRIEFS.get(format_of(subject.file).probe)
     if not (make and run.steps):
         return {}
     return {"brief.json": json.dumps(make(subject, subject.files | run.changes, settings))}
