@@ -183,23 +183,10 @@ def renamed_case(folder):
     )
 
 
-def test_an_unproven_mechanical_fix_is_proven_by_an_input_from_the_model(model, run, tmp_path):
-    model.reply('{"function": "handle", "args": ["a"]}')
+def test_no_call_is_paid_for_a_failure_that_cannot_be_shown(model, run, tmp_path):
     outcome = run(renamed_case(tmp_path))
-    assert (outcome.offer.draft.source, outcome.offer.verdict.proof) == ("mechanical", "reproduced")
-    assert outcome.spent.calls == 1
-
-
-def test_no_draft_is_bought_for_a_failure_that_cannot_be_shown(model, run, tmp_path):
-    model.reply("I cannot think of an input.")
-    outcome = run(renamed_case(tmp_path))
-    assert (outcome.offer.draft.source, outcome.spent.calls) == ("mechanical", 1)
+    assert (outcome.offer.draft.source, model.requests) == ("mechanical", [])
     assert outcome.offer.verdict.unproven
-
-
-def test_an_unproven_fix_is_offered_when_the_model_is_down(model, run, tmp_path):
-    model.error(401)
-    assert run(renamed_case(tmp_path)).offer.verdict.unproven
 
 
 def test_a_remembered_draft_that_cannot_be_proven_does_not_hide_one_that_can(model, run):

@@ -7,7 +7,6 @@ from selffix.diff import unified_diff
 from selffix.draft import OverBudgetError, Rung, Work, mechanical, memory, model, revert
 from selffix.draft.allowance import Meter
 from selffix.draft.client import on_fallback
-from selffix.draft.rungs import find_input
 from selffix.draft.work import one_line
 from selffix.errors import RefusedError, SelffixError, UsageError
 from selffix.gate import unchangeable
@@ -90,8 +89,6 @@ def _climb(work: Work) -> Offer | None:
     stop, offers = None, list[Offer]()
     for rung in sorted(LADDER, key=lambda rung: not (work.case.hint and rung is model)):
         try:
-            if offers and rung is model:
-                offers = _with_an_input(offers, work)
             if offers and not _can_be_bettered(offers, rung):
                 break
             offers += _offers(rung, work)
@@ -119,15 +116,6 @@ def _can_be_bettered(offers: list[Offer], rung: Rung) -> bool:
     if rung is revert or model_was_first or not all(offer.verdict.unproven for offer in offers):
         return False
     return rung is not model or any(offer.verdict.fault_shown for offer in offers)
-
-
-def _with_an_input(offers: list[Offer], work: Work) -> list[Offer]:
-    """Judge drafts that ran but were not replayed again, if the model finds a failing input."""
-    verdicts = [offer.verdict for offer in offers]
-    untried = all(it.unproven and it.proof == "loads" and not it.fault_shown for it in verdicts)
-    if untried and find_input(work):
-        return list(_sound((offer.draft for offer in offers), work))
-    return offers
 
 
 def _offers(rung: Rung, work: Work) -> list[Offer]:

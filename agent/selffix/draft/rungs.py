@@ -77,16 +77,6 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
             yield view, reply
 
 
-def find_input(work: Work) -> bool:
-    """Ask the model for a failing input, if the log has none. Return whether the case gained it."""
-    if not (work.settings.model and (target := _target(work))):
-        return False
-    client = Client(work.settings, work.allowance, work.masker, work.progress)
-    _, reply = _ask(work, client, views_of(work.case), 1, target)
-    _adopt(work, calls_in(reply.text, target))
-    return work.case.invented_inputs
-
-
 def _target(work: Work) -> Target | None:
     can_run = work.sandbox.runs_code and work.case.allowance.calls > 1
     return target_of(work.case) if work.settings.drafting.reproduce and can_run else None
