@@ -1,6 +1,9 @@
+import base64
 import json
+import re
 import subprocess
 import sys
+import zlib
 
 import pytest
 
@@ -106,6 +109,38 @@ def test_a_secret_input_is_not_written_and_the_lack_of_a_test_is_told(site, git)
     assert "holds a secret" in export(site, id)
     patch = (site.folder / "fix.patch").read_text()
     assert "hunter22" not in patch and "new file" not in patch and "No test, as none" in patch
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        'PASSWORD = "hunter22"\nx = numbr\nTO = "jo.doe@corp.test"\n',
+        'x = send(numbr, "jo.doe@corp.test", password="hunter22")\r\n# é' + " long" * 60,
+        "# Far above.\n" * 6000 + 'x = numbr\nPASSWORD = "hunter22"\n',
+    ],
+    ids=["beside", "on the line", "in a long file"],
+)
+def test_a_secret_by_the_change_stays_out_of_a_patch_that_git_am_takes(site, git, old):
+    new = old.replace("numbr", "number")
+    id = queue(site, fix_of("it.py", old, new))
+    commit(git, site.folder)
+    export(site, id, "--sandbox", "none")
+    patch = (site.folder / "fix.patch").read_bytes()
+    git(site.folder, "mailinfo", "message", "diff", given=patch)
+    diff = (site.folder / "diff").read_bytes()
+    rows = diff.partition(b"\ndelta ")[2].split()[1:]
+    delta = zlib.decompress(b"".join(base64.b85decode(row[1:]) for row in rows))
+    assert b"number" in diff and b"number" in delta
+    assert not re.search(b"hunter22|jo.doe", patch + delta)
+    git(site.folder, "am", "fix.patch")
+    assert site.read("it.py") == new
+
+
+def test_a_fix_that_adds_a_secret_is_not_exported(site, git):
+    id = queue(site, fix_of("it.py", "x = key\n", 'x = dial(password="hunter22")\n'))
+    commit(git, site.folder)
+    refused = site.run("export", id, "--sandbox", "none", "--json")
+    assert refused.json["error"]["code"] == "secret-in-patch" and "hunter22" not in refused.out
 
 
 @pytest.mark.parametrize(

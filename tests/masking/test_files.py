@@ -66,10 +66,13 @@ def test_it_is_found_above_the_skills_beside_the_settings_and_a_log_or_where_it_
         ("config.py", "BOT_IDENTITY = {'username': 'kitchen', 'password': 'violetta'}"),
         ("configuration.yaml", "connectors:\n  chat: {room: kitchen, bot-token: violetta}"),
         ("skills/settings.json", '{"room": "kitchen", "api_key": "violetta"}'),
+        ("xdg/mycroft/skills/hub.me/settings.json", '{"room": "kitchen", "token": "violetta"}'),
+        ("xdg/mycroft/mycroft.conf", '// Mine.\n{"stt": {"room": "kitchen", "pwd": "violetta"}}'),
         (".netrc", "machine kitchen\n login app\n password violetta\n"),
     ],
 )
-def test_of_a_hosts_settings_only_the_values_under_a_telling_name_are(site, name, text):
+def test_of_a_hosts_settings_only_values_with_a_telling_name_are(site, monkeypatch, name, text):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(site.folder / "xdg"))
     put(site, name, text)
     assert blank(site, "kitchen violetta") == "kitchen (masked)"
 

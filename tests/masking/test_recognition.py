@@ -24,6 +24,10 @@ FORMS = [
     "['tool', '--{name}', '{value}']",
     "<{name}>{value}</{name}>",
     '(defvar *{name}* "{value}")',
+    '(setf (getf config :{name}) "{value}")',
+    '(setf (gethash "{name}" (options hub))\n      "{value}")',
+    '((:port . 1) (:{name} . "{value}"))',
+    '(let ((port 1)\n      ({name} "{value}"))',
     '{name} = [\n    "{value}",  # Live.\n]',
     '{name} = {{"eu": ("{value}",), "type": "static"}}',
     "{name}:\n  - {value}\nport: 1",
@@ -45,6 +49,13 @@ def test_the_telling_word_may_stand_anywhere_in_a_name(form):
     ("template", "secret"),
     [
         ("pin = {}", "4821"),
+        ("login password={} ok", "abc,def123"),
+        ("login pwd={},user=app", "x;y&z9tail"),
+        ("refused password: {} at noon", "abc,def123"),
+        ('password = "{}"', "/slash/pw99"),
+        ("Cookie: lang=en; u={}", "zz9"),
+        ("Set-Cookie: session_id={}; Path=/; Max-Age=3600", "abcde"),
+        ("get(url, cookies={{'sid': '{}', 'theme': 'dark'}})", "k3j4"),
         ('HUB_TOKEN_PROD = "{}"', "violet_front_door"),
         ("refused x-auth-token-2: {} at noon", "opaquevalue"),
         ("login failed: password: {}, user: app", "swordfish"),
@@ -125,6 +136,13 @@ def test_a_providers_token_needs_no_name(token):
     "code",
     [
         "max_tokens = 500000",
+        "dial(password=given,port=1,**more)",
+        "dial(password=given,*more)",
+        "def dial(password: str,port2): ...",
+        'private_key = "/etc/hub/id"',
+        'CHANGE_PASSWORD = "/account/password"',
+        "PWD=/work/hub",
+        '(setf (getf config :token-type) "refreshable")',
         '{"prompt_tokens": 123456, "token_count": 654321}',
         'password_file = "/run/secrets/db"',
         'token_url = "https://hub.test/oauth2/token"',
@@ -184,7 +202,20 @@ def test_a_look_alike_has_the_form_of_what_it_stands_for():
 
 @pytest.mark.parametrize(
     "piece",
-    ["token=[", "a@", "a.", "4111 ", "password:\n", "'token' ", "curl ", "glpat-", "pin='\\", "x"],
+    [
+        "token=[",
+        "a@",
+        "a.",
+        "4111 ",
+        "password:\n",
+        "'token' ",
+        "curl ",
+        "glpat-",
+        "pin='\\",
+        "x",
+        "(setf (",
+        "pw=a,",
+    ],
 )
 def test_a_long_input_does_not_hang(piece):
     assert "hunter22" not in blank(piece * (100_000 // len(piece)) + "\npassword = 'hunter22'")

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from selffix.cases import subject_of
@@ -168,8 +169,10 @@ def private_skill(site):
     site.call("tea", 200, error=site.traceback("tea/__init__.py", "numbr", NAME_ERROR))
 
 
-def test_a_bundle_lists_and_holds_only_what_the_code_needs(site):
+@pytest.mark.parametrize("roots", [[], ["outside"]])
+def test_a_bundle_lists_and_holds_only_what_the_code_needs(site, roots):
     private_skill(site)
+    site.configure(roots=roots)
     id = site.json("diagnose")["incidents"][0]["id"]
     made, told = site.json("bundle", id), site.run("bundle", id)
     assert made["files"] == ["tea/__init__.py", "tea/secrets.json", "tea/sizes.json"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath, PurePosixPath
 
 from selffix.cases import subject_of
-from selffix.catalog import Catalog
+from selffix.catalog import Catalog, real_path
 from selffix.export.bundle import Bundle, Rules
 from selffix.formats import owner_of
 from selffix.formats.closure import closure
@@ -57,12 +57,17 @@ def _needed(catalog: Catalog, subject: Subject, warn: Callable[[str], None]) -> 
     start = {subject.file, *subject.dependents}
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
-    needed = closure(start, lambda name: catalog.uses(name) if catalog.holds(name) else ())
+    needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
     files = {name: text for name, text in subject.files.items() if name in needed}
-    for name in [name for name in files if not catalog.holds(name)]:
+    for name in [name for name in files if not _inside(catalog, name)]:
         warn(f"{name} is left out, as a link leads out of the skills folder; a replay may lack it")
         del files[name]
     return files
+
+
+def _inside(catalog: Catalog, name: str) -> bool:
+    """`roots` allow a repair behind a link, but not that its files are sent away."""
+    return real_path(catalog.root / name).is_relative_to(real_path(catalog.root))
 
 
 def _loads_or_tests(name: str) -> bool:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
 from selffix.diff import quoted, unified_diff
+from selffix.errors import RefusedError
 from selffix.export.checks import failing_inputs
+from selffix.export.delta import binary_patch
 from selffix.export.mail import mail
 from selffix.export.message import message, subject_line
 from selffix.export.regression import Writer
@@ -15,6 +17,8 @@ from selffix.masking.redactor import Redactor
 from selffix.records.proposals import APPLIED, Fix, Proposal
 from selffix.sandboxes import open_sandbox
 from selffix.workspace import Workspace
+
+_MASKED = "A secret stands by this change. It is shown masked, and git applies it from a delta."
 
 
 class Patch(NamedTuple):
@@ -66,11 +70,15 @@ def _change(
     # The context stops short of a secret where it can. `git am` needs one line of it.
     for lines in (3, 2, 1):
         diff = unified_diff(name, old, new, lines)
-        if redactor.prose(diff) == diff:
-            break
-    else:
-        warn("the diff shows a line of the skill that holds a secret; mind where you send it")
-    return _heading(name) + index + diff
+        if not redactor.found(diff):
+            return _heading(name) + index + diff
+    secrets = redactor.found(new)
+    if any(secret not in old for secret in secrets):
+        message = "the fix adds a secret or personal data, which a patch must not hold"
+        raise RefusedError("secret-in-patch", f"{message}; `selffix show --patch` prints it")
+    shown = unified_diff(name, redactor.prose(old), redactor.prose(new))
+    preview = "".join(f"  {line}\n" for line in shown.split("\n")[:-1])
+    return f"{_MASKED}\n\n{preview}\n{_heading(name)}{index}{binary_patch(old, new, secrets)}"
 
 
 def _new_file(name: str, text: str) -> str:

@@ -1,14 +1,13 @@
 """The skill files behind OpenVoiceOS's skill ids, and their settings."""
 
-import os
 from collections import defaultdict
-from pathlib import Path
 
 from selffix.catalog import Catalog
 from selffix.hosts.configuration import read_config
 from selffix.hosts.profile import Hook
 from selffix.records.incidents import Entry, Incident
 from selffix.records.verdicts import Options
+from selffix.settings.paths import config_home
 
 
 class Ovos(Hook):
@@ -32,11 +31,10 @@ class Ovos(Hook):
 
     def options(self, file: str, incident: Incident | None, catalog: Catalog) -> list[Options]:
         """From the settings.json that OpenVoiceOS keeps for each skill id, if it is this user's."""
-        home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         skills = self.names("id", catalog)
         return [
             Options(owner=path.parent.name, holder="settings", names=tuple(settings))
-            for path in sorted(home.glob("mycroft/skills/*/settings.json"))
+            for path in sorted(config_home().glob("mycroft/skills/*/settings.json"))
             if (skill := skills.get(path.parent.name.partition(".")[0]))
             and file in catalog.family(skill.file)
             and (settings := read_config(path))

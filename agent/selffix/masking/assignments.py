@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from selffix.masking.names import Hint, hint_inside, hint_of, is_secret, looks_random
+from selffix.masking.names import (
+    Hint,
+    hint_inside,
+    hint_of,
+    hint_of_cookie,
+    is_secret,
+    looks_random,
+)
 from selffix.masking.shapes import tokens_in
 
 _LONGEST_WORD = 1000
@@ -21,9 +28,12 @@ _SIGN = re.compile(
 )
 _STRING = r"""(?P<quote>\\?(?:"{3}|'{3}|['"]))
     (?P<quoted>(?:\\.|[^\\\r\n]){0,5000}?)(?:(?P=quote)|\r?$)"""
+_BARE = r"""[^\s'"`,;&()\[\]{}<>\\]++"""
+# A separator is part of the value, unless another field or argument follows it.
+_PUNCTUATED = re.compile(rf"{_BARE}(?:[,;&]++(?![\w.-]++[=:(]|\*){_BARE}){{1,20}}")
 _VALUE = re.compile(
     rf"""[bruf]?{_STRING} | (?:(?:frozen)?set\(|list\(|tuple\(|(?=dict\()dict)?(?P<opening>[\[({{])
-    | (?P<bare>[^\s'"`,;&()\[\]{{}}<>\\]++)(?P<after>[^\r\n]?)""",
+    | (?P<bare>{_BARE})(?P<after>[^\r\n]?)""",
     re.M | re.X,
 )
 _ITEM = re.compile(
@@ -38,6 +48,13 @@ _FALLBACK = re.compile(
 )
 _SHELL_FALLBACK = re.compile(r"\$\{(\w{1,80}):?[-=]([^\s${}]{4,200})\}")
 _COMPARED = re.compile(r"""['"]([^'"\s]{4,200})['"] *[=!]= *([\w.]{2,80})""")
+_LISP_PLACE = re.compile(
+    r"""(?: \(setf\s++\(((?:[^()]|\([^()]{0,80}\)){1,120})\)  # (setf (getf c :key) "...")
+          | \(([\w:".-]{2,80})[ ]\.                                  # (:key . "...")
+          | (?:\(|\)\s++)\(([\w-]{2,80})(?=[ ]"[^"\s]++"\))          # (let ((key "...")))
+        ) \s++"((?:\\.|[^"\\\n]){1,1000})\"""",
+    re.X | re.I,
+)
 _IN_CONNECTION_STRING = re.compile(
     r"""\{([^{}\n]{1,200})\}(?=;|['"]|$)|[^;'"\r\n]{1,200}(?=;)|[^;'"\s]{1,200}"""
 )
@@ -59,7 +76,9 @@ def named_secrets(text: str) -> Iterator[str]:
             assignment = _Assignment(name, sign, hint, searched)
             yield from assignment.secrets()
     fallbacks = _SHELL_FALLBACK.findall(text)
-    for key, value in (*fallbacks, *(pair[::-1] for pair in _COMPARED.findall(text))):
+    compared = (pair[::-1] for pair in _COMPARED.findall(text))
+    places = ((key, it[-1]) for it in _LISP_PLACE.findall(text) for key in "".join(it[:-1]).split())
+    for key, value in (*fallbacks, *compared, *places):
         if hint_of(key) and is_secret(value, key, hint_of(key)):
             yield value
 
@@ -74,6 +93,7 @@ class _Assignment:
         self._sign: str = sign["sign"] or sign["loose"]
         self._searched = searched
         self._before = self._text[max(name.start() - 200, 0) : name.start()].rpartition("\n")[2]
+        self._cookies = "cookie" in self._name.lower()
         self._flag = self._name.startswith("-")
         lisp = re.search(r"(?:[ (]:|\((?:def\w+|set[fq]) \*?)$", self._before)
         paired = self._sign.startswith(",") and _PAIR.search(self._before + self._name)
@@ -92,13 +112,14 @@ class _Assignment:
             elif value["quote"]:
                 yield from self._quoted(value["quoted"], value["quote"])
             else:
+                yield from self._punctuated()
                 yield from self._bare(value)
 
     def _judged(self, value: str, hint: Hint | None = None) -> Iterator[str]:
         hint = hint or self._hint
-        if "cookie" in self._name.lower() and (cookies := _COOKIE.findall(value)):
+        if self._cookies and (cookies := _COOKIE.findall(value)):
             for key, crumb in cookies:
-                yield from self._judged_alone(crumb, hint_inside(hint, key))
+                yield from self._judged_alone(crumb, hint_of_cookie(hint, key))
         elif not self._loose or self._stands_out(value):
             yield from self._judged_alone(value, hint)
 
@@ -137,12 +158,19 @@ class _Assignment:
         if not closes:
             yield from self._judged(value)
 
+    def _punctuated(self) -> Iterator[str]:
+        """An unquoted value with a comma, a semicolon or an ampersand in it."""
+        in_code = self._before.endswith(("'", '"')) or _STATEMENT.search(self._before)
+        field = self._sign == "=" or (self._sign == ": " and not in_code)
+        if field and (found := _PUNCTUATED.match(self._text, self._at)):
+            yield from self._judged(found[0])
+
     def _bare(self, found: re.Match[str]) -> Iterator[str]:
         value, rest = found["bare"], self._rest()
         if len(value) > _LONGEST_WORD:
             self._searched[Hint.NONE] = found.end("bare")
             yield value
-        elif ("cookie" in self._name.lower() and "=" in value) or self._is_entry(rest):
+        elif (self._cookies and "=" in value) or self._is_entry(rest):
             yield from self._judged(rest)
         elif found["after"] in ("(", "[", "<") and re.fullmatch(r"\w+[@!#$%^~].*", value):
             yield from self._judged(rest.split()[0])
@@ -220,7 +248,8 @@ class _Assignment:
             elif after or item[0] == ",":
                 key = word
             elif hint and word and (item["quote"] or self._is_literal(word)):
-                yield from self._judged(word, hint)
+                crumb = self._cookies and key
+                yield from self._judged(word, hint_of_cookie(hint, key) if crumb else hint)
 
     def _is_literal(self, word: str) -> bool:
         in_yaml = self._sign == ": " and self._starts_line() and "_" not in word

@@ -17,8 +17,11 @@ from selffix.formats import owner_of
 from selffix.masking.assignments import named_secrets
 from selffix.masking.shapes import private_key_lines, shaped_secrets, tokens_in
 from selffix.settings import Settings
+from selffix.settings.paths import config_home
 
 _LEVELS_ABOVE = 4
+_CONFIG_FOLDERS = ("mycroft", "mycroft/skills/*", "opsdroid")
+"""Where hosts keep settings far from their skills, under the user's and the system's folder."""
 _DOTENV = re.compile(r"[\w.-]*\.env(?:rc|\.[\w.-]+)?")
 _ALL_SECRET = re.compile(
     rf"""(?!.*\b(?:example|sample|template|dist)\b)
@@ -105,6 +108,8 @@ def _folders(settings: Settings) -> set[Path]:
     logs = (Path(re.split(r"[*?\[]", log)[0] + "_").absolute() for log in settings.log)
     for path in (skills / "_", real_path(skills) / "_", *logs):
         folders |= set(path.parents[: _LEVELS_ABOVE + 1])
+    for home in (config_home(), Path("/etc")):
+        folders.update(folder for pattern in _CONFIG_FOLDERS for folder in home.glob(pattern))
     return folders | {*settings.secrets.files, *settings.roots, settings.workdir or skills}
 
 

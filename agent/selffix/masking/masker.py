@@ -129,7 +129,8 @@ class Masker:
         if secret in self._code_names:
             return quoted and not before.endswith(("['", '["', "get('", 'get("'))
         if len(secret) == 3:
-            return quoted or hint_of(name) > Hint.FAINT or name == "code"
+            crumb = before.endswith("=") and "cookie" in before.lower()
+            return quoted or crumb or hint_of(name) > Hint.FAINT or name == "code"
         if secret.isdigit() and len(secret) < 7:
             return not (_PLAIN_BEFORE.search(before) or _PLAIN_AFTER.match(after))
         return True

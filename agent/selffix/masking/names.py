@@ -22,7 +22,7 @@ class Hint(IntEnum):
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 # Each is searched for as whole words, in a name's words joined by spaces.
 _TELLING = {
-    Hint.SURE: r"""\w*pass[ ]?(?:word|wd|phrase|code)\w* | \w*secret(?:key)? | psk | pwd | pw
+    Hint.SURE: r"""\w*pass[ ]?(?:wor[dt]|wd|phrase|code)\w* | \w*secret(?:key)? | psk | pwd | pw
         | \w*(?:api|access|auth|private|secret|shared|account|encryption|signing|master|license)
           [ ]?key
         | \w*(?:api|app|access|auth|bot|client|private|refresh|secret|bearer)[ ]?token
@@ -42,7 +42,8 @@ _DESCRIPTION = re.compile(
     |text|description|help|message|msg|error|format|pattern|regex|re|ttl|timeout|expiry|expires
     |lifetime|age|id|index|mode|method|scheme|scope|policy|required|enabled|class|usage|used|budget
     |version|algorithm|encoding|provider|manager|source|location|region|template|char|flag|option
-    |parser|processor|handler|callback|cost|ref|arn|changed|reset|created|updated|issued|samesite)s?\b""",
+    |parser|processor|handler|callback|cost|ref|arn|changed|reset|created|updated|issued
+    |same[ ]?site)s?\b""",
     re.X,
 )
 _NOT_A_VALUE = re.compile(
@@ -53,6 +54,12 @@ _NOT_A_VALUE = re.compile(
     re.X,
 )
 _PLACE = re.compile(r"[a-z+]+://|(?:~|\.\.?)?/[\w.-]+/|/[a-z_]+$|[\w./-]+\.[a-z]{2,4}$")
+_SURE_PLACE = re.compile(
+    r"""[a-z+]+:// | (?:~|\.\.?)/ | .*/.*\.[a-z]{2,4}$ | .*/(?:secret|password|token|key)s?\b
+    | /(?:etc|run|var|home|root|usr|opt|srv|mnt|tmp|config|data|app|api|Users)/""",
+    re.X,
+)
+_PREFERENCE = re.compile(r"(?i)theme|lang|locale|currency|timezone|consent")
 _DECIMAL = re.compile(r"-?\d+\.?\d*e[+-]?\d+|-?\d+\.\d+|[\d_,]+")
 _CODE_NAME = re.compile(r"[a-z_]+(?:[.:][a-z_]+\d{0,3})+|(?:[A-Z][a-z]+){2,}|[A-Z]+(?:_[A-Z]+)+")
 
@@ -79,6 +86,13 @@ def hint_inside(outer: Hint, key: str) -> Hint:
     return Hint.FAINT if _DESCRIPTION.search(" ".join(words_of(key))) else outer
 
 
+def hint_of_cookie(outer: Hint, name: str) -> Hint:
+    """A cookie's value is a secret however short, unless it is an attribute or a preference."""
+    if outer < Hint.LIKELY or _PREFERENCE.search(name):
+        return min(outer, Hint.FAINT)
+    return Hint.SURE if hint_of(name) else hint_inside(Hint.SURE, name)
+
+
 def is_secret(value: str, name: str, hint: Hint) -> bool:
     if len(value) > 1000:
         return " " not in value
@@ -87,7 +101,8 @@ def is_secret(value: str, name: str, hint: Hint) -> bool:
     if value.isdigit():
         return _is_secret_number(value, name, hint)
     if hint == Hint.SURE:
-        a_path = _PLACE.match(value) and "/" in value and not looks_random(value)
+        place = _PLACE if name.lower() == "pwd" else _SURE_PLACE  # Also the working folder.
+        a_path = place.match(value) and "/" in value and not looks_random(value)
         return not (a_path or _is_message(value))
     if re.search(r"[\s\\()\[\]|]", value) or _PLACE.match(value) or _DECIMAL.fullmatch(value):
         return False

@@ -65,6 +65,10 @@ class Redactor:
         """For a reader, who would take a look-alike for somebody's address."""
         return self._masker.mask(text)
 
+    def found(self, text: str) -> set[str]:
+        """The pieces of `text` that would be masked."""
+        return self._masker.found(text)
+
     def masked(self, value: T) -> T:
         """Of the same shape and types."""
         return cast(T, self._masked(value))
@@ -76,7 +80,7 @@ class Redactor:
     def holds_secret(self, call: Call) -> bool:
         """Other than an address or a card number, for which a look-alike will do."""
         texts = _texts([call.args, call.kwargs], numbers=True)
-        return any(look_alike(it, 0) is None for text in texts for it in self._masker.found(text))
+        return any(look_alike(it, 0) is None for text in texts for it in self.found(text))
 
     def _masked(self, value: Any) -> Any:
         match value:

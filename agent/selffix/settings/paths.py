@@ -28,6 +28,10 @@ def working_folder() -> Path:
     return current if same_place(current, real) else real
 
 
+def config_home() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+
+
 def is_successor(new: Path, old: Path) -> bool:
     """Whether `old` lies in some release, and `new` is the same path through `current`."""
     return _through_current(old) == new != old
