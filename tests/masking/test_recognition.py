@@ -49,6 +49,9 @@ def test_the_telling_word_may_stand_anywhere_in_a_name(form):
     ("template", "secret"),
     [
         ("pin = {}", "4821"),
+        ("refused user=app, password={}, port=1", "swordfish"),
+        ("refused (password={})", "swordfish"),
+        ("login password={} ok", "*x9y8z7"),
         ("login password={} ok", "abc,def123"),
         ("login pwd={},user=app", "x;y&z9tail"),
         ("refused password: {} at noon", "abc,def123"),
@@ -142,6 +145,7 @@ def test_a_providers_token_needs_no_name(token):
         'private_key = "/etc/hub/id"',
         'CHANGE_PASSWORD = "/account/password"',
         "PWD=/work/hub",
+        "jar = CookieJar(loop=loop)",
         '(setf (getf config :token-type) "refreshable")',
         '{"prompt_tokens": 123456, "token_count": 654321}',
         'password_file = "/run/secrets/db"',

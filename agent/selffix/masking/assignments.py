@@ -65,6 +65,7 @@ _BLOCK_LINE = re.compile(
 )
 _PAIR = re.compile(r"""(?:get|getenv|setdefault|_header)\(['"][\w.-]+$|[(\[]['"][Xx]-[\w-]+$""")
 _STATEMENT = re.compile(r"^\s*(?:async|def|if|elif|for|while|with|case|return)\b|\blambda\b")
+_MIXED = re.compile(r"[A-Za-z]\d\d|\d[A-Za-z]+\d")
 _COOKIE = re.compile(r"""(?:^|[;,] *)([\w.-]+)=\\?"?([^\s;,'"\\]+)""")
 
 
@@ -93,7 +94,7 @@ class _Assignment:
         self._sign: str = sign["sign"] or sign["loose"]
         self._searched = searched
         self._before = self._text[max(name.start() - 200, 0) : name.start()].rpartition("\n")[2]
-        self._cookies = "cookie" in self._name.lower()
+        self._cookies = "cookie" in self._name.lower() and self._sign != "("
         self._flag = self._name.startswith("-")
         lisp = re.search(r"(?:[ (]:|\((?:def\w+|set[fq]) \*?)$", self._before)
         paired = self._sign.startswith(",") and _PAIR.search(self._before + self._name)
@@ -193,7 +194,8 @@ class _Assignment:
     def _is_code(self, value: str, after: str) -> bool:
         """Whether an unquoted value is an expression or prose rather than the secret itself."""
         sign = self._sign
-        if after in ("(", "[") or value.endswith(":") or value.startswith(("*", "-", "=")):
+        operator = value.startswith(("*", "-", "=")) and not _MIXED.search(value)
+        if after in ("(", "[") or value.endswith(":") or operator:
             return True
         if re.fullmatch(
             r"await|[A-Za-z_]+\d{0,2}[a-z]*(?:\.[A-Za-z_]\w*)+|0x[\da-fA-F]{1,8}", value
@@ -209,7 +211,8 @@ class _Assignment:
             return False
         if sign == "=":
             alone = after == "" and self._before.isspace() and self._text.count(value) > 1
-            return alone or (after in (",", ")") and not value[-1].isdigit())
+            in_call = re.search(r"^(?:\s|$)|\w\(|\blambda\b", self._before)
+            return alone or bool(in_call and after in (",", ")") and not value[-1].isdigit())
         named = "_" in value or (value[0].isupper() and self._text.count(value) > 1)
         entry = self._starts_line() and self._rest() == value and not named
         return not (entry or value[-1].isdigit() or (not named and self._is_logged(value, after)))
