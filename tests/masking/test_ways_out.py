@@ -181,6 +181,16 @@ def test_a_bundle_lists_and_holds_only_what_the_code_needs(site, roots):
     assert leaks(text) == [] and "FROM_OUTSIDE" not in text
 
 
+def test_no_bundle_is_made_without_the_file_that_failed(site):
+    (outside := site.folder / "outside").mkdir()
+    (outside / "half.py").write_text(TYPO)
+    (site.skills / "half.py").symlink_to(outside / "half.py")
+    site.configure(roots=["outside"])
+    site.call("half", 200, error=site.traceback("half.py", "numbr", NAME_ERROR))
+    refused = site.run("bundle", site.json("diagnose")["incidents"][0]["id"], "--json")
+    assert refused.json["error"]["code"] == "outside-roots"
+
+
 def test_a_skill_loads_in_the_sandbox_without_its_credentials_and_its_fix_is_not_stale(site):
     private_skill(site)
     files = subject_of(Catalog(site.settings), "tea/__init__.py").files

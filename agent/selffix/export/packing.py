@@ -5,6 +5,7 @@ from pathlib import PurePath, PurePosixPath
 
 from selffix.cases import subject_of
 from selffix.catalog import Catalog, real_path
+from selffix.errors import RefusedError
 from selffix.export.bundle import Bundle, Rules
 from selffix.formats import owner_of
 from selffix.formats.closure import closure
@@ -47,6 +48,9 @@ def pack(
 def _subject(catalog: Catalog, incident: Incident, original: str | None) -> Subject | None:
     if incident.file is None:
         return None
+    if not _inside(catalog, incident.file):
+        message = f"{incident.file} is behind a link out of the skills folder, and is not packed"
+        raise RefusedError("outside-roots", f"{message}; give --skills the folder that holds it")
     subject = subject_of(catalog, incident.file, incident)
     mended = {} if original is None else {subject.file: original}
     return subject.but(files=subject.files | mended)
