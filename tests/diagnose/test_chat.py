@@ -24,6 +24,7 @@ LAYOUTS = (
     "INFO bot: Received message from @alice:example.org in #help: {}",
     "INFO bot: Sending reply to 42: {}",
     "INFO bot: alice said: {}",
+    "INFO client: :alice!a@example.org PRIVMSG #help :{}",
     "INFO agent: user: {}",
     "INFO telegram: [alice] {}",
     "INFO bot: message user=U1 channel=C1 text={}",
@@ -75,7 +76,10 @@ def test_a_hosts_own_record_of_a_message_is_no_event(bench, host, layout):
     [
         f"{STAMP} INFO host: {CRASH}",
         f"{STAMP} INFO host: error while handling message from alice:\n{CRASH}",
-        f"{STAMP} INFO chat: message from alice: rain in Oslo?\n{CRASH}",
+        f"{STAMP} INFO chat: message from alice: !rain Oslo\n{CRASH}",
+        f"{STAMP} INFO host: weather said:\n{CRASH}",
+        f"{STAMP} INFO bot: [weather] skill weather hallucinated a city",
+        f"{STAMP} INFO host: [main] calling weather\n{CRASH}",
         f"{STAMP} INFO chat: message from alice: why\nException in thread Thread-1:\n{CRASH}",
         f"{STAMP} INFO chat: message from alice: ```\n{STAMP} ERROR host: oops\n{CRASH}",
         f"{STAMP} INFO chat: message from alice: help\nERROR:    Exception in ASGI app\n{CRASH}",
@@ -88,11 +92,31 @@ def test_a_hosts_own_record_of_a_message_is_no_event(bench, host, layout):
         f"{STAMP} INFO host: KeyError on message from alice:\n{CRASH}",
         f"user: rain in Oslo?\n{CRASH}",
         json.dumps({"level": "info", "text": "hi", "user": "alice", "exc_info": CRASH}),
-        json.dumps({"level": "info", "message": "weather hallucinated", "user": "alice"}),
+        json.dumps({"level": "error", "message": CRASH, "user": "alice"}),
     ],
 )
 def test_what_the_host_reports_beside_chat_counts(bench, log):
     assert [it.file for it in bench.incidents_in(log)] == ["weather.py"]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        f"{STAMP} INFO chat: message from alice: hey\n{CRASH}",
+        f"{STAMP} INFO chat: message from alice: rain in Oslo?\n{CRASH}",
+        f"{STAMP} INFO bot: [alice] hey\n{CRASH}",
+        f"{STAMP} INFO bot: [alice] the weather skill hallucinated",
+        json.dumps({"level": "info", "message": "weather hallucinated", "user": "alice"}),
+    ],
+)
+def test_what_may_be_chat_counts_only_when_it_keeps_coming(bench, record):
+    found = [[it.file for it in bench.incidents_in(f"{record}\n" * times)] for times in (2, 3)]
+    assert found == [[], ["weather.py"]]
+
+
+def test_a_traceback_within_what_may_be_a_message_never_counts(bench):
+    record = json.dumps({"level": "info", "message": f"hey\n{CRASH}", "user": "alice"})
+    assert bench.events_in(f"{record}\n{STAMP} INFO bot: [alice] {CRASH}\n" * 5) == []
 
 
 def test_a_configured_pattern_counts_in_the_hosts_words_but_not_in_chat(bench):

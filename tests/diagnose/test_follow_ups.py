@@ -19,6 +19,7 @@ Worker (pid:7) exited with code 3
 Application startup failed. Exiting.
 Unhandled ZeroDivisionError in handle
 Error processing request 42 from alice
+request aborted, returning 500
 Please report this bug""".splitlines()
 UNRELATED = """\
 backup failed

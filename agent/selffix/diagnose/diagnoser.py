@@ -12,6 +12,7 @@ from selffix.diagnose import tracebacks
 from selffix.diagnose.blame import Blame
 from selffix.diagnose.calls import CallRecord, duration_ms
 from selffix.diagnose.correlation import correlation_id
+from selffix.diagnose.doubts import Doubts
 from selffix.diagnose.follow_ups import FollowUps
 from selffix.diagnose.missing_files import as_callers_fault
 from selffix.diagnose.names import Names, entry_at
@@ -21,8 +22,9 @@ from selffix.diagnose.words import SEVERE, VERBOSE, PainWords
 from selffix.hosts import host_of
 from selffix.records.incidents import Call, Channel, Entry, Event, Incident, Tally
 from selffix.records.signals import Signal
-from selffix.sense.chat import Chat
+from selffix.sense.chat import Chat, speaker_of
 from selffix.sense.headers import OWN_LOGGER
+from selffix.sense.phrases import OPENING
 from selffix.settings import Settings
 from selffix.settings.hosts import Rule
 
@@ -40,6 +42,7 @@ class Diagnoser:
         self._host = host = host_of(settings)
         self._hook = host.make_hook()
         self._chat = Chat(host.framing.chat)
+        self._doubts = Doubts(self._chat)
         self._words = PainWords(settings.pain.words)
         self._ignored = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.ignore]
         own = [
@@ -70,6 +73,7 @@ class Diagnoser:
         """Events in the order of their signals, but that second-hand failures come late."""
         hosts_own = (signal for signal in signals if not _is_ours(signal))
         for signal in chain.from_iterable(map(self._hook.restate, hosts_own)):
+            self._doubts.see(signal)
             record = CallRecord.of(signal)
             for event in self._read_call(signal, record) if record else self._read_text(signal):
                 if event.kind in ("loaded", "started"):
@@ -122,9 +126,14 @@ class Diagnoser:
         return self._by_words(signal, words)
 
     def _hosts_words(self, signal: Signal) -> str:
-        """The text less any chat. A failure rule that starts before the chat knows better."""
+        """The text less any chat. A failure rule that starts before the chat knows better, and
+        a skill that says nothing but a traceback has crashed.
+        """
         text = self._chat.removed_from(signal).text
         if text != signal.text and signal.text.startswith(text):
+            speaker, said = speaker_of(text), signal.text[len(text) :].lstrip()
+            if speaker and said.startswith(OPENING) and self._names.skill(speaker):
+                return signal.text
             ruled = self._ruled(signal.text[:MAX_WORDS])
             return signal.text if ruled and ruled[1].start() < len(text) else text
         return text
@@ -193,6 +202,8 @@ class Diagnoser:
             return []
         events = []
         for incident in incidents:
+            if channel != "calls" and not self._doubts.believes(signal, incident):
+                continue
             root = self._unloaded.root_of(incident, self.catalog)
             seen = _occurrence(root, signal, channel, evidence, call)
             event = _event("failure", signal, next(iter(seen.entries), None), call, seen)

@@ -10,7 +10,7 @@ _CLAUSES = re.compile(r"[,;:()]|\s[-\u2013\u2014]+\s|[.!]\s")
 _AFTERMATH = (
     r"retr(?:y|ies|ying|ied)|tr(?:y|ying) again|(?:giving|gave|gives) up|fall(?:ing)? ?back|will"
     r"|back(?:ing)? ?off|(?:skipp|abort|ignor|continu|restart|disabl|dropp|requeu|reschedul)ing"
-    r"|(?:returning|using|sending|notifying|see|check)(?= )"
+    r"|returning|(?:using|sending|notifying|see|check)(?= )"
 )
 _FOLLOWS = re.compile(rf"\b(?:{_AFTERMATH}|attempts?)\b", re.IGNORECASE)
 # To the end of its clause, each tells what the host did next or was doing, and not why it failed.

@@ -28,7 +28,8 @@ _ROLE = r"(?:user|human|assistant|bot|you)"
 _PLACE = r"(?:(?:\[[^\]\n]*\]|#\S+) )*"
 # Each ends where the quoted message begins.
 _LEAD = re.compile(
-    rf"\b(?:{_NOUN} (?:from|to|in|by|received|sent)|{_VERB}[ _](?:\w+ )?{_NOUN}|{_SAYS})\b"
+    r"\bPRIVMSG \S+ :"
+    rf"|\b(?:{_NOUN} (?:from|to|in|by|received|sent)|{_VERB}[ _](?:\w+ )?{_NOUN}|{_SAYS})\b"
     rf"{_WHO}{_THEN}"
     rf"|\b(?:received|sending|sent|incoming|outgoing)(?: (?:from|to) \S+| command)?{_THEN}"
     rf"""|\b{_NOUN} (?:from|to) \S+ -(?= )|\b{_NOUN}[ =](?="[^"]*$|'[^']*$)"""
@@ -67,10 +68,15 @@ _POINTS_BELOW = re.compile(
 )
 _STDERR = re.compile(r"Exception (?:in thread|ignored) |[A-Z]+:(?:\S+:|  )")
 
+_TAG = re.compile(r"\[([^\s\]]+)\] ")
+_BOT_LOGGER = re.compile(r"(?i)bot$")
+_SPOKEN_BY = re.compile(rf"(?i)(\S+) {_SAYS}:$")
+
 _SAID_KEYS = ("text", "message", "msg")
 _LABEL_KEYS = ("event", "type", "kind", "msg", "message", "action")
 _SPEAKER_KEYS = frozenset({"from", "sender", "author", "speaker", "nick", "direction"})
-_PLACE_KEYS = frozenset({"user", "username", "user_id", "channel", "room", "chat_id", "to"})
+_USER_KEYS = frozenset({"user", "username", "user_id", "chat_id"})
+_PLACE_KEYS = _USER_KEYS | {"channel", "room", "to"}
 _CHAT_LABEL = re.compile(rf"(?i)(?<![a-z])(?:{_NOUN}|{_SAYS}|incoming|outgoing)(?![a-z])")
 
 
@@ -107,6 +113,17 @@ class Chat:
         is_open = not said.strip() or said.count('"') % 2 or said[0] == "'" or FENCE in said
         return bool(is_open or _POINTS_BELOW.search(said) or _TROUBLE.search(said))
 
+    def may_run_on(self, before: Signal, signal: Signal) -> bool:
+        """Whether a bare traceback may be the rest of a message, and no crash on standard error."""
+        if signal.fields or before.fields or signal.level or not before.level:
+            return False
+        if not signal.text.startswith(OPENING):
+            return False
+        start = self._start(before.text.partition("\n")[0], before.level, before.logger)
+        if start is None:
+            return may_be_message(before)
+        return not before.text[start:].lstrip().startswith(("!", "/"))  # A command sets code off.
+
     def _start(self, line: str, level: str | None, logger: str | None) -> int | None:
         """Where the message begins. None also if the host's words before it tell of trouble."""
         for pattern in self._own:
@@ -122,6 +139,23 @@ class Chat:
         if logger and _CHAT_LOGGER.search(logger):
             lead = _NICK.match(line) or lead
         return lead.end() if lead and not _TROUBLE.search(line, 0, lead.end()) else None
+
+
+def may_be_message(signal: Signal, skill: str | None = None) -> bool:
+    """Whether a calm record has a person to it, who may be the speaker or only the one served."""
+    if signal.level not in _CALM:
+        return False
+    if fields := signal.fields:
+        is_hosts = "skill" in fields or _hosts_traceback(fields)
+        return not (is_hosts or _USER_KEYS.isdisjoint(fields))
+    tag = _TAG.match(signal.text)
+    return bool(tag and tag[1] != skill and _BOT_LOGGER.search(signal.logger or ""))
+
+
+def speaker_of(lead: str) -> str | None:
+    """The name in words such as `alice said:`."""
+    found = _SPOKEN_BY.search(lead)
+    return found[1] if found else None
 
 
 def is_from_stderr(line: str) -> bool:
