@@ -91,6 +91,22 @@ def test_drafting_waits_until_the_skill_has_worked_again(site, beats):
     assert recoveries(beats) == ["succeeded"]
 
 
+def test_a_success_of_another_function_does_not_show_that_trouble_is_over(site, beats):
+    fail(site, "a")
+    site.call("a", function="about", result=1)
+    assert unsolved(beats) == [("environment", "a", 1)]
+    succeed(site, "a")
+    assert unsolved(beats) == []
+
+
+def test_a_missing_package_is_over_only_when_an_input_that_needed_it_passes(site, beats):
+    fail(site, "a", "ModuleNotFoundError: No module named 'openpyxl'")
+    succeed(site, "a")
+    assert unsolved(beats) == [("environment", "a", 1)]
+    site.call("a", 1, 0, result=1)
+    assert unsolved(beats) == []
+
+
 def test_trouble_that_comes_and_goes_is_not_reported_each_time(site, beats):
     for _ in range(4):
         fail(site, "a")

@@ -25,7 +25,8 @@ class Recovery:
     def __init__(self) -> None:
         self._order = count()
         self._failed: dict[str, _Moment] = {}
-        self._worked: dict[tuple[str, str | None], _Moment] = {}
+        self._worked: dict[tuple[str, str], dict[str | None, _Moment]] = {}
+        """By the kind of event and the file, and then by the function if the log names it."""
         self._calls: deque[tuple[Call, _Moment]] = deque(maxlen=_KEPT_CALLS)
 
     def see(self, event: Event) -> Event:
@@ -35,21 +36,26 @@ class Recovery:
             if now.is_after(self._failed.setdefault(key, now)):
                 self._failed[key] = now
         elif event.entry:
-            hit = event.kind, event.entry.file
-            if now.is_after(self._worked.setdefault(hit, now)):
-                self._worked[hit] = now
+            worked = self._worked.setdefault((event.kind, event.entry.file), {})
+            if now.is_after(worked.setdefault(event.entry.function, now)):
+                worked[event.entry.function] = now
             if event.kind == "success" and event.call:
                 self._calls.append((event.call, now))
         return event
 
     def succeeded(self, incident: Incident) -> tuple[str, ...]:
-        """The affected skills that have worked since it last happened."""
+        """The affected skills that have worked since, in a function that it hit."""
         kinds = ("success", "loaded") if incident.stops_loading else ("success",)
         failed = self._last_failure(incident)
 
         def has_worked(file: str) -> bool:
-            moments = (self._worked.get((kind, file)) for kind in kinds)
-            return any(moment.is_after(failed) for moment in moments if moment)
+            hit = {it.function for it in incident.entries if it.file == file}
+            is_whole = incident.stops_loading or not hit or None in hit
+            return any(
+                moment.is_after(failed) and (is_whole or function in (None, *hit))
+                for kind in kinds
+                for function, moment in self._worked.get((kind, file), {}).items()
+            )
 
         return tuple(f for f in incident.affected if f in incident.succeeded or has_worked(f))
 

@@ -174,6 +174,11 @@ class Incident(Record):
         return self.while_loading or self.kind in ("syntax", "load")
 
     @property
+    def lacks_setup(self) -> bool:
+        """A package or variable is missing, which only the code that asks for it will notice."""
+        return (self.cause or "").startswith(("package ", "variable "))
+
+    @property
     def is_hearsay(self) -> bool:
         """It is known only from a line's wording, or from a report that gave no traceback."""
         return bool(self.tallies) and all(it.channel == "secondhand" for it in self.tallies)

@@ -32,6 +32,8 @@ def note_successes(
             continue
         if not incident.cause:
             _close_if_mended(ledger, catalog, ticket, recovery)
+        elif incident.lacks_setup and not (incident.stops_loading or recovery.passed(incident)):
+            continue
         elif succeeded != incident.succeeded:
             ticket = ticket.but(incident=incident.but(succeeded=succeeded))
             ledger.tickets.put(ticket)
