@@ -160,6 +160,17 @@ def test_a_nodes_secrets_file_is_masked_for_the_worker_and_stays_on_the_node(
     assert "unsaid" not in fleet.stored()
 
 
+def test_a_reviewers_hint_reaches_the_workers_model(fleet, model, dividing):
+    fleet.settings = fleet.settings.but(budget=Settings().budget)
+    id = fleet.propose(node := dividing("a", DIVIDES))
+    model.fix(GUARDED + "# again\n")
+    fleet.desk.json("reject", id, "-m", "no")
+    fleet.desk.json("retry", id, "--hint", "nobody pays nothing")
+    node.beat()
+    fleet.work()
+    assert ["nobody pays nothing" in prompt for prompt in model.prompts[:2]] == [False, True]
+
+
 def test_pruning_forgets_a_fault_that_is_long_over(fleet):
     [a] = fleet.failing("a")
     fleet.propose(a)

@@ -31,6 +31,23 @@ def sightings(proposal: Proposal, *kinds: Seen) -> list[Sighting]:
     return [it for kind in kinds for it in proposal.observed.sightings if it.kind == kind]
 
 
+def laid_to(proposal: Proposal) -> str | None:
+    """The incident for which a fix was rolled back.
+
+    The first release stored no `broke`, and bare sightings, of which any of the new code sufficed.
+    """
+    loads, reloaded_at = sightings(proposal, "loaded"), proposal.journal.reloaded_at
+    bare = (
+        seen.incident
+        for seen in sightings(proposal, "load-failure", "failure")
+        if seen.failure is None
+        if seen.kind == "load-failure"
+        or any(load.order < seen.order for load in loads)
+        or (reloaded_at is not None and seen.position >= reloaded_at.get(seen.log, 0))
+    )
+    return next(iter(proposal.journal.broke or bare), None)
+
+
 def could_not_answer(proposal: Proposal, call: Call) -> bool:
     """The original failed on this input, and not because of some state that has passed."""
     decides = bool(call.args or call.kwargs) or call.function == SCRIPT
@@ -76,7 +93,7 @@ class Judge:
         if self._is_the_same_fault(failure):
             return "the same failure returned"
         replays = {self._replay_of(call) for call in seen.calls}
-        if failure.cause and not failure.cause.startswith(("package ", "variable ")):
+        if failure.cause and not failure.lacks_setup:
             return None
         if failure.stops_loading:
             return "the fix does not load" if self._stops_loading(failure) else None

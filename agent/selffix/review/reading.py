@@ -1,6 +1,7 @@
 """What a reviewer reads, as public JSON. The page, the API and the command line all call these."""
 
 from selffix.diagnose import impact
+from selffix.probation.judge import laid_to
 from selffix.public import Public
 from selffix.records.incidents import Incident
 from selffix.records.proposals import MOVES, Proposal, State
@@ -63,9 +64,9 @@ def incident(workspace: Workspace, id: str) -> Json:
 
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
     """The log's records of the failure for which a fix was rolled back, the latest first."""
-    broke = proposal.journal.broke if proposal.state == "rolled-back" else ()
+    broke = laid_to(proposal) if proposal.state == "rolled-back" else None
     with workspace.store.read() as ledger:
-        ticket = ledger.tickets.get(broke[0]) if broke else None
+        ticket = ledger.tickets.get(broke) if broke else None
     if ticket is None:
         return []
     public = Public(workspace.settings)

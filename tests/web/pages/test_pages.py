@@ -103,10 +103,17 @@ def test_a_fix_on_trial_shows_the_time_left_and_then_the_failure_that_undid_it(s
     site.run("approve", id)
     assert "for about 5 min more" in said(client.get(f"/proposals/{id}"))
     assert "1 on trial" in said(client.get("/health?q=half")).partition("Fixes held")[2]
-    site.fail("half.py", "number / 2", "TypeError: a new one")
+    site.fail("half.py", "number // 2", "NameError: a new one")
     beats.until(lambda: site.state(id) == "rolled-back")
-    regression = said(client.get(f"/proposals/{id}")).partition("What failed after the swap")[2]
-    assert "TypeError: a new one" in regression.partition("The fix")[0]
+    pages = [said(client.get(f"/proposals/{id}"))]
+    with beats.workspace.store.write() as ledger:  # As the first release stored a rollback.
+        undone = ledger.proposals.get(id)
+        bare = tuple(it.but(failure=None) for it in undone.observed.sightings)
+        ledger.proposals.put_observed(undone, undone.observed.but(sightings=bare))
+        ledger.proposals.put_journal(undone, undone.journal.but(broke=()))
+    for page in (*pages, said(client.get(f"/proposals/{id}"))):
+        regression = page.partition("What failed after the swap")[2]
+        assert "NameError: a new one" in regression.partition("The fix")[0]
 
 
 def test_a_secret_is_masked_on_the_lines_that_do_not_change(site, client):
