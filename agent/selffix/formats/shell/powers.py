@@ -16,12 +16,16 @@ _SHELL = r"(?:ba|da|z|k|a)?sh"
 _INTERPRETER = r"python[\d.]*|perl|ruby|node"
 # Matched against the start of a command's words, joined by spaces.
 _COMMANDS: dict[Power, str] = {
-    "network": r"curl|wget|nc|ncat|netcat|socat|ssh|scp|s?ftp|telnet|rsync"
+    "network": r"curl|wget|nc|ncat|netcat|socat|ssh|scp|s?ftp|telnet|rsync|rclone|ping|dig|nslookup"
+    r"|mailx?|sendmail|gh|aws|openssl s_client"
     r"|git (?:-[Cc] \S+ )*(?:clone|push|pull|fetch)",
     "deletion": r"rm|rmdir|shred|unlink|truncate|git (?:-[Cc] \S+ )*(?:rm|clean)"
+    r"|git (?:-[Cc] \S+ )*reset (?:.* )?--hard|tar (?:.* )?--remove-files|mkfs\S*|wipefs"
+    r"|(?:docker|podman) (?:\S+ )?(?:rmi?|prune)"
     r"|find (?:.* )?-delete|rsync (?:.* )?--delete\S*",
-    "process": r"sudo|doas|su|crontab|nohup|setsid|systemctl|kill|pkill|killall",
-    "write": r"tee|cp|mv|ln|dd|chmod|chown|sed (?:-\S+ )*(?:-[a-z]*i\S*|--in-place\S*)",
+    "process": r"sudo|doas|su|crontab|nohup|setsid|systemctl|kill|pkill|killall"
+    r"|reboot|shutdown|poweroff|halt|[gm]?awk .*system_*\(\S*",
+    "write": r"tee|cp|install|mv|ln|dd|chmod|chown|sed (?:-\S+ )*(?:-[a-z]*i\S*|--in-place\S*)",
 }
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\]|:?[-=]([^}$]*))?\})")
 _WRITING = (">", ">>", ">|", "&>", "&>>")
