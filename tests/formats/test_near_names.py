@@ -18,10 +18,12 @@ from selffix.formats.python.source import tree_of
 OTHERS = """altitude/latitude min_x/max_x x1/x2 username/surname trail/trial form/from price/prize
 count/country xmin/xmax startTime/endTime lock/unlock encode/decode getuid/getgid nrows/rows
 indoor_temp/outdoor_temp pos_x/pos_y width/height lat/lon value/value2 filed/field mapcar/mapcan
-*min-level*/*max-level* stdin/stdout lstrip/rstrip hours/minutes humidity/humility"""
+*min-level*/*max-level* stdin/stdout lstrip/rstrip hours/minutes humidity/humility
+partname/pathname plant/planet fight/flight tier/timer"""
 SAME = """minuets/minutes lenght/length reslut/result totl/total apend/append recieve/receive
 userName/user_name startwith/startswith tempratur/temperature item/items temp/temperature
-msg/message kwrags/kwargs min_temp/frost_temp get_sttae/get_state due/due_seconds resulr/result"""
+msg/message kwrags/kwargs min_temp/frost_temp get_sttae/get_state due/due_seconds resulr/result
+old_sate/old_state set_vale/set_value tace/trace"""
 
 LEAST_RIGHT = {"real pairs": 0.9, "swapped": 0.9, "doubled": 0.9, "dropped": 0.7, "replaced": 0.6}
 

@@ -29,6 +29,7 @@ def failure(message, line, file="orders.py"):
         ("username", 'box["username"]', 'box["surname"]', NAME),
         ("username", 'box["username"]', 'box.get("username", box["surname"])', NAME),
         ("group_id", "group_id", "user_id", NAME),
+        ("latitdue", "latitdue", "box", NAME),
         ("latitdue", "latitdue", "latitude", set()),
         ("minuets", "minuets", "minutes", set()),
         ("temp", 'box["temp"]', 'box["temperature"]', set()),

@@ -11,6 +11,7 @@ from functools import cache
 
 # `minuets` is a word, but far likelier to be a slip for `minutes` than to be meant.
 _TIMES_AS_COMMON = 1000
+_TIMES_IF_DROPPED = 5
 _OBSCURE_USES, _COMMON_USES = 100, 2000
 _ALIKE = 0.75
 _CONTRASTS = """
@@ -42,6 +43,13 @@ def means_something_else(name: str, other: str) -> bool:
     if any(_contrast(*pair) for pair in pairs):
         return True
     return all(_alike(*pair) for pair in pairs) and not all(_same_word(*pair) for pair in pairs)
+
+
+def is_slip_for(typed: str, meant: str) -> bool:
+    """Whether two names differ only by a misspelling of one word."""
+    ours, theirs = words_of(typed), words_of(meant)
+    pairs = _differing(ours, theirs) if len(ours) == len(theirs) else []
+    return len(pairs) == 1 and _edits(*pairs[0]) == 1 and _is_misspelling(*pairs[0])
 
 
 def are_siblings(name: str, other: str) -> bool:
@@ -93,7 +101,8 @@ def _is_misspelling(typed: str, meant: str) -> bool:
     swapped = edits == 1 and sorted(typed) == sorted(meant)
     within = edits == 1 and typed[0] == meant[0] and (typed[-1] == meant[-1] or swapped)
     if uses := _english().get(typed, 0):
-        needed = uses if swapped and uses <= _OBSCURE_USES else _TIMES_AS_COMMON * uses
+        times = _TIMES_IF_DROPPED if len(typed) < len(meant) else _TIMES_AS_COMMON
+        needed = uses if swapped and uses <= _OBSCURE_USES else times * uses
         return within and uses < _COMMON_USES and _english().get(meant, 0) >= needed
     if swapped or _undoubled(typed) == _undoubled(meant):
         return True
@@ -101,7 +110,8 @@ def _is_misspelling(typed: str, meant: str) -> bool:
         return False  # A letter at either end is a word of its own: `nrows`, `zoneh`.
     if meant in _english() or (_is_compound(meant) and not _is_compound(typed)):
         shortened = bool(re.search(".*".join(typed), meant))
-        few = typed[0] == meant[0] and edits <= min((len(meant) - 2) // 3, 2)
+        most = 1 if _is_compound(typed) else 2
+        few = typed[0] == meant[0] and edits <= min((len(meant) - 2) // 3, most)
         return shortened or within or few
     # Of two that are no words, either may be meant (`getuid`, `getgid`), unless one lacks a letter.
     return within and 5 <= len(typed) < len(meant)

@@ -7,8 +7,9 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from operator import itemgetter
 
+from selffix.formats import format_of
 from selffix.formats.facts import Fact
-from selffix.formats.near_names import are_siblings, means_something_else
+from selffix.formats.near_names import are_siblings, is_slip_for, means_something_else
 from selffix.gate.change import Change, Objection, Version
 from selffix.records.verdicts import Options
 
@@ -24,12 +25,31 @@ def no_guessed_name(change: Change) -> Iterator[Objection]:
     for missing in sorted(_names_at_fault(change) - outdated):
         word = re.compile(r"[\w-]+" if "-" in missing else r"\w+")
         uses = Counter(word.findall(change.old.text))
-        for was, now, line in dict.fromkeys(_replacements(missing, word, change)):
+        replacements = list(dict.fromkeys(_replacements(missing, word, change)))
+        yield from _slip_ignored(replacements, change)
+        for was, now, line in replacements:
             # A name that is only defined, or only in the data, may well be the old one renamed.
             if means_something_else(was, now) or (uses[now] > 1 and are_siblings(was, now)):
                 message = f"`{now}` looks like `{was}` but may mean something else; confirm it"
                 yield Objection(message, line)
                 break
+
+
+def _slip_ignored(replacements: list[tuple[str, str, int]], change: Change) -> Iterator[Objection]:
+    """The function has the name that was surely meant, and the draft takes another."""
+    if not replacements:
+        return
+    was, now, line = replacements[0]
+    if was not in {problem.name for problem in change.old.problems}:
+        return
+    steps = format_of(change.new.file).steps(change.new.file, change.new.text)
+    scope = next((it.scope for it in steps if line in it.lines), "")
+    bound = {name.rpartition(":")[2] for it in steps if it.scope == scope for name in it.writes}
+    meant = sorted(name for name in bound if is_slip_for(was, name))
+    if meant and {was, *meant}.isdisjoint(it for _, it, _ in replacements):
+        yield Objection(
+            f"`{was}` looks like a slip for `{meant[0]}`, not `{now}`; confirm it", line
+        )
 
 
 def _names_at_fault(change: Change) -> set[str]:
