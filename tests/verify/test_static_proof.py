@@ -3,7 +3,7 @@
 import pytest
 
 from selffix.settings import Settings
-from tests.verify.support import failing, rules, subject_of, verified
+from tests.verify.support import SETTINGS, failing, rules, subject_of, verified
 
 NO_SANDBOX = Settings(sandbox="none")
 BODY = "def handle(n):\n    size = n * 2\n    return {'size': json.dumps(size)}\n"
@@ -56,6 +56,44 @@ def test_a_draft_that_only_contents_the_linter_does_not_pass(tmp_path, draft):
     verdict = verified(logged(BODY, tmp_path), draft, NO_SANDBOX)
     assert verdict.verdict != "pass"
     assert not verdict.statically_proven
+
+
+@pytest.mark.parametrize(
+    ("use", "right", "wrong"),
+    [
+        ("datetime.now()", "from datetime import datetime", "import datetime"),
+        ("time.sleep(0)", "import time", "from time import time"),
+        ("glob('*')", "from glob import glob", "import glob"),
+        ("ceil(sqrt(n))", "from math import ceil, sqrt", "from math import ceil"),
+    ],
+)
+def test_an_import_must_serve_the_line_that_missed_it(tmp_path, use, right, wrong):
+    old = BODY.replace("json.dumps(size)", use)
+    subject = logged(old, tmp_path)
+    assert verified(subject, f"{right}\n{old}", NO_SANDBOX).verdict == "pass"
+    assert verified(subject, f"{wrong}\n{old}", NO_SANDBOX).verdict != "pass"
+
+
+@pytest.mark.parametrize("settings", [NO_SANDBOX, SETTINGS])
+@pytest.mark.parametrize(
+    ("broken", "mended", "ruling"),
+    [
+        ("if not n\n        n = 1", "if not n:\n        n = 1", "pass"),
+        ("if not n\n        n = 1", "if n:\n        n = 1", "caution"),
+        ("if not n\n        n = 1", "# if not n\n    #     n = 1", "caution"),
+        ("// twice n", "# twice n", "pass"),
+        ("var m = n", "m = n", "pass"),
+    ],
+)
+def test_a_syntax_error_is_not_mended_by_dropping_code(tmp_path, settings, broken, mended, ruling):
+    subject = logged(starting(IMPORTED, broken), tmp_path)
+    assert verified(subject, starting(IMPORTED, mended), settings).verdict == ruling
+
+
+def test_an_import_that_fails_is_not_mended_by_putting_it_off(tmp_path):
+    failing_line = "from collections import Mapping"
+    subject = logged(f"{failing_line}\n{IMPORTED}", tmp_path)
+    assert "only moved" in verified(subject, starting(IMPORTED, failing_line)).unproven.message
 
 
 def test_a_draft_in_which_the_linter_still_finds_the_fault_is_rejected(tmp_path):

@@ -10,6 +10,16 @@ from tests.verify.support import call, failing, rules, subject_of, verified
 SHARE = "def handle(n):\n    total = 12\n    return total // n\n"
 STORE = "SEEN = []\ndef handle(n):\n    total = 12\n    SEEN.append(total // n)\n"
 ROW = "def handle(row):\n    total = 12\n    return total * row['size']\n"
+MEAN = """def handle(rows):
+    total = 0
+    for row in rows:
+        total += row['size']
+    return total / len(rows)
+"""
+CLOCK = "def handle(text):\n    total = 60\n    h, m = text.split(':')\n    return h * total + m\n"
+STEEP = "TEAS = {'green': 2}\ndef handle(tea):\n    total = 60\n    return TEAS[tea] * total\n"
+LEVEL = "SEEN = []\ndef handle(new, old='1'):\n    total = 12\n    SEEN.append(float(new))\n"
+DICE = "import random\n" + SHARE.replace("// n", "// n + random.SystemRandom().random()")
 
 
 def starting(text, *lines):
@@ -29,6 +39,12 @@ def caught(text, answer):
         (SHARE, 0, caught(SHARE, "total")),
         (STORE, None, starting(STORE, "if n is None:", "    return")),
         (ROW, {"name": "a"}, starting(ROW, "if 'size' not in row: return 0")),
+        (MEAN, [], starting(MEAN, "if not rows:", "    return 'Nothing yet.'")),
+        (MEAN, [{"size": "2.5"}], MEAN.replace("row['size']", "float(row['size'])")),
+        (CLOCK, "7", starting(CLOCK, "if ':' not in text:", "    return text * 60")),
+        (STEEP, "red", starting(STEEP, "if tea not in TEAS:", "    return 'No such tea.'")),
+        (LEVEL, "off", starting(LEVEL, "if new.isalpha():", "    return")),
+        (DICE, 0, DICE.replace("// n", "// max(n, 1)")),
     ],
 )
 def test_a_right_fix_is_reproduced_with_no_good_call(tmp_path, old, given, new):
@@ -51,6 +67,22 @@ def test_a_right_fix_is_reproduced_with_no_good_call(tmp_path, old, given, new):
 )
 def test_a_draft_that_avoids_the_work_or_hides_the_error_is_unproven(tmp_path, old, good, new):
     verdict = verified(failing(subject_of(old, *good), tmp_path, 0), new)
+    assert ("unproven" in rules(verdict), verdict.proof) == (True, "loads")
+
+
+@pytest.mark.parametrize(
+    ("old", "given", "was", "now"),
+    [
+        (MEAN, [], "/ len(rows)", "* len(rows)"),
+        (MEAN, [{"size": "2.5"}], "row['size']", "len(str(row['size']))"),
+        (MEAN, [{"size": "2.5"}], "total = 0", "total, rows = 0, [{'size': 0}]"),
+        (STORE, 0, "total // n", "total"),
+        (LEVEL, "off", "float(new)", "float(old)"),
+        (LEVEL, "off", "total = 12", "if isinstance(new, str):\n        return"),
+    ],
+)
+def test_with_no_good_call_a_draft_must_keep_the_values_and_answers(tmp_path, old, given, was, now):
+    verdict = verified(failing(subject_of(old), tmp_path, given), old.replace(was, now))
     assert ("unproven" in rules(verdict), verdict.proof) == (True, "loads")
 
 

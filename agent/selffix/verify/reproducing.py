@@ -65,17 +65,27 @@ def _doubt_of_loading(rewrite: Rewrite, experiment: Experiment, failure: Answer)
         return Remark(
             "inconclusive", detail, cure="a draft that gives it its value would be proven"
         )
-    line = rewrite.new_branch()
-    if line and not experiment.keeps_answers and not _mends_in_place(rewrite, failure):
-        detail = f"the draft loads, but its line {line} adds a condition or a way out"
-        return Remark("inconclusive", detail, cure="records of calls that worked would prove it")
+    if not experiment.keeps_answers and (how := _way_around(rewrite, failure)):
+        cure = "records of calls that worked would prove it"
+        return Remark("inconclusive", f"the draft loads, but {how}", cure=cure)
+    return None
+
+
+def _way_around(rewrite: Rewrite, failure: Answer) -> str | None:
+    if (line := rewrite.new_branch()) and not _mends_in_place(rewrite, failure):
+        return f"its line {line} adds a condition or a way out"
+    if word := rewrite.lost_word():
+        return f"only by doing without `{word}`"
+    # To import later is the very cure for a cycle.
+    curable = failure.unreadable or "circular import" in str(failure)
+    if not curable and rewrite.put_off(failure.source_line):
+        return "the line that failed has only moved into a function"
     return None
 
 
 def _mends_in_place(rewrite: Rewrite, failure: Answer) -> bool:
     """A condition outside any function has just been run by loading."""
-    functions = [it for it in rewrite.change.new.outline.definitions if it.kind == "function"]
-    at_top = not any(it.holds(n) for it in functions for n in rewrite.added)
+    at_top = not any(map(rewrite.in_function, rewrite.added))
     return at_top and not failure.unreadable and not rewrite.exits
 
 

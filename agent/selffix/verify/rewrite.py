@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
 from selffix.formats import format_of
-from selffix.gate.change import Change
+from selffix.gate.change import Change, Version
 from selffix.verify.wording import missing_names
 
 
@@ -50,7 +50,8 @@ _LANGUAGES = {
 }
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
 _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
-_DECLARING = {"global", "nonlocal", "del", "defvar", "defparameter", "defconstant", "let", "setf"}
+_ONLY_DECLARING = {"global", "nonlocal", "del"}
+_DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf"}
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _AS_LIKE = 0.1
@@ -181,6 +182,48 @@ class Rewrite:
         }
         return {n for n, text in self._in_old_code.items() if gained & self._words([text]).keys()}
 
+    def dropped_value(self, replaceable: bool) -> str | None:
+        """Return a local variable that the changed code stops reading.
+
+        If it is `replaceable`, it counts only when nothing else is read in its place.
+        """
+        incident = self.change.subject.incident
+        if incident and "argument" in incident.message:  # It may be one too many.
+            return None
+        before, after = _reads(self.change.old, self.removed), _reads(self.change.new, self.added)
+        if not after <= before:
+            if replaceable:
+                return None
+            before, after = ({name.partition("[")[0] for name in it} for it in (before, after))
+        return min((name.partition(":")[2] for name in before - after if ":" in name), default=None)
+
+    def lost_word(self) -> str | None:
+        """Return a word of code that the fix of a syntax error drops, for nothing in its place."""
+        old = self.change.old
+        if old.parses or not self._language.exits:
+            return None
+        # Prose and markers, which may well go, start otherwise. Quotes may have been broken.
+        code = [text for text in self.removed.values() if re.match(r"\s+[\w(]", text)]
+        uncommented = (it for it in self.added.values() if not it.lstrip().startswith(("#", ";")))
+        before, after = (
+            set(re.findall(self._language.word, "\n".join(lines).lower()))
+            for lines in (self.removed.values(), uncommented)
+        )
+        flow = {*self._language.exits, *self._language.branches, "not"}
+        known = flow.union(self._words(map(old.line, self._kept)))
+        lost = known.intersection(self._words(code)) - after
+        return min(lost, default=None) if after <= before else None
+
+    def put_off(self, line: str) -> bool:
+        """Whether this line has only moved into a function, where loading does not run it."""
+        moved = (n for n, text in self.added.items() if line and text.strip() == line.strip())
+        return any(map(self.in_function, moved))
+
+    def in_function(self, line: int) -> bool:
+        """Whether a function holds this line of the draft."""
+        definitions = self.change.new.outline.definitions
+        return any(it.kind == "function" and it.holds(line) for it in definitions)
+
     def supplies(self, name: str, line: int) -> bool:
         """Whether the draft defines a name that `line` missed, or puts another in its place."""
         name, heirs = name.lower(), self.successors(line, name)
@@ -206,6 +249,13 @@ class Rewrite:
         return Counter(re.findall(self._language.word, code))
 
 
-def _computes(words: Iterable[str], name: str) -> bool:
+def _reads(version: Version, lines: Collection[int]) -> set[str]:
+    steps = format_of(version.file).steps(version.file, version.text)
+    return {name for it in steps if any(n in lines for n in it.lines) for name in it.reads}
+
+
+def _computes(words: Collection[str], name: str) -> bool:
     """A line that only declares a name, or sets it to a constant, makes up its value."""
+    if next(iter(words)) in _ONLY_DECLARING:
+        return False
     return any(it != name and it not in _DECLARING and not _CONSTANT.fullmatch(it) for it in words)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from selffix.formats.outline import Definition, Problem
+from selffix.formats.python.fixers.imports import is_wrongly_imported
 from selffix.gate.change import Change
 from selffix.records.incidents import Incident
 from selffix.verify.reading import problems_of
@@ -62,11 +63,24 @@ def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:
         return f"line {line} of the draft adds a condition or a way out, which only a run can judge"
     if prose := rewrite.change.gained("prose"):
         return f"line {prose[0].line} of the draft gives new instructions, which no check can judge"
+    if not answers_kept and (word := rewrite.lost_word()):
+        return f"the draft parses only by doing without `{word}`"
     if fault.name and fault.line:
         if rewrite.nulls(fault.name) or not rewrite.supplies(fault.name, fault.line):
             return f"the draft drops `{fault.name}` or makes up a value for it"
-    elif parses and fault.line and not rewrite.successors(fault.line):
+        return _fails_anew(fault.name, rewrite.successors(fault.line, fault.name), rewrite.change)
+    if parses and fault.line and not rewrite.successors(fault.line):
         return f"nothing in the draft does the work of line {fault.line}"
+    return None
+
+
+def _fails_anew(name: str, lines: set[int], change: Change) -> str | None:
+    """The name exists in the draft, but the lines that missed it may still be bound to fail."""
+    left = problems_of(change.subject, change.new.text, change.settings)
+    if problem := next((it for it in left if it.line in lines), None):
+        return f"line {problem.line} of the draft still fails: {problem.message}"
+    if change.subject.file.endswith(".py") and is_wrongly_imported(change.new.text, name, lines):
+        return f"what the draft imports as `{name}` cannot be used as line {min(lines)} uses it"
     return None
 
 

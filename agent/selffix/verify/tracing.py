@@ -16,13 +16,19 @@ from selffix.verify.job import NoRecordError, Run, run_job
 from selffix.verify.remarks import Remark
 from selffix.verify.rewrite import Rewrite
 from selffix.verify.steps import Answer, Step, Trial
-from selffix.verify.varying import substitutes
+from selffix.verify.varying import same_types, substitutes
 
 _NOTHING = ("null", '""', "[]", "{}", "false")
-_KEY = re.compile(r"""["':]([A-Za-z_][\w-]*)""")
+_NO_FRACTION = re.compile(r"\.0+\b")
 _OTHER_INPUTS_S = 4
 _GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
 _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"
+_TURNED_AWAY = Remark(
+    "inconclusive",
+    "the draft turns the failing input away, and was not seen to serve others like it"
+    " with the code that failed",
+    cure=_GOOD_CALL,
+)
 
 
 def doubt_of(
@@ -37,6 +43,18 @@ def doubt_of(
         return _Tracing(subject, rewrite, experiment, failures, sandbox).doubt()
     except NoRecordError as lost:
         return Remark("inconclusive", f"the lines that run could not be traced: {lost}")
+
+
+def _all_changed(trials: Sequence[Trial]) -> Trial | None:
+    """Return one that both versions answer, if they agree on none. `2.0` counts as `2`."""
+    answered = [it for it in trials if it.draft.ok]
+    for trial in answered:
+        if (
+            len({_NO_FRACTION.sub("", it.result or "") for it in (trial.original, trial.draft)})
+            == 1
+        ):
+            return None
+    return next(iter(answered), None)
 
 
 class _Tracing:
@@ -107,19 +125,29 @@ class _Tracing:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"
             return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
         witnesses = [it for it in self._good if self._worked(it.original)]
-        if not witnesses:
-            works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
-            # A trace cannot tell which way a condition within the line went.
-            if works and not self._heirs & self._rewrite.branches:
-                return None
-            others = self._other_inputs()
-            witnesses = [it for it in others if self._worked(it.original)]
-            if not witnesses and (works or any(self._works(it.draft) for it in others)):
-                return None
-        if any(map(self._kept, witnesses)):
+        if witnesses:
+            return None if any(map(self._kept, witnesses)) else _TURNED_AWAY
+        return self._doubt_on_other_inputs()
+
+    def _doubt_on_other_inputs(self) -> Remark | None:
+        others, steady = self._other_inputs()
+        served = [it for it in others if self._worked(it.original)]
+        # The host is likeliest to pass such values again.
+        alike = [it for it in served if same_types(it.step.call, self._failures[0].step.call)]
+        if dropped := self._rewrite.dropped_value(replaceable=not alike):
+            detail = f"the draft ends the failure by doing without `{dropped}`"
+            return Remark("inconclusive", detail, cure=_GOOD_CALL)
+        witnesses = alike or served
+        if steady and (changed := _all_changed(witnesses)):
+            detail = "the draft changes the answer to each plain input that the original served"
+            return Remark("inconclusive", f"{detail}, such as {changed.step}", cure=_GOOD_CALL)
+        works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
+        # A trace cannot tell which way a condition within the line went.
+        if works and not self._heirs & self._rewrite.branches:
             return None
-        detail = "the draft turns the failing input away, and was not seen to serve any other"
-        return Remark("inconclusive", f"{detail} with the code that failed", cure=_GOOD_CALL)
+        if not witnesses:
+            return None if works or any(self._works(it.draft) for it in others) else _TURNED_AWAY
+        return None if sum(map(self._kept, witnesses)) > len(alike) / 2 else _TURNED_AWAY
 
     def _failing_line(self) -> int | None:
         """None if it is unknown, or is a check whose very job is to fail."""
@@ -156,15 +184,22 @@ class _Tracing:
         empty = draft.result in _NOTHING and self._rewrite.gives_result(self._line)
         return empty or bool(REFUSING.search(draft.result or ""))
 
-    def _other_inputs(self) -> list[Trial]:
-        """No recorded call gets through the code that failed, so plain values are tried."""
-        keys = _KEY.findall(self._rewrite.change.old.line(self._line or 0))
-        calls = substitutes(self._failures[0].step.call, keys)
+    def _other_inputs(self) -> tuple[list[Trial], bool]:
+        """No recorded call gets through the code that failed, so plain values are tried.
+
+        Also says whether the original's answers are steady, and not a matter of chance or time.
+        """
+        old = self._rewrite.change.old
+        calls = substitutes(self._failures[0].step.call, f"{old.line(self._line or 0)}\n{old.text}")
+        if not calls:
+            return [], True
         steps = [*load_steps(self._subject), *map(Step.calling, calls)]
         spare = 2 * self._start_s
         run = self._run(steps).but(step_s=1 + spare, total_s=_OTHER_INPUTS_S + spare)
-        trials = map(Trial, run.steps, *self._answers(run, self._of_draft(run)))
-        return [it for it in trials if it.step.action == "call"]
+        first, drafts, again = self._answers(run, self._of_draft(run), run)
+        trials = map(Trial, run.steps, first, drafts)
+        steady = [it.result for it in first] == [it.result for it in again]
+        return [it for it in trials if it.step.action == "call"], steady
 
     def _run(self, steps: list[Step]) -> Run:
         tracer = format_of(self._subject.file).probe.replace("_probe", "_tracer")

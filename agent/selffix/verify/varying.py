@@ -17,6 +17,9 @@ MAX_VARIANTS = 300
 _MAX_SEEDS = 12
 _MAX_PARTS = 40
 _MAX_CHARS = 8000
+_MAX_KEYS, _MAX_TEXTS = 30, 12
+_KEY = re.compile(r"""["':]([A-Za-z_][\w-]*)""")
+_SEPARATOR = re.compile(r"""split\(["']([^"'\\]{1,3})["']""")
 
 Path = tuple[str | int, ...]
 Place = tuple[str | int | None, ...]
@@ -124,20 +127,33 @@ def _replaced(whole: Any, path: Path, value: JsonValue) -> Any:
     return copy
 
 
-def substitutes(call: Call | None, keys: Sequence[str]) -> list[Call]:
+def same_types(one: Call | None, other: Call | None) -> bool:
+    """Whether two calls have values of the same type wherever both have one."""
+    if one is None or other is None:
+        return False
+    theirs = dict(_parts(other))
+    return all(type(value) is type(theirs.get(path, value)) for path, value in _parts(one))
+
+
+def substitutes(call: Call | None, code: str) -> list[Call]:
     """Return the call with plain values of any type in the place of each of its own.
 
-    `keys` are those that the code looks up, which are also added to each of its mappings.
+    The words that `code` quotes serve as strings and as keys, the first ones most.
     """
     if call is None:
         return []
+    keys = [*dict.fromkeys(_KEY.findall(code))][:_MAX_KEYS]
+    joined = (it.join(digits) for it in _SEPARATOR.findall(code) for digits in ("23", "234"))
+    texts = [*dict.fromkeys((*joined, *keys))][:_MAX_TEXTS]
     filled: list[dict[str, JsonValue]] = [dict.fromkeys(keys, it) for it in (2, "2")]
-    plain: list[JsonValue] = [2, "2", "a b", [2, 3], ["2", "3"], *filled, [*filled[:1]]]
+    pairs = ((2, 3), (2000, 3000), ("2", "3"))
+    rows: list[JsonValue] = [[dict.fromkeys(keys, it) for it in pair] for pair in pairs]
+    plain: list[JsonValue] = [2, 2000, "2", "a b", [2, 3], ["2", "3"], *filled, *rows]
     parts = list(islice(_parts(call), _MAX_SEEDS))
     leaves = [path for path, value in parts if not (value and isinstance(value, dict | list))]
     edits = [[Edit(0, path, new) for path in leaves] for new in plain]
     for path, value in parts:
         completed = [more | value for more in filled] if isinstance(value, dict) else []
-        renumbered = [re.sub(r"\d+", "2", value)] if isinstance(value, str) else []
-        edits += ([Edit(0, path, new)] for new in (*completed, *renumbered, *plain))
+        worded = [re.sub(r"\d+", "2", value), *texts] if isinstance(value, str) else []
+        edits += ([Edit(0, path, new)] for new in (*completed, *worded, *plain))
     return list({it.key: it for it in (_edited(call, each) for each in edits)}.values())

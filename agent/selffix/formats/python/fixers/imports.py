@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from selffix.formats.python import nodes
-from selffix.formats.python.fixers.stdlib import Use, standard_import
+from selffix.formats.python.fixers.stdlib import Use, lacks, standard_import
 from selffix.formats.python.salvage import salvage
 from selffix.formats.python.skills import is_test
 from selffix.formats.python.usage import modules_loaded
@@ -23,6 +23,21 @@ def possible_imports(
     found = [[statement] for statement in _sibling_imports(case, tree, name, uses)]
     standard = standard_import(name, uses, python)
     return [*found, standard] if standard else found
+
+
+def is_wrongly_imported(text: str, name: str, lines: set[int]) -> bool:
+    """Whether the import of `name` cannot serve these lines, as `import time` cannot `time()`."""
+    tree = salvage(text)
+    uses = list(_uses(tree, name, lines))
+    for node in (it for it in ast.walk(tree) if isinstance(it, nodes.Import)):
+        for alias in (it for it in node.names if nodes.bound_name(it) == name):
+            if isinstance(node, ast.ImportFrom):
+                module = "." * node.level + (node.module or "")
+                return lacks(module, [use.spelt(alias.name) for use in uses])
+            called = any(use.arguments is not None and not use.attributes for use in uses)
+            dotted = [use.spelt() for use in uses if use.attributes]
+            return called or lacks(alias.name if alias.asname else name, dotted)
+    return False
 
 
 def _uses(tree: ast.Module, name: str, lines: set[int]) -> Iterator[Use]:

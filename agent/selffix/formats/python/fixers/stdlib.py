@@ -109,9 +109,18 @@ def _home(name: str, use: Use) -> str | None:
 
 def members(dotted: str) -> set[str]:
     """The attributes of a standard module or class; none if there is no such thing."""
+    return _ask(sys.executable, _MEMBERS, dotted) if _is_harmless(dotted) else set()
+
+
+def lacks(module: str, uses: list[str]) -> bool:
+    """Whether this is a standard module in which one of these dotted names does not exist."""
+    harmless = uses and all(_is_harmless(f"{module}.{use}".removesuffix("()")) for use in uses)
+    return bool(harmless) and not _ask(sys.executable, _RESOLVE, module, *uses)
+
+
+def _is_harmless(dotted: str) -> bool:
     parts = dotted.split(".")
-    harmless = parts[0] in sys.stdlib_module_names - _ACTS_ON_IMPORT and "__main__" not in parts
-    return _ask(sys.executable, _MEMBERS, dotted) if harmless else set()
+    return parts[0] in sys.stdlib_module_names - _ACTS_ON_IMPORT and "__main__" not in parts
 
 
 def _ask(python: str, script: str, *arguments: str) -> set[str]:
