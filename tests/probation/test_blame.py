@@ -5,6 +5,7 @@ import traceback
 
 import pytest
 
+from selffix.records.drafts import Usage
 from tests.support.fixes import fix_of, queue
 from tests.support.site import Beats, Clock
 
@@ -206,11 +207,45 @@ def test_a_fix_that_refuses_only_what_crashed_stays_and_is_not_healed_by_that(
     assert trial.end() == "unverified"
 
 
+@pytest.mark.parametrize(("test", "state"), [("< 5", "rolled-back"), ("== 0", "healed")])
+def test_a_fix_that_apologises_for_input_that_the_original_answers_goes(site, test, state):
+    draft = guarded(f'order["count"] {test}', 'return "Sorry, try another order."')
+    trial = Trial(site, records=True, sandbox="bubblewrap").apply(draft)
+    trial.call(EMPTY, *OTHERS)
+    assert trial.end() == state
+
+
 def test_words_about_the_skill_take_no_fix_out(site):
     trial = Trial(site).apply(RIGHT)
     for words in ("hallucinated again", "was rejected", "has a syntax error", "timed out") * 3:
         site.say(f"alice says that the orders skill {words}", "ERROR")
     assert (trial.end(), site.read("orders.py")) == ("unverified", RIGHT)
+
+
+@pytest.mark.parametrize("lead", ["chat: message from alice:", "bot: [alice]"])
+def test_the_old_traceback_pasted_under_a_greeting_takes_no_fix_out(site, lead):
+    trial = Trial(site).apply(RIGHT)
+    with trial.beats.workspace.store.read() as ledger:
+        logged = ledger.proposals.get(trial.id).fix.incident.evidence[0]
+    with site.log.open("a") as log:
+        log.write(f"2026-03-01 10:00:00,000 INFO {lead} hey\n{logged.partition(chr(10))[2]}\n")
+    trial.call(GOOD)
+    assert (trial.end(), site.read("orders.py")) == ("healed", RIGHT)
+
+
+def test_a_replay_is_charged_and_is_not_run_once_the_days_sandbox_time_is_spent(site):
+    trial = Trial(site, records=True, sandbox="bubblewrap").apply(RIGHT)
+    trial.call({"count": 2})
+    trial.beats.beat()
+    with trial.beats.workspace.store.write() as ledger:
+        assert ledger.spending.today().sandbox_s > 0
+        all_of_it = Usage(sandbox_s=site.settings.budget.sandbox_s_per_day)
+        ledger.spending.settle(ledger.spending.reserve("another", all_of_it), all_of_it)
+    trial.call({"count": 3})
+    trial.beats.beat()
+    with trial.beats.workspace.store.read() as ledger:
+        replays = ledger.proposals.get(trial.id).observed.replays
+    assert sorted(replays.values()) == ["failed-alike", "unknown"]
 
 
 NOTE_TYPO = RIGHT.replace("json.loads", "jsno.loads")
@@ -228,6 +263,15 @@ NOTED = GOOD | {"note": "1"}
 )
 def test_a_fault_in_a_branch_is_healed_only_by_a_call_that_takes_it(site, host, given, state):
     trial = Trial(site, original=NOTE_TYPO, **host).apply(RIGHT, before=[NOTED])
+    trial.call(given)
+    assert trial.end() == state
+
+
+@pytest.mark.parametrize(("given", "state"), [(GOOD, "healed"), ({"free": 1}, "unverified")])
+def test_another_input_heals_if_it_gets_past_an_early_return_to_the_mended_line(site, given, state):
+    early = guarded('"free" in order', "return 0")
+    trial = Trial(site, original=early, records=True, sandbox="bubblewrap")
+    trial.apply(early.replace('/ order["count"]', '/ (order["count"] or 1)'), before=[EMPTY])
     trial.call(given)
     assert trial.end() == state
 

@@ -177,6 +177,11 @@ class Reach:
     def adds_an_error_result(self) -> bool:
         return any(step.gives_up == "returning" for step in self._added)
 
+    @property
+    def adds_a_fixed_answer(self) -> bool:
+        """Whether a new step returns a constant, which may turn a call away without an error."""
+        return any(_short(it.scope) in it.writes and not it.reads for it in self._added)
+
     def _has_one_way_in(self, entered: str | None) -> bool:
         """Every other public function of the skill is called by the skill itself."""
         steps = self.old.around(self._fault.stack[0]) if self._fault.stack else self.old.own

@@ -74,6 +74,15 @@ class Judge:
         for seen in sightings(self._proposal, "load-failure", "failure"):
             if seen.failure and (why := self._harm(seen, seen.failure)):
                 yield Regression(seen, f"{why}: {seen.summary}")
+        replays = self._proposal.observed.replays
+        for seen in sightings(self._proposal, "success"):
+            if any(replays.get(call.digest) == "turned-away" for call in seen.calls):
+                why = f"{seen.summary} gives a fixed answer in place of the original's"
+                yield Regression(seen, f"the fix refuses calls that used to work: {why}")
+
+    def doubts_successes(self) -> bool:
+        """Whether only a replay can tell what the recorded successes are worth."""
+        return self._reach.adds_a_fixed_answer or not self.success()
 
     def success(self) -> str | None:
         """What was seen to work, of what had failed."""

@@ -2,60 +2,122 @@
 
 import json
 import logging
-from collections.abc import Sequence
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from pydantic import JsonValue
+
+from selffix.budget.news import report
 from selffix.cases import subject_of
 from selffix.catalog import Catalog
-from selffix.errors import SelffixError
-from selffix.records.incidents import Call, is_error_result
+from selffix.errors import RefusedError, SelffixError
+from selffix.gate.change import Change
+from selffix.records.drafts import Draft, Usage
+from selffix.records.incidents import Call, Incident, is_error_result
 from selffix.records.proposals import Fix, Replay
 from selffix.records.verdicts import Subject
 from selffix.sandboxes import open_sandbox
-from selffix.settings import Settings
 from selffix.verify.blame import is_logged
 from selffix.verify.experiment import callable_of, load_steps
 from selffix.verify.job import NoRecordError, Run, run_in_turns
+from selffix.verify.rewrite import Rewrite
 from selffix.verify.steps import Answer, Step
+from selffix.verify.tracing import traced
+from selffix.workspace import Workspace
 
 log = logging.getLogger("selffix")
 
+_CHOOSES = re.compile(r"[ (](?:if|and|or) |&&|\|\|")
+"""A trace cannot tell which way a condition within a line went."""
 
-def replay(settings: Settings, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
-    """By the digest of each call. With no sandbox that works, every one is `unknown`."""
+
+def replay(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
+    """By the digest of each call. With no sandbox or no time for one, every one is `unknown`."""
     unknown: dict[str, Replay] = {call.digest: "unknown" for call in calls}
     try:
-        return unknown | _run(settings, fix, calls)
+        return unknown | _run(workspace, fix, calls)
     except (SelffixError, NoRecordError) as error:
         log.warning("the fix of %s is judged without a replay: %s", fix.file, error)
         return unknown
 
 
-def _run(settings: Settings, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
+@contextmanager
+def _charged(workspace: Workspace, fix: Fix) -> Iterator[None]:
+    """Count the time to the day's budget, and not to what the incident has left for repairs."""
+    settings = workspace.settings
+    with workspace.store.write() as ledger:
+        if cap := report(ledger, settings).no_drafts:
+            raise RefusedError("over-budget", f"budget.{cap.name} is spent")
+        longest = Usage(sandbox_s=settings.limits.time_s)
+        reservation = ledger.spending.reserve(f"probation of {fix.incident.id}", longest)
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        with workspace.store.write() as ledger:
+            ledger.spending.settle(reservation, Usage(sandbox_s=time.monotonic() - started))
+
+
+def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
+    settings = workspace.settings
     live = subject_of(Catalog(settings), fix.file, fix.incident)
     subject = live.but(files=live.files | {fix.file: fix.original})
     calls, sandbox = callable_of(calls, subject), open_sandbox(settings, log.debug)
     if not (calls and sandbox.runs_code):
         return {}
     loads = load_steps(subject)
-    run = Run(steps=(*loads, *(Step.calling(call, trace=True) for call in calls)))
-    [before], [after] = run_in_turns(subject, fix.content, run, 2, sandbox, settings)
+    steps = (*loads, *(Step.calling(call, trace=True) for call in calls))
+    run = Run(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
+    with _charged(workspace, fix):
+        [before], [after] = run_in_turns(subject, fix.content, run, 2, sandbox, settings)
     mocked = any(answer.stood_in for answer in before)
     answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
-    return {call.digest: _compare(subject, call, old, new, mocked) for call, old, new in answers}
+    draft = Draft(file=fix.file, content=fix.content, source=fix.source)
+    rewrite = Rewrite(Change(subject, draft, settings))
+    return {
+        call.digest: _of_failure(subject, call.error, old, new, mocked)
+        if call.error
+        else _of_success(rewrite, fix.incident, old, new, mocked)
+        for call, old, new in answers
+    }
 
 
-def _compare(subject: Subject, call: Call, old: Answer, new: Answer, mocked: bool) -> Replay:
+def _of_success(
+    rewrite: Rewrite, incident: Incident, old: Answer, new: Answer, mocked: bool
+) -> Replay:
+    if not _answers(old):
+        return "mended" if _fails(old) and is_logged(rewrite.change.subject, old) else "unknown"
+    refused = new.ok and new.lines.left & rewrite.refusals & rewrite.exits
+    if refused and _value(old) and _value(old) != _value(new) and not mocked:
+        return "turned-away"
+    return "mended" if _ran_the_failing_line(rewrite, incident, old, new) else "worked"
+
+
+def _ran_the_failing_line(rewrite: Rewrite, incident: Incident, old: Answer, new: Answer) -> bool:
+    """Whether the original got through that line, and the fix through what took its place."""
+    line = incident.line
+    if not line or incident.file != rewrite.change.subject.file or line not in old.lines.finished:
+        return False
+    text = rewrite.change.old.line(line).strip()
+    if not text.startswith(incident.source_line or "") or _CHOOSES.search(text):
+        return False
+    heirs = rewrite.successors(line, rewrite.missing)
+    left_early = new.lines.left & (rewrite.exits - heirs)
+    return _answers(new) and bool(new.lines.finished & heirs) and not left_early
+
+
+def _of_failure(subject: Subject, logged: str, old: Answer, new: Answer, mocked: bool) -> Replay:
     if _answers(old):
         # A fix may rightly refuse what a stand-in for the host gives it.
         return "broken" if _fails(new) and not mocked else "worked"
     if not _fails(old):
         return "unknown"
-    if call.error is None:
-        return "mended" if is_logged(subject, old) else "unknown"
     if is_logged(subject, old) or not (old.fails_like(new) or mocked):
         return "failed"
     # Or both stumble over the sandbox, before they get to what failed in the host.
-    return "failed-alike" if old.ok or str(old.message)[:80] in call.error else "unknown"
+    return "failed-alike" if old.ok or str(old.message)[:80] in logged else "unknown"
 
 
 def _answers(answer: Answer) -> bool:
@@ -68,7 +130,13 @@ def _fails(answer: Answer) -> bool:
 
 
 def _returns_error(answer: Answer) -> bool:
+    return answer.ok and is_error_result(_value(answer))
+
+
+def _value(answer: Answer) -> JsonValue:
+    """None for a result that is no JSON."""
     try:
-        return answer.ok and is_error_result(json.loads(answer.result or "null"))
+        value: JsonValue = json.loads(answer.result or "null")
     except ValueError:
-        return False
+        return None
+    return value

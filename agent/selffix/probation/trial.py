@@ -42,7 +42,7 @@ def _replayed(workspace: Workspace, id: str) -> Proposal:
         return proposal
     from selffix.probation.replays import replay  # An idle sidecar has no use for a sandbox.
 
-    replays = proposal.observed.replays | replay(workspace.settings, proposal.fix, calls)
+    replays = proposal.observed.replays | replay(workspace, proposal.fix, calls)
     with workspace.store.write() as ledger:
         latest = ledger.proposals.get(id)
         ledger.proposals.put_observed(latest, latest.observed.but(replays=replays))
@@ -59,7 +59,7 @@ def _to_replay(workspace: Workspace, proposal: Proposal) -> list[Call]:
     if len(observed.replays) >= _MOST_REPLAYS:
         seen = []
     over = observed.probation_s >= settings.probation.duration_s
-    if over and not Judge(settings, proposal).success():
+    if over and Judge(settings, proposal).doubts_successes():
         seen += sightings(proposal, "success")
     calls = {call.digest: call for it in reversed(seen) for call in it.calls}
     return [call for digest, call in calls.items() if digest not in observed.replays]

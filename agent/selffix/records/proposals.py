@@ -84,9 +84,10 @@ class Journal(Record):
 Seen = Literal["loaded", "success", "success-again", "failure", "load-failure"]
 """`success-again` is a success on an input that had failed."""
 
-Replay = Literal["worked", "broken", "mended", "failed", "failed-alike", "unknown"]
-"""What the original does with an input in the sandbox. It `worked`, and `broken` if the fix does
-not; it had the fault that the fix `mended`; it `failed` too, or `failed-alike` as the fix did."""
+Replay = Literal["worked", "broken", "turned-away", "mended", "failed", "failed-alike", "unknown"]
+"""What the original does with an input in the sandbox. It `worked`: `broken` if the fix fails, and
+`turned-away` if it gives a constant by a new way out. It had the fault, or ran the failing line,
+that the fix `mended`. It `failed` too, or `failed-alike` as the fix did."""
 
 
 class Sighting(Record):

@@ -57,6 +57,12 @@ def _all_changed(trials: Sequence[Trial]) -> Trial | None:
     return next(iter(answered), None)
 
 
+def traced(file: str, steps: Sequence[Step]) -> Run:
+    """Return a run of these steps that notes each line of the file that runs."""
+    tracer = format_of(file).probe.replace("_probe", "_tracer")
+    return Run(steps=tuple(it.but(watch=file) for it in steps), probe=tracer)
+
+
 class _Tracing:
     def __init__(
         self,
@@ -202,8 +208,7 @@ class _Tracing:
         return [it for it in trials if it.step.action == "call"], steady
 
     def _run(self, steps: list[Step]) -> Run:
-        tracer = format_of(self._subject.file).probe.replace("_probe", "_tracer")
-        return Run(steps=tuple(it.but(watch=self._subject.file) for it in steps), probe=tracer)
+        return traced(self._subject.file, steps)
 
     def _of_draft(self, run: Run) -> Run:
         return run.but(changes={self._subject.file: self._rewrite.change.new.text})
