@@ -90,4 +90,7 @@ def test_a_dependent_with_a_fault_of_its_own_does_not_reject_the_draft(old, held
 
 def test_a_failure_while_a_dependent_loads_is_reproduced_by_loading_that(tmp_path):
     subject = with_user(OLD, "import skill\nSHARE = skill.handle(0)\n")
-    assert verified(failing(subject, tmp_path, file="user.py"), NEW).proof == "reproduced"
+    subject = failing(subject, tmp_path, file="user.py")
+    assert verified(subject, NEW).proof == "reproduced"
+    refusing = OLD.replace("    return", "    if n is not None:\n        return 0\n    return")
+    assert verified(subject, refusing).proof == "loads"

@@ -50,10 +50,14 @@ def check_reproduce(
     if not replayed.passed:
         return replayed
     failures = logged_failures(subject, experiment)
-    if failures[0].step.action == "load":
-        doubt = _doubt_of_loading(rewrite, experiment, failures[0].original)
-    else:
+    first = failures[0].original
+    if failures[0].step.action == "call":
         doubt = doubt_of(subject, rewrite, experiment, failures, sandbox)
+    elif experiment.load.original.ok and first.file == subject.file:
+        # To load that dependent is to call the file, and only its first loading does so.
+        doubt = doubt_of(subject.but(dependents=()), rewrite, experiment, failures, sandbox)
+    else:
+        doubt = _doubt_of_loading(rewrite, experiment, first)
     return report(_NAME, "still-fails", [doubt]) if doubt else replayed
 
 
