@@ -6,7 +6,7 @@ import sys
 from harness.cases import find_cases
 from harness.hosts import serve, working_sandbox
 
-from selffix.sandboxes.exchange import JOB_FOLDER
+from selffix.repair.sandboxes.exchange import JOB_FOLDER
 
 
 def main(only: str = "*") -> None:

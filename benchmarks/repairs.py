@@ -17,7 +17,7 @@ from harness.results import Results
 from harness.shams import find_shams
 from rich.console import Console
 
-from selffix.errors import SelffixError
+from selffix.core.errors import SelffixError
 
 judges_sandbox = cache(working_sandbox)
 

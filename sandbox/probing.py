@@ -2,7 +2,7 @@
 
 A probe reads request.json in its folder: `root` (the skills folder), `seed` and `steps`, each with
 an `action` and a `file`. It writes one JSON line for each step, in order, on standard output.
-`selffix.verify.steps` describes the fields of both.
+`selffix.repair.verify.protocol` describes the fields of both.
 """
 
 from __future__ import annotations

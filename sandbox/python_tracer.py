@@ -18,7 +18,7 @@ _PARTS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 
 
 class Tracer:
-    """Gathers the fields of `selffix.verify.steps.Trace`. A statement counts with all its lines."""
+    """Gathers the fields of the protocol's `Trace`. A statement counts with all its lines."""
 
     def __init__(self, path: Path) -> None:
         self._path = str(path)

@@ -20,7 +20,7 @@ _LONGEST = (
     "tests/simulation/",
     "tests/test_wheel.py",
     "tests/cli/test_demo.py",
-    "tests/test_sidecar.py",
+    "tests/sidecar/test_heartbeat.py",
 )
 
 

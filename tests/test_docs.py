@@ -4,9 +4,9 @@ import tomllib
 import pytest
 import typer
 
-from selffix.cli import app
-from selffix.settings import Settings
-from selffix.settings.load import setting_names
+from selffix.cli.app import app
+from selffix.core.settings import Settings
+from selffix.core.settings.load import setting_names
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -15,7 +15,7 @@ def imported_by(code):
 
 
 def command(*arguments):
-    return f"from selffix.cli import run; assert run({list(arguments)}) == 0"
+    return f"from selffix.cli.app import run; assert run({list(arguments)}) == 0"
 
 
 def test_help_imports_nothing_heavy():
@@ -32,7 +32,10 @@ def test_queue_imports_only_the_store(site):
 
 @pytest.mark.parametrize(
     ("module", "needless"),
-    [("selffix.sidecar", {"alembic", "fastapi", "apprise"}), ("selffix.repair", {"sqlalchemy"})],
+    [
+        ("selffix.sidecar.heartbeat", {"alembic", "fastapi", "apprise"}),
+        ("selffix.repair.ladder", {"sqlalchemy"}),
+    ],
 )
 def test_the_sidecar_and_its_worker_start_light(module, needless):
     assert not imported_by(f"import {module}") & {"litellm", "docker", *needless}

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from selffix import recorder
-from selffix.catalog import Catalog
 from selffix.cli.diagnose import diagnosis_of
 from selffix.recorder import record
+from selffix.skills.catalog import Catalog
 from tests.support.site import MENDED, TYPO
 
 

@@ -1,4 +1,4 @@
-from selffix.cli import main
+from selffix.cli.app import main
 
 if __name__ == "__main__":
     main()

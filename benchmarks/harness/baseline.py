@@ -4,8 +4,8 @@ import json
 import re
 import time
 
-from selffix.draft import provider
-from selffix.draft.responses import Responses
+from selffix.repair.draft import provider
+from selffix.repair.draft.responses import Responses
 
 from .cases import Case, Json
 from .judge import load_error

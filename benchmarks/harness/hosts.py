@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from selffix.errors import UnavailableError
-from selffix.sandboxes import open_sandbox
-from selffix.sandboxes.base import Job, Sandbox
-from selffix.settings import Settings
+from selffix.core.errors import UnavailableError
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Job, Sandbox
+from selffix.repair.sandboxes.choose import open_sandbox
 
 from .cases import Case, Json
 

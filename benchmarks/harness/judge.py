@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from selffix.sandboxes.base import Sandbox
+from selffix.repair.sandboxes.base import Sandbox
 
 from .cases import Case, Json
 from .hosts import serve

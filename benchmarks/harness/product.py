@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from selffix.errors import UnavailableError
+from selffix.core.errors import UnavailableError
 
 from .cases import Case, Json
 

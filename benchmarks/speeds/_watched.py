@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from selffix.records.pulse import pulse_file
-from selffix.store import Store
+from selffix.core.records.pulse import pulse_file
+from selffix.store.transaction import Store
 
 from ._logs import MB, SELFFIX, peak_mb
 

@@ -17,15 +17,15 @@ from pathlib import Path
 from socket import socketpair
 from statistics import median
 
-from selffix.records.incidents import Call
-from selffix.records.verdicts import Subject
-from selffix.sandboxes import exchange
-from selffix.sandboxes.base import Job, JobResult, Sandbox
-from selffix.sandboxes.docker import Docker, open_docker
-from selffix.sandboxes.opening import opening
-from selffix.sandboxes.spares import Spares
-from selffix.settings import Settings
-from selffix.verify.experiment import run_experiment
+from selffix.core.records.incidents import Call
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes import exchange
+from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
+from selffix.repair.sandboxes.docker import Docker, open_docker
+from selffix.repair.sandboxes.opening import opening
+from selffix.repair.sandboxes.spares import Spares
+from selffix.repair.verify.experiment import run_experiment
 from speeds import Row
 from speeds._mending import GOOD_CALLS, MISSPELT, SOUND
 

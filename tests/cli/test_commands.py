@@ -4,7 +4,7 @@ import sys
 import pytest
 import typer
 
-from selffix.cli import app
+from selffix.cli.app import app
 from selffix.cli.proposals import reviewer
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from selffix.cli import run
-from selffix.workspace import Workspace
+from selffix.cli.app import run
+from selffix.store.workspace import Workspace
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from selffix import cli
-from selffix.settings.load import load_settings
+from selffix.cli import app
+from selffix.core.settings.load import load_settings
 
 APPDAEMON = """\
 appdaemon:
@@ -24,7 +24,7 @@ def init(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        code = cli.run(["init", *map(str, arguments)])
+        code = app.run(["init", *map(str, arguments)])
         out, err = capsys.readouterr()
         return SimpleNamespace(code=code, out=out, err=err)
 

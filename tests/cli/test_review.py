@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from selffix import review
-from selffix.cli import keys, run
-from selffix.workspace import Workspace
+from selffix.cli import keys
+from selffix.cli.app import run
+from selffix.review import actions
+from selffix.store.workspace import Workspace
 from tests.support.site import MENDED, NAME_ERROR, TYPO
 
 MENU = "[q] quit > "
@@ -122,7 +123,7 @@ def test_what_went_stale_or_was_decided_meanwhile_is_skipped(site, sit):
         site.write(file, TYPO + "# Edited.\n")
         person.type("a")
         person.see(MENU)
-        review.reject(Workspace.join(site.settings), first, "another", "no")
+        actions.reject(Workspace.join(site.settings), first, "another", "no")
         person.type("a")
 
     screen = sit(act, second[:6])

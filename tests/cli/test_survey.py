@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.survey import survey
+from selffix.hosts.discover.guess import survey
 from tests.cli.test_init import lay_out
 
 SKILL = "---\nname: a\ndescription: Does a thing.\n---\n"

@@ -1,8 +1,8 @@
 import pytest
 
-from selffix.records.incidents import Incident
-from selffix.records.tickets import Ticket
-from selffix.workspace import Workspace
+from selffix.core.records.incidents import Incident
+from selffix.core.records.tickets import Ticket
+from selffix.store.workspace import Workspace
 
 STORY = ["incident", "model-call", "sandbox-run", "proposed", "probation"]
 

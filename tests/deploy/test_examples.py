@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from selffix.settings.load import setting_names
+from selffix.core.settings.load import setting_names
 from tests.support import ROOT
 
 EXAMPLES = ["Dockerfile", "deploy/compose.yaml", "deploy/kubernetes.yaml", "deploy/selffix.service"]

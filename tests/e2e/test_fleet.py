@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from selffix.review import drafts
-from selffix.workspace import Workspace
+from selffix.review import edits
+from selffix.store.workspace import Workspace
 from tests.support.site import DIVIDES, GUARDED, ZERO, Site, until
 
 EDITED = GUARDED.replace("else 0", "else 0.0")
@@ -80,9 +80,9 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     assert f"taking over from {name}" in survivor.watch_output()
     assert [entry["event"] for entry in site.json("trail")["entries"]].count("proposed") == 1
 
-    with pytest.raises(drafts.DraftRejectedError):
-        drafts.edit(desk, proposal["id"], "reviewer", "def handle(:\n")
-    id = drafts.edit(desk, proposal["id"], "reviewer", EDITED).id
+    with pytest.raises(edits.DraftRejectedError):
+        edits.edit(desk, proposal["id"], "reviewer", "def handle(:\n")
+    id = edits.edit(desk, proposal["id"], "reviewer", EDITED).id
     survivor.process.terminate()
     until(lambda: parts() == ["pending"] * 3, every_s=0.5)
 

@@ -3,15 +3,15 @@
 from contextlib import suppress
 from pathlib import Path
 
-from selffix.diagnose import tracebacks
-from selffix.draft.views import views_of
-from selffix.errors import RefusedError
-from selffix.formats import format_of
-from selffix.formats.lisp import org, reader
-from selffix.masking import Masker
-from selffix.records.drafts import Case, Usage
-from selffix.records.incidents import Incident
-from selffix.settings import Settings
+from selffix.core.errors import RefusedError
+from selffix.core.logtext import tracebacks
+from selffix.core.masking import Masker
+from selffix.core.records.drafts import Case, Usage
+from selffix.core.records.incidents import Incident
+from selffix.core.settings import Settings
+from selffix.repair.draft.views import views_of
+from selffix.skills.lisp import org, reader
+from selffix.skills.registry import format_of
 
 SETTINGS = Settings(skills=Path("/skills"))
 SKILL = (

@@ -2,12 +2,12 @@
 
 import pytest
 
-from selffix.diagnose import tracebacks
-from selffix.draft.views import View
-from selffix.errors import RefusedError
-from selffix.formats import format_of
-from selffix.formats.vocabulary import command_facts
-from selffix.masking import Masker
+from selffix.core.errors import RefusedError
+from selffix.core.logtext import tracebacks
+from selffix.core.masking import Masker
+from selffix.repair.draft.views import View
+from selffix.skills.registry import format_of
+from selffix.skills.vocabulary import command_facts
 from tests.fuzz import promises
 
 LONG = 200_000

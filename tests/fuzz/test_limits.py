@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from selffix import catalog
-from selffix.formats import format_of
-from selffix.formats.size import MOST_TOKENS, studied
+from selffix.skills import catalog
+from selffix.skills.registry import format_of
+from selffix.skills.size import MOST_TOKENS, studied
 from tests.fuzz.promises import SETTINGS, case_of
 from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from selffix.errors import UsageError
-from selffix.export.bundle import Bundle, Rules, bundle_among
+from selffix.core.errors import UsageError
+from selffix.views.export.bundle import Bundle, Rules, bundle_among
 from tests.fuzz import promises
 from tests.fuzz.mutants import mutants, samples
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from selffix.diagnose import failure_in, summarise
-from selffix.records.incidents import Entry
-from tests.diagnose.bench import Bench, events_of, printed
+from selffix.core.records.incidents import Entry
+from selffix.detect.diagnose import failure_in, summarise
+from tests.detect.diagnose.bench import Bench, events_of, printed
 from tests.support import CASES
 
 HERE = Path(__file__).parent

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from selffix.hosts import host_names, host_of
-from selffix.settings import Settings
-from tests.diagnose.bench import events_of
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_names, host_of
+from tests.detect.diagnose.bench import events_of
 from tests.support import CASES, ROOT
 
 PAGE = (ROOT / "docs/hosts/custom.md").read_text()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.diagnose.bench import Bench, printed
+from tests.detect.diagnose.bench import Bench, printed
 
 APP = "class App:\n    def tick(self, *args, **kwargs):\n        return 1 / 0\n"
 PLUGIN = "class Plugin:\n    def add_up(self, msg, args):\n        return 1 / 0\n"

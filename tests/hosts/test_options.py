@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from selffix.cases import subject_of
-from selffix.catalog import Catalog
-from selffix.settings import Settings
-from tests.diagnose.bench import Bench
-from tests.draft.test_prompt import prompt_for
+from selffix.core.settings import Settings
+from selffix.repair.snapshot import subject_of
+from selffix.skills.catalog import Catalog
+from tests.detect.diagnose.bench import Bench
+from tests.repair.draft.test_prompt import prompt_for
+from tests.repair.verify.support import verified
 from tests.support.drafting import case_of
-from tests.verify.support import verified
 
 APP = """import hassapi as hass
 

@@ -1,8 +1,8 @@
 import pytest
 
-from selffix.diagnose import merge, summarise
-from selffix.records.incidents import Incident
-from tests.diagnose.bench import Bench, events_of
+from selffix.core.records.incidents import Incident
+from selffix.detect.diagnose import merge, summarise
+from tests.detect.diagnose.bench import Bench, events_of
 from tests.support import CASES
 
 ASK, GUARD = "org-skill-ask.org", "org-skill-guard.org"

@@ -1,10 +1,10 @@
 import pytest
 
-from selffix.errors import UsageError
-from selffix.hosts import host_names, host_of
-from selffix.hosts.profile import Hook
-from selffix.settings import Settings
-from tests.diagnose.bench import Bench, printed
+from selffix.core.errors import UsageError
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_names, host_of
+from selffix.hosts.hook import Hook
+from tests.detect.diagnose.bench import Bench, printed
 
 
 @pytest.mark.parametrize("name", host_names())

@@ -2,12 +2,12 @@
 
 import pytest
 
-from selffix.catalog import Catalog
-from selffix.diagnose import Diagnoser, summarise
-from selffix.hosts import host_of
-from selffix.sense.framer import Framer
-from selffix.settings import Settings
-from tests.diagnose.bench import Bench, events_of, printed
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_of
+from selffix.detect.diagnose import Diagnoser, summarise
+from selffix.detect.logs.framer import Framer
+from selffix.skills.catalog import Catalog
+from tests.detect.diagnose.bench import Bench, events_of, printed
 from tests.support import CASES
 
 SYNTAX = [("SyntaxError", 1)]

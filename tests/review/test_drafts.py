@@ -1,11 +1,11 @@
 import pytest
 
-from selffix.errors import RefusedError
-from selffix.review import reject
-from selffix.review.drafts import edit
+from selffix.core.errors import RefusedError
+from selffix.repair.verify import verify
+from selffix.review.actions import reject
+from selffix.review.edits import edit
 from selffix.review.policy import may_apply
-from selffix.verify import verify
-from selffix.workspace import Workspace
+from selffix.store.workspace import Workspace
 from tests.support.site import MENDED, TYPO
 
 
@@ -29,11 +29,11 @@ def test_an_edit_yields_to_a_decision_made_during_its_check(site, monkeypatch, a
     theirs = f"{MENDED}# Theirs.\n"
 
     def decided_meanwhile(*arguments):
-        monkeypatch.setattr("selffix.verify.verify", verify)
+        monkeypatch.setattr("selffix.repair.verify.verify", verify)
         {"reject": reject, "edit": edit}[action](workspace, id, "another", theirs)
         return verify(*arguments)
 
-    monkeypatch.setattr("selffix.verify.verify", decided_meanwhile)
+    monkeypatch.setattr("selffix.repair.verify.verify", decided_meanwhile)
     with pytest.raises(RefusedError, match=f"cannot edit {id}: it is {state}"):
         edit(workspace, id, "someone", f"{MENDED}# Mine.\n")
     assert [it["content"] for it in site.pending()] == [theirs] * (action == "edit")

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from selffix.records.verdicts import Verdict
+from selffix.core.records.verdicts import Verdict
 from selffix.review.policy import may_apply
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from selffix.records.base import sha256
+from selffix.core.records.base import sha256
 from tests.support.site import MENDED, NAME_ERROR, TYPO
 
 

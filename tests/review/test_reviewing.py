@@ -2,11 +2,11 @@
 
 import pytest
 
-from selffix import review
-from selffix.errors import RefusedError
-from selffix.repairs.attempts import declare_model
-from selffix.review import drafts, reading
-from selffix.workspace import Workspace
+from selffix.core.errors import RefusedError
+from selffix.review import actions, edits
+from selffix.sidecar.attempts import declare_model
+from selffix.store.workspace import Workspace
+from selffix.views import queries
 from tests.support.site import MENDED, NAME_ERROR, TYPO, Beats
 
 
@@ -17,12 +17,12 @@ def workspace(site):
 
 
 def events(workspace, id):
-    return [entry["event"] for entry in reading.proposal(workspace, id)["timeline"]]
+    return [entry["event"] for entry in queries.proposal(workspace, id)["timeline"]]
 
 
 def change_incident(workspace, id, **changes):
     with workspace.store.write() as ledger:
-        ticket = review.known_ticket(ledger, id)
+        ticket = actions.known_ticket(ledger, id)
         ledger.tickets.put(ticket.but(incident=ticket.incident.but(**changes)))
 
 
@@ -30,9 +30,9 @@ def test_the_queue_goes_by_how_bad_each_incident_is_now(site, workspace):
     site.write("other.py", TYPO)
     site.fail("other.py", "numbr", NAME_ERROR)
     site.propose()
-    older, newer = (proposal["id"] for proposal in reading.proposals(workspace))
+    older, newer = (proposal["id"] for proposal in queries.proposals(workspace))
     change_incident(workspace, newer, count=40)
-    assert [(it["id"], it["count"]) for it in reading.proposals(workspace, "pending")] == [
+    assert [(it["id"], it["count"]) for it in queries.proposals(workspace, "pending")] == [
         (newer, 40),
         (older, 1),
     ]
@@ -40,9 +40,9 @@ def test_the_queue_goes_by_how_bad_each_incident_is_now(site, workspace):
 
 def test_an_edit_keeps_the_files_bom_and_line_endings(site, workspace):
     id = site.propose("\ufeff" + TYPO.replace("\n", "\r\n"))
-    assert drafts.edit(workspace, id, "reviewer", MENDED).id == id
+    assert edits.edit(workspace, id, "reviewer", MENDED).id == id
 
-    edited = drafts.edit(workspace, id, "reviewer", f"{MENDED}# Checked.\n")
+    edited = edits.edit(workspace, id, "reviewer", f"{MENDED}# Checked.\n")
     assert edited.fix.content == "\ufeff" + f"{MENDED}# Checked.\n".replace("\n", "\r\n")
     assert (edited.fix.source, site.state(id)) == ("person", "stale")
 
@@ -51,25 +51,25 @@ def test_an_edit_never_buries_a_change_made_since_the_draft(site, workspace):
     id = site.propose()
     site.write("half.py", f"{TYPO}# Another's work.\n")
     with pytest.raises(RefusedError, match="it is stale"):
-        drafts.edit(workspace, id, "reviewer", f"{MENDED}# Checked.\n")
+        edits.edit(workspace, id, "reviewer", f"{MENDED}# Checked.\n")
 
 
 def test_another_draft_is_asked_for_wholly_or_not_at_all(site, workspace):
     id = site.propose()
     change_incident(workspace, id, repairable=False)
     with pytest.raises(RefusedError, match="no draft can mend"):
-        review.redraft(workspace, id, "reviewer", "round up")
+        actions.redraft(workspace, id, "reviewer", "round up")
     assert site.state(id) == "pending"
 
     change_incident(workspace, id, repairable=True)
     with pytest.raises(RefusedError, match="no model is configured"):
-        review.redraft(workspace, id, "reviewer", "round up")
+        actions.redraft(workspace, id, "reviewer", "round up")
     assert site.state(id) == "pending"
 
     declare_model(workspace.store, workspace.settings.but(model="the sidecar's"))
-    assert review.redraft(workspace, id, "reviewer", "round up").state == "rejected"
+    assert actions.redraft(workspace, id, "reviewer", "round up").state == "rejected"
     with workspace.store.read() as ledger:
-        ticket = review.known_ticket(ledger, id)
+        ticket = actions.known_ticket(ledger, id)
     assert (ticket.state, ticket.hint) == ("open", "round up")
 
 
@@ -77,8 +77,8 @@ def test_a_timeline_has_the_incidents_entries_until_the_proposal_ends(site, work
     beats = Beats(site)
     site.write("half.py", TYPO)
     site.fail("half.py", "numbr", NAME_ERROR)
-    id = beats.until(lambda: reading.proposals(workspace, "pending"))[0]["id"]
-    review.redraft(workspace, id, "reviewer", "")
+    id = beats.until(lambda: queries.proposals(workspace, "pending"))[0]["id"]
+    actions.redraft(workspace, id, "reviewer", "")
     assert events(workspace, id) == ["incident", "drafting", "proposed", "rejected"]
     [stuck] = beats.until(lambda: [it for it in site.incidents() if it["state"] == "stuck"])
     assert stuck["note"].startswith("the fix was turned down")

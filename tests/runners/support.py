@@ -1,10 +1,10 @@
 from textwrap import dedent
 
-from selffix.records.verdicts import Subject
-from selffix.settings import Settings
-from selffix.verify.job import Run, run_job
-from selffix.verify.steps import Step
-from tests.verify.support import sandbox_for
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.verify.job import Run, run_job
+from selffix.repair.verify.protocol import Step
+from tests.repair.verify.support import sandbox_for
 
 
 def load(file="skill.py"):

@@ -2,8 +2,8 @@ import json
 
 from selffix.runners.lisp_probe import LispProbe
 
-from selffix.settings import Settings
-from selffix.verify.lisp_brief import lisp_brief
+from selffix.core.settings import Settings
+from selffix.repair.verify.lisp_brief import lisp_brief
 from tests.support.lisp import FILE, org, skill
 
 

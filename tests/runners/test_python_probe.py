@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.verify.steps import Lack, Step
+from selffix.repair.verify.protocol import Lack, Step
 from tests.runners.support import call, load, run, run_apart
 
 ONE = "ONE = 1"

@@ -1,6 +1,6 @@
 import json
 
-from selffix.verify.steps import Lack, Step
+from selffix.repair.verify.protocol import Lack, Step
 from tests.runners.support import call, load, run
 
 SKILL = {"a/SKILL.md": "", "a/data.txt": "kept"}

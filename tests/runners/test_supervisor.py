@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.verify.job import NoRecordError
+from selffix.repair.verify.job import NoRecordError
 from tests.runners.support import call, load, run, run_apart, run_each
 
 LOOK_ALIKE = """print('{"outcome": "ok"}\\n{"runs": [[{"outcome": "ok"}]]}', flush=True)"""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from selffix.report import compile_report
+from selffix.views.report.build import compile_report
 from tests.simulation.month import DAYS, Month
 from tests.simulation.world import CALLS_PER_DAY, DAY, HOUR, SWAPS_PER_HOUR, TOKENS_PER_CALL, World
 

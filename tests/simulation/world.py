@@ -9,11 +9,11 @@ from concurrent.futures import Future
 from itertools import count
 from typing import NamedTuple
 
-from selffix.repair import repair
-from selffix.review import approve, reject
-from selffix.sandboxes import open_sandbox
-from selffix.sidecar import Sidecar
-from selffix.workspace import Workspace
+from selffix.repair.ladder import repair
+from selffix.repair.sandboxes.choose import open_sandbox
+from selffix.review.actions import approve, reject
+from selffix.sidecar.heartbeat import Sidecar
+from selffix.store.workspace import Workspace
 from tests.simulation.host import Host
 from tests.support.model import ScriptedModel, fenced
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from selffix.store import Store
+from selffix.store.transaction import Store
 
 HOUR = 3600
 

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.errors import UnavailableError
+from selffix.core.errors import UnavailableError
 
 OWN = {"sqlite": "REPLACE INTO trail SELECT * FROM trail", "postgresql": "TRUNCATE trail"}
 

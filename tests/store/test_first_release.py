@@ -10,19 +10,20 @@ import pytest
 from alembic import command, config
 from sqlalchemy import create_engine, text
 
-from selffix.budget.news import report_unpriced
-from selffix.fleet import shared
-from selffix.fleet.jobs import Attempt, Jobs
-from selffix.fleet.presence import Presence
-from selffix.quarantine import quarantined
-from selffix.records.proposals import State
-from selffix.records.tickets import TicketState
-from selffix.settings import Settings
-from selffix.store import Store, schema
+from selffix.core.records.proposals import State
+from selffix.core.records.tickets import TicketState
+from selffix.core.settings import Settings
+from selffix.review.quarantine import quarantined
+from selffix.sidecar.fleet import shared
+from selffix.sidecar.fleet.jobs import Attempt, Jobs
+from selffix.sidecar.fleet.presence import Presence
+from selffix.store import schema
+from selffix.store.budget.news import report_unpriced
 from selffix.store.postgres import driver_url
 from selffix.store.spending import Spending
+from selffix.store.transaction import Store
 from selffix.store.values import Name, Values
-from selffix.web.tokens import Tokens
+from selffix.views.web.tokens import Tokens
 from tests.store.first_release.kept import HERE, kept, shown
 from tests.support.site import DIVIDES, MENDED, TYPO, ZERO, Beats
 

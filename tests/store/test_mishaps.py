@@ -11,9 +11,9 @@ from unittest import mock
 
 import pytest
 
-from selffix.errors import UnavailableError
+from selffix.core.errors import UnavailableError
+from selffix.sidecar.trouble import Trouble
 from selffix.store.values import Name
-from selffix.watch.trouble import Trouble
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, until
 
 PAGE = 4096

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from selffix.errors import SelffixError, UnavailableError
-from selffix.store import Store
+from selffix.core.errors import SelffixError, UnavailableError
+from selffix.store.transaction import Store
 
 
 def test_a_read_sees_one_snapshot(postgres_url):

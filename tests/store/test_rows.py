@@ -2,14 +2,14 @@
 
 import pytest
 
-from selffix.errors import RefusedError, UsageError
-from selffix.records.base import sha256
-from selffix.records.drafts import Usage
-from selffix.records.incidents import Call, Incident
-from selffix.records.proposals import Fix, Journal, Observed
-from selffix.records.signals import Cursor
-from selffix.records.tickets import Ticket
-from selffix.records.verdicts import Verdict
+from selffix.core.errors import RefusedError, UsageError
+from selffix.core.records.base import sha256
+from selffix.core.records.drafts import Usage
+from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.proposals import Fix, Journal, Observed
+from selffix.core.records.signals import Cursor
+from selffix.core.records.tickets import Ticket
+from selffix.core.records.verdicts import Verdict
 from selffix.store import bulk, counts, threads
 from selffix.store.readings import CALLS_PER_FILE
 from selffix.store.transitions import Move, move_if_legal

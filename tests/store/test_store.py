@@ -10,11 +10,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from selffix.errors import UnavailableError
-from selffix.records.base import sha256
-from selffix.records.incidents import Call
-from selffix.records.tickets import Ticket
-from selffix.store import Store, schema
+from selffix.core.errors import UnavailableError
+from selffix.core.records.base import sha256
+from selffix.core.records.incidents import Call
+from selffix.core.records.tickets import Ticket
+from selffix.store import schema
+from selffix.store.transaction import Store
 from tests.store.test_rows import fix_of, incident_of
 
 ODD = "a\0b\udcffc é"
@@ -61,7 +62,8 @@ def test_a_large_write_holds_up_no_reader_and_a_second_writer_gives_up(impatient
 
 def test_processes_that_start_at_once_migrate_once(tmp_path, postgres):
     code = (
-        "import pathlib, sys, alembic.command, psycopg; from selffix.store import Store;"
+        "import pathlib, sys, alembic.command, psycopg;"
+        "from selffix.store.transaction import Store;"
         "print(flush=True); sys.stdin.read(); Store(sys.argv[1]); Store(pathlib.Path(sys.argv[2]))"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from selffix.records.incidents import Entry, Event, Incident, Tally
-from selffix.records.traffic import Traffic, histogram
+from selffix.core.records.incidents import Entry, Event, Incident, Tally
+from selffix.core.records.traffic import Traffic, histogram
 from tests.support.traffic import calls, events
 
 HOUR = 3600

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import selffix
-from selffix.records.incidents import Incident
-from selffix.records.tickets import Means, Ticket
+from selffix.core.records.incidents import Incident
+from selffix.core.records.tickets import Means, Ticket
 from selffix.store.tickets import IllegalMoveError
 from selffix.store.transitions import Move, move
 from tests.support.history import TO_TRIAL, History

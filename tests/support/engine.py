@@ -40,7 +40,7 @@ def docker_engine(_docker_host):
 
 @pytest.fixture(scope="session")
 def default_image(docker_engine):
-    from selffix.sandboxes.images import default_tag
+    from selffix.repair.sandboxes.images import default_tag
 
     return _image(docker_engine, default_tag())
 

@@ -1,11 +1,11 @@
 """A proposal that is put in the queue as it stands, with no repair."""
 
-from selffix.catalog import Catalog
-from selffix.records.incidents import Call, Incident
-from selffix.records.proposals import Fix
-from selffix.records.verdicts import Verdict
+from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.proposals import Fix
+from selffix.core.records.verdicts import Verdict
+from selffix.skills.catalog import Catalog
 from selffix.store.transitions import enqueue
-from selffix.workspace import Workspace
+from selffix.store.workspace import Workspace
 
 
 def fix_of(file, old, new, verdict=None, **facts):

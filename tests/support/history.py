@@ -1,14 +1,14 @@
 """A store with a past, written on a clock that moves only when told."""
 
-from selffix.catalog import Catalog
-from selffix.records.base import sha256
-from selffix.records.incidents import Call, Event, Incident
-from selffix.records.proposals import Fix
-from selffix.records.verdicts import Verdict
-from selffix.report import compile_report
+from selffix.core.records.base import sha256
+from selffix.core.records.incidents import Call, Event, Incident
+from selffix.core.records.proposals import Fix
+from selffix.core.records.verdicts import Verdict
+from selffix.sidecar.intake import file_incident
+from selffix.skills.catalog import Catalog
 from selffix.store.transitions import advance, enqueue
-from selffix.watch.intake import file_incident
-from selffix.workspace import Workspace
+from selffix.store.workspace import Workspace
+from selffix.views.report.build import compile_report
 
 HOUR, DAY = 3600, 86_400
 BROKEN, FIXED = "x = 1\n", "x = 2\n"

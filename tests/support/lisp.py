@@ -1,7 +1,7 @@
 """Small Org skills, and incidents as the Lisp host's log gives them."""
 
-from selffix.records.incidents import Incident
-from selffix.records.verdicts import Subject
+from selffix.core.records.incidents import Incident
+from selffix.core.records.verdicts import Subject
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "skills/org-agent"

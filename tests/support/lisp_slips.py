@@ -3,17 +3,18 @@
 import re
 from pathlib import Path
 
-from selffix.formats.lisp import LispFormat, org
-from selffix.formats.lisp.reader import read
-from selffix.records.drafts import Case, Usage
-from selffix.records.incidents import Incident
-from selffix.settings import Settings
+from selffix.core.records.drafts import Case, Usage
+from selffix.core.records.incidents import Incident
+from selffix.core.settings import Settings
+from selffix.skills.lisp import org
+from selffix.skills.lisp.format import LispFormat
+from selffix.skills.lisp.reader import read
 
 FILE = "org-skill-x.org"
 SETTINGS = Settings()
 SKILLS = [
     path.read_text()
-    for path in sorted((Path(__file__).parents[1] / "formats/lisp/skills").glob("*.org"))
+    for path in sorted((Path(__file__).parents[1] / "skills/lisp/skills").glob("*.org"))
 ]
 
 

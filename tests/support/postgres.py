@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from selffix.store import Store
+from selffix.store.transaction import Store
 from tests.support.site import until
 
 _OPTIONS = ["fsync=off", "full_page_writes=off", "autovacuum=off", "shared_buffers=16MB"]

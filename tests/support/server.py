@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import httpx
 
-from selffix.web.server import Server, bind
-from selffix.workspace import Workspace
+from selffix.store.workspace import Workspace
+from selffix.views.web.server import Server, bind
 
 TOKEN = "a-token-for-the-tests"
 

@@ -10,11 +10,11 @@ from unittest import mock
 
 import pytest
 
-from selffix.cli import run
-from selffix.repair import repair
-from selffix.settings.load import load_settings
-from selffix.sidecar import Sidecar
-from selffix.workspace import Workspace
+from selffix.cli.app import run
+from selffix.core.settings.load import load_settings
+from selffix.repair.ladder import repair
+from selffix.sidecar.heartbeat import Sidecar
+from selffix.store.workspace import Workspace
 from tests.support.thrift import thrifty_sandbox
 
 TYPO = '''"""Halve a number."""
@@ -133,7 +133,7 @@ class Site:
         """Queue the mechanical fix of half.py, and return its id."""
         self.write("half.py", text)
         self.fail("half.py", "numbr", NAME_ERROR)
-        with mock.patch("selffix.replay.open_sandbox", thrifty_sandbox):
+        with mock.patch("selffix.sidecar.replay.open_sandbox", thrifty_sandbox):
             return self.json("replay", "--enqueue")["proposals"][0]["id"]
 
     def state(self, id):

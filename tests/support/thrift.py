@@ -7,9 +7,9 @@ from functools import cache
 import typer.main
 from sqlalchemy import Pool, event
 
-from selffix.records.base import sha256
-from selffix.sandboxes import open_sandbox
-from selffix.settings import Settings
+from selffix.core.records.base import sha256
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.choose import open_sandbox
 
 _results = {}
 

@@ -3,7 +3,7 @@
 import json
 import random
 
-from selffix.records.incidents import Call, Entry, Event
+from selffix.core.records.incidents import Call, Entry, Event
 
 SHAPES = {
     "narrow": lambda rng: rng.gauss(120, 10),

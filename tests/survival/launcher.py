@@ -95,7 +95,7 @@ def _count_steps(order):
 
 
 def _be_the_command(order, output):
-    from selffix.cli import run
+    from selffix.cli.app import run
 
     os.chdir(order["folder"])
     os.environ.update(order["env"])

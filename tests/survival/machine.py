@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from selffix import review
-from selffix.errors import RefusedError
-from selffix.records.proposals import OPEN
+from selffix.core.errors import RefusedError
+from selffix.core.records.proposals import OPEN
+from selffix.review import actions
 from tests.support.model import ScriptedModel, fenced
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
 
@@ -152,7 +152,7 @@ class Machine(RuleBasedStateMachine):
     def a_person_approves(self, pick):
         proposal = self._pick(pick, "pending")
         fix, id = proposal.fix, proposal.id
-        done = self._twice(lambda: review.approve(self.beats.workspace, id, "reviewer"))
+        done = self._twice(lambda: actions.approve(self.beats.workspace, id, "reviewer"))
         if proposal.state == "pending":
             assert done == (self.files[fix.file] == fix.original)
             if done:
@@ -164,7 +164,7 @@ class Machine(RuleBasedStateMachine):
     @rule(pick=picks)
     def a_person_rejects(self, pick):
         proposal = self._pick(pick, "pending")
-        if self._twice(lambda: review.reject(self.beats.workspace, proposal.id, "reviewer", "no")):
+        if self._twice(lambda: actions.reject(self.beats.workspace, proposal.id, "reviewer", "no")):
             assert proposal.id not in self.swaps
             self.turned_down.add((proposal.fix.file, proposal.fix.original, proposal.fix.content))
 
@@ -172,7 +172,7 @@ class Machine(RuleBasedStateMachine):
     @rule(pick=picks)
     def a_person_rolls_back(self, pick):
         id, swap = list(self.swaps.items())[-1 - pick % len(self.swaps)]
-        done = self._twice(lambda: review.roll_back(self.beats.workspace, id, "reviewer", ""))
+        done = self._twice(lambda: actions.roll_back(self.beats.workspace, id, "reviewer", ""))
         assert done or swap.disturbed, "the way back is gone"
         if done and not swap.undone:
             self._undo(swap)

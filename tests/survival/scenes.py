@@ -6,8 +6,8 @@ import threading
 from collections import Counter
 from contextlib import closing, contextmanager
 
-from selffix.records.drafts import Usage
-from selffix.workspace import Workspace
+from selffix.core.records.drafts import Usage
+from selffix.store.workspace import Workspace
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 from tests.survival.launcher import SWAPPING
 

@@ -8,12 +8,12 @@ from selffix.cli.diagnose import diagnosis_of
 from selffix.cli.export import Output
 from selffix.cli.options import Json, with_settings
 from selffix.cli.terminal import print_json, say, warn
-from selffix.errors import UsageError
+from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from selffix.records.incidents import Call, Incident
-    from selffix.settings import Settings
-    from selffix.store import Ledger
+    from selffix.core.records.incidents import Call, Incident
+    from selffix.core.settings import Settings
+    from selffix.store.transaction import Ledger
 
 Found = list[tuple["Incident", str | None]]
 """Incidents, each with the text that failed if the file may hold another by now."""
@@ -27,10 +27,10 @@ def bundle(
     json: Json = False,
 ) -> None:
     """Write an incident as one masked file that `selffix replay` runs on another machine."""
-    from selffix.export.bundle import SUFFIX
-    from selffix.export.packing import pack
-    from selffix.wording import counted
-    from selffix.workspace import Workspace
+    from selffix.core.wording import counted
+    from selffix.store.workspace import Workspace
+    from selffix.views.export.bundle import SUFFIX
+    from selffix.views.export.packing import pack
 
     workspace = Workspace.join(settings)
     with workspace.store.read() as ledger:
@@ -64,7 +64,7 @@ def bundle(
 
 
 def _stored(ledger: "Ledger", id: str) -> Found:
-    from selffix.records.proposals import APPLIED
+    from selffix.core.records.proposals import APPLIED
 
     mended = {p.fix.incident.id: p.fix.original for p in ledger.proposals.all(*APPLIED)}
     incidents = [ticket.incident for ticket in ledger.tickets.starting(id)]
@@ -73,7 +73,7 @@ def _stored(ledger: "Ledger", id: str) -> Found:
 
 
 def _logged(settings: "Settings", id: str) -> tuple[Found, list["Call"]]:
-    from selffix.catalog import Catalog
+    from selffix.skills.catalog import Catalog
 
     excerpt = diagnosis_of(settings, Catalog(settings))
     return [(it, None) for it in excerpt.incidents if it.id.startswith(id)], excerpt.calls

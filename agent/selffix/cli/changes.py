@@ -11,7 +11,7 @@ from selffix.cli.terminal import print_json, progress, say, warn
 from selffix.cli.views import show_proposals
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 
 @with_settings(*SANDBOX)
@@ -21,13 +21,13 @@ def revert(
     json: Json = False,
 ) -> None:
     """Check the version before the change that an incident followed, and queue it for review."""
-    from selffix.public import Public
-    from selffix.review import drafts
+    from selffix.review import edits
+    from selffix.views.public import Public
 
     workspace = refreshed(settings)
     with progress() as tell:
         tell("checking the version before the change")
-        proposal = drafts.revert(workspace, id, reviewer(), warn)
+        proposal = edits.revert(workspace, id, reviewer(), warn)
     shown = Public(workspace.settings).proposal(proposal)
     if json:
         print_json(shown)
@@ -46,9 +46,9 @@ def release(
     json: Json = False,
 ) -> None:
     """Put a quarantined skill back as it was, and reload the host."""
-    from selffix import quarantine
-    from selffix.public import Public
-    from selffix.workspace import Workspace
+    from selffix.review import quarantine
+    from selffix.store.workspace import Workspace
+    from selffix.views.public import Public
 
     workspace = Workspace.join(settings)
     released = quarantine.release(workspace, Path(file).as_posix(), reviewer())

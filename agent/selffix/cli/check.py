@@ -9,10 +9,10 @@ from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.terminal import out, print_json, progress, say, warn
 from selffix.cli.views import show_checks
-from selffix.wording import proof_told
+from selffix.core.wording import proof_told
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 
 @with_settings("log", *SANDBOX)
@@ -26,10 +26,10 @@ def check(
     json: Json = False,
 ) -> None:
     """Put a draft through the gate and the sandbox, with --log as evidence."""
-    from selffix.catalog import Catalog, read_text
-    from selffix.check import check_draft
-    from selffix.public import Public
-    from selffix.records.drafts import Draft
+    from selffix.core.records.drafts import Draft
+    from selffix.review.check import check_draft
+    from selffix.skills.catalog import Catalog, read_text
+    from selffix.views.public import Public
 
     catalog, content = Catalog(settings), read_text(draft, str(draft))
     own = Draft(file=Path(file).as_posix(), content=content, source="person")

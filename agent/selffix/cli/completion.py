@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, get_args, get_origin
 
 from typer import Context
 
-from selffix.errors import SelffixError
+from selffix.core.errors import SelffixError
 
 if TYPE_CHECKING:
-    from selffix.records.incidents import Incident
-    from selffix.settings import Settings
-    from selffix.store import Ledger
+    from selffix.core.records.incidents import Incident
+    from selffix.core.settings import Settings
+    from selffix.store.transaction import Ledger
 
 _MOST = 40
 _LONGEST = 70
@@ -30,9 +30,9 @@ def completing_ids(parameter: inspect.Parameter) -> inspect.Parameter:
 
 
 def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
-    from selffix.public import Public
-    from selffix.store import Store
     from selffix.store.sqlite import has_store
+    from selffix.store.transaction import Store
+    from selffix.views.public import Public
 
     try:
         settings = _settings(ctx)
@@ -48,7 +48,7 @@ def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
 
 
 def hosts(ctx: Context) -> list[str]:
-    from selffix.hosts import host_names
+    from selffix.core.settings.profiles import host_names
 
     try:
         own = [name for name in _settings(ctx).hosts if re.fullmatch(r"[\w.-]+", name)]
@@ -58,14 +58,14 @@ def hosts(ctx: Context) -> list[str]:
 
 
 def sandboxes() -> list[str]:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
     return list(get_args(Settings.model_fields["sandbox"].annotation))
 
 
 def _fitting(ledger: "Ledger", command: str | None) -> dict[str, "Incident"]:
     """The ids that the command could act on."""
-    from selffix.records.proposals import APPLIED
+    from selffix.core.records.proposals import APPLIED
 
     match command:
         case "retry" | "dismiss" | "revert" | "bundle":
@@ -81,7 +81,7 @@ def _fitting(ledger: "Ledger", command: str | None) -> dict[str, "Incident"]:
 
 def _settings(ctx: Context) -> "Settings":
     """With the flags typed so far, in which the shell has not yet expanded `~`."""
-    from selffix.settings.load import load_settings
+    from selffix.core.settings.load import load_settings
 
     given = {name: ctx.params.get(name) for name in ("skills", "state", "config")}
     flags = {name: Path(value).expanduser() for name, value in given.items() if value}

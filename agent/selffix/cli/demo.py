@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.prompt import Confirm
 from typer import Option
 
-from selffix import wording
 from selffix.cli.options import SANDBOX, Flags, Json, with_flags
 from selffix.cli.terminal import err, out, plain, print_json, warn
-from selffix.errors import UnavailableError
+from selffix.core import wording
+from selffix.core.errors import UnavailableError
 
 if TYPE_CHECKING:
-    from selffix.playground import Playground
-    from selffix.records.proposals import Proposal
+    from selffix.cli.demo_host import Playground
+    from selffix.core.records.proposals import Proposal
 
 _UNDER_WAY = ("applying", "awaiting-reload", "probation")
 
@@ -29,7 +29,7 @@ def demo(
     json: Json = False,
 ) -> None:
     """Watch selffix heal a skill of an example host, in a temporary folder. It needs no key."""
-    from selffix.playground import playground
+    from selffix.cli.demo_host import playground
 
     for name in flags.keys() - SANDBOX:
         warn(f"the demo brings its own settings; --{name} is ignored")

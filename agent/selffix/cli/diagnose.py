@@ -5,12 +5,12 @@ from typer import Argument
 from selffix.cli.options import Json, with_settings
 from selffix.cli.terminal import print_json, warn
 from selffix.cli.views import show_incidents
-from selffix.errors import UsageError
+from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from selffix.catalog import Catalog
-    from selffix.diagnose import Diagnosis
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
+    from selffix.detect.diagnose import Diagnosis
+    from selffix.skills.catalog import Catalog
 
 Logs = Annotated[
     list[str] | None,
@@ -25,9 +25,9 @@ Logs = Annotated[
 @with_settings("log")
 def diagnose(settings: "Settings", logs: Logs = None, json: Json = False) -> None:
     """List the incidents in log excerpts. Asks no model and writes nothing."""
-    from selffix.catalog import Catalog
-    from selffix.export.bundle import bundle_among
-    from selffix.public import Public
+    from selffix.skills.catalog import Catalog
+    from selffix.views.export.bundle import bundle_among
+    from selffix.views.public import Public
 
     require_logs(settings)
     if bundle := bundle_among(settings.log):
@@ -48,10 +48,10 @@ def require_logs(settings: "Settings") -> None:
 
 
 def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
-    from selffix.diagnose import diagnose_excerpt
-    from selffix.diagnose.wanted import sieve_for
-    from selffix.hosts import host_of
-    from selffix.sense import read_excerpts
+    from selffix.core.settings.profiles import host_of
+    from selffix.detect.diagnose import diagnose_excerpt
+    from selffix.detect.diagnose.wanted import sieve_for
+    from selffix.detect.logs import read_excerpts
 
     signals = read_excerpts(
         settings.log, host_of(settings).framing, sieve_for(settings, catalog), warn

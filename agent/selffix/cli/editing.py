@@ -7,15 +7,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from selffix.catalog import read_text
 from selffix.cli.keys import choose
 from selffix.cli.terminal import progress, say, warn
 from selffix.cli.views import show_checks
-from selffix.errors import SelffixError, UsageError
-from selffix.public import Public
-from selffix.review import drafts
-from selffix.wording import Json
-from selffix.workspace import Workspace
+from selffix.core.errors import SelffixError, UsageError
+from selffix.core.wording import Json
+from selffix.review import edits
+from selffix.skills.catalog import read_text
+from selffix.store.workspace import Workspace
+from selffix.views.public import Public
 
 
 def edit(workspace: Workspace, proposal: Json, actor: str) -> str:
@@ -49,8 +49,8 @@ def _until_queued(workspace: Workspace, id: str, actor: str, copy: Path) -> str 
             with progress() as tell:
                 tell("checking your edit")
                 content = read_text(copy, "your edit")
-                return drafts.edit(workspace, id, actor, content, warn).queued_id
-        except drafts.DraftRejectedError as error:
+                return edits.edit(workspace, id, actor, content, warn).queued_id
+        except edits.DraftRejectedError as error:
             show_checks(Public(workspace.settings).verdict(error.verdict))
             say("\nYour edit did not pass, and was not queued.", "red")
         except SelffixError as error:

@@ -8,7 +8,7 @@ from selffix.cli.proposals import Id, refreshed, unless_a_node
 from selffix.cli.terminal import print_bytes, print_json, warn
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write it here.")]
 
@@ -16,7 +16,7 @@ Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="W
 @with_settings(*SANDBOX)
 def export(settings: "Settings", id: Id, output: Output = None, json: Json = False) -> None:
     """Print a proposal as a patch for `git am`, with a regression test. Commits nothing."""
-    from selffix.export.patch import patch_of
+    from selffix.views.export.patch import patch_of
 
     workspace = refreshed(settings).local
     unless_a_node(workspace.settings)

@@ -9,7 +9,7 @@ from rich.text import Text
 from selffix.cli.layout import badge, grid, indented
 from selffix.cli.terminal import out, plain, say
 from selffix.cli.views import local_time, node_name
-from selffix.wording import Json, fixes_held, shortened, span
+from selffix.core.wording import Json, fixes_held, shortened, span
 
 _NAME_WIDTH = 26
 _BRIEF = 200

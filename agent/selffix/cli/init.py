@@ -10,10 +10,10 @@ from typer import Argument, Option
 
 from selffix.cli.options import REPAIR, Flags, Json, with_flags
 from selffix.cli.terminal import print_json, say, warn
-from selffix.errors import RefusedError, UnavailableError, UsageError
+from selffix.core.errors import RefusedError, UnavailableError, UsageError
 
 if TYPE_CHECKING:
-    from selffix.survey import Survey
+    from selffix.hosts.discover.guess import Survey
 
 _HEADER = "# Settings for selffix. Paths are relative to this file. `selffix doctor` tries them."
 # Each setting's comment, and the example shown while it has no value. Without one it is left out.
@@ -44,8 +44,8 @@ def init(
     json: Json = False,
 ) -> None:
     """Look at a host's folder and write a short selffix.toml there. Flags override its guesses."""
-    from selffix.settings.load import DEFAULT_FILE
-    from selffix.survey import survey
+    from selffix.core.settings.load import DEFAULT_FILE
+    from selffix.hosts.discover.guess import survey
 
     if not folder.is_dir():
         raise UsageError("no-folder", f"{folder} is not a folder; name the one that holds the host")
@@ -80,8 +80,8 @@ def _choose(found: "Survey", flags: Flags) -> Flags:
 
 
 def _validate(chosen: Flags) -> None:
-    from selffix.hosts import host_of
-    from selffix.settings.load import load_settings
+    from selffix.core.settings.load import load_settings
+    from selffix.core.settings.profiles import host_of
 
     host_of(load_settings(chosen, config=Path(os.devnull)))
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from selffix.cli.terminal import err, plain, warn
 from selffix.cli.views import told
-from selffix.errors import UnavailableError, UsageError
-from selffix.sense.headers import OWN_LOGGER
-from selffix.settings import Settings
-from selffix.wording import Json, stamp
+from selffix.core.errors import UnavailableError, UsageError
+from selffix.core.logtext.headers import OWN_LOGGER
+from selffix.core.settings import Settings
+from selffix.core.wording import Json, stamp
 
 Mask = Callable[[str], str]
 

@@ -6,16 +6,16 @@ from typer import Exit
 
 from selffix.cli.options import Json, with_settings
 from selffix.cli.terminal import print_json, progress, say
-from selffix.errors import UnavailableError, UsageError
+from selffix.core.errors import UnavailableError, UsageError
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 
 @with_settings()
 def notify(settings: "Settings", json: Json = False) -> None:
     """Send a test message to each notification URL."""
-    from selffix.notify.sending import Message, label, send_now
+    from selffix.views.notify.sending import Message, label, send_now
 
     terms = settings.notify
     if not terms.urls:

@@ -10,7 +10,7 @@ from typer import Option
 
 from selffix.cli import completion
 from selffix.cli.terminal import warn
-from selffix.errors import SelffixError
+from selffix.core.errors import SelffixError
 
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
@@ -58,9 +58,9 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            from selffix.credentials import withheld
-            from selffix.hosts import host_of
-            from selffix.settings.load import load_settings, misspelt_variables
+            from selffix.core.masking.credentials import withheld
+            from selffix.core.settings.load import load_settings, misspelt_variables
+            from selffix.core.settings.profiles import host_of
 
             flags = {name: value for name in names if (value := arguments.pop(name))}
             config = flags.pop("config", None)
@@ -74,7 +74,7 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
                 try:
                     command(settings, **arguments)
                 except SelffixError as error:
-                    from selffix.masking import Masker
+                    from selffix.core.masking import Masker
 
                     error.message = Masker(settings).mask(error.message)
                     raise

@@ -11,9 +11,9 @@ from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
 from selffix.cli.views import show_proposal, show_proposals
 
 if TYPE_CHECKING:
-    from selffix.records.proposals import Proposal, State
-    from selffix.settings import Settings
-    from selffix.workspace import Workspace
+    from selffix.core.records.proposals import Proposal, State
+    from selffix.core.settings import Settings
+    from selffix.store.workspace import Workspace
 
 Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
 Reason = Annotated[str, Option("--reason", "-m", metavar="TEXT", help="The next draft hears it.")]
@@ -41,9 +41,9 @@ def show(
     json: Json = False,
 ) -> None:
     """Show a proposal: its evidence, its diff and what each check found."""
-    from selffix.review import reading
+    from selffix.views import queries
 
-    shown = reading.proposal(refreshed(settings), id)
+    shown = queries.proposal(refreshed(settings), id)
     if json:
         print_json(shown)
     elif patch:
@@ -55,8 +55,8 @@ def show(
 @with_settings()
 def approve(settings: "Settings", id: Id, json: Json = False) -> None:
     """Swap a proposal in, reload the host and start probation."""
-    from selffix import review
-    from selffix.records.proposals import ON_TRIAL
+    from selffix.core.records.proposals import ON_TRIAL
+    from selffix.review import actions
 
     workspace = joined(settings)
     with progress() as tell:
@@ -65,7 +65,7 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
             or workspace.settings.probation.checks
         ):
             tell("swapping, with the configured checks and reload")
-        proposal = review.approve(workspace, id, reviewer())
+        proposal = actions.approve(workspace, id, reviewer())
     if proposal.state in ON_TRIAL:
         unless_watched(workspace, UNGUARDED)
     _result(workspace, proposal, json=json)
@@ -74,11 +74,10 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
 @with_settings()
 def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Turn a proposal down. `watch` then drafts another, within the budget."""
-    from selffix import review
-    from selffix.review import hints
+    from selffix.review import actions, hints
 
     workspace = joined(settings)
-    rejected = review.reject(workspace, id, reviewer(), reason)
+    rejected = actions.reject(workspace, id, reviewer(), reason)
     with workspace.store.read() as ledger:
         if reason and not hints.has_model(workspace, ledger):
             warn(f"the reason is kept for the next draft, but {hints.NO_MODEL}")
@@ -88,10 +87,10 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
 @with_settings()
 def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Put back the file that a proposal replaced."""
-    from selffix import review
+    from selffix.review import actions
 
     workspace = joined(settings)
-    _result(workspace, review.roll_back(workspace, id, reviewer(), reason), json=json)
+    _result(workspace, actions.roll_back(workspace, id, reviewer(), reason), json=json)
 
 
 def reviewer() -> str:
@@ -105,7 +104,7 @@ def reviewer() -> str:
 
 
 def joined(settings: "Settings") -> "Workspace":
-    from selffix.workspace import Workspace
+    from selffix.store.workspace import Workspace
 
     return Workspace.join(settings).for_review()
 
@@ -132,9 +131,9 @@ def unless_watched(workspace: "Workspace", consequence: str) -> None:
 
 
 def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:
-    from selffix.review import reading
+    from selffix.views import queries
 
-    proposals = reading.proposals(refreshed(settings), *states)
+    proposals = queries.proposals(refreshed(settings), *states)
     if json:
         print_json({"proposals": proposals})
     elif proposals:
@@ -144,7 +143,7 @@ def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json
 
 
 def _result(workspace: "Workspace", proposal: "Proposal", *, json: bool) -> None:
-    from selffix.review import reading
+    from selffix.views import queries
 
-    shown = reading.proposal(workspace, proposal.queued_id)
+    shown = queries.proposal(workspace, proposal.queued_id)
     print_json(shown) if json else show_proposals([shown])

@@ -7,13 +7,13 @@ from selffix.cli.diagnose import Logs, diagnosis_of, require_logs
 from selffix.cli.options import REPAIR, Json, with_settings
 from selffix.cli.terminal import err, plain, print_json, progress, say, warn
 from selffix.cli.views import show_incidents, show_proposal
-from selffix.errors import RefusedError, UsageError
+from selffix.core.errors import RefusedError, UsageError
 
 if TYPE_CHECKING:
-    from selffix.export.bundle import Bundle
-    from selffix.records.incidents import Call, Incident
-    from selffix.replay import Replay
-    from selffix.settings import Settings
+    from selffix.core.records.incidents import Call, Incident
+    from selffix.core.settings import Settings
+    from selffix.sidecar.replay import Replay
+    from selffix.views.export.bundle import Bundle
 
 Enqueue = Annotated[bool, Option("--enqueue", help="Put the proposals in the review queue.")]
 
@@ -23,8 +23,8 @@ def replay(
     settings: "Settings", logs: Logs = None, enqueue: Enqueue = False, json: Json = False
 ) -> None:
     """Draft and prove a fix for each incident in log excerpts or a bundle. Changes no skill."""
-    from selffix.catalog import Catalog
-    from selffix.export.bundle import bundle_among
+    from selffix.skills.catalog import Catalog
+    from selffix.views.export.bundle import bundle_among
 
     require_logs(settings)
     if bundle := bundle_among(settings.log):
@@ -38,7 +38,7 @@ def replay(
 
 
 def _replay_bundle(settings: "Settings", bundle: "Bundle", *, enqueue: bool, json: bool) -> None:
-    from selffix.export.homeward import for_home
+    from selffix.views.export.homeward import for_home
 
     if enqueue:
         message = "a proposal from a bundle is never queued, as it was made from a masked copy"
@@ -63,7 +63,7 @@ def _shown(
     json: bool,
 ) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
     """The incidents and the proposals, masked. Without `json`, the incidents are printed."""
-    from selffix.public import Public
+    from selffix.views.public import Public
 
     notes, public = suspended | run.notes, Public(settings)
     proposals = list(map(public.proposal, run.proposals))
@@ -79,8 +79,8 @@ def _shown(
 def repair_inline(
     settings: "Settings", incidents: Sequence["Incident"], calls: Sequence["Call"], *, enqueue: bool
 ) -> "Replay":
-    from selffix.replay import Replay
-    from selffix.workspace import Workspace
+    from selffix.sidecar.replay import Replay
+    from selffix.store.workspace import Workspace
 
     if enqueue and settings.database:
         message = "a fleet's proposals come from its workers; leave out --enqueue"

@@ -6,10 +6,10 @@ from typer import Option
 from selffix.cli.options import Json, with_settings
 from selffix.cli.proposals import unless_a_node
 from selffix.cli.terminal import print_json, say
-from selffix.durations import seconds_since
+from selffix.core.durations import seconds_since
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 
 Format = Literal["text", "markdown", "json"]
@@ -24,9 +24,9 @@ def report(
     json: Json = False,
 ) -> None:
     """Say what broke, what healed and how fast, and what needs a person."""
-    from selffix.report import compile_report
-    from selffix.report.render import as_markdown, as_text
-    from selffix.workspace import Workspace
+    from selffix.store.workspace import Workspace
+    from selffix.views.report.build import compile_report
+    from selffix.views.report.render import as_markdown, as_text
 
     since_s = seconds_since(since, time.time())
     workspace = Workspace.join(settings)

@@ -8,10 +8,10 @@ from typer import Argument
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.proposals import refreshed, reviewer
 from selffix.cli.terminal import print_json, say
-from selffix.errors import UsageError
+from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 First = Annotated[str | None, Argument(metavar="[ID]", help="The proposal to start with.")]
 
@@ -19,21 +19,21 @@ First = Annotated[str | None, Argument(metavar="[ID]", help="The proposal to sta
 @with_settings(*SANDBOX)
 def review(settings: "Settings", id: First = None, json: Json = False) -> None:
     """Step through the queue, the worst first, and decide each proposal with one key."""
-    from selffix.review import reading
+    from selffix.views import queries
 
     if json:  # A program presses no keys, so it gets what there is to step through.
-        print_json({"proposals": reading.proposals(refreshed(settings), "pending")})
+        print_json({"proposals": queries.proposals(refreshed(settings), "pending")})
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         cure = "in a script, use `selffix queue` and `selffix approve ID`"
         raise UsageError("no-terminal", f"`selffix review` needs a terminal; {cure}")
-    from selffix.catalog import Catalog
-    from selffix.cli.sitting import Sitting
+    from selffix.cli.review_session import Sitting
+    from selffix.skills.catalog import Catalog
 
     workspace = refreshed(settings)
     if workspace is workspace.local:
         Catalog(workspace.settings)  # Refuses a missing skills folder, as nothing can be swapped.
-    first = reading.proposal(workspace, id)["id"] if id else None
+    first = queries.proposal(workspace, id)["id"] if id else None
     sitting = Sitting(workspace, reviewer())
     try:
         sitting.run(first)

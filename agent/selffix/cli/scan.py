@@ -8,15 +8,15 @@ from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.replay import Enqueue, finish, repair_inline
 from selffix.cli.terminal import out, plain, print_json, say, warn
-from selffix.errors import UsageError
+from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from selffix.catalog import Catalog
-    from selffix.public import Public
-    from selffix.records.incidents import Incident
-    from selffix.replay import Replay
-    from selffix.scan import Report
-    from selffix.settings import Settings
+    from selffix.core.records.incidents import Incident
+    from selffix.core.settings import Settings
+    from selffix.detect.scan import Report
+    from selffix.sidecar.replay import Replay
+    from selffix.skills.catalog import Catalog
+    from selffix.views.public import Public
 
 Format = Literal["text", "json", "github", "sarif"]
 Paths = Annotated[
@@ -35,9 +35,9 @@ def scan(
     json: Json = False,
 ) -> None:
     """Find broken skills by reading them. Runs no skill, and needs no log, model or sandbox."""
-    from selffix import scan as scanning
-    from selffix.catalog import Catalog
-    from selffix.public import Public
+    from selffix.detect import scan as scanning
+    from selffix.skills.catalog import Catalog
+    from selffix.views.public import Public
 
     json = json or format == "json"
     if format in ("github", "sarif") and (json or draft or enqueue):
@@ -75,7 +75,7 @@ def _repair(
 def _incidents(
     catalog: "Catalog", settings: "Settings", reports: list["Report"]
 ) -> list["Incident"]:
-    from selffix.scan.incidents import incidents_of
+    from selffix.detect.scan_incidents import incidents_of
 
     problems = {
         file: [found.problem for found in report.found if found.file == file]
@@ -86,7 +86,7 @@ def _incidents(
 
 
 def _annotate(skills: list[dict[str, Any]], folder: Path, format: Format) -> None:
-    from selffix.scan.annotations import annotations, sarif, workflow_command
+    from selffix.views.annotations import annotations, sarif, workflow_command
 
     found = annotations(skills, folder)
     if format == "sarif":

@@ -7,7 +7,7 @@ from selffix.cli.options import Json, with_settings
 from selffix.cli.terminal import print_json
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 _LISTED = 10
 
@@ -19,7 +19,7 @@ def status(
     json: Json = False,
 ) -> None:
     """Say how the sidecar and each skill stand, what is unsolved, and what was spent."""
-    from selffix.health import snapshot
+    from selffix.cli.health_snapshot import snapshot
 
     shown = snapshot(settings, refreshed=True)
     if json:

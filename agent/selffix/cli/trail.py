@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 from rich.text import Text
 from typer import Argument, Option
 
-from selffix import wording
 from selffix.cli import views
 from selffix.cli.layout import badge, indented
 from selffix.cli.options import Json, with_settings
 from selffix.cli.proposals import joined
 from selffix.cli.terminal import out, plain, print_json, say
+from selffix.core import wording
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 Id = Annotated[
     str | None,
@@ -28,8 +28,8 @@ Limit = Annotated[
 @with_settings()
 def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = False) -> None:
     """Show the audit trail, or one failure's way through it."""
-    from selffix.public import Public
     from selffix.store.threads import latest
+    from selffix.views.public import Public
 
     workspace = joined(settings)
     with workspace.store.read() as ledger:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from selffix.cli.layout import badge, grid
 from selffix.cli.terminal import out, plain, say
-from selffix.wording import Json, proof_told, some, story, unproven
+from selffix.core.wording import Json, proof_told, some, story, unproven
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _HEADING = "bold underline"

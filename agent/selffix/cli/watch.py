@@ -7,12 +7,12 @@ from typer import Option
 
 from selffix.cli.options import REPAIR, Json, with_settings
 from selffix.cli.terminal import err, plain, warn
-from selffix.errors import SelffixError
+from selffix.core.errors import SelffixError
 
 if TYPE_CHECKING:
-    from selffix.records.tickets import TrailEntry
-    from selffix.settings import Settings
-    from selffix.web.server import Server
+    from selffix.core.records.tickets import TrailEntry
+    from selffix.core.settings import Settings
+    from selffix.views.web.server import Server
 
 
 @with_settings(*REPAIR, "auto", "listen")
@@ -24,14 +24,14 @@ def watch(
     json: Json = False,
 ) -> None:
     """Run the sidecar: tail the logs, queue fixes, and roll back those that do harm."""
-    from selffix import credentials
-    from selffix.catalog import Catalog
     from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
-    from selffix.masking.files import secrets_on_disk
-    from selffix.public import Public
-    from selffix.sidecar import Sidecar
-    from selffix.watch_lock import WatchLock
-    from selffix.workspace import Workspace
+    from selffix.core.masking import credentials
+    from selffix.core.masking.files import secrets_on_disk
+    from selffix.sidecar.heartbeat import Sidecar
+    from selffix.skills.catalog import Catalog
+    from selffix.store.watch_lock import WatchLock
+    from selffix.store.workspace import Workspace
+    from selffix.views.public import Public
 
     Catalog(settings)  # Refuses a missing skills folder before any state is made for it.
     if not settings.log:
@@ -58,7 +58,7 @@ def watch(
         held.enter_context(logging_to_terminal(mask, entries=not json))
         lock = held.enter_context(WatchLock(settings.skills))
         if settings.listen:
-            from selffix.web.server import Server, bind, with_port
+            from selffix.views.web.server import Server, bind, with_port
 
             listener = held.enter_context(bind(settings.listen))
             settings = settings.but(listen=with_port(settings.listen, listener))
@@ -81,7 +81,7 @@ def _migrate_apart(settings: "Settings") -> None:
     """In a child, or Alembic's 12 MB would stay for good. Call it before any thread."""
     from multiprocessing import get_context
 
-    from selffix.store import Store
+    from selffix.store.transaction import Store
 
     def migrate() -> None:
         with suppress(SelffixError):  # The parent meets it next, and reports it.

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 from selffix.cli.options import SANDBOX, Json, with_settings
 
 if TYPE_CHECKING:
-    from selffix.settings import Settings
+    from selffix.core.settings import Settings
 
 
 @with_settings("model", "api_base", *SANDBOX)
 def worker(settings: "Settings", json: Json = False) -> None:
     """Draft and check fixes for a fleet of sidecars that share a database."""
     from selffix.cli.logs import logging_to_terminal
-    from selffix.fleet.worker import serve
-    from selffix.public import Public
+    from selffix.sidecar.fleet.worker import serve
+    from selffix.views.public import Public
 
     os.environ.pop("SELFFIX_DATABASE", None)  # So that no child inherits it.
     stop = threading.Event()

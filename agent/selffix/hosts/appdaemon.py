@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from selffix.catalog import Catalog
-from selffix.formats.python.nodes import last_name
-from selffix.formats.python.source import tree_of
+from selffix.core.logtext.phrases import CAUSE, OPENING
+from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.verdicts import Options
 from selffix.hosts.configuration import Config, parse_config
+from selffix.hosts.hook import Hook
 from selffix.hosts.methods import call_of
-from selffix.hosts.profile import Hook
-from selffix.records.incidents import Call, Entry, Incident
-from selffix.records.verdicts import Options
-from selffix.sense.phrases import CAUSE, OPENING
+from selffix.skills.catalog import Catalog
+from selffix.skills.python.nodes import last_name
+from selffix.skills.python.source import tree_of
 
 _EXCEPTION = re.compile(r"( *)(_?[A-Z]\w*|\w*error|timeout):(?: (.*))?")
 _BARE_FRAME = re.compile(r" *line (?P<line>\d+) in (?P<file>.+\.py)")

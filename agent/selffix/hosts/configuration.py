@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from selffix.catalog import read_text
-from selffix.errors import UsageError
-from selffix.lines import BOM
+from selffix.core.errors import UsageError
+from selffix.core.lines import BOM
+from selffix.skills.catalog import read_text
 
 Config = dict[str, Any]
 

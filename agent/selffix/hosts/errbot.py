@@ -6,13 +6,13 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from selffix.catalog import Catalog
-from selffix.diagnose import tracebacks
+from selffix.core.lines import BOM
+from selffix.core.logtext import tracebacks
+from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.signals import Signal
+from selffix.hosts.hook import Hook
 from selffix.hosts.methods import call_of
-from selffix.hosts.profile import Hook
-from selffix.lines import BOM
-from selffix.records.incidents import Call, Entry, Incident
-from selffix.records.signals import Signal
+from selffix.skills.catalog import Catalog
 
 _COMMAND = re.compile(r'Processing command "([^"]+)" with parameters "(.*)" from ', re.DOTALL)
 _FAILED = re.compile(r'An error happened while processing a message \("(.*?)"\): Traceb', re.DOTALL)

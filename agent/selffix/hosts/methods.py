@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from selffix.catalog import Catalog
-from selffix.formats import format_of
-from selffix.records.incidents import Call, Entry
+from selffix.core.records.incidents import Call, Entry
+from selffix.skills.catalog import Catalog
+from selffix.skills.registry import format_of
 
 
 def call_of(entry: Entry, catalog: Catalog, *args: str) -> Call | None:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from selffix.catalog import Catalog
+from selffix.core.records.incidents import Incident
+from selffix.core.records.signals import Signal
+from selffix.core.records.verdicts import Options
 from selffix.hosts.configuration import read_config
-from selffix.hosts.profile import Hook
-from selffix.records.incidents import Incident
-from selffix.records.signals import Signal
-from selffix.records.verdicts import Options
+from selffix.hosts.hook import Hook
+from selffix.skills.catalog import Catalog
 
 _ANNOUNCEMENT = "The following exception was raised while importing "
 # The exception's type is not logged, and it decides whether the skill is at fault.

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from selffix.hosts.profile import Hook
-from selffix.records.signals import Signal
-from selffix.sense.chat import Chat
-from selffix.sense.headers import Header
+from selffix.core.logtext.chat import Chat
+from selffix.core.logtext.headers import Header
+from selffix.core.records.signals import Signal
+from selffix.hosts.hook import Hook
 
 MAX_REPLY = 64 * 1024
 """A reply that is still open after this many characters was cut short."""

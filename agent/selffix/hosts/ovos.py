@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from selffix.catalog import Catalog
+from selffix.core.records.incidents import Entry, Incident
+from selffix.core.records.verdicts import Options
+from selffix.core.settings.paths import config_home
 from selffix.hosts.configuration import read_config
-from selffix.hosts.profile import Hook
-from selffix.records.incidents import Entry, Incident
-from selffix.records.verdicts import Options
-from selffix.settings.paths import config_home
+from selffix.hosts.hook import Hook
+from selffix.skills.catalog import Catalog
 
 
 class Ovos(Hook):

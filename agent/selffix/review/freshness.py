@@ -2,12 +2,12 @@
 
 from functools import singledispatch
 
-from selffix.catalog import Catalog
-from selffix.records.base import sha256
-from selffix.records.proposals import ON_TRIAL, OPEN, Proposal, State
+from selffix.core.records.base import sha256
+from selffix.core.records.proposals import ON_TRIAL, OPEN, Proposal, State
+from selffix.review.swap.apply import holding
+from selffix.skills.catalog import Catalog
 from selffix.store.transitions import advance
-from selffix.swap import holding
-from selffix.workspace import Workspace
+from selffix.store.workspace import Workspace
 
 
 @singledispatch

@@ -1,14 +1,14 @@
 """Take a person's words for the model only where they can reach it."""
 
-from selffix.cases import subject_of
-from selffix.catalog import Catalog
-from selffix.errors import RefusedError, SelffixError
-from selffix.gate import unchangeable
-from selffix.masking import Masker
-from selffix.records.tickets import Ticket
-from selffix.store import Ledger
+from selffix.core.errors import RefusedError, SelffixError
+from selffix.core.masking import Masker
+from selffix.core.records.tickets import Ticket
+from selffix.repair.gate.judge import unchangeable
+from selffix.repair.snapshot import subject_of
+from selffix.skills.catalog import Catalog
+from selffix.store.transaction import Ledger
 from selffix.store.values import Name
-from selffix.workspace import Workspace
+from selffix.store.workspace import Workspace
 
 NO_MODEL = "no model is configured to read it; start the `watch` or `worker` with --model"
 

@@ -1,8 +1,8 @@
 """What selffix may do with no person looking, and the names that it does so under."""
 
-from selffix.records.proposals import Fix
-from selffix.records.tickets import AUTO, SELFFIX
-from selffix.records.verdicts import Proof, at_least
+from selffix.core.records.proposals import Fix
+from selffix.core.records.tickets import AUTO, SELFFIX
+from selffix.core.records.verdicts import Proof, at_least
 
 
 def is_reserved(actor: str) -> bool:

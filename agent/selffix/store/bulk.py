@@ -2,7 +2,8 @@
 
 from sqlalchemy import Text, cast, func, select
 
-from selffix.store import Ledger, schema
+from selffix.store import schema
+from selffix.store.transaction import Ledger
 
 _ROW_BYTES = 100
 """Roughly what a row's keys, figures and indexes take."""

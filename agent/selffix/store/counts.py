@@ -4,8 +4,8 @@ from collections import Counter
 
 from sqlalchemy import Table, func, select
 
-from selffix.store import Ledger
 from selffix.store.schema import proposals, tickets
+from selffix.store.transaction import Ledger
 
 
 def proposal_counts(ledger: Ledger) -> Counter[str]:

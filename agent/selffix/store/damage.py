@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, Table
 
-from selffix.errors import UnavailableError
+from selffix.core.errors import UnavailableError
 
 T = TypeVar("T")
 Witness = Callable[[str, str], None]

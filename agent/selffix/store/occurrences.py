@@ -4,7 +4,7 @@ import math
 
 from sqlalchemy import func, select
 
-from selffix.durations import HOUR_S
+from selffix.core.durations import HOUR_S
 from selffix.store.rows import Rows
 from selffix.store.schema import occurrences
 from selffix.store.values import Name

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from sqlalchemy import URL, Connection, Engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from selffix.errors import UnavailableError, UsageError
+from selffix.core.errors import UnavailableError, UsageError
 from selffix.store.database import open_engine
 
 CONNECT_TIMEOUT_S = 3

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, exists, select, true
 
-from selffix.errors import RefusedError, UsageError
-from selffix.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
+from selffix.core.errors import RefusedError, UsageError
+from selffix.core.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
 from selffix.store.damage import parsing, passing_over_damage, sound
 from selffix.store.rows import Rows
 from selffix.store.schema import proposals, trail

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import select
 
-from selffix.records.incidents import Call
-from selffix.records.signals import Cursor
+from selffix.core.records.incidents import Call
+from selffix.core.records.signals import Cursor
 from selffix.store import schema
 from selffix.store.damage import passing_over_damage, sound
 from selffix.store.database import put_row

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection
 
-from selffix.errors import UnavailableError
+from selffix.core.errors import UnavailableError
 from selffix.store.database import open_engine
 
 BUSY_TIMEOUT_S = 10

@@ -2,11 +2,11 @@
 
 from sqlalchemy import ColumnElement, exists, or_, select, true
 
-from selffix.errors import UsageError
-from selffix.records.proposals import ON_TRIAL
-from selffix.records.tickets import TrailEntry
-from selffix.store import Ledger
+from selffix.core.errors import UsageError
+from selffix.core.records.proposals import ON_TRIAL
+from selffix.core.records.tickets import TrailEntry
 from selffix.store.schema import trail
+from selffix.store.transaction import Ledger
 
 
 def latest(ledger: Ledger, limit: int, id: str | None = None) -> list[TrailEntry]:

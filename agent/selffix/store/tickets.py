@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, select, true
 
-from selffix.records.tickets import Ticket, TicketState
+from selffix.core.records.tickets import Ticket, TicketState
 from selffix.store.damage import passing_over_damage, sound
 from selffix.store.database import put_row
 from selffix.store.rows import Rows

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, func, select, tuple_
 
-from selffix.durations import DAY_S, HOUR_S
-from selffix.records.incidents import Channel, Event
-from selffix.records.traffic import Hit, Traffic, histogram, hits
+from selffix.core.durations import DAY_S, HOUR_S
+from selffix.core.records.incidents import Channel, Event
+from selffix.core.records.traffic import Hit, Traffic, histogram, hits
 from selffix.store.damage import sound
 from selffix.store.rows import Rows
 from selffix.store.schema import traffic

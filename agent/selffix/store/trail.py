@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import JsonValue
 from sqlalchemy import ColumnElement, Select, func, select
 
-from selffix.records.tickets import SELFFIX, TrailEntry
+from selffix.core.records.tickets import SELFFIX, TrailEntry
 from selffix.store.damage import parsing, sound
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets, trail

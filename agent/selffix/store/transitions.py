@@ -8,13 +8,13 @@ from typing import NamedTuple, get_args
 
 from pydantic import JsonValue
 
-from selffix.records.base import sha256
-from selffix.records.incidents import Incident
-from selffix.records.proposals import Fix, Proposal, State
-from selffix.records.tickets import SELFFIX, Ticket, TicketState
-from selffix.store import Ledger
+from selffix.core.records.base import sha256
+from selffix.core.records.incidents import Incident
+from selffix.core.records.proposals import Fix, Proposal, State
+from selffix.core.records.tickets import SELFFIX, Ticket, TicketState
+from selffix.core.wording import fix_by, proof_told
 from selffix.store.tickets import IllegalMoveError
-from selffix.wording import fix_by, proof_told
+from selffix.store.transaction import Ledger
 
 _ANY: tuple[TicketState, ...] = get_args(TicketState)
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, func, select
 
-from selffix.records.base import sha256
-from selffix.records.changes import Change
+from selffix.core.records.base import sha256
+from selffix.core.records.changes import Change
 from selffix.store.database import storable
 from selffix.store.rows import Rows
 from selffix.store.schema import versions

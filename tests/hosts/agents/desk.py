@@ -4,8 +4,8 @@ import json
 import subprocess
 import sys
 
-from selffix.diagnose import summarise
-from tests.diagnose.bench import Bench, events_of
+from selffix.detect.diagnose import summarise
+from tests.detect.diagnose.bench import Bench, events_of
 
 THERE = "/home/user/.agents/skills"
 SCRIPT = "divide/scripts/run.py"

@@ -1,8 +1,8 @@
 import pytest
 
-from selffix.checkup.host import check_logs
-from selffix.hosts import host_of
-from selffix.settings import Settings
+from selffix.cli.doctor.host import check_logs
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_of
 from tests.hosts.agents.desk import AGENTS
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.diagnose.bench import events_of
+from tests.detect.diagnose.bench import events_of
 from tests.hosts.agents.desk import THERE, gemini_tool
 from tests.support import ROOT
 

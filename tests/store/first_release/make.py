@@ -14,16 +14,19 @@ from pathlib import Path
 import pytest
 from sqlalchemy import text
 
-from selffix import review
-from selffix.fleet.presence import Presence
-from selffix.fleet.worker import Shift
+from selffix.review import actions
+from selffix.review.swap.files import Replacement
+from selffix.sidecar.fleet.presence import Presence
+from selffix.sidecar.fleet.worker import Shift
 from selffix.store.schema import metadata
-from selffix.swap.files import Replacement
-from selffix.web.tokens import Tokens
-from tests.fleet.conftest import bare_fleet, fleet  # noqa: F401 (fixtures)
-from tests.notify.conftest import inbox  # noqa: F401 (a fixture)
+from selffix.views.web.tokens import Tokens
+from tests.sidecar.fleet.conftest import (
+    bare_fleet,  # noqa: F401 (fixtures)
+    fleet,  # noqa: F401 (fixtures)
+)
 from tests.store.first_release.kept import HERE, SITE, shown
 from tests.support.site import DIVIDES, GUARDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
+from tests.views.notify.conftest import inbox  # noqa: F401 (a fixture)
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +53,7 @@ def test_make_one_machines(site, model, inbox, monkeypatch):  # noqa: F811
     odds_and_ends(site, beats.workspace)
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Replacement, "make", kill)
-        review.approve(beats.workspace, interrupted, "operator")
+        actions.approve(beats.workspace, interrupted, "operator")
     save(site, monkeypatch)
 
 

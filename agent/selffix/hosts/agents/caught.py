@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from selffix.formats.python.source import tree_of
+from selffix.skills.python.source import tree_of
 
 _USAGE = re.compile(r"(?im)^\W*usage\b")
 _PLACEHOLDER = re.compile(r"%\w|\{[^{}]*\}|\n")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from selffix.core.records.signals import Signal
 from selffix.hosts.agents.runs import Load
-from selffix.records.signals import Signal
 
 _PATH = r"(?P<path>[^\n]{0,500}?SKILL\.md)"
 _REASON = r"(?P<reason>.+(?:\n[ \t]+[^\s⚠].*)*)"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from selffix.sense.jsonlines import Fields, parse_object
+from selffix.core.logtext.jsonlines import Fields, parse_object
 
 _CODEX_HEADER = re.compile(r"(?s)(.*?)^Output:\n?(.*)", re.MULTILINE)
 _CODEX_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)

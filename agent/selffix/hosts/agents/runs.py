@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from selffix.records.signals import Signal
+from selffix.core.records.signals import Signal
 
 
 class Run(NamedTuple):

@@ -4,7 +4,7 @@ import posixpath
 from collections import defaultdict
 from itertools import takewhile
 
-from selffix.catalog import Catalog
+from selffix.skills.catalog import Catalog
 
 
 class SkillFiles:

@@ -4,9 +4,9 @@ import re
 
 from pydantic_core import from_json
 
+from selffix.core.records.signals import Signal
 from selffix.hosts.agents import outputs
 from selffix.hosts.agents.runs import Run
-from selffix.records.signals import Signal
 
 _HERMES = re.compile(r"Tool (?P<tool>\S+) returned error \([\d.]+s\): (?P<rest>.*)", re.DOTALL)
 _OPENCLAW = re.compile(r"(?:\[tools\] )?(?P<tool>\w+) failed: (?P<rest>.*)", re.DOTALL)

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
-from selffix.diagnose.latest import keep_latest
+from selffix.core.latest import keep_latest
+from selffix.core.logtext.jsonlines import Fields, parse_object
+from selffix.core.records.signals import Signal
 from selffix.hosts.agents import outputs
 from selffix.hosts.agents.commands import within
 from selffix.hosts.agents.outputs import Outcome, text_of
 from selffix.hosts.agents.runs import Activation, Run
-from selffix.records.signals import Signal
-from selffix.sense.jsonlines import Fields, parse_object
 
 MOST_REMEMBERED = 512
 _MAX_CHARS = 16 * 1024

@@ -1,0 +1,1 @@
+"""`selffix doctor`, and the checks behind it."""

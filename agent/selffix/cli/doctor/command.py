@@ -1,0 +1,43 @@
+"""`selffix doctor`: try everything that `watch` will need."""
+
+from typing import TYPE_CHECKING
+
+from typer import Exit
+
+from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.terminal import out, plain, print_json, progress, say
+from selffix.core.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from selffix.cli.doctor.result import Result
+    from selffix.core.settings import Settings
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
+
+
+@with_settings(*REPAIR)
+def doctor(settings: "Settings", json: Json = False) -> None:
+    """Try the logs, folders, sandbox, reload and model, and say how to mend each."""
+    from selffix.cli.doctor.checks import check_up
+    from selffix.cli.doctor.health import check_health
+
+    with progress() as report:
+        results = list(check_up(settings, report))
+    verdict, health = check_health(settings)
+    results.append(health)
+    failed = sum(result.status == "failed" for result in results)
+    if json:
+        checks = [result.model_dump() for result in results]
+        print_json({"ok": not failed, "checks": checks, "health": verdict})
+    else:
+        for result in results:
+            _print(result)
+        ready = "Ready: selffix watch" if verdict and verdict["sidecar"] == "down" else "Ready."
+        say(f"\n{failed} of {len(results)} checks failed." if failed else f"\n{ready}")
+    if failed:
+        raise Exit(UnavailableError.exit_code)
+
+
+def _print(result: "Result") -> None:
+    status = plain(f"{result.status:<8}", _STYLES[result.status])
+    out.print(status, plain(f"{result.name:<8}", "bold"), plain(result.detail))

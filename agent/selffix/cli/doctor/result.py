@@ -1,0 +1,13 @@
+from typing import Literal
+
+from selffix.core.records.base import Record
+
+Status = Literal["ok", "warning", "failed"]
+Remark = tuple[Status, str]
+"""What a check yields. Unless it is `ok`, the text ends with the cure."""
+
+
+class Result(Record):
+    name: str
+    status: Status
+    detail: str

@@ -1,0 +1,1 @@
+"""Records, settings, masking and text, which every other part uses."""

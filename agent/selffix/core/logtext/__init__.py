@@ -1,0 +1,1 @@
+"""The layouts of log records and tracebacks, which hosts and log readers both need."""

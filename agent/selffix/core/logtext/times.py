@@ -1,0 +1,60 @@
+"""Time stamps, and the order they give to the signals of several logs."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+
+from selffix.core.records.signals import Signal
+
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_SYSLOG = re.compile(rf"({'|'.join(MONTHS)}) +(\d\d?) (\S+)")
+
+
+def parse_time(stamp: object) -> datetime | None:
+    """None for a stamp that does not settle the day, such as `10:00:00` or `01/02/2026`."""
+    try:
+        if isinstance(stamp, str):
+            return _written(stamp)
+        if isinstance(stamp, int | float):
+            return _since_epoch(stamp)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
+
+
+def _written(stamp: str) -> datetime:
+    if syslog := _SYSLOG.fullmatch(stamp):
+        month, day, clock = syslog.groups()
+        # There is no year: take the latest that does not put the stamp in the future.
+        limit = datetime.now() + timedelta(days=1)
+        date = (MONTHS.index(month) + 1, int(day))
+        year = limit.year - (date > (limit.month, limit.day))
+        stamp = f"{year}-{date[0]:02}-{date[1]:02} {clock}"
+    return datetime.fromisoformat(stamp.replace("/", "-").replace(" UTC", "Z")).astimezone(UTC)
+
+
+def _since_epoch(count: float) -> datetime | None:
+    """Seconds, or milli-, micro- or nanoseconds: only one of them gives a believable year."""
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 1e8 < count / per_second < 1e11:
+            return datetime.fromtimestamp(count / per_second, UTC)
+    return None
+
+
+def merge_by_time(logs: Sequence[Iterable[Signal]]) -> Iterator[Signal]:
+    """Each log keeps its own order; a signal with no time stays behind the one before it."""
+    if len(logs) == 1:
+        return iter(logs[0])
+    return (signal for _, signal in heapq.merge(*map(_timed, logs), key=lambda pair: pair[0]))
+
+
+def _timed(signals: Iterable[Signal]) -> Iterator[tuple[datetime, Signal]]:
+    time = datetime.min.replace(tzinfo=UTC)
+    precise = False
+    for signal in signals:
+        time = signal.time or time
+        precise = precise or bool(time.microsecond)
+        # A stamp in whole seconds may stand for any instant up to the next. Taking the latest keeps
+        # a load line from jumping ahead of old code's failures in a more precise log.
+        yield time if precise else time.replace(microsecond=999_999), signal

@@ -1,0 +1,1 @@
+"""Keep secrets and private data from leaving the machine."""

@@ -1,0 +1,138 @@
+"""What `repair` takes and returns."""
+
+from typing import Literal, Self
+
+from selffix.core.errors import SelffixError
+from selffix.core.records.base import Record
+from selffix.core.records.incidents import Incident
+from selffix.core.records.verdicts import Subject, Verdict
+
+Source = Literal["memory", "mechanical", "model", "revert", "person"]
+Measure = Literal["calls", "tokens", "usd", "sandbox_s", "failed_calls"]
+
+
+class Usage(Record):
+    calls: int = 0
+    tokens: int = 0
+    usd: float = 0
+    sandbox_s: float = 0
+    failed_calls: int = 0
+    """Requests that were refused or never arrived, and so were not charged."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{measure: amount + getattr(other, measure) for measure, amount in self})
+
+
+class ModelCall(Record):
+    model: str
+    result: str
+    """`answered`, `cut-off`, `too-large`, `too-long`, `interrupted`, or the code of an error."""
+    charged: bool = True
+    tokens: int = 0
+    usd: float | None = None
+    """None when the model's price is unknown."""
+    usd_reported: bool = False
+    """The provider gave `usd`; it is no estimate."""
+    seconds: float = 0
+
+
+class SandboxRun(Record):
+    sandbox: str
+    result: str
+    """How the job ended, or `unavailable`, or `interrupted`."""
+    seconds: float
+
+
+Deed = ModelCall | SandboxRun
+
+
+def cost_of(deed: Deed) -> Usage:
+    if isinstance(deed, SandboxRun):
+        return Usage(sandbox_s=deed.seconds)
+    if deed.charged:
+        return Usage(calls=1, tokens=deed.tokens, usd=deed.usd or 0)
+    return Usage(failed_calls=1)
+
+
+class Shortfall(Record):
+    """What the next call or job would have needed."""
+
+    measure: Measure
+    needed: float
+
+
+class Draft(Record):
+    file: str
+    """The file that the draft says it replaces."""
+    content: str
+    source: Source
+    explanation: str = ""
+
+
+class Refusal(Record):
+    """An earlier draft, and why it was not good enough. The next draft hears the reason."""
+
+    content: str | None
+    """None when the reply held no draft."""
+    reason: str
+    by: Literal["selffix", "reviewer", "probation"]
+
+
+class Case(Subject):
+    """Everything `repair` knows."""
+
+    incident: Incident
+    allowance: Usage
+    """Reserved beforehand; `repair` never spends more."""
+    capped: tuple[Measure, ...] = ("calls", "tokens")
+    """The measures in which the allowance binds."""
+    earlier_calls: tuple[ModelCall, ...] = ()
+    """Each model's latest call of the last day whose price the provider reported."""
+    use_fallback: bool = False
+    """Ask the budget's fallback model in place of the main one."""
+    refused: tuple[Refusal, ...] = ()
+    hint: str = ""
+    """A reviewer's words for the next draft."""
+    remembered: tuple[str, ...] = ()
+    """Fixes that healed these very bytes before, the latest first."""
+    last_healthy: str | None = None
+    """The latest earlier version of the file that was not seen to be broken."""
+    edited_since: bool = False
+    """The file has changed since the failure was last seen."""
+    insisted: bool = False
+    """A person asked for this repair, or the failure came back after an edit."""
+    reproduced: bool = False
+    """An earlier version of the file was seen to fail in a check, as it did in the host."""
+    check_only: bool = False
+    """Find out whether the failure is gone, and draft nothing."""
+
+
+class Offer(Record):
+    draft: Draft
+    verdict: Verdict
+
+
+class Outcome(Record):
+    result: Literal["offered", "gone", "edited", "no-fix", "over-budget", "unavailable"]
+    """`gone`: the file was shown not to have the failure. `edited`: it has changed, and that could
+    not be shown. `unavailable`: the model or sandbox is down.
+    """
+    reason: str = ""
+    """One line for a person, when there is no offer."""
+    error_code: str | None = None
+    offer: Offer | None = None
+    refused: tuple[Refusal, ...] = ()
+    """Those of this run only."""
+    deeds: tuple[Deed, ...] = ()
+    """Each model call and sandbox run, in order."""
+    shortfall: Shortfall | None = None
+    reproduced: bool = False
+    """The file was shown to have the failure."""
+
+    @classmethod
+    def unavailable(cls, error: SelffixError) -> Self:
+        return cls(result="unavailable", reason=error.message, error_code=error.code)
+
+    @property
+    def spent(self) -> Usage:
+        return sum(map(cost_of, self.deeds), Usage())

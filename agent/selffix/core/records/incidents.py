@@ -1,0 +1,237 @@
+"""What diagnosis returns: the meaning of each signal, and failures grouped into incidents."""
+
+import json
+import re
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field, JsonValue
+
+from selffix.core.records.base import Record, sha256
+
+Kind = Literal[
+    "syntax",
+    "load",
+    "runtime",
+    "timeout",
+    "rejection",
+    "bad-output",
+    "degrading",
+    "silent",
+    "environment",
+    "systemic",
+]
+Severity = Literal["critical", "high", "medium", "low"]
+Persistence = Literal["transient", "persistent", "structural"]
+Channel = Literal["text", "calls", "secondhand"]
+
+TRENDS: tuple[Kind, ...] = ("degrading", "silent")
+"""Kinds that are measured over time, and not read from one record."""
+
+SCRIPT = "__main__"
+"""The function of a call that is a run of a script."""
+
+_ERROR_WORDS = re.compile(r"(?i)\W*(?:\w*error|failed|failure|invalid|refused)\s*[:!]")
+_SORTED = json.JSONEncoder(sort_keys=True)
+_TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
+    "syntax": ("critical", "structural"),
+    "load": ("critical", "structural"),
+    "systemic": ("critical", "transient"),
+    "runtime": ("high", "persistent"),
+    "silent": ("high", "transient"),
+    "timeout": ("medium", "persistent"),
+    "bad-output": ("medium", "persistent"),
+    "environment": ("medium", "transient"),
+    "degrading": ("low", "transient"),
+    "rejection": ("low", "transient"),
+}
+
+
+def is_error_result(result: JsonValue) -> bool:
+    """Whether a returned value has one of the usual ways to say that the call failed."""
+    match result:
+        case str():
+            return bool(_ERROR_WORDS.match(result))
+        case {"ok": False} | {"success": False} | {"isError": True} | {"is_error": True}:
+            return True
+        case {"status": "error" | "failed" | "failure" | "fail"}:
+            return True
+        case {"error": bool() | str() | dict() as error}:
+            return bool(error)
+        case [dict() | str() as body, int(status)]:
+            return 400 <= status < 600 and (isinstance(body, dict) or is_error_result(body))
+    return False
+
+
+class Call(Record):
+    """One logged invocation of a skill."""
+
+    file: str
+    """The skill file that the host called, which need not be the one to blame."""
+    function: str | None
+    """None for loading. A method is `Class.method`."""
+    args: tuple[JsonValue, ...] = ()
+    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    result: JsonValue = None
+    error: str | None = None
+    """Traceback text. A call without one is a good call."""
+
+    @property
+    def key(self) -> str:
+        """Equal for calls that give the same function the same input."""
+        return _SORTED.encode([self.file, self.function, self.args, self.kwargs])
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.key)[:16]
+
+    @property
+    def returned_error(self) -> bool:
+        return is_error_result(self.result)
+
+
+class Entry(Record):
+    """Where the host enters a skill. Without a function, it stands for the whole file."""
+
+    file: str
+    function: str | None = None
+    """Without its class, as a traceback spells it."""
+
+
+class Tally(Record):
+    """How often one log told of a failure in one way. Tallies keep `count` free of repeats."""
+
+    channel: Channel
+    log: str
+    count: int = 1
+    span: tuple[int, int] | None = None
+    """The positions of the first and last record."""
+    first_seen: datetime | None = None
+
+
+def _first_hit(incident: dict[str, Any]) -> tuple[str, ...]:
+    entries, file = incident.get("entries"), incident.get("file")
+    return (entries[0].file,) if entries else (file,) if file else ()
+
+
+class Incident(Record):
+    """Every failure with one fingerprint."""
+
+    id: str
+    """The fingerprint: the same for the same fault in any log, on any machine."""
+    skill: str | None
+    file: str | None
+    kind: Kind
+    summary: str
+    count: int
+    repairable: bool
+    advice: str | None = None
+    """What a person can do, when it is not repairable."""
+    repairable_at: int | None = None
+    """The count that makes it repairable, for a failure that is no fault unless it recurs."""
+    error_type: str | None = None
+    message: str = ""
+    function: str | None = None
+    """The innermost function of `file` that was running."""
+    line: int | None = None
+    source_line: str | None = None
+    """The text of that line, as the log showed it."""
+    entries: tuple[Entry, ...] = ()
+    evidence: tuple[str, ...] = ()
+    """A few of the log records, bounded in size."""
+    inputs: tuple[Call, ...] = ()
+    """A few distinct calls that failed this way."""
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    while_loading: bool = False
+    """It happened as the host loaded the skill, whatever its kind."""
+    tallies: tuple[Tally, ...] = ()
+    correlation_id: str | None = None
+    """The host's id for the first failure that had one. None is never made up."""
+    affected: tuple[str, ...] = Field(default_factory=_first_hit)
+    """The skill files whose calls or loading failed, which need not include `file`."""
+    succeeded: tuple[str, ...] = ()
+    """Those of `affected` that have worked since it last happened."""
+    cause: str | None = None
+    """What in the environment is wrong, such as `dns` or `package requests`."""
+    members: dict[str, int] = Field(default_factory=dict)
+    """For a systemic incident: the count of each incident that it stands for."""
+
+    @property
+    def severity(self) -> Severity:
+        return _TAXONOMY[self.kind][0] if self.affected or self.kind == "silent" else "low"
+
+    @property
+    def persistence(self) -> Persistence:
+        if self.stops_loading:
+            return "structural"
+        if self.kind == "rejection" and self.repairable:
+            return "persistent"
+        return _TAXONOMY[self.kind][1]
+
+    @property
+    def stops_loading(self) -> bool:
+        return self.while_loading or self.kind in ("syntax", "load")
+
+    @property
+    def lacks_setup(self) -> bool:
+        """A package or variable is missing, which only the code that asks for it will notice."""
+        return (self.cause or "").startswith(("package ", "variable "))
+
+    @property
+    def is_hearsay(self) -> bool:
+        """It is known only from a line's wording, or from a report that gave no traceback."""
+        return bool(self.tallies) and all(it.channel == "secondhand" for it in self.tallies)
+
+
+def condition(id: str, kind: Kind, words: str, advice: str, seen: datetime | None) -> Incident:
+    """An incident that tells of a state and not of a failure, so that no draft can mend it."""
+    return Incident(
+        id=id,
+        skill=None,
+        file=None,
+        kind=kind,
+        summary=words,
+        message=words,
+        count=1,
+        repairable=False,
+        advice=advice,
+        first_seen=seen,
+        last_seen=seen,
+    )
+
+
+class Event(Record):
+    """What one signal says about the skills."""
+
+    kind: Literal["failure", "success", "loaded", "started"]
+    """`loaded`: the host has read the entry's file anew. `started`: it has read all of them."""
+    entry: Entry | None = None
+    """For a failure: what the host called or loaded, which need not be the file to blame."""
+    incident: Incident | None = None
+    """For a failure: an incident of this occurrence alone."""
+    call: Call | None = None
+    log: str = ""
+    position: int = 0
+    time: datetime | None = None
+    duration_ms: float | None = None
+    """How long the call took, where a call record says so."""
+    argv: tuple[str, ...] | None = None
+    """For a run of a script: its arguments, where the log holds them."""
+
+    @property
+    def input(self) -> Call | None:
+        """What the skill was given."""
+        if self.call or self.argv is None or self.entry is None:
+            return self.call
+        return Call(file=self.entry.file, function=SCRIPT, args=self.argv)
+
+
+class Diagnosis(Record):
+    """What a run of events comes to."""
+
+    incidents: list[Incident]
+    calls: list[Call]
+    """Distinct good calls, the latest few for each file."""
+    suspended: dict[str, str] = Field(default_factory=dict)
+    """Why drafting must wait, by incident id."""

@@ -1,0 +1,164 @@
+"""What review takes and returns, and the states that a proposal moves through."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from selffix.core.records.base import Record
+from selffix.core.records.drafts import Source, Usage
+from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.verdicts import Verdict
+
+State = Literal[
+    "pending",
+    "rejected",
+    "stale",
+    "applying",
+    "awaiting-reload",
+    "probation",
+    "healed",
+    "unverified",
+    "rolled-back",
+    "superseded",
+]
+
+ON_TRIAL: tuple[State, ...] = ("awaiting-reload", "probation")
+OPEN: tuple[State, ...] = ("pending", "applying", *ON_TRIAL)
+APPLIED: tuple[State, ...] = (*ON_TRIAL, "healed", "unverified")
+
+MOVES: dict[State, tuple[State, ...]] = {
+    "pending": ("rejected", "stale", "applying"),
+    # A swap and a rollback both pass through `applying`, and return whence they came if they fail.
+    "applying": ("pending", "stale", *APPLIED, "rolled-back", "superseded"),
+    "awaiting-reload": ("probation", "unverified", "applying", "superseded"),
+    "probation": ("healed", "unverified", "applying", "superseded"),
+    "healed": ("applying", "superseded"),
+    "unverified": ("applying", "superseded"),
+    "rejected": (),
+    "stale": (),
+    "rolled-back": (),
+    "superseded": (),
+}
+
+
+class Fix(Record):
+    """The part of a proposal that never changes."""
+
+    incident: Incident
+    skill_file: str
+    """The file that the host loads; one proposal is open for each."""
+    file: str
+    original: str
+    content: str
+    hashes: dict[str, str]
+    """Of the file and the rest of its skill, as they were drafted from."""
+    dependents: tuple[str, ...] = ()
+    source: Source
+    explanation: str = ""
+    verdict: Verdict
+    spent: Usage = Usage()
+
+
+class Journal(Record):
+    """What a swap or rollback writes down before it touches the file."""
+
+    came_from: State = "pending"
+    actor: str = ""
+    reason: str = ""
+    blames_draft: bool = True
+    """False for a rollback that says nothing against the draft, which may be offered again."""
+    failing_checks: tuple[str, ...] = ()
+    """The post-checks that failed already before the swap."""
+    known_incidents: tuple[str, ...] = ()
+    swapped_at: dict[str, int] = Field(default_factory=dict)
+    """Each log's end at the swap."""
+    reloaded_at: dict[str, int] | None = None
+    """Each log's end when the reload command succeeded."""
+    checked: bool = False
+    """The post-checks have passed once since the host took the new code."""
+    broke: tuple[str, ...] = ()
+    """The incidents that a rollback lays to the fix."""
+
+
+Seen = Literal["loaded", "success", "success-again", "failure", "load-failure"]
+"""`success-again` is a success on an input that had failed."""
+
+Replay = Literal["worked", "broken", "turned-away", "mended", "failed", "failed-alike", "unknown"]
+"""What the original does with an input in the sandbox. It `worked`: `broken` if the fix fails, and
+`turned-away` if it gives a constant by a new way out. It had the fault, or ran the failing line,
+that the fix `mended`. It `failed` too, or `failed-alike` as the fix did."""
+
+
+class Sighting(Record):
+    """The log records that say one thing about a skill on trial, and the place of the latest."""
+
+    kind: Seen
+    order: int
+    log: str
+    position: int
+    incident: str | None = None
+    summary: str = ""
+    count: int = 1
+    entry: Entry | None = None
+    """What succeeded."""
+    failure: Incident | None = None
+    calls: tuple[Call, ...] = ()
+    """The latest few inputs, where the log holds them."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Successes that are recorded with their input are counted apart from the log's lines."""
+        return self.kind, self.incident, self.entry, bool(self.entry and self.calls)
+
+
+class Baseline(Record):
+    """How the original fared in the time before the swap."""
+
+    calls: int = 0
+    failures: int = 0
+    worked: tuple[str, ...] = ()
+    """The digests of its recorded good calls."""
+
+
+class Part(Record):
+    """How one node's copy of a fleet's proposal stands."""
+
+    node: str
+    state: State = "pending"
+    note: str = ""
+    canary: bool = False
+    trial: Literal["passed", "regressed"] | None = None
+    """How its probation ended. A fix that regressed stays where the original did not load."""
+
+
+class Observed(Record):
+    """What `watch` has seen since the swap."""
+
+    sightings: tuple[Sighting, ...] = ()
+    waited_s: float = 0
+    probation_s: float = 0
+    blind_s: float = 0
+    """Time in which a log was missing or unreadable, which counts toward neither of those."""
+    before: Baseline | None = None
+    replays: dict[str, Replay] = Field(default_factory=dict)
+    """By the digest of a call."""
+    parts: tuple[Part, ...] = ()
+    """Only in a fleet's store, where it is all that is observed."""
+
+
+class Proposal(Record):
+    id: str | None = None
+    """None until it is queued."""
+    state: State = "pending"
+    note: str = ""
+    """Why it is in that state."""
+    fix: Fix
+    journal: Journal = Journal()
+    observed: Observed = Observed()
+    created: datetime | None = None
+
+    @property
+    def queued_id(self) -> str:
+        assert self.id is not None
+        return self.id

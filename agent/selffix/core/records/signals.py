@@ -1,0 +1,64 @@
+"""What sensing returns: log records, free of their envelope but not yet understood."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import JsonValue
+
+from selffix.core.records.base import Record
+
+
+class Signal(NamedTuple):
+    """One log record, however many lines it took."""
+
+    text: str
+    """The message and any traceback, without prefixes, colour or carriage returns."""
+    level: str | None = None
+    """In capitals, when the record has one."""
+    logger: str | None = None
+    time: datetime | None = None
+    """In UTC; a stamp that has no zone is taken as local time."""
+    fields: dict[str, JsonValue] | None = None
+    """The whole object, when the record was a JSON line."""
+    log: str = ""
+    position: int = 0
+    """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
+    after_skimming: bool = False
+    """Successes just before it may have been passed over."""
+
+    def but(self, **changes: Any) -> "Signal":
+        return self._replace(**changes)
+
+
+class Mark(Record):
+    """How far one file has been read, and enough to know the file again under any name."""
+
+    inode: int
+    offset: int
+    head: str
+    """A hash of the first bytes read: inodes are reused, and a truncated file grows back."""
+    tail: str
+    """A hash of the last bytes read: a host may open every log with the same banner."""
+
+
+class Cursor(Record):
+    """How far one log has been read. It is stored with what that reading found."""
+
+    log: str
+    position: int = 0
+    marks: tuple[Mark, ...] = ()
+    """The file now under that name, and those that rotation has moved away."""
+
+
+class Reading(NamedTuple):
+    """What was new in the logs at one moment."""
+
+    signals: tuple[Signal, ...]
+    cursors: tuple[Cursor, ...]
+    """One for each log, to be committed together with the signals."""
+    more: bool
+    """Read again soon: bytes are waiting, or a record that may still grow is held back."""
+    problems: dict[str, str]
+    """Why a log cannot be read, by log."""
+    warnings: tuple[str, ...]
+    """Limits that a log has been past. Each is told once."""

@@ -1,0 +1,119 @@
+"""What the store knows about an incident beyond the incident itself."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import JsonValue, model_validator
+
+from selffix.core.records.base import Record
+from selffix.core.records.changes import Change
+from selffix.core.records.drafts import Refusal
+from selffix.core.records.incidents import Incident
+
+TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
+EscalationStep = Literal["restart", "quarantine", "person"]
+SELFFIX, AUTO = "selffix", "auto"
+"""The actors that are no person. `AUTO` approves a swap that nobody asked for."""
+
+
+def fingerprint_of(incident_id: str) -> str:
+    """A fleet has a ticket for each version of the failing skill, as FINGERPRINT@VERSION."""
+    return incident_id.partition("@")[0]
+
+
+class Means(Record):
+    """What a repair had to work with."""
+
+    sha256: str | None = None
+    model: str | None = None
+    model_free: bool = False
+    """The budget allowed it no model."""
+    check_only: bool = False
+    """It looked for the failure, and drafted nothing."""
+
+
+class Ticket(Record):
+    incident: Incident
+    state: TicketState = "open"
+    """`open` waits for a repair; `stuck` waits for a person."""
+    note: str = ""
+    budget: str
+    """The incident whose allowance this one spends: its own, or the one whose fix led to it."""
+    failed_sha256: str | None = None
+    """The file's hash when the failure was last seen."""
+    tried: Means | None = None
+    """What the last repair had to work with. Another is pointless until that changes."""
+    claimed_by: int | None = None
+    """In a fleet's store: the reservation of the worker that is repairing it."""
+    refused: tuple[Refusal, ...] = ()
+    hint: str = ""
+    """A reviewer's words, until a model has read them."""
+    edited: bool = False
+    """The file has changed since it last failed, which does not show that it is mended."""
+    insisted: bool = False
+    """A person asked for a repair, or it failed again after an edit: doubt is no reason to wait."""
+    reproduced: bool = False
+    """A check of ours has shown the failure, so the same check can show that it is gone."""
+    passed: tuple[str, ...] = ()
+    """The keys of the failing inputs that have succeeded in the host since the edit."""
+    setbacks: int = 0
+    """Repairs in a row that could not finish."""
+    retry_at: float = 0
+    seen_at: float = 0
+    """When it last happened, by the store's clock."""
+    change: Change | None = None
+    """Another's change that was on probation when it began."""
+    escalated: tuple[EscalationStep, ...] = ()
+    """The steps that are behind it. None is taken twice."""
+    escalates_after: float | None = None
+    """A failure later than this shows that the last repair or step did not help."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_first_release(cls, row: Any) -> Any:
+        """Its rows hold `tried` as two words."""
+        if not (isinstance(row, dict) and isinstance(row.get("tried"), str)):
+            return row
+        match [None if word == "None" else word for word in row["tried"].split(" ", 1)]:
+            case ["reservation", id]:
+                return row | {"tried": None, "claimed_by": id}
+            case ["proposal", _]:
+                return row | {"tried": Means()}
+            case [digest, "model-free"]:
+                return row | {"tried": Means(sha256=digest, model_free=True)}
+            case [digest, model]:
+                return row | {"tried": Means(sha256=digest, model=model)}
+        return row
+
+    def with_hint(self, words: str) -> Self:
+        """They join those that no model has read yet."""
+        if words in self.hint.split("\n"):
+            return self
+        return self.but(hint=f"{self.hint}\n{words}".strip())
+
+    def with_way_back(self) -> Self:
+        """Its note then names the blamed change and how to undo it."""
+        if not (change := self.change):
+            return self
+        offer = f", and `selffix revert {self.incident.id}` offers the version before"
+        did = "changed" if change.after else "removed"
+        words = f"it began after {change.description} {did} {change.file}" + offer * change.kept
+        if words in self.note:
+            return self
+        return self.but(note="; ".join(filter(None, (self.note, words))))
+
+
+class TrailEntry(Record):
+    """One line of the audit trail."""
+
+    id: int
+    time: datetime
+    event: str
+    detail: str
+    actor: str
+    incident: str | None
+    proposal: str | None
+    file: str | None
+    correlation_id: str | None
+    facts: dict[str, JsonValue]
+    """Figures and names, for programs."""

@@ -1,0 +1,110 @@
+"""How often a skill was called, how often it failed and how long it took."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from pydantic import Field
+
+from selffix.core.records.base import Record
+from selffix.core.records.incidents import Channel, Event
+
+_STEP = 1.06
+"""Each bin of the histogram is this much wider than the last, so a quantile is within 3%."""
+_SHORTEST_MS, _LONGEST_MS = 0.001, 1e9
+
+
+class Traffic(Record):
+    calls: int = 0
+    failures: int = 0
+    latencies: dict[int, int] = Field(default_factory=dict)
+    """How many calls fell in each bin of duration."""
+    logs_successes: bool = False
+    """The host is known to log good calls, so that a lack of them means something."""
+
+    def __add__(self, other: "Traffic") -> "Traffic":
+        return Traffic(
+            calls=self.calls + other.calls,
+            failures=self.failures + other.failures,
+            latencies=Counter(self.latencies) + Counter(other.latencies),
+            logs_successes=self.logs_successes or other.logs_successes,
+        )
+
+    @property
+    def error_rate(self) -> float | None:
+        """From 0 to 1. None with no calls, or when the host logs only those that fail."""
+        known = self.calls > self.failures or (self.calls and self.logs_successes)
+        return self.failures / self.calls if known else None
+
+    @property
+    def p95_ms(self) -> float | None:
+        return self.quantile_ms(0.95)
+
+    @property
+    def timed(self) -> int:
+        """The calls whose duration is known."""
+        return sum(self.latencies.values())
+
+    def quantile_ms(self, share: float) -> float | None:
+        to_pass = share * self.timed
+        for bin in sorted(self.latencies):
+            to_pass -= self.latencies[bin]
+            if to_pass <= 0:
+                return _STEP**bin
+        return None
+
+    def slower_than(self, duration_ms: float) -> int:
+        limit = _bin(duration_ms)
+        return sum(count for bin, count in self.latencies.items() if bin > limit)
+
+
+def histogram(durations_ms: Iterable[float]) -> dict[int, int]:
+    return Counter(map(_bin, durations_ms))
+
+
+def _bin(duration_ms: float) -> int:
+    return round(math.log(min(max(duration_ms, _SHORTEST_MS), _LONGEST_MS), _STEP))
+
+
+class Hit(NamedTuple):
+    """One call, as one channel told of it."""
+
+    file: str
+    """The skill that the host called, whichever file is to blame."""
+    channel: Channel
+    failed: bool
+    duration_ms: float | None
+
+
+def hit_of(event: Event) -> Hit | None:
+    """None for an event that is no call, such as a failure to load."""
+    call, incident, duration_ms = event.call, event.incident, event.duration_ms
+    called = call or event.entry
+    if called is None or event.kind not in ("success", "failure"):
+        return None
+    channel: Channel = "calls" if call or duration_ms is not None else "text"
+    if incident:
+        if incident.stops_loading and not (call and call.function):
+            return None
+        channel = incident.tallies[0].channel if incident.tallies else channel
+    if duration_ms is not None and not 0 <= duration_ms < math.inf:
+        duration_ms = None
+    failed = event.kind == "failure" or bool(call and call.returned_error)
+    return Hit(called.file, channel, failed, duration_ms)
+
+
+def hits(events: Iterable[Event]) -> Iterator[tuple[Event, Hit]]:
+    before = None
+    for event in events:
+        if (hit := hit_of(event)) and not is_same_call(before, event):
+            yield event, hit
+        before = event
+
+
+def is_same_call(before: Event | None, event: Event) -> bool:
+    """One record may tell of several faults, as that of an exception group does."""
+    if not (before and before.incident and event.incident):
+        return False
+    same_record = (before.log, before.position) == (event.log, event.position)
+    return same_record and before.entry == event.entry and before.incident.id != event.incident.id

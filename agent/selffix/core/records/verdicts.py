@@ -1,0 +1,128 @@
+"""What verifying takes and returns."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import model_validator
+
+from selffix.core.records.base import Record
+from selffix.core.records.incidents import Call, Incident
+
+Proof = Literal["parsed", "loads", "reproduced"]
+Ruling = Literal["pass", "caution", "reject"]
+Status = Literal["held", "broken", "not checked"]
+UNPROVEN = "unproven"
+"""The rule of the finding that a draft has unless its fault was shown before and gone after."""
+
+
+def at_least(proof: Proof | None, needed: Proof) -> bool:
+    order = get_args(Proof)
+    return proof is not None and order.index(proof) >= order.index(needed)
+
+
+class Options(Record):
+    """The names of the options that the host gives one instance of a skill. Never their values."""
+
+    owner: str
+    """What the host's configuration calls the instance."""
+    holder: str
+    """What the skill's code calls the options, such as `args` in `self.args`."""
+    names: tuple[str, ...]
+    class_name: str | None = None
+
+
+class Subject(Record):
+    """A skill file and all that is needed to judge a draft of it, away from the live folder."""
+
+    file: str
+    files: dict[str, str]
+    """Path to text: the file, the rest of its skill, what it imports and what imports it."""
+    dependents: tuple[str, ...] = ()
+    incident: Incident | None = None
+    calls: tuple[Call, ...] = ()
+    """Recorded good calls, to the file or to its dependents."""
+    invented_inputs: bool = False
+    """The incident's inputs were written by a model, as the log held none."""
+    options: tuple[Options, ...] = ()
+    """Of each instance, with one that failed first. Empty where they cannot be read."""
+    referrers: tuple[str, ...] = ()
+    """For a skill whose name is not its folder's: other files that call it by that name."""
+    namesakes: tuple[str, ...] = ()
+    """For the same: other skills that have its folder's name, or a folder of that name."""
+
+    @property
+    def original(self) -> str:
+        return self.files[self.file]
+
+
+class Finding(Record):
+    rule: str
+    message: str
+    severity: Literal["caution", "reject"]
+    line: int | None = None
+    """In the draft."""
+
+
+class Check(Record):
+    """One thing that was tried, and what it showed."""
+
+    name: str
+    result: Literal["passed", "failed", "inconclusive", "skipped"]
+    detail: str = ""
+
+
+class Invariant(Record):
+    """Something that a fix must keep true."""
+
+    name: str
+    status: Status
+    detail: str
+
+
+class Example(Record):
+    """One input, and what the original and the draft do with it."""
+
+    input: str
+    before: str
+    after: str
+
+
+class Verdict(Record):
+    verdict: Ruling
+    proof: Proof | None
+    """None when the draft does not even parse."""
+    findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+    kept_behaviour: bool = False
+    """Recorded good calls or the skill's own tests ran against the draft, and passed."""
+    invariants: tuple[Invariant, ...] = ()
+    failing_input: Example | None = None
+    """Where the original failed in the sandbox as it did in the log."""
+    failing_call: Call | None = None
+    """The same, whole, if it was a call. One that a model wrote is kept nowhere else."""
+    counterexample: Example | None = None
+    """Where the original gave a value that the draft does not, though nobody recorded it."""
+    file: str | None = None
+    """The file that the draft would replace."""
+    fault_shown: bool = False
+    """The original was shown to have the fault, so that some draft could be proven."""
+    statically_proven: bool = False
+    """A static check finds the fault in the original, and not in the draft."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _passes_only_if_proven(cls, fields: Any) -> Any:
+        """Release 0.1.0 stored `pass` for any draft that nothing spoke against."""
+        if not isinstance(fields, dict) or fields.get("verdict") != "pass":
+            return fields
+        if fields.get("proof") == "reproduced" or fields.get("statically_proven"):
+            return fields
+        message = (
+            "The fault was not shown in the original and gone in the draft."
+            " `selffix check` on the draft, with call records of the failure, would prove it."
+        )
+        finding = Finding(rule=UNPROVEN, message=message, severity="caution")
+        return fields | {"verdict": "caution", "findings": (finding,)}
+
+    @property
+    def unproven(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.rule == UNPROVEN), None)

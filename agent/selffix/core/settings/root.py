@@ -1,0 +1,100 @@
+"""Everything a user can set. Flags win over `SELFFIX_*` variables, and those over selffix.toml."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr
+
+from selffix.core.records.verdicts import Proof
+from selffix.core.settings.base import OR_ONE, Section, Strings
+from selffix.core.settings.budget import Budget
+from selffix.core.settings.drafting import Drafting, Secrets
+from selffix.core.settings.escalation import Escalation
+from selffix.core.settings.fleet import Fleet
+from selffix.core.settings.gate import Gate
+from selffix.core.settings.health import Health
+from selffix.core.settings.hosts import CustomHost, Pain
+from selffix.core.settings.limits import Limits
+from selffix.core.settings.lisp import Lisp
+from selffix.core.settings.notify import Notify
+from selffix.core.settings.paths import absolute
+from selffix.core.settings.state_home import default_state
+from selffix.core.settings.trends import Trends
+from selffix.core.settings.triage import Triage
+from selffix.core.settings.upkeep import Keep, Report
+from selffix.core.settings.watching import Probation, Reload, Watch
+from selffix.core.settings.web import Web
+
+
+class Settings(Section):
+    skills: Path = Path("skills")
+    """The folder that the host loads skills from."""
+    roots: Annotated[tuple[Path, ...], OR_ONE] = ()
+    """Other folders that a symlinked skill may lead to and still be changed."""
+    host: str = "python"
+    older_host: bool = False
+    """Count as errors the flaws that only recent releases of the host put up with."""
+    state: Path | None = None
+    """Where the store is kept. By default, a folder for these skills in the XDG state home."""
+    log: Strings = ()
+    """Files or globs."""
+    model: str | None = None
+    """Any litellm name. Without one, no model is asked."""
+    api_base: str | None = None
+    sandbox: Literal["auto", "docker", "bubblewrap", "none"] = "auto"
+    image: str | None = None
+    """A Docker image that holds the host's packages."""
+    host_python: Path | None = None
+    """The host's interpreter, whose packages bubblewrap mounts."""
+    host_python_version: str | None = Field(None, pattern=r"^3\.(9|[1-9]\d)$")
+    """Such as "3.12". By default `host_python` is asked, or else the Python in `image`."""
+    auto: Proof | None = None
+    """Apply, unasked, a `pass` with at least this proof."""
+    listen: str | None = Field(None, coerce_numbers_to_str=True)
+    """Where `watch` serves the review page: HOST:PORT, or a port on loopback."""
+    database: SecretStr | None = None
+    """The Postgres URL that a fleet shares."""
+    workdir: Path | None = None
+    """Where reload and check commands run. By default, the folder of selffix.toml."""
+
+    watch: Watch = Watch()
+    pain: Pain = Pain()
+    hosts: dict[str, CustomHost] = Field(default_factory=dict)
+    drafting: Drafting = Drafting()
+    secrets: Secrets = Secrets()
+    budget: Budget = Budget()
+    gate: Gate = Gate()
+    limits: Limits = Limits()
+    lisp: Lisp = Lisp()
+    reload: Reload = Reload()
+    probation: Probation = Probation()
+    triage: Triage = Triage()
+    trends: Trends = Trends()
+    escalation: Escalation = Escalation()
+    health: Health = Health()
+    report: Report = Report()
+    keep: Keep = Keep()
+    web: Web = Web()
+    notify: Notify = Notify()
+    fleet: Fleet = Fleet()
+
+    @property
+    def longest_commands_s(self) -> float:
+        """How long the user's commands may hold up a swap and its rollback."""
+        checks_s = len(self.probation.checks) * self.probation.check_timeout_s
+        return 2 * (self.reload.timeout_s + checks_s)
+
+    @property
+    def has_host(self) -> bool:
+        """In a fleet, this tells a node from a worker's or a reviewer's machine."""
+        return bool(self.log) or self.skills.is_dir()
+
+    @property
+    def out_of_sight(self) -> list[Path]:
+        """Folders that the host does not read, and that may be on the skills' mount."""
+        tree = self.skills.resolve()
+        return [f for f in (self.state_dir.resolve(), tree.parent) if not f.is_relative_to(tree)]
+
+    @property
+    def state_dir(self) -> Path:
+        return self.state or default_state(absolute(self.skills))

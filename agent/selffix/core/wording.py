@@ -1,0 +1,147 @@
+"""What the page, the terminal, reports, notifications and commit messages all say, said once."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from shlex import quote
+from typing import TYPE_CHECKING, Any
+
+from selffix.core.durations import DAY_S, HOUR_S, MINUTE_S
+
+if TYPE_CHECKING:
+    from selffix.core.records.proposals import Fix
+
+Json = dict[str, Any]
+
+UNITS = (("d", DAY_S), ("h", HOUR_S), ("min", MINUTE_S))
+SOURCES = {
+    "mechanical": "Mechanical fix",
+    "model": "Model draft",
+    "memory": "Remembered fix",
+    "revert": "Revert",
+    "person": "Edited by hand",
+}
+APPROVED, ROLLING_BACK = "approved", "rolling back: "
+"""How the note of an `applying` entry starts, which tells a swap from a rollback."""
+NO_CORRELATION_ID = "; the host gave no correlation id"
+
+
+def cause(fix: "Fix") -> str:
+    """The draft's own explanation, or else what fails, where and on which input. Not masked."""
+    if fix.explanation:
+        return fix.explanation
+    incident, example = fix.incident, fix.verdict.failing_input
+    loading = incident.stops_loading
+    what = f"`{fix.file if loading else incident.function or fix.file}`"
+    how = "fails to load" if loading else "fails"
+    error = f" with {incident.error_type}" if incident.error_type else ""
+    line = f" at line {incident.line}" if incident.line else ""
+    given = f", on `{example.input}`" if example and not loading else ""
+    return f"{what} {how}{error}{line}{given}."
+
+
+def unproven(verdict: Json) -> str:
+    """Why a verdict falls short of proof, and what would prove it. Empty if it does not."""
+    return next((it["message"] for it in verdict["findings"] if it["rule"] == "unproven"), "")
+
+
+def proof_told(verdict: Json) -> str:
+    """What was shown of a fix that was not rejected. It quotes nothing from a skill or a log."""
+    if why := unproven(verdict):
+        cure = why.rpartition(". ")[2]
+        return f"The fix is unproven: it was not shown to end the failure. {cure}"
+    if verdict["proof"] == "reproduced":
+        return "The original fails as it did in the log, and the fix does not."
+    ran = "loads" if verdict["proof"] == "loads" else "was not run"
+    found = any(it["name"] == "static check" for it in verdict["checks"])
+    if found:
+        return f"A static check finds the fault in the original and not in the fix, which {ran}."
+    return f"The fix {ran}. It was not shown to end the failure."
+
+
+def story(timeline: Sequence[Json]) -> list[Json]:
+    """The entries as a person would tell them: a decision is one entry, with who made it."""
+    told: list[Json] = []
+    for entry in timeline:
+        event, detail = entry["event"], entry["detail"].removesuffix(NO_CORRELATION_ID)
+        actor = entry["actor"]
+        if event == "applying" and detail.startswith(ROLLING_BACK):
+            event, detail = "rolling-back", detail.removeprefix(ROLLING_BACK)
+        elif event == "applying":
+            event, detail = "approved", detail.removeprefix(APPROVED).lstrip(";,: ")
+        elif event == "rolled-back" and told and told[-1]["event"] == "rolling-back":
+            actor = told.pop()["actor"]
+        told.append(entry | {"event": event, "detail": detail, "actor": actor})
+    return told
+
+
+def fixes_held(skill: Json, proposals: Sequence[Json]) -> str:
+    """A fix that is still on trial has neither held nor failed."""
+    on_trial = sum(
+        it["skill"] == skill["name"] and it["state"] in ("awaiting-reload", "probation")
+        for it in proposals
+    )
+    ended = skill["fixes_applied"] - on_trial
+    held = f"{skill['fixes_held']} of {ended}" if ended > 0 else ""
+    return ", ".join(filter(None, (held, f"{on_trial} on trial" if on_trial else "")))
+
+
+def fix_by(source: str) -> str:
+    return "a person's fix" if source == "person" else f"a {source} fix"
+
+
+def release_hint(file: str) -> str:
+    return f"`selffix release {quote(file)}` puts it back"
+
+
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
+def span(seconds: float) -> str:
+    """For a table: `90 s`."""
+    if 0 < seconds < 1:
+        return f"{seconds * 1000:.3g} ms"
+    unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1))
+    return f"{seconds / size:.3g} {unit}"
+
+
+def local_url(listen: str) -> str:
+    """How a browser on this machine reaches a server that listens there."""
+    host, _, port = listen.rpartition(":")
+    loopback = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+    return f"http://{loopback.get(host, host)}:{port}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def lasting(seconds: float) -> str:
+    """For a sentence: `90 seconds`."""
+    for unit, unit_s in (("day", DAY_S), ("hour", HOUR_S), ("minute", MINUTE_S)):
+        if seconds >= 2 * unit_s:
+            return f"{round(seconds / unit_s, 1):g} {unit}s"
+    return counted(round(seconds), "second")
+
+
+def dated(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def stamp(seconds: float) -> str:
+    """A time in JSON, as a record writes one."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def shortened(text: str, most: int = 600) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+def printable_line(text: str) -> str:
+    """With nothing that could move a cursor or turn the text around."""
+    words = " ".join(text.split())
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)

@@ -1,0 +1,108 @@
+"""Turn what a record says of a failure into incidents, against one catalog."""
+
+import re
+from functools import lru_cache
+
+from selffix.core.lines import source_line
+from selffix.core.logtext import tracebacks
+from selffix.core.records.incidents import Entry, Incident, Kind
+from selffix.core.settings.hosts import Rule
+from selffix.detect.diagnose import environment, fingerprint
+from selffix.detect.diagnose.echoes import gives_no_cause
+from selffix.detect.diagnose.failures import from_exception, from_words
+from selffix.detect.diagnose.grouping import ripened
+from selffix.detect.diagnose.names import Names
+from selffix.detect.diagnose.shared_code import at_shared_module
+from selffix.skills.registry import format_of
+
+
+class Blame:
+    def __init__(self, names: Names, recurrences: int) -> None:
+        self.names = names
+        self._recurrences = recurrences
+        # A storm repeats one traceback, which is then read once.
+        self.for_traceback = lru_cache(maxsize=128)(self._for_traceback)
+
+    def _for_traceback(self, text: str, named: Entry | None, loading: bool) -> list[Incident]:
+        paths = self.names.paths
+        exceptions = tracebacks.parse(self.names.uncopied(text))
+        found = (from_exception(raised, paths, named, loading) for raised in exceptions)
+        return [self._named(incident) for incident in {i.id: i for i in found}.values()]
+
+    def for_words(
+        self, text: str, named: Entry | None, kind: Kind | None = None, advice: str | None = None
+    ) -> Incident:
+        ending = re.search(r"(?:^|: )([\w.]+(?:Error|Exception|Timeout)(?::.*|$))", text)
+        raised = tracebacks.parse_line(ending[1]) if ending and kind in (None, "load") else None
+        if not raised and (missing := re.search(r"No module named '[\w.]+'$", text)):
+            raised = tracebacks.Raised("ModuleNotFoundError", missing[0])
+        if raised and raised.name != "SyntaxError" and not advice:
+            return self._named(from_exception(raised, self.names.paths, named, kind == "load"))
+        return self._named(from_words(text, named, kind, advice))
+
+    def for_rule(self, rule: Rule, match: re.Match[str], named: Entry | None) -> Incident:
+        groups = match.groupdict()
+        if rule.secondhand and not groups.get("message"):
+            return self._without_cause(rule, match.string, named)
+        message = (groups.get("message") or "").lstrip(",;:- ")
+        if not message or (rule.secondhand and _is_afterthought(groups["message"])):
+            message = match.string
+        if rule.certain:
+            incident = self._named(from_words(message, named, rule.kind, rule.advice, certain=True))
+        else:
+            incident = self.for_words(message, named, rule.kind, rule.advice)
+        if rule.recurring and incident.repairable:
+            incident = self._awaiting_more(incident)
+        line = groups.get("line") or ""
+        return self._at_line(incident, int(line)) if line.isdecimal() else incident
+
+    def _awaiting_more(self, incident: Incident) -> Incident:
+        times = self._recurrences
+        advice = environment.NOT_YET.format(times)
+        return ripened(incident.but(repairable=False, advice=advice, repairable_at=times))
+
+    def _without_cause(self, rule: Rule, text: str, named: Entry | None) -> Incident:
+        if named:  # The line may list other skills too, which must not change this one's id.
+            verb = "did not load" if rule.kind == "load" else "failed"
+            text = f"{self.names.skill_name(named.file)} {verb}"
+        incident = self.for_words(text, named, rule.kind, rule.advice)
+        return incident.but(message="")
+
+    def _at_line(self, incident: Incident, line: int) -> Incident:
+        """A syntax error takes its line from the file, so as to get its traceback's id."""
+        update: dict[str, object] = {"line": line}
+        if incident.file and incident.kind == "syntax":
+            source = self._source(incident.file, line)
+            update["id"] = fingerprint.of_syntax(incident.file, source, incident.message)
+        return incident.but(**update)
+
+    def _named(self, incident: Incident) -> Incident:
+        incident = at_shared_module(incident, self.names.catalog, self.names.paths.files)
+        if incident.file is None:
+            return incident
+        function = incident.function or self._function_around(incident.file, incident)
+        skill = self.names.skill_name(incident.file)
+        if (skill, function) == (incident.skill, incident.function):
+            return incident
+        return incident.but(skill=skill, function=function)
+
+    def _function_around(self, file: str, incident: Incident) -> str | None:
+        """For a host that prints a line without its function, while that line is still there."""
+        line = incident.line
+        if (
+            not line
+            or incident.kind == "syntax"
+            or self._source(file, line) != incident.source_line
+        ):
+            return None
+        outline = format_of(file).outline(file, self.names.catalog.text(file) or "")
+        around = [it for it in outline.definitions if it.kind == "function" and it.holds(line)]
+        return around[-1].short_name if around else None
+
+    def _source(self, file: str, line: int) -> str:
+        return source_line(self.names.catalog.text(file) or "", line)
+
+
+def _is_afterthought(message: str) -> bool:
+    """As in "failed, retrying", where the rest of the line would make no summary."""
+    return message.startswith((",", ";", "(")) and gives_no_cause(message)

@@ -1,0 +1,278 @@
+"""Read signals as events: failures, successes, loads and restarts."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Literal
+
+from pydantic import JsonValue
+
+from selffix.core.logtext import tracebacks
+from selffix.core.logtext.chat import Chat, speaker_of
+from selffix.core.logtext.headers import OWN_LOGGER
+from selffix.core.logtext.phrases import OPENING
+from selffix.core.records.incidents import Call, Channel, Entry, Event, Incident, Tally
+from selffix.core.records.signals import Signal
+from selffix.core.settings import Settings
+from selffix.core.settings.hosts import Rule
+from selffix.core.settings.profiles import host_of
+from selffix.detect.diagnose.blame import Blame
+from selffix.detect.diagnose.calls import CallRecord, duration_ms
+from selffix.detect.diagnose.correlation import correlation_id
+from selffix.detect.diagnose.doubts import Doubts
+from selffix.detect.diagnose.follow_ups import FollowUps
+from selffix.detect.diagnose.keywords import SEVERE, VERBOSE, PainWords
+from selffix.detect.diagnose.names import Names, entry_at
+from selffix.detect.diagnose.secondhand import Secondhand
+from selffix.detect.diagnose.shared_code import Unloaded
+from selffix.skills.catalog import Catalog
+from selffix.skills.missing_files import as_callers_fault
+
+MAX_WORDS = 2000
+"""How much of a record, traceback aside, the patterns see."""
+MAX_EVIDENCE = 6000
+
+Activity = Literal["success", "loaded", "started"]
+
+
+class Diagnoser:
+    """Assign `catalog` to make it see the skills folder anew."""
+
+    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        self._host = host = host_of(settings)
+        self._hook = host.make_hook()
+        self._chat = Chat(host.framing.chat)
+        self._doubts = Doubts(self._chat)
+        self._words = PainWords(settings.pain.words)
+        self._ignored = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.ignore]
+        own = [
+            Rule(pattern=re.compile(pattern, re.IGNORECASE)) for pattern in settings.pain.patterns
+        ]
+        self._rules = [*own, *host.pain]
+        self._activity: list[tuple[Activity, re.Pattern[str]]] = []
+        self._activity += [("success", pattern) for pattern in host.success]
+        self._activity += [("started", pattern) for pattern in host.started]
+        self._activity += [("loaded", pattern) for pattern in host.loaded]
+        self._secondhand = Secondhand()
+        self._follow_ups = FollowUps()
+        self._unloaded = Unloaded()
+        self._recurrences = settings.pain.rejections
+        self.catalog = catalog
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._names.catalog
+
+    @catalog.setter
+    def catalog(self, catalog: Catalog) -> None:
+        self._hook.see(catalog)
+        self._names = Names(self._host, self._hook, catalog)
+        self._blame = Blame(self._names, self._recurrences)
+
+    def read(self, signals: Iterable[Signal]) -> Iterator[Event]:
+        """Events in the order of their signals, but that second-hand failures come late."""
+        hosts_own = (signal for signal in signals if not _is_ours(signal))
+        for signal in chain.from_iterable(map(self._hook.restate, hosts_own)):
+            self._doubts.see(signal)
+            record = CallRecord.of(signal)
+            for event in self._read_call(signal, record) if record else self._read_text(signal):
+                if event.kind in ("loaded", "started"):
+                    # A failure of the old code must not look like one of the new.
+                    yield from self._release(loads=False)
+                if event.kind == "loaded" and event.entry:
+                    self._unloaded.forget(event.entry.file)
+                yield event
+        yield from self._release()
+
+    def _release(self, loads: bool = True) -> Iterator[Event]:
+        for event, report in self._follow_ups.release():
+            yield from self._secondhand.hold(event, report)
+        yield from self._secondhand.release(self.catalog, loads)
+
+    def _read_call(self, signal: Signal, record: CallRecord) -> list[Event]:
+        found = self._names.skill(record.skill)
+        entry = entry_at(found.file, record.function) if found else None
+        call = record.call(entry.file) if entry else None
+        loading = record.function is None
+        if not record.error and loading:
+            return [_event("loaded", signal, entry)] if entry else []
+        if not record.error:
+            return [_event("success", signal, entry, call)] if entry else []
+        incidents = self._blame.for_traceback(record.error, entry, loading) or [
+            self._blame.for_words(record.error[:MAX_WORDS], entry, "load" if loading else None)
+        ]
+        given: JsonValue = [record.args, record.kwargs] if call else None
+        incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
+        return self._failures(signal, incidents, "calls", record.error, call)
+
+    def _read_text(self, signal: Signal) -> list[Event]:
+        text = self._hosts_words(signal)
+        words, traceback = tracebacks.split(self._hook.unfold(text))
+        words = _first_words(words).strip()
+        if traceback and signal.level not in VERBOSE and not self._misleads(signal):
+            incidents = self._in_traceback(signal, words, traceback)
+            if incidents:
+                call = self._logged_call(signal, incidents[0])
+                given = _arguments(signal, call)
+                incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
+                return self._failures(signal, incidents, "text", signal.text, call)
+            words = words or text[:MAX_WORDS]
+        if any(pattern.search(words) for pattern in self._host.echo):
+            return []
+        if ruled := self._ruled(words):
+            return self._by_rule(signal, *ruled)
+        if signal.level not in SEVERE and (events := self._activities(signal, words)):
+            return events
+        return self._by_words(signal, words)
+
+    def _hosts_words(self, signal: Signal) -> str:
+        """The text less any chat. A failure rule that starts before the chat knows better, and
+        a skill that says nothing but a traceback has crashed.
+        """
+        text = self._chat.removed_from(signal).text
+        if text != signal.text and signal.text.startswith(text):
+            speaker, said = speaker_of(text), signal.text[len(text) :].lstrip()
+            if speaker and said.startswith(OPENING) and self._names.skill(speaker):
+                return signal.text
+            ruled = self._ruled(signal.text[:MAX_WORDS])
+            return signal.text if ruled and ruled[1].start() < len(text) else text
+        return text
+
+    def _logged_call(self, signal: Signal, incident: Incident) -> Call | None:
+        call = self._hook.failed_call(signal.text, incident, self.catalog)
+        return call and call.but(error=_clipped(signal.text))
+
+    def _misleads(self, signal: Signal) -> bool:
+        return any(pattern.search(signal.text) for pattern in self._host.misleading)
+
+    def _in_traceback(self, signal: Signal, words: str, traceback: str) -> list[Incident]:
+        ruled = self._ruled(words)
+        entries = self._names.entries(ruled[1]) if ruled else []
+        named = entries[0] if entries else self._named_in(signal, words)
+        return self._blame.for_traceback(traceback, named, bool(ruled and ruled[0].kind == "load"))
+
+    def _ruled(self, words: str) -> tuple[Rule, re.Match[str]] | None:
+        for rule in self._rules:
+            if match := rule.pattern.search(words):
+                return rule, match
+        return None
+
+    def _by_rule(self, signal: Signal, rule: Rule, match: re.Match[str]) -> list[Event]:
+        entries: list[Entry | None] = [*self._names.entries(match)]
+        if not entries and not match.groupdict():
+            entries = [
+                self._named_in(signal, match.string) or self._names.logging_as(signal.logger)
+            ]
+        incidents = [self._blame.for_rule(rule, match, entry) for entry in entries or [None]]
+        channel: Channel = "secondhand" if rule.secondhand else "text"
+        return self._failures(signal, incidents, channel, signal.text)
+
+    def _activities(self, signal: Signal, words: str) -> list[Event]:
+        for kind, pattern in self._activity:
+            if match := pattern.search(words):
+                if kind == "started":
+                    return [_event(kind, signal)]
+                if entries := self._names.entries(match):
+                    return [_event(kind, signal, entry) for entry in entries]
+        return []
+
+    def _by_words(self, signal: Signal, words: str) -> list[Event]:
+        if not words or signal.level in VERBOSE or not self._words.hurt(words, signal.level):
+            return []
+        named = self._named_in(signal, words)
+        if not named and self._words.needs_skill(words, signal.level):
+            return []
+        incident = self._blame.for_words(words, named or self._names.logging_as(signal.logger))
+        return self._failures(signal, [incident], "secondhand", signal.text)
+
+    def _named_in(self, signal: Signal, words: str) -> Entry | None:
+        field = signal.fields and signal.fields.get("skill")
+        named = self._names.skill(field) if isinstance(field, str) else None
+        return named or self._names.mentioned(words)
+
+    def _failures(
+        self,
+        signal: Signal,
+        incidents: list[Incident],
+        channel: Channel,
+        evidence: str,
+        call: Call | None = None,
+    ) -> list[Event]:
+        if any(pattern.search(evidence) for pattern in self._ignored):
+            return []
+        events = []
+        for incident in incidents:
+            if channel != "calls" and not self._doubts.believes(signal, incident):
+                continue
+            root = self._unloaded.root_of(incident, self.catalog)
+            seen = _occurrence(root, signal, channel, evidence, call)
+            event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
+            if channel == "secondhand":
+                unrelated = self._follow_ups.sift(signal, event, seen)
+            else:
+                unrelated = self._follow_ups.see_crash(signal, seen)
+                self._secondhand.explain(seen)
+                events.append(event)
+            for report in unrelated:
+                events += self._secondhand.hold(*report)
+        return events
+
+
+def _is_ours(signal: Signal) -> bool:
+    """selffix's own lines quote failures, and may share a journal with the host's."""
+    return signal.logger == OWN_LOGGER or signal.text.startswith(f"{OWN_LOGGER}: ")
+
+
+def _arguments(signal: Signal, call: Call | None) -> JsonValue:
+    """What a failed call was given, as far as its record shows."""
+    return [[*call.args], call.kwargs] if call else (signal.fields or {}).get("argv")
+
+
+def _occurrence(
+    incident: Incident, signal: Signal, channel: Channel, evidence: str, call: Call | None
+) -> Incident:
+    span = (signal.position, signal.position)
+    return incident.but(
+        evidence=(_clipped(evidence),),
+        inputs=(call,) if call else (),
+        correlation_id=correlation_id(signal),
+        first_seen=signal.time,
+        last_seen=signal.time,
+        tallies=(Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
+    )
+
+
+def _first_words(text: str) -> str:
+    """Not cut within a word, which could make `error` of `errors=0`."""
+    if len(text) <= MAX_WORDS:
+        return text
+    return text[:MAX_WORDS].rpartition(" ")[0] or text[:MAX_WORDS]
+
+
+def _clipped(text: str) -> str:
+    """A traceback ends in what matters most."""
+    if len(text) <= MAX_EVIDENCE:
+        return text
+    head = MAX_EVIDENCE // 4
+    return f"{text[:head]}\n[...]\n{text[head - MAX_EVIDENCE :]}"
+
+
+def _event(
+    kind: Activity | Literal["failure"],
+    signal: Signal,
+    entry: Entry | None = None,
+    call: Call | None = None,
+    incident: Incident | None = None,
+) -> Event:
+    args = signal.fields.get("script_args") if signal.fields else None
+    return Event(
+        kind=kind,
+        entry=entry,
+        call=call,
+        incident=incident,
+        log=signal.log,
+        position=signal.position,
+        time=signal.time,
+        duration_ms=duration_ms(signal),
+        argv=tuple(map(str, args)) if isinstance(args, list) else None,
+    )

@@ -1,0 +1,82 @@
+"""Diagnose a whole excerpt, in one pass."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain
+
+from selffix.core.records.incidents import Diagnosis, Event, Incident
+from selffix.core.records.signals import Signal
+from selffix.core.settings import Settings
+from selffix.detect.diagnose.diagnoser import Diagnoser
+from selffix.detect.diagnose.grouping import impact, merge_all, summarise
+from selffix.detect.diagnose.outages import Spells, is_systemic, reason_to_wait, seconds, systemic
+from selffix.detect.diagnose.recovery import Recovery
+from selffix.detect.diagnose.trends import Trends
+from selffix.detect.logs.framer import LAST_RECORDS
+from selffix.skills.catalog import Catalog
+
+
+def diagnose_excerpt(settings: Settings, catalog: Catalog, signals: Iterable[Signal]) -> Diagnosis:
+    """Its incidents, worst first, with outages gathered and trends named."""
+    return _Excerpt(settings).read(Diagnoser(settings, catalog), signals)
+
+
+class _Excerpt:
+    def __init__(self, settings: Settings) -> None:
+        self._triage = settings.triage
+        self._spells = Spells(settings.triage)
+        self._recovery = Recovery()
+        self._trends = Trends(settings)
+        self._end: datetime | None = None
+        self._last: dict[str, deque[datetime | None]] = defaultdict(
+            lambda: deque(maxlen=LAST_RECORDS)
+        )
+
+    def read(self, diagnoser: Diagnoser, signals: Iterable[Signal]) -> Diagnosis:
+        events = map(self._see, diagnoser.read(self._timed(signals)))
+        found = summarise(self._spells.sift(events))
+        outages: list[list[Incident]] = []
+        lone: list[list[Incident]] = []
+        for group in self._spells.groups():
+            (outages if is_systemic(group, self._triage) else lone).append(group)
+        outside = [*_by_cause(outages), *merge_all(chain(*lone))]
+        lasting = filter(self._lasts, map(systemic, outages))
+        live = [it.but(succeeded=self._recovery.succeeded(it)) for it in lasting]
+        suspended = {
+            incident.id: reason
+            for incident in found.incidents
+            if incident.repairable and (reason := reason_to_wait(incident, live))
+        }
+        incidents = sorted([*found.incidents, *outside, *self._trends.incidents()], key=impact)
+        return found.but(incidents=incidents, suspended=suspended)
+
+    def _timed(self, signals: Iterable[Signal]) -> Iterator[Signal]:
+        for signal in signals:
+            self._last[signal.log].append(signal.time)
+            if signal.after_skimming:
+                self._trends.forget_text()
+            yield signal
+        for time in chain(*self._last.values()):
+            self._runs_until(time)
+
+    def _runs_until(self, time: datetime | None) -> None:
+        if time and (self._end is None or time > self._end):
+            self._end = time
+
+    def _see(self, event: Event) -> Event:
+        self._runs_until(event.time)
+        self._trends.see(event)
+        return self._recovery.see(event)
+
+    def _lasts(self, outage: Incident) -> bool:
+        quiet = seconds(outage.last_seen, self._end) >= self._triage.quiet_s
+        return not quiet and self._recovery.succeeded(outage) != outage.affected
+
+
+def _by_cause(outages: Iterable[list[Incident]]) -> list[Incident]:
+    """An outage that comes back is the same incident."""
+    members: dict[str | None, list[Incident]] = {}
+    for group in outages:
+        members.setdefault(group[0].cause, []).extend(group)
+    return [systemic(merge_all(spells)) for spells in members.values()]

@@ -1,0 +1,105 @@
+"""Give a fault the same id wherever it is seen, and another fault another id."""
+
+import re
+
+from selffix.core.logtext.tracebacks import Raised
+from selffix.core.records.base import sha256
+from selffix.detect.diagnose.paths import Place
+
+# Some hosts print these without a function, and a missing name is missing from the whole file.
+_MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
+_QUOTED = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")"""
+_VALUES = re.compile(
+    rf"{_QUOTED}|\[[^\[\]\n]*\]|\{{[^{{}}\n]*\}}|(?<!\S)\S*[/\\@]\S+|\b\w*(?:id|ID)=\S+"
+    r"|(?<![\w-])[\w-]*\d[\w.:-]*|\b[a-f]{6,}\b"
+)
+_WORD = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|[^\s=]*\w[^\s=]*")
+# Only fixed wordings: many a message begins with the value, as in "None is not in list".
+_TELLING = re.compile(
+    r"no such (?:table|column|function): \S+|values to unpack|^invalid literal for int"
+    r"|^could not convert string to float|^substring not found|is not in list$"
+)
+# Which of these an operator says depends on the value on its left.
+_OPERANDS = re.compile(r"^(?:can only concatenate|can't concat|can't multiply sequence) .*")
+_TYPES = re.compile(r"\b(?:NoneType|bool|bytes|dict|float|int|list|set|str|tuple)\b|\b(?:\w+\.)+")
+_NAMED = re.compile(r"\b(?:name|named|attribute|variable|function|symbol) '([\w.-]+)'", re.I)
+_SYMBOL = re.compile(r"[A-Z\d]::([^\s()]+)")
+
+
+def of_syntax(file: str, source: str | None, message: str) -> str:
+    """Python's versions word one syntax error differently, so the line stands for it."""
+    return _id(file, "syntax", _code(source) if source else shape(message))
+
+
+def of_exception(raised: Raised, place: Place, function: str | None) -> str:
+    source = place.frame.source
+    where = _code(source) if source else place.frame.line
+    scope = None if raised.name in _MISSING_NAME else function
+    return _id(place.file, raised.name, scope, where, _particulars(raised, source))
+
+
+def of_message(file: str | None, label: str, message: str) -> str:
+    """For a failure with no frame in a skill: its words, without the values in them."""
+    first = _first_sentence(message)
+    return _id(file, label, shape(message), _NAMED.findall(first) + _SYMBOL.findall(first))
+
+
+def of_template(file: str | None, label: str, said: list[str], gap: int) -> str:
+    return _id(file, label, said[:gap], said[gap + 1 :])
+
+
+def of_lack(module: str, name: str) -> str:
+    """For a name that a file of the skills folder lacks, whoever asks for it."""
+    return _id(module, "lacks", name)
+
+
+def of_signature(module: str, function: str) -> str:
+    """For a shared function that no longer takes what its callers give."""
+    return _id(module, "signature", function)
+
+
+def of_trouble(file: str | None, cause: str) -> str:
+    """Trouble outside a file is the same on whichever line, and in whichever words, it shows."""
+    return _id(file, "environment", cause)
+
+
+def of_outage(cause: str | None) -> str:
+    return _id("systemic", cause)
+
+
+def _particulars(raised: Raised, source: str | None) -> list[str]:
+    """What tells two faults on one line apart: a name is one if the code spells it out."""
+    message = _first_sentence(raised.message)
+    if raised.name == "KeyError":
+        key = message.strip("'\"")
+        return [key] if source and (f"'{key}'" in source or f'"{key}"' in source) else []
+    if raised.name in _MISSING_NAME:
+        return re.findall(r"'([\w.]+)'", message)[:1]
+    if raised.name == "AttributeError":
+        return [name for name in _NAMED.findall(message) if not source or f".{name}" in source]
+    if raised.name == "TypeError" and not raised.explicit:
+        message = _OPERANDS.sub("unsupported operand type(s) for +: 'a' and 'b'", message)
+        return [shape(_TYPES.sub("", message.partition(", not ")[0]))]
+    return [] if raised.explicit else _TELLING.findall(message)
+
+
+def _first_sentence(message: str) -> str:
+    return message.partition("\n")[0].partition(". Did you ")[0]
+
+
+def shape(message: str) -> str:
+    """A message without the values in it."""
+    return " ".join(words(message))
+
+
+def words(message: str) -> list[str]:
+    """Those that are plainly no values. A name such as `New York` is one word."""
+    return [word.casefold() for word in _WORD.findall(_VALUES.sub(" ", _first_sentence(message)))]
+
+
+def _code(source: str) -> str:
+    return "".join(source.split())
+
+
+def _id(*parts: object) -> str:
+    return sha256(ascii(parts))[:12]

@@ -1,0 +1,180 @@
+"""Fold occurrences into incidents, in bounded space."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from typing import TypeVar, get_args
+
+from selffix.core.latest import keep_latest
+from selffix.core.records.incidents import (
+    TRENDS,
+    Call,
+    Channel,
+    Diagnosis,
+    Event,
+    Incident,
+    Severity,
+    Tally,
+)
+from selffix.detect.diagnose.variants import added_up, common_ids
+
+MAX_EVIDENCE = 3
+MAX_INPUTS = 5
+MAX_ENTRIES = 20
+MAX_TALLIES = 16
+MAX_CALLS_PER_FILE = 50
+MAX_CALL_BYTES = 64 * 1024
+_FOLD_EVERY = 500
+
+T = TypeVar("T")
+
+
+def impact(incident: Incident) -> tuple[int, int, int]:
+    """A sort key that puts the worst first."""
+    return get_args(Severity).index(incident.severity), -len(incident.affected), -incident.count
+
+
+def summarise(events: Iterable[Event]) -> Diagnosis:
+    """Incidents in the order they first appear, and the good calls."""
+    incidents: dict[str, Incident] = {}
+    calls: dict[str, dict[str, Call]] = defaultdict(dict)
+    room = _FOLD_EVERY
+    for event in events:
+        if new := event.incident:
+            incidents[new.id] = merge(incidents.get(new.id), new)
+            if len(incidents) > room:
+                incidents = {incident.id: incident for incident in _folded(incidents)}
+                room = 2 * len(incidents) + _FOLD_EVERY
+        elif event.kind == "success" and (call := event.call) and _fits(call):
+            keep_latest(calls[call.file], call.key, call, MAX_CALLS_PER_FILE)
+    good = [call for kept in calls.values() for call in kept.values()]
+    return Diagnosis(incidents=_folded(incidents), calls=good)
+
+
+def _folded(incidents: Mapping[str, Incident]) -> list[Incident]:
+    return regrouped(incidents.values(), common_ids(incidents.values(), settled=incidents))
+
+
+def regrouped(incidents: Iterable[Incident], ids: Mapping[str, str]) -> list[Incident]:
+    alike: dict[str, list[Incident]] = defaultdict(list)
+    for incident in incidents:
+        alike[ids[incident.id]].append(incident)
+    return [as_one(id, variants) for id, variants in alike.items()]
+
+
+def merge_all(occurrences: Iterable[Incident]) -> list[Incident]:
+    incidents: dict[str, Incident] = {}
+    for new in occurrences:
+        incidents[new.id] = merge(incidents.get(new.id), new)
+    return list(incidents.values())
+
+
+def as_one(id: str, variants: Sequence[Incident]) -> Incident:
+    """Incidents that were taken for different faults, as the one that they are."""
+    if len(variants) == 1:
+        return variants[0].but(id=id)
+    tallies = added_up(variants)
+    return ripened(reduce(merge, variants).but(id=id, tallies=tallies, count=_count(tallies)))
+
+
+def merge(known: Incident | None, new: Incident) -> Incident:
+    """Both as one incident. They have the same id; either may hold many occurrences."""
+    if known is None:
+        return new.but(inputs=_inputs((), new.inputs)) if new.inputs else new
+    tallies = _tallies(known, new)
+    times = [t for t in (known.first_seen, known.last_seen, new.first_seen, new.last_seen) if t]
+    folded = {
+        "count": _count(tallies),
+        "tallies": tallies,
+        "entries": _union(known.entries, new.entries, MAX_ENTRIES),
+        "affected": tuple(sorted({*known.affected, *new.affected})),
+        "succeeded": (),
+        "correlation_id": known.correlation_id or new.correlation_id,
+        "evidence": _union(known.evidence, new.evidence, MAX_EVIDENCE),
+        "inputs": _inputs(known.inputs, new.inputs),
+        "first_seen": min(times, default=None),
+        "last_seen": max(times, default=None),
+    }
+    return ripened(_fuller(known, new).but(**folded, repairable_at=new.repairable_at))
+
+
+def ripened(incident: Incident) -> Incident:
+    """Repairable, if all that it lacked was to happen this often."""
+    if incident.repairable_at and incident.count >= incident.repairable_at:
+        return incident.but(repairable=True, advice=None)
+    return incident
+
+
+def _fuller(known: Incident, new: Incident) -> Incident:
+    """The one whose description to keep. On a tie the later knows best where the line is now."""
+    if (known.kind == "rejection") != (new.kind == "rejection"):
+        # Arguments show whose mistake it was, and a caller's does not excuse the skill's own.
+        return max(known, new, key=lambda it: (bool(it.inputs), it.repairable))
+    if _detail(known) != _detail(new):
+        return max(known, new, key=_detail)
+    moved = known.line != new.line or new.kind in TRENDS  # A trend's words hold its figures.
+    older = known.last_seen and new.last_seen and new.last_seen < known.last_seen
+    return new if moved and not older else known
+
+
+def _detail(incident: Incident) -> tuple[bool, ...]:
+    return bool(incident.source_line), incident.while_loading, bool(incident.function)
+
+
+def _union(known: tuple[T, ...], new: tuple[T, ...], limit: int) -> tuple[T, ...]:
+    if len(known) >= limit:
+        return known
+    return (*known, *(item for item in new if item not in known))[:limit]
+
+
+def _inputs(known: tuple[Call, ...], new: tuple[Call, ...]) -> tuple[Call, ...]:
+    for call in new:
+        if len(known) < MAX_INPUTS and _fits(call) and all(it.key != call.key for it in known):
+            known += (call,)
+    return known
+
+
+def _fits(call: Call) -> bool:
+    """A call that is cut short cannot be replayed, so a huge one is left out."""
+    return len(repr((call.args, call.kwargs, call.result, call.error))) <= MAX_CALL_BYTES
+
+
+def _tallies(*incidents: Incident) -> tuple[Tally, ...]:
+    tallies: dict[tuple[Channel, str], Tally] = {}
+    for incident in incidents:
+        for tally in incident.tallies or [Tally(channel="text", log="", count=incident.count)]:
+            key = tally.channel, tally.log
+            tallies[key] = _add(tallies[key], tally) if key in tallies else tally
+    kept = tuple(tallies.values())
+    if len(kept) <= MAX_TALLIES:
+        return kept
+    old, recent = kept[: -MAX_TALLIES // 2], kept[-MAX_TALLIES // 2 :]
+    return (*(Tally(channel=c, log="", count=n) for c, n in _totals(old).items()), *recent)
+
+
+def _add(a: Tally, b: Tally) -> Tally:
+    """Spans of one log that overlap were read twice."""
+    count, span = a.count + b.count, None
+    if a.span and b.span:
+        span = min(a.span[0], b.span[0]), max(a.span[1], b.span[1])
+        if a.span[0] <= b.span[1] and b.span[0] <= a.span[1]:
+            count = max(a.count, b.count)
+    first = min((tally.first_seen for tally in (a, b) if tally.first_seen), default=None)
+    return Tally(channel=a.channel, log=a.log, count=count, span=span, first_seen=first)
+
+
+def _count(tallies: tuple[Tally, ...]) -> int:
+    """Channels tell of the same failures, so the one that saw the most is right."""
+    return tallies[0].count if len(tallies) == 1 else max(_totals(tallies).values())
+
+
+def _totals(tallies: tuple[Tally, ...]) -> Counter[Channel]:
+    """Logs add up, but those that first tell of a failure at one instant are copies."""
+    sources: dict[tuple[Channel, object], int] = {}
+    for tally in tallies:
+        key = tally.channel, tally.first_seen or tally.log
+        sources[key] = max(sources.get(key, 0), tally.count)
+    totals: Counter[Channel] = Counter()
+    for (channel, _), count in sources.items():
+        totals[channel] += count
+    return totals

@@ -1,0 +1,71 @@
+"""Tell which skills have worked since they last failed."""
+
+from collections import deque
+from datetime import datetime
+from itertools import count
+from typing import NamedTuple
+
+from selffix.core.records.incidents import Call, Event, Incident
+
+_KEPT_CALLS = 10_000
+
+
+class _Moment(NamedTuple):
+    time: datetime | None
+    order: int
+
+    def is_after(self, other: "_Moment") -> bool:
+        """Logs are read one after another, so order only decides what times cannot."""
+        if self.time and other.time and self.time != other.time:
+            return self.time > other.time
+        return self.order > other.order
+
+
+class Recovery:
+    def __init__(self) -> None:
+        self._order = count()
+        self._failed: dict[str, _Moment] = {}
+        self._worked: dict[tuple[str, str], dict[str | None, _Moment]] = {}
+        """By the kind of event and the file, and then by the function if the log names it."""
+        self._calls: deque[tuple[Call, _Moment]] = deque(maxlen=_KEPT_CALLS)
+
+    def see(self, event: Event) -> Event:
+        now = _Moment(event.time, next(self._order))
+        if incident := event.incident:
+            key = incident.cause or incident.id
+            if now.is_after(self._failed.setdefault(key, now)):
+                self._failed[key] = now
+        elif event.entry:
+            worked = self._worked.setdefault((event.kind, event.entry.file), {})
+            if now.is_after(worked.setdefault(event.entry.function, now)):
+                worked[event.entry.function] = now
+            if event.kind == "success" and event.call:
+                self._calls.append((event.call, now))
+        return event
+
+    def succeeded(self, incident: Incident) -> tuple[str, ...]:
+        """The affected skills that have worked since, in a function that it hit."""
+        kinds = ("success", "loaded") if incident.stops_loading else ("success",)
+        failed = self._last_failure(incident)
+
+        def has_worked(file: str) -> bool:
+            hit = {it.function for it in incident.entries if it.file == file}
+            is_whole = incident.stops_loading or not hit or None in hit
+            return any(
+                moment.is_after(failed) and (is_whole or function in (None, *hit))
+                for kind in kinds
+                for function, moment in self._worked.get((kind, file), {}).items()
+            )
+
+        return tuple(f for f in incident.affected if f in incident.succeeded or has_worked(f))
+
+    def passed(self, incident: Incident) -> set[str]:
+        """The keys of its failing inputs that have succeeded since it last happened."""
+        failed, files = self._last_failure(incident), {call.file for call in incident.inputs}
+        good = {
+            it.key for it, moment in self._calls if it.file in files and moment.is_after(failed)
+        }
+        return good & {call.key for call in incident.inputs}
+
+    def _last_failure(self, incident: Incident) -> _Moment:
+        return self._failed.get(incident.cause or incident.id, _Moment(incident.last_seen, -1))

@@ -1,0 +1,130 @@
+"""A skill's latest calls in bounded space, and the search for a rise among them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from selffix.core.records.base import Record
+from selffix.core.records.traffic import Traffic, histogram
+from selffix.detect.diagnose.measures import Measure
+
+_SMALLEST_BLOCK = 5
+_LARGEST_BLOCK = _SMALLEST_BLOCK * 2**11
+_BLOCKS_OF_A_BURST = 2
+_CHANCE_OF_FALSE_RECOVERY = 1e-5
+
+
+class Rise(Record):
+    older: Traffic
+    newer: Traffic
+    chance: float
+
+
+@dataclass
+class Series:
+    """Calls in blocks, newest first. Blocks double in size with age, so that a few dozen of them
+    show both a step in the last 30 calls and a ramp over 60,000.
+    """
+
+    detail: int = 4
+    """How many blocks of each size are kept."""
+    blocks: list[Traffic] = field(default_factory=list)
+    loose: list[tuple[bool, float | None]] = field(default_factory=list)
+    """Whether it failed and how long it took, for each call that is in no block yet."""
+    count: int = 0
+    """The calls ever put in blocks."""
+
+    def add(self, failed: bool, duration_ms: float | None = None) -> None:
+        self.loose.append((failed, duration_ms))
+        if len(self.loose) == _SMALLEST_BLOCK:
+            self.blocks.insert(0, self._loose_block())
+            self.loose.clear()
+            self.count += _SMALLEST_BLOCK
+            self._coarsen()
+
+    def rise(self, measure: Measure, min_calls: int, chance: float, looked: int = 0) -> Rise | None:
+        """The clearest rise that still lasts. `looked` is the count at the last search."""
+        kept = sum(block.calls for block in self.blocks)
+        rises = []
+        for older, newer, latest in self._windows(min_calls, looked):
+            before = measure.level(older)
+            if not measure.matters(before, measure.level(newer)):
+                continue
+            # Each window gets a share of the chance of a false alarm; short ones are many.
+            allowed = chance * (older.calls + newer.calls) / kept / len(self.blocks)
+            found = measure.chance(older, newer)
+            if found < allowed and not measure.is_near(before, measure.level(latest)):
+                rises.append(Rise(older=older, newer=newer, chance=found))
+        return min(rises, key=lambda rise: rise.chance, default=None)
+
+    def more_failures(self, measure: Measure, min_calls: int, chance: float) -> Rise | None:
+        """Between the plain halves of all the calls, unless they came in one burst or are over."""
+        blocks = [self._loose_block(), *self.blocks]
+        totals = list(accumulate(block.calls for block in blocks))
+        split = 1 + min(range(len(totals)), key=lambda at: abs(2 * totals[at] - totals[-1]))
+        newer, older = sum(blocks[:split], Traffic()), sum(blocks[split:], Traffic())
+        spread = sum(bool(block.failures) for block in blocks[:split])
+        if min(older.calls, newer.calls) < min_calls or spread <= _BLOCKS_OF_A_BURST:
+            return None
+        before, latest = measure.level(older), _first(blocks, max(min_calls, newer.calls // 3))
+        lasts = not measure.is_near(before, measure.level(latest))
+        if not (lasts and measure.matters(before, measure.level(newer))):
+            return None
+        found = measure.chance(older, newer)
+        return Rise(older=older, newer=newer, chance=found) if found < chance else None
+
+    def recovery(self, measure: Measure, rise: Rise, min_calls: int, since: int) -> Traffic | None:
+        """Latest calls, all after the count was `since`, that are as good as before the rise."""
+        before = measure.level(rise.older)
+        for latest in accumulate(self.blocks):
+            if latest.calls > self.count - since:
+                break
+            is_back = latest.calls >= 2 * min_calls and measure.is_near(
+                before, measure.level(latest)
+            )
+            if is_back and measure.chance(latest, rise.newer) < _CHANCE_OF_FALSE_RECOVERY:
+                return latest
+        return None
+
+    def keep(self, calls: int) -> None:
+        """Forget all but so many of the latest calls."""
+        totals = accumulate(block.calls for block in self.blocks)
+        del self.blocks[sum(total <= calls for total in totals) :]
+
+    def _loose_block(self) -> Traffic:
+        failures = sum(failed for failed, _ in self.loose)
+        durations = [ms for _, ms in self.loose if ms is not None]
+        latencies = histogram(durations) if durations else {}
+        return Traffic(calls=len(self.loose), failures=failures, latencies=latencies)
+
+    def _windows(self, min_calls: int, looked: int) -> Iterator[tuple[Traffic, Traffic, Traffic]]:
+        """The older half, the newer half and the last third of that, at each edge of a block."""
+        tails = []
+        for split, newer in enumerate(accumulate(self.blocks[:-1]), 1):
+            size = self.blocks[split].calls
+            if self.count // size == looked // size:
+                return  # Longer windows have hardly moved since the last search.
+            tails.append(newer)
+            older = _first(self.blocks[split:], newer.calls)
+            if min(older.calls, newer.calls) >= min_calls:
+                enough = max(min_calls, newer.calls // 3)
+                yield older, newer, next(tail for tail in tails if tail.calls >= enough)
+
+    def _coarsen(self) -> None:
+        blocks, first = self.blocks, 0
+        while (extra := first + self.detail) < len(blocks):
+            if blocks[extra].calls != blocks[first].calls:
+                return
+            if blocks[extra].calls == _LARGEST_BLOCK:
+                del blocks[extra:]
+                return
+            first = extra - 1
+            blocks[first : extra + 1] = [blocks[first] + blocks[extra]]
+
+
+def _first(blocks: list[Traffic], calls: int) -> Traffic:
+    """As many of the blocks as make up so many calls, or else all."""
+    for total in accumulate(blocks):
+        if total.calls >= calls:
+            break
+    return total

@@ -1,0 +1,71 @@
+"""Trace a failure to the shared file behind it, where no frame of a traceback points there."""
+
+import re
+from collections.abc import Sequence
+
+from selffix.core.records.incidents import Incident
+from selffix.detect.diagnose.names import path_endings, stem_of
+from selffix.skills.catalog import Catalog
+from selffix.skills.registry import format_of
+
+_LACKS = (
+    re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'(?!.*-packages)"),
+    re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
+)
+
+
+def lacking(message: str, files: Sequence[str]) -> tuple[str, str] | None:
+    """The file of the skills folder that is said to lack a name, and that name."""
+    said = next(filter(None, (pattern.match(message) for pattern in _LACKS)), None)
+    if not said:
+        return None
+    module = said["module"]
+    for name in (module, module.partition(".")[2]):  # A host may put its own package in front.
+        if found := [file for file in files if name in path_endings(file)]:
+            return (found[0], said["name"]) if len(found) == 1 else None
+    return None
+
+
+def at_shared_module(incident: Incident, catalog: Catalog, files: Sequence[str]) -> Incident:
+    """A name that one file asks for in vain is its own slip; if several ask, the module lost it."""
+    if not (lack := lacking(incident.message, files)):
+        return incident
+    module, name = lack
+    users = (file for file in files if module in catalog.uses(file))
+    if sum(bool(re.search(rf"\b{name}\b", catalog.text(file) or "")) for file in users) < 2:
+        return incident
+    return incident.but(file=module, function=None, line=None, source_line=None)
+
+
+class Unloaded:
+    """The files that failed to load. A skill that then misses one of them is not to blame."""
+
+    def __init__(self) -> None:
+        self._failures: dict[str, Incident] = {}
+
+    def forget(self, file: str) -> None:
+        self._failures.pop(file, None)
+
+    def root_of(self, incident: Incident, catalog: Catalog) -> Incident:
+        if not (incident.file and incident.message):
+            return incident
+        root = self._behind(incident, incident.file, catalog) or incident
+        if incident.stops_loading:
+            self._failures[incident.file] = root
+        return root
+
+    def _behind(self, incident: Incident, file: str, catalog: Catalog) -> Incident | None:
+        if not self._failures or incident.source_line or incident.kind not in ("load", "runtime"):
+            return None
+        for used in sorted((catalog.reach(file) - {file}) & self._failures.keys()):
+            if _speaks_of(incident.message, used, catalog):
+                hit = {"entries": incident.entries, "affected": incident.affected}
+                return self._failures[used].but(**hit)
+        return None
+
+
+def _speaks_of(message: str, file: str, catalog: Catalog) -> bool:
+    """Whether it names the file, or something that the file defines."""
+    definitions = format_of(file).outline(file, catalog.text(file) or "").definitions
+    names = {name.casefold() for name in (stem_of(file), *(it.name for it in definitions))}
+    return not names.isdisjoint(re.findall(r"[\w*+-]+", message.casefold()))

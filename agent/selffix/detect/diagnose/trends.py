@@ -1,0 +1,146 @@
+"""Name the skills that grow slower, or fail more often, while they still work."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from selffix.core.records.base import sha256
+from selffix.core.records.incidents import Channel, Entry, Event, Incident, condition
+from selffix.core.records.traffic import Hit, hit_of, is_same_call
+from selffix.core.settings import Settings
+from selffix.detect.diagnose.measures import Errors, Latency, Measure
+from selffix.detect.diagnose.names import stem_of
+from selffix.detect.diagnose.series import Rise, Series
+
+_CHANCE_OF_FALSE_ALARM = 1e-2
+"""Shared among all the windows, so that each is held to far less."""
+_CHANCE_BETWEEN_HALVES = 2e-2
+"""For one more look at errors. With so few, the exact test errs far less often than it may."""
+_BROKEN_AFTER = 8
+_MENDED_AFTER = 3
+_MAX_FUNCTIONS = 50
+
+
+@dataclass
+class Run:
+    """Holds failures back until a good call shows that they were no outright break or outage,
+    which is an incident of its own.
+    """
+
+    failures: int = 0
+    successes: int = 0
+
+    def outcomes(self, failed: bool) -> list[bool]:
+        """Whether each call failed, for those that are now known to count."""
+        if failed:
+            # Failures that resume so soon were no break that got mended: the skill is flaky.
+            flaky = [True] * self.failures + [False] * self.successes if self.successes else []
+            self.failures, self.successes = 1 if flaky else self.failures + 1, 0
+            return flaky
+        if self.failures >= _BROKEN_AFTER:
+            self.successes += 1
+            if self.successes == _MENDED_AFTER:
+                self.failures = self.successes = 0
+            return []
+        held, self.failures = self.failures, 0
+        return [True] * held + [False]
+
+
+class History(BaseModel):
+    """One skill's calls. Each channel has its own series, as two may tell of the same calls."""
+
+    detail: int = 16
+    """Enough to see a step early in an excerpt. See `Series.detail`."""
+    series: dict[str, dict[str, Series]] = Field(default_factory=dict)
+    """By measure, then by channel."""
+    runs: dict[str, Run] = Field(default_factory=dict)
+    last_seen: datetime | None = None
+
+    def add(self, event: Event, hit: Hit) -> None:
+        if hit.channel == "secondhand":  # These come late and in a bunch.
+            return
+        self.last_seen = event.time or self.last_seen
+        # How long a failure took says more about the failure than about the skill.
+        if hit.duration_ms is not None and not hit.failed:
+            self._series(Latency.name, hit.channel).add(False, hit.duration_ms)
+        function = event.call.function if event.call and hit.channel == "calls" else None
+        for failed in self._run(f"{hit.channel} {function}").outcomes(hit.failed):
+            self._series(Errors.name, hit.channel).add(failed)
+
+    def forget(self, channel: Channel) -> None:
+        for by_channel in self.series.values():
+            by_channel.pop(channel, None)
+        self.runs.pop(f"{channel} {None}", None)
+
+    def of(self, measure: Measure) -> dict[str, Series]:
+        return self.series.get(measure.name, {})
+
+    def _series(self, measure: str, channel: str) -> Series:
+        by_channel = self.series.setdefault(measure, {})
+        return by_channel.get(channel) or by_channel.setdefault(channel, Series(detail=self.detail))
+
+    def _run(self, key: str) -> Run:
+        if key not in self.runs and len(self.runs) >= _MAX_FUNCTIONS:
+            key = "others"
+        return self.runs.get(key) or self.runs.setdefault(key, Run())
+
+
+class Trends:
+    """Show it every event of an excerpt, then ask once."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._histories: dict[str, History] = defaultdict(History)
+        self._before: Event | None = None
+
+    def see(self, event: Event) -> None:
+        if (hit := hit_of(event)) and not is_same_call(self._before, event):
+            self._histories[hit.file].add(event, hit)
+        self._before = event
+
+    def forget_text(self) -> None:
+        """Some of the calls that lines of text tell of went uncounted, so counting starts anew."""
+        for history in self._histories.values():
+            history.forget("text")
+
+    def incidents(self) -> list[Incident]:
+        return [
+            degrading(file, measure, rise, self._histories[file].last_seen)
+            for file, measure, rise in self._rises()
+        ]
+
+    def _rises(self) -> Iterator[tuple[str, Measure, Rise]]:
+        min_calls = self._settings.trends.min_calls
+        for file, history in self._histories.items():
+            for measure in measures(self._settings):
+                channels = history.of(measure).values()
+                rises = (_rise_in(series, measure, min_calls) for series in channels)
+                if rise := next(filter(None, rises), None):
+                    yield file, measure, rise
+
+
+def _rise_in(series: Series, measure: Measure, min_calls: int) -> Rise | None:
+    rise = series.rise(measure, min_calls, _CHANCE_OF_FALSE_ALARM)
+    if rise or measure.name != Errors.name:
+        return rise
+    return series.more_failures(measure, min_calls, _CHANCE_BETWEEN_HALVES)
+
+
+def measures(settings: Settings) -> tuple[Measure, ...]:
+    return Latency(settings.trends), Errors(settings.trends)
+
+
+def degrading_id(file: str, measure: Measure) -> str:
+    return sha256(ascii((file, "degrading", measure.name)))[:12]
+
+
+def degrading(file: str, measure: Measure, rise: Rise, seen: datetime | None) -> Incident:
+    skill = stem_of(file)
+    before, after = (measure.spell(measure.level(half)) for half in (rise.older, rise.newer))
+    calls = rise.older.calls + rise.newer.calls
+    words = f"{skill}'s {measure.name} rose from {before} to {after} over its last {calls:,} calls"
+    found = condition(degrading_id(file, measure), "degrading", words, measure.advice, seen)
+    return found.but(skill=skill, file=file, entries=(Entry(file=file),))

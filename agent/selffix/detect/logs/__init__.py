@@ -1,0 +1,9 @@
+"""Sensing: the bytes of logs become signals, one for each record."""
+
+from selffix.core.records.signals import Reading
+from selffix.detect.logs.excerpts import read_excerpts
+from selffix.detect.logs.framer import signals_of
+from selffix.detect.logs.rotation import end_positions
+from selffix.detect.logs.tail import Tail
+
+__all__ = ["Reading", "Tail", "end_positions", "read_excerpts", "signals_of"]

@@ -1,0 +1,109 @@
+"""Reading whole logs once, from start to end."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import cast
+
+import webencodings
+
+from selffix.core.errors import UsageError
+from selffix.core.logtext.times import merge_by_time
+from selffix.core.records.signals import Signal
+from selffix.core.settings.framing import Framing
+from selffix.detect.logs.arrays import as_lines
+from selffix.detect.logs.files import open_at_once
+from selffix.detect.logs.framer import Framer
+from selffix.detect.logs.lines import looks_binary
+from selffix.detect.logs.patterns import STDIN, expand
+from selffix.detect.logs.prefilter.sieve import Gap, Sieve
+
+Warn = Callable[[str], None]
+
+_CHUNK_BYTES = 2 * 1024 * 1024
+"""Shared among the logs that are open."""
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_excerpts(
+    patterns: Sequence[str], framing: Framing, sieve: Sieve | None = None, warn: Warn | None = None
+) -> Iterator[Signal]:
+    """The records of files, globs and `-` (stdin), gzipped or not, merged by time.
+
+    Raises UsageError for a log that is missing, unreadable, damaged or not text.
+    """
+    logs, sieve = _named(patterns), sieve or Sieve()
+    most = open_at_once()
+    for first in range(0, len(logs), most):
+        batch = logs[first : first + most]
+        readers = []
+        for log in batch:
+            chunks = as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
+            readers.append(_read(log, Framer(framing, log), sieve.skim(chunks), warn))
+        yield from merge_by_time(readers)
+
+
+def _named(patterns: Sequence[str]) -> list[str]:
+    logs: dict[str, str] = {}
+    for pattern in patterns:
+        names = expand(pattern)
+        if not names:
+            raise UsageError("log-missing", f"No log matches {pattern}: check the pattern.")
+        for name in names:
+            logs.setdefault(os.path.realpath(name), name)
+    return list(logs.values())
+
+
+def _read(
+    log: str, framer: Framer, chunks: Iterator[tuple[bytes, list[Gap]]], warn: Warn | None
+) -> Iterator[Signal]:
+    try:
+        for data, gaps in chunks:
+            if framer.end == 0 and looks_binary(data):
+                message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
+                raise UsageError("log-binary", message)
+            yield from framer.feed(data, gaps)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _unreadable(log, error) from error
+    yield from framer.finish()
+    if warn:
+        for warning in framer.warnings():
+            warn(warning)
+
+
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(chunks, b"")
+    whole = chain([first], chunks)
+    if webencodings.decode(first[:3], "utf-8")[1].name == "utf-8":
+        yield from whole  # To decode it all would take longer than to sieve it.
+    else:
+        yield from map(str.encode, webencodings.iter_decode(whole, "utf-8")[0])
+
+
+def _chunks(log: str, size: int) -> Iterator[bytes]:
+    with ExitStack() as stack:
+        raw = sys.stdin.buffer if log == STDIN else stack.enter_context(Path(log).open("rb"))
+        buffered = io.BufferedReader(cast(io.RawIOBase, raw))
+        stack.callback(buffered.detach)  # or it would close stdin
+        zipped = buffered.peek(2).startswith(_GZIP_MAGIC)
+        file = stack.enter_context(gzip.GzipFile(fileobj=buffered)) if zipped else buffered
+        while chunk := file.read(size):
+            yield chunk
+
+
+def _unreadable(log: str, error: Exception) -> UsageError:
+    if isinstance(error, FileNotFoundError):
+        return UsageError("log-missing", f"The log {log} does not exist: check the path.")
+    if isinstance(error, IsADirectoryError):
+        cure = f"name a file in it, or a glob such as '{Path(log, '*.log')}'"
+        return UsageError("log-unreadable", f"The log {log} is a folder: {cure}.")
+    if isinstance(error, OSError) and error.strerror:
+        cause = f"{error.strerror}. Check its path and permissions"
+        return UsageError("log-unreadable", f"The log {log} cannot be read: {cause}.")
+    return UsageError("log-damaged", f"The log {log} is a damaged gzip ({error}): copy it again.")

@@ -1,0 +1,90 @@
+"""An open log file, known by its inode and content rather than its name."""
+
+import errno
+import hashlib
+import os
+import resource
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from selffix.core.records.signals import Mark
+from selffix.detect.logs.lines import MAX_LINE, SAMPLE_BYTES
+
+_HASHED_BYTES = 512
+_MOST_OPEN = 200
+
+
+def open_at_once() -> int:
+    """How many logs one reader may keep open: a share of the process's file handles."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return _MOST_OPEN if limit == resource.RLIM_INFINITY else min(limit // 4, _MOST_OPEN)
+
+
+class LogFile:
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path = path
+        self.descriptor: int | None = descriptor
+        status = os.fstat(descriptor)
+        self.inode, self.size, self.modified = status.st_ino, status.st_size, status.st_mtime
+        self.start = self.read(0, SAMPLE_BYTES)
+
+    @classmethod
+    def open(cls, path: Path) -> "LogFile":
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise OSError(errno.EINVAL, "Not a regular file")
+        return cls(path, os.open(path, os.O_RDONLY))
+
+    def again(self) -> "LogFile":
+        """A fresh look at the same file, even if it has been moved or deleted."""
+        with self._opened() as descriptor:
+            return LogFile(self.path, os.dup(descriptor))
+
+    def close(self) -> None:
+        """It can still be read, for as long as it keeps its name."""
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+            self.descriptor = None
+
+    def read(self, offset: int, count: int) -> bytes:
+        with self._opened() as descriptor:
+            return os.pread(descriptor, count, offset)
+
+    @contextmanager
+    def _opened(self) -> Iterator[int]:
+        if self.descriptor is not None:
+            yield self.descriptor
+            return
+        descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            if os.fstat(descriptor).st_ino != self.inode:
+                raise OSError(errno.EAGAIN, "It was rotated while it was read")
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def mark(self, offset: int) -> Mark:
+        count = min(offset, _HASHED_BYTES)
+        head, tail = _hash(self.read(0, count)), _hash(self.read(offset - count, count))
+        return Mark(inode=self.inode, offset=offset, head=head, tail=tail)
+
+    def contains(self, mark: Mark) -> bool:
+        """Whether this file, or a copy, holds the bytes that were read up to `mark`."""
+        now = self.mark(mark.offset)
+        return (now.head, now.tail) == (mark.head, mark.tail)
+
+    def is_marked(self, mark: Mark) -> bool:
+        return mark.inode == self.inode and self.contains(mark)
+
+    def last_line_end(self) -> int:
+        offset = max(0, self.size - MAX_LINE)
+        return offset + self.read(offset, self.size - offset).rfind(b"\n") + 1
+
+
+def begins_like(start: bytes, mark: Mark) -> bool:
+    return _hash(start[: min(mark.offset, _HASHED_BYTES)]) == mark.head
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=8).hexdigest()

@@ -1,0 +1,226 @@
+"""Following one log through rotation, a file at a time."""
+
+import errno
+import os
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from selffix.core.records.signals import Cursor, Mark, Signal
+from selffix.core.settings.framing import Framing
+from selffix.detect.logs.arrays import is_array
+from selffix.detect.logs.files import LogFile
+from selffix.detect.logs.framer import Framer
+from selffix.detect.logs.lines import looks_binary
+from selffix.detect.logs.patience import AWAIT_TRACEBACK_S, Clock, Patience
+from selffix.detect.logs.prefilter.sieve import Sieve
+from selffix.detect.logs.rotation import Part, Survey
+
+READ_BYTES = 256 * 1024
+MOST_BYTES = 128 * READ_BYTES
+ENOUGH_SIGNALS = 500
+"""A reading ends at either, so that no backlog holds up the heartbeat."""
+FAR_BEHIND_BYTES = 1024**3
+
+_LOST_MARKS_KEPT = 8
+"""A rotated file that is missing or unreadable for a moment must not come back as new."""
+
+
+class Follower:
+    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock, sieve: Sieve) -> None:
+        self.cursor = cursor
+        self.more = False
+        self._sieve = sieve
+        self._framer_at = partial(Framer, framing, cursor.log)
+        self._framer = self._framer_at(cursor.position)
+        self._patience = Patience(clock)
+        self._signals: list[Signal] = []
+        self._file: LogFile | None = None
+        # Two marks in the file being read: the framer has had everything up to the first, and
+        # has given out everything up to the second, which is the one in the cursor.
+        self._fed: Mark | None = None
+        self._given: Mark | None = None
+        self._paths = [Path(cursor.log)]
+        self._lost: list[Mark] = []
+        self._fell_behind = False
+        self._idle_at: tuple[list[object], object] | None = None
+
+    def skip_past(self, survey: Survey, but: Collection[Path]) -> None:
+        """Pass over what has been written so far, except in the files at these real paths."""
+        with survey.parts(self.cursor.log, ()) as parts:
+            files = [part.file for part in parts if part.file.path not in but]
+            marks = tuple(file.mark(file.last_line_end()) for file in files)
+        self.cursor = Cursor(log=self.cursor.log, marks=marks)
+
+    def advance(self, survey: Survey) -> None:
+        """Read what is new. If this raises, `take` and `cursor` still agree."""
+        state = self._state()
+        if state == self._idle_at:
+            return
+        start = self._framer.end
+        self.more = False
+        while not self._has_enough(start) and self._step(survey):
+            pass
+        self.more |= self._framer.holding or self._has_enough(start)
+        self._idle_at = None if self.more else state
+
+    @property
+    def marks_in_use(self) -> list[Mark]:
+        """Without those of files that are gone, whose inodes a new log may get."""
+        return [mark for mark in self.cursor.marks if mark not in self._lost]
+
+    @property
+    def open_file_modified(self) -> float | None:
+        """When the file that is kept open was last written. None if there is none."""
+        return self._file.modified if self._file and self._file.descriptor is not None else None
+
+    @property
+    def has_signals(self) -> bool:
+        return bool(self._signals)
+
+    def stop_holding(self) -> None:
+        """Give out a held record that looks whole, lest another log's later ones overtake it."""
+        framer = self._framer
+        drained = self._file and self._fed and self._fed.offset >= self._file.size
+        if drained and framer.holding and not (framer.unfinished or framer.expects_traceback):
+            self._signals += framer.flush()
+            self._give(self._fed)
+
+    def warnings(self) -> list[str]:
+        warnings = self._framer.warnings()
+        behind = self._file.size - self._fed.offset if self._file and self._fed else 0
+        if behind > FAR_BEHIND_BYTES and not self._fell_behind:
+            self._fell_behind = True
+            lag = f"over {FAR_BEHIND_BYTES >> 30} GB unread; it will all be read, but late"
+            warnings.append(f"The log {self.cursor.log} has {lag}.")
+        return warnings
+
+    def take(self) -> list[Signal]:
+        signals, self._signals = self._signals, []
+        return signals
+
+    def release(self) -> None:
+        """Give up the file handle until there is more to read. The file is found again by its
+        mark, unless it leaves the folder.
+        """
+        if self._file:
+            self._file.close()
+        if self._idle_at:
+            self._idle_at = self._idle_at[0], None
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def _has_enough(self, start: int) -> bool:
+        read = self._framer.end - start
+        return read >= MOST_BYTES or (read > 0 and len(self._signals) >= ENOUGH_SIGNALS)
+
+    def _state(self) -> tuple[list[object], object]:
+        """Cheap to get, and changes whenever there may be something to read."""
+        held = self._file.descriptor if self._file else None
+        return list(map(_status, self._paths)), None if held is None else _status(held)
+
+    def _step(self, survey: Survey) -> bool:
+        """One read from one file, or one move between files. True if it got anywhere."""
+        marks = [self._fed if self._fed and m == self._given else m for m in self.cursor.marks]
+        held = None if self.open_file_modified is None else self._file
+        with survey.parts(self.cursor.log, marks, held, self._lost) as parts:
+            current = next((part for part in parts if self._fed and part.mark == self._fed), None)
+            if self._fed and (not current or current.offset < self._fed.offset):
+                self._signals += self._framer.finish()  # the rest of it has been cut away
+                self._leave(self._fed)
+                return True
+            self._adopt(parts, marks, current)
+            target = _next_to_read(parts, current)
+            if current and target is not current:
+                return self._move_on(current)
+            return target is not None and self._read(target)
+
+    def _adopt(self, parts: list[Part], before: list[Mark], current: Part | None) -> None:
+        """Bring the cursor's marks up to date with the files that exist."""
+        if current and self._given:
+            self._given = self._given.but(inode=current.file.inode)
+            self._fed = _moved(current)
+        found = [self._given if p is current and self._given else _moved(p) for p in parts]
+        claimed, inodes = {part.mark for part in parts}, {part.file.inode for part in parts}
+        lost = [mark for mark in before if mark not in claimed and mark.inode not in inodes]
+        self._lost = lost[-_LOST_MARKS_KEPT:]
+        self._store([*self._lost, *found])
+        self._paths = [Path(self.cursor.log), *(part.file.path for part in parts if not part.live)]
+
+    def _move_on(self, current: Part) -> bool:
+        if current.live:  # a rotated file has grown; what is held back here will be read again
+            self._framer = self._framer_at(self._framer.settled)
+            self._leave(self._given)
+        elif self._framer.unfinished and self._patience.quiet_s < AWAIT_TRACEBACK_S:
+            self.more = True
+            return False
+        else:
+            self._signals += self._framer.finish()
+            self._leave(self._fed)
+        return True
+
+    def _leave(self, mark: Mark | None) -> None:
+        self._give(mark)
+        self._fed = self._given = None
+        self.close()
+
+    def _read(self, part: Part) -> bool:
+        file, before = part.file, _moved(part)
+        if part.live and (reason := why_not_followed(file.start)):
+            raise OSError(errno.EILSEQ, reason)
+        data = file.read(before.offset, READ_BYTES)
+        after = file.mark(before.offset + len(data))
+        if not file.contains(before):  # truncated under our hands
+            self.more = True
+            return False
+        self.close()
+        self._file, self._fed, self._given = file.again(), after, self._given or before
+        self._signals += self._framer.feed(data, self._sieve.gaps(data))
+        self._patience.watch(self._framer)
+        if not data and self._patience.has_run_out(self._framer):
+            self._signals += self._framer.flush()
+        held = self._framer.end - self._framer.settled
+        self._give(file.mark(after.offset - held) if held else after)
+        return bool(data)
+
+    def _give(self, mark: Mark | None) -> None:
+        self._store([mark if mark and m == self._given else m for m in self.cursor.marks])
+        self._given = mark
+
+    def _store(self, marks: list[Mark]) -> None:
+        self.cursor = Cursor(log=self.cursor.log, position=self._framer.settled, marks=tuple(marks))
+
+
+def why_not_followed(start: bytes) -> str | None:
+    """Say why a log that begins with these bytes cannot be read line by line as it grows."""
+    if looks_binary(start):
+        return "It is binary, compressed or UTF-16, not UTF-8 text"
+    if is_array(start):
+        return "It is one JSON array; `diagnose` reads that, and `jq -c '.[]'` makes lines of it"
+    return None
+
+
+def _next_to_read(parts: list[Part], current: Part | None) -> Part | None:
+    """The oldest file with something unread. The host may write on in a renamed one."""
+    if current and current.unread and not current.live:
+        return current
+    unread = next((part for part in parts if part.unread), None)
+    return unread or current or next((part for part in parts if part.live), None)
+
+
+def _moved(part: Part) -> Mark:
+    """The part's mark, as one for the file that holds those bytes now."""
+    if part.mark and (part.mark.inode, part.mark.offset) == (part.file.inode, part.offset):
+        return part.mark
+    return part.file.mark(part.offset)
+
+
+def _status(target: Path | int) -> object:
+    try:
+        status = os.stat(target)  # noqa: PTH116 - also takes a descriptor
+    except OSError as error:
+        return error.errno
+    return status.st_ino, status.st_size, status.st_ctime_ns

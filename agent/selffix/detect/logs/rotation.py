@@ -1,0 +1,220 @@
+"""Which files make up a log just now, and how far each has been read."""
+
+import errno
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from selffix.core.records.signals import Cursor, Mark
+from selffix.detect.logs.files import LogFile, begins_like, open_at_once
+from selffix.detect.logs.gzipped import unpack_unread
+from selffix.detect.logs.lines import looks_binary
+from selffix.detect.logs.listing import Listing
+from selffix.detect.logs.patterns import STDIN, is_rotation
+
+_ATTEMPTS = 50
+_LARGE_FOLDER = 100
+
+Owned = Callable[[LogFile], bool]
+"""Whether another log is already reading a file."""
+
+
+class Part(NamedTuple):
+    file: LogFile
+    live: bool
+    """It is under the log's own name."""
+    mark: Mark | None
+    """None for a file not seen before."""
+
+    @property
+    def offset(self) -> int:
+        # A copy lacks whatever was written between the copying and the truncation.
+        return min(self.mark.offset, self.file.size) if self.mark else 0
+
+    @property
+    def unread(self) -> int:
+        return self.file.size - self.offset
+
+
+class Owners:
+    """Which log reads which file."""
+
+    def __init__(self, cursors: Iterable[Cursor]) -> None:
+        self._marks: dict[str, Sequence[Mark]] = {}
+        self._logs_by_inode: dict[int, set[str]] = defaultdict(set)
+        for cursor in cursors:
+            self.note(cursor.log, cursor.marks)
+
+    def note(self, log: str, marks: Sequence[Mark]) -> None:
+        for mark in self._marks.get(log, ()):
+            self._logs_by_inode[mark.inode].discard(log)
+            if not self._logs_by_inode[mark.inode]:
+                del self._logs_by_inode[mark.inode]
+        self._marks[log] = marks
+        for mark in marks:
+            self._logs_by_inode[mark.inode].add(log)
+
+    def another_reads(self, log: str, file: LogFile) -> bool:
+        others = self._logs_by_inode.get(file.inode, set()) - {log}
+        return any(_own_mark(file, self._marks[other]) for other in others)
+
+
+class Survey:
+    """Finds the files of each log, during one pass over the logs.
+
+    A folder of thousands is listed once for all its logs, and again only for one that has been
+    rotated since.
+    """
+
+    def __init__(self, owners: Owners) -> None:
+        self._owners = owners
+        self._large: dict[Path, Listing] = {}
+
+    @contextmanager
+    def parts(
+        self,
+        log: str,
+        marks: Sequence[Mark],
+        held: LogFile | None = None,
+        lost: Collection[Mark] = (),
+    ) -> Iterator[list[Part]]:
+        """The log's files, oldest first. `held` is one that may have no name any more, and the
+        files of the marks in `lost` have been looked for before.
+        """
+        path, owned = Path(os.path.realpath(log)), partial(self._owners.another_reads, log)
+
+        def identify(
+            listing: Listing, live: LogFile | None, others: list[LogFile], stack: ExitStack
+        ) -> list[Part]:
+            parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
+            found = {*lost, *(part.mark for part in parts)}
+            for mark in (mark for mark in marks if mark.offset and mark not in found):
+                gzipped = map(path.with_name, listing.gzipped(path.name))
+                if file := unpack_unread(gzipped, mark, marks):
+                    others.append(stack.enter_context(closing(file)))
+                    parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
+            return parts
+
+        if listing := self._large.get(path.parent):
+            names = listing.rotations_of(path.name, marks)
+            with ExitStack() as stack:
+                live, others = _open(path, names, held, stack)
+                parts = identify(listing, live, others, stack)
+                if _bears_out(names, live, others) and not _was_truncated(live, marks, parts):
+                    yield parts
+                    return
+        for _ in range(_ATTEMPTS):
+            names = self._list(path.parent).akin_to(path.name, marks)
+            with ExitStack() as stack:
+                live, others = _open(path, names, held, stack)
+                # A chain of renames under way would hide some files and show others out of order.
+                if (listing := self._list(path.parent)).akin_to(path.name, marks) == names:
+                    yield identify(listing, live, others, stack)
+                    return
+        raise OSError(errno.EAGAIN, "It is rotated faster than it can be read")
+
+    def _list(self, folder: Path) -> Listing:
+        listing = Listing(folder)
+        if len(listing) > _LARGE_FOLDER or folder in self._large:
+            self._large[folder] = listing
+        return listing
+
+
+def _open(
+    path: Path, names: Iterable[str], held: LogFile | None, stack: ExitStack
+) -> tuple[LogFile | None, list[LogFile]]:
+    """The file under the log's own name, and the others."""
+    live, others, most = None, list[LogFile](), open_at_once()
+    with suppress(FileNotFoundError, NotADirectoryError):
+        live = stack.enter_context(closing(LogFile.open(path)))
+    for name in names:
+        if name != path.name:
+            with suppress(OSError):
+                others.append(stack.enter_context(closing(LogFile.open(path.with_name(name)))))
+                if len(others) > most:
+                    others[-1].close()
+    if held:
+        others.append(stack.enter_context(closing(held.again())))
+    return live, others
+
+
+def _bears_out(names: dict[str, int], live: LogFile | None, others: list[LogFile]) -> bool:
+    """Whether the files are those that an earlier listing showed."""
+    found = {(file.path.name, file.inode) for file in filter(None, [live, *others])}
+    return names.items() <= found and (live is None or live.path.name in names)
+
+
+def _was_truncated(live: LogFile | None, marks: Sequence[Mark], parts: list[Part]) -> bool:
+    """And none of `parts` is its copy, which may be newer than the listing or have any name."""
+    found = {part.mark for part in parts}
+    return any(live and mark.inode == live.inode and mark not in found for mark in marks)
+
+
+def _oldest_first(files: list[LogFile], live: LogFile | None) -> list[LogFile]:
+    distinct = {file.inode: file for file in reversed(files)}
+    others = [file for inode, file in distinct.items() if not live or inode != live.inode]
+    # Within one tick of the clock, `host.log.10` is older than `host.log.9`.
+    others.sort(key=lambda file: (len(file.path.name), file.path.name), reverse=True)
+    return sorted(others, key=lambda file: file.modified)
+
+
+def _parts(
+    name: str, live: LogFile | None, others: list[LogFile], marks: Sequence[Mark], owned: Owned
+) -> list[Part]:
+    by_inode = defaultdict(list)
+    for each in marks:
+        by_inode[each.inode].append(each)
+    known = {file: _own_mark(file, by_inode[file.inode]) for file in filter(None, [*others, live])}
+    taken = set(known.values())
+    spare = [mark for mark in marks if mark.offset and mark not in taken]
+    parts = []
+    for file, mark in known.items():
+        if mark and (file is live or not owned(file)):
+            parts.append(Part(file, file is live, mark))
+        elif owned(file):
+            continue
+        elif file is live:
+            parts.append(Part(file, True, None))
+        elif original := _copied_from(file, spare, live, name):
+            spare.remove(original)
+            parts.append(Part(file, False, original))
+        elif is_rotation(file.path.name, name) and not looks_binary(file.start):
+            being_copied = live and known[live] and live.start.startswith(file.start)
+            parts += [] if being_copied else [Part(file, False, None)]
+    return parts
+
+
+def _own_mark(file: LogFile, marks: Sequence[Mark]) -> Mark | None:
+    return next((mark for mark in marks if file.is_marked(mark)), None)
+
+
+def _copied_from(file: LogFile, spare: list[Mark], live: LogFile | None, name: str) -> Mark | None:
+    rotated = is_rotation(file.path.name, name)
+    for mark in spare:
+        truncated = live is not None and live.inode == mark.inode
+        if rotated and truncated and begins_like(file.start, mark):
+            return mark
+        if (rotated or truncated) and file.contains(mark):
+            return mark
+    return None
+
+
+def end_positions(cursors: Iterable[Cursor]) -> dict[str, int]:
+    """For each log, the position that its next written byte will have. Nothing is consumed."""
+    stored = list(cursors)
+    survey = Survey(Owners(stored))
+    return {cursor.log: cursor.position + _unread(cursor, survey) for cursor in stored}
+
+
+def _unread(cursor: Cursor, survey: Survey) -> int:
+    if cursor.log == STDIN:
+        return 0
+    try:
+        with survey.parts(cursor.log, cursor.marks) as parts:
+            return sum(part.unread for part in parts)
+    except OSError:
+        return 0

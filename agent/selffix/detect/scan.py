@@ -1,0 +1,115 @@
+"""Find what is wrong with skills by reading them. Many hosts drop a broken one without a word."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import get_args
+
+from selffix.core.errors import UsageError
+from selffix.core.records.base import Record
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_of
+from selffix.skills.catalog import Catalog, real_path
+from selffix.skills.format import Skill, SkillFormat
+from selffix.skills.outline import Problem, Severity
+from selffix.skills.registry import format_of, owner_of
+
+_MOST_PROBLEMS = 100
+
+
+class Found(Record):
+    file: str
+    problem: Problem
+    """Its severity is for that file alone."""
+    stops_skill: bool
+
+    @property
+    def severity(self) -> str:
+        """For the skill: a script that does not parse fails only when it is run."""
+        alone = self.problem.severity
+        return "fault" if alone == "error" and not self.stops_skill else alone
+
+
+class Report(Record):
+    skill: Skill
+    found: tuple[Found, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not any(found.stops_skill for found in self.found)
+
+
+def hosted_skills(catalog: Catalog, settings: Settings) -> list[Skill]:
+    """Those of the kinds that the host loads; with no host named, all."""
+    formats, named = host_of(settings).formats, "host" in settings.model_fields_set
+    return [s for s in catalog.skills if not named or format_of(s.file).name in formats]
+
+
+def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[Report]:
+    needs = {skill.file: _needed_to_load(catalog, skill) for skill in skills}
+    files = {file for skill in skills for file in (*skill.checked, *needs[skill.file])}
+    problems = problems_in(catalog, settings, files)
+    return [_report(skill, needs[skill.file], problems) for skill in skills]
+
+
+def touching(catalog: Catalog, reports: Iterable[Report], paths: Sequence[Path]) -> list[Report]:
+    """Those whose skill holds or uses one of these files, or a file in one of these folders."""
+    for path in paths:
+        if not (path.exists() or path.is_symlink()):
+            raise UsageError("no-such-path", f"{path} does not exist; check the path")
+    named = set(map(real_path, paths))
+
+    def is_named(file: str) -> bool:
+        path = catalog.root / file
+        seen = (catalog.root.resolve() / file, real_path(path))
+        return any(not named.isdisjoint((it, *it.parents)) for it in seen)
+
+    return [report for report in reports if any(map(is_named, catalog.family(report.skill.file)))]
+
+
+def problems_in(
+    catalog: Catalog, settings: Settings, files: Iterable[str]
+) -> dict[str, list[Problem]]:
+    """For each of `files` that is in a known format."""
+    problems: dict[str, list[Problem]] = {}
+    readable: dict[SkillFormat, dict[str, str]] = defaultdict(dict)
+    for file in files:
+        if not (format := owner_of(file)):
+            continue
+        try:
+            text = catalog.read(file)
+        except UsageError as error:
+            problems[file] = [Problem(line=None, code=error.code, message=error.message)]
+            continue
+        problems[file] = format.parse(file, text, settings)
+        if not problems[file]:
+            readable[format][file] = text
+            problems[file] = list(format.dangling(file, text, catalog.files))
+    for format, texts in readable.items():
+        for file, linted in format.lint(texts, settings).items():
+            problems[file] += linted
+    return {file: _worst(found) for file, found in problems.items()}
+
+
+def _worst(problems: list[Problem]) -> list[Problem]:
+    if len(problems) <= _MOST_PROBLEMS:
+        return problems
+    order = get_args(Severity)
+    return sorted(problems, key=lambda problem: order.index(problem.severity))[:_MOST_PROBLEMS]
+
+
+def _needed_to_load(catalog: Catalog, skill: Skill) -> set[str]:
+    format = format_of(skill.file)
+    if not format.loads_what_it_uses:
+        return {skill.file}
+    return {file for file in catalog.reach(skill.file) if owner_of(file) is format}
+
+
+def _report(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> Report:
+    found = [
+        Found(file=file, problem=problem, stops_skill=stops)
+        for file in sorted({*skill.files, *needed}, key=lambda file: (file != skill.file, file))
+        for problem in sorted(problems.get(file, ()), key=lambda problem: problem.line or 0)
+        if (stops := problem.severity == "error" and file in needed) or file in skill.files
+    ]
+    return Report(skill=skill, found=tuple(found))

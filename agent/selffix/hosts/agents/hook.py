@@ -1,0 +1,52 @@
+"""Agents that load SKILL.md folders: Codex CLI, Gemini CLI, OpenClaw, Hermes and their like.
+
+The hook restates their many shapes of record in the few that `agent-skills.toml` has rules for.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from selffix.core.logtext.chat import Chat
+from selffix.core.records.incidents import Entry
+from selffix.core.records.signals import Signal
+from selffix.hosts.agents import outcomes, tool_lines
+from selffix.hosts.agents.loading import LoadReports
+from selffix.hosts.agents.skill_files import SkillFiles
+from selffix.hosts.agents.transcripts import Transcripts, is_transcript
+from selffix.hosts.hook import Hook
+from selffix.skills.catalog import Catalog
+
+
+class Agents(Hook):
+    groups = ("own",)
+    """A skill's file, as the catalog spells it."""
+    wants = None
+
+    def __init__(self) -> None:
+        self._transcripts = Transcripts()
+        self._loads = LoadReports()
+        self._chat = Chat()
+        self._files: Callable[[], SkillFiles]
+
+    def see(self, catalog: Catalog) -> None:
+        self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
+
+    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
+        return {file: Entry(file=file) for file in self._files().skill_of}
+
+    def restate(self, signal: Signal) -> Iterator[Signal]:
+        told = self._told_by(signal)
+        if told is None:
+            # A screen mixes chat with warnings, so its pain words alone count for little.
+            yield signal if signal.level or signal.fields else signal.but(level="INFO")
+            return
+        for item in told:
+            yield from outcomes.restated(item, self._files())
+
+    def _told_by(self, signal: Signal) -> list[outcomes.Told] | None:
+        """None for a record that is of none of the kinds known here."""
+        if is_transcript(signal):
+            return [*self._transcripts.read(signal)]
+        if (runs := tool_lines.runs_in(signal)) is not None:
+            return [*runs]
+        return [*self._loads.read(self._chat.removed_from(signal))] or None

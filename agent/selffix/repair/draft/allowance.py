@@ -1,0 +1,128 @@
+"""What one repair may spend, and has."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from selffix.core.errors import RefusedError
+from selffix.core.records.drafts import (
+    Deed,
+    Measure,
+    ModelCall,
+    SandboxRun,
+    Shortfall,
+    Usage,
+    cost_of,
+)
+from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
+
+Meter = Callable[[tuple[Deed, ...]], None]
+"""Told, before and after each call and job, the most that can have been done."""
+
+
+class Price(NamedTuple):
+    """In dollars a token."""
+
+    prompt: float
+    reply: float
+
+    def of(self, prompt_tokens: int, reply_tokens: int) -> float:
+        return prompt_tokens * self.prompt + reply_tokens * self.reply
+
+
+class OverBudgetError(RefusedError):
+    def __init__(self, problem: str, measure: Measure, needed: float) -> None:
+        cure = f"raise budget.{measure}_per_incident or budget.{measure}_per_day"
+        if measure == "failed_calls":
+            cure = "check the model with `selffix doctor`"
+        super().__init__("over-budget", f"{problem}; {cure}")
+        self.shortfall = Shortfall(measure=measure, needed=needed)
+
+
+class Allowance:
+    def __init__(
+        self,
+        limit: Usage,
+        capped: tuple[Measure, ...] = ("calls", "tokens"),
+        meter: Meter | None = None,
+        earlier_calls: tuple[ModelCall, ...] = (),
+    ) -> None:
+        self._limit = limit
+        self._capped = capped
+        self._meter = meter or (lambda _: None)
+        self._earlier_calls = earlier_calls
+        self.deeds: tuple[Deed, ...] = ()
+
+    @property
+    def spent(self) -> Usage:
+        return sum(map(cost_of, self.deeds), Usage())
+
+    def room_for_reply(self, prompt_tokens: int, least: int) -> int:
+        """The most that one more reply may take. Raises if that is less than it needs."""
+        if self._left("calls") < 1:
+            raise OverBudgetError("the budget has no model call left", "calls", 1)
+        if self._left("failed_calls") < 1:
+            raise OverBudgetError("too many model calls have failed", "failed_calls", 1)
+        return int(self.require("a model call", "tokens", prompt_tokens + least)) - prompt_tokens
+
+    def affordable(self, price: Price, prompt_tokens: int, least: int) -> float:
+        """The longest reply that the money pays for. Raises if that is less than it needs."""
+        left = self.require("a model call", "usd", price.of(prompt_tokens, least))
+        return (left - price.of(prompt_tokens, 0)) / price.reply if price.reply else math.inf
+
+    def expected_usd(self, model: str, tokens: int) -> float | None:
+        """The price of a call of up to `tokens`, going by the last that the provider reported."""
+        for call in reversed(self.deeds):
+            if isinstance(call, ModelCall) and call.model == model and call.usd_reported:
+                return call.usd
+        for call in self._earlier_calls:
+            if call.model == model and call.usd is not None:
+                # The price of a large file must not bar the repair of a small one.
+                return call.usd * tokens / max(call.tokens, tokens)
+        return None
+
+    def require(self, what: str, measure: Measure, needed: float) -> float:
+        if (left := self._left(measure)) < needed:
+            unit = "s" if measure == "sandbox_s" else measure
+            problem = f"{what} may take {needed:g} {unit} and the budget has {left:g} left"
+            raise OverBudgetError(problem, measure, needed)
+        return left
+
+    def venture(self, at_worst: Deed) -> None:
+        self._meter((*self.deeds, at_worst))
+
+    def charge(self, deed: Deed) -> None:
+        self.deeds += (deed,)
+        self._meter(self.deeds)
+
+    def _left(self, measure: Measure) -> float:
+        left: float = getattr(self._limit, measure) - getattr(self.spent, measure)
+        return max(left, 0) if measure in self._capped else math.inf
+
+
+class MeteredSandbox:
+    """Starts a job only if the allowance could pay for it running until it is killed."""
+
+    def __init__(self, sandbox: Sandbox, allowance: Allowance, longest_s: float) -> None:
+        self.name, self.runs_code = sandbox.name, sandbox.runs_code
+        self._sandbox, self._allowance, self._longest_s = sandbox, allowance, longest_s
+
+    def run(self, job: Job) -> JobResult:
+        self._allowance.require("a sandbox job", "sandbox_s", self._longest_s)
+        run = SandboxRun(sandbox=self.name, result="interrupted", seconds=self._longest_s)
+        self._allowance.venture(run)
+        started, ended = time.monotonic(), "unavailable"
+        try:
+            result = self._sandbox.run(job)
+            ended = result.ended
+        finally:
+            # Starting and removing the sandbox are outside the job's own limit.
+            seconds = min(round(time.monotonic() - started, 3), self._longest_s)
+            self._allowance.charge(run.but(result=ended, seconds=seconds))
+        return result
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for code and English, as each model has a tokenizer of its own."""
+    return len(text.encode(errors="replace")) // 3 + 8

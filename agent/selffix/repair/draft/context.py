@@ -1,0 +1,47 @@
+"""One repair under way: what the rungs share."""
+
+from collections.abc import Callable
+
+from selffix.core.line_endings import plain
+from selffix.core.records.drafts import Case, Refusal
+from selffix.core.settings import Settings
+from selffix.repair.draft.allowance import Allowance, Meter, MeteredSandbox
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.skills.redact import masker_for
+
+
+class Work:
+    def __init__(
+        self,
+        case: Case,
+        settings: Settings,
+        sandbox: Sandbox,
+        progress: Callable[[str], None],
+        meter: Meter | None = None,
+    ) -> None:
+        self.case = case
+        self.settings = settings
+        self.progress = progress
+        self.masker = masker_for(settings, case.files, [*case.incident.inputs, *case.calls], case)
+        self.allowance = Allowance(case.allowance, case.capped, meter, case.earlier_calls)
+        self.sandbox: Sandbox = MeteredSandbox(sandbox, self.allowance, settings.limits.time_s)
+        self.refused: list[Refusal] = []
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        """Those of earlier runs, then those of this one."""
+        return [*self.case.refused, *self.refused]
+
+    def refuse(self, content: str | None, reason: str) -> None:
+        reason = self.masker.mask(reason)
+        self.refused.append(Refusal(content=content, reason=reason, by="selffix"))
+        self.progress(f"draft refused: {one_line(reason)}")
+
+    def was_refused(self, content: str) -> bool:
+        earlier = (plain(r.content).strip() for r in self.refusals if r.content is not None)
+        return plain(content).strip() in earlier
+
+
+def one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 300 else line[:297] + "..."

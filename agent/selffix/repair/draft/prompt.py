@@ -1,0 +1,159 @@
+"""Choose, mask and bound what a model is told."""
+
+import difflib
+import json
+import re
+from pathlib import Path
+
+from selffix.core.line_endings import plain
+from selffix.core.records.drafts import Refusal
+from selffix.core.records.incidents import Call
+from selffix.core.records.verdicts import Options
+from selffix.repair.draft.context import Work
+from selffix.repair.draft.reproduction import Target
+from selffix.repair.draft.templates import render
+from selffix.repair.draft.views import View
+from selffix.repair.gate.prompt_only import prompting_to_refine
+from selffix.skills.catalog import leads_out
+from selffix.skills.registry import format_of, owner_of
+
+# Where a file's own language is not that of the code in it.
+_CONTAINERS = {".org": "org"}
+_CARETS = re.compile(r"\n +[~^]+(?=\n)")
+
+
+class Prompt:
+    def __init__(self, work: Work, view: View) -> None:
+        self._work = work
+        self._case = work.case
+        self._view = view
+        self._refining = prompting_to_refine(work.case) is not None
+        self._most, self._chars = (1, 600) if view.lean else (3, 2400)
+
+    def render(self, target: Target | None = None) -> tuple[str, str]:
+        """The system message and the user's. With a target, they ask for a failing call of it."""
+        variables, overrides = self._variables(), self._work.settings.drafting.prompts
+        task = "refine.j2" if self._refining else "repair.j2"
+        if target:
+            task = "reproduce.j2"
+            variables |= {"entry": target.function, "parameters": target.parameters}
+        return render("system.j2", variables, overrides), render(task, variables, overrides)
+
+    def _variables(self) -> dict[str, object]:
+        case, view = self._case, self._view
+        code = self._work.masker.mask(view.code)
+        return {
+            "file": self._data(case.file),
+            "kind": case.incident.kind,
+            "language": format_of(case.file).fence if view.definition else _language(case.file),
+            "code": code,
+            "masked": code != view.code,
+            "definition": view.definition and self._data(view.definition.name),
+            "outline": self._data(view.outline) if view.definition else "",
+            "evidence": self._evidence(),
+            "error": self._data(self._error(), 400),
+            "failing_calls": [self._call(call) for call in self._failing_calls()],
+            "good_calls": [self._call(call) for call in self._good_calls()],
+            "options": [self._options(it) for it in case.options[: self._most]],
+            "related": {} if view.lean else self._related(),
+            "refusals": [self._refusal(refusal) for refusal in self._refusals()],
+            "hint": self._data(case.hint),
+        }
+
+    def _options(self, options: Options) -> str:
+        return self._data(f"{options.holder} of {options.owner}: {json.dumps(options.names)}")
+
+    def _error(self) -> str:
+        incident = self._case.incident
+        return incident.summary + (f", at: {incident.source_line}" if incident.source_line else "")
+
+    def _evidence(self) -> list[str]:
+        incident = self._case.incident
+        # A text log and a call record hold the same traceback, and so end alike.
+        by_ending = {text.rstrip().rpartition("\n")[2]: text for text in incident.evidence[::-1]}
+        records = [text for text in incident.evidence if text in by_ending.values()]
+        shown = list(dict.fromkeys(records or [incident.summary]))[: min(self._most, 2)]
+        return [self._data(_CARETS.sub("", record)) for record in shown]
+
+    def _failing_calls(self) -> list[Call]:
+        return [call for call in self._case.incident.inputs if call.function][: self._most]
+
+    def _good_calls(self) -> list[Call]:
+        """At most half, so that the others can catch a draft that only copies these."""
+        calls = [call for call in self._case.calls if call.function]
+        distinct = {_invocation(call): call for call in calls}
+        return list(distinct.values())[: min(len(distinct) // 2, self._most)]
+
+    def _call(self, call: Call) -> str:
+        where = "" if call.file == self._case.file else f"{call.file}: "
+        result = "" if call.error else f" -> {call.result!r}"
+        return self._data(where + _invocation(call) + result, self._chars // 4)
+
+    def _related(self) -> dict[str, str]:
+        """Callers first, then what the file uses. Data and configuration stay on this machine."""
+        case = self._case
+        failed = [entry.file for entry in case.incident.entries]
+        used = format_of(case.file).uses(case.file, case.original, list(case.files))
+        names = dict.fromkeys([*self._refusers(), *failed, *case.dependents, *sorted(used)])
+        code = [
+            name
+            for name in names
+            if name != case.file and name in case.files and owner_of(name)
+            if not leads_out(self._work.settings, name)
+        ]
+        return {
+            self._data(name): self._data(case.files[name], self._chars // 2)
+            for name in code[: self._most]
+        }
+
+    def _refusers(self) -> list[str]:
+        """The gate that refused may be another skill's, which the log names."""
+        if not self._refining:
+            return []
+        named = set(re.findall(r"[\w-]+", self._case.incident.message.lower()))
+        return [
+            name
+            for name, text in self._case.files.items()
+            if (format := owner_of(name)) and named & set(format.outline(name, text).identity)
+        ]
+
+    def _refusals(self) -> list[Refusal]:
+        """The latest. Our own never crowd out what a reviewer or the live host said."""
+        ours = [refusal for refusal in self._work.refusals if refusal.by == "selffix"]
+        theirs = [refusal for refusal in self._work.refusals if refusal.by != "selffix"]
+        return theirs[-self._most :] + ours[-self._most :]
+
+    def _refusal(self, refusal: Refusal) -> dict[str, str]:
+        diff = ""
+        if refusal.content is not None and not self._view.lean:
+            old, new = self._view.source.split("\n"), plain(refusal.content).split("\n")
+            diff = "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])
+        return {
+            "by": refusal.by,
+            "reason": self._data(refusal.reason, self._chars // 2),
+            "diff": self._data(diff, self._chars // 4),
+        }
+
+    def _data(self, text: str, chars: int | None = None) -> str:
+        """Masked before it is cut, as half a secret would not be recognised."""
+        text = self._without_our_folders(self._work.masker.mask(plain(text)))
+        text = text.encode(errors="replace").decode()  # JSON logs can hold lone surrogates.
+        third = (chars or self._chars) // 3
+        return text if len(text) <= 3 * third else f"{text[:third]}\n[...]\n{text[-2 * third :]}"
+
+    def _without_our_folders(self, text: str) -> str:
+        settings = self._work.settings
+        short = dict.fromkeys((settings.skills, *settings.roots, settings.state_dir), "")
+        for folder, stand_in in [*short.items(), (Path.home(), "~/")]:
+            for spelling in (folder.absolute(), folder.resolve()):
+                text = re.sub(rf"(?<![\w.-]){re.escape(str(spelling))}/", stand_in, text)
+        return text
+
+
+def _language(file: str) -> str:
+    return _CONTAINERS.get(Path(file).suffix) or format_of(file).fence
+
+
+def _invocation(call: Call) -> str:
+    named = (f"{name}={value!r}" for name, value in call.kwargs.items())
+    return f"{call.function}({', '.join([*map(repr, call.args), *named])})"

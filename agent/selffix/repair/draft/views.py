@@ -1,0 +1,99 @@
+"""How much of a skill a model is shown and asked for, and how its answer becomes a whole file."""
+
+from dataclasses import dataclass
+
+from selffix.core.errors import RefusedError
+from selffix.core.line_endings import ending_like, plain, saved_like
+from selffix.core.masking import Masker
+from selffix.core.records.drafts import Case
+from selffix.repair.draft.host_form import content_of
+from selffix.repair.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
+from selffix.repair.gate.prompt_only import prompting_to_refine
+from selffix.skills.outline import Definition
+from selffix.skills.registry import format_of
+
+
+@dataclass(frozen=True)
+class View:
+    case: Case
+    definition: Definition | None = None
+    """None for the whole file."""
+    lean: bool = False
+    """With little besides the code, for a small context or budget."""
+
+    @property
+    def source(self) -> str:
+        return plain(self.case.original)
+
+    @property
+    def code(self) -> str:
+        return _text_of(self.definition, self.source) if self.definition else self.source
+
+    @property
+    def outline(self) -> str:
+        """The file with only the first line of each function."""
+        lines = dict(enumerate(self.source.split("\n"), 1))
+        for function in _functions(self.case):
+            body = range(function.first_line, function.last_line + 1)
+            name = function.short_name
+            heading = next((number for number in body if name in lines.get(number, "")), None)
+            for number in set(body) - {heading}:
+                lines.pop(number, None)
+        return "\n".join(filter(str.strip, lines.values()))
+
+    def file_from(self, reply: str, masker: Masker) -> str:
+        """The bytes that the reply asks for. Raises RefusedError with a reason for the model."""
+        check_fit_to_save(reply)
+        answer = answer_in(reply, self.source)
+        content = content_of(answer, self.case.file)
+        text = self._fenced(masker.restore(answer)) if content is None else masker.restore(content)
+        masker.check(text, self.source)
+        return saved_like(ending_like(text, self.source), self.case.original)
+
+    def _fenced(self, answer: str) -> str:
+        blocks = code_blocks(answer, self.source)
+        text = max(blocks, key=lambda block: likeness(block, self.source))
+        if self.definition and likeness(text, self.code) > likeness(text, self.source):
+            return self._spliced(self.definition.name, blocks)
+        return text
+
+    def _spliced(self, name: str, blocks: list[str]) -> str:
+        def promise(block: str) -> tuple[bool, float]:
+            return block.split() != self.code.split(), likeness(block, self.code)
+
+        for block in sorted(blocks, key=promise, reverse=True):
+            if spliced := format_of(self.case.file).splice(self.source, name, block):
+                return spliced
+        raise RefusedError("no-definition", f"the reply did not hold a valid `{name}`")
+
+
+def views_of(case: Case) -> list[View]:
+    """Largest first. To refine a prompt, the model must also see the gate."""
+    if not prompting_to_refine(case) and (definition := _failing_function(case)):
+        return [View(case), View(case, definition), View(case, definition, lean=True)]
+    return [View(case), View(case, lean=True)]
+
+
+def _failing_function(case: Case) -> Definition | None:
+    """Only one that can be replaced alone, and is small enough to be told from the whole file."""
+    source, incident = plain(case.original), case.incident
+
+    def clues(function: Definition) -> tuple[bool, bool]:
+        named = incident.function in (function.name, function.short_name)
+        return named, function.holds(incident.line or 0)
+
+    function = max(_functions(case), key=clues, default=None)
+    if function is None or not any(clues(function)):
+        return None
+    code = _text_of(function, source)
+    spliced = format_of(case.file).splice(source, function.name, code)
+    return function if spliced and len(code) <= 0.7 * len(source) else None
+
+
+def _functions(case: Case) -> list[Definition]:
+    outline = format_of(case.file).outline(case.file, plain(case.original))
+    return [definition for definition in outline.definitions if definition.kind == "function"]
+
+
+def _text_of(definition: Definition, source: str) -> str:
+    return "\n".join(source.split("\n")[definition.span]) + "\n"

@@ -1,0 +1,234 @@
+"""What every rule is given: two versions of one file, each read at most once."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
+
+from selffix.core.lines import BOM
+from selffix.core.records.drafts import Draft
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.skills.facts import Fact, Kind
+from selffix.skills.outline import Decorator, Definition, Outline, Problem
+from selffix.skills.registry import format_of, owner_of
+
+T = TypeVar("T")
+
+_IDENTITY = attrgetter("kind", "name")
+_SLIP_CHARACTERS = 2
+# To compare texts, or each line with each, takes quadratic time.
+_LONGEST_SLIPPED, _FARTHEST_MOVED_LINES = 5000, 100
+_MOST_COMPARED = 20_000
+
+
+class Objection(NamedTuple):
+    """What a rule has against a change."""
+
+    message: str
+    line: int | None = None
+    """In the draft."""
+    doubtful: bool = False
+    """It may be just what the failure calls for: a `caution`, whatever the rule's severity."""
+
+
+@dataclass(frozen=True)
+class Version:
+    file: str
+    text: str
+    settings: Settings
+
+    @cached_property
+    def outline(self) -> Outline:
+        return format_of(self.file).outline(self.file, self.text)
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        """By name. Of namesakes the last counts, as it does when the file is loaded."""
+        return {definition.name: definition for definition in self.outline.definitions}
+
+    @cached_property
+    def decorators(self) -> dict[str, list[Decorator]]:
+        """Namesakes count together: a getter and its setter, or handlers all called `_`."""
+        found = defaultdict[str, list[Decorator]](list)
+        for definition in self.outline.definitions:
+            found[definition.name] += definition.decorators
+        return found
+
+    @cached_property
+    def syntax_problems(self) -> list[Problem]:
+        return format_of(self.file).parse(self.file, self.text, self.settings)
+
+    @cached_property
+    def lint_problems(self) -> list[Problem]:
+        return format_of(self.file).lint({self.file: self.text}, self.settings)[self.file]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return self.syntax_problems or self.lint_problems
+
+    @property
+    def parses(self) -> bool:
+        return not self.syntax_problems
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n?|\n", self.text.removeprefix(BOM))
+
+    def line(self, number: int) -> str:
+        return "".join(self.lines[number - 1 : number])
+
+    def facts(self, *kinds: Kind) -> list[Fact]:
+        return [fact for fact in self._facts if fact.kind in kinds]
+
+    @cached_property
+    def _facts(self) -> list[Fact]:
+        found = format_of(self.file).facts(self.file, self.text)
+        return sorted(found, key=lambda fact: fact.line)
+
+
+class Change:
+    def __init__(self, subject: Subject, draft: Draft, settings: Settings) -> None:
+        self.subject = subject
+        self.draft = draft
+        self.settings = settings
+        self.old = Version(subject.file, subject.original, settings)
+        self.new = Version(subject.file, draft.content, settings)
+
+    @cached_property
+    def members_used(self) -> frozenset[str]:
+        """Names that the draft, or a file that depends on it, expects to find."""
+        outlines = [
+            format.outline(file, text)
+            for file, text in self.subject.files.items()
+            if file in self.subject.dependents and (format := owner_of(file))
+        ]
+        return self.new.outline.members_used.union(*(other.members_used for other in outlines))
+
+    @cached_property
+    def blamed_lines(self) -> set[int]:
+        """Lines of the original that the log, the parser or the linter points at."""
+        incident = self.subject.incident
+        logged = [incident.line] if incident and incident.file == self.subject.file else []
+        seen = [problem.line for problem in self.old.problems]
+        return {line for line in (*logged, *seen) if line}
+
+    @property
+    def by_person(self) -> bool:
+        """A person may know what no log shows."""
+        return self.draft.source == "person"
+
+    def complains_of(self, name: str) -> bool:
+        """Whether the logged failure quotes this name, or shows it being called."""
+        incident = self.subject.incident
+        said = (incident.message or incident.summary) if incident else ""
+        pattern = rf"""['"`]{re.escape(name)}['"`]|\b{re.escape(name)}\(\)"""
+        return name in said and bool(re.search(pattern, said))
+
+    def successor(self, old: Definition) -> Definition | None:
+        """The same definition in the draft."""
+        same = self.new.definitions.get(old.name)
+        if same or self.old.parses:
+            return same
+        # Broken nesting can make a definition seem to have another owner.
+        return self._added_by_short_name.get(old.short_name)
+
+    @cached_property
+    def _added_by_short_name(self) -> dict[str, Definition]:
+        return {new.short_name: new for new in reversed(self.added)}
+
+    @cached_property
+    def added(self) -> list[Definition]:
+        return [new for new in self.new.outline.definitions if new.name not in self.old.definitions]
+
+    @cached_property
+    def gone(self) -> list[Definition]:
+        """Definitions that the draft neither has nor imports, without the members of such."""
+        missing = {
+            name: old for name, old in self.old.definitions.items() if not self.successor(old)
+        }
+        return [
+            old
+            for name, old in missing.items()
+            if name.rpartition(".")[0] not in missing and name not in self.new.outline.imported
+        ]
+
+    @cached_property
+    def inherited(self) -> set[int]:
+        """Lines of the draft that the original had, but for a slip of syntax."""
+        old, new = (list(map(squeezed, version.lines)) for version in (self.old, self.new))
+        found = set[int]()
+        stretches = SequenceMatcher(None, old, new).get_opcodes()
+        replaced = sum(last - first for tag, *_, first, last in stretches if tag == "replace")
+        farthest = min(_FARTHEST_MOVED_LINES, _MOST_COMPARED // (replaced + 1) + 1)
+        for tag, start, end, first, last in stretches:
+            for index in range(first, last):
+                level = start + (index - first) * (end - start) // (last - first)
+                near = old[max(start, level - farthest) : min(end, level + farthest)]
+                if tag == "equal" or any(_is_slip(it, new[index]) for it in near):
+                    found.add(index + 1)
+        return found
+
+    def gained(self, *kinds: Kind) -> list[Fact]:
+        """Facts of the draft beyond those of the original, which may have moved."""
+        after = sorted(self.new.facts(*kinds), key=lambda fact: fact.line not in self.inherited)
+        gained = beyond(after, self.old.facts(*kinds), _IDENTITY)
+        if self.old.parses:
+            return gained
+        # What could not be read has no facts, so the text must tell.
+        return [fact for fact in gained if not self._had(fact)]
+
+    def _had(self, fact: Fact) -> bool:
+        if fact.kind == "stub" and (old := self.old.definitions.get(fact.name)):
+            new = self.new.definitions[fact.name]
+            before, after = self.old.lines[old.span], self.new.lines[new.span]
+            return _is_slip(squeezed("".join(before)), squeezed("".join(after)))
+        uses = self.new.text.count(fact.detail) if fact.kind == "power" else 0
+        return fact.line in self.inherited or 0 < uses <= self.old.text.count(fact.detail)
+
+    def lost(self, kind: Kind) -> list[Fact]:
+        return beyond(self.old.facts(kind), self.new.facts(kind), _IDENTITY)
+
+    def rewritten(self, role: Kind) -> list[Fact]:
+        """Code that has this role in the draft, and that the original did not have as it is."""
+        if self.old.parses:
+            known = {fact.detail for fact in self.old.facts(role)}
+            return [fact for fact in self.new.facts(role) if fact.detail not in known]
+        if squeezed(self.old.text) == squeezed(self.new.text):
+            return []
+        code = squeezed(self.old.text).lower()
+        before = self.old.facts("part", "prompt", role)
+        known, names = {squeezed(it.detail) for it in before}, {it.name for it in before}
+        return [
+            fact
+            for fact in self.new.facts(role)
+            if (tokens := squeezed(fact.detail)) not in known
+            and (fact.name in names or tokens.lower() not in code)
+        ]
+
+
+def squeezed(code: str) -> str:
+    """Without the spaces and marks that a fix of syntax adds or removes."""
+    return re.sub(r"""[\s()\[\]{}:,;"'\\]|#\||\|#""", "", code)
+
+
+def _is_slip(old: str, new: str) -> bool:
+    if old == new or abs(len(old) - len(new)) > _SLIP_CHARACTERS or len(old) > _LONGEST_SLIPPED:
+        return old == new
+    matcher = SequenceMatcher(None, old, new)
+    return matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85
+
+
+def beyond(items: list[T], others: list[T], key: Callable[[T], Hashable]) -> list[T]:
+    """Each of the others excuses the first of `items` that has its key."""
+    excuses = Counter(map(key, others))
+    found = []
+    for item in items:
+        excuses[key(item)] -= 1
+        if excuses[key(item)] < 0:
+            found.append(item)
+    return found

@@ -1,0 +1,1 @@
+"""Where drafts run before anyone has approved them."""

@@ -1,0 +1,35 @@
+"""The seam between selffix and whatever keeps a draft away from the machine."""
+
+from typing import Literal, Protocol
+
+from pydantic import JsonValue
+
+from selffix.core.records.base import Record
+
+
+class Job(Record):
+    """Files to unpack in an empty, writable folder, and the Python script among them to run there.
+
+    The script's standard output is its result record: one JSON object.
+    """
+
+    files: dict[str, str]
+    script: str
+
+
+class JobResult(Record):
+    ended: Literal["finished", "timeout", "memory", "output", "crashed"]
+    record: dict[str, JsonValue] | None = None
+    """Only when the job `finished`, which takes a record: exit 0 alone is `crashed`."""
+    stderr: str = ""
+
+
+class Sandbox(Protocol):
+    name: str
+    runs_code: bool
+
+    def run(self, job: Job) -> JobResult:
+        """Run within the limits and leave nothing behind.
+
+        Raises UnavailableError when the sandbox itself is not working.
+        """

@@ -1,0 +1,140 @@
+"""A sandbox that needs no daemon: namespaces around this machine's own Python."""
+
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruff import find_ruff_bin
+
+from selffix.core.errors import UnavailableError
+from selffix.core.settings import Settings
+from selffix.core.settings.limits import Limits
+from selffix.repair.sandboxes import exchange
+from selffix.repair.sandboxes.base import Job, JobResult
+from selffix.repair.sandboxes.exchange import MB
+from selffix.repair.sandboxes.mounts import SYSTEM, mount_arguments
+from selffix.skills.python.interpreter import Interpreter, inspect_python
+
+_TOOLS = "/selffix"
+_ISOLATION = [
+    *("--unshare-ipc", "--unshare-net", "--unshare-pid", "--unshare-cgroup-try"),
+    *("--unshare-uts", "--hostname", "sandbox"),
+    *("--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+]
+# Neither Debian nor systemd hands these out. The process limit counts by user, so jobs differ.
+_SPARE_UIDS = range(60578, 61184)
+# The bootstrap limits memory in use; an rlimit also counts what is only reserved, such as SBCL's
+# 1 GB heap and threads' stacks. So the rlimit is a backstop, set this much higher.
+_RESERVED_MB = 2048
+
+
+@dataclass
+class Bubblewrap:
+    program: str
+    python: Interpreter
+    settings: Settings
+    name = "bubblewrap"
+    runs_code = True
+
+    def run(self, job: Job) -> JobResult:
+        with self.started() as link:
+            return self.result(link.run(job))
+
+    @contextmanager
+    def started(self) -> Iterator[exchange.Link]:
+        """The sandbox dies with the thread that enters this."""
+        limits = self.settings.limits
+        uid = random.choice(_SPARE_UIDS) if os.getuid() == 0 else None
+        most_data = (limits.memory_mb + _RESERVED_MB) * MB
+        rlimits = {"RLIMIT_NPROC": limits.processes, "RLIMIT_DATA": most_data}
+        try:
+            with _running(self._command(limits)) as channel:
+                yield exchange.Link(channel, lambda: channel.recv(1 << 16), limits, uid, rlimits)
+        except OSError as error:
+            raise _cannot_start(str(error)) from error
+
+    def result(self, reply: exchange.Reply) -> JobResult:
+        if not reply.started:
+            raise _cannot_start(reply.complaint)
+        return reply.result() or JobResult(ended="crashed", stderr="the sandbox was killed")
+
+    def _command(self, limits: Limits) -> list[str]:
+        command = [self.program, *_ISOLATION, *_user_arguments()]
+        command += ["--proc", "/proc", "--dev", "/dev"]
+        for folder in exchange.WRITABLE:
+            command += ["--perms", "1777", "--size", str(limits.disk_mb * MB), "--tmpfs", folder]
+        command += mount_arguments([*SYSTEM, *self.python.paths], self._private_folders())
+        command += ["--dir", _TOOLS, "--ro-bind", find_ruff_bin(), f"{_TOOLS}/ruff"]
+        command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", exchange.JOB_FOLDER]
+        for name, value in self._environment().items():
+            command += ["--setenv", name, value]
+        return [*command, "--", str(self.python.executable), *exchange.bootstrap_arguments()]
+
+    def _private_folders(self) -> list[Path]:
+        ours = [self.settings.skills, *self.settings.roots, self.settings.state_dir]
+        return [*ours, Path.home(), Path("/usr/local/etc"), Path("/usr/src")]
+
+    def _environment(self) -> dict[str, str]:
+        path = f"{_TOOLS}:{self.python.executable.parent}:/usr/local/bin:/usr/bin:/bin"
+        user_site = {"PYTHONPATH": str(self.python.user_site)} if self.python.user_site else {}
+        return exchange.ENVIRONMENT | {"PATH": path} | user_site
+
+
+def open_bubblewrap(settings: Settings) -> Bubblewrap:
+    python = inspect_python(settings.host_python or Path(sys.executable))
+    program = shutil.which("bwrap")
+    if not program:
+        message = "bubblewrap is not installed; install it (on Debian: apt install bubblewrap)"
+        raise UnavailableError("no-bubblewrap", message)
+    roomy = Bubblewrap(program, python, settings.but(limits=Limits()))
+    packages = [str(folder) for folder in python.packages]
+    script = f"import os\nfor folder in {packages!r}: os.listdir(folder)\nprint('{{}}')"
+    trial = roomy.run(Job(files={"trial.py": script}, script="trial.py"))
+    if trial.ended != "finished":
+        message = (
+            f"{python.executable} does not work in bubblewrap ({exchange.last_line(trial.stderr)});"
+            " make its folders readable by all users, or name another with --host-python"
+        )
+        raise UnavailableError("no-bubblewrap", message)
+    return Bubblewrap(program, python, settings)
+
+
+def _user_arguments() -> list[str]:
+    if os.getuid() == 0:
+        # No process limit binds root, even mapped to another id. The bootstrap needs these two
+        # capabilities to become a real other user, and loses them by doing so.
+        return ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+    return ["--unshare-user", "--uid", "65534", "--gid", "65534"]
+
+
+@contextmanager
+def _running(command: list[str]) -> Iterator[socket.socket]:
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            end = theirs.fileno()
+            process = subprocess.Popen(
+                command, stdin=end, stdout=end, stderr=end, env={}, process_group=0
+            )
+        try:
+            yield ours
+        finally:
+            # Not bwrap alone: a child that it has only just forked would wait for it for ever.
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def _cannot_start(reason: str) -> UnavailableError:
+    message = (
+        f"bubblewrap cannot start a sandbox ({reason}); it needs version 0.8 or later and user"
+        " namespaces (see sysctl user.max_user_namespaces; most containers forbid them)"
+    )
+    return UnavailableError("no-bubblewrap", message)

@@ -1,0 +1,54 @@
+"""Where drafts run before anyone has approved them."""
+
+from collections.abc import Callable
+
+from selffix.core.errors import UnavailableError
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.sandboxes.bubblewrap import open_bubblewrap
+from selffix.repair.sandboxes.none import NoSandbox
+
+__all__ = ["open_sandbox"]
+
+
+def open_sandbox(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
+    """The sandbox that the settings ask for, once it has run a trial job.
+
+    One asked for by name that does not work raises UnavailableError; `auto` warns instead.
+    """
+    if settings.sandbox == "auto":
+        return _first_that_works(settings, warn)
+    if settings.sandbox == "none":
+        return NoSandbox()
+    suited = _suited(settings)
+    if settings.sandbox not in suited:
+        flag = "--image" if settings.image else "--host-python"
+        warn(f"{flag} has no effect on the {settings.sandbox} sandbox; it is for {suited[0]}")
+    return _open(settings.sandbox, settings, warn)
+
+
+def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
+    reasons = []
+    for name in _suited(settings):
+        try:
+            return _open(name, settings, warn)
+        except UnavailableError as error:
+            reasons.append(error.message)
+    warn(
+        "NO SANDBOX: drafts will not be run, so proof stops at `parsed`. To get one: "
+        + ". Or: ".join(reasons)
+    )
+    return NoSandbox()
+
+
+def _suited(settings: Settings) -> list[str]:
+    flags = {"docker": settings.image, "bubblewrap": settings.host_python}
+    return [name for name, flag in flags.items() if flag] or list(flags)
+
+
+def _open(name: str, settings: Settings, warn: Callable[[str], None]) -> Sandbox:
+    if name == "bubblewrap":
+        return open_bubblewrap(settings)
+    from selffix.repair.sandboxes.docker import open_docker
+
+    return open_docker(settings, warn)

@@ -1,0 +1,184 @@
+"""A sandbox that gives each job a container of its own."""
+
+import contextlib
+import os
+import socket
+import struct
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from docker import DockerClient
+from docker.errors import APIError, DockerException, ImageNotFound
+from docker.models.containers import Container
+from docker.types import LogConfig
+
+from selffix.core.errors import UnavailableError
+from selffix.core.settings import Settings
+from selffix.core.settings.limits import Limits
+from selffix.repair.sandboxes import exchange, owner
+from selffix.repair.sandboxes.base import Job, JobResult
+from selffix.repair.sandboxes.images import ensure_default_image
+
+LABEL = "selffix.expires"
+"""On every container: the Unix time after which no caller can still be waiting for it."""
+OWNER_LABEL = "selffix.owner"
+"""The process that made it."""
+_NOBODY = 65534
+_FRAME_HEADER = struct.Struct(">4xL")
+_TRIAL = Job(files={"trial.py": "print('{}')"}, script="trial.py")
+
+
+@dataclass
+class Docker:
+    client: DockerClient
+    image: str
+    limits: Limits
+    name = "docker"
+    runs_code = True
+
+    def run(self, job: Job) -> JobResult:
+        with self.started() as link:
+            reply = link.run(job)
+        return self.result(reply)
+
+    @contextlib.contextmanager
+    def started(self) -> Iterator[exchange.Link]:
+        with _engine_errors(self.image), self._container() as container:
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            attached: Any = container.attach_socket(params=streams)
+            # The SDK wraps a plain socket in a read-only file, and hands a TLS one over bare.
+            channel = getattr(attached, "_sock", attached)
+            with contextlib.closing(channel), contextlib.closing(attached):
+                try:
+                    container.start()
+                except APIError as error:
+                    raise _unusable(self.image, _reason(error)) from error
+                yield exchange.Link(channel, lambda: _frame(channel), self.limits)
+
+    def result(self, reply: exchange.Reply) -> JobResult:
+        if result := reply.started and reply.result():
+            return result
+        with _engine_errors(self.image):
+            self.client.ping()  # An engine that died is not the job's fault.
+        if not reply.started:
+            raise _unusable(self.image, reply.complaint)
+        return JobResult(ended="crashed", stderr="the sandbox was killed")
+
+    @contextlib.contextmanager
+    def _container(self) -> Iterator[Container]:
+        container = self.client.containers.create(self.image, **self._options())
+        try:
+            yield container
+        finally:
+            _remove(container)
+
+    def _options(self) -> dict[str, Any]:
+        limits = self.limits
+        # The image's own volumes would be writable, with no limit.
+        volumes = self.client.images.get(self.image).attrs["Config"].get("Volumes") or {}
+        writable = f"exec,size={limits.disk_mb}m,uid={_NOBODY},gid={_NOBODY}"
+        expires = int(time.time() + exchange.SPARE_S + limits.time_s + 10 * exchange.GRACE_S)
+        return {
+            "entrypoint": ["python3"],
+            "command": exchange.bootstrap_arguments(),
+            "working_dir": exchange.JOB_FOLDER,
+            "environment": exchange.ENVIRONMENT,
+            "use_config_proxy": False,
+            "healthcheck": {"test": ["NONE"]},
+            "init": False,
+            "network_mode": "none",
+            "read_only": True,
+            "user": f"{_NOBODY}:{_NOBODY}",
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "mem_limit": f"{limits.memory_mb}m",
+            "memswap_limit": f"{limits.memory_mb}m",
+            "pids_limit": limits.processes,
+            "tmpfs": dict.fromkeys(volumes, "ro") | dict.fromkeys(exchange.WRITABLE, writable),
+            "log_config": LogConfig(type="none"),
+            # Without `detach`, stdin closes when we die; the bootstrap then exits.
+            "stdin_open": True,
+            "auto_remove": True,
+            "labels": {LABEL: str(expires), OWNER_LABEL: owner.this_process()},
+        }
+
+
+def open_docker(settings: Settings, warn: Callable[[str], None]) -> Docker:
+    with _engine_errors(settings.image or "the default image"):
+        client = DockerClient.from_env(timeout=exchange.GRACE_S)
+        _remove_leftovers(client)
+        image = settings.image or ensure_default_image(client, warn)
+    trial = Docker(client, image, Limits()).run(_TRIAL)
+    if trial.ended != "finished":
+        raise _unusable(image, exchange.last_line(trial.stderr))
+    return Docker(client, image, settings.limits)
+
+
+def _frame(channel: socket.socket) -> bytes:
+    """The next piece of output. The SDK's reader is no use here: it waits with no deadline."""
+    header = _read(channel, _FRAME_HEADER.size)
+    return header and _read(channel, *_FRAME_HEADER.unpack(header))
+
+
+def _read(channel: socket.socket, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        if not (chunk := channel.recv(size - len(data))):
+            return b""
+        data += chunk
+    return data
+
+
+def _remove(container: Container) -> None:
+    try:
+        container.remove(force=True, v=True)
+    except APIError:
+        # The engine is removing it already, or has done.
+        with contextlib.suppress(APIError):
+            container.wait(condition="removed", timeout=exchange.GRACE_S)
+
+
+def _remove_leftovers(client: DockerClient) -> None:
+    """A caller killed between creating a container and starting it leaves one behind."""
+    for container in client.containers.list(True, filters={"label": LABEL}, ignore_removed=True):
+        expires = container.labels[LABEL]
+        expired = expires.isdecimal() and int(expires) < time.time()
+        if expired or owner.is_dead(container.labels.get(OWNER_LABEL, "")):
+            _remove(container)
+
+
+@contextlib.contextmanager
+def _engine_errors(image: str) -> Iterator[None]:
+    try:
+        yield
+    except ImageNotFound as error:
+        message = f"Docker has no image {image}; run `docker pull {image}`, or correct --image"
+        raise UnavailableError("no-image", message) from error
+    except APIError as error:
+        message = f"Docker refused to run {image} ({_reason(error)}); check --image and [limits]"
+        raise UnavailableError("no-docker", message) from error
+    except (DockerException, OSError) as error:
+        address = os.environ.get("DOCKER_HOST") or "its default socket"
+        message = (
+            f"the Docker engine does not answer at {address} ({_reason(error)});"
+            " start it and check that you may use it, or set DOCKER_HOST"
+        )
+        raise UnavailableError("no-docker", message) from error
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, APIError):
+        return exchange.last_line(str(error.explanation))
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return exchange.last_line(getattr(error, "strerror", None) or str(error))
+
+
+def _unusable(image: str, reason: str) -> UnavailableError:
+    message = (
+        f"the image {image} cannot run a job ({reason});"
+        " give --image one in which any user can run python3, version 3.9 or later"
+    )
+    return UnavailableError("bad-image", message)

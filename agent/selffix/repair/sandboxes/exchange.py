@@ -1,0 +1,134 @@
+"""Our side of the conversation with sandbox/bootstrap.py, which every sandbox starts."""
+
+import contextlib
+import json
+import secrets
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Literal
+
+from pydantic import JsonValue, TypeAdapter
+
+from selffix.core.settings.limits import Limits
+from selffix.repair.sandboxes.base import Job, JobResult
+
+MB = 1024 * 1024
+JOB_FOLDER = "/job"
+WRITABLE = (JOB_FOLDER, "/tmp", "/dev/shm")
+ENVIRONMENT = {"HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
+GRACE_S = 30
+"""The bootstrap keeps the deadline. We wait this much longer, in case it cannot."""
+SPARE_S = 3600
+"""How long a sandbox that was started early may wait for its job."""
+
+_READY = b"ready\n"
+_RECORD = TypeAdapter(dict[str, JsonValue])
+
+
+def bootstrap_arguments() -> list[str]:
+    return ["-I", "-S", "-c", files("selffix.runners").joinpath("bootstrap.py").read_text("utf-8")]
+
+
+@dataclass
+class Reply:
+    data: bytearray = field(default_factory=bytearray)
+    cut_short: Literal["timeout", "output"] | None = None
+
+    @property
+    def started(self) -> bool:
+        return _READY in self.data
+
+    @property
+    def complaint(self) -> str:
+        """The last thing said by a sandbox that did not start."""
+        return last_line(self.data.decode(errors="replace"))
+
+    def result(self) -> JobResult | None:
+        """None when the bootstrap was stopped before it could report."""
+        if self.cut_short:
+            return JobResult(ended=self.cut_short)
+        try:
+            report = json.loads(self.data.partition(_READY)[2])
+            return _result(report["ended"], report["stdout"], report["stderr"])
+        except (ValueError, LookupError, TypeError):
+            return None
+
+
+@dataclass
+class Link:
+    """The line to a sandbox that has been started, and that will serve one job."""
+
+    channel: socket.socket
+    receive: Callable[[], bytes]
+    limits: Limits
+    uid: int | None = None
+    rlimits: dict[str, int] = field(default_factory=dict)
+    farewell: str = field(default_factory=secrets.token_hex)
+    """Ends the report, so that we need not wait for the sandbox to go. A job cannot guess it."""
+
+    def run(self, job: Job) -> Reply:
+        return self._exchange(self._order(job, spare=False))
+
+    def begin(self, job: Job) -> None:
+        """Start a script that waits, on its standard input, for the files that `finish` brings."""
+        self._send(self._order(job, spare=True))
+
+    def finish(self, files: dict[str, str]) -> Reply:
+        return self._exchange(files)
+
+    def _order(self, job: Job, *, spare: bool) -> dict[str, object]:
+        return {
+            "files": job.files,
+            "script": job.script,
+            "spare": spare,
+            "farewell": self.farewell,
+            "time_s": self.limits.time_s,
+            "memory_bytes": self.limits.memory_mb * MB,
+            "output_bytes": self.limits.output_kb * 1024,
+            "uid": self.uid,
+            "rlimits": {"RLIMIT_CORE": 0, **self.rlimits},
+        }
+
+    def _send(self, message: object) -> None:
+        self.channel.settimeout(GRACE_S)
+        # A sandbox that did not start has hung up, and has left the reason for us to read.
+        with contextlib.suppress(ConnectionError):
+            self.channel.sendall(json.dumps(message).encode() + b"\n")
+
+    def _exchange(self, message: object) -> Reply:
+        reply, farewell = Reply(), f"{self.farewell}\n".encode()
+        deadline = time.monotonic() + self.limits.time_s + GRACE_S
+        # JSON may spend six bytes on one.
+        most = 12 * self.limits.output_kb * 1024 + 4096
+        try:
+            self._send(message)
+            while len(reply.data) <= most:
+                self.channel.settimeout(max(deadline - time.monotonic(), 1e-3))
+                reply.data += (chunk := self.receive())
+                if not chunk or reply.data.endswith(farewell):
+                    return Reply(reply.data.removesuffix(farewell))
+            reply.cut_short = "output"
+        except TimeoutError:
+            reply.cut_short = "timeout"
+        except ConnectionError:
+            pass
+        return reply
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2].strip() or "it gave no reason"
+
+
+def _result(ended: str, stdout: str, stderr: str) -> JobResult:
+    record = None
+    if ended == "finished":
+        try:
+            record = _RECORD.validate_python(json.loads(stdout))
+        except (ValueError, RecursionError):
+            ended = "crashed"
+    elif ended == "crashed" and last_line(stderr) == "MemoryError":
+        ended = "memory"
+    return JobResult.model_validate({"ended": ended, "record": record, "stderr": stderr})

@@ -1,0 +1,53 @@
+"""The default Docker image, built from sandbox/Dockerfile."""
+
+import hashlib
+import io
+import re
+from collections.abc import Callable
+from importlib.resources import files
+
+from docker import DockerClient
+from docker.errors import APIError, BuildError, ImageNotFound
+
+from selffix.core.errors import UnavailableError
+from selffix.repair.sandboxes.exchange import last_line
+
+
+def dockerfile() -> str:
+    return files("selffix.runners").joinpath("Dockerfile").read_text("utf-8")
+
+
+def default_tag() -> str:
+    return f"selffix-sandbox:{hashlib.sha256(dockerfile().encode()).hexdigest()[:12]}"
+
+
+def default_base() -> str:
+    return str(re.findall(r"^ARG BASE=(\S+)", dockerfile(), re.MULTILINE)[0])
+
+
+def has_image(client: DockerClient, name: str) -> bool:
+    try:
+        client.images.get(name)
+    except ImageNotFound:
+        return False
+    return True
+
+
+def ensure_default_image(client: DockerClient, warn: Callable[[str], None]) -> str:
+    tag, base = default_tag(), default_base()
+    if has_image(client, tag):
+        return tag
+    try:
+        # Pulled apart from the build, so that a machine with no registry is promised nothing.
+        if not has_image(client, base):
+            client.images.pull(base)
+        warn(f"building the sandbox image {tag}; this takes a minute or two, once")
+        client.images.build(fileobj=io.BytesIO(dockerfile().encode()), tag=tag, forcerm=True)
+    except (APIError, BuildError) as error:
+        reason = error.explanation if isinstance(error, APIError) else error.msg
+        message = (
+            f"cannot build the sandbox image from {base} ({last_line(str(reason))});"
+            " name a local image with --image, or use --sandbox bubblewrap"
+        )
+        raise UnavailableError("no-image", message) from error
+    return tag

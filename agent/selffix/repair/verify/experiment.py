@@ -1,0 +1,110 @@
+"""The steps that a draft is put through, each beside the original as its control."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from selffix.core.records.incidents import Call
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.job import Run, run_job
+from selffix.repair.verify.protocol import Answer, Step, Trial
+
+MAX_GOOD_CALLS = 50
+_PROCESS_START_S = 0.25
+
+
+class GoodCall(NamedTuple):
+    first: Trial
+    again: Trial
+    """The same step under another seed, and a little later."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    parse: Trial
+    lint: Trial
+    load: Trial
+    dependents: list[Trial]
+    good_calls: list[GoodCall]
+    inputs: list[Trial]
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Those that run the skill's code."""
+        return [self.load, *self.dependents, *(it.first for it in self.good_calls), *self.inputs]
+
+    @property
+    def keeps_answers(self) -> bool:
+        """The draft gives some recorded call the answer that it had, and that is not nothing."""
+        answers = (call.first.draft for call in self.good_calls)
+        return any(it.as_recorded and it.result not in ("null", '""') for it in answers)
+
+    @property
+    def start_s(self) -> float:
+        """About how long it takes until a call can be made."""
+        trials = (self.parse, self.lint, self.load, *self.dependents)
+        return _PROCESS_START_S + sum(max(it.original.seconds, it.draft.seconds) for it in trials)
+
+
+def load_steps(subject: Subject) -> list[Step]:
+    files = (subject.file, *subject.dependents)
+    return [Step(action="load", file=file, trace=True) for file in files]
+
+
+def input_steps(subject: Subject) -> list[Step]:
+    inputs = subject.incident.inputs if subject.incident else ()
+    return [Step.calling(call, trace=True) for call in callable_of(inputs, subject)]
+
+
+def run_control(subject: Subject, sandbox: Sandbox, settings: Settings) -> None:
+    """The original's part of the experiment alone. Raises NoRecordError if even that is lost."""
+    run_job(subject, [Run(steps=_steps(subject))], sandbox, settings)
+
+
+def run_experiment(
+    subject: Subject, draft: str, sandbox: Sandbox, settings: Settings
+) -> Experiment:
+    steps, calls, changes = _steps(subject), good_calls(subject), {subject.file: draft}
+    repeated = (*load_steps(subject), *map(Step.calling, calls))
+    # The draft runs between the two originals: if they saw the same clock, so did the draft.
+    runs = [Run(steps=steps), Run(steps=steps, changes=changes)]
+    if calls:
+        runs += [run.but(steps=repeated, seed=2) for run in runs]
+    answers = run_job(subject, runs, sandbox, settings)
+    trials = iter(_trials(steps, *answers[:2]))
+    again = _trials(repeated, *answers[2:])[-len(calls) :] if calls else []
+    return Experiment(
+        parse=next(trials),
+        lint=next(trials),
+        load=next(trials),
+        dependents=list(islice(trials, len(subject.dependents))),
+        good_calls=list(map(GoodCall, islice(trials, len(calls)), again)),
+        inputs=list(trials),
+    )
+
+
+def _trials(steps: Iterable[Step], original: list[Answer], draft: list[Answer]) -> list[Trial]:
+    return [Trial(*answered) for answered in zip(steps, original, draft, strict=True)]
+
+
+def _steps(subject: Subject) -> tuple[Step, ...]:
+    # Failing inputs come last: the two sides differ there, and so may the state that they leave.
+    return (
+        Step(action="parse", file=subject.file, trace=True),
+        Step(action="lint", file=subject.file),
+        *load_steps(subject),
+        *map(Step.calling, good_calls(subject)),
+        *input_steps(subject),
+    )
+
+
+def good_calls(subject: Subject) -> list[Call]:
+    good = [call for call in callable_of(subject.calls, subject) if call.error is None]
+    return list({call.model_dump_json(): call for call in good}.values())[-MAX_GOOD_CALLS:]
+
+
+def callable_of(calls: Iterable[Call], subject: Subject) -> list[Call]:
+    return [call for call in calls if call.function and call.file in subject.files]

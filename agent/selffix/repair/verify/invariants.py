@@ -1,0 +1,75 @@
+"""Sum up the checks as five things that a fix must keep true. None is held unless shown."""
+
+from collections.abc import Mapping, Sequence
+
+from selffix.core.records.verdicts import Check, Invariant, Status, Subject
+from selffix.core.wording import counted
+from selffix.repair.gate.change import Change
+from selffix.repair.gate.entry_points import same_entry_points
+from selffix.repair.gate.wording import same_name
+from selffix.repair.verify.loading import other_skill
+from selffix.repair.verify.protocol import Trial
+from selffix.repair.verify.resources import finished_calls, hangs
+
+Told = tuple[Status, str]
+
+
+def invariants(
+    change: Change, checks: Mapping[str, Check], trials: Sequence[Trial]
+) -> tuple[Invariant, ...]:
+    behaviour = _summed(checks["good calls"], checks["tests"], checks["search"])
+    told = {
+        "same behaviour on good input": behaviour,
+        "same interface": _interface(change, trials),
+        "terminates": _terminates(change.subject, trials),
+        "stays within resources": _summed(checks["resources"]),
+        "dependents still work": _dependents(change.subject, checks, trials),
+    }
+    return tuple(
+        Invariant(name=name, status=status, detail=detail)
+        for name, (status, detail) in told.items()
+    )
+
+
+def _summed(*checks: Check) -> Told:
+    if failed := [check.detail for check in checks if check.result == "failed"]:
+        return "broken", failed[0]
+    if passed := [check.detail for check in checks if check.result == "passed"]:
+        return "held", "; ".join(passed)
+    return "not checked", min(checks, key=lambda check: check.result == "skipped").detail
+
+
+def _interface(change: Change, trials: Sequence[Trial]) -> Told:
+    """Asked anew, as the gate's rules can be tuned or may have stopped early."""
+    if not change.new.parses:
+        return "not checked", "the draft does not parse"
+    old = change.old.outline
+    breaks = [objection.message for objection in (*same_name(change), *same_entry_points(change))]
+    loads = (it for it in trials if (it.step.action, it.step.file) == ("load", change.subject.file))
+    breaks += [remark.detail for it in loads if (remark := other_skill(change.subject, it))]
+    if breaks:
+        return "broken", breaks[0]
+    if any(definition.entry_point for definition in old.definitions):
+        return "held", "each entry point can be called as before"
+    return ("held", "it keeps its name") if old.identity else ("not checked", "it declares none")
+
+
+def _terminates(subject: Subject, trials: Sequence[Trial]) -> Told:
+    if hung := [trial for trial in trials if hangs(subject, trial)]:
+        return "broken", f"for {hung[0].step}, {hung[0].draft}"
+    if late := [trial for trial in trials if trial.draft.outcome in ("timeout", "not-run")]:
+        return "not checked", f"for {late[0].step}, {late[0].draft}"
+    if count := finished_calls(trials):
+        return "held", f"{counted(count, 'call')} returned, and none hung"
+    return "not checked", "no call was seen to return"
+
+
+def _dependents(subject: Subject, checks: Mapping[str, Check], trials: Sequence[Trial]) -> Told:
+    """A dependent that loads may still give another result."""
+    for check in (checks["good calls"], checks["search"]):
+        for step, original, draft in trials:
+            changed = original.ok and draft.result != original.result
+            blamed = check.result == "failed" and str(step) in check.detail
+            if step.file in subject.dependents and changed and blamed:
+                return "broken", f"in {step.file}, {step} now {draft.told}"
+    return _summed(checks["dependents"])

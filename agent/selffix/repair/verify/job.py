@@ -1,0 +1,131 @@
+"""Pack runs of a skill into one sandbox job, and read its record."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
+
+from selffix.core.records.base import Record
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.sandboxes.exchange import WRITABLE
+from selffix.repair.sandboxes.opening import PACKAGE, opening
+from selffix.repair.verify.lisp_brief import lisp_brief
+from selffix.repair.verify.protocol import Answer, Step
+from selffix.repair.verify.python_brief import python_brief
+from selffix.repair.verify.python_version import with_python_lack
+from selffix.skills.registry import format_of
+
+_STEP_SHARE = 1 / 6
+# The rest of the job's time is for starting up and for writing the record.
+_RUNS_SHARE = 0.85
+_RECORD = TypeAdapter(list[list[Answer]])
+_ENDINGS = {
+    "timeout": "ran out of time (setting limits.time_s)",
+    "memory": "ran out of memory (setting limits.memory_mb)",
+    "output": "wrote too much (setting limits.output_kb)",
+    "crashed": "ended without a result",
+}
+
+Brief = Callable[[Subject, Mapping[str, str], Settings], JsonValue]
+"""Given the texts of one run, what a probe cannot work out with the standard library alone."""
+_BRIEFS: dict[str, Brief] = {"lisp_probe": lisp_brief, "python_probe": python_brief}
+
+
+class Run(Record):
+    """Steps that share one fresh copy of the files."""
+
+    steps: tuple[Step, ...]
+    changes: dict[str, str] = Field(default_factory=dict)
+    seed: int = 1
+    """For whatever the language leaves to chance."""
+    probe: str | None = None
+    """In place of the format's."""
+    step_s: float | None = None
+    total_s: float | None = None
+    """With `step_s`, a limit below the job's own."""
+
+
+Sides = tuple[list[list[Answer]], list[list[Answer]]]
+"""The answers of each run of the original, and of each run of the draft."""
+
+
+class NoRecordError(Exception):
+    """The job as a whole did not finish, so that no step can be blamed."""
+
+
+def run_job(
+    subject: Subject, runs: Sequence[Run], sandbox: Sandbox, settings: Settings
+) -> list[list[Answer]]:
+    """For each run, an answer to each step."""
+    plan = json.dumps(_plan(subject, runs, settings))
+    result = sandbox.run(opening().but(files=opening().files | {"plan.json": plan}))
+    if result.ended != "finished":
+        last_words = result.stderr.strip().splitlines()[-1:]
+        raise NoRecordError(": ".join([f"the job {_ENDINGS[result.ended]}", *last_words]))
+    try:
+        record = _RECORD.validate_python((result.record or {}).get("runs"))
+    except ValidationError as error:
+        raise NoRecordError("the job's result was spoilt") from error
+    return [
+        [_explained(it, subject.files | run.changes, settings) for it in _marked(run, answers)]
+        for run, answers in zip(runs, record, strict=False)
+    ]
+
+
+def run_in_turns(
+    subject: Subject, draft: str, run: Run, turns: int, sandbox: Sandbox, settings: Settings
+) -> Sides:
+    """The original, the draft, the original again and so on, with a new seed for each pair."""
+    runs = [
+        run.but(seed=run.seed + turn // 2, changes={subject.file: draft} if turn % 2 else {})
+        for turn in range(turns)
+    ]
+    answers = run_job(subject, runs, sandbox, settings)
+    return answers[::2], answers[1::2]
+
+
+def _explained(answer: Answer, files: Mapping[str, str], settings: Settings) -> Answer:
+    text = files.get(answer.file or "")
+    return with_python_lack(answer, text, settings) if text and not answer.lacks else answer
+
+
+def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
+    """Whatever fails in a file that did not parse fails for that reason."""
+    answered = [(s, a, a.outcome == "raised") for s, a in zip(run.steps, answers, strict=False)]
+    unread = {step.file for step, _, raised in answered if raised and step.action == "parse"}
+    return [
+        answer.but(unreadable=True) if raised and step.file in unread else answer
+        for step, answer, raised in answered
+    ]
+
+
+def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str, object]:
+    # Skills may import each other through the folder's name.
+    root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
+    return {
+        "files": _under(root, subject.files),
+        "probe": f"{PACKAGE}.{format_of(subject.file).probe}",
+        "request": {"root": root},
+        "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
+        "total_s": settings.limits.time_s * _RUNS_SHARE,
+        "writable": WRITABLE,
+        "runs": [
+            run.model_dump()
+            | {"probe": run.probe and f"{PACKAGE}.{run.probe}"}
+            | {"changes": _under(root, run.changes) | _brief(subject, run, settings)}
+            for run in runs
+        ],
+    }
+
+
+def _brief(subject: Subject, run: Run, settings: Settings) -> dict[str, str]:
+    make = _BRIEFS.get(run.probe or "") or _BRIEFS.get(format_of(subject.file).probe)
+    if not (make and run.steps):
+        return {}
+    return {"brief.json": json.dumps(make(subject, subject.files | run.changes, settings))}
+
+
+def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
+    return {f"{folder}/{name}": text for name, text in files.items()}

@@ -1,0 +1,91 @@
+"""Tell whose fault a failure in the sandbox is: the logged one, the sandbox's or the draft's."""
+
+import difflib
+
+from selffix.core.records.incidents import Incident
+from selffix.core.records.verdicts import Subject
+from selffix.detect.diagnose import failure_in
+from selffix.repair.verify.protocol import Answer, Lack, Trial
+from selffix.repair.verify.remarks import Remark, rejected
+from selffix.repair.verify.wording import same_words
+
+CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
+_LACKS = {
+    "package": "the sandbox lacks the package `{}`; " + CURE,
+    "python": "the sandbox lacks Python {} or later, which the file needs; " + CURE,
+    "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
+    "file": "the sandbox cannot open the file {}; put it in an image for --image",
+    "network": "the sandbox has no network",
+    "host": "only the real host has `{}` (a Lisp host can be loaded with lisp.load_command)",
+}
+
+
+def is_logged(subject: Subject, answer: Answer) -> bool:
+    """Whether this is the failure that the log showed."""
+    logged = subject.incident
+    if logged is None or (answer.lacks and answer.lacks.kind == "python"):
+        return False
+    if answer.outcome == "timeout":
+        return logged.kind == "timeout"
+    if answer.outcome == "raised" and _matches_without_frames(logged, answer):
+        return True
+    seen = failure_in(answer.traceback, subject.files, next(iter(logged.entries), None))
+    if seen is None or (seen.file != logged.file and seen.id != logged.id):
+        return False
+    # Two versions of a language word one syntax error differently, and some hosts log no frames.
+    alike = (seen.error_type, seen.message) == (logged.error_type, logged.message)
+    both_syntax = seen.kind == logged.kind == "syntax"
+    return seen.id == logged.id or both_syntax or (alike and logged.function is None)
+
+
+def _matches_without_frames(logged: Incident, answer: Answer) -> bool:
+    """For a failure that the host, or the probe, told of in words alone."""
+    if (logged.error_type and answer.traceback) or answer.file not in (None, logged.file):
+        return False
+    if logged.kind == "syntax" and answer.unreadable:
+        return True
+    same_place = logged.line is not None and logged.line == answer.line and not answer.lacks
+    return same_words(answer.message, logged.message) or (same_place and logged.stops_loading)
+
+
+def lacking(lack: Lack) -> str:
+    return _LACKS[lack.kind].format(lack.name)
+
+
+def why_not(answer: Answer) -> str:
+    return lacking(answer.lacks) if answer.lacks else str(answer)
+
+
+def draft_line(subject: Subject, trial: Trial) -> int | None:
+    return trial.draft.line if trial.draft.file == subject.file else None
+
+
+def obstacle(subject: Subject, trial: Trial) -> Remark | None:
+    """The remark for a draft that stopped for want of something; None if it failed by itself."""
+    _, original, draft = trial
+    if draft.outcome == "not-run" or draft.outcome == original.outcome == "unavailable":
+        return Remark("inconclusive", str(draft))
+    if draft.outcome == "timeout" and original.slow:
+        return Remark("inconclusive", f"{draft}, and the original is slow too; raise limits.time_s")
+    if draft.lacks is None or (draft.fails_like(original) and is_logged(subject, original)):
+        return None
+    hidden = not original.ok and _was_there(subject, draft, draft.lacks)
+    if draft.lacks == original.lacks or hidden:
+        return Remark("inconclusive", lacking(draft.lacks))
+    line = draft_line(subject, trial)
+    if draft.lacks.kind == "package":
+        advice = f"Use only what the skill already imports, or if the host has it, {CURE}"
+        return rejected(f"the draft needs a package that is not installed: {draft}. {advice}", line)
+    detail = f"the draft needs something new, and {lacking(draft.lacks)}: {draft}"
+    return Remark("inconclusive", detail, "caution", line)
+
+
+def _was_there(subject: Subject, draft: Answer, lack: Lack) -> bool:
+    """Whether the old text had the line that stopped the draft, give or take the slip mended."""
+    lines = [
+        line.strip("\ufeff \t") for text in subject.files.values() for line in text.splitlines()
+    ]
+    if draft.source_line and draft.source_line in lines:
+        return True
+    naming = [line for line in lines if lack.name.partition(".")[0] in line]
+    return bool(difflib.get_close_matches(draft.source_line, naming, n=1, cutoff=0.7))

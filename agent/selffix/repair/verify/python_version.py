@@ -1,0 +1,67 @@
+"""Tell from a failure that the Python it happened in is too old for the file."""
+
+import ast
+from functools import lru_cache
+
+from selffix.core.records.incidents import Incident
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.verify.protocol import Answer, Lack
+from selffix.skills.python.lint import UNDEFINED_NAME, lint
+from selffix.skills.python.source import lines_of, tree_of
+from selffix.skills.python.syntax import too_new
+from selffix.skills.python.version import NEWEST, OLDEST, Version, host_version
+
+
+def with_logged_version(subject: Subject, incident: Incident, settings: Settings) -> Settings:
+    """Where the host's version is unknown, the newest that would have failed as the log shows."""
+    error_type = "SyntaxError" if incident.kind == "syntax" else incident.error_type
+    for line in _logged_lines(incident, subject.original):
+        version = _newest_that_fails(subject.file, subject.original, line, error_type)
+        if version and not host_version(settings):
+            return settings.but(host_python_version=f"3.{version[1]}")
+    return settings
+
+
+def with_python_lack(answer: Answer, text: str, settings: Settings) -> Answer:
+    """Mark a failure, in a file with this text, that the host's Python need not have."""
+    version = _newest_that_fails(answer.file or "", text, answer.line or 0, answer.error_type)
+    if version is None or (host_version(settings) or NEWEST) <= version:
+        return answer
+    return answer.but(lacks=Lack(kind="python", name=f"3.{version[1] + 1}"))
+
+
+def _logged_lines(incident: Incident, text: str) -> list[int]:
+    """The line may have moved since."""
+    if not (logged := (incident.source_line or "").strip()):
+        return [incident.line] if incident.line else []
+    return [number for number, line in enumerate(lines_of(text), 1) if line.strip() == logged]
+
+
+@lru_cache(maxsize=16)
+def _newest_that_fails(file: str, text: str, line: int, error_type: str | None) -> Version | None:
+    """None if all versions fail at that line with that error, or none does."""
+    if not file.endswith(".py") or error_type not in ("SyntaxError", "NameError"):
+        return None
+    count = _syntax_errors if error_type == "SyntaxError" else _name_errors
+    in_any = count(text, line, NEWEST)
+    failing = None
+    for minor in range(OLDEST[1], NEWEST[1]):
+        if count(text, line, (3, minor)) <= in_any:
+            break
+        failing = (3, minor)
+    return failing
+
+
+def _syntax_errors(text: str, line: int, version: Version) -> int:
+    # Parsers blame different lines of an f-string that has several.
+    tree = tree_of(text)
+    strings = (it for it in ast.walk(tree) if isinstance(it, ast.JoinedStr)) if tree else ()
+    spans = (range(it.lineno, (it.end_lineno or 0) + 1) for it in strings)
+    lines = next((span for span in spans if line in span), [line])
+    return sum(problem.line in lines for problem in too_new(text, version))
+
+
+def _name_errors(text: str, line: int, version: Version) -> int:
+    problems = lint({"skill.py": text}, version)["skill.py"]
+    return sum((problem.line, problem.code) == (line, UNDEFINED_NAME) for problem in problems)

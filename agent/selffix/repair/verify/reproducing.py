@@ -1,0 +1,145 @@
+"""Does the original fail in the sandbox as it did in the log, and the draft not?"""
+
+import re
+from collections.abc import Sequence
+
+from selffix.core.records.incidents import Call
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.experiment import Experiment, callable_of, load_steps
+from selffix.repair.verify.job import NoRecordError, Run, run_job
+from selffix.repair.verify.match_failure import draft_line, is_logged, obstacle, why_not
+from selffix.repair.verify.protocol import Answer, Step, Trial
+from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.tracing import doubt_of
+
+_NAME = "reproduce"
+
+
+def reproduces(
+    subject: Subject, calls: Sequence[Call], sandbox: Sandbox, settings: Settings
+) -> list[Call]:
+    """Those of `calls` on which the original fails as the incident did, each with its error."""
+    calls = callable_of(calls, subject)
+    if not (calls and subject.incident and sandbox.runs_code):
+        return []
+    steps = (*load_steps(subject), *(Step.calling(call, trace=True) for call in calls))
+    try:
+        [answers] = run_job(subject, [Run(steps=steps)], sandbox, settings)
+    except NoRecordError:
+        return []
+    return [
+        call.but(result=None, error=answer.traceback or str(answer))
+        for call, answer in zip(calls, answers[-len(calls) :], strict=True)
+        if is_logged(subject, answer)
+    ]
+
+
+def logged_failures(subject: Subject, experiment: Experiment) -> list[Trial]:
+    trials = (experiment.load, *experiment.dependents, *experiment.inputs)
+    return [trial for trial in trials if is_logged(subject, trial.original)]
+
+
+def check_reproduce(
+    subject: Subject, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
+) -> Report:
+    """It passes only if the original fails as logged, and the draft's change mends that."""
+    replayed = _replayed(subject, experiment)
+    if not replayed.passed:
+        return replayed
+    failures = logged_failures(subject, experiment)
+    first = failures[0].original
+    if failures[0].step.action == "call":
+        doubt = doubt_of(subject, rewrite, experiment, failures, sandbox)
+    elif experiment.load.original.ok and first.file == subject.file:
+        # To load that dependent is to call the file, and only its first loading does so.
+        doubt = doubt_of(subject.but(dependents=()), rewrite, experiment, failures, sandbox)
+    else:
+        doubt = _doubt_of_loading(rewrite, experiment, first)
+    return report(_NAME, "still-fails", [doubt]) if doubt else replayed
+
+
+def _doubt_of_loading(rewrite: Rewrite, experiment: Experiment, failure: Answer) -> Remark | None:
+    """Loading runs no function, so it cannot vouch for a new way around the work of one."""
+    names = [] if failure.unreadable else re.findall(r"[\w*+-]+", failure.source_line)
+    if nulled := next(filter(rewrite.nulls, names), None):
+        detail = f"the draft loads only because it binds `{nulled}` to nothing"
+        return Remark(
+            "inconclusive", detail, cure="a draft that gives it its value would be proven"
+        )
+    if not experiment.keeps_answers and (how := _way_around(rewrite, failure)):
+        cure = "records of calls that worked would prove it"
+        return Remark("inconclusive", f"the draft loads, but {how}", cure=cure)
+    return None
+
+
+def _way_around(rewrite: Rewrite, failure: Answer) -> str | None:
+    if (line := rewrite.new_branch()) and not _mends_in_place(rewrite, failure):
+        return f"its line {line} adds a condition or a way out"
+    if word := rewrite.lost_word():
+        return f"only by doing without `{word}`"
+    # To import later is the very cure for a cycle.
+    curable = failure.unreadable or "circular import" in str(failure)
+    if not curable and rewrite.put_off(failure.source_line):
+        return "the line that failed has only moved into a function"
+    return None
+
+
+def _mends_in_place(rewrite: Rewrite, failure: Answer) -> bool:
+    """A condition outside any function has just been run by loading."""
+    at_top = not any(map(rewrite.in_function, rewrite.added))
+    return at_top and not failure.unreadable and not rewrite.exits
+
+
+def _replayed(subject: Subject, experiment: Experiment) -> Report:
+    if subject.incident is None:
+        return skipped(_NAME, "no failure was given; name a log with --log")
+    shown = logged_failures(subject, experiment)
+    others = [_not_shown(subject, trial) for trial in experiment.inputs if trial not in shown]
+    if shown:
+        remarks = [_shown(subject, trial) for trial in shown]
+        return report(_NAME, "still-fails", remarks + [it for it in others if it.severity])
+    if others:
+        return report(_NAME, "still-fails", others)
+    if subject.incident.stops_loading:
+        return report(_NAME, "still-fails", [_not_shown(subject, experiment.load)])
+    return skipped(_NAME, "the log does not hold the failing input; call records would")
+
+
+def _shown(subject: Subject, trial: Trial) -> Remark:
+    _, original, draft = trial
+    doing = _doing(subject, trial)
+    if draft.ok:
+        returns = f"returns {draft.result}" if draft.result else "does not"
+        detail = f"the original fails as logged ({original}); the draft {returns}"
+        return Remark("passed", f"{doing}, {detail}")
+    if remark := obstacle(subject, trial):
+        return remark
+    if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):
+        detail = f"{doing}, the draft refuses the input instead of answering: {draft}"
+        cure = "a draft that answers this input would be proven; if refusing is right, approve it"
+        return Remark("inconclusive", detail, "caution", draft_line(subject, trial), cure)
+    return rejected(f"{doing}, the draft still fails: {draft}", draft_line(subject, trial))
+
+
+def _not_shown(subject: Subject, trial: Trial) -> Remark:
+    """The control is no evidence here, so only what the draft plainly made worse counts."""
+    _, original, draft = trial
+    doing = _doing(subject, trial)
+    runaway = draft.outcome in ("timeout", "memory", "exited") and draft.outcome != original.outcome
+    if runaway or (not draft.ok and (original.ok or is_logged(subject, draft))):
+        return _shown(subject, trial)
+    if original.ok:
+        cure = "an input that fails without the host's state, or its --image, would prove it"
+        detail = f"{doing}, the original does not fail in the sandbox"
+        return Remark("inconclusive", detail, cure=cure)
+    detail = f"{doing}, the original does not get to the logged failure"
+    return Remark("inconclusive", f"{detail}: {why_not(original)}")
+
+
+def _doing(subject: Subject, trial: Trial) -> str:
+    if trial.step.action != "call":
+        return f"loading {trial.step}"
+    return f"on the {'model-written' if subject.invented_inputs else 'logged'} input {trial.step}"

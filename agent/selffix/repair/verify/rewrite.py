@@ -1,0 +1,261 @@
+"""Compare a draft with the original line by line, to tell whether it mends a fault or avoids it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher, get_close_matches
+from functools import cached_property
+from typing import NamedTuple
+
+from selffix.repair.gate.change import Change, Version
+from selffix.repair.verify.wording import missing_names
+from selffix.skills.registry import format_of
+
+
+class _Language(NamedTuple):
+    word: str = r"\w+"
+    inert: str = "$^"
+    """Comments, and strings that hold no code."""
+    exits: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    implicit_return: bool = False
+    """Every function gives a value, with no word to say so."""
+
+
+_LANGUAGES = {
+    "python": _Language(
+        inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
+        exits=("return", "raise", "assert", "exit", "_exit", "quit"),
+        branches=(
+            *("if", "elif", "while", "continue", "break", "match"),
+            *("except", "suppress", "and", "or", "lambda"),
+        ),
+    ),
+    "shell": _Language(
+        word=r"\w+|&&|\|\|",
+        inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",
+        exits=("return", "exit", "exec"),
+        branches=("if", "elif", "while", "until", "case", "continue", "break", "&&", "||", "trap"),
+    ),
+    "lisp": _Language(
+        word=r"""[^\s()'`,";:#]+""",
+        inert=r'"(?:\\.|[^"\\])*"|;.*',
+        exits=("return", "return-from", "error", "assert", "throw", "exit", "quit"),
+        branches=(
+            *("if", "when", "unless", "cond", "case", "typecase"),
+            *("and", "or", "handler-case", "ignore-errors"),
+        ),
+        implicit_return=True,
+    ),
+}
+_CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
+_GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
+_ONLY_DECLARING = {"global", "nonlocal", "del"}
+_DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf"}
+_ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
+_UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+_AS_LIKE = 0.1
+_SHARE_KEPT = 1 / 3
+
+
+class Rewrite:
+    """The lines that a draft adds and removes. Words are compared in lower case."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self._language = _LANGUAGES.get(format_of(change.subject.file).name, _Language())
+
+    @cached_property
+    def _kept(self) -> dict[int, int]:
+        """For each line of the original that is unchanged, its number in the draft."""
+        old, new = (list(map(str.rstrip, it.lines)) for it in (self.change.old, self.change.new))
+        blocks = SequenceMatcher(None, old, new).get_matching_blocks()
+        return {a + n: b + n for a, b, size in blocks for n in range(1, size + 1)}
+
+    @cached_property
+    def removed(self) -> dict[int, str]:
+        return {n: text for n, text in enumerate(self.change.old.lines, 1) if n not in self._kept}
+
+    @cached_property
+    def added(self) -> dict[int, str]:
+        kept = set(self._kept.values())
+        return {n: text for n, text in enumerate(self.change.new.lines, 1) if n not in kept}
+
+    @cached_property
+    def effective(self) -> set[int]:
+        """The added lines, less those that only set a name which no file reads."""
+        files = self.change.subject.files | {self.change.subject.file: self.change.new.text}
+        uses = Counter(re.findall(r"\w+", "\n".join(files.values())))
+        assigned = {n: _ASSIGNED.fullmatch(self._code(text)) for n, text in self.added.items()}
+        return {
+            n for n, it in assigned.items() if not (it and it[1][0] == "_" and uses[it[1]] == 1)
+        }
+
+    @cached_property
+    def missing(self) -> str:
+        """The name that the incident says is not defined, if it says so."""
+        incident = self.change.subject.incident
+        named = _UNDEFINED.findall(incident.message) if incident else []
+        return min([*named, *missing_names(incident)], default="")
+
+    def fails_on_purpose(self, line: int) -> bool:
+        """Whether this line of the original raises or exits."""
+        ways = set(self._language.exits) - {"return", "return-from"}
+        words = re.sub(r"\.\w+(?<!\.exit)", "", self.change.old.line(line))
+        return not ways.isdisjoint(self._words([words]))
+
+    def gives_result(self, line: int | None) -> bool:
+        """Whether the function that holds this line of the original returns a value."""
+        functions = (it for it in self.change.old.outline.definitions if it.kind == "function")
+        gives = (it.gives_result for it in functions if it.holds(line or 0))
+        return self._language.implicit_return or any(gives)
+
+    def successors(self, line: int, missing: str = "") -> set[int]:
+        """Return the draft's lines that do the work of this one, apart from a `missing` name."""
+        if line in self._kept:
+            return {self._kept[line]}
+        flow = {*self._language.exits, *self._language.branches}
+        work = set(self._words([self.change.old.line(line)])) - flow - {missing.lower()}
+        work = {word for word in work if not _CONSTANT.fullmatch(word)}
+        heirs = {
+            number: shared
+            for number, text in self.added.items()
+            if number not in self.refusals
+            and ((shared := work.intersection(self._words([text]))) or not work)
+        }
+        if not heirs or len(set().union(*heirs.values())) < len(work) * _SHARE_KEPT:
+            return set()
+        # A guard in front of the work names the same things, so only the likest lines count.
+        old = self.change.old.line(line).strip()
+        likeness = {
+            number: len(shared) + SequenceMatcher(None, old, self.added[number].strip()).ratio()
+            for number, shared in heirs.items()
+        }
+        return {n for n, it in likeness.items() if it > max(likeness.values()) - _AS_LIKE}
+
+    @cached_property
+    def refusals(self) -> set[int]:
+        """New lines of the draft that raise, or give a constant or an error for an answer."""
+        constant = {n for n, text in self.added.items() if _GIVES_CONSTANT.search(self._code(text))}
+        lines = constant | {fact.line for fact in self.change.new.facts("refusal")}
+        before = [text.strip() for text in self.removed.values()]
+        return {
+            line
+            for line in lines & self.added.keys()
+            if not get_close_matches(self.added[line].strip(), before, n=1, cutoff=0.8)
+        }
+
+    @cached_property
+    def exits(self) -> set[int]:
+        """Lines of the draft that give existing code a new way out."""
+        refusals = self.refusals & self._in_old_code.keys() if self._language.exits else set()
+        return refusals | self._gaining(self._language.exits)
+
+    @cached_property
+    def branches(self) -> set[int]:
+        """Lines of the draft that give existing code a new condition."""
+        return self._gaining(self._language.branches)
+
+    def new_branch(self) -> int | None:
+        """Return a line that gives existing code a new condition or way out, if there is one."""
+        return min(self.exits | self.branches, default=None)
+
+    @cached_property
+    def _in_old_code(self) -> dict[int, str]:
+        """The added lines, less those of new functions. What was unreadable only seems new."""
+        new = self.change.added if self.change.old.parses else []
+        fresh = {line for it in new if it.kind != "value" for line in it.lines}
+        return {n: text for n, text in self.added.items() if n not in fresh}
+
+    def _gaining(self, keywords: Iterable[str]) -> set[int]:
+        """The added lines with one of these words, if the draft has it more often."""
+        before, after = self._words(self.removed.values()), self._words(self._in_old_code.values())
+        if not self.change.old.parses:  # A broken quote can make code look like a string.
+            removed = "\n".join(self.removed.values()).lower()
+            before = Counter(re.findall(self._language.word, removed))
+        perhaps_misspelt = list(before - after)
+        gained = {
+            word
+            for word in keywords
+            if after[word] > before[word]
+            and not get_close_matches(word, perhaps_misspelt, n=1, cutoff=0.75)
+        }
+        return {n for n, text in self._in_old_code.items() if gained & self._words([text]).keys()}
+
+    def dropped_value(self, replaceable: bool) -> str | None:
+        """Return a local variable that the changed code stops reading.
+
+        If it is `replaceable`, it counts only when nothing else is read in its place.
+        """
+        incident = self.change.subject.incident
+        if incident and "argument" in incident.message:  # It may be one too many.
+            return None
+        before, after = _reads(self.change.old, self.removed), _reads(self.change.new, self.added)
+        if not after <= before:
+            if replaceable:
+                return None
+            before, after = ({name.partition("[")[0] for name in it} for it in (before, after))
+        return min((name.partition(":")[2] for name in before - after if ":" in name), default=None)
+
+    def lost_word(self) -> str | None:
+        """Return a word of code that the fix of a syntax error drops, for nothing in its place."""
+        old = self.change.old
+        if old.parses or not self._language.exits:
+            return None
+        # Prose and markers, which may well go, start otherwise. Quotes may have been broken.
+        code = [text for text in self.removed.values() if re.match(r"\s+[\w(]", text)]
+        uncommented = (it for it in self.added.values() if not it.lstrip().startswith(("#", ";")))
+        before, after = (
+            set(re.findall(self._language.word, "\n".join(lines).lower()))
+            for lines in (self.removed.values(), uncommented)
+        )
+        flow = {*self._language.exits, *self._language.branches, "not"}
+        known = flow.union(self._words(map(old.line, self._kept)))
+        lost = known.intersection(self._words(code)) - after
+        return min(lost, default=None) if after <= before else None
+
+    def put_off(self, line: str) -> bool:
+        """Whether this line has only moved into a function, where loading does not run it."""
+        moved = (n for n, text in self.added.items() if line and text.strip() == line.strip())
+        return any(map(self.in_function, moved))
+
+    def in_function(self, line: int) -> bool:
+        """Whether a function holds this line of the draft."""
+        definitions = self.change.new.outline.definitions
+        return any(it.kind == "function" and it.holds(line) for it in definitions)
+
+    def supplies(self, name: str, line: int) -> bool:
+        """Whether the draft defines a name that `line` missed, or puts another in its place."""
+        name, heirs = name.lower(), self.successors(line, name)
+        words = self._words(map(self.change.new.line, heirs))
+        if self.change.gained("stub") or not heirs:
+            return False
+        gained = words - self._words([self.change.old.line(line)])
+        if _CONSTANT.fullmatch(name) or any(not _CONSTANT.fullmatch(word) for word in gained):
+            return True
+        others = (self._words([text]) for n, text in self.added.items() if n not in heirs)
+        return name in words and any(name in it and _computes(it, name) for it in others)
+
+    def nulls(self, name: str) -> bool:
+        """Whether the draft binds this name to nothing, or to a function that gives nothing."""
+        binding = rf"(?i)(?<![\w.-]){re.escape(name)}(?:\s*=\s*(?:lambda[^:]*:\s*)?None| nil\))"
+        return any(re.search(binding, self._code(text)) for text in self.added.values())
+
+    def _code(self, text: str) -> str:
+        return re.sub(self._language.inert, "", text)
+
+    def _words(self, lines: Iterable[str]) -> Counter[str]:
+        code = "\n".join(map(self._code, lines)).lower()
+        return Counter(re.findall(self._language.word, code))
+
+
+def _reads(version: Version, lines: Collection[int]) -> set[str]:
+    steps = format_of(version.file).steps(version.file, version.text)
+    return {name for it in steps if any(n in lines for n in it.lines) for name in it.reads}
+
+
+def _computes(words: Collection[str], name: str) -> bool:
+    """A line that only declares a name, or sets it to a constant, makes up its value."""
+    if next(iter(words)) in _ONLY_DECLARING:
+        return False
+    return any(it != name and it not in _DECLARING and not _CONSTANT.fullmatch(it) for it in words)

@@ -1,0 +1,128 @@
+"""Look for an input that nobody recorded, on which the draft no longer does what worked."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from selffix.core.masking import Masker
+from selffix.core.records.incidents import Call
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.experiment import Experiment, callable_of, good_calls, load_steps
+from selffix.repair.verify.job import NoRecordError, Run, Sides, run_in_turns
+from selffix.repair.verify.literals import Literals, tidies_less, touched_lines
+from selffix.repair.verify.match_failure import draft_line
+from selffix.repair.verify.nearby import Nearby
+from selffix.repair.verify.protocol import Step, Trial
+from selffix.repair.verify.python_samples import python_samples
+from selffix.repair.verify.remarks import Remark, Report, report, skipped
+from selffix.repair.verify.varying import variants
+from selffix.skills.registry import format_of
+
+_NAME = "search"
+_RULE = "counterexample"
+_MOST_CONFIRMED = 3
+_SAMPLERS: dict[str, Callable[[str, str], Iterable[Call]]] = {"python_probe": python_samples}
+
+
+class Search(NamedTuple):
+    report: Report
+    found: Trial | None = None
+
+
+def search(
+    subject: Subject, content: str, experiment: Experiment, sandbox: Sandbox, settings: Settings
+) -> Search:
+    if not settings.limits.search_s:
+        return Search(skipped(_NAME, "it is turned off (setting limits.search_s)"))
+    if not experiment.load.original.ok:
+        return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
+    steps = [Step.calling(call).but(recorded=None) for call in _inputs(subject, content, settings)]
+    if not steps:
+        return Search(skipped(_NAME, "there is no input to vary; call records would give some"))
+    comparer = _Comparer(subject, content, experiment.start_s, sandbox, settings)
+    try:
+        compared = comparer.compare(steps)
+        suspects = sorted((it.step for it in compared if _differs(it)), key=_size)
+        found = next(filter(None, map(comparer.confirm, suspects[:_MOST_CONFIRMED])), None)
+    except NoRecordError as lost:
+        return Search(report(_NAME, _RULE, [Remark("inconclusive", str(lost))]))
+    remark = _shown(subject, found) if found else _summary(compared)
+    return Search(report(_NAME, _RULE, [remark]), found)
+
+
+def _inputs(subject: Subject, content: str, settings: Settings) -> list[Call]:
+    old, incident = subject.original, subject.incident
+    logged = incident.inputs if incident and not subject.invented_inputs else ()
+    good, failing, samples = good_calls(subject), callable_of(logged, subject), []
+    if not good and (sampler := _SAMPLERS.get(format_of(subject.file).probe)):
+        good = samples = list(sampler(subject.file, old))
+    if not (good or failing):
+        return []
+    spelt = [str(Step.calling(call)) for call in (*good, *failing)]
+    masker = Masker(settings, [old, content, *spelt])
+    is_secret = cache(lambda text: masker.mask(text) != text)
+    sharp = Nearby(Literals.of(touched_lines(old, content)), tidies_less(old, content), is_secret)
+    broad = Nearby(Literals.of([old, content]), False, is_secret)
+    return [*samples, *variants(good, failing, sharp, broad)]
+
+
+class _Comparer(NamedTuple):
+    subject: Subject
+    content: str
+    start_s: float
+    sandbox: Sandbox
+    settings: Settings
+
+    def compare(self, steps: list[Step]) -> list[Trial]:
+        """The trials in which the original gave a value, and the draft had its turn."""
+        seconds, spare = self.settings.limits.search_s, 2 * self.start_s
+        run = self._run(steps).but(step_s=seconds / 8 + spare, total_s=seconds / 2 + spare)
+        [original], [draft] = self._take_turns(run, 2)
+        trials = list(map(Trial, run.steps, original, draft))[-len(steps) :]
+        return [it for it in trials if it.original.ok and it.draft.outcome != "not-run"]
+
+    def confirm(self, step: Step) -> Trial | None:
+        """The step alone, in fresh processes, so that no state, seed or clock explains it."""
+        step_s = self.settings.limits.search_s / 2 + 2 * self.start_s
+        sides = self._take_turns(self._run([step]).but(step_s=step_s, seed=2), 5)
+        originals, drafts = ([answers[-1] for answers in side] for side in sides)
+        stable = len({it.result for it in originals}) == 1
+        trials = [Trial(step, original, draft) for original in originals for draft in drafts]
+        repeats = len({(it.outcome, it.result) for it in drafts}) == 1
+        return trials[0] if stable and repeats and all(map(_differs, trials)) else None
+
+    def _run(self, steps: list[Step]) -> Run:
+        files = {step.file for step in steps}
+        return Run(steps=(*(it for it in load_steps(self.subject) if it.file in files), *steps))
+
+    def _take_turns(self, run: Run, turns: int) -> Sides:
+        return run_in_turns(self.subject, self.content, run, turns, self.sandbox, self.settings)
+
+
+def _differs(trial: Trial) -> bool:
+    _, original, draft = trial
+    if not original.ok or draft.lacks or draft.outcome in ("not-run", "unavailable"):
+        return False
+    return not original.slow if draft.outcome == "timeout" else draft.result != original.result
+
+
+def _size(step: Step) -> tuple[int, str]:
+    return len(str(step)), str(step)
+
+
+def _shown(subject: Subject, trial: Trial) -> Remark:
+    step, original, draft = trial
+    detail = f"for {step}, which nobody recorded, the original {original.told}"
+    return Remark(
+        "failed", f"{detail}, but the draft {draft.told}", "caution", draft_line(subject, trial)
+    )
+
+
+def _summary(compared: list[Trial]) -> Remark:
+    same = sum(it.draft.result == it.original.result for it in compared)
+    if not same:
+        return Remark("inconclusive", "no varied input gave a result that could be compared")
+    left_out = f"; {len(compared) - same} left out as unconfirmed" if same < len(compared) else ""
+    return Remark("passed", f"{same} varied inputs give what the original gives{left_out}")

@@ -1,0 +1,138 @@
+"""Does a static check find the incident's fault in the original, and not in the draft?"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from selffix.core.records.incidents import Incident
+from selffix.repair.gate.change import Change
+from selffix.repair.verify.protocol import Trial
+from selffix.repair.verify.reading import problems_of
+from selffix.repair.verify.remarks import Remark, rejected
+from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.wording import missing_names
+from selffix.skills.outline import Definition, Problem
+from selffix.skills.python.fixers.imports import is_wrongly_imported
+
+_NAME_ERRORS = ("NameError", "UnboundLocalError")
+# By the start of a linter's code, what Python says when it gets to such a line.
+_RAISED_AS = {
+    "F50": "format",
+    "F52": "format|Replacement index",
+    "PLE130": "format",
+    "B016": "must derive from BaseException",
+    "F901": "must derive from BaseException",
+}
+
+
+class Fault(NamedTuple):
+    """What a parser, linter or compiler says of the original."""
+
+    message: str
+    line: int | None
+    name: str = ""
+    """The name that is missing, if that is the fault."""
+    remains: bool = False
+    """It says so of the draft too."""
+
+
+def check_statically(rewrite: Rewrite, lint: Trial | None, answers_kept: bool) -> Remark | None:
+    """Return None if no static check finds the fault. With no incident, any fault will do.
+
+    `lint` is the sandbox's. `answers_kept` says that recorded calls still give their answers.
+    """
+    change = rewrite.change
+    faults = [*_read(change)] or [*_compiled(change, lint)]
+    mended = [fault for fault in faults if not fault.remains]
+    if change.subject.incident and len(mended) < len(faults):
+        left = next(fault for fault in faults if fault.remains)
+        return rejected(f"the draft still has the problem: {left.message}")
+    if not mended:
+        return None
+    found = f"a static check finds the fault in the original ({mended[0].message})"
+    for fault in mended:
+        if doubt := _avoided(fault, rewrite, answers_kept):
+            return Remark("inconclusive", f"{found}, but {doubt}")
+    return Remark("passed", f"{found}, and not in the draft")
+
+
+def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:
+    """A check is also content when the faulty code is gone, is not reached or does nothing."""
+    parses = rewrite.change.old.parses
+    if (line := rewrite.new_branch()) and (parses or not answers_kept):
+        return f"line {line} of the draft adds a condition or a way out, which only a run can judge"
+    if prose := rewrite.change.gained("prose"):
+        return f"line {prose[0].line} of the draft gives new instructions, which no check can judge"
+    if not answers_kept and (word := rewrite.lost_word()):
+        return f"the draft parses only by doing without `{word}`"
+    if fault.name and fault.line:
+        if rewrite.nulls(fault.name) or not rewrite.supplies(fault.name, fault.line):
+            return f"the draft drops `{fault.name}` or makes up a value for it"
+        return _fails_anew(fault.name, rewrite.successors(fault.line, fault.name), rewrite.change)
+    if parses and fault.line and not rewrite.successors(fault.line):
+        return f"nothing in the draft does the work of line {fault.line}"
+    return None
+
+
+def _fails_anew(name: str, lines: set[int], change: Change) -> str | None:
+    """The name exists in the draft, but the lines that missed it may still be bound to fail."""
+    left = problems_of(change.subject, change.new.text, change.settings)
+    if problem := next((it for it in left if it.line in lines), None):
+        return f"line {problem.line} of the draft still fails: {problem.message}"
+    if change.subject.file.endswith(".py") and is_wrongly_imported(change.new.text, name, lines):
+        return f"what the draft imports as `{name}` cannot be used as line {min(lines)} uses it"
+    return None
+
+
+def _read(change: Change) -> Iterator[Fault]:
+    subject, incident = change.subject, change.subject.incident
+    if not change.old.parses:
+        # A host that ran the file could read it, so a failure at run time is another fault.
+        if incident is None or incident.stops_loading:
+            yield Fault(change.old.syntax_problems[0].message, change.old.syntax_problems[0].line)
+        return
+    before = problems_of(subject, subject.original, change.settings)
+    before = [it for it in before if incident is None or _is_logged(it, incident, change)]
+    after = problems_of(subject, change.new.text, change.settings) if before else []
+    for problem in before:
+        # The same slip may be made in other places, each an incident of its own.
+        place = _function_at(change.old.outline.definitions, problem.line)
+        remains = any(
+            it.message == problem.message
+            and _function_at(change.new.outline.definitions, it.line) == place
+            for it in after
+        )
+        yield Fault(problem.message, problem.line, problem.name or "", remains)
+
+
+def _function_at(definitions: tuple[Definition, ...], line: int | None) -> str | None:
+    holding = (
+        it.name for it in reversed(definitions) if it.kind == "function" and it.holds(line or 0)
+    )
+    return next(holding, None)
+
+
+def _is_logged(problem: Problem, incident: Incident, change: Change) -> bool:
+    """Whether this problem is the very fault of the incident."""
+    if not incident.error_type:
+        named = (problem.name or "").lower() in missing_names(incident)
+        unexplained = incident.stops_loading and not missing_names(incident)
+        stops_it = unexplained and problem.severity == "error"
+        return named or stops_it or problem.message == incident.message
+    text = change.old.line(problem.line or 0).strip()
+    if problem.line != incident.line and text != (incident.source_line or "").strip():
+        return False
+    if incident.error_type in _NAME_ERRORS:
+        return f"'{problem.name}'" in incident.message
+    said = (words for code, words in _RAISED_AS.items() if problem.code.startswith(code))
+    return any(re.search(words, incident.message) for words in said)
+
+
+def _compiled(change: Change, lint: Trial | None) -> Iterator[Fault]:
+    """What only the sandbox's compiler can tell, such as a Lisp function that is not defined."""
+    if lint is None or not (lint.original.ok and lint.draft.ok):
+        return
+    incident, left = change.subject.incident, {it.message for it in lint.draft.problems}
+    for problem in lint.original.problems:
+        if problem.unmended or (problem.certain and incident is None):
+            yield Fault(problem.message, problem.line, problem.name, problem.message in left)

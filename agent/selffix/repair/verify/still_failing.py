@@ -1,0 +1,147 @@
+"""Does the file still have the failure that was logged?"""
+
+import re
+
+from selffix.core.records.incidents import Incident
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify import logged_line
+from selffix.repair.verify.experiment import input_steps, load_steps
+from selffix.repair.verify.job import NoRecordError, Run, run_job
+from selffix.repair.verify.match_failure import is_logged
+from selffix.repair.verify.protocol import Answer
+from selffix.repair.verify.reading import problems_of, still_reported, was_scanned
+from selffix.repair.verify.wording import LISP_NAME, missing_names
+from selffix.skills.registry import format_of
+
+_UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+_GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
+
+
+def still_fails(
+    subject: Subject, sandbox: Sandbox, settings: Settings, *, reproduced: bool = False
+) -> bool | None:
+    """False only when the failing input passes, or the static fault is not found. None in doubt.
+
+    `reproduced`: an earlier version of the file was seen to fail here, as it did in the host.
+    """
+    incident = subject.incident
+    if incident is None:
+        return None
+    parses = not format_of(subject.file).parse(subject.file, subject.original, settings)
+    unreadable = incident.kind == "syntax" and not parses
+    if unreadable or still_reported(subject, subject.original, settings):
+        return True
+    if was_scanned(incident) and parses:
+        return False
+    if _names_are_gone(subject, incident):
+        return False
+    undefined = _is_undefined(subject, incident, settings) if parses else None
+    if undefined and incident.kind == "runtime":
+        return True  # Whatever a replay would show, so it is not worth a job.
+    loads, inputs = _replay(subject, sandbox, settings)
+    if any(is_logged(subject, answer) for answer in loads + inputs):
+        return True
+    if incident.kind == "syntax" or _loads_as_in_the_host(subject, loads, settings):
+        return False
+    if undefined is not None:
+        return undefined
+    passes = _passes(incident, loads, inputs)
+    return False if passes and (reproduced or _edit_matters(subject, sandbox, settings)) else None
+
+
+def _replay(
+    subject: Subject, sandbox: Sandbox, settings: Settings
+) -> tuple[list[Answer], list[Answer]]:
+    loads, inputs = load_steps(subject), input_steps(subject)
+    worth_a_job = inputs or (subject.incident and subject.incident.stops_loading)
+    if not (sandbox.runs_code and worth_a_job):
+        return [], []
+    try:
+        [answers] = run_job(subject, [Run(steps=(*loads, *inputs))], sandbox, settings)
+    except NoRecordError:
+        return [], []
+    return answers[: len(loads)], answers[len(loads) :]
+
+
+def _loads_as_in_the_host(subject: Subject, loads: list[Answer], settings: Settings) -> bool:
+    incident = subject.incident
+    # A skill that the host gave up waiting for may have been waiting for the network.
+    if not incident or incident.kind != "load" or _GAVE_UP.search(incident.message):
+        return False
+    shown = bool(loads) and loads[0].conclusive
+    return shown and not problems_of(subject, subject.original, settings)
+
+
+def _names_are_gone(subject: Subject, incident: Incident) -> bool:
+    words = set(re.findall(LISP_NAME, subject.original.lower()))
+    missing = missing_names(incident)
+    return bool(missing) and not missing & words
+
+
+def _passes(incident: Incident, loads: list[Answer], inputs: list[Answer]) -> bool:
+    """Whether what failed was run again, and raised nothing."""
+    if incident.line is None:
+        return False  # The caller found the answer wrong, and a replay cannot judge an answer.
+    if incident.stops_loading:
+        return incident.function in (None, "<module>") and _all_ok(loads)
+    return incident.kind == "runtime" and _all_ok(inputs)
+
+
+def _edit_matters(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool:
+    """Code that passes here may always have, and fail on the host's state, clock or surroundings.
+
+    So the failing line must have been rewritten, or the failure must come back without the edit.
+    """
+    incident = subject.incident
+    assert incident is not None
+    if logged_line.is_in(subject.original, incident) is False:
+        return True
+    steps = (*load_steps(subject), *input_steps(subject))
+    texts = logged_line.earlier_versions(subject.original, incident)
+    if not (runs := [Run(steps=steps, changes={subject.file: text}) for text in texts]):
+        return False
+    try:
+        answers = run_job(subject, runs, sandbox, settings)
+    except NoRecordError:
+        return False
+    return any(is_logged(subject, answer) for run in answers for answer in run)
+
+
+def _all_ok(answers: list[Answer]) -> bool:
+    return bool(answers) and all(answer.ok for answer in answers)
+
+
+def _is_undefined(subject: Subject, incident: Incident, settings: Settings) -> bool | None:
+    """For a NameError, whether the name is still used without being defined."""
+    match = _UNDEFINED.search(incident.message) if incident.error_type == "NameError" else None
+    if match is None or incident.line is None:
+        return None
+    name = rf"\b{match[1]}\b"
+    if not re.search(name, subject.original):
+        # Text that the file evaluates can name what the file itself never did.
+        return None if logged_line.is_in(subject.original, incident) else False
+    problems = format_of(subject.file).lint({subject.file: subject.original}, settings)
+    faults = [it for it in problems.get(subject.file, []) if it.severity != "warning"]
+    if any(re.search(name, fault.message) for fault in faults):
+        return True
+    return False if _binds(subject, incident, name) else None
+
+
+def _binds(subject: Subject, incident: Incident, name: str) -> bool:
+    """A linter is content with a name that is set under a condition; that is not enough here."""
+    assigned = rf"{name}[\w ,]*(?::[^=\n]+)?=(?!=)"
+    imported = rf"(?:from \S+ )?import (?:\([^)]*|.*){name}"
+    at_top = rf"^\ufeff?(?:{imported}|(?:async def|def|class) {name}|(?:\w+, *)*{assigned})"
+    if re.search(at_top, subject.original, re.MULTILINE):
+        return True
+    lines = subject.original.splitlines()
+    inside = "\n".join(
+        line
+        for it in format_of(subject.file).outline(subject.file, subject.original).definitions
+        if it.short_name == (incident.function or "").rpartition(".")[2]
+        for line in lines[it.span]
+    )
+    is_global = re.search(rf"\bglobal .*{name}", inside)
+    return not is_global and bool(re.search(rf"{assigned}|{imported}|for {name}", inside))

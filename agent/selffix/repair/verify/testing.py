@@ -1,0 +1,86 @@
+"""Do the skill's own tests, which passed, still pass?"""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
+from selffix.repair.verify.match_failure import why_not
+from selffix.repair.verify.protocol import Answer, Step
+from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.skills.python.skills import is_test
+
+_NAME = "tests"
+_COLLECTED = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
+
+
+def without_tests(subject: Subject) -> Subject:
+    """Tests import the file as its dependents do, but are pytest's to load."""
+    skills = (file for file in subject.dependents if not is_test(PurePosixPath(file)))
+    return subject.but(dependents=tuple(skills))
+
+
+def check_tests(subject: Subject, content: str, sandbox: Sandbox, settings: Settings) -> Report:
+    files = _own_tests(subject)
+    if not files:
+        return skipped(_NAME, "the skill has no pytest files")
+    run = Run(steps=(Step(action="test", file=subject.file, args=files),), probe="pytest_probe")
+    try:
+        [[original]], [[draft]] = run_in_turns(subject, content, run, 2, sandbox, settings)
+        broken = _broken(original, draft)
+        if broken:
+            originals, drafts = run_in_turns(
+                subject, content, run.but(seed=2), 3, sandbox, settings
+            )
+            for [before] in originals:
+                broken = {n: why for n, why in broken.items() if n in _broken(before, drafts[0][0])}
+    except NoRecordError as lost:
+        return report(_NAME, "own-tests", [Remark("inconclusive", str(lost))])
+    remarks = [rejected(f"a test that passed now fails: {n}: {why}") for n, why in broken.items()]
+    return report(_NAME, "own-tests", remarks or [_summary(original, draft)])
+
+
+def _own_tests(subject: Subject) -> tuple[str, ...]:
+    """`files` also holds the tests of neighbouring skills."""
+    named = re.compile(rf"(?<![^\W_]){re.escape(PurePosixPath(subject.file).stem)}(?![^\W_])")
+    return tuple(
+        file
+        for file, text in sorted(subject.files.items())
+        if _COLLECTED.search(file) and file != subject.file
+        if file in subject.dependents or named.search(f"{file}\n{text}")
+    )
+
+
+def _passed(answer: Answer) -> Sequence[str]:
+    return [name for name, fault in answer.tests.items() if not fault]
+
+
+def _broken(original: Answer, draft: Answer) -> dict[str, str]:
+    """The tests that only the original passes, each with the reason."""
+    if draft.outcome == "not-run" or (draft.outcome == "timeout" and original.slow):
+        return {}
+    faults = {name: _fault(draft, name) for name in _passed(original)}
+    return {name: fault for name, fault in faults.items() if fault}
+
+
+def _fault(answer: Answer, test: str) -> str | None:
+    if not answer.ok:
+        return str(answer.but(output=""))
+    return answer.tests.get(test, answer.tests.get(test.partition("::")[0]))
+
+
+def _summary(original: Answer, draft: Answer) -> Remark:
+    if not draft.ok:
+        return Remark("inconclusive", why_not(draft.but(output="")))
+    failed = [name for name, fault in draft.tests.items() if fault]
+    # Such as when the original does not load: nothing shows that the draft is not to blame.
+    untried = [name for name in failed if name not in original.tests]
+    if untried or not _passed(draft):
+        reasons = [f"{name}: {draft.tests[name]}" for name in (untried or failed)[:1]]
+        what = "a test fails that the original never got to" if untried else "no test passes"
+        return Remark("inconclusive", "; ".join([what, *reasons]))
+    left_out = f"; {len(failed)} left out, as the original does not always pass" if failed else ""
+    return Remark("passed", f"{len(_passed(draft))} of {len(draft.tests)} tests pass{left_out}")

@@ -1,0 +1,217 @@
+"""Is it the draft's change that ends the failure, and does the failing code still do its work?
+
+A replay that succeeds shows neither. So the calls are made again, and each line that runs is noted.
+"""
+
+import re
+from collections.abc import Sequence
+
+from selffix.core.records.verdicts import Subject
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.experiment import Experiment, load_steps
+from selffix.repair.verify.job import NoRecordError, Run, run_job
+from selffix.repair.verify.match_failure import is_logged
+from selffix.repair.verify.protocol import Answer, Step, Trial
+from selffix.repair.verify.remarks import Remark
+from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.varying import same_types, substitutes
+from selffix.skills.registry import format_of
+from selffix.skills.vocabulary import REFUSING
+
+_NOTHING = ("null", '""', "[]", "{}", "false")
+_NO_FRACTION = re.compile(r"\.0+\b")
+_OTHER_INPUTS_S = 4
+_GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
+_ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"
+_TURNED_AWAY = Remark(
+    "inconclusive",
+    "the draft turns the failing input away, and was not seen to serve others like it"
+    " with the code that failed",
+    cure=_GOOD_CALL,
+)
+
+
+def doubt_of(
+    subject: Subject,
+    rewrite: Rewrite,
+    experiment: Experiment,
+    failures: Sequence[Trial],
+    sandbox: Sandbox,
+) -> Remark | None:
+    """Return why the draft's success on these failing calls is no proof, or None if it is."""
+    try:
+        return _Tracing(subject, rewrite, experiment, failures, sandbox).doubt()
+    except NoRecordError as lost:
+        return Remark("inconclusive", f"the lines that run could not be traced: {lost}")
+
+
+def _all_changed(trials: Sequence[Trial]) -> Trial | None:
+    """Return one that both versions answer, if they agree on none. `2.0` counts as `2`."""
+    answered = [it for it in trials if it.draft.ok]
+    for trial in answered:
+        if (
+            len({_NO_FRACTION.sub("", it.result or "") for it in (trial.original, trial.draft)})
+            == 1
+        ):
+            return None
+    return next(iter(answered), None)
+
+
+def traced(file: str, steps: Sequence[Step]) -> Run:
+    """Return a run of these steps that notes each line of the file that runs."""
+    tracer = format_of(file).probe.replace("_probe", "_tracer")
+    return Run(steps=tuple(it.but(watch=file) for it in steps), probe=tracer)
+
+
+class _Tracing:
+    def __init__(
+        self,
+        subject: Subject,
+        rewrite: Rewrite,
+        experiment: Experiment,
+        failures: Sequence[Trial],
+        sandbox: Sandbox,
+    ) -> None:
+        self._subject, self._rewrite, self._sandbox = subject, rewrite, sandbox
+        self._start_s, self._failures = experiment.start_s, failures
+        loads, good = load_steps(subject), [it.first.step for it in experiment.good_calls]
+        run = self._run([*loads, *good, *(it.step for it in failures)])
+        # A hang would take its whole time again, and leave no trace.
+        self._hangs = any(it.original.outcome != "raised" for it in failures)
+        control = run.but(steps=run.steps[: -len(failures)]) if self._hangs else run
+        draft = self._of_draft(run)
+        # The draft goes first this time, and last under another seed.
+        answers = self._answers(draft, control, draft, control, draft.but(seed=2))
+        self._drafts = [it[-len(failures) :] for it in answers[::2]]
+        self._originals = [] if self._hangs else [it[-len(failures) :] for it in answers[1::2]]
+        trials = list(map(Trial, run.steps, answers[1], answers[0]))
+        self._loads, self._good = trials[: len(loads)], trials[len(loads) :][: len(good)]
+        self._line = self._failing_line()
+        self._heirs = rewrite.successors(self._line, rewrite.missing) if self._line else set()
+
+    def doubt(self) -> Remark | None:
+        return self._unsteady() or self._not_run() or self._hidden() or self._work_skipped()
+
+    def _unsteady(self) -> Remark | None:
+        cure = "an input on which the original always fails, and the draft never, would prove it"
+        if failed := [it for answers in self._drafts for it in answers if not it.ok]:
+            detail = f"the draft succeeded once, but in another run it {failed[0].told}"
+        elif not all(is_logged(self._subject, it) for run in self._originals for it in run):
+            detail = "the original fails only now and then, so the draft may succeed by chance"
+        else:
+            return None
+        return Remark("inconclusive", detail, cure=cure)
+
+    def _not_run(self) -> Remark | None:
+        rewrite = self._rewrite
+        new = [*self._drafts[0], *(it.draft for it in self._loads)]
+        old = [*(it for run in self._originals for it in run), *(it.original for it in self._loads)]
+        if any(it.lines.ran & rewrite.effective for it in new):
+            return None
+        if self._hangs and rewrite.removed:
+            return None
+        if any(it.lines.ran & rewrite.removed.keys() for it in old):
+            return None
+        detail = "the replay succeeds, but runs no changed line that has any effect"
+        return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+
+    def _hidden(self) -> Remark | None:
+        if self._rewrite.missing and self._rewrite.nulls(self._rewrite.missing):
+            detail = f"the draft only binds `{self._rewrite.missing}` to nothing"
+            return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        for failure, answer in zip(self._failures, self._drafts[0], strict=True):
+            caught = {answer.lines.raised.get(line) for line in self._heirs}
+            if caught & {failure.original.error_type, ""} and self._gives_up(answer):
+                detail = f"on {failure.step} the error still occurs; the draft catches it and"
+                return Remark("inconclusive", f"{detail} {answer.told}", cure=_ANOTHER_DRAFT)
+        return None
+
+    def _work_skipped(self) -> Remark | None:
+        if self._line and not self._heirs:
+            detail = f"nothing in the draft does the work of line {self._line}, which failed"
+            return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        witnesses = [it for it in self._good if self._worked(it.original)]
+        if witnesses:
+            return None if any(map(self._kept, witnesses)) else _TURNED_AWAY
+        return self._doubt_on_other_inputs()
+
+    def _doubt_on_other_inputs(self) -> Remark | None:
+        others, steady = self._other_inputs()
+        served = [it for it in others if self._worked(it.original)]
+        # The host is likeliest to pass such values again.
+        alike = [it for it in served if same_types(it.step.call, self._failures[0].step.call)]
+        if dropped := self._rewrite.dropped_value(replaceable=not alike):
+            detail = f"the draft ends the failure by doing without `{dropped}`"
+            return Remark("inconclusive", detail, cure=_GOOD_CALL)
+        witnesses = alike or served
+        if steady and (changed := _all_changed(witnesses)):
+            detail = "the draft changes the answer to each plain input that the original served"
+            return Remark("inconclusive", f"{detail}, such as {changed.step}", cure=_GOOD_CALL)
+        works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
+        # A trace cannot tell which way a condition within the line went.
+        if works and not self._heirs & self._rewrite.branches:
+            return None
+        if not witnesses:
+            return None if works or any(self._works(it.draft) for it in others) else _TURNED_AWAY
+        return None if sum(map(self._kept, witnesses)) > len(alike) / 2 else _TURNED_AWAY
+
+    def _failing_line(self) -> int | None:
+        """None if it is unknown, or is a check whose very job is to fail."""
+        first = self._failures[0].original
+        line = first.line if first.file == self._subject.file else None
+        if line is None and self._originals:
+            line = self._originals[0][0].lines.stopped_at
+        return None if line is None or self._rewrite.fails_on_purpose(line) else line
+
+    def _worked(self, original: Answer) -> bool:
+        return original.ok and (self._line is None or self._line in original.lines.finished)
+
+    def _works(self, draft: Answer) -> bool:
+        """Whether this run of the draft got through the code that failed, by no new way out."""
+        lines, rewrite = draft.lines, self._rewrite
+        if not draft.ok or lines.left & (rewrite.exits - self._heirs):
+            return False
+        if rewrite.new_branch() and self._gives_up(draft):
+            return False
+        return self._line is None or bool(lines.finished & self._heirs)
+
+    def _kept(self, trial: Trial) -> bool:
+        """A result that is not the original's must at least not be that of the failing input."""
+        if not trial.draft.ok or trial.draft.lines.left & (self._rewrite.exits - self._heirs):
+            return False
+        if not (trial.original.ok and trial.original.result == trial.draft.result):
+            return self._works(trial.draft) and not (
+                trial.original.ok and trial.draft.result == self._drafts[0][0].result
+            )
+        return self._line is None or bool(trial.draft.lines.finished & self._heirs)
+
+    def _gives_up(self, draft: Answer) -> bool:
+        """Whether code that is to give an answer gave nothing, or word of an error."""
+        empty = draft.result in _NOTHING and self._rewrite.gives_result(self._line)
+        return empty or bool(REFUSING.search(draft.result or ""))
+
+    def _other_inputs(self) -> tuple[list[Trial], bool]:
+        """No recorded call gets through the code that failed, so plain values are tried.
+
+        Also says whether the original's answers are steady, and not a matter of chance or time.
+        """
+        old = self._rewrite.change.old
+        calls = substitutes(self._failures[0].step.call, f"{old.line(self._line or 0)}\n{old.text}")
+        if not calls:
+            return [], True
+        steps = [*load_steps(self._subject), *map(Step.calling, calls)]
+        spare = 2 * self._start_s
+        run = self._run(steps).but(step_s=1 + spare, total_s=_OTHER_INPUTS_S + spare)
+        first, drafts, again = self._answers(run, self._of_draft(run), run)
+        trials = map(Trial, run.steps, first, drafts)
+        steady = [it.result for it in first] == [it.result for it in again]
+        return [it for it in trials if it.step.action == "call"], steady
+
+    def _run(self, steps: list[Step]) -> Run:
+        return traced(self._subject.file, steps)
+
+    def _of_draft(self, run: Run) -> Run:
+        return run.but(changes={self._subject.file: self._rewrite.change.new.text})
+
+    def _answers(self, *runs: Run) -> list[list[Answer]]:
+        return run_job(self._subject, runs, self._sandbox, self._rewrite.change.settings)

@@ -1,0 +1,199 @@
+"""From a draft to its verdict: the gate, then jobs in the sandbox."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from selffix.core.records.drafts import Draft
+from selffix.core.records.verdicts import Check, Finding, Proof, Ruling, Subject, Verdict
+from selffix.core.settings import Settings
+from selffix.repair.gate.change import Change
+from selffix.repair.gate.judge import judge
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.behaviour import check_good_calls
+from selffix.repair.verify.experiment import Experiment, run_control, run_experiment
+from selffix.repair.verify.invariants import invariants
+from selffix.repair.verify.job import NoRecordError
+from selffix.repair.verify.loading import check_dependents, check_lint, check_load, check_parse
+from selffix.repair.verify.protocol import Trial
+from selffix.repair.verify.reading import still_reported
+from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.repair.verify.reproducing import check_reproduce, logged_failures
+from selffix.repair.verify.resources import check_resources
+from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.searching import search
+from selffix.repair.verify.static_proof import check_statically
+from selffix.repair.verify.testing import check_tests, without_tests
+from selffix.repair.verify.unproven import unproven
+from selffix.skills.registry import format_of
+
+_CHECKS = (
+    *("gate", "parse", "lint", "load", "reproduce"),
+    *("good calls", "tests", "search", "resources", "dependents"),
+)
+_NO_SANDBOX = "no sandbox runs code here; install bubblewrap or Docker, and see --sandbox"
+
+
+class _Shown(NamedTuple):
+    reports: Sequence[Report]
+    why_no_more: str = "the draft was not seen to load"
+    trials: Sequence[Trial] = ()
+    failing_input: Trial | None = None
+    counterexample: Trial | None = None
+    experiment: Experiment | None = None
+
+
+def verify(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
+    """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
+    gate = _gate(judge(subject, draft, settings))
+    rewrite = Rewrite(Change(subject, draft, settings))
+    if gate.passed:
+        shown = _past_the_gate(rewrite, sandbox)
+    else:
+        shown = _Shown([_parse(subject, draft, settings)], "the gate rejected the draft")
+    return _verdict(rewrite, gate, shown)
+
+
+def _past_the_gate(rewrite: Rewrite, sandbox: Sandbox) -> _Shown:
+    subject, draft, settings = rewrite.change.subject, rewrite.change.draft, rewrite.change.settings
+    if problem := still_reported(subject, draft.content, settings):
+        remark = rejected(f"the draft still has the problem: {problem.message}", problem.line)
+        unmended = report("reproduce", "still-fails", [remark])
+        return _Shown([_parse(subject, draft, settings), unmended], "nothing was mended")
+    if not sandbox.runs_code:
+        return _Shown([_parse(subject, draft, settings)], _NO_SANDBOX)
+    skills = without_tests(subject)
+    try:
+        experiment = run_experiment(skills, draft.content, sandbox, settings)
+    except NoRecordError as lost:
+        return _Shown(
+            [_parse(subject, draft, settings), _lost_job(lost, skills, sandbox, settings)]
+        )
+    shown = _judged(skills, rewrite, experiment, sandbox)._replace(experiment=experiment)
+    if not any(it.check.name == "load" and it.passed for it in shown.reports):
+        return shown
+    return _looked_further(shown, subject, draft, experiment, sandbox, settings)
+
+
+def _gate(findings: tuple[Finding, ...]) -> Report:
+    failed = _ruling(findings) == "reject"
+    rules = ", ".join(dict.fromkeys(finding.rule for finding in findings))
+    detail = f"raised by: {rules}" if findings else "no rule objects"
+    check = Check(name="gate", result="failed" if failed else "passed", detail=detail)
+    return Report(check, findings)
+
+
+def _parse(subject: Subject, draft: Draft, settings: Settings) -> Report:
+    problems = format_of(subject.file).parse(subject.file, draft.content, settings)
+    errors = [Remark("failed", it.message) for it in problems]
+    return report("parse", "parses", errors or [Remark("passed", "parses, outside the sandbox")])
+
+
+def _lost_job(
+    lost: NoRecordError, subject: Subject, sandbox: Sandbox, settings: Settings
+) -> Report:
+    try:
+        run_control(subject, sandbox, settings)
+    except NoRecordError as also_lost:
+        remark = Remark("inconclusive", f"even without the draft, {also_lost}")
+    else:
+        remark = rejected(f"with the draft, {lost}; with the original alone it finishes")
+    return report("load", "limits", [remark])
+
+
+def _judged(subject: Subject, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox) -> _Shown:
+    draft, settings = rewrite.change.draft, rewrite.change.settings
+    parse = check_parse(subject, experiment.parse)
+    if not parse.passed:
+        return _Shown([parse])
+    load = check_load(subject, experiment.load)
+    reports = [parse, check_lint(subject, draft.content, experiment.lint), load]
+    trials = experiment.trials if load.passed else [experiment.load]
+    reports.append(check_resources(experiment, trials, settings))
+    if load.passed:
+        reports += [
+            check_reproduce(subject, rewrite, experiment, sandbox),
+            check_good_calls(subject, draft, experiment),
+            check_dependents(subject, experiment.dependents, experiment.load.original.ok),
+        ]
+    failures = sorted(logged_failures(subject, experiment), key=lambda trial: trial.draft.ok)
+    return _Shown(reports, trials=trials, failing_input=next(iter(failures), None))
+
+
+def _looked_further(
+    shown: _Shown,
+    subject: Subject,
+    draft: Draft,
+    experiment: Experiment,
+    sandbox: Sandbox,
+    settings: Settings,
+) -> _Shown:
+    """Tests and the search cost a job each, which a draft that is already rejected is not worth."""
+    if not _rejects(shown.reports):
+        tests = check_tests(subject, draft.content, sandbox, settings)
+        shown = shown._replace(reports=[*shown.reports, tests])
+    if _rejects(shown.reports):
+        return shown._replace(why_no_more="the draft was already rejected")
+    searched, found = search(subject, draft.content, experiment, sandbox, settings)
+    trials = [*shown.trials, *filter(None, [found])]
+    reports = [*shown.reports, searched, check_resources(experiment, trials, settings)]
+    return shown._replace(reports=reports, trials=trials, counterexample=found)
+
+
+def _rejects(reports: Sequence[Report]) -> bool:
+    return any(_ruling(it.findings) == "reject" for it in reports)
+
+
+def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
+    change = rewrite.change
+    made = {it.check.name: it for it in (gate, *shown.reports)}
+    every = {name: made.get(name) or skipped(name, shown.why_no_more) for name in _CHECKS}
+    static = _static_remark(rewrite, every, shown.experiment)
+    if static:
+        every["static check"] = report("static check", "still-fails", [static])
+    findings = tuple(finding for it in every.values() for finding in it.findings)
+    statically_proven = bool(static and static.result == "passed")
+    if _ruling(findings) != "reject" and not (every["reproduce"].passed or statically_proven):
+        findings += (unproven(change.subject, every, static),)
+    checks = {name: it.check for name, it in every.items()}
+    # Where the sandbox stopped the draft short, it would stop any other.
+    replayed = shown.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
+    kept = {checks["good calls"].result, checks["tests"].result}
+    return Verdict(
+        verdict=_ruling(findings),
+        proof=_proof(every),
+        findings=findings,
+        checks=tuple(checks.values()),
+        kept_behaviour="passed" in kept and "failed" not in kept,
+        invariants=invariants(change, checks, shown.trials),
+        failing_input=shown.failing_input.example if shown.failing_input else None,
+        failing_call=shown.failing_input.step.call if shown.failing_input else None,
+        counterexample=shown.counterexample.example if shown.counterexample else None,
+        file=change.subject.file,
+        fault_shown=bool(static or replayed),
+        statically_proven=statically_proven,
+    )
+
+
+def _static_remark(
+    rewrite: Rewrite, reports: dict[str, Report], experiment: Experiment | None
+) -> Remark | None:
+    """A static check has its say only where running has not settled the matter."""
+    if reports["reproduce"].passed or _rejects(list(reports.values())):
+        return None
+    if experiment is None:
+        return check_statically(rewrite, None, answers_kept=False)
+    return check_statically(rewrite, experiment.lint, experiment.keeps_answers)
+
+
+def _ruling(findings: Sequence[Finding]) -> Ruling:
+    if any(finding.severity == "reject" for finding in findings):
+        return "reject"
+    return "caution" if findings else "pass"
+
+
+def _proof(reports: dict[str, Report]) -> Proof | None:
+    if reports["reproduce"].passed:
+        return "reproduced"
+    if reports["load"].passed:
+        return "loads"
+    return None if reports["parse"].check.result == "failed" else "parsed"

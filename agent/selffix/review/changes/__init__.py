@@ -1,0 +1,1 @@
+"""Edits to skills that selffix did not make."""

@@ -1,0 +1,61 @@
+"""Notice that a fix which worked has been overwritten."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from selffix.core.durations import DAY_S
+from selffix.core.lines import BOM
+from selffix.core.records.proposals import APPLIED, Fix, Proposal
+from selffix.store.transaction import Ledger
+
+_SHOWN_S = 30 * DAY_S
+
+
+def report_drift(ledger: Ledger, file: str, text: str, cause: str) -> None:
+    """`text` is what someone else has put in the file."""
+    applied = [p for p in ledger.proposals.all(*APPLIED, "superseded") if p.fix.file == file]
+    for index, proposal in enumerate(applied):
+        fix, later = proposal.fix, applied[index + 1 :]
+        settled = proposal.state in ("healed", "unverified")
+        if settled and is_gone(fix, text) and not any(is_gone(fix, p.fix.content) for p in later):
+            note = (
+                f"the fix of {file} was overwritten by {cause}; carry it to where the file comes "
+                f"from: `selffix show {proposal.id} --patch`"
+            )
+            # Not `advance`, which would close an incident that has just come back.
+            ledger.proposals.move(proposal, "superseded", note)
+            ledger.trail.add("drift", note, incident=fix.incident.id, proposal=proposal.id)
+
+
+def drifted(ledger: Ledger) -> list[Proposal]:
+    """The fixes overwritten in the last 30 days that are still missing, one for each incident."""
+    entries = ledger.trail.between(ledger.now - _SHOWN_S, ledger.now, "drift")
+    latest = {entry.incident: entry.proposal for entry in entries}
+    proposals = [p for id in latest.values() if id for p in ledger.proposals.starting(id)]
+    return [proposal for proposal in proposals if _still_missing(ledger, proposal.fix)]
+
+
+def is_gone(fix: Fix, text: str) -> bool:
+    """None of the lines that the fix wrote is left; if it wrote none, what it removed is back."""
+    for normal in (_words, str.rstrip, str):  # Spacing counts only where it is what was fixed.
+        old, new, now = (_lines(each, normal) for each in (fix.original, fix.content, text))
+        if added := new - old:
+            return not added & (now - old)
+        if removed := old - new:
+            return removed <= now - new
+    return text == fix.original
+
+
+def _still_missing(ledger: Ledger, fix: Fix) -> bool:
+    if any(p.fix.incident.id == fix.incident.id for p in ledger.proposals.all(*APPLIED)):
+        return False
+    text = ledger.versions.text(fix.file, ledger.versions.latest().get(fix.file, ""))
+    return text is None or is_gone(fix, text)
+
+
+def _lines(text: str, normal: Callable[[str], str]) -> Counter[str]:
+    return Counter(filter(None, map(normal, text.removeprefix(BOM).splitlines())))
+
+
+def _words(line: str) -> str:
+    return " ".join(line.split())

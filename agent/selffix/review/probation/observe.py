@@ -1,0 +1,171 @@
+"""Note what the log says about a skill on trial. It is stored with the log's cursor."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from selffix.core.records.incidents import Call, Entry, Event, Incident, Tally
+from selffix.core.records.proposals import ON_TRIAL, Baseline, Fix, Observed, Proposal, Sighting
+from selffix.core.records.signals import Signal
+from selffix.core.records.traffic import Traffic
+from selffix.core.records.verdicts import at_least
+from selffix.core.settings import Settings
+from selffix.detect.diagnose import fingerprint, merge
+from selffix.detect.diagnose.keywords import SEVERE
+from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded
+from selffix.skills.registry import format_of
+from selffix.store.transaction import Ledger
+
+_MOST_SIGHTINGS = 50
+_MOST_CALLS = 20
+_LONGEST_INPUT = 4096
+_TELLING_LENGTH = 12
+
+
+def on_trial(ledger: Ledger, settings: Settings) -> list[Proposal]:
+    """Each with its baseline, so ask before a reading's calls are stored.
+
+    `applying` too: the host may load the file before whoever swapped it has said so.
+    """
+    return [
+        it.but(
+            observed=it.observed.but(
+                before=it.observed.before or _baseline(ledger, settings, it.fix)
+            )
+        )
+        for it in ledger.proposals.all("applying", *ON_TRIAL)
+    ]
+
+
+def observe(
+    proposal: Proposal, events: Iterable[Event], elapsed_s: float, *, logs_readable: bool
+) -> Observed:
+    """Keep the first load, a tally of what the new code did, and the time."""
+    for event in events:
+        if event.position >= proposal.journal.swapped_at.get(event.log, 0):
+            for sighting in _sightings(proposal, event):
+                if sighting.kind in ("loaded", "load-failure") or _is_new_code(proposal, event):
+                    proposal = proposal.but(observed=_with(proposal.observed, sighting))
+    on_probation = proposal.state == "probation"
+    clock = "blind_s" if not logs_readable else "probation_s" if on_probation else "waited_s"
+    return proposal.observed.but(**{clock: getattr(proposal.observed, clock) + elapsed_s})
+
+
+def complaints(fix: Fix, signals: Iterable[Signal]) -> Iterator[Event]:
+    """The fix's own words for giving up on a call, at a level that opens no incident."""
+    mild = [it for it in signals if it.level not in SEVERE and not it.fields]
+    steps = format_of(fix.file).steps(fix.file, fix.content) if mild else []
+    texts = (text for step in steps if step.gives_up == "logging" for text in step.texts)
+    new = [text for text in texts if " " in text and text not in fix.original]
+    for signal in mild:
+        if words := next((text for text in new if text in signal.text), None):
+            tally = Tally(channel="secondhand", log=signal.log)
+            refusal = _refusal(Entry(file=fix.file), "the skill logs", words, tally)
+            yield Event(kind="failure", incident=refusal, log=signal.log, position=signal.position)
+
+
+def _baseline(ledger: Ledger, settings: Settings, fix: Fix) -> Baseline:
+    files = files_of(fix)
+    traffic = ledger.traffic.between(ledger.now - settings.health.window_s, ledger.now)
+    total = sum((traffic[file] for file in files if file in traffic), Traffic())
+    worked = tuple(call.digest for call in ledger.calls.to(files) if not call.returned_error)
+    return Baseline(calls=total.calls, failures=total.failures, worked=worked)
+
+
+def _is_new_code(proposal: Proposal, event: Event) -> bool:
+    reloaded_at = proposal.journal.reloaded_at
+    if reloaded_at is None or any(it.kind == "loaded" for it in proposal.observed.sightings):
+        return host_has_loaded(proposal)
+    return event.position >= reloaded_at.get(event.log, 0)
+
+
+def _with(observed: Observed, new: Sighting) -> Observed:
+    kept = {sighting.key: sighting for sighting in observed.sightings}
+    if known := kept.get(new.key):
+        if new.kind == "loaded":
+            return observed
+        calls = {call.key: call for call in (*known.calls, *new.calls)}
+        new = new.but(count=known.count + 1, calls=tuple(calls.values())[-_MOST_CALLS:])
+        if new.failure:
+            failure = merge(known.failure, new.failure)
+            new = new.but(failure=failure, count=failure.count)
+    kept[new.key] = new.but(order=max((it.order for it in kept.values()), default=0) + 1)
+    latest = sorted(kept.values(), key=lambda it: (it.kind != "loaded", -it.order))
+    return observed.but(sightings=tuple(latest[:_MOST_SIGHTINGS]))
+
+
+def _sightings(proposal: Proposal, event: Event) -> Iterator[Sighting]:
+    fix, entry, call = proposal.fix, event.entry, event.input
+    calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
+    seen = Sighting(kind="loaded", order=0, log=event.log, position=event.position)
+    failure = event.incident or _error_result(event)
+    if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
+        yield seen
+    elif failure and _concerns(fix, failure):
+        if _only_the_fix_fails_so(proposal, failure):
+            yield seen
+        yield seen.but(
+            kind="load-failure" if failure.stops_loading else "failure",
+            incident=failure.id,
+            summary=failure.summary,
+            failure=failure.but(inputs=()),
+            count=failure.count,
+            calls=tuple(it.but(result=None, error=failure.summary) for it in calls),
+        )
+    elif event.kind == "success" and entry and entry.file in files_of(fix):
+        again = bool(call and could_not_answer(proposal, call))
+        if again:
+            yield seen
+        yield seen.but(
+            kind="success-again" if again else "success",
+            summary=entry.function or entry.file,
+            entry=entry,
+            calls=tuple(it.but(result=None) for it in calls),
+        )
+
+
+def _error_result(event: Event) -> Incident | None:
+    """A call that returned an error, as the refusal that it is. It opens no incident."""
+    call: Call | None = event.call
+    if not (call and event.entry and call.returned_error):
+        return None
+    words = json.dumps(call.result, ensure_ascii=False)[:_LONGEST_INPUT]
+    tally = Tally(channel="calls", log=event.log)
+    return _refusal(event.entry, f"{call.function} returns", words, tally)
+
+
+def _refusal(entry: Entry, doing: str, words: str, tally: Tally) -> Incident:
+    return Incident(
+        id=fingerprint.of_message(entry.file, doing, words.replace('"', "")),
+        skill=None,
+        file=entry.file,
+        kind="rejection",
+        summary=f"{doing} {words[:200]}",
+        message=words,
+        count=1,
+        repairable=False,
+        entries=(entry,),
+        tallies=(tally,),
+    )
+
+
+def _brings_fix(fix: Fix, loaded: Entry) -> bool:
+    """Reloading just any user of a shared file leaves the others on the old code."""
+    return loaded.file in (fix.file, fix.skill_file, *(e.file for e in fix.incident.entries))
+
+
+def _concerns(fix: Fix, failure: Incident) -> bool:
+    doubtful = failure.id == fix.incident.id or failure.is_hearsay
+    if failure.kind == "syntax" and doubtful and at_least(fix.verdict.proof, "loads"):
+        return False  # The draft was seen to load, so this is talk, or a read before the swap.
+    named = {failure.file, *(entry.file for entry in failure.entries)}
+    # An error that a skill logs itself need not name the skill.
+    return failure.id == fix.incident.id or named == {None} or bool(named & files_of(fix))
+
+
+def _only_the_fix_fails_so(proposal: Proposal, failure: Incident) -> bool:
+    fix, words = proposal.fix, failure.message
+    if failure.id in (fix.incident.id, *proposal.journal.known_incidents) or failure.is_hearsay:
+        return False
+    if failure.stops_loading:
+        return fix.incident.stops_loading and failure.file == fix.file
+    return len(words) >= _TELLING_LENGTH and words in fix.content and words not in fix.original

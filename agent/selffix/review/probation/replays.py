@@ -1,0 +1,142 @@
+"""Ask the sandbox what the original does with the inputs that a fix on trial was given."""
+
+import json
+import logging
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pydantic import JsonValue
+
+from selffix.core.errors import RefusedError, SelffixError
+from selffix.core.records.drafts import Draft, Usage
+from selffix.core.records.incidents import Call, Incident, is_error_result
+from selffix.core.records.proposals import Fix, Replay
+from selffix.core.records.verdicts import Subject
+from selffix.repair.gate.change import Change
+from selffix.repair.sandboxes.choose import open_sandbox
+from selffix.repair.snapshot import subject_of
+from selffix.repair.verify.experiment import callable_of, load_steps
+from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
+from selffix.repair.verify.match_failure import is_logged
+from selffix.repair.verify.protocol import Answer, Step
+from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.tracing import traced
+from selffix.skills.catalog import Catalog
+from selffix.store.budget.news import report
+from selffix.store.workspace import Workspace
+
+log = logging.getLogger("selffix")
+
+_CHOOSES = re.compile(r"[ (](?:if|and|or) |&&|\|\|")
+"""A trace cannot tell which way a condition within a line went."""
+
+
+def replay(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
+    """By the digest of each call. With no sandbox or no time for one, every one is `unknown`."""
+    unknown: dict[str, Replay] = {call.digest: "unknown" for call in calls}
+    try:
+        return unknown | _run(workspace, fix, calls)
+    except (SelffixError, NoRecordError) as error:
+        log.warning("the fix of %s is judged without a replay: %s", fix.file, error)
+        return unknown
+
+
+@contextmanager
+def _charged(workspace: Workspace, fix: Fix) -> Iterator[None]:
+    """Count the time to the day's budget, and not to what the incident has left for repairs."""
+    settings = workspace.settings
+    with workspace.store.write() as ledger:
+        if cap := report(ledger, settings).no_drafts:
+            raise RefusedError("over-budget", f"budget.{cap.name} is spent")
+        longest = Usage(sandbox_s=settings.limits.time_s)
+        reservation = ledger.spending.reserve(f"probation of {fix.incident.id}", longest)
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        with workspace.store.write() as ledger:
+            ledger.spending.settle(reservation, Usage(sandbox_s=time.monotonic() - started))
+
+
+def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
+    settings = workspace.settings
+    live = subject_of(Catalog(settings), fix.file, fix.incident)
+    subject = live.but(files=live.files | {fix.file: fix.original})
+    calls, sandbox = callable_of(calls, subject), open_sandbox(settings, log.debug)
+    if not (calls and sandbox.runs_code):
+        return {}
+    loads = load_steps(subject)
+    steps = (*loads, *(Step.calling(call, trace=True) for call in calls))
+    run = Run(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
+    with _charged(workspace, fix):
+        [before], [after] = run_in_turns(subject, fix.content, run, 2, sandbox, settings)
+    mocked = any(answer.stood_in for answer in before)
+    answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
+    draft = Draft(file=fix.file, content=fix.content, source=fix.source)
+    rewrite = Rewrite(Change(subject, draft, settings))
+    return {
+        call.digest: _of_failure(subject, call.error, old, new, mocked)
+        if call.error
+        else _of_success(rewrite, fix.incident, old, new, mocked)
+        for call, old, new in answers
+    }
+
+
+def _of_success(
+    rewrite: Rewrite, incident: Incident, old: Answer, new: Answer, mocked: bool
+) -> Replay:
+    if not _answers(old):
+        return "mended" if _fails(old) and is_logged(rewrite.change.subject, old) else "unknown"
+    refused = new.ok and new.lines.left & rewrite.refusals & rewrite.exits
+    if refused and _value(old) and _value(old) != _value(new) and not mocked:
+        return "turned-away"
+    return "mended" if _ran_the_failing_line(rewrite, incident, old, new) else "worked"
+
+
+def _ran_the_failing_line(rewrite: Rewrite, incident: Incident, old: Answer, new: Answer) -> bool:
+    """Whether the original got through that line, and the fix through what took its place."""
+    line = incident.line
+    if not line or incident.file != rewrite.change.subject.file or line not in old.lines.finished:
+        return False
+    text = rewrite.change.old.line(line).strip()
+    if not text.startswith(incident.source_line or "") or _CHOOSES.search(text):
+        return False
+    heirs = rewrite.successors(line, rewrite.missing)
+    left_early = new.lines.left & (rewrite.exits - heirs)
+    return _answers(new) and bool(new.lines.finished & heirs) and not left_early
+
+
+def _of_failure(subject: Subject, logged: str, old: Answer, new: Answer, mocked: bool) -> Replay:
+    if _answers(old):
+        # A fix may rightly refuse what a stand-in for the host gives it.
+        return "broken" if _fails(new) and not mocked else "worked"
+    if not _fails(old):
+        return "unknown"
+    if is_logged(subject, old) or not (old.fails_like(new) or mocked):
+        return "failed"
+    # Or both stumble over the sandbox, before they get to what failed in the host.
+    return "failed-alike" if old.ok or str(old.message)[:80] in logged else "unknown"
+
+
+def _answers(answer: Answer) -> bool:
+    return answer.ok and not _returns_error(answer)
+
+
+def _fails(answer: Answer) -> bool:
+    """By itself, and not for want of something in the sandbox."""
+    return _returns_error(answer) or (answer.outcome == "raised" and not answer.lacks)
+
+
+def _returns_error(answer: Answer) -> bool:
+    return answer.ok and is_error_result(_value(answer))
+
+
+def _value(answer: Answer) -> JsonValue:
+    """None for a result that is no JSON."""
+    try:
+        value: JsonValue = json.loads(answer.result or "null")
+    except ValueError:
+        return None
+    return value

@@ -1,0 +1,119 @@
+"""Move a fix on trial on: to probation, to its end, or back out."""
+
+from selffix.core.records.incidents import Call
+from selffix.core.records.proposals import ON_TRIAL, Proposal, Sighting
+from selffix.core.records.tickets import SELFFIX
+from selffix.review.probation.judge import Judge, host_has_loaded, sightings
+from selffix.review.swap.apply import holding, move, swap_out
+from selffix.review.swap.commands import failing_checks
+from selffix.store.transitions import Move, advance
+from selffix.store.transitions import move as move_incident
+from selffix.store.workspace import Workspace
+
+_MOST_REPLAYS = 100
+
+
+def review_trial(workspace: Workspace, id: str) -> None:
+    """Move one applied proposal on as far as what has been observed allows."""
+    proposal = _replayed(workspace, id)
+    # Judged as it was replayed, not as it is by now: the log may have told of more inputs since.
+    observed = proposal.observed
+    with holding(workspace, id) as held:
+        if held.state not in ON_TRIAL:
+            return
+        proposal = held.but(observed=observed)
+        if harm := list(Judge(workspace.settings, proposal).regressions()):
+            broke = tuple(it.sighting.incident for it in harm if it.sighting.incident)
+            proposal = proposal.but(journal=proposal.journal.but(broke=broke))
+            _take_back(workspace, proposal, harm[0].why, harm[0].sighting)
+        elif observed.blind_s >= workspace.settings.probation.reload_wait_s:
+            move(workspace, proposal, "unverified", "the logs could not be read")
+        elif proposal.state == "awaiting-reload":
+            _await_reload(workspace, proposal)
+        else:
+            _serve_probation(workspace, proposal)
+
+
+def _replayed(workspace: Workspace, id: str) -> Proposal:
+    """The proposal, with a replay of each logged input that its verdict may turn on."""
+    with workspace.store.read() as ledger:
+        proposal = ledger.proposals.get(id)
+    if not (calls := _to_replay(workspace, proposal)):
+        return proposal
+    from selffix.review.probation.replays import replay  # An idle sidecar has no use for a sandbox.
+
+    replays = proposal.observed.replays | replay(workspace, proposal.fix, calls)
+    with workspace.store.write() as ledger:
+        latest = ledger.proposals.get(id)
+        ledger.proposals.put_observed(latest, latest.observed.but(replays=replays))
+    return proposal.but(observed=proposal.observed.but(replays=replays))
+
+
+def _to_replay(workspace: Workspace, proposal: Proposal) -> list[Call]:
+    observed, settings = proposal.observed, workspace.settings
+    seen = [
+        it
+        for it in sightings(proposal, "failure")
+        if it.incident != proposal.fix.incident.id and it.failure and not it.failure.cause
+    ]
+    if len(observed.replays) >= _MOST_REPLAYS:
+        seen = []
+    over = observed.probation_s >= settings.probation.duration_s
+    if over and Judge(settings, proposal).doubts_successes():
+        seen += sightings(proposal, "success")
+    calls = {call.digest: call for it in reversed(seen) for call in it.calls}
+    return [call for digest, call in calls.items() if digest not in observed.replays]
+
+
+def _await_reload(workspace: Workspace, proposal: Proposal) -> None:
+    if host_has_loaded(proposal):
+        move(workspace, proposal, "probation", "the host has loaded the fix")
+    elif proposal.observed.waited_s >= workspace.settings.probation.reload_wait_s:
+        move(workspace, proposal, "unverified", "the host was never seen to load the fix")
+
+
+def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
+    terms, served_s = workspace.settings.probation, proposal.observed.probation_s
+    over = served_s >= terms.duration_s
+    if proposal.journal.checked and not over:
+        return
+    if problem := _newly_failing(workspace, proposal):
+        if proposal.journal.checked or served_s >= terms.check_grace_s:
+            _take_back(workspace, proposal, problem, None)
+    elif not over:
+        with workspace.store.write() as ledger:
+            ledger.proposals.put_journal(proposal, proposal.journal.but(checked=True))
+    elif shown := Judge(workspace.settings, proposal).success():
+        move(workspace, proposal, "healed", shown)
+    else:
+        note = "the fix did no harm that was seen, but what had failed was not seen to succeed"
+        move(workspace, proposal, "unverified", note)
+
+
+def _newly_failing(workspace: Workspace, proposal: Proposal) -> str | None:
+    for check, how in failing_checks(workspace.settings, proposal.fix).items():
+        if check not in proposal.journal.failing_checks:
+            return f"the post-check `{check}` {how}"
+    return None
+
+
+def _take_back(workspace: Workspace, proposal: Proposal, why: str, seen: Sighting | None) -> None:
+    draft_loads = seen is None or seen.kind != "load-failure"
+    if proposal.fix.incident.stops_loading and draft_loads:
+        _follow_up(workspace, proposal, why, seen)
+    else:
+        swap_out(workspace, proposal, SELFFIX, why)
+
+
+def _follow_up(workspace: Workspace, proposal: Proposal, why: str, seen: Sighting | None) -> None:
+    note = f"{why}; kept, because the version before it did not load at all"
+    first = proposal.fix.incident.id
+    with workspace.store.write() as ledger:
+        advance(ledger, proposal, "unverified", note)
+        ticket = ledger.tickets.get(first)
+        assert ticket is not None  # It is kept as long as its proposal.
+        if seen and seen.incident and seen.incident != first:
+            ledger.trail.add("needs-a-person", note, incident=first, proposal=proposal.id)
+            ledger.tickets.change(seen.incident, budget=ticket.budget)
+        else:
+            move_incident(ledger, ticket, Move.HAND_OVER, note, proposal=proposal.id)

@@ -1,0 +1,220 @@
+"""Move a skill out of the host's sight, and back.
+
+Both journal first and only ever rename, so each file is always whole in one place or the other,
+and what a crash left half done is finished by the same code.
+"""
+
+import os
+import secrets
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from selffix.core.errors import RefusedError, UnavailableError, UsageError
+from selffix.core.records.base import sha256
+from selffix.core.records.changes import Held
+from selffix.core.records.incidents import Incident
+from selffix.core.records.tickets import SELFFIX
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.gate.judge import unchangeable
+from selffix.review.swap.commands import reload_file
+from selffix.skills.catalog import Catalog, read_text
+from selffix.skills.format import Skill
+from selffix.store.transaction import Ledger
+from selffix.store.values import Name
+from selffix.store.workspace import Workspace
+
+
+class Released(NamedTuple):
+    file: str
+    problem: str | None
+    """What went wrong with the reload."""
+
+
+class CatalogWithHeld(Catalog):
+    """As if the skills in quarantine were in place: a host that has one loaded still runs it."""
+
+    def __init__(self, settings: Settings, holdings: list[Held]) -> None:
+        super().__init__(settings)
+        self._held = {
+            file: Path(place, PurePosixPath(file).relative_to(path))
+            for held in holdings
+            for path, place in _kept(held).items()
+            for file in held.files
+            if PurePosixPath(file).is_relative_to(path) and not (self.root / file).exists()
+        }
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted({*super().files, *self._held})
+
+    def read(self, file: str) -> str:
+        return read_text(self._held[file], file) if file in self._held else super().read(file)
+
+    def digest(self, file: str) -> str | None:
+        text = self.text(file) if file in self._held else None
+        return super().digest(file) if text is None else sha256(text)
+
+
+def quarantined(ledger: Ledger) -> list[Held]:
+    return ledger.values.parsed(Name.QUARANTINE, list[Held]) or []
+
+
+def is_quarantined(ledger: Ledger, file: str) -> bool:
+    return _holding(ledger, file) is not None
+
+
+def quarantine(workspace: Workspace, incident: Incident) -> None:
+    """Raises, with nothing moved, if the skill must stay or cannot be moved."""
+    settings, catalog = workspace.settings, Catalog(workspace.settings)
+    skill = _movable(catalog, settings, incident)
+    places = {path: _places(settings, path) for path in _paths(catalog, skill)}
+    with workspace.locked(skill.file):
+        with workspace.store.write() as ledger:
+            if other := ledger.proposals.open_for(skill.file):
+                raise RefusedError("already-open", f"{skill.file} has proposal {other.id}")
+            if is_quarantined(ledger, skill.file):
+                raise RefusedError("quarantined", f"an earlier {skill.file} is in quarantine")
+            about = {"file": skill.file, "skill": skill.name, "incident": incident.id}
+            held = Held(**about, files=skill.files, places=places, since=ledger.now)
+            _note(ledger, held)
+        _leave(workspace, held)
+
+
+def release(workspace: Workspace, name: str, actor: str) -> Released | None:
+    """`name` is the skill's, or a file or folder of it. Returns None if it is in place already."""
+    with workspace.store.read() as ledger:
+        found = _holding(ledger, name) or next(
+            (held for held in quarantined(ledger) if held.skill == name), None
+        )
+    if found is None:
+        catalog = Catalog(workspace.settings)
+        if os.path.lexists(catalog.root / name) or name in {s.name for s in catalog.skills}:
+            return None
+        message = f"{name} is not in quarantine; `selffix status` lists what is"
+        raise UsageError("not-quarantined", message)
+    with workspace.locked(found.file):
+        with workspace.store.write() as ledger:
+            if held := _holding(ledger, found.file):
+                _refuse_to_overwrite(workspace.settings, held)
+                _note(ledger, held.but(state="returning"))
+        return Released(held.file, _return(workspace, held, actor)) if held else None
+
+
+def finish_interrupted(workspace: Workspace, file: str) -> None:
+    with workspace.locked(file):
+        with workspace.store.read() as ledger:
+            held = _holding(ledger, file)
+        if held and held.state == "leaving":
+            _leave(workspace, held)
+        elif held and held.state == "returning":
+            _return(workspace, held, SELFFIX)
+
+
+def _movable(catalog: Catalog, settings: Settings, incident: Incident) -> Skill:
+    if not (skill := catalog.skill_of(incident.file or "")):
+        raise RefusedError("no-skill", f"{incident.file} belongs to no one skill")
+    catalog.locate(str(PurePosixPath(skill.file).parent))
+    users = {entry.file for entry in incident.entries}.union(*map(catalog.dependents, skill.files))
+    if others := sorted(user for user in users - set(skill.files) if catalog.skill_of(user)):
+        raise RefusedError("shared", f"{others[0]} needs {skill.file}")
+    subject = Subject(file=skill.file, files={skill.file: catalog.text(skill.file) or ""})
+    if why := unchangeable(subject, settings):
+        raise RefusedError("protected", why)
+    return skill
+
+
+def _paths(catalog: Catalog, skill: Skill) -> list[str]:
+    """Its own folder, or else its file with companions such as a manifest or tangled code."""
+    main = PurePosixPath(skill.file)
+    inside = {file for file in catalog.files if file.startswith(f"{main.parent}/")}
+    if main.parent.name == skill.name and inside <= set(skill.files):
+        return [str(main.parent)]
+    return [f for f in skill.files if PurePosixPath(f).with_suffix("") == main.with_suffix("")]
+
+
+def _places(settings: Settings, path: str) -> tuple[str, ...]:
+    """A rename cannot leave its mount. Last, for a tree that is its own: a hidden name."""
+    folders = (*settings.out_of_sight, (settings.skills.resolve() / path).parent)
+    name = f".selffix-{secrets.token_hex(4)}.held"
+    return tuple(str(folder / name) for folder in folders)
+
+
+def _leave(workspace: Workspace, held: Held) -> None:
+    settings = workspace.settings
+    try:
+        for path, places in held.places.items():
+            if path not in _kept(held) and os.path.lexists(settings.skills / path):
+                _rename_to_first(settings.skills / path, places)
+    except OSError as error:
+        _put_back(settings, held)
+        with workspace.store.write() as ledger:
+            _forget(ledger, held)
+        message = f"cannot move {error.filename}: {error.strerror}"
+        raise UnavailableError("cannot-write", message) from error
+    if settings.reload.socket:
+        problem: str | None = "it cannot be asked to unload a skill"
+    else:
+        problem = reload_file(settings, held.file, held.skill)
+    detail = f"{held.file} was moved to {', '.join(_kept(held).values())}"
+    detail += f"; the host may still run it, as {problem}" if problem else ""
+    with workspace.store.write() as ledger:
+        _note(ledger, held.but(state="held"))
+        ledger.trail.add("quarantined", detail, incident=held.incident, file=held.file)
+
+
+def _return(workspace: Workspace, held: Held, actor: str) -> str | None:
+    _put_back(workspace.settings, held)
+    problem = reload_file(workspace.settings, held.file, held.skill)
+    detail = f"{held.file} is back from quarantine" + (f", but {problem}" if problem else "")
+    with workspace.store.write() as ledger:
+        _forget(ledger, held)
+        note = f"{detail}; mend it, or ask for another draft with `selffix retry {held.incident}`"
+        ledger.tickets.change(held.incident, note=note)
+        ledger.trail.add("released", detail, actor=actor, incident=held.incident, file=held.file)
+    return problem
+
+
+def _put_back(settings: Settings, held: Held) -> None:
+    _refuse_to_overwrite(settings, held)
+    for path, place in _kept(held).items():
+        (settings.skills / path).parent.mkdir(parents=True, exist_ok=True)
+        Path(place).rename(settings.skills / path)
+
+
+def _refuse_to_overwrite(settings: Settings, held: Held) -> None:
+    for path, place in _kept(held).items():
+        if os.path.lexists(settings.skills / path):
+            message = f"there is a new {path}; move it away first, or delete the old one, {place}"
+            raise RefusedError("would-overwrite", message)
+
+
+def _rename_to_first(path: Path, places: tuple[str, ...]) -> None:
+    for place in places[:-1]:
+        with suppress(OSError):
+            path.rename(place)
+            return
+    path.rename(places[-1])
+
+
+def _kept(held: Held) -> dict[str, str]:
+    places = held.places.items()
+    return {path: place for path, each in places for place in each if os.path.lexists(place)}
+
+
+def _holding(ledger: Ledger, file: str) -> Held | None:
+    return next((h for h in quarantined(ledger) if file in (*h.files, *h.places)), None)
+
+
+def _note(ledger: Ledger, held: Held) -> None:
+    ledger.values.put(Name.QUARANTINE, [*_others(ledger, held), held.model_dump()])
+
+
+def _forget(ledger: Ledger, held: Held) -> None:
+    ledger.values.put(Name.QUARANTINE, _others(ledger, held))
+
+
+def _others(ledger: Ledger, held: Held) -> list[dict[str, object]]:
+    return [each.model_dump() for each in quarantined(ledger) if each.file != held.file]

@@ -1,0 +1,1 @@
+"""Put a proposal's bytes in place, or take them out again."""

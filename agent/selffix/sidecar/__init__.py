@@ -1,0 +1,1 @@
+"""The heartbeat, its loops and the fleet. Start reading at `heartbeat`."""

@@ -1,0 +1,148 @@
+"""What an attempt at a repair does to its ticket, on one machine or on a fleet's worker."""
+
+from selffix.core.durations import DAY_S, HOUR_S
+from selffix.core.records.drafts import Outcome
+from selffix.core.records.proposals import Fix, Proposal
+from selffix.core.records.tickets import Means, Ticket, fingerprint_of
+from selffix.core.settings import Settings
+from selffix.sidecar import cases
+from selffix.sidecar.cases import Order, Repair
+from selffix.store.budget import Standing
+from selffix.store.budget.news import report_own_cap
+from selffix.store.budget.reserve import proposals_made, renew_if_held
+from selffix.store.transaction import Ledger, Store
+from selffix.store.transitions import Move, move
+from selffix.store.values import Name
+
+_HOURLY_SETBACKS = 30
+"""After these, which take about a day, a repair is tried only once a day."""
+_KEPT_REFUSALS = 10
+
+
+def declare_model(store: Store, settings: Settings) -> None:
+    """Tell reviewers whether their hints have a reader."""
+    with store.write() as ledger:
+        ledger.values.put(Name.HAS_MODEL, bool(settings.model))
+
+
+def awaits_a_model(ticket: Ticket, now: Standing, digest: str | None) -> bool:
+    """All that costs no model call was tried on these bytes, and the budget allows no more."""
+    return ticket.tried == _without_model(digest) and bool(now.forcing("model-free"))
+
+
+def barred(now: Standing) -> str | None:
+    if cap := now.no_drafts:
+        return f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
+    return None
+
+
+def start(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Repair | None:
+    """None when the incident has had all its proposals, and no edit is to be checked."""
+    renew_if_held(ledger, ticket)
+    spent = proposals_made(ledger, ticket.budget) >= settings.budget.proposals_per_incident
+    if spent and (ticket.insisted or not order.case.edited_since):
+        _give_up(ledger, ticket.but(tried=cases.means(settings, order.digest), insisted=False))
+        return None
+    ticket = ticket.but(tried=None, edited=order.case.edited_since)
+    ticket = move(ledger, ticket, Move.DRAFT, f"repairing {order.case.file}")
+    return cases.fund(ledger, settings, ticket, order.but(case=order.case.but(check_only=spent)))
+
+
+def conclude(
+    ledger: Ledger, settings: Settings, repair: Repair, outcome: Outcome, rival: Proposal | None
+) -> Fix | None:
+    """Settle, and move the ticket as the outcome demands. A fix is returned, for the queue.
+
+    `rival` is an open proposal for the same skill, which a fix has to wait for.
+    """
+    now = cases.settle(ledger, settings, repair, outcome)
+    ticket = ledger.tickets.get(repair.case.incident.id)
+    if ticket is None or ticket.state != "drafting":
+        return None  # It was settled in another way meanwhile.
+    case, how = repair.case, Move.DEFER
+    event: str | None = outcome.result
+    ticket = ticket.but(
+        refused=(*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:],
+        note=outcome.reason,
+        reproduced=outcome.reproduced or (ticket.reproduced and case.edited_since),
+    )
+    if repair.short_of_shared_cap(outcome):
+        ticket = _held_up(now, ticket, repair) or _set_back(ledger, settings, ticket)
+    elif outcome.result == "unavailable":
+        ticket = _set_back(ledger, settings, ticket)
+    elif why := _why_start_again(ticket, repair, outcome, rival):
+        ticket, event = ticket.but(setbacks=0, note=why), None
+    else:
+        ticket = ticket.but(
+            setbacks=0, insisted=False, hint="" if outcome.spent.calls else case.hint
+        )
+        if outcome.offer:
+            ledger.tickets.put(ticket)
+            return repair.fix(outcome.offer, outcome)
+        ticket, how = _without_offer(settings, ticket, repair, outcome)
+    move(ledger, ticket, how, ticket.note, event=event)
+    return None
+
+
+def _why_start_again(
+    ticket: Ticket, repair: Repair, outcome: Outcome, rival: Proposal | None
+) -> str | None:
+    """What happened during the repair, that its outcome does not answer."""
+    if ticket.hint != repair.case.hint:
+        return "a hint came during the draft, so another is made"
+    if outcome.offer:
+        return f"the skill already has proposal {rival.id}" if rival else None
+    if ticket.insisted and not repair.case.insisted:
+        return "it failed again, or a draft was asked for, during the repair"
+    if ticket.edited and not repair.case.edited_since:
+        return f"{repair.case.file} was edited during the repair"
+    return None
+
+
+def _give_up(ledger: Ledger, ticket: Ticket) -> None:
+    cap = "proposals_per_incident"
+    why = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
+    move(ledger, ticket, Move.GIVE_UP, why, event="over-budget")
+    report_own_cap(ledger, ticket.incident, ticket.budget, cap)
+
+
+def _held_up(now: Standing, ticket: Ticket, repair: Repair) -> Ticket | None:
+    """It waits, without another try, for the cap that all incidents share to recover.
+
+    None when no cap is breached, and so another repair holds what is left.
+    """
+    if cap := now.no_drafts:
+        return ticket.but(note=cap.describe())
+    if cap := now.forcing("model-free"):
+        return ticket.but(note=cap.describe(), tried=_without_model(repair.digest))
+    if repair.yields_to_fallback(now):
+        return ticket.but(note="the fallback model takes over")
+    return None
+
+
+def _set_back(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
+    wait_s: float = DAY_S
+    if ticket.setbacks < _HOURLY_SETBACKS:
+        wait_s = min(settings.watch.retry_s * 2**ticket.setbacks, HOUR_S)
+    why = f"{ticket.note} (trying again in {wait_s:g} s)"
+    return ticket.but(note=why, setbacks=ticket.setbacks + 1, retry_at=ledger.now + wait_s)
+
+
+def _without_offer(
+    settings: Settings, ticket: Ticket, repair: Repair, outcome: Outcome
+) -> tuple[Ticket, Move]:
+    id, tried = fingerprint_of(ticket.incident.id), cases.means(settings, repair.digest)
+    if outcome.result == "gone":
+        # After an edit, the failure coming back is news, and earns a repair.
+        return ticket.but(tried=None if repair.case.edited_since else tried), Move.GONE
+    if outcome.result == "edited" and not outcome.reproduced:
+        advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"
+        ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")
+        tried = Means(sha256=repair.digest, check_only=True)
+    elif ticket.hint:
+        ticket = ticket.but(note=f"{outcome.reason}; the reviewer's words are kept for a model")
+    return ticket.but(tried=tried), Move.GIVE_UP
+
+
+def _without_model(digest: str | None) -> Means:
+    return Means(sha256=digest, model_free=True)

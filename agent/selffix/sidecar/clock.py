@@ -1,0 +1,45 @@
+"""When the date jumps, move what was timed by it: waits and caps go by time that passed."""
+
+import time
+
+from selffix.store.budget.caps import shift_needs
+from selffix.store.transaction import Ledger
+from selffix.store.workspace import Workspace
+
+_SLACK_S = 60
+
+
+class Jumps:
+    def __init__(self, workspace: Workspace) -> None:
+        self._store, self._clock = workspace.store, workspace.clock
+        self._offset_s: float | None = None
+
+    def step(self) -> None:
+        offset_s = self._clock.time() - self._clock.monotonic() - _asleep_s()
+        jump_s = self._while_away_s() if self._offset_s is None else offset_s - self._offset_s
+        if abs(jump_s) > _SLACK_S:
+            with self._store.write() as ledger:
+                _shift(ledger, jump_s)
+        self._offset_s = offset_s
+
+    def _while_away_s(self) -> float:
+        """Only a jump backwards can be told from time that has passed."""
+        with self._store.read() as ledger:
+            latest = ledger.trail.after(ledger.trail.last_id() - 1)
+        return min(ledger.now - latest[0].time.timestamp(), 0) if latest else 0
+
+
+def _asleep_s() -> float:
+    """The monotonic clock stands still while the machine is suspended, and that is no jump."""
+    since_boot = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+    return time.clock_gettime(since_boot) - time.monotonic()
+
+
+def _shift(ledger: Ledger, jump_s: float) -> None:
+    ledger.trail.add_jump(jump_s)
+    ledger.spending.shift(jump_s)
+    shift_needs(ledger, jump_s)
+    ledger.versions.put_changes(c.but(seen=c.seen + jump_s) for c in ledger.versions.changes())
+    for ticket in ledger.tickets.unsolved():
+        times = {name: getattr(ticket, name) for name in ("retry_at", "seen_at", "escalates_after")}
+        ledger.tickets.put(ticket.but(**{name: at + jump_s for name, at in times.items() if at}))

@@ -1,0 +1,111 @@
+"""Choose the next incident to repair, hand it to the worker, and file what comes back."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from selffix.core.errors import SelffixError
+from selffix.core.records.drafts import Case, Outcome
+from selffix.core.records.tickets import Ticket
+from selffix.detect.diagnose import impact
+from selffix.repair.snapshot import subject_of
+from selffix.sidecar import attempts, cases
+from selffix.sidecar.cases import Order, Repair
+from selffix.sidecar.holdups import Holdups
+from selffix.skills.catalog import Catalog
+from selffix.store.budget.news import current, reported
+from selffix.store.transaction import Ledger
+from selffix.store.transitions import Move, enqueue, move_if_legal
+from selffix.store.workspace import Workspace
+
+
+class Dispatcher:
+    """One repair at a time."""
+
+    def __init__(self, workspace: Workspace, submit: Callable[[Case], Future[Outcome]]) -> None:
+        self._workspace = workspace
+        self._settings, self._store = workspace.settings, workspace.store
+        self._submit = submit
+        self._running: tuple[Repair, Future[Outcome]] | None = None
+        attempts.declare_model(self._store, self._settings)
+
+    def step(self) -> None:
+        if self._running and self._running[1].done():
+            with self._store.write() as ledger:
+                self._collect(ledger, self._running[0], self._running[1].result())
+            self._running = None
+        if self._running is None and (repair := self._next()):
+            self._running = repair, self._submit(repair.case)
+
+    def close(self) -> None:
+        """Once the worker has stopped, give back what its repair did not spend."""
+        if self._running:
+            repair, future = self._running
+            outcome = Outcome(result="unavailable") if future.cancelled() else future.result()
+            with self._store.write() as ledger:
+                cases.settle(ledger, self._settings, repair, outcome)
+
+    def _next(self) -> Repair | None:
+        with self._store.read() as ledger:
+            # With nothing running here, one still `drafting` was cut short by a crash.
+            tickets = [] if ledger.paused else ledger.tickets.all("open", "drafting")
+            due = [ticket for ticket in tickets if ticket.retry_at <= ledger.now]
+            if not (due or reported(ledger)):
+                return None
+        catalog, now = Catalog(self._settings), current(self._store, self._settings)
+        if not due:
+            return None
+        barred, holdups = attempts.barred(now), Holdups(self._workspace, catalog)
+        for ticket in sorted(due, key=lambda ticket: impact(ticket.incident)):
+            digest = catalog.digest(ticket.incident.file or "") if ticket.tried else None
+            if attempts.awaits_a_model(ticket, now, digest):
+                continue
+            if reason := barred or holdups.of(ticket.incident):
+                _note_wait(self._workspace, ticket, reason)
+            elif repair := self._begin(catalog, ticket):
+                return repair
+        return None
+
+    def _begin(self, catalog: Catalog, ticket: Ticket) -> Repair | None:
+        if not (order := order_for(self._workspace, catalog, ticket)):
+            return None
+        with self._store.write() as ledger:
+            ticket = ledger.tickets.get(ticket.incident.id) or ticket
+            due = ticket.state in ("open", "drafting")
+            return attempts.start(ledger, self._settings, ticket, order) if due else None
+
+    def _collect(self, ledger: Ledger, repair: Repair, outcome: Outcome) -> None:
+        rival = ledger.proposals.open_for(repair.skill_file)
+        if fix := attempts.conclude(ledger, self._settings, repair, outcome, rival):
+            enqueue(ledger, fix)
+
+
+def must_wait(
+    workspace: Workspace, catalog: Catalog, ticket: Ticket, known: str | None = None
+) -> bool:
+    """Whether there is a reason, `known` or other, not to draft yet. The ticket's note gives it."""
+    if reason := known or Holdups(workspace, catalog).of(ticket.incident):
+        _note_wait(workspace, ticket, reason)
+    return bool(reason)
+
+
+def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order | None:
+    """None for a skill that cannot be packed. Its ticket is then stuck, and says why."""
+    file = ticket.incident.file
+    assert file is not None
+    try:
+        subject = subject_of(catalog, file, ticket.incident)
+    except SelffixError as error:
+        tried = cases.means(workspace.settings, catalog.digest(file))
+        with workspace.store.write() as ledger:
+            move_if_legal(ledger, ticket.incident.id, Move.GIVE_UP, error.message, tried=tried)
+        return None
+    with workspace.store.read() as ledger:
+        return cases.pack(ledger, catalog, ticket, subject)
+
+
+def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
+    if not ticket.note.startswith(reason):
+        with workspace.store.write() as ledger:
+            if now := ledger.tickets.get(ticket.incident.id):  # It may have failed again since.
+                ledger.tickets.put(now.but(note=reason).with_way_back())
+                ledger.trail.add("waiting", reason, incident=ticket.incident.id)

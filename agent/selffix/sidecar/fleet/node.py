@@ -1,0 +1,99 @@
+"""A sidecar's part in a fleet. It runs off the heartbeat's thread, and never holds a transaction
+of the node's own store while it waits for the shared one.
+"""
+
+import logging
+from contextlib import suppress
+
+from selffix.core.errors import SelffixError, UnavailableError
+from selffix.sidecar.fleet import faults, roster, shared
+from selffix.sidecar.fleet.copies import Copies
+from selffix.sidecar.fleet.presence import Presence
+from selffix.sidecar.fleet.queues import Queues
+from selffix.sidecar.loops import Loop
+from selffix.sidecar.notifier import Notifier
+from selffix.sidecar.trouble import Trouble
+from selffix.store.values import Name
+from selffix.store.workspace import Workspace
+from selffix.views.notify.sending import check_urls
+
+log = logging.getLogger("selffix")
+_DATABASE_S = 120
+"""How long a database that has stopped answering may hold up a round."""
+
+
+class Node:
+    def __init__(self, workspace: Workspace, trouble: Trouble) -> None:
+        settings = workspace.settings
+        if settings.notify.urls:
+            check_urls(settings.notify)
+        self._workspace, self._trouble = workspace, trouble
+        self._shared = shared.SharedStore(settings)
+        self._queues = Queues(settings)
+        self._presence = Presence(workspace, self._shared)
+        self._copies = Copies(workspace, self._shared, self._presence.name, trouble)
+        self._faults = faults.Faults(workspace, self._shared, self._queues.ask_for_repair)
+        self._heard: tuple[int, int] | None = None
+        self._notifier: Notifier | None = None
+        self.auto = None  # `Copies` applies the policy, so that a canary goes first.
+        beat_s, longest_s = settings.watch.beat_s, settings.longest_commands_s + _DATABASE_S
+        self.repairs = Loop("fleet", self._step, beat_s, "fleet", longest_s)
+        self.news = Loop("notify", self._speak, beat_s, "notify", _DATABASE_S)
+
+    def start(self) -> None:
+        log.info("this is the fleet's node %s", self._presence.name)
+
+    def close(self) -> None:
+        with suppress(UnavailableError):
+            self._presence.leave()
+        self._queues.close()
+        self._shared.close()
+
+    def _step(self) -> None:
+        """Each change on either side is in a trail, so a quiet round only reads where they end."""
+        with self._workspace.store.read() as ledger:
+            ours, wanting = ledger.trail.last_id(), ledger.tickets.all("open", "drafting")
+        with self._shared.read() as ledger:
+            heard = ours, ledger.trail.last_id()
+        stirred = heard != self._heard or bool(self._trouble.of(self.repairs.name))
+        if stirred or wanting or self._presence.due:
+            self._sync(stirred=stirred)
+            self._heard = heard
+
+    def _sync(self, *, stirred: bool) -> None:
+        told = self._presence.check_in()
+        if stirred:
+            self._mirror_pause()
+        if stirred or self._copies.wait_on_others():
+            self._copies.step()
+        for id, ticket in faults.unsolved(self._workspace).items():
+            if id in told:  # Or another node's tally would close it at once.
+                with self._trouble.survived(f"asking the fleet about {ticket.incident.id}"):
+                    self._faults.follow(id, ticket)
+
+    def _mirror_pause(self) -> None:
+        """Escalation goes by the node's own store."""
+        with self._shared.read() as ledger:
+            paused = ledger.paused
+        with self._workspace.store.write() as ledger:
+            if ledger.paused != paused:
+                ledger.values.put(Name.PAUSED, paused)
+
+    def _speak(self) -> None:
+        with suppress(SelffixError):  # The fleet's loop meets it too, and reports it.
+            self._presence.stand_in()
+        self._notify()
+
+    def _notify(self) -> None:
+        """Of the nodes that can, the one that has run longest speaks for the fleet."""
+        if not self._workspace.settings.notify.urls:
+            return
+        with self._shared.read() as ledger:
+            nodes = roster.present(ledger, "node")
+        able = sorted((node.notifies_since, node.name) for node in nodes if node.notifies_since)
+        if not able or able[0][1] != self._presence.name:
+            self._notifier = None
+            return
+        fleet = Workspace(self._workspace.settings, self._shared, self._workspace.clock)
+        self._notifier = self._notifier or Notifier(fleet)
+        self._notifier.step()

@@ -1,0 +1,132 @@
+"""What a node tells the fleet of itself: that it is there, its health, its faults and its news."""
+
+import math
+import secrets
+import socket
+import threading
+
+from selffix.core.errors import UsageError
+from selffix.core.masking import Masker
+from selffix.core.records.tickets import Ticket, TrailEntry, fingerprint_of
+from selffix.sidecar.fleet import faults, roster
+from selffix.sidecar.fleet.roster import Member
+from selffix.store.transaction import Ledger, Store
+from selffix.store.values import Name
+from selffix.store.workspace import Workspace
+from selffix.views.health import Health, assess
+
+_FORWARDED = ("needs-a-person", "restart", "restart-failed", "quarantined", "released", "drift")
+
+
+class Presence:
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self._workspace, self._shared = workspace, store
+        self._identity = _identity(workspace)
+        settings = workspace.settings
+        self.name = settings.fleet.node or self._identity
+        self._wait_s = settings.fleet.absent_s / 4
+        self._period_s = max(self._wait_s, settings.watch.beat_s)
+        self._telling = threading.Lock()
+        self._joined: float | None = None
+        self._faults: set[str] = set()
+        self._due = self._overdue = -math.inf
+
+    @property
+    def due(self) -> bool:
+        return self._workspace.clock.monotonic() >= self._due
+
+    def check_in(self) -> set[str]:
+        """The faults that the fleet knows this node to have. It writes only when it is due, or
+        they have changed.
+        """
+        with self._telling:
+            unsolved = faults.unsolved(self._workspace)
+            if self.due or unsolved.keys() != self._faults:
+                self._tell(unsolved)
+                self._due = self._workspace.clock.monotonic() + self._wait_s
+            return self._faults
+
+    def stand_in(self) -> None:
+        """From another thread, so that a canary is not absent while it waits for a slow reload."""
+        if self._joined and self._workspace.clock.monotonic() >= self._overdue:
+            with self._telling:
+                self._tell(faults.unsolved(self._workspace))
+
+    def leave(self) -> None:
+        with self._shared.write() as ledger:
+            if member := self._as_known(ledger):
+                roster.check_in(ledger, member.but(absent_at=ledger.now), self._period_s)
+
+    def _tell(self, unsolved: dict[str, Ticket]) -> None:
+        self._overdue = self._workspace.clock.monotonic() + 1.5 * self._period_s
+        with self._shared.read() as ledger:
+            known = self._as_known(ledger)
+        with self._workspace.store.read() as ledger:
+            last = ledger.trail.last_id()
+            news = ledger.trail.after(known.forwarded) if known else []
+        health = assess(self._workspace)
+        ids = {fingerprint_of(id): id for id in unsolved}
+        if not known:  # Apart from a refusal of the name, or a dead namesake would never be absent.
+            with self._shared.write() as ledger:
+                roster.end_silence(ledger, self._period_s)
+        with self._shared.write() as ledger:
+            self._make_room(ledger)
+            self._joined = self._joined or ledger.now
+            member = self._as_member(ledger.now, health, unsolved).but(forwarded=last)
+            roster.check_in(ledger, member, self._period_s)
+            for entry in news:
+                self._forward(ledger, entry, ids.get(entry.incident or ""))
+            faults.tally(ledger)
+        self._faults = set(unsolved)
+
+    def _as_known(self, ledger: Ledger) -> Member | None:
+        member = roster.members(ledger).get(self.name)
+        return member if member and member.identity == self._identity else None
+
+    def _as_member(self, now: float, health: Health, unsolved: dict[str, Ticket]) -> Member:
+        settings = self._workspace.settings
+        return Member(
+            name=self.name,
+            role="node",
+            seen=now,
+            absent_at=now + settings.fleet.absent_s + settings.watch.beat_s,
+            health=health.state,
+            detail=self._blank("; ".join(reason.detail for reason in health.reasons)),
+            identity=self._identity,
+            notifies_since=self._joined if settings.notify.urls else None,
+            faults={id: ticket.incident.count for id, ticket in unsolved.items()},
+        )
+
+    def _make_room(self, ledger: Ledger) -> None:
+        terms = self._workspace.settings.fleet
+        for other in roster.members(ledger).values():
+            namesake = other.name == self.name and other.identity != self._identity
+            if namesake and other.absent_at > ledger.now:
+                message = f"another node is named {self.name}; give each its own fleet.node"
+                raise UsageError("name-taken", message)
+            if ledger.now - other.absent_at > max(terms.forget_s - terms.absent_s, 0):
+                roster.forget(ledger, other.name)
+
+    def _forward(self, ledger: Ledger, entry: TrailEntry, incident: str | None) -> None:
+        """A rollout tells of its own trouble."""
+        if entry.event in _FORWARDED and (entry.event == "drift" or not entry.proposal):
+            ledger.trail.add(
+                entry.event,
+                f"on {self.name}: {self._blank(entry.detail)}",
+                actor=entry.actor,
+                incident=incident or entry.incident,
+                file=entry.file,
+            )
+
+    def _blank(self, text: str) -> str:
+        """It may quote the node's settings or commands, whose secrets stay on the node."""
+        return Masker(self._workspace.settings).blank(text)
+
+
+def _identity(workspace: Workspace) -> str:
+    """It is kept, as a container's host name is not."""
+    with workspace.store.write() as ledger:
+        if not (identity := ledger.values.parsed(Name.NODE_IDENTITY, str)):
+            identity = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+            ledger.values.put(Name.NODE_IDENTITY, identity)
+    return identity

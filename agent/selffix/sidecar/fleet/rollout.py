@@ -1,0 +1,133 @@
+"""How an approved proposal spreads. Every node steers, within a write to the shared store.
+
+No node is told to be the canary: the first that asks for its turn becomes it. So one that has
+vanished is never waited for, unless it may have swapped.
+"""
+
+from collections.abc import Collection
+
+from selffix.core.records.proposals import APPLIED, ON_TRIAL, OPEN, Journal, Part, Proposal
+from selffix.core.records.tickets import Means
+from selffix.core.wording import APPROVED, ROLLING_BACK
+from selffix.sidecar.fleet.roster import Member
+from selffix.store.transaction import Ledger
+from selffix.store.transitions import advance
+
+_UNDER_WAY = ("applying", *ON_TRIAL)
+
+
+def start(ledger: Ledger, proposal: Proposal, actor: str) -> Proposal:
+    approved = proposal.but(journal=Journal(actor=actor))
+    approved = advance(ledger, approved, "applying", APPROVED, actor)
+    return advance(ledger, approved, "awaiting-reload", "one node will swap first, as the canary")
+
+
+def recall(ledger: Ledger, proposal: Proposal, why: Journal) -> Proposal:
+    """Each node takes its copy back when it next hears of this."""
+    recalled = proposal.but(journal=why.but(came_from=proposal.state))
+    recalled = advance(ledger, recalled, "applying", ROLLING_BACK + why.reason, why.actor)
+    recalled = advance(ledger, recalled, "rolled-back", why.reason, why.actor)
+    if not why.blames_draft:  # Or the next node to ask would have the same draft made again.
+        fix = proposal.fix
+        ledger.tickets.change(fix.incident.id, tried=Means(sha256=fix.hashes[fix.file]))
+    return recalled
+
+
+def part_of(proposal: Proposal, node: str) -> Part | None:
+    return next((part for part in proposal.observed.parts if part.node == node), None)
+
+
+def may_be_in_place(proposal: Proposal) -> bool:
+    """On any node, also one that has not been heard from since it took its turn."""
+    return any(part.state in ("applying", *APPLIED) for part in proposal.observed.parts)
+
+
+def put_part(ledger: Ledger, proposal: Proposal, part: Part) -> Proposal:
+    if part == (before := part_of(proposal, part.node)):
+        return proposal
+    others = (other for other in proposal.observed.parts if other.node != part.node)
+    observed = proposal.observed.but(parts=tuple(sorted((*others, part), key=lambda p: p.node)))
+    ledger.proposals.put_observed(proposal, observed)
+    if before is None or before.state != part.state:
+        ledger.trail.add(
+            "node",
+            f"{part.state} on {part.node}" + (f": {part.note}" if part.note else ""),
+            incident=proposal.fix.incident.id,
+            proposal=proposal.id,
+            facts={"node": part.node, "state": part.state, "canary": part.canary},
+        )
+    proposal = proposal.but(observed=observed)
+    if part.trial == "regressed" and proposal.state in APPLIED and not (before and before.trial):
+        _call_a_person(ledger, proposal, f"the rollout is stopped, as on {part.node} {part.note}")
+    return proposal
+
+
+def take_turn(ledger: Ledger, proposal: Proposal, node: str, known: Collection[str]) -> bool:
+    """Whether this node may swap now. The fleet knows that it will before it does."""
+    parts = proposal.observed.parts
+    if proposal.state not in APPLIED or _regressed(proposal) or ledger.paused:
+        return False
+    if not _proven(proposal) and any(p.state in _UNDER_WAY and p.node in known for p in parts):
+        return False
+    put_part(ledger, proposal, Part(node=node, state="applying", canary=not _proven(proposal)))
+    return True
+
+
+def steer(ledger: Ledger, proposal: Proposal, members: dict[str, Member]) -> None:
+    """Make the state and note of a proposal that is on trial say how its parts stand."""
+    parts = [part for part in proposal.observed.parts if part.node in members]
+    absent = {part.node for part in parts if members[part.node].absent_at <= ledger.now}
+    if _regressed(proposal):
+        if not any(part.state in OPEN for part in parts):
+            advance(ledger, proposal, "unverified", proposal.note)
+        return
+    loaded = any(part.state == "probation" or part.trial for part in parts)
+    if proposal.state == "awaiting-reload" and loaded:
+        proposal = advance(ledger, proposal, "probation", "the canary's host has loaded the fix")
+    lost = [part.node for part in parts if part.state in _UNDER_WAY and part.node in absent]
+    if lost and not _proven(proposal):
+        _call_a_person(ledger, proposal, f"the rollout is held, as its canary {lost[0]} is absent")
+    elif not (doing := _doing(ledger, proposal, parts, absent)):
+        _end(ledger, proposal)
+    elif doing != proposal.note:
+        ledger.proposals.put_note(proposal, doing)
+
+
+def _proven(proposal: Proposal) -> bool:
+    return any(part.trial == "passed" for part in proposal.observed.parts)
+
+
+def _regressed(proposal: Proposal) -> bool:
+    return any(part.trial == "regressed" for part in proposal.observed.parts)
+
+
+def _call_a_person(ledger: Ledger, proposal: Proposal, why: str) -> None:
+    if why != proposal.note:
+        ledger.proposals.put_note(proposal, why)
+        incident = proposal.fix.incident.id
+        ledger.trail.add("needs-a-person", why, incident=incident, proposal=proposal.id)
+
+
+def _doing(ledger: Ledger, proposal: Proposal, parts: list[Part], absent: set[str]) -> str | None:
+    """None when it is over. An absent node takes its turn whenever it returns."""
+    busy = [part.node for part in parts if part.state in _UNDER_WAY and part.node not in absent]
+    waiting = {part.node for part in parts if part.state == "pending"}
+    if waiting and ledger.paused:
+        return "the rollout is paused"
+    if _proven(proposal):
+        return "the canary passed; the rest are swapping" if busy or waiting - absent else None
+    if busy:
+        return f"on trial on the canary {busy[0]}"
+    return "waiting for a node to be the canary" if waiting or not parts else None
+
+
+def _end(ledger: Ledger, proposal: Proposal) -> None:
+    states = [part.state for part in proposal.observed.parts]
+    applied = sum(state in APPLIED for state in states)
+    told = f"applied on {applied} of {len(states)} nodes"
+    if "healed" in states and proposal.state == "probation":
+        advance(ledger, proposal, "healed", f"{told}, and seen to work on {states.count('healed')}")
+    elif may_be_in_place(proposal):  # So that it can still be recalled.
+        advance(ledger, proposal, "unverified", f"{told}, and not seen to work on any")
+    else:
+        advance(ledger, proposal, "superseded", "no node has the fix, or can still take it")

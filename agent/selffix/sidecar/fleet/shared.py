@@ -1,0 +1,97 @@
+"""The fleet's store, and what it holds that one machine's does not."""
+
+import json
+import threading
+from contextlib import AbstractContextManager
+
+from selffix.core.errors import UsageError
+from selffix.core.records.base import Record, sha256
+from selffix.core.records.proposals import OPEN, Proposal
+from selffix.core.settings import Settings
+from selffix.sidecar.cases import Order
+from selffix.store.postgres import driver_url
+from selffix.store.transaction import Ledger, Store
+from selffix.store.values import Name
+
+OF_THE_HOST = {"host", "hosts", "older_host", "host_python_version"}
+"""The settings that a worker takes from the node."""
+
+
+def url_of(settings: Settings) -> str:
+    if settings.database is None:
+        message = "this needs the fleet's database; set SELFFIX_DATABASE, or give --database"
+        raise UsageError("no-database", message)
+    return settings.database.get_secret_value()
+
+
+class SharedStore(Store):
+    """It connects on first use, so that a node can start while the database is down."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._url = url_of(settings)
+        driver_url(self._url)  # A wrong one is refused now.
+        self._opening = threading.Lock()
+        self._store: Store | None = None
+
+    def read(self) -> AbstractContextManager[Ledger]:
+        return self._opened().read()
+
+    def write(self) -> AbstractContextManager[Ledger]:
+        return self._opened().write()
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+
+    def _opened(self) -> Store:
+        with self._opening:
+            self._store = self._store or Store(self._url)
+            return self._store
+
+
+def fault_id(fingerprint: str, hashes: dict[str, str]) -> str:
+    """The same on every node that has this fault in these bytes."""
+    return f"{fingerprint}@{sha256(json.dumps(hashes, sort_keys=True))[:12]}"
+
+
+class Consignment(Record):
+    """What a node hands over for a fault."""
+
+    order: Order
+    settings: dict[str, object]
+    """Those of the node's that a worker must go by for this case."""
+
+
+def consignment(ledger: Ledger, fault: str) -> Consignment | None:
+    return ledger.values.parsed(Name.CONSIGNMENT + fault, Consignment)
+
+
+def consign(ledger: Ledger, fault: str, handed: Consignment) -> None:
+    ledger.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json"))
+
+
+def consigned(ledger: Ledger) -> list[str]:
+    return ledger.values.named(Name.CONSIGNMENT)
+
+
+def forget_consignment(ledger: Ledger, fault: str) -> None:
+    ledger.values.forget(Name.CONSIGNMENT + fault)
+
+
+def publish_caps(ledger: Ledger, settings: Settings) -> None:
+    unsaid = {"budget": {"fallback_api_base"}}  # It may hold a password.
+    caps = settings.model_dump(mode="json", include={"budget", "limits"}, exclude=unsaid)
+    ledger.values.put(Name.CAPS, caps)
+
+
+def with_caps(ledger: Ledger, settings: Settings) -> Settings:
+    """The budget is the workers', whatever this machine's settings say."""
+    theirs = ledger.values.parsed(Name.CAPS, Settings) or settings
+    return settings.but(budget=theirs.budget, limits=theirs.limits)
+
+
+def rival(ledger: Ledger, order: Order) -> Proposal | None:
+    """In a fleet, one proposal is open for each version of a skill."""
+    version = order.skill_file, order.hashes
+    opened = ledger.proposals.all(*OPEN)
+    return next((p for p in opened if (p.fix.skill_file, p.fix.hashes) == version), None)

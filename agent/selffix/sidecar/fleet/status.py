@@ -1,0 +1,74 @@
+"""What the fleet adds to a machine's health."""
+
+from datetime import UTC, datetime
+
+from selffix.core.errors import UnavailableError
+from selffix.core.records.proposals import OPEN
+from selffix.core.records.tickets import fingerprint_of
+from selffix.core.settings import Settings
+from selffix.core.wording import some
+from selffix.detect.diagnose import impact
+from selffix.sidecar.fleet import roster, shared
+from selffix.sidecar.fleet.queues import NO_WORKER
+from selffix.store.budget import standing
+from selffix.store.transaction import Ledger
+from selffix.store.workspace import Workspace
+from selffix.views.health import Health, reasons
+from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, State
+
+
+def with_fleet(health: Health, desk: Workspace) -> Health:
+    """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
+    health = _own_part(health, desk.settings)
+    try:
+        with desk.store.read() as ledger:
+            fleet = _with_work(ledger, desk, health)
+    except UnavailableError as error:
+        # A node still guards its own files.
+        state: State = "degraded" if health.watching else "down"
+        detail = f"{error.message}; until then, nothing of the fleet's is shown here"
+        return health.but(reasons=(reasons.own(state, "database", detail), *health.reasons))
+    return fleet.but(reasons=(*fleet.reasons, *reasons.of_limits(fleet), *_of_members(fleet)))
+
+
+def _own_part(health: Health, settings: Settings) -> Health:
+    """A reviewer's machine may have a checkout of the skills, but no log and no `watch`."""
+    started = health.sidecar.state != "never-started"
+    if started or (settings.log and settings.skills.is_dir()):
+        own = (it for it in health.reasons if it.code not in ("paused", "budget"))
+        return health.but(reasons=tuple(own))
+    return health.but(reasons=(), skills=(), sidecar=SidecarHealth(state="elsewhere"))
+
+
+def _with_work(ledger: Ledger, desk: Workspace, health: Health) -> Health:
+    tickets = ledger.tickets.unsolved()
+    told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
+    tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
+    return health.but(
+        paused=ledger.paused,
+        incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
+        proposals=tuple(ledger.proposals.all(*OPEN)),
+        spent_today=ledger.spending.today(),
+        budget=standing(ledger, shared.with_caps(ledger, desk.settings)),
+        fleet=tuple(
+            MemberHealth(
+                name=member.name,
+                role=member.role,
+                state=member.health if member.absent_at > ledger.now else "absent",
+                detail=member.detail,
+                last_seen=datetime.fromtimestamp(member.seen, UTC),
+            )
+            for member in roster.listed(ledger)
+        ),
+    )
+
+
+def _of_members(health: Health) -> list[Reason]:
+    found = []
+    if not any(it.role == "worker" and it.state != "absent" for it in health.fleet):
+        found.append(reasons.own("degraded", "no-worker", NO_WORKER))
+    for state in ("absent", "down", "degraded"):
+        if names := [it.name for it in health.fleet if (it.role, it.state) == ("node", state)]:
+            detail = f"{state} in the fleet: {some(names)}"
+            found.append(Reason(about="skills", state="degraded", code="nodes", detail=detail))
+    return found

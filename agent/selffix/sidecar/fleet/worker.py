@@ -1,0 +1,161 @@
+"""`selffix worker`: run the fleet's jobs from DBOS's queues, and take over an absent worker's."""
+
+import logging
+import math
+import secrets
+import socket
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+from sqlalchemy.exc import DBAPIError
+
+from selffix.core.durations import DAY_S, HOUR_S
+from selffix.core.errors import SelffixError, UnavailableError
+from selffix.core.records.verdicts import Verdict
+from selffix.core.settings import Settings
+from selffix.repair.draft.provider import load_litellm
+from selffix.repair.sandboxes.choose import open_sandbox
+from selffix.sidecar.attempts import declare_model
+from selffix.sidecar.fleet import queues, roster, shared
+from selffix.sidecar.fleet.jobs import Attempt, Jobs
+from selffix.sidecar.trouble import Trouble
+from selffix.store.budget.news import report
+from selffix.store.transaction import Store
+
+log = logging.getLogger("selffix")
+_GRACE_S = 5
+_FILING_TRIES = 30
+"""With DBOS's back-off, most of a day: a draft that was paid for outlasts an outage."""
+
+
+def serve(settings: Settings, stop: threading.Event) -> None:
+    store = Store(shared.url_of(settings))
+    # DBOS's executor id. Two live workers with one id would take each other's repairs.
+    name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+    jobs, trouble = Jobs(settings, store), Trouble()
+    declare_model(store, settings)
+    shift = Shift(settings, store, name, jobs)
+    log.info("sandbox: %s", open_sandbox(settings, log.warning).name)
+    if settings.model:
+        load_litellm()  # It takes seconds, which no fault should wait for.
+    shift.check_in()
+    try:
+        _launch(settings, name, jobs)
+        log.info("working as %s", name)
+        while not stop.wait(shift.period_s):
+            with trouble.round_of("checking in"):
+                shift.step()
+    finally:
+        DBOS.destroy(workflow_completion_timeout_sec=_GRACE_S)
+        with suppress(UnavailableError), store.write() as ledger:
+            roster.forget(ledger, name)
+
+
+def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
+    DBOS(
+        config={
+            "name": queues.APPLICATION,
+            "application_version": queues.VERSION,
+            "executor_id": name,
+            "system_database_engine": queues.engine_for(settings),
+            "serializer": DBOSPortableJSONSerializer(),
+            "use_listen_notify": False,
+            "log_level": "ERROR",
+        }
+    )
+    _define(jobs)
+    DBOS.launch()
+    for queue in (queues.REPAIR, queues.RECHECK):
+        DBOS.register_queue(queue, worker_concurrency=1)
+
+
+def _define(jobs: Jobs) -> None:
+    """A change to these steps needs a new `queues.VERSION`."""
+
+    @DBOS.step(name="attempt")
+    def attempt(fault: str) -> str | None:
+        made = jobs.attempt(fault)
+        return made.model_dump_json() if made else None
+
+    @DBOS.step(name="file", retries_allowed=True, max_attempts=_FILING_TRIES)
+    def file(made: str) -> None:
+        jobs.file(Attempt.model_validate_json(made))
+
+    @DBOS.workflow(name=queues.REPAIR)
+    def repair(fault: str) -> None:
+        if made := attempt(fault):
+            file(made)
+
+    @DBOS.workflow(name=queues.RECHECK)
+    def recheck(id: str, actor: str, content: str) -> dict[str, Any]:
+        try:
+            result = jobs.recheck(id, actor, content)
+        except SelffixError as error:
+            return {"error": [error.exit_code, error.code, error.message]}
+        if isinstance(result, Verdict):
+            return {"verdict": result.model_dump(mode="json")}
+        return {"proposal": result.id}
+
+
+class Shift:
+    """DBOS recovers a dead executor's workflows when it is told which is dead."""
+
+    def __init__(self, settings: Settings, store: Store, name: str, jobs: Jobs) -> None:
+        self._settings, self._store, self._name, self._jobs = settings, store, name, jobs
+        self.period_s = settings.fleet.absent_s / 4
+        self._in_touch_since = math.inf
+        self._prune_at = -math.inf
+
+    def step(self) -> None:
+        self.check_in()
+        try:
+            # What cut this worker off may have cut off the others, though not the nodes.
+            if time.monotonic() - self._in_touch_since > self._settings.fleet.absent_s:
+                self._take_over()
+            if time.monotonic() >= self._prune_at:
+                self._prune()
+        except DBAPIError:
+            raise UnavailableError("store", "cannot reach the workers' queue") from None
+
+    def check_in(self) -> None:
+        since, self._in_touch_since = self._in_touch_since, math.inf
+        with self._store.write() as ledger:
+            absent_at = ledger.now + self._settings.fleet.absent_s
+            me = roster.Member(name=self._name, role="worker", seen=ledger.now, absent_at=absent_at)
+            roster.check_in(ledger, me, self.period_s)
+            shared.publish_caps(ledger, self._settings)
+            report(ledger, self._settings)
+        self._in_touch_since = min(since, time.monotonic())
+
+    def alive(self) -> set[str]:
+        """The workers that are. The others are forgotten."""
+        with self._store.write() as ledger:
+            workers = [it for it in roster.members(ledger).values() if it.role == "worker"]
+            alive = {it.name for it in workers if it.absent_at > ledger.now}
+            for name in {it.name for it in workers} - alive:
+                roster.forget(ledger, name)
+        return alive
+
+    def _take_over(self) -> None:
+        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        if dead := {it.executor_id for it in running if it.executor_id} - self.alive():
+            log.info("taking over from %s", ", ".join(sorted(dead)))
+            DBOS.recover_workflows(sorted(dead))
+
+    def _prune(self) -> None:
+        with self._store.read() as ledger:
+            now = ledger.now
+        self._jobs.prune(now - self._settings.keep.days * DAY_S)
+        ended = DBOS.list_workflows(
+            status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
+            end_time=datetime.fromtimestamp(now - DAY_S, UTC).isoformat(),
+            load_input=False,
+            load_output=False,
+        )
+        if ended:
+            DBOS.delete_workflows([it.workflow_id for it in ended])
+        self._prune_at = time.monotonic() + HOUR_S

@@ -1,0 +1,54 @@
+"""Everything in a beat that may change a skill file. It can wait on the user's commands."""
+
+from selffix.core.records.proposals import ON_TRIAL
+from selffix.core.records.tickets import AUTO
+from selffix.core.records.verdicts import Proof
+from selffix.review.actions import approve
+from selffix.review.freshness import refresh
+from selffix.review.policy import may_apply
+from selffix.review.probation.trial import review_trial
+from selffix.sidecar.trouble import Trouble
+from selffix.store.budget import Standing
+from selffix.store.budget.news import current
+from selffix.store.workspace import Workspace
+
+
+class Guard:
+    def __init__(self, workspace: Workspace, trouble: Trouble, auto: Proof | None) -> None:
+        self._auto = auto
+        self._workspace = workspace
+        self._trouble = trouble
+        self._attempted: set[str] = set()
+
+    def step(self) -> None:
+        with self._trouble.survived("checking the open proposals"):
+            refresh(self._workspace)
+            for id in self._to_apply():
+                if self._standing().step == "review-only":
+                    break
+                self._attempted.add(id)  # Once: if the swap fails, it is for a person to look.
+                with self._trouble.survived(f"applying {id}"):
+                    approve(self._workspace, id, AUTO)
+                self._standing()
+        with self._trouble.survived("judging probations"):
+            for id in self._on_trial():
+                with self._trouble.survived(f"judging {id}"):
+                    review_trial(self._workspace, id)
+
+    def _standing(self) -> Standing:
+        """It reports a cap that the last swap has reached."""
+        return current(self._workspace.store, self._workspace.settings)
+
+    def _to_apply(self) -> list[str]:
+        needed = self._auto
+        with self._workspace.store.read() as ledger:
+            if needed is None or ledger.paused:
+                return []
+            allowed = [
+                p.queued_id for p in ledger.proposals.all("pending") if may_apply(p.fix, needed)
+            ]
+        return [id for id in allowed if id not in self._attempted]
+
+    def _on_trial(self) -> list[str]:
+        with self._workspace.store.read() as ledger:
+            return [proposal.queued_id for proposal in ledger.proposals.all(*ON_TRIAL)]

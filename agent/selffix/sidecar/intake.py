@@ -1,0 +1,169 @@
+"""File what a reading of the logs found."""
+
+from collections.abc import Sequence
+
+from pydantic import JsonValue
+
+from selffix.core.records.incidents import TRENDS, Event, Incident
+from selffix.core.records.tickets import Ticket
+from selffix.core.settings import Settings
+from selffix.core.wording import NO_CORRELATION_ID
+from selffix.detect.diagnose import merge, summarise
+from selffix.detect.diagnose.grouping import merge_all
+from selffix.detect.diagnose.outages import Spells
+from selffix.detect.diagnose.recovery import Recovery
+from selffix.review.changes.tracking import blame
+from selffix.review.probation.judge import host_has_loaded
+from selffix.sidecar.cases import means
+from selffix.sidecar.folding import fold_outage, fold_variants
+from selffix.sidecar.triage import note_successes
+from selffix.skills.catalog import Catalog
+from selffix.store.transaction import Ledger
+from selffix.store.transitions import Move, move, ticket_for
+
+_ONLY_IN_THE_HOST = (
+    "it fails in the host, though a check of the file found no fault; reload the skill, or ask"
+    " for a draft with `selffix retry --hint`"
+)
+
+
+def take_in(ledger: Ledger, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
+    spells, recovery = Spells(settings.triage), Recovery()
+    found = summarise(spells.sift(map(recovery.see, events)))
+    ledger.calls.add(found.calls)
+    for group in spells.groups():
+        _file_spells(ledger, settings, catalog, group)
+    for incident in fold_variants(ledger, found.incidents):
+        file_incident(ledger, settings, catalog, incident)
+    if any(event.kind != "failure" for event in events):
+        note_successes(ledger, settings, catalog, recovery)
+
+
+def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    if new.cause:
+        _file_spells(ledger, settings, catalog, [new])
+    else:
+        _file_alone(ledger, settings, catalog, new)
+
+
+def file_condition(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    """For an incident that tells of a state. A merge would keep the figures of the last time."""
+    if known := ledger.tickets.get(new.id):
+        worded = known.incident.but(summary=new.summary, message=new.message)
+        ledger.tickets.put(known.but(incident=worded))
+    _file_alone(ledger, settings, catalog, new)
+
+
+def _file_spells(
+    ledger: Ledger, settings: Settings, catalog: Catalog, spells: Sequence[Incident]
+) -> None:
+    if outage := fold_outage(ledger, settings.triage, spells):
+        _enter(ledger, settings, ledger.tickets.get(outage.id), outage, None)
+    else:
+        for incident in merge_all(spells):
+            _file_alone(ledger, settings, catalog, incident)
+
+
+def _file_alone(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    digest = _failing_version(ledger, catalog, new)
+    known = ledger.tickets.get(new.id) or _known_by_another_id(ledger, new, digest)
+    incident = merge(known.incident, new.but(id=known.incident.id)) if known else new
+    if known and known.state == "closed":
+        incident = incident.but(affected=new.affected, correlation_id=new.correlation_id)
+    if incident.file and digest and incident.repairable:
+        ledger.versions.condemn(incident.file, digest)
+    if incident.kind not in TRENDS:
+        ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
+    replaced = incident.file and incident.repairable and digest != catalog.digest(incident.file)
+    if replaced and (known is None or (known.state == "stuck" and known.edited)):
+        _enter_replaced(ledger, incident, digest)
+    else:
+        _enter(ledger, settings, known, incident, digest)
+
+
+def _enter_replaced(ledger: Ledger, incident: Incident, digest: str | None) -> None:
+    """Code that a fix has replaced on disk has failed. The new code is not known to fail so."""
+    ticket = ticket_for(ledger, incident, digest).but(
+        incident=incident,
+        failed_sha256=digest,
+        seen_at=ledger.now,
+        edited=True,
+        note="it failed before the host loaded a fix of the file; it is repaired if it fails again",
+    )
+    if ticket.state == "closed":
+        _open(ledger, ticket, Move.OPEN_STUCK)
+    else:
+        ledger.tickets.put(ticket)
+
+
+def _enter(
+    ledger: Ledger, settings: Settings, known: Ticket | None, incident: Incident, digest: str | None
+) -> None:
+    ticket = known or ticket_for(ledger, incident, digest)
+    opens = ticket.state == "closed"
+    ripens = incident.repairable and not ticket.incident.repairable
+    ticket = _failed_again(ledger, ticket, incident, digest)
+    at_rest = ticket.state in ("closed", "stuck")
+    worth_a_repair = incident.repairable and ticket.tried != means(settings, digest)
+    if at_rest and not incident.repairable:
+        ticket = ticket.but(note=incident.advice or "it is no skill's fault")
+    elif opens and not worth_a_repair:
+        ticket = ticket.but(note=_ONLY_IN_THE_HOST)
+    elif at_rest and worth_a_repair:
+        ticket = ticket.but(note="")
+    if opens or ripens:
+        ticket = blame(ledger, settings, ticket)
+    if opens:
+        _open(ledger, ticket, Move.OPEN if worth_a_repair else Move.OPEN_STUCK)
+    elif at_rest and worth_a_repair:
+        move(ledger, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
+    else:
+        ledger.tickets.put(ticket.with_way_back())
+
+
+def _failed_again(ledger: Ledger, ticket: Ticket, incident: Incident, digest: str | None) -> Ticket:
+    if ticket.edited:  # The edit has not mended it.
+        ticket = ticket.but(edited=False, insisted=True)
+    return ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now, passed=())
+
+
+def _open(ledger: Ledger, ticket: Ticket, how: Move) -> None:
+    incident, note = ticket.incident, ticket.with_way_back().note
+    detail = f"{incident.file or ', '.join(incident.affected) or 'no skill'}: {incident.summary}"
+    detail += f" ({note})" if note else ""
+    detail += "" if incident.correlation_id else NO_CORRELATION_ID
+    facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
+    move(ledger, ticket, how, note, detail=detail, facts=facts)
+
+
+def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> str | None:
+    """The hash of the code that failed. Until the host reloads, that is not the file on disk,
+    though Python quotes its lines and so gives an old fault a new fingerprint.
+    """
+    if incident.file is None:
+        return None
+    if not incident.stops_loading:
+        for proposal in ledger.proposals.all("applying", "awaiting-reload"):
+            if proposal.fix.file == incident.file and not host_has_loaded(proposal):
+                return proposal.fix.hashes[incident.file]
+    return catalog.digest(incident.file)
+
+
+def _known_by_another_id(ledger: Ledger, new: Incident, digest: str | None) -> Ticket | None:
+    if not new.repairable:
+        return None
+    for ticket in ledger.tickets.unsolved():
+        same_bytes = (ticket.incident.file, ticket.failed_sha256) == (new.file, digest)
+        if same_bytes and ticket.incident.repairable and _is_same_fault(ticket.incident, new):
+            return ticket
+    return None
+
+
+def _is_same_fault(known: Incident, new: Incident) -> bool:
+    """The same bytes fail to load for one reason, however differently a scan and a host put it.
+    And once a file is moved, as into quarantine, Python quotes none of its lines.
+    """
+    if known.stops_loading or new.stops_loading:
+        return known.stops_loading and new.stops_loading
+    unquoted = new.line is not None and not new.source_line
+    return unquoted and (known.line, known.error_type) == (new.line, new.error_type)

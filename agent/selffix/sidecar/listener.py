@@ -1,0 +1,123 @@
+"""Read what is new in the logs, and commit it together with the cursors."""
+
+import logging
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from selffix.core.logtext.headers import OWN_LOGGER
+from selffix.core.records.proposals import ON_TRIAL
+from selffix.core.records.signals import Cursor
+from selffix.core.settings.profiles import host_of
+from selffix.detect.diagnose import Diagnoser
+from selffix.detect.diagnose.wanted import sieve_for
+from selffix.detect.logs import Tail
+from selffix.detect.logs.gaps import is_whole
+from selffix.review.probation.observe import complaints, observe, on_trial
+from selffix.review.quarantine import CatalogWithHeld, quarantined
+from selffix.sidecar.intake import take_in
+from selffix.sidecar.silence import Silence
+from selffix.sidecar.trends import TrendWatch
+from selffix.sidecar.trouble import Trouble
+from selffix.skills.catalog import Catalog
+from selffix.store.workspace import Workspace
+
+_CATALOG_LIFE_S = 1
+
+
+class Listener:
+    def __init__(self, workspace: Workspace, trouble: Trouble, *, from_start: bool) -> None:
+        self._settings, self._store = workspace.settings, workspace.store
+        self._clock = workspace.clock.monotonic
+        self._now = workspace.clock.time
+        self._trouble = trouble
+        self._from_start = from_start
+        self._framing = host_of(self._settings).framing
+        self._sieve = sieve_for(self._settings)
+        self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
+        self._tail: Tail | None = None
+        self._committed: list[Cursor] = []
+        self._unreadable: set[str] = set()
+        self._catalogued_at, self._listened_at = -math.inf, self._clock()
+        self.more = False
+        """There is more to read at once."""
+
+    def step(self) -> None:
+        self.more = False
+        try:
+            self._listen(self._tail or self._open())
+        except BaseException:
+            self.close()  # The next step starts again from the cursors that were committed.
+            raise
+
+    def close(self) -> None:
+        if self._tail:
+            self._tail.close()
+            self._tail = None
+
+    def _open(self) -> Tail:
+        with self._store.read() as ledger:
+            self._committed = ledger.cursors.all()
+            self._trends = TrendWatch(ledger, self._settings)
+            self._silence = Silence(ledger, self._settings)
+        logs, cursors = self._settings.log, self._committed
+        self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock, self._sieve)
+        if joined := self._tail.joined_at_the_end:
+            with self._store.write() as ledger:
+                ledger.tickets.forget_positions(joined)
+        return self._tail
+
+    def _listen(self, tail: Tail) -> None:
+        reading = tail.read()
+        for log in self._unreadable | reading.problems.keys():
+            self._trouble.report(f"reading {Path(log).name}", reading.problems.get(log))
+        self._unreadable = set(reading.problems)
+        for warning in reading.warnings:
+            logging.getLogger(OWN_LOGGER).warning(warning)
+        catalog = self._catalog() if reading.signals else self._diagnoser.catalog
+        events = list(self._diagnoser.read(reading.signals))
+        elapsed_s = self._elapsed_s()
+        if not self._unreadable or len(self._unreadable) < len(self._settings.log):
+            self._silence.wait(elapsed_s)
+        if events or list(reading.cursors) != self._committed or self._time_matters():
+            with self._store.write() as ledger:
+                ledger.cursors.put(self._moved(reading.cursors))
+                trials = on_trial(ledger, self._settings)
+                take_in(ledger, self._settings, catalog, events)
+                for proposal in trials:
+                    readable = is_whole(reading, self._settings.log)
+                    seen = [*events, *complaints(proposal.fix, reading.signals)]
+                    observed = observe(proposal, seen, elapsed_s, logs_readable=readable)
+                    ledger.proposals.put_observed(proposal, observed)
+                ledger.traffic.add(events)
+                self._trends.take_in(ledger, catalog, events)
+                self._silence.take_in(ledger, catalog, spoke=self._has_grown(reading.cursors))
+            self._committed = list(reading.cursors)
+        self.more = reading.more
+
+    def _catalog(self) -> Catalog:
+        if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:
+            with self._store.read() as ledger:
+                self._diagnoser.catalog = CatalogWithHeld(self._settings, quarantined(ledger))
+            self._catalogued_at = self._clock()
+        return self._diagnoser.catalog
+
+    def _elapsed_s(self) -> float:
+        """Time that counts as observed: not a suspension."""
+        before, self._listened_at = self._listened_at, self._clock()
+        return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
+
+    def _moved(self, cursors: Iterable[Cursor]) -> list[Cursor]:
+        before = {cursor.log: cursor for cursor in self._committed}
+        return [c for c in cursors if c is not before.get(c.log) and c != before.get(c.log)]
+
+    def _has_grown(self, cursors: Iterable[Cursor]) -> bool:
+        before = {cursor.log: cursor.position for cursor in self._committed}
+        return any(cursor.position > before.get(cursor.log, 0) for cursor in cursors)
+
+    def _time_matters(self) -> bool:
+        """There is something to write although the logs are still."""
+        if self._silence.is_due or self._trends.is_due(self._now()):
+            return True
+        with self._store.read() as ledger:
+            return bool(ledger.proposals.all(*ON_TRIAL))

@@ -1,0 +1,44 @@
+"""A sidecar in no fleet has its drafts made, and sends its news, by itself."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from selffix.core.records.drafts import Case, Outcome
+from selffix.sidecar.dispatch import Dispatcher
+from selffix.sidecar.loops import Loop
+from selffix.sidecar.notifier import Notifier
+from selffix.sidecar.worker import Worker
+from selffix.store.workspace import Workspace
+
+log = logging.getLogger("selffix")
+Submit = Callable[[Case], Future[Outcome]]
+
+
+class Solo:
+    def __init__(
+        self, workspace: Workspace, submit: Submit | None, wake: Callable[[], None]
+    ) -> None:
+        self._worker = Worker(workspace.settings, done=wake)
+        self._dispatcher = Dispatcher(workspace, submit or self._worker.submit)
+        self.auto = workspace.settings.auto
+        self.repairs = Loop("dispatch", self._dispatch)
+        self.news = Loop("notify", Notifier(workspace).step, lane="notify")
+
+    def start(self) -> None:
+        self._worker.submit(None).add_done_callback(_report_sandbox)
+
+    def close(self) -> None:
+        try:
+            self._worker.close()
+        finally:
+            self._dispatcher.close()
+
+    def _dispatch(self) -> None:
+        self._dispatcher.step()
+        self._worker.rest_if_idle()
+
+
+def _report_sandbox(tried: Future[Outcome]) -> None:
+    if not tried.cancelled() and (outcome := tried.result()).error_code != "worker-died":
+        log.log(logging.WARNING if outcome.error_code else logging.INFO, outcome.reason)

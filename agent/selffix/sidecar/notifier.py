@@ -1,0 +1,42 @@
+"""Tell people what needs them. A round only starts and collects couriers, and never waits."""
+
+from selffix.core.errors import UnavailableError
+from selffix.store.values import Name
+from selffix.store.workspace import Workspace
+from selffix.views.notify.sending import check_urls
+from selffix.views.notify.target import Progress, Target, name_of
+
+
+class Notifier:
+    def __init__(self, workspace: Workspace) -> None:
+        """A URL that the last `watch` did not have hears only what happens from now on."""
+        self._store, terms = workspace.store, workspace.settings.notify
+        if terms.urls:
+            check_urls(terms)
+        with self._store.read() as ledger:
+            self._saved = ledger.values.parsed(Name.NOTIFIED, dict[str, Progress]) or {}
+            fresh = Progress(cursor=ledger.trail.last_id())
+        self._targets = [
+            Target(workspace, url, self._saved.get(name_of(url), fresh))
+            for url in dict.fromkeys(terms.urls)
+        ]
+        self._save()
+
+    def step(self) -> None:
+        if not self._targets:
+            return
+        with self._store.read() as ledger:
+            last_id, now = ledger.trail.last_id(), ledger.now
+        for target in self._targets:
+            target.step(last_id, now)
+            self._save()
+        if troubles := [trouble for target in self._targets if (trouble := target.trouble(now))]:
+            raise UnavailableError("notify", "; ".join(troubles))
+
+    def _save(self) -> None:
+        progress = {it.name: it.progress for it in self._targets}
+        if progress != self._saved:
+            with self._store.write() as ledger:
+                bodies = {name: it.model_dump(mode="json") for name, it in progress.items()}
+                ledger.values.put(Name.NOTIFIED, bodies)
+            self._saved = progress

@@ -1,0 +1,118 @@
+"""Repair the incidents of an excerpt, inline. No skill is changed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+from selffix.core.errors import SelffixError, UnavailableError
+from selffix.core.records.base import sha256
+from selffix.core.records.drafts import Deed, ModelCall, Outcome
+from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.proposals import Fix, Proposal
+from selffix.repair.ladder import repair
+from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.sandboxes.choose import open_sandbox
+from selffix.repair.snapshot import subject_of
+from selffix.review.freshness import refresh
+from selffix.sidecar import cases
+from selffix.skills.catalog import Catalog
+from selffix.store.budget import Standing
+from selffix.store.budget.news import current, unpriced
+from selffix.store.budget.reserve import renew_if_held
+from selffix.store.transitions import enqueue, ticket_for
+from selffix.store.workspace import Workspace
+
+Tell = Callable[[str], None]
+
+
+class Replay:
+    def __init__(self, workspace: Workspace, progress: Tell, warn: Tell, *, queue: bool) -> None:
+        self._workspace, self._settings = workspace, workspace.settings
+        self._catalog = Catalog(self._settings)
+        self._progress = progress
+        self._warn = cache(warn)
+        self._told: set[tuple[str, str]] = set()
+        self._queue = queue
+        self._sandbox = cache(lambda: open_sandbox(self._settings, warn))
+        self.proposals: list[Proposal] = []
+        self.notes: dict[str, str] = {}
+        """Why an incident got no proposal, or why its proposal was not queued."""
+        self.outage: UnavailableError | None = None
+        """The model or sandbox failed some repair. The others still ran."""
+
+    def run(self, incidents: Iterable[Incident], calls: Sequence[Call]) -> None:
+        if self._queue:
+            refresh(self._workspace)
+        for incident in incidents:
+            if not (incident.repairable and incident.file):
+                continue
+            if queued := self._already_queued(incident, incident.file):
+                self.proposals.append(queued)
+            elif fix := self._repair(incident, incident.file, calls):
+                self.proposals.append(self._propose(fix))
+
+    def _already_queued(self, incident: Incident, file: str) -> Proposal | None:
+        with self._workspace.store.read() as ledger:
+            open = ledger.proposals.open_for(self._catalog.skill_file(file))
+        return open if self._queue and open and open.fix.incident.id == incident.id else None
+
+    def _repair(self, incident: Incident, file: str, calls: Sequence[Call]) -> Fix | None:
+        try:
+            subject = subject_of(self._catalog, file, incident, calls)
+        except SelffixError as error:
+            self.notes[incident.id] = error.message
+            return None
+        if cap := self._standing().no_drafts:
+            self.notes[incident.id] = cap.describe()
+            return None
+        sandbox = self._sandbox()
+        with self._workspace.store.write() as ledger:
+            ticket = ticket_for(ledger, incident, sha256(subject.original)).but(failed_sha256=None)
+            renew_if_held(ledger, ticket)
+            order = cases.pack(ledger, self._catalog, ticket, subject)
+            begun = cases.fund(ledger, self._settings, ticket, order)
+        outcome = self._settled(begun, sandbox)
+        now = self._standing()
+        if begun.short_of_shared_cap(outcome) and begun.yields_to_fallback(now):
+            return self._repair(incident, file, calls)
+        if outcome.offer:
+            return begun.fix(outcome.offer, outcome)
+        self.notes[incident.id] = outcome.reason
+        if outcome.result == "unavailable":
+            self.outage = UnavailableError(outcome.error_code or "unavailable", outcome.reason)
+        return None
+
+    def _settled(self, begun: cases.Repair, sandbox: Sandbox) -> Outcome:
+        """A repair that is interrupted is charged the most that it can have spent."""
+        outcome = Outcome(result="unavailable")
+
+        def meter(deeds: tuple[Deed, ...]) -> None:
+            nonlocal outcome
+            outcome = outcome.but(deeds=deeds)
+
+        try:
+            outcome = repair(begun.case, self._settings, sandbox, self._progress, meter)
+        finally:
+            with self._workspace.store.write() as ledger:
+                cases.settle(ledger, self._settings, begun, outcome)
+        if "usd" in begun.case.capped:
+            for deed in outcome.deeds:
+                if isinstance(deed, ModelCall) and deed.usd is None:
+                    self._warn(unpriced(deed.model))
+        return outcome
+
+    def _standing(self) -> Standing:
+        now = current(self._workspace.store, self._settings)
+        for cap in now.caps:
+            if cap.breached and (cap.name, cap.step) not in self._told:
+                self._told.add((cap.name, cap.step))
+                self._warn(cap.describe())
+        return now
+
+    def _propose(self, fix: Fix) -> Proposal:
+        if self._queue:
+            with self._workspace.store.write() as ledger:
+                other = ledger.proposals.open_for(fix.skill_file)
+                if other is None:
+                    return enqueue(ledger, fix)
+            self.notes[fix.incident.id] = f"not queued: the skill already has proposal {other.id}"
+        return Proposal(fix=fix)

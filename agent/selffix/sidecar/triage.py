@@ -1,0 +1,148 @@
+"""Tell the incidents that are over from those that last, and close them."""
+
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
+from selffix.core.records.base import sha256
+from selffix.core.records.incidents import TRENDS, Incident
+from selffix.core.records.proposals import APPLIED
+from selffix.core.records.tickets import Ticket
+from selffix.core.settings import Settings
+from selffix.detect.diagnose.recovery import Recovery
+from selffix.review.quarantine import is_quarantined
+from selffix.skills.catalog import Catalog
+from selffix.store.transaction import Ledger
+from selffix.store.transitions import Move, move
+from selffix.store.workspace import Workspace
+
+
+def outages(ledger: Ledger, settings: Settings) -> list[Incident]:
+    systemic = (t for t in ledger.tickets.all("stuck") if t.incident.kind == "systemic")
+    return [ticket.incident for ticket in systemic if not _is_quiet(ledger, settings, ticket)]
+
+
+def note_successes(
+    ledger: Ledger, settings: Settings, catalog: Catalog, recovery: Recovery
+) -> None:
+    """Close what the skills' own calls show to be over."""
+    for ticket in ledger.tickets.all("open", "stuck"):
+        incident = ticket.incident
+        if incident.kind in TRENDS or not (succeeded := recovery.succeeded(incident)):
+            continue
+        if not incident.cause:
+            _close_if_mended(ledger, catalog, ticket, recovery)
+        elif incident.lacks_setup and not (incident.stops_loading or recovery.passed(incident)):
+            continue
+        elif succeeded != incident.succeeded:
+            ticket = ticket.but(incident=incident.but(succeeded=succeeded))
+            ledger.tickets.put(ticket)
+            if succeeded == incident.affected and not _flaps(ledger, settings, incident):
+                close(ledger, incident.id, "every skill that it hit has worked since", "succeeded")
+
+
+def note_edits(ledger: Ledger, digests: Mapping[str, str]) -> None:
+    """Mark the incidents of files that have changed, and have those that are stuck checked anew."""
+    applied = ledger.proposals.all("applying", *APPLIED)
+    own_fixes = {(it.fix.incident.id, sha256(it.fix.content)) for it in applied}
+    for ticket in ledger.tickets.unsolved():
+        incident = ticket.incident
+        digest = digests.get(incident.file or "")
+        if not (digest and incident.repairable) or (incident.id, digest) in own_fixes:
+            continue
+        if ticket.edited and any(digest == content for _, content in own_fixes):
+            continue  # It failed in the version that this fix replaced, and is marked already.
+        edited = ticket.failed_sha256 not in (None, digest)
+        if edited or ticket.edited:
+            ticket = ticket.but(edited=edited, passed=())
+            if ticket.state == "stuck":
+                ticket = ticket.but(insisted=False)
+                move(
+                    ledger,
+                    ticket,
+                    Move.RECHECK,
+                    f"{incident.file} has changed, and is checked anew",
+                )
+            else:
+                ledger.tickets.put(ticket)
+
+
+def close(ledger: Ledger, id: str, note: str, how: str, event: str = "recovered") -> None:
+    """End an incident that is over with no fix of ours, unless it has ended already."""
+    ticket = ledger.tickets.get(id)
+    if ticket and ticket.state != "closed":
+        detail = f"{ticket.incident.summary}: {note}"
+        facts: dict[str, JsonValue] = {"kind": ticket.incident.kind, "how": how}
+        ticket = ticket.but(tried=None)
+        move(ledger, ticket, Move.RECOVER, note, event=event, detail=detail, facts=facts)
+
+
+class Triage:
+    """Closes what ends without a word in the log."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._settings, self._store = workspace.settings, workspace.store
+        self._missing: set[str] = set()
+
+    def step(self) -> None:
+        with self._store.read() as ledger:
+            tickets = ledger.tickets.all("open", "stuck")
+            tickets = [ticket for ticket in tickets if ticket.incident.kind not in TRENDS]
+            faded = [ticket for ticket in tickets if self._has_faded(ledger, ticket)]
+            deleted = self._deleted(ledger, tickets)
+        for ticket in faded:
+            self._end(ticket, f"not seen for {self._settings.triage.quiet_s:g} s", "quiet")
+        for ticket in deleted:
+            self._end(ticket, f"{ticket.incident.file} was deleted", "deleted")
+
+    def _has_faded(self, ledger: Ledger, ticket: Ticket) -> bool:
+        """A skill that did not load is silent, however broken it stays."""
+        incident = ticket.incident
+        if incident.repairable or (incident.stops_loading and incident.affected):
+            return False
+        return _is_quiet(ledger, self._settings, ticket)
+
+    def _deleted(self, ledger: Ledger, tickets: list[Ticket]) -> list[Ticket]:
+        """Missing at two looks in a row, since some editors save by deleting first."""
+        root, before = self._settings.skills, self._missing
+        files = {file for ticket in tickets if (file := ticket.incident.file)}
+        self._missing = {file for file in files if not (root / file).exists() and root.is_dir()}
+        gone = {file for file in before & self._missing if not is_quarantined(ledger, file)}
+        return [ticket for ticket in tickets if ticket.incident.file in gone]
+
+    def _end(self, ticket: Ticket, note: str, how: str) -> None:
+        with self._store.write() as ledger:
+            if ledger.tickets.get(ticket.incident.id) == ticket:
+                close(ledger, ticket.incident.id, note, how)
+
+
+def _is_quiet(ledger: Ledger, settings: Settings, ticket: Ticket) -> bool:
+    return ledger.now - ticket.seen_at >= settings.triage.quiet_s
+
+
+def _flaps(ledger: Ledger, settings: Settings, incident: Incident) -> bool:
+    """Trouble that came straight back is not believed to be over at the next good call."""
+    if incident.stops_loading:
+        return False
+    recent = ledger.trail.lately(settings.triage.quiet_s, "recovered")
+    return any(entry.incident == incident.id for entry in recent)
+
+
+def _close_if_mended(ledger: Ledger, catalog: Catalog, ticket: Ticket, recovery: Recovery) -> None:
+    """An edit, and then a success of what had failed: the loading, or each of the inputs."""
+    incident = ticket.incident
+    if not incident.file or (ticket.hint and ticket.insisted):
+        return
+    if catalog.digest(incident.file) in (None, ticket.failed_sha256):
+        return
+    passed = recovery.passed(incident).union(ticket.passed)
+    if incident.stops_loading:
+        # What a scan found is for a scan to find gone: the host may never have minded it.
+        is_logged = any(tally.log != "scan" for tally in incident.tallies)
+        works = is_logged and recovery.succeeded(incident) == incident.affected
+    else:
+        works = bool(passed) and passed >= {call.key for call in incident.inputs}
+    if works:
+        close(ledger, incident.id, f"{incident.file} was changed, and works again", "mended")
+    elif passed != set(ticket.passed):
+        ledger.tickets.put(ticket.but(passed=tuple(sorted(passed))))

@@ -1,0 +1,1 @@
+"""The skills folder, and a package for each language that skills are written in."""

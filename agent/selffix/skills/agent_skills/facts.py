@@ -1,0 +1,95 @@
+"""The facts of a SKILL.md: what it says, which tools it is granted, and what it orders."""
+
+import re
+from collections.abc import Iterator
+
+from selffix.core.lines import line_at
+from selffix.skills.agent_skills.frontmatter import Frame, frame_of
+from selffix.skills.agent_skills.markdown import blocks
+from selffix.skills.endings import with_lf
+from selffix.skills.facts import Fact
+from selffix.skills.shell.capabilities import powers
+from selffix.skills.shell.facts import reach
+from selffix.skills.shell.script import Script
+from selffix.skills.vocabulary import command_facts, hosts_in
+
+_TOOL = re.compile(r"[\w*][\w*.:-]*(?:\([^)\n]*\)?)?")
+_SESSIONS = ("console", "shell-session")
+_SHELLS = ("bash", "sh", "shell", "zsh", "!", *_SESSIONS)
+_SPAN = re.compile(
+    r"(?P<run>!)?(?<!`)(?P<ticks>``?)(?P<code>[^`](?:.{0,2000}?[^`])??)(?P=ticks)(?!`)"
+)
+_PROMPT = re.compile(r"(?m)^[ \t]*\$ ")
+_PLACEHOLDER = re.compile(r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>")
+
+
+def facts(text: str) -> Iterator[Fact]:
+    frame = frame_of(with_lf(text))
+    for line, value in _values(frame, "description"):
+        yield Fact("description", line, value)
+    for line, value in _values(frame, "allowed[-_ ]?tools"):
+        for tool in _TOOL.findall(re.sub(r"\s#.*", "", value)):
+            yield Fact("tool", line, tool + ")" * ("(" in tool and ")" not in tool))
+    for line, _ in _values(frame, "hooks"):
+        yield Fact("power", line, "process", "hooks")
+    for line, words in enumerate(frame.lines[frame.body :], frame.body + 1):
+        yield Fact("prose", line, words)
+    yield from _orders(frame)
+
+
+def _orders(frame: Frame) -> Iterator[Fact]:
+    """Shell in blocks and spans is parsed. What is not shell is judged by its words."""
+    rest = dict(enumerate(frame.lines, 1))
+    for language, inside in blocks(frame.lines, frame.body):
+        if not (is_shell := language in _SHELLS) and language:
+            continue
+        script = _script("".join(frame.lines[index] for index in inside), language in _SESSIONS)
+        for fact in reach(script) if is_shell else _if_shell(script):
+            yield fact._replace(line=fact.line + inside.start)
+        for index in inside:
+            if index + 1 - inside.start not in script.unread:
+                del rest[index + 1]
+    for line, words in rest.items():
+        yield from (fact._replace(line=line) for fact in _in_prose(words))
+
+
+def _in_prose(words: str) -> Iterator[Fact]:
+    for span in _SPAN.finditer(words):
+        script = _script(span["code"])
+        if span["run"]:  # The host runs it when it loads the skill.
+            yield Fact("power", 1, "shell", "!`...`", mild=True)
+        yield from reach(script) if span["run"] else _if_shell(script)
+        if not script.unread:
+            words = words.replace(span[0], "...", 1)
+    yield from hosts_in(words, 1)
+    yield from map(_mentioned, command_facts(words, 1))
+
+
+def _script(code: str, is_session: bool = False) -> Script:
+    """Without prompts and placeholders such as `<file>`, and without what a session printed."""
+    if is_session and _PROMPT.search(code):
+        code = re.sub(r"(?m)(?<!\\\n)^(?![ \t]*\$ ).*", "", code)
+    return Script(_PLACEHOLDER.sub("_", _PROMPT.sub("", code.replace("\r\n", "\n"))))
+
+
+def _if_shell(script: Script) -> Iterator[Fact]:
+    """Of code that may as well be a path, a variable or another language."""
+    for fact in powers(script):
+        if fact.kind == "download" or (fact.kind == "power" and fact.name != "write"):
+            yield _mentioned(fact)
+    for line, code in enumerate(script.lines, 1):
+        yield from hosts_in(code, line)
+
+
+def _mentioned(fact: Fact) -> Fact:
+    """Prose may name a command in order to forbid it."""
+    return fact._replace(mild=True) if fact.kind == "power" else fact
+
+
+def _values(frame: Frame, key: str) -> Iterator[tuple[int, str]]:
+    """By layout, so that a field reads the same whether or not the YAML around it does."""
+    fields = "".join(frame.lines[index] for index in frame.fields)
+    entry = rf"""^[ \t]*["']?{key}["']?[ \t]*[:=](.*(?:\n(?![ \t]?[\w-]+:(?:\s|$)).*)*)"""
+    for found in re.finditer(entry, fields, re.I | re.M):
+        value = re.split(r"\n(?=[A-Za-z][\w-]*:)", found[1])[0]
+        yield frame.fields.start + line_at(fields, found.start()), value

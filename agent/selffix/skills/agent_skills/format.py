@@ -1,0 +1,73 @@
+"""Agent Skills: folders with a SKILL.md. Their scripts belong to the formats of their languages.
+
+`frame` finds the frontmatter and `fields` reads it. `specification` names its `flaws`, `dialects`
+says which of them a host tolerates, and `mending` applies their edits.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename
+
+from selffix.core.records.drafts import Case, Draft
+from selffix.core.settings import Settings
+from selffix.skills.agent_skills import skills
+from selffix.skills.facts import Fact
+from selffix.skills.flow import Step
+from selffix.skills.format import Skill
+from selffix.skills.outline import Outline, Problem
+
+
+class AgentSkillsFormat:
+    name = "agent-skills"
+    fence = "markdown"
+    probe = "agent_skills_probe"
+    loads_what_it_uses = False
+
+    def owns(self, file: str) -> bool:
+        return basename(file) == skills.MAIN
+
+    def find(self, files: Sequence[str]) -> list[Skill]:
+        return skills.find(files)
+
+    def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
+        from selffix.skills.agent_skills import references
+
+        return references.uses(file, text, files)
+
+    def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
+        from selffix.skills.agent_skills import checks
+
+        return checks.errors(file, text, settings)
+
+    def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+        from selffix.skills.agent_skills import checks
+
+        return {file: checks.warnings(file, text, settings) for file, text in texts.items()}
+
+    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
+        from selffix.skills.agent_skills import references
+
+        return references.dangling(file, text, files)
+
+    def outline(self, file: str, text: str) -> Outline:
+        from selffix.skills.agent_skills import outliner
+
+        return outliner.outline(text)
+
+    def steps(self, file: str, text: str) -> list[Step]:
+        return []  # SKILL.md is read, not run.
+
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        from selffix.skills.agent_skills import facts
+
+        return facts.facts(text)
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        from selffix.skills.agent_skills import mending, outliner
+
+        whole = definition == outliner.FRONTMATTER
+        return mending.with_frontmatter(text, replacement) if whole else None
+
+    def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
+        from selffix.skills.agent_skills import mending
+
+        return mending.mend(case, settings)

@@ -1,0 +1,220 @@
+"""The skills folder as it stands: its files, the skills they make, and which uses which."""
+
+import hashlib
+import logging
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+
+from selffix.core.errors import RefusedError, UsageError
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import Host, host_of
+from selffix.skills.closure import closure
+from selffix.skills.format import Skill
+from selffix.skills.registry import FORMATS, owner_of
+
+MAX_FILE_BYTES = 1024 * 1024
+MAX_ENTRIES = 100_000
+_NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+log = logging.getLogger(__name__)
+
+
+class Catalog:
+    """A view that reads each thing once. Make a new one to see later changes.
+
+    Every `file` is a POSIX path relative to the skills folder.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        if not settings.skills.is_dir():
+            message = f"the skills folder {settings.skills} does not exist; name it with --skills"
+            raise UsageError("no-skills-folder", message)
+        self.root = settings.skills
+        self._settings = settings
+        self._formats = host_of(settings).formats if "host" in settings.model_fields_set else ()
+        self._host_writes = settings.watch.host_writes
+        self._texts: dict[str, str | None] = {}
+        self._uses: dict[str, set[str]] = {}
+
+    @property
+    def host(self) -> Host:
+        return host_of(self._settings)
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted(_walk(self.root))
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        skills = _grouped(tuple(self.files), self._formats)
+        # The folder may itself be the skill.
+        return [s.but(name=self.root.resolve().name) if s.name == "." else s for s in skills]
+
+    @cached_property
+    def _owners(self) -> dict[str, Skill]:
+        members = {file: skill for skill in reversed(self.skills) for file in skill.files}
+        return members | {skill.file: skill for skill in self.skills}
+
+    def skill_of(self, file: str) -> Skill | None:
+        return self._owners.get(file)
+
+    def holds(self, file: str) -> bool:
+        return not leads_out(self._settings, file)
+
+    def locate(self, file: str) -> Path:
+        """The real file that a swap would replace. Refuses one outside the roots."""
+        target = real_path(self.root / file)
+        if not self.holds(file):
+            message = (
+                f"{file} leads to {target}, outside the skills folder; see the setting `roots`"
+            )
+            raise RefusedError("outside-roots", message)
+        return target
+
+    def read(self, file: str) -> str:
+        """The file's exact bytes as text, or a UsageError that says why they are not."""
+        return read_text(self.root / file, file)
+
+    def text(self, file: str) -> str | None:
+        """As `read`, with None for a file that is missing, binary or too large."""
+        if file not in self._texts:
+            try:
+                self._texts[file] = self.read(file)
+            except UsageError:
+                self._texts[file] = None
+        return self._texts[file]
+
+    def uses(self, file: str) -> set[str]:
+        if file not in self._uses:
+            format = owner_of(file)
+            text = format and self.text(file)
+            self._uses[file] = format.uses(file, text, self.files) if format and text else set()
+        return self._uses[file]
+
+    def reach(self, file: str) -> set[str]:
+        """The file and all that it uses, directly or not."""
+        return closure([file], self.uses)
+
+    def code(self, files: Iterable[str]) -> dict[str, str]:
+        """The text of these files and of the code that they use."""
+        return {name: self.text(name) or "" for name in closure(files, self.uses) if owner_of(name)}
+
+    def family(self, file: str) -> set[str]:
+        """The file, the rest of its skill, and all that they use."""
+        skill = self.skill_of(file)
+        return closure([file, *(skill.files if skill else ())], self.uses)
+
+    def digest(self, file: str) -> str | None:
+        path = self.root / file
+        try:
+            if not path.is_file():  # To open a FIFO would wait for a writer.
+                return None
+            with path.open("rb") as opened:
+                return hashlib.file_digest(opened, "sha256").hexdigest()
+        except OSError:
+            return None
+
+    def hashes(self, file: str) -> dict[str, str]:
+        """Of the file's family, less what a running host writes."""
+        kept = sorted(name for name in self.family(file) if not self._is_written_by_host(name))
+        return {name: digest for name in kept if (digest := self.digest(name))}
+
+    def _is_written_by_host(self, file: str) -> bool:
+        return not owner_of(file) and any(fnmatchcase(file, glob) for glob in self._host_writes)
+
+    def skill_file(self, file: str) -> str:
+        skill = self.skill_of(file)
+        return skill.file if skill else file
+
+    def dependents(self, file: str) -> set[str]:
+        """The files that use this one, directly or not."""
+        users = closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
+        return users - {file}
+
+
+def leads_out(settings: Settings, file: str) -> bool:
+    """Whether a link takes this file out of the skills folder and its roots."""
+    target = real_path(settings.skills / file)
+    return not any(
+        target.is_relative_to(real_path(it)) for it in (settings.skills, *settings.roots)
+    )
+
+
+def read_text(path: Path, name: str) -> str:
+    try:
+        # A shell's pipe is let through: it has a writer, and no real path.
+        if path.is_fifo() and real_path(path).exists():
+            raise UsageError("unreadable", f"cannot read {name}: it is a FIFO, not a file")
+        with path.open("rb") as opened:
+            content = opened.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            message = f"{name} is larger than {MAX_FILE_BYTES // 1024} KB, the limit for one file"
+            raise UsageError("too-large", f"{message}; split it")
+        return content.decode()
+    except OSError as error:
+        raise UsageError("unreadable", f"cannot read {name}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        wide = error.object[:2] in (b"\xff\xfe", b"\xfe\xff")
+        found = "is UTF-16" if wide else f"has a byte that is not UTF-8 at offset {error.start}"
+        raise UsageError("encoding", f"{name} {found}; save it as UTF-8") from error
+
+
+def real_path(path: Path) -> Path:
+    """As `Path.resolve`, which raises at a symlink that leads back to itself."""
+    return Path(os.path.realpath(path))
+
+
+@lru_cache(maxsize=2)  # It is asked at every beat, and the names seldom change.
+def _grouped(files: tuple[str, ...], preferred: tuple[str, ...]) -> tuple[Skill, ...]:
+    """A file goes to the first format that claims it, and the host's own formats go first."""
+    skills: list[Skill] = []
+    for format in sorted(FORMATS, key=lambda format: format.name not in preferred):
+        claimed = {file for skill in skills for file in skill.files}
+        skills += format.find([file for file in files if file not in claimed])
+    return tuple(skills)
+
+
+def _walk(root: Path) -> Iterator[str]:
+    """Level by level, so that the limit cuts off what lies deepest. Follows symlinks, but not
+    round in a circle. It runs at every beat, hence no pathlib."""
+    waiting: deque[tuple[str, str, tuple[tuple[int, int], ...]]]
+    waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
+    while waiting:
+        folder, prefix, above = waiting.popleft()
+        for entry in _entries(folder):
+            if (room := room - 1) < 0:
+                limit = f"more than {MAX_ENTRIES:,} files and folders, the limit"
+                _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
+                return
+            with suppress(OSError):
+                if entry.is_file():
+                    yield prefix + entry.name
+                elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
+                    waiting.append((entry.path, f"{prefix}{entry.name}/", (*above, inode)))
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in _NOT_SKILLS:
+                continue
+            if entry.name.isascii() or not _UNDECODED.search(entry.name):
+                yield entry
+            else:
+                _warn_once(f"{os.fsencode(entry.path)!r} is left out; give it a UTF-8 name")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def _inode(stat: os.stat_result) -> tuple[int, int]:
+    return stat.st_dev, stat.st_ino

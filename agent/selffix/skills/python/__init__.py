@@ -1,0 +1,1 @@
+"""Skills written in Python."""

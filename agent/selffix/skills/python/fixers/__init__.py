@@ -1,0 +1,1 @@
+"""Fixes of Python files that need no model."""

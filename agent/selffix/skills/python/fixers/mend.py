@@ -1,0 +1,27 @@
+"""Mechanical fixes. Each is made only where there is one clear answer, and changes nothing else.
+
+`syntax` chooses among the `readings` that `pairs`, `grammar` and `indentation` offer for broken
+`statements`, less the `oddities`. `undefined_name` weighs `imports` against `spelling`. `missing`
+asks whether a member was `renamed` or is `misspelt`.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from selffix.core.records.drafts import Case, Draft
+from selffix.core.settings import Settings
+from selffix.skills.python.fixers.availability import is_available
+from selffix.skills.python.fixers.missing import mend_missing_name
+from selffix.skills.python.fixers.syntax import mend_syntax
+from selffix.skills.python.fixers.undefined_name import mend_undefined_name
+from selffix.skills.python.version import host_version
+
+
+def mend(case: Case, settings: Settings) -> Iterator[Draft]:
+    version = host_version(settings)
+    drafts = chain(
+        mend_syntax(case, version),
+        mend_undefined_name(case, version, settings.host_python),
+        mend_missing_name(case, version),
+    )
+    return (it for it in drafts if is_available(case.original, it.content, version))

@@ -1,0 +1,151 @@
+"""Move a file on from a standard name that is gone."""
+
+import ast
+
+from selffix.core.lines import BOM, left_of, newline_of
+from selffix.core.records.drafts import Case
+from selffix.skills.python import nodes
+from selffix.skills.python.edits import Edit, add_imports, apply, span
+from selffix.skills.python.fixers import references, renames
+from selffix.skills.python.fixers.spelling import bound_names
+from selffix.skills.python.fixers.stdlib import members
+
+Fix = tuple[str, str] | None
+_SAME_FIELDS = {"args", "varargs", "defaults"}
+
+
+def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
+    """A module's other lost members go too, as each would be the next to fail."""
+    if not (new := renames.MEMBERS.get(f"{owner}.{name}")):
+        return None
+    text = case.original
+    moves = ((*old.rpartition("."), now) for old, now in renames.MEMBERS.items())
+    lost = {gone: now for home, _, gone, now in moves if home == owner}
+    edits, needed, lines = [], set(), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module == owner and not node.level:
+            edits.append(_new_import(text, node, lost))
+        elif (
+            isinstance(node, ast.Attribute)
+            and node.attr in lost
+            and references.dotted(tree, node.value) == owner
+        ):
+            edits.append(_new_use(text, tree, node, owner, lost[node.attr]))
+            needed.add(lost[node.attr].rpartition(".")[0])
+            lines.append(node.lineno)
+    if not any(edits) or None in edits:
+        return None
+    text = apply(text, (edit for some in edits for edit in some or ()))
+    said = f"`{owner}.{name}` is now `{new.removeprefix('builtins.')}`."
+    mended = _importing(text, tree, needed - {owner, "builtins"}, min(lines, default=0))
+    return (mended, said + renames.CAVEATS.get(f"{owner}.{name}", "")) if mended else None
+
+
+def method(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
+    text, kind = case.original, owner.rpartition(".")[2]
+    found = references.failing_attributes(case, tree, name)
+    calls = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and n.func in found]
+    if new := renames.METHODS.get(kind, {}).get(name):
+        # The old `iteritems` gave an iterator, and a view is none.
+        if any(ast.unparse(call) in _advanced(tree) for call in calls):
+            return None
+        edits = [references.new_attribute(text, node, new) for node in found]
+    elif (kind, name) == ("Element", "getchildren") and "list" not in bound_names(tree):
+        new = "list(element)"
+        owners = ((call, node.value) for call in calls for node in found if node is call.func)
+        edits = [Edit(*span(text, c), f"list({text[slice(*span(text, o))]})") for c, o in owners]
+    elif kind == "Task" and name in ("all_tasks", "current_task"):
+        new = f"asyncio.{name}"
+        tasks = (node for node in found if ast.unparse(node.value) == "asyncio.Task")
+        edits = [Edit(*span(text, node), new) for node in tasks]
+    else:
+        return None
+    return apply(text, edits), f"`{kind}.{name}` is now `{new}`."
+
+
+def module(case: Case, tree: ast.Module, _owner: str, name: str) -> Fix:
+    new = renames.MODULES.get(name)
+    text = new and with_module(case.original, tree, name, new)
+    return (text, f"`{name}` is now `{new}`.") if text else None
+
+
+def with_module(text: str, tree: ast.Module, old: str, new: str) -> str | None:
+    """Import `new` for `old`, if it has everything that the file asks of it."""
+    edits, asked = [], set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module == old and not node.level:
+            edits.append(references.new_source(text, node, new))
+            asked |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.Import):
+            for alias in (alias for alias in node.names if alias.name == old):
+                edits += references.new_alias(text, tree, alias, new)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            asked |= {node.attr} if references.dotted(tree, node.value) == old else set()
+    return apply(text, edits) if asked and asked <= members(new) else None
+
+
+def _advanced(tree: ast.Module) -> set[str]:
+    """Expressions that are kept in a variable or handed to `next`."""
+    kept = [node.value for node in ast.walk(tree) if isinstance(node, ast.Assign)]
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    advanced = [arg for call in calls if ast.unparse(call.func) == "next" for arg in call.args]
+    return {ast.unparse(node) for node in (*kept, *advanced)} if advanced else set()
+
+
+def _new_use(
+    text: str, tree: ast.Module, node: ast.Attribute, owner: str, new: str
+) -> list[Edit] | None:
+    home, _, name = new.rpartition(".")
+    parents = nodes.parents_in(tree)
+    call = parents[node]
+    if name == "getfullargspec" and getattr(parents.get(call), "attr", "") not in _SAME_FIELDS:
+        return None
+    if home == owner:
+        return [references.new_attribute(text, node, name)]
+    if home == "builtins" and name in bound_names(tree):
+        return None
+    edits = [Edit(*span(text, node), new.removeprefix("builtins."))]
+    if new == "html.escape":  # It escapes quotes too, unless told not to.
+        if not isinstance(call, ast.Call) or call.keywords or len(call.args) != 1:
+            return None
+        end = span(text, call)[1] - 1
+        edits.append(Edit(end, end, ", quote=False"))
+    return edits
+
+
+def _new_import(text: str, node: ast.ImportFrom, lost: dict[str, str]) -> list[Edit] | None:
+    if not any(alias.name in lost for alias in node.names):
+        return []
+    homes: dict[str, list[str]] = {}
+    for alias in node.names:
+        new = lost.get(alias.name, f"{node.module}.{alias.name}")
+        if new in ("html.escape", "inspect.getfullargspec"):
+            return None  # These need each call changed or checked.
+        home, _, name = new.rpartition(".")
+        bound = alias.asname or alias.name
+        homes.setdefault(home, []).append(name if name == bound else f"{name} as {bound}")
+    start, end = span(text, node)
+    indent = left_of(text, start).lstrip(BOM)
+    if "#" in text[start:end] or indent.strip():
+        return None
+    between = newline_of(text) + indent
+    statements = (f"from {home} import {', '.join(names)}" for home, names in homes.items())
+    return [Edit(start, end, between.join(statements))]
+
+
+def _importing(text: str, tree: ast.Module, modules: set[str], line: int) -> str | None:
+    """None if the file has another meaning for the name of one of these modules."""
+    plain = [a for n in tree.body if isinstance(n, ast.Import) for a in n.names if not a.asname]
+    present = {alias.name for alias in plain}
+    taken = bound_names(tree) - {name.partition(".")[0] for name in present}
+    if any(name.partition(".")[0] in taken for name in modules):
+        return None
+    missing = modules - present
+    # `import collections.abc` binds `collections` too, so it can take that import's place.
+    for alias in plain:
+        if inner := next((name for name in missing if name.startswith(f"{alias.name}.")), None):
+            start, end = span(text, alias)
+            if text[start:end] == alias.name and len(missing) == 1:
+                return apply(text, [Edit(start, end, inner)])
+    statements = [f"import {name}" for name in sorted(missing)]
+    return add_imports(text, statements, needed_at=line) if statements else text

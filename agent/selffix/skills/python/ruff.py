@@ -1,0 +1,59 @@
+"""Run ruff on texts, for one version of Python."""
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruff import find_ruff_bin
+
+from selffix.core.errors import UnavailableError
+from selffix.skills.python.source import lines_of
+from selffix.skills.python.version import Version
+
+INVALID_SYNTAX = "invalid-syntax"
+"""Reported whatever rules are asked for."""
+_TIMEOUT_SECONDS = 120
+
+
+def reports_on(
+    texts: Mapping[str, str], rules: Collection[str], version: Version
+) -> dict[str, list[Any]]:
+    """For each file, ruff's reports as it gives them in JSON."""
+    files = list(texts)
+    reports: dict[str, list[Any]] = {file: [] for file in files}
+    for report in _run(texts, _command(rules, version)) if texts else ():
+        reports[files[int(re.findall(r"\d+", report["filename"])[-1])]].append(report)
+    return reports
+
+
+def _run(texts: Mapping[str, str], command: list[str]) -> Any:
+    try:
+        with tempfile.TemporaryDirectory(prefix="selffix-lint-") as folder:
+            for number, (file, text) in enumerate(texts.items()):
+                # ruff knows the names that only a package has, such as `__path__`.
+                ending = "/__init__.py" if Path(file).name == "__init__.py" else ".py"
+                path = Path(folder, f"skill{number}{ending}")
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes("".join(lines_of(text)).encode(errors="replace"))
+            done = subprocess.run(
+                command, cwd=folder, env={}, capture_output=True, timeout=_TIMEOUT_SECONDS
+            )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise UnavailableError("ruff-failed", f"cannot run ruff: {error}") from error
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[:300]
+        raise UnavailableError("ruff-failed", f"ruff exited with {done.returncode}: {said}")
+    return json.loads(done.stdout)
+
+
+def _command(rules: Collection[str], version: Version) -> list[str]:
+    return [
+        *(find_ruff_bin(), "check", "--isolated", "--no-cache", "--no-respect-gitignore"),
+        *("--ignore-noqa", "--exit-zero", "--output-format=json"),
+        f"--target-version=py3{version[1]}",
+        f"--select={','.join(sorted(rules))}",
+    ]

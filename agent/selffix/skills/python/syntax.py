@@ -1,0 +1,86 @@
+"""Whether the host's Python can compile a file, whichever Python runs selffix."""
+
+import ast
+import re
+import warnings
+from functools import lru_cache
+
+from selffix.core.lines import BOM, bom_of
+from selffix.skills.outline import Problem
+from selffix.skills.python import nodes, ruff
+from selffix.skills.python.newer_syntax import Blanked
+from selffix.skills.python.source import lines_of, tree_of
+from selffix.skills.python.version import NEWEST, OURS, Version
+
+_EXCEPT_WITH_COMMA = re.compile(r"except\b[^:\n]*, *[a-z_]\w* *:")
+
+
+def syntax_problems(text: str, version: Version | None = None) -> list[Problem]:
+    """The first reason why that version cannot compile it; without one, why none can."""
+    problem = _compile_problem(text)
+    if version == OURS:
+        return [problem] if problem else []
+    is_newer = problem is not None
+    if problem and (problem := _compile_problem(text, blanked=True)):
+        return [problem]
+    if version is None:
+        return _python_2_handlers(text)[:1]
+    return too_new(text, version)[:1] if is_newer or version < OURS else []
+
+
+def too_new(text: str, version: Version) -> list[Problem]:
+    """Syntax that came after that version."""
+    errors = _ruff_errors(text, version) if version < NEWEST else {}
+    everywhere = _ruff_errors(text, NEWEST) if errors else {}
+    return [_problem(place[0], said) for place, said in errors.items() if place not in everywhere]
+
+
+@lru_cache(maxsize=16)
+def _ruff_errors(text: str, version: Version) -> dict[tuple[int, int], str]:
+    return {
+        (it["location"]["row"], it["location"]["column"]): f"SyntaxError: {it['message']}"
+        for it in ruff.reports_on({"skill.py": text}, ["E902"], version)["skill.py"]
+        if it["code"] == ruff.INVALID_SYNTAX
+    }
+
+
+def _compile_problem(text: str, *, blanked: bool = False) -> Problem | None:
+    """Compiles without running, which also finds what the grammar allows: a stray `return`."""
+    if "\0" in text:
+        return _problem(len(lines_of(text[: text.index("\0") + 1])), "the file holds a NUL byte")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            rest = Blanked(text.removeprefix(BOM)) if blanked else None
+            # As bytes, so that a BOM and a coding line count as they do on import.
+            code = (bom_of(text) + rest.text if rest else text).encode()
+            compile(code, "<skill>", "exec", dont_inherit=True)
+            if rest:
+                rest.tree()
+    except SyntaxError as error:
+        return _problem(error.lineno or None, f"{type(error).__name__}: {error.msg}")
+    except ValueError as error:
+        return _problem(None, str(error))
+    except (RecursionError, MemoryError):
+        return _problem(None, "nested too deeply for Python")
+    return None
+
+
+def _python_2_handlers(text: str) -> list[Problem]:
+    """Python 3.14 compiles `except OSError, e:`, but takes `e` for a second exception."""
+    if not (_EXCEPT_WITH_COMMA.search(text) and (tree := tree_of(text))):
+        return []
+    everything = list(ast.walk(tree))
+    known = {nodes.bound_name(node) for node in everything if isinstance(node, ast.alias)}
+    known |= {name for name, _ in nodes.definitions(tree)}
+    known |= {node.arg for node in everything if isinstance(node, ast.arg)}
+    return [
+        _problem(name.lineno, f"SyntaxError: Python 2's `except ..., {name.id}:` needs `as`")
+        for kinds in Blanked(text.removeprefix(BOM)).unbracketed
+        if isinstance(kinds, ast.Tuple) and len(kinds.elts) == 2
+        if isinstance(name := kinds.elts[1], ast.Name) and name.id.islower()
+        if name.id not in known
+    ]
+
+
+def _problem(line: int | None, message: str) -> Problem:
+    return Problem(line=line, code="syntax", message=message)

@@ -1,0 +1,72 @@
+"""Each breach goes into the trail once, and so does its end."""
+
+from pydantic import JsonValue
+
+from selffix.core.records.incidents import Incident
+from selffix.core.settings import Settings
+from selffix.store.budget.caps import Standing, forget_need, standing
+from selffix.store.budget.reserve import since_renewal
+from selffix.store.transaction import Ledger, Store
+from selffix.store.values import Name
+
+
+def reported(ledger: Ledger) -> dict[str, str]:
+    """The step of each cap that is known to be breached."""
+    return ledger.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
+
+
+def current(store: Store, settings: Settings) -> Standing:
+    """The standing, once any change in it has been reported. It writes only if there is one."""
+    with store.read() as ledger:
+        now = standing(ledger, settings)
+        if _breaches(now) == reported(ledger):
+            return now
+    with store.write() as ledger:
+        return report(ledger, settings)
+
+
+def report(ledger: Ledger, settings: Settings) -> Standing:
+    now, before = standing(ledger, settings), reported(ledger)
+    breaches = _breaches(now)
+    for name, was in before.items():
+        step = breaches.get(name, "normal")
+        if step == "normal" or (was, step) == ("model-free", "fallback-model"):
+            forget_need(ledger, name, was)
+            detail = f"budget.{name} has room again, and the step is {now.step}"
+            ledger.trail.add("budget-recovered", detail, facts={"cap": name, "step": now.step})
+    for cap in now.caps:
+        if cap.breached and before.get(cap.name) not in (cap.step, "model-free"):
+            ledger.trail.add("budget", cap.describe(), facts={"cap": cap.name, "step": cap.step})
+    if breaches != before:
+        ledger.values.put(Name.BUDGET_BREACHES, breaches)
+    return now
+
+
+def report_own_cap(ledger: Ledger, incident: Incident, budget: str, cap: str) -> None:
+    """Once, until the allowance is renewed."""
+    step = "model-free" if cap.startswith(("calls", "tokens", "usd")) else "review-only"
+    facts: dict[str, JsonValue] = {"cap": cap, "step": step, "budget": budget}
+    if not any(entry.facts == facts for entry in since_renewal(ledger, budget, "budget")):
+        ledger.trail.add(
+            "budget",
+            f"budget.{cap} is spent; `selffix retry {incident.id}` renews it",
+            incident=incident.id,
+            file=incident.file,
+            correlation_id=incident.correlation_id,
+            facts=facts,
+        )
+
+
+def report_unpriced(ledger: Ledger, model: str) -> None:
+    told = ledger.values.parsed(Name.UNPRICED_MODELS, list[str]) or []
+    if model not in told:
+        ledger.values.put(Name.UNPRICED_MODELS, [*told[-19:], model])
+        ledger.trail.add("price-unknown", unpriced(model), facts={"model": model})
+
+
+def unpriced(model: str) -> str:
+    return f"the price of {model} is unknown, so only the caps on calls and tokens hold it"
+
+
+def _breaches(now: Standing) -> dict[str, str]:
+    return {cap.name: cap.step for cap in now.caps if cap.breached}

@@ -1,0 +1,112 @@
+"""Set a repair's allowance aside, within the incident's caps and the day's."""
+
+import math
+
+from selffix.core.durations import DAY_S
+from selffix.core.records.base import Record
+from selffix.core.records.drafts import Measure, ModelCall, Shortfall, Usage
+from selffix.core.records.tickets import Ticket, TrailEntry
+from selffix.core.settings import Settings
+from selffix.store.budget.caps import Standing, note_need
+from selffix.store.budget.gauges import Gauge, Step, gauges
+from selffix.store.transaction import Ledger
+
+_FAILED_CALLS_PER_REPAIR = 10
+_LONGEST_JOBS_PER_REPAIR = 10
+"""A crash forfeits no more sandbox time than these would take."""
+
+
+class Reservation(Record):
+    id: int
+    allowance: Usage
+    capped: tuple[Measure, ...]
+    shared: tuple[Measure, ...]
+    """Where a cap that all incidents share made it smaller than the incident's own would have."""
+    use_fallback: bool
+
+
+def reserve(ledger: Ledger, settings: Settings, now: Standing, budget: str) -> Reservation:
+    use_fallback = now.forcing("fallback-model") is not None
+    wanted = _own_share(ledger, settings, budget)
+    left = {
+        gauge.measure: max(gauge.levels[_step_ahead(gauge, use_fallback)] - gauge.used, 0)
+        for gauge in gauges(ledger, settings)
+        if gauge.measure
+    }
+    left["sandbox_s"] = min(left["sandbox_s"], _LONGEST_JOBS_PER_REPAIR * settings.limits.time_s)
+    if now.forcing("model-free"):
+        left["calls"] = 0
+    amounts = {measure: min(most, left.get(measure, math.inf)) for measure, most in wanted.items()}
+    shared = {measure for measure in wanted if amounts[measure] < wanted[measure]}
+    capped = {measure: amount for measure, amount in amounts.items() if amount < math.inf}
+    whole = {m: int(capped[m]) for m in capped if m in ("calls", "tokens", "failed_calls")}
+    allowance = Usage.model_validate(capped | whole)
+    return Reservation(
+        id=ledger.spending.reserve(budget, allowance),
+        allowance=allowance,
+        capped=tuple(capped),
+        shared=tuple(shared | {"failed_calls"}),
+        use_fallback=use_fallback,
+    )
+
+
+def last_priced_calls(ledger: Ledger) -> tuple[ModelCall, ...]:
+    """Each model's latest call of the day whose price the provider reported."""
+    calls = (entry.facts for entry in ledger.trail.lately(DAY_S, "model-call"))
+    latest = {call["model"]: call for call in calls if call.get("usd_reported")}
+    return tuple(map(ModelCall.model_validate, latest.values()))
+
+
+def note_shortfall(
+    ledger: Ledger, settings: Settings, reservation: Reservation, short: Shortfall
+) -> None:
+    """A shared cap that cannot pay for what came next is breached until it can."""
+    for gauge in gauges(ledger, settings):
+        step = _step_ahead(gauge, reservation.use_fallback)
+        if gauge.measure == short.measure and not gauge.has_room(gauge.levels[step], short.needed):
+            # A dead model is left alone for the hour, and not tried as each failure leaves it.
+            needed = gauge.limit if short.measure == "failed_calls" else short.needed
+            note_need(ledger, gauge, step, needed)
+
+
+def renew_if_held(ledger: Ledger, ticket: Ticket) -> None:
+    """A fix that healed and then held for a day ends the story: the next failure starts afresh."""
+    if charges := ledger.spending.of(ticket.budget):
+        healed = ledger.trail.between(charges[-1].time, ledger.now - DAY_S, "healed")
+        if any(entry.file == ticket.incident.file for entry in healed):
+            ledger.spending.renew(ticket.budget)
+
+
+def since_renewal(ledger: Ledger, budget: str, event: str) -> list[TrailEntry]:
+    """Every incident's entries, from the first charge to this budget that still counts."""
+    charges = ledger.spending.of(budget)
+    since = math.nextafter(charges[0].time, 0) if charges else ledger.now
+    return ledger.trail.between(since, ledger.now, event)
+
+
+def proposals_made(ledger: Ledger, budget: str) -> int:
+    entries = since_renewal(ledger, budget, "proposed")
+    tickets = (ledger.tickets.get(entry.incident or "") for entry in entries)
+    return sum(ticket is not None and ticket.budget == budget for ticket in tickets)
+
+
+def _step_ahead(gauge: Gauge, use_fallback: bool) -> Step:
+    steps = list(gauge.levels)
+    return steps[-1] if use_fallback else steps[0]
+
+
+def _own_share(ledger: Ledger, settings: Settings, budget: str) -> dict[Measure, float]:
+    """A repair's calls, with their share of the tokens that the incident has left."""
+    caps, drafting = settings.budget, settings.drafting
+    spent = sum((charge.usage for charge in ledger.spending.of(budget)), Usage())
+    calls_left = max(caps.calls_per_incident - spent.calls, 0)
+    # A reproduction that the model writes is a call beyond the attempts.
+    calls = min(drafting.attempts + drafting.reproduce if settings.model else 0, calls_left)
+    usd = math.inf if caps.usd_per_incident is None else caps.usd_per_incident
+    return {
+        "calls": calls,
+        "tokens": max(caps.tokens_per_incident - spent.tokens, 0) * calls // max(calls_left, 1),
+        "usd": max(usd - spent.usd, 0),
+        "sandbox_s": max(caps.sandbox_s_per_incident - spent.sandbox_s, 0),
+        "failed_calls": _FAILED_CALLS_PER_REPAIR,
+    }

@@ -1,1 +1,0 @@
-"""Keep the state and the skills folder from filling up."""

@@ -1,0 +1,1 @@
+"""What people and programs are shown: JSON, health, reports, notifications, the page."""

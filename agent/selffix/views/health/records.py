@@ -1,0 +1,101 @@
+"""How things stand, as `assess` returns it."""
+
+from datetime import datetime
+from typing import Literal
+
+from selffix.core.records.base import Record
+from selffix.core.records.drafts import Usage
+from selffix.core.records.proposals import Proposal
+from selffix.core.records.tickets import Ticket
+from selffix.store.budget import Standing
+
+State = Literal["ok", "degraded", "down"]
+Part = Literal["sidecar", "skills"]
+SidecarState = Literal[
+    "running", "paused", "stalled", "stopped", "dead", "never-started", "elsewhere"
+]
+LoopState = Literal["ok", "starting", "failing", "stalled", "stopped"]
+SkillState = Literal[
+    "quarantined", "failing", "outage", "degrading", "drifted", "probation", "healthy", "unknown"
+]
+"""The worst first."""
+
+
+class Reason(Record):
+    """Why the state is not `ok`."""
+
+    about: Part
+    state: State
+    code: str
+    detail: str
+
+
+class LoopHealth(Record):
+    name: str
+    state: LoopState
+    period_s: float
+    last_tick: datetime | None
+    troubles: tuple[str, ...]
+
+
+class SidecarHealth(Record):
+    state: SidecarState
+    pid: int | None = None
+    started: datetime | None = None
+    stopped: datetime | None = None
+    loops: tuple[LoopHealth, ...] = ()
+
+
+class SkillHealth(Record):
+    name: str
+    file: str
+    state: SkillState
+    detail: str
+    calls: int
+    failures: int
+    error_rate: float | None
+    p95_ms: float | None
+    fixes_applied: int
+    fixes_held: int
+
+
+class MemberHealth(Record):
+    """A node or a worker of the fleet."""
+
+    name: str
+    role: Literal["node", "worker"]
+    state: State | Literal["absent"]
+    detail: str
+    last_seen: datetime
+
+
+class Stored(Record):
+    """The part that comes from the store."""
+
+    paused: bool = False
+    skills: tuple[SkillHealth, ...] = ()
+    """The worst first."""
+    incidents: tuple[Ticket, ...] = ()
+    """The greatest impact first."""
+    proposals: tuple[Proposal, ...] = ()
+    spent_today: Usage | None = None
+    budget: Standing | None = None
+    """None, as is `spent_today`, when the store cannot be read."""
+
+
+class Health(Stored):
+    time: datetime
+    window_s: float
+    watching: bool
+    sidecar: SidecarHealth
+    reasons: tuple[Reason, ...]
+    fleet: tuple[MemberHealth, ...] = ()
+
+    @property
+    def state(self) -> State:
+        return self.state_of("sidecar", "skills")
+
+    def state_of(self, *parts: Part) -> State:
+        """`sidecar` says whether selffix itself is well, whatever the skills do."""
+        states = {reason.state for reason in self.reasons if reason.about in parts}
+        return "down" if "down" in states else "degraded" if states else "ok"

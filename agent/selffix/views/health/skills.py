@@ -1,0 +1,123 @@
+"""Each skill's state and reliability."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from selffix.core.records.incidents import Incident
+from selffix.core.records.proposals import ON_TRIAL, Proposal
+from selffix.core.records.tickets import Ticket
+from selffix.core.records.traffic import Traffic
+from selffix.core.settings import Settings
+from selffix.core.wording import release_hint
+from selffix.detect.scan import hosted_skills
+from selffix.review.changes.drift import drifted
+from selffix.review.changes.tracking import on_probation
+from selffix.review.quarantine import quarantined
+from selffix.skills.catalog import Catalog
+from selffix.skills.format import Skill
+from selffix.store.threads import swaps
+from selffix.store.transaction import Ledger
+from selffix.views.health.records import SkillHealth, SkillState
+
+Mark = tuple[str, SkillState, str]
+"""A file, the state that something puts it in, and what that is."""
+
+_rank = get_args(SkillState).index
+_FAILURES_THAT_TELL = 3
+
+
+def skills_health(
+    ledger: Ledger, settings: Settings, tickets: Sequence[Ticket], proposals: Sequence[Proposal]
+) -> tuple[SkillHealth, ...]:
+    """The worst first. Of the tickets that hit a skill alike, the first is named."""
+    marks = defaultdict(list)
+    for file, state, detail in (*_repairs(tickets, proposals), *_changes(ledger, settings)):
+        marks[file].append((state, detail))
+    traffic = ledger.traffic.between(ledger.now - settings.health.window_s, ledger.now)
+    fixes = Counter(swaps(ledger))
+    accounted_for = _accounted_for(ledger, settings, tickets)
+
+    def of(skill: Skill) -> SkillHealth:
+        called = sum((traffic[file] for file in skill.files if file in traffic), Traffic())
+        found = [mark for file in skill.files for mark in marks[file]]
+        observed = _observed(called, accounted_for=not accounted_for.isdisjoint(skill.files))
+        state, detail = min([*found, observed], key=lambda mark: _rank(mark[0]))
+        held = sum(fixes[file, True] for file in skill.files)
+        return SkillHealth(
+            name=skill.name,
+            file=skill.file,
+            state=state,
+            detail=detail,
+            calls=called.calls,
+            failures=called.failures,
+            error_rate=called.error_rate,
+            p95_ms=called.p95_ms and round(called.p95_ms, 3),
+            fixes_applied=held + sum(fixes[file, False] for file in skill.files),
+            fixes_held=held,
+        )
+
+    skills = map(of, _skills(ledger, settings))
+    return tuple(sorted(skills, key=lambda it: (_rank(it.state), -it.failures, -it.calls, it.file)))
+
+
+def _skills(ledger: Ledger, settings: Settings) -> list[Skill]:
+    """Also those in quarantine, which have left the folder."""
+    present = hosted_skills(Catalog(settings), settings) if settings.skills.is_dir() else []
+    held = [Skill(name=it.skill, file=it.file, files=it.files) for it in quarantined(ledger)]
+    return list({skill.file: skill for skill in (*held, *present)}.values())
+
+
+def _observed(traffic: Traffic, *, accounted_for: bool) -> tuple[SkillState, str]:
+    if traffic.error_rate is not None and traffic.error_rate > 0.5:
+        failing = traffic.failures >= _FAILURES_THAT_TELL and not accounted_for
+        detail = f"{traffic.failures} of {traffic.calls} calls failed or were refused"
+        return "failing" if failing else "unknown", detail
+    if traffic.calls > traffic.failures:
+        return "healthy", ""
+    return "unknown", "no call was seen to succeed"
+
+
+def _accounted_for(ledger: Ledger, settings: Settings, unsolved: Sequence[Ticket]) -> set[str]:
+    """The files whose failures are a fault's or an outage's, which tells if they are over."""
+    since = ledger.now - settings.health.window_s
+    recent = (ticket.incident for ticket in ledger.tickets.all() if ticket.seen_at > since)
+    faulty = {file for it in recent if _harm(it) for file in it.affected}
+    refusals = (ticket.incident for ticket in unsolved if not _harm(ticket.incident))
+    return faulty - {file for it in refusals for file in it.affected}
+
+
+def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterator[Mark]:
+    on_trial = {p.fix.incident.id: p for p in proposals if p.state in ON_TRIAL}
+    for incident in (ticket.incident for ticket in tickets):
+        if fix := on_trial.get(incident.id):
+            for file in {fix.fix.file, *incident.affected}:
+                yield file, "probation", f"proposal {fix.id} is on trial"
+        elif state := _harm(incident):
+            for file in _hurt(incident):
+                yield file, state, incident.summary
+
+
+def _harm(incident: Incident) -> SkillState | None:
+    if incident.kind == "degrading":
+        return "degrading"
+    if incident.kind in ("environment", "systemic"):
+        return "failing" if incident.stops_loading else "outage"
+    refuses_bad_input = incident.kind == "rejection" and not incident.repairable
+    return None if refuses_bad_input else "failing"
+
+
+def _hurt(incident: Incident) -> set[str]:
+    """A fault in the code is still there after a good call; anything else has passed."""
+    if incident.repairable or incident.kind == "degrading":
+        return set(filter(None, (incident.file, *incident.affected)))
+    return set(incident.affected) - set(incident.succeeded)
+
+
+def _changes(ledger: Ledger, settings: Settings) -> Iterator[Mark]:
+    for held in quarantined(ledger):
+        yield held.file, "quarantined", release_hint(held.file)
+    for proposal in drifted(ledger):
+        yield proposal.fix.file, "drifted", proposal.note
+    for change in on_probation(ledger, settings):
+        yield change.file, "probation", f"it was changed by {change.description}"

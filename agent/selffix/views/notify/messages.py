@@ -1,0 +1,123 @@
+"""What a notification says: what broke, the proof, and how to act."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from selffix.core.records.base import sha256
+from selffix.core.records.proposals import APPLIED, Fix, Proposal
+from selffix.core.records.tickets import SELFFIX, TrailEntry
+from selffix.core.settings import Settings
+from selffix.core.wording import SOURCES, cause, local_url, proof_told
+from selffix.skills.redact import Redactor
+from selffix.store.transaction import Ledger
+from selffix.views.notify.inert import inert
+from selffix.views.notify.sending import Message
+from selffix.views.public import Public
+
+_IN_A_DIGEST = 8
+
+
+@dataclass(frozen=True)
+class News:
+    key: str
+    """Equal for the same news."""
+    headline: str
+    facts: list[str]
+    action: str
+    link: str | None
+
+
+class Reporter:
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        self._settings, self._ledger = settings, ledger
+        self._public = Public(settings)
+        self._address = _address(settings)
+
+    def news(self, entry: TrailEntry) -> News | None:
+        """None for a proposal that was turned down or went stale before anyone was told."""
+        proposal = next(iter(self._ledger.proposals.starting(entry.proposal or "")), None)
+        facts = self._what_broke(entry, proposal)  # First, as it teaches the masker the secrets.
+        file = self._text(entry.file or "a skill", entry)
+        detail = self._text(entry.detail, entry)
+        match entry.event:
+            case "proposed":
+                if proposal is None or proposal.state not in ("pending", "applying", *APPLIED):
+                    return None
+                headline, action = _offer(proposal, file)
+                facts += [f"Cause: {self._cause(proposal.fix, entry)}", _proof(proposal.fix)]
+            case "rolled-back":
+                actor = proposal.journal.actor if proposal else entry.actor
+                by = "" if actor == SELFFIX else f" by {self._text(actor, entry)}"
+                headline = f"the fix of {file} was rolled back{by}"
+                action = f"selffix show {entry.proposal}"
+                facts.append(f"Why: {detail}")
+            case "budget":
+                headline = "a budget is spent" + (f" for {file}" if entry.file else "")
+                action = f"selffix retry {entry.incident}" if entry.incident else "selffix status"
+                facts.append(f"Budget: {detail}")
+            case "report":
+                headline, action = "the report is ready", "selffix report"
+                facts += [f"In brief: {detail}", f"File: {entry.facts.get('path')}"]
+            case _:
+                headline, action = f"{file} needs a person", "selffix status"
+                facts.append(f"Why: {detail}")
+        page = f"/proposals/{entry.proposal}" if proposal else "/"
+        link = self._address and self._address + page
+        return News(_key(entry, proposal), headline, facts, action, link)
+
+    def _what_broke(self, entry: TrailEntry, proposal: Proposal | None) -> list[str]:
+        if proposal:
+            self._public.mask(proposal.fix.original)
+        ticket = self._ledger.tickets.get(entry.incident) if entry.incident else None
+        if ticket is None:
+            return []
+        shown = self._public.incident(ticket.incident)
+        summary = self._text(shown["summary"], entry)
+        return [f"Broke: {summary} ({shown['severity']}, {shown['count']}x)"]
+
+    def _cause(self, fix: Fix, entry: TrailEntry) -> str:
+        """It may quote an argument, which only its parameter's name shows to be a secret."""
+        redactor = Redactor(self._settings, {fix.file: fix.original}, fix.incident.inputs, fix)
+        return self._text(redactor.text(cause(fix)), entry)
+
+    def _text(self, text: str, entry: TrailEntry) -> str:
+        return inert(self._public.mask(text), entry.file)
+
+
+def message_of(news: Sequence[News], settings: Settings) -> Message:
+    if len(news) == 1:
+        (one,) = news
+        lines = [*one.facts, f"Run: {one.action}", *([f"Open: {one.link}"] if one.link else [])]
+        return Message(title=f"selffix: {one.headline}", body="\n".join(lines))
+    lines = [f"- {one.headline}: {one.action}" for one in news[:_IN_A_DIGEST]]
+    if more := len(news[_IN_A_DIGEST:]):
+        lines.append(f"and {more} more: selffix trail")
+    if address := _address(settings):
+        lines.append(f"Open: {address}/")
+    return Message(title=f"selffix: {len(news)} updates", body="\n".join(lines))
+
+
+def _offer(proposal: Proposal, file: str) -> tuple[str, str]:
+    if proposal.state == "pending":
+        fix = "an unproven fix" if proposal.fix.verdict.unproven else "a fix"
+        return f"{fix} of {file} waits for review", f"selffix review {proposal.id}"
+    return f"a fix of {file} was applied", f"selffix show {proposal.id}"
+
+
+def _proof(fix: Fix) -> str:
+    told = proof_told(fix.verdict.model_dump())
+    return f"Proof: {told} ({SOURCES[fix.source]}, {fix.verdict.verdict})"
+
+
+def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
+    """A fix that is made afresh after an edit elsewhere in its file is the same news."""
+    texts = (proposal.fix.original, proposal.fix.content) if proposal else ("", "")
+    before, after = (set(text.splitlines()) for text in texts)
+    about = [entry.event, entry.incident, entry.facts, sorted(before ^ after)]
+    return sha256(json.dumps(about, sort_keys=True))[:16]
+
+
+def _address(settings: Settings) -> str | None:
+    """Where people reach the page, if there is one."""
+    return settings.web.url or (settings.listen and local_url(settings.listen))

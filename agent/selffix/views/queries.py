@@ -1,0 +1,100 @@
+"""What a reviewer reads, as public JSON. The page, the API and the command line all call these."""
+
+from selffix.core.records.incidents import Incident
+from selffix.core.records.proposals import MOVES, Proposal, State
+from selffix.core.records.tickets import Ticket, TicketState, TrailEntry
+from selffix.core.wording import Json
+from selffix.detect.diagnose import impact
+from selffix.review.actions import known_ticket
+from selffix.review.probation.judge import laid_to
+from selffix.store.transaction import Ledger
+from selffix.store.workspace import Workspace
+from selffix.views.public import Public
+
+_LONGEST_TIMELINE = 200
+
+
+def in_queue(ledger: Ledger) -> list[Proposal]:
+    """The proposals that wait for review, the worst incident first."""
+    return sorted(
+        ledger.proposals.all("pending"), key=lambda p: impact(_ticket(ledger, p).incident)
+    )
+
+
+def proposals(workspace: Workspace, *states: State) -> list[Json]:
+    """Those in `states`, or else all. Pending ones alone come worst first, any others oldest first.
+
+    Each has its incident's `severity`, `kind` and `count` as they are now.
+    """
+    with workspace.store.read() as ledger:
+        listed = in_queue(ledger) if states == ("pending",) else ledger.proposals.all(*states)
+        found = [(p, _ticket(ledger, p).incident) for p in listed]
+    public = Public(workspace.settings)
+    return [_listed(public, *pair) for pair in found]
+
+
+def proposal(workspace: Workspace, id: str) -> Json:
+    """As it is listed, and with `evidence`, `incident_now` and `timeline`."""
+    with workspace.store.read() as ledger:
+        found = ledger.proposals.get(id)
+        ticket, timeline = _ticket(ledger, found), _timeline(ledger, found)
+    public = Public(workspace.settings)
+    return _listed(public, found, ticket.incident) | {
+        "evidence": public.incident(found.fix.incident)["evidence"],
+        "incident_now": public.ticket(ticket),
+        "timeline": list(map(public.entry, timeline[-_LONGEST_TIMELINE:])),
+    }
+
+
+def incidents(workspace: Workspace, *states: TicketState) -> list[Json]:
+    """Those in `states`, or else all; the worst first."""
+    with workspace.store.read() as ledger:
+        tickets = sorted(ledger.tickets.all(*states), key=lambda ticket: impact(ticket.incident))
+    return list(map(Public(workspace.settings).ticket, tickets))
+
+
+def incident(workspace: Workspace, id: str) -> Json:
+    """As it is listed, and with its `timeline`."""
+    with workspace.store.read() as ledger:
+        ticket = known_ticket(ledger, id)
+        timeline = ledger.trail.of_incident(ticket.incident.id)[-_LONGEST_TIMELINE:]
+    public = Public(workspace.settings)
+    return public.ticket(ticket) | {"timeline": list(map(public.entry, timeline))}
+
+
+def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
+    """The log's records of the failure for which a fix was rolled back, the latest first."""
+    broke = laid_to(proposal) if proposal.state == "rolled-back" else None
+    with workspace.store.read() as ledger:
+        ticket = ledger.tickets.get(broke) if broke else None
+    if ticket is None:
+        return []
+    public = Public(workspace.settings)
+    public.mask(proposal.fix.content)  # It may show secrets that the file no longer does.
+    return list(reversed(public.incident(ticket.incident)["evidence"]))
+
+
+def with_rollout(public: Public, proposal: Proposal) -> Json:
+    shown = public.proposal(proposal)
+    parts = [it.model_dump() | {"note": public.mask(it.note)} for it in proposal.observed.parts]
+    return shown | {"rollout": parts}
+
+
+def _listed(public: Public, proposal: Proposal, incident: Incident) -> Json:
+    now = {"severity": incident.severity, "kind": incident.kind, "count": incident.count}
+    return with_rollout(public, proposal) | now
+
+
+def _ticket(ledger: Ledger, proposal: Proposal) -> Ticket:
+    """A closed ticket may have been pruned, and the proposal's own copy is then all there is."""
+    then = proposal.fix.incident
+    return ledger.tickets.get(then.id) or Ticket(incident=then, budget=then.id, state="closed")
+
+
+def _timeline(ledger: Ledger, proposal: Proposal) -> list[TrailEntry]:
+    """Its own entries and its incident's, but not what the incident did after it had ended."""
+    own = ledger.trail.of_proposal(proposal.queued_id)
+    shared = [e for e in ledger.trail.of_incident(proposal.fix.incident.id) if not e.proposal]
+    if not MOVES[proposal.state]:
+        shared = [entry for entry in shared if own and entry.id < own[-1].id]
+    return sorted([*own, *shared], key=lambda entry: entry.id)

@@ -1,0 +1,1 @@
+"""`selffix report`: what happened in a period. It reads the store and changes nothing."""

@@ -1,0 +1,52 @@
+"""The report that `watch` writes by itself, once a period."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from selffix.core.durations import seconds_in
+from selffix.core.settings import Settings
+from selffix.store.values import Name
+from selffix.store.workspace import Workspace
+from selffix.views.report.build import compile_report
+from selffix.views.report.render import as_markdown
+
+
+def report_if_due(workspace: Workspace) -> None:
+    """Each covers the time since the one before, however long `watch` was down."""
+    if (period_s := seconds_in(workspace.settings.report.every)) is None:
+        return
+    with workspace.store.read() as ledger:
+        last, now = ledger.values.parsed(Name.REPORTED_UNTIL, float), ledger.now
+    if last is None or last > now + period_s:  # The first start, or the clock was put back.
+        with workspace.store.write() as ledger:
+            ledger.occurrences.cut()
+            ledger.values.put(Name.REPORTED_UNTIL, ledger.now)
+    elif now >= last + period_s:
+        with workspace.store.write() as ledger:
+            ledger.occurrences.cut()
+            now = ledger.now
+        report = compile_report(workspace, now - last, cut_at=now)
+        # Named for its start, so that a crash before the commit leaves no second file.
+        name = f"report-{datetime.fromtimestamp(last, UTC):%Y-%m-%dT%H%M%SZ}.md"
+        path = _folder(workspace.settings) / name
+        _write_privately(path, as_markdown(report))
+        with workspace.store.write() as ledger:
+            ledger.values.put(Name.REPORTED_UNTIL, now)
+            ledger.trail.add("report", report.headline, facts={"path": str(path)})
+
+
+def _folder(settings: Settings) -> Path:
+    if chosen := settings.report.folder:
+        return (settings.workdir or Path.cwd()) / chosen.expanduser()
+    return settings.state_dir.absolute() / "reports"
+
+
+def _write_privately(path: Path, text: str) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}")
+    unfinished.unlink(missing_ok=True)
+    descriptor = os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(text.encode())
+    unfinished.replace(path)

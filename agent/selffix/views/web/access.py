@@ -1,0 +1,89 @@
+"""Who may ask what. `admit` sees every request before any route does."""
+
+import ipaddress
+import re
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from selffix.core.settings import Settings
+from selffix.store.workspace import Workspace
+from selffix.views.web.failures import DeniedError
+from selffix.views.web.tokens import Reviewer, Tokens, same
+
+SIGN_IN = "/sign-in"
+_SAFE_METHODS = ("GET", "HEAD")
+_HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
+
+
+async def workspace_of(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+async def reviewer_of(request: Request) -> Reviewer:
+    reviewer: Reviewer = request.state.reviewer
+    return reviewer
+
+
+CurrentWorkspace = Annotated[Workspace, Depends(workspace_of)]
+CurrentReviewer = Annotated[Reviewer, Depends(reviewer_of)]
+
+
+def admit(request: Request) -> Reviewer | None:
+    """Who asks, going by the headers alone. None on the paths that need no token."""
+    path, settings = request.scope["path"], request.app.state.workspace.settings
+    if path == "/healthz":
+        return None
+    _check_host(request, settings)
+    if request.method not in _SAFE_METHODS:
+        _check_origin(request, settings)
+    if path == SIGN_IN or path.startswith("/static/"):  # The sign-in page is styled from these.
+        return None
+    tokens: Tokens = request.app.state.tokens
+    cookie = request.cookies.get(tokens.cookie, "")
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    bearer = scheme.lower() == "bearer"
+    if reviewer := tokens.bearer(token.strip()) if bearer else tokens.session(cookie):
+        return reviewer
+    raise DeniedError(401, "unauthorized", "sign in, or send `Authorization: Bearer TOKEN`")
+
+
+async def check_csrf(request: Request, reviewer: Reviewer | None) -> None:
+    """A browser adds its cookie to a request that any site makes it send."""
+    if request.method in _SAFE_METHODS or not (reviewer and reviewer.csrf):
+        return
+    async with request.form() as form:
+        given = request.headers.get("x-csrf-token") or str(form.get("csrf"))
+    if not same(given, reviewer.csrf):
+        raise DeniedError(403, "csrf", "this form is not from your session; reload the page")
+
+
+def _check_host(request: Request, settings: Settings) -> None:
+    """Anyone can point a public name of theirs at this machine, but not an address."""
+    name = _name_in(request.headers.get("host", ""))
+    public = (settings.web.url or "").partition("://")[2]
+    known = map(_name_in, ("localhost", settings.listen or "", public, *settings.web.hosts))
+    if not name or not (name in known or _is_ip(name)):
+        message = f"selffix does not answer to the name {name!r}; add it to the setting web.hosts"
+        raise DeniedError(403, "bad-host", message)
+
+
+def _check_origin(request: Request, settings: Settings) -> None:
+    origin, host = request.headers.get("origin"), request.headers["host"].lower()
+    if origin not in (None, settings.web.url, f"http://{host}", f"https://{host}"):
+        message = "the request came from another site; behind a proxy, set web.url"
+        raise DeniedError(403, "bad-origin", message)
+
+
+def _name_in(host: str) -> str:
+    parts = _HOST.fullmatch(host.lower())
+    return parts["six"] or parts["name"] if parts else ""
+
+
+def _is_ip(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,38 @@
+"""Put the server's parts together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from selffix.core.errors import SelffixError
+from selffix.store.workspace import Workspace
+from selffix.views.web import api, monitoring, sign_in
+from selffix.views.web.door import Door, answer_failure
+from selffix.views.web.pages import routes
+from selffix.views.web.tokens import Tokens
+
+
+def create_app(workspace: Workspace, token: str | None) -> FastAPI:
+    """`token` is the operator's. Those in the setting `web.tokens_file` work beside it."""
+    app = FastAPI(
+        title="selffix",
+        summary="Review the fixes that selffix proposes, and see how the skills stand.",
+        version=version("selffix"),
+        docs_url=None,  # Both viewers load their scripts from elsewhere.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.workspace = workspace
+    app.state.tokens = Tokens(workspace, token)
+    app.add_middleware(Door)
+    for kind in (SelffixError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, answer_failure)
+    for router in (api.router, monitoring.router, sign_in.router):
+        app.include_router(router)
+    app.include_router(routes.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[(routes.__name__, "static")]), "static")
+    return app

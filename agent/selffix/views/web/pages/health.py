@@ -1,0 +1,62 @@
+"""What `selffix status` says, with a chart for each skill."""
+
+from collections import Counter, defaultdict
+
+from fastapi import APIRouter, Request, Response
+
+from selffix.core.records.traffic import Traffic
+from selffix.core.wording import Json
+from selffix.skills.catalog import Catalog
+from selffix.store.workspace import Workspace
+from selffix.views.health import assess, health_json
+from selffix.views.web.access import CurrentWorkspace
+from selffix.views.web.pages import charts
+from selffix.views.web.pages.rendering import paged, render, render_bare
+
+router = APIRouter()
+
+
+@router.get("/health")
+def health(
+    request: Request, space: CurrentWorkspace, state: str = "", q: str = "", page: int = 1
+) -> Response:
+    shown = health_json(assess(space), space.settings)
+    if shown["budget"] is None:
+        message = "; ".join(reason["detail"] for reason in shown["health"]["reasons"])
+        return render_bare(request, "error.html", 503, title="Down", message=message)
+    skills = paged([it for it in shown["skills"] if _matches(it, state, q)], page)
+    return render(
+        request,
+        "health.html",
+        h=shown,
+        page=skills,
+        states=Counter(skill["state"] for skill in shown["skills"]),
+        wanted={"state": state, "q": q},
+        charts=_charts(space.local, [skill["file"] for skill in skills.items]),
+        size=(charts.WIDTH, charts.HEIGHT),
+    )
+
+
+def _matches(skill: Json, state: str, search: str) -> bool:
+    text = f"{skill['name']} {skill['file']}".casefold()
+    return state in ("", skill["state"]) and search.strip().casefold() in text
+
+
+def _charts(workspace: Workspace, skill_files: list[str]) -> dict[str, charts.Chart]:
+    with workspace.store.read() as ledger:
+        since, until = ledger.now - workspace.settings.health.window_s, ledger.now
+        hourly = ledger.traffic.hourly(since)
+        moves = ledger.trail.between(since, until, "awaiting-reload", "probation", "rolled-back")
+    catalog = Catalog(workspace.settings)
+    hours: dict[str, list[tuple[float, Traffic]]] = defaultdict(list)
+    for file, traffic in hourly.items():
+        hours[catalog.skill_file(file)] += traffic
+    swaps: dict[str, dict[tuple[str | None, str], float]] = defaultdict(dict)
+    for move in moves:
+        if move.file and move.proposal:
+            key = move.proposal, "rollback" if move.event == "rolled-back" else "swap"
+            swaps[catalog.skill_file(move.file)].setdefault(key, move.time.timestamp())
+    marks = {file: [(at, kind) for (_, kind), at in swaps[file].items()] for file in skill_files}
+    times = (time for file in skill_files for time, _ in (*hours[file], *marks[file]))
+    since = charts.start_of(times, since, until)
+    return {file: charts.chart(hours[file], marks[file], since, until) for file in skill_files}

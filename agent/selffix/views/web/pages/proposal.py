@@ -1,0 +1,157 @@
+"""One proposal, and what a reviewer can do with it."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
+
+from selffix.core.errors import RefusedError, SelffixError, UnavailableError
+from selffix.core.lines import BOM
+from selffix.core.masking import Masker
+from selffix.core.records.proposals import APPLIED, Proposal
+from selffix.core.wording import Json, story
+from selffix.review import actions, edits
+from selffix.store.workspace import Workspace
+from selffix.views import queries
+from selffix.views.public import Public
+from selffix.views.web.access import CurrentReviewer, CurrentWorkspace
+from selffix.views.web.failures import described
+from selffix.views.web.pages.diffs import compare
+from selffix.views.web.pages.rendering import render
+
+router = APIRouter(prefix="/proposals/{id}")
+Text = Annotated[str, Form()]
+
+_DECISIONS = ("approved", "rejected", "rolled-back")
+_LEADS_TO = {
+    "approve": APPLIED,
+    "reject": ("rejected",),
+    "redraft": ("rejected",),
+    "rollback": ("rolled-back",),
+    "edit": ("pending",),
+    "revert": ("pending",),
+}
+
+
+@router.get("")
+def proposal(request: Request, id: str, did: str = "") -> Response:
+    return _page(request, id, did=did)
+
+
+@router.post("/approve")
+def approve(request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str) -> Response:
+    return _act(request, id, "approve", lambda: actions.approve(space, id, who.name))
+
+
+@router.post("/reject")
+def reject(
+    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, reason: Text = ""
+) -> Response:
+    return _act(request, id, "reject", lambda: actions.reject(space, id, who.name, reason.strip()))
+
+
+@router.post("/redraft")
+def redraft(
+    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, hint: Text = ""
+) -> Response:
+    return _act(request, id, "redraft", lambda: actions.redraft(space, id, who.name, hint.strip()))
+
+
+@router.post("/rollback")
+def roll_back(
+    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, reason: Text = ""
+) -> Response:
+    why = reason.strip()
+    return _act(request, id, "rollback", lambda: actions.roll_back(space, id, who.name, why))
+
+
+@router.get("/edit")
+def editor(request: Request, id: str) -> Response:
+    return _editor(request, id)
+
+
+@router.post("/edit")
+def edit(
+    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, content: Text = ""
+) -> Response:
+    try:
+        made = edits.edit(space, id, who.name, content)
+    except edits.DraftRejectedError as error:
+        findings = Public(space.settings).verdict(error.verdict)["findings"]
+        return _editor(request, id, content, 409, findings=findings)
+    except SelffixError as error:
+        status, problem = refusal(space, error)
+        return _editor(request, id, content, status, problem)
+    if made.queued_id.startswith(id):
+        return _editor(request, id, content, 409, "this is the proposal's text, with no change")
+    return after(made, "edit")
+
+
+def after(proposal: Proposal, action: str) -> Response:
+    return RedirectResponse(f"/proposals/{proposal.id}?did={action}", 303)
+
+
+def refusal(workspace: Workspace, error: SelffixError) -> tuple[int, str]:
+    status, _, message = described(error)
+    return status, Public(workspace.settings).mask(message)
+
+
+def _act(request: Request, id: str, name: str, action: Callable[[], Proposal]) -> Response:
+    try:
+        return after(action(), name)
+    except (RefusedError, UnavailableError) as error:
+        status, problem = refusal(request.app.state.workspace, error)
+        return _page(request, id, status, problem=problem)
+
+
+def _page(
+    request: Request, id: str, status: int = 200, did: str = "", problem: str = ""
+) -> Response:
+    workspace: Workspace = request.app.state.workspace
+    shown = queries.proposal(workspace, id)
+    with workspace.store.read() as ledger:
+        found, waiting = ledger.proposals.get(id), queries.in_queue(ledger)
+    fix, settings = found.fix, workspace.settings
+    masked = Masker(settings, [fix.original]).blank(fix.content)
+    noted = frozenset(it["line"] for it in shown["findings"] if it["line"])
+    decisions = [it for it in story(shown["timeline"]) if it["event"] in _DECISIONS]
+    rivals = (it.id for it in waiting if it.fix.skill_file == fix.skill_file)
+    return render(
+        request,
+        "proposal.html",
+        status,
+        p=shown,
+        diff=compare(fix.file, fix.original, fix.content, noted, masked),
+        regression=queries.regression_evidence(workspace, found),
+        left_s=settings.probation.duration_s - found.observed.probation_s,
+        applied=shown["state"] in APPLIED,
+        did=did if shown["state"] in _LEADS_TO.get(did, ()) else "",
+        decisions=decisions,
+        successor=next((other for other in rivals if other != shown["id"]), None),
+        problem=problem,
+        **_neighbours([it.queued_id for it in waiting], shown["id"]),
+    )
+
+
+def _neighbours(ids: list[str], id: str) -> Json:
+    at = ids.index(id) if id in ids else -1
+    return {
+        "place": at + 1,
+        "previous": ids[at - 1] if at > 0 else None,
+        "following": ids[at + 1] if at + 1 < len(ids) else None,
+    }
+
+
+def _editor(
+    request: Request,
+    id: str,
+    text: str | None = None,
+    status: int = 200,
+    problem: str = "",
+    findings: list[Json] | None = None,
+) -> Response:
+    shown = queries.proposal(request.app.state.workspace, id)
+    text = shown["content"].removeprefix(BOM) if text is None else text
+    values = {"text": text, "problem": problem, "findings": findings or []}
+    return render(request, "edit.html", status, p=shown, **values)

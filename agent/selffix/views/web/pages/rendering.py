@@ -1,0 +1,73 @@
+"""Templates to responses. Text is escaped, and its hidden characters spelt out, by default."""
+
+from typing import Any, NamedTuple
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from selffix.core import wording
+from selffix.core.records.tickets import TicketState
+from selffix.review.hints import has_model
+from selffix.store.counts import proposal_counts, ticket_counts
+from selffix.store.workspace import Workspace
+from selffix.views.web.pages import words
+from selffix.views.web.pages.highlight import visible
+
+PAGE_SIZE = 50
+WITHOUT_PROPOSAL: tuple[TicketState, ...] = ("stuck", "drafting", "open")
+
+
+class Page(NamedTuple):
+    items: list[Any]
+    number: int
+    last: int
+    total: int
+
+
+def paged(items: list[Any], number: int) -> Page:
+    last = max((len(items) - 1) // PAGE_SIZE + 1, 1)
+    number = min(max(number, 1), last)
+    return Page(items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, last, len(items))
+
+
+def _shown(value: object) -> object:
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals |= {"words": words, "wording": wording}
+_templates.filters |= {
+    say.__name__: say
+    for say in (words.tone, wording.counted, wording.span, words.moment, words.figure, words.prose)
+}
+
+
+def render_bare(request: Request, template: str, status: int, **values: object) -> HTMLResponse:
+    """A page that needs neither the store nor a reviewer."""
+    frame = {"request": request, "reviewer": getattr(request.state, "reviewer", None)}
+    return HTMLResponse(_templates.get_template(template).render(frame | values), status)
+
+
+def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    workspace: Workspace = request.app.state.workspace
+    settings = workspace.settings
+    with workspace.store.read() as ledger:
+        tickets = ticket_counts(ledger)
+        frame = {
+            "counts": proposal_counts(ledger),
+            "unfixed": sum(tickets[state] for state in WITHOUT_PROPOSAL),
+            "paused": ledger.paused,
+            "now": ledger.now,
+            "logs": settings.log,
+            "modelless": not has_model(workspace, ledger),
+        }
+    return render_bare(request, template, status, **frame, **values)

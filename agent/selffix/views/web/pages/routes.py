@@ -1,0 +1,21 @@
+"""The review pages. They read what the API reads, and call the actions that it calls."""
+
+from http import HTTPStatus
+
+from fastapi import APIRouter, Request, Response
+
+from selffix.views.web.pages import health, incidents, proposal, queue
+from selffix.views.web.pages.rendering import render_bare
+
+router = APIRouter()
+for _page in (queue, proposal, incidents, health):
+    router.include_router(_page.router)
+
+
+def error_page(request: Request, status: int, message: str) -> Response:
+    title = HTTPStatus(status).phrase
+    return render_bare(request, "error.html", status, title=title, message=message)
+
+
+def sign_in_page(request: Request, problem: str) -> Response:
+    return render_bare(request, "sign_in.html", 200, problem=problem)

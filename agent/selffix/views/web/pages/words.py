@@ -1,0 +1,79 @@
+"""The JSON's names and figures, as a page says them."""
+
+import re
+from datetime import UTC, datetime
+
+from markupsafe import Markup
+
+from selffix.core.wording import UNITS
+from selffix.views.web.pages.highlight import visible
+
+_TONES = {
+    "good": "pass passed held healed healthy ok running normal reproduced",
+    "warn": "caution unproven inconclusive stuck degraded degrading drifted outage paused high",
+    "bad": "critical reject failed broken rolled-back down dead stalled failing quarantined",
+    "busy": "pending proposed approved applying awaiting-reload probation drafting",
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+
+STATES = {
+    "pending": "Waits for review",
+    "rejected": "Rejected",
+    "stale": "Stale",
+    "applying": "Being written",
+    "awaiting-reload": "Awaiting reload",
+    "probation": "On probation",
+    "healed": "Healed",
+    "unverified": "Applied, unverified",
+    "rolled-back": "Rolled back",
+    "superseded": "Superseded",
+    "open": "Waits for a draft",
+    "drafting": "Being drafted",
+    "proposed": "Has a fix",
+    "stuck": "Needs a person",
+    "closed": "Closed",
+}
+
+
+def tone(word: str) -> str:
+    return _TONE_OF.get(word, "plain")
+
+
+def unquoted(outcome: str) -> str:
+    """Without the failing line at its end, which the diff shows."""
+    return re.sub(r"(?<=\d) \(`.*`\)$", "", outcome) if outcome.startswith("fails") else outcome
+
+
+def moment(time: str | float) -> datetime:
+    if isinstance(time, str):
+        return datetime.fromisoformat(time).astimezone(UTC)
+    return datetime.fromtimestamp(time, UTC)
+
+
+def ago(time: str, now: float) -> str:
+    age_s = now - moment(time).timestamp()
+    told = (f"{age_s // size:.0f} {unit} ago" for unit, size in UNITS if age_s >= size)
+    return next(told, "just now")
+
+
+def figure(amount: float) -> str:
+    return f"{round(amount, 4 if amount < 1 else 1):,.10g}"
+
+
+def percent(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.001 else f"{round(share * 100, 1):g}%"
+
+
+def cap_title(name: str) -> str:
+    spelt = name.replace("sandbox_s", "sandbox seconds").replace("usd", "dollars")
+    return re.sub("^calls", "model calls", spelt).replace("_", " ").capitalize()
+
+
+def prose(text: str) -> Markup:
+    """What is between backticks is set as code. Nothing else in it means anything."""
+    parts = enumerate(re.split("`([^`\n]+)`", visible(text)))
+    return Markup().join(Markup("<code>{}</code>").format(it) if n % 2 else it for n, it in parts)
+
+
+def titled(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(name, name.capitalize()) for name in names]

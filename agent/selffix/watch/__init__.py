@@ -1,1 +1,0 @@
-"""The parts of a heartbeat. `selffix.sidecar` puts them in order."""

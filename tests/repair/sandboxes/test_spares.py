@@ -1,0 +1,160 @@
+"""Sandboxes that are started before their jobs come."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.repair.sandboxes import exchange
+from selffix.repair.sandboxes.base import Job
+from selffix.repair.sandboxes.none import NoSandbox
+from selffix.repair.sandboxes.opening import opening
+from selffix.repair.sandboxes.spares import COUNT, Spares, with_spares
+from selffix.repair.verify.job import Run, run_job
+from selffix.repair.verify.protocol import Step
+from tests.repair.sandboxes.jobs import job, opened, wait_until
+from tests.support import ROOT
+
+WAITS = """
+    early = not os.path.exists('late')
+    Path('/tmp/began').touch()
+    sys.stdin.read()
+    exec(Path('late').read_text())
+"""
+
+
+def waiting(mark):
+    """A script named for the mark, so that its processes can be found."""
+    return Job(files={mark: job(WAITS).files["job.py"]}, script=mark)
+
+
+def finished(mark, late):
+    return waiting(mark).but(files=waiting(mark).files | {"late": late})
+
+
+def begun(mark):
+    """The ids of the scripts that wait for the rest of their files."""
+    found = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            arguments = (process / "cmdline").read_bytes().split(b"\0")
+            if mark.encode() in arguments and (process / "root/tmp/began").exists():
+                found.add(int(process.name))
+    return found
+
+
+def all_begun(mark):
+    wait_until(lambda: len(begun(mark)) == COUNT)
+    return begun(mark)
+
+
+def test_each_spare_serves_one_job_and_is_replaced(sandbox, mark):
+    late = "report(early=early, seen=os.path.exists('/tmp/left')); Path('/tmp/left').touch()"
+    with closing(Spares(sandbox, waiting(mark))) as spares:
+        first = all_begun(mark)
+        opened(sandbox=sandbox.name)  # This sweeps leftovers away.
+        records = [spares.run(finished(mark, late)).record for _ in range(COUNT)]
+        assert records == [{"early": True, "seen": False}] * COUNT
+        assert not first & all_begun(mark)
+    wait_until(lambda: not begun(mark))
+
+
+def test_a_spare_that_died_does_not_fail_the_job(sandbox, mark):
+    with closing(Spares(sandbox, waiting(mark))) as spares:
+        for pid in all_begun(mark):
+            os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: not begun(mark))
+        assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
+        wait_until(lambda: begun(mark))
+
+
+def test_a_spare_that_the_engine_removed_does_not_fail_the_job(docker_engine, derive_image, mark):
+    image = derive_image(f"LABEL test={mark}")
+    with closing(Spares(opened(image=image), waiting(mark))) as spares:
+        all_begun(mark)
+        for container in docker_engine.containers.list(filters={"ancestor": image}):
+            container.kill()
+        assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
+    assert docker_engine.api.containers(all=True, filters={"ancestor": image}) == []
+
+
+def test_spares_go_when_their_process_is_killed(kind, mark):
+    code = f"""
+from tests.sandboxes.test_spares import Spares, opened, waiting
+spares = Spares(opened(sandbox={kind!r}), waiting({mark!r}))
+input()
+"""
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdin=subprocess.PIPE) as owner:
+        try:
+            all_begun(mark)
+        finally:
+            owner.kill()
+    wait_until(lambda: not begun(mark))
+
+
+@pytest.mark.parametrize(
+    ("late", "limits", "ended"),
+    [
+        ("time.sleep(600)", {"time_s": 0.2}, "timeout"),
+        ("while True: print('x')", {"output_kb": 8}, "output"),
+    ],
+)
+def test_a_job_in_a_spare_has_the_same_limits(mark, late, limits, ended):
+    sandbox = opened(sandbox="bubblewrap", limits=limits)
+    with closing(Spares(sandbox, waiting(mark))) as spares:
+        all_begun(mark)
+        assert spares.run(finished(mark, late)).ended == ended
+
+
+def test_an_old_spare_is_not_used(mark, monkeypatch):
+    monkeypatch.setattr(exchange, "SPARE_S", -1)
+    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark))) as spares:
+        all_begun(mark)
+        assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
+
+
+def test_another_kind_of_job_leaves_the_spares_alone(mark):
+    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark))) as spares:
+        before = all_begun(mark)
+        assert spares.run(job("report(ran=True)")).record == {"ran": True}
+        assert begun(mark) == before
+
+
+def test_probes_that_were_started_early_keep_their_seeds():
+    settings = Settings(sandbox="bubblewrap")
+    skill = "import os\ndef handle(): return int(os.environ['PYTHONHASHSEED'])"
+    subject = Subject(file="skill.py", files={"skill.py": skill})
+    step = Step(action="call", file="skill.py", function="handle")
+    runs = [Run(steps=(step,), seed=seed) for seed in (2, 3, 1, 2)]
+    with closing(Spares(opened(sandbox="bubblewrap"), opening())) as spares:
+        wait_until(lambda: len(_probes_below(os.getpid())) == 2 * COUNT)
+        answers = run_job(subject, runs, spares, settings)
+    assert [answer.result for [answer] in answers] == ["2", "3", "1", "2"]
+
+
+def _probes_below(pid):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if b"\nPPid:\t%d\n" % pid in (process / "status").read_bytes():
+                is_probe = b"python_probe" in (process / "cmdline").read_bytes()
+                found += [process] if is_probe else _probes_below(int(process.name))
+    return found
+
+
+def test_no_sandbox_has_no_spares():
+    none = NoSandbox()
+    assert with_spares(none) is none
+
+
+def test_the_last_spare_waits_for_the_job_that_is_about_to_come(mark):
+    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark), hurried=True)) as spares:
+        wait_until(lambda: len(begun(mark)) == COUNT - 1)
+        assert spares.run(finished(mark, "report(early=early)")).record == {"early": True}
+        assert len(all_begun(mark)) == COUNT
