@@ -3,7 +3,7 @@ import pytest
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_names, host_of
-from selffix.hosts.hook import Hook
+from selffix.hosts.hook import Hook, hook_of
 from tests.detect.diagnose.bench import Bench, printed
 
 
@@ -12,7 +12,7 @@ def test_every_profile_is_valid(name):
     host = host_of(Settings(host=name))
     assert host.name == name
     assert host.reload_advice.endswith(".")
-    assert isinstance(host.make_hook(), Hook)
+    assert isinstance(hook_of(host), Hook)
 
 
 def test_an_unknown_host_lists_the_known_ones():

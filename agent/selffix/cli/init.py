@@ -81,9 +81,9 @@ def _choose(found: "Survey", flags: Flags) -> Flags:
 
 def _validate(chosen: Flags) -> None:
     from selffix.core.settings.load import load_settings
-    from selffix.core.settings.profiles import host_of
+    from selffix.hosts.validate import check_host
 
-    host_of(load_settings(chosen, config=Path(os.devnull)))
+    check_host(load_settings(chosen, config=Path(os.devnull)))
 
 
 def _notes(found: "Survey", chosen: Flags) -> list[str]:

@@ -60,7 +60,7 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
         def run(**arguments: Any) -> None:
             from selffix.core.masking.credentials import withheld
             from selffix.core.settings.load import load_settings, misspelt_variables
-            from selffix.core.settings.profiles import host_of
+            from selffix.hosts.validate import check_host
 
             flags = {name: value for name in names if (value := arguments.pop(name))}
             config = flags.pop("config", None)
@@ -69,7 +69,7 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
             settings = load_settings(flags, config)
             for warning in misspelt_variables():
                 warn(warning)
-            host_of(settings)  # An unknown host is an error, whether or not this command needs it.
+            check_host(settings)  # Whether or not this command needs the host.
             with withheld():
                 try:
                     command(settings, **arguments)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import get_args
 
 from selffix.core.errors import UsageError
+from selffix.core.files import real_path
 from selffix.core.records.base import Record
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.skills.catalog import Catalog, real_path
+from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill, SkillFormat
 from selffix.skills.outline import Problem, Severity
 from selffix.skills.registry import format_of, owner_of

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from selffix.core.records.incidents import Call, Entry, Incident
 from selffix.core.records.signals import Signal
 from selffix.core.records.verdicts import Options
-from selffix.core.settings.hosts import LogProfile, Naming
+from selffix.core.settings.profiles import Host
 
 if TYPE_CHECKING:
     from selffix.skills.catalog import Catalog
@@ -51,21 +51,6 @@ class Hook:
         return []
 
 
-class Host(LogProfile):
-    name: str
-    reload_advice: str
-    """How the host comes to run a changed file, in words for a person."""
-    formats: tuple[str, ...] = ("python",)
-    """The kinds of skill that it loads."""
-    dialect: str = "agent-skills"
-    """Whose reading of SKILL.md it shares."""
-    hook: str = "selffix.hosts.hook:Hook"
-    """A `Hook`, as `module:Class`. It is imported when a log is first read."""
-
-    names: tuple[Naming, ...] = ("skill", "path")
-    """What a `skill` group may hold, in order: a skill's name, the end of a file's path without
-    its extension, or a name that a file registers."""
-
-    def make_hook(self) -> Hook:
-        hook: Hook = pkgutil.resolve_name(self.hook)()
-        return hook
+def hook_of(host: Host) -> Hook:
+    hook: Hook = pkgutil.resolve_name(host.hook)()
+    return hook

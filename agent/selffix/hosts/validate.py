@@ -1,31 +1,19 @@
-"""Make a host of a `[hosts.NAME]` table."""
+"""Check a host that the settings describe in a `[hosts.NAME]` table."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from selffix.core.errors import UsageError
-from selffix.core.settings.hosts import CustomHost
-from selffix.hosts.hook import Host
-
-_RELOAD_ADVICE = (
-    "Unless this host watches its files, set reload.command, or reload.signal and reload.pid_file."
-)
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import Host, host_of
+from selffix.hosts.hook import hook_of
 
 
-def described(name: str, table: CustomHost, base: Host | None) -> Host:
-    below = base.model_dump() if base else {"reload_advice": _RELOAD_ADVICE}
-    own = table.model_dump(exclude_defaults=True, exclude={"extends"})
-    host = Host.model_validate(_laid_over(below, own) | {"name": name})
-    for key, problem in _problems(host):
-        raise UsageError("bad-setting", f"setting hosts.{name}.{key}: {problem}")
-    return host
-
-
-def _laid_over(below: Any, own: Any) -> Any:
-    if isinstance(below, dict):
-        return below | {key: _laid_over(below.get(key), value) for key, value in own.items()}
-    return (*own, *below) if isinstance(below, tuple) else own
+def check_host(settings: Settings) -> None:
+    """Raise a UsageError if the host is unknown, or its own table cannot work."""
+    host = host_of(settings)
+    for key, problem in _problems(host) if host.name in settings.hosts else ():
+        raise UsageError("bad-setting", f"setting hosts.{host.name}.{key}: {problem}")
 
 
 def _problems(host: Host) -> Iterator[tuple[str, str]]:
@@ -34,7 +22,7 @@ def _problems(host: Host) -> Iterator[tuple[str, str]]:
     formats = [format.name for format in FORMATS]
     for unknown in sorted(set(host.formats) - set(formats)):
         yield "formats", f"unknown format {unknown!r}; choose from: {', '.join(formats)}"
-    names = ["skill", "file", *host.make_hook().groups]
+    names = ["skill", "file", *hook_of(host).groups]
     names += [f"{name}s" for name in names]
     naming = {
         "mentions": host.mentions,

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
+from selffix.core.files import real_path
 from selffix.core.masking.files import dummy_of, holds_credentials
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Subject
-from selffix.skills.catalog import Catalog, real_path
+from selffix.hosts.hook import hook_of
+from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of, owner_of
 
 _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
@@ -33,7 +35,7 @@ def subject_of(
         files=texts | {file: original},
         dependents=tuple(sorted(dependents & texts.keys())),
         incident=incident,
-        options=tuple(catalog.host.make_hook().options(file, incident, catalog)),
+        options=tuple(hook_of(catalog.host).options(file, incident, catalog)),
         referrers=referrers,
         namesakes=namesakes,
         calls=tuple(call for call in calls if call.file == file or call.file in dependents),
@@ -52,7 +54,7 @@ def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     if text is None or not (used or catalog.holds(name)):
         return None
     for spelling in (name.rpartition("/")[2], real_path(catalog.root / name).name):
-        if holds_credentials(spelling, text):
+        if holds_credentials(spelling, text, is_code=bool(owner_of(spelling))):
             return dummy_of(spelling, text) if used else None
     return text
 

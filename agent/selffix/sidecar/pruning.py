@@ -9,6 +9,7 @@ from selffix.review.changes.drift import drifted
 from selffix.review.quarantine import is_quarantined
 from selffix.skills.catalog import Catalog
 from selffix.store import bulk
+from selffix.store.bulk import pruned_before
 from selffix.store.damage import passing_over_damage
 from selffix.store.transaction import Ledger
 from selffix.store.values import Name
@@ -31,11 +32,6 @@ def prune(workspace: Workspace) -> None:
             if fits or days <= FEWEST_DAYS or bulk.bytes_held(ledger) <= room:
                 return
         days = max(days * 3 / 4, FEWEST_DAYS)
-
-
-def pruned_before(ledger: Ledger) -> float | None:
-    """Counts of failures are incomplete up to this time."""
-    return ledger.values.parsed(Name.PRUNED_BEFORE, float)
 
 
 def _prune_store(ledger: Ledger, catalog: Catalog, before: float, room: int) -> None:

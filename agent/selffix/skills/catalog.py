@@ -1,29 +1,18 @@
 """The skills folder as it stands: its files, the skills they make, and which uses which."""
 
 import hashlib
-import logging
-import os
-import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from selffix.core.errors import RefusedError, UsageError
+from selffix.core.files import MAX_FILE_BYTES, real_path, walk
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.skills.closure import closure
 from selffix.skills.format import Skill
 from selffix.skills.registry import FORMATS, owner_of
-
-MAX_FILE_BYTES = 1024 * 1024
-MAX_ENTRIES = 100_000
-_NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
-_UNDECODED = re.compile("[\ud800-\udfff]")
-
-log = logging.getLogger(__name__)
 
 
 class Catalog:
@@ -49,7 +38,7 @@ class Catalog:
 
     @cached_property
     def files(self) -> list[str]:
-        return sorted(_walk(self.root))
+        return sorted(walk(self.root))
 
     @cached_property
     def skills(self) -> list[Skill]:
@@ -166,11 +155,6 @@ def read_text(path: Path, name: str) -> str:
         raise UsageError("encoding", f"{name} {found}; save it as UTF-8") from error
 
 
-def real_path(path: Path) -> Path:
-    """As `Path.resolve`, which raises at a symlink that leads back to itself."""
-    return Path(os.path.realpath(path))
-
-
 @lru_cache(maxsize=2)  # It is asked at every beat, and the names seldom change.
 def _grouped(files: tuple[str, ...], preferred: tuple[str, ...]) -> tuple[Skill, ...]:
     """A file goes to the first format that claims it, and the host's own formats go first."""
@@ -179,42 +163,3 @@ def _grouped(files: tuple[str, ...], preferred: tuple[str, ...]) -> tuple[Skill,
         claimed = {file for skill in skills for file in skill.files}
         skills += format.find([file for file in files if file not in claimed])
     return tuple(skills)
-
-
-def _walk(root: Path) -> Iterator[str]:
-    """Level by level, so that the limit cuts off what lies deepest. Follows symlinks, but not
-    round in a circle. It runs at every beat, hence no pathlib."""
-    waiting: deque[tuple[str, str, tuple[tuple[int, int], ...]]]
-    waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
-    while waiting:
-        folder, prefix, above = waiting.popleft()
-        for entry in _entries(folder):
-            if (room := room - 1) < 0:
-                limit = f"more than {MAX_ENTRIES:,} files and folders, the limit"
-                _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
-                return
-            with suppress(OSError):
-                if entry.is_file():
-                    yield prefix + entry.name
-                elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
-                    waiting.append((entry.path, f"{prefix}{entry.name}/", (*above, inode)))
-
-
-def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name in _NOT_SKILLS:
-                continue
-            if entry.name.isascii() or not _UNDECODED.search(entry.name):
-                yield entry
-            else:
-                _warn_once(f"{os.fsencode(entry.path)!r} is left out; give it a UTF-8 name")
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning(message)
-
-
-def _inode(stat: os.stat_result) -> tuple[int, int]:
-    return stat.st_dev, stat.st_ino

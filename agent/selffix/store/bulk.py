@@ -4,6 +4,7 @@ from sqlalchemy import Text, cast, func, select
 
 from selffix.store import schema
 from selffix.store.transaction import Ledger
+from selffix.store.values import Name
 
 _ROW_BYTES = 100
 """Roughly what a row's keys, figures and indexes take."""
@@ -34,3 +35,8 @@ def prune_spending(ledger: Ledger, before: float) -> None:
     """What was not renewed still counts against its incident, however old."""
     spending = schema.spending
     ledger.db.execute(spending.delete().where(spending.c.renewed & (spending.c.time < before)))
+
+
+def pruned_before(ledger: Ledger) -> float | None:
+    """Counts of failures are incomplete up to this time."""
+    return ledger.values.parsed(Name.PRUNED_BEFORE, float)

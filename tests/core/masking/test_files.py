@@ -11,6 +11,7 @@ import yaml
 from selffix.core.masking import Masker
 from selffix.core.masking.files import dummy_of, holds_credentials
 from selffix.skills.redact import masker_for
+from selffix.skills.registry import owner_of
 
 
 def put(site, name, text):
@@ -136,4 +137,4 @@ def test_a_dummy_has_the_keys_and_types_and_nothing_else(name, text, load):
     ],
 )
 def test_code_and_data_with_a_similar_name_are_no_credentials(name, text):
-    assert not holds_credentials(name, text)
+    assert not holds_credentials(name, text, is_code=bool(owner_of(name)))

@@ -12,12 +12,11 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from selffix.core.files import MAX_FILE_BYTES, real_path, walk
 from selffix.core.masking.assignments import named_secrets
 from selffix.core.masking.shapes import private_key_lines, shaped_secrets, tokens_in
 from selffix.core.settings import Settings
 from selffix.core.settings.paths import config_home
-from selffix.skills.catalog import MAX_FILE_BYTES, Catalog, real_path
-from selffix.skills.registry import owner_of
 
 _LEVELS_ABOVE = 4
 _CONFIG_FOLDERS = ("mycroft", "mycroft/skills/*", "opsdroid")
@@ -58,11 +57,11 @@ def secrets_on_disk(settings: Settings) -> set[str]:
     return found
 
 
-def holds_credentials(name: str, text: str) -> bool:
+def holds_credentials(name: str, text: str, *, is_code: bool) -> bool:
     """Whether a file is a secrets file, a netrc, a cookie jar or a key. Working code is none."""
     if name.endswith(".py"):
         return bool(_ALL_SECRET.fullmatch(name)) and not _LOGIC.search(text)
-    if owner_of(name) or text.startswith("#!"):
+    if is_code or text.startswith("#!"):
         return False
     named = _ALL_SECRET.fullmatch(name) or _LOGINS.fullmatch(name)
     return bool(named or _COOKIE_JAR.match(text) or any(private_key_lines(text)))
@@ -102,7 +101,7 @@ def _files(settings: Settings) -> Iterator[tuple[Path, bool]]:
 
 def _folders(settings: Settings) -> set[Path]:
     skills = settings.skills.absolute()
-    files = Catalog(settings).files if skills.is_dir() else []
+    files = walk(skills) if skills.is_dir() else []
     inner = {file.rpartition("/")[0] for file in files}
     folders = {skills / up for name in inner for up in PurePosixPath(name, "_").parents}
     logs = (Path(re.split(r"[*?\[]", log)[0] + "_").absolute() for log in settings.log)

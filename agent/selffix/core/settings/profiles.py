@@ -3,13 +3,33 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
-from selffix.hosts.hook import Host
-from selffix.hosts.validate import described
+from selffix.core.settings.hosts import CustomHost, LogProfile, Naming
 
 _PROFILES = "selffix.hosts"
+
+_RELOAD_ADVICE = (
+    "Unless this host watches its files, set reload.command, or reload.signal and reload.pid_file."
+)
+
+
+class Host(LogProfile):
+    name: str
+    reload_advice: str
+    """How the host comes to run a changed file, in words for a person."""
+    formats: tuple[str, ...] = ("python",)
+    """The kinds of skill that it loads."""
+    dialect: str = "agent-skills"
+    """Whose reading of SKILL.md it shares."""
+    hook: str = "selffix.hosts.hook:Hook"
+    """A `Hook`, as `module:Class`. It is imported when a log is first read."""
+
+    names: tuple[Naming, ...] = ("skill", "path")
+    """What a `skill` group may hold, in order: a skill's name, the end of a file's path without
+    its extension, or a name that a file registers."""
 
 
 def host_of(settings: Settings) -> Host:
@@ -18,9 +38,9 @@ def host_of(settings: Settings) -> Host:
         _require(name, [*host_names(), *settings.hosts], "unknown host")
         return _built_in(name)
     if table.extends is None:
-        return described(name, table, None)
+        return _described(name, table, None)
     _require(table.extends, host_names(), f"setting hosts.{name}.extends: no built-in host")
-    return described(name, table, _built_in(table.extends))
+    return _described(name, table, _built_in(table.extends))
 
 
 def _require(name: str, known: list[str], complaint: str) -> None:
@@ -38,3 +58,15 @@ def _built_in(name: str) -> Host:
     profile = tomllib.loads(files(_PROFILES).joinpath(f"{name}.toml").read_text("utf-8"))
     base = dict(_built_in(profile.pop("extends"))) if "extends" in profile else {}
     return Host.model_validate(base | profile | {"name": name})
+
+
+def _described(name: str, table: CustomHost, base: Host | None) -> Host:
+    below = base.model_dump() if base else {"reload_advice": _RELOAD_ADVICE}
+    own = table.model_dump(exclude_defaults=True, exclude={"extends"})
+    return Host.model_validate(_laid_over(below, own) | {"name": name})
+
+
+def _laid_over(below: Any, own: Any) -> Any:
+    if isinstance(below, dict):
+        return below | {key: _laid_over(below.get(key), value) for key, value in own.items()}
+    return (*own, *below) if isinstance(below, tuple) else own

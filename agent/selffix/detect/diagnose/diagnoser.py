@@ -25,6 +25,7 @@ from selffix.detect.diagnose.keywords import SEVERE, VERBOSE, PainWords
 from selffix.detect.diagnose.names import Names, entry_at
 from selffix.detect.diagnose.secondhand import Secondhand
 from selffix.detect.diagnose.shared_code import Unloaded
+from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.missing_files import as_callers_fault
 
@@ -40,7 +41,7 @@ class Diagnoser:
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self._host = host = host_of(settings)
-        self._hook = host.make_hook()
+        self._hook = hook_of(host)
         self._chat = Chat(host.framing.chat)
         self._doubts = Doubts(self._chat)
         self._words = PainWords(settings.pain.words)

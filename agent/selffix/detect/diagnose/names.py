@@ -7,8 +7,9 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from selffix.core.records.incidents import Entry
+from selffix.core.settings.profiles import Host
 from selffix.detect.diagnose.paths import Paths
-from selffix.hosts.hook import Hook, Host
+from selffix.hosts.hook import Hook
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import owner_of
 

@@ -9,6 +9,7 @@ from selffix.detect.diagnose.keywords import PLAIN_DENIALS, SEVERE
 from selffix.detect.diagnose.names import stem_of
 from selffix.detect.logs.prefilter.search import Wanted
 from selffix.detect.logs.prefilter.sieve import Sieve
+from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import owner_of
 
@@ -19,7 +20,7 @@ _MOST_NAMES = 200
 def sieve_for(settings: Settings, catalog: Catalog | None = None) -> Sieve:
     """Give a catalog only if it stays true."""
     host = host_of(settings)
-    if (own := host.make_hook().wants) is None:
+    if (own := hook_of(host).wants) is None:
         return Sieve()
     patterns = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.patterns]
     patterns += [*own, *(rule.pattern for rule in host.pain), *host.started]

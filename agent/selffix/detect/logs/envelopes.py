@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from selffix.core.logtext.escapes import clip, plain
 from selffix.core.logtext.headers import LEVELS
 from selffix.core.logtext.jsonlines import DEEP_JSON, Fields, is_too_deep, parse_object
 from selffix.core.logtext.times import MONTHS
-from selffix.detect.logs.lines import LONG_LINE, MAX_LINE, clip, plain
+from selffix.detect.logs.lines import LONG_LINE, MAX_LINE
 
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
 _SYSLOG = rf"(?:{'|'.join(MONTHS)}) [ \d]\d \d\d:\d\d:\d\d(?:\.\d{{1,6}})?"

@@ -6,12 +6,13 @@ from itertools import islice
 
 from selffix.core.logtext import jsonlines
 from selffix.core.logtext.chat import Chat
+from selffix.core.logtext.escapes import plain
 from selffix.core.logtext.headers import Header, Headers
 from selffix.core.records.signals import Signal
 from selffix.core.settings.framing import Framing
 from selffix.detect.logs.entry import LONG_RECORD, Entry
 from selffix.detect.logs.envelopes import Envelopes, Line
-from selffix.detect.logs.lines import Lines, plain
+from selffix.detect.logs.lines import Lines
 from selffix.detect.logs.prefilter.sieve import Gap
 from selffix.detect.logs.prefilter.starts import record_starts
 

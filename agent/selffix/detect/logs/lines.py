@@ -5,8 +5,6 @@ import re
 MAX_LINE = 2 * 1024 * 1024
 LONG_LINE = f"a line of over {MAX_LINE >> 20} MB; only its two ends are read"
 SAMPLE_BYTES = 4096
-
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\(B)?|\x00+")
 # A run of NULs counts once: copytruncate leaves a long one in a perfectly good log.
 _CONTROLS = re.compile(rb"\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
@@ -14,16 +12,6 @@ _CONTROLS = re.compile(rb"\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 def looks_binary(start: bytes) -> bool:
     text, controls = _CONTROLS.subn(b"?", start[:SAMPLE_BYTES])
     return controls > max(3, 0.03 * len(text))
-
-
-def plain(text: str) -> str:
-    """Without colour, other terminal escapes and NULs."""
-    return _ESCAPES.sub("", text) if "\x1b" in text or "\x00" in text else text
-
-
-def clip(text: str, limit: int) -> str:
-    """Both ends of a text that is too long."""
-    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
 
 
 class Lines:

@@ -9,8 +9,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from selffix.core.errors import RefusedError
+from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.line_endings import plain
-from selffix.skills.catalog import MAX_FILE_BYTES
 
 UNCHANGED = "the reply changed nothing"
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"

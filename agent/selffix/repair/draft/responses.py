@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from selffix.skills.catalog import MAX_FILE_BYTES
+from selffix.core.files import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from httpx import Response

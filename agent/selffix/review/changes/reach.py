@@ -17,6 +17,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.paths import Paths
+from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.flow import Guard, Step, overlap
 from selffix.skills.registry import owner_of
@@ -35,7 +36,7 @@ class Version:
     """One version of a file, among the files that it works with."""
 
     def __init__(self, settings: Settings, file: str, texts: Mapping[str, str]) -> None:
-        self._unfold = host_of(settings).make_hook().unfold
+        self._unfold = hook_of(host_of(settings)).unfold
         self._paths = Paths(list(texts), settings.skills, texts.get)
         self._files = {name: _steps(name, text) for name, text in texts.items()}
         self.own = self._files[file]

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath, PurePosixPath
 
 from selffix.core.errors import RefusedError
+from selffix.core.files import real_path
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
 from selffix.repair.snapshot import subject_of
-from selffix.skills.catalog import Catalog, real_path
+from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
 from selffix.skills.python.skills import is_test
 from selffix.skills.redact import Redactor

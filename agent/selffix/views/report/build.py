@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from statistics import median
 
 from selffix.core.wording import counted, dated, lasting
-from selffix.sidecar.pruning import pruned_before
+from selffix.store.bulk import pruned_before
 from selffix.store.workspace import Workspace
 from selffix.views.public import Public
 from selffix.views.report.advice import gone_unused, keep_breaking

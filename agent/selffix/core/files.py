@@ -1,0 +1,61 @@
+"""List the files of a skills folder, within the limits on their size and number."""
+
+import logging
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+MAX_FILE_BYTES = 1024 * 1024
+MAX_ENTRIES = 100_000
+_NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+log = logging.getLogger(__name__)
+
+
+def real_path(path: Path) -> Path:
+    """As `Path.resolve`, which raises at a symlink that leads back to itself."""
+    return Path(os.path.realpath(path))
+
+
+def walk(root: Path) -> Iterator[str]:
+    """Level by level, so that the limit cuts off what lies deepest. Follows symlinks, but not
+    round in a circle. It runs at every beat, hence no pathlib."""
+    waiting: deque[tuple[str, str, tuple[tuple[int, int], ...]]]
+    waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
+    while waiting:
+        folder, prefix, above = waiting.popleft()
+        for entry in _entries(folder):
+            if (room := room - 1) < 0:
+                limit = f"more than {MAX_ENTRIES:,} files and folders, the limit"
+                _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
+                return
+            with suppress(OSError):
+                if entry.is_file():
+                    yield prefix + entry.name
+                elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
+                    waiting.append((entry.path, f"{prefix}{entry.name}/", (*above, inode)))
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in _NOT_SKILLS:
+                continue
+            if entry.name.isascii() or not _UNDECODED.search(entry.name):
+                yield entry
+            else:
+                _warn_once(f"{os.fsencode(entry.path)!r} is left out; give it a UTF-8 name")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def _inode(stat: os.stat_result) -> tuple[int, int]:
+    return stat.st_dev, stat.st_ino

@@ -1,0 +1,15 @@
+"""Make a log's text fit to keep: no terminal escapes, and a bounded length."""
+
+import re
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\(B)?|\x00+")
+
+
+def plain(text: str) -> str:
+    """Without colour, other terminal escapes and NULs."""
+    return _ESCAPES.sub("", text) if "\x1b" in text or "\x00" in text else text
+
+
+def clip(text: str, limit: int) -> str:
+    """Both ends of a text that is too long."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
