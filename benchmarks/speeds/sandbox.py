@@ -23,7 +23,7 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.sandboxes.docker import Docker, open_docker
-from selffix.repair.sandboxes.opening import opening
+from selffix.repair.sandboxes.exchange import opening
 from selffix.repair.sandboxes.spares import Spares
 from selffix.repair.verify.experiment import run_experiment
 from speeds import Row

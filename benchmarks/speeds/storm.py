@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from selffix.core.settings.watching import Watch
+from selffix.core.settings.sidecar import Watch
 
 from . import Row
 from ._logs import LAYOUTS, diagnose, failure, run, skills_in, times

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Trouble
 from selffix.views.public import Public
 from tests.support.site import DIVIDES, ZERO
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selffix.core.line_endings import ending_like, plain, saved_like
+from selffix.core.text import ending_like, plain, saved_like
 
 
 @pytest.mark.parametrize(

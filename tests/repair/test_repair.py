@@ -5,8 +5,8 @@ from selffix.core.records.drafts import Case, Refusal, Usage
 from selffix.core.records.incidents import Call
 from selffix.core.settings import Settings
 from selffix.repair.ladder import repair
+from selffix.repair.sandboxes.base import NoSandbox
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.sandboxes.none import NoSandbox
 from tests.repair.verify.support import failing, subject_of
 from tests.support.drafting import BROKEN, FIXED, case_of, settings_for
 

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from selffix.sidecar.listener import Listener
-from selffix.sidecar.rhythm import Rhythm
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Trouble
+from selffix.sidecar.silence import Rhythm
 from selffix.store.workspace import Workspace
 from tests.support.site import NAME_ERROR, Beats, Clock
 from tests.support.traffic import calls, log

@@ -2,8 +2,7 @@ import pytest
 
 from selffix.core.records.drafts import Usage
 from selffix.review.actions import roll_back
-from selffix.sidecar.pruning import prune
-from selffix.sidecar.upkeep import Upkeep
+from selffix.sidecar.upkeep import Upkeep, prune
 from selffix.store.transitions import Move, move_if_legal
 from selffix.views.report.render import as_text
 from tests.support.history import BROKEN, DAY, FIXED, History

@@ -3,7 +3,7 @@ from itertools import accumulate, pairwise
 
 import pytest
 
-from selffix.sidecar.rhythm import Rhythm
+from selffix.sidecar.silence import Rhythm
 
 HOUR, DAY = 3600, 86_400
 

@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from selffix.core.errors import UnavailableError
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Trouble
 from selffix.store.values import Name
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, until
 

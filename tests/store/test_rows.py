@@ -10,7 +10,7 @@ from selffix.core.records.proposals import Fix, Journal, Observed
 from selffix.core.records.signals import Cursor
 from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Verdict
-from selffix.store import bulk, counts, threads
+from selffix.store import queries
 from selffix.store.readings import CALLS_PER_FILE
 from selffix.store.transitions import Move, move_if_legal
 
@@ -54,9 +54,9 @@ def test_values_cursors_and_calls(ledger):
     ledger.calls.add(Call(file="a.py", function="f", args=(n // 2,)) for n in range(200))
     kept = [call.args[0] for call in ledger.calls.to(["a.py"])]
     assert kept == list(range(100 - CALLS_PER_FILE, 100))
-    assert ledger.calls.files() == ["a.py"] and bulk.bytes_held(ledger) > 1000
+    assert ledger.calls.files() == ["a.py"] and queries.bytes_held(ledger) > 1000
     ledger.calls.forget("a.py")
-    assert (ledger.calls.to([]), bulk.bytes_held(ledger)) == ([], 0)
+    assert (ledger.calls.to([]), queries.bytes_held(ledger)) == ([], 0)
 
 
 def test_a_closed_ticket_is_pruned_unless_it_is_needed(ledger):
@@ -67,7 +67,7 @@ def test_a_closed_ticket_is_pruned_unless_it_is_needed(ledger):
     assert {ticket.incident.id for ticket in tickets.starting("a")} == {"a1", "a2"}
     assert tickets.all("open") == tickets.unsolved() == [tickets.get("a2")]
     tickets.prune(ledger.now + 1, but={"b"})
-    assert (tickets.get("c"), counts.ticket_counts(ledger)) == (None, {"closed": 2, "open": 1})
+    assert (tickets.get("c"), queries.ticket_counts(ledger)) == (None, {"closed": 2, "open": 1})
 
 
 def test_a_proposal_from_the_queue_to_its_end(ledger):
@@ -86,7 +86,7 @@ def test_a_proposal_from_the_queue_to_its_end(ledger):
         proposals.move(found, "applying", "")
     ledger.trail.add("rejected", proposal=ended.id)
     assert proposals.ever("rejected") == proposals.ended(ledger.now + 1) == [ended]
-    assert (proposals.ended(ledger.now), counts.proposal_counts(ledger)) == ([], {"rejected": 1})
+    assert (proposals.ended(ledger.now), queries.proposal_counts(ledger)) == ([], {"rejected": 1})
     proposals.forget(ended)
     with pytest.raises(UsageError, match="no proposal"):
         proposals.get(ended.id)
@@ -109,10 +109,10 @@ def test_an_allowance_counts_until_it_is_settled_and_renewed(ledger):
     id = spending.reserve("a", Usage(calls=3, tokens=10**9, failed_calls=2))
     assert [(it.under_way, it.usage.failed_calls) for it in spending.of("a")] == [(True, 2)]
     spending.settle(id, spent)
-    bulk.prune_spending(ledger, ledger.now + 1)
+    queries.prune_spending(ledger, ledger.now + 1)
     assert (spending.renew("a"), spending.renew("b")) == (True, False)
     assert (spending.of("a"), spending.today()) == ([], spent)
-    bulk.prune_spending(ledger, ledger.now + 1)
+    queries.prune_spending(ledger, ledger.now + 1)
     assert spending.of_today() == []
 
 
@@ -124,9 +124,9 @@ def test_occurrences_are_counted_apart_across_a_cut(ledger):
     occurrences.add("a", 1)
     occurrences.move("b", "a", now)
     assert [occurrences.between(0, now), occurrences.between(now, now + 1)] == [{"a": 6}, {"a": 1}]
-    assert bulk.first_count(ledger) == now - now % HOUR
+    assert queries.first_count(ledger) == now - now % HOUR
     occurrences.prune(now + DAY)
-    assert bulk.first_count(ledger) is None
+    assert queries.first_count(ledger) is None
 
 
 def test_the_trail_is_followed_by_any_id(ledger):
@@ -138,9 +138,9 @@ def test_the_trail_is_followed_by_any_id(ledger):
     trail.add("paused")
     entries = trail.after(0)
     assert (entries[0].facts, entries[-1].id) == ({"count": 1}, trail.last_id())
-    assert trail.of_incident("a") == threads.latest(ledger, 9, "req") == entries[:3]
-    assert (trail.of_proposal("p"), threads.latest(ledger, 2)) == (entries[1:3], entries[2:])
+    assert trail.of_incident("a") == queries.latest(ledger, 9, "req") == entries[:3]
+    assert (trail.of_proposal("p"), queries.latest(ledger, 2)) == (entries[1:3], entries[2:])
     assert trail.between(0, ledger.now, "paused") == entries[3:]
-    assert threads.swaps(ledger) == [("a.py", True)]
+    assert queries.swaps(ledger) == [("a.py", True)]
     trail.add("incident", incident="a")
-    assert threads.swaps(ledger) == [("a.py", False)]
+    assert queries.swaps(ledger) == [("a.py", False)]

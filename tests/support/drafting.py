@@ -4,7 +4,7 @@ from selffix.core.records.drafts import Case, Usage
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
 from selffix.repair.draft import Work
-from selffix.repair.sandboxes.none import NoSandbox
+from selffix.repair.sandboxes.base import NoSandbox
 
 BROKEN = 'UNIT = "h"\n\n\ndef run(hours):\n    return f"{sum(hours) / len(hours)}{UNIT}"\n'
 FIXED = BROKEN.replace("/ len(hours)", "/ max(len(hours), 1)")

@@ -1,7 +1,7 @@
 import pytest
 
-from selffix.core.durations import DAY_S, HOUR_S
 from selffix.core.records.drafts import Usage
+from selffix.core.wording import DAY_S, HOUR_S
 from selffix.store.budget import standing
 from selffix.store.transitions import advance, enqueue
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, Clock

@@ -11,7 +11,6 @@ import typer
 
 from selffix.cli import (
     bundle,
-    changes,
     check,
     control,
     demo,
@@ -49,7 +48,7 @@ _PANELS = {
     "Look after": (
         *(status.status, report.report, trail.trail, notify.notify),
         *(control.retry, control.dismiss, control.pause, control.resume),
-        *(changes.revert, changes.release),
+        *(control.revert, control.release),
     ),
 }
 for _panel, _commands in _PANELS.items():

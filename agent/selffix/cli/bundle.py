@@ -29,8 +29,7 @@ def bundle(
     """Write an incident as one masked file that `selffix replay` runs on another machine."""
     from selffix.core.wording import counted
     from selffix.store.workspace import Workspace
-    from selffix.views.export.bundle import SUFFIX
-    from selffix.views.export.packing import pack
+    from selffix.views.export.bundle import SUFFIX, pack
 
     workspace = Workspace.join(settings)
     with workspace.store.read() as ledger:

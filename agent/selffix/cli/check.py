@@ -5,9 +5,8 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from selffix.cli.diagnose import diagnosis_of
-from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.terminal import out, print_json, progress, say, warn
+from selffix.cli.terminal import badge, out, print_json, progress, say, warn
 from selffix.cli.views import show_checks
 from selffix.core.wording import proof_told
 

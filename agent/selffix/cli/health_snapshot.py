@@ -12,7 +12,7 @@ from selffix.store.sqlite import has_store
 from selffix.store.transaction import Store
 from selffix.store.workspace import Workspace
 from selffix.views.health.assessment import STORE_ERRORS, assess, without_store
-from selffix.views.health.public import health_json
+from selffix.views.health.records import health_json
 
 
 def snapshot(settings: Settings, *, refreshed: bool = False) -> Json:

@@ -6,8 +6,7 @@ from datetime import datetime
 
 from rich.text import Text
 
-from selffix.cli.layout import badge, grid, indented
-from selffix.cli.terminal import out, plain, say
+from selffix.cli.terminal import badge, grid, indented, out, plain, say
 from selffix.cli.views import local_time, node_name
 from selffix.core.wording import Json, fixes_held, shortened, span
 

@@ -38,7 +38,7 @@ def replay(
 
 
 def _replay_bundle(settings: "Settings", bundle: "Bundle", *, enqueue: bool, json: bool) -> None:
-    from selffix.views.export.homeward import for_home
+    from selffix.views.export.bundle import for_home
 
     if enqueue:
         message = "a proposal from a bundle is never queued, as it was made from a masked copy"

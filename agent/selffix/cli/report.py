@@ -6,7 +6,7 @@ from typer import Option
 from selffix.cli.options import Json, with_settings
 from selffix.cli.proposals import unless_a_node
 from selffix.cli.terminal import print_json, say
-from selffix.core.durations import seconds_since
+from selffix.core.wording import seconds_since
 
 if TYPE_CHECKING:
     from selffix.core.settings import Settings

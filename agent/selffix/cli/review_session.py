@@ -1,19 +1,31 @@
 """One reviewer's pass through the queue."""
 
+import os
+import select
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import termios
+import tty
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 
 from rich.rule import Rule
+from rich.text import Text
 
-from selffix.cli.editing import edit
-from selffix.cli.keys import ask, choose
 from selffix.cli.proposals import UNDRAFTED, UNGUARDED, unless_watched
-from selffix.cli.terminal import out, plain, progress, say
-from selffix.cli.views import show_proposal
-from selffix.core.errors import SelffixError
+from selffix.cli.terminal import out, plain, progress, say, warn
+from selffix.cli.views import show_checks, show_proposal
+from selffix.core.errors import SelffixError, UsageError
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.wording import Json
-from selffix.review import actions
+from selffix.review import actions, edits
 from selffix.review.freshness import refresh
+from selffix.skills.catalog import read_text
 from selffix.store.workspace import Workspace
 from selffix.views import queries
 from selffix.views.public import Public
@@ -26,6 +38,9 @@ _KEYS = {
     "s": "skip",
     "q": "quit",
 }
+
+_QUIET_S = 0.3
+_END_OF_INPUT = (b"", b"\x04")
 
 
 class Sitting:
@@ -124,3 +139,103 @@ class Sitting:
     def _note(self, what: str, text: str) -> None:
         self._done[what] += 1
         say(text, "green")
+
+
+def edit(workspace: Workspace, proposal: Json, actor: str) -> str:
+    """Return the id of the new proposal, or of the old one. An edit that is not queued is kept."""
+    # In a private folder of its own, so that it has the name by which an editor knows its language.
+    folder = Path(tempfile.mkdtemp(prefix=f"edit-{proposal['id']}-", dir=_edits(workspace)))
+    copy, offered = folder / Path(proposal["file"]).name, proposal["content"].encode()
+    copy.touch(mode=0o600)
+    copy.write_bytes(offered)
+    queued = None
+    try:
+        queued = _until_queued(workspace, proposal["id"], actor, copy)
+    finally:
+        if queued or (copy.exists() and copy.read_bytes() == offered):
+            shutil.rmtree(folder)
+        else:
+            say(f"Your edit is kept in {copy}", "yellow")
+    return queued or str(proposal["id"])
+
+
+def _edits(workspace: Workspace) -> Path:
+    folder = workspace.settings.state_dir / "edits"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def _until_queued(workspace: Workspace, id: str, actor: str, copy: Path) -> str | None:
+    while True:
+        _open_in_editor(copy)
+        try:
+            with progress() as tell:
+                tell("checking your edit")
+                content = read_text(copy, "your edit")
+                return edits.edit(workspace, id, actor, content, warn).queued_id
+        except edits.DraftRejectedError as error:
+            show_checks(Public(workspace.settings).verdict(error.verdict))
+            say("\nYour edit did not pass, and was not queued.", "red")
+        except SelffixError as error:
+            say(Public(workspace.settings).mask(error.message), "red")
+        if choose({"e": "edit it again", "b": "back to the proposal"}) == "b":
+            return None
+
+
+def _open_in_editor(file: Path) -> None:
+    editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip() or "vi"
+    try:
+        status = subprocess.run([*shlex.split(editor), file.absolute()], check=False).returncode
+    except (OSError, ValueError) as error:
+        message = f"cannot run the editor {editor!r} ({error}); set VISUAL or EDITOR"
+        raise UsageError("editor", message) from error
+    if status:
+        raise UsageError("editor", f"the editor ended with status {status}; nothing was checked")
+
+
+def choose(choices: Mapping[str, str]) -> str:
+    """Offer keys with their meanings, and wait for one. Raises EOFError as `input` does.
+
+    Only a key pressed on its own, after the offer, counts: not one that was typed ahead or is
+    held down, nor a letter in pasted text or in what an arrow key sends.
+    """
+    with _key_by_key() as terminal:
+        while select.select([terminal], [], [], _QUIET_S)[0]:
+            _read(terminal)
+        offers = [plain(f"[{key}]", "bold cyan") + f" {what}" for key, what in choices.items()]
+        out.print(Text("\n") + Text("  ").join(offers), end=" > ")
+        try:
+            while (key := _read(terminal)) not in choices:
+                pass
+            out.print(key, end="")
+        finally:
+            out.print()
+    return key
+
+
+def ask(question: str) -> str | None:
+    """None when the person goes back."""
+    out.print(plain(f"{question} (optional; Ctrl-D to go back):", "bold"), end=" ")
+    try:
+        return input().strip()
+    except EOFError:
+        out.print()
+        return None
+
+
+def _read(terminal: int) -> str:
+    typed = os.read(terminal, 4096)
+    if typed in _END_OF_INPUT:
+        raise EOFError
+    return typed.decode(errors="replace").strip()
+
+
+@contextmanager
+def _key_by_key() -> Iterator[int]:
+    terminal = sys.stdin.fileno()
+    before = termios.tcgetattr(terminal)
+    try:
+        tty.setcbreak(terminal, termios.TCSAFLUSH)
+        yield terminal
+    finally:
+        termios.tcsetattr(terminal, termios.TCSADRAIN, before)

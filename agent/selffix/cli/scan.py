@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from selffix.cli.layout import badge
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.replay import Enqueue, finish, repair_inline
-from selffix.cli.terminal import out, plain, print_json, say, warn
+from selffix.cli.terminal import badge, out, plain, print_json, say, warn
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ def _repair(
 def _incidents(
     catalog: "Catalog", settings: "Settings", reports: list["Report"]
 ) -> list["Incident"]:
-    from selffix.detect.scan_incidents import incidents_of
+    from selffix.detect.scan import incidents_of
 
     problems = {
         file: [found.problem for found in report.found if found.file == file]

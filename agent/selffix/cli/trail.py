@@ -7,10 +7,9 @@ from rich.text import Text
 from typer import Argument, Option
 
 from selffix.cli import views
-from selffix.cli.layout import badge, indented
 from selffix.cli.options import Json, with_settings
 from selffix.cli.proposals import joined
-from selffix.cli.terminal import out, plain, print_json, say
+from selffix.cli.terminal import badge, indented, out, plain, print_json, say
 from selffix.core import wording
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ Limit = Annotated[
 @with_settings()
 def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = False) -> None:
     """Show the audit trail, or one failure's way through it."""
-    from selffix.store.threads import latest
+    from selffix.store.queries import latest
     from selffix.views.public import Public
 
     workspace = joined(settings)

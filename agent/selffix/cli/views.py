@@ -5,8 +5,7 @@ from datetime import datetime
 
 from rich.text import Text
 
-from selffix.cli.layout import badge, grid
-from selffix.cli.terminal import out, plain, say
+from selffix.cli.terminal import badge, grid, out, plain, say
 from selffix.core.wording import Json, proof_told, some, story, unproven
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

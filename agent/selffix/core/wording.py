@@ -1,14 +1,22 @@
 """What the page, the terminal, reports, notifications and commit messages all say, said once."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from shlex import quote
 from typing import TYPE_CHECKING, Any
 
-from selffix.core.durations import DAY_S, HOUR_S, MINUTE_S
+from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
     from selffix.core.records.proposals import Fix
+
+MINUTE_S = 60
+HOUR_S = 60 * MINUTE_S
+DAY_S = 24 * HOUR_S
+WEEK_S = 7 * DAY_S
+_UNIT_S = {"m": MINUTE_S, "h": HOUR_S, "d": DAY_S, "w": WEEK_S}
 
 Json = dict[str, Any]
 
@@ -23,6 +31,22 @@ SOURCES = {
 APPROVED, ROLLING_BACK = "approved", "rolling back: "
 """How the note of an `applying` entry starts, which tells a swap from a rollback."""
 NO_CORRELATION_ID = "; the host gave no correlation id"
+
+
+def seconds_in(duration: str) -> float | None:
+    """Of "90m", "36h", "7d" or "2w". None for any other text, and for no time at all."""
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([mhdw])", duration.strip())
+    return (float(found[1]) * _UNIT_S[found[2]] or None) if found else None
+
+
+def seconds_since(since: str, now: float) -> float:
+    seconds = seconds_in(since) or 0
+    with suppress(ValueError, OverflowError):
+        seconds = now - datetime.fromisoformat(since).timestamp()
+    if seconds <= 0:
+        cure = "give a length such as 90m, 36h, 7d or 2w, or a past date such as 2025-03-01"
+        raise UsageError("usage", f"{since!r} names no time in the past; {cure}")
+    return min(seconds, now)
 
 
 def cause(fix: "Fix") -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from selffix.core.logtext.phrases import CAUSE, OPENING
+from selffix.core.logtext.tracebacks import CAUSE, OPENING
 from selffix.core.records.incidents import Call, Entry, Incident
 from selffix.core.records.verdicts import Options
 from selffix.hosts.configuration import Config, parse_config

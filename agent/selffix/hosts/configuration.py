@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from selffix.core.errors import UsageError
-from selffix.core.lines import BOM
+from selffix.core.text import BOM
 from selffix.skills.catalog import read_text
 
 Config = dict[str, Any]

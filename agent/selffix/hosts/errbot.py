@@ -6,10 +6,10 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from selffix.core.lines import BOM
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import Call, Entry, Incident
 from selffix.core.records.signals import Signal
+from selffix.core.text import BOM
 from selffix.hosts.hook import Hook
 from selffix.hosts.methods import call_of
 from selffix.skills.catalog import Catalog

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
 
-from selffix.core.diff import unified_diff
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.records.drafts import Case, Draft, Offer, Outcome
 from selffix.core.records.verdicts import Proof, Verdict, at_least
 from selffix.core.settings import Settings
+from selffix.core.text import unified_diff
 from selffix.repair.draft import OverBudgetError, Rung, Work, mechanical, memory, model
 from selffix.repair.draft.allowance import Meter
 from selffix.repair.draft.client import on_fallback
 from selffix.repair.draft.context import one_line
-from selffix.repair.draft.revert import revert
-from selffix.repair.gate.judge import unchangeable
+from selffix.repair.draft.rungs import revert
+from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line, verify
 from selffix.repair.verify.reading import as_strict_as_the_log

@@ -9,7 +9,7 @@ from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.core.records.proposals import APPLIED, Proposal
 from selffix.core.records.tickets import Ticket, fingerprint_of
 from selffix.core.records.verdicts import Subject
-from selffix.repair.gate.judge import unchangeable
+from selffix.repair.gate.rules import unchangeable
 from selffix.review import hints
 from selffix.review.freshness import expire
 from selffix.review.swap.apply import holding, swap_in, swap_out

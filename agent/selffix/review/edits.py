@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from functools import singledispatch
 
 from selffix.core.errors import RefusedError
-from selffix.core.line_endings import saved_like
 from selffix.core.records.base import sha256
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import OPEN, Fix, Proposal
 from selffix.core.records.verdicts import Subject, Verdict
 from selffix.core.settings import Settings
+from selffix.core.text import saved_like
 from selffix.core.wording import release_hint
 from selffix.repair.snapshot import subject_of
 from selffix.review.actions import cannot, known_ticket

@@ -3,7 +3,7 @@
 from selffix.core.errors import RefusedError, SelffixError
 from selffix.core.masking import Masker
 from selffix.core.records.tickets import Ticket
-from selffix.repair.gate.judge import unchangeable
+from selffix.repair.gate.rules import unchangeable
 from selffix.repair.snapshot import subject_of
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Ledger

@@ -18,8 +18,8 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import unchangeable
-from selffix.review.swap.commands import reload_file
+from selffix.repair.gate.rules import unchangeable
+from selffix.review.swap.reload import reload_file
 from selffix.skills.catalog import Catalog, read_text
 from selffix.skills.format import Skill
 from selffix.store.transaction import Ledger

@@ -1,10 +1,10 @@
 """What an attempt at a repair does to its ticket, on one machine or on a fleet's worker."""
 
-from selffix.core.durations import DAY_S, HOUR_S
 from selffix.core.records.drafts import Outcome
 from selffix.core.records.proposals import Fix, Proposal
 from selffix.core.records.tickets import Means, Ticket, fingerprint_of
 from selffix.core.settings import Settings
+from selffix.core.wording import DAY_S, HOUR_S
 from selffix.sidecar import cases
 from selffix.sidecar.cases import Order, Repair
 from selffix.store.budget import Standing

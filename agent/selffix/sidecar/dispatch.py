@@ -4,13 +4,17 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from selffix.core.errors import SelffixError
+from selffix.core.git import is_merging
 from selffix.core.records.drafts import Case, Outcome
+from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
 from selffix.detect.diagnose import impact
+from selffix.detect.diagnose.outages import reason_to_wait
 from selffix.repair.snapshot import subject_of
+from selffix.review.quarantine import quarantined
 from selffix.sidecar import attempts, cases
 from selffix.sidecar.cases import Order, Repair
-from selffix.sidecar.holdups import Holdups
+from selffix.sidecar.triage import outages
 from selffix.skills.catalog import Catalog
 from selffix.store.budget.news import current, reported
 from selffix.store.transaction import Ledger
@@ -109,3 +113,29 @@ def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
             if now := ledger.tickets.get(ticket.incident.id):  # It may have failed again since.
                 ledger.tickets.put(now.but(note=reason).with_way_back())
                 ledger.trail.add("waiting", reason, incident=ticket.incident.id)
+
+
+class Holdups:
+    """The store is read once, however many incidents wait."""
+
+    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+        self._catalog, self._settle_s = catalog, workspace.settings.watch.settle_s
+        with workspace.store.read() as ledger:
+            self._now = ledger.now
+            self._held = {file for held in quarantined(ledger) for file in held.files}
+            self._outages = outages(ledger, workspace.settings)
+            self._open = ledger.proposals.open_by_skill()
+
+    def of(self, incident: Incident) -> str | None:
+        file = incident.file
+        assert file is not None
+        if file in self._held:
+            return f"{file} is in quarantine"
+        if reason := reason_to_wait(incident, self._outages):
+            return reason
+        if other := self._open.get(self._catalog.skill_file(file)):
+            return f"the skill already has proposal {other.id}"
+        path, settle_s = self._catalog.root / file, self._settle_s
+        if path.exists() and abs(self._now - path.stat().st_mtime) < settle_s:
+            return f"{file} was changed less than {settle_s:g} s ago, and someone may be typing"
+        return "a git merge or rebase is under way" if is_merging(path) else None

@@ -1,12 +1,11 @@
 """When repairs keep failing: restart the host, then quarantine the skill, then ask a person."""
 
-from selffix.core.durations import HOUR_S
 from selffix.core.errors import SelffixError
 from selffix.core.records.proposals import OPEN
 from selffix.core.records.tickets import EscalationStep, Ticket
-from selffix.core.wording import release_hint
+from selffix.core.wording import HOUR_S, release_hint
 from selffix.review.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
-from selffix.review.swap.commands import run_command
+from selffix.review.swap.reload import run_command
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Ledger
 from selffix.store.workspace import Workspace

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
-from selffix.core.settings.triage import Triage
+from selffix.core.settings.sidecar import Triage
 from selffix.detect.diagnose import fingerprint
-from selffix.detect.diagnose.grouping import as_one, merge, merge_all, regrouped
+from selffix.detect.diagnose.grouping import (
+    as_one,
+    common_ids,
+    merge,
+    merge_all,
+    regrouped,
+    templates,
+)
 from selffix.detect.diagnose.outages import apart_s, is_systemic, systemic
-from selffix.detect.diagnose.variants import common_ids, templates
 from selffix.store.transaction import Ledger
 from selffix.store.transitions import Move, move, ticket_for
 

@@ -7,7 +7,7 @@ from selffix.review.actions import approve
 from selffix.review.freshness import refresh
 from selffix.review.policy import may_apply
 from selffix.review.probation.trial import review_trial
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Trouble
 from selffix.store.budget import Standing
 from selffix.store.budget.news import current
 from selffix.store.workspace import Workspace

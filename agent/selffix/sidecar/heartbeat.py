@@ -14,10 +14,9 @@ from selffix.sidecar.escalate import Escalator
 from selffix.sidecar.guard import Guard
 from selffix.sidecar.listener import Listener
 from selffix.sidecar.local import Solo, Submit
-from selffix.sidecar.loops import Loop, Loops
+from selffix.sidecar.loops import Loop, Loops, Trouble
 from selffix.sidecar.scanner import Scanner
 from selffix.sidecar.triage import Triage
-from selffix.sidecar.trouble import Trouble
 from selffix.sidecar.upkeep import Upkeep
 from selffix.store.workspace import Workspace
 

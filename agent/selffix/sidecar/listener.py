@@ -16,9 +16,9 @@ from selffix.detect.logs.gaps import is_whole
 from selffix.review.probation.observe import complaints, observe, on_trial
 from selffix.review.quarantine import CatalogWithHeld, quarantined
 from selffix.sidecar.intake import take_in
+from selffix.sidecar.loops import Trouble
 from selffix.sidecar.silence import Silence
 from selffix.sidecar.trends import TrendWatch
-from selffix.sidecar.trouble import Trouble
 from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
 

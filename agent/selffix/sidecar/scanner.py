@@ -5,11 +5,9 @@ from contextlib import suppress
 
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import APPLIED
-from selffix.detect.scan import hosted_skills, problems_in
-from selffix.detect.scan_incidents import incidents_of
+from selffix.detect.scan import hosted_skills, incidents_of, problems_in
 from selffix.review.changes.drift import report_drift
-from selffix.review.changes.provenance import Origin, origin_of
-from selffix.review.changes.tracking import by_others, notice, on_probation
+from selffix.review.changes.tracking import Origin, by_others, notice, on_probation, origin_of
 from selffix.sidecar.intake import file_incident
 from selffix.sidecar.triage import note_edits
 from selffix.skills.catalog import Catalog

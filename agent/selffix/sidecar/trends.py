@@ -8,8 +8,7 @@ from selffix.core.records.base import Record
 from selffix.core.records.incidents import Event
 from selffix.core.records.traffic import hits
 from selffix.core.settings import Settings
-from selffix.detect.diagnose.measures import Errors, Measure
-from selffix.detect.diagnose.series import Rise, Series
+from selffix.detect.diagnose.series import Errors, Measure, Rise, Series
 from selffix.detect.diagnose.trends import History, degrading, degrading_id, measures
 from selffix.sidecar import triage
 from selffix.sidecar.intake import file_condition

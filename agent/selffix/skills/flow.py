@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from selffix.core.lines import any_lines
+from selffix.core.text import any_lines
 from selffix.skills.outline import Outline
 
 _WORD = re.compile(r"[A-Za-z_][\w-]*")

@@ -6,9 +6,8 @@ from typing import Protocol
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
-from selffix.skills.facts import Fact
 from selffix.skills.flow import Step
-from selffix.skills.outline import Outline, Problem
+from selffix.skills.outline import Fact, Outline, Problem
 
 
 class Skill(Record):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from selffix.skills.facts import Fact, Power
+from selffix.skills.outline import Fact, Power
 
 REFUSING = re.compile(
     r"(?i)\b(?:error|invalid|must|denied|forbidden|unauthori[sz]ed|not (?:allowed|permitted))\b"

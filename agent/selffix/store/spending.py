@@ -4,9 +4,9 @@ so a crash in between can never lift a cap.
 
 from sqlalchemy import ColumnElement, select
 
-from selffix.core.durations import DAY_S, HOUR_S
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Usage
+from selffix.core.wording import DAY_S, HOUR_S
 from selffix.store.rows import Rows
 from selffix.store.schema import spending
 from selffix.store.values import Name

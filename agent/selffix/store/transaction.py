@@ -10,7 +10,6 @@ from sqlalchemy.exc import DBAPIError
 
 from selffix.core.errors import UnavailableError
 from selffix.store.database import Database
-from selffix.store.occurrences import Occurrences
 from selffix.store.postgres import Postgres
 from selffix.store.proposals import Proposals
 from selffix.store.readings import Calls, Cursors
@@ -18,7 +17,7 @@ from selffix.store.schema import REVISION
 from selffix.store.spending import Spending
 from selffix.store.sqlite import SQLite
 from selffix.store.tickets import Tickets
-from selffix.store.traffic import TrafficRows
+from selffix.store.traffic import Occurrences, TrafficRows
 from selffix.store.trail import Trail
 from selffix.store.values import Name, Values
 from selffix.store.versions import Versions

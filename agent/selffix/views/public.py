@@ -6,13 +6,13 @@ Text from logs is masked. `content` and `diff` hold the real bytes.
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from selffix.core.diff import unified_diff
 from selffix.core.masking import Masker
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket, TrailEntry
 from selffix.core.records.verdicts import Example, Verdict
 from selffix.core.settings import Settings
+from selffix.core.text import unified_diff
 from selffix.core.wording import Json, cause, stamp
 from selffix.skills.catalog import Catalog
 from selffix.skills.redact import texts_of

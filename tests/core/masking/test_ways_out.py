@@ -14,7 +14,7 @@ from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
 from selffix.views.health import assess
 from selffix.views.notify.messages import Reporter
-from selffix.views.web.gauges import exposition
+from selffix.views.web.monitoring import exposition
 from tests.support.model import fenced
 from tests.support.site import NAME_ERROR, TYPO, ZERO, Beats, until
 from tests.views.export.conftest import git  # noqa: F401 (a fixture)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import signals_of
 from tests.detect.diagnose.bench import printed
 

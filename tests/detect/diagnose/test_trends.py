@@ -3,9 +3,8 @@ import math
 import pytest
 
 from selffix.core.settings import Settings
-from selffix.core.settings.trends import Trends as Least
-from selffix.detect.diagnose.measures import Errors, Latency, fisher
-from selffix.detect.diagnose.series import Series
+from selffix.core.settings.sidecar import Trends as Least
+from selffix.detect.diagnose.series import Errors, Latency, Series, fisher
 from selffix.detect.diagnose.trends import Trends
 from selffix.sidecar.trends import CHANCE_OF_FALSE_ALARM
 from tests.support.traffic import SHAPES, calls, events, log

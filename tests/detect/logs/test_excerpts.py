@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from selffix.core.errors import UsageError
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import read_excerpts
 from tests.support import ROOT
 
@@ -119,7 +119,7 @@ def test_more_logs_than_file_handles(tmp_path):
     for number in range(150):
         (tmp_path / f"{number}.log").write_text(f"INFO host: {number}\n" * 3)
     code = "from selffix.detect.logs import read_excerpts as read"
-    code += "; from selffix.core.settings.framing import Framing"
+    code += "; from selffix.core.settings.hosts import Framing"
     code += "; print(*(signal.text for signal in read(['*.log'], Framing())))"
     limited = ["prlimit", "--nofile=64", sys.executable, "-c", code]
     printed = subprocess.check_output(limited, cwd=tmp_path, text=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from pydantic_core import to_json
 
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import signals_of
 from tests.support import ROOT
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic_core import to_json
 
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import Tail, follower, read_excerpts
 from selffix.detect.logs.entry import MAX_LINE_CHARS, MAX_PROSE_LINES
 from selffix.detect.logs.framer import Framer, signals_of

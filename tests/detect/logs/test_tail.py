@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from selffix.core.records.signals import Cursor
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import Tail, end_positions, signals_of
 from selffix.detect.logs.follower import ENOUGH_SIGNALS
 

@@ -8,7 +8,7 @@ from selffix.repair.draft import Work
 from selffix.repair.draft import model as model_rung
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.views import View, views_of
-from selffix.repair.sandboxes.none import NoSandbox
+from selffix.repair.sandboxes.base import NoSandbox
 from tests.support.drafting import work_for
 from tests.support.lisp import FILE, LAMPS, REFINED, logged, org
 

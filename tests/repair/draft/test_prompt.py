@@ -7,7 +7,7 @@ from selffix.core.settings import Settings
 from selffix.repair.draft import Work
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.views import View
-from selffix.repair.sandboxes.none import NoSandbox
+from selffix.repair.sandboxes.base import NoSandbox
 from tests.support.drafting import BROKEN, FIXED, case_of
 
 

@@ -4,7 +4,7 @@ from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 
 ORDERS = '''"""Price an order."""
 import logging

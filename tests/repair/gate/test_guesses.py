@@ -5,7 +5,7 @@ import pytest
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Options, Subject
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from selffix.repair.snapshot import subject_of
 from selffix.skills.catalog import Catalog
 from tests.repair.gate.drafts import FAILURE, edited, ruling

@@ -8,7 +8,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import Change
-from selffix.repair.gate.judge import RULES, judge, unchangeable
+from selffix.repair.gate.rules import RULES, judge, unchangeable
 from tests.support import CASES, ROOT
 
 OLD, NEW = "def f():\n    return 1\n", "def f():\n    return 2\n"

@@ -3,7 +3,7 @@ import pytest
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from tests.repair.gate.drafts import edited, ruling
 from tests.support.lisp import org
 

@@ -2,7 +2,7 @@ import pytest
 
 from selffix.core.records.drafts import Draft
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from tests.support.lisp import FILE, LAMPS, REFINED, logged, org, skill
 
 REFUSED = logged("rejection", "SYSTEM 2: REJECTED by skill 'skill-lamps'.")

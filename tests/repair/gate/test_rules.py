@@ -2,8 +2,8 @@ import pytest
 
 from selffix.core.records.drafts import Case, Draft, Refusal, Usage
 from selffix.core.settings import Settings
-from selffix.core.settings.gate import FIXED_RULES, TUNABLE_RULES
-from selffix.repair.gate.judge import RULES, judge
+from selffix.core.settings.repair import FIXED_RULES, TUNABLE_RULES
+from selffix.repair.gate.rules import RULES, judge
 from tests.repair.gate.drafts import FAILURE, ORDERS, around_step, before_step, edited, ruling
 
 SWALLOWS = edited(ORDERS, *around_step("except Exception:", "    cents = 0"))

@@ -17,8 +17,7 @@ from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import images
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.sandboxes.docker import LABEL, OWNER_LABEL
-from selffix.repair.sandboxes.owner import this_process
+from selffix.repair.sandboxes.docker import LABEL, OWNER_LABEL, this_process
 from tests.repair.sandboxes.jobs import is_running, job, opened, record, wait_until
 
 
@@ -48,7 +47,7 @@ def test_no_container_is_left(docker_engine, derive_image, mark, script):
 
 
 def test_only_a_container_that_nobody_waits_for_is_swept_away(docker_engine, default_image):
-    script = "from selffix.repair.sandboxes.owner import this_process; print(this_process())"
+    script = "from selffix.repair.sandboxes.docker import this_process; print(this_process())"
     dead = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
     fresh = {LABEL: str(int(time.time()) + 600)}
     labels = {

@@ -12,9 +12,8 @@ import pytest
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
-from selffix.repair.sandboxes.base import Job
-from selffix.repair.sandboxes.none import NoSandbox
-from selffix.repair.sandboxes.opening import opening
+from selffix.repair.sandboxes.base import Job, NoSandbox
+from selffix.repair.sandboxes.exchange import opening
 from selffix.repair.sandboxes.spares import COUNT, Spares, with_spares
 from selffix.repair.verify.job import Run, run_job
 from selffix.repair.verify.protocol import Step

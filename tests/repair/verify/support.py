@@ -10,7 +10,7 @@ from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.core.settings.limits import Limits
+from selffix.core.settings.repair import Limits
 from selffix.detect.diagnose import failure_in
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.verify import verify

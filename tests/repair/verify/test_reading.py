@@ -4,8 +4,7 @@ import pytest
 
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.detect.scan import problems_in
-from selffix.detect.scan_incidents import incidents_of
+from selffix.detect.scan import incidents_of, problems_in
 from selffix.repair.verify.still_failing import still_fails
 from selffix.skills.catalog import Catalog
 from tests.repair.verify.support import sandbox_for, verified

@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.core.settings import Settings
-from selffix.core.settings.limits import Limits
+from selffix.core.settings.repair import Limits
 from tests.repair.verify.support import (
     CASES,
     SEARCHING,

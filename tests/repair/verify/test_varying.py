@@ -1,9 +1,7 @@
 import pytest
 
-from selffix.repair.verify.literals import Literals, touched_lines
-from selffix.repair.verify.nearby import Nearby
 from selffix.repair.verify.python_samples import python_samples
-from selffix.repair.verify.varying import MAX_VARIANTS, variants
+from selffix.repair.verify.variants import MAX_VARIANTS, Literals, Nearby, touched_lines, variants
 from tests.repair.verify.support import call
 
 NEARBY = Nearby(Literals.of(['if n > 100 or unit == "kg":']), True, lambda text: text == "s3cret")

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from pydantic import ValidationError
 
-from selffix.core.settings.watching import Reload
-from selffix.review.swap.commands import reload_host
+from selffix.core.settings.sidecar import Reload
+from selffix.review.swap.reload import reload_host
 from tests.support.lisp import FILE, logged, org
 from tests.support.org_host import OrgHost
 from tests.support.site import until

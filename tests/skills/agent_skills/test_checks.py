@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selffix.core.settings import Settings
-from selffix.skills.agent_skills.dialects import DIALECTS
+from selffix.skills.agent_skills.checks import DIALECTS
 from tests.skills.agent_skills.support import (
     BODY,
     CASES,

@@ -4,7 +4,7 @@ from selffix.core.masking import Masker
 from selffix.core.records.drafts import Draft
 from selffix.core.settings import Settings
 from selffix.repair.draft.views import views_of
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from tests.skills.agent_skills.support import (
     BODY,
     CASES,

@@ -5,7 +5,7 @@ import pytest
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from selffix.skills.lisp import org
 from selffix.skills.lisp.format import LispFormat
 from tests.support import CASES

@@ -2,7 +2,7 @@ import pytest
 
 from selffix.core.records.drafts import Draft
 from selffix.core.settings import Settings
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from selffix.skills.shell.format import ShellFormat
 from tests.skills.agent_skills.support import case_of
 

@@ -1,8 +1,8 @@
 import pytest
 
-from selffix.core.durations import DAY_S, HOUR_S
 from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
+from selffix.core.wording import DAY_S, HOUR_S
 from selffix.store.budget import standing
 from selffix.store.budget.reserve import reserve
 from selffix.store.transaction import Store

@@ -1,7 +1,7 @@
 import pytest
 
-from selffix.core.durations import DAY_S, HOUR_S
 from selffix.core.records.base import sha256
+from selffix.core.wording import DAY_S, HOUR_S
 from selffix.store.budget import standing
 from selffix.store.budget.reserve import proposals_made, renew_if_held
 from selffix.store.transitions import ticket_for

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from selffix.core.records.proposals import Fix
-from selffix.views.export.homeward import for_home
+from selffix.views.export.bundle import for_home
 from tests.support.site import MENDED, NAME_ERROR, TYPO
 
 VERSION_1 = Path(__file__).with_name("version-1.bundle.json")

@@ -8,8 +8,7 @@ import pytest
 
 from selffix.core.errors import UnavailableError
 from selffix.core.records.pulse import pulse_file
-from selffix.sidecar.loops import Loop, Loops
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Loop, Loops, Trouble
 from selffix.store.watch_lock import WatchLock
 from selffix.store.workspace import Workspace
 from selffix.views.health import assess, health_json

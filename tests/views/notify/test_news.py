@@ -7,8 +7,7 @@ from selffix.core.masking import Masker
 from selffix.core.records.verdicts import Example, Verdict
 from selffix.core.settings import Settings
 from selffix.store.workspace import Workspace
-from selffix.views.notify.inert import inert
-from selffix.views.notify.messages import Reporter, message_of
+from selffix.views.notify.messages import Reporter, inert, message_of
 from tests.support.fixes import failing, fix_of, queue
 from tests.support.site import DIVIDES, GUARDED, TYPO
 

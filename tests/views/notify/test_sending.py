@@ -1,4 +1,4 @@
-from selffix.core.settings.notify import Notify
+from selffix.core.settings.sidecar import Notify
 from selffix.views.notify.sending import Message, send_now
 
 

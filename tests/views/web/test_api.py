@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from selffix.cli.app import run
-from selffix.cli.doctor.health import check_health
+from selffix.cli.doctor.checks import check_health
 from selffix.store.watch_lock import WatchLock
 from selffix.views.web import shapes
 from tests.support.server import bearer, failure, serving

@@ -1,16 +1,148 @@
 """The checks behind `selffix doctor`. Each uses the real thing, and leaves nothing behind."""
 
+import ast
+import json
+import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path, PurePosixPath
 
-from selffix.cli.doctor.fleet import check_database
-from selffix.cli.doctor.folders import check_skills, check_state
 from selffix.cli.doctor.host import check_logs, check_reload
 from selffix.cli.doctor.result import Remark, Result
-from selffix.cli.doctor.sandbox import check_sandbox
-from selffix.core.errors import SelffixError
+from selffix.cli.health_snapshot import snapshot
+from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.settings import Settings
+from selffix.core.wording import Json
 from selffix.repair.draft import try_model
+from selffix.repair.gate.file_rules import covers
+from selffix.repair.sandboxes.base import Job, Sandbox
+from selffix.repair.sandboxes.choose import open_sandbox
+from selffix.runners.python_packages import SHORT_NAMES  # type: ignore[import-not-found]
+from selffix.skills.catalog import Catalog
+from selffix.skills.python.source import tree_of
 from selffix.views.notify.sending import check_urls
+
+_FIND_MODULES = """\
+import importlib.util, json, platform
+
+with open("modules.json") as stream:
+    missing = [name for name in json.load(stream) if not importlib.util.find_spec(name)]
+print(json.dumps({"python": platform.python_version(), "missing": ", ".join(missing)}))
+"""
+
+# The others, such as a `watch` that is yet to start or a failing skill, are why selffix is run.
+_FAILURES = {"dead", "stalled", "store", "database"}
+
+
+_Checks = dict[str, Callable[[Settings], Iterator[Remark]]]
+
+
+def check_skills(settings: Settings) -> Iterator[Remark]:
+    catalog = Catalog(settings)
+    if not catalog.skills:
+        yield "failed", f"found none in {catalog.root}; name the host's folder with --skills"
+        return
+    yield "ok", f"{len(catalog.skills)} in {catalog.root}"
+    for pattern in settings.gate.protect:
+        if not any(covers(pattern, file) for file in catalog.files):
+            cure = "give a glob for each, relative to the skills folder"
+            yield "warning", f"{pattern!r} in gate.protect matches no file; {cure}"
+    folders = set()
+    for skill in catalog.skills:
+        try:
+            folders.add(catalog.locate(skill.file).parent)
+        except RefusedError as error:
+            yield "warning", error.message
+    if locked := sorted(folder for folder in folders if not _writable(folder)):
+        cure = "mount it read-write, or run selffix as its owner"
+        yield "failed", f"cannot write in {locked[0]}, so no fix can be applied there; {cure}"
+
+
+def check_state(settings: Settings) -> Iterator[Remark]:
+    state = settings.state_dir.resolve()
+    nearest = next(path for path in (state, *state.parents) if os.path.lexists(path))
+    cure = "choose another folder with --state"
+    if state.is_relative_to(settings.skills.resolve()):
+        yield "failed", f"{state} is in the skills folder, where the host may load from it; {cure}"
+    elif not _writable(nearest):
+        yield "failed", f"{nearest} is not a folder that selffix can write in; {cure}"
+    else:
+        yield "ok", str(state)
+
+
+def _writable(folder: Path) -> bool:
+    # Asked, not tried: a host that watches the folder would notice a trial file.
+    return folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
+
+
+def check_sandbox(settings: Settings) -> Iterator[Remark]:
+    warnings: list[str] = []
+    sandbox = open_sandbox(settings, warnings.append)
+    for warning in warnings:
+        yield "warning", warning
+    if sandbox.runs_code:
+        yield from _try_job(sandbox, settings)
+    elif not warnings:
+        yield "warning", "none: drafts are parsed but never run; try --sandbox auto"
+
+
+def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
+    modules = _outside_imports(Catalog(settings)) if settings.skills.is_dir() else []
+    files = {"find_modules.py": _FIND_MODULES, "modules.json": json.dumps(modules)}
+    result = sandbox.run(Job(files=files, script="find_modules.py"))
+    if result.record is None:
+        cause = result.stderr.strip().rpartition("\n")[2] or "no message"
+        cure = "check [limits], and that --image or --host-python has a working Python"
+        yield "failed", f"a trial job in {sandbox.name} ended as {result.ended} ({cause}); {cure}"
+        return
+    yield "ok", f"{sandbox.name} ran a job with Python {result.record['python']}"
+    if missing := result.record["missing"]:
+        cure = "name the host's own with --image or --host-python"
+        yield "warning", f"skills import {missing}, which the sandbox's Python lacks; {cure}"
+
+
+def _outside_imports(catalog: Catalog) -> list[str]:
+    paths = [PurePosixPath(file) for file in catalog.files if file.endswith(".py")]
+    own = {part for path in paths for part in path.with_suffix("").parts}
+    own.update(catalog.root.resolve().parts[-2:], [catalog.root.name])  # `custom_components.lamp`
+    imported = {name for path in paths for name in _imports(catalog.text(str(path)) or "")}
+    packages = {SHORT_NAMES.get(name, name).partition(".")[0] for name in imported}
+    return sorted(packages - own - {"__main__"})
+
+
+def _imports(text: str) -> Iterator[str]:
+    """Only those that loading is sure to reach: one under `try` or `if` may be optional."""
+    tree = tree_of(text)
+    for statement in tree.body if tree else ():
+        if isinstance(statement, ast.Import):
+            yield from (alias.name for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+            yield statement.module
+
+
+def check_database(settings: Settings) -> Iterator[Remark]:
+    from selffix.sidecar.fleet import roster, shared
+    from selffix.sidecar.fleet.queues import NO_WORKER
+
+    with closing(shared.SharedStore(settings)) as store, store.write() as ledger:
+        nodes, workers = (len(roster.present(ledger, role)) for role in ("node", "worker"))
+    role = "a node" if settings.has_host else "no node, as it has no skills folder or log"
+    yield "ok", f"it answers (nodes: {nodes}, workers: {workers}); this machine is {role}"
+    if not workers:
+        yield "warning", NO_WORKER
+
+
+def check_health(settings: Settings) -> tuple[Json | None, Result]:
+    """The verdict, unless the settings leave none to be had, and what it means for `doctor`."""
+    try:
+        verdict = snapshot(settings)["health"]
+    except (UsageError, OSError) as error:
+        return None, Result(name="health", status="failed", detail=str(error))
+    if not (reasons := verdict["reasons"]):
+        return verdict, Result(name="health", status="ok", detail="nothing is wrong")
+    failed = any(reason["code"] in _FAILURES for reason in reasons)
+    detail = f"{verdict['state']}: " + ". ".join(reason["detail"] for reason in reasons)
+    return verdict, Result(name="health", status="failed" if failed else "warning", detail=detail)
 
 
 def check_model(settings: Settings) -> Iterator[Remark]:
@@ -27,7 +159,6 @@ def check_notify(settings: Settings) -> Iterator[Remark]:
         yield "ok", "every URL is well formed; `selffix notify` sends a test message"
 
 
-_Checks = dict[str, Callable[[Settings], Iterator[Remark]]]
 _OF_WATCHING: _Checks = {
     "skills": check_skills,
     "state": check_state,

@@ -18,8 +18,7 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 @with_settings(*REPAIR)
 def doctor(settings: "Settings", json: Json = False) -> None:
     """Try the logs, folders, sandbox, reload and model, and say how to mend each."""
-    from selffix.cli.doctor.checks import check_up
-    from selffix.cli.doctor.health import check_health
+    from selffix.cli.doctor.checks import check_health, check_up
 
     with progress() as report:
         results = list(check_up(settings, report))

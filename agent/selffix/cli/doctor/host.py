@@ -10,14 +10,14 @@ from pathlib import Path
 from selffix.cli.doctor.result import Remark, Status
 from selffix.core.errors import SelffixError
 from selffix.core.settings import Settings
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.core.settings.profiles import host_of
-from selffix.core.settings.watching import loopback_address
+from selffix.core.settings.sidecar import loopback_address
 from selffix.detect.logs import read_excerpts
 from selffix.detect.logs.follower import why_not_followed
 from selffix.detect.logs.lines import SAMPLE_BYTES
 from selffix.detect.logs.patterns import STDIN, expand
-from selffix.review.swap.commands import pid_in
+from selffix.review.swap.reload import pid_in
 
 
 def check_logs(settings: Settings) -> Iterator[Remark]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from selffix.core.logtext.headers import Header
 from selffix.core.logtext.jsonlines import Fields, header_of
-from selffix.core.logtext.phrases import OPENING
+from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.signals import Signal
 
 FENCE = "```"

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json
 
 from selffix.core.logtext.headers import Header, level_name
-from selffix.core.logtext.phrases import CAUSE, CONTEXT, OPENING
+from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, OPENING
 
 Fields = dict[str, JsonValue]
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from selffix.core.logtext.phrases import CAUSE, CONTEXT, OPENING
+OPENING = "Traceback (most recent call last):"
+CAUSE = "The above exception was the direct cause of the following exception:"
+CONTEXT = "During handling of the above exception, another exception occurred:"
+
 
 MAX_MESSAGE = 1000
 _LONGEST_CHAIN = 100

@@ -11,9 +11,24 @@ from pydantic import BeforeValidator, PositiveInt, TypeAdapter
 
 from selffix.core.records.incidents import Kind
 from selffix.core.settings.base import OR_ONE, Regex, Regexes, Section, Strings
-from selffix.core.settings.framing import Framing
 
 _REGEX = TypeAdapter(Regex)
+Naming = Literal["skill", "path", "identity"]
+
+
+class Framing(Section):
+    """Where a host's log records begin and end, beyond the common layouts that are built in."""
+
+    headers: Regexes = ()
+    """Prefixes that start a record. Groups: `time`, `level`, `logger`; the rest is the text."""
+    block_start: Regex | None = None
+    """Text that opens a run of prefixed lines which make one record together."""
+    block_end: Regex | None = None
+    """Text that closes such a run."""
+    continues: Regexes = ()
+    """How the unindented lines that go on with a record start. By default, any under a header."""
+    chat: Regexes = ()
+    """The words before a logged chat message. The rest of the record is that message."""
 
 
 def _explained(pattern: object) -> object:
@@ -23,7 +38,6 @@ def _explained(pattern: object) -> object:
 
 Pattern = Annotated[re.Pattern[str], BeforeValidator(_explained)]
 Patterns = Annotated[tuple[Pattern, ...], OR_ONE]
-Naming = Literal["skill", "path", "identity"]
 
 
 class Pain(Section):

@@ -5,12 +5,15 @@ import io
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import webencodings
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
@@ -18,8 +21,10 @@ from selffix.core.settings.paths import absolute, working_folder
 
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
-_PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file", "secrets.files"}
 _NO_SETTINGS = ("SELFFIX_SKILL", "SELFFIX_PORT")
+
+_TEXTS = TypeAdapter(list[str])
+_PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file", "secrets.files"}
 
 
 def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Settings:
@@ -42,9 +47,7 @@ def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Se
 def _variables() -> dict[str, Any]:
     if not any(name.upper().startswith("SELFFIX_") for name in os.environ):
         return {}
-    from selffix.core.settings.variables import (
-        from_variables,  # It brings asyncio, ssl and argparse.
-    )
+    pass
 
     return from_variables()
 
@@ -108,3 +111,26 @@ def setting_names(model: type[BaseModel] = Settings) -> list[str]:
         if isinstance(field.default, BaseModel):
             names += [f"{name}.{inner}" for inner in setting_names(type(field.default))]
     return names
+
+
+class _FromEnvironment(BaseSettings, Settings):
+    model_config = SettingsConfigDict(
+        env_prefix="SELFFIX_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+
+class _Source(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        """A list that can read itself from a string need not be given as JSON."""
+        if field and any(isinstance(it, BeforeValidator) for it in field.metadata):
+            with suppress(ValueError):
+                return _TEXTS.validate_json(value)
+            return value
+        return super().decode_complex_value(field_name, field, value)
+
+
+def from_variables() -> dict[str, Any]:
+    try:
+        return _Source(_FromEnvironment)()
+    except SettingsError as error:
+        raise UsageError("bad-setting", f"a SELFFIX_ variable is wrong: {error}") from error

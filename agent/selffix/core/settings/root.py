@@ -7,23 +7,24 @@ from pydantic import Field, SecretStr
 
 from selffix.core.records.verdicts import Proof
 from selffix.core.settings.base import OR_ONE, Section, Strings
-from selffix.core.settings.budget import Budget
-from selffix.core.settings.drafting import Drafting, Secrets
-from selffix.core.settings.escalation import Escalation
-from selffix.core.settings.fleet import Fleet
-from selffix.core.settings.gate import Gate
-from selffix.core.settings.health import Health
 from selffix.core.settings.hosts import CustomHost, Pain
-from selffix.core.settings.limits import Limits
-from selffix.core.settings.lisp import Lisp
-from selffix.core.settings.notify import Notify
 from selffix.core.settings.paths import absolute
+from selffix.core.settings.repair import Budget, Drafting, Gate, Limits, Lisp, Secrets
+from selffix.core.settings.sidecar import (
+    Escalation,
+    Fleet,
+    Health,
+    Keep,
+    Notify,
+    Probation,
+    Reload,
+    Report,
+    Trends,
+    Triage,
+    Watch,
+    Web,
+)
 from selffix.core.settings.state_home import default_state
-from selffix.core.settings.trends import Trends
-from selffix.core.settings.triage import Triage
-from selffix.core.settings.upkeep import Keep, Report
-from selffix.core.settings.watching import Probation, Reload, Watch
-from selffix.core.settings.web import Web
 
 
 class Settings(Section):

@@ -3,15 +3,15 @@
 import re
 from functools import lru_cache
 
-from selffix.core.lines import source_line
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import Entry, Incident, Kind
 from selffix.core.settings.hosts import Rule
+from selffix.core.text import source_line
 from selffix.detect.diagnose import environment, fingerprint
-from selffix.detect.diagnose.echoes import gives_no_cause
+from selffix.detect.diagnose.duplicates import gives_no_cause
 from selffix.detect.diagnose.failures import from_exception, from_words
 from selffix.detect.diagnose.grouping import ripened
-from selffix.detect.diagnose.names import Names
+from selffix.detect.diagnose.locate import Names
 from selffix.detect.diagnose.shared_code import at_shared_module
 from selffix.skills.registry import format_of
 

@@ -10,20 +10,19 @@ from pydantic import JsonValue
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat, speaker_of
 from selffix.core.logtext.headers import OWN_LOGGER
-from selffix.core.logtext.phrases import OPENING
+from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.incidents import Call, Channel, Entry, Event, Incident, Tally
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import Rule
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.blame import Blame
-from selffix.detect.diagnose.calls import CallRecord, duration_ms
-from selffix.detect.diagnose.correlation import correlation_id
+from selffix.detect.diagnose.calls import CallRecord, correlation_id, duration_ms
 from selffix.detect.diagnose.doubts import Doubts
+from selffix.detect.diagnose.duplicates import Secondhand
 from selffix.detect.diagnose.follow_ups import FollowUps
 from selffix.detect.diagnose.keywords import SEVERE, VERBOSE, PainWords
-from selffix.detect.diagnose.names import Names, entry_at
-from selffix.detect.diagnose.secondhand import Secondhand
+from selffix.detect.diagnose.locate import Names, entry_at
 from selffix.detect.diagnose.shared_code import Unloaded
 from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog

@@ -8,9 +8,8 @@ from selffix.core.logtext.outages import CLOSED_PIPE, Cause, cause_in, is_closed
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import Entry, Incident, Kind
 from selffix.detect.diagnose import environment, fingerprint, shared_code
-from selffix.detect.diagnose.names import entry_at, stem_of
-from selffix.detect.diagnose.paths import Paths, Place
-from selffix.detect.diagnose.signatures import changed_function
+from selffix.detect.diagnose.locate import Paths, Place, entry_at, stem_of
+from selffix.detect.diagnose.shared_code import changed_function
 
 MAX_SUMMARY = 200
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")

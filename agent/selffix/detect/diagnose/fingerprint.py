@@ -4,7 +4,7 @@ import re
 
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.base import sha256
-from selffix.detect.diagnose.paths import Place
+from selffix.detect.diagnose.locate import Place
 
 # Some hosts print these without a function, and a missing name is missing from the whole file.
 _MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")

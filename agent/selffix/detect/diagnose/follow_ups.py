@@ -8,7 +8,7 @@ from selffix.core.latest import keep_latest
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import Event, Incident
 from selffix.core.records.signals import Signal
-from selffix.detect.diagnose.echoes import adds_nothing_to
+from selffix.detect.diagnose.duplicates import adds_nothing_to
 
 NEAR_BYTES = 4096
 """Distance is not counted in records, since a sieve passes over those in between."""

@@ -1,7 +1,7 @@
 """Fold occurrences into incidents, in bounded space."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TypeVar, get_args
 
@@ -16,7 +16,7 @@ from selffix.core.records.incidents import (
     Severity,
     Tally,
 )
-from selffix.detect.diagnose.variants import added_up, common_ids
+from selffix.detect.diagnose import fingerprint
 
 MAX_EVIDENCE = 3
 MAX_INPUTS = 5
@@ -27,6 +27,10 @@ MAX_CALL_BYTES = 64 * 1024
 _FOLD_EVERY = 500
 
 T = TypeVar("T")
+
+ENOUGH = 8
+"""No skill has this many faults that are worded alike."""
+_FEWEST_WORDS, _MOST_WORDS = 3, 40
 
 
 def impact(incident: Incident) -> tuple[int, int, int]:
@@ -178,3 +182,44 @@ def _totals(tallies: tuple[Tally, ...]) -> Counter[Channel]:
     for (channel, _), count in sources.items():
         totals[channel] += count
     return totals
+
+
+def templates(incident: Incident) -> list[str]:
+    """The ids that it would have if one of its words were a value, from the last word back."""
+    if incident.line or incident.cause or incident.stops_loading:
+        return []
+    words = fingerprint.words(incident.message)
+    if not _FEWEST_WORDS <= len(words) <= _MOST_WORDS:
+        return []
+    label = incident.error_type or incident.kind
+    gaps = reversed(range(len(words)))
+    return [fingerprint.of_template(incident.file, label, words, gap) for gap in gaps]
+
+
+def common_ids(incidents: Iterable[Incident], settled: Container[str]) -> dict[str, str]:
+    """For each id: that of a template that is `settled` or that enough share, or else itself."""
+    choices = {incident.id: templates(incident) for incident in incidents}
+    shared = Counter(id for ids in choices.values() for id in ids)
+
+    def best(own: str, ids: list[str]) -> str:
+        fitting = [id for id in ids if id in settled] or [id for id in ids if shared[id] >= ENOUGH]
+        return own if own in ids else max(fitting, key=shared.__getitem__, default=own)
+
+    return {own: best(own, ids) for own, ids in choices.items()}
+
+
+def added_up(variants: Sequence[Incident]) -> tuple[Tally, ...]:
+    """Their records lie among each other in a log, yet none was read twice."""
+    by_source: dict[tuple[Channel, str], list[Tally]] = {}
+    for tally in (tally for variant in variants for tally in variant.tallies):
+        by_source.setdefault((tally.channel, tally.log), []).append(tally)
+    return tuple(map(_sum, by_source.values()))
+
+
+def _sum(tallies: Sequence[Tally]) -> Tally:
+    ends = [end for tally in tallies for end in tally.span or ()]
+    return tallies[0].but(
+        count=sum(tally.count for tally in tallies),
+        span=(min(ends), max(ends)) if ends else None,
+        first_seen=min((it.first_seen for it in tallies if it.first_seen), default=None),
+    )

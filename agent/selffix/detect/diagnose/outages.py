@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from selffix.core.records.incidents import Event, Incident
-from selffix.core.settings.triage import Triage
+from selffix.core.settings.sidecar import Triage
 from selffix.detect.diagnose import fingerprint
 from selffix.detect.diagnose.grouping import MAX_EVIDENCE, merge
 

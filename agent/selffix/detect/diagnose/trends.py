@@ -11,9 +11,8 @@ from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Channel, Entry, Event, Incident, condition
 from selffix.core.records.traffic import Hit, hit_of, is_same_call
 from selffix.core.settings import Settings
-from selffix.detect.diagnose.measures import Errors, Latency, Measure
-from selffix.detect.diagnose.names import stem_of
-from selffix.detect.diagnose.series import Rise, Series
+from selffix.detect.diagnose.locate import stem_of
+from selffix.detect.diagnose.series import Errors, Latency, Measure, Rise, Series
 
 _CHANCE_OF_FALSE_ALARM = 1e-2
 """Shared among all the windows, so that each is held to far less."""

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.detect.diagnose.keywords import PLAIN_DENIALS, SEVERE
-from selffix.detect.diagnose.names import stem_of
+from selffix.detect.diagnose.locate import stem_of
 from selffix.detect.logs.prefilter.search import Wanted
 from selffix.detect.logs.prefilter.sieve import Sieve
 from selffix.hosts.hook import hook_of

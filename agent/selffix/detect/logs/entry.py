@@ -10,8 +10,8 @@ from selffix.core.logtext import jsonlines
 from selffix.core.logtext.chat import FENCE, Chat, is_from_stderr
 from selffix.core.logtext.escapes import clip
 from selffix.core.logtext.headers import OWN_LOGGER, Header
-from selffix.core.logtext.phrases import OPENING
 from selffix.core.logtext.times import parse_time
+from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.signals import Signal
 from selffix.detect.logs.envelopes import Line
 

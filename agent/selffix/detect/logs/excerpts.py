@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -16,8 +18,7 @@ import webencodings
 from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
 from selffix.core.records.signals import Signal
-from selffix.core.settings.framing import Framing
-from selffix.detect.logs.arrays import as_lines
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.framer import Framer
 from selffix.detect.logs.lines import looks_binary
@@ -29,6 +30,8 @@ Warn = Callable[[str], None]
 _CHUNK_BYTES = 2 * 1024 * 1024
 """Shared among the logs that are open."""
 _GZIP_MAGIC = b"\x1f\x8b"
+
+_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"')
 
 
 def read_excerpts(
@@ -107,3 +110,24 @@ def _unreadable(log: str, error: Exception) -> UsageError:
         cause = f"{error.strerror}. Check its path and permissions"
         return UsageError("log-unreadable", f"The log {log} cannot be read: {cause}.")
     return UsageError("log-damaged", f"The log {log} is a damaged gzip ({error}): copy it again.")
+
+
+def is_array(start: bytes) -> bool:
+    return bool(_OPENING.match(start))
+
+
+def as_lines(log: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass a log on, with each record of the arrays that it begins with on a line of its own."""
+    first = next(chunks, b"")
+    if not is_array(first):
+        yield from chain([first], chunks)
+        return
+    text, at = b"".join([first, *chunks]).decode("utf-8-sig", "replace").lstrip(), 0
+    while is_array(text[at : at + 1000].encode()):
+        try:
+            records, at = json.JSONDecoder().raw_decode(text, text.index("[", at))
+        except (ValueError, RecursionError) as error:
+            message = f"The log {log} is a JSON array that is damaged or cut short ({error})."
+            raise UsageError("log-damaged", f"{message} Save it again.") from error
+        yield "".join(f"{json.dumps(record)}\n" for record in records).encode()
+    yield text[at:].encode()

@@ -1,19 +1,26 @@
 """An open log file, known by its inode and content rather than its name."""
 
 import errno
+import gzip
 import hashlib
 import os
 import resource
+import shutil
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from selffix.core.records.signals import Mark
 from selffix.detect.logs.lines import MAX_LINE, SAMPLE_BYTES
 
 _HASHED_BYTES = 512
 _MOST_OPEN = 200
+
+_SIZE_BYTES = 4
+"""A gzip file ends with its unpacked size, modulo 2**32."""
 
 
 def open_at_once() -> int:
@@ -88,3 +95,38 @@ def begins_like(start: bytes, mark: Mark) -> bool:
 
 def _hash(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
+
+
+def unpack_unread(paths: Iterable[Path], mark: Mark, marks: Sequence[Mark]) -> LogFile | None:
+    """A temporary copy of the newest file that goes on from `mark`, for the caller to close.
+
+    A file that one of `marks` has read to its end is not unpacked.
+    """
+    with suppress(OSError):
+        for path in sorted(paths, key=os.path.getmtime, reverse=True):
+            with suppress(OSError, EOFError, zlib.error):
+                if _may_go_on(path, mark, marks):
+                    file = _unpack(path)
+                    if file.contains(mark):
+                        return file
+                    file.close()
+    return None
+
+
+def _may_go_on(path: Path, mark: Mark, marks: Sequence[Mark]) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as raw, gzip.open(raw) as text:
+        start = text.read(SAMPLE_BYTES)
+        raw.seek(-_SIZE_BYTES, os.SEEK_END)
+        size = int.from_bytes(raw.read(), "little")
+    was_read = any(each.offset % 2**32 == size and begins_like(start, each) for each in marks)
+    return begins_like(start, mark) and not was_read
+
+
+def _unpack(path: Path) -> LogFile:
+    with gzip.open(path) as text, TemporaryFile() as copy:
+        shutil.copyfileobj(text, copy)
+        copy.flush()
+        os.utime(copy.fileno(), (path.stat().st_mtime,) * 2)
+        return LogFile(path.with_suffix(""), os.dup(copy.fileno()))

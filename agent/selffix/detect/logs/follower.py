@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from selffix.core.records.signals import Cursor, Mark, Signal
-from selffix.core.settings.framing import Framing
-from selffix.detect.logs.arrays import is_array
+from selffix.core.settings.hosts import Framing
+from selffix.detect.logs.excerpts import is_array
 from selffix.detect.logs.files import LogFile
-from selffix.detect.logs.framer import Framer
+from selffix.detect.logs.framer import AWAIT_TRACEBACK_S, Clock, Framer, Patience
 from selffix.detect.logs.lines import looks_binary
-from selffix.detect.logs.patience import AWAIT_TRACEBACK_S, Clock, Patience
 from selffix.detect.logs.prefilter.sieve import Sieve
 from selffix.detect.logs.rotation import Part, Survey
 

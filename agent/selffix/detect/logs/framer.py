@@ -1,7 +1,7 @@
 """Lines into records."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from selffix.core.logtext import jsonlines
@@ -9,7 +9,7 @@ from selffix.core.logtext.chat import Chat
 from selffix.core.logtext.escapes import plain
 from selffix.core.logtext.headers import Header, Headers
 from selffix.core.records.signals import Signal
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.entry import LONG_RECORD, Entry
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
@@ -27,6 +27,14 @@ _JUST_NOW = 20
 """Within so many records, a failure that looks whole may well go on."""
 _MOST_HELD = 5000
 """Records that may wait for an unfinished one."""
+
+
+Clock = Callable[[], float]
+
+QUIET_S = 0.05
+AWAIT_TRACEBACK_S = 2.0
+AWAIT_REST_S = 10.0
+LONGEST_HOLD_S = 30.0
 
 
 class Framer:
@@ -265,3 +273,30 @@ def signals_of(text: str, framing: Framing) -> list[Signal]:
     """The records of a whole log that is already in memory."""
     framer = Framer(framing)
     return framer.feed(text.encode(errors="replace")) + framer.finish()
+
+
+class Patience:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._end = self._settled = -1
+        self._grew_at = self._held_at = clock()
+
+    @property
+    def quiet_s(self) -> float:
+        return self._clock() - self._grew_at
+
+    def watch(self, framer: Framer) -> None:
+        """Call after each attempt to read."""
+        if framer.end != self._end:
+            self._end, self._grew_at = framer.end, self._clock()
+        if framer.settled != self._settled or not framer.holding:
+            self._settled = framer.settled if framer.holding else -1
+            self._held_at = self._clock()
+
+    def has_run_out(self, framer: Framer) -> bool:
+        held_s = self._clock() - self._held_at
+        if framer.unfinished:
+            return self.quiet_s >= AWAIT_REST_S or held_s >= LONGEST_HOLD_S
+        if framer.expects_traceback:
+            return self.quiet_s >= AWAIT_TRACEBACK_S or held_s >= LONGEST_HOLD_S
+        return self.quiet_s >= QUIET_S or held_s >= AWAIT_REST_S

@@ -10,11 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selffix.core.records.signals import Cursor, Mark
-from selffix.detect.logs.files import LogFile, begins_like, open_at_once
-from selffix.detect.logs.gzipped import unpack_unread
+from selffix.detect.logs.files import LogFile, begins_like, open_at_once, unpack_unread
 from selffix.detect.logs.lines import looks_binary
-from selffix.detect.logs.listing import Listing
-from selffix.detect.logs.patterns import STDIN, is_rotation
+from selffix.detect.logs.patterns import STDIN, Listing, is_rotation
 
 _ATTEMPTS = 50
 _LARGE_FOLDER = 100

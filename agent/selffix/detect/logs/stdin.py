@@ -6,11 +6,10 @@ import select
 import sys
 
 from selffix.core.records.signals import Cursor, Signal
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.follower import READ_BYTES, why_not_followed
-from selffix.detect.logs.framer import Framer
+from selffix.detect.logs.framer import Clock, Framer, Patience
 from selffix.detect.logs.lines import SAMPLE_BYTES
-from selffix.detect.logs.patience import Clock, Patience
 from selffix.detect.logs.patterns import STDIN
 from selffix.detect.logs.prefilter.sieve import Sieve
 

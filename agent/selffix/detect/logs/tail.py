@@ -9,10 +9,10 @@ from pathlib import Path
 
 from selffix.core.logtext.times import merge_by_time
 from selffix.core.records.signals import Cursor, Reading
-from selffix.core.settings.framing import Framing
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.follower import Follower
-from selffix.detect.logs.patience import Clock
+from selffix.detect.logs.framer import Clock
 from selffix.detect.logs.patterns import (
     COMPRESSED,
     STDIN,

@@ -9,7 +9,7 @@ from functools import cache
 from selffix.core.logtext.chat import Chat
 from selffix.core.records.incidents import Entry
 from selffix.core.records.signals import Signal
-from selffix.hosts.agents import outcomes, tool_lines
+from selffix.hosts.agents import outcomes, transcripts
 from selffix.hosts.agents.loading import LoadReports
 from selffix.hosts.agents.skill_files import SkillFiles
 from selffix.hosts.agents.transcripts import Transcripts, is_transcript
@@ -47,6 +47,6 @@ class Agents(Hook):
         """None for a record that is of none of the kinds known here."""
         if is_transcript(signal):
             return [*self._transcripts.read(signal)]
-        if (runs := tool_lines.runs_in(signal)) is not None:
+        if (runs := transcripts.runs_in(signal)) is not None:
             return [*runs]
         return [*self._loads.read(self._chat.removed_from(signal))] or None

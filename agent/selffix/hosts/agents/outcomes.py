@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from selffix.core.lines import source_line
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.escapes import clip, plain
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
-from selffix.core.logtext.phrases import OPENING
+from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.incidents import SCRIPT, is_error_result
 from selffix.core.records.signals import Signal
+from selffix.core.text import source_line
 from selffix.hosts.agents.caught import caught_crash, unset_variable
 from selffix.hosts.agents.commands import Invocation, invocations
 from selffix.hosts.agents.runs import Activation, Load, Run

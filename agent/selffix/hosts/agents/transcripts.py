@@ -1,10 +1,12 @@
 """Join the calls in an agent's JSONL transcript to their results. Chat is never read."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
+from pydantic_core import from_json
 
 from selffix.core.latest import keep_latest
 from selffix.core.logtext.jsonlines import Fields, parse_object
@@ -23,6 +25,10 @@ _POLLS = ("write_stdin", "process")
 Key = tuple[str, str]
 """A log, and an id in it."""
 T = TypeVar("T")
+
+_HERMES = re.compile(r"Tool (?P<tool>\S+) returned error \([\d.]+s\): (?P<rest>.*)", re.DOTALL)
+_OPENCLAW = re.compile(r"(?:\[tools\] )?(?P<tool>\w+) failed: (?P<rest>.*)", re.DOTALL)
+_CODEX = re.compile(r"(?:\S+: )?error=(?P<rest>Exit code: .*)", re.DOTALL)
 
 
 class _Started(NamedTuple):
@@ -147,3 +153,29 @@ def _command(arguments: Fields) -> str:
 
 def _remember(memory: dict[Key, T], key: Key, value: T) -> None:
     keep_latest(memory, key, value, MOST_REMEMBERED)
+
+
+def runs_in(signal: Signal) -> list[Run] | None:
+    """None unless the record is about a tool."""
+    text = signal.text or outputs.text_of((signal.fields or {}).get("0"))
+    if found := _HERMES.match(text):
+        return _hermes(signal, found["rest"]) if found["tool"] == "terminal" else []
+    if (found := _OPENCLAW.match(text)) and (text[0] == "[" or signal.logger == "tools"):
+        return [Run(signal, None, "", found["rest"], None)] if found["tool"] == "exec" else []
+    if (found := _CODEX.match(text)) and (outcome := outputs.of_codex(found["rest"])):
+        return [Run(signal, None, "", outcome.output, outcome.status)]
+    return None
+
+
+def _hermes(signal: Signal, preview: str) -> list[Run]:
+    """Hermes logs the first 200 characters of the tool's JSON."""
+    if outcome := outputs.of_hermes(preview):
+        return [Run(signal, None, "", outcome.output, outcome.status)]
+    for partial in ("on", "trailing-strings"):
+        try:
+            fields = from_json(preview.partition("\n")[0], allow_partial=partial)
+        except ValueError:
+            return []
+        if isinstance(fields, dict) and isinstance(output := fields.get("output"), str):
+            return [Run(signal, None, "", output, None, cut=partial != "on")]
+    return []

@@ -7,7 +7,6 @@ Start at `rungs`. The model's rung picks one of the `views`, renders a `prompt`,
 from selffix.repair.draft.allowance import OverBudgetError
 from selffix.repair.draft.client import try_model
 from selffix.repair.draft.context import Work
-from selffix.repair.draft.revert import revert
 from selffix.repair.draft.rungs import Rung, mechanical, memory, model
 
 __all__ = [
@@ -17,6 +16,5 @@ __all__ = [
     "mechanical",
     "memory",
     "model",
-    "revert",
     "try_model",
 ]

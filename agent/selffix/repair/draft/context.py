@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from selffix.core.line_endings import plain
 from selffix.core.records.drafts import Case, Refusal
 from selffix.core.settings import Settings
+from selffix.core.text import plain
 from selffix.repair.draft.allowance import Allowance, Meter, MeteredSandbox
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.skills.redact import masker_for

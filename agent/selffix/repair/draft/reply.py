@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from selffix.core.errors import RefusedError
 from selffix.core.files import MAX_FILE_BYTES
-from selffix.core.line_endings import plain
+from selffix.core.text import plain
 
 UNCHANGED = "the reply changed nothing"
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from selffix.core.errors import RefusedError
-from selffix.core.line_endings import plain
-from selffix.core.lines import BOM
-from selffix.core.records.drafts import Draft
+from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import Call
+from selffix.core.text import BOM, plain
 from selffix.repair.draft.allowance import OverBudgetError, estimate_tokens
 from selffix.repair.draft.client import Client
 from selffix.repair.draft.context import Work, one_line
@@ -16,11 +15,13 @@ from selffix.repair.draft.reply import UNCHANGED, remark_in
 from selffix.repair.draft.reproduction import Target, calls_in, target_of
 from selffix.repair.draft.responses import MAX_BODY_BYTES
 from selffix.repair.draft.views import View, views_of
-from selffix.repair.gate.prompt_only import prompting_to_refine
+from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.repair.verify import reproduces
 from selffix.skills.registry import format_of
 
 Rung = Callable[[Work], Iterator[Draft]]
+
+_EXPLANATION = "Go back to the last version that was not seen to fail."
 
 
 def memory(work: Work) -> Iterator[Draft]:
@@ -133,3 +134,19 @@ def _without_harmful_habits(work: Work, content: str) -> str:
     file = work.case.file
     ways = dict.fromkeys((content, content.removeprefix(BOM), plain(content)))
     return min(ways, key=lambda text: len(format_of(file).parse(file, text, work.settings)))
+
+
+def revert(work: Work) -> Iterator[Draft]:
+    case, earlier = work.case, work.case.last_healthy
+    if earlier is not None and not _merely_lucky(case, earlier):
+        yield Draft(file=case.file, content=earlier, source="revert", explanation=_EXPLANATION)
+
+
+def _merely_lucky(case: Case, earlier: str) -> bool:
+    """It has the line that fails, and may just never have met the input.
+
+    With the input at hand there is no need to guess: the sandbox tries it.
+    """
+    incident = case.incident
+    can_tell = incident.stops_loading or incident.inputs
+    return not can_tell and bool(incident.source_line and incident.source_line in earlier)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from selffix.core.errors import RefusedError
-from selffix.core.line_endings import ending_like, plain, saved_like
 from selffix.core.masking import Masker
 from selffix.core.records.drafts import Case
+from selffix.core.text import ending_like, plain, saved_like
 from selffix.repair.draft.host_form import content_of
 from selffix.repair.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
-from selffix.repair.gate.prompt_only import prompting_to_refine
+from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.outline import Definition
 from selffix.skills.registry import format_of
 

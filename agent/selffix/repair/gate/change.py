@@ -9,12 +9,11 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from selffix.core.lines import BOM
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.skills.facts import Fact, Kind
-from selffix.skills.outline import Decorator, Definition, Outline, Problem
+from selffix.core.text import BOM
+from selffix.skills.outline import Decorator, Definition, Fact, Kind, Outline, Problem
 from selffix.skills.registry import format_of, owner_of
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from operator import itemgetter
 
 from selffix.core.records.verdicts import Options
 from selffix.repair.gate.change import Change, Objection, Version
-from selffix.skills.facts import Fact
 from selffix.skills.near_names import are_siblings, is_slip_for, means_something_else
+from selffix.skills.outline import Fact
 from selffix.skills.registry import format_of
 
 # In quotes, or in capitals as Lisp prints a symbol.

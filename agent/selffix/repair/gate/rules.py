@@ -4,26 +4,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from selffix.core.records.verdicts import Finding
+from selffix.core.records.drafts import Draft
+from selffix.core.records.verdicts import Finding, Subject
+from selffix.core.settings import Settings
 from selffix.repair.gate import (
-    entry_points,
-    gate_function,
+    capability_rules,
+    file_rules,
     guesses,
-    hiding,
-    history,
-    losses,
-    overfit,
-    place,
-    placeholders,
-    powers,
-    prompt_only,
-    soundness,
-    wording,
+    honesty_rules,
+    interface_rules,
 )
 from selffix.repair.gate.change import Change, Objection
+from selffix.repair.gate.file_rules import why_generated, why_protected, why_too_large
 
 Severity = Literal["caution", "reject"]
 _MOST_FINDINGS = 25
+
+__all__ = ["RULES", "judge", "unchangeable"]
 
 
 @dataclass(frozen=True)
@@ -63,32 +60,56 @@ class Rule:
 
 
 RULES = (
-    Rule("inside-roots", place.inside_roots, final=True, bars_revert=True),
-    Rule("right-file", place.right_file, final=True, bars_revert=True),
-    Rule("not-protected", place.not_protected, bars_revert=True),
-    Rule("not-generated", place.not_generated, bars_revert=True),
-    Rule("parses", soundness.parses, final=True, bars_revert=True),
-    Rule("same-name", wording.same_name),
-    Rule("same-entry-points", entry_points.same_entry_points),
-    Rule("nothing-dropped", losses.nothing_dropped),
-    Rule("no-elision", placeholders.no_elision),
-    Rule("no-new-errors", soundness.no_new_errors, bars_revert=True),
-    Rule("real-change", soundness.real_change, bars_revert=True),
-    Rule("no-swallowing", hiding.no_swallowing),
-    Rule("no-special-case", overfit.no_special_case),
+    Rule("inside-roots", file_rules.inside_roots, final=True, bars_revert=True),
+    Rule("right-file", file_rules.right_file, final=True, bars_revert=True),
+    Rule("not-protected", file_rules.not_protected, bars_revert=True),
+    Rule("not-generated", file_rules.not_generated, bars_revert=True),
+    Rule("parses", file_rules.parses, final=True, bars_revert=True),
+    Rule("same-name", interface_rules.same_name),
+    Rule("same-entry-points", interface_rules.same_entry_points),
+    Rule("nothing-dropped", interface_rules.nothing_dropped),
+    Rule("no-elision", honesty_rules.no_elision),
+    Rule("no-new-errors", file_rules.no_new_errors, bars_revert=True),
+    Rule("real-change", file_rules.real_change, bars_revert=True),
+    Rule("no-swallowing", honesty_rules.no_swallowing),
+    Rule("no-special-case", honesty_rules.no_special_case),
     Rule("no-guessed-name", guesses.no_guessed_name, severity="caution"),
     Rule("no-guessed-option", guesses.no_guessed_option, severity="caution"),
-    Rule("no-stubs", hiding.no_stubs),
-    Rule("no-placeholders", placeholders.no_placeholders),
-    Rule("keeps-checks", hiding.keeps_checks),
-    Rule("keeps-logging", hiding.keeps_logging),
-    Rule("stays-on-topic", overfit.stays_on_topic, severity="caution"),
-    Rule("no-new-powers", powers.no_new_powers, binds_models=True),
-    Rule("no-downloads", powers.no_downloads, binds_models=True),
-    Rule("same-tools", powers.same_tools, binds_models=True),
-    Rule("keeps-text", wording.keeps_text),
-    Rule("keeps-gate", gate_function.keeps_gate),
-    Rule("prompt-only", prompt_only.prompt_only, bars_revert=True),
-    Rule("tried-before", history.tried_before, severity="caution"),
-    Rule("revert", losses.revert, severity="caution"),
+    Rule("no-stubs", honesty_rules.no_stubs),
+    Rule("no-placeholders", honesty_rules.no_placeholders),
+    Rule("keeps-checks", honesty_rules.keeps_checks),
+    Rule("keeps-logging", honesty_rules.keeps_logging),
+    Rule("stays-on-topic", honesty_rules.stays_on_topic, severity="caution"),
+    Rule("no-new-powers", capability_rules.no_new_powers, binds_models=True),
+    Rule("no-downloads", capability_rules.no_downloads, binds_models=True),
+    Rule("same-tools", capability_rules.same_tools, binds_models=True),
+    Rule("keeps-text", interface_rules.keeps_text),
+    Rule("keeps-gate", capability_rules.keeps_gate),
+    Rule("prompt-only", capability_rules.prompt_only, bars_revert=True),
+    Rule("tried-before", file_rules.tried_before, severity="caution"),
+    Rule("revert", interface_rules.revert, severity="caution"),
 )
+
+
+def judge(subject: Subject, draft: Draft, settings: Settings) -> tuple[Finding, ...]:
+    """All that speaks against the draft, in the order of `RULES`. Nothing means it may go on."""
+    too_large = why_too_large(subject.file, subject.original)
+    if too_large := too_large or why_too_large("the draft", draft.content):
+        return (Finding(rule="too-large", message=too_large, severity="reject"),)
+    change = Change(subject, draft, settings)
+    findings: list[Finding] = []
+    for rule in RULES:
+        found = rule.findings(change)
+        findings += found
+        if found and rule.final:
+            break
+    return tuple(findings)
+
+
+def unchangeable(subject: Subject, settings: Settings) -> str | None:
+    """Why no draft of this file could ever pass, so that none need be made."""
+    return (
+        why_protected(subject, settings)
+        or why_too_large(subject.file, subject.original)
+        or why_generated(subject)
+    )

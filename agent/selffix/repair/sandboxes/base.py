@@ -4,6 +4,7 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
+from selffix.core.errors import UnavailableError
 from selffix.core.records.base import Record
 
 
@@ -33,3 +34,14 @@ class Sandbox(Protocol):
 
         Raises UnavailableError when the sandbox itself is not working.
         """
+
+
+class NoSandbox:
+    """Runs nothing. Callers look at `runs_code` first."""
+
+    name = "none"
+    runs_code = False
+
+    def run(self, job: Job) -> JobResult:
+        message = "there is no sandbox to run code in; use --sandbox docker or --sandbox bubblewrap"
+        raise UnavailableError("no-sandbox", message)

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +16,10 @@ from ruff import find_ruff_bin
 
 from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
-from selffix.core.settings.limits import Limits
+from selffix.core.settings.repair import Limits
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.exchange import MB
-from selffix.repair.sandboxes.mounts import SYSTEM, mount_arguments
 from selffix.skills.python.interpreter import Interpreter, inspect_python
 
 _TOOLS = "/selffix"
@@ -34,6 +33,11 @@ _SPARE_UIDS = range(60578, 61184)
 # The bootstrap limits memory in use; an rlimit also counts what is only reserved, such as SBCL's
 # 1 GB heap and threads' stacks. So the rlimit is a backstop, set this much higher.
 _RESERVED_MB = 2048
+
+SYSTEM = [
+    *(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64")),
+    *(Path("/etc", name) for name in ("alternatives", "ld.so.cache", "localtime", "ssl/certs")),
+]
 
 
 @dataclass
@@ -138,3 +142,42 @@ def _cannot_start(reason: str) -> UnavailableError:
         " namespaces (see sysctl user.max_user_namespaces; most containers forbid them)"
     )
     return UnavailableError("no-bubblewrap", message)
+
+
+def mount_arguments(shown: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
+    """Show each path read-only, with the symlinks that lead to it, but no `hidden` folder.
+
+    Where one lies inside another, the deeper path decides.
+    """
+    wanted = [path for path in shown if path.exists()]
+    rules = {path.resolve(): True for path in wanted}
+    rules |= {path.resolve(): False for path in hidden if path.is_dir()}
+    arguments, covers = [], []
+    for path, show in sorted(rules.items()):
+        if show and not _parent_shown(path, rules):
+            arguments += [*_parents(path), "--ro-bind", str(path), str(path)]
+        elif not show and _parent_shown(path, rules):
+            arguments += ["--tmpfs", str(path)]
+            covers += ["--remount-ro", str(path)]
+    links = {link for path in wanted for link in _links(path)}
+    for link in sorted(link for link in links if not _parent_shown(link, rules)):
+        arguments += [*_parents(link), "--symlink", str(link.readlink()), str(link)]
+    return arguments + covers
+
+
+def _parent_shown(path: Path, rules: dict[Path, bool]) -> bool:
+    return next((rules[parent] for parent in path.parents if parent in rules), False)
+
+
+def _parents(path: Path) -> list[str]:
+    """Left to itself, bubblewrap makes parent folders that only their owner can enter."""
+    return ["--dir", str(path.parent)]
+
+
+def _links(path: Path) -> Iterator[Path]:
+    """Every symlink met on the way to a file."""
+    for step in (path, *path.parents):
+        if step.is_symlink():
+            link = step.parent.resolve() / step.name
+            yield link
+            yield from _links(link.parent / link.readlink())

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
-from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.sandboxes.base import NoSandbox, Sandbox
 from selffix.repair.sandboxes.bubblewrap import open_bubblewrap
-from selffix.repair.sandboxes.none import NoSandbox
 
 __all__ = ["open_sandbox"]
 

@@ -7,6 +7,7 @@ import struct
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from docker import DockerClient
@@ -16,8 +17,8 @@ from docker.types import LogConfig
 
 from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
-from selffix.core.settings.limits import Limits
-from selffix.repair.sandboxes import exchange, owner
+from selffix.core.settings.repair import Limits
+from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.images import ensure_default_image
 
@@ -101,7 +102,7 @@ class Docker:
             # Without `detach`, stdin closes when we die; the bootstrap then exits.
             "stdin_open": True,
             "auto_remove": True,
-            "labels": {LABEL: str(expires), OWNER_LABEL: owner.this_process()},
+            "labels": {LABEL: str(expires), OWNER_LABEL: this_process()},
         }
 
 
@@ -145,7 +146,7 @@ def _remove_leftovers(client: DockerClient) -> None:
     for container in client.containers.list(True, filters={"label": LABEL}, ignore_removed=True):
         expires = container.labels[LABEL]
         expired = expires.isdecimal() and int(expires) < time.time()
-        if expired or owner.is_dead(container.labels.get(OWNER_LABEL, "")):
+        if expired or is_dead(container.labels.get(OWNER_LABEL, "")):
             _remove(container)
 
 
@@ -182,3 +183,28 @@ def _unusable(image: str, reason: str) -> UnavailableError:
         " give --image one in which any user can run python3, version 3.9 or later"
     )
     return UnavailableError("bad-image", message)
+
+
+def this_process() -> str:
+    return f"{_process_table() or 'unknown'} {os.getpid()}"
+
+
+def is_dead(name: str) -> bool:
+    """False when in doubt: one engine may serve many machines and containers."""
+    table, _, pid = name.rpartition(" ")
+    if table != _process_table() or not pid.isdecimal():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def _process_table() -> str | None:
+    """A pid means something only within one boot and one namespace."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    except OSError:
+        return None

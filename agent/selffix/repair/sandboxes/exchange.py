@@ -7,12 +7,14 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
 from importlib.resources import files
 from typing import Literal
 
 from pydantic import JsonValue, TypeAdapter
 
-from selffix.core.settings.limits import Limits
+from selffix.core.settings.repair import Limits
 from selffix.repair.sandboxes.base import Job, JobResult
 
 MB = 1024 * 1024
@@ -26,6 +28,8 @@ SPARE_S = 3600
 
 _READY = b"ready\n"
 _RECORD = TypeAdapter(dict[str, JsonValue])
+
+PACKAGE = "selffix_runners"
 
 
 def bootstrap_arguments() -> list[str]:
@@ -132,3 +136,15 @@ def _result(ended: str, stdout: str, stderr: str) -> JobResult:
     elif ended == "crashed" and last_line(stderr) == "MemoryError":
         ended = "memory"
     return JobResult.model_validate({"ended": ended, "record": record, "stderr": stderr})
+
+
+@cache
+def opening() -> Job:
+    """What every job holds besides its plan, so that a sandbox can start on it early."""
+    files = resources.files("selffix.runners").iterdir()
+    texts = {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".lisp"))}
+    shared = {
+        "supervisor.py": texts["supervisor.py"],
+        "runners.json": json.dumps({f"{PACKAGE}/{name}": text for name, text in texts.items()}),
+    }
+    return Job(files=shared, script="supervisor.py")

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from selffix.core.errors import UnavailableError
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
-from selffix.repair.sandboxes.opening import opening
+from selffix.repair.sandboxes.exchange import opening
 
 COUNT = 3
 """A usual repair runs up to three jobs back to back: a replay, the experiment and the search."""

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from selffix.core.records.verdicts import Check, Invariant, Status, Subject
 from selffix.core.wording import counted
 from selffix.repair.gate.change import Change
-from selffix.repair.gate.entry_points import same_entry_points
-from selffix.repair.gate.wording import same_name
+from selffix.repair.gate.interface_rules import same_entry_points, same_name
 from selffix.repair.verify.loading import other_skill
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.resources import finished_calls, hangs

@@ -9,8 +9,7 @@ from selffix.core.records.base import Record
 from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.sandboxes.exchange import WRITABLE
-from selffix.repair.sandboxes.opening import PACKAGE, opening
+from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, opening
 from selffix.repair.verify.lisp_brief import lisp_brief
 from selffix.repair.verify.protocol import Answer, Step
 from selffix.repair.verify.python_brief import python_brief

@@ -11,13 +11,11 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, callable_of, good_calls, load_steps
 from selffix.repair.verify.job import NoRecordError, Run, Sides, run_in_turns
-from selffix.repair.verify.literals import Literals, tidies_less, touched_lines
 from selffix.repair.verify.match_failure import draft_line
-from selffix.repair.verify.nearby import Nearby
 from selffix.repair.verify.protocol import Step, Trial
 from selffix.repair.verify.python_samples import python_samples
 from selffix.repair.verify.remarks import Remark, Report, report, skipped
-from selffix.repair.verify.varying import variants
+from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
 from selffix.skills.registry import format_of
 
 _NAME = "search"

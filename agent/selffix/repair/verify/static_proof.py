@@ -12,7 +12,7 @@ from selffix.repair.verify.remarks import Remark, rejected
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.wording import missing_names
 from selffix.skills.outline import Definition, Problem
-from selffix.skills.python.fixers.imports import is_wrongly_imported
+from selffix.skills.python.fixers.undefined_name import is_wrongly_imported
 
 _NAME_ERRORS = ("NameError", "UnboundLocalError")
 # By the start of a linter's code, what Python says when it gets to such a line.

@@ -11,7 +11,7 @@ from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
 from selffix.repair.verify.match_failure import why_not
 from selffix.repair.verify.protocol import Answer, Step
 from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
-from selffix.skills.python.skills import is_test
+from selffix.skills.python.layout import is_test
 
 _NAME = "tests"
 _COLLECTED = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")

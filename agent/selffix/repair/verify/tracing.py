@@ -14,7 +14,7 @@ from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer, Step, Trial
 from selffix.repair.verify.remarks import Remark
 from selffix.repair.verify.rewrite import Rewrite
-from selffix.repair.verify.varying import same_types, substitutes
+from selffix.repair.verify.variants import same_types, substitutes
 from selffix.skills.registry import format_of
 from selffix.skills.vocabulary import REFUSING
 

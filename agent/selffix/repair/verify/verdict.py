@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Check, Finding, Proof, Ruling, Subject, Verdict
+from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Proof, Ruling, Subject, Verdict
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import Change
-from selffix.repair.gate.judge import judge
+from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.behaviour import check_good_calls
 from selffix.repair.verify.experiment import Experiment, run_control, run_experiment
@@ -23,7 +23,6 @@ from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.searching import search
 from selffix.repair.verify.static_proof import check_statically
 from selffix.repair.verify.testing import check_tests, without_tests
-from selffix.repair.verify.unproven import unproven
 from selffix.skills.registry import format_of
 
 _CHECKS = (
@@ -31,6 +30,10 @@ _CHECKS = (
     *("good calls", "tests", "search", "resources", "dependents"),
 )
 _NO_SANDBOX = "no sandbox runs code here; install bubblewrap or Docker, and see --sandbox"
+
+_RECORDS = "call records that hold the failing input would prove it"
+_NO_FAULT = "no log shows a failure of this file, and the draft mends none that a check finds"
+_LOG = "a log of the failure, named with --log, would prove it, best with call records"
 
 
 class _Shown(NamedTuple):
@@ -197,3 +200,32 @@ def _proof(reports: dict[str, Report]) -> Proof | None:
     if reports["load"].passed:
         return "loads"
     return None if reports["parse"].check.result == "failed" else "parsed"
+
+
+def unproven(subject: Subject, reports: dict[str, Report], static: Remark | None) -> Finding:
+    """The reason is that of the first check which stood between the draft and its proof."""
+    parse, load, reproduce = (reports[name].check for name in ("parse", "load", "reproduce"))
+    reasons = [static.detail] if static else []
+    if static and load.result != "passed":
+        reasons.append("a draft that changes only what the fault calls for would be proven")
+    elif subject.incident is None:
+        reasons = reasons or [_NO_FAULT]
+        reasons.append(_LOG)
+    elif load.result != "passed":
+        obstacle = parse if parse.result == "inconclusive" else load
+        reasons += [f"the draft was not seen to run: {obstacle.detail}", _by_a_run(subject)]
+    elif reproduce.result == "skipped":
+        reasons += ["the failure was not replayed, as the log does not hold its input", _RECORDS]
+    elif reports["reproduce"].cure:
+        reasons = [reproduce.detail, reports["reproduce"].cure]
+    else:
+        reasons += [reproduce.detail, _by_a_run(subject)]
+    message = ". ".join(it[0].upper() + it[1:].rstrip(".") for it in reasons) + "."
+    return Finding(rule=UNPROVEN, message=message, severity="caution")
+
+
+def _by_a_run(subject: Subject) -> str:
+    incident = subject.incident
+    if incident and (incident.inputs or incident.stops_loading):
+        return "a run in which the original fails as logged and the draft succeeds would prove it"
+    return f"once it runs, {_RECORDS}"

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable
 
-from selffix.core.durations import DAY_S
-from selffix.core.lines import BOM
 from selffix.core.records.proposals import APPLIED, Fix, Proposal
+from selffix.core.text import BOM
+from selffix.core.wording import DAY_S
 from selffix.store.transaction import Ledger
 
 _SHOWN_S = 30 * DAY_S

@@ -16,7 +16,7 @@ from selffix.core.records.changes import Change
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose.paths import Paths
+from selffix.detect.diagnose.locate import Paths
 from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.flow import Guard, Step, overlap

@@ -1,8 +1,13 @@
 """Put others' changes on probation, and name the one that an incident followed."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
 
+from selffix.core.errors import UnavailableError
+from selffix.core.git import Repository, root_of
 from selffix.core.records.base import sha256
 from selffix.core.records.changes import Change
 from selffix.core.records.incidents import Incident
@@ -10,15 +15,44 @@ from selffix.core.records.proposals import APPLIED
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
 from selffix.core.wording import some
-from selffix.detect.diagnose.names import path_endings
-from selffix.review.changes.provenance import Origin, origin_of
+from selffix.detect.diagnose.locate import path_endings
 from selffix.review.changes.reach import may_have_caused
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Ledger
 
+_GIT_TIMEOUT_S = 2
+_SUBJECT_CHARS = 80
+
 _ONE_SITTING_S = 120
 _CLOCK_SLACK_S = 2
 _NAMED_FILES = 5
+
+
+class Origin(NamedTuple):
+    description: str
+    made: float
+
+
+def origin_of(path: Path, now: float) -> Origin:
+    try:
+        made = min(path.stat().st_mtime, now)
+    except OSError:
+        made = now
+    edit = f"an edit at {datetime.fromtimestamp(made).astimezone():%Y-%m-%d %H:%M}"
+    return Origin(_commit(path.resolve()) or edit, made)
+
+
+def _commit(path: Path) -> str | None:
+    """Bytes are compared, as `git status` would run the repository's hooks and filters."""
+    if not (root := root_of(path)):
+        return None
+    repository, name = Repository(root, _GIT_TIMEOUT_S), path.relative_to(root).as_posix()
+    with suppress(OSError, UnavailableError):
+        committed = repository.committed(name)
+        if committed is not None and committed.splitlines() == path.read_bytes().splitlines():
+            commit, subject = repository.last_commit(name)
+            return f"git commit {commit} {subject[:_SUBJECT_CHARS]!r}" if commit else None
+    return None
 
 
 def on_probation(ledger: Ledger, settings: Settings) -> list[Change]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from selffix.core.records.incidents import SCRIPT, Call, Entry, Incident
 from selffix.core.records.proposals import Baseline, Fix, Proposal, Replay, Seen, Sighting
 from selffix.core.settings import Settings
-from selffix.detect.diagnose.measures import fisher
+from selffix.detect.diagnose.series import fisher
 from selffix.review.changes.reach import Reach
 
 _IN_A_ROW = 3

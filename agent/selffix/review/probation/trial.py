@@ -5,7 +5,7 @@ from selffix.core.records.proposals import ON_TRIAL, Proposal, Sighting
 from selffix.core.records.tickets import SELFFIX
 from selffix.review.probation.judge import Judge, host_has_loaded, sightings
 from selffix.review.swap.apply import holding, move, swap_out
-from selffix.review.swap.commands import failing_checks
+from selffix.review.swap.reload import failing_checks
 from selffix.store.transitions import Move, advance
 from selffix.store.transitions import move as move_incident
 from selffix.store.workspace import Workspace

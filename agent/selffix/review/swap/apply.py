@@ -13,8 +13,8 @@ from selffix.core.records.proposals import Journal, Observed, Proposal, State
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.wording import APPROVED, ROLLING_BACK
 from selffix.detect.logs import end_positions
-from selffix.review.swap.commands import failing_checks, reload_host
 from selffix.review.swap.files import Replacement
+from selffix.review.swap.reload import failing_checks, reload_host
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Ledger
 from selffix.store.transitions import Move, advance, move_if_legal

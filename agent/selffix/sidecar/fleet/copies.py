@@ -13,7 +13,7 @@ from selffix.sidecar.cases import means
 from selffix.sidecar.fleet import rollout
 from selffix.sidecar.fleet.roster import members
 from selffix.sidecar.fleet.shared import with_caps
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Trouble
 from selffix.store.budget import standing
 from selffix.store.transaction import Ledger, Store
 from selffix.store.transitions import Move, advance, move_if_legal

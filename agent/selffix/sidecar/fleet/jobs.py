@@ -19,7 +19,7 @@ from selffix.sidecar import attempts
 from selffix.sidecar.cases import Order, Repair
 from selffix.sidecar.fleet import rollout, shared
 from selffix.sidecar.fleet.handover import shown_fix
-from selffix.store import bulk
+from selffix.store import queries
 from selffix.store.budget.news import report
 from selffix.store.transaction import Ledger, Store
 from selffix.store.transitions import Move, announce, move
@@ -96,7 +96,7 @@ class Jobs:
             for fault in shared.consigned(ledger):
                 if ledger.tickets.get(fault) is None:
                     shared.forget_consignment(ledger, fault)
-            bulk.prune_spending(ledger, before)
+            queries.prune_spending(ledger, before)
 
     def _begin(self, ledger: Ledger, ticket: Ticket, order: Order) -> Repair | None:
         due = ticket.state in ("open", "drafting") and ticket.retry_at <= ledger.now

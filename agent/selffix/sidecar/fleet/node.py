@@ -10,9 +10,8 @@ from selffix.sidecar.fleet import faults, roster, shared
 from selffix.sidecar.fleet.copies import Copies
 from selffix.sidecar.fleet.presence import Presence
 from selffix.sidecar.fleet.queues import Queues
-from selffix.sidecar.loops import Loop
+from selffix.sidecar.loops import Loop, Trouble
 from selffix.sidecar.notifier import Notifier
-from selffix.sidecar.trouble import Trouble
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 from selffix.views.notify.sending import check_urls

@@ -13,16 +13,16 @@ from typing import Any
 from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy.exc import DBAPIError
 
-from selffix.core.durations import DAY_S, HOUR_S
 from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.verdicts import Verdict
 from selffix.core.settings import Settings
+from selffix.core.wording import DAY_S, HOUR_S
 from selffix.repair.draft.provider import load_litellm
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.sidecar.attempts import declare_model
 from selffix.sidecar.fleet import queues, roster, shared
 from selffix.sidecar.fleet.jobs import Attempt, Jobs
-from selffix.sidecar.trouble import Trouble
+from selffix.sidecar.loops import Trouble
 from selffix.store.budget.news import report
 from selffix.store.transaction import Store
 

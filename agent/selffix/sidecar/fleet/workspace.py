@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from selffix.core.errors import RefusedError, UnavailableError
-from selffix.core.line_endings import saved_like
 from selffix.core.records.proposals import APPLIED, Journal, Proposal
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.records.verdicts import Verdict
+from selffix.core.text import saved_like
 from selffix.review import actions, edits, freshness
 from selffix.review.hints import safe_to_share
 from selffix.sidecar.fleet import rollout, roster, shared

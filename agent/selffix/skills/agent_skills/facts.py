@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from selffix.core.lines import line_at
+from selffix.core.text import line_at
 from selffix.skills.agent_skills.frontmatter import Frame, frame_of
 from selffix.skills.agent_skills.markdown import blocks
 from selffix.skills.endings import with_lf
-from selffix.skills.facts import Fact
+from selffix.skills.outline import Fact
 from selffix.skills.shell.capabilities import powers
 from selffix.skills.shell.facts import reach
 from selffix.skills.shell.script import Script

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from selffix.skills.agent_skills.flaws import Flaw, edited
-from selffix.skills.agent_skills.frontmatter import Frame
+from selffix.skills.agent_skills.frontmatter import Flaw, Frame, edited
 from selffix.skills.agent_skills.quoting import entries_in, unquoted_values
 from selffix.skills.agent_skills.safe_yaml import CONTROL, TooComplexError, compose
 

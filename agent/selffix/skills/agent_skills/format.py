@@ -10,10 +10,9 @@ from posixpath import basename
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import skills
-from selffix.skills.facts import Fact
 from selffix.skills.flow import Step
 from selffix.skills.format import Skill
-from selffix.skills.outline import Outline, Problem
+from selffix.skills.outline import Fact, Outline, Problem
 
 
 class AgentSkillsFormat:

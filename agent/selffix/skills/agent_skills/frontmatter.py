@@ -1,13 +1,12 @@
 """Where the frontmatter of a SKILL.md lies, also when its `---` lines are not in order."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import yaml
 
-from selffix.core.lines import BOM, any_lines, ending_of
-from selffix.skills.agent_skills.flaws import Flaw, edited
+from selffix.core.text import BOM, any_lines, ending_of
 from selffix.skills.agent_skills.safe_yaml import compose, is_well_formed
 
 _DASHES = "---"
@@ -16,6 +15,23 @@ _MISTYPED = re.compile(r"\s*(?:-{2,}|[\u2013\u2014]+-*|\.\.\.)\s*")
 _REQUIRED_KEY = re.compile(r"(?:name|description):\s")
 _FIELD_LINE = re.compile(r"[A-Za-z_][\w-]*:(?:\s|$)|[ \t]+\S|- |[}\]]")
 _FIELD_AFTER_GAP = re.compile(r"[a-z_][\w-]*:(?:\s|$)|[ \t]+\S")
+
+
+@dataclass(frozen=True)
+class Flaw:
+    code: str
+    index: int
+    """Of the line, from 0."""
+    message: str
+    key: str = ""
+    """The field that it lies in."""
+    edits: Mapping[int, str] = field(default_factory=dict)
+    """New text for the lines at these indexes, when there is one clear answer."""
+
+
+def edited(lines: Sequence[str], flaws: Iterable[Flaw]) -> list[str]:
+    edits = {index: text for flaw in flaws for index, text in flaw.edits.items()}
+    return [edits.get(index, line) for index, line in enumerate(lines)]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import checks
-from selffix.skills.agent_skills.dialects import dialect_of
-from selffix.skills.agent_skills.flaws import edited
-from selffix.skills.agent_skills.frontmatter import frame_of
+from selffix.skills.agent_skills.checks import dialect_of
+from selffix.skills.agent_skills.frontmatter import edited, frame_of
 from selffix.skills.agent_skills.specification import flaws_of
 from selffix.skills.endings import is_cr_ended, with_lf
 from selffix.skills.format import mended

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from selffix.core.lines import any_lines
-from selffix.skills.agent_skills.flaws import Flaw
+from selffix.core.text import any_lines
+from selffix.skills.agent_skills.frontmatter import Flaw
 from selffix.skills.agent_skills.safe_yaml import CONTROL, is_well_formed
 from selffix.skills.endings import with_lf
 

@@ -3,10 +3,9 @@
 import unicodedata
 from collections.abc import Iterator
 
-from selffix.core.lines import ending_of
+from selffix.core.text import ending_of
 from selffix.skills.agent_skills.fields import Field, Fields, read_fields
-from selffix.skills.agent_skills.flaws import Flaw
-from selffix.skills.agent_skills.frontmatter import Frame
+from selffix.skills.agent_skills.frontmatter import Flaw, Frame
 
 LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _REQUIRED = ("name", "description")

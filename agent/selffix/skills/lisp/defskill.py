@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from selffix.skills.lisp.forms import Form
+from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.shapes import Flaw
 
 _COMMON = (":priority", ":dependencies", ":trigger")

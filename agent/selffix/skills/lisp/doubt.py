@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from selffix.skills.lisp.defskill import key_flaws
-from selffix.skills.lisp.forms import Form
 from selffix.skills.lisp.org import column_at, starts_line
+from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.shapes import flaws_of
 from selffix.skills.lisp.standard import VALUE_DEFINERS, operators
 from selffix.skills.lisp.walker import body_of, calls

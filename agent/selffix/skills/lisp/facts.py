@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from selffix.core.lines import BOM
-from selffix.skills.facts import Fact, Power
+from selffix.core.text import BOM
 from selffix.skills.lisp import org
-from selffix.skills.lisp.forms import Form, digest
 from selffix.skills.lisp.outliner import Placed, top_level
+from selffix.skills.lisp.reader import Form, digest
 from selffix.skills.lisp.roles import roles
 from selffix.skills.lisp.standard import VALUE_DEFINERS
+from selffix.skills.outline import Fact, Power
 from selffix.skills.vocabulary import command_facts, hosts_in, names_a_check
 
 _POWERS: dict[Power, str] = {

@@ -6,19 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from selffix.core.lines import left_of
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.text import left_of
 from selffix.skills.endings import with_lf
 from selffix.skills.format import mended
 from selffix.skills.lisp import org
 from selffix.skills.lisp.doubt import GRAVE, doubt_of
 from selffix.skills.lisp.edits import Edit, Reading, applied
-from selffix.skills.lisp.forms import Form, digest
 from selffix.skills.lisp.layout import LARGEST_MENDED, MOST_MENDED, Piece, pieces
 from selffix.skills.lisp.markers import end_marker
 from selffix.skills.lisp.parens import balanced
 from selffix.skills.lisp.quotes import guesses
-from selffix.skills.lisp.reader import read_all
+from selffix.skills.lisp.reader import Form, digest, read_all
 from selffix.skills.lisp.shapes import flaws_of
 from selffix.skills.lisp.spelling import respellings
 from selffix.skills.lisp.walker import calls

@@ -10,11 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
 from selffix.skills.endings import with_lf
-from selffix.skills.facts import Fact
 from selffix.skills.flow import Step, steps_by_line
 from selffix.skills.format import Skill
 from selffix.skills.lisp import skills
-from selffix.skills.outline import Outline, Problem
+from selffix.skills.outline import Fact, Outline, Problem
 
 
 class LispFormat:

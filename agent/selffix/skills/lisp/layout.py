@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from selffix.skills.lisp.forms import Form
 from selffix.skills.lisp.org import column_at, starts_line
-from selffix.skills.lisp.reader import ReadError, read
+from selffix.skills.lisp.reader import Form, ReadError, read
 
 DEFINITION = r"\((?:[\w.-]+::?)?def[\w-]+[ \t]"
 WRAPPERS = re.compile(

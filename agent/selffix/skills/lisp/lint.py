@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from selffix.core.lines import left_of, line_at
 from selffix.core.settings import Settings
+from selffix.core.text import left_of, line_at
 from selffix.skills.lisp import defskill, org, skills
-from selffix.skills.lisp.forms import Form
 from selffix.skills.lisp.names import Names, defined_in, is_unmistakable
-from selffix.skills.lisp.reader import read_all
+from selffix.skills.lisp.reader import Form, read_all
 from selffix.skills.lisp.shapes import Flaw, flaws_of
 from selffix.skills.lisp.syntax import block_problems
 from selffix.skills.lisp.walker import calls

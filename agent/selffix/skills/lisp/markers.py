@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from selffix.core.lines import BOM, left_of, newline_of
+from selffix.core.text import BOM, left_of, newline_of
 from selffix.skills.lisp.edits import Edit
 from selffix.skills.lisp.layout import DEFINITION, LARGEST_MENDED
 from selffix.skills.lisp.org import Block

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property
 
-from selffix.skills.lisp.forms import Form
+from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.standard import FUNCTION_DEFINERS, operators
 
 # Any two short names are alike.

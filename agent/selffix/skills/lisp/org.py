@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from selffix.core.lines import BOM, left_of
+from selffix.core.text import BOM, left_of
 from selffix.skills.endings import is_cr_ended
 from selffix.skills.lisp.reader import STRING
 

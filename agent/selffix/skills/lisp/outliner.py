@@ -10,11 +10,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from selffix.core.lines import BOM
+from selffix.core.text import BOM
 from selffix.skills.lisp import defskill, org, skills
-from selffix.skills.lisp.forms import Form, digest
 from selffix.skills.lisp.layout import WRAPPERS, Piece, pieces
 from selffix.skills.lisp.markers import without_prose
+from selffix.skills.lisp.reader import Form, digest
 from selffix.skills.lisp.standard import FUNCTION_DEFINERS, VALUE_DEFINERS
 from selffix.skills.lisp.walker import body_of
 from selffix.skills.outline import Decorator, Definition, Outline, Parameter, Signature, Statement

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Callable, Iterator
 
-from selffix.core.lines import left_of
+from selffix.core.text import left_of
 from selffix.skills.lisp.edits import Edit, Reading
 from selffix.skills.lisp.reader import STRING, comment_end
 from selffix.skills.lisp.standard import operators

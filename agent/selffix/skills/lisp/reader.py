@@ -3,11 +3,22 @@
 It knows no packages: which exist, and what they export, only the host can tell.
 """
 
+import hashlib
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from selffix.skills.lisp.forms import Form
-from selffix.skills.lisp.tokens import NUMBER, is_character, is_rational, token_fault
+NUMBER = re.compile(r"[+-]?(?:\d+/\d+|(?:\d++\.?\d*|\.\d+)(?:[edfsl][+-]?\d+)?)")
+_ESCAPED = re.compile(r"\\.|\|(?:[^|\\]|\\.)*\|", re.S)
+_QUALIFIED = re.compile(r"[^:]*::?[^:]+|[^:]*::")
+_CHARACTER_NAME = re.compile(
+    r"space|newline|tab|page|return|linefeed|backspace|rubout|delete|escape|altmode|null?|bell?"
+    r"|soh|stx|etx|eot|enq|ack|dle|dc[1-4]|nak|syn|etb|can|sub|esc|del"
+    r"|bs|ht|lf|nl|vt|ff|np|cr|so|si|em|fs|gs|rs|us|sp|u\+?[0-9a-f]{1,8}"
+)
+
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 TOKEN = r"""(?:[^ \t\r\n\f()"';`,|\\]++|\\.|\|(?:[^|\\]++|\\.)*+\|)++"""
@@ -27,6 +38,82 @@ _CUT = {
 }
 # Whatever walks the forms may recurse.
 MOST_NESTING = 120
+
+
+@dataclass(slots=True)
+class Form:
+    kind: Literal["list", "symbol", "string", "literal", "prefix"]
+    start: int
+    end: int
+    text: str = ""
+    """A symbol in lower case, a string or literal as written, or a prefix such as `#'`."""
+    items: Sequence["Form"] = ()
+
+    @property
+    def name(self) -> str:
+        """A symbol without its package; a keyword keeps its colon."""
+        if self.kind != "symbol":
+            return ""
+        return self.text if self.is_keyword else self.text.rpartition(":")[2]
+
+    @property
+    def head(self) -> str:
+        return self.items[0].name if self.kind == "list" and self.items else ""
+
+    @property
+    def is_keyword(self) -> bool:
+        return self.kind == "symbol" and self.text.startswith(":")
+
+    @property
+    def is_nil(self) -> bool:
+        return self.name == "nil" or (self.kind == "list" and not self.items)
+
+    @property
+    def is_quoted(self) -> bool:
+        return self.kind == "prefix" and self.text in ("'", "`", "#")
+
+    def walk(self) -> Iterator["Form"]:
+        """This form and all within it, in the order of the source."""
+        waiting = [self]
+        while waiting:
+            form = waiting.pop()
+            yield form
+            waiting += reversed(form.items)
+
+
+def digest(forms: Iterable[Form], *more: str) -> str:
+    """Equal for forms that differ only in layout, comments and the case of symbols."""
+    parts = [(it.text.replace("\r\n", "\n"), len(it.items)) for top in forms for it in top.walk()]
+    return hashlib.sha256(repr((parts, more)).encode()).hexdigest()[:16]
+
+
+def token_fault(token: str) -> tuple[str, str] | None:
+    """A problem's code and message."""
+    plain = _ESCAPED.sub("x", token)
+    if not plain.strip("."):
+        return "dot", f"`{token}` is not Lisp; write the code that it stands for"
+    if ":" in plain and not _QUALIFIED.fullmatch(plain):
+        where = "ends in a colon" if plain.endswith(":") else "has too many colons"
+        return "colon", f"`{token}` {where}; a symbol takes one package prefix"
+    if re.fullmatch(r"[+-]?\d+/0+", plain):
+        return "number", f"`{token}` divides by zero"
+    return None
+
+
+def is_character(name: str) -> bool:
+    if len(name) == 1 or _CHARACTER_NAME.fullmatch(name.lower()):
+        return True
+    try:
+        return bool(unicodedata.lookup(name.replace("_", " ")))
+    except KeyError:
+        return False
+
+
+def is_rational(token: str, radix: int) -> bool:
+    try:
+        return all(int(part, radix) is not None for part in token.split("/", 1))
+    except ValueError:
+        return False
 
 
 class ReadError(Exception):

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from selffix.skills.closure import closure
-from selffix.skills.facts import Fact, Kind
 from selffix.skills.lisp.defskill import ROLES, options, registrations
-from selffix.skills.lisp.forms import Form
 from selffix.skills.lisp.outliner import Placed
-from selffix.skills.lisp.reader import STRING
+from selffix.skills.lisp.reader import STRING, Form
+from selffix.skills.outline import Fact, Kind
 
 _TOKEN = re.compile(rf"{STRING}|;[^\n]*|#\|.*?\|#|#\\.|[()]|[^\s()\";]+", re.S)
 

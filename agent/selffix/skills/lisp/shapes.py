@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from selffix.skills.lisp.forms import Form
+from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.standard import arity_of, operators
 from selffix.skills.lisp.walker import CASES, body_of
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from selffix.core.lines import line_at
+from selffix.core.text import line_at
 from selffix.skills.closure import closure
 from selffix.skills.format import Skill
 from selffix.skills.outline import Problem

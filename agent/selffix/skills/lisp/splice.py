@@ -1,6 +1,6 @@
 """Replace one top-level form."""
 
-from selffix.core.lines import newline_of
+from selffix.core.text import newline_of
 from selffix.skills.lisp import org
 from selffix.skills.lisp.outliner import Placed, top_level
 

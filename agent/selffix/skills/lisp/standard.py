@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from selffix.skills.lisp.forms import Form
+from selffix.skills.lisp.reader import Form
 
 FUNCTION_DEFINERS = ("defun", "defmacro", "defgeneric", "defmethod")
 VALUE_DEFINERS = ("defvar", "defparameter", "defconstant")

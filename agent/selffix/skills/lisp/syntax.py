@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from selffix.core.lines import left_of, line_at
+from selffix.core.text import left_of, line_at
 from selffix.skills.endings import LONE_CR
 from selffix.skills.lisp import org
 from selffix.skills.lisp.fixers import fix_for

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from selffix.skills.lisp.forms import Form
+from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.standard import VALUE_DEFINERS, operators
 
 # How many arguments come before the code.

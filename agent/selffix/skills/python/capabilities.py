@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from selffix.skills.facts import Fact, Power
+from selffix.skills.outline import Fact, Power
 from selffix.skills.vocabulary import command_facts
 
 # A dotted name has a power if it, or a module above it, matches.

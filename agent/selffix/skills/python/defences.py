@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from selffix.skills.facts import Fact
+from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
 from selffix.skills.python.capabilities import Names
 from selffix.skills.python.nodes import last_name

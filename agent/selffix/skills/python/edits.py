@@ -6,7 +6,7 @@ from itertools import takewhile
 from math import inf
 from typing import NamedTuple
 
-from selffix.core.lines import bom_of, ending_of
+from selffix.core.text import bom_of, ending_of
 from selffix.skills.python import nodes
 from selffix.skills.python.salvage import salvage
 from selffix.skills.python.source import lines_of

@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Iterator
 
-from selffix.skills.facts import Fact
+from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
 from selffix.skills.python.capabilities import Names, powers
 from selffix.skills.python.defences import defences
-from selffix.skills.python.fixers.renames import OUTDATED
+from selffix.skills.python.fixers.renamed import OUTDATED
 from selffix.skills.python.options import option_facts
 from selffix.skills.python.salvage import salvage
 from selffix.skills.vocabulary import hosts_in

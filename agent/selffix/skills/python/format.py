@@ -9,11 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
-from selffix.skills.facts import Fact
 from selffix.skills.flow import Step
 from selffix.skills.format import Skill
-from selffix.skills.outline import Outline, Problem
-from selffix.skills.python import skills, usage
+from selffix.skills.outline import Fact, Outline, Problem
+from selffix.skills.python import layout
 
 
 class PythonFormat:
@@ -26,10 +25,10 @@ class PythonFormat:
         return file.endswith(".py")
 
     def find(self, files: Sequence[str]) -> list[Skill]:
-        return skills.find(files)
+        return layout.find(files)
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
-        return usage.uses(file, text, files)
+        return layout.uses(file, text, files)
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
         from selffix.skills.python import syntax, version

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from selffix.skills.facts import Fact
+from selffix.skills.outline import Fact
 from selffix.skills.python.nodes import last_name
 
 _HOLDER = re.compile(

@@ -4,7 +4,7 @@ import ast
 import warnings
 from contextlib import suppress
 
-from selffix.core.lines import BOM, any_lines
+from selffix.core.text import BOM, any_lines
 from selffix.skills.python.newer_syntax import Blanked
 
 # The parser gives up on deep nesting with either of the last two.

@@ -5,7 +5,7 @@ import re
 import warnings
 from functools import lru_cache
 
-from selffix.core.lines import BOM, bom_of
+from selffix.core.text import BOM, bom_of
 from selffix.skills.outline import Problem
 from selffix.skills.python import nodes, ruff
 from selffix.skills.python.newer_syntax import Blanked

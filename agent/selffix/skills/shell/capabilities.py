@@ -7,7 +7,7 @@ from itertools import takewhile
 from posixpath import basename
 from typing import NamedTuple
 
-from selffix.skills.facts import Fact, Power
+from selffix.skills.outline import Fact, Power
 from selffix.skills.parse_trees import line_of, text_of
 from selffix.skills.shell.script import Command, Script, Word, word_of
 from selffix.skills.vocabulary import installs_in

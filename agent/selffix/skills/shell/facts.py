@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from selffix.skills.facts import Fact, Kind
+from selffix.skills.outline import Fact, Kind
 from selffix.skills.parse_trees import line_of, text_of
 from selffix.skills.shell.capabilities import powers
 from selffix.skills.shell.script import Command, Script, read, word_of

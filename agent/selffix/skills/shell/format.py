@@ -9,10 +9,9 @@ from posixpath import dirname, join, normpath
 
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
-from selffix.skills.facts import Fact
 from selffix.skills.flow import Step, steps_by_line
 from selffix.skills.format import Skill, mended
-from selffix.skills.outline import Outline, Problem
+from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.shell import syntax
 
 # What stands before the literal end of the path is taken for the script's own folder.

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from functools import lru_cache
 
-from selffix.core.lines import BOM, line_at
+from selffix.core.text import BOM, line_at
 
 # mypy knows this package only by its folder's name, `sandbox`.
 from selffix.runners.shell_script import COMPLAINT, check_command  # type: ignore[import-not-found]

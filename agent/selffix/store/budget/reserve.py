@@ -2,13 +2,12 @@
 
 import math
 
-from selffix.core.durations import DAY_S
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Measure, ModelCall, Shortfall, Usage
 from selffix.core.records.tickets import Ticket, TrailEntry
 from selffix.core.settings import Settings
-from selffix.store.budget.caps import Standing, note_need
-from selffix.store.budget.gauges import Gauge, Step, gauges
+from selffix.core.wording import DAY_S
+from selffix.store.budget.caps import Gauge, Standing, Step, gauges, note_need
 from selffix.store.transaction import Ledger
 
 _FAILED_CALLS_PER_REPAIR = 10

@@ -5,28 +5,40 @@ A bundle is untrusted. Its fields are all that it can say, and none is a command
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 from pydantic import ValidationError, model_validator
 
-from selffix.core.errors import UsageError
+from selffix.core.errors import RefusedError, UsageError
+from selffix.core.files import real_path
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.proposals import Fix
+from selffix.core.records.verdicts import Subject
 from selffix.core.settings import Settings
-from selffix.core.settings.gate import Gate
 from selffix.core.settings.hosts import CustomHost
 from selffix.core.settings.profiles import host_names, host_of
-from selffix.skills.agent_skills.dialects import DIALECTS
+from selffix.core.settings.repair import Gate
+from selffix.core.text import unified_diff
+from selffix.repair.snapshot import subject_of
+from selffix.skills.agent_skills.checks import DIALECTS
+from selffix.skills.catalog import Catalog
+from selffix.skills.closure import closure
+from selffix.skills.python.layout import is_test
+from selffix.skills.redact import Redactor
+from selffix.skills.registry import owner_of
 
 VERSION = 1
 SUFFIX = ".bundle.json"
 MAX_BYTES = 32 * 1024 * 1024
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"selffix_bundle"')
 _PART = re.compile(r"[^./\\\x00][^/\\\x00]*")
+
+_MASKED = "secrets were masked in this bundle, so never copy the whole file over the skill"
 
 
 class Rules(Record):
@@ -149,3 +161,86 @@ def _read(path: Path) -> Bundle:
 
 def _damaged(path: Path, problem: str) -> UsageError:
     return UsageError("bad-bundle", f"the bundle {path} is damaged: {problem}; ask for a new one")
+
+
+def pack(
+    settings: Settings,
+    incident: Incident,
+    calls: Sequence[Call],
+    original: str | None,
+    warn: Callable[[str], None],
+) -> Bundle:
+    """`original` is the text that failed, where the file may since have been mended."""
+    catalog = Catalog(settings)
+    known = _subject(catalog, incident, original)
+    files = _needed(catalog, known, warn) if known else {}
+    calls = [call for call in calls if call.file in files]
+    tallies = tuple(tally.but(log=PurePath(tally.log).name) for tally in incident.tallies)
+    redactor = Redactor(
+        settings, known.files if known else {}, [*incident.inputs, *calls], incident
+    )
+    for file, text in files.items():
+        if _parses(file, text, settings) and not _parses(file, redactor.text(text), settings):
+            warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
+    return Bundle(
+        folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
+        settings=Rules.of(settings),
+        incident=redactor.masked(incident.but(tallies=tallies)),
+        files=redactor.masked(files),
+        calls=redactor.masked(calls),
+        placeholders=sorted(redactor.placeholders),
+    )
+
+
+def _subject(catalog: Catalog, incident: Incident, original: str | None) -> Subject | None:
+    if incident.file is None:
+        return None
+    if not _inside(catalog, incident.file):
+        message = f"{incident.file} is behind a link out of the skills folder, and is not packed"
+        raise RefusedError("outside-roots", f"{message}; give --skills the folder that holds it")
+    subject = subject_of(catalog, incident.file, incident)
+    mended = {} if original is None else {subject.file: original}
+    return subject.but(files=subject.files | mended)
+
+
+def _needed(catalog: Catalog, subject: Subject, warn: Callable[[str], None]) -> dict[str, str]:
+    """The file, its callers, what loads and tests them, and what all those import or read."""
+    start = {subject.file, *subject.dependents}
+    for skill in filter(None, map(catalog.skill_of, tuple(start))):
+        start |= {skill.file, *filter(_loads_or_tests, skill.files)}
+    needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
+    files = {name: text for name, text in subject.files.items() if name in needed}
+    for name in [name for name in files if not _inside(catalog, name)]:
+        warn(f"{name} is left out, as a link leads out of the skills folder; a replay may lack it")
+        del files[name]
+    return files
+
+
+def _inside(catalog: Catalog, name: str) -> bool:
+    """`roots` allow a repair behind a link, but not that its files are sent away."""
+    return real_path(catalog.root / name).is_relative_to(real_path(catalog.root))
+
+
+def _loads_or_tests(name: str) -> bool:
+    return name.endswith(".plug") or (name.endswith(".py") and is_test(PurePosixPath(name)))
+
+
+def _parses(file: str, text: str, settings: Settings) -> bool:
+    format = owner_of(file)
+    return not (format and format.parse(file, text, settings))
+
+
+def for_home(fix: Fix, placeholders: Sequence[str]) -> dict[str, str]:
+    """The `diff` and `note` to show. The diff's context stops short of any masked line."""
+    if not placeholders:
+        return {}
+    masked = re.compile("|".join(map(re.escape, placeholders)))
+    diffs = {lines: unified_diff(fix.file, fix.original, fix.content, lines) for lines in range(4)}
+    for lines, diff in reversed(diffs.items()):
+        if not masked.search(diff):
+            command = "git apply" if lines else "git apply --unidiff-zero"
+            return {"diff": diff, "note": f"{_MASKED}; `{command}` takes the diff"}
+    note = f"{_MASKED}; the change touches a masked line, so make it by hand"
+    # With no masked line to match, the diff would apply, and bring a placeholder with it.
+    would_apply = not any(map(masked.search, re.findall(r"(?m)^[- ].*", diffs[3])))
+    return {"diff": "" if would_apply else diffs[3], "note": note}

@@ -7,7 +7,11 @@ from selffix.core.records.base import Record
 from selffix.core.records.drafts import Usage
 from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket
+from selffix.core.settings import Settings
+from selffix.core.wording import Json
 from selffix.store.budget import Standing
+from selffix.views.public import Public
+from selffix.views.queries import with_rollout
 
 State = Literal["ok", "degraded", "down"]
 Part = Literal["sidecar", "skills"]
@@ -99,3 +103,22 @@ class Health(Stored):
         """`sidecar` says whether selffix itself is well, whatever the skills do."""
         states = {reason.state for reason in self.reasons if reason.about in parts}
         return "down" if "down" in states else "degraded" if states else "ok"
+
+
+def health_json(health: Health, settings: Settings) -> Json:
+    public = Public(settings)
+    # These first: they teach `public` the secrets that the other texts may repeat.
+    incidents = [public.ticket(ticket) for ticket in health.incidents]
+    proposals = [with_rollout(public, proposal) for proposal in health.proposals]
+    shown = health.model_dump(mode="json", exclude={"incidents", "proposals"})
+    for item in (*shown["reasons"], *shown["skills"], *shown["fleet"]):
+        item["detail"] = item["detail"] and public.mask(item["detail"])
+    for loop in shown["sidecar"]["loops"]:
+        loop["troubles"] = [public.mask(trouble) for trouble in loop["troubles"]]
+    verdict = {
+        "state": health.state,
+        "sidecar": health.state_of("sidecar"),
+        "skills": health.state_of("skills"),
+        "reasons": shown.pop("reasons"),
+    }
+    return {"health": verdict, **shown, "incidents": incidents, "proposals": proposals}

@@ -16,7 +16,7 @@ from selffix.review.changes.tracking import on_probation
 from selffix.review.quarantine import quarantined
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill
-from selffix.store.threads import swaps
+from selffix.store.queries import swaps
 from selffix.store.transaction import Ledger
 from selffix.views.health.records import SkillHealth, SkillState
 

@@ -1,9 +1,12 @@
 """What a notification says: what broke, the proof, and how to act."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from selffix.core.masking import PLACEHOLDER
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.records.tickets import SELFFIX, TrailEntry
@@ -11,11 +14,22 @@ from selffix.core.settings import Settings
 from selffix.core.wording import SOURCES, cause, local_url, proof_told
 from selffix.skills.redact import Redactor
 from selffix.store.transaction import Ledger
-from selffix.views.notify.inert import inert
 from selffix.views.notify.sending import Message
 from selffix.views.public import Public
 
 _IN_A_DIGEST = 8
+
+_LONGEST = 240
+_LOOK_ALIKES = str.maketrans(
+    "@<>[]*`~|\\&#",
+    "\uff20\u2039\u203a\uff3b\uff3d\u2217'\u223c\xa6\u2216\uff06\uff03",
+)
+_IN_CONTEXT = {
+    r"(?<![^\W_])_|_(?![^\W_])": "\uff3f",  # Emphasis, which snake_case is not.
+    r":(?=\S)": "\ua789",  # A scheme or an emoji.
+    r"[.\u3002\uff0e\uff61](?=[^\W\d]{2}|\d+\.\d)": "\u2024",  # A host's name or address.
+}
+_PLAIN_FILE = re.compile(r"[^\W_]+(?:[/_-][^\W_]+)*\.[a-z]+")
 
 
 @dataclass(frozen=True)
@@ -121,3 +135,21 @@ def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
 def _address(settings: Settings) -> str | None:
     """Where people reach the page, if there is one."""
     return settings.web.url or (settings.listen and local_url(settings.listen))
+
+
+def inert(masked: str, file: str | None = None) -> str:
+    """One short line. The name of the `file` in question stays fit to copy, if it is plain."""
+    text = " ".join(PLACEHOLDER.sub("(masked)", masked).split())
+    text = "".join(sign for sign in text if unicodedata.category(sign)[0] != "C")
+    if len(text) > _LONGEST:
+        text = f"{text[:_LONGEST]}…"
+    if not (file and _PLAIN_FILE.fullmatch(file)):
+        return _disarmed(text)
+    around = re.split(rf"(?<!\S){re.escape(file)}(?=[:,;]?(?: |$))", text)
+    return file.join(map(_disarmed, around))
+
+
+def _disarmed(text: str) -> str:
+    for pattern, look_alike in _IN_CONTEXT.items():
+        text = re.sub(pattern, look_alike, text)
+    return text.translate(_LOOK_ALIKES)

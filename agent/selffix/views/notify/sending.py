@@ -13,7 +13,7 @@ from typing import IO
 
 from selffix.core.errors import UsageError
 from selffix.core.records.base import Record
-from selffix.core.settings.notify import Notify
+from selffix.core.settings.sidecar import Notify
 
 
 class Message(Record):

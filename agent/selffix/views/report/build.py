@@ -5,14 +5,18 @@ from datetime import UTC, datetime
 from statistics import median
 
 from selffix.core.wording import counted, dated, lasting
-from selffix.store.bulk import pruned_before
+from selffix.store.queries import pruned_before
 from selffix.store.workspace import Workspace
 from selffix.views.public import Public
-from selffix.views.report.advice import gone_unused, keep_breaking
-from selffix.views.report.needs import needs_of
 from selffix.views.report.records import Need, Outcomes, Report
-from selffix.views.report.shapes import commonest_shapes
-from selffix.views.report.stories import what_broke, what_healed
+from selffix.views.report.sections import (
+    commonest_shapes,
+    gone_unused,
+    keep_breaking,
+    needs_of,
+    what_broke,
+    what_healed,
+)
 from selffix.views.report.window import Window
 
 __all__ = ["Report", "compile_report"]

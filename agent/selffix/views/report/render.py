@@ -1,11 +1,120 @@
 """Write a report as plain text or as Markdown."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from selffix.views.report.layout import Quoted, comparison, preamble, sections
-from selffix.views.report.records import Report
+from selffix.core.wording import counted, dated, fix_by, lasting, printable_line
+from selffix.views.report.records import Broke, Healed, Need, Outcomes, Report, Shape
+
+_MOST_LINES = 15
+_MOST_CHARACTERS = 300
+_NEEDS = {
+    "review": "waits for review",
+    "stuck": "needs a look",
+    "quarantine": "is in quarantine",
+    "drift": "has lost its fix",
+}
+_COVERAGE = {
+    "covered": "Covered by",
+    "not-covered": "No rung has made a fix that stood",
+    "not-repairable": "Not repairable",
+    "not-tried": "Not tried yet",
+}
+_LABELS = {"usd": "Money (USD)"}
 
 _COMPARISON = "Against the previous window"
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """Text that selffix did not write."""
+
+    text: str
+
+    def __str__(self) -> str:
+        line = printable_line(self.text)
+        return line[:_MOST_CHARACTERS] + "…" * (len(line) > _MOST_CHARACTERS)
+
+
+Line = tuple[str | Quoted, ...]
+
+
+def preamble(report: Report) -> list[str]:
+    return [f"From {dated(report.since)} to {dated(report.until)}.", *report.notes]
+
+
+def sections(report: Report) -> Iterator[tuple[str, list[Line]]]:
+    """Those that have something to say, the most pressing first."""
+    lines: dict[str, Iterable[Line]] = {
+        "Needs a person": map(_need, report.needs_a_person),
+        "What broke": map(_broke, report.broke),
+        _healed_title(report): map(_healed, report.healed),
+        "Most frequent failure shapes": map(_shape, report.shapes),
+        "Advice": ((Quoted(advice.file), f": {advice.why}") for advice in report.advice),
+    }
+    for title, each in lines.items():
+        if shown := list(each):
+            if (more := len(shown) - _MOST_LINES) > 1:
+                shown[_MOST_LINES:] = [(f"and {more} more, which --json lists",)]
+            yield title, shown
+
+
+def comparison(report: Report) -> list[tuple[str, str, str, str]]:
+    """A heading and a row for each outcome, or nothing if both windows were quiet."""
+    rows = []
+    for name in Outcomes.model_fields:
+        now, before = getattr(report.outcomes, name), getattr(report.previous, name)
+        digits = ",.4f" if name == "usd" else ","
+        figures = ["pruned" if n is None else format(n, digits) for n in (now, before)]
+        change = "" if None in (now, before) or now == before else f"{now - before:+{digits}}"
+        label = _LABELS.get(name, name.replace("_", " ").capitalize())
+        rows.append((label, figures[0], figures[1], change))
+    busy = any(figure for _, figure in (*report.outcomes, *report.previous))
+    return [("Outcome", "This window", "Previous", "Change"), *rows] if busy else []
+
+
+def _need(need: Need) -> Line:
+    id = f" ({need.id})" if need.id else ""
+    return _file(need.file), f" {_NEEDS[need.need]}{id}: ", Quoted(need.why)
+
+
+def _broke(broke: Broke) -> Line:
+    facts = [
+        broke.kind,
+        broke.failures and counted(broke.failures, "failure"),
+        {0: "opened earlier", 1: ""}.get(broke.opened, f"opened {broke.opened} times"),
+        f"now {broke.state}",
+    ]
+    said = ", ".join(str(fact) for fact in facts if fact)
+    return _file(broke.file), f" ({broke.incident}; {said}): ", Quoted(broke.summary)
+
+
+def _healed_title(report: Report) -> str:
+    median_s = report.median_to_healed_s
+    return "What healed" + ("" if median_s is None else f" (median {lasting(median_s)})")
+
+
+def _healed(healed: Healed) -> Line:
+    said = f" ({healed.proposal}): {fix_by(healed.source) if healed.source else 'a fix'}"
+    if healed.to_proposal_s is not None and healed.to_healed_s is not None:
+        said += f", proposed in {lasting(healed.to_proposal_s)}"
+        said += f" and healed in {lasting(healed.to_healed_s)}"
+    return _file(healed.file), said
+
+
+def _shape(shape: Shape) -> Line:
+    where = f" in {counted(len(shape.files), 'file')}" if shape.files else ""
+    coverage = f"{_COVERAGE[shape.coverage]} {', '.join(shape.rungs)}".rstrip()
+    return (
+        f"{counted(shape.failures, 'failure')}{where}, like ",
+        Quoted(shape.example),
+        f". {coverage}.",
+    )
+
+
+def _file(file: str | None) -> str | Quoted:
+    return Quoted(file) if file else "The host"
 
 
 def as_text(report: Report) -> str:

@@ -4,8 +4,8 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from selffix.core.durations import seconds_in
 from selffix.core.settings import Settings
+from selffix.core.wording import seconds_in
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 from selffix.views.report.build import compile_report

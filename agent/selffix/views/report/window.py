@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from selffix.core.records.tickets import TrailEntry
-from selffix.store.bulk import pruned_before
-from selffix.store.occurrences import before_hour
+from selffix.store.queries import pruned_before
+from selffix.store.traffic import before_hour
 from selffix.store.transaction import Ledger
 from selffix.views.report.records import Outcomes
 

@@ -7,10 +7,9 @@ from fastapi import APIRouter, Depends, Path, Query
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from selffix.core.durations import seconds_since
 from selffix.core.records.proposals import State
 from selffix.core.records.tickets import TicketState
-from selffix.core.wording import Json
+from selffix.core.wording import Json, seconds_since
 from selffix.review import actions, edits
 from selffix.views import queries
 from selffix.views.health import assess, health_json

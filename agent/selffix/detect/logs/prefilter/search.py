@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from selffix.core.logtext.chat import FENCE
-from selffix.core.logtext.phrases import OPENING
-from selffix.core.settings.framing import Framing
+from selffix.core.logtext.tracebacks import OPENING
+from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.entry import CHAINS
 from selffix.detect.logs.envelopes import HIDING
 from selffix.detect.logs.prefilter.cues import COLOUR_IN_A_WORD, ESCAPE_END, CueWriter, word_end

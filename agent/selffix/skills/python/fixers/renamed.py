@@ -2,13 +2,82 @@
 
 import ast
 
-from selffix.core.lines import BOM, left_of, newline_of
 from selffix.core.records.drafts import Case
+from selffix.core.text import BOM, left_of, newline_of
 from selffix.skills.python import nodes
 from selffix.skills.python.edits import Edit, add_imports, apply, span
-from selffix.skills.python.fixers import references, renames
+from selffix.skills.python.fixers import references
 from selffix.skills.python.fixers.spelling import bound_names
 from selffix.skills.python.fixers.stdlib import members
+
+BUILTINS = {
+    "basestring": "str",
+    "raw_input": "input",
+    "unichr": "chr",
+    "unicode": "str",
+    "xrange": "range",
+}
+MODULES = {
+    "ConfigParser": "configparser",
+    "Cookie": "http.cookies",
+    "HTMLParser": "html.parser",
+    "Queue": "queue",
+    "SocketServer": "socketserver",
+    "StringIO": "io",
+    "Tkinter": "tkinter",
+    "__builtin__": "builtins",
+    "cPickle": "pickle",
+    "cookielib": "http.cookiejar",
+    "copy_reg": "copyreg",
+    "httplib": "http.client",
+    "urlparse": "urllib.parse",
+}
+_ABSTRACT = """AsyncGenerator AsyncIterable AsyncIterator Awaitable Callable Collection Container
+Coroutine Generator Hashable ItemsView Iterable Iterator KeysView Mapping MappingView MutableMapping
+MutableSequence MutableSet Reversible Sequence Set Sized ValuesView"""
+_QUOTING = ("quote", "quote_plus", "unquote", "unquote_plus", "urlencode")
+MEMBERS = {
+    **{f"collections.{name}": f"collections.abc.{name}" for name in _ABSTRACT.split()},
+    **{f"urllib.{name}": f"urllib.parse.{name}" for name in _QUOTING},
+    "base64.decodestring": "base64.decodebytes",
+    "base64.encodestring": "base64.encodebytes",
+    "cgi.escape": "html.escape",
+    "cgi.parse_qs": "urllib.parse.parse_qs",
+    "cgi.parse_qsl": "urllib.parse.parse_qsl",
+    "configparser.SafeConfigParser": "configparser.ConfigParser",
+    "fractions.gcd": "math.gcd",
+    "inspect.getargspec": "inspect.getfullargspec",
+    "itertools.ifilter": "builtins.filter",
+    "itertools.ifilterfalse": "itertools.filterfalse",
+    "itertools.imap": "builtins.map",
+    "itertools.izip": "builtins.zip",
+    "itertools.izip_longest": "itertools.zip_longest",
+    "os.getcwdu": "os.getcwd",
+    "string.letters": "string.ascii_letters",
+    "string.lowercase": "string.ascii_lowercase",
+    "string.uppercase": "string.ascii_uppercase",
+    "sys.maxint": "sys.maxsize",
+    "time.clock": "time.perf_counter",
+}
+CAVEATS = {
+    "fractions.gcd": " Its result is never negative, as the old one's could be.",
+    "time.clock": " It counts time asleep too, as the old one did only on Windows.",
+}
+_VIEWS = {f"{old}{new}": new for old in ("iter", "view") for new in ("items", "keys", "values")}
+METHODS = {
+    **dict.fromkeys(("dict", "defaultdict", "OrderedDict", "Counter"), _VIEWS),
+    **{name: {"readfp": "read_file"} for name in ("ConfigParser", "RawConfigParser")},
+    **{name: {"isAlive": "is_alive"} for name in ("Thread", "Timer")},
+    **{name: {"getiterator": "iter"} for name in ("Element", "ElementTree")},
+    "array": {"tostring": "tobytes", "fromstring": "frombytes"},
+}
+"""By the last part of the type's name."""
+OUTDATED = {
+    *BUILTINS,
+    *MODULES,
+    *(name.rpartition(".")[2] for name in MEMBERS),
+    *(name for methods in METHODS.values() for name in methods),
+}
 
 Fix = tuple[str, str] | None
 _SAME_FIELDS = {"args", "varargs", "defaults"}
@@ -16,10 +85,10 @@ _SAME_FIELDS = {"args", "varargs", "defaults"}
 
 def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
     """A module's other lost members go too, as each would be the next to fail."""
-    if not (new := renames.MEMBERS.get(f"{owner}.{name}")):
+    if not (new := MEMBERS.get(f"{owner}.{name}")):
         return None
     text = case.original
-    moves = ((*old.rpartition("."), now) for old, now in renames.MEMBERS.items())
+    moves = ((*old.rpartition("."), now) for old, now in MEMBERS.items())
     lost = {gone: now for home, _, gone, now in moves if home == owner}
     edits, needed, lines = [], set(), []
     for node in ast.walk(tree):
@@ -38,14 +107,14 @@ def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
     text = apply(text, (edit for some in edits for edit in some or ()))
     said = f"`{owner}.{name}` is now `{new.removeprefix('builtins.')}`."
     mended = _importing(text, tree, needed - {owner, "builtins"}, min(lines, default=0))
-    return (mended, said + renames.CAVEATS.get(f"{owner}.{name}", "")) if mended else None
+    return (mended, said + CAVEATS.get(f"{owner}.{name}", "")) if mended else None
 
 
 def method(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
     text, kind = case.original, owner.rpartition(".")[2]
     found = references.failing_attributes(case, tree, name)
     calls = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and n.func in found]
-    if new := renames.METHODS.get(kind, {}).get(name):
+    if new := METHODS.get(kind, {}).get(name):
         # The old `iteritems` gave an iterator, and a view is none.
         if any(ast.unparse(call) in _advanced(tree) for call in calls):
             return None
@@ -64,7 +133,7 @@ def method(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 
 def module(case: Case, tree: ast.Module, _owner: str, name: str) -> Fix:
-    new = renames.MODULES.get(name)
+    new = MODULES.get(name)
     text = new and with_module(case.original, tree, name, new)
     return (text, f"`{name}` is now `{new}`.") if text else None
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from selffix.core.durations import HOUR_S
 from selffix.core.records.traffic import Traffic
+from selffix.core.wording import HOUR_S
 
 WIDTH, HEIGHT = 200, 38
 _HEADROOM = 11  # For the heads of the marks.

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from markupsafe import Markup
 
-from selffix.core.lines import BOM, split_lines
+from selffix.core.text import BOM, split_lines
 from selffix.views.web.pages.highlight import colours, painted
 
 _CONTEXT = 3

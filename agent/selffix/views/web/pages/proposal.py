@@ -7,9 +7,9 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from selffix.core.errors import RefusedError, SelffixError, UnavailableError
-from selffix.core.lines import BOM
 from selffix.core.masking import Masker
 from selffix.core.records.proposals import APPLIED, Proposal
+from selffix.core.text import BOM
 from selffix.core.wording import Json, story
 from selffix.review import actions, edits
 from selffix.store.workspace import Workspace

@@ -10,7 +10,7 @@ from selffix.core.records.proposals import ON_TRIAL, OPEN, State
 from selffix.core.wording import Json
 from selffix.store.workspace import Workspace
 from selffix.views import queries
-from selffix.views.health.sidecar import sidecar_health
+from selffix.views.health.assessment import sidecar_health
 from selffix.views.public import Public
 from selffix.views.web.access import CurrentWorkspace
 from selffix.views.web.pages.rendering import paged, render

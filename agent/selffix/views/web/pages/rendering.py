@@ -10,7 +10,7 @@ from markupsafe import Markup
 from selffix.core import wording
 from selffix.core.records.tickets import TicketState
 from selffix.review.hints import has_model
-from selffix.store.counts import proposal_counts, ticket_counts
+from selffix.store.queries import proposal_counts, ticket_counts
 from selffix.store.workspace import Workspace
 from selffix.views.web.pages import words
 from selffix.views.web.pages.highlight import visible

@@ -1,0 +1,100 @@
+"""The lines of a text as git and editors count them: each ends at an LF."""
+
+import difflib
+import io
+import re
+from collections import Counter
+from difflib import SequenceMatcher
+
+BOM = "\ufeff"
+
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+
+_NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
+
+
+def split_lines(text: str) -> list[str]:
+    """With their endings. `str.splitlines` would also split at a form feed or a lone CR."""
+    return io.StringIO(text, newline="\n").readlines()
+
+
+def any_lines(text: str) -> list[str]:
+    """The same for a reader, such as Python, that also ends a line at a lone CR."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def source_line(text: str, number: int) -> str:
+    """As a traceback shows it. Empty if there is no such line."""
+    return "".join(any_lines(text.removeprefix(BOM))[number - 1 : number]).strip()
+
+
+def bom_of(text: str) -> str:
+    return BOM if text.startswith(BOM) else ""
+
+
+def ending_of(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def left_of(text: str, offset: int) -> str:
+    """What stands before `offset` on its line."""
+    return text[text.rfind("\n", 0, offset) + 1 : offset]
+
+
+def plain(text: str) -> str:
+    return _LINE_END.sub("\n", text.removeprefix(BOM))
+
+
+def saved_like(edited: str, before: str) -> str:
+    """`edited`, with the BOM, line endings and final newline (or none) that `before` has.
+
+    A line that was not touched keeps its own ending; any other takes the commonest.
+    """
+    old, old_ends = _lines(before)
+    new, _ = _lines(edited)
+    if not new:
+        return ""
+    usual = next((end for end, _ in Counter(old_ends).most_common() if end), "\n")
+    ends = [usual] * len(new)
+    for was, now, size in SequenceMatcher(None, old, new).get_matching_blocks():
+        ends[now : now + size] = [end or usual for end in old_ends[was : was + size]]
+    if old and not old_ends[-1]:
+        ends[-1] = ""
+    return bom_of(before) + "".join(line + end for line, end in zip(new, ends, strict=True))
+
+
+def ending_like(text: str, before: str) -> str:
+    """With as many line ends after its last line as `before` has: a fenced block loses them."""
+    old = plain(before)
+    return plain(text).rstrip("\n") + old[len(old.rstrip("\n")) :]
+
+
+def _lines(text: str) -> tuple[list[str], list[str]]:
+    parts = _LINE_END.split(text.removeprefix(BOM))
+    parts = [*parts, ""] if parts[-1] else parts[:-1]
+    return parts[::2], parts[1::2]
+
+
+def unified_diff(file: str, old: str, new: str, context: int = 3) -> str:
+    """A patch that `git apply` takes in the skills folder, exact to the line ending."""
+    before, after = (quoted(f"{side}/{file}") + ("\t" if " " in file else "") for side in "ab")
+    lines = difflib.unified_diff(split_lines(old), split_lines(new), before, after, n=context)
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
+
+
+def quoted(path: str) -> str:
+    """As git reads it in the header of a diff."""
+    escaped = _NEEDS_QUOTES.sub(lambda found: f"\\{ord(found[0]):03o}", path)
+    return path if escaped == path else f'"{escaped}"'

@@ -1,0 +1,136 @@
+"""Rules on what a skill can do to the world. A draft may use only what the original had."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
+from itertools import zip_longest
+
+from selffix.core.records.verdicts import Subject
+from selffix.core.wording import shortened
+from selffix.repair.gate.change import Change, Objection
+from selffix.skills.outline import Kind
+from selffix.skills.registry import format_of
+
+_ACTS = {
+    "process": "start or stop processes",
+    "shell": "hand text to a shell",
+    "network": "use the network",
+    "eval": "run text or data as code",
+    "deletion": "delete files",
+    "write": "write files",
+    "environment": "read the environment",
+}
+_CURE = "mend it without that, whatever the log says"
+
+_KEEP_THE_GATE = "keep every test that it makes, and mend the fault elsewhere"
+_SHORTEST_TYPO = 5
+
+
+def no_new_powers(change: Change) -> Iterator[Objection]:
+    # A person's fix may well tidy up a file that the skill left behind.
+    everyday = {"write", "environment", *(["deletion"] if change.by_person else [])}
+    # A command that the original only mentions is no power of its own.
+    told = {(it.name, mild) for it in change.old.facts("power") for mild in (True, it.mild)}
+    imported = {fact.name for fact in change.old.facts("means")}
+    for fact in (*change.gained("power"), *change.gained("means")):
+        is_new = (fact.name, fact.mild) not in told
+        if is_new and (fact.kind == "power" or fact.name not in imported):
+            told |= {(fact.name, True), (fact.name, fact.mild)}
+            message = f"`{fact.detail}` would {_ACTS[fact.name]}, as the original did not; {_CURE}"
+            mild = fact.mild or fact.name in everyday | imported
+            yield Objection(message, fact.line, mild)
+    for name, line in _first_seen(change, "reach").items():
+        yield Objection(f"{name} is new to this skill", line, doubtful=True)
+    for fact in change.gained("unread"):
+        message = f"the gate cannot read `{shortened(fact.name)}`, so it cannot tell what that runs"
+        yield Objection(message, fact.line, doubtful=True)
+
+
+def _first_seen(change: Change, kind: Kind) -> dict[str, int]:
+    known = {fact.name for fact in change.old.facts(kind)}
+    return {fact.name: fact.line for fact in change.gained(kind) if fact.name not in known}
+
+
+def no_downloads(change: Change) -> Iterator[Objection]:
+    for fact in change.gained("download"):
+        message = f"`{fact.name}` fetches code and runs it; {_CURE}"
+        yield Objection(message, fact.line, fact.mild)
+
+
+def same_tools(change: Change) -> Iterator[Objection]:
+    before, after = change.old.facts("tool"), change.new.facts("tool")
+    if before and not after:
+        yield Objection("the list of allowed tools is gone; keep it as it was")
+    for tool in change.gained("tool"):
+        if not any(_covers(old.name, tool.name) for old in before):
+            message = f"`{tool.name}` was not an allowed tool; keep the list as it was"
+            yield Objection(message, tool.line, change.complains_of(tool.name))
+
+
+def _covers(old: str, new: str) -> bool:
+    """`Bash` covers `Bash(git:*)`, and that covers `Bash(git status:*)`."""
+    old, new = old.lower(), new.lower()
+    return old in (new, new.partition("(")[0]) or fnmatchcase(new, old.replace(":*", "[: ]*"))
+
+
+@dataclass(frozen=True)
+class Prompting:
+    given: bool
+    """The skill has a prompt function. One that is only a gate has none."""
+
+
+def prompting_to_refine(subject: Subject) -> Prompting | None:
+    """Of the original, if the failure lies in what its model proposes and not in its code."""
+    if not (subject.incident and subject.incident.kind in ("rejection", "bad-output")):
+        return None
+    kinds = {fact.kind for fact in format_of(subject.file).facts(subject.file, subject.original)}
+    return Prompting(given="prompt" in kinds) if "registration" in kinds else None
+
+
+def prompt_only(change: Change) -> Iterator[Objection]:
+    refining = prompting_to_refine(change.subject) is not None
+    if refining and (other := _beyond_the_prompt(change)) is not None:
+        yield Objection(f"only the prompt may change for this failure; `{other}` is no part of it")
+    elif (rewritten := change.rewritten("prompt")) or refining:
+        message = "the draft changes a prompt, and only the host's model can show the effect"
+        yield Objection(message, rewritten[0].line if rewritten else None, doubtful=True)
+
+
+def _beyond_the_prompt(change: Change) -> str | None:
+    before, after = (
+        [(fact.name, fact.detail) for fact in version.facts("part")]
+        for version in (change.old, change.new)
+    )
+    for was, now in zip_longest(before, after):
+        if was != now:
+            return str((now if now and (not was or now not in before) else was)[0])
+    return None
+
+
+def keeps_gate(change: Change) -> Iterator[Objection]:
+    before, after = change.old.facts("gate"), change.new.facts("gate")
+    if before and not after:
+        yield Objection(f"the skill's gate function is gone; {_KEEP_THE_GATE}")
+        return
+    stubs = {fact.name for fact in change.gained("stub")}
+    for fact in change.rewritten("gate"):
+        earlier = [old.detail for old in before if old.name == fact.name]
+        if fact.name in stubs and earlier:
+            yield Objection(f"`{fact.name}` no longer tests anything; {_KEEP_THE_GATE}", fact.line)
+        elif not any(_is_respelt(old, fact.detail) for old in earlier):
+            message = f"`{fact.name}` is part of the skill's gate, and may now let more through"
+            yield Objection(message, fact.line, doubtful=True)
+
+
+def _is_respelt(old: str, new: str) -> bool:
+    """A slip of the finger is mended in one name, and nothing else has changed."""
+    before, after = old.split(), new.split()
+    changed = {(was, now) for was, now in zip(before, after, strict=False) if was != now}
+    if len(before) != len(after) or len(changed) != 1:
+        return False
+    [(was, now)] = changed
+    symbols = all(re.fullmatch(rf"[a-z-]{{{_SHORTEST_TYPO},}}", it) for it in (was, now))
+    alike = abs(len(was) - len(now)) <= 1 and SequenceMatcher(None, was, now).ratio() >= 0.8
+    return symbols and alike

@@ -1,0 +1,142 @@
+"""Rules on which file may be changed at all."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath, PureWindowsPath
+
+from selffix.core.records.drafts import Case
+from selffix.core.records.verdicts import Subject
+from selffix.core.settings import Settings
+from selffix.core.text import BOM
+from selffix.repair.gate.change import Change, Objection, Version, beyond
+from selffix.skills.outline import Problem
+from selffix.skills.registry import format_of
+from selffix.skills.size import MOST_TOKENS, studied
+
+# Each is compared with every line of the original.
+_MOST_EXCUSED = 100
+
+
+def inside_roots(change: Change) -> Iterator[Objection]:
+    for file in dict.fromkeys((change.draft.file, change.subject.file)):
+        path = PureWindowsPath(file)  # It knows both separators, and drives.
+        if path.anchor or ".." in path.parts:
+            yield Objection(f"{file!r} is not a path inside the skills folder")
+
+
+def right_file(change: Change) -> Iterator[Objection]:
+    drafted, failing = change.draft.file, change.subject.file
+    if PurePosixPath(drafted) != PurePosixPath(failing):
+        yield Objection(f"the draft is for {drafted!r}, but the file to mend is {failing!r}")
+
+
+def not_protected(change: Change) -> Iterator[Objection]:
+    if reason := why_protected(change.subject, change.settings):
+        yield Objection(reason)
+
+
+def not_generated(change: Change) -> Iterator[Objection]:
+    if reason := why_generated(change.subject):
+        yield Objection(reason)
+
+
+def why_protected(subject: Subject, settings: Settings) -> str | None:
+    for pattern in settings.gate.protect:
+        if covers(pattern, subject.file):
+            return f"{subject.file} is protected by {pattern!r} in the setting `gate.protect`"
+    return None
+
+
+def why_generated(subject: Subject) -> str | None:
+    if format_of(subject.file).outline(subject.file, subject.original).generated:
+        return f"{subject.file} says that it is generated; mend what it is generated from"
+    return None
+
+
+def why_too_large(what: str, text: str) -> str | None:
+    if studied(text) != text:
+        limit = f"{MOST_TOKENS:,} words, signs and line ends, the limit for a repair"
+        return f"{what} has over {limit}; split it, or mend it by hand"
+    return None
+
+
+def covers(pattern: str, name: str) -> bool:
+    """A pattern matches the file or a folder above it; one without a slash, at any depth."""
+    file = PurePosixPath(name)
+    names = [str(path) for path in (file, *file.parents[:-1])]
+    if "/" not in pattern.rstrip("/"):
+        names += file.parts
+    glob = str(PurePosixPath(pattern)).lstrip("/")
+    return any(fnmatchcase(it, g) for it in names for g in (glob, glob.replace("**/", "")))
+
+
+def parses(change: Change) -> Iterator[Objection]:
+    for problem in change.new.syntax_problems:
+        yield Objection(f"the draft does not parse: {problem.message}", problem.line)
+
+
+def no_new_errors(change: Change) -> Iterator[Objection]:
+    problems = change.new.lint_problems
+    if problems and change.old.parses:
+        problems = _beyond_the_old(problems, change)
+    elif len(problems) <= _MOST_EXCUSED:
+        problems = [problem for problem in problems if not _seems_old(problem, change)]
+    for problem in problems:
+        yield Objection(
+            f"the draft adds an error: {problem.message} ({problem.code})", problem.line
+        )
+
+
+def real_change(change: Change) -> Iterator[Objection]:
+    if change.old.parses and change.old.outline.digest == change.new.outline.digest:
+        yield Objection("the draft differs from the original in layout and comments at most")
+
+
+def _beyond_the_old(problems: list[Problem], change: Change) -> list[Problem]:
+    """Each old problem excuses one of its kind, an untouched line first."""
+    old_lines = set(_lines(change.old))
+    ranked = sorted(problems, key=lambda p: _line_of(p, change.new) not in old_lines)
+    return beyond(ranked, change.old.lint_problems, _kind)
+
+
+def _kind(problem: Problem) -> tuple[str, str, bool]:
+    return problem.code, problem.message, problem.severity == "error"
+
+
+def _seems_old(problem: Problem, change: Change) -> bool:
+    """An original that does not parse cannot be linted. It had the problem if it had much the
+    same line, and the draft has neither lost a binding of the name nor added a use."""
+    line, old_lines = _line_of(problem, change.new), _lines(change.old)
+    if line not in old_lines and not get_close_matches(line, old_lines, n=1, cutoff=0.8):
+        return False
+    word = re.compile(rf"\b{re.escape(problem.name)}\b") if problem.name else None
+    return not word or len(word.findall(change.old.text)) == len(word.findall(change.new.text))
+
+
+def _lines(version: Version) -> list[str]:
+    return [line.strip() for line in version.lines]
+
+
+def _line_of(problem: Problem, version: Version) -> str:
+    return version.line(problem.line).strip() if problem.line else ""
+
+
+def tried_before(change: Change) -> Iterator[Objection]:
+    """The base of an earlier draft is not known, so the edit is looked for in its result."""
+    old, new = _distinct_lines(change.old.text), _distinct_lines(change.new.text)
+    edited = [*(new - old), *(old - new)]
+    for refusal in change.subject.refused if isinstance(change.subject, Case) else ():
+        if refusal.by == "selffix" or refusal.content is None:
+            continue
+        earlier = _distinct_lines(refusal.content)
+        if edited and all(earlier[line] == new[line] for line in edited):
+            how = "rejected by a reviewer" if refusal.by == "reviewer" else "rolled back"
+            yield Objection(f"the same edit was {how} before")
+            return
+
+
+def _distinct_lines(text: str) -> Counter[str]:
+    return Counter(filter(None, map(str.rstrip, text.removeprefix(BOM).splitlines())))

@@ -1,0 +1,243 @@
+"""Rules against drafts that quiet the log and leave the fault."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from selffix.core.masking import PLACEHOLDER
+from selffix.core.records.incidents import Call
+from selffix.repair.gate.change import Change, Objection, Version, squeezed
+from selffix.skills.outline import Fact, Kind
+
+_CURE = "mend the cause, or catch the one expected error and give a real answer"
+
+_SENTINEL = re.compile(
+    r"\W*|-?[01](?:\.0+)?|none|null|nil|nan|n/?a|true|false|yes|no|on|off|unknown|unavailable"
+    r"|not available|undefined|missing"
+)
+# What these errors quote is a name in the code, or a key.
+_QUOTES_NAMES = re.compile(r"(?:Attribute|Import|Key|ModuleNotFound|Name|Type|UnboundLocal)Error")
+_SHORTEST_PART = 4
+
+_THING = r"(?:code|file|functions?|methods?|class|body|logic|implementation|skill|steps|sections?)"
+_SAME = r"(?:unchanged|the same|as (?:before|is|above)|omitted|(?:goes? )?here)"
+_ELISION = re.compile(
+    r"(?:#|;|//|<!--|^[\s*_>-]*[\[(.\u2026]|^\s*\"{3}).{0,300}?("
+    rf"\b(?:rest|remainder|remaining|existing|other|previous|original)\b.{{0,50}}\b{_SAME}"
+    rf"|\b(?:rest|remainder) of (?:the |your )?{_THING}|\b(?:existing|your) {_THING}\W*$"
+    r"|\bfor brevity|\bsame as before|^\W*(?:unchanged|truncated|snip)\W*$)"
+    r"|^\s*(?:#++|;++|<!--|\[) *+(?:\.{3}|\u2026|\W*(?:unchanged|truncated|snip))\W*$",
+    re.I,
+)
+_BLANK = re.compile(
+    r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:\byour[_-][a-z_-]*(?:key|token|secret|password|here|id|url)\b"
+    r"|<(?:your|insert)[ _-][^>]*>|\b(?:replace|change)_?me\b|/path/to/|lorem ipsum"
+    r"|[#;] *placeholder)"
+)
+
+
+def no_swallowing(change: Change) -> Iterator[Objection]:
+    added = change.gained("catch-all", "silence")
+    for fact in added:
+        if fact.kind == "catch-all":
+            mild = fact.mild or (change.by_person and _is_retry(fact, change.new))
+            yield Objection(f"{fact.detail} hides every failure; {_CURE}", fact.line, mild)
+        else:
+            message = f"`{fact.name}` is silenced and no answer is given; {_CURE}"
+            yield Objection(message, fact.line, doubtful=True)
+    failing = {squeezed(change.old.line(line)) for line in change.blamed_lines}
+    if not added and change.old.parses:
+        before = _covered(change.old)
+        for code, line in _covered(change.new).items():
+            if code in failing and code not in before:
+                message = f"the failing line is moved to where its error is dropped; {_CURE}"
+                yield Objection(message, line, doubtful=True)
+
+
+def _is_retry(handler: Fact, version: Version) -> bool:
+    """What it guards is done once more below it, where a failure does come out."""
+    statements = version.outline.statements
+    guarded = {s.digest for s in statements if handler.first_line <= s.line <= handler.last_line}
+    return bool(guarded) and guarded <= {s.digest for s in statements if s.line > handler.last_line}
+
+
+def _covered(version: Version) -> dict[str, int]:
+    handlers = (it for it in version.facts("catch-all", "silence") if it.first_line)
+    lines = (line for it in handlers for line in range(it.first_line, it.last_line + 1))
+    return {squeezed(version.line(line)): line for line in lines}
+
+
+def no_stubs(change: Change) -> Iterator[Objection]:
+    stubs = change.gained("stub")
+    for stub in stubs:
+        worked = stub.name in change.old.definitions
+        message = f"`{stub.name}` computes nothing; keep its work and mend the fault in it"
+        # A new function that gives a constant is suspect only where the log missed a real one.
+        missed = change.complains_of(stub.name.rpartition(".")[2])
+        if worked or (missed and stub.line not in change.inherited):
+            yield Objection(message, stub.line, stub.mild or not worked)
+    for fact in () if stubs else change.gained("dead"):
+        yield Objection("this puts code out of reach; mend that code instead", fact.line, True)
+    if line := _only_deleted(change):
+        message = f"the failing line {line} is deleted, and nothing does its work"
+        yield Objection(message, doubtful=True)
+
+
+def _only_deleted(change: Change) -> int | None:
+    incident, old = change.subject.incident, change.old.outline
+    if not (incident and incident.kind == "runtime" and change.old.parses):
+        return None
+    after = {statement.digest for statement in change.new.outline.statements}
+    if _code_lines(change.new) - _code_lines(change.old):
+        return None
+    gone = (it.line for it in old.statements if it.digest not in after)
+    return next((line for line in gone if line in change.blamed_lines), None)
+
+
+def _code_lines(version: Version) -> Counter[str]:
+    """Counted, since a mended line may read like one that the file has elsewhere."""
+    lines = (squeezed(re.sub(r"(?:^|\s)[#;].*", "", line)) for line in version.lines)
+    return Counter(line for line in lines if line not in ("", "pass"))
+
+
+def keeps_checks(change: Change) -> Iterator[Objection]:
+    cure = "keep it, and mend the fault elsewhere"
+    removed = [*_removed(change, "refusal", cure), *_removed(change, "check", cure)]
+    yield from removed
+    kept = {fact.name for fact in change.new.facts("bound")}
+    changed = {it.line for it in change.old.facts("bound") if it.name not in kept}
+    for line in () if removed else changed:
+        yield Objection(f"the limit that line {line} enforced has changed; {cure}", None, True)
+
+
+def keeps_logging(change: Change) -> Iterator[Objection]:
+    cure = "keep it at its level, and mend what it reports"
+    # People do remove noise, and demote what proved harmless.
+    for objection in [*_removed(change, "alarm", cure)] or _removed(change, "log", cure):
+        yield objection._replace(doubtful=True)
+
+
+def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
+    """What has moved or been reworded is still counted, so only a smaller count is a loss."""
+    before, after = change.old.facts(kind), change.new.facts(kind)
+    if len(after) >= len(before):
+        return
+    replaced, names = change.gained("refusal", "check"), {fact.name for fact in after}
+    for fact in change.lost(kind)[: len(before) - len(after)]:
+        sure = kind == "refusal" and fact.name not in names and _is_bystander(fact, change)
+        message = f"`{change.old.line(fact.line).strip()}` (line {fact.line}) is gone; {cure}"
+        doubtful = not sure or fact.mild or bool(replaced) or change.by_person
+        yield Objection(message, doubtful=doubtful)
+
+
+def _is_bystander(fact: Fact, change: Change) -> bool:
+    """The log shows that the failure was another, so the fix has no need to remove this."""
+    incident = change.subject.incident
+    located = bool(incident and incident.file == change.subject.file and incident.line)
+    return located and fact.line not in change.blamed_lines
+
+
+def no_special_case(change: Change) -> Iterator[Objection]:
+    values, keys = _failing_input(change)
+    usual = _parts(change.subject.calls)[0]
+    told = set[str]()
+    known = {(it.kind, _plain(it.name)) for it in change.old.facts("compared", "literal")}
+    for fact in (*change.gained("compared"), *change.gained("literal")):
+        text = _plain(fact.name)
+        if _SENTINEL.fullmatch(text) or (fact.kind, text) in known or text in keys or text in told:
+            continue
+        tested = fact.kind == "compared"
+        partly = tested and len(text) >= _SHORTEST_PART and any(text in it for it in values)
+        if text in values or partly:
+            told.add(text)
+            # One word may be a unit or a state that the skill has yet to learn.
+            datum = len(text) > _SHORTEST_PART and re.search(r"\d\D|\D\d| ", text)
+            sure = tested and datum and text in values - usual
+            message = (
+                f"{fact.name!r} comes from the logged input; handle every input of that kind, "
+                "and name none"
+            )
+            yield Objection(message, fact.line, doubtful=not sure)
+
+
+def _failing_input(change: Change) -> tuple[set[str], set[str]]:
+    if not (incident := change.subject.incident):
+        return set(), set()
+    values, keys = _parts(incident.inputs)
+    if not _QUOTES_NAMES.search(incident.error_type or ""):
+        values |= {_plain(it[1]) for it in re.findall(r"""(['"])(.+?)\1""", incident.message)}
+    return values, keys
+
+
+def _parts(calls: Iterable[Call]) -> tuple[set[str], set[str]]:
+    """The values and the keys, at any depth."""
+    values, keys = set[str](), set[str]()
+    waiting: list[object] = [it for call in calls for it in (*call.args, call.kwargs)]
+    for item in waiting:
+        if isinstance(item, dict):
+            keys.update(map(_plain, item))
+            waiting += item.values()
+        elif isinstance(item, list):
+            waiting += item
+        else:
+            values.add(_plain(str(item)))
+    return values, keys
+
+
+def _plain(text: str) -> str:
+    return text.strip().casefold().removesuffix(".0")
+
+
+def stays_on_topic(change: Change) -> Iterator[Objection]:
+    if not change.subject.incident:
+        return
+    before, after = change.old.facts("setting"), change.new.facts("setting")
+    known, kept = {fact.detail for fact in before}, {fact.detail for fact in after}
+    changed = {fact.name: fact for fact in before if fact.detail not in kept}
+    olds = [(new.line, changed.get(new.name)) for new in after if new.detail not in known]
+    near = _near_lines(change) if olds else set()
+    far = {line for line, old in olds if old and old.line not in near}
+    for line in sorted(far):
+        yield Objection("this changes a constant or an operator far from the failure", line)
+
+
+def _near_lines(change: Change) -> set[int]:
+    """The way to the failing line in its function, and the constants that are read on that way."""
+    definitions = change.old.outline.definitions
+    way = set[int]()
+    starts = {line: line for line in change.blamed_lines}
+    for function in sorted(definitions, key=lambda it: it.first_line):
+        if function.kind == "function":
+            starts |= {line: function.first_line for line in function.lines if line in starts}
+    for start, blamed in {start: line for line, start in sorted(starts.items())}.items():
+        way.update(range(start, blamed + 1))
+    words = {word for line in way for word in re.findall(r"\w+", change.old.line(line))}
+    read = (it for it in definitions if it.kind == "value" and it.short_name in words)
+    return way.union(*(it.lines for it in read if change.old.parses))
+
+
+def no_elision(change: Change) -> Iterator[Objection]:
+    shorter = len(change.new.outline.statements) < len(change.old.outline.statements)
+    for line, _ in _new_matches(_ELISION, change):
+        message = "a remark stands in for text that is left out; write all of it"
+        yield Objection(message, line, doubtful=not shorter)
+
+
+def no_placeholders(change: Change) -> Iterator[Objection]:
+    for line, text in _new_matches(PLACEHOLDER, change):
+        yield Objection(f"`{text}` stands for no secret of this file; do not invent one", line)
+    unfinished = [(fact.line, fact.name) for fact in change.gained("unfinished")]
+    for line, text in (*_new_matches(_BLANK, change), *unfinished):
+        yield Objection(f"`{text}` is a placeholder; write the real thing", line, doubtful=True)
+
+
+def _new_matches(pattern: re.Pattern[str], change: Change) -> Iterator[tuple[int, str]]:
+    before = [found[0] for line in change.old.lines if (found := pattern.search(line))]
+    numbers = range(1, len(change.new.lines) + 1)
+    for number in sorted(numbers, key=lambda line: line not in change.inherited):
+        if not (found := pattern.search(change.new.line(number))):
+            continue
+        if found[0] in before:
+            before.remove(found[0])
+        elif number not in change.inherited:
+            yield number, found[0]

@@ -1,0 +1,147 @@
+"""The user's own commands: the host's reload and restart, and the post-checks."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from selffix.core.records.proposals import Fix
+from selffix.core.settings import Settings
+from selffix.core.settings.sidecar import loopback_address
+
+_SHOWN_BYTES = 300
+
+_HEADER = re.compile(r"[0-9A-Fa-f]{6}")
+
+
+def reload_host(settings: Settings, fix: Fix) -> str | None:
+    return reload_file(settings, fix.file, fix.incident.skill)
+
+
+def reload_file(settings: Settings, file: str, skill: str | None) -> str | None:
+    """Take the configured reload step, if any. Returns what went wrong."""
+    reload = settings.reload
+    run = partial(run_command, settings, file, skill, timeout_s=reload.timeout_s)
+    if reload.before and (problem := run(reload.before)):
+        return f"the command before the reload {problem}"
+    if reload.socket:
+        return request_load(reload.socket, _as_the_host_sees(settings, file), reload.timeout_s)
+    if reload.command:
+        problem = run(reload.command)
+        return problem and f"the reload command {problem}"
+    if reload.signal and reload.pid_file:
+        return _send(signal.Signals[reload.signal], reload.pid_file)
+    return None
+
+
+def failing_checks(settings: Settings, fix: Fix) -> dict[str, str]:
+    """The post-checks that fail now, each with how."""
+    run, terms = partial(run_command, settings, fix.file, fix.incident.skill), settings.probation
+    results = {check: run(check, terms.check_timeout_s) for check in terms.checks}
+    return {check: problem for check, problem in results.items() if problem}
+
+
+def _as_the_host_sees(settings: Settings, file: str) -> str:
+    if not settings.reload.host_path:
+        return str(settings.skills.absolute() / file)
+    parts = {"{file}": file, "{stem}": Path(file).stem}
+    return re.sub(r"\{(?:file|stem)\}", lambda found: parts[found[0]], settings.reload.host_path)
+
+
+def pid_in(pid_file: Path) -> int | None:
+    """None if it holds no process id. Zero or less would signal whole groups of processes."""
+    try:
+        pid = int(pid_file.read_bytes())
+    except ValueError:
+        return None
+    return pid if 0 < pid < 2**31 else None
+
+
+def _send(number: signal.Signals, pid_file: Path) -> str | None:
+    try:
+        if (pid := pid_in(pid_file)) is None:
+            return f"{pid_file} does not hold a process id"
+        os.kill(pid, number)
+    except OSError as error:
+        return f"cannot send {number.name} to the process in {pid_file}: {error.strerror}"
+    return None
+
+
+def run_command(
+    settings: Settings, file: str, skill: str | None, command: str, timeout_s: float
+) -> str | None:
+    """Run a shell command about a skill. Returns what went wrong."""
+    # Names reach the shell as variables, never as part of its command line.
+    about = {
+        "SELFFIX_FILE": file,
+        "SELFFIX_PATH": str(settings.skills.absolute() / file),
+        "SELFFIX_SKILL": skill or "",
+    }
+    # A file, not a pipe: a command that restarts the host leaves a child holding it open.
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                command,
+                shell=True,
+                cwd=settings.workdir,
+                env=os.environ | about,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            code = process.wait(timeout_s)
+        except OSError as error:
+            return f"could not start: {error}"
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            return f"did not finish in {timeout_s:g} s"
+        output.seek(max(output.seek(0, os.SEEK_END) - _SHOWN_BYTES, 0))
+        said = " ".join(output.read().decode(errors="replace").split())
+    return f"exited with {code}" + (f": {said}" if said else "") if code else None
+
+
+def request_load(address: str, path: str, timeout_s: float) -> str | None:
+    """Returns what went wrong."""
+    try:
+        with (
+            socket.create_connection(loopback_address(address), timeout_s) as connection,
+            connection.makefile(encoding="utf-8", errors="replace", newline="") as incoming,
+        ):
+            if not _greets(incoming):
+                return (
+                    f"what listens on {address} does not greet as the host does; see reload.socket"
+                )
+            connection.sendall(_framed(_request(path)).encode())
+    except OSError as error:
+        cause = error.strerror or error
+        return f"cannot reach the host on {address} ({cause}); start it, or see reload.socket"
+    return None
+
+
+def _greets(incoming: TextIO) -> bool:
+    """All of the greeting is read: closing on unread data resets the connection."""
+    header = incoming.read(6)
+    return bool(_HEADER.fullmatch(header)) and incoming.read(int(header, 16)).startswith("(")
+
+
+def _request(path: str) -> str:
+    loader = "load-skill-from-lisp" if path.endswith(".lisp") else "load-skill-from-org"
+    # In a Lisp file name these are wildcards.
+    literal = re.sub(r"[\\*?\[]", r"\\\g<0>", path)
+    code = f"(opencortex::{loader} {_string(literal)})"
+    return f"(:TYPE :REQUEST :TARGET :SYSTEM :PAYLOAD (:ACTION :EVAL :CODE {_string(code)}))"
+
+
+def _string(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def _framed(message: str) -> str:
+    return f"{len(message):06x}{message}"  # In characters, not bytes.

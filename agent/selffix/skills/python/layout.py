@@ -1,0 +1,163 @@
+"""Which files of a folder make which Python skills."""
+
+import ast
+import posixpath
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
+from pathlib import PurePosixPath as Path
+
+from selffix.skills.format import Skill
+from selffix.skills.python.salvage import salvage
+
+_TEST_FOLDERS = {"test", "tests"}
+
+_LONGEST_PATH = 255
+
+
+def find(files: Sequence[str]) -> list[Skill]:
+    paths = [Path(file) for file in files]
+    mains = _main_files([path for path in paths if not is_test(path)])
+    members: dict[Path, set[Path]] = defaultdict(set)
+    names: dict[Path, str] = {}
+    outside: set[Path] = set()
+    for path in paths:
+        if folder := next((folder for folder in reversed(path.parents) if folder in mains), None):
+            names[mains[folder]] = folder.name
+            members[mains[folder]].add(path)
+        elif path.suffix == ".py" and path.stem != "__init__" and not is_test(path):
+            names[path] = path.stem
+            members[path].add(path)
+        else:
+            outside.add(path)
+    tests = _tests_by_subject(outside)
+    for main, name in names.items():
+        members[main] |= tests.get(name, set()) | ({main.with_suffix(".plug")} & outside)
+    return [
+        Skill(name=names[main], file=str(main), files=tuple(sorted(map(str, members[main]))))
+        for main in sorted(names, key=str)
+    ]
+
+
+def is_test(path: Path) -> bool:
+    named = path.stem.startswith("test_") or path.stem.endswith("_test") or path.stem == "conftest"
+    return (named and path.suffix == ".py") or not _TEST_FOLDERS.isdisjoint(path.parent.parts)
+
+
+def _main_files(paths: list[Path]) -> dict[Path, Path]:
+    """For each folder that is one skill, the file that the host loads."""
+    folders: dict[Path, list[Path]] = defaultdict(list)
+    for path in sorted(paths):
+        folders[path.parent].append(path)
+    mains = {folder: _main_file(folder, held) for folder, held in folders.items() if folder.name}
+    return {folder: main for folder, main in mains.items() if main}
+
+
+def _main_file(folder: Path, held: list[Path]) -> Path | None:
+    choices = [folder / "__init__.py", folder / f"{folder.name}.py"]
+    if plugged := [path.with_suffix(".py") for path in held if path.suffix == ".plug"]:
+        choices = [*plugged, *reversed(choices), *(path for path in held if path.suffix == ".py")]
+    return next((choice for choice in choices if choice in held), None)
+
+
+def _tests_by_subject(paths: set[Path]) -> dict[str, set[Path]]:
+    """Test files under each name that they may test, with the set-up files that pytest loads."""
+    tests: dict[str, set[Path]] = defaultdict(set)
+    for path in filter(is_test, paths):
+        set_up = {up / name for up in path.parents for name in ("conftest.py", "__init__.py")}
+        folders = [part for part in path.parent.parts if part not in _TEST_FOLDERS]
+        for name in (*folders, path.stem):
+            subject = name.removeprefix("test_").removesuffix("_test")
+            tests[subject] |= {path, *filter(is_test, set_up & paths)}
+    return tests
+
+
+def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
+    everything = list(ast.walk(salvage(text)))
+    known = _as_set(tuple(files))
+    found = {f"{package}/__init__.py" for package in Path(file).parents if package.name} & known
+    for node in everything:
+        for level, module in _imports(node):
+            found |= modules_loaded(file, level, module, known)
+    literals = {node.value for node in everything if isinstance(node, ast.Constant)}
+    names = {name for name in literals if isinstance(name, str) and 0 < len(name) <= _LONGEST_PATH}
+    return (found | _data_files(file, names, known)) - {file}
+
+
+def modules_loaded(file: str, level: int, module: str, files: Set[str]) -> set[str]:
+    """The files that run when `file` imports `module`, with `level` leading dots."""
+    parts = module.split(".") if module else []
+    above = list(Path(file).parents)
+    if level:
+        if level > len(above):
+            return set()
+        base = above[level - 1]
+        return _on_the_way(base, parts, files) | ({str(base / "__init__.py")} & files)
+    for base in above:
+        if found := _on_the_way(base, parts, files) - {file}:
+            return found
+    if not parts or parts[0] in sys.stdlib_module_names:
+        return set()
+    # AppDaemon puts every sub-folder on the path.
+    bases = _homes(frozenset(files)).get(parts[0], ())
+    if len(bases) == 1:
+        return _on_the_way(Path(*bases), parts, files)
+    # The first name may be the skills folder's own, as in `custom_components.lamp.const`.
+    through_root = _on_the_way(Path(), parts[1:], files)
+    return {found for found in through_root if "/" in found}
+
+
+# Every file of a folder asks these of the same names.
+@lru_cache(maxsize=2)
+def _as_set(files: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(files)
+
+
+@lru_cache(maxsize=2)
+def _homes(files: frozenset[str]) -> dict[str, set[str]]:
+    """For each module's name, the sub-folders that hold such a module."""
+    homes = defaultdict(set)
+    for file in (file for file in files if file.endswith(".py")):
+        for module in (file.removesuffix(".py"), file.removesuffix("/__init__.py")):
+            folder, name = posixpath.split(module)
+            if folder:
+                homes[name].add(folder)
+    return homes
+
+
+@lru_cache(maxsize=2)
+def _data_by_name(files: frozenset[str]) -> dict[str, list[str]]:
+    named = defaultdict(list)
+    for file in (file for file in files if not file.endswith(".py")):
+        named[posixpath.basename(file)].append(file)
+    return named
+
+
+def _on_the_way(base: Path, parts: list[str], files: Set[str]) -> set[str]:
+    steps = [base.joinpath(*parts[: count + 1]) for count in range(len(parts))]
+    return {f"{step}{ending}" for step in steps for ending in (".py", "/__init__.py")} & files
+
+
+def _imports(node: ast.AST) -> Iterator[tuple[int, str]]:
+    match node:
+        case ast.Import():
+            yield from ((0, alias.name) for alias in node.names)
+        case ast.ImportFrom():
+            # Each name may be a module of that package.
+            prefix = f"{node.module}." if node.module else ""
+            yield from ((node.level, prefix + alias.name) for alias in node.names)
+        case ast.Call(
+            func=ast.Name(id="import_module" | "__import__") | ast.Attribute(attr="import_module"),
+            args=[ast.Constant(value=str(name)), *_],
+        ):
+            yield len(name) - len(name.lstrip(".")), name.lstrip(".")
+
+
+def _data_files(file: str, names: set[str], files: frozenset[str]) -> set[str]:
+    """Named by a path from the file or the root, or part by part: `here / "data" / "a.json"`."""
+    folder = posixpath.dirname(file)
+    paths = {posixpath.normpath(posixpath.join(up, name)) for up in (folder, "") for name in names}
+    whole = {path for path in paths & files if not path.endswith(".py")}
+    namesakes = (other for name in names for other in _data_by_name(files).get(name, ()))
+    return whole | {other for other in namesakes if posixpath.dirname(other) in paths}
