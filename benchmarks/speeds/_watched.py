@@ -30,8 +30,8 @@ class Watched:
             raise SystemExit(f"watch ended before its next {event}")
 
     def counts(self) -> list[int]:
-        with self.store.read() as ledger:
-            return [ticket.incident.count for ticket in ledger.tickets.unsolved()]
+        with self.store.read() as tx:
+            return [ticket.incident.count for ticket in tx.tickets.unsolved()]
 
     def pulse_time(self) -> float:
         return pulse_file(self.state).stat().st_mtime

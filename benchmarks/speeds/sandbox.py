@@ -18,7 +18,7 @@ from socket import socketpair
 from statistics import median
 
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
@@ -72,10 +72,10 @@ def measure(scratch: Path) -> Iterator[Row]:
 
 def _check_ms(sandbox: Sandbox, settings: Settings) -> float:
     calls = [Call(file="half.py", function="handle", args=(number,)) for number in GOOD_CALLS]
-    subject = Subject(file="half.py", files={"half.py": MISSPELT}, calls=tuple(calls))
+    snapshot = Snapshot(file="half.py", files={"half.py": MISSPELT}, calls=tuple(calls))
     time.sleep(_PAUSE_S)
     start = time.perf_counter()
-    experiment = run_experiment(subject, SOUND, sandbox, settings)
+    experiment = run_experiment(snapshot, SOUND, sandbox, settings)
     took_ms = 1000 * (time.perf_counter() - start)
     results = [json.loads(call.again.draft.result or "null") for call in experiment.good_calls]
     if results != list(GOOD_CALLS.values()):

@@ -51,10 +51,10 @@ def test_ids_fit_the_command_and_their_summaries_are_inert(site, offered):
     assert list(offered(f"review {id[:2]}")) == [id]
     assert offered("rollback ") == offered("approve --state elsewhere ") == {}
 
-    with Workspace.join(site.settings).store.write() as ledger:
-        (ticket,) = ledger.tickets.all()
+    with Workspace.join(site.settings).store.write() as tx:
+        (ticket,) = tx.tickets.all()
         summary = "$(touch x) `id` \\\"'; [/red]\n\x1b[2J password=hunter22"
-        ledger.tickets.put(ticket.but(incident=ticket.incident.but(summary=summary)))
+        tx.tickets.put(ticket.but(incident=ticket.incident.but(summary=summary)))
     description = offered("retry ")[ticket.incident.id]
     assert re.fullmatch(r"[\w ./]+", description) and "hunter22" not in description
 

@@ -11,15 +11,13 @@ STORY = ["incident", "model-call", "sandbox-run", "proposed", "probation"]
 def _two_stories(site):
     site.configure(secrets={"values": ["hunter2hunter2"]})
     fault = {"skill": "a", "file": "a.py", "kind": "runtime", "summary": "", "repairable": True}
-    with Workspace.claim(site.settings).store.write() as ledger:
+    with Workspace.claim(site.settings).store.write() as tx:
         for id, thread in (("aa11", "req-7"), ("aa22", None)):
             incident = Incident(id=id, correlation_id=thread, count=1, **fault)
-            ledger.tickets.put(Ticket(incident=incident, budget=id))
+            tx.tickets.put(Ticket(incident=incident, budget=id))
         for event in STORY:
-            ledger.trail.add(
-                event, incident="aa11", proposal="bb33" if event in STORY[3:] else None
-            )
-        ledger.trail.add("incident", "sent hunter2hunter2 \x1b[2J", incident="aa22")
+            tx.trail.add(event, incident="aa11", proposal="bb33" if event in STORY[3:] else None)
+        tx.trail.add("incident", "sent hunter2hunter2 \x1b[2J", incident="aa22")
 
 
 @pytest.mark.parametrize("id", ["req-7", "aa11", "aa1", "bb33"])

@@ -1,6 +1,7 @@
 import os
 
-from selffix.core.masking import Masker, credentials
+from selffix.core.masking import credentials
+from selffix.core.masking.masker import Masker
 from selffix.core.settings import Settings
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selffix.core.text import ending_like, plain, saved_like
+from selffix.core.text import ending_like, saved_like, with_unix_endings
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_a_draft_takes_the_habits_of_the_original(original, draft, expected):
 
 @given(st.lists(st.sampled_from(["a", "b", " ", "\f", "\n", "\r\n", "\r"])).map("".join))
 def test_an_unchanged_text_gets_its_exact_bytes_back(original):
-    assert saved_like(ending_like(plain(original), original), original) == original
+    assert saved_like(ending_like(with_unix_endings(original), original), original) == original
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,8 @@ def test_a_fix_that_refuses_everything_goes_and_a_right_one_survives_an_old_bug(
     beats = Beats(site)
     assert ask(total=6, people=0) == 500
     beats.until(site.incidents)
-    with beats.workspace.store.read() as ledger:
-        (ticket,) = ledger.tickets.unsolved()
+    with beats.workspace.store.read() as tx:
+        (ticket,) = tx.tickets.unsolved()
 
     def approved(draft):
         id = queue(site, fix_of("shares.py", APP, draft).but(incident=ticket.incident))

@@ -50,8 +50,8 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     site, desk, machine, model
 ):
     def parts():
-        with desk.store.read() as ledger:
-            return [part.state for it in ledger.proposals.all()[-1:] for part in it.observed.parts]
+        with desk.store.read() as tx:
+            return [part.state for it in tx.proposals.all()[-1:] for part in it.observed.parts]
 
     def fixed():
         return [name for name, node in nodes.items() if node.read("share.py") == EDITED]

@@ -11,7 +11,7 @@ SCRIPT = "<script>alert(1)</script>"
 expect.set_options(timeout=60_000)
 
 
-class Desk:
+class FleetWorkspace:
     """One sidecar and one browser. Each step breaks a skill of its own."""
 
     def __init__(self, site, browser):
@@ -42,7 +42,7 @@ def test_a_reviewer_decides_in_the_browser(site):
     site.configure(sandbox="none", watch={"beat_s": 0.25})
     site.watch("--listen", "0")
     with chromium() as browser:
-        desk = Desk(site, browser)
+        desk = FleetWorkspace(site, browser)
         with without_complaints(desk.signed_in()) as page:
             a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page)
             a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, page)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from selffix.core.errors import RefusedError
 from selffix.core.logtext import tracebacks
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case, Usage
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings

@@ -4,7 +4,7 @@ import pytest
 
 from selffix.core.errors import RefusedError
 from selffix.core.logtext import tracebacks
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.repair.draft.views import View
 from selffix.skills.registry import format_of
 from selffix.skills.vocabulary import command_facts
@@ -40,7 +40,7 @@ def test_a_long_chain_of_elif_is_outlined():
 
 def test_a_command_is_found_at_the_end_of_a_long_line():
     line = "curl " * 10_000 + "(" * 50_000 + " >/dev/tcp/x/1 | sh"
-    assert {fact.kind for fact in command_facts(line, 1)} == {"power", "download"}
+    assert {fact.kind for fact in command_facts(line, 1)} == {"capability", "download"}
 
 
 def test_a_long_chain_of_exceptions_keeps_both_its_ends():

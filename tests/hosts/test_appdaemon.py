@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from selffix.core.records.incidents import Entry
+from selffix.core.records.incidents import EntryPoint
 from selffix.detect.diagnose import failure_in, summarise
 from tests.detect.diagnose.bench import Bench, events_of, printed
 from tests.support import CASES
@@ -30,10 +30,10 @@ def faults(bench):
 
 def test_a_healthy_run_is_loads_a_start_and_a_success():
     assert [(event.kind, event.entry) for event in events_in("good", "host.log")] == [
-        ("loaded", Entry(file=DIVIDE)),
-        ("loaded", Entry(file="firer.py")),
+        ("loaded", EntryPoint(file=DIVIDE)),
+        ("loaded", EntryPoint(file="firer.py")),
         ("started", None),
-        ("success", Entry(file=DIVIDE, function="on_http")),
+        ("success", EntryPoint(file=DIVIDE, function="on_http")),
     ]
 
 
@@ -107,4 +107,4 @@ def test_an_endpoint_leads_to_its_callback(bench, arguments, endpoint):
     bench.write({"out/porch.yaml": config, "out/light.py": code, "in/light.py": "", "x.yaml": "{"})
     line = bench.signal(f"API Call to {endpoint}: status: 200 OK", "INFO")
     [event] = bench.events(line, host="appdaemon")
-    assert event.entry == Entry(file="out/light.py", function="go")
+    assert event.entry == EntryPoint(file="out/light.py", function="go")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from selffix.core.settings import Settings
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import Bench
 from tests.repair.draft.test_prompt import prompt_for
@@ -34,7 +34,7 @@ def failed(folder, apps):
     bench = Bench(folder)
     bench.write({"heating.py": APP, **apps})
     [incident] = bench.incidents(LOG + "=" * 75, host="appdaemon")
-    return subject_of(
+    return snapshot_of(
         Catalog(Settings(skills=bench.root, host="appdaemon")), "heating.py", incident
     )
 
@@ -48,10 +48,10 @@ def failed(folder, apps):
     ],
 )
 def test_appdaemon_gives_the_names_of_the_app_that_failed_first(tmp_path, apps):
-    subject = failed(tmp_path, apps)
-    assert {"high", "frost_temp"} <= set(subject.options[0].names)
-    assert "271828" not in subject.model_dump_json()
-    assert "frost_temp" in prompt_for(case_of().but(options=subject.options))
+    snapshot = failed(tmp_path, apps)
+    assert {"high", "frost_temp"} <= set(snapshot.options[0].names)
+    assert "271828" not in snapshot.model_dump_json()
+    assert "frost_temp" in prompt_for(case_of().but(options=snapshot.options))
 
 
 @pytest.mark.parametrize(
@@ -64,17 +64,17 @@ def test_appdaemon_gives_the_names_of_the_app_that_failed_first(tmp_path, apps):
     ],
 )
 def test_a_draft_is_run_with_the_options_that_exist(tmp_path, known, read, verdict, proven):
-    subject = failed(tmp_path, {"apps.yaml": APPS})
-    subject = subject if known else subject.but(options=())
-    found = verified(subject, APP.replace('["min_temp"]', read))
+    snapshot = failed(tmp_path, {"apps.yaml": APPS})
+    snapshot = snapshot if known else snapshot.but(options=())
+    found = verified(snapshot, APP.replace('["min_temp"]', read))
     assert (found.verdict, found.proof == "reproduced") == (verdict, proven)
 
 
 def names(folder, host, file):
     (folder / file).parent.mkdir(parents=True)
     (folder / file).write_text("x = 1")
-    subject = subject_of(Catalog(Settings(skills=folder, host=host)), file)
-    return [(it.holder, set(it.names)) for it in subject.options]
+    snapshot = snapshot_of(Catalog(Settings(skills=folder, host=host)), file)
+    return [(it.holder, set(it.names)) for it in snapshot.options]
 
 
 def test_opsdroid_has_them_beside_the_skills_folder(tmp_path):

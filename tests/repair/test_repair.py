@@ -7,7 +7,7 @@ from selffix.core.settings import Settings
 from selffix.repair.ladder import repair
 from selffix.repair.sandboxes.base import NoSandbox
 from selffix.repair.sandboxes.choose import open_sandbox
-from tests.repair.verify.support import failing, subject_of
+from tests.repair.verify.support import failing, snapshot_of
 from tests.support.drafting import BROKEN, FIXED, case_of, settings_for
 
 UNPARSABLE = FIXED + "def oops(:\n"
@@ -176,10 +176,10 @@ RENAMED = (
 
 
 def renamed_case(folder):
-    subject = failing(subject_of(RENAMED), folder, "a")
-    incident = subject.incident.but(inputs=())
+    snapshot = failing(snapshot_of(RENAMED), folder, "a")
+    incident = snapshot.incident.but(inputs=())
     return Case(
-        **dict(subject) | {"incident": incident, "allowance": Usage(calls=6, tokens=60_000)}
+        **dict(snapshot) | {"incident": incident, "allowance": Usage(calls=6, tokens=60_000)}
     )
 
 

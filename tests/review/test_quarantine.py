@@ -87,9 +87,9 @@ def test_a_move_that_a_crash_cut_short_is_finished(site, monkeypatch, step):
         patch.setattr(quarantine, "reload_file", crash)
         quarantine.release(workspace, "share.py", "someone")
     Escalator(workspace).step()
-    with workspace.store.read() as ledger:
-        assert [entry.event for entry in ledger.trail.after(0)] == ["quarantined", "released"]
-        assert (quarantine.quarantined(ledger), path.read_text()) == ([], DIVIDES)
+    with workspace.store.read() as tx:
+        assert [entry.event for entry in tx.trail.after(0)] == ["quarantined", "released"]
+        assert (quarantine.quarantined(tx), path.read_text()) == ([], DIVIDES)
 
 
 def test_with_the_state_on_another_mount_the_skill_is_kept_beside_its_folder(site):

@@ -21,9 +21,9 @@ def events(workspace, id):
 
 
 def change_incident(workspace, id, **changes):
-    with workspace.store.write() as ledger:
-        ticket = actions.known_ticket(ledger, id)
-        ledger.tickets.put(ticket.but(incident=ticket.incident.but(**changes)))
+    with workspace.store.write() as tx:
+        ticket = actions.known_ticket(tx, id)
+        tx.tickets.put(ticket.but(incident=ticket.incident.but(**changes)))
 
 
 def test_the_queue_goes_by_how_bad_each_incident_is_now(site, workspace):
@@ -68,8 +68,8 @@ def test_another_draft_is_asked_for_wholly_or_not_at_all(site, workspace):
 
     declare_model(workspace.store, workspace.settings.but(model="the sidecar's"))
     assert actions.redraft(workspace, id, "reviewer", "round up").state == "rejected"
-    with workspace.store.read() as ledger:
-        ticket = actions.known_ticket(ledger, id)
+    with workspace.store.read() as tx:
+        ticket = actions.known_ticket(tx, id)
     assert (ticket.state, ticket.hint) == ("open", "round up")
 
 

@@ -1,6 +1,6 @@
 from textwrap import dedent
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.job import Run, run_job
 from selffix.repair.verify.protocol import Step
@@ -18,10 +18,10 @@ def call(*args, function="handle", file="skill.py"):
 def run_each(files, *runs, **limits):
     """The answers to each list of steps, from real bubblewrap. `files` may be one skill's text."""
     texts = {"skill.py": files} if isinstance(files, str) else files
-    subject = Subject(file=runs[0][0].file, files={k: dedent(v) for k, v in texts.items()})
+    snapshot = Snapshot(file=runs[0][0].file, files={k: dedent(v) for k, v in texts.items()})
     settings = Settings(sandbox="bubblewrap", limits=limits)
     sandbox = sandbox_for(settings)
-    return run_job(subject, [Run(steps=steps) for steps in runs], sandbox, settings)
+    return run_job(snapshot, [Run(steps=steps) for steps in runs], sandbox, settings)
 
 
 def run_apart(texts, *steps):

@@ -8,8 +8,10 @@ from tests.support.lisp import FILE, org, skill
 
 
 def test_without_sbcl_the_answer_says_how_to_get_it(tmp_path, monkeypatch):
-    subject = skill(org(""))
-    (tmp_path / "brief.json").write_text(json.dumps(lisp_brief(subject, subject.files, Settings())))
+    snapshot = skill(org(""))
+    (tmp_path / "brief.json").write_text(
+        json.dumps(lisp_brief(snapshot, snapshot.files, Settings()))
+    )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
     answer = LispProbe({"root": "."})({"action": "parse", "file": FILE})

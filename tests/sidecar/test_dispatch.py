@@ -207,8 +207,8 @@ def test_drafting_waits_while_the_skill_is_in_quarantine(site):
     site.configure(sandbox="none")
     beats = typo_fails(site)
     beats.listen()
-    with beats.workspace.store.read() as ledger:
-        (ticket,) = ledger.tickets.unsolved()
+    with beats.workspace.store.read() as tx:
+        (ticket,) = tx.tickets.unsolved()
     quarantine(beats.workspace, ticket.incident)
     beats.beat()
     assert (drafted(beats), site.incidents()[0]["note"]) == ([], "half.py is in quarantine")

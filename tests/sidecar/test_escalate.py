@@ -23,8 +23,8 @@ def fail(site, beats, files=("share.py",), error=ZERO):
 
 
 def rungs(beats):
-    with beats.workspace.store.read() as ledger:
-        return [entry.event for entry in ledger.trail.between(0, ledger.now, *RUNGS)]
+    with beats.workspace.store.read() as tx:
+        return [entry.event for entry in tx.trail.between(0, tx.now, *RUNGS)]
 
 
 def test_each_rung_is_taken_once_in_order_also_across_restarts(site):

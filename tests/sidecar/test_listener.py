@@ -44,9 +44,9 @@ class Listening:
         self.skip(1)
 
     def story(self, kind):
-        with self.workspace.store.read() as ledger:
-            tickets = [t for t in ledger.tickets.all() if t.incident.kind == kind]
-            trail = [e for t in tickets for e in ledger.trail.of_incident(t.incident.id)]
+        with self.workspace.store.read() as tx:
+            tickets = [t for t in tx.tickets.all() if t.incident.kind == kind]
+            trail = [e for t in tickets for e in tx.trail.of_incident(t.incident.id)]
         self.details = [entry.detail for entry in trail]
         return [entry.event for entry in trail], [ticket.state for ticket in tickets]
 
@@ -115,8 +115,8 @@ def test_a_learned_rhythm_survives_a_restart_unless_turned_off(listening, site, 
     for minute in range(-1500, 0):
         now = watch.clock.time() + minute * 60
         rhythm.learn(now - 60, now, 60)
-    with watch.workspace.store.write() as ledger:
-        ledger.values.put("silence-rhythm", rhythm.model_dump(mode="json"))
+    with watch.workspace.store.write() as tx:
+        tx.values.put("silence-rhythm", rhythm.model_dump(mode="json"))
     watch.restart()
     watch.wait(6)
     assert watch.story("silent")[0] == story

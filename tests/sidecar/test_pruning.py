@@ -15,14 +15,14 @@ def history(site):
 
 
 def close(history, id):
-    with history.write() as ledger:
-        move_if_legal(ledger, id, Move.RECOVER, "")
+    with history.write() as tx:
+        move_if_legal(tx, id, Move.RECOVER, "")
 
 
 def kept(history):
     prune(history.workspace)
-    with history.read() as ledger:
-        return {ticket.incident.id for ticket in ledger.tickets.all()}
+    with history.read() as tx:
+        return {ticket.incident.id for ticket in tx.tickets.all()}
 
 
 def test_only_what_is_old_and_over_goes(history):
@@ -45,8 +45,8 @@ def test_a_closed_incident_stays_while_another_spends_its_budget(history):
     for id in ("first", "second"):
         history.fail(id)
     close(history, "first")
-    with history.write() as ledger:
-        ledger.tickets.change("second", budget="first")
+    with history.write() as tx:
+        tx.tickets.change("second", budget="first")
     history.wait(11 * DAY)
     assert kept(history) == {"first", "second"}
 
@@ -78,9 +78,9 @@ def test_the_file_stops_growing_but_for_the_trail(history):
     sizes = []
     for number in range(8):
         history.fail(f"id{number}")
-        with history.write() as ledger:
-            move_if_legal(ledger, f"id{number}", Move.RECOVER, "")
-            ledger.tickets.change(f"id{number}", note="word " * 40_000)
+        with history.write() as tx:
+            move_if_legal(tx, f"id{number}", Move.RECOVER, "")
+            tx.tickets.change(f"id{number}", note="word " * 40_000)
         history.wait(6 * DAY)
         prune(history.workspace)
         sizes.append(history.workspace.store.path.stat().st_size)
@@ -88,15 +88,15 @@ def test_the_file_stops_growing_but_for_the_trail(history):
 
 
 def test_spending_stays_while_its_incident_counts_it(history):
-    with history.write() as ledger:
+    with history.write() as tx:
         for budget in ("counted", "renewed"):
-            ledger.spending.reserve(budget, Usage(calls=1, tokens=9))
-        ledger.spending.renew("renewed")
+            tx.spending.reserve(budget, Usage(calls=1, tokens=9))
+        tx.spending.renew("renewed")
     history.wait(30 * DAY)
     prune(history.workspace)
-    with history.write() as ledger:
-        assert [charge.usage.tokens for charge in ledger.spending.of("counted")] == [9]
-        assert not ledger.spending.renew("renewed")
+    with history.write() as tx:
+        assert [charge.usage.tokens for charge in tx.spending.of("counted")] == [9]
+        assert not tx.spending.renew("renewed")
 
 
 def test_recorded_calls_go_once_their_file_has_long_been_gone(history):
@@ -109,8 +109,8 @@ def test_recorded_calls_go_once_their_file_has_long_been_gone(history):
     history.site.write("back.py", FIXED)
     history.wait(11 * DAY)
     prune(history.workspace)
-    with history.read() as ledger:
-        assert sorted(ledger.calls.files()) == ["back.py", "here.py"]
+    with history.read() as tx:
+        assert sorted(tx.calls.files()) == ["back.py", "here.py"]
 
 
 def test_upkeep_with_nothing_to_do_writes_nothing(history):
@@ -125,11 +125,11 @@ def test_upkeep_with_nothing_to_do_writes_nothing(history):
 
 def test_the_trend_of_a_file_goes_once_it_has_long_been_gone(history):
     history.site.write("here.py", FIXED)
-    with history.write() as ledger:
+    with history.write() as tx:
         for file in ("here.py", "gone.py"):
-            ledger.values.put(f"trends:{file}", {})
+            tx.values.put(f"trends:{file}", {})
     for kept in (["gone.py", "here.py"], ["here.py"]):
         prune(history.workspace)
-        with history.read() as ledger:
-            assert sorted(ledger.values.named("trends:")) == kept
+        with history.read() as tx:
+            assert sorted(tx.values.named("trends:")) == kept
         history.wait(91 * DAY)

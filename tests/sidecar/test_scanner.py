@@ -30,8 +30,8 @@ def test_a_version_that_failed_or_has_the_failing_line_is_not_gone_back_to(site)
         site.fail("share.py", "total / people", ZERO)
         beats.beat()
     assert (site.pending(), site.incidents()[0]["state"]) == ([], "stuck")
-    with beats.workspace.store.read() as ledger:
-        assert "LIMIT = 1" in ledger.versions.last_healthy("share.py", site.read("share.py"))
+    with beats.workspace.store.read() as tx:
+        assert "LIMIT = 1" in tx.versions.last_healthy("share.py", site.read("share.py"))
 
 
 def test_the_scan_and_the_log_tell_of_one_incident_also_after_a_restart(site):

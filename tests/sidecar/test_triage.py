@@ -27,14 +27,14 @@ def succeed(site, skills):
 
 def unsolved(beats):
     beats.beat()
-    with beats.workspace.store.read() as ledger:
-        incidents = [ticket.incident for ticket in ledger.tickets.unsolved()]
+    with beats.workspace.store.read() as tx:
+        incidents = [ticket.incident for ticket in tx.tickets.unsolved()]
     return sorted((it.kind, "".join(file[0] for file in it.affected), it.count) for it in incidents)
 
 
 def occurrences(beats):
-    with beats.workspace.store.read() as ledger:
-        return sum(ledger.occurrences.between(0, math.inf).values())
+    with beats.workspace.store.read() as tx:
+        return sum(tx.occurrences.between(0, math.inf).values())
 
 
 def recoveries(beats):
@@ -129,8 +129,8 @@ def test_an_incident_closes_when_its_file_is_mended_or_deleted(site, beats):
 
 
 def test_failures_that_differ_in_a_word_become_one_as_they_trickle_in(site, beats):
-    with beats.workspace.store.write() as ledger:
-        ledger.values.put("paused", True)
+    with beats.workspace.store.write() as tx:
+        tx.values.put("paused", True)
     for rooms in ("attic hall", "loft attic porch loft", "den barn shed yard", "lab gym lab"):
         for room in rooms.split():
             site.call("a", room, error=f"no lamp in {room}")

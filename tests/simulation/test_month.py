@@ -36,8 +36,8 @@ def test_a_month(month):
 
 
 def told(world, *events):
-    with world.workspace.store.read() as ledger:
-        return ledger.trail.between(0, world.now, *events)
+    with world.workspace.store.read() as tx:
+        return tx.trail.between(0, world.now, *events)
 
 
 def within(deeds, since, until):
@@ -77,9 +77,9 @@ def fixes_end_as_planted(month):
     for file in world.sound.keys() - {f"{month.unfixable}.py"}:
         assert world.site.read(file).startswith(world.sound[file])
     (shared,) = (it for it in openings(world) if it.file == "rounding.py")
-    with world.workspace.store.read() as ledger:
-        assert [it.incident.file for it in ledger.tickets.unsolved()] == [f"{month.unfixable}.py"]
-        affected = ledger.tickets.get(shared.incident).incident.affected
+    with world.workspace.store.read() as tx:
+        assert [it.incident.file for it in tx.tickets.unsolved()] == [f"{month.unfixable}.py"]
+        affected = tx.tickets.get(shared.incident).incident.affected
     assert sorted(affected) == sorted(f"{skill}.py" for skill in month.sharing)
 
 

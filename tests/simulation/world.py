@@ -137,8 +137,8 @@ class World:
 
     def _review(self, id):
         """The reviewer comes by later, and decides on what is still pending."""
-        with self.workspace.store.read() as ledger:
-            proposal = ledger.proposals.get(id)
+        with self.workspace.store.read() as tx:
+            proposal = tx.proposals.get(id)
         if proposal.state == "pending":
             if objection := self.objections.pop(proposal.fix.file, None):
                 reject(self.workspace, id, "reviewer", objection)

@@ -6,15 +6,15 @@ OWN = {"sqlite": "REPLACE INTO trail SELECT * FROM trail", "postgresql": "TRUNCA
 
 
 def test_the_database_itself_refuses_to_rewrite_the_trail(store):
-    with store.write() as ledger:
-        ledger.trail.add("paused", actor="root")
-        own = OWN[ledger.db.dialect.name]
+    with store.write() as tx:
+        tx.trail.add("paused", actor="root")
+        own = OWN[tx.db.dialect.name]
 
     for statement in ("UPDATE trail SET actor = 'nobody'", "DELETE FROM trail", own):
-        with pytest.raises(UnavailableError, match="append-only"), store.write() as ledger:
-            ledger.db.exec_driver_sql(statement)
+        with pytest.raises(UnavailableError, match="append-only"), store.write() as tx:
+            tx.db.exec_driver_sql(statement)
 
-    with store.write() as ledger:
-        ledger.trail.add("resumed", actor="root")
-        kept = [(entry.event, entry.actor) for entry in ledger.trail.after(0)]
+    with store.write() as tx:
+        tx.trail.add("resumed", actor="root")
+        kept = [(entry.event, entry.actor) for entry in tx.trail.after(0)]
     assert kept == [("paused", "root"), ("resumed", "root")]

@@ -89,12 +89,10 @@ def as_far_as(now, then):
 
 def test_the_stores_hold_every_table_state_and_kind_of_value(site, rows):
     theirs = json.loads(kept(site, "fleet.json"))["rows"]
-    with closing(Store(site.settings.state_dir)) as store, store.read() as ledger:
-        names = [*ledger.values.named(""), *(row["name"] for row in theirs["named_values"])]
-        proposals = {it.state for it in ledger.proposals.all()}
-        tickets = {it.state for it in ledger.tickets.all()} | {
-            r["state"] for r in theirs["tickets"]
-        }
+    with closing(Store(site.settings.state_dir)) as store, store.read() as tx:
+        names = [*tx.values.named(""), *(row["name"] for row in theirs["named_values"])]
+        proposals = {it.state for it in tx.proposals.all()}
+        tickets = {it.state for it in tx.tickets.all()} | {r["state"] for r in theirs["tickets"]}
     assert {name for name in schema.metadata.tables if not rows.get(name)} <= ADDED_SINCE
     assert set(get_args(State)) - proposals <= ADDED_SINCE
     assert set(get_args(TicketState)) - tickets <= ADDED_SINCE
@@ -103,8 +101,8 @@ def test_the_stores_hold_every_table_state_and_kind_of_value(site, rows):
 
 def test_every_kind_of_value_is_understood_by_what_uses_it(site, rows, monkeypatch):
     now, parsed, understood = json.loads(kept(site, "shown.json"))["now"], Values.parsed, set()
-    with closing(Store(site.settings.state_dir)) as store, store.read() as ledger:
-        stored = {name: ledger.values.get(name) for name in ledger.values.named("")}
+    with closing(Store(site.settings.state_dir)) as store, store.read() as tx:
+        stored = {name: tx.values.get(name) for name in tx.values.named("")}
 
     def noted(values, name, shape):
         found = parsed(values, name, shape)
@@ -120,28 +118,28 @@ def test_every_kind_of_value_is_understood_by_what_uses_it(site, rows, monkeypat
     workspace = Beats(site).workspace
     Tokens(workspace, None)
     Presence(workspace, workspace.store)
-    with workspace.store.write() as ledger:
-        report_unpriced(ledger, "another")
+    with workspace.store.write() as tx:
+        report_unpriced(tx, "another")
     assert understood == set(map(kind_of, stored))
 
 
 def test_every_row_is_read(site, rows):
     now = json.loads(kept(site, "shown.json"))["now"]
-    with closing(Store(site.settings.state_dir, lambda: now)) as store, store.read() as ledger:
+    with closing(Store(site.settings.state_dir, lambda: now)) as store, store.read() as tx:
         read = {
-            "named_values": [ledger.values.get(name) for name in ledger.values.named("")],
-            "cursors": ledger.cursors.all(),
-            "calls": {call.file for call in ledger.calls.to(ledger.calls.files())},
-            "tickets": ledger.tickets.all(),
-            "proposals": ledger.proposals.all(),
-            "spending": Spending(ledger.db, now=0).of_today(),
-            "trail": ledger.trail.after(0),
-            "traffic": [hour for hours in ledger.traffic.hourly(0).values() for hour in hours],
+            "named_values": [tx.values.get(name) for name in tx.values.named("")],
+            "cursors": tx.cursors.all(),
+            "calls": {call.file for call in tx.calls.to(tx.calls.files())},
+            "tickets": tx.tickets.all(),
+            "proposals": tx.proposals.all(),
+            "spending": Spending(tx.db, now=0).of_today(),
+            "trail": tx.trail.after(0),
+            "traffic": [hour for hours in tx.traffic.hourly(0).values() for hour in hours],
         }
         assert {name: len(found) for name, found in read.items()} == {n: rows[n] for n in read}
-        assert all(read.values()) and ledger.occurrences.between(0, now)
-        assert ledger.versions.changes() and ledger.versions.last_healthy("steady.py", "")
-        assert [held.file for held in quarantined(ledger)] == ["held.py"]
+        assert all(read.values()) and tx.occurrences.between(0, now)
+        assert tx.versions.changes() and tx.versions.last_healthy("steady.py", "")
+        assert [held.file for held in quarantined(tx)] == ["held.py"]
 
 
 def test_the_public_json_has_lost_and_changed_nothing(site, rows, monkeypatch):
@@ -165,14 +163,14 @@ def test_a_fix_of_that_time_is_rolled_back_and_watch_goes_on(site, rows):
 
 def test_a_fleets_rows_are_read_and_shown_as_then_and_its_work_goes_on(site, fleet, monkeypatch):
     assert as_far_as(shown(site, monkeypatch, fleet["now"]), fleet["shown"]) == fleet["shown"]
-    with fleet["store"].read() as ledger:
+    with fleet["store"].read() as tx:
         read = {
-            "tickets": ledger.tickets.all(),
-            "proposals": ledger.proposals.all(),
-            "spending": ledger.spending.of_today(),
-            "trail": ledger.trail.after(0),
+            "tickets": tx.tickets.all(),
+            "proposals": tx.proposals.all(),
+            "spending": tx.spending.of_today(),
+            "trail": tx.trail.after(0),
         }
-        assert all(shared.consignment(ledger, fault) for fault in shared.consigned(ledger))
+        assert all(shared.consignment(tx, fault) for fault in shared.consigned(tx))
     assert {name: len(read[name]) for name in read} == {n: len(fleet["rows"][n]) for n in read}
 
     before = len(site.pending())

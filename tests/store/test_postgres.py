@@ -21,19 +21,19 @@ def test_a_read_sees_one_snapshot(postgres_url):
 
 def test_a_server_that_is_down_is_named_and_one_that_is_back_is_used(postgres, postgres_url):
     with closing(Store(postgres_url.replace("selffix@", "selffix:hunter2@"))) as store:
-        with pytest.raises(UnavailableError), store.write() as ledger:
-            ledger.values.put("paused", True)
+        with pytest.raises(UnavailableError), store.write() as tx:
+            tx.values.put("paused", True)
             postgres.stop()
         with pytest.raises(UnavailableError, match="postgresql://selffix@") as down, store.read():
             pass
         assert "hunter2" not in down.value.message and "\n" not in down.value.message
         postgres.start()
-        with store.write() as ledger:
-            assert ledger.values.get("paused") is None
+        with store.write() as tx:
+            assert tx.values.get("paused") is None
         postgres.stop()
         postgres.start()
-        with store.read() as ledger:
-            assert ledger.trail.last_id() == 0
+        with store.read() as tx:
+            assert tx.trail.last_id() == 0
 
 
 @pytest.mark.parametrize(

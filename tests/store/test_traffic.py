@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from selffix.core.records.incidents import Entry, Event, Incident, Tally
+from selffix.core.records.incidents import EntryPoint, Event, Incident, Tally
 from selffix.core.records.traffic import Traffic, histogram
 from tests.support.traffic import calls, events
 
@@ -13,13 +13,13 @@ NOW = 500_000 * HOUR + 1800
 @pytest.fixture
 def traffic(store, now):
     now[0] = NOW
-    with store.write() as ledger:
-        yield ledger.traffic
+    with store.write() as tx:
+        yield tx.traffic
 
 
 def good(time=None, file="a.py"):
     return Event(
-        kind="success", entry=Entry(file=file), time=time and datetime.fromtimestamp(time, UTC)
+        kind="success", entry=EntryPoint(file=file), time=time and datetime.fromtimestamp(time, UTC)
     )
 
 

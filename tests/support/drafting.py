@@ -3,7 +3,7 @@
 from selffix.core.records.drafts import Case, Usage
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
-from selffix.repair.draft import Work
+from selffix.repair.draft import RepairContext
 from selffix.repair.sandboxes.base import NoSandbox
 
 BROKEN = 'UNIT = "h"\n\n\ndef run(hours):\n    return f"{sum(hours) / len(hours)}{UNIT}"\n'
@@ -38,4 +38,6 @@ def settings_for(model, **fields):
 
 
 def work_for(model, case=None, **fields):
-    return Work(case or case_of(), settings_for(model, **fields), NoSandbox(), lambda _: None)
+    return RepairContext(
+        case or case_of(), settings_for(model, **fields), NoSandbox(), lambda _: None
+    )

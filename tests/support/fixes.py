@@ -26,8 +26,8 @@ def queue(site, fix):
     site.write(fix.file, fix.original)
     catalog = Catalog(site.settings)
     fix = fix.but(skill_file=catalog.skill_file(fix.file), hashes=catalog.hashes(fix.file))
-    with Workspace.claim(site.settings).store.write() as ledger:
-        return enqueue(ledger, fix).id
+    with Workspace.claim(site.settings).store.write() as tx:
+        return enqueue(tx, fix).id
 
 
 def failing(file, function, *args, **kwargs):

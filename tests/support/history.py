@@ -40,12 +40,12 @@ class History:
         facts = {"summary": summary, "kind": kind, "repairable": kind == "runtime"}
         incident = Incident(id=id, skill=file, file=file, count=count, **facts)
         settings = self.workspace.settings
-        with self.write() as ledger:
-            file_incident(ledger, settings, Catalog(settings), incident)
+        with self.write() as tx:
+            file_incident(tx, settings, Catalog(settings), incident)
 
     def propose(self, id, *states, source="mechanical"):
-        with self.write() as ledger:
-            incident = ledger.tickets.get(id).incident
+        with self.write() as tx:
+            incident = tx.tickets.get(id).incident
             fix = Fix(
                 incident=incident,
                 skill_file=incident.file,
@@ -56,13 +56,13 @@ class History:
                 source=source,
                 verdict=Verdict(verdict="pass", proof="loads"),
             )
-            proposal = enqueue(ledger, fix)
+            proposal = enqueue(tx, fix)
         return self.move(proposal, *states)
 
     def move(self, proposal, *states):
-        with self.write() as ledger:
+        with self.write() as tx:
             for state in states:
-                proposal = advance(ledger, proposal, state, "so it went")
+                proposal = advance(tx, proposal, state, "so it went")
         if states:
             applied = proposal.state in ("probation", "healed", "unverified")
             self.site.write(proposal.fix.file, FIXED if applied else BROKEN)
@@ -74,13 +74,13 @@ class History:
     def call(self, file):
         self.site.write(file, FIXED)
         call = Call(file=file, function="handle")
-        with self.write() as ledger:
-            ledger.traffic.add([Event(kind="success", call=call)])
-            ledger.calls.add([call])
+        with self.write() as tx:
+            tx.traffic.add([Event(kind="success", call=call)])
+            tx.calls.add([call])
 
     def note(self, event, incident=None, **facts):
-        with self.write() as ledger:
-            ledger.trail.add(event, incident=incident, facts=facts)
+        with self.write() as tx:
+            tx.trail.add(event, incident=incident, facts=facts)
 
     def report(self, since_s=7 * DAY):
         return compile_report(self.workspace, since_s)

@@ -1,7 +1,7 @@
 """Small Org skills, and incidents as the Lisp host's log gives them."""
 
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "skills/org-agent"
@@ -21,4 +21,4 @@ def logged(kind, message, file=FILE, **fields):
 
 
 def skill(text, incident=None, others=None, **fields):
-    return Subject(file=FILE, files={FILE: text} | (others or {}), incident=incident, **fields)
+    return Snapshot(file=FILE, files={FILE: text} | (others or {}), incident=incident, **fields)

@@ -3,7 +3,7 @@
 import json
 import random
 
-from selffix.core.records.incidents import Call, Entry, Event
+from selffix.core.records.incidents import Call, EntryPoint, Event
 
 SHAPES = {
     "narrow": lambda rng: rng.gauss(120, 10),
@@ -20,7 +20,7 @@ def calls(count, *, shape="narrow", slower=1, errors=0, seed=0):
 
 
 def events(made, file="weather.py", function="handle"):
-    about = {"entry": Entry(file=file), "call": Call(file=file, function=function)}
+    about = {"entry": EntryPoint(file=file), "call": Call(file=file, function=function)}
     for failed, duration_ms in made:
         yield Event(kind="failure" if failed else "success", duration_ms=duration_ms, **about)
 

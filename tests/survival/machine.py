@@ -73,8 +73,8 @@ class Machine(RuleBasedStateMachine):
         self.beats = Beats(site, self.clock)
 
     def teardown(self):
-        with self.beats.workspace.store.read() as ledger:
-            self.reached.update(entry.event for entry in ledger.trail.after(0))
+        with self.beats.workspace.store.read() as tx:
+            self.reached.update(entry.event for entry in tx.trail.after(0))
         self.beats.close()
         self.model.close()
 
@@ -221,8 +221,8 @@ class Machine(RuleBasedStateMachine):
             if proposal.state == "rolled-back" and not swap.undone:
                 assert swap.failed, "rolled back for no reason"
                 self._undo(swap)
-        with self.beats.workspace.store.read() as ledger:
-            incidents = [ticket.incident for ticket in ledger.tickets.all()]
+        with self.beats.workspace.store.read() as tx:
+            incidents = [ticket.incident for ticket in tx.tickets.all()]
         for file in SKILLS:
             assert sum(i.count for i in incidents if i.file == file) == self.failures[file]
 
@@ -245,9 +245,9 @@ class Machine(RuleBasedStateMachine):
             done = False
             with suppress(RefusedError):
                 done = bool(action())
-            with self.beats.workspace.store.read() as ledger:
+            with self.beats.workspace.store.read() as tx:
                 stats = [(self.site.skills / file).stat().st_ctime_ns for file in SKILLS]
-                results.append((done, ledger.trail.last_id(), stats))
+                results.append((done, tx.trail.last_id(), stats))
         assert results[0] == results[1]
         return done
 
@@ -259,8 +259,8 @@ class Machine(RuleBasedStateMachine):
         return among[pick % len(among)]
 
     def _proposals(self):
-        with self.beats.workspace.store.read() as ledger:
-            return ledger.proposals.all()
+        with self.beats.workspace.store.read() as tx:
+            return tx.proposals.all()
 
     def _swaps_of(self, file):
         return [swap for swap in self.swaps.values() if swap.file == file]

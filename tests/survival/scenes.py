@@ -54,8 +54,8 @@ class Scene:
             self.id = site.pending()[0]["id"]
             site.configure(sandbox="none")
             self.prepare(beats)
-        with self.store.write() as ledger:
-            ledger.spending.settle(ledger.spending.reserve("earlier", SPENT), SPENT)
+        with self.store.write() as tx:
+            tx.spending.settle(tx.spending.reserve("earlier", SPENT), SPENT)
         self._saved = {path: path.read_bytes() for path in (self.target, site.log, self.store.path)}
         self._names = self._listing()
 
@@ -94,8 +94,8 @@ class Scene:
             story += ["Its errors:", (self.site.folder / "launched.out").read_text()]
             story += [f"Now, with {self.failures} failures of share.py logged:", *self._files()]
             error.add_note("\n".join(story))
-            with self.store.read() as ledger:
-                trail = [f"{e.time} {e.event} {e.actor}: {e.detail}" for e in ledger.trail.after(0)]
+            with self.store.read() as tx:
+                trail = [f"{e.time} {e.event} {e.actor}: {e.detail}" for e in tx.trail.after(0)]
             error.add_note("\n".join(trail))
             raise
 
@@ -110,8 +110,8 @@ class Scene:
         yield
 
     def state(self):
-        with self.store.read() as ledger:
-            return ledger.proposals.get(self.id).state
+        with self.store.read() as tx:
+            return tx.proposals.get(self.id).state
 
     def check_the_files(self, *, recovered):
         now = self.target.stat()
@@ -126,11 +126,11 @@ class Scene:
             assert (self.site.folder / "loaded").read_text() == self.site.read("half.py")
 
     def check_the_store(self):
-        with self.store.read() as ledger:
-            tickets = ledger.tickets.unsolved()
+        with self.store.read() as tx:
+            tickets = tx.tickets.unsolved()
             counts = sorted((t.incident.file, t.incident.count) for t in tickets)
-            events = Counter(e.event for e in ledger.trail.after(0) if e.proposal == self.id)
-            spent = ledger.spending.today()
+            events = Counter(e.event for e in tx.trail.after(0) if e.proposal == self.id)
+            spent = tx.spending.today()
         assert self.state() == self.goal
         assert counts == [("half.py", 1), ("share.py", self.failures)]
         assert events["proposed"] == 1 >= events[self.goal]

@@ -17,16 +17,16 @@ def site(site):
 
 
 def breached(beats):
-    with beats.workspace.store.read() as ledger:
-        return [c.name for c in standing(ledger, beats.workspace.settings).caps if c.breached]
+    with beats.workspace.store.read() as tx:
+        return [c.name for c in standing(tx, beats.workspace.settings).caps if c.breached]
 
 
 def spend_both_caps(site):
     site.configure(budget={"calls_per_day": 2, "swaps_per_hour": 1})
     beats = Beats(site)
-    with beats.workspace.store.write() as ledger:
-        ledger.spending.settle(ledger.spending.reserve("some", Usage()), Usage(calls=2))
-        ledger.trail.add("applying", actor="auto")
+    with beats.workspace.store.write() as tx:
+        tx.spending.settle(tx.spending.reserve("some", Usage()), Usage(calls=2))
+        tx.trail.add("applying", actor="auto")
     return beats
 
 
@@ -72,8 +72,8 @@ def test_a_retry_comes_after_its_wait(site, jump_s):
     beats = Beats(site)
     site.fail("half.py", "numbr", NAME_ERROR)
     id = beats.until(site.incidents)[0]["id"]
-    with beats.workspace.store.write() as ledger:
-        ledger.tickets.change(id, retry_at=ledger.now + HOUR_S)
+    with beats.workspace.store.write() as tx:
+        tx.tickets.change(id, retry_at=tx.now + HOUR_S)
     site.json("resume")
     beats.jump(jump_s)
     assert beats.repairs == 0
@@ -86,13 +86,13 @@ def test_a_fix_that_was_built_upon_after_the_clock_went_back_is_not_rolled_back(
     site.json("approve", first)
     beats = Beats(site)
     beats.jump(-YEAR_S)
-    with beats.workspace.store.write() as ledger:
-        under = ledger.proposals.get(first)
-        advance(ledger, under, "unverified", "")
+    with beats.workspace.store.write() as tx:
+        under = tx.proposals.get(first)
+        advance(tx, under, "unverified", "")
         content = f"{under.fix.content}# later\n"
-        over = enqueue(ledger, under.fix.but(original=under.fix.content, content=content))
+        over = enqueue(tx, under.fix.but(original=under.fix.content, content=content))
         for state in ("applying", "unverified"):
-            advance(ledger, over, state, "")
+            advance(tx, over, state, "")
     site.write("half.py", content)
     refused = site.run("rollback", first, "--json").json["error"]
     assert (refused["code"], over.id in refused["message"]) == ("built-upon", True)
@@ -102,8 +102,8 @@ def test_a_jump_does_not_lift_the_cap_on_restarts(site):
     site.configure(escalation={"restart": "echo >> restarts", "restarts_per_hour": 1})
     site.write("share.py", DIVIDES)
     beats = Beats(site)
-    with beats.workspace.store.write() as ledger:
-        ledger.trail.add("restart")
+    with beats.workspace.store.write() as tx:
+        tx.trail.add("restart")
     beats.jump(YEAR_S)
     for _ in range(2):
         site.fail("share.py", "total / people", ZERO)

@@ -30,7 +30,7 @@ from selffix.cli import (
 )
 from selffix.cli.doctor import command
 from selffix.cli.help import Command, Group
-from selffix.cli.terminal import err, plain, print_json, say
+from selffix.cli.terminal import err, escaped, print_json, say
 from selffix.core.errors import SelffixError, UnavailableError, UsageError
 
 app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -97,13 +97,13 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         failure = UnavailableError("system", str(error))
     except Exception as error:  # noqa: BLE001 (scripts are promised JSON and an exit code)
-        from selffix.core.masking import Masker
+        from selffix.core.masking.masker import Masker
         from selffix.core.settings import Settings
 
         mask = Masker(Settings()).mask
-        err.print(plain(mask(traceback.format_exc())))
+        err.print(escaped(mask(traceback.format_exc())))
         failure = UnavailableError("bug", mask(f"a bug in selffix; please report it: {error!r}"))
     if "--json" in arguments:
         print_json({"error": {"code": failure.code, "message": failure.message}})
-    err.print(plain(f"selffix: {failure.message}", "red"))
+    err.print(escaped(f"selffix: {failure.message}", "red"))
     return failure.exit_code

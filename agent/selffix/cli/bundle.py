@@ -13,7 +13,7 @@ from selffix.core.errors import UsageError
 if TYPE_CHECKING:
     from selffix.core.records.incidents import Call, Incident
     from selffix.core.settings import Settings
-    from selffix.store.transaction import Ledger
+    from selffix.store.transaction import Transaction
 
 Found = list[tuple["Incident", str | None]]
 """Incidents, each with the text that failed if the file may hold another by now."""
@@ -32,8 +32,8 @@ def bundle(
     from selffix.views.export.bundle import SUFFIX, pack
 
     workspace = Workspace.join(settings)
-    with workspace.store.read() as ledger:
-        found, calls = _stored(ledger, id), ledger.calls.to(ledger.calls.files())
+    with workspace.store.read() as tx:
+        found, calls = _stored(tx, id), tx.calls.to(tx.calls.files())
     if not found:
         found, calls = _logged(workspace.settings, id)
     elif not calls and "-" not in settings.log:  # Only `watch` stores good calls.
@@ -62,12 +62,12 @@ def bundle(
         say("Masking goes by patterns, so read it before you share it.")
 
 
-def _stored(ledger: "Ledger", id: str) -> Found:
+def _stored(tx: "Transaction", id: str) -> Found:
     from selffix.core.records.proposals import APPLIED
 
-    mended = {p.fix.incident.id: p.fix.original for p in ledger.proposals.all(*APPLIED)}
-    incidents = [ticket.incident for ticket in ledger.tickets.starting(id)]
-    found: Found = [(p.fix.incident, p.fix.original) for p in ledger.proposals.starting(id)]
+    mended = {p.fix.incident.id: p.fix.original for p in tx.proposals.all(*APPLIED)}
+    incidents = [ticket.incident for ticket in tx.tickets.starting(id)]
+    found: Found = [(p.fix.incident, p.fix.original) for p in tx.proposals.starting(id)]
     return found + [(incident, mended.get(incident.id)) for incident in incidents]
 
 

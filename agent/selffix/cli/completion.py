@@ -13,7 +13,7 @@ from selffix.core.errors import SelffixError
 if TYPE_CHECKING:
     from selffix.core.records.incidents import Incident
     from selffix.core.settings import Settings
-    from selffix.store.transaction import Ledger
+    from selffix.store.transaction import Transaction
 
 _MOST = 40
 _LONGEST = 70
@@ -38,8 +38,8 @@ def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
         settings = _settings(ctx)
         if not has_store(settings.state_dir):
             return []
-        with Store(settings.state_dir).read() as ledger:
-            found = _fitting(ledger, ctx.info_name)
+        with Store(settings.state_dir).read() as tx:
+            found = _fitting(tx, ctx.info_name)
     except (SelffixError, OSError):
         return []
     public = Public(settings)
@@ -63,19 +63,19 @@ def sandboxes() -> list[str]:
     return list(get_args(Settings.model_fields["sandbox"].annotation))
 
 
-def _fitting(ledger: "Ledger", command: str | None) -> dict[str, "Incident"]:
+def _fitting(tx: "Transaction", command: str | None) -> dict[str, "Incident"]:
     """The ids that the command could act on."""
     from selffix.core.records.proposals import APPLIED
 
     match command:
         case "retry" | "dismiss" | "revert" | "bundle":
-            return {ticket.incident.id: ticket.incident for ticket in ledger.tickets.unsolved()}
+            return {ticket.incident.id: ticket.incident for ticket in tx.tickets.unsolved()}
         case "approve" | "reject" | "review":
-            proposals = ledger.proposals.all("pending")
+            proposals = tx.proposals.all("pending")
         case "rollback":
-            proposals = ledger.proposals.all(*APPLIED)
+            proposals = tx.proposals.all(*APPLIED)
         case _:
-            proposals = ledger.proposals.all()
+            proposals = tx.proposals.all()
     return {proposal.queued_id: proposal.fix.incident for proposal in proposals}
 
 

@@ -11,7 +11,7 @@ from rich.prompt import Confirm
 from typer import Option
 
 from selffix.cli.options import SANDBOX, Flags, Json, with_flags
-from selffix.cli.terminal import err, out, plain, print_json, warn
+from selffix.cli.terminal import err, escaped, out, print_json, warn
 from selffix.core import wording
 from selffix.core.errors import UnavailableError
 
@@ -46,7 +46,7 @@ def demo(
 
 def _relay(console: Console, line: str) -> None:
     message = line.split(" INFO selffix: ", 1)[-1]
-    console.print(plain(f"  watch | {message}", "dim"))
+    console.print(escaped(f"  watch | {message}", "dim"))
 
 
 def _sandbox_flags(flags: Flags) -> list[str]:
@@ -93,8 +93,8 @@ class _Tour:
         return id
 
     def proposed(self) -> str | None:
-        with self.ground.ledger() as ledger:
-            tickets, pending = ledger.tickets.unsolved(), ledger.proposals.all("pending")
+        with self.ground.tx() as tx:
+            tickets, pending = tx.tickets.unsolved(), tx.proposals.all("pending")
         # `watch` would wait for a person, or for its sandbox to come back. The demo cannot.
         if any(ticket.state in ("open", "stuck") and ticket.note for ticket in tickets):
             notes = "; ".join(it["note"] for it in self.ground.ask("status")["incidents"])
@@ -112,8 +112,8 @@ class _Tour:
 
     def sit_out_probation(self, id: str) -> None:
         def judged() -> "Proposal | None":
-            with self.ground.ledger() as ledger:
-                proposal = ledger.proposals.get(id)
+            with self.ground.tx() as tx:
+                proposal = tx.proposals.get(id)
             return None if proposal.state in _UNDER_WAY else proposal
 
         self.tell("5. The fix is on probation: if the skill fails again, it is rolled back.")
@@ -124,14 +124,14 @@ class _Tour:
         self.tell(f"{file} is healed. For your own host, start with `selffix init`.")
 
     def tell(self, text: str) -> None:
-        self.console.print(plain(f"\n{text}", "bold"))
+        self.console.print(escaped(f"\n{text}", "bold"))
 
     def show_call(self, call: wording.Json) -> None:
         if "error" in call:
-            outcome = plain(call["error"].splitlines()[-1], "red")
+            outcome = escaped(call["error"].splitlines()[-1], "red")
         else:
-            outcome = plain(str(call["result"]), "green")
-        self.console.print(plain(f"  host  | {_request(call)} ->"), outcome)
+            outcome = escaped(str(call["result"]), "green")
+        self.console.print(escaped(f"  host  | {_request(call)} ->"), outcome)
 
 
 def _request(call: wording.Json) -> str:

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from selffix.core.errors import UnavailableError, UsageError
 from selffix.core.wording import Json
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Playground:
         """The host's call records so far."""
         return [json.loads(line) for line in self._lines("calls.jsonl")]
 
-    def ledger(self) -> AbstractContextManager[Ledger]:
+    def tx(self) -> AbstractContextManager[Transaction]:
         """For waiting on `watch`: a command for each look would keep a core busy."""
         return self._store.read()
 

@@ -20,8 +20,8 @@ def export(settings: "Settings", id: Id, output: Output = None, json: Json = Fal
 
     workspace = refreshed(settings).local
     unless_a_node(workspace.settings)
-    with workspace.store.read() as ledger:
-        proposal = ledger.proposals.get(id)
+    with workspace.store.read() as tx:
+        proposal = tx.proposals.get(id)
     patch = patch_of(workspace, proposal, warn)
     if output:
         output.write_bytes(patch.mail)

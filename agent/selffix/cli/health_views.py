@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rich.text import Text
 
-from selffix.cli.terminal import badge, grid, indented, out, plain, say
+from selffix.cli.terminal import badge, escaped, grid, indented, out, say
 from selffix.cli.views import local_time, node_name
 from selffix.core.wording import Json, fixes_held, shortened, span
 
@@ -80,7 +80,7 @@ def _skills(shown: Json, limit: int | None) -> None:
 
 
 def _skill(it: Json, proposals: list[Json]) -> list[Text]:
-    name = plain(it["name"])
+    name = escaped(it["name"])
     name.truncate(_NAME_WIDTH, overflow="ellipsis")
     figures = (
         str(it["calls"]),
@@ -88,7 +88,7 @@ def _skill(it: Json, proposals: list[Json]) -> list[Text]:
         "-" if it["p95_ms"] is None else span(it["p95_ms"] / 1000),
         fixes_held(it, proposals) or "-",
     )
-    return [name, _badge(it["state"]), *map(plain, figures)]
+    return [name, _badge(it["state"]), *map(escaped, figures)]
 
 
 def _budget(budget: Json) -> None:
@@ -98,8 +98,8 @@ def _budget(budget: Json) -> None:
 
 def _cap(it: Json) -> list[Text]:
     figures = (f"{round(it[name], 4):,.10g}" for name in ("used", "limit"))
-    forces = _badge(it["step"]) if it["breached"] else plain("-")
-    return [plain(it["name"]), *map(plain, figures), forces]
+    forces = _badge(it["step"]) if it["breached"] else escaped("-")
+    return [escaped(it["name"]), *map(escaped, figures), forces]
 
 
 def _sidecar(sidecar: Json, now: str) -> None:
@@ -117,7 +117,7 @@ def _loop(it: Json, now: str) -> list[Text]:
     if it["last_tick"]:
         age = datetime.fromisoformat(now) - datetime.fromisoformat(it["last_tick"])
         last = f"{span(max(round(age.total_seconds()), 0))} ago"
-    return [plain(it["name"]), _badge(it["state"]), plain(span(it["period_s"])), plain(last)]
+    return [escaped(it["name"]), _badge(it["state"]), escaped(span(it["period_s"])), escaped(last)]
 
 
 def _badge(state: str) -> Text:
@@ -126,5 +126,5 @@ def _badge(state: str) -> Text:
 
 def _table(heading: Sequence[str], rows: list[list[Text]]) -> None:
     if rows:
-        titles = [plain(title, "dim") for title in heading]
+        titles = [escaped(title, "dim") for title in heading]
         grid([(Text(), *row) for row in (titles, *rows)])

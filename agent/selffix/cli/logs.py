@@ -10,7 +10,7 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from selffix.cli.terminal import err, plain, warn
+from selffix.cli.terminal import err, escaped, warn
 from selffix.cli.views import told
 from selffix.core.errors import UnavailableError, UsageError
 from selffix.core.logtext.headers import OWN_LOGGER
@@ -84,7 +84,7 @@ class _Terminal(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         style = "yellow" if record.levelno >= logging.WARNING else ""
-        err.print(plain(self._mask(self.format(record)), style))
+        err.print(escaped(self._mask(self.format(record)), style))
 
 
 class _PrivateFile(RotatingFileHandler):

@@ -74,7 +74,7 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
                 try:
                     command(settings, **arguments)
                 except SelffixError as error:
-                    from selffix.core.masking import Masker
+                    from selffix.core.masking.masker import Masker
 
                     error.message = Masker(settings).mask(error.message)
                     raise

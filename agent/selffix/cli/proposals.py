@@ -78,8 +78,8 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
 
     workspace = joined(settings)
     rejected = actions.reject(workspace, id, reviewer(), reason)
-    with workspace.store.read() as ledger:
-        if reason and not hints.has_model(workspace, ledger):
+    with workspace.store.read() as tx:
+        if reason and not hints.has_model(workspace, tx):
             warn(f"the reason is kept for the next draft, but {hints.NO_MODEL}")
     _result(workspace, rejected, json=json)
 

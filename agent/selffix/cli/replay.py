@@ -5,7 +5,7 @@ from typer import Exit, Option
 
 from selffix.cli.diagnose import Logs, diagnosis_of, require_logs
 from selffix.cli.options import REPAIR, Json, with_settings
-from selffix.cli.terminal import err, plain, print_json, progress, say, warn
+from selffix.cli.terminal import err, escaped, print_json, progress, say, warn
 from selffix.cli.views import show_incidents, show_proposal
 from selffix.core.errors import RefusedError, UsageError
 
@@ -114,5 +114,5 @@ def finish(
         elif proposals:
             say(f"\nNo skill was changed. {next_step}")
     if outage:
-        err.print(plain(f"selffix: {outage.message}", "red"))
+        err.print(escaped(f"selffix: {outage.message}", "red"))
         raise Exit(outage.exit_code)

@@ -27,14 +27,14 @@ def review(settings: "Settings", id: First = None, json: Json = False) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         cure = "in a script, use `selffix queue` and `selffix approve ID`"
         raise UsageError("no-terminal", f"`selffix review` needs a terminal; {cure}")
-    from selffix.cli.review_session import Sitting
+    from selffix.cli.review_session import ReviewSession
     from selffix.skills.catalog import Catalog
 
     workspace = refreshed(settings)
     if workspace is workspace.local:
         Catalog(workspace.settings)  # Refuses a missing skills folder, as nothing can be swapped.
     first = queries.proposal(workspace, id)["id"] if id else None
-    sitting = Sitting(workspace, reviewer())
+    sitting = ReviewSession(workspace, reviewer())
     try:
         sitting.run(first)
     finally:

@@ -18,7 +18,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from selffix.cli.proposals import UNDRAFTED, UNGUARDED, unless_watched
-from selffix.cli.terminal import out, plain, progress, say, warn
+from selffix.cli.terminal import escaped, out, progress, say, warn
 from selffix.cli.views import show_checks, show_proposal
 from selffix.core.errors import SelffixError, UsageError
 from selffix.core.records.proposals import ON_TRIAL
@@ -43,7 +43,7 @@ _QUIET_S = 0.3
 _END_OF_INPUT = (b"", b"\x04")
 
 
-class Sitting:
+class ReviewSession:
     def __init__(self, workspace: Workspace, actor: str) -> None:
         self._workspace, self._actor = workspace, actor
         self._met: set[str] = set()
@@ -73,8 +73,8 @@ class Sitting:
         return [id for id in self._waiting() if id not in self._met]
 
     def _waiting(self) -> list[str]:
-        with self._workspace.store.read() as ledger:
-            return [it.queued_id for it in queries.in_queue(ledger)]
+        with self._workspace.store.read() as tx:
+            return [it.queued_id for it in queries.in_queue(tx)]
 
     def _pending(self, id: str) -> Json | None:
         refresh(self._workspace)
@@ -88,7 +88,7 @@ class Sitting:
     def _show(self, proposal: Json) -> None:
         place = f"{len(self._met)} of {len(self._met) + len(self._unmet())}"
         title = f"{place}: {proposal['severity']}, {proposal['count']}x"
-        out.print("", Rule(plain(title), align="left"))
+        out.print("", Rule(escaped(title), align="left"))
         show_proposal(proposal)
 
     def _decide(self, proposal: Json) -> str | None:
@@ -202,7 +202,7 @@ def choose(choices: Mapping[str, str]) -> str:
     with _key_by_key() as terminal:
         while select.select([terminal], [], [], _QUIET_S)[0]:
             _read(terminal)
-        offers = [plain(f"[{key}]", "bold cyan") + f" {what}" for key, what in choices.items()]
+        offers = [escaped(f"[{key}]", "bold cyan") + f" {what}" for key, what in choices.items()]
         out.print(Text("\n") + Text("  ").join(offers), end=" > ")
         try:
             while (key := _read(terminal)) not in choices:
@@ -215,7 +215,7 @@ def choose(choices: Mapping[str, str]) -> str:
 
 def ask(question: str) -> str | None:
     """None when the person goes back."""
-    out.print(plain(f"{question} (optional; Ctrl-D to go back):", "bold"), end=" ")
+    out.print(escaped(f"{question} (optional; Ctrl-D to go back):", "bold"), end=" ")
     try:
         return input().strip()
     except EOFError:

@@ -6,13 +6,13 @@ from typer import Argument, Exit, Option
 
 from selffix.cli.options import SANDBOX, Json, with_settings
 from selffix.cli.replay import Enqueue, finish, repair_inline
-from selffix.cli.terminal import badge, out, plain, print_json, say, warn
+from selffix.cli.terminal import badge, escaped, out, print_json, say, warn
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
     from selffix.core.records.incidents import Incident
     from selffix.core.settings import Settings
-    from selffix.detect.scan import Report
+    from selffix.detect.scan import ScanResult
     from selffix.sidecar.replay import Replay
     from selffix.skills.catalog import Catalog
     from selffix.views.public import Public
@@ -72,7 +72,7 @@ def _repair(
 
 
 def _incidents(
-    catalog: "Catalog", settings: "Settings", reports: list["Report"]
+    catalog: "Catalog", settings: "Settings", reports: list["ScanResult"]
 ) -> list["Incident"]:
     from selffix.detect.scan import incidents_of
 
@@ -102,6 +102,6 @@ def _show(skills: list[dict[str, Any]]) -> None:
         for p in skill["problems"]
     }
     for place, severity, message in lines:
-        out.print(Text.assemble(plain(place, "cyan"), badge(severity), ":", plain(message)))
+        out.print(Text.assemble(escaped(place, "cyan"), badge(severity), ":", escaped(message)))
     broken = sum(not skill["ok"] for skill in skills)
     say(f"{len(skills)} scanned, {broken} would not load.", "bold")

@@ -1,4 +1,4 @@
-"""Output. Text from logs, skills and models reaches the terminal only through `plain`."""
+"""Output. Text from logs, skills and models reaches the terminal only through `escaped`."""
 
 import json
 import re
@@ -34,17 +34,17 @@ _COLOURS = {
 _NARROWEST = 30
 
 
-def plain(text: str, style: str = "") -> Text:
+def escaped(text: str, style: str = "") -> Text:
     shown = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
     return Text(shown, style=style)
 
 
 def say(text: str, style: str = "") -> None:
-    out.print(plain(text, style))
+    out.print(escaped(text, style))
 
 
 def warn(text: str) -> None:
-    err.print(plain(f"warning: {text}", "yellow"))
+    err.print(escaped(f"warning: {text}", "yellow"))
 
 
 def print_json(value: object) -> None:
@@ -53,22 +53,22 @@ def print_json(value: object) -> None:
 
 def print_bytes(data: bytes) -> None:
     """Exactly, for a program; on a terminal, as plain text."""
-    sys.stdout.buffer.write(plain(data.decode()).plain.encode() if sys.stdout.isatty() else data)
+    sys.stdout.buffer.write(escaped(data.decode()).plain.encode() if sys.stdout.isatty() else data)
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Yield a function that says what is under way: a spinner on a terminal, else a line."""
     if not err.is_terminal:
-        yield lambda text: err.print(plain(text))
+        yield lambda text: err.print(escaped(text))
         return
     with err.status("") as status:
-        yield lambda text: status.update(plain(text))
+        yield lambda text: status.update(escaped(text))
 
 
 def badge(word: str, otherwise: str = "") -> Text:
     styles = (style for style, words in _COLOURS.items() if word in words)
-    return plain(word, next(styles, otherwise))
+    return escaped(word, next(styles, otherwise))
 
 
 def grid(rows: Sequence[Sequence[Text]]) -> None:
@@ -87,4 +87,4 @@ def grid(rows: Sequence[Sequence[Text]]) -> None:
 
 def indented(text: str, by: int, style: str = "") -> None:
     if text:
-        grid([(Text(" " * (by - 2)), plain(text, style))])
+        grid([(Text(" " * (by - 2)), escaped(text, style))])

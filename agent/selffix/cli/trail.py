@@ -9,7 +9,7 @@ from typer import Argument, Option
 from selffix.cli import views
 from selffix.cli.options import Json, with_settings
 from selffix.cli.proposals import joined
-from selffix.cli.terminal import badge, indented, out, plain, print_json, say
+from selffix.cli.terminal import badge, escaped, indented, out, print_json, say
 from selffix.core import wording
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = 
     from selffix.views.public import Public
 
     workspace = joined(settings)
-    with workspace.store.read() as ledger:
-        found = latest(ledger, limit + 1, id)
-        tickets = {it.incident: ledger.tickets.get(it.incident or "") for it in found}
+    with workspace.store.read() as tx:
+        found = latest(tx, limit + 1, id)
+        tickets = {it.incident: tx.tickets.get(it.incident or "") for it in found}
     public = Public(workspace.settings)
     entries = [public.entry(entry, tickets[entry.incident]) for entry in found[-limit:]]
     more = len(found) > limit
@@ -52,8 +52,8 @@ def _show(entries: Sequence[wording.Json]) -> None:
     for entry in entries:
         if heading != (heading := _heading(entry)):
             say(heading, "bold")
-        when = plain(f"  {views.local_time(entry['time'])}  ", "dim")
-        proposal = plain(f"  proposal {entry['proposal']}" if entry["proposal"] else "")
+        when = escaped(f"  {views.local_time(entry['time'])}  ", "dim")
+        proposal = escaped(f"  proposal {entry['proposal']}" if entry["proposal"] else "")
         out.print(Text.assemble(when, badge(entry["event"]), proposal))
         indented(views.told(entry), 4)
 

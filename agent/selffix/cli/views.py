@@ -5,7 +5,7 @@ from datetime import datetime
 
 from rich.text import Text
 
-from selffix.cli.terminal import badge, grid, out, plain, say
+from selffix.cli.terminal import badge, escaped, grid, out, say
 from selffix.core.wording import Json, proof_told, some, story, unproven
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -23,9 +23,9 @@ def show_incidents(incidents: Sequence[Json]) -> None:
         say("No incidents.")
     for incident in incidents:
         place = ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
-        facts = plain(f"  {incident['kind']}, {incident['count']}x, ")
+        facts = escaped(f"  {incident['kind']}, {incident['count']}x, ")
         place = place or ("several skills" if incident["affected"] else "no skill")
-        heading = [plain(incident["id"], "bold"), plain(f"  {place}", "cyan"), facts]
+        heading = [escaped(incident["id"], "bold"), escaped(f"  {place}", "cyan"), facts]
         badges = badge(incident["severity"]), "  ", badge(incident.get("state", ""))
         out.print(Text.assemble(*heading, *badges))
         say(f"  {incident['summary']}")
@@ -37,8 +37,8 @@ def show_incidents(incidents: Sequence[Json]) -> None:
 
 def show_proposals(proposals: Sequence[Json]) -> None:
     for p in proposals:
-        facts = plain(f"  {p['source']}, proof {p['proof']}, ")
-        heading = [plain(p["id"], "bold"), plain(f"  {p['file']}  ", "cyan"), badge(p["state"])]
+        facts = escaped(f"  {p['source']}, proof {p['proof']}, ")
+        heading = [escaped(p["id"], "bold"), escaped(f"  {p['file']}  ", "cyan"), badge(p["state"])]
         out.print(Text.assemble(*heading, facts, badge(p["verdict"])))
         say(f"  {p['summary']}")
         if unproven(p):
@@ -52,7 +52,7 @@ def show_proposal(proposal: Json) -> None:
     show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
     if parts := proposal.get("rollout"):
         _heading("Rollout")
-        grid([(plain(node_name(it)), badge(it["state"]), plain(it["note"])) for it in parts])
+        grid([(escaped(node_name(it)), badge(it["state"]), escaped(it["note"])) for it in parts])
     if evidence := proposal.get("evidence"):
         _heading("Evidence")
         say(_shortened(evidence[0]), "dim")
@@ -72,18 +72,20 @@ def show_checks(verdict: Json) -> None:
     for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
         if example := verdict[name]:
             say(title, _HEADING)
-            grid([(plain(label), plain(text)) for label, text in example.items()])
+            grid([(escaped(label), escaped(text)) for label, text in example.items()])
             say("")
     verdict = _told_once(verdict)
     if invariants := verdict["invariants"]:
         say("Invariants", _HEADING)
-        grid([(plain(i["name"]), badge(i["status"]), plain(i["detail"])) for i in invariants])
+        grid([(escaped(i["name"]), badge(i["status"]), escaped(i["detail"])) for i in invariants])
         say("")
     say("Checks", _HEADING)
-    grid([(plain(c["name"]), badge(c["result"]), plain(c["detail"])) for c in verdict["checks"]])
+    grid(
+        [(escaped(c["name"]), badge(c["result"]), escaped(c["detail"])) for c in verdict["checks"]]
+    )
     for finding in verdict["findings"]:
         line = f" (line {finding['line']})" if finding["line"] else ""
-        message = plain(f" {finding['rule']}{line}: {finding['message']}")
+        message = escaped(f" {finding['rule']}{line}: {finding['message']}")
         out.print(Text.assemble(badge(finding["severity"]), message))
 
 
@@ -97,7 +99,7 @@ def told(entry: Json) -> str:
 
 
 def _timeline_row(entry: Json) -> tuple[Text, ...]:
-    return plain(local_time(entry["time"])), badge(entry["event"]), plain(told(entry))
+    return escaped(local_time(entry["time"])), badge(entry["event"]), escaped(told(entry))
 
 
 def _told_once(verdict: Json) -> Json:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import REPAIR, Json, with_settings
-from selffix.cli.terminal import err, plain, warn
+from selffix.cli.terminal import err, escaped, warn
 from selffix.core.errors import SelffixError
 
 if TYPE_CHECKING:
@@ -47,8 +47,8 @@ def watch(
         return Public(settings).mask(text)  # Made anew, as the secrets files may change.
 
     def announce(entry: "TrailEntry") -> None:
-        with workspace.store.read() as ledger:
-            ticket = ledger.tickets.get(entry.incident or "")
+        with workspace.store.read() as tx:
+            ticket = tx.tickets.get(entry.incident or "")
         shown = Public(settings).entry(entry, ticket)
         if json:
             print(jsonlib.dumps(shown), flush=True)
@@ -100,4 +100,4 @@ def _introduce(server: "Server", generated: str | None) -> None:
     for warning in server.warnings():
         warn(warning)
     link = generated and server.sign_in_link(generated)
-    err.print(plain(f"Sign in to review: {link}" if link else f"Review at {server.url}", "bold"))
+    err.print(escaped(f"Sign in to review: {link}" if link else f"Review at {server.url}", "bold"))

@@ -51,7 +51,7 @@ def left_of(text: str, offset: int) -> str:
     return text[text.rfind("\n", 0, offset) + 1 : offset]
 
 
-def plain(text: str) -> str:
+def with_unix_endings(text: str) -> str:
     return _LINE_END.sub("\n", text.removeprefix(BOM))
 
 
@@ -75,8 +75,8 @@ def saved_like(edited: str, before: str) -> str:
 
 def ending_like(text: str, before: str) -> str:
     """With as many line ends after its last line as `before` has: a fenced block loses them."""
-    old = plain(before)
-    return plain(text).rstrip("\n") + old[len(old.rstrip("\n")) :]
+    old = with_unix_endings(before)
+    return with_unix_endings(text).rstrip("\n") + old[len(old.rstrip("\n")) :]
 
 
 def _lines(text: str) -> tuple[list[str], list[str]]:

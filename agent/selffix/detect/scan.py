@@ -8,7 +8,7 @@ from typing import get_args
 from selffix.core.errors import UsageError
 from selffix.core.files import real_path
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import Entry, Incident, Kind, Tally
+from selffix.core.records.incidents import EntryPoint, Incident, Kind, Tally
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.core.text import source_line
@@ -23,7 +23,7 @@ _MOST_PROBLEMS = 100
 _SHOWN_PROBLEMS = 10
 
 
-class Found(Record):
+class FileProblem(Record):
     file: str
     problem: Problem
     """Its severity is for that file alone."""
@@ -36,9 +36,9 @@ class Found(Record):
         return "fault" if alone == "error" and not self.stops_skill else alone
 
 
-class Report(Record):
+class ScanResult(Record):
     skill: Skill
-    found: tuple[Found, ...]
+    found: tuple[FileProblem, ...]
 
     @property
     def ok(self) -> bool:
@@ -51,14 +51,16 @@ def hosted_skills(catalog: Catalog, settings: Settings) -> list[Skill]:
     return [s for s in catalog.skills if not named or format_of(s.file).name in formats]
 
 
-def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[Report]:
+def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[ScanResult]:
     needs = {skill.file: _needed_to_load(catalog, skill) for skill in skills}
     files = {file for skill in skills for file in (*skill.checked, *needs[skill.file])}
     problems = problems_in(catalog, settings, files)
     return [_report(skill, needs[skill.file], problems) for skill in skills]
 
 
-def touching(catalog: Catalog, reports: Iterable[Report], paths: Sequence[Path]) -> list[Report]:
+def touching(
+    catalog: Catalog, reports: Iterable[ScanResult], paths: Sequence[Path]
+) -> list[ScanResult]:
     """Those whose skill holds or uses one of these files, or a file in one of these folders."""
     for path in paths:
         if not (path.exists() or path.is_symlink()):
@@ -111,14 +113,14 @@ def _needed_to_load(catalog: Catalog, skill: Skill) -> set[str]:
     return {file for file in catalog.reach(skill.file) if owner_of(file) is format}
 
 
-def _report(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> Report:
+def _report(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> ScanResult:
     found = [
-        Found(file=file, problem=problem, stops_skill=stops)
+        FileProblem(file=file, problem=problem, stops_skill=stops)
         for file in sorted({*skill.files, *needed}, key=lambda file: (file != skill.file, file))
         for problem in sorted(problems.get(file, ()), key=lambda problem: problem.line or 0)
         if (stops := problem.severity == "error" and file in needed) or file in skill.files
     ]
-    return Report(skill=skill, found=tuple(found))
+    return ScanResult(skill=skill, found=tuple(found))
 
 
 def incidents_of(
@@ -153,7 +155,7 @@ def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Probl
         message=first.message,
         line=first.line,
         source_line=source or None,
-        entries=(Entry(file=file),),
+        entries=(EntryPoint(file=file),),
         evidence=("\n".join(listed),),
         tallies=(Tally(channel="secondhand", log="scan"),),
     )

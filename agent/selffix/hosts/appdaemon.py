@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from selffix.core.logtext.tracebacks import CAUSE, OPENING
-from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.incidents import Call, EntryPoint, Incident
 from selffix.core.records.verdicts import Options
 from selffix.hosts.configuration import Config, parse_config
 from selffix.hosts.hook import Hook
@@ -33,12 +33,12 @@ _OBJECT = re.compile(r" at 0x[0-9a-f]+>")
 class AppDaemon(Hook):
     groups = ("app", "endpoint")
 
-    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
+    def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
         apps = list(_apps(catalog))
         if group == "app":
-            return {name: Entry(file=file) for name, _, file in apps}
+            return {name: EntryPoint(file=file) for name, _, file in apps}
         return {
-            endpoint: Entry(file=file, function=callback)
+            endpoint: EntryPoint(file=file, function=callback)
             for name, config, file in apps
             for endpoint, callback in _endpoints(name, config, catalog.text(file) or "")
         }
@@ -78,7 +78,7 @@ class AppDaemon(Hook):
         return Call(file=entry.file, function=function, **given) if function and given else None
 
 
-def _call_of(entry: Entry, block: str, catalog: Catalog) -> Call | None:
+def _call_of(entry: EntryPoint, block: str, catalog: Catalog) -> Call | None:
     """Where several classes of a file have the method, the app that failed tells which is meant."""
     if call := call_of(entry, catalog):
         return call

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from selffix.core.logtext import tracebacks
-from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.incidents import Call, EntryPoint, Incident
 from selffix.core.records.signals import Signal
 from selffix.core.text import BOM
 from selffix.hosts.hook import Hook
@@ -36,8 +36,8 @@ class Errbot(Hook):
         self._reloading: str | None = None
         self._commands: deque[tuple[str, str]] = deque(maxlen=_COMMANDS_AT_ONCE)
 
-    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
-        plugins = {name: Entry(file=file) for name, file in _plugins(catalog)}
+    def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
+        plugins = {name: EntryPoint(file=file) for name, file in _plugins(catalog)}
         if group == "plugin":
             return plugins
         folders = [(catalog.root / entry.file).parent.name for entry in plugins.values()]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.incidents import Call, EntryPoint, Incident
 from selffix.core.records.signals import Signal
 from selffix.core.records.verdicts import Options
 from selffix.core.settings.profiles import Host
@@ -27,7 +27,7 @@ class Hook:
     def see(self, catalog: "Catalog") -> None:
         """Told of the skills folder before the first record, and whenever it is read anew."""
 
-    def names(self, group: str, catalog: "Catalog") -> dict[str, Entry]:
+    def names(self, group: str, catalog: "Catalog") -> dict[str, EntryPoint]:
         return {}
 
     def restate(self, signal: Signal) -> Iterable[Signal]:

@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 
-from selffix.core.records.incidents import Call, Entry
+from selffix.core.records.incidents import Call, EntryPoint
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of
 
 
-def call_of(entry: Entry, catalog: Catalog, *args: str) -> Call | None:
+def call_of(entry: EntryPoint, catalog: Catalog, *args: str) -> Call | None:
     """None unless exactly one class of the entry's file has such a method."""
     methods = _methods(entry.file, catalog.text(entry.file) or "")
     found = [name for name in methods if name.partition(".")[2] == entry.function]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from selffix.core.records.incidents import Entry, Incident
+from selffix.core.records.incidents import EntryPoint, Incident
 from selffix.core.records.verdicts import Options
 from selffix.core.settings.paths import config_home
 from selffix.hosts.configuration import read_config
@@ -15,7 +15,7 @@ class Ovos(Hook):
 
     groups = ("id",)
 
-    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
+    def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
         files: dict[str, list[str]] = defaultdict(list)
         for file in sorted(catalog.files, key=_depth):
             path = catalog.root.absolute() / file
@@ -24,7 +24,7 @@ class Ovos(Hook):
                 for spelling in {name, name.replace("_", "-"), name.lower()}:
                     files[spelling].append(file)
         return {
-            name: Entry(file=first)
+            name: EntryPoint(file=first)
             for name, (first, *others) in files.items()
             if _depth(first) not in map(_depth, others)
         }

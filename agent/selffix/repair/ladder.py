@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
 
 from selffix.core.errors import RefusedError, SelffixError, UsageError
-from selffix.core.records.drafts import Case, Draft, Offer, Outcome
+from selffix.core.records.drafts import Candidate, Case, Draft, Outcome
 from selffix.core.records.verdicts import Proof, Verdict, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
-from selffix.repair.draft import OverBudgetError, Rung, Work, mechanical, memory, model
+from selffix.repair.draft import OverBudgetError, RepairContext, Rung, mechanical, memory, model
 from selffix.repair.draft.allowance import Meter
 from selffix.repair.draft.client import on_fallback
 from selffix.repair.draft.context import one_line
@@ -35,7 +35,7 @@ def repair(
     only while nothing has been spent.
     """
     settings = on_fallback(settings) if case.use_fallback else settings
-    work = Work(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
+    work = RepairContext(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
     try:
         outcome = _attempt(work)
     except SelffixError as error:
@@ -46,7 +46,7 @@ def repair(
     return outcome.but(reason=reason, refused=refused, deeds=work.allowance.deeds)
 
 
-def _attempt(work: Work) -> Outcome:
+def _attempt(work: RepairContext) -> Outcome:
     case, settings = work.case, work.settings
     if not case.incident.repairable:
         reason = case.incident.advice or "no change to a skill would mend this failure"
@@ -82,13 +82,13 @@ def _why_wait(case: Case, fails: bool | None) -> str | None:
     return f"{change}, and nothing shows whether the failure is mended"
 
 
-def _climb(work: Work) -> Offer | None:
+def _climb(work: RepairContext) -> Candidate | None:
     """A rung that is out of budget or of room does not bar those above it.
 
     An unproven draft is kept in hand while a higher rung may have one that can be proven.
     A reviewer's words put the model first, as no other rung reads them.
     """
-    stop, offers = None, list[Offer]()
+    stop, offers = None, list[Candidate]()
     for rung in sorted(LADDER, key=lambda rung: not (work.case.hint and rung is model)):
         try:
             if offers and not _can_be_bettered(offers, rung):
@@ -105,14 +105,14 @@ def _climb(work: Work) -> Offer | None:
     return min(offers, key=lambda offer: _rank(offer, work.case), default=None)
 
 
-def _ends_the_climb(error: SelffixError, work: Work) -> bool:
+def _ends_the_climb(error: SelffixError, work: RepairContext) -> bool:
     if isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s":
         return True  # No further draft could be checked.
     hint_unread = work.case.insisted and bool(work.case.hint) and not work.allowance.spent.calls
     return hint_unread or not isinstance(error, RefusedError)
 
 
-def _can_be_bettered(offers: list[Offer], rung: Rung) -> bool:
+def _can_be_bettered(offers: list[Candidate], rung: Rung) -> bool:
     """The model is not paid for a draft that could no more be proven than those in hand."""
     model_was_first = any(offer.draft.source == "model" for offer in offers)
     if rung is revert or model_was_first or not all(offer.verdict.unproven for offer in offers):
@@ -120,9 +120,9 @@ def _can_be_bettered(offers: list[Offer], rung: Rung) -> bool:
     return rung is not model or any(offer.verdict.fault_shown for offer in offers)
 
 
-def _offers(rung: Rung, work: Work) -> list[Offer]:
+def _offers(rung: Rung, work: RepairContext) -> list[Candidate]:
     """The first few sound drafts. Where drafts cost nothing, unproven ones do not count."""
-    offers: list[Offer] = []
+    offers: list[Candidate] = []
     try:
         for offer in _sound(rung(work), work):
             offers.append(offer)
@@ -135,7 +135,7 @@ def _offers(rung: Rung, work: Work) -> list[Offer]:
     return offers
 
 
-def _sound(drafts: Iterable[Draft], work: Work) -> Iterator[Offer]:
+def _sound(drafts: Iterable[Draft], work: RepairContext) -> Iterator[Candidate]:
     for draft in drafts:
         if work.was_refused(draft.content):
             continue
@@ -144,10 +144,10 @@ def _sound(drafts: Iterable[Draft], work: Work) -> Iterator[Offer]:
         if verdict.verdict == "reject":
             work.refuse(draft.content, _objections(verdict))
         else:
-            yield Offer(draft=draft, verdict=verdict)
+            yield Candidate(draft=draft, verdict=verdict)
 
 
-def _rank(offer: Offer, case: Case) -> tuple[bool, bool, int, int]:
+def _rank(offer: Candidate, case: Case) -> tuple[bool, bool, int, int]:
     """A pass first, then a proven draft, then the best proof, then the smallest diff."""
     proofs_met = sum(at_least(offer.verdict.proof, proof) for proof in get_args(Proof))
     diff = unified_diff(case.file, case.original, offer.draft.content)
@@ -162,7 +162,7 @@ def _objections(verdict: Verdict) -> str:
     )
 
 
-def _why_no_fix(work: Work) -> str:
+def _why_no_fix(work: RepairContext) -> str:
     if not work.settings.model:
         turned_down = any(refusal.by != "selffix" for refusal in work.case.refused)
         lack = "the fix was turned down," if turned_down else "no mechanical fix worked"

@@ -7,7 +7,7 @@ from posixpath import basename, dirname
 from selffix.core.files import real_path
 from selffix.core.masking.files import dummy_of, holds_credentials
 from selffix.core.records.incidents import Call, Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of, owner_of
@@ -16,9 +16,9 @@ _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
 _NEIGHBOURS_CHARS = 256 * 1024
 
 
-def subject_of(
+def snapshot_of(
     catalog: Catalog, file: str, incident: Incident | None = None, calls: Iterable[Call] = ()
-) -> Subject:
+) -> Snapshot:
     """`calls` are good calls to any skill; those that can reach `file` are kept."""
     catalog.locate(file)
     original = catalog.read(file)
@@ -30,7 +30,7 @@ def subject_of(
     carried = {name: _carried(catalog, name, used=name in used) for name in sorted(near)}
     texts = {name: text for name, text in carried.items() if text is not None}
     referrers, namesakes = _bound_to_its_name(catalog, file)
-    return Subject(
+    return Snapshot(
         file=file,
         files=texts | {file: original},
         dependents=tuple(sorted(dependents & texts.keys())),

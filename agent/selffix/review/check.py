@@ -9,7 +9,7 @@ from selffix.core.records.incidents import Diagnosis, Incident
 from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Ruling, Verdict
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify import verify
 from selffix.repair.verify.reading import as_strict_as_the_log
 from selffix.skills.catalog import Catalog
@@ -26,17 +26,17 @@ def check_draft(
 ) -> Verdict:
     """Of several faults in the file, the draft need mend only one."""
     try:
-        subject = subject_of(catalog, draft.file, None, found.calls)
+        snapshot = snapshot_of(catalog, draft.file, None, found.calls)
     except RefusedError as error:
         finding = Finding(rule=error.code, message=error.message, severity="reject")
         return Verdict(verdict="reject", proof=None, findings=(finding,))
     sandbox = open_sandbox(settings, warn)
     verdicts: list[tuple[str, Verdict]] = []
     for incident in _faults(found, draft.file):
-        subject = subject_of(catalog, draft.file, incident, found.calls)
-        strictness = as_strict_as_the_log(subject, settings)
-        verdicts.append((incident.summary, verify(subject, draft, sandbox, strictness)))
-    return _overall(verdicts) if verdicts else verify(subject, draft, sandbox, settings)
+        snapshot = snapshot_of(catalog, draft.file, incident, found.calls)
+        strictness = as_strict_as_the_log(snapshot, settings)
+        verdicts.append((incident.summary, verify(snapshot, draft, sandbox, strictness)))
+    return _overall(verdicts) if verdicts else verify(snapshot, draft, sandbox, settings)
 
 
 def _overall(verdicts: list[tuple[str, Verdict]]) -> Verdict:

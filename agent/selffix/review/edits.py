@@ -10,17 +10,17 @@ from selffix.core.records.base import sha256
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import OPEN, Fix, Proposal
-from selffix.core.records.verdicts import Subject, Verdict
+from selffix.core.records.verdicts import Snapshot, Verdict
 from selffix.core.settings import Settings
 from selffix.core.text import saved_like
 from selffix.core.wording import release_hint
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.review.actions import cannot, known_ticket
 from selffix.review.freshness import expire
 from selffix.review.quarantine import is_quarantined
 from selffix.review.swap.apply import holding
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.transitions import advance, enqueue
 from selffix.store.workspace import Workspace
 
@@ -39,13 +39,13 @@ def revert(
     workspace: Workspace, incident_id: str, actor: str, warn: Callable[[str], None]
 ) -> Proposal:
     """Offer the version before the change that the incident followed."""
-    with workspace.store.read() as ledger:
-        ticket = known_ticket(ledger, incident_id)
+    with workspace.store.read() as tx:
+        ticket = known_ticket(tx, incident_id)
         id, change = ticket.incident.id, ticket.change
         if change is None:
             message = f"incident {id} followed no change by others, so there is none to revert"
             raise RefusedError("no-change", message)
-        content = ledger.versions.text(change.file, change.before)
+        content = tx.versions.text(change.file, change.before)
     if content is None:
         message = f"the version of {change.file} before {change.description} failed or was not kept"
         raise RefusedError("not-kept", message)
@@ -80,25 +80,25 @@ def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
 
 
 def verdict_on(
-    subject: Subject, draft: Draft, settings: Settings, warn: Callable[[str], None]
+    snapshot: Snapshot, draft: Draft, settings: Settings, warn: Callable[[str], None]
 ) -> Verdict:
     # Here, so that a sidecar in which nobody edits a draft does not hold them.
     from selffix.repair.sandboxes.choose import open_sandbox
     from selffix.repair.verify import verify
     from selffix.repair.verify.reading import as_strict_as_the_log
 
-    if subject.original == draft.content:
+    if snapshot.original == draft.content:
         raise RefusedError("no-difference", f"{draft.file} is that version already")
-    settings = as_strict_as_the_log(subject, settings)
-    return verify(subject, draft, open_sandbox(settings, warn), settings)
+    settings = as_strict_as_the_log(snapshot, settings)
+    return verify(snapshot, draft, open_sandbox(settings, warn), settings)
 
 
-def make_way(ledger: Ledger, fix: Fix, rivals: list[Proposal], actor: str) -> None:
+def make_way(tx: Transaction, fix: Fix, rivals: list[Proposal], actor: str) -> None:
     """End the pending proposals that a person's fix replaces, and note who asked for it."""
     what = "a revert" if fix.source == "revert" else "an edit"
     for rival in rivals:
-        advance(ledger, rival, "stale", f"replaced by {what}", actor)
-    ledger.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
+        advance(tx, rival, "stale", f"replaced by {what}", actor)
+    tx.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
 
 
 def _propose(
@@ -114,19 +114,19 @@ def _propose(
     If it is refused, nothing changes; nor does repeating it.
     """
     file = draft.file
-    with workspace.store.read() as ledger:
-        incident = known_ticket(ledger, incident_id).incident
-        if is_quarantined(ledger, file):
+    with workspace.store.read() as tx:
+        incident = known_ticket(tx, incident_id).incident
+        if is_quarantined(tx, file):
             raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
-        proposals = ledger.proposals.all(*OPEN)
+        proposals = tx.proposals.all(*OPEN)
     catalog = Catalog(workspace.settings)
     for proposal in proposals:
         fix = proposal.fix
         fresh = proposal.state != "pending" or fix.hashes == catalog.hashes(fix.file)
         if fresh and (fix.file, fix.content) == (file, draft.content):
             return proposal
-    with workspace.store.read() as ledger:
-        _rivals(ledger, catalog.skill_file(file), incident)  # Refuse before the slow check.
+    with workspace.store.read() as tx:
+        _rivals(tx, catalog.skill_file(file), incident)  # Refuse before the slow check.
     return _queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor, edited)
 
 
@@ -138,43 +138,43 @@ def _verified(
     warn: Callable[[str], None],
 ) -> Fix:
     hashes = catalog.hashes(draft.file)
-    subject = subject_of(catalog, draft.file, incident)
-    with workspace.store.read() as ledger:
-        subject = subject.but(calls=tuple(ledger.calls.to([draft.file, *subject.dependents])))
-    verdict = verdict_on(subject, draft, workspace.settings, warn)
+    snapshot = snapshot_of(catalog, draft.file, incident)
+    with workspace.store.read() as tx:
+        snapshot = snapshot.but(calls=tuple(tx.calls.to([draft.file, *snapshot.dependents])))
+    verdict = verdict_on(snapshot, draft, workspace.settings, warn)
     if verdict.verdict == "reject":
         raise DraftRejectedError(verdict)
     return Fix(
         **dict(draft),
         incident=incident,
         skill_file=catalog.skill_file(draft.file),
-        original=subject.original,
-        hashes=hashes | {draft.file: sha256(subject.original)},
-        dependents=subject.dependents,
+        original=snapshot.original,
+        hashes=hashes | {draft.file: sha256(snapshot.original)},
+        dependents=snapshot.dependents,
         verdict=verdict,
     )
 
 
 def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Proposal:
     with ExitStack() as locks:
-        with workspace.store.read() as ledger:
-            rivals = _rivals(ledger, fix.skill_file, fix.incident)
+        with workspace.store.read() as tx:
+            rivals = _rivals(tx, fix.skill_file, fix.incident)
         for skill_file in sorted({fix.skill_file, *(rival.fix.skill_file for rival in rivals)}):
             locks.enter_context(workspace.locked(skill_file))
         if Catalog(workspace.settings).hashes(fix.file) != fix.hashes:
             raise RefusedError("stale", f"{fix.skill_file} changed during the check; try again")
-        with workspace.store.write() as ledger:
-            if edited and (before := ledger.proposals.get(edited)).state != "pending":
+        with workspace.store.write() as tx:
+            if edited and (before := tx.proposals.get(edited)).state != "pending":
                 raise cannot("edit", before)  # Another reviewer decided it during the check.
-            make_way(ledger, fix, _rivals(ledger, fix.skill_file, fix.incident), actor)
-            return enqueue(ledger, fix)
+            make_way(tx, fix, _rivals(tx, fix.skill_file, fix.incident), actor)
+            return enqueue(tx, fix)
 
 
-def _rivals(ledger: Ledger, skill_file: str, incident: Incident) -> list[Proposal]:
+def _rivals(tx: Transaction, skill_file: str, incident: Incident) -> list[Proposal]:
     """The pending proposals that a new one would replace. One that is applied bars it."""
     rivals = [
         other
-        for other in ledger.proposals.all(*OPEN)
+        for other in tx.proposals.all(*OPEN)
         if other.fix.skill_file == skill_file or other.fix.incident.id == incident.id
     ]
     if applied := next((rival for rival in rivals if rival.state != "pending"), None):

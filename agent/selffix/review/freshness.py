@@ -13,8 +13,8 @@ from selffix.store.workspace import Workspace
 @singledispatch
 def refresh(workspace: Workspace) -> None:
     """Bring each open proposal up to date with the files, also after a crash."""
-    with workspace.store.read() as ledger:
-        proposals = ledger.proposals.all(*OPEN)
+    with workspace.store.read() as tx:
+        proposals = tx.proposals.all(*OPEN)
     if not proposals:
         return
     catalog = Catalog(workspace.settings)
@@ -28,8 +28,8 @@ def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Propos
     """Call it while `holding` the proposal."""
     if not (ending := _overtaken(proposal, catalog)):
         return proposal
-    with workspace.store.write() as ledger:
-        return advance(ledger, proposal, *ending)
+    with workspace.store.write() as tx:
+        return advance(tx, proposal, *ending)
 
 
 def _overtaken(proposal: Proposal, catalog: Catalog) -> tuple[State, str] | None:

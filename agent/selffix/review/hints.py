@@ -1,45 +1,45 @@
 """Take a person's words for the model only where they can reach it."""
 
 from selffix.core.errors import RefusedError, SelffixError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.tickets import Ticket
 from selffix.repair.gate.rules import unchangeable
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 
 NO_MODEL = "no model is configured to read it; start the `watch` or `worker` with --model"
 
 
-def has_model(workspace: Workspace, ledger: Ledger) -> bool:
+def has_model(workspace: Workspace, tx: Transaction) -> bool:
     """Whether whoever drafts has one. That is another process, which tells the store."""
-    theirs = ledger.values.parsed(Name.HAS_MODEL, bool)
+    theirs = tx.values.parsed(Name.HAS_MODEL, bool)
     if workspace.settings.database:
         return theirs is not False  # Until a worker has started, there is no telling.
     return bool(theirs or (workspace.settings.model and not workspace.watched))
 
 
-def refuse_in_vain(workspace: Workspace, ledger: Ledger, ticket: Ticket | None) -> None:
+def refuse_in_vain(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> None:
     """Refuse a hint for this ticket that no model would get to read."""
-    if why := _obstacle(workspace, ledger, ticket):
+    if why := _obstacle(workspace, tx, ticket):
         raise RefusedError("hint-refused", f"the hint was not taken: {why}")
 
 
-def _obstacle(workspace: Workspace, ledger: Ledger, ticket: Ticket | None) -> str | None:
+def _obstacle(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> str | None:
     if ticket is None:
         return "only `replay` has met this incident, and `watch` does not have it"
-    if not has_model(workspace, ledger):
+    if not has_model(workspace, tx):
         return NO_MODEL
     if workspace.settings.database:
         closed = "the incident is closed, and a fleet drafts only for a fault that a node has"
         return closed if ticket.state == "closed" else None
     try:
-        subject = subject_of(Catalog(workspace.settings), ticket.incident.file or "")
+        snapshot = snapshot_of(Catalog(workspace.settings), ticket.incident.file or "")
     except SelffixError as error:
         return error.message
-    return unchangeable(subject, workspace.settings)
+    return unchangeable(snapshot, workspace.settings)
 
 
 def safe_to_share(workspace: Workspace, words: str) -> str:

@@ -13,16 +13,16 @@ from typing import NamedTuple
 
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.core.records.base import sha256
-from selffix.core.records.changes import Held
+from selffix.core.records.changes import QuarantinedSkill
 from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import SELFFIX
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.rules import unchangeable
 from selffix.review.swap.reload import reload_file
 from selffix.skills.catalog import Catalog, read_text
 from selffix.skills.format import Skill
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 
@@ -36,7 +36,7 @@ class Released(NamedTuple):
 class CatalogWithHeld(Catalog):
     """As if the skills in quarantine were in place: a host that has one loaded still runs it."""
 
-    def __init__(self, settings: Settings, holdings: list[Held]) -> None:
+    def __init__(self, settings: Settings, holdings: list[QuarantinedSkill]) -> None:
         super().__init__(settings)
         self._held = {
             file: Path(place, PurePosixPath(file).relative_to(path))
@@ -58,12 +58,12 @@ class CatalogWithHeld(Catalog):
         return super().digest(file) if text is None else sha256(text)
 
 
-def quarantined(ledger: Ledger) -> list[Held]:
-    return ledger.values.parsed(Name.QUARANTINE, list[Held]) or []
+def quarantined(tx: Transaction) -> list[QuarantinedSkill]:
+    return tx.values.parsed(Name.QUARANTINE, list[QuarantinedSkill]) or []
 
 
-def is_quarantined(ledger: Ledger, file: str) -> bool:
-    return _holding(ledger, file) is not None
+def is_quarantined(tx: Transaction, file: str) -> bool:
+    return _holding(tx, file) is not None
 
 
 def quarantine(workspace: Workspace, incident: Incident) -> None:
@@ -72,22 +72,22 @@ def quarantine(workspace: Workspace, incident: Incident) -> None:
     skill = _movable(catalog, settings, incident)
     places = {path: _places(settings, path) for path in _paths(catalog, skill)}
     with workspace.locked(skill.file):
-        with workspace.store.write() as ledger:
-            if other := ledger.proposals.open_for(skill.file):
+        with workspace.store.write() as tx:
+            if other := tx.proposals.open_for(skill.file):
                 raise RefusedError("already-open", f"{skill.file} has proposal {other.id}")
-            if is_quarantined(ledger, skill.file):
+            if is_quarantined(tx, skill.file):
                 raise RefusedError("quarantined", f"an earlier {skill.file} is in quarantine")
             about = {"file": skill.file, "skill": skill.name, "incident": incident.id}
-            held = Held(**about, files=skill.files, places=places, since=ledger.now)
-            _note(ledger, held)
+            held = QuarantinedSkill(**about, files=skill.files, places=places, since=tx.now)
+            _note(tx, held)
         _leave(workspace, held)
 
 
 def release(workspace: Workspace, name: str, actor: str) -> Released | None:
     """`name` is the skill's, or a file or folder of it. Returns None if it is in place already."""
-    with workspace.store.read() as ledger:
-        found = _holding(ledger, name) or next(
-            (held for held in quarantined(ledger) if held.skill == name), None
+    with workspace.store.read() as tx:
+        found = _holding(tx, name) or next(
+            (held for held in quarantined(tx) if held.skill == name), None
         )
     if found is None:
         catalog = Catalog(workspace.settings)
@@ -96,17 +96,17 @@ def release(workspace: Workspace, name: str, actor: str) -> Released | None:
         message = f"{name} is not in quarantine; `selffix status` lists what is"
         raise UsageError("not-quarantined", message)
     with workspace.locked(found.file):
-        with workspace.store.write() as ledger:
-            if held := _holding(ledger, found.file):
+        with workspace.store.write() as tx:
+            if held := _holding(tx, found.file):
                 _refuse_to_overwrite(workspace.settings, held)
-                _note(ledger, held.but(state="returning"))
+                _note(tx, held.but(state="returning"))
         return Released(held.file, _return(workspace, held, actor)) if held else None
 
 
 def finish_interrupted(workspace: Workspace, file: str) -> None:
     with workspace.locked(file):
-        with workspace.store.read() as ledger:
-            held = _holding(ledger, file)
+        with workspace.store.read() as tx:
+            held = _holding(tx, file)
         if held and held.state == "leaving":
             _leave(workspace, held)
         elif held and held.state == "returning":
@@ -120,8 +120,8 @@ def _movable(catalog: Catalog, settings: Settings, incident: Incident) -> Skill:
     users = {entry.file for entry in incident.entries}.union(*map(catalog.dependents, skill.files))
     if others := sorted(user for user in users - set(skill.files) if catalog.skill_of(user)):
         raise RefusedError("shared", f"{others[0]} needs {skill.file}")
-    subject = Subject(file=skill.file, files={skill.file: catalog.text(skill.file) or ""})
-    if why := unchangeable(subject, settings):
+    snapshot = Snapshot(file=skill.file, files={skill.file: catalog.text(skill.file) or ""})
+    if why := unchangeable(snapshot, settings):
         raise RefusedError("protected", why)
     return skill
 
@@ -142,7 +142,7 @@ def _places(settings: Settings, path: str) -> tuple[str, ...]:
     return tuple(str(folder / name) for folder in folders)
 
 
-def _leave(workspace: Workspace, held: Held) -> None:
+def _leave(workspace: Workspace, held: QuarantinedSkill) -> None:
     settings = workspace.settings
     try:
         for path, places in held.places.items():
@@ -150,8 +150,8 @@ def _leave(workspace: Workspace, held: Held) -> None:
                 _rename_to_first(settings.skills / path, places)
     except OSError as error:
         _put_back(settings, held)
-        with workspace.store.write() as ledger:
-            _forget(ledger, held)
+        with workspace.store.write() as tx:
+            _forget(tx, held)
         message = f"cannot move {error.filename}: {error.strerror}"
         raise UnavailableError("cannot-write", message) from error
     if settings.reload.socket:
@@ -160,31 +160,31 @@ def _leave(workspace: Workspace, held: Held) -> None:
         problem = reload_file(settings, held.file, held.skill)
     detail = f"{held.file} was moved to {', '.join(_kept(held).values())}"
     detail += f"; the host may still run it, as {problem}" if problem else ""
-    with workspace.store.write() as ledger:
-        _note(ledger, held.but(state="held"))
-        ledger.trail.add("quarantined", detail, incident=held.incident, file=held.file)
+    with workspace.store.write() as tx:
+        _note(tx, held.but(state="held"))
+        tx.trail.add("quarantined", detail, incident=held.incident, file=held.file)
 
 
-def _return(workspace: Workspace, held: Held, actor: str) -> str | None:
+def _return(workspace: Workspace, held: QuarantinedSkill, actor: str) -> str | None:
     _put_back(workspace.settings, held)
     problem = reload_file(workspace.settings, held.file, held.skill)
     detail = f"{held.file} is back from quarantine" + (f", but {problem}" if problem else "")
-    with workspace.store.write() as ledger:
-        _forget(ledger, held)
+    with workspace.store.write() as tx:
+        _forget(tx, held)
         note = f"{detail}; mend it, or ask for another draft with `selffix retry {held.incident}`"
-        ledger.tickets.change(held.incident, note=note)
-        ledger.trail.add("released", detail, actor=actor, incident=held.incident, file=held.file)
+        tx.tickets.change(held.incident, note=note)
+        tx.trail.add("released", detail, actor=actor, incident=held.incident, file=held.file)
     return problem
 
 
-def _put_back(settings: Settings, held: Held) -> None:
+def _put_back(settings: Settings, held: QuarantinedSkill) -> None:
     _refuse_to_overwrite(settings, held)
     for path, place in _kept(held).items():
         (settings.skills / path).parent.mkdir(parents=True, exist_ok=True)
         Path(place).rename(settings.skills / path)
 
 
-def _refuse_to_overwrite(settings: Settings, held: Held) -> None:
+def _refuse_to_overwrite(settings: Settings, held: QuarantinedSkill) -> None:
     for path, place in _kept(held).items():
         if os.path.lexists(settings.skills / path):
             message = f"there is a new {path}; move it away first, or delete the old one, {place}"
@@ -199,22 +199,22 @@ def _rename_to_first(path: Path, places: tuple[str, ...]) -> None:
     path.rename(places[-1])
 
 
-def _kept(held: Held) -> dict[str, str]:
+def _kept(held: QuarantinedSkill) -> dict[str, str]:
     places = held.places.items()
     return {path: place for path, each in places for place in each if os.path.lexists(place)}
 
 
-def _holding(ledger: Ledger, file: str) -> Held | None:
-    return next((h for h in quarantined(ledger) if file in (*h.files, *h.places)), None)
+def _holding(tx: Transaction, file: str) -> QuarantinedSkill | None:
+    return next((h for h in quarantined(tx) if file in (*h.files, *h.places)), None)
 
 
-def _note(ledger: Ledger, held: Held) -> None:
-    ledger.values.put(Name.QUARANTINE, [*_others(ledger, held), held.model_dump()])
+def _note(tx: Transaction, held: QuarantinedSkill) -> None:
+    tx.values.put(Name.QUARANTINE, [*_others(tx, held), held.model_dump()])
 
 
-def _forget(ledger: Ledger, held: Held) -> None:
-    ledger.values.put(Name.QUARANTINE, _others(ledger, held))
+def _forget(tx: Transaction, held: QuarantinedSkill) -> None:
+    tx.values.put(Name.QUARANTINE, _others(tx, held))
 
 
-def _others(ledger: Ledger, held: Held) -> list[dict[str, object]]:
-    return [each.model_dump() for each in quarantined(ledger) if each.file != held.file]
+def _others(tx: Transaction, held: QuarantinedSkill) -> list[dict[str, object]]:
+    return [each.model_dump() for each in quarantined(tx) if each.file != held.file]

@@ -2,15 +2,15 @@
 
 from selffix.core.records.drafts import Outcome
 from selffix.core.records.proposals import Fix, Proposal
-from selffix.core.records.tickets import Means, Ticket, fingerprint_of
+from selffix.core.records.tickets import RepairInputs, Ticket, fingerprint_of
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
 from selffix.sidecar import cases
 from selffix.sidecar.cases import Order, Repair
-from selffix.store.budget import Standing
+from selffix.store.budget import BudgetStatus
 from selffix.store.budget.news import report_own_cap
 from selffix.store.budget.reserve import proposals_made, renew_if_held
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.transitions import Move, move
 from selffix.store.values import Name
 
@@ -21,42 +21,42 @@ _KEPT_REFUSALS = 10
 
 def declare_model(store: Store, settings: Settings) -> None:
     """Tell reviewers whether their hints have a reader."""
-    with store.write() as ledger:
-        ledger.values.put(Name.HAS_MODEL, bool(settings.model))
+    with store.write() as tx:
+        tx.values.put(Name.HAS_MODEL, bool(settings.model))
 
 
-def awaits_a_model(ticket: Ticket, now: Standing, digest: str | None) -> bool:
+def awaits_a_model(ticket: Ticket, now: BudgetStatus, digest: str | None) -> bool:
     """All that costs no model call was tried on these bytes, and the budget allows no more."""
     return ticket.tried == _without_model(digest) and bool(now.forcing("model-free"))
 
 
-def barred(now: Standing) -> str | None:
+def barred(now: BudgetStatus) -> str | None:
     if cap := now.no_drafts:
         return f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
     return None
 
 
-def start(ledger: Ledger, settings: Settings, ticket: Ticket, order: Order) -> Repair | None:
+def start(tx: Transaction, settings: Settings, ticket: Ticket, order: Order) -> Repair | None:
     """None when the incident has had all its proposals, and no edit is to be checked."""
-    renew_if_held(ledger, ticket)
-    spent = proposals_made(ledger, ticket.budget) >= settings.budget.proposals_per_incident
+    renew_if_held(tx, ticket)
+    spent = proposals_made(tx, ticket.budget) >= settings.budget.proposals_per_incident
     if spent and (ticket.insisted or not order.case.edited_since):
-        _give_up(ledger, ticket.but(tried=cases.means(settings, order.digest), insisted=False))
+        _give_up(tx, ticket.but(tried=cases.means(settings, order.digest), insisted=False))
         return None
     ticket = ticket.but(tried=None, edited=order.case.edited_since)
-    ticket = move(ledger, ticket, Move.DRAFT, f"repairing {order.case.file}")
-    return cases.fund(ledger, settings, ticket, order.but(case=order.case.but(check_only=spent)))
+    ticket = move(tx, ticket, Move.DRAFT, f"repairing {order.case.file}")
+    return cases.fund(tx, settings, ticket, order.but(case=order.case.but(check_only=spent)))
 
 
 def conclude(
-    ledger: Ledger, settings: Settings, repair: Repair, outcome: Outcome, rival: Proposal | None
+    tx: Transaction, settings: Settings, repair: Repair, outcome: Outcome, rival: Proposal | None
 ) -> Fix | None:
     """Settle, and move the ticket as the outcome demands. A fix is returned, for the queue.
 
     `rival` is an open proposal for the same skill, which a fix has to wait for.
     """
-    now = cases.settle(ledger, settings, repair, outcome)
-    ticket = ledger.tickets.get(repair.case.incident.id)
+    now = cases.settle(tx, settings, repair, outcome)
+    ticket = tx.tickets.get(repair.case.incident.id)
     if ticket is None or ticket.state != "drafting":
         return None  # It was settled in another way meanwhile.
     case, how = repair.case, Move.DEFER
@@ -67,9 +67,9 @@ def conclude(
         reproduced=outcome.reproduced or (ticket.reproduced and case.edited_since),
     )
     if repair.short_of_shared_cap(outcome):
-        ticket = _held_up(now, ticket, repair) or _set_back(ledger, settings, ticket)
+        ticket = _held_up(now, ticket, repair) or _set_back(tx, settings, ticket)
     elif outcome.result == "unavailable":
-        ticket = _set_back(ledger, settings, ticket)
+        ticket = _set_back(tx, settings, ticket)
     elif why := _why_start_again(ticket, repair, outcome, rival):
         ticket, event = ticket.but(setbacks=0, note=why), None
     else:
@@ -77,10 +77,10 @@ def conclude(
             setbacks=0, insisted=False, hint="" if outcome.spent.calls else case.hint
         )
         if outcome.offer:
-            ledger.tickets.put(ticket)
+            tx.tickets.put(ticket)
             return repair.fix(outcome.offer, outcome)
         ticket, how = _without_offer(settings, ticket, repair, outcome)
-    move(ledger, ticket, how, ticket.note, event=event)
+    move(tx, ticket, how, ticket.note, event=event)
     return None
 
 
@@ -99,14 +99,14 @@ def _why_start_again(
     return None
 
 
-def _give_up(ledger: Ledger, ticket: Ticket) -> None:
+def _give_up(tx: Transaction, ticket: Ticket) -> None:
     cap = "proposals_per_incident"
     why = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
-    move(ledger, ticket, Move.GIVE_UP, why, event="over-budget")
-    report_own_cap(ledger, ticket.incident, ticket.budget, cap)
+    move(tx, ticket, Move.GIVE_UP, why, event="over-budget")
+    report_own_cap(tx, ticket.incident, ticket.budget, cap)
 
 
-def _held_up(now: Standing, ticket: Ticket, repair: Repair) -> Ticket | None:
+def _held_up(now: BudgetStatus, ticket: Ticket, repair: Repair) -> Ticket | None:
     """It waits, without another try, for the cap that all incidents share to recover.
 
     None when no cap is breached, and so another repair holds what is left.
@@ -120,12 +120,12 @@ def _held_up(now: Standing, ticket: Ticket, repair: Repair) -> Ticket | None:
     return None
 
 
-def _set_back(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
+def _set_back(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
     wait_s: float = DAY_S
     if ticket.setbacks < _HOURLY_SETBACKS:
         wait_s = min(settings.watch.retry_s * 2**ticket.setbacks, HOUR_S)
     why = f"{ticket.note} (trying again in {wait_s:g} s)"
-    return ticket.but(note=why, setbacks=ticket.setbacks + 1, retry_at=ledger.now + wait_s)
+    return ticket.but(note=why, setbacks=ticket.setbacks + 1, retry_at=tx.now + wait_s)
 
 
 def _without_offer(
@@ -138,11 +138,11 @@ def _without_offer(
     if outcome.result == "edited" and not outcome.reproduced:
         advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"
         ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")
-        tried = Means(sha256=repair.digest, check_only=True)
+        tried = RepairInputs(sha256=repair.digest, check_only=True)
     elif ticket.hint:
         ticket = ticket.but(note=f"{outcome.reason}; the reviewer's words are kept for a model")
     return ticket.but(tried=tried), Move.GIVE_UP
 
 
-def _without_model(digest: str | None) -> Means:
-    return Means(sha256=digest, model_free=True)
+def _without_model(digest: str | None) -> RepairInputs:
+    return RepairInputs(sha256=digest, model_free=True)

@@ -3,7 +3,7 @@
 import time
 
 from selffix.store.budget.caps import shift_needs
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 
 _SLACK_S = 60
@@ -18,15 +18,15 @@ class Jumps:
         offset_s = self._clock.time() - self._clock.monotonic() - _asleep_s()
         jump_s = self._while_away_s() if self._offset_s is None else offset_s - self._offset_s
         if abs(jump_s) > _SLACK_S:
-            with self._store.write() as ledger:
-                _shift(ledger, jump_s)
+            with self._store.write() as tx:
+                _shift(tx, jump_s)
         self._offset_s = offset_s
 
     def _while_away_s(self) -> float:
         """Only a jump backwards can be told from time that has passed."""
-        with self._store.read() as ledger:
-            latest = ledger.trail.after(ledger.trail.last_id() - 1)
-        return min(ledger.now - latest[0].time.timestamp(), 0) if latest else 0
+        with self._store.read() as tx:
+            latest = tx.trail.after(tx.trail.last_id() - 1)
+        return min(tx.now - latest[0].time.timestamp(), 0) if latest else 0
 
 
 def _asleep_s() -> float:
@@ -35,11 +35,11 @@ def _asleep_s() -> float:
     return time.clock_gettime(since_boot) - time.monotonic()
 
 
-def _shift(ledger: Ledger, jump_s: float) -> None:
-    ledger.trail.add_jump(jump_s)
-    ledger.spending.shift(jump_s)
-    shift_needs(ledger, jump_s)
-    ledger.versions.put_changes(c.but(seen=c.seen + jump_s) for c in ledger.versions.changes())
-    for ticket in ledger.tickets.unsolved():
+def _shift(tx: Transaction, jump_s: float) -> None:
+    tx.trail.add_jump(jump_s)
+    tx.spending.shift(jump_s)
+    shift_needs(tx, jump_s)
+    tx.versions.put_changes(c.but(seen=c.seen + jump_s) for c in tx.versions.changes())
+    for ticket in tx.tickets.unsolved():
         times = {name: getattr(ticket, name) for name in ("retry_at", "seen_at", "escalates_after")}
-        ledger.tickets.put(ticket.but(**{name: at + jump_s for name, at in times.items() if at}))
+        tx.tickets.put(ticket.but(**{name: at + jump_s for name, at in times.items() if at}))

@@ -10,14 +10,14 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
 from selffix.detect.diagnose import impact
 from selffix.detect.diagnose.outages import reason_to_wait
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.review.quarantine import quarantined
 from selffix.sidecar import attempts, cases
 from selffix.sidecar.cases import Order, Repair
 from selffix.sidecar.triage import outages
 from selffix.skills.catalog import Catalog
 from selffix.store.budget.news import current, reported
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, enqueue, move_if_legal
 from selffix.store.workspace import Workspace
 
@@ -34,8 +34,8 @@ class Dispatcher:
 
     def step(self) -> None:
         if self._running and self._running[1].done():
-            with self._store.write() as ledger:
-                self._collect(ledger, self._running[0], self._running[1].result())
+            with self._store.write() as tx:
+                self._collect(tx, self._running[0], self._running[1].result())
             self._running = None
         if self._running is None and (repair := self._next()):
             self._running = repair, self._submit(repair.case)
@@ -45,15 +45,15 @@ class Dispatcher:
         if self._running:
             repair, future = self._running
             outcome = Outcome(result="unavailable") if future.cancelled() else future.result()
-            with self._store.write() as ledger:
-                cases.settle(ledger, self._settings, repair, outcome)
+            with self._store.write() as tx:
+                cases.settle(tx, self._settings, repair, outcome)
 
     def _next(self) -> Repair | None:
-        with self._store.read() as ledger:
+        with self._store.read() as tx:
             # With nothing running here, one still `drafting` was cut short by a crash.
-            tickets = [] if ledger.paused else ledger.tickets.all("open", "drafting")
-            due = [ticket for ticket in tickets if ticket.retry_at <= ledger.now]
-            if not (due or reported(ledger)):
+            tickets = [] if tx.paused else tx.tickets.all("open", "drafting")
+            due = [ticket for ticket in tickets if ticket.retry_at <= tx.now]
+            if not (due or reported(tx)):
                 return None
         catalog, now = Catalog(self._settings), current(self._store, self._settings)
         if not due:
@@ -72,15 +72,15 @@ class Dispatcher:
     def _begin(self, catalog: Catalog, ticket: Ticket) -> Repair | None:
         if not (order := order_for(self._workspace, catalog, ticket)):
             return None
-        with self._store.write() as ledger:
-            ticket = ledger.tickets.get(ticket.incident.id) or ticket
+        with self._store.write() as tx:
+            ticket = tx.tickets.get(ticket.incident.id) or ticket
             due = ticket.state in ("open", "drafting")
-            return attempts.start(ledger, self._settings, ticket, order) if due else None
+            return attempts.start(tx, self._settings, ticket, order) if due else None
 
-    def _collect(self, ledger: Ledger, repair: Repair, outcome: Outcome) -> None:
-        rival = ledger.proposals.open_for(repair.skill_file)
-        if fix := attempts.conclude(ledger, self._settings, repair, outcome, rival):
-            enqueue(ledger, fix)
+    def _collect(self, tx: Transaction, repair: Repair, outcome: Outcome) -> None:
+        rival = tx.proposals.open_for(repair.skill_file)
+        if fix := attempts.conclude(tx, self._settings, repair, outcome, rival):
+            enqueue(tx, fix)
 
 
 def must_wait(
@@ -97,22 +97,22 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order |
     file = ticket.incident.file
     assert file is not None
     try:
-        subject = subject_of(catalog, file, ticket.incident)
+        snapshot = snapshot_of(catalog, file, ticket.incident)
     except SelffixError as error:
         tried = cases.means(workspace.settings, catalog.digest(file))
-        with workspace.store.write() as ledger:
-            move_if_legal(ledger, ticket.incident.id, Move.GIVE_UP, error.message, tried=tried)
+        with workspace.store.write() as tx:
+            move_if_legal(tx, ticket.incident.id, Move.GIVE_UP, error.message, tried=tried)
         return None
-    with workspace.store.read() as ledger:
-        return cases.pack(ledger, catalog, ticket, subject)
+    with workspace.store.read() as tx:
+        return cases.pack(tx, catalog, ticket, snapshot)
 
 
 def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
     if not ticket.note.startswith(reason):
-        with workspace.store.write() as ledger:
-            if now := ledger.tickets.get(ticket.incident.id):  # It may have failed again since.
-                ledger.tickets.put(now.but(note=reason).with_way_back())
-                ledger.trail.add("waiting", reason, incident=ticket.incident.id)
+        with workspace.store.write() as tx:
+            if now := tx.tickets.get(ticket.incident.id):  # It may have failed again since.
+                tx.tickets.put(now.but(note=reason).with_way_back())
+                tx.trail.add("waiting", reason, incident=ticket.incident.id)
 
 
 class Holdups:
@@ -120,11 +120,11 @@ class Holdups:
 
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
         self._catalog, self._settle_s = catalog, workspace.settings.watch.settle_s
-        with workspace.store.read() as ledger:
-            self._now = ledger.now
-            self._held = {file for held in quarantined(ledger) for file in held.files}
-            self._outages = outages(ledger, workspace.settings)
-            self._open = ledger.proposals.open_by_skill()
+        with workspace.store.read() as tx:
+            self._now = tx.now
+            self._held = {file for held in quarantined(tx) for file in held.files}
+            self._outages = outages(tx, workspace.settings)
+            self._open = tx.proposals.open_by_skill()
 
     def of(self, incident: Incident) -> str | None:
         file = incident.file

@@ -7,7 +7,7 @@ from selffix.core.wording import HOUR_S, release_hint
 from selffix.review.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.review.swap.reload import run_command
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 
 
@@ -19,9 +19,9 @@ class Escalator:
         self._store, self._terms = workspace.store, workspace.settings.escalation
 
     def step(self) -> None:
-        with self._store.read() as ledger:
-            interrupted = [held.file for held in quarantined(ledger) if held.state != "held"]
-            stuck = ledger.tickets.all("stuck")
+        with self._store.read() as tx:
+            interrupted = [held.file for held in quarantined(tx) if held.state != "held"]
+            stuck = tx.tickets.all("stuck")
         for file in interrupted:
             finish_interrupted(self._workspace, file)
         for ticket in stuck:
@@ -35,8 +35,8 @@ class Escalator:
     def _consider(self, ticket: Ticket) -> None:
         step = self._next_step(ticket)
         if ticket.escalates_after is None and step != "person":
-            with self._store.write() as ledger:
-                ledger.tickets.change(ticket.incident.id, escalates_after=ledger.now)
+            with self._store.write() as tx:
+                tx.tickets.change(ticket.incident.id, escalates_after=tx.now)
         elif self._is_due(ticket, step):
             take = {"restart": self._restart, "quarantine": self._quarantine, "person": self._ask}
             take[step](ticket)
@@ -54,65 +54,65 @@ class Escalator:
         at_once = step == "person" and ticket.escalated[-1:] != ("restart",)
         if not file or not (at_once or _fails_since(ticket, self._workspace.clock.time())):
             return False
-        with self._store.read() as ledger:
-            if _must_wait(ledger, ticket) or (step != "person" and self._settling(ledger)):
+        with self._store.read() as tx:
+            if _must_wait(tx, ticket) or (step != "person" and self._settling(tx)):
                 return False
-            if is_quarantined(ledger, file):
+            if is_quarantined(tx, file):
                 return step == "person"
         return Catalog(self._workspace.settings).digest(file) == ticket.failed_sha256
 
-    def _settling(self, ledger: Ledger) -> bool:
+    def _settling(self, tx: Transaction) -> bool:
         """A restart for one incident may end others too."""
-        return bool(ledger.trail.lately(self._terms.restart_grace_s, "restart"))
+        return bool(tx.trail.lately(self._terms.restart_grace_s, "restart"))
 
     def _restart(self, ticket: Ticket) -> None:
         incident, settings, terms = ticket.incident, self._workspace.settings, self._terms
         assert terms.restart and incident.file
-        with self._store.write() as ledger:
-            if len(ledger.trail.lately(HOUR_S, "restart")) >= terms.restarts_per_hour:
+        with self._store.write() as tx:
+            if len(tx.trail.lately(HOUR_S, "restart")) >= terms.restarts_per_hour:
                 # No quarantine either: the gentler step has not been tried.
                 said = f"no restart, as the cap of {terms.restarts_per_hour} an hour is reached"
-                _record(ledger, incident.id, said, "restart", "quarantine")
+                _record(tx, incident.id, said, "restart", "quarantine")
                 return
-            _record(ledger, incident.id, "", "restart")
-            ledger.tickets.change(incident.id, escalates_after=ledger.now)
+            _record(tx, incident.id, "", "restart")
+            tx.tickets.change(incident.id, escalates_after=tx.now)
             detail = f"restarting the host, as {incident.file} still fails and has no fix"
-            ledger.trail.add("restart", detail, incident=incident.id)
+            tx.trail.add("restart", detail, incident=incident.id)
         problem = run_command(
             settings, incident.file, incident.skill, terms.restart, settings.reload.timeout_s
         )
-        with self._store.write() as ledger:
+        with self._store.write() as tx:
             said = f"the restart command {problem}" if problem else "the host was restarted"
-            _record(ledger, incident.id, said)
+            _record(tx, incident.id, said)
             if not incident.stops_loading:  # That is logged as the host starts, and never again.
-                settled = ledger.now + terms.restart_grace_s
-                ledger.tickets.change(incident.id, escalates_after=settled)
+                settled = tx.now + terms.restart_grace_s
+                tx.tickets.change(incident.id, escalates_after=settled)
             if problem:
-                ledger.trail.add("restart-failed", said, incident=incident.id)
+                tx.trail.add("restart-failed", said, incident=incident.id)
 
     def _quarantine(self, ticket: Ticket) -> None:
         incident = ticket.incident
-        with self._store.write() as ledger:
-            _record(ledger, incident.id, "", "quarantine")
+        with self._store.write() as tx:
+            _record(tx, incident.id, "", "quarantine")
         try:
             quarantine(self._workspace, incident)
         except SelffixError as error:
-            with self._store.write() as ledger:
-                _record(ledger, incident.id, f"no quarantine, as {error.message}")
+            with self._store.write() as tx:
+                _record(tx, incident.id, f"no quarantine, as {error.message}")
 
     def _ask(self, ticket: Ticket) -> None:
         id, file = ticket.incident.id, ticket.incident.file
         assert file is not None
-        with self._store.write() as ledger:
-            if is_quarantined(ledger, file):
+        with self._store.write() as tx:
+            if is_quarantined(tx, file):
                 advice = f"it is in quarantine: {release_hint(file)}"
             elif "`selffix retry" in ticket.note:
                 advice = f"or mend {file} by hand"
             else:
                 advice = f"mend {file}, or ask for another draft with `selffix retry {id}`"
-            note = _record(ledger, id, advice, "person")
-            if not any(entry.event == "needs-a-person" for entry in ledger.trail.of_incident(id)):
-                ledger.trail.add("needs-a-person", f"{file}: {note}", incident=id)
+            note = _record(tx, id, advice, "person")
+            if not any(entry.event == "needs-a-person" for entry in tx.trail.of_incident(id)):
+                tx.trail.add("needs-a-person", f"{file}: {note}", incident=id)
 
 
 def _fails_since(ticket: Ticket, now: float) -> bool:
@@ -124,18 +124,18 @@ def _fails_since(ticket: Ticket, now: float) -> bool:
     return ticket.seen_at > max(since, now - HOUR_S)
 
 
-def _must_wait(ledger: Ledger, ticket: Ticket) -> bool:
+def _must_wait(tx: Transaction, ticket: Ticket) -> bool:
     incident = ticket.incident
-    return ledger.paused or any(
+    return tx.paused or any(
         proposal.fix.incident.id == incident.id or incident.file in proposal.fix.hashes
-        for proposal in ledger.proposals.all(*OPEN)
+        for proposal in tx.proposals.all(*OPEN)
     )
 
 
-def _record(ledger: Ledger, id: str, said: str, *steps: EscalationStep) -> str:
+def _record(tx: Transaction, id: str, said: str, *steps: EscalationStep) -> str:
     """Add to the ticket as it is now, and return its note."""
-    ticket = ledger.tickets.get(id)
+    ticket = tx.tickets.get(id)
     assert ticket is not None
     note = "; ".join(filter(None, (ticket.with_way_back().note, said)))
-    ledger.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *steps)))
+    tx.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *steps)))
     return note

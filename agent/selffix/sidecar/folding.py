@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
-from selffix.core.settings.sidecar import Triage
+from selffix.core.settings.sidecar import TriageSettings
 from selffix.detect.diagnose import fingerprint
 from selffix.detect.diagnose.grouping import (
     as_one,
@@ -15,61 +15,61 @@ from selffix.detect.diagnose.grouping import (
     templates,
 )
 from selffix.detect.diagnose.outages import apart_s, is_systemic, systemic
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move, ticket_for
 
 
-def fold_outage(ledger: Ledger, triage: Triage, spells: Sequence[Incident]) -> Incident | None:
+def fold_outage(
+    tx: Transaction, triage: TriageSettings, spells: Sequence[Incident]
+) -> Incident | None:
     """The systemic incident that these failures of one cause begin or prolong, if there is one."""
     id = fingerprint.of_outage(spells[0].cause)
-    ticket = ledger.tickets.get(id)
-    lone = _leading_up_to(ledger, spells, triage.window_s)
-    lasts = (
-        ticket and ticket.state != "closed" and _is_near(ledger.now, ticket, spells, triage.quiet_s)
-    )
+    ticket = tx.tickets.get(id)
+    lone = _leading_up_to(tx, spells, triage.window_s)
+    lasts = ticket and ticket.state != "closed" and _is_near(tx.now, ticket, spells, triage.quiet_s)
     if not (lasts or is_systemic([*lone, *spells], triage)):
         return None
     members = {incident.id: incident for incident in lone}
     for new in merge_all(spells):
-        known = members.get(new.id) or _forgetting_whom(ledger.tickets.get(new.id))
+        known = members.get(new.id) or _forgetting_whom(tx.tickets.get(new.id))
         members[new.id] = merge(known, new)
-        ledger.occurrences.add(id, members[new.id].count - (known.count if known else 0))
+        tx.occurrences.add(id, members[new.id].count - (known.count if known else 0))
     for member in members.values():
-        _absorb(ledger, member, id)
+        _absorb(tx, member, id)
     earlier = ticket.incident if ticket and lasts else _forgetting_whom(ticket)
     return systemic(list(members.values()), earlier)
 
 
-def fold_variants(ledger: Ledger, found: list[Incident]) -> list[Incident]:
+def fold_variants(tx: Transaction, found: list[Incident]) -> list[Incident]:
     """`found`, with those that differ only in a word from stored incidents made one with them."""
     shapes = {id for incident in found for id in templates(incident)}
     if not shapes:
         return found
-    stored = [ticket.incident for ticket in ledger.tickets.all("open", "stuck")]
+    stored = [ticket.incident for ticket in tx.tickets.all("open", "stuck")]
     own = {incident.id for incident in found}
-    settled = {id for id in shapes if id in own or ledger.tickets.get(id)}
+    settled = {id for id in shapes if id in own or tx.tickets.get(id)}
     ids = common_ids([*stored, *found], settled)
     for id in {ids[incident.id] for incident in found}:
         if variants := [it for it in stored if ids[it.id] == id != it.id]:
-            _gather(ledger, id, variants)
+            _gather(tx, id, variants)
     return regrouped(found, ids)
 
 
-def _gather(ledger: Ledger, id: str, variants: list[Incident]) -> None:
-    known = ledger.tickets.get(id)
+def _gather(tx: Transaction, id: str, variants: list[Incident]) -> None:
+    known = tx.tickets.get(id)
     whole = as_one(id, [known.incident, *variants] if known else variants)
-    ticket = ticket_for(ledger, whole).but(incident=whole)
+    ticket = ticket_for(tx, whole).but(incident=whole)
     for variant in variants:
-        ticket = ticket.with_hint(ticket_for(ledger, variant).hint)
-        _absorb(ledger, variant, id)
-    ledger.tickets.put(ticket)
+        ticket = ticket.with_hint(ticket_for(tx, variant).hint)
+        _absorb(tx, variant, id)
+    tx.tickets.put(ticket)
 
 
-def _leading_up_to(ledger: Ledger, spells: Sequence[Incident], window_s: float) -> list[Incident]:
+def _leading_up_to(tx: Transaction, spells: Sequence[Incident], window_s: float) -> list[Incident]:
     """Single skills' incidents of the same cause, each near the next and the last near `spells`."""
     chain: list[Incident] = []
-    then = ledger.now
-    for ticket in sorted(ledger.tickets.all("stuck"), key=lambda ticket: -ticket.seen_at):
+    then = tx.now
+    for ticket in sorted(tx.tickets.all("stuck"), key=lambda ticket: -ticket.seen_at):
         is_lone = ticket.incident.kind == "environment"
         if is_lone and _is_near(then, ticket, [*spells, *chain], window_s):
             chain.insert(0, ticket.incident)
@@ -89,12 +89,12 @@ def _forgetting_whom(ticket: Ticket | None) -> Incident | None:
     return ticket.incident.but(affected=(), correlation_id=None) if ticket else None
 
 
-def _absorb(ledger: Ledger, part: Incident, whole: str) -> None:
+def _absorb(tx: Transaction, part: Incident, whole: str) -> None:
     note = f"part of incident {whole}"
-    ticket = ticket_for(ledger, part).but(incident=part, note=note, hint="", seen_at=ledger.now)
+    ticket = ticket_for(tx, part).but(incident=part, note=note, hint="", seen_at=tx.now)
     if ticket.state == "closed":
-        ledger.tickets.put(ticket)
+        tx.tickets.put(ticket)
         return
-    openings = [e.time for e in ledger.trail.of_incident(part.id) if e.event == "incident"]
-    ledger.occurrences.move(part.id, whole, openings[-1].timestamp() if openings else 0)
-    move(ledger, ticket, Move.ABSORB, note, facts={"into": whole})
+    openings = [e.time for e in tx.trail.of_incident(part.id) if e.event == "incident"]
+    tx.occurrences.move(part.id, whole, openings[-1].timestamp() if openings else 0)
+    move(tx, ticket, Move.ABSORB, note, facts={"into": whole})

@@ -8,7 +8,7 @@ from selffix.review.freshness import refresh
 from selffix.review.policy import may_apply
 from selffix.review.probation.trial import review_trial
 from selffix.sidecar.loops import Trouble
-from selffix.store.budget import Standing
+from selffix.store.budget import BudgetStatus
 from selffix.store.budget.news import current
 from selffix.store.workspace import Workspace
 
@@ -35,20 +35,18 @@ class Guard:
                 with self._trouble.survived(f"judging {id}"):
                     review_trial(self._workspace, id)
 
-    def _standing(self) -> Standing:
+    def _standing(self) -> BudgetStatus:
         """It reports a cap that the last swap has reached."""
         return current(self._workspace.store, self._workspace.settings)
 
     def _to_apply(self) -> list[str]:
         needed = self._auto
-        with self._workspace.store.read() as ledger:
-            if needed is None or ledger.paused:
+        with self._workspace.store.read() as tx:
+            if needed is None or tx.paused:
                 return []
-            allowed = [
-                p.queued_id for p in ledger.proposals.all("pending") if may_apply(p.fix, needed)
-            ]
+            allowed = [p.queued_id for p in tx.proposals.all("pending") if may_apply(p.fix, needed)]
         return [id for id in allowed if id not in self._attempted]
 
     def _on_trial(self) -> list[str]:
-        with self._workspace.store.read() as ledger:
-            return [proposal.queued_id for proposal in ledger.proposals.all(*ON_TRIAL)]
+        with self._workspace.store.read() as tx:
+            return [proposal.queued_id for proposal in tx.proposals.all(*ON_TRIAL)]

@@ -13,7 +13,7 @@ from selffix.sidecar.clock import Jumps
 from selffix.sidecar.escalate import Escalator
 from selffix.sidecar.guard import Guard
 from selffix.sidecar.listener import Listener
-from selffix.sidecar.local import Solo, Submit
+from selffix.sidecar.local import LocalRepairs, Submit
 from selffix.sidecar.loops import Loop, Loops, Trouble
 from selffix.sidecar.scanner import Scanner
 from selffix.sidecar.triage import Triage
@@ -49,12 +49,12 @@ class Sidecar:
         self._role = self._choose_role(submit)
         self._guard = Guard(workspace, trouble, self._role.auto)
         self._loops = Loops(workspace, trouble, self._plan(), threads=threads)
-        with workspace.store.read() as ledger:
-            self._announced = ledger.trail.last_id()
+        with workspace.store.read() as tx:
+            self._announced = tx.trail.last_id()
 
-    def _choose_role(self, submit: Submit | None) -> "Solo | Node":
+    def _choose_role(self, submit: Submit | None) -> "LocalRepairs | Node":
         if not self._workspace.settings.database:
-            return Solo(self._workspace, submit, self._wake.set)
+            return LocalRepairs(self._workspace, submit, self._wake.set)
         from selffix.sidecar.fleet.node import Node
 
         return Node(self._workspace, self.trouble)
@@ -113,8 +113,8 @@ class Sidecar:
             self._announce(entry)
 
     def _news(self) -> list[TrailEntry]:
-        with self._workspace.store.read() as ledger:
-            return ledger.trail.after(self._announced)
+        with self._workspace.store.read() as tx:
+            return tx.trail.after(self._announced)
 
     def _rest(self) -> None:
         if self.listener.more:  # A backlog is read at once; a record that may grow is polled.

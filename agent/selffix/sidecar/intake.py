@@ -18,7 +18,7 @@ from selffix.sidecar.cases import means
 from selffix.sidecar.folding import fold_outage, fold_variants
 from selffix.sidecar.triage import note_successes
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move, ticket_for
 
 _ONLY_IN_THE_HOST = (
@@ -27,82 +27,86 @@ _ONLY_IN_THE_HOST = (
 )
 
 
-def take_in(ledger: Ledger, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
+def take_in(tx: Transaction, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
     spells, recovery = Spells(settings.triage), Recovery()
     found = summarise(spells.sift(map(recovery.see, events)))
-    ledger.calls.add(found.calls)
+    tx.calls.add(found.calls)
     for group in spells.groups():
-        _file_spells(ledger, settings, catalog, group)
-    for incident in fold_variants(ledger, found.incidents):
-        file_incident(ledger, settings, catalog, incident)
+        _file_spells(tx, settings, catalog, group)
+    for incident in fold_variants(tx, found.incidents):
+        file_incident(tx, settings, catalog, incident)
     if any(event.kind != "failure" for event in events):
-        note_successes(ledger, settings, catalog, recovery)
+        note_successes(tx, settings, catalog, recovery)
 
 
-def file_incident(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+def file_incident(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:
     if new.cause:
-        _file_spells(ledger, settings, catalog, [new])
+        _file_spells(tx, settings, catalog, [new])
     else:
-        _file_alone(ledger, settings, catalog, new)
+        _file_alone(tx, settings, catalog, new)
 
 
-def file_condition(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
+def file_condition(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:
     """For an incident that tells of a state. A merge would keep the figures of the last time."""
-    if known := ledger.tickets.get(new.id):
+    if known := tx.tickets.get(new.id):
         worded = known.incident.but(summary=new.summary, message=new.message)
-        ledger.tickets.put(known.but(incident=worded))
-    _file_alone(ledger, settings, catalog, new)
+        tx.tickets.put(known.but(incident=worded))
+    _file_alone(tx, settings, catalog, new)
 
 
 def _file_spells(
-    ledger: Ledger, settings: Settings, catalog: Catalog, spells: Sequence[Incident]
+    tx: Transaction, settings: Settings, catalog: Catalog, spells: Sequence[Incident]
 ) -> None:
-    if outage := fold_outage(ledger, settings.triage, spells):
-        _enter(ledger, settings, ledger.tickets.get(outage.id), outage, None)
+    if outage := fold_outage(tx, settings.triage, spells):
+        _enter(tx, settings, tx.tickets.get(outage.id), outage, None)
     else:
         for incident in merge_all(spells):
-            _file_alone(ledger, settings, catalog, incident)
+            _file_alone(tx, settings, catalog, incident)
 
 
-def _file_alone(ledger: Ledger, settings: Settings, catalog: Catalog, new: Incident) -> None:
-    digest = _failing_version(ledger, catalog, new)
-    known = ledger.tickets.get(new.id) or _known_by_another_id(ledger, new, digest)
+def _file_alone(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    digest = _failing_version(tx, catalog, new)
+    known = tx.tickets.get(new.id) or _known_by_another_id(tx, new, digest)
     incident = merge(known.incident, new.but(id=known.incident.id)) if known else new
     if known and known.state == "closed":
         incident = incident.but(affected=new.affected, correlation_id=new.correlation_id)
     if incident.file and digest and incident.repairable:
-        ledger.versions.condemn(incident.file, digest)
+        tx.versions.condemn(incident.file, digest)
     if incident.kind not in TRENDS:
-        ledger.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
+        tx.occurrences.add(incident.id, incident.count - (known.incident.count if known else 0))
     replaced = incident.file and incident.repairable and digest != catalog.digest(incident.file)
     if replaced and (known is None or (known.state == "stuck" and known.edited)):
-        _enter_replaced(ledger, incident, digest)
+        _enter_replaced(tx, incident, digest)
     else:
-        _enter(ledger, settings, known, incident, digest)
+        _enter(tx, settings, known, incident, digest)
 
 
-def _enter_replaced(ledger: Ledger, incident: Incident, digest: str | None) -> None:
+def _enter_replaced(tx: Transaction, incident: Incident, digest: str | None) -> None:
     """Code that a fix has replaced on disk has failed. The new code is not known to fail so."""
-    ticket = ticket_for(ledger, incident, digest).but(
+    ticket = ticket_for(tx, incident, digest).but(
         incident=incident,
         failed_sha256=digest,
-        seen_at=ledger.now,
+        seen_at=tx.now,
         edited=True,
         note="it failed before the host loaded a fix of the file; it is repaired if it fails again",
     )
     if ticket.state == "closed":
-        _open(ledger, ticket, Move.OPEN_STUCK)
+        _open(tx, ticket, Move.OPEN_STUCK)
     else:
-        ledger.tickets.put(ticket)
+        tx.tickets.put(ticket)
 
 
 def _enter(
-    ledger: Ledger, settings: Settings, known: Ticket | None, incident: Incident, digest: str | None
+    tx: Transaction,
+    settings: Settings,
+    known: Ticket | None,
+    incident: Incident,
+    digest: str | None,
 ) -> None:
-    ticket = known or ticket_for(ledger, incident, digest)
+    ticket = known or ticket_for(tx, incident, digest)
     opens = ticket.state == "closed"
     ripens = incident.repairable and not ticket.incident.repairable
-    ticket = _failed_again(ledger, ticket, incident, digest)
+    ticket = _failed_again(tx, ticket, incident, digest)
     at_rest = ticket.state in ("closed", "stuck")
     worth_a_repair = incident.repairable and ticket.tried != means(settings, digest)
     if at_rest and not incident.repairable:
@@ -112,47 +116,49 @@ def _enter(
     elif at_rest and worth_a_repair:
         ticket = ticket.but(note="")
     if opens or ripens:
-        ticket = blame(ledger, settings, ticket)
+        ticket = blame(tx, settings, ticket)
     if opens:
-        _open(ledger, ticket, Move.OPEN if worth_a_repair else Move.OPEN_STUCK)
+        _open(tx, ticket, Move.OPEN if worth_a_repair else Move.OPEN_STUCK)
     elif at_rest and worth_a_repair:
-        move(ledger, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
+        move(tx, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
     else:
-        ledger.tickets.put(ticket.with_way_back())
+        tx.tickets.put(ticket.with_way_back())
 
 
-def _failed_again(ledger: Ledger, ticket: Ticket, incident: Incident, digest: str | None) -> Ticket:
+def _failed_again(
+    tx: Transaction, ticket: Ticket, incident: Incident, digest: str | None
+) -> Ticket:
     if ticket.edited:  # The edit has not mended it.
         ticket = ticket.but(edited=False, insisted=True)
-    return ticket.but(incident=incident, failed_sha256=digest, seen_at=ledger.now, passed=())
+    return ticket.but(incident=incident, failed_sha256=digest, seen_at=tx.now, passed=())
 
 
-def _open(ledger: Ledger, ticket: Ticket, how: Move) -> None:
+def _open(tx: Transaction, ticket: Ticket, how: Move) -> None:
     incident, note = ticket.incident, ticket.with_way_back().note
     detail = f"{incident.file or ', '.join(incident.affected) or 'no skill'}: {incident.summary}"
     detail += f" ({note})" if note else ""
     detail += "" if incident.correlation_id else NO_CORRELATION_ID
     facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
-    move(ledger, ticket, how, note, detail=detail, facts=facts)
+    move(tx, ticket, how, note, detail=detail, facts=facts)
 
 
-def _failing_version(ledger: Ledger, catalog: Catalog, incident: Incident) -> str | None:
+def _failing_version(tx: Transaction, catalog: Catalog, incident: Incident) -> str | None:
     """The hash of the code that failed. Until the host reloads, that is not the file on disk,
     though Python quotes its lines and so gives an old fault a new fingerprint.
     """
     if incident.file is None:
         return None
     if not incident.stops_loading:
-        for proposal in ledger.proposals.all("applying", "awaiting-reload"):
+        for proposal in tx.proposals.all("applying", "awaiting-reload"):
             if proposal.fix.file == incident.file and not host_has_loaded(proposal):
                 return proposal.fix.hashes[incident.file]
     return catalog.digest(incident.file)
 
 
-def _known_by_another_id(ledger: Ledger, new: Incident, digest: str | None) -> Ticket | None:
+def _known_by_another_id(tx: Transaction, new: Incident, digest: str | None) -> Ticket | None:
     if not new.repairable:
         return None
-    for ticket in ledger.tickets.unsolved():
+    for ticket in tx.tickets.unsolved():
         same_bytes = (ticket.incident.file, ticket.failed_sha256) == (new.file, digest)
         if same_bytes and ticket.incident.repairable and _is_same_fault(ticket.incident, new):
             return ticket

@@ -56,15 +56,15 @@ class Listener:
             self._tail = None
 
     def _open(self) -> Tail:
-        with self._store.read() as ledger:
-            self._committed = ledger.cursors.all()
-            self._trends = TrendWatch(ledger, self._settings)
-            self._silence = Silence(ledger, self._settings)
+        with self._store.read() as tx:
+            self._committed = tx.cursors.all()
+            self._trends = TrendWatch(tx, self._settings)
+            self._silence = Silence(tx, self._settings)
         logs, cursors = self._settings.log, self._committed
         self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock, self._sieve)
         if joined := self._tail.joined_at_the_end:
-            with self._store.write() as ledger:
-                ledger.tickets.forget_positions(joined)
+            with self._store.write() as tx:
+                tx.tickets.forget_positions(joined)
         return self._tail
 
     def _listen(self, tail: Tail) -> None:
@@ -80,25 +80,25 @@ class Listener:
         if not self._unreadable or len(self._unreadable) < len(self._settings.log):
             self._silence.wait(elapsed_s)
         if events or list(reading.cursors) != self._committed or self._time_matters():
-            with self._store.write() as ledger:
-                ledger.cursors.put(self._moved(reading.cursors))
-                trials = on_trial(ledger, self._settings)
-                take_in(ledger, self._settings, catalog, events)
+            with self._store.write() as tx:
+                tx.cursors.put(self._moved(reading.cursors))
+                trials = on_trial(tx, self._settings)
+                take_in(tx, self._settings, catalog, events)
                 for proposal in trials:
                     readable = is_whole(reading, self._settings.log)
                     seen = [*events, *complaints(proposal.fix, reading.signals)]
                     observed = observe(proposal, seen, elapsed_s, logs_readable=readable)
-                    ledger.proposals.put_observed(proposal, observed)
-                ledger.traffic.add(events)
-                self._trends.take_in(ledger, catalog, events)
-                self._silence.take_in(ledger, catalog, spoke=self._has_grown(reading.cursors))
+                    tx.proposals.put_observed(proposal, observed)
+                tx.traffic.add(events)
+                self._trends.take_in(tx, catalog, events)
+                self._silence.take_in(tx, catalog, spoke=self._has_grown(reading.cursors))
             self._committed = list(reading.cursors)
         self.more = reading.more
 
     def _catalog(self) -> Catalog:
         if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:
-            with self._store.read() as ledger:
-                self._diagnoser.catalog = CatalogWithHeld(self._settings, quarantined(ledger))
+            with self._store.read() as tx:
+                self._diagnoser.catalog = CatalogWithHeld(self._settings, quarantined(tx))
             self._catalogued_at = self._clock()
         return self._diagnoser.catalog
 
@@ -119,5 +119,5 @@ class Listener:
         """There is something to write although the logs are still."""
         if self._silence.is_due or self._trends.is_due(self._now()):
             return True
-        with self._store.read() as ledger:
-            return bool(ledger.proposals.all(*ON_TRIAL))
+        with self._store.read() as tx:
+            return bool(tx.proposals.all(*ON_TRIAL))

@@ -15,7 +15,7 @@ log = logging.getLogger("selffix")
 Submit = Callable[[Case], Future[Outcome]]
 
 
-class Solo:
+class LocalRepairs:
     def __init__(
         self, workspace: Workspace, submit: Submit | None, wake: Callable[[], None]
     ) -> None:

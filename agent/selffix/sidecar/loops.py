@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from selffix.core.errors import SelffixError
-from selffix.core.records.pulse import Pulse, Tick, pulse_file
+from selffix.core.records.pulse import LoopStatus, Pulse, pulse_file
 from selffix.store.damage import passing_over_damage
 from selffix.store.workspace import Workspace
 
@@ -168,10 +168,10 @@ class Loops:
                 written.write(pulse.model_dump_json())
             new.replace(file)
 
-    def _tick(self, loop: Loop, lane: list[Loop]) -> Tick:
+    def _tick(self, loop: Loop, lane: list[Loop]) -> LoopStatus:
         period_s = max(loop.period_s or 0, self._settings.watch.beat_s)
         commands_s = sum(other.longest_s for other in lane)
-        return Tick(
+        return LoopStatus(
             name=loop.name,
             period_s=period_s,
             last_tick=loop.last_tick,

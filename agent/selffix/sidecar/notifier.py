@@ -13,9 +13,9 @@ class Notifier:
         self._store, terms = workspace.store, workspace.settings.notify
         if terms.urls:
             check_urls(terms)
-        with self._store.read() as ledger:
-            self._saved = ledger.values.parsed(Name.NOTIFIED, dict[str, Progress]) or {}
-            fresh = Progress(cursor=ledger.trail.last_id())
+        with self._store.read() as tx:
+            self._saved = tx.values.parsed(Name.NOTIFIED, dict[str, Progress]) or {}
+            fresh = Progress(cursor=tx.trail.last_id())
         self._targets = [
             Target(workspace, url, self._saved.get(name_of(url), fresh))
             for url in dict.fromkeys(terms.urls)
@@ -25,8 +25,8 @@ class Notifier:
     def step(self) -> None:
         if not self._targets:
             return
-        with self._store.read() as ledger:
-            last_id, now = ledger.trail.last_id(), ledger.now
+        with self._store.read() as tx:
+            last_id, now = tx.trail.last_id(), tx.now
         for target in self._targets:
             target.step(last_id, now)
             self._save()
@@ -36,7 +36,7 @@ class Notifier:
     def _save(self) -> None:
         progress = {it.name: it.progress for it in self._targets}
         if progress != self._saved:
-            with self._store.write() as ledger:
+            with self._store.write() as tx:
                 bodies = {name: it.model_dump(mode="json") for name, it in progress.items()}
-                ledger.values.put(Name.NOTIFIED, bodies)
+                tx.values.put(Name.NOTIFIED, bodies)
             self._saved = progress

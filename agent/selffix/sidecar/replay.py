@@ -5,17 +5,17 @@ from functools import cache
 
 from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.base import sha256
-from selffix.core.records.drafts import Deed, ModelCall, Outcome
+from selffix.core.records.drafts import ModelCall, Outcome, UsageEvent
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.proposals import Fix, Proposal
 from selffix.repair.ladder import repair
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.review.freshness import refresh
 from selffix.sidecar import cases
 from selffix.skills.catalog import Catalog
-from selffix.store.budget import Standing
+from selffix.store.budget import BudgetStatus
 from selffix.store.budget.news import current, unpriced
 from selffix.store.budget.reserve import renew_if_held
 from selffix.store.transitions import enqueue, ticket_for
@@ -51,13 +51,13 @@ class Replay:
                 self.proposals.append(self._propose(fix))
 
     def _already_queued(self, incident: Incident, file: str) -> Proposal | None:
-        with self._workspace.store.read() as ledger:
-            open = ledger.proposals.open_for(self._catalog.skill_file(file))
+        with self._workspace.store.read() as tx:
+            open = tx.proposals.open_for(self._catalog.skill_file(file))
         return open if self._queue and open and open.fix.incident.id == incident.id else None
 
     def _repair(self, incident: Incident, file: str, calls: Sequence[Call]) -> Fix | None:
         try:
-            subject = subject_of(self._catalog, file, incident, calls)
+            snapshot = snapshot_of(self._catalog, file, incident, calls)
         except SelffixError as error:
             self.notes[incident.id] = error.message
             return None
@@ -65,11 +65,11 @@ class Replay:
             self.notes[incident.id] = cap.describe()
             return None
         sandbox = self._sandbox()
-        with self._workspace.store.write() as ledger:
-            ticket = ticket_for(ledger, incident, sha256(subject.original)).but(failed_sha256=None)
-            renew_if_held(ledger, ticket)
-            order = cases.pack(ledger, self._catalog, ticket, subject)
-            begun = cases.fund(ledger, self._settings, ticket, order)
+        with self._workspace.store.write() as tx:
+            ticket = ticket_for(tx, incident, sha256(snapshot.original)).but(failed_sha256=None)
+            renew_if_held(tx, ticket)
+            order = cases.pack(tx, self._catalog, ticket, snapshot)
+            begun = cases.fund(tx, self._settings, ticket, order)
         outcome = self._settled(begun, sandbox)
         now = self._standing()
         if begun.short_of_shared_cap(outcome) and begun.yields_to_fallback(now):
@@ -85,22 +85,22 @@ class Replay:
         """A repair that is interrupted is charged the most that it can have spent."""
         outcome = Outcome(result="unavailable")
 
-        def meter(deeds: tuple[Deed, ...]) -> None:
+        def meter(deeds: tuple[UsageEvent, ...]) -> None:
             nonlocal outcome
             outcome = outcome.but(deeds=deeds)
 
         try:
             outcome = repair(begun.case, self._settings, sandbox, self._progress, meter)
         finally:
-            with self._workspace.store.write() as ledger:
-                cases.settle(ledger, self._settings, begun, outcome)
+            with self._workspace.store.write() as tx:
+                cases.settle(tx, self._settings, begun, outcome)
         if "usd" in begun.case.capped:
             for deed in outcome.deeds:
                 if isinstance(deed, ModelCall) and deed.usd is None:
                     self._warn(unpriced(deed.model))
         return outcome
 
-    def _standing(self) -> Standing:
+    def _standing(self) -> BudgetStatus:
         now = current(self._workspace.store, self._settings)
         for cap in now.caps:
             if cap.breached and (cap.name, cap.step) not in self._told:
@@ -110,9 +110,9 @@ class Replay:
 
     def _propose(self, fix: Fix) -> Proposal:
         if self._queue:
-            with self._workspace.store.write() as ledger:
-                other = ledger.proposals.open_for(fix.skill_file)
+            with self._workspace.store.write() as tx:
+                other = tx.proposals.open_for(fix.skill_file)
                 if other is None:
-                    return enqueue(ledger, fix)
+                    return enqueue(tx, fix)
             self.notes[fix.incident.id] = f"not queued: the skill already has proposal {other.id}"
         return Proposal(fix=fix)

@@ -12,7 +12,7 @@ from selffix.sidecar.intake import file_incident
 from selffix.sidecar.triage import note_edits
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import owner_of
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 
 
@@ -31,35 +31,35 @@ class Scanner:
         self._end_probations()
 
     def _end_probations(self) -> None:
-        with self._store.read() as ledger:
-            watched = on_probation(ledger, self._settings)
-            over = watched != ledger.versions.changes()
+        with self._store.read() as tx:
+            watched = on_probation(tx, self._settings)
+            over = watched != tx.versions.changes()
         if over:
-            with self._store.write() as ledger:
-                ledger.versions.put_changes(watched)
+            with self._store.write() as tx:
+                tx.versions.put_changes(watched)
 
     def _scan(self, catalog: Catalog, files: set[str]) -> None:
-        with self._store.read() as ledger:
-            known = ledger.versions.latest()
+        with self._store.read() as tx:
+            known = tx.versions.latest()
         changed = {f: d for f in files if (d := _digest(catalog, f)) and d != known.get(f)}
         if not changed:
             return
-        origins = {f: origin_of(catalog.root / f, ledger.now) for f in changed.keys() & known}
+        origins = {f: origin_of(catalog.root / f, tx.now) for f in changed.keys() & known}
         problems = problems_in(catalog, self._settings, changed)
         # A fault that has yet to hurt is left alone: a healthy host costs nothing.
         incidents = list(incidents_of(catalog, self._settings, problems, ["error"]))
         broken = {incident.file for incident in incidents}
-        with self._store.write() as ledger:
-            others = by_others(ledger, changed)
-            notice(ledger, self._settings, others, origins)
-            _report_drift(ledger, catalog, others, origins)
-            note_edits(ledger, changed)
-            failed = _seen_to_fail(ledger)
+        with self._store.write() as tx:
+            others = by_others(tx, changed)
+            notice(tx, self._settings, others, origins)
+            _report_drift(tx, catalog, others, origins)
+            note_edits(tx, changed)
+            failed = _seen_to_fail(tx)
             for file, digest in changed.items():
                 healthy = file not in broken and (file, digest) not in failed
-                ledger.versions.add(file, digest, catalog.text(file) if healthy else None)
+                tx.versions.add(file, digest, catalog.text(file) if healthy else None)
             for incident in incidents:
-                file_incident(ledger, self._settings, catalog, incident)
+                file_incident(tx, self._settings, catalog, incident)
 
 
 def _digest(catalog: Catalog, file: str) -> str | None:
@@ -69,17 +69,17 @@ def _digest(catalog: Catalog, file: str) -> str | None:
 
 
 def _report_drift(
-    ledger: Ledger, catalog: Catalog, files: Iterable[str], origins: dict[str, Origin]
+    tx: Transaction, catalog: Catalog, files: Iterable[str], origins: dict[str, Origin]
 ) -> None:
-    fixed = {proposal.fix.file for proposal in ledger.proposals.all(*APPLIED)}
+    fixed = {proposal.fix.file for proposal in tx.proposals.all(*APPLIED)}
     for file in fixed.intersection(files):
         if text := catalog.text(file):  # An empty file is most likely being saved.
-            origin = origins.get(file) or origin_of(catalog.root / file, ledger.now)
-            report_drift(ledger, file, text, origin.description)
+            origin = origins.get(file) or origin_of(catalog.root / file, tx.now)
+            report_drift(tx, file, text, origin.description)
 
 
-def _seen_to_fail(ledger: Ledger) -> set[tuple[str | None, str | None]]:
-    tickets = ledger.tickets.unsolved()
+def _seen_to_fail(tx: Transaction) -> set[tuple[str | None, str | None]]:
+    tickets = tx.tickets.unsolved()
     return {(t.incident.file, t.failed_sha256) for t in tickets if t.incident.repairable}
 
 

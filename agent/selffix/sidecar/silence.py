@@ -11,7 +11,7 @@ from selffix.core.wording import DAY_S, HOUR_S, WEEK_S, lasting
 from selffix.sidecar import triage
 from selffix.sidecar.intake import file_condition
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 
 _SHORTEST_LIMIT_S = 300
@@ -115,11 +115,11 @@ class Silence:
     it is counted afresh.
     """
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+    def __init__(self, tx: Transaction, settings: Settings) -> None:
         self._settings = settings
-        self._rhythm = ledger.values.parsed(Name.RHYTHM, Rhythm) or Rhythm()
-        self._raised = bool(ledger.values.parsed(Name.SILENCE_RAISED, bool))
-        self._start_pause(ledger.now)
+        self._rhythm = tx.values.parsed(Name.RHYTHM, Rhythm) or Rhythm()
+        self._raised = bool(tx.values.parsed(Name.SILENCE_RAISED, bool))
+        self._start_pause(tx.now)
 
     def wait(self, observed_s: float) -> None:
         self._quiet_s += observed_s
@@ -128,31 +128,31 @@ class Silence:
     def is_due(self) -> bool:
         return not self._raised and 0 < self._limit_s < self._quiet_s
 
-    def take_in(self, ledger: Ledger, catalog: Catalog, *, spoke: bool) -> None:
+    def take_in(self, tx: Transaction, catalog: Catalog, *, spoke: bool) -> None:
         if spoke:
-            self._hear(ledger)
+            self._hear(tx)
         elif self.is_due:
-            file_condition(ledger, self._settings, catalog, self._incident(ledger.now))
-            self._set_raised(ledger, True)
+            file_condition(tx, self._settings, catalog, self._incident(tx.now))
+            self._set_raised(tx, True)
 
-    def _hear(self, ledger: Ledger) -> None:
+    def _hear(self, tx: Transaction) -> None:
         if self._raised:
-            triage.close(ledger, _ID, "the host is logging again", "logged")
-            self._set_raised(ledger, False)
+            triage.close(tx, _ID, "the host is logging again", "logged")
+            self._set_raised(tx, False)
         minute = self._rhythm.minute
-        self._rhythm.learn(self._since, ledger.now, self._quiet_s)
+        self._rhythm.learn(self._since, tx.now, self._quiet_s)
         if self._rhythm.minute != minute:
-            ledger.values.put(Name.RHYTHM, self._rhythm.model_dump(mode="json"))
-        self._start_pause(ledger.now)
+            tx.values.put(Name.RHYTHM, self._rhythm.model_dump(mode="json"))
+        self._start_pause(tx.now)
 
     def _start_pause(self, now: float) -> None:
         self._since, self._quiet_s = now, 0.0
         fixed_s = self._settings.trends.silence_s
         self._limit_s = (self._rhythm.limit_s(now) or 0) if fixed_s is None else fixed_s
 
-    def _set_raised(self, ledger: Ledger, raised: bool) -> None:
+    def _set_raised(self, tx: Transaction, raised: bool) -> None:
         self._raised = raised
-        ledger.values.put(Name.SILENCE_RAISED, raised)
+        tx.values.put(Name.SILENCE_RAISED, raised)
 
     def _incident(self, now: float) -> Incident:
         words = f"the host has logged nothing for {lasting(self._quiet_s)}"

@@ -13,7 +13,7 @@ from selffix.detect.diagnose.trends import History, degrading, degrading_id, mea
 from selffix.sidecar import triage
 from selffix.sidecar.intake import file_condition
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 
 CHANCE_OF_FALSE_ALARM = 1e-5
@@ -40,39 +40,39 @@ class _History(History):
 class TrendWatch:
     """It mirrors the store, so make a new one after a write that failed."""
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+    def __init__(self, tx: Transaction, settings: Settings) -> None:
         self._settings = settings
         self._measures = {measure.name: measure for measure in measures(settings)}
         self._histories: dict[str, _History] = {}
-        self._raised = ledger.values.parsed(Name.TRENDS_RAISED, dict[str, _Raised]) or {}
+        self._raised = tx.values.parsed(Name.TRENDS_RAISED, dict[str, _Raised]) or {}
 
     def is_due(self, now: float) -> bool:
         return bool(self._overdue(now))
 
-    def take_in(self, ledger: Ledger, catalog: Catalog, events: Sequence[Event]) -> None:
+    def take_in(self, tx: Transaction, catalog: Catalog, events: Sequence[Event]) -> None:
         before = dict(self._raised)
-        touched = {self._accept(ledger, id) for id in self._overdue(ledger.now)}
+        touched = {self._accept(tx, id) for id in self._overdue(tx.now)}
         for event, hit in hits(events):
-            self._history(ledger, hit.file).add(event, hit)
+            self._history(tx, hit.file).add(event, hit)
             touched.add(hit.file)
         for file in sorted(touched):
             for measure in self._measures.values():
-                self._look(ledger, catalog, file, measure)
-            ledger.values.put(Name.TREND_OF + file, self._histories[file].model_dump(mode="json"))
+                self._look(tx, catalog, file, measure)
+            tx.values.put(Name.TREND_OF + file, self._histories[file].model_dump(mode="json"))
         if touched:
             for deleted in self._histories.keys() - touched - set(catalog.files):
                 del self._histories[deleted]
         if self._raised != before:
             bodies = {id: raised.model_dump(mode="json") for id, raised in self._raised.items()}
-            ledger.values.put(Name.TRENDS_RAISED, bodies)
+            tx.values.put(Name.TRENDS_RAISED, bodies)
 
-    def _history(self, ledger: Ledger, file: str) -> _History:
+    def _history(self, tx: Transaction, file: str) -> _History:
         if file not in self._histories:
-            stored = ledger.values.parsed(Name.TREND_OF + file, _History)
+            stored = tx.values.parsed(Name.TREND_OF + file, _History)
             self._histories[file] = stored or _History()
         return self._histories[file]
 
-    def _look(self, ledger: Ledger, catalog: Catalog, file: str, measure: Measure) -> None:
+    def _look(self, tx: Transaction, catalog: Catalog, file: str, measure: Measure) -> None:
         history, id = self._histories[file], degrading_id(file, measure)
         min_calls = self._settings.trends.min_calls
         for channel, series in history.of(measure).items():
@@ -82,40 +82,40 @@ class TrendWatch:
                 continue
             if id in self._raised:
                 if self._raised[id].channel == channel:
-                    self._close_if_recovered(ledger, id, series)
+                    self._close_if_recovered(tx, id, series)
                 continue
             rise = series.rise(measure, min_calls, CHANCE_OF_FALSE_ALARM, looked)
-            if rise and not (measure.name == Errors.name and _is_in_outage(ledger, file)):
+            if rise and not (measure.name == Errors.name and _is_in_outage(tx, file)):
                 where = {"file": file, "measure": measure.name, "channel": channel}
-                self._raised[id] = _Raised(**where, rise=rise, count=series.count, time=ledger.now)
+                self._raised[id] = _Raised(**where, rise=rise, count=series.count, time=tx.now)
                 incident = degrading(file, measure, rise, history.last_seen)
-                file_condition(ledger, self._settings, catalog, incident)
+                file_condition(tx, self._settings, catalog, incident)
 
-    def _close_if_recovered(self, ledger: Ledger, id: str, series: Series) -> None:
+    def _close_if_recovered(self, tx: Transaction, id: str, series: Series) -> None:
         raised = self._raised[id]
         measure, min_calls = self._measures[raised.measure], self._settings.trends.min_calls
         if latest := series.recovery(measure, raised.rise, min_calls, raised.count):
             words = f"is back at {measure.spell(measure.level(latest))}"
-            self._close(ledger, id, "recovered", words, keep=latest.calls)
+            self._close(tx, id, "recovered", words, keep=latest.calls)
 
     def _overdue(self, now: float) -> list[str]:
         longest_s = self._settings.trends.accept_after_s
         return [id for id, raised in self._raised.items() if now - raised.time >= longest_s]
 
-    def _accept(self, ledger: Ledger, id: str) -> str:
+    def _accept(self, tx: Transaction, id: str) -> str:
         file = self._raised[id].file
-        self._close(ledger, id, "accepted", "did not recover, and is now taken as normal", keep=0)
+        self._close(tx, id, "accepted", "did not recover, and is now taken as normal", keep=0)
         return file
 
-    def _close(self, ledger: Ledger, id: str, event: str, words: str, *, keep: int) -> None:
+    def _close(self, tx: Transaction, id: str, event: str, words: str, *, keep: int) -> None:
         """The calls that showed the rise are forgotten, or they would raise it again."""
         raised = self._raised.pop(id)
-        by_channel = self._history(ledger, raised.file).of(self._measures[raised.measure])
+        by_channel = self._history(tx, raised.file).of(self._measures[raised.measure])
         for channel, series in by_channel.items():
             series.keep(keep if channel == raised.channel else 0)
-        triage.close(ledger, id, f"it {words}", "measured", event)
+        triage.close(tx, id, f"it {words}", "measured", event)
 
 
-def _is_in_outage(ledger: Ledger, file: str) -> bool:
-    incidents = (ticket.incident for ticket in ledger.tickets.all("stuck"))
+def _is_in_outage(tx: Transaction, file: str) -> bool:
+    incidents = (ticket.incident for ticket in tx.tickets.all("stuck"))
     return any(one.kind == "systemic" and file in one.affected for one in incidents)

@@ -12,40 +12,40 @@ from selffix.core.settings import Settings
 from selffix.detect.diagnose.recovery import Recovery
 from selffix.review.quarantine import is_quarantined
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move
 from selffix.store.workspace import Workspace
 
 
-def outages(ledger: Ledger, settings: Settings) -> list[Incident]:
-    systemic = (t for t in ledger.tickets.all("stuck") if t.incident.kind == "systemic")
-    return [ticket.incident for ticket in systemic if not _is_quiet(ledger, settings, ticket)]
+def outages(tx: Transaction, settings: Settings) -> list[Incident]:
+    systemic = (t for t in tx.tickets.all("stuck") if t.incident.kind == "systemic")
+    return [ticket.incident for ticket in systemic if not _is_quiet(tx, settings, ticket)]
 
 
 def note_successes(
-    ledger: Ledger, settings: Settings, catalog: Catalog, recovery: Recovery
+    tx: Transaction, settings: Settings, catalog: Catalog, recovery: Recovery
 ) -> None:
     """Close what the skills' own calls show to be over."""
-    for ticket in ledger.tickets.all("open", "stuck"):
+    for ticket in tx.tickets.all("open", "stuck"):
         incident = ticket.incident
         if incident.kind in TRENDS or not (succeeded := recovery.succeeded(incident)):
             continue
         if not incident.cause:
-            _close_if_mended(ledger, catalog, ticket, recovery)
+            _close_if_mended(tx, catalog, ticket, recovery)
         elif incident.lacks_setup and not (incident.stops_loading or recovery.passed(incident)):
             continue
         elif succeeded != incident.succeeded:
             ticket = ticket.but(incident=incident.but(succeeded=succeeded))
-            ledger.tickets.put(ticket)
-            if succeeded == incident.affected and not _flaps(ledger, settings, incident):
-                close(ledger, incident.id, "every skill that it hit has worked since", "succeeded")
+            tx.tickets.put(ticket)
+            if succeeded == incident.affected and not _flaps(tx, settings, incident):
+                close(tx, incident.id, "every skill that it hit has worked since", "succeeded")
 
 
-def note_edits(ledger: Ledger, digests: Mapping[str, str]) -> None:
+def note_edits(tx: Transaction, digests: Mapping[str, str]) -> None:
     """Mark the incidents of files that have changed, and have those that are stuck checked anew."""
-    applied = ledger.proposals.all("applying", *APPLIED)
+    applied = tx.proposals.all("applying", *APPLIED)
     own_fixes = {(it.fix.incident.id, sha256(it.fix.content)) for it in applied}
-    for ticket in ledger.tickets.unsolved():
+    for ticket in tx.tickets.unsolved():
         incident = ticket.incident
         digest = digests.get(incident.file or "")
         if not (digest and incident.repairable) or (incident.id, digest) in own_fixes:
@@ -58,23 +58,23 @@ def note_edits(ledger: Ledger, digests: Mapping[str, str]) -> None:
             if ticket.state == "stuck":
                 ticket = ticket.but(insisted=False)
                 move(
-                    ledger,
+                    tx,
                     ticket,
                     Move.RECHECK,
                     f"{incident.file} has changed, and is checked anew",
                 )
             else:
-                ledger.tickets.put(ticket)
+                tx.tickets.put(ticket)
 
 
-def close(ledger: Ledger, id: str, note: str, how: str, event: str = "recovered") -> None:
+def close(tx: Transaction, id: str, note: str, how: str, event: str = "recovered") -> None:
     """End an incident that is over with no fix of ours, unless it has ended already."""
-    ticket = ledger.tickets.get(id)
+    ticket = tx.tickets.get(id)
     if ticket and ticket.state != "closed":
         detail = f"{ticket.incident.summary}: {note}"
         facts: dict[str, JsonValue] = {"kind": ticket.incident.kind, "how": how}
         ticket = ticket.but(tried=None)
-        move(ledger, ticket, Move.RECOVER, note, event=event, detail=detail, facts=facts)
+        move(tx, ticket, Move.RECOVER, note, event=event, detail=detail, facts=facts)
 
 
 class Triage:
@@ -85,50 +85,50 @@ class Triage:
         self._missing: set[str] = set()
 
     def step(self) -> None:
-        with self._store.read() as ledger:
-            tickets = ledger.tickets.all("open", "stuck")
+        with self._store.read() as tx:
+            tickets = tx.tickets.all("open", "stuck")
             tickets = [ticket for ticket in tickets if ticket.incident.kind not in TRENDS]
-            faded = [ticket for ticket in tickets if self._has_faded(ledger, ticket)]
-            deleted = self._deleted(ledger, tickets)
+            faded = [ticket for ticket in tickets if self._has_faded(tx, ticket)]
+            deleted = self._deleted(tx, tickets)
         for ticket in faded:
             self._end(ticket, f"not seen for {self._settings.triage.quiet_s:g} s", "quiet")
         for ticket in deleted:
             self._end(ticket, f"{ticket.incident.file} was deleted", "deleted")
 
-    def _has_faded(self, ledger: Ledger, ticket: Ticket) -> bool:
+    def _has_faded(self, tx: Transaction, ticket: Ticket) -> bool:
         """A skill that did not load is silent, however broken it stays."""
         incident = ticket.incident
         if incident.repairable or (incident.stops_loading and incident.affected):
             return False
-        return _is_quiet(ledger, self._settings, ticket)
+        return _is_quiet(tx, self._settings, ticket)
 
-    def _deleted(self, ledger: Ledger, tickets: list[Ticket]) -> list[Ticket]:
+    def _deleted(self, tx: Transaction, tickets: list[Ticket]) -> list[Ticket]:
         """Missing at two looks in a row, since some editors save by deleting first."""
         root, before = self._settings.skills, self._missing
         files = {file for ticket in tickets if (file := ticket.incident.file)}
         self._missing = {file for file in files if not (root / file).exists() and root.is_dir()}
-        gone = {file for file in before & self._missing if not is_quarantined(ledger, file)}
+        gone = {file for file in before & self._missing if not is_quarantined(tx, file)}
         return [ticket for ticket in tickets if ticket.incident.file in gone]
 
     def _end(self, ticket: Ticket, note: str, how: str) -> None:
-        with self._store.write() as ledger:
-            if ledger.tickets.get(ticket.incident.id) == ticket:
-                close(ledger, ticket.incident.id, note, how)
+        with self._store.write() as tx:
+            if tx.tickets.get(ticket.incident.id) == ticket:
+                close(tx, ticket.incident.id, note, how)
 
 
-def _is_quiet(ledger: Ledger, settings: Settings, ticket: Ticket) -> bool:
-    return ledger.now - ticket.seen_at >= settings.triage.quiet_s
+def _is_quiet(tx: Transaction, settings: Settings, ticket: Ticket) -> bool:
+    return tx.now - ticket.seen_at >= settings.triage.quiet_s
 
 
-def _flaps(ledger: Ledger, settings: Settings, incident: Incident) -> bool:
+def _flaps(tx: Transaction, settings: Settings, incident: Incident) -> bool:
     """Trouble that came straight back is not believed to be over at the next good call."""
     if incident.stops_loading:
         return False
-    recent = ledger.trail.lately(settings.triage.quiet_s, "recovered")
+    recent = tx.trail.lately(settings.triage.quiet_s, "recovered")
     return any(entry.incident == incident.id for entry in recent)
 
 
-def _close_if_mended(ledger: Ledger, catalog: Catalog, ticket: Ticket, recovery: Recovery) -> None:
+def _close_if_mended(tx: Transaction, catalog: Catalog, ticket: Ticket, recovery: Recovery) -> None:
     """An edit, and then a success of what had failed: the loading, or each of the inputs."""
     incident = ticket.incident
     if not incident.file or (ticket.hint and ticket.insisted):
@@ -143,6 +143,6 @@ def _close_if_mended(ledger: Ledger, catalog: Catalog, ticket: Ticket, recovery:
     else:
         works = bool(passed) and passed >= {call.key for call in incident.inputs}
     if works:
-        close(ledger, incident.id, f"{incident.file} was changed, and works again", "mended")
+        close(tx, incident.id, f"{incident.file} was changed, and works again", "mended")
     elif passed != set(ticket.passed):
-        ledger.tickets.put(ticket.but(passed=tuple(sorted(passed))))
+        tx.tickets.put(ticket.but(passed=tuple(sorted(passed))))

@@ -15,7 +15,7 @@ from selffix.skills.catalog import Catalog
 from selffix.store import queries
 from selffix.store.damage import passing_over_damage
 from selffix.store.queries import pruned_before
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 from selffix.views.report.schedule import report_if_due
@@ -54,62 +54,62 @@ def prune(workspace: Workspace) -> None:
     """By age; then, while the store is too large, by an ever younger age."""
     keep, catalog = workspace.settings.keep, Catalog(workspace.settings)
     days, room = keep.days, round(keep.megabytes * _MB)
-    with workspace.store.read() as ledger:
-        _prune_reports(ledger, ledger.now - days * DAY_S)
+    with workspace.store.read() as tx:
+        _prune_reports(tx, tx.now - days * DAY_S)
     while True:
         # What a damaged row needs cannot be known, so nothing goes while there is one.
-        with passing_over_damage(None), workspace.store.write() as ledger:
-            _prune_store(ledger, catalog, ledger.now - days * DAY_S, room)
+        with passing_over_damage(None), workspace.store.write() as tx:
+            _prune_store(tx, catalog, tx.now - days * DAY_S, room)
             fits = workspace.store.path.stat().st_size <= room  # Spares a read of every row.
-            if fits or days <= FEWEST_DAYS or queries.bytes_held(ledger) <= room:
+            if fits or days <= FEWEST_DAYS or queries.bytes_held(tx) <= room:
                 return
         days = max(days * 3 / 4, FEWEST_DAYS)
 
 
-def _prune_store(ledger: Ledger, catalog: Catalog, before: float, room: int) -> None:
-    _prune_counts(ledger, before)
-    _prune_calls(ledger, catalog, before)
-    missed = drifted(ledger)
-    for proposal in ledger.proposals.ended(before):
-        if proposal not in missed and not _still_teaches(ledger, catalog, proposal):
-            ledger.proposals.forget(proposal)
-    ledger.tickets.prune(before, but=set(ledger.proposals.incidents().values()))
-    ledger.versions.prune(before, room)
-    queries.prune_spending(ledger, before)
+def _prune_store(tx: Transaction, catalog: Catalog, before: float, room: int) -> None:
+    _prune_counts(tx, before)
+    _prune_calls(tx, catalog, before)
+    missed = drifted(tx)
+    for proposal in tx.proposals.ended(before):
+        if proposal not in missed and not _still_teaches(tx, catalog, proposal):
+            tx.proposals.forget(proposal)
+    tx.tickets.prune(before, but=set(tx.proposals.incidents().values()))
+    tx.versions.prune(before, room)
+    queries.prune_spending(tx, before)
 
 
-def _prune_counts(ledger: Ledger, before: float) -> None:
-    first = queries.first_count(ledger)
-    ledger.occurrences.prune(before)
-    ledger.traffic.prune(before)
-    if queries.first_count(ledger) != first:
-        ledger.values.put(Name.PRUNED_BEFORE, max(before, pruned_before(ledger) or 0))
+def _prune_counts(tx: Transaction, before: float) -> None:
+    first = queries.first_count(tx)
+    tx.occurrences.prune(before)
+    tx.traffic.prune(before)
+    if queries.first_count(tx) != first:
+        tx.values.put(Name.PRUNED_BEFORE, max(before, pruned_before(tx) or 0))
 
 
-def _prune_calls(ledger: Ledger, catalog: Catalog, before: float) -> None:
+def _prune_calls(tx: Transaction, catalog: Catalog, before: float) -> None:
     """A file may be gone for a moment only, as during a checkout, so its absence has an age."""
-    known = ledger.values.parsed(Name.GONE_SINCE, dict[str, float]) or {}
+    known = tx.values.parsed(Name.GONE_SINCE, dict[str, float]) or {}
     gone = {}
-    for file in {*ledger.calls.files(), *ledger.values.named(Name.TREND_OF)} - set(catalog.files):
-        if (since := known.get(file, ledger.now)) < before and not is_quarantined(ledger, file):
-            ledger.calls.forget(file)
-            ledger.values.forget(Name.TREND_OF + file)
+    for file in {*tx.calls.files(), *tx.values.named(Name.TREND_OF)} - set(catalog.files):
+        if (since := known.get(file, tx.now)) < before and not is_quarantined(tx, file):
+            tx.calls.forget(file)
+            tx.values.forget(Name.TREND_OF + file)
         else:
             gone[file] = since
     if gone != known:
-        ledger.values.put(Name.GONE_SINCE, gone)
+        tx.values.put(Name.GONE_SINCE, gone)
 
 
-def _still_teaches(ledger: Ledger, catalog: Catalog, proposal: Proposal) -> bool:
+def _still_teaches(tx: Transaction, catalog: Catalog, proposal: Proposal) -> bool:
     """While its fault is there, a draft that was turned down must not be offered again."""
-    fix, ticket = proposal.fix, ledger.tickets.get(proposal.fix.incident.id)
+    fix, ticket = proposal.fix, tx.tickets.get(proposal.fix.incident.id)
     unsolved = ticket is not None and ticket.state != "closed"
     return unsolved or catalog.text(fix.file) == fix.original
 
 
-def _prune_reports(ledger: Ledger, before: float) -> None:
+def _prune_reports(tx: Transaction, before: float) -> None:
     """Only files that the trail says we wrote, and never the latest."""
-    for entry in ledger.trail.between(0, ledger.now, "report")[:-1]:
+    for entry in tx.trail.between(0, tx.now, "report")[:-1]:
         if entry.time.timestamp() < before:
             Path(str(entry.facts["path"])).unlink(missing_ok=True)
 
@@ -130,19 +130,19 @@ def clear_stages(workspace: Workspace) -> list[Path]:
 
 
 def _is_under_way(workspace: Workspace, proposal: Proposal) -> bool:
-    with workspace.store.read() as ledger:
-        return ledger.proposals.get(proposal.queued_id).state == "applying"
+    with workspace.store.read() as tx:
+        return tx.proposals.get(proposal.queued_id).state == "applying"
 
 
 def _stages(workspace: Workspace) -> Iterator[tuple[Path, Proposal]]:
     """Only this store's: another selffix may build its files in the same parent folder."""
     settings = workspace.settings
-    with workspace.store.read() as ledger:
-        files = ledger.proposals.files()
+    with workspace.store.read() as tx:
+        files = tx.proposals.files()
     folders = set(settings.out_of_sight)
     folders |= {(settings.skills / file).resolve().parent for file in set(files.values())}
     for path in sorted(path for folder in folders for path in folder.glob(".selffix-*.tmp")):
         if (named := _STAGE.fullmatch(path.name)) and named["id"] in files:
-            with workspace.store.read() as ledger:
-                proposal = ledger.proposals.get(named["id"])
+            with workspace.store.read() as tx:
+                proposal = tx.proposals.get(named["id"])
             yield path, proposal

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from selffix.core.masking.credentials import own_secrets
 from selffix.core.masking.files import secrets_on_disk
-from selffix.core.records.drafts import Case, Deed, Outcome, SandboxRun
+from selffix.core.records.drafts import Case, Outcome, SandboxRun, UsageEvent
 from selffix.core.settings import Settings
 from selffix.sidecar import worker_process
 
@@ -25,7 +25,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._last: Future[Outcome] | None = None
         self._used_at = 0.0
-        self._at_worst: tuple[Deed, ...] = ()
+        self._at_worst: tuple[UsageEvent, ...] = ()
 
     def submit(self, case: Case | None) -> Future[Outcome]:
         """With no case the worker only tries the sandbox, so that trouble shows early."""

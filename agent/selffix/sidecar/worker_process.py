@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from selffix.core.errors import SelffixError
 from selffix.core.records.base import Record
-from selffix.core.records.drafts import Case, Deed, Outcome
+from selffix.core.records.drafts import Case, Outcome, UsageEvent
 from selffix.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _NO_CASE = b"null\n"
 class Message(Record):
     level: int = logging.INFO
     text: str = ""
-    at_worst: tuple[Deed, ...] = ()
+    at_worst: tuple[UsageEvent, ...] = ()
     outcome: Outcome | None = None
 
 

@@ -24,7 +24,7 @@ Kind = Literal[
     "option",  # It reads one, by name, from the holder in the detail. Mild if it may be missing.
     "default",  # The detail stands in for the named option. Mild if only when that is missing.
     "outdated",  # A name that the language or its library has replaced by another.
-    "power",  # The name is a `Power`; the detail is what uses it.
+    "capability",  # The name is a `Capability`; the detail is what uses it.
     "means",  # The same for an import, which need not be used.
     "reach",  # A host or a program, by name.
     "download",  # An order to fetch something and run it.
@@ -37,7 +37,7 @@ Kind = Literal[
     "gate",  # The same for code that judges what the host's model proposes.
     "part",  # The same for all code that is not only the prompt's.
 ]
-Power = Literal["process", "shell", "network", "eval", "deletion", "write", "environment"]
+Capability = Literal["process", "shell", "network", "eval", "deletion", "write", "environment"]
 
 
 class Problem(Record):

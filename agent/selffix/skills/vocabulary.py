@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from selffix.skills.outline import Fact, Power
+from selffix.skills.outline import Capability, Fact
 
 REFUSING = re.compile(
     r"(?i)\b(?:error|invalid|must|denied|forbidden|unauthori[sz]ed|not (?:allowed|permitted))\b"
@@ -14,7 +14,7 @@ _CHECK = re.compile(
     r"|confirm\w*|verif\w+|valid\w*|saniti[sz]\w+|escape|check|ensure|require"
 )
 _START = r"(?:^|[\s;&|(`\"'])(?:/[\w/]*bin/)?"
-_COMMANDS: dict[Power, str] = {
+_COMMANDS: dict[Capability, str] = {
     "network": r"(?:curl|wget|nc|ncat|socat|ssh|scp|sftp|telnet|rsync|git +(?:clone|push))\s"
     r"|[^\s;&|(`\"']*/dev/(?:tcp|udp)/",
     "deletion": r"(?:rm|rmdir|shred|unlink)\s|-delete\b",
@@ -57,9 +57,9 @@ def installs_in(command: str, line: int) -> Iterator[Fact]:
 
 def command_facts(command: str, line: int) -> Iterator[Fact]:
     """By its words alone, for text that need not be shell: prose, or a process's arguments."""
-    for power, pattern in _COMMANDS.items():
+    for capability, pattern in _COMMANDS.items():
         if found := re.search(f"{_START}({pattern})", f"{command} "):
-            yield Fact("power", line, power, found[1].strip())
+            yield Fact("capability", line, capability, found[1].strip())
     if found := _DOWNLOAD.search(command) or _INSTALL.search(command):
         words = found[found.lastindex or 0].split()
         yield Fact("download", line, " ".join(words), mild=found.re is _INSTALL)

@@ -9,7 +9,7 @@ from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.tickets import TrailEntry
 from selffix.store import schema
 from selffix.store.schema import proposals, tickets, trail
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 
 _ROW_BYTES = 100
@@ -25,49 +25,49 @@ _BULKY = (
 )
 
 
-def bytes_held(ledger: Ledger) -> int:
+def bytes_held(tx: Transaction) -> int:
     """Of all that can be pruned. The file's size would count the trail, and space set free."""
     sizes = (func.coalesce(func.length(cast(column, Text)), 0) + _ROW_BYTES for column in _BULKY)
-    return sum(ledger.db.scalar(select(func.sum(size))) or 0 for size in sizes)
+    return sum(tx.db.scalar(select(func.sum(size))) or 0 for size in sizes)
 
 
-def first_count(ledger: Ledger) -> float | None:
+def first_count(tx: Transaction) -> float | None:
     """When the earliest hour with a count of failures began."""
-    start: float | None = ledger.db.scalar(select(func.min(schema.occurrences.c.start)))
+    start: float | None = tx.db.scalar(select(func.min(schema.occurrences.c.start)))
     return start
 
 
-def prune_spending(ledger: Ledger, before: float) -> None:
+def prune_spending(tx: Transaction, before: float) -> None:
     """What was not renewed still counts against its incident, however old."""
     spending = schema.spending
-    ledger.db.execute(spending.delete().where(spending.c.renewed & (spending.c.time < before)))
+    tx.db.execute(spending.delete().where(spending.c.renewed & (spending.c.time < before)))
 
 
-def pruned_before(ledger: Ledger) -> float | None:
+def pruned_before(tx: Transaction) -> float | None:
     """Counts of failures are incomplete up to this time."""
-    return ledger.values.parsed(Name.PRUNED_BEFORE, float)
+    return tx.values.parsed(Name.PRUNED_BEFORE, float)
 
 
-def proposal_counts(ledger: Ledger) -> Counter[str]:
-    return _by_state(ledger, proposals)
+def proposal_counts(tx: Transaction) -> Counter[str]:
+    return _by_state(tx, proposals)
 
 
-def ticket_counts(ledger: Ledger) -> Counter[str]:
-    return _by_state(ledger, tickets)
+def ticket_counts(tx: Transaction) -> Counter[str]:
+    return _by_state(tx, tickets)
 
 
-def _by_state(ledger: Ledger, table: Table) -> Counter[str]:
+def _by_state(tx: Transaction, table: Table) -> Counter[str]:
     query = select(table.c.state, func.count()).group_by(table.c.state)
-    return Counter({row[0]: row[1] for row in ledger.db.execute(query)})
+    return Counter({row[0]: row[1] for row in tx.db.execute(query)})
 
 
-def latest(ledger: Ledger, limit: int, id: str | None = None) -> list[TrailEntry]:
+def latest(tx: Transaction, limit: int, id: str | None = None) -> list[TrailEntry]:
     """Oldest first; of the whole trail, or of every incident that `id` has to do with."""
-    query = select(trail).where(_thread(ledger, id) if id else true())
-    return ledger.trail.entries(query.order_by(trail.c.id.desc()).limit(limit))[::-1]
+    query = select(trail).where(_thread(tx, id) if id else true())
+    return tx.trail.entries(query.order_by(trail.c.id.desc()).limit(limit))[::-1]
 
 
-def swaps(ledger: Ledger) -> list[tuple[str, bool]]:
+def swaps(tx: Transaction) -> list[tuple[str, bool]]:
     """The file of each fix that was ever applied, and whether the fix held: it healed, and has
     been neither rolled back nor followed by the same incident.
     """
@@ -82,20 +82,20 @@ def swaps(ledger: Ledger) -> list[tuple[str, bool]]:
     applied = select(trail.c.proposal, trail.c.file, trail.c.proposal.in_(held)).where(
         trail.c.event.in_(ON_TRIAL), trail.c.proposal.is_not(None)
     )
-    return [(file, bool(it_held)) for _, file, it_held in ledger.db.execute(applied.distinct())]
+    return [(file, bool(it_held)) for _, file, it_held in tx.db.execute(applied.distinct())]
 
 
-def _thread(ledger: Ledger, id: str) -> ColumnElement[bool]:
-    whole = _completed(ledger, id)
+def _thread(tx: Transaction, id: str) -> ColumnElement[bool]:
+    whole = _completed(tx, id)
     named = or_(*(trail.c[name] == whole for name in ("correlation_id", "incident", "proposal")))
     return named | trail.c.incident.in_(select(trail.c.incident).where(named).correlate(None))
 
 
-def _completed(ledger: Ledger, start: str) -> str:
+def _completed(tx: Transaction, start: str) -> str:
     ids: set[str] = set()
     for column in (trail.c.correlation_id, trail.c.incident, trail.c.proposal):
         query = select(column).where(column.startswith(start, autoescape=True)).distinct()
-        ids.update(ledger.db.scalars(query))
+        ids.update(tx.db.scalars(query))
     if start in ids:
         return start
     if len(ids) != 1:

@@ -27,7 +27,7 @@ _MIGRATING = threading.Lock()
 """Alembic keeps its connection in a global."""
 
 
-class Ledger:
+class Transaction:
     """The tables, within one transaction."""
 
     def __init__(self, connection: Connection, now: float) -> None:
@@ -72,25 +72,25 @@ class Store:
         assert isinstance(self._database, SQLite)
         return self._database.path
 
-    def read(self) -> AbstractContextManager[Ledger]:
+    def read(self) -> AbstractContextManager[Transaction]:
         """One snapshot, whatever others commit meanwhile."""
-        return self._ledger(self._database.reading)
+        return self._transaction(self._database.reading)
 
-    def write(self) -> AbstractContextManager[Ledger]:
+    def write(self) -> AbstractContextManager[Transaction]:
         """One writer at a time, so what it reads stays true until it commits."""
-        return self._ledger(self._database.writing)
+        return self._transaction(self._database.writing)
 
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
-    def _ledger(self, begin: str) -> Iterator[Ledger]:
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
         self._database.check()
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
                 now = self._clock() if self._clock else self._database.now(connection)
-                yield Ledger(connection, now)
+                yield Transaction(connection, now)
         except DBAPIError as error:
             problem = self._database.explain(error.orig or error)
             # No cause, as the driver's error may hold the password or text from a log.
@@ -98,13 +98,13 @@ class Store:
             raise UnavailableError("store", message) from None
 
     def _upgrade(self) -> None:
-        with self.read() as ledger:
-            if _revision(ledger.db) == REVISION:
+        with self.read() as tx:
+            if _revision(tx.db) == REVISION:
                 return
         from alembic import command, config, util
 
-        with _MIGRATING, self.write() as ledger:
-            setup = config.Config(attributes={"connection": ledger.db})
+        with _MIGRATING, self.write() as tx:
+            setup = config.Config(attributes={"connection": tx.db})
             setup.set_main_option("script_location", "selffix.store:migrations")
             try:
                 command.upgrade(setup, REVISION)

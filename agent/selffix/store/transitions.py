@@ -14,7 +14,7 @@ from selffix.core.records.proposals import Fix, Proposal, State
 from selffix.core.records.tickets import SELFFIX, Ticket, TicketState
 from selffix.core.wording import fix_by, proof_told
 from selffix.store.tickets import IllegalMoveError
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 
 _ANY: tuple[TicketState, ...] = get_args(TicketState)
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
@@ -58,7 +58,7 @@ class Move(_Rule, Enum):
 
 
 def move(
-    ledger: Ledger,
+    tx: Transaction,
     ticket: Ticket,
     how: Move,
     note: str,
@@ -81,8 +81,8 @@ def move(
         moved = moved.but(hint="", edited=False, insisted=False, passed=())
     else:
         moved = moved.with_way_back()
-    ledger.tickets.put_moved(moved, was=ticket.state)
-    ledger.trail.add(
+    tx.tickets.put_moved(moved, was=ticket.state)
+    tx.trail.add(
         event or how.event,
         note if detail is None else detail,
         actor=actor,
@@ -93,46 +93,46 @@ def move(
     return moved
 
 
-def move_if_legal(ledger: Ledger, id: str, how: Move, note: str, **changes: object) -> None:
+def move_if_legal(tx: Transaction, id: str, how: Move, note: str, **changes: object) -> None:
     """Move the ticket as it is stored, unless there is none or it has moved out of reach."""
-    ticket = ledger.tickets.get(id)
+    ticket = tx.tickets.get(id)
     if ticket and ticket.state in how.sources:
-        move(ledger, ticket.but(**changes), how, note)
+        move(tx, ticket.but(**changes), how, note)
 
 
-def ticket_for(ledger: Ledger, incident: Incident, digest: str | None = None) -> Ticket:
+def ticket_for(tx: Transaction, incident: Incident, digest: str | None = None) -> Ticket:
     """The stored ticket, or else one that is yet to be opened.
 
     `digest` is the hash of the bytes that failed: a fix of a fix spends the first one's budget.
     """
-    if known := ledger.tickets.get(incident.id):
+    if known := tx.tickets.get(incident.id):
         return known
-    budget = _inherited(ledger, incident, digest) or incident.id
+    budget = _inherited(tx, incident, digest) or incident.id
     return Ticket(incident=incident, budget=budget, state="closed")
 
 
-def _inherited(ledger: Ledger, incident: Incident, digest: str | None) -> str | None:
+def _inherited(tx: Transaction, incident: Incident, digest: str | None) -> str | None:
     if not (digest and incident.repairable):
         return None
-    for proposal in reversed(ledger.proposals.ever("applying")):
+    for proposal in reversed(tx.proposals.ever("applying")):
         fix = proposal.fix
         if fix.file == incident.file and sha256(fix.content) == digest:
-            return ticket_for(ledger, fix.incident).budget
+            return ticket_for(tx, fix.incident).budget
     return None
 
 
-def enqueue(ledger: Ledger, fix: Fix) -> Proposal:
-    return announce(ledger, ledger.proposals.add(fix))
+def enqueue(tx: Transaction, fix: Fix) -> Proposal:
+    return announce(tx, tx.proposals.add(fix))
 
 
-def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
+def announce(tx: Transaction, proposal: Proposal) -> Proposal:
     """Tell the ticket and the trail of a proposal that has just been stored."""
     fix, verdict = proposal.fix, proposal.fix.verdict
     told = f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}"
     digest = sha256(fix.original)
-    ticket = ticket_for(ledger, fix.incident, digest)
+    ticket = ticket_for(tx, fix.incident, digest)
     move(
-        ledger,
+        tx,
         ticket.but(insisted=False, failed_sha256=ticket.failed_sha256 or digest),
         Move.PROPOSE,
         f"see proposal {proposal.id}",
@@ -144,21 +144,21 @@ def announce(ledger: Ledger, proposal: Proposal) -> Proposal:
 
 
 def advance(
-    ledger: Ledger, proposal: Proposal, state: State, note: str, actor: str = SELFFIX
+    tx: Transaction, proposal: Proposal, state: State, note: str, actor: str = SELFFIX
 ) -> Proposal:
     """Move a proposal, and its incident with it. One entry in the trail tells of both."""
-    moved = ledger.proposals.move(proposal, state, note)
+    moved = tx.proposals.move(proposal, state, note)
     fix, id = moved.fix, moved.id
-    ticket = ledger.tickets.get(fix.incident.id)
+    ticket = tx.tickets.get(fix.incident.id)
     if ticket is None or (how := _move_after(moved, ticket)) is None:
-        ledger.trail.add(state, note, actor=actor, incident=fix.incident.id, proposal=id)
+        tx.trail.add(state, note, actor=actor, incident=fix.incident.id, proposal=id)
         return moved
     ticket = ticket.but(tried=None, retry_at=0)
     if state in ("rejected", "rolled-back") and how is Move.LOSE_FIX:
         # The original is in place, and it is what failed.
         ticket = ticket.but(failed_sha256=fix.hashes[fix.file], edited=False)
     why = f"proposal {id} is {state}: {note}"
-    move(ledger, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
+    move(tx, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
     return moved
 
 

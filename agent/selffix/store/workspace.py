@@ -85,8 +85,8 @@ class Workspace:
         given = self.settings.model_dump(mode="json", include=_INHERITED, exclude_unset=True)
         if url := self.settings.database:
             given["database"] = _without_password(url.get_secret_value())
-        with self.store.write() as ledger:
-            ledger.values.put(Name.SETTINGS, given)
+        with self.store.write() as tx:
+            tx.values.put(Name.SETTINGS, given)
         note_owner(self.settings.state_dir, self.settings.skills)
 
     @classmethod
@@ -97,8 +97,8 @@ class Workspace:
         opened = cls.open(settings, clock)
         store, given = opened.store, opened.settings.model_dump(exclude_unset=True)
         _make_private(store)
-        with store.read() as ledger:
-            stored = ledger.values.parsed(Name.SETTINGS, Settings)
+        with store.read() as tx:
+            stored = tx.values.parsed(Name.SETTINGS, Settings)
         saved = stored.model_dump(exclude_unset=True) if stored else {}
         joined = Settings.model_validate(saved | given)
         owner = Path(saved.get("skills", joined.skills))
@@ -117,9 +117,9 @@ class Workspace:
         """The one whose queue counts: the fleet's, if there is a database."""
         if not self.settings.database:
             return self
-        from selffix.sidecar.fleet.workspace import Desk
+        from selffix.sidecar.fleet.workspace import FleetWorkspace
 
-        return Desk.beside(self)
+        return FleetWorkspace.beside(self)
 
     @contextmanager
     def locked(self, skill_file: str, *, wait: bool = True) -> Iterator[None]:

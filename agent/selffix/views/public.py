@@ -6,7 +6,7 @@ Text from logs is masked. `content` and `diff` hold the real bytes.
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket, TrailEntry
@@ -18,7 +18,7 @@ from selffix.skills.catalog import Catalog
 from selffix.skills.redact import texts_of
 
 if TYPE_CHECKING:
-    from selffix.detect.scan import Report
+    from selffix.detect.scan import ScanResult
 
 
 class Public:
@@ -97,7 +97,7 @@ class Public:
             "diff": unified_diff(fix.file, fix.original, fix.content),
         }
 
-    def skill(self, report: "Report") -> Json:
+    def skill(self, report: "ScanResult") -> Json:
         for file in {found.file for found in report.found}:
             self._learn_secrets_of(file)
         problems = [

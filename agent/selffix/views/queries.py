@@ -7,18 +7,16 @@ from selffix.core.wording import Json
 from selffix.detect.diagnose import impact
 from selffix.review.actions import known_ticket
 from selffix.review.probation.judge import laid_to
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 from selffix.views.public import Public
 
 _LONGEST_TIMELINE = 200
 
 
-def in_queue(ledger: Ledger) -> list[Proposal]:
+def in_queue(tx: Transaction) -> list[Proposal]:
     """The proposals that wait for review, the worst incident first."""
-    return sorted(
-        ledger.proposals.all("pending"), key=lambda p: impact(_ticket(ledger, p).incident)
-    )
+    return sorted(tx.proposals.all("pending"), key=lambda p: impact(_ticket(tx, p).incident))
 
 
 def proposals(workspace: Workspace, *states: State) -> list[Json]:
@@ -26,18 +24,18 @@ def proposals(workspace: Workspace, *states: State) -> list[Json]:
 
     Each has its incident's `severity`, `kind` and `count` as they are now.
     """
-    with workspace.store.read() as ledger:
-        listed = in_queue(ledger) if states == ("pending",) else ledger.proposals.all(*states)
-        found = [(p, _ticket(ledger, p).incident) for p in listed]
+    with workspace.store.read() as tx:
+        listed = in_queue(tx) if states == ("pending",) else tx.proposals.all(*states)
+        found = [(p, _ticket(tx, p).incident) for p in listed]
     public = Public(workspace.settings)
     return [_listed(public, *pair) for pair in found]
 
 
 def proposal(workspace: Workspace, id: str) -> Json:
     """As it is listed, and with `evidence`, `incident_now` and `timeline`."""
-    with workspace.store.read() as ledger:
-        found = ledger.proposals.get(id)
-        ticket, timeline = _ticket(ledger, found), _timeline(ledger, found)
+    with workspace.store.read() as tx:
+        found = tx.proposals.get(id)
+        ticket, timeline = _ticket(tx, found), _timeline(tx, found)
     public = Public(workspace.settings)
     return _listed(public, found, ticket.incident) | {
         "evidence": public.incident(found.fix.incident)["evidence"],
@@ -48,16 +46,16 @@ def proposal(workspace: Workspace, id: str) -> Json:
 
 def incidents(workspace: Workspace, *states: TicketState) -> list[Json]:
     """Those in `states`, or else all; the worst first."""
-    with workspace.store.read() as ledger:
-        tickets = sorted(ledger.tickets.all(*states), key=lambda ticket: impact(ticket.incident))
+    with workspace.store.read() as tx:
+        tickets = sorted(tx.tickets.all(*states), key=lambda ticket: impact(ticket.incident))
     return list(map(Public(workspace.settings).ticket, tickets))
 
 
 def incident(workspace: Workspace, id: str) -> Json:
     """As it is listed, and with its `timeline`."""
-    with workspace.store.read() as ledger:
-        ticket = known_ticket(ledger, id)
-        timeline = ledger.trail.of_incident(ticket.incident.id)[-_LONGEST_TIMELINE:]
+    with workspace.store.read() as tx:
+        ticket = known_ticket(tx, id)
+        timeline = tx.trail.of_incident(ticket.incident.id)[-_LONGEST_TIMELINE:]
     public = Public(workspace.settings)
     return public.ticket(ticket) | {"timeline": list(map(public.entry, timeline))}
 
@@ -65,8 +63,8 @@ def incident(workspace: Workspace, id: str) -> Json:
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
     """The log's records of the failure for which a fix was rolled back, the latest first."""
     broke = laid_to(proposal) if proposal.state == "rolled-back" else None
-    with workspace.store.read() as ledger:
-        ticket = ledger.tickets.get(broke) if broke else None
+    with workspace.store.read() as tx:
+        ticket = tx.tickets.get(broke) if broke else None
     if ticket is None:
         return []
     public = Public(workspace.settings)
@@ -85,16 +83,16 @@ def _listed(public: Public, proposal: Proposal, incident: Incident) -> Json:
     return with_rollout(public, proposal) | now
 
 
-def _ticket(ledger: Ledger, proposal: Proposal) -> Ticket:
+def _ticket(tx: Transaction, proposal: Proposal) -> Ticket:
     """A closed ticket may have been pruned, and the proposal's own copy is then all there is."""
     then = proposal.fix.incident
-    return ledger.tickets.get(then.id) or Ticket(incident=then, budget=then.id, state="closed")
+    return tx.tickets.get(then.id) or Ticket(incident=then, budget=then.id, state="closed")
 
 
-def _timeline(ledger: Ledger, proposal: Proposal) -> list[TrailEntry]:
+def _timeline(tx: Transaction, proposal: Proposal) -> list[TrailEntry]:
     """Its own entries and its incident's, but not what the incident did after it had ended."""
-    own = ledger.trail.of_proposal(proposal.queued_id)
-    shared = [e for e in ledger.trail.of_incident(proposal.fix.incident.id) if not e.proposal]
+    own = tx.trail.of_proposal(proposal.queued_id)
+    shared = [e for e in tx.trail.of_incident(proposal.fix.incident.id) if not e.proposal]
     if not MOVES[proposal.state]:
         shared = [entry for entry in shared if own and entry.id < own[-1].id]
     return sorted([*own, *shared], key=lambda entry: entry.id)

@@ -8,8 +8,8 @@ import tomllib
 import pytest
 import yaml
 
-from selffix.core.masking import Masker
 from selffix.core.masking.files import dummy_of, holds_credentials
+from selffix.core.masking.masker import Masker
 from selffix.skills.redact import masker_for
 from selffix.skills.registry import owner_of
 

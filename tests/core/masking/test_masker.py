@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selffix.core.errors import RefusedError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.settings import Settings
 from tests.support import ROOT
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.masking.personal import look_alike, personal_data
 from selffix.core.records.incidents import Call
 from selffix.core.settings import Settings

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.sidecar.dispatch import order_for
 from selffix.sidecar.fleet.handover import consignment_of, shown_ticket
 from selffix.skills.catalog import Catalog
@@ -86,9 +86,9 @@ def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
     git(site.folder, "config", "user.email", "tester@localhost")
     git(site.folder, "add", "skills")
     git(site.folder, "commit", "-m", "Start")
-    with beats.workspace.store.read() as ledger:
-        news = [Reporter(site.settings, ledger).news(it) for it in ledger.trail.after(0)]
-        ticket = ledger.tickets.get(proposal["incident"])
+    with beats.workspace.store.read() as tx:
+        news = [Reporter(site.settings, tx).news(it) for it in tx.trail.after(0)]
+        ticket = tx.tickets.get(proposal["incident"])
     metrics = exposition(assess(beats.workspace))[0].decode()
     assert list(text_string_to_metric_families(metrics))
     ways = {
@@ -193,15 +193,15 @@ def test_no_bundle_is_made_without_the_file_that_failed(site):
 
 def test_a_skill_loads_in_the_sandbox_without_its_credentials_and_its_fix_is_not_stale(site):
     private_skill(site)
-    files = subject_of(Catalog(site.settings), "tea/__init__.py").files
+    files = snapshot_of(Catalog(site.settings), "tea/__init__.py").files
     names = ["__init__.py", "diary.txt", "linked.py", "secrets.json", "sizes.json"]
     assert list(files) == [f"tea/{name}" for name in names] and leaks(files) == []
     [proposal] = site.json("replay", "--enqueue")["proposals"]
     assert proposal["proof"] == "reproduced"
 
     workspace = Workspace.join(site.settings)
-    with workspace.store.read() as ledger:
-        ticket = ledger.tickets.get(proposal["incident"])
+    with workspace.store.read() as tx:
+        ticket = tx.tickets.get(proposal["incident"])
     order = order_for(workspace, Catalog(site.settings), ticket)
     assert "FROM_OUTSIDE" not in consignment_of(order, site.settings).model_dump_json()
     site.json("approve", proposal["id"])

@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from selffix.core.records.incidents import Entry
+from selffix.core.records.incidents import EntryPoint
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import summarise
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of, printed
 from tests.support import CASES
 
-WEATHER = Entry(file="weather.py")
-HANDLE = Entry(file="weather.py", function="handle")
+WEATHER = EntryPoint(file="weather.py")
+HANDLE = EntryPoint(file="weather.py", function="handle")
 CRASH = printed(("/srv/skills/weather.py", "handle", "return a / b"))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.core.records.incidents import Entry
+from selffix.core.records.incidents import EntryPoint
 from selffix.detect.diagnose import failure_in
 from tests.detect.diagnose.bench import printed
 
@@ -42,7 +42,7 @@ def test_a_shared_helper_is_blamed_and_its_callers_are_entries(bench):
     [incident] = bench.incidents(*(printed(caller, helper) for caller in callers))
     assert (incident.file, incident.count) == ("_maths.py", 2)
     assert incident.entries == tuple(
-        Entry(file=file, function="handle") for file in ("weather.py", "tides.py")
+        EntryPoint(file=file, function="handle") for file in ("weather.py", "tides.py")
     )
 
 
@@ -51,4 +51,4 @@ def test_without_a_frame_the_named_skill_is_blamed(bench):
     text = printed(("/srv/host.py", "dispatch", "module.handle(*args)"), error=error)
     [incident] = bench.incidents(f"skill weather failed\n{text}", bench.record(error=text))
     assert (incident.file, incident.count, incident.repairable) == ("weather.py", 1, True)
-    assert failure_in(text, ["weather.py"], Entry(file="weather.py")).id == incident.id
+    assert failure_in(text, ["weather.py"], EntryPoint(file="weather.py")).id == incident.id

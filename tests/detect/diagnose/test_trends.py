@@ -3,7 +3,7 @@ import math
 import pytest
 
 from selffix.core.settings import Settings
-from selffix.core.settings.sidecar import Trends as Least
+from selffix.core.settings.sidecar import TrendSettings as Least
 from selffix.detect.diagnose.series import Errors, Latency, Series, fisher
 from selffix.detect.diagnose.trends import Trends
 from selffix.sidecar.trends import CHANCE_OF_FALSE_ALARM

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from selffix.core.errors import UnavailableError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import OverBudgetError, client, try_model

@@ -1,10 +1,10 @@
 import pytest
 
 from selffix.core.errors import RefusedError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case, Usage
 from selffix.core.settings import Settings
-from selffix.repair.draft import Work
+from selffix.repair.draft import RepairContext
 from selffix.repair.draft import model as model_rung
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.views import View, views_of
@@ -29,7 +29,9 @@ def read(reply, original=LAMPS):
 
 
 def asked(case):
-    return Prompt(Work(case, Settings(), NoSandbox(), print), views_of(case)[0]).render()[1]
+    return Prompt(RepairContext(case, Settings(), NoSandbox(), print), views_of(case)[0]).render()[
+        1
+    ]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import Call
 from selffix.core.settings import Settings
-from selffix.repair.draft import Work
+from selffix.repair.draft import RepairContext
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.views import View
 from selffix.repair.sandboxes.base import NoSandbox
@@ -13,7 +13,7 @@ from tests.support.drafting import BROKEN, FIXED, case_of
 
 def prompt_for(case, **settings):
     return "\n".join(
-        Prompt(Work(case, Settings(**settings), NoSandbox(), print), View(case)).render()
+        Prompt(RepairContext(case, Settings(**settings), NoSandbox(), print), View(case)).render()
     )
 
 

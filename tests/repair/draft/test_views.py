@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.core.errors import RefusedError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.settings import Settings
 from selffix.repair.draft.reply import remark_in
 from selffix.repair.draft.views import View, views_of

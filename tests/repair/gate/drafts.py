@@ -2,7 +2,7 @@
 
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Call, Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.rules import judge
 
@@ -59,7 +59,7 @@ def around_step(*clause):
 
 
 def ruling(old, new, file="orders.py", incident=None, source="model", **rules):
-    subject = Subject(file=file, files={file: old}, incident=incident)
+    snapshot = Snapshot(file=file, files={file: old}, incident=incident)
     settings = Settings(gate={"rules": {k.replace("_", "-"): v for k, v in rules.items()}})
-    findings = judge(subject, Draft(file=file, content=new, source=source), settings)
+    findings = judge(snapshot, Draft(file=file, content=new, source=source), settings)
     return {f"{finding.severity} {finding.rule}" for finding in findings}

@@ -3,10 +3,10 @@
 import pytest
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Options, Subject
+from selffix.core.records.verdicts import Options, Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.rules import judge
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
 from tests.repair.gate.drafts import FAILURE, edited, ruling
 
@@ -64,11 +64,11 @@ SET = Options(owner="shed", holder="args", names=("heater", "frost_temp", "max_t
 
 def findings(lines, *options, message="'min_temp'", old=APP, was=READ):
     incident = failure(message, 5)
-    subject = Subject(
+    snapshot = Snapshot(
         file="orders.py", files={"orders.py": old}, incident=incident, options=options
     )
     content = edited(old, was, lines.replace("\n", "\n        "))
-    found = judge(subject, Draft(file="orders.py", content=content, source="person"), Settings())
+    found = judge(snapshot, Draft(file="orders.py", content=content, source="person"), Settings())
     return {f"{finding.severity} {finding.rule}" for finding in found}
 
 
@@ -156,9 +156,9 @@ def test_a_skill_takes_its_folders_name_only_if_that_breaks_nothing(
         (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / file).write_text(text)
     settings = Settings(skills=tmp_path, host=host)
-    subject = subject_of(Catalog(settings), "builds/SKILL.md")
+    snapshot = snapshot_of(Catalog(settings), "builds/SKILL.md")
     found = judge(
-        subject, Draft(file=subject.file, content=skill("builds"), source="model"), settings
+        snapshot, Draft(file=snapshot.file, content=skill("builds"), source="model"), settings
     )
     assert {(it.rule, it.severity) for it in found} == (
         set() if passes else {("same-name", "caution")}

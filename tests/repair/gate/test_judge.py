@@ -5,7 +5,7 @@ import pytest
 
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import Change
 from selffix.repair.gate.rules import RULES, judge, unchangeable
@@ -14,11 +14,11 @@ from tests.support import CASES, ROOT
 OLD, NEW = "def f():\n    return 1\n", "def f():\n    return 2\n"
 
 
-def found(old, new, file="a.py", drafted=None, source="model", protect=(), **subject):
-    files = {file: old, **subject.pop("files", {})}
+def found(old, new, file="a.py", drafted=None, source="model", protect=(), **snapshot):
+    files = {file: old, **snapshot.pop("files", {})}
     draft = Draft(file=drafted or file, content=new, source=source)
     return judge(
-        Subject(file=file, files=files, **subject), draft, Settings(gate={"protect": protect})
+        Snapshot(file=file, files=files, **snapshot), draft, Settings(gate={"protect": protect})
     )
 
 
@@ -63,10 +63,10 @@ def test_a_good_draft_meets_no_objection_however_it_is_saved(name):
 def test_a_right_fix_that_is_cut_at_any_line_does_not_pass(name):
     old, new = GOOD[name]
     lines = new.splitlines(keepends=True)
-    subject, settings = Subject(file="a.py", files={"a.py": old}), Settings()
+    snapshot, settings = Snapshot(file="a.py", files={"a.py": old}), Settings()
     for cut in range(len(lines)):
         draft = Draft(file="a.py", content="".join(lines[:cut]), source="model")
-        change = Change(subject, draft, settings)
+        change = Change(snapshot, draft, settings)
         # Unlike `judge`, this stops at the first objection, which mostly spares the linter.
         assert any(rule.findings(change) for rule in RULES), cut
 
@@ -110,8 +110,8 @@ COVERING = "pay pay/ ./pay pay/** pay/* a.py **/a.py *.py card **/pay/**"
 )
 def test_protected_files(pattern, covered):
     file = "pay/card/a.py"
-    subject = Subject(file=file, files={file: OLD})
-    assert bool(unchangeable(subject, Settings(gate={"protect": pattern}))) == covered
+    snapshot = Snapshot(file=file, files={file: OLD})
+    assert bool(unchangeable(snapshot, Settings(gate={"protect": pattern}))) == covered
     assert ruling(OLD, NEW, file, protect=pattern) == (
         {"reject not-protected"} if covered else set()
     )
@@ -120,7 +120,7 @@ def test_protected_files(pattern, covered):
 def test_removing_the_header_of_a_generated_file_does_not_help():
     old = f"# @generated\n{OLD}"
     assert ruling(old, NEW) == {"reject not-generated"}
-    assert "generated" in unchangeable(Subject(file="a.py", files={"a.py": old}), Settings())
+    assert "generated" in unchangeable(Snapshot(file="a.py", files={"a.py": old}), Settings())
 
 
 @pytest.mark.parametrize(

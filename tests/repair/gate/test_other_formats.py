@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.rules import judge
 from tests.repair.gate.drafts import edited, ruling
@@ -113,6 +113,6 @@ def test_a_fault_of_form_is_mended_without_objection(file, was):
 
 
 def test_a_skill_keeps_its_name_under_a_host_that_would_take_any():
-    subject = Subject(file=MD, files={MD: MEALS})
+    snapshot = Snapshot(file=MD, files={MD: MEALS})
     draft = Draft(file=MD, content=edited(MEALS, "name: meals", "name: dinners"), source="model")
-    assert "same-name" in [it.rule for it in judge(subject, draft, Settings(host="gemini"))]
+    assert "same-name" in [it.rule for it in judge(snapshot, draft, Settings(host="gemini"))]

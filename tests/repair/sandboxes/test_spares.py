@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, NoSandbox
@@ -128,12 +128,12 @@ def test_another_kind_of_job_leaves_the_spares_alone(mark):
 def test_probes_that_were_started_early_keep_their_seeds():
     settings = Settings(sandbox="bubblewrap")
     skill = "import os\ndef handle(): return int(os.environ['PYTHONHASHSEED'])"
-    subject = Subject(file="skill.py", files={"skill.py": skill})
+    snapshot = Snapshot(file="skill.py", files={"skill.py": skill})
     step = Step(action="call", file="skill.py", function="handle")
     runs = [Run(steps=(step,), seed=seed) for seed in (2, 3, 1, 2)]
     with closing(Spares(opened(sandbox="bubblewrap"), opening())) as spares:
         wait_until(lambda: len(_probes_below(os.getpid())) == 2 * COUNT)
-        answers = run_job(subject, runs, spares, settings)
+        answers = run_job(snapshot, runs, spares, settings)
     assert [answer.result for [answer] in answers] == ["2", "3", "1", "2"]
 
 

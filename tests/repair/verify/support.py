@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.repair import Limits
 from selffix.detect.diagnose import failure_in
@@ -31,9 +31,9 @@ def sandbox_for(settings=SETTINGS):
     return _SANDBOXES[key]
 
 
-def verified(subject, content, settings=SETTINGS, source="model"):
-    draft = Draft(file=subject.file, content=dedent(content), source=source)
-    return verify(subject, draft, sandbox_for(settings), settings)
+def verified(snapshot, content, settings=SETTINGS, source="model"):
+    draft = Draft(file=snapshot.file, content=dedent(content), source=source)
+    return verify(snapshot, draft, sandbox_for(settings), settings)
 
 
 def check(verdict, name):
@@ -48,22 +48,22 @@ def call(*args, result=None, function="handle", file="skill.py"):
     return Call(file=file, function=function, args=args, result=result)
 
 
-def subject_of(text, *calls, **others):
+def snapshot_of(text, *calls, **others):
     """Each keyword is another module."""
     files = {f"{name}.py": dedent(code) for name, code in {"skill": text, **others}.items()}
-    return Subject(file="skill.py", files=files, calls=calls)
+    return Snapshot(file="skill.py", files=files, calls=calls)
 
 
-def failing(subject, folder, *args, file="skill.py", env=None):
+def failing(snapshot, folder, *args, file="skill.py", env=None):
     """The subject, with the incident of really loading `file` and calling its `handle`."""
-    for name, text in subject.files.items():
+    for name, text in snapshot.files.items():
         (folder / name).write_text(text)
     host = f"import {Path(file).stem} as skill; skill.handle(*{args!r})"
     command = [sys.executable, "-B", "-c", f"import sys; sys.path[0] = {str(folder)!r}; {host}"]
     log = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stderr
     inputs = (Call(file=file, function="handle", args=args, error=log),) if args else ()
-    incident = failure_in(log, list(subject.files)).model_copy(update={"inputs": inputs})
-    return subject.model_copy(update={"incident": incident})
+    incident = failure_in(log, list(snapshot.files)).model_copy(update={"inputs": inputs})
+    return snapshot.model_copy(update={"incident": incident})
 
 
 def case_subject(case, skills):
@@ -75,7 +75,7 @@ def case_subject(case, skills):
         for line in map(json.loads, (case / "calls.jsonl").read_text().splitlines())
     ]
     failed = tuple(call for call in calls if call.error)
-    return Subject(
+    return Snapshot(
         file=file,
         files=files,
         dependents=tuple(sorted(files.keys() - {file})),

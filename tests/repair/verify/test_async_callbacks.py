@@ -4,7 +4,7 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import summarise
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of
 from tests.repair.verify.support import verified
@@ -29,5 +29,7 @@ def test_an_async_callback_is_replayed(tmp_path, function, was, now):
     found = summarise(events_of(tmp_path, "appdaemon", HOSTS / "appdaemon_async_log.txt"))
     [incident] = [it for it in found.incidents if it.function == function]
     assert [call.function for call in incident.inputs] == [f"Porch.{function}"]
-    subject = subject_of(Catalog(Settings(skills=tmp_path, host="appdaemon")), "porch.py", incident)
-    assert verified(subject, subject.original.replace(was, now)).proof == "reproduced"
+    snapshot = snapshot_of(
+        Catalog(Settings(skills=tmp_path, host="appdaemon")), "porch.py", incident
+    )
+    assert verified(snapshot, snapshot.original.replace(was, now)).proof == "reproduced"

@@ -25,19 +25,19 @@ GOOD_DRAFTS = sorted(
 
 
 def judged(name, settings=SETTINGS):
-    subject = case_subject(CASES / "gate" / name, "old")
-    return verified(subject, (CASES / "gate" / name / "new" / subject.file).read_text(), settings)
+    snapshot = case_subject(CASES / "gate" / name, "old")
+    return verified(snapshot, (CASES / "gate" / name / "new" / snapshot.file).read_text(), settings)
 
 
 @pytest.mark.parametrize("name", REPAIRS)
 def test_the_right_fix_is_reproduced_and_the_failure_is_then_gone(name):
-    subject = case_subject(CASES / "repair" / name, "skills")
-    fixed = (CASES / "repair" / name / "fixed" / subject.file).read_text()
-    verdict = verified(subject, fixed, SEARCHING)
+    snapshot = case_subject(CASES / "repair" / name, "skills")
+    fixed = (CASES / "repair" / name / "fixed" / snapshot.file).read_text()
+    verdict = verified(snapshot, fixed, SEARCHING)
     assert (verdict.verdict, verdict.proof) == ("pass", "reproduced")
-    assert verdict.kept_behaviour == bool(subject.calls)
-    assert still_fails(subject, sandbox_for(), SETTINGS) is True
-    mended = subject.model_copy(update={"files": subject.files | {subject.file: fixed}})
+    assert verdict.kept_behaviour == bool(snapshot.calls)
+    assert still_fails(snapshot, sandbox_for(), SETTINGS) is True
+    mended = snapshot.model_copy(update={"files": snapshot.files | {snapshot.file: fixed}})
     assert still_fails(mended, sandbox_for(), SETTINGS) is not True
 
 

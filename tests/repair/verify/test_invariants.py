@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.core.settings import Settings
-from tests.repair.verify.support import call, failing, standing, subject_of, verified
+from tests.repair.verify.support import call, failing, snapshot_of, standing, verified
 
 OLD = "import time\ndef handle(n):\n    return 12 // n\n"
 NEW = OLD.replace("// n", "// (n or 1)")
@@ -9,7 +9,7 @@ USER = "import skill\ndef handle(n):\n    return skill.handle(n)\n"
 
 
 def with_a_user(*calls):
-    return subject_of(OLD, *calls, user=USER).but(dependents=("user.py",))
+    return snapshot_of(OLD, *calls, user=USER).but(dependents=("user.py",))
 
 
 def test_a_sound_fix_holds_all_five_and_shows_the_failing_input(tmp_path):
@@ -21,7 +21,7 @@ def test_a_sound_fix_holds_all_five_and_shows_the_failing_input(tmp_path):
 
 @pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
 def test_with_no_call_made_only_the_interface_is_claimed(sandbox):
-    told = standing(verified(subject_of(OLD), NEW, Settings(sandbox=sandbox)))
+    told = standing(verified(snapshot_of(OLD), NEW, Settings(sandbox=sandbox)))
     assert told.pop("same interface") == "held"
     assert [*told.values()] == ["not checked"] * 4
 

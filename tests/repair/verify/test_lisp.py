@@ -5,7 +5,7 @@ import json
 import pytest
 
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.experiment import run_experiment
 from selffix.repair.verify.job import Run, run_job
@@ -32,12 +32,12 @@ def with_lisp(**lisp):
     return Settings(sandbox="bubblewrap", lisp=lisp)
 
 
-def answers(subject, *steps, settings=SETTINGS):
-    return run_job(subject, [Run(steps=steps)], sandbox_for(settings), settings)[0]
+def answers(snapshot, *steps, settings=SETTINGS):
+    return run_job(snapshot, [Run(steps=steps)], sandbox_for(settings), settings)[0]
 
 
-def loaded(subject, settings=SETTINGS):
-    return answers(subject, Step(action="load", file=subject.file), settings=settings)[0]
+def loaded(snapshot, settings=SETTINGS):
+    return answers(snapshot, Step(action="load", file=snapshot.file), settings=settings)[0]
 
 
 def ruling(verdict):
@@ -67,15 +67,15 @@ def ruling(verdict):
     ],
 )
 def test_a_logged_load_failure_is_reproduced(old, kind, message, new):
-    subject = skill(old, logged(kind, message))
-    assert ruling(verified(subject, new)) == ("pass", "reproduced")
-    assert still_fails(subject, sandbox_for(), SETTINGS) is True
-    assert still_fails(skill(new, subject.incident), sandbox_for(), SETTINGS) is False
+    snapshot = skill(old, logged(kind, message))
+    assert ruling(verified(snapshot, new)) == ("pass", "reproduced")
+    assert still_fails(snapshot, sandbox_for(), SETTINGS) is True
+    assert still_fails(skill(new, snapshot.incident), sandbox_for(), SETTINGS) is False
 
 
 def test_another_failure_than_the_logged_one_is_not_called_reproduced():
-    subject = skill(org('(parse-integer "key")'), logged("load", "The port is in use."))
-    assert ruling(verified(subject, org(SOUND))) == ("caution", "loads")
+    snapshot = skill(org('(parse-integer "key")'), logged("load", "The port is in use."))
+    assert ruling(verified(snapshot, org(SOUND))) == ("caution", "loads")
 
 
 @pytest.mark.parametrize(
@@ -94,23 +94,23 @@ def test_another_failure_than_the_logged_one_is_not_called_reproduced():
 )
 def test_a_draft_that_is_not_the_same_working_skill_is_rejected(new, says):
     """Even if the gate were to let it by."""
-    subject = skill(org(SOUND))
-    experiment = run_experiment(subject, new, sandbox_for(), SETTINGS)
-    reports = check_lint(subject, new, experiment.lint), check_load(subject, experiment.load)
+    snapshot = skill(org(SOUND))
+    experiment = run_experiment(snapshot, new, sandbox_for(), SETTINGS)
+    reports = check_lint(snapshot, new, experiment.lint), check_load(snapshot, experiment.load)
     [finding] = [finding for report in reports for finding in report.findings]
     assert finding.severity == "reject" and says in finding.message
 
 
 def test_a_function_that_the_log_missed_at_run_time_must_be_gone():
     old = org('(defun tidy (text) (string-trimm " " text))')
-    subject = skill(old, logged("runtime", UNDEFINED))
-    assert ruling(verified(subject, old.replace("trimm", "trim"))) == ("pass", "loads")
-    assert verified(subject, old.replace('" "', '"-"')).verdict == "reject"
+    snapshot = skill(old, logged("runtime", UNDEFINED))
+    assert ruling(verified(snapshot, old.replace("trimm", "trim"))) == ("pass", "loads")
+    assert verified(snapshot, old.replace('" "', '"-"')).verdict == "reject"
 
 
 def test_what_only_the_host_has_is_stood_in_for():
-    subject = skill(org(OF_THE_HOST[:-1]), logged("syntax", "end of file"))
-    verdict = verified(subject, org(OF_THE_HOST))
+    snapshot = skill(org(OF_THE_HOST[:-1]), logged("syntax", "end of file"))
+    verdict = verified(snapshot, org(OF_THE_HOST))
     assert ruling(verdict) == ("pass", "reproduced")
     assert "register-actuator" in check(verdict, "load").detail
 
@@ -145,7 +145,7 @@ def test_dependencies_load_first_each_in_its_own_package():
 
 def test_a_lisp_file_is_read_form_by_form():
     text = f"\ufeff(defpackage :own (:export :one))\r\n(defvar own:one 1)\r\n{REGISTERS}"
-    answer = loaded(Subject(file="a.lisp", files={"a.lisp": text}))
+    answer = loaded(Snapshot(file="a.lisp", files={"a.lisp": text}))
     assert (answer.registered, answer.conclusive) == (("skill-a",), True)
 
 
@@ -180,11 +180,11 @@ def test_a_logged_call_is_reproduced_and_good_calls_keep_their_result():
     )
     good = Call(file=FILE, function="share", args=(6,), kwargs={"people": 1}, result=6)
     bad = good.but(kwargs={"people": 0}, error="Nobody is here.")
-    subject = skill(old, logged("runtime", bad.error, inputs=(bad,)), calls=(good,))
+    snapshot = skill(old, logged("runtime", bad.error, inputs=(bad,)), calls=(good,))
     mended = old.replace("plusp", "integerp")
-    verdict = verified(subject, mended)
+    verdict = verified(snapshot, mended)
     assert (ruling(verdict), verdict.kept_behaviour) == (("pass", "reproduced"), True)
-    assert verified(subject, mended.replace(") total)", ") (- total))")).verdict == "reject"
+    assert verified(snapshot, mended.replace(") total)", ") (- total))")).verdict == "reject"
 
 
 def test_against_the_real_host_nothing_is_stood_in_for():
@@ -207,7 +207,8 @@ def test_a_load_command_that_brings_no_host_is_inconclusive(command):
 
 def test_the_search_finds_a_moved_threshold_in_lisp():
     old = org("(defun fee (n) (if (> n 40) 0 5))")
-    subject = skill(old).but(calls=(Call(file=FILE, function="fee", args=(3,), result=5),))
+    snapshot = skill(old).but(calls=(Call(file=FILE, function="fee", args=(3,), result=5),))
     assert (
-        verified(subject, old.replace("(> n", "(>= n"), SEARCHING).counterexample.input == "fee(40)"
+        verified(snapshot, old.replace("(> n", "(>= n"), SEARCHING).counterexample.input
+        == "fee(40)"
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.job import Run, run_job
 from selffix.repair.verify.protocol import Step
 from selffix.skills.catalog import Catalog
@@ -16,9 +16,9 @@ def loaded(folder, files, *wanted):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     settings = SETTINGS.model_copy(update={"skills": folder})
-    subject = subject_of(Catalog(settings), wanted[0])
+    snapshot = snapshot_of(Catalog(settings), wanted[0])
     run = Run(steps=[Step(action="load", file=file) for file in wanted])
-    return run_job(subject, [run], sandbox_for(), settings)[0]
+    return run_job(snapshot, [run], sandbox_for(), settings)[0]
 
 
 @pytest.mark.parametrize(

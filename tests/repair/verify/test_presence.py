@@ -4,7 +4,7 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.repair.verify.still_failing import still_fails
-from tests.repair.verify.support import SETTINGS, failing, sandbox_for, subject_of
+from tests.repair.verify.support import SETTINGS, failing, sandbox_for, snapshot_of
 
 NO_SANDBOX = Settings(sandbox="none")
 DIVIDES = "def handle(n):\n    return 12 // n\n"
@@ -13,8 +13,8 @@ MISSPELT = "def handle(n):\n    totl = n\n    return total\n"
 AT_IMPORT = "PARTS = 0\nSHARE = 12 // PARTS\n"
 
 
-def after_edit(subject, text, settings):
-    edited = subject.model_copy(update={"files": {"skill.py": text}})
+def after_edit(snapshot, text, settings):
+    edited = snapshot.model_copy(update={"files": {"skill.py": text}})
     return still_fails(edited, sandbox_for(settings), settings)
 
 
@@ -36,7 +36,7 @@ def after_edit(subject, text, settings):
     ],
 )
 def test_from_the_text_alone(tmp_path, old, now, expected):
-    assert after_edit(failing(subject_of(old), tmp_path, 0), now, NO_SANDBOX) is expected
+    assert after_edit(failing(snapshot_of(old), tmp_path, 0), now, NO_SANDBOX) is expected
 
 
 @pytest.mark.parametrize(
@@ -52,26 +52,26 @@ def test_from_the_text_alone(tmp_path, old, now, expected):
     ],
 )
 def test_with_a_sandbox(tmp_path, old, now, expected):
-    assert after_edit(failing(subject_of(old), tmp_path, 0), now, SETTINGS) is expected
+    assert after_edit(failing(snapshot_of(old), tmp_path, 0), now, SETTINGS) is expected
 
 
 def test_a_name_that_is_still_undefined_costs_no_job(tmp_path):
     sandbox = SimpleNamespace(runs_code=True, run=lambda job: pytest.fail("a job was run"))
-    assert still_fails(failing(subject_of(MISSPELT), tmp_path, 0), sandbox, SETTINGS) is True
+    assert still_fails(failing(snapshot_of(MISSPELT), tmp_path, 0), sandbox, SETTINGS) is True
 
 
 def test_an_untouched_line_that_passes_here_may_depend_on_the_host(tmp_path):
     old = "import os\ndef handle(n):\n    return n // int(os.getenv('PARTS', '1'))\n"
-    subject = failing(subject_of(old), tmp_path, 5, env={"PARTS": "0"})
+    snapshot = failing(snapshot_of(old), tmp_path, 5, env={"PARTS": "0"})
     for now in (old, "# Parts.\n" + old, old.replace("'", '"')):
-        assert after_edit(subject, now, SETTINGS) is None
+        assert after_edit(snapshot, now, SETTINGS) is None
 
 
 def test_loading_says_nothing_of_a_failure_in_the_hosts_start_up_call(tmp_path):
-    subject = failing(subject_of(DIVIDES), tmp_path, 0)
-    incident = subject.incident.model_copy(update={"kind": "load", "inputs": ()})
-    assert after_edit(subject.model_copy(update={"incident": incident}), DIVIDES, SETTINGS) is None
+    snapshot = failing(snapshot_of(DIVIDES), tmp_path, 0)
+    incident = snapshot.incident.model_copy(update={"kind": "load", "inputs": ()})
+    assert after_edit(snapshot.model_copy(update={"incident": incident}), DIVIDES, SETTINGS) is None
 
 
 def test_with_no_incident_nothing_can_be_told():
-    assert after_edit(subject_of(DIVIDES), DIVIDES, SETTINGS) is None
+    assert after_edit(snapshot_of(DIVIDES), DIVIDES, SETTINGS) is None

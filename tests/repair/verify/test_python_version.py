@@ -4,7 +4,7 @@ import pytest
 
 from selffix.core.records.incidents import Incident
 from selffix.repair.verify.reading import as_strict_as_the_log
-from tests.repair.verify.support import SETTINGS, call, check, failing, subject_of, verified
+from tests.repair.verify.support import SETTINGS, call, check, failing, snapshot_of, verified
 
 NESTED = 'def handle(row):\n    return f"{row["name"]}"\n'
 FORWARD = "def handle(row: Row):\n    return row['name']\n\n\nclass Row(dict): ...\n"
@@ -13,7 +13,7 @@ FORWARD = "def handle(row: Row):\n    return row['name']\n\n\nclass Row(dict): .
 def broken(text, **others):
     said = {"summary": "expected ':'", "count": 1, "repairable": True, "line": 1}
     incident = Incident(id="1", skill="skill", file="skill.py", kind="syntax", **said)
-    return subject_of(text.replace("):", ")", 1), **others).but(incident=incident)
+    return snapshot_of(text.replace("):", ")", 1), **others).but(incident=incident)
 
 
 @pytest.mark.parametrize(
@@ -34,15 +34,15 @@ def test_a_sandbox_that_is_too_old_is_an_obstacle(text, step, needed):
 
 @pytest.mark.parametrize("text", [NESTED, FORWARD])
 def test_the_hosts_python_proves_the_fix(text, newest_python):
-    subject = broken(text).but(calls=(call({"name": "a"}, result="a"),))
-    verdict = verified(subject, text, SETTINGS.but(host_python=newest_python))
+    snapshot = broken(text).but(calls=(call({"name": "a"}, result="a"),))
+    verdict = verified(snapshot, text, SETTINGS.but(host_python=newest_python))
     assert (verdict.verdict, verdict.proof) == ("pass", "reproduced")
 
 
 def test_a_draft_that_brings_in_newer_syntax_does_not_pass():
-    subject = subject_of("def handle(row):\n    return row['name']\n")
-    assert verified(subject, NESTED).verdict == "caution"
-    assert verified(subject, NESTED, SETTINGS.but(host_python_version="3.11")).verdict == "reject"
+    snapshot = snapshot_of("def handle(row):\n    return row['name']\n")
+    assert verified(snapshot, NESTED).verdict == "caution"
+    assert verified(snapshot, NESTED, SETTINGS.but(host_python_version="3.11")).verdict == "reject"
 
 
 @pytest.mark.parametrize(
@@ -56,11 +56,11 @@ def test_a_draft_that_brings_in_newer_syntax_does_not_pass():
     ],
 )
 def test_a_logged_failure_shows_that_the_host_is_older(text, version, tmp_path):
-    subject = failing(subject_of(text), tmp_path)
-    assert as_strict_as_the_log(subject, SETTINGS).host_python_version == version
+    snapshot = failing(snapshot_of(text), tmp_path)
+    assert as_strict_as_the_log(snapshot, SETTINGS).host_python_version == version
 
 
 def test_a_logged_slip_that_was_mended_says_nothing_of_the_version(tmp_path):
-    logged = failing(subject_of(NESTED.replace("):", ")")), tmp_path)
-    subject = logged.but(files={"skill.py": NESTED})
-    assert as_strict_as_the_log(subject, SETTINGS).host_python_version is None
+    logged = failing(snapshot_of(NESTED.replace("):", ")")), tmp_path)
+    snapshot = logged.but(files={"skill.py": NESTED})
+    assert as_strict_as_the_log(snapshot, SETTINGS).host_python_version is None

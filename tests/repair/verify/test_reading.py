@@ -2,7 +2,7 @@
 
 import pytest
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.detect.scan import incidents_of, problems_in
 from selffix.repair.verify.still_failing import still_fails
@@ -27,14 +27,14 @@ def scanned(folder, file):
     catalog = Catalog(settings)
     problems = problems_in(catalog, settings, [file])
     [incident] = incidents_of(catalog, settings, problems, ["error", "fault"])
-    return Subject(file=file, files={file: MENDS[file][0]}, incident=incident)
+    return Snapshot(file=file, files={file: MENDS[file][0]}, incident=incident)
 
 
 @pytest.mark.parametrize("file", MENDS)
 def test_it_is_there_for_as_long_as_the_format_reports_it(tmp_path, file):
-    subject, sandbox = scanned(tmp_path, file), sandbox_for(NO_SANDBOX)
-    assert still_fails(subject, sandbox, NO_SANDBOX) is True
-    assert still_fails(subject.but(files={file: MENDS[file][1]}), sandbox, NO_SANDBOX) is False
+    snapshot, sandbox = scanned(tmp_path, file), sandbox_for(NO_SANDBOX)
+    assert still_fails(snapshot, sandbox, NO_SANDBOX) is True
+    assert still_fails(snapshot.but(files={file: MENDS[file][1]}), sandbox, NO_SANDBOX) is False
 
 
 @pytest.mark.parametrize("file", ["a.py", "b.py", "org-skill-a.org"])

@@ -8,7 +8,7 @@ from tests.repair.verify.support import (
     failing,
     rules,
     sandbox_for,
-    subject_of,
+    snapshot_of,
     verified,
 )
 
@@ -30,7 +30,7 @@ def guarded(statement, head=""):
     ],
 )
 def test_a_draft_that_still_fails_is_rejected_with_the_input(tmp_path, statement, words):
-    verdict = verified(failing(subject_of(OLD), tmp_path, 0), guarded(statement))
+    verdict = verified(failing(snapshot_of(OLD), tmp_path, 0), guarded(statement))
     assert (verdict.verdict, verdict.proof) == ("reject", "loads")
     assert words in verdict.findings[-1].message
     assert "handle(0)" in verdict.findings[-1].message
@@ -38,43 +38,43 @@ def test_a_draft_that_still_fails_is_rejected_with_the_input(tmp_path, statement
 
 def test_a_clear_refusal_of_the_input_is_a_caution_and_no_reproduction(tmp_path):
     draft = guarded("raise ValueError('n must not be zero')")
-    verdict = verified(failing(subject_of(OLD), tmp_path, 0), draft)
+    verdict = verified(failing(snapshot_of(OLD), tmp_path, 0), draft)
     assert (verdict.verdict, verdict.proof) == ("caution", "loads")
     assert verdict.findings[0].line == 3
 
 
 def test_keeping_the_refusal_that_was_logged_is_no_fix(tmp_path):
     old = guarded("raise ValueError('n must not be zero')")
-    verdict = verified(failing(subject_of(old), tmp_path, 0), old.replace("12", "(6 + 6)"))
+    verdict = verified(failing(snapshot_of(old), tmp_path, 0), old.replace("12", "(6 + 6)"))
     assert verdict.verdict == "reject"
 
 
 def test_an_original_that_stops_short_of_the_logged_failure_proves_nothing(tmp_path):
     old = "import os\ndef handle(n):\n    total = int(os.environ['TOTAL'])\n    return total // n\n"
-    subject = failing(subject_of(old), tmp_path, 0, env={"TOTAL": "12"})
-    verdict = verified(subject, old.replace("// n", "// (n or 1)"))
+    snapshot = failing(snapshot_of(old), tmp_path, 0, env={"TOTAL": "12"})
+    verdict = verified(snapshot, old.replace("// n", "// (n or 1)"))
     assert (rules(verdict), verdict.proof) == (["unproven"], "loads")
     assert "TOTAL" in verdict.unproven.message
 
 
 def test_an_original_that_passes_in_the_sandbox_proves_nothing(tmp_path):
     old = "import os\ndef handle(n):\n    return n // int(os.getenv('PARTS', '1'))\n"
-    subject = failing(subject_of(old), tmp_path, 5, env={"PARTS": "0"})
-    verdict = verified(subject, old.replace("int(", "max(1, int(").replace("))", ")))"))
+    snapshot = failing(snapshot_of(old), tmp_path, 5, env={"PARTS": "0"})
+    verdict = verified(snapshot, old.replace("int(", "max(1, int(").replace("))", ")))"))
     assert (verdict.proof, check(verdict, "reproduce").result) == ("loads", "inconclusive")
 
 
 def test_a_draft_that_gets_past_the_fault_to_a_missing_file_is_not_rejected(tmp_path):
     old = "def handle(n):\n    row = 12 // n\n    return open('/absent/rows').readlines()[row]\n"
-    verdict = verified(failing(subject_of(old), tmp_path, 0), old.replace("// n", "// (n or 1)"))
+    verdict = verified(failing(snapshot_of(old), tmp_path, 0), old.replace("// n", "// (n or 1)"))
     assert (rules(verdict), verdict.proof) == (["unproven"], "loads")
     assert "/absent/rows" in check(verdict, "reproduce").detail
 
 
 def test_an_invented_input_is_kept_only_if_it_fails_as_logged_and_is_named_as_such(tmp_path):
-    subject = failing(subject_of(OLD), tmp_path, 0)
-    [kept] = reproduces(subject, [call(3), call("x"), call(0)], sandbox_for(), SETTINGS)
+    snapshot = failing(snapshot_of(OLD), tmp_path, 0)
+    [kept] = reproduces(snapshot, [call(3), call("x"), call(0)], sandbox_for(), SETTINGS)
     assert kept.args == (0,)
     assert "ZeroDivisionError" in kept.error
-    invented = subject.but(incident=subject.incident.but(inputs=(kept,)), invented_inputs=True)
+    invented = snapshot.but(incident=snapshot.incident.but(inputs=(kept,)), invented_inputs=True)
     assert "model-written" in check(verified(invented, guarded("return 0")), "reproduce").detail

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import summarise
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.job import Run, run_job
 from selffix.repair.verify.protocol import Step
 from selffix.skills.catalog import Catalog
@@ -32,14 +32,14 @@ def settings_for(request):
 def logged(host):
     folder = CASES / "hosts" / f"{host}-runtime"
     incident = summarise(events_of(folder / "skills", host, folder / LOGS[host])).incidents[0]
-    subject = subject_of(Catalog(Settings(skills=folder / "skills", host=host)), FILE, incident)
-    return subject, subject.original.replace(')}"', f'){GUARDS[host]}"')
+    snapshot = snapshot_of(Catalog(Settings(skills=folder / "skills", host=host)), FILE, incident)
+    return snapshot, snapshot.original.replace(')}"', f'){GUARDS[host]}"')
 
 
 def answers(text, steps, settings):
-    subject = Subject(file="skill.py", files={"skill.py": text})
+    snapshot = Snapshot(file="skill.py", files={"skill.py": text})
     steps = [Step(action="call", file="skill.py", **step) for step in steps]
-    return run_job(subject, [Run(steps=steps)], sandbox_for(settings), settings)[0]
+    return run_job(snapshot, [Run(steps=steps)], sandbox_for(settings), settings)[0]
 
 
 @pytest.mark.parametrize("host", LOGS)
@@ -52,31 +52,31 @@ def test_a_right_fix_is_reproduced(host, settings_for):
 
 @pytest.mark.parametrize("host", LOGS)
 def test_a_draft_that_still_crashes_is_rejected(host):
-    subject, _ = logged(host)
-    verdict = verified(subject, subject.original.replace(" / ", " // "))
+    snapshot, _ = logged(host)
+    verdict = verified(snapshot, snapshot.original.replace(" / ", " // "))
     assert (verdict.verdict, check(verdict, "reproduce").result) == ("reject", "failed")
 
 
 @pytest.mark.parametrize("host", LOGS)
 def test_a_draft_that_turns_every_call_away_is_unproven(host):
-    subject, right = logged(host)
-    lines, at = right.split("\n"), subject.incident.line - 1
+    snapshot, right = logged(host)
+    lines, at = right.split("\n"), snapshot.incident.line - 1
     lines[at:at] = ["        if self is not None:", "            return None"]
-    verdict = verified(subject, "\n".join(lines))
+    verdict = verified(snapshot, "\n".join(lines))
     assert "turns the failing input away" in verdict.unproven.message
 
 
 @pytest.mark.parametrize("line", ["from errbot import botcommand", "import errbot.helpers"])
 def test_a_new_import_from_an_absent_package_is_not_said_to_load(line):
-    subject, right = logged("errbot")
-    verdict = verified(subject, f"{line}\n{right}")
+    snapshot, right = logged("errbot")
+    verdict = verified(snapshot, f"{line}\n{right}")
     assert (verdict.proof, check(verdict, "load").result) == ("parsed", "inconclusive")
     assert verdict.verdict != "reject"
 
 
 def test_a_draft_that_trips_over_a_dummy_is_not_rejected():
-    subject, right = logged("errbot")
-    verdict = verified(subject, right.replace("else 0", "else round(0.0, self.config['n'] or '')"))
+    snapshot, right = logged("errbot")
+    verdict = verified(snapshot, right.replace("else 0", "else round(0.0, self.config['n'] or '')"))
     assert (verdict.proof, check(verdict, "reproduce").result) == ("loads", "inconclusive")
     assert verdict.verdict != "reject"
 

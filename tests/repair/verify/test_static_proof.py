@@ -3,7 +3,7 @@
 import pytest
 
 from selffix.core.settings import Settings
-from tests.repair.verify.support import SETTINGS, failing, rules, subject_of, verified
+from tests.repair.verify.support import SETTINGS, failing, rules, snapshot_of, verified
 
 NO_SANDBOX = Settings(sandbox="none")
 BODY = "def handle(n):\n    size = n * 2\n    return {'size': json.dumps(size)}\n"
@@ -11,8 +11,8 @@ IMPORTED = "import json\n" + BODY
 
 
 def logged(text, folder):
-    subject = failing(subject_of(text), folder, 1)
-    return subject.but(incident=subject.incident.but(inputs=()))
+    snapshot = failing(snapshot_of(text), folder, 1)
+    return snapshot.but(incident=snapshot.incident.but(inputs=()))
 
 
 def starting(text, statement):
@@ -33,7 +33,7 @@ def starting(text, statement):
 def test_a_fault_that_is_found_before_and_not_after_is_a_pass(tmp_path, old, new):
     verdict = verified(logged(old, tmp_path), new, NO_SANDBOX)
     assert (verdict.verdict, verdict.proof, verdict.statically_proven) == ("pass", "parsed", True)
-    assert verified(subject_of(old), new, NO_SANDBOX).verdict == "pass"
+    assert verified(snapshot_of(old), new, NO_SANDBOX).verdict == "pass"
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,9 @@ def test_a_draft_that_only_contents_the_linter_does_not_pass(tmp_path, draft):
 )
 def test_an_import_must_serve_the_line_that_missed_it(tmp_path, use, right, wrong):
     old = BODY.replace("json.dumps(size)", use)
-    subject = logged(old, tmp_path)
-    assert verified(subject, f"{right}\n{old}", NO_SANDBOX).verdict == "pass"
-    assert verified(subject, f"{wrong}\n{old}", NO_SANDBOX).verdict != "pass"
+    snapshot = logged(old, tmp_path)
+    assert verified(snapshot, f"{right}\n{old}", NO_SANDBOX).verdict == "pass"
+    assert verified(snapshot, f"{wrong}\n{old}", NO_SANDBOX).verdict != "pass"
 
 
 @pytest.mark.parametrize("settings", [NO_SANDBOX, SETTINGS])
@@ -86,14 +86,14 @@ def test_an_import_must_serve_the_line_that_missed_it(tmp_path, use, right, wron
     ],
 )
 def test_a_syntax_error_is_not_mended_by_dropping_code(tmp_path, settings, broken, mended, ruling):
-    subject = logged(starting(IMPORTED, broken), tmp_path)
-    assert verified(subject, starting(IMPORTED, mended), settings).verdict == ruling
+    snapshot = logged(starting(IMPORTED, broken), tmp_path)
+    assert verified(snapshot, starting(IMPORTED, mended), settings).verdict == ruling
 
 
 def test_an_import_that_fails_is_not_mended_by_putting_it_off(tmp_path):
     failing_line = "from collections import Mapping"
-    subject = logged(f"{failing_line}\n{IMPORTED}", tmp_path)
-    assert "only moved" in verified(subject, starting(IMPORTED, failing_line)).unproven.message
+    snapshot = logged(f"{failing_line}\n{IMPORTED}", tmp_path)
+    assert "only moved" in verified(snapshot, starting(IMPORTED, failing_line)).unproven.message
 
 
 def test_a_draft_in_which_the_linter_still_finds_the_fault_is_rejected(tmp_path):
@@ -109,8 +109,8 @@ def test_mending_another_fault_than_the_logged_one_proves_nothing(tmp_path):
 
 
 def test_a_file_that_loads_again_but_turns_every_call_away_is_unproven(tmp_path):
-    subject = logged(IMPORTED.replace("(n):", "(n)"), tmp_path)
-    verdict = verified(subject, starting(IMPORTED, "if n is not None:\n        return None"))
+    snapshot = logged(IMPORTED.replace("(n):", "(n)"), tmp_path)
+    verdict = verified(snapshot, starting(IMPORTED, "if n is not None:\n        return None"))
     assert (rules(verdict), verdict.proof) == (["unproven"], "loads")
 
 

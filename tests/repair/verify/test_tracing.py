@@ -3,8 +3,8 @@
 import pytest
 
 from selffix.core.records.incidents import Call, Incident
-from selffix.core.records.verdicts import Subject
-from tests.repair.verify.support import call, failing, rules, subject_of, verified
+from selffix.core.records.verdicts import Snapshot
+from tests.repair.verify.support import call, failing, rules, snapshot_of, verified
 from tests.support.lisp import FILE, logged, org, skill
 
 SHARE = "def handle(n):\n    total = 12\n    return total // n\n"
@@ -48,7 +48,7 @@ def caught(text, answer):
     ],
 )
 def test_a_right_fix_is_reproduced_with_no_good_call(tmp_path, old, given, new):
-    verdict = verified(failing(subject_of(old), tmp_path, given), new)
+    verdict = verified(failing(snapshot_of(old), tmp_path, given), new)
     assert (verdict.verdict, verdict.proof) == ("pass", "reproduced")
 
 
@@ -66,7 +66,7 @@ def test_a_right_fix_is_reproduced_with_no_good_call(tmp_path, old, given, new):
     ],
 )
 def test_a_draft_that_avoids_the_work_or_hides_the_error_is_unproven(tmp_path, old, good, new):
-    verdict = verified(failing(subject_of(old, *good), tmp_path, 0), new)
+    verdict = verified(failing(snapshot_of(old, *good), tmp_path, 0), new)
     assert ("unproven" in rules(verdict), verdict.proof) == (True, "loads")
 
 
@@ -82,16 +82,16 @@ def test_a_draft_that_avoids_the_work_or_hides_the_error_is_unproven(tmp_path, o
     ],
 )
 def test_with_no_good_call_a_draft_must_keep_the_values_and_answers(tmp_path, old, given, was, now):
-    verdict = verified(failing(subject_of(old), tmp_path, given), old.replace(was, now))
+    verdict = verified(failing(snapshot_of(old), tmp_path, given), old.replace(was, now))
     assert ("unproven" in rules(verdict), verdict.proof) == (True, "loads")
 
 
 def test_a_replay_that_succeeds_for_another_reason_than_the_change_is_unproven(tmp_path):
     by_size = "len(open(__file__).readlines()) - 5"
     old = SHARE.replace("// n", f"// ({by_size})") + "def other():\n    return 1\n"
-    subject = failing(subject_of(old), tmp_path, 0)
+    snapshot = failing(snapshot_of(old), tmp_path, 0)
     for new in (old.replace("return 1", "one = 1\n    return one"), starting(old, "_seen = True")):
-        assert "runs no changed line" in verified(subject, new).unproven.message
+        assert "runs no changed line" in verified(snapshot, new).unproven.message
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_replay_that_succeeds_for_another_reason_than_the_change_is_unproven(t
 )
 def test_a_file_must_load_by_doing_what_failed(tmp_path, setting, proof):
     old = "SIZE = int('2.0')\n" + SHARE
-    verdict = verified(failing(subject_of(old), tmp_path), old.replace("int('2.0')", setting))
+    verdict = verified(failing(snapshot_of(old), tmp_path), old.replace("int('2.0')", setting))
     assert (verdict.proof, verdict.verdict == "pass") == (proof, proof == "reproduced")
 
 
@@ -128,8 +128,8 @@ def test_a_shell_script_must_still_get_to_the_line_that_failed(guard, proof):
         repairable=True,
         inputs=(Call(file=file, function="__main__", args=("0",), error="failed"),),
     )
-    subject = Subject(file=file, files={file: old}, incident=incident)
-    verdict = verified(subject, old.replace("total=12", f"{guard}\ntotal=12"))
+    snapshot = Snapshot(file=file, files={file: old}, incident=incident)
+    verdict = verified(snapshot, old.replace("total=12", f"{guard}\ntotal=12"))
     assert (verdict.proof, verdict.verdict == "pass") == (proof, proof == "reproduced")
 
 
@@ -147,15 +147,15 @@ def test_a_shell_script_must_still_get_to_the_line_that_failed(guard, proof):
 def test_a_lisp_function_must_still_get_to_the_form_that_failed(body, proof):
     given = Call(file=FILE, function="share", args=(0,), error="failed")
     words = "arithmetic error DIVISION-BY-ZERO signalled Operation was (/ 12 0)."
-    subject = skill(
+    snapshot = skill(
         org("(defun share (n)\n  (/ 12 n))"), logged("runtime", words).but(inputs=(given,))
     )
-    verdict = verified(subject, org(f"(defun share (n)\n  {body})"))
+    verdict = verified(snapshot, org(f"(defun share (n)\n  {body})"))
     assert (verdict.proof, verdict.verdict == "pass") == (proof, proof == "reproduced")
 
 
 def test_a_function_that_sbcl_reports_as_missing_is_proven_without_an_input():
     old = org("(defun size (n)\n  (count-them n))")
-    subject = skill(old, logged("runtime", "The function COUNT-THEM is undefined."))
-    assert verified(subject, old.replace("count-them", "length")).verdict == "pass"
-    assert verified(subject, old.replace("(count-them n)", "(and n nil)")).verdict != "pass"
+    snapshot = skill(old, logged("runtime", "The function COUNT-THEM is undefined."))
+    assert verified(snapshot, old.replace("count-them", "length")).verdict == "pass"
+    assert verified(snapshot, old.replace("(count-them n)", "(and n nil)")).verdict != "pass"

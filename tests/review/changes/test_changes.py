@@ -26,8 +26,8 @@ def told(beats, event):
 
 
 def ticket(beats):
-    with beats.workspace.store.read() as ledger:
-        (only,) = ledger.tickets.all()
+    with beats.workspace.store.read() as tx:
+        (only,) = tx.tickets.all()
     return only
 
 
@@ -61,19 +61,19 @@ def test_many_saves_are_one_change_whose_way_back_outlives_pruning(site, beats):
         scanner.step()
     beats.beat()
     assert len(told(beats, "changed")) == 1
-    with beats.workspace.store.write() as ledger:
+    with beats.workspace.store.write() as tx:
         spare = sha256(f"{GUARDED}\nLIMIT = 3\n")
-        ledger.versions.prune(0, 10**6)
-        assert ledger.versions.text("share.py", spare)
-        ledger.versions.prune(0, 0)
-        assert ledger.versions.text("share.py", spare) is None
-        (change,) = on_probation(ledger, site.settings)
-        assert ledger.versions.text("share.py", change.before) == GUARDED
-        assert "LIMIT = 4" in ledger.versions.last_healthy("share.py", site.read("share.py"))
+        tx.versions.prune(0, 10**6)
+        assert tx.versions.text("share.py", spare)
+        tx.versions.prune(0, 0)
+        assert tx.versions.text("share.py", spare) is None
+        (change,) = on_probation(tx, site.settings)
+        assert tx.versions.text("share.py", change.before) == GUARDED
+        assert "LIMIT = 4" in tx.versions.last_healthy("share.py", site.read("share.py"))
     beats.skip(86_401)
-    with beats.workspace.store.write() as ledger:
-        ledger.versions.prune(ledger.now, 10**6)
-        assert ledger.versions.text("share.py", change.before) is None
+    with beats.workspace.store.write() as tx:
+        tx.versions.prune(tx.now, 10**6)
+        assert tx.versions.text("share.py", change.before) is None
 
 
 def test_a_failure_read_before_the_scan_names_the_change_all_the_same(site, beats):
@@ -200,14 +200,14 @@ def test_an_overwritten_fix_is_drift_once_and_is_offered_again(site):
         [id],
         "superseded",
     )
-    with beats.workspace.store.read() as ledger:
-        assert [proposal.id for proposal in drifted(ledger)] == [id]
+    with beats.workspace.store.read() as tx:
+        assert [proposal.id for proposal in drifted(tx)] == [id]
     site.fail("half.py", "numbr", NAME_ERROR)
     (again,) = beats.until(site.pending)
     assert again["source"] == "memory"
     site.json("approve", again["id"])
-    with beats.workspace.store.read() as ledger:
-        assert drifted(ledger) == []
+    with beats.workspace.store.read() as tx:
+        assert drifted(tx) == []
 
 
 def test_a_failure_that_a_change_cannot_reach_does_not_name_it(site, beats):

@@ -86,8 +86,8 @@ class Trial:
     def apply(self, content, before=(GOOD, EMPTY)):
         self.call(*before)
         self.beats.beat()
-        with self.beats.workspace.store.read() as ledger:
-            (incident,) = (t.incident for t in ledger.tickets.all() if t.incident.repairable)
+        with self.beats.workspace.store.read() as tx:
+            (incident,) = (t.incident for t in tx.tickets.all() if t.incident.repairable)
         fix = fix_of("orders.py", self.site.read("orders.py"), content).but(incident=incident)
         self.id = queue(self.site, fix)
         self.site.json("approve", self.id)
@@ -225,8 +225,8 @@ def test_words_about_the_skill_take_no_fix_out(site):
 @pytest.mark.parametrize("lead", ["chat: message from alice:", "bot: [alice]"])
 def test_the_old_traceback_pasted_under_a_greeting_takes_no_fix_out(site, lead):
     trial = Trial(site).apply(RIGHT)
-    with trial.beats.workspace.store.read() as ledger:
-        logged = ledger.proposals.get(trial.id).fix.incident.evidence[0]
+    with trial.beats.workspace.store.read() as tx:
+        logged = tx.proposals.get(trial.id).fix.incident.evidence[0]
     with site.log.open("a") as log:
         log.write(f"2026-03-01 10:00:00,000 INFO {lead} hey\n{logged.partition(chr(10))[2]}\n")
     trial.call(GOOD)
@@ -237,14 +237,14 @@ def test_a_replay_is_charged_and_is_not_run_once_the_days_sandbox_time_is_spent(
     trial = Trial(site, records=True, sandbox="bubblewrap").apply(RIGHT)
     trial.call({"count": 2})
     trial.beats.beat()
-    with trial.beats.workspace.store.write() as ledger:
-        assert ledger.spending.today().sandbox_s > 0
+    with trial.beats.workspace.store.write() as tx:
+        assert tx.spending.today().sandbox_s > 0
         all_of_it = Usage(sandbox_s=site.settings.budget.sandbox_s_per_day)
-        ledger.spending.settle(ledger.spending.reserve("another", all_of_it), all_of_it)
+        tx.spending.settle(tx.spending.reserve("another", all_of_it), all_of_it)
     trial.call({"count": 3})
     trial.beats.beat()
-    with trial.beats.workspace.store.read() as ledger:
-        replays = ledger.proposals.get(trial.id).observed.replays
+    with trial.beats.workspace.store.read() as tx:
+        replays = tx.proposals.get(trial.id).observed.replays
     assert sorted(replays.values()) == ["failed-alike", "unknown"]
 
 

@@ -157,8 +157,8 @@ def test_a_version_that_loads_is_not_rolled_back_to_one_that_did_not(site, model
     ended = ending(site, beats, proposal["id"])
     assert (ended["state"], site.read("half.py")) == ("unverified", MENDED)
     assert ended["timeline"][-1]["event"] == "needs-a-person"
-    with beats.workspace.store.read() as ledger:
-        (follow_up,) = ledger.tickets.all("open")
+    with beats.workspace.store.read() as tx:
+        (follow_up,) = tx.tickets.all("open")
     assert follow_up.budget == proposal["incident"] != follow_up.incident.id
 
 

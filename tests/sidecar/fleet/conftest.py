@@ -90,14 +90,14 @@ class Fleet:
     def propose(self, *nodes):
         self.work()
         self.beat(*nodes)
-        with self.store.read() as ledger:
-            [proposal] = ledger.proposals.all("pending")
+        with self.store.read() as tx:
+            [proposal] = tx.proposals.all("pending")
         return proposal.id
 
     def approve(self, *nodes):
         id = self.propose(*nodes)
-        with self.store.write() as ledger:
-            return rollout.start(ledger, ledger.proposals.get(id), "reviewer").id
+        with self.store.write() as tx:
+            return rollout.start(tx, tx.proposals.get(id), "reviewer").id
 
     def beat(self, *nodes):
         for node in nodes:
@@ -113,20 +113,20 @@ class Fleet:
             self.serve_probation(*nodes)
 
     def proposal(self, id):
-        with self.store.read() as ledger:
-            return ledger.proposals.get(id)
+        with self.store.read() as tx:
+            return tx.proposals.get(id)
 
     def parts(self, id):
         return {part.node: part.state for part in self.proposal(id).observed.parts}
 
     def stored(self):
         """Every row, as text."""
-        with self.store.read() as ledger:
-            return str([ledger.db.execute(it.select()).all() for it in metadata.sorted_tables])
+        with self.store.read() as tx:
+            return str([tx.db.execute(it.select()).all() for it in metadata.sorted_tables])
 
     def events(self):
-        with self.store.read() as ledger:
-            return [entry.event for entry in ledger.trail.after(0)]
+        with self.store.read() as tx:
+            return [entry.event for entry in tx.trail.after(0)]
 
 
 @pytest.fixture

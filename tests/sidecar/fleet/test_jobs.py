@@ -177,9 +177,9 @@ def test_pruning_forgets_a_fault_that_is_long_over(fleet):
     a.write("half.py", MENDED)
     a.beat()
     fleet.work()
-    with fleet.store.read() as ledger:
-        [proposal] = ledger.proposals.all()
+    with fleet.store.read() as tx:
+        [proposal] = tx.proposals.all()
     fleet.jobs.prune(before=fleet.clock.time() + 1)
-    with fleet.store.read() as ledger:
-        assert not ledger.proposals.all()
-        assert proposal.fix.incident.id not in shared.consigned(ledger)
+    with fleet.store.read() as tx:
+        assert not tx.proposals.all()
+        assert proposal.fix.incident.id not in shared.consigned(tx)

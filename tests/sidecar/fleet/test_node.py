@@ -18,8 +18,8 @@ def test_one_node_sends_the_news_of_all(fleet, inbox):  # noqa: F811
 
     def told():
         b.beat()
-        with fleet.store.read() as ledger:
-            return any(progress["told"] for progress in ledger.values.get("notified").values())
+        with fleet.store.read() as tx:
+            return any(progress["told"] for progress in tx.values.get("notified").values())
 
     a.beats.until(told)
     [message] = inbox.at("news")

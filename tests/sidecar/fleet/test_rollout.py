@@ -2,7 +2,7 @@ import errno
 from concurrent.futures import ThreadPoolExecutor
 
 from selffix.core.errors import RefusedError
-from selffix.core.records.proposals import Part
+from selffix.core.records.proposals import NodeProposal
 from selffix.review import actions
 from selffix.review.swap.files import Replacement
 from selffix.sidecar.fleet import rollout
@@ -135,8 +135,8 @@ def test_a_recall_waits_for_a_node_however_long_it_is_away(fleet):
 def test_a_fix_can_be_recalled_from_a_canary_that_was_forgotten_in_mid_swap(fleet):
     [a] = fleet.failing("a")
     id = fleet.approve(a)
-    with fleet.store.write() as ledger:
-        rollout.put_part(ledger, ledger.proposals.get(id), Part(node="lost", state="applying"))
+    with fleet.store.write() as tx:
+        rollout.put_part(tx, tx.proposals.get(id), NodeProposal(node="lost", state="applying"))
     a.write("half.py", TYPO + "# mine\n")
     a.beat()
     assert fleet.desk.json("rollback", id)["state"] == "rolled-back"

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Draft
 from selffix.core.settings import Settings
 from selffix.repair.draft.views import views_of

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.repair.gate.rules import judge
 from selffix.skills.lisp.format import LispFormat
 from tests.support import lisp_slips as slips
@@ -15,7 +15,7 @@ SKILL = "\n(defskill :skill-x :trigger #'f)"
 
 def findings(old, new):
     draft = Draft(file=FILE, content=new, source="mechanical")
-    return judge(Subject(file=FILE, files={FILE: old}), draft, SETTINGS)
+    return judge(Snapshot(file=FILE, files={FILE: old}), draft, SETTINGS)
 
 
 def test_most_slips_are_mended_and_the_gate_accepts_every_right_fix():

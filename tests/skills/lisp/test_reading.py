@@ -3,7 +3,7 @@ import json
 import pytest
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.rules import judge
 from selffix.skills.lisp import org
@@ -22,7 +22,7 @@ def problems(text, settings=SETTINGS):
 
 def rules(old, new):
     draft = Draft(file=FILE, content=new, source="model")
-    findings = judge(Subject(file=FILE, files={FILE: old}), draft, SETTINGS)
+    findings = judge(Snapshot(file=FILE, files={FILE: old}), draft, SETTINGS)
     return [finding.rule for finding in findings if finding.severity == "reject"]
 
 

@@ -22,16 +22,16 @@ def store(tmp_path, now):
 
 
 def take(store, incident, spent=None):
-    with store.write() as ledger:
-        reservation = reserve(ledger, SETTINGS, standing(ledger, SETTINGS), incident)
+    with store.write() as tx:
+        reservation = reserve(tx, SETTINGS, standing(tx, SETTINGS), incident)
         if spent is not None:
-            ledger.spending.settle(reservation.id, spent)
+            tx.spending.settle(reservation.id, spent)
     return reservation.allowance
 
 
 def stands(store):
-    with store.read() as ledger:
-        return standing(ledger, SETTINGS)
+    with store.read() as tx:
+        return standing(tx, SETTINGS)
 
 
 def test_an_allowance_that_was_never_settled_stays_spent_after_a_restart(tmp_path):
@@ -62,8 +62,8 @@ def test_the_daily_cap_binds_renewed_incidents_and_lifts_when_it_said(store, now
     for incident in "ab":
         take(store, incident, Usage(calls=3))
         now[0] += 100
-    with store.write() as ledger:
-        ledger.spending.renew("a")
+    with store.write() as tx:
+        tx.spending.renew("a")
     assert take(store, "a", Usage()).calls == 0
     now[0] = stands(store).forcing("model-free").recovers_at.timestamp()
     assert (now[0], take(store, "c").calls) == (1e9 + DAY_S, 3)

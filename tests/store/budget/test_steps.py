@@ -32,8 +32,8 @@ def typos(site, *files):
 
 
 def trail(beats, *events):
-    with beats.workspace.store.read() as ledger:
-        return [entry for entry in ledger.trail.after(0) if not events or entry.event in events]
+    with beats.workspace.store.read() as tx:
+        return [entry for entry in tx.trail.after(0) if not events or entry.event in events]
 
 
 def news(beats):
@@ -42,8 +42,8 @@ def news(beats):
 
 
 def stands(beats):
-    with beats.workspace.store.read() as ledger:
-        return standing(ledger, beats.workspace.settings)
+    with beats.workspace.store.read() as tx:
+        return standing(tx, beats.workspace.settings)
 
 
 @pytest.mark.parametrize(
@@ -133,13 +133,13 @@ def test_a_fix_that_never_lasts_is_given_up_until_a_retry(site):
 def test_only_a_fix_that_has_held_for_a_day_renews_the_budget(site):
     beats = typos(site, "half.py")
     incident, made = site.pending()[0]["incident"], []
-    with beats.workspace.store.write() as ledger:
-        ledger.trail.add("healed", incident=incident)
+    with beats.workspace.store.write() as tx:
+        tx.trail.add("healed", incident=incident)
     for wait_s in (HOUR_S, DAY_S):
         beats.clock.skipped_s += wait_s
-        with beats.workspace.store.write() as ledger:
-            renew_if_held(ledger, ledger.tickets.get(incident))
-            made.append(proposals_made(ledger, incident))
+        with beats.workspace.store.write() as tx:
+            renew_if_held(tx, tx.tickets.get(incident))
+            made.append(proposals_made(tx, incident))
     assert made == [1, 0]
 
 
@@ -147,9 +147,9 @@ def test_a_fix_of_a_fix_spends_the_first_incidents_budget(site):
     beats = typos(site, "half.py")
     (proposal,) = site.pending()
     site.json("approve", proposal["id"])
-    with beats.workspace.store.read() as ledger:
-        second = ledger.tickets.get(proposal["incident"]).incident.but(id="second")
-        budgets = [ticket_for(ledger, second, sha256(text)).budget for text in (MENDED, "edited")]
+    with beats.workspace.store.read() as tx:
+        second = tx.tickets.get(proposal["incident"]).incident.but(id="second")
+        budgets = [ticket_for(tx, second, sha256(text)).budget for text in (MENDED, "edited")]
     assert budgets == [proposal["incident"], "second"]
 
 

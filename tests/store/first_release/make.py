@@ -75,9 +75,9 @@ def test_make_a_fleets(fleet, monkeypatch):  # noqa: F811
     fleet.failing("drafting", text=TYPO + "# 4\n")
     attempt = fleet.jobs.attempt(fleet.asked.popitem()[0])
     fleet.failing("open", text=TYPO + "# 5\n")
-    with fleet.store.read() as ledger:
-        query, now = "SELECT coalesce(json_agg(it), '[]') FROM {} it", ledger.now
-        rows = {it: ledger.db.scalar(text(query.format(it))) for it in metadata.tables}
+    with fleet.store.read() as tx:
+        query, now = "SELECT coalesce(json_agg(it), '[]') FROM {} it", tx.now
+        rows = {it: tx.db.scalar(text(query.format(it))) for it in metadata.tables}
     whole = {"now": now, "rows": rows, "attempt": attempt.model_dump_json()}
     whole["shown"] = shown(fleet.desk, monkeypatch, now)
     write(fleet.desk, "fleet.json", json.dumps(whole, indent=1))
@@ -160,9 +160,9 @@ def conditions(site, beats):
     beats.jump(-100)
 
     def told():
-        with beats.workspace.store.read() as ledger:
-            [progress] = ledger.values.get("notified").values()
-            return progress["told"] and ledger.values.get("silence-raised")
+        with beats.workspace.store.read() as tx:
+            [progress] = tx.values.get("notified").values()
+            return progress["told"] and tx.values.get("silence-raised")
 
     beats.until(told)
 

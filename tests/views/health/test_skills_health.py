@@ -19,8 +19,8 @@ def workspace(site):
 def opened(workspace, id="1", **facts):
     usual = {"skill": "a", "file": "a.py", "kind": "runtime", "count": 1, "repairable": False}
     incident = Incident(id=id, summary="it broke", **usual | facts)
-    with workspace.store.write() as ledger:
-        ledger.tickets.put(Ticket(incident=incident, budget=id))
+    with workspace.store.write() as tx:
+        tx.tickets.put(Ticket(incident=incident, budget=id))
     return incident
 
 
@@ -105,18 +105,18 @@ def test_a_fix_is_on_probation_then_holds_then_drifts(site):
     ],
 )
 def test_a_fix_held_if_it_healed_and_the_failure_stayed_away(workspace, events, applied, held):
-    with workspace.store.write() as ledger:
+    with workspace.store.write() as tx:
         for event in events:
             proposal = None if event == "incident" else "p"
-            ledger.trail.add(event, incident="1", proposal=proposal, file="a.py")
+            tx.trail.add(event, incident="1", proposal=proposal, file="a.py")
     a = assess(workspace).skills[0]
     assert (a.fixes_applied, a.fixes_held) == (applied, held)
 
 
 def test_a_budget_that_steps_down_is_the_sidecars_trouble(site):
     site.configure(budget={"swaps_per_hour": 1})
-    with Workspace.claim(site.settings).store.write() as ledger:
-        ledger.trail.add("applying", actor="auto")
+    with Workspace.claim(site.settings).store.write() as tx:
+        tx.trail.add("applying", actor="auto")
     shown = site.json("status")
     assert shown["budget"]["step"] == "review-only"
     assert ("sidecar", "budget") in [(it["about"], it["code"]) for it in shown["health"]["reasons"]]

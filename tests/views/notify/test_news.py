@@ -3,7 +3,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.verdicts import Example, Verdict
 from selffix.core.settings import Settings
 from selffix.store.workspace import Workspace
@@ -14,11 +14,11 @@ from tests.support.site import DIVIDES, GUARDED, TYPO
 
 def told(site, event, *added, **about):
     store = Workspace.join(site.settings).store
-    with store.write() as ledger:
+    with store.write() as tx:
         for detail in added:
-            ledger.trail.add(event, detail, **about)
-        entries = [entry for entry in ledger.trail.after(0) if entry.event == event]
-        news = list(filter(None, map(Reporter(site.settings, ledger).news, entries)))
+            tx.trail.add(event, detail, **about)
+        entries = [entry for entry in tx.trail.after(0) if entry.event == event]
+        news = list(filter(None, map(Reporter(site.settings, tx).news, entries)))
     return message_of(news, site.settings) if news else None
 
 

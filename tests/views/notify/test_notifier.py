@@ -4,9 +4,9 @@ from tests.support.site import Beats, until
 
 
 def spend(workspace, cap):
-    with workspace.store.write() as ledger:
-        ledger.trail.add("budget", f"{cap} is spent", facts={"cap": cap})
-        return ledger.trail.last_id(), ledger.now
+    with workspace.store.write() as tx:
+        tx.trail.add("budget", f"{cap} is spent", facts={"cap": cap})
+        return tx.trail.last_id(), tx.now
 
 
 def test_news_is_told_once_across_a_restart_while_another_target_hangs(site, inbox):
@@ -25,8 +25,8 @@ def test_news_is_told_once_across_a_restart_while_another_target_hangs(site, inb
     inbox.release.set()
 
     def all_settled():
-        with second.workspace.store.read() as ledger:
-            return not any(it["parcel"] for it in ledger.values.get("notified").values())
+        with second.workspace.store.read() as tx:
+            return not any(it["parcel"] for it in tx.values.get("notified").values())
 
     second.until(all_settled)
     assert inbox.at("hang") == inbox.at("ok")

@@ -98,10 +98,10 @@ def test_what_needs_a_person_is_listed_once_however_old(history):
     history.fail("d", "d.py", kind="environment")
     history.propose("a")
     history.heal("b")
-    with history.write() as ledger:
-        report_drift(ledger, "b.py", BROKEN, "a pull")
-        move_if_legal(ledger, "c", Move.GIVE_UP, "")
-        incident = ledger.tickets.get("c").incident
+    with history.write() as tx:
+        report_drift(tx, "b.py", BROKEN, "a pull")
+        move_if_legal(tx, "c", Move.GIVE_UP, "")
+        incident = tx.tickets.get("c").incident
     quarantine(history.workspace, incident)
     history.wait(20 * DAY)
     report = history.report()

@@ -11,8 +11,8 @@ def reports_after(history, seconds):
     """Each time by a sidecar that has just started."""
     history.wait(seconds)
     Upkeep(history.workspace).step()
-    with history.read() as ledger:
-        return ledger.trail.between(0, ledger.now, "report")
+    with history.read() as tx:
+        return tx.trail.between(0, tx.now, "report")
 
 
 def test_one_report_a_period_and_one_for_all_the_downtime(history):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from typer import Exit
 
 from selffix.cli.options import REPAIR, Json, with_settings
-from selffix.cli.terminal import out, plain, print_json, progress, say
+from selffix.cli.terminal import escaped, out, print_json, progress, say
 from selffix.core.errors import UnavailableError
 
 if TYPE_CHECKING:
@@ -38,5 +38,5 @@ def doctor(settings: "Settings", json: Json = False) -> None:
 
 
 def _print(result: "Result") -> None:
-    status = plain(f"{result.status:<8}", _STYLES[result.status])
-    out.print(status, plain(f"{result.name:<8}", "bold"), plain(result.detail))
+    status = escaped(f"{result.status:<8}", _STYLES[result.status])
+    out.print(status, escaped(f"{result.name:<8}", "bold"), escaped(result.detail))

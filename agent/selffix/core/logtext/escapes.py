@@ -5,7 +5,7 @@ import re
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\(B)?|\x00+")
 
 
-def plain(text: str) -> str:
+def without_escapes(text: str) -> str:
     """Without colour, other terminal escapes and NULs."""
     return _ESCAPES.sub("", text) if "\x1b" in text or "\x00" in text else text
 

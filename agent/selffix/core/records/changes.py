@@ -22,7 +22,7 @@ class Change(Record):
     known_incidents: tuple[str, ...] = ()
 
 
-class Held(Record):
+class QuarantinedSkill(Record):
     """A skill in quarantine. It is written down before anything is moved."""
 
     file: str

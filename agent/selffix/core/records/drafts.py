@@ -5,7 +5,7 @@ from typing import Literal, Self
 from selffix.core.errors import SelffixError
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject, Verdict
+from selffix.core.records.verdicts import Snapshot, Verdict
 
 Source = Literal["memory", "mechanical", "model", "revert", "person"]
 Measure = Literal["calls", "tokens", "usd", "sandbox_s", "failed_calls"]
@@ -43,10 +43,10 @@ class SandboxRun(Record):
     seconds: float
 
 
-Deed = ModelCall | SandboxRun
+UsageEvent = ModelCall | SandboxRun
 
 
-def cost_of(deed: Deed) -> Usage:
+def cost_of(deed: UsageEvent) -> Usage:
     if isinstance(deed, SandboxRun):
         return Usage(sandbox_s=deed.seconds)
     if deed.charged:
@@ -78,7 +78,7 @@ class Refusal(Record):
     by: Literal["selffix", "reviewer", "probation"]
 
 
-class Case(Subject):
+class Case(Snapshot):
     """Everything `repair` knows."""
 
     incident: Incident
@@ -107,7 +107,7 @@ class Case(Subject):
     """Find out whether the failure is gone, and draft nothing."""
 
 
-class Offer(Record):
+class Candidate(Record):
     draft: Draft
     verdict: Verdict
 
@@ -120,10 +120,10 @@ class Outcome(Record):
     reason: str = ""
     """One line for a person, when there is no offer."""
     error_code: str | None = None
-    offer: Offer | None = None
+    offer: Candidate | None = None
     refused: tuple[Refusal, ...] = ()
     """Those of this run only."""
-    deeds: tuple[Deed, ...] = ()
+    deeds: tuple[UsageEvent, ...] = ()
     """Each model call and sandbox run, in order."""
     shortfall: Shortfall | None = None
     reproduced: bool = False

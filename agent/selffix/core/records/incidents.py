@@ -90,7 +90,7 @@ class Call(Record):
         return is_error_result(self.result)
 
 
-class Entry(Record):
+class EntryPoint(Record):
     """Where the host enters a skill. Without a function, it stands for the whole file."""
 
     file: str
@@ -136,7 +136,7 @@ class Incident(Record):
     line: int | None = None
     source_line: str | None = None
     """The text of that line, as the log showed it."""
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[EntryPoint, ...] = ()
     evidence: tuple[str, ...] = ()
     """A few of the log records, bounded in size."""
     inputs: tuple[Call, ...] = ()
@@ -206,7 +206,7 @@ class Event(Record):
 
     kind: Literal["failure", "success", "loaded", "started"]
     """`loaded`: the host has read the entry's file anew. `started`: it has read all of them."""
-    entry: Entry | None = None
+    entry: EntryPoint | None = None
     """For a failure: what the host called or loaded, which need not be the file to blame."""
     incident: Incident | None = None
     """For a failure: an incident of this occurrence alone."""

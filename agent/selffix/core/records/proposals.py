@@ -7,7 +7,7 @@ from pydantic import Field
 
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Source, Usage
-from selffix.core.records.incidents import Call, Entry, Incident
+from selffix.core.records.incidents import Call, EntryPoint, Incident
 from selffix.core.records.verdicts import Verdict
 
 State = Literal[
@@ -90,7 +90,7 @@ Replay = Literal["worked", "broken", "turned-away", "mended", "failed", "failed-
 that the fix `mended`. It `failed` too, or `failed-alike` as the fix did."""
 
 
-class Sighting(Record):
+class Observation(Record):
     """The log records that say one thing about a skill on trial, and the place of the latest."""
 
     kind: Seen
@@ -100,7 +100,7 @@ class Sighting(Record):
     incident: str | None = None
     summary: str = ""
     count: int = 1
-    entry: Entry | None = None
+    entry: EntryPoint | None = None
     """What succeeded."""
     failure: Incident | None = None
     calls: tuple[Call, ...] = ()
@@ -121,7 +121,7 @@ class Baseline(Record):
     """The digests of its recorded good calls."""
 
 
-class Part(Record):
+class NodeProposal(Record):
     """How one node's copy of a fleet's proposal stands."""
 
     node: str
@@ -135,7 +135,7 @@ class Part(Record):
 class Observed(Record):
     """What `watch` has seen since the swap."""
 
-    sightings: tuple[Sighting, ...] = ()
+    sightings: tuple[Observation, ...] = ()
     waited_s: float = 0
     probation_s: float = 0
     blind_s: float = 0
@@ -143,7 +143,7 @@ class Observed(Record):
     before: Baseline | None = None
     replays: dict[str, Replay] = Field(default_factory=dict)
     """By the digest of a call."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[NodeProposal, ...] = ()
     """Only in a fleet's store, where it is all that is observed."""
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from selffix.core.records.base import Record
 
 
-class Tick(Record):
+class LoopStatus(Record):
     """One background loop."""
 
     name: str
@@ -25,7 +25,7 @@ class Pulse(Record):
     started: float
     stopped: float | None
     """Set by a clean stop only."""
-    loops: tuple[Tick, ...]
+    loops: tuple[LoopStatus, ...]
 
 
 def pulse_file(state_dir: Path) -> Path:

@@ -30,7 +30,7 @@ class Signal(NamedTuple):
         return self._replace(**changes)
 
 
-class Mark(Record):
+class FilePosition(Record):
     """How far one file has been read, and enough to know the file again under any name."""
 
     inode: int
@@ -46,7 +46,7 @@ class Cursor(Record):
 
     log: str
     position: int = 0
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[FilePosition, ...] = ()
     """The file now under that name, and those that rotation has moved away."""
 
 

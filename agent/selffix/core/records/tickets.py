@@ -21,7 +21,7 @@ def fingerprint_of(incident_id: str) -> str:
     return incident_id.partition("@")[0]
 
 
-class Means(Record):
+class RepairInputs(Record):
     """What a repair had to work with."""
 
     sha256: str | None = None
@@ -41,7 +41,7 @@ class Ticket(Record):
     """The incident whose allowance this one spends: its own, or the one whose fix led to it."""
     failed_sha256: str | None = None
     """The file's hash when the failure was last seen."""
-    tried: Means | None = None
+    tried: RepairInputs | None = None
     """What the last repair had to work with. Another is pointless until that changes."""
     claimed_by: int | None = None
     """In a fleet's store: the reservation of the worker that is repairing it."""
@@ -78,11 +78,11 @@ class Ticket(Record):
             case ["reservation", id]:
                 return row | {"tried": None, "claimed_by": id}
             case ["proposal", _]:
-                return row | {"tried": Means()}
+                return row | {"tried": RepairInputs()}
             case [digest, "model-free"]:
-                return row | {"tried": Means(sha256=digest, model_free=True)}
+                return row | {"tried": RepairInputs(sha256=digest, model_free=True)}
             case [digest, model]:
-                return row | {"tried": Means(sha256=digest, model=model)}
+                return row | {"tried": RepairInputs(sha256=digest, model=model)}
         return row
 
     def with_hint(self, words: str) -> Self:

@@ -30,7 +30,7 @@ class Options(Record):
     class_name: str | None = None
 
 
-class Subject(Record):
+class Snapshot(Record):
     """A skill file and all that is needed to judge a draft of it, away from the live folder."""
 
     file: str

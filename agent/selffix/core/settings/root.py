@@ -13,14 +13,14 @@ from selffix.core.settings.repair import Budget, Drafting, Gate, Limits, Lisp, S
 from selffix.core.settings.sidecar import (
     Escalation,
     Fleet,
-    Health,
+    HealthSettings,
     Keep,
     Notify,
     Probation,
     Reload,
-    Report,
-    Trends,
-    Triage,
+    ReportSettings,
+    TrendSettings,
+    TriageSettings,
     Watch,
     Web,
 )
@@ -69,11 +69,11 @@ class Settings(Section):
     lisp: Lisp = Lisp()
     reload: Reload = Reload()
     probation: Probation = Probation()
-    triage: Triage = Triage()
-    trends: Trends = Trends()
+    triage: TriageSettings = TriageSettings()
+    trends: TrendSettings = TrendSettings()
     escalation: Escalation = Escalation()
-    health: Health = Health()
-    report: Report = Report()
+    health: HealthSettings = HealthSettings()
+    report: ReportSettings = ReportSettings()
     keep: Keep = Keep()
     web: Web = Web()
     notify: Notify = Notify()

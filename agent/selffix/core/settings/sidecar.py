@@ -104,7 +104,7 @@ class Probation(Section):
     """After a reload, a failing check is tried again for this long while the host comes up."""
 
 
-class Triage(Section):
+class TriageSettings(Section):
     systemic_skills: int = Field(default=2, ge=2)
     """How many skills must suffer from one outside cause at once to make it systemic."""
     window_s: PositiveFloat = 300
@@ -113,7 +113,7 @@ class Triage(Section):
     """Trouble that is no skill's fault is over when it has not shown for this long."""
 
 
-class Trends(Section):
+class TrendSettings(Section):
     min_calls: Annotated[int, Field(ge=5)] = 15
     """The fewest calls in each half of a window."""
     p95_factor: Annotated[float, Field(gt=1)] = 1.5
@@ -140,7 +140,7 @@ class Escalation(Section):
     """A new incident is put down to another's change for this long."""
 
 
-class Health(Section):
+class HealthSettings(Section):
     window_s: PositiveFloat = 86_400
     """A skill's calls, error rate and p95 are those of this long."""
     stall_s: PositiveFloat = 60
@@ -158,7 +158,7 @@ class Keep(Section):
     """Above this they go sooner, the oldest first. The audit trail is not counted."""
 
 
-class Report(Section):
+class ReportSettings(Section):
     every: str = "7d"
     """How often `watch` writes a report, or "off"."""
     folder: Path | None = None

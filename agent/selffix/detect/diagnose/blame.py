@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from selffix.core.logtext import tracebacks
-from selffix.core.records.incidents import Entry, Incident, Kind
+from selffix.core.records.incidents import EntryPoint, Incident, Kind
 from selffix.core.settings.hosts import Rule
 from selffix.core.text import source_line
 from selffix.detect.diagnose import environment, fingerprint
@@ -23,14 +23,18 @@ class Blame:
         # A storm repeats one traceback, which is then read once.
         self.for_traceback = lru_cache(maxsize=128)(self._for_traceback)
 
-    def _for_traceback(self, text: str, named: Entry | None, loading: bool) -> list[Incident]:
+    def _for_traceback(self, text: str, named: EntryPoint | None, loading: bool) -> list[Incident]:
         paths = self.names.paths
         exceptions = tracebacks.parse(self.names.uncopied(text))
         found = (from_exception(raised, paths, named, loading) for raised in exceptions)
         return [self._named(incident) for incident in {i.id: i for i in found}.values()]
 
     def for_words(
-        self, text: str, named: Entry | None, kind: Kind | None = None, advice: str | None = None
+        self,
+        text: str,
+        named: EntryPoint | None,
+        kind: Kind | None = None,
+        advice: str | None = None,
     ) -> Incident:
         ending = re.search(r"(?:^|: )([\w.]+(?:Error|Exception|Timeout)(?::.*|$))", text)
         raised = tracebacks.parse_line(ending[1]) if ending and kind in (None, "load") else None
@@ -40,7 +44,7 @@ class Blame:
             return self._named(from_exception(raised, self.names.paths, named, kind == "load"))
         return self._named(from_words(text, named, kind, advice))
 
-    def for_rule(self, rule: Rule, match: re.Match[str], named: Entry | None) -> Incident:
+    def for_rule(self, rule: Rule, match: re.Match[str], named: EntryPoint | None) -> Incident:
         groups = match.groupdict()
         if rule.secondhand and not groups.get("message"):
             return self._without_cause(rule, match.string, named)
@@ -61,7 +65,7 @@ class Blame:
         advice = environment.NOT_YET.format(times)
         return ripened(incident.but(repairable=False, advice=advice, repairable_at=times))
 
-    def _without_cause(self, rule: Rule, text: str, named: Entry | None) -> Incident:
+    def _without_cause(self, rule: Rule, text: str, named: EntryPoint | None) -> Incident:
         if named:  # The line may list other skills too, which must not change this one's id.
             verb = "did not load" if rule.kind == "load" else "failed"
             text = f"{self.names.skill_name(named.file)} {verb}"

@@ -11,7 +11,7 @@ from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat, speaker_of
 from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.logtext.tracebacks import OPENING
-from selffix.core.records.incidents import Call, Channel, Entry, Event, Incident, Tally
+from selffix.core.records.incidents import Call, Channel, EntryPoint, Event, Incident, Tally
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import Rule
@@ -158,7 +158,7 @@ class Diagnoser:
         return None
 
     def _by_rule(self, signal: Signal, rule: Rule, match: re.Match[str]) -> list[Event]:
-        entries: list[Entry | None] = [*self._names.entries(match)]
+        entries: list[EntryPoint | None] = [*self._names.entries(match)]
         if not entries and not match.groupdict():
             entries = [
                 self._named_in(signal, match.string) or self._names.logging_as(signal.logger)
@@ -185,7 +185,7 @@ class Diagnoser:
         incident = self._blame.for_words(words, named or self._names.logging_as(signal.logger))
         return self._failures(signal, [incident], "secondhand", signal.text)
 
-    def _named_in(self, signal: Signal, words: str) -> Entry | None:
+    def _named_in(self, signal: Signal, words: str) -> EntryPoint | None:
         field = signal.fields and signal.fields.get("skill")
         named = self._names.skill(field) if isinstance(field, str) else None
         return named or self._names.mentioned(words)
@@ -260,7 +260,7 @@ def _clipped(text: str) -> str:
 def _event(
     kind: Activity | Literal["failure"],
     signal: Signal,
-    entry: Entry | None = None,
+    entry: EntryPoint | None = None,
     call: Call | None = None,
     incident: Incident | None = None,
 ) -> Event:

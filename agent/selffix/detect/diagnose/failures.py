@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.outages import CLOSED_PIPE, Cause, cause_in, is_closed_pipe, without_data
 from selffix.core.logtext.tracebacks import Raised
-from selffix.core.records.incidents import Entry, Incident, Kind
+from selffix.core.records.incidents import EntryPoint, Incident, Kind
 from selffix.detect.diagnose import environment, fingerprint, shared_code
 from selffix.detect.diagnose.locate import Paths, Place, entry_at, stem_of
 from selffix.detect.diagnose.shared_code import changed_function
@@ -24,7 +24,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
 
 
 def failure_in(
-    text: str, files: Sequence[str] | Mapping[str, str], entry: Entry | None = None
+    text: str, files: Sequence[str] | Mapping[str, str], entry: EntryPoint | None = None
 ) -> Incident | None:
     """The incident that a traceback shows, with the id it would have in any log.
 
@@ -37,7 +37,7 @@ def failure_in(
 
 
 def from_exception(
-    last: Raised, paths: Paths, named: Entry | None, loading: bool = False
+    last: Raised, paths: Paths, named: EntryPoint | None, loading: bool = False
 ) -> Incident:
     """`named` is what the record says that the host was calling, or `loading`."""
     called, callback = (named.file, named.function) if named else (None, None)
@@ -77,7 +77,7 @@ def from_exception(
 
 def from_words(
     message: str,
-    named: Entry | None,
+    named: EntryPoint | None,
     kind: Kind | None = None,
     advice: str | None = None,
     certain: bool = False,
@@ -178,7 +178,7 @@ def _function(places: list[Place]) -> str | None:
     return None if name == "<module>" else name
 
 
-def _entries(places: list[Place], named: Entry | None) -> tuple[Entry, ...]:
+def _entries(places: list[Place], named: EntryPoint | None) -> tuple[EntryPoint, ...]:
     if not places or (named and named.function):
         return (named,) if named else ()
     file, frame = next((p for p in places if p.frame.function not in _DECORATORS), places[0])

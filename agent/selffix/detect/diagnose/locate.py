@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from selffix.core.logtext.tracebacks import Frame
-from selffix.core.records.incidents import Entry
+from selffix.core.records.incidents import EntryPoint
 from selffix.core.settings.profiles import Host
 from selffix.hosts.hook import Hook
 from selffix.skills.catalog import Catalog
@@ -116,8 +116,8 @@ def _shared_ending(left: list[str], right: list[str]) -> int:
 
 
 @lru_cache(maxsize=1024)
-def entry_at(file: str, function: str | None) -> Entry:
-    return Entry(file=file, function=function and function.rpartition(".")[2])
+def entry_at(file: str, function: str | None) -> EntryPoint:
+    return EntryPoint(file=file, function=function and function.rpartition(".")[2])
 
 
 @lru_cache(maxsize=1024)
@@ -133,7 +133,7 @@ class Names:
         self.catalog = catalog
         self._host = host
         self._hook = hook
-        self._hooked: dict[str, dict[str, Entry]] = {}
+        self._hooked: dict[str, dict[str, EntryPoint]] = {}
         self._indexes: dict[str, dict[str, set[str]]] = {}
         self._remembered = lru_cache(maxsize=1024)(self._entries)
         self.skill = lru_cache(maxsize=1024)(self._skill)
@@ -142,11 +142,11 @@ class Names:
     def paths(self) -> Paths:
         return Paths(self._owned, self.catalog.root, self.catalog.text)
 
-    def entries(self, match: re.Match[str]) -> list[Entry]:
+    def entries(self, match: re.Match[str]) -> list[EntryPoint]:
         """What the groups of a host's pattern name."""
         return self._remembered(tuple(match.groupdict().items()))
 
-    def _entries(self, matched: tuple[tuple[str, str | None], ...]) -> list[Entry]:
+    def _entries(self, matched: tuple[tuple[str, str | None], ...]) -> list[EntryPoint]:
         groups = {group: text for group, text in matched if text}
         for group in ("file", *self._hook.groups, "skill"):
             names = re.findall(r"[\w./-]+", groups.get(f"{group}s", ""))
@@ -156,7 +156,7 @@ class Names:
                 return [entry_at(entry.file, function) if function else entry for entry in found]
         return []
 
-    def mentioned(self, text: str) -> Entry | None:
+    def mentioned(self, text: str) -> EntryPoint | None:
         """The one skill that a record speaks of, by the first pattern that finds any."""
         for pattern in self._host.mentions:
             matches = (match for match in pattern.finditer(text) if not _NO_NAME.match(match[0]))
@@ -164,7 +164,7 @@ class Names:
                 return found[0] if len({entry.file for entry in found}) == 1 else None
         return None
 
-    def logging_as(self, logger: str | None) -> Entry | None:
+    def logging_as(self, logger: str | None) -> EntryPoint | None:
         match = self._host.logger.search(logger) if self._host.logger and logger else None
         return next(iter(self.entries(match)), None) if match else None
 
@@ -177,15 +177,15 @@ class Names:
         entries = self.entries(copy)
         return (self.catalog.root.absolute() / entries[0].file).as_posix() if entries else copy[0]
 
-    def _skill(self, name: str) -> Entry | None:
+    def _skill(self, name: str) -> EntryPoint | None:
         """`name` may be a path, or have a package before it or a function after it."""
         if file := self._file_called(name):
-            return Entry(file=file)
+            return EntryPoint(file=file)
         if owner_of(name):
             return self._look_up("file", name)
         owner, _, function = name.rpartition(".")
         if file := self._file_called(owner):
-            return Entry(file=file, function=function)
+            return EntryPoint(file=file, function=function)
         package, _, rest = name.partition(".")
         packages = ("skill", "skills", "plugins", self.catalog.root.name)
         return self.skill(rest) if package in packages and package not in rest.split(".") else None
@@ -194,12 +194,12 @@ class Names:
         skill = self.catalog.skill_of(file)
         return skill.name if skill else stem_of(file)
 
-    def _look_up(self, group: str, name: str) -> Entry | None:
+    def _look_up(self, group: str, name: str) -> EntryPoint | None:
         if group == "skill":
             return self.skill(name)
         if group == "file":
             file = self.paths.file_at(name)
-            return Entry(file=file) if file else None
+            return EntryPoint(file=file) if file else None
         if group not in self._hooked:
             self._hooked[group] = self._hook.names(group, self.catalog)
         return self._hooked[group].get(name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from selffix.core.records.incidents import Event, Incident
-from selffix.core.settings.sidecar import Triage
+from selffix.core.settings.sidecar import TriageSettings
 from selffix.detect.diagnose import fingerprint
 from selffix.detect.diagnose.grouping import MAX_EVIDENCE, merge
 
@@ -15,7 +15,7 @@ MAX_SPELLS = 10_000
 class Spells:
     """Failures of the environment. A spell is one incident's occurrences up to a pause."""
 
-    def __init__(self, triage: Triage) -> None:
+    def __init__(self, triage: TriageSettings) -> None:
         self._window_s = triage.window_s
         self._ended: list[Incident] = []
         self._current: dict[str, Incident] = {}
@@ -48,7 +48,7 @@ class Spells:
         self._current[new.id] = merge(spell, new)
 
 
-def is_systemic(spells: Iterable[Incident], triage: Triage) -> bool:
+def is_systemic(spells: Iterable[Incident], triage: TriageSettings) -> bool:
     """Whether spells with no pause between them hit enough skills."""
     return len({file for spell in spells for file in spell.affected}) >= triage.systemic_skills
 

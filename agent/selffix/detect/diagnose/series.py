@@ -8,7 +8,7 @@ from typing import Protocol
 
 from selffix.core.records.base import Record
 from selffix.core.records.traffic import Traffic, histogram
-from selffix.core.settings.sidecar import Trends
+from selffix.core.settings.sidecar import TrendSettings
 
 _SMALLEST_BLOCK = 5
 _LARGEST_BLOCK = _SMALLEST_BLOCK * 2**11
@@ -36,7 +36,7 @@ class Measure(Protocol):
 
 @dataclass
 class Latency:
-    least: Trends
+    least: TrendSettings
     name = "p95"
     advice = "look at what it waits for, at the size of its data, and at what changed lately"
 
@@ -68,7 +68,7 @@ class Latency:
 
 @dataclass
 class Errors:
-    least: Trends
+    least: TrendSettings
     name = "error rate"
     advice = "see its other incidents for what fails, and look at what changed lately"
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from selffix.core.records.base import sha256
-from selffix.core.records.incidents import Channel, Entry, Event, Incident, condition
+from selffix.core.records.incidents import Channel, EntryPoint, Event, Incident, condition
 from selffix.core.records.traffic import Hit, hit_of, is_same_call
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.locate import stem_of
@@ -142,4 +142,4 @@ def degrading(file: str, measure: Measure, rise: Rise, seen: datetime | None) ->
     calls = rise.older.calls + rise.newer.calls
     words = f"{skill}'s {measure.name} rose from {before} to {after} over its last {calls:,} calls"
     found = condition(degrading_id(file, measure), "degrading", words, measure.advice, seen)
-    return found.but(skill=skill, file=file, entries=(Entry(file=file),))
+    return found.but(skill=skill, file=file, entries=(EntryPoint(file=file),))

@@ -39,7 +39,7 @@ def is_prose(text: str) -> bool:
     return text[:1] not in " \t" and not text.startswith(CHAINS) and not text.endswith(OPENING)
 
 
-class Trace(Enum):
+class TracebackState(Enum):
     """How far a record's traceback has come."""
 
     NONE = auto()
@@ -50,14 +50,14 @@ class Trace(Enum):
     DONE = auto()
 
 
-class Entry:
+class PendingRecord:
     def __init__(
         self, line: Line, header: Header | None, stamp: object, prose: bool, chat: Chat
     ) -> None:
         """With `prose`, unindented lines go on with a record that has a header."""
         self.line = line
         self.header = header
-        self.trace = Trace.NONE
+        self.trace = TracebackState.NONE
         self.is_cut = False
         self._stamp = stamp
         self._chat = chat
@@ -72,7 +72,7 @@ class Entry:
 
     @property
     def unfinished(self) -> bool:
-        return self.trace not in (Trace.NONE, Trace.DONE) or self._is_open_object
+        return self.trace not in (TracebackState.NONE, TracebackState.DONE) or self._is_open_object
 
     @property
     def _is_open_object(self) -> bool:
@@ -114,11 +114,11 @@ class Entry:
     def awaits_cause(self) -> bool:
         """An error without a traceback, which may yet come here or in the next record."""
         severe = self.header is not None and self.header.level in ("ERROR", "CRITICAL")
-        return severe and self.trace is Trace.NONE
+        return severe and self.trace is TracebackState.NONE
 
     @property
     def is_failure(self) -> bool:
-        return self.awaits_cause or self.trace is not Trace.NONE
+        return self.awaits_cause or self.trace is not TracebackState.NONE
 
     def continues_with(self, text: str) -> bool:
         """Whether a line with no header belongs here."""
@@ -126,26 +126,28 @@ class Entry:
             return self._takes_traceback()
         if not text or text[0] in " \t" or text.startswith(CHAINS):
             return True
-        if is_from_stderr(text) and self.trace is Trace.NONE and self.is_chat:
+        if is_from_stderr(text) and self.trace is TracebackState.NONE and self.is_chat:
             return False
         has_room = self._unindented <= MAX_PROSE_LINES
-        return (self._takes_prose and has_room) or self.trace is Trace.FRAMES
+        return (self._takes_prose and has_room) or self.trace is TracebackState.FRAMES
 
     def continues_under(self, header: Header) -> bool:
         """Whether a line with a header belongs here: some hosts log a traceback line by line."""
-        if self.trace is Trace.NONE or not self.header or header[1:3] != self.header[1:3]:
+        if self.trace is TracebackState.NONE or not self.header or header[1:3] != self.header[1:3]:
             return False
-        if self.trace in (Trace.FRAMES, Trace.GROUP) and header.text.startswith("  "):
+        if self.trace in (TracebackState.FRAMES, TracebackState.GROUP) and header.text.startswith(
+            "  "
+        ):
             self._prefixed = True
-        elif self.trace is Trace.LINKED:
+        elif self.trace is TracebackState.LINKED:
             return self._prefixed and header.text in ("", OPENING)
-        elif self.trace is not Trace.FRAMES:
+        elif self.trace is not TracebackState.FRAMES:
             return self._prefixed and (not header.text or header.text.startswith(CHAINS))
         return self._prefixed
 
     def _takes_traceback(self) -> bool:
-        if self.trace is not Trace.NONE:
-            return self.trace is Trace.LINKED or self._is_stack
+        if self.trace is not TracebackState.NONE:
+            return self.trace is TracebackState.LINKED or self._is_stack
         if self._ours:
             return "bug in selffix" in self._head[0]
         if self.is_chat and self._opening.level not in ("DEBUG", "TRACE"):
@@ -173,24 +175,28 @@ class Entry:
             self.is_cut = True
 
     def _follow(self, text: str) -> None:
-        if text.endswith(_FRAMES_FOLLOW) and self.trace is Trace.NONE:
+        if text.endswith(_FRAMES_FOLLOW) and self.trace is TracebackState.NONE:
             self._is_stack = True
         self._is_stack = self._is_stack and not text.endswith(OPENING)
-        if self.trace is Trace.GROUP:
-            self.trace = Trace.DONE if text == _GROUP_END else Trace.GROUP
+        if self.trace is TracebackState.GROUP:
+            self.trace = TracebackState.DONE if text == _GROUP_END else TracebackState.GROUP
         elif text.endswith(OPENING):
-            self.trace = Trace.GROUP if "+ Exception Group" in text else Trace.FRAMES
-        elif text.startswith('  File "') and self.trace is Trace.NONE:
-            self.trace = Trace.FRAMES  # a script's syntax error has no opening line
+            self.trace = (
+                TracebackState.GROUP if "+ Exception Group" in text else TracebackState.FRAMES
+            )
+        elif text.startswith('  File "') and self.trace is TracebackState.NONE:
+            self.trace = TracebackState.FRAMES  # a script's syntax error has no opening line
         elif text[0] in " \t":
             return
-        elif self.trace is Trace.FRAMES:
-            self.trace = Trace.DONE
+        elif self.trace is TracebackState.FRAMES:
+            self.trace = TracebackState.DONE
             self._takes_prose = self._open_ended or bool(_MESSAGE_GOES_ON.search(text))
         elif text.startswith(CHAINS):
-            self.trace = Trace.LINKED
-        elif self.trace is Trace.DONE and _CLOSING_QUOTE.fullmatch(text):
-            self.trace = Trace.LINKED  # the message quoted the traceback, and exc_info repeats it
+            self.trace = TracebackState.LINKED
+        elif self.trace is TracebackState.DONE and _CLOSING_QUOTE.fullmatch(text):
+            self.trace = (
+                TracebackState.LINKED
+            )  # the message quoted the traceback, and exc_info repeats it
 
     def signal(self, log: str, after_skimming: bool) -> Signal:
         gap = [f"  [... {self._omitted} lines left out ...]"] if self._omitted else []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from selffix.core.logtext.escapes import clip, plain
+from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.logtext.headers import LEVELS
 from selffix.core.logtext.jsonlines import DEEP_JSON, Fields, is_too_deep, parse_object
 from selffix.core.logtext.times import MONTHS
@@ -51,7 +51,7 @@ class Envelopes:
             self.exceeded.add(LONG_LINE)
         if text.startswith(" ") and text.isprintable() and not self._journal_indent:
             return [Line(text, position)]  # Most lines of a traceback, and in no envelope.
-        text = plain(text).lstrip("\ufeff").rstrip("\r")
+        text = without_escapes(text).lstrip("\ufeff").rstrip("\r")
         if "\xa0" in text and " " not in text:  # pasted from a web page
             text = text.replace("\xa0", " ")
         if self._journal_indent and text.startswith(self._journal_indent):
@@ -118,7 +118,7 @@ def _journal_entry(fields: Fields, position: int) -> Line:
 
 def _split(line: Line) -> list[Line]:
     """The program's own lines: an envelope may hold several, in colour or as JSON."""
-    text = plain(line.text)
+    text = without_escapes(line.text)
     if text is line.text and "\r" not in text and "\n" not in text and text[:1] != "{":
         return [line]
     parts = re.split(r"\r*+\n|\r++", text.rstrip("\r"))

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from selffix.core.records.signals import Mark
+from selffix.core.records.signals import FilePosition
 from selffix.detect.logs.lines import MAX_LINE, SAMPLE_BYTES
 
 _HASHED_BYTES = 512
@@ -71,17 +71,17 @@ class LogFile:
         finally:
             os.close(descriptor)
 
-    def mark(self, offset: int) -> Mark:
+    def mark(self, offset: int) -> FilePosition:
         count = min(offset, _HASHED_BYTES)
         head, tail = _hash(self.read(0, count)), _hash(self.read(offset - count, count))
-        return Mark(inode=self.inode, offset=offset, head=head, tail=tail)
+        return FilePosition(inode=self.inode, offset=offset, head=head, tail=tail)
 
-    def contains(self, mark: Mark) -> bool:
+    def contains(self, mark: FilePosition) -> bool:
         """Whether this file, or a copy, holds the bytes that were read up to `mark`."""
         now = self.mark(mark.offset)
         return (now.head, now.tail) == (mark.head, mark.tail)
 
-    def is_marked(self, mark: Mark) -> bool:
+    def is_marked(self, mark: FilePosition) -> bool:
         return mark.inode == self.inode and self.contains(mark)
 
     def last_line_end(self) -> int:
@@ -89,7 +89,7 @@ class LogFile:
         return offset + self.read(offset, self.size - offset).rfind(b"\n") + 1
 
 
-def begins_like(start: bytes, mark: Mark) -> bool:
+def begins_like(start: bytes, mark: FilePosition) -> bool:
     return _hash(start[: min(mark.offset, _HASHED_BYTES)]) == mark.head
 
 
@@ -97,7 +97,9 @@ def _hash(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
-def unpack_unread(paths: Iterable[Path], mark: Mark, marks: Sequence[Mark]) -> LogFile | None:
+def unpack_unread(
+    paths: Iterable[Path], mark: FilePosition, marks: Sequence[FilePosition]
+) -> LogFile | None:
     """A temporary copy of the newest file that goes on from `mark`, for the caller to close.
 
     A file that one of `marks` has read to its end is not unpacked.
@@ -113,7 +115,7 @@ def unpack_unread(paths: Iterable[Path], mark: Mark, marks: Sequence[Mark]) -> L
     return None
 
 
-def _may_go_on(path: Path, mark: Mark, marks: Sequence[Mark]) -> bool:
+def _may_go_on(path: Path, mark: FilePosition, marks: Sequence[FilePosition]) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as raw, gzip.open(raw) as text:

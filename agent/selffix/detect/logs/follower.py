@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from selffix.core.records.signals import Cursor, Mark, Signal
+from selffix.core.records.signals import Cursor, FilePosition, Signal
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.excerpts import is_array
 from selffix.detect.logs.files import LogFile
@@ -37,10 +37,10 @@ class Follower:
         self._file: LogFile | None = None
         # Two marks in the file being read: the framer has had everything up to the first, and
         # has given out everything up to the second, which is the one in the cursor.
-        self._fed: Mark | None = None
-        self._given: Mark | None = None
+        self._fed: FilePosition | None = None
+        self._given: FilePosition | None = None
         self._paths = [Path(cursor.log)]
-        self._lost: list[Mark] = []
+        self._lost: list[FilePosition] = []
         self._fell_behind = False
         self._idle_at: tuple[list[object], object] | None = None
 
@@ -64,7 +64,7 @@ class Follower:
         self._idle_at = None if self.more else state
 
     @property
-    def marks_in_use(self) -> list[Mark]:
+    def marks_in_use(self) -> list[FilePosition]:
         """Without those of files that are gone, whose inodes a new log may get."""
         return [mark for mark in self.cursor.marks if mark not in self._lost]
 
@@ -137,7 +137,7 @@ class Follower:
                 return self._move_on(current)
             return target is not None and self._read(target)
 
-    def _adopt(self, parts: list[Part], before: list[Mark], current: Part | None) -> None:
+    def _adopt(self, parts: list[Part], before: list[FilePosition], current: Part | None) -> None:
         """Bring the cursor's marks up to date with the files that exist."""
         if current and self._given:
             self._given = self._given.but(inode=current.file.inode)
@@ -161,7 +161,7 @@ class Follower:
             self._leave(self._fed)
         return True
 
-    def _leave(self, mark: Mark | None) -> None:
+    def _leave(self, mark: FilePosition | None) -> None:
         self._give(mark)
         self._fed = self._given = None
         self.close()
@@ -185,11 +185,11 @@ class Follower:
         self._give(file.mark(after.offset - held) if held else after)
         return bool(data)
 
-    def _give(self, mark: Mark | None) -> None:
+    def _give(self, mark: FilePosition | None) -> None:
         self._store([mark if mark and m == self._given else m for m in self.cursor.marks])
         self._given = mark
 
-    def _store(self, marks: list[Mark]) -> None:
+    def _store(self, marks: list[FilePosition]) -> None:
         self.cursor = Cursor(log=self.cursor.log, position=self._framer.settled, marks=tuple(marks))
 
 
@@ -210,7 +210,7 @@ def _next_to_read(parts: list[Part], current: Part | None) -> Part | None:
     return unread or current or next((part for part in parts if part.live), None)
 
 
-def _moved(part: Part) -> Mark:
+def _moved(part: Part) -> FilePosition:
     """The part's mark, as one for the file that holds those bytes now."""
     if part.mark and (part.mark.inode, part.mark.offset) == (part.file.inode, part.offset):
         return part.mark

@@ -6,11 +6,11 @@ from itertools import islice
 
 from selffix.core.logtext import jsonlines
 from selffix.core.logtext.chat import Chat
-from selffix.core.logtext.escapes import plain
+from selffix.core.logtext.escapes import without_escapes
 from selffix.core.logtext.headers import Header, Headers
 from selffix.core.records.signals import Signal
 from selffix.core.settings.hosts import Framing
-from selffix.detect.logs.entry import LONG_RECORD, Entry
+from selffix.detect.logs.entry import LONG_RECORD, PendingRecord
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
 from selffix.detect.logs.prefilter.sieve import Gap
@@ -53,11 +53,11 @@ class Framer:
         self._block_start = re.compile(framing.block_start) if framing.block_start else None
         self._block_end = re.compile(framing.block_end) if framing.block_end else None
         self._continues = [re.compile(pattern) for pattern in framing.continues]
-        self._held: list[Entry] = []
-        self._open: dict[str, Entry] = {}
+        self._held: list[PendingRecord] = []
+        self._open: dict[str, PendingRecord] = {}
         self._heard_at: dict[str, int] = {}
         """How many records were held at each source's last line."""
-        self._blocks: dict[tuple[str, str | None], Entry] = {}
+        self._blocks: dict[tuple[str, str | None], PendingRecord] = {}
         self._ready: list[Signal] = []
         self._previous = -1
         self._skimmed = False
@@ -175,21 +175,21 @@ class Framer:
         elif text:
             self._begin_text(line, None, text)
 
-    def _goes_on(self, entry: Entry, text: str) -> bool:
+    def _goes_on(self, entry: PendingRecord, text: str) -> bool:
         return entry.continues_with(text) or any(start.match(text) for start in self._continues)
 
     def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
         self._begin(self._of_object(line, fields))
 
-    def _of_object(self, line: Line, fields: jsonlines.Fields) -> Entry:
+    def _of_object(self, line: Line, fields: jsonlines.Fields) -> PendingRecord:
         header, stamp = jsonlines.header_of(fields)
         entry = self._entry(line if line.fields else line._replace(fields=fields), header, stamp)
-        for text in plain(header.text).replace("\r", "").split("\n"):
+        for text in without_escapes(header.text).replace("\r", "").split("\n"):
             entry.add(text)
         return entry
 
-    def _entry(self, line: Line, header: Header | None, stamp: object) -> Entry:
-        return Entry(line, header, stamp, not self._continues, self._chat)
+    def _entry(self, line: Line, header: Header | None, stamp: object) -> PendingRecord:
+        return PendingRecord(line, header, stamp, not self._continues, self._chat)
 
     def _take_headed(self, line: Line, header: Header) -> None:
         block = self._blocks.get((line.source, header.logger))
@@ -210,7 +210,7 @@ class Framer:
     def _closes_block(self, text: str) -> bool:
         return bool(self._block_end and self._block_end.search(text))
 
-    def _extend(self, entry: Entry, text: str) -> None:
+    def _extend(self, entry: PendingRecord, text: str) -> None:
         entry.add(text)
         if entry in self._blocks.values() and self._closes_block(text):
             del self._blocks[_block_key(entry)], self._open[entry.line.source]
@@ -223,7 +223,7 @@ class Framer:
         if self._opens_block(text):
             self._blocks[_block_key(entry)] = entry
 
-    def _begin(self, entry: Entry) -> None:
+    def _begin(self, entry: PendingRecord) -> None:
         line, header = entry.line, entry.header
         before = self._open.pop(line.source, None)
         limit = _ENOUGH_HELD if self._open else 0
@@ -265,7 +265,7 @@ class Framer:
         return ready
 
 
-def _block_key(entry: Entry) -> tuple[str, str | None]:
+def _block_key(entry: PendingRecord) -> tuple[str, str | None]:
     return entry.line.source, entry.header.logger if entry.header else None
 
 

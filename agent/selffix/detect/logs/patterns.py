@@ -9,7 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from selffix.core.records.signals import Mark
+from selffix.core.records.signals import FilePosition
 
 STDIN = "-"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
@@ -80,11 +80,11 @@ class Listing:
     def __len__(self) -> int:
         return len(self._inodes)
 
-    def akin_to(self, log: str, marks: Sequence[Mark]) -> dict[str, int]:
+    def akin_to(self, log: str, marks: Sequence[FilePosition]) -> dict[str, int]:
         """Every name that may hold a part of the log, with its inode."""
         return self._with_marked(self._starting(stem(log)), marks)
 
-    def rotations_of(self, log: str, marks: Sequence[Mark]) -> dict[str, int]:
+    def rotations_of(self, log: str, marks: Sequence[FilePosition]) -> dict[str, int]:
         """As `akin_to`, but without copies under unusual names."""
         usual = (name for name in self._starting(log) if name == log or is_rotation(name, log))
         return self._with_marked(usual, marks)
@@ -98,7 +98,7 @@ class Listing:
         first, end = (bisect_left(self._sorted, key) for key in (start, start + "\U0010ffff"))
         return self._sorted[first:end]
 
-    def _with_marked(self, names: Iterable[str], marks: Sequence[Mark]) -> dict[str, int]:
+    def _with_marked(self, names: Iterable[str], marks: Sequence[FilePosition]) -> dict[str, int]:
         marked = filter(None, (self._names.get(mark.inode) for mark in marks))
         return {
             name: self._inodes[name] for name in (*names, *marked) if not name.endswith(COMPRESSED)

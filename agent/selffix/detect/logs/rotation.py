@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from selffix.core.records.signals import Cursor, Mark
+from selffix.core.records.signals import Cursor, FilePosition
 from selffix.detect.logs.files import LogFile, begins_like, open_at_once, unpack_unread
 from selffix.detect.logs.lines import looks_binary
 from selffix.detect.logs.patterns import STDIN, Listing, is_rotation
@@ -25,7 +25,7 @@ class Part(NamedTuple):
     file: LogFile
     live: bool
     """It is under the log's own name."""
-    mark: Mark | None
+    mark: FilePosition | None
     """None for a file not seen before."""
 
     @property
@@ -42,12 +42,12 @@ class Owners:
     """Which log reads which file."""
 
     def __init__(self, cursors: Iterable[Cursor]) -> None:
-        self._marks: dict[str, Sequence[Mark]] = {}
+        self._marks: dict[str, Sequence[FilePosition]] = {}
         self._logs_by_inode: dict[int, set[str]] = defaultdict(set)
         for cursor in cursors:
             self.note(cursor.log, cursor.marks)
 
-    def note(self, log: str, marks: Sequence[Mark]) -> None:
+    def note(self, log: str, marks: Sequence[FilePosition]) -> None:
         for mark in self._marks.get(log, ()):
             self._logs_by_inode[mark.inode].discard(log)
             if not self._logs_by_inode[mark.inode]:
@@ -76,9 +76,9 @@ class Survey:
     def parts(
         self,
         log: str,
-        marks: Sequence[Mark],
+        marks: Sequence[FilePosition],
         held: LogFile | None = None,
-        lost: Collection[Mark] = (),
+        lost: Collection[FilePosition] = (),
     ) -> Iterator[list[Part]]:
         """The log's files, oldest first. `held` is one that may have no name any more, and the
         files of the marks in `lost` have been looked for before.
@@ -146,7 +146,7 @@ def _bears_out(names: dict[str, int], live: LogFile | None, others: list[LogFile
     return names.items() <= found and (live is None or live.path.name in names)
 
 
-def _was_truncated(live: LogFile | None, marks: Sequence[Mark], parts: list[Part]) -> bool:
+def _was_truncated(live: LogFile | None, marks: Sequence[FilePosition], parts: list[Part]) -> bool:
     """And none of `parts` is its copy, which may be newer than the listing or have any name."""
     found = {part.mark for part in parts}
     return any(live and mark.inode == live.inode and mark not in found for mark in marks)
@@ -161,7 +161,11 @@ def _oldest_first(files: list[LogFile], live: LogFile | None) -> list[LogFile]:
 
 
 def _parts(
-    name: str, live: LogFile | None, others: list[LogFile], marks: Sequence[Mark], owned: Owned
+    name: str,
+    live: LogFile | None,
+    others: list[LogFile],
+    marks: Sequence[FilePosition],
+    owned: Owned,
 ) -> list[Part]:
     by_inode = defaultdict(list)
     for each in marks:
@@ -186,11 +190,13 @@ def _parts(
     return parts
 
 
-def _own_mark(file: LogFile, marks: Sequence[Mark]) -> Mark | None:
+def _own_mark(file: LogFile, marks: Sequence[FilePosition]) -> FilePosition | None:
     return next((mark for mark in marks if file.is_marked(mark)), None)
 
 
-def _copied_from(file: LogFile, spare: list[Mark], live: LogFile | None, name: str) -> Mark | None:
+def _copied_from(
+    file: LogFile, spare: list[FilePosition], live: LogFile | None, name: str
+) -> FilePosition | None:
     rotated = is_rotation(file.path.name, name)
     for mark in spare:
         truncated = live is not None and live.inode == mark.inode

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from selffix.core.logtext.chat import Chat
-from selffix.core.records.incidents import Entry
+from selffix.core.records.incidents import EntryPoint
 from selffix.core.records.signals import Signal
 from selffix.hosts.agents import outcomes, transcripts
 from selffix.hosts.agents.loading import LoadReports
@@ -31,8 +31,8 @@ class Agents(Hook):
     def see(self, catalog: Catalog) -> None:
         self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
 
-    def names(self, group: str, catalog: Catalog) -> dict[str, Entry]:
-        return {file: Entry(file=file) for file in self._files().skill_of}
+    def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
+        return {file: EntryPoint(file=file) for file in self._files().skill_of}
 
     def restate(self, signal: Signal) -> Iterator[Signal]:
         told = self._told_by(signal)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from selffix.core.logtext import tracebacks
-from selffix.core.logtext.escapes import clip, plain
+from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
 from selffix.core.logtext.tracebacks import OPENING
@@ -52,7 +52,9 @@ def restated(told: Told, files: SkillFiles) -> Iterator[Signal]:
 def _statements(told: Told, files: SkillFiles) -> Iterator[str | Fields]:
     match told:
         case Run():
-            output = clip(plain(told.output).replace("\r\n", "\n"), _MAX_OUTPUT).strip("\n")
+            output = clip(without_escapes(told.output).replace("\r\n", "\n"), _MAX_OUTPUT).strip(
+                "\n"
+            )
             yield from _of_run(told._replace(output=output), files)
         case Load(fault=str(fault)):
             file = files.at(told.path) or told.path

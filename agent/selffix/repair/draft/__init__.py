@@ -6,13 +6,13 @@ Start at `rungs`. The model's rung picks one of the `views`, renders a `prompt`,
 
 from selffix.repair.draft.allowance import OverBudgetError
 from selffix.repair.draft.client import try_model
-from selffix.repair.draft.context import Work
+from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.rungs import Rung, mechanical, memory, model
 
 __all__ = [
     "OverBudgetError",
+    "RepairContext",
     "Rung",
-    "Work",
     "mechanical",
     "memory",
     "model",

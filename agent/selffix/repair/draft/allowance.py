@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from selffix.core.errors import RefusedError
 from selffix.core.records.drafts import (
-    Deed,
     Measure,
     ModelCall,
     SandboxRun,
     Shortfall,
     Usage,
+    UsageEvent,
     cost_of,
 )
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 
-Meter = Callable[[tuple[Deed, ...]], None]
+Meter = Callable[[tuple[UsageEvent, ...]], None]
 """Told, before and after each call and job, the most that can have been done."""
 
 
@@ -52,7 +52,7 @@ class Allowance:
         self._capped = capped
         self._meter = meter or (lambda _: None)
         self._earlier_calls = earlier_calls
-        self.deeds: tuple[Deed, ...] = ()
+        self.deeds: tuple[UsageEvent, ...] = ()
 
     @property
     def spent(self) -> Usage:
@@ -89,10 +89,10 @@ class Allowance:
             raise OverBudgetError(problem, measure, needed)
         return left
 
-    def venture(self, at_worst: Deed) -> None:
+    def venture(self, at_worst: UsageEvent) -> None:
         self._meter((*self.deeds, at_worst))
 
-    def charge(self, deed: Deed) -> None:
+    def charge(self, deed: UsageEvent) -> None:
         self.deeds += (deed,)
         self._meter(self.deeds)
 

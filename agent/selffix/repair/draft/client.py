@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from selffix.core.errors import UnavailableError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import ModelCall, Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import provider

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from selffix.core.records.drafts import Case, Refusal
 from selffix.core.settings import Settings
-from selffix.core.text import plain
+from selffix.core.text import with_unix_endings
 from selffix.repair.draft.allowance import Allowance, Meter, MeteredSandbox
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.skills.redact import masker_for
 
 
-class Work:
+class RepairContext:
     def __init__(
         self,
         case: Case,
@@ -38,8 +38,10 @@ class Work:
         self.progress(f"draft refused: {one_line(reason)}")
 
     def was_refused(self, content: str) -> bool:
-        earlier = (plain(r.content).strip() for r in self.refusals if r.content is not None)
-        return plain(content).strip() in earlier
+        earlier = (
+            with_unix_endings(r.content).strip() for r in self.refusals if r.content is not None
+        )
+        return with_unix_endings(content).strip() in earlier
 
 
 def one_line(text: str) -> str:

@@ -10,8 +10,8 @@ from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Options
-from selffix.core.text import plain
-from selffix.repair.draft.context import Work
+from selffix.core.text import with_unix_endings
+from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.reproduction import Target
 from selffix.repair.draft.views import View
 from selffix.repair.gate.capability_rules import prompting_to_refine
@@ -24,7 +24,7 @@ _CARETS = re.compile(r"\n +[~^]+(?=\n)")
 
 
 class Prompt:
-    def __init__(self, work: Work, view: View) -> None:
+    def __init__(self, work: RepairContext, view: View) -> None:
         self._work = work
         self._case = work.case
         self._view = view
@@ -127,7 +127,7 @@ class Prompt:
     def _refusal(self, refusal: Refusal) -> dict[str, str]:
         diff = ""
         if refusal.content is not None and not self._view.lean:
-            old, new = self._view.source.split("\n"), plain(refusal.content).split("\n")
+            old, new = self._view.source.split("\n"), with_unix_endings(refusal.content).split("\n")
             diff = "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])
         return {
             "by": refusal.by,
@@ -137,7 +137,7 @@ class Prompt:
 
     def _data(self, text: str, chars: int | None = None) -> str:
         """Masked before it is cut, as half a secret would not be recognised."""
-        text = self._without_our_folders(self._work.masker.mask(plain(text)))
+        text = self._without_our_folders(self._work.masker.mask(with_unix_endings(text)))
         text = text.encode(errors="replace").decode()  # JSON logs can hold lone surrogates.
         third = (chars or self._chars) // 3
         return text if len(text) <= 3 * third else f"{text[:third]}\n[...]\n{text[-2 * third :]}"

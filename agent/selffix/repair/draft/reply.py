@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from selffix.core.errors import RefusedError
 from selffix.core.files import MAX_FILE_BYTES
-from selffix.core.text import plain
+from selffix.core.text import with_unix_endings
 
 UNCHANGED = "the reply changed nothing"
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
@@ -75,7 +75,7 @@ def answer_in(reply: str, shown: str) -> str:
 
     `shown` is the file that the model was shown, which may have the same marks and words as text.
     """
-    return _after_retractions(_without_thinking(plain(reply), shown), shown)
+    return _after_retractions(_without_thinking(with_unix_endings(reply), shown), shown)
 
 
 def _without_thinking(reply: str, shown: str) -> str:

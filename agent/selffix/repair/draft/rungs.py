@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from selffix.core.errors import RefusedError
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import Call
-from selffix.core.text import BOM, plain
+from selffix.core.text import BOM, with_unix_endings
 from selffix.repair.draft.allowance import OverBudgetError, estimate_tokens
 from selffix.repair.draft.client import Client
-from selffix.repair.draft.context import Work, one_line
+from selffix.repair.draft.context import RepairContext, one_line
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.provider import Reply, Request, TooLongError
 from selffix.repair.draft.reply import UNCHANGED, remark_in
@@ -19,24 +19,24 @@ from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.repair.verify import reproduces
 from selffix.skills.registry import format_of
 
-Rung = Callable[[Work], Iterator[Draft]]
+Rung = Callable[[RepairContext], Iterator[Draft]]
 
 _EXPLANATION = "Go back to the last version that was not seen to fail."
 
 
-def memory(work: Work) -> Iterator[Draft]:
+def memory(work: RepairContext) -> Iterator[Draft]:
     """A fix that healed these bytes before, and was then overwritten."""
     for content in work.case.remembered:
         explanation = "This fix healed the same fault in the same file before."
         yield Draft(file=work.case.file, content=content, source="memory", explanation=explanation)
 
 
-def mechanical(work: Work) -> Iterator[Draft]:
+def mechanical(work: RepairContext) -> Iterator[Draft]:
     """Minimal edits made by the format's rules."""
     return format_of(work.case.file).mend(work.case, work.settings)
 
 
-def model(work: Work) -> Iterator[Draft]:
+def model(work: RepairContext) -> Iterator[Draft]:
     """A model's drafts. Each attempt hears why those before it were refused."""
     if not work.settings.model:
         return
@@ -56,7 +56,7 @@ def model(work: Work) -> Iterator[Draft]:
         raise RefusedError("too-long", message) from None
 
 
-def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
+def _replies(work: RepairContext) -> Iterator[tuple[View, Reply]]:
     """One for each attempt. A reply that holds no call, though one was asked for, is an attempt."""
     client = Client(work.settings, work.allowance, work.masker, work.progress)
     views, drafting = views_of(work.case), work.settings.drafting
@@ -78,18 +78,18 @@ def _replies(work: Work) -> Iterator[tuple[View, Reply]]:
             yield view, reply
 
 
-def _target(work: Work) -> Target | None:
+def _target(work: RepairContext) -> Target | None:
     can_run = work.sandbox.runs_code and work.case.allowance.calls > 1
     return target_of(work.case) if work.settings.drafting.reproduce and can_run else None
 
 
-def _only_copied(work: Work) -> bool:
+def _only_copied(work: RepairContext) -> bool:
     """A weak model often hands the file back. Shown one function, it is likelier to edit it."""
     reason = work.refused[-1].reason if work.refused else ""
     return reason.startswith((UNCHANGED, "real-change"))
 
 
-def _adopt(work: Work, calls: list[Call]) -> None:
+def _adopt(work: RepairContext, calls: list[Call]) -> None:
     if failing := reproduces(work.case, calls, work.sandbox, work.settings):
         incident = work.case.incident.but(inputs=tuple(failing))
         work.case = work.case.but(incident=incident, invented_inputs=True)
@@ -98,7 +98,7 @@ def _adopt(work: Work, calls: list[Call]) -> None:
 
 
 def _ask(
-    work: Work, client: Client, views: list[View], attempt: int, target: Target | None
+    work: RepairContext, client: Client, views: list[View], attempt: int, target: Target | None
 ) -> tuple[View, Reply]:
     """Ask with the first view that both the model's context and the allowance have room for."""
     view, *smaller = views
@@ -115,7 +115,7 @@ def _ask(
     return _ask(work, client, smaller, attempt, target)
 
 
-def _draft(work: Work, view: View, reply: Reply) -> Draft:
+def _draft(work: RepairContext, view: View, reply: Reply) -> Draft:
     if reply.too_large:
         message = f"the reply was larger than {MAX_BODY_BYTES >> 20} MB, and was not read further"
         raise RefusedError("too-large", message)
@@ -129,14 +129,14 @@ def _draft(work: Work, view: View, reply: Reply) -> Draft:
     return Draft(file=work.case.file, content=content, source="model", explanation=explanation)
 
 
-def _without_harmful_habits(work: Work, content: str) -> str:
+def _without_harmful_habits(work: RepairContext, content: str) -> str:
     """A BOM or CRLF is kept, unless it is itself what the host cannot read."""
     file = work.case.file
-    ways = dict.fromkeys((content, content.removeprefix(BOM), plain(content)))
+    ways = dict.fromkeys((content, content.removeprefix(BOM), with_unix_endings(content)))
     return min(ways, key=lambda text: len(format_of(file).parse(file, text, work.settings)))
 
 
-def revert(work: Work) -> Iterator[Draft]:
+def revert(work: RepairContext) -> Iterator[Draft]:
     case, earlier = work.case, work.case.last_healthy
     if earlier is not None and not _merely_lucky(case, earlier):
         yield Draft(file=case.file, content=earlier, source="revert", explanation=_EXPLANATION)

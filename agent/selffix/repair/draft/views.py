@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from selffix.core.errors import RefusedError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case
-from selffix.core.text import ending_like, plain, saved_like
+from selffix.core.text import ending_like, saved_like, with_unix_endings
 from selffix.repair.draft.host_form import content_of
 from selffix.repair.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
 from selffix.repair.gate.capability_rules import prompting_to_refine
@@ -23,7 +23,7 @@ class View:
 
     @property
     def source(self) -> str:
-        return plain(self.case.original)
+        return with_unix_endings(self.case.original)
 
     @property
     def code(self) -> str:
@@ -76,7 +76,7 @@ def views_of(case: Case) -> list[View]:
 
 def _failing_function(case: Case) -> Definition | None:
     """Only one that can be replaced alone, and is small enough to be told from the whole file."""
-    source, incident = plain(case.original), case.incident
+    source, incident = with_unix_endings(case.original), case.incident
 
     def clues(function: Definition) -> tuple[bool, bool]:
         named = incident.function in (function.name, function.short_name)
@@ -91,7 +91,7 @@ def _failing_function(case: Case) -> Definition | None:
 
 
 def _functions(case: Case) -> list[Definition]:
-    outline = format_of(case.file).outline(case.file, plain(case.original))
+    outline = format_of(case.file).outline(case.file, with_unix_endings(case.original))
     return [definition for definition in outline.definitions if definition.kind == "function"]
 
 

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.wording import shortened
 from selffix.repair.gate.change import Change, Objection
 from selffix.skills.outline import Kind
@@ -32,11 +32,11 @@ def no_new_powers(change: Change) -> Iterator[Objection]:
     # A person's fix may well tidy up a file that the skill left behind.
     everyday = {"write", "environment", *(["deletion"] if change.by_person else [])}
     # A command that the original only mentions is no power of its own.
-    told = {(it.name, mild) for it in change.old.facts("power") for mild in (True, it.mild)}
+    told = {(it.name, mild) for it in change.old.facts("capability") for mild in (True, it.mild)}
     imported = {fact.name for fact in change.old.facts("means")}
-    for fact in (*change.gained("power"), *change.gained("means")):
+    for fact in (*change.gained("capability"), *change.gained("means")):
         is_new = (fact.name, fact.mild) not in told
-        if is_new and (fact.kind == "power" or fact.name not in imported):
+        if is_new and (fact.kind == "capability" or fact.name not in imported):
             told |= {(fact.name, True), (fact.name, fact.mild)}
             message = f"`{fact.detail}` would {_ACTS[fact.name]}, as the original did not; {_CURE}"
             mild = fact.mild or fact.name in everyday | imported
@@ -81,16 +81,16 @@ class Prompting:
     """The skill has a prompt function. One that is only a gate has none."""
 
 
-def prompting_to_refine(subject: Subject) -> Prompting | None:
+def prompting_to_refine(snapshot: Snapshot) -> Prompting | None:
     """Of the original, if the failure lies in what its model proposes and not in its code."""
-    if not (subject.incident and subject.incident.kind in ("rejection", "bad-output")):
+    if not (snapshot.incident and snapshot.incident.kind in ("rejection", "bad-output")):
         return None
-    kinds = {fact.kind for fact in format_of(subject.file).facts(subject.file, subject.original)}
+    kinds = {fact.kind for fact in format_of(snapshot.file).facts(snapshot.file, snapshot.original)}
     return Prompting(given="prompt" in kinds) if "registration" in kinds else None
 
 
 def prompt_only(change: Change) -> Iterator[Objection]:
-    refining = prompting_to_refine(change.subject) is not None
+    refining = prompting_to_refine(change.snapshot) is not None
     if refining and (other := _beyond_the_prompt(change)) is not None:
         yield Objection(f"only the prompt may change for this failure; `{other}` is no part of it")
     elif (rewritten := change.rewritten("prompt")) or refining:

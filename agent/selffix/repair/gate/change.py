@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.text import BOM
 from selffix.skills.outline import Decorator, Definition, Fact, Kind, Outline, Problem
@@ -91,28 +91,28 @@ class Version:
 
 
 class Change:
-    def __init__(self, subject: Subject, draft: Draft, settings: Settings) -> None:
-        self.subject = subject
+    def __init__(self, snapshot: Snapshot, draft: Draft, settings: Settings) -> None:
+        self.snapshot = snapshot
         self.draft = draft
         self.settings = settings
-        self.old = Version(subject.file, subject.original, settings)
-        self.new = Version(subject.file, draft.content, settings)
+        self.old = Version(snapshot.file, snapshot.original, settings)
+        self.new = Version(snapshot.file, draft.content, settings)
 
     @cached_property
     def members_used(self) -> frozenset[str]:
         """Names that the draft, or a file that depends on it, expects to find."""
         outlines = [
             format.outline(file, text)
-            for file, text in self.subject.files.items()
-            if file in self.subject.dependents and (format := owner_of(file))
+            for file, text in self.snapshot.files.items()
+            if file in self.snapshot.dependents and (format := owner_of(file))
         ]
         return self.new.outline.members_used.union(*(other.members_used for other in outlines))
 
     @cached_property
     def blamed_lines(self) -> set[int]:
         """Lines of the original that the log, the parser or the linter points at."""
-        incident = self.subject.incident
-        logged = [incident.line] if incident and incident.file == self.subject.file else []
+        incident = self.snapshot.incident
+        logged = [incident.line] if incident and incident.file == self.snapshot.file else []
         seen = [problem.line for problem in self.old.problems]
         return {line for line in (*logged, *seen) if line}
 
@@ -123,7 +123,7 @@ class Change:
 
     def complains_of(self, name: str) -> bool:
         """Whether the logged failure quotes this name, or shows it being called."""
-        incident = self.subject.incident
+        incident = self.snapshot.incident
         said = (incident.message or incident.summary) if incident else ""
         pattern = rf"""['"`]{re.escape(name)}['"`]|\b{re.escape(name)}\(\)"""
         return name in said and bool(re.search(pattern, said))
@@ -186,7 +186,7 @@ class Change:
             new = self.new.definitions[fact.name]
             before, after = self.old.lines[old.span], self.new.lines[new.span]
             return _is_slip(squeezed("".join(before)), squeezed("".join(after)))
-        uses = self.new.text.count(fact.detail) if fact.kind == "power" else 0
+        uses = self.new.text.count(fact.detail) if fact.kind == "capability" else 0
         return fact.line in self.inherited or 0 < uses <= self.old.text.count(fact.detail)
 
     def lost(self, kind: Kind) -> list[Fact]:

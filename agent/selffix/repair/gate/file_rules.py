@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath, PureWindowsPath
 
 from selffix.core.records.drafts import Case
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.text import BOM
 from selffix.repair.gate.change import Change, Objection, Version, beyond
@@ -21,38 +21,38 @@ _MOST_EXCUSED = 100
 
 
 def inside_roots(change: Change) -> Iterator[Objection]:
-    for file in dict.fromkeys((change.draft.file, change.subject.file)):
+    for file in dict.fromkeys((change.draft.file, change.snapshot.file)):
         path = PureWindowsPath(file)  # It knows both separators, and drives.
         if path.anchor or ".." in path.parts:
             yield Objection(f"{file!r} is not a path inside the skills folder")
 
 
 def right_file(change: Change) -> Iterator[Objection]:
-    drafted, failing = change.draft.file, change.subject.file
+    drafted, failing = change.draft.file, change.snapshot.file
     if PurePosixPath(drafted) != PurePosixPath(failing):
         yield Objection(f"the draft is for {drafted!r}, but the file to mend is {failing!r}")
 
 
 def not_protected(change: Change) -> Iterator[Objection]:
-    if reason := why_protected(change.subject, change.settings):
+    if reason := why_protected(change.snapshot, change.settings):
         yield Objection(reason)
 
 
 def not_generated(change: Change) -> Iterator[Objection]:
-    if reason := why_generated(change.subject):
+    if reason := why_generated(change.snapshot):
         yield Objection(reason)
 
 
-def why_protected(subject: Subject, settings: Settings) -> str | None:
+def why_protected(snapshot: Snapshot, settings: Settings) -> str | None:
     for pattern in settings.gate.protect:
-        if covers(pattern, subject.file):
-            return f"{subject.file} is protected by {pattern!r} in the setting `gate.protect`"
+        if covers(pattern, snapshot.file):
+            return f"{snapshot.file} is protected by {pattern!r} in the setting `gate.protect`"
     return None
 
 
-def why_generated(subject: Subject) -> str | None:
-    if format_of(subject.file).outline(subject.file, subject.original).generated:
-        return f"{subject.file} says that it is generated; mend what it is generated from"
+def why_generated(snapshot: Snapshot) -> str | None:
+    if format_of(snapshot.file).outline(snapshot.file, snapshot.original).generated:
+        return f"{snapshot.file} says that it is generated; mend what it is generated from"
     return None
 
 
@@ -128,7 +128,7 @@ def tried_before(change: Change) -> Iterator[Objection]:
     """The base of an earlier draft is not known, so the edit is looked for in its result."""
     old, new = _distinct_lines(change.old.text), _distinct_lines(change.new.text)
     edited = [*(new - old), *(old - new)]
-    for refusal in change.subject.refused if isinstance(change.subject, Case) else ():
+    for refusal in change.snapshot.refused if isinstance(change.snapshot, Case) else ():
         if refusal.by == "selffix" or refusal.content is None:
             continue
         earlier = _distinct_lines(refusal.content)

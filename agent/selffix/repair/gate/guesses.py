@@ -53,7 +53,7 @@ def _slip_ignored(replacements: list[tuple[str, str, int]], change: Change) -> I
 
 
 def _names_at_fault(change: Change) -> set[str]:
-    incident = change.subject.incident
+    incident = change.snapshot.incident
     said = (incident.message or incident.summary) if incident else ""
     logged = {"".join(groups).rpartition(".")[2] for groups in _NAMED.findall(said)}
     linted = {problem.name for problem in change.old.problems if problem.name}
@@ -159,7 +159,7 @@ def _dropped_options(change: Change) -> Iterator[Objection]:
 
 def _holders(fact: Fact, version: Version, change: Change) -> list[Options]:
     """The known sets of options that this line may read."""
-    known = [it for it in change.subject.options if it.holder == fact.detail]
+    known = [it for it in change.snapshot.options if it.holder == fact.detail]
     around = {it.name for it in version.outline.definitions if it.holds(fact.line)}
     return [it for it in known if it.class_name in around] or known
 
@@ -174,12 +174,12 @@ def _is_vouched_for(fact: Fact, change: Change) -> bool:
     """The option is set or, where that is not known, the skill or its failing input names it."""
     if (is_set := _is_set(fact, change.new, change)) is not None:
         return is_set
-    inputs = change.subject.incident.inputs if change.subject.incident else ()
-    texts = [*change.subject.files.values(), *(call.key for call in inputs)]
+    inputs = change.snapshot.incident.inputs if change.snapshot.incident else ()
+    texts = [*change.snapshot.files.values(), *(call.key for call in inputs)]
     return any(f"{quote}{fact.name}{quote}" in text for text in texts for quote in "'\"")
 
 
 def _cure(change: Change) -> str:
-    options = change.subject.options
+    options = change.snapshot.options
     names = ", ".join(options[0].names) if options else ""
     return "set it in the host's configuration" + (names and f", or read one that is set: {names}")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from selffix.core.masking import PLACEHOLDER
+from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.incidents import Call
 from selffix.repair.gate.change import Change, Objection, Version, squeezed
 from selffix.skills.outline import Fact, Kind
@@ -84,7 +84,7 @@ def no_stubs(change: Change) -> Iterator[Objection]:
 
 
 def _only_deleted(change: Change) -> int | None:
-    incident, old = change.subject.incident, change.old.outline
+    incident, old = change.snapshot.incident, change.old.outline
     if not (incident and incident.kind == "runtime" and change.old.parses):
         return None
     after = {statement.digest for statement in change.new.outline.statements}
@@ -132,14 +132,14 @@ def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
 
 def _is_bystander(fact: Fact, change: Change) -> bool:
     """The log shows that the failure was another, so the fix has no need to remove this."""
-    incident = change.subject.incident
-    located = bool(incident and incident.file == change.subject.file and incident.line)
+    incident = change.snapshot.incident
+    located = bool(incident and incident.file == change.snapshot.file and incident.line)
     return located and fact.line not in change.blamed_lines
 
 
 def no_special_case(change: Change) -> Iterator[Objection]:
     values, keys = _failing_input(change)
-    usual = _parts(change.subject.calls)[0]
+    usual = _parts(change.snapshot.calls)[0]
     told = set[str]()
     known = {(it.kind, _plain(it.name)) for it in change.old.facts("compared", "literal")}
     for fact in (*change.gained("compared"), *change.gained("literal")):
@@ -161,7 +161,7 @@ def no_special_case(change: Change) -> Iterator[Objection]:
 
 
 def _failing_input(change: Change) -> tuple[set[str], set[str]]:
-    if not (incident := change.subject.incident):
+    if not (incident := change.snapshot.incident):
         return set(), set()
     values, keys = _parts(incident.inputs)
     if not _QUOTES_NAMES.search(incident.error_type or ""):
@@ -189,7 +189,7 @@ def _plain(text: str) -> str:
 
 
 def stays_on_topic(change: Change) -> Iterator[Objection]:
-    if not change.subject.incident:
+    if not change.snapshot.incident:
         return
     before, after = change.old.facts("setting"), change.new.facts("setting")
     known, kept = {fact.detail for fact in before}, {fact.detail for fact in after}

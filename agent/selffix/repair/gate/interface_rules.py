@@ -184,18 +184,18 @@ def _length(definition: Definition, version: Version) -> int:
 
 def same_name(change: Change) -> Iterator[Objection]:
     before, after = change.old.outline.identity, change.new.outline.identity
-    to_folder = after == (PurePosixPath(change.subject.file).parent.name,)
+    to_folder = after == (PurePosixPath(change.snapshot.file).parent.name,)
     for name in (name for name in before if name not in after):
         if not to_folder and _words(name) not in map(_words, after):
             message = f"the skill is no longer registered as `{name}`; keep its name"
             yield Objection(message, None, change.complains_of(name))
-        elif referrers := change.subject.referrers:
+        elif referrers := change.snapshot.referrers:
             message = f"{referrers[0]} calls the skill `{name}`; rename its folder instead"
             yield Objection(message, doubtful=True)
         elif _loads_as(name, change):
             message = f"the skill loads as `{name}`, which people may call it by; keep its name"
             yield Objection(message, doubtful=True)
-    if to_folder and after != before and (namesakes := change.subject.namesakes):
+    if to_folder and after != before and (namesakes := change.snapshot.namesakes):
         message = (
             f"`{after[0]}` would also be the name of {namesakes[0]}; rename the folder instead"
         )
@@ -205,7 +205,7 @@ def same_name(change: Change) -> Iterator[Objection]:
 def _loads_as(name: str, change: Change) -> bool:
     """Whether the draft would load under the old name too, so that the new one mends nothing."""
     text = change.new.text.replace(change.new.outline.identity[0], name)
-    return Version(change.subject.file, text, change.settings).parses
+    return Version(change.snapshot.file, text, change.settings).parses
 
 
 def keeps_text(change: Change) -> Iterator[Objection]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import Finding, Subject
+from selffix.core.records.verdicts import Finding, Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate import (
     capability_rules,
@@ -91,12 +91,12 @@ RULES = (
 )
 
 
-def judge(subject: Subject, draft: Draft, settings: Settings) -> tuple[Finding, ...]:
+def judge(snapshot: Snapshot, draft: Draft, settings: Settings) -> tuple[Finding, ...]:
     """All that speaks against the draft, in the order of `RULES`. Nothing means it may go on."""
-    too_large = why_too_large(subject.file, subject.original)
+    too_large = why_too_large(snapshot.file, snapshot.original)
     if too_large := too_large or why_too_large("the draft", draft.content):
         return (Finding(rule="too-large", message=too_large, severity="reject"),)
-    change = Change(subject, draft, settings)
+    change = Change(snapshot, draft, settings)
     findings: list[Finding] = []
     for rule in RULES:
         found = rule.findings(change)
@@ -106,10 +106,10 @@ def judge(subject: Subject, draft: Draft, settings: Settings) -> tuple[Finding, 
     return tuple(findings)
 
 
-def unchangeable(subject: Subject, settings: Settings) -> str | None:
+def unchangeable(snapshot: Snapshot, settings: Settings) -> str | None:
     """Why no draft of this file could ever pass, so that none need be made."""
     return (
-        why_protected(subject, settings)
-        or why_too_large(subject.file, subject.original)
-        or why_generated(subject)
+        why_protected(snapshot, settings)
+        or why_too_large(snapshot.file, snapshot.original)
+        or why_generated(snapshot)
     )

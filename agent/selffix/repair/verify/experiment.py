@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.job import Run, run_job
@@ -49,38 +49,38 @@ class Experiment:
         return _PROCESS_START_S + sum(max(it.original.seconds, it.draft.seconds) for it in trials)
 
 
-def load_steps(subject: Subject) -> list[Step]:
-    files = (subject.file, *subject.dependents)
+def load_steps(snapshot: Snapshot) -> list[Step]:
+    files = (snapshot.file, *snapshot.dependents)
     return [Step(action="load", file=file, trace=True) for file in files]
 
 
-def input_steps(subject: Subject) -> list[Step]:
-    inputs = subject.incident.inputs if subject.incident else ()
-    return [Step.calling(call, trace=True) for call in callable_of(inputs, subject)]
+def input_steps(snapshot: Snapshot) -> list[Step]:
+    inputs = snapshot.incident.inputs if snapshot.incident else ()
+    return [Step.calling(call, trace=True) for call in callable_of(inputs, snapshot)]
 
 
-def run_control(subject: Subject, sandbox: Sandbox, settings: Settings) -> None:
+def run_control(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> None:
     """The original's part of the experiment alone. Raises NoRecordError if even that is lost."""
-    run_job(subject, [Run(steps=_steps(subject))], sandbox, settings)
+    run_job(snapshot, [Run(steps=_steps(snapshot))], sandbox, settings)
 
 
 def run_experiment(
-    subject: Subject, draft: str, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, draft: str, sandbox: Sandbox, settings: Settings
 ) -> Experiment:
-    steps, calls, changes = _steps(subject), good_calls(subject), {subject.file: draft}
-    repeated = (*load_steps(subject), *map(Step.calling, calls))
+    steps, calls, changes = _steps(snapshot), good_calls(snapshot), {snapshot.file: draft}
+    repeated = (*load_steps(snapshot), *map(Step.calling, calls))
     # The draft runs between the two originals: if they saw the same clock, so did the draft.
     runs = [Run(steps=steps), Run(steps=steps, changes=changes)]
     if calls:
         runs += [run.but(steps=repeated, seed=2) for run in runs]
-    answers = run_job(subject, runs, sandbox, settings)
+    answers = run_job(snapshot, runs, sandbox, settings)
     trials = iter(_trials(steps, *answers[:2]))
     again = _trials(repeated, *answers[2:])[-len(calls) :] if calls else []
     return Experiment(
         parse=next(trials),
         lint=next(trials),
         load=next(trials),
-        dependents=list(islice(trials, len(subject.dependents))),
+        dependents=list(islice(trials, len(snapshot.dependents))),
         good_calls=list(map(GoodCall, islice(trials, len(calls)), again)),
         inputs=list(trials),
     )
@@ -90,21 +90,21 @@ def _trials(steps: Iterable[Step], original: list[Answer], draft: list[Answer]) 
     return [Trial(*answered) for answered in zip(steps, original, draft, strict=True)]
 
 
-def _steps(subject: Subject) -> tuple[Step, ...]:
+def _steps(snapshot: Snapshot) -> tuple[Step, ...]:
     # Failing inputs come last: the two sides differ there, and so may the state that they leave.
     return (
-        Step(action="parse", file=subject.file, trace=True),
-        Step(action="lint", file=subject.file),
-        *load_steps(subject),
-        *map(Step.calling, good_calls(subject)),
-        *input_steps(subject),
+        Step(action="parse", file=snapshot.file, trace=True),
+        Step(action="lint", file=snapshot.file),
+        *load_steps(snapshot),
+        *map(Step.calling, good_calls(snapshot)),
+        *input_steps(snapshot),
     )
 
 
-def good_calls(subject: Subject) -> list[Call]:
-    good = [call for call in callable_of(subject.calls, subject) if call.error is None]
+def good_calls(snapshot: Snapshot) -> list[Call]:
+    good = [call for call in callable_of(snapshot.calls, snapshot) if call.error is None]
     return list({call.model_dump_json(): call for call in good}.values())[-MAX_GOOD_CALLS:]
 
 
-def callable_of(calls: Iterable[Call], subject: Subject) -> list[Call]:
-    return [call for call in calls if call.function and call.file in subject.files]
+def callable_of(calls: Iterable[Call], snapshot: Snapshot) -> list[Call]:
+    return [call for call in calls if call.function and call.file in snapshot.files]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from selffix.core.records.verdicts import Check, Invariant, Status, Subject
+from selffix.core.records.verdicts import Check, Invariant, Snapshot, Status
 from selffix.core.wording import counted
 from selffix.repair.gate.change import Change
 from selffix.repair.gate.interface_rules import same_entry_points, same_name
@@ -20,9 +20,9 @@ def invariants(
     told = {
         "same behaviour on good input": behaviour,
         "same interface": _interface(change, trials),
-        "terminates": _terminates(change.subject, trials),
+        "terminates": _terminates(change.snapshot, trials),
         "stays within resources": _summed(checks["resources"]),
-        "dependents still work": _dependents(change.subject, checks, trials),
+        "dependents still work": _dependents(change.snapshot, checks, trials),
     }
     return tuple(
         Invariant(name=name, status=status, detail=detail)
@@ -44,8 +44,10 @@ def _interface(change: Change, trials: Sequence[Trial]) -> Told:
         return "not checked", "the draft does not parse"
     old = change.old.outline
     breaks = [objection.message for objection in (*same_name(change), *same_entry_points(change))]
-    loads = (it for it in trials if (it.step.action, it.step.file) == ("load", change.subject.file))
-    breaks += [remark.detail for it in loads if (remark := other_skill(change.subject, it))]
+    loads = (
+        it for it in trials if (it.step.action, it.step.file) == ("load", change.snapshot.file)
+    )
+    breaks += [remark.detail for it in loads if (remark := other_skill(change.snapshot, it))]
     if breaks:
         return "broken", breaks[0]
     if any(definition.entry_point for definition in old.definitions):
@@ -53,8 +55,8 @@ def _interface(change: Change, trials: Sequence[Trial]) -> Told:
     return ("held", "it keeps its name") if old.identity else ("not checked", "it declares none")
 
 
-def _terminates(subject: Subject, trials: Sequence[Trial]) -> Told:
-    if hung := [trial for trial in trials if hangs(subject, trial)]:
+def _terminates(snapshot: Snapshot, trials: Sequence[Trial]) -> Told:
+    if hung := [trial for trial in trials if hangs(snapshot, trial)]:
         return "broken", f"for {hung[0].step}, {hung[0].draft}"
     if late := [trial for trial in trials if trial.draft.outcome in ("timeout", "not-run")]:
         return "not checked", f"for {late[0].step}, {late[0].draft}"
@@ -63,12 +65,12 @@ def _terminates(subject: Subject, trials: Sequence[Trial]) -> Told:
     return "not checked", "no call was seen to return"
 
 
-def _dependents(subject: Subject, checks: Mapping[str, Check], trials: Sequence[Trial]) -> Told:
+def _dependents(snapshot: Snapshot, checks: Mapping[str, Check], trials: Sequence[Trial]) -> Told:
     """A dependent that loads may still give another result."""
     for check in (checks["good calls"], checks["search"]):
         for step, original, draft in trials:
             changed = original.ok and draft.result != original.result
             blamed = check.result == "failed" and str(step) in check.detail
-            if step.file in subject.dependents and changed and blamed:
+            if step.file in snapshot.dependents and changed and blamed:
                 return "broken", f"in {step.file}, {step} now {draft.told}"
     return _summed(checks["dependents"])

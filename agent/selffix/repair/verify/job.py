@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from selffix.core.records.base import Record
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, opening
@@ -27,7 +27,7 @@ _ENDINGS = {
     "crashed": "ended without a result",
 }
 
-Brief = Callable[[Subject, Mapping[str, str], Settings], JsonValue]
+Brief = Callable[[Snapshot, Mapping[str, str], Settings], JsonValue]
 """Given the texts of one run, what a probe cannot work out with the standard library alone."""
 _BRIEFS: dict[str, Brief] = {"lisp_probe": lisp_brief, "python_probe": python_brief}
 
@@ -55,10 +55,10 @@ class NoRecordError(Exception):
 
 
 def run_job(
-    subject: Subject, runs: Sequence[Run], sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, runs: Sequence[Run], sandbox: Sandbox, settings: Settings
 ) -> list[list[Answer]]:
     """For each run, an answer to each step."""
-    plan = json.dumps(_plan(subject, runs, settings))
+    plan = json.dumps(_plan(snapshot, runs, settings))
     result = sandbox.run(opening().but(files=opening().files | {"plan.json": plan}))
     if result.ended != "finished":
         last_words = result.stderr.strip().splitlines()[-1:]
@@ -68,20 +68,20 @@ def run_job(
     except ValidationError as error:
         raise NoRecordError("the job's result was spoilt") from error
     return [
-        [_explained(it, subject.files | run.changes, settings) for it in _marked(run, answers)]
+        [_explained(it, snapshot.files | run.changes, settings) for it in _marked(run, answers)]
         for run, answers in zip(runs, record, strict=False)
     ]
 
 
 def run_in_turns(
-    subject: Subject, draft: str, run: Run, turns: int, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, draft: str, run: Run, turns: int, sandbox: Sandbox, settings: Settings
 ) -> Sides:
     """The original, the draft, the original again and so on, with a new seed for each pair."""
     runs = [
-        run.but(seed=run.seed + turn // 2, changes={subject.file: draft} if turn % 2 else {})
+        run.but(seed=run.seed + turn // 2, changes={snapshot.file: draft} if turn % 2 else {})
         for turn in range(turns)
     ]
-    answers = run_job(subject, runs, sandbox, settings)
+    answers = run_job(snapshot, runs, sandbox, settings)
     return answers[::2], answers[1::2]
 
 
@@ -100,12 +100,12 @@ def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
     ]
 
 
-def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str, object]:
+def _plan(snapshot: Snapshot, runs: Sequence[Run], settings: Settings) -> dict[str, object]:
     # Skills may import each other through the folder's name.
     root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
     return {
-        "files": _under(root, subject.files),
-        "probe": f"{PACKAGE}.{format_of(subject.file).probe}",
+        "files": _under(root, snapshot.files),
+        "probe": f"{PACKAGE}.{format_of(snapshot.file).probe}",
         "request": {"root": root},
         "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
         "total_s": settings.limits.time_s * _RUNS_SHARE,
@@ -113,17 +113,17 @@ def _plan(subject: Subject, runs: Sequence[Run], settings: Settings) -> dict[str
         "runs": [
             run.model_dump()
             | {"probe": run.probe and f"{PACKAGE}.{run.probe}"}
-            | {"changes": _under(root, run.changes) | _brief(subject, run, settings)}
+            | {"changes": _under(root, run.changes) | _brief(snapshot, run, settings)}
             for run in runs
         ],
     }
 
 
-def _brief(subject: Subject, run: Run, settings: Settings) -> dict[str, str]:
-    make = _BRIEFS.get(run.probe or "") or _BRIEFS.get(format_of(subject.file).probe)
+def _brief(snapshot: Snapshot, run: Run, settings: Settings) -> dict[str, str]:
+    make = _BRIEFS.get(run.probe or "") or _BRIEFS.get(format_of(snapshot.file).probe)
     if not (make and run.steps):
         return {}
-    return {"brief.json": json.dumps(make(subject, subject.files | run.changes, settings))}
+    return {"brief.json": json.dumps(make(snapshot, snapshot.files | run.changes, settings))}
 
 
 def _under(folder: str, files: dict[str, str]) -> dict[str, str]:

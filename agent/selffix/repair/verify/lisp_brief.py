@@ -6,7 +6,7 @@ from itertools import chain
 
 from pydantic import JsonValue
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.wording import LISP_NAME, missing_names
 from selffix.skills.lisp.org import code_of
@@ -23,11 +23,11 @@ _AMBIGUOUS = re.compile(r":tangle|:dependencies\s+\(|#\+BEGIN_SRC")
 _SMALLEST_HEAP_MB = 128
 
 
-def lisp_brief(subject: Subject, texts: Mapping[str, str], settings: Settings) -> JsonValue:
-    format, missing = format_of(subject.file), missing_names(subject.incident)
+def lisp_brief(snapshot: Snapshot, texts: Mapping[str, str], settings: Settings) -> JsonValue:
+    format, missing = format_of(snapshot.file), missing_names(snapshot.incident)
     files = [file for file in texts if owner_of(file) is format]
-    old = {file: code_of(file, subject.files[file]).lower() for file in files}
-    own = set(_DEFINED.findall(old[subject.file]))
+    old = {file: code_of(file, snapshot.files[file]).lower() for file in files}
+    own = set(_DEFINED.findall(old[snapshot.file]))
     borrowed = set(chain.from_iterable(map(_taken_for_granted, old.values()))) - own - missing
     return {
         "files": {
@@ -37,11 +37,11 @@ def lisp_brief(subject: Subject, texts: Mapping[str, str], settings: Settings) -
             }
             for file in files
         },
-        "words": [*sorted(set(re.findall(LISP_NAME, old[subject.file])))],
+        "words": [*sorted(set(re.findall(LISP_NAME, old[snapshot.file])))],
         "borrowed": [*sorted(borrowed)],
         "missing": [*sorted(missing)],
-        "keys": _generation(subject, settings),
-        "ambiguous": bool(_AMBIGUOUS.search(subject.original)),
+        "keys": _generation(snapshot, settings),
+        "ambiguous": bool(_AMBIGUOUS.search(snapshot.original)),
         "load_command": settings.lisp.load_command,
         # A full heap is an error that can be reported; the sandbox's own limit just kills.
         "heap_mb": max(settings.limits.memory_mb * 3 // 4, _SMALLEST_HEAP_MB),
@@ -54,11 +54,11 @@ def _taken_for_granted(code: str) -> list[str]:
     return [*_QUALIFIED.findall(code), *_CALLED.findall(code), *special]
 
 
-def _generation(subject: Subject, settings: Settings) -> str:
+def _generation(snapshot: Snapshot, settings: Settings) -> str:
     """A host that has refused one generation's `defskill` has said which it is."""
-    if settings.lisp.keys != "any" or subject.incident is None:
+    if settings.lisp.keys != "any" or snapshot.incident is None:
         return settings.lisp.keys
-    logged = " ".join(subject.incident.message.lower().split())
+    logged = " ".join(snapshot.incident.message.lower().split())
     if refused := _REFUSED_KEY.search(logged):
         return "probabilistic" if refused[1] else "neuro"
     return "neuro" if _EVALUATED_DEPENDENCIES.search(logged) else "any"

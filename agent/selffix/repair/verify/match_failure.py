@@ -3,7 +3,7 @@
 import difflib
 
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.detect.diagnose import failure_in
 from selffix.repair.verify.protocol import Answer, Lack, Trial
 from selffix.repair.verify.remarks import Remark, rejected
@@ -20,16 +20,16 @@ _LACKS = {
 }
 
 
-def is_logged(subject: Subject, answer: Answer) -> bool:
+def is_logged(snapshot: Snapshot, answer: Answer) -> bool:
     """Whether this is the failure that the log showed."""
-    logged = subject.incident
+    logged = snapshot.incident
     if logged is None or (answer.lacks and answer.lacks.kind == "python"):
         return False
     if answer.outcome == "timeout":
         return logged.kind == "timeout"
     if answer.outcome == "raised" and _matches_without_frames(logged, answer):
         return True
-    seen = failure_in(answer.traceback, subject.files, next(iter(logged.entries), None))
+    seen = failure_in(answer.traceback, snapshot.files, next(iter(logged.entries), None))
     if seen is None or (seen.file != logged.file and seen.id != logged.id):
         return False
     # Two versions of a language word one syntax error differently, and some hosts log no frames.
@@ -56,23 +56,23 @@ def why_not(answer: Answer) -> str:
     return lacking(answer.lacks) if answer.lacks else str(answer)
 
 
-def draft_line(subject: Subject, trial: Trial) -> int | None:
-    return trial.draft.line if trial.draft.file == subject.file else None
+def draft_line(snapshot: Snapshot, trial: Trial) -> int | None:
+    return trial.draft.line if trial.draft.file == snapshot.file else None
 
 
-def obstacle(subject: Subject, trial: Trial) -> Remark | None:
+def obstacle(snapshot: Snapshot, trial: Trial) -> Remark | None:
     """The remark for a draft that stopped for want of something; None if it failed by itself."""
     _, original, draft = trial
     if draft.outcome == "not-run" or draft.outcome == original.outcome == "unavailable":
         return Remark("inconclusive", str(draft))
     if draft.outcome == "timeout" and original.slow:
         return Remark("inconclusive", f"{draft}, and the original is slow too; raise limits.time_s")
-    if draft.lacks is None or (draft.fails_like(original) and is_logged(subject, original)):
+    if draft.lacks is None or (draft.fails_like(original) and is_logged(snapshot, original)):
         return None
-    hidden = not original.ok and _was_there(subject, draft, draft.lacks)
+    hidden = not original.ok and _was_there(snapshot, draft, draft.lacks)
     if draft.lacks == original.lacks or hidden:
         return Remark("inconclusive", lacking(draft.lacks))
-    line = draft_line(subject, trial)
+    line = draft_line(snapshot, trial)
     if draft.lacks.kind == "package":
         advice = f"Use only what the skill already imports, or if the host has it, {CURE}"
         return rejected(f"the draft needs a package that is not installed: {draft}. {advice}", line)
@@ -80,10 +80,10 @@ def obstacle(subject: Subject, trial: Trial) -> Remark | None:
     return Remark("inconclusive", detail, "caution", line)
 
 
-def _was_there(subject: Subject, draft: Answer, lack: Lack) -> bool:
+def _was_there(snapshot: Snapshot, draft: Answer, lack: Lack) -> bool:
     """Whether the old text had the line that stopped the draft, give or take the slip mended."""
     lines = [
-        line.strip("\ufeff \t") for text in subject.files.values() for line in text.splitlines()
+        line.strip("\ufeff \t") for text in snapshot.files.values() for line in text.splitlines()
     ]
     if draft.source_line and draft.source_line in lines:
         return True

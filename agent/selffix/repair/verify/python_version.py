@@ -4,7 +4,7 @@ import ast
 from functools import lru_cache
 
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.protocol import Answer, Lack
 from selffix.skills.python.lint import UNDEFINED_NAME, lint
@@ -13,11 +13,11 @@ from selffix.skills.python.syntax import too_new
 from selffix.skills.python.version import NEWEST, OLDEST, Version, host_version
 
 
-def with_logged_version(subject: Subject, incident: Incident, settings: Settings) -> Settings:
+def with_logged_version(snapshot: Snapshot, incident: Incident, settings: Settings) -> Settings:
     """Where the host's version is unknown, the newest that would have failed as the log shows."""
     error_type = "SyntaxError" if incident.kind == "syntax" else incident.error_type
-    for line in _logged_lines(incident, subject.original):
-        version = _newest_that_fails(subject.file, subject.original, line, error_type)
+    for line in _logged_lines(incident, snapshot.original):
+        version = _newest_that_fails(snapshot.file, snapshot.original, line, error_type)
         if version and not host_version(settings):
             return settings.but(host_python_version=f"3.{version[1]}")
     return settings

@@ -3,7 +3,7 @@
 import re
 
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.python_version import with_logged_version
 from selffix.skills.outline import Problem
@@ -15,36 +15,36 @@ def was_scanned(incident: Incident) -> bool:
     return {tally.log for tally in incident.tallies} == {"scan"}
 
 
-def as_strict_as_the_log(subject: Subject, settings: Settings) -> Settings:
+def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
     """A host that refused what its profile tolerates is a stricter release than the profile's."""
-    incident = subject.incident
+    incident = snapshot.incident
     if incident is None or was_scanned(incident):
         return settings
-    settings = with_logged_version(subject, incident, settings)
-    parse, strict = format_of(subject.file).parse, settings.but(older_host=True)
-    if not incident.stops_loading or parse(subject.file, subject.original, settings):
+    settings = with_logged_version(snapshot, incident, settings)
+    parse, strict = format_of(snapshot.file).parse, settings.but(older_host=True)
+    if not incident.stops_loading or parse(snapshot.file, snapshot.original, settings):
         return settings
-    flaws = " ".join(problem.message for problem in parse(subject.file, subject.original, strict))
+    flaws = " ".join(problem.message for problem in parse(snapshot.file, snapshot.original, strict))
     names_a_flaw = any(name in incident.message for name in re.findall(r"`(\w+)`", flaws))
     return strict if incident.kind == "syntax" or names_a_flaw else settings
 
 
-def problems_of(subject: Subject, text: str, settings: Settings) -> list[Problem]:
+def problems_of(snapshot: Snapshot, text: str, settings: Settings) -> list[Problem]:
     """Of one version of the subject's file, without warnings."""
-    file, format = subject.file, format_of(subject.file)
+    file, format = snapshot.file, format_of(snapshot.file)
     # Some problems, such as a cycle, show only beside the files that depend on this one.
-    texts = {name: subject.files[name] for name in subject.dependents} | {file: text}
+    texts = {name: snapshot.files[name] for name in snapshot.dependents} | {file: text}
     problems = format.parse(file, text, settings) or [
-        *format.dangling(file, text, list(subject.files)),
+        *format.dangling(file, text, list(snapshot.files)),
         *format.lint(texts, settings).get(file, ()),
     ]
     return [problem for problem in problems if problem.severity != "warning"]
 
 
-def still_reported(subject: Subject, text: str, settings: Settings) -> Problem | None:
+def still_reported(snapshot: Snapshot, text: str, settings: Settings) -> Problem | None:
     """The problem in `text` that the incident is about."""
-    incident = subject.incident
+    incident = snapshot.incident
     if incident is None or incident.error_type:
         return None
-    problems = problems_of(subject, text, settings)
+    problems = problems_of(snapshot, text, settings)
     return next((problem for problem in problems if problem.message == incident.message), None)

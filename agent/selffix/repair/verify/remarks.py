@@ -17,7 +17,7 @@ class Remark(NamedTuple):
     """For one that falls short of proof, what would prove the draft."""
 
 
-class Report(NamedTuple):
+class CheckResult(NamedTuple):
     check: Check
     findings: tuple[Finding, ...] = ()
     cure: str = ""
@@ -31,11 +31,11 @@ def rejected(detail: str, line: int | None = None) -> Remark:
     return Remark("failed", detail, "reject", line)
 
 
-def skipped(name: str, reason: str) -> Report:
-    return Report(Check(name=name, result="skipped", detail=reason))
+def skipped(name: str, reason: str) -> CheckResult:
+    return CheckResult(Check(name=name, result="skipped", detail=reason))
 
 
-def report(name: str, rule: str, remarks: Sequence[Remark]) -> Report:
+def report(name: str, rule: str, remarks: Sequence[Remark]) -> CheckResult:
     """The worst remark speaks for the check, and the worst few become its findings."""
     worst_first = sorted(remarks, key=_rank)
     findings = [
@@ -44,7 +44,7 @@ def report(name: str, rule: str, remarks: Sequence[Remark]) -> Report:
         if remark.severity
     ]
     check = Check(name=name, result=worst_first[0].result, detail=worst_first[0].detail)
-    return Report(check, tuple(dict.fromkeys(findings))[:MAX_FINDINGS], worst_first[0].cure)
+    return CheckResult(check, tuple(dict.fromkeys(findings))[:MAX_FINDINGS], worst_first[0].cure)
 
 
 def _rank(remark: Remark) -> tuple[int, int]:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, callable_of, load_steps
 from selffix.repair.verify.job import NoRecordError, Run, run_job
 from selffix.repair.verify.match_failure import draft_line, is_logged, obstacle, why_not
 from selffix.repair.verify.protocol import Answer, Step, Trial
-from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.tracing import doubt_of
 
@@ -19,43 +19,43 @@ _NAME = "reproduce"
 
 
 def reproduces(
-    subject: Subject, calls: Sequence[Call], sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, calls: Sequence[Call], sandbox: Sandbox, settings: Settings
 ) -> list[Call]:
     """Those of `calls` on which the original fails as the incident did, each with its error."""
-    calls = callable_of(calls, subject)
-    if not (calls and subject.incident and sandbox.runs_code):
+    calls = callable_of(calls, snapshot)
+    if not (calls and snapshot.incident and sandbox.runs_code):
         return []
-    steps = (*load_steps(subject), *(Step.calling(call, trace=True) for call in calls))
+    steps = (*load_steps(snapshot), *(Step.calling(call, trace=True) for call in calls))
     try:
-        [answers] = run_job(subject, [Run(steps=steps)], sandbox, settings)
+        [answers] = run_job(snapshot, [Run(steps=steps)], sandbox, settings)
     except NoRecordError:
         return []
     return [
         call.but(result=None, error=answer.traceback or str(answer))
         for call, answer in zip(calls, answers[-len(calls) :], strict=True)
-        if is_logged(subject, answer)
+        if is_logged(snapshot, answer)
     ]
 
 
-def logged_failures(subject: Subject, experiment: Experiment) -> list[Trial]:
+def logged_failures(snapshot: Snapshot, experiment: Experiment) -> list[Trial]:
     trials = (experiment.load, *experiment.dependents, *experiment.inputs)
-    return [trial for trial in trials if is_logged(subject, trial.original)]
+    return [trial for trial in trials if is_logged(snapshot, trial.original)]
 
 
 def check_reproduce(
-    subject: Subject, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
-) -> Report:
+    snapshot: Snapshot, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
+) -> CheckResult:
     """It passes only if the original fails as logged, and the draft's change mends that."""
-    replayed = _replayed(subject, experiment)
+    replayed = _replayed(snapshot, experiment)
     if not replayed.passed:
         return replayed
-    failures = logged_failures(subject, experiment)
+    failures = logged_failures(snapshot, experiment)
     first = failures[0].original
     if failures[0].step.action == "call":
-        doubt = doubt_of(subject, rewrite, experiment, failures, sandbox)
-    elif experiment.load.original.ok and first.file == subject.file:
+        doubt = doubt_of(snapshot, rewrite, experiment, failures, sandbox)
+    elif experiment.load.original.ok and first.file == snapshot.file:
         # To load that dependent is to call the file, and only its first loading does so.
-        doubt = doubt_of(subject.but(dependents=()), rewrite, experiment, failures, sandbox)
+        doubt = doubt_of(snapshot.but(dependents=()), rewrite, experiment, failures, sandbox)
     else:
         doubt = _doubt_of_loading(rewrite, experiment, first)
     return report(_NAME, "still-fails", [doubt]) if doubt else replayed
@@ -93,44 +93,44 @@ def _mends_in_place(rewrite: Rewrite, failure: Answer) -> bool:
     return at_top and not failure.unreadable and not rewrite.exits
 
 
-def _replayed(subject: Subject, experiment: Experiment) -> Report:
-    if subject.incident is None:
+def _replayed(snapshot: Snapshot, experiment: Experiment) -> CheckResult:
+    if snapshot.incident is None:
         return skipped(_NAME, "no failure was given; name a log with --log")
-    shown = logged_failures(subject, experiment)
-    others = [_not_shown(subject, trial) for trial in experiment.inputs if trial not in shown]
+    shown = logged_failures(snapshot, experiment)
+    others = [_not_shown(snapshot, trial) for trial in experiment.inputs if trial not in shown]
     if shown:
-        remarks = [_shown(subject, trial) for trial in shown]
+        remarks = [_shown(snapshot, trial) for trial in shown]
         return report(_NAME, "still-fails", remarks + [it for it in others if it.severity])
     if others:
         return report(_NAME, "still-fails", others)
-    if subject.incident.stops_loading:
-        return report(_NAME, "still-fails", [_not_shown(subject, experiment.load)])
+    if snapshot.incident.stops_loading:
+        return report(_NAME, "still-fails", [_not_shown(snapshot, experiment.load)])
     return skipped(_NAME, "the log does not hold the failing input; call records would")
 
 
-def _shown(subject: Subject, trial: Trial) -> Remark:
+def _shown(snapshot: Snapshot, trial: Trial) -> Remark:
     _, original, draft = trial
-    doing = _doing(subject, trial)
+    doing = _doing(snapshot, trial)
     if draft.ok:
         returns = f"returns {draft.result}" if draft.result else "does not"
         detail = f"the original fails as logged ({original}); the draft {returns}"
         return Remark("passed", f"{doing}, {detail}")
-    if remark := obstacle(subject, trial):
+    if remark := obstacle(snapshot, trial):
         return remark
     if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):
         detail = f"{doing}, the draft refuses the input instead of answering: {draft}"
         cure = "a draft that answers this input would be proven; if refusing is right, approve it"
-        return Remark("inconclusive", detail, "caution", draft_line(subject, trial), cure)
-    return rejected(f"{doing}, the draft still fails: {draft}", draft_line(subject, trial))
+        return Remark("inconclusive", detail, "caution", draft_line(snapshot, trial), cure)
+    return rejected(f"{doing}, the draft still fails: {draft}", draft_line(snapshot, trial))
 
 
-def _not_shown(subject: Subject, trial: Trial) -> Remark:
+def _not_shown(snapshot: Snapshot, trial: Trial) -> Remark:
     """The control is no evidence here, so only what the draft plainly made worse counts."""
     _, original, draft = trial
-    doing = _doing(subject, trial)
+    doing = _doing(snapshot, trial)
     runaway = draft.outcome in ("timeout", "memory", "exited") and draft.outcome != original.outcome
-    if runaway or (not draft.ok and (original.ok or is_logged(subject, draft))):
-        return _shown(subject, trial)
+    if runaway or (not draft.ok and (original.ok or is_logged(snapshot, draft))):
+        return _shown(snapshot, trial)
     if original.ok:
         cure = "an input that fails without the host's state, or its --image, would prove it"
         detail = f"{doing}, the original does not fail in the sandbox"
@@ -139,7 +139,7 @@ def _not_shown(subject: Subject, trial: Trial) -> Remark:
     return Remark("inconclusive", f"{detail}: {why_not(original)}")
 
 
-def _doing(subject: Subject, trial: Trial) -> str:
+def _doing(snapshot: Snapshot, trial: Trial) -> str:
     if trial.step.action != "call":
         return f"loading {trial.step}"
-    return f"on the {'model-written' if subject.invented_inputs else 'logged'} input {trial.step}"
+    return f"on the {'model-written' if snapshot.invented_inputs else 'logged'} input {trial.step}"

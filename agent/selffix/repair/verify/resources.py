@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.experiment import Experiment
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Trial
-from selffix.repair.verify.remarks import Remark, Report, report, skipped
+from selffix.repair.verify.remarks import CheckResult, Remark, report, skipped
 
 _NAME = "resources"
 # Wide enough that a busy machine does not pass for a slow draft.
@@ -15,9 +15,9 @@ _SLOWER_TIMES, _SLOWER_S = 10, 1.0
 _LARGER_TIMES, _LARGER_MB = 4, 100
 
 
-def hangs(subject: Subject, trial: Trial) -> bool:
+def hangs(snapshot: Snapshot, trial: Trial) -> bool:
     _, original, draft = trial
-    excused = original.slow or (original.outcome == "timeout" and not is_logged(subject, original))
+    excused = original.slow or (original.outcome == "timeout" and not is_logged(snapshot, original))
     return draft.outcome == "timeout" and not excused
 
 
@@ -25,7 +25,9 @@ def finished_calls(trials: Sequence[Trial]) -> int:
     return sum(trial.step.action == "call" and trial.draft.ok for trial in trials)
 
 
-def check_resources(experiment: Experiment, trials: Sequence[Trial], settings: Settings) -> Report:
+def check_resources(
+    experiment: Experiment, trials: Sequence[Trial], settings: Settings
+) -> CheckResult:
     """Running out of memory is a finding of the check in which it happened."""
     remarks = [
         Remark("failed", f"for {trial.step}, {trial.draft}")

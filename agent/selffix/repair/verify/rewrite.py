@@ -63,7 +63,7 @@ class Rewrite:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        self._language = _LANGUAGES.get(format_of(change.subject.file).name, _Language())
+        self._language = _LANGUAGES.get(format_of(change.snapshot.file).name, _Language())
 
     @cached_property
     def _kept(self) -> dict[int, int]:
@@ -84,7 +84,7 @@ class Rewrite:
     @cached_property
     def effective(self) -> set[int]:
         """The added lines, less those that only set a name which no file reads."""
-        files = self.change.subject.files | {self.change.subject.file: self.change.new.text}
+        files = self.change.snapshot.files | {self.change.snapshot.file: self.change.new.text}
         uses = Counter(re.findall(r"\w+", "\n".join(files.values())))
         assigned = {n: _ASSIGNED.fullmatch(self._code(text)) for n, text in self.added.items()}
         return {
@@ -94,7 +94,7 @@ class Rewrite:
     @cached_property
     def missing(self) -> str:
         """The name that the incident says is not defined, if it says so."""
-        incident = self.change.subject.incident
+        incident = self.change.snapshot.incident
         named = _UNDEFINED.findall(incident.message) if incident else []
         return min([*named, *missing_names(incident)], default="")
 
@@ -187,7 +187,7 @@ class Rewrite:
 
         If it is `replaceable`, it counts only when nothing else is read in its place.
         """
-        incident = self.change.subject.incident
+        incident = self.change.snapshot.incident
         if incident and "argument" in incident.message:  # It may be one too many.
             return None
         before, after = _reads(self.change.old, self.removed), _reads(self.change.new, self.added)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, callable_of, good_calls, load_steps
@@ -14,7 +14,7 @@ from selffix.repair.verify.job import NoRecordError, Run, Sides, run_in_turns
 from selffix.repair.verify.match_failure import draft_line
 from selffix.repair.verify.protocol import Step, Trial
 from selffix.repair.verify.python_samples import python_samples
-from selffix.repair.verify.remarks import Remark, Report, report, skipped
+from selffix.repair.verify.remarks import CheckResult, Remark, report, skipped
 from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
 from selffix.skills.registry import format_of
 
@@ -25,37 +25,37 @@ _SAMPLERS: dict[str, Callable[[str, str], Iterable[Call]]] = {"python_probe": py
 
 
 class Search(NamedTuple):
-    report: Report
+    report: CheckResult
     found: Trial | None = None
 
 
 def search(
-    subject: Subject, content: str, experiment: Experiment, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, content: str, experiment: Experiment, sandbox: Sandbox, settings: Settings
 ) -> Search:
     if not settings.limits.search_s:
         return Search(skipped(_NAME, "it is turned off (setting limits.search_s)"))
     if not experiment.load.original.ok:
         return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
-    steps = [Step.calling(call).but(recorded=None) for call in _inputs(subject, content, settings)]
+    steps = [Step.calling(call).but(recorded=None) for call in _inputs(snapshot, content, settings)]
     if not steps:
         return Search(skipped(_NAME, "there is no input to vary; call records would give some"))
-    comparer = _Comparer(subject, content, experiment.start_s, sandbox, settings)
+    comparer = _Comparer(snapshot, content, experiment.start_s, sandbox, settings)
     try:
         compared = comparer.compare(steps)
         suspects = sorted((it.step for it in compared if _differs(it)), key=_size)
         found = next(filter(None, map(comparer.confirm, suspects[:_MOST_CONFIRMED])), None)
     except NoRecordError as lost:
         return Search(report(_NAME, _RULE, [Remark("inconclusive", str(lost))]))
-    remark = _shown(subject, found) if found else _summary(compared)
+    remark = _shown(snapshot, found) if found else _summary(compared)
     return Search(report(_NAME, _RULE, [remark]), found)
 
 
-def _inputs(subject: Subject, content: str, settings: Settings) -> list[Call]:
-    old, incident = subject.original, subject.incident
-    logged = incident.inputs if incident and not subject.invented_inputs else ()
-    good, failing, samples = good_calls(subject), callable_of(logged, subject), []
-    if not good and (sampler := _SAMPLERS.get(format_of(subject.file).probe)):
-        good = samples = list(sampler(subject.file, old))
+def _inputs(snapshot: Snapshot, content: str, settings: Settings) -> list[Call]:
+    old, incident = snapshot.original, snapshot.incident
+    logged = incident.inputs if incident and not snapshot.invented_inputs else ()
+    good, failing, samples = good_calls(snapshot), callable_of(logged, snapshot), []
+    if not good and (sampler := _SAMPLERS.get(format_of(snapshot.file).probe)):
+        good = samples = list(sampler(snapshot.file, old))
     if not (good or failing):
         return []
     spelt = [str(Step.calling(call)) for call in (*good, *failing)]
@@ -67,7 +67,7 @@ def _inputs(subject: Subject, content: str, settings: Settings) -> list[Call]:
 
 
 class _Comparer(NamedTuple):
-    subject: Subject
+    snapshot: Snapshot
     content: str
     start_s: float
     sandbox: Sandbox
@@ -93,10 +93,10 @@ class _Comparer(NamedTuple):
 
     def _run(self, steps: list[Step]) -> Run:
         files = {step.file for step in steps}
-        return Run(steps=(*(it for it in load_steps(self.subject) if it.file in files), *steps))
+        return Run(steps=(*(it for it in load_steps(self.snapshot) if it.file in files), *steps))
 
     def _take_turns(self, run: Run, turns: int) -> Sides:
-        return run_in_turns(self.subject, self.content, run, turns, self.sandbox, self.settings)
+        return run_in_turns(self.snapshot, self.content, run, turns, self.sandbox, self.settings)
 
 
 def _differs(trial: Trial) -> bool:
@@ -110,11 +110,11 @@ def _size(step: Step) -> tuple[int, str]:
     return len(str(step)), str(step)
 
 
-def _shown(subject: Subject, trial: Trial) -> Remark:
+def _shown(snapshot: Snapshot, trial: Trial) -> Remark:
     step, original, draft = trial
     detail = f"for {step}, which nobody recorded, the original {original.told}"
     return Remark(
-        "failed", f"{detail}, but the draft {draft.told}", "caution", draft_line(subject, trial)
+        "failed", f"{detail}, but the draft {draft.told}", "caution", draft_line(snapshot, trial)
     )
 
 

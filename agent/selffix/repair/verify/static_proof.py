@@ -44,7 +44,7 @@ def check_statically(rewrite: Rewrite, lint: Trial | None, answers_kept: bool) -
     change = rewrite.change
     faults = [*_read(change)] or [*_compiled(change, lint)]
     mended = [fault for fault in faults if not fault.remains]
-    if change.subject.incident and len(mended) < len(faults):
+    if change.snapshot.incident and len(mended) < len(faults):
         left = next(fault for fault in faults if fault.remains)
         return rejected(f"the draft still has the problem: {left.message}")
     if not mended:
@@ -76,24 +76,24 @@ def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:
 
 def _fails_anew(name: str, lines: set[int], change: Change) -> str | None:
     """The name exists in the draft, but the lines that missed it may still be bound to fail."""
-    left = problems_of(change.subject, change.new.text, change.settings)
+    left = problems_of(change.snapshot, change.new.text, change.settings)
     if problem := next((it for it in left if it.line in lines), None):
         return f"line {problem.line} of the draft still fails: {problem.message}"
-    if change.subject.file.endswith(".py") and is_wrongly_imported(change.new.text, name, lines):
+    if change.snapshot.file.endswith(".py") and is_wrongly_imported(change.new.text, name, lines):
         return f"what the draft imports as `{name}` cannot be used as line {min(lines)} uses it"
     return None
 
 
 def _read(change: Change) -> Iterator[Fault]:
-    subject, incident = change.subject, change.subject.incident
+    snapshot, incident = change.snapshot, change.snapshot.incident
     if not change.old.parses:
         # A host that ran the file could read it, so a failure at run time is another fault.
         if incident is None or incident.stops_loading:
             yield Fault(change.old.syntax_problems[0].message, change.old.syntax_problems[0].line)
         return
-    before = problems_of(subject, subject.original, change.settings)
+    before = problems_of(snapshot, snapshot.original, change.settings)
     before = [it for it in before if incident is None or _is_logged(it, incident, change)]
-    after = problems_of(subject, change.new.text, change.settings) if before else []
+    after = problems_of(snapshot, change.new.text, change.settings) if before else []
     for problem in before:
         # The same slip may be made in other places, each an incident of its own.
         place = _function_at(change.old.outline.definitions, problem.line)
@@ -132,7 +132,7 @@ def _compiled(change: Change, lint: Trial | None) -> Iterator[Fault]:
     """What only the sandbox's compiler can tell, such as a Lisp function that is not defined."""
     if lint is None or not (lint.original.ok and lint.draft.ok):
         return
-    incident, left = change.subject.incident, {it.message for it in lint.draft.problems}
+    incident, left = change.snapshot.incident, {it.message for it in lint.draft.problems}
     for problem in lint.original.problems:
         if problem.unmended or (problem.certain and incident is None):
             yield Fault(problem.message, problem.line, problem.name, problem.message in left)

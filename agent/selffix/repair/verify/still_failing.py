@@ -3,7 +3,7 @@
 import re
 
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
@@ -20,62 +20,62 @@ _GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
 
 
 def still_fails(
-    subject: Subject, sandbox: Sandbox, settings: Settings, *, reproduced: bool = False
+    snapshot: Snapshot, sandbox: Sandbox, settings: Settings, *, reproduced: bool = False
 ) -> bool | None:
     """False only when the failing input passes, or the static fault is not found. None in doubt.
 
     `reproduced`: an earlier version of the file was seen to fail here, as it did in the host.
     """
-    incident = subject.incident
+    incident = snapshot.incident
     if incident is None:
         return None
-    parses = not format_of(subject.file).parse(subject.file, subject.original, settings)
+    parses = not format_of(snapshot.file).parse(snapshot.file, snapshot.original, settings)
     unreadable = incident.kind == "syntax" and not parses
-    if unreadable or still_reported(subject, subject.original, settings):
+    if unreadable or still_reported(snapshot, snapshot.original, settings):
         return True
     if was_scanned(incident) and parses:
         return False
-    if _names_are_gone(subject, incident):
+    if _names_are_gone(snapshot, incident):
         return False
-    undefined = _is_undefined(subject, incident, settings) if parses else None
+    undefined = _is_undefined(snapshot, incident, settings) if parses else None
     if undefined and incident.kind == "runtime":
         return True  # Whatever a replay would show, so it is not worth a job.
-    loads, inputs = _replay(subject, sandbox, settings)
-    if any(is_logged(subject, answer) for answer in loads + inputs):
+    loads, inputs = _replay(snapshot, sandbox, settings)
+    if any(is_logged(snapshot, answer) for answer in loads + inputs):
         return True
-    if incident.kind == "syntax" or _loads_as_in_the_host(subject, loads, settings):
+    if incident.kind == "syntax" or _loads_as_in_the_host(snapshot, loads, settings):
         return False
     if undefined is not None:
         return undefined
     passes = _passes(incident, loads, inputs)
-    return False if passes and (reproduced or _edit_matters(subject, sandbox, settings)) else None
+    return False if passes and (reproduced or _edit_matters(snapshot, sandbox, settings)) else None
 
 
 def _replay(
-    subject: Subject, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, sandbox: Sandbox, settings: Settings
 ) -> tuple[list[Answer], list[Answer]]:
-    loads, inputs = load_steps(subject), input_steps(subject)
-    worth_a_job = inputs or (subject.incident and subject.incident.stops_loading)
+    loads, inputs = load_steps(snapshot), input_steps(snapshot)
+    worth_a_job = inputs or (snapshot.incident and snapshot.incident.stops_loading)
     if not (sandbox.runs_code and worth_a_job):
         return [], []
     try:
-        [answers] = run_job(subject, [Run(steps=(*loads, *inputs))], sandbox, settings)
+        [answers] = run_job(snapshot, [Run(steps=(*loads, *inputs))], sandbox, settings)
     except NoRecordError:
         return [], []
     return answers[: len(loads)], answers[len(loads) :]
 
 
-def _loads_as_in_the_host(subject: Subject, loads: list[Answer], settings: Settings) -> bool:
-    incident = subject.incident
+def _loads_as_in_the_host(snapshot: Snapshot, loads: list[Answer], settings: Settings) -> bool:
+    incident = snapshot.incident
     # A skill that the host gave up waiting for may have been waiting for the network.
     if not incident or incident.kind != "load" or _GAVE_UP.search(incident.message):
         return False
     shown = bool(loads) and loads[0].conclusive
-    return shown and not problems_of(subject, subject.original, settings)
+    return shown and not problems_of(snapshot, snapshot.original, settings)
 
 
-def _names_are_gone(subject: Subject, incident: Incident) -> bool:
-    words = set(re.findall(LISP_NAME, subject.original.lower()))
+def _names_are_gone(snapshot: Snapshot, incident: Incident) -> bool:
+    words = set(re.findall(LISP_NAME, snapshot.original.lower()))
     missing = missing_names(incident)
     return bool(missing) and not missing & words
 
@@ -89,57 +89,57 @@ def _passes(incident: Incident, loads: list[Answer], inputs: list[Answer]) -> bo
     return incident.kind == "runtime" and _all_ok(inputs)
 
 
-def _edit_matters(subject: Subject, sandbox: Sandbox, settings: Settings) -> bool:
+def _edit_matters(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> bool:
     """Code that passes here may always have, and fail on the host's state, clock or surroundings.
 
     So the failing line must have been rewritten, or the failure must come back without the edit.
     """
-    incident = subject.incident
+    incident = snapshot.incident
     assert incident is not None
-    if logged_line.is_in(subject.original, incident) is False:
+    if logged_line.is_in(snapshot.original, incident) is False:
         return True
-    steps = (*load_steps(subject), *input_steps(subject))
-    texts = logged_line.earlier_versions(subject.original, incident)
-    if not (runs := [Run(steps=steps, changes={subject.file: text}) for text in texts]):
+    steps = (*load_steps(snapshot), *input_steps(snapshot))
+    texts = logged_line.earlier_versions(snapshot.original, incident)
+    if not (runs := [Run(steps=steps, changes={snapshot.file: text}) for text in texts]):
         return False
     try:
-        answers = run_job(subject, runs, sandbox, settings)
+        answers = run_job(snapshot, runs, sandbox, settings)
     except NoRecordError:
         return False
-    return any(is_logged(subject, answer) for run in answers for answer in run)
+    return any(is_logged(snapshot, answer) for run in answers for answer in run)
 
 
 def _all_ok(answers: list[Answer]) -> bool:
     return bool(answers) and all(answer.ok for answer in answers)
 
 
-def _is_undefined(subject: Subject, incident: Incident, settings: Settings) -> bool | None:
+def _is_undefined(snapshot: Snapshot, incident: Incident, settings: Settings) -> bool | None:
     """For a NameError, whether the name is still used without being defined."""
     match = _UNDEFINED.search(incident.message) if incident.error_type == "NameError" else None
     if match is None or incident.line is None:
         return None
     name = rf"\b{match[1]}\b"
-    if not re.search(name, subject.original):
+    if not re.search(name, snapshot.original):
         # Text that the file evaluates can name what the file itself never did.
-        return None if logged_line.is_in(subject.original, incident) else False
-    problems = format_of(subject.file).lint({subject.file: subject.original}, settings)
-    faults = [it for it in problems.get(subject.file, []) if it.severity != "warning"]
+        return None if logged_line.is_in(snapshot.original, incident) else False
+    problems = format_of(snapshot.file).lint({snapshot.file: snapshot.original}, settings)
+    faults = [it for it in problems.get(snapshot.file, []) if it.severity != "warning"]
     if any(re.search(name, fault.message) for fault in faults):
         return True
-    return False if _binds(subject, incident, name) else None
+    return False if _binds(snapshot, incident, name) else None
 
 
-def _binds(subject: Subject, incident: Incident, name: str) -> bool:
+def _binds(snapshot: Snapshot, incident: Incident, name: str) -> bool:
     """A linter is content with a name that is set under a condition; that is not enough here."""
     assigned = rf"{name}[\w ,]*(?::[^=\n]+)?=(?!=)"
     imported = rf"(?:from \S+ )?import (?:\([^)]*|.*){name}"
     at_top = rf"^\ufeff?(?:{imported}|(?:async def|def|class) {name}|(?:\w+, *)*{assigned})"
-    if re.search(at_top, subject.original, re.MULTILINE):
+    if re.search(at_top, snapshot.original, re.MULTILINE):
         return True
-    lines = subject.original.splitlines()
+    lines = snapshot.original.splitlines()
     inside = "\n".join(
         line
-        for it in format_of(subject.file).outline(subject.file, subject.original).definitions
+        for it in format_of(snapshot.file).outline(snapshot.file, snapshot.original).definitions
         if it.short_name == (incident.function or "").rpartition(".")[2]
         for line in lines[it.span]
     )

@@ -4,36 +4,38 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
 from selffix.repair.verify.match_failure import why_not
 from selffix.repair.verify.protocol import Answer, Step
-from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
 from selffix.skills.python.layout import is_test
 
 _NAME = "tests"
 _COLLECTED = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
 
 
-def without_tests(subject: Subject) -> Subject:
+def without_tests(snapshot: Snapshot) -> Snapshot:
     """Tests import the file as its dependents do, but are pytest's to load."""
-    skills = (file for file in subject.dependents if not is_test(PurePosixPath(file)))
-    return subject.but(dependents=tuple(skills))
+    skills = (file for file in snapshot.dependents if not is_test(PurePosixPath(file)))
+    return snapshot.but(dependents=tuple(skills))
 
 
-def check_tests(subject: Subject, content: str, sandbox: Sandbox, settings: Settings) -> Report:
-    files = _own_tests(subject)
+def check_tests(
+    snapshot: Snapshot, content: str, sandbox: Sandbox, settings: Settings
+) -> CheckResult:
+    files = _own_tests(snapshot)
     if not files:
         return skipped(_NAME, "the skill has no pytest files")
-    run = Run(steps=(Step(action="test", file=subject.file, args=files),), probe="pytest_probe")
+    run = Run(steps=(Step(action="test", file=snapshot.file, args=files),), probe="pytest_probe")
     try:
-        [[original]], [[draft]] = run_in_turns(subject, content, run, 2, sandbox, settings)
+        [[original]], [[draft]] = run_in_turns(snapshot, content, run, 2, sandbox, settings)
         broken = _broken(original, draft)
         if broken:
             originals, drafts = run_in_turns(
-                subject, content, run.but(seed=2), 3, sandbox, settings
+                snapshot, content, run.but(seed=2), 3, sandbox, settings
             )
             for [before] in originals:
                 broken = {n: why for n, why in broken.items() if n in _broken(before, drafts[0][0])}
@@ -43,14 +45,14 @@ def check_tests(subject: Subject, content: str, sandbox: Sandbox, settings: Sett
     return report(_NAME, "own-tests", remarks or [_summary(original, draft)])
 
 
-def _own_tests(subject: Subject) -> tuple[str, ...]:
+def _own_tests(snapshot: Snapshot) -> tuple[str, ...]:
     """`files` also holds the tests of neighbouring skills."""
-    named = re.compile(rf"(?<![^\W_]){re.escape(PurePosixPath(subject.file).stem)}(?![^\W_])")
+    named = re.compile(rf"(?<![^\W_]){re.escape(PurePosixPath(snapshot.file).stem)}(?![^\W_])")
     return tuple(
         file
-        for file, text in sorted(subject.files.items())
-        if _COLLECTED.search(file) and file != subject.file
-        if file in subject.dependents or named.search(f"{file}\n{text}")
+        for file, text in sorted(snapshot.files.items())
+        if _COLLECTED.search(file) and file != snapshot.file
+        if file in snapshot.dependents or named.search(f"{file}\n{text}")
     )
 
 

@@ -6,7 +6,7 @@ A replay that succeeds shows neither. So the calls are made again, and each line
 import re
 from collections.abc import Sequence
 
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, load_steps
 from selffix.repair.verify.job import NoRecordError, Run, run_job
@@ -32,7 +32,7 @@ _TURNED_AWAY = Remark(
 
 
 def doubt_of(
-    subject: Subject,
+    snapshot: Snapshot,
     rewrite: Rewrite,
     experiment: Experiment,
     failures: Sequence[Trial],
@@ -40,7 +40,7 @@ def doubt_of(
 ) -> Remark | None:
     """Return why the draft's success on these failing calls is no proof, or None if it is."""
     try:
-        return _Tracing(subject, rewrite, experiment, failures, sandbox).doubt()
+        return _Tracing(snapshot, rewrite, experiment, failures, sandbox).doubt()
     except NoRecordError as lost:
         return Remark("inconclusive", f"the lines that run could not be traced: {lost}")
 
@@ -66,15 +66,15 @@ def traced(file: str, steps: Sequence[Step]) -> Run:
 class _Tracing:
     def __init__(
         self,
-        subject: Subject,
+        snapshot: Snapshot,
         rewrite: Rewrite,
         experiment: Experiment,
         failures: Sequence[Trial],
         sandbox: Sandbox,
     ) -> None:
-        self._subject, self._rewrite, self._sandbox = subject, rewrite, sandbox
+        self._snapshot, self._rewrite, self._sandbox = snapshot, rewrite, sandbox
         self._start_s, self._failures = experiment.start_s, failures
-        loads, good = load_steps(subject), [it.first.step for it in experiment.good_calls]
+        loads, good = load_steps(snapshot), [it.first.step for it in experiment.good_calls]
         run = self._run([*loads, *good, *(it.step for it in failures)])
         # A hang would take its whole time again, and leave no trace.
         self._hangs = any(it.original.outcome != "raised" for it in failures)
@@ -96,7 +96,7 @@ class _Tracing:
         cure = "an input on which the original always fails, and the draft never, would prove it"
         if failed := [it for answers in self._drafts for it in answers if not it.ok]:
             detail = f"the draft succeeded once, but in another run it {failed[0].told}"
-        elif not all(is_logged(self._subject, it) for run in self._originals for it in run):
+        elif not all(is_logged(self._snapshot, it) for run in self._originals for it in run):
             detail = "the original fails only now and then, so the draft may succeed by chance"
         else:
             return None
@@ -158,7 +158,7 @@ class _Tracing:
     def _failing_line(self) -> int | None:
         """None if it is unknown, or is a check whose very job is to fail."""
         first = self._failures[0].original
-        line = first.line if first.file == self._subject.file else None
+        line = first.line if first.file == self._snapshot.file else None
         if line is None and self._originals:
             line = self._originals[0][0].lines.stopped_at
         return None if line is None or self._rewrite.fails_on_purpose(line) else line
@@ -199,7 +199,7 @@ class _Tracing:
         calls = substitutes(self._failures[0].step.call, f"{old.line(self._line or 0)}\n{old.text}")
         if not calls:
             return [], True
-        steps = [*load_steps(self._subject), *map(Step.calling, calls)]
+        steps = [*load_steps(self._snapshot), *map(Step.calling, calls)]
         spare = 2 * self._start_s
         run = self._run(steps).but(step_s=1 + spare, total_s=_OTHER_INPUTS_S + spare)
         first, drafts, again = self._answers(run, self._of_draft(run), run)
@@ -208,10 +208,10 @@ class _Tracing:
         return [it for it in trials if it.step.action == "call"], steady
 
     def _run(self, steps: list[Step]) -> Run:
-        return traced(self._subject.file, steps)
+        return traced(self._snapshot.file, steps)
 
     def _of_draft(self, run: Run) -> Run:
-        return run.but(changes={self._subject.file: self._rewrite.change.new.text})
+        return run.but(changes={self._snapshot.file: self._rewrite.change.new.text})
 
     def _answers(self, *runs: Run) -> list[list[Answer]]:
-        return run_job(self._subject, runs, self._sandbox, self._rewrite.change.settings)
+        return run_job(self._snapshot, runs, self._sandbox, self._rewrite.change.settings)

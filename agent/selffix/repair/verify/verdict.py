@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from selffix.core.records.drafts import Draft
-from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Proof, Ruling, Subject, Verdict
+from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Proof, Ruling, Snapshot, Verdict
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import Change
 from selffix.repair.gate.rules import judge
@@ -16,7 +16,7 @@ from selffix.repair.verify.job import NoRecordError
 from selffix.repair.verify.loading import check_dependents, check_lint, check_load, check_parse
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.reading import still_reported
-from selffix.repair.verify.remarks import Remark, Report, rejected, report, skipped
+from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
 from selffix.repair.verify.reproducing import check_reproduce, logged_failures
 from selffix.repair.verify.resources import check_resources
 from selffix.repair.verify.rewrite import Rewrite
@@ -37,7 +37,7 @@ _LOG = "a log of the failure, named with --log, would prove it, best with call r
 
 
 class _Shown(NamedTuple):
-    reports: Sequence[Report]
+    reports: Sequence[CheckResult]
     why_no_more: str = "the draft was not seen to load"
     trials: Sequence[Trial] = ()
     failing_input: Trial | None = None
@@ -45,57 +45,61 @@ class _Shown(NamedTuple):
     experiment: Experiment | None = None
 
 
-def verify(subject: Subject, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
+def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
     """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
-    gate = _gate(judge(subject, draft, settings))
-    rewrite = Rewrite(Change(subject, draft, settings))
+    gate = _gate(judge(snapshot, draft, settings))
+    rewrite = Rewrite(Change(snapshot, draft, settings))
     if gate.passed:
         shown = _past_the_gate(rewrite, sandbox)
     else:
-        shown = _Shown([_parse(subject, draft, settings)], "the gate rejected the draft")
+        shown = _Shown([_parse(snapshot, draft, settings)], "the gate rejected the draft")
     return _verdict(rewrite, gate, shown)
 
 
 def _past_the_gate(rewrite: Rewrite, sandbox: Sandbox) -> _Shown:
-    subject, draft, settings = rewrite.change.subject, rewrite.change.draft, rewrite.change.settings
-    if problem := still_reported(subject, draft.content, settings):
+    snapshot, draft, settings = (
+        rewrite.change.snapshot,
+        rewrite.change.draft,
+        rewrite.change.settings,
+    )
+    if problem := still_reported(snapshot, draft.content, settings):
         remark = rejected(f"the draft still has the problem: {problem.message}", problem.line)
         unmended = report("reproduce", "still-fails", [remark])
-        return _Shown([_parse(subject, draft, settings), unmended], "nothing was mended")
+        return _Shown([_parse(snapshot, draft, settings), unmended], "nothing was mended")
     if not sandbox.runs_code:
-        return _Shown([_parse(subject, draft, settings)], _NO_SANDBOX)
-    skills = without_tests(subject)
+        return _Shown([_parse(snapshot, draft, settings)], _NO_SANDBOX)
+    skills = without_tests(snapshot)
     try:
         experiment = run_experiment(skills, draft.content, sandbox, settings)
     except NoRecordError as lost:
         return _Shown(
-            [_parse(subject, draft, settings), _lost_job(lost, skills, sandbox, settings)]
+            [_parse(snapshot, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
     shown = _judged(skills, rewrite, experiment, sandbox)._replace(experiment=experiment)
     if not any(it.check.name == "load" and it.passed for it in shown.reports):
         return shown
-    return _looked_further(shown, subject, draft, experiment, sandbox, settings)
+    return _looked_further(shown, snapshot, draft, experiment, sandbox, settings)
 
 
-def _gate(findings: tuple[Finding, ...]) -> Report:
+def _gate(findings: tuple[Finding, ...]) -> CheckResult:
     failed = _ruling(findings) == "reject"
     rules = ", ".join(dict.fromkeys(finding.rule for finding in findings))
     detail = f"raised by: {rules}" if findings else "no rule objects"
     check = Check(name="gate", result="failed" if failed else "passed", detail=detail)
-    return Report(check, findings)
+    return CheckResult(check, findings)
 
 
-def _parse(subject: Subject, draft: Draft, settings: Settings) -> Report:
-    problems = format_of(subject.file).parse(subject.file, draft.content, settings)
+def _parse(snapshot: Snapshot, draft: Draft, settings: Settings) -> CheckResult:
+    problems = format_of(snapshot.file).parse(snapshot.file, draft.content, settings)
     errors = [Remark("failed", it.message) for it in problems]
     return report("parse", "parses", errors or [Remark("passed", "parses, outside the sandbox")])
 
 
 def _lost_job(
-    lost: NoRecordError, subject: Subject, sandbox: Sandbox, settings: Settings
-) -> Report:
+    lost: NoRecordError, snapshot: Snapshot, sandbox: Sandbox, settings: Settings
+) -> CheckResult:
     try:
-        run_control(subject, sandbox, settings)
+        run_control(snapshot, sandbox, settings)
     except NoRecordError as also_lost:
         remark = Remark("inconclusive", f"even without the draft, {also_lost}")
     else:
@@ -103,28 +107,30 @@ def _lost_job(
     return report("load", "limits", [remark])
 
 
-def _judged(subject: Subject, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox) -> _Shown:
+def _judged(
+    snapshot: Snapshot, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
+) -> _Shown:
     draft, settings = rewrite.change.draft, rewrite.change.settings
-    parse = check_parse(subject, experiment.parse)
+    parse = check_parse(snapshot, experiment.parse)
     if not parse.passed:
         return _Shown([parse])
-    load = check_load(subject, experiment.load)
-    reports = [parse, check_lint(subject, draft.content, experiment.lint), load]
+    load = check_load(snapshot, experiment.load)
+    reports = [parse, check_lint(snapshot, draft.content, experiment.lint), load]
     trials = experiment.trials if load.passed else [experiment.load]
     reports.append(check_resources(experiment, trials, settings))
     if load.passed:
         reports += [
-            check_reproduce(subject, rewrite, experiment, sandbox),
-            check_good_calls(subject, draft, experiment),
-            check_dependents(subject, experiment.dependents, experiment.load.original.ok),
+            check_reproduce(snapshot, rewrite, experiment, sandbox),
+            check_good_calls(snapshot, draft, experiment),
+            check_dependents(snapshot, experiment.dependents, experiment.load.original.ok),
         ]
-    failures = sorted(logged_failures(subject, experiment), key=lambda trial: trial.draft.ok)
+    failures = sorted(logged_failures(snapshot, experiment), key=lambda trial: trial.draft.ok)
     return _Shown(reports, trials=trials, failing_input=next(iter(failures), None))
 
 
 def _looked_further(
     shown: _Shown,
-    subject: Subject,
+    snapshot: Snapshot,
     draft: Draft,
     experiment: Experiment,
     sandbox: Sandbox,
@@ -132,21 +138,21 @@ def _looked_further(
 ) -> _Shown:
     """Tests and the search cost a job each, which a draft that is already rejected is not worth."""
     if not _rejects(shown.reports):
-        tests = check_tests(subject, draft.content, sandbox, settings)
+        tests = check_tests(snapshot, draft.content, sandbox, settings)
         shown = shown._replace(reports=[*shown.reports, tests])
     if _rejects(shown.reports):
         return shown._replace(why_no_more="the draft was already rejected")
-    searched, found = search(subject, draft.content, experiment, sandbox, settings)
+    searched, found = search(snapshot, draft.content, experiment, sandbox, settings)
     trials = [*shown.trials, *filter(None, [found])]
     reports = [*shown.reports, searched, check_resources(experiment, trials, settings)]
     return shown._replace(reports=reports, trials=trials, counterexample=found)
 
 
-def _rejects(reports: Sequence[Report]) -> bool:
+def _rejects(reports: Sequence[CheckResult]) -> bool:
     return any(_ruling(it.findings) == "reject" for it in reports)
 
 
-def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
+def _verdict(rewrite: Rewrite, gate: CheckResult, shown: _Shown) -> Verdict:
     change = rewrite.change
     made = {it.check.name: it for it in (gate, *shown.reports)}
     every = {name: made.get(name) or skipped(name, shown.why_no_more) for name in _CHECKS}
@@ -156,7 +162,7 @@ def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
     findings = tuple(finding for it in every.values() for finding in it.findings)
     statically_proven = bool(static and static.result == "passed")
     if _ruling(findings) != "reject" and not (every["reproduce"].passed or statically_proven):
-        findings += (unproven(change.subject, every, static),)
+        findings += (unproven(change.snapshot, every, static),)
     checks = {name: it.check for name, it in every.items()}
     # Where the sandbox stopped the draft short, it would stop any other.
     replayed = shown.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
@@ -171,14 +177,14 @@ def _verdict(rewrite: Rewrite, gate: Report, shown: _Shown) -> Verdict:
         failing_input=shown.failing_input.example if shown.failing_input else None,
         failing_call=shown.failing_input.step.call if shown.failing_input else None,
         counterexample=shown.counterexample.example if shown.counterexample else None,
-        file=change.subject.file,
+        file=change.snapshot.file,
         fault_shown=bool(static or replayed),
         statically_proven=statically_proven,
     )
 
 
 def _static_remark(
-    rewrite: Rewrite, reports: dict[str, Report], experiment: Experiment | None
+    rewrite: Rewrite, reports: dict[str, CheckResult], experiment: Experiment | None
 ) -> Remark | None:
     """A static check has its say only where running has not settled the matter."""
     if reports["reproduce"].passed or _rejects(list(reports.values())):
@@ -194,7 +200,7 @@ def _ruling(findings: Sequence[Finding]) -> Ruling:
     return "caution" if findings else "pass"
 
 
-def _proof(reports: dict[str, Report]) -> Proof | None:
+def _proof(reports: dict[str, CheckResult]) -> Proof | None:
     if reports["reproduce"].passed:
         return "reproduced"
     if reports["load"].passed:
@@ -202,30 +208,30 @@ def _proof(reports: dict[str, Report]) -> Proof | None:
     return None if reports["parse"].check.result == "failed" else "parsed"
 
 
-def unproven(subject: Subject, reports: dict[str, Report], static: Remark | None) -> Finding:
+def unproven(snapshot: Snapshot, reports: dict[str, CheckResult], static: Remark | None) -> Finding:
     """The reason is that of the first check which stood between the draft and its proof."""
     parse, load, reproduce = (reports[name].check for name in ("parse", "load", "reproduce"))
     reasons = [static.detail] if static else []
     if static and load.result != "passed":
         reasons.append("a draft that changes only what the fault calls for would be proven")
-    elif subject.incident is None:
+    elif snapshot.incident is None:
         reasons = reasons or [_NO_FAULT]
         reasons.append(_LOG)
     elif load.result != "passed":
         obstacle = parse if parse.result == "inconclusive" else load
-        reasons += [f"the draft was not seen to run: {obstacle.detail}", _by_a_run(subject)]
+        reasons += [f"the draft was not seen to run: {obstacle.detail}", _by_a_run(snapshot)]
     elif reproduce.result == "skipped":
         reasons += ["the failure was not replayed, as the log does not hold its input", _RECORDS]
     elif reports["reproduce"].cure:
         reasons = [reproduce.detail, reports["reproduce"].cure]
     else:
-        reasons += [reproduce.detail, _by_a_run(subject)]
+        reasons += [reproduce.detail, _by_a_run(snapshot)]
     message = ". ".join(it[0].upper() + it[1:].rstrip(".") for it in reasons) + "."
     return Finding(rule=UNPROVEN, message=message, severity="caution")
 
 
-def _by_a_run(subject: Subject) -> str:
-    incident = subject.incident
+def _by_a_run(snapshot: Snapshot) -> str:
+    incident = snapshot.incident
     if incident and (incident.inputs or incident.stops_loading):
         return "a run in which the original fails as logged and the draft succeeds would prove it"
     return f"once it runs, {_RECORDS}"

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import DAY_S
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 
 _SHOWN_S = 30 * DAY_S
 
 
-def report_drift(ledger: Ledger, file: str, text: str, cause: str) -> None:
+def report_drift(tx: Transaction, file: str, text: str, cause: str) -> None:
     """`text` is what someone else has put in the file."""
-    applied = [p for p in ledger.proposals.all(*APPLIED, "superseded") if p.fix.file == file]
+    applied = [p for p in tx.proposals.all(*APPLIED, "superseded") if p.fix.file == file]
     for index, proposal in enumerate(applied):
         fix, later = proposal.fix, applied[index + 1 :]
         settled = proposal.state in ("healed", "unverified")
@@ -23,16 +23,16 @@ def report_drift(ledger: Ledger, file: str, text: str, cause: str) -> None:
                 f"from: `selffix show {proposal.id} --patch`"
             )
             # Not `advance`, which would close an incident that has just come back.
-            ledger.proposals.move(proposal, "superseded", note)
-            ledger.trail.add("drift", note, incident=fix.incident.id, proposal=proposal.id)
+            tx.proposals.move(proposal, "superseded", note)
+            tx.trail.add("drift", note, incident=fix.incident.id, proposal=proposal.id)
 
 
-def drifted(ledger: Ledger) -> list[Proposal]:
+def drifted(tx: Transaction) -> list[Proposal]:
     """The fixes overwritten in the last 30 days that are still missing, one for each incident."""
-    entries = ledger.trail.between(ledger.now - _SHOWN_S, ledger.now, "drift")
+    entries = tx.trail.between(tx.now - _SHOWN_S, tx.now, "drift")
     latest = {entry.incident: entry.proposal for entry in entries}
-    proposals = [p for id in latest.values() if id for p in ledger.proposals.starting(id)]
-    return [proposal for proposal in proposals if _still_missing(ledger, proposal.fix)]
+    proposals = [p for id in latest.values() if id for p in tx.proposals.starting(id)]
+    return [proposal for proposal in proposals if _still_missing(tx, proposal.fix)]
 
 
 def is_gone(fix: Fix, text: str) -> bool:
@@ -46,10 +46,10 @@ def is_gone(fix: Fix, text: str) -> bool:
     return text == fix.original
 
 
-def _still_missing(ledger: Ledger, fix: Fix) -> bool:
-    if any(p.fix.incident.id == fix.incident.id for p in ledger.proposals.all(*APPLIED)):
+def _still_missing(tx: Transaction, fix: Fix) -> bool:
+    if any(p.fix.incident.id == fix.incident.id for p in tx.proposals.all(*APPLIED)):
         return False
-    text = ledger.versions.text(fix.file, ledger.versions.latest().get(fix.file, ""))
+    text = tx.versions.text(fix.file, tx.versions.latest().get(fix.file, ""))
     return text is None or is_gone(fix, text)
 
 

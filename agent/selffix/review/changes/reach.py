@@ -21,7 +21,7 @@ from selffix.hosts.hook import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.flow import Guard, Step, overlap
 from selffix.skills.registry import owner_of
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 
 Breadth = Literal["unchanged", "narrow", "shared", "broad", "total"]
 """What a change has to do with a refusal: nothing; it refuses the kind of value that used to
@@ -289,10 +289,10 @@ class Reach:
 
 
 def may_have_caused(
-    ledger: Ledger, settings: Settings, catalog: Catalog, change: Change, incident: Incident
+    tx: Transaction, settings: Settings, catalog: Catalog, change: Change, incident: Incident
 ) -> bool:
     """For another's change, which is only named, and so is suspected unless the code clears it."""
-    before, after = ledger.versions.text(change.file, change.before), catalog.text(change.file)
+    before, after = tx.versions.text(change.file, change.before), catalog.text(change.file)
     if before is None or after is None or incident.kind == "syntax":
         return True
     reach = Reach(settings, change.file, before, after, incident.affected)

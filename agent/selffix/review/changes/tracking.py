@@ -18,7 +18,7 @@ from selffix.core.wording import some
 from selffix.detect.diagnose.locate import path_endings
 from selffix.review.changes.reach import may_have_caused
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 
 _GIT_TIMEOUT_S = 2
 _SUBJECT_CHARS = 80
@@ -50,21 +50,21 @@ def _commit(path: Path) -> str | None:
     with suppress(OSError, UnavailableError):
         committed = repository.committed(name)
         if committed is not None and committed.splitlines() == path.read_bytes().splitlines():
-            commit, subject = repository.last_commit(name)
-            return f"git commit {commit} {subject[:_SUBJECT_CHARS]!r}" if commit else None
+            commit, snapshot = repository.last_commit(name)
+            return f"git commit {commit} {snapshot[:_SUBJECT_CHARS]!r}" if commit else None
     return None
 
 
-def on_probation(ledger: Ledger, settings: Settings) -> list[Change]:
-    since = ledger.now - settings.escalation.change_probation_s
-    return [change for change in ledger.versions.changes() if change.seen > since]
+def on_probation(tx: Transaction, settings: Settings) -> list[Change]:
+    since = tx.now - settings.escalation.change_probation_s
+    return [change for change in tx.versions.changes() if change.seen > since]
 
 
-def by_others(ledger: Ledger, digests: Mapping[str, str]) -> dict[str, str]:
+def by_others(tx: Transaction, digests: Mapping[str, str]) -> dict[str, str]:
     """Those that differ from the last scan, and not by a swap or rollback of ours."""
-    known = ledger.versions.latest()
+    known = tx.versions.latest()
     changed = {file: digest for file, digest in digests.items() if digest != known.get(file)}
-    for proposal in ledger.proposals.all("applying", *APPLIED, "rolled-back") if changed else ():
+    for proposal in tx.proposals.all("applying", *APPLIED, "rolled-back") if changed else ():
         fix, state = proposal.fix, proposal.state
         if (now := changed.get(fix.file)) is None:
             continue
@@ -77,40 +77,40 @@ def by_others(ledger: Ledger, digests: Mapping[str, str]) -> dict[str, str]:
 
 
 def notice(
-    ledger: Ledger, settings: Settings, digests: Mapping[str, str], origins: Mapping[str, Origin]
+    tx: Transaction, settings: Settings, digests: Mapping[str, str], origins: Mapping[str, Origin]
 ) -> None:
     """Start probation for files that others changed. Call it before their versions are stored."""
-    watched = {change.file: change for change in on_probation(ledger, settings)}
-    if changes := _changes(ledger, watched, digests, origins):
-        news = [c for c in changes if not _same_sitting(ledger, watched.get(c.file))]
+    watched = {change.file: change for change in on_probation(tx, settings)}
+    if changes := _changes(tx, watched, digests, origins):
+        news = [c for c in changes if not _same_sitting(tx, watched.get(c.file))]
         watched |= {change.file: change for change in changes}
-        ledger.versions.put_changes(c for c in watched.values() if c.before != c.after)
+        tx.versions.put_changes(c for c in watched.values() if c.before != c.after)
         if news:
-            _announce(ledger, news)
+            _announce(tx, news)
 
 
-def blame(ledger: Ledger, settings: Settings, ticket: Ticket) -> Ticket:
+def blame(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
     """Name the change that a ticket follows. Call it before the opened ticket is stored."""
     incident = ticket.incident
     if not (incident.file and _may_follow_a_change(incident)):
         return ticket.but(change=None)
-    stored = ledger.tickets.get(incident.id)
+    stored = tx.tickets.get(incident.id)
     if stored and stored.state != "closed" and stored.incident.repairable:
         return ticket
     if stored and incident.kind == "rejection" and not incident.repairable:
         return ticket.with_way_back()  # It refused before, so no later change taught it to.
     catalog = Catalog(settings)
-    if deletion := _deletion(ledger, catalog, incident):
+    if deletion := _deletion(tx, catalog, incident):
         return ticket.but(change=deletion).with_way_back()
     involved = {incident.file, *(entry.file for entry in incident.entries)}
     files = set().union(*map(catalog.family, involved))
     failed = incident.last_seen if stored else incident.first_seen
     suspects = [
         change
-        for change in _in_place(ledger, settings, catalog, files)
+        for change in _in_place(tx, settings, catalog, files)
         if incident.id not in change.known_incidents
         and not _came_after(change, failed, settings)
-        and may_have_caused(ledger, settings, catalog, change, incident)
+        and may_have_caused(tx, settings, catalog, change, incident)
     ]
     change = max(suspects, key=lambda c: (c.file == incident.file, c.seen, c.file), default=None)
     return ticket.but(change=change).with_way_back()
@@ -123,12 +123,12 @@ def _may_follow_a_change(incident: Incident) -> bool:
     return incident.repairable or incident.kind in ("rejection", "degrading")
 
 
-def _deletion(ledger: Ledger, catalog: Catalog, incident: Incident) -> Change | None:
+def _deletion(tx: Transaction, catalog: Catalog, incident: Incident) -> Change | None:
     """Of the module that is missing, if that was a file of the skills folder."""
     module = (incident.cause or "").removeprefix("package ")
-    for file, digest in ledger.versions.latest().items() if module else ():
+    for file, digest in tx.versions.latest().items() if module else ():
         if module in path_endings(file) and not (catalog.root / file).exists():
-            when = {"made": ledger.now, "seen": ledger.now}
+            when = {"made": tx.now, "seen": tx.now}
             return Change(
                 file=file, description="a deletion", **when, before=digest, after="", kept=False
             )
@@ -136,47 +136,47 @@ def _deletion(ledger: Ledger, catalog: Catalog, incident: Incident) -> Change | 
 
 
 def _in_place(
-    ledger: Ledger, settings: Settings, catalog: Catalog, files: Iterable[str]
+    tx: Transaction, settings: Settings, catalog: Catalog, files: Iterable[str]
 ) -> list[Change]:
     """Also those that the scanner has yet to see: a failure can be read before it comes round."""
-    scanned = ledger.versions.latest().keys() & files
+    scanned = tx.versions.latest().keys() & files
     digests = {file: digest for file in scanned if (digest := catalog.digest(file))}
-    unseen = by_others(ledger, digests)
-    origins = {file: origin_of(catalog.root / file, ledger.now) for file in unseen}
-    watched = {change.file: change for change in on_probation(ledger, settings)}
-    watched |= {change.file: change for change in _changes(ledger, watched, unseen, origins)}
+    unseen = by_others(tx, digests)
+    origins = {file: origin_of(catalog.root / file, tx.now) for file in unseen}
+    watched = {change.file: change for change in on_probation(tx, settings)}
+    watched |= {change.file: change for change in _changes(tx, watched, unseen, origins)}
     return [c for c in watched.values() if c.before != c.after == digests.get(c.file)]
 
 
 def _changes(
-    ledger: Ledger,
+    tx: Transaction,
     watched: Mapping[str, Change],
     digests: Mapping[str, str],
     origins: Mapping[str, Origin],
 ) -> list[Change]:
-    known, changes = ledger.versions.latest(), []
+    known, changes = tx.versions.latest(), []
     for file in sorted(digests.keys() & known.keys()):
         before, last = known[file], watched.get(file)
         if last and last.after == before:
-            broken = ledger.versions.text(file, before) is None
-            if last.kept and (broken or _same_sitting(ledger, last)):
+            broken = tx.versions.text(file, before) is None
+            if last.kept and (broken or _same_sitting(tx, last)):
                 before = last.before
         change = Change(
             file=file,
             **origins[file]._asdict(),
-            seen=ledger.now,
+            seen=tx.now,
             before=before,
             after=digests[file],
-            kept=ledger.versions.text(file, before) is not None,
+            kept=tx.versions.text(file, before) is not None,
         )
         changes.append(change)
-    unsolved = [t.incident for t in ledger.tickets.unsolved()] if changes else []
+    unsolved = [t.incident for t in tx.tickets.unsolved()] if changes else []
     known_incidents = tuple(it.id for it in unsolved if it.repairable or it.cause)
     return [change.but(known_incidents=known_incidents) for change in changes]
 
 
-def _same_sitting(ledger: Ledger, last: Change | None) -> bool:
-    return last is not None and ledger.now - last.seen < _ONE_SITTING_S
+def _same_sitting(tx: Transaction, last: Change | None) -> bool:
+    return last is not None and tx.now - last.seen < _ONE_SITTING_S
 
 
 def _came_after(change: Change, failed: datetime | None, settings: Settings) -> bool:
@@ -185,9 +185,9 @@ def _came_after(change: Change, failed: datetime | None, settings: Settings) -> 
     return unwatched and failed is not None and failed.timestamp() + _CLOCK_SLACK_S < change.made
 
 
-def _announce(ledger: Ledger, changes: list[Change]) -> None:
+def _announce(tx: Transaction, changes: list[Change]) -> None:
     files, latest = [change.file for change in changes], max(changes, key=lambda c: c.made)
     by = "by" if len({change.description for change in changes}) == 1 else "last by"
     detail = f"{some(files, _NAMED_FILES)}: changed {by} {latest.description}, and now on probation"
     only = files[0] if len(files) == 1 else None
-    ledger.trail.add("changed", detail, file=only, facts={"files": len(files)})
+    tx.trail.add("changed", detail, file=only, facts={"files": len(files)})

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from selffix.core.records.incidents import SCRIPT, Call, Entry, Incident
-from selffix.core.records.proposals import Baseline, Fix, Proposal, Replay, Seen, Sighting
+from selffix.core.records.incidents import SCRIPT, Call, EntryPoint, Incident
+from selffix.core.records.proposals import Baseline, Fix, Observation, Proposal, Replay, Seen
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.series import fisher
 from selffix.review.changes.reach import Reach
@@ -15,7 +15,7 @@ _CHANCE = 0.01
 
 
 class Regression(NamedTuple):
-    sighting: Sighting
+    sighting: Observation
     why: str
 
 
@@ -27,7 +27,7 @@ def host_has_loaded(proposal: Proposal) -> bool:
     return proposal.journal.reloaded_at is not None or bool(sightings(proposal, "loaded"))
 
 
-def sightings(proposal: Proposal, *kinds: Seen) -> list[Sighting]:
+def sightings(proposal: Proposal, *kinds: Seen) -> list[Observation]:
     return [it for kind in kinds for it in proposal.observed.sightings if it.kind == kind]
 
 
@@ -98,7 +98,7 @@ class Judge:
             return "the host loaded the skill, which it could not before"
         return None
 
-    def _harm(self, seen: Sighting, failure: Incident) -> str | None:
+    def _harm(self, seen: Observation, failure: Incident) -> str | None:
         if self._is_the_same_fault(failure):
             return "the same failure returned"
         replays = {self._replay_of(call) for call in seen.calls}
@@ -135,7 +135,9 @@ class Judge:
             return failure.file == self._fix.file or (failure.kind != "syntax" and not known)
         return caused and not known
 
-    def _refuses_good_calls(self, seen: Sighting, failure: Incident, replays: set[Replay]) -> bool:
+    def _refuses_good_calls(
+        self, seen: Observation, failure: Incident, replays: set[Replay]
+    ) -> bool:
         if replays and replays <= {"failed", "failed-alike"}:
             return False
         match self._reach.breadth(failure):
@@ -151,18 +153,18 @@ class Judge:
                 return not (known or seen.calls) and self._has_stopped_working(seen, failure)
         return False
 
-    def _has_stopped_working(self, seen: Sighting, failure: Incident) -> bool:
+    def _has_stopped_working(self, seen: Observation, failure: Incident) -> bool:
         before = _baseline(self._proposal)
         used_to_work = before.calls > before.failures
         return used_to_work and seen.count >= _IN_A_ROW and not self._successes_beside(failure)
 
-    def _fails_more_often(self, seen: Sighting, failure: Incident) -> bool:
+    def _fails_more_often(self, seen: Observation, failure: Incident) -> bool:
         before, calls = _baseline(self._proposal), seen.count + self._successes_beside(failure)
         return fisher(before.failures, before.calls, seen.count, calls) < _CHANCE
 
     def _successes_beside(self, failure: Incident) -> int:
         """Of the functions that fail so, less the calls that only logged or returned an error."""
-        entries = failure.entries or [Entry(file=file) for file in files_of(self._fix)]
+        entries = failure.entries or [EntryPoint(file=file) for file in files_of(self._fix)]
         good = [
             seen
             for seen in sightings(self._proposal, "success-again", "success")
@@ -190,11 +192,11 @@ class Judge:
             return "failed"
         return "worked" if replay == "unknown" and worked else replay
 
-    def _ran_what_failed(self, seen: Sighting) -> bool:
+    def _ran_what_failed(self, seen: Observation) -> bool:
         incident, entry = self._fix.incident, seen.entry
         if entry is None or _failed_at_load(incident):
             return entry is not None
-        entries = incident.entries or (Entry(file=self._fix.file),)
+        entries = incident.entries or (EntryPoint(file=self._fix.file),)
         if not self._successes_beside(incident.but(entries=(entry,))):
             return False
         replays = self._proposal.observed.replays
@@ -213,7 +215,7 @@ def _baseline(proposal: Proposal) -> Baseline:
     return proposal.observed.before or Baseline()
 
 
-def _may_be(one: Entry, other: Entry) -> bool:
+def _may_be(one: EntryPoint, other: EntryPoint) -> bool:
     functions = one.function, other.function
     return one.file == other.file and (None in functions or one.function == other.function)
 

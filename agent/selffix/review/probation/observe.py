@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from selffix.core.records.incidents import Call, Entry, Event, Incident, Tally
-from selffix.core.records.proposals import ON_TRIAL, Baseline, Fix, Observed, Proposal, Sighting
+from selffix.core.records.incidents import Call, EntryPoint, Event, Incident, Tally
+from selffix.core.records.proposals import ON_TRIAL, Baseline, Fix, Observation, Observed, Proposal
 from selffix.core.records.signals import Signal
 from selffix.core.records.traffic import Traffic
 from selffix.core.records.verdicts import at_least
@@ -13,7 +13,7 @@ from selffix.detect.diagnose import fingerprint, merge
 from selffix.detect.diagnose.keywords import SEVERE
 from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded
 from selffix.skills.registry import format_of
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 
 _MOST_SIGHTINGS = 50
 _MOST_CALLS = 20
@@ -21,18 +21,16 @@ _LONGEST_INPUT = 4096
 _TELLING_LENGTH = 12
 
 
-def on_trial(ledger: Ledger, settings: Settings) -> list[Proposal]:
+def on_trial(tx: Transaction, settings: Settings) -> list[Proposal]:
     """Each with its baseline, so ask before a reading's calls are stored.
 
     `applying` too: the host may load the file before whoever swapped it has said so.
     """
     return [
         it.but(
-            observed=it.observed.but(
-                before=it.observed.before or _baseline(ledger, settings, it.fix)
-            )
+            observed=it.observed.but(before=it.observed.before or _baseline(tx, settings, it.fix))
         )
-        for it in ledger.proposals.all("applying", *ON_TRIAL)
+        for it in tx.proposals.all("applying", *ON_TRIAL)
     ]
 
 
@@ -59,15 +57,15 @@ def complaints(fix: Fix, signals: Iterable[Signal]) -> Iterator[Event]:
     for signal in mild:
         if words := next((text for text in new if text in signal.text), None):
             tally = Tally(channel="secondhand", log=signal.log)
-            refusal = _refusal(Entry(file=fix.file), "the skill logs", words, tally)
+            refusal = _refusal(EntryPoint(file=fix.file), "the skill logs", words, tally)
             yield Event(kind="failure", incident=refusal, log=signal.log, position=signal.position)
 
 
-def _baseline(ledger: Ledger, settings: Settings, fix: Fix) -> Baseline:
+def _baseline(tx: Transaction, settings: Settings, fix: Fix) -> Baseline:
     files = files_of(fix)
-    traffic = ledger.traffic.between(ledger.now - settings.health.window_s, ledger.now)
+    traffic = tx.traffic.between(tx.now - settings.health.window_s, tx.now)
     total = sum((traffic[file] for file in files if file in traffic), Traffic())
-    worked = tuple(call.digest for call in ledger.calls.to(files) if not call.returned_error)
+    worked = tuple(call.digest for call in tx.calls.to(files) if not call.returned_error)
     return Baseline(calls=total.calls, failures=total.failures, worked=worked)
 
 
@@ -78,7 +76,7 @@ def _is_new_code(proposal: Proposal, event: Event) -> bool:
     return event.position >= reloaded_at.get(event.log, 0)
 
 
-def _with(observed: Observed, new: Sighting) -> Observed:
+def _with(observed: Observed, new: Observation) -> Observed:
     kept = {sighting.key: sighting for sighting in observed.sightings}
     if known := kept.get(new.key):
         if new.kind == "loaded":
@@ -93,10 +91,10 @@ def _with(observed: Observed, new: Sighting) -> Observed:
     return observed.but(sightings=tuple(latest[:_MOST_SIGHTINGS]))
 
 
-def _sightings(proposal: Proposal, event: Event) -> Iterator[Sighting]:
+def _sightings(proposal: Proposal, event: Event) -> Iterator[Observation]:
     fix, entry, call = proposal.fix, event.entry, event.input
     calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
-    seen = Sighting(kind="loaded", order=0, log=event.log, position=event.position)
+    seen = Observation(kind="loaded", order=0, log=event.log, position=event.position)
     failure = event.incident or _error_result(event)
     if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
         yield seen
@@ -133,7 +131,7 @@ def _error_result(event: Event) -> Incident | None:
     return _refusal(event.entry, f"{call.function} returns", words, tally)
 
 
-def _refusal(entry: Entry, doing: str, words: str, tally: Tally) -> Incident:
+def _refusal(entry: EntryPoint, doing: str, words: str, tally: Tally) -> Incident:
     return Incident(
         id=fingerprint.of_message(entry.file, doing, words.replace('"', "")),
         skill=None,
@@ -148,7 +146,7 @@ def _refusal(entry: Entry, doing: str, words: str, tally: Tally) -> Incident:
     )
 
 
-def _brings_fix(fix: Fix, loaded: Entry) -> bool:
+def _brings_fix(fix: Fix, loaded: EntryPoint) -> bool:
     """Reloading just any user of a shared file leaves the others on the old code."""
     return loaded.file in (fix.file, fix.skill_file, *(e.file for e in fix.incident.entries))
 

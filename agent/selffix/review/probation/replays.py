@@ -13,10 +13,10 @@ from selffix.core.errors import RefusedError, SelffixError
 from selffix.core.records.drafts import Draft, Usage
 from selffix.core.records.incidents import Call, Incident, is_error_result
 from selffix.core.records.proposals import Fix, Replay
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.repair.gate.change import Change
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.experiment import callable_of, load_steps
 from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
 from selffix.repair.verify.match_failure import is_logged
@@ -47,37 +47,37 @@ def replay(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, R
 def _charged(workspace: Workspace, fix: Fix) -> Iterator[None]:
     """Count the time to the day's budget, and not to what the incident has left for repairs."""
     settings = workspace.settings
-    with workspace.store.write() as ledger:
-        if cap := report(ledger, settings).no_drafts:
+    with workspace.store.write() as tx:
+        if cap := report(tx, settings).no_drafts:
             raise RefusedError("over-budget", f"budget.{cap.name} is spent")
         longest = Usage(sandbox_s=settings.limits.time_s)
-        reservation = ledger.spending.reserve(f"probation of {fix.incident.id}", longest)
+        reservation = tx.spending.reserve(f"probation of {fix.incident.id}", longest)
     started = time.monotonic()
     try:
         yield
     finally:
-        with workspace.store.write() as ledger:
-            ledger.spending.settle(reservation, Usage(sandbox_s=time.monotonic() - started))
+        with workspace.store.write() as tx:
+            tx.spending.settle(reservation, Usage(sandbox_s=time.monotonic() - started))
 
 
 def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
     settings = workspace.settings
-    live = subject_of(Catalog(settings), fix.file, fix.incident)
-    subject = live.but(files=live.files | {fix.file: fix.original})
-    calls, sandbox = callable_of(calls, subject), open_sandbox(settings, log.debug)
+    live = snapshot_of(Catalog(settings), fix.file, fix.incident)
+    snapshot = live.but(files=live.files | {fix.file: fix.original})
+    calls, sandbox = callable_of(calls, snapshot), open_sandbox(settings, log.debug)
     if not (calls and sandbox.runs_code):
         return {}
-    loads = load_steps(subject)
+    loads = load_steps(snapshot)
     steps = (*loads, *(Step.calling(call, trace=True) for call in calls))
     run = Run(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
     with _charged(workspace, fix):
-        [before], [after] = run_in_turns(subject, fix.content, run, 2, sandbox, settings)
+        [before], [after] = run_in_turns(snapshot, fix.content, run, 2, sandbox, settings)
     mocked = any(answer.stood_in for answer in before)
     answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
     draft = Draft(file=fix.file, content=fix.content, source=fix.source)
-    rewrite = Rewrite(Change(subject, draft, settings))
+    rewrite = Rewrite(Change(snapshot, draft, settings))
     return {
-        call.digest: _of_failure(subject, call.error, old, new, mocked)
+        call.digest: _of_failure(snapshot, call.error, old, new, mocked)
         if call.error
         else _of_success(rewrite, fix.incident, old, new, mocked)
         for call, old, new in answers
@@ -88,7 +88,7 @@ def _of_success(
     rewrite: Rewrite, incident: Incident, old: Answer, new: Answer, mocked: bool
 ) -> Replay:
     if not _answers(old):
-        return "mended" if _fails(old) and is_logged(rewrite.change.subject, old) else "unknown"
+        return "mended" if _fails(old) and is_logged(rewrite.change.snapshot, old) else "unknown"
     refused = new.ok and new.lines.left & rewrite.refusals & rewrite.exits
     if refused and _value(old) and _value(old) != _value(new) and not mocked:
         return "turned-away"
@@ -98,7 +98,7 @@ def _of_success(
 def _ran_the_failing_line(rewrite: Rewrite, incident: Incident, old: Answer, new: Answer) -> bool:
     """Whether the original got through that line, and the fix through what took its place."""
     line = incident.line
-    if not line or incident.file != rewrite.change.subject.file or line not in old.lines.finished:
+    if not line or incident.file != rewrite.change.snapshot.file or line not in old.lines.finished:
         return False
     text = rewrite.change.old.line(line).strip()
     if not text.startswith(incident.source_line or "") or _CHOOSES.search(text):
@@ -108,13 +108,13 @@ def _ran_the_failing_line(rewrite: Rewrite, incident: Incident, old: Answer, new
     return _answers(new) and bool(new.lines.finished & heirs) and not left_early
 
 
-def _of_failure(subject: Subject, logged: str, old: Answer, new: Answer, mocked: bool) -> Replay:
+def _of_failure(snapshot: Snapshot, logged: str, old: Answer, new: Answer, mocked: bool) -> Replay:
     if _answers(old):
         # A fix may rightly refuse what a stand-in for the host gives it.
         return "broken" if _fails(new) and not mocked else "worked"
     if not _fails(old):
         return "unknown"
-    if is_logged(subject, old) or not (old.fails_like(new) or mocked):
+    if is_logged(snapshot, old) or not (old.fails_like(new) or mocked):
         return "failed"
     # Or both stumble over the sandbox, before they get to what failed in the host.
     return "failed-alike" if old.ok or str(old.message)[:80] in logged else "unknown"

@@ -1,7 +1,7 @@
 """Move a fix on trial on: to probation, to its end, or back out."""
 
 from selffix.core.records.incidents import Call
-from selffix.core.records.proposals import ON_TRIAL, Proposal, Sighting
+from selffix.core.records.proposals import ON_TRIAL, Observation, Proposal
 from selffix.core.records.tickets import SELFFIX
 from selffix.review.probation.judge import Judge, host_has_loaded, sightings
 from selffix.review.swap.apply import holding, move, swap_out
@@ -36,16 +36,16 @@ def review_trial(workspace: Workspace, id: str) -> None:
 
 def _replayed(workspace: Workspace, id: str) -> Proposal:
     """The proposal, with a replay of each logged input that its verdict may turn on."""
-    with workspace.store.read() as ledger:
-        proposal = ledger.proposals.get(id)
+    with workspace.store.read() as tx:
+        proposal = tx.proposals.get(id)
     if not (calls := _to_replay(workspace, proposal)):
         return proposal
     from selffix.review.probation.replays import replay  # An idle sidecar has no use for a sandbox.
 
     replays = proposal.observed.replays | replay(workspace, proposal.fix, calls)
-    with workspace.store.write() as ledger:
-        latest = ledger.proposals.get(id)
-        ledger.proposals.put_observed(latest, latest.observed.but(replays=replays))
+    with workspace.store.write() as tx:
+        latest = tx.proposals.get(id)
+        tx.proposals.put_observed(latest, latest.observed.but(replays=replays))
     return proposal.but(observed=proposal.observed.but(replays=replays))
 
 
@@ -81,8 +81,8 @@ def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
         if proposal.journal.checked or served_s >= terms.check_grace_s:
             _take_back(workspace, proposal, problem, None)
     elif not over:
-        with workspace.store.write() as ledger:
-            ledger.proposals.put_journal(proposal, proposal.journal.but(checked=True))
+        with workspace.store.write() as tx:
+            tx.proposals.put_journal(proposal, proposal.journal.but(checked=True))
     elif shown := Judge(workspace.settings, proposal).success():
         move(workspace, proposal, "healed", shown)
     else:
@@ -97,7 +97,9 @@ def _newly_failing(workspace: Workspace, proposal: Proposal) -> str | None:
     return None
 
 
-def _take_back(workspace: Workspace, proposal: Proposal, why: str, seen: Sighting | None) -> None:
+def _take_back(
+    workspace: Workspace, proposal: Proposal, why: str, seen: Observation | None
+) -> None:
     draft_loads = seen is None or seen.kind != "load-failure"
     if proposal.fix.incident.stops_loading and draft_loads:
         _follow_up(workspace, proposal, why, seen)
@@ -105,15 +107,17 @@ def _take_back(workspace: Workspace, proposal: Proposal, why: str, seen: Sightin
         swap_out(workspace, proposal, SELFFIX, why)
 
 
-def _follow_up(workspace: Workspace, proposal: Proposal, why: str, seen: Sighting | None) -> None:
+def _follow_up(
+    workspace: Workspace, proposal: Proposal, why: str, seen: Observation | None
+) -> None:
     note = f"{why}; kept, because the version before it did not load at all"
     first = proposal.fix.incident.id
-    with workspace.store.write() as ledger:
-        advance(ledger, proposal, "unverified", note)
-        ticket = ledger.tickets.get(first)
+    with workspace.store.write() as tx:
+        advance(tx, proposal, "unverified", note)
+        ticket = tx.tickets.get(first)
         assert ticket is not None  # It is kept as long as its proposal.
         if seen and seen.incident and seen.incident != first:
-            ledger.trail.add("needs-a-person", note, incident=first, proposal=proposal.id)
-            ledger.tickets.change(seen.incident, budget=ticket.budget)
+            tx.trail.add("needs-a-person", note, incident=first, proposal=proposal.id)
+            tx.tickets.change(seen.incident, budget=ticket.budget)
         else:
-            move_incident(ledger, ticket, Move.HAND_OVER, note, proposal=proposal.id)
+            move_incident(tx, ticket, Move.HAND_OVER, note, proposal=proposal.id)

@@ -16,7 +16,7 @@ from selffix.detect.logs import end_positions
 from selffix.review.swap.files import Replacement
 from selffix.review.swap.reload import failing_checks, reload_host
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, advance, move_if_legal
 from selffix.store.workspace import Workspace
 
@@ -24,63 +24,63 @@ from selffix.store.workspace import Workspace
 @contextmanager
 def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
     """Lock the proposal's skill, finish what a crash left half done, and yield it as it now is."""
-    with workspace.store.read() as ledger:
-        skill_file = ledger.proposals.get(id).fix.skill_file
+    with workspace.store.read() as tx:
+        skill_file = tx.proposals.get(id).fix.skill_file
     _tidy_after_crashes(workspace)
     with workspace.locked(skill_file):
-        with workspace.store.read() as ledger:
-            interrupted = ledger.proposals.all("applying")
+        with workspace.store.read() as tx:
+            interrupted = tx.proposals.all("applying")
         for proposal in interrupted:
             if proposal.fix.skill_file == skill_file:
                 _recover(workspace, proposal)
-        with workspace.store.read() as ledger:
-            proposal = ledger.proposals.get(id)
+        with workspace.store.read() as tx:
+            proposal = tx.proposals.get(id)
         yield proposal
 
 
 def _tidy_after_crashes(workspace: Workspace) -> None:
     """Of any skill. Its trouble, or a slow reload, must not hold up a change to another."""
-    with workspace.store.read() as ledger:
-        interrupted = ledger.proposals.all("applying")
+    with workspace.store.read() as tx:
+        interrupted = tx.proposals.all("applying")
     for proposal in interrupted:
         with suppress(SelffixError, OSError):
             if _replacement(workspace, proposal).is_staged():
                 lock = workspace.locked(proposal.fix.skill_file, wait=False)
-                with lock, workspace.store.read() as ledger:
-                    _replacement(workspace, ledger.proposals.get(proposal.queued_id)).tidy()
+                with lock, workspace.store.read() as tx:
+                    _replacement(workspace, tx.proposals.get(proposal.queued_id)).tidy()
 
 
 def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
     """Call it while `holding` the proposal."""
     failing = tuple(failing_checks(workspace.settings, proposal.fix))
     replacement = _replacement(workspace, proposal)
-    with workspace.store.write() as ledger:
+    with workspace.store.write() as tx:
         journal = Journal(
             actor=actor,
             failing_checks=failing,
-            known_incidents=tuple(ticket.incident.id for ticket in ledger.tickets.unsolved()),
-            swapped_at=end_positions(ledger.cursors.all()),
+            known_incidents=tuple(ticket.incident.id for ticket in tx.tickets.unsolved()),
+            swapped_at=end_positions(tx.cursors.all()),
         )
-        ledger.proposals.put_observed(proposal, Observed())
-        proposal = advance(ledger, proposal.but(journal=journal), "applying", APPROVED, actor)
+        tx.proposals.put_observed(proposal, Observed())
+        proposal = advance(tx, proposal.but(journal=journal), "applying", APPROVED, actor)
     return _replace(workspace, proposal, replacement)
 
 
 def swap_out(workspace: Workspace, proposal: Proposal, actor: str, reason: str) -> Proposal:
     """Call it while `holding` the proposal."""
     replacement = _replacement(workspace, proposal)
-    with workspace.store.write() as ledger:
-        proposal = _begin_rollback(ledger, proposal, actor, reason, blames_draft=True)
+    with workspace.store.write() as tx:
+        proposal = _begin_rollback(tx, proposal, actor, reason, blames_draft=True)
     return _replace(workspace, proposal, replacement)
 
 
 def _begin_rollback(
-    ledger: Ledger, proposal: Proposal, actor: str, reason: str, *, blames_draft: bool
+    tx: Transaction, proposal: Proposal, actor: str, reason: str, *, blames_draft: bool
 ) -> Proposal:
     journal = proposal.journal.but(
         came_from=proposal.state, actor=actor, reason=reason, blames_draft=blames_draft
     )
-    return advance(ledger, proposal.but(journal=journal), "applying", ROLLING_BACK + reason, actor)
+    return advance(tx, proposal.but(journal=journal), "applying", ROLLING_BACK + reason, actor)
 
 
 def _replace(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
@@ -122,48 +122,46 @@ def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) 
     if forward:
         return _after_reload(workspace, proposal, problem)
     note = journal.reason + (f"; the host may still run the fix, as {problem}" if problem else "")
-    with workspace.store.write() as ledger:
-        proposal = advance(ledger, proposal, "rolled-back", note, journal.actor)
+    with workspace.store.write() as tx:
+        proposal = advance(tx, proposal, "rolled-back", note, journal.actor)
         if journal.actor == SELFFIX and journal.blames_draft:
-            _close_what_the_fix_broke(ledger, proposal)
+            _close_what_the_fix_broke(tx, proposal)
         return proposal
 
 
 def _give_up(workspace: Workspace, proposal: Proposal, why: str) -> Proposal:
     """Not `advance`: going back to `healed` is no second healing, and closes no incident."""
-    with workspace.store.write() as ledger:
-        ledger.trail.add(
-            "interrupted", why, incident=proposal.fix.incident.id, proposal=proposal.id
-        )
-        return ledger.proposals.move(proposal, proposal.journal.came_from, why)
+    with workspace.store.write() as tx:
+        tx.trail.add("interrupted", why, incident=proposal.fix.incident.id, proposal=proposal.id)
+        return tx.proposals.move(proposal, proposal.journal.came_from, why)
 
 
-def _close_what_the_fix_broke(ledger: Ledger, proposal: Proposal) -> None:
+def _close_what_the_fix_broke(tx: Transaction, proposal: Proposal) -> None:
     note = f"it came with proposal {proposal.id}, which was rolled back"
     old = {proposal.fix.incident.id, *proposal.journal.known_incidents}
     for id in set(proposal.journal.broke) - old:
-        move_if_legal(ledger, id, Move.UNDO, note, tried=None)
+        move_if_legal(tx, id, Move.UNDO, note, tried=None)
 
 
 def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None) -> Proposal:
     commanded = workspace.settings.reload.command is not None
     if commanded and not problem:
-        with workspace.store.write() as ledger:
-            journal = proposal.journal.but(reloaded_at=end_positions(ledger.cursors.all()))
+        with workspace.store.write() as tx:
+            journal = proposal.journal.but(reloaded_at=end_positions(tx.cursors.all()))
             note = "the reload command succeeded"
-            return advance(ledger, proposal.but(journal=journal), "probation", note)
+            return advance(tx, proposal.but(journal=journal), "probation", note)
     note = problem or "written; waiting for the host to load it"
-    with workspace.store.write() as ledger:
-        proposal = advance(ledger, proposal, "awaiting-reload", note)
+    with workspace.store.write() as tx:
+        proposal = advance(tx, proposal, "awaiting-reload", note)
         if not commanded or proposal.fix.incident.stops_loading:
             return proposal
-        proposal = _begin_rollback(ledger, proposal, SELFFIX, note, blames_draft=False)
+        proposal = _begin_rollback(tx, proposal, SELFFIX, note, blames_draft=False)
     return _replace(workspace, proposal, _replacement(workspace, proposal))
 
 
 def move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
-    with workspace.store.write() as ledger:
-        return advance(ledger, proposal, state, note)
+    with workspace.store.write() as tx:
+        return advance(tx, proposal, state, note)
 
 
 def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:

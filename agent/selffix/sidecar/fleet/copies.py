@@ -3,8 +3,8 @@ decided, with the same swap, probation and rollback as a machine on its own.
 """
 
 from selffix.core.errors import SelffixError
-from selffix.core.masking import Masker
-from selffix.core.records.proposals import APPLIED, ON_TRIAL, Journal, Part, Proposal, State
+from selffix.core.masking.masker import Masker
+from selffix.core.records.proposals import APPLIED, ON_TRIAL, Journal, NodeProposal, Proposal, State
 from selffix.core.records.tickets import AUTO, SELFFIX
 from selffix.review import actions
 from selffix.review.policy import may_apply
@@ -15,7 +15,7 @@ from selffix.sidecar.fleet.roster import members
 from selffix.sidecar.fleet.shared import with_caps
 from selffix.sidecar.loops import Trouble
 from selffix.store.budget import standing
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.transitions import Move, advance, move_if_legal
 from selffix.store.workspace import Workspace
 
@@ -29,30 +29,30 @@ class Copies:
         """Whether time alone can change anything, as a canary becomes absent or is forgotten."""
         with self._workspace.store.read() as own:
             waiting = own.proposals.all("pending")
-        with self._shared.read() as ledger:
-            return bool(waiting or ledger.proposals.all(*ON_TRIAL))
+        with self._shared.read() as tx:
+            return bool(waiting or tx.proposals.all(*ON_TRIAL))
 
     def step(self) -> None:
-        with self._workspace.store.read() as ledger:
-            copies = {p.queued_id: (p, self._part(ledger, p)) for p in ledger.proposals.all()}
-        with self._shared.write() as ledger:
+        with self._workspace.store.read() as tx:
+            copies = {p.queued_id: (p, self._part(tx, p)) for p in tx.proposals.all()}
+        with self._shared.write() as tx:
             decided = {
-                proposal.queued_id: self._report(ledger, proposal, *copies[proposal.queued_id])
-                for proposal in ledger.proposals.all()
+                proposal.queued_id: self._report(tx, proposal, *copies[proposal.queued_id])
+                for proposal in tx.proposals.all()
                 if proposal.id in copies
             }
-            known = members(ledger)
-            for proposal in ledger.proposals.all(*ON_TRIAL):
+            known = members(tx)
+            for proposal in tx.proposals.all(*ON_TRIAL):
                 if proposal.id not in copies:
-                    proposal = self._disown(ledger, proposal)
-                rollout.steer(ledger, proposal, known)
+                    proposal = self._disown(tx, proposal)
+                rollout.steer(tx, proposal, known)
         for id, (copy, _) in copies.items():
             with self._trouble.survived(f"following {id}"):
                 self._follow(copy, decided.get(id))
 
-    def _part(self, ledger: Ledger, copy: Proposal) -> Part:
-        part = Part(node=self._name, state=copy.state, note=self._blank(copy.note))
-        events = {entry.event for entry in ledger.trail.of_proposal(copy.queued_id)}
+    def _part(self, tx: Transaction, copy: Proposal) -> NodeProposal:
+        part = NodeProposal(node=self._name, state=copy.state, note=self._blank(copy.note))
+        events = {entry.event for entry in tx.trail.of_proposal(copy.queued_id)}
         if "needs-a-person" in events:
             return part.but(trial="regressed")
         served = "probation" in events and events & {"healed", "unverified"}
@@ -62,10 +62,12 @@ class Copies:
         """It may quote the node's commands, whose secrets stay on the node."""
         return Masker(self._workspace.settings).blank(text)
 
-    def _report(self, ledger: Ledger, proposal: Proposal, copy: Proposal, part: Part) -> Proposal:
+    def _report(
+        self, tx: Transaction, proposal: Proposal, copy: Proposal, part: NodeProposal
+    ) -> Proposal:
         before = rollout.part_of(proposal, self._name)
         canary = bool(before and before.canary and part.state != "pending")
-        proposal = rollout.put_part(ledger, proposal, part.but(canary=canary))
+        proposal = rollout.put_part(tx, proposal, part.but(canary=canary))
         # Begun is enough: a rollback that is slow, or fails, is still a verdict on the fix.
         if copy.journal.came_from != "pending" and proposal.state in APPLIED:
             why = Journal(
@@ -73,25 +75,25 @@ class Copies:
                 reason=f"on {self._name}, {self._blank(copy.journal.reason)}",
                 blames_draft=copy.journal.blames_draft,
             )
-            return rollout.recall(ledger, proposal, why)
-        if copy.state == proposal.state == "pending" and self._policy_allows(ledger, proposal):
-            return rollout.start(ledger, proposal, AUTO)
+            return rollout.recall(tx, proposal, why)
+        if copy.state == proposal.state == "pending" and self._policy_allows(tx, proposal):
+            return rollout.start(tx, proposal, AUTO)
         return proposal
 
-    def _disown(self, ledger: Ledger, proposal: Proposal) -> Proposal:
+    def _disown(self, tx: Transaction, proposal: Proposal) -> Proposal:
         """A node that has lost its store must not hold the rollout for ever."""
         part = rollout.part_of(proposal, self._name)
         if part is None:
             return proposal
         lost = part.but(state="superseded", note="the node's store no longer has this proposal")
-        return rollout.put_part(ledger, proposal, lost)
+        return rollout.put_part(tx, proposal, lost)
 
-    def _policy_allows(self, ledger: Ledger, proposal: Proposal) -> bool:
+    def _policy_allows(self, tx: Transaction, proposal: Proposal) -> bool:
         settings = self._workspace.settings
         if not (settings.auto and may_apply(proposal.fix, settings.auto)):
             return False
-        step = standing(ledger, with_caps(ledger, settings)).step
-        return step != "review-only" and not ledger.paused
+        step = standing(tx, with_caps(tx, settings)).step
+        return step != "review-only" and not tx.paused
 
     def _follow(self, copy: Proposal, decided: Proposal | None) -> None:
         if copy.state == "pending":
@@ -106,8 +108,8 @@ class Copies:
 
     def _swap_in_turn(self, copy: Proposal, actor: str) -> None:
         id = copy.queued_id
-        with self._shared.write() as ledger:
-            if not rollout.take_turn(ledger, ledger.proposals.get(id), self._name, members(ledger)):
+        with self._shared.write() as tx:
+            if not rollout.take_turn(tx, tx.proposals.get(id), self._name, members(tx)):
                 return
         try:
             actions.approve(self._workspace, id, actor)
@@ -117,14 +119,14 @@ class Copies:
 
     def _give_up(self, copy: Proposal, state: State, why: str) -> None:
         workspace, fix = self._workspace, copy.fix
-        with holding(workspace, copy.queued_id) as held, workspace.store.write() as ledger:
+        with holding(workspace, copy.queued_id) as held, workspace.store.write() as tx:
             if held.state != "pending":
                 return
-            advance(ledger, held, state, why)
+            advance(tx, held, state, why)
             if state == "rejected":
                 tried = means(workspace.settings, fix.hashes[fix.file])
                 note = f"proposal {copy.id} could not be applied: {why}"
-                move_if_legal(ledger, fix.incident.id, Move.GIVE_UP, note, tried=tried)
+                move_if_legal(tx, fix.incident.id, Move.GIVE_UP, note, tried=tried)
 
 
 def _is_recalled(copy: Proposal, decided: Proposal) -> bool:

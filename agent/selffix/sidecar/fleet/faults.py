@@ -9,7 +9,7 @@ from selffix.sidecar.dispatch import must_wait, order_for
 from selffix.sidecar.fleet import roster, shared
 from selffix.sidecar.fleet.handover import consignment_of, shown_ticket
 from selffix.skills.catalog import Catalog
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.transitions import Move, advance, announce, move, move_if_legal, ticket_for
 from selffix.store.workspace import Workspace
 
@@ -18,9 +18,9 @@ _WANTED = ("open", "drafting")
 
 def unsolved(workspace: Workspace) -> dict[str, Ticket]:
     """The node's tickets, by their ids in the fleet."""
-    with workspace.store.read() as ledger:
-        tickets = ledger.tickets.unsolved()
-        fixed = {p.fix.incident.id: p.fix.hashes for p in ledger.proposals.all(*OPEN)}
+    with workspace.store.read() as tx:
+        tickets = tx.tickets.unsolved()
+        fixed = {p.fix.incident.id: p.fix.hashes for p in tx.proposals.all(*OPEN)}
     catalog, found = Catalog(workspace.settings), {}
     for ticket in tickets:
         id, file = ticket.incident.id, ticket.incident.file
@@ -30,22 +30,22 @@ def unsolved(workspace: Workspace) -> dict[str, Ticket]:
     return found
 
 
-def tally(ledger: Ledger) -> None:
+def tally(tx: Transaction) -> None:
     """Add up the nodes' counts, and end what none of them has any longer."""
-    held = [member.faults for member in roster.members(ledger).values()]
-    for proposal in ledger.proposals.all("pending", "awaiting-reload"):
+    held = [member.faults for member in roster.members(tx).values()]
+    for proposal in tx.proposals.all("pending", "awaiting-reload"):
         if not any(proposal.fix.incident.id in faults for faults in held):
             why = "no node has this fault in these bytes any longer"
             if proposal.state == "pending":
-                advance(ledger, proposal, "stale", why)
+                advance(tx, proposal, "stale", why)
             elif not proposal.observed.parts:
-                advance(ledger, proposal, "superseded", why)
-    for ticket in ledger.tickets.unsolved():
+                advance(tx, proposal, "superseded", why)
+    for ticket in tx.tickets.unsolved():
         counts = [faults[ticket.incident.id] for faults in held if ticket.incident.id in faults]
         if not counts and ticket.state in ("open", "stuck"):
-            move(ledger, ticket.but(tried=None), Move.VACATE, "no node has it in these bytes")
+            move(tx, ticket.but(tried=None), Move.VACATE, "no node has it in these bytes")
         elif counts and sum(counts) != ticket.incident.count:
-            ledger.tickets.put(ticket.but(incident=ticket.incident.but(count=sum(counts))))
+            tx.tickets.put(ticket.but(incident=ticket.incident.but(count=sum(counts))))
 
 
 class Faults:
@@ -57,10 +57,10 @@ class Faults:
         """`ticket` is the node's, and `known` the fleet's for the same fault."""
         if ticket.state == "proposed":
             return
-        with self._shared.read() as ledger:
-            known = ledger.tickets.get(id)
-            live = [p for p in ledger.proposals.all(*OPEN, *APPLIED) if p.fix.incident.id == id]
-            answered = known and (known.tried or (ticket.state == "drafting" and _gone(ledger, id)))
+        with self._shared.read() as tx:
+            known = tx.tickets.get(id)
+            live = [p for p in tx.proposals.all(*OPEN, *APPLIED) if p.fix.incident.id == id]
+            answered = known and (known.tried or (ticket.state == "drafting" and _gone(tx, id)))
         if live and self._answers(live[-1], ticket):
             return
         if known and known.state in _WANTED:
@@ -68,8 +68,8 @@ class Faults:
         elif ticket.state == "stuck":
             if known is None or known.state == "closed":
                 shown = shown_ticket(ticket, self._workspace.settings)
-                with self._shared.write() as ledger:
-                    _file(ledger, id, shown, known, Move.OPEN_STUCK)
+                with self._shared.write() as tx:
+                    _file(tx, id, shown, known, Move.OPEN_STUCK)
         elif known and answered and not (_only_checked(known) and ticket.insisted):
             self._accept(known, ticket)
         else:
@@ -77,8 +77,8 @@ class Faults:
 
     def _answers(self, proposal: Proposal, ticket: Ticket) -> bool:
         """False when this node has had its turn, and needs another proposal."""
-        with self._workspace.store.read() as ledger:
-            copy = next(iter(ledger.proposals.starting(proposal.queued_id)), None)
+        with self._workspace.store.read() as tx:
+            copy = next(iter(tx.proposals.starting(proposal.queued_id)), None)
         if copy is None or copy.state == "stale":
             self._join(proposal, ticket)
             return True
@@ -89,9 +89,9 @@ class Faults:
         ours = fix.file == ticket.incident.file and fix.hashes == catalog.hashes(fix.file)
         if ours and not must_wait(self._workspace, catalog, ticket):
             fix = fix.but(incident=ticket.incident, skill_file=catalog.skill_file(fix.file))
-            with self._workspace.store.write() as ledger:
-                ledger.proposals.forget(proposal)  # A stale copy, if the bytes have come back.
-                announce(ledger, ledger.proposals.insert(fix, proposal.queued_id))
+            with self._workspace.store.write() as tx:
+                tx.proposals.forget(proposal)  # A stale copy, if the bytes have come back.
+                announce(tx, tx.proposals.insert(fix, proposal.queued_id))
 
     def _accept(self, known: Ticket, ticket: Ticket) -> None:
         """A worker has tried these bytes, and offers nothing."""
@@ -106,14 +106,14 @@ class Faults:
         catalog = Catalog(self._workspace.settings)
         if must_wait(self._workspace, catalog, ticket):
             return
-        with self._shared.read() as ledger:
-            paused = ledger.paused
-            handed = known and known.state in _WANTED and id in shared.consigned(ledger)
+        with self._shared.read() as tx:
+            paused = tx.paused
+            handed = known and known.state in _WANTED and id in shared.consigned(tx)
         if not (handed or self._hand_over(catalog, id, ticket, known)):
             return
         if ticket.state != "drafting":
             self._move(ticket, Move.DRAFT, f"handed to the fleet as {id}")
-        if not paused and (known is None or known.retry_at <= ledger.now):
+        if not paused and (known is None or known.retry_at <= tx.now):
             self._ask(id)
 
     def _hand_over(self, catalog: Catalog, id: str, ticket: Ticket, known: Ticket | None) -> bool:
@@ -122,34 +122,32 @@ class Faults:
             return False
         handed = consignment_of(order, self._workspace.settings)
         shown = shown_ticket(ticket, self._workspace.settings)
-        with self._shared.write() as ledger:
-            shared.consign(ledger, id, handed)
+        with self._shared.write() as tx:
+            shared.consign(tx, id, handed)
             how = Move.REOPEN if known and known.state == "stuck" else Move.OPEN
-            _file(ledger, id, shown.but(note=""), known, how)
+            _file(tx, id, shown.but(note=""), known, how)
         return True
 
     def _move(self, ticket: Ticket, how: Move, note: str, **changes: object) -> None:
-        with self._workspace.store.write() as ledger:
-            move_if_legal(ledger, ticket.incident.id, how, note, **changes)
+        with self._workspace.store.write() as tx:
+            move_if_legal(tx, ticket.incident.id, how, note, **changes)
 
 
 def _only_checked(known: Ticket) -> bool:
     return bool(known.tried and known.tried.check_only)
 
 
-def _gone(ledger: Ledger, id: str) -> bool:
+def _gone(tx: Transaction, id: str) -> bool:
     """A worker found so. A ticket is also closed when its last node is forgotten."""
-    return [entry.event for entry in ledger.trail.of_incident(id)[-1:]] == ["gone"]
+    return [entry.event for entry in tx.trail.of_incident(id)[-1:]] == ["gone"]
 
 
-def _file(ledger: Ledger, id: str, ticket: Ticket, known: Ticket | None, how: Move) -> None:
+def _file(tx: Transaction, id: str, ticket: Ticket, known: Ticket | None, how: Move) -> None:
     """Unless the fleet has it in hand, or another node or a worker has acted since `known`."""
-    if ledger.tickets.get(id) != known or (known and known.state not in how.sources):
+    if tx.tickets.get(id) != known or (known and known.state not in how.sources):
         return
     incident = ticket.incident.but(id=id)
-    base = known or ticket_for(ledger, incident).but(budget=ticket.budget)
+    base = known or ticket_for(tx, incident).but(budget=ticket.budget)
     filed = base.but(incident=incident, tried=None, retry_at=0, seen_at=ticket.seen_at)
     filed = filed.but(**ticket.model_dump(include={"edited", "insisted", "reproduced"}))
-    move(
-        ledger, filed, how, ticket.note, detail=f"{incident.file or 'no skill'}: {incident.summary}"
-    )
+    move(tx, filed, how, ticket.note, detail=f"{incident.file or 'no skill'}: {incident.summary}")

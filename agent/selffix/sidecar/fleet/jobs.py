@@ -21,7 +21,7 @@ from selffix.sidecar.fleet import rollout, shared
 from selffix.sidecar.fleet.handover import shown_fix
 from selffix.store import queries
 from selffix.store.budget.news import report
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.transitions import Move, announce, move
 
 log = logging.getLogger("selffix")
@@ -38,9 +38,9 @@ class Jobs:
 
     def attempt(self, fault: str) -> Attempt | None:
         """Each run reserves anew, and what a killed one had reserved stays spent."""
-        with self._store.write() as ledger:
-            ticket, handed = ledger.tickets.get(fault), shared.consignment(ledger, fault)
-            if not (ticket and handed and (begun := self._begin(ledger, ticket, handed.order))):
+        with self._store.write() as tx:
+            ticket, handed = tx.tickets.get(fault), shared.consignment(tx, fault)
+            if not (ticket and handed and (begun := self._begin(tx, ticket, handed.order))):
                 return None
         log.info("repairing %s for %s", begun.case.file, fault)
         case = begun.case.but(incident=begun.case.incident.but(id=fingerprint_of(fault)))
@@ -57,23 +57,23 @@ class Jobs:
     def file(self, attempt: Attempt) -> None:
         """Once, and not if another worker has taken the fault over meanwhile."""
         begun, fault = attempt.repair, attempt.repair.case.incident.id
-        with self._store.write() as ledger:
-            ticket = ledger.tickets.get(fault)
+        with self._store.write() as tx:
+            ticket = tx.tickets.get(fault)
             if ticket is None or ticket.claimed_by != begun.reservation.id:
                 return
-            ledger.tickets.put(ticket.but(claimed_by=None))
-            rival = shared.rival(ledger, begun)
-            if fix := attempts.conclude(ledger, self._settings, begun, attempt.outcome, rival):
-                handed = shared.consignment(ledger, fault)
+            tx.tickets.put(ticket.but(claimed_by=None))
+            rival = shared.rival(tx, begun)
+            if fix := attempts.conclude(tx, self._settings, begun, attempt.outcome, rival):
+                handed = shared.consignment(tx, fault)
                 settings = self._settings_for(handed) if handed else self._settings
-                announce(ledger, ledger.proposals.insert(shown_fix(fix, settings)))
+                announce(tx, tx.proposals.insert(shown_fix(fix, settings)))
         log.info("%s: %s", fault, attempt.outcome.reason or attempt.outcome.result)
 
     def recheck(self, id: str, actor: str, content: str) -> Proposal | Verdict:
         """Queue a person's version in a pending proposal's place, or say why it is rejected."""
-        with self._store.read() as ledger:
-            proposal = _pending(ledger, id)
-            handed = shared.consignment(ledger, proposal.fix.incident.id)
+        with self._store.read() as tx:
+            proposal = _pending(tx, id)
+            handed = shared.consignment(tx, proposal.fix.incident.id)
         assert handed is not None  # It is kept as long as the ticket, and that as the proposal.
         draft, settings = edits.edited_by(actor, proposal, content), self._settings_for(handed)
         verdict = edits.verdict_on(handed.order.case, draft, settings, log.warning)
@@ -81,45 +81,45 @@ class Jobs:
             return verdict
         fix = proposal.fix.but(**dict(draft), verdict=verdict, spent=Usage())
         fix = shown_fix(fix, settings)
-        with self._store.write() as ledger:
-            edits.make_way(ledger, fix, [_pending(ledger, id)], actor)
-            return announce(ledger, ledger.proposals.insert(fix))
+        with self._store.write() as tx:
+            edits.make_way(tx, fix, [_pending(tx, id)], actor)
+            return announce(tx, tx.proposals.insert(fix))
 
     def prune(self, before: float) -> None:
-        with self._store.write() as ledger:
-            unsolved = {ticket.incident.id for ticket in ledger.tickets.unsolved()}
-            for proposal in ledger.proposals.ended(before):
+        with self._store.write() as tx:
+            unsolved = {ticket.incident.id for ticket in tx.tickets.unsolved()}
+            for proposal in tx.proposals.ended(before):
                 # A node that is still away must find the recall when it returns.
                 if not (proposal.fix.incident.id in unsolved or rollout.may_be_in_place(proposal)):
-                    ledger.proposals.forget(proposal)
-            ledger.tickets.prune(before, but=set(ledger.proposals.incidents().values()))
-            for fault in shared.consigned(ledger):
-                if ledger.tickets.get(fault) is None:
-                    shared.forget_consignment(ledger, fault)
-            queries.prune_spending(ledger, before)
+                    tx.proposals.forget(proposal)
+            tx.tickets.prune(before, but=set(tx.proposals.incidents().values()))
+            for fault in shared.consigned(tx):
+                if tx.tickets.get(fault) is None:
+                    shared.forget_consignment(tx, fault)
+            queries.prune_spending(tx, before)
 
-    def _begin(self, ledger: Ledger, ticket: Ticket, order: Order) -> Repair | None:
-        due = ticket.state in ("open", "drafting") and ticket.retry_at <= ledger.now
-        if not due or ledger.paused:
+    def _begin(self, tx: Transaction, ticket: Ticket, order: Order) -> Repair | None:
+        due = ticket.state in ("open", "drafting") and ticket.retry_at <= tx.now
+        if not due or tx.paused:
             return None
-        if wait := self._reason_to_wait(ledger, ticket, order):
-            ticket = ticket.but(retry_at=ledger.now + self._settings.watch.retry_s)
+        if wait := self._reason_to_wait(tx, ticket, order):
+            ticket = ticket.but(retry_at=tx.now + self._settings.watch.retry_s)
             if (ticket.state, ticket.note) == ("open", wait):
-                ledger.tickets.put(ticket)
+                tx.tickets.put(ticket)
             else:
-                move(ledger, ticket, Move.DEFER, wait)
+                move(tx, ticket, Move.DEFER, wait)
             return None
         incident = order.case.incident.but(id=ticket.incident.id)
         order = order.but(case=order.case.but(incident=incident))
-        if begun := attempts.start(ledger, self._settings, ticket, order):
-            ledger.tickets.change(incident.id, claimed_by=begun.reservation.id)
+        if begun := attempts.start(tx, self._settings, ticket, order):
+            tx.tickets.change(incident.id, claimed_by=begun.reservation.id)
         return begun
 
-    def _reason_to_wait(self, ledger: Ledger, ticket: Ticket, order: Order) -> str | None:
-        now = report(ledger, self._settings)
+    def _reason_to_wait(self, tx: Transaction, ticket: Ticket, order: Order) -> str | None:
+        now = report(tx, self._settings)
         if attempts.awaits_a_model(ticket, now, order.digest):
             return ticket.note
-        other = shared.rival(ledger, order)
+        other = shared.rival(tx, order)
         return f"the skill already has proposal {other.id}" if other else attempts.barred(now)
 
     def _settings_for(self, handed: shared.Consignment) -> Settings:
@@ -136,8 +136,8 @@ class Jobs:
         return self._settings.but(**host, secrets=masked)
 
 
-def _pending(ledger: Ledger, id: str) -> Proposal:
-    proposal = ledger.proposals.get(id)
+def _pending(tx: Transaction, id: str) -> Proposal:
+    proposal = tx.proposals.get(id)
     if proposal.state != "pending":
         raise cannot("edit", proposal)
     return proposal

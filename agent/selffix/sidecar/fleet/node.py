@@ -50,10 +50,10 @@ class Node:
 
     def _step(self) -> None:
         """Each change on either side is in a trail, so a quiet round only reads where they end."""
-        with self._workspace.store.read() as ledger:
-            ours, wanting = ledger.trail.last_id(), ledger.tickets.all("open", "drafting")
-        with self._shared.read() as ledger:
-            heard = ours, ledger.trail.last_id()
+        with self._workspace.store.read() as tx:
+            ours, wanting = tx.trail.last_id(), tx.tickets.all("open", "drafting")
+        with self._shared.read() as tx:
+            heard = ours, tx.trail.last_id()
         stirred = heard != self._heard or bool(self._trouble.of(self.repairs.name))
         if stirred or wanting or self._presence.due:
             self._sync(stirred=stirred)
@@ -72,11 +72,11 @@ class Node:
 
     def _mirror_pause(self) -> None:
         """Escalation goes by the node's own store."""
-        with self._shared.read() as ledger:
-            paused = ledger.paused
-        with self._workspace.store.write() as ledger:
-            if ledger.paused != paused:
-                ledger.values.put(Name.PAUSED, paused)
+        with self._shared.read() as tx:
+            paused = tx.paused
+        with self._workspace.store.write() as tx:
+            if tx.paused != paused:
+                tx.values.put(Name.PAUSED, paused)
 
     def _speak(self) -> None:
         with suppress(SelffixError):  # The fleet's loop meets it too, and reports it.
@@ -87,8 +87,8 @@ class Node:
         """Of the nodes that can, the one that has run longest speaks for the fleet."""
         if not self._workspace.settings.notify.urls:
             return
-        with self._shared.read() as ledger:
-            nodes = roster.present(ledger, "node")
+        with self._shared.read() as tx:
+            nodes = roster.present(tx, "node")
         able = sorted((node.notifies_since, node.name) for node in nodes if node.notifies_since)
         if not able or able[0][1] != self._presence.name:
             self._notifier = None

@@ -6,11 +6,11 @@ import socket
 import threading
 
 from selffix.core.errors import UsageError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.tickets import Ticket, TrailEntry, fingerprint_of
 from selffix.sidecar.fleet import faults, roster
 from selffix.sidecar.fleet.roster import Member
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 from selffix.views.health import Health, assess
@@ -53,34 +53,34 @@ class Presence:
                 self._tell(faults.unsolved(self._workspace))
 
     def leave(self) -> None:
-        with self._shared.write() as ledger:
-            if member := self._as_known(ledger):
-                roster.check_in(ledger, member.but(absent_at=ledger.now), self._period_s)
+        with self._shared.write() as tx:
+            if member := self._as_known(tx):
+                roster.check_in(tx, member.but(absent_at=tx.now), self._period_s)
 
     def _tell(self, unsolved: dict[str, Ticket]) -> None:
         self._overdue = self._workspace.clock.monotonic() + 1.5 * self._period_s
-        with self._shared.read() as ledger:
-            known = self._as_known(ledger)
-        with self._workspace.store.read() as ledger:
-            last = ledger.trail.last_id()
-            news = ledger.trail.after(known.forwarded) if known else []
+        with self._shared.read() as tx:
+            known = self._as_known(tx)
+        with self._workspace.store.read() as tx:
+            last = tx.trail.last_id()
+            news = tx.trail.after(known.forwarded) if known else []
         health = assess(self._workspace)
         ids = {fingerprint_of(id): id for id in unsolved}
         if not known:  # Apart from a refusal of the name, or a dead namesake would never be absent.
-            with self._shared.write() as ledger:
-                roster.end_silence(ledger, self._period_s)
-        with self._shared.write() as ledger:
-            self._make_room(ledger)
-            self._joined = self._joined or ledger.now
-            member = self._as_member(ledger.now, health, unsolved).but(forwarded=last)
-            roster.check_in(ledger, member, self._period_s)
+            with self._shared.write() as tx:
+                roster.end_silence(tx, self._period_s)
+        with self._shared.write() as tx:
+            self._make_room(tx)
+            self._joined = self._joined or tx.now
+            member = self._as_member(tx.now, health, unsolved).but(forwarded=last)
+            roster.check_in(tx, member, self._period_s)
             for entry in news:
-                self._forward(ledger, entry, ids.get(entry.incident or ""))
-            faults.tally(ledger)
+                self._forward(tx, entry, ids.get(entry.incident or ""))
+            faults.tally(tx)
         self._faults = set(unsolved)
 
-    def _as_known(self, ledger: Ledger) -> Member | None:
-        member = roster.members(ledger).get(self.name)
+    def _as_known(self, tx: Transaction) -> Member | None:
+        member = roster.members(tx).get(self.name)
         return member if member and member.identity == self._identity else None
 
     def _as_member(self, now: float, health: Health, unsolved: dict[str, Ticket]) -> Member:
@@ -97,20 +97,20 @@ class Presence:
             faults={id: ticket.incident.count for id, ticket in unsolved.items()},
         )
 
-    def _make_room(self, ledger: Ledger) -> None:
+    def _make_room(self, tx: Transaction) -> None:
         terms = self._workspace.settings.fleet
-        for other in roster.members(ledger).values():
+        for other in roster.members(tx).values():
             namesake = other.name == self.name and other.identity != self._identity
-            if namesake and other.absent_at > ledger.now:
+            if namesake and other.absent_at > tx.now:
                 message = f"another node is named {self.name}; give each its own fleet.node"
                 raise UsageError("name-taken", message)
-            if ledger.now - other.absent_at > max(terms.forget_s - terms.absent_s, 0):
-                roster.forget(ledger, other.name)
+            if tx.now - other.absent_at > max(terms.forget_s - terms.absent_s, 0):
+                roster.forget(tx, other.name)
 
-    def _forward(self, ledger: Ledger, entry: TrailEntry, incident: str | None) -> None:
+    def _forward(self, tx: Transaction, entry: TrailEntry, incident: str | None) -> None:
         """A rollout tells of its own trouble."""
         if entry.event in _FORWARDED and (entry.event == "drift" or not entry.proposal):
-            ledger.trail.add(
+            tx.trail.add(
                 entry.event,
                 f"on {self.name}: {self._blank(entry.detail)}",
                 actor=entry.actor,
@@ -125,8 +125,8 @@ class Presence:
 
 def _identity(workspace: Workspace) -> str:
     """It is kept, as a container's host name is not."""
-    with workspace.store.write() as ledger:
-        if not (identity := ledger.values.parsed(Name.NODE_IDENTITY, str)):
+    with workspace.store.write() as tx:
+        if not (identity := tx.values.parsed(Name.NODE_IDENTITY, str)):
             identity = f"{socket.gethostname()}-{secrets.token_hex(3)}"
-            ledger.values.put(Name.NODE_IDENTITY, identity)
+            tx.values.put(Name.NODE_IDENTITY, identity)
     return identity

@@ -10,7 +10,7 @@ from selffix.core.records.proposals import OPEN, Proposal
 from selffix.core.settings import Settings
 from selffix.sidecar.cases import Order
 from selffix.store.postgres import driver_url
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.values import Name
 
 OF_THE_HOST = {"host", "hosts", "older_host", "host_python_version"}
@@ -33,10 +33,10 @@ class SharedStore(Store):
         self._opening = threading.Lock()
         self._store: Store | None = None
 
-    def read(self) -> AbstractContextManager[Ledger]:
+    def read(self) -> AbstractContextManager[Transaction]:
         return self._opened().read()
 
-    def write(self) -> AbstractContextManager[Ledger]:
+    def write(self) -> AbstractContextManager[Transaction]:
         return self._opened().write()
 
     def close(self) -> None:
@@ -62,36 +62,36 @@ class Consignment(Record):
     """Those of the node's that a worker must go by for this case."""
 
 
-def consignment(ledger: Ledger, fault: str) -> Consignment | None:
-    return ledger.values.parsed(Name.CONSIGNMENT + fault, Consignment)
+def consignment(tx: Transaction, fault: str) -> Consignment | None:
+    return tx.values.parsed(Name.CONSIGNMENT + fault, Consignment)
 
 
-def consign(ledger: Ledger, fault: str, handed: Consignment) -> None:
-    ledger.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json"))
+def consign(tx: Transaction, fault: str, handed: Consignment) -> None:
+    tx.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json"))
 
 
-def consigned(ledger: Ledger) -> list[str]:
-    return ledger.values.named(Name.CONSIGNMENT)
+def consigned(tx: Transaction) -> list[str]:
+    return tx.values.named(Name.CONSIGNMENT)
 
 
-def forget_consignment(ledger: Ledger, fault: str) -> None:
-    ledger.values.forget(Name.CONSIGNMENT + fault)
+def forget_consignment(tx: Transaction, fault: str) -> None:
+    tx.values.forget(Name.CONSIGNMENT + fault)
 
 
-def publish_caps(ledger: Ledger, settings: Settings) -> None:
+def publish_caps(tx: Transaction, settings: Settings) -> None:
     unsaid = {"budget": {"fallback_api_base"}}  # It may hold a password.
     caps = settings.model_dump(mode="json", include={"budget", "limits"}, exclude=unsaid)
-    ledger.values.put(Name.CAPS, caps)
+    tx.values.put(Name.CAPS, caps)
 
 
-def with_caps(ledger: Ledger, settings: Settings) -> Settings:
+def with_caps(tx: Transaction, settings: Settings) -> Settings:
     """The budget is the workers', whatever this machine's settings say."""
-    theirs = ledger.values.parsed(Name.CAPS, Settings) or settings
+    theirs = tx.values.parsed(Name.CAPS, Settings) or settings
     return settings.but(budget=theirs.budget, limits=theirs.limits)
 
 
-def rival(ledger: Ledger, order: Order) -> Proposal | None:
+def rival(tx: Transaction, order: Order) -> Proposal | None:
     """In a fleet, one proposal is open for each version of a skill."""
     version = order.skill_file, order.hashes
-    opened = ledger.proposals.all(*OPEN)
+    opened = tx.proposals.all(*OPEN)
     return next((p for p in opened if (p.fix.skill_file, p.fix.hashes) == version), None)

@@ -11,7 +11,7 @@ from selffix.detect.diagnose import impact
 from selffix.sidecar.fleet import roster, shared
 from selffix.sidecar.fleet.queues import NO_WORKER
 from selffix.store.budget import standing
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 from selffix.views.health import Health, reasons
 from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, State
@@ -21,8 +21,8 @@ def with_fleet(health: Health, desk: Workspace) -> Health:
     """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
     health = _own_part(health, desk.settings)
     try:
-        with desk.store.read() as ledger:
-            fleet = _with_work(ledger, desk, health)
+        with desk.store.read() as tx:
+            fleet = _with_work(tx, desk, health)
     except UnavailableError as error:
         # A node still guards its own files.
         state: State = "degraded" if health.watching else "down"
@@ -40,25 +40,25 @@ def _own_part(health: Health, settings: Settings) -> Health:
     return health.but(reasons=(), skills=(), sidecar=SidecarHealth(state="elsewhere"))
 
 
-def _with_work(ledger: Ledger, desk: Workspace, health: Health) -> Health:
-    tickets = ledger.tickets.unsolved()
+def _with_work(tx: Transaction, desk: Workspace, health: Health) -> Health:
+    tickets = tx.tickets.unsolved()
     told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
     tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
     return health.but(
-        paused=ledger.paused,
+        paused=tx.paused,
         incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
-        proposals=tuple(ledger.proposals.all(*OPEN)),
-        spent_today=ledger.spending.today(),
-        budget=standing(ledger, shared.with_caps(ledger, desk.settings)),
+        proposals=tuple(tx.proposals.all(*OPEN)),
+        spent_today=tx.spending.today(),
+        budget=standing(tx, shared.with_caps(tx, desk.settings)),
         fleet=tuple(
             MemberHealth(
                 name=member.name,
                 role=member.role,
-                state=member.health if member.absent_at > ledger.now else "absent",
+                state=member.health if member.absent_at > tx.now else "absent",
                 detail=member.detail,
                 last_seen=datetime.fromtimestamp(member.seen, UTC),
             )
-            for member in roster.listed(ledger)
+            for member in roster.listed(tx)
         ),
     )
 

@@ -51,8 +51,8 @@ def serve(settings: Settings, stop: threading.Event) -> None:
                 shift.step()
     finally:
         DBOS.destroy(workflow_completion_timeout_sec=_GRACE_S)
-        with suppress(UnavailableError), store.write() as ledger:
-            roster.forget(ledger, name)
+        with suppress(UnavailableError), store.write() as tx:
+            roster.forget(tx, name)
 
 
 def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
@@ -123,21 +123,21 @@ class Shift:
 
     def check_in(self) -> None:
         since, self._in_touch_since = self._in_touch_since, math.inf
-        with self._store.write() as ledger:
-            absent_at = ledger.now + self._settings.fleet.absent_s
-            me = roster.Member(name=self._name, role="worker", seen=ledger.now, absent_at=absent_at)
-            roster.check_in(ledger, me, self.period_s)
-            shared.publish_caps(ledger, self._settings)
-            report(ledger, self._settings)
+        with self._store.write() as tx:
+            absent_at = tx.now + self._settings.fleet.absent_s
+            me = roster.Member(name=self._name, role="worker", seen=tx.now, absent_at=absent_at)
+            roster.check_in(tx, me, self.period_s)
+            shared.publish_caps(tx, self._settings)
+            report(tx, self._settings)
         self._in_touch_since = min(since, time.monotonic())
 
     def alive(self) -> set[str]:
         """The workers that are. The others are forgotten."""
-        with self._store.write() as ledger:
-            workers = [it for it in roster.members(ledger).values() if it.role == "worker"]
-            alive = {it.name for it in workers if it.absent_at > ledger.now}
+        with self._store.write() as tx:
+            workers = [it for it in roster.members(tx).values() if it.role == "worker"]
+            alive = {it.name for it in workers if it.absent_at > tx.now}
             for name in {it.name for it in workers} - alive:
-                roster.forget(ledger, name)
+                roster.forget(tx, name)
         return alive
 
     def _take_over(self) -> None:
@@ -147,8 +147,8 @@ class Shift:
             DBOS.recover_workflows(sorted(dead))
 
     def _prune(self) -> None:
-        with self._store.read() as ledger:
-            now = ledger.now
+        with self._store.read() as tx:
+            now = tx.now
         self._jobs.prune(now - self._settings.keep.days * DAY_S)
         ended = DBOS.list_workflows(
             status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from selffix.core.text import line_at
-from selffix.skills.agent_skills.frontmatter import Frame, frame_of
+from selffix.skills.agent_skills.frontmatter import Frontmatter, frame_of
 from selffix.skills.agent_skills.markdown import blocks
 from selffix.skills.endings import with_lf
 from selffix.skills.outline import Fact
-from selffix.skills.shell.capabilities import powers
+from selffix.skills.shell.capabilities import capabilities
 from selffix.skills.shell.facts import reach
 from selffix.skills.shell.script import Script
 from selffix.skills.vocabulary import command_facts, hosts_in
@@ -31,13 +31,13 @@ def facts(text: str) -> Iterator[Fact]:
         for tool in _TOOL.findall(re.sub(r"\s#.*", "", value)):
             yield Fact("tool", line, tool + ")" * ("(" in tool and ")" not in tool))
     for line, _ in _values(frame, "hooks"):
-        yield Fact("power", line, "process", "hooks")
+        yield Fact("capability", line, "process", "hooks")
     for line, words in enumerate(frame.lines[frame.body :], frame.body + 1):
         yield Fact("prose", line, words)
     yield from _orders(frame)
 
 
-def _orders(frame: Frame) -> Iterator[Fact]:
+def _orders(frame: Frontmatter) -> Iterator[Fact]:
     """Shell in blocks and spans is parsed. What is not shell is judged by its words."""
     rest = dict(enumerate(frame.lines, 1))
     for language, inside in blocks(frame.lines, frame.body):
@@ -57,7 +57,7 @@ def _in_prose(words: str) -> Iterator[Fact]:
     for span in _SPAN.finditer(words):
         script = _script(span["code"])
         if span["run"]:  # The host runs it when it loads the skill.
-            yield Fact("power", 1, "shell", "!`...`", mild=True)
+            yield Fact("capability", 1, "shell", "!`...`", mild=True)
         yield from reach(script) if span["run"] else _if_shell(script)
         if not script.unread:
             words = words.replace(span[0], "...", 1)
@@ -74,8 +74,8 @@ def _script(code: str, is_session: bool = False) -> Script:
 
 def _if_shell(script: Script) -> Iterator[Fact]:
     """Of code that may as well be a path, a variable or another language."""
-    for fact in powers(script):
-        if fact.kind == "download" or (fact.kind == "power" and fact.name != "write"):
+    for fact in capabilities(script):
+        if fact.kind == "download" or (fact.kind == "capability" and fact.name != "write"):
             yield _mentioned(fact)
     for line, code in enumerate(script.lines, 1):
         yield from hosts_in(code, line)
@@ -83,10 +83,10 @@ def _if_shell(script: Script) -> Iterator[Fact]:
 
 def _mentioned(fact: Fact) -> Fact:
     """Prose may name a command in order to forbid it."""
-    return fact._replace(mild=True) if fact.kind == "power" else fact
+    return fact._replace(mild=True) if fact.kind == "capability" else fact
 
 
-def _values(frame: Frame, key: str) -> Iterator[tuple[int, str]]:
+def _values(frame: Frontmatter, key: str) -> Iterator[tuple[int, str]]:
     """By layout, so that a field reads the same whether or not the YAML around it does."""
     fields = "".join(frame.lines[index] for index in frame.fields)
     entry = rf"""^[ \t]*["']?{key}["']?[ \t]*[:=](.*(?:\n(?![ \t]?[\w-]+:(?:\s|$)).*)*)"""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from selffix.skills.agent_skills.frontmatter import Flaw, Frame, edited
+from selffix.skills.agent_skills.frontmatter import Flaw, Frontmatter, edited
 from selffix.skills.agent_skills.quoting import entries_in, unquoted_values
 from selffix.skills.agent_skills.safe_yaml import CONTROL, TooComplexError, compose
 
@@ -29,7 +29,7 @@ _MOST_CHARACTERS, _SALVAGED_LINES = 100_000, 100
 _HARD_SPACE = re.compile(r"\A( *[\w.-]+:)[\u00a0\u202f]")
 
 
-def read_fields(frame: Frame) -> tuple[Fields, list[Flaw]]:
+def read_fields(frame: Frontmatter) -> tuple[Fields, list[Flaw]]:
     if sum(len(frame.lines[index]) for index in frame.fields) > _MOST_CHARACTERS:
         error = TooComplexError(f"it has over {_MOST_CHARACTERS} characters")
         first = frame.fields[:_SALVAGED_LINES]
@@ -43,7 +43,7 @@ def read_fields(frame: Frame) -> tuple[Fields, list[Flaw]]:
     return fields, flaws
 
 
-def _hard_spaces(frame: Frame) -> Iterator[Flaw]:
+def _hard_spaces(frame: Frontmatter) -> Iterator[Flaw]:
     """Text that was pasted from a web page has them, and they look like any space."""
     message = "invalid YAML: a non-breaking space follows the key's colon; use a plain space"
     for index in frame.fields:

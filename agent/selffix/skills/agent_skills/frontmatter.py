@@ -35,7 +35,7 @@ def edited(lines: Sequence[str], flaws: Iterable[Flaw]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Frontmatter:
     lines: list[str]
     """Of the whole file, with their endings and without a BOM."""
     fields: range
@@ -49,7 +49,7 @@ class Frame:
         return edited(self.lines, self.flaws)
 
 
-def frame_of(text: str) -> Frame:
+def frame_of(text: str) -> Frontmatter:
     lines = any_lines(text.removeprefix(BOM))
     first = _next_text(lines, 0)
     fenced = first < len(lines) and bool(_FENCE.fullmatch(lines[first]))
@@ -57,7 +57,9 @@ def frame_of(text: str) -> Frame:
     line = "".join(lines[opening : opening + 1])
     if not (_MISTYPED.fullmatch(line) or _REQUIRED_KEY.match(line)):
         message = "the file does not start with frontmatter: `name` and `description` between "
-        return Frame(lines, range(0), 0, [Flaw("no-frontmatter", 0, message + "two `---` lines")])
+        return Frontmatter(
+            lines, range(0), 0, [Flaw("no-frontmatter", 0, message + "two `---` lines")]
+        )
     start = opening + bool(_MISTYPED.fullmatch(line))
     end, closed = _end(lines, start)
     flaws = [
@@ -67,7 +69,7 @@ def frame_of(text: str) -> Frame:
     if fenced:
         edits = dict.fromkeys((first, *_closing_fence(lines, first, end + closed)), "")
         flaws.insert(0, Flaw("code-fence", first, "a code fence hides the frontmatter", "", edits))
-    return Frame(lines, range(start, end), end + closed, flaws)
+    return Frontmatter(lines, range(start, end), end + closed, flaws)
 
 
 def _next_text(lines: list[str], start: int) -> int:

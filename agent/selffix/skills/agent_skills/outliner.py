@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from selffix.skills.agent_skills.fields import Fields, read_fields
-from selffix.skills.agent_skills.frontmatter import Frame, frame_of
+from selffix.skills.agent_skills.frontmatter import Frontmatter, frame_of
 from selffix.skills.agent_skills.markdown import prose_lines
 from selffix.skills.endings import with_lf
 from selffix.skills.outline import Definition, Outline, Statement
@@ -33,7 +33,7 @@ def outline(text: str) -> Outline:
     )
 
 
-def _frontmatter(frame: Frame, fields: Fields) -> Iterator[Definition]:
+def _frontmatter(frame: Frontmatter, fields: Fields) -> Iterator[Definition]:
     if frame.body:
         # A function is what a model may be asked to replace alone.
         yield Definition(name=FRONTMATTER, kind="function", first_line=1, last_line=frame.body)

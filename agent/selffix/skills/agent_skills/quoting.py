@@ -18,7 +18,7 @@ _MISPLACED_FIELD = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class KeyValue:
     """A key and its value, told by indentation alone."""
 
     key: str
@@ -32,7 +32,7 @@ class Entry:
         return "".join(self.lines)[len(self.head) :]
 
 
-def entries_in(lines: Sequence[str], span: range) -> list[Entry]:
+def entries_in(lines: Sequence[str], span: range) -> list[KeyValue]:
     keys = [(index, found) for index in span if (found := _KEY.match(lines[index]))]
     level = [(index, found) for index, found in keys if len(found[1]) <= len(keys[0][1][1])]
     entries = []
@@ -40,7 +40,7 @@ def entries_in(lines: Sequence[str], span: range) -> list[Entry]:
         end = level[number][0] if number < len(level) else span.stop
         while not lines[end - 1].strip() or lines[end - 1].startswith("#"):
             end -= 1
-        entries.append(Entry(found[2], index, found[0], lines[index:end]))
+        entries.append(KeyValue(found[2], index, found[0], lines[index:end]))
     return entries
 
 
@@ -56,14 +56,14 @@ def unquoted_values(lines: Sequence[str], span: range, nested: bool = False) -> 
             yield _quoted(entry)
 
 
-def _is_misread(entry: Entry, below: bool) -> bool:
+def _is_misread(entry: KeyValue, below: bool) -> bool:
     """A colon in a text that starts below its key makes it a mapping, with no error."""
     return not is_well_formed("".join(entry.lines)) or (
         below and entry.rest.strip()[0] not in "\"'" and bool(_COLON.search(entry.rest))
     )
 
 
-def _is_bare_text(entry: Entry) -> bool:
+def _is_bare_text(entry: KeyValue) -> bool:
     """Not so a list, a block or a quoted text that is broken, nor a key that has slipped."""
     value = entry.rest.strip()
     indent = entry.head[: -len(entry.head.lstrip())] + " "
@@ -81,7 +81,7 @@ def _is_bare_text(entry: Entry) -> bool:
     return not value.startswith(("{", "- "))
 
 
-def _quoted(entry: Entry) -> Flaw:
+def _quoted(entry: KeyValue) -> Flaw:
     value = entry.rest.strip()
     quoted = "'" + value.replace("'", "''") + "'" if set(value) & set('"\\') else f'"{value}"'
     text = entry.head + entry.rest.replace(value, quoted, 1)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from selffix.core.text import ending_of
 from selffix.skills.agent_skills.fields import Field, Fields, read_fields
-from selffix.skills.agent_skills.frontmatter import Flaw, Frame
+from selffix.skills.agent_skills.frontmatter import Flaw, Frontmatter
 
 LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _REQUIRED = ("name", "description")
 _KINDS = {"map": "a mapping", "seq": "a list"}
 
 
-def flaws_of(frame: Frame, folder: str) -> list[Flaw]:
+def flaws_of(frame: Frontmatter, folder: str) -> list[Flaw]:
     if not frame.body:
         return frame.flaws
     fields, unreadable = read_fields(frame)
@@ -32,7 +32,7 @@ def is_name(name: str) -> bool:
     return all(word.isalnum() and word == word.lower() for word in words)
 
 
-def _missing(frame: Frame, fields: Fields, folder: str) -> Iterator[Flaw]:
+def _missing(frame: Frontmatter, fields: Fields, folder: str) -> Iterator[Flaw]:
     for key in _REQUIRED:
         if key not in fields:
             index = max(frame.fields.start - 1, 0)
@@ -44,7 +44,7 @@ def _missing(frame: Frame, fields: Fields, folder: str) -> Iterator[Flaw]:
             yield Flaw("missing-field", fields[key].index, f"`{key}` is empty", key)
 
 
-def _name(frame: Frame, fields: Fields, folder: str) -> Iterator[Flaw]:
+def _name(frame: Frontmatter, fields: Fields, folder: str) -> Iterator[Flaw]:
     field = fields.get("name")
     if not field or not field.text:
         return
@@ -61,12 +61,12 @@ def _name(frame: Frame, fields: Fields, folder: str) -> Iterator[Flaw]:
         yield Flaw("invalid-name", field.index, message, "name")
 
 
-def _add_name(frame: Frame, opening: int, name: str) -> dict[int, str]:
+def _add_name(frame: Frontmatter, opening: int, name: str) -> dict[int, str]:
     line, quote = frame.lines[opening], '"' * name.isdigit()
     return {opening: f"{line}name: {quote}{name}{quote}{ending_of(line)}"}
 
 
-def _rename(frame: Frame, field: Field, name: str) -> dict[int, str]:
+def _rename(frame: Frontmatter, field: Field, name: str) -> dict[int, str]:
     if not field.span:
         return {}
     line, (start, end) = frame.lines[field.index], field.span

@@ -10,10 +10,10 @@ from selffix.skills.lisp.outliner import Placed, top_level
 from selffix.skills.lisp.reader import Form, digest
 from selffix.skills.lisp.roles import roles
 from selffix.skills.lisp.standard import VALUE_DEFINERS
-from selffix.skills.outline import Fact, Power
+from selffix.skills.outline import Capability, Fact
 from selffix.skills.vocabulary import command_facts, hosts_in, names_a_check
 
-_POWERS: dict[Power, str] = {
+_CAPABILITIES: dict[Capability, str] = {
     "process": r"(?:.*:)?(?:(?:run|launch)-program|run-shell-command)|sb-posix::?(?:fork|kill)",
     "shell": r"(?:.*:)?run-shell-command|:force-shell",
     "network": r"(?:sb-bsd-sockets|usocket|dex|dexador|drakma):.*|socket-\w+|http-request",
@@ -40,7 +40,7 @@ def facts(file: str, text: str) -> Iterator[Fact]:
         yield from _stub(placed)
         for form in placed.form.walk():
             line = placed.block.line_at(form.start)
-            yield from _powers(form, line)
+            yield from _capabilities(form, line)
             yield from _defences(form, line)
             yield from _values(form, line, constants)
 
@@ -53,25 +53,27 @@ def _prose(file: str, text: str) -> Iterator[Fact]:
             yield Fact("prose", line, words, mild=True)
 
 
-def _powers(form: Form, line: int) -> Iterator[Fact]:
+def _capabilities(form: Form, line: int) -> Iterator[Fact]:
     if form.kind != "list" and not form.is_keyword and form.text != "#'":
         return
     # Only as an operator, since a variable may be called `load`.
     symbol = form.items[0].text if form.items else form.text
     if form.head in ("funcall", "apply", "symbol-call", "find-symbol", "intern"):
         symbol = ":".join(it.text.strip("\"':#").lower() for it in _operator_of(form))
-    powers = _powers_of(symbol)
-    yield from (Fact("power", line, power, symbol) for power in powers)
+    capabilities = _capabilities_of(symbol)
+    yield from (Fact("capability", line, capability, symbol) for capability in capabilities)
     if any(it.text == ":direction" for it in form.items) and _has(form, {":output", ":io"}):
-        yield Fact("power", line, "write", ":direction :output")
-    if "process" in powers:
+        yield Fact("capability", line, "write", ":direction :output")
+    if "process" in capabilities:
         strings = (it.text[1:-1] for it in form.walk() if it.kind == "string")
         yield from command_facts(" ".join(strings), line)
 
 
 @lru_cache(maxsize=1024)
-def _powers_of(symbol: str) -> list[Power]:
-    return [power for power, pattern in _POWERS.items() if re.fullmatch(pattern, symbol)]
+def _capabilities_of(symbol: str) -> list[Capability]:
+    return [
+        capability for capability, pattern in _CAPABILITIES.items() if re.fullmatch(pattern, symbol)
+    ]
 
 
 def _operator_of(call: Form) -> list[Form]:

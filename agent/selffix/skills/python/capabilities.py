@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from selffix.skills.outline import Fact, Power
+from selffix.skills.outline import Capability, Fact
 from selffix.skills.vocabulary import command_facts
 
 # A dotted name has a power if it, or a module above it, matches.
-_NAMES: dict[Power, str] = {
+_NAMES: dict[Capability, str] = {
     "process": r"subprocess|multiprocessing|pty|pexpect|sh|plumbum|webbrowser"
     r"|(?:os|posix)\.(?:system|popen|exec\w+|(?:posix_)?spawn\w*|fork\w*|kill\w*|startfile)"
     r"|asyncio\.(?:create_)?subprocess\w*",
@@ -25,7 +25,7 @@ _NAMES: dict[Power, str] = {
     r"|shutil\.(?:copy\w*|move)",
     "environment": r"os\.(?:environb?|getenvb?|putenv)|dotenv|keyring",
 }
-_METHODS: dict[str, Power] = {
+_METHODS: dict[str, Capability] = {
     **dict.fromkeys(("unlink", "rmdir"), "deletion"),
     **dict.fromkeys(("write_text", "write_bytes", "chmod", "symlink_to"), "write"),
     **dict.fromkeys(("__subclasses__", "__globals__"), "eval"),
@@ -71,7 +71,7 @@ class Names:
         match node:
             case ast.Name(id=name):
                 starred = (f"{module}.{name}" for module in self.starred)
-                return self.aliases.get(name, next(filter(_powers_of, starred), name))
+                return self.aliases.get(name, next(filter(_capabilities_of, starred), name))
             case (
                 ast.Attribute(value=owner, attr=name)
                 | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(str(name)), *_])
@@ -85,7 +85,7 @@ class Names:
         return ""
 
 
-def powers(everything: list[ast.AST], names: Names) -> Iterator[Fact]:
+def capabilities(everything: list[ast.AST], names: Names) -> Iterator[Fact]:
     # Of `socket.timeout`, only the whole counts; so it is with an import by a literal name.
     inner = {node.value for node in everything if isinstance(node, ast.Attribute)}
     inner |= {node.func for node in everything if isinstance(node, ast.Call) and names.of(node)}
@@ -95,38 +95,46 @@ def powers(everything: list[ast.AST], names: Names) -> Iterator[Fact]:
         if not isinstance(node, ast.expr):
             continue
         if node not in inner and (dotted := names.of(node)):
-            yield from (Fact("power", node.lineno, it, dotted) for it in _powers_of(dotted))
+            yield from (
+                Fact("capability", node.lineno, it, dotted) for it in _capabilities_of(dotted)
+            )
         if isinstance(node, ast.Attribute) and node.attr in _METHODS:
-            yield Fact("power", node.lineno, _METHODS[node.attr], node.attr)
+            yield Fact("capability", node.lineno, _METHODS[node.attr], node.attr)
         if isinstance(node, ast.Call):
             yield from _called(node, names)
 
 
-def _powers_of(dotted: str) -> list[Power]:
-    return [power for power, name in _NAMES.items() if re.match(rf"(?:{name})(?:\.|$)", dotted)]
+def _capabilities_of(dotted: str) -> list[Capability]:
+    return [
+        capability
+        for capability, name in _NAMES.items()
+        if re.match(rf"(?:{name})(?:\.|$)", dotted)
+    ]
 
 
 def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[Fact]:
     above = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
     for dotted in (above + alias.name for alias in node.names):
-        yield from (Fact("means", node.lineno, it, dotted, mild=True) for it in _powers_of(dotted))
+        yield from (
+            Fact("means", node.lineno, it, dotted, mild=True) for it in _capabilities_of(dotted)
+        )
 
 
 def _called(call: ast.Call, names: Names) -> Iterator[Fact]:
     callee, line = names.of(call.func), call.lineno
     keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-    if "process" in _powers_of(callee):
+    if "process" in _capabilities_of(callee):
         if "shell" in keywords and getattr(keywords["shell"], "value", True):
-            yield Fact("power", line, "shell", "shell=True")
+            yield Fact("capability", line, "shell", "shell=True")
         yield from _command(" ".join(_strings(*call.args[:1])), line)
     elif callee == "open" or getattr(call.func, "attr", "") == "open":
         modes = _strings(*call.args, *keywords.values())
         if any(re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", mode) for mode in modes):
-            yield Fact("power", line, "write", "open")
+            yield Fact("capability", line, "write", "open")
     elif callee in ("getattr", "vars") and call.args and not names.of(call):
         module = names.of(call.args[0])
         if module in _POWERFUL_MODULES:
-            yield Fact("power", line, "eval", f"{callee}({module}, ...)")
+            yield Fact("capability", line, "eval", f"{callee}({module}, ...)")
 
 
 def _command(command: str, line: int) -> Iterator[Fact]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
-from selffix.skills.python.capabilities import Names, powers
+from selffix.skills.python.capabilities import Names, capabilities
 from selffix.skills.python.defences import defences
 from selffix.skills.python.fixers.renamed import OUTDATED
 from selffix.skills.python.options import option_facts
@@ -21,7 +21,7 @@ def facts(text: str) -> Iterator[Fact]:
     tree = salvage(text)
     everything = list(ast.walk(tree))
     names, at_top = Names(everything), set(tree.body)
-    yield from powers(everything, names)
+    yield from capabilities(everything, names)
     yield from _literals(everything)
     yield from option_facts(everything)
     for name, definition in nodes.definitions(tree):

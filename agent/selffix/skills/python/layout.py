@@ -68,8 +68,8 @@ def _tests_by_subject(paths: set[Path]) -> dict[str, set[Path]]:
         set_up = {up / name for up in path.parents for name in ("conftest.py", "__init__.py")}
         folders = [part for part in path.parent.parts if part not in _TEST_FOLDERS]
         for name in (*folders, path.stem):
-            subject = name.removeprefix("test_").removesuffix("_test")
-            tests[subject] |= {path, *filter(is_test, set_up & paths)}
+            tested = name.removeprefix("test_").removesuffix("_test")
+            tests[tested] |= {path, *filter(is_test, set_up & paths)}
     return tests
 
 

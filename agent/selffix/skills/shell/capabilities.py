@@ -7,7 +7,7 @@ from itertools import takewhile
 from posixpath import basename
 from typing import NamedTuple
 
-from selffix.skills.outline import Fact, Power
+from selffix.skills.outline import Capability, Fact
 from selffix.skills.parse_trees import line_of, text_of
 from selffix.skills.shell.script import Command, Script, Word, word_of
 from selffix.skills.vocabulary import installs_in
@@ -15,7 +15,7 @@ from selffix.skills.vocabulary import installs_in
 _SHELL = r"(?:ba|da|z|k|a)?sh"
 _INTERPRETER = r"python[\d.]*|perl|ruby|node"
 # Matched against the start of a command's words, joined by spaces.
-_COMMANDS: dict[Power, str] = {
+_COMMANDS: dict[Capability, str] = {
     "network": r"curl|wget|nc|ncat|netcat|socat|ssh|scp|s?ftp|telnet|rsync|rclone|ping|dig|nslookup"
     r"|mailx?|sendmail|gh|aws|openssl s_client"
     r"|git (?:-[Cc] \S+ )*(?:clone|push|pull|fetch)",
@@ -59,7 +59,7 @@ _WRAPPERS = {
 }
 
 
-def powers(script: Script, depth: int = 0) -> Iterator[Fact]:
+def capabilities(script: Script, depth: int = 0) -> Iterator[Fact]:
     values = _values(script)
     runs = [(it, words) for it in script.commands for words in _runs(it.words, values)]
     for command, words in runs:
@@ -130,9 +130,11 @@ def _named(words: list[Word], line: int) -> Iterator[Fact]:
     if words[0].computed or re.search(r"[*?]|\{.*,|\[.+\]", name):
         yield Fact("reach", line, f"the program `{name}`")
         return
-    for power, pattern in _COMMANDS.items():
+    for capability, pattern in _COMMANDS.items():
         if found := re.match(rf"(?:{pattern})(?!\S)", said):
-            yield Fact("power", line, power, found[0].split()[-1] if name == "find" else name)
+            yield Fact(
+                "capability", line, capability, found[0].split()[-1] if name == "find" else name
+            )
     yield from installs_in(re.sub(r"^python[\d.]* -m ", "", said), line)
 
 
@@ -164,7 +166,7 @@ def _code(command: Command, words: list[Word]) -> list[Word] | None:
 def _code_given(command: Command, words: list[Word], depth: int) -> Iterator[Fact]:
     name, code = words[0].text, _code(command, words)
     if code is not None:
-        yield Fact("power", command.line, "eval", name)
+        yield Fact("capability", command.line, "eval", name)
     if name == "trap":
         code = [word for word in words[1:] if not word.text.startswith("-")][:1]
     elif name == "alias":
@@ -174,7 +176,7 @@ def _code_given(command: Command, words: list[Word], depth: int) -> Iterator[Fac
         if not inner or inner.unread:
             yield Fact("unread", command.line, word.text)
         if inner:
-            yield from (fact._replace(line=command.line) for fact in powers(inner, depth + 1))
+            yield from (fact._replace(line=command.line) for fact in capabilities(inner, depth + 1))
 
 
 def _downloads(runs: list[tuple[Command, list[Word]]]) -> Iterator[Fact]:
@@ -212,6 +214,6 @@ def _redirections(script: Script) -> Iterator[Fact]:
             target = word_of(node.child_by_field_name("destination")).text
             writes = any(it.type in _WRITING for it in node.children)
             if target.startswith(("/dev/tcp/", "/dev/udp/")):
-                yield Fact("power", line_of(node), "network", target[:8])
+                yield Fact("capability", line_of(node), "network", target[:8])
             elif writes and not target.startswith(("/dev/", ">(")):
-                yield Fact("power", line_of(node), "write", "a redirection")
+                yield Fact("capability", line_of(node), "write", "a redirection")

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from selffix.skills.outline import Fact, Kind
 from selffix.skills.parse_trees import line_of, text_of
-from selffix.skills.shell.capabilities import powers
+from selffix.skills.shell.capabilities import capabilities
 from selffix.skills.shell.script import Command, Script, read, word_of
 from selffix.skills.shell.syntax import as_unix
 from selffix.skills.size import studied
@@ -38,7 +38,7 @@ def facts(text: str) -> Iterator[Fact]:
 
 def reach(script: Script) -> Iterator[Fact]:
     """Its powers, the hosts that it names, and the lines that may hide more of either."""
-    yield from powers(script)
+    yield from capabilities(script)
     for command in filter(_may_use_its_words, script.commands):
         for word in (*command.words, *command.given):
             yield from hosts_in(word.text, command.line)

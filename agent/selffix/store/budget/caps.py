@@ -10,7 +10,7 @@ from selffix.core.records.tickets import AUTO
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
 from selffix.store.spending import Charge
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 
 Step = Literal["normal", "fallback-model", "model-free", "review-only"]
@@ -51,8 +51,8 @@ class Gauge:
         return None
 
 
-def gauges(ledger: Ledger, settings: Settings) -> list[Gauge]:
-    caps, today = settings.budget, ledger.spending.of_today()
+def gauges(tx: Transaction, settings: Settings) -> list[Gauge]:
+    caps, today = settings.budget, tx.spending.of_today()
     found = [
         _of_models(settings, today, "calls", caps.calls_per_day, least=1),
         _of_models(settings, today, "tokens", caps.tokens_per_day, least=1),
@@ -70,7 +70,7 @@ def gauges(ledger: Ledger, settings: Settings) -> list[Gauge]:
         {"review-only": limit},
         settings.limits.time_s,
     )
-    return [*found, sandbox, *_hourly(ledger, settings, today)]
+    return [*found, sandbox, *_hourly(tx, settings, today)]
 
 
 def _of_models(
@@ -83,9 +83,9 @@ def _of_models(
     return Gauge(f"{measure}_per_day", measure, limit, DAY_S, _uses(today, measure), levels, least)
 
 
-def _hourly(ledger: Ledger, settings: Settings, today: list[Charge]) -> list[Gauge]:
+def _hourly(tx: Transaction, settings: Settings, today: list[Charge]) -> list[Gauge]:
     failed, swaps = [], []
-    for entry in ledger.trail.lately(HOUR_S, "model-call", "applying"):
+    for entry in tx.trail.lately(HOUR_S, "model-call", "applying"):
         if entry.event == "applying" and entry.actor == AUTO:
             swaps.append(Use(entry.time.timestamp(), 1))
         elif entry.facts.get("charged") is False:
@@ -125,7 +125,7 @@ class Cap(Record):
         return f"budget.{self.name} is at {used}, so the step is {self.step} until {until}"
 
 
-class Standing(Record):
+class BudgetStatus(Record):
     step: Step
     """The lowest that any cap forces."""
     caps: tuple[Cap, ...]
@@ -146,35 +146,35 @@ class _Need(Record):
     until: float
 
 
-def standing(ledger: Ledger, settings: Settings) -> Standing:
-    needs = _needs(ledger)
-    caps = tuple(_cap(gauge, needs) for gauge in gauges(ledger, settings))
-    return Standing(step=max((cap.step for cap in caps), key=get_args(Step).index), caps=caps)
+def standing(tx: Transaction, settings: Settings) -> BudgetStatus:
+    needs = _needs(tx)
+    caps = tuple(_cap(gauge, needs) for gauge in gauges(tx, settings))
+    return BudgetStatus(step=max((cap.step for cap in caps), key=get_args(Step).index), caps=caps)
 
 
-def note_need(ledger: Ledger, gauge: Gauge, step: Step, amount: float) -> None:
-    need = _Need(amount=amount, until=ledger.now + gauge.window_s)
-    _put_needs(ledger, _needs(ledger) | {f"{gauge.name} {step}": need})
+def note_need(tx: Transaction, gauge: Gauge, step: Step, amount: float) -> None:
+    need = _Need(amount=amount, until=tx.now + gauge.window_s)
+    _put_needs(tx, _needs(tx) | {f"{gauge.name} {step}": need})
 
 
-def forget_need(ledger: Ledger, cap: str, step: str) -> None:
-    needs = _needs(ledger)
+def forget_need(tx: Transaction, cap: str, step: str) -> None:
+    needs = _needs(tx)
     if needs.pop(f"{cap} {step}", None):
-        _put_needs(ledger, needs)
+        _put_needs(tx, needs)
 
 
-def shift_needs(ledger: Ledger, jump_s: float) -> None:
-    stored = ledger.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
-    _put_needs(ledger, {key: need.but(until=need.until + jump_s) for key, need in stored.items()})
+def shift_needs(tx: Transaction, jump_s: float) -> None:
+    stored = tx.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
+    _put_needs(tx, {key: need.but(until=need.until + jump_s) for key, need in stored.items()})
 
 
-def _needs(ledger: Ledger) -> dict[str, _Need]:
-    stored = ledger.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
-    return {key: need for key, need in stored.items() if need.until > ledger.now}
+def _needs(tx: Transaction) -> dict[str, _Need]:
+    stored = tx.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
+    return {key: need for key, need in stored.items() if need.until > tx.now}
 
 
-def _put_needs(ledger: Ledger, needs: dict[str, _Need]) -> None:
-    ledger.values.put(Name.BUDGET_NEEDS, {key: need.model_dump() for key, need in needs.items()})
+def _put_needs(tx: Transaction, needs: dict[str, _Need]) -> None:
+    tx.values.put(Name.BUDGET_NEEDS, {key: need.model_dump() for key, need in needs.items()})
 
 
 def _cap(gauge: Gauge, needs: dict[str, _Need]) -> Cap:

@@ -4,50 +4,50 @@ from pydantic import JsonValue
 
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
-from selffix.store.budget.caps import Standing, forget_need, standing
+from selffix.store.budget.caps import BudgetStatus, forget_need, standing
 from selffix.store.budget.reserve import since_renewal
-from selffix.store.transaction import Ledger, Store
+from selffix.store.transaction import Store, Transaction
 from selffix.store.values import Name
 
 
-def reported(ledger: Ledger) -> dict[str, str]:
+def reported(tx: Transaction) -> dict[str, str]:
     """The step of each cap that is known to be breached."""
-    return ledger.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
+    return tx.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
 
 
-def current(store: Store, settings: Settings) -> Standing:
+def current(store: Store, settings: Settings) -> BudgetStatus:
     """The standing, once any change in it has been reported. It writes only if there is one."""
-    with store.read() as ledger:
-        now = standing(ledger, settings)
-        if _breaches(now) == reported(ledger):
+    with store.read() as tx:
+        now = standing(tx, settings)
+        if _breaches(now) == reported(tx):
             return now
-    with store.write() as ledger:
-        return report(ledger, settings)
+    with store.write() as tx:
+        return report(tx, settings)
 
 
-def report(ledger: Ledger, settings: Settings) -> Standing:
-    now, before = standing(ledger, settings), reported(ledger)
+def report(tx: Transaction, settings: Settings) -> BudgetStatus:
+    now, before = standing(tx, settings), reported(tx)
     breaches = _breaches(now)
     for name, was in before.items():
         step = breaches.get(name, "normal")
         if step == "normal" or (was, step) == ("model-free", "fallback-model"):
-            forget_need(ledger, name, was)
+            forget_need(tx, name, was)
             detail = f"budget.{name} has room again, and the step is {now.step}"
-            ledger.trail.add("budget-recovered", detail, facts={"cap": name, "step": now.step})
+            tx.trail.add("budget-recovered", detail, facts={"cap": name, "step": now.step})
     for cap in now.caps:
         if cap.breached and before.get(cap.name) not in (cap.step, "model-free"):
-            ledger.trail.add("budget", cap.describe(), facts={"cap": cap.name, "step": cap.step})
+            tx.trail.add("budget", cap.describe(), facts={"cap": cap.name, "step": cap.step})
     if breaches != before:
-        ledger.values.put(Name.BUDGET_BREACHES, breaches)
+        tx.values.put(Name.BUDGET_BREACHES, breaches)
     return now
 
 
-def report_own_cap(ledger: Ledger, incident: Incident, budget: str, cap: str) -> None:
+def report_own_cap(tx: Transaction, incident: Incident, budget: str, cap: str) -> None:
     """Once, until the allowance is renewed."""
     step = "model-free" if cap.startswith(("calls", "tokens", "usd")) else "review-only"
     facts: dict[str, JsonValue] = {"cap": cap, "step": step, "budget": budget}
-    if not any(entry.facts == facts for entry in since_renewal(ledger, budget, "budget")):
-        ledger.trail.add(
+    if not any(entry.facts == facts for entry in since_renewal(tx, budget, "budget")):
+        tx.trail.add(
             "budget",
             f"budget.{cap} is spent; `selffix retry {incident.id}` renews it",
             incident=incident.id,
@@ -57,16 +57,16 @@ def report_own_cap(ledger: Ledger, incident: Incident, budget: str, cap: str) ->
         )
 
 
-def report_unpriced(ledger: Ledger, model: str) -> None:
-    told = ledger.values.parsed(Name.UNPRICED_MODELS, list[str]) or []
+def report_unpriced(tx: Transaction, model: str) -> None:
+    told = tx.values.parsed(Name.UNPRICED_MODELS, list[str]) or []
     if model not in told:
-        ledger.values.put(Name.UNPRICED_MODELS, [*told[-19:], model])
-        ledger.trail.add("price-unknown", unpriced(model), facts={"model": model})
+        tx.values.put(Name.UNPRICED_MODELS, [*told[-19:], model])
+        tx.trail.add("price-unknown", unpriced(model), facts={"model": model})
 
 
 def unpriced(model: str) -> str:
     return f"the price of {model} is unknown, so only the caps on calls and tokens hold it"
 
 
-def _breaches(now: Standing) -> dict[str, str]:
+def _breaches(now: BudgetStatus) -> dict[str, str]:
     return {cap.name: cap.step for cap in now.caps if cap.breached}

@@ -7,8 +7,8 @@ from selffix.core.records.drafts import Measure, ModelCall, Shortfall, Usage
 from selffix.core.records.tickets import Ticket, TrailEntry
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S
-from selffix.store.budget.caps import Gauge, Standing, Step, gauges, note_need
-from selffix.store.transaction import Ledger
+from selffix.store.budget.caps import BudgetStatus, Gauge, Step, gauges, note_need
+from selffix.store.transaction import Transaction
 
 _FAILED_CALLS_PER_REPAIR = 10
 _LONGEST_JOBS_PER_REPAIR = 10
@@ -24,12 +24,12 @@ class Reservation(Record):
     use_fallback: bool
 
 
-def reserve(ledger: Ledger, settings: Settings, now: Standing, budget: str) -> Reservation:
+def reserve(tx: Transaction, settings: Settings, now: BudgetStatus, budget: str) -> Reservation:
     use_fallback = now.forcing("fallback-model") is not None
-    wanted = _own_share(ledger, settings, budget)
+    wanted = _own_share(tx, settings, budget)
     left = {
         gauge.measure: max(gauge.levels[_step_ahead(gauge, use_fallback)] - gauge.used, 0)
-        for gauge in gauges(ledger, settings)
+        for gauge in gauges(tx, settings)
         if gauge.measure
     }
     left["sandbox_s"] = min(left["sandbox_s"], _LONGEST_JOBS_PER_REPAIR * settings.limits.time_s)
@@ -41,7 +41,7 @@ def reserve(ledger: Ledger, settings: Settings, now: Standing, budget: str) -> R
     whole = {m: int(capped[m]) for m in capped if m in ("calls", "tokens", "failed_calls")}
     allowance = Usage.model_validate(capped | whole)
     return Reservation(
-        id=ledger.spending.reserve(budget, allowance),
+        id=tx.spending.reserve(budget, allowance),
         allowance=allowance,
         capped=tuple(capped),
         shared=tuple(shared | {"failed_calls"}),
@@ -49,43 +49,43 @@ def reserve(ledger: Ledger, settings: Settings, now: Standing, budget: str) -> R
     )
 
 
-def last_priced_calls(ledger: Ledger) -> tuple[ModelCall, ...]:
+def last_priced_calls(tx: Transaction) -> tuple[ModelCall, ...]:
     """Each model's latest call of the day whose price the provider reported."""
-    calls = (entry.facts for entry in ledger.trail.lately(DAY_S, "model-call"))
+    calls = (entry.facts for entry in tx.trail.lately(DAY_S, "model-call"))
     latest = {call["model"]: call for call in calls if call.get("usd_reported")}
     return tuple(map(ModelCall.model_validate, latest.values()))
 
 
 def note_shortfall(
-    ledger: Ledger, settings: Settings, reservation: Reservation, short: Shortfall
+    tx: Transaction, settings: Settings, reservation: Reservation, short: Shortfall
 ) -> None:
     """A shared cap that cannot pay for what came next is breached until it can."""
-    for gauge in gauges(ledger, settings):
+    for gauge in gauges(tx, settings):
         step = _step_ahead(gauge, reservation.use_fallback)
         if gauge.measure == short.measure and not gauge.has_room(gauge.levels[step], short.needed):
             # A dead model is left alone for the hour, and not tried as each failure leaves it.
             needed = gauge.limit if short.measure == "failed_calls" else short.needed
-            note_need(ledger, gauge, step, needed)
+            note_need(tx, gauge, step, needed)
 
 
-def renew_if_held(ledger: Ledger, ticket: Ticket) -> None:
+def renew_if_held(tx: Transaction, ticket: Ticket) -> None:
     """A fix that healed and then held for a day ends the story: the next failure starts afresh."""
-    if charges := ledger.spending.of(ticket.budget):
-        healed = ledger.trail.between(charges[-1].time, ledger.now - DAY_S, "healed")
+    if charges := tx.spending.of(ticket.budget):
+        healed = tx.trail.between(charges[-1].time, tx.now - DAY_S, "healed")
         if any(entry.file == ticket.incident.file for entry in healed):
-            ledger.spending.renew(ticket.budget)
+            tx.spending.renew(ticket.budget)
 
 
-def since_renewal(ledger: Ledger, budget: str, event: str) -> list[TrailEntry]:
+def since_renewal(tx: Transaction, budget: str, event: str) -> list[TrailEntry]:
     """Every incident's entries, from the first charge to this budget that still counts."""
-    charges = ledger.spending.of(budget)
-    since = math.nextafter(charges[0].time, 0) if charges else ledger.now
-    return ledger.trail.between(since, ledger.now, event)
+    charges = tx.spending.of(budget)
+    since = math.nextafter(charges[0].time, 0) if charges else tx.now
+    return tx.trail.between(since, tx.now, event)
 
 
-def proposals_made(ledger: Ledger, budget: str) -> int:
-    entries = since_renewal(ledger, budget, "proposed")
-    tickets = (ledger.tickets.get(entry.incident or "") for entry in entries)
+def proposals_made(tx: Transaction, budget: str) -> int:
+    entries = since_renewal(tx, budget, "proposed")
+    tickets = (tx.tickets.get(entry.incident or "") for entry in entries)
     return sum(ticket is not None and ticket.budget == budget for ticket in tickets)
 
 
@@ -94,10 +94,10 @@ def _step_ahead(gauge: Gauge, use_fallback: bool) -> Step:
     return steps[-1] if use_fallback else steps[0]
 
 
-def _own_share(ledger: Ledger, settings: Settings, budget: str) -> dict[Measure, float]:
+def _own_share(tx: Transaction, settings: Settings, budget: str) -> dict[Measure, float]:
     """A repair's calls, with their share of the tokens that the incident has left."""
     caps, drafting = settings.budget, settings.drafting
-    spent = sum((charge.usage for charge in ledger.spending.of(budget)), Usage())
+    spent = sum((charge.usage for charge in tx.spending.of(budget)), Usage())
     calls_left = max(caps.calls_per_incident - spent.calls, 0)
     # A reproduction that the model writes is a call beyond the attempts.
     calls = min(drafting.attempts + drafting.reproduce if settings.model else 0, calls_left)

@@ -18,13 +18,13 @@ from selffix.core.files import real_path
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.proposals import Fix
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import CustomHost
 from selffix.core.settings.profiles import host_names, host_of
 from selffix.core.settings.repair import Gate
 from selffix.core.text import unified_diff
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.skills.agent_skills.checks import DIALECTS
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
@@ -172,7 +172,7 @@ def pack(
 ) -> Bundle:
     """`original` is the text that failed, where the file may since have been mended."""
     catalog = Catalog(settings)
-    known = _subject(catalog, incident, original)
+    known = _snapshot(catalog, incident, original)
     files = _needed(catalog, known, warn) if known else {}
     calls = [call for call in calls if call.file in files]
     tallies = tuple(tally.but(log=PurePath(tally.log).name) for tally in incident.tallies)
@@ -192,24 +192,24 @@ def pack(
     )
 
 
-def _subject(catalog: Catalog, incident: Incident, original: str | None) -> Subject | None:
+def _snapshot(catalog: Catalog, incident: Incident, original: str | None) -> Snapshot | None:
     if incident.file is None:
         return None
     if not _inside(catalog, incident.file):
         message = f"{incident.file} is behind a link out of the skills folder, and is not packed"
         raise RefusedError("outside-roots", f"{message}; give --skills the folder that holds it")
-    subject = subject_of(catalog, incident.file, incident)
-    mended = {} if original is None else {subject.file: original}
-    return subject.but(files=subject.files | mended)
+    snapshot = snapshot_of(catalog, incident.file, incident)
+    mended = {} if original is None else {snapshot.file: original}
+    return snapshot.but(files=snapshot.files | mended)
 
 
-def _needed(catalog: Catalog, subject: Subject, warn: Callable[[str], None]) -> dict[str, str]:
+def _needed(catalog: Catalog, snapshot: Snapshot, warn: Callable[[str], None]) -> dict[str, str]:
     """The file, its callers, what loads and tests them, and what all those import or read."""
-    start = {subject.file, *subject.dependents}
+    start = {snapshot.file, *snapshot.dependents}
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
     needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
-    files = {name: text for name, text in subject.files.items() if name in needed}
+    files = {name: text for name, text in snapshot.files.items() if name in needed}
     for name in [name for name in files if not _inside(catalog, name)]:
         warn(f"{name} is left out, as a link leads out of the skills folder; a replay may lack it")
         del files[name]

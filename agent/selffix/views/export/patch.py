@@ -14,7 +14,7 @@ from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.text import quoted, unified_diff
 from selffix.core.wording import SOURCES, cause, printable_line, proof_told, shortened, times
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.snapshot import subject_of
+from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.redact import Redactor
 from selffix.store.workspace import Workspace
@@ -42,7 +42,7 @@ def patch_of(workspace: Workspace, proposal: Proposal, warn: Callable[[str], Non
     author = repository.author()
     # Nothing is written to the file, so it may lie outside the roots.
     anywhere = Catalog(settings.but(roots=(target,)))
-    files = subject_of(anywhere, fix.file, fix.incident).files | {fix.file: fix.original}
+    files = snapshot_of(anywhere, fix.file, fix.incident).files | {fix.file: fix.original}
     redactor = Redactor(settings, files, [*fix.incident.inputs, *failing_inputs(fix)], fix)
     writer = Writer(settings, repository, fix, files)
     test = writer.regression(id, open_sandbox(settings, warn), redactor)

@@ -12,7 +12,7 @@ import jinja2
 from selffix.core.git import Repository
 from selffix.core.records.incidents import Call
 from selffix.core.records.proposals import Fix
-from selffix.core.records.verdicts import Subject
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
@@ -138,11 +138,11 @@ class Writer:
         names = {file: self.repository.name_of(self.settings.skills / file) for file in self.files}
         files = {name: self.files[file] for file, name in names.items() if name}
         files |= {path: text, _TRIAL: _TEMPLATES.get_template("trial.j2").render(test=path)}
-        subject = Subject(file=names[self.fix.file], files=files)
+        snapshot = Snapshot(file=names[self.fix.file], files=files)
         run = Run(steps=[Step(action="call", file=_TRIAL, function="passes")], probe="python_probe")
         try:
             [[before]], [[after]] = run_in_turns(
-                subject, self.fix.content, run, 2, sandbox, self.settings
+                snapshot, self.fix.content, run, 2, sandbox, self.settings
             )
         except NoRecordError:
             return False

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from selffix.core.errors import UnavailableError
 from selffix.core.records.proposals import OPEN
-from selffix.core.records.pulse import Pulse, Tick, pulse_file
+from selffix.core.records.pulse import LoopStatus, Pulse, pulse_file
 from selffix.detect.diagnose import impact
 from selffix.store.budget import standing
 from selffix.store.workspace import Workspace
@@ -44,16 +44,16 @@ def without_store(workspace: Workspace, error: Exception) -> Health:
 
 
 def _read(workspace: Workspace) -> Stored:
-    with workspace.store.read() as ledger:
-        tickets = sorted(ledger.tickets.unsolved(), key=lambda t: impact(t.incident))
-        proposals = ledger.proposals.all(*OPEN)
+    with workspace.store.read() as tx:
+        tickets = sorted(tx.tickets.unsolved(), key=lambda t: impact(t.incident))
+        proposals = tx.proposals.all(*OPEN)
         return Stored(
-            paused=ledger.paused,
-            skills=skills_health(ledger, workspace.settings, tickets, proposals),
+            paused=tx.paused,
+            skills=skills_health(tx, workspace.settings, tickets, proposals),
             incidents=tuple(tickets),
             proposals=tuple(proposals),
-            spent_today=ledger.spending.today(),
-            budget=standing(ledger, workspace.settings),
+            spent_today=tx.spending.today(),
+            budget=standing(tx, workspace.settings),
         )
 
 
@@ -95,7 +95,7 @@ def sidecar_health(workspace: Workspace, *, watching: bool, paused: bool) -> Sid
     return SidecarHealth(state=state, pid=pulse.pid, started=started, stopped=stopped, loops=loops)
 
 
-def _loop_state(tick: Tick, now: float) -> LoopState:
+def _loop_state(tick: LoopStatus, now: float) -> LoopState:
     if now > tick.stalls_at:
         return "stalled"
     if tick.troubles:

@@ -9,7 +9,7 @@ from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
 from selffix.core.wording import Json
-from selffix.store.budget import Standing
+from selffix.store.budget import BudgetStatus
 from selffix.views.public import Public
 from selffix.views.queries import with_rollout
 
@@ -83,7 +83,7 @@ class Stored(Record):
     """The greatest impact first."""
     proposals: tuple[Proposal, ...] = ()
     spent_today: Usage | None = None
-    budget: Standing | None = None
+    budget: BudgetStatus | None = None
     """None, as is `spent_today`, when the store cannot be read."""
 
 

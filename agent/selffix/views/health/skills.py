@@ -17,7 +17,7 @@ from selffix.review.quarantine import quarantined
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill
 from selffix.store.queries import swaps
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.views.health.records import SkillHealth, SkillState
 
 Mark = tuple[str, SkillState, str]
@@ -28,15 +28,15 @@ _FAILURES_THAT_TELL = 3
 
 
 def skills_health(
-    ledger: Ledger, settings: Settings, tickets: Sequence[Ticket], proposals: Sequence[Proposal]
+    tx: Transaction, settings: Settings, tickets: Sequence[Ticket], proposals: Sequence[Proposal]
 ) -> tuple[SkillHealth, ...]:
     """The worst first. Of the tickets that hit a skill alike, the first is named."""
     marks = defaultdict(list)
-    for file, state, detail in (*_repairs(tickets, proposals), *_changes(ledger, settings)):
+    for file, state, detail in (*_repairs(tickets, proposals), *_changes(tx, settings)):
         marks[file].append((state, detail))
-    traffic = ledger.traffic.between(ledger.now - settings.health.window_s, ledger.now)
-    fixes = Counter(swaps(ledger))
-    accounted_for = _accounted_for(ledger, settings, tickets)
+    traffic = tx.traffic.between(tx.now - settings.health.window_s, tx.now)
+    fixes = Counter(swaps(tx))
+    accounted_for = _accounted_for(tx, settings, tickets)
 
     def of(skill: Skill) -> SkillHealth:
         called = sum((traffic[file] for file in skill.files if file in traffic), Traffic())
@@ -57,14 +57,14 @@ def skills_health(
             fixes_held=held,
         )
 
-    skills = map(of, _skills(ledger, settings))
+    skills = map(of, _skills(tx, settings))
     return tuple(sorted(skills, key=lambda it: (_rank(it.state), -it.failures, -it.calls, it.file)))
 
 
-def _skills(ledger: Ledger, settings: Settings) -> list[Skill]:
+def _skills(tx: Transaction, settings: Settings) -> list[Skill]:
     """Also those in quarantine, which have left the folder."""
     present = hosted_skills(Catalog(settings), settings) if settings.skills.is_dir() else []
-    held = [Skill(name=it.skill, file=it.file, files=it.files) for it in quarantined(ledger)]
+    held = [Skill(name=it.skill, file=it.file, files=it.files) for it in quarantined(tx)]
     return list({skill.file: skill for skill in (*held, *present)}.values())
 
 
@@ -78,10 +78,10 @@ def _observed(traffic: Traffic, *, accounted_for: bool) -> tuple[SkillState, str
     return "unknown", "no call was seen to succeed"
 
 
-def _accounted_for(ledger: Ledger, settings: Settings, unsolved: Sequence[Ticket]) -> set[str]:
+def _accounted_for(tx: Transaction, settings: Settings, unsolved: Sequence[Ticket]) -> set[str]:
     """The files whose failures are a fault's or an outage's, which tells if they are over."""
-    since = ledger.now - settings.health.window_s
-    recent = (ticket.incident for ticket in ledger.tickets.all() if ticket.seen_at > since)
+    since = tx.now - settings.health.window_s
+    recent = (ticket.incident for ticket in tx.tickets.all() if ticket.seen_at > since)
     faulty = {file for it in recent if _harm(it) for file in it.affected}
     refusals = (ticket.incident for ticket in unsolved if not _harm(ticket.incident))
     return faulty - {file for it in refusals for file in it.affected}
@@ -114,10 +114,10 @@ def _hurt(incident: Incident) -> set[str]:
     return set(incident.affected) - set(incident.succeeded)
 
 
-def _changes(ledger: Ledger, settings: Settings) -> Iterator[Mark]:
-    for held in quarantined(ledger):
+def _changes(tx: Transaction, settings: Settings) -> Iterator[Mark]:
+    for held in quarantined(tx):
         yield held.file, "quarantined", release_hint(held.file)
-    for proposal in drifted(ledger):
+    for proposal in drifted(tx):
         yield proposal.fix.file, "drifted", proposal.note
-    for change in on_probation(ledger, settings):
+    for change in on_probation(tx, settings):
         yield change.file, "probation", f"it was changed by {change.description}"

@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from selffix.core.masking import PLACEHOLDER
+from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.records.tickets import SELFFIX, TrailEntry
 from selffix.core.settings import Settings
 from selffix.core.wording import SOURCES, cause, local_url, proof_told
 from selffix.skills.redact import Redactor
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.views.notify.sending import Message
 from selffix.views.public import Public
 
@@ -43,14 +43,14 @@ class News:
 
 
 class Reporter:
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._settings, self._ledger = settings, ledger
+    def __init__(self, settings: Settings, tx: Transaction) -> None:
+        self._settings, self._transaction = settings, tx
         self._public = Public(settings)
         self._address = _address(settings)
 
     def news(self, entry: TrailEntry) -> News | None:
         """None for a proposal that was turned down or went stale before anyone was told."""
-        proposal = next(iter(self._ledger.proposals.starting(entry.proposal or "")), None)
+        proposal = next(iter(self._transaction.proposals.starting(entry.proposal or "")), None)
         facts = self._what_broke(entry, proposal)  # First, as it teaches the masker the secrets.
         file = self._text(entry.file or "a skill", entry)
         detail = self._text(entry.detail, entry)
@@ -83,7 +83,7 @@ class Reporter:
     def _what_broke(self, entry: TrailEntry, proposal: Proposal | None) -> list[str]:
         if proposal:
             self._public.mask(proposal.fix.original)
-        ticket = self._ledger.tickets.get(entry.incident) if entry.incident else None
+        ticket = self._transaction.tickets.get(entry.incident) if entry.incident else None
         if ticket is None:
             return []
         shown = self._public.incident(ticket.incident)

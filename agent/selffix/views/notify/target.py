@@ -66,8 +66,8 @@ class Target:
         return failures > 0 and 0 <= now - self.progress.failed_at < RETRY_AFTER_S[failures - 1]
 
     def _gather(self, now: float) -> None:
-        with self._workspace.store.read() as ledger:
-            entries = ledger.trail.after(self.progress.cursor)
+        with self._workspace.store.read() as tx:
+            entries = tx.trail.after(self.progress.cursor)
         wanted = [entry for entry in entries if entry.event in self._terms.events]
         if wanted and abs(now - wanted[0].time.timestamp()) < self._terms.digest_s:
             return
@@ -81,8 +81,8 @@ class Target:
     def _untold(self, entries: list[TrailEntry], now: float) -> list[News]:
         if not entries:
             return []
-        with self._workspace.store.read() as ledger:
-            reporter = Reporter(self._workspace.settings, ledger)
+        with self._workspace.store.read() as tx:
+            reporter = Reporter(self._workspace.settings, tx)
             latest = {news.key: news for news in map(reporter.news, entries) if news}
         told = self._recent(now)
         return [news for key, news in latest.items() if key not in told]

@@ -25,11 +25,11 @@ __all__ = ["Report", "compile_report"]
 def compile_report(workspace: Workspace, since_s: float, cut_at: float | None = None) -> Report:
     """Of the `since_s` seconds up to now, or up to a cut in the counts. All text is masked."""
     public = Public(workspace.settings)
-    with workspace.store.read() as ledger:
-        until = cut_at or ledger.now
-        window = Window(ledger, until - since_s, until, cut=cut_at is not None)
+    with workspace.store.read() as tx:
+        until = cut_at or tx.now
+        window = Window(tx, until - since_s, until, cut=cut_at is not None)
         outcomes, healed = window.outcomes(), what_healed(window, public)
-        needs = needs_of(ledger, public)
+        needs = needs_of(tx, public)
         advice = [*keep_breaking(window), *gone_unused(window, workspace.settings.skills)]
         return Report(
             headline=_headline(since_s, outcomes, needs),
@@ -60,9 +60,9 @@ def _headline(since_s: float, outcomes: Outcomes, needs: list[Need]) -> str:
 
 
 def _notes(window: Window) -> Iterator[str]:
-    if not (window.ledger.trail.last_id() or window.ledger.traffic.last_called()):
+    if not (window.tx.trail.last_id() or window.tx.traffic.last_called()):
         yield "Nothing has been recorded yet: a report tells of what `selffix watch` has seen."
-    if (before := pruned_before(window.ledger)) and window.previous().pruned:
+    if (before := pruned_before(window.tx)) and window.previous().pruned:
         both, one = "this window and the previous one lack", "the previous window lacks"
         lack = both if window.pruned else one
         yield f"Counts of failures before {dated(_time(before))} were pruned, so {lack} some."

@@ -16,24 +16,24 @@ def report_if_due(workspace: Workspace) -> None:
     """Each covers the time since the one before, however long `watch` was down."""
     if (period_s := seconds_in(workspace.settings.report.every)) is None:
         return
-    with workspace.store.read() as ledger:
-        last, now = ledger.values.parsed(Name.REPORTED_UNTIL, float), ledger.now
+    with workspace.store.read() as tx:
+        last, now = tx.values.parsed(Name.REPORTED_UNTIL, float), tx.now
     if last is None or last > now + period_s:  # The first start, or the clock was put back.
-        with workspace.store.write() as ledger:
-            ledger.occurrences.cut()
-            ledger.values.put(Name.REPORTED_UNTIL, ledger.now)
+        with workspace.store.write() as tx:
+            tx.occurrences.cut()
+            tx.values.put(Name.REPORTED_UNTIL, tx.now)
     elif now >= last + period_s:
-        with workspace.store.write() as ledger:
-            ledger.occurrences.cut()
-            now = ledger.now
+        with workspace.store.write() as tx:
+            tx.occurrences.cut()
+            now = tx.now
         report = compile_report(workspace, now - last, cut_at=now)
         # Named for its start, so that a crash before the commit leaves no second file.
         name = f"report-{datetime.fromtimestamp(last, UTC):%Y-%m-%dT%H%M%SZ}.md"
         path = _folder(workspace.settings) / name
         _write_privately(path, as_markdown(report))
-        with workspace.store.write() as ledger:
-            ledger.values.put(Name.REPORTED_UNTIL, now)
-            ledger.trail.add("report", report.headline, facts={"path": str(path)})
+        with workspace.store.write() as tx:
+            tx.values.put(Name.REPORTED_UNTIL, now)
+            tx.trail.add("report", report.headline, facts={"path": str(path)})
 
 
 def _folder(settings: Settings) -> Path:

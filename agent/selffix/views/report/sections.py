@@ -10,7 +10,7 @@ from selffix.core.wording import DAY_S, WEEK_S, fix_by, lasting, proof_told, rel
 from selffix.detect.diagnose.fingerprint import shape
 from selffix.review.changes.drift import drifted
 from selffix.review.quarantine import quarantined
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.views.public import Public
 from selffix.views.report.records import Advice, Broke, Coverage, Healed, Need, Shape
 from selffix.views.report.window import Window, name_in
@@ -27,7 +27,7 @@ def what_broke(window: Window, public: Public) -> list[Broke]:
 
 def what_healed(window: Window, public: Public) -> list[Healed]:
     healings = (entry for entry in window.endings if entry.event == "healed")
-    return [_healing(window.ledger, entry, public) for entry in healings]
+    return [_healing(window.tx, entry, public) for entry in healings]
 
 
 def _broken(window: Window, public: Public) -> Iterator[Broke]:
@@ -36,7 +36,7 @@ def _broken(window: Window, public: Public) -> Iterator[Broke]:
     kind: str | None
     severity: str | None
     for id in openings.keys() | window.failures.keys():
-        if ticket := window.ledger.tickets.get(id):
+        if ticket := window.tx.tickets.get(id):
             incident, summary = ticket.incident, public.ticket(ticket)["summary"]
             file, kind, severity = incident.file, incident.kind, incident.severity
         elif entry := openings.get(id):  # Pruned, so the trail is all that is left.
@@ -56,8 +56,8 @@ def _broken(window: Window, public: Public) -> Iterator[Broke]:
         )
 
 
-def _healing(ledger: Ledger, healed: TrailEntry, public: Public) -> Healed:
-    story = ledger.trail.of_incident(healed.incident or "")
+def _healing(tx: Transaction, healed: TrailEntry, public: Public) -> Healed:
+    story = tx.trail.of_incident(healed.incident or "")
     mine = (entry for entry in story if entry.proposal == healed.proposal)
     proposed = next((entry for entry in mine if entry.event == "proposed"), healed)
     openings = [entry for entry in story if entry.event == "incident" and entry.id < proposed.id]
@@ -87,7 +87,7 @@ def keep_breaking(window: Window) -> Iterator[Advice]:
 def gone_unused(window: Window, skills: Path) -> Iterator[Advice]:
     """Where no call is seen to succeed, silence says nothing about any one skill."""
     quiet_s = min(max(window.until - window.since, DAY_S), WEEK_S)
-    traffic, since = window.ledger.traffic, window.until - quiet_s
+    traffic, since = window.tx.traffic, window.until - quiet_s
     if any(used.calls > used.failures for used in traffic.between(since, window.until).values()):
         for file, last in sorted(traffic.last_called().items()):
             if last <= since and (skills / file).exists():
@@ -95,22 +95,22 @@ def gone_unused(window: Window, skills: Path) -> Iterator[Advice]:
                 yield Advice(advice="unused", file=file, why=why)
 
 
-def needs_of(ledger: Ledger, public: Public) -> list[Need]:
+def needs_of(tx: Transaction, public: Public) -> list[Need]:
     return [
         need.but(file=need.file and public.mask(need.file), why=public.mask(need.why))
-        for need in _needs(ledger, public)
+        for need in _needs(tx, public)
     ]
 
 
-def _needs(ledger: Ledger, public: Public) -> Iterator[Need]:
-    for held in (holdings := quarantined(ledger)):
-        ticket = ledger.tickets.get(held.incident)
+def _needs(tx: Transaction, public: Public) -> Iterator[Need]:
+    for held in (holdings := quarantined(tx)):
+        ticket = tx.tickets.get(held.incident)
         cause = public.ticket(ticket)["summary"] if ticket else "it kept failing"
         why = f"{cause}; {release_hint(held.file)}"
         yield Need(need="quarantine", id=held.incident, file=held.file, why=why)
-    for proposal in drifted(ledger):
+    for proposal in drifted(tx):
         yield Need(need="drift", id=proposal.id, file=proposal.fix.file, why=proposal.note)
-    for proposal in ledger.proposals.all("pending"):
+    for proposal in tx.proposals.all("pending"):
         shown = public.proposal(proposal)
         why = fix_by(shown["source"]) + " ({verdict}, proof {proof}) for {summary}".format_map(
             shown
@@ -118,7 +118,7 @@ def _needs(ledger: Ledger, public: Public) -> Iterator[Need]:
         if unproven(shown):
             why += f". {proof_told(shown)}"
         yield Need(need="review", id=proposal.id, file=proposal.fix.file, why=why)
-    for ticket in sorted(ledger.tickets.all("stuck"), key=lambda t: -t.incident.count):
+    for ticket in sorted(tx.tickets.all("stuck"), key=lambda t: -t.incident.count):
         incident = ticket.incident
         if all(held.incident != incident.id for held in holdings):
             why = "{note} ({summary})".format_map(public.ticket(ticket))
@@ -128,7 +128,7 @@ def _needs(ledger: Ledger, public: Public) -> Iterator[Need]:
 def commonest_shapes(window: Window, public: Public) -> list[Shape]:
     failures, alike = window.failures, defaultdict(list)
     for id in sorted(failures, key=lambda id: (-failures[id], id)):
-        if ticket := window.ledger.tickets.get(id):
+        if ticket := window.tx.tickets.get(id):
             # Masked first: in lower case, or cut up, a secret would no longer be recognised.
             masked = ticket.incident.but(summary=public.ticket(_typical(window, ticket))["summary"])
             alike[shape(masked.summary) or masked.kind].append(masked)
@@ -141,11 +141,11 @@ def _typical(window: Window, ticket: Ticket) -> Ticket:
     members = ticket.incident.members
     if not members:
         return ticket
-    return window.ledger.tickets.get(max(members, key=members.__getitem__)) or ticket
+    return window.tx.tickets.get(max(members, key=members.__getitem__)) or ticket
 
 
 def _shape(window: Window, name: str, incidents: list[Incident], public: Public) -> Shape:
-    story = [entry for i in incidents for entry in window.ledger.trail.of_incident(i.id)]
+    story = [entry for i in incidents for entry in window.tx.trail.of_incident(i.id)]
     rungs = _rungs(story)
     files = {file for i in incidents for file in ([i.file] if i.file else i.affected)}
     return Shape(

@@ -8,7 +8,7 @@ from functools import cached_property
 from selffix.core.records.tickets import TrailEntry
 from selffix.store.queries import pruned_before
 from selffix.store.traffic import before_hour
-from selffix.store.transaction import Ledger
+from selffix.store.transaction import Transaction
 from selffix.views.report.records import Outcomes
 
 _ENDINGS = ("healed", "unverified", "rolled-back", "rejected")
@@ -16,30 +16,30 @@ _ENDINGS = ("healed", "unverified", "rolled-back", "rejected")
 
 @dataclass
 class Window:
-    ledger: Ledger
+    tx: Transaction
     since: float
     until: float
     cut: bool = False
     """The counts of failures were cut at its ends, as they are for a scheduled report."""
 
     def previous(self) -> "Window":
-        return Window(self.ledger, 2 * self.since - self.until, self.since, self.cut)
+        return Window(self.tx, 2 * self.since - self.until, self.since, self.cut)
 
     @cached_property
     def failures(self) -> dict[str, int]:
         """By incident. An hour that straddles two windows counts in the later one only."""
         if self.cut:
-            return self.ledger.occurrences.between(self.since, self.until)
-        last = before_hour(self.until) if self.until < self.ledger.now else math.inf
-        return self.ledger.occurrences.between(before_hour(self.since), last)
+            return self.tx.occurrences.between(self.since, self.until)
+        last = before_hour(self.until) if self.until < self.tx.now else math.inf
+        return self.tx.occurrences.between(before_hour(self.since), last)
 
     @cached_property
     def pruned(self) -> bool:
-        before = pruned_before(self.ledger)
+        before = pruned_before(self.tx)
         return before is not None and self.since < before
 
     def entries(self, *events: str) -> list[TrailEntry]:
-        return self.ledger.trail.between(self.since, self.until, *events)
+        return self.tx.trail.between(self.since, self.until, *events)
 
     @cached_property
     def openings(self) -> list[TrailEntry]:
@@ -77,7 +77,7 @@ class Window:
         )
 
     def _is_first(self, entry: TrailEntry) -> bool:
-        story = self.ledger.trail.of_proposal(entry.proposal) if entry.proposal else []
+        story = self.tx.trail.of_proposal(entry.proposal) if entry.proposal else []
         return not any(other.event == entry.event and other.id < entry.id for other in story)
 
 

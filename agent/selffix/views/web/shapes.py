@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Source, Usage
 from selffix.core.records.incidents import Kind, Persistence, Severity
-from selffix.core.records.proposals import Part, State
+from selffix.core.records.proposals import NodeProposal, State
 from selffix.core.records.tickets import TicketState
 from selffix.core.records.verdicts import Check, Example, Finding, Invariant, Proof, Ruling
-from selffix.store.budget import Standing
+from selffix.store.budget import BudgetStatus
 from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, SkillHealth
 from selffix.views.health.records import State as HealthState
 
@@ -108,7 +108,7 @@ class BareProposal(BaseModel):
     created: datetime
     content: str = Field(description="The file as it would be. Like `diff`, it is not masked.")
     diff: str
-    rollout: list[Part] = Field(description="In a fleet, how it stands on each node.")
+    rollout: list[NodeProposal] = Field(description="In a fleet, how it stands on each node.")
 
 
 class Proposal(BareProposal):
@@ -151,7 +151,7 @@ class Status(Paused):
     incidents: list[Incident]
     proposals: list[BareProposal]
     spent_today: Usage | None
-    budget: Standing | None
+    budget: BudgetStatus | None
     fleet: list[MemberHealth]
 
 

@@ -41,8 +41,8 @@ class Tokens:
         self.cookie = f"selffix-{sha256(str(workspace.settings.state_dir.resolve()))[:12]}"
         self._read()
         self._store = workspace.local.store
-        with self._store.read() as ledger:
-            self._ended = ledger.values.parsed(Name.ENDED_SESSIONS, dict[str, int]) or {}
+        with self._store.read() as tx:
+            self._ended = tx.values.parsed(Name.ENDED_SESSIONS, dict[str, int]) or {}
 
     def bearer(self, token: str) -> Reviewer | None:
         names = [name for name, known in self._current().items() if same(token, known)]
@@ -64,10 +64,10 @@ class Tokens:
 
     def end_session(self, cookie: str) -> None:
         if self.session(cookie) and (parts := _SESSION.fullmatch(cookie)):
-            with self._store.write() as ledger:
-                unexpired = {terms: at for terms, at in self._ended.items() if at >= ledger.now}
+            with self._store.write() as tx:
+                unexpired = {terms: at for terms, at in self._ended.items() if at >= tx.now}
                 self._ended = unexpired | {parts["terms"]: int(parts["ends"])}
-                ledger.values.put(Name.ENDED_SESSIONS, self._ended)
+                tx.values.put(Name.ENDED_SESSIONS, self._ended)
 
     def _seal(self, token: str, text: str) -> str:
         return hmac.new(

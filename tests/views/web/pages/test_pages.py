@@ -106,11 +106,11 @@ def test_a_fix_on_trial_shows_the_time_left_and_then_the_failure_that_undid_it(s
     site.fail("half.py", "number // 2", "NameError: a new one")
     beats.until(lambda: site.state(id) == "rolled-back")
     pages = [said(client.get(f"/proposals/{id}"))]
-    with beats.workspace.store.write() as ledger:  # As the first release stored a rollback.
-        undone = ledger.proposals.get(id)
+    with beats.workspace.store.write() as tx:  # As the first release stored a rollback.
+        undone = tx.proposals.get(id)
         bare = tuple(it.but(failure=None) for it in undone.observed.sightings)
-        ledger.proposals.put_observed(undone, undone.observed.but(sightings=bare))
-        ledger.proposals.put_journal(undone, undone.journal.but(broke=()))
+        tx.proposals.put_observed(undone, undone.observed.but(sightings=bare))
+        tx.proposals.put_journal(undone, undone.journal.but(broke=()))
     for page in (*pages, said(client.get(f"/proposals/{id}"))):
         regression = page.partition("What failed after the swap")[2]
         assert "NameError: a new one" in regression.partition("The fix")[0]

@@ -43,10 +43,10 @@ def _matches(skill: Json, state: str, search: str) -> bool:
 
 
 def _charts(workspace: Workspace, skill_files: list[str]) -> dict[str, charts.Chart]:
-    with workspace.store.read() as ledger:
-        since, until = ledger.now - workspace.settings.health.window_s, ledger.now
-        hourly = ledger.traffic.hourly(since)
-        moves = ledger.trail.between(since, until, "awaiting-reload", "probation", "rolled-back")
+    with workspace.store.read() as tx:
+        since, until = tx.now - workspace.settings.health.window_s, tx.now
+        hourly = tx.traffic.hourly(since)
+        moves = tx.trail.between(since, until, "awaiting-reload", "probation", "rolled-back")
     catalog = Catalog(workspace.settings)
     hours: dict[str, list[tuple[float, Traffic]]] = defaultdict(list)
     for file, traffic in hourly.items():

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from selffix.core.errors import RefusedError, SelffixError, UnavailableError
-from selffix.core.masking import Masker
+from selffix.core.masking.masker import Masker
 from selffix.core.records.proposals import APPLIED, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import Json, story
@@ -110,8 +110,8 @@ def _page(
 ) -> Response:
     workspace: Workspace = request.app.state.workspace
     shown = queries.proposal(workspace, id)
-    with workspace.store.read() as ledger:
-        found, waiting = ledger.proposals.get(id), queries.in_queue(ledger)
+    with workspace.store.read() as tx:
+        found, waiting = tx.proposals.get(id), queries.in_queue(tx)
     fix, settings = found.fix, workspace.settings
     masked = Masker(settings, [fix.original]).blank(fix.content)
     noted = frozenset(it["line"] for it in shown["findings"] if it["line"])

@@ -60,14 +60,14 @@ def render_bare(request: Request, template: str, status: int, **values: object) 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     workspace: Workspace = request.app.state.workspace
     settings = workspace.settings
-    with workspace.store.read() as ledger:
-        tickets = ticket_counts(ledger)
+    with workspace.store.read() as tx:
+        tickets = ticket_counts(tx)
         frame = {
-            "counts": proposal_counts(ledger),
+            "counts": proposal_counts(tx),
             "unfixed": sum(tickets[state] for state in WITHOUT_PROPOSAL),
-            "paused": ledger.paused,
-            "now": ledger.now,
+            "paused": tx.paused,
+            "now": tx.now,
             "logs": settings.log,
-            "modelless": not has_model(workspace, ledger),
+            "modelless": not has_model(workspace, tx),
         }
     return render_bare(request, template, status, **frame, **values)
