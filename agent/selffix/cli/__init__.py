@@ -3,3 +3,7 @@
 from selffix.cli.app import main
 
 __all__ = ["main"]
+
+from selffix.cli.app import main
+
+__all__ = ["main"]
