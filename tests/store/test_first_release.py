@@ -15,7 +15,7 @@ from selffix.core.records.tickets import TicketState
 from selffix.core.settings import Settings
 from selffix.review.quarantine import quarantined
 from selffix.sidecar.fleet import shared
-from selffix.sidecar.fleet.jobs import Attempt, Jobs
+from selffix.sidecar.fleet.jobs import FinishedAttempt, Jobs
 from selffix.sidecar.fleet.presence import Presence
 from selffix.store import schema
 from selffix.store.budget.news import report_unpriced
@@ -175,7 +175,7 @@ def test_a_fleets_rows_are_read_and_shown_as_then_and_its_work_goes_on(site, fle
 
     before = len(site.pending())
     jobs = Jobs(Settings(sandbox="none", limits={"search_s": 0}), fleet["store"])
-    jobs.file(Attempt.model_validate_json(fleet["attempt"]))
+    jobs.file(FinishedAttempt.model_validate_json(fleet["attempt"]))
     waiting = [it.incident.id for it in read["tickets"] if it.state == "open"]
     jobs.file(jobs.attempt(waiting[-1]))
     assert len(site.pending()) == before + 2

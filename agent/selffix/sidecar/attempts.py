@@ -6,7 +6,7 @@ from selffix.core.records.tickets import RepairInputs, Ticket, fingerprint_of
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
 from selffix.sidecar import cases
-from selffix.sidecar.cases import Order, Repair
+from selffix.sidecar.cases import Attempt
 from selffix.store.budget import BudgetStatus
 from selffix.store.budget.news import report_own_cap
 from selffix.store.budget.reserve import proposals_made, renew_if_held
@@ -36,41 +36,41 @@ def barred(now: BudgetStatus) -> str | None:
     return None
 
 
-def start(tx: Transaction, settings: Settings, ticket: Ticket, order: Order) -> Repair | None:
+def start(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) -> Attempt | None:
     """None when the incident has had all its proposals, and no edit is to be checked."""
     renew_if_held(tx, ticket)
     spent = proposals_made(tx, ticket.budget) >= settings.budget.proposals_per_incident
-    if spent and (ticket.insisted or not order.case.edited_since):
-        _give_up(tx, ticket.but(tried=cases.means(settings, order.digest), insisted=False))
+    if spent and (ticket.insisted or not attempt.case.edited_since):
+        _give_up(tx, ticket.but(tried=cases.means(settings, attempt.digest), insisted=False))
         return None
-    ticket = ticket.but(tried=None, edited=order.case.edited_since)
-    ticket = move(tx, ticket, Move.DRAFT, f"repairing {order.case.file}")
-    return cases.fund(tx, settings, ticket, order.but(case=order.case.but(check_only=spent)))
+    ticket = ticket.but(tried=None, edited=attempt.case.edited_since)
+    ticket = move(tx, ticket, Move.DRAFT, f"repairing {attempt.case.file}")
+    return cases.fund(tx, settings, ticket, attempt.but(case=attempt.case.but(check_only=spent)))
 
 
 def conclude(
-    tx: Transaction, settings: Settings, repair: Repair, outcome: Outcome, rival: Proposal | None
+    tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outcome, rival: Proposal | None
 ) -> Fix | None:
     """Settle, and move the ticket as the outcome demands. A fix is returned, for the queue.
 
     `rival` is an open proposal for the same skill, which a fix has to wait for.
     """
-    now = cases.settle(tx, settings, repair, outcome)
-    ticket = tx.tickets.get(repair.case.incident.id)
+    now = cases.settle(tx, settings, attempt, outcome)
+    ticket = tx.tickets.get(attempt.case.incident.id)
     if ticket is None or ticket.state != "drafting":
         return None  # It was settled in another way meanwhile.
-    case, how = repair.case, Move.DEFER
+    case, how = attempt.case, Move.DEFER
     event: str | None = outcome.result
     ticket = ticket.but(
         refused=(*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:],
         note=outcome.reason,
         reproduced=outcome.reproduced or (ticket.reproduced and case.edited_since),
     )
-    if repair.short_of_shared_cap(outcome):
-        ticket = _held_up(now, ticket, repair) or _set_back(tx, settings, ticket)
+    if attempt.short_of_shared_cap(outcome):
+        ticket = _held_up(now, ticket, attempt) or _set_back(tx, settings, ticket)
     elif outcome.result == "unavailable":
         ticket = _set_back(tx, settings, ticket)
-    elif why := _why_start_again(ticket, repair, outcome, rival):
+    elif why := _why_start_again(ticket, attempt, outcome, rival):
         ticket, event = ticket.but(setbacks=0, note=why), None
     else:
         ticket = ticket.but(
@@ -78,24 +78,24 @@ def conclude(
         )
         if outcome.offer:
             tx.tickets.put(ticket)
-            return repair.fix(outcome.offer, outcome)
-        ticket, how = _without_offer(settings, ticket, repair, outcome)
+            return attempt.fix(outcome.offer, outcome)
+        ticket, how = _without_offer(settings, ticket, attempt, outcome)
     move(tx, ticket, how, ticket.note, event=event)
     return None
 
 
 def _why_start_again(
-    ticket: Ticket, repair: Repair, outcome: Outcome, rival: Proposal | None
+    ticket: Ticket, attempt: Attempt, outcome: Outcome, rival: Proposal | None
 ) -> str | None:
     """What happened during the repair, that its outcome does not answer."""
-    if ticket.hint != repair.case.hint:
+    if ticket.hint != attempt.case.hint:
         return "a hint came during the draft, so another is made"
     if outcome.offer:
         return f"the skill already has proposal {rival.id}" if rival else None
-    if ticket.insisted and not repair.case.insisted:
+    if ticket.insisted and not attempt.case.insisted:
         return "it failed again, or a draft was asked for, during the repair"
-    if ticket.edited and not repair.case.edited_since:
-        return f"{repair.case.file} was edited during the repair"
+    if ticket.edited and not attempt.case.edited_since:
+        return f"{attempt.case.file} was edited during the repair"
     return None
 
 
@@ -106,7 +106,7 @@ def _give_up(tx: Transaction, ticket: Ticket) -> None:
     report_own_cap(tx, ticket.incident, ticket.budget, cap)
 
 
-def _held_up(now: BudgetStatus, ticket: Ticket, repair: Repair) -> Ticket | None:
+def _held_up(now: BudgetStatus, ticket: Ticket, attempt: Attempt) -> Ticket | None:
     """It waits, without another try, for the cap that all incidents share to recover.
 
     None when no cap is breached, and so another repair holds what is left.
@@ -114,8 +114,8 @@ def _held_up(now: BudgetStatus, ticket: Ticket, repair: Repair) -> Ticket | None
     if cap := now.no_drafts:
         return ticket.but(note=cap.describe())
     if cap := now.forcing("model-free"):
-        return ticket.but(note=cap.describe(), tried=_without_model(repair.digest))
-    if repair.yields_to_fallback(now):
+        return ticket.but(note=cap.describe(), tried=_without_model(attempt.digest))
+    if attempt.yields_to_fallback(now):
         return ticket.but(note="the fallback model takes over")
     return None
 
@@ -129,16 +129,16 @@ def _set_back(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
 
 
 def _without_offer(
-    settings: Settings, ticket: Ticket, repair: Repair, outcome: Outcome
+    settings: Settings, ticket: Ticket, attempt: Attempt, outcome: Outcome
 ) -> tuple[Ticket, Move]:
-    id, tried = fingerprint_of(ticket.incident.id), cases.means(settings, repair.digest)
+    id, tried = fingerprint_of(ticket.incident.id), cases.means(settings, attempt.digest)
     if outcome.result == "gone":
         # After an edit, the failure coming back is news, and earns a repair.
-        return ticket.but(tried=None if repair.case.edited_since else tried), Move.GONE
+        return ticket.but(tried=None if attempt.case.edited_since else tried), Move.GONE
     if outcome.result == "edited" and not outcome.reproduced:
         advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"
         ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")
-        tried = RepairInputs(sha256=repair.digest, check_only=True)
+        tried = RepairInputs(sha256=attempt.digest, check_only=True)
     elif ticket.hint:
         ticket = ticket.but(note=f"{outcome.reason}; the reviewer's words are kept for a model")
     return ticket.but(tried=tried), Move.GIVE_UP

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from selffix.core.records.base import Record, sha256
 from selffix.core.records.drafts import (
     Candidate,
@@ -23,23 +25,29 @@ from selffix.store.budget.reserve import Reservation, last_priced_calls, note_sh
 from selffix.store.transaction import Transaction
 
 
-class Order(Record):
-    """A case, with what is needed to turn its outcome into a proposal."""
+def _nothing_reserved() -> Reservation:
+    return Reservation(id=0, allowance=Usage(), capped=(), shared=(), use_fallback=False)
+
+
+class Attempt(Record):
+    """One attempt at a repair: its case, and what the store needs to file the outcome.
+
+    `pack` makes it where the skill is. `fund` pays for it where it runs, which may be a worker.
+    """
 
     case: Case
     skill_file: str
+    """The file that the host loads."""
     hashes: dict[str, str]
+    """Of each of the skill's files, as the case holds them."""
+    budget: str = ""
+    """The incident whose budget pays."""
+    reservation: Reservation = Field(default_factory=_nothing_reserved)
 
     @property
     def digest(self) -> str | None:
+        """The hash of the file under repair."""
         return self.hashes.get(self.case.file)
-
-
-class Repair(Order):
-    """An order under way."""
-
-    budget: str
-    reservation: Reservation
 
     def short_of_shared_cap(self, outcome: Outcome) -> bool:
         """It ran into a cap that recovers by itself, and not into the incident's own."""
@@ -50,23 +58,23 @@ class Repair(Order):
         open_to_it = now.forcing("fallback-model") and not now.forcing("model-free")
         return bool(open_to_it and not self.case.use_fallback)
 
-    def fix(self, offer: Candidate, outcome: Outcome) -> Fix:
+    def fix(self, candidate: Candidate, outcome: Outcome) -> Fix:
         return Fix(
             incident=self.case.incident,
             skill_file=self.skill_file,
             file=self.case.file,
             original=self.case.original,
-            content=offer.draft.content,
+            content=candidate.draft.content,
             hashes=self.hashes,
             dependents=self.case.dependents,
-            source=offer.draft.source,
-            explanation=offer.draft.explanation,
-            verdict=offer.verdict,
+            source=candidate.draft.source,
+            explanation=candidate.draft.explanation,
+            verdict=candidate.verdict,
             spent=outcome.spent,
         )
 
 
-def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) -> Order:
+def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) -> Attempt:
     """All that only the failing machine knows. It has no allowance yet."""
     file = snapshot.file
     case = Case(
@@ -82,54 +90,54 @@ def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) 
         name: digest if (text := read.get(name)) is None else sha256(text)
         for name, digest in catalog.hashes(file).items()
     }
-    return Order(case=case, skill_file=catalog.skill_file(file), hashes=hashes)
+    return Attempt(case=case, skill_file=catalog.skill_file(file), hashes=hashes)
 
 
-def fund(tx: Transaction, settings: Settings, ticket: Ticket, order: Order) -> Repair:
+def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) -> Attempt:
     """Reserve the allowance, and add what is remembered of earlier drafts."""
     reservation = reserve(tx, settings, report(tx, settings), ticket.budget)
     healed = [p.fix for p in reversed(tx.proposals.ever("healed")) if _answers(p.fix, ticket)]
-    case = order.case.but(
+    case = attempt.case.but(
         allowance=reservation.allowance,
         capped=reservation.capped,
         use_fallback=reservation.use_fallback,
         earlier_calls=last_priced_calls(tx),
-        refused=(*ticket.refused, *_turned_down(tx, ticket, order.case)),
+        refused=(*ticket.refused, *_turned_down(tx, ticket, attempt.case)),
         hint=ticket.hint,
         insisted=ticket.insisted,
-        reproduced=ticket.reproduced and order.case.edited_since,
-        remembered=tuple(fix.content for fix in healed if fix.original == order.case.original),
+        reproduced=ticket.reproduced and attempt.case.edited_since,
+        remembered=tuple(fix.content for fix in healed if fix.original == attempt.case.original),
     )
-    return Repair(**dict(order.but(case=case)), budget=ticket.budget, reservation=reservation)
+    return attempt.but(case=case, budget=ticket.budget, reservation=reservation)
 
 
-def settle(tx: Transaction, settings: Settings, repair: Repair, outcome: Outcome) -> BudgetStatus:
+def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outcome) -> BudgetStatus:
     """Charge what the repair did, put it in the trail, and report any cap that it reached."""
-    tx.spending.settle(repair.reservation.id, outcome.spent)
-    for deed in outcome.deeds:
-        _record(tx, repair.case, deed)
-    if outcome.shortfall and repair.short_of_shared_cap(outcome):
-        note_shortfall(tx, settings, repair.reservation, outcome.shortfall)
+    tx.spending.settle(attempt.reservation.id, outcome.spent)
+    for usage in outcome.deeds:
+        _record(tx, attempt.case, usage)
+    if outcome.shortfall and attempt.short_of_shared_cap(outcome):
+        note_shortfall(tx, settings, attempt.reservation, outcome.shortfall)
     elif outcome.shortfall:
         cap = f"{outcome.shortfall.measure}_per_incident"
-        report_own_cap(tx, repair.case.incident, repair.budget, cap)
+        report_own_cap(tx, attempt.case.incident, attempt.budget, cap)
     return report(tx, settings)
 
 
-def _record(tx: Transaction, case: Case, deed: UsageEvent) -> None:
-    if isinstance(deed, ModelCall):
-        event, detail = "model-call", f"{deed.model}: {deed.result}, {deed.tokens} tokens"
-        if deed.usd is None and "usd" in case.capped:
-            report_unpriced(tx, deed.model)
+def _record(tx: Transaction, case: Case, usage: UsageEvent) -> None:
+    if isinstance(usage, ModelCall):
+        event, detail = "model-call", f"{usage.model}: {usage.result}, {usage.tokens} tokens"
+        if usage.usd is None and "usd" in case.capped:
+            report_unpriced(tx, usage.model)
     else:
-        event, detail = "sandbox-run", f"{deed.sandbox}: {deed.result}"
+        event, detail = "sandbox-run", f"{usage.sandbox}: {usage.result}"
     tx.trail.add(
         event,
-        f"{detail}, {deed.seconds:.1f} s",
+        f"{detail}, {usage.seconds:.1f} s",
         incident=case.incident.id,
         file=case.file,
         correlation_id=case.incident.correlation_id,
-        facts=deed.model_dump(),
+        facts=usage.model_dump(),
     )
 
 

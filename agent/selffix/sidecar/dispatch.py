@@ -13,7 +13,7 @@ from selffix.detect.diagnose.outages import reason_to_wait
 from selffix.repair.snapshot import snapshot_of
 from selffix.review.quarantine import quarantined
 from selffix.sidecar import attempts, cases
-from selffix.sidecar.cases import Order, Repair
+from selffix.sidecar.cases import Attempt
 from selffix.sidecar.triage import outages
 from selffix.skills.catalog import Catalog
 from selffix.store.budget.news import current, reported
@@ -29,7 +29,7 @@ class Dispatcher:
         self._workspace = workspace
         self._settings, self._store = workspace.settings, workspace.store
         self._submit = submit
-        self._running: tuple[Repair, Future[Outcome]] | None = None
+        self._running: tuple[Attempt, Future[Outcome]] | None = None
         attempts.declare_model(self._store, self._settings)
 
     def step(self) -> None:
@@ -37,18 +37,18 @@ class Dispatcher:
             with self._store.write() as tx:
                 self._collect(tx, self._running[0], self._running[1].result())
             self._running = None
-        if self._running is None and (repair := self._next()):
-            self._running = repair, self._submit(repair.case)
+        if self._running is None and (attempt := self._next()):
+            self._running = attempt, self._submit(attempt.case)
 
     def close(self) -> None:
         """Once the worker has stopped, give back what its repair did not spend."""
         if self._running:
-            repair, future = self._running
+            attempt, future = self._running
             outcome = Outcome(result="unavailable") if future.cancelled() else future.result()
             with self._store.write() as tx:
-                cases.settle(tx, self._settings, repair, outcome)
+                cases.settle(tx, self._settings, attempt, outcome)
 
-    def _next(self) -> Repair | None:
+    def _next(self) -> Attempt | None:
         with self._store.read() as tx:
             # With nothing running here, one still `drafting` was cut short by a crash.
             tickets = [] if tx.paused else tx.tickets.all("open", "drafting")
@@ -65,21 +65,21 @@ class Dispatcher:
                 continue
             if reason := barred or holdups.of(ticket.incident):
                 _note_wait(self._workspace, ticket, reason)
-            elif repair := self._begin(catalog, ticket):
-                return repair
+            elif attempt := self._begin(catalog, ticket):
+                return attempt
         return None
 
-    def _begin(self, catalog: Catalog, ticket: Ticket) -> Repair | None:
-        if not (order := order_for(self._workspace, catalog, ticket)):
+    def _begin(self, catalog: Catalog, ticket: Ticket) -> Attempt | None:
+        if not (attempt := order_for(self._workspace, catalog, ticket)):
             return None
         with self._store.write() as tx:
             ticket = tx.tickets.get(ticket.incident.id) or ticket
             due = ticket.state in ("open", "drafting")
-            return attempts.start(tx, self._settings, ticket, order) if due else None
+            return attempts.start(tx, self._settings, ticket, attempt) if due else None
 
-    def _collect(self, tx: Transaction, repair: Repair, outcome: Outcome) -> None:
-        rival = tx.proposals.open_for(repair.skill_file)
-        if fix := attempts.conclude(tx, self._settings, repair, outcome, rival):
+    def _collect(self, tx: Transaction, attempt: Attempt, outcome: Outcome) -> None:
+        rival = tx.proposals.open_for(attempt.skill_file)
+        if fix := attempts.conclude(tx, self._settings, attempt, outcome, rival):
             enqueue(tx, fix)
 
 
@@ -92,7 +92,7 @@ def must_wait(
     return bool(reason)
 
 
-def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Order | None:
+def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Attempt | None:
     """None for a skill that cannot be packed. Its ticket is then stuck, and says why."""
     file = ticket.incident.file
     assert file is not None

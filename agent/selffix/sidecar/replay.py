@@ -81,7 +81,7 @@ class Replay:
             self.outage = UnavailableError(outcome.error_code or "unavailable", outcome.reason)
         return None
 
-    def _settled(self, begun: cases.Repair, sandbox: Sandbox) -> Outcome:
+    def _settled(self, begun: cases.Attempt, sandbox: Sandbox) -> Outcome:
         """A repair that is interrupted is charged the most that it can have spent."""
         outcome = Outcome(result="unavailable")
 

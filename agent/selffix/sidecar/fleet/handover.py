@@ -6,7 +6,7 @@ from selffix.core.masking.masker import Masker, configured_secrets
 from selffix.core.records.proposals import Fix
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
-from selffix.sidecar.cases import Order
+from selffix.sidecar.cases import Attempt
 from selffix.sidecar.fleet.shared import OF_THE_HOST, Consignment
 from selffix.skills.catalog import Catalog, leads_out
 from selffix.skills.redact import Redactor
@@ -15,7 +15,7 @@ _FROM_LOGS = ("summary", "message", "advice", "source_line", "evidence", "inputs
 _FROM_THE_SANDBOX = ("findings", "checks", "invariants", "failing_input", "counterexample")
 
 
-def consignment_of(order: Order, settings: Settings) -> Consignment:
+def consignment_of(order: Attempt, settings: Settings) -> Consignment:
     """Files that a link leads out to stay on the node."""
     case = order.case
     files = {name: text for name, text in case.files.items() if not leads_out(settings, name)}
@@ -46,7 +46,7 @@ def shown_fix(fix: Fix, settings: Settings) -> Fix:
     )
 
 
-def _secrets_in(order: Order, settings: Settings) -> list[str]:
+def _secrets_in(order: Attempt, settings: Settings) -> list[str]:
     """The very pieces of the case that this node would mask, and so nothing that the case lacks:
     of a token that a log has cut short, only what the log kept.
     """

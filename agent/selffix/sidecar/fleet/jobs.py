@@ -16,7 +16,7 @@ from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.review import edits
 from selffix.review.actions import cannot
 from selffix.sidecar import attempts
-from selffix.sidecar.cases import Order, Repair
+from selffix.sidecar.cases import Attempt
 from selffix.sidecar.fleet import rollout, shared
 from selffix.sidecar.fleet.handover import shown_fix
 from selffix.store import queries
@@ -27,8 +27,10 @@ from selffix.store.transitions import Move, announce, move
 log = logging.getLogger("selffix")
 
 
-class Attempt(Record):
-    repair: Repair
+class FinishedAttempt(Record):
+    """An attempt with its outcome, as DBOS keeps it between the workflow's two steps."""
+
+    repair: Attempt
     outcome: Outcome
 
 
@@ -36,7 +38,7 @@ class Jobs:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
 
-    def attempt(self, fault: str) -> Attempt | None:
+    def attempt(self, fault: str) -> FinishedAttempt | None:
         """Each run reserves anew, and what a killed one had reserved stays spent."""
         with self._store.write() as tx:
             ticket, handed = tx.tickets.get(fault), shared.consignment(tx, fault)
@@ -52,9 +54,9 @@ class Jobs:
         except Exception as error:  # Else every node's next request would meet it again, at once.
             log.exception("a bug in selffix")
             outcome = Outcome(result="unavailable", reason=f"a bug in selffix: {error!r}")
-        return Attempt(repair=begun, outcome=outcome)
+        return FinishedAttempt(repair=begun, outcome=outcome)
 
-    def file(self, attempt: Attempt) -> None:
+    def file(self, attempt: FinishedAttempt) -> None:
         """Once, and not if another worker has taken the fault over meanwhile."""
         begun, fault = attempt.repair, attempt.repair.case.incident.id
         with self._store.write() as tx:
@@ -98,7 +100,7 @@ class Jobs:
                     shared.forget_consignment(tx, fault)
             queries.prune_spending(tx, before)
 
-    def _begin(self, tx: Transaction, ticket: Ticket, order: Order) -> Repair | None:
+    def _begin(self, tx: Transaction, ticket: Ticket, order: Attempt) -> Attempt | None:
         due = ticket.state in ("open", "drafting") and ticket.retry_at <= tx.now
         if not due or tx.paused:
             return None
@@ -115,7 +117,7 @@ class Jobs:
             tx.tickets.change(incident.id, claimed_by=begun.reservation.id)
         return begun
 
-    def _reason_to_wait(self, tx: Transaction, ticket: Ticket, order: Order) -> str | None:
+    def _reason_to_wait(self, tx: Transaction, ticket: Ticket, order: Attempt) -> str | None:
         now = report(tx, self._settings)
         if attempts.awaits_a_model(ticket, now, order.digest):
             return ticket.note

@@ -8,7 +8,7 @@ from selffix.core.errors import UsageError
 from selffix.core.records.base import Record, sha256
 from selffix.core.records.proposals import OPEN, Proposal
 from selffix.core.settings import Settings
-from selffix.sidecar.cases import Order
+from selffix.sidecar.cases import Attempt
 from selffix.store.postgres import driver_url
 from selffix.store.transaction import Store, Transaction
 from selffix.store.values import Name
@@ -55,9 +55,9 @@ def fault_id(fingerprint: str, hashes: dict[str, str]) -> str:
 
 
 class Consignment(Record):
-    """What a node hands over for a fault."""
+    """What a node stores for the workers: an attempt, not yet funded, and the host's settings."""
 
-    order: Order
+    order: Attempt
     settings: dict[str, object]
     """Those of the node's that a worker must go by for this case."""
 
@@ -67,7 +67,8 @@ def consignment(tx: Transaction, fault: str) -> Consignment | None:
 
 
 def consign(tx: Transaction, fault: str, handed: Consignment) -> None:
-    tx.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json"))
+    funding = {"order": {"budget", "reservation"}}  # The worker adds it.
+    tx.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json", exclude=funding))
 
 
 def consigned(tx: Transaction) -> list[str]:
@@ -90,7 +91,7 @@ def with_caps(tx: Transaction, settings: Settings) -> Settings:
     return settings.but(budget=theirs.budget, limits=theirs.limits)
 
 
-def rival(tx: Transaction, order: Order) -> Proposal | None:
+def rival(tx: Transaction, order: Attempt) -> Proposal | None:
     """In a fleet, one proposal is open for each version of a skill."""
     version = order.skill_file, order.hashes
     opened = tx.proposals.all(*OPEN)

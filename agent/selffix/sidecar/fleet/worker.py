@@ -21,7 +21,7 @@ from selffix.repair.draft.provider import load_litellm
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.sidecar.attempts import declare_model
 from selffix.sidecar.fleet import queues, roster, shared
-from selffix.sidecar.fleet.jobs import Attempt, Jobs
+from selffix.sidecar.fleet.jobs import FinishedAttempt, Jobs
 from selffix.sidecar.loops import Trouble
 from selffix.store.budget.news import report
 from selffix.store.transaction import Store
@@ -83,7 +83,7 @@ def _define(jobs: Jobs) -> None:
 
     @DBOS.step(name="file", retries_allowed=True, max_attempts=_FILING_TRIES)
     def file(made: str) -> None:
-        jobs.file(Attempt.model_validate_json(made))
+        jobs.file(FinishedAttempt.model_validate_json(made))
 
     @DBOS.workflow(name=queues.REPAIR)
     def repair(fault: str) -> None:
