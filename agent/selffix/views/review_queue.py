@@ -1,0 +1,96 @@
+"""The review queue as the commands and the server see it, and this machine's implementation.
+
+The fleet's is `sidecar.fleet.review_queue`, and `cli.review_queue` chooses between the two.
+Retrying, dismissing and pausing work alike for both, and so are functions of `review.actions`.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from selffix.core.records.proposals import Proposal
+from selffix.review import actions, freshness
+from selffix.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from selffix.views.health.records import Health
+
+Warn = Callable[[str], None]
+
+
+class ReviewQueue(Protocol):
+    """The proposals that a reviewer decides on. `actor` is the name that goes into the trail."""
+
+    workspace: Workspace
+    """The workspace whose store holds the queue."""
+    local: Workspace
+    """The workspace that knows this machine's files and traffic."""
+
+    def is_watched(self) -> bool:
+        """Whether a sidecar is running that will act on a decision."""
+
+    def refresh(self) -> None:
+        """End the open proposals whose files have changed."""
+
+    def approve(self, id: str, actor: str) -> Proposal:
+        """Have a pending proposal swapped in and put on probation."""
+
+    def reject(self, id: str, actor: str, reason: str) -> Proposal:
+        """Reject a pending proposal. The next draft is given the reason."""
+
+    def redraft(self, id: str, actor: str, hint: str) -> Proposal:
+        """Reject a pending proposal, and ask for another draft with a fresh allowance."""
+
+    def roll_back(self, id: str, actor: str, reason: str) -> Proposal:
+        """Have the file that an applied proposal replaced put back."""
+
+    def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
+        """Check a person's version of a pending proposal, and queue it in that one's place."""
+
+    def revert(self, incident_id: str, actor: str, warn: Warn) -> Proposal:
+        """Check and queue the version before the change that an incident followed."""
+
+    def health(self) -> "Health":
+        """Assess the sidecar, the skills and the work that is waiting."""
+
+
+class LocalQueue(ReviewQueue):
+    """The queue of a machine in no fleet. A decision changes its skill files at once.
+
+    Editing and health are imported when they are used, which keeps `selffix queue` quick.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = self.local = workspace
+
+    def is_watched(self) -> bool:
+        return self.workspace.watched
+
+    def refresh(self) -> None:
+        freshness.refresh(self.workspace)
+
+    def approve(self, id: str, actor: str) -> Proposal:
+        return actions.approve(self.workspace, id, actor)
+
+    def reject(self, id: str, actor: str, reason: str) -> Proposal:
+        return actions.reject(self.workspace, id, actor, reason)
+
+    def redraft(self, id: str, actor: str, hint: str) -> Proposal:
+        return actions.redraft(self.workspace, id, actor, hint)
+
+    def roll_back(self, id: str, actor: str, reason: str) -> Proposal:
+        return actions.roll_back(self.workspace, id, actor, reason)
+
+    def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
+        from selffix.review import edits
+
+        return edits.edit(self.workspace, id, actor, content, warn)
+
+    def revert(self, incident_id: str, actor: str, warn: Warn) -> Proposal:
+        from selffix.review import edits
+
+        return edits.revert(self.workspace, incident_id, actor, warn)
+
+    def health(self) -> "Health":
+        from selffix.views.health.assessment import assess
+
+        return assess(self.workspace)
