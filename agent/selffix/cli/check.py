@@ -21,7 +21,9 @@ def check(
         Path, Argument(metavar="DRAFT", help="The file that would replace the skill's.")
     ],
     file: Annotated[str, Option(metavar="REL", help="The skill file, in the skills folder.")],
-    strict: Annotated[bool, Option("--strict", help="Fail on `caution` too.")] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Fail on `caution` too, and so on an unproven draft.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Put a draft through the gate and the sandbox, with --log as evidence."""

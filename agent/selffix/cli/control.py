@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def retry(
     settings: "Settings",
     id: Annotated[str, Argument(metavar="ID", help="An incident's id, or a proposal's.")],
-    hint: Annotated[str, Option(metavar="TEXT", help="Words for the next draft.")] = "",
+    hint: Annotated[str, Option(metavar="TEXT", help="Advice for the next draft.")] = "",
     json: Json = False,
 ) -> None:
     """Ask for another draft for an incident, with a fresh allowance."""
@@ -64,7 +64,7 @@ def pause(settings: "Settings", json: Json = False) -> None:
 
 @with_settings()
 def resume(settings: "Settings", json: Json = False) -> None:
-    """Undo `pause`."""
+    """Draft and apply again after `pause`."""
     _set_paused(settings, paused=False, json=json)
 
 

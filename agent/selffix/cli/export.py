@@ -10,7 +10,7 @@ from selffix.cli.terminal import print_bytes, print_json, warn
 if TYPE_CHECKING:
     from selffix.core.settings import Settings
 
-Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write it here.")]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 
 
 @with_settings(*SANDBOX)

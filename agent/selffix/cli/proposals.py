@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from selffix.store.workspace import Workspace
 
 Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
-Reason = Annotated[str, Option("--reason", "-m", metavar="TEXT", help="The next draft hears it.")]
+Reason = Annotated[
+    str, Option("--reason", "-m", metavar="TEXT", help="Why. The next draft is told.")
+]
 UNGUARDED = "a regression is rolled back only while `selffix watch` runs"
 UNDRAFTED = "the draft is made when `selffix watch` or `replay` runs"
 

@@ -20,7 +20,7 @@ Since = Annotated[str, Option(metavar="WHEN", help="90m, 36h, 7d, 2w or an ISO d
 def report(
     settings: "Settings",
     since: Since = "7d",
-    format: Annotated[Format, Option(help="How to write it.")] = "text",
+    format: Annotated[Format, Option(help="The output format.")] = "text",
     json: Json = False,
 ) -> None:
     """Say what broke, what healed and how fast, and what needs a person."""

@@ -28,7 +28,7 @@ Paths = Annotated[
 def scan(
     settings: "Settings",
     paths: Paths = None,
-    format: Annotated[Format, Option(help="`github` prints workflow annotations.")] = "text",
+    format: Annotated[Format, Option(help="The output format.")] = "text",
     draft: Annotated[bool, Option("--draft", help="Also repair, as `replay` does.")] = False,
     enqueue: Enqueue = False,
     json: Json = False,

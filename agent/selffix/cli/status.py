@@ -15,10 +15,10 @@ _LISTED = 10
 @with_settings()
 def status(
     settings: "Settings",
-    everything: Annotated[bool, Option("--all", help="Shorten no list.")] = False,
+    everything: Annotated[bool, Option("--all", help="List every skill.")] = False,
     json: Json = False,
 ) -> None:
-    """Say how the sidecar and each skill stand, what is unsolved, and what was spent."""
+    """Show the health of the sidecar and each skill, unsolved incidents and budgets."""
     from selffix.cli.health_snapshot import snapshot
 
     shown = snapshot(settings, refreshed=True)

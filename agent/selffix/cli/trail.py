@@ -26,7 +26,7 @@ Limit = Annotated[
 
 @with_settings()
 def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = False) -> None:
-    """Show the audit trail, or one failure's way through it."""
+    """Show the audit trail, or its entries about one failure."""
     from selffix.store.queries import latest
     from selffix.views.public import Public
 
