@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from selffix.cli.review_queue import open_queue
 from selffix.review import edits
-from selffix.store.workspace import Workspace
 from tests.support.site import DIVIDES, GUARDED, ZERO, Site, until
 
 EDITED = GUARDED.replace("else 0", "else 0.0")
@@ -38,19 +38,19 @@ def machine(site, postgres_url, capsys):
 
 
 @pytest.fixture
-def desk(site, postgres_url):
+def queue(site, postgres_url):
     site.skills.rmdir()
     site.configure(database=postgres_url)
-    desk = Workspace.join(site.settings).for_review()
-    yield desk
-    desk.store.close()
+    queue = open_queue(site.settings)
+    yield queue
+    queue.workspace.store.close()
 
 
 def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
-    site, desk, machine, model
+    site, queue, machine, model
 ):
     def parts():
-        with desk.store.read() as tx:
+        with queue.workspace.store.read() as tx:
             return [part.state for it in tx.proposals.all()[-1:] for part in it.observed.parts]
 
     def fixed():
@@ -81,8 +81,8 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     assert [entry["event"] for entry in site.json("trail")["entries"]].count("proposed") == 1
 
     with pytest.raises(edits.DraftRejectedError):
-        edits.edit(desk, proposal["id"], "reviewer", "def handle(:\n")
-    id = edits.edit(desk, proposal["id"], "reviewer", EDITED).id
+        queue.edit(proposal["id"], "reviewer", "def handle(:\n", print)
+    id = queue.edit(proposal["id"], "reviewer", EDITED, print).id
     survivor.process.terminate()
     until(lambda: parts() == ["pending"] * 3, every_s=0.5)
 

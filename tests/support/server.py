@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import httpx
 
+from selffix.cli.review_queue import queue_of
 from selffix.store.workspace import Workspace
 from selffix.views.web.server import Server, bind
 
@@ -24,7 +25,7 @@ def serving(site, workspace=None, *, headers=None):
     workspace = workspace or Workspace.claim(site.settings)
     with (
         bind("0") as listener,
-        Server(workspace, listener, TOKEN) as server,
+        Server(queue_of(workspace), listener, TOKEN) as server,
         client_of(server.url, headers=headers) as client,
     ):
         yield client

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.proposals import UNDRAFTED, joined, refreshed, reviewer, unless_watched
+from selffix.cli.proposals import UNDRAFTED, reviewer, unless_watched
+from selffix.cli.review_queue import open_queue, refreshed_queue
 from selffix.cli.terminal import print_json, progress, say, warn
 from selffix.cli.views import show_incidents, show_proposals
 
@@ -25,10 +26,11 @@ def retry(
     from selffix.review import actions
     from selffix.views.public import Public
 
-    workspace = refreshed(settings)
+    queue = refreshed_queue(settings)
+    workspace = queue.workspace
     ticket = actions.retry(workspace, id, reviewer(), hint)
     if ticket:
-        unless_watched(workspace, UNDRAFTED)
+        unless_watched(queue, UNDRAFTED)
     incidents = [Public(workspace.settings).ticket(ticket)] if ticket else []
     if json:
         print_json({"incidents": incidents})
@@ -49,7 +51,7 @@ def dismiss(
     from selffix.review import actions
     from selffix.views.public import Public
 
-    workspace = refreshed(settings)
+    workspace = refreshed_queue(settings).local
     incidents = [
         Public(workspace.settings).ticket(actions.dismiss(workspace, id, reviewer(), reason))
     ]
@@ -71,7 +73,7 @@ def resume(settings: "Settings", json: Json = False) -> None:
 def _set_paused(settings: "Settings", *, paused: bool, json: bool) -> None:
     from selffix.review import actions
 
-    actions.set_paused(joined(settings), paused, reviewer())
+    actions.set_paused(open_queue(settings).workspace, paused, reviewer())
     print_json({"paused": paused}) if json else say("Paused." if paused else "Resumed.")
 
 
@@ -82,14 +84,13 @@ def revert(
     json: Json = False,
 ) -> None:
     """Check the version before the change that an incident followed, and queue it for review."""
-    from selffix.review import edits
     from selffix.views.public import Public
 
-    workspace = refreshed(settings)
+    queue = refreshed_queue(settings)
     with progress() as tell:
         tell("checking the version before the change")
-        proposal = edits.revert(workspace, id, reviewer(), warn)
-    shown = Public(workspace.settings).proposal(proposal)
+        proposal = queue.revert(id, reviewer(), warn)
+    shown = Public(queue.workspace.settings).proposal(proposal)
     if json:
         print_json(shown)
         return

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.proposals import Id, refreshed, unless_a_node
+from selffix.cli.proposals import Id, unless_a_node
+from selffix.cli.review_queue import refreshed_queue
 from selffix.cli.terminal import print_bytes, print_json, warn
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def export(settings: "Settings", id: Id, output: Output = None, json: Json = Fal
     """Print a proposal as a patch for `git am`, with a regression test. Commits nothing."""
     from selffix.views.export.patch import patch_of
 
-    workspace = refreshed(settings).local
+    workspace = refreshed_queue(settings).local
     unless_a_node(workspace.settings)
     with workspace.store.read() as tx:
         proposal = tx.proposals.get(id)

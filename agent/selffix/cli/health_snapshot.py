@@ -5,13 +5,14 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from selffix.cli.review_queue import queue_of
 from selffix.core.settings import Settings
 from selffix.core.wording import Json
 from selffix.review.freshness import refresh
 from selffix.store.sqlite import has_store
 from selffix.store.transaction import Store
 from selffix.store.workspace import Workspace
-from selffix.views.health.assessment import STORE_ERRORS, assess, without_store
+from selffix.views.health.assessment import STORE_ERRORS, without_store
 from selffix.views.health.records import health_json
 
 
@@ -33,9 +34,9 @@ def snapshot(settings: Settings, *, refreshed: bool = False) -> Json:
 
 
 def _shown(workspace: Workspace) -> Json:
-    desk = workspace.for_review()
-    with closing(desk.store):
-        return health_json(assess(desk), workspace.settings)
+    queue = queue_of(workspace)
+    with closing(queue.workspace.store):
+        return health_json(queue.health(), workspace.settings)
 
 
 def _joined(settings: Settings) -> Workspace | None:

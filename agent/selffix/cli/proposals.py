@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import Json, with_settings
+from selffix.cli.review_queue import open_queue, refreshed_queue
 from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
 from selffix.cli.views import show_proposal, show_proposals
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from selffix.core.records.proposals import Proposal, State
     from selffix.core.settings import Settings
     from selffix.store.workspace import Workspace
+    from selffix.views.review_queue import ReviewQueue
 
 Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
 Reason = Annotated[
@@ -45,7 +47,7 @@ def show(
     """Show a proposal: its evidence, its diff and what each check found."""
     from selffix.views import queries
 
-    shown = queries.proposal(refreshed(settings), id)
+    shown = queries.proposal(refreshed_queue(settings).workspace, id)
     if json:
         print_json(shown)
     elif patch:
@@ -58,28 +60,29 @@ def show(
 def approve(settings: "Settings", id: Id, json: Json = False) -> None:
     """Swap a proposal in, reload the host and start probation."""
     from selffix.core.records.proposals import ON_TRIAL
-    from selffix.review import actions
 
-    workspace = joined(settings)
+    review_queue = open_queue(settings)
+    workspace = review_queue.workspace
     with progress() as tell:
         if (
             workspace.settings.reload.model_dump(exclude_defaults=True)
             or workspace.settings.probation.checks
         ):
             tell("swapping, with the configured checks and reload")
-        proposal = actions.approve(workspace, id, reviewer())
+        proposal = review_queue.approve(id, reviewer())
     if proposal.state in ON_TRIAL:
-        unless_watched(workspace, UNGUARDED)
+        unless_watched(review_queue, UNGUARDED)
     _result(workspace, proposal, json=json)
 
 
 @with_settings()
 def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Turn a proposal down. `watch` then drafts another, within the budget."""
-    from selffix.review import actions, hints
+    from selffix.review import hints
 
-    workspace = joined(settings)
-    rejected = actions.reject(workspace, id, reviewer(), reason)
+    review_queue = open_queue(settings)
+    workspace = review_queue.workspace
+    rejected = review_queue.reject(id, reviewer(), reason)
     with workspace.store.read() as tx:
         if reason and not hints.has_model(workspace, tx):
             warn(f"the reason is kept for the next draft, but {hints.NO_MODEL}")
@@ -89,10 +92,9 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
 @with_settings()
 def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
     """Put back the file that a proposal replaced."""
-    from selffix.review import actions
 
-    workspace = joined(settings)
-    _result(workspace, actions.roll_back(workspace, id, reviewer(), reason), json=json)
+    review_queue = open_queue(settings)
+    _result(review_queue.workspace, review_queue.roll_back(id, reviewer(), reason), json=json)
 
 
 def reviewer() -> str:
@@ -105,37 +107,21 @@ def reviewer() -> str:
     return f"user {name}" if is_reserved(name) else name
 
 
-def joined(settings: "Settings") -> "Workspace":
-    from selffix.store.workspace import Workspace
-
-    return Workspace.join(settings).for_review()
-
-
-def refreshed(settings: "Settings") -> "Workspace":
-    """A running `watch` does the same at each beat, but there may be none."""
-    from selffix.review.freshness import refresh
-
-    workspace = joined(settings)
-    if workspace.settings.skills.is_dir():
-        refresh(workspace)
-    return workspace
-
-
 def unless_a_node(settings: "Settings") -> None:
     """For a command that goes by this machine's own store."""
     if settings.database and not settings.has_host:
         warn("this goes by one machine's own store, not the fleet's; run it on a node")
 
 
-def unless_watched(workspace: "Workspace", consequence: str) -> None:
-    if not workspace.watched:
+def unless_watched(review_queue: "ReviewQueue", consequence: str) -> None:
+    if not review_queue.is_watched():
         warn(f"nothing is watching: {consequence}")
 
 
 def _list(settings: "Settings", states: tuple["State", ...], empty: str, *, json: bool) -> None:
     from selffix.views import queries
 
-    proposals = queries.proposals(refreshed(settings), *states)
+    proposals = queries.proposals(refreshed_queue(settings).workspace, *states)
     if json:
         print_json({"proposals": proposals})
     elif proposals:

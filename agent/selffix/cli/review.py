@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from selffix.cli.options import SANDBOX, Json, with_settings
-from selffix.cli.proposals import refreshed, reviewer
+from selffix.cli.proposals import reviewer
+from selffix.cli.review_queue import refreshed_queue
 from selffix.cli.terminal import print_json, say
 from selffix.core.errors import UsageError
 
@@ -22,7 +23,7 @@ def review(settings: "Settings", id: First = None, json: Json = False) -> None:
     from selffix.views import queries
 
     if json:  # A program presses no keys, so it gets what there is to step through.
-        print_json({"proposals": queries.proposals(refreshed(settings), "pending")})
+        print_json({"proposals": queries.proposals(refreshed_queue(settings).workspace, "pending")})
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         cure = "in a script, use `selffix queue` and `selffix approve ID`"
@@ -30,11 +31,12 @@ def review(settings: "Settings", id: First = None, json: Json = False) -> None:
     from selffix.cli.review_session import ReviewSession
     from selffix.skills.catalog import Catalog
 
-    workspace = refreshed(settings)
-    if workspace is workspace.local:
+    queue = refreshed_queue(settings)
+    workspace = queue.workspace
+    if workspace is queue.local:
         Catalog(workspace.settings)  # Refuses a missing skills folder, as nothing can be swapped.
     first = queries.proposal(workspace, id)["id"] if id else None
-    sitting = ReviewSession(workspace, reviewer())
+    sitting = ReviewSession(queue, reviewer())
     try:
         sitting.run(first)
     finally:

@@ -23,12 +23,12 @@ from selffix.cli.views import show_checks, show_proposal
 from selffix.core.errors import SelffixError, UsageError
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.wording import Json
-from selffix.review import actions, edits
-from selffix.review.freshness import refresh
+from selffix.review import edits
 from selffix.skills.catalog import read_text
 from selffix.store.workspace import Workspace
 from selffix.views import queries
 from selffix.views.public import Public
+from selffix.views.review_queue import ReviewQueue
 
 _KEYS = {
     "a": "approve",
@@ -44,8 +44,8 @@ _END_OF_INPUT = (b"", b"\x04")
 
 
 class ReviewSession:
-    def __init__(self, workspace: Workspace, actor: str) -> None:
-        self._workspace, self._actor = workspace, actor
+    def __init__(self, queue: ReviewQueue, actor: str) -> None:
+        self._queue, self._workspace, self._actor = queue, queue.workspace, actor
         self._met: set[str] = set()
         self._done: Counter[str] = Counter()
 
@@ -77,7 +77,7 @@ class ReviewSession:
             return [it.queued_id for it in queries.in_queue(tx)]
 
     def _pending(self, id: str) -> Json | None:
-        refresh(self._workspace)
+        self._queue.refresh()
         proposal = queries.proposal(self._workspace, id)
         if proposal["state"] == "pending":
             return proposal
@@ -101,7 +101,7 @@ class ReviewSession:
                 return None
             try:
                 if key == "e":
-                    return edit(self._workspace, proposal, self._actor)
+                    return edit(self._queue, proposal, self._actor)
                 if {"a": self._approve, "r": self._reject, "h": self._redraft}[key](id):
                     return None
             except SelffixError as error:
@@ -114,16 +114,16 @@ class ReviewSession:
     def _approve(self, id: str) -> bool:
         with progress() as tell:
             tell("swapping")
-            applied = actions.approve(self._workspace, id, self._actor)
+            applied = self._queue.approve(id, self._actor)
         self._note("approved", f"Approved {id}: {applied.state}.")
         if applied.state in ON_TRIAL:
-            unless_watched(self._workspace, UNGUARDED)
+            unless_watched(self._queue, UNGUARDED)
         return True
 
     def _reject(self, id: str) -> bool:
         if (reason := ask("The reason, which the next draft hears")) is None:
             return False
-        actions.reject(self._workspace, id, self._actor, reason)
+        self._queue.reject(id, self._actor, reason)
         self._note("rejected", f"Rejected {id}.")
         return True
 
@@ -131,9 +131,9 @@ class ReviewSession:
         say("This fix is turned down for good. Another is unlikely unless `watch` has a model.")
         if (hint := ask("A hint for the next draft")) is None:
             return False
-        actions.redraft(self._workspace, id, self._actor, hint)
+        self._queue.redraft(id, self._actor, hint)
         self._note("sent back", f"Asked for another draft in place of {id}.")
-        unless_watched(self._workspace, UNDRAFTED)
+        unless_watched(self._queue, UNDRAFTED)
         return True
 
     def _note(self, what: str, text: str) -> None:
@@ -141,16 +141,16 @@ class ReviewSession:
         say(text, "green")
 
 
-def edit(workspace: Workspace, proposal: Json, actor: str) -> str:
+def edit(queue: ReviewQueue, proposal: Json, actor: str) -> str:
     """Return the id of the new proposal, or of the old one. An edit that is not queued is kept."""
     # In a private folder of its own, so that it has the name by which an editor knows its language.
-    folder = Path(tempfile.mkdtemp(prefix=f"edit-{proposal['id']}-", dir=_edits(workspace)))
+    folder = Path(tempfile.mkdtemp(prefix=f"edit-{proposal['id']}-", dir=_edits(queue.local)))
     copy, offered = folder / Path(proposal["file"]).name, proposal["content"].encode()
     copy.touch(mode=0o600)
     copy.write_bytes(offered)
     queued = None
     try:
-        queued = _until_queued(workspace, proposal["id"], actor, copy)
+        queued = _until_queued(queue, proposal["id"], actor, copy)
     finally:
         if queued or (copy.exists() and copy.read_bytes() == offered):
             shutil.rmtree(folder)
@@ -165,19 +165,19 @@ def _edits(workspace: Workspace) -> Path:
     return folder
 
 
-def _until_queued(workspace: Workspace, id: str, actor: str, copy: Path) -> str | None:
+def _until_queued(queue: ReviewQueue, id: str, actor: str, copy: Path) -> str | None:
     while True:
         _open_in_editor(copy)
         try:
             with progress() as tell:
                 tell("checking your edit")
                 content = read_text(copy, "your edit")
-                return edits.edit(workspace, id, actor, content, warn).queued_id
+                return queue.edit(id, actor, content, warn).queued_id
         except edits.DraftRejectedError as error:
-            show_checks(Public(workspace.settings).verdict(error.verdict))
+            show_checks(Public(queue.workspace.settings).verdict(error.verdict))
             say("\nYour edit did not pass, and was not queued.", "red")
         except SelffixError as error:
-            say(Public(workspace.settings).mask(error.message), "red")
+            say(Public(queue.workspace.settings).mask(error.message), "red")
         if choose({"e": "edit it again", "b": "back to the proposal"}) == "b":
             return None
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from selffix.cli import views
 from selffix.cli.options import Json, with_settings
-from selffix.cli.proposals import joined
+from selffix.cli.review_queue import open_queue
 from selffix.cli.terminal import badge, escaped, indented, out, print_json, say
 from selffix.core import wording
 
@@ -30,7 +30,7 @@ def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = 
     from selffix.store.queries import latest
     from selffix.views.public import Public
 
-    workspace = joined(settings)
+    workspace = open_queue(settings).workspace
     with workspace.store.read() as tx:
         found = latest(tx, limit + 1, id)
         tickets = {it.incident: tx.tickets.get(it.incident or "") for it in found}

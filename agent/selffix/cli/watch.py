@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.review_queue import queue_of
 from selffix.cli.terminal import err, escaped, warn
 from selffix.core.errors import SelffixError
 
@@ -67,7 +68,7 @@ def watch(
         settings = workspace.settings
         held.enter_context(lock.in_state(settings.state_dir))
         held.enter_context(logging_to_file(settings, mask))
-        server = Server(workspace.for_review(), listener, token) if settings.listen else None
+        server = Server(queue_of(workspace), listener, token) if settings.listen else None
         sidecar = Sidecar(workspace, announce, from_start=from_start)
         held.enter_context(lock.following(sidecar.stop))
         for number in (signal.SIGINT, signal.SIGTERM):

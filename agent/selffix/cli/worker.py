@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 def worker(settings: "Settings", json: Json = False) -> None:
     """Draft and check fixes for a fleet of sidecars that share a database."""
     from selffix.cli.logs import logging_to_terminal
-    from selffix.sidecar.fleet.worker import serve
+    from selffix.sidecar.fleet.shared import require_fleet_extra
     from selffix.views.public import Public
+
+    require_fleet_extra()
+    from selffix.sidecar.fleet.worker import serve  # It imports dbos.
 
     os.environ.pop("SELFFIX_DATABASE", None)  # So that no child inherits it.
     stop = threading.Event()

@@ -1,9 +1,8 @@
 """A reviewer's actions. Each acts at once, and repeating one changes nothing.
 
-Those marked `singledispatch` touch files here, and so a fleet's workspace brings its own.
+`approve`, `reject`, `redraft` and `roll_back` lock and change this machine's files, so commands
+and the server reach them through a `ReviewQueue`, of which a fleet has its own.
 """
-
-from functools import singledispatch
 
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.core.records.proposals import APPLIED, Proposal
@@ -20,7 +19,6 @@ from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 
 
-@singledispatch
 def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
     with holding(workspace, id) as proposal:
         if proposal.state in APPLIED:
@@ -36,13 +34,11 @@ def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
     return proposal
 
 
-@singledispatch
 def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
     with holding(workspace, id) as proposal, workspace.store.write() as tx:
         return turn_down(tx, proposal, actor, reason)
 
 
-@singledispatch
 def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
     with holding(workspace, id) as proposal:
         if proposal.state in APPLIED:
@@ -72,7 +68,7 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
 
 def dismiss(workspace: Workspace, id: str, actor: str, reason: str) -> Ticket:
     """Close an incident of this machine on a person's word, until it recurs or is retried."""
-    with workspace.local.store.write() as tx:
+    with workspace.store.write() as tx:
         ticket = known_ticket(tx, fingerprint_of(id))
         if ticket.state == "closed":
             return ticket
@@ -81,7 +77,6 @@ def dismiss(workspace: Workspace, id: str, actor: str, reason: str) -> Ticket:
         return move(tx, ticket.but(tried=None), Move.DISMISS, note, actor=actor)
 
 
-@singledispatch
 def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
     """Turn a pending proposal down and `retry` with the hint: both happen, or neither."""
     with holding(workspace, id) as proposal, workspace.store.write() as tx:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import singledispatch
 
 from selffix.core.errors import RefusedError
 from selffix.core.records.base import sha256
@@ -34,7 +33,6 @@ class DraftRejectedError(RefusedError):
         self.verdict = verdict
 
 
-@singledispatch
 def revert(
     workspace: Workspace, incident_id: str, actor: str, warn: Callable[[str], None]
 ) -> Proposal:
@@ -54,7 +52,6 @@ def revert(
     return _propose(workspace, id, draft, actor, warn, edited=None)
 
 
-@singledispatch
 def edit(
     workspace: Workspace,
     id: str,

@@ -1,7 +1,5 @@
 """Notice when the folder has moved on from a proposal."""
 
-from functools import singledispatch
-
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import ON_TRIAL, OPEN, Proposal, State
 from selffix.review.swap.apply import holding
@@ -10,7 +8,6 @@ from selffix.store.transitions import advance
 from selffix.store.workspace import Workspace
 
 
-@singledispatch
 def refresh(workspace: Workspace) -> None:
     """Bring each open proposal up to date with the files, also after a crash."""
     with workspace.store.read() as tx:

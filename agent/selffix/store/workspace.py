@@ -108,19 +108,6 @@ class Workspace:
             raise UsageError("wrong-state", f"{message}; give each skills folder its own --state")
         return cls(joined, store, clock)
 
-    @property
-    def local(self) -> "Workspace":
-        """The one that knows this machine's files and traffic, as a fleet's does not."""
-        return self
-
-    def for_review(self) -> "Workspace":
-        """The one whose queue counts: the fleet's, if there is a database."""
-        if not self.settings.database:
-            return self
-        from selffix.sidecar.fleet.workspace import FleetWorkspace
-
-        return FleetWorkspace.beside(self)
-
     @contextmanager
     def locked(self, skill_file: str, *, wait: bool = True) -> Iterator[None]:
         """Inside, no other thread or process of selffix changes this skill.

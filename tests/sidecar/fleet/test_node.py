@@ -29,7 +29,7 @@ def test_one_node_sends_the_news_of_all(fleet, inbox):  # noqa: F811
 def test_the_page_and_the_api_of_any_node_act_for_the_fleet(fleet):
     [a], other = fleet.failing("a"), fleet.node("other")
     id = fleet.propose(a)
-    with serving(other, other.beats.workspace.for_review(), headers=bearer()) as client:
+    with serving(other, other.beats.workspace, headers=bearer()) as client:
         assert client.post(f"/api/proposals/{id}/approve").json()["state"] == "awaiting-reload"
         a.beat()
         assert "canary" in client.get(f"/proposals/{id}").text

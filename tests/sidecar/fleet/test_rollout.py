@@ -1,12 +1,11 @@
 import errno
 from concurrent.futures import ThreadPoolExecutor
 
+from selffix.cli.review_queue import open_queue
 from selffix.core.errors import RefusedError
 from selffix.core.records.proposals import NodeProposal
-from selffix.review import actions
 from selffix.review.swap.files import Replacement
 from selffix.sidecar.fleet import rollout
-from selffix.store.workspace import Workspace
 from tests.support.site import MENDED, TYPO
 
 NEW_ERROR = "TypeError: unsupported operand type(s) for //: 'str' and 'int'"
@@ -177,15 +176,15 @@ def test_auto_starts_a_rollout_and_swaps_only_the_canary(fleet):
 
 def test_of_two_reviewers_at_once_one_decides(fleet):
     id = fleet.propose(*fleet.failing("a"))
-    desk = Workspace.join(fleet.desk.settings).for_review()
+    queue = open_queue(fleet.desk.settings)
     with ThreadPoolExecutor() as pool:
         both = (
-            pool.submit(actions.approve, desk, id, "one"),
-            pool.submit(actions.reject, desk, id, "other", ""),
+            pool.submit(queue.approve, id, "one"),
+            pool.submit(queue.reject, id, "other", ""),
         )
     assert {type(done.exception()) for done in both} == {type(None), RefusedError}
     assert sum(event in ("applying", "rejected") for event in fleet.events()) == 1
-    desk.store.close()
+    queue.workspace.store.close()
 
 
 def test_a_secret_in_a_check_that_fails_stays_on_its_node(fleet):

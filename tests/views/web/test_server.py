@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from selffix.cli.review_queue import queue_of
 from selffix.core.errors import UsageError
 from selffix.store.workspace import Workspace
 from selffix.views.web.server import Server, bind, with_port
@@ -36,7 +37,7 @@ def test_a_taken_port_stops_watch_before_it_makes_any_state(site):
 
 def test_a_wide_address_and_a_short_token_are_warned_of(site):
     with bind("0.0.0.0:0") as listener:
-        server = Server(Workspace.claim(site.settings), listener, "short")
+        server = Server(queue_of(Workspace.claim(site.settings)), listener, "short")
         wide, short = server.warnings()
         assert "beyond loopback" in wide
         assert "short enough to guess" in short

@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import AbstractContextManager
+from importlib.util import find_spec
 
 from selffix.core.errors import UsageError
 from selffix.core.records.base import Record, sha256
@@ -17,6 +18,13 @@ OF_THE_HOST = {"host", "hosts", "older_host", "host_python_version"}
 """The settings that a worker takes from the node."""
 
 
+def require_fleet_extra() -> None:
+    """Raise a usage error unless the packages of `selffix[fleet]` are installed."""
+    if not (find_spec("dbos") and find_spec("psycopg")):
+        message = "a database is set, so install selffix[fleet]: in a clone, pip install '.[fleet]'"
+        raise UsageError("no-fleet", message)
+
+
 def url_of(settings: Settings) -> str:
     if settings.database is None:
         message = "this needs the fleet's database; set SELFFIX_DATABASE, or give --database"
@@ -28,6 +36,7 @@ class SharedStore(Store):
     """It connects on first use, so that a node can start while the database is down."""
 
     def __init__(self, settings: Settings) -> None:
+        require_fleet_extra()
         self._url = url_of(settings)
         driver_url(self._url)  # A wrong one is refused now.
         self._opening = threading.Lock()

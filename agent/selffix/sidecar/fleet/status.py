@@ -17,12 +17,12 @@ from selffix.views.health import Health, reasons
 from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, State
 
 
-def with_fleet(health: Health, desk: Workspace) -> Health:
+def with_fleet(health: Health, fleet_workspace: Workspace) -> Health:
     """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
-    health = _own_part(health, desk.settings)
+    health = _own_part(health, fleet_workspace.settings)
     try:
-        with desk.store.read() as tx:
-            fleet = _with_work(tx, desk, health)
+        with fleet_workspace.store.read() as tx:
+            fleet = _with_work(tx, fleet_workspace, health)
     except UnavailableError as error:
         # A node still guards its own files.
         state: State = "degraded" if health.watching else "down"
@@ -40,7 +40,7 @@ def _own_part(health: Health, settings: Settings) -> Health:
     return health.but(reasons=(), skills=(), sidecar=SidecarHealth(state="elsewhere"))
 
 
-def _with_work(tx: Transaction, desk: Workspace, health: Health) -> Health:
+def _with_work(tx: Transaction, fleet_workspace: Workspace, health: Health) -> Health:
     tickets = tx.tickets.unsolved()
     told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
     tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
@@ -49,7 +49,7 @@ def _with_work(tx: Transaction, desk: Workspace, health: Health) -> Health:
         incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
         proposals=tuple(tx.proposals.all(*OPEN)),
         spent_today=tx.spending.today(),
-        budget=standing(tx, shared.with_caps(tx, desk.settings)),
+        budget=standing(tx, shared.with_caps(tx, fleet_workspace.settings)),
         fleet=tuple(
             MemberHealth(
                 name=member.name,

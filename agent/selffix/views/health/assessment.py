@@ -2,7 +2,6 @@
 
 import math
 from datetime import UTC, datetime
-from functools import singledispatch
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -28,7 +27,6 @@ from selffix.views.health.skills import skills_health
 STORE_ERRORS = (UnavailableError, ValidationError)
 
 
-@singledispatch
 def assess(workspace: Workspace) -> Health:
     """It only reads. A store that cannot be read is a reason in the result, not an error."""
     try:

@@ -8,12 +8,18 @@ from fastapi import Depends, Request
 
 from selffix.core.settings import Settings
 from selffix.store.workspace import Workspace
+from selffix.views.review_queue import ReviewQueue
 from selffix.views.web.failures import DeniedError
 from selffix.views.web.tokens import Reviewer, Tokens, same
 
 SIGN_IN = "/sign-in"
 _SAFE_METHODS = ("GET", "HEAD")
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
+
+
+async def queue_of(request: Request) -> ReviewQueue:
+    queue: ReviewQueue = request.app.state.queue
+    return queue
 
 
 async def workspace_of(request: Request) -> Workspace:
@@ -26,6 +32,7 @@ async def reviewer_of(request: Request) -> Reviewer:
     return reviewer
 
 
+CurrentQueue = Annotated[ReviewQueue, Depends(queue_of)]
 CurrentWorkspace = Annotated[Workspace, Depends(workspace_of)]
 CurrentReviewer = Annotated[Reviewer, Depends(reviewer_of)]
 

@@ -1,6 +1,7 @@
 """The JSON API. Each route calls what the command of the same name does."""
 
 import json
+import logging
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Path, Query
@@ -10,13 +11,13 @@ from fastapi.security import HTTPBearer
 from selffix.core.records.proposals import State
 from selffix.core.records.tickets import TicketState
 from selffix.core.wording import Json, seconds_since
-from selffix.review import actions, edits
+from selffix.review import actions
 from selffix.views import queries
-from selffix.views.health import assess, health_json
+from selffix.views.health import health_json
 from selffix.views.public import Public
 from selffix.views.report.build import Report, compile_report
 from selffix.views.web import shapes
-from selffix.views.web.access import CurrentReviewer, CurrentWorkspace
+from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
 from selffix.views.web.shapes import Edit, Hint, Why
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
@@ -32,6 +33,7 @@ class AsciiJson(JSONResponse):
         return json.dumps(content).encode()
 
 
+log = logging.getLogger("selffix")
 router = APIRouter(
     prefix="/api",
     dependencies=[NEEDS_TOKEN],
@@ -64,42 +66,36 @@ def show_proposal(workspace: CurrentWorkspace, id: Id) -> Json:
 
 
 @router.post("/proposals/{id}/approve", **_gives(shapes.ProposalInFull))
-def approve(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id) -> Json:
+def approve(queue: CurrentQueue, by: CurrentReviewer, id: Id) -> Json:
     """Swap it in, reload the host and start probation. Repeating it changes nothing."""
-    return queries.proposal(workspace, actions.approve(workspace, id, by.name).queued_id)
+    return queries.proposal(queue.workspace, queue.approve(id, by.name).queued_id)
 
 
 @router.post("/proposals/{id}/reject", **_gives(shapes.ProposalInFull))
-def reject(
-    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Why = _NO_REASON
-) -> Json:
+def reject(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
     """Turn it down. Another is drafted if the incident's allowance has room."""
-    return queries.proposal(
-        workspace, actions.reject(workspace, id, by.name, body.reason).queued_id
-    )
+    return queries.proposal(queue.workspace, queue.reject(id, by.name, body.reason).queued_id)
 
 
 @router.post("/proposals/{id}/rollback", **_gives(shapes.ProposalInFull))
-def rollback(
-    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Why = _NO_REASON
-) -> Json:
+def rollback(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
     """Put back the file that it replaced."""
-    undone = actions.roll_back(workspace, id, by.name, body.reason)
-    return queries.proposal(workspace, undone.queued_id)
+    undone = queue.roll_back(id, by.name, body.reason)
+    return queries.proposal(queue.workspace, undone.queued_id)
 
 
 @router.post("/proposals/{id}/redraft", **_gives(shapes.ProposalInFull))
-def redraft(
-    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT
-) -> Json:
+def redraft(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT) -> Json:
     """Turn it down, and ask for another draft with a fresh allowance."""
-    return queries.proposal(workspace, actions.redraft(workspace, id, by.name, body.hint).queued_id)
+    return queries.proposal(queue.workspace, queue.redraft(id, by.name, body.hint).queued_id)
 
 
 @router.post("/proposals/{id}/edit", **_gives(shapes.ProposalInFull))
-def edit(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Edit) -> Json:
+def edit(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Edit) -> Json:
     """Check your own version, and queue it in this one's place. The answer is the new proposal."""
-    return queries.proposal(workspace, edits.edit(workspace, id, by.name, body.content).queued_id)
+    return queries.proposal(
+        queue.workspace, queue.edit(id, by.name, body.content, log.warning).queued_id
+    )
 
 
 @router.get("/incidents", **_gives(shapes.Incidents))
@@ -125,25 +121,23 @@ def retry(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint =
 
 
 @router.post("/incidents/{id}/dismiss", **_gives(shapes.Incidents))
-def dismiss(
-    workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Why = _NO_REASON
-) -> Json:
+def dismiss(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
     """Close an incident that you know to be over. It opens again if it recurs."""
-    ticket = actions.dismiss(workspace, id, by.name, body.reason)
-    return {"incidents": [Public(workspace.settings).ticket(ticket)]}
+    ticket = actions.dismiss(queue.local, id, by.name, body.reason)
+    return {"incidents": [Public(queue.workspace.settings).ticket(ticket)]}
 
 
 @router.get("/status", **_gives(shapes.Status))
-def status(workspace: CurrentWorkspace) -> Json:
+def status(queue: CurrentQueue) -> Json:
     """How the sidecar and each skill stand, what is unsolved, and what was spent."""
-    return health_json(assess(workspace), workspace.settings)
+    return health_json(queue.health(), queue.workspace.settings)
 
 
 @router.get("/report", **_gives(Report))
-def report(workspace: CurrentWorkspace, since: str = "7d") -> Json:
+def report(queue: CurrentQueue, since: str = "7d") -> Json:
     """What broke, what healed and what needs a person, since a date or for 36h, 7d or so."""
-    seconds = seconds_since(since, workspace.clock.time())
-    return compile_report(workspace.local, seconds).model_dump(mode="json")
+    seconds = seconds_since(since, queue.workspace.clock.time())
+    return compile_report(queue.local, seconds).model_dump(mode="json")
 
 
 @router.post("/pause", **_gives(shapes.Paused))

@@ -8,14 +8,14 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from selffix.core.errors import SelffixError
-from selffix.store.workspace import Workspace
+from selffix.views.review_queue import ReviewQueue
 from selffix.views.web import api, monitoring, sign_in
 from selffix.views.web.door import Door, answer_failure
 from selffix.views.web.pages import routes
 from selffix.views.web.tokens import Tokens
 
 
-def create_app(workspace: Workspace, token: str | None) -> FastAPI:
+def create_app(queue: ReviewQueue, token: str | None) -> FastAPI:
     """`token` is the operator's. Those in the setting `web.tokens_file` work beside it."""
     app = FastAPI(
         title="selffix",
@@ -26,8 +26,8 @@ def create_app(workspace: Workspace, token: str | None) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.workspace = workspace
-    app.state.tokens = Tokens(workspace, token)
+    app.state.queue, app.state.workspace = queue, queue.workspace
+    app.state.tokens = Tokens(queue.local, token)
     app.add_middleware(Door)
     for kind in (SelffixError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, answer_failure)

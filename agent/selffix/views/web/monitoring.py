@@ -14,9 +14,9 @@ from prometheus_client.registry import Collector
 
 from selffix.core.records.incidents import Severity
 from selffix.core.records.proposals import OPEN
-from selffix.views.health import Health, assess
+from selffix.views.health import Health
 from selffix.views.health.records import Part, State
-from selffix.views.web.access import CurrentWorkspace
+from selffix.views.web.access import CurrentQueue
 from selffix.views.web.api import NEEDS_TOKEN
 from selffix.views.web.shapes import Alive
 
@@ -26,19 +26,17 @@ Samples = Iterable[tuple[tuple[str, ...], float | None]]
 
 
 @router.get("/healthz", responses={503: {"model": Alive, "description": "Down or stalled"}})
-def healthz(workspace: CurrentWorkspace, response: Response) -> Alive:
+def healthz(queue: CurrentQueue, response: Response) -> Alive:
     """200 unless the sidecar itself is down or stalled, whatever the skills do. Needs no token."""
-    health = assess(workspace)
+    health = queue.health()
     response.status_code = 503 if health.state_of("sidecar") == "down" else 200
     return Alive(state=health.state)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=[NEEDS_TOKEN])
-def metrics(workspace: CurrentWorkspace) -> Response:
+def metrics(queue: CurrentQueue) -> Response:
     """The figures of `/api/status`, for Prometheus."""
-    pass
-
-    text, media_type = exposition(assess(workspace))
+    text, media_type = exposition(queue.health())
     return Response(text, media_type=media_type)
 
 

@@ -11,7 +11,7 @@ import uvicorn
 
 from selffix.core.errors import UnavailableError, UsageError
 from selffix.core.wording import local_url
-from selffix.store.workspace import Workspace
+from selffix.views.review_queue import ReviewQueue
 from selffix.views.web.access import SIGN_IN
 from selffix.views.web.app import create_app
 
@@ -46,10 +46,10 @@ def with_port(listen: str, listener: socket.socket) -> str:
 class Server:
     """Inside `with`, it answers. On the way out, a swap that is under way is finished."""
 
-    def __init__(self, workspace: Workspace, listener: socket.socket, token: str | None) -> None:
-        self._workspace, self._listener, self._token = workspace, listener, token
+    def __init__(self, queue: ReviewQueue, listener: socket.socket, token: str | None) -> None:
+        self._workspace, self._listener, self._token = queue.workspace, listener, token
         config = uvicorn.Config(
-            create_app(workspace, token),
+            create_app(queue, token),
             loop="asyncio",
             http="h11",
             ws="none",

@@ -40,7 +40,7 @@ class Tokens:
         # Browsers send a host's cookies to all of its ports, so each sidecar names its own.
         self.cookie = f"selffix-{sha256(str(workspace.settings.state_dir.resolve()))[:12]}"
         self._read()
-        self._store = workspace.local.store
+        self._store = workspace.store
         with self._store.read() as tx:
             self._ended = tx.values.parsed(Name.ENDED_SESSIONS, dict[str, int]) or {}
 

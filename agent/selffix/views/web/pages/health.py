@@ -8,8 +8,8 @@ from selffix.core.records.traffic import Traffic
 from selffix.core.wording import Json
 from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
-from selffix.views.health import assess, health_json
-from selffix.views.web.access import CurrentWorkspace
+from selffix.views.health import health_json
+from selffix.views.web.access import CurrentQueue
 from selffix.views.web.pages import charts
 from selffix.views.web.pages.rendering import paged, render, render_bare
 
@@ -18,9 +18,9 @@ router = APIRouter()
 
 @router.get("/health")
 def health(
-    request: Request, space: CurrentWorkspace, state: str = "", q: str = "", page: int = 1
+    request: Request, queue: CurrentQueue, state: str = "", q: str = "", page: int = 1
 ) -> Response:
-    shown = health_json(assess(space), space.settings)
+    shown = health_json(queue.health(), queue.workspace.settings)
     if shown["budget"] is None:
         message = "; ".join(reason["detail"] for reason in shown["health"]["reasons"])
         return render_bare(request, "error.html", 503, title="Down", message=message)
@@ -32,7 +32,7 @@ def health(
         page=skills,
         states=Counter(skill["state"] for skill in shown["skills"]),
         wanted={"state": state, "q": q},
-        charts=_charts(space.local, [skill["file"] for skill in skills.items]),
+        charts=_charts(queue.local, [skill["file"] for skill in skills.items]),
         size=(charts.WIDTH, charts.HEIGHT),
     )
 

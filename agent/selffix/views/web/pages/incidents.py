@@ -7,9 +7,9 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from selffix.core.errors import RefusedError, UnavailableError
-from selffix.review import actions, edits
+from selffix.review import actions
 from selffix.views import queries
-from selffix.views.web.access import CurrentReviewer, CurrentWorkspace
+from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
 from selffix.views.web.pages.proposal import after, refusal
 from selffix.views.web.pages.rendering import WITHOUT_PROPOSAL, paged, render
 
@@ -44,11 +44,11 @@ def retry(
 
 
 @router.post("/{id}/revert")
-def revert(request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str) -> Response:
+def revert(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str) -> Response:
     try:
-        return after(edits.revert(space, id, who.name, log.warning), "revert")
+        return after(queue.revert(id, who.name, log.warning), "revert")
     except (RefusedError, UnavailableError) as error:
-        return _page(request, id, *refusal(space, error))
+        return _page(request, id, *refusal(queue.workspace, error))
 
 
 def _page(

@@ -1,5 +1,6 @@
 """One proposal, and what a reviewer can do with it."""
 
+import logging
 from collections.abc import Callable
 from typing import Annotated
 
@@ -11,15 +12,16 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.proposals import APPLIED, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import Json, story
-from selffix.review import actions, edits
+from selffix.review import edits
 from selffix.store.workspace import Workspace
 from selffix.views import queries
 from selffix.views.public import Public
-from selffix.views.web.access import CurrentReviewer, CurrentWorkspace
+from selffix.views.web.access import CurrentQueue, CurrentReviewer
 from selffix.views.web.failures import described
 from selffix.views.web.pages.diffs import compare
 from selffix.views.web.pages.rendering import render
 
+log = logging.getLogger("selffix")
 router = APIRouter(prefix="/proposals/{id}")
 Text = Annotated[str, Form()]
 
@@ -40,30 +42,30 @@ def proposal(request: Request, id: str, did: str = "") -> Response:
 
 
 @router.post("/approve")
-def approve(request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str) -> Response:
-    return _act(request, id, "approve", lambda: actions.approve(space, id, who.name))
+def approve(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str) -> Response:
+    return _act(request, id, "approve", lambda: queue.approve(id, who.name))
 
 
 @router.post("/reject")
 def reject(
-    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, reason: Text = ""
+    request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, reason: Text = ""
 ) -> Response:
-    return _act(request, id, "reject", lambda: actions.reject(space, id, who.name, reason.strip()))
+    return _act(request, id, "reject", lambda: queue.reject(id, who.name, reason.strip()))
 
 
 @router.post("/redraft")
 def redraft(
-    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, hint: Text = ""
+    request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, hint: Text = ""
 ) -> Response:
-    return _act(request, id, "redraft", lambda: actions.redraft(space, id, who.name, hint.strip()))
+    return _act(request, id, "redraft", lambda: queue.redraft(id, who.name, hint.strip()))
 
 
 @router.post("/rollback")
 def roll_back(
-    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, reason: Text = ""
+    request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, reason: Text = ""
 ) -> Response:
     why = reason.strip()
-    return _act(request, id, "rollback", lambda: actions.roll_back(space, id, who.name, why))
+    return _act(request, id, "rollback", lambda: queue.roll_back(id, who.name, why))
 
 
 @router.get("/edit")
@@ -73,15 +75,15 @@ def editor(request: Request, id: str) -> Response:
 
 @router.post("/edit")
 def edit(
-    request: Request, space: CurrentWorkspace, who: CurrentReviewer, id: str, content: Text = ""
+    request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, content: Text = ""
 ) -> Response:
     try:
-        made = edits.edit(space, id, who.name, content)
+        made = queue.edit(id, who.name, content, log.warning)
     except edits.DraftRejectedError as error:
-        findings = Public(space.settings).verdict(error.verdict)["findings"]
+        findings = Public(queue.workspace.settings).verdict(error.verdict)["findings"]
         return _editor(request, id, content, 409, findings=findings)
     except SelffixError as error:
-        status, problem = refusal(space, error)
+        status, problem = refusal(queue.workspace, error)
         return _editor(request, id, content, status, problem)
     if made.queued_id.startswith(id):
         return _editor(request, id, content, 409, "this is the proposal's text, with no change")
