@@ -1,3 +1,5 @@
+"""The base class of every table of settings, and the field types that the tables share."""
+
 import re
 from typing import Annotated
 
@@ -20,12 +22,12 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-def _listed(value: object) -> object:
+def _as_tuple(value: object) -> object:
     return (value,) if isinstance(value, str) else value
 
 
-OR_ONE = BeforeValidator(_listed)
+ALLOW_ONE_STRING = BeforeValidator(_as_tuple)
 """For a list that may also be written as one string."""
 Regex = Annotated[str, AfterValidator(_compiles)]
-Strings = Annotated[tuple[str, ...], OR_ONE]
-Regexes = Annotated[tuple[Regex, ...], OR_ONE]
+Strings = Annotated[tuple[str, ...], ALLOW_ONE_STRING]
+Regexes = Annotated[tuple[Regex, ...], ALLOW_ONE_STRING]

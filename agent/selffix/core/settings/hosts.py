@@ -1,4 +1,4 @@
-"""What counts as a failure, and how a host's log is described.
+"""Settings that say what counts as a failure, and describe a host's log.
 
 Patterns say whose line it is with named groups: `skill` (a name), `file` (a path), `function`, and
 any kind of name that the host's hook lists. In the plural, such as `skills`, a group holds several.
@@ -10,62 +10,67 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, PositiveInt, TypeAdapter
 
 from selffix.core.records.incidents import Kind
-from selffix.core.settings.base import OR_ONE, Regex, Regexes, Section, Strings
+from selffix.core.settings.base import ALLOW_ONE_STRING, Regex, Regexes, Section, Strings
 
 _REGEX = TypeAdapter(Regex)
 Naming = Literal["skill", "path", "identity"]
 
 
 class Framing(Section):
-    """Where a host's log records begin and end, beyond the common layouts that are built in."""
+    """Where records begin and end, beyond the built-in layouts."""
 
     headers: Regexes = ()
-    """Prefixes that start a record. Groups: `time`, `level`, `logger`; the rest is the text."""
+    """Prefixes that start a record, with the groups `time`, `level` and `logger`."""
     block_start: Regex | None = None
-    """Text that opens a run of prefixed lines which make one record together."""
+    """Text that opens a run of prefixed lines which make one record."""
     block_end: Regex | None = None
     """Text that closes such a run."""
     continues: Regexes = ()
-    """How the unindented lines that go on with a record start. By default, any under a header."""
+    """How unindented lines that continue a record start. By default, any under a header does."""
     chat: Regexes = ()
-    """The words before a logged chat message. The rest of the record is that message."""
+    """The words before a logged chat message, which is the rest of the record.
+
+    A bare traceback below it is part of the message too.
+    """
 
 
-def _explained(pattern: object) -> object:
-    """pydantic's own error does not say what is wrong with a pattern."""
+def _check_regex(pattern: object) -> object:
+    """Say what is wrong with a pattern, which pydantic's own error does not."""
     return _REGEX.validate_python(pattern) if isinstance(pattern, str) else pattern
 
 
-Pattern = Annotated[re.Pattern[str], BeforeValidator(_explained)]
-Patterns = Annotated[tuple[Pattern, ...], OR_ONE]
+Pattern = Annotated[re.Pattern[str], BeforeValidator(_check_regex)]
+Patterns = Annotated[tuple[Pattern, ...], ALLOW_ONE_STRING]
 
 
 class Pain(Section):
+    """What counts as a failure in any log."""
+
     words: Strings = ("REJECTED", "ERROR", "hallucinated", "Syntax error")
-    """A record with one of these, in any letter case, may be a failure."""
+    """A record with one of these words, in any case, may be a failure."""
     patterns: Regexes = ()
-    """More failures. A group named `skill` or `file` says whose."""
+    """Regular expressions for more failures. A group `skill` or `file` says whose."""
     ignore: Regexes = ()
-    """Records that are never failures."""
+    """Regular expressions for records that are never failures."""
     rejections: PositiveInt = 3
-    """A skill whose actions the host refuses is repaired once that has happened this often."""
+    """How often the host must refuse a skill's actions before a repair."""
 
 
 class Rule(Section):
-    """One way in which a host reports a failure."""
+    """One way in which the host reports a failure. The first that matches decides."""
 
     pattern: Pattern
-    """It may also have the groups `message` and `line`."""
+    """The failure's line. It may also have the groups `message` and `line`."""
     kind: Kind | None = None
-    """By default, the words of the record decide."""
+    """The incident's kind. By default, the record's words decide."""
     certain: bool = False
     """The kind stands even if the words sound like trouble in the environment."""
     secondhand: bool = False
-    """Another record usually has the traceback, and this one counts only without it."""
+    """Counts only if no other record gives the cause."""
     recurring: bool = False
     """Repairable only once it has happened `pain.rejections` times."""
     advice: str | None = None
-    """Makes the failure not repairable, unless the record has a traceback."""
+    """What a person can do. The failure is then repairable only with a traceback."""
 
 
 class LogProfile(Section):
@@ -73,28 +78,39 @@ class LogProfile(Section):
 
     framing: Framing = Framing()
     mentions: Patterns = ()
-    """Where a failure that matches no rule names its skill."""
+    """Patterns for the skill's name in any other failure."""
     logger: Pattern | None = None
-    """Where a logger's name does."""
+    """A pattern for the skill's name in a logger's."""
     copies: Pattern | None = None
-    """The whole path, in a traceback, of a copy that the host runs in place of a skill's file."""
+    """A pattern for the whole path of a copy that the host runs instead of a skill's file."""
 
     pain: tuple[Rule, ...] = ()
     echo: Patterns = ()
     """Lines that only accompany a failure."""
     misleading: Patterns = ()
-    """Records whose traceback repeats or hides the cause. Only the words before it are read."""
+    """Records whose traceback repeats or hides the cause, and is ignored."""
     success: Patterns = ()
+    """Lines that show a good call. A fix for a failing call needs one to end `healed`."""
     loaded: Patterns = ()
+    """Lines that show one skill loaded, which starts probation."""
     started: Patterns = ()
-    """The host has read every skill anew."""
+    """Lines that show every skill loaded."""
 
 
 class CustomHost(LogProfile):
-    """A `[hosts.NAME]` table. Its lists go before those of the host that it extends."""
+    """Your own host. Patterns are Python regular expressions, searched in a record without its
+    header. They name a skill with the group `skill` or `file` (`skills` or `files` for several),
+    and may add `function`."""
 
     extends: str | None = None
+    """A built-in host to start from. Your lists go before its lists; other values replace its
+    values."""
     reload_advice: str | None = None
+    """What `doctor` says when no reload step is set."""
     formats: Strings = ()
+    """The kinds of skill it loads: `python` (the default), `lisp` or `agent-skills`."""
     dialect: str | None = None
-    names: Annotated[tuple[Naming, ...], OR_ONE] = ()
+    """The built-in host whose reading of SKILL.md it shares."""
+    names: Annotated[tuple[Naming, ...], ALLOW_ONE_STRING] = ()
+    """What a `skill` group holds: a `skill` name or the end of a `path` (by default both), or an
+    `identity` that the file registers."""

@@ -1,4 +1,4 @@
-"""Paths that keep their meaning through a deploy: symlinks stay in them, unresolved."""
+"""Make paths absolute without resolving symlinks, so that they keep their meaning in a deploy."""
 
 import os
 from pathlib import Path
@@ -51,7 +51,7 @@ def same_place(one: Path, other: Path) -> bool:
 
 
 def links_in(path: Path) -> int:
-    """Of two names for a folder, the one with more symlinks is the one that a deploy moves."""
+    """Count the symlinks in a path. Of two names for a folder, a deploy moves the one with more."""
     return sum(map(os.path.islink, (path, *path.parents)))
 
 

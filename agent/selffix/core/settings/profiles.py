@@ -1,4 +1,4 @@
-"""A host's profile: a TOML file in `hosts/`, or a `[hosts.NAME]` table of the settings."""
+"""Look up a host's profile: a TOML file in `hosts/`, or a `[hosts.NAME]` table of the settings."""
 
 import tomllib
 from functools import cache
@@ -17,6 +17,8 @@ _RELOAD_ADVICE = (
 
 
 class Host(LogProfile):
+    """A host's whole profile, with what it extends filled in."""
+
     name: str
     reload_advice: str
     """How the host comes to run a changed file, in words for a person."""
@@ -33,14 +35,15 @@ class Host(LogProfile):
 
 
 def host_of(settings: Settings) -> Host:
+    """Return the profile of the host that the settings name."""
     name = settings.host
     if (table := settings.hosts.get(name)) is None:
         _require(name, [*host_names(), *settings.hosts], "unknown host")
         return _built_in(name)
     if table.extends is None:
-        return _described(name, table, None)
+        return _custom_host(name, table, None)
     _require(table.extends, host_names(), f"setting hosts.{name}.extends: no built-in host")
-    return _described(name, table, _built_in(table.extends))
+    return _custom_host(name, table, _built_in(table.extends))
 
 
 def _require(name: str, known: list[str], complaint: str) -> None:
@@ -49,6 +52,7 @@ def _require(name: str, known: list[str], complaint: str) -> None:
 
 
 def host_names() -> list[str]:
+    """Return the names of the built-in hosts."""
     names = (file.name for file in files(_PROFILES).iterdir())
     return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
 
@@ -60,13 +64,13 @@ def _built_in(name: str) -> Host:
     return Host.model_validate(base | profile | {"name": name})
 
 
-def _described(name: str, table: CustomHost, base: Host | None) -> Host:
+def _custom_host(name: str, table: CustomHost, base: Host | None) -> Host:
     below = base.model_dump() if base else {"reload_advice": _RELOAD_ADVICE}
     own = table.model_dump(exclude_defaults=True, exclude={"extends"})
-    return Host.model_validate(_laid_over(below, own) | {"name": name})
+    return Host.model_validate(_overlay(below, own) | {"name": name})
 
 
-def _laid_over(below: Any, own: Any) -> Any:
+def _overlay(below: Any, own: Any) -> Any:
     if isinstance(below, dict):
-        return below | {key: _laid_over(below.get(key), value) for key, value in own.items()}
+        return below | {key: _overlay(below.get(key), value) for key, value in own.items()}
     return (*own, *below) if isinstance(below, tuple) else own

@@ -1,3 +1,5 @@
+"""Settings for making a repair: drafting, secrets, budgets, the gate and the sandbox."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +12,7 @@ from pydantic import (
     field_validator,
 )
 
-from selffix.core.settings.base import OR_ONE, Regexes, Section, Strings
+from selffix.core.settings.base import ALLOW_ONE_STRING, Regexes, Section, Strings
 
 Level = Literal["off", "caution", "reject"]
 FIXED_RULES = ("inside-roots", "right-file", "not-protected", "not-generated", "parses")
@@ -39,68 +41,94 @@ TUNABLE_RULES = (
     "tried-before",
     "revert",
 )
+"""The gate's rules, named here too so that a settings file or a bundle is checked as it is read."""
 
 
 class Drafting(Section):
+    """How the model is asked."""
+
     attempts: int = Field(3, ge=1, le=3)
-    """Drafts asked of the model in one repair."""
+    """Drafts asked for in one repair, 1 to 3."""
     candidates: int = Field(1, ge=1, le=3)
-    """Sound drafts to draw, within the attempts, before the best is offered."""
+    """Unrejected drafts to collect within those attempts. The best is offered.
+
+    A `pass` wins, then the best proof, then the smallest diff.
+    """
     reproduce: bool = True
     """When the log holds no failing input, ask the model for one first."""
     fallback_models: Strings = ()
-    """Tried in order when the model cannot answer."""
+    """Tried in order when the model cannot answer. `api_base` applies to those of its provider."""
     deadline_s: PositiveFloat = 300
-    """For all the model calls of one repair, waits included."""
+    """For all model calls and waits of one repair.
+
+    One call may take the time left, divided by the models left.
+    """
     whole_file_chars: PositiveInt = 6000
-    """In a longer file, the model is asked for the failing definition only."""
+    """In a longer file, the model is first asked for the failing definition only."""
     spare_tokens: PositiveInt = 2048
-    """Room in a reply beyond the code itself. A model that thinks first may need more."""
+    """Room in a reply beyond the code. Raise it for a reasoning model."""
     prompts: Path | None = None
-    """A folder of templates that override the built-in ones of the same name."""
+    """A folder of templates that replace the built-in ones."""
 
 
 class Secrets(Section):
+    """What to mask, beyond what selffix finds itself."""
+
     values: Strings = ()
-    """Exact texts to mask."""
+    """Exact texts."""
     variables: Strings = ()
     """Environment variables whose values are masked."""
     patterns: Regexes = ()
-    """More shapes of secret. The first group is masked, or else the whole match."""
-    files: Annotated[tuple[Path, ...], OR_ONE] = ()
+    """Regular expressions. The first group is masked, or else the whole match."""
+    files: Annotated[tuple[Path, ...], ALLOW_ONE_STRING] = ()
     """More secrets files, or folders to look for them in."""
     discovered: Strings = ()
-    """What a sidecar has found and hands to its worker. Masked as a secrets file's values are."""
+    """Set by a fleet's node: secrets that it hands to its worker.
+
+    They are masked as the values of a secrets file are.
+    """
 
 
 class Budget(Section):
+    """Caps on spending. A day is the last 24 hours."""
+
     calls_per_incident: NonNegativeInt = 6
+    """Model calls that were answered or timed out."""
     tokens_per_incident: NonNegativeInt = 100_000
+    """Tokens of prompts and replies."""
     usd_per_incident: NonNegativeFloat | None = None
+    """Dollars, at the provider's price or else litellm's."""
     sandbox_s_per_incident: NonNegativeFloat = 1800
+    """Time in sandbox jobs."""
     proposals_per_incident: NonNegativeInt = 6
-    """Ends the loops that cost no model call, such as a fix that is overwritten again and again."""
+    """Proposals. Stops the redrafting of a fix that never lasts."""
     calls_per_day: NonNegativeInt = 50
-    """A day is the last 24 hours."""
+    """Model calls."""
     tokens_per_day: NonNegativeInt = 500_000
+    """Tokens."""
     usd_per_day: NonNegativeFloat | None = None
+    """Dollars."""
     sandbox_s_per_day: NonNegativeFloat = 14_400
+    """Time in sandbox jobs, probation's replays included."""
     failed_calls_per_hour: PositiveInt = 20
-    """Requests that a model refused, or that never reached it."""
+    """Requests that a model refused or never got, retries included."""
     swaps_per_hour: NonNegativeInt = 10
-    """Fixes applied unasked."""
+    """Fixes applied by `auto`. Approvals and rollbacks always go through."""
     fallback_model: str | None = None
-    """A cheaper model, which takes over when the main one has had its share of the day."""
+    """A cheaper model that takes over once the main one has had its share."""
     fallback_api_base: str | None = None
+    """Its address. By default `api_base`, if the provider is the same."""
     main_share: float = Field(0.8, ge=0, le=1)
-    """Of each daily cap on calls, tokens and money, when there is a fallback model."""
+    """That share of the daily calls, tokens and dollars."""
 
 
 class Gate(Section):
+    """See [the gate](gate.md)."""
+
     protect: Strings = ()
-    """Globs, relative to the skills folder, of files that are never changed."""
+    """Globs of files that are never changed, relative to the skills folder."""
     rules: dict[str, Level] = Field(default_factory=dict)
-    """By a rule's name, what all its findings are to count as."""
+    """A table from a rule's name to `off`, `caution` or `reject`."""
 
     @field_validator("rules")
     @classmethod
@@ -117,23 +145,27 @@ class Gate(Section):
 
 
 class Limits(Section):
+    """What one sandbox job may use."""
+
     time_s: float = Field(60, gt=0, le=86_400)
-    """For one sandbox job."""
+    """Then the job is killed. One load or call may take a sixth."""
     search_s: float = Field(4, ge=0, le=3600)
-    """For trying varied inputs on the original and the draft. 0 turns that off."""
+    """For the search for a counterexample. 0 turns it off."""
     memory_mb: int = Field(512, ge=32)
-    """For all of a job's processes together."""
+    """For all its processes together."""
     processes: int = Field(64, ge=8)
-    """Threads count too."""
+    """Processes and threads."""
     disk_mb: int = Field(64, ge=1)
-    """For each writable folder: the job's own, /tmp and /dev/shm."""
+    """For each of `/job`, `/tmp` and `/dev/shm`."""
     output_kb: int = Field(1024, ge=1)
-    """Standard output and standard error together."""
+    """Standard output and error together. Then the job is killed."""
 
 
 class Lisp(Section):
+    """For Lisp hosts."""
+
     keys: Literal["any", "neuro", "probabilistic"] = "any"
-    """The generation of `defskill` keys that the host takes, named by its prompt key."""
+    """The `defskill` keys that the host takes: `neuro` (and `:symbolic`), `probabilistic` (and
+    `:deterministic`) or `any`."""
     load_command: str | None = None
-    """Starts SBCL with the real host's system loaded, inside the sandbox. Without it, drafts are
-    loaded against a stand-in for the host."""
+    """Starts SBCL in the sandbox with the real host loaded, instead of a stand-in."""

@@ -1,4 +1,4 @@
-"""Everything a user can set. Flags win over `SELFFIX_*` variables, and those over selffix.toml."""
+"""`Settings`: the top level of selffix.toml, and the list of its tables."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, SecretStr
 
 from selffix.core.records.verdicts import Proof
-from selffix.core.settings.base import OR_ONE, Section, Strings
+from selffix.core.settings.base import ALLOW_ONE_STRING, Section, Strings
 from selffix.core.settings.hosts import CustomHost, Pain
 from selffix.core.settings.paths import absolute
 from selffix.core.settings.repair import Budget, Drafting, Gate, Limits, Lisp, Secrets
@@ -30,33 +30,38 @@ from selffix.core.settings.state_home import default_state
 class Settings(Section):
     skills: Path = Path("skills")
     """The folder that the host loads skills from."""
-    roots: Annotated[tuple[Path, ...], OR_ONE] = ()
+    roots: Annotated[tuple[Path, ...], ALLOW_ONE_STRING] = ()
     """Other folders that a symlinked skill may lead to and still be changed."""
     host: str = "python"
+    """The kind of host: a built-in one, or the NAME of a `[hosts.NAME]`."""
     older_host: bool = False
-    """Count as errors the flaws that only recent releases of the host put up with."""
+    """Count as errors the flaws in a SKILL.md or Org skill that only recent hosts tolerate."""
     state: Path | None = None
-    """Where the store is kept. By default, a folder for these skills in the XDG state home."""
+    """The store's folder: private, as it holds unmasked source and logs. By default, one for each
+    skills folder under `$XDG_STATE_HOME/selffix` or `~/.local/state/selffix`."""
     log: Strings = ()
-    """Files or globs."""
+    """Log files or globs."""
     model: str | None = None
-    """Any litellm name. Without one, no model is asked."""
+    """Any litellm model name. Without one, no model is asked."""
     api_base: str | None = None
+    """The model's address."""
     sandbox: Literal["auto", "docker", "bubblewrap", "none"] = "auto"
+    """Where drafts run: `auto`, `docker`, `bubblewrap` or `none`."""
     image: str | None = None
     """A Docker image that holds the host's packages."""
     host_python: Path | None = None
     """The host's interpreter, whose packages bubblewrap mounts."""
     host_python_version: str | None = Field(None, pattern=r"^3\.(9|[1-9]\d)$")
-    """Such as "3.12". By default `host_python` is asked, or else the Python in `image`."""
+    """The Python that skills are judged by, such as `"3.12"`. By default, that of `host_python` or
+    `image`."""
     auto: Proof | None = None
-    """Apply, unasked, a `pass` with at least this proof."""
+    """Apply without review a `pass` with at least this proof: `loads` or `reproduced`."""
     listen: str | None = Field(None, coerce_numbers_to_str=True)
-    """Where `watch` serves the review page: HOST:PORT, or a port on loopback."""
+    """Where `watch` serves the page and API: `HOST:PORT`, or a port on loopback."""
     database: SecretStr | None = None
-    """The Postgres URL that a fleet shares."""
+    """A fleet's Postgres URL. Keep its password off the command line."""
     workdir: Path | None = None
-    """Where reload and check commands run. By default, the folder of selffix.toml."""
+    """Where reload and check commands run. By default, beside selffix.toml."""
 
     watch: Watch = Watch()
     pain: Pain = Pain()

@@ -1,3 +1,5 @@
+"""Settings for the running sidecar: its loops, swaps, alerts, reports, web server and fleet."""
+
 import re
 from contextlib import suppress
 from ipaddress import ip_address
@@ -27,20 +29,25 @@ Event = Literal["proposed", "rolled-back", "budget", "report", "needs-a-person"]
 
 
 class Watch(Section):
+    """The sidecar's pace."""
+
     beat_s: PositiveFloat = 5
-    """The heartbeat. A write to a log wakes it early."""
+    """The time between rounds. A write to a log starts one early."""
     settle_s: NonNegativeFloat = 30
     """Drafting waits until the file has been left alone this long."""
     retry_s: PositiveFloat = 60
     """The first wait after the model or sandbox was down. It doubles, up to an hour."""
     worker_idle_s: PositiveFloat = 60
-    """The process that repairs exits after this long without work."""
+    """The repair process exits after this long without work."""
     host_writes: Strings = ("*.log", "*.jsonl", "*.db*", "*.sqlite*", "*.pid", "*cache*", "*state*")
-    """Data files in a skill that change as it runs, and so do not make a proposal stale."""
+    """Data files in a skill whose changes make no proposal stale."""
 
 
 def loopback_address(address: str) -> tuple[str, int]:
-    """The host evaluates whatever it is sent, so no request may leave this machine."""
+    """Split `HOST:PORT`, and raise ValueError unless the host is loopback.
+
+    The Lisp host evaluates whatever it is sent, so no request may leave this machine.
+    """
     name, _, port = address.rpartition(":")
     host = "127.0.0.1" if name == "localhost" else name.strip("[]")
     with suppress(ValueError):
@@ -50,18 +57,26 @@ def loopback_address(address: str) -> tuple[str, int]:
 
 
 class Reload(Section):
+    """How the host loads a changed file. Give one of `command`, `signal` and `socket`."""
+
     command: str | None = None
-    """A shell command that makes the host load the file. Its success starts probation."""
+    """A shell command. Its success starts probation."""
     signal: str | None = None
-    """Or a signal, such as "SIGHUP", for the process in `pid_file`."""
+    """A signal, such as `SIGHUP`."""
     pid_file: Path | None = None
+    """Names the process to signal."""
     socket: str | None = None
-    """Or the Lisp host's loopback listener, such as "127.0.0.1:9105". The log confirms a load."""
+    """The Lisp host's loopback listener, such as `127.0.0.1:9105`.
+
+    The log confirms a load.
+    """
     host_path: str | None = None
-    """The file to load over the socket, as the host sees it. {file} and {stem} are filled in."""
+    """The file to load over the socket, as the host sees it. `{file}` and `{stem}` are filled
+    in."""
     before: str | None = None
-    """A shell command, such as a tangle step, that runs first. If it fails, nothing is reloaded."""
+    """A shell command that runs first. If it fails, nothing is reloaded."""
     timeout_s: PositiveFloat = 60
+    """How long a reload or restart command may take."""
 
     @field_validator("socket")
     @classmethod
@@ -93,76 +108,92 @@ class Reload(Section):
 
 
 class Probation(Section):
+    """The trial of an applied fix."""
+
     duration_s: PositiveFloat = 300
-    """Counted only while `watch` runs."""
+    """Its length, counted only while `watch` reads the logs."""
     reload_wait_s: PositiveFloat = 86_400
-    """A fix that the host is not seen to load within this time ends `unverified`."""
+    """A fix not seen to load in this time ends `unverified`."""
     checks: Strings = ()
     """Shell commands run before and after a swap. One that newly fails rolls it back."""
     check_timeout_s: PositiveFloat = 30
+    """How long each may take."""
     check_grace_s: NonNegativeFloat = 10
-    """After a reload, a failing check is tried again for this long while the host comes up."""
+    """A failing check is retried this long, while the host comes up."""
 
 
 class TriageSettings(Section):
+    """Telling an outage from a skill's fault."""
+
     systemic_skills: int = Field(default=2, ge=2)
-    """How many skills must suffer from one outside cause at once to make it systemic."""
+    """How many skills must fail at once from one outside cause."""
     window_s: PositiveFloat = 300
-    """Failures no further apart than this are "at once"."""
+    """Failures this close count as at once."""
     quiet_s: PositiveFloat = 900
-    """Trouble that is no skill's fault is over when it has not shown for this long."""
+    """Trouble that is no skill's fault is over after this much quiet."""
 
 
 class TrendSettings(Section):
+    """When a skill is `degrading`, or the host `silent`."""
+
     min_calls: Annotated[int, Field(ge=5)] = 15
     """The fewest calls in each half of a window."""
     p95_factor: Annotated[float, Field(gt=1)] = 1.5
-    """A p95 must grow by this factor, and by `p95_rise_ms`."""
+    """The least factor by which p95 latency must grow."""
     p95_rise_ms: NonNegativeFloat = 10
+    """The least by which it must grow."""
     error_rise: Annotated[float, Field(gt=0, le=1)] = 0.05
     """An error rate must grow by this share of all calls, and double."""
     accept_after_s: PositiveFloat = 7 * 86_400
     """A rise that lasts this long becomes the new normal."""
     silence_s: NonNegativeFloat | None = None
-    """How long the logs may be silent. Unset, it is learned from the host; 0 turns it off."""
+    """How long the logs may be silent. Learned by default; 0 turns it off."""
 
 
 class Escalation(Section):
+    """What happens when no fix is found."""
+
     restart: str | None = None
-    """A shell command that restarts the host. It gets `reload.timeout_s` to finish."""
+    """A shell command that restarts the host."""
     restarts_per_hour: NonNegativeInt = 2
-    """Over all incidents."""
+    """The cap over all incidents."""
     restart_grace_s: NonNegativeFloat = 30
-    """Failures this soon after a restart do not show that it was in vain."""
+    """Failures this soon after a restart do not count against it, unless a load fails."""
     quarantine: bool = False
-    """Move a skill that still fails out of the host's sight, until `selffix release`."""
+    """Move a skill that still fails out of the host's sight, until `release`."""
     change_probation_s: PositiveFloat = 86_400
-    """A new incident is put down to another's change for this long."""
+    """How long new incidents are put down to someone else's change."""
 
 
 class HealthSettings(Section):
+    """What `status` shows, and selffix's own log."""
+
     window_s: PositiveFloat = 86_400
-    """A skill's calls, error rate and p95 are those of this long."""
+    """How far back a skill's calls count."""
     stall_s: PositiveFloat = 60
-    """A loop has stalled once it has missed three rounds and this much more time has passed."""
+    """A loop has stalled this long after missing three rounds."""
     log: Path = Path("selffix.jsonl")
-    """selffix's own log. A relative path starts in the state folder."""
+    """The log's path, relative to the state folder."""
     log_bytes: PositiveInt = 5_000_000
-    """At this size it is rotated."""
+    """At this size it is rotated. Three old files are kept."""
 
 
 class Keep(Section):
+    """Pruning of closed incidents, counts, old versions and reports."""
+
     days: float = Field(90, ge=FEWEST_DAYS, le=36_500)
-    """How long closed incidents, counts, old versions and scheduled reports are kept."""
+    """The age at which they go; at least 2."""
     megabytes: float = Field(200, gt=0, le=1_000_000)
-    """Above this they go sooner, the oldest first. The audit trail is not counted."""
+    """In a larger store they go sooner. The audit trail is not counted."""
 
 
 class ReportSettings(Section):
+    """Scheduled reports."""
+
     every: str = "7d"
-    """How often `watch` writes a report, or "off"."""
+    """How often `watch` writes one, or `off`."""
     folder: Path | None = None
-    """Where it goes, relative to `workdir`. By default, `reports` in the state folder."""
+    """Where, relative to `workdir`. By default, `reports` in the state folder."""
 
     @field_validator("every")
     @classmethod
@@ -182,14 +213,16 @@ def _split_at(separator: str) -> BeforeValidator:
 
 
 class Notify(Section):
+    """Notifications."""
+
     urls: Annotated[tuple[str, ...], _split_at(r"[\s,]+(?=\w+://)")] = Field((), repr=False)
-    """Apprise URLs. They are secrets."""
+    """Apprise URLs. They are secrets; in a variable, put spaces between them."""
     events: Annotated[tuple[Event, ...], _split_at(r"[\s,]+")] = get_args(Event)
-    """The events of the audit trail that are sent."""
+    """The trail events to send."""
     digest_s: float = Field(10, ge=0, le=86_400)
-    """How long news waits for more, to go out as one message."""
+    """How long news waits for more, to go out together."""
     repeat_s: float = Field(6 * 3600, ge=0)
-    """The same news about an incident is not sent again for this long."""
+    """The same news about an incident is not repeated for this long."""
     timeout_s: int = Field(30, ge=1, le=600)
     """How long one try to send may take."""
 
@@ -201,21 +234,28 @@ def _origin(url: str) -> str:
 
 
 class Web(Section):
+    """Access to the page and the [API](api.md)."""
+
     url: Annotated[str, AfterValidator(_origin)] | None = None
-    """Where people reach the page, if not at `listen`: behind a proxy, or outside a container."""
+    """Where people reach the page, if not at `listen`. No path.
+
+    Links use it, and with `https` the cookie is `Secure`.
+    """
     hosts: Strings = ()
-    """More names that the server answers to."""
+    """More host names that the server answers to."""
     tokens_file: Path | None = None
-    """A TOML file with one line `name = "token"` for each reviewer."""
+    """A TOML file with a line `name = "token"` for each reviewer."""
     session_s: int = Field(default=14 * 86400, gt=0)
     """How long a browser stays signed in."""
 
 
 class Fleet(Section):
+    """For sidecars that share a `database`."""
+
     # As a counted repeat in the pattern, the length would cost each process 6 MB.
     node: str | None = Field(None, pattern=r"^[\w.-]+$", max_length=64)
-    """This sidecar's name in the fleet. By default, its host's name and a few random letters."""
+    """This sidecar's unique name. By default, the machine's with a random suffix."""
     absent_s: PositiveFloat = 60
-    """A node or worker that has been silent for this long is absent."""
+    """Silence after which a node or worker is absent."""
     forget_s: PositiveFloat = 86_400
-    """A node that has been silent for this long is no longer listed, and holds up no rollout."""
+    """Silence after which a node is unlisted, and holds up no rollout."""

@@ -19,7 +19,7 @@ _STORE_FILE = "selffix.db"
 
 
 def default_state(skills: Path) -> Path:
-    """`skills` is absolute. Nothing is made."""
+    """Return the state folder for the absolute path `skills`, without creating it."""
     home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "selffix"
     by_path, by_real_path = home / _name(skills), home / _name(Path(os.path.realpath(skills)))
     ranks, taken = {}, set()
@@ -56,6 +56,7 @@ def _noted_owner(folder: Path) -> Path | None:
 
 
 def note_owner(folder: Path, skills: Path) -> None:
+    """Record in a state folder which skills folder it belongs to."""
     if _noted_owner(folder) != skills:
         with suppress(OSError):  # A store that cannot be written can still be read.
             new = folder / f"{OWNER_FILE}.{os.getpid()}"
