@@ -23,7 +23,11 @@ def test_each_text_log_gives_one_right_proposal_and_changes_no_skill(site, model
     shown = site.json("replay", case / "host.log", *model.flags)
     (incident,), (proposal,) = shown["incidents"], shown["proposals"]
     assert (proposal["file"], proposal["incident"]) == (expected["file"], incident["id"])
-    assert (proposal["content"], proposal["id"], proposal["verdict"]) == (fixed, None, "pass")
+    assert (proposal["content"], proposal["id"]) == (fixed, None)
+    # A text log holds no input, so only a fault that loading or reading shows is proven.
+    shown_statically = incident["kind"] in ("syntax", "load") or "NameError" in incident["summary"]
+    judged = proposal["verdict"], [finding["rule"] for finding in proposal["findings"]]
+    assert judged == (("pass", []) if shown_statically else ("caution", ["unproven"]))
     assert proposal["proof"] in ("loads", "reproduced")
     assert (contents(site.skills), site.pending()) == (before, [])
 

@@ -41,7 +41,8 @@ def test_a_moved_threshold_that_no_record_shows_is_a_caution():
 def test_the_smallest_input_that_tells_the_two_apart_is_shown(old, new, given, found):
     verdict = verified(snapshot_of(handling(old), call(given)), handling(new), SEARCHING)
     assert (verdict.verdict, verdict.counterexample.input) == ("caution", found)
-    assert found in verdict.findings[-1].message
+    (finding,) = (it for it in verdict.findings if it.rule == "counterexample")
+    assert found in finding.message
 
 
 def test_a_hang_on_an_unrecorded_input_breaks_termination():
@@ -65,10 +66,12 @@ def test_a_guard_may_also_catch_the_empty_twin_of_the_failing_input(tmp_path):
 def test_an_unstable_original_gives_no_counterexample():
     old, new = handling("n + time.time_ns()"), handling("time.time_ns() + n")
     verdict = verified(snapshot_of(old, call(3)), new, SEARCHING)
-    assert (verdict.verdict, check(verdict, "search").result) == ("pass", "inconclusive")
+    assert check(verdict, "search").result == "inconclusive"
+    assert [it.rule for it in verdict.findings] == ["unproven"]
 
 
 def test_state_left_by_an_input_that_only_the_draft_survives_is_no_counterexample():
     old = "seen = []\ndef handle(n):\n    seen.append(12 // n)\n    return len(seen)\n"
     draft = old.replace("// n", "// (n or 1)")
-    assert verified(snapshot_of(old, call(3)), draft, SEARCHING).verdict == "pass"
+    verdict = verified(snapshot_of(old, call(3)), draft, SEARCHING)
+    assert [it.rule for it in verdict.findings] == ["unproven"]

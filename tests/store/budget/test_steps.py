@@ -125,7 +125,8 @@ def test_a_fix_that_never_lasts_is_given_up_until_a_retry(site):
         site.fail("half.py", "numbr", NAME_ERROR)
         beats.beat()
     (incident,) = site.incidents()
-    assert (beats.repairs, incident["state"], len(news(beats))) == (2, "stuck", 1)
+    made = site.json("history")["proposals"]
+    assert (len(made), incident["state"], len(news(beats))) == (2, "stuck", 1)
     site.json("retry", incident["id"])
     assert beats.until(site.pending)
 
