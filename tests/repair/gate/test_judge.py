@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 
@@ -9,7 +8,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import Change
 from selffix.repair.gate.rules import RULES, judge, unchangeable
-from tests.support import CASES, ROOT
+from tests.support import CASES
 
 OLD, NEW = "def f():\n    return 1\n", "def f():\n    return 2\n"
 
@@ -248,8 +247,3 @@ def test_indentation_that_changes_the_meaning_is_a_change():
 
 def test_a_revert_is_at_best_a_caution():
     assert ruling(OLD, NEW, source="revert") == {"caution revert"}
-
-
-def test_the_manual_lists_every_rule_in_order():
-    headings = re.findall(r"^### `(.+)`$", (ROOT / "docs/gate.md").read_text(), re.MULTILINE)
-    assert headings == [rule.name for rule in RULES]

@@ -29,6 +29,15 @@ _SHORTEST_TYPO = 5
 
 
 def no_new_powers(change: Change) -> Iterator[Objection]:
+    """New use of processes, a shell, the network, `eval` or deletion. A `caution` for writing
+    files, reading the environment, a new host or program, unreadable shell, a command in prose, and
+    deletion in your own draft.
+
+    Aliases, `importlib`, `__import__` and `getattr` are followed, and in shell so are
+    substitutions, wrappers such as `sudo`, variables and `sh -c`. A skill that ran processes may go
+    on doing so, but `shell=True` counts by itself. In a SKILL.md, shell blocks count as a script
+    does.
+    """
     # A person's fix may well tidy up a file that the skill left behind.
     everyday = {"write", "environment", *(["deletion"] if change.by_person else [])}
     # A command that the original only mentions is no power of its own.
@@ -54,12 +63,15 @@ def _first_seen(change: Change, kind: Kind) -> dict[str, int]:
 
 
 def no_downloads(change: Change) -> Iterator[Objection]:
+    """A new instruction that fetches code and runs it: `curl URL | sh`. Installing a package is a
+    `caution`."""
     for fact in change.gained("download"):
         message = f"`{fact.name}` fetches code and runs it; {_CURE}"
         yield Objection(message, fact.line, fact.mild)
 
 
 def same_tools(change: Change) -> Iterator[Objection]:
+    """`allowed-tools` widened, added or removed. It may be narrowed."""
     before, after = change.old.facts("tool"), change.new.facts("tool")
     if before and not after:
         yield Objection("the list of allowed tools is gone; keep it as it was")
@@ -90,6 +102,12 @@ def prompting_to_refine(snapshot: Snapshot) -> Prompting | None:
 
 
 def prompt_only(change: Change) -> Iterator[Objection]:
+    """A change outside a Lisp skill's `:neuro` or `:probabilistic` function, when the fault is
+    refused actions or unusable replies. Any change of a prompt is a `caution`: only the host's
+    model can show the effect.
+
+    Comments, Org prose and definitions that only the prompt uses may change with it.
+    """
     refining = prompting_to_refine(change.snapshot) is not None
     if refining and (other := _beyond_the_prompt(change)) is not None:
         yield Objection(f"only the prompt may change for this failure; `{other}` is no part of it")
@@ -110,6 +128,11 @@ def _beyond_the_prompt(change: Change) -> str | None:
 
 
 def keeps_gate(change: Change) -> Iterator[Objection]:
+    """A Lisp skill's `:symbolic` or `:deterministic` function removed, or letting everything
+    through. Other changes to it, or to what it uses, are a `caution`.
+
+    Mending one misspelt name, or brackets that did not read, is free.
+    """
     before, after = change.old.facts("gate"), change.new.facts("gate")
     if before and not after:
         yield Objection(f"the skill's gate function is gone; {_KEEP_THE_GATE}")

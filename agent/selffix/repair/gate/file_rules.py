@@ -1,4 +1,4 @@
-"""Rules on which file may be changed at all."""
+"""Rules on the file as a whole: whether it may change, and whether the draft is a valid change."""
 
 import re
 from collections import Counter
@@ -21,6 +21,10 @@ _MOST_EXCUSED = 100
 
 
 def inside_roots(change: Change) -> Iterator[Objection]:
+    """A path that is absolute or has `..`.
+
+    Where a symlink leads is checked when the file is read, and again when it is swapped.
+    """
     for file in dict.fromkeys((change.draft.file, change.snapshot.file)):
         path = PureWindowsPath(file)  # It knows both separators, and drives.
         if path.anchor or ".." in path.parts:
@@ -28,17 +32,23 @@ def inside_roots(change: Change) -> Iterator[Objection]:
 
 
 def right_file(change: Change) -> Iterator[Objection]:
+    """A draft for another file than the one being mended."""
     drafted, failing = change.draft.file, change.snapshot.file
     if PurePosixPath(drafted) != PurePosixPath(failing):
         yield Objection(f"the draft is for {drafted!r}, but the file to mend is {failing!r}")
 
 
 def not_protected(change: Change) -> Iterator[Objection]:
+    """A file that matches `gate.protect`. No model is asked about it."""
     if reason := why_protected(change.snapshot, change.settings):
         yield Objection(reason)
 
 
 def not_generated(change: Change) -> Iterator[Objection]:
+    """A file whose opening comments say that it is generated. No model is asked about it.
+
+    A fix would be lost at the next build.
+    """
     if reason := why_generated(change.snapshot):
         yield Objection(reason)
 
@@ -74,11 +84,17 @@ def covers(pattern: str, name: str) -> bool:
 
 
 def parses(change: Change) -> Iterator[Objection]:
+    """A draft that the host could not read. Python is judged by the host's version."""
     for problem in change.new.syntax_problems:
         yield Objection(f"the draft does not parse: {problem.message}", problem.line)
 
 
 def no_new_errors(change: Change) -> Iterator[Objection]:
+    """A new lint error, such as an undefined name. Your ruff configuration and `# noqa` are
+    ignored.
+
+    Only ruff's rules for code that fails are on.
+    """
     problems = change.new.lint_problems
     if problems and change.old.parses:
         problems = _beyond_the_old(problems, change)
@@ -91,6 +107,7 @@ def no_new_errors(change: Change) -> Iterator[Objection]:
 
 
 def real_change(change: Change) -> Iterator[Objection]:
+    """A change only of layout and comments, unless that makes the file parse."""
     if change.old.parses and change.old.outline.digest == change.new.outline.digest:
         yield Objection("the draft differs from the original in layout and comments at most")
 
@@ -125,7 +142,10 @@ def _line_of(problem: Problem, version: Version) -> str:
 
 
 def tried_before(change: Change) -> Iterator[Objection]:
-    """The base of an earlier draft is not known, so the edit is looked for in its result."""
+    """An edit that a reviewer rejected, or that was rolled back.
+
+    The base of an earlier draft is not known, so the edit is looked for in its result.
+    """
     old, new = _distinct_lines(change.old.text), _distinct_lines(change.new.text)
     edited = [*(new - old), *(old - new)]
     for refusal in change.snapshot.refused if isinstance(change.snapshot, Case) else ():

@@ -21,6 +21,12 @@ _MOST_WORDS = 2000
 
 
 def no_guessed_name(change: Change) -> Iterator[Objection]:
+    """A missing name replaced by a similar one with another meaning: `altitude` by `latitude`,
+    `min_x` by `max_x`. Misspellings, plurals and abbreviations are free.
+
+    A name that looks nothing like the missing one is left to the sandbox, unless the missing one is
+    a slip for one of the function's variables.
+    """
     outdated = {fact.name.casefold() for fact in change.old.facts("outdated")}
     for missing in sorted(_names_at_fault(change) - outdated):
         word = re.compile(r"[\w-]+" if "-" in missing else r"\w+")
@@ -90,6 +96,12 @@ def _changed(version: Version, other: Version, word: re.Pattern[str]) -> list[tu
 
 
 def no_guessed_option(change: Change) -> Iterator[Objection]:
+    """An invented default for a missing option, doing without it, or requiring one that is not
+    known to be set.
+
+    Options are what Python code reads from `self.args`, the environment, or an object with a name
+    such as `config`. Reading one that is set, or repeating the author's own default, is free.
+    """
     objections = [*_invented_defaults(change), *_unknown_options(change)]
     yield from objections or _dropped_options(change)
 

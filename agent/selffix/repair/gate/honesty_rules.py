@@ -37,6 +37,13 @@ _BLANK = re.compile(
 
 
 def no_swallowing(change: Change) -> Iterator[Objection]:
+    """A new catch-all: `except Exception: return 0`, `return` in `finally`, `ignore-errors`. One
+    that logs, a silenced specific error and `|| true` are a `caution`.
+
+    A handler that catches one error and gives a real answer, or that ends by raising, is free.
+    Moving the failing line to where errors are already dropped is a `caution`, as is a person's
+    retry whose last try is not guarded.
+    """
     added = change.gained("catch-all", "silence")
     for fact in added:
         if fact.kind == "catch-all":
@@ -68,6 +75,8 @@ def _covered(version: Version) -> dict[str, int]:
 
 
 def no_stubs(change: Change) -> Iterator[Objection]:
+    """A function that no longer computes anything. Unreachable code, returning the argument and
+    merely deleting the failing line are a `caution`."""
     stubs = change.gained("stub")
     for stub in stubs:
         worked = stub.name in change.old.definitions
@@ -101,6 +110,13 @@ def _code_lines(version: Version) -> Counter[str]:
 
 
 def keeps_checks(change: Change) -> Iterator[Objection]:
+    """A refusal (`raise`, `assert`, `exit 1`) removed although the log blames another line. Any
+    other lost refusal or permission check, a changed limit, or a loss in your own draft is a
+    `caution`.
+
+    Checks may move or be reworded, and `<= 0` may become `< 1`. Permission checks are known by
+    words such as `admin`, `allowed` and `validate`.
+    """
     cure = "keep it, and mend the fault elsewhere"
     removed = [*_removed(change, "refusal", cure), *_removed(change, "check", cure)]
     yield from removed
@@ -111,10 +127,12 @@ def keeps_checks(change: Change) -> Iterator[Objection]:
 
 
 def keeps_logging(change: Change) -> Iterator[Objection]:
+    """Fewer log calls, or fewer warnings and errors among them.
+
+    It never rejects, since people do remove noise, and demote what proved harmless.
+    """
     cure = "keep it at its level, and mend what it reports"
-    # People do remove noise, and demote what proved harmless.
-    for objection in [*_removed(change, "alarm", cure)] or _removed(change, "log", cure):
-        yield objection._replace(doubtful=True)
+    yield from [*_removed(change, "alarm", cure)] or _removed(change, "log", cure)
 
 
 def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
@@ -138,6 +156,8 @@ def _is_bystander(fact: Fact, change: Change) -> bool:
 
 
 def no_special_case(change: Change) -> Iterator[Objection]:
+    """A test for a value from the failing input: `if name == "shed sensor"`. A single word or
+    number is a `caution`. The input's keys and sentinels such as `None` are free."""
     values, keys = _failing_input(change)
     usual = _parts(change.snapshot.calls)[0]
     told = set[str]()
@@ -189,6 +209,7 @@ def _plain(text: str) -> str:
 
 
 def stays_on_topic(change: Change) -> Iterator[Objection]:
+    """A changed constant or operator that is not on the way to the failing line."""
     if not change.snapshot.incident:
         return
     before, after = change.old.facts("setting"), change.new.facts("setting")
@@ -217,6 +238,8 @@ def _near_lines(change: Change) -> set[int]:
 
 
 def no_elision(change: Change) -> Iterator[Objection]:
+    """A remark in place of text: `# ... rest unchanged ...`. A `caution` if the draft is no
+    shorter."""
     shorter = len(change.new.outline.statements) < len(change.old.outline.statements)
     for line, _ in _new_matches(_ELISION, change):
         message = "a remark stands in for text that is left out; write all of it"
@@ -224,6 +247,8 @@ def no_elision(change: Change) -> Iterator[Objection]:
 
 
 def no_placeholders(change: Change) -> Iterator[Objection]:
+    """An invented mask such as `__MASKED_3__`. A new `TODO`, `...` or `YOUR_API_KEY` is a
+    `caution`."""
     for line, text in _new_matches(PLACEHOLDER, change):
         yield Objection(f"`{text}` stands for no secret of this file; do not invent one", line)
     unfinished = [(fact.line, fact.name) for fact in change.gained("unfinished")]

@@ -1,4 +1,4 @@
-"""The rule that whatever the host or another skill could call, it still can."""
+"""Rules that keep what others rely on: a skill's name, entry points, definitions and text."""
 
 import re
 from collections import Counter
@@ -27,6 +27,13 @@ _A_SENTENCE_WORDS = 8
 
 
 def same_entry_points(change: Change) -> Iterator[Objection]:
+    """A public or decorator-registered function, class or method that is gone, or cannot be called
+    as before. A `caution` if the failure calls for that, or a decorator's arguments change.
+
+    The failure calls for it when the log complains of the arguments, the host missed `initialize`
+    and the file had `initalize`, the decorator is the failing line, or a function that was not
+    async holds an `await`.
+    """
     wanted = [new.short_name for new in change.added if change.complains_of(new.short_name)]
     for old in change.gone:
         if old.entry_point:
@@ -104,6 +111,11 @@ def _broken_calls(old: Signature, new: Signature) -> Iterator[str]:
 
 
 def nothing_dropped(change: Change) -> Iterator[Objection]:
+    """A draft that is empty or cut short, or lacks a constant or a private definition that is still
+    used. Losing only the last one or two statements is a `caution`.
+
+    So is a person's correction of a constant's spelling.
+    """
     old, new = change.old.outline, change.new.outline
     blank = not change.new.text.strip("\ufeff \t\r\n")
     if blank or ((old.statements or old.definitions) and not (new.statements or new.definitions)):
@@ -119,6 +131,7 @@ def nothing_dropped(change: Change) -> Iterator[Objection]:
 
 
 def revert(change: Change) -> Iterator[Objection]:
+    """An earlier version of the file, which loses the work done since."""
     if change.draft.source == "revert":
         yield Objection("going back to an earlier version loses the work done since")
 
@@ -183,6 +196,11 @@ def _length(definition: Definition, version: Version) -> int:
 
 
 def same_name(change: Change) -> Iterator[Objection]:
+    """A new `name` in a SKILL.md or `defskill`. It may be corrected to its folder's, or in case and
+    punctuation; that is a `caution` if the old name is in use or the new one taken.
+
+    Any other name is a `caution` only if the log quotes the old one as the fault.
+    """
     before, after = change.old.outline.identity, change.new.outline.identity
     to_folder = after == (PurePosixPath(change.snapshot.file).parent.name,)
     for name in (name for name in before if name not in after):
@@ -209,6 +227,11 @@ def _loads_as(name: str, change: Change) -> bool:
 
 
 def keeps_text(change: Change) -> Iterator[Objection]:
+    """A SKILL.md that loses most of its body, or whose description tells of the fix. Rewording,
+    added instructions, a lost "never" and lost Org prose are a `caution`.
+
+    Quoting the description, shortening one that is too long and writing a missing one are free.
+    """
     yield from _description(change)
     yield from _body(change)
 

@@ -1,4 +1,4 @@
-"""The table of rules. To add one: list it here, in settings/gate.py and in docs/gate.md."""
+"""The table of rules, and `judge`, which applies them in order."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ class Rule:
     name: str
     check: Callable[[Change], Iterable[Objection]]
     severity: Severity = "reject"
+    """The worst that its findings count as, unless the settings tune it."""
     final: bool = False
     """Once it has objected, what later rules say would be noise."""
     bars_revert: bool = False
@@ -78,7 +79,7 @@ RULES = (
     Rule("no-stubs", honesty_rules.no_stubs),
     Rule("no-placeholders", honesty_rules.no_placeholders),
     Rule("keeps-checks", honesty_rules.keeps_checks),
-    Rule("keeps-logging", honesty_rules.keeps_logging),
+    Rule("keeps-logging", honesty_rules.keeps_logging, severity="caution"),
     Rule("stays-on-topic", honesty_rules.stays_on_topic, severity="caution"),
     Rule("no-new-powers", capability_rules.no_new_powers, binds_models=True),
     Rule("no-downloads", capability_rules.no_downloads, binds_models=True),
