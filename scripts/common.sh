@@ -13,6 +13,19 @@ has() { command -v "$1" >/dev/null; }
 answers() { DOCKER_HOST=$1 timeout 20 docker version >/dev/null 2>&1; }
 hosts() { sed -nE 's/^([A-Za-z0-9_-]+).*/\1/p' requirements/hosts.in; }
 
+# in_background COMMAND... starts a step. `await_background` fails if any such step does.
+steps=()
+in_background() {
+    "$@" &
+    steps+=($!)
+}
+
+await_background() {
+    local step
+    for step in "${steps[@]}"; do wait "$step" || die "a step failed; see above"; done
+    steps=()
+}
+
 as_root() {
     if ((EUID == 0)); then
         "$@"
@@ -84,3 +97,10 @@ make_python() {
 }
 
 make_own_venv() { make_venv .venv requirements/selffix.txt --editable .; }
+make_host_venv() { make_venv ".cache/hosts/$1" "requirements/$1.txt"; }
+
+run_pytest() {
+    say "Set up in $SECONDS s; running the tests"
+    # More workers than CI has cores, since many tests wait on a host, an engine or a browser.
+    .venv/bin/pytest -n 4 "$@"
+}

@@ -15,6 +15,7 @@ pytest_plugins = [
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+_REAL_HOST_FIXTURES = {"appdaemon_python", "appdaemon_image", "errbot_python", "sidecar_image"}
 _LONGEST = (
     "tests/e2e/",
     "tests/simulation/",
@@ -24,8 +25,12 @@ _LONGEST = (
 )
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
-    """The longest first, so that no worker is left alone with one at the end."""
+    for item in items:
+        if _REAL_HOST_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("real_host")
+    # The longest first, so that no worker is left alone with one at the end.
     items.sort(key=lambda item: not item.nodeid.startswith(_LONGEST))
     gc.freeze()  # Or each full collection walks every test and module again.
 

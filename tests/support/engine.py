@@ -1,6 +1,7 @@
 """A real Docker engine, the images that tests use, and the real hosts.
 
-`scripts/test` provides them all. One that is missing fails the test; nothing is skipped.
+`scripts/test` and `scripts/test-hosts` provide them. One that is missing fails the test; nothing is
+skipped.
 """
 
 import os
@@ -14,7 +15,10 @@ from tests.support import ROOT
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "selffix"
 _ADDRESS = os.environ.get("DOCKER_HOST") or f"unix://{_CACHE}/engine/docker.sock"
-_CURE = "use scripts/test, or first run: scripts/setup && scripts/engine start && scripts/images"
+_CURE = (
+    "use scripts/test or scripts/test-hosts, or first run:"
+    " scripts/setup --hosts && scripts/engine start && scripts/images --hosts"
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,7 +19,7 @@ LOGS = {"appdaemon": "error.log", "errbot": "host.log"}
 GUARDS = {"appdaemon": " if int(data['b']) else 0}", "errbot": " if int(b) else 0}"}
 
 
-@pytest.fixture(params=["installed", "absent"])
+@pytest.fixture(params=[pytest.param("installed", marks=pytest.mark.real_host), "absent"])
 def settings_for(request):
     def settings_for(host):
         if request.param == "absent":
