@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-from selffix.skills import catalog
 from selffix.skills.registry import format_of
 from selffix.skills.size import MOST_TOKENS, studied
 from tests.fuzz.promises import SETTINGS, case_of
@@ -115,7 +114,7 @@ def test_five_thousand_skills_are_all_scanned(site):
 
 
 def test_of_too_many_files_the_deepest_are_left_out_with_a_warning(site, monkeypatch, caplog):
-    monkeypatch.setattr(catalog, "MAX_ENTRIES", 3)
+    monkeypatch.setattr("selffix.core.files.MAX_ENTRIES", 3)
     for file in ("data/deep/a.py", "half.py"):
         site.write(file, MENDED)
     result = site.run("scan", "--json")
