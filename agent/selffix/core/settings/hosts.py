@@ -80,7 +80,7 @@ class LogProfile(Section):
     mentions: Patterns = ()
     """Patterns for the skill's name in any other failure."""
     logger: Pattern | None = None
-    """A pattern for the skill's name in a logger's."""
+    """A pattern for the skill's name in a logger's name."""
     copies: Pattern | None = None
     """A pattern for the whole path of a copy that the host runs instead of a skill's file."""
 
@@ -88,7 +88,7 @@ class LogProfile(Section):
     echo: Patterns = ()
     """Lines that only accompany a failure."""
     misleading: Patterns = ()
-    """Records whose traceback repeats or hides the cause, and is ignored."""
+    """Records whose traceback is ignored, as it repeats or hides the cause."""
     success: Patterns = ()
     """Lines that show a good call. A fix for a failing call needs one to end `healed`."""
     loaded: Patterns = ()

@@ -59,9 +59,9 @@ class Drafting(Section):
     fallback_models: Strings = ()
     """Tried in order when the model cannot answer. `api_base` applies to those of its provider."""
     deadline_s: PositiveFloat = 300
-    """For all model calls and waits of one repair.
+    """Time for all model calls of one repair.
 
-    One call may take the time left, divided by the models left.
+    Waits count too. One call may take the time left, divided by the models left.
     """
     whole_file_chars: PositiveInt = 6000
     """In a longer file, the model is first asked for the failing definition only."""
@@ -115,15 +115,15 @@ class Budget(Section):
     swaps_per_hour: NonNegativeInt = 10
     """Fixes applied by `auto`. Approvals and rollbacks always go through."""
     fallback_model: str | None = None
-    """A cheaper model that takes over once the main one has had its share."""
+    """A cheaper model that takes over after `main_share`."""
     fallback_api_base: str | None = None
     """Its address. By default `api_base`, if the provider is the same."""
     main_share: float = Field(0.8, ge=0, le=1)
-    """That share of the daily calls, tokens and dollars."""
+    """The main model's share of the daily calls, tokens and dollars."""
 
 
 class Gate(Section):
-    """See [the gate](gate.md)."""
+    """Tuning of [the gate](gate.md)."""
 
     protect: Strings = ()
     """Globs of files that are never changed, relative to the skills folder."""
@@ -148,17 +148,17 @@ class Limits(Section):
     """What one sandbox job may use."""
 
     time_s: float = Field(60, gt=0, le=86_400)
-    """Then the job is killed. One load or call may take a sixth."""
+    """Run time. One load or call may take a sixth of it."""
     search_s: float = Field(4, ge=0, le=3600)
-    """For the search for a counterexample. 0 turns it off."""
+    """Time to search for a counterexample. 0 turns that off."""
     memory_mb: int = Field(512, ge=32)
-    """For all its processes together."""
+    """Memory of all its processes together."""
     processes: int = Field(64, ge=8)
     """Processes and threads."""
     disk_mb: int = Field(64, ge=1)
-    """For each of `/job`, `/tmp` and `/dev/shm`."""
+    """Space in each of `/job`, `/tmp` and `/dev/shm`."""
     output_kb: int = Field(1024, ge=1)
-    """Standard output and error together. Then the job is killed."""
+    """Standard output and error together."""
 
 
 class Lisp(Section):

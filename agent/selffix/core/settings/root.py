@@ -33,7 +33,7 @@ class Settings(Section):
     roots: Annotated[tuple[Path, ...], ALLOW_ONE_STRING] = ()
     """Other folders that a symlinked skill may lead to and still be changed."""
     host: str = "python"
-    """The kind of host: a built-in one, or the NAME of a `[hosts.NAME]`."""
+    """A built-in kind of host, or one of `[hosts.NAME]`."""
     older_host: bool = False
     """Count as errors the flaws in a SKILL.md or Org skill that only recent hosts tolerate."""
     state: Path | None = None

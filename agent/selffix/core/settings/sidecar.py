@@ -64,7 +64,7 @@ class Reload(Section):
     signal: str | None = None
     """A signal, such as `SIGHUP`."""
     pid_file: Path | None = None
-    """Names the process to signal."""
+    """Holds the id of the process to signal."""
     socket: str | None = None
     """The Lisp host's loopback listener, such as `127.0.0.1:9105`.
 
@@ -141,7 +141,7 @@ class TrendSettings(Section):
     p95_factor: Annotated[float, Field(gt=1)] = 1.5
     """The least factor by which p95 latency must grow."""
     p95_rise_ms: NonNegativeFloat = 10
-    """The least by which it must grow."""
+    """The least rise in p95 latency."""
     error_rise: Annotated[float, Field(gt=0, le=1)] = 0.05
     """An error rate must grow by this share of all calls, and double."""
     accept_after_s: PositiveFloat = 7 * 86_400
