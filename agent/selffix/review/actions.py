@@ -20,6 +20,7 @@ from selffix.store.workspace import Workspace
 
 
 def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
+    """Swap a pending proposal in, unless its files have changed or are protected."""
     with holding(workspace, id) as proposal:
         if proposal.state in APPLIED:
             return proposal
@@ -35,11 +36,13 @@ def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
 
 
 def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
+    """Reject a pending proposal, and keep the reason for the next draft."""
     with holding(workspace, id) as proposal, workspace.store.write() as tx:
         return turn_down(tx, proposal, actor, reason)
 
 
 def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
+    """Put back the file that an applied proposal replaced."""
     with holding(workspace, id) as proposal:
         if proposal.state in APPLIED:
             with workspace.store.read() as tx:
@@ -78,13 +81,13 @@ def dismiss(workspace: Workspace, id: str, actor: str, reason: str) -> Ticket:
 
 
 def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
-    """Turn a pending proposal down and `retry` with the hint: both happen, or neither."""
+    """Reject a pending proposal and `retry` with the hint: both happen, or neither."""
     with holding(workspace, id) as proposal, workspace.store.write() as tx:
         return send_back(workspace, tx, proposal, actor, hint)
 
 
 def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
-    """While paused nothing is drafted or applied unasked. Sensing and probation go on."""
+    """Pause or resume drafting and automatic swaps. Detection and probation go on."""
     with workspace.store.write() as tx:
         if tx.paused != paused:
             tx.values.put(Name.PAUSED, paused)
@@ -92,6 +95,7 @@ def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
 
 
 def turn_down(tx: Transaction, proposal: Proposal, actor: str, reason: str) -> Proposal:
+    """Do the store's part of `reject`, which is the same in a fleet."""
     if proposal.state == "rejected":
         return proposal
     if proposal.state != "pending":
@@ -103,6 +107,7 @@ def turn_down(tx: Transaction, proposal: Proposal, actor: str, reason: str) -> P
 def send_back(
     workspace: Workspace, tx: Transaction, proposal: Proposal, actor: str, hint: str
 ) -> Proposal:
+    """Do the store's part of `redraft`, which is the same in a fleet."""
     if proposal.state != "pending":
         raise cannot("redraft", proposal)
     note = "another draft was asked for" + (f": {hint}" if hint else "")
@@ -112,6 +117,7 @@ def send_back(
 
 
 def find_ticket(tx: Transaction, id: str) -> Ticket | None:
+    """Find a ticket by the start of its incident's id, or of a proposal's."""
     ids = {ticket.incident.id for ticket in tx.tickets.starting(id)}
     ids |= {proposal.fix.incident.id for proposal in tx.proposals.starting(id)}
     if len(ids) > 1:
@@ -120,6 +126,7 @@ def find_ticket(tx: Transaction, id: str) -> Ticket | None:
 
 
 def known_ticket(tx: Transaction, id: str) -> Ticket:
+    """Like `find_ticket`, but raise a usage error if there is none."""
     if ticket := find_ticket(tx, id):
         return ticket
     raise _unknown(id)
@@ -169,6 +176,7 @@ def _still_changeable(workspace: Workspace, proposal: Proposal) -> None:
 
 
 def refuse_if_built_upon(tx: Transaction, proposal: Proposal) -> None:
+    """Refuse to roll back a fix that a later one was applied on top of."""
     applied = tx.proposals.all(*APPLIED)
     # By the trail's order and not by date, as the clock may have been put back.
     applied.sort(key=lambda p: min((e.id for e in tx.trail.of_proposal(p.queued_id)), default=0))
@@ -179,6 +187,7 @@ def refuse_if_built_upon(tx: Transaction, proposal: Proposal) -> None:
 
 
 def cannot(action: str, proposal: Proposal) -> RefusedError:
+    """Build the error for an action that the proposal's state rules out."""
     why = f" ({proposal.note})" if proposal.note else ""
     return RefusedError(
         proposal.state, f"cannot {action} {proposal.id}: it is {proposal.state}{why}"

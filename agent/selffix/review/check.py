@@ -1,4 +1,4 @@
-"""Judge a person's own draft."""
+"""Check a person's own draft with the gate and the sandbox, for `selffix check`."""
 
 from collections.abc import Callable
 from typing import get_args
@@ -24,7 +24,7 @@ def check_draft(
     found: Diagnosis,
     warn: Callable[[str], None],
 ) -> Verdict:
-    """Of several faults in the file, the draft need mend only one."""
+    """Verify a draft against the faults found in its file. It need mend only one of them."""
     try:
         snapshot = snapshot_of(catalog, draft.file, None, found.calls)
     except RefusedError as error:

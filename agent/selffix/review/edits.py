@@ -27,6 +27,8 @@ log = logging.getLogger("selffix")
 
 
 class DraftRejectedError(RefusedError):
+    """The gate or the sandbox rejected a person's draft; `verdict` says why."""
+
     def __init__(self, verdict: Verdict) -> None:
         found = (f"{f.rule}: {f.message}" for f in verdict.findings if f.severity == "reject")
         super().__init__("rejected", f"the draft was not queued ({'; '.join(found)})")
@@ -36,7 +38,7 @@ class DraftRejectedError(RefusedError):
 def revert(
     workspace: Workspace, incident_id: str, actor: str, warn: Callable[[str], None]
 ) -> Proposal:
-    """Offer the version before the change that the incident followed."""
+    """Check and queue the version before the change that the incident followed."""
     with workspace.store.read() as tx:
         ticket = known_ticket(tx, incident_id)
         id, change = ticket.incident.id, ticket.change
@@ -72,6 +74,7 @@ def edit(
 
 
 def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
+    """Build the draft for a person's version of a proposal."""
     why = f"Proposal {proposal.id}, edited by {actor}."
     return Draft(file=proposal.fix.file, content=content, source="person", explanation=why)
 
@@ -79,6 +82,7 @@ def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
 def verdict_on(
     snapshot: Snapshot, draft: Draft, settings: Settings, warn: Callable[[str], None]
 ) -> Verdict:
+    """Run a person's draft through the gate and the sandbox."""
     # Here, so that a sidecar in which nobody edits a draft does not hold them.
     from selffix.repair.sandboxes.choose import open_sandbox
     from selffix.repair.verify import verify
@@ -168,7 +172,7 @@ def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Pr
 
 
 def _rivals(tx: Transaction, skill_file: str, incident: Incident) -> list[Proposal]:
-    """The pending proposals that a new one would replace. One that is applied bars it."""
+    """List the pending proposals that a new one would replace. Raise if one is applied."""
     rivals = [
         other
         for other in tx.proposals.all(*OPEN)

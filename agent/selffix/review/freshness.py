@@ -1,4 +1,4 @@
-"""Notice when the folder has moved on from a proposal."""
+"""End the open proposals whose files have changed since they were drafted or applied."""
 
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import ON_TRIAL, OPEN, Proposal, State
@@ -22,7 +22,7 @@ def refresh(workspace: Workspace) -> None:
 
 
 def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Proposal:
-    """Call it while `holding` the proposal."""
+    """Mark the proposal stale or superseded if its files changed. Needs `holding`."""
     if not (ending := _overtaken(proposal, catalog)):
         return proposal
     with workspace.store.write() as tx:

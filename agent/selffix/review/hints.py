@@ -1,4 +1,4 @@
-"""Take a person's words for the model only where they can reach it."""
+"""Accept a reviewer's hint for the next draft only if a model will read it."""
 
 from selffix.core.errors import RefusedError, SelffixError
 from selffix.core.masking.masker import Masker
@@ -14,7 +14,7 @@ NO_MODEL = "no model is configured to read it; start the `watch` or `worker` wit
 
 
 def has_model(workspace: Workspace, tx: Transaction) -> bool:
-    """Whether whoever drafts has one. That is another process, which tells the store."""
+    """Whether the process that drafts has a model, as that process told the store."""
     theirs = tx.values.parsed(Name.HAS_MODEL, bool)
     if workspace.settings.database:
         return theirs is not False  # Until a worker has started, there is no telling.
@@ -43,5 +43,5 @@ def _obstacle(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> s
 
 
 def safe_to_share(workspace: Workspace, words: str) -> str:
-    """A fleet's worker does not know the secrets of the machine on which a reviewer types."""
+    """Mask a reviewer's words in a fleet, whose workers do not know local secrets."""
     return Masker(workspace.settings).blank(words) if workspace.settings.database else words

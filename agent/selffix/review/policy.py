@@ -1,4 +1,4 @@
-"""What selffix may do with no person looking, and the names that it does so under."""
+"""Decide which fixes `--auto` may apply, and which actors' names are selffix's own."""
 
 from selffix.core.records.proposals import Fix
 from selffix.core.records.tickets import AUTO, SELFFIX
@@ -6,11 +6,12 @@ from selffix.core.records.verdicts import Proof, at_least
 
 
 def is_reserved(actor: str) -> bool:
-    """Budgets and rollbacks go by these names in the trail, so no person may act under one."""
+    """Whether no person may act under this name, since budgets and rollbacks go by it."""
     return actor.strip().casefold() in (SELFFIX, AUTO)
 
 
 def may_apply(fix: Fix, needed: Proof) -> bool:
+    """Whether a fix may be applied without review, when `--auto` asks for proof `needed`."""
     verdict = fix.verdict
     return (
         verdict.verdict == "pass"

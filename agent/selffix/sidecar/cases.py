@@ -50,15 +50,16 @@ class Attempt(Record):
         return self.hashes.get(self.case.file)
 
     def short_of_shared_cap(self, outcome: Outcome) -> bool:
-        """It ran into a cap that recovers by itself, and not into the incident's own."""
+        """Whether it ran into a cap that all incidents share, which recovers by itself."""
         return bool(outcome.shortfall and outcome.shortfall.measure in self.reservation.shared)
 
     def yields_to_fallback(self, now: BudgetStatus) -> bool:
-        """The main model ran out of its share, and the fallback can take over at once."""
+        """Whether the main model's share is spent, and the fallback can take over now."""
         open_to_it = now.forcing("fallback-model") and not now.forcing("model-free")
         return bool(open_to_it and not self.case.use_fallback)
 
     def fix(self, candidate: Candidate, outcome: Outcome) -> Fix:
+        """Build the fix to propose from a candidate that passed."""
         return Fix(
             incident=self.case.incident,
             skill_file=self.skill_file,
@@ -75,7 +76,7 @@ class Attempt(Record):
 
 
 def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) -> Attempt:
-    """All that only the failing machine knows. It has no allowance yet."""
+    """Build an attempt from what only the failing machine knows. It has no allowance yet."""
     file = snapshot.file
     case = Case(
         **dict(snapshot) | {"calls": snapshot.calls or tx.calls.to([file, *snapshot.dependents])},
@@ -142,7 +143,7 @@ def _record(tx: Transaction, case: Case, usage: UsageEvent) -> None:
 
 
 def _turned_down(tx: Transaction, ticket: Ticket, snapshot: Snapshot) -> Iterator[Refusal]:
-    """For this incident, or for any other in the same bytes: two may lead to the same fix."""
+    """Yield the drafts refused for this incident, or for any other in the same bytes."""
     for proposal in tx.proposals.all("rejected", "rolled-back"):
         fix, journal = proposal.fix, proposal.journal
         same_bytes = (fix.file, fix.original) == (snapshot.file, snapshot.original)
@@ -156,5 +157,5 @@ def _answers(fix: Fix, ticket: Ticket) -> bool:
 
 
 def means(settings: Settings, digest: str | None) -> RepairInputs:
-    """What a repair has to work with: these bytes, and this model."""
+    """Return the key that stops the same repair being tried twice: these bytes and this model."""
     return RepairInputs(sha256=digest, model=settings.model)

@@ -1,4 +1,4 @@
-"""When the date jumps, move what was timed by it: waits and caps go by time that passed."""
+"""Notice when the system clock jumps, and shift stored times so that waits and caps still hold."""
 
 import time
 
@@ -10,11 +10,14 @@ _SLACK_S = 60
 
 
 class Jumps:
+    """The `clock` loop. It compares the wall clock with the monotonic one."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._store, self._clock = workspace.store, workspace.clock
         self._offset_s: float | None = None
 
     def step(self) -> None:
+        """Shift the store's times if the clock has jumped since the last step."""
         offset_s = self._clock.time() - self._clock.monotonic() - _asleep_s()
         jump_s = self._while_away_s() if self._offset_s is None else offset_s - self._offset_s
         if abs(jump_s) > _SLACK_S:

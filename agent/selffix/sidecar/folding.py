@@ -1,4 +1,4 @@
-"""Close the tickets that turn out to be parts of one larger incident."""
+"""Merge incidents that turn out to be one: an outage, or variants of one message."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,10 @@ from selffix.store.transitions import Move, move, ticket_for
 def fold_outage(
     tx: Transaction, triage: TriageSettings, spells: Sequence[Incident]
 ) -> Incident | None:
-    """The systemic incident that these failures of one cause begin or prolong, if there is one."""
+    """Return the systemic incident that these failures begin or prolong, or None.
+
+    The failures share one cause. The tickets that it takes in are closed.
+    """
     id = fingerprint.of_outage(spells[0].cause)
     ticket = tx.tickets.get(id)
     lone = _leading_up_to(tx, spells, triage.window_s)
@@ -41,7 +44,7 @@ def fold_outage(
 
 
 def fold_variants(tx: Transaction, found: list[Incident]) -> list[Incident]:
-    """`found`, with those that differ only in a word from stored incidents made one with them."""
+    """Return `found`, merged with the stored incidents that differ only in a word."""
     shapes = {id for incident in found for id in templates(incident)}
     if not shapes:
         return found
@@ -78,7 +81,7 @@ def _leading_up_to(tx: Transaction, spells: Sequence[Incident], window_s: float)
 
 
 def _is_near(then: float, ticket: Ticket, spells: Sequence[Incident], within_s: float) -> bool:
-    """By the store's clock and by the log's, since a backlog is read all at once."""
+    """Compare by the store's clock and by the log's, since a backlog is read all at once."""
     incident = ticket.incident
     if incident.cause != spells[0].cause or then - ticket.seen_at > within_s:
         return False

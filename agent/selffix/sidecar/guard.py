@@ -1,4 +1,4 @@
-"""Everything in a beat that may change a skill file. It can wait on the user's commands."""
+"""Apply the fixes that `--auto` allows, and judge those on probation."""
 
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.tickets import AUTO
@@ -14,6 +14,8 @@ from selffix.store.workspace import Workspace
 
 
 class Guard:
+    """The `guard` loop. It changes skill files, and so can wait on the user's commands."""
+
     def __init__(self, workspace: Workspace, trouble: Trouble, auto: Proof | None) -> None:
         self._auto = auto
         self._workspace = workspace
@@ -21,6 +23,7 @@ class Guard:
         self._attempted: set[str] = set()
 
     def step(self) -> None:
+        """End stale proposals, apply those that need no review, and advance each probation."""
         with self._trouble.survived("checking the open proposals"):
             refresh(self._workspace)
             for id in self._to_apply():
@@ -36,7 +39,7 @@ class Guard:
                     review_trial(self._workspace, id)
 
     def _standing(self) -> BudgetStatus:
-        """It reports a cap that the last swap has reached."""
+        """Return the budget's status, and report a cap that the last swap has reached."""
         return current(self._workspace.store, self._workspace.settings)
 
     def _to_apply(self) -> list[str]:

@@ -29,6 +29,8 @@ _UPKEEP_S = 600
 
 
 class Sidecar:
+    """Runs the loops of `selffix watch`. `announce` is called with each new trail entry."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -88,16 +90,19 @@ class Sidecar:
                 self.beat()
 
     def beat(self, *, every_loop: bool = False) -> None:
+        """Run each loop that is due, or every loop, once."""
         began = self._workspace.clock.monotonic()
         self._loops.beat(every_loop=every_loop)
         self._beat_took_s = self._workspace.clock.monotonic() - began
 
     def stop(self) -> None:
+        """Ask `run` to return. A signal handler may call it."""
         self._stopping = True
         # From a thread: a signal handler may have interrupted the holder of the event's lock.
         threading.Thread(target=self._wake.set).start()
 
     def close(self) -> None:
+        """Wait for the loops that are running, and release the worker and the logs."""
         with ExitStack() as last_first:
             for part in (self.listener, self._role, self._loops):
                 last_first.callback(part.close)

@@ -26,6 +26,8 @@ _CATALOG_LIFE_S = 1
 
 
 class Listener:
+    """The `listen` loop. It feeds log events to tickets, probations, traffic and trends."""
+
     def __init__(self, workspace: Workspace, trouble: Trouble, *, from_start: bool) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._clock = workspace.clock.monotonic
@@ -43,6 +45,7 @@ class Listener:
         """There is more to read at once."""
 
     def step(self) -> None:
+        """Read one batch from the logs, and commit what it shows."""
         self.more = False
         try:
             self._listen(self._tail or self._open())
@@ -51,6 +54,7 @@ class Listener:
             raise
 
     def close(self) -> None:
+        """Close the logs. The next step reopens them at the committed cursors."""
         if self._tail:
             self._tail.close()
             self._tail = None
@@ -103,7 +107,7 @@ class Listener:
         return self._diagnoser.catalog
 
     def _elapsed_s(self) -> float:
-        """Time that counts as observed: not a suspension."""
+        """Return the time since the last step, leaving out a suspension."""
         before, self._listened_at = self._listened_at, self._clock()
         return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
 
@@ -116,7 +120,7 @@ class Listener:
         return any(cursor.position > before.get(cursor.log, 0) for cursor in cursors)
 
     def _time_matters(self) -> bool:
-        """There is something to write although the logs are still."""
+        """Whether there is something to write although the logs are still."""
         if self._silence.is_due or self._trends.is_due(self._now()):
             return True
         with self._store.read() as tx:

@@ -1,4 +1,4 @@
-"""A sidecar in no fleet has its drafts made, and sends its news, by itself."""
+"""Run repairs and send notifications on this machine, for a sidecar in no fleet."""
 
 import logging
 from collections.abc import Callable
@@ -16,6 +16,8 @@ Submit = Callable[[Case], Future[Outcome]]
 
 
 class LocalRepairs:
+    """The repair and notification loops of a sidecar on its own. Compare `fleet.node.Node`."""
+
     def __init__(
         self, workspace: Workspace, submit: Submit | None, wake: Callable[[], None]
     ) -> None:
@@ -26,9 +28,11 @@ class LocalRepairs:
         self.news = Loop("notify", Notifier(workspace).step, lane="notify")
 
     def start(self) -> None:
+        """Have the worker try the sandbox, so that a problem shows early."""
         self._worker.submit(None).add_done_callback(_report_sandbox)
 
     def close(self) -> None:
+        """Stop the worker, and give back what its repair did not spend."""
         try:
             self._worker.close()
         finally:

@@ -1,4 +1,4 @@
-"""Run each background loop when it is due, and keep the pulse that shows it did."""
+"""Run each background loop when it is due, and write the status file that shows it did."""
 
 import logging
 import math
@@ -27,6 +27,8 @@ _FIRST_ROUND_S = 600
 
 
 class Trouble:
+    """Keeps the errors that the loops currently meet. It logs each once, and again when it ends."""
+
     def __init__(self) -> None:
         self.current: dict[str, str] = {}
         self._by_loop: dict[str, dict[str, str]] = {}
@@ -34,8 +36,10 @@ class Trouble:
         """What was told of the store, with the rounds since it was last met."""
 
     def report(self, about: str, problem: str | None, *, bug: bool = False) -> None:
-        """None says that all is well with `about`. What many steps meet, as with a store that is
-        locked, is told for the first and over with the last.
+        """Record a problem with `about`, or with None that all is well with it.
+
+        One that many steps meet, such as a locked store, is logged for the first and ends with the
+        last.
         """
         if problem is None:
             if (over := self.current.pop(about, None)) and not self._is_known(over):
@@ -47,13 +51,13 @@ class Trouble:
             log.warning("%s: %s", about, problem, exc_info=bug)
 
     def of(self, loop: str) -> tuple[str, ...]:
-        """What went wrong in the loop's last round."""
+        """Return what went wrong in the loop's last round."""
         found = self._by_loop.get(loop, {}).items()
         return tuple(text if about == loop else f"{about}: {text}" for about, text in found)
 
     @contextmanager
     def round_of(self, loop: str) -> Iterator[None]:
-        """Trouble inside is the loop's, and is over when a later round no longer meets it."""
+        """Catch errors as the loop's. Each ends when a later round no longer meets it."""
         reported: set[str] = set()
         token = _reported.set(reported)
         try:
@@ -68,6 +72,7 @@ class Trouble:
 
     @contextmanager
     def survived(self, step: str) -> Iterator[None]:
+        """Catch and report an error in one step, so that the other steps still run."""
         try:
             yield
         except (SelffixError, OSError) as error:
@@ -97,6 +102,8 @@ class Trouble:
 
 @dataclass
 class Loop:
+    """A step that the heartbeat repeats, with its schedule."""
+
     name: str
     step: Callable[[], None]
     period_s: float | None = None
@@ -112,6 +119,8 @@ class Loop:
 
 
 class Loops:
+    """Schedules the loops on their threads, and writes the status file."""
+
     def __init__(
         self, workspace: Workspace, trouble: Trouble, loops: Sequence[Loop], *, threads: bool
     ) -> None:
@@ -128,6 +137,7 @@ class Loops:
         self._write_pulse(stopped=None)
 
     def beat(self, *, every_loop: bool) -> None:
+        """Run the loops that are due. A thread that is still busy is skipped."""
         for name, lane in self._lanes.items():
             due = [loop for loop in lane if every_loop or self._clock.monotonic() >= loop.due]
             if name is None:

@@ -1,4 +1,4 @@
-"""Tell people what needs them. A round only starts and collects couriers, and never waits."""
+"""Send notifications of the trail's events to the configured URLs."""
 
 from selffix.core.errors import UnavailableError
 from selffix.store.values import Name
@@ -8,6 +8,8 @@ from selffix.views.notify.target import Progress, Target, name_of
 
 
 class Notifier:
+    """The `notify` loop. A round only starts and collects deliveries, and never waits."""
+
     def __init__(self, workspace: Workspace) -> None:
         """A URL that the last `watch` did not have hears only what happens from now on."""
         self._store, terms = workspace.store, workspace.settings.notify
@@ -23,6 +25,7 @@ class Notifier:
         self._save()
 
     def step(self) -> None:
+        """Advance each URL's deliveries, and raise if one of them is failing."""
         if not self._targets:
             return
         with self._store.read() as tx:

@@ -1,4 +1,4 @@
-"""Repair the incidents of an excerpt, inline. No skill is changed."""
+"""Repair the incidents of a log excerpt in this process, for `replay`. No skill is changed."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -25,6 +25,8 @@ Tell = Callable[[str], None]
 
 
 class Replay:
+    """One run of repairs, with its proposals and notes. With `queue`, proposals are stored."""
+
     def __init__(self, workspace: Workspace, progress: Tell, warn: Tell, *, queue: bool) -> None:
         self._workspace, self._settings = workspace, workspace.settings
         self._catalog = Catalog(self._settings)
@@ -40,6 +42,7 @@ class Replay:
         """The model or sandbox failed some repair. The others still ran."""
 
     def run(self, incidents: Iterable[Incident], calls: Sequence[Call]) -> None:
+        """Repair each incident that can be, using `calls` as known good inputs."""
         if self._queue:
             refresh(self._workspace)
         for incident in incidents:

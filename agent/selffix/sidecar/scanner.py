@@ -17,11 +17,14 @@ from selffix.store.workspace import Workspace
 
 
 class Scanner:
+    """The `scan` loop. It finds changed files by their inode, time and size."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._stamps: dict[str, tuple[int, int, int]] = {}
 
     def step(self) -> None:
+        """Scan the files that changed, and end the probation of older changes."""
         catalog = Catalog(self._settings)
         stamps = _stamps(catalog)
         if touched := {file for file, stamp in stamps.items() if self._stamps.get(file) != stamp}:
@@ -63,7 +66,7 @@ class Scanner:
 
 
 def _digest(catalog: Catalog, file: str) -> str | None:
-    """Of the very text that is scanned, as the file may change meanwhile."""
+    """Hash the very text that is scanned, as the file may change meanwhile."""
     text = catalog.text(file)
     return catalog.digest(file) if text is None else sha256(text)
 

@@ -35,6 +35,8 @@ class _Hour(BaseModel):
 
 
 class Rhythm(BaseModel):
+    """How often the host usually logs, learnt by hour of the day and time of the week."""
+
     observed_s: float = 0
     hours: list[_Hour] = Field(default_factory=lambda: [_Hour() for _ in range(24)])
     lulls: list[tuple[float, float]] = []
@@ -46,14 +48,14 @@ class Rhythm(BaseModel):
     """A pause has passed the provisional limit, which is then trusted no more."""
 
     def limit_s(self, start: float) -> float | None:
-        """How long a pause that began at `start` may last. None until the rhythm is known."""
+        """Return how long a pause from `start` may last, or None until enough is learnt."""
         usual_s = self._usual_limit_s(start)
         if usual_s is None:
             return self._provisional_limit_s()
         return max([usual_s, *(1.5 * s for s in self._same_time_of_week(start))])
 
     def learn(self, start: float, end: float, quiet_s: float) -> None:
-        """The host spoke at `end`, after a pause of which `quiet_s` was observed."""
+        """Learn that the host logged at `end`, after a pause of which `quiet_s` was observed."""
         usual_s = self._usual_limit_s(start)
         if usual_s is None and quiet_s > (self._provisional_limit_s() or quiet_s):
             self.surprised = True
@@ -109,7 +111,9 @@ def _minutes(hours: list[_Hour]) -> int:
 
 
 class Silence:
-    """It mirrors the store, so make a new one after a write that failed.
+    """Times the current pause in the logs, and opens or closes the `silent` incident.
+
+    It mirrors the store, so make a new one after a write that failed.
 
     The length of a pause is not stored, as that would take a write on idle beats. After a restart
     it is counted afresh.
@@ -122,13 +126,16 @@ class Silence:
         self._start_pause(tx.now)
 
     def wait(self, observed_s: float) -> None:
+        """Add observed time to the current pause."""
         self._quiet_s += observed_s
 
     @property
     def is_due(self) -> bool:
+        """Whether the pause has passed its limit, and has no incident yet."""
         return not self._raised and 0 < self._limit_s < self._quiet_s
 
     def take_in(self, tx: Transaction, catalog: Catalog, *, spoke: bool) -> None:
+        """End the pause if the host logged, or else open the incident if it is due."""
         if spoke:
             self._hear(tx)
         elif self.is_due:

@@ -38,7 +38,10 @@ class _History(History):
 
 
 class TrendWatch:
-    """It mirrors the store, so make a new one after a write that failed."""
+    """Follows each skill's measures, and opens or closes its `degrading` incidents.
+
+    It mirrors the store, so make a new one after a write that failed.
+    """
 
     def __init__(self, tx: Transaction, settings: Settings) -> None:
         self._settings = settings
@@ -47,9 +50,11 @@ class TrendWatch:
         self._raised = tx.values.parsed(Name.TRENDS_RAISED, dict[str, _Raised]) or {}
 
     def is_due(self, now: float) -> bool:
+        """Whether a rise has lasted so long that it is to be taken as normal."""
         return bool(self._overdue(now))
 
     def take_in(self, tx: Transaction, catalog: Catalog, events: Sequence[Event]) -> None:
+        """Add the events to each skill's history, and look for rises and recoveries."""
         before = dict(self._raised)
         touched = {self._accept(tx, id) for id in self._overdue(tx.now)}
         for event, hit in hits(events):

@@ -28,12 +28,15 @@ _STAGE = re.compile(r"\.selffix-(?P<id>\w+)(\.part)?\.tmp")
 
 
 class Upkeep:
+    """The `upkeep` loop."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._tidy_at = -math.inf
         self._edits: list[Path] = []
 
     def step(self) -> None:
+        """Write the report if it is due and, once an hour, clean up and prune."""
         try:
             report_if_due(self._workspace)
         finally:  # A disk too full for a report is when pruning matters most.
@@ -51,7 +54,7 @@ class Upkeep:
 
 
 def prune(workspace: Workspace) -> None:
-    """By age; then, while the store is too large, by an ever younger age."""
+    """Prune the store by age and then, while it is too large, by an ever younger age."""
     keep, catalog = workspace.settings.keep, Catalog(workspace.settings)
     days, room = keep.days, round(keep.megabytes * _MB)
     with workspace.store.read() as tx:
@@ -115,7 +118,7 @@ def _prune_reports(tx: Transaction, before: float) -> None:
 
 
 def clear_stages(workspace: Workspace) -> list[Path]:
-    """Returns those that were left because they hold someone's edit."""
+    """Delete swaps' leftover staging files. Returns those kept as they hold someone's edit."""
     edits = []
     for path, proposal in _stages(workspace):
         with workspace.locked(proposal.fix.skill_file):

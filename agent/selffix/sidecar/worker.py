@@ -1,4 +1,4 @@
-"""Repairs run in a second process, which exits when idle: litellm alone weighs 245 MB."""
+"""Run repairs in a second process, which exits when idle: litellm alone weighs 245 MB."""
 
 import logging
 import subprocess
@@ -18,6 +18,8 @@ log = logging.getLogger("selffix")
 
 
 class Worker:
+    """The sidecar's handle on `worker_process`, which it starts when there is a case."""
+
     def __init__(self, settings: Settings, done: Callable[[], None]) -> None:
         self._settings = settings
         self._done = done
@@ -28,17 +30,19 @@ class Worker:
         self._at_worst: tuple[UsageEvent, ...] = ()
 
     def submit(self, case: Case | None) -> Future[Outcome]:
-        """With no case the worker only tries the sandbox, so that trouble shows early."""
+        """Start a repair. With no case, only try the sandbox."""
         self._last = self._thread.submit(self._ask, case)
         self._last.add_done_callback(lambda _: self._done())
         return self._last
 
     def rest_if_idle(self) -> None:
+        """End the process if it has had no work for `watch.worker_idle_s`."""
         idle = time.monotonic() - self._used_at > self._settings.watch.worker_idle_s
         if idle and self._last and self._last.done():
             self._end()
 
     def close(self) -> None:
+        """Kill the process, and with it any repair that is under way."""
         self._thread.shutdown(wait=False, cancel_futures=True)
         while self._last and not self._last.cancelled() and not self._last.done():
             if process := self._process:

@@ -1,4 +1,4 @@
-"""The process that repairs for a lone sidecar. `watch/worker.py` is the other end.
+"""The process that repairs for a sidecar in no fleet. `sidecar.worker` is the other end.
 
 The two exchange lines of JSON. This reads the settings, then cases, and writes messages.
 """
@@ -25,6 +25,8 @@ _NO_CASE = b"null\n"
 
 
 class Message(Record):
+    """One line to the sidecar: a log text, the most that may be spent so far, or the outcome."""
+
     level: int = logging.INFO
     text: str = ""
     at_worst: tuple[UsageEvent, ...] = ()

@@ -1,4 +1,4 @@
-"""Rows that no longer say what selffix wrote."""
+"""Handle rows that can no longer be parsed: skip and report them, or fail with a clear error."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,13 +15,14 @@ _witness: ContextVar[Witness | None] = ContextVar("witness", default=None)
 
 
 class Unreadable:
-    """In the place of a column that holds no JSON."""
+    """Stands for the value of a JSON column that holds no JSON."""
 
 
 @contextmanager
 def passing_over_damage(witness: Witness | None) -> Iterator[None]:
-    """Inside, a list that can do without a damaged row does, and tells `witness` the row and
-    the problem. With None it fails again.
+    """Inside, queries skip a damaged row and call `witness` with it and the problem.
+
+    With None they raise again.
     """
     token = _witness.set(witness)
     try:
@@ -32,7 +33,7 @@ def passing_over_damage(witness: Witness | None) -> Iterator[None]:
 
 @contextmanager
 def parsing(db: Connection, table: Table, key: object) -> Iterator[None]:
-    """What goes wrong inside is the fault of this row."""
+    """Turn a parsing error inside into an error that names this row as damaged."""
     try:
         yield
     except (ValueError, TypeError, LookupError, AttributeError) as error:
@@ -46,7 +47,7 @@ def parsing(db: Connection, table: Table, key: object) -> Iterator[None]:
 def sound(
     db: Connection, table: Table, rows: Iterable[Row[Any]], parse: Callable[[Row[Any]], T]
 ) -> list[T]:
-    """Each row's record. Its first column is its key."""
+    """Parse each row into its record. A row's first column is its key."""
     records = []
     for row in rows:
         try:

@@ -1,4 +1,4 @@
-"""What the store needs of a database, and what is the same for each."""
+"""The protocol that SQLite and Postgres implement for the store, and the helpers they share."""
 
 import json
 import re
@@ -13,6 +13,8 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Database(Protocol):
+    """What `Store` needs of a database."""
+
     name: str
     """For messages, so without a password."""
     engine: Engine
@@ -22,30 +24,32 @@ class Database(Protocol):
     """The statement that opens a transaction once no other writes."""
 
     def now(self, db: Connection) -> float:
-        """By a clock that all who use the store share."""
+        """Return the time by a clock that all who use the store share."""
 
     def note_made(self) -> None:
-        """The tables are there, so from now on their absence is damage."""
+        """Record that the tables exist, so that from now on their absence is damage."""
 
     def check(self) -> None:
         """Before each transaction: refuse unless this is still the store that was opened."""
 
     def explain(self, error: BaseException) -> str:
-        """The driver's error as a cause and a cure."""
+        """Word the driver's error as a cause and a cure."""
 
 
 def storable(text: str) -> str:
-    """Postgres takes no NUL, and no database a lone surrogate, so they are spelt out."""
+    """Escape NUL, which Postgres refuses, and lone surrogates, which every database does."""
     return _UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def open_engine(url: URL, **options: Any) -> Engine:
+    """Create an engine that escapes unstorable text and survives damaged JSON."""
     engine = create_engine(url, json_deserializer=_from_json, **options)
     event.listen(engine, "before_cursor_execute", _storable_parameters, retval=True, named=True)
     return engine
 
 
 def put_row(db: Connection, table: Table, key: str, **columns: object) -> None:
+    """Update the row with this primary key, or insert it."""
     if not db.execute(_update(table), {"key": key, **columns}).rowcount:
         (primary,) = table.primary_key
         db.execute(table.insert().values({primary.name: key, **columns}))

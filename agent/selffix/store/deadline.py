@@ -15,6 +15,8 @@ ANSWER_S = 20
 
 
 class Impatient(Connection):
+    """A connection that closes itself when a statement gets no answer in `ANSWER_S`."""
+
     def wait(self, gen: PQGen[T], interval: float = 0.1, timeout: float | None = None) -> T:
         try:
             return super().wait(gen, interval, timeout or ANSWER_S)

@@ -34,7 +34,7 @@ _NETWORK = {
 
 
 def driver_url(text: str) -> URL:
-    """The URL as SQLAlchemy wants it. No error repeats it, as it may hold a password."""
+    """Parse the URL for SQLAlchemy. No error repeats it, as it may hold a password."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
@@ -46,7 +46,7 @@ def driver_url(text: str) -> URL:
 
 
 def impatient(engine: Engine) -> Engine:
-    """Its connections give up on a server that has frozen."""
+    """Make the engine's connections give up on a server that has frozen."""
     from selffix.store.deadline import Impatient
 
     event.listen(engine, "do_connect", lambda _, __, args, how: Impatient.connect(*args, **how))
@@ -54,6 +54,8 @@ def impatient(engine: Engine) -> Engine:
 
 
 class Postgres:
+    """The `Database` for a Postgres URL. An advisory lock admits one writer at a time."""
+
     def __init__(self, text: str) -> None:
         url = driver_url(text)
         if find_spec("psycopg") is None:
@@ -94,7 +96,7 @@ class Postgres:
 
 
 def started(db: Connection) -> float:
-    """When the server last came up."""
+    """Return when the server last came up."""
     return _epoch(db, "pg_postmaster_start_time()")
 
 

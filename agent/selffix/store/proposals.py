@@ -1,3 +1,5 @@
+"""The proposals table."""
+
 import secrets
 from collections.abc import Callable
 from functools import cache
@@ -13,8 +15,10 @@ from selffix.store.schema import proposals, trail
 
 
 class Proposals(Rows):
+    """Reads and writes proposals. Lists are oldest first."""
+
     def get(self, id: str) -> Proposal:
-        """By id, or by the start of one."""
+        """Return the proposal with this id, or this start of one, or raise a usage error."""
         found = self.starting(id)
         if len(found) != 1:
             problem = f"{id!r} matches several proposals" if found else f"no proposal {id!r}"
@@ -22,31 +26,36 @@ class Proposals(Rows):
         return found[0]
 
     def starting(self, prefix: str) -> list[Proposal]:
+        """List the proposals whose ids start so."""
         with passing_over_damage(None):
             return self._where(proposals.c.id.startswith(prefix, autoescape=True)) if prefix else []
 
     def all(self, *states: State) -> list[Proposal]:
+        """List the proposals in these states, or else all."""
         return self._of(_in(states))
 
     def ever(self, state: State) -> list[Proposal]:
-        """Those that reached this state, whatever became of them."""
+        """List the proposals that reached this state, whatever became of them."""
         reached = select(trail.c.proposal).where(trail.c.event == state)
         return self._where(proposals.c.id.in_(reached))
 
     def open_for(self, skill_file: str) -> Proposal | None:
+        """Return the skill's open proposal, if it has one."""
         return self.open_by_skill().get(skill_file)
 
     def open_by_skill(self) -> dict[str, Proposal]:
+        """Return the open proposals by their skills' files."""
         with passing_over_damage(None):  # A damaged one may be for any skill.
             return {proposal.fix.skill_file: proposal for proposal in reversed(self.all(*OPEN))}
 
     def add(self, fix: Fix) -> Proposal:
+        """Store a pending proposal, unless the skill has an open one."""
         if other := self.open_for(fix.skill_file):
             raise RefusedError("already-open", f"{fix.skill_file} already has proposal {other.id}")
         return self.insert(fix)
 
     def insert(self, fix: Fix, id: str | None = None) -> Proposal:
-        """For a fleet, which has a proposal for each version of a skill, and one id everywhere."""
+        """Store a pending proposal unchecked: a fleet has one for each version of a skill."""
         id = id or secrets.token_hex(4)
         row = {"id": id, "state": "pending", "note": "", "journal": {}, "observed": {}}
         body = fix.model_dump(mode="json")
@@ -54,7 +63,7 @@ class Proposals(Rows):
         return self.get(id)
 
     def move(self, proposal: Proposal, state: State, note: str) -> Proposal:
-        """The only way that a state changes. It also saves the proposal's journal."""
+        """Change the state, if that is legal, and save the journal. Nothing else changes it."""
         current = self.get(proposal.queued_id).state
         if state not in MOVES[current]:
             message = f"proposal {proposal.id} is {current}, and cannot become {state}"
@@ -63,29 +72,33 @@ class Proposals(Rows):
         return self.get(proposal.queued_id)
 
     def put_note(self, proposal: Proposal, note: str) -> None:
+        """Replace the note that explains the state."""
         self._set(proposal, note=note)
 
     def put_journal(self, proposal: Proposal, journal: Journal) -> None:
+        """Replace the journal of the swap."""
         self._set(proposal, journal=journal.model_dump())
 
     def put_observed(self, proposal: Proposal, observed: Observed) -> None:
+        """Replace what probation has observed."""
         self._set(proposal, observed=observed.model_dump(mode="json"))
 
     def files(self) -> dict[str, str]:
-        """The file that each would replace, by id."""
+        """Return the file that each proposal would replace, by id."""
         return self._each(lambda fix: fix["file"])
 
     def incidents(self) -> dict[str, str]:
-        """The incident that each answers, by id."""
+        """Return the incident that each proposal answers, by id."""
         return self._each(lambda fix: fix["incident"]["id"])
 
     def ended(self, before: float) -> list[Proposal]:
-        """Those that can never be applied or rolled back again, and were last heard of `before`."""
+        """List the proposals in a final state that were last heard of `before`."""
         final = proposals.c.state.in_([state for state, moves in MOVES.items() if not moves])
         later = exists().where((trail.c.proposal == proposals.c.id) & (trail.c.time >= before))
         return self._where(final & (proposals.c.created < before) & ~later)
 
     def forget(self, proposal: Proposal) -> None:
+        """Delete the proposal. Its entries in the trail stay."""
         self.db.execute(proposals.delete().where(proposals.c.id == proposal.id))
 
     def _each(self, pick: Callable[[Any], str]) -> dict[str, str]:

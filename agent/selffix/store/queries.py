@@ -1,4 +1,4 @@
-"""Questions that pruning asks of several tables at once."""
+"""Queries over several tables, for `status`, `trail` and reports."""
 
 from collections import Counter
 
@@ -26,33 +26,35 @@ _BULKY = (
 
 
 def bytes_held(tx: Transaction) -> int:
-    """Of all that can be pruned. The file's size would count the trail, and space set free."""
+    """Estimate the size of what can be pruned, without the trail and the free pages."""
     sizes = (func.coalesce(func.length(cast(column, Text)), 0) + _ROW_BYTES for column in _BULKY)
     return sum(tx.db.scalar(select(func.sum(size))) or 0 for size in sizes)
 
 
 def first_count(tx: Transaction) -> float | None:
-    """When the earliest hour with a count of failures began."""
+    """Return when the earliest hour with a count of failures began."""
     start: float | None = tx.db.scalar(select(func.min(schema.occurrences.c.start)))
     return start
 
 
 def prune_spending(tx: Transaction, before: float) -> None:
-    """What was not renewed still counts against its incident, however old."""
+    """Delete old charges. One not renewed still counts against its incident, and stays."""
     spending = schema.spending
     tx.db.execute(spending.delete().where(spending.c.renewed & (spending.c.time < before)))
 
 
 def pruned_before(tx: Transaction) -> float | None:
-    """Counts of failures are incomplete up to this time."""
+    """Return the time up to which counts of failures are incomplete."""
     return tx.values.parsed(Name.PRUNED_BEFORE, float)
 
 
 def proposal_counts(tx: Transaction) -> Counter[str]:
+    """Count the proposals in each state."""
     return _by_state(tx, proposals)
 
 
 def ticket_counts(tx: Transaction) -> Counter[str]:
+    """Count the tickets in each state."""
     return _by_state(tx, tickets)
 
 
@@ -62,14 +64,15 @@ def _by_state(tx: Transaction, table: Table) -> Counter[str]:
 
 
 def latest(tx: Transaction, limit: int, id: str | None = None) -> list[TrailEntry]:
-    """Oldest first; of the whole trail, or of every incident that `id` has to do with."""
+    """List the last entries, oldest first: of the trail, or of the incidents that `id` concerns."""
     query = select(trail).where(_thread(tx, id) if id else true())
     return tx.trail.entries(query.order_by(trail.c.id.desc()).limit(limit))[::-1]
 
 
 def swaps(tx: Transaction) -> list[tuple[str, bool]]:
-    """The file of each fix that was ever applied, and whether the fix held: it healed, and has
-    been neither rolled back nor followed by the same incident.
+    """List the file of each fix that was ever applied, and whether the fix held.
+
+    It held if it healed, and was neither rolled back nor followed by the same incident.
     """
     healed, later = trail.alias(), trail.alias()
     undone = exists().where(

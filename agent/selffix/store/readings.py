@@ -1,4 +1,4 @@
-"""What reading the logs leaves behind."""
+"""The tables that reading the logs fills: each log's cursor, and each file's good calls."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,12 +16,16 @@ CALLS_PER_FILE = 30
 
 
 class Cursors(Rows):
+    """How far each log has been read."""
+
     def all(self) -> list[Cursor]:
+        """List every log's cursor."""
         rows = self.db.execute(select(schema.cursors))
         with passing_over_damage(None):  # Without its cursor, a log would be read from its end.
             return sound(self.db, schema.cursors, rows, lambda row: Cursor(**row.body))
 
     def put(self, cursors: Iterable[Cursor]) -> None:
+        """Store these cursors."""
         for cursor in cursors:
             put_row(self.db, schema.cursors, cursor.log, body=cursor.model_dump(mode="json"))
 
@@ -30,11 +34,13 @@ class Calls(Rows):
     """The latest good calls of each file, one for each distinct input."""
 
     def to(self, files: Iterable[str]) -> list[Call]:
+        """List the kept calls to these files."""
         rows = self.db.execute(select(schema.calls).where(schema.calls.c.file.in_(list(files))))
         by_file = sound(self.db, schema.calls, rows, lambda row: [Call(**it) for it in row.body])
         return [call for calls in by_file for call in calls]
 
     def add(self, calls: Iterable[Call]) -> None:
+        """Store calls, keeping the latest `CALLS_PER_FILE` of each file."""
         by_file = defaultdict(list)
         for call in calls:
             by_file[call.file].append(call)
@@ -45,7 +51,9 @@ class Calls(Rows):
             put_row(self.db, schema.calls, file, body=body)
 
     def files(self) -> list[str]:
+        """List the files that have calls."""
         return list(self.db.scalars(select(schema.calls.c.file)))
 
     def forget(self, file: str) -> None:
+        """Delete a file's calls."""
         self.db.execute(schema.calls.delete().where(schema.calls.c.file == file))

@@ -1,3 +1,5 @@
+"""The base class of the tables in a `Transaction`."""
+
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -7,7 +9,7 @@ from selffix.store.values import Values
 
 @dataclass(frozen=True)
 class Rows:
-    """The base of each table's queries."""
+    """A table's queries, bound to one transaction's connection and time."""
 
     db: Connection
     now: float

@@ -1,5 +1,7 @@
-"""What repairs spend. An allowance counts as spent from when it is reserved until it is settled,
-so a crash in between can never lift a cap.
+"""The table of what repairs spend.
+
+An allowance counts as spent from when it is reserved until it is settled, so a crash in between can
+never lift a cap.
 """
 
 from sqlalchemy import ColumnElement, select
@@ -15,6 +17,8 @@ _COLUMNS = {"calls", "tokens", "usd", "sandbox_s"}
 
 
 class Charge(Record):
+    """What one repair spent, or has reserved."""
+
     time: float
     usage: Usage
     under_way: bool
@@ -22,17 +26,22 @@ class Charge(Record):
 
 
 class Spending(Rows):
+    """Reserves, settles and sums charges. A `budget` is the id of the incident that pays."""
+
     def today(self) -> Usage:
+        """Sum the charges of the last 24 hours."""
         return sum((charge.usage for charge in self.of_today()), Usage())
 
     def of_today(self) -> list[Charge]:
+        """List the charges of the last 24 hours."""
         return self._where(spending.c.time > self.now - DAY_S)
 
     def of(self, budget: str) -> list[Charge]:
-        """Since the incident's allowance was last renewed."""
+        """List a budget's charges since it was last renewed."""
         return self._where((spending.c.budget == budget) & ~spending.c.renewed)
 
     def reserve(self, budget: str, allowance: Usage) -> int:
+        """Charge the whole allowance, and return the id to `settle` it with."""
         row = {"time": self.now, "budget": budget, "renewed": False}
         insert = spending.insert().values(row | allowance.model_dump(include=_COLUMNS))
         id: int = self.db.execute(insert.returning(spending.c.id)).scalar_one()
@@ -40,7 +49,7 @@ class Spending(Rows):
         return id
 
     def settle(self, id: int, spent: Usage) -> None:
-        """The time becomes that of the end, so that no call leaves its day early."""
+        """Replace a reservation with what was spent, dated now so none leaves its day early."""
         row = spent.model_dump(include=_COLUMNS) | {"time": self.now}
         self.db.execute(spending.update().where(spending.c.id == id).values(row))
         others = {other: n for other, n in self._under_way().items() if other != id}
@@ -52,6 +61,7 @@ class Spending(Rows):
         return bool(self.db.execute(query).rowcount)
 
     def shift(self, jump_s: float) -> None:
+        """Move every charge by a jump of the clock."""
         self.db.execute(spending.update().values(time=spending.c.time + jump_s))
 
     def _under_way(self) -> dict[int, int]:

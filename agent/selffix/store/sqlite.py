@@ -32,11 +32,13 @@ _MARK = f"{_FILE}-made"
 
 
 def has_store(folder: Path) -> bool:
-    """Or has had one. To open it then makes no new store."""
+    """Whether the folder has a store or has had one, so that opening it makes no new one."""
     return any((folder / name).exists() for name in (_FILE, _MARK))
 
 
 class SQLite:
+    """The `Database` for a state folder. It notices a file that is deleted, emptied or replaced."""
+
     reading = "BEGIN"
     writing = "BEGIN IMMEDIATE"
 

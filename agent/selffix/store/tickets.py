@@ -1,3 +1,5 @@
+"""The tickets table: each incident with the state of its repair."""
+
 from collections.abc import Collection
 from functools import cache
 from typing import Any
@@ -18,25 +20,31 @@ class IllegalMoveError(Exception):
 
 
 class Tickets(Rows):
+    """Reads and writes tickets, by their incidents' ids. Lists are in order of last change."""
+
     def get(self, id: str) -> Ticket | None:
+        """Return the ticket with exactly this id, if there is one."""
         with passing_over_damage(None):  # None would have it written anew, with a new budget.
             return next(iter(self._where(tickets.c.id == id)), None)
 
     def starting(self, prefix: str) -> list[Ticket]:
+        """List the tickets whose ids start so."""
         return self._where(tickets.c.id.startswith(prefix, autoescape=True))
 
     def all(self, *states: TicketState) -> list[Ticket]:
+        """List the tickets in these states, or else all."""
         return self._of(_in(states))
 
     def unsolved(self) -> list[Ticket]:
+        """List the tickets that are not closed."""
         return self._where(tickets.c.state != "closed")
 
     def put(self, ticket: Ticket) -> None:
-        """Anything but its state may have changed: that is for `transitions`."""
+        """Store a ticket whose state is unchanged. Only `transitions` changes that."""
         self.put_moved(ticket, was=ticket.state)
 
     def put_moved(self, ticket: Ticket, was: TicketState) -> None:
-        """Only for `transitions`."""
+        """Store a ticket whose stored state is `was`. Only `transitions` calls it."""
         id = ticket.incident.id
         if (stored := self.db.scalar(_STATE, {"id": id})) not in (None, was):
             raise IllegalMoveError(f"incident {id} is {stored}, and cannot be stored as {was}")
@@ -45,11 +53,12 @@ class Tickets(Rows):
         put_row(self.db, tickets, id, **row)
 
     def change(self, id: str, **changes: object) -> None:
+        """Change fields of the stored ticket, if there is one."""
         if ticket := self.get(id):
             self.put(ticket.but(**changes))
 
     def forget_positions(self, logs: Collection[str]) -> None:
-        """These logs' positions start anew, so what is read next is no repeat, wherever it is."""
+        """Forget the positions in these logs, so that what is read next is no repeat."""
         for ticket in self.all():
             known = ticket.incident.tallies
             tallies = tuple(it.but(span=None) if it.log in logs else it for it in known)
@@ -57,7 +66,7 @@ class Tickets(Rows):
                 self.put(ticket.but(incident=ticket.incident.but(tallies=tallies)))
 
     def prune(self, before: float, but: Collection[str]) -> None:
-        """One that shares an unsolved incident's budget stays, as its fixes count against that."""
+        """Delete old closed tickets, but not one whose budget an unsolved incident shares."""
         old = (tickets.c.state == "closed") & (tickets.c.updated < before)
         in_use = {ticket.budget for ticket in self.unsolved()}
         for ticket in self._where(old):

@@ -1,4 +1,4 @@
-"""Each skill's calls, failures and latency, by the hour."""
+"""The hourly counts: each skill's calls, failures and latency, and each incident's occurrences."""
 
 import math
 from collections import Counter, defaultdict
@@ -64,7 +64,10 @@ class _Hour(BaseModel):
 
 
 class TrafficRows(Rows):
+    """Each file's calls, failures and latencies, by the hour."""
+
     def add(self, events: Sequence[Event]) -> None:
+        """Count the calls among these events."""
         hours = defaultdict(list)
         succeeded = False
         for event, hit in hits(events):
@@ -77,7 +80,10 @@ class TrafficRows(Rows):
             self._values.put(Name.LOGS_SUCCESSES, True)
 
     def between(self, since: float, until: float) -> dict[str, Traffic]:
-        """An hour counts where its last call falls, so adjacent windows share no call."""
+        """Sum each file's traffic in a window.
+
+        An hour counts where its last call falls, so adjacent windows share no call.
+        """
         totals: dict[str, Traffic] = defaultdict(Traffic)
         logs_successes = self._logs_successes()
         for file, _, hour in self._where(traffic.c.start.between(since - HOUR_S, until)):
@@ -86,7 +92,7 @@ class TrafficRows(Rows):
         return dict(totals)
 
     def hourly(self, since: float) -> dict[str, list[tuple[float, Traffic]]]:
-        """The start and the traffic of each hour that had calls, oldest first."""
+        """Return each file's hours that had calls, with their starts, oldest first."""
         hours = defaultdict(list)
         logs_successes = self._logs_successes()
         for file, start, hour in self._where(traffic.c.start > since - HOUR_S):
@@ -95,10 +101,11 @@ class TrafficRows(Rows):
         return dict(hours)
 
     def last_called(self) -> dict[str, float]:
+        """Return when each file was last called."""
         return {file: hour.last for file, _, hour in self._where(_is_latest())}
 
     def prune(self, before: float) -> None:
-        """Each skill's latest hour stays, to tell how long it has gone unused."""
+        """Delete old hours but each skill's latest, which tells how long it went unused."""
         self.db.execute(traffic.delete().where(traffic.c.start <= before - HOUR_S, ~_is_latest()))
 
     def _logs_successes(self) -> bool:
@@ -133,15 +140,19 @@ def before_hour(time: float) -> float:
 
 
 class Occurrences(Rows):
+    """How often each incident occurred, by the hour."""
+
     def add(self, incident: str, count: int) -> None:
+        """Add to the incident's count for the current hour."""
         if count > 0:
             self._add(incident, self._start(), count)
 
     def cut(self) -> None:
-        """What happens from now on is counted apart from what has happened."""
+        """Start a new count now, so that a report can end in the middle of an hour."""
         self._values.put(Name.OCCURRENCES_CUT, self.now)
 
     def move(self, part: str, whole: str, since: float) -> None:
+        """Give one incident's counts since then to the incident that absorbs it."""
         theirs = (occurrences.c.incident == part) & (occurrences.c.start > before_hour(since))
         counts = select(occurrences.c.start, occurrences.c["count"]).where(theirs)
         for start, count in self.db.execute(counts).all():
@@ -149,13 +160,14 @@ class Occurrences(Rows):
         self.db.execute(occurrences.delete().where(theirs))
 
     def between(self, since: float, until: float) -> dict[str, int]:
-        """Of the counts that begin after `since` and up to `until`: windows share none."""
+        """Sum each incident's counts that begin after `since` and up to `until`."""
         within = (occurrences.c.start > since) & (occurrences.c.start <= until)
         totals = select(occurrences.c.incident, func.sum(occurrences.c["count"])).where(within)
         rows = self.db.execute(totals.group_by(occurrences.c.incident))
         return {row[0]: row[1] for row in rows}
 
     def prune(self, before: float) -> None:
+        """Delete the hours that ended before then."""
         self.db.execute(occurrences.delete().where(occurrences.c.start <= before - HOUR_S))
 
     def _start(self) -> float:

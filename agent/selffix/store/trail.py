@@ -17,6 +17,8 @@ _KEPT_JUMPS = 10
 
 
 class Trail(Rows):
+    """Appends to and reads the audit trail. Lists are oldest first."""
+
     def add(
         self,
         event: str,
@@ -29,7 +31,9 @@ class Trail(Rows):
         correlation_id: str | None = None,
         facts: dict[str, JsonValue] | None = None,
     ) -> None:
-        """An entry about an incident takes its file and correlation id from the ticket.
+        """Append an entry.
+
+        An entry about an incident takes its file and correlation id from the ticket.
 
         Give them where there may be no ticket, as in `replay`.
         """
@@ -45,12 +49,13 @@ class Trail(Rows):
         self.db.execute(trail.insert().values(**row, **about, **thread))
 
     def add_jump(self, jump_s: float) -> None:
+        """Record a jump of the clock, which `lately` then allows for."""
         detail = f"the clock jumped by {jump_s:+.0f} s, and waits and caps moved with it"
         self.add("clock", detail, facts={"seconds": jump_s})
         self._values.put(Name.CLOCK_JUMPS, [(self.last_id(), jump_s), *self._jumps()][:_KEPT_JUMPS])
 
     def lately(self, window_s: float, *events: str) -> list[TrailEntry]:
-        """Timed by the clock as it is now, although it may have jumped since."""
+        """List these events of the last `window_s`, dated by the clock as it is now."""
         found: list[TrailEntry] = []
         before_id, shift_s = math.inf, 0.0
         for id, jump_s in (*self._jumps(), (0, 0)):
@@ -61,23 +66,28 @@ class Trail(Rows):
         return found
 
     def last_id(self) -> int:
+        """Return the newest entry's id, or 0."""
         return self.db.scalar(select(func.max(trail.c.id))) or 0
 
     def after(self, id: int) -> list[TrailEntry]:
+        """List the entries after this id."""
         return self._where(trail.c.id > id)
 
     def of_proposal(self, id: str) -> list[TrailEntry]:
+        """List a proposal's entries."""
         return self._where(trail.c.proposal == id)
 
     def of_incident(self, id: str) -> list[TrailEntry]:
+        """List an incident's entries."""
         return self._where(trail.c.incident == id)
 
     def between(self, since: float, until: float, *events: str) -> list[TrailEntry]:
-        """After `since` and up to `until`; of these events, or else of all."""
+        """List the entries after `since` and up to `until`: of these events, or else all."""
         within = (trail.c.time > since) & (trail.c.time <= until)
         return self._where(within & trail.c.event.in_(events) if events else within)
 
     def entries(self, query: Select[Any]) -> list[TrailEntry]:
+        """Run a query of the trail's table, and parse its rows."""
         rows = self.db.execute(query)
         return sound(self.db, trail, rows, lambda row: TrailEntry.model_validate(row._asdict()))
 

@@ -46,10 +46,13 @@ class Transaction:
 
     @property
     def paused(self) -> bool:
+        """Whether a person has paused drafting and automatic swaps."""
         return bool(self.values.parsed(Name.PAUSED, bool))
 
 
 class Store:
+    """Opens and migrates a database, and hands out its transactions."""
+
     def __init__(self, place: Path | str, clock: Clock | None = None) -> None:
         """`place` is a state folder, or the text of a Postgres URL. With no `clock`, the time is
         the database's, so that machines which share it need not agree on it.
@@ -68,19 +71,20 @@ class Store:
 
     @property
     def path(self) -> Path:
-        """Only a store in a state folder has one."""
+        """The SQLite file. Only a store in a state folder has one."""
         assert isinstance(self._database, SQLite)
         return self._database.path
 
     def read(self) -> AbstractContextManager[Transaction]:
-        """One snapshot, whatever others commit meanwhile."""
+        """Open a transaction on one snapshot, whatever others commit meanwhile."""
         return self._transaction(self._database.reading)
 
     def write(self) -> AbstractContextManager[Transaction]:
-        """One writer at a time, so what it reads stays true until it commits."""
+        """Open the one writing transaction, so what it reads stays true until it commits."""
         return self._transaction(self._database.writing)
 
     def close(self) -> None:
+        """Close the connections."""
         self._engine.dispose()
 
     @contextmanager

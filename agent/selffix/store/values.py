@@ -19,7 +19,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Name(StrEnum):
-    """Every later release must read these."""
+    """The keys of the stored values. Every later release must read them."""
 
     SETTINGS = "settings"
     PAUSED = "paused"
@@ -56,10 +56,12 @@ class Name(StrEnum):
 
 @dataclass(frozen=True)
 class Values:
+    """Reads and writes JSON values by name."""
+
     db: Connection
 
     def get(self, name: str) -> Any:
-        """As it is stored, whatever its shape."""
+        """Return the value as it is stored, whatever its shape, or None."""
         value = self.db.scalar(_VALUE, {"name": str(name)})
         with parsing(self.db, values, str(name)):
             if isinstance(value, Unreadable):
@@ -67,7 +69,7 @@ class Values:
         return value
 
     def parsed(self, name: str, shape: type[T]) -> T | None:
-        """A value of another shape means that the store is damaged."""
+        """Return the value as `shape`, or None. Another shape means a damaged store."""
         if (value := self.get(name)) is None:
             return None
         with parsing(self.db, values, str(name)):
@@ -75,13 +77,15 @@ class Values:
         return parsed
 
     def put(self, name: str, value: object) -> None:
+        """Store a value that JSON can hold."""
         put_row(self.db, values, str(name), value=value)
 
     def named(self, prefix: str) -> list[str]:
-        """The rest of each name that starts so."""
+        """List the names that start with `prefix`, without it."""
         starts_so = values.c.name.startswith(str(prefix), autoescape=True)
         names = self.db.scalars(select(values.c.name).where(starts_so))
         return [name.removeprefix(prefix) for name in names]
 
     def forget(self, name: str) -> None:
+        """Delete a value."""
         self.db.execute(values.delete().where(values.c.name == str(name)))

@@ -16,14 +16,16 @@ _KEPT_HEALTHY = 3
 
 
 class Versions(Rows):
+    """The scanned versions of each file by hash, with the text of the healthy ones."""
+
     def latest(self) -> dict[str, str]:
-        """Each file's hash when it was last scanned."""
+        """Return each file's hash when it was last scanned."""
         newest = select(func.max(versions.c.id)).group_by(versions.c.file)
         query = select(versions.c.file, versions.c.sha256).where(versions.c.id.in_(newest))
         return {row.file: row.sha256 for row in self.db.execute(query)}
 
     def add(self, file: str, digest: str, healthy_text: str | None) -> None:
-        """Only a healthy version's text is kept, and one that was seen to fail never is again."""
+        """Record a scanned version. Its text is kept only if it was never seen to fail."""
         mine = versions.c.file == file
         same = _version(file, digest)
         failed = self.db.scalar(select(versions.c.id).where(same & versions.c.text.is_(None)))
@@ -42,23 +44,27 @@ class Versions(Rows):
             self.db.execute(versions.delete().where(old))
 
     def condemn(self, file: str, digest: str) -> None:
+        """Mark a version as failing, by dropping its text."""
         self.db.execute(versions.update().where(_version(file, digest)).values(text=None))
 
     def last_healthy(self, file: str, other_than: str) -> str | None:
+        """Return the newest healthy text of the file, other than this one."""
         others = (versions.c.file == file) & (versions.c.sha256 != sha256(other_than))
         query = select(versions.c.text).where(others & versions.c.text.is_not(None))
         text: str | None = self.db.scalar(query.order_by(versions.c.id.desc()))
         return text
 
     def text(self, file: str, digest: str) -> str | None:
+        """Return a version's text, if it is healthy and still kept."""
         text: str | None = self.db.scalar(select(versions.c.text).where(_version(file, digest)))
         return text
 
     def changes(self) -> list[Change]:
-        """The latest change that someone else made to each file, while it is on probation."""
+        """List the latest change that someone else made to each file on probation."""
         return self._values.parsed(Name.CHANGES, list[Change]) or []
 
     def put_changes(self, changes: Iterable[Change]) -> None:
+        """Replace the list of changes on probation."""
         self._values.put(Name.CHANGES, [change.model_dump() for change in changes])
 
     def prune(self, before: float, max_bytes: int) -> None:

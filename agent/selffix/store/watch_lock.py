@@ -20,7 +20,7 @@ _LOOK_S = 0.2
 
 
 class WatchLock:
-    """It is on the folder itself, so it holds whatever state folder or spelling another uses."""
+    """A lock on the skills folder itself, which holds whatever state or path another uses."""
 
     def __init__(self, skills: Path) -> None:
         self._skills = absolute(skills)
@@ -79,6 +79,7 @@ class WatchLock:
 
 
 def is_watched(skills: Path, state: Path) -> bool:
+    """Whether a `watch` holds the lock of this skills folder or state folder."""
     return any(map(_is_locked, (state / LOCK_FILE, skills)))
 
 

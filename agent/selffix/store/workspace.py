@@ -56,6 +56,8 @@ class Clock(Protocol):
 
 @dataclass(frozen=True)
 class Workspace:
+    """The settings, store and clock that commands and loops work with."""
+
     settings: Settings
     store: Store
     clock: Clock = time
@@ -81,6 +83,7 @@ class Workspace:
         return workspace
 
     def remember_settings(self) -> None:
+        """Store the settings that later commands inherit through `join`."""
         # Only what was set: with no host named, skills of every format count.
         given = self.settings.model_dump(mode="json", include=_INHERITED, exclude_unset=True)
         if url := self.settings.database:
@@ -128,6 +131,7 @@ class Workspace:
 
     @property
     def watched(self) -> bool:
+        """Whether a `watch` is running on this machine's skills folder."""
         return is_watched(self.settings.skills, self.settings.state_dir)
 
 

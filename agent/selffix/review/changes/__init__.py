@@ -1,1 +1,1 @@
-"""Edits to skills that selffix did not make."""
+"""Track the edits to skills that selffix did not make, and what they broke."""

@@ -12,7 +12,7 @@ _SHOWN_S = 30 * DAY_S
 
 
 def report_drift(tx: Transaction, file: str, text: str, cause: str) -> None:
-    """`text` is what someone else has put in the file."""
+    """Mark as superseded each fix of `file` that someone's new `text` has overwritten."""
     applied = [p for p in tx.proposals.all(*APPLIED, "superseded") if p.fix.file == file]
     for index, proposal in enumerate(applied):
         fix, later = proposal.fix, applied[index + 1 :]
@@ -28,7 +28,7 @@ def report_drift(tx: Transaction, file: str, text: str, cause: str) -> None:
 
 
 def drifted(tx: Transaction) -> list[Proposal]:
-    """The fixes overwritten in the last 30 days that are still missing, one for each incident."""
+    """List the fixes overwritten in the last 30 days and still missing, one per incident."""
     entries = tx.trail.between(tx.now - _SHOWN_S, tx.now, "drift")
     latest = {entry.incident: entry.proposal for entry in entries}
     proposals = [p for id in latest.values() if id for p in tx.proposals.starting(id)]
@@ -36,7 +36,11 @@ def drifted(tx: Transaction) -> list[Proposal]:
 
 
 def is_gone(fix: Fix, text: str) -> bool:
-    """None of the lines that the fix wrote is left; if it wrote none, what it removed is back."""
+    """Whether `text` has lost the fix.
+
+    It has if none of the lines that the fix added is left or, for a fix that added none, if the
+    lines that it removed are back.
+    """
     for normal in (_words, str.rstrip, str):  # Spacing counts only where it is what was fixed.
         old, new, now = (_lines(each, normal) for each in (fix.original, fix.content, text))
         if added := new - old:

@@ -33,7 +33,7 @@ _WORD = re.compile(r"[\w*-]+")
 
 
 class Version:
-    """One version of a file, among the files that it works with."""
+    """One version of a file, parsed into steps together with the files that it works with."""
 
     def __init__(self, settings: Settings, file: str, texts: Mapping[str, str]) -> None:
         self._unfold = hook_of(host_of(settings)).unfold
@@ -44,7 +44,7 @@ class Version:
         self._writers = cache(self._find_writers)
 
     def stacks(self, incident: Incident) -> list[list[Step]]:
-        """For each record of the failure that has a place, its steps, outermost first."""
+        """Map each logged traceback of the incident to steps, outermost first."""
         found = [
             [
                 (place.file, place.frame.line)
@@ -61,17 +61,17 @@ class Version:
         return list(filter(None, map(self._steps_at, ending_there or [[place]])))
 
     def around(self, step: Step) -> list[Step]:
-        """The steps of its file."""
+        """Return the steps of the file that holds `step`."""
         return next(steps for steps in self._files.values() if step in steps)
 
     def saying(self, words: str) -> list[Step]:
-        """The steps that spell out the longest part of a message."""
+        """Return the steps whose literals spell out the longest part of a message."""
         said = [(len(t), step) for step in self.steps for t in step.texts if _tells(t, words)]
         longest = max((length for length, _ in said), default=0)
         return [step for length, step in said if length == longest]
 
     def origins(self, step: Step, names: Iterable[str]) -> tuple[set[Step], set[str]]:
-        """The steps and the names that the values of `names` at `step` come from."""
+        """Trace `names` at `step` back to the steps and names that their values come from."""
         steps, waiting = set[Step](), [(step, name) for name in names]
         seen = {name for _, name in waiting}
         while waiting:
@@ -116,6 +116,8 @@ class _Fault(NamedTuple):
 
 
 class Reach:
+    """Compares a file before and after a change, to tell which failures the change can explain."""
+
     def __init__(
         self,
         settings: Settings,
@@ -125,7 +127,7 @@ class Reach:
         others: Iterable[str],
         mended: Incident | None = None,
     ) -> None:
-        """`others` are the files in which failures were seen."""
+        """`others` are files in which failures were seen; `mended` is what the change fixes."""
         catalog = Catalog(settings)
         names = sorted({name for other in {file, *others} for name in catalog.reach(other)})
         texts = {name: catalog.text(name) or "" for name in names}
@@ -138,7 +140,7 @@ class Reach:
         self._fault = self._find_fault(mended) if mended else _Fault()
 
     def is_refusal(self, incident: Incident) -> bool:
-        """The skill chose to fail: it raised the error itself, or put it in words."""
+        """Whether the skill chose to fail, by raising or reporting the error itself."""
         if stacks := self.new.stacks(incident):
             return any(stack[-1].kind == "raise" for stack in stacks)
         return incident.kind == "rejection" or bool(self.new.saying(_words_of(incident)))
@@ -151,7 +153,7 @@ class Reach:
         return True if names & self._words else None
 
     def breadth(self, incident: Incident) -> Breadth | None:
-        """Of a refusal. None if the code that refuses cannot be found."""
+        """Classify the change's part in a refusal. None if the refusing code is not found."""
         if stacks := self.new.stacks(incident):
             return self._breadth(stacks[0])
         found = {self._breadth([step]) for step in self.new.saying(_words_of(incident))}
@@ -176,6 +178,7 @@ class Reach:
 
     @property
     def adds_an_error_result(self) -> bool:
+        """Whether a new step returns an error to the caller."""
         return any(step.gives_up == "returning" for step in self._added)
 
     @property
@@ -291,7 +294,10 @@ class Reach:
 def may_have_caused(
     tx: Transaction, settings: Settings, catalog: Catalog, change: Change, incident: Incident
 ) -> bool:
-    """For another's change, which is only named, and so is suspected unless the code clears it."""
+    """Whether someone else's change is a suspect for the incident.
+
+    It is only named and never undone, so it stays a suspect unless the code clears it.
+    """
     before, after = tx.versions.text(change.file, change.before), catalog.text(change.file)
     if before is None or after is None or incident.kind == "syntax":
         return True
@@ -306,7 +312,7 @@ def _short(scope: str) -> str:
 
 
 def _is_demand(name: str) -> bool:
-    """A key is one, unless it is where a reply tells how things went."""
+    """Whether the name reads a key, other than one in which a reply gives its status."""
     return name.endswith("]") and not re.search(r"\[(?:ok|err|errors?|status|success)]$", name)
 
 

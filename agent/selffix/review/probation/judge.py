@@ -1,4 +1,4 @@
-"""Read the sightings: what can be laid to a fix, and what shows that it works."""
+"""Judge a fix on probation by its observations: did it do harm, and does it work?"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,26 +15,31 @@ _CHANCE = 0.01
 
 
 class Regression(NamedTuple):
+    """An observation that shows harm done by the fix, with the reason in words."""
+
     sighting: Observation
     why: str
 
 
 def files_of(fix: Fix) -> set[str]:
+    """Return the files whose calls and failures concern a fix."""
     return {fix.file, fix.skill_file, *fix.dependents, *(it.file for it in fix.incident.entries)}
 
 
 def host_has_loaded(proposal: Proposal) -> bool:
+    """Whether the reload command succeeded, or the log shows that the fix was loaded."""
     return proposal.journal.reloaded_at is not None or bool(sightings(proposal, "loaded"))
 
 
 def sightings(proposal: Proposal, *kinds: Seen) -> list[Observation]:
+    """List the proposal's observations of these kinds."""
     return [it for kind in kinds for it in proposal.observed.sightings if it.kind == kind]
 
 
 def laid_to(proposal: Proposal) -> str | None:
-    """The incident for which a fix was rolled back.
+    """Return the id of the incident that made probation roll the fix back.
 
-    The first release stored no `broke`, and bare sightings, of which any of the new code sufficed.
+    Rows of the first release have no `broke`. There, any failure of the new code was the cause.
     """
     loads, reloaded_at = sightings(proposal, "loaded"), proposal.journal.reloaded_at
     bare = (
@@ -49,13 +54,15 @@ def laid_to(proposal: Proposal) -> str | None:
 
 
 def could_not_answer(proposal: Proposal, call: Call) -> bool:
-    """The original failed on this input, and not because of some state that has passed."""
+    """Whether the original failed on this input, and not through some passing state."""
     decides = bool(call.args or call.kwargs) or call.function == SCRIPT
     failed = any(it.key == call.key for it in proposal.fix.incident.inputs)
     return failed and decides and call.digest not in _baseline(proposal).worked
 
 
 class Judge:
+    """Weighs the observations of one applied proposal. It changes nothing."""
+
     def __init__(self, settings: Settings, proposal: Proposal) -> None:
         self._settings, self._proposal, self._fix = settings, proposal, proposal.fix
         self._built: Reach | None = None
@@ -70,7 +77,7 @@ class Judge:
         return self._built
 
     def regressions(self) -> Iterator[Regression]:
-        """The failures that can be laid to the fix."""
+        """Yield the failures that the fix can be blamed for."""
         for seen in sightings(self._proposal, "load-failure", "failure"):
             if seen.failure and (why := self._harm(seen, seen.failure)):
                 yield Regression(seen, f"{why}: {seen.summary}")
@@ -85,7 +92,7 @@ class Judge:
         return self._reach.adds_a_fixed_answer or not self.success()
 
     def success(self) -> str | None:
-        """What was seen to work, of what had failed."""
+        """Describe the evidence that what had failed now works, or return None."""
         proposal, incident = self._proposal, self._fix.incident
         if any(it.failure and it.failure.file for it in sightings(proposal, "load-failure")):
             return None
@@ -163,7 +170,7 @@ class Judge:
         return fisher(before.failures, before.calls, seen.count, calls) < _CHANCE
 
     def _successes_beside(self, failure: Incident) -> int:
-        """Of the functions that fail so, less the calls that only logged or returned an error."""
+        """Count the failing functions' good calls, less those that gave an error."""
         entries = failure.entries or [EntryPoint(file=file) for file in files_of(self._fix)]
         good = [
             seen

@@ -1,4 +1,4 @@
-"""Note what the log says about a skill on trial. It is stored with the log's cursor."""
+"""Turn log events into observations of a fix on probation, stored with the cursors."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -22,9 +22,9 @@ _TELLING_LENGTH = 12
 
 
 def on_trial(tx: Transaction, settings: Settings) -> list[Proposal]:
-    """Each with its baseline, so ask before a reading's calls are stored.
+    """List the applied proposals with their baselines. Call it before new calls are stored.
 
-    `applying` too: the host may load the file before whoever swapped it has said so.
+    It includes those still `applying`: the host may load the file before the swap is recorded.
     """
     return [
         it.but(
@@ -37,7 +37,7 @@ def on_trial(tx: Transaction, settings: Settings) -> list[Proposal]:
 def observe(
     proposal: Proposal, events: Iterable[Event], elapsed_s: float, *, logs_readable: bool
 ) -> Observed:
-    """Keep the first load, a tally of what the new code did, and the time."""
+    """Add to a proposal's observations: the first load, what the new code did, and the time."""
     for event in events:
         if event.position >= proposal.journal.swapped_at.get(event.log, 0):
             for sighting in _sightings(proposal, event):
@@ -49,7 +49,10 @@ def observe(
 
 
 def complaints(fix: Fix, signals: Iterable[Signal]) -> Iterator[Event]:
-    """The fix's own words for giving up on a call, at a level that opens no incident."""
+    """Yield a failure for each mild log line in which the fix gives up on a call.
+
+    Such lines are below the level that opens an incident, so diagnosis passes over them.
+    """
     mild = [it for it in signals if it.level not in SEVERE and not it.fields]
     steps = format_of(fix.file).steps(fix.file, fix.content) if mild else []
     texts = (text for step in steps if step.gives_up == "logging" for text in step.texts)

@@ -1,4 +1,4 @@
-"""Ask the sandbox what the original does with the inputs that a fix on trial was given."""
+"""Replay the inputs seen during probation in the sandbox, on both the original and the fix."""
 
 import json
 import logging
@@ -34,7 +34,7 @@ _CHOOSES = re.compile(r"[ (](?:if|and|or) |&&|\|\|")
 
 
 def replay(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
-    """By the digest of each call. With no sandbox or no time for one, every one is `unknown`."""
+    """Return each call's result by its digest: `unknown` with no sandbox or no budget."""
     unknown: dict[str, Replay] = {call.digest: "unknown" for call in calls}
     try:
         return unknown | _run(workspace, fix, calls)
@@ -125,7 +125,7 @@ def _answers(answer: Answer) -> bool:
 
 
 def _fails(answer: Answer) -> bool:
-    """By itself, and not for want of something in the sandbox."""
+    """Whether the call failed by itself, and not for want of something in the sandbox."""
     return _returns_error(answer) or (answer.outcome == "raised" and not answer.lacks)
 
 

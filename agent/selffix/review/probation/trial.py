@@ -1,4 +1,4 @@
-"""Move a fix on trial on: to probation, to its end, or back out."""
+"""Advance an applied fix through probation: to `healed`, to `unverified`, or to a rollback."""
 
 from selffix.core.records.incidents import Call
 from selffix.core.records.proposals import ON_TRIAL, Observation, Proposal

@@ -39,7 +39,7 @@ def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
 
 
 def _tidy_after_crashes(workspace: Workspace) -> None:
-    """Of any skill. Its trouble, or a slow reload, must not hold up a change to another."""
+    """Clear the staging files of any skill, without waiting for its lock."""
     with workspace.store.read() as tx:
         interrupted = tx.proposals.all("applying")
     for proposal in interrupted:
@@ -51,7 +51,7 @@ def _tidy_after_crashes(workspace: Workspace) -> None:
 
 
 def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
-    """Call it while `holding` the proposal."""
+    """Write the fix and reload the host. Call it inside `holding`."""
     failing = tuple(failing_checks(workspace.settings, proposal.fix))
     replacement = _replacement(workspace, proposal)
     with workspace.store.write() as tx:
@@ -67,7 +67,7 @@ def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
 
 
 def swap_out(workspace: Workspace, proposal: Proposal, actor: str, reason: str) -> Proposal:
-    """Call it while `holding` the proposal."""
+    """Restore the original and reload the host. Call it inside `holding`."""
     replacement = _replacement(workspace, proposal)
     with workspace.store.write() as tx:
         proposal = _begin_rollback(tx, proposal, actor, reason, blames_draft=True)
@@ -98,8 +98,10 @@ def _replace(workspace: Workspace, proposal: Proposal, replacement: Replacement)
 
 
 def _recover(workspace: Workspace, proposal: Proposal) -> None:
-    """A change that had not happened is forgotten, but for the undoing of a failed reload:
-    nobody would ask for that again.
+    """Settle a swap that a crash interrupted.
+
+    One that had not happened is dropped, unless it undoes a failed reload: nobody would ask for
+    that again.
     """
     replacement, journal = _replacement(workspace, proposal), proposal.journal
     replacement.tidy()
@@ -160,6 +162,7 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
 
 
 def move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
+    """Change a proposal's state in a transaction of its own."""
     with workspace.store.write() as tx:
         return advance(tx, proposal, state, note)
 

@@ -16,6 +16,8 @@ _NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 @dataclass(frozen=True)
 class Replacement:
+    """An atomic change of `target` from the bytes `old` to the bytes `new`."""
+
     target: Path
     old: bytes
     new: bytes
@@ -47,9 +49,11 @@ class Replacement:
                 _unfinished(stage).unlink()
 
     def is_staged(self) -> bool:
+        """Whether a staging file is lying about."""
         return any(os.path.lexists(it) for each in self.stages for it in (each, _unfinished(each)))
 
     def found(self) -> bytes | None:
+        """Read the target's bytes, or return None if it is gone."""
         try:
             return self.target.read_bytes()
         except FileNotFoundError:

@@ -1,5 +1,6 @@
-"""A node's copies of the fleet's proposals. It reports how they stand, and does as the fleet has
-decided, with the same swap, probation and rollback as a machine on its own.
+"""Keep a node's copies of the fleet's proposals in step with the fleet's decisions.
+
+A copy goes through the same swap, probation and rollback as on a machine of its own.
 """
 
 from selffix.core.errors import SelffixError
@@ -21,6 +22,8 @@ from selffix.store.workspace import Workspace
 
 
 class Copies:
+    """Reports the state of this node's copies, and applies or rolls back each as decided."""
+
     def __init__(self, workspace: Workspace, shared: Store, name: str, trouble: Trouble) -> None:
         self._workspace, self._shared = workspace, shared
         self._name, self._trouble = name, trouble
@@ -33,6 +36,7 @@ class Copies:
             return bool(waiting or tx.proposals.all(*ON_TRIAL))
 
     def step(self) -> None:
+        """Report each copy to the shared store, update the rollouts, and follow them."""
         with self._workspace.store.read() as tx:
             copies = {p.queued_id: (p, self._part(tx, p)) for p in tx.proposals.all()}
         with self._shared.write() as tx:
@@ -59,7 +63,7 @@ class Copies:
         return part.but(trial="passed") if served else part
 
     def _blank(self, text: str) -> str:
-        """It may quote the node's commands, whose secrets stay on the node."""
+        """Mask text that may quote the node's commands, whose secrets stay on the node."""
         return Masker(self._workspace.settings).blank(text)
 
     def _report(

@@ -1,4 +1,4 @@
-"""What a node tells a worker besides the case, and what of it the rest of the fleet is shown."""
+"""The repair request that a node stores for the workers, and the masking of what the fleet sees."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _FROM_THE_SANDBOX = ("findings", "checks", "invariants", "failing_input", "count
 
 
 def consignment_of(order: Attempt, settings: Settings) -> Consignment:
-    """Files that a link leads out to stay on the node."""
+    """Build the request for an attempt. Files behind a link that leads out stay here."""
     case = order.case
     files = {name: text for name, text in case.files.items() if not leads_out(settings, name)}
     dependents = tuple(name for name in case.dependents if name in files)
@@ -29,7 +29,7 @@ def consignment_of(order: Attempt, settings: Settings) -> Consignment:
 
 
 def shown_ticket(ticket: Ticket, settings: Settings) -> Ticket:
-    """Masked by the node, as the machine that shows it does not know the node's secrets."""
+    """Mask a ticket on its node, as the machine that shows it lacks the node's secrets."""
     incident = ticket.incident
     files = Catalog(settings).code([incident.file]) if incident.file else {}
     redactor = Redactor(settings, files, incident.inputs, incident)
@@ -38,7 +38,7 @@ def shown_ticket(ticket: Ticket, settings: Settings) -> Ticket:
 
 
 def shown_fix(fix: Fix, settings: Settings) -> Fix:
-    """The same, by the worker. A node that takes the fix puts its own incident back."""
+    """Mask a fix on the worker. A node that takes it puts its own incident back."""
     redactor = Redactor(settings, {fix.file: fix.original}, fix.incident.inputs, fix)
     return fix.but(
         incident=redactor.within(fix.incident, *_FROM_LOGS),
@@ -47,8 +47,9 @@ def shown_fix(fix: Fix, settings: Settings) -> Fix:
 
 
 def _secrets_in(order: Attempt, settings: Settings) -> list[str]:
-    """The very pieces of the case that this node would mask, and so nothing that the case lacks:
-    of a token that a log has cut short, only what the log kept.
+    """List the pieces of the case that this node would mask.
+
+    That gives away nothing that the case lacks: of a token cut short, only what the log kept.
     """
     texts = set(_texts(order.case.model_dump(mode="json")))
     masker = Masker(settings, texts)

@@ -1,5 +1,6 @@
-"""What a worker does. Each job may be run again after a kill, and then spends or queues nothing
-that it should not.
+"""The jobs that a fleet's worker runs: repair a fault, check an edit, prune the store.
+
+Each may be run again after a kill, and then spends or queues nothing that it should not.
 """
 
 import logging
@@ -35,11 +36,16 @@ class FinishedAttempt(Record):
 
 
 class Jobs:
+    """The workers' jobs as plain methods. `worker` wraps them in DBOS workflows."""
+
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
 
     def attempt(self, fault: str) -> FinishedAttempt | None:
-        """Each run reserves anew, and what a killed one had reserved stays spent."""
+        """Repair a fault, or return None if it is not due.
+
+        Each run reserves anew, and what a killed one had reserved stays spent.
+        """
         with self._store.write() as tx:
             ticket, handed = tx.tickets.get(fault), shared.consignment(tx, fault)
             if not (ticket and handed and (begun := self._begin(tx, ticket, handed.order))):
@@ -57,7 +63,7 @@ class Jobs:
         return FinishedAttempt(repair=begun, outcome=outcome)
 
     def file(self, attempt: FinishedAttempt) -> None:
-        """Once, and not if another worker has taken the fault over meanwhile."""
+        """File an outcome once, unless another worker has taken the fault over meanwhile."""
         begun, fault = attempt.repair, attempt.repair.case.incident.id
         with self._store.write() as tx:
             ticket = tx.tickets.get(fault)
@@ -88,6 +94,7 @@ class Jobs:
             return announce(tx, tx.proposals.insert(fix))
 
     def prune(self, before: float) -> None:
+        """Forget the proposals, tickets, requests and spending that ended before then."""
         with self._store.write() as tx:
             unsolved = {ticket.incident.id for ticket in tx.tickets.unsolved()}
             for proposal in tx.proposals.ended(before):
@@ -125,7 +132,7 @@ class Jobs:
         return f"the skill already has proposal {other.id}" if other else attempts.barred(now)
 
     def _settings_for(self, handed: shared.Consignment) -> Settings:
-        """The node's host, and its secrets beside the worker's own."""
+        """Return the worker's settings with the node's host, and the secrets of both."""
         theirs, own = Settings.model_validate(handed.settings), self._settings.secrets
         masked = own.but(
             values=(*own.values, *theirs.secrets.values),

@@ -1,5 +1,7 @@
-"""A sidecar's part in a fleet. It runs off the heartbeat's thread, and never holds a transaction
-of the node's own store while it waits for the shared one.
+"""Run a sidecar as a node of a fleet.
+
+Its loops run off the heartbeat's thread, and never hold a transaction of the node's own store while
+they wait for the shared one.
 """
 
 import logging
@@ -22,6 +24,8 @@ _DATABASE_S = 120
 
 
 class Node:
+    """The repair and notification loops of a sidecar in a fleet. Compare `LocalRepairs`."""
+
     def __init__(self, workspace: Workspace, trouble: Trouble) -> None:
         settings = workspace.settings
         if settings.notify.urls:
@@ -40,16 +44,18 @@ class Node:
         self.news = Loop("notify", self._speak, beat_s, "notify", _DATABASE_S)
 
     def start(self) -> None:
+        """Log the node's name."""
         log.info("this is the fleet's node %s", self._presence.name)
 
     def close(self) -> None:
+        """Tell the fleet that this node is leaving, and disconnect."""
         with suppress(UnavailableError):
             self._presence.leave()
         self._queues.close()
         self._shared.close()
 
     def _step(self) -> None:
-        """Each change on either side is in a trail, so a quiet round only reads where they end."""
+        """Sync if needed. Every change is in a trail, so a quiet round only reads their ends."""
         with self._workspace.store.read() as tx:
             ours, wanting = tx.trail.last_id(), tx.tickets.all("open", "drafting")
         with self._shared.read() as tx:
@@ -71,7 +77,7 @@ class Node:
                     self._faults.follow(id, ticket)
 
     def _mirror_pause(self) -> None:
-        """Escalation goes by the node's own store."""
+        """Copy the fleet's pause to the node's own store, which escalation goes by."""
         with self._shared.read() as tx:
             paused = tx.paused
         with self._workspace.store.write() as tx:
@@ -84,7 +90,7 @@ class Node:
         self._notify()
 
     def _notify(self) -> None:
-        """Of the nodes that can, the one that has run longest speaks for the fleet."""
+        """Send the fleet's notifications, if this is the longest-running node that can."""
         if not self._workspace.settings.notify.urls:
             return
         with self._shared.read() as tx:

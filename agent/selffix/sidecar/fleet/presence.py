@@ -1,4 +1,4 @@
-"""What a node tells the fleet of itself: that it is there, its health, its faults and its news."""
+"""Check a node in with the fleet: its health, its faults, and the events that need a person."""
 
 import math
 import secrets
@@ -19,6 +19,8 @@ _FORWARDED = ("needs-a-person", "restart", "restart-failed", "quarantined", "rel
 
 
 class Presence:
+    """Writes this node's entry in the roster, often enough that it is not taken for absent."""
+
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self._workspace, self._shared = workspace, store
         self._identity = _identity(workspace)
@@ -33,12 +35,11 @@ class Presence:
 
     @property
     def due(self) -> bool:
+        """Whether it is time to check in again."""
         return self._workspace.clock.monotonic() >= self._due
 
     def check_in(self) -> set[str]:
-        """The faults that the fleet knows this node to have. It writes only when it is due, or
-        they have changed.
-        """
+        """Check in if it is due or the faults changed. Returns the fault ids last told."""
         with self._telling:
             unsolved = faults.unsolved(self._workspace)
             if self.due or unsolved.keys() != self._faults:
@@ -47,12 +48,13 @@ class Presence:
             return self._faults
 
     def stand_in(self) -> None:
-        """From another thread, so that a canary is not absent while it waits for a slow reload."""
+        """Check in from another thread, so that a slow reload makes no canary absent."""
         if self._joined and self._workspace.clock.monotonic() >= self._overdue:
             with self._telling:
                 self._tell(faults.unsolved(self._workspace))
 
     def leave(self) -> None:
+        """Mark this node absent at once."""
         with self._shared.write() as tx:
             if member := self._as_known(tx):
                 roster.check_in(tx, member.but(absent_at=tx.now), self._period_s)
@@ -108,7 +110,7 @@ class Presence:
                 roster.forget(tx, other.name)
 
     def _forward(self, tx: Transaction, entry: TrailEntry, incident: str | None) -> None:
-        """A rollout tells of its own trouble."""
+        """Copy an entry to the fleet's trail, unless a rollout reports it itself."""
         if entry.event in _FORWARDED and (entry.event == "drift" or not entry.proposal):
             tx.trail.add(
                 entry.event,
@@ -119,12 +121,12 @@ class Presence:
             )
 
     def _blank(self, text: str) -> str:
-        """It may quote the node's settings or commands, whose secrets stay on the node."""
+        """Mask text that may quote the node's settings, whose secrets stay on the node."""
         return Masker(self._workspace.settings).blank(text)
 
 
 def _identity(workspace: Workspace) -> str:
-    """It is kept, as a container's host name is not."""
+    """Return the node's stored identity, as a container's host name does not last."""
     with workspace.store.write() as tx:
         if not (identity := tx.values.parsed(Name.NODE_IDENTITY, str)):
             identity = f"{socket.gethostname()}-{secrets.token_hex(3)}"

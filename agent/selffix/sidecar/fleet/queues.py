@@ -1,4 +1,4 @@
-"""The way onto the workers' DBOS queues."""
+"""Put jobs on the workers' DBOS queues."""
 
 import time
 from collections.abc import Iterator
@@ -32,20 +32,23 @@ _ENQUEUE = text(
 
 
 def engine_for(settings: Settings) -> Engine:
-    """DBOS is never given the URL, so it cannot log it."""
+    """Create the engine for DBOS, which is never given the URL and so cannot log it."""
     return impatient(create_engine(driver_url(url_of(settings)), **POOL))
 
 
 class Queues:
+    """A client of the workers' queues, for nodes and reviewers."""
+
     def __init__(self, settings: Settings) -> None:
         self._engine = engine_for(settings)
 
     def ask_for_repair(self, fault: str) -> None:
-        """While one is queued or under way for this fault, DBOS takes no other."""
+        """Queue a repair, unless one is queued or under way for this fault."""
         with _explained(), suppress(IntegrityError), self._engine.begin() as db:
             db.execute(_ENQUEUE, {"fault": fault})
 
     def recheck(self, *arguments: str) -> Any:
+        """Have a worker check a person's edit, and wait for the workflow's result."""
         from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowHandle
 
         deadline = time.monotonic() + _LONGEST_CHECK_S
@@ -72,6 +75,7 @@ class Queues:
         return found.output
 
     def close(self) -> None:
+        """Close the connections."""
         self._engine.dispose()
 
 

@@ -1,7 +1,8 @@
-"""How an approved proposal spreads. Every node steers, within a write to the shared store.
+"""Roll an approved proposal out, to a canary first and then to the other nodes.
 
-No node is told to be the canary: the first that asks for its turn becomes it. So one that has
-vanished is never waited for, unless it may have swapped.
+Every node runs this, within a write to the shared store. No node is told to be the canary: the
+first that asks for its turn becomes it. So one that has vanished is never waited for, unless it may
+have swapped.
 """
 
 from collections.abc import Collection
@@ -17,13 +18,14 @@ _UNDER_WAY = ("applying", *ON_TRIAL)
 
 
 def start(tx: Transaction, proposal: Proposal, actor: str) -> Proposal:
+    """Approve a proposal for the fleet. Each node then asks for its turn."""
     approved = proposal.but(journal=Journal(actor=actor))
     approved = advance(tx, approved, "applying", APPROVED, actor)
     return advance(tx, approved, "awaiting-reload", "one node will swap first, as the canary")
 
 
 def recall(tx: Transaction, proposal: Proposal, why: Journal) -> Proposal:
-    """Each node takes its copy back when it next hears of this."""
+    """Roll a proposal back for the fleet. Each node undoes its copy when it next syncs."""
     recalled = proposal.but(journal=why.but(came_from=proposal.state))
     recalled = advance(tx, recalled, "applying", ROLLING_BACK + why.reason, why.actor)
     recalled = advance(tx, recalled, "rolled-back", why.reason, why.actor)
@@ -34,15 +36,17 @@ def recall(tx: Transaction, proposal: Proposal, why: Journal) -> Proposal:
 
 
 def part_of(proposal: Proposal, node: str) -> NodeProposal | None:
+    """Return what a node last reported of its copy of the proposal."""
     return next((part for part in proposal.observed.parts if part.node == node), None)
 
 
 def may_be_in_place(proposal: Proposal) -> bool:
-    """On any node, also one that has not been heard from since it took its turn."""
+    """Whether any node may have the fix, also one not heard from since its turn."""
     return any(part.state in ("applying", *APPLIED) for part in proposal.observed.parts)
 
 
 def put_part(tx: Transaction, proposal: Proposal, part: NodeProposal) -> Proposal:
+    """Store a node's report of its copy, and stop the rollout if that has regressed."""
     if part == (before := part_of(proposal, part.node)):
         return proposal
     others = (other for other in proposal.observed.parts if other.node != part.node)
@@ -74,7 +78,7 @@ def take_turn(tx: Transaction, proposal: Proposal, node: str, known: Collection[
 
 
 def steer(tx: Transaction, proposal: Proposal, members: dict[str, Member]) -> None:
-    """Make the state and note of a proposal that is on trial say how its parts stand."""
+    """Update the state and note of a proposal on probation from the nodes' reports."""
     parts = [part for part in proposal.observed.parts if part.node in members]
     absent = {part.node for part in parts if members[part.node].absent_at <= tx.now}
     if _regressed(proposal):
@@ -111,7 +115,7 @@ def _call_a_person(tx: Transaction, proposal: Proposal, why: str) -> None:
 def _doing(
     tx: Transaction, proposal: Proposal, parts: list[NodeProposal], absent: set[str]
 ) -> str | None:
-    """None when it is over. An absent node takes its turn whenever it returns."""
+    """Describe the rollout, or return None if it is over. Absent nodes catch up later."""
     busy = [part.node for part in parts if part.state in _UNDER_WAY and part.node not in absent]
     waiting = {part.node for part in parts if part.state == "pending"}
     if waiting and tx.paused:

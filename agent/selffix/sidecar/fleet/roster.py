@@ -1,7 +1,7 @@
-"""Who is in the fleet, and who is absent, by the database's clock.
+"""The list of the fleet's nodes and workers, and which are absent by the database's clock.
 
-A spell in which nobody checked in counts against nobody: the database was out of reach, or its
-clock jumped.
+A time in which nobody checked in counts against nobody: the database was out of reach, or its clock
+jumped.
 """
 
 from typing import Literal
@@ -35,34 +35,36 @@ class Member(Record):
 
 
 class CheckIn(Record):
-    """The latest of anyone's."""
+    """The latest check-in by any member."""
 
     time: float
     period_s: float
 
 
 def members(tx: Transaction) -> dict[str, Member]:
-    """As one of them sees it, whose own silence shows that the others had cause for theirs."""
+    """Return the members by name, for one of them: a silence that it shared excuses them all."""
     return _with_more_time(tx, _silence_s(tx, tx.now))
 
 
 def listed(tx: Transaction) -> list[Member]:
-    """As an onlooker sees it: all may have died, and only a server that was down excuses them."""
+    """List the members for an outsider. Only the time that the server was down excuses them."""
     silence_s = _silence_s(tx, postgres.started(tx.db))
     return list(_with_more_time(tx, silence_s).values())
 
 
 def present(tx: Transaction, role: str) -> list[Member]:
+    """List the members in this role that are not absent."""
     return [it for it in listed(tx) if it.role == role and it.absent_at > tx.now]
 
 
 def check_in(tx: Transaction, member: Member, period_s: float) -> None:
-    """`period_s` is how often this member does."""
+    """Store a member's entry. `period_s` is how often it checks in."""
     end_silence(tx, period_s)
     _put(tx, member)
 
 
 def end_silence(tx: Transaction, period_s: float) -> None:
+    """Record a check-in, and extend every member's deadline if all had been silent."""
     if _silence_s(tx, tx.now):
         for other in members(tx).values():
             _put(tx, other)
@@ -70,6 +72,7 @@ def end_silence(tx: Transaction, period_s: float) -> None:
 
 
 def forget(tx: Transaction, name: str) -> None:
+    """Remove a member."""
     tx.values.forget(Name.MEMBER + name)
 
 

@@ -1,4 +1,4 @@
-"""The fleet's store, and what it holds that one machine's does not."""
+"""The fleet's shared Postgres store, the ids of its faults, and its budget."""
 
 import json
 import threading
@@ -26,6 +26,7 @@ def require_fleet_extra() -> None:
 
 
 def url_of(settings: Settings) -> str:
+    """Return the database's URL, or raise a usage error if none is set."""
     if settings.database is None:
         message = "this needs the fleet's database; set SELFFIX_DATABASE, or give --database"
         raise UsageError("no-database", message)
@@ -33,7 +34,7 @@ def url_of(settings: Settings) -> str:
 
 
 class SharedStore(Store):
-    """It connects on first use, so that a node can start while the database is down."""
+    """A store that connects on first use, so a node can start while the database is down."""
 
     def __init__(self, settings: Settings) -> None:
         require_fleet_extra()
@@ -59,7 +60,7 @@ class SharedStore(Store):
 
 
 def fault_id(fingerprint: str, hashes: dict[str, str]) -> str:
-    """The same on every node that has this fault in these bytes."""
+    """Return the id that is the same on every node that has this fault in these bytes."""
     return f"{fingerprint}@{sha256(json.dumps(hashes, sort_keys=True))[:12]}"
 
 
@@ -72,36 +73,41 @@ class Consignment(Record):
 
 
 def consignment(tx: Transaction, fault: str) -> Consignment | None:
+    """Return the stored request for a fault, if there is one."""
     return tx.values.parsed(Name.CONSIGNMENT + fault, Consignment)
 
 
 def consign(tx: Transaction, fault: str, handed: Consignment) -> None:
+    """Store a request for the workers."""
     funding = {"order": {"budget", "reservation"}}  # The worker adds it.
     tx.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json", exclude=funding))
 
 
 def consigned(tx: Transaction) -> list[str]:
+    """List the ids of the faults that have a request."""
     return tx.values.named(Name.CONSIGNMENT)
 
 
 def forget_consignment(tx: Transaction, fault: str) -> None:
+    """Delete a fault's request."""
     tx.values.forget(Name.CONSIGNMENT + fault)
 
 
 def publish_caps(tx: Transaction, settings: Settings) -> None:
+    """Store a worker's budget and limits for the rest of the fleet to read."""
     unsaid = {"budget": {"fallback_api_base"}}  # It may hold a password.
     caps = settings.model_dump(mode="json", include={"budget", "limits"}, exclude=unsaid)
     tx.values.put(Name.CAPS, caps)
 
 
 def with_caps(tx: Transaction, settings: Settings) -> Settings:
-    """The budget is the workers', whatever this machine's settings say."""
+    """Return the settings with the workers' budget and limits in place of this machine's."""
     theirs = tx.values.parsed(Name.CAPS, Settings) or settings
     return settings.but(budget=theirs.budget, limits=theirs.limits)
 
 
 def rival(tx: Transaction, order: Attempt) -> Proposal | None:
-    """In a fleet, one proposal is open for each version of a skill."""
+    """Return the open proposal for the same version of the skill. A fleet allows one each."""
     version = order.skill_file, order.hashes
     opened = tx.proposals.all(*OPEN)
     return next((p for p in opened if (p.fix.skill_file, p.fix.hashes) == version), None)

@@ -1,4 +1,4 @@
-"""What the fleet adds to a machine's health."""
+"""Add the fleet's work and members to a machine's health."""
 
 from datetime import UTC, datetime
 
@@ -18,7 +18,7 @@ from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, St
 
 
 def with_fleet(health: Health, fleet_workspace: Workspace) -> Health:
-    """This machine's sidecar and skills, if it has any, with the fleet's work and members."""
+    """Combine this machine's health, if it has a sidecar, with the fleet's."""
     health = _own_part(health, fleet_workspace.settings)
     try:
         with fleet_workspace.store.read() as tx:

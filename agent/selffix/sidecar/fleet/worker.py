@@ -33,6 +33,7 @@ _FILING_TRIES = 30
 
 
 def serve(settings: Settings, stop: threading.Event) -> None:
+    """Run jobs from the queues until `stop` is set."""
     store = Store(shared.url_of(settings))
     # DBOS's executor id. Two live workers with one id would take each other's repairs.
     name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
@@ -74,7 +75,7 @@ def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
 
 
 def _define(jobs: Jobs) -> None:
-    """A change to these steps needs a new `queues.VERSION`."""
+    """Register the jobs as DBOS workflows. A change of their steps needs a new `VERSION`."""
 
     @DBOS.step(name="attempt")
     def attempt(fault: str) -> str | None:
@@ -102,7 +103,10 @@ def _define(jobs: Jobs) -> None:
 
 
 class Shift:
-    """DBOS recovers a dead executor's workflows when it is told which is dead."""
+    """A worker's periodic duties: check in, take over dead workers' workflows, and prune.
+
+    DBOS recovers a dead executor's workflows only when it is told which one is dead.
+    """
 
     def __init__(self, settings: Settings, store: Store, name: str, jobs: Jobs) -> None:
         self._settings, self._store, self._name, self._jobs = settings, store, name, jobs
@@ -111,6 +115,7 @@ class Shift:
         self._prune_at = -math.inf
 
     def step(self) -> None:
+        """Check in, and do whichever other duty is due."""
         self.check_in()
         try:
             # What cut this worker off may have cut off the others, though not the nodes.
@@ -122,6 +127,7 @@ class Shift:
             raise UnavailableError("store", "cannot reach the workers' queue") from None
 
     def check_in(self) -> None:
+        """Renew this worker's entry in the roster, and publish its budget."""
         since, self._in_touch_since = self._in_touch_since, math.inf
         with self._store.write() as tx:
             absent_at = tx.now + self._settings.fleet.absent_s
@@ -132,7 +138,7 @@ class Shift:
         self._in_touch_since = min(since, time.monotonic())
 
     def alive(self) -> set[str]:
-        """The workers that are. The others are forgotten."""
+        """Return the names of the live workers, and forget the others."""
         with self._store.write() as tx:
             workers = [it for it in roster.members(tx).values() if it.role == "worker"]
             alive = {it.name for it in workers if it.absent_at > tx.now}

@@ -1,4 +1,4 @@
-"""How the hourly and daily caps stand, and so which step is in force."""
+"""Measure spending against the hourly and daily caps, and derive the budget step in force."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,6 +17,8 @@ Step = Literal["normal", "fallback-model", "model-free", "review-only"]
 
 
 class Use(NamedTuple):
+    """An amount that counts against a cap, and when it was spent."""
+
     time: float
     amount: float
     under_way: bool = False
@@ -24,6 +26,8 @@ class Use(NamedTuple):
 
 @dataclass(frozen=True)
 class Gauge:
+    """One cap with the uses in its window."""
+
     name: str
     measure: Measure | None
     limit: float
@@ -36,14 +40,15 @@ class Gauge:
 
     @property
     def used(self) -> float:
+        """The total in the window, with what is reserved."""
         return sum(use.amount for use in self.uses)
 
     def has_room(self, level: float, needed: float) -> bool:
-        """A repair under way breaches nothing, as it may give its reservation back."""
+        """Whether `needed` fits under `level`. Reservations do not count: they may come back."""
         return sum(use.amount for use in self.uses if not use.under_way) + needed <= level
 
     def room_at(self, level: float, needed: float) -> float | None:
-        """When enough of what was spent has left the window."""
+        """Return when enough of what was spent will have left the window."""
         settled = [use for use in self.uses if not use.under_way]
         for gone, use in enumerate(settled, 1):
             if sum(later.amount for later in settled[gone:]) + needed <= level:
@@ -52,6 +57,7 @@ class Gauge:
 
 
 def gauges(tx: Transaction, settings: Settings) -> list[Gauge]:
+    """Build a gauge for each cap that all incidents share."""
     caps, today = settings.budget, tx.spending.of_today()
     found = [
         _of_models(settings, today, "calls", caps.calls_per_day, least=1),
@@ -106,6 +112,8 @@ def _uses(charges: list[Charge], measure: Measure) -> list[Use]:
 
 
 class Cap(Record):
+    """The state of one cap, as `status` shows it."""
+
     name: str
     """Its setting in `[budget]`."""
     used: float
@@ -118,6 +126,7 @@ class Cap(Record):
     """When it leaves that step. None also for a cap that has no room even when nothing is spent."""
 
     def describe(self) -> str:
+        """Say in one sentence how full the cap is, and until when it forces its step."""
         until = "it is raised"
         if self.recovers_at:
             until = f"{self.recovers_at:%Y-%m-%d %H:%M} UTC"
@@ -126,11 +135,14 @@ class Cap(Record):
 
 
 class BudgetStatus(Record):
+    """The state of every shared cap, and the step in force."""
+
     step: Step
     """The lowest that any cap forces."""
     caps: tuple[Cap, ...]
 
     def forcing(self, step: Step) -> Cap | None:
+        """Return a cap that forces this step, if one does."""
         return next((cap for cap in self.caps if cap.step == step), None)
 
     @property
@@ -147,23 +159,27 @@ class _Need(Record):
 
 
 def standing(tx: Transaction, settings: Settings) -> BudgetStatus:
+    """Compute the budget's status. It only reads."""
     needs = _needs(tx)
     caps = tuple(_cap(gauge, needs) for gauge in gauges(tx, settings))
     return BudgetStatus(step=max((cap.step for cap in caps), key=get_args(Step).index), caps=caps)
 
 
 def note_need(tx: Transaction, gauge: Gauge, step: Step, amount: float) -> None:
+    """Record an amount that did not fit, so that the cap counts as breached until it does."""
     need = _Need(amount=amount, until=tx.now + gauge.window_s)
     _put_needs(tx, _needs(tx) | {f"{gauge.name} {step}": need})
 
 
 def forget_need(tx: Transaction, cap: str, step: str) -> None:
+    """Drop the amount that `note_need` recorded for this cap and step."""
     needs = _needs(tx)
     if needs.pop(f"{cap} {step}", None):
         _put_needs(tx, needs)
 
 
 def shift_needs(tx: Transaction, jump_s: float) -> None:
+    """Move the recorded needs' deadlines by a jump of the clock."""
     stored = tx.values.parsed(Name.BUDGET_NEEDS, dict[str, _Need]) or {}
     _put_needs(tx, {key: need.but(until=need.until + jump_s) for key, need in stored.items()})
 

@@ -1,4 +1,4 @@
-"""Each breach goes into the trail once, and so does its end."""
+"""Write each breach of a cap to the trail once, and its end too."""
 
 from pydantic import JsonValue
 
@@ -11,12 +11,12 @@ from selffix.store.values import Name
 
 
 def reported(tx: Transaction) -> dict[str, str]:
-    """The step of each cap that is known to be breached."""
+    """Return the step of each cap whose breach is in the trail."""
     return tx.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
 
 
 def current(store: Store, settings: Settings) -> BudgetStatus:
-    """The standing, once any change in it has been reported. It writes only if there is one."""
+    """Return the budget's status, opening a write only if a change has to be reported."""
     with store.read() as tx:
         now = standing(tx, settings)
         if _breaches(now) == reported(tx):
@@ -26,6 +26,7 @@ def current(store: Store, settings: Settings) -> BudgetStatus:
 
 
 def report(tx: Transaction, settings: Settings) -> BudgetStatus:
+    """Write new breaches and recoveries to the trail, and return the budget's status."""
     now, before = standing(tx, settings), reported(tx)
     breaches = _breaches(now)
     for name, was in before.items():
@@ -43,7 +44,7 @@ def report(tx: Transaction, settings: Settings) -> BudgetStatus:
 
 
 def report_own_cap(tx: Transaction, incident: Incident, budget: str, cap: str) -> None:
-    """Once, until the allowance is renewed."""
+    """Write the breach of an incident's own cap to the trail, once until it is renewed."""
     step = "model-free" if cap.startswith(("calls", "tokens", "usd")) else "review-only"
     facts: dict[str, JsonValue] = {"cap": cap, "step": step, "budget": budget}
     if not any(entry.facts == facts for entry in since_renewal(tx, budget, "budget")):
@@ -58,6 +59,7 @@ def report_own_cap(tx: Transaction, incident: Incident, budget: str, cap: str) -
 
 
 def report_unpriced(tx: Transaction, model: str) -> None:
+    """Write to the trail, once for each model, that its price is unknown."""
     told = tx.values.parsed(Name.UNPRICED_MODELS, list[str]) or []
     if model not in told:
         tx.values.put(Name.UNPRICED_MODELS, [*told[-19:], model])
@@ -65,6 +67,7 @@ def report_unpriced(tx: Transaction, model: str) -> None:
 
 
 def unpriced(model: str) -> str:
+    """Word the warning for a model with no known price."""
     return f"the price of {model} is unknown, so only the caps on calls and tokens hold it"
 
 

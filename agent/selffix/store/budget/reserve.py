@@ -16,6 +16,8 @@ _LONGEST_JOBS_PER_REPAIR = 10
 
 
 class Reservation(Record):
+    """The allowance set aside for one repair. It counts as spent until it is settled."""
+
     id: int
     allowance: Usage
     capped: tuple[Measure, ...]
@@ -25,6 +27,7 @@ class Reservation(Record):
 
 
 def reserve(tx: Transaction, settings: Settings, now: BudgetStatus, budget: str) -> Reservation:
+    """Reserve the most that both the incident's caps and the shared ones allow a repair."""
     use_fallback = now.forcing("fallback-model") is not None
     wanted = _own_share(tx, settings, budget)
     left = {
@@ -50,7 +53,7 @@ def reserve(tx: Transaction, settings: Settings, now: BudgetStatus, budget: str)
 
 
 def last_priced_calls(tx: Transaction) -> tuple[ModelCall, ...]:
-    """Each model's latest call of the day whose price the provider reported."""
+    """Return each model's latest call of the day whose price the provider reported."""
     calls = (entry.facts for entry in tx.trail.lately(DAY_S, "model-call"))
     latest = {call["model"]: call for call in calls if call.get("usd_reported")}
     return tuple(map(ModelCall.model_validate, latest.values()))
@@ -59,7 +62,7 @@ def last_priced_calls(tx: Transaction) -> tuple[ModelCall, ...]:
 def note_shortfall(
     tx: Transaction, settings: Settings, reservation: Reservation, short: Shortfall
 ) -> None:
-    """A shared cap that cannot pay for what came next is breached until it can."""
+    """Mark a shared cap that could not pay for the next call as breached until it can."""
     for gauge in gauges(tx, settings):
         step = _step_ahead(gauge, reservation.use_fallback)
         if gauge.measure == short.measure and not gauge.has_room(gauge.levels[step], short.needed):
@@ -69,7 +72,7 @@ def note_shortfall(
 
 
 def renew_if_held(tx: Transaction, ticket: Ticket) -> None:
-    """A fix that healed and then held for a day ends the story: the next failure starts afresh."""
+    """Renew the incident's allowance if a fix healed and then held for a day."""
     if charges := tx.spending.of(ticket.budget):
         healed = tx.trail.between(charges[-1].time, tx.now - DAY_S, "healed")
         if any(entry.file == ticket.incident.file for entry in healed):
@@ -77,13 +80,14 @@ def renew_if_held(tx: Transaction, ticket: Ticket) -> None:
 
 
 def since_renewal(tx: Transaction, budget: str, event: str) -> list[TrailEntry]:
-    """Every incident's entries, from the first charge to this budget that still counts."""
+    """List this event's entries, of any incident, since the budget was last renewed."""
     charges = tx.spending.of(budget)
     since = math.nextafter(charges[0].time, 0) if charges else tx.now
     return tx.trail.between(since, tx.now, event)
 
 
 def proposals_made(tx: Transaction, budget: str) -> int:
+    """Count the proposals charged to this budget since it was last renewed."""
     entries = since_renewal(tx, budget, "proposed")
     tickets = (tx.tickets.get(entry.incident or "") for entry in entries)
     return sum(ticket is not None and ticket.budget == budget for ticket in tickets)
