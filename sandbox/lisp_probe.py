@@ -1,4 +1,4 @@
-"""Read, compile, load and call Common Lisp skills in SBCL. `verify.lisp_brief` says which code."""
+"""Read, compile, load and call Common Lisp skills in SBCL."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _NO_SYSTEM = re.compile(r"Don't know how to REQUIRE (\S+)\.|Component (\S+) not 
 
 class LispProbe:
     def __init__(self, request: Json) -> None:
-        self._brief = json.loads(Path("brief.json").read_bytes())
+        self._input = json.loads(Path("probe_input.json").read_bytes())
         self._sbcl: Sbcl | None = None
         self._version = ""
         self._loaded: dict[str, Json] = {}
@@ -29,7 +29,7 @@ class LispProbe:
 
     def __call__(self, step: Json) -> Json:
         try:
-            if step["file"] not in self._brief["files"]:
+            if step["file"] not in self._input["files"]:
                 raise UnavailableError(f"{step['file']} is not Lisp")
             return {"outcome": "ok", **getattr(self, step["action"])(step["file"], step)}
         except UnavailableError as error:
@@ -56,7 +56,7 @@ class LispProbe:
         return self._failure(file, said) or {
             "registered": said["registered"],
             "stood_in": said["stood-in"],
-            "conclusive": not (said["stood-in"] or said["assumed"] or self._brief["ambiguous"]),
+            "conclusive": not (said["stood-in"] or said["assumed"] or self._input["ambiguous"]),
         }
 
     def call(self, file: str, step: Json) -> Json:
@@ -78,7 +78,7 @@ class LispProbe:
         """Once, after what it depends on, and as in the host even if one of those fails."""
         if file not in self._loaded:
             self._loaded[file] = {}  # Ends a cycle.
-            needs = self._brief["files"][file]["needs"]
+            needs = self._input["files"][file]["needs"]
             for needed in needs:
                 self._load(needed)
             self._loaded[file] = self._ask(
@@ -95,11 +95,11 @@ class LispProbe:
         return self._sbcl.ask(step, *arguments)
 
     def _start(self) -> Sbcl:
-        brief, real = self._brief, self._brief["load_command"]
-        command = with_real_host(real) if real else with_stand_in(brief["heap_mb"])
-        names = strings(brief["borrowed"]), strings(brief["missing"])
+        given, real = self._input, self._input["load_command"]
+        command = with_real_host(real) if real else with_stand_in(given["heap_mb"])
+        names = strings(given["borrowed"]), strings(given["missing"])
         try:
-            sbcl = Sbcl(command, {"SELFFIX_KEYS": brief["keys"]})
+            sbcl = Sbcl(command, {"SELFFIX_KEYS": given["keys"]})
             said = sbcl.ask("start-step", data(bool(real)), *names)
         except (OSError, GoneError) as error:
             raise UnavailableError(f"{_NO_HOST if real else _NO_SBCL} ({error})") from error
@@ -132,7 +132,7 @@ class LispProbe:
             "message": _tidy(fault["message"]),
             "name": name,
             "certain": True,
-            "unmended": name in self._brief["missing"],
+            "unmended": name in self._input["missing"],
             "new": bool(name) and self._is_new(name),
         }
 
@@ -141,7 +141,7 @@ class LispProbe:
         return {"line": line, "message": f"only the real host can tell whether `{name}` exists"}
 
     def _is_new(self, name: str) -> bool:
-        return name not in self._brief["words"]
+        return name not in self._input["words"]
 
     def _line(self, file: str, place: list[int], name: str = "") -> int:
         """Where a top-level form starts, or else where it first has `name`."""
@@ -153,7 +153,7 @@ class LispProbe:
         return code.count("\n", 0, found.start() if found else start) + 1
 
     def _code(self, file: str) -> str:
-        return str(self._brief["files"][file]["code"])
+        return str(self._input["files"][file]["code"])
 
 
 def _stem(file: str) -> str:

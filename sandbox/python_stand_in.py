@@ -45,9 +45,9 @@ class StandIn:
     ) -> None:
         self._packages, self._finish, self._describe = packages, finish, describe
         self._skills: dict[type, object] = {}
-        brief = json.loads(Path("brief.json").read_bytes())
-        self._options: dict[str, list[str]] = brief["options"]
-        RECORDER.unheard_of = brief["unheard_of"]
+        given = json.loads(Path("probe_input.json").read_bytes())
+        self._options: dict[str, list[str]] = given["options"]
+        RECORDER.unheard_of = given["unheard_of"]
 
     def call(self, host: Host, kind: type, step: Json) -> Attempt:
         """If the skill asked a dummy a question, it is tried again with the opposite answers."""

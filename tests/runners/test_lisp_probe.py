@@ -3,14 +3,14 @@ import json
 from selffix.runners.lisp_probe import LispProbe
 
 from selffix.core.settings import Settings
-from selffix.repair.verify.lisp_brief import lisp_brief
+from selffix.skills.lisp.probe_input import probe_input
 from tests.support.lisp import FILE, org, skill
 
 
 def test_without_sbcl_the_answer_says_how_to_get_it(tmp_path, monkeypatch):
     snapshot = skill(org(""))
-    (tmp_path / "brief.json").write_text(
-        json.dumps(lisp_brief(snapshot, snapshot.files, Settings()))
+    (tmp_path / "probe_input.json").write_text(
+        json.dumps(probe_input(snapshot, snapshot.files, Settings()))
     )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -1,72 +1,237 @@
-"""The seam between selffix and the languages that skills are written in."""
+"""`SkillFormat`: all that selffix asks about the language that a skill is written in.
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
+To add a language, subclass it in a package of its own, list it in `registry`, and write its probe
+in sandbox/. Only the abstract methods are required; every other has a default that knows nothing.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import JsonValue
 
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.skills.flow import Step
+from selffix.skills.flow import Step, steps_by_line
 from selffix.skills.outline import Fact, Outline, Problem
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+TEST_FOLDERS = {"test", "tests"}
 
 
 class Skill(Record):
+    """One skill of the folder, and its files."""
+
     name: str
     file: str
     """The file that the host loads."""
     files: tuple[str, ...]
-    """All that belong to it, that one included."""
+    """Every file of the skill, `file` included."""
 
     @property
     def checked(self) -> list[str]:
-        """Less its templates, which are for others to fill in and need not parse."""
+        """The files that must parse: all but templates, which are for others to fill in."""
         folder = self.file.rpartition("/")[0]
         inner = {file: file.removeprefix(folder).split("/")[:-1] for file in self.files}
         return [file for file in self.files if not {"assets", "templates"} & set(inner[file])]
 
 
-class SkillFormat(Protocol):
-    """Paths are POSIX and relative to the skills folder. No method runs a skill's code."""
+class Tokens(NamedTuple):
+    """Enough of a language's syntax to compare lines word by word, even in a broken file."""
+
+    word: str = r"\w+"
+    """A pattern for one word of code."""
+    inert: str = "$^"
+    """A pattern for comments, and for strings that hold no code."""
+    exits: tuple[str, ...] = ()
+    """The words that leave a function or the program."""
+    branches: tuple[str, ...] = ()
+    """The words that make code conditional."""
+    implicit_return: bool = False
+    """Every function gives a value, with no word to say so."""
+
+
+class RegressionTemplate(NamedTuple):
+    """A Jinja template for the regression test that is exported with a fix."""
+
+    path: str
+    """From `selffix/skills`."""
+    does: str
+    """What the test does, to follow "it"."""
+    name: str = ""
+    """The identifier that the test is about, if any."""
+
+
+class SkillFormat(ABC):
+    """A language of skills.
+
+    Paths are POSIX and relative to the skills folder. No method runs a skill's code.
+    """
 
     name: str
-    fence: str
-    """The language's name on a Markdown code fence."""
+    """As a host's profile lists it under `formats`."""
+    language: str
+    """As Markdown code fences and Pygments name it."""
     probe: str
-    """The runner that loads and calls this format in the sandbox."""
-    loads_what_it_uses: bool
+    """The module in sandbox/ that loads and calls a skill."""
+    tracer: str | None = None
+    """The module in sandbox/ that also notes which lines run."""
+    tokens = Tokens()
+    loads_what_it_uses = False
     """A file fails to load when one that it `uses`, of the same format, does."""
+    run_by_shell = False
+    """Its errors are the shell's: `PATH: line N: MESSAGE`."""
+    hosts_write_logs = True
+    """False if its hosts often keep no log, so that a missing `log` setting is no mistake."""
 
-    def owns(self, file: str) -> bool: ...
+    # Finding skills
+
+    @abstractmethod
+    def owns(self, file: str) -> bool:
+        """Whether the file is in this format, going by its name."""
 
     def find(self, files: Sequence[str]) -> list[Skill]:
-        """Group the folder's files into skills."""
+        """Group the folder's files into skills. By default they are only parts of other skills."""
+        return []
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
-        """Those of `files` that this one imports or reads."""
+        """Return those of `files` that this one imports or reads."""
+        return set()
 
+    def is_test(self, file: str) -> bool:
+        """Whether the file belongs to a skill's tests."""
+        return not TEST_FOLDERS.isdisjoint(PurePosixPath(file).parent.parts)
+
+    def is_companion(self, file: str) -> bool:
+        """Whether a file of any format is needed to load or test a skill that never `uses` it."""
+        return False
+
+    def outside_imports(self, texts: Mapping[str, str], root: Path) -> set[str]:
+        """Return the packages that these files, in the folder `root`, need installed to load."""
+        return set()
+
+    def dialects(self) -> Collection[str]:
+        """Return the values of a profile's `dialect` that this format tells apart."""
+        return ()
+
+    # Reading a file
+
+    @abstractmethod
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
-        """Why the host could not read this file; nothing if it could."""
+        """Return why the host could not read this file; nothing if it could."""
+
+    @abstractmethod
+    def outline(self, file: str, text: str) -> Outline:
+        """Return what the file defines, also if it does not parse."""
+
+    @abstractmethod
+    def facts(self, file: str, text: str) -> Iterator[Fact]:
+        """Yield what the gate's rules compare between versions, also if the file does not parse."""
 
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
-        """Further problems of files that parse. It takes many, as a linter starts slowly."""
+        """Return further problems of files that parse. It takes many, as a linter starts slowly."""
+        return {file: [] for file in texts}
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
-        """What this file refers to that is not among the folder's `files`."""
-
-    def outline(self, file: str, text: str) -> Outline: ...
+        """Return this file's references to what is not among the folder's `files`."""
+        return []
 
     def steps(self, file: str, text: str) -> list[Step]:
-        """Its statements, with what each reads and writes and the conditions that it runs under."""
+        """Return its statements, with what each reads and writes and when it runs."""
+        return steps_by_line(text, self.outline(file, text))
 
-    def facts(self, file: str, text: str) -> Iterator[Fact]:
-        """The best that can be told, also of a file that does not parse."""
+    def identifiers(self, text: str) -> set[str]:
+        """Return the names in the code that masking must not take for secrets."""
+        return set()
 
-    def splice(self, text: str, definition: str, replacement: str) -> str | None:
-        """`text` with one definition replaced, or None if `replacement` does not define it."""
+    def fence(self, file: str) -> str:
+        """Return the label of a Markdown code fence around the whole file."""
+        return self.language
+
+    def lexer(self, file: str) -> "Lexer":
+        """Return the Pygments lexer that colours the file."""
+        from pygments.lexers import get_lexer_by_name
+
+        return get_lexer_by_name(self.language)
+
+    # Understanding a failure
+
+    def missing_names(self, message: str) -> set[str]:
+        """Return, in lower case, the names that an error without a traceback says are undefined."""
+        return set()
+
+    def caught_error(self, output: str, text: str) -> str | None:
+        """Return the error that a script caught and printed, unless the script meant to stop."""
+        return None
+
+    def changed_function(
+        self, error: str, message: str, caller: str, texts: Iterator[tuple[str, str]]
+    ) -> tuple[str, str] | None:
+        """Return the file and name of a function that `caller` and others no longer call rightly.
+
+        `texts` yields each file of this format with its text, and reads only when asked.
+        """
+        return None
+
+    def raises(self, problem: Problem, incident: Incident) -> bool:
+        """Whether the line with this problem would raise the incident's error."""
+        return False
+
+    def misuses_import(self, text: str, name: str, lines: set[int]) -> bool:
+        """Whether `name` is imported as something that cannot be used as these lines use it."""
+        return False
+
+    def with_logged_version(
+        self, snapshot: Snapshot, incident: Incident, settings: Settings
+    ) -> Settings:
+        """Return the settings with the version of the language that the logged failure implies."""
+        return settings
+
+    def needed_version(
+        self, text: str, line: int, error_type: str | None, settings: Settings
+    ) -> str | None:
+        """Return the version, such as "Python 3.12", in which this failure would not happen."""
+        return None
+
+    # Making and proving a fix
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
-        """Minimal rule-made fixes, each only where there is one clear answer."""
+        """Yield minimal rule-made fixes, each only where there is one clear answer."""
+        return iter(())
+
+    def splice(self, text: str, definition: str, replacement: str) -> str | None:
+        """Return `text` with one definition replaced; None if `replacement` does not define it."""
+        return None
+
+    def probe_input(
+        self, snapshot: Snapshot, texts: Mapping[str, str], settings: Settings
+    ) -> JsonValue:
+        """Return what the probe cannot work out by itself. It finds it in probe_input.json."""
+        return None
+
+    def test_probe(self, file: str) -> str | None:
+        """Return the module in sandbox/ that runs the tests in this file, if it holds any."""
+        return None
+
+    def sample_calls(self, file: str, text: str) -> Iterator[Call]:
+        """Yield calls that the code itself shows to be valid, for when none was recorded."""
+        return iter(())
+
+    def call_template(self, call: Call) -> str | None:
+        """Return the path of the `RegressionTemplate` that repeats a call to a file."""
+        return None
+
+    def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
+        """Yield the regression tests that need no input, best first."""
+        return iter(())
 
 
 def mended(case: Case, content: str, explanation: str) -> Draft:
+    """Return the draft of a rule-made fix."""
     return Draft(file=case.file, content=content, source="mechanical", explanation=explanation)

@@ -17,19 +17,14 @@ R = TypeVar("R", bound=Record)
 
 _FIRST_NUMBER = 990_000_000
 _OWN_FIELDS = {"id", "rule", "line", "count", "span"}
-_PYTHON_NAME = re.compile(
-    r"""\#.* | ("{3}|'{3})(?s:.*?)(?:\1|\Z) | (["'])(?:\\.|[^\\\n])*?(?:\2|$) | (?P<name>\w+)""",
-    re.X | re.M,
-)
 
 
 def masker_for(
     settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
 ) -> Masker:
     """One that knows the secrets of these files and calls, and of every text in `more`."""
-    code = (text for file, text in files.items() if file.endswith(".py"))
-    words = {found["name"] for text in code for found in _PYTHON_NAME.finditer(text)}
-    names = (word for word in words if word and word.isidentifier())
+    owners = ((owner_of(file), text) for file, text in files.items())
+    names = (name for format, text in owners if format for name in format.identifiers(text))
     return Masker(settings, texts_of(files, calls, *more), names)
 
 

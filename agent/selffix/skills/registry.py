@@ -1,7 +1,6 @@
-"""The skill formats that selffix knows.
+"""The skill formats that selffix knows. No other module imports a language's package.
 
-`base` is the seam. Each format's package gives an `outline` and `facts` in the same terms. Its
-parts are imported when first used, since every command starts by asking each format what it `owns`.
+A format imports its parts when first used, since every command asks each format what it `owns`.
 """
 
 from selffix.core.errors import UsageError
@@ -20,10 +19,12 @@ FORMATS: tuple[SkillFormat, ...] = (
 
 
 def owner_of(file: str) -> SkillFormat | None:
+    """Return the format of a file, or None if it is in none."""
     return next((format for format in FORMATS if format.owns(file)), None)
 
 
 def format_of(file: str) -> SkillFormat:
+    """Return the format of a file. Raises UsageError if it is in none."""
     if format := owner_of(file):
         return format
     known = ", ".join(format.name for format in FORMATS)

@@ -1,7 +1,7 @@
 import pytest
 
-from selffix.repair.verify.python_samples import python_samples
 from selffix.repair.verify.variants import MAX_VARIANTS, Literals, Nearby, touched_lines, variants
+from selffix.skills.python.samples import sample_calls
 from tests.repair.verify.support import call
 
 NEARBY = Nearby(Literals.of(['if n > 100 or unit == "kg":']), True, lambda text: text == "s3cret")
@@ -44,4 +44,4 @@ def test_a_changed_line_brings_in_the_constant_that_it_uses():
     ],
 )
 def test_samples_are_made_only_where_the_file_vouches_for_them(text, kwargs):
-    assert [it.kwargs for it in python_samples("skill.py", text)] == kwargs
+    assert [it.kwargs for it in sample_calls("skill.py", text)] == kwargs

@@ -1,11 +1,10 @@
 """The checks behind `selffix doctor`. Each uses the real thing, and leaves nothing behind."""
 
-import ast
 import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from selffix.cli.doctor.host import check_logs, check_reload
 from selffix.cli.doctor.result import Remark, Result
@@ -17,9 +16,8 @@ from selffix.repair.draft import try_model
 from selffix.repair.gate.file_rules import covers
 from selffix.repair.sandboxes.base import Job, Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.runners.python_packages import SHORT_NAMES  # type: ignore[import-not-found]
 from selffix.skills.catalog import Catalog
-from selffix.skills.python.source import tree_of
+from selffix.skills.registry import FORMATS
 from selffix.views.notify.sending import check_urls
 
 _FIND_MODULES = """\
@@ -102,22 +100,11 @@ def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
 
 
 def _outside_imports(catalog: Catalog) -> list[str]:
-    paths = [PurePosixPath(file) for file in catalog.files if file.endswith(".py")]
-    own = {part for path in paths for part in path.with_suffix("").parts}
-    own.update(catalog.root.resolve().parts[-2:], [catalog.root.name])  # `custom_components.lamp`
-    imported = {name for path in paths for name in _imports(catalog.text(str(path)) or "")}
-    packages = {SHORT_NAMES.get(name, name).partition(".")[0] for name in imported}
-    return sorted(packages - own - {"__main__"})
-
-
-def _imports(text: str) -> Iterator[str]:
-    """Only those that loading is sure to reach: one under `try` or `if` may be optional."""
-    tree = tree_of(text)
-    for statement in tree.body if tree else ():
-        if isinstance(statement, ast.Import):
-            yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            yield statement.module
+    packages: set[str] = set()
+    for format in FORMATS:
+        texts = {file: catalog.text(file) or "" for file in catalog.files if format.owns(file)}
+        packages |= format.outside_imports(texts, catalog.root)
+    return sorted(packages)
 
 
 def check_database(settings: Settings) -> Iterator[Remark]:

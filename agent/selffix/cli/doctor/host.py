@@ -18,11 +18,13 @@ from selffix.detect.logs.follower import why_not_followed
 from selffix.detect.logs.lines import SAMPLE_BYTES
 from selffix.detect.logs.patterns import STDIN, expand
 from selffix.review.swap.reload import pid_in
+from selffix.skills.registry import FORMATS
 
 
 def check_logs(settings: Settings) -> Iterator[Remark]:
     host = host_of(settings)
-    if not settings.log and "agent-skills" in host.formats:  # Such hosts often write none.
+    optional = any(not it.hosts_write_logs for it in FORMATS if it.name in host.formats)
+    if not settings.log and optional:
         yield "warning", "none is named, so `watch` will notice only what `scan` finds"
     elif not settings.log:
         yield "failed", "none is named; give --log, or set `log` in selffix.toml"

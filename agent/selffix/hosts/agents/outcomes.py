@@ -15,7 +15,6 @@ from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.incidents import SCRIPT, is_error_result
 from selffix.core.records.signals import Signal
 from selffix.core.text import source_line
-from selffix.hosts.agents.caught import caught_crash, unset_variable
 from selffix.hosts.agents.commands import Invocation, invocations
 from selffix.hosts.agents.runs import Activation, Load, Run
 from selffix.hosts.agents.skill_files import SkillFiles
@@ -188,12 +187,10 @@ def _lacked_callers_file(output: str, file: str, call: Invocation, files: SkillF
 
 def _unmeant_error(run: Run, file: str, source: str) -> str | None:
     """The line which shows that a script with no traceback did not choose to stop."""
-    if not owner_of(file) or (run.status or 0) >= _STOPPED_FROM_OUTSIDE:
+    if not (format := owner_of(file)) or (run.status or 0) >= _STOPPED_FROM_OUTSIDE:
         return None
-    if file.endswith(".py"):
-        line = caught_crash(run.output, source)
-        variable = line and unset_variable(line, source)
-        return f"environment variable {variable} is not set" if variable else line
+    if not format.run_by_shell:
+        return format.caught_error(run.output, source)
     missing = (line for line in run.output.split("\n") if "No such file or directory" in line)
     return next((line for line in missing if named_by_skill(line, source)), None)
 
@@ -212,7 +209,7 @@ def _shell_error(output: str, script: str, files: SkillFiles) -> str | None:
     for found in _SHELL_ERROR.finditer(output):
         is_script = posixpath.basename(found["path"]) == posixpath.basename(script)
         file = script if is_script else files.at(found["path"])
-        if file and owner_of(file) and not file.endswith((".py", ".md")):
+        if file and (format := owner_of(file)) and format.run_by_shell:
             return (
                 f"Shell error: {file}, line {found['line']}: {found['message']}\n{_quoted(output)}"
             )

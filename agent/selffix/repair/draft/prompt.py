@@ -18,8 +18,6 @@ from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.catalog import leads_out
 from selffix.skills.registry import format_of, owner_of
 
-# Where a file's own language is not that of the code in it.
-_CONTAINERS = {".org": "org"}
 _CARETS = re.compile(r"\n +[~^]+(?=\n)")
 
 
@@ -42,11 +40,12 @@ class Prompt:
 
     def _variables(self) -> dict[str, object]:
         case, view = self._case, self._view
+        format = format_of(case.file)
         code = self._work.masker.mask(view.code)
         return {
             "file": self._data(case.file),
             "kind": case.incident.kind,
-            "language": format_of(case.file).fence if view.definition else _language(case.file),
+            "language": format.language if view.definition else format.fence(case.file),
             "code": code,
             "masked": code != view.code,
             "definition": view.definition and self._data(view.definition.name),
@@ -149,10 +148,6 @@ class Prompt:
             for spelling in (folder.absolute(), folder.resolve()):
                 text = re.sub(rf"(?<![\w.-]){re.escape(str(spelling))}/", stand_in, text)
         return text
-
-
-def _language(file: str) -> str:
-    return _CONTAINERS.get(Path(file).suffix) or format_of(file).fence
 
 
 def _invocation(call: Call) -> str:

@@ -15,12 +15,12 @@ from pathlib import Path
 from ruff import find_ruff_bin
 
 from selffix.core.errors import UnavailableError
+from selffix.core.interpreter import Interpreter, inspect_python
 from selffix.core.settings import Settings
 from selffix.core.settings.repair import Limits
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.exchange import MB
-from selffix.skills.python.interpreter import Interpreter, inspect_python
 
 _TOOLS = "/selffix"
 _ISOLATION = [

@@ -142,7 +142,7 @@ def _result(ended: str, stdout: str, stderr: str) -> JobResult:
 def opening() -> Job:
     """What every job holds besides its plan, so that a sandbox can start on it early."""
     files = resources.files("selffix.runners").iterdir()
-    texts = {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".lisp"))}
+    texts = {f.name: f.read_text("utf-8") for f in files if f.is_file()}
     shared = {
         "supervisor.py": texts["supervisor.py"],
         "runners.json": json.dumps({f"{PACKAGE}/{name}": text for name, text in texts.items()}),

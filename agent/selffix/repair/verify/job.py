@@ -1,20 +1,17 @@
 """Pack runs of a skill into one sandbox job, and read its record."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from pydantic import Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from selffix.core.records.base import Record
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, opening
-from selffix.repair.verify.lisp_brief import lisp_brief
-from selffix.repair.verify.protocol import Answer, Step
-from selffix.repair.verify.python_brief import python_brief
-from selffix.repair.verify.python_version import with_python_lack
-from selffix.skills.registry import format_of
+from selffix.repair.verify.protocol import Answer, Lack, Step
+from selffix.skills.registry import FORMATS, format_of, owner_of
 
 _STEP_SHARE = 1 / 6
 # The rest of the job's time is for starting up and for writing the record.
@@ -26,10 +23,6 @@ _ENDINGS = {
     "output": "wrote too much (setting limits.output_kb)",
     "crashed": "ended without a result",
 }
-
-Brief = Callable[[Snapshot, Mapping[str, str], Settings], JsonValue]
-"""Given the texts of one run, what a probe cannot work out with the standard library alone."""
-_BRIEFS: dict[str, Brief] = {"lisp_probe": lisp_brief, "python_probe": python_brief}
 
 
 class Run(Record):
@@ -86,8 +79,12 @@ def run_in_turns(
 
 
 def _explained(answer: Answer, files: Mapping[str, str], settings: Settings) -> Answer:
-    text = files.get(answer.file or "")
-    return with_python_lack(answer, text, settings) if text and not answer.lacks else answer
+    """Mark a failure that only the sandbox's older version of the language has."""
+    text, format = files.get(answer.file or ""), owner_of(answer.file or "")
+    if answer.lacks or not (text and format):
+        return answer
+    version = format.needed_version(text, answer.line or 0, answer.error_type, settings)
+    return answer.but(lacks=Lack(kind="version", name=version)) if version else answer
 
 
 def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
@@ -113,17 +110,18 @@ def _plan(snapshot: Snapshot, runs: Sequence[Run], settings: Settings) -> dict[s
         "runs": [
             run.model_dump()
             | {"probe": run.probe and f"{PACKAGE}.{run.probe}"}
-            | {"changes": _under(root, run.changes) | _brief(snapshot, run, settings)}
+            | {"changes": _under(root, run.changes) | _probe_input(snapshot, run, settings)}
             for run in runs
         ],
     }
 
 
-def _brief(snapshot: Snapshot, run: Run, settings: Settings) -> dict[str, str]:
-    make = _BRIEFS.get(run.probe or "") or _BRIEFS.get(format_of(snapshot.file).probe)
-    if not (make and run.steps):
+def _probe_input(snapshot: Snapshot, run: Run, settings: Settings) -> dict[str, str]:
+    if not run.steps:
         return {}
-    return {"brief.json": json.dumps(make(snapshot, snapshot.files | run.changes, settings))}
+    format = next((it for it in FORMATS if it.probe == run.probe), format_of(snapshot.file))
+    given = format.probe_input(snapshot, snapshot.files | run.changes, settings)
+    return {"probe_input.json": json.dumps(given)}
 
 
 def _under(folder: str, files: dict[str, str]) -> dict[str, str]:

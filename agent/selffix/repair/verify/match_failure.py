@@ -12,7 +12,7 @@ from selffix.repair.verify.wording import same_words
 CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
 _LACKS = {
     "package": "the sandbox lacks the package `{}`; " + CURE,
-    "python": "the sandbox lacks Python {} or later, which the file needs; " + CURE,
+    "version": "the sandbox lacks {} or later, which the file needs; " + CURE,
     "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
     "file": "the sandbox cannot open the file {}; put it in an image for --image",
     "network": "the sandbox has no network",
@@ -23,7 +23,7 @@ _LACKS = {
 def is_logged(snapshot: Snapshot, answer: Answer) -> bool:
     """Whether this is the failure that the log showed."""
     logged = snapshot.incident
-    if logged is None or (answer.lacks and answer.lacks.kind == "python"):
+    if logged is None or (answer.lacks and answer.lacks.kind == "version"):
         return False
     if answer.outcome == "timeout":
         return logged.kind == "timeout"

@@ -47,7 +47,7 @@ class Step(Record):
 class Lack(Record):
     """Something that the code asked for and the sandbox does not have."""
 
-    kind: Literal["package", "python", "variable", "file", "network", "host"]
+    kind: Literal["package", "version", "variable", "file", "network", "host"]
     name: str = ""
 
 

@@ -5,7 +5,6 @@ import re
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.repair.verify.python_version import with_logged_version
 from selffix.skills.outline import Problem
 from selffix.skills.registry import format_of
 
@@ -20,8 +19,9 @@ def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
     incident = snapshot.incident
     if incident is None or was_scanned(incident):
         return settings
-    settings = with_logged_version(snapshot, incident, settings)
-    parse, strict = format_of(snapshot.file).parse, settings.but(older_host=True)
+    format = format_of(snapshot.file)
+    settings = format.with_logged_version(snapshot, incident, settings)
+    parse, strict = format.parse, settings.but(older_host=True)
     if not incident.stops_loading or parse(snapshot.file, snapshot.original, settings):
         return settings
     flaws = " ".join(problem.message for problem in parse(snapshot.file, snapshot.original, strict))

@@ -5,49 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
-from typing import NamedTuple
 
 from selffix.repair.gate.change import Change, Version
 from selffix.repair.verify.wording import missing_names
 from selffix.skills.registry import format_of
 
-
-class _Language(NamedTuple):
-    word: str = r"\w+"
-    inert: str = "$^"
-    """Comments, and strings that hold no code."""
-    exits: tuple[str, ...] = ()
-    branches: tuple[str, ...] = ()
-    implicit_return: bool = False
-    """Every function gives a value, with no word to say so."""
-
-
-_LANGUAGES = {
-    "python": _Language(
-        inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
-        exits=("return", "raise", "assert", "exit", "_exit", "quit"),
-        branches=(
-            *("if", "elif", "while", "continue", "break", "match"),
-            *("except", "suppress", "and", "or", "lambda"),
-        ),
-    ),
-    "shell": _Language(
-        word=r"\w+|&&|\|\|",
-        inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",
-        exits=("return", "exit", "exec"),
-        branches=("if", "elif", "while", "until", "case", "continue", "break", "&&", "||", "trap"),
-    ),
-    "lisp": _Language(
-        word=r"""[^\s()'`,";:#]+""",
-        inert=r'"(?:\\.|[^"\\])*"|;.*',
-        exits=("return", "return-from", "error", "assert", "throw", "exit", "quit"),
-        branches=(
-            *("if", "when", "unless", "cond", "case", "typecase"),
-            *("and", "or", "handler-case", "ignore-errors"),
-        ),
-        implicit_return=True,
-    ),
-}
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
 _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
 _ONLY_DECLARING = {"global", "nonlocal", "del"}
@@ -63,7 +25,7 @@ class Rewrite:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        self._language = _LANGUAGES.get(format_of(change.snapshot.file).name, _Language())
+        self._tokens = format_of(change.snapshot.file).tokens
 
     @cached_property
     def _kept(self) -> dict[int, int]:
@@ -100,7 +62,7 @@ class Rewrite:
 
     def fails_on_purpose(self, line: int) -> bool:
         """Whether this line of the original raises or exits."""
-        ways = set(self._language.exits) - {"return", "return-from"}
+        ways = set(self._tokens.exits) - {"return", "return-from"}
         words = re.sub(r"\.\w+(?<!\.exit)", "", self.change.old.line(line))
         return not ways.isdisjoint(self._words([words]))
 
@@ -108,13 +70,13 @@ class Rewrite:
         """Whether the function that holds this line of the original returns a value."""
         functions = (it for it in self.change.old.outline.definitions if it.kind == "function")
         gives = (it.gives_result for it in functions if it.holds(line or 0))
-        return self._language.implicit_return or any(gives)
+        return self._tokens.implicit_return or any(gives)
 
     def successors(self, line: int, missing: str = "") -> set[int]:
         """Return the draft's lines that do the work of this one, apart from a `missing` name."""
         if line in self._kept:
             return {self._kept[line]}
-        flow = {*self._language.exits, *self._language.branches}
+        flow = {*self._tokens.exits, *self._tokens.branches}
         work = set(self._words([self.change.old.line(line)])) - flow - {missing.lower()}
         work = {word for word in work if not _CONSTANT.fullmatch(word)}
         heirs = {
@@ -148,13 +110,13 @@ class Rewrite:
     @cached_property
     def exits(self) -> set[int]:
         """Lines of the draft that give existing code a new way out."""
-        refusals = self.refusals & self._in_old_code.keys() if self._language.exits else set()
-        return refusals | self._gaining(self._language.exits)
+        refusals = self.refusals & self._in_old_code.keys() if self._tokens.exits else set()
+        return refusals | self._gaining(self._tokens.exits)
 
     @cached_property
     def branches(self) -> set[int]:
         """Lines of the draft that give existing code a new condition."""
-        return self._gaining(self._language.branches)
+        return self._gaining(self._tokens.branches)
 
     def new_branch(self) -> int | None:
         """Return a line that gives existing code a new condition or way out, if there is one."""
@@ -172,7 +134,7 @@ class Rewrite:
         before, after = self._words(self.removed.values()), self._words(self._in_old_code.values())
         if not self.change.old.parses:  # A broken quote can make code look like a string.
             removed = "\n".join(self.removed.values()).lower()
-            before = Counter(re.findall(self._language.word, removed))
+            before = Counter(re.findall(self._tokens.word, removed))
         perhaps_misspelt = list(before - after)
         gained = {
             word
@@ -200,16 +162,16 @@ class Rewrite:
     def lost_word(self) -> str | None:
         """Return a word of code that the fix of a syntax error drops, for nothing in its place."""
         old = self.change.old
-        if old.parses or not self._language.exits:
+        if old.parses or not self._tokens.exits:
             return None
         # Prose and markers, which may well go, start otherwise. Quotes may have been broken.
         code = [text for text in self.removed.values() if re.match(r"\s+[\w(]", text)]
         uncommented = (it for it in self.added.values() if not it.lstrip().startswith(("#", ";")))
         before, after = (
-            set(re.findall(self._language.word, "\n".join(lines).lower()))
+            set(re.findall(self._tokens.word, "\n".join(lines).lower()))
             for lines in (self.removed.values(), uncommented)
         )
-        flow = {*self._language.exits, *self._language.branches, "not"}
+        flow = {*self._tokens.exits, *self._tokens.branches, "not"}
         known = flow.union(self._words(map(old.line, self._kept)))
         lost = known.intersection(self._words(code)) - after
         return min(lost, default=None) if after <= before else None
@@ -242,11 +204,11 @@ class Rewrite:
         return any(re.search(binding, self._code(text)) for text in self.added.values())
 
     def _code(self, text: str) -> str:
-        return re.sub(self._language.inert, "", text)
+        return re.sub(self._tokens.inert, "", text)
 
     def _words(self, lines: Iterable[str]) -> Counter[str]:
         code = "\n".join(map(self._code, lines)).lower()
-        return Counter(re.findall(self._language.word, code))
+        return Counter(re.findall(self._tokens.word, code))
 
 
 def _reads(version: Version, lines: Collection[int]) -> set[str]:

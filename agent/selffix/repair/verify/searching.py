@@ -1,6 +1,5 @@
 """Look for an input that nobody recorded, on which the draft no longer does what worked."""
 
-from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -13,7 +12,6 @@ from selffix.repair.verify.experiment import Experiment, callable_of, good_calls
 from selffix.repair.verify.job import NoRecordError, Run, Sides, run_in_turns
 from selffix.repair.verify.match_failure import draft_line
 from selffix.repair.verify.protocol import Step, Trial
-from selffix.repair.verify.python_samples import python_samples
 from selffix.repair.verify.remarks import CheckResult, Remark, report, skipped
 from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
 from selffix.skills.registry import format_of
@@ -21,7 +19,6 @@ from selffix.skills.registry import format_of
 _NAME = "search"
 _RULE = "counterexample"
 _MOST_CONFIRMED = 3
-_SAMPLERS: dict[str, Callable[[str, str], Iterable[Call]]] = {"python_probe": python_samples}
 
 
 class Search(NamedTuple):
@@ -54,8 +51,8 @@ def _inputs(snapshot: Snapshot, content: str, settings: Settings) -> list[Call]:
     old, incident = snapshot.original, snapshot.incident
     logged = incident.inputs if incident and not snapshot.invented_inputs else ()
     good, failing, samples = good_calls(snapshot), callable_of(logged, snapshot), []
-    if not good and (sampler := _SAMPLERS.get(format_of(snapshot.file).probe)):
-        good = samples = list(sampler(snapshot.file, old))
+    if not good:
+        good = samples = list(format_of(snapshot.file).sample_calls(snapshot.file, old))
     if not (good or failing):
         return []
     spelt = [str(Step.calling(call)) for call in (*good, *failing)]

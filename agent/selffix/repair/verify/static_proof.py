@@ -1,6 +1,5 @@
 """Does a static check find the incident's fault in the original, and not in the draft?"""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,17 +11,7 @@ from selffix.repair.verify.remarks import Remark, rejected
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.wording import missing_names
 from selffix.skills.outline import Definition, Problem
-from selffix.skills.python.fixers.undefined_name import is_wrongly_imported
-
-_NAME_ERRORS = ("NameError", "UnboundLocalError")
-# By the start of a linter's code, what Python says when it gets to such a line.
-_RAISED_AS = {
-    "F50": "format",
-    "F52": "format|Replacement index",
-    "PLE130": "format",
-    "B016": "must derive from BaseException",
-    "F901": "must derive from BaseException",
-}
+from selffix.skills.registry import format_of
 
 
 class Fault(NamedTuple):
@@ -79,7 +68,7 @@ def _fails_anew(name: str, lines: set[int], change: Change) -> str | None:
     left = problems_of(change.snapshot, change.new.text, change.settings)
     if problem := next((it for it in left if it.line in lines), None):
         return f"line {problem.line} of the draft still fails: {problem.message}"
-    if change.snapshot.file.endswith(".py") and is_wrongly_imported(change.new.text, name, lines):
+    if format_of(change.snapshot.file).misuses_import(change.new.text, name, lines):
         return f"what the draft imports as `{name}` cannot be used as line {min(lines)} uses it"
     return None
 
@@ -122,10 +111,7 @@ def _is_logged(problem: Problem, incident: Incident, change: Change) -> bool:
     text = change.old.line(problem.line or 0).strip()
     if problem.line != incident.line and text != (incident.source_line or "").strip():
         return False
-    if incident.error_type in _NAME_ERRORS:
-        return f"'{problem.name}'" in incident.message
-    said = (words for code, words in _RAISED_AS.items() if problem.code.startswith(code))
-    return any(re.search(words, incident.message) for words in said)
+    return format_of(change.snapshot.file).raises(problem, incident)
 
 
 def _compiled(change: Change, lint: Trial | None) -> Iterator[Fault]:

@@ -12,7 +12,7 @@ from selffix.repair.verify.job import NoRecordError, Run, run_job
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.reading import problems_of, still_reported, was_scanned
-from selffix.repair.verify.wording import LISP_NAME, missing_names
+from selffix.repair.verify.wording import missing_names
 from selffix.skills.registry import format_of
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
@@ -75,7 +75,7 @@ def _loads_as_in_the_host(snapshot: Snapshot, loads: list[Answer], settings: Set
 
 
 def _names_are_gone(snapshot: Snapshot, incident: Incident) -> bool:
-    words = set(re.findall(LISP_NAME, snapshot.original.lower()))
+    words = set(re.findall(format_of(snapshot.file).tokens.word, snapshot.original.lower()))
     missing = missing_names(incident)
     return bool(missing) and not missing & words
 

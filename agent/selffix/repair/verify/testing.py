@@ -11,15 +11,14 @@ from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
 from selffix.repair.verify.match_failure import why_not
 from selffix.repair.verify.protocol import Answer, Step
 from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
-from selffix.skills.python.layout import is_test
+from selffix.skills.registry import format_of, owner_of
 
 _NAME = "tests"
-_COLLECTED = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
 
 
 def without_tests(snapshot: Snapshot) -> Snapshot:
-    """Tests import the file as its dependents do, but are pytest's to load."""
-    skills = (file for file in snapshot.dependents if not is_test(PurePosixPath(file)))
+    """Tests import the file as its dependents do, but are for their own runner to load."""
+    skills = (file for file in snapshot.dependents if not format_of(file).is_test(file))
     return snapshot.but(dependents=tuple(skills))
 
 
@@ -29,7 +28,8 @@ def check_tests(
     files = _own_tests(snapshot)
     if not files:
         return skipped(_NAME, "the skill has no pytest files")
-    run = Run(steps=(Step(action="test", file=snapshot.file, args=files),), probe="pytest_probe")
+    step = Step(action="test", file=snapshot.file, args=files)
+    run = Run(steps=(step,), probe=_test_probe(files[0]))
     try:
         [[original]], [[draft]] = run_in_turns(snapshot, content, run, 2, sandbox, settings)
         broken = _broken(original, draft)
@@ -51,9 +51,14 @@ def _own_tests(snapshot: Snapshot) -> tuple[str, ...]:
     return tuple(
         file
         for file, text in sorted(snapshot.files.items())
-        if _COLLECTED.search(file) and file != snapshot.file
+        if _test_probe(file) and file != snapshot.file
         if file in snapshot.dependents or named.search(f"{file}\n{text}")
     )
+
+
+def _test_probe(file: str) -> str | None:
+    format = owner_of(file)
+    return format.test_probe(file) if format else None
 
 
 def _passed(answer: Answer) -> Sequence[str]:

@@ -59,8 +59,7 @@ def _all_changed(trials: Sequence[Trial]) -> Trial | None:
 
 def traced(file: str, steps: Sequence[Step]) -> Run:
     """Return a run of these steps that notes each line of the file that runs."""
-    tracer = format_of(file).probe.replace("_probe", "_tracer")
-    return Run(steps=tuple(it.but(watch=file) for it in steps), probe=tracer)
+    return Run(steps=tuple(it.but(watch=file) for it in steps), probe=format_of(file).tracer)
 
 
 class _Tracing:

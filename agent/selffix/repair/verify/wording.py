@@ -3,17 +3,10 @@
 import re
 
 from selffix.core.records.incidents import Incident
-
-LISP_NAME = r"""[^\s()'`,";:]+"""
+from selffix.skills.registry import FORMATS
 
 _QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")
 _AFTERTHOUGHT = re.compile(r"; expected |#<|\bStream:")
-_MISSING = re.compile(
-    r"\b(?:function|variable) (\S+) is (?:undefined|unbound)"
-    r'|\bpackage "?([^\s"]+)"? does not exist'
-    r'|\bsymbol "([^"]+)" (?:not found|is not external)'
-    r"|\bunknown keyword: :([\w-]+)"
-)
 _FEWEST_WORDS = 3
 
 
@@ -29,8 +22,7 @@ def missing_names(incident: Incident | None) -> set[str]:
     """What the log says that the host does not have, in lower case."""
     if incident is None or incident.error_type:
         return set()
-    text = " ".join(_QUALIFIER.sub("", incident.message).lower().split())
-    return {"".join(groups) for groups in _MISSING.findall(text)}
+    return {name for format in FORMATS for name in format.missing_names(incident.message)}
 
 
 def _gist(message: str) -> list[str]:

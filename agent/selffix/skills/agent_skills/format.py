@@ -4,22 +4,25 @@
 says which of them a host tolerates, and `mending` applies their edits.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from posixpath import basename
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import skills
 from selffix.skills.flow import Step
-from selffix.skills.format import Skill
+from selffix.skills.format import RegressionTemplate, Skill, SkillFormat
 from selffix.skills.outline import Fact, Outline, Problem
 
 
-class AgentSkillsFormat:
+class AgentSkillsFormat(SkillFormat):
+    """SKILL.md files."""
+
     name = "agent-skills"
-    fence = "markdown"
+    language = "markdown"
     probe = "agent_skills_probe"
-    loads_what_it_uses = False
+    hosts_write_logs = False
 
     def owns(self, file: str) -> bool:
         return basename(file) == skills.MAIN
@@ -31,6 +34,11 @@ class AgentSkillsFormat:
         from selffix.skills.agent_skills import references
 
         return references.uses(file, text, files)
+
+    def dialects(self) -> Collection[str]:
+        from selffix.skills.agent_skills import checks
+
+        return checks.DIALECTS
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
         from selffix.skills.agent_skills import checks
@@ -70,3 +78,6 @@ class AgentSkillsFormat:
         from selffix.skills.agent_skills import mending
 
         return mending.mend(case, settings)
+
+    def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
+        yield RegressionTemplate("agent_skills/templates/frontmatter.j2", "checks the frontmatter")

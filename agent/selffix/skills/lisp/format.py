@@ -6,21 +6,40 @@ with `walker`, and asks `shapes`, `names` and `defskill` about each.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.records.incidents import Incident
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.endings import with_lf
-from selffix.skills.flow import Step, steps_by_line
-from selffix.skills.format import Skill
+from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, Tokens
 from selffix.skills.lisp import skills
 from selffix.skills.outline import Fact, Outline, Problem
 
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
-class LispFormat:
+
+class LispFormat(SkillFormat):
+    """`.lisp` and `.org` files."""
+
     name = "lisp"
-    fence = "lisp"
+    language = "lisp"
     probe = "lisp_probe"
-    loads_what_it_uses = False
+    tracer = "lisp_tracer"
+    tokens = Tokens(
+        word=r"""[^\s()'`,";:#]+""",
+        inert=r'"(?:\\.|[^"\\])*"|;.*',
+        exits=("return", "return-from", "error", "assert", "throw", "exit", "quit"),
+        branches=(
+            *("if", "when", "unless", "cond", "case", "typecase"),
+            *("and", "or", "handler-case", "ignore-errors"),
+        ),
+        implicit_return=True,
+    )
 
     def owns(self, file: str) -> bool:
         return file.endswith((".org", ".lisp"))
@@ -47,15 +66,25 @@ class LispFormat:
     def outline(self, file: str, text: str) -> Outline:
         from selffix.skills.lisp import outliner
 
-        return outliner.outline(file, _as_meant(file, text))
-
-    def steps(self, file: str, text: str) -> list[Step]:
-        return steps_by_line(text, self.outline(file, text))
+        return outliner.outline(file, _with_line_breaks(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.skills.lisp import facts
 
-        return facts.facts(file, _as_meant(file, text))
+        return facts.facts(file, _with_line_breaks(file, text))
+
+    def fence(self, file: str) -> str:
+        return "org" if file.endswith(".org") else self.language
+
+    def lexer(self, file: str) -> "Lexer":
+        from selffix.skills.lisp.org_lexer import OrgLexer
+
+        return OrgLexer() if file.endswith(".org") else super().lexer(file)
+
+    def missing_names(self, message: str) -> set[str]:
+        from selffix.skills.lisp import conditions
+
+        return conditions.missing_names(message)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         from selffix.skills.lisp import splice
@@ -67,8 +96,19 @@ class LispFormat:
 
         return fixers.mend(case, settings.older_host)
 
+    def probe_input(
+        self, snapshot: Snapshot, texts: Mapping[str, str], settings: Settings
+    ) -> JsonValue:
+        from selffix.skills.lisp import probe_input
 
-def _as_meant(file: str, text: str) -> str:
+        own = {file: text for file, text in texts.items() if self.owns(file)}
+        return probe_input.probe_input(snapshot, own, settings)
+
+    def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
+        yield RegressionTemplate("lisp/templates/reads.j2", "has SBCL read each form")
+
+
+def _with_line_breaks(file: str, text: str) -> str:
     from selffix.skills.lisp import org
 
     return with_lf(text) if org.is_run_together(file, text) else text

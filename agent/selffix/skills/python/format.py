@@ -5,21 +5,46 @@ read that tree, or change the text through `edits`. Trees are the same for every
 `syntax`, `lint` and the fixers ask for the host's `version`.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from pydantic import JsonValue
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.records.incidents import SCRIPT, Call, Incident
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.flow import Step
-from selffix.skills.format import Skill
+from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, Tokens
 from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.python import layout
 
+_PYTEST_FILE = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
+_UNDEFINED = re.compile(r"(?i)name [`'](\w+)[`'](?: is not defined|$)")
+# Comments and strings are matched only to be passed over.
+_NAME = re.compile(
+    r"""\#.* | ("{3}|'{3})(?s:.*?)(?:\1|\Z) | (["'])(?:\\.|[^\\\n])*?(?:\2|$) | (?P<name>\w+)""",
+    re.X | re.M,
+)
 
-class PythonFormat:
+
+class PythonFormat(SkillFormat):
+    """`.py` files."""
+
     name = "python"
-    fence = "python"
+    language = "python"
     probe = "python_probe"
+    tracer = "python_tracer"
     loads_what_it_uses = True
+    tokens = Tokens(
+        inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
+        exits=("return", "raise", "assert", "exit", "_exit", "quit"),
+        branches=(
+            *("if", "elif", "while", "continue", "break", "match"),
+            *("except", "suppress", "and", "or", "lambda"),
+        ),
+    )
 
     def owns(self, file: str) -> bool:
         return file.endswith(".py")
@@ -30,6 +55,17 @@ class PythonFormat:
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         return layout.uses(file, text, files)
 
+    def is_test(self, file: str) -> bool:
+        return layout.is_test(PurePosixPath(file))
+
+    def is_companion(self, file: str) -> bool:
+        return file.endswith(".plug") or (self.owns(file) and self.is_test(file))
+
+    def outside_imports(self, texts: Mapping[str, str], root: Path) -> set[str]:
+        from selffix.skills.python import packages
+
+        return packages.outside_imports(texts, root)
+
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
         from selffix.skills.python import syntax, version
 
@@ -39,9 +75,6 @@ class PythonFormat:
         from selffix.skills.python import lint, version
 
         return lint.lint(texts, version.host_version(settings))
-
-    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
-        return []  # Only the host's interpreter knows which imports it can meet.
 
     def outline(self, file: str, text: str) -> Outline:
         from selffix.skills.python import outliner
@@ -58,6 +91,46 @@ class PythonFormat:
 
         return facts.facts(text)
 
+    def identifiers(self, text: str) -> set[str]:
+        words = {found["name"] for found in _NAME.finditer(text)}
+        return {word for word in words if word and word.isidentifier()}
+
+    def caught_error(self, output: str, text: str) -> str | None:
+        from selffix.skills.python import caught
+
+        return caught.caught_error(output, text)
+
+    def changed_function(
+        self, error: str, message: str, caller: str, texts: Iterator[tuple[str, str]]
+    ) -> tuple[str, str] | None:
+        from selffix.skills.python import signatures
+
+        return signatures.changed_function(message, caller, texts) if error == "TypeError" else None
+
+    def raises(self, problem: Problem, incident: Incident) -> bool:
+        from selffix.skills.python import lint
+
+        return lint.raises(problem, incident)
+
+    def misuses_import(self, text: str, name: str, lines: set[int]) -> bool:
+        from selffix.skills.python.fixers import undefined_name
+
+        return undefined_name.is_wrongly_imported(text, name, lines)
+
+    def with_logged_version(
+        self, snapshot: Snapshot, incident: Incident, settings: Settings
+    ) -> Settings:
+        from selffix.skills.python import needed_version
+
+        return needed_version.with_logged_version(snapshot, incident, settings)
+
+    def needed_version(
+        self, text: str, line: int, error_type: str | None, settings: Settings
+    ) -> str | None:
+        from selffix.skills.python import needed_version
+
+        return needed_version.needed_version(text, line, error_type, settings)
+
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         from selffix.skills.python import splice
 
@@ -67,3 +140,29 @@ class PythonFormat:
         from selffix.skills.python.fixers import mend
 
         return mend.mend(case, settings)
+
+    def probe_input(
+        self, snapshot: Snapshot, texts: Mapping[str, str], settings: Settings
+    ) -> JsonValue:
+        from selffix.skills.python import probe_input
+
+        return probe_input.probe_input(snapshot, texts)
+
+    def test_probe(self, file: str) -> str | None:
+        return "pytest_probe" if _PYTEST_FILE.search(file) else None
+
+    def sample_calls(self, file: str, text: str) -> Iterator[Call]:
+        from selffix.skills.python import samples
+
+        return samples.sample_calls(file, text)
+
+    def call_template(self, call: Call) -> str | None:
+        return f"python/templates/{'script' if call.function == SCRIPT else 'call'}.j2"
+
+    def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
+        if incident.stops_loading:
+            yield RegressionTemplate("python/templates/loads.j2", "imports the file")
+        if found := _UNDEFINED.search(incident.message):
+            does = f"checks, without running the file, that it reads no undefined `{found[1]}`"
+            yield RegressionTemplate("python/templates/defined.j2", does, found[1])
+        yield RegressionTemplate("python/templates/compiles.j2", "compiles the file")

@@ -8,10 +8,8 @@ from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
 from pathlib import PurePosixPath as Path
 
-from selffix.skills.format import Skill
+from selffix.skills.format import TEST_FOLDERS, Skill
 from selffix.skills.python.salvage import salvage
-
-_TEST_FOLDERS = {"test", "tests"}
 
 _LONGEST_PATH = 255
 
@@ -42,7 +40,7 @@ def find(files: Sequence[str]) -> list[Skill]:
 
 def is_test(path: Path) -> bool:
     named = path.stem.startswith("test_") or path.stem.endswith("_test") or path.stem == "conftest"
-    return (named and path.suffix == ".py") or not _TEST_FOLDERS.isdisjoint(path.parent.parts)
+    return (named and path.suffix == ".py") or not TEST_FOLDERS.isdisjoint(path.parent.parts)
 
 
 def _main_files(paths: list[Path]) -> dict[Path, Path]:
@@ -66,7 +64,7 @@ def _tests_by_subject(paths: set[Path]) -> dict[str, set[Path]]:
     tests: dict[str, set[Path]] = defaultdict(set)
     for path in filter(is_test, paths):
         set_up = {up / name for up in path.parents for name in ("conftest.py", "__init__.py")}
-        folders = [part for part in path.parent.parts if part not in _TEST_FOLDERS]
+        folders = [part for part in path.parent.parts if part not in TEST_FOLDERS]
         for name in (*folders, path.stem):
             tested = name.removeprefix("test_").removesuffix("_test")
             tests[tested] |= {path, *filter(is_test, set_up & paths)}

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
+from selffix.core.records.incidents import Incident
 from selffix.skills.outline import Problem, Severity
 from selffix.skills.python import nodes, ruff
 from selffix.skills.python.source import lines_of, tree_of
@@ -28,6 +29,15 @@ _RULES = _RAISING | _LATENT
 
 Place = tuple[int, int]
 """A line, and an offset in its bytes."""
+_NAME_ERRORS = ("NameError", "UnboundLocalError")
+# By the start of a linter's code, what Python says when it gets to such a line.
+_RAISED_AS = {
+    "F50": "format",
+    "F52": "format|Replacement index",
+    "PLE130": "format",
+    "B016": "must derive from BaseException",
+    "F901": "must derive from BaseException",
+}
 
 
 def lint(texts: Mapping[str, str], version: Version | None) -> dict[str, list[Problem]]:
@@ -120,3 +130,11 @@ def _covered(node: ast.stmt | ast.expr, places: list[Place]) -> tuple[int, int]:
     start = (nodes.first_line(node), 0) if isinstance(node, nodes.Block) else None
     end = (node.end_lineno or 0, node.end_col_offset or 0)
     return bisect_left(places, start or (node.lineno, node.col_offset)), bisect_left(places, end)
+
+
+def raises(problem: Problem, incident: Incident) -> bool:
+    """Whether the line with this problem would raise the incident's error."""
+    if incident.error_type in _NAME_ERRORS:
+        return f"'{problem.name}'" in incident.message
+    said = (words for code, words in _RAISED_AS.items() if problem.code.startswith(code))
+    return any(re.search(words, incident.message) for words in said)

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from selffix.core.errors import UsageError
+from selffix.core.interpreter import image_version, inspect_python
 from selffix.core.settings import Settings
-from selffix.skills.python.interpreter import image_version, inspect_python
 
 Version = tuple[int, int]
 OLDEST, NEWEST = (3, 9), (3, 14)

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from posixpath import dirname, join, normpath
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.settings import Settings
-from selffix.skills.flow import Step, steps_by_line
-from selffix.skills.format import Skill, mended
+from selffix.skills.format import RegressionTemplate, SkillFormat, Tokens, mended
 from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.shell import syntax
 
@@ -18,17 +18,23 @@ from selffix.skills.shell import syntax
 _SOURCED = re.compile(r"""(?m)^[ \t]*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""")
 
 
-class ShellFormat:
+class ShellFormat(SkillFormat):
+    """`.sh` and `.bash` files."""
+
     name = "shell"
-    fence = "bash"
+    language = "bash"
     probe = "shell_probe"
-    loads_what_it_uses = False
+    tracer = "shell_tracer"
+    run_by_shell = True
+    tokens = Tokens(
+        word=r"\w+|&&|\|\|",
+        inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",
+        exits=("return", "exit", "exec"),
+        branches=("if", "elif", "while", "until", "case", "continue", "break", "&&", "||", "trap"),
+    )
 
     def owns(self, file: str) -> bool:
         return file.endswith((".sh", ".bash"))
-
-    def find(self, files: Sequence[str]) -> list[Skill]:
-        return []
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         paths = (normpath(join(dirname(file), path)) for path in _SOURCED.findall(text))
@@ -40,16 +46,10 @@ class ShellFormat:
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
         return {file: syntax.faults(text) for file, text in texts.items()}
 
-    def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
-        return []  # Where a path leads depends on where the script is run.
-
     def outline(self, file: str, text: str) -> Outline:
         from selffix.skills.shell import outliner
 
         return outliner.outline(text)
-
-    def steps(self, file: str, text: str) -> list[Step]:
-        return steps_by_line(text, self.outline(file, text))
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.skills.shell import facts
@@ -65,3 +65,9 @@ class ShellFormat:
         content = syntax.as_unix(case.original)
         if content != case.original and not syntax.errors(content):
             yield mended(case, content, "Saved with LF line endings and no BOM, as a shell needs.")
+
+    def call_template(self, call: Call) -> str | None:
+        return "shell/templates/script.j2" if call.function == SCRIPT else None
+
+    def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
+        yield RegressionTemplate("shell/templates/reads.j2", "has the shell read the script")

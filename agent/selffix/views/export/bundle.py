@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
@@ -25,12 +25,10 @@ from selffix.core.settings.profiles import host_names, host_of
 from selffix.core.settings.repair import Gate
 from selffix.core.text import unified_diff
 from selffix.repair.snapshot import snapshot_of
-from selffix.skills.agent_skills.checks import DIALECTS
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
-from selffix.skills.python.layout import is_test
 from selffix.skills.redact import Redactor
-from selffix.skills.registry import owner_of
+from selffix.skills.registry import FORMATS, owner_of
 
 VERSION = 1
 SUFFIX = ".bundle.json"
@@ -95,8 +93,8 @@ class Bundle(Record):
                 raise ValueError(f"{path!r} is not a plain path inside the skills folder")
         if incident.file and incident.file not in self.files:
             raise ValueError(f"it lacks {incident.file!r}, the file that failed")
-        if self.settings.dialect not in DIALECTS:
-            raise ValueError(f"{self.settings.dialect!r} is no dialect of SKILL.md")
+        if not any(self.settings.dialect in format.dialects() for format in FORMATS):
+            raise ValueError(f"{self.settings.dialect!r} is no dialect that selffix knows")
         return self
 
     def as_bytes(self) -> bytes:
@@ -222,7 +220,7 @@ def _inside(catalog: Catalog, name: str) -> bool:
 
 
 def _loads_or_tests(name: str) -> bool:
-    return name.endswith(".plug") or (name.endswith(".py") and is_test(PurePosixPath(name)))
+    return any(format.is_companion(name) for format in FORMATS)
 
 
 def _parses(file: str, text: str, settings: Settings) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jinja2
 
 from selffix.core.git import Repository
-from selffix.core.records.incidents import Call
+from selffix.core.records.incidents import SCRIPT, Call
 from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
@@ -18,21 +18,14 @@ from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
 from selffix.repair.verify.protocol import Step
 from selffix.skills.redact import Redactor
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_of, owner_of
 
 _MOST_INPUTS = 3
-_SCRIPT = "__main__"
-_UNDEFINED = re.compile(r"(?i)name [`'](\w+)[`'](?: is not defined|$)")
-_READING = {
-    "python": ("compiles", "compiles the file"),
-    "shell": ("shell_reads", "has the shell read the script"),
-    "lisp": ("lisp_reads", "has SBCL read each form"),
-    "agent-skills": ("frontmatter", "checks the frontmatter"),
-}
-
 _TRIAL = "selffix_trial.py"
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("selffix.views.export"),
+    loader=jinja2.ChoiceLoader(
+        [jinja2.PackageLoader("selffix.views.export"), jinja2.PackageLoader("selffix", "skills")]
+    ),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     keep_trailing_newline=True,
@@ -56,20 +49,16 @@ def failing_inputs(fix: Fix) -> list[Call]:
 
 
 def checks_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[Check]:
-    format = format_of(fix.file).name
+    """Yield the tests that might show the fault, best first."""
+    format = format_of(fix.file)
     origin = "recorded" if fix.incident.inputs else "model-written"
     for call in inputs:
-        if call.function == _SCRIPT:
-            yield Check("script", f"runs the script with the {origin} arguments", call.file, call)
-        elif call.file.endswith(".py"):
-            yield Check("call", f"calls the skill with the {origin} input", call.file, call)
-    if format == "python" and fix.incident.stops_loading:
-        yield Check("loads", "imports the file", fix.file)
-    if format == "python" and (found := _UNDEFINED.search(fix.incident.message)):
-        does = f"checks, without running the file, that it reads no undefined `{found[1]}`"
-        yield Check("defined", does, fix.file, name=found[1])
-    if format in _READING:
-        yield Check(*_READING[format], fix.file)
+        if template := (owner_of(call.file) or format).call_template(call):
+            runs = f"runs the script with the {origin} arguments"
+            does = runs if call.function == SCRIPT else f"calls the skill with the {origin} input"
+            yield Check(template, does, call.file, call)
+    for it in format.file_templates(fix.incident):
+        yield Check(it.path, it.does, fix.file, name=it.name)
 
 
 # Every value enters a test through one of these, and so stays data.
@@ -126,7 +115,7 @@ class Writer:
         above = PurePosixPath(file).parents
         inside = filter(None, map(self.repository.name_of, self._folders(check.file)))
         folders = [name for name in inside if PurePosixPath(name) in above] or [str(above[0])]
-        return _TEMPLATES.get_template(f"{check.template}.j2").render(
+        return _TEMPLATES.get_template(check.template).render(
             check=check,
             file=file,
             folder=folders[-1],
@@ -139,7 +128,8 @@ class Writer:
         files = {name: self.files[file] for file, name in names.items() if name}
         files |= {path: text, _TRIAL: _TEMPLATES.get_template("trial.j2").render(test=path)}
         snapshot = Snapshot(file=names[self.fix.file], files=files)
-        run = Run(steps=[Step(action="call", file=_TRIAL, function="passes")], probe="python_probe")
+        step = Step(action="call", file=_TRIAL, function="passes")
+        run = Run(steps=[step], probe=format_of(_TRIAL).probe)
         try:
             [[before]], [[after]] = run_in_turns(
                 snapshot, self.fix.content, run, 2, sandbox, self.settings

@@ -10,16 +10,19 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
+from selffix.skills.registry import owner_of
+
 _LARGEST_COLOURED = 100_000
 _LONGEST_COLOURED_LINE = 2_000  # Some lexers take quadratic time over a line.
 _BLANK_YET_PRINTABLE = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
 )
+# For files in no skill format.
 # Asked by file name, Pygments loads every plugin, and Mako's alone weighs several MB.
 _LANGUAGES = {
-    **dict.fromkeys((".lisp", ".lsp", ".cl", ".asd"), "common-lisp"),
-    **{f".{it}": it for it in ("py", "md", "sh", "bash", "js", "ts", "json", "toml", "yaml")},
+    **dict.fromkeys((".lsp", ".cl", ".asd"), "common-lisp"),
+    **{f".{it}": it for it in ("md", "js", "ts", "json", "toml", "yaml")},
     ".yml": "yaml",
 }
 _NICKNAMES = {"\r": "CR", "\ufeff": "BOM"}
@@ -73,10 +76,8 @@ def _span(name: str, text: str) -> Markup:
 
 
 def _lexer(file: str, text: str) -> Lexer | None:
-    if file.endswith(".org"):
-        from selffix.views.web.pages.org_lexer import OrgLexer  # Lisp's tables are large.
-
-        return OrgLexer()
+    if format := owner_of(file):
+        return format.lexer(file)
     by_first_line = "bash" if re.match(r"#!.*sh\b", text) else None
     language = _LANGUAGES.get(PurePath(file).suffix, by_first_line)
     return get_lexer_by_name(language) if language else None

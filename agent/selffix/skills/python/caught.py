@@ -17,7 +17,16 @@ _SLIP = re.compile(
 )
 
 
-def caught_crash(output: str, source: str) -> str | None:
+def caught_error(output: str, source: str) -> str | None:
+    """Return the crash that the script printed. A bare KeyError of `os.environ` is put in words."""
+    line = _caught_crash(output, source)
+    key = re.search(r"'(\w+)'$", line or "")
+    if key and re.search(rf"""environ\[["']{key[1]}["']""", source):
+        return f"environment variable {key[1]} is not set"
+    return line
+
+
+def _caught_crash(output: str, source: str) -> str | None:
     """Return the line of output that an `except Exception` printed, unless the script worded it."""
     tree = tree_of(source)
     if not tree or _USAGE.search(output):
@@ -36,12 +45,6 @@ def caught_crash(output: str, source: str) -> str | None:
         if any(_prints(handler, line, is_last) for handler in broad):
             return line
     return None
-
-
-def unset_variable(line: str, source: str) -> str | None:
-    """Return the environment variable whose KeyError the line prints, which is just its name."""
-    key = re.search(r"'(\w+)'$", line)
-    return key[1] if key and re.search(rf"""environ\[["']{key[1]}["']""", source) else None
 
 
 def _catches_all(handler: ast.ExceptHandler) -> bool:

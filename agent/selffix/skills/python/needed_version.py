@@ -6,7 +6,6 @@ from functools import lru_cache
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.repair.verify.protocol import Answer, Lack
 from selffix.skills.python.lint import UNDEFINED_NAME, lint
 from selffix.skills.python.source import lines_of, tree_of
 from selffix.skills.python.syntax import too_new
@@ -14,34 +13,34 @@ from selffix.skills.python.version import NEWEST, OLDEST, Version, host_version
 
 
 def with_logged_version(snapshot: Snapshot, incident: Incident, settings: Settings) -> Settings:
-    """Where the host's version is unknown, the newest that would have failed as the log shows."""
+    """Set an unknown `host_python_version` to the newest that fails as the log shows."""
     error_type = "SyntaxError" if incident.kind == "syntax" else incident.error_type
     for line in _logged_lines(incident, snapshot.original):
-        version = _newest_that_fails(snapshot.file, snapshot.original, line, error_type)
+        version = _newest_that_fails(snapshot.original, line, error_type)
         if version and not host_version(settings):
             return settings.but(host_python_version=f"3.{version[1]}")
     return settings
 
 
-def with_python_lack(answer: Answer, text: str, settings: Settings) -> Answer:
-    """Mark a failure, in a file with this text, that the host's Python need not have."""
-    version = _newest_that_fails(answer.file or "", text, answer.line or 0, answer.error_type)
+def needed_version(text: str, line: int, error_type: str | None, settings: Settings) -> str | None:
+    """Return the Python that avoids this failure, unless the host's own is too old as well."""
+    version = _newest_that_fails(text, line, error_type)
     if version is None or (host_version(settings) or NEWEST) <= version:
-        return answer
-    return answer.but(lacks=Lack(kind="python", name=f"3.{version[1] + 1}"))
+        return None
+    return f"Python 3.{version[1] + 1}"
 
 
 def _logged_lines(incident: Incident, text: str) -> list[int]:
-    """The line may have moved since."""
+    """Where the logged line stands now, since it may have moved."""
     if not (logged := (incident.source_line or "").strip()):
         return [incident.line] if incident.line else []
     return [number for number, line in enumerate(lines_of(text), 1) if line.strip() == logged]
 
 
 @lru_cache(maxsize=16)
-def _newest_that_fails(file: str, text: str, line: int, error_type: str | None) -> Version | None:
+def _newest_that_fails(text: str, line: int, error_type: str | None) -> Version | None:
     """None if all versions fail at that line with that error, or none does."""
-    if not file.endswith(".py") or error_type not in ("SyntaxError", "NameError"):
+    if error_type not in ("SyntaxError", "NameError"):
         return None
     count = _syntax_errors if error_type == "SyntaxError" else _name_errors
     in_any = count(text, line, NEWEST)

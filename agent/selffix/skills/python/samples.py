@@ -1,4 +1,4 @@
-"""Calls that a Python file's own annotations and defaults vouch for."""
+"""Make up calls to a Python file's functions from their annotations and defaults."""
 
 import ast
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ _SAMPLES = _SCALARS | {
 }
 
 
-def python_samples(file: str, text: str) -> Iterator[Call]:
-    """A helper or a decorated function is left out: only its caller knows what it may be given."""
+def sample_calls(file: str, text: str) -> Iterator[Call]:
+    """Yield a call of each entry point. What a helper or a decorated function takes is unknown."""
     if not (tree := tree_of(text)):
         return
     functions = [it for it in tree.body if isinstance(it, Function)]
