@@ -56,7 +56,7 @@ class Pain(Section):
     """How often the host must refuse a skill's actions before a repair."""
 
 
-class Rule(Section):
+class FailureRule(Section):
     """One way in which the host reports a failure. The first that matches decides."""
 
     pattern: Pattern
@@ -84,7 +84,7 @@ class LogProfile(Section):
     copies: Pattern | None = None
     """A pattern for the whole path of a copy that the host runs instead of a skill's file."""
 
-    pain: tuple[Rule, ...] = ()
+    pain: tuple[FailureRule, ...] = ()
     echo: Patterns = ()
     """Lines that only accompany a failure."""
     misleading: Patterns = ()

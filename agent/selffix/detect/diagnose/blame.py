@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import EntryPoint, Incident, Kind
-from selffix.core.settings.hosts import Rule
+from selffix.core.settings.hosts import FailureRule
 from selffix.core.text import source_line
 from selffix.detect.diagnose import environment, fingerprint
 from selffix.detect.diagnose.duplicates import gives_no_cause
@@ -44,7 +44,9 @@ class Blame:
             return self._named(from_exception(raised, self.names.paths, named, kind == "load"))
         return self._named(from_words(text, named, kind, advice))
 
-    def for_rule(self, rule: Rule, match: re.Match[str], named: EntryPoint | None) -> Incident:
+    def for_rule(
+        self, rule: FailureRule, match: re.Match[str], named: EntryPoint | None
+    ) -> Incident:
         groups = match.groupdict()
         if rule.secondhand and not groups.get("message"):
             return self._without_cause(rule, match.string, named)
@@ -65,7 +67,7 @@ class Blame:
         advice = environment.NOT_YET.format(times)
         return ripened(incident.but(repairable=False, advice=advice, repairable_at=times))
 
-    def _without_cause(self, rule: Rule, text: str, named: EntryPoint | None) -> Incident:
+    def _without_cause(self, rule: FailureRule, text: str, named: EntryPoint | None) -> Incident:
         if named:  # The line may list other skills too, which must not change this one's id.
             verb = "did not load" if rule.kind == "load" else "failed"
             text = f"{self.names.skill_name(named.file)} {verb}"

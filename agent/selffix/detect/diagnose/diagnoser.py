@@ -14,7 +14,7 @@ from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.incidents import Call, Channel, EntryPoint, Event, Incident, Tally
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
-from selffix.core.settings.hosts import Rule
+from selffix.core.settings.hosts import FailureRule
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.blame import Blame
 from selffix.detect.diagnose.calls import CallRecord, correlation_id, duration_ms
@@ -46,7 +46,8 @@ class Diagnoser:
         self._words = PainWords(settings.pain.words)
         self._ignored = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.ignore]
         own = [
-            Rule(pattern=re.compile(pattern, re.IGNORECASE)) for pattern in settings.pain.patterns
+            FailureRule(pattern=re.compile(pattern, re.IGNORECASE))
+            for pattern in settings.pain.patterns
         ]
         self._rules = [*own, *host.pain]
         self._activity: list[tuple[Activity, re.Pattern[str]]] = []
@@ -151,13 +152,13 @@ class Diagnoser:
         named = entries[0] if entries else self._named_in(signal, words)
         return self._blame.for_traceback(traceback, named, bool(ruled and ruled[0].kind == "load"))
 
-    def _ruled(self, words: str) -> tuple[Rule, re.Match[str]] | None:
+    def _ruled(self, words: str) -> tuple[FailureRule, re.Match[str]] | None:
         for rule in self._rules:
             if match := rule.pattern.search(words):
                 return rule, match
         return None
 
-    def _by_rule(self, signal: Signal, rule: Rule, match: re.Match[str]) -> list[Event]:
+    def _by_rule(self, signal: Signal, rule: FailureRule, match: re.Match[str]) -> list[Event]:
         entries: list[EntryPoint | None] = [*self._names.entries(match)]
         if not entries and not match.groupdict():
             entries = [
