@@ -6,7 +6,7 @@ from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case
 from selffix.core.text import ending_like, saved_like, with_unix_endings
-from selffix.repair.draft.host_form import content_of
+from selffix.hosts.org_agent_messages import created_skill
 from selffix.repair.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.outline import Definition
@@ -45,7 +45,7 @@ class View:
         """The bytes that the reply asks for. Raises RefusedError with a reason for the model."""
         check_fit_to_save(reply)
         answer = answer_in(reply, self.source)
-        content = content_of(answer, self.case.file)
+        content = created_skill(answer, self.case.file)
         text = self._fenced(masker.restore(answer)) if content is None else masker.restore(content)
         masker.check(text, self.source)
         return saved_like(ending_like(text, self.source), self.case.original)

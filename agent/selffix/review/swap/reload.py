@@ -8,15 +8,12 @@ import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 from selffix.core.records.proposals import Fix
 from selffix.core.settings import Settings
 from selffix.core.settings.sidecar import loopback_address
 
 _SHOWN_BYTES = 300
-
-_HEADER = re.compile(r"[0-9A-Fa-f]{6}")
 
 
 def reload_host(settings: Settings, fix: Fix) -> str | None:
@@ -108,40 +105,20 @@ def run_command(
 
 
 def request_load(address: str, path: str, timeout_s: float) -> str | None:
-    """Returns what went wrong."""
+    """Ask the host on its socket to load a file. Returns what went wrong."""
+    from selffix.hosts.org_agent_messages import greets, load_request
+
     try:
         with (
             socket.create_connection(loopback_address(address), timeout_s) as connection,
             connection.makefile(encoding="utf-8", errors="replace", newline="") as incoming,
         ):
-            if not _greets(incoming):
+            if not greets(incoming):
                 return (
                     f"what listens on {address} does not greet as the host does; see reload.socket"
                 )
-            connection.sendall(_framed(_request(path)).encode())
+            connection.sendall(load_request(path))
     except OSError as error:
         cause = error.strerror or error
         return f"cannot reach the host on {address} ({cause}); start it, or see reload.socket"
     return None
-
-
-def _greets(incoming: TextIO) -> bool:
-    """All of the greeting is read: closing on unread data resets the connection."""
-    header = incoming.read(6)
-    return bool(_HEADER.fullmatch(header)) and incoming.read(int(header, 16)).startswith("(")
-
-
-def _request(path: str) -> str:
-    loader = "load-skill-from-lisp" if path.endswith(".lisp") else "load-skill-from-org"
-    # In a Lisp file name these are wildcards.
-    literal = re.sub(r"[\\*?\[]", r"\\\g<0>", path)
-    code = f"(opencortex::{loader} {_string(literal)})"
-    return f"(:TYPE :REQUEST :TARGET :SYSTEM :PAYLOAD (:ACTION :EVAL :CODE {_string(code)}))"
-
-
-def _string(text: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
-
-
-def _framed(message: str) -> str:
-    return f"{len(message):06x}{message}"  # In characters, not bytes.
