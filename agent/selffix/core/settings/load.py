@@ -1,5 +1,6 @@
 """Load the settings. Flags win over `SELFFIX_*` variables, and those over selffix.toml."""
 
+import codecs
 import difflib
 import io
 import os
@@ -8,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import webencodings
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -50,7 +50,9 @@ def _variables() -> dict[str, Any]:
 def read_toml(file: Path) -> dict[str, Any]:
     """Parse a TOML file, or raise a UsageError that says why it cannot be read."""
     try:
-        text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")
+        data = file.read_bytes()
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
         return tomllib.loads(io.StringIO(text, newline=None).read())  # Any line ending.
     except OSError as error:
         raise UsageError("bad-config", f"cannot read {file}: {error.strerror}") from error

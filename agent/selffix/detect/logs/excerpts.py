@@ -1,5 +1,6 @@
 """Reading whole logs once, from start to end."""
 
+import codecs
 import gzip
 import io
 import json
@@ -12,8 +13,6 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import cast
-
-import webencodings
 
 from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
@@ -83,10 +82,10 @@ def _read(
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     first = next(chunks, b"")
     whole = chain([first], chunks)
-    if webencodings.decode(first[:3], "utf-8")[1].name == "utf-8":
+    if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         yield from whole  # To decode it all would take longer than to sieve it.
     else:
-        yield from map(str.encode, webencodings.iter_decode(whole, "utf-8")[0])
+        yield from map(str.encode, codecs.iterdecode(whole, "utf-16", errors="replace"))
 
 
 def _chunks(log: str, size: int) -> Iterator[bytes]:
