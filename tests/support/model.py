@@ -1,4 +1,4 @@
-"""A scripted model behind a loopback HTTP server that speaks OpenAI's chat protocol."""
+"""A scripted model that speaks OpenAI's chat protocol, through respx or on a loopback socket."""
 
 import contextlib
 import json
@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 
 
@@ -15,7 +16,7 @@ def fenced(text, tag="python"):
     return f"{fence}{tag}\n{text.removesuffix(chr(10))}\n{fence}\n"
 
 
-class ScriptedModel:
+class Script:
     """Each request takes the next queued answer. With none left it gets an HTTP 400."""
 
     name = "openai/scripted"
@@ -24,15 +25,6 @@ class ScriptedModel:
         self.requests = []
         self.headers = []
         self._script = deque()
-        self._closed = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-
-    @property
-    def flags(self):
-        return ["--model", self.name, "--api-base", self.url]
 
     @property
     def prompts(self):
@@ -49,7 +41,7 @@ class ScriptedModel:
             if usage:
                 counts = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
                 body["usage"] = counts | {"total_tokens": sum(usage)}
-            handler.send(200, body | {"model": "scripted"})
+            return handler.send(200, body | {"model": "scripted"})
 
         self._script.append(answer)
 
@@ -67,6 +59,45 @@ class ScriptedModel:
 
     def overflow(self):
         self.error(400, "This model's maximum context length is 2048 tokens.")
+
+    def answer(self, headers, body, handler):
+        self.headers.append(headers)
+        self.requests.append(json.loads(body))
+        if not self._script:
+            self.error(400, "the scripted model has no reply left")
+        return self._script.popleft()(handler)
+
+
+class MockedModel(Script):
+    """Answers this process's requests through respx, so that no socket is opened."""
+
+    url = "http://model.invalid/v1"
+
+    def __init__(self, router):
+        super().__init__()
+        route = router.post(url__startswith=self.url)
+        route.side_effect = lambda request: self.answer(request.headers, request.content, self)
+
+    def send(self, status, body, headers=None):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json"} | (headers or {})
+        return httpx.Response(status, headers=headers, content=data)
+
+
+class ScriptedModel(Script):
+    """Answers on a loopback socket: for other processes, and for what only a socket can do."""
+
+    def __init__(self):
+        super().__init__()
+        self._closed = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def flags(self):
+        return ["--model", self.name, "--api-base", self.url]
 
     def hang(self):
         self._script.append(lambda _: self._closed.wait())
@@ -104,18 +135,12 @@ class ScriptedModel:
         self._server.shutdown()
         self._server.server_close()
 
-    def answer(self, handler):
-        self.headers.append(handler.headers)
-        self.requests.append(json.loads(handler.rfile.read(int(handler.headers["Content-Length"]))))
-        if not self._script:
-            self.error(400, "the scripted model has no reply left")
-        self._script.popleft()(handler)
-
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         with contextlib.suppress(ConnectionError):
-            self.server.model.answer(self)
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            self.server.model.answer(self.headers, body, self)
 
     def send(self, status, body, headers=None):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -29,7 +29,7 @@ SOURCES = {
     "person": "Edited by hand",
 }
 APPROVED, ROLLING_BACK = "approved", "rolling back: "
-"""How the note of an `applying` entry starts, which tells a swap from a rollback."""
+"""How the detail of an `applying` entry starts, for a swap and for a rollback."""
 NO_CORRELATION_ID = "; the host gave no correlation id"
 
 
@@ -88,7 +88,7 @@ def story(timeline: Sequence[Json]) -> list[Json]:
     for entry in timeline:
         event, detail = entry["event"], entry["detail"].removesuffix(NO_CORRELATION_ID)
         actor = entry["actor"]
-        if event == "applying" and detail.startswith(ROLLING_BACK):
+        if event == "applying" and entry["facts"]["rollback"]:
             event, detail = "rolling-back", detail.removeprefix(ROLLING_BACK)
         elif event == "applying":
             event, detail = "approved", detail.removeprefix(APPROVED).lstrip(";,: ")

@@ -8,7 +8,7 @@ from typing import get_args
 from selffix.core.errors import UsageError
 from selffix.core.files import real_path
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import EntryPoint, Incident, Kind, Tally
+from selffix.core.records.incidents import SCAN, EntryPoint, Incident, Kind, Tally
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.core.text import source_line
@@ -157,7 +157,7 @@ def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Probl
         source_line=source or None,
         entries=(EntryPoint(file=file),),
         evidence=("\n".join(listed),),
-        tallies=(Tally(channel="secondhand", log="scan"),),
+        tallies=(Tally(channel="secondhand", log=SCAN),),
     )
 
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.records.drafts import Candidate, Case, Draft, Outcome
-from selffix.core.records.verdicts import Proof, Verdict, at_least
+from selffix.core.records.verdicts import Finding, Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
 from selffix.repair.draft import OverBudgetError, RepairContext, Rung, mechanical, memory, model
@@ -142,7 +142,8 @@ def _sound(drafts: Iterable[Draft], work: RepairContext) -> Iterator[Candidate]:
         work.progress(f"checking a {draft.source} draft of {draft.file}")
         verdict = verify(work.case, draft, work.sandbox, work.settings)
         if verdict.verdict == "reject":
-            work.refuse(draft.content, _objections(verdict))
+            grounds = [it for it in verdict.findings if it.severity == "reject"]
+            work.refuse(draft.content, _objections(grounds), grounds[0].rule)
         else:
             yield Candidate(draft=draft, verdict=verdict)
 
@@ -154,11 +155,10 @@ def _rank(offer: Candidate, case: Case) -> tuple[bool, bool, int, int]:
     return offer.verdict.verdict != "pass", bool(offer.verdict.unproven), -proofs_met, len(diff)
 
 
-def _objections(verdict: Verdict) -> str:
+def _objections(findings: list[Finding]) -> str:
     return "\n".join(
         finding.rule + (f" (line {finding.line})" if finding.line else "") + f": {finding.message}"
-        for finding in verdict.findings
-        if finding.severity == "reject"
+        for finding in findings
     )
 
 

@@ -172,7 +172,7 @@ def _return(workspace: Workspace, held: QuarantinedSkill, actor: str) -> str | N
     with workspace.store.write() as tx:
         _forget(tx, held)
         note = f"{detail}; mend it, or ask for another draft with `selffix retry {held.incident}`"
-        tx.tickets.change(held.incident, note=note)
+        tx.tickets.change(held.incident, note=note, suggests_retry=True)
         tx.trail.add("released", detail, actor=actor, incident=held.incident, file=held.file)
     return problem
 

@@ -102,7 +102,7 @@ def _why_start_again(
 def _give_up(tx: Transaction, ticket: Ticket) -> None:
     cap = "proposals_per_incident"
     why = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
-    move(tx, ticket, Move.GIVE_UP, why, event="over-budget")
+    move(tx, ticket.but(suggests_retry=True), Move.GIVE_UP, why, event="over-budget")
     report_own_cap(tx, ticket.incident, ticket.budget, cap)
 
 
@@ -141,7 +141,8 @@ def _without_offer(
         tried = RepairInputs(sha256=attempt.digest, check_only=True)
     elif ticket.hint:
         ticket = ticket.but(note=f"{outcome.reason}; the reviewer's words are kept for a model")
-    return ticket.but(tried=tried), Move.GIVE_UP
+    out_of_proposals = outcome.result == "edited" and outcome.reproduced
+    return ticket.but(tried=tried, suggests_retry=out_of_proposals), Move.GIVE_UP
 
 
 def _without_model(digest: str | None) -> RepairInputs:

@@ -108,10 +108,10 @@ def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Attempt
 
 
 def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
-    if not ticket.note.startswith(reason):
+    if ticket.note != reason:
         with workspace.store.write() as tx:
             if now := tx.tickets.get(ticket.incident.id):  # It may have failed again since.
-                tx.tickets.put(now.but(note=reason).with_way_back())
+                tx.tickets.put(now.but(note=reason))
                 tx.trail.add("waiting", reason, incident=ticket.incident.id)
 
 

@@ -106,7 +106,7 @@ class Escalator:
         with self._store.write() as tx:
             if is_quarantined(tx, file):
                 advice = f"it is in quarantine: {release_hint(file)}"
-            elif "`selffix retry" in ticket.note:
+            elif ticket.suggests_retry:
                 advice = f"or mend {file} by hand"
             else:
                 advice = f"mend {file}, or ask for another draft with `selffix retry {id}`"
@@ -136,6 +136,7 @@ def _record(tx: Transaction, id: str, said: str, *steps: EscalationStep) -> str:
     """Add to the ticket as it is now, and return its note."""
     ticket = tx.tickets.get(id)
     assert ticket is not None
-    note = "; ".join(filter(None, (ticket.with_way_back().note, said)))
-    tx.tickets.put(ticket.but(note=note, escalated=(*ticket.escalated, *steps)))
-    return note
+    note = "; ".join(filter(None, (ticket.note, said)))
+    ticket = ticket.but(note=note, escalated=(*ticket.escalated, *steps))
+    tx.tickets.put(ticket)
+    return ticket.full_note

@@ -112,7 +112,7 @@ def _enter(
     if at_rest and not incident.repairable:
         ticket = ticket.but(note=incident.advice or "it is no skill's fault")
     elif opens and not worth_a_repair:
-        ticket = ticket.but(note=_ONLY_IN_THE_HOST)
+        ticket = ticket.but(note=_ONLY_IN_THE_HOST, suggests_retry=True)
     elif at_rest and worth_a_repair:
         ticket = ticket.but(note="")
     if opens or ripens:
@@ -122,7 +122,7 @@ def _enter(
     elif at_rest and worth_a_repair:
         move(tx, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
     else:
-        tx.tickets.put(ticket.with_way_back())
+        tx.tickets.put(ticket)
 
 
 def _failed_again(
@@ -134,12 +134,12 @@ def _failed_again(
 
 
 def _open(tx: Transaction, ticket: Ticket, how: Move) -> None:
-    incident, note = ticket.incident, ticket.with_way_back().note
+    incident, note = ticket.incident, ticket.but(state=how.target).full_note
     detail = f"{incident.file or ', '.join(incident.affected) or 'no skill'}: {incident.summary}"
     detail += f" ({note})" if note else ""
     detail += "" if incident.correlation_id else NO_CORRELATION_ID
     facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
-    move(tx, ticket, how, note, detail=detail, facts=facts)
+    move(tx, ticket, how, ticket.note, detail=detail, facts=facts)
 
 
 def _failing_version(tx: Transaction, catalog: Catalog, incident: Incident) -> str | None:

@@ -138,7 +138,7 @@ def _close_if_mended(tx: Transaction, catalog: Catalog, ticket: Ticket, recovery
     passed = recovery.passed(incident).union(ticket.passed)
     if incident.stops_loading:
         # What a scan found is for a scan to find gone: the host may never have minded it.
-        is_logged = any(tally.log != "scan" for tally in incident.tallies)
+        is_logged = bool(incident.tallies) and not incident.only_scanned
         works = is_logged and recovery.succeeded(incident) == incident.affected
     else:
         works = bool(passed) and passed >= {call.key for call in incident.inputs}

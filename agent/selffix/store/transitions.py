@@ -75,12 +75,11 @@ def move(
     id = ticket.incident.id
     if ticket.state not in how.sources:
         raise IllegalMoveError(f"incident {id} is {ticket.state}, which rules out {how.name}")
-    moved = ticket.but(state=how.target, note=note)
+    suggests_retry = ticket.suggests_retry and how.target == "stuck"
+    moved = ticket.but(state=how.target, note=note, suggests_retry=suggests_retry)
     if moved.state == "closed":
         detail = (detail or note) + "; no model has read the hint" if ticket.hint else detail
         moved = moved.but(hint="", edited=False, insisted=False, passed=())
-    else:
-        moved = moved.with_way_back()
     tx.tickets.put_moved(moved, was=ticket.state)
     tx.trail.add(
         event or how.event,
@@ -151,7 +150,10 @@ def advance(
     fix, id = moved.fix, moved.id
     ticket = tx.tickets.get(fix.incident.id)
     if ticket is None or (how := _move_after(moved, ticket)) is None:
-        tx.trail.add(state, note, actor=actor, incident=fix.incident.id, proposal=id)
+        facts: dict[str, JsonValue] = {}
+        if state == "applying":
+            facts["rollback"] = proposal.state != "pending"
+        tx.trail.add(state, note, actor=actor, incident=fix.incident.id, proposal=id, facts=facts)
         return moved
     ticket = ticket.but(tried=None, retry_at=0)
     if state in ("rejected", "rolled-back") and how is Move.LOSE_FIX:

@@ -44,7 +44,7 @@ class Public:
     def ticket(self, ticket: Ticket) -> Json:
         standing = {
             "state": ticket.state,
-            "note": self.mask(ticket.note),
+            "note": self.mask(ticket.full_note),
             "edited_since": ticket.edited,
         }
         return self.incident(ticket.incident) | standing | {"change": self._change(ticket)}

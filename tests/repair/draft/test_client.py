@@ -94,30 +94,30 @@ def test_an_http_error_is_one_masked_line_and_free(
     assert capfd.readouterr().out == ""
 
 
-def test_a_refused_connection_is_free(model, allowance):
-    model.close()
-    with pytest.raises(UnavailableError, match=f"cannot reach .* at {model.url}"):
-        ask(model, allowance)
+def test_a_refused_connection_is_free(served, allowance):
+    served.close()
+    with pytest.raises(UnavailableError, match=f"cannot reach .* at {served.url}"):
+        ask(served, allowance)
     assert allowance.spent == Usage(failed_calls=1)
 
 
 @pytest.mark.parametrize("stall", ["hang", "drip"])
-def test_a_reply_that_never_ends_meets_the_deadline_and_is_charged(model, allowance, stall):
-    getattr(model, stall)()
+def test_a_reply_that_never_ends_meets_the_deadline_and_is_charged(served, allowance, stall):
+    getattr(served, stall)()
     with pytest.raises(UnavailableError, match="deadline"):
-        ask(model, allowance, deadline_s=1)
+        ask(served, allowance, deadline_s=1)
     assert allowance.spent.calls == 1
     assert allowance.spent.tokens > 200
 
 
-@pytest.mark.parametrize("fail", [lambda model: model.error(401), lambda model: model.hang()])
-def test_a_fallback_answers_when_the_model_cannot(model, allowance, fail):
-    model.reply("warm")
-    try_model(settings_for(model))
-    fail(model)
-    model.reply("hello")
-    assert ask(model, allowance, deadline_s=4, fallback_models="openai/spare").text == "hello"
-    assert [body["model"] for body in model.requests[1:]] == ["scripted", "spare"]
+@pytest.mark.parametrize("fail", [lambda served: served.error(401), lambda served: served.hang()])
+def test_a_fallback_answers_when_the_model_cannot(served, allowance, fail):
+    served.reply("warm")
+    try_model(settings_for(served))
+    fail(served)
+    served.reply("hello")
+    assert ask(served, allowance, deadline_s=4, fallback_models="openai/spare").text == "hello"
+    assert [body["model"] for body in served.requests[1:]] == ["scripted", "spare"]
 
 
 def test_the_trial_call_is_tiny_and_does_not_hide_behind_a_fallback(model):

@@ -59,33 +59,33 @@ def bomb():
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_an_endless_reply_is_cut_and_charged_on_each_route(model, route):
-    model.flood()
+def test_an_endless_reply_is_cut_and_charged_on_each_route(served, route):
+    served.flood()
     allowance = money()
-    assert ask(model, allowance, route).too_large
+    assert ask(served, allowance, route).too_large
     (call,) = allowance.deeds
     assert (call.result, call.charged, call.tokens > 200) == ("too-large", True, True)
 
 
 @pytest.mark.parametrize("times", [1, 2])
-def test_a_packed_reply_is_cut_while_it_is_unpacked(model, times):
-    model.reply("This loads the route.")
-    ask(model, money())
+def test_a_packed_reply_is_cut_while_it_is_unpacked(served, times):
+    served.reply("This loads the route.")
+    ask(served, money())
     body = bomb() if times == 1 else gzip.compress(bomb())
-    model.raw(body, headers={"Content-Encoding": ", ".join(["gzip"] * times)})
+    served.raw(body, headers={"Content-Encoding": ", ".join(["gzip"] * times)})
     tracemalloc.start()
     try:
-        assert ask(model, money()).too_large
+        assert ask(served, money()).too_large
         assert tracemalloc.get_traced_memory()[1] < 20 * MB
     finally:
         tracemalloc.stop()
 
 
 @pytest.mark.parametrize("route", ROUTES[:4])
-def test_an_endless_error_keeps_the_meaning_of_its_status(model, route):
-    model.flood(status=401)
+def test_an_endless_error_keeps_the_meaning_of_its_status(served, route):
+    served.flood(status=401)
     with pytest.raises(UnavailableError) as raised:
-        ask(model, money(), route)
+        ask(served, money(), route)
     assert (raised.value.code, len(raised.value.message) < 1000) == ("model-key", True)
 
 

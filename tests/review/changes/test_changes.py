@@ -113,17 +113,17 @@ def test_a_change_is_named_though_its_failure_is_not_repairable(site, beats, cod
     beats.beat()
     found = ticket(beats)
     assert (found.incident.repairable, found.change.file) == (False, "share.py")
-    assert "selffix revert" in found.note
+    assert "selffix revert" in found.full_note
     site.fail("share.py", code, error)
     beats.beat()
-    assert (ticket(beats).incident.count, ticket(beats).note) == (2, found.note)
+    assert (ticket(beats).incident.count, ticket(beats).full_note) == (2, found.full_note)
 
 
 def test_a_deleted_helper_is_named(site, beats):
     (site.skills / "half.py").unlink()
     site.fail("share.py", "total / people", "ModuleNotFoundError: No module named 'half'")
     beats.beat()
-    assert ticket(beats).note.endswith("it began after a deletion removed half.py")
+    assert ticket(beats).full_note.endswith("it began after a deletion removed half.py")
 
 
 def test_an_incident_that_was_there_before_is_not_put_down_to_the_change(site, beats):

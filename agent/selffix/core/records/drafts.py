@@ -76,6 +76,8 @@ class Refusal(Record):
     """None when the reply held no draft."""
     reason: str
     by: Literal["selffix", "reviewer", "probation"]
+    code: str = ""
+    """For programs: the first rule that rejected the draft, or the code of the reply's error."""
 
 
 class Case(Snapshot):

@@ -3,7 +3,7 @@
 import json
 import re
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
@@ -30,6 +30,9 @@ TRENDS: tuple[Kind, ...] = ("degrading", "silent")
 
 SCRIPT = "__main__"
 """The function of a call that is a run of a script."""
+
+SCAN = "scan"
+"""Stands in a tally for the log, where a scan of the files found the failure."""
 
 _ERROR_WORDS = re.compile(r"(?i)\W*(?:\w*error|failed|failure|invalid|refused)\s*[:!]")
 _SORTED = json.JSONEncoder(sort_keys=True)
@@ -109,6 +112,26 @@ class Tally(Record):
     first_seen: datetime | None = None
 
 
+class Missing(NamedTuple):
+    """A package or an environment variable that the host lacks."""
+
+    kind: Literal["package", "variable"]
+    name: str
+
+    @property
+    def cause(self) -> str:
+        """The key under which an incident stores it, and which enters the fingerprint."""
+        return f"{self.kind} {self.name}"
+
+    @classmethod
+    def from_cause(cls, cause: str) -> "Missing | None":
+        """Read such a key. None for any other cause."""
+        match cause.split(" ", 1):
+            case ["package" | "variable" as kind, name]:
+                return cls(kind, name)
+        return None
+
+
 def _first_hit(incident: dict[str, Any]) -> tuple[str, ...]:
     entries, file = incident.get("entries"), incident.get("file")
     return (entries[0].file,) if entries else (file,) if file else ()
@@ -153,7 +176,7 @@ class Incident(Record):
     succeeded: tuple[str, ...] = ()
     """Those of `affected` that have worked since it last happened."""
     cause: str | None = None
-    """What in the environment is wrong, such as `dns` or `package requests`."""
+    """The key of what is wrong in the environment: a word such as `dns`, or a `Missing.cause`."""
     members: dict[str, int] = Field(default_factory=dict)
     """For a systemic incident: the count of each incident that it stands for."""
 
@@ -174,9 +197,19 @@ class Incident(Record):
         return self.while_loading or self.kind in ("syntax", "load")
 
     @property
+    def missing(self) -> Missing | None:
+        """The package or variable that the environment lacks, if that is the cause."""
+        return Missing.from_cause(self.cause or "")
+
+    @property
     def lacks_setup(self) -> bool:
         """A package or variable is missing, which only the code that asks for it will notice."""
-        return (self.cause or "").startswith(("package ", "variable "))
+        return self.missing is not None
+
+    @property
+    def only_scanned(self) -> bool:
+        """A scan of the files found it, and no host has logged it."""
+        return {tally.log for tally in self.tallies} == {SCAN}
 
     @property
     def is_hearsay(self) -> bool:

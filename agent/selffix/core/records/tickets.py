@@ -9,6 +9,7 @@ from selffix.core.records.base import Record
 from selffix.core.records.changes import Change
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import Incident
+from selffix.core.wording import ROLLING_BACK
 
 TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
 EscalationStep = Literal["restart", "quarantine", "person"]
@@ -37,6 +38,9 @@ class Ticket(Record):
     state: TicketState = "open"
     """`open` waits for a repair; `stuck` waits for a person."""
     note: str = ""
+    """Why it is in that state. People are shown `full_note`."""
+    suggests_retry: bool = False
+    """The note of this stuck ticket tells of `selffix retry` already."""
     budget: str
     """The incident whose allowance this one spends: its own, or the one whose fix led to it."""
     failed_sha256: str | None = None
@@ -85,22 +89,36 @@ class Ticket(Record):
                 return row | {"tried": RepairInputs(sha256=digest, model=model)}
         return row
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_an_older_note(cls, row: Any) -> Any:
+        """A row without `suggests_retry` holds that fact, and the `blame`, in its note."""
+        if not isinstance(row, dict) or "suggests_retry" in row or not row.get("note"):
+            return row
+        note = str(row["note"])
+        if row.get("change") and (blame := cls.model_validate(row | {"note": ""}).blame):
+            note = note.replace(f"; {blame}", "").removeprefix(blame).removeprefix("; ")
+        return row | {"note": note, "suggests_retry": "`selffix retry" in note}
+
     def with_hint(self, words: str) -> Self:
         """They join those that no model has read yet."""
         if words in self.hint.split("\n"):
             return self
         return self.but(hint=f"{self.hint}\n{words}".strip())
 
-    def with_way_back(self) -> Self:
-        """Its note then names the blamed change and how to undo it."""
+    @property
+    def full_note(self) -> str:
+        """The note as people see it: while unsolved, with the blamed change and how to undo it."""
+        return "; ".join(filter(None, (self.note, self.state != "closed" and self.blame)))
+
+    @property
+    def blame(self) -> str:
+        """A clause that names the blamed change and how to undo it. Empty if none is blamed."""
         if not (change := self.change):
-            return self
-        offer = f", and `selffix revert {self.incident.id}` offers the version before"
+            return ""
+        undo = f", and `selffix revert {self.incident.id}` offers the version before"
         did = "changed" if change.after else "removed"
-        words = f"it began after {change.description} {did} {change.file}" + offer * change.kept
-        if words in self.note:
-            return self
-        return self.but(note="; ".join(filter(None, (self.note, words))))
+        return f"it began after {change.description} {did} {change.file}" + undo * change.kept
 
 
 class TrailEntry(Record):
@@ -117,3 +135,11 @@ class TrailEntry(Record):
     correlation_id: str | None
     facts: dict[str, JsonValue]
     """Figures and names, for programs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_an_older_rollback(cls, row: Any) -> Any:
+        """An `applying` entry without the fact `rollback` tells it by how its detail starts."""
+        if isinstance(row, dict) and row.get("event") == "applying" and row.get("facts") == {}:
+            return row | {"facts": {"rollback": row["detail"].startswith(ROLLING_BACK)}}
+        return row

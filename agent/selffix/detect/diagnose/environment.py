@@ -14,6 +14,7 @@ from selffix.core.logtext.outages import (
     is_closed_pipe,
 )
 from selffix.core.logtext.tracebacks import Raised
+from selffix.core.records.incidents import Missing
 from selffix.detect.diagnose.locate import Paths, Place, stem_of
 from selffix.skills.closure import closure
 
@@ -124,10 +125,12 @@ def _cause_of(raised: Raised, place: Place | None, paths: Paths) -> Cause | None
         return _not_installed(module, raised, place, paths)
     if raised.name == "ImportError" and _NEEDS_PACKAGE.search(raised.message):
         said = raised.message.partition("\n")[0]
-        return Cause(f"package {said}", "Install what is missing where the host runs.")
+        return Cause(Missing("package", said).cause, "Install what is missing where the host runs.")
     if raised.name == "KeyError" and any(_reads_environment(f.path) for f in raised.frames[-1:]):
         name = raised.message
-        return Cause(f"variable {name}", f"Set the environment variable {name} for the host.")
+        return Cause(
+            Missing("variable", name).cause, f"Set the environment variable {name} for the host."
+        )
     if "timeout" in raised.name.lower() and _waited_for_network(raised, place):
         return NETWORK
     if broke_pipe(raised) and _is_on_a_socket(raised, place):
@@ -192,7 +195,7 @@ def _not_installed(module: str, raised: Raised, place: Place | None, paths: Path
     advice = (
         f"Install the package that provides {module!r} where the host runs, or check the spelling."
     )
-    return Cause(f"package {module}", advice)
+    return Cause(Missing("package", module).cause, advice)
 
 
 def is_mistaken(module: str, siblings: Iterable[str]) -> bool:

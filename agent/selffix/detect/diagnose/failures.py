@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.outages import CLOSED_PIPE, Cause, cause_in, is_closed_pipe, without_data
 from selffix.core.logtext.tracebacks import Raised
-from selffix.core.records.incidents import EntryPoint, Incident, Kind
+from selffix.core.records.incidents import EntryPoint, Incident, Kind, Missing
 from selffix.detect.diagnose import environment, fingerprint, shared_code
 from selffix.detect.diagnose.locate import Paths, Place, entry_at, stem_of
 from selffix.detect.diagnose.shared_code import changed_function
@@ -162,7 +162,7 @@ def _id(raised: Raised, place: Place | None, file: str | None, function: str | N
         return fingerprint.of_syntax(place.file, place.frame.source, raised.message)
     if place and (module := environment.missing_module(raised)):
         # Whether it is misspelt or not installed depends on other files; the id must not.
-        return fingerprint.of_trouble(file, f"package {module}")
+        return fingerprint.of_trouble(file, Missing("package", module).cause)
     if place:
         return fingerprint.of_exception(raised, place, function)
     if raised.frames and not file:

@@ -32,9 +32,9 @@ class RepairContext:
         """Those of earlier runs, then those of this one."""
         return [*self.case.refused, *self.refused]
 
-    def refuse(self, content: str | None, reason: str) -> None:
+    def refuse(self, content: str | None, reason: str, code: str = "") -> None:
         reason = self.masker.mask(reason)
-        self.refused.append(Refusal(content=content, reason=reason, by="selffix"))
+        self.refused.append(Refusal(content=content, reason=reason, by="selffix", code=code))
         self.progress(f"draft refused: {one_line(reason)}")
 
     def was_refused(self, content: str) -> bool:

@@ -12,7 +12,6 @@ from selffix.core.errors import RefusedError
 from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.text import with_unix_endings
 
-UNCHANGED = "the reply changed nothing"
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
 _THINKING_MARK = re.compile(
     rf"(?P<start><{_TAG}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>"
@@ -141,7 +140,7 @@ def code_blocks(answer: str, shown: str) -> list[str]:
     changed = [block for block in blocks if block.strip() != shown.strip()]
     quoted = len(changed) < len(blocks)
     if quoted and all(likeness(block, shown) < 0.5 for block in changed):
-        raise RefusedError("unchanged", UNCHANGED)
+        raise RefusedError("unchanged", "the reply changed nothing")
     return changed
 
 

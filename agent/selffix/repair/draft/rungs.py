@@ -11,7 +11,7 @@ from selffix.repair.draft.client import Client
 from selffix.repair.draft.context import RepairContext, one_line
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.provider import Reply, Request, TooLongError
-from selffix.repair.draft.reply import UNCHANGED, remark_in
+from selffix.repair.draft.reply import remark_in
 from selffix.repair.draft.reproduction import Target, calls_in, target_of
 from selffix.repair.draft.responses import MAX_BODY_BYTES
 from selffix.repair.draft.views import View, views_of
@@ -48,7 +48,7 @@ def model(work: RepairContext) -> Iterator[Draft]:
             try:
                 draft = _draft(work, view, reply)
             except RefusedError as error:
-                work.refuse(None, error.message)
+                work.refuse(None, error.message, error.code)
             else:
                 yield draft
     except TooLongError:
@@ -85,8 +85,7 @@ def _target(work: RepairContext) -> Target | None:
 
 def _only_copied(work: RepairContext) -> bool:
     """A weak model often hands the file back. Shown one function, it is likelier to edit it."""
-    reason = work.refused[-1].reason if work.refused else ""
-    return reason.startswith((UNCHANGED, "real-change"))
+    return bool(work.refused) and work.refused[-1].code in ("unchanged", "real-change")
 
 
 def _adopt(work: RepairContext, calls: list[Call]) -> None:

@@ -98,10 +98,10 @@ def blame(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
     if stored and stored.state != "closed" and stored.incident.repairable:
         return ticket
     if stored and incident.kind == "rejection" and not incident.repairable:
-        return ticket.with_way_back()  # It refused before, so no later change taught it to.
+        return ticket  # It refused before, so no later change taught it to.
     catalog = Catalog(settings)
     if deletion := _deletion(tx, catalog, incident):
-        return ticket.but(change=deletion).with_way_back()
+        return ticket.but(change=deletion)
     involved = {incident.file, *(entry.file for entry in incident.entries)}
     files = set().union(*map(catalog.family, involved))
     failed = incident.last_seen if stored else incident.first_seen
@@ -113,19 +113,20 @@ def blame(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
         and may_have_caused(tx, settings, catalog, change, incident)
     ]
     change = max(suspects, key=lambda c: (c.file == incident.file, c.seen, c.file), default=None)
-    return ticket.but(change=change).with_way_back()
+    return ticket.but(change=change)
 
 
 def _may_follow_a_change(incident: Incident) -> bool:
     """An upgrade can ask for a new package or variable, but it cannot cut the network."""
     if incident.cause:
-        return incident.cause.startswith(("package ", "variable "))
+        return incident.missing is not None
     return incident.repairable or incident.kind in ("rejection", "degrading")
 
 
 def _deletion(tx: Transaction, catalog: Catalog, incident: Incident) -> Change | None:
     """Of the module that is missing, if that was a file of the skills folder."""
-    module = (incident.cause or "").removeprefix("package ")
+    missing = incident.missing
+    module = missing.name if missing and missing.kind == "package" else None
     for file, digest in tx.versions.latest().items() if module else ():
         if module in path_endings(file) and not (catalog.root / file).exists():
             when = {"made": tx.now, "seen": tx.now}

@@ -100,6 +100,7 @@ class Faults:
         tried = means(self._workspace.settings, digest) if known.tried else None
         tried = known.tried if _only_checked(known) else tried
         found = {"edited": known.edited, "reproduced": known.reproduced, "insisted": False}
+        found["suggests_retry"] = known.suggests_retry
         self._move(ticket, Move.GONE if gone else Move.GIVE_UP, known.note, tried=tried, **found)
 
     def _request(self, id: str, ticket: Ticket, known: Ticket | None) -> None:
