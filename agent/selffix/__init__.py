@@ -1,4 +1,4 @@
 """selffix repairs the skills of a running host.
 
-The command line and `selffix.recorder.record` are public (see docs/cli.md). The rest is private.
+The command line and `selffix.recorder.record` are public (docs/commands.md). The rest is private.
 """

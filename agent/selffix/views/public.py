@@ -1,4 +1,4 @@
-"""The JSON that scripts depend on. Names here are never changed or removed (see docs/cli.md).
+"""The JSON that scripts depend on. Its names never change or go (see docs/commands.md).
 
 Text from logs is masked. `content` and `diff` hold the real bytes.
 """
