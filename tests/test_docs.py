@@ -1,4 +1,5 @@
 import re
+import subprocess
 import tomllib
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from selffix.core.settings import Settings
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def anchors(page):
@@ -23,3 +24,10 @@ def test_example_settings_load_and_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), (path, anchor)
+
+
+def test_each_page_that_the_source_names_exists():
+    folders = ("agent", "benchmarks", "deploy", "prompts", "sandbox", "scripts", "tests")
+    search = ["grep", "-rIo", "--exclude-dir=cases", r"\bdocs/[a-z/-]*\.\(md\|png\)"]
+    found = subprocess.check_output([*search, "Dockerfile", *folders], cwd=ROOT, text=True)
+    assert [it for it in found.splitlines() if not (ROOT / it.split(":")[1]).exists()] == []
