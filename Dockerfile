@@ -1,4 +1,4 @@
-# The sidecar; see docs/deployment.md. BASE is any Debian or Ubuntu with Python 3.11 or later in apt.
+# The sidecar; see docs/production.md. BASE is any Debian or Ubuntu with Python 3.11 or later in apt.
 ARG BASE=debian:bookworm-slim
 
 # The slow stage. It holds no source, so only a change to the lock builds it again.

@@ -1,4 +1,4 @@
-# selffix beside the example host; see docs/deployment.md. In this folder:
+# selffix beside the example host; see docs/production.md. In this folder:
 #   echo "SELFFIX_TOKEN=$(openssl rand -hex 24)" >.env
 #   docker compose up
 services:
@@ -36,7 +36,7 @@ services:
       - skills:/skills
       - logs:/logs:ro
       - state:/state
-      # This grants root on the machine. docs/deployment.md has the alternatives.
+      # This grants root on the machine. docs/production.md has the alternatives.
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
     # Root, to open that socket and to keep each skill's owner, whoever that is.
     user: "0:0"

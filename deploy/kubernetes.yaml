@@ -1,4 +1,4 @@
-# selffix as a second container in its host's pod; see docs/deployment.md.
+# selffix as a second container in its host's pod; see docs/production.md.
 # NOT RUN on a cluster. Build both images and put their names in place of YOUR_*_IMAGE.
 apiVersion: v1
 kind: PersistentVolumeClaim

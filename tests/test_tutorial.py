@@ -59,7 +59,9 @@ class Terminal:
 def matches(expected, printed):
     """Compare line by line. `...` stands for any lines, and a proposal's id for any other."""
     expected, printed = (PROPOSAL_ID.sub("ID", text) for text in (expected, printed))
-    lines = (r"(?:.*\n)*" if it == "..." else rf"{re.escape(it)} *\n" for it in expected.splitlines())
+    lines = (
+        r"(?:.*\n)*" if it == "..." else rf"{re.escape(it)} *\n" for it in expected.splitlines()
+    )
     return re.fullmatch("".join(lines), printed)
 
 

@@ -9,15 +9,16 @@ from selffix.core.settings.load import setting_names
 from tests.support import ROOT
 
 EXAMPLES = ["Dockerfile", "deploy/compose.yaml", "deploy/kubernetes.yaml", "deploy/selffix.service"]
+NO_SETTINGS = {"TOKEN", "SKILL", "FILE", "PATH"}  # The last three are given to reload commands.
 
 
 def text(name):
     return (ROOT / name).read_text()
 
 
-@pytest.mark.parametrize("name", [*EXAMPLES, "docs/deployment.md"])
+@pytest.mark.parametrize("name", [*EXAMPLES, "docs/production.md"])
 def test_each_variable_names_a_setting(name):
-    known = {setting.replace(".", "__").upper() for setting in setting_names()} | {"TOKEN"}
+    known = {setting.replace(".", "__").upper() for setting in setting_names()} | NO_SETTINGS
     used = set(re.findall(r"(?<!YOUR_)SELFFIX_(\w+)", text(name)))
     assert used and used <= known
 

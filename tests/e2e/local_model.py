@@ -1,4 +1,4 @@
-"""A real model heals a real AppDaemon. Opt-in: see docs/local-model.md."""
+"""A real model heals a real AppDaemon. Opt-in: see docs/contributing.md."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, and files that are no files, as the command line meets them."""
+"""The size limits of docs/troubleshooting.md and odd files, as the command line meets them."""
 
 import os
 

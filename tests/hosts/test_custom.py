@@ -7,7 +7,7 @@ from selffix.core.settings.profiles import host_names, host_of
 from tests.detect.diagnose.bench import events_of
 from tests.support import CASES, ROOT
 
-PAGE = (ROOT / "docs/hosts/custom.md").read_text()
+PAGE = (ROOT / "docs/hosts.md").read_text().partition("## Your own host")[2]
 
 
 def example(language):

@@ -1,6 +1,6 @@
 """Slips are seeded in healthy sources. A fix is right if it gives the tree of the healthy one.
 
-Run as a script, this prints the figures of docs/mechanical.md.
+Run as a script, this prints the figures of docs/figures.md.
 """
 
 import ast

@@ -56,7 +56,7 @@ def patch_of(workspace: Workspace, proposal: Proposal, warn: Callable[[str], Non
     if proposal.state not in ("pending", *APPLIED):
         warn(f"proposal {id} is {proposal.state}")
     if catalog.text(fix.file) == fix.content:
-        warn("the fix is already in this work tree; apply the patch elsewhere, or see docs/git.md")
+        warn("the fix is already in this work tree; apply it elsewhere, or see docs/reviewing.md")
     text = message(fix, id, test.account, redactor.prose)
     whole = mail(author, workspace.clock.time(), redactor.prose(subject_line(fix)), text, diff)
     return Patch(whole, test.path if test.text else None)

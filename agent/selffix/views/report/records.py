@@ -1,4 +1,4 @@
-"""A report as scripts get it. Names here are never changed or removed (see docs/report.md)."""
+"""A report as scripts get it. Names here are never changed or removed (see docs/commands.md)."""
 
 from datetime import datetime
 from typing import Literal
