@@ -15,6 +15,9 @@ pytest_plugins = [
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+# At the default of 700, the collector walks the large libraries' objects over and over.
+gc.set_threshold(10_000)
+
 _REAL_HOST_FIXTURES = {"appdaemon_python", "appdaemon_image", "errbot_python", "sidecar_image"}
 _LONGEST = (
     "tests/e2e/",

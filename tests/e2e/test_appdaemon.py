@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.support.fixes import fix_of, queue
-from tests.support.site import ZERO, Beats, until
+from tests.support.site import PATIENCE_S, ZERO, Beats, until
 
 APP = '''from appdaemon.adbase import ADBase
 
@@ -56,7 +56,7 @@ def ask(site, appdaemon_python):
 
     def ask(endpoint="share", **data):
         url = f"http://127.0.0.1:{port}/api/appdaemon/{endpoint}"
-        reply = httpx.post(url, json=data, trust_env=False, timeout=60)
+        reply = httpx.post(url, json=data, trust_env=False, timeout=PATIENCE_S)
         return reply.json()["share"] if reply.is_success else reply.status_code
 
     return ask
@@ -72,7 +72,6 @@ def test_one_fix_heals_the_app_and_one_that_fails_live_is_rolled_back(
         else {"host_python": str(appdaemon_python)}
     )
     site.configure(host="appdaemon", log=["host.log", "error.log"], sandbox=sandbox, **packages)
-    site.configure(probation={"duration_s": 3})
     site.use(model)
     site.watch()
 
@@ -83,7 +82,7 @@ def test_one_fix_heals_the_app_and_one_that_fails_live_is_rolled_back(
     site.json("approve", first["id"])
     until(lambda: site.state(first["id"]) == "probation")
     until(lambda: ask(total=6, people=0) == 0)
-    until(lambda: site.state(first["id"]) == "healed")
+    assert site.end_probation(first["id"]) == "healed"
 
     model.fix(FAILS_LIVE)
     assert ask(total="6", people=3) == 500

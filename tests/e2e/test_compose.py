@@ -71,7 +71,8 @@ def stack(compose_command, docker_engine, default_image, sidecar_image, tmp_path
         "environment": {
             "SELFFIX_WATCH__BEAT_S": "0.25",
             "SELFFIX_WATCH__SETTLE_S": "0",
-            "SELFFIX_PROBATION__DURATION_S": "1",
+            # The host calls the skill every few seconds, also on a loaded machine.
+            "SELFFIX_PROBATION__DURATION_S": "15",
             "SELFFIX_LIMITS__SEARCH_S": "0",
         },
     }

@@ -82,7 +82,6 @@ def test_fixes_heal_the_plugin_and_one_that_fails_live_is_rolled_back(
     site, say, model, errbot_python
 ):
     site.configure(host="errbot", host_python=str(errbot_python), reload=documented_reload())
-    site.configure(probation={"duration_s": 4})
     site.use(model)
     site.watch()
 
@@ -91,7 +90,7 @@ def test_fixes_heal_the_plugin_and_one_that_fails_live_is_rolled_back(
     assert say("!plugin reload Splitter") == "Computer says nooo"
     first = approve_next(site)
     assert say("!share 6 3") == "each gets 2"
-    until(lambda: site.state(first) == "healed")
+    assert site.end_probation(first, once_seen=["loaded"]) == "healed"
 
     model.fix(FAILS_LIVE)
     model.fix(GUARDED)
@@ -109,4 +108,5 @@ def test_fixes_heal_the_plugin_and_one_that_fails_live_is_rolled_back(
 
     third = approve_next(site)
     assert say("!share 6 0") == "each gets 0"
-    until(lambda: site.state(third) == "unverified")  # errbot logs no successes.
+    # errbot logs no successes.
+    assert site.end_probation(third, once_seen=["loaded"]) == "unverified"

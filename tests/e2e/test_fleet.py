@@ -7,13 +7,16 @@ import pytest
 
 from selffix.cli.review_queue import open_queue
 from selffix.review import edits
-from tests.support.site import DIVIDES, GUARDED, ZERO, Site, until
+from tests.support.site import DIVIDES, GUARDED, PATIENCE_S, ZERO, Site, until
 
 EDITED = GUARDED.replace("else 0", "else 0.0")
 NODE = {
     "watch": {"beat_s": 0.5},
     # The test says when a host has reloaded and whether it is well, so no step is a race.
-    "reload": {"command": "for _ in $(seq 450); do test -e reloaded && break; sleep 0.2; done"},
+    "reload": {
+        "command": f"timeout {PATIENCE_S} sh -c 'until test -e reloaded; do sleep 0.2; done'",
+        "timeout_s": PATIENCE_S,
+    },
     "probation": {"duration_s": 0.5, "checks": ["test ! -e unwell"]},
 }
 
@@ -59,7 +62,8 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     model.hang()
     model.fix(GUARDED)
     terms = {"model": model.name, "api_base": model.url, "drafting": {"reproduce": False}}
-    workers = [machine(name, "worker", fleet={"absent_s": 3}, **terms) for name in ("w1", "w2")]
+    # Long enough that a worker which is only starved of the processor does not pass for dead.
+    workers = [machine(name, "worker", fleet={"absent_s": 15}, **terms) for name in ("w1", "w2")]
     nodes = {
         name: machine(name, "watch", [("share.py", DIVIDES)], fleet={"node": name}, **NODE)
         for name in "abc"
@@ -70,7 +74,7 @@ def test_one_draft_outlives_its_worker_reaches_a_canary_first_and_is_recalled(
     for node in nodes.values():
         node.call("share", 4, 0, error=node.traceback("share.py", "total / people", ZERO))
     until(lambda: model.requests)
-    [killed] = [it for it in workers if "repairing" in it.watch_output()]
+    [killed] = until(lambda: [it for it in workers if "repairing" in it.watch_output()])
     killed.process.kill()
     [survivor] = [worker for worker in workers if worker is not killed]
     until(lambda: parts() == ["pending"] * 3, every_s=0.5)

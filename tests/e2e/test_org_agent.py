@@ -18,7 +18,7 @@ def test_skills_are_healed_and_a_fix_that_fails_live_is_rolled_back(site, model)
     shutil.copy(EXAMPLE / "skills" / LAMPS_FILE, site.skills)
     shutil.copy(EXAMPLE / "skills" / SHOPPING_FILE, site.skills)
     host = OrgHost(site)
-    site.configure(host="org-agent", reload={"socket": host.address}, probation={"duration_s": 3})
+    site.configure(host="org-agent", reload={"socket": host.address})
     site.watch("--from-start", *model.flags)
 
     def approved():
@@ -34,7 +34,7 @@ def test_skills_are_healed_and_a_fix_that_fails_live_is_rolled_back(site, model)
         "pass",
     )
     host.tell("buy some tea")
-    until(lambda: site.state(quote["id"]) == "healed")
+    assert site.end_probation(quote["id"]) == "healed"
     assert site.read(SHOPPING_FILE) == MENDED and host.logged("DISPATCH: Target SHOPPING")
 
     for text in (LAMPS.replace(":percent)", ":brightness)"), STILL_REFUSED, REFINED):
@@ -53,5 +53,5 @@ def test_skills_are_healed_and_a_fix_that_fails_live_is_rolled_back(site, model)
     site.json("resume")
     good = approved()
     host.tell("dim the lamps")
-    until(lambda: site.state(good["id"]) == "healed")
+    assert site.end_probation(good["id"]) == "healed"
     assert site.read(LAMPS_FILE) == REFINED and host.logged("DISPATCH: Target LAMPS")

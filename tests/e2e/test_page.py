@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from tests.support.browser import chromium, sign_in_link
-from tests.support.site import MENDED, NAME_ERROR, TYPO, until
+from tests.support.site import MENDED, NAME_ERROR, PATIENCE_S, TYPO, until
 
 SCRIPT = "<script>alert(1)</script>"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=PATIENCE_S * 1000)
 
 
-class FleetWorkspace:
+class Reviewer:
     """One sidecar and one browser. Each step breaks a skill of its own."""
 
     def __init__(self, site, browser):
@@ -21,6 +21,7 @@ class FleetWorkspace:
 
     def signed_in(self, **options):
         page = self.browser.new_context(**options).new_page()
+        page.set_default_timeout(PATIENCE_S * 1000)
         page.goto(self.link)
         return page
 
@@ -42,13 +43,13 @@ def test_a_reviewer_decides_in_the_browser(site):
     site.configure(sandbox="none", watch={"beat_s": 0.25})
     site.watch("--listen", "0")
     with chromium() as browser:
-        desk = FleetWorkspace(site, browser)
-        with without_complaints(desk.signed_in()) as page:
-            a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page)
-            a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, page)
-            markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page)
-            a_page_follows_anothers_decision_and_says_when_it_is_cut_off(desk, page)
-        a_rejection_needs_no_javascript(desk)
+        reviewer = Reviewer(site, browser)
+        with without_complaints(reviewer.signed_in()) as page:
+            a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(reviewer, page)
+            a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(reviewer, page)
+            markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(reviewer, page)
+            a_page_follows_anothers_decision_and_says_when_it_is_cut_off(reviewer, page)
+        a_rejection_needs_no_javascript(reviewer)
 
 
 @contextmanager
@@ -64,50 +65,50 @@ def without_complaints(page):
     assert [it for it in complaints if not str(it).endswith(expected)] == []
 
 
-def a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(desk, page):
+def a_fix_appears_by_itself_and_is_approved_and_rolled_back_by_key(reviewer, page):
     page.keyboard.press("/")
     page.keyboard.type("half typed")
-    desk.break_skill("keys.py")
+    reviewer.break_skill("keys.py")
     expect(page.locator("[data-row]", has_text="keys.py")).to_be_visible()
     expect(page.get_by_role("searchbox")).to_be_focused()
     expect(page.get_by_role("searchbox")).to_have_value("half typed")
 
-    page.goto(f"{desk.url}/?q=keys.py")
+    page.goto(f"{reviewer.url}/?q=keys.py")
     page.keyboard.press("j")
     with page.expect_navigation():
         page.keyboard.press("Enter")
     page.keyboard.press("Alt+a")
     page.dispatch_event("body", "keydown", {"key": "a", "repeat": True})
     assert page.locator("[aria-busy]").count() == 0
-    assert desk.site.read("keys.py") == TYPO
+    assert reviewer.site.read("keys.py") == TYPO
     page.keyboard.press("a")
     expect(page.locator(".notices")).to_contain_text("Approved")
-    assert desk.site.read("keys.py") == MENDED
+    assert reviewer.site.read("keys.py") == MENDED
 
     page.keyboard.press("b")
     page.keyboard.type("It should round up.")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#state")).to_have_text("Rolled back")
-    assert desk.site.read("keys.py") == TYPO
+    assert reviewer.site.read("keys.py") == TYPO
 
 
-def a_rejection_needs_no_javascript(desk):
-    page = desk.signed_in(java_script_enabled=False)
-    desk.open_fix(page, "plain.py")
+def a_rejection_needs_no_javascript(reviewer):
+    page = reviewer.signed_in(java_script_enabled=False)
+    reviewer.open_fix(page, "plain.py")
     page.locator("#open-reject").click()
     page.locator("#approve button").click(force=True)  # Behind the dialog, so it does nothing.
     page.get_by_label("Reason").fill("Wrong name.")
     page.get_by_role("dialog").get_by_role("button", name="Reject").click()
     expect(page.locator("#decision")).to_contain_text("Rejected: Wrong name.")
-    assert desk.site.read("plain.py") == TYPO
+    assert reviewer.site.read("plain.py") == TYPO
     page.context.close()
 
 
-def a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, page):
+def a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(reviewer, page):
     def saved(text):
         return "\ufeff" + f"\n{text}".replace("\n", "\r\n")
 
-    desk.open_fix(page, "edited.py", text=saved(TYPO))
+    reviewer.open_fix(page, "edited.py", text=saved(TYPO))
     first = page.url
     page.keyboard.press("e")
     editor, broken = page.locator("#content"), f"\n{MENDED}def </textarea>\n"
@@ -124,12 +125,12 @@ def a_refused_edit_comes_back_and_a_good_one_keeps_the_files_bom_and_crlf(desk, 
     assert not page.url.startswith(first)
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".notices")).to_contain_text("Approved")
-    assert desk.site.read("edited.py") == saved(mine)
+    assert reviewer.site.read("edited.py") == saved(mine)
 
 
-def markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page):
+def markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(reviewer, page):
     file = "<img src=x onerror=alert(1)>.py"
-    desk.open_fix(page, file, text=f"{TYPO}# {SCRIPT}\n", logged=f"failed for {SCRIPT}")
+    reviewer.open_fix(page, file, text=f"{TYPO}# {SCRIPT}\n", logged=f"failed for {SCRIPT}")
     page.keyboard.press("r")
     page.keyboard.type(f"a bad {SCRIPT}")
     page.keyboard.press("Control+Enter")
@@ -137,13 +138,13 @@ def markup_in_a_log_a_skill_a_file_name_and_a_reason_stays_text(desk, page):
         expect(page.locator(part)).to_contain_text(SCRIPT)
     assert page.locator("main script, main img").count() == 0
     for path in ("/?state=past", "/incidents", "/health"):
-        page.goto(desk.url + path)
+        page.goto(reviewer.url + path)
         expect(page.locator("main")).to_contain_text("<img src=x")
         assert page.locator("main script, main img").count() == 0
 
 
-def a_page_follows_anothers_decision_and_says_when_it_is_cut_off(desk, page):
-    desk.open_fix(page, "shared.py")
+def a_page_follows_anothers_decision_and_says_when_it_is_cut_off(reviewer, page):
+    reviewer.open_fix(page, "shared.py")
     page.keyboard.press("r")
     page.keyboard.type("Half a thought")
     csrf = page.locator("#approve [name=csrf]").input_value()

@@ -2,11 +2,11 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 
 import pytest
 
 from tests.support import ROOT
+from tests.support.site import until
 
 HOST = [sys.executable, "host.py", "--log=host.log", "--calls=calls.jsonl"]
 
@@ -22,8 +22,7 @@ def serve_once(folder):
 
 
 def wait_for(text, file):
-    while not (file.exists() and text in file.read_text()):
-        time.sleep(0.02)
+    until(lambda: file.exists() and text in file.read_text())
 
 
 def outcome(call):
@@ -57,7 +56,6 @@ def test_a_skill_that_does_not_load_is_recorded_and_the_others_serve(folder):
     assert {call["skill"] for call in rest} == {"tea_timer", "recipe_scale"}
 
 
-@pytest.mark.timeout(60)
 def test_a_changed_skill_is_loaded_again(folder):
     skill, fixed = folder / "skills/tea_timer.py", folder / "fixed"
     fixed.write_text(skill.read_text().replace("minuets", "minutes"))

@@ -1,6 +1,7 @@
 """Sound Lisp skills, and seeded ways to break them."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from selffix.core.records.drafts import Case, Usage
@@ -30,6 +31,7 @@ def mended(text, message="", file=FILE, others=(), settings=SETTINGS):
     return next((draft.content for draft in LispFormat().mend(case, settings)), None)
 
 
+@cache
 def spans(text, kind):
     return [
         (block.start + form.start, block.start + form.end)

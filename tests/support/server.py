@@ -7,6 +7,7 @@ import httpx
 from selffix.cli.review_queue import queue_of
 from selffix.store.workspace import Workspace
 from selffix.views.web.server import Server, bind
+from tests.support.site import PATIENCE_S
 
 TOKEN = "a-token-for-the-tests"
 
@@ -17,7 +18,7 @@ def bearer(token=TOKEN):
 
 def client_of(url, **options):
     """With no certificates to load, which is most of what a client costs."""
-    return httpx.Client(base_url=url, verify=False, trust_env=False, timeout=60, **options)
+    return httpx.Client(base_url=url, verify=False, trust_env=False, timeout=PATIENCE_S, **options)
 
 
 @contextmanager

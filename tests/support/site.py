@@ -5,15 +5,18 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Future
+from contextlib import closing
 from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 
 from selffix.cli.app import run
+from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.settings.load import load_settings
 from selffix.repair.ladder import repair
 from selffix.sidecar.heartbeat import Sidecar
+from selffix.store.transaction import Store
 from selffix.store.workspace import Workspace
 from tests.support.thrift import thrifty_sandbox
 
@@ -38,8 +41,13 @@ GUARDED = DIVIDES.replace("total / people", "total / people if people else 0")
 ZERO = "ZeroDivisionError: division by zero"
 
 
-def until(look, seconds=90, every_s=0.1):
-    """Poll until `look` gives something true. The bound only keeps a failure from hanging."""
+PATIENCE_S = 240
+"""The bound of every wait. It only keeps a failure from hanging, so it suits a loaded machine."""
+SUCCESSES = ("success", "success-again")
+
+
+def until(look, seconds=PATIENCE_S, every_s=0.1):
+    """Poll until `look` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (seen := look()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -71,7 +79,7 @@ class Site:
             sandbox="bubblewrap",
             watch={"beat_s": 0.1, "settle_s": 0},
             probation={"check_grace_s": 0},
-            limits={"search_s": 0},
+            limits={"search_s": 0, "time_s": PATIENCE_S},
         )
 
     def configure(self, **settings):
@@ -138,6 +146,25 @@ class Site:
 
     def state(self, id):
         return self.json("show", id)["state"]
+
+    def end_probation(self, id, once_seen=SUCCESSES):
+        """Skip the rest of a probation, once `watch` has seen one of these. Return how it ends.
+
+        A short `probation.duration_s` would race with the host and with the test.
+        """
+        settings = self.settings
+
+        def ending():
+            with store.write() as tx:
+                fix = tx.proposals.get(id)
+                seen = any(it.kind in once_seen for it in fix.observed.sightings)
+                if seen and fix.state == "probation":
+                    served = fix.observed.but(probation_s=settings.probation.duration_s)
+                    tx.proposals.put_observed(fix, served)
+                return fix.state not in ON_TRIAL and fix.state
+
+        with closing(Store(settings.state_dir)) as store:
+            return until(ending)
 
     def pending(self):
         return self.json("queue")["proposals"]

@@ -20,13 +20,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 ROOT = Path(__file__).parents[2]
-SWAPPING = ("/selffix/swap/", "/selffix/probation/")
+SWAPPING = ("/selffix/review/swap/", "/selffix/review/probation/")
 _EFFECTS = {
     *("os.rename", "os.remove", "os.chown", "os.chmod", "os.utime"),
     *("ctypes.dlsym", "subprocess.Popen"),
 }
-_WARM = ("sidecar", "review.reading", "public", "cli.logs", "hosts.custom")
-_PATIENCE_S = 30
+_WARM = ("cli.app", "cli.logs", "cli.watch", "sidecar.heartbeat", "views.public", "views.queries")
+_PATIENCE_S = 240  # As in tests.support.site, whose imports would change what the commands do.
 _SET_CHILD_SUBREAPER = 36
 
 
@@ -108,7 +108,7 @@ def _be_the_command(order, output):
 
 def _follow(order, output):
     """What it prints, up to its end or the moment to kill it."""
-    said, give_up_at, kill_at = "", time.monotonic() + 6 * _PATIENCE_S, None
+    said, give_up_at, kill_at = "", time.monotonic() + _PATIENCE_S, None
     while not (order["until"] and order["until"] in said):
         wait_s = max((kill_at or give_up_at) - time.monotonic(), 0)
         ready = select.select([output, 0], [], [], wait_s)[0]
@@ -149,7 +149,7 @@ def _launch(order):
 
 
 def _serve():
-    for module in ("cli", *_WARM):
+    for module in _WARM:
         importlib.import_module(f"selffix.{module}")
     importlib.import_module("sqlalchemy.dialects.sqlite")
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)

@@ -217,4 +217,4 @@ class Regression(Watch):
 
 
 class Tailing(Watch):
-    goal, inside, until = "pending", ("/selffix/watch/listener.py",), "\nstep 5 "
+    goal, inside, until = "pending", ("/selffix/sidecar/listener.py",), "\nstep 5 "

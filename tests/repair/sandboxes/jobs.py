@@ -1,5 +1,4 @@
 import contextlib
-import time
 from pathlib import Path
 from textwrap import dedent
 
@@ -46,10 +45,3 @@ def is_running(mark):
             if mark.encode() in path.read_bytes().split(b"\0"):
                 return True
     return False
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)

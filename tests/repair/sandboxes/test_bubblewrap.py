@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from selffix.core.errors import UnavailableError, UsageError
-from tests.repair.sandboxes.jobs import is_running, opened, record, wait_until
+from tests.repair.sandboxes.jobs import is_running, opened, record
+from tests.support.site import until
 
 SITE = "lib/python{}.{}/site-packages".format(*sys.version_info)
 
@@ -108,7 +109,7 @@ def test_a_sandbox_that_is_dropped_while_it_starts_leaves_no_process(tmp_path, m
     paused.chmod(0o755)
     with replace(sandbox, program=str(paused)).started() as link:
         assert b"child-pid" in link.receive()
-    wait_until(lambda: not is_running(mark))
+    until(lambda: not is_running(mark))
 
 
 def test_a_missing_program_is_named(tmp_path, monkeypatch):

@@ -18,7 +18,8 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes import images
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.sandboxes.docker import LABEL, OWNER_LABEL, this_process
-from tests.repair.sandboxes.jobs import is_running, job, opened, record, wait_until
+from tests.repair.sandboxes.jobs import is_running, job, opened, record
+from tests.support.site import until
 
 
 def refusal(**settings):
@@ -144,7 +145,7 @@ def test_an_engine_lost_during_a_job_is_not_the_jobs_fault(cut_engine, mark):
     sandbox = opened(sandbox="docker")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(sandbox.run, job(f"os.system('sleep {mark}')"))
-        wait_until(lambda: is_running(mark))
+        until(lambda: is_running(mark))
         cut_engine()
         with pytest.raises(UnavailableError, match="engine does not answer"):
             running.result()

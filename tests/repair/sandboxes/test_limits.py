@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from tests.repair.sandboxes.jobs import is_running, job, record, wait_until
+from tests.repair.sandboxes.jobs import is_running, job, record
 from tests.support import ROOT
+from tests.support.site import until
 
 
 def test_the_only_interface_is_loopback(sandbox):
@@ -122,22 +123,22 @@ def test_no_file_reaches_the_next_job(sandbox):
 
 def test_a_background_process_ends_with_the_job(sandbox, mark):
     record(sandbox, f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True); report()")
-    wait_until(lambda: not is_running(mark))
+    until(lambda: not is_running(mark))
 
 
 def test_a_job_ends_when_its_caller_is_killed(kind, mark, docker_engine):
     code = f"""
-from tests.sandboxes.jobs import job, opened
+from tests.repair.sandboxes.jobs import job, opened
 opened(sandbox={kind!r}, limits={{"time_s": 600}}).run(job("os.system('sleep {mark}')"))
 """
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as caller:
         try:
-            wait_until(lambda: is_running(mark))
+            until(lambda: is_running(mark))
             during = _containers(docker_engine)
         finally:
             caller.kill()
-    wait_until(lambda: not is_running(mark))
-    wait_until(lambda: not during & _containers(docker_engine))
+    until(lambda: not is_running(mark))
+    until(lambda: not during & _containers(docker_engine))
 
 
 def _containers(client):

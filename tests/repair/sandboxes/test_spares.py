@@ -17,8 +17,9 @@ from selffix.repair.sandboxes.exchange import opening
 from selffix.repair.sandboxes.spares import COUNT, Spares, with_spares
 from selffix.repair.verify.job import Run, run_job
 from selffix.repair.verify.protocol import Step
-from tests.repair.sandboxes.jobs import job, opened, wait_until
+from tests.repair.sandboxes.jobs import job, opened
 from tests.support import ROOT
+from tests.support.site import until
 
 WAITS = """
     early = not os.path.exists('late')
@@ -49,7 +50,7 @@ def begun(mark):
 
 
 def all_begun(mark):
-    wait_until(lambda: len(begun(mark)) == COUNT)
+    until(lambda: len(begun(mark)) == COUNT)
     return begun(mark)
 
 
@@ -61,16 +62,16 @@ def test_each_spare_serves_one_job_and_is_replaced(sandbox, mark):
         records = [spares.run(finished(mark, late)).record for _ in range(COUNT)]
         assert records == [{"early": True, "seen": False}] * COUNT
         assert not first & all_begun(mark)
-    wait_until(lambda: not begun(mark))
+    until(lambda: not begun(mark))
 
 
 def test_a_spare_that_died_does_not_fail_the_job(sandbox, mark):
     with closing(Spares(sandbox, waiting(mark))) as spares:
         for pid in all_begun(mark):
             os.kill(pid, signal.SIGKILL)
-        wait_until(lambda: not begun(mark))
+        until(lambda: not begun(mark))
         assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
-        wait_until(lambda: begun(mark))
+        until(lambda: begun(mark))
 
 
 def test_a_spare_that_the_engine_removed_does_not_fail_the_job(docker_engine, derive_image, mark):
@@ -85,7 +86,7 @@ def test_a_spare_that_the_engine_removed_does_not_fail_the_job(docker_engine, de
 
 def test_spares_go_when_their_process_is_killed(kind, mark):
     code = f"""
-from tests.sandboxes.test_spares import Spares, opened, waiting
+from tests.repair.sandboxes.test_spares import Spares, opened, waiting
 spares = Spares(opened(sandbox={kind!r}), waiting({mark!r}))
 input()
 """
@@ -94,7 +95,7 @@ input()
             all_begun(mark)
         finally:
             owner.kill()
-    wait_until(lambda: not begun(mark))
+    until(lambda: not begun(mark))
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,7 @@ def test_probes_that_were_started_early_keep_their_seeds():
     step = Step(action="call", file="skill.py", function="handle")
     runs = [Run(steps=(step,), seed=seed) for seed in (2, 3, 1, 2)]
     with closing(Spares(opened(sandbox="bubblewrap"), opening())) as spares:
-        wait_until(lambda: len(_probes_below(os.getpid())) == 2 * COUNT)
+        until(lambda: len(_probes_below(os.getpid())) == 2 * COUNT)
         answers = run_job(snapshot, runs, spares, settings)
     assert [answer.result for [answer] in answers] == ["2", "3", "1", "2"]
 
@@ -154,6 +155,6 @@ def test_no_sandbox_has_no_spares():
 
 def test_the_last_spare_waits_for_the_job_that_is_about_to_come(mark):
     with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark), hurried=True)) as spares:
-        wait_until(lambda: len(begun(mark)) == COUNT - 1)
+        until(lambda: len(begun(mark)) == COUNT - 1)
         assert spares.run(finished(mark, "report(early=early)")).record == {"early": True}
         assert len(all_begun(mark)) == COUNT

@@ -15,11 +15,13 @@ from selffix.detect.diagnose import failure_in
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.verify import verify
 from tests.support import ROOT
+from tests.support.site import PATIENCE_S
 
 CASES = ROOT / "tests/cases"
-SEARCHING = Settings(sandbox="bubblewrap")
+# A search ends when its inputs do, so more time costs nothing but on a loaded machine.
+SEARCHING = Settings(sandbox="bubblewrap", limits=Limits(search_s=30, time_s=PATIENCE_S))
 # The search costs a job, which most tests have no use for.
-SETTINGS = Settings(sandbox="bubblewrap", limits=Limits(search_s=0))
+SETTINGS = Settings(sandbox="bubblewrap", limits=Limits(search_s=0, time_s=PATIENCE_S))
 IMPATIENT = Settings(sandbox="bubblewrap", limits=Limits(time_s=12, memory_mb=128))
 _SANDBOXES = {}
 

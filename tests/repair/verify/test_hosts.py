@@ -1,6 +1,6 @@
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from tests.repair.verify.support import CASES, case_subject, check, verified
+from tests.repair.verify.support import CASES, SEARCHING, case_subject, check, verified
 
 APP = "divide/divide.py"
 
@@ -14,7 +14,7 @@ def test_an_appdaemon_app_loads_only_with_the_hosts_python(appdaemon_python):
     without = verified(snapshot, good)
     assert (without.verdict, without.proof) == ("pass", "parsed")
     assert "--host-python" in check(without, "load").detail
-    settings = Settings(sandbox="bubblewrap", host_python=appdaemon_python)
+    settings = SEARCHING.but(host_python=appdaemon_python)
     assert verified(snapshot, good, settings).proof == "loads"
 
 

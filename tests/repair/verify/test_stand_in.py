@@ -12,7 +12,7 @@ from selffix.repair.verify.job import Run, run_job
 from selffix.repair.verify.protocol import Step
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of
-from tests.repair.verify.support import CASES, SETTINGS, check, sandbox_for, verified
+from tests.repair.verify.support import CASES, SEARCHING, SETTINGS, check, sandbox_for, verified
 
 FILE = "divide/divide.py"
 LOGS = {"appdaemon": "error.log", "errbot": "host.log"}
@@ -24,7 +24,7 @@ def settings_for(request):
     def settings_for(host):
         if request.param == "absent":
             return SETTINGS
-        return Settings(sandbox="bubblewrap", host_python=request.getfixturevalue(f"{host}_python"))
+        return SEARCHING.but(host_python=request.getfixturevalue(f"{host}_python"))
 
     return settings_for
 

@@ -49,17 +49,15 @@ def test_from_well_through_a_failing_skill_and_a_pause_to_a_clean_stop(site):
 
 
 def test_a_real_sidecar_that_is_frozen_and_then_killed(site):
-    site.configure(health={"stall_s": 0.1})
+    def loop_states():
+        return {loop["state"] for loop in site.json("status")["sidecar"]["loops"]}
+
     process = site.watch()
+    until(lambda: loop_states() == {"ok"})
     with closing(Store(site.settings.state_dir)) as store, store.write():
         process.send_signal(signal.SIGSTOP)  # Never in mid-write, which would lock the store too.
         os.waitpid(process.pid, os.WUNTRACED)
-
-    def listen_has_stalled():
-        loops = site.json("status")["sidecar"]["loops"]
-        return {loop["name"]: loop["state"] for loop in loops}["listen"] == "stalled"
-
-    until(listen_has_stalled)
+    until(lambda: loop_states() == {"stalled"})
     assert agreed(site) == ("down", "stalled", ["stalled"], "failed")
     process.kill()
     process.wait()
