@@ -63,7 +63,8 @@ def test_a_draft_that_turns_every_call_away_is_unproven(host):
     lines, at = right.split("\n"), snapshot.incident.line - 1
     lines[at:at] = ["        if self is not None:", "            return None"]
     verdict = verified(snapshot, "\n".join(lines))
-    assert "turns the failing input away" in verdict.unproven.message
+    assert (verdict.verdict, verdict.proof) == ("caution", "loads")
+    assert "an input that works" in verdict.unproven.message
 
 
 @pytest.mark.parametrize("line", ["from errbot import botcommand", "import errbot.helpers"])

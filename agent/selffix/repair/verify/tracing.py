@@ -20,7 +20,7 @@ from selffix.skills.vocabulary import REFUSING
 
 _NOTHING = ("null", '""', "[]", "{}", "false")
 _NO_FRACTION = re.compile(r"\.0+\b")
-_OTHER_INPUTS_S = 4
+_OTHER_INPUTS_S = 8
 _GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
 _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"
 _TURNED_AWAY = Remark(
@@ -175,14 +175,21 @@ class _Tracing:
         return self._line is None or bool(lines.finished & self._heirs)
 
     def _kept(self, trial: Trial) -> bool:
-        """A result that is not the original's must at least not be that of the failing input."""
-        if not trial.draft.ok or trial.draft.lines.left & (self._rewrite.exits - self._heirs):
+        """Whether the draft still serves an input that went through the code that failed."""
+        _, original, draft = trial
+        if not (draft.ok and original.ok and original.result == draft.result):
+            # Another result must at least not be the one that the failing input gets.
+            as_if_failing = original.ok and draft.result == self._drafts[0][0].result
+            return self._works(draft) and not as_if_failing
+        # A new way out may skip work, unless it gives the answer that the work gave.
+        if draft.lines.left & (self._rewrite.exits - self._heirs) and not self._gives_a_value(
+            draft
+        ):
             return False
-        if not (trial.original.ok and trial.original.result == trial.draft.result):
-            return self._works(trial.draft) and not (
-                trial.original.ok and trial.draft.result == self._drafts[0][0].result
-            )
-        return self._line is None or bool(trial.draft.lines.finished & self._heirs)
+        return self._line is None or bool(draft.lines.finished & self._heirs)
+
+    def _gives_a_value(self, draft: Answer) -> bool:
+        return self._rewrite.gives_result(self._line) and not self._gives_up(draft)
 
     def _gives_up(self, draft: Answer) -> bool:
         """Whether code that is to give an answer gave nothing, or word of an error."""
@@ -200,7 +207,7 @@ class _Tracing:
             return [], True
         steps = [*load_steps(self._snapshot), *map(Step.calling, calls)]
         spare = 2 * self._start_s
-        run = self._run(steps).but(step_s=1 + spare, total_s=_OTHER_INPUTS_S + spare)
+        run = self._run(steps).but(step_s=2 + spare, total_s=_OTHER_INPUTS_S + spare)
         first, drafts, again = self._answers(run, self._of_draft(run), run)
         trials = map(Trial, run.steps, first, drafts)
         steady = [it.result for it in first] == [it.result for it in again]
