@@ -38,7 +38,8 @@ services:
       - state:/state
       # This grants root on the machine. docs/production.md has the alternatives.
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
-    # Root, to open that socket and to keep each skill's owner, whoever that is.
+    # Root, to open that socket and to keep each skill's owner, whoever that is. To do without,
+    # name the owner here, add the socket's group with group_add, and give it the state volume.
     user: "0:0"
     cap_drop: [ALL]
     cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, FSETID]

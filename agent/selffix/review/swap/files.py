@@ -71,6 +71,7 @@ class Replacement:
     def _build(self, stage: Path) -> None:
         was = self.target.stat()
         # Hosts compare whole seconds, and ignore a file that is not newer than the one they have.
+        # Python also serves stale bytecode for a file of the same size and second.
         later = max(int(time.time()), int(was.st_mtime) + 1)
         unfinished = _unfinished(stage)
         with os.fdopen(
