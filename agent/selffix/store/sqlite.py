@@ -1,4 +1,8 @@
-"""The store as one file in the state folder."""
+"""The store as one file in the state folder.
+
+It keeps SQLite's rollback journal. A write-ahead log needs shared memory, so it would fail on a
+network disk, and for a reader who cannot write to the folder.
+"""
 
 import sqlite3
 import time
