@@ -1,4 +1,9 @@
-"""Look for an input that nobody recorded, on which the draft no longer does what worked."""
+"""Look for an input that nobody recorded, on which the draft no longer does what worked.
+
+A counterexample counts only if it recurs alone, in fresh processes. Hypothesis and CrossHair are
+not used: they would have to be installed in the host's image, and serve only Python. They also draw
+from all that a type allows, and most differences found there concern no real caller.
+"""
 
 from functools import cache
 from typing import NamedTuple
