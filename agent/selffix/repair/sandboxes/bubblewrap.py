@@ -1,4 +1,9 @@
-"""A sandbox that needs no daemon: namespaces around this machine's own Python."""
+"""A sandbox that needs no daemon: namespaces around this machine's own Python.
+
+There is no cgroup, so memory is sampled, and a job can pass its limit briefly. When selffix is
+root, jobs run as a spare user id. Otherwise, before Linux 5.14, `limits.processes` also counts the
+user's other processes.
+"""
 
 import os
 import random
