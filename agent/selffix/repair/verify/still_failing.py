@@ -1,4 +1,8 @@
-"""Does the file still have the failure that was logged?"""
+"""Does the file still have the failure that was logged?
+
+A passing replay shows that a failure is gone only if an edit accounts for it. Otherwise the failure
+may depend on the time or on the host's state, and its incident stays.
+"""
 
 import re
 
