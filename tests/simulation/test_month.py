@@ -1,4 +1,10 @@
-"""One test a seed, as a month is too dear to run again for each thing that must hold of it."""
+"""One test a seed, as a month is too dear to run again for each thing that must hold of it.
+
+The real sidecar, store and sandbox run for 30 days on a fake clock, and their account is compared
+with the simulation's own record of what it planted. It has only Python skills and takes the beats
+one by one, so it does not try the sidecar's threads or its worker process. Nor does it reach the
+caps on tokens, money or sandbox time, or the fallback model.
+"""
 
 import os
 from collections import Counter
