@@ -1,4 +1,8 @@
-"""SIGKILL at each step of a swap and a rollback, and at random instants between them."""
+"""SIGKILL at each step of a swap and a rollback, and at random instants between them.
+
+A step is a system call that changes a file, the start of a command, or a commit. The product has no
+hooks for this.
+"""
 
 import random
 from contextlib import closing
