@@ -3,7 +3,7 @@ import pytest
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_names, host_of
-from selffix.hosts.hook import Hook, hook_of
+from selffix.hosts.hooks.base import Hook, hook_of
 from tests.detect.diagnose.bench import Bench, printed
 
 

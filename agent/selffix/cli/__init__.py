@@ -3,7 +3,3 @@
 from selffix.cli.app import main
 
 __all__ = ["main"]
-
-from selffix.cli.app import main
-
-__all__ = ["main"]

@@ -50,10 +50,10 @@ def require_logs(settings: "Settings") -> None:
 def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
     from selffix.core.settings.profiles import host_of
     from selffix.detect.diagnose import diagnose_excerpt
-    from selffix.detect.diagnose.wanted import sieve_for
+    from selffix.detect.diagnose.wanted_records import prefilter_for
     from selffix.detect.logs import read_excerpts
 
     signals = read_excerpts(
-        settings.log, host_of(settings).framing, sieve_for(settings, catalog), warn
+        settings.log, host_of(settings).framing, prefilter_for(settings, catalog), warn
     )
     return diagnose_excerpt(settings, catalog, signals)

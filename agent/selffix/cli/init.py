@@ -13,7 +13,7 @@ from selffix.cli.terminal import print_json, say, warn
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
 
 if TYPE_CHECKING:
-    from selffix.hosts.discover.guess import Survey
+    from selffix.hosts.discover.discovery import Discovery
 
 _HEADER = "# Settings for selffix. Paths are relative to this file. `selffix doctor` tries them."
 # Each setting's comment, and the example shown while it has no value. Without one it is left out.
@@ -45,12 +45,12 @@ def init(
 ) -> None:
     """Look at a host's folder and write a short selffix.toml there. Flags override its guesses."""
     from selffix.core.settings.load import DEFAULT_FILE
-    from selffix.hosts.discover.guess import survey
+    from selffix.hosts.discover.discovery import discover
 
     if not folder.is_dir():
         raise UsageError("no-folder", f"{folder} is not a folder; name the one that holds the host")
     file = _absolute(flags.pop("config", folder / DEFAULT_FILE))
-    found = survey(_absolute(folder), flags.get("host"))
+    found = discover(_absolute(folder), flags.get("host"))
     chosen = _choose(found, flags)
     _validate(chosen)
     values = {name: _saved(value, file.parent) for name, value in chosen.items()}
@@ -69,7 +69,7 @@ def init(
     say(f"Next:\n  selffix doctor{config}\n  selffix watch{config}")
 
 
-def _choose(found: "Survey", flags: Flags) -> Flags:
+def _choose(found: "Discovery", flags: Flags) -> Flags:
     guessed = {"host": found.host, "skills": found.layout.skills, "log": list(found.layout.logs)}
     if "image" not in flags:
         guessed["host_python"] = found.host_python
@@ -86,7 +86,7 @@ def _validate(chosen: Flags) -> None:
     check_host(load_settings(chosen, config=Path(os.devnull)))
 
 
-def _notes(found: "Survey", chosen: Flags) -> list[str]:
+def _notes(found: "Discovery", chosen: Flags) -> list[str]:
     notes = list(found.layout.notes)
     if not chosen["skills"].is_dir():
         notes.append(f"there is no folder {chosen['skills']}; set `skills` to the right one")

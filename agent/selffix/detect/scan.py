@@ -24,6 +24,8 @@ _SHOWN_PROBLEMS = 10
 
 
 class FileProblem(Record):
+    """A problem in one file, and whether it stops the skill from loading."""
+
     file: str
     problem: Problem
     """Its severity is for that file alone."""
@@ -31,37 +33,41 @@ class FileProblem(Record):
 
     @property
     def severity(self) -> str:
-        """For the skill: a script that does not parse fails only when it is run."""
+        """Return the severity for the skill: a script that does not parse fails only when run."""
         alone = self.problem.severity
         return "fault" if alone == "error" and not self.stops_skill else alone
 
 
 class ScanResult(Record):
+    """The problems found in one skill's files."""
+
     skill: Skill
     found: tuple[FileProblem, ...]
 
     @property
     def ok(self) -> bool:
+        """Whether the skill would load."""
         return not any(found.stops_skill for found in self.found)
 
 
 def hosted_skills(catalog: Catalog, settings: Settings) -> list[Skill]:
-    """Those of the kinds that the host loads; with no host named, all."""
+    """Return the skills in a format that the host loads; with no host named, all of them."""
     formats, named = host_of(settings).formats, "host" in settings.model_fields_set
     return [s for s in catalog.skills if not named or format_of(s.file).name in formats]
 
 
 def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[ScanResult]:
+    """Check each skill's files, and those that it needs in order to load."""
     needs = {skill.file: _needed_to_load(catalog, skill) for skill in skills}
     files = {file for skill in skills for file in (*skill.checked, *needs[skill.file])}
     problems = problems_in(catalog, settings, files)
-    return [_report(skill, needs[skill.file], problems) for skill in skills]
+    return [_result(skill, needs[skill.file], problems) for skill in skills]
 
 
 def touching(
-    catalog: Catalog, reports: Iterable[ScanResult], paths: Sequence[Path]
+    catalog: Catalog, results: Iterable[ScanResult], paths: Sequence[Path]
 ) -> list[ScanResult]:
-    """Those whose skill holds or uses one of these files, or a file in one of these folders."""
+    """Return the results whose skill holds or uses one of these files or folders."""
     for path in paths:
         if not (path.exists() or path.is_symlink()):
             raise UsageError("no-such-path", f"{path} does not exist; check the path")
@@ -72,13 +78,13 @@ def touching(
         seen = (catalog.root.resolve() / file, real_path(path))
         return any(not named.isdisjoint((it, *it.parents)) for it in seen)
 
-    return [report for report in reports if any(map(is_named, catalog.family(report.skill.file)))]
+    return [result for result in results if any(map(is_named, catalog.family(result.skill.file)))]
 
 
 def problems_in(
     catalog: Catalog, settings: Settings, files: Iterable[str]
 ) -> dict[str, list[Problem]]:
-    """For each of `files` that is in a known format."""
+    """Parse and lint each of `files` that is in a known format, and return its problems."""
     problems: dict[str, list[Problem]] = {}
     readable: dict[SkillFormat, dict[str, str]] = defaultdict(dict)
     for file in files:
@@ -113,7 +119,7 @@ def _needed_to_load(catalog: Catalog, skill: Skill) -> set[str]:
     return {file for file in catalog.reach(skill.file) if owner_of(file) is format}
 
 
-def _report(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> ScanResult:
+def _result(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> ScanResult:
     found = [
         FileProblem(file=file, problem=problem, stops_skill=stops)
         for file in sorted({*skill.files, *needed}, key=lambda file: (file != skill.file, file))
@@ -129,7 +135,7 @@ def incidents_of(
     problems: Mapping[str, Sequence[Problem]],
     severities: Sequence[str],
 ) -> Iterator[Incident]:
-    """One for each file, about the first of its worst problems. `severities` are worst first."""
+    """Yield an incident for each file, about its worst problem. `severities` are worst first."""
     for file, all_of_them in sorted(problems.items()):
         found = [p for severity in severities for p in all_of_them if p.severity == severity]
         if found:

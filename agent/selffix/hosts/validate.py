@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
-from selffix.hosts.hook import hook_of
+from selffix.hosts.hooks.base import hook_of
 
 
 def check_host(settings: Settings) -> None:

@@ -8,7 +8,7 @@ from selffix.core.files import real_path
 from selffix.core.masking.files import dummy_of, holds_credentials
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
-from selffix.hosts.hook import hook_of
+from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of, owner_of
 

@@ -6,15 +6,9 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings.sidecar import TriageSettings
 from selffix.detect.diagnose import fingerprint
-from selffix.detect.diagnose.grouping import (
-    as_one,
-    common_ids,
-    merge,
-    merge_all,
-    regrouped,
-    templates,
-)
+from selffix.detect.diagnose.grouping import merge, merge_all, merge_variants, regrouped
 from selffix.detect.diagnose.outages import apart_s, is_systemic, systemic
+from selffix.detect.diagnose.variants import common_ids, templates
 from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move, ticket_for
 
@@ -60,7 +54,7 @@ def fold_variants(tx: Transaction, found: list[Incident]) -> list[Incident]:
 
 def _gather(tx: Transaction, id: str, variants: list[Incident]) -> None:
     known = tx.tickets.get(id)
-    whole = as_one(id, [known.incident, *variants] if known else variants)
+    whole = merge_variants(id, [known.incident, *variants] if known else variants)
     ticket = ticket_for(tx, whole).but(incident=whole)
     for variant in variants:
         ticket = ticket.with_hint(ticket_for(tx, variant).hint)

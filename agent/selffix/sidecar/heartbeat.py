@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from selffix.core.records.tickets import TrailEntry
-from selffix.detect.logs.waker import Waker
+from selffix.detect.logs.watcher import LogWatcher
 from selffix.sidecar.clock import Jumps
 from selffix.sidecar.escalate import Escalator
 from selffix.sidecar.guard import Guard
@@ -81,7 +81,7 @@ class Sidecar:
         """Beat until `stop`. A swap that is under way is finished first."""
         self._workspace.remember_settings()
         settings = self._workspace.settings
-        with closing(self), Waker(settings.log, self._wake):
+        with closing(self), LogWatcher(settings.log, self._wake):
             self.beat()
             log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
             self._role.start()

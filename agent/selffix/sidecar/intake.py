@@ -10,8 +10,8 @@ from selffix.core.settings import Settings
 from selffix.core.wording import NO_CORRELATION_ID
 from selffix.detect.diagnose import merge, summarise
 from selffix.detect.diagnose.grouping import merge_all
-from selffix.detect.diagnose.outages import Spells
-from selffix.detect.diagnose.recovery import Recovery
+from selffix.detect.diagnose.outages import OutageTracker
+from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.changes.tracking import blame
 from selffix.review.probation.judge import host_has_loaded
 from selffix.sidecar.cases import means
@@ -28,7 +28,7 @@ _ONLY_IN_THE_HOST = (
 
 
 def take_in(tx: Transaction, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
-    spells, recovery = Spells(settings.triage), Recovery()
+    spells, recovery = OutageTracker(settings.triage), RecoveryTracker()
     found = summarise(spells.sift(map(recovery.see, events)))
     tx.calls.add(found.calls)
     for group in spells.groups():

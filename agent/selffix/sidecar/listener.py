@@ -10,9 +10,9 @@ from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.signals import Cursor
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose import Diagnoser
-from selffix.detect.diagnose.wanted import sieve_for
+from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import Tail
-from selffix.detect.logs.gaps import is_whole
+from selffix.detect.logs.tail import is_complete
 from selffix.review.probation.observe import complaints, observe, on_trial
 from selffix.review.quarantine import CatalogWithHeld, quarantined
 from selffix.sidecar.intake import take_in
@@ -35,7 +35,7 @@ class Listener:
         self._trouble = trouble
         self._from_start = from_start
         self._framing = host_of(self._settings).framing
-        self._sieve = sieve_for(self._settings)
+        self._prefilter = prefilter_for(self._settings)
         self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
         self._tail: Tail | None = None
         self._committed: list[Cursor] = []
@@ -65,7 +65,9 @@ class Listener:
             self._trends = TrendWatch(tx, self._settings)
             self._silence = Silence(tx, self._settings)
         logs, cursors = self._settings.log, self._committed
-        self._tail = Tail(logs, self._framing, cursors, self._from_start, self._clock, self._sieve)
+        self._tail = Tail(
+            logs, self._framing, cursors, self._from_start, self._clock, self._prefilter
+        )
         if joined := self._tail.joined_at_the_end:
             with self._store.write() as tx:
                 tx.tickets.forget_positions(joined)
@@ -89,7 +91,7 @@ class Listener:
                 trials = on_trial(tx, self._settings)
                 take_in(tx, self._settings, catalog, events)
                 for proposal in trials:
-                    readable = is_whole(reading, self._settings.log)
+                    readable = is_complete(reading, self._settings.log)
                     seen = [*events, *complaints(proposal.fix, reading.signals)]
                     observed = observe(proposal, seen, elapsed_s, logs_readable=readable)
                     tx.proposals.put_observed(proposal, observed)

@@ -8,8 +8,8 @@ from selffix.core.records.base import Record
 from selffix.core.records.incidents import Event
 from selffix.core.records.traffic import hits
 from selffix.core.settings import Settings
-from selffix.detect.diagnose.series import Errors, Measure, Rise, Series
-from selffix.detect.diagnose.trends import History, degrading, degrading_id, measures
+from selffix.detect.diagnose.series import ErrorRate, Measure, Rise, Series
+from selffix.detect.diagnose.trends import CallHistory, degrading, degrading_id, measures
 from selffix.sidecar import triage
 from selffix.sidecar.intake import file_condition
 from selffix.skills.catalog import Catalog
@@ -30,7 +30,7 @@ class _Raised(Record):
     time: float
 
 
-class _History(History):
+class _History(CallHistory):
     detail: int = 4
     """Less will do for a rise that is seen while it is new, and this is stored often."""
     looked: dict[str, int] = Field(default_factory=dict)
@@ -90,7 +90,7 @@ class TrendWatch:
                     self._close_if_recovered(tx, id, series)
                 continue
             rise = series.rise(measure, min_calls, CHANCE_OF_FALSE_ALARM, looked)
-            if rise and not (measure.name == Errors.name and _is_in_outage(tx, file)):
+            if rise and not (measure.name == ErrorRate.name and _is_in_outage(tx, file)):
                 where = {"file": file, "measure": measure.name, "channel": channel}
                 self._raised[id] = _Raised(**where, rise=rise, count=series.count, time=tx.now)
                 incident = degrading(file, measure, rise, history.last_seen)
@@ -100,7 +100,7 @@ class TrendWatch:
         raised = self._raised[id]
         measure, min_calls = self._measures[raised.measure], self._settings.trends.min_calls
         if latest := series.recovery(measure, raised.rise, min_calls, raised.count):
-            words = f"is back at {measure.spell(measure.level(latest))}"
+            words = f"is back at {measure.format(measure.level(latest))}"
             self._close(tx, id, "recovered", words, keep=latest.calls)
 
     def _overdue(self, now: float) -> list[str]:

@@ -9,7 +9,7 @@ from selffix.core.records.incidents import TRENDS, Incident
 from selffix.core.records.proposals import APPLIED
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
-from selffix.detect.diagnose.recovery import Recovery
+from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.quarantine import is_quarantined
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
@@ -23,7 +23,7 @@ def outages(tx: Transaction, settings: Settings) -> list[Incident]:
 
 
 def note_successes(
-    tx: Transaction, settings: Settings, catalog: Catalog, recovery: Recovery
+    tx: Transaction, settings: Settings, catalog: Catalog, recovery: RecoveryTracker
 ) -> None:
     """Close what the skills' own calls show to be over."""
     for ticket in tx.tickets.all("open", "stuck"):
@@ -128,7 +128,9 @@ def _flaps(tx: Transaction, settings: Settings, incident: Incident) -> bool:
     return any(entry.incident == incident.id for entry in recent)
 
 
-def _close_if_mended(tx: Transaction, catalog: Catalog, ticket: Ticket, recovery: Recovery) -> None:
+def _close_if_mended(
+    tx: Transaction, catalog: Catalog, ticket: Ticket, recovery: RecoveryTracker
+) -> None:
     """An edit, and then a success of what had failed: the loading, or each of the inputs."""
     incident = ticket.incident
     if not incident.file or (ticket.hint and ticket.insisted):

@@ -2,7 +2,7 @@
 
 from selffix.core.records.traffic import hit_of
 from selffix.core.settings import Settings
-from selffix.detect.diagnose.trends import History, Trends, measures
+from selffix.detect.diagnose.trends import CallHistory, Trends, measures
 from selffix.sidecar.trends import CHANCE_OF_FALSE_ALARM
 from tests.support.traffic import SHAPES, calls, events
 
@@ -19,7 +19,7 @@ def diagnosed(made):
 
 def first_raised(made):
     """The number of the call at which a look after every call first sees a rise."""
-    history, looked, least = History(detail=4), {}, SETTINGS.trends.min_calls
+    history, looked, least = CallHistory(detail=4), {}, SETTINGS.trends.min_calls
     for number, event in enumerate(events(made)):
         history.add(event, hit_of(event))
         for measure in measures(SETTINGS):

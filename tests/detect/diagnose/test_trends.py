@@ -4,7 +4,7 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.core.settings.sidecar import TrendSettings as Least
-from selffix.detect.diagnose.series import Errors, Latency, Series, fisher
+from selffix.detect.diagnose.series import ErrorRate, Latency, Series, fisher
 from selffix.detect.diagnose.trends import Trends
 from selffix.sidecar.trends import CHANCE_OF_FALSE_ALARM
 from tests.support.traffic import SHAPES, calls, events, log
@@ -89,7 +89,7 @@ def test_skills_and_measures_are_judged_apart_under_stable_ids():
 
 @pytest.mark.parametrize(("shape", "errors"), [*zip(SHAPES, (0.02, 0.05, 0.15, 0.3), strict=True)])
 def test_steady_noise_raises_nothing_however_often_it_is_looked_at(shape, errors):
-    series, measures = Series(), (Latency(Least()), Errors(Least()))
+    series, measures = Series(), (Latency(Least()), ErrorRate(Least()))
     for call in calls(5000, shape=shape, errors=errors):
         looked = series.count
         series.add(*call)

@@ -10,9 +10,9 @@ from pydantic_core import to_json
 
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import Tail, follower, read_excerpts
-from selffix.detect.logs.entry import MAX_LINE_CHARS, MAX_PROSE_LINES
 from selffix.detect.logs.framer import Framer, signals_of
 from selffix.detect.logs.lines import MAX_LINE
+from selffix.detect.logs.pending_record import MAX_LINE_CHARS, MAX_PROSE_LINES
 
 BLOCKS = Framing(block_start=r"^==  \S", block_end="^====$")
 PARTS = (

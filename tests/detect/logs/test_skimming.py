@@ -7,11 +7,11 @@ import pytest
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose import diagnose_excerpt
-from selffix.detect.diagnose.wanted import sieve_for
+from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import excerpts, read_excerpts
-from selffix.detect.logs.prefilter import sieve as sieving
+from selffix.detect.logs.prefilter import gaps as sieving
 from selffix.skills.catalog import Catalog
-from tests.detect.logs.test_sieve import SKILLS, TRACEBACK
+from tests.detect.logs.test_prefilter import SKILLS, TRACEBACK
 
 SETTINGS = Settings(skills=SKILLS)
 STAMP = "2026-03-01 10:00:00,123"
@@ -32,19 +32,19 @@ def small_chunks(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def sieve():
-    return sieve_for(SETTINGS, Catalog(SETTINGS))
+def prefilter():
+    return prefilter_for(SETTINGS, Catalog(SETTINGS))
 
 
 @pytest.fixture
-def read(tmp_path, sieve):
+def read(tmp_path, prefilter):
     """Gives how many records were read, and the incidents."""
 
-    def read(*texts, sieve=sieve):
+    def read(*texts, prefilter=prefilter):
         logs = [tmp_path / f"{number}.log" for number in range(len(texts))]
         for log, text in zip(logs, texts, strict=True):
             log.write_text(text)
-        signals = list(read_excerpts([*map(str, logs)], host_of(SETTINGS).framing, sieve))
+        signals = list(read_excerpts([*map(str, logs)], host_of(SETTINGS).framing, prefilter))
         return len(signals), diagnose_excerpt(SETTINGS, Catalog(SETTINGS), signals).incidents
 
     return read
@@ -55,7 +55,7 @@ def trends(incidents):
 
 
 def test_rare_failures_come_out_the_same_though_few_successes_are_read(read):
-    (skimmed, incidents), (whole, expected) = read(RARELY), read(RARELY, sieve=None)
+    (skimmed, incidents), (whole, expected) = read(RARELY), read(RARELY, prefilter=None)
     assert incidents == expected
     assert [incident.count for incident in incidents] == [5]
     assert skimmed < whole / 20
@@ -77,13 +77,13 @@ def test_a_rise_at_the_end_of_a_long_log_is_found(read, failures):
 @pytest.mark.parametrize("others", [0, 2])
 def test_a_short_log_is_not_skimmed(read, others):
     logs = GOOD * 2 * LINES_OF_A_CHUNK + BAD, *[DULL] * others
-    assert read(*logs) == read(*logs, sieve=None)
+    assert read(*logs) == read(*logs, prefilter=None)
 
 
 def test_a_skill_that_is_seldom_called_keeps_its_whole_history(read):
     calls = [GOOD] * 40 + [GOOD, BAD] * 20
     log = "".join(call + DULL * (LINES_OF_A_CHUNK // 3) for call in calls)
-    assert trends(read(log)[1]) == trends(read(log, sieve=None)[1]) != []
+    assert trends(read(log)[1]) == trends(read(log, prefilter=None)[1]) != []
 
 
 def test_successes_that_tell_their_duration_are_all_read(read):
@@ -92,7 +92,7 @@ def test_successes_that_tell_their_duration_are_all_read(read):
         return f"{json.dumps(line)}\n" * count
 
     log = calls(100, 3000) + calls(900, 3000)
-    assert trends(read(log)[1]) == trends(read(log, sieve=None)[1]) != []
+    assert trends(read(log)[1]) == trends(read(log, prefilter=None)[1]) != []
 
 
 def test_skimming_one_log_leaves_the_call_records_of_another_alone(read):

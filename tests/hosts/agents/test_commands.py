@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.hosts.agents.commands import invocations
+from selffix.hosts.hooks.agents.commands import invocations
 
 
 @pytest.mark.parametrize(

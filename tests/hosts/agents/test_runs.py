@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from selffix.hosts.agents.transcripts import MOST_REMEMBERED
+from selffix.hosts.hooks.agents.transcripts import MOST_REMEMBERED
 from tests.hosts.agents.desk import AGENTS, SCRIPT, THERE, codex, codex_call, codex_output, hermes
 
 RUN = f"python {THERE}/{SCRIPT}"

@@ -14,9 +14,9 @@ from selffix.core.settings.hosts import Framing
 from selffix.core.settings.profiles import host_of
 from selffix.core.settings.sidecar import loopback_address
 from selffix.detect.logs import read_excerpts
+from selffix.detect.logs.file_names import STDIN, expand
 from selffix.detect.logs.follower import why_not_followed
 from selffix.detect.logs.lines import SAMPLE_BYTES
-from selffix.detect.logs.patterns import STDIN, expand
 from selffix.review.swap.reload import pid_in
 from selffix.skills.registry import FORMATS
 

@@ -1,4 +1,4 @@
-"""Look up a host's profile: a TOML file in `hosts/`, or a `[hosts.NAME]` table of the settings."""
+"""Look up a host's profile: a file in `hosts/profiles/`, or a `[hosts.NAME]` table."""
 
 import tomllib
 from functools import cache
@@ -9,7 +9,7 @@ from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import CustomHost, LogProfile, Naming
 
-_PROFILES = "selffix.hosts"
+_PROFILES = "selffix.hosts.profiles"
 
 _RELOAD_ADVICE = (
     "Unless this host watches its files, set reload.command, or reload.signal and reload.pid_file."
@@ -26,7 +26,7 @@ class Host(LogProfile):
     """The kinds of skill that it loads."""
     dialect: str = "agent-skills"
     """Whose reading of SKILL.md it shares."""
-    hook: str = "selffix.hosts.hook:Hook"
+    hook: str = "selffix.hosts.hooks.base:Hook"
     """A `Hook`, as `module:Class`. It is imported when a log is first read."""
 
     names: tuple[Naming, ...] = ("skill", "path")

@@ -1,4 +1,8 @@
-"""Tell what log records mean for the skills, and group the failures into incidents."""
+"""Tell what log records mean for the skills, and group the failures into incidents.
+
+Start at `diagnoser`, which turns records into events. `blame`, `failures` and `locate` tie a
+failure to a skill file, `fingerprint` gives it an id, and `grouping` merges those with one id.
+"""
 
 from selffix.core.records.incidents import Diagnosis
 from selffix.detect.diagnose.diagnoser import Diagnoser

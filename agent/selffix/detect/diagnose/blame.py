@@ -1,4 +1,4 @@
-"""Turn what a record says of a failure into incidents, against one catalog."""
+"""Turn what a record says of a failure into incidents, each tied to the skill at fault."""
 
 import re
 from functools import lru_cache
@@ -8,16 +8,18 @@ from selffix.core.records.incidents import EntryPoint, Incident, Kind
 from selffix.core.settings.hosts import FailureRule
 from selffix.core.text import source_line
 from selffix.detect.diagnose import environment, fingerprint
-from selffix.detect.diagnose.duplicates import gives_no_cause
 from selffix.detect.diagnose.failures import from_exception, from_words
-from selffix.detect.diagnose.grouping import ripened
-from selffix.detect.diagnose.locate import Names
+from selffix.detect.diagnose.grouping import repairable_if_recurred
+from selffix.detect.diagnose.locate import NameResolver
 from selffix.detect.diagnose.shared_code import at_shared_module
+from selffix.detect.diagnose.vague_reports import gives_no_cause
 from selffix.skills.registry import format_of
 
 
 class Blame:
-    def __init__(self, names: Names, recurrences: int) -> None:
+    """Makes incidents of tracebacks, plain words and matched rules, for one catalog."""
+
+    def __init__(self, names: NameResolver, recurrences: int) -> None:
         self.names = names
         self._recurrences = recurrences
         # A storm repeats one traceback, which is then read once.
@@ -36,6 +38,7 @@ class Blame:
         kind: Kind | None = None,
         advice: str | None = None,
     ) -> Incident:
+        """Return the incident for a failure that has no traceback."""
         ending = re.search(r"(?:^|: )([\w.]+(?:Error|Exception|Timeout)(?::.*|$))", text)
         raised = tracebacks.parse_line(ending[1]) if ending and kind in (None, "load") else None
         if not raised and (missing := re.search(r"No module named '[\w.]+'$", text)):
@@ -47,6 +50,7 @@ class Blame:
     def for_rule(
         self, rule: FailureRule, match: re.Match[str], named: EntryPoint | None
     ) -> Incident:
+        """Return the incident for a record that one of the host's failure rules matched."""
         groups = match.groupdict()
         if rule.secondhand and not groups.get("message"):
             return self._without_cause(rule, match.string, named)
@@ -65,7 +69,9 @@ class Blame:
     def _awaiting_more(self, incident: Incident) -> Incident:
         times = self._recurrences
         advice = environment.NOT_YET.format(times)
-        return ripened(incident.but(repairable=False, advice=advice, repairable_at=times))
+        return repairable_if_recurred(
+            incident.but(repairable=False, advice=advice, repairable_at=times)
+        )
 
     def _without_cause(self, rule: FailureRule, text: str, named: EntryPoint | None) -> Incident:
         if named:  # The line may list other skills too, which must not change this one's id.

@@ -1,4 +1,4 @@
-"""Call records: one JSON object for each invocation of a skill."""
+"""Read a record's structured facts: a skill's call, its duration and its correlation id."""
 
 import re
 import sys
@@ -23,6 +23,7 @@ _BLANKS = ("none", "null", "nil")
 
 
 def duration_ms(signal: Signal) -> float | None:
+    """Return how long the record says that its call took, if it gives a valid figure."""
     given = signal.fields.get("duration_ms") if signal.fields else None
     if isinstance(given, bool) or not isinstance(given, int | float):
         return None
@@ -30,6 +31,8 @@ def duration_ms(signal: Signal) -> float | None:
 
 
 class CallRecord(Record):
+    """A JSON record of one call of a skill, or of its loading if `function` is None."""
+
     skill: str
     function: str | None
     args: list[_Parsed] | None = None
@@ -39,6 +42,7 @@ class CallRecord(Record):
 
     @classmethod
     def of(cls, signal: Signal) -> Self | None:
+        """Parse a record, or return None if it is no call record."""
         fields = signal.fields
         if not fields or "skill" not in fields or "function" not in fields:
             return None
@@ -53,7 +57,7 @@ class CallRecord(Record):
             return None
 
     def call(self, file: str) -> Call | None:
-        """None where the record says, by a null, that the arguments could not be written."""
+        """Return the call, or None if a null says that its arguments could not be written."""
         if self.args is None and self.kwargs is None and "args" in self.model_fields_set:
             return None
         return Call(
@@ -67,6 +71,7 @@ class CallRecord(Record):
 
 
 def correlation_id(signal: Signal) -> str | None:
+    """Return the request or trace id in a record's fields or first line, if there is one."""
     fields = signal.fields or {}
     given = [str(value) for name in _FIELDS if type(value := fields.get(name)) in (str, int)]
     # Only the first line: further down, a traceback quotes code such as `request_id=rid`.

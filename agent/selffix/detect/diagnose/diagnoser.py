@@ -18,13 +18,13 @@ from selffix.core.settings.hosts import FailureRule
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.blame import Blame
 from selffix.detect.diagnose.calls import CallRecord, correlation_id, duration_ms
-from selffix.detect.diagnose.doubts import Doubts
-from selffix.detect.diagnose.duplicates import Secondhand
-from selffix.detect.diagnose.follow_ups import FollowUps
-from selffix.detect.diagnose.keywords import SEVERE, VERBOSE, PainWords
-from selffix.detect.diagnose.locate import Names, entry_at
-from selffix.detect.diagnose.shared_code import Unloaded
-from selffix.hosts.hook import hook_of
+from selffix.detect.diagnose.chat_filter import ChatFilter
+from selffix.detect.diagnose.duplicates import DuplicateFilter
+from selffix.detect.diagnose.follow_ups import FollowUpFilter
+from selffix.detect.diagnose.locate import NameResolver, entry_at
+from selffix.detect.diagnose.pain_words import SEVERE, VERBOSE, PainWords
+from selffix.detect.diagnose.shared_code import LoadFailures
+from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.missing_files import as_callers_fault
 
@@ -36,13 +36,16 @@ Activity = Literal["success", "loaded", "started"]
 
 
 class Diagnoser:
-    """Assign `catalog` to make it see the skills folder anew."""
+    """Turns one host's log records into events, remembering context between readings.
+
+    Assign `catalog` to make it see the skills folder anew.
+    """
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self._host = host = host_of(settings)
         self._hook = hook_of(host)
         self._chat = Chat(host.framing.chat)
-        self._doubts = Doubts(self._chat)
+        self._chat_filter = ChatFilter(self._chat)
         self._words = PainWords(settings.pain.words)
         self._ignored = [re.compile(pattern, re.IGNORECASE) for pattern in settings.pain.ignore]
         own = [
@@ -54,41 +57,45 @@ class Diagnoser:
         self._activity += [("success", pattern) for pattern in host.success]
         self._activity += [("started", pattern) for pattern in host.started]
         self._activity += [("loaded", pattern) for pattern in host.loaded]
-        self._secondhand = Secondhand()
-        self._follow_ups = FollowUps()
-        self._unloaded = Unloaded()
+        self._duplicates = DuplicateFilter()
+        self._follow_ups = FollowUpFilter()
+        self._load_failures = LoadFailures()
         self._recurrences = settings.pain.rejections
         self.catalog = catalog
 
     @property
     def catalog(self) -> Catalog:
+        """The skills folder in which failures are located."""
         return self._names.catalog
 
     @catalog.setter
     def catalog(self, catalog: Catalog) -> None:
         self._hook.see(catalog)
-        self._names = Names(self._host, self._hook, catalog)
+        self._names = NameResolver(self._host, self._hook, catalog)
         self._blame = Blame(self._names, self._recurrences)
 
     def read(self, signals: Iterable[Signal]) -> Iterator[Event]:
-        """Events in the order of their signals, but that second-hand failures come late."""
+        """Yield the events in the order of their records.
+
+        Failures that are only reported second-hand come late, as a traceback may yet explain them.
+        """
         hosts_own = (signal for signal in signals if not _is_ours(signal))
         for signal in chain.from_iterable(map(self._hook.restate, hosts_own)):
-            self._doubts.see(signal)
+            self._chat_filter.see(signal)
             record = CallRecord.of(signal)
             for event in self._read_call(signal, record) if record else self._read_text(signal):
                 if event.kind in ("loaded", "started"):
                     # A failure of the old code must not look like one of the new.
                     yield from self._release(loads=False)
                 if event.kind == "loaded" and event.entry:
-                    self._unloaded.forget(event.entry.file)
+                    self._load_failures.forget(event.entry.file)
                 yield event
         yield from self._release()
 
     def _release(self, loads: bool = True) -> Iterator[Event]:
         for event, report in self._follow_ups.release():
-            yield from self._secondhand.hold(event, report)
-        yield from self._secondhand.release(self.catalog, loads)
+            yield from self._duplicates.hold(event, report)
+        yield from self._duplicates.release(self.catalog, loads)
 
     def _read_call(self, signal: Signal, record: CallRecord) -> list[Event]:
         found = self._names.skill(record.skill)
@@ -178,7 +185,11 @@ class Diagnoser:
         return []
 
     def _by_words(self, signal: Signal, words: str) -> list[Event]:
-        if not words or signal.level in VERBOSE or not self._words.hurt(words, signal.level):
+        if (
+            not words
+            or signal.level in VERBOSE
+            or not self._words.suggest_failure(words, signal.level)
+        ):
             return []
         named = self._named_in(signal, words)
         if not named and self._words.needs_skill(words, signal.level):
@@ -203,19 +214,19 @@ class Diagnoser:
             return []
         events = []
         for incident in incidents:
-            if channel != "calls" and not self._doubts.believes(signal, incident):
+            if channel != "calls" and not self._chat_filter.accepts(signal, incident):
                 continue
-            root = self._unloaded.root_of(incident, self.catalog)
+            root = self._load_failures.root_of(incident, self.catalog)
             seen = _occurrence(root, signal, channel, evidence, call)
             event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
             if channel == "secondhand":
-                unrelated = self._follow_ups.sift(signal, event, seen)
+                unrelated = self._follow_ups.see_report(signal, event, seen)
             else:
                 unrelated = self._follow_ups.see_crash(signal, seen)
-                self._secondhand.explain(seen)
+                self._duplicates.see_cause(seen)
                 events.append(event)
             for report in unrelated:
-                events += self._secondhand.hold(*report)
+                events += self._duplicates.hold(*report)
         return events
 
 

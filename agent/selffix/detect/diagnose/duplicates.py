@@ -1,111 +1,20 @@
-"""Tell a line that only says that something failed from one that says what went wrong."""
+"""Drop the second-hand reports of a failure whose cause is known from another record."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import lru_cache
 from typing import NamedTuple
 
 from selffix.core.latest import keep_latest
 from selffix.core.records.incidents import Event, Incident
 from selffix.detect.diagnose.fingerprint import shape
 from selffix.detect.diagnose.grouping import merge
+from selffix.detect.diagnose.vague_reports import adds_no_cause, tells_of_aftermath
 from selffix.skills.catalog import Catalog
-
-_CLAUSES = re.compile(r"[,;:()]|\s[-\u2013\u2014]+\s|[.!]\s")
-_AFTERMATH = (
-    r"retr(?:y|ies|ying|ied)|tr(?:y|ying) again|(?:giving|gave|gives) up|fall(?:ing)? ?back|will"
-    r"|back(?:ing)? ?off|(?:skipp|abort|ignor|continu|restart|disabl|dropp|requeu|reschedul)ing"
-    r"|returning|(?:using|sending|notifying|see|check)(?= )"
-)
-_FOLLOWS = re.compile(rf"\b(?:{_AFTERMATH}|attempts?)\b", re.IGNORECASE)
-# To the end of its clause, each tells what the host did next or was doing, and not why it failed.
-_ASIDE = re.compile(rf"(?:^|\band )(?:{_AFTERMATH})\b.*|\b(?:retrying|while|when|during|for)\b.*")
-_UNABLE = re.compile(
-    r"(?:^to|\bfailed to|\bunable to|\bcould ?n[o']t|\bcan ?not|\berror(?= \w+ing\b)) "
-    r"(?!pars|decod|convert|comput|calculat|format|render).*|.*\b(?:unavailable|failed)$"
-)
-_EMPTY_WORDS = """
-    a above after again all an and answer app at attempt attempts be been below but by call called
-    calling cannot caught command complete could crash crashed details did disabled due encountered
-    ended error errored errors event exceeded exception execute executing execution exhausted
-    failed failing fails failure fatal finish from got handle handler handling has have in internal
-    invocation invoke invoking is it its job last log logs max maximum message milliseconds minutes
-    module more ms no not occurred of on out plugin previous problem process processing raised
-    reached request respond retries retry row run running s same seconds skill skipped something
-    stack still task the this threw times to too tool trace traceback tries unable uncaught
-    unexpected unexpectedly unhandled unsuccessful was went with wrong many
-"""
-_EMPTY = frozenset(_EMPTY_WORDS.split())
-# What a host says of a crash itself: that it was noted, and that the process or request is over.
-_CRASH_WORDS = """
-    aborted about admin administrator application are as background because being bug callback
-    cancelled canceled captured child client close closed closing code connection contact context
-    coroutine correlation critical dead debug developer died disconnect disconnected down dump early
-    end ending eof exit exited exiting finished further future hash id incident info information
-    input interpreter issue killed likely logged longer loop lost main maintainer non nonzero now
-    number operation output peer pid pipe please program python recorded ref reference report
-    reported response restart restarted result return returned saved script sent server session shut
-    shutdown shutting signal startup status stdio stop stopped stopping stream subprocess
-    terminated terminating thread transport unrecoverable worker written zero
-"""
-_OF_A_CRASH = frozenset(_CRASH_WORDS.split())
-_LABELLED_ID = re.compile(r"(?:[A-Za-z]+ ){0,2}[A-Za-z_]+(?: ?[:=]| #) ?(?=[\w-]*\d)[\w-]{5,}")
-_SENTENCE_END = re.compile(r"[.!]\s|\n")
-_CIRCUMSTANCE = re.compile(r"\b(?:from|by)\b.*")
-_HOSTS_ANSWER = re.compile(r"\binternal server error\b.*")
 
 MAX_HELD = 1000
 MAX_CAUSES = 1000
 _TOGETHER = timedelta(seconds=10)
 _AFTERMATH_TIME = timedelta(minutes=5)
-
-
-def is_echo(report: Incident, *, of_outage: bool = False) -> bool:
-    """Beside an outage, "could not fetch the forecast" gives no cause of its own either."""
-    if report.error_type or (report.cause and report.file):
-        return False
-    asides = [_ASIDE, _HOSTS_ANSWER, *([_UNABLE] if of_outage else [])]
-    own = _words(f"{report.skill or ''} {report.file or ''} {report.function or ''}".casefold())
-    return _said(report.message, asides) <= own
-
-
-def adds_nothing_to(report: Incident, crash: Incident) -> bool:
-    """Whether a line beside a crash speaks only of that crash, by its first sentence."""
-    sentence = _SENTENCE_END.split(report.message, maxsplit=1)[0]
-    if _LABELLED_ID.fullmatch(sentence) and not report.cause:
-        return True
-    title = "".join(text.partition("\n")[0] for text in crash.evidence[:1])
-    names = (crash.skill, crash.file, crash.function, crash.summary, report.skill, title)
-    return _says_only(sentence, names)
-
-
-@lru_cache(maxsize=128)  # A storm repeats the same pair of records.
-def _says_only(sentence: str, names: tuple[str | None, ...]) -> bool:
-    said = _said(sentence, [_ASIDE, _HOSTS_ANSWER, _CIRCUMSTANCE]) - _OF_A_CRASH
-    return said <= _words(" ".join(filter(None, names)).casefold())
-
-
-def gives_no_cause(text: str) -> bool:
-    return not _said(text, [_ASIDE])
-
-
-def tells_of_aftermath(report: Incident) -> bool:
-    """Such a line may come long after the failure."""
-    return bool(_FOLLOWS.search(report.message))
-
-
-def _said(text: str, asides: list[re.Pattern[str]]) -> set[str]:
-    said: set[str] = set()
-    for clause in map(shape, _CLAUSES.split(text)):
-        for aside in asides:
-            clause = aside.sub("", clause)
-        said |= _words(clause)
-    return said - _EMPTY
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", text))
 
 
 class _Known(NamedTuple):
@@ -116,20 +25,21 @@ class _Known(NamedTuple):
 _Causes = dict[tuple[str, bool, tuple[str, ...]], _Known]
 
 
-class Secondhand:
-    """The cause may come later or in another log, so reports wait."""
+class DuplicateFilter:
+    """Holds reports that have no traceback, as their cause may come later or in another log."""
 
     def __init__(self) -> None:
         self._held: dict[str, tuple[Event, Incident]] = {}
         self._causes: _Causes = {}
         self._worded: _Causes = {}
-        """Reports that gave a cause themselves, and so have echoes of their own."""
+        """Reports that gave a cause themselves, which vaguer ones may then repeat."""
 
-    def explain(self, cause: Incident) -> None:
+    def see_cause(self, cause: Incident) -> None:
+        """Remember a failure that was seen first-hand, which may explain reports."""
         _remember(self._causes, cause)
 
     def hold(self, event: Event, report: Incident) -> list[Event]:
-        """Gives the event straight back when there is no room for it."""
+        """Hold a report until `release`. With no room for it, return its event at once."""
         if report.id in self._held:
             report = merge(self._held[report.id][1], report)
         elif len(self._held) >= MAX_HELD:
@@ -138,11 +48,11 @@ class Secondhand:
         return []
 
     def release(self, catalog: Catalog, loads: bool = True) -> Iterator[Event]:
-        """The reports that nothing explained. Without `loads`, failures to load wait on."""
+        """Yield the reports that nothing explained. Without `loads`, failures to load wait on."""
         ready = [pair for pair in self._held.values() if loads or not pair[1].stops_loading]
         unparsed = {report.file for _, report in ready if report.kind == "syntax"}
         for _, report in ready:
-            if not is_echo(report, of_outage=True):
+            if not adds_no_cause(report, of_outage=True):
                 _remember(self._worded, report)
         for event, report in ready:
             del self._held[report.id]
@@ -154,9 +64,11 @@ class Secondhand:
     def _is_explained(self, report: Incident) -> bool:
         if any(_repeats(report, known.latest) for known in self._causes.values()):
             return True
-        if not is_echo(report, of_outage=True):
+        if not adds_no_cause(report, of_outage=True):
             return False
-        return any(_echoes(report, it) for it in (*self._causes.values(), *self._worded.values()))
+        return any(
+            _is_vague_repeat(report, it) for it in (*self._causes.values(), *self._worded.values())
+        )
 
 
 def _remember(causes: _Causes, cause: Incident) -> None:
@@ -175,7 +87,7 @@ def _is_later(one: datetime | None, other: datetime | None, by: timedelta) -> bo
     return bool(one and other and one - other > by)
 
 
-def _echoes(report: Incident, known: _Known) -> bool:
+def _is_vague_repeat(report: Incident, known: _Known) -> bool:
     cause = known.latest
     if (report.stops_loading and not cause.stops_loading) or (report.cause and not cause.file):
         return False
@@ -184,7 +96,7 @@ def _echoes(report: Incident, known: _Known) -> bool:
     return (
         _may_follow(report, cause, _AFTERMATH_TIME if tells_of_aftermath(report) else _TOGETHER)
         and not _is_later(known.since, report.last_seen, _TOGETHER)
-        and is_echo(report, of_outage=bool(cause.cause))
+        and adds_no_cause(report, of_outage=bool(cause.cause))
     )
 
 

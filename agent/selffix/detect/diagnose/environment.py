@@ -15,7 +15,7 @@ from selffix.core.logtext.outages import (
 )
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import Missing
-from selffix.detect.diagnose.locate import Paths, Place, stem_of
+from selffix.detect.diagnose.locate import PathResolver, SkillFrame, stem_of
 from selffix.skills.closure import closure
 
 NO_SKILL = "No skill file is to blame. Look at the host, or check that --skills names its folder."
@@ -28,7 +28,7 @@ _NETWORK_CODE = re.compile(
     r"|(?:smtp|imap|ftp|pop)lib|selector_events)(?:[/\\]|\.py)"
 )
 # The type says what failed, and the message quotes data, which may say anything.
-_SLIPS = re.compile(
+_CODE_ERRORS = re.compile(
     r"(?:Arithmetic|Assertion|Attribute|FileExists|FileNotFound|Import|Index|Integrity|IsADirectory"
     r"|\w*Decode|Key|Lookup|ModuleNotFound|Name|NotADirectory|NotImplemented|Overflow|Parser?"
     r"|Pattern|Recursion|Scanner|\w*Syntax|Type|UnboundLocal|Undefined|Unicode\w*|Validation|Value"
@@ -69,8 +69,8 @@ _WELL_KNOWN = re.compile(
 _IMPORTED = re.compile(r"^[ \t\ufeff]*(?:import|from) +(\w+)", re.MULTILINE)
 
 
-def environmental(raised: Raised, place: Place | None, paths: Paths) -> Cause | None:
-    """What in the environment caused this exception, or one that it passes on.
+def environmental(raised: Raised, place: SkillFrame | None, paths: PathResolver) -> Cause | None:
+    """Return what in the environment caused this exception, or one that it passes on.
 
     The earliest knows best: a client's "connection error" may wrap a failure of DNS.
     """
@@ -82,7 +82,7 @@ def environmental(raised: Raised, place: Place | None, paths: Paths) -> Cause | 
         link = link.earlier
 
 
-def is_refusal(raised: Raised, place: Place | None, paths: Paths) -> bool:
+def is_refusal(raised: Raised, place: SkillFrame | None, paths: PathResolver) -> bool:
     """Whether the skill itself raised an exception that means "bad input"."""
     if not place or not _is_raised_at(raised, place):
         return False
@@ -91,22 +91,24 @@ def is_refusal(raised: Raised, place: Place | None, paths: Paths) -> bool:
 
 
 def broke_pipe(raised: Raised) -> bool:
-    return not _SLIPS.fullmatch(raised.name) and is_closed_pipe(_said_by(raised))
+    """Whether the exception says that the other end of a pipe was closed."""
+    return not _CODE_ERRORS.fullmatch(raised.name) and is_closed_pipe(_said_by(raised))
 
 
 def missing_module(raised: Raised) -> str | None:
+    """Return the module that the exception says was not found, if it says so."""
     missing = re.match(r"No module named '([\w.]+)'$", raised.message, re.MULTILINE)
     return missing[1] if missing else None
 
 
-def _is_raised_at(raised: Raised, place: Place | None) -> bool:
+def _is_raised_at(raised: Raised, place: SkillFrame | None) -> bool:
     source = place.frame.source if place and _is_last(place, raised) else None
     if not source or "raise " not in source:
         return False
     return bool(re.search(rf"\braise [\w.]*\b{re.escape(raised.name)}\b", source))
 
 
-def _lineage(name: str, file: str, paths: Paths) -> set[str]:
+def _lineage(name: str, file: str, paths: PathResolver) -> set[str]:
     """An exception's class and its bases, as far as the skills folder defines them."""
 
     def bases(name: str) -> list[str]:
@@ -120,7 +122,7 @@ def _lineage(name: str, file: str, paths: Paths) -> set[str]:
     return closure([name], bases)
 
 
-def _cause_of(raised: Raised, place: Place | None, paths: Paths) -> Cause | None:
+def _cause_of(raised: Raised, place: SkillFrame | None, paths: PathResolver) -> Cause | None:
     if module := missing_module(raised):
         return _not_installed(module, raised, place, paths)
     if raised.name == "ImportError" and _NEEDS_PACKAGE.search(raised.message):
@@ -136,7 +138,7 @@ def _cause_of(raised: Raised, place: Place | None, paths: Paths) -> Cause | None
     if broke_pipe(raised) and _is_on_a_socket(raised, place):
         return NETWORK
     refuses = _PLAIN_REFUSALS.fullmatch(raised.name) and _is_raised_at(raised, place)
-    if refuses or _SLIPS.fullmatch(raised.name):
+    if refuses or _CODE_ERRORS.fullmatch(raised.name):
         return CREDENTIALS if raised.explicit and blames_credentials(raised.message) else None
     cause = cause_in(_said_by(raised))
     return None if cause == CREDENTIALS and _is_parsers_token(raised) else cause
@@ -150,7 +152,7 @@ def _said_by(raised: Raised) -> str:
     return f"{name}: {first if is_whole else raised.message}"
 
 
-def _is_on_a_socket(raised: Raised, place: Place | None) -> bool:
+def _is_on_a_socket(raised: Raised, place: SkillFrame | None) -> bool:
     frames = raised.frames
     if place and place.frame in frames:
         frames = frames[frames.index(place.frame) + 1 :]
@@ -159,7 +161,7 @@ def _is_on_a_socket(raised: Raised, place: Place | None) -> bool:
     return bool(place and _SOCKET_CALL.search(_TEXT_IN_CODE.sub("", place.frame.source or "")))
 
 
-def _waited_for_network(raised: Raised, place: Place | None) -> bool:
+def _waited_for_network(raised: Raised, place: SkillFrame | None) -> bool:
     """Not so when the host's own time limit ends a skill that is busy."""
     if _is_on_a_socket(raised, place):
         return True
@@ -167,7 +169,7 @@ def _waited_for_network(raised: Raised, place: Place | None) -> bool:
     return raised.message == "timed out" and (not raised.explicit or _is_last(place, raised))
 
 
-def _is_last(place: Place | None, raised: Raised) -> bool:
+def _is_last(place: SkillFrame | None, raised: Raised) -> bool:
     return place is not None and (place.frame,) == raised.frames[-1:]
 
 
@@ -180,7 +182,9 @@ def _reads_environment(path: str) -> bool:
     return path.endswith(("<frozen os>", "/os.py", "\\os.py"))
 
 
-def _not_installed(module: str, raised: Raised, place: Place | None, paths: Paths) -> Cause | None:
+def _not_installed(
+    module: str, raised: Raised, place: SkillFrame | None, paths: PathResolver
+) -> Cause | None:
     frames = [frame for frame in raised.frames if "importlib" not in frame.path]
     in_library = place is not None and place.frame in frames[:-1]
     files = paths.files
@@ -205,9 +209,9 @@ def is_mistaken(module: str, siblings: Iterable[str]) -> bool:
         return package not in _NAMESPACES
     if module in _STANDARD or module.lower() in _STANDARD or module.startswith("_"):
         return True
-    if any(_is_slip(module, sibling) for sibling in siblings):
+    if any(_is_typo(module, sibling) for sibling in siblings):
         return True
-    return not _LOOKALIKES.fullmatch(module) and any(_is_slip(module, name) for name in _STANDARD)
+    return not _LOOKALIKES.fullmatch(module) and any(_is_typo(module, name) for name in _STANDARD)
 
 
 def is_misspelt_package(module: str, own: str, others: Iterable[str]) -> bool:
@@ -220,10 +224,10 @@ def is_misspelt_package(module: str, own: str, others: Iterable[str]) -> bool:
     if re.search(rf"\bimport {re.escape(module)}\s*$", own, re.MULTILINE):
         used = set(re.findall(r"(?<![\w.])(\w+)\.\w", own))
         names |= set() if module in used else used
-    return any(_is_slip(module, name) for name in names)
+    return any(_is_typo(module, name) for name in names)
 
 
-def _is_slip(typed: str, meant: str) -> bool:
+def _is_typo(typed: str, meant: str) -> bool:
     """Equal, but for two swapped neighbours or, in a longer name, one letter."""
     same = next(
         (i for i, (a, b) in enumerate(zip(typed, meant, strict=False)) if a != b),

@@ -10,23 +10,29 @@ from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.diagnose.grouping import impact, merge_all, summarise
-from selffix.detect.diagnose.outages import Spells, is_systemic, reason_to_wait, seconds, systemic
-from selffix.detect.diagnose.recovery import Recovery
+from selffix.detect.diagnose.outages import (
+    OutageTracker,
+    is_systemic,
+    reason_to_wait,
+    seconds,
+    systemic,
+)
+from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.detect.diagnose.trends import Trends
 from selffix.detect.logs.framer import LAST_RECORDS
 from selffix.skills.catalog import Catalog
 
 
 def diagnose_excerpt(settings: Settings, catalog: Catalog, signals: Iterable[Signal]) -> Diagnosis:
-    """Its incidents, worst first, with outages gathered and trends named."""
+    """Return an excerpt's incidents, worst first, with outages gathered and trends named."""
     return _Excerpt(settings).read(Diagnoser(settings, catalog), signals)
 
 
 class _Excerpt:
     def __init__(self, settings: Settings) -> None:
         self._triage = settings.triage
-        self._spells = Spells(settings.triage)
-        self._recovery = Recovery()
+        self._outages = OutageTracker(settings.triage)
+        self._recovery = RecoveryTracker()
         self._trends = Trends(settings)
         self._end: datetime | None = None
         self._last: dict[str, deque[datetime | None]] = defaultdict(
@@ -35,10 +41,10 @@ class _Excerpt:
 
     def read(self, diagnoser: Diagnoser, signals: Iterable[Signal]) -> Diagnosis:
         events = map(self._see, diagnoser.read(self._timed(signals)))
-        found = summarise(self._spells.sift(events))
+        found = summarise(self._outages.collect(events))
         outages: list[list[Incident]] = []
         lone: list[list[Incident]] = []
-        for group in self._spells.groups():
+        for group in self._outages.groups():
             (outages if is_systemic(group, self._triage) else lone).append(group)
         outside = [*_by_cause(outages), *merge_all(chain(*lone))]
         lasting = filter(self._lasts, map(systemic, outages))
@@ -79,4 +85,4 @@ def _by_cause(outages: Iterable[list[Incident]]) -> list[Incident]:
     members: dict[str | None, list[Incident]] = {}
     for group in outages:
         members.setdefault(group[0].cause, []).extend(group)
-    return [systemic(merge_all(spells)) for spells in members.values()]
+    return [systemic(merge_all(episodes)) for episodes in members.values()]

@@ -8,7 +8,7 @@ from selffix.core.logtext.outages import CLOSED_PIPE, Cause, cause_in, is_closed
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import EntryPoint, Incident, Kind, Missing
 from selffix.detect.diagnose import environment, fingerprint, shared_code
-from selffix.detect.diagnose.locate import Paths, Place, entry_at, stem_of
+from selffix.detect.diagnose.locate import PathResolver, SkillFrame, entry_at, stem_of
 from selffix.detect.diagnose.shared_code import changed_function
 
 MAX_SUMMARY = 200
@@ -26,20 +26,27 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
 def failure_in(
     text: str, files: Sequence[str] | Mapping[str, str], entry: EntryPoint | None = None
 ) -> Incident | None:
-    """The incident that a traceback shows, with the id it would have in any log.
+    """Return the incident that a traceback shows, with the id it would have in any log.
 
-    `entry` is what was called; it takes the blame when no frame is in one of `files`. Give
-    their texts too, by name, to have it traced to a shared function whose parameters changed.
+    `entry` is what was called; it takes the blame when no frame is in one of `files`. Give their
+    texts too, by name, to have it traced to a shared function whose parameters changed.
     """
-    paths = Paths(list(files), text=files.get) if isinstance(files, Mapping) else Paths(files)
+    paths = (
+        PathResolver(list(files), text=files.get)
+        if isinstance(files, Mapping)
+        else PathResolver(files)
+    )
     found = [from_exception(raised, paths, entry) for raised in tracebacks.parse(text)]
     return min(found, key=lambda incident: incident.file is None, default=None)
 
 
 def from_exception(
-    last: Raised, paths: Paths, named: EntryPoint | None, loading: bool = False
+    last: Raised, paths: PathResolver, named: EntryPoint | None, loading: bool = False
 ) -> Incident:
-    """`named` is what the record says that the host was calling, or `loading`."""
+    """Return the incident for an exception and the chain behind it.
+
+    `named` is what the record says that the host was calling, or `loading`.
+    """
     called, callback = (named.file, named.function) if named else (None, None)
     chain = [(link, paths.places(link.frames, called)) for link in _chain(last)]
     outermost = next((places for _, places in chain if places), [])
@@ -50,13 +57,13 @@ def from_exception(
     loading = loading or (bool(outermost) and _is_top_level(outermost[0], raised))
     cause = None if _is_syntax(raised, place) else environment.environmental(raised, place, paths)
     kind, advice = _classify(raised, place, cause, loading, paths)
-    lack = shared_code.lacking(raised.message, paths.files)
-    id = fingerprint.of_lack(*lack) if lack else _id(raised, place, file, function)
+    missing = shared_code.missing_name(raised.message, paths.files)
+    id = fingerprint.of_missing_name(*missing) if missing else _id(raised, place, file, function)
     if place and (changed := changed_function(raised, place.file, paths)):
         id, file, function, place = fingerprint.of_signature(*changed), changed[0], None, None
     advice = advice or (None if file else environment.NO_SKILL)
     return Incident(
-        id=fingerprint.of_trouble(file, cause.name) if cause else id,
+        id=fingerprint.of_environment(file, cause.name) if cause else id,
         skill=file and stem_of(file),
         file=file,
         kind=kind,
@@ -82,7 +89,7 @@ def from_words(
     advice: str | None = None,
     certain: bool = False,
 ) -> Incident:
-    """A failure that has no traceback."""
+    """Return the incident for a failure that has no traceback."""
     file = named.file if named else None
     said = kind or next((k for k, words in _KINDS.items() if words.search(message)), "runtime")
     loading = said in ("syntax", "load")
@@ -96,7 +103,7 @@ def from_words(
         said = "runtime"
     advice = advice or (None if file else environment.NO_SKILL)
     return Incident(
-        id=fingerprint.of_trouble(file, outside.name) if outside else id,
+        id=fingerprint.of_environment(file, outside.name) if outside else id,
         skill=file and stem_of(file),
         file=file,
         kind=said,
@@ -119,7 +126,9 @@ def _chain(last: Raised) -> Iterator[Raised]:
         link = link.earlier
 
 
-def _culprit(chain: list[tuple[Raised, list[Place]]], paths: Paths) -> tuple[Raised, list[Place]]:
+def _culprit(
+    chain: list[tuple[Raised, list[SkillFrame]]], paths: PathResolver
+) -> tuple[Raised, list[SkillFrame]]:
     """The last exception that passed through a skill, or the one it merely wraps."""
     start = next((index for index, (_, places) in enumerate(chain) if places), 0)
     raised, places = chain[start]
@@ -132,17 +141,21 @@ def _culprit(chain: list[tuple[Raised, list[Place]]], paths: Paths) -> tuple[Rai
     return raised, places
 
 
-def _is_syntax(raised: Raised, place: Place | None) -> bool:
+def _is_syntax(raised: Raised, place: SkillFrame | None) -> bool:
     """Not so when a skill that parses hands bad text to `eval`."""
     return raised.name in _SYNTAX_ERRORS and place is not None and place.frame.function is None
 
 
-def _is_top_level(place: Place, raised: Raised) -> bool:
+def _is_top_level(place: SkillFrame, raised: Raised) -> bool:
     return place.frame.function == "<module>" or _is_syntax(raised, place)
 
 
 def _classify(
-    raised: Raised, place: Place | None, cause: Cause | None, loading: bool, paths: Paths
+    raised: Raised,
+    place: SkillFrame | None,
+    cause: Cause | None,
+    loading: bool,
+    paths: PathResolver,
 ) -> tuple[Kind, str | None]:
     if _is_syntax(raised, place):
         return "syntax", None
@@ -157,28 +170,28 @@ def _classify(
     return "timeout" if "Timeout" in raised.name else "runtime", None
 
 
-def _id(raised: Raised, place: Place | None, file: str | None, function: str | None) -> str:
+def _id(raised: Raised, place: SkillFrame | None, file: str | None, function: str | None) -> str:
     if place and _is_syntax(raised, place):
         return fingerprint.of_syntax(place.file, place.frame.source, raised.message)
     if place and (module := environment.missing_module(raised)):
         # Whether it is misspelt or not installed depends on other files; the id must not.
-        return fingerprint.of_trouble(file, Missing("package", module).cause)
+        return fingerprint.of_environment(file, Missing("package", module).cause)
     if place:
         return fingerprint.of_exception(raised, place, function)
     if raised.frames and not file:
         frame = raised.frames[-1]
-        return fingerprint.of_exception(raised, Place("", frame), frame.function)
+        return fingerprint.of_exception(raised, SkillFrame("", frame), frame.function)
     words = raised.message if raised.message or raised.frames else function or ""
     return fingerprint.of_message(file, raised.name, words)
 
 
-def _function(places: list[Place]) -> str | None:
+def _function(places: list[SkillFrame]) -> str | None:
     names = (place.frame.function for place in reversed(places))
     name = next((name for name in names if name not in _INLINED), None)
     return None if name == "<module>" else name
 
 
-def _entries(places: list[Place], named: EntryPoint | None) -> tuple[EntryPoint, ...]:
+def _entries(places: list[SkillFrame], named: EntryPoint | None) -> tuple[EntryPoint, ...]:
     if not places or (named and named.function):
         return (named,) if named else ()
     file, frame = next((p for p in places if p.frame.function not in _DECORATORS), places[0])

@@ -4,7 +4,7 @@ import re
 
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.base import sha256
-from selffix.detect.diagnose.locate import Place
+from selffix.detect.diagnose.locate import SkillFrame
 
 # Some hosts print these without a function, and a missing name is missing from the whole file.
 _MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
@@ -27,11 +27,15 @@ _SYMBOL = re.compile(r"[A-Z\d]::([^\s()]+)")
 
 
 def of_syntax(file: str, source: str | None, message: str) -> str:
-    """Python's versions word one syntax error differently, so the line stands for it."""
+    """Return the id of a syntax error.
+
+    Python's versions word one syntax error differently, so the line stands for it.
+    """
     return _id(file, "syntax", _code(source) if source else shape(message))
 
 
-def of_exception(raised: Raised, place: Place, function: str | None) -> str:
+def of_exception(raised: Raised, place: SkillFrame, function: str | None) -> str:
+    """Return the id of an exception: by its type and its line's code, not its values."""
     source = place.frame.source
     where = _code(source) if source else place.frame.line
     scope = None if raised.name in _MISSING_NAME else function
@@ -39,31 +43,33 @@ def of_exception(raised: Raised, place: Place, function: str | None) -> str:
 
 
 def of_message(file: str | None, label: str, message: str) -> str:
-    """For a failure with no frame in a skill: its words, without the values in them."""
+    """Return the id of a failure with no frame in a skill: by its words, less their values."""
     first = _first_sentence(message)
     return _id(file, label, shape(message), _NAMED.findall(first) + _SYMBOL.findall(first))
 
 
 def of_template(file: str | None, label: str, said: list[str], gap: int) -> str:
+    """Return the id shared by all messages that differ only in the word at `gap`."""
     return _id(file, label, said[:gap], said[gap + 1 :])
 
 
-def of_lack(module: str, name: str) -> str:
-    """For a name that a file of the skills folder lacks, whoever asks for it."""
+def of_missing_name(module: str, name: str) -> str:
+    """Return the id of a name that a file of the skills folder lacks, whoever asks for it."""
     return _id(module, "lacks", name)
 
 
 def of_signature(module: str, function: str) -> str:
-    """For a shared function that no longer takes what its callers give."""
+    """Return the id of a shared function that does not take what its callers give."""
     return _id(module, "signature", function)
 
 
-def of_trouble(file: str | None, cause: str) -> str:
-    """Trouble outside a file is the same on whichever line, and in whichever words, it shows."""
+def of_environment(file: str | None, cause: str) -> str:
+    """Return the id of an outside cause, on whichever line and in whichever words it shows."""
     return _id(file, "environment", cause)
 
 
 def of_outage(cause: str | None) -> str:
+    """Return the id of the systemic incident for an outside cause."""
     return _id("systemic", cause)
 
 
@@ -88,12 +94,12 @@ def _first_sentence(message: str) -> str:
 
 
 def shape(message: str) -> str:
-    """A message without the values in it."""
+    """Return a message without the values in it."""
     return " ".join(words(message))
 
 
 def words(message: str) -> list[str]:
-    """Those that are plainly no values. A name such as `New York` is one word."""
+    """Return a message's words, less any that may be values. `New York` is one word."""
     return [word.casefold() for word in _WORD.findall(_VALUES.sub(" ", _first_sentence(message)))]
 
 

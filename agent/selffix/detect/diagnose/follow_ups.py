@@ -8,10 +8,10 @@ from selffix.core.latest import keep_latest
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import Event, Incident
 from selffix.core.records.signals import Signal
-from selffix.detect.diagnose.duplicates import adds_nothing_to
+from selffix.detect.diagnose.vague_reports import adds_nothing_to
 
 NEAR_BYTES = 4096
-"""Distance is not counted in records, since a sieve passes over those in between."""
+"""Distance is not counted in records, since a prefilter passes over those in between."""
 NEAR = timedelta(seconds=10)
 _AT_ONCE = timedelta(seconds=0.1)
 _MOST_WAITING = 4
@@ -23,8 +23,8 @@ class _Seen(NamedTuple):
     incident: Incident
 
 
-class FollowUps:
-    """Remembers each log's last crash, from one reading to the next."""
+class FollowUpFilter:
+    """Matches reports with no traceback to the nearest crash in their log, and drops them."""
 
     def __init__(self) -> None:
         self._crashes: dict[str, _Seen] = {}
@@ -32,7 +32,7 @@ class FollowUps:
         """The latest reports, whose crash may be logged next."""
 
     def see_crash(self, signal: Signal, incident: Incident) -> list[tuple[Event, Incident]]:
-        """Return the reports before it in its log that were about something else."""
+        """Note a crash, and return the reports before it that were about something else."""
         if not incident.error_type:
             return []
         crash = _Seen(signal, incident)
@@ -43,14 +43,17 @@ class FollowUps:
         self._waiting = deque(it for it in self._waiting if it[1].signal.log != signal.log)
         return [(event, seen.incident) for event, seen in before if not _accompanies(seen, crash)]
 
-    def sift(self, signal: Signal, event: Event, report: Incident) -> list[tuple[Event, Incident]]:
-        """Take a failure that has no traceback, and return any that no crash can claim any more."""
+    def see_report(
+        self, signal: Signal, event: Event, report: Incident
+    ) -> list[tuple[Event, Incident]]:
+        """Note a report, and return any earlier ones that no crash can claim any more."""
         seen, crash = _Seen(signal, report), self._crashes.get(signal.log)
         if not (crash and _accompanies(seen, crash)):
             self._waiting.append((event, seen))
         return self.release(keep=_MOST_WAITING)
 
     def release(self, keep: int = 0) -> list[tuple[Event, Incident]]:
+        """Return the waiting reports, but for the latest `keep`."""
         oldest = (self._waiting.popleft() for _ in range(len(self._waiting) - keep))
         return [(event, seen.incident) for event, seen in oldest]
 

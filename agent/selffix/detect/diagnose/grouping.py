@@ -1,7 +1,7 @@
-"""Fold occurrences into incidents, in bounded space."""
+"""Merge the occurrences of each fault into one incident, in bounded space."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TypeVar, get_args
 
@@ -16,7 +16,7 @@ from selffix.core.records.incidents import (
     Severity,
     Tally,
 )
-from selffix.detect.diagnose import fingerprint
+from selffix.detect.diagnose.variants import common_ids
 
 MAX_EVIDENCE = 3
 MAX_INPUTS = 5
@@ -28,18 +28,14 @@ _FOLD_EVERY = 500
 
 T = TypeVar("T")
 
-ENOUGH = 8
-"""No skill has this many faults that are worded alike."""
-_FEWEST_WORDS, _MOST_WORDS = 3, 40
-
 
 def impact(incident: Incident) -> tuple[int, int, int]:
-    """A sort key that puts the worst first."""
+    """Return a sort key that puts the worst incident first."""
     return get_args(Severity).index(incident.severity), -len(incident.affected), -incident.count
 
 
 def summarise(events: Iterable[Event]) -> Diagnosis:
-    """Incidents in the order they first appear, and the good calls."""
+    """Return the events' incidents, in the order they first appear, and their good calls."""
     incidents: dict[str, Incident] = {}
     calls: dict[str, dict[str, Call]] = defaultdict(dict)
     room = _FOLD_EVERY
@@ -60,29 +56,33 @@ def _folded(incidents: Mapping[str, Incident]) -> list[Incident]:
 
 
 def regrouped(incidents: Iterable[Incident], ids: Mapping[str, str]) -> list[Incident]:
+    """Merge the incidents that `ids` maps to the same id."""
     alike: dict[str, list[Incident]] = defaultdict(list)
     for incident in incidents:
         alike[ids[incident.id]].append(incident)
-    return [as_one(id, variants) for id, variants in alike.items()]
+    return [merge_variants(id, variants) for id, variants in alike.items()]
 
 
 def merge_all(occurrences: Iterable[Incident]) -> list[Incident]:
+    """Merge the occurrences that have the same id."""
     incidents: dict[str, Incident] = {}
     for new in occurrences:
         incidents[new.id] = merge(incidents.get(new.id), new)
     return list(incidents.values())
 
 
-def as_one(id: str, variants: Sequence[Incident]) -> Incident:
-    """Incidents that were taken for different faults, as the one that they are."""
+def merge_variants(id: str, variants: Sequence[Incident]) -> Incident:
+    """Merge incidents that were taken for different faults into one with this id."""
     if len(variants) == 1:
         return variants[0].but(id=id)
-    tallies = added_up(variants)
-    return ripened(reduce(merge, variants).but(id=id, tallies=tallies, count=_count(tallies)))
+    tallies = _summed_tallies(variants)
+    return repairable_if_recurred(
+        reduce(merge, variants).but(id=id, tallies=tallies, count=_count(tallies))
+    )
 
 
 def merge(known: Incident | None, new: Incident) -> Incident:
-    """Both as one incident. They have the same id; either may hold many occurrences."""
+    """Merge two incidents with the same id. Either may hold many occurrences."""
     if known is None:
         return new.but(inputs=_inputs((), new.inputs)) if new.inputs else new
     tallies = _tallies(known, new)
@@ -99,11 +99,13 @@ def merge(known: Incident | None, new: Incident) -> Incident:
         "first_seen": min(times, default=None),
         "last_seen": max(times, default=None),
     }
-    return ripened(_fuller(known, new).but(**folded, repairable_at=new.repairable_at))
+    return repairable_if_recurred(
+        _fuller(known, new).but(**folded, repairable_at=new.repairable_at)
+    )
 
 
-def ripened(incident: Incident) -> Incident:
-    """Repairable, if all that it lacked was to happen this often."""
+def repairable_if_recurred(incident: Incident) -> Incident:
+    """Mark an incident as repairable, if it only had to happen this often."""
     if incident.repairable_at and incident.count >= incident.repairable_at:
         return incident.but(repairable=True, advice=None)
     return incident
@@ -184,32 +186,8 @@ def _totals(tallies: tuple[Tally, ...]) -> Counter[Channel]:
     return totals
 
 
-def templates(incident: Incident) -> list[str]:
-    """The ids that it would have if one of its words were a value, from the last word back."""
-    if incident.line or incident.cause or incident.stops_loading:
-        return []
-    words = fingerprint.words(incident.message)
-    if not _FEWEST_WORDS <= len(words) <= _MOST_WORDS:
-        return []
-    label = incident.error_type or incident.kind
-    gaps = reversed(range(len(words)))
-    return [fingerprint.of_template(incident.file, label, words, gap) for gap in gaps]
-
-
-def common_ids(incidents: Iterable[Incident], settled: Container[str]) -> dict[str, str]:
-    """For each id: that of a template that is `settled` or that enough share, or else itself."""
-    choices = {incident.id: templates(incident) for incident in incidents}
-    shared = Counter(id for ids in choices.values() for id in ids)
-
-    def best(own: str, ids: list[str]) -> str:
-        fitting = [id for id in ids if id in settled] or [id for id in ids if shared[id] >= ENOUGH]
-        return own if own in ids else max(fitting, key=shared.__getitem__, default=own)
-
-    return {own: best(own, ids) for own, ids in choices.items()}
-
-
-def added_up(variants: Sequence[Incident]) -> tuple[Tally, ...]:
-    """Their records lie among each other in a log, yet none was read twice."""
+def _summed_tallies(variants: Sequence[Incident]) -> tuple[Tally, ...]:
+    """Add up counts whose spans overlap: the records lie among each other, but are distinct."""
     by_source: dict[tuple[Channel, str], list[Tally]] = {}
     for tally in (tally for variant in variants for tally in variant.tallies):
         by_source.setdefault((tally.channel, tally.log), []).append(tally)

@@ -1,4 +1,4 @@
-"""Find the skill files behind the paths in a log, which may be another machine's."""
+"""Find the skill files behind the paths and names in a log, which may be another machine's."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from selffix.core.logtext.tracebacks import Frame
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.settings.profiles import Host
-from selffix.hosts.hook import Hook
+from selffix.hosts.hooks.base import Hook
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import owner_of
 
@@ -23,8 +23,8 @@ _NO_NAME = re.compile(r"(?i)(?:an?|the|this|that|one|some|any|each|every|no) (?:
 """The word before "skill" is then plain English, even if a skill is called so."""
 
 
-class Place(NamedTuple):
-    """A frame in a skill file."""
+class SkillFrame(NamedTuple):
+    """A traceback's frame, and the skill file that it is in."""
 
     file: str
     frame: Frame
@@ -38,7 +38,9 @@ class _Match(NamedTuple):
     file: str
 
 
-class Paths:
+class PathResolver:
+    """Maps the paths in tracebacks to files of the skills folder, wherever the host mounts it."""
+
     def __init__(
         self,
         files: Sequence[str],
@@ -54,7 +56,7 @@ class Paths:
             self._namesakes[file.rpartition("/")[2]].append(file)
         self.places = lru_cache(maxsize=128)(self._places)
 
-    def _places(self, frames: tuple[Frame, ...], named: str | None = None) -> list[Place]:
+    def _places(self, frames: tuple[Frame, ...], named: str | None = None) -> list[SkillFrame]:
         """The frames that are in skill files. `named` is the file that the record speaks of.
 
         A host has the skills in one folder, so namesakes outside the likeliest one are its own.
@@ -65,9 +67,12 @@ class Paths:
         best, _ = max(reversed(matches), key=lambda pair: pair[0].trust)
         if not any(best.trust):
             return []
-        return [Place(match.file, frame) for match, frame in matches if match.mount == best.mount]
+        return [
+            SkillFrame(match.file, frame) for match, frame in matches if match.mount == best.mount
+        ]
 
     def file_at(self, path: str) -> str | None:
+        """Return the skill file that a path means, if it means one."""
         places = self.places((Frame(path, 0, None),))
         return places[0].file if places else None
 
@@ -117,17 +122,22 @@ def _shared_ending(left: list[str], right: list[str]) -> int:
 
 @lru_cache(maxsize=1024)
 def entry_at(file: str, function: str | None) -> EntryPoint:
+    """Return the entry point for a file and a function, less the function's class."""
     return EntryPoint(file=file, function=function and function.rpartition(".")[2])
 
 
 @lru_cache(maxsize=1024)
 def stem_of(file: str) -> str:
+    """Return a file's name without its extension; for `__init__.py`, its package's name."""
     path = PurePosixPath(file)
     return path.parent.name if path.stem == "__init__" and path.parent.name else path.stem
 
 
-class Names:
-    """Lives as long as its catalog, and reads from it only what a log asks about."""
+class NameResolver:
+    """Maps the names by which a host calls its skills to entry points.
+
+    It lives as long as its catalog, and reads from that only what a log asks about.
+    """
 
     def __init__(self, host: Host, hook: Hook, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -139,11 +149,12 @@ class Names:
         self.skill = lru_cache(maxsize=1024)(self._skill)
 
     @cached_property
-    def paths(self) -> Paths:
-        return Paths(self._owned, self.catalog.root, self.catalog.text)
+    def paths(self) -> PathResolver:
+        """The resolver for paths in the same catalog."""
+        return PathResolver(self._owned, self.catalog.root, self.catalog.text)
 
     def entries(self, match: re.Match[str]) -> list[EntryPoint]:
-        """What the groups of a host's pattern name."""
+        """Return the entry points that the groups of a host's pattern name."""
         return self._remembered(tuple(match.groupdict().items()))
 
     def _entries(self, matched: tuple[tuple[str, str | None], ...]) -> list[EntryPoint]:
@@ -157,7 +168,7 @@ class Names:
         return []
 
     def mentioned(self, text: str) -> EntryPoint | None:
-        """The one skill that a record speaks of, by the first pattern that finds any."""
+        """Return the one skill that a record speaks of, by the first pattern that finds any."""
         for pattern in self._host.mentions:
             matches = (match for match in pattern.finditer(text) if not _NO_NAME.match(match[0]))
             if found := [entry for match in matches for entry in self.entries(match)]:
@@ -165,11 +176,12 @@ class Names:
         return None
 
     def logging_as(self, logger: str | None) -> EntryPoint | None:
+        """Return the skill that a logger's name belongs to, if the host's profile tells."""
         match = self._host.logger.search(logger) if self._host.logger and logger else None
         return next(iter(self.entries(match)), None) if match else None
 
     def uncopied(self, traceback: str) -> str:
-        """With each skill's own path in place of a copy's."""
+        """Return the traceback with each skill's own path in place of the host's copy of it."""
         copies = self._host.copies
         return copies.sub(self._original, traceback) if copies else traceback
 
@@ -191,6 +203,7 @@ class Names:
         return self.skill(rest) if package in packages and package not in rest.split(".") else None
 
     def skill_name(self, file: str) -> str:
+        """Return the name of the skill that holds a file, or else the file's stem."""
         skill = self.catalog.skill_of(file)
         return skill.name if skill else stem_of(file)
 
@@ -239,5 +252,6 @@ class Names:
 
 
 def path_endings(file: str) -> tuple[str, ...]:
+    """Return each way to name a file by the end of its path, such as `a.b`, `a/b` and `b`."""
     parts = [part for part in PurePosixPath(file).with_suffix("").parts if part != "__init__"]
     return tuple(joint.join(parts[start:]) for start in range(len(parts)) for joint in "./")

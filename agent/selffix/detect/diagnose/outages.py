@@ -1,4 +1,4 @@
-"""One outside cause that hits several skills at once is one systemic incident."""
+"""Gather the failures of several skills from one outside cause into one systemic incident."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,19 +9,19 @@ from selffix.core.settings.sidecar import TriageSettings
 from selffix.detect.diagnose import fingerprint
 from selffix.detect.diagnose.grouping import MAX_EVIDENCE, merge
 
-MAX_SPELLS = 10_000
+MAX_EPISODES = 10_000
 
 
-class Spells:
-    """Failures of the environment. A spell is one incident's occurrences up to a pause."""
+class OutageTracker:
+    """Collects failures of the environment in episodes: the occurrences up to a pause."""
 
     def __init__(self, triage: TriageSettings) -> None:
         self._window_s = triage.window_s
         self._ended: list[Incident] = []
         self._current: dict[str, Incident] = {}
 
-    def sift(self, events: Iterable[Event]) -> Iterator[Event]:
-        """Keeps those failures, and passes on every other event."""
+    def collect(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Keep the failures of the environment, and yield every other event."""
         for event in events:
             if event.incident and event.incident.cause:
                 self._add(event.incident)
@@ -29,32 +29,34 @@ class Spells:
                 yield event
 
     def groups(self) -> list[list[Incident]]:
-        """Spells of one cause with no pause between them, earliest first."""
+        """Return the episodes, grouped by cause and split at each pause, earliest first."""
         groups: dict[str | None, list[list[Incident]]] = defaultdict(list)
         ends: dict[str | None, datetime | None] = {}
-        for spell in sorted([*self._ended, *self._current.values()], key=_start):
-            end = ends.get(spell.cause)
-            if not groups[spell.cause] or seconds(end, spell.first_seen) > self._window_s:
-                groups[spell.cause].append([])
-            groups[spell.cause][-1].append(spell)
-            ends[spell.cause] = max(filter(None, (end, spell.last_seen)), default=None)
+        for episode in sorted([*self._ended, *self._current.values()], key=_start):
+            end = ends.get(episode.cause)
+            if not groups[episode.cause] or seconds(end, episode.first_seen) > self._window_s:
+                groups[episode.cause].append([])
+            groups[episode.cause][-1].append(episode)
+            ends[episode.cause] = max(filter(None, (end, episode.last_seen)), default=None)
         return [group for of_one_cause in groups.values() for group in of_one_cause]
 
     def _add(self, new: Incident) -> None:
-        spell = self._current.get(new.id)
-        if spell and apart_s(spell, new) > self._window_s and len(self._ended) < MAX_SPELLS:
-            self._ended.append(spell)
-            spell = None
-        self._current[new.id] = merge(spell, new)
+        episode = self._current.get(new.id)
+        if episode and apart_s(episode, new) > self._window_s and len(self._ended) < MAX_EPISODES:
+            self._ended.append(episode)
+            episode = None
+        self._current[new.id] = merge(episode, new)
 
 
-def is_systemic(spells: Iterable[Incident], triage: TriageSettings) -> bool:
-    """Whether spells with no pause between them hit enough skills."""
-    return len({file for spell in spells for file in spell.affected}) >= triage.systemic_skills
+def is_systemic(episodes: Iterable[Incident], triage: TriageSettings) -> bool:
+    """Whether episodes with no pause between them hit enough skills."""
+    return (
+        len({file for episode in episodes for file in episode.affected}) >= triage.systemic_skills
+    )
 
 
 def systemic(members: Sequence[Incident], earlier: Incident | None = None) -> Incident:
-    """The incident that stands for `members`, and for all that `earlier` stood for."""
+    """Return the incident that stands for `members`, and for all that `earlier` stood for."""
     first = members[0]
     parts = [earlier, *members] if earlier else members
     counts = (earlier.members if earlier else {}) | {it.id: it.count for it in members}
@@ -81,7 +83,10 @@ def systemic(members: Sequence[Incident], earlier: Incident | None = None) -> In
 
 
 def reason_to_wait(incident: Incident, outages: Iterable[Incident]) -> str | None:
-    """A file that does not parse never waits: no outage explains that, or hides its cure."""
+    """Return why an outage suspends drafting for this incident, if one does.
+
+    A file that does not parse never waits: no outage explains that, or hides its cure.
+    """
     if incident.kind == "syntax":
         return None
     for outage in outages:
@@ -92,13 +97,14 @@ def reason_to_wait(incident: Incident, outages: Iterable[Incident]) -> str | Non
 
 
 def apart_s(a: Incident, b: Incident) -> float:
-    """The pause between them by the log's own times; none where the log has no times."""
+    """Return the pause between two incidents by the log's own times; 0 if it has none."""
     return max(seconds(a.last_seen, b.first_seen), seconds(b.last_seen, a.first_seen))
 
 
 def seconds(since: datetime | None, until: datetime | None) -> float:
+    """Return the seconds between two times; 0 if either is unknown."""
     return (until - since).total_seconds() if since and until else 0
 
 
-def _start(spell: Incident) -> float:
-    return spell.first_seen.timestamp() if spell.first_seen else 0
+def _start(episode: Incident) -> float:
+    return episode.first_seen.timestamp() if episode.first_seen else 0

@@ -21,7 +21,9 @@ class _Moment(NamedTuple):
         return self.order > other.order
 
 
-class Recovery:
+class RecoveryTracker:
+    """Remembers when each fault last happened, and when each skill last worked."""
+
     def __init__(self) -> None:
         self._order = count()
         self._failed: dict[str, _Moment] = {}
@@ -30,6 +32,7 @@ class Recovery:
         self._calls: deque[tuple[Call, _Moment]] = deque(maxlen=_KEPT_CALLS)
 
     def see(self, event: Event) -> Event:
+        """Note an event, and return it."""
         now = _Moment(event.time, next(self._order))
         if incident := event.incident:
             key = incident.cause or incident.id
@@ -44,7 +47,7 @@ class Recovery:
         return event
 
     def succeeded(self, incident: Incident) -> tuple[str, ...]:
-        """The affected skills that have worked since, in a function that it hit."""
+        """Return the affected skills that have worked since, in a function that it hit."""
         kinds = ("success", "loaded") if incident.stops_loading else ("success",)
         failed = self._last_failure(incident)
 
@@ -60,7 +63,7 @@ class Recovery:
         return tuple(f for f in incident.affected if f in incident.succeeded or has_worked(f))
 
     def passed(self, incident: Incident) -> set[str]:
-        """The keys of its failing inputs that have succeeded since it last happened."""
+        """Return the keys of its failing inputs that have succeeded since it last happened."""
         failed, files = self._last_failure(incident), {call.file for call in incident.inputs}
         good = {
             it.key for it, moment in self._calls if it.file in files and moment.is_after(failed)

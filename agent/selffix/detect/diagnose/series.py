@@ -1,4 +1,4 @@
-"""A skill's latest calls in bounded space, and the search for a rise among them."""
+"""Keep a skill's latest calls in bounded space, and test them for a rise in latency or errors."""
 
 import math
 from collections.abc import Iterator
@@ -17,25 +17,31 @@ _CHANCE_OF_FALSE_RECOVERY = 1e-5
 
 
 class Measure(Protocol):
+    """A figure of a skill's traffic that may get worse, and the statistics for it."""
+
     name: str
     advice: str
 
-    def level(self, traffic: Traffic) -> float: ...
+    def level(self, traffic: Traffic) -> float:
+        """Return the figure for this traffic."""
 
-    def spell(self, level: float) -> str: ...
+    def format(self, level: float) -> str:
+        """Write a level for a person."""
 
     def matters(self, before: float, after: float) -> bool:
-        """The rise is large enough to tell of."""
+        """Whether the rise is large enough to report."""
 
     def is_near(self, before: float, now: float) -> bool:
-        """It is within half of the least rise that matters."""
+        """Whether `now` is within half of the least rise that matters."""
 
     def chance(self, better: Traffic, worse: Traffic) -> float:
-        """How often steady traffic would differ so much."""
+        """Return how often steady traffic would differ so much."""
 
 
 @dataclass
 class Latency:
+    """The `Measure` of how long calls take, at the 95th percentile."""
+
     least: TrendSettings
     name = "p95"
     advice = "look at what it waits for, at the size of its data, and at what changed lately"
@@ -43,7 +49,7 @@ class Latency:
     def level(self, traffic: Traffic) -> float:
         return traffic.p95_ms or 0
 
-    def spell(self, level: float) -> str:
+    def format(self, level: float) -> str:
         rounded = float(f"{level:.2g}")
         return f"{rounded:g} ms" if rounded < 10_000 else f"{rounded / 1000:g} s"
 
@@ -67,7 +73,9 @@ class Latency:
 
 
 @dataclass
-class Errors:
+class ErrorRate:
+    """The `Measure` of the share of calls that fail."""
+
     least: TrendSettings
     name = "error rate"
     advice = "see its other incidents for what fails, and look at what changed lately"
@@ -75,7 +83,7 @@ class Errors:
     def level(self, traffic: Traffic) -> float:
         return traffic.failures / traffic.calls
 
-    def spell(self, level: float) -> str:
+    def format(self, level: float) -> str:
         return f"{level:.0%}"
 
     def matters(self, before: float, after: float) -> bool:
@@ -110,6 +118,8 @@ def _log_choose(n: int, k: int) -> float:
 
 
 class Rise(Record):
+    """Two stretches of traffic, the newer one worse, and the chance that this is mere luck."""
+
     older: Traffic
     newer: Traffic
     chance: float
@@ -117,8 +127,10 @@ class Rise(Record):
 
 @dataclass
 class Series:
-    """Calls in blocks, newest first. Blocks double in size with age, so that a few dozen of them
-    show both a step in the last 30 calls and a ramp over 60,000.
+    """A skill's latest calls, in blocks, newest first.
+
+    Blocks double in size with age, so that a few dozen of them show both a step in the last 30
+    calls and a ramp over 60,000.
     """
 
     detail: int = 4
@@ -130,6 +142,7 @@ class Series:
     """The calls ever put in blocks."""
 
     def add(self, failed: bool, duration_ms: float | None = None) -> None:
+        """Count one call."""
         self.loose.append((failed, duration_ms))
         if len(self.loose) == _SMALLEST_BLOCK:
             self.blocks.insert(0, self._loose_block())
@@ -138,7 +151,7 @@ class Series:
             self._coarsen()
 
     def rise(self, measure: Measure, min_calls: int, chance: float, looked: int = 0) -> Rise | None:
-        """The clearest rise that still lasts. `looked` is the count at the last search."""
+        """Return the clearest rise that still lasts. `looked` is the count at the last search."""
         kept = sum(block.calls for block in self.blocks)
         rises = []
         for older, newer, latest in self._windows(min_calls, looked):
@@ -153,7 +166,7 @@ class Series:
         return min(rises, key=lambda rise: rise.chance, default=None)
 
     def more_failures(self, measure: Measure, min_calls: int, chance: float) -> Rise | None:
-        """Between the plain halves of all the calls, unless they came in one burst or are over."""
+        """Return a rise between the two halves of all calls, unless it was a burst or is over."""
         blocks = [self._loose_block(), *self.blocks]
         totals = list(accumulate(block.calls for block in blocks))
         split = 1 + min(range(len(totals)), key=lambda at: abs(2 * totals[at] - totals[-1]))
@@ -169,7 +182,7 @@ class Series:
         return Rise(older=older, newer=newer, chance=found) if found < chance else None
 
     def recovery(self, measure: Measure, rise: Rise, min_calls: int, since: int) -> Traffic | None:
-        """Latest calls, all after the count was `since`, that are as good as before the rise."""
+        """Return the latest calls, all after the count `since`, if as good as before the rise."""
         before = measure.level(rise.older)
         for latest in accumulate(self.blocks):
             if latest.calls > self.count - since:

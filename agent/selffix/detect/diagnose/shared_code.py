@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import Incident
-from selffix.detect.diagnose.locate import Paths, path_endings, stem_of
+from selffix.detect.diagnose.locate import PathResolver, path_endings, stem_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of, owner_of
 
@@ -15,8 +15,8 @@ _LACKS = (
 )
 
 
-def lacking(message: str, files: Sequence[str]) -> tuple[str, str] | None:
-    """The file of the skills folder that is said to lack a name, and that name."""
+def missing_name(message: str, files: Sequence[str]) -> tuple[str, str] | None:
+    """Return the file of the skills folder that is said to lack a name, and that name."""
     said = next(filter(None, (pattern.match(message) for pattern in _LACKS)), None)
     if not said:
         return None
@@ -28,26 +28,31 @@ def lacking(message: str, files: Sequence[str]) -> tuple[str, str] | None:
 
 
 def at_shared_module(incident: Incident, catalog: Catalog, files: Sequence[str]) -> Incident:
-    """A name that one file asks for in vain is its own slip; if several ask, the module lost it."""
-    if not (lack := lacking(incident.message, files)):
+    """Move an incident to the module that lacks a name, if several files ask for that name.
+
+    A name that only one file asks for in vain is that file's own mistake.
+    """
+    if not (missing := missing_name(incident.message, files)):
         return incident
-    module, name = lack
+    module, name = missing
     users = (file for file in files if module in catalog.uses(file))
     if sum(bool(re.search(rf"\b{name}\b", catalog.text(file) or "")) for file in users) < 2:
         return incident
     return incident.but(file=module, function=None, line=None, source_line=None)
 
 
-class Unloaded:
-    """The files that failed to load. A skill that then misses one of them is not to blame."""
+class LoadFailures:
+    """Remembers the files that failed to load, so as not to blame a skill that misses one."""
 
     def __init__(self) -> None:
         self._failures: dict[str, Incident] = {}
 
     def forget(self, file: str) -> None:
+        """Note that a file has loaded."""
         self._failures.pop(file, None)
 
     def root_of(self, incident: Incident, catalog: Catalog) -> Incident:
+        """Return the failure to load that lies behind an incident, or else the incident."""
         if not (incident.file and incident.message):
             return incident
         root = self._behind(incident, incident.file, catalog) or incident
@@ -72,8 +77,11 @@ def _speaks_of(message: str, file: str, catalog: Catalog) -> bool:
     return not names.isdisjoint(re.findall(r"[\w*+-]+", message.casefold()))
 
 
-def changed_function(raised: Raised, caller: str, paths: Paths) -> tuple[str, str] | None:
-    """Return the file and name of a shared function that several of its callers no longer fit."""
+def changed_function(raised: Raised, caller: str, paths: PathResolver) -> tuple[str, str] | None:
+    """Return the file and name of a shared function that several files call wrongly.
+
+    If only one file does, the mistake is that file's.
+    """
     if not (format := owner_of(caller)):
         return None
     texts = ((file, paths.text(file) or "") for file in paths.files if format.owns(file))

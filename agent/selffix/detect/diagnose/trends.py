@@ -12,7 +12,7 @@ from selffix.core.records.incidents import Channel, EntryPoint, Event, Incident,
 from selffix.core.records.traffic import Hit, hit_of, is_same_call
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.locate import stem_of
-from selffix.detect.diagnose.series import Errors, Latency, Measure, Rise, Series
+from selffix.detect.diagnose.series import ErrorRate, Latency, Measure, Rise, Series
 
 _CHANCE_OF_FALSE_ALARM = 1e-2
 """Shared among all the windows, so that each is held to far less."""
@@ -24,16 +24,17 @@ _MAX_FUNCTIONS = 50
 
 
 @dataclass
-class Run:
-    """Holds failures back until a good call shows that they were no outright break or outage,
-    which is an incident of its own.
+class FailureStreak:
+    """Holds failures back until a good call shows that they count towards the error rate.
+
+    An outright break or an outage does not, as it is an incident of its own.
     """
 
     failures: int = 0
     successes: int = 0
 
     def outcomes(self, failed: bool) -> list[bool]:
-        """Whether each call failed, for those that are now known to count."""
+        """Take a call, and return whether each call that is now known to count failed."""
         if failed:
             # Failures that resume so soon were no break that got mended: the skill is flaky.
             flaky = [True] * self.failures + [False] * self.successes if self.successes else []
@@ -48,17 +49,18 @@ class Run:
         return [True] * held + [False]
 
 
-class History(BaseModel):
+class CallHistory(BaseModel):
     """One skill's calls. Each channel has its own series, as two may tell of the same calls."""
 
     detail: int = 16
     """Enough to see a step early in an excerpt. See `Series.detail`."""
     series: dict[str, dict[str, Series]] = Field(default_factory=dict)
     """By measure, then by channel."""
-    runs: dict[str, Run] = Field(default_factory=dict)
+    runs: dict[str, FailureStreak] = Field(default_factory=dict)
     last_seen: datetime | None = None
 
     def add(self, event: Event, hit: Hit) -> None:
+        """Count one call, for latency and for errors."""
         if hit.channel == "secondhand":  # These come late and in a bunch.
             return
         self.last_seen = event.time or self.last_seen
@@ -66,46 +68,50 @@ class History(BaseModel):
         if hit.duration_ms is not None and not hit.failed:
             self._series(Latency.name, hit.channel).add(False, hit.duration_ms)
         function = event.call.function if event.call and hit.channel == "calls" else None
-        for failed in self._run(f"{hit.channel} {function}").outcomes(hit.failed):
-            self._series(Errors.name, hit.channel).add(failed)
+        for failed in self._streak(f"{hit.channel} {function}").outcomes(hit.failed):
+            self._series(ErrorRate.name, hit.channel).add(failed)
 
     def forget(self, channel: Channel) -> None:
+        """Drop all that one channel told."""
         for by_channel in self.series.values():
             by_channel.pop(channel, None)
         self.runs.pop(f"{channel} {None}", None)
 
     def of(self, measure: Measure) -> dict[str, Series]:
+        """Return a measure's series, by channel."""
         return self.series.get(measure.name, {})
 
     def _series(self, measure: str, channel: str) -> Series:
         by_channel = self.series.setdefault(measure, {})
         return by_channel.get(channel) or by_channel.setdefault(channel, Series(detail=self.detail))
 
-    def _run(self, key: str) -> Run:
+    def _streak(self, key: str) -> FailureStreak:
         if key not in self.runs and len(self.runs) >= _MAX_FUNCTIONS:
             key = "others"
-        return self.runs.get(key) or self.runs.setdefault(key, Run())
+        return self.runs.get(key) or self.runs.setdefault(key, FailureStreak())
 
 
 class Trends:
-    """Show it every event of an excerpt, then ask once."""
+    """Finds the degrading skills in an excerpt: `see` every event, then ask for `incidents`."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._histories: dict[str, History] = defaultdict(History)
+        self._histories: dict[str, CallHistory] = defaultdict(CallHistory)
         self._before: Event | None = None
 
     def see(self, event: Event) -> None:
+        """Count the call that an event tells of, unless the event before told of it too."""
         if (hit := hit_of(event)) and not is_same_call(self._before, event):
             self._histories[hit.file].add(event, hit)
         self._before = event
 
     def forget_text(self) -> None:
-        """Some of the calls that lines of text tell of went uncounted, so counting starts anew."""
+        """Start counting text records anew, as the prefilter skipped some of them."""
         for history in self._histories.values():
             history.forget("text")
 
     def incidents(self) -> list[Incident]:
+        """Return an incident for each skill and measure that has risen."""
         return [
             degrading(file, measure, rise, self._histories[file].last_seen)
             for file, measure, rise in self._rises()
@@ -123,22 +129,25 @@ class Trends:
 
 def _rise_in(series: Series, measure: Measure, min_calls: int) -> Rise | None:
     rise = series.rise(measure, min_calls, _CHANCE_OF_FALSE_ALARM)
-    if rise or measure.name != Errors.name:
+    if rise or measure.name != ErrorRate.name:
         return rise
     return series.more_failures(measure, min_calls, _CHANCE_BETWEEN_HALVES)
 
 
 def measures(settings: Settings) -> tuple[Measure, ...]:
-    return Latency(settings.trends), Errors(settings.trends)
+    """Return the measures that are watched for a rise."""
+    return Latency(settings.trends), ErrorRate(settings.trends)
 
 
 def degrading_id(file: str, measure: Measure) -> str:
+    """Return the id of the incident for a file whose measure has risen."""
     return sha256(ascii((file, "degrading", measure.name)))[:12]
 
 
 def degrading(file: str, measure: Measure, rise: Rise, seen: datetime | None) -> Incident:
+    """Return the incident that describes a rise."""
     skill = stem_of(file)
-    before, after = (measure.spell(measure.level(half)) for half in (rise.older, rise.newer))
+    before, after = (measure.format(measure.level(half)) for half in (rise.older, rise.newer))
     calls = rise.older.calls + rise.newer.calls
     words = f"{skill}'s {measure.name} rose from {before} to {after} over its last {calls:,} calls"
     found = condition(degrading_id(file, measure), "degrading", words, measure.advice, seen)

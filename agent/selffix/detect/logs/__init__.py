@@ -1,4 +1,8 @@
-"""Sensing: the bytes of logs become signals, one for each record."""
+"""Read logs, and give a `Signal` for each record in them.
+
+`read_excerpts` reads whole logs once, and `Tail` follows them as they grow. Both pass the bytes
+through `lines`, `envelopes` and `framer`, in that order.
+"""
 
 from selffix.core.records.signals import Reading
 from selffix.detect.logs.excerpts import read_excerpts

@@ -1,4 +1,4 @@
-"""What Docker, Kubernetes and the journal wrap around each line of a program's output."""
+"""Strip what Docker, Kubernetes and the journal wrap around each line of a program's output."""
 
 import re
 from typing import NamedTuple
@@ -25,11 +25,13 @@ _STAMPED = re.compile(
 )
 _JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) begins? .*) --$")
 
-HIDING = (" std(?:out|err) P", r'"(?:log|MESSAGE)" ?: ?(?:"\{|\[)')
-"""Cues of the envelopes that hide other cues: a line in pieces, and JSON or bytes within JSON."""
+OPAQUE_ENVELOPES = (" std(?:out|err) P", r'"(?:log|MESSAGE)" ?: ?(?:"\{|\[)')
+"""Envelopes that hide their text from the prefilter: a line in pieces, or JSON or bytes in JSON."""
 
 
 class Line(NamedTuple):
+    """One line as the program wrote it, with what its envelope said about it."""
+
     text: str
     position: int
     source: str = ""
@@ -39,6 +41,8 @@ class Line(NamedTuple):
 
 
 class Envelopes:
+    """Unwraps the lines of one log, and joins those that the container runtime cut up."""
+
     def __init__(self) -> None:
         self.partial: dict[str, Line] = {}
         """Lines that the runtime cut up, and whose last piece has not come."""
@@ -47,6 +51,7 @@ class Envelopes:
         self._journal_unit = ""
 
     def unwrap(self, text: str, position: int) -> list[Line]:
+        """Return the program's lines within one line of the log, which may be none or several."""
         if len(text) > MAX_LINE // 4 and len(text.encode()) > MAX_LINE:
             self.exceeded.add(LONG_LINE)
         if text.startswith(" ") and text.isprintable() and not self._journal_indent:
@@ -70,6 +75,7 @@ class Envelopes:
         return [] if _JOURNAL_NOTE.match(text) else _split(Line(text, position, source))
 
     def finish(self) -> list[Line]:
+        """Return the lines whose last piece never came."""
         unfinished, self.partial = self.partial, {}
         return [line for whole in unfinished.values() for line in _split(whole)]
 

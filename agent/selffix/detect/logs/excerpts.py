@@ -1,4 +1,4 @@
-"""Reading whole logs once, from start to end."""
+"""Read whole logs once, from start to end."""
 
 import codecs
 import gzip
@@ -18,11 +18,11 @@ from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
 from selffix.core.records.signals import Signal
 from selffix.core.settings.hosts import Framing
+from selffix.detect.logs.file_names import STDIN, expand
 from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.framer import Framer
 from selffix.detect.logs.lines import looks_binary
-from selffix.detect.logs.patterns import STDIN, expand
-from selffix.detect.logs.prefilter.sieve import Gap, Sieve
+from selffix.detect.logs.prefilter.gaps import Gap, Prefilter
 
 Warn = Callable[[str], None]
 
@@ -30,24 +30,27 @@ _CHUNK_BYTES = 2 * 1024 * 1024
 """Shared among the logs that are open."""
 _GZIP_MAGIC = b"\x1f\x8b"
 
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"')
+_ARRAY_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"')
 
 
 def read_excerpts(
-    patterns: Sequence[str], framing: Framing, sieve: Sieve | None = None, warn: Warn | None = None
+    patterns: Sequence[str],
+    framing: Framing,
+    prefilter: Prefilter | None = None,
+    warn: Warn | None = None,
 ) -> Iterator[Signal]:
-    """The records of files, globs and `-` (stdin), gzipped or not, merged by time.
+    """Yield the records of files, globs and `-` (stdin), gzipped or not, merged by time.
 
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """
-    logs, sieve = _named(patterns), sieve or Sieve()
+    logs, prefilter = _named(patterns), prefilter or Prefilter()
     most = open_at_once()
     for first in range(0, len(logs), most):
         batch = logs[first : first + most]
         readers = []
         for log in batch:
-            chunks = as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
-            readers.append(_read(log, Framer(framing, log), sieve.skim(chunks), warn))
+            chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
+            readers.append(_read(log, Framer(framing, log), prefilter.skim(chunks), warn))
         yield from merge_by_time(readers)
 
 
@@ -83,7 +86,7 @@ def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     first = next(chunks, b"")
     whole = chain([first], chunks)
     if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield from whole  # To decode it all would take longer than to sieve it.
+        yield from whole  # To decode it all would take longer than to prefilter it.
     else:
         yield from map(str.encode, codecs.iterdecode(whole, "utf-16", errors="replace"))
 
@@ -111,18 +114,19 @@ def _unreadable(log: str, error: Exception) -> UsageError:
     return UsageError("log-damaged", f"The log {log} is a damaged gzip ({error}): copy it again.")
 
 
-def is_array(start: bytes) -> bool:
-    return bool(_OPENING.match(start))
+def is_json_array(start: bytes) -> bool:
+    """Whether a log that begins with these bytes is a JSON array of records."""
+    return bool(_ARRAY_START.match(start))
 
 
-def as_lines(log: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _arrays_as_lines(log: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Pass a log on, with each record of the arrays that it begins with on a line of its own."""
     first = next(chunks, b"")
-    if not is_array(first):
+    if not is_json_array(first):
         yield from chain([first], chunks)
         return
     text, at = b"".join([first, *chunks]).decode("utf-8-sig", "replace").lstrip(), 0
-    while is_array(text[at : at + 1000].encode()):
+    while is_json_array(text[at : at + 1000].encode()):
         try:
             records, at = json.JSONDecoder().raw_decode(text, text.index("[", at))
         except (ValueError, RecursionError) as error:

@@ -24,12 +24,18 @@ _SIZE_BYTES = 4
 
 
 def open_at_once() -> int:
-    """How many logs one reader may keep open: a share of the process's file handles."""
+    """Return how many logs one reader may keep open: a share of the process's file handles."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return _MOST_OPEN if limit == resource.RLIM_INFINITY else min(limit // 4, _MOST_OPEN)
 
 
 class LogFile:
+    """An open log file, with its inode, size and first bytes as they were when it was opened.
+
+    A mark (`FilePosition`) is an offset with hashes of the bytes before it, by which the file is
+    recognised after it has been renamed or copied.
+    """
+
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
         self.descriptor: int | None = descriptor
@@ -39,22 +45,24 @@ class LogFile:
 
     @classmethod
     def open(cls, path: Path) -> "LogFile":
+        """Open a regular file, or raise OSError."""
         if not stat.S_ISREG(path.stat().st_mode):
             raise OSError(errno.EINVAL, "Not a regular file")
         return cls(path, os.open(path, os.O_RDONLY))
 
     def again(self) -> "LogFile":
-        """A fresh look at the same file, even if it has been moved or deleted."""
+        """Open the same file anew, even if it has been moved or deleted."""
         with self._opened() as descriptor:
             return LogFile(self.path, os.dup(descriptor))
 
     def close(self) -> None:
-        """It can still be read, for as long as it keeps its name."""
+        """Give up the handle. The file can still be read for as long as it keeps its name."""
         if self.descriptor is not None:
             os.close(self.descriptor)
             self.descriptor = None
 
     def read(self, offset: int, count: int) -> bytes:
+        """Return up to `count` bytes from `offset`."""
         with self._opened() as descriptor:
             return os.pread(descriptor, count, offset)
 
@@ -72,6 +80,7 @@ class LogFile:
             os.close(descriptor)
 
     def mark(self, offset: int) -> FilePosition:
+        """Return the mark for this offset."""
         count = min(offset, _HASHED_BYTES)
         head, tail = _hash(self.read(0, count)), _hash(self.read(offset - count, count))
         return FilePosition(inode=self.inode, offset=offset, head=head, tail=tail)
@@ -82,14 +91,17 @@ class LogFile:
         return (now.head, now.tail) == (mark.head, mark.tail)
 
     def is_marked(self, mark: FilePosition) -> bool:
+        """Whether `mark` was made in this very file, and not in a copy."""
         return mark.inode == self.inode and self.contains(mark)
 
     def last_line_end(self) -> int:
+        """Return the offset after the last whole line."""
         offset = max(0, self.size - MAX_LINE)
         return offset + self.read(offset, self.size - offset).rfind(b"\n") + 1
 
 
 def begins_like(start: bytes, mark: FilePosition) -> bool:
+    """Whether `start` is how the file of `mark` began."""
     return _hash(start[: min(mark.offset, _HASHED_BYTES)]) == mark.head
 
 
@@ -100,7 +112,7 @@ def _hash(data: bytes) -> str:
 def unpack_unread(
     paths: Iterable[Path], mark: FilePosition, marks: Sequence[FilePosition]
 ) -> LogFile | None:
-    """A temporary copy of the newest file that goes on from `mark`, for the caller to close.
+    """Unpack the newest gzipped file that goes on from `mark`, for the caller to close.
 
     A file that one of `marks` has read to its end is not unpacked.
     """

@@ -1,4 +1,4 @@
-"""Following one log through rotation, a file at a time."""
+"""Follow one log through rotation, a file at a time."""
 
 import errno
 import os
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from selffix.core.records.signals import Cursor, FilePosition, Signal
 from selffix.core.settings.hosts import Framing
-from selffix.detect.logs.excerpts import is_array
+from selffix.detect.logs.excerpts import is_json_array
 from selffix.detect.logs.files import LogFile
-from selffix.detect.logs.framer import AWAIT_TRACEBACK_S, Clock, Framer, Patience
+from selffix.detect.logs.framer import AWAIT_TRACEBACK_S, Clock, FlushTimer, Framer
 from selffix.detect.logs.lines import looks_binary
-from selffix.detect.logs.prefilter.sieve import Sieve
-from selffix.detect.logs.rotation import Part, Survey
+from selffix.detect.logs.prefilter.gaps import Prefilter
+from selffix.detect.logs.rotation import Segment, SegmentFinder
 
 READ_BYTES = 256 * 1024
 MOST_BYTES = 128 * READ_BYTES
@@ -26,13 +26,17 @@ _LOST_MARKS_KEPT = 8
 
 
 class Follower:
-    def __init__(self, cursor: Cursor, framing: Framing, clock: Clock, sieve: Sieve) -> None:
+    """Reads what is new in one log, and keeps the cursor from which a restart goes on."""
+
+    def __init__(
+        self, cursor: Cursor, framing: Framing, clock: Clock, prefilter: Prefilter
+    ) -> None:
         self.cursor = cursor
         self.more = False
-        self._sieve = sieve
+        self._prefilter = prefilter
         self._framer_at = partial(Framer, framing, cursor.log)
         self._framer = self._framer_at(cursor.position)
-        self._patience = Patience(clock)
+        self._flush_timer = FlushTimer(clock)
         self._signals: list[Signal] = []
         self._file: LogFile | None = None
         # Two marks in the file being read: the framer has had everything up to the first, and
@@ -44,28 +48,28 @@ class Follower:
         self._fell_behind = False
         self._idle_at: tuple[list[object], object] | None = None
 
-    def skip_past(self, survey: Survey, but: Collection[Path]) -> None:
+    def skip_past(self, finder: SegmentFinder, but: Collection[Path]) -> None:
         """Pass over what has been written so far, except in the files at these real paths."""
-        with survey.parts(self.cursor.log, ()) as parts:
-            files = [part.file for part in parts if part.file.path not in but]
+        with finder.segments(self.cursor.log, ()) as segments:
+            files = [segment.file for segment in segments if segment.file.path not in but]
             marks = tuple(file.mark(file.last_line_end()) for file in files)
         self.cursor = Cursor(log=self.cursor.log, marks=marks)
 
-    def advance(self, survey: Survey) -> None:
+    def advance(self, finder: SegmentFinder) -> None:
         """Read what is new. If this raises, `take` and `cursor` still agree."""
         state = self._state()
         if state == self._idle_at:
             return
         start = self._framer.end
         self.more = False
-        while not self._has_enough(start) and self._step(survey):
+        while not self._has_enough(start) and self._step(finder):
             pass
         self.more |= self._framer.holding or self._has_enough(start)
         self._idle_at = None if self.more else state
 
     @property
     def marks_in_use(self) -> list[FilePosition]:
-        """Without those of files that are gone, whose inodes a new log may get."""
+        """The cursor's marks, less those of files that are gone, whose inodes may be reused."""
         return [mark for mark in self.cursor.marks if mark not in self._lost]
 
     @property
@@ -75,6 +79,7 @@ class Follower:
 
     @property
     def has_signals(self) -> bool:
+        """Whether `take` has anything to give."""
         return bool(self._signals)
 
     def stop_holding(self) -> None:
@@ -86,6 +91,7 @@ class Follower:
             self._give(self._fed)
 
     def warnings(self) -> list[str]:
+        """Return new warnings: a limit that the log went past, or a large backlog."""
         warnings = self._framer.warnings()
         behind = self._file.size - self._fed.offset if self._file and self._fed else 0
         if behind > FAR_BEHIND_BYTES and not self._fell_behind:
@@ -95,12 +101,14 @@ class Follower:
         return warnings
 
     def take(self) -> list[Signal]:
+        """Return the records read since the last call."""
         signals, self._signals = self._signals, []
         return signals
 
     def release(self) -> None:
-        """Give up the file handle until there is more to read. The file is found again by its
-        mark, unless it leaves the folder.
+        """Give up the file handle until there is more to read.
+
+        The file is found again by its mark, unless it leaves the folder.
         """
         if self._file:
             self._file.close()
@@ -108,6 +116,7 @@ class Follower:
             self._idle_at = self._idle_at[0], None
 
     def close(self) -> None:
+        """Close the open file, if there is one."""
         if self._file:
             self._file.close()
             self._file = None
@@ -121,39 +130,49 @@ class Follower:
         held = self._file.descriptor if self._file else None
         return list(map(_status, self._paths)), None if held is None else _status(held)
 
-    def _step(self, survey: Survey) -> bool:
+    def _step(self, finder: SegmentFinder) -> bool:
         """One read from one file, or one move between files. True if it got anywhere."""
         marks = [self._fed if self._fed and m == self._given else m for m in self.cursor.marks]
         held = None if self.open_file_modified is None else self._file
-        with survey.parts(self.cursor.log, marks, held, self._lost) as parts:
-            current = next((part for part in parts if self._fed and part.mark == self._fed), None)
+        with finder.segments(self.cursor.log, marks, held, self._lost) as segments:
+            current = next(
+                (segment for segment in segments if self._fed and segment.mark == self._fed), None
+            )
             if self._fed and (not current or current.offset < self._fed.offset):
                 self._signals += self._framer.finish()  # the rest of it has been cut away
                 self._leave(self._fed)
                 return True
-            self._adopt(parts, marks, current)
-            target = _next_to_read(parts, current)
+            self._adopt(segments, marks, current)
+            target = _next_to_read(segments, current)
             if current and target is not current:
                 return self._move_on(current)
             return target is not None and self._read(target)
 
-    def _adopt(self, parts: list[Part], before: list[FilePosition], current: Part | None) -> None:
+    def _adopt(
+        self, segments: list[Segment], before: list[FilePosition], current: Segment | None
+    ) -> None:
         """Bring the cursor's marks up to date with the files that exist."""
         if current and self._given:
             self._given = self._given.but(inode=current.file.inode)
             self._fed = _moved(current)
-        found = [self._given if p is current and self._given else _moved(p) for p in parts]
-        claimed, inodes = {part.mark for part in parts}, {part.file.inode for part in parts}
+        found = [self._given if p is current and self._given else _moved(p) for p in segments]
+        claimed, inodes = (
+            {segment.mark for segment in segments},
+            {segment.file.inode for segment in segments},
+        )
         lost = [mark for mark in before if mark not in claimed and mark.inode not in inodes]
         self._lost = lost[-_LOST_MARKS_KEPT:]
         self._store([*self._lost, *found])
-        self._paths = [Path(self.cursor.log), *(part.file.path for part in parts if not part.live)]
+        self._paths = [
+            Path(self.cursor.log),
+            *(segment.file.path for segment in segments if not segment.live),
+        ]
 
-    def _move_on(self, current: Part) -> bool:
+    def _move_on(self, current: Segment) -> bool:
         if current.live:  # a rotated file has grown; what is held back here will be read again
             self._framer = self._framer_at(self._framer.settled)
             self._leave(self._given)
-        elif self._framer.unfinished and self._patience.quiet_s < AWAIT_TRACEBACK_S:
+        elif self._framer.unfinished and self._flush_timer.quiet_s < AWAIT_TRACEBACK_S:
             self.more = True
             return False
         else:
@@ -166,9 +185,9 @@ class Follower:
         self._fed = self._given = None
         self.close()
 
-    def _read(self, part: Part) -> bool:
-        file, before = part.file, _moved(part)
-        if part.live and (reason := why_not_followed(file.start)):
+    def _read(self, segment: Segment) -> bool:
+        file, before = segment.file, _moved(segment)
+        if segment.live and (reason := why_not_followed(file.start)):
             raise OSError(errno.EILSEQ, reason)
         data = file.read(before.offset, READ_BYTES)
         after = file.mark(before.offset + len(data))
@@ -177,9 +196,9 @@ class Follower:
             return False
         self.close()
         self._file, self._fed, self._given = file.again(), after, self._given or before
-        self._signals += self._framer.feed(data, self._sieve.gaps(data))
-        self._patience.watch(self._framer)
-        if not data and self._patience.has_run_out(self._framer):
+        self._signals += self._framer.feed(data, self._prefilter.gaps(data))
+        self._flush_timer.note_read(self._framer)
+        if not data and self._flush_timer.is_due(self._framer):
             self._signals += self._framer.flush()
         held = self._framer.end - self._framer.settled
         self._give(file.mark(after.offset - held) if held else after)
@@ -197,24 +216,27 @@ def why_not_followed(start: bytes) -> str | None:
     """Say why a log that begins with these bytes cannot be read line by line as it grows."""
     if looks_binary(start):
         return "It is binary, compressed or UTF-16, not UTF-8 text"
-    if is_array(start):
+    if is_json_array(start):
         return "It is one JSON array; `diagnose` reads that, and `jq -c '.[]'` makes lines of it"
     return None
 
 
-def _next_to_read(parts: list[Part], current: Part | None) -> Part | None:
+def _next_to_read(segments: list[Segment], current: Segment | None) -> Segment | None:
     """The oldest file with something unread. The host may write on in a renamed one."""
     if current and current.unread and not current.live:
         return current
-    unread = next((part for part in parts if part.unread), None)
-    return unread or current or next((part for part in parts if part.live), None)
+    unread = next((segment for segment in segments if segment.unread), None)
+    return unread or current or next((segment for segment in segments if segment.live), None)
 
 
-def _moved(part: Part) -> FilePosition:
-    """The part's mark, as one for the file that holds those bytes now."""
-    if part.mark and (part.mark.inode, part.mark.offset) == (part.file.inode, part.offset):
-        return part.mark
-    return part.file.mark(part.offset)
+def _moved(segment: Segment) -> FilePosition:
+    """The segment's mark, as one for the file that holds those bytes now."""
+    if segment.mark and (segment.mark.inode, segment.mark.offset) == (
+        segment.file.inode,
+        segment.offset,
+    ):
+        return segment.mark
+    return segment.file.mark(segment.offset)
 
 
 def _status(target: Path | int) -> object:

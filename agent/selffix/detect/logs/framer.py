@@ -1,4 +1,4 @@
-"""Lines into records."""
+"""Group a log's lines into records, such as a message with its traceback."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,14 +10,14 @@ from selffix.core.logtext.escapes import without_escapes
 from selffix.core.logtext.headers import Header, Headers
 from selffix.core.records.signals import Signal
 from selffix.core.settings.hosts import Framing
-from selffix.detect.logs.entry import LONG_RECORD, PendingRecord
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
-from selffix.detect.logs.prefilter.sieve import Gap
-from selffix.detect.logs.prefilter.starts import record_starts
+from selffix.detect.logs.pending_record import LONG_RECORD, PendingRecord
+from selffix.detect.logs.prefilter.gaps import Gap
+from selffix.detect.logs.prefilter.record_starts import record_starts
 
 LAST_RECORDS = 5
-"""So many of a log's last records are never sieved out: they tell how late the log runs."""
+"""So many of a log's last records are never filtered out: they tell how late the log runs."""
 
 _ERRORS_TOGETHER = 4
 """Errors that may wait for the next, which often has their traceback."""
@@ -71,31 +71,36 @@ class Framer:
 
     @property
     def settled(self) -> int:
-        """Everything before this position has been given out, and nothing after it."""
-        lines = [*(entry.line for entry in self._held), *self._envelopes.partial.values()]
+        """The position before which everything has been given out, and after which nothing."""
+        lines = [*(pending.line for pending in self._held), *self._envelopes.partial.values()]
         return min((line.position for line in lines), default=self._lines.start)
 
     @property
     def holding(self) -> bool:
+        """Whether any record is held back because it may still grow."""
         return bool(self._held or self._envelopes.partial)
 
     @property
     def unfinished(self) -> bool:
-        """The log stops in the middle of a line, a traceback or a block."""
+        """Whether the log stops in the middle of a line, a traceback or a block."""
         return self._lines.start < self._lines.end or self._mid_record()
 
     @property
     def expects_traceback(self) -> bool:
-        return any(entry.awaits_cause for entry in self._open.values())
+        """Whether a held error may yet get its traceback."""
+        return any(pending.awaits_cause for pending in self._open.values())
 
     def warnings(self) -> list[str]:
-        """The limits that the log has been past, each told once."""
+        """Return a warning for each limit that the log has gone past, once each."""
         new = sorted((self._exceeded | self._envelopes.exceeded) - self._warned)
         self._warned.update(new)
         return [f"The log {self._log} has {limit}." for limit in new]
 
     def feed(self, data: bytes, gaps: Sequence[Gap] = ()) -> list[Signal]:
-        """Records in a sieve's `gaps` may be left out. The others come out the same."""
+        """Take more bytes, and return the records that are complete.
+
+        Records in the prefilter's `gaps` may be left out. The others come out the same.
+        """
         read = 0
         for gap in self._skippable(data, gaps):
             self._take_lines(self._lines.feed(data[read : gap.start]))
@@ -112,7 +117,7 @@ class Framer:
         return self._hand_over()
 
     def finish(self) -> list[Signal]:
-        """The log has ended."""
+        """Return every remaining record, as the log has ended."""
         self._take_lines(self._lines.finish())
         return self.flush()
 
@@ -142,7 +147,7 @@ class Framer:
 
     def _holds_only_from(self, position: int) -> bool:
         """Whether every record that may still grow began there or later."""
-        began = (entry.line.position for entry in self._open.values())
+        began = (pending.line.position for pending in self._open.values())
         return not self._mid_record() and min(began, default=position) >= position
 
     def _take_lines(self, lines: list[tuple[int, str]]) -> None:
@@ -154,11 +159,11 @@ class Framer:
 
     def _take(self, line: Line) -> None:
         header = None if line.fields else self._headers.match(line.text)
-        entry = self._open.get(line.source)
+        pending = self._open.get(line.source)
         if line.fields:
             self._take_object(line, line.fields)
-        elif entry and entry.quotes(line.text, header):
-            entry.add(line.text.rstrip())
+        elif pending and pending.quotes(line.text, header):
+            pending.add(line.text.rstrip())
         elif header:
             self._take_headed(line, header)
         else:
@@ -166,41 +171,43 @@ class Framer:
         self._heard_at[line.source] = len(self._held)
 
     def _take_bare(self, line: Line, text: str) -> None:
-        entry = self._open.get(line.source)
-        if entry and (fields := entry.object_closed_by(text)):
+        pending = self._open.get(line.source)
+        if pending and (fields := pending.object_closed_by(text)):
             del self._open[line.source]
-            self._held[self._held.index(entry)] = self._of_object(entry.line, fields)
-        elif entry and (entry in self._blocks.values() or self._goes_on(entry, text)):
-            self._extend(entry, text)
+            self._held[self._held.index(pending)] = self._of_object(pending.line, fields)
+        elif pending and (pending in self._blocks.values() or self._goes_on(pending, text)):
+            self._extend(pending, text)
         elif text:
             self._begin_text(line, None, text)
 
-    def _goes_on(self, entry: PendingRecord, text: str) -> bool:
-        return entry.continues_with(text) or any(start.match(text) for start in self._continues)
+    def _goes_on(self, pending: PendingRecord, text: str) -> bool:
+        return pending.continues_with(text) or any(start.match(text) for start in self._continues)
 
     def _take_object(self, line: Line, fields: jsonlines.Fields) -> None:
         self._begin(self._of_object(line, fields))
 
     def _of_object(self, line: Line, fields: jsonlines.Fields) -> PendingRecord:
         header, stamp = jsonlines.header_of(fields)
-        entry = self._entry(line if line.fields else line._replace(fields=fields), header, stamp)
+        pending = self._new_record(
+            line if line.fields else line._replace(fields=fields), header, stamp
+        )
         for text in without_escapes(header.text).replace("\r", "").split("\n"):
-            entry.add(text)
-        return entry
+            pending.add(text)
+        return pending
 
-    def _entry(self, line: Line, header: Header | None, stamp: object) -> PendingRecord:
+    def _new_record(self, line: Line, header: Header | None, stamp: object) -> PendingRecord:
         return PendingRecord(line, header, stamp, not self._continues, self._chat)
 
     def _take_headed(self, line: Line, header: Header) -> None:
         block = self._blocks.get((line.source, header.logger))
-        entry = self._open.get(line.source)
+        pending = self._open.get(line.source)
         if block and block.header and block.header.level == header.level:
             if self._closes_block(header.text) or not self._opens_block(header.text):
                 self._open[line.source] = block
                 self._extend(block, header.text)
                 return
-        elif entry and entry.continues_under(header):
-            entry.add(header.text)
+        elif pending and pending.continues_under(header):
+            pending.add(header.text)
             return
         self._begin_text(line, header, header.text.lstrip())
 
@@ -210,21 +217,21 @@ class Framer:
     def _closes_block(self, text: str) -> bool:
         return bool(self._block_end and self._block_end.search(text))
 
-    def _extend(self, entry: PendingRecord, text: str) -> None:
-        entry.add(text)
-        if entry in self._blocks.values() and self._closes_block(text):
-            del self._blocks[_block_key(entry)], self._open[entry.line.source]
+    def _extend(self, pending: PendingRecord, text: str) -> None:
+        pending.add(text)
+        if pending in self._blocks.values() and self._closes_block(text):
+            del self._blocks[_block_key(pending)], self._open[pending.line.source]
 
     def _begin_text(self, line: Line, header: Header | None, text: str) -> None:
-        entry = self._entry(line, header, header.time if header else None)
-        self._begin(entry)
-        entry.add(text)
-        self._open[line.source] = entry
+        pending = self._new_record(line, header, header.time if header else None)
+        self._begin(pending)
+        pending.add(text)
+        self._open[line.source] = pending
         if self._opens_block(text):
-            self._blocks[_block_key(entry)] = entry
+            self._blocks[_block_key(pending)] = pending
 
-    def _begin(self, entry: PendingRecord) -> None:
-        line, header = entry.line, entry.header
+    def _begin(self, pending: PendingRecord) -> None:
+        line, header = pending.line, pending.header
         before = self._open.pop(line.source, None)
         limit = _ENOUGH_HELD if self._open else 0
         if self._mid_record() or (len(self._held) >= limit > 0 and self._mid_failure()):
@@ -234,17 +241,17 @@ class Framer:
         # One line of the file can hold several records, and a cursor cannot point inside it.
         if len(self._held) >= limit and line.position > self._previous:
             self._release()
-        self._held.append(entry)
+        self._held.append(pending)
 
     def _mid_record(self) -> bool:
         if self._blocks or self._envelopes.partial:
             return True
-        return bool(self._open) and any(entry.unfinished for entry in self._open.values())
+        return bool(self._open) and any(pending.unfinished for pending in self._open.values())
 
     def _mid_failure(self) -> bool:
         return any(
-            entry.is_failure and len(self._held) - self._heard_at.get(source, 0) < _JUST_NOW
-            for source, entry in self._open.items()
+            pending.is_failure and len(self._held) - self._heard_at.get(source, 0) < _JUST_NOW
+            for source, pending in self._open.items()
         )
 
     def _release(self) -> None:
@@ -252,11 +259,11 @@ class Framer:
             for line in self._envelopes.finish():
                 self._take(line)
         if len(self._held) > 1:
-            self._held.sort(key=lambda entry: entry.line.position)
-        for entry in self._held:
-            self._ready.append(entry.signal(self._log, self._skimmed))
+            self._held.sort(key=lambda pending: pending.line.position)
+        for pending in self._held:
+            self._ready.append(pending.signal(self._log, self._skimmed))
             self._skimmed = False
-            if entry.is_cut:
+            if pending.is_cut:
                 self._exceeded.add(LONG_RECORD)
         self._held, self._open, self._blocks, self._heard_at = [], {}, {}, {}
 
@@ -265,17 +272,19 @@ class Framer:
         return ready
 
 
-def _block_key(entry: PendingRecord) -> tuple[str, str | None]:
-    return entry.line.source, entry.header.logger if entry.header else None
+def _block_key(pending: PendingRecord) -> tuple[str, str | None]:
+    return pending.line.source, pending.header.logger if pending.header else None
 
 
 def signals_of(text: str, framing: Framing) -> list[Signal]:
-    """The records of a whole log that is already in memory."""
+    """Return the records of a whole log that is already in memory."""
     framer = Framer(framing)
     return framer.feed(text.encode(errors="replace")) + framer.finish()
 
 
-class Patience:
+class FlushTimer:
+    """Decides when a followed log has waited long enough for its held records to grow."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._end = self._settled = -1
@@ -283,17 +292,19 @@ class Patience:
 
     @property
     def quiet_s(self) -> float:
+        """Seconds since the log last grew."""
         return self._clock() - self._grew_at
 
-    def watch(self, framer: Framer) -> None:
-        """Call after each attempt to read."""
+    def note_read(self, framer: Framer) -> None:
+        """Note how far the framer has come. Call it after each attempt to read."""
         if framer.end != self._end:
             self._end, self._grew_at = framer.end, self._clock()
         if framer.settled != self._settled or not framer.holding:
             self._settled = framer.settled if framer.holding else -1
             self._held_at = self._clock()
 
-    def has_run_out(self, framer: Framer) -> bool:
+    def is_due(self, framer: Framer) -> bool:
+        """Whether to flush the framer. An unfinished record is given longer than a whole one."""
         held_s = self._clock() - self._held_at
         if framer.unfinished:
             return self.quiet_s >= AWAIT_REST_S or held_s >= LONGEST_HOLD_S

@@ -1,4 +1,4 @@
-"""Bytes into lines, each with the position where it starts."""
+"""Split a log's bytes into lines, each with the position where it starts."""
 
 import re
 
@@ -10,6 +10,7 @@ _CONTROLS = re.compile(rb"\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 
 def looks_binary(start: bytes) -> bool:
+    """Whether a file's first bytes hold too many control characters to be text."""
     text, controls = _CONTROLS.subn(b"?", start[:SAMPLE_BYTES])
     return controls > max(3, 0.03 * len(text))
 
@@ -24,6 +25,7 @@ class Lines:
         self._half = bytearray()
 
     def feed(self, data: bytes) -> list[tuple[int, str]]:
+        """Take more bytes, and return the position and text of each line that they complete."""
         *whole, rest = data.split(b"\n")
         lines = []
         for piece in whole:
@@ -44,7 +46,7 @@ class Lines:
         self.start = self.end = self.end + count
 
     def finish(self) -> list[tuple[int, str]]:
-        """The last line, when no newline will come."""
+        """Return the last line, when no newline will come."""
         lines = [(self.start, decoded(self._half))] if self._half else []
         self.start, self._half = self.end, bytearray()
         return lines
@@ -60,6 +62,7 @@ class Lines:
 
 
 def decoded(line: bytes | bytearray) -> str:
+    """Return a line as text. Of a very long one, only the two ends are kept."""
     if len(line) > MAX_LINE:
         line = line[: MAX_LINE // 2] + b" [...] " + line[-MAX_LINE // 2 :]
     return line.decode(errors="replace")

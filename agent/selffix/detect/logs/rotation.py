@@ -1,4 +1,4 @@
-"""Which files make up a log just now, and how far each has been read."""
+"""Find the files that make up a rotated log, and how far each has been read."""
 
 import errno
 import os
@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selffix.core.records.signals import Cursor, FilePosition
+from selffix.detect.logs.file_names import STDIN, FolderListing, is_rotation
 from selffix.detect.logs.files import LogFile, begins_like, open_at_once, unpack_unread
 from selffix.detect.logs.lines import looks_binary
-from selffix.detect.logs.patterns import STDIN, Listing, is_rotation
 
 _ATTEMPTS = 50
 _LARGE_FOLDER = 100
@@ -21,7 +21,9 @@ Owned = Callable[[LogFile], bool]
 """Whether another log is already reading a file."""
 
 
-class Part(NamedTuple):
+class Segment(NamedTuple):
+    """One file of a log: the live one, or an older one that rotation renamed or copied."""
+
     file: LogFile
     live: bool
     """It is under the log's own name."""
@@ -30,16 +32,18 @@ class Part(NamedTuple):
 
     @property
     def offset(self) -> int:
+        """How far it has been read."""
         # A copy lacks whatever was written between the copying and the truncation.
         return min(self.mark.offset, self.file.size) if self.mark else 0
 
     @property
     def unread(self) -> int:
+        """How many bytes are left to read."""
         return self.file.size - self.offset
 
 
-class Owners:
-    """Which log reads which file."""
+class FileOwners:
+    """Tracks which log reads which file, so that no file is read twice."""
 
     def __init__(self, cursors: Iterable[Cursor]) -> None:
         self._marks: dict[str, Sequence[FilePosition]] = {}
@@ -48,6 +52,7 @@ class Owners:
             self.note(cursor.log, cursor.marks)
 
     def note(self, log: str, marks: Sequence[FilePosition]) -> None:
+        """Record the files that a log reads, in place of those it read before."""
         for mark in self._marks.get(log, ()):
             self._logs_by_inode[mark.inode].discard(log)
             if not self._logs_by_inode[mark.inode]:
@@ -57,66 +62,71 @@ class Owners:
             self._logs_by_inode[mark.inode].add(log)
 
     def another_reads(self, log: str, file: LogFile) -> bool:
+        """Whether a log other than `log` reads this file."""
         others = self._logs_by_inode.get(file.inode, set()) - {log}
         return any(_own_mark(file, self._marks[other]) for other in others)
 
 
-class Survey:
+class SegmentFinder:
     """Finds the files of each log, during one pass over the logs.
 
     A folder of thousands is listed once for all its logs, and again only for one that has been
     rotated since.
     """
 
-    def __init__(self, owners: Owners) -> None:
+    def __init__(self, owners: FileOwners) -> None:
         self._owners = owners
-        self._large: dict[Path, Listing] = {}
+        self._large: dict[Path, FolderListing] = {}
 
     @contextmanager
-    def parts(
+    def segments(
         self,
         log: str,
         marks: Sequence[FilePosition],
         held: LogFile | None = None,
         lost: Collection[FilePosition] = (),
-    ) -> Iterator[list[Part]]:
-        """The log's files, oldest first. `held` is one that may have no name any more, and the
-        files of the marks in `lost` have been looked for before.
+    ) -> Iterator[list[Segment]]:
+        """Open the log's files, and give them oldest first.
+
+        `held` is one that may have no name any more. The files of the marks in `lost` have been
+        looked for before.
         """
         path, owned = Path(os.path.realpath(log)), partial(self._owners.another_reads, log)
 
         def identify(
-            listing: Listing, live: LogFile | None, others: list[LogFile], stack: ExitStack
-        ) -> list[Part]:
-            parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
-            found = {*lost, *(part.mark for part in parts)}
+            listing: FolderListing, live: LogFile | None, others: list[LogFile], stack: ExitStack
+        ) -> list[Segment]:
+            segments = _segments(path.name, live, _oldest_first(others, live), marks, owned)
+            found = {*lost, *(segment.mark for segment in segments)}
             for mark in (mark for mark in marks if mark.offset and mark not in found):
                 gzipped = map(path.with_name, listing.gzipped(path.name))
                 if file := unpack_unread(gzipped, mark, marks):
                     others.append(stack.enter_context(closing(file)))
-                    parts = _parts(path.name, live, _oldest_first(others, live), marks, owned)
-            return parts
+                    segments = _segments(path.name, live, _oldest_first(others, live), marks, owned)
+            return segments
 
         if listing := self._large.get(path.parent):
             names = listing.rotations_of(path.name, marks)
             with ExitStack() as stack:
                 live, others = _open(path, names, held, stack)
-                parts = identify(listing, live, others, stack)
-                if _bears_out(names, live, others) and not _was_truncated(live, marks, parts):
-                    yield parts
+                segments = identify(listing, live, others, stack)
+                if _matches_listing(names, live, others) and not _was_truncated(
+                    live, marks, segments
+                ):
+                    yield segments
                     return
         for _ in range(_ATTEMPTS):
-            names = self._list(path.parent).akin_to(path.name, marks)
+            names = self._list(path.parent).related_to(path.name, marks)
             with ExitStack() as stack:
                 live, others = _open(path, names, held, stack)
                 # A chain of renames under way would hide some files and show others out of order.
-                if (listing := self._list(path.parent)).akin_to(path.name, marks) == names:
+                if (listing := self._list(path.parent)).related_to(path.name, marks) == names:
                     yield identify(listing, live, others, stack)
                     return
         raise OSError(errno.EAGAIN, "It is rotated faster than it can be read")
 
-    def _list(self, folder: Path) -> Listing:
-        listing = Listing(folder)
+    def _list(self, folder: Path) -> FolderListing:
+        listing = FolderListing(folder)
         if len(listing) > _LARGE_FOLDER or folder in self._large:
             self._large[folder] = listing
         return listing
@@ -140,15 +150,17 @@ def _open(
     return live, others
 
 
-def _bears_out(names: dict[str, int], live: LogFile | None, others: list[LogFile]) -> bool:
+def _matches_listing(names: dict[str, int], live: LogFile | None, others: list[LogFile]) -> bool:
     """Whether the files are those that an earlier listing showed."""
     found = {(file.path.name, file.inode) for file in filter(None, [live, *others])}
     return names.items() <= found and (live is None or live.path.name in names)
 
 
-def _was_truncated(live: LogFile | None, marks: Sequence[FilePosition], parts: list[Part]) -> bool:
-    """And none of `parts` is its copy, which may be newer than the listing or have any name."""
-    found = {part.mark for part in parts}
+def _was_truncated(
+    live: LogFile | None, marks: Sequence[FilePosition], segments: list[Segment]
+) -> bool:
+    """And none of `segments` is its copy, which may be newer than the listing or have any name."""
+    found = {segment.mark for segment in segments}
     return any(live and mark.inode == live.inode and mark not in found for mark in marks)
 
 
@@ -160,34 +172,34 @@ def _oldest_first(files: list[LogFile], live: LogFile | None) -> list[LogFile]:
     return sorted(others, key=lambda file: file.modified)
 
 
-def _parts(
+def _segments(
     name: str,
     live: LogFile | None,
     others: list[LogFile],
     marks: Sequence[FilePosition],
     owned: Owned,
-) -> list[Part]:
+) -> list[Segment]:
     by_inode = defaultdict(list)
     for each in marks:
         by_inode[each.inode].append(each)
     known = {file: _own_mark(file, by_inode[file.inode]) for file in filter(None, [*others, live])}
     taken = set(known.values())
     spare = [mark for mark in marks if mark.offset and mark not in taken]
-    parts = []
+    segments = []
     for file, mark in known.items():
         if mark and (file is live or not owned(file)):
-            parts.append(Part(file, file is live, mark))
+            segments.append(Segment(file, file is live, mark))
         elif owned(file):
             continue
         elif file is live:
-            parts.append(Part(file, True, None))
+            segments.append(Segment(file, True, None))
         elif original := _copied_from(file, spare, live, name):
             spare.remove(original)
-            parts.append(Part(file, False, original))
+            segments.append(Segment(file, False, original))
         elif is_rotation(file.path.name, name) and not looks_binary(file.start):
             being_copied = live and known[live] and live.start.startswith(file.start)
-            parts += [] if being_copied else [Part(file, False, None)]
-    return parts
+            segments += [] if being_copied else [Segment(file, False, None)]
+    return segments
 
 
 def _own_mark(file: LogFile, marks: Sequence[FilePosition]) -> FilePosition | None:
@@ -208,17 +220,17 @@ def _copied_from(
 
 
 def end_positions(cursors: Iterable[Cursor]) -> dict[str, int]:
-    """For each log, the position that its next written byte will have. Nothing is consumed."""
+    """Return, for each log, the position that its next byte will have. Nothing is consumed."""
     stored = list(cursors)
-    survey = Survey(Owners(stored))
-    return {cursor.log: cursor.position + _unread(cursor, survey) for cursor in stored}
+    finder = SegmentFinder(FileOwners(stored))
+    return {cursor.log: cursor.position + _unread(cursor, finder) for cursor in stored}
 
 
-def _unread(cursor: Cursor, survey: Survey) -> int:
+def _unread(cursor: Cursor, finder: SegmentFinder) -> int:
     if cursor.log == STDIN:
         return 0
     try:
-        with survey.parts(cursor.log, cursor.marks) as parts:
-            return sum(part.unread for part in parts)
+        with finder.segments(cursor.log, cursor.marks) as segments:
+            return sum(segment.unread for segment in segments)
     except OSError:
         return 0

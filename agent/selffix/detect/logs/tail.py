@@ -1,4 +1,4 @@
-"""Following any number of logs from where the last reading stopped."""
+"""Follow any number of logs from where the last reading stopped."""
 
 import os
 import time
@@ -10,10 +10,7 @@ from pathlib import Path
 from selffix.core.logtext.times import merge_by_time
 from selffix.core.records.signals import Cursor, Reading
 from selffix.core.settings.hosts import Framing
-from selffix.detect.logs.files import open_at_once
-from selffix.detect.logs.follower import Follower
-from selffix.detect.logs.framer import Clock
-from selffix.detect.logs.patterns import (
+from selffix.detect.logs.file_names import (
     COMPRESSED,
     STDIN,
     absolute,
@@ -22,13 +19,18 @@ from selffix.detect.logs.patterns import (
     is_glob,
     without_aliases,
 )
-from selffix.detect.logs.prefilter.sieve import Sieve
-from selffix.detect.logs.rotation import Owners, Survey
+from selffix.detect.logs.files import open_at_once
+from selffix.detect.logs.follower import Follower
+from selffix.detect.logs.framer import Clock
+from selffix.detect.logs.prefilter.gaps import Prefilter
+from selffix.detect.logs.rotation import FileOwners, SegmentFinder
 from selffix.detect.logs.stdin import StdinFollower
 
 
 class Tail:
-    """Commit each reading's cursors with its signals; if that fails, start a new Tail.
+    """Follows files, globs and standard input, and gives their new records at each `read`.
+
+    Commit each reading's cursors with its signals; if that fails, start a new Tail.
 
     A pattern that no cursor knows starts at the end of its logs, unless `from_start`. A log that
     appears later is read from its start.
@@ -41,21 +43,23 @@ class Tail:
         cursors: Iterable[Cursor] = (),
         from_start: bool = False,
         clock: Clock = time.monotonic,
-        sieve: Sieve | None = None,
+        prefilter: Prefilter | None = None,
     ) -> None:
-        sieve = sieve or Sieve()
+        prefilter = prefilter or Prefilter()
         self._patterns = [pattern for pattern in patterns if pattern != STDIN]
-        self._follower = partial(Follower, framing=framing, clock=clock, sieve=sieve)
+        self._follower = partial(Follower, framing=framing, clock=clock, prefilter=prefilter)
         stored = {cursor.log: cursor for cursor in cursors}
         position = stored.pop(STDIN, Cursor(log=STDIN)).position
-        self._stdin = StdinFollower(position, framing, clock, sieve) if STDIN in patterns else None
+        self._stdin = (
+            StdinFollower(position, framing, clock, prefilter) if STDIN in patterns else None
+        )
         self._followers = {
             log: self._follower(cursor)
             for log, cursor in stored.items()
             if any(covers(pattern, log) for pattern in self._patterns)
         }
         self._take_over([cursor for log, cursor in stored.items() if log not in self._followers])
-        self._owners = Owners(follower.cursor for follower in self._followers.values())
+        self._owners = FileOwners(follower.cursor for follower in self._followers.values())
         self._named = set(map(absolute, self._patterns))
         self._open: dict[str, float] = {}
         """The logs that keep a file open, with the time of its last write."""
@@ -63,23 +67,24 @@ class Tail:
         # A glob with no match gets a cursor under its own name, to show that it was watched.
         names = [name for pattern in new for name in _matches(pattern) or [absolute(pattern)]]
         self._wanted = {Path(os.path.realpath(name)) for name in names if from_start}
-        unplaced, survey = self._follow(names), Survey(self._owners)
+        unplaced, finder = self._follow(names), SegmentFinder(self._owners)
         self._unplaced = set(unplaced)
         self.joined_at_the_end = [] if from_start else unplaced
         for log in unplaced:
             with suppress(OSError):  # tried again, and reported, by `read`
-                self._place(log, survey)
+                self._place(log, finder)
 
     def read(self) -> Reading:
+        """Return the new records of all logs, merged by time, with the cursors after them."""
         self._follow([name for pattern in self._patterns for name in _matches(pattern)])
         problems: dict[str, str] = {}
-        survey = Survey(self._owners)
+        finder = SegmentFinder(self._owners)
         for log, follower in self._followers.items():
             before = follower.cursor
             with _reported(log, problems):
                 if log in self._unplaced:
-                    self._place(log, survey)
-                follower.advance(survey)
+                    self._place(log, finder)
+                follower.advance(finder)
             if follower.cursor is not before:
                 self._owners.note(log, follower.marks_in_use)
                 self._limit_open_files(log)
@@ -100,6 +105,7 @@ class Tail:
         )
 
     def close(self) -> None:
+        """Close every open file."""
         for follower in self._followers.values():
             follower.close()
 
@@ -139,8 +145,8 @@ class Tail:
             self._followers[log] = self._follower(Cursor(log=log))
         return new
 
-    def _place(self, log: str, survey: Survey) -> None:
-        self._followers[log].skip_past(survey, but=self._wanted)
+    def _place(self, log: str, finder: SegmentFinder) -> None:
+        self._followers[log].skip_past(finder, but=self._wanted)
         self._owners.note(log, self._followers[log].marks_in_use)
         self._unplaced.remove(log)
 
@@ -157,3 +163,14 @@ def _reported(log: str, problems: dict[str, str]) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or error
         problems[log] = f"The log {log} cannot be followed: {cause}. Give a readable text file."
+
+
+def is_complete(reading: Reading, patterns: Sequence[str]) -> bool:
+    """Whether a reading can have missed nothing: no log is unreadable or has vanished.
+
+    A log that the host has yet to create hides nothing, unless it has created none.
+    """
+    missing = [it for it in patterns if it != STDIN and not any(map(os.path.exists, expand(it)))]
+    read = [cursor.log for cursor in reading.cursors if cursor.marks]
+    vanished = any(covers(pattern, log) for pattern in missing for log in read)
+    return not (reading.problems or vanished or (missing and len(missing) == len(patterns)))

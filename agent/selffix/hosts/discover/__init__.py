@@ -1,1 +1,1 @@
-"""Look at a host's folder and guess the settings that selffix needs for it."""
+"""Recognise a host by its folder, for `selffix init`. Start at `discovery`."""

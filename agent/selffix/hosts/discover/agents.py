@@ -1,4 +1,4 @@
-"""Know an agent that loads SKILL.md folders, by the folder named after it."""
+"""Recognise an agent that loads SKILL.md folders, by the folder named after it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,8 @@ _SHARED = ".agents/skills"
 
 @dataclass(frozen=True)
 class Agent:
+    """Where one coding agent keeps its skills and logs."""
+
     home: str
     """The name of its folder, in the user's home and in a project."""
     logs: tuple[str, ...]
@@ -17,12 +19,13 @@ class Agent:
     skills: tuple[str, ...] = ("skills",)
 
     def recognise(self, folder: Path) -> Layout | None:
+        """Return the layout, if the folder is this agent's or holds skills for it."""
         layout = self.layout(folder)
         ours = self.home in layout.skills.parts and _holds_skills(layout.skills)
         return layout if folder.name == self.home or (ours and not _is_python(folder)) else None
 
     def layout(self, folder: Path) -> Layout:
-        """`folder` is the agent's own, or a project that it works in."""
+        """Return the layout for the agent's own folder, or for a project that it works in."""
         if folder.name == self.home:
             home, places = folder, [folder / place for place in self.skills]
         else:
@@ -46,6 +49,7 @@ AGENTS = {
 
 
 def any_agent(folder: Path) -> Layout | None:
+    """Return the layout of a folder that holds SKILL.md folders, for whichever agent."""
     places = [folder / "skills"]
     if not _is_python(folder):
         places += [folder / _SHARED, *sorted(folder.glob(".*/skills"))]

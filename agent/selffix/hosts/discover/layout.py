@@ -21,16 +21,18 @@ class Layout:
 
 
 def usual_layout(folder: Path) -> Layout:
+    """Guess a layout from the usual names of folders and logs."""
     candidates = [folder / name for name in _SKILL_FOLDERS]
     skills = next((path for path in candidates if path.is_dir()), candidates[0])
     return Layout(skills, usual_logs(folder))
 
 
 def usual_logs(folder: Path) -> tuple[Path, ...]:
-    """Where there are several, the glob itself: tomorrow's file may have a new name."""
+    """Return the logs under usual names; of several, the glob, as new ones may come."""
     found = {glob: [path for path in folder.glob(glob) if path.is_file()] for glob in _LOG_GLOBS}
     return tuple(folder / glob if files[1:] else files[0] for glob, files in found.items() if files)
 
 
 def first_file(paths: Iterable[Path]) -> Path | None:
+    """Return the first of the paths that is a file."""
     return next((path for path in paths if path.is_file()), None)

@@ -1,4 +1,7 @@
-"""Know a program that loads Python or Lisp skills, mostly by its own settings."""
+"""Recognise a program that loads Python or Lisp skills.
+
+Each public function returns its host's layout, or None if the folder is not that host's.
+"""
 
 import os
 import re
@@ -10,13 +13,14 @@ from typing import Any
 import yaml
 
 from selffix.core.errors import UsageError
-from selffix.hosts.configuration import AnyTagLoader
 from selffix.hosts.discover.layout import Layout, first_file, usual_layout, usual_logs
+from selffix.hosts.hooks.configuration import AnyTagLoader
 
 _PLACES = (".", "conf", "config")
 
 
 def appdaemon(folder: Path) -> Layout | None:
+    """Recognise AppDaemon by its appdaemon.yaml or apps.yaml, or the same in TOML."""
     file = _find(folder, "appdaemon.toml", "appdaemon.yaml")
     if not file:
         apps = _find(folder, "apps/apps.yaml", "apps/apps.toml")
@@ -38,6 +42,7 @@ def appdaemon(folder: Path) -> Layout | None:
 
 
 def errbot(folder: Path) -> Layout | None:
+    """Recognise errbot by its config.py."""
     file = _find(folder, "config.py")
     text = _source(file)
     if not file or not re.search(r"(?m)^BOT_(?:DATA_DIR|EXTRA_PLUGIN_DIR)\b", text):
@@ -53,6 +58,7 @@ def errbot(folder: Path) -> Layout | None:
 
 
 def opsdroid(folder: Path) -> Layout | None:
+    """Recognise opsdroid by a configuration.yaml that lists skills."""
     file = _find(folder, "configuration.yaml")
     if not file or not re.search(r"(?m)^skills:", _source(file)):  # Others use the name too.
         return None
@@ -69,6 +75,7 @@ def opsdroid(folder: Path) -> Layout | None:
 
 
 def ovos(folder: Path) -> Layout | None:
+    """Recognise OpenVoiceOS by its mycroft.conf."""
     if not _find(folder, "mycroft.conf", "mycroft/mycroft.conf"):
         return None
     usual = usual_layout(folder)
@@ -78,6 +85,7 @@ def ovos(folder: Path) -> Layout | None:
 
 
 def org_agent(folder: Path) -> Layout | None:
+    """Recognise org-agent by a `defskill` in its skills folder."""
     usual = usual_layout(folder)
     sources = (*usual.skills.glob("*.org"), *usual.skills.glob("*.lisp"))
     if not any("defskill" in _source(file).lower() for file in sources):

@@ -16,8 +16,8 @@ from selffix.core.records.changes import Change
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose.locate import Paths
-from selffix.hosts.hook import hook_of
+from selffix.detect.diagnose.locate import PathResolver
+from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.flow import Guard, Step, overlap
 from selffix.skills.registry import owner_of
@@ -37,7 +37,7 @@ class Version:
 
     def __init__(self, settings: Settings, file: str, texts: Mapping[str, str]) -> None:
         self._unfold = hook_of(host_of(settings)).unfold
-        self._paths = Paths(list(texts), settings.skills, texts.get)
+        self._paths = PathResolver(list(texts), settings.skills, texts.get)
         self._files = {name: _steps(name, text) for name, text in texts.items()}
         self.own = self._files[file]
         self.steps = [step for steps in self._files.values() for step in steps]

@@ -10,7 +10,7 @@ from selffix.core.records.traffic import Traffic
 from selffix.core.records.verdicts import at_least
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import fingerprint, merge
-from selffix.detect.diagnose.keywords import SEVERE
+from selffix.detect.diagnose.pain_words import SEVERE
 from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded
 from selffix.skills.registry import format_of
 from selffix.store.transaction import Transaction

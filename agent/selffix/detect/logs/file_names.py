@@ -1,0 +1,107 @@
+"""The names of log files: globs, and what rotation calls the older files."""
+
+import glob
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from selffix.core.records.signals import FilePosition
+
+STDIN = "-"
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
+
+_ROTATION = re.compile(r"[._-](?:\d[\d._:T-]*|old|bak)")
+_ROTATED_END = re.compile(rf"(?={_ROTATION.pattern}$)")
+
+
+def is_glob(pattern: str) -> bool:
+    """Whether a name is a glob. The name of a real file never is."""
+    return bool(re.search(r"[*?\[]", pattern)) and not os.path.lexists(pattern)
+
+
+def expand(pattern: str) -> list[str]:
+    """Return the files that a glob matches; any other name stands for itself."""
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - Path would rewrite the name
+    if not is_glob(pattern):
+        return [pattern]
+    names = glob.glob(pattern, recursive=True)  # noqa: PTH207 - Path.glob refuses absolute globs
+    return sorted(name for name in names if os.path.isfile(name))  # noqa: PTH113 - never raises
+
+
+def absolute(name: str) -> str:
+    """Return a name that means the same in every process. Symlinks stay: they may be repointed."""
+    return os.path.normpath(Path(name).expanduser().absolute())
+
+
+def is_rotation(name: str, of: str) -> bool:
+    """Whether `name` is what rotation calls an older `of`: `host.log.1`, `host.log-20260102`."""
+    return name.startswith(of) and bool(_ROTATION.fullmatch(name, len(of)))
+
+
+def rotated_from(name: str) -> list[str]:
+    """Return each name of which this one could be a rotation."""
+    return [name[: cut.start()] for cut in _ROTATED_END.finditer(name)]
+
+
+def stem(name: str) -> str:
+    """Return how the names of a log's rotated files begin, whichever way they are numbered."""
+    return name.partition(".")[0] or name
+
+
+def covers(pattern: str, log: str) -> bool:
+    """Whether `log`, an absolute name that need not exist, is one that `pattern` asks for."""
+    whole = absolute(pattern)
+    return log == whole or (is_glob(pattern) and fnmatchcase(log, whole.replace("**/", "*")))
+
+
+def without_aliases(names: Collection[str]) -> list[str]:
+    """Drop rotated files, and symlinks, whose content is read through another of the names."""
+    real = {os.path.realpath(name) for name in names if not os.path.islink(name)}  # noqa: PTH114
+    return [
+        name
+        for name in names
+        if not any(log in names for log in rotated_from(name))
+        and not (os.path.islink(name) and os.path.realpath(name) in real)  # noqa: PTH114
+    ]
+
+
+class FolderListing:
+    """The names and inodes in a folder at one moment, searchable by a log's name."""
+
+    def __init__(self, folder: Path) -> None:
+        self._inodes: dict[str, int] = {}
+        with suppress(OSError), os.scandir(folder) as entries:
+            self._inodes = {e.name: e.inode() for e in entries}
+        self._sorted = sorted(self._inodes)
+        self._names = {inode: name for name, inode in self._inodes.items()}
+
+    def __len__(self) -> int:
+        return len(self._inodes)
+
+    def related_to(self, log: str, marks: Sequence[FilePosition]) -> dict[str, int]:
+        """Return every name that may hold a part of the log, with its inode."""
+        return self._with_marked(self._starting(stem(log)), marks)
+
+    def rotations_of(self, log: str, marks: Sequence[FilePosition]) -> dict[str, int]:
+        """As `related_to`, but without copies under unusual names."""
+        usual = (name for name in self._starting(log) if name == log or is_rotation(name, log))
+        return self._with_marked(usual, marks)
+
+    def gzipped(self, log: str) -> list[str]:
+        """Return the log's rotated files that are compressed with gzip."""
+        names = (name for name in self._starting(log) if name.endswith(".gz"))
+        return [name for name in names if is_rotation(name.removesuffix(".gz"), log)]
+
+    def _starting(self, start: str) -> list[str]:
+        first, end = (bisect_left(self._sorted, key) for key in (start, start + "\U0010ffff"))
+        return self._sorted[first:end]
+
+    def _with_marked(self, names: Iterable[str], marks: Sequence[FilePosition]) -> dict[str, int]:
+        marked = filter(None, (self._names.get(mark.inode) for mark in marks))
+        return {
+            name: self._inodes[name] for name in (*names, *marked) if not name.endswith(COMPRESSED)
+        }

@@ -1,1 +1,0 @@
-"""Coding agents that load SKILL.md folders, and their transcripts."""

@@ -1,0 +1,1 @@
+"""The hook for coding agents that load SKILL.md folders. Start at `hook`."""

@@ -1,0 +1,152 @@
+"""Find the scripts that a shell command runs. Nothing here runs or expands anything."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+_OPERATORS = "();|&\n"
+_HEREDOC = re.compile(r"<<-? *(['\"]?)(\w+)\1(.*)\n(?s:.*?)(?:^\s*\2$|\Z)", re.MULTILINE)
+_REDIRECTION = re.compile(r"\d?>&\d|&(?=>)")
+_WINDOWS_SCRIPT = re.compile(r"\w\\[\w.-]+\.(?:py|sh)\b")
+_ROOTED = re.compile(r"[/~$]|[A-Za-z]:/")
+_EXPANDS = re.compile(r"[$`<>*?\[{~\\]")
+_QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"$`\\]*["]""")
+_PREFIX = re.compile(r"\w+=.*|env|exec|time|sudo|nohup|command|if|then|else|do|[!{]", re.DOTALL)
+_LAUNCHERS = re.compile(r"uv|uvx|pipx|poetry|pdm|pipenv|conda|timeout|npx")
+_SHELLS = re.compile(r"(?:ba|da|z|k)?sh|source|\.")
+_PYTHONS = re.compile(r"(?:python[\d.]*|py)(?:\.exe)?")
+_OTHERS = re.compile(r"node|bun|deno|tsx|ruby|perl")
+_SCRIPT = re.compile(r".+\.(?:py|sh|[cm]?js|ts)")
+
+
+class Invocation(NamedTuple):
+    """One script that a command runs, with its arguments."""
+
+    path: str
+    args: tuple[str, ...] | None
+    """None when the shell had a hand in the script's input."""
+    alone: bool
+    """No other program ran, so a failure is this one's."""
+    decides: bool
+    """The command exits 0 only if this one did."""
+    words: tuple[str, ...] = ()
+    """The arguments as they were typed."""
+
+
+def invocations(command: str, folder: str = "") -> list[Invocation]:
+    """Return the scripts that a command runs, when it starts in `folder`."""
+    command = command.replace("\\\n", " ")
+    if _WINDOWS_SCRIPT.search(command):
+        command = command.replace("\\", "/")
+    steps = _steps(command)
+    programs = [words for _, words, _ in steps if words[0] not in ("cd", "pushd", "export", "set")]
+    alone = len(programs) == 1
+    plain = alone and all(words[0] != "export" for _, words, _ in steps)
+    found = []
+    for index, (before, words, _) in enumerate(steps):
+        if words[0] in ("cd", "pushd"):
+            folder = within(folder, words[-1])
+            continue
+        decides = before != "||" and all(after in ("&&", "") for _, _, after in steps[index:])
+        for inner in _run_by(words, folder):
+            args = inner.args if plain and _is_literal(command, words, inner) else None
+            both = (alone and inner.alone, decides and inner.decides)
+            found.append(Invocation(inner.path, args, *both, inner.words))
+    return found
+
+
+def within(folder: str, path: str) -> str:
+    """Return a path as seen from `folder`, with forward slashes."""
+    path = path.replace("\\", "/")
+    return path if _ROOTED.match(path) else posixpath.join(folder.replace("\\", "/"), path)
+
+
+def _steps(command: str) -> list[tuple[str, list[str], str]]:
+    """The words of each simple command, between the operators around it."""
+    text = _REDIRECTION.sub("", _HEREDOC.sub(r"<\3", command))
+    lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*", "", text), posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        tokens = list(lexer)
+    except ValueError:
+        return []  # An open quote: the shell ran nothing either.
+    steps: list[tuple[str, list[str], str]] = []
+    before, words = "", list[str]()
+    for token in [*tokens, ";"]:
+        if not token or token.strip(_OPERATORS):
+            words.append(token)
+            continue
+        operator = token.strip("()\n") or ";"
+        if words:
+            steps.append((before, words, operator))
+        before, words = operator, []
+    if steps and steps[-1][2] == ";":
+        steps[-1] = (*steps[-1][:2], "")
+    return steps
+
+
+def _run_by(words: list[str], folder: str) -> Iterator[Invocation]:
+    program, *rest = _unwrapped(words) or [""]
+    name = posixpath.basename(program)
+    if _SHELLS.fullmatch(name):
+        options, rest = _options(rest, ("-o",))
+        letters = "".join(option for option in options if re.fullmatch(r"-\w+", option))
+        if "c" in letters and rest:
+            yield from invocations(rest[0], folder)
+        rest = [] if {"c", "n"} & set(letters) else rest
+    elif _PYTHONS.fullmatch(name):
+        options, rest = _options(rest, ("-W", "-X"))
+        if "-m" in options and rest:
+            rest[0] = rest[0].replace(".", "/") + ".py"
+        rest = [] if {"-c", "-"} & set(options) else rest
+    elif _OTHERS.fullmatch(name):
+        rest = _options(rest, ())[1]
+    else:
+        rest = [program, *rest] if "/" in program or _SCRIPT.fullmatch(program) else []
+    if rest and posixpath.basename(rest[0]):
+        args = tuple(rest[1:])
+        yield Invocation(within(folder, rest[0]), args, alone=True, decides=True, words=args)
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    """Without what only sets the scene: `FOO=1`, `env`, `timeout 5`, `uv run --with x`."""
+    start = next((i for i, word in enumerate(words) if not _PREFIX.fullmatch(word)), len(words))
+    words = words[start:]
+    if not words or not _LAUNCHERS.fullmatch(posixpath.basename(words[0])):
+        return words
+    for index, word in enumerate(words[1:], 1):
+        if _is_interpreter(posixpath.basename(word)) and words[index - 1] != "--python":
+            return words[index:]
+        if _SCRIPT.fullmatch(word):
+            return words[index:] if _follows_launcher(words[:index]) else []
+    return []
+
+
+def _is_interpreter(name: str) -> bool:
+    return any(kind.fullmatch(name) for kind in (_SHELLS, _PYTHONS, _OTHERS))
+
+
+def _follows_launcher(words: list[str]) -> bool:
+    """Not so in `uv run ruff check x.py`, where the file is another tool's input."""
+    return all(
+        re.match(r"-|run$|\d", word) or _LAUNCHERS.fullmatch(word) or last.startswith("-")
+        for last, word in pairwise(words)
+    )
+
+
+def _options(words: list[str], with_values: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    count = 0
+    while count < len(words) and words[count].startswith("-"):
+        count += 2 if words[count] in with_values else 1
+    return words[:count], words[count:]
+
+
+def _is_literal(command: str, words: list[str], inner: Invocation) -> bool:
+    """Whether the script got just the arguments written, and no variables."""
+    if inner.args is None or re.match(r"\w+=|env$", words[0]):
+        return False
+    unquoted = _QUOTED_TEXT.sub("", _REDIRECTION.sub("", command))
+    return not _EXPANDS.search(unquoted.rpartition(posixpath.basename(inner.path))[2])

@@ -1,0 +1,56 @@
+"""Agents that load SKILL.md folders: Codex CLI, Gemini CLI, OpenClaw, Hermes and their like.
+
+The hook restates their many shapes of record in the few that `agent-skills.toml` has rules for.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from selffix.core.logtext.chat import Chat
+from selffix.core.records.incidents import EntryPoint
+from selffix.core.records.signals import Signal
+from selffix.hosts.hooks.agents import transcripts
+from selffix.hosts.hooks.agents.loading import LoadReports
+from selffix.hosts.hooks.agents.observations import Observation
+from selffix.hosts.hooks.agents.restate import restated
+from selffix.hosts.hooks.agents.skill_files import SkillFiles
+from selffix.hosts.hooks.agents.transcripts import Transcripts, is_transcript
+from selffix.hosts.hooks.base import Hook
+from selffix.skills.catalog import Catalog
+
+
+class Agents(Hook):
+    """Reads transcripts and load reports as observations, and restates those as plain records."""
+
+    groups = ("own",)
+    """A skill's file, as the catalog spells it."""
+    wants = None
+
+    def __init__(self) -> None:
+        self._transcripts = Transcripts()
+        self._loads = LoadReports()
+        self._chat = Chat()
+        self._files: Callable[[], SkillFiles]
+
+    def see(self, catalog: Catalog) -> None:
+        self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
+
+    def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
+        return {file: EntryPoint(file=file) for file in self._files().skill_of}
+
+    def restate(self, signal: Signal) -> Iterator[Signal]:
+        observed = self._observations(signal)
+        if observed is None:
+            # A screen mixes chat with warnings, so its pain words alone count for little.
+            yield signal if signal.level or signal.fields else signal.but(level="INFO")
+            return
+        for item in observed:
+            yield from restated(item, self._files())
+
+    def _observations(self, signal: Signal) -> list[Observation] | None:
+        """None for a record that is of none of the kinds known here."""
+        if is_transcript(signal):
+            return [*self._transcripts.read(signal)]
+        if (runs := transcripts.runs_in(signal)) is not None:
+            return [*runs]
+        return [*self._loads.read(self._chat.removed_from(signal))] or None

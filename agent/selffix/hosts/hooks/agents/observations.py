@@ -1,0 +1,39 @@
+"""The things that an agent's records tell of its skills, whichever agent wrote them."""
+
+from typing import NamedTuple
+
+from selffix.core.records.signals import Signal
+
+
+class CommandRun(NamedTuple):
+    """A shell command that has ended."""
+
+    signal: Signal
+    command: str | None
+    """None where only the output was logged."""
+    folder: str
+    output: str
+    status: int | None
+    """None when it failed without a known exit code."""
+    cut: bool = False
+    """The host dropped the end of the output."""
+
+
+class SkillActivation(NamedTuple):
+    """An agent's request for a skill by name."""
+
+    signal: Signal
+    name: str
+    found: bool
+
+
+class SkillLoad(NamedTuple):
+    """A reading of a SKILL.md by a host or validator, and the fault that it found, if any."""
+
+    signal: Signal
+    path: str
+    fault: str | None = None
+    line: int | None = None
+
+
+Observation = CommandRun | SkillActivation | SkillLoad
