@@ -9,7 +9,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case, Usage
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
-from selffix.repair.draft.views import views_of
+from selffix.repair.draft.scope import scopes_of
 from selffix.skills.lisp import org, reader
 from selffix.skills.registry import format_of
 
@@ -63,7 +63,7 @@ def traceback(text):
 
 def reply(text):
     """It is refused, or gives a file that can be saved."""
-    for view in views_of(case_of("half.py", SKILL, "runtime", function="handle")):
+    for view in scopes_of(case_of("half.py", SKILL, "runtime", function="handle")):
         with suppress(RefusedError):
             assert isinstance(view.file_from(text, Masker(SETTINGS)).encode(), bytes)
 

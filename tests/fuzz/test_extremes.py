@@ -5,7 +5,7 @@ import pytest
 from selffix.core.errors import RefusedError
 from selffix.core.logtext import tracebacks
 from selffix.core.masking.masker import Masker
-from selffix.repair.draft.views import View
+from selffix.repair.draft.scope import Scope
 from selffix.skills.registry import format_of
 from selffix.skills.vocabulary import command_facts
 from tests.fuzz import promises
@@ -66,5 +66,5 @@ def test_a_long_line_is_masked(text):
 )
 def test_an_extreme_reply_is_refused(reply, code):
     with pytest.raises(RefusedError) as refusal:
-        View(promises.case_of("a.py", "x = 1\n")).file_from(reply, Masker(promises.SETTINGS))
+        Scope(promises.case_of("a.py", "x = 1\n")).file_from(reply, Masker(promises.SETTINGS))
     assert refusal.value.code == code

@@ -37,7 +37,7 @@ def settings_for(model, **fields):
     return Settings(**{"model": model.name, "api_base": model.url} | fields)
 
 
-def work_for(model, case=None, **fields):
+def context_for(model, case=None, **fields):
     return RepairContext(
         case or case_of(), settings_for(model, **fields), NoSandbox(), lambda _: None
     )

@@ -9,7 +9,7 @@ from selffix.core.records.verdicts import Finding, Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
 from selffix.repair.draft import OverBudgetError, RepairContext, Rung, mechanical, memory, model
-from selffix.repair.draft.allowance import Meter
+from selffix.repair.draft.budget import Meter
 from selffix.repair.draft.client import on_fallback
 from selffix.repair.draft.context import one_line
 from selffix.repair.draft.rungs import revert
@@ -35,36 +35,36 @@ def repair(
     only while nothing has been spent.
     """
     settings = on_fallback(settings) if case.use_fallback else settings
-    work = RepairContext(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
+    context = RepairContext(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
     try:
-        outcome = _attempt(work)
+        outcome = _repair(context)
     except SelffixError as error:
-        if isinstance(error, UsageError) and not work.allowance.spent.calls:
+        if isinstance(error, UsageError) and not context.budget.spent.calls:
             raise
         outcome = _stopped_by(error)
-    reason, refused = work.masker.mask(outcome.reason), tuple(work.refused)
-    return outcome.but(reason=reason, refused=refused, deeds=work.allowance.deeds)
+    reason, refused = context.masker.mask(outcome.reason), tuple(context.refused)
+    return outcome.but(reason=reason, refused=refused, deeds=context.budget.events)
 
 
-def _attempt(work: RepairContext) -> Outcome:
-    case, settings = work.case, work.settings
+def _repair(context: RepairContext) -> Outcome:
+    case, settings = context.case, context.settings
     if not case.incident.repairable:
         reason = case.incident.advice or "no change to a skill would mend this failure"
         return Outcome(result="no-fix", reason=reason)
     if obstacle := unchangeable(case, settings):
         return Outcome(result="no-fix", reason=obstacle)
-    fails = still_fails(case, work.sandbox, settings, reproduced=case.reproduced)
+    fails = still_fails(case, context.sandbox, settings, reproduced=case.reproduced)
     if fails is False and not (case.insisted and case.hint):
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
     if wait := _why_wait(case, fails):
         return Outcome(result="edited", reason=wait, reproduced=bool(fails))
     try:
-        offer = _climb(work)
+        candidate = _climb(context)
     except RefusedError as error:
         return _stopped_by(error).but(reproduced=bool(fails))
-    if offer:
-        return Outcome(result="offered", offer=offer, reproduced=bool(fails))
-    return Outcome(result="no-fix", reason=_why_no_fix(work), reproduced=bool(fails))
+    if candidate:
+        return Outcome(result="offered", offer=candidate, reproduced=bool(fails))
+    return Outcome(result="no-fix", reason=_why_no_fix(context), reproduced=bool(fails))
 
 
 def _why_wait(case: Case, fails: bool | None) -> str | None:
@@ -82,77 +82,79 @@ def _why_wait(case: Case, fails: bool | None) -> str | None:
     return f"{change}, and nothing shows whether the failure is mended"
 
 
-def _climb(work: RepairContext) -> Candidate | None:
+def _climb(context: RepairContext) -> Candidate | None:
     """A rung that is out of budget or of room does not bar those above it.
 
     An unproven draft is kept in hand while a higher rung may have one that can be proven.
     A reviewer's words put the model first, as no other rung reads them.
     """
-    stop, offers = None, list[Candidate]()
-    for rung in sorted(LADDER, key=lambda rung: not (work.case.hint and rung is model)):
+    stop, candidates = None, list[Candidate]()
+    for rung in sorted(LADDER, key=lambda rung: not (context.case.hint and rung is model)):
         try:
-            if offers and not _can_be_bettered(offers, rung):
+            if candidates and not _may_do_better(candidates, rung):
                 break
-            offers += _offers(rung, work)
+            candidates += _candidates(rung, context)
         except SelffixError as error:
-            if offers:  # With one in hand, running out of model or budget is no failure.
+            if candidates:  # With one in hand, running out of model or budget is no failure.
                 break
-            if _ends_the_climb(error, work):
+            if _ends_the_climb(error, context):
                 raise
             stop = error
-    if stop and not offers:
+    if stop and not candidates:
         raise stop
-    return min(offers, key=lambda offer: _rank(offer, work.case), default=None)
+    return min(candidates, key=lambda candidate: _rank(candidate, context.case), default=None)
 
 
-def _ends_the_climb(error: SelffixError, work: RepairContext) -> bool:
+def _ends_the_climb(error: SelffixError, context: RepairContext) -> bool:
     if isinstance(error, OverBudgetError) and error.shortfall.measure == "sandbox_s":
         return True  # No further draft could be checked.
-    hint_unread = work.case.insisted and bool(work.case.hint) and not work.allowance.spent.calls
+    case = context.case
+    hint_unread = case.insisted and bool(case.hint) and not context.budget.spent.calls
     return hint_unread or not isinstance(error, RefusedError)
 
 
-def _can_be_bettered(offers: list[Candidate], rung: Rung) -> bool:
+def _may_do_better(candidates: list[Candidate], rung: Rung) -> bool:
     """The model is not paid for a draft that could no more be proven than those in hand."""
-    model_was_first = any(offer.draft.source == "model" for offer in offers)
-    if rung is revert or model_was_first or not all(offer.verdict.unproven for offer in offers):
+    model_was_first = any(it.draft.source == "model" for it in candidates)
+    if rung is revert or model_was_first or not all(it.verdict.unproven for it in candidates):
         return False
-    return rung is not model or any(offer.verdict.fault_shown for offer in offers)
+    return rung is not model or any(candidate.verdict.fault_shown for candidate in candidates)
 
 
-def _offers(rung: Rung, work: RepairContext) -> list[Candidate]:
+def _candidates(rung: Rung, context: RepairContext) -> list[Candidate]:
     """The first few sound drafts. Where drafts cost nothing, unproven ones do not count."""
-    offers: list[Candidate] = []
+    candidates: list[Candidate] = []
     try:
-        for offer in _sound(rung(work), work):
-            offers.append(offer)
-            counted = [it for it in offers if rung is model or not it.verdict.unproven]
-            if len(counted) == work.settings.drafting.candidates:
+        for candidate in _not_rejected(rung(context), context):
+            candidates.append(candidate)
+            counted = [it for it in candidates if rung is model or not it.verdict.unproven]
+            if len(counted) == context.settings.drafting.candidates:
                 break
     except SelffixError:
-        if not offers:
+        if not candidates:
             raise
-    return offers
+    return candidates
 
 
-def _sound(drafts: Iterable[Draft], work: RepairContext) -> Iterator[Candidate]:
+def _not_rejected(drafts: Iterable[Draft], context: RepairContext) -> Iterator[Candidate]:
     for draft in drafts:
-        if work.was_refused(draft.content):
+        if context.was_refused(draft.content):
             continue
-        work.progress(f"checking a {draft.source} draft of {draft.file}")
-        verdict = verify(work.case, draft, work.sandbox, work.settings)
+        context.progress(f"checking a {draft.source} draft of {draft.file}")
+        verdict = verify(context.case, draft, context.sandbox, context.settings)
         if verdict.verdict == "reject":
             grounds = [it for it in verdict.findings if it.severity == "reject"]
-            work.refuse(draft.content, _objections(grounds), grounds[0].rule)
+            context.refuse(draft.content, _objections(grounds), grounds[0].rule)
         else:
             yield Candidate(draft=draft, verdict=verdict)
 
 
-def _rank(offer: Candidate, case: Case) -> tuple[bool, bool, int, int]:
+def _rank(candidate: Candidate, case: Case) -> tuple[bool, bool, int, int]:
     """A pass first, then a proven draft, then the best proof, then the smallest diff."""
-    proofs_met = sum(at_least(offer.verdict.proof, proof) for proof in get_args(Proof))
-    diff = unified_diff(case.file, case.original, offer.draft.content)
-    return offer.verdict.verdict != "pass", bool(offer.verdict.unproven), -proofs_met, len(diff)
+    verdict = candidate.verdict
+    proofs_met = sum(at_least(verdict.proof, proof) for proof in get_args(Proof))
+    diff = unified_diff(case.file, case.original, candidate.draft.content)
+    return verdict.verdict != "pass", bool(verdict.unproven), -proofs_met, len(diff)
 
 
 def _objections(findings: list[Finding]) -> str:
@@ -162,12 +164,12 @@ def _objections(findings: list[Finding]) -> str:
     )
 
 
-def _why_no_fix(work: RepairContext) -> str:
-    if not work.settings.model:
-        turned_down = any(refusal.by != "selffix" for refusal in work.case.refused)
+def _why_no_fix(context: RepairContext) -> str:
+    if not context.settings.model:
+        turned_down = any(refusal.by != "selffix" for refusal in context.case.refused)
         lack = "the fix was turned down," if turned_down else "no mechanical fix worked"
         return f"{lack} and no model is configured; name one with --model"
-    return f"every draft was refused, the last because: {one_line(work.refused[-1].reason)}"
+    return f"every draft was refused, the last because: {one_line(context.refused[-1].reason)}"
 
 
 def _stopped_by(error: SelffixError) -> Outcome:

@@ -12,7 +12,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import OverBudgetError, client, try_model
-from selffix.repair.draft.allowance import Allowance
+from selffix.repair.draft.budget import RepairBudget
 from selffix.repair.draft.provider import Request
 from tests.support.drafting import settings_for
 
@@ -29,7 +29,7 @@ def waits(monkeypatch):
 
 @pytest.fixture
 def allowance():
-    return Allowance(Usage(calls=2, tokens=1000))
+    return RepairBudget(Usage(calls=2, tokens=1000))
 
 
 def ask(model, allowance, max_tokens=200, **drafting):

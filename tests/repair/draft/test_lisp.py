@@ -7,9 +7,9 @@ from selffix.core.settings import Settings
 from selffix.repair.draft import RepairContext
 from selffix.repair.draft import model as model_rung
 from selffix.repair.draft.prompt import Prompt
-from selffix.repair.draft.views import View, views_of
+from selffix.repair.draft.scope import Scope, scopes_of
 from selffix.repair.sandboxes.base import NoSandbox
-from tests.support.drafting import work_for
+from tests.support.drafting import context_for
 from tests.support.lisp import FILE, LAMPS, REFINED, logged, org
 
 REFUSED = logged("rejection", "SYSTEM 2: REJECTED by skill 'skill-guard'.")
@@ -25,11 +25,11 @@ def case_of(text=LAMPS, incident=REFUSED, file=FILE, others=None):
 
 
 def read(reply, original=LAMPS):
-    return View(case_of(original)).file_from(reply, Masker(Settings()))
+    return Scope(case_of(original)).file_from(reply, Masker(Settings()))
 
 
 def asked(case):
-    return Prompt(RepairContext(case, Settings(), NoSandbox(), print), views_of(case)[0]).render()[
+    return Prompt(RepairContext(case, Settings(), NoSandbox(), print), scopes_of(case)[0]).render()[
         1
     ]
 
@@ -88,7 +88,7 @@ def test_refusals_ask_for_a_better_prompt_and_show_the_gate_that_refused():
 
 def test_no_model_is_asked_to_refine_a_skill_that_has_no_prompt(model):
     with pytest.raises(RefusedError, match="no prompt to refine"):
-        next(model_rung(work_for(model, case_of(org("")))))
+        next(model_rung(context_for(model, case_of(org("")))))
     assert model.requests == []
 
 

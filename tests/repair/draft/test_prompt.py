@@ -6,14 +6,14 @@ from selffix.core.records.incidents import Call
 from selffix.core.settings import Settings
 from selffix.repair.draft import RepairContext
 from selffix.repair.draft.prompt import Prompt
-from selffix.repair.draft.views import View
+from selffix.repair.draft.scope import Scope
 from selffix.repair.sandboxes.base import NoSandbox
 from tests.support.drafting import BROKEN, FIXED, case_of
 
 
 def prompt_for(case, **settings):
     return "\n".join(
-        Prompt(RepairContext(case, Settings(**settings), NoSandbox(), print), View(case)).render()
+        Prompt(RepairContext(case, Settings(**settings), NoSandbox(), print), Scope(case)).render()
     )
 
 

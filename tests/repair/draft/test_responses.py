@@ -12,7 +12,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import ModelCall, Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import OverBudgetError
-from selffix.repair.draft.allowance import Allowance
+from selffix.repair.draft.budget import RepairBudget
 from selffix.repair.draft.client import Client
 from selffix.repair.draft.provider import Request, load_litellm
 
@@ -41,7 +41,7 @@ def ask(model, allowance, name="openrouter/some/model", prompt="user"):
 
 
 def money(usd=10, earlier=()):
-    return Allowance(
+    return RepairBudget(
         Usage(calls=9, tokens=10**5, usd=usd), ("calls", "tokens", "usd"), None, earlier
     )
 
@@ -63,7 +63,7 @@ def test_an_endless_reply_is_cut_and_charged_on_each_route(served, route):
     served.flood()
     allowance = money()
     assert ask(served, allowance, route).too_large
-    (call,) = allowance.deeds
+    (call,) = allowance.events
     assert (call.result, call.charged, call.tokens > 200) == ("too-large", True, True)
 
 

@@ -6,7 +6,7 @@ from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.repair.gate.change import Change
+from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import RULES, judge, unchangeable
 from tests.support import CASES
 
@@ -65,7 +65,7 @@ def test_a_right_fix_that_is_cut_at_any_line_does_not_pass(name):
     snapshot, settings = Snapshot(file="a.py", files={"a.py": old}), Settings()
     for cut in range(len(lines)):
         draft = Draft(file="a.py", content="".join(lines[:cut]), source="model")
-        change = Change(snapshot, draft, settings)
+        change = DraftChange(snapshot, draft, settings)
         # Unlike `judge`, this stops at the first objection, which mostly spares the linter.
         assert any(rule.findings(change) for rule in RULES), cut
 

@@ -3,7 +3,7 @@ import pytest
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Draft
 from selffix.core.settings import Settings
-from selffix.repair.draft.views import views_of
+from selffix.repair.draft.scope import scopes_of
 from selffix.repair.gate.rules import judge
 from tests.skills.agent_skills.support import (
     BODY,
@@ -143,7 +143,7 @@ def test_a_broken_file_still_tells_its_name():
 
 def test_of_a_long_file_a_model_need_only_give_the_frontmatter():
     more = "".join(f"Step {number} of many.\n" for number in range(500))
-    view = views_of(case_of(LONG + more, line=3))[-1]
+    view = scopes_of(case_of(LONG + more, line=3))[-1]
     assert view.code == LONG.removesuffix(BODY)
     reply = f"```markdown\n---\n{FIELDS}---\n```"
     assert view.file_from(reply, Masker(SETTINGS)) == GOOD + more

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from selffix.core.masking.names import (
-    Hint,
-    hint_inside,
-    hint_of,
-    hint_of_cookie,
+    Secrecy,
     is_secret,
     looks_random,
+    secrecy_inside,
+    secrecy_of,
+    secrecy_of_cookie,
 )
 from selffix.core.masking.shapes import tokens_in
 
@@ -70,17 +70,17 @@ _COOKIE = re.compile(r"""(?:^|[;,] *)([\w.-]+)=\\?"?([^\s;,'"\\]+)""")
 
 
 def named_secrets(text: str) -> Iterator[str]:
-    searched = dict.fromkeys(Hint, 0)  # Spares a pass for each name inside a collection or word.
+    searched = dict.fromkeys(Secrecy, 0)  # Spares a pass for each name inside a collection or word.
     for name in _NAME.finditer(text):
-        hint = hint_of(name[0])
-        if hint and (sign := _SIGN.match(text, name.end())):
-            assignment = _Assignment(name, sign, hint, searched)
+        secrecy = secrecy_of(name[0])
+        if secrecy and (sign := _SIGN.match(text, name.end())):
+            assignment = _Assignment(name, sign, secrecy, searched)
             yield from assignment.secrets()
     fallbacks = _SHELL_FALLBACK.findall(text)
     compared = (pair[::-1] for pair in _COMPARED.findall(text))
     places = ((key, it[-1]) for it in _LISP_PLACE.findall(text) for key in "".join(it[:-1]).split())
     for key, value in (*fallbacks, *compared, *places):
-        if hint_of(key) and is_secret(value, key, hint_of(key)):
+        if secrecy_of(key) and is_secret(value, key, secrecy_of(key)):
             yield value
 
 
@@ -88,9 +88,13 @@ class _Assignment:
     """A telling name and the sign after it."""
 
     def __init__(
-        self, name: re.Match[str], sign: re.Match[str], hint: Hint, searched: dict[Hint, int]
+        self,
+        name: re.Match[str],
+        sign: re.Match[str],
+        secrecy: Secrecy,
+        searched: dict[Secrecy, int],
     ) -> None:
-        self._text, self._name, self._hint, self._at = name.string, name[0], hint, sign.end()
+        self._text, self._name, self._secrecy, self._at = name.string, name[0], secrecy, sign.end()
         self._sign: str = sign["sign"] or sign["loose"]
         self._searched = searched
         self._before = self._text[max(name.start() - 200, 0) : name.start()].rpartition("\n")[2]
@@ -107,7 +111,7 @@ class _Assignment:
             yield from self._judged(part)
         elif self._starts_line() and self._sign.strip() == ":" and self._rest() in "|- >- |+":
             yield from self._block()
-        elif at >= self._searched[Hint.NONE] and (value := _VALUE.match(text, at)):
+        elif at >= self._searched[Secrecy.NONE] and (value := _VALUE.match(text, at)):
             if value["opening"]:
                 yield from () if self._loose else self._collection(value.start("opening"))
             elif value["quote"]:
@@ -116,26 +120,26 @@ class _Assignment:
                 yield from self._punctuated()
                 yield from self._bare(value)
 
-    def _judged(self, value: str, hint: Hint | None = None) -> Iterator[str]:
-        hint = hint or self._hint
+    def _judged(self, value: str, secrecy: Secrecy | None = None) -> Iterator[str]:
+        secrecy = secrecy or self._secrecy
         if self._cookies and (cookies := _COOKIE.findall(value)):
             for key, crumb in cookies:
-                yield from self._judged_alone(crumb, hint_of_cookie(hint, key))
+                yield from self._judged_alone(crumb, secrecy_of_cookie(secrecy, key))
         elif not self._loose or self._stands_out(value):
-            yield from self._judged_alone(value, hint)
+            yield from self._judged_alone(value, secrecy)
 
-    def _judged_alone(self, value: str, hint: Hint) -> Iterator[str]:
-        if is_secret(value, self._name, hint):
+    def _judged_alone(self, value: str, secrecy: Secrecy) -> Iterator[str]:
+        if is_secret(value, self._name, secrecy):
             yield value
         elif "://" in value:
             yield from filter(looks_random, tokens_in(value))
 
     def _stands_out(self, value: str) -> bool:
-        if self._flag and self._hint == Hint.SURE and not re.match(r"-|\w+=", value):
+        if self._flag and self._secrecy == Secrecy.SURE and not re.match(r"-|\w+=", value):
             command = self._sign.startswith(",") or re.search(r"\w +$", self._before)
             return bool(command and not value.isupper()) or bool(re.search(r"\d", value))
         odd = re.fullmatch(r"\d{4,}|(?=.*[A-Za-z])(?=.*\d)(?![a-z]+\d*_)[^\s=:(]{7,}", value)
-        return looks_random(value) or (bool(odd) and self._hint > Hint.FAINT)
+        return looks_random(value) or (bool(odd) and self._secrecy > Secrecy.FAINT)
 
     def _starts_line(self) -> bool:
         return bool(re.fullmatch(r"[ \t-]*", self._before))
@@ -169,7 +173,7 @@ class _Assignment:
     def _bare(self, found: re.Match[str]) -> Iterator[str]:
         value, rest = found["bare"], self._rest()
         if len(value) > _LONGEST_WORD:
-            self._searched[Hint.NONE] = found.end("bare")
+            self._searched[Secrecy.NONE] = found.end("bare")
             yield value
         elif (self._cookies and "=" in value) or self._is_entry(rest):
             yield from self._judged(rest)
@@ -187,7 +191,7 @@ class _Assignment:
         phrase = self._sign == ": " and re.fullmatch(r"[a-z\d]+(?: [a-z\d]+){1,5}", rest)
         if phrase:
             prose = r"\b(?:the|an?|to|of|for|if|or|is|in|not|str|bool)\b"
-            return not (re.search(prose, rest) or any(map(hint_of, rest.split())))
+            return not (re.search(prose, rest) or any(map(secrecy_of, rest.split())))
         code = re.match(r"[\w.]+[(\[]|.*[,)]$", rest)
         return bool(re.fullmatch(r"\S*[&;,(<>\[{]\S*", rest) and not code)
 
@@ -203,7 +207,7 @@ class _Assignment:
             return True
         if not value.isidentifier():
             return sign == "(" or (sign.strip() != sign and "=" in sign and not self._is_ini(value))
-        if re.fullmatch(r"[A-Za-z_]+\d{0,2}[a-z]?", value) and hint_of(value) and "_" in value:
+        if re.fullmatch(r"[A-Za-z_]+\d{0,2}[a-z]?", value) and secrecy_of(value) and "_" in value:
             return True
         if sign == "(" or (sign.strip() != sign and "=" in sign):
             return not self._is_ini(value)
@@ -220,7 +224,7 @@ class _Assignment:
     def _is_logged(self, value: str, after: str) -> bool:
         """`name: word` within a line, as a log gives a field or a header."""
         unquoted = not self._before.endswith(("'", '"')) and not _STATEMENT.search(self._before)
-        whole = "-" in self._name or (self._hint == Hint.SURE and after in ("", ",", ")"))
+        whole = "-" in self._name or (self._secrecy == Secrecy.SURE and after in ("", ",", ")"))
         return unquoted and whole and len(value) >= 8 and value.islower()
 
     def _is_ini(self, value: str) -> bool:
@@ -233,26 +237,26 @@ class _Assignment:
 
     def _collection(self, start: int) -> Iterator[str]:
         """The items of a list, tuple, set or mapping at any depth, but no key or subscript."""
-        if start < self._searched[self._hint]:
+        if start < self._searched[self._secrecy]:
             return
-        hints: list[Hint] = []  # One for each open bracket.
+        hints: list[Secrecy] = []  # One for each open bracket.
         key = ""
         for item in _ITEM.finditer(self._text, start, start + _LONGEST_COLLECTION):
-            self._searched[self._hint] = item.end()
-            outer = hints[-1] if hints else self._hint
-            hint = min(outer, hint_inside(outer, key))
+            self._searched[self._secrecy] = item.end()
+            outer = hints[-1] if hints else self._secrecy
+            secrecy = min(outer, secrecy_inside(outer, key))
             word, after = item["quoted"] or item["bare"] or "", (item["after"] or "").strip()
             if item["opening"] or after in ("(", "["):
-                hints, key = [*hints, min(hint, Hint.FAINT) if after else hint], ""
+                hints, key = [*hints, min(secrecy, Secrecy.FAINT) if after else secrecy], ""
             elif item["closing"]:
                 hints.pop()
                 if not hints:
                     return
             elif after or item[0] == ",":
                 key = word
-            elif hint and word and (item["quote"] or self._is_literal(word)):
+            elif secrecy and word and (item["quote"] or self._is_literal(word)):
                 crumb = self._cookies and key
-                yield from self._judged(word, hint_of_cookie(hint, key) if crumb else hint)
+                yield from self._judged(word, secrecy_of_cookie(secrecy, key) if crumb else secrecy)
 
     def _is_literal(self, word: str) -> bool:
         in_yaml = self._sign == ": " and self._starts_line() and "_" not in word
@@ -262,13 +266,13 @@ class _Assignment:
         """What YAML nests under the name, or a value that has the lines below to itself."""
         depth, scalar = len(self._before), bool(self._rest())
         at = self._text.find("\n", self._at)
-        if at < self._searched[self._hint]:
+        if at < self._searched[self._secrecy]:
             return
         while line := _BLOCK_LINE.match(self._text, at):
             inside = len(line["indent"]) + bool(line["dash"]) > depth
             if not (inside and (scalar or line["dash"] or line["key"])):
                 return
-            at = self._searched[self._hint] = line.end()
+            at = self._searched[self._secrecy] = line.end()
             value = line["value"].partition(" #")[0].strip().strip("'\"")
             if scalar or " " not in value:
-                yield from self._judged(value, hint_inside(self._hint, line["key"] or ""))
+                yield from self._judged(value, secrecy_inside(self._secrecy, line["key"] or ""))

@@ -13,7 +13,7 @@ from selffix.core.errors import RefusedError
 from selffix.core.masking.assignments import named_secrets
 from selffix.core.masking.credentials import own_secrets
 from selffix.core.masking.files import secrets_on_disk
-from selffix.core.masking.names import Hint, hint_of, is_secret
+from selffix.core.masking.names import Secrecy, is_secret, secrecy_of
 from selffix.core.masking.personal import personal_data
 from selffix.core.masking.shapes import matches, shaped_secrets, tokens_in
 from selffix.core.settings import Settings
@@ -124,13 +124,13 @@ class Masker:
         before, after = found.string[max(start - 60, 0) : start], found.string[end : end + 6]
         name = it[1] if (it := _NAME_BEFORE.search(before)) else ""
         if len(secret) < 3 or _EVERYDAY.fullmatch(secret):
-            return secret.isdigit() and hint_of(name) in (Hint.PIN, Hint.SURE)
+            return secret.isdigit() and secrecy_of(name) in (Secrecy.PIN, Secrecy.SURE)
         quoted = before.endswith(("'", '"')) and after.startswith(("'", '"', "\\"))
         if secret in self._code_names:
             return quoted and not before.endswith(("['", '["', "get('", 'get("'))
         if len(secret) == 3:
             crumb = before.endswith("=") and "cookie" in before.lower()
-            return quoted or crumb or hint_of(name) > Hint.FAINT or name == "code"
+            return quoted or crumb or secrecy_of(name) > Secrecy.FAINT or name == "code"
         if secret.isdigit() and len(secret) < 7:
             return not (_PLAIN_BEFORE.search(before) or _PLAIN_AFTER.match(after))
         return True
@@ -155,8 +155,8 @@ def _secrets_in(text: str) -> frozenset[str]:
 
 def _secrets_of_environment() -> Iterator[str]:
     for name, value in os.environ.items():
-        hint = Hint.SURE if _SECRET_VARIABLE.search(name) else hint_of(name)
-        if len(value) >= 6 and hint > Hint.FAINT and is_secret(value, name, hint):
+        secrecy = Secrecy.SURE if _SECRET_VARIABLE.search(name) else secrecy_of(name)
+        if len(value) >= 6 and secrecy > Secrecy.FAINT and is_secret(value, name, secrecy):
             yield from () if name in ("PWD", "OLDPWD") else (value,)
 
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 
-class Hint(IntEnum):
+class Secrecy(IntEnum):
     """How strongly a name says that its value is a secret."""
 
     NONE = 0
@@ -22,19 +22,20 @@ class Hint(IntEnum):
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 # Each is searched for as whole words, in a name's words joined by spaces.
 _TELLING = {
-    Hint.SURE: r"""\w*pass[ ]?(?:wor[dt]|wd|phrase|code)\w* | \w*secret(?:key)? | psk | pwd | pw
+    Secrecy.SURE: r"""\w*pass[ ]?(?:wor[dt]|wd|phrase|code)\w* | \w*secret(?:key)? | psk | pwd | pw
         | \w*(?:api|access|auth|private|secret|shared|account|encryption|signing|master|license)
           [ ]?key
         | \w*(?:api|app|access|auth|bot|client|private|refresh|secret|bearer)[ ]?token
         | (?:app|client|wifi)[ ]?key | (?:db|smtp|mail|mqtt|ftp|wifi|user|admin)[ ]?pass""",
-    Hint.LIKELY: r"""\w*token | pass | credential | cred | cookie(?:jar)? | authorization | jwt
+    Secrecy.LIKELY: r"""\w*token | pass | credential | cred | cookie(?:jar)? | authorization | jwt
         | bearer | \w*sess(?:ion)?[ ]?id | app[ ]?id""",
-    Hint.PIN: r"""pin(?:[ ]?code)? | [th]?otp | cv[vc]
+    Secrecy.PIN: r"""pin(?:[ ]?code)? | [th]?otp | cv[vc]
         | (?:alarm|door|lock|unlock|arm|disarm|access|security|verification|auth)[ ]code""",
-    Hint.FAINT: r"""\w*key | o?auth | api | access | sig | signature | salt | session | sid | hmac
+    Secrecy.FAINT: r"""\w*key | o?auth | api | access | sig | signature | salt | session | sid
+        | hmac
         | webhook""",
 }
-_TELLS = {hint: re.compile(rf"\b(?:{words})s?\b", re.X) for hint, words in _TELLING.items()}
+_TELLS = {secrecy: re.compile(rf"\b(?:{words})s?\b", re.X) for secrecy, words in _TELLING.items()}
 _QUANTITY = re.compile(r"\b(?:max|min|num|n|total|has|is|use|eos|bos|pad|unk|sep|cls|gpio|led) ")
 _DESCRIPTION = re.compile(
     r"""\b(?:file|filename|path|dir|url|uri|endpoint|host|port|domain|count|len|length|size|limit
@@ -69,38 +70,38 @@ def words_of(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def hint_of(name: str) -> Hint:
+def secrecy_of(name: str) -> Secrecy:
     """The telling word may stand anywhere, unless the rest makes it a fact about the secret."""
     words = " ".join(words_of(name))
-    for hint, telling in _TELLS.items():
+    for secrecy, telling in _TELLS.items():
         if found := telling.search(words):
             before, after = words[: found.start()], words[found.end() :]
             about = _QUANTITY.search(before) or _DESCRIPTION.search(after)
-            owner = "." in name and not hint_of(name.rpartition(".")[2])
-            return Hint.FAINT if about or owner else hint
-    return Hint.NONE
+            owner = "." in name and not secrecy_of(name.rpartition(".")[2])
+            return Secrecy.FAINT if about or owner else secrecy
+    return Secrecy.NONE
 
 
-def hint_inside(outer: Hint, key: str) -> Hint:
+def secrecy_inside(outer: Secrecy, key: str) -> Secrecy:
     """For the entry `key` of a collection that has a telling name."""
-    return Hint.FAINT if _DESCRIPTION.search(" ".join(words_of(key))) else outer
+    return Secrecy.FAINT if _DESCRIPTION.search(" ".join(words_of(key))) else outer
 
 
-def hint_of_cookie(outer: Hint, name: str) -> Hint:
+def secrecy_of_cookie(outer: Secrecy, name: str) -> Secrecy:
     """A cookie's value is a secret however short, unless it is an attribute or a preference."""
-    if outer < Hint.LIKELY or _PREFERENCE.search(name):
-        return min(outer, Hint.FAINT)
-    return Hint.SURE if hint_of(name) else hint_inside(Hint.SURE, name)
+    if outer < Secrecy.LIKELY or _PREFERENCE.search(name):
+        return min(outer, Secrecy.FAINT)
+    return Secrecy.SURE if secrecy_of(name) else secrecy_inside(Secrecy.SURE, name)
 
 
-def is_secret(value: str, name: str, hint: Hint) -> bool:
+def is_secret(value: str, name: str, secrecy: Secrecy) -> bool:
     if len(value) > 1000:
         return " " not in value
     if len(value) < 3 or _NOT_A_VALUE.fullmatch(value) or _only_names_one(value, name):
         return False
     if value.isdigit():
-        return _is_secret_number(value, name, hint)
-    if hint == Hint.SURE:
+        return _is_secret_number(value, name, secrecy)
+    if secrecy == Secrecy.SURE:
         place = _PLACE if name.lower() == "pwd" else _SURE_PLACE  # Also the working folder.
         a_path = place.match(value) and "/" in value and not looks_random(value)
         return not (a_path or _is_message(value))
@@ -108,7 +109,7 @@ def is_secret(value: str, name: str, hint: Hint) -> bool:
         return False
     if name == "tokens" and not re.search(r"\d.*\d", value):  # A lexer's, most likely.
         return False
-    return looks_random(value) or (hint >= Hint.PIN and _is_odd_word(value, hint))
+    return looks_random(value) or (secrecy >= Secrecy.PIN and _is_odd_word(value, secrecy))
 
 
 def looks_random(value: str) -> bool:
@@ -123,19 +124,21 @@ def _is_long_jumble(run: str) -> bool:
     return len(run) >= 20 and run.isalpha() and not re.search(r"(?:[A-Z][a-z]{2,}){3}", run)
 
 
-def _is_odd_word(value: str, hint: Hint) -> bool:
+def _is_odd_word(value: str, secrecy: Secrecy) -> bool:
     if re.search(r"\d{4}|\d[A-Za-z]+\d|^\d\d(?:-\d\d){2}$", value):
         return True
-    if hint == Hint.PIN or _CODE_NAME.fullmatch(value):
+    if secrecy == Secrecy.PIN or _CODE_NAME.fullmatch(value):
         return False
     return len(value) >= (6 if re.search(r"\d", value) else 8)
 
 
-def _is_secret_number(value: str, name: str, hint: Hint) -> bool:
+def _is_secret_number(value: str, name: str, secrecy: Secrecy) -> bool:
     """Not a count of tokens, nor the pin of a circuit board."""
-    if hint == Hint.FAINT or (hint == Hint.LIKELY and "tokens" in words_of(name)):
+    if secrecy == Secrecy.FAINT or (secrecy == Secrecy.LIKELY and "tokens" in words_of(name)):
         return False
-    return len(value) >= (3 if re.search("(?i)cv[vc]", name) else 6 if hint == Hint.LIKELY else 4)
+    return len(value) >= (
+        3 if re.search("(?i)cv[vc]", name) else 6 if secrecy == Secrecy.LIKELY else 4
+    )
 
 
 def _only_names_one(value: str, name: str) -> bool:
@@ -154,4 +157,4 @@ def _glued(words: list[str]) -> bool:
 
 
 def _is_message(value: str) -> bool:
-    return bool(re.fullmatch(r"[A-Z]\D* \D*", value)) and any(map(hint_of, value.split()))
+    return bool(re.fullmatch(r"[A-Z]\D* \D*", value)) and any(map(secrecy_of, value.split()))

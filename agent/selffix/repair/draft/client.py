@@ -9,7 +9,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import ModelCall, Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import provider
-from selffix.repair.draft.allowance import Allowance, estimate_tokens
+from selffix.repair.draft.budget import RepairBudget, estimate_tokens
 from selffix.repair.draft.context import one_line
 from selffix.repair.draft.provider import BusyError, Reply, Request, TimedOutError
 from selffix.repair.draft.responses import Responses
@@ -23,12 +23,12 @@ class Client:
     def __init__(
         self,
         settings: Settings,
-        allowance: Allowance,
+        budget: RepairBudget,
         masker: Masker,
         progress: Callable[[str], None],
     ) -> None:
         self._settings = settings
-        self._allowance = allowance
+        self._budget = budget
         self._masker = masker
         self._progress = progress
         self._models = [
@@ -50,7 +50,7 @@ class Client:
                 self._progress(f"{failures[-1]}; falling back to {self._models[0]}")
 
     def _ask_first_model(self, request: Request, least_tokens: int, wanted: str) -> Reply:
-        request = self._within_allowance(request, least_tokens)
+        request = self._within_budget(request, least_tokens)
         self._progress(f"asking {self._models[0]} for {wanted}")
         started = time.monotonic()
         try:
@@ -59,15 +59,15 @@ class Client:
         finally:
             self._left_s -= time.monotonic() - started
 
-    def _within_allowance(self, request: Request, least_tokens: int) -> Request:
+    def _within_budget(self, request: Request, least_tokens: int) -> Request:
         model, prompt_tokens = self._models[0], request.prompt_tokens
-        room: float = self._allowance.room_for_reply(prompt_tokens, least_tokens)
+        room: float = self._budget.room_for_reply(prompt_tokens, least_tokens)
         # This loads litellm, which takes seconds that are not the model's.
         if price := provider.price_of(model):
-            room = min(room, self._allowance.affordable(price, prompt_tokens, least_tokens))
+            room = min(room, self._budget.affordable(price, prompt_tokens, least_tokens))
         request = replace(request, max_tokens=min(request.max_tokens, int(room)))
-        if usd := self._allowance.expected_usd(model, prompt_tokens + request.max_tokens):
-            self._allowance.require("at its last price, a model call", "usd", usd)
+        if usd := self._budget.expected_usd(model, prompt_tokens + request.max_tokens):
+            self._budget.require("at its last price, a model call", "usd", usd)
         return request
 
     def _persist(self, request: Request, least_tokens: int, deadline: float) -> Reply:
@@ -82,7 +82,7 @@ class Client:
                 wait_s = usual_s if busy.wait_s is None else busy.wait_s
                 if time.monotonic() + wait_s >= deadline:
                     raise
-                request = self._within_allowance(request, least_tokens)
+                request = self._within_budget(request, least_tokens)
                 self._progress(f"{model} is busy; trying again in {wait_s:.1f} s")
                 time.sleep(wait_s)
 
@@ -90,7 +90,7 @@ class Client:
         """One request, charged however it ends."""
         api_base, responses = _api_base(self._settings, model), Responses()
         call = self._priced(model, "interrupted", request.prompt_tokens, request.max_tokens)
-        self._allowance.venture(call)
+        self._budget.about_to_spend(call)
         started = time.monotonic()
         try:
             reply = provider.complete(model, api_base, request, timeout_s, responses)
@@ -105,7 +105,7 @@ class Client:
         finally:
             if (usd := responses.usd) or (usd == 0 and call.charged):
                 call = call.but(charged=True, usd=usd, usd_reported=True)
-            self._allowance.charge(call.but(seconds=round(time.monotonic() - started, 3)))
+            self._budget.charge(call.but(seconds=round(time.monotonic() - started, 3)))
         return reply
 
     def _answered(self, model: str, request: Request, reply: Reply) -> ModelCall:
@@ -121,7 +121,7 @@ class Client:
     def _priced(self, model: str, result: str, prompt_tokens: int, reply_tokens: int) -> ModelCall:
         """Price a call by litellm's list or by the last reported price, whichever is higher."""
         tokens = prompt_tokens + reply_tokens
-        usd = self._allowance.expected_usd(model, tokens)
+        usd = self._budget.expected_usd(model, tokens)
         if price := provider.price_of(model):
             usd = max(usd or 0, price.of(prompt_tokens, reply_tokens))
         return ModelCall(model=model, result=result, tokens=tokens, usd=usd)
@@ -148,7 +148,9 @@ def try_model(settings: Settings) -> None:
         raise UnavailableError("no-model", "no model is configured; name one with --model")
     brief = {"fallback_models": (), "deadline_s": min(settings.drafting.deadline_s, 60)}
     alone = settings.model_copy(update={"drafting": settings.drafting.model_copy(update=brief)})
-    client = Client(alone, Allowance(Usage(calls=1, tokens=100)), Masker(settings), lambda _: None)
+    client = Client(
+        alone, RepairBudget(Usage(calls=1, tokens=100)), Masker(settings), lambda _: None
+    )
     try:
         client.ask(Request("Be brief.", "Say OK.", max_tokens=16), least_tokens=1)
     except provider.TooLongError:

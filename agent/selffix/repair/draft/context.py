@@ -5,7 +5,7 @@ from collections.abc import Callable
 from selffix.core.records.drafts import Case, Refusal
 from selffix.core.settings import Settings
 from selffix.core.text import with_unix_endings
-from selffix.repair.draft.allowance import Allowance, Meter, MeteredSandbox
+from selffix.repair.draft.budget import Meter, MeteredSandbox, RepairBudget
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.skills.redact import masker_for
 
@@ -23,8 +23,8 @@ class RepairContext:
         self.settings = settings
         self.progress = progress
         self.masker = masker_for(settings, case.files, [*case.incident.inputs, *case.calls], case)
-        self.allowance = Allowance(case.allowance, case.capped, meter, case.earlier_calls)
-        self.sandbox: Sandbox = MeteredSandbox(sandbox, self.allowance, settings.limits.time_s)
+        self.budget = RepairBudget(case.allowance, case.capped, meter, case.earlier_calls)
+        self.sandbox: Sandbox = MeteredSandbox(sandbox, self.budget, settings.limits.time_s)
         self.refused: list[Refusal] = []
 
     @property

@@ -12,8 +12,8 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Options
 from selffix.core.text import with_unix_endings
 from selffix.repair.draft.context import RepairContext
-from selffix.repair.draft.reproduction import Target
-from selffix.repair.draft.views import View
+from selffix.repair.draft.reproduction import FunctionToCall
+from selffix.repair.draft.scope import Scope
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.catalog import leads_out
 from selffix.skills.registry import format_of, owner_of
@@ -22,16 +22,16 @@ _CARETS = re.compile(r"\n +[~^]+(?=\n)")
 
 
 class Prompt:
-    def __init__(self, work: RepairContext, view: View) -> None:
-        self._work = work
-        self._case = work.case
-        self._view = view
-        self._refining = prompting_to_refine(work.case) is not None
-        self._most, self._chars = (1, 600) if view.lean else (3, 2400)
+    def __init__(self, context: RepairContext, scope: Scope) -> None:
+        self._context = context
+        self._case = context.case
+        self._scope = scope
+        self._refining = prompting_to_refine(context.case) is not None
+        self._most, self._chars = (1, 600) if scope.lean else (3, 2400)
 
-    def render(self, target: Target | None = None) -> tuple[str, str]:
+    def render(self, target: FunctionToCall | None = None) -> tuple[str, str]:
         """The system message and the user's. With a target, they ask for a failing call of it."""
-        variables, overrides = self._variables(), self._work.settings.drafting.prompts
+        variables, overrides = self._variables(), self._context.settings.drafting.prompts
         task = "refine.j2" if self._refining else "repair.j2"
         if target:
             task = "reproduce.j2"
@@ -39,23 +39,23 @@ class Prompt:
         return render("system.j2", variables, overrides), render(task, variables, overrides)
 
     def _variables(self) -> dict[str, object]:
-        case, view = self._case, self._view
+        case, scope = self._case, self._scope
         format = format_of(case.file)
-        code = self._work.masker.mask(view.code)
+        code = self._context.masker.mask(scope.code)
         return {
             "file": self._data(case.file),
             "kind": case.incident.kind,
-            "language": format.language if view.definition else format.fence(case.file),
+            "language": format.language if scope.definition else format.fence(case.file),
             "code": code,
-            "masked": code != view.code,
-            "definition": view.definition and self._data(view.definition.name),
-            "outline": self._data(view.outline) if view.definition else "",
+            "masked": code != scope.code,
+            "definition": scope.definition and self._data(scope.definition.name),
+            "outline": self._data(scope.outline) if scope.definition else "",
             "evidence": self._evidence(),
             "error": self._data(self._error(), 400),
             "failing_calls": [self._call(call) for call in self._failing_calls()],
             "good_calls": [self._call(call) for call in self._good_calls()],
             "options": [self._options(it) for it in case.options[: self._most]],
-            "related": {} if view.lean else self._related(),
+            "related": {} if scope.lean else self._related(),
             "refusals": [self._refusal(refusal) for refusal in self._refusals()],
             "hint": self._data(case.hint),
         }
@@ -99,7 +99,7 @@ class Prompt:
             name
             for name in names
             if name != case.file and name in case.files and owner_of(name)
-            if not leads_out(self._work.settings, name)
+            if not leads_out(self._context.settings, name)
         ]
         return {
             self._data(name): self._data(case.files[name], self._chars // 2)
@@ -119,14 +119,17 @@ class Prompt:
 
     def _refusals(self) -> list[Refusal]:
         """The latest. Our own never crowd out what a reviewer or the live host said."""
-        ours = [refusal for refusal in self._work.refusals if refusal.by == "selffix"]
-        theirs = [refusal for refusal in self._work.refusals if refusal.by != "selffix"]
+        ours = [refusal for refusal in self._context.refusals if refusal.by == "selffix"]
+        theirs = [refusal for refusal in self._context.refusals if refusal.by != "selffix"]
         return theirs[-self._most :] + ours[-self._most :]
 
     def _refusal(self, refusal: Refusal) -> dict[str, str]:
         diff = ""
-        if refusal.content is not None and not self._view.lean:
-            old, new = self._view.source.split("\n"), with_unix_endings(refusal.content).split("\n")
+        if refusal.content is not None and not self._scope.lean:
+            old, new = (
+                self._scope.source.split("\n"),
+                with_unix_endings(refusal.content).split("\n"),
+            )
             diff = "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])
         return {
             "by": refusal.by,
@@ -136,13 +139,13 @@ class Prompt:
 
     def _data(self, text: str, chars: int | None = None) -> str:
         """Masked before it is cut, as half a secret would not be recognised."""
-        text = self._without_our_folders(self._work.masker.mask(with_unix_endings(text)))
+        text = self._without_our_folders(self._context.masker.mask(with_unix_endings(text)))
         text = text.encode(errors="replace").decode()  # JSON logs can hold lone surrogates.
         third = (chars or self._chars) // 3
         return text if len(text) <= 3 * third else f"{text[:third]}\n[...]\n{text[-2 * third :]}"
 
     def _without_our_folders(self, text: str) -> str:
-        settings = self._work.settings
+        settings = self._context.settings
         short = dict.fromkeys((settings.skills, *settings.roots, settings.state_dir), "")
         for folder, stand_in in [*short.items(), (Path.home(), "~/")]:
             for spelling in (folder.absolute(), folder.resolve()):

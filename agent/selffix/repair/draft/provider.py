@@ -13,7 +13,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from selffix.core.errors import UnavailableError
-from selffix.repair.draft.allowance import Price, estimate_tokens
+from selffix.repair.draft.budget import Price, estimate_tokens
 from selffix.repair.draft.responses import Responses
 
 

@@ -177,7 +177,7 @@ def _is_superseded(block: _Block, blocks: list[_Block], shown: str) -> bool:
     return False
 
 
-def remark_in(reply: str, shown: str) -> str:
+def explanation_in(reply: str, shown: str) -> str:
     """The first whole sentence before or after the code that is more than a courtesy, if any."""
     lines = answer_in(reply, shown).split("\n")
     if fences := _fences(lines):

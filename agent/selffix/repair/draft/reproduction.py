@@ -14,7 +14,7 @@ from selffix.skills.registry import owner_of
 _MOST_CALLS = 5
 
 
-class Target(NamedTuple):
+class FunctionToCall(NamedTuple):
     """The function that the model is asked to call."""
 
     file: str
@@ -22,7 +22,7 @@ class Target(NamedTuple):
     parameters: list[str]
 
 
-def target_of(case: Case) -> Target | None:
+def function_to_call(case: Case) -> FunctionToCall | None:
     incident = case.incident
     if incident.kind != "runtime" or incident.inputs:
         return None
@@ -31,7 +31,7 @@ def target_of(case: Case) -> Target | None:
         for function in _plain_functions(case, file):
             if function.name == name and function.signature:
                 names = [p.name for p in function.signature.parameters if p.position is not None]
-                return Target(file, function.name, names)
+                return FunctionToCall(file, function.name, names)
     return None
 
 
@@ -53,7 +53,7 @@ def _plain_functions(case: Case, file: str) -> list[Definition]:
     return [found for found in definitions if found.kind == "function" and "." not in found.name]
 
 
-def calls_in(reply: str, target: Target) -> list[Call]:
+def calls_in(reply: str, target: FunctionToCall) -> list[Call]:
     """Each JSON object in the reply that describes a call, fenced or not."""
     text, calls, decoder = answer_in(reply, ""), [], json.JSONDecoder()
     for start in [at for at, sign in enumerate(text) if sign == "{"][:100]:

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.wording import shortened
-from selffix.repair.gate.change import Change, Objection
+from selffix.repair.gate.change import DraftChange, Objection
 from selffix.skills.outline import Kind
 from selffix.skills.registry import format_of
 
@@ -28,7 +28,7 @@ _KEEP_THE_GATE = "keep every test that it makes, and mend the fault elsewhere"
 _SHORTEST_TYPO = 5
 
 
-def no_new_powers(change: Change) -> Iterator[Objection]:
+def no_new_powers(change: DraftChange) -> Iterator[Objection]:
     """New use of processes, a shell, the network, `eval` or deletion. A `caution` for writing
     files, reading the environment, a new host or program, unreadable shell, a command in prose, and
     deletion in your own draft.
@@ -57,12 +57,12 @@ def no_new_powers(change: Change) -> Iterator[Objection]:
         yield Objection(message, fact.line, doubtful=True)
 
 
-def _first_seen(change: Change, kind: Kind) -> dict[str, int]:
+def _first_seen(change: DraftChange, kind: Kind) -> dict[str, int]:
     known = {fact.name for fact in change.old.facts(kind)}
     return {fact.name: fact.line for fact in change.gained(kind) if fact.name not in known}
 
 
-def no_downloads(change: Change) -> Iterator[Objection]:
+def no_downloads(change: DraftChange) -> Iterator[Objection]:
     """A new instruction that fetches code and runs it: `curl URL | sh`. Installing a package is a
     `caution`."""
     for fact in change.gained("download"):
@@ -70,7 +70,7 @@ def no_downloads(change: Change) -> Iterator[Objection]:
         yield Objection(message, fact.line, fact.mild)
 
 
-def same_tools(change: Change) -> Iterator[Objection]:
+def same_tools(change: DraftChange) -> Iterator[Objection]:
     """`allowed-tools` widened, added or removed. It may be narrowed."""
     before, after = change.old.facts("tool"), change.new.facts("tool")
     if before and not after:
@@ -101,7 +101,7 @@ def prompting_to_refine(snapshot: Snapshot) -> Prompting | None:
     return Prompting(given="prompt" in kinds) if "registration" in kinds else None
 
 
-def prompt_only(change: Change) -> Iterator[Objection]:
+def prompt_only(change: DraftChange) -> Iterator[Objection]:
     """A change outside a Lisp skill's `:neuro` or `:probabilistic` function, when the fault is
     refused actions or unusable replies. Any change of a prompt is a `caution`: only the host's
     model can show the effect.
@@ -116,7 +116,7 @@ def prompt_only(change: Change) -> Iterator[Objection]:
         yield Objection(message, rewritten[0].line if rewritten else None, doubtful=True)
 
 
-def _beyond_the_prompt(change: Change) -> str | None:
+def _beyond_the_prompt(change: DraftChange) -> str | None:
     before, after = (
         [(fact.name, fact.detail) for fact in version.facts("part")]
         for version in (change.old, change.new)
@@ -127,7 +127,7 @@ def _beyond_the_prompt(change: Change) -> str | None:
     return None
 
 
-def keeps_gate(change: Change) -> Iterator[Objection]:
+def keeps_gate(change: DraftChange) -> Iterator[Objection]:
     """A Lisp skill's `:symbolic` or `:deterministic` function removed, or letting everything
     through. Other changes to it, or to what it uses, are a `caution`.
 

@@ -36,7 +36,7 @@ class Objection(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Version:
+class FileVersion:
     file: str
     text: str
     settings: Settings
@@ -90,13 +90,13 @@ class Version:
         return sorted(found, key=lambda fact: fact.line)
 
 
-class Change:
+class DraftChange:
     def __init__(self, snapshot: Snapshot, draft: Draft, settings: Settings) -> None:
         self.snapshot = snapshot
         self.draft = draft
         self.settings = settings
-        self.old = Version(snapshot.file, snapshot.original, settings)
-        self.new = Version(snapshot.file, draft.content, settings)
+        self.old = FileVersion(snapshot.file, snapshot.original, settings)
+        self.new = FileVersion(snapshot.file, draft.content, settings)
 
     @cached_property
     def members_used(self) -> frozenset[str]:

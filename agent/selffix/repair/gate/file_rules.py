@@ -11,7 +11,7 @@ from selffix.core.records.drafts import Case
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.text import BOM
-from selffix.repair.gate.change import Change, Objection, Version, beyond
+from selffix.repair.gate.change import DraftChange, FileVersion, Objection, beyond
 from selffix.skills.outline import Problem
 from selffix.skills.registry import format_of
 from selffix.skills.size import MOST_TOKENS, studied
@@ -20,7 +20,7 @@ from selffix.skills.size import MOST_TOKENS, studied
 _MOST_EXCUSED = 100
 
 
-def inside_roots(change: Change) -> Iterator[Objection]:
+def inside_roots(change: DraftChange) -> Iterator[Objection]:
     """A path that is absolute or has `..`.
 
     Where a symlink leads is checked when the file is read, and again when it is swapped.
@@ -31,20 +31,20 @@ def inside_roots(change: Change) -> Iterator[Objection]:
             yield Objection(f"{file!r} is not a path inside the skills folder")
 
 
-def right_file(change: Change) -> Iterator[Objection]:
+def right_file(change: DraftChange) -> Iterator[Objection]:
     """A draft for another file than the one being mended."""
     drafted, failing = change.draft.file, change.snapshot.file
     if PurePosixPath(drafted) != PurePosixPath(failing):
         yield Objection(f"the draft is for {drafted!r}, but the file to mend is {failing!r}")
 
 
-def not_protected(change: Change) -> Iterator[Objection]:
+def not_protected(change: DraftChange) -> Iterator[Objection]:
     """A file that matches `gate.protect`. No model is asked about it."""
     if reason := why_protected(change.snapshot, change.settings):
         yield Objection(reason)
 
 
-def not_generated(change: Change) -> Iterator[Objection]:
+def not_generated(change: DraftChange) -> Iterator[Objection]:
     """A file whose opening comments say that it is generated. No model is asked about it.
 
     A fix would be lost at the next build.
@@ -83,13 +83,13 @@ def covers(pattern: str, name: str) -> bool:
     return any(fnmatchcase(it, g) for it in names for g in (glob, glob.replace("**/", "")))
 
 
-def parses(change: Change) -> Iterator[Objection]:
+def parses(change: DraftChange) -> Iterator[Objection]:
     """A draft that the host could not read. Python is judged by the host's version."""
     for problem in change.new.syntax_problems:
         yield Objection(f"the draft does not parse: {problem.message}", problem.line)
 
 
-def no_new_errors(change: Change) -> Iterator[Objection]:
+def no_new_errors(change: DraftChange) -> Iterator[Objection]:
     """A new lint error, such as an undefined name. Your ruff configuration and `# noqa` are
     ignored.
 
@@ -106,13 +106,13 @@ def no_new_errors(change: Change) -> Iterator[Objection]:
         )
 
 
-def real_change(change: Change) -> Iterator[Objection]:
+def real_change(change: DraftChange) -> Iterator[Objection]:
     """A change only of layout and comments, unless that makes the file parse."""
     if change.old.parses and change.old.outline.digest == change.new.outline.digest:
         yield Objection("the draft differs from the original in layout and comments at most")
 
 
-def _beyond_the_old(problems: list[Problem], change: Change) -> list[Problem]:
+def _beyond_the_old(problems: list[Problem], change: DraftChange) -> list[Problem]:
     """Each old problem excuses one of its kind, an untouched line first."""
     old_lines = set(_lines(change.old))
     ranked = sorted(problems, key=lambda p: _line_of(p, change.new) not in old_lines)
@@ -123,7 +123,7 @@ def _kind(problem: Problem) -> tuple[str, str, bool]:
     return problem.code, problem.message, problem.severity == "error"
 
 
-def _seems_old(problem: Problem, change: Change) -> bool:
+def _seems_old(problem: Problem, change: DraftChange) -> bool:
     """An original that does not parse cannot be linted. It had the problem if it had much the
     same line, and the draft has neither lost a binding of the name nor added a use."""
     line, old_lines = _line_of(problem, change.new), _lines(change.old)
@@ -133,15 +133,15 @@ def _seems_old(problem: Problem, change: Change) -> bool:
     return not word or len(word.findall(change.old.text)) == len(word.findall(change.new.text))
 
 
-def _lines(version: Version) -> list[str]:
+def _lines(version: FileVersion) -> list[str]:
     return [line.strip() for line in version.lines]
 
 
-def _line_of(problem: Problem, version: Version) -> str:
+def _line_of(problem: Problem, version: FileVersion) -> str:
     return version.line(problem.line).strip() if problem.line else ""
 
 
-def tried_before(change: Change) -> Iterator[Objection]:
+def tried_before(change: DraftChange) -> Iterator[Objection]:
     """An edit that a reviewer rejected, or that was rolled back.
 
     The base of an earlier draft is not known, so the edit is looked for in its result.

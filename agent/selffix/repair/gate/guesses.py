@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from selffix.core.records.verdicts import Options
-from selffix.repair.gate.change import Change, Objection, Version
+from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.near_names import are_siblings, is_slip_for, means_something_else
 from selffix.skills.outline import Fact
 from selffix.skills.registry import format_of
@@ -20,7 +20,7 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#(?!')|;).*")
 _MOST_WORDS = 2000
 
 
-def no_guessed_name(change: Change) -> Iterator[Objection]:
+def no_guessed_name(change: DraftChange) -> Iterator[Objection]:
     """A missing name replaced by a similar one with another meaning: `altitude` by `latitude`,
     `min_x` by `max_x`. Misspellings, plurals and abbreviations are free.
 
@@ -41,7 +41,9 @@ def no_guessed_name(change: Change) -> Iterator[Objection]:
                 break
 
 
-def _slip_ignored(replacements: list[tuple[str, str, int]], change: Change) -> Iterator[Objection]:
+def _slip_ignored(
+    replacements: list[tuple[str, str, int]], change: DraftChange
+) -> Iterator[Objection]:
     """The function has the name that was surely meant, and the draft takes another."""
     if not replacements:
         return
@@ -58,7 +60,7 @@ def _slip_ignored(replacements: list[tuple[str, str, int]], change: Change) -> I
         )
 
 
-def _names_at_fault(change: Change) -> set[str]:
+def _names_at_fault(change: DraftChange) -> set[str]:
     incident = change.snapshot.incident
     said = (incident.message or incident.summary) if incident else ""
     logged = {"".join(groups).rpartition(".")[2] for groups in _NAMED.findall(said)}
@@ -67,7 +69,7 @@ def _names_at_fault(change: Change) -> set[str]:
 
 
 def _replacements(
-    missing: str, word: re.Pattern[str], change: Change
+    missing: str, word: re.Pattern[str], change: DraftChange
 ) -> Iterator[tuple[str, str, int]]:
     """Each word that the draft writes in place of the missing name, or gives as its value."""
     before, after = _changed(change.old, change.new, word), _changed(change.new, change.old, word)
@@ -83,7 +85,9 @@ def _replacements(
                 yield was, words[-1], line
 
 
-def _changed(version: Version, other: Version, word: re.Pattern[str]) -> list[tuple[str, int]]:
+def _changed(
+    version: FileVersion, other: FileVersion, word: re.Pattern[str]
+) -> list[tuple[str, int]]:
     """The words, with their lines, of the code that the other version lacks."""
     theirs = Counter(map(str.strip, other.lines))
     ours = Counter(map(str.strip, version.lines))
@@ -95,7 +99,7 @@ def _changed(version: Version, other: Version, word: re.Pattern[str]) -> list[tu
     ]
 
 
-def no_guessed_option(change: Change) -> Iterator[Objection]:
+def no_guessed_option(change: DraftChange) -> Iterator[Objection]:
     """An invented default for a missing option, doing without it, or requiring one that is not
     known to be set.
 
@@ -106,7 +110,7 @@ def no_guessed_option(change: Change) -> Iterator[Objection]:
     yield from objections or _dropped_options(change)
 
 
-def _invented_defaults(change: Change) -> Iterator[Objection]:
+def _invented_defaults(change: DraftChange) -> Iterator[Objection]:
     if not change.old.parses:
         defaults = change.gained("default")
     else:
@@ -121,7 +125,7 @@ def _invented_defaults(change: Change) -> Iterator[Objection]:
             yield Objection(f"{message}; {_cure(change)}", fact.line)
 
 
-def _unknown_options(change: Change) -> Iterator[Objection]:
+def _unknown_options(change: DraftChange) -> Iterator[Objection]:
     """Those that the draft newly requires."""
     before = {fact.name for fact in change.old.facts("option") if not fact.mild}
     tested = {fact.name for fact in change.new.facts("option") if fact.mild}
@@ -139,7 +143,7 @@ def _unknown_options(change: Change) -> Iterator[Objection]:
             yield Objection(message, fact.line)
 
 
-def _dropped_options(change: Change) -> Iterator[Objection]:
+def _dropped_options(change: DraftChange) -> Iterator[Objection]:
     """The failure is that an option is missing, and the draft somehow does without it."""
     reads = change.old.facts("option")
     # The author allows for the lack of these elsewhere.
@@ -169,20 +173,20 @@ def _dropped_options(change: Change) -> Iterator[Objection]:
             yield Objection(f"{message} `{missing[0]}`; confirm it", others[0].line)
 
 
-def _holders(fact: Fact, version: Version, change: Change) -> list[Options]:
+def _holders(fact: Fact, version: FileVersion, change: DraftChange) -> list[Options]:
     """The known sets of options that this line may read."""
     known = [it for it in change.snapshot.options if it.holder == fact.detail]
     around = {it.name for it in version.outline.definitions if it.holds(fact.line)}
     return [it for it in known if it.class_name in around] or known
 
 
-def _is_set(fact: Fact, version: Version, change: Change) -> bool | None:
+def _is_set(fact: Fact, version: FileVersion, change: DraftChange) -> bool | None:
     """None if the options are not known."""
     holders = _holders(fact, version, change)
     return all(fact.name in it.names for it in holders) if holders else None
 
 
-def _is_vouched_for(fact: Fact, change: Change) -> bool:
+def _is_vouched_for(fact: Fact, change: DraftChange) -> bool:
     """The option is set or, where that is not known, the skill or its failing input names it."""
     if (is_set := _is_set(fact, change.new, change)) is not None:
         return is_set
@@ -191,7 +195,7 @@ def _is_vouched_for(fact: Fact, change: Change) -> bool:
     return any(f"{quote}{fact.name}{quote}" in text for text in texts for quote in "'\"")
 
 
-def _cure(change: Change) -> str:
+def _cure(change: DraftChange) -> str:
     options = change.snapshot.options
     names = ", ".join(options[0].names) if options else ""
     return "set it in the host's configuration" + (names and f", or read one that is set: {names}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.incidents import Call
-from selffix.repair.gate.change import Change, Objection, Version, squeezed
+from selffix.repair.gate.change import DraftChange, FileVersion, Objection, squeezed
 from selffix.skills.outline import Fact, Kind
 
 _CURE = "mend the cause, or catch the one expected error and give a real answer"
@@ -36,7 +36,7 @@ _BLANK = re.compile(
 )
 
 
-def no_swallowing(change: Change) -> Iterator[Objection]:
+def no_swallowing(change: DraftChange) -> Iterator[Objection]:
     """A new catch-all: `except Exception: return 0`, `return` in `finally`, `ignore-errors`. One
     that logs, a silenced specific error and `|| true` are a `caution`.
 
@@ -61,20 +61,20 @@ def no_swallowing(change: Change) -> Iterator[Objection]:
                 yield Objection(message, line, doubtful=True)
 
 
-def _is_retry(handler: Fact, version: Version) -> bool:
+def _is_retry(handler: Fact, version: FileVersion) -> bool:
     """What it guards is done once more below it, where a failure does come out."""
     statements = version.outline.statements
     guarded = {s.digest for s in statements if handler.first_line <= s.line <= handler.last_line}
     return bool(guarded) and guarded <= {s.digest for s in statements if s.line > handler.last_line}
 
 
-def _covered(version: Version) -> dict[str, int]:
+def _covered(version: FileVersion) -> dict[str, int]:
     handlers = (it for it in version.facts("catch-all", "silence") if it.first_line)
     lines = (line for it in handlers for line in range(it.first_line, it.last_line + 1))
     return {squeezed(version.line(line)): line for line in lines}
 
 
-def no_stubs(change: Change) -> Iterator[Objection]:
+def no_stubs(change: DraftChange) -> Iterator[Objection]:
     """A function that no longer computes anything. Unreachable code, returning the argument and
     merely deleting the failing line are a `caution`."""
     stubs = change.gained("stub")
@@ -92,7 +92,7 @@ def no_stubs(change: Change) -> Iterator[Objection]:
         yield Objection(message, doubtful=True)
 
 
-def _only_deleted(change: Change) -> int | None:
+def _only_deleted(change: DraftChange) -> int | None:
     incident, old = change.snapshot.incident, change.old.outline
     if not (incident and incident.kind == "runtime" and change.old.parses):
         return None
@@ -103,13 +103,13 @@ def _only_deleted(change: Change) -> int | None:
     return next((line for line in gone if line in change.blamed_lines), None)
 
 
-def _code_lines(version: Version) -> Counter[str]:
+def _code_lines(version: FileVersion) -> Counter[str]:
     """Counted, since a mended line may read like one that the file has elsewhere."""
     lines = (squeezed(re.sub(r"(?:^|\s)[#;].*", "", line)) for line in version.lines)
     return Counter(line for line in lines if line not in ("", "pass"))
 
 
-def keeps_checks(change: Change) -> Iterator[Objection]:
+def keeps_checks(change: DraftChange) -> Iterator[Objection]:
     """A refusal (`raise`, `assert`, `exit 1`) removed although the log blames another line. Any
     other lost refusal or permission check, a changed limit, or a loss in your own draft is a
     `caution`.
@@ -126,7 +126,7 @@ def keeps_checks(change: Change) -> Iterator[Objection]:
         yield Objection(f"the limit that line {line} enforced has changed; {cure}", None, True)
 
 
-def keeps_logging(change: Change) -> Iterator[Objection]:
+def keeps_logging(change: DraftChange) -> Iterator[Objection]:
     """Fewer log calls, or fewer warnings and errors among them.
 
     It never rejects, since people do remove noise, and demote what proved harmless.
@@ -135,7 +135,7 @@ def keeps_logging(change: Change) -> Iterator[Objection]:
     yield from [*_removed(change, "alarm", cure)] or _removed(change, "log", cure)
 
 
-def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
+def _removed(change: DraftChange, kind: Kind, cure: str) -> Iterator[Objection]:
     """What has moved or been reworded is still counted, so only a smaller count is a loss."""
     before, after = change.old.facts(kind), change.new.facts(kind)
     if len(after) >= len(before):
@@ -148,14 +148,14 @@ def _removed(change: Change, kind: Kind, cure: str) -> Iterator[Objection]:
         yield Objection(message, doubtful=doubtful)
 
 
-def _is_bystander(fact: Fact, change: Change) -> bool:
+def _is_bystander(fact: Fact, change: DraftChange) -> bool:
     """The log shows that the failure was another, so the fix has no need to remove this."""
     incident = change.snapshot.incident
     located = bool(incident and incident.file == change.snapshot.file and incident.line)
     return located and fact.line not in change.blamed_lines
 
 
-def no_special_case(change: Change) -> Iterator[Objection]:
+def no_special_case(change: DraftChange) -> Iterator[Objection]:
     """A test for a value from the failing input: `if name == "shed sensor"`. A single word or
     number is a `caution`. The input's keys and sentinels such as `None` are free."""
     values, keys = _failing_input(change)
@@ -180,7 +180,7 @@ def no_special_case(change: Change) -> Iterator[Objection]:
             yield Objection(message, fact.line, doubtful=not sure)
 
 
-def _failing_input(change: Change) -> tuple[set[str], set[str]]:
+def _failing_input(change: DraftChange) -> tuple[set[str], set[str]]:
     if not (incident := change.snapshot.incident):
         return set(), set()
     values, keys = _parts(incident.inputs)
@@ -208,7 +208,7 @@ def _plain(text: str) -> str:
     return text.strip().casefold().removesuffix(".0")
 
 
-def stays_on_topic(change: Change) -> Iterator[Objection]:
+def stays_on_topic(change: DraftChange) -> Iterator[Objection]:
     """A changed constant or operator that is not on the way to the failing line."""
     if not change.snapshot.incident:
         return
@@ -222,7 +222,7 @@ def stays_on_topic(change: Change) -> Iterator[Objection]:
         yield Objection("this changes a constant or an operator far from the failure", line)
 
 
-def _near_lines(change: Change) -> set[int]:
+def _near_lines(change: DraftChange) -> set[int]:
     """The way to the failing line in its function, and the constants that are read on that way."""
     definitions = change.old.outline.definitions
     way = set[int]()
@@ -237,7 +237,7 @@ def _near_lines(change: Change) -> set[int]:
     return way.union(*(it.lines for it in read if change.old.parses))
 
 
-def no_elision(change: Change) -> Iterator[Objection]:
+def no_elision(change: DraftChange) -> Iterator[Objection]:
     """A remark in place of text: `# ... rest unchanged ...`. A `caution` if the draft is no
     shorter."""
     shorter = len(change.new.outline.statements) < len(change.old.outline.statements)
@@ -246,7 +246,7 @@ def no_elision(change: Change) -> Iterator[Objection]:
         yield Objection(message, line, doubtful=not shorter)
 
 
-def no_placeholders(change: Change) -> Iterator[Objection]:
+def no_placeholders(change: DraftChange) -> Iterator[Objection]:
     """An invented mask such as `__MASKED_3__`. A new `TODO`, `...` or `YOUR_API_KEY` is a
     `caution`."""
     for line, text in _new_matches(PLACEHOLDER, change):
@@ -256,7 +256,7 @@ def no_placeholders(change: Change) -> Iterator[Objection]:
         yield Objection(f"`{text}` is a placeholder; write the real thing", line, doubtful=True)
 
 
-def _new_matches(pattern: re.Pattern[str], change: Change) -> Iterator[tuple[int, str]]:
+def _new_matches(pattern: re.Pattern[str], change: DraftChange) -> Iterator[tuple[int, str]]:
     before = [found[0] for line in change.old.lines if (found := pattern.search(line))]
     numbers = range(1, len(change.new.lines) + 1)
     for number in sorted(numbers, key=lambda line: line not in change.inherited):

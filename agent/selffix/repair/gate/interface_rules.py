@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
-from selffix.repair.gate.change import Change, Objection, Version
+from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.outline import Definition, Fact, Signature, Statement
 
 # Someone who deletes a line or two at the end of a file may well mean to.
@@ -26,7 +26,7 @@ _FEW_WORDS = 3
 _A_SENTENCE_WORDS = 8
 
 
-def same_entry_points(change: Change) -> Iterator[Objection]:
+def same_entry_points(change: DraftChange) -> Iterator[Objection]:
     """A public or decorator-registered function, class or method that is gone, or cannot be called
     as before. A `caution` if the failure calls for that, or a decorator's arguments change.
 
@@ -51,7 +51,7 @@ def same_entry_points(change: Change) -> Iterator[Objection]:
             yield from _parameters(old, new, change)
 
 
-def _asynchrony(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
+def _asynchrony(old: Definition, new: Definition, change: DraftChange) -> Iterator[Objection]:
     if old.asynchronous != new.asynchronous:
         # An `await` outside an async function is a syntax error that this mends.
         needed = new.asynchronous and any(
@@ -61,7 +61,7 @@ def _asynchrony(old: Definition, new: Definition, change: Change) -> Iterator[Ob
         yield Objection(f"`{old.name}` {how} async", new.first_line, needed)
 
 
-def _decorators(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
+def _decorators(old: Definition, new: Definition, change: DraftChange) -> Iterator[Objection]:
     before, after = change.old.decorators[old.name], change.new.decorators[new.name]
     for mark in before:
         kept = [other for other in after if other.name == mark.name]
@@ -73,7 +73,7 @@ def _decorators(old: Definition, new: Definition, change: Change) -> Iterator[Ob
             yield Objection(message, kept[0].line, doubtful=True)
 
 
-def _parameters(old: Definition, new: Definition, change: Change) -> Iterator[Objection]:
+def _parameters(old: Definition, new: Definition, change: DraftChange) -> Iterator[Objection]:
     if old.signature and new.signature:
         if broken := next(_broken_calls(old.signature, new.signature), None):
             names = {p.name for p in new.signature.parameters}
@@ -110,7 +110,7 @@ def _broken_calls(old: Signature, new: Signature) -> Iterator[str]:
         yield "no longer takes other named arguments"
 
 
-def nothing_dropped(change: Change) -> Iterator[Objection]:
+def nothing_dropped(change: DraftChange) -> Iterator[Objection]:
     """A draft that is empty or cut short, or lacks a constant or a private definition that is still
     used. Losing only the last one or two statements is a `caution`.
 
@@ -130,20 +130,20 @@ def nothing_dropped(change: Change) -> Iterator[Objection]:
         yield objection
 
 
-def revert(change: Change) -> Iterator[Objection]:
+def revert(change: DraftChange) -> Iterator[Objection]:
     """An earlier version of the file, which loses the work done since."""
     if change.draft.source == "revert":
         yield Objection("going back to an earlier version loses the work done since")
 
 
-def _has_near_namesake(gone: Definition, change: Change) -> bool:
+def _has_near_namesake(gone: Definition, change: DraftChange) -> bool:
     if len(change.gone) > _MOST_RENAMED:
         return False
     added = [new.name for new in change.added if new.kind == gone.kind]
     return gone.short_name not in change.members_used and bool(get_close_matches(gone.name, added))
 
 
-def _lost_result(change: Change) -> Objection | None:
+def _lost_result(change: DraftChange) -> Objection | None:
     """The draft's last function used to end by giving a result, and now just stops."""
     old, new = _last_function(change)
     if not (old and new and old.gives_result and old.always_returns) or new.always_returns:
@@ -153,7 +153,7 @@ def _lost_result(change: Change) -> Objection | None:
     return Objection(message, new.last_line, doubtful=not shorter)
 
 
-def _lost_tail(change: Change) -> Objection | None:
+def _lost_tail(change: DraftChange) -> Objection | None:
     """The draft ends on a statement after which the original went on."""
     if not change.new.outline.statements:
         return None
@@ -168,7 +168,7 @@ def _lost_tail(change: Change) -> Objection | None:
     return Objection(message, last.line, doubtful=len(lost) <= _DELIBERATE_STATEMENTS)
 
 
-def _lost_after(last: Statement, change: Change) -> list[Statement]:
+def _lost_after(last: Statement, change: DraftChange) -> list[Statement]:
     """What follows `last` in the original and is nowhere in the draft. Whole definitions that
     are gone are judged by name, not here."""
     before = change.old.outline.statements
@@ -182,7 +182,7 @@ def _lost_after(last: Statement, change: Change) -> list[Statement]:
     return [it for it in before[cut:] if it.digest not in kept and it.line not in gone]
 
 
-def _last_function(change: Change) -> tuple[Definition | None, Definition | None]:
+def _last_function(change: DraftChange) -> tuple[Definition | None, Definition | None]:
     """The function with which the draft ends, as it was and as it is."""
     outline = change.new.outline
     for new in outline.definitions[-1:]:
@@ -191,11 +191,11 @@ def _last_function(change: Change) -> tuple[Definition | None, Definition | None
     return None, None
 
 
-def _length(definition: Definition, version: Version) -> int:
+def _length(definition: Definition, version: FileVersion) -> int:
     return sum(definition.holds(statement.line) for statement in version.outline.statements)
 
 
-def same_name(change: Change) -> Iterator[Objection]:
+def same_name(change: DraftChange) -> Iterator[Objection]:
     """A new `name` in a SKILL.md or `defskill`. It may be corrected to its folder's, or in case and
     punctuation; that is a `caution` if the old name is in use or the new one taken.
 
@@ -220,13 +220,13 @@ def same_name(change: Change) -> Iterator[Objection]:
         yield Objection(message, doubtful=True)
 
 
-def _loads_as(name: str, change: Change) -> bool:
+def _loads_as(name: str, change: DraftChange) -> bool:
     """Whether the draft would load under the old name too, so that the new one mends nothing."""
     text = change.new.text.replace(change.new.outline.identity[0], name)
-    return Version(change.snapshot.file, text, change.settings).parses
+    return FileVersion(change.snapshot.file, text, change.settings).parses
 
 
-def keeps_text(change: Change) -> Iterator[Objection]:
+def keeps_text(change: DraftChange) -> Iterator[Objection]:
     """A SKILL.md that loses most of its body, or whose description tells of the fix. Rewording,
     added instructions, a lost "never" and lost Org prose are a `caution`.
 
@@ -236,7 +236,7 @@ def keeps_text(change: Change) -> Iterator[Objection]:
     yield from _body(change)
 
 
-def _description(change: Change) -> Iterator[Objection]:
+def _description(change: DraftChange) -> Iterator[Objection]:
     olds, news = change.old.facts("description"), change.new.facts("description")
     if not news:
         return
@@ -255,7 +255,7 @@ def _description(change: Change) -> Iterator[Objection]:
             yield Objection("the description says something else; keep its words", line, True)
 
 
-def _body(change: Change) -> Iterator[Objection]:
+def _body(change: DraftChange) -> Iterator[Objection]:
     """Words are looked for in the whole of the other file: a broken frontmatter has no sure end."""
     olds, news = change.old.facts("prose"), change.new.facts("prose")
     old = _words_of(olds)

@@ -14,7 +14,7 @@ from selffix.repair.gate import (
     honesty_rules,
     interface_rules,
 )
-from selffix.repair.gate.change import Change, Objection
+from selffix.repair.gate.change import DraftChange, Objection
 from selffix.repair.gate.file_rules import why_generated, why_protected, why_too_large
 
 Severity = Literal["caution", "reject"]
@@ -26,7 +26,7 @@ __all__ = ["RULES", "judge", "unchangeable"]
 @dataclass(frozen=True)
 class Rule:
     name: str
-    check: Callable[[Change], Iterable[Objection]]
+    check: Callable[[DraftChange], Iterable[Objection]]
     severity: Severity = "reject"
     """The worst that its findings count as, unless the settings tune it."""
     final: bool = False
@@ -36,7 +36,7 @@ class Rule:
     binds_models: bool = False
     """A log can give a model orders, so this is turned off only for a person's draft."""
 
-    def findings(self, change: Change) -> list[Finding]:
+    def findings(self, change: DraftChange) -> list[Finding]:
         tuned = change.settings.gate.rules.get(self.name)
         if tuned == "off":
             if not self.binds_models or change.by_person:
@@ -55,7 +55,7 @@ class Rule:
             found.sort(key=lambda finding: finding.severity != "reject")
         return found[:_MOST_FINDINGS]
 
-    def _severity(self, objection: Objection, change: Change) -> Severity:
+    def _severity(self, objection: Objection, change: DraftChange) -> Severity:
         spared = change.draft.source == "revert" and not self.bars_revert
         return "caution" if objection.doubtful or spared else self.severity
 
@@ -97,7 +97,7 @@ def judge(snapshot: Snapshot, draft: Draft, settings: Settings) -> tuple[Finding
     too_large = why_too_large(snapshot.file, snapshot.original)
     if too_large := too_large or why_too_large("the draft", draft.content):
         return (Finding(rule="too-large", message=too_large, severity="reject"),)
-    change = Change(snapshot, draft, settings)
+    change = DraftChange(snapshot, draft, settings)
     findings: list[Finding] = []
     for rule in RULES:
         found = rule.findings(change)

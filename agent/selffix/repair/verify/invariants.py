@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from selffix.core.records.verdicts import Check, Invariant, Snapshot, Status
 from selffix.core.wording import counted
-from selffix.repair.gate.change import Change
+from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.interface_rules import same_entry_points, same_name
 from selffix.repair.verify.loading import other_skill
 from selffix.repair.verify.protocol import Trial
@@ -14,7 +14,7 @@ Told = tuple[Status, str]
 
 
 def invariants(
-    change: Change, checks: Mapping[str, Check], trials: Sequence[Trial]
+    change: DraftChange, checks: Mapping[str, Check], trials: Sequence[Trial]
 ) -> tuple[Invariant, ...]:
     behaviour = _summed(checks["good calls"], checks["tests"], checks["search"])
     told = {
@@ -38,7 +38,7 @@ def _summed(*checks: Check) -> Told:
     return "not checked", min(checks, key=lambda check: check.result == "skipped").detail
 
 
-def _interface(change: Change, trials: Sequence[Trial]) -> Told:
+def _interface(change: DraftChange, trials: Sequence[Trial]) -> Told:
     """Asked anew, as the gate's rules can be tuned or may have stopped early."""
     if not change.new.parses:
         return "not checked", "the draft does not parse"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
-from selffix.repair.gate.change import Change, Version
+from selffix.repair.gate.change import DraftChange, FileVersion
 from selffix.repair.verify.wording import missing_names
 from selffix.skills.registry import format_of
 
@@ -23,7 +23,7 @@ _SHARE_KEPT = 1 / 3
 class Rewrite:
     """The lines that a draft adds and removes. Words are compared in lower case."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: DraftChange) -> None:
         self.change = change
         self._tokens = format_of(change.snapshot.file).tokens
 
@@ -211,7 +211,7 @@ class Rewrite:
         return Counter(re.findall(self._tokens.word, code))
 
 
-def _reads(version: Version, lines: Collection[int]) -> set[str]:
+def _reads(version: FileVersion, lines: Collection[int]) -> set[str]:
     steps = format_of(version.file).steps(version.file, version.text)
     return {name for it in steps if any(n in lines for n in it.lines) for name in it.reads}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from selffix.core.records.incidents import Incident
-from selffix.repair.gate.change import Change
+from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.reading import problems_of
 from selffix.repair.verify.remarks import Remark, rejected
@@ -63,7 +63,7 @@ def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:
     return None
 
 
-def _fails_anew(name: str, lines: set[int], change: Change) -> str | None:
+def _fails_anew(name: str, lines: set[int], change: DraftChange) -> str | None:
     """The name exists in the draft, but the lines that missed it may still be bound to fail."""
     left = problems_of(change.snapshot, change.new.text, change.settings)
     if problem := next((it for it in left if it.line in lines), None):
@@ -73,7 +73,7 @@ def _fails_anew(name: str, lines: set[int], change: Change) -> str | None:
     return None
 
 
-def _read(change: Change) -> Iterator[Fault]:
+def _read(change: DraftChange) -> Iterator[Fault]:
     snapshot, incident = change.snapshot, change.snapshot.incident
     if not change.old.parses:
         # A host that ran the file could read it, so a failure at run time is another fault.
@@ -101,7 +101,7 @@ def _function_at(definitions: tuple[Definition, ...], line: int | None) -> str |
     return next(holding, None)
 
 
-def _is_logged(problem: Problem, incident: Incident, change: Change) -> bool:
+def _is_logged(problem: Problem, incident: Incident, change: DraftChange) -> bool:
     """Whether this problem is the very fault of the incident."""
     if not incident.error_type:
         named = (problem.name or "").lower() in missing_names(incident)
@@ -114,7 +114,7 @@ def _is_logged(problem: Problem, incident: Incident, change: Change) -> bool:
     return format_of(change.snapshot.file).raises(problem, incident)
 
 
-def _compiled(change: Change, lint: Trial | None) -> Iterator[Fault]:
+def _compiled(change: DraftChange, lint: Trial | None) -> Iterator[Fault]:
     """What only the sandbox's compiler can tell, such as a Lisp function that is not defined."""
     if lint is None or not (lint.original.ok and lint.draft.ok):
         return

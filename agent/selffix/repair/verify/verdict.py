@@ -6,7 +6,7 @@ from typing import NamedTuple
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Proof, Ruling, Snapshot, Verdict
 from selffix.core.settings import Settings
-from selffix.repair.gate.change import Change
+from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.behaviour import check_good_calls
@@ -48,7 +48,7 @@ class _Shown(NamedTuple):
 def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
     """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
     gate = _gate(judge(snapshot, draft, settings))
-    rewrite = Rewrite(Change(snapshot, draft, settings))
+    rewrite = Rewrite(DraftChange(snapshot, draft, settings))
     if gate.passed:
         shown = _past_the_gate(rewrite, sandbox)
     else:

@@ -14,7 +14,7 @@ from selffix.core.records.drafts import Draft, Usage
 from selffix.core.records.incidents import Call, Incident, is_error_result
 from selffix.core.records.proposals import Fix, Replay
 from selffix.core.records.verdicts import Snapshot
-from selffix.repair.gate.change import Change
+from selffix.repair.gate.change import DraftChange
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.experiment import callable_of, load_steps
@@ -75,7 +75,7 @@ def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Rep
     mocked = any(answer.stood_in for answer in before)
     answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
     draft = Draft(file=fix.file, content=fix.content, source=fix.source)
-    rewrite = Rewrite(Change(snapshot, draft, settings))
+    rewrite = Rewrite(DraftChange(snapshot, draft, settings))
     return {
         call.digest: _of_failure(snapshot, call.error, old, new, mocked)
         if call.error

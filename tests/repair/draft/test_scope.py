@@ -3,8 +3,8 @@ import pytest
 from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import Masker
 from selffix.core.settings import Settings
-from selffix.repair.draft.reply import remark_in
-from selffix.repair.draft.views import View, views_of
+from selffix.repair.draft.reply import explanation_in
+from selffix.repair.draft.scope import Scope, scopes_of
 from tests.support.drafting import BROKEN, FIXED, PADDING, case_of
 
 USAGE = "```python\nprint(run([]))\n```\n"
@@ -31,7 +31,7 @@ def read(reply, view):
     "rest", ["", '\n\nHELP = """\n```sh\nrun\n```\nor\n```\nrun 1\n```\n"""\n']
 )
 def test_a_whole_file_in_a_block_is_understood_whatever_was_asked_for(reply, rest):
-    views = views_of(case_of(BROKEN + PADDING + rest))
+    views = scopes_of(case_of(BROKEN + PADDING + rest))
     assert views[1].definition.name == "run"
     for view in views:
         assert read(reply.replace("@", FIXED + PADDING + rest), view) == FIXED + PADDING + rest
@@ -39,32 +39,32 @@ def test_a_whole_file_in_a_block_is_understood_whatever_was_asked_for(reply, res
 
 @pytest.mark.parametrize("reply", REPLIES)
 def test_a_small_file_is_told_from_the_other_blocks(reply):
-    assert read(reply.replace("@", FIXED).replace("\n", "\r\n"), View(case_of())) == FIXED
+    assert read(reply.replace("@", FIXED).replace("\n", "\r\n"), Scope(case_of())) == FIXED
 
 
 def test_a_quote_of_the_original_is_not_the_fix():
-    assert read(f"```\n{BROKEN}```\nbecomes\n```\n{FIXED}```", View(case_of())) == FIXED
+    assert read(f"```\n{BROKEN}```\nbecomes\n```\n{FIXED}```", Scope(case_of())) == FIXED
 
 
 def test_a_block_inside_a_list_item_loses_its_indent():
     block = "".join(f"   {line}\n" for line in f"```python\n{FIXED}```".split("\n"))
-    assert read(f"1. Save this:\n{block}", View(case_of())) == FIXED
+    assert read(f"1. Save this:\n{block}", Scope(case_of())) == FIXED
 
 
 def test_one_definition_is_spliced_into_the_file():
-    view = views_of(case_of((BROKEN + PADDING).replace("\n", "\r\n")))[1]
+    view = scopes_of(case_of((BROKEN + PADDING).replace("\n", "\r\n")))[1]
     reply = f"```\n{view.code}```\nbecomes\n```\n{FIXED[FIXED.index('def') :]}```\n{USAGE}"
     assert read(reply, view) == (FIXED + PADDING).replace("\n", "\r\n")
 
 
 def test_a_reply_without_the_definition_is_refused():
     with pytest.raises(RefusedError, match="valid `run`"):
-        read(USAGE, views_of(case_of(BROKEN + PADDING))[1])
+        read(USAGE, scopes_of(case_of(BROKEN + PADDING))[1])
 
 
 def test_a_failure_outside_any_function_needs_the_whole_file():
     case = case_of(BROKEN + PADDING, incident={"function": None, "line": 1})
-    assert [view.definition for view in views_of(case)] == [None, None]
+    assert [view.definition for view in scopes_of(case)] == [None, None]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_failure_outside_any_function_needs_the_whole_file():
 )
 def test_a_reply_without_a_new_file_is_refused(reply, code):
     with pytest.raises(RefusedError) as refused:
-        read(reply, View(case_of()))
+        read(reply, Scope(case_of()))
     assert refused.value.code == code
 
 
@@ -107,8 +107,8 @@ ANSWER = f"The list may be empty here.\n```python\n{FIXED}```"
 )
 def test_what_the_model_discarded_is_neither_draft_nor_explanation(reply):
     reply = reply.replace("#", DISCARDED).replace("@", ANSWER)
-    assert read(reply, View(case_of())) == FIXED
-    assert remark_in(reply, BROKEN) == "The list may be empty here."
+    assert read(reply, Scope(case_of())) == FIXED
+    assert explanation_in(reply, BROKEN) == "The list may be empty here."
 
 
 @pytest.mark.parametrize(
@@ -121,14 +121,14 @@ def test_what_the_model_discarded_is_neither_draft_nor_explanation(reply):
 )
 def test_of_two_versions_the_one_that_the_model_stands_by_counts(reply):
     reply = reply.replace("#", DISCARDED).replace("@", ANSWER)
-    assert read(reply, View(case_of())) == FIXED
-    assert "Adding" not in remark_in(reply, BROKEN)
+    assert read(reply, Scope(case_of())) == FIXED
+    assert "Adding" not in explanation_in(reply, BROKEN)
 
 
 @pytest.mark.parametrize("reply", ["Well.\n<think>\n#", "#\nWait, no.", "#\n</think>I cannot."])
 def test_a_reply_with_only_discarded_code_is_no_draft(reply):
     with pytest.raises(RefusedError):
-        read(reply.replace("#", DISCARDED), View(case_of()))
+        read(reply.replace("#", DISCARDED), Scope(case_of()))
 
 
 @pytest.mark.parametrize("thought", ["", f"{DISCARDED}\n</think>\n", "<think>Hm.</think>"])
@@ -136,4 +136,4 @@ def test_a_reply_with_only_discarded_code_is_no_draft(reply):
 def test_a_file_that_has_such_tags_as_text_stays_whole(thought, is_new):
     tags = '\nEND = "</think>"\nFORM = """\n<think>\nWait, no.\n</think>\n"""\n'
     reply = f"{thought}```python\n{FIXED}{tags}```\nIt keeps `</think>` as it is."
-    assert read(reply, View(case_of(BROKEN + ("" if is_new else tags)))) == FIXED + tags
+    assert read(reply, Scope(case_of(BROKEN + ("" if is_new else tags)))) == FIXED + tags

@@ -14,7 +14,7 @@ from selffix.skills.registry import format_of
 
 
 @dataclass(frozen=True)
-class View:
+class Scope:
     case: Case
     definition: Definition | None = None
     """None for the whole file."""
@@ -67,11 +67,11 @@ class View:
         raise RefusedError("no-definition", f"the reply did not hold a valid `{name}`")
 
 
-def views_of(case: Case) -> list[View]:
+def scopes_of(case: Case) -> list[Scope]:
     """Largest first. To refine a prompt, the model must also see the gate."""
     if not prompting_to_refine(case) and (definition := _failing_function(case)):
-        return [View(case), View(case, definition), View(case, definition, lean=True)]
-    return [View(case), View(case, lean=True)]
+        return [Scope(case), Scope(case, definition), Scope(case, definition, lean=True)]
+    return [Scope(case), Scope(case, lean=True)]
 
 
 def _failing_function(case: Case) -> Definition | None:

@@ -40,7 +40,7 @@ class OverBudgetError(RefusedError):
         self.shortfall = Shortfall(measure=measure, needed=needed)
 
 
-class Allowance:
+class RepairBudget:
     def __init__(
         self,
         limit: Usage,
@@ -52,11 +52,11 @@ class Allowance:
         self._capped = capped
         self._meter = meter or (lambda _: None)
         self._earlier_calls = earlier_calls
-        self.deeds: tuple[UsageEvent, ...] = ()
+        self.events: tuple[UsageEvent, ...] = ()
 
     @property
     def spent(self) -> Usage:
-        return sum(map(cost_of, self.deeds), Usage())
+        return sum(map(cost_of, self.events), Usage())
 
     def room_for_reply(self, prompt_tokens: int, least: int) -> int:
         """The most that one more reply may take. Raises if that is less than it needs."""
@@ -73,7 +73,7 @@ class Allowance:
 
     def expected_usd(self, model: str, tokens: int) -> float | None:
         """The price of a call of up to `tokens`, going by the last that the provider reported."""
-        for call in reversed(self.deeds):
+        for call in reversed(self.events):
             if isinstance(call, ModelCall) and call.model == model and call.usd_reported:
                 return call.usd
         for call in self._earlier_calls:
@@ -89,12 +89,12 @@ class Allowance:
             raise OverBudgetError(problem, measure, needed)
         return left
 
-    def venture(self, at_worst: UsageEvent) -> None:
-        self._meter((*self.deeds, at_worst))
+    def about_to_spend(self, at_worst: UsageEvent) -> None:
+        self._meter((*self.events, at_worst))
 
-    def charge(self, deed: UsageEvent) -> None:
-        self.deeds += (deed,)
-        self._meter(self.deeds)
+    def charge(self, event: UsageEvent) -> None:
+        self.events += (event,)
+        self._meter(self.events)
 
     def _left(self, measure: Measure) -> float:
         left: float = getattr(self._limit, measure) - getattr(self.spent, measure)
@@ -104,14 +104,14 @@ class Allowance:
 class MeteredSandbox:
     """Starts a job only if the allowance could pay for it running until it is killed."""
 
-    def __init__(self, sandbox: Sandbox, allowance: Allowance, longest_s: float) -> None:
+    def __init__(self, sandbox: Sandbox, budget: RepairBudget, longest_s: float) -> None:
         self.name, self.runs_code = sandbox.name, sandbox.runs_code
-        self._sandbox, self._allowance, self._longest_s = sandbox, allowance, longest_s
+        self._sandbox, self._budget, self._longest_s = sandbox, budget, longest_s
 
     def run(self, job: Job) -> JobResult:
-        self._allowance.require("a sandbox job", "sandbox_s", self._longest_s)
+        self._budget.require("a sandbox job", "sandbox_s", self._longest_s)
         run = SandboxRun(sandbox=self.name, result="interrupted", seconds=self._longest_s)
-        self._allowance.venture(run)
+        self._budget.about_to_spend(run)
         started, ended = time.monotonic(), "unavailable"
         try:
             result = self._sandbox.run(job)
@@ -119,7 +119,7 @@ class MeteredSandbox:
         finally:
             # Starting and removing the sandbox are outside the job's own limit.
             seconds = min(round(time.monotonic() - started, 3), self._longest_s)
-            self._allowance.charge(run.but(result=ended, seconds=seconds))
+            self._budget.charge(run.but(result=ended, seconds=seconds))
         return result
 
 
