@@ -68,7 +68,7 @@ def say(site, errbot_python):
 
 
 def documented_reload():
-    page = (ROOT / "docs/hosts/errbot.md").read_text()
+    page = (ROOT / "docs/hosts.md").read_text().partition("## errbot")[2]
     return tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", page)[1])["reload"]
 
 
