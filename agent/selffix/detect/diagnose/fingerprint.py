@@ -1,4 +1,7 @@
-"""Give a fault the same id wherever it is seen, and another fault another id."""
+"""Give a fault the same id wherever it is seen, and another fault another id.
+
+Two identical lines in one function cannot be told apart.
+"""
 
 import re
 
