@@ -1,4 +1,4 @@
-"""Print the figures of docs/trends.md: python -m tests.detect.diagnose.measure_trends"""
+"""Print the figures of docs/figures.md: python -m tests.detect.diagnose.measure_trends"""
 
 from selffix.core.records.traffic import hit_of
 from selffix.core.settings import Settings
