@@ -27,6 +27,7 @@ TICK_S = 0.02
 
 
 def confine(uid: int | None, rlimits: dict[str, int]) -> None:
+    """Become the user `uid`, if one is given, and lower the resource limits."""
     if uid is not None:
         os.setgroups([])
         os.setgid(uid)
@@ -39,6 +40,7 @@ def confine(uid: int | None, rlimits: dict[str, int]) -> None:
 
 
 def unpack(files: dict[str, str]) -> None:
+    """Write the job's files below the current folder."""
     for name, text in files.items():
         path = Path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,6 +70,7 @@ def limit_memory(limit: int) -> None:
 def supervise(
     job: subprocess.Popen[bytes], output: dict[int, bytearray], order: dict[str, Any]
 ) -> str:
+    """Gather the job's output until it ends or breaks a limit, and return how it ended."""
     deadline = time.monotonic() + order["time_s"]
     pipes = list(output)
     while time.monotonic() < deadline:
@@ -93,7 +96,7 @@ def supervise(
 
 
 def complete(job: subprocess.Popen[bytes]) -> None:
-    """Whatever fails here fails before "ready", so the caller can still go to another sandbox."""
+    """Take the rest of a spare's files. A failure comes before "ready", so the caller can retry."""
     rest = sys.stdin.buffer.readline()
     if not rest or job.poll() is not None:
         sys.exit("the spare is of no more use")
@@ -102,6 +105,7 @@ def complete(job: subprocess.Popen[bytes]) -> None:
 
 
 def run(order: dict[str, Any]) -> dict[str, str]:
+    """Run the job, and return how it ended and what it printed."""
     try:
         unpack(order["files"])
     except OSError as error:
@@ -128,6 +132,7 @@ def run(order: dict[str, Any]) -> dict[str, str]:
 
 
 def main() -> None:
+    """Read the order from standard input, run it and print the result."""
     # With no handler, no signal from inside the sandbox reaches process 1.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     order = json.loads(sys.stdin.buffer.readline())

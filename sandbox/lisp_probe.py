@@ -7,7 +7,15 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
-from .lisp_process import GoneError, Sbcl, data, string, strings, with_real_host, with_stand_in
+from .lisp_process import (
+    Sbcl,
+    SbclExitedError,
+    data,
+    string,
+    strings,
+    with_real_host,
+    with_stand_in,
+)
 from .probing import MAX_PROBLEMS, Json, UnavailableError, clipped, comparable, serve, unavailable
 
 _NO_SBCL = "the sandbox has no SBCL; install it (on Debian: apt install sbcl), or see --image"
@@ -20,6 +28,8 @@ _NO_SYSTEM = re.compile(r"Don't know how to REQUIRE (\S+)\.|Component (\S+) not 
 
 
 class LispProbe:
+    """Answers each step with the method named by its `action`, in one SBCL process."""
+
     def __init__(self, request: Json) -> None:
         self._input = json.loads(Path("probe_input.json").read_bytes())
         self._sbcl: Sbcl | None = None
@@ -34,24 +44,28 @@ class LispProbe:
             return {"outcome": "ok", **getattr(self, step["action"])(step["file"], step)}
         except UnavailableError as error:
             return unavailable(str(error))
-        except GoneError as error:
+        except SbclExitedError as error:
             self._sbcl, self._loaded = None, {}
             return {"outcome": "exited", "message": str(error)}
 
     def parse(self, file: str, step: Json) -> Json:
+        """Read the file's forms without evaluating them."""
         said = self._ask("parse-step", string(self._code(file)))
         return self._failure(file, said) or {"message": f"SBCL {self._version}"}
 
     def lint(self, file: str, step: Json) -> Json:
-        """Only the compiler knows, and it runs as the file loads."""
+        """Return the compiler's complaints, which it makes as the file loads."""
         said = self._load(file)
         if failure := self._failure(file, said):
             return failure
         problems = [self._fault(file, fault) for fault in said["faults"]]
-        problems += [self._doubt(file, name) for name in said["assumed"] if self._is_new(name)]
+        problems += [
+            self._unverifiable(file, name) for name in said["assumed"] if self._is_new(name)
+        ]
         return {"problems": problems[:MAX_PROBLEMS]}
 
     def load(self, file: str, step: Json) -> Json:
+        """Load the file, and say which skills it registered."""
         said = self._load(file)
         return self._failure(file, said) or {
             "registered": said["registered"],
@@ -60,6 +74,7 @@ class LispProbe:
         }
 
     def call(self, file: str, step: Json) -> Json:
+        """Load the file, and call one of its functions."""
         loaded, name = self._load(file), step["function"].rpartition(":")[2]
         if failure := self._failure(file, loaded):
             return failure
@@ -101,7 +116,7 @@ class LispProbe:
         try:
             sbcl = Sbcl(command, {"SELFFIX_KEYS": given["keys"]})
             said = sbcl.ask("start-step", data(bool(real)), *names)
-        except (OSError, GoneError) as error:
+        except (OSError, SbclExitedError) as error:
             raise UnavailableError(f"{_NO_HOST if real else _NO_SBCL} ({error})") from error
         if "error" in said:
             raise UnavailableError(f"{_NO_HOST} (no `defskill` was found)")
@@ -136,7 +151,7 @@ class LispProbe:
             "new": bool(name) and self._is_new(name),
         }
 
-    def _doubt(self, file: str, name: str) -> Json:
+    def _unverifiable(self, file: str, name: str) -> Json:
         line = self._line(file, [0, len(self._code(file))], name)
         return {"line": line, "message": f"only the real host can tell whether `{name}` exists"}
 

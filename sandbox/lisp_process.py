@@ -15,12 +15,12 @@ _HERE = Path(__file__).resolve().parent
 _KEYWORD = re.compile(r":[A-Za-z][\w*+/<>=!?.-]*")
 
 
-class GoneError(Exception):
+class SbclExitedError(Exception):
     """SBCL ended before it answered."""
 
 
 class Sbcl:
-    """Steps and answers have pipes of their own, so that nothing a skill prints is an answer."""
+    """A running SBCL. Steps and answers have their own pipes, so a skill cannot print an answer."""
 
     def __init__(self, command: list[str], variables: dict[str, str]) -> None:
         (their_steps, steps), (answers, their_answers) = os.pipe(), os.pipe()
@@ -37,34 +37,38 @@ class Sbcl:
         self._answers = os.fdopen(answers, encoding="utf-8")
 
     def ask(self, step: str, *arguments: str) -> Json:
-        """Each argument is Lisp text, which is read but not evaluated."""
+        """Run a step and return its answer. Each argument is Lisp text, read but not evaluated."""
         with suppress(BrokenPipeError):
             print(f"({step} {' '.join(arguments)})", file=self._steps, flush=True)
         if line := self._answers.readline():
             return dict(json.loads(line))
-        raise GoneError(f"SBCL exited with status {self._process.wait()}")
+        raise SbclExitedError(f"SBCL exited with status {self._process.wait()}")
 
 
 def with_stand_in(heap_mb: int) -> list[str]:
+    """Return the command that starts SBCL with a stand-in for the host."""
     runtime = ["--dynamic-space-size", f"{heap_mb}MB", "--noinform", "--disable-ldb"]
     host = str(_HERE / "lisp_host.lisp")
     return ["sbcl", *runtime, "--no-sysinit", "--no-userinit", "--load", host]
 
 
 def with_real_host(load_command: str) -> list[str]:
+    """Return the command that starts the real host with the user's `load_command`."""
     return ["sh", "-c", f'{load_command.strip()} "$@"', "sh"]
 
 
 def string(text: str) -> str:
+    """Write a text as a Lisp string."""
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
 def strings(texts: list[str]) -> str:
+    """Write texts as a Lisp list of strings."""
     return f"({' '.join(map(string, texts))})"
 
 
 def data(value: object) -> str:
-    """JSON as Lisp data: an object is a plist, and a string such as ":text" a keyword."""
+    """Write JSON as Lisp data: an object is a plist, and a string such as ":text" a keyword."""
     if isinstance(value, dict):
         return f"({' '.join(f'{_keyword(key)} {data(item)}' for key, item in value.items())})"
     if isinstance(value, list):

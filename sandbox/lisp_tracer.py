@@ -10,6 +10,8 @@ from .probing import Json, serve
 
 
 class LispTracer(LispProbe):
+    """A Lisp probe whose answers also hold the lines that ran."""
+
     def __init__(self, request: Json) -> None:
         super().__init__(request)
         self._watched = request["steps"][0]["watch"]

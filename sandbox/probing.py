@@ -28,7 +28,7 @@ class UnavailableError(Exception):
 
 
 def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
-    """`start` takes the request, and returns the function that answers a step."""
+    """Answer every step. `start` takes the request, and returns the function that answers one."""
     _fork_on_demand()
     request = json.loads(Path("request.json").read_bytes())
     # From here on, whatever is printed goes to standard error and cannot pass for an answer.
@@ -84,6 +84,7 @@ def _checked(answer: Json, step: Json) -> Json:
 
 
 def unavailable(message: str) -> Json:
+    """Return the answer to a step that cannot be tried here."""
     return {"outcome": "unavailable", "message": clipped(message, 300)}
 
 
@@ -99,7 +100,7 @@ def comparable(json_text: str) -> str:
 
 
 def clipped(text: str, chars: int) -> str:
-    """The start and the end of a long text."""
+    """Return the start and the end of a long text."""
     short = text if len(text) <= chars else f"{text[: chars // 2]} ... {text[-chars // 2 :]}"
     return _printable(short)
 

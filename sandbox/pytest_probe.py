@@ -17,8 +17,8 @@ MAX_CHARS = 50_000
 _OPTIONS = "-q --tb=line --continue-on-collection-errors -p no:cacheprovider -o addopts="
 
 
-class Endings:
-    """A pytest plugin. A test has passed only when pytest says so, whatever the exit status."""
+class Outcomes:
+    """A pytest plugin that notes how each test ended, whatever the exit status."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
@@ -38,7 +38,7 @@ class Endings:
             self._faults.setdefault(report.nodeid, "")
 
     def bounded(self) -> dict[str, str]:
-        """Failures first, so that only passes are left out."""
+        """Return a limited number of outcomes, failures first so that only passes are left out."""
         kept, room = {}, MAX_CHARS
         for name, fault in sorted(self._faults.items(), key=lambda item: not item[1]):
             room -= len(json.dumps([name, fault]))
@@ -56,7 +56,7 @@ def _reason(report: Any) -> str:
 
 
 def answer(request: Json, step: Json) -> Json:
-    """`file` is the skill's file, and `args` are its test files."""
+    """Run the tests of a step, whose `file` is the skill's file and `args` are its test files."""
     try:
         import pytest
     except ImportError:
@@ -65,11 +65,11 @@ def answer(request: Json, step: Json) -> Json:
     os.chdir(root)
     sys.path[:0] = [str((root / step["file"]).parent), str(root)]
     tests = [str(root / file) for file in step["args"]]
-    endings = Endings(request["seed"])
-    status = pytest.main([*_OPTIONS.split(), f"--rootdir={root}", *tests], [endings])
+    outcomes = Outcomes(request["seed"])
+    status = pytest.main([*_OPTIONS.split(), f"--rootdir={root}", *tests], [outcomes])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         return {"outcome": "exited", "message": f"pytest ended with status {int(status)}"}
-    return {"outcome": "ok", "tests": endings.bounded()}
+    return {"outcome": "ok", "tests": outcomes.bounded()}
 
 
 if __name__ == "__main__":

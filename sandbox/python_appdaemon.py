@@ -9,6 +9,8 @@ from .python_host import Host, Member, unchanged
 
 
 class AppDaemon(Host):
+    """The part of AppDaemon's API that apps use."""
+
     packages = ("appdaemon", "hassapi", "mqttapi", "adbase", "adapi")
     start = "initialize"
     options = "args"

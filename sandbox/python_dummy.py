@@ -29,15 +29,17 @@ class Recorder:
         self._questions: Counter[str] = Counter()
 
     def begin(self, *, agreeing: bool) -> None:
+        """Start an attempt, in which dummies answer questions with `agreeing`."""
         self._agreeing = agreeing
         self._questions.clear()
 
     def note(self, request: str) -> None:
+        """Record something that the skill asked of the host."""
         if len(self.asked) < MAX_ASKED:
             self.asked.append(_ADDRESS.sub("", request))
 
     def guess(self, name: str) -> bool:
-        """The answer changes now and then, so that a loop which waits for the host ends."""
+        """Answer a question. The answer changes now and then, so that a waiting loop ends."""
         self.guessed = name
         self._questions[name] += 1
         return self._agreeing != (self._questions[name] % _PATIENCE == 0)
@@ -63,7 +65,7 @@ def _invented(make: Callable[[Dummy], Any]) -> Any:
 
 
 class Dummy:
-    """It allows nearly everything, and tells the recorder."""
+    """A value that allows nearly every operation, and reports each to the recorder."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -105,7 +107,7 @@ class Dummy:
     __class__ = property(_invented(type))
 
 
-class UnheardOfError(BaseException):
+class UnknownOptionError(BaseException):
     """Only the live host can say whether this option is set. No handler of a skill's catches it."""
 
 
@@ -114,7 +116,7 @@ class Options(Dummy):
 
     def __getitem__(self, key: object) -> Any:
         if isinstance(key, str) and key in RECORDER.unheard_of:
-            raise UnheardOfError(f"{self._name}[{key!r}]")
+            raise UnknownOptionError(f"{self._name}[{key!r}]")
         return super().__getitem__(key)
 
     def get(self, key: object, default: object = None) -> object:

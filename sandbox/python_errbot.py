@@ -15,6 +15,8 @@ from .python_host import Host, Member, unchanged
 
 
 class Errbot(Host):
+    """The part of errbot's API that plugins use, and how it calls their commands."""
+
     packages = ("errbot",)
     start = "activate"
     options = "config"

@@ -20,6 +20,7 @@ _NOT_CLEAR = (AssertionError, NotImplementedError, SystemExit, KeyboardInterrupt
 
 
 def describe(error: BaseException, root: Path, step: Json) -> Json:
+    """Return the answer to a step that raised `error`. `root` is the skills folder."""
     if isinstance(error, MemoryError):
         traceback.clear_frames(error.__traceback__)
     file, line = _place(error, root)

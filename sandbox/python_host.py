@@ -8,7 +8,7 @@ from .python_dummy import Dummy
 
 
 class Member:
-    """In place of a method or attribute of the host's. A skill may still assign its own."""
+    """A descriptor that stands in for a host's method or attribute. A skill may assign its own."""
 
     def __init__(self, name: str, kind: type[Dummy] = Dummy) -> None:
         self._name, self._kind = name, kind
@@ -18,6 +18,8 @@ class Member:
 
 
 class Host:
+    """The description of one Python host, from which its stand-in is built."""
+
     packages: tuple[str, ...]
     """The first is the one to install."""
     start: str
@@ -30,18 +32,19 @@ class Host:
     """The commonly used ones, for when the package is not there to say."""
 
     def members(self) -> dict[str, object]:
-        """Those that take more than a `Member`."""
+        """Return the members of its base classes that need more than a plain `Member`."""
         raise NotImplementedError
 
     def exports(self) -> dict[str, object]:
-        """What a skill imports, for when the package is not there."""
+        """Return what a skill imports, for when the package is not there."""
         raise NotImplementedError
 
     def arguments(self, method: Any, args: list[Any]) -> list[Any]:
-        """The arguments that the host makes of the logged ones."""
+        """Return the arguments that the host makes of the logged ones."""
         return args
 
     def owns(self, kind: type) -> bool:
+        """Whether a class comes from the host's packages."""
         return kind.__module__.partition(".")[0] in self.packages
 
     def disarm(self, kind: type) -> None:
@@ -53,6 +56,7 @@ class Host:
                 setattr(base, name, member)
 
     def base(self, name: str, *parents: type) -> type:
+        """Return a stand-in for one of the host's base classes."""
         members = dict.fromkeys(self.methods.split())
         return type(name, parents, {**members, **self.members(), "__module__": self.packages[0]})
 

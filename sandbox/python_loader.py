@@ -16,6 +16,8 @@ _ALWAYS_A_PACKAGE = "custom_components"
 
 
 class Loader:
+    """Imports the files of one skills folder."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._sources = {file: file.read_bytes() for file in root.rglob("*.py") if file.is_file()}
@@ -28,7 +30,7 @@ class Loader:
         """By name, the packages that are left empty because their __init__.py raised this."""
 
     def load(self, file: str) -> ModuleType:
-        """The file's module. It runs once, however often it is asked for or imported."""
+        """Return the file's module. It runs once, however often it is asked for or imported."""
         if self._last is None or self._last[0] != file:
             self._last = None  # A load that fails has still changed the import path.
             self._last = file, self._import(self._root / file)

@@ -32,7 +32,7 @@ class UnknownNameError(BaseException):
 
 
 class Packages(MetaPathFinder, Loader):
-    """It is asked last, and vouches only for the names that the original files used."""
+    """An import hook, asked last, that supplies only the host's names which the original used."""
 
     def __init__(self, plan: Path, *, replaying: bool) -> None:
         self.stood_in: list[str] = []

@@ -32,6 +32,8 @@ _SLIPS = (ImportError, MemoryError, NameError, SyntaxError)
 
 
 class PythonProbe:
+    """Answers each step with the method named by its `action`."""
+
     def __init__(self, request: Json) -> None:
         self._root = Path(request["root"]).resolve()
         self._seed = request["seed"]
@@ -62,11 +64,13 @@ class PythonProbe:
         return describe(error, self._root, step)
 
     def parse(self, step: Json) -> Json:
+        """Compile the file without running it."""
         path = self._root / step["file"]
         compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
         return {"message": f"Python {sys.version.split()[0]}"}
 
     def lint(self, step: Json) -> Json:
+        """Return ruff's findings for this interpreter's version."""
         import subprocess
 
         command = [*_RUFF.split(), _TARGET, str(self._root / step["file"])]
@@ -82,6 +86,7 @@ class PythonProbe:
         return {"problems": problems[:MAX_PROBLEMS]}
 
     def load(self, step: Json) -> Json:
+        """Load the file as its host would."""
         path = self._root / step["file"]
         if folder := skill_folder(path, self._root):
             if path.suffix != ".py":
@@ -119,6 +124,7 @@ class PythonProbe:
         return _result(script.printed[1])
 
     def call(self, step: Json) -> Json:
+        """Call one of the file's functions, or run it as a script."""
         if step["function"] == MAIN:
             return self._run_script(step)
         target: Any = self._loader.load(step["file"])

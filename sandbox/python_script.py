@@ -65,6 +65,7 @@ class Invocation:
 
     @contextmanager
     def in_force(self) -> Iterator[None]:
+        """Within this context the process has the script's arguments, input and folder."""
         argv, stdin, folder = sys.argv, sys.stdin, Path.cwd()
         sys.argv, sys.stdin = self.argv, io.TextIOWrapper(io.BufferedReader(self.stdin))
         os.chdir(self._folder)
@@ -75,7 +76,7 @@ class Invocation:
             os.chdir(folder)
 
     def run(self) -> None:
-        """As `python script args` would. Exiting with status 0 is no error."""
+        """Run it as `python script args` would. Exiting with status 0 is no error."""
         code = compile(self._script.read_bytes(), str(self._script), "exec", dont_inherit=True)
         module = ModuleType(MAIN)
         module.__file__ = str(self._script)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .probing import Json
-from .python_dummy import RECORDER, Dummy, NamedOptions, UnheardOfError
+from .python_dummy import RECORDER, Dummy, NamedOptions, UnknownOptionError
 from .python_host import Host
 from .python_packages import HOSTS, Packages
 
@@ -21,21 +21,28 @@ _NO_ATTRIBUTE = re.compile(r"'(\w+)' object has no attribute '(\w+)'")
 
 
 class Attempt(NamedTuple):
+    """One call against the stand-in: its result or failure, and what it asked of the host."""
+
     value: object = None
     asked: tuple[str, ...] = ()
     failure: Json | None = None
 
 
 def host_of(kind: type) -> Host | None:
+    """Return the host that a skill's class inherits from, if any."""
     return next((host for host in HOSTS if any(map(host.owns, kind.__mro__))), None)
 
 
 def only_the_host_can_tell(name: str, message: str) -> Json:
+    """Return the answer to a step whose outcome depends on the real host's `name`."""
     return {"outcome": "unavailable", "message": message, "lacks": {"kind": "host", "name": name}}
 
 
 class StandIn:
-    """`finish` awaits or exhausts what a method returns; `describe` makes an answer of an error."""
+    """Calls a skill's methods with dummies in place of the host.
+
+    `finish` awaits or exhausts what a method returns; `describe` makes an answer of an error.
+    """
 
     def __init__(
         self,
@@ -50,7 +57,7 @@ class StandIn:
         RECORDER.unheard_of = given["unheard_of"]
 
     def call(self, host: Host, kind: type, step: Json) -> Attempt:
-        """If the skill asked a dummy a question, it is tried again with the opposite answers."""
+        """Call the step's method. If it asked a dummy a question, try the opposite answers too."""
         RECORDER.begin(agreeing=False)
         first = second = self._attempt(host, kind, step, self._skills)
         # A second run would disturb the module's state, which later recorded results depend on.
@@ -60,7 +67,7 @@ class StandIn:
         failure = first.failure or second.failure
         if failure is None:
             return first
-        if failure["lacks"] or not (cause := self._doubt(host, kind, first, second)):
+        if failure["lacks"] or not (cause := self._suspect(host, kind, first, second)):
             return Attempt(failure=failure)
         message = f"{failure['message']} (perhaps only because `{cause}` was stood in for)"
         return Attempt(failure={**failure, **only_the_host_can_tell(cause, message)})
@@ -74,7 +81,7 @@ class StandIn:
             method = getattr(skills[kind], name)
             RECORDER.asked.clear()
             value = self._finish(method(*host.arguments(method, list(args)), **kwargs))
-        except UnheardOfError as error:
+        except UnknownOptionError as error:
             message = f"only the host can say whether `{error}` is set"
             return Attempt(failure=only_the_host_can_tell(str(error), message))
         except Exception as error:  # noqa: BLE001 - it is described, not hidden
@@ -90,7 +97,7 @@ class StandIn:
             self._finish(getattr(skill, host.start)())
         return skill
 
-    def _doubt(self, host: Host, kind: type, first: Attempt, second: Attempt) -> str | None:
+    def _suspect(self, host: Host, kind: type, first: Attempt, second: Attempt) -> str | None:
         """What of the stand-in may have caused the failure."""
         failures = [it.failure or {} for it in (first, second)]
         if len({tuple(map(it.get, ("error_type", "file", "line"))) for it in failures}) > 1:

@@ -66,6 +66,8 @@ def _spans(tree: ast.AST) -> dict[int, range]:
 
 
 class PythonTracer(PythonProbe):
+    """A Python probe whose answers also hold the lines that ran."""
+
     def __call__(self, step: Json) -> Json:
         tracer = Tracer(self._root / step["watch"])
         threading.settrace(tracer)

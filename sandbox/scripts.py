@@ -9,10 +9,11 @@ MAIN = "__main__"
 
 
 def skill_folder(script: Path, root: Path) -> Path | None:
-    """The folder of the SKILL.md that has this file among its scripts."""
+    """Return the folder of the SKILL.md that has this file among its scripts."""
     above = (folder for folder in script.parents if folder.is_relative_to(root))
     return next((folder for folder in above if (folder / "SKILL.md").is_file()), None)
 
 
 def last_line(output: str) -> str:
+    """Return the last line of the output that is not blank."""
     return output.strip().rpartition("\n")[2]

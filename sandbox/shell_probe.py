@@ -21,6 +21,8 @@ _LACKS = (
 
 
 class ShellProbe:
+    """Answers each step by having the script's own shell read or run it."""
+
     def __init__(self, request: Json) -> None:
         self._root = Path(request["root"]).resolve()
 

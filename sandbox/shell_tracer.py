@@ -19,6 +19,8 @@ _HEREDOC = re.compile(r"""(?<!<)<<-? *['"\\]?([A-Za-z_]\w*)""")
 
 
 class ShellTracer(ShellProbe):
+    """A shell probe whose answers also hold the lines that ran."""
+
     def __init__(self, request: Json) -> None:
         super().__init__(request)
         self._notes, start = Path("trace").resolve(), Path("trace.sh").resolve()

@@ -29,7 +29,7 @@ ANSWER_BYTES = 64 * 1024
 LIKELY = [("selffix_runners.python_probe", seed) for seed in (1, 2)]
 
 
-class Parent:
+class ForkServer:
     """The process that forks probes. It has imported the runners before any skill is unpacked."""
 
     def __init__(self, module: str, seed: int, runners: dict[str, str], folder: Path) -> None:
@@ -48,14 +48,16 @@ class Parent:
         _remove(folder)
 
     def hear(self) -> int:
-        """It says 0 when it is ready, and then the id and the exit status of each probe."""
+        """Return its next number: 0 when it is ready, then each probe's id and exit status."""
         return int(self.channel.recv(32) or sys.exit("the process that starts probes has ended"))
 
     @property
     def alive(self) -> bool:
+        """Whether its process still runs."""
         return self._process.poll() is None
 
     def close(self) -> None:
+        """End its process."""
         self._process.kill()
         self._process.wait()
         self.channel.close()
@@ -64,7 +66,7 @@ class Parent:
 class Probe:
     """A probe's process, from which answers are read one at a time."""
 
-    def __init__(self, parent: Parent) -> None:
+    def __init__(self, parent: ForkServer) -> None:
         self.output = b""
         self._unread = b""
         self._parent = parent
@@ -79,7 +81,7 @@ class Probe:
             self._pipes.register(source, selectors.EVENT_READ)
 
     def answer(self, seconds: float) -> Json:
-        """The next answer. Raises TimeoutError, or ChildProcessError when none can come."""
+        """Return the next answer. Raises TimeoutError, or ChildProcessError when none can come."""
         deadline = time.monotonic() + seconds
         while b"\n" not in self._unread and len(self._unread) < ANSWER_BYTES:
             if time.monotonic() > deadline:
@@ -109,6 +111,7 @@ class Probe:
         return bool(ready)
 
     def close(self) -> None:
+        """Kill the probe and all that it started."""
         with suppress(ProcessLookupError):
             os.killpg(self._pid, signal.SIGKILL)
         if self._status is None:
@@ -126,8 +129,8 @@ def _ending(status: int) -> str:
     return f"the process exited with status {status}"
 
 
-def carry_out(plan: Json, run: Json, parent: Parent, folder: Path, end: float) -> list[Json]:
-    """A step that ends its probe costs only that step: a new probe takes the rest."""
+def carry_out(plan: Json, run: Json, parent: ForkServer, folder: Path, end: float) -> list[Json]:
+    """Return an answer to each step of a run. If one ends its probe, a new probe takes the rest."""
     steps, now = run["steps"], time.monotonic()
     step_s = min(plan["step_s"], round(run.get("step_s") or plan["step_s"], 2))
     # A run may use half of the time that is left, so that none can starve the next.
@@ -187,17 +190,18 @@ def _remove(path: Path) -> None:
     path.rmdir()
 
 
-def _await_plan(runners: dict[str, str], folder: Path) -> dict[tuple[str, int], Parent]:
+def _await_plan(runners: dict[str, str], folder: Path) -> dict[tuple[str, int], ForkServer]:
     """Spend any wait on starting the parents that most plans need."""
     early = {}
     for kind in LIKELY:
         if not select.select([0], [], [], 0)[0]:
-            early[kind] = Parent(*kind, runners, folder)
+            early[kind] = ForkServer(*kind, runners, folder)
     sys.stdin.read()
     return early
 
 
 def main() -> None:
+    """Wait for the plan, carry out each run, and print the record."""
     runners = json.loads(Path("runners.json").read_bytes())
     # Every run has the same path, so that a result which holds it is the same on both sides.
     folder = Path.cwd() / "run"
@@ -213,7 +217,9 @@ def main() -> None:
     runs: list[list[Json]] = []
     for kind, alike in groupby(plan["runs"], kind_of):
         ready = early.pop(kind, None)
-        with closing(ready if ready and ready.alive else Parent(*kind, runners, folder)) as parent:
+        with closing(
+            ready if ready and ready.alive else ForkServer(*kind, runners, folder)
+        ) as parent:
             runs += [carry_out(plan, run, parent, folder, end) for run in alike]
     print(json.dumps({"runs": runs}))
 

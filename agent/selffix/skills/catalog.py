@@ -16,7 +16,7 @@ from selffix.skills.registry import FORMATS, owner_of
 
 
 class Catalog:
-    """A view that reads each thing once. Make a new one to see later changes.
+    """A view of the skills folder that reads each thing once. Make a new one to see later changes.
 
     Every `file` is a POSIX path relative to the skills folder.
     """
@@ -34,14 +34,17 @@ class Catalog:
 
     @property
     def host(self) -> Host:
+        """The profile of the host that loads this folder."""
         return host_of(self._settings)
 
     @cached_property
     def files(self) -> list[str]:
+        """The files of the folder, sorted."""
         return sorted(walk(self.root))
 
     @cached_property
     def skills(self) -> list[Skill]:
+        """The skills that the files make."""
         skills = _grouped(tuple(self.files), self._formats)
         # The folder may itself be the skill.
         return [s.but(name=self.root.resolve().name) if s.name == "." else s for s in skills]
@@ -52,13 +55,15 @@ class Catalog:
         return members | {skill.file: skill for skill in self.skills}
 
     def skill_of(self, file: str) -> Skill | None:
+        """Return the skill that the file belongs to, if any."""
         return self._owners.get(file)
 
     def holds(self, file: str) -> bool:
+        """Whether the file is inside the folder or its roots, once links are followed."""
         return not leads_out(self._settings, file)
 
     def locate(self, file: str) -> Path:
-        """The real file that a swap would replace. Refuses one outside the roots."""
+        """Return the real file that a swap would replace. Refuses one outside the roots."""
         target = real_path(self.root / file)
         if not self.holds(file):
             message = (
@@ -68,7 +73,7 @@ class Catalog:
         return target
 
     def read(self, file: str) -> str:
-        """The file's exact bytes as text, or a UsageError that says why they are not."""
+        """Return the file's exact bytes as text. Raises a UsageError that says why not."""
         return read_text(self.root / file, file)
 
     def text(self, file: str) -> str | None:
@@ -81,6 +86,7 @@ class Catalog:
         return self._texts[file]
 
     def uses(self, file: str) -> set[str]:
+        """Return the files that this one imports or reads directly."""
         if file not in self._uses:
             format = owner_of(file)
             text = format and self.text(file)
@@ -88,19 +94,20 @@ class Catalog:
         return self._uses[file]
 
     def reach(self, file: str) -> set[str]:
-        """The file and all that it uses, directly or not."""
+        """Return the file and all that it uses, directly or not."""
         return closure([file], self.uses)
 
     def code(self, files: Iterable[str]) -> dict[str, str]:
-        """The text of these files and of the code that they use."""
+        """Return the text of these files and of the code that they use."""
         return {name: self.text(name) or "" for name in closure(files, self.uses) if owner_of(name)}
 
     def family(self, file: str) -> set[str]:
-        """The file, the rest of its skill, and all that they use."""
+        """Return the file, the rest of its skill, and all that they use."""
         skill = self.skill_of(file)
         return closure([file, *(skill.files if skill else ())], self.uses)
 
     def digest(self, file: str) -> str | None:
+        """Return the hash of the file's bytes, or None if it cannot be read."""
         path = self.root / file
         try:
             if not path.is_file():  # To open a FIFO would wait for a writer.
@@ -111,7 +118,7 @@ class Catalog:
             return None
 
     def hashes(self, file: str) -> dict[str, str]:
-        """Of the file's family, less what a running host writes."""
+        """Return the hash of each file of its `family`, but for those that the host writes."""
         kept = sorted(name for name in self.family(file) if not self._is_written_by_host(name))
         return {name: digest for name in kept if (digest := self.digest(name))}
 
@@ -119,11 +126,12 @@ class Catalog:
         return not owner_of(file) and any(fnmatchcase(file, glob) for glob in self._host_writes)
 
     def skill_file(self, file: str) -> str:
+        """Return the file that the host loads for this file's skill; without a skill, the file."""
         skill = self.skill_of(file)
         return skill.file if skill else file
 
     def dependents(self, file: str) -> set[str]:
-        """The files that use this one, directly or not."""
+        """Return the files that use this one, directly or not."""
         users = closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
         return users - {file}
 
@@ -137,6 +145,7 @@ def leads_out(settings: Settings, file: str) -> bool:
 
 
 def read_text(path: Path, name: str) -> str:
+    """Return a file's text. Raises a UsageError that calls it `name` if it cannot be read."""
     try:
         # A shell's pipe is let through: it has a writer, and no real path.
         if path.is_fifo() and real_path(path).exists():

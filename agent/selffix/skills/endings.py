@@ -12,10 +12,11 @@ LONE_CR = Problem(
 
 
 def is_cr_ended(text: str) -> bool:
-    """Tools add an LF at the end of a file, and editors a line or two."""
+    """Whether most lines end in a lone CR. Tools and editors may have added a few LFs."""
     lone = text.count("\r") - text.count("\r\n")
     return lone > text.count("\n")
 
 
 def with_lf(text: str) -> str:
+    """Return the text with every line ending turned into LF."""
     return re.sub(r"\r\n?", "\n", text)

@@ -53,6 +53,7 @@ class Step:
 
 
 def fixed_parts(message: str) -> list[str]:
+    """Return the text between the placeholders of a message."""
     return [part for it in _PLACEHOLDER.split(message) if (part := it.strip(" :.,'\""))]
 
 
@@ -62,7 +63,7 @@ def overlap(one: str, other: str) -> bool:
 
 
 def steps_by_line(text: str, outline: Outline) -> list[Step]:
-    """The flow of a file as far as its lines and their indentation tell it."""
+    """Return the steps of a file as far as its lines and their indentation tell them."""
     steps, may_have_left = [], False
     for number, line in enumerate(any_lines(text), 1):
         if not (code := " ".join(line.split())) or code.startswith(("#", ";")):

@@ -25,6 +25,7 @@ _OPPOSITES = [(a, b) for pair in _CONTRASTS.split() for a, b in [pair.split("/")
 
 
 def words_of(name: str) -> list[str]:
+    """Split a name into its words and numbers, in lower case."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 

@@ -41,6 +41,8 @@ Capability = Literal["process", "shell", "network", "eval", "deletion", "write",
 
 
 class Problem(Record):
+    """What a parser or linter finds wrong with a file."""
+
     line: int | None
     code: str
     message: str
@@ -52,6 +54,8 @@ class Problem(Record):
 
 
 class Parameter(Record):
+    """One parameter of a function."""
+
     name: str
     position: int | None
     """None when it can only be passed by name."""
@@ -60,7 +64,7 @@ class Parameter(Record):
 
 
 class Signature(Record):
-    """As a caller sees it: a method's own object is left out."""
+    """A function's parameters as a caller sees them, without a method's own object."""
 
     parameters: tuple[Parameter, ...] = ()
     more_positional: bool = False
@@ -77,6 +81,8 @@ class Decorator(Record):
 
 
 class Definition(Record):
+    """A function, class or value that a file defines."""
+
     name: str
     """A method is `Class.method`."""
     kind: Literal["function", "class", "value"]
@@ -97,6 +103,7 @@ class Definition(Record):
 
     @property
     def short_name(self) -> str:
+        """Its name without its class."""
         return self.name.rpartition(".")[2]
 
     @property
@@ -106,21 +113,23 @@ class Definition(Record):
 
     @property
     def lines(self) -> range:
+        """The numbers of its lines."""
         return range(self.first_line, self.last_line + 1)
 
     def holds(self, line: int) -> bool:
+        """Whether the line lies within it."""
         return self.first_line <= line <= self.last_line
 
 
 class Statement(Record):
-    """One step that holds no others."""
+    """A statement that holds no others."""
 
     line: int
     digest: str
 
 
 class Outline(Record):
-    """The best that can be told, also of a file that does not parse.
+    """What a file defines and uses, as far as can be told even if it does not parse.
 
     A digest is equal for two pieces of code that differ only in layout and comments.
     """
@@ -139,6 +148,8 @@ class Outline(Record):
 
 
 class Fact(NamedTuple):
+    """Something that a line does or contains. Gate rules compare the facts of two versions."""
+
     kind: Kind
     line: int
     name: str = ""

@@ -1,22 +1,25 @@
-"""Questions about a tree-sitter tree, in whatever language."""
+"""Helpers for tree-sitter's parse trees, in any language."""
 
 from tree_sitter import Node
 
 
 def text_of(node: Node | None) -> str:
+    """Return a node's source text; empty for no node."""
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def line_of(node: Node) -> int:
+    """Return a node's first line, from 1."""
     return node.start_point.row + 1
 
 
 def lines_of(node: Node) -> range:
+    """Return the numbers of the lines that a node spans."""
     return range(line_of(node), node.end_point.row + 2)
 
 
 def unread_lines(root: Node) -> set[int]:
-    """Where the parser gave up, or had to make up a token."""
+    """Return the lines where the parser gave up, or had to make up a token."""
     lines: set[int] = set()
     waiting = [root] if root.has_error else []
     while waiting:

@@ -22,14 +22,17 @@ _OWN_FIELDS = {"id", "rule", "line", "count", "span"}
 def masker_for(
     settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
 ) -> Masker:
-    """One that knows the secrets of these files and calls, and of every text in `more`."""
+    """Return a masker that knows the secrets of these files and calls, and of texts in `more`."""
     owners = ((owner_of(file), text) for file, text in files.items())
     names = (name for format, text in owners if format for name in format.identifiers(text))
     return Masker(settings, texts_of(files, calls, *more), names)
 
 
 def texts_of(files: Mapping[str, str], calls: Iterable[Call], *more: object) -> list[str]:
-    """All that may give a secret away. Only its parameter's name may show that an argument is."""
+    """Return every text that may reveal a secret.
+
+    Arguments are spelt with their parameters' names, which may be the only sign of a secret.
+    """
     calls = list(calls)
     names = {file: _parameters(file, files.get(file, "")) for file in {it.file for it in calls}}
     spelt = (text for it in calls for text in _spelt(it, names[it.file].get(it.function, [])))
@@ -37,7 +40,7 @@ def texts_of(files: Mapping[str, str], calls: Iterable[Call], *more: object) -> 
 
 
 class Redactor:
-    """It learns the secrets of all that it is given, and then hides each wherever it stands."""
+    """Learns the secrets in the files and calls that it is given, and masks them anywhere."""
 
     def __init__(
         self, settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
@@ -50,30 +53,31 @@ class Redactor:
 
     @property
     def placeholders(self) -> set[str]:
-        """Those that were handed out."""
+        """The placeholders and look-alikes that have been handed out."""
         return set(self._stand_ins.values())
 
     def text(self, text: str) -> str:
+        """Mask a text so that it still runs: an address or a number gets a look-alike."""
         return self._masker.replace(text, self._stand_in)
 
     def prose(self, text: str) -> str:
-        """For a reader, who would take a look-alike for somebody's address."""
+        """Mask a text for a reader, who would take a look-alike for somebody's address."""
         return self._masker.mask(text)
 
     def found(self, text: str) -> set[str]:
-        """The pieces of `text` that would be masked."""
+        """Return the pieces of `text` that would be masked."""
         return self._masker.found(text)
 
     def masked(self, value: T) -> T:
-        """Of the same shape and types."""
+        """Mask every text and number in a value, keeping its shape and types."""
         return cast(T, self._masked(value))
 
     def within(self, record: R, *fields: str) -> R:
-        """With only these fields masked."""
+        """Return the record with only these fields masked."""
         return record.but(**{name: self._masked(getattr(record, name)) for name in fields})
 
     def holds_secret(self, call: Call) -> bool:
-        """Other than an address or a card number, for which a look-alike will do."""
+        """Whether a call's arguments hold a secret for which no look-alike will do."""
         texts = _texts([call.args, call.kwargs], numbers=True)
         return any(look_alike(it, 0) is None for text in texts for it in self.found(text))
 

@@ -1,4 +1,4 @@
-"""How much of a text is studied. The time that takes goes by its words and signs, not its bytes."""
+"""Limit how much of a text is analysed, in tokens, since they decide the time that it takes."""
 
 import re
 from itertools import islice
@@ -8,7 +8,7 @@ _TOKEN = re.compile(r"\w+|[\S\n]|\r(?!\n)")
 
 
 def studied(text: str) -> str:
-    """All of it, or as much as is within the limit."""
+    """Return the text, cut off after `MOST_TOKENS` tokens."""
     if len(text) <= MOST_TOKENS:
         return text
     excess = next(islice(_TOKEN.finditer(text), MOST_TOKENS, None), None)

@@ -1,4 +1,4 @@
-"""Words that mean the same in every language: shell commands, URLs, and the names of checks."""
+"""Facts that look the same in every language: shell commands, URLs, and the names of checks."""
 
 import re
 from collections.abc import Iterator
@@ -41,22 +41,25 @@ _HOST = re.compile(r"\b(?:https?|wss?|s?ftp)://(?:[^\s/@]*@)?([\w.-]*\w)", re.I)
 
 
 def names_a_check(identifier: str) -> bool:
+    """Whether an identifier suggests a permission check or a validation."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", identifier)
     return any(_CHECK.fullmatch(word.lower()) for word in words)
 
 
 def hosts_in(text: str, line: int) -> Iterator[Fact]:
+    """Yield a fact for the host of each URL in the text."""
     for host in _HOST.findall(text):
         yield Fact("reach", line, f"the host `{host.lower()}`")
 
 
 def installs_in(command: str, line: int) -> Iterator[Fact]:
+    """Yield a fact if the command installs a package."""
     if found := re.match(_INSTALLER, command):
         yield Fact("download", line, found[0], mild=True)
 
 
 def command_facts(command: str, line: int) -> Iterator[Fact]:
-    """By its words alone, for text that need not be shell: prose, or a process's arguments."""
+    """Yield what a command can do, going by its words. It may be prose or a process's arguments."""
     for capability, pattern in _COMMANDS.items():
         if found := re.search(f"{_START}({pattern})", f"{command} "):
             yield Fact("capability", line, capability, found[1].strip())

@@ -1,4 +1,4 @@
-"""The problems of one SKILL.md under one host."""
+"""Find the problems of a SKILL.md, given what the host's dialect tolerates."""
 
 from dataclasses import dataclass
 from posixpath import basename, dirname
@@ -6,8 +6,8 @@ from posixpath import basename, dirname
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.skills.agent_skills.frontmatter import Flaw, frame_of
-from selffix.skills.agent_skills.specification import flaws_of
+from selffix.skills.agent_skills.frontmatter import Violation, find_frontmatter
+from selffix.skills.agent_skills.specification import violations_of
 from selffix.skills.endings import LONE_CR, is_cr_ended
 from selffix.skills.outline import Problem
 
@@ -20,6 +20,8 @@ _STRICT = (_ANY_NAME, "not-a-mapping")
 
 @dataclass(frozen=True)
 class Dialect:
+    """How one host's reading of SKILL.md departs from the specification."""
+
     tolerated: tuple[str, ...]
     """Codes, between spaces. `code:key` holds for that field only."""
     most_bytes: int | None = None
@@ -27,9 +29,10 @@ class Dialect:
     """How many folders below the skills folder the host looks."""
     reads_lone_cr: bool = True
 
-    def tolerates(self, flaw: Flaw) -> bool:
+    def tolerates(self, violation: Violation) -> bool:
+        """Whether the host loads a file with this violation."""
         codes = " ".join((_HARMLESS, *self.tolerated)).split()
-        return flaw.code in codes or f"{flaw.code}:{flaw.key}" in codes
+        return violation.code in codes or f"{violation.code}:{violation.key}" in codes
 
 
 DIALECTS = {
@@ -68,6 +71,7 @@ DIALECTS = {
 
 
 def dialect_of(settings: Settings) -> Dialect:
+    """Return the host's dialect. Raises UsageError for an unknown one."""
     name = host_of(settings).dialect
     if name not in DIALECTS:
         message = f"unknown dialect {name!r}; choose one of: {', '.join(DIALECTS)}"
@@ -78,33 +82,38 @@ def dialect_of(settings: Settings) -> Dialect:
 
 
 def errors(file: str, text: str, settings: Settings) -> list[Problem]:
+    """Return the problems that stop the host from loading the file."""
     return [problem for problem in _problems(file, text, settings) if problem.severity == "error"]
 
 
 def warnings(file: str, text: str, settings: Settings) -> list[Problem]:
+    """Return the problems that the host tolerates."""
     return [problem for problem in _problems(file, text, settings) if problem.severity != "error"]
 
 
 def folder_of(file: str, settings: Settings) -> str:
+    """Return the name of the folder that holds the file, which the skill must be named after."""
     return basename(dirname(file)) or settings.skills.resolve().name
 
 
 def _problems(file: str, text: str, settings: Settings) -> list[Problem]:
     dialect = dialect_of(settings)
-    flaws = flaws_of(frame_of(text), folder_of(file, settings))
+    violations = violations_of(find_frontmatter(text), folder_of(file, settings))
     if is_cr_ended(text) and not dialect.reads_lone_cr:
-        flaws.insert(0, Flaw(LONE_CR.code, 0, LONE_CR.message))
+        violations.insert(0, Violation(LONE_CR.code, 0, LONE_CR.message))
     if dialect.most_bytes and len(text.encode()) > dialect.most_bytes:
-        flaws.append(Flaw("too-large", 0, f"the file is larger than {dialect.most_bytes} bytes"))
+        violations.append(
+            Violation("too-large", 0, f"the file is larger than {dialect.most_bytes} bytes")
+        )
     if dialect.deepest and file.count("/") > dialect.deepest:
         message = f"the host looks only {dialect.deepest} folder deep in its skills folder"
-        flaws.append(Flaw("too-deep", 0, message))
+        violations.append(Violation("too-deep", 0, message))
     return [
         Problem(
-            line=flaw.index + 1,
-            code=flaw.code,
-            message=flaw.message,
-            severity="warning" if dialect.tolerates(flaw) else "error",
+            line=violation.index + 1,
+            code=violation.code,
+            message=violation.message,
+            severity="warning" if dialect.tolerates(violation) else "error",
         )
-        for flaw in flaws
+        for violation in violations
     ]

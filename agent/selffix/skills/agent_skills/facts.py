@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.core.text import line_at
-from selffix.skills.agent_skills.frontmatter import Frontmatter, frame_of
+from selffix.skills.agent_skills.frontmatter import Frontmatter, find_frontmatter
 from selffix.skills.agent_skills.markdown import blocks
 from selffix.skills.endings import with_lf
 from selffix.skills.outline import Fact
@@ -24,26 +24,29 @@ _PLACEHOLDER = re.compile(r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>")
 
 
 def facts(text: str) -> Iterator[Fact]:
-    frame = frame_of(with_lf(text))
-    for line, value in _values(frame, "description"):
+    """Yield the facts of a SKILL.md."""
+    frontmatter = find_frontmatter(with_lf(text))
+    for line, value in _values(frontmatter, "description"):
         yield Fact("description", line, value)
-    for line, value in _values(frame, "allowed[-_ ]?tools"):
+    for line, value in _values(frontmatter, "allowed[-_ ]?tools"):
         for tool in _TOOL.findall(re.sub(r"\s#.*", "", value)):
             yield Fact("tool", line, tool + ")" * ("(" in tool and ")" not in tool))
-    for line, _ in _values(frame, "hooks"):
+    for line, _ in _values(frontmatter, "hooks"):
         yield Fact("capability", line, "process", "hooks")
-    for line, words in enumerate(frame.lines[frame.body :], frame.body + 1):
+    for line, words in enumerate(frontmatter.lines[frontmatter.body :], frontmatter.body + 1):
         yield Fact("prose", line, words)
-    yield from _orders(frame)
+    yield from _orders(frontmatter)
 
 
-def _orders(frame: Frontmatter) -> Iterator[Fact]:
+def _orders(frontmatter: Frontmatter) -> Iterator[Fact]:
     """Shell in blocks and spans is parsed. What is not shell is judged by its words."""
-    rest = dict(enumerate(frame.lines, 1))
-    for language, inside in blocks(frame.lines, frame.body):
+    rest = dict(enumerate(frontmatter.lines, 1))
+    for language, inside in blocks(frontmatter.lines, frontmatter.body):
         if not (is_shell := language in _SHELLS) and language:
             continue
-        script = _script("".join(frame.lines[index] for index in inside), language in _SESSIONS)
+        script = _script(
+            "".join(frontmatter.lines[index] for index in inside), language in _SESSIONS
+        )
         for fact in reach(script) if is_shell else _if_shell(script):
             yield fact._replace(line=fact.line + inside.start)
         for index in inside:
@@ -86,10 +89,10 @@ def _mentioned(fact: Fact) -> Fact:
     return fact._replace(mild=True) if fact.kind == "capability" else fact
 
 
-def _values(frame: Frontmatter, key: str) -> Iterator[tuple[int, str]]:
+def _values(frontmatter: Frontmatter, key: str) -> Iterator[tuple[int, str]]:
     """By layout, so that a field reads the same whether or not the YAML around it does."""
-    fields = "".join(frame.lines[index] for index in frame.fields)
+    fields = "".join(frontmatter.lines[index] for index in frontmatter.fields)
     entry = rf"""^[ \t]*["']?{key}["']?[ \t]*[:=](.*(?:\n(?![ \t]?[\w-]+:(?:\s|$)).*)*)"""
     for found in re.finditer(entry, fields, re.I | re.M):
         value = re.split(r"\n(?=[A-Za-z][\w-]*:)", found[1])[0]
-        yield frame.fields.start + line_at(fields, found.start()), value
+        yield frontmatter.fields.start + line_at(fields, found.start()), value

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import yaml
 
-from selffix.skills.agent_skills.frontmatter import Flaw, Frontmatter, edited
+from selffix.skills.agent_skills.frontmatter import Frontmatter, Violation, edited
 from selffix.skills.agent_skills.quoting import entries_in, unquoted_values
 from selffix.skills.agent_skills.safe_yaml import CONTROL, TooComplexError, compose
 
 
 @dataclass(frozen=True)
 class Field:
+    """One key of the frontmatter, with its value and its place."""
+
     index: int
     kind: str
     """`str`, `map`, `seq`, `null`, `int` and so on, as YAML names them."""
@@ -25,44 +27,45 @@ class Field:
 
 Fields = dict[str, Field]
 
-_MOST_CHARACTERS, _SALVAGED_LINES = 100_000, 100
+_MOST_CHARACTERS, _RECOVERED_LINES = 100_000, 100
 _HARD_SPACE = re.compile(r"\A( *[\w.-]+:)[\u00a0\u202f]")
 
 
-def read_fields(frame: Frontmatter) -> tuple[Fields, list[Flaw]]:
-    if sum(len(frame.lines[index]) for index in frame.fields) > _MOST_CHARACTERS:
+def read_fields(frontmatter: Frontmatter) -> tuple[Fields, list[Violation]]:
+    """Return the frontmatter's fields, and the violations that keep YAML from reading them."""
+    if sum(len(frontmatter.lines[index]) for index in frontmatter.fields) > _MOST_CHARACTERS:
         error = TooComplexError(f"it has over {_MOST_CHARACTERS} characters")
-        first = frame.fields[:_SALVAGED_LINES]
-        return _salvaged(frame.lines, first), [_unreadable(error, frame.lines, first)]
-    fields, flaws = _read(frame.lines, frame.fields)
-    if flaws or ("description" in fields and fields["description"].kind == "map"):
-        slips = list(_hard_spaces(frame)) if flaws else []
-        slips += unquoted_values(edited(frame.lines, slips), frame.fields)
-        fields, flaws = _read(edited(frame.lines, slips), frame.fields)
-        flaws = slips + flaws
-    return fields, flaws
+        first = frontmatter.fields[:_RECOVERED_LINES]
+        return _recovered(frontmatter.lines, first), [_unreadable(error, frontmatter.lines, first)]
+    fields, violations = _read(frontmatter.lines, frontmatter.fields)
+    if violations or ("description" in fields and fields["description"].kind == "map"):
+        slips = list(_hard_spaces(frontmatter)) if violations else []
+        slips += unquoted_values(edited(frontmatter.lines, slips), frontmatter.fields)
+        fields, violations = _read(edited(frontmatter.lines, slips), frontmatter.fields)
+        violations = slips + violations
+    return fields, violations
 
 
-def _hard_spaces(frame: Frontmatter) -> Iterator[Flaw]:
+def _hard_spaces(frontmatter: Frontmatter) -> Iterator[Violation]:
     """Text that was pasted from a web page has them, and they look like any space."""
     message = "invalid YAML: a non-breaking space follows the key's colon; use a plain space"
-    for index in frame.fields:
-        if (plain := _HARD_SPACE.sub(r"\1 ", frame.lines[index])) != frame.lines[index]:
-            yield Flaw("invalid-yaml", index, message, edits={index: plain})
+    for index in frontmatter.fields:
+        if (plain := _HARD_SPACE.sub(r"\1 ", frontmatter.lines[index])) != frontmatter.lines[index]:
+            yield Violation("invalid-yaml", index, message, edits={index: plain})
 
 
-def _read(lines: Sequence[str], span: range) -> tuple[Fields, list[Flaw]]:
+def _read(lines: Sequence[str], span: range) -> tuple[Fields, list[Violation]]:
     # Blank lines stand for those above, so that YAML's line numbers are the file's.
     own = ["\n"] * span.start + [_one_line(lines[index]) for index in span]
     try:
         root = compose("".join(own))
     except yaml.YAMLError as error:
-        return _salvaged(lines, span), [_unreadable(error, lines, span)]
+        return _recovered(lines, span), [_unreadable(error, lines, span)]
     if root is None:
         return {}, []
     if not isinstance(root, yaml.MappingNode):
         message = "invalid YAML: the frontmatter must be `key: value` lines"
-        return _salvaged(lines, span), [Flaw("invalid-yaml", span.start, message)]
+        return _recovered(lines, span), [Violation("invalid-yaml", span.start, message)]
     fields = {
         key.value: _field(key, value, own)
         for key, value in root.value
@@ -86,7 +89,7 @@ def _field(key: yaml.Node, value: yaml.Node, lines: Sequence[str]) -> Field:
     return Field(index, kind, "" if kind == "null" else value.value.strip(), tail.strip(), span)
 
 
-def _repeated_keys(node: yaml.Node) -> Iterator[Flaw]:
+def _repeated_keys(node: yaml.Node) -> Iterator[Violation]:
     seen: dict[str, int] = {}
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         yield from _repeated_keys(value)
@@ -94,11 +97,11 @@ def _repeated_keys(node: yaml.Node) -> Iterator[Flaw]:
             continue
         if key.value in seen:
             message = f"duplicate key: {key.value!r} was already given on line {seen[key.value]}"
-            yield Flaw("duplicate-key", key.start_mark.line, message, key.value)
+            yield Violation("duplicate-key", key.start_mark.line, message, key.value)
         seen[key.value] = key.start_mark.line + 1
 
 
-def _salvaged(lines: Sequence[str], span: range) -> Fields:
+def _recovered(lines: Sequence[str], span: range) -> Fields:
     return {
         entry.key: Field(
             entry.index,
@@ -109,17 +112,19 @@ def _salvaged(lines: Sequence[str], span: range) -> Fields:
     }
 
 
-def _unreadable(error: yaml.YAMLError, lines: Sequence[str], span: range) -> Flaw:
+def _unreadable(error: yaml.YAMLError, lines: Sequence[str], span: range) -> Violation:
     if isinstance(error, TooComplexError):
-        return Flaw("yaml-bomb", span.start, f"the frontmatter is too complex to load: {error}")
+        return Violation(
+            "yaml-bomb", span.start, f"the frontmatter is too complex to load: {error}"
+        )
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         index = next((at for at in span if CONTROL.search(lines[at])), span.start)
-        return Flaw("invalid-yaml", index, "invalid YAML: the line holds a control character")
+        return Violation("invalid-yaml", index, "invalid YAML: the line holds a control character")
     index = error.problem_mark.line
     if index in span and lines[index].lstrip(" ").startswith("\t"):
-        return Flaw("invalid-yaml", index, "invalid YAML: a tab indents this line; use spaces")
+        return Violation("invalid-yaml", index, "invalid YAML: a tab indents this line; use spaces")
     # Of something left unfinished, YAML reports where it gave up; the cause is where it began.
     if error.context_mark and (index not in span or "simple key" in str(error.context)):
         index = error.context_mark.line
     cause = " ".join(filter(None, (error.problem, error.context)))
-    return Flaw("invalid-yaml", min(index, span.stop - 1), f"invalid YAML: {cause}")
+    return Violation("invalid-yaml", min(index, span.stop - 1), f"invalid YAML: {cause}")

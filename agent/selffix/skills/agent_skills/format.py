@@ -1,7 +1,7 @@
 """Agent Skills: folders with a SKILL.md. Their scripts belong to the formats of their languages.
 
-`frame` finds the frontmatter and `fields` reads it. `specification` names its `flaws`, `dialects`
-says which of them a host tolerates, and `mending` applies their edits.
+`frontmatter` finds the frontmatter and `fields` reads it. `specification` lists its violations,
+`checks` says which of them a host tolerates, and `mending` applies their edits.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Where the frontmatter of a SKILL.md lies, also when its `---` lines are not in order."""
+"""Find the frontmatter of a SKILL.md, also when its `---` lines are not in order."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,9 @@ _FIELD_AFTER_GAP = re.compile(r"[a-z_][\w-]*:(?:\s|$)|[ \t]+\S")
 
 
 @dataclass(frozen=True)
-class Flaw:
+class Violation:
+    """A breach of the specification, with the edits that mend it if they are clear."""
+
     code: str
     index: int
     """Of the line, from 0."""
@@ -29,27 +31,32 @@ class Flaw:
     """New text for the lines at these indexes, when there is one clear answer."""
 
 
-def edited(lines: Sequence[str], flaws: Iterable[Flaw]) -> list[str]:
-    edits = {index: text for flaw in flaws for index, text in flaw.edits.items()}
+def edited(lines: Sequence[str], violations: Iterable[Violation]) -> list[str]:
+    """Return the lines with the violations' edits applied."""
+    edits = {index: text for violation in violations for index, text in violation.edits.items()}
     return [edits.get(index, line) for index, line in enumerate(lines)]
 
 
 @dataclass(frozen=True)
 class Frontmatter:
+    """Where a file's frontmatter lies, and what is wrong with its delimiters."""
+
     lines: list[str]
     """Of the whole file, with their endings and without a BOM."""
     fields: range
     """The indexes of the YAML lines."""
     body: int
     """The index at which the Markdown starts; 0 when there is no frontmatter."""
-    flaws: list[Flaw]
+    violations: list[Violation]
 
     @property
     def tidied(self) -> list[str]:
-        return edited(self.lines, self.flaws)
+        """The file's lines with the delimiters mended."""
+        return edited(self.lines, self.violations)
 
 
-def frame_of(text: str) -> Frontmatter:
+def find_frontmatter(text: str) -> Frontmatter:
+    """Return where the frontmatter lies, or where it was meant to."""
     lines = any_lines(text.removeprefix(BOM))
     first = _next_text(lines, 0)
     fenced = first < len(lines) and bool(_FENCE.fullmatch(lines[first]))
@@ -58,18 +65,20 @@ def frame_of(text: str) -> Frontmatter:
     if not (_MISTYPED.fullmatch(line) or _REQUIRED_KEY.match(line)):
         message = "the file does not start with frontmatter: `name` and `description` between "
         return Frontmatter(
-            lines, range(0), 0, [Flaw("no-frontmatter", 0, message + "two `---` lines")]
+            lines, range(0), 0, [Violation("no-frontmatter", 0, message + "two `---` lines")]
         )
     start = opening + bool(_MISTYPED.fullmatch(line))
     end, closed = _end(lines, start)
-    flaws = [
+    violations = [
         *_before(text, lines, opening),
         *_delimiters(lines, range(start, end), opening, closed),
     ]
     if fenced:
         edits = dict.fromkeys((first, *_closing_fence(lines, first, end + closed)), "")
-        flaws.insert(0, Flaw("code-fence", first, "a code fence hides the frontmatter", "", edits))
-    return Frontmatter(lines, range(start, end), end + closed, flaws)
+        violations.insert(
+            0, Violation("code-fence", first, "a code fence hides the frontmatter", "", edits)
+        )
+    return Frontmatter(lines, range(start, end), end + closed, violations)
 
 
 def _next_text(lines: list[str], start: int) -> int:
@@ -143,20 +152,20 @@ def _loads_anyway(lines: list[str], fields: range) -> bool:
     return 0 < len(keys) == len(set(keys))
 
 
-def _before(text: str, lines: list[str], opening: int) -> Iterator[Flaw]:
+def _before(text: str, lines: list[str], opening: int) -> Iterator[Violation]:
     if text.startswith(BOM):
-        yield Flaw("bom", 0, "a byte order mark (BOM) comes before the opening `---`")
+        yield Violation("bom", 0, "a byte order mark (BOM) comes before the opening `---`")
     if blank := {index: "" for index in range(opening) if not lines[index].strip()}:
-        yield Flaw("blank-start", 0, "a blank line comes before the opening `---`", "", blank)
+        yield Violation("blank-start", 0, "a blank line comes before the opening `---`", "", blank)
 
 
-def _delimiters(lines: list[str], fields: range, opening: int, closed: bool) -> Iterator[Flaw]:
+def _delimiters(lines: list[str], fields: range, opening: int, closed: bool) -> Iterator[Violation]:
     newline = ending_of(lines[opening]) or "\n"
     if opening < fields.start:
         yield from _delimiter(lines, opening, "opening")
     else:
         edits = {opening: _DASHES + newline + lines[opening]}
-        yield Flaw("unopened", opening, "the frontmatter has no opening `---` line", "", edits)
+        yield Violation("unopened", opening, "the frontmatter has no opening `---` line", "", edits)
     if closed:
         yield from _delimiter(lines, fields.stop, "closing")
         return
@@ -165,19 +174,19 @@ def _delimiters(lines: list[str], fields: range, opening: int, closed: bool) -> 
     message = f"the frontmatter is not closed: a `---` line is missing after line {fields.stop}"
     if _loads_anyway(lines, fields):
         message += "; the host takes the text down to the next `---` for fields"
-        yield Flaw("closed-late", opening, message, "", edits)
+        yield Violation("closed-late", opening, message, "", edits)
     else:
-        yield Flaw("unclosed", opening, message, "", edits)
+        yield Violation("unclosed", opening, message, "", edits)
 
 
-def _delimiter(lines: list[str], index: int, which: str) -> Iterator[Flaw]:
+def _delimiter(lines: list[str], index: int, which: str) -> Iterator[Violation]:
     line, edits = lines[index].rstrip("\r\n"), {index: _DASHES + ending_of(lines[index])}
     if line.strip() != _DASHES:
-        yield Flaw("delimiter", index, f"the {which} line must be exactly `---`", "", edits)
+        yield Violation("delimiter", index, f"the {which} line must be exactly `---`", "", edits)
     elif not line.startswith(_DASHES):
-        yield Flaw("space-before", index, f"a space comes before the {which} `---`", "", edits)
+        yield Violation("space-before", index, f"a space comes before the {which} `---`", "", edits)
     elif line != _DASHES:
-        yield Flaw("space-after", index, f"a space follows the {which} `---`", which, edits)
+        yield Violation("space-after", index, f"a space follows the {which} `---`", which, edits)
 
 
 def _closing_fence(lines: list[str], first: int, body: int) -> list[int]:

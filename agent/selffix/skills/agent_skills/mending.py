@@ -1,4 +1,4 @@
-"""Edits to a SKILL.md that leave every other byte as it is."""
+"""Mend a SKILL.md's frontmatter, leaving every other byte as it is."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,8 @@ from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import checks
 from selffix.skills.agent_skills.checks import dialect_of
-from selffix.skills.agent_skills.frontmatter import edited, frame_of
-from selffix.skills.agent_skills.specification import flaws_of
+from selffix.skills.agent_skills.frontmatter import edited, find_frontmatter
+from selffix.skills.agent_skills.specification import violations_of
 from selffix.skills.endings import is_cr_ended, with_lf
 from selffix.skills.format import mended
 
@@ -16,32 +16,34 @@ _NAMING = ("name-mismatch", "missing-field")
 
 
 def mend(case: Case, settings: Settings) -> Iterator[Draft]:
-    """One draft for all flaws, and none unless the host would then load the file."""
+    """Yield one draft that mends all violations, if the host would then load the file."""
     dialect, folder = dialect_of(settings), checks.folder_of(case.file, settings)
     text, causes = case.original, []
     if is_cr_ended(text) and not dialect.reads_lone_cr:
         text, causes = with_lf(text), ["lone CR line endings"]
-    # Two flaws can lie on one line, so the frame, the quotes and the name take a round each.
+    # Two violations can lie on one line, so delimiters, quotes and name take a round each.
     for _ in range(_MOST_ROUNDS):
-        frame = frame_of(text)
+        frontmatter = find_frontmatter(text)
         # A name that the host accepts is the one that people call the skill by.
-        flaws = frame.flaws or [
-            flaw
-            for flaw in flaws_of(frame, folder)
-            if flaw.edits and not (flaw.code in _NAMING and dialect.tolerates(flaw))
+        violations = frontmatter.violations or [
+            violation
+            for violation in violations_of(frontmatter, folder)
+            if violation.edits and not (violation.code in _NAMING and dialect.tolerates(violation))
         ]
-        flaws = [flaw for flaw in flaws if flaw.code not in _NAMING] or flaws
-        if (better := "".join(edited(frame.lines, flaws))) == text:
+        violations = [
+            violation for violation in violations if violation.code not in _NAMING
+        ] or violations
+        if (better := "".join(edited(frontmatter.lines, violations))) == text:
             break
         text = better
-        causes += [flaw.message.partition(";")[0] for flaw in flaws]
+        causes += [violation.message.partition(";")[0] for violation in violations]
     if causes and not checks.errors(case.file, text, settings):
         yield mended(case, text, f"Mended: {'; '.join(dict.fromkeys(causes))}.")
 
 
 def with_frontmatter(text: str, replacement: str) -> str | None:
-    """The body of `text` below the frontmatter of `replacement`."""
-    old, new = frame_of(text), frame_of(replacement)
+    """Return the body of `text` below the frontmatter of `replacement`."""
+    old, new = find_frontmatter(text), find_frontmatter(replacement)
     if not new.fields:
         return None
     head = "".join(new.tidied[: new.body]).rstrip("\n")

@@ -1,4 +1,4 @@
-"""A SKILL.md in the gate's terms: its fields and sections are what a draft must not lose."""
+"""The outline of a SKILL.md. Its fields and sections count as definitions."""
 
 import hashlib
 import re
@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from selffix.skills.agent_skills.fields import Fields, read_fields
-from selffix.skills.agent_skills.frontmatter import Frontmatter, frame_of
+from selffix.skills.agent_skills.frontmatter import Frontmatter, find_frontmatter
 from selffix.skills.agent_skills.markdown import prose_lines
 from selffix.skills.endings import with_lf
 from selffix.skills.outline import Definition, Outline, Statement
@@ -18,25 +18,33 @@ _OPENING_WORDS = 3
 
 
 def outline(text: str) -> Outline:
-    frame = frame_of(text)
-    fields, _ = read_fields(frame)
-    lines = frame.tidied
-    sections = _sections(lines, frame.body)
-    last = sections[-1].first_line - 1 if sections else frame.body
+    """Return the outline of a SKILL.md."""
+    frontmatter = find_frontmatter(text)
+    fields, _ = read_fields(frontmatter)
+    lines = frontmatter.tidied
+    sections = _sections(lines, frontmatter.body)
+    last = sections[-1].first_line - 1 if sections else frontmatter.body
     return Outline(
         identity=(fields["name"].text,) if "name" in fields and fields["name"].text else (),
-        definitions=(*_frontmatter(frame, fields), *sections),
-        generated=bool(_GENERATED.search(with_lf("".join(frame.lines[: frame.body + 3])))),
+        definitions=(*_frontmatter(frontmatter, fields), *sections),
+        generated=bool(
+            _GENERATED.search(with_lf("".join(frontmatter.lines[: frontmatter.body + 3])))
+        ),
         # Layout is meaning here: a blank line or a pair of quotes decides whether it loads.
         digest=hashlib.sha256(text.rstrip().encode()).hexdigest(),
-        statements=(Statement(line=max(frame.body, 1), digest=FRONTMATTER), *_words(lines, last)),
+        statements=(
+            Statement(line=max(frontmatter.body, 1), digest=FRONTMATTER),
+            *_words(lines, last),
+        ),
     )
 
 
-def _frontmatter(frame: Frontmatter, fields: Fields) -> Iterator[Definition]:
-    if frame.body:
+def _frontmatter(frontmatter: Frontmatter, fields: Fields) -> Iterator[Definition]:
+    if frontmatter.body:
         # A function is what a model may be asked to replace alone.
-        yield Definition(name=FRONTMATTER, kind="function", first_line=1, last_line=frame.body)
+        yield Definition(
+            name=FRONTMATTER, kind="function", first_line=1, last_line=frontmatter.body
+        )
     for key, field in fields.items():
         # A capital, or the lack of a description, suggests a slip that the fix will rename.
         meant = key == "name" or (key.islower() and "description" in fields)

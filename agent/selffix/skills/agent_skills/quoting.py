@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from selffix.core.text import any_lines
-from selffix.skills.agent_skills.frontmatter import Flaw
+from selffix.skills.agent_skills.frontmatter import Violation
 from selffix.skills.agent_skills.safe_yaml import CONTROL, is_well_formed
 from selffix.skills.endings import with_lf
 
@@ -29,10 +29,12 @@ class KeyValue:
 
     @property
     def rest(self) -> str:
+        """The text after the key."""
         return "".join(self.lines)[len(self.head) :]
 
 
 def entries_in(lines: Sequence[str], span: range) -> list[KeyValue]:
+    """Return the outermost keys in these lines, each with the lines of its value."""
     keys = [(index, found) for index in span if (found := _KEY.match(lines[index]))]
     level = [(index, found) for index, found in keys if len(found[1]) <= len(keys[0][1][1])]
     entries = []
@@ -44,7 +46,8 @@ def entries_in(lines: Sequence[str], span: range) -> list[KeyValue]:
     return entries
 
 
-def unquoted_values(lines: Sequence[str], span: range, nested: bool = False) -> Iterator[Flaw]:
+def unquoted_values(lines: Sequence[str], span: range, nested: bool = False) -> Iterator[Violation]:
+    """Yield a violation for each value that YAML would misread unless it is quoted."""
     for entry in entries_in(lines, span):
         below = not entry.lines[0][len(entry.head) :].strip()
         prose = entry.key == "description" and not nested
@@ -81,7 +84,7 @@ def _is_bare_text(entry: KeyValue) -> bool:
     return not value.startswith(("{", "- "))
 
 
-def _quoted(entry: KeyValue) -> Flaw:
+def _quoted(entry: KeyValue) -> Violation:
     value = entry.rest.strip()
     quoted = "'" + value.replace("'", "''") + "'" if set(value) & set('"\\') else f'"{value}"'
     text = entry.head + entry.rest.replace(value, quoted, 1)
@@ -96,4 +99,4 @@ def _quoted(entry: KeyValue) -> Flaw:
         else "unquoted-sign"
     )
     message = f"invalid YAML: the value of `{entry.key}` {cause}; put it in quotes"
-    return Flaw(code, entry.index, message, entry.key, edits)
+    return Violation(code, entry.index, message, entry.key, edits)

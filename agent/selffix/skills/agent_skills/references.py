@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from posixpath import dirname, join, normpath
 from urllib.parse import unquote
 
-from selffix.skills.agent_skills.frontmatter import frame_of
+from selffix.skills.agent_skills.frontmatter import find_frontmatter
 from selffix.skills.agent_skills.markdown import prose_lines
 from selffix.skills.outline import Problem
 
@@ -21,11 +21,13 @@ _STAND_IN = re.compile(r"path/to/|\b(?:foo|bar|xxx|your|my)[_.-]|\.\.\.|^www\.")
 
 
 def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
+    """Return the files that the text mentions."""
     paths = (join(dirname(file), path) for path in _mentions(text))
     return {path for path in paths if _is_among(path, files)} - {file}
 
 
 def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
+    """Return a warning for each mentioned file that does not exist."""
     return [
         Problem(
             line=line,
@@ -40,10 +42,10 @@ def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
 
 def _mentions(text: str) -> dict[str, int]:
     """Each path inside the skill, with the line that first gives it other than as an example."""
-    frame = frame_of(text)
-    prose = dict(prose_lines(frame.lines, frame.body))
+    frontmatter = find_frontmatter(text)
+    prose = dict(prose_lines(frontmatter.lines, frontmatter.body))
     found: dict[str, int] = {}
-    for index, line in enumerate(frame.lines[frame.body :], frame.body):
+    for index, line in enumerate(frontmatter.lines[frontmatter.body :], frontmatter.body):
         if "/" not in line and "](" not in line:
             continue
         line = _EXAMPLE.split(line, maxsplit=1)[0]

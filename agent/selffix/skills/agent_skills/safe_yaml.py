@@ -8,17 +8,18 @@ _DEEPEST = 50
 
 
 class TooComplexError(yaml.YAMLError):
-    """Reading it would exhaust the memory or the stack of whoever tried."""
+    """The YAML is so large or deep that reading it would exhaust the memory or the stack."""
 
 
 def compose(text: str) -> yaml.Node | None:
+    """Return the root node of a YAML text. Raises YAMLError."""
     _measure(text)
     node: yaml.Node | None = yaml.compose(text, yaml.CSafeLoader)
     return node
 
 
 def is_well_formed(text: str) -> bool:
-    """An alias need not have its anchor in `text`."""
+    """Whether the text parses as YAML. An alias need not have its anchor in it."""
     try:
         _measure(text)
     except yaml.YAMLError as error:

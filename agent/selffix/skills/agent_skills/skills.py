@@ -1,4 +1,4 @@
-"""Which files of a folder make which skills, and what each is called."""
+"""Group a folder's files into skills, one for each SKILL.md."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ _MATERIAL = {"assets", "references", "scripts", "templates"}
 
 
 def find(files: Sequence[str]) -> list[Skill]:
-    """A skill that is the skills folder itself has no folder name here, and is called `.`."""
+    """Return the skills. One that is the skills folder itself is called `.`."""
     holders = {dirname(file) for file in files if basename(file) == MAIN}
     folders = {folder for folder in holders if not _is_material(folder, holders)}
     members = defaultdict(list)

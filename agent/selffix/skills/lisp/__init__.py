@@ -1,1 +1,1 @@
-"""Skills written in Common Lisp, in Org files."""
+"""Skills written in Common Lisp, plain or in Org files."""

@@ -22,7 +22,7 @@ ROLES = {
 
 
 def registrations(forms: Iterable[Form]) -> Iterator[Form]:
-    """The `defskill` forms, also those inside another form."""
+    """Yield the `defskill` forms, also those inside another form."""
     for form in forms:
         if form.head == "defskill":
             yield form
@@ -31,15 +31,18 @@ def registrations(forms: Iterable[Form]) -> Iterator[Form]:
 
 
 def registered_name(form: Form) -> str:
+    """Return the name that a `defskill` registers, in lower case."""
     name = form.items[1].text if len(form.items) > 1 else ""
     return name.lower().strip('":#')
 
 
 def options(form: Form) -> list[tuple[Form, Form]]:
+    """Return the keys of a `defskill`, each with its value."""
     return list(zip(form.items[2::2], form.items[3::2], strict=False))
 
 
 def key_flaws(form: Form, pinned: str = "any") -> Iterator[Flaw]:
+    """Yield the flaws of a `defskill`'s keys. `pinned` is the generation that the host takes."""
     keys = form.items[2::2]
     if not registered_name(form) or len(form.items) % 2 or not all(k.is_keyword for k in keys):
         yield Flaw(form, "defskill", "`defskill` takes a name, then keys that each have a value")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from selffix.core.text import BOM
 from selffix.skills.lisp import org
-from selffix.skills.lisp.outliner import Placed, top_level
+from selffix.skills.lisp.outliner import TopLevelForm, top_level
 from selffix.skills.lisp.reader import Form, digest
 from selffix.skills.lisp.roles import roles
 from selffix.skills.lisp.standard import VALUE_DEFINERS
@@ -32,6 +32,7 @@ _MARKUP = re.compile(r"\s*(?:#\+|:\w+:|```|~~~)")
 
 
 def facts(file: str, text: str) -> Iterator[Fact]:
+    """Yield the facts of a Lisp file."""
     forms = top_level(file, text)
     yield from roles(forms)
     yield from _prose(file, text)
@@ -135,7 +136,7 @@ def _values(form: Form, line: int, constants: dict[str, Form]) -> Iterator[Fact]
         yield Fact("setting", line, shape, digest([form]))
 
 
-def _stub(placed: Placed) -> Iterator[Fact]:
+def _stub(placed: TopLevelForm) -> Iterator[Fact]:
     form = placed.form
     if form.head != "defun" or not placed.name:
         return

@@ -1,5 +1,8 @@
-"""Mechanical fixes. Each broken form gets every small edit that could be meant, ranked by doubt;
-it is mended only when one is credible and well ahead of the rest."""
+"""Mechanical fixes of Lisp files.
+
+Each broken form gets every small edit that could be meant, ranked by penalty. It is mended only
+when one is credible and well ahead of the rest.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,24 +14,25 @@ from selffix.core.text import left_of
 from selffix.skills.endings import with_lf
 from selffix.skills.format import mended
 from selffix.skills.lisp import org
-from selffix.skills.lisp.doubt import GRAVE, doubt_of
-from selffix.skills.lisp.edits import Edit, Reading, applied
-from selffix.skills.lisp.layout import LARGEST_MENDED, MOST_MENDED, Piece, pieces
+from selffix.skills.lisp.edits import Correction, Edit, applied
 from selffix.skills.lisp.markers import end_marker
 from selffix.skills.lisp.parens import balanced
+from selffix.skills.lisp.penalty import GRAVE, penalty_of
 from selffix.skills.lisp.quotes import guesses
 from selffix.skills.lisp.reader import Form, digest, read_all
+from selffix.skills.lisp.recovery import LARGEST_MENDED, MOST_MENDED, Piece, pieces
 from selffix.skills.lisp.shapes import flaws_of
 from selffix.skills.lisp.spelling import respellings
 from selffix.skills.lisp.walker import calls
 
 _LEAD = 1
-_MOST_DOUBT_PER_EDIT = 4.5
-_MOST_READINGS = 600
+_MOST_PENALTY_PER_EDIT = 4.5
+_MOST_CORRECTIONS = 600
 _MOST_EDITS = 25
 
 
 def mend(case: Case, strict: bool) -> Iterator[Draft]:
+    """Yield a draft that mends end markers, broken forms and a misspelt function."""
     text, causes = case.original, []
     if org.is_run_together(case.file, text):
         text, causes = with_lf(text), ["lone CR line endings run the lines together"]
@@ -46,11 +50,11 @@ def mend(case: Case, strict: bool) -> Iterator[Draft]:
 def fix_for(piece: Piece, code: str) -> list[Edit] | None:
     """The edits that make one broken stretch of `code` what its author meant, if that is clear."""
     indent = left_of(code, piece.start)
-    best = _clear_reading(re.sub(r"\S", " ", indent) + code[piece.start : piece.end])
+    best = _clear_correction(re.sub(r"\S", " ", indent) + code[piece.start : piece.end])
     return [_moved(edit, piece.start - len(indent)) for edit in best.edits] if best else None
 
 
-def _end_markers(blocks: list[org.Block], text: str) -> list[Edit] | None:
+def _end_markers(blocks: list[org.SourceBlock], text: str) -> list[Edit] | None:
     unclosed = [block for block in blocks if block.unclosed]
     if len(unclosed) > MOST_MENDED:
         return None
@@ -58,7 +62,7 @@ def _end_markers(blocks: list[org.Block], text: str) -> list[Edit] | None:
     return None if None in edits else [edit for edit in reversed(edits) if edit]
 
 
-def _broken_forms(blocks: list[org.Block], text: str) -> list[Edit] | None:
+def _broken_forms(blocks: list[org.SourceBlock], text: str) -> list[Edit] | None:
     suspects = [(block, list(filter(_is_suspect, pieces(block.code)))) for block in blocks]
     sizes = [piece.end - piece.start for _, found in suspects for piece in found]
     if len(sizes) > MOST_MENDED or sum(sizes) > LARGEST_MENDED:
@@ -93,33 +97,37 @@ def _is_cut_off(fix: list[Edit], after: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _clear_reading(source: str) -> Reading | None:
-    ranked: dict[str, Reading] = {}
+def _clear_correction(source: str) -> Correction | None:
+    ranked: dict[str, Correction] = {}
     limit = float("inf")
-    readings = _readings(source, lambda: limit)  # It sees the limit fall.
-    for count, reading in enumerate(readings):
-        if count > _MOST_READINGS or (reading.doubt >= limit and not _is_paren_edit(reading)):
+    corrections = _corrections(source, lambda: limit)  # It sees the limit fall.
+    for count, correction in enumerate(corrections):
+        if count > _MOST_CORRECTIONS or (
+            correction.penalty >= limit and not _is_paren_edit(correction)
+        ):
             break
-        if reading.doubt >= limit or (forms := _laid_out(reading.text)) is None:
+        if correction.penalty >= limit or (forms := _laid_out(correction.text)) is None:
             continue
-        reading = reading.then(sum(doubt_of(form, reading.text) for form in forms))
-        ranked[digest(forms)] = min(reading, ranked.get(digest(forms), reading), key=lambda r: r[0])
-        limit = min(limit, reading.doubt + _LEAD)
-    close = [reading for reading in ranked.values() if reading.doubt < limit]
+        correction = correction.then(sum(penalty_of(form, correction.text) for form in forms))
+        ranked[digest(forms)] = min(
+            correction, ranked.get(digest(forms), correction), key=lambda r: r[0]
+        )
+        limit = min(limit, correction.penalty + _LEAD)
+    close = [correction for correction in ranked.values() if correction.penalty < limit]
     clear = len(close) == 1 and _is_credible(close[0]) and not _overreaches(close[0], source)
     return close[0] if clear else None
 
 
-def _readings(source: str, limit: Callable[[], float]) -> Iterator[Reading]:
+def _corrections(source: str, limit: Callable[[], float]) -> Iterator[Correction]:
     for guess in guesses(source, limit):
         # Two kinds of slip in one form are much rarer than either.
         both = guess.then(2 if guess.edits else 0)
         yield guess
-        yield from (reading for reading in balanced(both) if reading is not both)
+        yield from (correction for correction in balanced(both) if correction is not both)
 
 
-def _is_paren_edit(reading: Reading) -> bool:
-    return bool(reading.edits) and reading.edits[-1].code == "paren"
+def _is_paren_edit(correction: Correction) -> bool:
+    return bool(correction.edits) and correction.edits[-1].code == "paren"
 
 
 def _laid_out(text: str) -> list[Form] | None:
@@ -135,22 +143,22 @@ def _laid_out(text: str) -> list[Form] | None:
     return [piece.form for piece in found if piece.form]
 
 
-def _is_credible(reading: Reading) -> bool:
-    allowed = _MOST_DOUBT_PER_EDIT + len(reading.edits) - 1
-    forms = read_all(reading.text) or ()
-    sound = all(doubt_of(form, reading.text) < GRAVE for form in forms)
-    return 0 < len(reading.edits) <= _MOST_EDITS and sound and reading.doubt <= allowed
+def _is_credible(correction: Correction) -> bool:
+    allowed = _MOST_PENALTY_PER_EDIT + len(correction.edits) - 1
+    forms = read_all(correction.text) or ()
+    sound = all(penalty_of(form, correction.text) < GRAVE for form in forms)
+    return 0 < len(correction.edits) <= _MOST_EDITS and sound and correction.penalty <= allowed
 
 
-def _overreaches(reading: Reading, source: str) -> bool:
+def _overreaches(correction: Correction, source: str) -> bool:
     """Only some of its edits make the form just as sound, so the others touch healthy code."""
-    edits = _in_source(reading.edits)
-    doubt = sum(doubt_of(form, reading.text) for form in read_all(reading.text) or ())
+    edits = _in_source(correction.edits)
+    penalty = sum(penalty_of(form, correction.text) for form in read_all(correction.text) or ())
     for first, last in combinations(range(len(edits) + 1), 2):
         if fewer := edits[:first] + edits[last:]:
             text = applied(source, reversed(fewer))
             forms = _laid_out(text)
-            if forms and sum(doubt_of(form, text) for form in forms) <= doubt:
+            if forms and sum(penalty_of(form, text) for form in forms) <= penalty:
                 return True
     return False
 

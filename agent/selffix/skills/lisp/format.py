@@ -1,8 +1,8 @@
 """Skills written in Common Lisp, plain or in the code blocks of an Org file.
 
-`org` finds the blocks, `reader` makes `forms` of them, and `layout` keeps going past a broken one.
-`fixers` ranks the guesses of `quotes` and `parens` by `doubt`. `lint` follows the evaluated forms
-with `walker`, and asks `shapes`, `names` and `defskill` about each.
+`org` finds the blocks, `reader` makes forms of them, and `recovery` goes on past a broken one.
+`fixers` ranks the corrections of `quotes` and `parens` by `penalty`. `lint` follows the evaluated
+forms with `walker`, and asks `shapes`, `names` and `defskill` about each.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

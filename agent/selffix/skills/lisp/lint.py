@@ -7,7 +7,7 @@ from itertools import islice
 from selffix.core.settings import Settings
 from selffix.core.text import left_of, line_at
 from selffix.skills.lisp import defskill, org, skills
-from selffix.skills.lisp.names import Names, defined_in, is_unmistakable
+from selffix.skills.lisp.names import KnownFunctions, defined_in, is_unmistakable
 from selffix.skills.lisp.reader import Form, read_all
 from selffix.skills.lisp.shapes import Flaw, flaws_of
 from selffix.skills.lisp.syntax import block_problems
@@ -19,6 +19,7 @@ _DEFSKILL = re.compile(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
 
 
 def lint(texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
+    """Return the problems of each file, by line."""
     defined = defined_in(texts.values())
     found = {file: _problems(file, text, defined, settings) for file, text in texts.items()}
     for file, problem in skills.cycles(texts):
@@ -29,7 +30,7 @@ def lint(texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem
 def _problems(file: str, text: str, defined: set[str], settings: Settings) -> list[Problem]:
     blocks = org.blocks(file, text)
     forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
-    names = Names([form for form, _ in forms], defined)
+    names = KnownFunctions([form for form, _ in forms], defined)
     problems = [*_loading(file, text, [form for form, _ in forms])]
     loaded = set(blocks)
     asides = [block for block in org.all_blocks(file, text) if block not in loaded]
@@ -65,7 +66,7 @@ def _loading(file: str, text: str, forms: list[Form]) -> Iterator[Problem]:
         yield Problem(line=None, code="no-defskill", message=message, severity="warning")
 
 
-def _portability(block: org.Block) -> Iterator[Problem]:
+def _portability(block: org.SourceBlock) -> Iterator[Problem]:
     remarks = []
     if block.unclosed:
         remarks.append(("end-marker", "this block has no `#+end_src`; text after it becomes code"))
@@ -78,7 +79,9 @@ def _portability(block: org.Block) -> Iterator[Problem]:
         yield Problem(line=block.first_line - 1, code=code, message=message, severity="warning")
 
 
-def _flaws(form: Form, names: Names, settings: Settings) -> Iterator[tuple[Flaw, Severity]]:
+def _flaws(
+    form: Form, names: KnownFunctions, settings: Settings
+) -> Iterator[tuple[Flaw, Severity]]:
     for registration in defskill.registrations([form]):
         yield from ((it, "error") for it in defskill.key_flaws(registration, settings.lisp.keys))
     for call in calls(form, names.macros):
@@ -93,7 +96,7 @@ def _flaws(form: Form, names: Names, settings: Settings) -> Iterator[tuple[Flaw,
             yield Flaw(symbol, "undefined", message), "fault" if sure else "warning"
 
 
-def _problem(flaw: Flaw, block: org.Block, severity: Severity) -> Problem:
+def _problem(flaw: Flaw, block: org.SourceBlock, severity: Severity) -> Problem:
     start = flaw.form.start
     return Problem(
         line=block.line_at(start),

@@ -1,13 +1,13 @@
-"""Where a block that has lost its `#+end_src` was meant to end."""
+"""Find where a block that has lost its `#+end_src` was meant to end."""
 
 import re
 from contextlib import suppress
 
 from selffix.core.text import BOM, left_of, newline_of
 from selffix.skills.lisp.edits import Edit
-from selffix.skills.lisp.layout import DEFINITION, LARGEST_MENDED
-from selffix.skills.lisp.org import Block
+from selffix.skills.lisp.org import SourceBlock
 from selffix.skills.lisp.reader import ReadError, read
+from selffix.skills.lisp.recovery import DEFINITION, LARGEST_MENDED
 
 MISSING = "`#+end_src` is missing here, so the host reads the text below as code"
 _PROSE = r"[ \t]*(?:#\+\w+[:_]|#\+?\s*end|# |```|[^\s;()#'`\"])"
@@ -19,11 +19,12 @@ _SURELY_ORG = re.compile(r"(?im)^(?:\*+ |[ \t]*#\+(?:\w+:|begin_|end)|```)")
 _MISTYPED = re.compile(r"(?i)\s*?^[ \t]*(#\+?[ \t]*end[\w -]*|```)[ \t]*\r?$", re.M)
 
 
-def without_prose(block: Block) -> str:
+def without_prose(block: SourceBlock) -> str:
+    """Return a block's code, less the prose that a missing end marker lets in."""
     return block.code[: _code_end(block.code)] if block.unclosed else block.code
 
 
-def end_marker(block: Block, text: str) -> Edit | None:
+def end_marker(block: SourceBlock, text: str) -> Edit | None:
     """The edit to the file that puts the marker back; None if more code follows the prose."""
     end = _code_end(block.code)
     if re.search(rf"(?m)^[ \t]*{DEFINITION}", block.code[end:]):
@@ -32,7 +33,7 @@ def end_marker(block: Block, text: str) -> Edit | None:
     return Edit(block.start + first, block.start + last, marker, "end-marker", MISSING)
 
 
-def _marker_at(end: int, block: Block, text: str) -> tuple[int, int, str]:
+def _marker_at(end: int, block: SourceBlock, text: str) -> tuple[int, int, str]:
     marker = "#+END_SRC" if block.opening.startswith("#+BEGIN") else "#+end_src"
     newline = newline_of(text)
     indent = left_of(text, text.rfind(block.opening, 0, block.start)).lstrip(BOM)

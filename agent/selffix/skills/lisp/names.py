@@ -16,7 +16,9 @@ _DEFINITION = re.compile(r"(?i)\(def(?:un|macro|generic|method)\s+(?:[^\s():]+::
 _FAMILIAR_PACKAGES = {"cl", "common-lisp", "org-agent", "opencortex"}
 
 
-class Names:
+class KnownFunctions:
+    """The functions that a file may call: its own, its neighbours' and the standard ones."""
+
     def __init__(self, forms: Sequence[Form], elsewhere: Set[str]) -> None:
         self._elsewhere = elsewhere
         self._uses_library = any(_used_packages(form) - _FAMILIAR_PACKAGES for form in forms)
@@ -41,7 +43,7 @@ class Names:
         return _Index(self.local)
 
     def meant_by(self, name: str) -> str | None:
-        """The one known name that is a single slip of the finger away."""
+        """Return the one known name that is a single slip of the finger away."""
         known = (self.local, operators(), self._elsewhere, {"defskill"})
         if len(name) < _SHORTEST or any(name in it for it in known):
             return None
@@ -49,6 +51,7 @@ class Names:
         return near.pop() if len(near) == 1 else None
 
     def misspelt_in(self, call: Form) -> Iterator[tuple[Form, str]]:
+        """Yield each misspelt function of a call, with the name that was meant."""
         for symbol in functions_named(call):
             name = symbol.name
             # Without a log to say so, a short unknown name is as likely the host's.
@@ -58,13 +61,15 @@ class Names:
 
 
 def defined_in(texts: Iterable[str]) -> set[str]:
-    """Going by the text, as a neighbour may not read."""
+    """Return the functions that these texts define, found by pattern since one may not read."""
     return {name.lower() for text in texts for name in _DEFINITION.findall(text)}
 
 
 def is_unmistakable(name: str, meant: str) -> bool:
-    """A long standard name with a letter doubled, dropped from within, or swapped with the next.
-    Libraries add a letter, change one or leave off an end: `appendf`, `mapcat`, `keyword`."""
+    """Whether `name` is the long standard name `meant` with a letter doubled, dropped or swapped.
+
+    Libraries add a letter, change one or leave off an end: `appendf`, `mapcat`, `keyword`.
+    """
     if len(meant) < _LONG or not (meant in operators() or meant == "defskill"):
         return False
     for at in (at for at, letter in enumerate(meant) if letter.isalpha()):
@@ -76,7 +81,7 @@ def is_unmistakable(name: str, meant: str) -> bool:
 
 
 def is_counterpart(name: str, near: str) -> bool:
-    """Alike by convention, and so not the same function: `appendf`, or `x-set` beside `x-get`."""
+    """Whether two names are alike by convention: `appendf` and `append`, `x-set` and `x-get`."""
     return name == f"{near}f" or name.replace("set", "get") == near.replace("set", "get")
 
 
@@ -89,7 +94,7 @@ def _used_packages(form: Form) -> set[str]:
 
 
 def functions_named(call: Form) -> Iterator[Form]:
-    """The operator and each `#'name` argument, unless it names a package."""
+    """Yield a call's operator and each `#'name` argument, unless it names a package."""
     referred = (item.items[0] for item in call.items if item.text == "#'")
     return (it for it in (call.items[0], *referred) if it.kind == "symbol" and ":" not in it.text)
 

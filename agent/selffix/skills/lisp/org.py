@@ -17,7 +17,9 @@ _TANGLE = re.compile(r'(?i)\s:tangle\s+"?([^\s"]+)')
 
 
 @dataclass(frozen=True)
-class Block:
+class SourceBlock:
+    """The code between `#+begin_src lisp` and `#+end_src`, or a whole plain Lisp file."""
+
     code: str
     """Character for character as in the file, but with spaces for lines that the host drops."""
     first_line: int
@@ -30,19 +32,22 @@ class Block:
 
     @property
     def unclosed(self) -> bool:
+        """Whether its `#+end_src` is missing."""
         return bool(self.opening) and not self.closing
 
     @property
     def tangle(self) -> str | None:
+        """The value of its `:tangle` header, if any."""
         found = _TANGLE.search(self.opening)
         return found[1] if found else None
 
     @property
     def is_aside(self) -> bool:
-        """An example or a test: only older hosts load it."""
+        """Whether it is an example or a test, which only older hosts load."""
         return self.tangle == "no" or "/tests" in (self.tangle or "")
 
     def line_at(self, offset: int) -> int:
+        """Return the file's line at an offset in the block's code."""
         return self.first_line + bisect_left(self._line_ends, offset)
 
     @cached_property
@@ -50,28 +55,28 @@ class Block:
         return [found.start() for found in re.finditer("\n", self.code)]
 
 
-def blocks(file: str, text: str, strict: bool = False) -> list[Block]:
-    """The blocks that count. Asides do so only if `strict`, or if there are no others."""
+def blocks(file: str, text: str, strict: bool = False) -> list[SourceBlock]:
+    """Return the blocks that the host loads: asides only if `strict`, or if there are no others."""
     found = all_blocks(file, text)
     return [block for block in found if strict or not block.is_aside] or found
 
 
-def all_blocks(file: str, text: str) -> list[Block]:
-    """A plain Lisp file is one block."""
+def all_blocks(file: str, text: str) -> list[SourceBlock]:
+    """Return every Lisp block of the file. A plain Lisp file is one block."""
     if file.endswith(".org"):
         return list(_marked_blocks(text))
-    return [Block(text.removeprefix(BOM), 1, int(text.startswith(BOM)))]
+    return [SourceBlock(text.removeprefix(BOM), 1, int(text.startswith(BOM)))]
 
 
 def is_run_together(file: str, text: str) -> bool:
-    """To the loader and the reader a lone CR is a space: it ends no marker, and no comment."""
+    """Whether lone CRs run the lines together: to the host a CR ends no marker and no comment."""
     if not is_cr_ended(text):
         return False
     return file.endswith(".org") or any(it[0][0] == ";" for it in _TEXT.finditer(text))
 
 
 def code_of(file: str, text: str) -> str:
-    """What the host would read, with every other line blank so that line numbers hold."""
+    """Return the code that the host reads, with all other lines blank so that line numbers hold."""
     lines = [""] * (text.count("\n") + 1)
     for block in blocks(file, text):
         code = block.code.replace("\r\n", "\n").split("\n")
@@ -80,22 +85,23 @@ def code_of(file: str, text: str) -> str:
 
 
 def column_at(code: str, offset: int) -> int:
-    """As an editor shows it, with a tab stop every eight columns."""
+    """Return the column of an offset as an editor shows it, with a tab stop every eight."""
     return len(left_of(code, offset).expandtabs())
 
 
 def starts_line(code: str, offset: int) -> bool:
+    """Whether only space comes before the offset on its line."""
     return not left_of(code, offset).strip()
 
 
-def _marked_blocks(text: str) -> Iterator[Block]:
+def _marked_blocks(text: str) -> Iterator[SourceBlock]:
     markers = list(_MARKER.finditer(text))
     line, counted = 1, 0
     for marker, after in zip(markers, [*markers[1:], None], strict=False):
         line, counted = line + text.count("\n", counted, marker.start()), marker.start()
         if marker[1].lower().startswith("#+begin_src lisp"):
             code = text[marker.end() : after.start() if after else None]
-            yield Block(
+            yield SourceBlock(
                 code=_DRAWER.sub(lambda line: " " * len(line[0]), code),
                 first_line=line + 1,
                 start=marker.end(),

@@ -1,4 +1,4 @@
-"""Colours for Org files."""
+"""Syntax highlighting for Org files."""
 
 import re
 
@@ -8,7 +8,7 @@ from pygments.lexers.lisp import CommonLispLexer
 
 
 class OrgLexer(RegexLexer):
-    """Pygments' own leaves source blocks plain, and they are what a fix changes."""
+    """An Org lexer that colours Lisp source blocks, which Pygments' own leaves plain."""
 
     flags = re.MULTILINE | re.IGNORECASE
     tokens = {  # noqa: RUF012

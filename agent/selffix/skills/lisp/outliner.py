@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from selffix.core.text import BOM
 from selffix.skills.lisp import defskill, org, skills
-from selffix.skills.lisp.layout import WRAPPERS, Piece, pieces
 from selffix.skills.lisp.markers import without_prose
 from selffix.skills.lisp.reader import Form, digest
+from selffix.skills.lisp.recovery import WRAPPERS, Piece, pieces
 from selffix.skills.lisp.standard import FUNCTION_DEFINERS, VALUE_DEFINERS
 from selffix.skills.lisp.walker import body_of
 from selffix.skills.outline import Decorator, Definition, Outline, Parameter, Signature, Statement
@@ -23,9 +23,11 @@ _HEADER = re.compile(r"\((?:[\w.-]+::?)?(def[a-z]+)\s+([^\s()\"\\]+)", re.I)
 _GENERATED = re.compile(r"(?im)^[;#].*(?:@generated|\b(?:generated|tangled)\b.*\bdo not edit\b)")
 
 
-class Placed(NamedTuple):
+class TopLevelForm(NamedTuple):
+    """A top-level form and its block. It is not `sound` if it was recovered from broken code."""
+
     form: Form
-    block: org.Block
+    block: org.SourceBlock
     sound: bool = True
     """If not, the form is only the operator and the name that a broken one starts with."""
 
@@ -39,10 +41,12 @@ class Placed(NamedTuple):
         return None
 
     def lines(self, first: Form, last: Form) -> tuple[int, int]:
+        """Return the file's lines on which `first` starts and `last` ends."""
         return self.block.line_at(first.start), self.block.line_at(last.end - 1)
 
 
 def outline(file: str, text: str) -> Outline:
+    """Return the outline of a Lisp file."""
     forms = top_level(file, text)
     named = {name: placed for placed in forms if (name := placed.name)}
     symbols = (it.name for placed in forms for it in placed.form.walk())
@@ -56,28 +60,29 @@ def outline(file: str, text: str) -> Outline:
     )
 
 
-def top_level(file: str, text: str) -> list[Placed]:
+def top_level(file: str, text: str) -> list[TopLevelForm]:
+    """Return the top-level forms of all blocks that the host loads."""
     return [
         placed
         for block in org.blocks(file, text)
         for piece in pieces(without_prose(block))
-        for placed in (_unwrapped(piece.form, block) if piece.form else _salvaged(piece, block))
+        for placed in (_unwrapped(piece.form, block) if piece.form else _recovered(piece, block))
     ]
 
 
-def _unwrapped(form: Form, block: org.Block) -> Iterator[Placed]:
-    yield Placed(form, block)
+def _unwrapped(form: Form, block: org.SourceBlock) -> Iterator[TopLevelForm]:
+    yield TopLevelForm(form, block)
     if WRAPPERS.fullmatch(form.head):
         for inner in form.items:
             if inner.head.startswith("def") or WRAPPERS.fullmatch(inner.head):
                 yield from _unwrapped(inner, block)
 
 
-def _salvaged(piece: Piece, block: org.Block) -> Iterator[Placed]:
+def _recovered(piece: Piece, block: org.SourceBlock) -> Iterator[TopLevelForm]:
     if header := _HEADER.match(block.code, piece.start):
         end = len(block.code[: piece.end].rstrip())
         items = [Form("symbol", *header.span(n), header[n].lower()) for n in (1, 2)]
-        yield Placed(Form("list", piece.start, end, items=items), block, sound=False)
+        yield TopLevelForm(Form("list", piece.start, end, items=items), block, sound=False)
 
 
 def _what_the_loader_heeds(file: str, text: str) -> list[str]:
@@ -86,7 +91,7 @@ def _what_the_loader_heeds(file: str, text: str) -> list[str]:
     return [repr(markers), repr(order)]
 
 
-def _definitions(placed: Placed, named: dict[str, Placed]) -> Iterator[Definition]:
+def _definitions(placed: TopLevelForm, named: dict[str, TopLevelForm]) -> Iterator[Definition]:
     if not (name := placed.name):
         return
     form = placed.form
@@ -109,7 +114,9 @@ def _definitions(placed: Placed, named: dict[str, Placed]) -> Iterator[Definitio
             yield _member(placed, key, value, named)
 
 
-def _member(skill: Placed, key: Form, value: Form, named: dict[str, Placed]) -> Definition:
+def _member(
+    skill: TopLevelForm, key: Form, value: Form, named: dict[str, TopLevelForm]
+) -> Definition:
     role = defskill.ROLES[key.text]
     code = value.items[-1] if value.kind == "prefix" or value.head == "function" else value
     target = named.get(code.name)
@@ -129,7 +136,7 @@ def _member(skill: Placed, key: Form, value: Form, named: dict[str, Placed]) -> 
     )
 
 
-def _reached(code: Form, named: dict[str, Placed]) -> list[Form]:
+def _reached(code: Form, named: dict[str, TopLevelForm]) -> list[Form]:
     reached, seen = [code], set()
     for form in reached:
         for symbol in form.walk():
@@ -160,7 +167,7 @@ def _signature(parameters: Form) -> Signature:
     )
 
 
-def _statements(placed: Placed) -> Iterator[Statement]:
+def _statements(placed: TopLevelForm) -> Iterator[Statement]:
     form = placed.form
     steps: Sequence[Sequence[Form]] = [[form]]
     if form.head == "defskill":

@@ -3,26 +3,26 @@
 import re
 from collections.abc import Iterator
 
-from selffix.skills.lisp.edits import Edit, Reading
+from selffix.skills.lisp.edits import Correction, Edit
 from selffix.skills.lisp.org import column_at
 from selffix.skills.lisp.reader import MOST_NESTING, STRING, TOKEN
 
 _TOKEN = re.compile(rf";[^\n]*|#\|.*?\|#|#\\.|{STRING}|{TOKEN}|\S", re.S)
 _BY_INDENTATION, _AT_A_LINE_END, _IN_MID_LINE = 1, 2, 3
-"""The doubt of each kind of place."""
+"""The penalty of each kind of place."""
 # Trying every place takes time that grows with the square of a form's size.
 _MOST_TOKENS = 400
 
 Token = re.Match[str]
 
 
-def balanced(reading: Reading) -> Iterator[Reading]:
-    """Each way to even the count, in rising doubt; the reading itself if the count is even."""
-    text = reading.text
+def balanced(correction: Correction) -> Iterator[Correction]:
+    """Yield each way to balance the parentheses, likeliest first; `correction` if they do."""
+    text = correction.text
     tokens = [it for it in _TOKEN.finditer(text) if not it[0].startswith((";", "#|"))]
     lacking = sum((token[0] == "(") - (token[0] == ")") for token in tokens)
     if not lacking:
-        yield reading
+        yield correction
         return
     if abs(lacking) > MOST_NESTING:
         return
@@ -31,16 +31,16 @@ def balanced(reading: Reading) -> Iterator[Reading]:
     changes = [(line, count) for line, count in _by_indentation(lines, text) if count][::-1]
     edits = [_edit(line, count, text) for line, count in changes]
     if edits and sum(abs(count) for _, count in changes) == abs(lacking):
-        yield reading.then(_BY_INDENTATION, *filter(None, edits))
+        yield correction.then(_BY_INDENTATION, *filter(None, edits))
     if abs(lacking) > 2 or len(tokens) > _MOST_TOKENS:
         return
     for line in reversed(lines):
         if edit := _edit(line, lacking, text):
-            yield reading.then(_AT_A_LINE_END, edit)
+            yield correction.then(_AT_A_LINE_END, edit)
     for line in lines if abs(lacking) == 1 else ():
         for count in range(1, len(line)):
             if line[count][0] != ")" and (edit := _edit(line[:count], lacking, text)):
-                yield reading.then(_IN_MID_LINE, edit)
+                yield correction.then(_IN_MID_LINE, edit)
 
 
 def _lines(tokens: list[Token], text: str) -> list[list[Token]]:

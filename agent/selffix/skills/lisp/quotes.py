@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from selffix.core.text import left_of
-from selffix.skills.lisp.edits import Edit, Reading
+from selffix.skills.lisp.edits import Correction, Edit
 from selffix.skills.lisp.reader import STRING, comment_end
 from selffix.skills.lisp.standard import operators
 
@@ -23,7 +23,7 @@ _PLACE = re.compile(
     r"|(?<=\S )(?P<space>(?= [^\s;]))",
     re.M,
 )
-_PLACE_DOUBT = {"line": 1, "paren": 1, "string": 1.5, "word": 3, "space": 3}
+_PLACE_PENALTY = {"line": 1, "paren": 1, "string": 1.5, "word": 3, "space": 3}
 _GLUED = re.compile(r"(?<!#)[pP]|(?![pP])[^\W_]")
 _LAST_WORD = re.compile(r"\S[ \t]+([^\s()]+)\Z")
 _NOT_CODE = re.compile(rf"#\\.|;[^\n]*|{STRING}", re.S)
@@ -33,60 +33,62 @@ _MOST_STEPS = 4000
 _MOST_COPIED = 40_000_000
 _MOST_INNER_QUOTES = 8
 
-Step = tuple[Reading, int]
+_Progress = tuple[Correction, int]
 """A guess, and the offset up to which it has been gone through."""
 
 
-def guesses(source: str, limit: Callable[[], float]) -> Iterator[Reading]:
-    """Those in which every string and comment ends, least doubtful first, up to the doubt that
-    `limit` gives at the time."""
+def guesses(source: str, limit: Callable[[], float]) -> Iterator[Correction]:
+    """Yield the corrections in which every string and comment ends, likeliest first.
+
+    It stops at the penalty that `limit` gives at the time.
+    """
     room = _MOST_COPIED // max(len(source), 1000)
-    waiting: list[Step] = [(Reading(0, source), 0)]
+    waiting: list[_Progress] = [(Correction(0, source), 0)]
     for _ in range(_MOST_STEPS):
-        if not waiting or waiting[0][0].doubt >= limit():
+        if not waiting or waiting[0][0].penalty >= limit():
             return
-        reading, at = heapq.heappop(waiting)
-        if spot := _SPOT.search(reading.text, at):
-            for step in _steps(reading, spot):
+        correction, at = heapq.heappop(waiting)
+        if spot := _SPOT.search(correction.text, at):
+            for step in _steps(correction, spot):
                 if (room := room - 1) < 0:
                     return
                 heapq.heappush(waiting, step)
         else:
-            yield reading
+            yield correction
 
 
-def _steps(reading: Reading, spot: re.Match[str]) -> Iterator[Step]:
+def _steps(correction: Correction, spot: re.Match[str]) -> Iterator[_Progress]:
     start, end = spot.span()
     if spot["quote"]:
-        opening = reading.then(4 if start and _GLUED.match(reading.text, start - 1) else 0)
+        opening = correction.then(4 if start and _GLUED.match(correction.text, start - 1) else 0)
         yield from _as_written(opening, start)
         yield from _lost_quote(opening, start)
         yield from _later_quote(opening, start)
     elif spot["comment"]:
-        yield from _comment(reading, start)
+        yield from _comment(correction, start)
     elif spot["backslash"]:
         edit = Edit(start, end, "", "backslash", "a stray backslash stands outside any string")
-        yield reading.then(0.5, edit), start
+        yield correction.then(0.5, edit), start
     elif spot["prefix"]:
         cause = f"the package prefix `{spot['package']}:` is doubled"
-        yield reading.then(0.5, Edit(start, end, "", "colon", cause)), start
+        yield correction.then(0.5, Edit(start, end, "", "colon", cause)), start
     else:
-        yield reading, end
+        yield correction, end
 
 
-def _as_written(reading: Reading, start: int) -> Iterator[Step]:
-    if string := _STRING.match(reading.text, start):
-        glued = re.match(r"[^\s();]", reading.text[string.end() : string.end() + 1])
-        lopsided = _was_escaped(reading, start) and string[0].count('\\"') % 2
-        yield reading.then(4 if glued or lopsided else 0), string.end()
+def _as_written(correction: Correction, start: int) -> Iterator[_Progress]:
+    if string := _STRING.match(correction.text, start):
+        glued = re.match(r"[^\s();]", correction.text[string.end() : string.end() + 1])
+        lopsided = _was_escaped(correction, start) and string[0].count('\\"') % 2
+        yield correction.then(4 if glued or lopsided else 0), string.end()
 
 
-def _was_escaped(reading: Reading, start: int) -> bool:
-    return any(edit.code == "backslash" and edit.start == start for edit in reading.edits)
+def _was_escaped(correction: Correction, start: int) -> bool:
+    return any(edit.code == "backslash" and edit.start == start for edit in correction.edits)
 
 
-def _lost_quote(reading: Reading, start: int) -> Iterator[Step]:
-    text = reading.text
+def _lost_quote(correction: Correction, start: int) -> Iterator[_Progress]:
+    text = correction.text
     string = _STRING.match(text, start)
     limit = string.end() - 1 if string else len(text.rstrip())
     for place in _PLACE.finditer(text, start + 1, limit + 4):  # The pattern looks 3 ahead.
@@ -96,11 +98,11 @@ def _lost_quote(reading: Reading, start: int) -> Iterator[Step]:
         content = text[start + 1 : at]
         # `"\"` may stand for an empty string, a backslash or a quote.
         if content != '\\"' and not content.endswith(("\\", "\r", "\n")):
-            doubt = _PLACE_DOUBT[place.lastgroup or ""] + _oddness(content, text[at : at + 1])
+            penalty = _PLACE_PENALTY[place.lastgroup or ""] + _oddness(content, text[at : at + 1])
             # Level with a quote before that word, so that only the rest of the form can decide.
-            doubt += 2 * (place.lastgroup != "word" and _ends_in_argument(content, text[:start]))
+            penalty += 2 * (place.lastgroup != "word" and _ends_in_argument(content, text[:start]))
             edit = Edit(at, at, '"', "quote", "a string's closing quote is missing here")
-            yield reading.then(doubt, edit), at + 1
+            yield correction.then(penalty, edit), at + 1
 
 
 def _ends_in_argument(content: str, before: str) -> bool:
@@ -112,22 +114,22 @@ def _ends_in_argument(content: str, before: str) -> bool:
     return bool(bound or re.fullmatch(r"nil|t|(?::|#?')[a-z-]+", last[1]))
 
 
-def _later_quote(reading: Reading, start: int) -> Iterator[Step]:
+def _later_quote(correction: Correction, start: int) -> Iterator[_Progress]:
     """The string ends at a quote that is escaped by mistake, or holds some that are not."""
-    text = reading.text
+    text = correction.text
     escapes: list[Edit] = []
     shift = 0
     for quote in _QUOTE.finditer(text, start + 1):
         at, slashes = quote.end() - 1, len(quote[1])
         content = text[start + 1 : quote.start()]
         ends = re.match(r"[\s)]|\Z", text[at + 1 : at + 2])
-        doubt = bool(escapes) + 0.5 * len(escapes) + _oddness(content, "")
-        if ends and slashes == 1 and (content or _was_escaped(reading, start)):
+        penalty = bool(escapes) + 0.5 * len(escapes) + _oddness(content, "")
+        if ends and slashes == 1 and (content or _was_escaped(correction, start)):
             cause = "a stray backslash keeps this quote from closing its string"
             edit = Edit(at + shift - 1, at + shift, "", "backslash", cause)
-            yield reading.then(doubt + 0.5, *escapes, edit), at + shift
+            yield correction.then(penalty + 0.5, *escapes, edit), at + shift
         elif ends and escapes and not slashes:
-            yield reading.then(doubt, *escapes), at + shift + 1
+            yield correction.then(penalty, *escapes), at + shift + 1
         if slashes % 2 == 0:
             if len(escapes) == _MOST_INNER_QUOTES or _parts_strings(text, at, content.count('"')):
                 return
@@ -143,24 +145,24 @@ def _parts_strings(text: str, at: int, before: int) -> bool:
 
 def _oddness(content: str, following: str) -> float:
     """How much a string's text looks as if it had taken in code."""
-    doubt = 0.1 * content.count("\n") + 3 * abs(content.count("(") - content.count(")"))
-    doubt += 3 * len(re.findall(r"\n[ \t]+(?:\([a-z]|:[a-z]|;)", content))
-    doubt += 3 * bool(re.search(r"\)\s*\n|\s;;? ", content) and re.search(r"\)\)|\) +;", content))
-    doubt += 2.5 * (content.count('"') % 2)
-    doubt += 4 * bool(re.match(r"\S+ +\.(?: |\Z)", content))  # A dotted pair.
+    penalty = 0.1 * content.count("\n") + 3 * abs(content.count("(") - content.count(")"))
+    penalty += 3 * len(re.findall(r"\n[ \t]+(?:\([a-z]|:[a-z]|;)", content))
+    penalty += 3 * bool(re.search(r"\)\s*\n|\s;;? ", content) and re.search(r"\)\)|\) +;", content))
+    penalty += 2.5 * (content.count('"') % 2)
+    penalty += 4 * bool(re.match(r"\S+ +\.(?: |\Z)", content))  # A dotted pair.
     if following == ")":
         heads = re.findall(r"\(([^\s()]+) ", content)
-        doubt += 4 * any(head in operators() or "-" in head for head in heads)
-        doubt += 3 * bool(re.search(r" :[a-z-]+ \S+\Z| \*[a-z-]+\*\Z", content))
-        doubt += 1.5 * bool(re.search(r"\n[ \t]+\S+\Z", content))
-    return doubt
+        penalty += 4 * any(head in operators() or "-" in head for head in heads)
+        penalty += 3 * bool(re.search(r" :[a-z-]+ \S+\Z| \*[a-z-]+\*\Z", content))
+        penalty += 1.5 * bool(re.search(r"\n[ \t]+\S+\Z", content))
+    return penalty
 
 
-def _comment(reading: Reading, start: int) -> Iterator[Step]:
+def _comment(correction: Correction, start: int) -> Iterator[_Progress]:
     """Only its own words: whether code was meant to be commented out cannot be told."""
-    text = reading.text
+    text = correction.text
     if closed := comment_end(text, start):
-        yield reading, closed
+        yield correction, closed
     elif after := _AFTER_COMMENT.search(text, start + 2):
         at = after.start()
         words = text[start + 2 : at]
@@ -169,4 +171,4 @@ def _comment(reading: Reading, start: int) -> Iterator[Step]:
             indent = left_of(text, start)
             mark = f"{newline[1]}{indent}|#" if newline and not indent.strip() else " |#"
             edit = Edit(at, at, mark, "comment", "a `#|` comment's closing `|#` is missing here")
-            yield reading.then(1, edit), at + len(mark)
+            yield correction.then(1, edit), at + len(mark)

@@ -42,6 +42,8 @@ MOST_NESTING = 120
 
 @dataclass(slots=True)
 class Form:
+    """A Lisp form, with its offsets in the source."""
+
     kind: Literal["list", "symbol", "string", "literal", "prefix"]
     start: int
     end: int
@@ -58,22 +60,26 @@ class Form:
 
     @property
     def head(self) -> str:
+        """The name of a list's operator; empty if it has none."""
         return self.items[0].name if self.kind == "list" and self.items else ""
 
     @property
     def is_keyword(self) -> bool:
+        """Whether it is a symbol such as `:name`."""
         return self.kind == "symbol" and self.text.startswith(":")
 
     @property
     def is_nil(self) -> bool:
+        """Whether it is `nil` or `()`."""
         return self.name == "nil" or (self.kind == "list" and not self.items)
 
     @property
     def is_quoted(self) -> bool:
+        """Whether it is data: quoted, backquoted or a vector."""
         return self.kind == "prefix" and self.text in ("'", "`", "#")
 
     def walk(self) -> Iterator["Form"]:
-        """This form and all within it, in the order of the source."""
+        """Yield this form and all within it, in the order of the source."""
         waiting = [self]
         while waiting:
             form = waiting.pop()
@@ -82,13 +88,13 @@ class Form:
 
 
 def digest(forms: Iterable[Form], *more: str) -> str:
-    """Equal for forms that differ only in layout, comments and the case of symbols."""
+    """Return a digest that ignores layout, comments and the case of symbols."""
     parts = [(it.text.replace("\r\n", "\n"), len(it.items)) for top in forms for it in top.walk()]
     return hashlib.sha256(repr((parts, more)).encode()).hexdigest()[:16]
 
 
 def token_fault(token: str) -> tuple[str, str] | None:
-    """A problem's code and message."""
+    """Return the code and message of the problem with a token that SBCL would not read."""
     plain = _ESCAPED.sub("x", token)
     if not plain.strip("."):
         return "dot", f"`{token}` is not Lisp; write the code that it stands for"
@@ -101,6 +107,7 @@ def token_fault(token: str) -> tuple[str, str] | None:
 
 
 def is_character(name: str) -> bool:
+    """Whether SBCL knows a character by this name."""
     if len(name) == 1 or _CHARACTER_NAME.fullmatch(name.lower()):
         return True
     try:
@@ -110,6 +117,7 @@ def is_character(name: str) -> bool:
 
 
 def is_rational(token: str, radix: int) -> bool:
+    """Whether the token is an integer or a ratio in that radix."""
     try:
         return all(int(part, radix) is not None for part in token.split("/", 1))
     except ValueError:
@@ -117,6 +125,8 @@ def is_rational(token: str, radix: int) -> bool:
 
 
 class ReadError(Exception):
+    """The code cannot be read beyond `offset`."""
+
     def __init__(self, offset: int, code: str, message: str) -> None:
         super().__init__(message)
         self.offset, self.code, self.message = offset, code, message
@@ -125,7 +135,7 @@ class ReadError(Exception):
 
 
 def read(code: str, start: int = 0) -> Iterator[Form]:
-    """The top-level forms from `start` on, until a ReadError."""
+    """Yield the top-level forms from `start` on. Raises ReadError at the first broken one."""
     reader = _Reader(code, start)
     try:
         while form := reader.form():
@@ -138,6 +148,7 @@ def read(code: str, start: int = 0) -> Iterator[Form]:
 
 
 def read_all(code: str) -> list[Form] | None:
+    """Return all top-level forms, or None if the code does not read."""
     try:
         return list(read(code))
     except ReadError:
@@ -145,7 +156,7 @@ def read_all(code: str) -> list[Form] | None:
 
 
 def comment_end(code: str, start: int) -> int | None:
-    """Where the `#|` at `start` is closed. Such comments nest."""
+    """Return where the `#|` at `start` is closed. Such comments nest."""
     depth = 0
     for mark in _COMMENT_MARK.finditer(code, start):
         depth += 1 if mark[0] == "#|" else -1

@@ -1,18 +1,19 @@
-"""Which of a Lisp skill's forms make its prompt, and which its gate."""
+"""Tell which of a Lisp skill's forms make its prompt, and which its gate."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from selffix.skills.closure import closure
 from selffix.skills.lisp.defskill import ROLES, options, registrations
-from selffix.skills.lisp.outliner import Placed
+from selffix.skills.lisp.outliner import TopLevelForm
 from selffix.skills.lisp.reader import STRING, Form
 from selffix.skills.outline import Fact, Kind
 
 _TOKEN = re.compile(rf"{STRING}|;[^\n]*|#\|.*?\|#|#\\.|[()]|[^\s()\";]+", re.S)
 
 
-def roles(forms: list[Placed]) -> Iterator[Fact]:
+def roles(forms: list[TopLevelForm]) -> Iterator[Fact]:
+    """Yield the facts that say which code serves the prompt, the gate, or anything else."""
     prompts, gates = _given(forms, "prompt"), _given(forms, "gate")
     prompting = _reach(forms, (name for it in prompts for name in _names(it)))
     others = (it for it in forms if it.name not in prompting)
@@ -29,9 +30,9 @@ def roles(forms: list[Placed]) -> Iterator[Fact]:
             yield _fact("registration", placed, name)
 
 
-def _given(forms: list[Placed], role: str) -> list[Placed]:
+def _given(forms: list[TopLevelForm], role: str) -> list[TopLevelForm]:
     return [
-        Placed(value, placed.block)
+        TopLevelForm(value, placed.block)
         for placed in forms
         for skill in registrations([placed.form])
         for key, value in options(skill)
@@ -39,22 +40,22 @@ def _given(forms: list[Placed], role: str) -> list[Placed]:
     ]
 
 
-def _reach(forms: list[Placed], names: Iterable[str]) -> set[str]:
+def _reach(forms: list[TopLevelForm], names: Iterable[str]) -> set[str]:
     named = {name: it for it in forms if (name := it.name)}
     return closure(named.keys() & names, lambda name: named.keys() & _names(named[name]))
 
 
-def _names(placed: Placed, less: Iterable[Placed] = ()) -> list[str]:
+def _names(placed: TopLevelForm, less: Iterable[TopLevelForm] = ()) -> list[str]:
     symbols = (token.removeprefix("#").lstrip("'`,@") for token in _tokens(placed, less))
     return [symbol.rpartition(":")[2] for symbol in symbols if not symbol.startswith('"')]
 
 
-def _fact(kind: Kind, placed: Placed, name: str, less: Iterable[Placed] = ()) -> Fact:
+def _fact(kind: Kind, placed: TopLevelForm, name: str, less: Iterable[TopLevelForm] = ()) -> Fact:
     first, last = placed.lines(placed.form, placed.form)
     return Fact(kind, first, name, " ".join(_tokens(placed, less)), last_line=last)
 
 
-def _tokens(placed: Placed, less: Iterable[Placed]) -> list[str]:
+def _tokens(placed: TopLevelForm, less: Iterable[TopLevelForm]) -> list[str]:
     """From the text, as a form that does not read has no items."""
     omitted: list[Form] = [it.form for it in less if it.block == placed.block]
     return [

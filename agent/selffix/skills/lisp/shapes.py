@@ -1,4 +1,4 @@
-"""Forms that read, but that the compiler would object to."""
+"""Find forms that read, but that the compiler would object to."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -10,13 +10,15 @@ from selffix.skills.lisp.walker import CASES, body_of
 
 
 class Flaw(NamedTuple):
+    """A malformed form, and what is wrong with it."""
+
     form: Form
     code: str
     message: str
 
 
 def flaws_of(call: Form) -> Iterator[Flaw]:
-    """Of one evaluated list, not of those within it."""
+    """Yield the flaws of one evaluated list, not of those within it."""
     head, rest = call.head, call.items[1:]
     if escaped := next((it for it in rest if it.kind == "symbol" and '\\"' in it.text), None):
         yield Flaw(escaped, "quote", "a stray backslash makes this quote part of a symbol")

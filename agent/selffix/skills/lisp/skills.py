@@ -1,4 +1,4 @@
-"""Which files are skills, and which skills one depends on."""
+"""Find the Lisp skills of a folder, and the dependencies between them."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ _ID = re.compile(r"(?im)^[ \t]*:ID:[ \t]*(\S+)")
 
 
 def find(files: Sequence[str]) -> list[Skill]:
-    """Other Org files are personal notes, which share the folder by default."""
+    """Return the skills. Other Org files are personal notes, which share the folder by default."""
     present = set(files)
     skills = []
     for file in files:
@@ -28,7 +28,7 @@ def find(files: Sequence[str]) -> list[Skill]:
 
 
 def dependencies(text: str) -> dict[str, int]:
-    """Each stem or `id:VALUE` on a `#+DEPENDS_ON:` line, with that line's number."""
+    """Return each stem or `id:VALUE` on a `#+DEPENDS_ON:` line, with that line's number."""
     return {
         name: line_at(text, line.start())
         for line in _DEPENDS_ON.finditer(text)
@@ -37,14 +37,17 @@ def dependencies(text: str) -> dict[str, int]:
 
 
 def ends_in_dependencies(text: str) -> bool:
+    """Whether the file ends on a `#+DEPENDS_ON:` line with no newline, which hangs the host."""
     return bool(_DEPENDS_ON.match(text.rpartition("\n")[2]))
 
 
 def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
+    """Return the files that this one's `#+DEPENDS_ON:` lines name."""
     return {used for name in dependencies(text) if (used := _named(name, file, files))} - {file}
 
 
 def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
+    """Return a warning for each dependency that names no skill."""
     return [
         Problem(
             line=line,
@@ -59,7 +62,7 @@ def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
 
 
 def cycles(texts: Mapping[str, str]) -> Iterator[tuple[str, Problem]]:
-    """Each dependency that leads back to the file that declares it."""
+    """Yield each dependency that leads back to the file that declares it."""
     files = list(texts)
     ids = {f"id:{it[1]}".lower(): file for file in files if (it := _ID.search(texts[file]))}
     needs = {

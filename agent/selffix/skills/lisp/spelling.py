@@ -6,7 +6,7 @@ from selffix.core.records.drafts import Case
 from selffix.skills.lisp import org
 from selffix.skills.lisp.edits import Edit
 from selffix.skills.lisp.names import (
-    Names,
+    KnownFunctions,
     defined_in,
     functions_named,
     is_counterpart,
@@ -21,10 +21,10 @@ _SCANNED = re.compile(r"`(\S+)` is not defined")
 
 
 def respellings(case: Case, text: str) -> list[Edit]:
-    """Last first. `text` is the case's file, with its syntax mended."""
+    """Return the edits that respell it, last first. `text` is the file with its syntax mended."""
     blocks = org.blocks(case.file, text)
     forms = [(form, block) for block in blocks for form in read_all(block.code) or ()]
-    names = Names([form for form, _ in forms], defined_in(case.files.values()))
+    names = KnownFunctions([form for form, _ in forms], defined_in(case.files.values()))
     meant = _meant(f"{case.incident.message} {case.incident.summary}", names)
     edits = [
         Edit(block.start + it.start, block.start + it.end, meant[it.name], "undefined", cause)
@@ -37,7 +37,7 @@ def respellings(case: Case, text: str) -> list[Edit]:
     return sorted(edits, reverse=True)
 
 
-def _meant(complaint: str, names: Names) -> dict[str, str]:
+def _meant(complaint: str, names: KnownFunctions) -> dict[str, str]:
     """Only the host knows that a name is undefined; a scan merely suspects it."""
     logged = {"".join(it).rpartition(":")[2].lower() for it in _LOGGED.findall(complaint)}
     return {

@@ -2,11 +2,11 @@
 
 from selffix.core.text import newline_of
 from selffix.skills.lisp import org
-from selffix.skills.lisp.outliner import Placed, top_level
+from selffix.skills.lisp.outliner import TopLevelForm, top_level
 
 
 def splice(text: str, definition: str, replacement: str) -> str | None:
-    """Other definitions in `replacement` come along, if the file does not have them yet."""
+    """Return `text` with one definition replaced. New ones in `replacement` come along."""
     old, new = _forms(text), _forms(replacement)
     target = next((placed for placed in reversed(old) if placed.name == definition), None)
     if not target or not all(placed.sound for placed in new):
@@ -21,5 +21,5 @@ def splice(text: str, definition: str, replacement: str) -> str | None:
     return text[: start + target.form.start] + code + text[start + target.form.end :]
 
 
-def _forms(text: str) -> list[Placed]:
+def _forms(text: str) -> list[TopLevelForm]:
     return top_level(".org" if org.all_blocks(".org", text) else ".lisp", text)

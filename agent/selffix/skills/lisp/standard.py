@@ -13,11 +13,14 @@ VALUE_DEFINERS = ("defvar", "defparameter", "defconstant")
 
 @dataclass(frozen=True)
 class Arity:
+    """How many arguments an operator takes, and whether keywords follow the required ones."""
+
     least: int
     most: int | None = None
     keys: bool = False
 
     def allows(self, arguments: Sequence[Form]) -> bool:
+        """Whether a call with these arguments fits."""
         if not self.least <= len(arguments) <= (len(arguments) if self.most is None else self.most):
             return False
         keys = arguments[self.least :: 2] if self.keys else ()
@@ -48,12 +51,16 @@ _OPTIONAL_FIRST = {"read-from-string", "parse-namestring", "write-line", "write-
 
 @cache
 def operators() -> dict[str, Arity | None]:
-    """None for a macro or special operator. The list is SBCL's own, and a test keeps it so."""
+    """Return each standard operator's arity; None for a macro or special operator.
+
+    The list is SBCL's own, and a test keeps it so.
+    """
     rows = map(str.split, files(__package__).joinpath("standard.txt").read_text().splitlines())
     return {name: _arity(name, *counts) if len(counts) == 2 else None for name, *counts in rows}
 
 
 def arity_of(name: str) -> Arity | None:
+    """Return the arity of a standard function or a common macro, if it is known."""
     return operators().get(name) or _MACROS.get(name)
 
 

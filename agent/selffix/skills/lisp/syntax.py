@@ -8,9 +8,9 @@ from selffix.core.text import left_of, line_at
 from selffix.skills.endings import LONE_CR
 from selffix.skills.lisp import org
 from selffix.skills.lisp.fixers import fix_for
-from selffix.skills.lisp.layout import LARGEST_MENDED, MOST_MENDED, Piece, pieces
 from selffix.skills.lisp.markers import MISSING, without_prose
 from selffix.skills.lisp.reader import ReadError, read_all
+from selffix.skills.lisp.recovery import LARGEST_MENDED, MOST_MENDED, Piece, pieces
 from selffix.skills.outline import Problem
 
 _FENCE = re.compile(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
@@ -18,6 +18,7 @@ _FENCE_IN_CODE = re.compile(r"(?m)^[ \t]*```")
 
 
 def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:
+    """Return why the host could not read the file. With `strict`, asides count too."""
     if org.is_run_together(file, text):
         return [LONE_CR]
     blocks = org.blocks(file, text, strict)
@@ -27,11 +28,12 @@ def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:
     return block_problems(blocks)
 
 
-def block_problems(blocks: Iterable[org.Block]) -> list[Problem]:
+def block_problems(blocks: Iterable[org.SourceBlock]) -> list[Problem]:
+    """Return the first few reasons why these blocks do not read."""
     return list(islice(_all_problems(blocks), MOST_MENDED))
 
 
-def _all_problems(blocks: Iterable[org.Block]) -> Iterator[Problem]:
+def _all_problems(blocks: Iterable[org.SourceBlock]) -> Iterator[Problem]:
     room = LARGEST_MENDED
     for block in blocks:
         code = without_prose(block)
@@ -44,7 +46,7 @@ def _all_problems(blocks: Iterable[org.Block]) -> Iterator[Problem]:
                 yield _cause(piece, piece.error, block, guess=room >= 0)
 
 
-def _cause(piece: Piece, error: ReadError, block: org.Block, *, guess: bool) -> Problem:
+def _cause(piece: Piece, error: ReadError, block: org.SourceBlock, *, guess: bool) -> Problem:
     """The reader stops where it is lost, which can be far from the slip; a fix knows better."""
     offset, code, message = error.offset, error.code, error.message
     if error.code == "prefix" and (fence := _FENCE_IN_CODE.search(block.code)):

@@ -36,7 +36,7 @@ def calls(form: Form, macros: frozenset[str] = frozenset()) -> Iterator[Form]:
 
 
 def body_of(form: Form) -> Sequence[Form]:
-    """The forms that run in turn, for the common operators that have such."""
+    """Return the forms that run in turn, for the common operators that have such."""
     after = {"defun": 3, "defmacro": 3, "progn": 1}.get(form.head)
     if form.head in ("lambda", "let", "let*", "when", "unless", "dolist", "flet", "labels"):
         after = 2

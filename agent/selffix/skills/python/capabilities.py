@@ -35,21 +35,21 @@ _POWERFUL_MODULES = ("os", "shutil", "builtins", "importlib")
 _LONGEST_CHAIN = 30
 
 
-class Names:
-    """Turns an expression into the dotted name that it stands for."""
+class NameResolver:
+    """Turns an expression into the dotted name that it stands for, following imports."""
 
-    def __init__(self, everything: list[ast.AST]) -> None:
+    def __init__(self, all_nodes: list[ast.AST]) -> None:
         self.aliases = {
             node.arg if isinstance(node, ast.arg) else node.name: ""
-            for node in everything
+            for node in all_nodes
             if isinstance(node, ast.arg | ast.FunctionDef | ast.ClassDef)
             and getattr(node, "name", "") not in ("eval", "exec")
         }
         self.starred: list[str] = []
-        for node in everything:
+        for node in all_nodes:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 self.aliases[node.id] = ""
-        for node in everything:
+        for node in all_nodes:
             self._learn(node)
 
     def _learn(self, node: ast.AST) -> None:
@@ -66,6 +66,7 @@ class Names:
                 self.aliases[name] = dotted
 
     def of(self, node: ast.AST, depth: int = 0) -> str:
+        """Return the dotted name; empty if the expression has none."""
         if depth > _LONGEST_CHAIN:
             return ""
         match node:
@@ -85,11 +86,12 @@ class Names:
         return ""
 
 
-def capabilities(everything: list[ast.AST], names: Names) -> Iterator[Fact]:
+def capabilities(all_nodes: list[ast.AST], names: NameResolver) -> Iterator[Fact]:
+    """Yield a fact for each capability that these nodes use or import."""
     # Of `socket.timeout`, only the whole counts; so it is with an import by a literal name.
-    inner = {node.value for node in everything if isinstance(node, ast.Attribute)}
-    inner |= {node.func for node in everything if isinstance(node, ast.Call) and names.of(node)}
-    for node in everything:
+    inner = {node.value for node in all_nodes if isinstance(node, ast.Attribute)}
+    inner |= {node.func for node in all_nodes if isinstance(node, ast.Call) and names.of(node)}
+    for node in all_nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield from _imported(node)
         if not isinstance(node, ast.expr):
@@ -120,7 +122,7 @@ def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[Fact]:
         )
 
 
-def _called(call: ast.Call, names: Names) -> Iterator[Fact]:
+def _called(call: ast.Call, names: NameResolver) -> Iterator[Fact]:
     callee, line = names.of(call.func), call.lineno
     keywords = {keyword.arg: keyword.value for keyword in call.keywords}
     if "process" in _capabilities_of(callee):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from selffix.core.text import bom_of, ending_of
 from selffix.skills.python import nodes
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 from selffix.skills.python.source import lines_of
 
 
@@ -21,6 +21,7 @@ class Edit(NamedTuple):
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:
+    """Return the text with the edits made. Their offsets all refer to the given text."""
     parts, done = [], 0
     for start, end, new in sorted(set(edits)):
         parts += [text[done:start], new]
@@ -29,7 +30,7 @@ def apply(text: str, edits: Iterable[Edit]) -> str:
 
 
 def span(text: str, node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> tuple[int, int]:
-    """Where a node is in `text`. The tree counts in bytes, and does not count a BOM."""
+    """Return where a node is in `text`. The tree counts in bytes, and does not count a BOM."""
     lines = lines_of(text)
 
     def offset(number: int, column: int) -> int:
@@ -64,8 +65,8 @@ def replace_word(text: str, places: Sequence[tuple[int, int]], old: str, new: st
 def add_imports(text: str, statements: Sequence[str], needed_at: float = inf) -> str:
     """Add imports below those that open the file, and above the line that first needs them."""
     lines = lines_of(text)
-    body = salvage(text).body
-    opening = takewhile(lambda node: not isinstance(node, nodes.Block), body)
+    body = recovered_tree(text).body
+    opening = takewhile(lambda node: not isinstance(node, nodes.FunctionOrClass), body)
     opening = takewhile(lambda node: nodes.last_line(node) < needed_at, opening)
     imports = [node for node in opening if isinstance(node, nodes.Import)]
     if imports and not any(line.startswith("from __future__") for line in statements):

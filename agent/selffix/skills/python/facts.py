@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
-from selffix.skills.python.capabilities import Names, capabilities
-from selffix.skills.python.defences import defences
+from selffix.skills.python.capabilities import NameResolver, capabilities
+from selffix.skills.python.error_handling import error_handling_facts
 from selffix.skills.python.fixers.renamed import OUTDATED
 from selffix.skills.python.options import option_facts
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 from selffix.skills.vocabulary import hosts_in
 
 _MATCHERS = {"startswith", "endswith", "match", "fullmatch", "search"}
@@ -18,17 +18,18 @@ _LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def facts(text: str) -> Iterator[Fact]:
-    tree = salvage(text)
-    everything = list(ast.walk(tree))
-    names, at_top = Names(everything), set(tree.body)
-    yield from capabilities(everything, names)
-    yield from _literals(everything)
-    yield from option_facts(everything)
+    """Yield the facts of a Python file, also if it does not parse."""
+    tree = recovered_tree(text)
+    all_nodes = list(ast.walk(tree))
+    names, at_top = NameResolver(all_nodes), set(tree.body)
+    yield from capabilities(all_nodes, names)
+    yield from _literals(all_nodes)
+    yield from option_facts(all_nodes)
     for name, definition in nodes.definitions(tree):
         if isinstance(definition, nodes.Function):
             yield from _stub(name, definition)
-    for node in everything:
-        yield from defences(node, names)
+    for node in all_nodes:
+        yield from error_handling_facts(node, names)
         yield from _idle(node)
         if isinstance(node, ast.expr | ast.alias):
             word = node.name if isinstance(node, ast.alias) else nodes.last_name(node)
@@ -37,14 +38,14 @@ def facts(text: str) -> Iterator[Fact]:
         yield from _setting(node, node in at_top)
 
 
-def _literals(everything: list[ast.AST]) -> Iterator[Fact]:
-    prose = nodes.docstrings(everything)
+def _literals(all_nodes: list[ast.AST]) -> Iterator[Fact]:
+    prose = nodes.docstrings(all_nodes)
     constants = {
         it.targets[0].id: it.value
-        for it in everything
+        for it in all_nodes
         if isinstance(it, ast.Assign) and isinstance(it.targets[0], ast.Name)
     }
-    for node in everything:
+    for node in all_nodes:
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in prose:
             yield Fact("literal", node.lineno, node.value)
             yield from hosts_in(node.value, node.lineno)

@@ -15,7 +15,7 @@ from pydantic import JsonValue
 from selffix.core.records.incidents import is_error_result
 from selffix.skills.flow import Guard, Step, fixed_parts
 from selffix.skills.python import nodes
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 _MUTATORS = {
@@ -50,8 +50,9 @@ _Body = tuple[list[ast.stmt], _Context]
 
 @lru_cache(maxsize=8)
 def steps(text: str) -> list[Step]:
+    """Return the steps of a Python file; none if it is nested too deeply."""
     try:
-        return list(_block(salvage(text).body, _Context()))
+        return list(_block(recovered_tree(text).body, _Context()))
     except RecursionError:
         return []
 
@@ -106,9 +107,9 @@ def _statement(node: ast.stmt, at: _Context) -> Iterator[Step]:
 def _function(node: nodes.Function, at: _Context) -> Iterator[Step]:
     given = node.args
     parameters = [it for it in ast.walk(given) if isinstance(it, ast.arg)]
-    everything = list(ast.walk(node))
-    stored = {it.id for it in everything if isinstance(it, ast.Name) and _is_stored(it)}
-    shared = {name for it in everything if isinstance(it, ast.Global) for name in it.names}
+    all_nodes = list(ast.walk(node))
+    stored = {it.id for it in all_nodes if isinstance(it, ast.Name) and _is_stored(it)}
+    shared = {name for it in all_nodes if isinstance(it, ast.Global) for name in it.names}
     scope = at.scope or at.prefix + node.name  # A nested function shares the outer one's names.
     own = at.locals | stored - shared | {it.arg for it in parameters}
     inside = _Context(scope, locals=own - {"self", "cls"}, optional=bool(at.scope))
@@ -175,7 +176,7 @@ def _leaves(node: ast.stmt) -> bool:
 
 
 def _may_end_well(node: ast.AST) -> bool:
-    if isinstance(node, nodes.Block):
+    if isinstance(node, nodes.FunctionOrClass):
         return False
     return any(isinstance(it, ast.Return) or _exit_status(it) == 0 for it in ast.walk(node))
 
@@ -240,13 +241,13 @@ def _head(node: ast.stmt, at: _Context) -> Step:
     values = (value for name, value in ast.iter_fields(node) if name not in _BODIES)
     listed = (it for value in values for it in (value if isinstance(value, list) else [value]))
     parts = [it for it in listed if isinstance(it, ast.AST)]
-    everything = [it for part in parts for it in ast.walk(part)]
-    writes = {name for it in everything for name in _written(it, at)}
+    all_nodes = [it for part in parts for it in ast.walk(part)]
+    writes = {name for it in all_nodes for name in _written(it, at)}
     if isinstance(node, ast.ClassDef):
         writes.add(node.name)
-    elif isinstance(node, ast.Return) or any(isinstance(it, ast.Yield) for it in everything):
+    elif isinstance(node, ast.Return) or any(isinstance(it, ast.Yield) for it in all_nodes):
         writes.add(at.scope.rpartition(".")[2])
-    chooses = any(isinstance(it, ast.IfExp | ast.BoolOp | ast.Lambda) for it in everything)
+    chooses = any(isinstance(it, ast.IfExp | ast.BoolOp | ast.Lambda) for it in all_nodes)
     return _step(
         node,
         at.under(optional=chooses),
@@ -254,8 +255,8 @@ def _head(node: ast.stmt, at: _Context) -> Step:
         kind="raise" if isinstance(node, ast.Raise | ast.Assert) else "other",
         reads=_reads(parts, at),
         writes=writes,
-        operands=_operands(everything, at),
-        texts=tuple(_texts(everything)),
+        operands=_operands(all_nodes, at),
+        texts=tuple(_texts(all_nodes)),
     )
 
 
@@ -332,9 +333,9 @@ def _is_stored(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
 
 
-def _operands(everything: list[ast.AST], at: _Context) -> dict[str, frozenset[str]]:
+def _operands(all_nodes: list[ast.AST], at: _Context) -> dict[str, frozenset[str]]:
     found: dict[str, list[ast.AST]] = defaultdict(list)
-    for node in everything:
+    for node in all_nodes:
         match node:
             case ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod()):
                 found["ZeroDivisionError"].append(node.right)
@@ -351,10 +352,10 @@ def _operands(everything: list[ast.AST], at: _Context) -> dict[str, frozenset[st
     return {error: _reads(parts, at) for error, parts in found.items()}
 
 
-def _texts(everything: list[ast.AST]) -> Iterator[str]:
-    keys = {key for it in everything if isinstance(it, ast.Dict) for key in it.keys}
-    keys |= {it.slice for it in everything if isinstance(it, ast.Subscript)}
-    for node in everything:
+def _texts(all_nodes: list[ast.AST]) -> Iterator[str]:
+    keys = {key for it in all_nodes if isinstance(it, ast.Dict) for key in it.keys}
+    keys |= {it.slice for it in all_nodes if isinstance(it, ast.Subscript)}
+    for node in all_nodes:
         if isinstance(node, ast.Constant) and node not in keys:
             if isinstance(node.value, str):
                 yield from fixed_parts(node.value)

@@ -1,6 +1,6 @@
 """Skills written in Python.
 
-`source` parses a file, and `salvage` gives a tree even for one that is broken. The other modules
+`source` parses a file, and `recovery` gives a tree even for one that is broken. The other modules
 read that tree, or change the text through `edits`. Trees are the same for every host; only
 `syntax`, `lint` and the fixers ask for the host's `version`.
 """
@@ -18,7 +18,7 @@ from selffix.core.settings import Settings
 from selffix.skills.flow import Step
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, Tokens
 from selffix.skills.outline import Fact, Outline, Problem
-from selffix.skills.python import layout
+from selffix.skills.python import skills
 
 _PYTEST_FILE = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
 _UNDEFINED = re.compile(r"(?i)name [`'](\w+)[`'](?: is not defined|$)")
@@ -50,13 +50,13 @@ class PythonFormat(SkillFormat):
         return file.endswith(".py")
 
     def find(self, files: Sequence[str]) -> list[Skill]:
-        return layout.find(files)
+        return skills.find(files)
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
-        return layout.uses(file, text, files)
+        return skills.uses(file, text, files)
 
     def is_test(self, file: str) -> bool:
-        return layout.is_test(PurePosixPath(file))
+        return skills.is_test(PurePosixPath(file))
 
     def is_companion(self, file: str) -> bool:
         return file.endswith(".plug") or (self.owns(file) and self.is_test(file))

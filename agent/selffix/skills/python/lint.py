@@ -41,7 +41,7 @@ _RAISED_AS = {
 
 
 def lint(texts: Mapping[str, str], version: Version | None) -> dict[str, list[Problem]]:
-    """For that version of Python, if it is known. A file that does not parse has none here."""
+    """Return each file's faults under that version of Python. One that does not parse has none."""
     reports = ruff.reports_on(texts, _RULES, min(version or NEWEST, NEWEST))
     lazy = version is not None and version >= _LAZY_ANNOTATIONS
     return {
@@ -93,20 +93,20 @@ def _severities(tree: ast.Module, places: list[Place], lazy: bool) -> dict[Place
         for first, last in (_covered(part, places) for part in parts):
             found[first:last] = [severity] * (last - first)
 
-    everything = list(ast.walk(tree))
-    mark((part for node in everything for part in _deferred_parts(node)), "fault")
-    mark(_unevaluated(tree, everything, lazy), "warning")
+    all_nodes = list(ast.walk(tree))
+    mark((part for node in all_nodes for part in _deferred_parts(node)), "fault")
+    mark(_unevaluated(tree, all_nodes, lazy), "warning")
     return dict(zip(places, found, strict=True))
 
 
-def _unevaluated(tree: ast.Module, everything: list[ast.AST], lazy: bool) -> Iterator[ast.expr]:
+def _unevaluated(tree: ast.Module, all_nodes: list[ast.AST], lazy: bool) -> Iterator[ast.expr]:
     lazy = lazy or any(
         isinstance(node, ast.ImportFrom)
         and node.module == "__future__"
         and any(alias.name == "annotations" for alias in node.names)
         for node in tree.body
     )
-    for node in everything:
+    for node in all_nodes:
         if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
             quotes = (part for part in ast.walk(annotation) if isinstance(part, ast.Constant))
             yield from [annotation] if lazy else quotes
@@ -127,7 +127,7 @@ def _deferred_parts(node: ast.AST) -> list[ast.stmt] | list[ast.expr]:
 
 
 def _covered(node: ast.stmt | ast.expr, places: list[Place]) -> tuple[int, int]:
-    start = (nodes.first_line(node), 0) if isinstance(node, nodes.Block) else None
+    start = (nodes.first_line(node), 0) if isinstance(node, nodes.FunctionOrClass) else None
     end = (node.end_lineno or 0, node.end_col_offset or 0)
     return bisect_left(places, start or (node.lineno, node.col_offset)), bisect_left(places, end)
 

@@ -19,8 +19,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 
-from selffix.skills.python.nodes import Block
-from selffix.skills.python.strings import OPENING, Field, first_sign, literal_at, outer_signs
+from selffix.skills.python.nodes import FunctionOrClass
+from selffix.skills.python.strings import (
+    OPENING,
+    ReplacementField,
+    first_sign,
+    literal_at,
+    outer_signs,
+)
 
 _NAME = r"[\w\x80-\xff]+"
 _SPACE = r"(?:[ \t\f]|\\\n)"
@@ -45,6 +51,8 @@ class TemplateStr(ast.JoinedStr):
 
 
 class TypeParam(ast.AST):
+    """A type parameter, such as the `T` of `def f[T]`."""
+
     _fields = ("name", "stars", "bound", "default_value")
 
 
@@ -69,7 +77,7 @@ class Blanked:
         return list(self._exceptions.values())
 
     def tree(self) -> ast.Module:
-        """Of the whole text, with the constructs back in. Raises as `ast.parse` does."""
+        """Return the whole tree, with the constructs back in. Raises as `ast.parse` does."""
         tree = ast.parse(self.text)
         lost = {*self._parameters, *self._exceptions}
         for node in list(ast.walk(tree)) if self.changed else ():
@@ -77,7 +85,7 @@ class Blanked:
             if isinstance(node, ast.ExceptHandler) and node.type:
                 lost.discard(place := _start(node.type))
                 node.type = self._exceptions.get(place, node.type)
-            elif isinstance(node, ast.Assign | Block):
+            elif isinstance(node, ast.Assign | FunctionOrClass):
                 lost.discard(self._put_parameters(node))
         if lost:
             raise _invalid(min(lost))
@@ -153,7 +161,7 @@ class Blanked:
             start += 1
         raise _invalid(self._place(start))
 
-    def _values(self, parts: list[slice | Field], raw: bool) -> Iterator[ast.expr]:
+    def _values(self, parts: list[slice | ReplacementField], raw: bool) -> Iterator[ast.expr]:
         for part in parts:
             if isinstance(part, slice):
                 words = _decoded(self._source[part])

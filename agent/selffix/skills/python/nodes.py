@@ -1,11 +1,11 @@
-"""Questions about syntax trees that several modules ask."""
+"""Helpers for Python syntax trees."""
 
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Block = Function | ast.ClassDef
+FunctionOrClass = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 
 
@@ -14,7 +14,7 @@ def definitions(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stm
     waiting = list(inner_statements(scope))[::-1]  # A chain of `elif` is too deep to recurse into.
     while waiting:
         node = waiting.pop()
-        if isinstance(node, Block):
+        if isinstance(node, FunctionOrClass):
             yield prefix + node.name, node
             if isinstance(node, ast.ClassDef):
                 yield from definitions(node, f"{prefix}{node.name}.")
@@ -24,6 +24,7 @@ def definitions(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stm
 
 
 def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    """Yield the statements directly inside a node, those of its handlers and cases included."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
             yield child
@@ -32,43 +33,49 @@ def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
 
 
 def first_line(node: ast.stmt) -> int:
-    decorators = node.decorator_list if isinstance(node, Block) else []
+    """Return a statement's first line, counting its decorators."""
+    decorators = node.decorator_list if isinstance(node, FunctionOrClass) else []
     return min([node.lineno, *(decorator.lineno for decorator in decorators)])
 
 
 def last_line(node: ast.stmt) -> int:
+    """Return a statement's last line."""
     return node.end_lineno or node.lineno
 
 
 def bound_name(alias: ast.alias) -> str:
+    """Return the name that an import binds."""
     return alias.asname or alias.name.partition(".")[0]
 
 
 def is_docstring(node: ast.AST) -> bool:
+    """Whether the node is a statement that is only a string."""
     value = node.value if isinstance(node, ast.Expr) else None
     return isinstance(value, ast.Constant) and isinstance(value.value, str)
 
 
 def is_type_alias(node: ast.AST) -> bool:
-    """`type X = ...`, whether the interpreter parsed it or `newer_syntax` did."""
-    return hasattr(node, "type_params") and not isinstance(node, Block)
+    """Whether it is `type X = ...`, parsed by the interpreter or by `newer_syntax`."""
+    return hasattr(node, "type_params") and not isinstance(node, FunctionOrClass)
 
 
-def docstrings(everything: Iterable[ast.AST]) -> set[ast.expr]:
-    return {node.value for node in everything if isinstance(node, ast.Expr) and is_docstring(node)}
+def docstrings(all_nodes: Iterable[ast.AST]) -> set[ast.expr]:
+    """Return the strings among these nodes that stand alone as statements."""
+    return {node.value for node in all_nodes if isinstance(node, ast.Expr) and is_docstring(node)}
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`c` of `a.b.c`; empty for what is neither a name nor an attribute."""
+    """Return the `c` of `a.b.c`; empty for what is neither a name nor an attribute."""
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
 def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
+    """Map each node of a tree to its parent."""
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
 
 
 def digest(*roots: ast.AST) -> str:
-    """Blind to layout and comments. Unlike `ast.dump`, it takes a tree of any depth."""
+    """Return a digest that ignores layout and comments. Unlike `ast.dump`, it takes any depth."""
     nodes = [node for root in roots for node in ast.walk(root)]
     prose = docstrings(nodes)
     shape = [
@@ -87,7 +94,7 @@ def _field(value: object, prose: bool) -> object:
 
 
 def printable(value: object) -> object:
-    """Python refuses to write a number of thousands of digits in decimal."""
+    """Return a constant in a form fit for `repr`, which refuses numbers of thousands of digits."""
     return hex(value) if isinstance(value, int) and value.bit_length() > 2000 else value
 
 

@@ -23,9 +23,10 @@ class _Read(NamedTuple):
     default: ast.expr | None = None
 
 
-def option_facts(everything: list[ast.AST]) -> Iterator[Fact]:
-    options = _Options(everything)
-    for node in everything:
+def option_facts(all_nodes: list[ast.AST]) -> Iterator[Fact]:
+    """Yield a fact for each option that is read, and for each default that is made up."""
+    options = _Options(all_nodes)
+    for node in all_nodes:
         if not isinstance(node, ast.expr | ast.stmt):
             continue
         if read := options.read(node):
@@ -39,11 +40,11 @@ def option_facts(everything: list[ast.AST]) -> Iterator[Fact]:
 class _Options:
     """It follows a variable or attribute that is assigned the options, or one of them."""
 
-    def __init__(self, everything: list[ast.AST]) -> None:
+    def __init__(self, all_nodes: list[ast.AST]) -> None:
         self._holders: dict[str, str] = {}
         self._values: dict[str, str] = {}
         self._texts: dict[str, str] = {}
-        assigned = [pair for node in everything for pair in _assignments(node)]
+        assigned = [pair for node in all_nodes for pair in _assignments(node)]
         for target, value in assigned:
             if isinstance(value, ast.Constant) and isinstance(value.value, str):
                 self._texts[last_name(target)] = value.value
@@ -102,7 +103,7 @@ class _Options:
         return None
 
     def defaults(self, node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
-        """Each option, or holder of options, with a value that `node` gives in its place."""
+        """Yield each option, or holder of options, with a value that `node` gives in its place."""
         if (read := self.read(node)) and read.default:
             yield read.option, read.default
         yield from self._in_expression(node)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from selffix.skills.outline import Decorator, Definition, Outline, Parameter, Signature, Statement
 from selffix.skills.python import nodes
-from selffix.skills.python.salvage import is_unread, salvage
+from selffix.skills.python.recovery import is_unread, recovered_tree
 from selffix.skills.python.source import lines_of
 
 _GENERATED = re.compile(
@@ -28,16 +28,17 @@ _LOCAL = {"asynccontextmanager", "contextmanager", "dataclass", "deleter", "prop
 
 @lru_cache(maxsize=2)  # A file and its draft.
 def outline(text: str) -> Outline:
-    tree = salvage(text)
-    everything = list(ast.walk(tree))
-    imports = (node for node in everything if isinstance(node, nodes.Import))
+    """Return the outline of a Python file, also if it does not parse."""
+    tree = recovered_tree(text)
+    all_nodes = list(ast.walk(tree))
+    imports = (node for node in all_nodes if isinstance(node, nodes.Import))
     return Outline(
         definitions=tuple(_definition(name, node) for name, node in nodes.definitions(tree)),
         generated=bool(_GENERATED.search(_header(text, tree))),
         digest=nodes.digest(tree),
-        statements=_statements(everything),
+        statements=_statements(all_nodes),
         imported=frozenset(nodes.bound_name(alias) for node in imports for alias in node.names),
-        members_used=_members_used(everything),
+        members_used=_members_used(all_nodes),
     )
 
 
@@ -53,7 +54,7 @@ def _header(text: str, tree: ast.Module) -> str:
 def _definition(name: str, node: ast.stmt) -> Definition:
     visible = not any(part.startswith("_") and not part.endswith("__") for part in name.split("."))
     first, last = nodes.first_line(node), nodes.last_line(node)
-    if not isinstance(node, nodes.Block):
+    if not isinstance(node, nodes.FunctionOrClass):
         short = name.rpartition(".")[2]
         public = visible and (short.isupper() or short.startswith("__"))
         return Definition(name=name, kind="value", first_line=first, last_line=last, public=public)
@@ -141,10 +142,10 @@ def _leaves(node: ast.stmt) -> bool:
     return isinstance(node, ast.Return | ast.Raise)
 
 
-def _statements(everything: list[ast.AST]) -> tuple[Statement, ...]:
+def _statements(all_nodes: list[ast.AST]) -> tuple[Statement, ...]:
     steps = [
         node
-        for node in everything
+        for node in all_nodes
         if isinstance(node, ast.stmt)
         and not {"body", "cases"} & set(node._fields)
         and not (nodes.is_docstring(node) or is_unread(node) or isinstance(node, ast.Pass))
@@ -153,9 +154,9 @@ def _statements(everything: list[ast.AST]) -> tuple[Statement, ...]:
     return tuple(Statement(line=node.lineno, digest=nodes.digest(node)) for node in steps)
 
 
-def _members_used(everything: list[ast.AST]) -> frozenset[str]:
+def _members_used(all_nodes: list[ast.AST]) -> frozenset[str]:
     used, provided = set[str](), set[str]()
-    for node in everything:
+    for node in all_nodes:
         match node:
             case ast.Attribute(ctx=ast.Store()):
                 provided.add(node.attr)

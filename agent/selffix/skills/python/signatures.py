@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from inspect import Parameter, Signature
 from pathlib import PurePosixPath
 
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 
 _MISFIT = re.compile(r"(\w+)\(\) (?:missing \d|takes |got an unexpected|got multiple)")
 
@@ -22,7 +22,7 @@ def changed_function(
         return None
     name = said[1]
     texts = {file: text for file, text in sources if name in text}
-    trees = {file: salvage(text) for file, text in texts.items()}
+    trees = {file: recovered_tree(text) for file, text in texts.items()}
     defined = {file: it for file, tree in trees.items() if (it := _signature(tree, name))}
     for module, signature in defined.items():
         stem = PurePosixPath(module.removesuffix("/__init__.py")).stem

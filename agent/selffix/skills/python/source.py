@@ -12,16 +12,17 @@ _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 def lines_of(text: str) -> list[str]:
-    """With their endings and without a BOM."""
+    """Return the lines, with their endings and without a BOM."""
     return any_lines(text.removeprefix(BOM))
 
 
 def indent_of(line: str) -> str:
+    """Return the spaces and tabs that a line starts with."""
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def tree_of(text: str) -> ast.Module | None:
-    """None if no version of Python 3 could parse it."""
+    """Return the syntax tree, or None if no version of Python 3 could parse the text."""
     text = text.removeprefix(BOM)
     with warnings.catch_warnings(action="ignore"), suppress(*_UNREADABLE):
         with suppress(SyntaxError):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from selffix.skills.python import nodes
 from selffix.skills.python.edits import add_imports, replace_lines
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 from selffix.skills.python.source import indent_of, lines_of, tree_of
 
 
@@ -38,7 +38,7 @@ class _Piece:
     @property
     def step(self) -> str:
         """One level of its indentation, if it has a body to show that."""
-        body = self.node.body if isinstance(self.node, nodes.Block) else []
+        body = self.node.body if isinstance(self.node, nodes.FunctionOrClass) else []
         line = self.source[body[0].lineno - 1] if body else ""
         return indent_of(line).removeprefix(self.indent)
 
@@ -55,7 +55,10 @@ class _Piece:
 
 
 def splice(text: str, definition: str, replacement: str) -> str | None:
-    """Also takes the replacement's imports, helpers and constants; not its example calls."""
+    """Return `text` with one definition replaced; None if `replacement` does not define it.
+
+    The replacement's imports, helpers and constants come along, but not its example calls.
+    """
     existing = _pieces(text)
     offered = [
         (_placed(name, piece, definition, existing), piece) for name, piece in _pieces(replacement)
@@ -76,7 +79,7 @@ def splice(text: str, definition: str, replacement: str) -> str | None:
 
 def _pieces(text: str) -> list[tuple[str, _Piece]]:
     lines = lines_of(text)
-    return [(name, _Piece(node, lines)) for name, node in nodes.definitions(salvage(text))]
+    return [(name, _Piece(node, lines)) for name, node in nodes.definitions(recovered_tree(text))]
 
 
 def _placed(name: str, piece: _Piece, definition: str, existing: list[tuple[str, _Piece]]) -> str:
@@ -93,7 +96,7 @@ def _placed(name: str, piece: _Piece, definition: str, existing: list[tuple[str,
 
 def _is_aside(piece: _Piece, definition: str) -> bool:
     """A stub that only gives context, or an example that calls the definition."""
-    if isinstance(piece.node, nodes.Block):
+    if isinstance(piece.node, nodes.FunctionOrClass):
         return isinstance(piece.node, nodes.Function) and all(
             isinstance(node, ast.Pass)
             or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
@@ -111,7 +114,7 @@ def _put(text: str, name: str, new: _Piece, definition: str) -> str:
     if "." in name:
         method = new.fitted(target.indent, target.step)
         return replace_lines(text, target.end, target.end, ["", *method])
-    top = next(node for node in salvage(text).body if nodes.last_line(node) > target.start)
+    top = next(node for node in recovered_tree(text).body if nodes.last_line(node) > target.start)
     start = nodes.first_line(top) - 1
     while start and target.source[start - 1].startswith("# "):
         start -= 1
@@ -141,7 +144,7 @@ def _single_imports(text: str) -> list[str]:
         f"import {ast.unparse(alias)}"
         if isinstance(node, ast.Import)
         else f"from {'.' * node.level}{node.module or ''} import {ast.unparse(alias)}"
-        for node in salvage(text).body
+        for node in recovered_tree(text).body
         if isinstance(node, nodes.Import)
         for alias in node.names
     ]
@@ -152,11 +155,11 @@ def _inside_strings(lines: list[str]) -> set[int]:
     code = "\n".join(lines)
     indented = bool(indent_of(code))
     tree = tree_of(f"if 1:\n{code}" if indented else f"\n{code}")
-    everything = list(ast.walk(tree)) if tree else []
-    prose = nodes.docstrings(everything)
+    all_nodes = list(ast.walk(tree)) if tree else []
+    prose = nodes.docstrings(all_nodes)
     return {
         number - 2
-        for node in everything
+        for node in all_nodes
         if isinstance(node, ast.Constant | ast.JoinedStr) and node not in prose
         if any(mark in "".join(lines[node.lineno - 2 :][:1]) for mark in ('"""', "'''", "\\"))
         for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)

@@ -19,28 +19,31 @@ _FIELD_END = re.compile(rf"(?P<echo>={_GAP})?(?:!(?P<conversion>[rsa]){_GAP})?(?
 _DEEPEST = 50
 
 
-class Field(NamedTuple):
-    """`{code=!conversion:spec}`"""
+class ReplacementField(NamedTuple):
+    """An f-string's `{code=!conversion:spec}`."""
 
     code: slice
     echo: slice | None
     conversion: str | None
-    spec: "list[slice | Field] | None"
+    spec: "list[slice | ReplacementField] | None"
 
 
 class Literal(NamedTuple):
+    """A string literal: its prefix, its text and fields, and the offset of its end."""
+
     prefix: str
     """In lower case."""
-    parts: list[slice | Field]
+    parts: list[slice | ReplacementField]
     end: int
 
     @property
     def is_formatted(self) -> bool:
+        """Whether it is an f-string or a t-string."""
         return "f" in self.prefix or "t" in self.prefix
 
 
 def literal_at(text: str, start: int, depth: int = 0) -> Literal:
-    """Raises SyntaxError if no whole literal starts there."""
+    """Return the string literal at `start`. Raises SyntaxError if no whole one starts there."""
     opening = _OPENING.match(text, start)
     if not opening or depth > _DEEPEST:
         raise SyntaxError("no string that can be read")
@@ -67,7 +70,7 @@ def outer_signs(text: str, start: int, depth: int = 0) -> Iterator[tuple[str, in
 
 
 def first_sign(text: str, start: int, wanted: str, depth: int = 0) -> int:
-    """Where the first outer sign that is one of the `wanted` characters stands."""
+    """Return where the first outer sign that is one of the `wanted` characters stands."""
     for sign, offset in outer_signs(text, start, depth):
         if len(sign) == 1 and sign in wanted:
             return offset
@@ -80,9 +83,11 @@ class _Reader(NamedTuple):
     marks: re.Pattern[str]
     depth: int
 
-    def parts(self, start: int, in_spec: bool = False) -> tuple[list[slice | Field], int]:
+    def parts(
+        self, start: int, in_spec: bool = False
+    ) -> tuple[list[slice | ReplacementField], int]:
         """Up to the closing quote, or the `}` that ends a format spec; and where that ends."""
-        parts: list[slice | Field] = []
+        parts: list[slice | ReplacementField] = []
         searched = start
         while found := self.marks.search(self.text, searched):
             mark, (at, searched) = found[0], found.span()
@@ -100,11 +105,11 @@ class _Reader(NamedTuple):
                 break
         raise SyntaxError("a string does not end")
 
-    def _field(self, start: int) -> tuple[Field, int]:
+    def _field(self, start: int) -> tuple[ReplacementField, int]:
         code_end = first_sign(self.text, start, "=!:}", self.depth)
         rest = _FIELD_END.match(self.text, code_end)
         if not rest or self.depth > _DEEPEST:
             raise SyntaxError("a field of an f-string does not end")
         spec, end = self.parts(rest.end(), True) if rest["next"] == ":" else (None, rest.end())
         echo = slice(start, rest.end("echo")) if rest["echo"] else None
-        return Field(slice(start, code_end), echo, rest["conversion"], spec), end
+        return ReplacementField(slice(start, code_end), echo, rest["conversion"], spec), end

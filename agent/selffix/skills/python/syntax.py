@@ -16,7 +16,7 @@ _EXCEPT_WITH_COMMA = re.compile(r"except\b[^:\n]*, *[a-z_]\w* *:")
 
 
 def syntax_problems(text: str, version: Version | None = None) -> list[Problem]:
-    """The first reason why that version cannot compile it; without one, why none can."""
+    """Return the first reason why `version`, or if that is None every version, rejects it."""
     problem = _compile_problem(text)
     if version == OURS:
         return [problem] if problem else []
@@ -29,7 +29,7 @@ def syntax_problems(text: str, version: Version | None = None) -> list[Problem]:
 
 
 def too_new(text: str, version: Version) -> list[Problem]:
-    """Syntax that came after that version."""
+    """Return a problem for each use of syntax that came after that version."""
     errors = _ruff_errors(text, version) if version < NEWEST else {}
     everywhere = _ruff_errors(text, NEWEST) if errors else {}
     return [_problem(place[0], said) for place, said in errors.items() if place not in everywhere]
@@ -69,10 +69,10 @@ def _python_2_handlers(text: str) -> list[Problem]:
     """Python 3.14 compiles `except OSError, e:`, but takes `e` for a second exception."""
     if not (_EXCEPT_WITH_COMMA.search(text) and (tree := tree_of(text))):
         return []
-    everything = list(ast.walk(tree))
-    known = {nodes.bound_name(node) for node in everything if isinstance(node, ast.alias)}
+    all_nodes = list(ast.walk(tree))
+    known = {nodes.bound_name(node) for node in all_nodes if isinstance(node, ast.alias)}
     known |= {name for name, _ in nodes.definitions(tree)}
-    known |= {node.arg for node in everything if isinstance(node, ast.arg)}
+    known |= {node.arg for node in all_nodes if isinstance(node, ast.arg)}
     return [
         _problem(name.lineno, f"SyntaxError: Python 2's `except ..., {name.id}:` needs `as`")
         for kinds in Blanked(text.removeprefix(BOM)).unbracketed

@@ -10,6 +10,8 @@ _EXPORTERS = ("global_enum", "_convert_")
 
 
 class UnseenNames:
+    """The ways in which a module may define names that a linter cannot see."""
+
     def __init__(self, tree: ast.Module) -> None:
         parents = nodes.parents_in(tree)
         self._adds_globals = any(_adds_globals(node, parent) for node, parent in parents.items())

@@ -1,4 +1,4 @@
-"""Which version of Python the host runs."""
+"""Find out which version of Python the host runs."""
 
 import sys
 import time
@@ -19,7 +19,7 @@ _BELIEVED_S = 300
 
 
 def host_version(settings: Settings) -> Version | None:
-    """None if the settings do not tell, or name something that does not answer."""
+    """Return it, or None if the settings do not tell or name something that does not answer."""
     if settings.host_python_version:
         major, minor = settings.host_python_version.split(".")
         return int(major), int(minor)

@@ -60,6 +60,7 @@ _WRAPPERS = {
 
 
 def capabilities(script: Script, depth: int = 0) -> Iterator[Fact]:
+    """Yield a fact for each capability that the script uses."""
     values = _values(script)
     runs = [(it, words) for it in script.commands for words in _runs(it.words, values)]
     for command, words in runs:

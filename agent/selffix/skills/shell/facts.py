@@ -25,6 +25,7 @@ _IDLE = re.compile(r"[{(]\s*(?::|true|return(?: +0)?)\s*;?\s*[})]")
 
 
 def facts(text: str) -> Iterator[Fact]:
+    """Yield the facts of a shell script."""
     script = read(studied(as_unix(text)))
     yield from reach(script)
     for command in script.commands:
@@ -37,7 +38,7 @@ def facts(text: str) -> Iterator[Fact]:
 
 
 def reach(script: Script) -> Iterator[Fact]:
-    """Its powers, the hosts that it names, and the lines that may hide more of either."""
+    """Yield a script's capabilities, the hosts that it names, and lines that may hide either."""
     yield from capabilities(script)
     for command in filter(_may_use_its_words, script.commands):
         for word in (*command.words, *command.given):

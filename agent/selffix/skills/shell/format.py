@@ -1,6 +1,6 @@
 """Shell scripts. They are parts of other formats' skills, and none is a skill by itself.
 
-The shell itself judges their `syntax`. `script` parses one, for its `facts` and `powers`.
+The shell itself judges their `syntax`. `script` parses one, for its `facts` and `capabilities`.
 """
 
 import re

@@ -17,6 +17,7 @@ _HEADER_LINES = 5
 
 
 def outline(text: str) -> Outline:
+    """Return the outline of a shell script."""
     script = read(studied(as_unix(text)))
     lines, quoted = script.lines, _quoted_lines(script)
     code = {
@@ -38,6 +39,7 @@ def outline(text: str) -> Outline:
 
 
 def splice(text: str, name: str, replacement: str) -> str | None:
+    """Return `text` with the function `name` replaced; None if either text lacks it."""
     lines = text.split("\n")
     old = next((it for it in _functions(read(text)) if it.name == name), None)
     new = next((it for it in _functions(read(replacement)) if it.name == name), None)

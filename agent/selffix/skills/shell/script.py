@@ -26,6 +26,8 @@ _LONGEST_SUBSTITUTION, _MOST_BRACKETS, _MOST_SUBSTITUTIONS, _DEEPEST = 2000, 20,
 
 
 class Word(NamedTuple):
+    """A word without its quotes. It is `computed` if it holds an expansion or a substitution."""
+
     text: str
     """Without its quotes. Expansions stand as they are written."""
     computed: bool = False
@@ -33,6 +35,8 @@ class Word(NamedTuple):
 
 @dataclass(eq=False)
 class Command:
+    """A simple command, with its words and its redirections."""
+
     line: int
     words: list[Word]
     context: "Context"
@@ -43,7 +47,7 @@ class Command:
 
 
 class Context(NamedTuple):
-    """Where a command stands."""
+    """Where a command stands: in a pipeline, a substitution, or after another's failure."""
 
     pipeline: int | None = None
     """Equal for commands of one pipeline."""
@@ -57,6 +61,8 @@ class Context(NamedTuple):
 
 
 class Script:
+    """A parsed shell script."""
+
     def __init__(self, text: str, depth: int = 0) -> None:
         # The grammar lacks `for x do`, and `<>`, which opens a file for writing as `>>` does.
         known = re.sub(r"\b(for \w+) do\b", r"\1;do", text).replace("<>", ">>")
@@ -81,7 +87,7 @@ class Script:
         return self._uncommented.decode(errors="replace").split("\n")[: len(self.lines)]
 
     def code(self, node: Node) -> str:
-        """A node's text, without its comments."""
+        """Return a node's text, without its comments."""
         return self._uncommented[node.start_byte : node.end_byte].decode(errors="replace")
 
     @cached_property
@@ -168,6 +174,7 @@ class Script:
 
 @lru_cache(maxsize=2)  # A file and its draft.
 def read(text: str) -> Script:
+    """Parse a shell script."""
     return Script(text)
 
 
@@ -243,6 +250,7 @@ def _given(node: Node) -> Word:
 
 
 def word_of(node: Node | None) -> Word:
+    """Return the word that a node of the parse tree spells."""
     if node is None:
         return Word("")
     text = text_of(node)

@@ -18,12 +18,13 @@ _UNENDED = re.compile(r"here-document at line (\d+) delimited by end-of-file.*")
 
 
 def errors(text: str) -> list[Problem]:
+    """Return why the shell could not read the script."""
     status, said = _checked(as_unix(text))
     return [*_saving_errors(text), *([_syntax_error(said, text)] if status else [])]
 
 
 def faults(text: str) -> list[Problem]:
-    """The shell runs such a script, with all that follows taken for the document's text."""
+    """Return the here-documents that never end. The shell takes all that follows for their text."""
     return [
         Problem(line=int(found[1]), code="unended-heredoc", message=found[0], severity="fault")
         for found in _UNENDED.finditer(_checked(as_unix(text))[1])
@@ -31,6 +32,7 @@ def faults(text: str) -> list[Problem]:
 
 
 def as_unix(text: str) -> str:
+    """Return the text with LF line endings and no BOM."""
     text = text.removeprefix(BOM)
     return with_lf(text) if is_cr_ended(text) else text.replace("\r\n", "\n")
 

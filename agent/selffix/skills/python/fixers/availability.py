@@ -1,8 +1,8 @@
-"""What the fixers might import that some versions of Python lack."""
+"""Keep the fixers from importing what the host's version of Python lacks."""
 
 import ast
 
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 from selffix.skills.python.version import Version
 
 _ADDED = {
@@ -30,7 +30,7 @@ def is_available(original: str, draft: str, version: Version | None) -> bool:
 def _imports(text: str) -> set[str]:
     return {
         f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
-        for node in ast.walk(salvage(text))
+        for node in ast.walk(recovered_tree(text))
         if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level)
         for alias in node.names
     }

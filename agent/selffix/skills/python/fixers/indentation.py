@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from selffix.skills.python.edits import Edit
-from selffix.skills.python.fixers.readings import Reading
+from selffix.skills.python.fixers.corrections import Correction
 from selffix.skills.python.fixers.statements import Statement
 
 _LEAVES_BLOCK = {"return", "raise", "break", "continue"}
@@ -19,7 +19,8 @@ _Move = dict[int, int]
 """New columns, by the number of the statement."""
 
 
-def indentation_reading(statements: list[Statement]) -> Reading | None:
+def indentation_correction(statements: list[Statement]) -> Correction | None:
+    """Return the one way to mend the indentation, if it is clear."""
     if {" ", "\t"} <= {sign for statement in statements for sign in statement.indent}:
         return _unmixed(statements)
     columns = [len(statement.indent) for statement in statements]
@@ -40,7 +41,7 @@ def indentation_reading(statements: list[Statement]) -> Reading | None:
         return None
     sign = "\t" if any("\t" in statement.indent for statement in statements) else " "
     edits = [_indented(statements[n], sign * column) for n, column in clear[0].items()]
-    return Reading("wrong indentation", edits)
+    return Correction("wrong indentation", edits)
 
 
 def _first_fault(statements: list[Statement], columns: list[int]) -> int:
@@ -99,7 +100,7 @@ def _run_ends(statements: list[Statement], columns: list[int], start: int) -> It
     yield len(statements)
 
 
-def _unmixed(statements: list[Statement]) -> Reading | None:
+def _unmixed(statements: list[Statement]) -> Correction | None:
     """Every usual tab width that fits must give the same blocks."""
     layouts = {
         width: [len(statement.indent.expandtabs(width)) for statement in statements]
@@ -113,7 +114,7 @@ def _unmixed(statements: list[Statement]) -> Reading | None:
     tabs = signs["\t"] > signs[" "] and not any(column % width for column in columns)
     indents = ["\t" * (column // width) if tabs else " " * column for column in columns]
     edits = [_indented(*pair) for pair in zip(statements, indents, strict=True)]
-    return Reading("mixed tabs and spaces", edits)
+    return Correction("mixed tabs and spaces", edits)
 
 
 def _depths(columns: list[int]) -> tuple[int, ...]:

@@ -1,8 +1,8 @@
 """Mechanical fixes. Each is made only where there is one clear answer, and changes nothing else.
 
-`syntax` chooses among the `readings` that `pairs`, `grammar` and `indentation` offer for broken
-`statements`, less the `oddities`. `undefined_name` weighs `imports` against `spelling`. `missing`
-asks whether a member was `renamed` or is `misspelt`.
+`syntax` chooses among the `corrections` that `pairs`, `grammar` and `indentation` offer for broken
+`statements`, less those that `plausibility` rules out. `undefined_name` weighs an import against
+`spelling`. `missing` asks whether a member was `renamed` or is `misspelt`.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from selffix.skills.python.version import host_version
 
 
 def mend(case: Case, settings: Settings) -> Iterator[Draft]:
+    """Yield the drafts of each fixer that the host's Python can run."""
     version = host_version(settings)
     drafts = chain(
         mend_syntax(case, version),

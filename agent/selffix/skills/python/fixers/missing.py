@@ -28,6 +28,7 @@ _MENDERS: dict[str, tuple[_Mender, ...]] = {
 
 
 def mend_missing_name(case: Case, version: Version | None) -> Iterator[Draft]:
+    """Yield a draft that replaces the name which the incident says is missing."""
     message = case.incident.message or case.incident.summary
     tree = tree_of(case.original)
     for pattern, menders in _MENDERS.items():

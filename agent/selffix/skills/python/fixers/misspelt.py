@@ -13,7 +13,7 @@ from selffix.skills.python.fixers import references
 from selffix.skills.python.fixers.renamed import Fix, with_module
 from selffix.skills.python.fixers.spelling import misspelling, sole_spelling
 from selffix.skills.python.fixers.stdlib import members
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 
 _COMMON = (str, bytes, int, float, list, dict, set, Counter, deque, datetime, timedelta, Path)
 _OF_SOME_TYPE = {name for kind in _COMMON for name in dir(kind)}
@@ -32,9 +32,10 @@ _REAL_NAMES = {"os.path": "posixpath"}
 
 
 def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
+    """Respell a name that the module `owner` lacks."""
     stem = owner.rpartition(".")[2]
     siblings = [
-        salvage(text)
+        recovered_tree(text)
         for file, text in case.files.items()
         if f"/{file}".endswith((f"/{stem}.py", f"/{stem}/__init__.py"))
     ]
@@ -58,7 +59,7 @@ def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 
 def attribute(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
-    """If anything has an attribute of this name, it is the value that is wrong."""
+    """Respell an attribute, unless anything has one of this name: then the value is wrong."""
     trees = _trees(case)
     classes = [n for one in trees for n in ast.walk(one) if isinstance(n, ast.ClassDef)]
     anywhere = _OF_SOME_TYPE.union(*map(_stored, trees), *map(_own, classes))
@@ -74,13 +75,14 @@ def attribute(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 
 def module(case: Case, tree: ast.Module, _owner: str, name: str) -> Fix:
-    """The module must have all that the file asks of it: this may be a package not installed."""
+    """Respell a module, if the other has all that the file asks: this may be one not installed."""
     new = sole_spelling(name, {found for found in sys.stdlib_module_names if found[0] != "_"})
     text = new and with_module(case.original, tree, name, new)
     return (text, misspelling(name, new)) if text and new else None
 
 
 def keyword(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
+    """Respell a keyword argument that the function `owner` does not take."""
     found = [n for one in _trees(case) for known, n in nodes.definitions(one) if known == owner]
     if len(found) != 1 or not isinstance(function := found[0], nodes.Function):
         return None
@@ -101,7 +103,7 @@ def keyword(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 
 def _trees(case: Case) -> list[ast.Module]:
-    return [salvage(text) for file, text in case.files.items() if file.endswith(".py")]
+    return [recovered_tree(text) for file, text in case.files.items() if file.endswith(".py")]
 
 
 def _inherited(name: str, classes: list[ast.ClassDef]) -> set[str]:

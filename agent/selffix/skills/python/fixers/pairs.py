@@ -1,17 +1,18 @@
-"""Brackets and quotes that do not pair up. Every place is tried, so that doubt is seen."""
+"""Corrections for unpaired brackets and quotes. Every place is tried, so that ambiguity shows."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from selffix.skills.python.edits import Edit
-from selffix.skills.python.fixers.readings import Reading
+from selffix.skills.python.fixers.corrections import Correction
 from selffix.skills.python.fixers.statements import CLOSER_OF, CLOSERS, Statement, Token, tokens_of
 
 _CURLY = {'"': "\u201c\u201d", "'": "\u2018\u2019"}
 
 
-def bracket_readings(statement: Statement) -> Iterator[Reading]:
+def bracket_corrections(statement: Statement) -> Iterator[Correction]:
+    """Yield each way to pair up a statement's brackets."""
     texts = [token.text for token in statement.tokens]
     surplus = {one: texts.count(one) - texts.count(other) for one, other in CLOSER_OF.items()}
     if sum(surplus.values()) == 0:
@@ -24,7 +25,8 @@ def bracket_readings(statement: Statement) -> Iterator[Reading]:
             yield from _unopened(statement, opener)
 
 
-def quote_readings(statement: Statement) -> Iterator[Reading]:
+def quote_corrections(statement: Statement) -> Iterator[Correction]:
+    """Yield each way to close a statement's unterminated string."""
     cut = next(token for token in statement.tokens if token.kind == "unterminated")
     text, quote = statement.file_text, cut.text[0]
     start = max(statement.start, text.rfind("\n", 0, cut.start) + 1)
@@ -36,9 +38,9 @@ def quote_readings(statement: Statement) -> Iterator[Reading]:
     places = (at for at in range(start, start + len(line) + 1) if at not in skipped)
     for edit in (*swaps, *(Edit(at, at, quote) for at in places)):
         if not _has_touching_strings(statement.edited([edit])):
-            yield Reading("an unterminated string", [edit])
+            yield Correction("an unterminated string", [edit])
     if re.match(r"[\w)\]}]", text[cut.start - 1]):
-        yield Reading("a stray quote", [Edit(cut.start, cut.start + 1, " ")], offered=False)
+        yield Correction("a stray quote", [Edit(cut.start, cut.start + 1, " ")], offered=False)
 
 
 def _has_touching_strings(code: str) -> bool:
@@ -49,7 +51,7 @@ def _has_touching_strings(code: str) -> bool:
     )
 
 
-def _mismatched(statement: Statement) -> Iterator[Reading]:
+def _mismatched(statement: Statement) -> Iterator[Correction]:
     """The opening bracket is trusted."""
     expected, edits = [], []
     for token in statement.tokens:
@@ -57,30 +59,30 @@ def _mismatched(statement: Statement) -> Iterator[Reading]:
             expected.append(CLOSER_OF[token.text])
         elif token.text in CLOSERS and expected and token.text != (closer := expected.pop()):
             edits.append(token.becomes(closer))
-    yield Reading("a mismatched bracket", edits)
+    yield Correction("a mismatched bracket", edits)
 
 
-def _unclosed(statement: Statement, opener: str) -> Iterator[Reading]:
+def _unclosed(statement: Statement, opener: str) -> Iterator[Correction]:
     slip, closer, last = f"an unclosed `{opener}`", CLOSER_OF[opener], statement.tokens[-1]
     rest = re.match(r"[^\r\n]*(?=(\r?\n))", statement.file_text[last.end :])
     if last.text == "," and last.indent is None and rest and not rest[0].strip():
         below = rest[1] + statement.indent + closer
         if any(token.indent is not None for token in statement.tokens[1:]):
-            yield Reading(slip, [last.followed_by(below)])
+            yield Correction(slip, [last.followed_by(below)])
     for token in reversed(statement.tokens):
-        yield Reading(slip, [token.followed_by(closer)])
+        yield Correction(slip, [token.followed_by(closer)])
     yield from _removals(statement.tokens, opener)
 
 
-def _unopened(statement: Statement, opener: str) -> Iterator[Reading]:
+def _unopened(statement: Statement, opener: str) -> Iterator[Correction]:
     yield from _removals(statement.tokens, CLOSER_OF[opener])
     for token in statement.tokens:
         # A lost bracket can run two words into one: `lenitems)`.
         for at in range(token.start, token.end if token.kind == "word" else token.start + 1):
-            yield Reading("an unopened bracket", [Edit(at, at, opener)], offered=False)
+            yield Correction("an unopened bracket", [Edit(at, at, opener)], offered=False)
 
 
-def _removals(tokens: list[Token], bracket: str) -> Iterator[Reading]:
+def _removals(tokens: list[Token], bracket: str) -> Iterator[Correction]:
     for before, token in reversed(list(pairwise(tokens))):
         if token.text == bracket and (bracket in CLOSERS or before.text == bracket):
-            yield Reading(f"an extra `{bracket}`", [token.becomes("")])
+            yield Correction(f"an extra `{bracket}`", [token.becomes("")])

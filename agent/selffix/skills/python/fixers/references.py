@@ -8,7 +8,7 @@ from selffix.skills.python.source import lines_of
 
 
 def dotted(tree: ast.Module, node: ast.expr) -> str | None:
-    """The full name of what an expression refers to, going by the file's imports."""
+    """Return the full name of what an expression refers to, going by the file's imports."""
     if isinstance(node, ast.Attribute):
         owner = dotted(tree, node.value)
         return owner and f"{owner}.{node.attr}"
@@ -26,11 +26,12 @@ def dotted(tree: ast.Module, node: ast.expr) -> str | None:
 
 
 def attributes(tree: ast.Module, name: str) -> list[ast.Attribute]:
+    """Return every access to an attribute of this name."""
     return [n for n in ast.walk(tree) if isinstance(n, ast.Attribute) and n.attr == name]
 
 
 def failing_attributes(case: Case, tree: ast.Module, name: str) -> list[ast.Attribute]:
-    """The attribute on the line that failed, and every other of the same expression."""
+    """Return the attribute on the line that failed, and every other of the same expression."""
     lines, shown = lines_of(case.original), (case.incident.source_line or "").strip()
     every = attributes(tree, name)
     failing = [
@@ -43,11 +44,13 @@ def failing_attributes(case: Case, tree: ast.Module, name: str) -> list[ast.Attr
 
 
 def imported(tree: ast.Module, name: str) -> list[tuple[ast.ImportFrom, ast.alias]]:
+    """Return each `from` statement that imports this name, with its alias."""
     statements = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
     return [(node, alias) for node in statements for alias in node.names if alias.name == name]
 
 
 def new_attribute(text: str, node: ast.Attribute, new: str) -> Edit:
+    """Return the edit that renames an attribute."""
     end = span(text, node)[1]
     return Edit(end - len(node.attr), end, new)
 

@@ -1,4 +1,4 @@
-"""Move a file on from a standard name that is gone."""
+"""Replace a name that the standard library has dropped by its successor."""
 
 import ast
 
@@ -84,7 +84,7 @@ _SAME_FIELDS = {"args", "varargs", "defaults"}
 
 
 def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
-    """A module's other lost members go too, as each would be the next to fail."""
+    """Replace all of a module's lost members, as each would be the next to fail."""
     if not (new := MEMBERS.get(f"{owner}.{name}")):
         return None
     text = case.original
@@ -111,6 +111,7 @@ def member(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 
 def method(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
+    """Replace a method that the standard class `owner` has lost."""
     text, kind = case.original, owner.rpartition(".")[2]
     found = references.failing_attributes(case, tree, name)
     calls = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and n.func in found]
@@ -133,6 +134,7 @@ def method(case: Case, tree: ast.Module, owner: str, name: str) -> Fix:
 
 
 def module(case: Case, tree: ast.Module, _owner: str, name: str) -> Fix:
+    """Replace a standard module that was renamed."""
     new = MODULES.get(name)
     text = new and with_module(case.original, tree, name, new)
     return (text, f"`{name}` is now `{new}`.") if text else None

@@ -13,12 +13,13 @@ _OF_THE_PROMPT = {"copyright", "credits", "exit", "help", "license", "quit"}
 
 
 def possible_spellings(tree: ast.Module, name: str) -> list[str]:
-    """Names of the file, in any scope, and built-in ones, that `name` may be a slip for."""
+    """Return names of the file, in any scope, and built-in ones, that `name` may be a slip for."""
     known = bound_names(tree) | set(dir(builtins)) - _OF_THE_PROMPT
     return sorted(other for other in known if is_slip(name, other))
 
 
 def bound_names(tree: ast.AST) -> set[str]:
+    """Return every name that the tree binds, in any scope."""
     known = set()
     for node in ast.walk(tree):
         match node:
@@ -38,13 +39,14 @@ def in_same_case(typed: str, spellings: list[str]) -> list[str]:
 
 
 def sole_spelling(typed: str, known: Collection[str]) -> str | None:
-    """The one known name that `typed` is a slip for."""
+    """Return the one known name that `typed` is a slip for."""
     found = in_same_case(typed, [other for other in known if is_slip(typed, other)])
     clear = len(found) == 1 and typed not in known and not means_something_else(typed, found[0])
     return found[0] if clear else None
 
 
 def misspelling(typed: str, meant: str) -> str:
+    """Return the explanation of a draft that respells a name."""
     return f"`{typed}` is a misspelling of `{meant}`."
 
 
@@ -53,6 +55,7 @@ def _case(name: str) -> tuple[bool, bool]:
 
 
 def is_slip(typed: str, meant: str) -> bool:
+    """Whether `typed` can only be a misspelling of `meant`."""
     if typed == meant or re.findall(r"\d+", typed) != re.findall(r"\d+", meant):
         return False
     if _is_class_name(typed) != _is_class_name(meant) and meant not in _CONSTANTS:

@@ -39,6 +39,8 @@ _AFTER = {"try": "\nfinally:0", "@": "\ndef _():0"}
 
 
 class Token(NamedTuple):
+    """A token and its offsets. Only the first of a line has an `indent`."""
+
     kind: str
     text: str
     start: int
@@ -47,13 +49,16 @@ class Token(NamedTuple):
     """What stands before it, if it is the first of a line."""
 
     def becomes(self, new: str) -> Edit:
+        """Return the edit that replaces this token."""
         return Edit(self.start, self.end, new)
 
     def followed_by(self, new: str) -> Edit:
+        """Return the edit that inserts text after this token."""
         return Edit(self.end, self.end, new)
 
     @property
     def is_name(self) -> bool:
+        """Whether it is an identifier and no keyword."""
         return self.text.isidentifier() and not keyword.iskeyword(self.text)
 
 
@@ -66,30 +71,37 @@ class Statement:
 
     @property
     def start(self) -> int:
+        """Its offset in the file."""
         return self.tokens[0].start
 
     @property
     def line(self) -> int:
+        """Its first line, from 1."""
         return len(lines_of(self.file_text[: self.start + 1]))
 
     @property
     def indent(self) -> str:
+        """The space before it."""
         return self.tokens[0].indent or ""
 
     @property
     def opens_block(self) -> bool:
+        """Whether it ends in a colon."""
         return self.tokens[-1].text == ":"
 
     @cached_property
     def tree(self) -> ast.Module | None:
+        """Its tree when parsed alone; None if it is broken."""
         return parse_alone(self.edited([]))
 
     def edited(self, edits: Iterable[Edit]) -> str:
+        """Return its text with these edits, whose offsets are the file's."""
         moved = (Edit(start - self.start, end - self.start, new) for start, end, new in edits)
         return apply(self.file_text[self.start : self.tokens[-1].end], moved)
 
 
 def tokens_of(text: str) -> list[Token]:
+    """Return the tokens of any text, without comments and space."""
     tokens = []
     indent: str | None = ""
     end = 0
@@ -116,7 +128,7 @@ def _extent(found: re.Match[str]) -> tuple[str, int]:
 
 
 def statements_of(text: str) -> Iterator[Statement]:
-    """Where the brackets do not tell the end of a statement, the indentation does."""
+    """Yield the statements. Where brackets do not tell the end of one, the indentation does."""
     tokens = tokens_of(text)
     start = 0
     while start < len(tokens):
@@ -132,6 +144,7 @@ def statements_of(text: str) -> Iterator[Statement]:
 
 
 def parse_alone(code: str) -> ast.Module | None:
+    """Parse one statement or header, supplying the clauses and the body that it needs."""
     first = re.split(r"(?<=.)\b|(?<=@)", code, maxsplit=1)[0]
     if code.endswith(":") and first in ("match", "case"):
         return tree_of(f"{code}\n case _:0" if first == "match" else f"match _:\n {code}0")
@@ -140,6 +153,7 @@ def parse_alone(code: str) -> ast.Module | None:
 
 
 def depth_change(token: Token) -> int:
+    """Return 1 for an opening bracket, -1 for a closing one, and otherwise 0."""
     return (token.text in CLOSER_OF) - (token.text in CLOSERS)
 
 

@@ -82,7 +82,7 @@ class Use:
 
 
 def standard_import(name: str, uses: list[Use], host: Path | None) -> list[str]:
-    """The statements that make all these uses work, or none. `host` is the Python to ask."""
+    """Return the statements that make all these uses work, or none. `host` is the Python to ask."""
     python = (host and shutil.which(str(host.absolute()))) or sys.executable
     is_module = name in sys.stdlib_module_names and name not in _ACTS_ON_IMPORT
     if is_module and all(use.attributes and "__main__" not in use.attributes for use in uses):
@@ -108,7 +108,7 @@ def _home(name: str, use: Use) -> str | None:
 
 
 def members(dotted: str) -> set[str]:
-    """The attributes of a standard module or class; none if there is no such thing."""
+    """Return the attributes of a standard module or class; none if there is no such thing."""
     return _ask(sys.executable, _MEMBERS, dotted) if _is_harmless(dotted) else set()
 
 

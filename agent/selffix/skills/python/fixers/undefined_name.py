@@ -1,4 +1,4 @@
-"""A NameError is a missing import or a misspelt name. It is mended if only one reading fits."""
+"""Mend a NameError by an import or by respelling the name, if only one of these fits."""
 
 import ast
 import re
@@ -20,9 +20,9 @@ from selffix.skills.python.fixers.spelling import (
     possible_spellings,
 )
 from selffix.skills.python.fixers.stdlib import Use, lacks, standard_import
-from selffix.skills.python.layout import is_test, modules_loaded
 from selffix.skills.python.lint import UNDEFINED_NAME, lint
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
+from selffix.skills.python.skills import is_test, modules_loaded
 from selffix.skills.python.source import tree_of
 from selffix.skills.python.syntax import syntax_problems
 from selffix.skills.python.version import Version
@@ -40,28 +40,31 @@ class _Reading(NamedTuple):
 def mend_undefined_name(
     case: Case, version: Version | None, python: Path | None
 ) -> Iterator[Draft]:
+    """Yield a draft that defines the name which the incident says is undefined."""
     said = _NOT_DEFINED.search(case.incident.message or case.incident.summary)
     if not said:
         return
     before = lint({case.file: case.original}, version)[case.file]
     uses = [p for p in before if p.code == UNDEFINED_NAME and p.name == said[1]]
     places = [(use.line or 1, use.column or 0) for use in uses]
-    readings = _readings(case, said[1], places, python) if places else []
+    corrections = _corrections(case, said[1], places, python) if places else []
     others = [problem for problem in before if problem not in uses]
-    # ruff knows the scopes: a reading fits if it leaves no trace of the name and adds no problem.
-    after = lint({f"{n}/{case.file}": one.text for n, one in enumerate(readings)}, version)
+    # ruff knows the scopes: a correction fits if it leaves no use undefined and adds no problem.
+    after = lint({f"{n}/{case.file}": one.text for n, one in enumerate(corrections)}, version)
     fitting = [
-        reading
-        for reading, left in zip(readings, after.values(), strict=True)
-        if _messages(left) == _messages(others) and not syntax_problems(reading.text, version)
+        correction
+        for correction, left in zip(corrections, after.values(), strict=True)
+        if _messages(left) == _messages(others) and not syntax_problems(correction.text, version)
     ]
-    spellings = in_same_case(said[1], [reading.respelt for reading in fitting if reading.respelt])
-    clear = [reading for reading in fitting if reading.respelt in (None, *spellings)]
+    spellings = in_same_case(
+        said[1], [correction.respelt for correction in fitting if correction.respelt]
+    )
+    clear = [correction for correction in fitting if correction.respelt in (None, *spellings)]
     if len(clear) == 1 and not means_something_else(said[1], clear[0].respelt or said[1]):
         yield mended(case, clear[0].text, clear[0].explanation)
 
 
-def _readings(
+def _corrections(
     case: Case, name: str, places: list[tuple[int, int]], python: Path | None
 ) -> list[_Reading]:
     text = case.original
@@ -92,8 +95,10 @@ def _messages(problems: list[Problem]) -> list[str]:
 def possible_imports(
     case: Case, tree: ast.Module, name: str, lines: set[int], python: Path | None
 ) -> list[list[str]]:
-    """Each is the statements to add. `lines` are those where the name is undefined, and
-    `python` is the host's interpreter."""
+    """Return the ways to import `name`, each as the statements to add.
+
+    `lines` are those where it is undefined, and `python` is the host's interpreter.
+    """
     uses = list(_uses(tree, name, lines))
     if not uses:
         return []
@@ -104,7 +109,7 @@ def possible_imports(
 
 def is_wrongly_imported(text: str, name: str, lines: set[int]) -> bool:
     """Whether the import of `name` cannot serve these lines, as `import time` cannot `time()`."""
-    tree = salvage(text)
+    tree = recovered_tree(text)
     uses = list(_uses(tree, name, lines))
     for node in (it for it in ast.walk(tree) if isinstance(it, nodes.Import)):
         for alias in (it for it in node.names if nodes.bound_name(it) == name):
@@ -157,7 +162,7 @@ def _sibling_imports(case: Case, tree: ast.Module, name: str, uses: list[Use]) -
         module = _module_name(case, tree, path)
         if not module:
             continue
-        defined = {defined for defined, _ in nodes.definitions(salvage(text))}
+        defined = {defined for defined, _ in nodes.definitions(recovered_tree(text))}
         if name in defined:
             yield f"from {module} import {name}"
         elif path.stem == name and all(set(use.attributes[:1]) & defined for use in uses):

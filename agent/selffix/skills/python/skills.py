@@ -1,4 +1,4 @@
-"""Which files of a folder make which Python skills."""
+"""Find the Python skills of a folder, their tests, and the files that each imports or reads."""
 
 import ast
 import posixpath
@@ -9,12 +9,13 @@ from functools import lru_cache
 from pathlib import PurePosixPath as Path
 
 from selffix.skills.format import TEST_FOLDERS, Skill
-from selffix.skills.python.salvage import salvage
+from selffix.skills.python.recovery import recovered_tree
 
 _LONGEST_PATH = 255
 
 
 def find(files: Sequence[str]) -> list[Skill]:
+    """Group the files into skills: single modules, packages, and errbot's plugin folders."""
     paths = [Path(file) for file in files]
     mains = _main_files([path for path in paths if not is_test(path)])
     members: dict[Path, set[Path]] = defaultdict(set)
@@ -39,6 +40,7 @@ def find(files: Sequence[str]) -> list[Skill]:
 
 
 def is_test(path: Path) -> bool:
+    """Whether the file is named as a test, or lies in a folder of tests."""
     named = path.stem.startswith("test_") or path.stem.endswith("_test") or path.stem == "conftest"
     return (named and path.suffix == ".py") or not TEST_FOLDERS.isdisjoint(path.parent.parts)
 
@@ -72,19 +74,20 @@ def _tests_by_subject(paths: set[Path]) -> dict[str, set[Path]]:
 
 
 def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
-    everything = list(ast.walk(salvage(text)))
+    """Return the modules that the file imports, and the data files that it names."""
+    all_nodes = list(ast.walk(recovered_tree(text)))
     known = _as_set(tuple(files))
     found = {f"{package}/__init__.py" for package in Path(file).parents if package.name} & known
-    for node in everything:
+    for node in all_nodes:
         for level, module in _imports(node):
             found |= modules_loaded(file, level, module, known)
-    literals = {node.value for node in everything if isinstance(node, ast.Constant)}
+    literals = {node.value for node in all_nodes if isinstance(node, ast.Constant)}
     names = {name for name in literals if isinstance(name, str) and 0 < len(name) <= _LONGEST_PATH}
     return (found | _data_files(file, names, known)) - {file}
 
 
 def modules_loaded(file: str, level: int, module: str, files: Set[str]) -> set[str]:
-    """The files that run when `file` imports `module`, with `level` leading dots."""
+    """Return the files that run when `file` imports `module`, with `level` leading dots."""
     parts = module.split(".") if module else []
     above = list(Path(file).parents)
     if level:

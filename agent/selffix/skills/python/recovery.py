@@ -24,18 +24,18 @@ _UNREAD = "__unread__"
 
 
 @lru_cache(maxsize=2)  # A file and its draft.
-def salvage(text: str) -> ast.Module:
-    """The file's own tree if it has one. Otherwise only statements have true positions, clauses
-    such as `else` stand as blocks of their own, and what cannot be read is `is_unread`.
+def recovered_tree(text: str) -> ast.Module:
+    """Return the file's own tree if it has one, and otherwise one made of its statements.
 
-    Callers share the tree, and must not change it.
+    Then only statements have true positions, clauses such as `else` stand as blocks of their own,
+    and what cannot be read is `is_unread`. Callers share the tree, and must not change it.
     """
     text = studied(text)
     return tree_of(text) or _assemble(lines_of(text))
 
 
 def is_unread(node: ast.AST) -> bool:
-    """Whether a salvaged statement or parameter list stands in for one that is broken."""
+    """Whether a recovered statement or parameter list stands in for one that is broken."""
     if isinstance(node, ast.arguments):
         return [argument.arg for argument in node.args] == [_UNREAD]
     value = getattr(node, "value", None)

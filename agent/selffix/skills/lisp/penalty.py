@@ -1,4 +1,4 @@
-"""How unlike working code, laid out in the usual way, a form is."""
+"""Score how unlike working, normally indented code a form is, to rank corrections by."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from selffix.skills.lisp.standard import VALUE_DEFINERS, operators
 from selffix.skills.lisp.walker import body_of, calls
 
 GRAVE = 6
-"""The doubt of something that working code does not have."""
+"""The penalty of something that working code does not have."""
 _MISLAID = 3
 _FORMATTERS = {"format": 2, "error": 1, "warn": 1}
 """Where each takes its format string."""
@@ -20,7 +20,8 @@ _DIRECTIVE = re.compile(r"~[\d,:@]*(.)", re.S)
 _IF_GIVEN = re.compile(r"~@\[[^~]*~[as][^~]*~\]")
 
 
-def doubt_of(form: Form, text: str) -> float:
+def penalty_of(form: Form, text: str) -> float:
+    """Return the penalty of a form that was read from `text`. Sound code has none."""
     unquoted = (it.items[0] for it in form.walk() if it.text in (",", ",@"))
     grave = sum(_faults(call) for code in (form, *unquoted) for call in calls(code))
     grave += sum(_is_prose(it, text) for it in form.walk() if it.kind == "symbol")

@@ -1,4 +1,4 @@
-"""A block's top-level forms as their author laid them out, whether or not they read."""
+"""Split code into its top-level forms by their layout, going on past those that do not read."""
 
 import re
 from collections.abc import Iterator
@@ -33,6 +33,7 @@ class Piece:
 
 @lru_cache(maxsize=2)  # A block and its draft.
 def pieces(code: str) -> tuple[Piece, ...]:
+    """Return the sound forms and the broken stretches of the code, in order."""
     found: list[Piece] = []
     broken, error = 0, None
     while piece := _next_piece(code, found[-1].end if found else 0, error):

@@ -1,4 +1,4 @@
-"""Evidence against a reading of a broken statement: it parses, but nobody would mean it."""
+"""Rule out corrections of a broken statement that parse, but that nobody would mean."""
 
 import ast
 import builtins
@@ -36,16 +36,17 @@ class Evidence:
 
     def __init__(self, statements: Sequence[Statement]) -> None:
         trees = [statement.tree for statement in statements if statement.tree]
-        everything = [node for tree in trees for node in ast.walk(tree)]
+        all_nodes = [node for tree in trees for node in ast.walk(tree)]
         bound = Counter(name for tree in trees for name in bound_names(tree))
-        used = {node.id for node in everything if isinstance(node, ast.Name)}
+        used = {node.id for node in all_nodes if isinstance(node, ast.Name)}
         self.names = {*bound, *used, *dir(builtins), "__file__"}
-        self._values = _values(everything)
+        self._values = _values(all_nodes)
         self._arities = {name: arity for name, arity in _BUILTINS.items() if name not in bound}
         self._kinds: dict[str, set[type | None]] = {}
         self._read_functions(statements, bound)
 
     def speaks_against(self, tree: ast.Module) -> bool:
+        """Whether a corrected statement is implausible in this file."""
         known = self.names | bound_names(tree)
         return any(_is_odd_shape(node) or self._is_odd(node, known) for node in ast.walk(tree))
 
@@ -129,12 +130,12 @@ def _is_odd_shape(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, _LITERALS)
 
 
-def _values(everything: list[ast.AST]) -> set[str]:
+def _values(all_nodes: list[ast.AST]) -> set[str]:
     """Variables that the file never calls, and whose names do not suggest that it might."""
-    names = [node for node in everything if isinstance(node, ast.Name)]
-    variables = {node.arg for node in everything if isinstance(node, ast.arg)}
+    names = [node for node in all_nodes if isinstance(node, ast.Name)]
+    variables = {node.arg for node in all_nodes if isinstance(node, ast.arg)}
     variables |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    called = {last_name(node.func) for node in everything if isinstance(node, ast.Call)}
+    called = {last_name(node.func) for node in all_nodes if isinstance(node, ast.Call)}
     return {name for name in variables - called if not _CALLABLE.search(name)}
 
 

@@ -1,4 +1,4 @@
-"""How a Python file meets trouble: what it catches, refuses, checks and logs."""
+"""The facts of a Python file's error handling: what it catches, refuses, checks and logs."""
 
 import ast
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
-from selffix.skills.python.capabilities import Names
+from selffix.skills.python.capabilities import NameResolver
 from selffix.skills.python.nodes import last_name
 from selffix.skills.vocabulary import REFUSING, names_a_check
 
@@ -20,7 +20,8 @@ _MUFFLERS = re.compile(
 )
 
 
-def defences(node: ast.AST, names: Names) -> Iterator[Fact]:
+def error_handling_facts(node: ast.AST, names: NameResolver) -> Iterator[Fact]:
+    """Yield the facts of one node, not of those within it."""
     match node:
         case ast.Try() | ast.TryStar():
             yield from _handlers(node, names)
@@ -42,7 +43,7 @@ def defences(node: ast.AST, names: Names) -> Iterator[Fact]:
         yield Fact("refusal", node.lineno, nodes.digest(node), mild=isinstance(node, ast.Return))
 
 
-def _handlers(node: ast.Try | ast.TryStar, names: Names) -> Iterator[Fact]:
+def _handlers(node: ast.Try | ast.TryStar, names: NameResolver) -> Iterator[Fact]:
     for handler in node.handlers:
         if not _fails(handler.body[-1]):
             given = getattr(handler.type, "elts", [handler.type] if handler.type else [])
@@ -55,7 +56,7 @@ def _handlers(node: ast.Try | ast.TryStar, names: Names) -> Iterator[Fact]:
             yield Fact("catch-all", last.lineno, detail="leaving from `finally`")
 
 
-def _types(given: list[ast.expr], names: Names) -> list[str]:
+def _types(given: list[ast.expr], names: NameResolver) -> list[str]:
     return [names.of(node).rpartition(".")[2] or last_name(node) for node in given]
 
 
