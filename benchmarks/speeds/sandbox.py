@@ -23,8 +23,8 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.sandboxes.docker import Docker, open_docker
-from selffix.repair.sandboxes.exchange import opening
-from selffix.repair.sandboxes.spares import Spares
+from selffix.repair.sandboxes.exchange import base_job
+from selffix.repair.sandboxes.pool import WarmPool
 from selffix.repair.verify.experiment import run_experiment
 from speeds import Row
 from speeds._mending import GOOD_CALLS, MISSPELT, SOUND
@@ -55,14 +55,14 @@ class _DockerRun:
         ours, theirs = socketpair()
         with ours, subprocess.Popen(self._command, stdin=theirs.fileno(), stdout=theirs.fileno()):
             theirs.close()
-            reply = exchange.Link(ours, lambda: ours.recv(1 << 16), self._limits).run(job)
+            reply = exchange.Connection(ours, lambda: ours.recv(1 << 16), self._limits).run(job)
         return reply.result() or JobResult(ended="crashed", stderr=reply.complaint)
 
 
 def measure(scratch: Path) -> Iterator[Row]:
     settings = Settings(skills=scratch)
     docker = open_docker(settings, print)
-    with closing(Spares(docker, opening())) as spares:
+    with closing(WarmPool(docker, base_job())) as spares:
         ways: list[Sandbox] = [spares, _DockerRun(docker)]
         turns = [[_check_ms(way, settings) for way in ways] for _ in range(_TIMES)]
     warm, cold = map(median, zip(*turns, strict=True))

@@ -2,17 +2,17 @@ from textwrap import dedent
 
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.repair.verify.job import Run, run_job
-from selffix.repair.verify.protocol import Step
+from selffix.repair.verify.job import ProbeRun, run_job
+from selffix.repair.verify.protocol import ProbeStep
 from tests.repair.verify.support import sandbox_for
 
 
 def load(file="skill.py"):
-    return Step(action="load", file=file, trace=True)
+    return ProbeStep(action="load", file=file, trace=True)
 
 
 def call(*args, function="handle", file="skill.py"):
-    return Step(action="call", file=file, function=function, args=args)
+    return ProbeStep(action="call", file=file, function=function, args=args)
 
 
 def run_each(files, *runs, **limits):
@@ -21,7 +21,7 @@ def run_each(files, *runs, **limits):
     snapshot = Snapshot(file=runs[0][0].file, files={k: dedent(v) for k, v in texts.items()})
     settings = Settings(sandbox="bubblewrap", limits=limits)
     sandbox = sandbox_for(settings)
-    return run_job(snapshot, [Run(steps=steps) for steps in runs], sandbox, settings)
+    return run_job(snapshot, [ProbeRun(steps=steps) for steps in runs], sandbox, settings)
 
 
 def run_apart(texts, *steps):

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.repair.verify.protocol import Lack, Step
+from selffix.repair.verify.protocol import Lack, ProbeStep
 from tests.runners.support import call, load, run, run_apart
 
 ONE = "ONE = 1"
@@ -102,5 +102,5 @@ def test_an_awkward_exception_is_still_described(text):
 
 
 def test_lint_names_what_is_undefined():
-    [answer] = run("def handle():\n    return totl\n", Step(action="lint", file="skill.py"))
+    [answer] = run("def handle():\n    return totl\n", ProbeStep(action="lint", file="skill.py"))
     assert [(it.line, "totl" in it.message) for it in answer.problems] == [(2, True)]

@@ -1,6 +1,6 @@
 import json
 
-from selffix.repair.verify.protocol import Lack, Step
+from selffix.repair.verify.protocol import Lack, ProbeStep
 from tests.runners.support import call, load, run
 
 SKILL = {"a/SKILL.md": "", "a/data.txt": "kept"}
@@ -88,5 +88,5 @@ def test_a_skill_md_that_names_a_script_is_not_taken_for_one():
 
 
 def test_no_step_is_claimed_for_a_skill_md():
-    answers = run(SKILL, Step(action="parse", file="a/SKILL.md"), load("a/SKILL.md"))
+    answers = run(SKILL, ProbeStep(action="parse", file="a/SKILL.md"), load("a/SKILL.md"))
     assert {answer.outcome for answer in answers} == {"unavailable"}

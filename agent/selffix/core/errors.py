@@ -2,7 +2,10 @@
 
 
 class SelffixError(Exception):
-    """`code` is a stable name for scripts; the message names the cause and how to mend it."""
+    """The base of every expected failure.
+
+    `code` is a stable name for scripts; the message names the cause and how to mend it.
+    """
 
     exit_code = 3
 
@@ -16,7 +19,7 @@ class SelffixError(Exception):
 
 
 class RefusedError(SelffixError):
-    """The action was understood, and would break a promise."""
+    """The action was understood, and is not allowed or not safe."""
 
     exit_code = 1
 

@@ -18,13 +18,16 @@ log = logging.getLogger(__name__)
 
 
 def real_path(path: Path) -> Path:
-    """As `Path.resolve`, which raises at a symlink that leads back to itself."""
+    """Resolve symlinks. Unlike `Path.resolve`, do not raise at one that leads back to itself."""
     return Path(os.path.realpath(path))
 
 
 def walk(root: Path) -> Iterator[str]:
-    """Level by level, so that the limit cuts off what lies deepest. Follows symlinks, but not
-    round in a circle. It runs at every beat, hence no pathlib."""
+    """Yield the relative path of each file under `root`, leaving out hidden ones and caches.
+
+    It goes level by level, so that the limit cuts off what lies deepest, and follows symlinks, but
+    not round in a circle. It runs at every heartbeat, hence no pathlib.
+    """
     waiting: deque[tuple[str, str, tuple[tuple[int, int], ...]]]
     waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
     while waiting:

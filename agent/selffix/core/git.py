@@ -1,4 +1,4 @@
-"""The repository that holds a file. It is only read."""
+"""Read the git repository that holds a file. Nothing here writes to it."""
 
 import subprocess
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "
 
 
 def root_of(path: Path) -> Path | None:
-    """The top of the work tree that `path` really lies in. Git need not be installed."""
+    """Return the top of the work tree that `path` really lies in. Git need not be installed."""
     real = path.resolve()
     return next((folder for folder in (real, *real.parents) if (folder / ".git").exists()), None)
 
@@ -28,23 +28,26 @@ def is_merging(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Repository:
+    """A git work tree, read through the `git` program."""
+
     root: Path
     timeout_s: float = 20
 
     @classmethod
     def holding(cls, path: Path) -> Self:
+        """Return the repository that `path` lies in. Raises UsageError if there is none."""
         if root := root_of(path):
             return cls(root)
         message = f"{path} is in no git repository; `selffix show ID --patch` prints a plain diff"
         raise UsageError("no-repository", message)
 
     def name_of(self, path: Path) -> str | None:
-        """From the root, after following symlinks. None for a path that leads elsewhere."""
+        """Return `path` relative to the root, following symlinks. None if it leads elsewhere."""
         real = path.resolve()
         return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
 
     def author(self) -> tuple[str, str]:
-        """The name and address that a commit made here would carry."""
+        """Return the name and address that a commit made here would carry."""
         done = self._git("var", "GIT_AUTHOR_IDENT")
         if done.returncode:
             message = f"git knows no author in {self.root}; set user.name and user.email there"
@@ -53,17 +56,19 @@ class Repository:
         return name, rest.partition(">")[0]
 
     def committed(self, name: str) -> bytes | None:
+        """Return the file's content at HEAD, or None if it is not there."""
         done = self._git("cat-file", "blob", f"HEAD:{name}")
         return None if done.returncode else done.stdout
 
     def last_commit(self, name: str) -> tuple[str, str]:
-        """Its short id and its subject."""
+        """Return the short id and the subject of the last commit that touched the file."""
         log = ("log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%h %s")
         line = self._git("--literal-pathspecs", *log, "--", name).stdout.decode(errors="replace")
         commit, _, subject = line.rstrip("\n").partition(" ")
         return commit, subject
 
     def blob_id(self, text: str) -> str:
+        """Return the object id that git gives a file with this text."""
         return self._git("hash-object", "--stdin", given=text.encode()).stdout.decode().strip()
 
     def _git(self, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:

@@ -1,4 +1,4 @@
-"""A memory of bounded size."""
+"""Use a dict as a cache that keeps only its latest entries."""
 
 from typing import TypeVar
 
@@ -7,7 +7,7 @@ V = TypeVar("V")
 
 
 def keep_latest(memory: dict[K, V], key: K, value: V, most: int) -> None:
-    """Put it last, and forget the first if there are then too many."""
+    """Put the entry last in `memory`, and drop the first if there are then more than `most`."""
     memory.pop(key, None)
     memory[key] = value
     if len(memory) > most:

@@ -1,4 +1,4 @@
-"""The lines of a text as git and editors count them: each ends at an LF."""
+"""Split text into lines, keep its line endings and BOM through an edit, and make diffs."""
 
 import difflib
 import io
@@ -16,47 +16,55 @@ _NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
 
 
 def split_lines(text: str) -> list[str]:
-    """With their endings. `str.splitlines` would also split at a form feed or a lone CR."""
+    """Split at each LF, as git does, and keep the endings.
+
+    `str.splitlines` would also split at a form feed or a lone CR.
+    """
     return io.StringIO(text, newline="\n").readlines()
 
 
 def any_lines(text: str) -> list[str]:
-    """The same for a reader, such as Python, that also ends a line at a lone CR."""
+    """Split as `split_lines` does, and also at a lone CR, as Python does."""
     return io.StringIO(text, newline="").readlines()
 
 
 def source_line(text: str, number: int) -> str:
-    """As a traceback shows it. Empty if there is no such line."""
+    """Return a line as a traceback shows it. Empty if there is no such line."""
     return "".join(any_lines(text.removeprefix(BOM))[number - 1 : number]).strip()
 
 
 def bom_of(text: str) -> str:
+    """Return the byte order mark that the text starts with, or an empty string."""
     return BOM if text.startswith(BOM) else ""
 
 
 def ending_of(line: str) -> str:
+    """Return the CRs and LFs that the line ends with."""
     return line[len(line.rstrip("\r\n")) :]
 
 
 def newline_of(text: str) -> str:
+    """Return CRLF if the text has one, and otherwise LF."""
     return "\r\n" if "\r\n" in text else "\n"
 
 
 def line_at(text: str, offset: int) -> int:
+    """Return the number of the line that holds `offset`, counting from 1."""
     return text.count("\n", 0, offset) + 1
 
 
 def left_of(text: str, offset: int) -> str:
-    """What stands before `offset` on its line."""
+    """Return the text before `offset` on its line."""
     return text[text.rfind("\n", 0, offset) + 1 : offset]
 
 
 def with_unix_endings(text: str) -> str:
+    """Return the text without a BOM, and with every line ending as LF."""
     return _LINE_END.sub("\n", text.removeprefix(BOM))
 
 
 def saved_like(edited: str, before: str) -> str:
-    """`edited`, with the BOM, line endings and final newline (or none) that `before` has.
+    """Return `edited` with the BOM, line endings and final newline (or none) of `before`.
 
     A line that was not touched keeps its own ending; any other takes the commonest.
     """
@@ -74,7 +82,7 @@ def saved_like(edited: str, before: str) -> str:
 
 
 def ending_like(text: str, before: str) -> str:
-    """With as many line ends after its last line as `before` has: a fenced block loses them."""
+    """Return `text` with as many final newlines as `before` has: a fenced block loses them."""
     old = with_unix_endings(before)
     return with_unix_endings(text).rstrip("\n") + old[len(old.rstrip("\n")) :]
 
@@ -86,7 +94,7 @@ def _lines(text: str) -> tuple[list[str], list[str]]:
 
 
 def unified_diff(file: str, old: str, new: str, context: int = 3) -> str:
-    """A patch that `git apply` takes in the skills folder, exact to the line ending."""
+    """Return a patch that `git apply` takes in the skills folder, exact to the line ending."""
     before, after = (quoted(f"{side}/{file}") + ("\t" if " " in file else "") for side in "ab")
     lines = difflib.unified_diff(split_lines(old), split_lines(new), before, after, n=context)
     return "".join(
@@ -95,6 +103,6 @@ def unified_diff(file: str, old: str, new: str, context: int = 3) -> str:
 
 
 def quoted(path: str) -> str:
-    """As git reads it in the header of a diff."""
+    """Quote a path as git expects it in the header of a diff."""
     escaped = _NEEDS_QUOTES.sub(lambda found: f"\\{ord(found[0]):03o}", path)
     return path if escaped == path else f'"{escaped}"'

@@ -1,4 +1,4 @@
-"""What the page, the terminal, reports, notifications and commit messages all say, said once."""
+"""Phrases and formats that the pages, the terminal, reports, notifications and commits share."""
 
 import re
 from collections.abc import Sequence
@@ -34,12 +34,13 @@ NO_CORRELATION_ID = "; the host gave no correlation id"
 
 
 def seconds_in(duration: str) -> float | None:
-    """Of "90m", "36h", "7d" or "2w". None for any other text, and for no time at all."""
+    """Parse a duration such as "90m", "36h", "7d" or "2w". None for other text, and for zero."""
     found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([mhdw])", duration.strip())
     return (float(found[1]) * _UNIT_S[found[2]] or None) if found else None
 
 
 def seconds_since(since: str, now: float) -> float:
+    """Return how long ago `since`, a duration or a date, is. Raises UsageError if not past."""
     seconds = seconds_in(since) or 0
     with suppress(ValueError, OverflowError):
         seconds = now - datetime.fromisoformat(since).timestamp()
@@ -50,7 +51,7 @@ def seconds_since(since: str, now: float) -> float:
 
 
 def cause(fix: "Fix") -> str:
-    """The draft's own explanation, or else what fails, where and on which input. Not masked."""
+    """Return the draft's explanation, or else say what fails, where and on what. Not masked."""
     if fix.explanation:
         return fix.explanation
     incident, example = fix.incident, fix.verdict.failing_input
@@ -64,12 +65,12 @@ def cause(fix: "Fix") -> str:
 
 
 def unproven(verdict: Json) -> str:
-    """Why a verdict falls short of proof, and what would prove it. Empty if it does not."""
+    """Return why a verdict falls short of proof, and what would prove it. Empty if proven."""
     return next((it["message"] for it in verdict["findings"] if it["rule"] == "unproven"), "")
 
 
 def proof_told(verdict: Json) -> str:
-    """What was shown of a fix that was not rejected. It quotes nothing from a skill or a log."""
+    """Say what was shown of a fix that was not rejected, quoting no skill and no log."""
     if why := unproven(verdict):
         cure = why.rpartition(". ")[2]
         return f"The fix is unproven: it was not shown to end the failure. {cure}"
@@ -83,7 +84,7 @@ def proof_told(verdict: Json) -> str:
 
 
 def story(timeline: Sequence[Json]) -> list[Json]:
-    """The entries as a person would tell them: a decision is one entry, with who made it."""
+    """Reword trail entries for a timeline, with each decision as one entry by whoever made it."""
     told: list[Json] = []
     for entry in timeline:
         event, detail = entry["event"], entry["detail"].removesuffix(NO_CORRELATION_ID)
@@ -99,7 +100,7 @@ def story(timeline: Sequence[Json]) -> list[Json]:
 
 
 def fixes_held(skill: Json, proposals: Sequence[Json]) -> str:
-    """A fix that is still on trial has neither held nor failed."""
+    """Say how many of a skill's fixes held: `2 of 3, 1 on trial`."""
     on_trial = sum(
         it["skill"] == skill["name"] and it["state"] in ("awaiting-reload", "probation")
         for it in proposals
@@ -110,19 +111,22 @@ def fixes_held(skill: Json, proposals: Sequence[Json]) -> str:
 
 
 def fix_by(source: str) -> str:
+    """Name a fix by its source: `a mechanical fix`."""
     return "a person's fix" if source == "person" else f"a {source} fix"
 
 
 def release_hint(file: str) -> str:
+    """Say how to release a file from quarantine."""
     return f"`selffix release {quote(file)}` puts it back"
 
 
 def times(count: int) -> str:
+    """Spell how often: `once` or `3 times`."""
     return "once" if count == 1 else f"{count:,} times"
 
 
 def span(seconds: float) -> str:
-    """For a table: `90 s`."""
+    """Format a duration for a table: `90 s`."""
     if 0 < seconds < 1:
         return f"{seconds * 1000:.3g} ms"
     unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1))
@@ -130,18 +134,19 @@ def span(seconds: float) -> str:
 
 
 def local_url(listen: str) -> str:
-    """How a browser on this machine reaches a server that listens there."""
+    """Return the URL at which a browser on this machine reaches a server on `listen`."""
     host, _, port = listen.rpartition(":")
     loopback = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
     return f"http://{loopback.get(host, host)}:{port}"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Spell a number with its noun: `1 call`, `2 calls`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def lasting(seconds: float) -> str:
-    """For a sentence: `90 seconds`."""
+    """Format a duration for a sentence: `90 seconds`."""
     for unit, unit_s in (("day", DAY_S), ("hour", HOUR_S), ("minute", MINUTE_S)):
         if seconds >= 2 * unit_s:
             return f"{round(seconds / unit_s, 1):g} {unit}s"
@@ -149,23 +154,26 @@ def lasting(seconds: float) -> str:
 
 
 def dated(time: datetime) -> str:
+    """Format a time for people, in the local zone."""
     return f"{time.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
 def stamp(seconds: float) -> str:
-    """A time in JSON, as a record writes one."""
+    """Format a Unix time for JSON, as a record writes one."""
     return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
+    """List the first few names, and count the rest: `a, b, c and 2 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def shortened(text: str, most: int = 600) -> str:
+    """Cut a text after `most` characters, and mark the cut."""
     return text if len(text) <= most else f"{text[:most]}..."
 
 
 def printable_line(text: str) -> str:
-    """With nothing that could move a cursor or turn the text around."""
+    """Make text one line, escaping whatever could move a cursor or reverse its direction."""
     words = " ".join(text.split())
     return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)

@@ -1,4 +1,7 @@
-"""Draft and verify: from a case to an offer, away from the store and the live folder."""
+"""Repair a case: climb the ladder of draft sources, cheapest first, and verify each draft.
+
+Nothing here touches the store or the live skills folder.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
@@ -29,10 +32,10 @@ def repair(
     progress: Callable[[str], None],
     meter: Meter | None = None,
 ) -> Outcome:
-    """Offer a draft from the lowest rung that has a sound one, within the case's allowance.
+    """Return the best draft of the lowest rung that has a sound one, within the case's allowance.
 
-    A dead model or sandbox is an outcome. Only a wrong setting raises, as a UsageError, and
-    only while nothing has been spent.
+    A dead model or sandbox is an outcome. Only a wrong setting raises, as a UsageError, and only
+    while nothing has been spent.
     """
     settings = on_fallback(settings) if case.use_fallback else settings
     context = RepairContext(case, as_strict_as_the_log(case, settings), sandbox, progress, meter)
@@ -83,10 +86,12 @@ def _why_wait(case: Case, fails: bool | None) -> str | None:
 
 
 def _climb(context: RepairContext) -> Candidate | None:
-    """A rung that is out of budget or of room does not bar those above it.
+    """Try the rungs in turn, and return the best candidate.
 
-    An unproven draft is kept in hand while a higher rung may have one that can be proven.
-    A reviewer's words put the model first, as no other rung reads them.
+    A rung that is out of budget or of room does not bar those above it.
+
+    An unproven draft is kept in hand while a higher rung may have one that can be proven. A
+    reviewer's words put the model first, as no other rung reads them.
     """
     stop, candidates = None, list[Candidate]()
     for rung in sorted(LADDER, key=lambda rung: not (context.case.hint and rung is model)):
@@ -114,7 +119,7 @@ def _ends_the_climb(error: SelffixError, context: RepairContext) -> bool:
 
 
 def _may_do_better(candidates: list[Candidate], rung: Rung) -> bool:
-    """The model is not paid for a draft that could no more be proven than those in hand."""
+    """Whether this rung could prove a draft, as none in hand is. Else it is not paid for."""
     model_was_first = any(it.draft.source == "model" for it in candidates)
     if rung is revert or model_was_first or not all(it.verdict.unproven for it in candidates):
         return False

@@ -19,7 +19,7 @@ _NEIGHBOURS_CHARS = 256 * 1024
 def snapshot_of(
     catalog: Catalog, file: str, incident: Incident | None = None, calls: Iterable[Call] = ()
 ) -> Snapshot:
-    """`calls` are good calls to any skill; those that can reach `file` are kept."""
+    """Copy `file` and its related files, and those of the good `calls` that can reach it."""
     catalog.locate(file)
     original = catalog.read(file)
     callers = {entry.file for entry in incident.entries} if incident else set()

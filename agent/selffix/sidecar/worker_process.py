@@ -67,15 +67,13 @@ class _Repairer:
 
     def _open(self, *, hurried: bool) -> "Future[Sandbox]":
         from selffix.repair.sandboxes.choose import open_sandbox
-        from selffix.repair.sandboxes.spares import with_spares
+        from selffix.repair.sandboxes.pool import with_pool
 
         def warn(text: str) -> None:
             self._send(Message(level=logging.WARNING, text=text))
 
         thread = ThreadPoolExecutor(1)
-        return thread.submit(
-            lambda: with_spares(open_sandbox(self._settings, warn), hurried=hurried)
-        )
+        return thread.submit(lambda: with_pool(open_sandbox(self._settings, warn), hurried=hurried))
 
     def _send(self, message: Message) -> None:
         self._channel.write(message.model_dump_json().encode() + b"\n")

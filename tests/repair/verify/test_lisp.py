@@ -8,9 +8,9 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.verify.experiment import run_experiment
-from selffix.repair.verify.job import Run, run_job
+from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.loading import check_lint, check_load
-from selffix.repair.verify.protocol import Step
+from selffix.repair.verify.protocol import ProbeStep
 from selffix.repair.verify.still_failing import still_fails
 from tests.repair.verify.support import IMPATIENT, SEARCHING, SETTINGS, check, sandbox_for, verified
 from tests.support.lisp import FILE, LAMPS, REGISTERS, logged, org, skill
@@ -33,11 +33,11 @@ def with_lisp(**lisp):
 
 
 def answers(snapshot, *steps, settings=SETTINGS):
-    return run_job(snapshot, [Run(steps=steps)], sandbox_for(settings), settings)[0]
+    return run_job(snapshot, [ProbeRun(steps=steps)], sandbox_for(settings), settings)[0]
 
 
 def loaded(snapshot, settings=SETTINGS):
-    return answers(snapshot, Step(action="load", file=snapshot.file), settings=settings)[0]
+    return answers(snapshot, ProbeStep(action="load", file=snapshot.file), settings=settings)[0]
 
 
 def ruling(verdict):
@@ -162,7 +162,7 @@ def test_a_full_heap_is_reported():
 
 def test_calls_take_json_as_lisp_data_and_give_json():
     action = {"target": ":lamps", "payload": {"percent": 40, "note": 'é "a|b"', "on": [True, 0.5]}}
-    gate = Step(action="call", file=FILE, function="lamps-gate", args=(action, None))
+    gate = ProbeStep(action="call", file=FILE, function="lamps-gate", args=(action, None))
     passed, refused, wrong, absent = answers(
         skill(LAMPS),
         gate.but(recorded=json.dumps(action)),

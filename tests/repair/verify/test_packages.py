@@ -3,8 +3,8 @@
 import pytest
 
 from selffix.repair.snapshot import snapshot_of
-from selffix.repair.verify.job import Run, run_job
-from selffix.repair.verify.protocol import Step
+from selffix.repair.verify.job import ProbeRun, run_job
+from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.catalog import Catalog
 from tests.repair.verify.support import SETTINGS, sandbox_for
 
@@ -17,7 +17,7 @@ def loaded(folder, files, *wanted):
         (folder / name).write_text(text)
     settings = SETTINGS.model_copy(update={"skills": folder})
     snapshot = snapshot_of(Catalog(settings), wanted[0])
-    run = Run(steps=[Step(action="load", file=file) for file in wanted])
+    run = ProbeRun(steps=[ProbeStep(action="load", file=file) for file in wanted])
     return run_job(snapshot, [run], sandbox_for(), settings)[0]
 
 

@@ -8,8 +8,8 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import summarise
 from selffix.repair.snapshot import snapshot_of
-from selffix.repair.verify.job import Run, run_job
-from selffix.repair.verify.protocol import Step
+from selffix.repair.verify.job import ProbeRun, run_job
+from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of
 from tests.repair.verify.support import CASES, SEARCHING, SETTINGS, check, sandbox_for, verified
@@ -38,8 +38,8 @@ def logged(host):
 
 def answers(text, steps, settings):
     snapshot = Snapshot(file="skill.py", files={"skill.py": text})
-    steps = [Step(action="call", file="skill.py", **step) for step in steps]
-    return run_job(snapshot, [Run(steps=steps)], sandbox_for(settings), settings)[0]
+    steps = [ProbeStep(action="call", file="skill.py", **step) for step in steps]
+    return run_job(snapshot, [ProbeRun(steps=steps)], sandbox_for(settings), settings)[0]
 
 
 @pytest.mark.parametrize("host", LOGS)

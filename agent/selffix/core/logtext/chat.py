@@ -81,7 +81,7 @@ _CHAT_LABEL = re.compile(rf"(?i)(?<![a-z])(?:{_NOUN}|{_SAYS}|incoming|outgoing)(
 
 
 class Chat:
-    """Knows the usual ways to log a message, and a host's own `framing.chat`."""
+    """Recognises logged chat messages, by the usual layouts and a host's own `framing.chat`."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self._own = [re.compile(pattern) for pattern in patterns]
@@ -103,6 +103,7 @@ class Chat:
         return signal.but(text=values.sub(r"\1'...'", first) + newline + below)
 
     def is_message(self, header: Header) -> bool:
+        """Whether this first line of a record quotes a chat message."""
         return self._start(header.text, header.level, header.logger) is not None
 
     def expects_paste(self, header: Header, lines: Sequence[str]) -> bool:
@@ -142,7 +143,7 @@ class Chat:
 
 
 def may_be_message(signal: Signal, skill: str | None = None) -> bool:
-    """Whether a calm record has a person to it, who may be the speaker or only the one served."""
+    """Whether a record below error level names a person, and so may be quoting them."""
     if signal.level not in _CALM:
         return False
     if fields := signal.fields:
@@ -153,7 +154,7 @@ def may_be_message(signal: Signal, skill: str | None = None) -> bool:
 
 
 def speaker_of(lead: str) -> str | None:
-    """The name in words such as `alice said:`."""
+    """Return the name in words such as `alice said:`."""
     found = _SPOKEN_BY.search(lead)
     return found[1] if found else None
 

@@ -6,10 +6,10 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b
 
 
 def without_escapes(text: str) -> str:
-    """Without colour, other terminal escapes and NULs."""
+    """Remove colour, other terminal escapes and NULs."""
     return _ESCAPES.sub("", text) if "\x1b" in text or "\x00" in text else text
 
 
 def clip(text: str, limit: int) -> str:
-    """Both ends of a text that is too long."""
+    """Shorten a text that is over the limit by cutting out its middle."""
     return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"

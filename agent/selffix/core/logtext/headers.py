@@ -1,4 +1,4 @@
-"""The prefixes that start a record in the common text layouts."""
+"""Parse the prefix (time, level, logger) that starts a record in the common text layouts."""
 
 import re
 from collections.abc import Sequence
@@ -51,6 +51,8 @@ _LONGEST_PREFIX = 1000
 
 
 class Header(NamedTuple):
+    """The first line of a record, split into its prefix's fields and its text."""
+
     time: str | None
     level: str | None
     logger: str | None
@@ -58,18 +60,20 @@ class Header(NamedTuple):
 
 
 def level_name(level: str) -> str:
+    """Normalise a log level: `warn` becomes `WARNING`."""
     name = level.strip().upper()
     return {"WARN": "WARNING", "FATAL": "CRITICAL"}.get(name, name)
 
 
 class Headers:
-    """A host's own patterns first, then the built-in layouts."""
+    """Matches lines against a host's own prefix patterns, and then the built-in ones."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._own = tuple(re.compile(pattern) for pattern in patterns)
         self._all = self._own + _BUILT_IN
 
     def match(self, line: str) -> Header | None:
+        """Return the line's header, or None if it does not start a record."""
         hinted = _HINT.match(line, 0, _LONGEST_PREFIX)
         for pattern in self._all if hinted else self._own:
             if found := pattern.match(line, 0, _LONGEST_PREFIX):

@@ -1,4 +1,4 @@
-"""Records that are JSON objects, read as the text that a plain log would have held."""
+"""Read log records that are JSON objects as the text that a plain log would have held."""
 
 import json
 from functools import lru_cache
@@ -25,6 +25,7 @@ _TRACEBACK = (
 
 
 def parse_object(line: str) -> Fields | None:
+    """Parse a line that is a JSON object. None for any other line."""
     if not line.startswith("{"):
         return None
     try:
@@ -40,6 +41,7 @@ def parse_object(line: str) -> Fields | None:
 
 
 def is_too_deep(line: str) -> bool:
+    """Whether the line is JSON that nests deeper than the parser allows."""
     try:
         from_json(line)
     except ValueError as error:
@@ -48,7 +50,7 @@ def is_too_deep(line: str) -> bool:
 
 
 def header_of(fields: Fields) -> tuple[Header, JsonValue]:
-    """And the time stamp, which need not be text."""
+    """Return the header of a JSON record, and its time stamp, which need not be text."""
     messages, levels, loggers, times, tracebacks = _keys_among(tuple(fields))
     text = _string(fields, messages) or ""
     if tracebacks:

@@ -1,10 +1,12 @@
-"""The words in which libraries and hosts tell of trouble in the environment."""
+"""Recognise error messages that blame the environment, such as the network or credentials."""
 
 import re
 from typing import NamedTuple
 
 
 class Cause(NamedTuple):
+    """A kind of trouble in the environment, and what a person can do about it."""
+
     name: str
     """Failures with one name may make one systemic incident."""
     advice: str
@@ -113,11 +115,13 @@ _BROKEN_PIPE = re.compile(r"\bbroken ?pipe|\bEPIPE\b", re.IGNORECASE)
 
 
 def cause_in(text: str) -> Cause | None:
+    """Return the trouble in the environment that a message tells of, if any."""
     said = without_data(text)
     return next((cause for cause, sign in _SIGNS.items() if re.search(sign, said, re.I)), None)
 
 
 def is_closed_pipe(text: str) -> bool:
+    """Whether a message says that the other end of a pipe or socket has gone."""
     return bool(_BROKEN_PIPE.search(without_data(text)))
 
 
@@ -127,5 +131,5 @@ def without_data(text: str) -> str:
 
 
 def blames_credentials(message: str) -> bool:
-    """In words so plain that they outweigh the type of the exception."""
+    """Whether a message blames a missing or bad key, whatever the exception's type."""
     return bool(_UNSET.search(message) or _BAD_KEY.search(without_data(message)))

@@ -1,4 +1,4 @@
-"""Time stamps, and the order they give to the signals of several logs."""
+"""Parse time stamps, and merge several logs by them."""
 
 import heapq
 import re
@@ -12,7 +12,7 @@ _SYSLOG = re.compile(rf"({'|'.join(MONTHS)}) +(\d\d?) (\S+)")
 
 
 def parse_time(stamp: object) -> datetime | None:
-    """None for a stamp that does not settle the day, such as `10:00:00` or `01/02/2026`."""
+    """Parse a stamp. None if it does not settle the day, as `10:00:00` and `01/02/2026` do not."""
     try:
         if isinstance(stamp, str):
             return _written(stamp)
@@ -43,7 +43,7 @@ def _since_epoch(count: float) -> datetime | None:
 
 
 def merge_by_time(logs: Sequence[Iterable[Signal]]) -> Iterator[Signal]:
-    """Each log keeps its own order; a signal with no time stays behind the one before it."""
+    """Interleave logs by time. Each keeps its order, also where a signal has no time."""
     if len(logs) == 1:
         return iter(logs[0])
     return (signal for _, signal in heapq.merge(*map(_timed, logs), key=lambda pair: pair[0]))

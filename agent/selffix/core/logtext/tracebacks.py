@@ -27,6 +27,8 @@ _MARGIN = re.compile(r"(?P<indent> *)(?:\| ?|\+ (?=Exception Group)|(?P<rule>\+[
 
 
 class Frame(NamedTuple):
+    """One frame of a traceback."""
+
     path: str
     line: int
     function: str | None
@@ -36,7 +38,7 @@ class Frame(NamedTuple):
 
 
 class Raised(NamedTuple):
-    """One exception."""
+    """One exception in a traceback, with its frames and the exception before it in the chain."""
 
     type: str
     message: str
@@ -59,13 +61,13 @@ class Raised(NamedTuple):
 
 
 def split(text: str) -> tuple[str, str]:
-    """What a record says before its first traceback, and the rest."""
+    """Split a record into the text before its first traceback, and the rest."""
     match = _START.search(text) if OPENING in text or 'File "' in text else None
     return (text[: match.start()], text[match.start() :]) if match else (text, "")
 
 
 def parse(text: str) -> list[Raised]:
-    """The last exception of each chain. A group gives way to its members."""
+    """Return the last exception of each chain in the text. For a group, return its members."""
     above, _, last = text.replace("\r\n", "\n").rstrip("\n").rpartition("\n")
     reader = _having_read(above, "Exception Group " + OPENING in text).fork()
     reader.read(last)
@@ -82,7 +84,7 @@ def _having_read(text: str, grouped: bool) -> "_Reader":
 
 
 def parse_line(text: str) -> Raised | None:
-    """An exception that is given without its traceback."""
+    """Parse an exception that is given without its traceback: `KeyError: 'x'`."""
     match = _EXCEPTION.fullmatch(text.strip().partition("\n")[0].rstrip())
     if match and match["type"].endswith(("Error", "Exception", "Timeout", "error")):
         return Raised(match["type"], (match["message"] or "")[:MAX_MESSAGE])

@@ -1,4 +1,4 @@
-"""Find the values that stand under a telling name, in code, logs, data and command lines."""
+"""Find secrets by the name that they are assigned to, in code, logs, data and command lines."""
 
 import re
 from collections.abc import Iterator
@@ -70,6 +70,7 @@ _COOKIE = re.compile(r"""(?:^|[;,] *)([\w.-]+)=\\?"?([^\s;,'"\\]+)""")
 
 
 def named_secrets(text: str) -> Iterator[str]:
+    """Yield each value that stands under a name such as `password` or `api_key`."""
     searched = dict.fromkeys(Secrecy, 0)  # Spares a pass for each name inside a collection or word.
     for name in _NAME.finditer(text):
         secrecy = secrecy_of(name[0])

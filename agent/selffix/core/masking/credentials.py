@@ -18,7 +18,7 @@ _withheld: dict[str, str] = {}
 
 @contextmanager
 def withheld() -> Iterator[None]:
-    """Inside, they are out of the environment, so that no command or editor inherits them."""
+    """Take selffix's secrets out of the environment, so that no command or editor inherits them."""
     taken = {n: os.environ.pop(n) for n in (_TOKEN, "SELFFIX_DATABASE") if n in os.environ}
     _withheld.update(taken)
     try:
@@ -29,16 +29,18 @@ def withheld() -> Iterator[None]:
 
 
 def operator_token() -> str | None:
+    """Return the operator's token for the server. Only inside `withheld`."""
     return _withheld.get(_TOKEN, "").strip() or None
 
 
 def generate_token() -> str:
-    """It is the operator's until `withheld` ends."""
+    """Make up a token, which is the operator's until `withheld` ends."""
     _withheld[_TOKEN] = secrets.token_urlsafe(32)
     return _withheld[_TOKEN]
 
 
 def own_secrets(settings: Settings) -> list[str]:
+    """Return the server's tokens and the database's password, for masking."""
     tokens = [operator_token(), *_named_tokens(settings)]
     url = settings.database.get_secret_value() if settings.database else ""
     return [

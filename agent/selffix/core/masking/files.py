@@ -1,4 +1,4 @@
-"""The files in which a host and its skills keep secrets: finding them, and reading their values."""
+"""Find the files in which a host and its skills keep secrets, and read their values."""
 
 import ast
 import io
@@ -48,7 +48,7 @@ _seen: dict[Path, set[str]] = {}
 
 
 def secrets_on_disk(settings: Settings) -> set[str]:
-    """With those that the files held earlier in this process: a log may still hold them."""
+    """Return the values in the secrets files, and earlier ones that a log may still hold."""
     found: set[str] = set()
     for path, whole in _files(settings):
         values = _seen.setdefault(path, set())
@@ -68,7 +68,7 @@ def holds_credentials(name: str, text: str, *, is_code: bool) -> bool:
 
 
 def dummy_of(name: str, text: str) -> str:
-    """A file that loads as this one does, with the same keys and no true value or comment."""
+    """Return a file that loads as this one does, with the same keys but no true value."""
     data = _dummy(_parsed(name, text))
     if not isinstance(data, dict | list):
         jar = _COOKIE_JAR.match(text)

@@ -65,18 +65,20 @@ class Masker:
             self._add(list(_cut_parts(text, self._secrets)))
 
     def mask(self, text: str) -> str:
+        """Replace each secret with its placeholder."""
         return self.replace(text, self.placeholder)
 
     def blank(self, text: str) -> str:
-        """For people: nothing can be restored from it, and each line keeps its number."""
+        """Replace each secret with `(masked)`, for people. Each line keeps its number."""
         blanked = self.replace(text, lambda secret: "(masked)" + "\n" * secret.count("\n"))
         return PLACEHOLDER.sub("(masked)", blanked)
 
     def found(self, text: str) -> set[str]:
-        """The very pieces of `text` that `mask` would replace."""
+        """Return the pieces of `text` that `mask` would replace."""
         return {text[start:end] for start, end in self._spans(text)}
 
     def replace(self, text: str, stand_in: Callable[[str], str]) -> str:
+        """Replace each secret with what `stand_in` returns for it."""
         pieces, at = [], 0
         for start, end in self._spans(text):
             pieces += [text[at:start], stand_in(text[start:end])]
@@ -84,11 +86,13 @@ class Masker:
         return "".join(pieces) + text[at:]
 
     def placeholder(self, secret: str) -> str:
+        """Return the secret's placeholder, choosing one on first use."""
         if secret not in self._placeholders:
             self._placeholders[secret] = next(it for it in self._names if it not in self._taken)
         return self._placeholders[secret]
 
     def restore(self, text: str) -> str:
+        """Put the secrets back in the place of their placeholders."""
         secrets = {placeholder: secret for secret, placeholder in self._placeholders.items()}
         self._restored = set(PLACEHOLDER.findall(text))
         return PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)
@@ -143,7 +147,7 @@ class Masker:
 
 
 def configured_secrets(settings: Settings) -> list[str]:
-    """They are masked wherever they stand, however short."""
+    """Return the secrets that the settings name. They are masked however short."""
     variables = (os.environ.get(name, "") for name in settings.secrets.variables)
     return [*settings.secrets.values, *variables]
 

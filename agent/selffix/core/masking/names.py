@@ -32,8 +32,7 @@ _TELLING = {
     Secrecy.PIN: r"""pin(?:[ ]?code)? | [th]?otp | cv[vc]
         | (?:alarm|door|lock|unlock|arm|disarm|access|security|verification|auth)[ ]code""",
     Secrecy.FAINT: r"""\w*key | o?auth | api | access | sig | signature | salt | session | sid
-        | hmac
-        | webhook""",
+        | hmac | webhook""",
 }
 _TELLS = {secrecy: re.compile(rf"\b(?:{words})s?\b", re.X) for secrecy, words in _TELLING.items()}
 _QUANTITY = re.compile(r"\b(?:max|min|num|n|total|has|is|use|eos|bos|pad|unk|sep|cls|gpio|led) ")
@@ -66,12 +65,13 @@ _CODE_NAME = re.compile(r"[a-z_]+(?:[.:][a-z_]+\d{0,3})+|(?:[A-Z][a-z]+){2,}|[A-
 
 
 def words_of(name: str) -> list[str]:
+    """Split a name into its words, in lower case: `apiKey` gives `api` and `key`."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
 @lru_cache(maxsize=4096)
 def secrecy_of(name: str) -> Secrecy:
-    """The telling word may stand anywhere, unless the rest makes it a fact about the secret."""
+    """Rate a name by its words. One that only describes a secret, such as its length, rates low."""
     words = " ".join(words_of(name))
     for secrecy, telling in _TELLS.items():
         if found := telling.search(words):
@@ -83,18 +83,19 @@ def secrecy_of(name: str) -> Secrecy:
 
 
 def secrecy_inside(outer: Secrecy, key: str) -> Secrecy:
-    """For the entry `key` of a collection that has a telling name."""
+    """Rate the entry `key` of a collection whose own name is rated `outer`."""
     return Secrecy.FAINT if _DESCRIPTION.search(" ".join(words_of(key))) else outer
 
 
 def secrecy_of_cookie(outer: Secrecy, name: str) -> Secrecy:
-    """A cookie's value is a secret however short, unless it is an attribute or a preference."""
+    """Rate a cookie: a secret however short, unless it is an attribute or a preference."""
     if outer < Secrecy.LIKELY or _PREFERENCE.search(name):
         return min(outer, Secrecy.FAINT)
     return Secrecy.SURE if secrecy_of(name) else secrecy_inside(Secrecy.SURE, name)
 
 
 def is_secret(value: str, name: str, secrecy: Secrecy) -> bool:
+    """Whether a value is a secret, given its name and that name's rating."""
     if len(value) > 1000:
         return " " not in value
     if len(value) < 3 or _NOT_A_VALUE.fullmatch(value) or _only_names_one(value, name):
@@ -113,6 +114,7 @@ def is_secret(value: str, name: str, secrecy: Secrecy) -> bool:
 
 
 def looks_random(value: str) -> bool:
+    """Whether a value looks generated, as a key or a UUID does."""
     runs = re.findall(r"[^\W_]{10,}", value)
     mixed = (len(re.findall(r"\d+|[a-z](?=[A-Z]{2})", run)) >= 2 for run in runs)
     long = (len(run) >= 16 and not (run.isalpha() or run.isdigit()) for run in runs)

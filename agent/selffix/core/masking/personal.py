@@ -29,6 +29,7 @@ _ISSUED = re.compile(
 
 
 def personal_data(text: str) -> Iterator[str]:
+    """Yield the e-mail addresses and card numbers in a text."""
     if "@" in text or "%40" in text:
         yield from (found[0] for found in _ADDRESS.finditer(text) if _is_mailbox(found))
     for found in _DIGITS.finditer(text):
@@ -38,7 +39,7 @@ def personal_data(text: str) -> Iterator[str]:
 
 
 def look_alike(value: str, seed: int, *, keep_domain: bool = False) -> str | None:
-    """A made-up address or card number that code treats as it does `value`. None for other text."""
+    """Make up an address or card number that code treats like `value`. None for other text."""
     if address := _ADDRESS.fullmatch(value):
         dice, domain = random.Random(seed), address["domain"]
         labels = [_scrambled(label, dice) for label in domain.split(".")[:-2]]

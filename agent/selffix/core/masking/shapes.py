@@ -78,6 +78,7 @@ _PRIVATE_KEY = re.compile(
 
 
 def shaped_secrets(text: str) -> Iterator[str]:
+    """Yield each piece of the text that has the shape of a secret."""
     words = "\n".join(filter(_RANDOM.search, _LONG_WORD.findall(text)))  # Little is left to search.
     yield from (found[0] for found in _PREFIXED.finditer(words) if _RANDOM.search(found["rest"]))
     yield from matches(words, _TOKENS)
@@ -86,20 +87,20 @@ def shaped_secrets(text: str) -> Iterator[str]:
 
 
 def matches(text: str, shapes: Iterable[re.Pattern[str]]) -> Iterator[str]:
-    """Of a shape, its first group counts, or else the whole match."""
+    """Yield what each pattern finds: its first group, or else the whole match."""
     for shape in shapes:
         yield from (found[min(shape.groups, 1)] or found[0] for found in shape.finditer(text))
 
 
 def tokens_in(url: str) -> list[str]:
-    """The parts of a URL that look random, as its host and channel do not."""
+    """Return the parts of a URL that look random, as its host and channel do not."""
     parts = re.split(r"[/:@?&=#,]", url)
     random = r"(?=.*\d)(?=.*[A-Za-z])[\w%+~-]{8,}|[\w%+~-]{20,}"
     return [part for part in parts if re.fullmatch(random, part)]
 
 
 def private_key_lines(text: str) -> Iterator[str]:
-    """Line by line, so that the key is found however it is quoted, indented or cut."""
+    """Yield each line of a private key, so that it is found however it is quoted or cut."""
     for body in _PRIVATE_KEY.findall(text):
         runs = re.findall(r"[A-Za-z\d+/]+=*", re.sub(r"\\+n", " ", body))
         yield from (run for run in runs if len(run) >= 16 or (len(run) > 3 and run[-1] == "="))

@@ -1,4 +1,4 @@
-"""What became of a skill's files outside a swap: another's change, or a quarantine."""
+"""Records of changes to a skill's files other than swaps: someone else's edit, or a quarantine."""
 
 from typing import Literal
 

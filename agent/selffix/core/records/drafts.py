@@ -1,4 +1,4 @@
-"""What `repair` takes and returns."""
+"""The input of a repair (`Case`), its result (`Outcome`), and the drafts and costs between."""
 
 from typing import Literal, Self
 
@@ -12,6 +12,8 @@ Measure = Literal["calls", "tokens", "usd", "sandbox_s", "failed_calls"]
 
 
 class Usage(Record):
+    """An amount of each thing that a budget caps: either spent, or allowed."""
+
     calls: int = 0
     tokens: int = 0
     usd: float = 0
@@ -24,6 +26,8 @@ class Usage(Record):
 
 
 class ModelCall(Record):
+    """One request to a model, and what it cost."""
+
     model: str
     result: str
     """`answered`, `cut-off`, `too-large`, `too-long`, `interrupted`, or the code of an error."""
@@ -37,6 +41,8 @@ class ModelCall(Record):
 
 
 class SandboxRun(Record):
+    """One job in a sandbox, and how long it took."""
+
     sandbox: str
     result: str
     """How the job ended, or `unavailable`, or `interrupted`."""
@@ -47,6 +53,7 @@ UsageEvent = ModelCall | SandboxRun
 
 
 def cost_of(deed: UsageEvent) -> Usage:
+    """Return what a model call or a sandbox run takes from the budget."""
     if isinstance(deed, SandboxRun):
         return Usage(sandbox_s=deed.seconds)
     if deed.charged:
@@ -55,13 +62,15 @@ def cost_of(deed: UsageEvent) -> Usage:
 
 
 class Shortfall(Record):
-    """What the next call or job would have needed."""
+    """The measure in which a repair ran out of budget, and how much its next step needed."""
 
     measure: Measure
     needed: float
 
 
 class Draft(Record):
+    """New text for one file, not yet judged."""
+
     file: str
     """The file that the draft says it replaces."""
     content: str
@@ -70,7 +79,7 @@ class Draft(Record):
 
 
 class Refusal(Record):
-    """An earlier draft, and why it was not good enough. The next draft hears the reason."""
+    """An earlier draft, and why it was turned down. The model is told the reason."""
 
     content: str | None
     """None when the reply held no draft."""
@@ -81,7 +90,7 @@ class Refusal(Record):
 
 
 class Case(Snapshot):
-    """Everything `repair` knows."""
+    """The whole input of a repair: a snapshot, a spending limit, and what was tried before."""
 
     incident: Incident
     allowance: Usage
@@ -110,11 +119,15 @@ class Case(Snapshot):
 
 
 class Candidate(Record):
+    """A draft that was not rejected, with its verdict."""
+
     draft: Draft
     verdict: Verdict
 
 
 class Outcome(Record):
+    """The result of a repair: its best candidate or why there is none, and what it cost."""
+
     result: Literal["offered", "gone", "edited", "no-fix", "over-budget", "unavailable"]
     """`gone`: the file was shown not to have the failure. `edited`: it has changed, and that could
     not be shown. `unavailable`: the model or sandbox is down.
@@ -133,6 +146,7 @@ class Outcome(Record):
 
     @classmethod
     def unavailable(cls, error: SelffixError) -> Self:
+        """Return the outcome of a repair that this error stopped."""
         return cls(result="unavailable", reason=error.message, error_code=error.code)
 
     @property

@@ -1,4 +1,4 @@
-"""What diagnosis returns: the meaning of each signal, and failures grouped into incidents."""
+"""The results of diagnosis: an `Event` for each log record, and failures as an `Incident`."""
 
 import json
 import re
@@ -94,7 +94,7 @@ class Call(Record):
 
 
 class EntryPoint(Record):
-    """Where the host enters a skill. Without a function, it stands for the whole file."""
+    """The function through which the host enters a skill, or without one the whole file."""
 
     file: str
     function: str | None = None
@@ -102,7 +102,7 @@ class EntryPoint(Record):
 
 
 class Tally(Record):
-    """How often one log told of a failure in one way. Tallies keep `count` free of repeats."""
+    """How often one channel of one log reported a failure, so that none is counted twice."""
 
     channel: Channel
     log: str
@@ -138,7 +138,7 @@ def _first_hit(incident: dict[str, Any]) -> tuple[str, ...]:
 
 
 class Incident(Record):
-    """Every failure with one fingerprint."""
+    """One fault: every failure that has the same fingerprint, with its place and evidence."""
 
     id: str
     """The fingerprint: the same for the same fault in any log, on any machine."""
@@ -218,7 +218,7 @@ class Incident(Record):
 
 
 def condition(id: str, kind: Kind, words: str, advice: str, seen: datetime | None) -> Incident:
-    """An incident that tells of a state and not of a failure, so that no draft can mend it."""
+    """Make an incident for a state, such as a silent log, which no draft can mend."""
     return Incident(
         id=id,
         skill=None,
@@ -235,7 +235,7 @@ def condition(id: str, kind: Kind, words: str, advice: str, seen: datetime | Non
 
 
 class Event(Record):
-    """What one signal says about the skills."""
+    """What one log record means: a skill failed, succeeded or was loaded, or the host started."""
 
     kind: Literal["failure", "success", "loaded", "started"]
     """`loaded`: the host has read the entry's file anew. `started`: it has read all of them."""
@@ -254,14 +254,14 @@ class Event(Record):
 
     @property
     def input(self) -> Call | None:
-        """What the skill was given."""
+        """The call's function and arguments, or the script's command line, if they were logged."""
         if self.call or self.argv is None or self.entry is None:
             return self.call
         return Call(file=self.entry.file, function=SCRIPT, args=self.argv)
 
 
 class Diagnosis(Record):
-    """What a run of events comes to."""
+    """The incidents and the good calls that a series of events adds up to."""
 
     incidents: list[Incident]
     calls: list[Call]

@@ -1,4 +1,4 @@
-"""What review takes and returns, and the states that a proposal moves through."""
+"""A `Proposal`, the states that it moves through, and what its swap and probation record."""
 
 from datetime import datetime
 from typing import Literal
@@ -43,7 +43,7 @@ MOVES: dict[State, tuple[State, ...]] = {
 
 
 class Fix(Record):
-    """The part of a proposal that never changes."""
+    """A verified draft, bound to the incident and the bytes that it is for. It never changes."""
 
     incident: Incident
     skill_file: str
@@ -61,7 +61,7 @@ class Fix(Record):
 
 
 class Journal(Record):
-    """What a swap or rollback writes down before it touches the file."""
+    """The notes that a swap or rollback stores before it writes, so that it survives a crash."""
 
     came_from: State = "pending"
     actor: str = ""
@@ -91,7 +91,7 @@ that the fix `mended`. It `failed` too, or `failed-alike` as the fix did."""
 
 
 class Observation(Record):
-    """The log records that say one thing about a skill on trial, and the place of the latest."""
+    """Log records of one kind about a skill on probation, counted, with the latest's place."""
 
     kind: Seen
     order: int
@@ -113,7 +113,7 @@ class Observation(Record):
 
 
 class Baseline(Record):
-    """How the original fared in the time before the swap."""
+    """The original's calls and failures in the time before the swap."""
 
     calls: int = 0
     failures: int = 0
@@ -122,7 +122,7 @@ class Baseline(Record):
 
 
 class NodeProposal(Record):
-    """How one node's copy of a fleet's proposal stands."""
+    """The state of one node's copy of a fleet's proposal."""
 
     node: str
     state: State = "pending"
@@ -133,7 +133,7 @@ class NodeProposal(Record):
 
 
 class Observed(Record):
-    """What `watch` has seen since the swap."""
+    """The evidence that probation has gathered since the swap."""
 
     sightings: tuple[Observation, ...] = ()
     waited_s: float = 0
@@ -148,6 +148,8 @@ class Observed(Record):
 
 
 class Proposal(Record):
+    """A fix in the review queue, with its state from `pending` to its end."""
+
     id: str | None = None
     """None until it is queued."""
     state: State = "pending"

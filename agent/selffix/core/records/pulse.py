@@ -1,4 +1,4 @@
-"""What a running sidecar says of itself."""
+"""The status file of a running sidecar, which health checks read."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from selffix.core.records.base import Record
 
 
 class LoopStatus(Record):
-    """One background loop."""
+    """The timing and the last errors of one of the sidecar's background loops."""
 
     name: str
     period_s: float
@@ -19,7 +19,7 @@ class LoopStatus(Record):
 
 
 class Pulse(Record):
-    """It is kept in a file of its own, so that it outlives trouble with the store."""
+    """A sidecar's process and loops. It is a file, so that it outlives trouble with the store."""
 
     pid: int
     started: float
@@ -29,4 +29,5 @@ class Pulse(Record):
 
 
 def pulse_file(state_dir: Path) -> Path:
+    """Return the path of the status file."""
     return state_dir / "pulse.json"

@@ -1,4 +1,4 @@
-"""What sensing returns: log records, free of their envelope but not yet understood."""
+"""The results of reading logs: each record as a `Signal`, and how far each log was read."""
 
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -51,7 +51,7 @@ class Cursor(Record):
 
 
 class Reading(NamedTuple):
-    """What was new in the logs at one moment."""
+    """The records that one poll of the logs found, with the new cursors."""
 
     signals: tuple[Signal, ...]
     cursors: tuple[Cursor, ...]

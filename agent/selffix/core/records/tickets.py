@@ -1,4 +1,4 @@
-"""What the store knows about an incident beyond the incident itself."""
+"""The store's state of each incident (`Ticket`), and the entries of the audit trail."""
 
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -18,12 +18,12 @@ SELFFIX, AUTO = "selffix", "auto"
 
 
 def fingerprint_of(incident_id: str) -> str:
-    """A fleet has a ticket for each version of the failing skill, as FINGERPRINT@VERSION."""
+    """Return the fingerprint in an incident's id, which in a fleet is FINGERPRINT@VERSION."""
     return incident_id.partition("@")[0]
 
 
 class RepairInputs(Record):
-    """What a repair had to work with."""
+    """The file's hash and the model of a repair. The same inputs are not tried twice."""
 
     sha256: str | None = None
     model: str | None = None
@@ -34,6 +34,8 @@ class RepairInputs(Record):
 
 
 class Ticket(Record):
+    """An incident in the store, with how far its repair has come and what was tried."""
+
     incident: Incident
     state: TicketState = "open"
     """`open` waits for a repair; `stuck` waits for a person."""
@@ -101,7 +103,7 @@ class Ticket(Record):
         return row | {"note": note, "suggests_retry": "`selffix retry" in note}
 
     def with_hint(self, words: str) -> Self:
-        """They join those that no model has read yet."""
+        """Add a reviewer's words to those that no model has read yet."""
         if words in self.hint.split("\n"):
             return self
         return self.but(hint=f"{self.hint}\n{words}".strip())

@@ -16,6 +16,8 @@ _SHORTEST_MS, _LONGEST_MS = 0.001, 1e9
 
 
 class Traffic(Record):
+    """The calls, failures and latencies of a skill over some time. Two can be added."""
+
     calls: int = 0
     failures: int = 0
     latencies: dict[int, int] = Field(default_factory=dict)
@@ -47,6 +49,7 @@ class Traffic(Record):
         return sum(self.latencies.values())
 
     def quantile_ms(self, share: float) -> float | None:
+        """Return the duration within which this share of the timed calls ended."""
         to_pass = share * self.timed
         for bin in sorted(self.latencies):
             to_pass -= self.latencies[bin]
@@ -55,11 +58,13 @@ class Traffic(Record):
         return None
 
     def slower_than(self, duration_ms: float) -> int:
+        """Count the calls that took longer than this."""
         limit = _bin(duration_ms)
         return sum(count for bin, count in self.latencies.items() if bin > limit)
 
 
 def histogram(durations_ms: Iterable[float]) -> dict[int, int]:
+    """Count durations by bin, as `Traffic.latencies` does."""
     return Counter(map(_bin, durations_ms))
 
 
@@ -68,7 +73,7 @@ def _bin(duration_ms: float) -> int:
 
 
 class Hit(NamedTuple):
-    """One call, as one channel told of it."""
+    """One call to a skill, as one channel of a log reported it."""
 
     file: str
     """The skill that the host called, whichever file is to blame."""
@@ -78,7 +83,7 @@ class Hit(NamedTuple):
 
 
 def hit_of(event: Event) -> Hit | None:
-    """None for an event that is no call, such as a failure to load."""
+    """Return the call that an event reports. None for others, such as a failure to load."""
     call, incident, duration_ms = event.call, event.incident, event.duration_ms
     called = call or event.entry
     if called is None or event.kind not in ("success", "failure"):
@@ -95,6 +100,7 @@ def hit_of(event: Event) -> Hit | None:
 
 
 def hits(events: Iterable[Event]) -> Iterator[tuple[Event, Hit]]:
+    """Yield each event that reports a call, with that call, and no call twice."""
     before = None
     for event in events:
         if (hit := hit_of(event)) and not is_same_call(before, event):
@@ -103,7 +109,7 @@ def hits(events: Iterable[Event]) -> Iterator[tuple[Event, Hit]]:
 
 
 def is_same_call(before: Event | None, event: Event) -> bool:
-    """One record may tell of several faults, as that of an exception group does."""
+    """Whether two events are faults of one call, as the members of an exception group are."""
     if not (before and before.incident and event.incident):
         return False
     same_record = (before.log, before.position) == (event.log, event.position)

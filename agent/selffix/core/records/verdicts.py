@@ -1,4 +1,4 @@
-"""What verifying takes and returns."""
+"""The input of verification (`Snapshot`) and its result (`Verdict`)."""
 
 from typing import Any, Literal, get_args
 
@@ -15,6 +15,7 @@ UNPROVEN = "unproven"
 
 
 def at_least(proof: Proof | None, needed: Proof) -> bool:
+    """Whether `proof` is as strong as `needed`, or stronger."""
     order = get_args(Proof)
     return proof is not None and order.index(proof) >= order.index(needed)
 
@@ -55,6 +56,8 @@ class Snapshot(Record):
 
 
 class Finding(Record):
+    """An objection to a draft, by a rule of the gate or by a check."""
+
     rule: str
     message: str
     severity: Literal["caution", "reject"]
@@ -63,7 +66,7 @@ class Finding(Record):
 
 
 class Check(Record):
-    """One thing that was tried, and what it showed."""
+    """The result of one check on a draft, such as `load` or `reproduce`."""
 
     name: str
     result: Literal["passed", "failed", "inconclusive", "skipped"]
@@ -71,7 +74,7 @@ class Check(Record):
 
 
 class Invariant(Record):
-    """Something that a fix must keep true."""
+    """A property that a fix must keep, such as its interface, and whether it was seen to."""
 
     name: str
     status: Status
@@ -87,6 +90,8 @@ class Example(Record):
 
 
 class Verdict(Record):
+    """The ruling on a draft, how far it was proven, and the findings and checks behind that."""
+
     verdict: Ruling
     proof: Proof | None
     """None when the draft does not even parse."""

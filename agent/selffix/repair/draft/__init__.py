@@ -1,7 +1,7 @@
-"""Where drafts come from. A rung takes the work so far, and yields drafts until one is taken.
+"""Write drafts. Each rung of the ladder is a function that yields drafts until one is taken.
 
-Start at `rungs`. The model's rung picks one of the `views`, renders a `prompt`, sends it through
-`client` to the `provider` within the `allowance`, and takes the file out of the `reply`.
+Start at `rungs`. The model's rung picks a `scope`, renders a `prompt`, sends it through `client` to
+the `provider` within the `budget`, and takes the file out of the `reply`.
 """
 
 from selffix.repair.draft.budget import OverBudgetError

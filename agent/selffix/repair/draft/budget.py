@@ -1,4 +1,4 @@
-"""What one repair may spend, and has."""
+"""Count what one repair spends, and stop it before it would pass its allowance."""
 
 import math
 import time
@@ -22,16 +22,19 @@ Meter = Callable[[tuple[UsageEvent, ...]], None]
 
 
 class Price(NamedTuple):
-    """In dollars a token."""
+    """A model's price, in dollars a token."""
 
     prompt: float
     reply: float
 
     def of(self, prompt_tokens: int, reply_tokens: int) -> float:
+        """Return the price of a call, in dollars."""
         return prompt_tokens * self.prompt + reply_tokens * self.reply
 
 
 class OverBudgetError(RefusedError):
+    """The next model call or sandbox job might cost more than is left."""
+
     def __init__(self, problem: str, measure: Measure, needed: float) -> None:
         cure = f"raise budget.{measure}_per_incident or budget.{measure}_per_day"
         if measure == "failed_calls":
@@ -41,6 +44,8 @@ class OverBudgetError(RefusedError):
 
 
 class RepairBudget:
+    """The allowance of one repair, and the model calls and sandbox runs charged to it."""
+
     def __init__(
         self,
         limit: Usage,
@@ -59,7 +64,7 @@ class RepairBudget:
         return sum(map(cost_of, self.events), Usage())
 
     def room_for_reply(self, prompt_tokens: int, least: int) -> int:
-        """The most that one more reply may take. Raises if that is less than it needs."""
+        """Return the most tokens that a reply may take. Raises if under `least`."""
         if self._left("calls") < 1:
             raise OverBudgetError("the budget has no model call left", "calls", 1)
         if self._left("failed_calls") < 1:
@@ -67,12 +72,12 @@ class RepairBudget:
         return int(self.require("a model call", "tokens", prompt_tokens + least)) - prompt_tokens
 
     def affordable(self, price: Price, prompt_tokens: int, least: int) -> float:
-        """The longest reply that the money pays for. Raises if that is less than it needs."""
+        """Return the most reply tokens that the money pays for. Raises if under `least`."""
         left = self.require("a model call", "usd", price.of(prompt_tokens, least))
         return (left - price.of(prompt_tokens, 0)) / price.reply if price.reply else math.inf
 
     def expected_usd(self, model: str, tokens: int) -> float | None:
-        """The price of a call of up to `tokens`, going by the last that the provider reported."""
+        """Estimate the price of a call of up to `tokens` from the last reported one."""
         for call in reversed(self.events):
             if isinstance(call, ModelCall) and call.model == model and call.usd_reported:
                 return call.usd
@@ -83,6 +88,7 @@ class RepairBudget:
         return None
 
     def require(self, what: str, measure: Measure, needed: float) -> float:
+        """Return what is left of a measure. Raises OverBudgetError if `needed` is more."""
         if (left := self._left(measure)) < needed:
             unit = "s" if measure == "sandbox_s" else measure
             problem = f"{what} may take {needed:g} {unit} and the budget has {left:g} left"
@@ -90,9 +96,11 @@ class RepairBudget:
         return left
 
     def about_to_spend(self, at_worst: UsageEvent) -> None:
+        """Tell the meter the most that the next step can cost, in case of a crash."""
         self._meter((*self.events, at_worst))
 
     def charge(self, event: UsageEvent) -> None:
+        """Record a finished model call or sandbox run."""
         self.events += (event,)
         self._meter(self.events)
 
@@ -102,13 +110,14 @@ class RepairBudget:
 
 
 class MeteredSandbox:
-    """Starts a job only if the allowance could pay for it running until it is killed."""
+    """A sandbox that charges each job, and starts none that the budget could not pay for."""
 
     def __init__(self, sandbox: Sandbox, budget: RepairBudget, longest_s: float) -> None:
         self.name, self.runs_code = sandbox.name, sandbox.runs_code
         self._sandbox, self._budget, self._longest_s = sandbox, budget, longest_s
 
     def run(self, job: Job) -> JobResult:
+        """Run the job, if there is budget for it to run until it is killed."""
         self._budget.require("a sandbox job", "sandbox_s", self._longest_s)
         run = SandboxRun(sandbox=self.name, result="interrupted", seconds=self._longest_s)
         self._budget.about_to_spend(run)
@@ -124,5 +133,5 @@ class MeteredSandbox:
 
 
 def estimate_tokens(text: str) -> int:
-    """On the high side for code and English, as each model has a tokenizer of its own."""
+    """Estimate a text's tokens, on the high side, as each model has its own tokenizer."""
     return len(text.encode(errors="replace")) // 3 + 8

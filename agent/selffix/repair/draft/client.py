@@ -1,4 +1,4 @@
-"""Get a reply from the configured models, within the allowance and the deadline."""
+"""Get a reply from the configured models, with retries and fallbacks, in budget and in time."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _BACKOFF_S = (0.5, 2)
 
 
 class Client:
-    """Serves one repair. A model that has failed is not asked again."""
+    """Asks the models on behalf of one repair. A model that has failed is not asked again."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class Client:
         self._left_s = settings.drafting.deadline_s
 
     def ask(self, request: Request, least_tokens: int, wanted: str = "a reply") -> Reply:
-        """`least_tokens` is the shortest reply that could be of use."""
+        """Return the first working model's reply. `least_tokens` is the shortest that is of use."""
         failures = []
         while True:
             try:
@@ -135,7 +135,7 @@ def _api_base(settings: Settings, model: str) -> str | None:
 
 
 def on_fallback(settings: Settings) -> Settings:
-    """The settings, with the budget's fallback as the only model."""
+    """Return the settings with the budget's fallback as the only model."""
     model = settings.budget.fallback_model or ""
     api_base = settings.budget.fallback_api_base or _api_base(settings, model)
     drafting = settings.drafting.but(fallback_models=())

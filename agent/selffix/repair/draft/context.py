@@ -1,4 +1,4 @@
-"""One repair under way: what the rungs share."""
+"""The state that the rungs share during one repair."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,8 @@ from selffix.skills.redact import masker_for
 
 
 class RepairContext:
+    """One repair under way: its case, budget, sandbox and masker, and the refused drafts."""
+
     def __init__(
         self,
         case: Case,
@@ -29,15 +31,17 @@ class RepairContext:
 
     @property
     def refusals(self) -> list[Refusal]:
-        """Those of earlier runs, then those of this one."""
+        """The refusals of earlier repairs, then those of this one."""
         return [*self.case.refused, *self.refused]
 
     def refuse(self, content: str | None, reason: str, code: str = "") -> None:
+        """Record that a draft, or a reply without one, was turned down."""
         reason = self.masker.mask(reason)
         self.refused.append(Refusal(content=content, reason=reason, by="selffix", code=code))
         self.progress(f"draft refused: {one_line(reason)}")
 
     def was_refused(self, content: str) -> bool:
+        """Whether this text was turned down before, line endings aside."""
         earlier = (
             with_unix_endings(r.content).strip() for r in self.refusals if r.content is not None
         )
@@ -45,5 +49,6 @@ class RepairContext:
 
 
 def one_line(text: str) -> str:
+    """Put a text on one line of at most 300 characters."""
     line = " ".join(text.split())
     return line if len(line) <= 300 else line[:297] + "..."

@@ -22,6 +22,8 @@ _CARETS = re.compile(r"\n +[~^]+(?=\n)")
 
 
 class Prompt:
+    """Fills the templates in prompts/ for one case and one scope."""
+
     def __init__(self, context: RepairContext, scope: Scope) -> None:
         self._context = context
         self._case = context.case
@@ -30,7 +32,7 @@ class Prompt:
         self._most, self._chars = (1, 600) if scope.lean else (3, 2400)
 
     def render(self, target: FunctionToCall | None = None) -> tuple[str, str]:
-        """The system message and the user's. With a target, they ask for a failing call of it."""
+        """Return the system and user messages. With a target, they ask for a failing call of it."""
         variables, overrides = self._variables(), self._context.settings.drafting.prompts
         task = "refine.j2" if self._refining else "repair.j2"
         if target:
@@ -159,6 +161,7 @@ def _invocation(call: Call) -> str:
 
 
 def render(name: str, variables: Mapping[str, object], overrides: Path | None) -> str:
+    """Render a template, from the `overrides` folder if it is there."""
     import jinja2  # A mechanical fix does not wait for it.
 
     if overrides and not overrides.is_dir():

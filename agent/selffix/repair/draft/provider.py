@@ -1,4 +1,4 @@
-"""One call to one model, through litellm, and what its failure means."""
+"""Make one call to one model through litellm, and turn its failures into our errors."""
 
 import contextlib
 import functools
@@ -19,6 +19,8 @@ from selffix.repair.draft.responses import Responses
 
 @dataclass(frozen=True)
 class Request:
+    """The messages and limits of one model call."""
+
     system: str
     user: str
     max_tokens: int
@@ -26,12 +28,14 @@ class Request:
 
     @property
     def prompt_tokens(self) -> int:
-        """An estimate."""
+        """An estimate of the tokens in both messages."""
         return estimate_tokens(self.system) + estimate_tokens(self.user)
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's answer, and the tokens that the provider counted."""
+
     text: str
     cut_off: bool
     tokens: int | None
@@ -46,17 +50,18 @@ class TooLongError(Exception):
 
 
 class TimedOutError(UnavailableError):
-    """The model may have worked, and charged, though no reply came."""
+    """No reply came in time, though the model may have worked and charged."""
 
 
 class BusyError(UnavailableError):
-    """Worth another try."""
+    """The provider is rate-limiting or briefly down, so another try may work."""
 
     wait_s: float | None = None
 
 
 @functools.cache
 def load_litellm() -> Any:
+    """Import litellm, which takes seconds, set up to be quiet and to fetch nothing."""
     # Without these, the import fetches a price list and reads a .env file.
     os.environ.update(
         LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
@@ -68,7 +73,7 @@ def load_litellm() -> Any:
 
 
 def price_of(model: str) -> Price | None:
-    """From litellm's own list. Its functions for this may ask a server."""
+    """Look a model up in litellm's bundled price list. Its own functions may ask a server."""
     listed = load_litellm().model_cost
     provider, _, name = model.partition("/")
     unprefixed = listed.get(name, {})
@@ -81,7 +86,10 @@ def price_of(model: str) -> Price | None:
 def complete(
     model: str, api_base: str | None, request: Request, timeout_s: float, responses: Responses
 ) -> Reply:
-    """litellm's timeout is for each read, so the call runs in a thread that we can leave."""
+    """Call the model, and give up after `timeout_s` in all.
+
+    litellm's timeout is for each read, so the call runs in a thread that we can leave.
+    """
     future: Future[Reply] = Future()
 
     def call() -> None:

@@ -60,6 +60,7 @@ class _Block(NamedTuple):
 
 
 def check_fit_to_save(reply: str) -> None:
+    """Raise RefusedError for a reply that is too large or cannot be encoded as UTF-8."""
     try:
         size = len(reply.encode())
     except UnicodeEncodeError:
@@ -70,7 +71,7 @@ def check_fit_to_save(reply: str) -> None:
 
 
 def answer_in(reply: str, shown: str) -> str:
-    """The reply without its reasoning, and without code that the model went on to take back.
+    """Return the reply without its reasoning, and without code that the model took back.
 
     `shown` is the file that the model was shown, which may have the same marks and words as text.
     """
@@ -128,7 +129,7 @@ def _after_retractions(answer: str, shown: str) -> str:
 
 
 def code_blocks(answer: str, shown: str) -> list[str]:
-    """Each way to read a fenced block out of the answer, other than a mere quote of `shown`.
+    """Return each way to read a fenced block in the answer, but no mere quote of `shown`.
 
     If `shown` has fences of its own, a bare fence may or may not end a block: both are returned.
     """
@@ -178,7 +179,7 @@ def _is_superseded(block: _Block, blocks: list[_Block], shown: str) -> bool:
 
 
 def explanation_in(reply: str, shown: str) -> str:
-    """The first whole sentence before or after the code that is more than a courtesy, if any."""
+    """Return the first sentence around the code that is more than a courtesy, if any."""
     lines = answer_in(reply, shown).split("\n")
     if fences := _fences(lines):
         blocks = _blocks(lines, shown)
@@ -193,7 +194,7 @@ def explanation_in(reply: str, shown: str) -> str:
 
 
 def likeness(one: str, other: str) -> float:
-    """The share of words and signs that two texts have in common, from 0 to 1."""
+    """Return the share of words and signs that two texts have in common, from 0 to 1."""
     ours, theirs = (Counter(re.findall(r"\w+|\S", text)) for text in (one, other))
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 

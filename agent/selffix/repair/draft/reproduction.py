@@ -1,4 +1,4 @@
-"""When the log holds no input, a model is asked for one. It counts only if it fails alike."""
+"""Help a model to make up a failing input, when the log holds none."""
 
 import json
 from contextlib import suppress
@@ -23,6 +23,7 @@ class FunctionToCall(NamedTuple):
 
 
 def function_to_call(case: Case) -> FunctionToCall | None:
+    """Choose the function to ask an input for. None if no input is needed or possible."""
     incident = case.incident
     if incident.kind != "runtime" or incident.inputs:
         return None
@@ -54,7 +55,7 @@ def _plain_functions(case: Case, file: str) -> list[Definition]:
 
 
 def calls_in(reply: str, target: FunctionToCall) -> list[Call]:
-    """Each JSON object in the reply that describes a call, fenced or not."""
+    """Return the calls that the reply's JSON objects describe, fenced or not."""
     text, calls, decoder = answer_in(reply, ""), [], json.JSONDecoder()
     for start in [at for at, sign in enumerate(text) if sign == "{"][:100]:
         with suppress(ValueError, KeyError, TypeError, RecursionError):

@@ -28,7 +28,7 @@ _current: ContextVar["Responses | None"] = ContextVar("responses", default=None)
 
 
 class Responses:
-    """What the provider has sent during one call."""
+    """Watches the HTTP responses of one model call for their size and their reported price."""
 
     def __init__(self) -> None:
         self.too_large = False
@@ -37,6 +37,7 @@ class Responses:
 
     @contextmanager
     def limited(self) -> Iterator[None]:
+        """Inside, this thread's httpx responses are read through `read`."""
         _hook_httpx()
         token = _current.set(self)
         try:
@@ -45,7 +46,7 @@ class Responses:
             _current.reset(token)
 
     def read(self, response: "Response", chunks: Iterator[bytes]) -> bytes:
-        """The body, cut at its limit. A long error is only shortened: its status says enough."""
+        """Read a body up to its limit. A long error is only shortened: its status says enough."""
         limit = MAX_BODY_BYTES if response.is_success else _MAX_ERROR_BYTES
         body = bytearray()
         # Packed twice, a single slice could fill the memory.

@@ -1,4 +1,4 @@
-"""The rungs of the ladder."""
+"""The four sources of drafts, cheapest first: `memory`, `mechanical`, `model` and `revert`."""
 
 from collections.abc import Callable, Iterator
 
@@ -25,7 +25,7 @@ _EXPLANATION = "Go back to the last version that was not seen to fail."
 
 
 def memory(context: RepairContext) -> Iterator[Draft]:
-    """A fix that healed these bytes before, and was then overwritten."""
+    """Yield the fixes that healed these very bytes before, and were then overwritten."""
     for content in context.case.remembered:
         explanation = "This fix healed the same fault in the same file before."
         yield Draft(
@@ -34,12 +34,12 @@ def memory(context: RepairContext) -> Iterator[Draft]:
 
 
 def mechanical(context: RepairContext) -> Iterator[Draft]:
-    """Minimal edits made by the format's rules."""
+    """Yield the minimal edits that the format's own fixers make."""
     return format_of(context.case.file).mend(context.case, context.settings)
 
 
 def model(context: RepairContext) -> Iterator[Draft]:
-    """A model's drafts. Each attempt hears why those before it were refused."""
+    """Yield a model's drafts. Each request says why the drafts before it were refused."""
     if not context.settings.model:
         return
     if (prompting := prompting_to_refine(context.case)) and not prompting.given:
@@ -146,13 +146,14 @@ def _with_readable_endings(context: RepairContext, content: str) -> str:
 
 
 def revert(context: RepairContext) -> Iterator[Draft]:
+    """Yield the last version of the file that was not seen to fail."""
     case, earlier = context.case, context.case.last_healthy
     if earlier is not None and not _has_the_failing_line(case, earlier):
         yield Draft(file=case.file, content=earlier, source="revert", explanation=_EXPLANATION)
 
 
 def _has_the_failing_line(case: Case, earlier: str) -> bool:
-    """It has the line that fails, and may just never have met the input.
+    """Whether the earlier version may only never have met the failing input.
 
     With the input at hand there is no need to guess: the sandbox tries it.
     """

@@ -1,4 +1,4 @@
-"""How much of a skill a model is shown and asked for, and how its answer becomes a whole file."""
+"""Choose how much of a file a model sees and rewrites, and turn its reply into the whole file."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ from selffix.skills.registry import format_of
 
 @dataclass(frozen=True)
 class Scope:
+    """The part of the file that a model is asked to rewrite: all of it, or one function."""
+
     case: Case
     definition: Definition | None = None
     """None for the whole file."""
@@ -42,7 +44,7 @@ class Scope:
         return "\n".join(filter(str.strip, lines.values()))
 
     def file_from(self, reply: str, masker: Masker) -> str:
-        """The bytes that the reply asks for. Raises RefusedError with a reason for the model."""
+        """Return the file that the reply gives. Raises RefusedError with a reason for the model."""
         check_fit_to_save(reply)
         answer = answer_in(reply, self.source)
         content = created_skill(answer, self.case.file)
@@ -68,7 +70,7 @@ class Scope:
 
 
 def scopes_of(case: Case) -> list[Scope]:
-    """Largest first. To refine a prompt, the model must also see the gate."""
+    """Return the scopes to try, largest first. Refining a prompt always takes the whole file."""
     if not prompting_to_refine(case) and (definition := _failing_function(case)):
         return [Scope(case), Scope(case, definition), Scope(case, definition, lean=True)]
     return [Scope(case), Scope(case, lean=True)]

@@ -1,4 +1,4 @@
-"""What every rule is given: two versions of one file, each read at most once."""
+"""The input of every rule: the original and the draft of one file, each analysed at most once."""
 
 import re
 from collections import Counter, defaultdict
@@ -26,7 +26,7 @@ _MOST_COMPARED = 20_000
 
 
 class Objection(NamedTuple):
-    """What a rule has against a change."""
+    """A rule's complaint about a draft. `judge` turns it into a finding."""
 
     message: str
     line: int | None = None
@@ -37,6 +37,8 @@ class Objection(NamedTuple):
 
 @dataclass(frozen=True)
 class FileVersion:
+    """The original or the draft, with its outline, problems and facts worked out on demand."""
+
     file: str
     text: str
     settings: Settings
@@ -79,9 +81,11 @@ class FileVersion:
         return re.split(r"\r\n?|\n", self.text.removeprefix(BOM))
 
     def line(self, number: int) -> str:
+        """Return a line by its number. Empty if there is none."""
         return "".join(self.lines[number - 1 : number])
 
     def facts(self, *kinds: Kind) -> list[Fact]:
+        """Return the facts of these kinds, in the order of their lines."""
         return [fact for fact in self._facts if fact.kind in kinds]
 
     @cached_property
@@ -91,6 +95,8 @@ class FileVersion:
 
 
 class DraftChange:
+    """A draft beside its original, with what it adds, removes and rewrites."""
+
     def __init__(self, snapshot: Snapshot, draft: Draft, settings: Settings) -> None:
         self.snapshot = snapshot
         self.draft = draft
@@ -118,7 +124,7 @@ class DraftChange:
 
     @property
     def by_person(self) -> bool:
-        """A person may know what no log shows."""
+        """Whether a person wrote the draft. They may know what no log shows."""
         return self.draft.source == "person"
 
     def complains_of(self, name: str) -> bool:
@@ -129,7 +135,7 @@ class DraftChange:
         return name in said and bool(re.search(pattern, said))
 
     def successor(self, old: Definition) -> Definition | None:
-        """The same definition in the draft."""
+        """Return the draft's version of a definition of the original, if it has one."""
         same = self.new.definitions.get(old.name)
         if same or self.old.parses:
             return same
@@ -190,6 +196,7 @@ class DraftChange:
         return fact.line in self.inherited or 0 < uses <= self.old.text.count(fact.detail)
 
     def lost(self, kind: Kind) -> list[Fact]:
+        """Return the original's facts of this kind that the draft does not have."""
         return beyond(self.old.facts(kind), self.new.facts(kind), _IDENTITY)
 
     def rewritten(self, role: Kind) -> list[Fact]:
@@ -211,7 +218,7 @@ class DraftChange:
 
 
 def squeezed(code: str) -> str:
-    """Without the spaces and marks that a fix of syntax adds or removes."""
+    """Remove the spaces and punctuation that a fix of syntax may add or remove."""
     return re.sub(r"""[\s()\[\]{}:,;"'\\]|#\||\|#""", "", code)
 
 
@@ -223,7 +230,7 @@ def _is_slip(old: str, new: str) -> bool:
 
 
 def beyond(items: list[T], others: list[T], key: Callable[[T], Hashable]) -> list[T]:
-    """Each of the others excuses the first of `items` that has its key."""
+    """Return `items` less `others`, as multisets by `key`. The earliest items are taken out."""
     excuses = Counter(map(key, others))
     found = []
     for item in items:

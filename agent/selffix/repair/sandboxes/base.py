@@ -1,4 +1,4 @@
-"""The seam between selffix and whatever keeps a draft away from the machine."""
+"""The `Sandbox` protocol, with the job that it takes and the result that it returns."""
 
 from typing import Literal, Protocol
 
@@ -19,6 +19,8 @@ class Job(Record):
 
 
 class JobResult(Record):
+    """How a job ended, and the JSON object that it printed."""
+
     ended: Literal["finished", "timeout", "memory", "output", "crashed"]
     record: dict[str, JsonValue] | None = None
     """Only when the job `finished`, which takes a record: exit 0 alone is `crashed`."""
@@ -26,6 +28,8 @@ class JobResult(Record):
 
 
 class Sandbox(Protocol):
+    """Runs untrusted code away from the machine's files and network, within limits."""
+
     name: str
     runs_code: bool
 
@@ -37,7 +41,7 @@ class Sandbox(Protocol):
 
 
 class NoSandbox:
-    """Runs nothing. Callers look at `runs_code` first."""
+    """Stands in where there is no sandbox, and runs nothing. Callers look at `runs_code` first."""
 
     name = "none"
     runs_code = False

@@ -47,6 +47,8 @@ SYSTEM = [
 
 @dataclass
 class Bubblewrap:
+    """A `Sandbox` that runs each job in new Linux namespaces, through `bwrap`."""
+
     program: str
     python: Interpreter
     settings: Settings
@@ -54,26 +56,29 @@ class Bubblewrap:
     runs_code = True
 
     def run(self, job: Job) -> JobResult:
-        with self.started() as link:
-            return self.result(link.run(job))
+        with self.started() as connection:
+            return self.result(connection.run(job))
 
     @contextmanager
-    def started(self) -> Iterator[exchange.Link]:
-        """The sandbox dies with the thread that enters this."""
+    def started(self) -> Iterator[exchange.Connection]:
+        """Start a sandbox for one job. It dies with the thread that enters this."""
         limits = self.settings.limits
         uid = random.choice(_SPARE_UIDS) if os.getuid() == 0 else None
         most_data = (limits.memory_mb + _RESERVED_MB) * MB
         rlimits = {"RLIMIT_NPROC": limits.processes, "RLIMIT_DATA": most_data}
         try:
             with _running(self._command(limits)) as channel:
-                yield exchange.Link(channel, lambda: channel.recv(1 << 16), limits, uid, rlimits)
+                yield exchange.Connection(
+                    channel, lambda: channel.recv(1 << 16), limits, uid, rlimits
+                )
         except OSError as error:
             raise _cannot_start(str(error)) from error
 
-    def result(self, reply: exchange.Reply) -> JobResult:
-        if not reply.started:
-            raise _cannot_start(reply.complaint)
-        return reply.result() or JobResult(ended="crashed", stderr="the sandbox was killed")
+    def result(self, output: exchange.SandboxOutput) -> JobResult:
+        """Read a job's output. Raises UnavailableError if the sandbox did not start."""
+        if not output.started:
+            raise _cannot_start(output.complaint)
+        return output.result() or JobResult(ended="crashed", stderr="the sandbox was killed")
 
     def _command(self, limits: Limits) -> list[str]:
         command = [self.program, *_ISOLATION, *_user_arguments()]
@@ -98,6 +103,7 @@ class Bubblewrap:
 
 
 def open_bubblewrap(settings: Settings) -> Bubblewrap:
+    """Return a working bubblewrap sandbox, or raise UnavailableError with the cause."""
     python = inspect_python(settings.host_python or Path(sys.executable))
     program = shutil.which("bwrap")
     if not program:
@@ -150,7 +156,7 @@ def _cannot_start(reason: str) -> UnavailableError:
 
 
 def mount_arguments(shown: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
-    """Show each path read-only, with the symlinks that lead to it, but no `hidden` folder.
+    """Return bwrap's flags to mount `shown` read-only, with its symlinks, but not `hidden`.
 
     Where one lies inside another, the deeper path decides.
     """
@@ -164,9 +170,16 @@ def mount_arguments(shown: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
         elif not show and _parent_shown(path, rules):
             arguments += ["--tmpfs", str(path)]
             covers += ["--remount-ro", str(path)]
-    links = {link for path in wanted for link in _links(path)}
-    for link in sorted(link for link in links if not _parent_shown(link, rules)):
-        arguments += [*_parents(link), "--symlink", str(link.readlink()), str(link)]
+    links = {connection for path in wanted for connection in _links(path)}
+    for connection in sorted(
+        connection for connection in links if not _parent_shown(connection, rules)
+    ):
+        arguments += [
+            *_parents(connection),
+            "--symlink",
+            str(connection.readlink()),
+            str(connection),
+        ]
     return arguments + covers
 
 
@@ -183,6 +196,6 @@ def _links(path: Path) -> Iterator[Path]:
     """Every symlink met on the way to a file."""
     for step in (path, *path.parents):
         if step.is_symlink():
-            link = step.parent.resolve() / step.name
-            yield link
-            yield from _links(link.parent / link.readlink())
+            connection = step.parent.resolve() / step.name
+            yield connection
+            yield from _links(connection.parent / connection.readlink())

@@ -1,4 +1,4 @@
-"""Where drafts run before anyone has approved them."""
+"""Choose the sandbox that the settings ask for, or the first that works."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ __all__ = ["open_sandbox"]
 
 
 def open_sandbox(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
-    """The sandbox that the settings ask for, once it has run a trial job.
+    """Return the sandbox that the settings ask for, once it has run a trial job.
 
     One asked for by name that does not work raises UnavailableError; `auto` warns instead.
     """

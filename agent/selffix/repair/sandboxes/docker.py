@@ -33,6 +33,8 @@ _TRIAL = Job(files={"trial.py": "print('{}')"}, script="trial.py")
 
 @dataclass
 class Docker:
+    """A `Sandbox` that runs each job in a new container with no network."""
+
     client: DockerClient
     image: str
     limits: Limits
@@ -40,12 +42,13 @@ class Docker:
     runs_code = True
 
     def run(self, job: Job) -> JobResult:
-        with self.started() as link:
-            reply = link.run(job)
-        return self.result(reply)
+        with self.started() as connection:
+            output = connection.run(job)
+        return self.result(output)
 
     @contextlib.contextmanager
-    def started(self) -> Iterator[exchange.Link]:
+    def started(self) -> Iterator[exchange.Connection]:
+        """Start a container for one job, and remove it afterwards."""
         with _engine_errors(self.image), self._container() as container:
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             attached: Any = container.attach_socket(params=streams)
@@ -56,15 +59,16 @@ class Docker:
                     container.start()
                 except APIError as error:
                     raise _unusable(self.image, _reason(error)) from error
-                yield exchange.Link(channel, lambda: _frame(channel), self.limits)
+                yield exchange.Connection(channel, lambda: _frame(channel), self.limits)
 
-    def result(self, reply: exchange.Reply) -> JobResult:
-        if result := reply.started and reply.result():
+    def result(self, output: exchange.SandboxOutput) -> JobResult:
+        """Read a job's output. Raises UnavailableError if the engine or the image is at fault."""
+        if result := output.started and output.result():
             return result
         with _engine_errors(self.image):
             self.client.ping()  # An engine that died is not the job's fault.
-        if not reply.started:
-            raise _unusable(self.image, reply.complaint)
+        if not output.started:
+            raise _unusable(self.image, output.complaint)
         return JobResult(ended="crashed", stderr="the sandbox was killed")
 
     @contextlib.contextmanager
@@ -80,7 +84,7 @@ class Docker:
         # The image's own volumes would be writable, with no limit.
         volumes = self.client.images.get(self.image).attrs["Config"].get("Volumes") or {}
         writable = f"exec,size={limits.disk_mb}m,uid={_NOBODY},gid={_NOBODY}"
-        expires = int(time.time() + exchange.SPARE_S + limits.time_s + 10 * exchange.GRACE_S)
+        expires = int(time.time() + exchange.WARM_S + limits.time_s + 10 * exchange.GRACE_S)
         return {
             "entrypoint": ["python3"],
             "command": exchange.bootstrap_arguments(),
@@ -107,6 +111,7 @@ class Docker:
 
 
 def open_docker(settings: Settings, warn: Callable[[str], None]) -> Docker:
+    """Connect to the engine, remove leftover containers, and try the image."""
     with _engine_errors(settings.image or "the default image"):
         client = DockerClient.from_env(timeout=exchange.GRACE_S)
         _remove_leftovers(client)
@@ -186,11 +191,12 @@ def _unusable(image: str, reason: str) -> UnavailableError:
 
 
 def this_process() -> str:
+    """Return the name of this process for a container's owner label."""
     return f"{_process_table() or 'unknown'} {os.getpid()}"
 
 
 def is_dead(name: str) -> bool:
-    """False when in doubt: one engine may serve many machines and containers."""
+    """Whether the owner so named has ended. False in doubt: an engine may serve many machines."""
     table, _, pid = name.rpartition(" ")
     if table != _process_table() or not pid.isdecimal():
         return False

@@ -1,4 +1,4 @@
-"""Our side of the conversation with sandbox/bootstrap.py, which every sandbox starts."""
+"""Send a job to sandbox/bootstrap.py, which every sandbox starts, and read what comes back."""
 
 import contextlib
 import json
@@ -23,7 +23,7 @@ WRITABLE = (JOB_FOLDER, "/tmp", "/dev/shm")
 ENVIRONMENT = {"HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
 GRACE_S = 30
 """The bootstrap keeps the deadline. We wait this much longer, in case it cannot."""
-SPARE_S = 3600
+WARM_S = 3600
 """How long a sandbox that was started early may wait for its job."""
 
 _READY = b"ready\n"
@@ -33,11 +33,14 @@ PACKAGE = "selffix_runners"
 
 
 def bootstrap_arguments() -> list[str]:
+    """Return the arguments that make a Python interpreter run the bootstrap."""
     return ["-I", "-S", "-c", files("selffix.runners").joinpath("bootstrap.py").read_text("utf-8")]
 
 
 @dataclass
-class Reply:
+class SandboxOutput:
+    """The bytes that a sandbox sent back, and whether we stopped reading early."""
+
     data: bytearray = field(default_factory=bytearray)
     cut_short: Literal["timeout", "output"] | None = None
 
@@ -51,7 +54,7 @@ class Reply:
         return last_line(self.data.decode(errors="replace"))
 
     def result(self) -> JobResult | None:
-        """None when the bootstrap was stopped before it could report."""
+        """Parse the job's result. None if the bootstrap was stopped before it reported."""
         if self.cut_short:
             return JobResult(ended=self.cut_short)
         try:
@@ -62,33 +65,35 @@ class Reply:
 
 
 @dataclass
-class Link:
-    """The line to a sandbox that has been started, and that will serve one job."""
+class Connection:
+    """The socket to a sandbox that has been started, and that will serve one job."""
 
     channel: socket.socket
     receive: Callable[[], bytes]
     limits: Limits
     uid: int | None = None
     rlimits: dict[str, int] = field(default_factory=dict)
-    farewell: str = field(default_factory=secrets.token_hex)
+    end_marker: str = field(default_factory=secrets.token_hex)
     """Ends the report, so that we need not wait for the sandbox to go. A job cannot guess it."""
 
-    def run(self, job: Job) -> Reply:
-        return self._exchange(self._order(job, spare=False))
+    def run(self, job: Job) -> SandboxOutput:
+        """Send a whole job, and wait for its output."""
+        return self._exchange(self._request(job, warm=False))
 
     def begin(self, job: Job) -> None:
         """Start a script that waits, on its standard input, for the files that `finish` brings."""
-        self._send(self._order(job, spare=True))
+        self._send(self._request(job, warm=True))
 
-    def finish(self, files: dict[str, str]) -> Reply:
+    def finish(self, files: dict[str, str]) -> SandboxOutput:
+        """Send the remaining files of the job that `begin` started, and wait for its output."""
         return self._exchange(files)
 
-    def _order(self, job: Job, *, spare: bool) -> dict[str, object]:
+    def _request(self, job: Job, *, warm: bool) -> dict[str, object]:
         return {
             "files": job.files,
             "script": job.script,
-            "spare": spare,
-            "farewell": self.farewell,
+            "spare": warm,
+            "farewell": self.end_marker,
             "time_s": self.limits.time_s,
             "memory_bytes": self.limits.memory_mb * MB,
             "output_bytes": self.limits.output_kb * 1024,
@@ -102,27 +107,28 @@ class Link:
         with contextlib.suppress(ConnectionError):
             self.channel.sendall(json.dumps(message).encode() + b"\n")
 
-    def _exchange(self, message: object) -> Reply:
-        reply, farewell = Reply(), f"{self.farewell}\n".encode()
+    def _exchange(self, message: object) -> SandboxOutput:
+        output, end_marker = SandboxOutput(), f"{self.end_marker}\n".encode()
         deadline = time.monotonic() + self.limits.time_s + GRACE_S
         # JSON may spend six bytes on one.
         most = 12 * self.limits.output_kb * 1024 + 4096
         try:
             self._send(message)
-            while len(reply.data) <= most:
+            while len(output.data) <= most:
                 self.channel.settimeout(max(deadline - time.monotonic(), 1e-3))
-                reply.data += (chunk := self.receive())
-                if not chunk or reply.data.endswith(farewell):
-                    return Reply(reply.data.removesuffix(farewell))
-            reply.cut_short = "output"
+                output.data += (chunk := self.receive())
+                if not chunk or output.data.endswith(end_marker):
+                    return SandboxOutput(output.data.removesuffix(end_marker))
+            output.cut_short = "output"
         except TimeoutError:
-            reply.cut_short = "timeout"
+            output.cut_short = "timeout"
         except ConnectionError:
             pass
-        return reply
+        return output
 
 
 def last_line(text: str) -> str:
+    """Return the last line of a program's output, for an error message."""
     return text.strip().rpartition("\n")[2].strip() or "it gave no reason"
 
 
@@ -139,8 +145,8 @@ def _result(ended: str, stdout: str, stderr: str) -> JobResult:
 
 
 @cache
-def opening() -> Job:
-    """What every job holds besides its plan, so that a sandbox can start on it early."""
+def base_job() -> Job:
+    """Return the files that all jobs share, so that a sandbox can start on them early."""
     files = resources.files("selffix.runners").iterdir()
     texts = {f.name: f.read_text("utf-8") for f in files if f.is_file()}
     shared = {

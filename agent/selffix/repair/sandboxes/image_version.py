@@ -1,4 +1,4 @@
-"""Run as a program, this prints the version of Python in a Docker image, as JSON."""
+"""A program that prints the version of Python in a Docker image, as JSON."""
 
 import json
 import sys

@@ -14,18 +14,22 @@ from selffix.repair.sandboxes.exchange import last_line
 
 
 def dockerfile() -> str:
+    """Return the text of the default image's Dockerfile."""
     return files("selffix.runners").joinpath("Dockerfile").read_text("utf-8")
 
 
 def default_tag() -> str:
+    """Return the default image's tag, which changes with its Dockerfile."""
     return f"selffix-sandbox:{hashlib.sha256(dockerfile().encode()).hexdigest()[:12]}"
 
 
 def default_base() -> str:
+    """Return the name of the image that the default one is built on."""
     return str(re.findall(r"^ARG BASE=(\S+)", dockerfile(), re.MULTILINE)[0])
 
 
 def has_image(client: DockerClient, name: str) -> bool:
+    """Whether the engine has this image already."""
     try:
         client.images.get(name)
     except ImageNotFound:
@@ -34,6 +38,7 @@ def has_image(client: DockerClient, name: str) -> bool:
 
 
 def ensure_default_image(client: DockerClient, warn: Callable[[str], None]) -> str:
+    """Build the default image unless the engine has it, and return its tag."""
     tag, base = default_tag(), default_base()
     if has_image(client, tag):
         return tag

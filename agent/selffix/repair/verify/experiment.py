@@ -9,8 +9,8 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.verify.job import Run, run_job
-from selffix.repair.verify.protocol import Answer, Step, Trial
+from selffix.repair.verify.job import ProbeRun, run_job
+from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
 
 MAX_GOOD_CALLS = 50
 _PROCESS_START_S = 0.25
@@ -49,28 +49,28 @@ class Experiment:
         return _PROCESS_START_S + sum(max(it.original.seconds, it.draft.seconds) for it in trials)
 
 
-def load_steps(snapshot: Snapshot) -> list[Step]:
+def load_steps(snapshot: Snapshot) -> list[ProbeStep]:
     files = (snapshot.file, *snapshot.dependents)
-    return [Step(action="load", file=file, trace=True) for file in files]
+    return [ProbeStep(action="load", file=file, trace=True) for file in files]
 
 
-def input_steps(snapshot: Snapshot) -> list[Step]:
+def input_steps(snapshot: Snapshot) -> list[ProbeStep]:
     inputs = snapshot.incident.inputs if snapshot.incident else ()
-    return [Step.calling(call, trace=True) for call in callable_of(inputs, snapshot)]
+    return [ProbeStep.calling(call, trace=True) for call in callable_of(inputs, snapshot)]
 
 
 def run_control(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> None:
     """The original's part of the experiment alone. Raises NoRecordError if even that is lost."""
-    run_job(snapshot, [Run(steps=_steps(snapshot))], sandbox, settings)
+    run_job(snapshot, [ProbeRun(steps=_steps(snapshot))], sandbox, settings)
 
 
 def run_experiment(
     snapshot: Snapshot, draft: str, sandbox: Sandbox, settings: Settings
 ) -> Experiment:
     steps, calls, changes = _steps(snapshot), good_calls(snapshot), {snapshot.file: draft}
-    repeated = (*load_steps(snapshot), *map(Step.calling, calls))
+    repeated = (*load_steps(snapshot), *map(ProbeStep.calling, calls))
     # The draft runs between the two originals: if they saw the same clock, so did the draft.
-    runs = [Run(steps=steps), Run(steps=steps, changes=changes)]
+    runs = [ProbeRun(steps=steps), ProbeRun(steps=steps, changes=changes)]
     if calls:
         runs += [run.but(steps=repeated, seed=2) for run in runs]
     answers = run_job(snapshot, runs, sandbox, settings)
@@ -86,17 +86,17 @@ def run_experiment(
     )
 
 
-def _trials(steps: Iterable[Step], original: list[Answer], draft: list[Answer]) -> list[Trial]:
+def _trials(steps: Iterable[ProbeStep], original: list[Answer], draft: list[Answer]) -> list[Trial]:
     return [Trial(*answered) for answered in zip(steps, original, draft, strict=True)]
 
 
-def _steps(snapshot: Snapshot) -> tuple[Step, ...]:
+def _steps(snapshot: Snapshot) -> tuple[ProbeStep, ...]:
     # Failing inputs come last: the two sides differ there, and so may the state that they leave.
     return (
-        Step(action="parse", file=snapshot.file, trace=True),
-        Step(action="lint", file=snapshot.file),
+        ProbeStep(action="parse", file=snapshot.file, trace=True),
+        ProbeStep(action="lint", file=snapshot.file),
         *load_steps(snapshot),
-        *map(Step.calling, good_calls(snapshot)),
+        *map(ProbeStep.calling, good_calls(snapshot)),
         *input_steps(snapshot),
     )
 

@@ -9,8 +9,8 @@ from selffix.core.records.base import Record
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, opening
-from selffix.repair.verify.protocol import Answer, Lack, Step
+from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, base_job
+from selffix.repair.verify.protocol import Answer, Lack, ProbeStep
 from selffix.skills.registry import FORMATS, format_of, owner_of
 
 _STEP_SHARE = 1 / 6
@@ -25,10 +25,10 @@ _ENDINGS = {
 }
 
 
-class Run(Record):
+class ProbeRun(Record):
     """Steps that share one fresh copy of the files."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[ProbeStep, ...]
     changes: dict[str, str] = Field(default_factory=dict)
     seed: int = 1
     """For whatever the language leaves to chance."""
@@ -48,11 +48,11 @@ class NoRecordError(Exception):
 
 
 def run_job(
-    snapshot: Snapshot, runs: Sequence[Run], sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, runs: Sequence[ProbeRun], sandbox: Sandbox, settings: Settings
 ) -> list[list[Answer]]:
     """For each run, an answer to each step."""
     plan = json.dumps(_plan(snapshot, runs, settings))
-    result = sandbox.run(opening().but(files=opening().files | {"plan.json": plan}))
+    result = sandbox.run(base_job().but(files=base_job().files | {"plan.json": plan}))
     if result.ended != "finished":
         last_words = result.stderr.strip().splitlines()[-1:]
         raise NoRecordError(": ".join([f"the job {_ENDINGS[result.ended]}", *last_words]))
@@ -67,7 +67,7 @@ def run_job(
 
 
 def run_in_turns(
-    snapshot: Snapshot, draft: str, run: Run, turns: int, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, draft: str, run: ProbeRun, turns: int, sandbox: Sandbox, settings: Settings
 ) -> Sides:
     """The original, the draft, the original again and so on, with a new seed for each pair."""
     runs = [
@@ -87,7 +87,7 @@ def _explained(answer: Answer, files: Mapping[str, str], settings: Settings) -> 
     return answer.but(lacks=Lack(kind="version", name=version)) if version else answer
 
 
-def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
+def _marked(run: ProbeRun, answers: list[Answer]) -> list[Answer]:
     """Whatever fails in a file that did not parse fails for that reason."""
     answered = [(s, a, a.outcome == "raised") for s, a in zip(run.steps, answers, strict=False)]
     unread = {step.file for step, _, raised in answered if raised and step.action == "parse"}
@@ -97,7 +97,7 @@ def _marked(run: Run, answers: list[Answer]) -> list[Answer]:
     ]
 
 
-def _plan(snapshot: Snapshot, runs: Sequence[Run], settings: Settings) -> dict[str, object]:
+def _plan(snapshot: Snapshot, runs: Sequence[ProbeRun], settings: Settings) -> dict[str, object]:
     # Skills may import each other through the folder's name.
     root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
     return {
@@ -116,7 +116,7 @@ def _plan(snapshot: Snapshot, runs: Sequence[Run], settings: Settings) -> dict[s
     }
 
 
-def _probe_input(snapshot: Snapshot, run: Run, settings: Settings) -> dict[str, str]:
+def _probe_input(snapshot: Snapshot, run: ProbeRun, settings: Settings) -> dict[str, str]:
     if not run.steps:
         return {}
     format = next((it for it in FORMATS if it.probe == run.probe), format_of(snapshot.file))

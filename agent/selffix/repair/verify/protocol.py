@@ -11,7 +11,7 @@ from selffix.core.records.verdicts import Example
 from selffix.core.wording import shortened
 
 
-class Step(Record):
+class ProbeStep(Record):
     action: Literal["parse", "lint", "load", "call", "test"]
     file: str
     function: str | None = None
@@ -149,7 +149,7 @@ class Answer(Record):
 class Trial(NamedTuple):
     """One step, and how each side answered it."""
 
-    step: Step
+    step: ProbeStep
     original: Answer
     draft: Answer
 

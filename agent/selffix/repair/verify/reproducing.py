@@ -8,9 +8,9 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, callable_of, load_steps
-from selffix.repair.verify.job import NoRecordError, Run, run_job
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import draft_line, is_logged, obstacle, why_not
-from selffix.repair.verify.protocol import Answer, Step, Trial
+from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
 from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.tracing import doubt_of
@@ -25,9 +25,9 @@ def reproduces(
     calls = callable_of(calls, snapshot)
     if not (calls and snapshot.incident and sandbox.runs_code):
         return []
-    steps = (*load_steps(snapshot), *(Step.calling(call, trace=True) for call in calls))
+    steps = (*load_steps(snapshot), *(ProbeStep.calling(call, trace=True) for call in calls))
     try:
-        [answers] = run_job(snapshot, [Run(steps=steps)], sandbox, settings)
+        [answers] = run_job(snapshot, [ProbeRun(steps=steps)], sandbox, settings)
     except NoRecordError:
         return []
     return [

@@ -14,9 +14,9 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, callable_of, good_calls, load_steps
-from selffix.repair.verify.job import NoRecordError, Run, Sides, run_in_turns
+from selffix.repair.verify.job import NoRecordError, ProbeRun, Sides, run_in_turns
 from selffix.repair.verify.match_failure import draft_line
-from selffix.repair.verify.protocol import Step, Trial
+from selffix.repair.verify.protocol import ProbeStep, Trial
 from selffix.repair.verify.remarks import CheckResult, Remark, report, skipped
 from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
 from selffix.skills.registry import format_of
@@ -38,7 +38,9 @@ def search(
         return Search(skipped(_NAME, "it is turned off (setting limits.search_s)"))
     if not experiment.load.original.ok:
         return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
-    steps = [Step.calling(call).but(recorded=None) for call in _inputs(snapshot, content, settings)]
+    steps = [
+        ProbeStep.calling(call).but(recorded=None) for call in _inputs(snapshot, content, settings)
+    ]
     if not steps:
         return Search(skipped(_NAME, "there is no input to vary; call records would give some"))
     comparer = _Comparer(snapshot, content, experiment.start_s, sandbox, settings)
@@ -60,7 +62,7 @@ def _inputs(snapshot: Snapshot, content: str, settings: Settings) -> list[Call]:
         good = samples = list(format_of(snapshot.file).sample_calls(snapshot.file, old))
     if not (good or failing):
         return []
-    spelt = [str(Step.calling(call)) for call in (*good, *failing)]
+    spelt = [str(ProbeStep.calling(call)) for call in (*good, *failing)]
     masker = Masker(settings, [old, content, *spelt])
     is_secret = cache(lambda text: masker.mask(text) != text)
     sharp = Nearby(Literals.of(touched_lines(old, content)), tidies_less(old, content), is_secret)
@@ -75,7 +77,7 @@ class _Comparer(NamedTuple):
     sandbox: Sandbox
     settings: Settings
 
-    def compare(self, steps: list[Step]) -> list[Trial]:
+    def compare(self, steps: list[ProbeStep]) -> list[Trial]:
         """The trials in which the original gave a value, and the draft had its turn."""
         seconds, spare = self.settings.limits.search_s, 2 * self.start_s
         run = self._run(steps).but(step_s=seconds / 8 + spare, total_s=seconds / 2 + spare)
@@ -83,7 +85,7 @@ class _Comparer(NamedTuple):
         trials = list(map(Trial, run.steps, original, draft))[-len(steps) :]
         return [it for it in trials if it.original.ok and it.draft.outcome != "not-run"]
 
-    def confirm(self, step: Step) -> Trial | None:
+    def confirm(self, step: ProbeStep) -> Trial | None:
         """The step alone, in fresh processes, so that no state, seed or clock explains it."""
         step_s = self.settings.limits.search_s / 2 + 2 * self.start_s
         sides = self._take_turns(self._run([step]).but(step_s=step_s, seed=2), 5)
@@ -93,11 +95,13 @@ class _Comparer(NamedTuple):
         repeats = len({(it.outcome, it.result) for it in drafts}) == 1
         return trials[0] if stable and repeats and all(map(_differs, trials)) else None
 
-    def _run(self, steps: list[Step]) -> Run:
+    def _run(self, steps: list[ProbeStep]) -> ProbeRun:
         files = {step.file for step in steps}
-        return Run(steps=(*(it for it in load_steps(self.snapshot) if it.file in files), *steps))
+        return ProbeRun(
+            steps=(*(it for it in load_steps(self.snapshot) if it.file in files), *steps)
+        )
 
-    def _take_turns(self, run: Run, turns: int) -> Sides:
+    def _take_turns(self, run: ProbeRun, turns: int) -> Sides:
         return run_in_turns(self.snapshot, self.content, run, turns, self.sandbox, self.settings)
 
 
@@ -108,7 +112,7 @@ def _differs(trial: Trial) -> bool:
     return not original.slow if draft.outcome == "timeout" else draft.result != original.result
 
 
-def _size(step: Step) -> tuple[int, str]:
+def _size(step: ProbeStep) -> tuple[int, str]:
     return len(str(step)), str(step)
 
 

@@ -12,7 +12,7 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
 from selffix.repair.verify.experiment import input_steps, load_steps
-from selffix.repair.verify.job import NoRecordError, Run, run_job
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.reading import problems_of, still_reported, was_scanned
@@ -63,7 +63,7 @@ def _replay(
     if not (sandbox.runs_code and worth_a_job):
         return [], []
     try:
-        [answers] = run_job(snapshot, [Run(steps=(*loads, *inputs))], sandbox, settings)
+        [answers] = run_job(snapshot, [ProbeRun(steps=(*loads, *inputs))], sandbox, settings)
     except NoRecordError:
         return [], []
     return answers[: len(loads)], answers[len(loads) :]
@@ -104,7 +104,7 @@ def _edit_matters(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> b
         return True
     steps = (*load_steps(snapshot), *input_steps(snapshot))
     texts = logged_line.earlier_versions(snapshot.original, incident)
-    if not (runs := [Run(steps=steps, changes={snapshot.file: text}) for text in texts]):
+    if not (runs := [ProbeRun(steps=steps, changes={snapshot.file: text}) for text in texts]):
         return False
     try:
         answers = run_job(snapshot, runs, sandbox, settings)

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.match_failure import why_not
-from selffix.repair.verify.protocol import Answer, Step
+from selffix.repair.verify.protocol import Answer, ProbeStep
 from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
 from selffix.skills.registry import format_of, owner_of
 
@@ -28,8 +28,8 @@ def check_tests(
     files = _own_tests(snapshot)
     if not files:
         return skipped(_NAME, "the skill has no pytest files")
-    step = Step(action="test", file=snapshot.file, args=files)
-    run = Run(steps=(step,), probe=_test_probe(files[0]))
+    step = ProbeStep(action="test", file=snapshot.file, args=files)
+    run = ProbeRun(steps=(step,), probe=_test_probe(files[0]))
     try:
         [[original]], [[draft]] = run_in_turns(snapshot, content, run, 2, sandbox, settings)
         broken = _broken(original, draft)

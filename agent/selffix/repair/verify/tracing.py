@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from selffix.core.records.verdicts import Snapshot
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, load_steps
-from selffix.repair.verify.job import NoRecordError, Run, run_job
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged
-from selffix.repair.verify.protocol import Answer, Step, Trial
+from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
 from selffix.repair.verify.remarks import Remark
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.variants import same_types, substitutes
@@ -57,9 +57,9 @@ def _all_changed(trials: Sequence[Trial]) -> Trial | None:
     return next(iter(answered), None)
 
 
-def traced(file: str, steps: Sequence[Step]) -> Run:
+def traced(file: str, steps: Sequence[ProbeStep]) -> ProbeRun:
     """Return a run of these steps that notes each line of the file that runs."""
-    return Run(steps=tuple(it.but(watch=file) for it in steps), probe=format_of(file).tracer)
+    return ProbeRun(steps=tuple(it.but(watch=file) for it in steps), probe=format_of(file).tracer)
 
 
 class _Tracing:
@@ -205,7 +205,7 @@ class _Tracing:
         calls = substitutes(self._failures[0].step.call, f"{old.line(self._line or 0)}\n{old.text}")
         if not calls:
             return [], True
-        steps = [*load_steps(self._snapshot), *map(Step.calling, calls)]
+        steps = [*load_steps(self._snapshot), *map(ProbeStep.calling, calls)]
         spare = 2 * self._start_s
         run = self._run(steps).but(step_s=2 + spare, total_s=_OTHER_INPUTS_S + spare)
         first, drafts, again = self._answers(run, self._of_draft(run), run)
@@ -213,11 +213,11 @@ class _Tracing:
         steady = [it.result for it in first] == [it.result for it in again]
         return [it for it in trials if it.step.action == "call"], steady
 
-    def _run(self, steps: list[Step]) -> Run:
+    def _run(self, steps: list[ProbeStep]) -> ProbeRun:
         return traced(self._snapshot.file, steps)
 
-    def _of_draft(self, run: Run) -> Run:
+    def _of_draft(self, run: ProbeRun) -> ProbeRun:
         return run.but(changes={self._snapshot.file: self._rewrite.change.new.text})
 
-    def _answers(self, *runs: Run) -> list[list[Answer]]:
+    def _answers(self, *runs: ProbeRun) -> list[list[Answer]]:
         return run_job(self._snapshot, runs, self._sandbox, self._rewrite.change.settings)

@@ -18,9 +18,9 @@ from selffix.repair.gate.change import DraftChange
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.experiment import callable_of, load_steps
-from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.match_failure import is_logged
-from selffix.repair.verify.protocol import Answer, Step
+from selffix.repair.verify.protocol import Answer, ProbeStep
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.tracing import traced
 from selffix.skills.catalog import Catalog
@@ -68,8 +68,8 @@ def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Rep
     if not (calls and sandbox.runs_code):
         return {}
     loads = load_steps(snapshot)
-    steps = (*loads, *(Step.calling(call, trace=True) for call in calls))
-    run = Run(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
+    steps = (*loads, *(ProbeStep.calling(call, trace=True) for call in calls))
+    run = ProbeRun(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
     with _charged(workspace, fix):
         [before], [after] = run_in_turns(snapshot, fix.content, run, 2, sandbox, settings)
     mocked = any(answer.stood_in for answer in before)

@@ -15,8 +15,8 @@ from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.verify.job import NoRecordError, Run, run_in_turns
-from selffix.repair.verify.protocol import Step
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
+from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.redact import Redactor
 from selffix.skills.registry import format_of, owner_of
 
@@ -128,8 +128,8 @@ class Writer:
         files = {name: self.files[file] for file, name in names.items() if name}
         files |= {path: text, _TRIAL: _TEMPLATES.get_template("trial.j2").render(test=path)}
         snapshot = Snapshot(file=names[self.fix.file], files=files)
-        step = Step(action="call", file=_TRIAL, function="passes")
-        run = Run(steps=[step], probe=format_of(_TRIAL).probe)
+        step = ProbeStep(action="call", file=_TRIAL, function="passes")
+        run = ProbeRun(steps=[step], probe=format_of(_TRIAL).probe)
         try:
             [[before]], [[after]] = run_in_turns(
                 snapshot, self.fix.content, run, 2, sandbox, self.settings

@@ -13,10 +13,10 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, NoSandbox
-from selffix.repair.sandboxes.exchange import opening
-from selffix.repair.sandboxes.spares import COUNT, Spares, with_spares
-from selffix.repair.verify.job import Run, run_job
-from selffix.repair.verify.protocol import Step
+from selffix.repair.sandboxes.exchange import base_job
+from selffix.repair.sandboxes.pool import COUNT, WarmPool, with_pool
+from selffix.repair.verify.job import ProbeRun, run_job
+from selffix.repair.verify.protocol import ProbeStep
 from tests.repair.sandboxes.jobs import job, opened
 from tests.support import ROOT
 from tests.support.site import until
@@ -56,38 +56,38 @@ def all_begun(mark):
 
 def test_each_spare_serves_one_job_and_is_replaced(sandbox, mark):
     late = "report(early=early, seen=os.path.exists('/tmp/left')); Path('/tmp/left').touch()"
-    with closing(Spares(sandbox, waiting(mark))) as spares:
+    with closing(WarmPool(sandbox, waiting(mark))) as pool:
         first = all_begun(mark)
         opened(sandbox=sandbox.name)  # This sweeps leftovers away.
-        records = [spares.run(finished(mark, late)).record for _ in range(COUNT)]
+        records = [pool.run(finished(mark, late)).record for _ in range(COUNT)]
         assert records == [{"early": True, "seen": False}] * COUNT
         assert not first & all_begun(mark)
     until(lambda: not begun(mark))
 
 
 def test_a_spare_that_died_does_not_fail_the_job(sandbox, mark):
-    with closing(Spares(sandbox, waiting(mark))) as spares:
+    with closing(WarmPool(sandbox, waiting(mark))) as pool:
         for pid in all_begun(mark):
             os.kill(pid, signal.SIGKILL)
         until(lambda: not begun(mark))
-        assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
+        assert pool.run(finished(mark, "report(early=early)")).record == {"early": False}
         until(lambda: begun(mark))
 
 
 def test_a_spare_that_the_engine_removed_does_not_fail_the_job(docker_engine, derive_image, mark):
     image = derive_image(f"LABEL test={mark}")
-    with closing(Spares(opened(image=image), waiting(mark))) as spares:
+    with closing(WarmPool(opened(image=image), waiting(mark))) as pool:
         all_begun(mark)
         for container in docker_engine.containers.list(filters={"ancestor": image}):
             container.kill()
-        assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
+        assert pool.run(finished(mark, "report(early=early)")).record == {"early": False}
     assert docker_engine.api.containers(all=True, filters={"ancestor": image}) == []
 
 
 def test_spares_go_when_their_process_is_killed(kind, mark):
     code = f"""
-from tests.repair.sandboxes.test_spares import Spares, opened, waiting
-spares = Spares(opened(sandbox={kind!r}), waiting({mark!r}))
+from tests.repair.sandboxes.test_pool import WarmPool, opened, waiting
+pool = WarmPool(opened(sandbox={kind!r}), waiting({mark!r}))
 input()
 """
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdin=subprocess.PIPE) as owner:
@@ -107,22 +107,22 @@ input()
 )
 def test_a_job_in_a_spare_has_the_same_limits(mark, late, limits, ended):
     sandbox = opened(sandbox="bubblewrap", limits=limits)
-    with closing(Spares(sandbox, waiting(mark))) as spares:
+    with closing(WarmPool(sandbox, waiting(mark))) as pool:
         all_begun(mark)
-        assert spares.run(finished(mark, late)).ended == ended
+        assert pool.run(finished(mark, late)).ended == ended
 
 
 def test_an_old_spare_is_not_used(mark, monkeypatch):
     monkeypatch.setattr(exchange, "SPARE_S", -1)
-    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark))) as spares:
+    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark))) as pool:
         all_begun(mark)
-        assert spares.run(finished(mark, "report(early=early)")).record == {"early": False}
+        assert pool.run(finished(mark, "report(early=early)")).record == {"early": False}
 
 
 def test_another_kind_of_job_leaves_the_spares_alone(mark):
-    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark))) as spares:
+    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark))) as pool:
         before = all_begun(mark)
-        assert spares.run(job("report(ran=True)")).record == {"ran": True}
+        assert pool.run(job("report(ran=True)")).record == {"ran": True}
         assert begun(mark) == before
 
 
@@ -130,11 +130,11 @@ def test_probes_that_were_started_early_keep_their_seeds():
     settings = Settings(sandbox="bubblewrap")
     skill = "import os\ndef handle(): return int(os.environ['PYTHONHASHSEED'])"
     snapshot = Snapshot(file="skill.py", files={"skill.py": skill})
-    step = Step(action="call", file="skill.py", function="handle")
-    runs = [Run(steps=(step,), seed=seed) for seed in (2, 3, 1, 2)]
-    with closing(Spares(opened(sandbox="bubblewrap"), opening())) as spares:
+    step = ProbeStep(action="call", file="skill.py", function="handle")
+    runs = [ProbeRun(steps=(step,), seed=seed) for seed in (2, 3, 1, 2)]
+    with closing(WarmPool(opened(sandbox="bubblewrap"), base_job())) as pool:
         until(lambda: len(_probes_below(os.getpid())) == 2 * COUNT)
-        answers = run_job(snapshot, runs, spares, settings)
+        answers = run_job(snapshot, runs, pool, settings)
     assert [answer.result for [answer] in answers] == ["2", "3", "1", "2"]
 
 
@@ -150,11 +150,11 @@ def _probes_below(pid):
 
 def test_no_sandbox_has_no_spares():
     none = NoSandbox()
-    assert with_spares(none) is none
+    assert with_pool(none) is none
 
 
 def test_the_last_spare_waits_for_the_job_that_is_about_to_come(mark):
-    with closing(Spares(opened(sandbox="bubblewrap"), waiting(mark), hurried=True)) as spares:
+    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark), hurried=True)) as pool:
         until(lambda: len(begun(mark)) == COUNT - 1)
-        assert spares.run(finished(mark, "report(early=early)")).record == {"early": True}
+        assert pool.run(finished(mark, "report(early=early)")).record == {"early": True}
         assert len(all_begun(mark)) == COUNT
