@@ -29,7 +29,7 @@ _ONLY_IN_THE_HOST = (
 
 def take_in(tx: Transaction, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
     spells, recovery = OutageTracker(settings.triage), RecoveryTracker()
-    found = summarise(spells.sift(map(recovery.see, events)))
+    found = summarise(spells.collect(map(recovery.see, events)))
     tx.calls.add(found.calls)
     for group in spells.groups():
         _file_spells(tx, settings, catalog, group)
