@@ -113,7 +113,7 @@ def test_a_job_in_a_spare_has_the_same_limits(mark, late, limits, ended):
 
 
 def test_an_old_spare_is_not_used(mark, monkeypatch):
-    monkeypatch.setattr(exchange, "SPARE_S", -1)
+    monkeypatch.setattr(exchange, "WARM_S", -1)
     with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark))) as pool:
         all_begun(mark)
         assert pool.run(finished(mark, "report(early=early)")).record == {"early": False}

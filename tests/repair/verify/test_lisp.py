@@ -7,9 +7,9 @@ import pytest
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
+from selffix.repair.verify.checks.loading import check_lint, check_load
 from selffix.repair.verify.experiment import run_experiment
 from selffix.repair.verify.job import ProbeRun, run_job
-from selffix.repair.verify.loading import check_lint, check_load
 from selffix.repair.verify.protocol import ProbeStep
 from selffix.repair.verify.still_failing import still_fails
 from tests.repair.verify.support import IMPATIENT, SEARCHING, SETTINGS, check, sandbox_for, verified

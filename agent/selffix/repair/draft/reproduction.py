@@ -7,7 +7,7 @@ from typing import NamedTuple
 from selffix.core.records.drafts import Case
 from selffix.core.records.incidents import Call
 from selffix.repair.draft.reply import answer_in
-from selffix.repair.verify.wording import missing_names
+from selffix.repair.verify.match_failure import missing_names
 from selffix.skills.outline import Definition
 from selffix.skills.registry import owner_of
 

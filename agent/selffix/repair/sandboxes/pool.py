@@ -67,7 +67,7 @@ class WarmPool:
             return _WarmSandbox(connection, removal.pop_all(), expires)
 
     def _in_a_warm_one(self, files: dict[str, str]) -> exchange.SandboxOutput:
-        """The reply has not `started` if the spare has died, has expired or never came."""
+        """The output has not `started` if the sandbox has died, has expired or never came."""
         taken = self._waiting.popleft()
         try:
             with suppress(UnavailableError, OSError):

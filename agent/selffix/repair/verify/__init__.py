@@ -1,10 +1,13 @@
-"""Show what can be shown of a draft: by the gate's rules, then by running it in the sandbox.
+"""Judge a draft: first by the gate's rules, then by running it beside the original in a sandbox.
 
-Start at `verdict`. An `experiment` is a list of steps, which `job` has the sandbox answer for the
-original and the draft. `still_failing` is asked first, before there is any draft.
+- `verdict` runs the `checks` and rules on them; `invariants` and `results` sum them up.
+- `still_failing` is asked before there is any draft: is the fault still there?
+- `experiment` lists the steps to run, `job` runs them, and `protocol` defines step and answer.
+- `match_failure`, `logged_line` and `reading` recognise the logged fault.
+- `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 
-from selffix.repair.verify.reproducing import reproduces
+from selffix.repair.verify.checks.reproduce import reproduces
 from selffix.repair.verify.still_failing import still_fails
 from selffix.repair.verify.verdict import verify
 

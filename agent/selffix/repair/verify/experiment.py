@@ -1,4 +1,4 @@
-"""The steps that a draft is put through, each beside the original as its control."""
+"""Run the same steps on the draft and, as its control, on the original, in one sandbox job."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _PROCESS_START_S = 0.25
 
 
 class GoodCall(NamedTuple):
+    """The two trials of a call that worked in the host. The second shows if it is repeatable."""
+
     first: Trial
     again: Trial
     """The same step under another seed, and a little later."""
@@ -24,6 +26,8 @@ class GoodCall(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
+    """The trials of one draft, by their purpose."""
+
     parse: Trial
     lint: Trial
     load: Trial
@@ -33,7 +37,7 @@ class Experiment:
 
     @property
     def trials(self) -> list[Trial]:
-        """Those that run the skill's code."""
+        """The trials that run the skill's code."""
         return [self.load, *self.dependents, *(it.first for it in self.good_calls), *self.inputs]
 
     @property
@@ -50,23 +54,26 @@ class Experiment:
 
 
 def load_steps(snapshot: Snapshot) -> list[ProbeStep]:
+    """Return the steps that load the file and its dependents."""
     files = (snapshot.file, *snapshot.dependents)
     return [ProbeStep(action="load", file=file, trace=True) for file in files]
 
 
 def input_steps(snapshot: Snapshot) -> list[ProbeStep]:
+    """Return the steps that replay the incident's failing calls."""
     inputs = snapshot.incident.inputs if snapshot.incident else ()
     return [ProbeStep.calling(call, trace=True) for call in callable_of(inputs, snapshot)]
 
 
 def run_control(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> None:
-    """The original's part of the experiment alone. Raises NoRecordError if even that is lost."""
+    """Run the steps on the original alone. Raises NoRecordError if even that does not finish."""
     run_job(snapshot, [ProbeRun(steps=_steps(snapshot))], sandbox, settings)
 
 
 def run_experiment(
     snapshot: Snapshot, draft: str, sandbox: Sandbox, settings: Settings
 ) -> Experiment:
+    """Parse, lint, load and call both versions. Raises NoRecordError if the job fails."""
     steps, calls, changes = _steps(snapshot), good_calls(snapshot), {snapshot.file: draft}
     repeated = (*load_steps(snapshot), *map(ProbeStep.calling, calls))
     # The draft runs between the two originals: if they saw the same clock, so did the draft.
@@ -102,9 +109,11 @@ def _steps(snapshot: Snapshot) -> tuple[ProbeStep, ...]:
 
 
 def good_calls(snapshot: Snapshot) -> list[Call]:
+    """Return the latest distinct recorded calls that worked."""
     good = [call for call in callable_of(snapshot.calls, snapshot) if call.error is None]
     return list({call.model_dump_json(): call for call in good}.values())[-MAX_GOOD_CALLS:]
 
 
 def callable_of(calls: Iterable[Call], snapshot: Snapshot) -> list[Call]:
+    """Return the calls that name a function in one of the snapshot's files."""
     return [call for call in calls if call.function and call.file in snapshot.files]

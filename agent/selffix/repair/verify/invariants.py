@@ -6,31 +6,34 @@ from selffix.core.records.verdicts import Check, Invariant, Snapshot, Status
 from selffix.core.wording import counted
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.interface_rules import same_entry_points, same_name
-from selffix.repair.verify.loading import other_skill
+from selffix.repair.verify.checks.loading import other_skill
+from selffix.repair.verify.checks.resources import finished_calls, hangs
 from selffix.repair.verify.protocol import Trial
-from selffix.repair.verify.resources import finished_calls, hangs
+from selffix.repair.verify.results import CheckResult
 
-Told = tuple[Status, str]
+_Standing = tuple[Status, str]
 
 
 def invariants(
-    change: DraftChange, checks: Mapping[str, Check], trials: Sequence[Trial]
+    change: DraftChange, results: Mapping[str, CheckResult], trials: Sequence[Trial]
 ) -> tuple[Invariant, ...]:
+    """Return the five invariants, each as held, broken or not checked."""
+    checks = {name: it.check for name, it in results.items()}
     behaviour = _summed(checks["good calls"], checks["tests"], checks["search"])
-    told = {
+    standings = {
         "same behaviour on good input": behaviour,
         "same interface": _interface(change, trials),
         "terminates": _terminates(change.snapshot, trials),
         "stays within resources": _summed(checks["resources"]),
-        "dependents still work": _dependents(change.snapshot, checks, trials),
+        "dependents still work": _dependents(change.snapshot, results, trials),
     }
     return tuple(
         Invariant(name=name, status=status, detail=detail)
-        for name, (status, detail) in told.items()
+        for name, (status, detail) in standings.items()
     )
 
 
-def _summed(*checks: Check) -> Told:
+def _summed(*checks: Check) -> _Standing:
     if failed := [check.detail for check in checks if check.result == "failed"]:
         return "broken", failed[0]
     if passed := [check.detail for check in checks if check.result == "passed"]:
@@ -38,7 +41,7 @@ def _summed(*checks: Check) -> Told:
     return "not checked", min(checks, key=lambda check: check.result == "skipped").detail
 
 
-def _interface(change: DraftChange, trials: Sequence[Trial]) -> Told:
+def _interface(change: DraftChange, trials: Sequence[Trial]) -> _Standing:
     """Asked anew, as the gate's rules can be tuned or may have stopped early."""
     if not change.new.parses:
         return "not checked", "the draft does not parse"
@@ -47,7 +50,7 @@ def _interface(change: DraftChange, trials: Sequence[Trial]) -> Told:
     loads = (
         it for it in trials if (it.step.action, it.step.file) == ("load", change.snapshot.file)
     )
-    breaks += [remark.detail for it in loads if (remark := other_skill(change.snapshot, it))]
+    breaks += [result.detail for it in loads if (result := other_skill(change.snapshot, it))]
     if breaks:
         return "broken", breaks[0]
     if any(definition.entry_point for definition in old.definitions):
@@ -55,7 +58,7 @@ def _interface(change: DraftChange, trials: Sequence[Trial]) -> Told:
     return ("held", "it keeps its name") if old.identity else ("not checked", "it declares none")
 
 
-def _terminates(snapshot: Snapshot, trials: Sequence[Trial]) -> Told:
+def _terminates(snapshot: Snapshot, trials: Sequence[Trial]) -> _Standing:
     if hung := [trial for trial in trials if hangs(snapshot, trial)]:
         return "broken", f"for {hung[0].step}, {hung[0].draft}"
     if late := [trial for trial in trials if trial.draft.outcome in ("timeout", "not-run")]:
@@ -65,12 +68,13 @@ def _terminates(snapshot: Snapshot, trials: Sequence[Trial]) -> Told:
     return "not checked", "no call was seen to return"
 
 
-def _dependents(snapshot: Snapshot, checks: Mapping[str, Check], trials: Sequence[Trial]) -> Told:
+def _dependents(
+    snapshot: Snapshot, results: Mapping[str, CheckResult], trials: Sequence[Trial]
+) -> _Standing:
     """A dependent that loads may still give another result."""
-    for check in (checks["good calls"], checks["search"]):
+    for blamed in (results["good calls"].step, results["search"].step):
         for step, original, draft in trials:
             changed = original.ok and draft.result != original.result
-            blamed = check.result == "failed" and str(step) in check.detail
-            if step.file in snapshot.dependents and changed and blamed:
+            if step.file in snapshot.dependents and changed and step == blamed:
                 return "broken", f"in {step.file}, {step} now {draft.told}"
-    return _summed(checks["dependents"])
+    return _summed(results["dependents"].check)

@@ -50,7 +50,7 @@ class NoRecordError(Exception):
 def run_job(
     snapshot: Snapshot, runs: Sequence[ProbeRun], sandbox: Sandbox, settings: Settings
 ) -> list[list[Answer]]:
-    """For each run, an answer to each step."""
+    """Run these in one sandbox job, and return for each run an answer to each step."""
     plan = json.dumps(_plan(snapshot, runs, settings))
     result = sandbox.run(base_job().but(files=base_job().files | {"plan.json": plan}))
     if result.ended != "finished":
@@ -69,7 +69,7 @@ def run_job(
 def run_in_turns(
     snapshot: Snapshot, draft: str, run: ProbeRun, turns: int, sandbox: Sandbox, settings: Settings
 ) -> Sides:
-    """The original, the draft, the original again and so on, with a new seed for each pair."""
+    """Repeat a run on the original and the draft in turn, with a new seed for each pair."""
     runs = [
         run.but(seed=run.seed + turn // 2, changes={snapshot.file: draft} if turn % 2 else {})
         for turn in range(turns)

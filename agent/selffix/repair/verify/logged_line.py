@@ -32,8 +32,10 @@ def is_in(text: str, incident: Incident) -> bool | None:
 
 
 def earlier_versions(text: str, incident: Incident) -> list[str]:
-    """Guesses at the file that failed: with the line as it was logged, and, if it has moved down,
-    without as many lines above it, such as a new guard.
+    """Guess at the file as it was when it failed.
+
+    One guess has the line as it was logged. If the line has moved down, others lack as many lines
+    above it, such as a new guard.
     """
     lines, then = text.split("\n"), (incident.line or 1) - 1
     places = (place for place, line in enumerate(lines) if is_in(line, incident))

@@ -1,13 +1,14 @@
 """Tell whose fault a failure in the sandbox is: the logged one, the sandbox's or the draft's."""
 
 import difflib
+import re
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.detect.diagnose import failure_in
 from selffix.repair.verify.protocol import Answer, Lack, Trial
-from selffix.repair.verify.remarks import Remark, rejected
-from selffix.repair.verify.wording import same_words
+from selffix.repair.verify.results import TrialResult, rejected
+from selffix.skills.registry import FORMATS
 
 CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
 _LACKS = {
@@ -18,6 +19,9 @@ _LACKS = {
     "network": "the sandbox has no network",
     "host": "only the real host has `{}` (a Lisp host can be loaded with lisp.load_command)",
 }
+_QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")
+_AFTERTHOUGHT = re.compile(r"; expected |#<|\bStream:")
+_FEWEST_WORDS = 3
 
 
 def is_logged(snapshot: Snapshot, answer: Answer) -> bool:
@@ -49,35 +53,40 @@ def _matches_without_frames(logged: Incident, answer: Answer) -> bool:
 
 
 def lacking(lack: Lack) -> str:
+    """Say what the sandbox lacks, and how to supply it."""
     return _LACKS[lack.kind].format(lack.name)
 
 
 def why_not(answer: Answer) -> str:
+    """Say why a step did not succeed."""
     return lacking(answer.lacks) if answer.lacks else str(answer)
 
 
 def draft_line(snapshot: Snapshot, trial: Trial) -> int | None:
+    """Return the line of the draft at which it failed, if it failed in its own file."""
     return trial.draft.line if trial.draft.file == snapshot.file else None
 
 
-def obstacle(snapshot: Snapshot, trial: Trial) -> Remark | None:
-    """The remark for a draft that stopped for want of something; None if it failed by itself."""
+def obstacle(snapshot: Snapshot, trial: Trial) -> TrialResult | None:
+    """Return the result for a draft that the sandbox held up. None if it failed by itself."""
     _, original, draft = trial
     if draft.outcome == "not-run" or draft.outcome == original.outcome == "unavailable":
-        return Remark("inconclusive", str(draft))
+        return TrialResult("inconclusive", str(draft))
     if draft.outcome == "timeout" and original.slow:
-        return Remark("inconclusive", f"{draft}, and the original is slow too; raise limits.time_s")
+        return TrialResult(
+            "inconclusive", f"{draft}, and the original is slow too; raise limits.time_s"
+        )
     if draft.lacks is None or (draft.fails_like(original) and is_logged(snapshot, original)):
         return None
     hidden = not original.ok and _was_there(snapshot, draft, draft.lacks)
     if draft.lacks == original.lacks or hidden:
-        return Remark("inconclusive", lacking(draft.lacks))
+        return TrialResult("inconclusive", lacking(draft.lacks))
     line = draft_line(snapshot, trial)
     if draft.lacks.kind == "package":
         advice = f"Use only what the skill already imports, or if the host has it, {CURE}"
         return rejected(f"the draft needs a package that is not installed: {draft}. {advice}", line)
     detail = f"the draft needs something new, and {lacking(draft.lacks)}: {draft}"
-    return Remark("inconclusive", detail, "caution", line)
+    return TrialResult("inconclusive", detail, "caution", line)
 
 
 def _was_there(snapshot: Snapshot, draft: Answer, lack: Lack) -> bool:
@@ -89,3 +98,25 @@ def _was_there(snapshot: Snapshot, draft: Answer, lack: Lack) -> bool:
         return True
     naming = [line for line in lines if lack.name.partition(".")[0] in line]
     return bool(difflib.get_close_matches(draft.source_line, naming, n=1, cutoff=0.7))
+
+
+def same_words(seen: str, logged: str) -> bool:
+    """Whether a logged message says what the sandbox's does.
+
+    A host adds words of its own, breaks lines anywhere, and has its own name in symbols.
+    """
+    ours, theirs = _gist(seen), _gist(logged)
+    if len(ours) < _FEWEST_WORDS:
+        return bool(ours) and ours == theirs
+    return f" {' '.join(ours)} " in f" {' '.join(theirs)} "
+
+
+def missing_names(incident: Incident | None) -> set[str]:
+    """Return the names that a failure without a traceback calls undefined, in lower case."""
+    if incident is None or incident.error_type:
+        return set()
+    return {name for format in FORMATS for name in format.missing_names(incident.message)}
+
+
+def _gist(message: str) -> list[str]:
+    return re.findall(r"\w+", _QUALIFIER.sub("", _AFTERTHOUGHT.split(message)[0]).casefold())

@@ -12,6 +12,8 @@ from selffix.core.wording import shortened
 
 
 class ProbeStep(Record):
+    """One thing for a probe to do in the sandbox: parse, lint, load, call or test a file."""
+
     action: Literal["parse", "lint", "load", "call", "test"]
     file: str
     function: str | None = None
@@ -26,6 +28,7 @@ class ProbeStep(Record):
 
     @classmethod
     def calling(cls, call: Call, *, trace: bool = False) -> Self:
+        """Return the step that replays a recorded call."""
         given = call.model_dump(include={"file", "function", "args", "kwargs"})
         recorded = None if call.error else json.dumps(call.result)
         return cls(action="call", recorded=recorded, trace=trace, **given)
@@ -52,6 +55,8 @@ class Lack(Record):
 
 
 class Lint(Record):
+    """A problem that the sandbox's linter or compiler reports."""
+
     line: int
     message: str
     name: str = ""
@@ -65,7 +70,7 @@ class Lint(Record):
 
 
 class Trace(Record):
-    """What a step did on the lines of the watched file."""
+    """The lines of the watched file that a step ran, finished, left by and raised on."""
 
     ran: frozenset[int] = frozenset()
     finished: frozenset[int] = frozenset()
@@ -79,6 +84,8 @@ class Trace(Record):
 
 
 class Answer(Record):
+    """A probe's report on one step: the value that it gave, or how it failed."""
+
     outcome: Literal["ok", "raised", "memory", "unavailable", "timeout", "exited", "not-run"]
     """`unavailable`: the probe cannot try this step. The last three come from the supervisor."""
     message: str = ""
@@ -133,6 +140,7 @@ class Answer(Record):
         return "loads" if self.result is None else f"returns {self.result}"
 
     def fails_like(self, other: "Answer") -> bool:
+        """Whether both failed, with the same error and message."""
         mine = (self.outcome, self.error_type, self.message)
         return not self.ok and mine == (other.outcome, other.error_type, other.message)
 

@@ -1,23 +1,20 @@
-"""What can be told of a failure by reading the file, as `scan` does."""
+"""Find a file's problems without running it, as `scan` does, and match them to an incident."""
 
 import re
 
-from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.outline import Problem
 from selffix.skills.registry import format_of
 
 
-def was_scanned(incident: Incident) -> bool:
-    """No host has logged it."""
-    return {tally.log for tally in incident.tallies} == {"scan"}
-
-
 def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
-    """A host that refused what its profile tolerates is a stricter release than the profile's."""
+    """Return settings that refuse what the logged host refused.
+
+    A host that refused what its profile tolerates is a stricter release than the profile's.
+    """
     incident = snapshot.incident
-    if incident is None or was_scanned(incident):
+    if incident is None or incident.only_scanned:
         return settings
     format = format_of(snapshot.file)
     settings = format.with_logged_version(snapshot, incident, settings)
@@ -30,7 +27,7 @@ def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
 
 
 def problems_of(snapshot: Snapshot, text: str, settings: Settings) -> list[Problem]:
-    """Of one version of the subject's file, without warnings."""
+    """Return the problems of one version of the snapshot's file, without warnings."""
     file, format = snapshot.file, format_of(snapshot.file)
     # Some problems, such as a cycle, show only beside the files that depend on this one.
     texts = {name: snapshot.files[name] for name in snapshot.dependents} | {file: text}
@@ -42,7 +39,7 @@ def problems_of(snapshot: Snapshot, text: str, settings: Settings) -> list[Probl
 
 
 def still_reported(snapshot: Snapshot, text: str, settings: Settings) -> Problem | None:
-    """The problem in `text` that the incident is about."""
+    """Return the problem in `text` that the incident is about, if it is still there."""
     incident = snapshot.incident
     if incident is None or incident.error_type:
         return None

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
 from selffix.repair.gate.change import DraftChange, FileVersion
-from selffix.repair.verify.wording import missing_names
+from selffix.repair.verify.match_failure import missing_names
 from selffix.skills.registry import format_of
 
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
@@ -79,19 +79,19 @@ class Rewrite:
         flow = {*self._tokens.exits, *self._tokens.branches}
         work = set(self._words([self.change.old.line(line)])) - flow - {missing.lower()}
         work = {word for word in work if not _CONSTANT.fullmatch(word)}
-        heirs = {
+        successors = {
             number: shared
             for number, text in self.added.items()
             if number not in self.refusals
             and ((shared := work.intersection(self._words([text]))) or not work)
         }
-        if not heirs or len(set().union(*heirs.values())) < len(work) * _SHARE_KEPT:
+        if not successors or len(set().union(*successors.values())) < len(work) * _SHARE_KEPT:
             return set()
         # A guard in front of the work names the same things, so only the likest lines count.
         old = self.change.old.line(line).strip()
         likeness = {
             number: len(shared) + SequenceMatcher(None, old, self.added[number].strip()).ratio()
-            for number, shared in heirs.items()
+            for number, shared in successors.items()
         }
         return {n for n, it in likeness.items() if it > max(likeness.values()) - _AS_LIKE}
 
@@ -188,14 +188,14 @@ class Rewrite:
 
     def supplies(self, name: str, line: int) -> bool:
         """Whether the draft defines a name that `line` missed, or puts another in its place."""
-        name, heirs = name.lower(), self.successors(line, name)
-        words = self._words(map(self.change.new.line, heirs))
-        if self.change.gained("stub") or not heirs:
+        name, successors = name.lower(), self.successors(line, name)
+        words = self._words(map(self.change.new.line, successors))
+        if self.change.gained("stub") or not successors:
             return False
         gained = words - self._words([self.change.old.line(line)])
         if _CONSTANT.fullmatch(name) or any(not _CONSTANT.fullmatch(word) for word in gained):
             return True
-        others = (self._words([text]) for n, text in self.added.items() if n not in heirs)
+        others = (self._words([text]) for n, text in self.added.items() if n not in successors)
         return name in words and any(name in it and _computes(it, name) for it in others)
 
     def nulls(self, name: str) -> bool:

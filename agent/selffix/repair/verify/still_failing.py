@@ -1,8 +1,4 @@
-"""Does the file still have the failure that was logged?
-
-A passing replay shows that a failure is gone only if an edit accounts for it. Otherwise the failure
-may depend on the time or on the host's state, and its incident stays.
-"""
+"""Find out whether a file still has the failure that was logged, before any draft is made."""
 
 import re
 
@@ -13,10 +9,9 @@ from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
 from selffix.repair.verify.experiment import input_steps, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
-from selffix.repair.verify.match_failure import is_logged
+from selffix.repair.verify.match_failure import is_logged, missing_names
 from selffix.repair.verify.protocol import Answer
-from selffix.repair.verify.reading import problems_of, still_reported, was_scanned
-from selffix.repair.verify.wording import missing_names
+from selffix.repair.verify.reading import problems_of, still_reported
 from selffix.skills.registry import format_of
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
@@ -26,7 +21,9 @@ _GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
 def still_fails(
     snapshot: Snapshot, sandbox: Sandbox, settings: Settings, *, reproduced: bool = False
 ) -> bool | None:
-    """False only when the failing input passes, or the static fault is not found. None in doubt.
+    """Whether the file still has the incident's fault.
+
+    False only when the failing input passes, or the static fault is not found. None in doubt.
 
     `reproduced`: an earlier version of the file was seen to fail here, as it did in the host.
     """
@@ -37,7 +34,7 @@ def still_fails(
     unreadable = incident.kind == "syntax" and not parses
     if unreadable or still_reported(snapshot, snapshot.original, settings):
         return True
-    if was_scanned(incident) and parses:
+    if incident.only_scanned and parses:
         return False
     if _names_are_gone(snapshot, incident):
         return False

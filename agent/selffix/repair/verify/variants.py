@@ -1,4 +1,4 @@
-"""The numbers and words in two versions of a file, in any language: where behaviour may turn."""
+"""Make up inputs near the recorded ones, using the numbers and words in the code."""
 
 import json
 import re
@@ -40,11 +40,14 @@ Place = tuple[str | int | None, ...]
 
 
 class Literals(NamedTuple):
+    """The numbers and strings in some code, in any language: where its behaviour may turn."""
+
     numbers: list[float]
     words: list[str]
 
     @classmethod
     def of(cls, lines: Iterable[str]) -> "Literals":
+        """Collect the literals in these lines."""
         text = "\n".join(lines)
         numbers = dict.fromkeys(map(float, _NUMBER.findall(text)))
         strings = dict.fromkeys(map("".join, _STRING.findall(text)))
@@ -55,7 +58,7 @@ class Literals(NamedTuple):
 
 
 def touched_lines(old: str, new: str) -> list[str]:
-    """Those that only one version has, and those that share a constant with them."""
+    """Return the lines that only one version has, and those that share a constant with them."""
     before, after = (Counter(map(str.strip, text.splitlines())) for text in (old, new))
     changed = [*(before - after), *(after - before)]
     constants = set(_CONSTANT.findall("\n".join(changed)))
@@ -69,6 +72,8 @@ def tidies_less(old: str, new: str) -> bool:
 
 @dataclass(frozen=True)
 class Nearby:
+    """Makes up values close to a given one, from the literals in the code."""
+
     literals: Literals
     untidy: bool
     """Strings are also tried in another case, and with spaces around them."""
@@ -76,7 +81,7 @@ class Nearby:
     """An altered secret would no longer be masked, so secrets are left as they are."""
 
     def values(self, value: JsonValue, seen: Sequence[JsonValue]) -> Iterator[JsonValue]:
-        """`seen` is what callers have passed in the same place."""
+        """Yield values near `value`. `seen` is what callers have passed in the same place."""
         if isinstance(value, bool):
             yield not value
         elif isinstance(value, int | float):
@@ -117,7 +122,7 @@ class Nearby:
 
 
 def steps_from(value: JsonValue) -> Iterator[JsonValue]:
-    """Small changes that owe nothing to the code."""
+    """Yield small changes to a value that do not depend on the code."""
     if isinstance(value, list) and value:
         yield from (value[::-1], value[:1], value[-1:], value * 2, value[:-1] or value)
     elif isinstance(value, int | float) and not isinstance(value, bool):
@@ -126,7 +131,7 @@ def steps_from(value: JsonValue) -> Iterator[JsonValue]:
             yield value - 1
 
 
-class Edit(NamedTuple):
+class _Mutation(NamedTuple):
     seed: int
     path: Path
     value: JsonValue
@@ -139,20 +144,20 @@ def _size(call: Call) -> int:
 def variants(
     good: Sequence[Call], failing: Sequence[Call], sharp: Nearby, broad: Nearby
 ) -> list[Call]:
-    """Always the same ones. `sharp` knows the lines that changed, and `broad` the whole file."""
+    """Return varied calls, always the same. `sharp` knows the changed lines, `broad` the file."""
     seeds = [*_spread(good), *_spread(failing)]
     known = {(call.file, call.function) for call in good}
     # What sets a failing call apart is just what a fix may treat anew, so it teaches no shape.
     seen = _seen([it for it in seeds if not it.error or (it.file, it.function) not in known])
-    first: list[Edit] = []
-    rest: list[Edit] = []
+    first: list[_Mutation] = []
+    rest: list[_Mutation] = []
     for index, seed in enumerate(seeds):
         for path, value in islice(_parts(seed), _MAX_PARTS):
             others = seen.get(_place(seed, path), [])
             emptied: list[JsonValue] = [[]] if isinstance(value, list) and not seed.error else []
             plain = chain(broad.values(value, others), steps_from(value), others[:8], emptied)
-            first += (Edit(index, path, new) for new in sharp.values(value, others))
-            rest += (Edit(index, path, new) for new in plain)
+            first += (_Mutation(index, path, new) for new in sharp.values(value, others))
+            rest += (_Mutation(index, path, new) for new in plain)
     made = (_edited(seeds[edits[0].seed], edits) for edits in _chosen(first, rest))
     fitting = (call for call in made if _size(call) <= _MAX_CHARS and _fits(call, seen))
     return list({call.model_dump_json(): call for call in fitting}.values())[:MAX_VARIANTS]
@@ -164,7 +169,7 @@ def _spread(calls: Sequence[Call]) -> list[Call]:
     return small[:: len(small) // (_MAX_SEEDS + 1) + 1]
 
 
-def _chosen(first: list[Edit], rest: list[Edit]) -> Iterator[Sequence[Edit]]:
+def _chosen(first: list[_Mutation], rest: list[_Mutation]) -> Iterator[Sequence[_Mutation]]:
     """Single edits, those from the changed lines first; then pairs, for joint conditions."""
     random = Random(0)
     sharp = random.sample(first, min(len(first), MAX_VARIANTS // 2))
@@ -212,7 +217,7 @@ def _fits(call: Call, seen: dict[Place, list[JsonValue]]) -> bool:
     )
 
 
-def _edited(call: Call, edits: Sequence[Edit]) -> Call:
+def _edited(call: Call, edits: Sequence[_Mutation]) -> Call:
     given: Any = {"args": list(call.args), "kwargs": call.kwargs}
     for edit in edits:
         given = _replaced(given, edit.path, edit.value)
@@ -251,9 +256,9 @@ def substitutes(call: Call | None, code: str) -> list[Call]:
     plain: list[JsonValue] = [2, 2000, "2", "a b", [2, 3], ["2", "3"], *filled, *rows]
     parts = list(islice(_parts(call), _MAX_SEEDS))
     leaves = [path for path, value in parts if not (value and isinstance(value, dict | list))]
-    edits = [[Edit(0, path, new) for path in leaves] for new in plain]
+    edits = [[_Mutation(0, path, new) for path in leaves] for new in plain]
     for path, value in parts:
         completed = [more | value for more in filled] if isinstance(value, dict) else []
         worded = [re.sub(r"\d+", "2", value), *texts] if isinstance(value, str) else []
-        edits += ([Edit(0, path, new)] for new in (*completed, *worded, *plain))
+        edits += ([_Mutation(0, path, new)] for new in (*completed, *worded, *plain))
     return list({it.key: it for it in (_edited(call, each) for each in edits)}.values())

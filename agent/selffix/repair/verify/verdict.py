@@ -1,4 +1,4 @@
-"""From a draft to its verdict: the gate, then jobs in the sandbox."""
+"""Reach the verdict on a draft: apply the gate, run the checks, and rule on their findings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,20 +9,25 @@ from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.verify.behaviour import check_good_calls
+from selffix.repair.verify.checks.good_calls import check_good_calls
+from selffix.repair.verify.checks.loading import (
+    check_dependents,
+    check_lint,
+    check_load,
+    check_parse,
+)
+from selffix.repair.verify.checks.own_tests import check_tests, without_tests
+from selffix.repair.verify.checks.reproduce import check_reproduce, logged_failures
+from selffix.repair.verify.checks.resources import check_resources
+from selffix.repair.verify.checks.search import search
+from selffix.repair.verify.checks.static import check_statically
 from selffix.repair.verify.experiment import Experiment, run_control, run_experiment
 from selffix.repair.verify.invariants import invariants
 from selffix.repair.verify.job import NoRecordError
-from selffix.repair.verify.loading import check_dependents, check_lint, check_load, check_parse
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.reading import still_reported
-from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
-from selffix.repair.verify.reproducing import check_reproduce, logged_failures
-from selffix.repair.verify.resources import check_resources
+from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.rewrite import Rewrite
-from selffix.repair.verify.searching import search
-from selffix.repair.verify.static_proof import check_statically
-from selffix.repair.verify.testing import check_tests, without_tests
 from selffix.skills.registry import format_of
 
 _CHECKS = (
@@ -36,9 +41,11 @@ _NO_FAULT = "no log shows a failure of this file, and the draft mends none that 
 _LOG = "a log of the failure, named with --log, would prove it, best with call records"
 
 
-class _Shown(NamedTuple):
-    reports: Sequence[CheckResult]
-    why_no_more: str = "the draft was not seen to load"
+class _Evidence(NamedTuple):
+    """The results of the checks so far, and the trials behind them."""
+
+    results: Sequence[CheckResult]
+    why_skipped: str = "the draft was not seen to load"
     trials: Sequence[Trial] = ()
     failing_input: Trial | None = None
     counterexample: Trial | None = None
@@ -50,35 +57,33 @@ def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Setting
     gate = _gate(judge(snapshot, draft, settings))
     rewrite = Rewrite(DraftChange(snapshot, draft, settings))
     if gate.passed:
-        shown = _past_the_gate(rewrite, sandbox)
+        evidence = _run_checks(rewrite, sandbox)
     else:
-        shown = _Shown([_parse(snapshot, draft, settings)], "the gate rejected the draft")
-    return _verdict(rewrite, gate, shown)
+        evidence = _Evidence([_parse(snapshot, draft, settings)], "the gate rejected the draft")
+    return _verdict(rewrite, gate, evidence)
 
 
-def _past_the_gate(rewrite: Rewrite, sandbox: Sandbox) -> _Shown:
-    snapshot, draft, settings = (
-        rewrite.change.snapshot,
-        rewrite.change.draft,
-        rewrite.change.settings,
-    )
+def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
+    change = rewrite.change
+    snapshot, draft, settings = change.snapshot, change.draft, change.settings
     if problem := still_reported(snapshot, draft.content, settings):
-        remark = rejected(f"the draft still has the problem: {problem.message}", problem.line)
-        unmended = report("reproduce", "still-fails", [remark])
-        return _Shown([_parse(snapshot, draft, settings), unmended], "nothing was mended")
+        result = rejected(f"the draft still has the problem: {problem.message}", problem.line)
+        unmended = summarize("reproduce", "still-fails", [result])
+        return _Evidence([_parse(snapshot, draft, settings), unmended], "nothing was mended")
     if not sandbox.runs_code:
-        return _Shown([_parse(snapshot, draft, settings)], _NO_SANDBOX)
+        return _Evidence([_parse(snapshot, draft, settings)], _NO_SANDBOX)
     skills = without_tests(snapshot)
     try:
         experiment = run_experiment(skills, draft.content, sandbox, settings)
     except NoRecordError as lost:
-        return _Shown(
+        return _Evidence(
             [_parse(snapshot, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
-    shown = _judged(skills, rewrite, experiment, sandbox)._replace(experiment=experiment)
-    if not any(it.check.name == "load" and it.passed for it in shown.reports):
-        return shown
-    return _looked_further(shown, snapshot, draft, experiment, sandbox, settings)
+    evidence = _check_experiment(skills, rewrite, experiment, sandbox)
+    evidence = evidence._replace(experiment=experiment)
+    if not any(it.check.name == "load" and it.passed for it in evidence.results):
+        return evidence
+    return _with_tests_and_search(evidence, snapshot, draft, experiment, sandbox, settings)
 
 
 def _gate(findings: tuple[Finding, ...]) -> CheckResult:
@@ -91,8 +96,10 @@ def _gate(findings: tuple[Finding, ...]) -> CheckResult:
 
 def _parse(snapshot: Snapshot, draft: Draft, settings: Settings) -> CheckResult:
     problems = format_of(snapshot.file).parse(snapshot.file, draft.content, settings)
-    errors = [Remark("failed", it.message) for it in problems]
-    return report("parse", "parses", errors or [Remark("passed", "parses, outside the sandbox")])
+    errors = [TrialResult("failed", it.message) for it in problems]
+    return summarize(
+        "parse", "parses", errors or [TrialResult("passed", "parses, outside the sandbox")]
+    )
 
 
 def _lost_job(
@@ -101,71 +108,71 @@ def _lost_job(
     try:
         run_control(snapshot, sandbox, settings)
     except NoRecordError as also_lost:
-        remark = Remark("inconclusive", f"even without the draft, {also_lost}")
+        result = TrialResult("inconclusive", f"even without the draft, {also_lost}")
     else:
-        remark = rejected(f"with the draft, {lost}; with the original alone it finishes")
-    return report("load", "limits", [remark])
+        result = rejected(f"with the draft, {lost}; with the original alone it finishes")
+    return summarize("load", "limits", [result])
 
 
-def _judged(
+def _check_experiment(
     snapshot: Snapshot, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
-) -> _Shown:
+) -> _Evidence:
     draft, settings = rewrite.change.draft, rewrite.change.settings
     parse = check_parse(snapshot, experiment.parse)
     if not parse.passed:
-        return _Shown([parse])
+        return _Evidence([parse])
     load = check_load(snapshot, experiment.load)
-    reports = [parse, check_lint(snapshot, draft.content, experiment.lint), load]
+    results = [parse, check_lint(snapshot, draft.content, experiment.lint), load]
     trials = experiment.trials if load.passed else [experiment.load]
-    reports.append(check_resources(experiment, trials, settings))
+    results.append(check_resources(experiment, trials, settings))
     if load.passed:
-        reports += [
+        results += [
             check_reproduce(snapshot, rewrite, experiment, sandbox),
             check_good_calls(snapshot, draft, experiment),
             check_dependents(snapshot, experiment.dependents, experiment.load.original.ok),
         ]
     failures = sorted(logged_failures(snapshot, experiment), key=lambda trial: trial.draft.ok)
-    return _Shown(reports, trials=trials, failing_input=next(iter(failures), None))
+    return _Evidence(results, trials=trials, failing_input=next(iter(failures), None))
 
 
-def _looked_further(
-    shown: _Shown,
+def _with_tests_and_search(
+    evidence: _Evidence,
     snapshot: Snapshot,
     draft: Draft,
     experiment: Experiment,
     sandbox: Sandbox,
     settings: Settings,
-) -> _Shown:
+) -> _Evidence:
     """Tests and the search cost a job each, which a draft that is already rejected is not worth."""
-    if not _rejects(shown.reports):
+    if not _rejects(evidence.results):
         tests = check_tests(snapshot, draft.content, sandbox, settings)
-        shown = shown._replace(reports=[*shown.reports, tests])
-    if _rejects(shown.reports):
-        return shown._replace(why_no_more="the draft was already rejected")
+        evidence = evidence._replace(results=[*evidence.results, tests])
+    if _rejects(evidence.results):
+        return evidence._replace(why_skipped="the draft was already rejected")
     searched, found = search(snapshot, draft.content, experiment, sandbox, settings)
-    trials = [*shown.trials, *filter(None, [found])]
-    reports = [*shown.reports, searched, check_resources(experiment, trials, settings)]
-    return shown._replace(reports=reports, trials=trials, counterexample=found)
+    trials = [*evidence.trials, *filter(None, [found])]
+    results = [*evidence.results, searched, check_resources(experiment, trials, settings)]
+    return evidence._replace(results=results, trials=trials, counterexample=found)
 
 
-def _rejects(reports: Sequence[CheckResult]) -> bool:
-    return any(_ruling(it.findings) == "reject" for it in reports)
+def _rejects(results: Sequence[CheckResult]) -> bool:
+    return any(_ruling(it.findings) == "reject" for it in results)
 
 
-def _verdict(rewrite: Rewrite, gate: CheckResult, shown: _Shown) -> Verdict:
+def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdict:
     change = rewrite.change
-    made = {it.check.name: it for it in (gate, *shown.reports)}
-    every = {name: made.get(name) or skipped(name, shown.why_no_more) for name in _CHECKS}
-    static = _static_remark(rewrite, every, shown.experiment)
+    made = {it.check.name: it for it in (gate, *evidence.results)}
+    every = {name: made.get(name) or skipped(name, evidence.why_skipped) for name in _CHECKS}
+    static = _static_result(rewrite, every, evidence.experiment)
     if static:
-        every["static check"] = report("static check", "still-fails", [static])
+        every["static check"] = summarize("static check", "still-fails", [static])
     findings = tuple(finding for it in every.values() for finding in it.findings)
-    statically_proven = bool(static and static.result == "passed")
+    statically_proven = bool(static and static.status == "passed")
     if _ruling(findings) != "reject" and not (every["reproduce"].passed or statically_proven):
-        findings += (unproven(change.snapshot, every, static),)
+        findings += (_unproven(change.snapshot, every, static),)
     checks = {name: it.check for name, it in every.items()}
     # Where the sandbox stopped the draft short, it would stop any other.
-    replayed = shown.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
+    replayed = evidence.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
     kept = {checks["good calls"].result, checks["tests"].result}
     return Verdict(
         verdict=_ruling(findings),
@@ -173,21 +180,21 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, shown: _Shown) -> Verdict:
         findings=findings,
         checks=tuple(checks.values()),
         kept_behaviour="passed" in kept and "failed" not in kept,
-        invariants=invariants(change, checks, shown.trials),
-        failing_input=shown.failing_input.example if shown.failing_input else None,
-        failing_call=shown.failing_input.step.call if shown.failing_input else None,
-        counterexample=shown.counterexample.example if shown.counterexample else None,
+        invariants=invariants(change, every, evidence.trials),
+        failing_input=evidence.failing_input.example if evidence.failing_input else None,
+        failing_call=evidence.failing_input.step.call if evidence.failing_input else None,
+        counterexample=evidence.counterexample.example if evidence.counterexample else None,
         file=change.snapshot.file,
         fault_shown=bool(static or replayed),
         statically_proven=statically_proven,
     )
 
 
-def _static_remark(
-    rewrite: Rewrite, reports: dict[str, CheckResult], experiment: Experiment | None
-) -> Remark | None:
+def _static_result(
+    rewrite: Rewrite, results: dict[str, CheckResult], experiment: Experiment | None
+) -> TrialResult | None:
     """A static check has its say only where running has not settled the matter."""
-    if reports["reproduce"].passed or _rejects(list(reports.values())):
+    if results["reproduce"].passed or _rejects(list(results.values())):
         return None
     if experiment is None:
         return check_statically(rewrite, None, answers_kept=False)
@@ -200,17 +207,19 @@ def _ruling(findings: Sequence[Finding]) -> Ruling:
     return "caution" if findings else "pass"
 
 
-def _proof(reports: dict[str, CheckResult]) -> Proof | None:
-    if reports["reproduce"].passed:
+def _proof(results: dict[str, CheckResult]) -> Proof | None:
+    if results["reproduce"].passed:
         return "reproduced"
-    if reports["load"].passed:
+    if results["load"].passed:
         return "loads"
-    return None if reports["parse"].check.result == "failed" else "parsed"
+    return None if results["parse"].check.result == "failed" else "parsed"
 
 
-def unproven(snapshot: Snapshot, reports: dict[str, CheckResult], static: Remark | None) -> Finding:
-    """The reason is that of the first check which stood between the draft and its proof."""
-    parse, load, reproduce = (reports[name].check for name in ("parse", "load", "reproduce"))
+def _unproven(
+    snapshot: Snapshot, results: dict[str, CheckResult], static: TrialResult | None
+) -> Finding:
+    """Explain why a draft is unproven, by the first check that stood in the way."""
+    parse, load, reproduce = (results[name].check for name in ("parse", "load", "reproduce"))
     reasons = [static.detail] if static else []
     if static and load.result != "passed":
         reasons.append("a draft that changes only what the fault calls for would be proven")
@@ -222,8 +231,8 @@ def unproven(snapshot: Snapshot, reports: dict[str, CheckResult], static: Remark
         reasons += [f"the draft was not seen to run: {obstacle.detail}", _by_a_run(snapshot)]
     elif reproduce.result == "skipped":
         reasons += ["the failure was not replayed, as the log does not hold its input", _RECORDS]
-    elif reports["reproduce"].cure:
-        reasons = [reproduce.detail, reports["reproduce"].cure]
+    elif results["reproduce"].cure:
+        reasons = [reproduce.detail, results["reproduce"].cure]
     else:
         reasons += [reproduce.detail, _by_a_run(snapshot)]
     message = ". ".join(it[0].upper() + it[1:].rstrip(".") for it in reasons) + "."

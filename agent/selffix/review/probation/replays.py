@@ -17,12 +17,12 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import snapshot_of
+from selffix.repair.verify.checks.tracing import traced
 from selffix.repair.verify.experiment import callable_of, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer, ProbeStep
 from selffix.repair.verify.rewrite import Rewrite
-from selffix.repair.verify.tracing import traced
 from selffix.skills.catalog import Catalog
 from selffix.store.budget.news import report
 from selffix.store.workspace import Workspace

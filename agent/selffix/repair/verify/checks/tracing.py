@@ -1,4 +1,4 @@
-"""Is it the draft's change that ends the failure, and does the failing code still do its work?
+"""Check that the draft's change ends the failure, and that the failing code still does its work.
 
 A replay that succeeds shows neither. So the calls are made again, and each line that runs is noted.
 """
@@ -12,7 +12,7 @@ from selffix.repair.verify.experiment import Experiment, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
-from selffix.repair.verify.remarks import Remark
+from selffix.repair.verify.results import TrialResult
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.variants import same_types, substitutes
 from selffix.skills.registry import format_of
@@ -23,7 +23,7 @@ _NO_FRACTION = re.compile(r"\.0+\b")
 _OTHER_INPUTS_S = 8
 _GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
 _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"
-_TURNED_AWAY = Remark(
+_TURNED_AWAY = TrialResult(
     "inconclusive",
     "the draft turns the failing input away, and was not seen to serve others like it"
     " with the code that failed",
@@ -37,12 +37,12 @@ def doubt_of(
     experiment: Experiment,
     failures: Sequence[Trial],
     sandbox: Sandbox,
-) -> Remark | None:
+) -> TrialResult | None:
     """Return why the draft's success on these failing calls is no proof, or None if it is."""
     try:
         return _Tracing(snapshot, rewrite, experiment, failures, sandbox).doubt()
     except NoRecordError as lost:
-        return Remark("inconclusive", f"the lines that run could not be traced: {lost}")
+        return TrialResult("inconclusive", f"the lines that run could not be traced: {lost}")
 
 
 def _all_changed(trials: Sequence[Trial]) -> Trial | None:
@@ -86,12 +86,12 @@ class _Tracing:
         trials = list(map(Trial, run.steps, answers[1], answers[0]))
         self._loads, self._good = trials[: len(loads)], trials[len(loads) :][: len(good)]
         self._line = self._failing_line()
-        self._heirs = rewrite.successors(self._line, rewrite.missing) if self._line else set()
+        self._successors = rewrite.successors(self._line, rewrite.missing) if self._line else set()
 
-    def doubt(self) -> Remark | None:
+    def doubt(self) -> TrialResult | None:
         return self._unsteady() or self._not_run() or self._hidden() or self._work_skipped()
 
-    def _unsteady(self) -> Remark | None:
+    def _unsteady(self) -> TrialResult | None:
         cure = "an input on which the original always fails, and the draft never, would prove it"
         if failed := [it for answers in self._drafts for it in answers if not it.ok]:
             detail = f"the draft succeeded once, but in another run it {failed[0].told}"
@@ -99,9 +99,9 @@ class _Tracing:
             detail = "the original fails only now and then, so the draft may succeed by chance"
         else:
             return None
-        return Remark("inconclusive", detail, cure=cure)
+        return TrialResult("inconclusive", detail, cure=cure)
 
-    def _not_run(self) -> Remark | None:
+    def _not_run(self) -> TrialResult | None:
         rewrite = self._rewrite
         new = [*self._drafts[0], *(it.draft for it in self._loads)]
         old = [*(it for run in self._originals for it in run), *(it.original for it in self._loads)]
@@ -112,47 +112,47 @@ class _Tracing:
         if any(it.lines.ran & rewrite.removed.keys() for it in old):
             return None
         detail = "the replay succeeds, but runs no changed line that has any effect"
-        return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
 
-    def _hidden(self) -> Remark | None:
+    def _hidden(self) -> TrialResult | None:
         if self._rewrite.missing and self._rewrite.nulls(self._rewrite.missing):
             detail = f"the draft only binds `{self._rewrite.missing}` to nothing"
-            return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
+            return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
         for failure, answer in zip(self._failures, self._drafts[0], strict=True):
-            caught = {answer.lines.raised.get(line) for line in self._heirs}
+            caught = {answer.lines.raised.get(line) for line in self._successors}
             if caught & {failure.original.error_type, ""} and self._gives_up(answer):
                 detail = f"on {failure.step} the error still occurs; the draft catches it and"
-                return Remark("inconclusive", f"{detail} {answer.told}", cure=_ANOTHER_DRAFT)
+                return TrialResult("inconclusive", f"{detail} {answer.told}", cure=_ANOTHER_DRAFT)
         return None
 
-    def _work_skipped(self) -> Remark | None:
-        if self._line and not self._heirs:
+    def _work_skipped(self) -> TrialResult | None:
+        if self._line and not self._successors:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"
-            return Remark("inconclusive", detail, cure=_ANOTHER_DRAFT)
-        witnesses = [it for it in self._good if self._worked(it.original)]
-        if witnesses:
-            return None if any(map(self._kept, witnesses)) else _TURNED_AWAY
+            return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        comparable = [it for it in self._good if self._worked(it.original)]
+        if comparable:
+            return None if any(map(self._kept, comparable)) else _TURNED_AWAY
         return self._doubt_on_other_inputs()
 
-    def _doubt_on_other_inputs(self) -> Remark | None:
+    def _doubt_on_other_inputs(self) -> TrialResult | None:
         others, steady = self._other_inputs()
         served = [it for it in others if self._worked(it.original)]
         # The host is likeliest to pass such values again.
         alike = [it for it in served if same_types(it.step.call, self._failures[0].step.call)]
         if dropped := self._rewrite.dropped_value(replaceable=not alike):
             detail = f"the draft ends the failure by doing without `{dropped}`"
-            return Remark("inconclusive", detail, cure=_GOOD_CALL)
-        witnesses = alike or served
-        if steady and (changed := _all_changed(witnesses)):
+            return TrialResult("inconclusive", detail, cure=_GOOD_CALL)
+        comparable = alike or served
+        if steady and (changed := _all_changed(comparable)):
             detail = "the draft changes the answer to each plain input that the original served"
-            return Remark("inconclusive", f"{detail}, such as {changed.step}", cure=_GOOD_CALL)
+            return TrialResult("inconclusive", f"{detail}, such as {changed.step}", cure=_GOOD_CALL)
         works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
         # A trace cannot tell which way a condition within the line went.
-        if works and not self._heirs & self._rewrite.branches:
+        if works and not self._successors & self._rewrite.branches:
             return None
-        if not witnesses:
+        if not comparable:
             return None if works or any(self._works(it.draft) for it in others) else _TURNED_AWAY
-        return None if sum(map(self._kept, witnesses)) > len(alike) / 2 else _TURNED_AWAY
+        return None if sum(map(self._kept, comparable)) > len(alike) / 2 else _TURNED_AWAY
 
     def _failing_line(self) -> int | None:
         """None if it is unknown, or is a check whose very job is to fail."""
@@ -168,11 +168,11 @@ class _Tracing:
     def _works(self, draft: Answer) -> bool:
         """Whether this run of the draft got through the code that failed, by no new way out."""
         lines, rewrite = draft.lines, self._rewrite
-        if not draft.ok or lines.left & (rewrite.exits - self._heirs):
+        if not draft.ok or lines.left & (rewrite.exits - self._successors):
             return False
         if rewrite.new_branch() and self._gives_up(draft):
             return False
-        return self._line is None or bool(lines.finished & self._heirs)
+        return self._line is None or bool(lines.finished & self._successors)
 
     def _kept(self, trial: Trial) -> bool:
         """Whether the draft still serves an input that went through the code that failed."""
@@ -182,11 +182,11 @@ class _Tracing:
             as_if_failing = original.ok and draft.result == self._drafts[0][0].result
             return self._works(draft) and not as_if_failing
         # A new way out may skip work, unless it gives the answer that the work gave.
-        if draft.lines.left & (self._rewrite.exits - self._heirs) and not self._gives_a_value(
+        if draft.lines.left & (self._rewrite.exits - self._successors) and not self._gives_a_value(
             draft
         ):
             return False
-        return self._line is None or bool(draft.lines.finished & self._heirs)
+        return self._line is None or bool(draft.lines.finished & self._successors)
 
     def _gives_a_value(self, draft: Answer) -> bool:
         return self._rewrite.gives_result(self._line) and not self._gives_up(draft)

@@ -1,4 +1,4 @@
-"""Does the original fail in the sandbox as it did in the log, and the draft not?"""
+"""Check that the original fails in the sandbox as in the log, and that the draft does not."""
 
 import re
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.checks.tracing import doubt_of
 from selffix.repair.verify.experiment import Experiment, callable_of, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import draft_line, is_logged, obstacle, why_not
 from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
-from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
+from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.rewrite import Rewrite
-from selffix.repair.verify.tracing import doubt_of
 
 _NAME = "reproduce"
 
@@ -21,7 +21,7 @@ _NAME = "reproduce"
 def reproduces(
     snapshot: Snapshot, calls: Sequence[Call], sandbox: Sandbox, settings: Settings
 ) -> list[Call]:
-    """Those of `calls` on which the original fails as the incident did, each with its error."""
+    """Return the calls on which the original fails as the incident did, each with its error."""
     calls = callable_of(calls, snapshot)
     if not (calls and snapshot.incident and sandbox.runs_code):
         return []
@@ -38,6 +38,7 @@ def reproduces(
 
 
 def logged_failures(snapshot: Snapshot, experiment: Experiment) -> list[Trial]:
+    """Return the trials in which the original failed as it did in the log."""
     trials = (experiment.load, *experiment.dependents, *experiment.inputs)
     return [trial for trial in trials if is_logged(snapshot, trial.original)]
 
@@ -45,7 +46,7 @@ def logged_failures(snapshot: Snapshot, experiment: Experiment) -> list[Trial]:
 def check_reproduce(
     snapshot: Snapshot, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
 ) -> CheckResult:
-    """It passes only if the original fails as logged, and the draft's change mends that."""
+    """Pass only if the original fails as logged, and the draft's change mends that."""
     replayed = _replayed(snapshot, experiment)
     if not replayed.passed:
         return replayed
@@ -58,20 +59,22 @@ def check_reproduce(
         doubt = doubt_of(snapshot.but(dependents=()), rewrite, experiment, failures, sandbox)
     else:
         doubt = _doubt_of_loading(rewrite, experiment, first)
-    return report(_NAME, "still-fails", [doubt]) if doubt else replayed
+    return summarize(_NAME, "still-fails", [doubt]) if doubt else replayed
 
 
-def _doubt_of_loading(rewrite: Rewrite, experiment: Experiment, failure: Answer) -> Remark | None:
+def _doubt_of_loading(
+    rewrite: Rewrite, experiment: Experiment, failure: Answer
+) -> TrialResult | None:
     """Loading runs no function, so it cannot vouch for a new way around the work of one."""
     names = [] if failure.unreadable else re.findall(r"[\w*+-]+", failure.source_line)
     if nulled := next(filter(rewrite.nulls, names), None):
         detail = f"the draft loads only because it binds `{nulled}` to nothing"
-        return Remark(
+        return TrialResult(
             "inconclusive", detail, cure="a draft that gives it its value would be proven"
         )
     if not experiment.keeps_answers and (how := _way_around(rewrite, failure)):
         cure = "records of calls that worked would prove it"
-        return Remark("inconclusive", f"the draft loads, but {how}", cure=cure)
+        return TrialResult("inconclusive", f"the draft loads, but {how}", cure=cure)
     return None
 
 
@@ -99,32 +102,32 @@ def _replayed(snapshot: Snapshot, experiment: Experiment) -> CheckResult:
     shown = logged_failures(snapshot, experiment)
     others = [_not_shown(snapshot, trial) for trial in experiment.inputs if trial not in shown]
     if shown:
-        remarks = [_shown(snapshot, trial) for trial in shown]
-        return report(_NAME, "still-fails", remarks + [it for it in others if it.severity])
+        results = [_shown(snapshot, trial) for trial in shown]
+        return summarize(_NAME, "still-fails", results + [it for it in others if it.severity])
     if others:
-        return report(_NAME, "still-fails", others)
+        return summarize(_NAME, "still-fails", others)
     if snapshot.incident.stops_loading:
-        return report(_NAME, "still-fails", [_not_shown(snapshot, experiment.load)])
+        return summarize(_NAME, "still-fails", [_not_shown(snapshot, experiment.load)])
     return skipped(_NAME, "the log does not hold the failing input; call records would")
 
 
-def _shown(snapshot: Snapshot, trial: Trial) -> Remark:
+def _shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     _, original, draft = trial
     doing = _doing(snapshot, trial)
     if draft.ok:
         returns = f"returns {draft.result}" if draft.result else "does not"
         detail = f"the original fails as logged ({original}); the draft {returns}"
-        return Remark("passed", f"{doing}, {detail}")
-    if remark := obstacle(snapshot, trial):
-        return remark
+        return TrialResult("passed", f"{doing}, {detail}")
+    if result := obstacle(snapshot, trial):
+        return result
     if trial.step.action == "call" and draft.deliberate and not draft.fails_like(original):
         detail = f"{doing}, the draft refuses the input instead of answering: {draft}"
         cure = "a draft that answers this input would be proven; if refusing is right, approve it"
-        return Remark("inconclusive", detail, "caution", draft_line(snapshot, trial), cure)
+        return TrialResult("inconclusive", detail, "caution", draft_line(snapshot, trial), cure)
     return rejected(f"{doing}, the draft still fails: {draft}", draft_line(snapshot, trial))
 
 
-def _not_shown(snapshot: Snapshot, trial: Trial) -> Remark:
+def _not_shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     """The control is no evidence here, so only what the draft plainly made worse counts."""
     _, original, draft = trial
     doing = _doing(snapshot, trial)
@@ -134,9 +137,9 @@ def _not_shown(snapshot: Snapshot, trial: Trial) -> Remark:
     if original.ok:
         cure = "an input that fails without the host's state, or its --image, would prove it"
         detail = f"{doing}, the original does not fail in the sandbox"
-        return Remark("inconclusive", detail, cure=cure)
+        return TrialResult("inconclusive", detail, cure=cure)
     detail = f"{doing}, the original does not get to the logged failure"
-    return Remark("inconclusive", f"{detail}: {why_not(original)}")
+    return TrialResult("inconclusive", f"{detail}: {why_not(original)}")
 
 
 def _doing(snapshot: Snapshot, trial: Trial) -> str:

@@ -1,21 +1,21 @@
-"""Does a static check find the incident's fault in the original, and not in the draft?"""
+"""Prove a draft without running it: a parser or linter finds the fault only in the original."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from selffix.core.records.incidents import Incident
 from selffix.repair.gate.change import DraftChange
+from selffix.repair.verify.match_failure import missing_names
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.reading import problems_of
-from selffix.repair.verify.remarks import Remark, rejected
+from selffix.repair.verify.results import TrialResult, rejected
 from selffix.repair.verify.rewrite import Rewrite
-from selffix.repair.verify.wording import missing_names
 from selffix.skills.outline import Definition, Problem
 from selffix.skills.registry import format_of
 
 
 class Fault(NamedTuple):
-    """What a parser, linter or compiler says of the original."""
+    """A problem that a parser, linter or compiler finds in the original."""
 
     message: str
     line: int | None
@@ -25,7 +25,9 @@ class Fault(NamedTuple):
     """It says so of the draft too."""
 
 
-def check_statically(rewrite: Rewrite, lint: Trial | None, answers_kept: bool) -> Remark | None:
+def check_statically(
+    rewrite: Rewrite, lint: Trial | None, answers_kept: bool
+) -> TrialResult | None:
     """Return None if no static check finds the fault. With no incident, any fault will do.
 
     `lint` is the sandbox's. `answers_kept` says that recorded calls still give their answers.
@@ -41,8 +43,8 @@ def check_statically(rewrite: Rewrite, lint: Trial | None, answers_kept: bool) -
     found = f"a static check finds the fault in the original ({mended[0].message})"
     for fault in mended:
         if doubt := _avoided(fault, rewrite, answers_kept):
-            return Remark("inconclusive", f"{found}, but {doubt}")
-    return Remark("passed", f"{found}, and not in the draft")
+            return TrialResult("inconclusive", f"{found}, but {doubt}")
+    return TrialResult("passed", f"{found}, and not in the draft")
 
 
 def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:

@@ -1,4 +1,4 @@
-"""Does the draft finish, and at a cost like the original's?"""
+"""Check that the draft finishes, in about the time and memory that the original takes."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from selffix.core.settings import Settings
 from selffix.repair.verify.experiment import Experiment
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Trial
-from selffix.repair.verify.remarks import CheckResult, Remark, report, skipped
+from selffix.repair.verify.results import CheckResult, TrialResult, skipped, summarize
 
 _NAME = "resources"
 # Wide enough that a busy machine does not pass for a slow draft.
@@ -16,21 +16,23 @@ _LARGER_TIMES, _LARGER_MB = 4, 100
 
 
 def hangs(snapshot: Snapshot, trial: Trial) -> bool:
+    """Whether the draft timed out, and the original's own slowness does not excuse it."""
     _, original, draft = trial
     excused = original.slow or (original.outcome == "timeout" and not is_logged(snapshot, original))
     return draft.outcome == "timeout" and not excused
 
 
 def finished_calls(trials: Sequence[Trial]) -> int:
+    """Count the calls from which the draft returned."""
     return sum(trial.step.action == "call" and trial.draft.ok for trial in trials)
 
 
 def check_resources(
     experiment: Experiment, trials: Sequence[Trial], settings: Settings
 ) -> CheckResult:
-    """Running out of memory is a finding of the check in which it happened."""
-    remarks = [
-        Remark("failed", f"for {trial.step}, {trial.draft}")
+    """Compare time and memory. Running out of memory is a finding of the check it hit."""
+    results = [
+        TrialResult("failed", f"for {trial.step}, {trial.draft}")
         for trial in trials
         if trial.draft.out_of_memory and not trial.original.out_of_memory
     ]
@@ -38,14 +40,14 @@ def check_resources(
     again = [call.again for call in experiment.good_calls]
     for measure in (_slower, _larger):
         if (excess := measure(first)) and measure(again):
-            remarks.append(Remark("failed", excess, "caution"))
-    if remarks:
-        return report(_NAME, _NAME, remarks)
+            results.append(TrialResult("failed", excess, "caution"))
+    if results:
+        return summarize(_NAME, _NAME, results)
     if not finished_calls(trials) or any(trial.draft.out_of_memory for trial in trials):
         return skipped(_NAME, "the draft was not seen to finish its calls")
     speed = "no gross slowdown" if _on_both(first) else "no good call to compare speed on"
     detail = f"its calls ran within {settings.limits.memory_mb} MB; {speed}"
-    return report(_NAME, _NAME, [Remark("passed", detail)])
+    return summarize(_NAME, _NAME, [TrialResult("passed", detail)])
 
 
 def _on_both(trials: Sequence[Trial]) -> list[Trial]:

@@ -1,4 +1,4 @@
-"""Do the skill's own tests, which passed, still pass?"""
+"""Check that the skill's own tests which passed still pass."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.match_failure import why_not
 from selffix.repair.verify.protocol import Answer, ProbeStep
-from selffix.repair.verify.remarks import CheckResult, Remark, rejected, report, skipped
+from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.skills.registry import format_of, owner_of
 
 _NAME = "tests"
 
 
 def without_tests(snapshot: Snapshot) -> Snapshot:
-    """Tests import the file as its dependents do, but are for their own runner to load."""
+    """Drop tests from the dependents: they import the file, but their own runner loads them."""
     skills = (file for file in snapshot.dependents if not format_of(file).is_test(file))
     return snapshot.but(dependents=tuple(skills))
 
@@ -25,6 +25,7 @@ def without_tests(snapshot: Snapshot) -> Snapshot:
 def check_tests(
     snapshot: Snapshot, content: str, sandbox: Sandbox, settings: Settings
 ) -> CheckResult:
+    """Run the tests on both versions. One that only the draft fails, twice, rejects it."""
     files = _own_tests(snapshot)
     if not files:
         return skipped(_NAME, "the skill has no pytest files")
@@ -40,9 +41,9 @@ def check_tests(
             for [before] in originals:
                 broken = {n: why for n, why in broken.items() if n in _broken(before, drafts[0][0])}
     except NoRecordError as lost:
-        return report(_NAME, "own-tests", [Remark("inconclusive", str(lost))])
-    remarks = [rejected(f"a test that passed now fails: {n}: {why}") for n, why in broken.items()]
-    return report(_NAME, "own-tests", remarks or [_summary(original, draft)])
+        return summarize(_NAME, "own-tests", [TrialResult("inconclusive", str(lost))])
+    results = [rejected(f"a test that passed now fails: {n}: {why}") for n, why in broken.items()]
+    return summarize(_NAME, "own-tests", results or [_summary(original, draft)])
 
 
 def _own_tests(snapshot: Snapshot) -> tuple[str, ...]:
@@ -79,15 +80,17 @@ def _fault(answer: Answer, test: str) -> str | None:
     return answer.tests.get(test, answer.tests.get(test.partition("::")[0]))
 
 
-def _summary(original: Answer, draft: Answer) -> Remark:
+def _summary(original: Answer, draft: Answer) -> TrialResult:
     if not draft.ok:
-        return Remark("inconclusive", why_not(draft.but(output="")))
+        return TrialResult("inconclusive", why_not(draft.but(output="")))
     failed = [name for name, fault in draft.tests.items() if fault]
     # Such as when the original does not load: nothing shows that the draft is not to blame.
     untried = [name for name in failed if name not in original.tests]
     if untried or not _passed(draft):
         reasons = [f"{name}: {draft.tests[name]}" for name in (untried or failed)[:1]]
         what = "a test fails that the original never got to" if untried else "no test passes"
-        return Remark("inconclusive", "; ".join([what, *reasons]))
+        return TrialResult("inconclusive", "; ".join([what, *reasons]))
     left_out = f"; {len(failed)} left out, as the original does not always pass" if failed else ""
-    return Remark("passed", f"{len(_passed(draft))} of {len(draft.tests)} tests pass{left_out}")
+    return TrialResult(
+        "passed", f"{len(_passed(draft))} of {len(draft.tests)} tests pass{left_out}"
+    )

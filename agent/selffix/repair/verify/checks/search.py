@@ -17,7 +17,7 @@ from selffix.repair.verify.experiment import Experiment, callable_of, good_calls
 from selffix.repair.verify.job import NoRecordError, ProbeRun, Sides, run_in_turns
 from selffix.repair.verify.match_failure import draft_line
 from selffix.repair.verify.protocol import ProbeStep, Trial
-from selffix.repair.verify.remarks import CheckResult, Remark, report, skipped
+from selffix.repair.verify.results import CheckResult, TrialResult, skipped, summarize
 from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
 from selffix.skills.registry import format_of
 
@@ -27,13 +27,16 @@ _MOST_CONFIRMED = 3
 
 
 class Search(NamedTuple):
-    report: CheckResult
+    """The result of the search, and the counterexample if it found one."""
+
+    check: CheckResult
     found: Trial | None = None
 
 
 def search(
     snapshot: Snapshot, content: str, experiment: Experiment, sandbox: Sandbox, settings: Settings
 ) -> Search:
+    """Run both versions on varied inputs, and confirm any difference in fresh processes."""
     if not settings.limits.search_s:
         return Search(skipped(_NAME, "it is turned off (setting limits.search_s)"))
     if not experiment.load.original.ok:
@@ -49,9 +52,9 @@ def search(
         suspects = sorted((it.step for it in compared if _differs(it)), key=_size)
         found = next(filter(None, map(comparer.confirm, suspects[:_MOST_CONFIRMED])), None)
     except NoRecordError as lost:
-        return Search(report(_NAME, _RULE, [Remark("inconclusive", str(lost))]))
-    remark = _shown(snapshot, found) if found else _summary(compared)
-    return Search(report(_NAME, _RULE, [remark]), found)
+        return Search(summarize(_NAME, _RULE, [TrialResult("inconclusive", str(lost))]))
+    result = _shown(snapshot, found) if found else _summary(compared)
+    return Search(summarize(_NAME, _RULE, [result]), found)
 
 
 def _inputs(snapshot: Snapshot, content: str, settings: Settings) -> list[Call]:
@@ -116,17 +119,18 @@ def _size(step: ProbeStep) -> tuple[int, str]:
     return len(str(step)), str(step)
 
 
-def _shown(snapshot: Snapshot, trial: Trial) -> Remark:
+def _shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     step, original, draft = trial
     detail = f"for {step}, which nobody recorded, the original {original.told}"
-    return Remark(
-        "failed", f"{detail}, but the draft {draft.told}", "caution", draft_line(snapshot, trial)
+    line = draft_line(snapshot, trial)
+    return TrialResult(
+        "failed", f"{detail}, but the draft {draft.told}", "caution", line, step=step
     )
 
 
-def _summary(compared: list[Trial]) -> Remark:
+def _summary(compared: list[Trial]) -> TrialResult:
     same = sum(it.draft.result == it.original.result for it in compared)
     if not same:
-        return Remark("inconclusive", "no varied input gave a result that could be compared")
+        return TrialResult("inconclusive", "no varied input gave a result that could be compared")
     left_out = f"; {len(compared) - same} left out as unconfirmed" if same < len(compared) else ""
-    return Remark("passed", f"{same} varied inputs give what the original gives{left_out}")
+    return TrialResult("passed", f"{same} varied inputs give what the original gives{left_out}")

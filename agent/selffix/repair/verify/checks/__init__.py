@@ -1,0 +1,11 @@
+"""The checks that `verdict` puts a draft through after the gate, in this order.
+
+- `loading`: the draft parses, lints and loads, and so do its dependents.
+- `reproduce`: the original fails as logged, and the draft does not.
+- `tracing`: part of that check; it was the draft's change that ended the failure.
+- `good_calls`: calls that worked give the same results.
+- `own_tests`: the skill's tests still pass.
+- `search`: no varied input makes the two versions differ.
+- `resources`: the draft is not much slower or larger.
+- `static`: where no run settles it, a parser or linter finds the fault only in the original.
+"""

@@ -1,0 +1,63 @@
+"""The result of one trial, and how several are summed up as the result of a check."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from selffix.core.records.verdicts import Check, Finding
+from selffix.repair.verify.protocol import ProbeStep
+
+MAX_FINDINGS = 3
+
+
+class TrialResult(NamedTuple):
+    """What one trial showed. With a `severity`, it becomes a finding."""
+
+    status: Literal["passed", "failed", "inconclusive", "skipped"]
+    detail: str
+    severity: Literal["caution", "reject"] | None = None
+    line: int | None = None
+    cure: str = ""
+    """For one that falls short of proof, what would prove the draft."""
+    step: ProbeStep | None = None
+    """The call whose result has changed, if that is what it shows."""
+
+
+class CheckResult(NamedTuple):
+    """A check's entry in the verdict, with the findings that it raises."""
+
+    check: Check
+    findings: tuple[Finding, ...] = ()
+    cure: str = ""
+    step: ProbeStep | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.check.result == "passed"
+
+
+def rejected(detail: str, line: int | None = None) -> TrialResult:
+    """Return a failed result that rejects the draft."""
+    return TrialResult("failed", detail, "reject", line)
+
+
+def skipped(name: str, reason: str) -> CheckResult:
+    """Return the result of a check that was not run."""
+    return CheckResult(Check(name=name, result="skipped", detail=reason))
+
+
+def summarize(name: str, rule: str, results: Sequence[TrialResult]) -> CheckResult:
+    """Sum results up as a check: the worst speaks for it, and the worst few become findings."""
+    worst_first = sorted(results, key=_rank)
+    findings = [
+        Finding(rule=rule, message=result.detail, severity=result.severity, line=result.line)
+        for result in worst_first
+        if result.severity
+    ]
+    worst = worst_first[0]
+    check = Check(name=name, result=worst.status, detail=worst.detail)
+    return CheckResult(check, tuple(dict.fromkeys(findings))[:MAX_FINDINGS], worst.cure, worst.step)
+
+
+def _rank(result: TrialResult) -> tuple[int, int]:
+    statuses = ("failed", "inconclusive", "passed", "skipped")
+    return ("reject", "caution", None).index(result.severity), statuses.index(result.status)
