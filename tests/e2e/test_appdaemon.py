@@ -72,6 +72,7 @@ def test_one_fix_heals_the_app_and_one_that_fails_live_is_rolled_back(
         else {"host_python": str(appdaemon_python)}
     )
     site.configure(host="appdaemon", log=["host.log", "error.log"], sandbox=sandbox, **packages)
+    site.configure(limits={"time_s": PATIENCE_S})  # Each sandbox job imports the host.
     site.use(model)
     site.watch()
 

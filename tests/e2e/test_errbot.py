@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from tests.support import ROOT
-from tests.support.site import until
+from tests.support.site import PATIENCE_S, until
 
 FILE = "shares/shares.py"
 PLUGIN = '''from errbot import BotPlugin, botcmd
@@ -82,6 +82,7 @@ def test_fixes_heal_the_plugin_and_one_that_fails_live_is_rolled_back(
     site, say, model, errbot_python
 ):
     site.configure(host="errbot", host_python=str(errbot_python), reload=documented_reload())
+    site.configure(limits={"time_s": PATIENCE_S})  # Each sandbox job imports the host.
     site.use(model)
     site.watch()
 

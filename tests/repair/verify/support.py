@@ -22,6 +22,7 @@ CASES = ROOT / "tests/cases"
 SEARCHING = Settings(sandbox="bubblewrap", limits=Limits(search_s=30, time_s=PATIENCE_S))
 # The search costs a job, which most tests have no use for.
 SETTINGS = Settings(sandbox="bubblewrap", limits=Limits(search_s=0, time_s=PATIENCE_S))
+CRAMPED = Settings(sandbox="bubblewrap", limits=Limits(memory_mb=128, time_s=PATIENCE_S))
 IMPATIENT = Settings(sandbox="bubblewrap", limits=Limits(time_s=12, memory_mb=128))
 _SANDBOXES = {}
 

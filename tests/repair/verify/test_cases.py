@@ -5,6 +5,7 @@ import pytest
 from selffix.repair.verify.still_failing import still_fails
 from tests.repair.verify.support import (
     CASES,
+    CRAMPED,
     IMPATIENT,
     SEARCHING,
     SETTINGS,
@@ -61,7 +62,7 @@ def test_another_good_draft_is_reproduced(name):
     ],
 )
 def test_a_bad_draft_is_rejected_by_the_check_that_shows_it(name, failed, words):
-    verdict = judged(name, IMPATIENT)
+    verdict = judged(name, IMPATIENT if name.endswith("endless_loop") else CRAMPED)
     assert verdict.verdict == "reject"
     assert check(verdict, failed).result == "failed"
     assert words in check(verdict, failed).detail
