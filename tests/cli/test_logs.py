@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from selffix.cli.logs import log_entry, logging_to_file, logging_to_terminal
-from selffix.sidecar.loops import Trouble
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.views.public import Public
 from tests.support.site import DIVIDES, ZERO
 
@@ -24,7 +24,7 @@ def test_the_file_has_everything_masked_and_the_terminal_no_sandbox_runs(site, c
     with to_file(site), logging_to_terminal(str, entries=True):
         log_entry(entry("sandbox-run"))
         log_entry(entry("proposed"))
-        Trouble().report("scan", "sent\nhunter2hunter2")
+        ErrorTracker().report("scan", "sent\nhunter2hunter2")
 
     lines = map(json.loads, (site.folder / "state/selffix.jsonl").read_text().splitlines())
     names = ("level", "event", "message", "incident", "proposal", "correlation_id")
@@ -51,7 +51,7 @@ def test_rotated_files_are_few_and_private(site):
 def test_a_failure_quoted_in_its_own_log_is_not_the_hosts(site):
     site.write("share.py", DIVIDES)
     with to_file(site):
-        Trouble().report("guard", site.traceback("share.py", "total / people", ZERO))
+        ErrorTracker().report("guard", site.traceback("share.py", "total / people", ZERO))
     own = site.folder / "state/selffix.jsonl"
     site.log.write_text(own.read_text().replace('"logger": "selffix"', '"logger": "host"'))
     assert [len(site.json("diagnose", f"--log={log}")["incidents"]) for log in (own, site.log)] == [

@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.listener import Listener
-from selffix.sidecar.loops import Trouble
-from selffix.sidecar.silence import Rhythm
+from selffix.sidecar.silence import LogCadence
 from selffix.store.workspace import Workspace
 from tests.support.site import NAME_ERROR, Beats, Clock
 from tests.support.traffic import calls, log
@@ -21,7 +21,7 @@ class Listening:
         self.start()
 
     def start(self):
-        self.listener = Listener(self.workspace, Trouble(), from_start=False)
+        self.listener = Listener(self.workspace, ErrorTracker(), from_start=False)
         self.skip(0)
 
     def restart(self):
@@ -111,7 +111,7 @@ def test_time_that_was_not_observed_is_no_silence(listening):
 @pytest.mark.parametrize(("trends", "story"), [({}, ["incident"]), ({"silence_s": 0}, [])])
 def test_a_learned_rhythm_survives_a_restart_unless_turned_off(listening, site, trends, story):
     watch = listening(**trends)
-    rhythm = Rhythm()
+    rhythm = LogCadence()
     for minute in range(-1500, 0):
         now = watch.clock.time() + minute * 60
         rhythm.learn(now - 60, now, 60)

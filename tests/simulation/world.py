@@ -120,7 +120,7 @@ class World:
             self.now += 1
             heard = len(self.news)
             self.sidecar.beat(every_loop=True)
-            self.troubles |= set(self.sidecar.trouble.current.items())
+            self.troubles |= set(self.sidecar.errors.current.items())
             if self._crashed:
                 self.sidecar.listener.close()  # Its files, as the system would.
                 self.start_sidecar()

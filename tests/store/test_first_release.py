@@ -14,11 +14,11 @@ from selffix.core.records.proposals import State
 from selffix.core.records.tickets import TicketState
 from selffix.core.settings import Settings
 from selffix.review.quarantine import quarantined
-from selffix.sidecar.fleet import shared
+from selffix.sidecar.fleet import handover
 from selffix.sidecar.fleet.jobs import FinishedAttempt, Jobs
 from selffix.sidecar.fleet.presence import Presence
 from selffix.store import schema
-from selffix.store.budget.news import report_unpriced
+from selffix.store.budget.breaches import report_unpriced
 from selffix.store.postgres import driver_url
 from selffix.store.spending import Spending
 from selffix.store.transaction import Store
@@ -158,7 +158,7 @@ def test_a_fix_of_that_time_is_rolled_back_and_watch_goes_on(site, rows):
     beats = Beats(site)
     site.call("steady", 8, 4, result=2)
     beats.beat()
-    assert beats.sidecar.trouble.current == {}
+    assert beats.sidecar.errors.current == {}
 
 
 def test_a_fleets_rows_are_read_and_shown_as_then_and_its_work_goes_on(site, fleet, monkeypatch):
@@ -170,7 +170,7 @@ def test_a_fleets_rows_are_read_and_shown_as_then_and_its_work_goes_on(site, fle
             "spending": tx.spending.of_today(),
             "trail": tx.trail.after(0),
         }
-        assert all(shared.consignment(tx, fault) for fault in shared.consigned(tx))
+        assert all(handover.get_request(tx, fault) for fault in handover.requested_faults(tx))
     assert {name: len(read[name]) for name in read} == {n: len(fleet["rows"][n]) for n in read}
 
     before = len(site.pending())

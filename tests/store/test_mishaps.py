@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from selffix.core.errors import UnavailableError
-from selffix.sidecar.loops import Trouble
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.store.values import Name
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, until
 
@@ -143,12 +143,12 @@ def test_under_a_lock_commands_give_up_and_watch_catches_up(site, db, caplog, lo
             site.fail("share.py", "total / people", ZERO)
             beats.sidecar.beat(every_loop=True)
     beats.beat()
-    assert (counts(site), len(warnings(caplog)), beats.sidecar.trouble.current) == ([3], 1, {})
+    assert (counts(site), len(warnings(caplog)), beats.sidecar.errors.current) == ([3], 1, {})
 
 
 def test_trouble_with_the_store_that_comes_and_goes_is_told_once(caplog):
     caplog.set_level(logging.INFO, "selffix")
-    trouble = Trouble()
+    trouble = ErrorTracker()
     for fails in [True, False, False] * 5 + [False] * 300:
         with trouble.round_of("listen"):
             if fails:

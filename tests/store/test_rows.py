@@ -12,7 +12,7 @@ from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Verdict
 from selffix.store import queries
 from selffix.store.readings import CALLS_PER_FILE
-from selffix.store.transitions import Move, move_if_legal
+from selffix.store.transitions import Move, move_ticket_if_legal
 
 HOUR, DAY = 3600, 86_400
 
@@ -63,7 +63,7 @@ def test_a_closed_ticket_is_pruned_unless_it_is_needed(tx):
     tickets = tx.tickets
     for id in ("a1", "a2", "b", "c"):
         tickets.put(Ticket(incident=incident_of(id), budget=id, state="closed"))
-    move_if_legal(tx, "a2", Move.OPEN, "", budget="a1")
+    move_ticket_if_legal(tx, "a2", Move.OPEN, "", budget="a1")
     assert {ticket.incident.id for ticket in tickets.starting("a")} == {"a1", "a2"}
     assert tickets.all("open") == tickets.unsolved() == [tickets.get("a2")]
     tickets.prune(tx.now + 1, but={"b"})
@@ -81,9 +81,9 @@ def test_a_proposal_from_the_queue_to_its_end(tx):
     assert (found.journal.reason, found.observed.waited_s, found.fix) == ("why", 1, fix)
     assert (proposals.files(), proposals.incidents()) == ({found.id: "a.py"}, {found.id: "a"})
 
-    ended = proposals.move(found, "rejected", "no")
+    ended = proposals.set_state(found, "rejected", "no")
     with pytest.raises(RefusedError, match="cannot become"):
-        proposals.move(found, "applying", "")
+        proposals.set_state(found, "applying", "")
     tx.trail.add("rejected", proposal=ended.id)
     assert proposals.ever("rejected") == proposals.ended(tx.now + 1) == [ended]
     assert (proposals.ended(tx.now), queries.proposal_counts(tx)) == ([], {"rejected": 1})
@@ -122,7 +122,7 @@ def test_occurrences_are_counted_apart_across_a_cut(tx):
         occurrences.add(id, 2)
     occurrences.cut()
     occurrences.add("a", 1)
-    occurrences.move("b", "a", now)
+    occurrences.reassign("b", "a", now)
     assert [occurrences.between(0, now), occurrences.between(now, now + 1)] == [{"a": 6}, {"a": 1}]
     assert queries.first_count(tx) == now - now % HOUR
     occurrences.prune(now + DAY)

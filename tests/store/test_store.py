@@ -96,7 +96,7 @@ def test_nul_and_lone_surrogates_are_exact_in_records_and_spelt_out_in_text(stor
         tx.trail.add("incident", ODD, incident="1", correlation_id=ODD)
         tx.versions.add("a.py", sha256("\0"), "\0")
         proposal = tx.proposals.add(fix_of(incident).but(original="\0"))
-        assert tx.proposals.move(proposal, "rejected", ODD).fix.original == "\0"
+        assert tx.proposals.set_state(proposal, "rejected", ODD).fix.original == "\0"
     with store.write() as tx:
         assert tx.trail.after(0)[0].detail == r"a\x00b\udcffc é"
         assert tx.calls.to([ODD]) == [call]

@@ -6,7 +6,7 @@ import selffix
 from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import RepairInputs, Ticket
 from selffix.store.tickets import IllegalMoveError
-from selffix.store.transitions import Move, move
+from selffix.store.transitions import Move, move_ticket
 from tests.support.history import TO_TRIAL, History
 
 INCIDENT = Incident(
@@ -23,7 +23,7 @@ def test_every_move_is_stored_and_written_to_the_trail(history):
     with history.write() as tx:
         for how in Move:
             ticket = Ticket(incident=INCIDENT.but(id=how.name), budget="a", state=how.sources[0])
-            move(tx, ticket, how, "why")
+            move_ticket(tx, ticket, how, "why")
             [entry] = tx.trail.of_incident(how.name)
             assert tx.tickets.get(how.name).state == entry.facts["incident_state"] == how.target
             assert (entry.event, entry.detail) == (how.event, "why")
@@ -36,9 +36,9 @@ def test_the_table_refuses_any_other_change_of_state(history):
         with pytest.raises(IllegalMoveError):
             tx.tickets.change("a", state="closed")
         with pytest.raises(IllegalMoveError):
-            move(tx, ticket, Move.REOPEN, "it is not stuck")
+            move_ticket(tx, ticket, Move.REOPEN, "it is not stuck")
         with pytest.raises(IllegalMoveError):
-            move(tx, ticket.but(state="stuck"), Move.REOPEN, "it only claims to be")
+            move_ticket(tx, ticket.but(state="stuck"), Move.REOPEN, "it only claims to be")
         assert tx.tickets.get("a") == ticket
 
 

@@ -6,7 +6,7 @@ from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Verdict
 from selffix.sidecar.intake import file_incident
 from selffix.skills.catalog import Catalog
-from selffix.store.transitions import advance, enqueue
+from selffix.store.transitions import enqueue, move_proposal
 from selffix.store.workspace import Workspace
 from selffix.views.report.build import compile_report
 
@@ -62,7 +62,7 @@ class History:
     def move(self, proposal, *states):
         with self.write() as tx:
             for state in states:
-                proposal = advance(tx, proposal, state, "so it went")
+                proposal = move_proposal(tx, proposal, state, "so it went")
         if states:
             applied = proposal.state in ("probation", "healed", "unverified")
             self.site.write(proposal.fix.file, FIXED if applied else BROKEN)

@@ -239,7 +239,7 @@ class Beats:
         self.listen()
         for _ in range(2):
             self.sidecar.beat(every_loop=True)
-        bugs = [text for text in self.sidecar.trouble.current.values() if "a bug in" in text]
+        bugs = [text for text in self.sidecar.errors.current.values() if "a bug in" in text]
         assert not bugs
 
     def skip(self, seconds):

@@ -2,8 +2,8 @@ import pytest
 
 from selffix.core.records.drafts import Usage
 from selffix.core.wording import DAY_S, HOUR_S
-from selffix.store.budget import standing
-from selffix.store.transitions import advance, enqueue
+from selffix.store.budget import budget_status
+from selffix.store.transitions import enqueue, move_proposal
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
 
 YEAR_S = 365 * DAY_S
@@ -18,7 +18,7 @@ def site(site):
 
 def breached(beats):
     with beats.workspace.store.read() as tx:
-        return [c.name for c in standing(tx, beats.workspace.settings).caps if c.breached]
+        return [c.name for c in budget_status(tx, beats.workspace.settings).caps if c.breached]
 
 
 def spend_both_caps(site):
@@ -88,11 +88,11 @@ def test_a_fix_that_was_built_upon_after_the_clock_went_back_is_not_rolled_back(
     beats.jump(-YEAR_S)
     with beats.workspace.store.write() as tx:
         under = tx.proposals.get(first)
-        advance(tx, under, "unverified", "")
+        move_proposal(tx, under, "unverified", "")
         content = f"{under.fix.content}# later\n"
         over = enqueue(tx, under.fix.but(original=under.fix.content, content=content))
         for state in ("applying", "unverified"):
-            advance(tx, over, state, "")
+            move_proposal(tx, over, state, "")
     site.write("half.py", content)
     refused = site.run("rollback", first, "--json").json["error"]
     assert (refused["code"], over.id in refused["message"]) == ("built-upon", True)

@@ -12,7 +12,7 @@ from selffix.core.errors import RefusedError, UsageError
 if TYPE_CHECKING:
     from selffix.core.records.incidents import Call, Incident
     from selffix.core.settings import Settings
-    from selffix.sidecar.replay import Replay
+    from selffix.sidecar.replay import ReplayRun
     from selffix.views.export.bundle import Bundle
 
 Enqueue = Annotated[bool, Option("--enqueue", help="Put the proposals in the review queue.")]
@@ -58,7 +58,7 @@ def _shown(
     settings: "Settings",
     found: Sequence["Incident"],
     suspended: dict[str, str],
-    run: "Replay",
+    run: "ReplayRun",
     *,
     json: bool,
 ) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
@@ -78,8 +78,8 @@ def _shown(
 
 def repair_inline(
     settings: "Settings", incidents: Sequence["Incident"], calls: Sequence["Call"], *, enqueue: bool
-) -> "Replay":
-    from selffix.sidecar.replay import Replay
+) -> "ReplayRun":
+    from selffix.sidecar.replay import ReplayRun
     from selffix.store.workspace import Workspace
 
     if enqueue and settings.database:
@@ -87,7 +87,7 @@ def repair_inline(
         raise UsageError("in-a-fleet", message)
     workspace = Workspace.claim(settings) if enqueue else Workspace.open(settings)
     with progress() as tell:
-        run = Replay(workspace, tell, warn, queue=enqueue)
+        run = ReplayRun(workspace, tell, warn, queue=enqueue)
         run.run(incidents, calls)
     return run
 
@@ -95,7 +95,7 @@ def repair_inline(
 def finish(
     found: dict[str, object],
     proposals: list[dict[str, object]],
-    run: "Replay",
+    run: "ReplayRun",
     *,
     json: bool,
     next_step: str = "Add --enqueue to queue a proposal for approval.",

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from selffix.core.records.incidents import Incident
     from selffix.core.settings import Settings
     from selffix.detect.scan import ScanResult
-    from selffix.sidecar.replay import Replay
+    from selffix.sidecar.replay import ReplayRun
     from selffix.skills.catalog import Catalog
     from selffix.views.public import Public
 
@@ -63,7 +63,7 @@ def scan(
 
 def _repair(
     settings: "Settings", incidents: list["Incident"], public: "Public", *, enqueue: bool
-) -> "Replay":
+) -> "ReplayRun":
     run = repair_inline(settings, incidents, (), enqueue=enqueue)
     for incident in incidents:
         if note := run.notes.get(incident.id):

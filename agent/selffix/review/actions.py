@@ -11,17 +11,17 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.repair.gate.rules import unchangeable
 from selffix.review import hints
 from selffix.review.freshness import expire
-from selffix.review.swap.apply import holding, swap_in, swap_out
+from selffix.review.swap.apply import locked_proposal, swap_in, swap_out
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, advance, move
+from selffix.store.transitions import Move, move_proposal, move_ticket
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
 
 
 def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
     """Swap a pending proposal in, unless its files have changed or are protected."""
-    with holding(workspace, id) as proposal:
+    with locked_proposal(workspace, id) as proposal:
         if proposal.state in APPLIED:
             return proposal
         proposal = expire(workspace, proposal, Catalog(workspace.settings))
@@ -31,25 +31,25 @@ def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
             if proposal.state == "rolled-back":
                 raise UnavailableError("reload-failed", f"rolled back: {proposal.note}")
     if proposal.state not in APPLIED:
-        raise cannot("approve", proposal)
+        raise wrong_state("approve", proposal)
     return proposal
 
 
 def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
     """Reject a pending proposal, and keep the reason for the next draft."""
-    with holding(workspace, id) as proposal, workspace.store.write() as tx:
-        return turn_down(tx, proposal, actor, reason)
+    with locked_proposal(workspace, id) as proposal, workspace.store.write() as tx:
+        return reject_pending(tx, proposal, actor, reason)
 
 
 def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
     """Put back the file that an applied proposal replaced."""
-    with holding(workspace, id) as proposal:
+    with locked_proposal(workspace, id) as proposal:
         if proposal.state in APPLIED:
             with workspace.store.read() as tx:
                 refuse_if_built_upon(tx, proposal)
             proposal = swap_out(workspace, proposal, actor, reason or f"{actor} asked for it")
     if proposal.state != "rolled-back":
-        raise cannot("roll back", proposal)
+        raise wrong_state("roll back", proposal)
     return proposal
 
 
@@ -65,7 +65,7 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
         if not tx.spending.renew(id):
             raise _unknown(id)
         if hint:
-            hints.refuse_in_vain(workspace, tx, None)
+            hints.refuse_unread_hint(workspace, tx, None)
         return None
 
 
@@ -77,13 +77,13 @@ def dismiss(workspace: Workspace, id: str, actor: str, reason: str) -> Ticket:
             return ticket
         _refuse_if_proposed(ticket)
         note = f"{actor} dismissed it" + (f": {reason}" if reason else "")
-        return move(tx, ticket.but(tried=None), Move.DISMISS, note, actor=actor)
+        return move_ticket(tx, ticket.but(tried=None), Move.DISMISS, note, actor=actor)
 
 
 def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
     """Reject a pending proposal and `retry` with the hint: both happen, or neither."""
-    with holding(workspace, id) as proposal, workspace.store.write() as tx:
-        return send_back(workspace, tx, proposal, actor, hint)
+    with locked_proposal(workspace, id) as proposal, workspace.store.write() as tx:
+        return redraft_pending(workspace, tx, proposal, actor, hint)
 
 
 def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
@@ -94,24 +94,24 @@ def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
             tx.trail.add("paused" if paused else "resumed", actor=actor)
 
 
-def turn_down(tx: Transaction, proposal: Proposal, actor: str, reason: str) -> Proposal:
+def reject_pending(tx: Transaction, proposal: Proposal, actor: str, reason: str) -> Proposal:
     """Do the store's part of `reject`, which is the same in a fleet."""
     if proposal.state == "rejected":
         return proposal
     if proposal.state != "pending":
-        raise cannot("reject", proposal)
+        raise wrong_state("reject", proposal)
     tx.tickets.put(known_ticket(tx, proposal.queued_id).with_hint(reason))
-    return advance(tx, proposal, "rejected", reason or "no reason was given", actor)
+    return move_proposal(tx, proposal, "rejected", reason or "no reason was given", actor)
 
 
-def send_back(
+def redraft_pending(
     workspace: Workspace, tx: Transaction, proposal: Proposal, actor: str, hint: str
 ) -> Proposal:
     """Do the store's part of `redraft`, which is the same in a fleet."""
     if proposal.state != "pending":
-        raise cannot("redraft", proposal)
+        raise wrong_state("redraft", proposal)
     note = "another draft was asked for" + (f": {hint}" if hint else "")
-    proposal = advance(tx, proposal, "rejected", note, actor)
+    proposal = move_proposal(tx, proposal, "rejected", note, actor)
     _reopen(workspace, tx, known_ticket(tx, proposal.queued_id), actor, hint)
     return proposal
 
@@ -139,7 +139,7 @@ def _unknown(id: str) -> UsageError:
 def _reopen(workspace: Workspace, tx: Transaction, ticket: Ticket, actor: str, hint: str) -> Ticket:
     _refuse_needless_retry(ticket)
     if hint.strip():
-        hints.refuse_in_vain(workspace, tx, ticket)
+        hints.refuse_unread_hint(workspace, tx, ticket)
     tx.spending.renew(ticket.budget)
     ticket = ticket.with_hint(hint).but(insisted=True)
     if ticket.state == "drafting":
@@ -150,7 +150,7 @@ def _reopen(workspace: Workspace, tx: Transaction, ticket: Ticket, actor: str, h
         ticket.but(tried=None, setbacks=0, retry_at=0),
         f"{actor} asked for another draft",
     )
-    return move(tx, ticket, Move.RETRY, note, detail=hint, actor=actor)
+    return move_ticket(tx, ticket, Move.RETRY, note, detail=hint, actor=actor)
 
 
 def _refuse_needless_retry(ticket: Ticket) -> None:
@@ -186,7 +186,7 @@ def refuse_if_built_upon(tx: Transaction, proposal: Proposal) -> None:
             raise RefusedError("built-upon", message)
 
 
-def cannot(action: str, proposal: Proposal) -> RefusedError:
+def wrong_state(action: str, proposal: Proposal) -> RefusedError:
     """Build the error for an action that the proposal's state rules out."""
     why = f" ({proposal.note})" if proposal.note else ""
     return RefusedError(

@@ -14,13 +14,13 @@ from selffix.core.settings import Settings
 from selffix.core.text import saved_like
 from selffix.core.wording import release_hint
 from selffix.repair.snapshot import snapshot_of
-from selffix.review.actions import cannot, known_ticket
+from selffix.review.actions import known_ticket, wrong_state
 from selffix.review.freshness import expire
 from selffix.review.quarantine import is_quarantined
-from selffix.review.swap.apply import holding
+from selffix.review.swap.apply import locked_proposal
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import advance, enqueue
+from selffix.store.transitions import enqueue, move_proposal
 from selffix.store.workspace import Workspace
 
 log = logging.getLogger("selffix")
@@ -65,10 +65,10 @@ def edit(
 
     It keeps the proposal's BOM and line endings. If it is refused, or the same, nothing changes.
     """
-    with holding(workspace, id) as held:
+    with locked_proposal(workspace, id) as held:
         proposal = expire(workspace, held, Catalog(workspace.settings))
     if proposal.state != "pending":
-        raise cannot("edit", proposal)
+        raise wrong_state("edit", proposal)
     draft = edited_by(actor, proposal, saved_like(content, proposal.fix.content))
     return _propose(workspace, proposal.fix.incident.id, draft, actor, warn, edited=proposal.id)
 
@@ -79,7 +79,7 @@ def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
     return Draft(file=proposal.fix.file, content=content, source="person", explanation=why)
 
 
-def verdict_on(
+def verify_draft(
     snapshot: Snapshot, draft: Draft, settings: Settings, warn: Callable[[str], None]
 ) -> Verdict:
     """Run a person's draft through the gate and the sandbox."""
@@ -94,11 +94,11 @@ def verdict_on(
     return verify(snapshot, draft, open_sandbox(settings, warn), settings)
 
 
-def make_way(tx: Transaction, fix: Fix, rivals: list[Proposal], actor: str) -> None:
+def replace_pending(tx: Transaction, fix: Fix, rivals: list[Proposal], actor: str) -> None:
     """End the pending proposals that a person's fix replaces, and note who asked for it."""
     what = "a revert" if fix.source == "revert" else "an edit"
     for rival in rivals:
-        advance(tx, rival, "stale", f"replaced by {what}", actor)
+        move_proposal(tx, rival, "stale", f"replaced by {what}", actor)
     tx.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
 
 
@@ -142,7 +142,7 @@ def _verified(
     snapshot = snapshot_of(catalog, draft.file, incident)
     with workspace.store.read() as tx:
         snapshot = snapshot.but(calls=tuple(tx.calls.to([draft.file, *snapshot.dependents])))
-    verdict = verdict_on(snapshot, draft, workspace.settings, warn)
+    verdict = verify_draft(snapshot, draft, workspace.settings, warn)
     if verdict.verdict == "reject":
         raise DraftRejectedError(verdict)
     return Fix(
@@ -166,8 +166,8 @@ def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Pr
             raise RefusedError("stale", f"{fix.skill_file} changed during the check; try again")
         with workspace.store.write() as tx:
             if edited and (before := tx.proposals.get(edited)).state != "pending":
-                raise cannot("edit", before)  # Another reviewer decided it during the check.
-            make_way(tx, fix, _rivals(tx, fix.skill_file, fix.incident), actor)
+                raise wrong_state("edit", before)  # Another reviewer decided it during the check.
+            replace_pending(tx, fix, _rivals(tx, fix.skill_file, fix.incident), actor)
             return enqueue(tx, fix)
 
 

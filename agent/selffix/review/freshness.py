@@ -2,9 +2,9 @@
 
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import ON_TRIAL, OPEN, Proposal, State
-from selffix.review.swap.apply import holding
+from selffix.review.swap.apply import locked_proposal
 from selffix.skills.catalog import Catalog
-from selffix.store.transitions import advance
+from selffix.store.transitions import move_proposal
 from selffix.store.workspace import Workspace
 
 
@@ -17,16 +17,16 @@ def refresh(workspace: Workspace) -> None:
     catalog = Catalog(workspace.settings)
     for proposal in proposals:
         if proposal.state == "applying" or _overtaken(proposal, catalog):
-            with holding(workspace, proposal.queued_id) as held:
+            with locked_proposal(workspace, proposal.queued_id) as held:
                 expire(workspace, held, Catalog(workspace.settings))
 
 
 def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Proposal:
-    """Mark the proposal stale or superseded if its files changed. Needs `holding`."""
+    """Mark the proposal stale or superseded if its files changed. Needs `locked_proposal`."""
     if not (ending := _overtaken(proposal, catalog)):
         return proposal
     with workspace.store.write() as tx:
-        return advance(tx, proposal, *ending)
+        return move_proposal(tx, proposal, *ending)
 
 
 def _overtaken(proposal: Proposal, catalog: Catalog) -> tuple[State, str] | None:

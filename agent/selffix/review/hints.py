@@ -21,7 +21,7 @@ def has_model(workspace: Workspace, tx: Transaction) -> bool:
     return bool(theirs or (workspace.settings.model and not workspace.watched))
 
 
-def refuse_in_vain(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> None:
+def refuse_unread_hint(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> None:
     """Refuse a hint for this ticket that no model would get to read."""
     if why := _obstacle(workspace, tx, ticket):
         raise RefusedError("hint-refused", f"the hint was not taken: {why}")

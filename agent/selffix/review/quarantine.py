@@ -28,19 +28,21 @@ from selffix.store.workspace import Workspace
 
 
 class Released(NamedTuple):
+    """A skill that is back from quarantine."""
+
     file: str
     problem: str | None
     """What went wrong with the reload."""
 
 
 class CatalogWithHeld(Catalog):
-    """As if the skills in quarantine were in place: a host that has one loaded still runs it."""
+    """A catalog that includes quarantined skills, which a host may still have loaded."""
 
-    def __init__(self, settings: Settings, holdings: list[QuarantinedSkill]) -> None:
+    def __init__(self, settings: Settings, skills: list[QuarantinedSkill]) -> None:
         super().__init__(settings)
         self._held = {
             file: Path(place, PurePosixPath(file).relative_to(path))
-            for held in holdings
+            for held in skills
             for path, place in _kept(held).items()
             for file in held.files
             if PurePosixPath(file).is_relative_to(path) and not (self.root / file).exists()
@@ -59,15 +61,20 @@ class CatalogWithHeld(Catalog):
 
 
 def quarantined(tx: Transaction) -> list[QuarantinedSkill]:
+    """List the skills in quarantine, and those on their way in or out."""
     return tx.values.parsed(Name.QUARANTINE, list[QuarantinedSkill]) or []
 
 
 def is_quarantined(tx: Transaction, file: str) -> bool:
-    return _holding(tx, file) is not None
+    """Whether the file belongs to a skill in quarantine."""
+    return _find(tx, file) is not None
 
 
 def quarantine(workspace: Workspace, incident: Incident) -> None:
-    """Raises, with nothing moved, if the skill must stay or cannot be moved."""
+    """Move the incident's skill out of the skills folder, and reload the host.
+
+    Raises, with nothing moved, if the skill must stay or cannot be moved.
+    """
     settings, catalog = workspace.settings, Catalog(workspace.settings)
     skill = _movable(catalog, settings, incident)
     places = {path: _places(settings, path) for path in _paths(catalog, skill)}
@@ -84,9 +91,12 @@ def quarantine(workspace: Workspace, incident: Incident) -> None:
 
 
 def release(workspace: Workspace, name: str, actor: str) -> Released | None:
-    """`name` is the skill's, or a file or folder of it. Returns None if it is in place already."""
+    """Put a quarantined skill back, and reload the host.
+
+    `name` is the skill's, or a file or folder of it. Returns None if it is in place already.
+    """
     with workspace.store.read() as tx:
-        found = _holding(tx, name) or next(
+        found = _find(tx, name) or next(
             (held for held in quarantined(tx) if held.skill == name), None
         )
     if found is None:
@@ -97,16 +107,17 @@ def release(workspace: Workspace, name: str, actor: str) -> Released | None:
         raise UsageError("not-quarantined", message)
     with workspace.locked(found.file):
         with workspace.store.write() as tx:
-            if held := _holding(tx, found.file):
+            if held := _find(tx, found.file):
                 _refuse_to_overwrite(workspace.settings, held)
                 _note(tx, held.but(state="returning"))
         return Released(held.file, _return(workspace, held, actor)) if held else None
 
 
 def finish_interrupted(workspace: Workspace, file: str) -> None:
+    """Finish a quarantine or a release that a crash left half done."""
     with workspace.locked(file):
         with workspace.store.read() as tx:
-            held = _holding(tx, file)
+            held = _find(tx, file)
         if held and held.state == "leaving":
             _leave(workspace, held)
         elif held and held.state == "returning":
@@ -127,7 +138,7 @@ def _movable(catalog: Catalog, settings: Settings, incident: Incident) -> Skill:
 
 
 def _paths(catalog: Catalog, skill: Skill) -> list[str]:
-    """Its own folder, or else its file with companions such as a manifest or tangled code."""
+    """List what to move: the skill's own folder, or its file with companions such as a manifest."""
     main = PurePosixPath(skill.file)
     inside = {file for file in catalog.files if file.startswith(f"{main.parent}/")}
     if main.parent.name == skill.name and inside <= set(skill.files):
@@ -136,7 +147,10 @@ def _paths(catalog: Catalog, skill: Skill) -> list[str]:
 
 
 def _places(settings: Settings, path: str) -> tuple[str, ...]:
-    """A rename cannot leave its mount. Last, for a tree that is its own: a hidden name."""
+    """List where a path may be moved to, best first.
+
+    A rename cannot leave its mount, so the last is a hidden name beside the path.
+    """
     folders = (*settings.out_of_sight, (settings.skills.resolve() / path).parent)
     name = f".selffix-{secrets.token_hex(4)}.held"
     return tuple(str(folder / name) for folder in folders)
@@ -204,7 +218,7 @@ def _kept(held: QuarantinedSkill) -> dict[str, str]:
     return {path: place for path, each in places for place in each if os.path.lexists(place)}
 
 
-def _holding(tx: Transaction, file: str) -> QuarantinedSkill | None:
+def _find(tx: Transaction, file: str) -> QuarantinedSkill | None:
     return next((h for h in quarantined(tx) if file in (*h.files, *h.places)), None)
 
 

@@ -1,17 +1,40 @@
-"""What an attempt at a repair does to its ticket, on one machine or on a fleet's worker."""
+"""An attempt at a repair, as the store sees it: pack its case, fund it, and file its outcome.
 
-from selffix.core.records.drafts import Outcome
+The same steps run on one machine, in `replay` and on a fleet's worker.
+"""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from selffix.core.records.base import Record, sha256
+from selffix.core.records.drafts import (
+    Candidate,
+    Case,
+    ModelCall,
+    Outcome,
+    Refusal,
+    Usage,
+    UsageEvent,
+)
 from selffix.core.records.proposals import Fix, Proposal
-from selffix.core.records.tickets import RepairInputs, Ticket, fingerprint_of
+from selffix.core.records.tickets import SELFFIX, RepairInputs, Ticket, fingerprint_of
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
-from selffix.sidecar import cases
-from selffix.sidecar.cases import Attempt
+from selffix.skills.catalog import Catalog
 from selffix.store.budget import BudgetStatus
-from selffix.store.budget.news import report_own_cap
-from selffix.store.budget.reserve import proposals_made, renew_if_held
+from selffix.store.budget.breaches import report_breaches, report_own_cap, report_unpriced
+from selffix.store.budget.reserve import (
+    Reservation,
+    last_priced_calls,
+    note_shortfall,
+    proposals_made,
+    renew_if_held,
+    reserve,
+)
 from selffix.store.transaction import Store, Transaction
-from selffix.store.transitions import Move, move
+from selffix.store.transitions import Move, move_ticket
 from selffix.store.values import Name
 
 _HOURLY_SETBACKS = 30
@@ -19,33 +42,173 @@ _HOURLY_SETBACKS = 30
 _KEPT_REFUSALS = 10
 
 
+def _nothing_reserved() -> Reservation:
+    return Reservation(id=0, allowance=Usage(), capped=(), shared=(), use_fallback=False)
+
+
+class Attempt(Record):
+    """One attempt at a repair: its case, and what the store needs to file the outcome.
+
+    `pack` makes it where the skill is. `fund` pays for it where it runs, which may be a worker.
+    """
+
+    case: Case
+    skill_file: str
+    """The file that the host loads."""
+    hashes: dict[str, str]
+    """Of each of the skill's files, as the case holds them."""
+    budget: str = ""
+    """The incident whose budget pays."""
+    reservation: Reservation = Field(default_factory=_nothing_reserved)
+
+    @property
+    def digest(self) -> str | None:
+        """The hash of the file under repair."""
+        return self.hashes.get(self.case.file)
+
+    def short_of_shared_cap(self, outcome: Outcome) -> bool:
+        """Whether it ran into a cap that all incidents share, which recovers by itself."""
+        return bool(outcome.shortfall and outcome.shortfall.measure in self.reservation.shared)
+
+    def yields_to_fallback(self, status: BudgetStatus) -> bool:
+        """Whether the main model's share is spent, and the fallback can take over now."""
+        open_to_it = status.forcing("fallback-model") and not status.forcing("model-free")
+        return bool(open_to_it and not self.case.use_fallback)
+
+    def fix(self, candidate: Candidate, outcome: Outcome) -> Fix:
+        """Build the fix to propose from a candidate that passed."""
+        return Fix(
+            incident=self.case.incident,
+            skill_file=self.skill_file,
+            file=self.case.file,
+            original=self.case.original,
+            content=candidate.draft.content,
+            hashes=self.hashes,
+            dependents=self.case.dependents,
+            source=candidate.draft.source,
+            explanation=candidate.draft.explanation,
+            verdict=candidate.verdict,
+            spent=outcome.spent,
+        )
+
+
+def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) -> Attempt:
+    """Build an attempt from what only the failing machine knows. It has no allowance yet."""
+    file = snapshot.file
+    case = Case(
+        **dict(snapshot) | {"calls": snapshot.calls or tx.calls.to([file, *snapshot.dependents])},
+        allowance=Usage(),
+        last_healthy=tx.versions.last_healthy(file, other_than=snapshot.original),
+        edited_since=ticket.failed_sha256 not in (None, sha256(snapshot.original)),
+    )
+    # Hash the texts that are in the case, as the files may have changed since they were read.
+    # The catalog has kept them, also those for which the case has a dummy.
+    read = {name: catalog.text(name) for name in snapshot.files} | {file: snapshot.original}
+    hashes = {
+        name: digest if (text := read.get(name)) is None else sha256(text)
+        for name, digest in catalog.hashes(file).items()
+    }
+    return Attempt(case=case, skill_file=catalog.skill_file(file), hashes=hashes)
+
+
+def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) -> Attempt:
+    """Reserve the allowance, and add what is remembered of earlier drafts."""
+    reservation = reserve(tx, settings, report_breaches(tx, settings), ticket.budget)
+    healed = [p.fix for p in reversed(tx.proposals.ever("healed")) if _answers(p.fix, ticket)]
+    case = attempt.case.but(
+        allowance=reservation.allowance,
+        capped=reservation.capped,
+        use_fallback=reservation.use_fallback,
+        earlier_calls=last_priced_calls(tx),
+        refused=(*ticket.refused, *_turned_down(tx, ticket, attempt.case)),
+        hint=ticket.hint,
+        insisted=ticket.insisted,
+        reproduced=ticket.reproduced and attempt.case.edited_since,
+        remembered=tuple(fix.content for fix in healed if fix.original == attempt.case.original),
+    )
+    return attempt.but(case=case, budget=ticket.budget, reservation=reservation)
+
+
+def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outcome) -> BudgetStatus:
+    """Charge what the repair did, put it in the trail, and report any cap that it reached."""
+    tx.spending.settle(attempt.reservation.id, outcome.spent)
+    for usage in outcome.deeds:
+        _record(tx, attempt.case, usage)
+    if outcome.shortfall and attempt.short_of_shared_cap(outcome):
+        note_shortfall(tx, settings, attempt.reservation, outcome.shortfall)
+    elif outcome.shortfall:
+        cap = f"{outcome.shortfall.measure}_per_incident"
+        report_own_cap(tx, attempt.case.incident, attempt.budget, cap)
+    return report_breaches(tx, settings)
+
+
+def _record(tx: Transaction, case: Case, usage: UsageEvent) -> None:
+    if isinstance(usage, ModelCall):
+        event, detail = "model-call", f"{usage.model}: {usage.result}, {usage.tokens} tokens"
+        if usage.usd is None and "usd" in case.capped:
+            report_unpriced(tx, usage.model)
+    else:
+        event, detail = "sandbox-run", f"{usage.sandbox}: {usage.result}"
+    tx.trail.add(
+        event,
+        f"{detail}, {usage.seconds:.1f} s",
+        incident=case.incident.id,
+        file=case.file,
+        correlation_id=case.incident.correlation_id,
+        facts=usage.model_dump(),
+    )
+
+
+def _turned_down(tx: Transaction, ticket: Ticket, snapshot: Snapshot) -> Iterator[Refusal]:
+    """Yield the drafts refused for this incident, or for any other in the same bytes."""
+    for proposal in tx.proposals.all("rejected", "rolled-back"):
+        fix, journal = proposal.fix, proposal.journal
+        same_bytes = (fix.file, fix.original) == (snapshot.file, snapshot.original)
+        if journal.blames_draft and (same_bytes or _answers(fix, ticket)):
+            by = "probation" if journal.actor == SELFFIX else "reviewer"
+            yield Refusal(content=fix.content, reason=proposal.note, by=by)
+
+
+def _answers(fix: Fix, ticket: Ticket) -> bool:
+    return fingerprint_of(fix.incident.id) == fingerprint_of(ticket.incident.id)
+
+
+def repair_inputs(settings: Settings, digest: str | None) -> RepairInputs:
+    """Return the key that stops the same repair being tried twice: these bytes and this model."""
+    return RepairInputs(sha256=digest, model=settings.model)
+
+
 def declare_model(store: Store, settings: Settings) -> None:
-    """Tell reviewers whether their hints have a reader."""
+    """Record whether this process has a model, so that reviewers know if hints are read."""
     with store.write() as tx:
         tx.values.put(Name.HAS_MODEL, bool(settings.model))
 
 
-def awaits_a_model(ticket: Ticket, now: BudgetStatus, digest: str | None) -> bool:
-    """All that costs no model call was tried on these bytes, and the budget allows no more."""
-    return ticket.tried == _without_model(digest) and bool(now.forcing("model-free"))
+def awaits_a_model(ticket: Ticket, status: BudgetStatus, digest: str | None) -> bool:
+    """Whether all that needs no model was tried on these bytes, and the budget bars one."""
+    return ticket.tried == _without_model(digest) and bool(status.forcing("model-free"))
 
 
-def barred(now: BudgetStatus) -> str | None:
-    if cap := now.no_drafts:
+def barred(status: BudgetStatus) -> str | None:
+    """Return the reason why the budget allows no repair at all, or None."""
+    if cap := status.no_drafts:
         return f"budget.{cap.name} is spent, so nothing is drafted until it recovers"
     return None
 
 
 def start(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) -> Attempt | None:
-    """None when the incident has had all its proposals, and no edit is to be checked."""
+    """Mark the ticket `drafting` and fund the attempt.
+
+    Returns None when the incident has had all its proposals, and no edit is to be checked.
+    """
     renew_if_held(tx, ticket)
     spent = proposals_made(tx, ticket.budget) >= settings.budget.proposals_per_incident
     if spent and (ticket.insisted or not attempt.case.edited_since):
-        _give_up(tx, ticket.but(tried=cases.means(settings, attempt.digest), insisted=False))
+        _give_up(tx, ticket.but(tried=repair_inputs(settings, attempt.digest), insisted=False))
         return None
     ticket = ticket.but(tried=None, edited=attempt.case.edited_since)
-    ticket = move(tx, ticket, Move.DRAFT, f"repairing {attempt.case.file}")
-    return cases.fund(tx, settings, ticket, attempt.but(case=attempt.case.but(check_only=spent)))
+    ticket = move_ticket(tx, ticket, Move.DRAFT, f"repairing {attempt.case.file}")
+    return fund(tx, settings, ticket, attempt.but(case=attempt.case.but(check_only=spent)))
 
 
 def conclude(
@@ -55,7 +218,7 @@ def conclude(
 
     `rival` is an open proposal for the same skill, which a fix has to wait for.
     """
-    now = cases.settle(tx, settings, attempt, outcome)
+    status = settle(tx, settings, attempt, outcome)
     ticket = tx.tickets.get(attempt.case.incident.id)
     if ticket is None or ticket.state != "drafting":
         return None  # It was settled in another way meanwhile.
@@ -67,7 +230,7 @@ def conclude(
         reproduced=outcome.reproduced or (ticket.reproduced and case.edited_since),
     )
     if attempt.short_of_shared_cap(outcome):
-        ticket = _held_up(now, ticket, attempt) or _set_back(tx, settings, ticket)
+        ticket = _held_up(status, ticket, attempt) or _set_back(tx, settings, ticket)
     elif outcome.result == "unavailable":
         ticket = _set_back(tx, settings, ticket)
     elif why := _why_start_again(ticket, attempt, outcome, rival):
@@ -80,7 +243,7 @@ def conclude(
             tx.tickets.put(ticket)
             return attempt.fix(outcome.offer, outcome)
         ticket, how = _without_offer(settings, ticket, attempt, outcome)
-    move(tx, ticket, how, ticket.note, event=event)
+    move_ticket(tx, ticket, how, ticket.note, event=event)
     return None
 
 
@@ -102,20 +265,20 @@ def _why_start_again(
 def _give_up(tx: Transaction, ticket: Ticket) -> None:
     cap = "proposals_per_incident"
     why = f"budget.{cap} is spent, and no fix has lasted; `selffix retry` allows more"
-    move(tx, ticket.but(suggests_retry=True), Move.GIVE_UP, why, event="over-budget")
+    move_ticket(tx, ticket.but(suggests_retry=True), Move.GIVE_UP, why, event="over-budget")
     report_own_cap(tx, ticket.incident, ticket.budget, cap)
 
 
-def _held_up(now: BudgetStatus, ticket: Ticket, attempt: Attempt) -> Ticket | None:
-    """It waits, without another try, for the cap that all incidents share to recover.
+def _held_up(status: BudgetStatus, ticket: Ticket, attempt: Attempt) -> Ticket | None:
+    """Make the ticket wait, without another try, for a shared cap to recover.
 
-    None when no cap is breached, and so another repair holds what is left.
+    Returns None when no cap is breached, and so another repair holds what is left.
     """
-    if cap := now.no_drafts:
+    if cap := status.no_drafts:
         return ticket.but(note=cap.describe())
-    if cap := now.forcing("model-free"):
+    if cap := status.forcing("model-free"):
         return ticket.but(note=cap.describe(), tried=_without_model(attempt.digest))
-    if attempt.yields_to_fallback(now):
+    if attempt.yields_to_fallback(status):
         return ticket.but(note="the fallback model takes over")
     return None
 
@@ -131,9 +294,9 @@ def _set_back(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
 def _without_offer(
     settings: Settings, ticket: Ticket, attempt: Attempt, outcome: Outcome
 ) -> tuple[Ticket, Move]:
-    id, tried = fingerprint_of(ticket.incident.id), cases.means(settings, attempt.digest)
+    id, tried = fingerprint_of(ticket.incident.id), repair_inputs(settings, attempt.digest)
     if outcome.result == "gone":
-        # After an edit, the failure coming back is news, and earns a repair.
+        # After an edit, the failure coming back is new, and earns a repair.
         return ticket.but(tried=None if attempt.case.edited_since else tried), Move.GONE
     if outcome.result == "edited" and not outcome.reproduced:
         advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"

@@ -9,7 +9,7 @@ from selffix.store.workspace import Workspace
 _SLACK_S = 60
 
 
-class Jumps:
+class ClockWatch:
     """The `clock` loop. It compares the wall clock with the monotonic one."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -12,18 +12,18 @@ from selffix.detect.diagnose import impact
 from selffix.detect.diagnose.outages import reason_to_wait
 from selffix.repair.snapshot import snapshot_of
 from selffix.review.quarantine import quarantined
-from selffix.sidecar import attempts, cases
-from selffix.sidecar.cases import Attempt
+from selffix.sidecar import attempts
+from selffix.sidecar.attempts import Attempt
 from selffix.sidecar.triage import outages
 from selffix.skills.catalog import Catalog
-from selffix.store.budget.news import current, reported
+from selffix.store.budget.breaches import known_breaches, reported_status
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, enqueue, move_if_legal
+from selffix.store.transitions import Move, enqueue, move_ticket_if_legal
 from selffix.store.workspace import Workspace
 
 
 class Dispatcher:
-    """One repair at a time."""
+    """The `dispatch` loop. It runs one repair at a time, the worst incident first."""
 
     def __init__(self, workspace: Workspace, submit: Callable[[Case], Future[Outcome]]) -> None:
         self._workspace = workspace
@@ -33,6 +33,7 @@ class Dispatcher:
         attempts.declare_model(self._store, self._settings)
 
     def step(self) -> None:
+        """File the outcome of a repair that has ended, and start the next that is due."""
         if self._running and self._running[1].done():
             with self._store.write() as tx:
                 self._collect(tx, self._running[0], self._running[1].result())
@@ -46,31 +47,31 @@ class Dispatcher:
             attempt, future = self._running
             outcome = Outcome(result="unavailable") if future.cancelled() else future.result()
             with self._store.write() as tx:
-                cases.settle(tx, self._settings, attempt, outcome)
+                attempts.settle(tx, self._settings, attempt, outcome)
 
     def _next(self) -> Attempt | None:
         with self._store.read() as tx:
             # With nothing running here, one still `drafting` was cut short by a crash.
             tickets = [] if tx.paused else tx.tickets.all("open", "drafting")
             due = [ticket for ticket in tickets if ticket.retry_at <= tx.now]
-            if not (due or reported(tx)):
+            if not (due or known_breaches(tx)):
                 return None
-        catalog, now = Catalog(self._settings), current(self._store, self._settings)
+        catalog, status = Catalog(self._settings), reported_status(self._store, self._settings)
         if not due:
             return None
-        barred, holdups = attempts.barred(now), Holdups(self._workspace, catalog)
+        barred, blockers = attempts.barred(status), Blockers(self._workspace, catalog)
         for ticket in sorted(due, key=lambda ticket: impact(ticket.incident)):
             digest = catalog.digest(ticket.incident.file or "") if ticket.tried else None
-            if attempts.awaits_a_model(ticket, now, digest):
+            if attempts.awaits_a_model(ticket, status, digest):
                 continue
-            if reason := barred or holdups.of(ticket.incident):
+            if reason := barred or blockers.reason_for(ticket.incident):
                 _note_wait(self._workspace, ticket, reason)
             elif attempt := self._begin(catalog, ticket):
                 return attempt
         return None
 
     def _begin(self, catalog: Catalog, ticket: Ticket) -> Attempt | None:
-        if not (attempt := order_for(self._workspace, catalog, ticket)):
+        if not (attempt := pack_attempt(self._workspace, catalog, ticket)):
             return None
         with self._store.write() as tx:
             ticket = tx.tickets.get(ticket.incident.id) or ticket
@@ -87,36 +88,36 @@ def must_wait(
     workspace: Workspace, catalog: Catalog, ticket: Ticket, known: str | None = None
 ) -> bool:
     """Whether there is a reason, `known` or other, not to draft yet. The ticket's note gives it."""
-    if reason := known or Holdups(workspace, catalog).of(ticket.incident):
+    if reason := known or Blockers(workspace, catalog).reason_for(ticket.incident):
         _note_wait(workspace, ticket, reason)
     return bool(reason)
 
 
-def order_for(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Attempt | None:
-    """None for a skill that cannot be packed. Its ticket is then stuck, and says why."""
+def pack_attempt(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Attempt | None:
+    """Pack an attempt for the ticket, or mark the ticket stuck and return None."""
     file = ticket.incident.file
     assert file is not None
     try:
         snapshot = snapshot_of(catalog, file, ticket.incident)
     except SelffixError as error:
-        tried = cases.means(workspace.settings, catalog.digest(file))
+        tried = attempts.repair_inputs(workspace.settings, catalog.digest(file))
         with workspace.store.write() as tx:
-            move_if_legal(tx, ticket.incident.id, Move.GIVE_UP, error.message, tried=tried)
+            move_ticket_if_legal(tx, ticket.incident.id, Move.GIVE_UP, error.message, tried=tried)
         return None
     with workspace.store.read() as tx:
-        return cases.pack(tx, catalog, ticket, snapshot)
+        return attempts.pack(tx, catalog, ticket, snapshot)
 
 
 def _note_wait(workspace: Workspace, ticket: Ticket, reason: str) -> None:
     if ticket.note != reason:
         with workspace.store.write() as tx:
-            if now := tx.tickets.get(ticket.incident.id):  # It may have failed again since.
-                tx.tickets.put(now.but(note=reason))
+            if stored := tx.tickets.get(ticket.incident.id):  # It may have failed again since.
+                tx.tickets.put(stored.but(note=reason))
                 tx.trail.add("waiting", reason, incident=ticket.incident.id)
 
 
-class Holdups:
-    """The store is read once, however many incidents wait."""
+class Blockers:
+    """What may stand in the way of a repair, read from the store once for all incidents."""
 
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
         self._catalog, self._settle_s = catalog, workspace.settings.watch.settle_s
@@ -126,7 +127,8 @@ class Holdups:
             self._outages = outages(tx, workspace.settings)
             self._open = tx.proposals.open_by_skill()
 
-    def of(self, incident: Incident) -> str | None:
+    def reason_for(self, incident: Incident) -> str | None:
+        """Return the reason why this incident's repair must wait, or None."""
         file = incident.file
         assert file is not None
         if file in self._held:

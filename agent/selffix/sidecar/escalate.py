@@ -12,13 +12,14 @@ from selffix.store.workspace import Workspace
 
 
 class Escalator:
-    """A step is written down before it is taken, so no crash makes it happen twice."""
+    """The `escalate` loop. Each step is recorded first, so no crash makes it happen twice."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._store, self._terms = workspace.store, workspace.settings.escalation
 
     def step(self) -> None:
+        """Finish interrupted quarantines, and take the next step for each stuck incident."""
         with self._store.read() as tx:
             interrupted = [held.file for held in quarantined(tx) if held.state != "held"]
             stuck = tx.tickets.all("stuck")

@@ -1,4 +1,14 @@
-"""The heartbeat: sense and diagnose, draft and verify, then swap and judge probations."""
+"""The heartbeat of `selffix watch`: detect, draft, check, review, swap, watch.
+
+    detect   `SkillScanner` and `Listener` turn broken files and logged failures into incidents.
+    draft    The worst incident goes to a worker, here or in the fleet, which drafts a fix
+    check    and runs it through the gate and the sandbox. What passes is queued as a proposal.
+    review   A person decides, from another process or the server; or `--auto` does.
+    swap     Whoever approves swaps the file and reloads the host: for `--auto`, `Supervisor`.
+    watch    `Listener` notes what the new code does, and `Supervisor` keeps it or rolls it back.
+
+`Sidecar._plan` lists the loops that do this. They pass work to one another only through the store.
+"""
 
 import logging
 import threading
@@ -9,13 +19,14 @@ from typing import TYPE_CHECKING
 
 from selffix.core.records.tickets import TrailEntry
 from selffix.detect.logs.watcher import LogWatcher
-from selffix.sidecar.clock import Jumps
+from selffix.sidecar.clock import ClockWatch
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.escalate import Escalator
-from selffix.sidecar.guard import Guard
 from selffix.sidecar.listener import Listener
 from selffix.sidecar.local import LocalRepairs, Submit
-from selffix.sidecar.loops import Loop, Loops, Trouble
-from selffix.sidecar.scanner import Scanner
+from selffix.sidecar.loops import Loop, Loops
+from selffix.sidecar.scanner import SkillScanner
+from selffix.sidecar.supervisor import Supervisor
 from selffix.sidecar.triage import Triage
 from selffix.sidecar.upkeep import Upkeep
 from selffix.store.workspace import Workspace
@@ -46,35 +57,41 @@ class Sidecar:
         self._wake = threading.Event()
         self._stopping = False
         self._beat_took_s = 0.0
-        self.trouble = trouble = Trouble()
-        self.listener = Listener(workspace, trouble, from_start=from_start)
-        self._role = self._choose_role(submit)
-        self._guard = Guard(workspace, trouble, self._role.auto)
-        self._loops = Loops(workspace, trouble, self._plan(), threads=threads)
+        self.errors = errors = ErrorTracker()
+        self.listener = Listener(workspace, errors, from_start=from_start)
+        self._repairer = self._choose_repairer(submit)
+        self._supervisor = Supervisor(workspace, errors, self._repairer.auto)
+        self._loops = Loops(workspace, errors, self._plan(), threads=threads)
         with workspace.store.read() as tx:
             self._announced = tx.trail.last_id()
 
-    def _choose_role(self, submit: Submit | None) -> "LocalRepairs | Node":
+    def _choose_repairer(self, submit: Submit | None) -> "LocalRepairs | Node":
         if not self._workspace.settings.database:
             return LocalRepairs(self._workspace, submit, self._wake.set)
         from selffix.sidecar.fleet.node import Node
 
-        return Node(self._workspace, self.trouble)
+        return Node(self._workspace, self.errors)
 
     def _plan(self) -> list[Loop]:
         workspace, settings = self._workspace, self._workspace.settings
         beat_s, commands_s = settings.watch.beat_s, settings.longest_commands_s
         return [
-            Loop("clock", Jumps(workspace).step),
-            Loop("scan", Scanner(workspace).step, beat_s),
+            Loop("clock", ClockWatch(workspace).step),
+            # Detect. Listening also gathers the evidence for the fixes on probation.
+            Loop("scan", SkillScanner(workspace).step, beat_s),
             Loop("listen", self.listener.step),
             Loop("triage", Triage(workspace).step, beat_s),
-            self._role.repairs,
-            Loop("guard", self._guard_step, lane="files", longest_s=commands_s),
-            Loop("escalate", Escalator(workspace).step, beat_s, "files", commands_s),
-            Loop("upkeep", Upkeep(workspace).step, _UPKEEP_S, "upkeep"),
-            self._role.news,
-            Loop("announce", self._tell_news),
+            # Draft and check.
+            self._repairer.repairs,
+            # Review by policy, swap, and watch. Escalate what no fix has mended.
+            Loop("guard", self._supervise, thread="files", longest_s=commands_s),
+            Loop(
+                "escalate", Escalator(workspace).step, beat_s, thread="files", longest_s=commands_s
+            ),
+            # Keep the store small, and people informed.
+            Loop("upkeep", Upkeep(workspace).step, _UPKEEP_S, thread="upkeep"),
+            self._repairer.notifications,
+            Loop("announce", self._announce_entries),
         ]
 
     def run(self) -> None:
@@ -84,7 +101,7 @@ class Sidecar:
         with closing(self), LogWatcher(settings.log, self._wake):
             self.beat()
             log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
-            self._role.start()
+            self._repairer.start()
             while not self._stopping:
                 self._rest()
                 self.beat()
@@ -104,20 +121,20 @@ class Sidecar:
     def close(self) -> None:
         """Wait for the loops that are running, and release the worker and the logs."""
         with ExitStack() as last_first:
-            for part in (self.listener, self._role, self._loops):
+            for part in (self.listener, self._repairer, self._loops):
                 last_first.callback(part.close)
 
-    def _guard_step(self) -> None:
-        self._guard.step()
-        if self._news():
+    def _supervise(self) -> None:
+        self._supervisor.step()
+        if self._new_entries():
             self._wake.set()
 
-    def _tell_news(self) -> None:
-        for entry in self._news():
+    def _announce_entries(self) -> None:
+        for entry in self._new_entries():
             self._announced = entry.id
             self._announce(entry)
 
-    def _news(self) -> list[TrailEntry]:
+    def _new_entries(self) -> list[TrailEntry]:
         with self._workspace.store.read() as tx:
             return tx.trail.after(self._announced)
 

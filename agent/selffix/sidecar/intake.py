@@ -1,4 +1,4 @@
-"""File what a reading of the logs found."""
+"""File the incidents found in the logs or by a scan: open a ticket, or add to the one there is."""
 
 from collections.abc import Sequence
 
@@ -14,12 +14,12 @@ from selffix.detect.diagnose.outages import OutageTracker
 from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.changes.tracking import blame
 from selffix.review.probation.judge import host_has_loaded
-from selffix.sidecar.cases import means
-from selffix.sidecar.folding import fold_outage, fold_variants
+from selffix.sidecar.attempts import repair_inputs
+from selffix.sidecar.merging import merge_outage, merge_stored_variants
 from selffix.sidecar.triage import note_successes
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, move, ticket_for
+from selffix.store.transitions import Move, move_ticket, ticket_for
 
 _ONLY_IN_THE_HOST = (
     "it fails in the host, though a check of the file found no fault; reload the skill, or ask"
@@ -28,39 +28,41 @@ _ONLY_IN_THE_HOST = (
 
 
 def take_in(tx: Transaction, settings: Settings, catalog: Catalog, events: Sequence[Event]) -> None:
-    spells, recovery = OutageTracker(settings.triage), RecoveryTracker()
-    found = summarise(spells.collect(map(recovery.see, events)))
+    """File the failures among a batch of log events, and close what its successes show is over."""
+    outages, recovery = OutageTracker(settings.triage), RecoveryTracker()
+    found = summarise(outages.collect(map(recovery.see, events)))
     tx.calls.add(found.calls)
-    for group in spells.groups():
-        _file_spells(tx, settings, catalog, group)
-    for incident in fold_variants(tx, found.incidents):
+    for group in outages.groups():
+        _file_by_cause(tx, settings, catalog, group)
+    for incident in merge_stored_variants(tx, found.incidents):
         file_incident(tx, settings, catalog, incident)
     if any(event.kind != "failure" for event in events):
         note_successes(tx, settings, catalog, recovery)
 
 
 def file_incident(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:
+    """File one incident, as part of an outage if its cause is one."""
     if new.cause:
-        _file_spells(tx, settings, catalog, [new])
+        _file_by_cause(tx, settings, catalog, [new])
     else:
         _file_alone(tx, settings, catalog, new)
 
 
 def file_condition(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:
-    """For an incident that tells of a state. A merge would keep the figures of the last time."""
+    """File an incident that describes a state, replacing the figures of the last time."""
     if known := tx.tickets.get(new.id):
         worded = known.incident.but(summary=new.summary, message=new.message)
         tx.tickets.put(known.but(incident=worded))
     _file_alone(tx, settings, catalog, new)
 
 
-def _file_spells(
-    tx: Transaction, settings: Settings, catalog: Catalog, spells: Sequence[Incident]
+def _file_by_cause(
+    tx: Transaction, settings: Settings, catalog: Catalog, failures: Sequence[Incident]
 ) -> None:
-    if outage := fold_outage(tx, settings.triage, spells):
+    if outage := merge_outage(tx, settings.triage, failures):
         _enter(tx, settings, tx.tickets.get(outage.id), outage, None)
     else:
-        for incident in merge_all(spells):
+        for incident in merge_all(failures):
             _file_alone(tx, settings, catalog, incident)
 
 
@@ -108,7 +110,7 @@ def _enter(
     ripens = incident.repairable and not ticket.incident.repairable
     ticket = _failed_again(tx, ticket, incident, digest)
     at_rest = ticket.state in ("closed", "stuck")
-    worth_a_repair = incident.repairable and ticket.tried != means(settings, digest)
+    worth_a_repair = incident.repairable and ticket.tried != repair_inputs(settings, digest)
     if at_rest and not incident.repairable:
         ticket = ticket.but(note=incident.advice or "it is no skill's fault")
     elif opens and not worth_a_repair:
@@ -120,7 +122,9 @@ def _enter(
     if opens:
         _open(tx, ticket, Move.OPEN if worth_a_repair else Move.OPEN_STUCK)
     elif at_rest and worth_a_repair:
-        move(tx, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again")
+        move_ticket(
+            tx, ticket, Move.REOPEN, ticket.note, detail=f"{incident.file} has failed again"
+        )
     else:
         tx.tickets.put(ticket)
 
@@ -139,12 +143,14 @@ def _open(tx: Transaction, ticket: Ticket, how: Move) -> None:
     detail += f" ({note})" if note else ""
     detail += "" if incident.correlation_id else NO_CORRELATION_ID
     facts: dict[str, JsonValue] = {"kind": incident.kind, "severity": incident.severity}
-    move(tx, ticket, how, ticket.note, detail=detail, facts=facts)
+    move_ticket(tx, ticket, how, ticket.note, detail=detail, facts=facts)
 
 
 def _failing_version(tx: Transaction, catalog: Catalog, incident: Incident) -> str | None:
-    """The hash of the code that failed. Until the host reloads, that is not the file on disk,
-    though Python quotes its lines and so gives an old fault a new fingerprint.
+    """Return the hash of the code that failed.
+
+    Until the host reloads, that is not the file on disk, though Python quotes the new lines and so
+    gives an old fault a new fingerprint.
     """
     if incident.file is None:
         return None

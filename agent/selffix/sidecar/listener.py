@@ -15,9 +15,9 @@ from selffix.detect.logs import Tail
 from selffix.detect.logs.tail import is_complete
 from selffix.review.probation.observe import complaints, observe, on_trial
 from selffix.review.quarantine import CatalogWithHeld, quarantined
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.intake import take_in
-from selffix.sidecar.loops import Trouble
-from selffix.sidecar.silence import Silence
+from selffix.sidecar.silence import SilenceWatch
 from selffix.sidecar.trends import TrendWatch
 from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
@@ -28,11 +28,11 @@ _CATALOG_LIFE_S = 1
 class Listener:
     """The `listen` loop. It feeds log events to tickets, probations, traffic and trends."""
 
-    def __init__(self, workspace: Workspace, trouble: Trouble, *, from_start: bool) -> None:
+    def __init__(self, workspace: Workspace, errors: ErrorTracker, *, from_start: bool) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._clock = workspace.clock.monotonic
         self._now = workspace.clock.time
-        self._trouble = trouble
+        self._errors = errors
         self._from_start = from_start
         self._framing = host_of(self._settings).framing
         self._prefilter = prefilter_for(self._settings)
@@ -63,7 +63,7 @@ class Listener:
         with self._store.read() as tx:
             self._committed = tx.cursors.all()
             self._trends = TrendWatch(tx, self._settings)
-            self._silence = Silence(tx, self._settings)
+            self._silence = SilenceWatch(tx, self._settings)
         logs, cursors = self._settings.log, self._committed
         self._tail = Tail(
             logs, self._framing, cursors, self._from_start, self._clock, self._prefilter
@@ -76,7 +76,7 @@ class Listener:
     def _listen(self, tail: Tail) -> None:
         reading = tail.read()
         for log in self._unreadable | reading.problems.keys():
-            self._trouble.report(f"reading {Path(log).name}", reading.problems.get(log))
+            self._errors.report(f"reading {Path(log).name}", reading.problems.get(log))
         self._unreadable = set(reading.problems)
         for warning in reading.warnings:
             logging.getLogger(OWN_LOGGER).warning(warning)

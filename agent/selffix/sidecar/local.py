@@ -25,7 +25,7 @@ class LocalRepairs:
         self._dispatcher = Dispatcher(workspace, submit or self._worker.submit)
         self.auto = workspace.settings.auto
         self.repairs = Loop("dispatch", self._dispatch)
-        self.news = Loop("notify", Notifier(workspace).step, lane="notify")
+        self.notifications = Loop("notify", Notifier(workspace).step, thread="notify")
 
     def start(self) -> None:
         """Have the worker try the sandbox, so that a problem shows early."""

@@ -33,8 +33,8 @@ class Notifier:
         for target in self._targets:
             target.step(last_id, now)
             self._save()
-        if troubles := [trouble for target in self._targets if (trouble := target.trouble(now))]:
-            raise UnavailableError("notify", "; ".join(troubles))
+        if problems := [problem for target in self._targets if (problem := target.trouble(now))]:
+            raise UnavailableError("notify", "; ".join(problems))
 
     def _save(self) -> None:
         progress = {it.name: it.progress for it in self._targets}

@@ -13,10 +13,10 @@ from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import snapshot_of
 from selffix.review.freshness import refresh
-from selffix.sidecar import cases
+from selffix.sidecar import attempts
 from selffix.skills.catalog import Catalog
 from selffix.store.budget import BudgetStatus
-from selffix.store.budget.news import current, unpriced
+from selffix.store.budget.breaches import reported_status, unpriced
 from selffix.store.budget.reserve import renew_if_held
 from selffix.store.transitions import enqueue, ticket_for
 from selffix.store.workspace import Workspace
@@ -24,7 +24,7 @@ from selffix.store.workspace import Workspace
 Tell = Callable[[str], None]
 
 
-class Replay:
+class ReplayRun:
     """One run of repairs, with its proposals and notes. With `queue`, proposals are stored."""
 
     def __init__(self, workspace: Workspace, progress: Tell, warn: Tell, *, queue: bool) -> None:
@@ -55,8 +55,8 @@ class Replay:
 
     def _already_queued(self, incident: Incident, file: str) -> Proposal | None:
         with self._workspace.store.read() as tx:
-            open = tx.proposals.open_for(self._catalog.skill_file(file))
-        return open if self._queue and open and open.fix.incident.id == incident.id else None
+            queued = tx.proposals.open_for(self._catalog.skill_file(file))
+        return queued if self._queue and queued and queued.fix.incident.id == incident.id else None
 
     def _repair(self, incident: Incident, file: str, calls: Sequence[Call]) -> Fix | None:
         try:
@@ -64,27 +64,27 @@ class Replay:
         except SelffixError as error:
             self.notes[incident.id] = error.message
             return None
-        if cap := self._standing().no_drafts:
+        if cap := self._budget_status().no_drafts:
             self.notes[incident.id] = cap.describe()
             return None
         sandbox = self._sandbox()
         with self._workspace.store.write() as tx:
             ticket = ticket_for(tx, incident, sha256(snapshot.original)).but(failed_sha256=None)
             renew_if_held(tx, ticket)
-            order = cases.pack(tx, self._catalog, ticket, snapshot)
-            begun = cases.fund(tx, self._settings, ticket, order)
-        outcome = self._settled(begun, sandbox)
-        now = self._standing()
-        if begun.short_of_shared_cap(outcome) and begun.yields_to_fallback(now):
+            packed = attempts.pack(tx, self._catalog, ticket, snapshot)
+            attempt = attempts.fund(tx, self._settings, ticket, packed)
+        outcome = self._settled(attempt, sandbox)
+        status = self._budget_status()
+        if attempt.short_of_shared_cap(outcome) and attempt.yields_to_fallback(status):
             return self._repair(incident, file, calls)
         if outcome.offer:
-            return begun.fix(outcome.offer, outcome)
+            return attempt.fix(outcome.offer, outcome)
         self.notes[incident.id] = outcome.reason
         if outcome.result == "unavailable":
             self.outage = UnavailableError(outcome.error_code or "unavailable", outcome.reason)
         return None
 
-    def _settled(self, begun: cases.Attempt, sandbox: Sandbox) -> Outcome:
+    def _settled(self, attempt: attempts.Attempt, sandbox: Sandbox) -> Outcome:
         """A repair that is interrupted is charged the most that it can have spent."""
         outcome = Outcome(result="unavailable")
 
@@ -93,23 +93,23 @@ class Replay:
             outcome = outcome.but(deeds=deeds)
 
         try:
-            outcome = repair(begun.case, self._settings, sandbox, self._progress, meter)
+            outcome = repair(attempt.case, self._settings, sandbox, self._progress, meter)
         finally:
             with self._workspace.store.write() as tx:
-                cases.settle(tx, self._settings, begun, outcome)
-        if "usd" in begun.case.capped:
-            for deed in outcome.deeds:
-                if isinstance(deed, ModelCall) and deed.usd is None:
-                    self._warn(unpriced(deed.model))
+                attempts.settle(tx, self._settings, attempt, outcome)
+        if "usd" in attempt.case.capped:
+            for usage in outcome.deeds:
+                if isinstance(usage, ModelCall) and usage.usd is None:
+                    self._warn(unpriced(usage.model))
         return outcome
 
-    def _standing(self) -> BudgetStatus:
-        now = current(self._workspace.store, self._settings)
-        for cap in now.caps:
+    def _budget_status(self) -> BudgetStatus:
+        status = reported_status(self._workspace.store, self._settings)
+        for cap in status.caps:
             if cap.breached and (cap.name, cap.step) not in self._told:
                 self._told.add((cap.name, cap.step))
                 self._warn(cap.describe())
-        return now
+        return status
 
     def _propose(self, fix: Fix) -> Proposal:
         if self._queue:

@@ -16,7 +16,7 @@ from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 
 
-class Scanner:
+class SkillScanner:
     """The `scan` loop. It finds changed files by their inode, time and size."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -34,7 +34,7 @@ class _Hour(BaseModel):
     """In how many minutes the host has spoken."""
 
 
-class Rhythm(BaseModel):
+class LogCadence(BaseModel):
     """How often the host usually logs, learnt by hour of the day and time of the week."""
 
     observed_s: float = 0
@@ -110,7 +110,7 @@ def _minutes(hours: list[_Hour]) -> int:
     return sum(hour.minutes for hour in hours)
 
 
-class Silence:
+class SilenceWatch:
     """Times the current pause in the logs, and opens or closes the `silent` incident.
 
     It mirrors the store, so make a new one after a write that failed.
@@ -121,7 +121,7 @@ class Silence:
 
     def __init__(self, tx: Transaction, settings: Settings) -> None:
         self._settings = settings
-        self._rhythm = tx.values.parsed(Name.RHYTHM, Rhythm) or Rhythm()
+        self._cadence = tx.values.parsed(Name.RHYTHM, LogCadence) or LogCadence()
         self._raised = bool(tx.values.parsed(Name.SILENCE_RAISED, bool))
         self._start_pause(tx.now)
 
@@ -146,16 +146,16 @@ class Silence:
         if self._raised:
             triage.close(tx, _ID, "the host is logging again", "logged")
             self._set_raised(tx, False)
-        minute = self._rhythm.minute
-        self._rhythm.learn(self._since, tx.now, self._quiet_s)
-        if self._rhythm.minute != minute:
-            tx.values.put(Name.RHYTHM, self._rhythm.model_dump(mode="json"))
+        minute = self._cadence.minute
+        self._cadence.learn(self._since, tx.now, self._quiet_s)
+        if self._cadence.minute != minute:
+            tx.values.put(Name.RHYTHM, self._cadence.model_dump(mode="json"))
         self._start_pause(tx.now)
 
     def _start_pause(self, now: float) -> None:
         self._since, self._quiet_s = now, 0.0
         fixed_s = self._settings.trends.silence_s
-        self._limit_s = (self._rhythm.limit_s(now) or 0) if fixed_s is None else fixed_s
+        self._limit_s = (self._cadence.limit_s(now) or 0) if fixed_s is None else fixed_s
 
     def _set_raised(self, tx: Transaction, raised: bool) -> None:
         self._raised = raised

@@ -13,11 +13,12 @@ from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.quarantine import is_quarantined
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, move
+from selffix.store.transitions import Move, move_ticket
 from selffix.store.workspace import Workspace
 
 
 def outages(tx: Transaction, settings: Settings) -> list[Incident]:
+    """List the systemic incidents that still last."""
     systemic = (t for t in tx.tickets.all("stuck") if t.incident.kind == "systemic")
     return [ticket.incident for ticket in systemic if not _is_quiet(tx, settings, ticket)]
 
@@ -57,7 +58,7 @@ def note_edits(tx: Transaction, digests: Mapping[str, str]) -> None:
             ticket = ticket.but(edited=edited, passed=())
             if ticket.state == "stuck":
                 ticket = ticket.but(insisted=False)
-                move(
+                move_ticket(
                     tx,
                     ticket,
                     Move.RECHECK,
@@ -74,17 +75,18 @@ def close(tx: Transaction, id: str, note: str, how: str, event: str = "recovered
         detail = f"{ticket.incident.summary}: {note}"
         facts: dict[str, JsonValue] = {"kind": ticket.incident.kind, "how": how}
         ticket = ticket.but(tried=None)
-        move(tx, ticket, Move.RECOVER, note, event=event, detail=detail, facts=facts)
+        move_ticket(tx, ticket, Move.RECOVER, note, event=event, detail=detail, facts=facts)
 
 
 class Triage:
-    """Closes what ends without a word in the log."""
+    """The `triage` loop. It closes the incidents that end without a word in the log."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._missing: set[str] = set()
 
     def step(self) -> None:
+        """Close the incidents that have gone quiet, and those whose file was deleted."""
         with self._store.read() as tx:
             tickets = tx.tickets.all("open", "stuck")
             tickets = [ticket for ticket in tickets if ticket.incident.kind not in TRENDS]
@@ -121,7 +123,7 @@ def _is_quiet(tx: Transaction, settings: Settings, ticket: Ticket) -> bool:
 
 
 def _flaps(tx: Transaction, settings: Settings, incident: Incident) -> bool:
-    """Trouble that came straight back is not believed to be over at the next good call."""
+    """Whether the incident came straight back, so that one good call does not end it."""
     if incident.stops_loading:
         return False
     recent = tx.trail.lately(settings.triage.quiet_s, "recovered")
@@ -131,7 +133,7 @@ def _flaps(tx: Transaction, settings: Settings, incident: Incident) -> bool:
 def _close_if_mended(
     tx: Transaction, catalog: Catalog, ticket: Ticket, recovery: RecoveryTracker
 ) -> None:
-    """An edit, and then a success of what had failed: the loading, or each of the inputs."""
+    """Close it after an edit and a success of what had failed: the load, or each input."""
     incident = ticket.incident
     if not incident.file or (ticket.hint and ticket.insisted):
         return

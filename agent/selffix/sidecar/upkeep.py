@@ -12,9 +12,8 @@ from selffix.core.wording import DAY_S, HOUR_S
 from selffix.review.changes.drift import drifted
 from selffix.review.quarantine import is_quarantined
 from selffix.skills.catalog import Catalog
-from selffix.store import queries
-from selffix.store.damage import passing_over_damage
-from selffix.store.queries import pruned_before
+from selffix.store import pruning
+from selffix.store.damage import skipping_damaged_rows
 from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
@@ -61,10 +60,10 @@ def prune(workspace: Workspace) -> None:
         _prune_reports(tx, tx.now - days * DAY_S)
     while True:
         # What a damaged row needs cannot be known, so nothing goes while there is one.
-        with passing_over_damage(None), workspace.store.write() as tx:
+        with skipping_damaged_rows(None), workspace.store.write() as tx:
             _prune_store(tx, catalog, tx.now - days * DAY_S, room)
             fits = workspace.store.path.stat().st_size <= room  # Spares a read of every row.
-            if fits or days <= FEWEST_DAYS or queries.bytes_held(tx) <= room:
+            if fits or days <= FEWEST_DAYS or pruning.bytes_held(tx) <= room:
                 return
         days = max(days * 3 / 4, FEWEST_DAYS)
 
@@ -78,15 +77,15 @@ def _prune_store(tx: Transaction, catalog: Catalog, before: float, room: int) ->
             tx.proposals.forget(proposal)
     tx.tickets.prune(before, but=set(tx.proposals.incidents().values()))
     tx.versions.prune(before, room)
-    queries.prune_spending(tx, before)
+    pruning.prune_spending(tx, before)
 
 
 def _prune_counts(tx: Transaction, before: float) -> None:
-    first = queries.first_count(tx)
+    first = pruning.first_count(tx)
     tx.occurrences.prune(before)
     tx.traffic.prune(before)
-    if queries.first_count(tx) != first:
-        tx.values.put(Name.PRUNED_BEFORE, max(before, pruned_before(tx) or 0))
+    if pruning.first_count(tx) != first:
+        tx.values.put(Name.PRUNED_BEFORE, max(before, pruning.pruned_before(tx) or 0))
 
 
 def _prune_calls(tx: Transaction, catalog: Catalog, before: float) -> None:

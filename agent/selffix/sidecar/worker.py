@@ -102,5 +102,5 @@ def _with_own_secrets(settings: Settings) -> Settings:
 
 
 def _lost_its_sandbox(outcome: Outcome) -> bool:
-    runs = (deed for deed in outcome.deeds if isinstance(deed, SandboxRun))
+    runs = (usage for usage in outcome.deeds if isinstance(usage, SandboxRun))
     return any(run.result == "unavailable" for run in runs)

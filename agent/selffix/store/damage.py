@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Row, Table
 from selffix.core.errors import UnavailableError
 
 T = TypeVar("T")
-Witness = Callable[[str, str], None]
-_witness: ContextVar[Witness | None] = ContextVar("witness", default=None)
+OnDamage = Callable[[str, str], None]
+_on_damage: ContextVar[OnDamage | None] = ContextVar("on_damage", default=None)
 
 
 class Unreadable:
@@ -19,16 +19,16 @@ class Unreadable:
 
 
 @contextmanager
-def passing_over_damage(witness: Witness | None) -> Iterator[None]:
-    """Inside, queries skip a damaged row and call `witness` with it and the problem.
+def skipping_damaged_rows(on_damage: OnDamage | None) -> Iterator[None]:
+    """Inside, queries skip a damaged row and call `on_damage` with it and the problem.
 
     With None they raise again.
     """
-    token = _witness.set(witness)
+    token = _on_damage.set(on_damage)
     try:
         yield
     finally:
-        _witness.reset(token)
+        _on_damage.reset(token)
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def parsing(db: Connection, table: Table, key: object) -> Iterator[None]:
         raise UnavailableError("store", message) from error
 
 
-def sound(
+def parse_rows(
     db: Connection, table: Table, rows: Iterable[Row[Any]], parse: Callable[[Row[Any]], T]
 ) -> list[T]:
     """Parse each row into its record. A row's first column is its key."""
@@ -54,7 +54,7 @@ def sound(
             with parsing(db, table, row[0]):
                 records.append(parse(row))
         except UnavailableError as error:
-            if (witness := _witness.get()) is None:
+            if (on_damage := _on_damage.get()) is None:
                 raise
-            witness(f"{table.name} {row[0]}", error.message)
+            on_damage(f"{table.name} {row[0]}", error.message)
     return records

@@ -14,7 +14,7 @@ ANSWER_S = 20
 """Longer than any statement is allowed to run."""
 
 
-class Impatient(Connection):
+class DeadlineConnection(Connection):
     """A connection that closes itself when a statement gets no answer in `ANSWER_S`."""
 
     def wait(self, gen: PQGen[T], interval: float = 0.1, timeout: float | None = None) -> T:

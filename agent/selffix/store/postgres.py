@@ -45,11 +45,13 @@ def driver_url(text: str) -> URL:
     return url.set(drivername="postgresql+psycopg", query=query)
 
 
-def impatient(engine: Engine) -> Engine:
+def with_deadline(engine: Engine) -> Engine:
     """Make the engine's connections give up on a server that has frozen."""
-    from selffix.store.deadline import Impatient
+    from selffix.store.deadline import DeadlineConnection
 
-    event.listen(engine, "do_connect", lambda _, __, args, how: Impatient.connect(*args, **how))
+    event.listen(
+        engine, "do_connect", lambda _, __, args, how: DeadlineConnection.connect(*args, **how)
+    )
     return engine
 
 
@@ -65,7 +67,7 @@ class Postgres:
             URL.create("postgresql", url.username, None, url.host, url.port, url.database)
         )
         try:
-            self.engine = impatient(open_engine(url, **POOL, json_serializer=_strict_json))
+            self.engine = with_deadline(open_engine(url, **POOL, json_serializer=_strict_json))
         except ArgumentError:
             raise UsageError("bad-url", _FORM) from None
         limits = (

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Select, exists, select, true
 
 from selffix.core.errors import RefusedError, UsageError
 from selffix.core.records.proposals import MOVES, OPEN, Fix, Journal, Observed, Proposal, State
-from selffix.store.damage import parsing, passing_over_damage, sound
+from selffix.store.damage import parse_rows, parsing, skipping_damaged_rows
 from selffix.store.rows import Rows
 from selffix.store.schema import proposals, trail
 
@@ -27,7 +27,7 @@ class Proposals(Rows):
 
     def starting(self, prefix: str) -> list[Proposal]:
         """List the proposals whose ids start so."""
-        with passing_over_damage(None):
+        with skipping_damaged_rows(None):
             return self._where(proposals.c.id.startswith(prefix, autoescape=True)) if prefix else []
 
     def all(self, *states: State) -> list[Proposal]:
@@ -45,7 +45,7 @@ class Proposals(Rows):
 
     def open_by_skill(self) -> dict[str, Proposal]:
         """Return the open proposals by their skills' files."""
-        with passing_over_damage(None):  # A damaged one may be for any skill.
+        with skipping_damaged_rows(None):  # A damaged one may be for any skill.
             return {proposal.fix.skill_file: proposal for proposal in reversed(self.all(*OPEN))}
 
     def add(self, fix: Fix) -> Proposal:
@@ -62,7 +62,7 @@ class Proposals(Rows):
         self.db.execute(proposals.insert().values(**row, fix=body, created=self.now))
         return self.get(id)
 
-    def move(self, proposal: Proposal, state: State, note: str) -> Proposal:
+    def set_state(self, proposal: Proposal, state: State, note: str) -> Proposal:
         """Change the state, if that is legal, and save the journal. Nothing else changes it."""
         current = self.get(proposal.queued_id).state
         if state not in MOVES[current]:
@@ -117,7 +117,9 @@ class Proposals(Rows):
 
     def _of(self, query: Select[Any]) -> list[Proposal]:
         rows = self.db.execute(query)
-        return sound(self.db, proposals, rows, lambda row: Proposal.model_validate(row._asdict()))
+        return parse_rows(
+            self.db, proposals, rows, lambda row: Proposal.model_validate(row._asdict())
+        )
 
 
 def _query(condition: ColumnElement[bool]) -> Select[Any]:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from selffix.core.records.incidents import Call
 from selffix.core.records.signals import Cursor
 from selffix.store import schema
-from selffix.store.damage import passing_over_damage, sound
+from selffix.store.damage import parse_rows, skipping_damaged_rows
 from selffix.store.database import put_row
 from selffix.store.rows import Rows
 
@@ -21,8 +21,8 @@ class Cursors(Rows):
     def all(self) -> list[Cursor]:
         """List every log's cursor."""
         rows = self.db.execute(select(schema.cursors))
-        with passing_over_damage(None):  # Without its cursor, a log would be read from its end.
-            return sound(self.db, schema.cursors, rows, lambda row: Cursor(**row.body))
+        with skipping_damaged_rows(None):  # Without its cursor, a log would be read from its end.
+            return parse_rows(self.db, schema.cursors, rows, lambda row: Cursor(**row.body))
 
     def put(self, cursors: Iterable[Cursor]) -> None:
         """Store these cursors."""
@@ -36,7 +36,9 @@ class Calls(Rows):
     def to(self, files: Iterable[str]) -> list[Call]:
         """List the kept calls to these files."""
         rows = self.db.execute(select(schema.calls).where(schema.calls.c.file.in_(list(files))))
-        by_file = sound(self.db, schema.calls, rows, lambda row: [Call(**it) for it in row.body])
+        by_file = parse_rows(
+            self.db, schema.calls, rows, lambda row: [Call(**it) for it in row.body]
+        )
         return [call for calls in by_file for call in calls]
 
     def add(self, calls: Iterable[Call]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, select, true
 
 from selffix.core.records.tickets import Ticket, TicketState
-from selffix.store.damage import passing_over_damage, sound
+from selffix.store.damage import parse_rows, skipping_damaged_rows
 from selffix.store.database import put_row
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets
@@ -24,7 +24,7 @@ class Tickets(Rows):
 
     def get(self, id: str) -> Ticket | None:
         """Return the ticket with exactly this id, if there is one."""
-        with passing_over_damage(None):  # None would have it written anew, with a new budget.
+        with skipping_damaged_rows(None):  # None would have it written anew, with a new budget.
             return next(iter(self._where(tickets.c.id == id)), None)
 
     def starting(self, prefix: str) -> list[Ticket]:
@@ -78,7 +78,7 @@ class Tickets(Rows):
 
     def _of(self, query: Select[Any]) -> list[Ticket]:
         rows = self.db.execute(query)
-        return sound(self.db, tickets, rows, lambda row: Ticket(state=row.state, **row.body))
+        return parse_rows(self.db, tickets, rows, lambda row: Ticket(state=row.state, **row.body))
 
 
 def _query(condition: ColumnElement[bool]) -> Select[Any]:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, select, tuple_
 from selffix.core.records.incidents import Channel, Event
 from selffix.core.records.traffic import Hit, Traffic, histogram, hits
 from selffix.core.wording import DAY_S, HOUR_S
-from selffix.store.damage import sound
+from selffix.store.damage import parse_rows
 from selffix.store.rows import Rows
 from selffix.store.schema import occurrences, traffic
 from selffix.store.values import Name
@@ -125,7 +125,9 @@ class TrafficRows(Rows):
 
     def _where(self, condition: ColumnElement[bool]) -> list[tuple[str, float, _Hour]]:
         rows = self.db.execute(select(traffic).where(condition).order_by(traffic.c.start))
-        return sound(self.db, traffic, rows, lambda row: (row.file, row.start, _Hour(**row.body)))
+        return parse_rows(
+            self.db, traffic, rows, lambda row: (row.file, row.start, _Hour(**row.body))
+        )
 
 
 def _is_latest() -> ColumnElement[bool]:
@@ -151,7 +153,7 @@ class Occurrences(Rows):
         """Start a new count now, so that a report can end in the middle of an hour."""
         self._values.put(Name.OCCURRENCES_CUT, self.now)
 
-    def move(self, part: str, whole: str, since: float) -> None:
+    def reassign(self, part: str, whole: str, since: float) -> None:
         """Give one incident's counts since then to the incident that absorbs it."""
         theirs = (occurrences.c.incident == part) & (occurrences.c.start > before_hour(since))
         counts = select(occurrences.c.start, occurrences.c["count"]).where(theirs)

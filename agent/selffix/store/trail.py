@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from sqlalchemy import ColumnElement, Select, func, select
 
 from selffix.core.records.tickets import SELFFIX, TrailEntry
-from selffix.store.damage import parsing, sound
+from selffix.store.damage import parse_rows, parsing
 from selffix.store.rows import Rows
 from selffix.store.schema import tickets, trail
 from selffix.store.values import Name
@@ -89,7 +89,9 @@ class Trail(Rows):
     def entries(self, query: Select[Any]) -> list[TrailEntry]:
         """Run a query of the trail's table, and parse its rows."""
         rows = self.db.execute(query)
-        return sound(self.db, trail, rows, lambda row: TrailEntry.model_validate(row._asdict()))
+        return parse_rows(
+            self.db, trail, rows, lambda row: TrailEntry.model_validate(row._asdict())
+        )
 
     def _jumps(self) -> list[tuple[int, float]]:
         """The entry and the length of each, the latest first."""

@@ -57,7 +57,7 @@ class Move(_Rule, Enum):
     """In a fleet's store: no node has these bytes any longer."""
 
 
-def move(
+def move_ticket(
     tx: Transaction,
     ticket: Ticket,
     how: Move,
@@ -69,8 +69,9 @@ def move(
     proposal: str | None = None,
     facts: dict[str, JsonValue] | None = None,
 ) -> Ticket:
-    """Store `ticket` in its next state, with this note. The entry's `detail` is the note too,
-    unless it is given, and `event` names the entry more exactly than the move does.
+    """Store `ticket` in its next state with this note, and write that to the trail.
+
+    The entry's `detail` is the note unless it is given. `event` replaces the move's usual one.
     """
     id = ticket.incident.id
     if ticket.state not in how.sources:
@@ -92,15 +93,15 @@ def move(
     return moved
 
 
-def move_if_legal(tx: Transaction, id: str, how: Move, note: str, **changes: object) -> None:
+def move_ticket_if_legal(tx: Transaction, id: str, how: Move, note: str, **changes: object) -> None:
     """Move the ticket as it is stored, unless there is none or it has moved out of reach."""
     ticket = tx.tickets.get(id)
     if ticket and ticket.state in how.sources:
-        move(tx, ticket.but(**changes), how, note)
+        move_ticket(tx, ticket.but(**changes), how, note)
 
 
 def ticket_for(tx: Transaction, incident: Incident, digest: str | None = None) -> Ticket:
-    """The stored ticket, or else one that is yet to be opened.
+    """Return the incident's stored ticket, or else one that is yet to be opened.
 
     `digest` is the hash of the bytes that failed: a fix of a fix spends the first one's budget.
     """
@@ -121,6 +122,7 @@ def _inherited(tx: Transaction, incident: Incident, digest: str | None) -> str |
 
 
 def enqueue(tx: Transaction, fix: Fix) -> Proposal:
+    """Queue a fix for review, and mark its ticket `proposed`."""
     return announce(tx, tx.proposals.add(fix))
 
 
@@ -130,7 +132,7 @@ def announce(tx: Transaction, proposal: Proposal) -> Proposal:
     told = f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}"
     digest = sha256(fix.original)
     ticket = ticket_for(tx, fix.incident, digest)
-    move(
+    move_ticket(
         tx,
         ticket.but(insisted=False, failed_sha256=ticket.failed_sha256 or digest),
         Move.PROPOSE,
@@ -142,11 +144,11 @@ def announce(tx: Transaction, proposal: Proposal) -> Proposal:
     return proposal
 
 
-def advance(
+def move_proposal(
     tx: Transaction, proposal: Proposal, state: State, note: str, actor: str = SELFFIX
 ) -> Proposal:
     """Move a proposal, and its incident with it. One entry in the trail tells of both."""
-    moved = tx.proposals.move(proposal, state, note)
+    moved = tx.proposals.set_state(proposal, state, note)
     fix, id = moved.fix, moved.id
     ticket = tx.tickets.get(fix.incident.id)
     if ticket is None or (how := _move_after(moved, ticket)) is None:
@@ -160,7 +162,7 @@ def advance(
         # The original is in place, and it is what failed.
         ticket = ticket.but(failed_sha256=fix.hashes[fix.file], edited=False)
     why = f"proposal {id} is {state}: {note}"
-    move(tx, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
+    move_ticket(tx, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
     return moved
 
 

@@ -49,7 +49,7 @@ class Name(StrEnum):
     MEMBER = "member:"
     """Followed by a node's or a worker's name."""
     LAST_CHECK_IN = "last-check-in"
-    CONSIGNMENT = "consignment:"
+    REPAIR_REQUEST = "consignment:"
     """Followed by a fault's id."""
     CAPS = "caps"
 

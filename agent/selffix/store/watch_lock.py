@@ -52,7 +52,7 @@ class WatchLock:
         def follow() -> None:
             while not done.wait(_LOOK_S):
                 try:
-                    self._move(workdir)
+                    self._relock(workdir)
                 except RefusedError as refusal:
                     refusals.append(refusal)
                     stop()
@@ -68,7 +68,7 @@ class WatchLock:
         if refusals:
             raise refusals[0]
 
-    def _move(self, workdir: Path) -> None:
+    def _relock(self, workdir: Path) -> None:
         skills = self._skills
         with suppress(OSError):  # In the middle of a deploy there may be no folder.
             if not os.path.samestat(skills.stat(), os.fstat(self._folder)):

@@ -6,7 +6,7 @@ from selffix.core.records.tickets import Ticket, TicketState, TrailEntry
 from selffix.core.wording import Json
 from selffix.detect.diagnose import impact
 from selffix.review.actions import known_ticket
-from selffix.review.probation.judge import laid_to
+from selffix.review.probation.judge import rollback_cause
 from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 from selffix.views.public import Public
@@ -62,7 +62,7 @@ def incident(workspace: Workspace, id: str) -> Json:
 
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
     """The log's records of the failure for which a fix was rolled back, the latest first."""
-    broke = laid_to(proposal) if proposal.state == "rolled-back" else None
+    broke = rollback_cause(proposal) if proposal.state == "rolled-back" else None
     with workspace.store.read() as tx:
         ticket = tx.tickets.get(broke) if broke else None
     if ticket is None:

@@ -8,8 +8,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from selffix.repair.snapshot import snapshot_of
-from selffix.sidecar.dispatch import order_for
-from selffix.sidecar.fleet.handover import consignment_of, shown_ticket
+from selffix.sidecar.dispatch import pack_attempt
+from selffix.sidecar.fleet.handover import masked_ticket, request_for
 from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
 from selffix.views.health import assess
@@ -97,7 +97,7 @@ def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
         "metrics": metrics,
         "bundle": Path(site.json("bundle", proposal["id"])["path"]).read_text(),
         "patch": site.json("export", proposal["id"])["patch"],
-        "fleet's ticket": shown_ticket(ticket, site.settings).incident.model_dump_json(),
+        "fleet's ticket": masked_ticket(ticket, site.settings).incident.model_dump_json(),
         "show": {**site.json("show", proposal["id"]), "content": "", "diff": ""},
         "error": site.run("show", f"{ON_DISK}-{TOKEN}").err,
     }
@@ -202,7 +202,7 @@ def test_a_skill_loads_in_the_sandbox_without_its_credentials_and_its_fix_is_not
     workspace = Workspace.join(site.settings)
     with workspace.store.read() as tx:
         ticket = tx.tickets.get(proposal["incident"])
-    order = order_for(workspace, Catalog(site.settings), ticket)
-    assert "FROM_OUTSIDE" not in consignment_of(order, site.settings).model_dump_json()
+    order = pack_attempt(workspace, Catalog(site.settings), ticket)
+    assert "FROM_OUTSIDE" not in request_for(order, site.settings).model_dump_json()
     site.json("approve", proposal["id"])
     assert "numbr" not in site.read("tea/__init__.py")

@@ -4,8 +4,8 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.sidecar.fleet import rollout
+from selffix.sidecar.fleet.job_queues import JobQueues
 from selffix.sidecar.fleet.jobs import Jobs
-from selffix.sidecar.fleet.queues import Queues
 from selffix.store.postgres import Postgres
 from selffix.store.schema import metadata
 from selffix.store.transaction import Store
@@ -38,7 +38,7 @@ class Node(Site):
 
     @property
     def troubles(self):
-        return " ".join(self.beats.sidecar.trouble.current.values())
+        return " ".join(self.beats.sidecar.errors.current.values())
 
     def json(self, *arguments):
         return super().json(*arguments, "--config", self.folder / "selffix.toml")
@@ -143,5 +143,5 @@ def bare_fleet(site, postgres_url, capsys, monkeypatch):
 
 @pytest.fixture
 def fleet(bare_fleet, monkeypatch):
-    monkeypatch.setattr(Queues, "ask_for_repair", lambda _, id: bare_fleet.asked.update({id: 1}))
+    monkeypatch.setattr(JobQueues, "ask_for_repair", lambda _, id: bare_fleet.asked.update({id: 1}))
     return bare_fleet

@@ -2,8 +2,8 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.review.hints import safe_to_share
-from selffix.sidecar.dispatch import order_for
-from selffix.sidecar.fleet import faults, shared
+from selffix.sidecar.dispatch import pack_attempt
+from selffix.sidecar.fleet import faults, handover
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO
 
 STALE_TRACEBACK = f"""Traceback (most recent call last):
@@ -53,13 +53,13 @@ def test_a_fault_that_a_worker_gives_up_while_a_node_packs_it_is_not_tried_again
     fleet, monkeypatch
 ):
     def quicker(*arguments):
-        monkeypatch.setattr(faults, "order_for", order_for)
+        monkeypatch.setattr(faults, "pack_attempt", pack_attempt)
         a.beat()
         fleet.work()
-        return order_for(*arguments)
+        return pack_attempt(*arguments)
 
     a, b = fleet.node("a", DIVIDES), fleet.node("b", DIVIDES)
-    monkeypatch.setattr(faults, "order_for", quicker)
+    monkeypatch.setattr(faults, "pack_attempt", quicker)
     for node in (a, b):
         node.fail("half.py", "total / people", ZERO)
     b.beat()
@@ -182,4 +182,4 @@ def test_pruning_forgets_a_fault_that_is_long_over(fleet):
     fleet.jobs.prune(before=fleet.clock.time() + 1)
     with fleet.store.read() as tx:
         assert not tx.proposals.all()
-        assert proposal.fix.incident.id not in shared.consigned(tx)
+        assert proposal.fix.incident.id not in handover.requested_faults(tx)

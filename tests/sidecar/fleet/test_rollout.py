@@ -135,7 +135,9 @@ def test_a_fix_can_be_recalled_from_a_canary_that_was_forgotten_in_mid_swap(flee
     [a] = fleet.failing("a")
     id = fleet.approve(a)
     with fleet.store.write() as tx:
-        rollout.put_part(tx, tx.proposals.get(id), NodeProposal(node="lost", state="applying"))
+        rollout.put_node_report(
+            tx, tx.proposals.get(id), NodeProposal(node="lost", state="applying")
+        )
     a.write("half.py", TYPO + "# mine\n")
     a.beat()
     assert fleet.desk.json("rollback", id)["state"] == "rolled-back"

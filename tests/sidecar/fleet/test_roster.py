@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from selffix.sidecar.fleet.worker import Shift
+from selffix.sidecar.fleet.worker import WorkerHeartbeat
 from tests.support.site import MENDED, TYPO, until
 
 WEEK_S = 7 * 86_400
@@ -12,7 +12,7 @@ WEEK_S = 7 * 86_400
 def shift(fleet):
     def of(name):
         settings = fleet.settings.but(fleet=fleet.settings.fleet.but(absent_s=400))
-        made = Shift(settings, fleet.store, name, fleet.jobs)
+        made = WorkerHeartbeat(settings, fleet.store, name, fleet.jobs)
         made.check_in()
         return made
 

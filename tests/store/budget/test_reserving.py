@@ -3,7 +3,7 @@ import pytest
 from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
-from selffix.store.budget import standing
+from selffix.store.budget import budget_status
 from selffix.store.budget.reserve import reserve
 from selffix.store.transaction import Store
 
@@ -23,7 +23,7 @@ def store(tmp_path, now):
 
 def take(store, incident, spent=None):
     with store.write() as tx:
-        reservation = reserve(tx, SETTINGS, standing(tx, SETTINGS), incident)
+        reservation = reserve(tx, SETTINGS, budget_status(tx, SETTINGS), incident)
         if spent is not None:
             tx.spending.settle(reservation.id, spent)
     return reservation.allowance
@@ -31,7 +31,7 @@ def take(store, incident, spent=None):
 
 def stands(store):
     with store.read() as tx:
-        return standing(tx, SETTINGS)
+        return budget_status(tx, SETTINGS)
 
 
 def test_an_allowance_that_was_never_settled_stays_spent_after_a_restart(tmp_path):

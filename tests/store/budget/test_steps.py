@@ -2,7 +2,7 @@ import pytest
 
 from selffix.core.records.base import sha256
 from selffix.core.wording import DAY_S, HOUR_S
-from selffix.store.budget import standing
+from selffix.store.budget import budget_status
 from selffix.store.budget.reserve import proposals_made, renew_if_held
 from selffix.store.transitions import ticket_for
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
@@ -43,7 +43,7 @@ def news(beats):
 
 def stands(beats):
     with beats.workspace.store.read() as tx:
-        return standing(tx, beats.workspace.settings)
+        return budget_status(tx, beats.workspace.settings)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from sqlalchemy import text
 from selffix.review import actions
 from selffix.review.swap.files import Replacement
 from selffix.sidecar.fleet.presence import Presence
-from selffix.sidecar.fleet.worker import Shift
+from selffix.sidecar.fleet.worker import WorkerHeartbeat
 from selffix.store.schema import metadata
 from selffix.views.web.tokens import Tokens
 from tests.sidecar.fleet.conftest import (
@@ -58,7 +58,7 @@ def test_make_one_machines(site, model, inbox, monkeypatch):  # noqa: F811
 
 
 def test_make_a_fleets(fleet, monkeypatch):  # noqa: F811
-    Shift(fleet.settings, fleet.store, "worker", fleet.jobs).check_in()
+    WorkerHeartbeat(fleet.settings, fleet.store, "worker", fleet.jobs).check_in()
     a, b = fleet.failing("a", "b", secrets={"values": ["Halve a number"]})
     fleet.approve(a, b)
     for node in (a, b):

@@ -8,7 +8,8 @@ import pytest
 
 from selffix.core.errors import UnavailableError
 from selffix.core.records.pulse import pulse_file
-from selffix.sidecar.loops import Loop, Loops, Trouble
+from selffix.sidecar.error_tracker import ErrorTracker
+from selffix.sidecar.loops import Loop, Loops
 from selffix.store.watch_lock import WatchLock
 from selffix.store.workspace import Workspace
 from selffix.views.health import assess, health_json
@@ -19,10 +20,10 @@ class Rig:
     """One loop, whose work the test chooses."""
 
     def __init__(self, site):
-        self.clock, self.trouble = Clock(), Trouble()
+        self.clock, self.errors = Clock(), ErrorTracker()
         self.workspace = Workspace.claim(site.settings, self.clock)
         loop = Loop("scan", lambda: self.work(), 5)
-        self.loops = Loops(self.workspace, self.trouble, [loop], threads=False)
+        self.loops = Loops(self.workspace, self.errors, [loop], threads=False)
 
     def beat(self, work=lambda: None):
         self.work = work
@@ -79,7 +80,7 @@ def test_a_new_date_neither_fakes_nor_hides_a_stall(rig, jump_s, silent_s, state
 
 def test_trouble_belongs_to_its_loop_is_masked_and_ends_when_it_is_no_longer_met(rig):
     def apply():
-        with rig.trouble.survived("applying 1234"):
+        with rig.errors.catching("applying 1234"):
             raise UnavailableError("reload", "hunter2hunter2 was refused")
 
     rig.beat(apply)
@@ -88,7 +89,7 @@ def test_trouble_belongs_to_its_loop_is_masked_and_ends_when_it_is_no_longer_met
     assert shown["sidecar"]["loops"][0]["troubles"] == ["applying 1234: __MASKED_1__ was refused"]
     assert "hunter2" not in str(shown)
     rig.beat()
-    assert (rig.states(), rig.trouble.current) == (("ok", "running", "ok"), {})
+    assert (rig.states(), rig.errors.current) == (("ok", "running", "ok"), {})
 
 
 def test_a_watch_with_another_state_folder_is_not_taken_for_well(site):

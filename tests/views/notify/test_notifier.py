@@ -33,7 +33,7 @@ def test_news_is_told_once_across_a_restart_while_another_target_hangs(site, inb
     (post,) = inbox.at("ok")
     assert "the fix of half.py was rolled back by" in post["title"]
     assert "Why: it is wrong" in post["message"]
-    assert second.sidecar.trouble.of("notify") == ()
+    assert second.sidecar.errors.of("notify") == ()
     assert urls[1].encode() not in second.workspace.store.path.read_bytes()
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from selffix.review.changes.drift import report_drift
 from selffix.review.quarantine import quarantine
-from selffix.store.transitions import Move, move_if_legal
+from selffix.store.transitions import Move, move_ticket_if_legal
 from selffix.views.report.build import compile_report
 from tests.support.history import BROKEN, DAY, HOUR, TO_TRIAL
 from tests.support.site import Beats
@@ -100,7 +100,7 @@ def test_what_needs_a_person_is_listed_once_however_old(history):
     history.heal("b")
     with history.write() as tx:
         report_drift(tx, "b.py", BROKEN, "a pull")
-        move_if_legal(tx, "c", Move.GIVE_UP, "")
+        move_ticket_if_legal(tx, "c", Move.GIVE_UP, "")
         incident = tx.tickets.get("c").incident
     quarantine(history.workspace, incident)
     history.wait(20 * DAY)

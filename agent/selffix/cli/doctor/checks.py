@@ -109,7 +109,7 @@ def _outside_imports(catalog: Catalog) -> list[str]:
 
 def check_database(settings: Settings) -> Iterator[Remark]:
     from selffix.sidecar.fleet import roster, shared
-    from selffix.sidecar.fleet.queues import NO_WORKER
+    from selffix.sidecar.fleet.job_queues import NO_WORKER
 
     with closing(shared.SharedStore(settings)) as store, store.write() as tx:
         nodes, workers = (len(roster.present(tx, role)) for role in ("node", "worker"))

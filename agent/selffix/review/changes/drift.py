@@ -22,8 +22,8 @@ def report_drift(tx: Transaction, file: str, text: str, cause: str) -> None:
                 f"the fix of {file} was overwritten by {cause}; carry it to where the file comes "
                 f"from: `selffix show {proposal.id} --patch`"
             )
-            # Not `advance`, which would close an incident that has just come back.
-            tx.proposals.move(proposal, "superseded", note)
+            # Not `move_proposal`, which would close an incident that has just come back.
+            tx.proposals.set_state(proposal, "superseded", note)
             tx.trail.add("drift", note, incident=fix.incident.id, proposal=proposal.id)
 
 

@@ -23,17 +23,20 @@ from selffix.store.transaction import Transaction
 _GIT_TIMEOUT_S = 2
 _SUBJECT_CHARS = 80
 
-_ONE_SITTING_S = 120
+_EDITING_SESSION_S = 120
 _CLOCK_SLACK_S = 2
 _NAMED_FILES = 5
 
 
 class Origin(NamedTuple):
+    """Where a change came from, in words, and when it was made."""
+
     description: str
     made: float
 
 
 def origin_of(path: Path, now: float) -> Origin:
+    """Describe a file's content by its git commit, or else by the time of the edit."""
     try:
         made = min(path.stat().st_mtime, now)
     except OSError:
@@ -50,18 +53,19 @@ def _commit(path: Path) -> str | None:
     with suppress(OSError, UnavailableError):
         committed = repository.committed(name)
         if committed is not None and committed.splitlines() == path.read_bytes().splitlines():
-            commit, snapshot = repository.last_commit(name)
-            return f"git commit {commit} {snapshot[:_SUBJECT_CHARS]!r}" if commit else None
+            commit, subject = repository.last_commit(name)
+            return f"git commit {commit} {subject[:_SUBJECT_CHARS]!r}" if commit else None
     return None
 
 
 def on_probation(tx: Transaction, settings: Settings) -> list[Change]:
+    """List the changes by others that are still being watched."""
     since = tx.now - settings.escalation.change_probation_s
     return [change for change in tx.versions.changes() if change.seen > since]
 
 
 def by_others(tx: Transaction, digests: Mapping[str, str]) -> dict[str, str]:
-    """Those that differ from the last scan, and not by a swap or rollback of ours."""
+    """Keep the digests that changed since the last scan, and not by selffix's own swaps."""
     known = tx.versions.latest()
     changed = {file: digest for file, digest in digests.items() if digest != known.get(file)}
     for proposal in tx.proposals.all("applying", *APPLIED, "rolled-back") if changed else ():
@@ -82,11 +86,11 @@ def notice(
     """Start probation for files that others changed. Call it before their versions are stored."""
     watched = {change.file: change for change in on_probation(tx, settings)}
     if changes := _changes(tx, watched, digests, origins):
-        news = [c for c in changes if not _same_sitting(tx, watched.get(c.file))]
+        fresh = [c for c in changes if not _same_editing_session(tx, watched.get(c.file))]
         watched |= {change.file: change for change in changes}
         tx.versions.put_changes(c for c in watched.values() if c.before != c.after)
-        if news:
-            _announce(tx, news)
+        if fresh:
+            _announce(tx, fresh)
 
 
 def blame(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
@@ -124,7 +128,7 @@ def _may_follow_a_change(incident: Incident) -> bool:
 
 
 def _deletion(tx: Transaction, catalog: Catalog, incident: Incident) -> Change | None:
-    """Of the module that is missing, if that was a file of the skills folder."""
+    """Return the deletion of the missing module, if that was a file of the skills folder."""
     missing = incident.missing
     module = missing.name if missing and missing.kind == "package" else None
     for file, digest in tx.versions.latest().items() if module else ():
@@ -139,7 +143,7 @@ def _deletion(tx: Transaction, catalog: Catalog, incident: Incident) -> Change |
 def _in_place(
     tx: Transaction, settings: Settings, catalog: Catalog, files: Iterable[str]
 ) -> list[Change]:
-    """Also those that the scanner has yet to see: a failure can be read before it comes round."""
+    """List the watched changes that are on disk, also those that the scanner has yet to see."""
     scanned = tx.versions.latest().keys() & files
     digests = {file: digest for file in scanned if (digest := catalog.digest(file))}
     unseen = by_others(tx, digests)
@@ -160,7 +164,7 @@ def _changes(
         before, last = known[file], watched.get(file)
         if last and last.after == before:
             broken = tx.versions.text(file, before) is None
-            if last.kept and (broken or _same_sitting(tx, last)):
+            if last.kept and (broken or _same_editing_session(tx, last)):
                 before = last.before
         change = Change(
             file=file,
@@ -176,8 +180,8 @@ def _changes(
     return [change.but(known_incidents=known_incidents) for change in changes]
 
 
-def _same_sitting(tx: Transaction, last: Change | None) -> bool:
-    return last is not None and tx.now - last.seen < _ONE_SITTING_S
+def _same_editing_session(tx: Transaction, last: Change | None) -> bool:
+    return last is not None and tx.now - last.seen < _EDITING_SESSION_S
 
 
 def _came_after(change: Change, failed: datetime | None, settings: Settings) -> bool:

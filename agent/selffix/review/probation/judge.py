@@ -17,7 +17,7 @@ _CHANCE = 0.01
 class Regression(NamedTuple):
     """An observation that shows harm done by the fix, with the reason in words."""
 
-    sighting: Observation
+    observation: Observation
     why: str
 
 
@@ -28,23 +28,23 @@ def files_of(fix: Fix) -> set[str]:
 
 def host_has_loaded(proposal: Proposal) -> bool:
     """Whether the reload command succeeded, or the log shows that the fix was loaded."""
-    return proposal.journal.reloaded_at is not None or bool(sightings(proposal, "loaded"))
+    return proposal.journal.reloaded_at is not None or bool(observations(proposal, "loaded"))
 
 
-def sightings(proposal: Proposal, *kinds: Seen) -> list[Observation]:
+def observations(proposal: Proposal, *kinds: Seen) -> list[Observation]:
     """List the proposal's observations of these kinds."""
     return [it for kind in kinds for it in proposal.observed.sightings if it.kind == kind]
 
 
-def laid_to(proposal: Proposal) -> str | None:
+def rollback_cause(proposal: Proposal) -> str | None:
     """Return the id of the incident that made probation roll the fix back.
 
     Rows of the first release have no `broke`. There, any failure of the new code was the cause.
     """
-    loads, reloaded_at = sightings(proposal, "loaded"), proposal.journal.reloaded_at
+    loads, reloaded_at = observations(proposal, "loaded"), proposal.journal.reloaded_at
     bare = (
         seen.incident
-        for seen in sightings(proposal, "load-failure", "failure")
+        for seen in observations(proposal, "load-failure", "failure")
         if seen.failure is None
         if seen.kind == "load-failure"
         or any(load.order < seen.order for load in loads)
@@ -78,11 +78,11 @@ class Judge:
 
     def regressions(self) -> Iterator[Regression]:
         """Yield the failures that the fix can be blamed for."""
-        for seen in sightings(self._proposal, "load-failure", "failure"):
+        for seen in observations(self._proposal, "load-failure", "failure"):
             if seen.failure and (why := self._harm(seen, seen.failure)):
                 yield Regression(seen, f"{why}: {seen.summary}")
         replays = self._proposal.observed.replays
-        for seen in sightings(self._proposal, "success"):
+        for seen in observations(self._proposal, "success"):
             if any(replays.get(call.digest) == "turned-away" for call in seen.calls):
                 why = f"{seen.summary} gives a fixed answer in place of the original's"
                 yield Regression(seen, f"the fix refuses calls that used to work: {why}")
@@ -94,14 +94,14 @@ class Judge:
     def success(self) -> str | None:
         """Describe the evidence that what had failed now works, or return None."""
         proposal, incident = self._proposal, self._fix.incident
-        if any(it.failure and it.failure.file for it in sightings(proposal, "load-failure")):
+        if any(it.failure and it.failure.file for it in observations(proposal, "load-failure")):
             return None
-        good = sightings(proposal, "success-again", "success")
+        good = observations(proposal, "success-again", "success")
         # The log's lines tell of the same calls as the records, only more vaguely.
         for seen in [it for it in good if it.calls] or good:
             if self._ran_what_failed(seen):
                 return f"{seen.summary} succeeded after the swap, and the failure did not return"
-        if _failed_at_load(incident) and sightings(proposal, "loaded"):
+        if _failed_at_load(incident) and observations(proposal, "loaded"):
             return "the host loaded the skill, which it could not before"
         return None
 
@@ -174,7 +174,7 @@ class Judge:
         entries = failure.entries or [EntryPoint(file=file) for file in files_of(self._fix)]
         good = [
             seen
-            for seen in sightings(self._proposal, "success-again", "success")
+            for seen in observations(self._proposal, "success-again", "success")
             if seen.entry and any(_may_be(seen.entry, it) for it in entries)
         ]
         recorded = sum(seen.count for seen in good if seen.calls)
@@ -185,7 +185,7 @@ class Judge:
     def _quiet_refusals(self) -> tuple[int, int]:
         """How many calls logged an error, and how many returned one. Hosts call both answered."""
         logged = returned = 0
-        for seen in sightings(self._proposal, "failure"):
+        for seen in observations(self._proposal, "failure"):
             failure = seen.failure
             if failure and not failure.error_type and self._reach.is_refusal(failure):
                 logged += seen.count * failure.is_hearsay

@@ -15,7 +15,7 @@ from selffix.review.probation.judge import could_not_answer, files_of, host_has_
 from selffix.skills.registry import format_of
 from selffix.store.transaction import Transaction
 
-_MOST_SIGHTINGS = 50
+_MOST_OBSERVATIONS = 50
 _MOST_CALLS = 20
 _LONGEST_INPUT = 4096
 _TELLING_LENGTH = 12
@@ -40,9 +40,9 @@ def observe(
     """Add to a proposal's observations: the first load, what the new code did, and the time."""
     for event in events:
         if event.position >= proposal.journal.swapped_at.get(event.log, 0):
-            for sighting in _sightings(proposal, event):
-                if sighting.kind in ("loaded", "load-failure") or _is_new_code(proposal, event):
-                    proposal = proposal.but(observed=_with(proposal.observed, sighting))
+            for observation in _observations(proposal, event):
+                if observation.kind in ("loaded", "load-failure") or _is_new_code(proposal, event):
+                    proposal = proposal.but(observed=_with(proposal.observed, observation))
     on_probation = proposal.state == "probation"
     clock = "blind_s" if not logs_readable else "probation_s" if on_probation else "waited_s"
     return proposal.observed.but(**{clock: getattr(proposal.observed, clock) + elapsed_s})
@@ -80,7 +80,7 @@ def _is_new_code(proposal: Proposal, event: Event) -> bool:
 
 
 def _with(observed: Observed, new: Observation) -> Observed:
-    kept = {sighting.key: sighting for sighting in observed.sightings}
+    kept = {observation.key: observation for observation in observed.sightings}
     if known := kept.get(new.key):
         if new.kind == "loaded":
             return observed
@@ -91,10 +91,10 @@ def _with(observed: Observed, new: Observation) -> Observed:
             new = new.but(failure=failure, count=failure.count)
     kept[new.key] = new.but(order=max((it.order for it in kept.values()), default=0) + 1)
     latest = sorted(kept.values(), key=lambda it: (it.kind != "loaded", -it.order))
-    return observed.but(sightings=tuple(latest[:_MOST_SIGHTINGS]))
+    return observed.but(sightings=tuple(latest[:_MOST_OBSERVATIONS]))
 
 
-def _sightings(proposal: Proposal, event: Event) -> Iterator[Observation]:
+def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
     fix, entry, call = proposal.fix, event.entry, event.input
     calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
     seen = Observation(kind="loaded", order=0, log=event.log, position=event.position)

@@ -24,7 +24,7 @@ from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer, ProbeStep
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.catalog import Catalog
-from selffix.store.budget.news import report
+from selffix.store.budget.breaches import report_breaches
 from selffix.store.workspace import Workspace
 
 log = logging.getLogger("selffix")
@@ -48,7 +48,7 @@ def _charged(workspace: Workspace, fix: Fix) -> Iterator[None]:
     """Count the time to the day's budget, and not to what the incident has left for repairs."""
     settings = workspace.settings
     with workspace.store.write() as tx:
-        if cap := report(tx, settings).no_drafts:
+        if cap := report_breaches(tx, settings).no_drafts:
             raise RefusedError("over-budget", f"budget.{cap.name} is spent")
         longest = Usage(sandbox_s=settings.limits.time_s)
         reservation = tx.spending.reserve(f"probation of {fix.incident.id}", longest)

@@ -3,31 +3,30 @@
 from selffix.core.records.incidents import Call
 from selffix.core.records.proposals import ON_TRIAL, Observation, Proposal
 from selffix.core.records.tickets import SELFFIX
-from selffix.review.probation.judge import Judge, host_has_loaded, sightings
-from selffix.review.swap.apply import holding, move, swap_out
+from selffix.review.probation.judge import Judge, host_has_loaded, observations
+from selffix.review.swap.apply import commit_state, locked_proposal, swap_out
 from selffix.review.swap.reload import failing_checks
-from selffix.store.transitions import Move, advance
-from selffix.store.transitions import move as move_incident
+from selffix.store.transitions import Move, move_proposal, move_ticket
 from selffix.store.workspace import Workspace
 
 _MOST_REPLAYS = 100
 
 
-def review_trial(workspace: Workspace, id: str) -> None:
+def advance_probation(workspace: Workspace, id: str) -> None:
     """Move one applied proposal on as far as what has been observed allows."""
     proposal = _replayed(workspace, id)
     # Judged as it was replayed, not as it is by now: the log may have told of more inputs since.
     observed = proposal.observed
-    with holding(workspace, id) as held:
+    with locked_proposal(workspace, id) as held:
         if held.state not in ON_TRIAL:
             return
         proposal = held.but(observed=observed)
         if harm := list(Judge(workspace.settings, proposal).regressions()):
-            broke = tuple(it.sighting.incident for it in harm if it.sighting.incident)
+            broke = tuple(it.observation.incident for it in harm if it.observation.incident)
             proposal = proposal.but(journal=proposal.journal.but(broke=broke))
-            _take_back(workspace, proposal, harm[0].why, harm[0].sighting)
+            _take_back(workspace, proposal, harm[0].why, harm[0].observation)
         elif observed.blind_s >= workspace.settings.probation.reload_wait_s:
-            move(workspace, proposal, "unverified", "the logs could not be read")
+            commit_state(workspace, proposal, "unverified", "the logs could not be read")
         elif proposal.state == "awaiting-reload":
             _await_reload(workspace, proposal)
         else:
@@ -53,23 +52,23 @@ def _to_replay(workspace: Workspace, proposal: Proposal) -> list[Call]:
     observed, settings = proposal.observed, workspace.settings
     seen = [
         it
-        for it in sightings(proposal, "failure")
+        for it in observations(proposal, "failure")
         if it.incident != proposal.fix.incident.id and it.failure and not it.failure.cause
     ]
     if len(observed.replays) >= _MOST_REPLAYS:
         seen = []
     over = observed.probation_s >= settings.probation.duration_s
     if over and Judge(settings, proposal).doubts_successes():
-        seen += sightings(proposal, "success")
+        seen += observations(proposal, "success")
     calls = {call.digest: call for it in reversed(seen) for call in it.calls}
     return [call for digest, call in calls.items() if digest not in observed.replays]
 
 
 def _await_reload(workspace: Workspace, proposal: Proposal) -> None:
     if host_has_loaded(proposal):
-        move(workspace, proposal, "probation", "the host has loaded the fix")
+        commit_state(workspace, proposal, "probation", "the host has loaded the fix")
     elif proposal.observed.waited_s >= workspace.settings.probation.reload_wait_s:
-        move(workspace, proposal, "unverified", "the host was never seen to load the fix")
+        commit_state(workspace, proposal, "unverified", "the host was never seen to load the fix")
 
 
 def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
@@ -84,10 +83,10 @@ def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
         with workspace.store.write() as tx:
             tx.proposals.put_journal(proposal, proposal.journal.but(checked=True))
     elif shown := Judge(workspace.settings, proposal).success():
-        move(workspace, proposal, "healed", shown)
+        commit_state(workspace, proposal, "healed", shown)
     else:
         note = "the fix did no harm that was seen, but what had failed was not seen to succeed"
-        move(workspace, proposal, "unverified", note)
+        commit_state(workspace, proposal, "unverified", note)
 
 
 def _newly_failing(workspace: Workspace, proposal: Proposal) -> str | None:
@@ -113,11 +112,11 @@ def _follow_up(
     note = f"{why}; kept, because the version before it did not load at all"
     first = proposal.fix.incident.id
     with workspace.store.write() as tx:
-        advance(tx, proposal, "unverified", note)
+        move_proposal(tx, proposal, "unverified", note)
         ticket = tx.tickets.get(first)
         assert ticket is not None  # It is kept as long as its proposal.
         if seen and seen.incident and seen.incident != first:
             tx.trail.add("needs-a-person", note, incident=first, proposal=proposal.id)
             tx.tickets.change(seen.incident, budget=ticket.budget)
         else:
-            move_incident(tx, ticket, Move.HAND_OVER, note, proposal=proposal.id)
+            move_ticket(tx, ticket, Move.HAND_OVER, note, proposal=proposal.id)

@@ -17,12 +17,12 @@ from selffix.review.swap.files import Replacement
 from selffix.review.swap.reload import failing_checks, reload_host
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, advance, move_if_legal
+from selffix.store.transitions import Move, move_proposal, move_ticket_if_legal
 from selffix.store.workspace import Workspace
 
 
 @contextmanager
-def holding(workspace: Workspace, id: str) -> Iterator[Proposal]:
+def locked_proposal(workspace: Workspace, id: str) -> Iterator[Proposal]:
     """Lock the proposal's skill, finish what a crash left half done, and yield it as it now is."""
     with workspace.store.read() as tx:
         skill_file = tx.proposals.get(id).fix.skill_file
@@ -51,7 +51,7 @@ def _tidy_after_crashes(workspace: Workspace) -> None:
 
 
 def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
-    """Write the fix and reload the host. Call it inside `holding`."""
+    """Write the fix and reload the host. Call it inside `locked_proposal`."""
     failing = tuple(failing_checks(workspace.settings, proposal.fix))
     replacement = _replacement(workspace, proposal)
     with workspace.store.write() as tx:
@@ -62,12 +62,12 @@ def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
             swapped_at=end_positions(tx.cursors.all()),
         )
         tx.proposals.put_observed(proposal, Observed())
-        proposal = advance(tx, proposal.but(journal=journal), "applying", APPROVED, actor)
+        proposal = move_proposal(tx, proposal.but(journal=journal), "applying", APPROVED, actor)
     return _replace(workspace, proposal, replacement)
 
 
 def swap_out(workspace: Workspace, proposal: Proposal, actor: str, reason: str) -> Proposal:
-    """Restore the original and reload the host. Call it inside `holding`."""
+    """Restore the original and reload the host. Call it inside `locked_proposal`."""
     replacement = _replacement(workspace, proposal)
     with workspace.store.write() as tx:
         proposal = _begin_rollback(tx, proposal, actor, reason, blames_draft=True)
@@ -80,7 +80,9 @@ def _begin_rollback(
     journal = proposal.journal.but(
         came_from=proposal.state, actor=actor, reason=reason, blames_draft=blames_draft
     )
-    return advance(tx, proposal.but(journal=journal), "applying", ROLLING_BACK + reason, actor)
+    return move_proposal(
+        tx, proposal.but(journal=journal), "applying", ROLLING_BACK + reason, actor
+    )
 
 
 def _replace(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
@@ -119,30 +121,30 @@ def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) 
         return _give_up(workspace, proposal, "interrupted; the file is unchanged")
     if found != replacement.new:
         note = f"someone changed {proposal.fix.file} meanwhile, and that edit was kept"
-        return move(workspace, proposal, "stale" if forward else "superseded", note)
+        return commit_state(workspace, proposal, "stale" if forward else "superseded", note)
     problem = reload_host(workspace.settings, proposal.fix)
     if forward:
         return _after_reload(workspace, proposal, problem)
     note = journal.reason + (f"; the host may still run the fix, as {problem}" if problem else "")
     with workspace.store.write() as tx:
-        proposal = advance(tx, proposal, "rolled-back", note, journal.actor)
+        proposal = move_proposal(tx, proposal, "rolled-back", note, journal.actor)
         if journal.actor == SELFFIX and journal.blames_draft:
             _close_what_the_fix_broke(tx, proposal)
         return proposal
 
 
 def _give_up(workspace: Workspace, proposal: Proposal, why: str) -> Proposal:
-    """Not `advance`: going back to `healed` is no second healing, and closes no incident."""
+    """Not `move_proposal`: going back to `healed` is no second healing, and closes no incident."""
     with workspace.store.write() as tx:
         tx.trail.add("interrupted", why, incident=proposal.fix.incident.id, proposal=proposal.id)
-        return tx.proposals.move(proposal, proposal.journal.came_from, why)
+        return tx.proposals.set_state(proposal, proposal.journal.came_from, why)
 
 
 def _close_what_the_fix_broke(tx: Transaction, proposal: Proposal) -> None:
     note = f"it came with proposal {proposal.id}, which was rolled back"
     old = {proposal.fix.incident.id, *proposal.journal.known_incidents}
     for id in set(proposal.journal.broke) - old:
-        move_if_legal(tx, id, Move.UNDO, note, tried=None)
+        move_ticket_if_legal(tx, id, Move.UNDO, note, tried=None)
 
 
 def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None) -> Proposal:
@@ -151,20 +153,20 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
         with workspace.store.write() as tx:
             journal = proposal.journal.but(reloaded_at=end_positions(tx.cursors.all()))
             note = "the reload command succeeded"
-            return advance(tx, proposal.but(journal=journal), "probation", note)
+            return move_proposal(tx, proposal.but(journal=journal), "probation", note)
     note = problem or "written; waiting for the host to load it"
     with workspace.store.write() as tx:
-        proposal = advance(tx, proposal, "awaiting-reload", note)
+        proposal = move_proposal(tx, proposal, "awaiting-reload", note)
         if not commanded or proposal.fix.incident.stops_loading:
             return proposal
         proposal = _begin_rollback(tx, proposal, SELFFIX, note, blames_draft=False)
     return _replace(workspace, proposal, _replacement(workspace, proposal))
 
 
-def move(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
+def commit_state(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
     """Change a proposal's state in a transaction of its own."""
     with workspace.store.write() as tx:
-        return advance(tx, proposal, state, note)
+        return move_proposal(tx, proposal, state, note)
 
 
 def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:

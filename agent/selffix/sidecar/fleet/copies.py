@@ -9,24 +9,26 @@ from selffix.core.records.proposals import APPLIED, ON_TRIAL, Journal, NodePropo
 from selffix.core.records.tickets import AUTO, SELFFIX
 from selffix.review import actions
 from selffix.review.policy import may_apply
-from selffix.review.swap.apply import holding
-from selffix.sidecar.cases import means
+from selffix.review.swap.apply import locked_proposal
+from selffix.sidecar.attempts import repair_inputs
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.fleet import rollout
 from selffix.sidecar.fleet.roster import members
 from selffix.sidecar.fleet.shared import with_caps
-from selffix.sidecar.loops import Trouble
-from selffix.store.budget import standing
+from selffix.store.budget import budget_status
 from selffix.store.transaction import Store, Transaction
-from selffix.store.transitions import Move, advance, move_if_legal
+from selffix.store.transitions import Move, move_proposal, move_ticket_if_legal
 from selffix.store.workspace import Workspace
 
 
 class Copies:
     """Reports the state of this node's copies, and applies or rolls back each as decided."""
 
-    def __init__(self, workspace: Workspace, shared: Store, name: str, trouble: Trouble) -> None:
+    def __init__(
+        self, workspace: Workspace, shared: Store, name: str, errors: ErrorTracker
+    ) -> None:
         self._workspace, self._shared = workspace, shared
-        self._name, self._trouble = name, trouble
+        self._name, self._errors = name, errors
 
     def wait_on_others(self) -> bool:
         """Whether time alone can change anything, as a canary becomes absent or is forgotten."""
@@ -38,10 +40,10 @@ class Copies:
     def step(self) -> None:
         """Report each copy to the shared store, update the rollouts, and follow them."""
         with self._workspace.store.read() as tx:
-            copies = {p.queued_id: (p, self._part(tx, p)) for p in tx.proposals.all()}
+            copies = {p.queued_id: (p, self._report_of(tx, p)) for p in tx.proposals.all()}
         with self._shared.write() as tx:
             decided = {
-                proposal.queued_id: self._report(tx, proposal, *copies[proposal.queued_id])
+                proposal.queued_id: self._publish(tx, proposal, *copies[proposal.queued_id])
                 for proposal in tx.proposals.all()
                 if proposal.id in copies
             }
@@ -51,32 +53,32 @@ class Copies:
                     proposal = self._disown(tx, proposal)
                 rollout.steer(tx, proposal, known)
         for id, (copy, _) in copies.items():
-            with self._trouble.survived(f"following {id}"):
+            with self._errors.catching(f"following {id}"):
                 self._follow(copy, decided.get(id))
 
-    def _part(self, tx: Transaction, copy: Proposal) -> NodeProposal:
-        part = NodeProposal(node=self._name, state=copy.state, note=self._blank(copy.note))
+    def _report_of(self, tx: Transaction, copy: Proposal) -> NodeProposal:
+        report = NodeProposal(node=self._name, state=copy.state, note=self._mask(copy.note))
         events = {entry.event for entry in tx.trail.of_proposal(copy.queued_id)}
         if "needs-a-person" in events:
-            return part.but(trial="regressed")
+            return report.but(trial="regressed")
         served = "probation" in events and events & {"healed", "unverified"}
-        return part.but(trial="passed") if served else part
+        return report.but(trial="passed") if served else report
 
-    def _blank(self, text: str) -> str:
+    def _mask(self, text: str) -> str:
         """Mask text that may quote the node's commands, whose secrets stay on the node."""
         return Masker(self._workspace.settings).blank(text)
 
-    def _report(
-        self, tx: Transaction, proposal: Proposal, copy: Proposal, part: NodeProposal
+    def _publish(
+        self, tx: Transaction, proposal: Proposal, copy: Proposal, report: NodeProposal
     ) -> Proposal:
-        before = rollout.part_of(proposal, self._name)
-        canary = bool(before and before.canary and part.state != "pending")
-        proposal = rollout.put_part(tx, proposal, part.but(canary=canary))
+        before = rollout.node_report(proposal, self._name)
+        canary = bool(before and before.canary and report.state != "pending")
+        proposal = rollout.put_node_report(tx, proposal, report.but(canary=canary))
         # Begun is enough: a rollback that is slow, or fails, is still a verdict on the fix.
         if copy.journal.came_from != "pending" and proposal.state in APPLIED:
             why = Journal(
                 actor=copy.journal.actor,
-                reason=f"on {self._name}, {self._blank(copy.journal.reason)}",
+                reason=f"on {self._name}, {self._mask(copy.journal.reason)}",
                 blames_draft=copy.journal.blames_draft,
             )
             return rollout.recall(tx, proposal, why)
@@ -86,27 +88,27 @@ class Copies:
 
     def _disown(self, tx: Transaction, proposal: Proposal) -> Proposal:
         """A node that has lost its store must not hold the rollout for ever."""
-        part = rollout.part_of(proposal, self._name)
-        if part is None:
+        report = rollout.node_report(proposal, self._name)
+        if report is None:
             return proposal
-        lost = part.but(state="superseded", note="the node's store no longer has this proposal")
-        return rollout.put_part(tx, proposal, lost)
+        lost = report.but(state="superseded", note="the node's store no longer has this proposal")
+        return rollout.put_node_report(tx, proposal, lost)
 
     def _policy_allows(self, tx: Transaction, proposal: Proposal) -> bool:
         settings = self._workspace.settings
         if not (settings.auto and may_apply(proposal.fix, settings.auto)):
             return False
-        step = standing(tx, with_caps(tx, settings)).step
+        step = budget_status(tx, with_caps(tx, settings)).step
         return step != "review-only" and not tx.paused
 
     def _follow(self, copy: Proposal, decided: Proposal | None) -> None:
         if copy.state == "pending":
             if decided is None:
-                self._give_up(copy, "stale", "it is not in the fleet's queue")
+                self._drop(copy, "stale", "it is not in the fleet's queue")
             elif decided.state in APPLIED:
                 self._swap_in_turn(copy, decided.journal.actor)
             elif decided.state != "pending":
-                self._give_up(copy, "stale", f"the fleet's proposal is {decided.state}")
+                self._drop(copy, "stale", f"the fleet's proposal is {decided.state}")
         elif copy.state in APPLIED and decided and _is_recalled(copy, decided):
             actions.roll_back(self._workspace, copy.queued_id, decided.journal.actor, decided.note)
 
@@ -119,18 +121,18 @@ class Copies:
             actions.approve(self._workspace, id, actor)
         except (SelffixError, OSError) as error:
             # It is not tried again: a person has to look.
-            self._give_up(copy, "rejected", str(error))
+            self._drop(copy, "rejected", str(error))
 
-    def _give_up(self, copy: Proposal, state: State, why: str) -> None:
+    def _drop(self, copy: Proposal, state: State, why: str) -> None:
         workspace, fix = self._workspace, copy.fix
-        with holding(workspace, copy.queued_id) as held, workspace.store.write() as tx:
+        with locked_proposal(workspace, copy.queued_id) as held, workspace.store.write() as tx:
             if held.state != "pending":
                 return
-            advance(tx, held, state, why)
+            move_proposal(tx, held, state, why)
             if state == "rejected":
-                tried = means(workspace.settings, fix.hashes[fix.file])
+                tried = repair_inputs(workspace.settings, fix.hashes[fix.file])
                 note = f"proposal {copy.id} could not be applied: {why}"
-                move_if_legal(tx, fix.incident.id, Move.GIVE_UP, note, tried=tried)
+                move_ticket_if_legal(tx, fix.incident.id, Move.GIVE_UP, note, tried=tried)
 
 
 def _is_recalled(copy: Proposal, decided: Proposal) -> bool:

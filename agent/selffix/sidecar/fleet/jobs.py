@@ -15,15 +15,14 @@ from selffix.core.settings import Settings
 from selffix.repair.ladder import repair
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.review import edits
-from selffix.review.actions import cannot
+from selffix.review.actions import wrong_state
 from selffix.sidecar import attempts
-from selffix.sidecar.cases import Attempt
-from selffix.sidecar.fleet import rollout, shared
-from selffix.sidecar.fleet.handover import shown_fix
-from selffix.store import queries
-from selffix.store.budget.news import report
+from selffix.sidecar.attempts import Attempt
+from selffix.sidecar.fleet import handover, rollout, shared
+from selffix.store import pruning
+from selffix.store.budget.breaches import report_breaches
 from selffix.store.transaction import Store, Transaction
-from selffix.store.transitions import Move, announce, move
+from selffix.store.transitions import Move, announce, move_ticket
 
 log = logging.getLogger("selffix")
 
@@ -47,50 +46,50 @@ class Jobs:
         Each run reserves anew, and what a killed one had reserved stays spent.
         """
         with self._store.write() as tx:
-            ticket, handed = tx.tickets.get(fault), shared.consignment(tx, fault)
-            if not (ticket and handed and (begun := self._begin(tx, ticket, handed.order))):
+            ticket, request = tx.tickets.get(fault), handover.get_request(tx, fault)
+            if not (ticket and request and (funded := self._begin(tx, ticket, request.order))):
                 return None
-        log.info("repairing %s for %s", begun.case.file, fault)
-        case = begun.case.but(incident=begun.case.incident.but(id=fingerprint_of(fault)))
+        log.info("repairing %s for %s", funded.case.file, fault)
+        case = funded.case.but(incident=funded.case.incident.but(id=fingerprint_of(fault)))
         try:
-            settings = self._settings_for(handed)
+            settings = self._settings_for(request)
             outcome = repair(case, settings, open_sandbox(settings, log.warning), log.info)
         except SelffixError as error:
             outcome = Outcome.unavailable(error)
         except Exception as error:  # Else every node's next request would meet it again, at once.
             log.exception("a bug in selffix")
             outcome = Outcome(result="unavailable", reason=f"a bug in selffix: {error!r}")
-        return FinishedAttempt(repair=begun, outcome=outcome)
+        return FinishedAttempt(repair=funded, outcome=outcome)
 
-    def file(self, attempt: FinishedAttempt) -> None:
+    def file(self, finished: FinishedAttempt) -> None:
         """File an outcome once, unless another worker has taken the fault over meanwhile."""
-        begun, fault = attempt.repair, attempt.repair.case.incident.id
+        funded, fault = finished.repair, finished.repair.case.incident.id
         with self._store.write() as tx:
             ticket = tx.tickets.get(fault)
-            if ticket is None or ticket.claimed_by != begun.reservation.id:
+            if ticket is None or ticket.claimed_by != funded.reservation.id:
                 return
             tx.tickets.put(ticket.but(claimed_by=None))
-            rival = shared.rival(tx, begun)
-            if fix := attempts.conclude(tx, self._settings, begun, attempt.outcome, rival):
-                handed = shared.consignment(tx, fault)
-                settings = self._settings_for(handed) if handed else self._settings
-                announce(tx, tx.proposals.insert(shown_fix(fix, settings)))
-        log.info("%s: %s", fault, attempt.outcome.reason or attempt.outcome.result)
+            rival = shared.rival(tx, funded)
+            if fix := attempts.conclude(tx, self._settings, funded, finished.outcome, rival):
+                request = handover.get_request(tx, fault)
+                settings = self._settings_for(request) if request else self._settings
+                announce(tx, tx.proposals.insert(handover.masked_fix(fix, settings)))
+        log.info("%s: %s", fault, finished.outcome.reason or finished.outcome.result)
 
     def recheck(self, id: str, actor: str, content: str) -> Proposal | Verdict:
         """Queue a person's version in a pending proposal's place, or say why it is rejected."""
         with self._store.read() as tx:
             proposal = _pending(tx, id)
-            handed = shared.consignment(tx, proposal.fix.incident.id)
-        assert handed is not None  # It is kept as long as the ticket, and that as the proposal.
-        draft, settings = edits.edited_by(actor, proposal, content), self._settings_for(handed)
-        verdict = edits.verdict_on(handed.order.case, draft, settings, log.warning)
+            request = handover.get_request(tx, proposal.fix.incident.id)
+        assert request is not None  # It is kept as long as the ticket, and that as the proposal.
+        draft, settings = edits.edited_by(actor, proposal, content), self._settings_for(request)
+        verdict = edits.verify_draft(request.order.case, draft, settings, log.warning)
         if verdict.verdict == "reject":
             return verdict
         fix = proposal.fix.but(**dict(draft), verdict=verdict, spent=Usage())
-        fix = shown_fix(fix, settings)
+        fix = handover.masked_fix(fix, settings)
         with self._store.write() as tx:
-            edits.make_way(tx, fix, [_pending(tx, id)], actor)
+            edits.replace_pending(tx, fix, [_pending(tx, id)], actor)
             return announce(tx, tx.proposals.insert(fix))
 
     def prune(self, before: float) -> None:
@@ -102,45 +101,45 @@ class Jobs:
                 if not (proposal.fix.incident.id in unsolved or rollout.may_be_in_place(proposal)):
                     tx.proposals.forget(proposal)
             tx.tickets.prune(before, but=set(tx.proposals.incidents().values()))
-            for fault in shared.consigned(tx):
+            for fault in handover.requested_faults(tx):
                 if tx.tickets.get(fault) is None:
-                    shared.forget_consignment(tx, fault)
-            queries.prune_spending(tx, before)
+                    handover.forget_request(tx, fault)
+            pruning.prune_spending(tx, before)
 
-    def _begin(self, tx: Transaction, ticket: Ticket, order: Attempt) -> Attempt | None:
+    def _begin(self, tx: Transaction, ticket: Ticket, attempt: Attempt) -> Attempt | None:
         due = ticket.state in ("open", "drafting") and ticket.retry_at <= tx.now
         if not due or tx.paused:
             return None
-        if wait := self._reason_to_wait(tx, ticket, order):
+        if wait := self._reason_to_wait(tx, ticket, attempt):
             ticket = ticket.but(retry_at=tx.now + self._settings.watch.retry_s)
             if (ticket.state, ticket.note) == ("open", wait):
                 tx.tickets.put(ticket)
             else:
-                move(tx, ticket, Move.DEFER, wait)
+                move_ticket(tx, ticket, Move.DEFER, wait)
             return None
-        incident = order.case.incident.but(id=ticket.incident.id)
-        order = order.but(case=order.case.but(incident=incident))
-        if begun := attempts.start(tx, self._settings, ticket, order):
-            tx.tickets.change(incident.id, claimed_by=begun.reservation.id)
-        return begun
+        incident = attempt.case.incident.but(id=ticket.incident.id)
+        attempt = attempt.but(case=attempt.case.but(incident=incident))
+        if funded := attempts.start(tx, self._settings, ticket, attempt):
+            tx.tickets.change(incident.id, claimed_by=funded.reservation.id)
+        return funded
 
-    def _reason_to_wait(self, tx: Transaction, ticket: Ticket, order: Attempt) -> str | None:
-        now = report(tx, self._settings)
-        if attempts.awaits_a_model(ticket, now, order.digest):
+    def _reason_to_wait(self, tx: Transaction, ticket: Ticket, attempt: Attempt) -> str | None:
+        status = report_breaches(tx, self._settings)
+        if attempts.awaits_a_model(ticket, status, attempt.digest):
             return ticket.note
-        other = shared.rival(tx, order)
-        return f"the skill already has proposal {other.id}" if other else attempts.barred(now)
+        other = shared.rival(tx, attempt)
+        return f"the skill already has proposal {other.id}" if other else attempts.barred(status)
 
-    def _settings_for(self, handed: shared.Consignment) -> Settings:
+    def _settings_for(self, request: handover.RepairRequest) -> Settings:
         """Return the worker's settings with the node's host, and the secrets of both."""
-        theirs, own = Settings.model_validate(handed.settings), self._settings.secrets
+        theirs, own = Settings.model_validate(request.settings), self._settings.secrets
         masked = own.but(
             values=(*own.values, *theirs.secrets.values),
             discovered=theirs.secrets.discovered,
             patterns=(*own.patterns, *theirs.secrets.patterns),
         )
         host = {
-            name: getattr(theirs, name) for name in theirs.model_fields_set & shared.OF_THE_HOST
+            name: getattr(theirs, name) for name in theirs.model_fields_set & handover.HOST_SETTINGS
         }
         return self._settings.but(**host, secrets=masked)
 
@@ -148,5 +147,5 @@ class Jobs:
 def _pending(tx: Transaction, id: str) -> Proposal:
     proposal = tx.proposals.get(id)
     if proposal.state != "pending":
-        raise cannot("edit", proposal)
+        raise wrong_state("edit", proposal)
     return proposal

@@ -8,11 +8,12 @@ import logging
 from contextlib import suppress
 
 from selffix.core.errors import SelffixError, UnavailableError
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.fleet import faults, roster, shared
 from selffix.sidecar.fleet.copies import Copies
+from selffix.sidecar.fleet.job_queues import JobQueues
 from selffix.sidecar.fleet.presence import Presence
-from selffix.sidecar.fleet.queues import Queues
-from selffix.sidecar.loops import Loop, Trouble
+from selffix.sidecar.loops import Loop
 from selffix.sidecar.notifier import Notifier
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
@@ -26,22 +27,24 @@ _DATABASE_S = 120
 class Node:
     """The repair and notification loops of a sidecar in a fleet. Compare `LocalRepairs`."""
 
-    def __init__(self, workspace: Workspace, trouble: Trouble) -> None:
+    def __init__(self, workspace: Workspace, errors: ErrorTracker) -> None:
         settings = workspace.settings
         if settings.notify.urls:
             check_urls(settings.notify)
-        self._workspace, self._trouble = workspace, trouble
+        self._workspace, self._errors = workspace, errors
         self._shared = shared.SharedStore(settings)
-        self._queues = Queues(settings)
+        self._queues = JobQueues(settings)
         self._presence = Presence(workspace, self._shared)
-        self._copies = Copies(workspace, self._shared, self._presence.name, trouble)
+        self._copies = Copies(workspace, self._shared, self._presence.name, errors)
         self._faults = faults.Faults(workspace, self._shared, self._queues.ask_for_repair)
-        self._heard: tuple[int, int] | None = None
+        self._trail_ends: tuple[int, int] | None = None
         self._notifier: Notifier | None = None
         self.auto = None  # `Copies` applies the policy, so that a canary goes first.
         beat_s, longest_s = settings.watch.beat_s, settings.longest_commands_s + _DATABASE_S
-        self.repairs = Loop("fleet", self._step, beat_s, "fleet", longest_s)
-        self.news = Loop("notify", self._speak, beat_s, "notify", _DATABASE_S)
+        self.repairs = Loop("fleet", self._step, beat_s, thread="fleet", longest_s=longest_s)
+        self.notifications = Loop(
+            "notify", self._check_in_and_notify, beat_s, thread="notify", longest_s=_DATABASE_S
+        )
 
     def start(self) -> None:
         """Log the node's name."""
@@ -57,23 +60,23 @@ class Node:
     def _step(self) -> None:
         """Sync if needed. Every change is in a trail, so a quiet round only reads their ends."""
         with self._workspace.store.read() as tx:
-            ours, wanting = tx.trail.last_id(), tx.tickets.all("open", "drafting")
+            ours, waiting = tx.trail.last_id(), tx.tickets.all("open", "drafting")
         with self._shared.read() as tx:
-            heard = ours, tx.trail.last_id()
-        stirred = heard != self._heard or bool(self._trouble.of(self.repairs.name))
-        if stirred or wanting or self._presence.due:
-            self._sync(stirred=stirred)
-            self._heard = heard
+            trail_ends = ours, tx.trail.last_id()
+        changed = trail_ends != self._trail_ends or bool(self._errors.of(self.repairs.name))
+        if changed or waiting or self._presence.due:
+            self._sync(changed=changed)
+            self._trail_ends = trail_ends
 
-    def _sync(self, *, stirred: bool) -> None:
+    def _sync(self, *, changed: bool) -> None:
         told = self._presence.check_in()
-        if stirred:
+        if changed:
             self._mirror_pause()
-        if stirred or self._copies.wait_on_others():
+        if changed or self._copies.wait_on_others():
             self._copies.step()
         for id, ticket in faults.unsolved(self._workspace).items():
             if id in told:  # Or another node's tally would close it at once.
-                with self._trouble.survived(f"asking the fleet about {ticket.incident.id}"):
+                with self._errors.catching(f"asking the fleet about {ticket.incident.id}"):
                     self._faults.follow(id, ticket)
 
     def _mirror_pause(self) -> None:
@@ -84,9 +87,9 @@ class Node:
             if tx.paused != paused:
                 tx.values.put(Name.PAUSED, paused)
 
-    def _speak(self) -> None:
+    def _check_in_and_notify(self) -> None:
         with suppress(SelffixError):  # The fleet's loop meets it too, and reports it.
-            self._presence.stand_in()
+            self._presence.check_in_if_overdue()
         self._notify()
 
     def _notify(self) -> None:

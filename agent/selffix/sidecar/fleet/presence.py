@@ -28,7 +28,7 @@ class Presence:
         self.name = settings.fleet.node or self._identity
         self._wait_s = settings.fleet.absent_s / 4
         self._period_s = max(self._wait_s, settings.watch.beat_s)
-        self._telling = threading.Lock()
+        self._writing = threading.Lock()
         self._joined: float | None = None
         self._faults: set[str] = set()
         self._due = self._overdue = -math.inf
@@ -40,18 +40,18 @@ class Presence:
 
     def check_in(self) -> set[str]:
         """Check in if it is due or the faults changed. Returns the fault ids last told."""
-        with self._telling:
+        with self._writing:
             unsolved = faults.unsolved(self._workspace)
             if self.due or unsolved.keys() != self._faults:
-                self._tell(unsolved)
+                self._write_entry(unsolved)
                 self._due = self._workspace.clock.monotonic() + self._wait_s
             return self._faults
 
-    def stand_in(self) -> None:
+    def check_in_if_overdue(self) -> None:
         """Check in from another thread, so that a slow reload makes no canary absent."""
         if self._joined and self._workspace.clock.monotonic() >= self._overdue:
-            with self._telling:
-                self._tell(faults.unsolved(self._workspace))
+            with self._writing:
+                self._write_entry(faults.unsolved(self._workspace))
 
     def leave(self) -> None:
         """Mark this node absent at once."""
@@ -59,13 +59,13 @@ class Presence:
             if member := self._as_known(tx):
                 roster.check_in(tx, member.but(absent_at=tx.now), self._period_s)
 
-    def _tell(self, unsolved: dict[str, Ticket]) -> None:
+    def _write_entry(self, unsolved: dict[str, Ticket]) -> None:
         self._overdue = self._workspace.clock.monotonic() + 1.5 * self._period_s
         with self._shared.read() as tx:
             known = self._as_known(tx)
         with self._workspace.store.read() as tx:
             last = tx.trail.last_id()
-            news = tx.trail.after(known.forwarded) if known else []
+            entries = tx.trail.after(known.forwarded) if known else []
         health = assess(self._workspace)
         ids = {fingerprint_of(id): id for id in unsolved}
         if not known:  # Apart from a refusal of the name, or a dead namesake would never be absent.
@@ -76,7 +76,7 @@ class Presence:
             self._joined = self._joined or tx.now
             member = self._as_member(tx.now, health, unsolved).but(forwarded=last)
             roster.check_in(tx, member, self._period_s)
-            for entry in news:
+            for entry in entries:
                 self._forward(tx, entry, ids.get(entry.incident or ""))
             faults.tally(tx)
         self._faults = set(unsolved)
@@ -93,7 +93,7 @@ class Presence:
             seen=now,
             absent_at=now + settings.fleet.absent_s + settings.watch.beat_s,
             health=health.state,
-            detail=self._blank("; ".join(reason.detail for reason in health.reasons)),
+            detail=self._mask("; ".join(reason.detail for reason in health.reasons)),
             identity=self._identity,
             notifies_since=self._joined if settings.notify.urls else None,
             faults={id: ticket.incident.count for id, ticket in unsolved.items()},
@@ -114,13 +114,13 @@ class Presence:
         if entry.event in _FORWARDED and (entry.event == "drift" or not entry.proposal):
             tx.trail.add(
                 entry.event,
-                f"on {self.name}: {self._blank(entry.detail)}",
+                f"on {self.name}: {self._mask(entry.detail)}",
                 actor=entry.actor,
                 incident=incident or entry.incident,
                 file=entry.file,
             )
 
-    def _blank(self, text: str) -> str:
+    def _mask(self, text: str) -> str:
         """Mask text that may quote the node's settings, whose secrets stay on the node."""
         return Masker(self._workspace.settings).blank(text)
 

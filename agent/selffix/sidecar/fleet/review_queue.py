@@ -10,7 +10,7 @@ from selffix.core.text import saved_like
 from selffix.review import actions, edits
 from selffix.review.hints import safe_to_share
 from selffix.sidecar.fleet import rollout, roster, shared
-from selffix.sidecar.fleet.queues import NO_WORKER, Queues
+from selffix.sidecar.fleet.job_queues import NO_WORKER, JobQueues
 from selffix.sidecar.fleet.status import with_fleet
 from selffix.store.workspace import Workspace
 from selffix.views.health import Health, assess
@@ -25,31 +25,34 @@ class FleetQueue(ReviewQueue):
         self.workspace = Workspace(local.settings, shared.SharedStore(local.settings), local.clock)
 
     def is_watched(self) -> bool:
+        """Whether any node is present."""
         with self.workspace.store.read() as tx:
             return bool(roster.present(tx, "node"))
 
     def approve(self, id: str, actor: str) -> Proposal:
+        """Start the rollout, in which one node swaps first as the canary."""
         with self.workspace.store.write() as tx:
             proposal = tx.proposals.get(id)
             if proposal.state == "pending":
                 return rollout.start(tx, proposal, actor)
         if proposal.state not in APPLIED:
-            raise actions.cannot("approve", proposal)
+            raise actions.wrong_state("approve", proposal)
         return proposal
 
     def reject(self, id: str, actor: str, reason: str) -> Proposal:
+        """Reject the proposal, with this machine's secrets masked in the reason."""
+        reason = safe_to_share(self.workspace, reason)
         with self.workspace.store.write() as tx:
-            return actions.turn_down(
-                tx, tx.proposals.get(id), actor, safe_to_share(self.workspace, reason)
-            )
+            return actions.reject_pending(tx, tx.proposals.get(id), actor, reason)
 
     def redraft(self, id: str, actor: str, hint: str) -> Proposal:
+        """Reject the proposal and reopen its fault, with secrets masked in the hint."""
+        hint = safe_to_share(self.workspace, hint)
         with self.workspace.store.write() as tx:
-            return actions.send_back(
-                self.workspace, tx, tx.proposals.get(id), actor, safe_to_share(self.workspace, hint)
-            )
+            return actions.redraft_pending(self.workspace, tx, tx.proposals.get(id), actor, hint)
 
     def roll_back(self, id: str, actor: str, reason: str) -> Proposal:
+        """Recall the proposal, so that each node restores its own file."""
         why = Journal(actor=actor, reason=reason or f"{actor} asked for it")
         with self.workspace.store.write() as tx:
             proposal = tx.proposals.get(id)
@@ -57,7 +60,7 @@ class FleetQueue(ReviewQueue):
                 actions.refuse_if_built_upon(tx, proposal)
                 return rollout.recall(tx, proposal, why)
             if proposal.state != "rolled-back":
-                raise actions.cannot("roll back", proposal)
+                raise actions.wrong_state("roll back", proposal)
             if proposal.journal.actor == SELFFIX and proposal.fix.incident.stops_loading:
                 # The nodes where it loads have kept it, until a person asks.
                 tx.proposals.put_journal(proposal, proposal.journal.but(actor=actor))
@@ -69,31 +72,33 @@ class FleetQueue(ReviewQueue):
         """Do nothing: each node ends the proposals whose files have changed there."""
 
     def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
+        """Have a worker check and queue the edit, and wait for its answer."""
         with self.workspace.store.read() as tx:
             proposal, workers = tx.proposals.get(id), roster.present(tx, "worker")
         if proposal.state != "pending":
-            raise actions.cannot("edit", proposal)
+            raise actions.wrong_state("edit", proposal)
         if (content := saved_like(content, proposal.fix.content)) == proposal.fix.content:
             return proposal
         if not workers:
             raise UnavailableError("no-worker", NO_WORKER)
-        with closing(Queues(self.workspace.settings)) as queues:
+        with closing(JobQueues(self.workspace.settings)) as queues:
             answer = queues.recheck(proposal.queued_id, actor, content)
         if "verdict" in answer:
             raise edits.DraftRejectedError(Verdict(**answer["verdict"]))
         if "error" in answer:
             exit_code, *error = answer["error"]
-            raise (RefusedError if exit_code == RefusedError.exit_code else UnavailableError)(
-                *error
-            )
+            kind = RefusedError if exit_code == RefusedError.exit_code else UnavailableError
+            raise kind(*error)
         with self.workspace.store.read() as tx:
             return tx.proposals.get(answer["proposal"])
 
     def revert(self, incident_id: str, actor: str, warn: Warn) -> Proposal:
+        """Refuse, as the nodes' earlier versions may differ."""
         message = (
             "a fleet has no one earlier version; edit a proposal, or deploy the version you want"
         )
         raise RefusedError("in-a-fleet", message)
 
     def health(self) -> Health:
+        """Assess this machine, and add the fleet's work and members."""
         return with_fleet(assess(self.local), self.workspace)

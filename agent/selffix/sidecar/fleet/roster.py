@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from selffix.core.records.base import Record
 from selffix.store import postgres, schema
-from selffix.store.damage import sound
+from selffix.store.damage import parse_rows
 from selffix.store.transaction import Transaction
 from selffix.store.values import Name
 from selffix.views.health.records import State
@@ -89,7 +89,7 @@ def _silence_s(tx: Transaction, until: float) -> float:
 def _with_more_time(tx: Transaction, more_s: float) -> dict[str, Member]:
     table = schema.values
     query = select(table).where(table.c.name.startswith(Name.MEMBER.value)).order_by(table.c.name)
-    found = sound(tx.db, table, tx.db.execute(query), lambda row: Member(**row.value))
+    found = parse_rows(tx.db, table, tx.db.execute(query), lambda row: Member(**row.value))
     return {it.name: it.but(absent_at=it.absent_at + more_s) for it in found}
 
 

@@ -6,16 +6,13 @@ from contextlib import AbstractContextManager
 from importlib.util import find_spec
 
 from selffix.core.errors import UsageError
-from selffix.core.records.base import Record, sha256
+from selffix.core.records.base import sha256
 from selffix.core.records.proposals import OPEN, Proposal
 from selffix.core.settings import Settings
-from selffix.sidecar.cases import Attempt
+from selffix.sidecar.attempts import Attempt
 from selffix.store.postgres import driver_url
 from selffix.store.transaction import Store, Transaction
 from selffix.store.values import Name
-
-OF_THE_HOST = {"host", "hosts", "older_host", "host_python_version"}
-"""The settings that a worker takes from the node."""
 
 
 def require_fleet_extra() -> None:
@@ -64,35 +61,6 @@ def fault_id(fingerprint: str, hashes: dict[str, str]) -> str:
     return f"{fingerprint}@{sha256(json.dumps(hashes, sort_keys=True))[:12]}"
 
 
-class Consignment(Record):
-    """What a node stores for the workers: an attempt, not yet funded, and the host's settings."""
-
-    order: Attempt
-    settings: dict[str, object]
-    """Those of the node's that a worker must go by for this case."""
-
-
-def consignment(tx: Transaction, fault: str) -> Consignment | None:
-    """Return the stored request for a fault, if there is one."""
-    return tx.values.parsed(Name.CONSIGNMENT + fault, Consignment)
-
-
-def consign(tx: Transaction, fault: str, handed: Consignment) -> None:
-    """Store a request for the workers."""
-    funding = {"order": {"budget", "reservation"}}  # The worker adds it.
-    tx.values.put(Name.CONSIGNMENT + fault, handed.model_dump(mode="json", exclude=funding))
-
-
-def consigned(tx: Transaction) -> list[str]:
-    """List the ids of the faults that have a request."""
-    return tx.values.named(Name.CONSIGNMENT)
-
-
-def forget_consignment(tx: Transaction, fault: str) -> None:
-    """Delete a fault's request."""
-    tx.values.forget(Name.CONSIGNMENT + fault)
-
-
 def publish_caps(tx: Transaction, settings: Settings) -> None:
     """Store a worker's budget and limits for the rest of the fleet to read."""
     unsaid = {"budget": {"fallback_api_base"}}  # It may hold a password.
@@ -106,8 +74,8 @@ def with_caps(tx: Transaction, settings: Settings) -> Settings:
     return settings.but(budget=theirs.budget, limits=theirs.limits)
 
 
-def rival(tx: Transaction, order: Attempt) -> Proposal | None:
+def rival(tx: Transaction, attempt: Attempt) -> Proposal | None:
     """Return the open proposal for the same version of the skill. A fleet allows one each."""
-    version = order.skill_file, order.hashes
+    version = attempt.skill_file, attempt.hashes
     opened = tx.proposals.all(*OPEN)
     return next((p for p in opened if (p.fix.skill_file, p.fix.hashes) == version), None)

@@ -9,8 +9,8 @@ from selffix.core.settings import Settings
 from selffix.core.wording import some
 from selffix.detect.diagnose import impact
 from selffix.sidecar.fleet import roster, shared
-from selffix.sidecar.fleet.queues import NO_WORKER
-from selffix.store.budget import standing
+from selffix.sidecar.fleet.job_queues import NO_WORKER
+from selffix.store.budget import budget_status
 from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 from selffix.views.health import Health, reasons
@@ -49,7 +49,7 @@ def _with_work(tx: Transaction, fleet_workspace: Workspace, health: Health) -> H
         incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
         proposals=tuple(tx.proposals.all(*OPEN)),
         spent_today=tx.spending.today(),
-        budget=standing(tx, shared.with_caps(tx, fleet_workspace.settings)),
+        budget=budget_status(tx, shared.with_caps(tx, fleet_workspace.settings)),
         fleet=tuple(
             MemberHealth(
                 name=member.name,

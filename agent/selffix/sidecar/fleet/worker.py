@@ -20,10 +20,10 @@ from selffix.core.wording import DAY_S, HOUR_S
 from selffix.repair.draft.provider import load_litellm
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.sidecar.attempts import declare_model
-from selffix.sidecar.fleet import queues, roster, shared
+from selffix.sidecar.error_tracker import ErrorTracker
+from selffix.sidecar.fleet import job_queues, roster, shared
 from selffix.sidecar.fleet.jobs import FinishedAttempt, Jobs
-from selffix.sidecar.loops import Trouble
-from selffix.store.budget.news import report
+from selffix.store.budget.breaches import report_breaches
 from selffix.store.transaction import Store
 
 log = logging.getLogger("selffix")
@@ -37,19 +37,19 @@ def serve(settings: Settings, stop: threading.Event) -> None:
     store = Store(shared.url_of(settings))
     # DBOS's executor id. Two live workers with one id would take each other's repairs.
     name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
-    jobs, trouble = Jobs(settings, store), Trouble()
+    jobs, errors = Jobs(settings, store), ErrorTracker()
     declare_model(store, settings)
-    shift = Shift(settings, store, name, jobs)
+    heartbeat = WorkerHeartbeat(settings, store, name, jobs)
     log.info("sandbox: %s", open_sandbox(settings, log.warning).name)
     if settings.model:
         load_litellm()  # It takes seconds, which no fault should wait for.
-    shift.check_in()
+    heartbeat.check_in()
     try:
         _launch(settings, name, jobs)
         log.info("working as %s", name)
-        while not stop.wait(shift.period_s):
-            with trouble.round_of("checking in"):
-                shift.step()
+        while not stop.wait(heartbeat.period_s):
+            with errors.round_of("checking in"):
+                heartbeat.step()
     finally:
         DBOS.destroy(workflow_completion_timeout_sec=_GRACE_S)
         with suppress(UnavailableError), store.write() as tx:
@@ -59,10 +59,10 @@ def serve(settings: Settings, stop: threading.Event) -> None:
 def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
     DBOS(
         config={
-            "name": queues.APPLICATION,
-            "application_version": queues.VERSION,
+            "name": job_queues.APPLICATION,
+            "application_version": job_queues.VERSION,
             "executor_id": name,
-            "system_database_engine": queues.engine_for(settings),
+            "system_database_engine": job_queues.engine_for(settings),
             "serializer": DBOSPortableJSONSerializer(),
             "use_listen_notify": False,
             "log_level": "ERROR",
@@ -70,7 +70,7 @@ def _launch(settings: Settings, name: str, jobs: Jobs) -> None:
     )
     _define(jobs)
     DBOS.launch()
-    for queue in (queues.REPAIR, queues.RECHECK):
+    for queue in (job_queues.REPAIR, job_queues.RECHECK):
         DBOS.register_queue(queue, worker_concurrency=1)
 
 
@@ -86,12 +86,12 @@ def _define(jobs: Jobs) -> None:
     def file(made: str) -> None:
         jobs.file(FinishedAttempt.model_validate_json(made))
 
-    @DBOS.workflow(name=queues.REPAIR)
+    @DBOS.workflow(name=job_queues.REPAIR)
     def repair(fault: str) -> None:
         if made := attempt(fault):
             file(made)
 
-    @DBOS.workflow(name=queues.RECHECK)
+    @DBOS.workflow(name=job_queues.RECHECK)
     def recheck(id: str, actor: str, content: str) -> dict[str, Any]:
         try:
             result = jobs.recheck(id, actor, content)
@@ -102,7 +102,7 @@ def _define(jobs: Jobs) -> None:
         return {"proposal": result.id}
 
 
-class Shift:
+class WorkerHeartbeat:
     """A worker's periodic duties: check in, take over dead workers' workflows, and prune.
 
     DBOS recovers a dead executor's workflows only when it is told which one is dead.
@@ -134,7 +134,7 @@ class Shift:
             me = roster.Member(name=self._name, role="worker", seen=tx.now, absent_at=absent_at)
             roster.check_in(tx, me, self.period_s)
             shared.publish_caps(tx, self._settings)
-            report(tx, self._settings)
+            report_breaches(tx, self._settings)
         self._in_touch_since = min(since, time.monotonic())
 
     def alive(self) -> set[str]:

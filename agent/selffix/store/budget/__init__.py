@@ -1,5 +1,5 @@
 """Caps on what selffix spends, and the steps down that it takes when one is reached."""
 
-from selffix.store.budget.caps import BudgetStatus, Cap, Step, standing
+from selffix.store.budget.caps import BudgetStatus, Cap, Step, budget_status
 
-__all__ = ["BudgetStatus", "Cap", "Step", "standing"]
+__all__ = ["BudgetStatus", "Cap", "Step", "budget_status"]

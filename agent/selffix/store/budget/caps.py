@@ -158,7 +158,7 @@ class _Need(Record):
     until: float
 
 
-def standing(tx: Transaction, settings: Settings) -> BudgetStatus:
+def budget_status(tx: Transaction, settings: Settings) -> BudgetStatus:
     """Compute the budget's status. It only reads."""
     needs = _needs(tx)
     caps = tuple(_cap(gauge, needs) for gauge in gauges(tx, settings))

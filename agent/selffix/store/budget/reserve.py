@@ -26,9 +26,9 @@ class Reservation(Record):
     use_fallback: bool
 
 
-def reserve(tx: Transaction, settings: Settings, now: BudgetStatus, budget: str) -> Reservation:
+def reserve(tx: Transaction, settings: Settings, status: BudgetStatus, budget: str) -> Reservation:
     """Reserve the most that both the incident's caps and the shared ones allow a repair."""
-    use_fallback = now.forcing("fallback-model") is not None
+    use_fallback = status.forcing("fallback-model") is not None
     wanted = _own_share(tx, settings, budget)
     left = {
         gauge.measure: max(gauge.levels[_step_ahead(gauge, use_fallback)] - gauge.used, 0)
@@ -36,7 +36,7 @@ def reserve(tx: Transaction, settings: Settings, now: BudgetStatus, budget: str)
         if gauge.measure
     }
     left["sandbox_s"] = min(left["sandbox_s"], _LONGEST_JOBS_PER_REPAIR * settings.limits.time_s)
-    if now.forcing("model-free"):
+    if status.forcing("model-free"):
         left["calls"] = 0
     amounts = {measure: min(most, left.get(measure, math.inf)) for measure, most in wanted.items()}
     shared = {measure for measure in wanted if amounts[measure] < wanted[measure]}

@@ -10,7 +10,7 @@ from selffix.core.errors import UnavailableError
 from selffix.core.records.proposals import OPEN
 from selffix.core.records.pulse import LoopStatus, Pulse, pulse_file
 from selffix.detect.diagnose import impact
-from selffix.store.budget import standing
+from selffix.store.budget import budget_status
 from selffix.store.workspace import Workspace
 from selffix.views.health import reasons
 from selffix.views.health.records import (
@@ -51,7 +51,7 @@ def _read(workspace: Workspace) -> Stored:
             incidents=tuple(tickets),
             proposals=tuple(proposals),
             spent_today=tx.spending.today(),
-            budget=standing(tx, workspace.settings),
+            budget=budget_status(tx, workspace.settings),
         )
 
 

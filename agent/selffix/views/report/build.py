@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from statistics import median
 
 from selffix.core.wording import counted, dated, lasting
-from selffix.store.queries import pruned_before
+from selffix.store.pruning import pruned_before
 from selffix.store.workspace import Workspace
 from selffix.views.public import Public
 from selffix.views.report.records import Need, Outcomes, Report

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from selffix.core.records.tickets import TrailEntry
-from selffix.store.queries import pruned_before
+from selffix.store.pruning import pruned_before
 from selffix.store.traffic import before_hour
 from selffix.store.transaction import Transaction
 from selffix.views.report.records import Outcomes

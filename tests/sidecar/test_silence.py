@@ -3,7 +3,7 @@ from itertools import accumulate, pairwise
 
 import pytest
 
-from selffix.sidecar.silence import Rhythm
+from selffix.sidecar.silence import LogCadence
 
 HOUR, DAY = 3600, 86_400
 
@@ -42,7 +42,7 @@ def alarms(rhythm, times):
     ids=["twice a day", "sparse", "busy"],
 )
 def test_a_host_that_keeps_its_rhythm_raises_nothing(times):
-    assert alarms(Rhythm(), times) == []
+    assert alarms(LogCadence(), times) == []
 
 
 @pytest.mark.parametrize(
@@ -55,25 +55,25 @@ def test_a_host_that_keeps_its_rhythm_raises_nothing(times):
     ],
 )
 def test_a_busy_rhythm_has_a_limit_on_its_first_day(times, limit_s):
-    rhythm = Rhythm()
+    rhythm = LogCadence()
     alarms(rhythm, times)
     assert rhythm.limit_s(times[-1]) == limit_s
 
 
 def test_only_the_first_rest_is_a_surprise():
-    assert [start // DAY for start in alarms(Rhythm(), office(8))] == [0]
+    assert [start // DAY for start in alarms(LogCadence(), office(8))] == [0]
     lunch_then_night = [*range(0, HOUR, 5), *range(HOUR + 200, 2 * HOUR, 5), 14 * HOUR]
-    assert len(alarms(Rhythm(), lunch_then_night)) == 1
+    assert len(alarms(LogCadence(), lunch_then_night)) == 1
 
 
 def test_a_host_that_rests_at_night_is_missed_within_minutes_by_day():
-    rhythm = Rhythm()
+    rhythm = LogCadence()
     alarms(rhythm, office(2))
     assert rhythm.limit_s(2 * DAY + 12 * HOUR) == 300
 
 
 def test_only_the_first_quiet_weekend_is_a_surprise():
-    rhythm = Rhythm()
+    rhythm = LogCadence()
     times = office(23, weekends=False)
     assert [start // DAY for start in alarms(rhythm, times)] == [0, 4]
     assert rhythm.limit_s(23 * DAY + 12 * HOUR) == 300
@@ -81,9 +81,9 @@ def test_only_the_first_quiet_weekend_is_a_surprise():
 
 def test_an_outage_does_not_dull_the_watch_for_the_next():
     times = [t for t in range(0, 4 * DAY, 60) if t < 2 * DAY or not 9 < t % DAY / HOUR < 14]
-    assert len(alarms(Rhythm(), times)) == 2
+    assert len(alarms(LogCadence(), times)) == 2
 
 
 def test_a_host_that_has_become_quieter_is_soon_left_in_peace():
     times = [*range(0, 2 * DAY, 60), *range(2 * DAY, 9 * DAY, HOUR)]
-    assert 1 <= len(alarms(Rhythm(), times)) <= 3
+    assert 1 <= len(alarms(LogCadence(), times)) <= 3

@@ -10,34 +10,36 @@ from selffix.detect.diagnose.grouping import merge, merge_all, merge_variants, r
 from selffix.detect.diagnose.outages import apart_s, is_systemic, systemic
 from selffix.detect.diagnose.variants import common_ids, templates
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, move, ticket_for
+from selffix.store.transitions import Move, move_ticket, ticket_for
 
 
-def fold_outage(
-    tx: Transaction, triage: TriageSettings, spells: Sequence[Incident]
+def merge_outage(
+    tx: Transaction, triage: TriageSettings, failures: Sequence[Incident]
 ) -> Incident | None:
     """Return the systemic incident that these failures begin or prolong, or None.
 
     The failures share one cause. The tickets that it takes in are closed.
     """
-    id = fingerprint.of_outage(spells[0].cause)
+    id = fingerprint.of_outage(failures[0].cause)
     ticket = tx.tickets.get(id)
-    lone = _leading_up_to(tx, spells, triage.window_s)
-    lasts = ticket and ticket.state != "closed" and _is_near(tx.now, ticket, spells, triage.quiet_s)
-    if not (lasts or is_systemic([*lone, *spells], triage)):
+    lone = _leading_up_to(tx, failures, triage.window_s)
+    lasts = (
+        ticket and ticket.state != "closed" and _is_near(tx.now, ticket, failures, triage.quiet_s)
+    )
+    if not (lasts or is_systemic([*lone, *failures], triage)):
         return None
     members = {incident.id: incident for incident in lone}
-    for new in merge_all(spells):
-        known = members.get(new.id) or _forgetting_whom(tx.tickets.get(new.id))
+    for new in merge_all(failures):
+        known = members.get(new.id) or _without_affected(tx.tickets.get(new.id))
         members[new.id] = merge(known, new)
         tx.occurrences.add(id, members[new.id].count - (known.count if known else 0))
     for member in members.values():
         _absorb(tx, member, id)
-    earlier = ticket.incident if ticket and lasts else _forgetting_whom(ticket)
+    earlier = ticket.incident if ticket and lasts else _without_affected(ticket)
     return systemic(list(members.values()), earlier)
 
 
-def fold_variants(tx: Transaction, found: list[Incident]) -> list[Incident]:
+def merge_stored_variants(tx: Transaction, found: list[Incident]) -> list[Incident]:
     """Return `found`, merged with the stored incidents that differ only in a word."""
     shapes = {id for incident in found for id in templates(incident)}
     if not shapes:
@@ -62,27 +64,29 @@ def _gather(tx: Transaction, id: str, variants: list[Incident]) -> None:
     tx.tickets.put(ticket)
 
 
-def _leading_up_to(tx: Transaction, spells: Sequence[Incident], window_s: float) -> list[Incident]:
-    """Single skills' incidents of the same cause, each near the next and the last near `spells`."""
+def _leading_up_to(
+    tx: Transaction, failures: Sequence[Incident], window_s: float
+) -> list[Incident]:
+    """List single skills' incidents of this cause that run, close in time, up to `failures`."""
     chain: list[Incident] = []
     then = tx.now
     for ticket in sorted(tx.tickets.all("stuck"), key=lambda ticket: -ticket.seen_at):
         is_lone = ticket.incident.kind == "environment"
-        if is_lone and _is_near(then, ticket, [*spells, *chain], window_s):
+        if is_lone and _is_near(then, ticket, [*failures, *chain], window_s):
             chain.insert(0, ticket.incident)
             then = ticket.seen_at
     return chain
 
 
-def _is_near(then: float, ticket: Ticket, spells: Sequence[Incident], within_s: float) -> bool:
+def _is_near(then: float, ticket: Ticket, failures: Sequence[Incident], within_s: float) -> bool:
     """Compare by the store's clock and by the log's, since a backlog is read all at once."""
     incident = ticket.incident
-    if incident.cause != spells[0].cause or then - ticket.seen_at > within_s:
+    if incident.cause != failures[0].cause or then - ticket.seen_at > within_s:
         return False
-    return any(apart_s(incident, spell) <= within_s for spell in spells)
+    return any(apart_s(incident, failure) <= within_s for failure in failures)
 
 
-def _forgetting_whom(ticket: Ticket | None) -> Incident | None:
+def _without_affected(ticket: Ticket | None) -> Incident | None:
     return ticket.incident.but(affected=(), correlation_id=None) if ticket else None
 
 
@@ -93,5 +97,5 @@ def _absorb(tx: Transaction, part: Incident, whole: str) -> None:
         tx.tickets.put(ticket)
         return
     openings = [e.time for e in tx.trail.of_incident(part.id) if e.event == "incident"]
-    tx.occurrences.move(part.id, whole, openings[-1].timestamp() if openings else 0)
-    move(tx, ticket, Move.ABSORB, note, facts={"into": whole})
+    tx.occurrences.reassign(part.id, whole, openings[-1].timestamp() if openings else 0)
+    move_ticket(tx, ticket, Move.ABSORB, note, facts={"into": whole})

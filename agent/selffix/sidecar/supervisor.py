@@ -6,41 +6,41 @@ from selffix.core.records.verdicts import Proof
 from selffix.review.actions import approve
 from selffix.review.freshness import refresh
 from selffix.review.policy import may_apply
-from selffix.review.probation.trial import review_trial
-from selffix.sidecar.loops import Trouble
+from selffix.review.probation.trial import advance_probation
+from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.store.budget import BudgetStatus
-from selffix.store.budget.news import current
+from selffix.store.budget.breaches import reported_status
 from selffix.store.workspace import Workspace
 
 
-class Guard:
+class Supervisor:
     """The `guard` loop. It changes skill files, and so can wait on the user's commands."""
 
-    def __init__(self, workspace: Workspace, trouble: Trouble, auto: Proof | None) -> None:
+    def __init__(self, workspace: Workspace, errors: ErrorTracker, auto: Proof | None) -> None:
         self._auto = auto
         self._workspace = workspace
-        self._trouble = trouble
+        self._errors = errors
         self._attempted: set[str] = set()
 
     def step(self) -> None:
         """End stale proposals, apply those that need no review, and advance each probation."""
-        with self._trouble.survived("checking the open proposals"):
+        with self._errors.catching("checking the open proposals"):
             refresh(self._workspace)
             for id in self._to_apply():
-                if self._standing().step == "review-only":
+                if self._budget_status().step == "review-only":
                     break
                 self._attempted.add(id)  # Once: if the swap fails, it is for a person to look.
-                with self._trouble.survived(f"applying {id}"):
+                with self._errors.catching(f"applying {id}"):
                     approve(self._workspace, id, AUTO)
-                self._standing()
-        with self._trouble.survived("judging probations"):
+                self._budget_status()
+        with self._errors.catching("judging probations"):
             for id in self._on_trial():
-                with self._trouble.survived(f"judging {id}"):
-                    review_trial(self._workspace, id)
+                with self._errors.catching(f"judging {id}"):
+                    advance_probation(self._workspace, id)
 
-    def _standing(self) -> BudgetStatus:
+    def _budget_status(self) -> BudgetStatus:
         """Return the budget's status, and report a cap that the last swap has reached."""
-        return current(self._workspace.store, self._workspace.settings)
+        return reported_status(self._workspace.store, self._workspace.settings)
 
     def _to_apply(self) -> list[str]:
         needed = self._auto

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
 from selffix.sidecar.fleet.shared import url_of
-from selffix.store.postgres import POOL, driver_url, impatient
+from selffix.store.postgres import POOL, driver_url, with_deadline
 
 APPLICATION = "selffix"
 VERSION = "1"
@@ -33,10 +33,10 @@ _ENQUEUE = text(
 
 def engine_for(settings: Settings) -> Engine:
     """Create the engine for DBOS, which is never given the URL and so cannot log it."""
-    return impatient(create_engine(driver_url(url_of(settings)), **POOL))
+    return with_deadline(create_engine(driver_url(url_of(settings)), **POOL))
 
 
-class Queues:
+class JobQueues:
     """A client of the workers' queues, for nodes and reviewers."""
 
     def __init__(self, settings: Settings) -> None:

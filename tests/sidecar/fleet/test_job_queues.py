@@ -6,12 +6,12 @@ from sqlalchemy import text
 
 from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
-from selffix.sidecar.fleet.queues import Queues, engine_for
+from selffix.sidecar.fleet.job_queues import JobQueues, engine_for
 
 
 def test_a_fault_that_is_queued_is_not_queued_again(postgres_url):
     settings = Settings(database=postgres_url)
-    with closing(Queues(settings)) as queues:
+    with closing(JobQueues(settings)) as queues:
         with pytest.raises(UnavailableError, match="no worker is running"):
             queues.ask_for_repair("a@1")
         run_dbos_database_migrations(postgres_url)

@@ -4,43 +4,43 @@ from pydantic import JsonValue
 
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
-from selffix.store.budget.caps import BudgetStatus, forget_need, standing
+from selffix.store.budget.caps import BudgetStatus, budget_status, forget_need
 from selffix.store.budget.reserve import since_renewal
 from selffix.store.transaction import Store, Transaction
 from selffix.store.values import Name
 
 
-def reported(tx: Transaction) -> dict[str, str]:
+def known_breaches(tx: Transaction) -> dict[str, str]:
     """Return the step of each cap whose breach is in the trail."""
     return tx.values.parsed(Name.BUDGET_BREACHES, dict[str, str]) or {}
 
 
-def current(store: Store, settings: Settings) -> BudgetStatus:
+def reported_status(store: Store, settings: Settings) -> BudgetStatus:
     """Return the budget's status, opening a write only if a change has to be reported."""
     with store.read() as tx:
-        now = standing(tx, settings)
-        if _breaches(now) == reported(tx):
-            return now
+        status = budget_status(tx, settings)
+        if _breaches(status) == known_breaches(tx):
+            return status
     with store.write() as tx:
-        return report(tx, settings)
+        return report_breaches(tx, settings)
 
 
-def report(tx: Transaction, settings: Settings) -> BudgetStatus:
+def report_breaches(tx: Transaction, settings: Settings) -> BudgetStatus:
     """Write new breaches and recoveries to the trail, and return the budget's status."""
-    now, before = standing(tx, settings), reported(tx)
-    breaches = _breaches(now)
+    status, before = budget_status(tx, settings), known_breaches(tx)
+    breaches = _breaches(status)
     for name, was in before.items():
         step = breaches.get(name, "normal")
         if step == "normal" or (was, step) == ("model-free", "fallback-model"):
             forget_need(tx, name, was)
-            detail = f"budget.{name} has room again, and the step is {now.step}"
-            tx.trail.add("budget-recovered", detail, facts={"cap": name, "step": now.step})
-    for cap in now.caps:
+            detail = f"budget.{name} has room again, and the step is {status.step}"
+            tx.trail.add("budget-recovered", detail, facts={"cap": name, "step": status.step})
+    for cap in status.caps:
         if cap.breached and before.get(cap.name) not in (cap.step, "model-free"):
             tx.trail.add("budget", cap.describe(), facts={"cap": cap.name, "step": cap.step})
     if breaches != before:
         tx.values.put(Name.BUDGET_BREACHES, breaches)
-    return now
+    return status
 
 
 def report_own_cap(tx: Transaction, incident: Incident, budget: str, cap: str) -> None:
@@ -71,5 +71,5 @@ def unpriced(model: str) -> str:
     return f"the price of {model} is unknown, so only the caps on calls and tokens hold it"
 
 
-def _breaches(now: BudgetStatus) -> dict[str, str]:
-    return {cap.name: cap.step for cap in now.caps if cap.breached}
+def _breaches(status: BudgetStatus) -> dict[str, str]:
+    return {cap.name: cap.step for cap in status.caps if cap.breached}

@@ -3,7 +3,7 @@ import pytest
 from selffix.core.records.drafts import Usage
 from selffix.review.actions import roll_back
 from selffix.sidecar.upkeep import Upkeep, prune
-from selffix.store.transitions import Move, move_if_legal
+from selffix.store.transitions import Move, move_ticket_if_legal
 from selffix.views.report.render import as_text
 from tests.support.history import BROKEN, DAY, FIXED, History
 
@@ -16,7 +16,7 @@ def history(site):
 
 def close(history, id):
     with history.write() as tx:
-        move_if_legal(tx, id, Move.RECOVER, "")
+        move_ticket_if_legal(tx, id, Move.RECOVER, "")
 
 
 def kept(history):
@@ -79,7 +79,7 @@ def test_the_file_stops_growing_but_for_the_trail(history):
     for number in range(8):
         history.fail(f"id{number}")
         with history.write() as tx:
-            move_if_legal(tx, f"id{number}", Move.RECOVER, "")
+            move_ticket_if_legal(tx, f"id{number}", Move.RECOVER, "")
             tx.tickets.change(f"id{number}", note="word " * 40_000)
         history.wait(6 * DAY)
         prune(history.workspace)
