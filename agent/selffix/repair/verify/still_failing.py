@@ -1,4 +1,8 @@
-"""Find out whether a file still has the failure that was logged, before any draft is made."""
+"""Find out whether a file still has the failure that was logged, before any draft is made.
+
+A passing replay shows that a failure is gone only if an edit accounts for it. Otherwise the failure
+may depend on the time or on the host's state, and its incident stays.
+"""
 
 import re
 
