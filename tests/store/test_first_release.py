@@ -1,4 +1,7 @@
-"""Every release opens the store that the first one wrote. If this fails, mend the code."""
+"""Every release opens the store that the first one wrote. If this fails, mend the code.
+
+A change of the schema needs a migration. Name a new table, state or value in `ADDED_SINCE`.
+"""
 
 import json
 import shutil
