@@ -79,7 +79,7 @@ class Site:
             sandbox="bubblewrap",
             watch={"beat_s": 0.1, "settle_s": 0},
             probation={"check_grace_s": 0},
-            limits={"search_s": 0, "time_s": PATIENCE_S},
+            limits={"search_s": 0},
         )
 
     def configure(self, **settings):
