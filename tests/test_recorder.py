@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from selffix import recorder
-from selffix.cli.diagnose import diagnosis_of
+from selffix.cli.commands.diagnose import diagnosis_of
 from selffix.recorder import record
 from selffix.skills.catalog import Catalog
 from tests.support.site import MENDED, TYPO

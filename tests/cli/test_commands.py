@@ -5,7 +5,7 @@ import pytest
 import typer
 
 from selffix.cli.app import app
-from selffix.cli.proposals import reviewer
+from selffix.cli.commands.proposals import reviewer
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 
 

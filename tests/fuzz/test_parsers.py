@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from selffix.core.errors import UsageError
-from selffix.views.export.bundle import Bundle, Rules, bundle_among
+from selffix.views.export.bundle import Bundle, BundledSettings, bundle_among
 from tests.fuzz import promises
 from tests.fuzz.mutants import mutants, samples
 
@@ -90,7 +90,7 @@ def test_what_is_masked_is_restored(text):
 
 BUNDLE = Bundle(
     folder="skills",
-    settings=Rules.of(promises.SETTINGS),
+    settings=BundledSettings.of(promises.SETTINGS),
     incident=promises.case_of("a/b.py", "").incident,
     files={"a/b.py": "x = 1\n", "c.py": ""},
     calls=(),

@@ -25,7 +25,14 @@ _EFFECTS = {
     *("os.rename", "os.remove", "os.chown", "os.chmod", "os.utime"),
     *("ctypes.dlsym", "subprocess.Popen"),
 }
-_WARM = ("cli.app", "cli.logs", "cli.watch", "sidecar.heartbeat", "views.public", "views.queries")
+_WARM = (
+    "cli.app",
+    "cli.own_log",
+    "cli.commands.watch",
+    "sidecar.heartbeat",
+    "views.public_json",
+    "views.queries",
+)
 _PATIENCE_S = 240  # As in tests.support.site, whose imports would change what the commands do.
 _SET_CHILD_SUBREAPER = 36
 

@@ -1,4 +1,4 @@
-"""The command line. Commands import what is heavy themselves, so that each starts quickly."""
+"""The Typer application: the list of commands, and the one handler for their failures."""
 
 import gc
 import os
@@ -9,11 +9,10 @@ from typing import Annotated
 
 import typer
 
-from selffix.cli import (
+from selffix.cli.commands import (
     bundle,
     check,
     control,
-    demo,
     diagnose,
     export,
     init,
@@ -21,14 +20,15 @@ from selffix.cli import (
     proposals,
     replay,
     report,
-    review,
     scan,
     status,
     trail,
     watch,
     worker,
 )
-from selffix.cli.doctor import command
+from selffix.cli.commands.demo import command as demo
+from selffix.cli.commands.doctor import command as doctor
+from selffix.cli.commands.review import command as review
 from selffix.cli.help import Command, Group
 from selffix.cli.terminal import err, escaped, print_json, say
 from selffix.core.errors import SelffixError, UnavailableError, UsageError
@@ -36,7 +36,7 @@ from selffix.core.errors import SelffixError, UnavailableError, UsageError
 app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
 
 _PANELS = {
-    "Start": (init.init, command.doctor, demo.demo),
+    "Start": (init.init, doctor.doctor, demo.demo),
     "Find and repair": (
         *(watch.watch, worker.worker),
         *(diagnose.diagnose, replay.replay, scan.scan, check.check),
@@ -74,6 +74,7 @@ def _selffix(
 
 
 def main() -> None:
+    """Run the `selffix` program, and exit."""
     # Left alone, the collector spends a fifth of a short command on walking what was imported.
     gc.set_threshold(5000)
     code = run(sys.argv[1:])

@@ -20,7 +20,7 @@ _LONGEST = 70
 
 
 def completing_ids(parameter: inspect.Parameter) -> inspect.Parameter:
-    """Any command's argument named `id` is completed."""
+    """Return a command's parameter, with completion added if it is the argument `id`."""
     if parameter.name != "id" or get_origin(parameter.annotation) is not Annotated:
         return parameter
     kind, argument = get_args(parameter.annotation)
@@ -30,9 +30,10 @@ def completing_ids(parameter: inspect.Parameter) -> inspect.Parameter:
 
 
 def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
+    """Return the ids that the command could act on, each with a description."""
     from selffix.store.sqlite import has_store
     from selffix.store.transaction import Store
-    from selffix.views.public import Public
+    from selffix.views.public_json import PublicJson
 
     try:
         settings = _settings(ctx)
@@ -42,12 +43,15 @@ def ids(ctx: Context, incomplete: str) -> list[tuple[str, str]]:
             found = _fitting(tx, ctx.info_name)
     except (SelffixError, OSError):
         return []
-    public = Public(settings)
+    public = PublicJson(settings)
     latest = [(id, it) for id, it in found.items() if id.startswith(incomplete)][-_MOST:]
-    return [(id, _inert(f"{it.file or ''} {public.incident(it)['summary']}")) for id, it in latest]
+    return [
+        (id, _plain_words(f"{it.file or ''} {public.incident(it)['summary']}")) for id, it in latest
+    ]
 
 
 def hosts(ctx: Context) -> list[str]:
+    """Return the names of the built-in hosts and of those in the settings."""
     from selffix.core.settings.profiles import host_names
 
     try:
@@ -58,6 +62,7 @@ def hosts(ctx: Context) -> list[str]:
 
 
 def sandboxes() -> list[str]:
+    """Return the values that `--sandbox` takes."""
     from selffix.core.settings import Settings
 
     return list(get_args(Settings.model_fields["sandbox"].annotation))
@@ -89,6 +94,6 @@ def _settings(ctx: Context) -> "Settings":
     return load_settings(flags, config)
 
 
-def _inert(description: str) -> str:
+def _plain_words(description: str) -> str:
     """Zsh evaluates a description twice, and typer reads it as Rich markup."""
     return " ".join(re.findall(r"[\w.,/-]+", description))[:_LONGEST]

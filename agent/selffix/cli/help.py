@@ -6,6 +6,8 @@ from typer.core import TyperCommand, TyperGroup
 
 
 class Command(TyperCommand):
+    """A command whose help shows flags without a type, and arguments without braces."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 
@@ -14,6 +16,8 @@ class Command(TyperCommand):
 
 
 class Group(TyperGroup):
+    """The top-level command, whose help shows flags without a type."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 

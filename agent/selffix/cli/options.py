@@ -90,8 +90,9 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
 
 
 def with_flags(*extra: str) -> Callable[[Command], Command]:
-    """As `with_settings`, but the first argument is only the flags given, so that the command
-    works even when the saved settings are broken.
+    """As `with_settings`, but hand the command only the flags given.
+
+    The command then works even when the saved settings are broken.
     """
 
     def decorate(command: Command) -> Command:

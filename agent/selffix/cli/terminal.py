@@ -35,24 +35,28 @@ _NARROWEST = 30
 
 
 def escaped(text: str, style: str = "") -> Text:
+    """Return text for printing, with control characters and direction marks spelt out."""
     shown = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
     return Text(shown, style=style)
 
 
 def say(text: str, style: str = "") -> None:
+    """Print a line on standard output."""
     out.print(escaped(text, style))
 
 
 def warn(text: str) -> None:
+    """Print a warning on standard error."""
     err.print(escaped(f"warning: {text}", "yellow"))
 
 
 def print_json(value: object) -> None:
+    """Print a value as indented JSON."""
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
 
 
 def print_bytes(data: bytes) -> None:
-    """Exactly, for a program; on a terminal, as plain text."""
+    """Write bytes exactly for a program, and escaped on a terminal."""
     sys.stdout.buffer.write(escaped(data.decode()).plain.encode() if sys.stdout.isatty() else data)
 
 
@@ -67,12 +71,13 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def badge(word: str, otherwise: str = "") -> Text:
+    """Return a state or result in its colour, or in the style `otherwise`."""
     styles = (style for style, words in _COLOURS.items() if word in words)
     return escaped(word, next(styles, otherwise))
 
 
 def grid(rows: Sequence[Sequence[Text]]) -> None:
-    """Columns, of which the last wraps. Rich's own tables pad each line to the full width."""
+    """Print columns, of which the last wraps. Rich's own tables pad each line to full width."""
     widths = [max(cell.cell_len for cell in cells) + 2 for cells in zip(*rows, strict=True)][:-1]
     for *cells, last in rows:
         for cell, width in zip(cells, widths, strict=True):
@@ -86,5 +91,6 @@ def grid(rows: Sequence[Sequence[Text]]) -> None:
 
 
 def indented(text: str, by: int, style: str = "") -> None:
+    """Print wrapped text, `by` columns in. Empty text prints nothing."""
     if text:
         grid([(Text(" " * (by - 2)), escaped(text, style))])

@@ -3,8 +3,8 @@
 from selffix.core.errors import UnavailableError
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
+from selffix.views.notify.recipient import DeliveryState, Recipient, name_of
 from selffix.views.notify.sending import check_urls
-from selffix.views.notify.target import Progress, Target, name_of
 
 
 class Notifier:
@@ -16,10 +16,10 @@ class Notifier:
         if terms.urls:
             check_urls(terms)
         with self._store.read() as tx:
-            self._saved = tx.values.parsed(Name.NOTIFIED, dict[str, Progress]) or {}
-            fresh = Progress(cursor=tx.trail.last_id())
+            self._saved = tx.values.parsed(Name.NOTIFIED, dict[str, DeliveryState]) or {}
+            fresh = DeliveryState(cursor=tx.trail.last_id())
         self._targets = [
-            Target(workspace, url, self._saved.get(name_of(url), fresh))
+            Recipient(workspace, url, self._saved.get(name_of(url), fresh))
             for url in dict.fromkeys(terms.urls)
         ]
         self._save()

@@ -17,6 +17,8 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 class Annotation(NamedTuple):
+    """One problem at one line of a file in the repository."""
+
     path: str
     """From the root of the repository."""
     line: int
@@ -26,7 +28,7 @@ class Annotation(NamedTuple):
 
 
 def annotations(skills: Iterable[Json], folder: Path) -> list[Annotation]:
-    """Each problem once, however many skills it stops."""
+    """Return each problem of a scan once, however many skills it stops."""
     root = _root(folder)
     every = (
         Annotation(
@@ -39,12 +41,14 @@ def annotations(skills: Iterable[Json], folder: Path) -> list[Annotation]:
 
 
 def workflow_command(it: Annotation) -> str:
+    """Return the line that makes GitHub Actions show an annotation."""
     named = {"file": it.path, "line": str(it.line), "title": f"selffix {it.code}"}
     properties = ",".join(f"{key}=" + _escaped(value, "%\r\n:,") for key, value in named.items())
     return f"::{_GITHUB_LEVELS[it.severity]} {properties}::" + _escaped(it.message, "%\r\n")
 
 
 def sarif(found: list[Annotation]) -> Json:
+    """Return the annotations as a SARIF document."""
     rules = [{"id": code} for code in sorted({it.code for it in found})]
     driver = {"name": "selffix", "version": version("selffix"), "rules": rules}
     run = {"tool": {"driver": driver}, "results": list(map(_result, found))}

@@ -1,4 +1,4 @@
-"""What a reviewer reads, as public JSON. The page, the API and the command line all call these."""
+"""Read proposals and incidents as public JSON, for the page, the API and the command line."""
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import MOVES, Proposal, State
@@ -9,34 +9,34 @@ from selffix.review.actions import known_ticket
 from selffix.review.probation.judge import rollback_cause
 from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 
 _LONGEST_TIMELINE = 200
 
 
 def in_queue(tx: Transaction) -> list[Proposal]:
-    """The proposals that wait for review, the worst incident first."""
+    """Return the proposals that wait for review, the worst incident first."""
     return sorted(tx.proposals.all("pending"), key=lambda p: impact(_ticket(tx, p).incident))
 
 
 def proposals(workspace: Workspace, *states: State) -> list[Json]:
-    """Those in `states`, or else all. Pending ones alone come worst first, any others oldest first.
+    """Return the proposals in `states`, or all: pending ones worst first, others oldest first.
 
     Each has its incident's `severity`, `kind` and `count` as they are now.
     """
     with workspace.store.read() as tx:
         listed = in_queue(tx) if states == ("pending",) else tx.proposals.all(*states)
         found = [(p, _ticket(tx, p).incident) for p in listed]
-    public = Public(workspace.settings)
+    public = PublicJson(workspace.settings)
     return [_listed(public, *pair) for pair in found]
 
 
 def proposal(workspace: Workspace, id: str) -> Json:
-    """As it is listed, and with `evidence`, `incident_now` and `timeline`."""
+    """Return one proposal, with `evidence`, `incident_now` and `timeline`."""
     with workspace.store.read() as tx:
         found = tx.proposals.get(id)
         ticket, timeline = _ticket(tx, found), _timeline(tx, found)
-    public = Public(workspace.settings)
+    public = PublicJson(workspace.settings)
     return _listed(public, found, ticket.incident) | {
         "evidence": public.incident(found.fix.incident)["evidence"],
         "incident_now": public.ticket(ticket),
@@ -45,40 +45,41 @@ def proposal(workspace: Workspace, id: str) -> Json:
 
 
 def incidents(workspace: Workspace, *states: TicketState) -> list[Json]:
-    """Those in `states`, or else all; the worst first."""
+    """Return the incidents in `states`, or all, the worst first."""
     with workspace.store.read() as tx:
         tickets = sorted(tx.tickets.all(*states), key=lambda ticket: impact(ticket.incident))
-    return list(map(Public(workspace.settings).ticket, tickets))
+    return list(map(PublicJson(workspace.settings).ticket, tickets))
 
 
 def incident(workspace: Workspace, id: str) -> Json:
-    """As it is listed, and with its `timeline`."""
+    """Return one incident, with its `timeline`."""
     with workspace.store.read() as tx:
         ticket = known_ticket(tx, id)
         timeline = tx.trail.of_incident(ticket.incident.id)[-_LONGEST_TIMELINE:]
-    public = Public(workspace.settings)
+    public = PublicJson(workspace.settings)
     return public.ticket(ticket) | {"timeline": list(map(public.entry, timeline))}
 
 
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
-    """The log's records of the failure for which a fix was rolled back, the latest first."""
+    """Return the log records of the failure that had a fix rolled back, the latest first."""
     broke = rollback_cause(proposal) if proposal.state == "rolled-back" else None
     with workspace.store.read() as tx:
         ticket = tx.tickets.get(broke) if broke else None
     if ticket is None:
         return []
-    public = Public(workspace.settings)
+    public = PublicJson(workspace.settings)
     public.mask(proposal.fix.content)  # It may show secrets that the file no longer does.
     return list(reversed(public.incident(ticket.incident)["evidence"]))
 
 
-def with_rollout(public: Public, proposal: Proposal) -> Json:
+def with_rollout(public: PublicJson, proposal: Proposal) -> Json:
+    """Return a proposal's JSON, with how it stands on each node of a fleet."""
     shown = public.proposal(proposal)
     parts = [it.model_dump() | {"note": public.mask(it.note)} for it in proposal.observed.parts]
     return shown | {"rollout": parts}
 
 
-def _listed(public: Public, proposal: Proposal, incident: Incident) -> Json:
+def _listed(public: PublicJson, proposal: Proposal, incident: Incident) -> Json:
     now = {"severity": incident.severity, "kind": incident.kind, "count": incident.count}
     return with_rollout(public, proposal) | now
 

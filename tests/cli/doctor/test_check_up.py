@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from selffix.cli.doctor.checks import check_up
+from selffix.cli.commands.doctor.checks import check_up
 from selffix.core.settings import Settings
 
 LINE = "2026-01-05 10:00:00,000 INFO host: loaded skill greet\n"

@@ -13,7 +13,7 @@ from selffix.sidecar.fleet.handover import masked_ticket, request_for
 from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
 from selffix.views.health import assess
-from selffix.views.notify.messages import Reporter
+from selffix.views.notify.notices import NoticeWriter
 from selffix.views.web.monitoring import exposition
 from tests.support.model import fenced
 from tests.support.site import NAME_ERROR, TYPO, ZERO, Beats, until
@@ -87,7 +87,7 @@ def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
     git(site.folder, "add", "skills")
     git(site.folder, "commit", "-m", "Start")
     with beats.workspace.store.read() as tx:
-        news = [Reporter(site.settings, tx).news(it) for it in tx.trail.after(0)]
+        news = [NoticeWriter(site.settings, tx).notice(it) for it in tx.trail.after(0)]
         ticket = tx.tickets.get(proposal["incident"])
     metrics = exposition(assess(beats.workspace))[0].decode()
     assert list(text_string_to_metric_families(metrics))

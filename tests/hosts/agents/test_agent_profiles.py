@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.cli.doctor.host import check_logs
+from selffix.cli.commands.doctor.host import check_logs
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from tests.hosts.agents.desk import AGENTS

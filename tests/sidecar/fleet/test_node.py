@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from selffix.cli.doctor.checks import check_up
+from selffix.cli.commands.doctor.checks import check_up
 from selffix.core.settings import Settings
 from selffix.core.settings.load import load_settings
 from selffix.store.transaction import Store

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from selffix.core.records.proposals import Fix
-from selffix.views.export.bundle import for_home
+from selffix.views.export.bundle import diff_for_original
 from tests.support.site import MENDED, NAME_ERROR, TYPO
 
 VERSION_1 = Path(__file__).with_name("version-1.bundle.json")
@@ -115,5 +115,5 @@ def test_a_cut_bundle_is_not_taken_for_a_log(site, size):
     ],
 )
 def test_a_change_near_or_on_a_masked_line(old, new, told, has_diff):
-    shown = for_home(Fix.model_construct(file="it.py", original=old, content=new), ["99"])
+    shown = diff_for_original(Fix.model_construct(file="it.py", original=old, content=new), ["99"])
     assert told in shown["note"] and bool(shown["diff"]) == has_diff

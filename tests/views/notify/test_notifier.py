@@ -1,5 +1,5 @@
 from selffix.store.workspace import Workspace
-from selffix.views.notify.target import RETRY_AFTER_S, Progress, Target
+from selffix.views.notify.recipient import RETRY_AFTER_S, DeliveryState, Recipient
 from tests.support.site import Beats, until
 
 
@@ -44,7 +44,7 @@ def settle(target, last_id, now):
 def target_at(site, url, **progress):
     site.configure(notify={"urls": [url]})
     workspace = Workspace.claim(site.settings)
-    return workspace, Target(workspace, url, Progress(cursor=0, **progress))
+    return workspace, Recipient(workspace, url, DeliveryState(cursor=0, **progress))
 
 
 def test_a_burst_waits_for_one_digest_and_the_same_news_for_hours(site, inbox):

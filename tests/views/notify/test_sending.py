@@ -1,5 +1,5 @@
 from selffix.core.settings.sidecar import Notify
-from selffix.views.notify.sending import Message, send_now
+from selffix.views.notify.sending import Notification, send_now
 
 
 def test_a_bad_url_stops_watch_and_is_not_repeated_in_the_error(site, inbox):
@@ -23,5 +23,5 @@ def test_the_test_message_reports_each_target(site, inbox):
 
 def test_a_target_that_hangs_is_given_up(inbox):
     terms = Notify(urls=[inbox.url("hang?rto=600")], timeout_s=1)
-    (problem,) = send_now(terms, Message(title="a", body="b"))
+    (problem,) = send_now(terms, Notification(title="a", body="b"))
     assert "no answer within 1 s" in problem

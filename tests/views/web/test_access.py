@@ -4,7 +4,7 @@ import pytest
 
 from selffix.core.errors import UsageError
 from selffix.store.workspace import Workspace
-from selffix.views.web.door import MAX_BODY_BYTES
+from selffix.views.web.middleware import MAX_BODY_BYTES
 from selffix.views.web.tokens import Tokens
 from tests.support.server import TOKEN, bearer, failure, serving
 from tests.support.site import Clock

@@ -5,9 +5,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from selffix.cli.app import run
-from selffix.cli.doctor.checks import check_health
+from selffix.cli.commands.doctor.checks import check_health
 from selffix.store.watch_lock import WatchLock
-from selffix.views.web import shapes
+from selffix.views.web import schemas
 from tests.support.server import bearer, failure, serving
 from tests.support.site import MENDED, TYPO, Beats
 
@@ -29,9 +29,9 @@ def described(shape, answer):
 def test_a_proposal_is_read_approved_and_rolled_back(site, api):
     id = site.propose()
     path = f"/api/proposals/{id}"
-    assert described(shapes.Proposals, api.get("/api/proposals")) == site.json("queue")
-    assert described(shapes.ProposalInFull, api.get(path[:-2])) == site.json("show", id)
-    assert len(described(shapes.Status, api.get("/api/status"))["proposals"]) == 1
+    assert described(schemas.Proposals, api.get("/api/proposals")) == site.json("queue")
+    assert described(schemas.ProposalInFull, api.get(path[:-2])) == site.json("show", id)
+    assert len(described(schemas.Status, api.get("/api/status"))["proposals"]) == 1
     assert failure(api.post(f"{path}/rollback")) == (409, "pending")
 
     assert api.post(f"{path}/approve").json()["state"] == "awaiting-reload"
@@ -57,10 +57,10 @@ def test_a_proposal_is_edited_and_another_draft_is_asked_for(site, api, model):
     site.use(model)
     Beats(site).close()
     api.post(redraft, json={"hint": "round up"})
-    [incident] = described(shapes.Incidents, api.get("/api/incidents"))["incidents"]
+    [incident] = described(schemas.Incidents, api.get("/api/incidents"))["incidents"]
     path = f"/api/incidents/{incident['id']}"
     assert api.post(f"{path}/retry").json()["incidents"][0]["state"] == "open"
-    timeline = described(shapes.IncidentInFull, api.get(path))["timeline"]
+    timeline = described(schemas.IncidentInFull, api.get(path))["timeline"]
     assert [it["detail"] for it in timeline if it["event"] == "retry"] == ["round up", ""]
     assert api.get("/api/incidents?state=closed&state=stuck").json() == {"incidents": []}
     assert api.post(f"{path}/dismiss").json()["incidents"][0]["state"] == "closed"

@@ -27,7 +27,9 @@ def with_fleet(health: Health, fleet_workspace: Workspace) -> Health:
         # A node still guards its own files.
         state: State = "degraded" if health.watching else "down"
         detail = f"{error.message}; until then, nothing of the fleet's is shown here"
-        return health.but(reasons=(reasons.own(state, "database", detail), *health.reasons))
+        return health.but(
+            reasons=(reasons.sidecar_reason(state, "database", detail), *health.reasons)
+        )
     return fleet.but(reasons=(*fleet.reasons, *reasons.of_limits(fleet), *_of_members(fleet)))
 
 
@@ -66,7 +68,7 @@ def _with_work(tx: Transaction, fleet_workspace: Workspace, health: Health) -> H
 def _of_members(health: Health) -> list[Reason]:
     found = []
     if not any(it.role == "worker" and it.state != "absent" for it in health.fleet):
-        found.append(reasons.own("degraded", "no-worker", NO_WORKER))
+        found.append(reasons.sidecar_reason("degraded", "no-worker", NO_WORKER))
     for state in ("absent", "down", "degraded"):
         if names := [it.name for it in health.fleet if (it.role, it.state) == ("node", state)]:
             detail = f"{state} in the fleet: {some(names)}"

@@ -39,7 +39,7 @@ _PART = re.compile(r"[^./\\\x00][^/\\\x00]*")
 _MASKED = "secrets were masked in this bundle, so never copy the whole file over the skill"
 
 
-class Rules(Record):
+class BundledSettings(Record):
     """The settings that decide what counts as broken, and as a sound fix."""
 
     host: str
@@ -51,6 +51,7 @@ class Rules(Record):
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        """Take them from this machine's settings."""
         host = host_of(settings)
         return cls(
             host=host.name,
@@ -62,6 +63,7 @@ class Rules(Record):
         )
 
     def over(self, settings: Settings) -> Settings:
+        """Return `settings` with these in place of its own."""
         described = CustomHost(formats=self.formats, dialect=self.dialect)
         return settings.but(
             host=self.host,
@@ -73,10 +75,12 @@ class Rules(Record):
 
 
 class Bundle(Record):
+    """An incident, the files and calls that its repair needs, and the settings to judge it by."""
+
     selffix_bundle: Literal[1] = 1
     folder: str
     """The name of the skills folder, through which skills may import each other."""
-    settings: Rules
+    settings: BundledSettings
     incident: Incident
     files: dict[str, str]
     calls: tuple[Call, ...]
@@ -98,11 +102,12 @@ class Bundle(Record):
         return self
 
     def as_bytes(self) -> bytes:
+        """Return the contents of the bundle's file."""
         return json.dumps(self.model_dump(mode="json"), indent=1).encode() + b"\n"
 
     @contextmanager
     def unpacked(self, settings: Settings) -> Iterator[Settings]:
-        """Inside, the settings lead to a temporary copy of the files, with a store of its own."""
+        """Unpack into a temporary folder, and give settings that lead there."""
         with TemporaryDirectory(prefix="selffix-bundle-") as temporary:
             skills, state = Path(temporary, "files", self.folder), Path(temporary, "state")
             try:
@@ -119,7 +124,7 @@ class Bundle(Record):
 
 
 def bundle_among(logs: Sequence[str]) -> Bundle | None:
-    """None if they are all logs."""
+    """Read the bundle named among the logs, or return None if they are all logs."""
     paths = [path for path in map(Path, logs) if _is_bundle(path)]
     if paths and len(logs) > 1:
         raise UsageError("usage", f"{paths[0]} is a bundle; give it alone, without other files")
@@ -168,7 +173,7 @@ def pack(
     original: str | None,
     warn: Callable[[str], None],
 ) -> Bundle:
-    """`original` is the text that failed, where the file may since have been mended."""
+    """Make a masked bundle. `original` is the text that failed, if the file has changed since."""
     catalog = Catalog(settings)
     known = _snapshot(catalog, incident, original)
     files = _needed(catalog, known, warn) if known else {}
@@ -182,7 +187,7 @@ def pack(
             warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
     return Bundle(
         folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
-        settings=Rules.of(settings),
+        settings=BundledSettings.of(settings),
         incident=redactor.masked(incident.but(tallies=tallies)),
         files=redactor.masked(files),
         calls=redactor.masked(calls),
@@ -228,8 +233,11 @@ def _parses(file: str, text: str, settings: Settings) -> bool:
     return not (format and format.parse(file, text, settings))
 
 
-def for_home(fix: Fix, placeholders: Sequence[str]) -> dict[str, str]:
-    """The `diff` and `note` to show. The diff's context stops short of any masked line."""
+def diff_for_original(fix: Fix, placeholders: Sequence[str]) -> dict[str, str]:
+    """Return the `diff` and `note` by which a fix of a masked copy reaches the real file.
+
+    The diff's context stops short of any masked line.
+    """
     if not placeholders:
         return {}
     masked = re.compile("|".join(map(re.escape, placeholders)))

@@ -14,7 +14,7 @@ _LINE_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
 
 
 def binary_patch(old: str, new: str, secrets: Collection[str]) -> str:
-    """The body of a patch that holds none of `secrets`, each of which must stand in `old`."""
+    """Return the body of a patch that holds none of `secrets`, which must all be in `old`."""
     before, after = old.encode(), new.encode()
     steps = _steps(before, after, {secret.encode() for secret in secrets})
     delta = b"".join([_size(len(before)), _size(len(after)), *steps])

@@ -32,7 +32,9 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-class Check(NamedTuple):
+class RegressionPlan(NamedTuple):
+    """A test that might show the fault: its template, and what to fill it with."""
+
     template: str
     does: str
     """What the test does, to follow "it"."""
@@ -42,30 +44,32 @@ class Check(NamedTuple):
 
 
 def failing_inputs(fix: Fix) -> list[Call]:
-    """Those from the log, or else the one that a model wrote and the sandbox confirmed."""
+    """Return the log's failing calls, or else the one by a model that the sandbox confirmed."""
     logged = [call.but(error=None) for call in fix.incident.inputs if call.function]
     confirmed = [fix.verdict.failing_call] if fix.verdict.failing_call else []
     return logged[:_MOST_INPUTS] or confirmed
 
 
-def checks_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[Check]:
-    """Yield the tests that might show the fault, best first."""
+def plans_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[RegressionPlan]:
+    """Yield the tests to try for a fix, the most telling first."""
     format = format_of(fix.file)
     origin = "recorded" if fix.incident.inputs else "model-written"
     for call in inputs:
         if template := (owner_of(call.file) or format).call_template(call):
             runs = f"runs the script with the {origin} arguments"
             does = runs if call.function == SCRIPT else f"calls the skill with the {origin} input"
-            yield Check(template, does, call.file, call)
+            yield RegressionPlan(template, does, call.file, call)
     for it in format.file_templates(fix.incident):
-        yield Check(it.path, it.does, fix.file, name=it.name)
+        yield RegressionPlan(it.path, it.does, fix.file, name=it.name)
 
 
 # Every value enters a test through one of these, and so stays data.
 _TEMPLATES.filters |= {"literal": repr, "as_json": lambda value: repr(json.dumps(value))}
 
 
-class Regression(NamedTuple):
+class RegressionTest(NamedTuple):
+    """The test that goes with a patch, or the reason why there is none."""
+
     path: str
     text: str | None
     """None when there is no honest test."""
@@ -74,29 +78,32 @@ class Regression(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Writer:
+class RegressionWriter:
+    """Writes tests for one fix, and tries them in the sandbox."""
+
     settings: Settings
     repository: Repository
     fix: Fix
     files: dict[str, str]
     """The skill's, as they were before the fix."""
 
-    def regression(self, id: str, sandbox: Sandbox, redactor: Redactor) -> Regression:
+    def regression(self, id: str, sandbox: Sandbox, redactor: Redactor) -> RegressionTest:
+        """Return the first test that fails before the fix and passes after it."""
         path, inputs = self._path(id), failing_inputs(self.fix)
         harmless = [redactor.masked(call) for call in inputs if not redactor.holds_secret(call)]
         withheld = " A failing input holds a secret, and is left out." * (
             len(harmless) < len(inputs)
         )
         if not sandbox.runs_code:
-            return Regression(path, None, f"No test, as there was no sandbox.{withheld}")
-        for check in checks_for(self.fix, harmless):
+            return RegressionTest(path, None, f"No test, as there was no sandbox.{withheld}")
+        for check in plans_for(self.fix, harmless):
             text = self._render(check, path)
             if text and self._tells_apart(path, text, sandbox):
                 shown = "In the sandbox it failed before this change and passed after it."
-                return Regression(path, text, f"{path} {check.does}. {shown}{withheld}")
+                return RegressionTest(path, text, f"{path} {check.does}. {shown}{withheld}")
         reason = "none that selffix can write failed before this change and passed after it"
         lack = "" if inputs else " The log holds no failing input."
-        return Regression(path, None, f"No test, as {reason}.{withheld}{lack}")
+        return RegressionTest(path, None, f"No test, as {reason}.{withheld}{lack}")
 
     def _folders(self, file: str) -> list[Path]:
         """From the file's own up to the skills folder, as the host sees them."""
@@ -109,7 +116,7 @@ class Writer:
         name = re.sub(r"\W+", "_", self.fix.incident.skill or "skill", flags=re.ASCII)[:40]
         return f"{'.selffix/tests' if seen else 'tests/selffix'}/test_{name}_{id}.py"
 
-    def _render(self, check: Check, path: str) -> str | None:
+    def _render(self, check: RegressionPlan, path: str) -> str | None:
         if not (file := self.repository.name_of(self.settings.skills / check.file)):
             return None
         above = PurePosixPath(file).parents

@@ -1,4 +1,4 @@
-"""The one computation behind every picture of health."""
+"""Assess health, once for `status`, `doctor`, the page, the API and the metrics."""
 
 import math
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ from selffix.views.health.records import (
     Reason,
     SidecarHealth,
     SidecarState,
-    Stored,
+    StoredHealth,
 )
 from selffix.views.health.skills import skills_health
 
@@ -28,7 +28,10 @@ STORE_ERRORS = (UnavailableError, ValidationError)
 
 
 def assess(workspace: Workspace) -> Health:
-    """It only reads. A store that cannot be read is a reason in the result, not an error."""
+    """Return the health of the sidecar and the skills, changing nothing.
+
+    A store that cannot be read is a reason in the result, not an error.
+    """
     try:
         return _health(workspace, _read(workspace))
     except STORE_ERRORS as error:
@@ -36,16 +39,17 @@ def assess(workspace: Workspace) -> Health:
 
 
 def without_store(workspace: Workspace, error: Exception) -> Health:
+    """Return the health when the store cannot be read, with `error` as the reason."""
     damaged = f"the store in {workspace.settings.state_dir} holds a damaged record"
     detail = damaged if isinstance(error, ValueError) else str(error)
-    return _health(workspace, Stored(), reasons.own("down", "store", detail))
+    return _health(workspace, StoredHealth(), reasons.sidecar_reason("down", "store", detail))
 
 
-def _read(workspace: Workspace) -> Stored:
+def _read(workspace: Workspace) -> StoredHealth:
     with workspace.store.read() as tx:
         tickets = sorted(tx.tickets.unsolved(), key=lambda t: impact(t.incident))
         proposals = tx.proposals.all(*OPEN)
-        return Stored(
+        return StoredHealth(
             paused=tx.paused,
             skills=skills_health(tx, workspace.settings, tickets, proposals),
             incidents=tuple(tickets),
@@ -55,7 +59,7 @@ def _read(workspace: Workspace) -> Stored:
         )
 
 
-def _health(workspace: Workspace, stored: Stored, *known: Reason) -> Health:
+def _health(workspace: Workspace, stored: StoredHealth, *known: Reason) -> Health:
     settings, watching = workspace.settings, workspace.watched
     sidecar = sidecar_health(workspace, watching=watching, paused=stored.paused)
     found = (*reasons.of_sidecar(sidecar, stored, settings), *reasons.of_skills(stored, settings))
@@ -70,6 +74,7 @@ def _health(workspace: Workspace, stored: Stored, *known: Reason) -> Health:
 
 
 def sidecar_health(workspace: Workspace, *, watching: bool, paused: bool) -> SidecarHealth:
+    """Return the state of the sidecar and its loops, from the status file that it writes."""
     alive: SidecarState = "paused" if paused else "running"
     pulse = _read_pulse(workspace)
     if pulse is None or (watching and pulse.stopped is not None):

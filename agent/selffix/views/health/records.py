@@ -1,4 +1,4 @@
-"""How things stand, as `assess` returns it."""
+"""The records that describe health, and their public JSON."""
 
 from datetime import datetime
 from typing import Literal
@@ -10,11 +10,11 @@ from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
 from selffix.core.wording import Json
 from selffix.store.budget import BudgetStatus
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 from selffix.views.queries import with_rollout
 
 State = Literal["ok", "degraded", "down"]
-Part = Literal["sidecar", "skills"]
+Component = Literal["sidecar", "skills"]
 SidecarState = Literal[
     "running", "paused", "stalled", "stopped", "dead", "never-started", "elsewhere"
 ]
@@ -28,13 +28,15 @@ SkillState = Literal[
 class Reason(Record):
     """Why the state is not `ok`."""
 
-    about: Part
+    about: Component
     state: State
     code: str
     detail: str
 
 
 class LoopHealth(Record):
+    """The state of one of the sidecar's loops."""
+
     name: str
     state: LoopState
     period_s: float
@@ -43,6 +45,8 @@ class LoopHealth(Record):
 
 
 class SidecarHealth(Record):
+    """The state of the `watch` process and its loops."""
+
     state: SidecarState
     pid: int | None = None
     started: datetime | None = None
@@ -51,6 +55,8 @@ class SidecarHealth(Record):
 
 
 class SkillHealth(Record):
+    """One skill's state, its recent calls, and how its fixes have held."""
+
     name: str
     file: str
     state: SkillState
@@ -73,8 +79,8 @@ class MemberHealth(Record):
     last_seen: datetime
 
 
-class Stored(Record):
-    """The part that comes from the store."""
+class StoredHealth(Record):
+    """The part of health that is read from the store."""
 
     paused: bool = False
     skills: tuple[SkillHealth, ...] = ()
@@ -87,7 +93,9 @@ class Stored(Record):
     """None, as is `spent_today`, when the store cannot be read."""
 
 
-class Health(Stored):
+class Health(StoredHealth):
+    """The health of the sidecar and the skills at one moment."""
+
     time: datetime
     window_s: float
     watching: bool
@@ -97,16 +105,18 @@ class Health(Stored):
 
     @property
     def state(self) -> State:
+        """The worse of the sidecar's state and the skills'."""
         return self.state_of("sidecar", "skills")
 
-    def state_of(self, *parts: Part) -> State:
-        """`sidecar` says whether selffix itself is well, whatever the skills do."""
+    def state_of(self, *parts: Component) -> State:
+        """Return the worst state of these. `sidecar` is selffix itself, whatever skills do."""
         states = {reason.state for reason in self.reasons if reason.about in parts}
         return "down" if "down" in states else "degraded" if states else "ok"
 
 
 def health_json(health: Health, settings: Settings) -> Json:
-    public = Public(settings)
+    """Return health as public JSON, masked."""
+    public = PublicJson(settings)
     # These first: they teach `public` the secrets that the other texts may repeat.
     incidents = [public.ticket(ticket) for ticket in health.incidents]
     proposals = [with_rollout(public, proposal) for proposal in health.proposals]

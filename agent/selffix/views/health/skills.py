@@ -20,7 +20,7 @@ from selffix.store.queries import swaps
 from selffix.store.transaction import Transaction
 from selffix.views.health.records import SkillHealth, SkillState
 
-Mark = tuple[str, SkillState, str]
+FileState = tuple[str, SkillState, str]
 """A file, the state that something puts it in, and what that is."""
 
 _rank = get_args(SkillState).index
@@ -30,7 +30,7 @@ _FAILURES_THAT_TELL = 3
 def skills_health(
     tx: Transaction, settings: Settings, tickets: Sequence[Ticket], proposals: Sequence[Proposal]
 ) -> tuple[SkillHealth, ...]:
-    """The worst first. Of the tickets that hit a skill alike, the first is named."""
+    """Return each skill's health, worst first. Of equally bad tickets, the first is named."""
     marks = defaultdict(list)
     for file, state, detail in (*_repairs(tickets, proposals), *_changes(tx, settings)):
         marks[file].append((state, detail))
@@ -82,23 +82,23 @@ def _accounted_for(tx: Transaction, settings: Settings, unsolved: Sequence[Ticke
     """The files whose failures are a fault's or an outage's, which tells if they are over."""
     since = tx.now - settings.health.window_s
     recent = (ticket.incident for ticket in tx.tickets.all() if ticket.seen_at > since)
-    faulty = {file for it in recent if _harm(it) for file in it.affected}
-    refusals = (ticket.incident for ticket in unsolved if not _harm(ticket.incident))
+    faulty = {file for it in recent if _state_caused_by(it) for file in it.affected}
+    refusals = (ticket.incident for ticket in unsolved if not _state_caused_by(ticket.incident))
     return faulty - {file for it in refusals for file in it.affected}
 
 
-def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterator[Mark]:
+def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterator[FileState]:
     on_trial = {p.fix.incident.id: p for p in proposals if p.state in ON_TRIAL}
     for incident in (ticket.incident for ticket in tickets):
         if fix := on_trial.get(incident.id):
             for file in {fix.fix.file, *incident.affected}:
                 yield file, "probation", f"proposal {fix.id} is on trial"
-        elif state := _harm(incident):
-            for file in _hurt(incident):
+        elif state := _state_caused_by(incident):
+            for file in _files_still_affected(incident):
                 yield file, state, incident.summary
 
 
-def _harm(incident: Incident) -> SkillState | None:
+def _state_caused_by(incident: Incident) -> SkillState | None:
     if incident.kind == "degrading":
         return "degrading"
     if incident.kind in ("environment", "systemic"):
@@ -107,14 +107,14 @@ def _harm(incident: Incident) -> SkillState | None:
     return None if refuses_bad_input else "failing"
 
 
-def _hurt(incident: Incident) -> set[str]:
+def _files_still_affected(incident: Incident) -> set[str]:
     """A fault in the code is still there after a good call; anything else has passed."""
     if incident.repairable or incident.kind == "degrading":
         return set(filter(None, (incident.file, *incident.affected)))
     return set(incident.affected) - set(incident.succeeded)
 
 
-def _changes(tx: Transaction, settings: Settings) -> Iterator[Mark]:
+def _changes(tx: Transaction, settings: Settings) -> Iterator[FileState]:
     for held in quarantined(tx):
         yield held.file, "quarantined", release_hint(held.file)
     for proposal in drifted(tx):

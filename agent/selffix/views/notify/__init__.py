@@ -1,1 +1,1 @@
-"""Tell people the news of the audit trail, through apprise."""
+"""Notify people of entries in the audit trail, through apprise."""

@@ -1,4 +1,4 @@
-"""Hand messages to couriers: short-lived processes, so that apprise can hang or swell apart."""
+"""Send notifications from short-lived processes, so that apprise cannot hang or bloat ours."""
 
 import fcntl
 import json
@@ -16,24 +16,26 @@ from selffix.core.records.base import Record
 from selffix.core.settings.sidecar import Notify
 
 
-class Message(Record):
+class Notification(Record):
+    """A title and a body, ready to send."""
+
     title: str
     body: str
 
 
-def label(terms: Notify, url: str) -> str:
-    """A name for a target that gives nothing away."""
+def label(notify: Notify, url: str) -> str:
+    """Return a name for a URL that gives none of its secrets away."""
     scheme = re.match(r"(\w{1,20})://", url)
-    return f"URL {terms.urls.index(url) + 1}" + (f" ({scheme[1]})" if scheme else "")
+    return f"URL {notify.urls.index(url) + 1}" + (f" ({scheme[1]})" if scheme else "")
 
 
-def check_urls(terms: Notify) -> None:
+def check_urls(notify: Notify) -> None:
     """Refuse what apprise cannot make a target of. Nothing is sent."""
     # Loading every plugin takes a while on a busy machine, and that is no fault of a URL.
-    problems = _wait_for(terms.urls, None, timeout_s=120)
+    problems = _wait_for(notify.urls, None, timeout_s=120)
     wrong = [
-        f"{label(terms, url)}: {problem}"
-        for url, problem in zip(terms.urls, problems, strict=True)
+        f"{label(notify, url)}: {problem}"
+        for url, problem in zip(notify.urls, problems, strict=True)
         if problem
     ]
     if wrong:
@@ -41,25 +43,26 @@ def check_urls(terms: Notify) -> None:
         raise UsageError("bad-setting", f"setting notify.urls: {'; '.join(wrong)}; {cure}")
 
 
-def send_now(terms: Notify, message: Message) -> list[str | None]:
+def send_now(notify: Notify, message: Notification) -> list[str | None]:
     """Send to every target at once, and return what went wrong with each."""
     with ThreadPoolExecutor() as threads:
-        sent = threads.map(lambda url: _wait_for([url], message, terms.timeout_s), terms.urls)
+        sent = threads.map(lambda url: _wait_for([url], message, notify.timeout_s), notify.urls)
         return [problem for (problem,) in sent]
 
 
-class Courier:
-    """One target's sending, which nobody waits for.
+class BackgroundSender:
+    """Sends to one URL from a process that nobody waits for.
 
-    The process holds a lock on its receipt until it ends, so a sidecar that starts meanwhile
-    learns how it went, and need not send the message again.
+    The process holds a lock on its receipt until it ends, so a sidecar that starts meanwhile learns
+    how it went, and need not send the message again.
     """
 
     def __init__(self, url: str, receipt: Path, timeout_s: int) -> None:
         self._url, self._receipt, self._timeout_s = url, receipt, timeout_s
         self._process: subprocess.Popen[bytes] | None = None
 
-    def start(self, message: Message) -> None:
+    def start(self, message: Notification) -> None:
+        """Start sending."""
         self._receipt.parent.mkdir(mode=0o700, exist_ok=True)
         self._receipt.touch(mode=0o600)
         with self._receipt.open("wb") as receipt:
@@ -67,6 +70,7 @@ class Courier:
             self._process = _start([self._url], message, self._timeout_s, receipt)
 
     def busy(self) -> bool:
+        """Whether a process is still sending, be it this sidecar's or an earlier one's."""
         if self._process:
             return self._process.poll() is None
         if not self._receipt.exists():
@@ -79,17 +83,20 @@ class Courier:
         return False
 
     def problem(self) -> str | None:
+        """Return what went wrong with the last sending, or None if it arrived."""
         answer = self._receipt.read_bytes() if self._receipt.exists() else b""
         return _problems(answer, 1, self._timeout_s)[0]
 
 
-def _wait_for(urls: Sequence[str], message: Message | None, timeout_s: int) -> list[str | None]:
+def _wait_for(
+    urls: Sequence[str], message: Notification | None, timeout_s: int
+) -> list[str | None]:
     answer, _ = _start(urls, message, timeout_s, subprocess.PIPE).communicate()
     return _problems(answer, len(urls), timeout_s)
 
 
 def _start(
-    urls: Sequence[str], message: Message | None, timeout_s: int, answer: IO[bytes] | int
+    urls: Sequence[str], message: Notification | None, timeout_s: int, answer: IO[bytes] | int
 ) -> subprocess.Popen[bytes]:
     """The URLs go by a nameless file, as anyone may read a process's arguments."""
     order = {"urls": urls, "message": message and message.model_dump(), "timeout_s": timeout_s}
@@ -97,7 +104,7 @@ def _start(
         file.write(json.dumps(order).encode())
         file.seek(0)
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "selffix.views.notify.courier"],
+            [sys.executable, "-P", "-m", "selffix.views.notify.apprise_process"],
             stdin=file,
             stdout=answer,
             stderr=subprocess.DEVNULL,  # A traceback may quote a URL.

@@ -1,4 +1,4 @@
-"""How things went: one computation, which reads the store and changes nothing."""
+"""Compile a report from the store."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -7,15 +7,15 @@ from statistics import median
 from selffix.core.wording import counted, dated, lasting
 from selffix.store.pruning import pruned_before
 from selffix.store.workspace import Workspace
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 from selffix.views.report.records import Need, Outcomes, Report
 from selffix.views.report.sections import (
     commonest_shapes,
     gone_unused,
     keep_breaking,
-    needs_of,
     what_broke,
     what_healed,
+    what_needs_a_person,
 )
 from selffix.views.report.window import Window
 
@@ -23,13 +23,13 @@ __all__ = ["Report", "compile_report"]
 
 
 def compile_report(workspace: Workspace, since_s: float, cut_at: float | None = None) -> Report:
-    """Of the `since_s` seconds up to now, or up to a cut in the counts. All text is masked."""
-    public = Public(workspace.settings)
+    """Report on the `since_s` seconds up to now, or up to `cut_at`. All text is masked."""
+    public = PublicJson(workspace.settings)
     with workspace.store.read() as tx:
         until = cut_at or tx.now
         window = Window(tx, until - since_s, until, cut=cut_at is not None)
         outcomes, healed = window.outcomes(), what_healed(window, public)
-        needs = needs_of(tx, public)
+        needs = what_needs_a_person(tx, public)
         advice = [*keep_breaking(window), *gone_unused(window, workspace.settings.skills)]
         return Report(
             headline=_headline(since_s, outcomes, needs),

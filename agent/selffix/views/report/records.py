@@ -1,4 +1,4 @@
-"""A report as scripts get it. Names here are never changed or removed (see docs/commands.md)."""
+"""The records of a report. Scripts and /openapi.json depend on their class and field names."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,6 +7,8 @@ from selffix.core.records.base import Record
 
 
 class Outcomes(Record):
+    """The totals of one window of time."""
+
     incidents: int
     failures: int | None
     """None when some of the window's counts were pruned."""
@@ -23,6 +25,8 @@ class Outcomes(Record):
 
 
 class Broke(Record):
+    """An incident that opened or recurred in the window."""
+
     incident: str
     file: str | None
     kind: str | None
@@ -34,6 +38,8 @@ class Broke(Record):
 
 
 class Healed(Record):
+    """A fix that healed in the window, and how long that took."""
+
     incident: str | None
     proposal: str | None
     file: str | None
@@ -44,6 +50,8 @@ class Healed(Record):
 
 
 class Need(Record):
+    """Something that waits for a person."""
+
     need: Literal["review", "stuck", "quarantine", "drift"]
     id: str | None
     file: str | None
@@ -54,6 +62,8 @@ Coverage = Literal["covered", "not-covered", "not-repairable", "not-tried"]
 
 
 class Shape(Record):
+    """Failures whose messages are alike but for their values, and whether a fix covered them."""
+
     shape: str
     example: str
     failures: int
@@ -64,12 +74,16 @@ class Shape(Record):
 
 
 class Advice(Record):
+    """A skill that keeps breaking, or is no longer used."""
+
     advice: Literal["unused", "keeps-breaking"]
     file: str
     why: str
 
 
 class Report(Record):
+    """What broke, what healed and what needs a person, in one window of time."""
+
     headline: str
     since: datetime
     until: datetime

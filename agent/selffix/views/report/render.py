@@ -41,11 +41,12 @@ Line = tuple[str | Quoted, ...]
 
 
 def preamble(report: Report) -> list[str]:
+    """Return the lines under the headline: the window's dates, and any notes."""
     return [f"From {dated(report.since)} to {dated(report.until)}.", *report.notes]
 
 
 def sections(report: Report) -> Iterator[tuple[str, list[Line]]]:
-    """Those that have something to say, the most pressing first."""
+    """Yield the title and lines of each section that has any, the most pressing first."""
     lines: dict[str, Iterable[Line]] = {
         "Needs a person": map(_need, report.needs_a_person),
         "What broke": map(_broke, report.broke),
@@ -61,7 +62,7 @@ def sections(report: Report) -> Iterator[tuple[str, list[Line]]]:
 
 
 def comparison(report: Report) -> list[tuple[str, str, str, str]]:
-    """A heading and a row for each outcome, or nothing if both windows were quiet."""
+    """Return a table of both windows' outcomes, or nothing if both were quiet."""
     rows = []
     for name in Outcomes.model_fields:
         now, before = getattr(report.outcomes, name), getattr(report.previous, name)
@@ -118,6 +119,7 @@ def _file(file: str | None) -> str | Quoted:
 
 
 def as_text(report: Report) -> str:
+    """Write a report for a terminal."""
     lines = [report.headline, *preamble(report)]
     for title, items in sections(report):
         lines += ["", title, *("  - " + "".join(map(str, item)) for item in items)]
@@ -127,15 +129,16 @@ def as_text(report: Report) -> str:
 
 
 def as_markdown(report: Report) -> str:
+    """Write a report as Markdown, with text from logs in code spans."""
     lines = ["# selffix report", "", f"**{report.headline}**", "", " ".join(preamble(report))]
     for title, items in sections(report):
-        lines += ["", f"## {title}", "", *("- " + "".join(map(_inert, item)) for item in items)]
+        lines += ["", f"## {title}", "", *("- " + "".join(map(_code_span, item)) for item in items)]
     if rows := [f"| {' | '.join(row)} |" for row in comparison(report)]:
         lines += ["", f"## {_COMPARISON}", "", rows[0], "|---|--:|--:|--:|", *rows[1:]]
     return "\n".join(lines) + "\n"
 
 
-def _inert(part: str | Quoted) -> str:
+def _code_span(part: str | Quoted) -> str:
     """A code span, as backslashes would not stop a forge from linking an address or a mention."""
     text = str(part)
     if isinstance(part, str) or not text:

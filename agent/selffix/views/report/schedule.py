@@ -13,7 +13,7 @@ from selffix.views.report.render import as_markdown
 
 
 def report_if_due(workspace: Workspace) -> None:
-    """Each covers the time since the one before, however long `watch` was down."""
+    """Write a report if a period has passed. It covers all the time since the one before."""
     if (period_s := seconds_in(workspace.settings.report.every)) is None:
         return
     with workspace.store.read() as tx:

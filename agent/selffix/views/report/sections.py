@@ -1,4 +1,4 @@
-"""What broke, and what healed."""
+"""Compile each section of a report: what broke, what healed, needs, shapes and advice."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from selffix.detect.diagnose.fingerprint import shape
 from selffix.review.changes.drift import drifted
 from selffix.review.quarantine import quarantined
 from selffix.store.transaction import Transaction
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 from selffix.views.report.records import Advice, Broke, Coverage, Healed, Need, Shape
 from selffix.views.report.window import Window, name_in
 
@@ -21,16 +21,18 @@ _OWN_FAULTS = ("syntax", "load", "runtime", "timeout", "bad-output")
 _SHOWN = 5
 
 
-def what_broke(window: Window, public: Public) -> list[Broke]:
+def what_broke(window: Window, public: PublicJson) -> list[Broke]:
+    """Return the window's incidents, those with the most failures first."""
     return sorted(_broken(window, public), key=lambda it: (-(it.failures or 0), it.incident))
 
 
-def what_healed(window: Window, public: Public) -> list[Healed]:
+def what_healed(window: Window, public: PublicJson) -> list[Healed]:
+    """Return the fixes that healed in the window."""
     healings = (entry for entry in window.endings if entry.event == "healed")
     return [_healing(window.tx, entry, public) for entry in healings]
 
 
-def _broken(window: Window, public: Public) -> Iterator[Broke]:
+def _broken(window: Window, public: PublicJson) -> Iterator[Broke]:
     opened = Counter(entry.incident for entry in window.openings)
     openings = {entry.incident: entry for entry in window.openings if entry.incident}
     kind: str | None
@@ -56,7 +58,7 @@ def _broken(window: Window, public: Public) -> Iterator[Broke]:
         )
 
 
-def _healing(tx: Transaction, healed: TrailEntry, public: Public) -> Healed:
+def _healing(tx: Transaction, healed: TrailEntry, public: PublicJson) -> Healed:
     story = tx.trail.of_incident(healed.incident or "")
     mine = (entry for entry in story if entry.proposal == healed.proposal)
     proposed = next((entry for entry in mine if entry.event == "proposed"), healed)
@@ -77,6 +79,7 @@ def _healing(tx: Transaction, healed: TrailEntry, public: Public) -> Healed:
 
 
 def keep_breaking(window: Window) -> Iterator[Advice]:
+    """Yield advice about each file that broke several times."""
     files = (entry.file for entry in window.openings if name_in(entry, "kind") in _OWN_FAULTS)
     for file, times in Counter(filter(None, files)).most_common():
         if times >= _OFTEN:
@@ -85,7 +88,10 @@ def keep_breaking(window: Window) -> Iterator[Advice]:
 
 
 def gone_unused(window: Window, skills: Path) -> Iterator[Advice]:
-    """Where no call is seen to succeed, silence says nothing about any one skill."""
+    """Yield advice about each skill that is no longer called.
+
+    Where no call is seen to succeed, silence says nothing about any one skill.
+    """
     quiet_s = min(max(window.until - window.since, DAY_S), WEEK_S)
     traffic, since = window.tx.traffic, window.until - quiet_s
     if any(used.calls > used.failures for used in traffic.between(since, window.until).values()):
@@ -95,14 +101,15 @@ def gone_unused(window: Window, skills: Path) -> Iterator[Advice]:
                 yield Advice(advice="unused", file=file, why=why)
 
 
-def needs_of(tx: Transaction, public: Public) -> list[Need]:
+def what_needs_a_person(tx: Transaction, public: PublicJson) -> list[Need]:
+    """Return the quarantines, lost fixes, pending proposals and stuck incidents."""
     return [
         need.but(file=need.file and public.mask(need.file), why=public.mask(need.why))
         for need in _needs(tx, public)
     ]
 
 
-def _needs(tx: Transaction, public: Public) -> Iterator[Need]:
+def _needs(tx: Transaction, public: PublicJson) -> Iterator[Need]:
     for held in (holdings := quarantined(tx)):
         ticket = tx.tickets.get(held.incident)
         cause = public.ticket(ticket)["summary"] if ticket else "it kept failing"
@@ -125,7 +132,8 @@ def _needs(tx: Transaction, public: Public) -> Iterator[Need]:
             yield Need(need="stuck", id=incident.id, file=incident.file, why=why)
 
 
-def commonest_shapes(window: Window, public: Public) -> list[Shape]:
+def commonest_shapes(window: Window, public: PublicJson) -> list[Shape]:
+    """Group the window's failures by their message without values, and return the top few."""
     failures, alike = window.failures, defaultdict(list)
     for id in sorted(failures, key=lambda id: (-failures[id], id)):
         if ticket := window.tx.tickets.get(id):
@@ -144,7 +152,7 @@ def _typical(window: Window, ticket: Ticket) -> Ticket:
     return window.tx.tickets.get(max(members, key=members.__getitem__)) or ticket
 
 
-def _shape(window: Window, name: str, incidents: list[Incident], public: Public) -> Shape:
+def _shape(window: Window, name: str, incidents: list[Incident], public: PublicJson) -> Shape:
     story = [entry for i in incidents for entry in window.tx.trail.of_incident(i.id)]
     rungs = _rungs(story)
     files = {file for i in incidents for file in ([i.file] if i.file else i.affected)}

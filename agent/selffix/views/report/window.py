@@ -16,6 +16,8 @@ _ENDINGS = ("healed", "unverified", "rolled-back", "rejected")
 
 @dataclass
 class Window:
+    """The trail entries and failure counts between two times."""
+
     tx: Transaction
     since: float
     until: float
@@ -23,11 +25,12 @@ class Window:
     """The counts of failures were cut at its ends, as they are for a scheduled report."""
 
     def previous(self) -> "Window":
+        """Return the window of the same length before this one."""
         return Window(self.tx, 2 * self.since - self.until, self.since, self.cut)
 
     @cached_property
     def failures(self) -> dict[str, int]:
-        """By incident. An hour that straddles two windows counts in the later one only."""
+        """The failures by incident. An hour that straddles two windows counts in the later."""
         if self.cut:
             return self.tx.occurrences.between(self.since, self.until)
         last = before_hour(self.until) if self.until < self.tx.now else math.inf
@@ -35,15 +38,17 @@ class Window:
 
     @cached_property
     def pruned(self) -> bool:
+        """Whether some of its failure counts have been pruned from the store."""
         before = pruned_before(self.tx)
         return before is not None and self.since < before
 
     def entries(self, *events: str) -> list[TrailEntry]:
+        """Return its trail entries with these events."""
         return self.tx.trail.between(self.since, self.until, *events)
 
     @cached_property
     def openings(self) -> list[TrailEntry]:
-        """Less those that turned out, within the window, to be part of a larger incident."""
+        """The entries that opened an incident, less those absorbed into a larger one."""
         kept: dict[int, TrailEntry] = {}
         latest: dict[str | None, int] = {}
         for entry in self.entries("incident", "absorbed"):
@@ -55,10 +60,14 @@ class Window:
 
     @cached_property
     def endings(self) -> list[TrailEntry]:
-        """A rollback that fails returns to the state before it, which is no second ending."""
+        """The entries that ended a proposal.
+
+        A rollback that fails returns to the state before it, which is no second ending.
+        """
         return [entry for entry in self.entries(*_ENDINGS) if self._is_first(entry)]
 
     def outcomes(self) -> Outcomes:
+        """Return its totals."""
         ended = Counter(entry.event for entry in self.endings)
         calls = self.entries("model-call")
         return Outcomes(
@@ -82,6 +91,7 @@ class Window:
 
 
 def name_in(entry: TrailEntry, fact: str) -> str | None:
+    """Return a fact of a trail entry, if it is text."""
     return name if isinstance(name := entry.facts.get(fact), str) else None
 
 

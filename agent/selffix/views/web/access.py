@@ -1,4 +1,4 @@
-"""Who may ask what. `admit` sees every request before any route does."""
+"""Check each request's host, origin and token, and give routes their dependencies."""
 
 import ipaddress
 import re
@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 from selffix.core.settings import Settings
 from selffix.store.workspace import Workspace
 from selffix.views.review_queue import ReviewQueue
-from selffix.views.web.failures import DeniedError
+from selffix.views.web.errors import DeniedError
 from selffix.views.web.tokens import Reviewer, Tokens, same
 
 SIGN_IN = "/sign-in"
@@ -18,16 +18,19 @@ _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?
 
 
 async def queue_of(request: Request) -> ReviewQueue:
+    """Return the review queue that the server was started with."""
     queue: ReviewQueue = request.app.state.queue
     return queue
 
 
 async def workspace_of(request: Request) -> Workspace:
+    """Return the workspace that the server was started with."""
     workspace: Workspace = request.app.state.workspace
     return workspace
 
 
 async def reviewer_of(request: Request) -> Reviewer:
+    """Return the reviewer whom `admit` found for this request."""
     reviewer: Reviewer = request.state.reviewer
     return reviewer
 
@@ -38,7 +41,7 @@ CurrentReviewer = Annotated[Reviewer, Depends(reviewer_of)]
 
 
 def admit(request: Request) -> Reviewer | None:
-    """Who asks, going by the headers alone. None on the paths that need no token."""
+    """Return the reviewer who asks, or raise DeniedError. None on paths that need no token."""
     path, settings = request.scope["path"], request.app.state.workspace.settings
     if path == "/healthz":
         return None
@@ -57,7 +60,7 @@ def admit(request: Request) -> Reviewer | None:
 
 
 async def check_csrf(request: Request, reviewer: Reviewer | None) -> None:
-    """A browser adds its cookie to a request that any site makes it send."""
+    """Refuse a change that has the session's cookie without its CSRF token."""
     if request.method in _SAFE_METHODS or not (reviewer and reviewer.csrf):
         return
     async with request.form() as form:

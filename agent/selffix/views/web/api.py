@@ -14,22 +14,24 @@ from selffix.core.wording import Json, seconds_since
 from selffix.review import actions
 from selffix.views import queries
 from selffix.views.health import health_json
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 from selffix.views.report.build import Report, compile_report
-from selffix.views.web import shapes
+from selffix.views.web import schemas
 from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
-from selffix.views.web.shapes import Edit, Hint, Why
+from selffix.views.web.schemas import Edit, Hint, Why
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
 _NO_REASON, _NO_HINT = Why(), Hint()
-# Only for the description: the door has checked the token before any route runs.
+# Only for the description: the middleware has checked the token before any route runs.
 NEEDS_TOKEN = Depends(HTTPBearer(auto_error=False))
 
 
 class AsciiJson(JSONResponse):
+    """A JSON response in ASCII, as a log may hold half a surrogate pair, which UTF-8 cannot."""
+
     def render(self, content: object) -> bytes:
-        """Escaped, as a log may hold half of a surrogate pair, which UTF-8 cannot."""
+        """Encode the content."""
         return json.dumps(content).encode()
 
 
@@ -39,18 +41,18 @@ router = APIRouter(
     dependencies=[NEEDS_TOKEN],
     default_response_class=AsciiJson,
     responses={
-        "4XX": {"model": shapes.Failure, "description": "Not allowed, not found or refused"},
-        503: {"model": shapes.Failure, "description": "The store, sandbox or reload failed"},
+        "4XX": {"model": schemas.Failure, "description": "Not allowed, not found or refused"},
+        503: {"model": schemas.Failure, "description": "The store, sandbox or reload failed"},
     },
 )
 
 
-def _gives(shape: type) -> dict[str, Any]:
-    """Described but not passed through the shape, so that the JSON is the command line's own."""
-    return {"response_model": None, "responses": {200: {"model": shape}}}
+def _gives(schema: type) -> dict[str, Any]:
+    """Described but not passed through the schema, so that the JSON is the command line's own."""
+    return {"response_model": None, "responses": {200: {"model": schema}}}
 
 
-@router.get("/proposals", **_gives(shapes.Proposals))
+@router.get("/proposals", **_gives(schemas.Proposals))
 def list_proposals(
     workspace: CurrentWorkspace,
     state: Annotated[tuple[Literal[State, "all"], ...], Query()] = ("pending",),
@@ -59,38 +61,38 @@ def list_proposals(
     return {"proposals": queries.proposals(workspace, *_chosen(state))}
 
 
-@router.get("/proposals/{id}", **_gives(shapes.ProposalInFull))
+@router.get("/proposals/{id}", **_gives(schemas.ProposalInFull))
 def show_proposal(workspace: CurrentWorkspace, id: Id) -> Json:
     """Its evidence, its diff, what each check found, and its timeline."""
     return queries.proposal(workspace, id)
 
 
-@router.post("/proposals/{id}/approve", **_gives(shapes.ProposalInFull))
+@router.post("/proposals/{id}/approve", **_gives(schemas.ProposalInFull))
 def approve(queue: CurrentQueue, by: CurrentReviewer, id: Id) -> Json:
     """Swap it in, reload the host and start probation. Repeating it changes nothing."""
     return queries.proposal(queue.workspace, queue.approve(id, by.name).queued_id)
 
 
-@router.post("/proposals/{id}/reject", **_gives(shapes.ProposalInFull))
+@router.post("/proposals/{id}/reject", **_gives(schemas.ProposalInFull))
 def reject(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
     """Turn it down. Another is drafted if the incident's allowance has room."""
     return queries.proposal(queue.workspace, queue.reject(id, by.name, body.reason).queued_id)
 
 
-@router.post("/proposals/{id}/rollback", **_gives(shapes.ProposalInFull))
+@router.post("/proposals/{id}/rollback", **_gives(schemas.ProposalInFull))
 def rollback(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
     """Put back the file that it replaced."""
     undone = queue.roll_back(id, by.name, body.reason)
     return queries.proposal(queue.workspace, undone.queued_id)
 
 
-@router.post("/proposals/{id}/redraft", **_gives(shapes.ProposalInFull))
+@router.post("/proposals/{id}/redraft", **_gives(schemas.ProposalInFull))
 def redraft(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT) -> Json:
     """Turn it down, and ask for another draft with a fresh allowance."""
     return queries.proposal(queue.workspace, queue.redraft(id, by.name, body.hint).queued_id)
 
 
-@router.post("/proposals/{id}/edit", **_gives(shapes.ProposalInFull))
+@router.post("/proposals/{id}/edit", **_gives(schemas.ProposalInFull))
 def edit(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Edit) -> Json:
     """Check your own version, and queue it in this one's place. The answer is the new proposal."""
     return queries.proposal(
@@ -98,7 +100,7 @@ def edit(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Edit) -> Json:
     )
 
 
-@router.get("/incidents", **_gives(shapes.Incidents))
+@router.get("/incidents", **_gives(schemas.Incidents))
 def list_incidents(
     workspace: CurrentWorkspace,
     state: Annotated[tuple[Literal[TicketState, "all"], ...], Query()] = _UNSOLVED,
@@ -107,27 +109,27 @@ def list_incidents(
     return {"incidents": queries.incidents(workspace, *_chosen(state))}
 
 
-@router.get("/incidents/{id}", **_gives(shapes.IncidentInFull))
+@router.get("/incidents/{id}", **_gives(schemas.IncidentInFull))
 def show_incident(workspace: CurrentWorkspace, id: Id) -> Json:
     """How it stands, and its timeline."""
     return queries.incident(workspace, id)
 
 
-@router.post("/incidents/{id}/retry", **_gives(shapes.Incidents))
+@router.post("/incidents/{id}/retry", **_gives(schemas.Incidents))
 def retry(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT) -> Json:
     """Ask for another draft, with a fresh allowance."""
     ticket = actions.retry(workspace, id, by.name, body.hint)
-    return {"incidents": [Public(workspace.settings).ticket(ticket)] if ticket else []}
+    return {"incidents": [PublicJson(workspace.settings).ticket(ticket)] if ticket else []}
 
 
-@router.post("/incidents/{id}/dismiss", **_gives(shapes.Incidents))
+@router.post("/incidents/{id}/dismiss", **_gives(schemas.Incidents))
 def dismiss(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
     """Close an incident that you know to be over. It opens again if it recurs."""
     ticket = actions.dismiss(queue.local, id, by.name, body.reason)
-    return {"incidents": [Public(queue.workspace.settings).ticket(ticket)]}
+    return {"incidents": [PublicJson(queue.workspace.settings).ticket(ticket)]}
 
 
-@router.get("/status", **_gives(shapes.Status))
+@router.get("/status", **_gives(schemas.Status))
 def status(queue: CurrentQueue) -> Json:
     """How the sidecar and each skill stand, what is unsolved, and what was spent."""
     return health_json(queue.health(), queue.workspace.settings)
@@ -140,14 +142,14 @@ def report(queue: CurrentQueue, since: str = "7d") -> Json:
     return compile_report(queue.local, seconds).model_dump(mode="json")
 
 
-@router.post("/pause", **_gives(shapes.Paused))
+@router.post("/pause", **_gives(schemas.Paused))
 def pause(workspace: CurrentWorkspace, by: CurrentReviewer) -> Json:
     """Stop drafting and applying. Logs are still read, and regressions still rolled back."""
     actions.set_paused(workspace, True, by.name)
     return {"paused": True}
 
 
-@router.post("/resume", **_gives(shapes.Paused))
+@router.post("/resume", **_gives(schemas.Paused))
 def resume(workspace: CurrentWorkspace, by: CurrentReviewer) -> Json:
     """Undo a pause."""
     actions.set_paused(workspace, False, by.name)

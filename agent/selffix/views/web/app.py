@@ -1,4 +1,4 @@
-"""Put the server's parts together."""
+"""Assemble the FastAPI application."""
 
 from importlib.metadata import version
 
@@ -10,13 +10,13 @@ from starlette.exceptions import HTTPException
 from selffix.core.errors import SelffixError
 from selffix.views.review_queue import ReviewQueue
 from selffix.views.web import api, monitoring, sign_in
-from selffix.views.web.door import Door, answer_failure
+from selffix.views.web.middleware import AccessMiddleware, error_response
 from selffix.views.web.pages import routes
 from selffix.views.web.tokens import Tokens
 
 
 def create_app(queue: ReviewQueue, token: str | None) -> FastAPI:
-    """`token` is the operator's. Those in the setting `web.tokens_file` work beside it."""
+    """Build the application. The operator's `token` works beside those in `web.tokens_file`."""
     app = FastAPI(
         title="selffix",
         summary="Review the fixes that selffix proposes, and see how the skills stand.",
@@ -28,9 +28,9 @@ def create_app(queue: ReviewQueue, token: str | None) -> FastAPI:
     )
     app.state.queue, app.state.workspace = queue, queue.workspace
     app.state.tokens = Tokens(queue.local, token)
-    app.add_middleware(Door)
+    app.add_middleware(AccessMiddleware)
     for kind in (SelffixError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, answer_failure)
+        app.add_exception_handler(kind, error_response)
     for router in (api.router, monitoring.router, sign_in.router):
         app.include_router(router)
     app.include_router(routes.router, include_in_schema=False)

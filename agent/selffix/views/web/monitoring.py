@@ -15,10 +15,10 @@ from prometheus_client.registry import Collector
 from selffix.core.records.incidents import Severity
 from selffix.core.records.proposals import OPEN
 from selffix.views.health import Health
-from selffix.views.health.records import Part, State
+from selffix.views.health.records import Component, State
 from selffix.views.web.access import CurrentQueue
 from selffix.views.web.api import NEEDS_TOKEN
-from selffix.views.web.shapes import Alive
+from selffix.views.web.schemas import Alive
 
 router = APIRouter()
 
@@ -41,7 +41,7 @@ def metrics(queue: CurrentQueue) -> Response:
 
 
 def exposition(health: Health) -> tuple[bytes, str]:
-    """The text, and its media type."""
+    """Return health in Prometheus's text format, and that format's media type."""
     return generate_latest(_Gauges(health)), CONTENT_TYPE_PLAIN_0_0_4
 
 
@@ -57,7 +57,7 @@ class _Gauges(Collector):
 
 
 def _of_sidecar(health: Health) -> Iterator[Metric]:
-    pairs = [(part, state) for part in get_args(Part) for state in get_args(State)]
+    pairs = [(part, state) for part in get_args(Component) for state in get_args(State)]
     states = (((part, state), health.state_of(part) == state) for part, state in pairs)
     yield _gauge("health", "1 for the state that each part is in.", "part state", states)
     yield _gauge("paused", "1 while repairs are paused.", "", [((), health.paused)])

@@ -21,7 +21,7 @@ _GRACE_S = 1
 
 
 def bind(listen: str) -> socket.socket:
-    """Take the port. With no host, it is on loopback."""
+    """Open a listening socket. An address with no host is on loopback."""
     parts = _ADDRESS.fullmatch(listen)
     if not parts or int(parts["port"]) >= 2**16:
         cure = "give PORT, HOST:PORT or [IPv6]:PORT, such as 8080 or 0.0.0.0:8080"
@@ -39,12 +39,12 @@ def bind(listen: str) -> socket.socket:
 
 
 def with_port(listen: str, listener: socket.socket) -> str:
-    """`listen` with the port that was taken, so that links lead somewhere when it was 0."""
+    """Return `listen` with the port that was taken, so that links work when it was 0."""
     return re.sub(r"[0-9]+$", str(listener.getsockname()[1]), listen)
 
 
 class Server:
-    """Inside `with`, it answers. On the way out, a swap that is under way is finished."""
+    """Serves requests inside `with`. On the way out, a swap that is under way is finished."""
 
     def __init__(self, queue: ReviewQueue, listener: socket.socket, token: str | None) -> None:
         self._workspace, self._listener, self._token = queue.workspace, listener, token
@@ -77,13 +77,16 @@ class Server:
 
     @property
     def url(self) -> str:
+        """The address at which this machine reaches the server."""
         host, port = self._listener.getsockname()[:2]
         return local_url(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
 
     def sign_in_link(self, token: str) -> str:
+        """Return a link that signs its holder in with `token`."""
         return f"{self._workspace.settings.web.url or self.url}{SIGN_IN}?token={token}"
 
     def warnings(self) -> Iterator[str]:
+        """Yield what is unsafe about the address or the token."""
         host = self._listener.getsockname()[0]
         if not ipaddress.ip_address(host).is_loopback:
             yield (

@@ -18,16 +18,19 @@ _REMEMBERED_S = 900
 
 @router.get(SIGN_IN)
 def by_link(request: Request, token: str = "") -> Response:
+    """Sign in with the token in the link, or show the form."""
     return _signed_in(request, token) if token else routes.sign_in_page(request, "")
 
 
 @router.post(SIGN_IN)
 def by_form(request: Request, token: Annotated[str, Form()] = "") -> Response:
+    """Sign in with the token typed into the form."""
     return _signed_in(request, token.strip())
 
 
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
+    """End the session and clear its cookie."""
     tokens: Tokens = request.app.state.tokens
     tokens.end_session(request.cookies.get(tokens.cookie, ""))
     response = RedirectResponse(SIGN_IN, 303)
@@ -36,7 +39,7 @@ def sign_out(request: Request) -> Response:
 
 
 def ask_to_sign_in(request: Request) -> Response:
-    """A cookie keeps the wanted page, so that the printed link leads there as the form does."""
+    """Answer with the sign-in form, and keep the wanted page in a cookie for afterwards."""
     response = _refusal(request, "")
     if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
         _set_cookie(request, response, "-next", quote(request.scope["path"], ""), _REMEMBERED_S)

@@ -23,14 +23,18 @@ _SESSION = re.compile(r"(?P<terms>(?P<ends>[0-9]{1,12})\.[0-9a-f]+)\.(?P<seal>[0
 
 @dataclass(frozen=True)
 class Reviewer:
+    """The person or program behind a request, by the name that the trail records."""
+
     name: str
     csrf: str = ""
     """What a browser must send with each change. A bearer of a token needs none."""
 
 
 class Tokens:
-    """A session is sealed with its token, so it ends when the token does. It is stored only once
-    it is signed out of.
+    """Checks bearer tokens, and opens and checks browser sessions.
+
+    A session is sealed with its token, so it ends when the token does. It is stored only once it is
+    signed out of.
     """
 
     def __init__(self, workspace: Workspace, token: str | None) -> None:
@@ -45,15 +49,17 @@ class Tokens:
             self._ended = tx.values.parsed(Name.ENDED_SESSIONS, dict[str, int]) or {}
 
     def bearer(self, token: str) -> Reviewer | None:
+        """Return the reviewer who holds a token, if anyone does."""
         names = [name for name, known in self._current().items() if same(token, known)]
         return Reviewer(names[0]) if names else None
 
     def open_session(self, token: str) -> str | None:
-        """The value for a cookie, if the token is good."""
+        """Return the value for a session cookie, if the token is good."""
         terms = f"{int(self._clock.time()) + self._web.session_s}.{secrets.token_hex(16)}"
         return f"{terms}.{self._seal(token, terms)}" if self.bearer(token) else None
 
     def session(self, cookie: str) -> Reviewer | None:
+        """Return the reviewer whose session a cookie is, if it is still valid."""
         parts = _SESSION.fullmatch(cookie)
         if not parts or int(parts["ends"]) < self._clock.time() or parts["terms"] in self._ended:
             return None
@@ -63,6 +69,7 @@ class Tokens:
         return None
 
     def end_session(self, cookie: str) -> None:
+        """Make a session's cookie invalid, also after a restart."""
         if self.session(cookie) and (parts := _SESSION.fullmatch(cookie)):
             with self._store.write() as tx:
                 unexpired = {terms: at for terms, at in self._ended.items() if at >= tx.now}
@@ -96,7 +103,7 @@ class Tokens:
 
 
 def same(given: str, known: str) -> bool:
-    """It takes as long whatever the two have in common, and whatever their lengths."""
+    """Compare two secrets in constant time, whatever their lengths."""
     return hmac.compare_digest(sha256(ascii(given)), sha256(ascii(known)))
 
 

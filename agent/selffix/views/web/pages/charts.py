@@ -17,6 +17,8 @@ _LEAST_HEIGHT = 1.5  # One failure among thousands of calls must still show.
 
 
 class Bar(NamedTuple):
+    """One slot of time in a chart."""
+
     x: float
     start: float
     traffic: Traffic
@@ -26,7 +28,9 @@ class Bar(NamedTuple):
     """This and the two before it are heights."""
 
 
-class Mark(NamedTuple):
+class SwapMarker(NamedTuple):
+    """The place of a swap or rollback on a chart."""
+
     x: float
     head: float
     """Left of `x` where the next mark's head is in the way."""
@@ -35,14 +39,16 @@ class Mark(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """All that the template needs to draw one skill's calls and latency."""
+
     bars: list[Bar]
     bar_width: float
-    marks: list[Mark]
+    marks: list[SwapMarker]
     slowest_ms: float
 
 
 def start_of(times: Iterable[float], since: float, until: float) -> float:
-    """Where the charts begin: with the first thing to draw, but a few hours back at least."""
+    """Return when the charts begin: at the first thing to draw, but a few hours back at least."""
     return max(since, min([*times, until - _SHORTEST_SPAN_S]))
 
 
@@ -52,6 +58,7 @@ def chart(
     since: float,
     until: float,
 ) -> Chart:
+    """Lay out a skill's hourly traffic and its swaps between two times."""
     start = since - since % HOUR_S
     slot_s = HOUR_S * (int((until - start) / HOUR_S // _MOST_SLOTS) + 1)
     slot_width = WIDTH / (math.floor((until - start) / slot_s) + 1)
@@ -71,11 +78,11 @@ def chart(
         )
         for slot, it in sorted(slots.items())
     ]
-    marks: list[Mark] = []
+    marks: list[SwapMarker] = []
     for time, kind in sorted(swaps, reverse=True):
         x = round((time - start) / slot_s * slot_width, 1)
         head = max(min(x, marks[0].head - _HEAD_WIDTH), 0) if marks else x
-        marks.insert(0, Mark(x, round(head, 1), time, kind))
+        marks.insert(0, SwapMarker(x, round(head, 1), time, kind))
     return Chart(bars, round(slot_width * 0.78, 1), marks, slowest)
 
 

@@ -20,6 +20,8 @@ _WORD = re.compile(r"\w+|.", re.DOTALL)
 
 
 class Row(NamedTuple):
+    """One line of a diff, with its number in each version."""
+
     kind: Literal["same", "removed", "added"]
     old: int | None
     new: int | None
@@ -27,11 +29,15 @@ class Row(NamedTuple):
 
 
 class Stretch(NamedTuple):
+    """Consecutive rows, either shown or folded away."""
+
     folded: bool
     rows: list[Row]
 
 
 class Diff(NamedTuple):
+    """A whole file's diff, ready for the template."""
+
     stretches: list[Stretch]
     added: int
     removed: int
@@ -60,8 +66,10 @@ class _Side:
 def compare(
     file: str, original: str, draft: str, noted: frozenset[int] = frozenset(), masked: str = ""
 ) -> Diff:
-    """`noted` are lines of the draft that are never folded. Unchanged lines are shown as they
-    are in `masked`, which is the draft without its secrets.
+    """Return the diff of a draft against its original.
+
+    `noted` are lines of the draft that are never folded. Unchanged lines are shown as they are in
+    `masked`, which is the draft without its secrets.
     """
     texts = [original, draft, masked or draft]
     kept = []

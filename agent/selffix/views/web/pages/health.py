@@ -20,6 +20,7 @@ router = APIRouter()
 def health(
     request: Request, queue: CurrentQueue, state: str = "", q: str = "", page: int = 1
 ) -> Response:
+    """Show the health page, with the skills filtered by state and by a search."""
     shown = health_json(queue.health(), queue.workspace.settings)
     if shown["budget"] is None:
         message = "; ".join(reason["detail"] for reason in shown["health"]["reasons"])

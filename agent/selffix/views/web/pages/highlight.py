@@ -44,13 +44,13 @@ _CLASSES = {
 
 
 def visible(text: str) -> str:
-    """Plain text in which each character that hides or reorders others is spelt out."""
+    """Return a text with each character that hides or reorders others spelt out."""
     lines = text.replace("\r\n", "\n")
     return "".join(f"[{_name(char)}]" if _is_hidden(char) else char for char in lines)
 
 
 def colours(file: str, text: str) -> list[str]:
-    """A class for each character of `text`, so that a lexer has no say in what is shown."""
+    """Return a CSS class for each character, so that a lexer has no say in what is shown."""
     found: list[str] = []
     longest = max(map(len, text.split("\n")))
     lexer = _lexer(file, text)
@@ -62,6 +62,7 @@ def colours(file: str, text: str) -> list[str]:
 
 
 def painted(line: str, classes: list[str], changed: Container[int] = ()) -> Markup:
+    """Return a line as HTML, with its colours, and the `changed` positions marked."""
     html = []
     for marked, places in groupby(range(len(line)), changed.__contains__):
         runs = groupby(places, lambda at: "unseen" if _is_hidden(line[at]) else classes[at])

@@ -18,33 +18,37 @@ log = logging.getLogger("selffix")
 
 
 @router.get("")
-def incidents(request: Request, space: CurrentWorkspace, page: int = 1) -> Response:
-    found = queries.incidents(space, *WITHOUT_PROPOSAL)
+def incidents(request: Request, workspace: CurrentWorkspace, page: int = 1) -> Response:
+    """List the incidents that have no proposal."""
+    found = queries.incidents(workspace, *WITHOUT_PROPOSAL)
     return render(request, "incidents.html", page=paged(found, page))
 
 
 @router.get("/{id}")
 def incident(request: Request, id: str, did: str = "") -> Response:
+    """Show one incident. `did` names the action that led here."""
     return _page(request, id, did=did)
 
 
 @router.post("/{id}/retry")
 def retry(
     request: Request,
-    space: CurrentWorkspace,
+    workspace: CurrentWorkspace,
     who: CurrentReviewer,
     id: str,
     hint: Annotated[str, Form()] = "",
 ) -> Response:
+    """Ask for another draft."""
     try:
-        actions.retry(space, id, who.name, hint.strip())
+        actions.retry(workspace, id, who.name, hint.strip())
     except RefusedError as error:
-        return _page(request, id, *refusal(space, error))
+        return _page(request, id, *refusal(workspace, error))
     return RedirectResponse(f"/incidents/{id}?did=retry", 303)
 
 
 @router.post("/{id}/revert")
 def revert(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str) -> Response:
+    """Queue the version before the change that the incident followed."""
     try:
         return after(queue.revert(id, who.name, log.warning), "revert")
     except (RefusedError, UnavailableError) as error:

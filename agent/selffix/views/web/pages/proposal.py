@@ -15,9 +15,9 @@ from selffix.core.wording import Json, story
 from selffix.review import edits
 from selffix.store.workspace import Workspace
 from selffix.views import queries
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 from selffix.views.web.access import CurrentQueue, CurrentReviewer
-from selffix.views.web.failures import described
+from selffix.views.web.errors import http_error
 from selffix.views.web.pages.diffs import compare
 from selffix.views.web.pages.rendering import render
 
@@ -38,11 +38,13 @@ _LEADS_TO = {
 
 @router.get("")
 def proposal(request: Request, id: str, did: str = "") -> Response:
+    """Show one proposal. `did` names the action that led here."""
     return _page(request, id, did=did)
 
 
 @router.post("/approve")
 def approve(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str) -> Response:
+    """Approve the proposal."""
     return _act(request, id, "approve", lambda: queue.approve(id, who.name))
 
 
@@ -50,6 +52,7 @@ def approve(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str
 def reject(
     request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, reason: Text = ""
 ) -> Response:
+    """Reject the proposal."""
     return _act(request, id, "reject", lambda: queue.reject(id, who.name, reason.strip()))
 
 
@@ -57,6 +60,7 @@ def reject(
 def redraft(
     request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, hint: Text = ""
 ) -> Response:
+    """Reject the proposal, and ask for another draft."""
     return _act(request, id, "redraft", lambda: queue.redraft(id, who.name, hint.strip()))
 
 
@@ -64,12 +68,14 @@ def redraft(
 def roll_back(
     request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, reason: Text = ""
 ) -> Response:
+    """Roll the proposal back."""
     why = reason.strip()
     return _act(request, id, "rollback", lambda: queue.roll_back(id, who.name, why))
 
 
 @router.get("/edit")
 def editor(request: Request, id: str) -> Response:
+    """Show the form for editing the proposal."""
     return _editor(request, id)
 
 
@@ -77,10 +83,11 @@ def editor(request: Request, id: str) -> Response:
 def edit(
     request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, content: Text = ""
 ) -> Response:
+    """Check and queue the reviewer's version, or show the form again with what is wrong."""
     try:
         made = queue.edit(id, who.name, content, log.warning)
     except edits.DraftRejectedError as error:
-        findings = Public(queue.workspace.settings).verdict(error.verdict)["findings"]
+        findings = PublicJson(queue.workspace.settings).verdict(error.verdict)["findings"]
         return _editor(request, id, content, 409, findings=findings)
     except SelffixError as error:
         status, problem = refusal(queue.workspace, error)
@@ -91,12 +98,14 @@ def edit(
 
 
 def after(proposal: Proposal, action: str) -> Response:
+    """Redirect to a proposal's page, which then confirms the action."""
     return RedirectResponse(f"/proposals/{proposal.id}?did={action}", 303)
 
 
 def refusal(workspace: Workspace, error: SelffixError) -> tuple[int, str]:
-    status, _, message = described(error)
-    return status, Public(workspace.settings).mask(message)
+    """Return the status and masked message for an action that failed."""
+    status, _, message = http_error(error)
+    return status, PublicJson(workspace.settings).mask(message)
 
 
 def _act(request: Request, id: str, name: str, action: Callable[[], Proposal]) -> Response:

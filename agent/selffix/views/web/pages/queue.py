@@ -11,7 +11,7 @@ from selffix.core.wording import Json
 from selffix.store.workspace import Workspace
 from selffix.views import queries
 from selffix.views.health.assessment import sidecar_health
-from selffix.views.public import Public
+from selffix.views.public_json import PublicJson
 from selffix.views.web.access import CurrentWorkspace
 from selffix.views.web.pages.rendering import paged, render
 
@@ -36,6 +36,7 @@ def queue(
     q: str = "",
     page: int = 1,
 ) -> Response:
+    """Show one tab of the queue, filtered and searched."""
     tab = next((name for name, states in _TABS.items() if state in (name, *states)), None)
     if tab is None:
         raise UsageError("usage", f"no proposal can be in the state {state!r}")
@@ -64,5 +65,5 @@ def _matches(proposal: Json, wanted: dict[str, str], search: str) -> bool:
 def _troubles(workspace: Workspace) -> list[str]:
     """An empty queue is no good news while a log cannot be read."""
     loops = sidecar_health(workspace, watching=True, paused=False).loops
-    mask = Public(workspace.settings).mask
+    mask = PublicJson(workspace.settings).mask
     return [mask(trouble) for loop in loops for trouble in loop.troubles]

@@ -20,6 +20,8 @@ WITHOUT_PROPOSAL: tuple[TicketState, ...] = ("stuck", "drafting", "open")
 
 
 class Page(NamedTuple):
+    """One page of a long list."""
+
     items: list[Any]
     number: int
     last: int
@@ -27,6 +29,7 @@ class Page(NamedTuple):
 
 
 def paged(items: list[Any], number: int) -> Page:
+    """Return the page with this number, or the nearest one that exists."""
     last = max((len(items) - 1) // PAGE_SIZE + 1, 1)
     number = min(max(number, 1), last)
     return Page(items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, last, len(items))
@@ -52,12 +55,13 @@ _templates.filters |= {
 
 
 def render_bare(request: Request, template: str, status: int, **values: object) -> HTMLResponse:
-    """A page that needs neither the store nor a reviewer."""
+    """Render a page that needs neither the store nor a reviewer."""
     frame = {"request": request, "reviewer": getattr(request.state, "reviewer", None)}
     return HTMLResponse(_templates.get_template(template).render(frame | values), status)
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    """Render a page with the navigation bar and its counts."""
     workspace: Workspace = request.app.state.workspace
     settings = workspace.settings
     with workspace.store.read() as tx:

@@ -1,4 +1,4 @@
-"""The review pages. They read what the API reads, and call the actions that it calls."""
+"""Gather the pages' routes, and render the two pages that need no reviewer."""
 
 from http import HTTPStatus
 
@@ -13,9 +13,11 @@ for _page in (queue, proposal, incidents, health):
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
+    """Render an error."""
     title = HTTPStatus(status).phrase
     return render_bare(request, "error.html", status, title=title, message=message)
 
 
 def sign_in_page(request: Request, problem: str) -> Response:
+    """Render the sign-in form, with the `problem` of the last try."""
     return render_bare(request, "sign_in.html", 200, problem=problem)

@@ -1,4 +1,4 @@
-"""The JSON's names and figures, as a page says them."""
+"""The functions by which templates word the JSON's names and figures."""
 
 import re
 from datetime import UTC, datetime
@@ -36,44 +36,51 @@ STATES = {
 
 
 def tone(word: str) -> str:
+    """Return the CSS class that colours a state or result."""
     return _TONE_OF.get(word, "plain")
 
 
 def unquoted(outcome: str) -> str:
-    """Without the failing line at its end, which the diff shows."""
+    """Return an outcome without the failing line at its end, which the diff shows."""
     return re.sub(r"(?<=\d) \(`.*`\)$", "", outcome) if outcome.startswith("fails") else outcome
 
 
 def moment(time: str | float) -> datetime:
+    """Return an ISO time or a timestamp as a time in UTC."""
     if isinstance(time, str):
         return datetime.fromisoformat(time).astimezone(UTC)
     return datetime.fromtimestamp(time, UTC)
 
 
 def ago(time: str, now: float) -> str:
+    """Say how long ago a time was, in its largest unit."""
     age_s = now - moment(time).timestamp()
     told = (f"{age_s // size:.0f} {unit} ago" for unit, size in UNITS if age_s >= size)
     return next(told, "just now")
 
 
 def figure(amount: float) -> str:
+    """Write a number with separators and few decimals."""
     return f"{round(amount, 4 if amount < 1 else 1):,.10g}"
 
 
 def percent(share: float) -> str:
+    """Write a share as a percentage, and never a tiny one as 0."""
     return "under 0.1%" if 0 < share < 0.001 else f"{round(share * 100, 1):g}%"
 
 
 def cap_title(name: str) -> str:
+    """Write the name of a budget's cap as words."""
     spelt = name.replace("sandbox_s", "sandbox seconds").replace("usd", "dollars")
     return re.sub("^calls", "model calls", spelt).replace("_", " ").capitalize()
 
 
 def prose(text: str) -> Markup:
-    """What is between backticks is set as code. Nothing else in it means anything."""
+    """Return text as HTML, with what is between backticks as code. Nothing else is markup."""
     parts = enumerate(re.split("`([^`\n]+)`", visible(text)))
     return Markup().join(Markup("<code>{}</code>").format(it) if n % 2 else it for n, it in parts)
 
 
 def titled(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Pair each name with its title, for a select box."""
     return [(name, name.capitalize()) for name in names]

@@ -1,0 +1,122 @@
+"""`selffix retry`, `dismiss`, `pause`, `resume`, `revert` and `release`: steer the sidecar."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from selffix.cli.commands.proposals import UNDRAFTED, reviewer, warn_unless_watched
+from selffix.cli.display import show_incidents, show_proposals
+from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.review_queue import open_queue, refreshed_queue
+from selffix.cli.terminal import print_json, progress, say, warn
+
+if TYPE_CHECKING:
+    from selffix.core.settings import Settings
+
+
+@with_settings()
+def retry(
+    settings: "Settings",
+    id: Annotated[str, Argument(metavar="ID", help="An incident's id, or a proposal's.")],
+    hint: Annotated[str, Option(metavar="TEXT", help="Advice for the next draft.")] = "",
+    json: Json = False,
+) -> None:
+    """Ask for another draft for an incident, with a fresh allowance."""
+    from selffix.review import actions
+    from selffix.views.public_json import PublicJson
+
+    queue = refreshed_queue(settings)
+    workspace = queue.workspace
+    ticket = actions.retry(workspace, id, reviewer(), hint)
+    if ticket:
+        warn_unless_watched(queue, UNDRAFTED)
+    incidents = [PublicJson(workspace.settings).ticket(ticket)] if ticket else []
+    if json:
+        print_json({"incidents": incidents})
+    else:
+        if incidents:
+            show_incidents(incidents)
+        say("The incident has a fresh allowance.")
+
+
+@with_settings()
+def dismiss(
+    settings: "Settings",
+    id: Annotated[str, Argument(metavar="ID", help="An incident's id.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="For the audit trail.")] = "",
+    json: Json = False,
+) -> None:
+    """Close an incident that you know to be over. It opens again if it recurs."""
+    from selffix.review import actions
+    from selffix.views.public_json import PublicJson
+
+    workspace = refreshed_queue(settings).local
+    incidents = [
+        PublicJson(workspace.settings).ticket(actions.dismiss(workspace, id, reviewer(), reason))
+    ]
+    print_json({"incidents": incidents}) if json else show_incidents(incidents)
+
+
+@with_settings()
+def pause(settings: "Settings", json: Json = False) -> None:
+    """Stop drafting and applying. Logs are still read, and regressions still rolled back."""
+    _set_paused(settings, paused=True, json=json)
+
+
+@with_settings()
+def resume(settings: "Settings", json: Json = False) -> None:
+    """Draft and apply again after `pause`."""
+    _set_paused(settings, paused=False, json=json)
+
+
+def _set_paused(settings: "Settings", *, paused: bool, json: bool) -> None:
+    from selffix.review import actions
+
+    actions.set_paused(open_queue(settings).workspace, paused, reviewer())
+    print_json({"paused": paused}) if json else say("Paused." if paused else "Resumed.")
+
+
+@with_settings(*SANDBOX)
+def revert(
+    settings: "Settings",
+    id: Annotated[str, Argument(metavar="ID", help="An incident's id, or the start of it.")],
+    json: Json = False,
+) -> None:
+    """Check the version before the change that an incident followed, and queue it for review."""
+    from selffix.views.public_json import PublicJson
+
+    queue = refreshed_queue(settings)
+    with progress() as tell:
+        tell("checking the version before the change")
+        proposal = queue.revert(id, reviewer(), warn)
+    shown = PublicJson(queue.workspace.settings).proposal(proposal)
+    if json:
+        print_json(shown)
+        return
+    show_proposals([shown])
+    if proposal.state == "pending":
+        say(f"Nothing has changed yet: `selffix approve {proposal.id}` applies it.")
+
+
+@with_settings()
+def release(
+    settings: "Settings",
+    file: Annotated[
+        str, Argument(metavar="FILE", help="The skill's file in the skills folder, or its name.")
+    ],
+    json: Json = False,
+) -> None:
+    """Put a quarantined skill back as it was, and reload the host."""
+    from selffix.review import quarantine
+    from selffix.store.workspace import Workspace
+    from selffix.views.public_json import PublicJson
+
+    workspace = Workspace.join(settings)
+    released = quarantine.release(workspace, Path(file).as_posix(), reviewer())
+    if released and released.problem:
+        warn(PublicJson(workspace.settings).mask(released.problem))
+    if json:
+        print_json({"file": released.file if released else file, "released": bool(released)})
+    else:
+        say(f"{released.file} is back." if released else f"{file} is in its place already.")

@@ -1,0 +1,1 @@
+"""`selffix demo`, and the example host that it runs."""

@@ -1,0 +1,63 @@
+"""`selffix diagnose`: list the incidents in logs."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from selffix.cli.display import show_incidents
+from selffix.cli.options import Json, with_settings
+from selffix.cli.terminal import print_json, warn
+from selffix.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from selffix.core.settings import Settings
+    from selffix.detect.diagnose import Diagnosis
+    from selffix.skills.catalog import Catalog
+
+Logs = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="LOG...",
+        help="Files, globs, - for standard input, or a bundle.",
+        show_default=False,
+    ),
+]
+
+
+@with_settings("log")
+def diagnose(settings: "Settings", logs: Logs = None, json: Json = False) -> None:
+    """List the incidents in log excerpts. Asks no model and writes nothing."""
+    from selffix.skills.catalog import Catalog
+    from selffix.views.export.bundle import bundle_among
+    from selffix.views.public_json import PublicJson
+
+    require_logs(settings)
+    if bundle := bundle_among(settings.log):
+        with bundle.unpacked(settings) as inside:
+            incidents = [PublicJson(inside).incident(bundle.incident)]
+    else:
+        found = diagnosis_of(settings, Catalog(settings))
+        incidents = list(map(PublicJson(settings).incident, found.incidents))
+    if json:
+        print_json({"incidents": incidents})
+    else:
+        show_incidents(incidents)
+
+
+def require_logs(settings: "Settings") -> None:
+    """Raise a UsageError if no log is named."""
+    if not settings.log:
+        raise UsageError("no-log", "name a log to read with --log, or set `log` in selffix.toml")
+
+
+def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
+    """Read the logs named in the settings once, and diagnose them."""
+    from selffix.core.settings.profiles import host_of
+    from selffix.detect.diagnose import diagnose_excerpt
+    from selffix.detect.diagnose.wanted_records import prefilter_for
+    from selffix.detect.logs import read_excerpts
+
+    signals = read_excerpts(
+        settings.log, host_of(settings).framing, prefilter_for(settings, catalog), warn
+    )
+    return diagnose_excerpt(settings, catalog, signals)

@@ -1,0 +1,121 @@
+"""`selffix replay`: repair the incidents in logs or a bundle, once."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from selffix.cli.commands.diagnose import Logs, diagnosis_of, require_logs
+from selffix.cli.display import show_incidents, show_proposal
+from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.terminal import err, escaped, print_json, progress, say, warn
+from selffix.core.errors import RefusedError, UsageError
+
+if TYPE_CHECKING:
+    from selffix.core.records.incidents import Call, Incident
+    from selffix.core.settings import Settings
+    from selffix.sidecar.replay import ReplayRun
+    from selffix.views.export.bundle import Bundle
+
+Enqueue = Annotated[bool, Option("--enqueue", help="Put the proposals in the review queue.")]
+
+
+@with_settings(*REPAIR)
+def replay(
+    settings: "Settings", logs: Logs = None, enqueue: Enqueue = False, json: Json = False
+) -> None:
+    """Draft and prove a fix for each incident in log excerpts or a bundle. Changes no skill."""
+    from selffix.skills.catalog import Catalog
+    from selffix.views.export.bundle import bundle_among
+
+    require_logs(settings)
+    if bundle := bundle_among(settings.log):
+        _replay_bundle(settings, bundle, enqueue=enqueue, json=json)
+        return
+    found = diagnosis_of(settings, Catalog(settings))
+    due = [incident for incident in found.incidents if incident.id not in found.suspended]
+    run = repair_inline(settings, due, found.calls, enqueue=enqueue)
+    incidents, proposals = _shown(settings, found.incidents, found.suspended, run, json=json)
+    finish({"incidents": incidents}, proposals, run, json=json)
+
+
+def _replay_bundle(settings: "Settings", bundle: "Bundle", *, enqueue: bool, json: bool) -> None:
+    from selffix.views.export.bundle import diff_for_original
+
+    if enqueue:
+        message = "a proposal from a bundle is never queued, as it was made from a masked copy"
+        raise RefusedError("bundle-not-queued", f"{message}; leave out --enqueue")
+    if rules := bundle.settings.gate.rules:
+        warn(f"the bundle sets the gate's rules: {', '.join(map('='.join, rules.items()))}")
+    with bundle.unpacked(settings) as inside:
+        run = repair_inline(inside, [bundle.incident], bundle.calls, enqueue=False)
+        incidents, proposals = _shown(inside, [bundle.incident], {}, run, json=json)
+    for shown, proposal in zip(proposals, run.proposals, strict=True):
+        shown |= diff_for_original(proposal.fix, bundle.placeholders)
+    next_step = "Take the diff to the machine that made the bundle."
+    finish({"incidents": incidents}, proposals, run, json=json, next_step=next_step)
+
+
+def _shown(
+    settings: "Settings",
+    found: Sequence["Incident"],
+    suspended: dict[str, str],
+    run: "ReplayRun",
+    *,
+    json: bool,
+) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
+    """The incidents and the proposals, masked. Without `json`, the incidents are printed."""
+    from selffix.views.public_json import PublicJson
+
+    notes, public = suspended | run.notes, PublicJson(settings)
+    proposals = list(map(public.proposal, run.proposals))
+    incidents = [
+        public.incident(incident) | {"note": public.mask(notes.get(incident.id, ""))}
+        for incident in found
+    ]
+    if not json:
+        show_incidents(incidents)
+    return incidents, proposals
+
+
+def repair_inline(
+    settings: "Settings", incidents: Sequence["Incident"], calls: Sequence["Call"], *, enqueue: bool
+) -> "ReplayRun":
+    """Repair the incidents in this process, showing progress, and return the finished run."""
+    from selffix.sidecar.replay import ReplayRun
+    from selffix.store.workspace import Workspace
+
+    if enqueue and settings.database:
+        message = "a fleet's proposals come from its workers; leave out --enqueue"
+        raise UsageError("in-a-fleet", message)
+    workspace = Workspace.claim(settings) if enqueue else Workspace.open(settings)
+    with progress() as tell:
+        run = ReplayRun(workspace, tell, warn, queue=enqueue)
+        run.run(incidents, calls)
+    return run
+
+
+def finish(
+    found: dict[str, object],
+    proposals: list[dict[str, object]],
+    run: "ReplayRun",
+    *,
+    json: bool,
+    next_step: str = "Add --enqueue to queue a proposal for approval.",
+) -> None:
+    """Print the proposals. An outage is an error, but never hides those that were made."""
+    outage = run.outage
+    if json:
+        error = {"error": {"code": outage.code, "message": outage.message}} if outage else {}
+        print_json(found | {"proposals": proposals} | error)
+    else:
+        for proposal in proposals:
+            say("")
+            show_proposal(proposal)
+        if any(proposal["id"] for proposal in proposals):
+            say("\nQueued. `selffix approve ID` applies a proposal.")
+        elif proposals:
+            say(f"\nNo skill was changed. {next_step}")
+    if outage:
+        err.print(escaped(f"selffix: {outage.message}", "red"))
+        raise Exit(outage.exit_code)

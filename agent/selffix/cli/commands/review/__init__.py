@@ -1,0 +1,1 @@
+"""`selffix review`, and the session, keys and editor behind it."""

@@ -1,0 +1,140 @@
+"""Print incidents, proposals and verdicts for a person, from their public JSON."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from rich.text import Text
+
+from selffix.cli.terminal import badge, escaped, grid, out, say
+from selffix.core.wording import Json, proof_told, some, story, unproven
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_HEADING = "bold underline"
+_EVIDENCE_LINES = 14
+_SHOWN_FILES = 8
+
+
+def local_time(stamp: str) -> str:
+    """Write an ISO time in the local zone, to the second."""
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def show_incidents(incidents: Sequence[Json]) -> None:
+    """Print a few lines for each incident."""
+    if not incidents:
+        say("No incidents.")
+    for incident in incidents:
+        place = ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
+        facts = escaped(f"  {incident['kind']}, {incident['count']}x, ")
+        place = place or ("several skills" if incident["affected"] else "no skill")
+        heading = [escaped(incident["id"], "bold"), escaped(f"  {place}", "cyan"), facts]
+        badges = badge(incident["severity"]), "  ", badge(incident.get("state", ""))
+        out.print(Text.assemble(*heading, *badges))
+        say(f"  {incident['summary']}")
+        if incident["affected"] not in ([], [incident["file"]]):
+            say(f"  affects {some(incident['affected'], _SHOWN_FILES)}")
+        if remark := incident.get("note") or incident["advice"]:
+            say(f"  {remark}", "yellow")
+
+
+def show_proposals(proposals: Sequence[Json]) -> None:
+    """Print a few lines for each proposal."""
+    for p in proposals:
+        facts = escaped(f"  {p['source']}, proof {p['proof']}, ")
+        heading = [escaped(p["id"], "bold"), escaped(f"  {p['file']}  ", "cyan"), badge(p["state"])]
+        out.print(Text.assemble(*heading, facts, badge(p["verdict"])))
+        say(f"  {p['summary']}")
+        if unproven(p):
+            say(f"  {proof_told(p)}", "yellow")
+        if p["note"]:
+            say(f"  {p['note']}", "dim")
+
+
+def show_proposal(proposal: Json) -> None:
+    """Print a proposal in full. A queued one has evidence and a timeline too."""
+    show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
+    if parts := proposal.get("rollout"):
+        _heading("Rollout")
+        grid([(escaped(node_name(it)), badge(it["state"]), escaped(it["note"])) for it in parts])
+    if evidence := proposal.get("evidence"):
+        _heading("Evidence")
+        say(_shortened(evidence[0]), "dim")
+    _heading("Change")
+    say(proposal["cause"])
+    for number, line in enumerate(proposal["diff"].removesuffix("\n").split("\n")):
+        say(line.removesuffix("\r"), "bold" if number < 2 else _DIFF_STYLES.get(line[:1], ""))
+    say("")
+    show_checks(proposal)
+    if trail := proposal.get("timeline"):
+        _heading("Timeline")
+        grid([_timeline_row(entry) for entry in story(trail)])
+
+
+def show_checks(verdict: Json) -> None:
+    """Print a verdict: first what changes, then whether it is safe, then all that was tried."""
+    for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
+        if example := verdict[name]:
+            say(title, _HEADING)
+            grid([(escaped(label), escaped(text)) for label, text in example.items()])
+            say("")
+    verdict = _told_once(verdict)
+    if invariants := verdict["invariants"]:
+        say("Invariants", _HEADING)
+        grid([(escaped(i["name"]), badge(i["status"]), escaped(i["detail"])) for i in invariants])
+        say("")
+    say("Checks", _HEADING)
+    grid(
+        [(escaped(c["name"]), badge(c["result"]), escaped(c["detail"])) for c in verdict["checks"]]
+    )
+    for finding in verdict["findings"]:
+        line = f" (line {finding['line']})" if finding["line"] else ""
+        message = escaped(f" {finding['rule']}{line}: {finding['message']}")
+        out.print(Text.assemble(badge(finding["severity"]), message))
+
+
+def node_name(part: Json) -> str:
+    """Return a node's name in a rollout, marked if it is the canary."""
+    return f"{part['node']} (canary)" if part["canary"] else str(part["node"])
+
+
+def detail_with_actor(entry: Json) -> str:
+    """Return a trail entry's detail, and who acted unless that was selffix."""
+    by = "" if entry["actor"] == "selffix" else f" (by {entry['actor']})"
+    return f"{entry['detail']}{by}".strip()
+
+
+def _timeline_row(entry: Json) -> tuple[Text, ...]:
+    return (
+        escaped(local_time(entry["time"])),
+        badge(entry["event"]),
+        escaped(detail_with_actor(entry)),
+    )
+
+
+def _told_once(verdict: Json) -> Json:
+    """Without the details that an example, a finding or an invariant gives already."""
+    findings, invariants = verdict["findings"], verdict["invariants"]
+    said = [it["message"] for it in findings] + [it["detail"] for it in invariants]
+    found = [it["message"] for it in findings if it["rule"] == "counterexample"]
+    shorter = dict.fromkeys(found, "an input that nobody recorded differs, as shown above")
+
+    def detail(check: Json) -> str:
+        repeated = check["result"] != "skipped" and any(check["detail"] in text for text in said)
+        return "" if repeated else check["detail"].partition(", the original fails as logged")[0]
+
+    return verdict | {
+        "findings": [f | {"message": shorter.get(f["message"], f["message"])} for f in findings],
+        "invariants": [i | {"detail": shorter.get(i["detail"], i["detail"])} for i in invariants],
+        "checks": [check | {"detail": detail(check)} for check in verdict["checks"]],
+    }
+
+
+def _heading(text: str) -> None:
+    say(f"\n{text}", _HEADING)
+
+
+def _shortened(record: str) -> str:
+    lines = record.rstrip().split("\n")
+    if len(lines) > _EVIDENCE_LINES + 6:
+        lines[5:-_EVIDENCE_LINES] = ["  ..."]
+    return "\n".join(lines)

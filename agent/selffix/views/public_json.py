@@ -1,0 +1,154 @@
+"""Turn records into the JSON that scripts depend on. Its names are never changed or removed.
+
+Text from logs is masked. `content` and `diff` hold the real bytes.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from selffix.core.masking.masker import Masker
+from selffix.core.records.incidents import Incident
+from selffix.core.records.proposals import Proposal
+from selffix.core.records.tickets import Ticket, TrailEntry
+from selffix.core.records.verdicts import Example, Verdict
+from selffix.core.settings import Settings
+from selffix.core.text import unified_diff
+from selffix.core.wording import Json, cause, stamp
+from selffix.skills.catalog import Catalog
+from selffix.skills.redact import texts_of
+
+if TYPE_CHECKING:
+    from selffix.detect.scan import ScanResult
+
+
+class PublicJson:
+    """Writes records as public JSON, masking the secrets that it has met in any of them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._masker = Masker(settings)
+        self.mask = self._masker.mask
+        self._settings = settings
+
+    def incident(self, incident: Incident) -> Json:
+        """Return an incident's JSON."""
+        self._learn_secrets_of(incident.file, incident)
+        evidence = [self.mask(text) for text in incident.evidence]
+        names = {"id", "skill", "file", "kind", "count", "repairable", "line", "function"}
+        return incident.model_dump(mode="json", include={*names, "first_seen", "last_seen"}) | {
+            "summary": self.mask(incident.summary),
+            "advice": incident.advice and self.mask(incident.advice),
+            "evidence": evidence,
+            "severity": incident.severity,
+            "persistence": incident.persistence,
+            "affected": list(incident.affected),
+            "correlation_id": incident.correlation_id and self.mask(incident.correlation_id),
+        }
+
+    def ticket(self, ticket: Ticket) -> Json:
+        """Return the JSON of a stored incident, with its state."""
+        standing = {
+            "state": ticket.state,
+            "note": self.mask(ticket.full_note),
+            "edited_since": ticket.edited,
+        }
+        return self.incident(ticket.incident) | standing | {"change": self._change(ticket)}
+
+    def verdict(self, verdict: Verdict) -> Json:
+        """Return the JSON of what the gate and the sandbox found."""
+        self._learn_secrets_of(verdict.file)
+        return {
+            "verdict": verdict.verdict,
+            "proof": verdict.proof,
+            "findings": [
+                {
+                    "rule": f.rule,
+                    "message": self.mask(f.message),
+                    "severity": f.severity,
+                    "line": f.line,
+                }
+                for f in verdict.findings
+            ],
+            "checks": [
+                {"name": check.name, "result": check.result, "detail": self.mask(check.detail)}
+                for check in verdict.checks
+            ],
+            "invariants": [
+                it.model_dump() | {"detail": self.mask(it.detail)} for it in verdict.invariants
+            ],
+            "failing_input": self._example(verdict.failing_input),
+            "counterexample": self._example(verdict.counterexample),
+        }
+
+    def proposal(self, proposal: Proposal) -> Json:
+        """Return a proposal's JSON, with its verdict and diff."""
+        fix = proposal.fix
+        self._masker.learn(texts_of({fix.file: fix.original}, fix.incident.inputs, fix))
+        self._learn_secrets_of(fix.file, fix.incident)
+        return {
+            "id": proposal.id,
+            "incident": fix.incident.id,
+            "skill": fix.incident.skill,
+            "summary": self.mask(fix.incident.summary),
+            "file": fix.file,
+            "base_sha256": fix.hashes[fix.file],
+            "state": proposal.state,
+            "note": self.mask(proposal.note),
+            "source": fix.source,
+            "explanation": self.mask(fix.explanation),
+            "cause": self.mask(cause(fix)),
+            **self.verdict(fix.verdict),
+            "spent": fix.spent.model_dump(),
+            **proposal.model_dump(mode="json", include={"created"}),
+            "content": fix.content,
+            "diff": unified_diff(fix.file, fix.original, fix.content),
+        }
+
+    def skill(self, result: "ScanResult") -> Json:
+        """Return the JSON of one scanned skill."""
+        for file in {found.file for found in result.found}:
+            self._learn_secrets_of(file)
+        problems = [
+            found.problem.model_dump(include={"line", "code"})
+            | {
+                "file": found.file,
+                "message": self.mask(found.problem.message),
+                "severity": found.severity,
+            }
+            for found in result.found
+        ]
+        return result.skill.model_dump(include={"name", "file"}) | {
+            "ok": result.ok,
+            "problems": problems,
+        }
+
+    def entry(self, entry: TrailEntry, ticket: Ticket | None = None) -> Json:
+        """Return a trail entry's JSON. Its `ticket`'s inputs may show a word to be a secret."""
+        self._learn_secrets_of(entry.file, ticket.incident if ticket else None)
+        return entry.model_dump(mode="json", exclude={"id"}) | {
+            "detail": self.mask(entry.detail),
+            "correlation_id": entry.correlation_id and self.mask(entry.correlation_id),
+        }
+
+    def _change(self, ticket: Ticket) -> Json | None:
+        if (change := ticket.change) is None:
+            return None
+        return {
+            "file": change.file,
+            "time": stamp(int(change.made)),
+            "description": self.mask(change.description),
+            "revertible": change.kept,
+        }
+
+    def _example(self, example: Example | None) -> Json | None:
+        return {name: self.mask(text) for name, text in example} if example else None
+
+    def _learn_secrets_of(self, file: str | None, incident: Incident | None = None) -> None:
+        """What the source or a failing call shows to be a secret is masked where a log says it."""
+        calls = incident.inputs if incident else ()
+        files = {file, *(call.file for call in calls)} if file else set()
+        code = self._catalog.code(files) if self._settings.skills.is_dir() else {}
+        self._masker.learn(texts_of(code, calls, incident))
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        return Catalog(self._settings)

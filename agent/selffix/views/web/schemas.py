@@ -1,0 +1,200 @@
+"""The schemas of the API's requests and answers. `/openapi.json` publishes their class names."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from selffix.core.records.base import Record
+from selffix.core.records.drafts import Source, Usage
+from selffix.core.records.incidents import Kind, Persistence, Severity
+from selffix.core.records.proposals import NodeProposal, State
+from selffix.core.records.tickets import TicketState
+from selffix.core.records.verdicts import Check, Example, Finding, Invariant, Proof, Ruling
+from selffix.store.budget import BudgetStatus
+from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, SkillHealth
+from selffix.views.health.records import State as HealthState
+
+Words = Annotated[str, Field(max_length=4000, description="The next draft hears it.")]
+
+
+class _Body(Record):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body that is built late.
+
+
+class Why(_Body):
+    """The reason for a decision."""
+
+    reason: Words = ""
+
+
+class Hint(_Body):
+    """A hint for the next draft."""
+
+    hint: Words = ""
+
+
+class Edit(_Body):
+    """A reviewer's own version of a proposal."""
+
+    content: str = Field(min_length=1, description="The whole file.")
+
+
+class Entry(BaseModel):
+    """An entry of the audit trail."""
+
+    time: datetime
+    event: str
+    detail: str
+    actor: str
+    incident: str | None
+    proposal: str | None
+    file: str | None
+    correlation_id: str | None
+    facts: dict[str, JsonValue]
+
+
+class Change(BaseModel):
+    """A change to a skill file that selffix did not make."""
+
+    file: str
+    time: datetime
+    description: str
+    revertible: bool
+
+
+class Incident(BaseModel):
+    """A fault, with all of its occurrences."""
+
+    id: str
+    state: TicketState
+    note: str = Field(description="Why it is in that state, and so why it may have no proposal.")
+    edited_since: bool = Field(description="Its file has changed since it last failed.")
+    skill: str | None
+    file: str | None
+    line: int | None
+    function: str | None
+    kind: Kind
+    severity: Severity
+    persistence: Persistence
+    summary: str
+    advice: str | None
+    repairable: bool
+    count: int
+    first_seen: datetime | None
+    last_seen: datetime | None
+    evidence: list[str]
+    affected: list[str]
+    correlation_id: str | None
+    change: Change | None = Field(description="Another's change that it followed.")
+
+
+class IncidentInFull(Incident):
+    """An incident with its timeline."""
+
+    timeline: list[Entry]
+
+
+class Incidents(BaseModel):
+    """A list of incidents."""
+
+    incidents: list[Incident]
+
+
+class BareProposal(BaseModel):
+    """A checked fix of one file."""
+
+    id: str
+    state: State
+    note: str = Field(description="Why it is in that state.")
+    incident: str
+    skill: str | None
+    summary: str
+    file: str
+    base_sha256: str
+    source: Source
+    explanation: str
+    cause: str = Field(description="The explanation, or else what fails, where and on which input.")
+    verdict: Ruling
+    proof: Proof | None
+    findings: list[Finding]
+    checks: list[Check]
+    invariants: list[Invariant]
+    failing_input: Example | None
+    counterexample: Example | None
+    spent: Usage
+    created: datetime
+    content: str = Field(description="The file as it would be. Like `diff`, it is not masked.")
+    diff: str
+    rollout: list[NodeProposal] = Field(description="In a fleet, how it stands on each node.")
+
+
+class Proposal(BareProposal):
+    """A proposal, with its incident's present severity, kind and count."""
+
+    severity: Severity
+    kind: Kind
+    count: int
+
+
+class ProposalInFull(Proposal):
+    """A proposal with its evidence, its incident and its timeline."""
+
+    evidence: list[str]
+    incident_now: Incident
+    timeline: list[Entry]
+
+
+class Proposals(BaseModel):
+    """A list of proposals."""
+
+    proposals: list[Proposal]
+
+
+class Alive(BaseModel):
+    """The overall state of health."""
+
+    state: HealthState
+
+
+class Verdict(Alive):
+    """The state of health, by component, and the reasons for it."""
+
+    sidecar: HealthState
+    skills: HealthState
+    reasons: list[Reason]
+
+
+class Paused(BaseModel):
+    """Whether repairs are paused."""
+
+    paused: bool
+
+
+class Status(Paused):
+    """All that `selffix status` shows."""
+
+    health: Verdict
+    time: datetime
+    window_s: float
+    watching: bool
+    sidecar: SidecarHealth
+    skills: list[SkillHealth]
+    incidents: list[Incident]
+    proposals: list[BareProposal]
+    spent_today: Usage | None
+    budget: BudgetStatus | None
+    fleet: list[MemberHealth]
+
+
+class Problem(BaseModel):
+    """An error's code and message."""
+
+    code: str = Field(description="A stable name.")
+    message: str
+
+
+class Failure(BaseModel):
+    """The body of any error response."""
+
+    error: Problem
