@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from selffix.core.errors import RefusedError
-from selffix.hosts.org_agent_messages import created_skill, load_request
+from selffix.hosts.hooks.org_agent_messages import created_skill, load_request
 
 TEXTS = [
     'say "hi"',

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from selffix.core.records.signals import LAST_RECORDS
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose import Diagnoser, diagnose_excerpt
 from selffix.detect.diagnose.wanted_records import prefilter_for
-from selffix.detect.logs.framer import LAST_RECORDS, Framer
+from selffix.detect.logs.framer import Framer
 from selffix.detect.logs.prefilter import gaps as sieving
 from selffix.skills.catalog import Catalog
 from tests.support import ROOT

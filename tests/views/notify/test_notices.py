@@ -18,7 +18,7 @@ def told(site, event, *added, **about):
         for detail in added:
             tx.trail.add(event, detail, **about)
         entries = [entry for entry in tx.trail.after(0) if entry.event == event]
-        news = list(filter(None, map(NoticeWriter(site.settings, tx).news, entries)))
+        news = list(filter(None, map(NoticeWriter(site.settings, tx).notice, entries)))
     return notification_of(news, site.settings) if news else None
 
 

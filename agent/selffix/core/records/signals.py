@@ -7,6 +7,9 @@ from pydantic import JsonValue
 
 from selffix.core.records.base import Record
 
+LAST_RECORDS = 5
+"""So many of a log's last records are never filtered out: they tell how late the log runs."""
+
 
 class Signal(NamedTuple):
     """One log record, however many lines it took."""

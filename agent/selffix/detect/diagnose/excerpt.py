@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import chain
 
 from selffix.core.records.incidents import Diagnosis, Event, Incident
-from selffix.core.records.signals import Signal
+from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.diagnose.grouping import impact, merge_all, summarise
@@ -19,7 +19,6 @@ from selffix.detect.diagnose.outages import (
 )
 from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.detect.diagnose.trends import Trends
-from selffix.detect.logs.framer import LAST_RECORDS
 from selffix.skills.catalog import Catalog
 
 

@@ -8,16 +8,13 @@ from selffix.core.logtext import jsonlines
 from selffix.core.logtext.chat import Chat
 from selffix.core.logtext.escapes import without_escapes
 from selffix.core.logtext.headers import Header, Headers
-from selffix.core.records.signals import Signal
+from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
 from selffix.detect.logs.pending_record import LONG_RECORD, PendingRecord
 from selffix.detect.logs.prefilter.gaps import Gap
 from selffix.detect.logs.prefilter.record_starts import record_starts
-
-LAST_RECORDS = 5
-"""So many of a log's last records are never filtered out: they tell how late the log runs."""
 
 _ERRORS_TOGETHER = 4
 """Errors that may wait for the next, which often has their traceback."""

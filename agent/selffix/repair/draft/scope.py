@@ -6,7 +6,7 @@ from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case
 from selffix.core.text import ending_like, saved_like, with_unix_endings
-from selffix.hosts.org_agent_messages import created_skill
+from selffix.hosts.hooks.org_agent_messages import created_skill
 from selffix.repair.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.outline import Definition

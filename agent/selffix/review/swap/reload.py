@@ -106,7 +106,7 @@ def run_command(
 
 def request_load(address: str, path: str, timeout_s: float) -> str | None:
     """Ask the host on its socket to load a file. Returns what went wrong."""
-    from selffix.hosts.org_agent_messages import greets, load_request
+    from selffix.hosts.hooks.org_agent_messages import greets, load_request
 
     try:
         with (

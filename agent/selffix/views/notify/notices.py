@@ -130,7 +130,7 @@ def _proof(fix: Fix) -> str:
 
 
 def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
-    """A fix that is made afresh after an edit elsewhere in its file is the same news."""
+    """A fix that is made afresh after an edit elsewhere in its file gets the same key."""
     texts = (proposal.fix.original, proposal.fix.content) if proposal else ("", "")
     before, after = (set(text.splitlines()) for text in texts)
     about = [entry.event, entry.incident, entry.facts, sorted(before ^ after)]

@@ -28,6 +28,7 @@ class DeliveryState(Record):
     told: dict[str, float] = Field(default_factory=dict)
     """When each recent notice was sent."""
     parcel: Batch | None = None
+    """The batch being sent. Stores hold it under this name."""
     failures: int = 0
     failed_at: float = 0
     problem: str = ""

@@ -101,6 +101,10 @@ class Incidents(BaseModel):
     incidents: list[Incident]
 
 
+class Part(NodeProposal):
+    """How a proposal stands on one node of a fleet."""
+
+
 class BareProposal(BaseModel):
     """A checked fix of one file."""
 
@@ -126,7 +130,7 @@ class BareProposal(BaseModel):
     created: datetime
     content: str = Field(description="The file as it would be. Like `diff`, it is not masked.")
     diff: str
-    rollout: list[NodeProposal] = Field(description="In a fleet, how it stands on each node.")
+    rollout: list[Part] = Field(description="In a fleet, how it stands on each node.")
 
 
 class Proposal(BareProposal):
@@ -171,6 +175,10 @@ class Paused(BaseModel):
     paused: bool
 
 
+class Standing(BudgetStatus):
+    """How much of each budget is used."""
+
+
 class Status(Paused):
     """All that `selffix status` shows."""
 
@@ -183,7 +191,7 @@ class Status(Paused):
     incidents: list[Incident]
     proposals: list[BareProposal]
     spent_today: Usage | None
-    budget: BudgetStatus | None
+    budget: Standing | None
     fleet: list[MemberHealth]
 
 
