@@ -184,7 +184,7 @@ def test_revert_refuses_an_incident_that_followed_no_change(site, beats):
 
 
 def test_an_overwritten_fix_is_drift_once_and_is_offered_again(site):
-    site.configure(sandbox="none", reload={"command": "true"}, probation={"duration_s": 0.01})
+    site.configure(reload={"command": "true"}, probation={"duration_s": 0.01})
     id = site.propose()
     beats = Beats(site)
     site.json("approve", id)
