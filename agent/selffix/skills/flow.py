@@ -26,7 +26,7 @@ class Guard(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class FlowStep:
     """A simple statement, the head of a compound one, a parameter or an imported name.
 
     A local name is spelt `function:name`, and a literal key of a name `name[key]`.
@@ -62,7 +62,7 @@ def overlap(one: str, other: str) -> bool:
     return one == other or one.startswith(f"{other}[") or other.startswith(f"{one}[")
 
 
-def steps_by_line(text: str, outline: Outline) -> list[Step]:
+def steps_by_line(text: str, outline: Outline) -> list[FlowStep]:
     """Return the steps of a file as far as its lines and their indentation tell them."""
     steps, may_have_left = [], False
     for number, line in enumerate(any_lines(text), 1):
@@ -70,7 +70,7 @@ def steps_by_line(text: str, outline: Outline) -> list[Step]:
             continue
         scope = next((it.name for it in outline.definitions if it.holds(number)), "")
         quoted = (double or single for double, single in _QUOTED.findall(line))
-        step = Step(
+        step = FlowStep(
             lines=range(number, number + 1),
             scope=scope,
             digest=code,

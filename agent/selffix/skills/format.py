@@ -16,7 +16,7 @@ from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.skills.flow import Step, steps_by_line
+from selffix.skills.flow import FlowStep, steps_by_line
 from selffix.skills.outline import Fact, Outline, Problem
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class SkillFormat(ABC):
         """Return this file's references to what is not among the folder's `files`."""
         return []
 
-    def steps(self, file: str, text: str) -> list[Step]:
+    def steps(self, file: str, text: str) -> list[FlowStep]:
         """Return its statements, with what each reads and writes and when it runs."""
         return steps_by_line(text, self.outline(file, text))
 

@@ -25,7 +25,7 @@ Kind = Literal[
     "default",  # The detail stands in for the named option. Mild if only when that is missing.
     "outdated",  # A name that the language or its library has replaced by another.
     "capability",  # The name is a `Capability`; the detail is what uses it.
-    "means",  # The same for an import, which need not be used.
+    "imported-capability",  # The same for an import, which need not be used.
     "reach",  # A host or a program, by name.
     "download",  # An order to fetch something and run it.
     "unread",  # Code that the parser could not read, so that its facts may be missing.

@@ -42,8 +42,8 @@ def no_new_powers(change: DraftChange) -> Iterator[Objection]:
     everyday = {"write", "environment", *(["deletion"] if change.by_person else [])}
     # A command that the original only mentions is no power of its own.
     told = {(it.name, mild) for it in change.old.facts("capability") for mild in (True, it.mild)}
-    imported = {fact.name for fact in change.old.facts("means")}
-    for fact in (*change.gained("capability"), *change.gained("means")):
+    imported = {fact.name for fact in change.old.facts("imported-capability")}
+    for fact in (*change.gained("capability"), *change.gained("imported-capability")):
         is_new = (fact.name, fact.mild) not in told
         if is_new and (fact.kind == "capability" or fact.name not in imported):
             told |= {(fact.name, True), (fact.name, fact.mild)}

@@ -19,7 +19,7 @@ from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.locate import PathResolver
 from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
-from selffix.skills.flow import Guard, Step, overlap
+from selffix.skills.flow import FlowStep, Guard, overlap
 from selffix.skills.registry import owner_of
 from selffix.store.transaction import Transaction
 
@@ -43,7 +43,7 @@ class Version:
         self.steps = [step for steps in self._files.values() for step in steps]
         self._writers = cache(self._find_writers)
 
-    def stacks(self, incident: Incident) -> list[list[Step]]:
+    def stacks(self, incident: Incident) -> list[list[FlowStep]]:
         """Map each logged traceback of the incident to steps, outermost first."""
         found = [
             [
@@ -60,19 +60,19 @@ class Version:
         ending_there = [places for places in found if places[-1:] == [place]]
         return list(filter(None, map(self._steps_at, ending_there or [[place]])))
 
-    def around(self, step: Step) -> list[Step]:
+    def around(self, step: FlowStep) -> list[FlowStep]:
         """Return the steps of the file that holds `step`."""
         return next(steps for steps in self._files.values() if step in steps)
 
-    def saying(self, words: str) -> list[Step]:
+    def saying(self, words: str) -> list[FlowStep]:
         """Return the steps whose literals spell out the longest part of a message."""
         said = [(len(t), step) for step in self.steps for t in step.texts if _tells(t, words)]
         longest = max((length for length, _ in said), default=0)
         return [step for length, step in said if length == longest]
 
-    def origins(self, step: Step, names: Iterable[str]) -> tuple[set[Step], set[str]]:
+    def origins(self, step: FlowStep, names: Iterable[str]) -> tuple[set[FlowStep], set[str]]:
         """Trace `names` at `step` back to the steps and names that their values come from."""
-        steps, waiting = set[Step](), [(step, name) for name in names]
+        steps, waiting = set[FlowStep](), [(step, name) for name in names]
         seen = {name for _, name in waiting}
         while waiting:
             for writer in set(self._sources(*waiting.pop())) - steps:
@@ -81,7 +81,7 @@ class Version:
                 waiting += [(writer, name) for name in writer.reads]
         return steps, seen
 
-    def _sources(self, reader: Step, name: str) -> list[Step]:
+    def _sources(self, reader: FlowStep, name: str) -> list[FlowStep]:
         writers = self._writers(name)
         earlier = [
             it
@@ -93,10 +93,10 @@ class Version:
         ]
         return earlier or writers
 
-    def _find_writers(self, name: str) -> list[Step]:
+    def _find_writers(self, name: str) -> list[FlowStep]:
         return [step for step in self.steps if any(overlap(name, it) for it in step.writes)]
 
-    def _steps_at(self, places: list[tuple[str, int]]) -> list[Step]:
+    def _steps_at(self, places: list[tuple[str, int]]) -> list[FlowStep]:
         found = ([s for s in self._files.get(file, ()) if line in s.lines] for file, line in places)
         return [steps[-1] for steps in found if steps]
 
@@ -104,14 +104,14 @@ class Version:
 class _Fault(NamedTuple):
     """The failure that a change is meant to mend, in the version before it."""
 
-    stack: Sequence[Step] = ()
+    stack: Sequence[FlowStep] = ()
     names: frozenset[str] = frozenset()
     certain: bool = False
     """The step failed whenever it ran, so that nothing relied on what it gave."""
     error: str | None = None
 
     @property
-    def step(self) -> Step | None:
+    def step(self) -> FlowStep | None:
         return self.stack[-1] if self.stack else None
 
 
@@ -194,7 +194,7 @@ class Reach:
         ways = {name for name in defined - called if not name.startswith("_")}
         return len(ways | set(filter(None, [entered and _short(entered)]))) <= 1
 
-    def _reaches(self, stack: Sequence[Step], incident: Incident) -> bool:
+    def _reaches(self, stack: Sequence[FlowStep], incident: Incident) -> bool:
         changed = [step for step in stack if step in self._added or self._lost_a_guard(step)]
         if changed and not (changed == [stack[-1]] and self._had_it_before(stack[-1], incident)):
             return True
@@ -209,7 +209,7 @@ class Reach:
             callee = _short(step.scope)
         return False
 
-    def _had_it_before(self, step: Step, incident: Incident) -> bool:
+    def _had_it_before(self, step: FlowStep, incident: Incident) -> bool:
         """The part of a rewritten step that failed stood in the old one, no better guarded."""
         error = _error_at(step, incident)
         if error is None or error == self._fault.error or step not in self._added:
@@ -222,7 +222,7 @@ class Reach:
             for old in self._removed
         )
 
-    def _gives_other_values(self, sources: set[Step], names: set[str], message: str) -> bool:
+    def _gives_other_values(self, sources: set[FlowStep], names: set[str], message: str) -> bool:
         lost = self._removed - {self._fault.step if self._fault.certain else None}
         if any(overlap(name, it) for step in lost for it in step.writes for name in names):
             return True
@@ -231,17 +231,17 @@ class Reach:
             for step in sources
         )
 
-    def _matters(self, added: Step, message: str) -> bool:
+    def _matters(self, added: FlowStep, message: str) -> bool:
         """Not so a step that only supplies what was missing, unless the error is about that."""
         if added.kind == "import":
             return bool({"module", *added.writes} & set(_WORD.findall(message)))
         mended = self._fault.step if self._fault.certain else None
         return not (mended and mended in self._removed and mended.writes == added.writes)
 
-    def _runs_otherwise(self, step: Step) -> bool:
+    def _runs_otherwise(self, step: FlowStep) -> bool:
         return step.kind != "parameter" and self._lost_a_guard(step)
 
-    def _lost_a_guard(self, step: Step) -> bool:
+    def _lost_a_guard(self, step: FlowStep) -> bool:
         if step not in self._was:
             return False
         kept = {(guard.digest, guard.holds) for guard in step.guards}
@@ -249,7 +249,7 @@ class Reach:
         failed = self._fault.step
         return any(not (failed and failed.digest.endswith(guard.digest)) for guard in lost)
 
-    def _breadth(self, stack: Sequence[Step]) -> Breadth:
+    def _breadth(self, stack: Sequence[FlowStep]) -> Breadth:
         guards = [(step, it) for step in stack for it in step.guards if it.holds is not None]
         known = {(step.scope, it.digest, it.holds) for step in self.old.steps for it in step.guards}
         known |= {(scope, digest, not holds) for scope, digest, holds in known}
@@ -269,7 +269,7 @@ class Reach:
         altered = any(self._gives_other_values(*origin, "") for origin in origins)
         return "broad" if altered else "unchanged"
 
-    def _is_narrow(self, step: Step, guard: Guard) -> bool:
+    def _is_narrow(self, step: FlowStep, guard: Guard) -> bool:
         """It tests the value that used to crash, and asks for no key that was never needed."""
         if not guard.unusual:
             return False
@@ -316,14 +316,14 @@ def _is_demand(name: str) -> bool:
     return name.endswith("]") and not re.search(r"\[(?:ok|err|errors?|status|success)]$", name)
 
 
-def _steps(file: str, text: str) -> list[Step]:
+def _steps(file: str, text: str) -> list[FlowStep]:
     format = owner_of(file)
     return format.steps(file, text) if format else []
 
 
-def _paired(old: list[Step], new: list[Step]) -> dict[Step, Step]:
+def _paired(old: list[FlowStep], new: list[FlowStep]) -> dict[FlowStep, FlowStep]:
     """For each step that a change left alone, the one that it was. Functions may have moved."""
-    pairs: dict[Step, Step] = {}
+    pairs: dict[FlowStep, FlowStep] = {}
     for scope in {step.scope for step in new}:
         before, after = ([it for it in steps if it.scope == scope] for steps in (old, new))
         digests = [it.digest for it in before], [it.digest for it in after]
@@ -338,13 +338,13 @@ def _chain(raised: tracebacks.Raised | None) -> Iterator[tracebacks.Raised]:
         raised = raised.earlier
 
 
-def _error_at(step: Step, incident: Incident) -> str | None:
+def _error_at(step: FlowStep, incident: Incident) -> str | None:
     """The key of the step's operands that can cause this error."""
     named = [f"{incident.error_type} {name}" for name in _QUOTED_NAME.findall(incident.message)]
     return next((it for it in (*reversed(named), incident.error_type) if it in step.operands), None)
 
 
-def _operands(step: Step, incident: Incident) -> frozenset[str]:
+def _operands(step: FlowStep, incident: Incident) -> frozenset[str]:
     return step.operands.get(_error_at(step, incident) or "", step.reads)
 
 

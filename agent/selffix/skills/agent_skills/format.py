@@ -11,7 +11,7 @@ from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import skills
-from selffix.skills.flow import Step
+from selffix.skills.flow import FlowStep
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat
 from selffix.skills.outline import Fact, Outline, Problem
 
@@ -60,7 +60,7 @@ class AgentSkillsFormat(SkillFormat):
 
         return outliner.outline(text)
 
-    def steps(self, file: str, text: str) -> list[Step]:
+    def steps(self, file: str, text: str) -> list[FlowStep]:
         return []  # SKILL.md is read, not run.
 
     def facts(self, file: str, text: str) -> Iterator[Fact]:

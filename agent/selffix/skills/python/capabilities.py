@@ -118,7 +118,8 @@ def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[Fact]:
     above = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
     for dotted in (above + alias.name for alias in node.names):
         yield from (
-            Fact("means", node.lineno, it, dotted, mild=True) for it in _capabilities_of(dotted)
+            Fact("imported-capability", node.lineno, it, dotted, mild=True)
+            for it in _capabilities_of(dotted)
         )
 
 

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import JsonValue
 
 from selffix.core.records.incidents import is_error_result
-from selffix.skills.flow import Guard, Step, fixed_parts
+from selffix.skills.flow import FlowStep, Guard, fixed_parts
 from selffix.skills.python import nodes
 from selffix.skills.python.recovery import recovered_tree
 
@@ -49,7 +49,7 @@ _Body = tuple[list[ast.stmt], _Context]
 
 
 @lru_cache(maxsize=8)
-def steps(text: str) -> list[Step]:
+def steps(text: str) -> list[FlowStep]:
     """Return the steps of a Python file; none if it is nested too deeply."""
     try:
         return list(_block(recovered_tree(text).body, _Context()))
@@ -57,7 +57,7 @@ def steps(text: str) -> list[Step]:
         return []
 
 
-def _block(body: list[ast.stmt], at: _Context) -> Iterator[Step]:
+def _block(body: list[ast.stmt], at: _Context) -> Iterator[FlowStep]:
     for node, following in zip_longest(body, body[1:]):
         if not nodes.is_docstring(node):
             how = _gives_up(node, following)
@@ -90,7 +90,7 @@ def _as_data(node: ast.expr | None) -> JsonValue:
     return "text"
 
 
-def _statement(node: ast.stmt, at: _Context) -> Iterator[Step]:
+def _statement(node: ast.stmt, at: _Context) -> Iterator[FlowStep]:
     if isinstance(node, nodes.Import):
         for alias in node.names:
             origin = f"{getattr(node, 'module', '')} {alias.name} {alias.asname}"
@@ -104,7 +104,7 @@ def _statement(node: ast.stmt, at: _Context) -> Iterator[Step]:
             yield from _block(body, within)
 
 
-def _function(node: nodes.Function, at: _Context) -> Iterator[Step]:
+def _function(node: nodes.Function, at: _Context) -> Iterator[FlowStep]:
     given = node.args
     parameters = [it for it in ast.walk(given) if isinstance(it, ast.arg)]
     all_nodes = list(ast.walk(node))
@@ -237,7 +237,7 @@ def _compares_unusually(operator: ast.cmpop, other: ast.expr, holds: bool) -> bo
     return not holds
 
 
-def _head(node: ast.stmt, at: _Context) -> Step:
+def _head(node: ast.stmt, at: _Context) -> FlowStep:
     values = (value for name, value in ast.iter_fields(node) if name not in _BODIES)
     listed = (it for value in values for it in (value if isinstance(value, list) else [value]))
     parts = [it for it in listed if isinstance(it, ast.AST)]
@@ -266,11 +266,11 @@ def _step(
     reads: Iterable[str] = (),
     writes: Iterable[str] = (),
     **known: Any,
-) -> Step:
+) -> FlowStep:
     first, inner = nodes.first_line(node), next(nodes.inner_statements(node), None)
     last = max(nodes.first_line(inner) - 1, first) if inner else nodes.last_line(node)
     asserted = [_guard(node.test, False, at)] if isinstance(node, ast.Assert) else []
-    return Step(
+    return FlowStep(
         lines=range(first, last + 1),
         scope=at.scope,
         reads=frozenset(reads),

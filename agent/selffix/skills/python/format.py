@@ -15,7 +15,7 @@ from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.skills.flow import Step
+from selffix.skills.flow import FlowStep
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, Tokens
 from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.python import skills
@@ -81,7 +81,7 @@ class PythonFormat(SkillFormat):
 
         return outliner.outline(text)
 
-    def steps(self, file: str, text: str) -> list[Step]:
+    def steps(self, file: str, text: str) -> list[FlowStep]:
         from selffix.skills.python import flow
 
         return flow.steps(text)

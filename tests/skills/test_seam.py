@@ -1,0 +1,24 @@
+"""Only a language's package, and a host's hook, may know the language's files by their names."""
+
+import ast
+from pathlib import Path
+
+import selffix
+from selffix.skills.registry import FORMATS, owner_of
+
+SOURCE = Path(selffix.__file__).parent
+LANGUAGES = [SOURCE.joinpath(*type(format).__module__.split(".")[1:-1]) for format in FORMATS]
+# Masking reads settings files of many kinds, `settings.py` among them.
+EXEMPT = [*LANGUAGES, SOURCE / "hosts", SOURCE / "core/masking"]
+
+
+def test_no_other_module_spells_a_languages_extension():
+    found = [
+        f"{file.relative_to(SOURCE)}:{node.lineno}"
+        for file in SOURCE.rglob("*.py")
+        if not any(map(file.is_relative_to, EXEMPT))
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Constant) and str(node.value).startswith(".")
+        if owner_of(f"skill{node.value}")
+    ]
+    assert found == []
