@@ -26,6 +26,8 @@ _PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 
 
 class Interpreter(Record):
+    """A Python installation: its version, and where its files and packages are."""
+
     executable: Path
     prefixes: tuple[Path, ...]
     packages: tuple[Path, ...]
@@ -40,6 +42,7 @@ class Interpreter(Record):
 
 
 def inspect_python(python: Path) -> Interpreter:
+    """Run an interpreter to ask it about itself. Raises UsageError if it is broken or old."""
     cure = "give --host-python the host's interpreter, such as its venv's bin/python"
     try:
         # From /, so that no file in our folder is imported in place of a standard module.
@@ -62,7 +65,7 @@ def inspect_python(python: Path) -> Interpreter:
 
 
 def image_version(image: str) -> tuple[int, int] | None:
-    """Of the Python in a Docker image; None if Docker cannot run it."""
+    """Return the version of Python in a Docker image, or None if Docker cannot run it."""
     # In a child, so that the sidecar does not keep Docker's client in memory.
     command = [sys.executable, "-P", "-m", "selffix.repair.sandboxes.image_version", image]
     answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)

@@ -8,10 +8,7 @@ from difflib import SequenceMatcher
 
 BOM = "\ufeff"
 
-
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
-
-
 _NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
 
 

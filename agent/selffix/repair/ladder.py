@@ -19,7 +19,7 @@ from selffix.repair.draft.rungs import revert
 from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line, verify
-from selffix.repair.verify.reading import as_strict_as_the_log
+from selffix.repair.verify.static_problems import as_strict_as_the_log
 from selffix.repair.verify.still_failing import still_fails
 
 LADDER: tuple[Rung, ...] = (memory, mechanical, model, revert)

@@ -11,7 +11,7 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify import verify
-from selffix.repair.verify.reading import as_strict_as_the_log
+from selffix.repair.verify.static_problems import as_strict_as_the_log
 from selffix.skills.catalog import Catalog
 
 _MOST_INCIDENTS = 5

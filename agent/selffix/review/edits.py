@@ -86,7 +86,7 @@ def verify_draft(
     # Here, so that a sidecar in which nobody edits a draft does not hold them.
     from selffix.repair.sandboxes.choose import open_sandbox
     from selffix.repair.verify import verify
-    from selffix.repair.verify.reading import as_strict_as_the_log
+    from selffix.repair.verify.static_problems import as_strict_as_the_log
 
     if snapshot.original == draft.content:
         raise RefusedError("no-difference", f"{draft.file} is that version already")

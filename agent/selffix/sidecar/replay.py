@@ -88,9 +88,9 @@ class ReplayRun:
         """A repair that is interrupted is charged the most that it can have spent."""
         outcome = Outcome(result="unavailable")
 
-        def meter(deeds: tuple[UsageEvent, ...]) -> None:
+        def meter(events: tuple[UsageEvent, ...]) -> None:
             nonlocal outcome
-            outcome = outcome.but(deeds=deeds)
+            outcome = outcome.but(deeds=events)
 
         try:
             outcome = repair(attempt.case, self._settings, sandbox, self._progress, meter)

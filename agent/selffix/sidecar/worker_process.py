@@ -62,7 +62,7 @@ class _Repairer:
             self._settings,
             sandbox,
             lambda text: self._send(Message(text=text)),
-            lambda deeds: self._send(Message(at_worst=deeds)),
+            lambda events: self._send(Message(at_worst=events)),
         )
 
     def _open(self, *, hurried: bool) -> "Future[Sandbox]":

@@ -3,7 +3,7 @@
 import pytest
 
 from selffix.core.records.incidents import Incident
-from selffix.repair.verify.reading import as_strict_as_the_log
+from selffix.repair.verify.static_problems import as_strict_as_the_log
 from tests.repair.verify.support import SETTINGS, call, check, failing, snapshot_of, verified
 
 NESTED = 'def handle(row):\n    return f"{row["name"]}"\n'

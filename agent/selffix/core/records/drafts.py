@@ -52,12 +52,12 @@ class SandboxRun(Record):
 UsageEvent = ModelCall | SandboxRun
 
 
-def cost_of(deed: UsageEvent) -> Usage:
+def cost_of(event: UsageEvent) -> Usage:
     """Return what a model call or a sandbox run takes from the budget."""
-    if isinstance(deed, SandboxRun):
-        return Usage(sandbox_s=deed.seconds)
-    if deed.charged:
-        return Usage(calls=1, tokens=deed.tokens, usd=deed.usd or 0)
+    if isinstance(event, SandboxRun):
+        return Usage(sandbox_s=event.seconds)
+    if event.charged:
+        return Usage(calls=1, tokens=event.tokens, usd=event.usd or 0)
     return Usage(failed_calls=1)
 
 
@@ -133,9 +133,10 @@ class Outcome(Record):
     not be shown. `unavailable`: the model or sandbox is down.
     """
     reason: str = ""
-    """One line for a person, when there is no offer."""
+    """One line for a person, when there is no candidate."""
     error_code: str | None = None
     offer: Candidate | None = None
+    """The best candidate, when the result is `offered`."""
     refused: tuple[Refusal, ...] = ()
     """Those of this run only."""
     deeds: tuple[UsageEvent, ...] = ()

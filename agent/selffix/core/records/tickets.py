@@ -111,7 +111,8 @@ class Ticket(Record):
     @property
     def full_note(self) -> str:
         """The note as people see it: while unsolved, with the blamed change and how to undo it."""
-        return "; ".join(filter(None, (self.note, self.state != "closed" and self.blame)))
+        blame = "" if self.state == "closed" else self.blame
+        return "; ".join(filter(None, (self.note, blame)))
 
     @property
     def blame(self) -> str:

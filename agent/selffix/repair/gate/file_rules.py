@@ -54,6 +54,7 @@ def not_generated(change: DraftChange) -> Iterator[Objection]:
 
 
 def why_protected(snapshot: Snapshot, settings: Settings) -> str | None:
+    """Return why the settings forbid changing this file, if they do."""
     for pattern in settings.gate.protect:
         if covers(pattern, snapshot.file):
             return f"{snapshot.file} is protected by {pattern!r} in the setting `gate.protect`"
@@ -61,12 +62,14 @@ def why_protected(snapshot: Snapshot, settings: Settings) -> str | None:
 
 
 def why_generated(snapshot: Snapshot) -> str | None:
+    """Return why this file is not to be edited, if it says that it is generated."""
     if format_of(snapshot.file).outline(snapshot.file, snapshot.original).generated:
         return f"{snapshot.file} says that it is generated; mend what it is generated from"
     return None
 
 
 def why_too_large(what: str, text: str) -> str | None:
+    """Return why a text is too large to repair, if it is."""
     if studied(text) != text:
         limit = f"{MOST_TOKENS:,} words, signs and line ends, the limit for a repair"
         return f"{what} has over {limit}; split it, or mend it by hand"

@@ -3,7 +3,7 @@
 - `verdict` runs the `checks` and rules on them; `invariants` and `results` sum them up.
 - `still_failing` is asked before there is any draft: is the fault still there?
 - `experiment` lists the steps to run, `job` runs them, and `protocol` defines step and answer.
-- `match_failure`, `logged_line` and `reading` recognise the logged fault.
+- `match_failure`, `logged_line` and `static_problems` recognise the logged fault.
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 

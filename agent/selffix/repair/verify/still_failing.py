@@ -15,7 +15,7 @@ from selffix.repair.verify.experiment import input_steps, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged, missing_names
 from selffix.repair.verify.protocol import Answer
-from selffix.repair.verify.reading import problems_of, still_reported
+from selffix.repair.verify.static_problems import problems_of, still_reported
 from selffix.skills.registry import format_of
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")

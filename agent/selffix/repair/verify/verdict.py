@@ -25,9 +25,9 @@ from selffix.repair.verify.experiment import Experiment, run_control, run_experi
 from selffix.repair.verify.invariants import invariants
 from selffix.repair.verify.job import NoRecordError
 from selffix.repair.verify.protocol import Trial
-from selffix.repair.verify.reading import still_reported
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.static_problems import still_reported
 from selffix.skills.registry import format_of
 
 _CHECKS = (

@@ -7,9 +7,9 @@ from selffix.core.records.incidents import Incident
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.match_failure import missing_names
 from selffix.repair.verify.protocol import Trial
-from selffix.repair.verify.reading import problems_of
 from selffix.repair.verify.results import TrialResult, rejected
 from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.static_problems import problems_of
 from selffix.skills.outline import Definition, Problem
 from selffix.skills.registry import format_of
 
