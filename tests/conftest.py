@@ -22,9 +22,11 @@ _REAL_HOST_FIXTURES = {"appdaemon_python", "appdaemon_image", "errbot_python", "
 _LONGEST = (
     "tests/e2e/",
     "tests/simulation/",
+    "tests/test_tutorial.py",
     "tests/test_wheel.py",
     "tests/cli/test_demo.py",
     "tests/sidecar/test_heartbeat.py",
+    "tests/skills/lisp/test_against_sbcl.py",
 )
 
 

@@ -10,7 +10,7 @@ from tests.detect.diagnose.bench import events_of
 from tests.repair.verify.support import verified
 from tests.support import ROOT
 
-HOSTS = ROOT / "tests/hosts"
+HOSTS = ROOT / "tests/hosts/hooks"
 APP = (HOSTS / "appdaemon_async_app.txt").read_text()
 NAMESAKE = "\n\nclass Shed(hass.Hass):\n    async def on_ring(self, *args):\n        return 1\n"
 

@@ -12,7 +12,7 @@ from selffix.repair.verify.experiment import run_experiment
 from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.protocol import ProbeStep
 from selffix.repair.verify.still_failing import still_fails
-from tests.repair.verify.support import IMPATIENT, SEARCHING, SETTINGS, check, sandbox_for, verified
+from tests.repair.verify.support import CRAMPED, SEARCHING, SETTINGS, check, sandbox_for, verified
 from tests.support.lisp import FILE, LAMPS, REGISTERS, logged, org, skill
 
 OWN = "ORG-AGENT.SKILLS.ORG-SKILL-A"
@@ -157,7 +157,7 @@ def test_a_pinned_generation_refuses_the_others_keys():
 
 def test_a_full_heap_is_reported():
     hog = org("(defvar *all* (make-array (expt 10 8)))")
-    assert loaded(skill(hog), IMPATIENT).outcome == "memory"
+    assert loaded(skill(hog), CRAMPED).outcome == "memory"
 
 
 def test_calls_take_json_as_lisp_data_and_give_json():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.detect.diagnose.bench import events_of
-from tests.hosts.agents.desk import THERE, gemini_tool
+from tests.hosts.hooks.agents.desk import THERE, gemini_tool
 from tests.support import ROOT
 
 FILE = "divide/SKILL.md"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hosts.agents.desk import Desk
+from tests.hosts.hooks.agents.desk import Desk
 
 
 @pytest.fixture

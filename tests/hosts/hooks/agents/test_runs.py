@@ -3,7 +3,15 @@ import json
 import pytest
 
 from selffix.hosts.hooks.agents.transcripts import MOST_REMEMBERED
-from tests.hosts.agents.desk import AGENTS, SCRIPT, THERE, codex, codex_call, codex_output, hermes
+from tests.hosts.hooks.agents.desk import (
+    AGENTS,
+    SCRIPT,
+    THERE,
+    codex,
+    codex_call,
+    codex_output,
+    hermes,
+)
 
 RUN = f"python {THERE}/{SCRIPT}"
 CATCH = "except Exception as e:\n    print(f'Error: {e}')\n    sys.exit(1)\n"
