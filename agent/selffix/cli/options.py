@@ -12,7 +12,7 @@ from selffix.cli import completion
 from selffix.cli.terminal import warn
 from selffix.core.errors import SelffixError
 
-Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+JsonFlag = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
 
 def _flag(kind: Any, metavar: str, help: str, values: Callable[..., Any] | None = None) -> Any:

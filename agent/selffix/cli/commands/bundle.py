@@ -8,7 +8,7 @@ from typer import Argument
 
 from selffix.cli.commands.diagnose import diagnosis_of
 from selffix.cli.commands.export import Output
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.terminal import print_json, say, warn
 from selffix.core.errors import UsageError
 
@@ -26,7 +26,7 @@ def bundle(
     settings: "Settings",
     id: Annotated[str, Argument(metavar="ID", help="An incident's or a proposal's id.")],
     output: Output = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Write an incident as one masked file that `selffix replay` runs on another machine."""
     from selffix.core.wording import counted

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from selffix.cli.commands.diagnose import diagnosis_of
 from selffix.cli.display import show_checks
-from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.terminal import badge, out, print_json, progress, say, warn
 from selffix.core.wording import proof_told
 
@@ -26,7 +26,7 @@ def check(
     strict: Annotated[
         bool, Option("--strict", help="Fail on `caution` too, and so on an unproven draft.")
     ] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Put a draft through the gate and the sandbox, with --log as evidence."""
     from selffix.core.records.drafts import Draft

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from selffix.cli.commands.proposals import UNDRAFTED, reviewer, warn_unless_watched
 from selffix.cli.display import show_incidents, show_proposals
-from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.review_queue import open_queue, refreshed_queue
 from selffix.cli.terminal import print_json, progress, say, warn
 
@@ -20,7 +20,7 @@ def retry(
     settings: "Settings",
     id: Annotated[str, Argument(metavar="ID", help="An incident's id, or a proposal's.")],
     hint: Annotated[str, Option(metavar="TEXT", help="Advice for the next draft.")] = "",
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Ask for another draft for an incident, with a fresh allowance."""
     from selffix.review import actions
@@ -45,7 +45,7 @@ def dismiss(
     settings: "Settings",
     id: Annotated[str, Argument(metavar="ID", help="An incident's id.")],
     reason: Annotated[str, Option(metavar="TEXT", help="For the audit trail.")] = "",
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Close an incident that you know to be over. It opens again if it recurs."""
     from selffix.review import actions
@@ -59,13 +59,13 @@ def dismiss(
 
 
 @with_settings()
-def pause(settings: "Settings", json: Json = False) -> None:
+def pause(settings: "Settings", json: JsonFlag = False) -> None:
     """Stop drafting and applying. Logs are still read, and regressions still rolled back."""
     _set_paused(settings, paused=True, json=json)
 
 
 @with_settings()
-def resume(settings: "Settings", json: Json = False) -> None:
+def resume(settings: "Settings", json: JsonFlag = False) -> None:
     """Draft and apply again after `pause`."""
     _set_paused(settings, paused=False, json=json)
 
@@ -81,7 +81,7 @@ def _set_paused(settings: "Settings", *, paused: bool, json: bool) -> None:
 def revert(
     settings: "Settings",
     id: Annotated[str, Argument(metavar="ID", help="An incident's id, or the start of it.")],
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Check the version before the change that an incident followed, and queue it for review."""
     from selffix.views.public_json import PublicJson
@@ -105,7 +105,7 @@ def release(
     file: Annotated[
         str, Argument(metavar="FILE", help="The skill's file in the skills folder, or its name.")
     ],
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Put a quarantined skill back as it was, and reload the host."""
     from selffix.review import quarantine

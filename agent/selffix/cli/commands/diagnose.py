@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from selffix.cli.display import show_incidents
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.terminal import print_json, warn
 from selffix.core.errors import UsageError
 
@@ -25,7 +25,7 @@ Logs = Annotated[
 
 
 @with_settings("log")
-def diagnose(settings: "Settings", logs: Logs = None, json: Json = False) -> None:
+def diagnose(settings: "Settings", logs: Logs = None, json: JsonFlag = False) -> None:
     """List the incidents in log excerpts. Asks no model and writes nothing."""
     from selffix.skills.catalog import Catalog
     from selffix.views.export.bundle import bundle_among

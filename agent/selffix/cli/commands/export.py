@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.commands.proposals import Id, warn_unless_a_node
-from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.review_queue import refreshed_queue
 from selffix.cli.terminal import print_bytes, print_json, warn
 
@@ -17,7 +17,7 @@ Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="T
 
 
 @with_settings(*SANDBOX)
-def export(settings: "Settings", id: Id, output: Output = None, json: Json = False) -> None:
+def export(settings: "Settings", id: Id, output: Output = None, json: JsonFlag = False) -> None:
     """Print a proposal as a patch for `git am`, with a regression test. Commits nothing."""
     from selffix.views.export.patch import patch_of
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from selffix.cli.options import REPAIR, Flags, Json, with_flags
+from selffix.cli.options import REPAIR, Flags, JsonFlag, with_flags
 from selffix.cli.terminal import print_json, say, warn
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
 
@@ -41,7 +41,7 @@ def init(
     flags: Flags,
     folder: Annotated[Path, Argument(metavar="[DIR]", help="The host's folder.")] = Path(),
     force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Look at a host's folder and write a short selffix.toml there. Flags override its guesses."""
     from selffix.core.settings.load import DEFAULT_FILE

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.terminal import print_json, progress, say
 from selffix.core.errors import UnavailableError, UsageError
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @with_settings()
-def notify(settings: "Settings", json: Json = False) -> None:
+def notify(settings: "Settings", json: JsonFlag = False) -> None:
     """Send a test message to each notification URL."""
     from selffix.views.notify.sending import Notification, label, send_now
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.display import show_proposal, show_proposals
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.review_queue import open_queue, refreshed_queue
 from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
 
@@ -26,13 +26,13 @@ UNDRAFTED = "the draft is made when `selffix watch` or `replay` runs"
 
 
 @with_settings()
-def queue(settings: "Settings", json: Json = False) -> None:
+def queue(settings: "Settings", json: JsonFlag = False) -> None:
     """List the proposals that wait for review, the worst first."""
     _list(settings, ("pending",), "Nothing waits for review.", json=json)
 
 
 @with_settings()
-def history(settings: "Settings", json: Json = False) -> None:
+def history(settings: "Settings", json: JsonFlag = False) -> None:
     """List every proposal, oldest first."""
     _list(settings, (), "There have been no proposals.", json=json)
 
@@ -42,7 +42,7 @@ def show(
     settings: "Settings",
     id: Id,
     patch: Annotated[bool, Option("--patch", help="Only the diff, for `git apply`.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Show a proposal: its evidence, its diff and what each check found."""
     from selffix.views import queries
@@ -57,7 +57,7 @@ def show(
 
 
 @with_settings()
-def approve(settings: "Settings", id: Id, json: Json = False) -> None:
+def approve(settings: "Settings", id: Id, json: JsonFlag = False) -> None:
     """Swap a proposal in, reload the host and start probation."""
     from selffix.core.records.proposals import ON_TRIAL
 
@@ -76,7 +76,7 @@ def approve(settings: "Settings", id: Id, json: Json = False) -> None:
 
 
 @with_settings()
-def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
+def reject(settings: "Settings", id: Id, reason: Reason = "", json: JsonFlag = False) -> None:
     """Turn a proposal down. `watch` then drafts another, within the budget."""
     from selffix.review import hints
 
@@ -90,7 +90,7 @@ def reject(settings: "Settings", id: Id, reason: Reason = "", json: Json = False
 
 
 @with_settings()
-def rollback(settings: "Settings", id: Id, reason: Reason = "", json: Json = False) -> None:
+def rollback(settings: "Settings", id: Id, reason: Reason = "", json: JsonFlag = False) -> None:
     """Put back the file that a proposal replaced."""
 
     review_queue = open_queue(settings)

@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 from selffix.cli.commands.diagnose import Logs, diagnosis_of, require_logs
 from selffix.cli.display import show_incidents, show_proposal
-from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.options import REPAIR, JsonFlag, with_settings
 from selffix.cli.terminal import err, escaped, print_json, progress, say, warn
 from selffix.core.errors import RefusedError, UsageError
 
@@ -22,7 +22,7 @@ Enqueue = Annotated[bool, Option("--enqueue", help="Put the proposals in the rev
 
 @with_settings(*REPAIR)
 def replay(
-    settings: "Settings", logs: Logs = None, enqueue: Enqueue = False, json: Json = False
+    settings: "Settings", logs: Logs = None, enqueue: Enqueue = False, json: JsonFlag = False
 ) -> None:
     """Draft and prove a fix for each incident in log excerpts or a bundle. Changes no skill."""
     from selffix.skills.catalog import Catalog

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from selffix.cli.commands.proposals import warn_unless_a_node
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.terminal import print_json, say
 from selffix.core.wording import seconds_since
 
@@ -23,7 +23,7 @@ def report(
     settings: "Settings",
     since: Since = "7d",
     format: Annotated[Format, Option(help="The output format.")] = "text",
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Say what broke, what healed and how fast, and what needs a person."""
     from selffix.store.workspace import Workspace

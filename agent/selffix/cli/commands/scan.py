@@ -7,7 +7,7 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from selffix.cli.commands.replay import Enqueue, finish, repair_inline
-from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.terminal import badge, escaped, out, print_json, say, warn
 from selffix.core.errors import UsageError
 
@@ -33,7 +33,7 @@ def scan(
     format: Annotated[Format, Option(help="The output format.")] = "text",
     draft: Annotated[bool, Option("--draft", help="Also repair, as `replay` does.")] = False,
     enqueue: Enqueue = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Find broken skills by reading them. Runs no skill, and needs no log, model or sandbox."""
     from selffix.detect import scan as scanning

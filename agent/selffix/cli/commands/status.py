@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.terminal import print_json
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _LISTED = 10
 def status(
     settings: "Settings",
     everything: Annotated[bool, Option("--all", help="List every skill.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Show the health of the sidecar and each skill, unsolved incidents and budgets."""
     from selffix.cli.display_health import show_health

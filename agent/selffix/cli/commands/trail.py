@@ -7,7 +7,7 @@ from rich.text import Text
 from typer import Argument, Option
 
 from selffix.cli import display
-from selffix.cli.options import Json, with_settings
+from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.review_queue import open_queue
 from selffix.cli.terminal import badge, escaped, indented, out, print_json, say
 from selffix.core import wording
@@ -25,7 +25,7 @@ Limit = Annotated[
 
 
 @with_settings()
-def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: Json = False) -> None:
+def trail(settings: "Settings", id: Id = None, limit: Limit = 100, json: JsonFlag = False) -> None:
     """Show the audit trail, or its entries about one failure."""
     from selffix.store.queries import latest
     from selffix.views.public_json import PublicJson

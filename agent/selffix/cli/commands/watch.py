@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.options import REPAIR, JsonFlag, with_settings
 from selffix.cli.review_queue import queue_of
 from selffix.cli.terminal import err, escaped, warn
 from selffix.core.errors import SelffixError
@@ -24,7 +24,7 @@ def watch(
     from_start: Annotated[
         bool, Option("--from-start", help="Read a log that is new to selffix from its start.")
     ] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Run the sidecar: tail the logs, queue fixes, and roll back those that do harm."""
     from selffix.cli.own_log import log_entry, logging_to_file, logging_to_terminal

@@ -5,14 +5,14 @@ import signal
 import threading
 from typing import TYPE_CHECKING
 
-from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 
 if TYPE_CHECKING:
     from selffix.core.settings import Settings
 
 
 @with_settings("model", "api_base", *SANDBOX)
-def worker(settings: "Settings", json: Json = False) -> None:
+def worker(settings: "Settings", json: JsonFlag = False) -> None:
     """Draft and check fixes for a fleet of sidecars that share a database."""
     from selffix.cli.own_log import logging_to_terminal
     from selffix.sidecar.fleet.shared import require_fleet_extra

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.prompt import Confirm
 from typer import Option
 
-from selffix.cli.options import SANDBOX, Flags, Json, with_flags
+from selffix.cli.options import SANDBOX, Flags, JsonFlag, with_flags
 from selffix.cli.terminal import err, escaped, out, print_json, warn
 from selffix.core import wording
 from selffix.core.errors import UnavailableError
@@ -26,7 +26,7 @@ _UNDER_WAY = ("applying", "awaiting-reload", "probation")
 def demo(
     flags: Flags,
     yes: Annotated[bool, Option("--yes", "-y", help="Approve the fix without asking.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Watch selffix heal a skill of an example host, in a temporary folder. It needs no key."""
     from selffix.cli.commands.demo.host import demo_host

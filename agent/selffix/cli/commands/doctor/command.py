@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from selffix.cli.options import REPAIR, Json, with_settings
+from selffix.cli.options import REPAIR, JsonFlag, with_settings
 from selffix.cli.terminal import escaped, out, print_json, progress, say
 from selffix.core.errors import UnavailableError
 
@@ -16,7 +16,7 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
 
 @with_settings(*REPAIR)
-def doctor(settings: "Settings", json: Json = False) -> None:
+def doctor(settings: "Settings", json: JsonFlag = False) -> None:
     """Try the logs, folders, sandbox, reload and model, and say how to mend each."""
     from selffix.cli.commands.doctor.checks import check_health, check_up
 

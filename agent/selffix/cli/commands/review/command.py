@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from selffix.cli.commands.proposals import reviewer
-from selffix.cli.options import SANDBOX, Json, with_settings
+from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.review_queue import refreshed_queue
 from selffix.cli.terminal import print_json, say
 from selffix.core.errors import UsageError
@@ -18,7 +18,7 @@ First = Annotated[str | None, Argument(metavar="[ID]", help="The proposal to sta
 
 
 @with_settings(*SANDBOX)
-def review(settings: "Settings", id: First = None, json: Json = False) -> None:
+def review(settings: "Settings", id: First = None, json: JsonFlag = False) -> None:
     """Step through the queue, the worst first, and decide each proposal with one key."""
     from selffix.views import queries
 
