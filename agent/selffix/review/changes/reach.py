@@ -32,7 +32,7 @@ _SYMBOL = re.compile(r"(?<='|:)[\w*-]+")
 _WORD = re.compile(r"[\w*-]+")
 
 
-class Version:
+class ParsedVersion:
     """One version of a file, parsed into steps together with the files that it works with."""
 
     def __init__(self, settings: Settings, file: str, texts: Mapping[str, str]) -> None:
@@ -131,8 +131,8 @@ class Reach:
         catalog = Catalog(settings)
         names = sorted({name for other in {file, *others} for name in catalog.reach(other)})
         texts = {name: catalog.text(name) or "" for name in names}
-        self.old = Version(settings, file, texts | {file: before})
-        self.new = Version(settings, file, texts | {file: after})
+        self.old = ParsedVersion(settings, file, texts | {file: before})
+        self.new = ParsedVersion(settings, file, texts | {file: after})
         self._was = _paired(self.old.own, self.new.own)
         self._added = set(self.new.own) - self._was.keys()
         self._removed = set(self.old.own) - set(self._was.values())

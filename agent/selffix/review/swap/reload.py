@@ -1,4 +1,4 @@
-"""The user's own commands: the host's reload and restart, and the post-checks."""
+"""Tell the host to reload a skill, and run the user's restart command and post-checks."""
 
 import os
 import re
@@ -17,6 +17,7 @@ _SHOWN_BYTES = 300
 
 
 def reload_host(settings: Settings, fix: Fix) -> str | None:
+    """Reload the file that a fix changes. Returns what went wrong."""
     return reload_file(settings, fix.file, fix.incident.skill)
 
 
@@ -37,7 +38,7 @@ def reload_file(settings: Settings, file: str, skill: str | None) -> str | None:
 
 
 def failing_checks(settings: Settings, fix: Fix) -> dict[str, str]:
-    """The post-checks that fail now, each with how."""
+    """Run the post-checks, and return those that fail, each with how."""
     run, terms = partial(run_command, settings, fix.file, fix.incident.skill), settings.probation
     results = {check: run(check, terms.check_timeout_s) for check in terms.checks}
     return {check: problem for check, problem in results.items() if problem}
@@ -51,7 +52,7 @@ def _as_the_host_sees(settings: Settings, file: str) -> str:
 
 
 def pid_in(pid_file: Path) -> int | None:
-    """None if it holds no process id. Zero or less would signal whole groups of processes."""
+    """Read a process id, or return None. Zero or less would signal whole process groups."""
     try:
         pid = int(pid_file.read_bytes())
     except ValueError:
@@ -105,7 +106,7 @@ def run_command(
 
 
 def request_load(address: str, path: str, timeout_s: float) -> str | None:
-    """Ask the host on its socket to load a file. Returns what went wrong."""
+    """Ask a Lisp host over its socket to load a file. Returns what went wrong."""
     from selffix.hosts.hooks.org_agent_messages import greets, load_request
 
     try:
