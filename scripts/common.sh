@@ -102,5 +102,6 @@ make_host_venv() { make_venv ".cache/hosts/$1" "requirements/$1.txt"; }
 run_pytest() {
     say "Set up in $SECONDS s; running the tests"
     # More workers than CI has cores, since many tests wait on a host, an engine or a browser.
-    .venv/bin/pytest -n 4 "$@"
+    # By default one of them would keep all the longest tests, which come first.
+    .venv/bin/pytest -n 4 --dist worksteal "$@"
 }
