@@ -89,12 +89,14 @@ def _covers(old: str, new: str) -> bool:
 
 @dataclass(frozen=True)
 class Prompting:
+    """Marks a failure that calls for a better prompt in the skill, and not for other code."""
+
     given: bool
     """The skill has a prompt function. One that is only a gate has none."""
 
 
 def prompting_to_refine(snapshot: Snapshot) -> Prompting | None:
-    """Of the original, if the failure lies in what its model proposes and not in its code."""
+    """Return the prompting of a skill that fails by what its model proposes, else None."""
     if not (snapshot.incident and snapshot.incident.kind in ("rejection", "bad-output")):
         return None
     kinds = {fact.kind for fact in format_of(snapshot.file).facts(snapshot.file, snapshot.original)}
