@@ -12,7 +12,6 @@ from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.proposals import Journal, Observed, Proposal, State
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.wording import APPROVED, ROLLING_BACK
-from selffix.detect.logs import end_positions
 from selffix.review.swap.files import Replacement
 from selffix.review.swap.reload import failing_checks, reload_host
 from selffix.skills.catalog import Catalog
@@ -59,7 +58,7 @@ def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
             actor=actor,
             failing_checks=failing,
             known_incidents=tuple(ticket.incident.id for ticket in tx.tickets.unsolved()),
-            swapped_at=end_positions(tx.cursors.all()),
+            swapped_at=_log_ends(tx),
         )
         tx.proposals.put_observed(proposal, Observed())
         proposal = move_proposal(tx, proposal.but(journal=journal), "applying", APPROVED, actor)
@@ -151,7 +150,7 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
     commanded = workspace.settings.reload.command is not None
     if commanded and not problem:
         with workspace.store.write() as tx:
-            journal = proposal.journal.but(reloaded_at=end_positions(tx.cursors.all()))
+            journal = proposal.journal.but(reloaded_at=_log_ends(tx))
             note = "the reload command succeeded"
             return move_proposal(tx, proposal.but(journal=journal), "probation", note)
     note = problem or "written; waiting for the host to load it"
@@ -180,3 +179,10 @@ def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:
     if state != "pending":
         old, new = new, old
     return Replacement(target, old, new, stages)
+
+
+def _log_ends(tx: Transaction) -> dict[str, int]:
+    # Imported here, so that a command which only lists proposals loads no log reader.
+    from selffix.detect.logs import end_positions
+
+    return end_positions(tx.cursors.all())
