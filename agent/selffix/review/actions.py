@@ -8,7 +8,6 @@ from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.core.records.proposals import APPLIED, Proposal
 from selffix.core.records.tickets import Ticket, fingerprint_of
 from selffix.core.records.verdicts import Snapshot
-from selffix.repair.gate.rules import unchangeable
 from selffix.review import hints
 from selffix.review.freshness import expire
 from selffix.review.swap.apply import locked_proposal, swap_in, swap_out
@@ -169,6 +168,8 @@ def _refuse_if_proposed(ticket: Ticket) -> None:
 
 
 def _still_changeable(workspace: Workspace, proposal: Proposal) -> None:
+    from selffix.repair.gate.rules import unchangeable  # Idle, the sidecar needs no gate.
+
     fix = proposal.fix
     snapshot = Snapshot(file=fix.file, files={fix.file: fix.original})
     if why := unchangeable(snapshot, workspace.settings):

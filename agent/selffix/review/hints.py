@@ -3,7 +3,6 @@
 from selffix.core.errors import RefusedError, SelffixError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.tickets import Ticket
-from selffix.repair.gate.rules import unchangeable
 from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
@@ -28,6 +27,8 @@ def refuse_unread_hint(workspace: Workspace, tx: Transaction, ticket: Ticket | N
 
 
 def _obstacle(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> str | None:
+    from selffix.repair.gate.rules import unchangeable  # Idle, the sidecar needs no gate.
+
     if ticket is None:
         return "only `replay` has met this incident, and `watch` does not have it"
     if not has_model(workspace, tx):

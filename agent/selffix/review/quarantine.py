@@ -18,7 +18,6 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.repair.gate.rules import unchangeable
 from selffix.review.swap.reload import reload_file
 from selffix.skills.catalog import Catalog, read_text
 from selffix.skills.format import Skill
@@ -125,6 +124,8 @@ def finish_interrupted(workspace: Workspace, file: str) -> None:
 
 
 def _movable(catalog: Catalog, settings: Settings, incident: Incident) -> Skill:
+    from selffix.repair.gate.rules import unchangeable  # Idle, the sidecar needs no gate.
+
     if not (skill := catalog.skill_of(incident.file or "")):
         raise RefusedError("no-skill", f"{incident.file} belongs to no one skill")
     catalog.locate(str(PurePosixPath(skill.file).parent))

@@ -16,7 +16,6 @@ from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
 from selffix.core.wording import some
 from selffix.detect.diagnose.locate import path_endings
-from selffix.review.changes.reach import may_have_caused
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
 
@@ -95,6 +94,8 @@ def notice(
 
 def blame(tx: Transaction, settings: Settings, ticket: Ticket) -> Ticket:
     """Name the change that a ticket follows. Call it before the opened ticket is stored."""
+    from selffix.review.changes.reach import may_have_caused
+
     incident = ticket.incident
     if not (incident.file and _may_follow_a_change(incident)):
         return ticket.but(change=None)

@@ -1,13 +1,16 @@
 """Judge a fix on probation by its observations: did it do harm, and does it work?"""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from selffix.core.records.incidents import SCRIPT, Call, EntryPoint, Incident
 from selffix.core.records.proposals import Baseline, Fix, Observation, Proposal, Replay, Seen
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.series import fisher
-from selffix.review.changes.reach import Reach
+
+if TYPE_CHECKING:
+    from selffix.review.changes.reach import Reach
 
 _IN_A_ROW = 3
 """So many refusals, and no success, are no longer taken for bad input."""
@@ -65,16 +68,14 @@ class Judge:
 
     def __init__(self, settings: Settings, proposal: Proposal) -> None:
         self._settings, self._proposal, self._fix = settings, proposal, proposal.fix
-        self._built: Reach | None = None
 
-    @property
-    def _reach(self) -> Reach:
-        """Built when first needed: most beats have nothing to judge."""
-        fix = self._fix
-        self._built = self._built or Reach(
-            self._settings, fix.file, fix.original, fix.content, files_of(fix), fix.incident
-        )
-        return self._built
+    @cached_property
+    def _reach(self) -> "Reach":
+        """Imported and built when first needed: most beats have nothing to judge."""
+        from selffix.review.changes.reach import Reach
+
+        fix, settings = self._fix, self._settings
+        return Reach(settings, fix.file, fix.original, fix.content, files_of(fix), fix.incident)
 
     def regressions(self) -> Iterator[Regression]:
         """Yield the failures that the fix can be blamed for."""

@@ -8,8 +8,6 @@ from selffix.core.settings import Settings
 from selffix.core.wording import seconds_in
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
-from selffix.views.report.build import compile_report
-from selffix.views.report.render import as_markdown
 
 
 def report_if_due(workspace: Workspace) -> None:
@@ -23,6 +21,10 @@ def report_if_due(workspace: Workspace) -> None:
             tx.occurrences.cut()
             tx.values.put(Name.REPORTED_UNTIL, tx.now)
     elif now >= last + period_s:
+        # Imported here, to keep a sidecar small that writes no reports.
+        from selffix.views.report.build import compile_report
+        from selffix.views.report.render import as_markdown
+
         with workspace.store.write() as tx:
             tx.occurrences.cut()
             now = tx.now
