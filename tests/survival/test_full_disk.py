@@ -8,7 +8,7 @@ from tests.support.site import MENDED, TYPO
 SCRIPT = """
 import json, os, shutil, subprocess, sys
 from pathlib import Path
-from selffix.cli import run
+from selffix.cli.app import run
 
 def attempt(action):
     code = run([action, sys.argv[1]])
