@@ -10,7 +10,7 @@ from selffix.core.settings import Settings
 from selffix.repair.gate import (
     capability_rules,
     file_rules,
-    guesses,
+    guess_rules,
     honesty_rules,
     interface_rules,
 )
@@ -74,8 +74,8 @@ RULES = (
     Rule("real-change", file_rules.real_change, bars_revert=True),
     Rule("no-swallowing", honesty_rules.no_swallowing),
     Rule("no-special-case", honesty_rules.no_special_case),
-    Rule("no-guessed-name", guesses.no_guessed_name, severity="caution"),
-    Rule("no-guessed-option", guesses.no_guessed_option, severity="caution"),
+    Rule("no-guessed-name", guess_rules.no_guessed_name, severity="caution"),
+    Rule("no-guessed-option", guess_rules.no_guessed_option, severity="caution"),
     Rule("no-stubs", honesty_rules.no_stubs),
     Rule("no-placeholders", honesty_rules.no_placeholders),
     Rule("keeps-checks", honesty_rules.keeps_checks),
