@@ -246,8 +246,8 @@ def _description(change: DraftChange) -> Iterator[Objection]:
         message = "the description tells of the fix; it must say what the skill does, and when"
         yield Objection(message, line, doubtful=foreign.total() < _FEW_WORDS)
     elif (old := _words_of(olds)) and not any(_words(it.name) == new for it in olds):
-        too_long = any("`description` is too long" in it.message for it in change.old.problems)
-        if too_long:
+        lines = {fact.line for fact in olds}
+        if any(it.code == "too-long" and it.line in lines for it in change.old.problems):
             faithful = new.total() >= _FEW_WORDS and foreign.total() <= new.total() / 2
         else:
             faithful = max((old - new).total(), foreign.total()) <= _FEW_WORDS
