@@ -32,7 +32,7 @@ def repair(
     progress: Callable[[str], None],
     meter: Meter | None = None,
 ) -> Outcome:
-    """Return the best draft of the lowest rung that has a sound one, within the case's allowance.
+    """Return the best draft of the lowest rung that has a good one, within the case's allowance.
 
     A dead model or sandbox is an outcome. Only a wrong setting raises, as a UsageError, and only
     while nothing has been spent.
@@ -88,10 +88,9 @@ def _why_wait(case: Case, fails: bool | None) -> str | None:
 def _climb(context: RepairContext) -> Candidate | None:
     """Try the rungs in turn, and return the best candidate.
 
-    A rung that is out of budget or of room does not bar those above it.
-
-    An unproven draft is kept in hand while a higher rung may have one that can be proven. A
-    reviewer's words put the model first, as no other rung reads them.
+    If a rung runs out of budget, or of the model's context, the later rungs are still tried. An
+    unproven draft is kept while a later rung may have one that can be proven. A reviewer's hint
+    puts the model first, as no other rung reads it.
     """
     stop, candidates = None, list[Candidate]()
     for rung in sorted(LADDER, key=lambda rung: not (context.case.hint and rung is model)):
@@ -119,7 +118,7 @@ def _ends_the_climb(error: SelffixError, context: RepairContext) -> bool:
 
 
 def _may_do_better(candidates: list[Candidate], rung: Rung) -> bool:
-    """Whether this rung could prove a draft, as none in hand is. Else it is not paid for."""
+    """Whether every candidate so far is unproven, and this rung could give a proven one."""
     model_was_first = any(it.draft.source == "model" for it in candidates)
     if rung is revert or model_was_first or not all(it.verdict.unproven for it in candidates):
         return False
@@ -127,7 +126,7 @@ def _may_do_better(candidates: list[Candidate], rung: Rung) -> bool:
 
 
 def _candidates(rung: Rung, context: RepairContext) -> list[Candidate]:
-    """The first few sound drafts. Where drafts cost nothing, unproven ones do not count."""
+    """Collect `drafting.candidates` unrejected drafts. Of unproven ones, only a model's count."""
     candidates: list[Candidate] = []
     try:
         for candidate in _not_rejected(rung(context), context):

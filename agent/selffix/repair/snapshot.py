@@ -71,7 +71,7 @@ def _neighbours(catalog: Catalog, file: str) -> Iterator[str]:
 
 
 def _bound_to_its_name(catalog: Catalog, file: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What a skill's taking its folder's name would break: its referrers, and its namesakes."""
+    """Return the referrers and namesakes that renaming the skill after its folder would break."""
     folder, skill = basename(dirname(file)), catalog.skill_of(file)
     if not skill or (skill.file, skill.name) != (file, folder):
         return (), ()

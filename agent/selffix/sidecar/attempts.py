@@ -250,7 +250,7 @@ def conclude(
 def _why_start_again(
     ticket: Ticket, attempt: Attempt, outcome: Outcome, rival: Proposal | None
 ) -> str | None:
-    """What happened during the repair, that its outcome does not answer."""
+    """Return why the outcome is outdated by what happened during the repair, or None."""
     if ticket.hint != attempt.case.hint:
         return "a hint came during the draft, so another is made"
     if outcome.offer:

@@ -10,7 +10,7 @@ from selffix.store.damage import skipping_damaged_rows
 
 log = logging.getLogger("selffix")
 _reported: ContextVar[set[str]] = ContextVar("reported")
-"""What the round that runs in this thread has found wrong."""
+"""The steps that have reported a problem in the round that this thread runs."""
 _CALM_ROUNDS = 200
 """A store that is full or locked looks well to each round that has nothing to write."""
 
@@ -22,7 +22,7 @@ class ErrorTracker:
         self.current: dict[str, str] = {}
         self._by_loop: dict[str, dict[str, str]] = {}
         self._of_store: dict[str, int] = {}
-        """What was told of the store, with the rounds since it was last met."""
+        """The store errors that were logged, each with the rounds since it last occurred."""
 
     def report(self, about: str, problem: str | None, *, bug: bool = False) -> None:
         """Record a problem with `about`, or with None that all is well with it.

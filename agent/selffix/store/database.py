@@ -57,7 +57,7 @@ def put_row(db: Connection, table: Table, key: str, **columns: object) -> None:
 
 @cache
 def _update(table: Table) -> Update:
-    """What every beat runs is built once: that takes longer than to run it."""
+    """Build an update by primary key. Cached, as building it takes longer than running it."""
     (primary,) = table.primary_key
     return table.update().where(primary == bindparam("key"))
 

@@ -86,13 +86,13 @@ class Postgres:
         return _epoch(db, "clock_timestamp()")
 
     def note_made(self) -> None:
-        """The server looks after its own files."""
+        """Do nothing: the server looks after its own files."""
 
     def check(self) -> None:
-        """The pool tries each connection before it hands it out."""
+        """Do nothing: the pool tries each connection before it hands it out."""
 
     def explain(self, error: BaseException) -> str:
-        """Later lines may quote a row. The driver never quotes the password."""
+        """Word the error by its first line, which never quotes a row or the password."""
         cause = " ".join(str(error).partition("\n")[0].split())
         return f"{cause}; check the server and the URL, and try again"
 

@@ -143,7 +143,7 @@ class PublicJson:
         return {name: self.mask(text) for name, text in example} if example else None
 
     def _learn_secrets_of(self, file: str | None, incident: Incident | None = None) -> None:
-        """What the source or a failing call shows to be a secret is masked where a log says it."""
+        """Learn the secrets in the source and the failing calls, to mask them in logs too."""
         calls = incident.inputs if incident else ()
         files = {file, *(call.file for call in calls)} if file else set()
         code = self._catalog.code(files) if self._settings.skills.is_dir() else {}

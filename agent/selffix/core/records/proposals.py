@@ -85,9 +85,15 @@ Seen = Literal["loaded", "success", "success-again", "failure", "load-failure"]
 """`success-again` is a success on an input that had failed."""
 
 Replay = Literal["worked", "broken", "turned-away", "mended", "failed", "failed-alike", "unknown"]
-"""What the original does with an input in the sandbox. It `worked`: `broken` if the fix fails, and
-`turned-away` if it gives a constant by a new way out. It had the fault, or ran the failing line,
-that the fix `mended`. It `failed` too, or `failed-alike` as the fix did."""
+"""The result of replaying an input from probation on the original and the fix, in the sandbox.
+
+- `worked`: the original answers it.
+- `broken`: the original answers it, and the fix fails.
+- `turned-away`: the original answers it, and the fix leaves by a new exit with a constant.
+- `mended`: the fix succeeded, where the original has the fault or runs the line that failed.
+- `failed`: the original fails on it too.
+- `failed-alike`: both fail in the same way, which is not the incident's fault.
+"""
 
 
 class Observation(Record):

@@ -48,7 +48,7 @@ class Ticket(Record):
     failed_sha256: str | None = None
     """The file's hash when the failure was last seen."""
     tried: RepairInputs | None = None
-    """What the last repair had to work with. Another is pointless until that changes."""
+    """The inputs of the last repair. No other repair starts until they change."""
     claimed_by: int | None = None
     """In a fleet's store: the reservation of the worker that is repairing it."""
     refused: tuple[Refusal, ...] = ()
@@ -57,7 +57,7 @@ class Ticket(Record):
     edited: bool = False
     """The file has changed since it last failed, which does not show that it is mended."""
     insisted: bool = False
-    """A person asked for a repair, or it failed again after an edit: doubt is no reason to wait."""
+    """A person asked for a repair, or it failed after an edit. Draft even if it may be mended."""
     reproduced: bool = False
     """A check of ours has shown the failure, so the same check can show that it is gone."""
     passed: tuple[str, ...] = ()
@@ -77,7 +77,7 @@ class Ticket(Record):
     @model_validator(mode="before")
     @classmethod
     def _from_the_first_release(cls, row: Any) -> Any:
-        """Its rows hold `tried` as two words."""
+        """Read a row of release 0.1.0, which holds `tried` as two words."""
         if not (isinstance(row, dict) and isinstance(row.get("tried"), str)):
             return row
         match [None if word == "None" else word for word in row["tried"].split(" ", 1)]:

@@ -62,7 +62,7 @@ def no_swallowing(change: DraftChange) -> Iterator[Objection]:
 
 
 def _is_retry(handler: Fact, version: FileVersion) -> bool:
-    """What it guards is done once more below it, where a failure does come out."""
+    """Whether the guarded statements are repeated below, where a failure is not caught."""
     statements = version.outline.statements
     guarded = {s.digest for s in statements if handler.first_line <= s.line <= handler.last_line}
     return bool(guarded) and guarded <= {s.digest for s in statements if s.line > handler.last_line}
@@ -136,7 +136,7 @@ def keeps_logging(change: DraftChange) -> Iterator[Objection]:
 
 
 def _removed(change: DraftChange, kind: Kind, cure: str) -> Iterator[Objection]:
-    """What has moved or been reworded is still counted, so only a smaller count is a loss."""
+    """Object to lost facts of this kind. Only a smaller count is a loss, as facts may move."""
     before, after = change.old.facts(kind), change.new.facts(kind)
     if len(after) >= len(before):
         return

@@ -24,8 +24,14 @@ from selffix.skills.registry import owner_of
 from selffix.store.transaction import Transaction
 
 Breadth = Literal["unchanged", "narrow", "shared", "broad", "total"]
-"""What a change has to do with a refusal: nothing; it refuses the kind of value that used to
-crash; it refuses in the words of an older refusal; it refuses other values; it refuses all."""
+"""A change's part in a refusal.
+
+- `unchanged`: it has none.
+- `narrow`: it refuses the kind of value that crashed the original.
+- `shared`: it refuses in the same words as other code, so the log cannot tell which spoke.
+- `broad`: it refuses other values.
+- `total`: it refuses every value.
+"""
 
 _QUOTED_NAME = re.compile(r"'([\w.-]+)'")
 _SYMBOL = re.compile(r"(?<='|:)[\w*-]+")

@@ -1,1 +1,1 @@
-"""Put a proposal's bytes in place, or take them out again."""
+"""Swap a fix in or out. `apply` orders the steps, `files` writes, and `reload` tells the host."""

@@ -195,7 +195,7 @@ class _Reader:
         return None
 
     def _refuse(self, offset: int, code: str, message: str) -> None:
-        """What `#+` leaves out need only have matching delimiters."""
+        """Raise a ReadError, except in a form that `#+` skips, which need only be balanced."""
         if not self.skipping:
             raise ReadError(offset, code, message)
 

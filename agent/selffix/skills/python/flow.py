@@ -161,7 +161,7 @@ def _bodies_of_try(node: ast.Try | ast.TryStar, at: _Context) -> Iterator[_Body]
 
 
 def _passed(node: ast.stmt, at: _Context) -> Iterator[Guard]:
-    """What is known below a statement, of whose branches one leaves."""
+    """Yield the conditions that hold after a statement, because its other branch exits."""
     if isinstance(node, ast.If):
         for body, holds in ((node.body, False), (node.orelse, True)):
             if body and _leaves(body[-1]):

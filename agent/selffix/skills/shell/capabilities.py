@@ -181,7 +181,7 @@ def _code_given(command: Command, words: list[Word], depth: int) -> Iterator[Fac
 
 
 def _downloads(runs: list[tuple[Command, list[Word]]]) -> Iterator[Fact]:
-    """What is fetched may be piped to what runs it, be substituted into that, or be saved."""
+    """Yield the downloads that are run: through a pipe, a substitution or a saved file."""
     fetched: dict[object, str] = {}
     for command, words in runs:
         if words[0].text in ("curl", "wget"):
