@@ -38,9 +38,9 @@ class Model(ScriptedModel):
         self.says_first = defaultdict(list)
         self.asked = []
 
-    def answer(self, handler):
+    def answer(self, headers, body, handler):
         self.reply(self._draft, usage=(TOKENS_PER_CALL - 50, 50))
-        super().answer(handler)
+        return super().answer(headers, body, handler)
 
     def _draft(self, prompt):
         file = re.search(r"shop_\d+\.py|rounding\.py", prompt)[0]
