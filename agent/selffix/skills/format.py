@@ -42,7 +42,7 @@ class Skill(Record):
         return [file for file in self.files if not {"assets", "templates"} & set(inner[file])]
 
 
-class Tokens(NamedTuple):
+class TokenPatterns(NamedTuple):
     """Enough of a language's syntax to compare lines word by word, even in a broken file."""
 
     word: str = r"\w+"
@@ -82,7 +82,7 @@ class SkillFormat(ABC):
     """The module in sandbox/ that loads and calls a skill."""
     tracer: str | None = None
     """The module in sandbox/ that also notes which lines run."""
-    tokens = Tokens()
+    tokens = TokenPatterns()
     loads_what_it_uses = False
     """A file fails to load when one that it `uses`, of the same format, does."""
     run_by_shell = False

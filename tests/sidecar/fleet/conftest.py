@@ -45,19 +45,19 @@ class Node(Site):
 
 
 class Fleet:
-    """`desk` is a machine with no skills folder. `asked` stands in for the workers' queue."""
+    """`reviewer` is a machine with no skills folder. `asked` stands in for the workers' queue."""
 
-    def __init__(self, desk, url, capsys):
-        self.desk, self.url, self._capsys = desk, url, capsys
+    def __init__(self, reviewer, url, capsys):
+        self.reviewer, self.url, self._capsys = reviewer, url, capsys
         self.clock, self.nodes, self.asked = Clock(), [], {}
         self.server_ahead_s = 0
         self.store = Store(url)
         self.settings = Settings(sandbox="none", limits={"search_s": 0})
-        desk.skills.rmdir()
-        desk.configure(database=url)
+        reviewer.skills.rmdir()
+        reviewer.configure(database=url)
 
     def node(self, name, text=TYPO, **settings):
-        folder = self.desk.folder / f"node{len(self.nodes)}"
+        folder = self.reviewer.folder / f"node{len(self.nodes)}"
         folder.mkdir()
         node = Node(folder, self._capsys)
         node.configure(

@@ -18,24 +18,24 @@ def test_other_bytes_get_their_own_draft_which_goes_stale_when_no_node_has_them(
     [c] = fleet.failing("c", text=other)
     fleet.work()
     fleet.beat(a, b, c)
-    queued = {p["content"]: [it["node"] for it in p["rollout"]] for p in fleet.desk.pending()}
+    queued = {p["content"]: [it["node"] for it in p["rollout"]] for p in fleet.reviewer.pending()}
     assert queued == {MENDED: ["a", "b"], other.replace("numbr", "number"): ["c"]}
 
     c.write("half.py", MENDED)
     c.beat()
-    assert [proposal["count"] for proposal in fleet.desk.pending()] == [2]
+    assert [proposal["count"] for proposal in fleet.reviewer.pending()] == [2]
 
 
 def test_a_draft_turned_down_for_one_node_is_offered_to_none(fleet):
     [a] = fleet.failing("a")
-    fleet.desk.json("reject", fleet.propose(a), "-m", "no")
+    fleet.reviewer.json("reject", fleet.propose(a), "-m", "no")
     [b] = fleet.failing("b")
     fleet.work()
     fleet.beat(a, b)
-    assert [it["state"] for it in fleet.desk.incidents()] == ["stuck"]
-    assert not fleet.desk.pending() and not fleet.asked
+    assert [it["state"] for it in fleet.reviewer.incidents()] == ["stuck"]
+    assert not fleet.reviewer.pending() and not fleet.asked
 
-    fleet.desk.json("retry", fleet.desk.incidents()[0]["id"])
+    fleet.reviewer.json("retry", fleet.reviewer.incidents()[0]["id"])
     b.beat()
     assert fleet.asked
 
@@ -43,7 +43,7 @@ def test_a_draft_turned_down_for_one_node_is_offered_to_none(fleet):
 def test_a_node_that_was_forgotten_asks_again_for_its_fault(fleet):
     [a] = fleet.failing("a")
     fleet.outlast(7, fleet.node("other"))
-    assert [it["name"] for it in fleet.desk.json("status")["fleet"]] == ["other"]
+    assert [it["name"] for it in fleet.reviewer.json("status")["fleet"]] == ["other"]
     fleet.work()
     a.beat()
     assert fleet.parts(fleet.propose(a)) == {"a": "pending"}
@@ -111,7 +111,7 @@ def test_all_nodes_spend_one_budget(fleet, model, dividing):
     dividing("b", DIVIDES + "# a newer release\n")
     fleet.work()
     assert len(model.requests) == 1
-    assert any("calls_per_day" in it["note"] for it in fleet.desk.incidents())
+    assert any("calls_per_day" in it["note"] for it in fleet.reviewer.incidents())
 
 
 def test_an_attempt_that_is_run_again_passes_no_cap_and_only_the_last_is_filed(
@@ -123,7 +123,7 @@ def test_an_attempt_that_is_run_again_passes_no_cap_and_only_the_last_is_filed(
     assert (lost.outcome.result, again.outcome.result) == ("offered", "over-budget")
     for attempt in (lost, again, again):
         fleet.jobs.file(attempt)
-    assert len(model.requests) == 1 and not fleet.desk.pending()
+    assert len(model.requests) == 1 and not fleet.reviewer.pending()
     assert fleet.events().count("over-budget") == 1
 
 
@@ -164,8 +164,8 @@ def test_a_reviewers_hint_reaches_the_workers_model(fleet, model, dividing):
     fleet.settings = fleet.settings.but(budget=Settings().budget)
     id = fleet.propose(node := dividing("a", DIVIDES))
     model.fix(GUARDED + "# again\n")
-    fleet.desk.json("reject", id, "-m", "no")
-    fleet.desk.json("retry", id, "--hint", "nobody pays nothing")
+    fleet.reviewer.json("reject", id, "-m", "no")
+    fleet.reviewer.json("retry", id, "--hint", "nobody pays nothing")
     node.beat()
     fleet.work()
     assert ["nobody pays nothing" in prompt for prompt in model.prompts[:2]] == [False, True]

@@ -36,8 +36,8 @@ def test_the_page_and_the_api_of_any_node_act_for_the_fleet(fleet):
         assert 'id="fleet"' in client.get("/health").text
         assert client.get(f"/incidents/{fleet.proposal(id).fix.incident.id}").status_code == 200
         assert [it["name"] for it in client.get("/api/status").json()["fleet"]] == ["a", "other"]
-    assert "a (canary)" in fleet.desk.run("status").out
-    assert "a (canary)" in fleet.desk.run("show", id).out
+    assert "a (canary)" in fleet.reviewer.run("status").out
+    assert "a (canary)" in fleet.reviewer.run("show", id).out
 
 
 def test_an_idle_node_writes_once_for_each_check_in_and_else_not_at_all(fleet, monkeypatch):

@@ -21,7 +21,7 @@ def test_a_late_joiner_takes_the_fix_unreviewed_and_a_healthy_node_is_left_alone
 
     late.break_down()
     assert late.text == MENDED and not fleet.asked
-    assert [(p["node"], p["canary"]) for p in fleet.desk.json("show", id)["rollout"]] == [
+    assert [(p["node"], p["canary"]) for p in fleet.reviewer.json("show", id)["rollout"]] == [
         ("a", True),
         ("late", False),
     ]
@@ -86,7 +86,7 @@ def test_a_fix_that_regresses_but_loads_stops_the_rollout_and_stays_until_a_pers
     b.write("half.py", MENDED + "# deployed\n")
     b.beat()
     assert fleet.proposal(id).state == "unverified"  # Nobody waits for it now.
-    fleet.desk.json("rollback", id)
+    fleet.reviewer.json("rollback", id)
     a.beat()
     assert a.text == UNLOADABLE
 
@@ -124,7 +124,7 @@ def test_a_recall_waits_for_a_node_however_long_it_is_away(fleet):
     [a] = fleet.failing("a")
     id = fleet.approve(a)
     a.beat()
-    fleet.desk.json("rollback", id)
+    fleet.reviewer.json("rollback", id)
     fleet.outlast(7, fleet.node("other"))
     fleet.jobs.prune(before=fleet.clock.time() + 1)
     a.beat()
@@ -140,7 +140,7 @@ def test_a_fix_can_be_recalled_from_a_canary_that_was_forgotten_in_mid_swap(flee
         )
     a.write("half.py", TYPO + "# mine\n")
     a.beat()
-    assert fleet.desk.json("rollback", id)["state"] == "rolled-back"
+    assert fleet.reviewer.json("rollback", id)["state"] == "rolled-back"
 
 
 def test_an_edited_or_protected_file_is_skipped(fleet):
@@ -160,10 +160,10 @@ def test_a_pause_holds_the_rollout_and_a_persons_rollback_ends_it(fleet):
     a, b = fleet.failing("a", "b")
     id = fleet.approve(a, b)
     a.beat()
-    fleet.desk.json("pause")
+    fleet.reviewer.json("pause")
     fleet.serve_probation(a, b)
     assert (fleet.proposal(id).note, b.text) == ("the rollout is paused", TYPO)
-    fleet.desk.json("rollback", id)
+    fleet.reviewer.json("rollback", id)
     fleet.beat(a, b)
     assert fleet.parts(id) == {"a": "rolled-back", "b": "stale"} and a.text == TYPO
 
@@ -178,7 +178,7 @@ def test_auto_starts_a_rollout_and_swaps_only_the_canary(fleet):
 
 def test_of_two_reviewers_at_once_one_decides(fleet):
     id = fleet.propose(*fleet.failing("a"))
-    queue = open_queue(fleet.desk.settings)
+    queue = open_queue(fleet.reviewer.settings)
     with ThreadPoolExecutor() as pool:
         both = (
             pool.submit(queue.approve, id, "one"),

@@ -20,7 +20,7 @@ def shift(fleet):
 
 
 def absent(fleet):
-    members = fleet.desk.json("status")["fleet"]
+    members = fleet.reviewer.json("status")["fleet"]
     return [it["name"] for it in members if it["state"] == "absent"]
 
 
@@ -47,22 +47,22 @@ def test_an_outage_or_a_jump_of_the_servers_clock_counts_against_nobody(fleet, s
 
 def test_a_reviewers_machine_is_well_without_a_sidecar_of_its_own(fleet, shift):
     def seen():
-        status = fleet.desk.json("status")
+        status = fleet.reviewer.json("status")
         return [it["code"] for it in status["health"]["reasons"]], status["sidecar"]["state"]
 
     shift("worker")
     assert seen() == ([], "elsewhere")
-    assert "this machine is no node" in fleet.desk.run("status").out
-    fleet.desk.skills.mkdir()
+    assert "this machine is no node" in fleet.reviewer.run("status").out
+    fleet.reviewer.skills.mkdir()
     assert seen() == (["never-started"], "never-started")  # It has a log too.
-    fleet.desk.configure(log=[])
+    fleet.reviewer.configure(log=[])
     assert seen() == ([], "elsewhere")
 
 
 def test_a_reviewers_machine_says_that_its_report_is_not_the_fleets(fleet):
-    assert "run it on a node" not in fleet.desk.run("report").err
-    fleet.desk.configure(log=[])
-    assert "run it on a node" in fleet.desk.run("report").err
+    assert "run it on a node" not in fleet.reviewer.run("report").err
+    fleet.reviewer.configure(log=[])
+    assert "run it on a node" in fleet.reviewer.run("report").err
 
 
 def test_status_calls_all_absent_when_all_are_silent_but_not_for_a_server_that_was_down(

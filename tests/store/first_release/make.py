@@ -69,7 +69,7 @@ def test_make_a_fleets(fleet, monkeypatch):  # noqa: F811
     [recalled] = fleet.failing("recalled", text=TYPO + "# 2\n")
     id = fleet.approve(recalled)
     recalled.beat()
-    fleet.desk.json("rollback", id)
+    fleet.reviewer.json("rollback", id)
     recalled.beat()
     fleet.propose(*fleet.failing("pending", text=TYPO + "# 3\n"))
     fleet.failing("drafting", text=TYPO + "# 4\n")
@@ -79,8 +79,8 @@ def test_make_a_fleets(fleet, monkeypatch):  # noqa: F811
         query, now = "SELECT coalesce(json_agg(it), '[]') FROM {} it", tx.now
         rows = {it: tx.db.scalar(text(query.format(it))) for it in metadata.tables}
     whole = {"now": now, "rows": rows, "attempt": attempt.model_dump_json()}
-    whole["shown"] = shown(fleet.desk, monkeypatch, now)
-    write(fleet.desk, "fleet.json", json.dumps(whole, indent=1))
+    whole["shown"] = shown(fleet.reviewer, monkeypatch, now)
+    write(fleet.reviewer, "fleet.json", json.dumps(whole, indent=1))
 
 
 class Killed(BaseException):

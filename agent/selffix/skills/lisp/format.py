@@ -15,7 +15,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.endings import with_lf
-from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, Tokens
+from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, TokenPatterns
 from selffix.skills.lisp import skills
 from selffix.skills.outline import Fact, Outline, Problem
 
@@ -30,7 +30,7 @@ class LispFormat(SkillFormat):
     language = "lisp"
     probe = "lisp_probe"
     tracer = "lisp_tracer"
-    tokens = Tokens(
+    tokens = TokenPatterns(
         word=r"""[^\s()'`,";:#]+""",
         inert=r'"(?:\\.|[^"\\])*"|;.*',
         exits=("return", "return-from", "error", "assert", "throw", "exit", "quit"),

@@ -16,7 +16,7 @@ from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep
-from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, Tokens
+from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, TokenPatterns
 from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.python import skills
 
@@ -37,7 +37,7 @@ class PythonFormat(SkillFormat):
     probe = "python_probe"
     tracer = "python_tracer"
     loads_what_it_uses = True
-    tokens = Tokens(
+    tokens = TokenPatterns(
         inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
         exits=("return", "raise", "assert", "exit", "_exit", "quit"),
         branches=(

@@ -10,7 +10,7 @@ from posixpath import dirname, join, normpath
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.settings import Settings
-from selffix.skills.format import RegressionTemplate, SkillFormat, Tokens, mended
+from selffix.skills.format import RegressionTemplate, SkillFormat, TokenPatterns, mended
 from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.shell import syntax
 
@@ -26,7 +26,7 @@ class ShellFormat(SkillFormat):
     probe = "shell_probe"
     tracer = "shell_tracer"
     run_by_shell = True
-    tokens = Tokens(
+    tokens = TokenPatterns(
         word=r"\w+|&&|\|\|",
         inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",
         exits=("return", "exit", "exec"),

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.hosts.hooks.agents.desk import Desk
+from tests.hosts.hooks.agents.agent_bench import AgentBench
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
+def bench(tmp_path):
+    return AgentBench(tmp_path)

@@ -3,7 +3,7 @@ import pytest
 from selffix.cli.commands.doctor.host import check_logs
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from tests.hosts.hooks.agents.desk import AGENTS
+from tests.hosts.hooks.agents.agent_bench import AGENTS
 
 
 @pytest.mark.parametrize("name", AGENTS)

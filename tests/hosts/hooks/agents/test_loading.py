@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.detect.diagnose.bench import events_of
-from tests.hosts.hooks.agents.desk import THERE, gemini_tool
+from tests.hosts.hooks.agents.agent_bench import THERE, gemini_tool
 from tests.support import ROOT
 
 FILE = "divide/SKILL.md"
@@ -33,14 +33,14 @@ SKIPPING = f"10:00:00 [skills] Skipping invalid skill: file=~/.openclaw/skills/{
         ("agent-skills", "Validation failed for s/divide/:\n- Invalid YAML in it: x", "syntax"),
     ],
 )
-def test_a_load_error_is_blamed_on_its_skill(desk, host, log, kind):
+def test_a_load_error_is_blamed_on_its_skill(bench, host, log, kind):
     for reader in {host, "agent-skills"}:
-        [incident] = desk.diagnose(log, host=reader)
+        [incident] = bench.diagnose(log, host=reader)
         assert (incident.skill, incident.file, incident.kind) == ("divide", FILE, kind)
         assert incident.repairable
 
 
-def test_wrapped_and_repeated_warnings_are_one_incident(desk):
+def test_wrapped_and_repeated_warnings_are_one_incident(bench):
     banner = "⚠ Skipped loading 1 skill(s) due to invalid SKILL.md files.\n\n"
     screen = (
         f"{CODEX}{THERE}/{FILE}: {YAML}\n"
@@ -48,13 +48,13 @@ def test_wrapped_and_repeated_warnings_are_one_incident(desk):
         f"{banner}⚠ {THERE}/\n  {FILE}:\n  {YAML}\n\n"
         "> why is there an error?\n"
     )
-    [incident] = desk.diagnose(screen, host="codex")
+    [incident] = bench.diagnose(screen, host="codex")
     assert (incident.file, incident.line, incident.summary) == (FILE, 3, YAML)
 
 
-def test_a_warning_in_both_of_hermes_logs_counts_once(desk):
+def test_a_warning_in_both_of_hermes_logs_counts_once(bench):
     line = f"{HERMES}{THERE}/{FILE}: unreadable\n"
-    [incident] = desk.diagnose(line, line, host="hermes")
+    [incident] = bench.diagnose(line, line, host="hermes")
     assert incident.count == 1
 
 
@@ -66,21 +66,21 @@ def test_a_warning_in_both_of_hermes_logs_counts_once(desk):
         (f"{SKIPPING}symlink prefix resolves outside the root ancestry", FILE),
     ],
 )
-def test_a_load_error_that_no_edit_would_mend_gives_advice(desk, log, file):
-    [incident] = desk.diagnose(log)
+def test_a_load_error_that_no_edit_would_mend_gives_advice(bench, log, file):
+    [incident] = bench.diagnose(log)
     assert (incident.file, incident.repairable, bool(incident.advice)) == (file, False, True)
 
 
-def test_a_skill_that_gemini_dropped_shows_when_it_is_asked_for(desk):
+def test_a_skill_that_gemini_dropped_shows_when_it_is_asked_for(bench):
     asked = [
         gemini_tool(name, "activate_skill", {"name": name}, f'Error: Skill "{name}" not found.')
         for name in ("divide", "invented")
     ]
-    assert [(it.file, it.kind) for it in desk.diagnose(asked, host="gemini")] == [(FILE, "load")]
+    assert [(it.file, it.kind) for it in bench.diagnose(asked, host="gemini")] == [(FILE, "load")]
 
 
-def test_a_validation_that_passes_is_a_success(desk):
-    events = desk.read("Valid skill: skills/divide")
+def test_a_validation_that_passes_is_a_success(bench):
+    events = bench.read("Valid skill: skills/divide")
     assert [(it.kind, it.entry.file) for it in events] == [("loaded", FILE), ("success", FILE)]
 
 

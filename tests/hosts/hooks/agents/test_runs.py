@@ -3,7 +3,7 @@ import json
 import pytest
 
 from selffix.hosts.hooks.agents.transcripts import MOST_REMEMBERED
-from tests.hosts.hooks.agents.desk import (
+from tests.hosts.hooks.agents.agent_bench import (
     AGENTS,
     SCRIPT,
     THERE,
@@ -18,10 +18,10 @@ CATCH = "except Exception as e:\n    print(f'Error: {e}')\n    sys.exit(1)\n"
 
 
 @pytest.mark.parametrize("host", AGENTS)
-def test_a_crash_is_blamed_on_the_script_and_keeps_its_arguments(desk, host):
-    ran = desk.run(f"{RUN} 1 0")
+def test_a_crash_is_blamed_on_the_script_and_keeps_its_arguments(bench, host):
+    ran = bench.run(f"{RUN} 1 0")
     for reader in (host, "agent-skills"):
-        [incident] = desk.diagnose(AGENTS[host](*ran) + AGENTS[host](*ran, id="c2"), host=reader)
+        [incident] = bench.diagnose(AGENTS[host](*ran) + AGENTS[host](*ran, id="c2"), host=reader)
         assert (incident.skill, incident.file, incident.line) == ("divide", SCRIPT, 4)
         assert (incident.kind, incident.count, incident.repairable) == ("runtime", 2, True)
         assert [(call.function, call.args) for call in incident.inputs] == [
@@ -30,8 +30,8 @@ def test_a_crash_is_blamed_on_the_script_and_keeps_its_arguments(desk, host):
 
 
 @pytest.mark.parametrize("host", AGENTS)
-def test_a_good_run_loads_the_script_and_is_a_success(desk, host):
-    events = desk.read(AGENTS[host](f"{RUN} 1 1", "0 errors, one ERROR", 0), host=host)
+def test_a_good_run_loads_the_script_and_is_a_success(bench, host):
+    events = bench.read(AGENTS[host](f"{RUN} 1 1", "0 errors, one ERROR", 0), host=host)
     assert [(it.kind, it.entry.file) for it in events] == [("loaded", SCRIPT), ("success", SCRIPT)]
 
 
@@ -47,8 +47,8 @@ def test_a_good_run_loads_the_script_and_is_a_success(desk, host):
         ("1 0", '{"error": "cannot divide"}', [("failure", ("1", "0"))]),
     ],
 )
-def test_exit_code_0_is_a_success_only_if_the_script_did_its_work(desk, words, output, told):
-    events = desk.read(codex(f"{RUN} {words}", output, 0))
+def test_exit_code_0_is_a_success_only_if_the_script_did_its_work(bench, words, output, told):
+    events = bench.read(codex(f"{RUN} {words}", output, 0))
     assert [(it.kind, it.argv) for it in events] == [("loaded", None), *told]
 
 
@@ -61,15 +61,15 @@ def test_exit_code_0_is_a_success_only_if_the_script_did_its_work(desk, words, o
         f"python {THERE}/other/scripts/run.py 1 1 && {RUN} 1 0",
     ],
 )
-def test_a_crash_is_found_however_the_script_was_started(desk, command):
-    [incident] = desk.diagnose(codex(*desk.run(command)))
+def test_a_crash_is_found_however_the_script_was_started(bench, command):
+    [incident] = bench.diagnose(codex(*bench.run(command)))
     assert (incident.file, incident.error_type) == (SCRIPT, "ZeroDivisionError")
 
 
-def test_a_relative_path_starts_from_the_sessions_folder_and_the_calls(desk):
+def test_a_relative_path_starts_from_the_sessions_folder_and_the_calls(bench):
     session = {"type": "session_meta", "payload": {"cwd": THERE}}
     log = [session, *codex("python scripts/run.py", "", 0, workdir="other")]
-    assert {event.entry.file for event in desk.read(log)} == {"other/scripts/run.py"}
+    assert {event.entry.file for event in bench.read(log)} == {"other/scripts/run.py"}
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,10 @@ def test_a_relative_path_starts_from_the_sessions_folder_and_the_calls(desk):
         ("a.sh", "exit 3\n", "rejection", None, False),
     ],
 )
-def test_only_a_scripts_own_mistake_is_repairable(desk, name, source, kind, line, repairable):
-    desk.write({f"divide/{name}": source})
+def test_only_a_scripts_own_mistake_is_repairable(bench, name, source, kind, line, repairable):
+    bench.write({f"divide/{name}": source})
     program = "python" if name.endswith(".py") else "bash"
-    [incident] = desk.diagnose(codex(*desk.run(f"{program} {THERE}/divide/{name}")))
+    [incident] = bench.diagnose(codex(*bench.run(f"{program} {THERE}/divide/{name}")))
     assert (incident.file, incident.kind) == (f"divide/{name}", kind)
     assert (incident.line, incident.repairable) == (line, repairable)
 
@@ -110,12 +110,14 @@ def test_only_a_scripts_own_mistake_is_repairable(desk, name, source, kind, line
         ("a.sh", 'n=$(cat "$1" | wc -l)\necho $((1 / n))\n'),
     ],
 )
-def test_a_file_that_the_caller_named_is_not_the_scripts_bug(desk, name, source, argument):
-    desk.write({f"divide/{name}": source})
+def test_a_file_that_the_caller_named_is_not_the_scripts_bug(bench, name, source, argument):
+    bench.write({f"divide/{name}": source})
     program = "python" if name.endswith(".py") else "bash"
-    ran = desk.run(f"{program} {THERE}/divide/{name} {argument}")
+    ran = bench.run(f"{program} {THERE}/divide/{name} {argument}")
     assert "directory" in ran[1]
-    assert {(it.kind, it.repairable) for it in desk.diagnose(codex(*ran))} <= {("rejection", False)}
+    assert {(it.kind, it.repairable) for it in bench.diagnose(codex(*ran))} <= {
+        ("rejection", False)
+    }
 
 
 @pytest.mark.parametrize(
@@ -127,10 +129,10 @@ def test_a_file_that_the_caller_named_is_not_the_scripts_bug(desk, name, source,
         ("a.sh", 'cat "$(dirname "$0")/tempalte.txt"\n'),
     ],
 )
-def test_a_file_that_the_script_named_is_its_bug(desk, name, source):
-    desk.write({f"divide/{name}": source})
+def test_a_file_that_the_script_named_is_its_bug(bench, name, source):
+    bench.write({f"divide/{name}": source})
     program = "python" if name.endswith(".py") else "bash"
-    [incident] = desk.diagnose(codex(*desk.run(f"{program} {THERE}/divide/{name} input.txt")))
+    [incident] = bench.diagnose(codex(*bench.run(f"{program} {THERE}/divide/{name} input.txt")))
     assert (incident.kind, incident.repairable) == ("runtime", True)
 
 
@@ -151,24 +153,24 @@ def test_a_file_that_the_script_named_is_its_bug(desk, name, source):
         ("int('x')", f"{CATCH.replace('Exception', 'ValueError')}{CATCH}", "rejection"),
     ],
 )
-def test_a_crash_that_a_script_catches_and_prints_is_no_refusal(desk, body, handler, kind):
+def test_a_crash_that_a_script_catches_and_prints_is_no_refusal(bench, body, handler, kind):
     source = f"import argparse, json, os, sys, traceback\ntry:\n    {body}\n{handler}\n"
-    desk.write({"divide/a.py": source})
-    events = desk.read(codex(*desk.run(f"python {THERE}/divide/a.py")))
+    bench.write({"divide/a.py": source})
+    events = bench.read(codex(*bench.run(f"python {THERE}/divide/a.py")))
     assert [it.kind for it in events] == ["loaded", "failure"]
     assert (events[1].incident.kind, events[1].incident.repairable) == (kind, kind == "runtime")
 
 
-def test_a_reader_that_stops_early_is_no_failure(desk):
-    desk.write({"divide/a.py": "while True: print('row')\n"})
-    ran = desk.run(f"python {THERE}/divide/a.py | head -1")
+def test_a_reader_that_stops_early_is_no_failure(bench):
+    bench.write({"divide/a.py": "while True: print('row')\n"})
+    ran = bench.run(f"python {THERE}/divide/a.py | head -1")
     assert "BrokenPipeError" in ran[1]
-    assert desk.diagnose(codex(*ran)) == []
+    assert bench.diagnose(codex(*ran)) == []
 
 
-def test_a_script_in_another_language_gets_advice(desk):
-    desk.write({"divide/a.js": ""})
-    [incident] = desk.diagnose(codex(f"node {THERE}/divide/a.js", "TypeError: x is null", 1))
+def test_a_script_in_another_language_gets_advice(bench):
+    bench.write({"divide/a.js": ""})
+    [incident] = bench.diagnose(codex(f"node {THERE}/divide/a.js", "TypeError: x is null", 1))
     assert (incident.file, incident.repairable) == ("divide/a.js", False)
 
 
@@ -182,15 +184,15 @@ def test_a_script_in_another_language_gets_advice(desk):
         f"{RUN} 1 1 | grep absent",
     ],
 )
-def test_a_failure_that_is_no_skills_is_no_event(desk, command):
-    desk.write({"../scripts/run.py": "1 / 0"})
-    ran = desk.run(command)
+def test_a_failure_that_is_no_skills_is_no_event(bench, command):
+    bench.write({"../scripts/run.py": "1 / 0"})
+    ran = bench.run(command)
     assert ran[2] == 1
-    assert desk.read(codex(*ran)) == []
+    assert bench.read(codex(*ran)) == []
 
 
-def test_a_traceback_that_is_only_quoted_is_no_event(desk):
-    _, pasted, _ = desk.run(f"{RUN} 1 0")
+def test_a_traceback_that_is_only_quoted_is_no_event(bench):
+    _, pasted, _ = bench.run(f"{RUN} 1 0")
     log = [
         {"type": "event_msg", "payload": {"type": "user_message", "message": pasted}},
         {"type": "user", "message": f"ERROR {pasted}"},
@@ -198,25 +200,25 @@ def test_a_traceback_that_is_only_quoted_is_no_event(desk):
         {"session_id": "s", "text": pasted},
         *codex("cat old.log", pasted, 0),
     ]
-    assert desk.read(log, json.dumps(log[0])[:-5]) == []
+    assert bench.read(log, json.dumps(log[0])[:-5]) == []
 
 
-def test_a_slow_run_is_followed_to_its_end_and_dated_by_its_start(desk):
-    command, output, _ = desk.run(f"{RUN} 1 0")
+def test_a_slow_run_is_followed_to_its_end_and_dated_by_its_start(bench):
+    command, output, _ = bench.run(f"{RUN} 1 0")
     log = [
         codex_call("c1", cmd=command),
         codex_output("c1", "running with session ID 7", output[:50]),
         codex_call("c2", "write_stdin", session_id=7),
         codex_output("c2", "exited with code 1", output[50:]),
     ]
-    failure = desk.read(log)[-1]
+    failure = bench.read(log)[-1]
     assert (failure.incident.error_type, failure.position) == ("ZeroDivisionError", 0)
 
 
-def test_calls_that_never_end_are_forgotten(desk):
+def test_calls_that_never_end_are_forgotten(bench):
     calls = [codex_call(f"c{n}", cmd=RUN) for n in range(MOST_REMEMBERED + 1)]
     ends = [codex_output(id, "exited with code 0", "") for id in ("c0", "c1")]
-    assert [event.kind for event in desk.read(calls + ends)] == ["loaded", "success"]
+    assert [event.kind for event in bench.read(calls + ends)] == ["loaded", "success"]
 
 
 def hermes_line(output):
@@ -225,27 +227,27 @@ def hermes_line(output):
     return f"{prefix}Tool terminal returned error (0.12s): {preview}\n"
 
 
-def test_hermes_cut_line_names_the_script_until_the_transcript_gives_the_cause(desk):
-    ran = desk.run(f"{RUN} 1 0")
-    [vague] = desk.diagnose(hermes_line(ran[1]), host="hermes")
-    [exact] = desk.diagnose(hermes_line(ran[1]), hermes(*ran), host="hermes")
+def test_hermes_cut_line_names_the_script_until_the_transcript_gives_the_cause(bench):
+    ran = bench.run(f"{RUN} 1 0")
+    [vague] = bench.diagnose(hermes_line(ran[1]), host="hermes")
+    [exact] = bench.diagnose(hermes_line(ran[1]), hermes(*ran), host="hermes")
     assert (vague.file, vague.repairable, "transcript" in vague.advice) == (SCRIPT, False, True)
     assert (exact.error_type, exact.count) == ("ZeroDivisionError", 1)
 
 
 @pytest.mark.parametrize("padding", range(0, 100, 7))
-def test_no_cut_makes_a_missing_package_repairable(desk, padding):
+def test_no_cut_makes_a_missing_package_repairable(bench, padding):
     frame = f'  File "/{"s" * padding}/{SCRIPT}", line 1, in <module>\n    import bs4\n'
     error = "ModuleNotFoundError: No module named 'bs4'"
     line = hermes_line(f"Traceback (most recent call last):\n{frame}{error}")
-    assert [(it.file, it.repairable) for it in desk.diagnose(line)] == [(SCRIPT, False)]
+    assert [(it.file, it.repairable) for it in bench.diagnose(line)] == [(SCRIPT, False)]
 
 
 @pytest.mark.parametrize(
     "line", [hermes_line, lambda output: f"10:00:00 [tools] exec failed: {output}"]
 )
-def test_a_log_line_is_tied_to_a_skill_by_its_output_alone(desk, line):
-    desk.write({"divide/a.sh": ""})
-    [incident] = desk.diagnose(line(f"{THERE}/divide/a.sh: line 3: jq: command not found"))
+def test_a_log_line_is_tied_to_a_skill_by_its_output_alone(bench, line):
+    bench.write({"divide/a.sh": ""})
+    [incident] = bench.diagnose(line(f"{THERE}/divide/a.sh: line 3: jq: command not found"))
     assert (incident.file, incident.kind) == ("divide/a.sh", "environment")
-    assert desk.read(line("fatal: error: not a git repository")) == []
+    assert bench.read(line("fatal: error: not a git repository")) == []

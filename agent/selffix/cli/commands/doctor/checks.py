@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from selffix.cli.commands.doctor.host import check_logs, check_reload
-from selffix.cli.commands.doctor.result import CheckResult, Remark
+from selffix.cli.commands.doctor.result import DoctorResult, Remark
 from selffix.cli.health import current_health
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.settings import Settings
@@ -123,17 +123,17 @@ def check_database(settings: Settings) -> Iterator[Remark]:
         yield "warning", NO_WORKER
 
 
-def check_health(settings: Settings) -> tuple[Json | None, CheckResult]:
+def check_health(settings: Settings) -> tuple[Json | None, DoctorResult]:
     """Return the health verdict, if the settings allow one, and `doctor`'s line for it."""
     try:
         verdict = current_health(settings)["health"]
     except (UsageError, OSError) as error:
-        return None, CheckResult(name="health", status="failed", detail=str(error))
+        return None, DoctorResult(name="health", status="failed", detail=str(error))
     if not (reasons := verdict["reasons"]):
-        return verdict, CheckResult(name="health", status="ok", detail="nothing is wrong")
+        return verdict, DoctorResult(name="health", status="ok", detail="nothing is wrong")
     failed = any(reason["code"] in _FAILURES for reason in reasons)
     detail = f"{verdict['state']}: " + ". ".join(reason["detail"] for reason in reasons)
-    return verdict, CheckResult(
+    return verdict, DoctorResult(
         name="health", status="failed" if failed else "warning", detail=detail
     )
 
@@ -171,13 +171,13 @@ def _checks_for(settings: Settings) -> _Checks:
     return {"database": check_database} | (_OF_WATCHING if settings.has_host else _OF_REPAIRING)
 
 
-def check_up(settings: Settings, report: Callable[[str], None]) -> Iterator[CheckResult]:
+def check_up(settings: Settings, report: Callable[[str], None]) -> Iterator[DoctorResult]:
     """Run every check, whichever fail. `report` hears when a slow one starts."""
     for name, check in _checks_for(settings).items():
         if name in _OF_REPAIRING:
             report(f"trying the {name}")
         try:
             for status, detail in check(settings):
-                yield CheckResult(name=name, status=status, detail=detail)
+                yield DoctorResult(name=name, status=status, detail=detail)
         except (SelffixError, OSError) as error:
-            yield CheckResult(name=name, status="failed", detail=str(error))
+            yield DoctorResult(name=name, status="failed", detail=str(error))

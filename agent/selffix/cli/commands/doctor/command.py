@@ -9,7 +9,7 @@ from selffix.cli.terminal import escaped, out, print_json, progress, say
 from selffix.core.errors import UnavailableError
 
 if TYPE_CHECKING:
-    from selffix.cli.commands.doctor.result import CheckResult
+    from selffix.cli.commands.doctor.result import DoctorResult
     from selffix.core.settings import Settings
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
@@ -37,6 +37,6 @@ def doctor(settings: "Settings", json: JsonFlag = False) -> None:
         raise Exit(UnavailableError.exit_code)
 
 
-def _print(result: "CheckResult") -> None:
+def _print(result: "DoctorResult") -> None:
     status = escaped(f"{result.status:<8}", _STYLES[result.status])
     out.print(status, escaped(f"{result.name:<8}", "bold"), escaped(result.detail))

@@ -9,7 +9,7 @@ Remark = tuple[Status, str]
 """What a check yields. Unless it is `ok`, the text ends with the cure."""
 
 
-class CheckResult(Record):
+class DoctorResult(Record):
     """One line of `doctor`'s output."""
 
     name: str

@@ -67,7 +67,7 @@ _MEMBERS = "import pkgutil, sys; print(*dir(pkgutil.resolve_name(sys.argv[1])))"
 
 
 @dataclass(frozen=True)
-class Use:
+class NameUse:
     """One occurrence of a name."""
 
     attributes: tuple[str, ...]
@@ -81,7 +81,7 @@ class Use:
         return ".".join((*start, *self.attributes)) + ("()" if self.arguments == 0 else "")
 
 
-def standard_import(name: str, uses: list[Use], host: Path | None) -> list[str]:
+def standard_import(name: str, uses: list[NameUse], host: Path | None) -> list[str]:
     """Return the statements that make all these uses work, or none. `host` is the Python to ask."""
     python = (host and shutil.which(str(host.absolute()))) or sys.executable
     is_module = name in sys.stdlib_module_names and name not in _ACTS_ON_IMPORT
@@ -97,7 +97,7 @@ def standard_import(name: str, uses: list[Use], host: Path | None) -> list[str]:
     return []
 
 
-def _home(name: str, use: Use) -> str | None:
+def _home(name: str, use: NameUse) -> str | None:
     if use.awaited and not use.attributes:
         return "asyncio" if name == "sleep" else None
     if name == "time" and use.arguments == 0 and not use.attributes:

@@ -19,7 +19,7 @@ from selffix.skills.python.fixers.spelling import (
     misspelling,
     possible_spellings,
 )
-from selffix.skills.python.fixers.stdlib import Use, lacks, standard_import
+from selffix.skills.python.fixers.stdlib import NameUse, lacks, standard_import
 from selffix.skills.python.lint import UNDEFINED_NAME, lint
 from selffix.skills.python.recovery import recovered_tree
 from selffix.skills.python.skills import is_test, modules_loaded
@@ -122,7 +122,7 @@ def is_wrongly_imported(text: str, name: str, lines: set[int]) -> bool:
     return False
 
 
-def _uses(tree: ast.Module, name: str, lines: set[int]) -> Iterator[Use]:
+def _uses(tree: ast.Module, name: str, lines: set[int]) -> Iterator[NameUse]:
     parents = nodes.parents_in(tree)
     for node in parents:
         if isinstance(node, ast.Name) and node.id == name and node.lineno in lines:
@@ -132,7 +132,7 @@ def _uses(tree: ast.Module, name: str, lines: set[int]) -> Iterator[Use]:
                 attributes.append(parent.attr)
                 whole = parent
             call = parent if isinstance(parent, ast.Call) and parent.func is whole else None
-            yield Use(
+            yield NameUse(
                 attributes=tuple(attributes),
                 arguments=len(call.args) + len(call.keywords) if call else None,
                 awaited=isinstance(parents.get(parent), ast.Await),
@@ -153,7 +153,7 @@ def _stands_for_code(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
     return False
 
 
-def _sibling_imports(case: Case, tree: ast.Module, name: str, uses: list[Use]) -> Iterator[str]:
+def _sibling_imports(case: Case, tree: ast.Module, name: str, uses: list[NameUse]) -> Iterator[str]:
     for file, text in case.files.items():
         path = PurePosixPath(file)
         # To import a file that imports this one would make a cycle.

@@ -21,7 +21,7 @@ if __name__ == "__main__":
 HEAD = "---\nname: {}\ndescription: Use when: dividing\n---\n"
 
 
-class Desk(Bench):
+class AgentBench(Bench):
     def __init__(self, folder):
         super().__init__(folder)
         for name in ("divide", "other"):
