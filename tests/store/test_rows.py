@@ -10,7 +10,7 @@ from selffix.core.records.proposals import Fix, Journal, Observed
 from selffix.core.records.signals import Cursor
 from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Verdict
-from selffix.store import queries
+from selffix.store import pruning, queries
 from selffix.store.readings import CALLS_PER_FILE
 from selffix.store.transitions import Move, move_ticket_if_legal
 
@@ -54,9 +54,9 @@ def test_values_cursors_and_calls(tx):
     tx.calls.add(Call(file="a.py", function="f", args=(n // 2,)) for n in range(200))
     kept = [call.args[0] for call in tx.calls.to(["a.py"])]
     assert kept == list(range(100 - CALLS_PER_FILE, 100))
-    assert tx.calls.files() == ["a.py"] and queries.bytes_held(tx) > 1000
+    assert tx.calls.files() == ["a.py"] and pruning.bytes_held(tx) > 1000
     tx.calls.forget("a.py")
-    assert (tx.calls.to([]), queries.bytes_held(tx)) == ([], 0)
+    assert (tx.calls.to([]), pruning.bytes_held(tx)) == ([], 0)
 
 
 def test_a_closed_ticket_is_pruned_unless_it_is_needed(tx):
@@ -109,10 +109,10 @@ def test_an_allowance_counts_until_it_is_settled_and_renewed(tx):
     id = spending.reserve("a", Usage(calls=3, tokens=10**9, failed_calls=2))
     assert [(it.under_way, it.usage.failed_calls) for it in spending.of("a")] == [(True, 2)]
     spending.settle(id, spent)
-    queries.prune_spending(tx, tx.now + 1)
+    pruning.prune_spending(tx, tx.now + 1)
     assert (spending.renew("a"), spending.renew("b")) == (True, False)
     assert (spending.of("a"), spending.today()) == ([], spent)
-    queries.prune_spending(tx, tx.now + 1)
+    pruning.prune_spending(tx, tx.now + 1)
     assert spending.of_today() == []
 
 
@@ -124,9 +124,9 @@ def test_occurrences_are_counted_apart_across_a_cut(tx):
     occurrences.add("a", 1)
     occurrences.reassign("b", "a", now)
     assert [occurrences.between(0, now), occurrences.between(now, now + 1)] == [{"a": 6}, {"a": 1}]
-    assert queries.first_count(tx) == now - now % HOUR
+    assert pruning.first_count(tx) == now - now % HOUR
     occurrences.prune(now + DAY)
-    assert queries.first_count(tx) is None
+    assert pruning.first_count(tx) is None
 
 
 def test_the_trail_is_followed_by_any_id(tx):
