@@ -2,10 +2,12 @@
 
 from typing import Literal, Self
 
+from pydantic import Field
+
 from selffix.core.errors import SelffixError
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Incident
-from selffix.core.records.verdicts import Snapshot, Verdict
+from selffix.core.records.verdicts import Reproduction, Snapshot, Verdict
 
 Source = Literal["memory", "mechanical", "model", "revert", "person"]
 Measure = Literal["calls", "tokens", "usd", "sandbox_s", "failed_calls"]
@@ -69,13 +71,30 @@ class Shortfall(Record):
 
 
 class Draft(Record):
-    """New text for one file, not yet judged."""
+    """New text for one file or more, not yet judged."""
 
     file: str
     """The file that the draft says it replaces."""
     content: str
     source: Source
     explanation: str = ""
+    others: dict[str, str] = Field(default_factory=dict)
+    """The new text of each further file that changes with it."""
+    test: Reproduction | None = None
+
+    @property
+    def changes(self) -> dict[str, str]:
+        """The new text of every file that it replaces."""
+        return {self.file: self.content} | self.others
+
+
+class Turn(Record):
+    """One entry of an investigation's transcript, masked as the model saw or wrote it."""
+
+    by: Literal["selffix", "model"]
+    tool: str = ""
+    """The tool that the model called, or whose result this is."""
+    text: str
 
 
 class Refusal(Record):
@@ -144,6 +163,7 @@ class Outcome(Record):
     shortfall: Shortfall | None = None
     reproduced: bool = False
     """The file was shown to have the failure."""
+    transcript: tuple[Turn, ...] = ()
 
     @classmethod
     def unavailable(cls, error: SelffixError) -> Self:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from selffix.core.records.base import Record
-from selffix.core.records.drafts import Source, Usage
+from selffix.core.records.drafts import Source, Turn, Usage
 from selffix.core.records.incidents import Call, EntryPoint, Incident
 from selffix.core.records.verdicts import Verdict
 
@@ -58,6 +58,7 @@ class Fix(Record):
     explanation: str = ""
     verdict: Verdict
     spent: Usage = Usage()
+    transcript: tuple[Turn, ...] = ()
 
 
 class Journal(Record):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, get_args
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Call, Incident
@@ -89,6 +89,24 @@ class Example(Record):
     after: str
 
 
+class Reproduction(Record):
+    """A test that shows a failure, and may hold ordinary cases too."""
+
+    text: str
+    """A pytest module or a script, in the language of the skill."""
+    by: Literal["person", "model"]
+
+
+class CaseRun(Record):
+    """One case of a reproduction, and how it ended on the original and on the draft."""
+
+    name: str
+    role: Literal["reproduces", "ordinary", "other"]
+    """`reproduces`: the original fails it as logged. `ordinary`: the original passes it."""
+    before: str
+    after: str
+
+
 class Verdict(Record):
     """The ruling on a draft, how far it was proven, and the findings and checks behind that."""
 
@@ -112,6 +130,11 @@ class Verdict(Record):
     """The original was shown to have the fault, so that some draft could be proven."""
     statically_proven: bool = False
     """A static check finds the fault in the original, and not in the draft."""
+    test: Reproduction | None = None
+    """The test that came with the draft."""
+    cases: tuple[CaseRun, ...] = ()
+    lines_not_run: dict[str, tuple[int, ...]] = Field(default_factory=dict)
+    """By file, the changed lines of the draft that no run executed."""
 
     @model_validator(mode="before")
     @classmethod
