@@ -27,7 +27,7 @@ _BLOCK = re.compile(r"^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1`*[ \t]*$", re.DOTALL
 def ask_once(case: Case, model: str, api_base: str | None, deadline_s: float) -> Json:
     source = case.skills[case.file]
     prompt = _PROMPT.format(file=case.file, source=source, evidence=_evidence(case))
-    request = provider.Request(_SYSTEM, prompt, max_tokens=len(source) // 2 + 512)
+    request = provider.Request.single(_SYSTEM, prompt, max_tokens=len(source) // 2 + 512)
     provider.load_litellm()
     started = time.monotonic()
     reply = provider.complete(model, api_base, request, deadline_s, Responses())

@@ -24,18 +24,35 @@ class Script:
     def __init__(self):
         self.requests = []
         self.headers = []
+        self.takes_tools = True
+        """If not, a request with tools is refused as by llama.cpp, and is not kept."""
         self._script = deque()
 
     @property
     def prompts(self):
-        return ["\n".join(m["content"] for m in body["messages"]) for body in self.requests]
+        """The text of each request's messages, tool results included."""
+        return [
+            "\n".join(m.get("content") or "" for m in body["messages"]) for body in self.requests
+        ]
 
-    def reply(self, text, finish_reason="stop", usage=(100, 50)):
-        """`text` may be a function of the prompt. `usage` is tokens in and out, or None."""
+    def reply(self, text, finish_reason="stop", usage=(100, 50), calls=()):
+        """`text` may be a function of the prompt. `usage` is tokens in and out, or None.
+
+        `calls` are pairs of a tool's name and its arguments: a dict, raw text, or a function of
+        the prompt.
+        """
+
+        def made(value):
+            return value(self.prompts[-1]) if callable(value) else value
 
         def answer(handler):
-            content = text(self.prompts[-1]) if callable(text) else text
-            message = {"role": "assistant", "content": content}
+            message = {"role": "assistant", "content": made(text)}
+            for index, (name, given) in enumerate(calls):
+                arguments = made(given)
+                raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
+                call = {"id": f"call_{len(self.requests)}_{index}", "type": "function"}
+                call["function"] = {"name": name, "arguments": raw}
+                message.setdefault("tool_calls", []).append(call)
             choice = {"index": 0, "message": message, "finish_reason": finish_reason}
             body = {"id": "1", "object": "chat.completion", "created": 1, "choices": [choice]}
             if usage:
@@ -44,6 +61,13 @@ class Script:
             return handler.send(200, body | {"model": "scripted"})
 
         self._script.append(answer)
+
+    def call(self, tool, /, **arguments):
+        """Reply with one call of a tool."""
+        self.calls((tool, arguments))
+
+    def calls(self, *calls, text=None, **options):
+        self.reply(text, "tool_calls", calls=calls, **options)
 
     def fix(self, file_text, **options):
         self.reply(fenced(file_text), **options)
@@ -61,6 +85,8 @@ class Script:
         self.error(400, "This model's maximum context length is 2048 tokens.")
 
     def answer(self, headers, body, handler):
+        if not self.takes_tools and json.loads(body).get("tools"):
+            return handler.send(500, {"error": {"message": "tools param requires --jinja flag"}})
         self.headers.append(headers)
         self.requests.append(json.loads(body))
         if not self._script:

@@ -13,7 +13,7 @@ from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import OverBudgetError, client, try_model
 from selffix.repair.draft.budget import RepairBudget
-from selffix.repair.draft.provider import Request
+from selffix.repair.draft.provider import NoToolsError, Request
 from tests.support.drafting import settings_for
 
 
@@ -35,7 +35,7 @@ def allowance():
 def ask(model, allowance, max_tokens=200, **drafting):
     settings = settings_for(model, drafting=drafting)
     asking = client.Client(settings, allowance, Masker(settings), lambda _: None)
-    return asking.ask(Request("system", "user", max_tokens), least_tokens=50)
+    return asking.ask(Request.single("system", "user", max_tokens), least_tokens=50)
 
 
 def test_a_local_server_needs_no_key_and_reported_usage_is_charged(model, allowance):
@@ -136,3 +136,24 @@ def test_the_trial_needs_a_model():
 def test_importing_repair_does_not_import_litellm():
     code = "import sys, selffix.repair.ladder; sys.exit('litellm' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+TOOLS = [{"type": "function", "function": {"name": "read", "parameters": {"type": "object"}}}]
+
+
+def offer_tools(model, allowance):
+    settings = settings_for(model)
+    asking = client.Client(settings, allowance, Masker(settings), lambda _: None)
+    return asking.ask(Request([{"role": "user", "content": "Go."}], TOOLS, 200), least_tokens=50)
+
+
+def test_a_tool_call_comes_back_with_its_raw_arguments(model, allowance):
+    model.calls(("read", '{"path": '))
+    assert offer_tools(model, allowance).tool_calls == (("call_1_0", "read", '{"path": '),)
+
+
+def test_a_refusal_of_tools_is_free(model, allowance):
+    model.takes_tools = False
+    with pytest.raises(NoToolsError):
+        offer_tools(model, allowance)
+    assert allowance.spent.calls == 0

@@ -37,7 +37,7 @@ def _proxy_key(monkeypatch):
 def ask(model, allowance, name="openrouter/some/model", prompt="user"):
     settings = Settings(model=name, api_base=model.url)
     client = Client(settings, allowance, Masker(settings), lambda _: None)
-    return client.ask(Request("system", prompt, 200), least_tokens=50)
+    return client.ask(Request.single("system", prompt, 200), least_tokens=50)
 
 
 def money(usd=10, earlier=()):

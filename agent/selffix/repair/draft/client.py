@@ -98,6 +98,9 @@ class Client:
         except TimedOutError as error:
             call = call.but(result=error.code)
             raise
+        except provider.NoToolsError:
+            call = ModelCall(model=model, result="no-tools", charged=False, usd=0)
+            raise
         except (UnavailableError, provider.TooLongError) as error:
             result = error.code if isinstance(error, UnavailableError) else "too-long"
             call = ModelCall(model=model, result=result, charged=False, usd=0)
@@ -152,7 +155,7 @@ def try_model(settings: Settings) -> None:
         alone, RepairBudget(Usage(calls=1, tokens=100)), Masker(settings), lambda _: None
     )
     try:
-        client.ask(Request("Be brief.", "Say OK.", max_tokens=16), least_tokens=1)
+        client.ask(Request.single("Be brief.", "Say OK.", max_tokens=16), least_tokens=1)
     except provider.TooLongError:
         message = f"{settings.model} has no room for even a few words; give it a larger context"
         raise UnavailableError("model-request", message) from None

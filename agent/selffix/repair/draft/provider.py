@@ -1,35 +1,58 @@
 """Make one call to one model through litellm, and turn its failures into our errors."""
 
 import contextlib
+import copy
 import functools
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from selffix.core.errors import UnavailableError
 from selffix.repair.draft.budget import Price, estimate_tokens
 from selffix.repair.draft.responses import Responses
 
+Message = dict[str, Any]
+"""One entry of a conversation, in the shape of OpenAI's chat protocol."""
+
 
 @dataclass(frozen=True)
 class Request:
-    """The messages and limits of one model call."""
+    """The conversation, the tools on offer and the limits of one model call."""
 
-    system: str
-    user: str
-    max_tokens: int
+    messages: Sequence[Message]
+    tools: Sequence[dict[str, Any]] = ()
+    """Each is `{"type": "function", "function": {"name", "description", "parameters"}}`."""
+    max_tokens: int = 4096
+    """Room for the answer. The client adds room for thinking."""
     temperature: float = 0
+
+    @classmethod
+    def single(cls, system: str, user: str, max_tokens: int, temperature: float = 0) -> "Request":
+        """Return a request of one question, without tools."""
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        return cls(messages, (), max_tokens, temperature)
 
     @property
     def prompt_tokens(self) -> int:
-        """An estimate of the tokens in both messages."""
-        return estimate_tokens(self.system) + estimate_tokens(self.user)
+        """An estimate of the tokens in the messages and the tools."""
+        parts = [message.get("content") or "" for message in self.messages]
+        parts += [call["function"] for m in self.messages for call in m.get("tool_calls", ())]
+        return sum(estimate_tokens(str(part)) for part in (*parts, *self.tools))
+
+
+class ToolCall(NamedTuple):
+    """A model's wish to use a tool. It is answered by a `tool` message with its `id`."""
+
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them: meant to be a JSON object."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +66,13 @@ class Reply:
     prompt_tokens: int | None = None
     too_large: bool = False
     """It was not read to its end, and has no text."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    message: Message = field(default_factory=lambda: {"role": "assistant", "content": ""})
+    """To append to the conversation as it is: providers want their signed thoughts back."""
+
+
+class NoToolsError(Exception):
+    """The model or its server does not take tools."""
 
 
 class TooLongError(Exception):
@@ -115,10 +145,8 @@ def _call(model: str, api_base: str | None, request: Request, timeout_s: float) 
         model=model,
         api_base=api_base,
         api_key="none" if keyless else None,
-        messages=[
-            {"role": "system", "content": request.system},
-            {"role": "user", "content": request.user},
-        ],
+        messages=copy.deepcopy(list(request.messages)),
+        tools=copy.deepcopy(list(request.tools)) or None,
         max_tokens=request.max_tokens,
         temperature=request.temperature,
         drop_params=True,
@@ -131,7 +159,13 @@ def _call(model: str, api_base: str | None, request: Request, timeout_s: float) 
     if not response.choices:
         return Reply("", False, *counts)
     choice = response.choices[0]
-    return Reply(choice.message.content or "", choice.finish_reason == "length", *counts)
+    text = choice.message.content or ""
+    calls = tuple(
+        ToolCall(call.id, call.function.name or "", call.function.arguments or "{}")
+        for call in choice.message.tool_calls or ()
+    )
+    message = choice.message.model_dump(exclude_none=True) | {"content": text}
+    return Reply(text, choice.finish_reason == "length", *counts, tool_calls=calls, message=message)
 
 
 def _context_size(model: str, request: Request) -> dict[str, int]:
@@ -157,6 +191,8 @@ def _explain(error: Exception, model: str, api_base: str | None) -> Exception:
     said = re.sub(r"^(?:(?:litellm\.)?\w+(?:Error:|Exception -) )+", "", str(error))
     if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
         return TooLongError()
+    if re.search(r"not support tools|tools param requires|support tool use", said):
+        return NoToolsError()
     # litellm reports a refused connection and a missing key as HTTP 500.
     if any(isinstance(e, httpx.ConnectError | httpx.ConnectTimeout) for e in _causes(error)):
         cure = "check that it is running, and --api-base" if api_base else "check the network"

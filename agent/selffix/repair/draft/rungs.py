@@ -113,7 +113,7 @@ def _ask(
     spare = context.settings.drafting.spare_tokens // (8 if scope.lean else 1)
     temperature, attempts = 0 if attempt == 1 else 0.8, context.settings.drafting.attempts
     wanted = "a failing input" if target else f"a draft ({attempt} of {attempts})"
-    request = Request(
+    request = Request.single(
         *Prompt(context, scope).render(target), code_tokens * 3 // 2 + spare, temperature
     )
     try:
