@@ -5,11 +5,10 @@ from datetime import datetime
 
 from rich.text import Text
 
+from selffix.cli.display_proof import HEADING, show_diff, show_test, show_transcript
 from selffix.cli.terminal import badge, escaped, grid, out, say
 from selffix.core.wording import Json, proof_told, some, story, unproven
 
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_HEADING = "bold underline"
 _EVIDENCE_LINES = 14
 _SHOWN_FILES = 8
 
@@ -37,6 +36,14 @@ def show_incidents(incidents: Sequence[Json]) -> None:
             say(f"  {remark}", "yellow")
 
 
+def show_incident(incident: Json, *, unfolded: bool = False) -> None:
+    """Print a stored incident in full, with the investigation that gave no fix."""
+    show_incidents([incident])
+    _evidence(incident["evidence"])
+    show_transcript(incident["transcript"], whole=unfolded)
+    _timeline(incident["timeline"])
+
+
 def show_proposals(proposals: Sequence[Json]) -> None:
     """Print a few lines for each proposal."""
     for p in proposals:
@@ -50,22 +57,30 @@ def show_proposals(proposals: Sequence[Json]) -> None:
             say(f"  {p['note']}", "dim")
 
 
-def show_proposal(proposal: Json) -> None:
+def show_proposal(proposal: Json, *, unfolded: bool = False) -> None:
     """Print a proposal in full. A queued one has evidence and a timeline too."""
     show_proposals([proposal | {"id": proposal["id"] or "not queued"}])
     if parts := proposal.get("rollout"):
         _heading("Rollout")
         grid([(escaped(node_name(it)), badge(it["state"]), escaped(it["note"])) for it in parts])
-    if evidence := proposal.get("evidence"):
-        _heading("Evidence")
-        say(_shortened(evidence[0]), "dim")
+    _evidence(proposal.get("evidence", ()))
     _heading("Change")
     say(proposal["cause"])
-    for number, line in enumerate(proposal["diff"].removesuffix("\n").split("\n")):
-        say(line.removesuffix("\r"), "bold" if number < 2 else _DIFF_STYLES.get(line[:1], ""))
+    show_diff(proposal)
     say("")
     show_checks(proposal)
-    if trail := proposal.get("timeline"):
+    show_transcript(proposal.get("transcript", ()), whole=unfolded)
+    _timeline(proposal.get("timeline", ()))
+
+
+def _evidence(records: Sequence[str]) -> None:
+    if records:
+        _heading("Evidence")
+        say(_shortened(records[0]), "dim")
+
+
+def _timeline(trail: Sequence[Json]) -> None:
+    if trail:
         _heading("Timeline")
         grid([_timeline_row(entry) for entry in story(trail)])
 
@@ -74,15 +89,16 @@ def show_checks(verdict: Json) -> None:
     """Print a verdict: first what changes, then whether it is safe, then all that was tried."""
     for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
         if example := verdict[name]:
-            say(title, _HEADING)
+            say(title, HEADING)
             grid([(escaped(label), escaped(text)) for label, text in example.items()])
             say("")
+    show_test(verdict)
     verdict = _told_once(verdict)
     if invariants := verdict["invariants"]:
-        say("Invariants", _HEADING)
+        say("Invariants", HEADING)
         grid([(escaped(i["name"]), badge(i["status"]), escaped(i["detail"])) for i in invariants])
         say("")
-    say("Checks", _HEADING)
+    say("Checks", HEADING)
     grid(
         [(escaped(c["name"]), badge(c["result"]), escaped(c["detail"])) for c in verdict["checks"]]
     )
@@ -130,7 +146,7 @@ def _told_once(verdict: Json) -> Json:
 
 
 def _heading(text: str) -> None:
-    say(f"\n{text}", _HEADING)
+    say(f"\n{text}", HEADING)
 
 
 def _shortened(record: str) -> str:

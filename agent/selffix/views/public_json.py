@@ -1,12 +1,14 @@
 """Turn records into the JSON that scripts depend on. Its names are never changed or removed.
 
-Text from logs is masked. `content` and `diff` hold the real bytes.
+Text from logs is masked. `content`, `diff` and `test` hold the real bytes.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from selffix.core.masking.masker import Masker
+from selffix.core.records.drafts import Turn
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket, TrailEntry
@@ -56,6 +58,8 @@ class PublicJson:
     def verdict(self, verdict: Verdict) -> Json:
         """Return the JSON of what the gate and the sandbox found."""
         self._learn_secrets_of(verdict.file)
+        test = verdict.test
+        self._masker.learn([test.text] if test else [])
         return {
             "verdict": verdict.verdict,
             "proof": verdict.proof,
@@ -77,7 +81,21 @@ class PublicJson:
             ],
             "failing_input": self._example(verdict.failing_input),
             "counterexample": self._example(verdict.counterexample),
+            "test": test and test.text,
+            "test_by": test and test.by,
+            "values_from": _values_from(verdict),
+            "cases": [
+                {"role": case.role} | {name: self.mask(it) for name, it in case if name != "role"}
+                for case in verdict.cases
+            ],
+            "lines_not_run": {file: list(it) for file, it in verdict.lines_not_run.items() if it},
         }
+
+    def transcript(self, turns: Iterable[Turn]) -> list[Json]:
+        """Return an investigation's JSON. Ask for its proposal's or incident's first."""
+        return [
+            {"by": it.by, "tool": self.mask(it.tool), "text": self.mask(it.text)} for it in turns
+        ]
 
     def proposal(self, proposal: Proposal) -> Json:
         """Return a proposal's JSON, with its verdict and diff."""
@@ -97,6 +115,7 @@ class PublicJson:
             "explanation": self.mask(fix.explanation),
             "cause": self.mask(cause(fix)),
             **self.verdict(fix.verdict),
+            "values_from": _values_from(fix.verdict, logged=bool(fix.incident.inputs)),
             "spent": fix.spent.model_dump(),
             **proposal.model_dump(mode="json", include={"created"}),
             "content": fix.content,
@@ -152,3 +171,9 @@ class PublicJson:
     @cached_property
     def _catalog(self) -> Catalog:
         return Catalog(self._settings)
+
+
+def _values_from(verdict: Verdict, *, logged: bool = True) -> list[str]:
+    """Whose values the skill ran on. In release 0.1.0, a model wrote a call that no log held."""
+    owners = ["host" if logged else "model"] if verdict.failing_call else []
+    return owners + ([verdict.test.by] if verdict.test and verdict.cases else [])

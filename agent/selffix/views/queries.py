@@ -32,7 +32,7 @@ def proposals(workspace: Workspace, *states: State) -> list[Json]:
 
 
 def proposal(workspace: Workspace, id: str) -> Json:
-    """Return one proposal, with `evidence`, `incident_now` and `timeline`."""
+    """Return one proposal, with `evidence`, `incident_now`, `transcript` and `timeline`."""
     with workspace.store.read() as tx:
         found = tx.proposals.get(id)
         ticket, timeline = _ticket(tx, found), _timeline(tx, found)
@@ -40,6 +40,7 @@ def proposal(workspace: Workspace, id: str) -> Json:
     return _listed(public, found, ticket.incident) | {
         "evidence": public.incident(found.fix.incident)["evidence"],
         "incident_now": public.ticket(ticket),
+        "transcript": public.transcript(found.fix.transcript),
         "timeline": list(map(public.entry, timeline[-_LONGEST_TIMELINE:])),
     }
 
@@ -52,12 +53,21 @@ def incidents(workspace: Workspace, *states: TicketState) -> list[Json]:
 
 
 def incident(workspace: Workspace, id: str) -> Json:
-    """Return one incident, with its `timeline`."""
+    """Return one incident, with its `transcript` and `timeline`."""
     with workspace.store.read() as tx:
         ticket = known_ticket(tx, id)
         timeline = tx.trail.of_incident(ticket.incident.id)[-_LONGEST_TIMELINE:]
     public = PublicJson(workspace.settings)
-    return public.ticket(ticket) | {"timeline": list(map(public.entry, timeline))}
+    return public.ticket(ticket) | {
+        "transcript": public.transcript(ticket.transcript),
+        "timeline": list(map(public.entry, timeline)),
+    }
+
+
+def is_incident(workspace: Workspace, id: str) -> bool:
+    """Whether the id is the start of an incident's, and of no proposal's."""
+    with workspace.store.read() as tx:
+        return bool(id and tx.tickets.starting(id) and not tx.proposals.starting(id))
 
 
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from selffix.cli.display import show_proposal, show_proposals
+from selffix.cli.display import show_incident, show_proposal, show_proposals
 from selffix.cli.options import JsonFlag, with_settings
 from selffix.cli.review_queue import open_queue, refreshed_queue
 from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
 Reason = Annotated[
     str, Option("--reason", "-m", metavar="TEXT", help="Why. The next draft is told.")
+]
+Unfolded = Annotated[
+    bool, Option("--transcript", help="Print each step of a model's investigation whole.")
 ]
 UNGUARDED = "a regression is rolled back only while `selffix watch` runs"
 UNDRAFTED = "the draft is made when `selffix watch` or `replay` runs"
@@ -40,20 +43,26 @@ def history(settings: "Settings", json: JsonFlag = False) -> None:
 @with_settings()
 def show(
     settings: "Settings",
-    id: Id,
+    id: Annotated[str, Argument(metavar="ID", help="A proposal's or an incident's id.")],
     patch: Annotated[bool, Option("--patch", help="Only the diff, for `git apply`.")] = False,
+    transcript: Unfolded = False,
     json: JsonFlag = False,
 ) -> None:
-    """Show a proposal: its evidence, its diff and what each check found."""
+    """Show a proposal with its evidence, diff, test and checks; or show an incident."""
     from selffix.views import queries
 
-    shown = queries.proposal(refreshed_queue(settings).workspace, id)
+    workspace = refreshed_queue(settings).workspace
+    if not patch and queries.is_incident(workspace, id):
+        shown = queries.incident(workspace, id)
+        print_json(shown) if json else show_incident(shown, unfolded=transcript)
+        return
+    shown = queries.proposal(workspace, id)
     if json:
         print_json(shown)
     elif patch:
         print_bytes(shown["diff"].encode())
     else:
-        show_proposal(shown)
+        show_proposal(shown, unfolded=transcript)
 
 
 @with_settings()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from selffix.cli.commands.diagnose import Logs, diagnosis_of, require_logs
+from selffix.cli.commands.proposals import Unfolded
 from selffix.cli.display import show_incidents, show_proposal
 from selffix.cli.options import REPAIR, JsonFlag, with_settings
 from selffix.cli.terminal import err, escaped, print_json, progress, say, warn
@@ -22,7 +23,11 @@ Enqueue = Annotated[bool, Option("--enqueue", help="Put the proposals in the rev
 
 @with_settings(*REPAIR)
 def replay(
-    settings: "Settings", logs: Logs = None, enqueue: Enqueue = False, json: JsonFlag = False
+    settings: "Settings",
+    logs: Logs = None,
+    enqueue: Enqueue = False,
+    transcript: Unfolded = False,
+    json: JsonFlag = False,
 ) -> None:
     """Draft and prove a fix for each incident in log excerpts or a bundle. Changes no skill."""
     from selffix.skills.catalog import Catalog
@@ -30,16 +35,20 @@ def replay(
 
     require_logs(settings)
     if bundle := bundle_among(settings.log):
-        _replay_bundle(settings, bundle, enqueue=enqueue, json=json)
+        _replay_bundle(settings, bundle, enqueue=enqueue, json=json, unfolded=transcript)
         return
     found = diagnosis_of(settings, Catalog(settings))
     due = [incident for incident in found.incidents if incident.id not in found.suspended]
     run = repair_inline(settings, due, found.calls, enqueue=enqueue)
-    incidents, proposals = _shown(settings, found.incidents, found.suspended, run, json=json)
-    finish({"incidents": incidents}, proposals, run, json=json)
+    incidents, proposals = _shown(
+        settings, found.incidents, found.suspended, run, json=json, unfolded=transcript
+    )
+    finish({"incidents": incidents}, proposals, run, json=json, unfolded=transcript)
 
 
-def _replay_bundle(settings: "Settings", bundle: "Bundle", *, enqueue: bool, json: bool) -> None:
+def _replay_bundle(
+    settings: "Settings", bundle: "Bundle", *, enqueue: bool, json: bool, unfolded: bool
+) -> None:
     from selffix.views.export.bundle import diff_for_original
 
     if enqueue:
@@ -49,11 +58,15 @@ def _replay_bundle(settings: "Settings", bundle: "Bundle", *, enqueue: bool, jso
         warn(f"the bundle sets the gate's rules: {', '.join(map('='.join, rules.items()))}")
     with bundle.unpacked(settings) as inside:
         run = repair_inline(inside, [bundle.incident], bundle.calls, enqueue=False)
-        incidents, proposals = _shown(inside, [bundle.incident], {}, run, json=json)
+        incidents, proposals = _shown(
+            inside, [bundle.incident], {}, run, json=json, unfolded=unfolded
+        )
     for shown, proposal in zip(proposals, run.proposals, strict=True):
         shown |= diff_for_original(proposal.fix, bundle.placeholders)
     next_step = "Take the diff to the machine that made the bundle."
-    finish({"incidents": incidents}, proposals, run, json=json, next_step=next_step)
+    finish(
+        {"incidents": incidents}, proposals, run, json=json, unfolded=unfolded, next_step=next_step
+    )
 
 
 def _shown(
@@ -63,12 +76,16 @@ def _shown(
     run: "ReplayRun",
     *,
     json: bool,
+    unfolded: bool,
 ) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
     """The incidents and the proposals, masked. Without `json`, the incidents are printed."""
     from selffix.views.public_json import PublicJson
 
     notes, public = suspended | run.notes, PublicJson(settings)
-    proposals = list(map(public.proposal, run.proposals))
+    proposals = [
+        public.proposal(it) | {"transcript": public.transcript(it.fix.transcript)}
+        for it in run.proposals
+    ]
     incidents = [
         public.incident(incident) | {"note": public.mask(notes.get(incident.id, ""))}
         for incident in found
@@ -101,6 +118,7 @@ def finish(
     run: "ReplayRun",
     *,
     json: bool,
+    unfolded: bool = False,
     next_step: str = "Add --enqueue to queue a proposal for approval.",
 ) -> None:
     """Print the proposals. An outage is an error, but never hides those that were made."""
@@ -111,7 +129,7 @@ def finish(
     else:
         for proposal in proposals:
             say("")
-            show_proposal(proposal)
+            show_proposal(proposal, unfolded=unfolded)
         if any(proposal["id"] for proposal in proposals):
             say("\nQueued. `selffix approve ID` applies a proposal.")
         elif proposals:

@@ -1,16 +1,16 @@
 """The schemas of the API's requests and answers. `/openapi.json` publishes their class names."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from selffix.core.records.base import Record
-from selffix.core.records.drafts import Source, Usage
+from selffix.core.records.drafts import Source, Turn, Usage
 from selffix.core.records.incidents import Kind, Persistence, Severity
 from selffix.core.records.proposals import NodeProposal, State
 from selffix.core.records.tickets import TicketState
-from selffix.core.records.verdicts import Check, Example, Finding, Invariant, Proof, Ruling
+from selffix.core.records.verdicts import CaseRun, Check, Example, Finding, Invariant, Proof, Ruling
 from selffix.store.budget import BudgetStatus
 from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, SkillHealth
 from selffix.views.health.records import State as HealthState
@@ -92,6 +92,7 @@ class Incident(BaseModel):
 class IncidentInFull(Incident):
     """An incident with its timeline."""
 
+    transcript: list[Turn] = Field(description="Of the last investigation, if it gave no fix.")
     timeline: list[Entry]
 
 
@@ -126,6 +127,15 @@ class BareProposal(BaseModel):
     invariants: list[Invariant]
     failing_input: Example | None
     counterexample: Example | None
+    test: str | None = Field(description="The reproduction's text. It is not masked.")
+    test_by: Literal["person", "model"] | None
+    values_from: list[Literal["host", "person", "model"]] = Field(
+        description="Whose values the skill ran on in the sandbox."
+    )
+    cases: list[CaseRun]
+    lines_not_run: dict[str, list[int]] = Field(
+        description="By file, the changed lines that no run executed."
+    )
     spent: Usage
     created: datetime
     content: str = Field(description="The file as it would be. Like `diff`, it is not masked.")
@@ -146,6 +156,7 @@ class ProposalInFull(Proposal):
 
     evidence: list[str]
     incident_now: Incident
+    transcript: list[Turn]
     timeline: list[Entry]
 
 

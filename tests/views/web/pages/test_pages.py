@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support.fixes import fix_of, queue
+from tests.support.fixes import SLY, fix_of, investigated, queue
 from tests.support.server import bearer, serving
 from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO, Beats
 
@@ -184,3 +184,13 @@ def test_a_wrong_address_gets_a_page_that_says_so(client, path, status, words):
     answer = client.get(path)
     assert answer.status_code == status
     assert words in said(answer)
+
+
+def test_a_proposal_shows_its_test_cases_and_folded_transcript_as_text(site, client):
+    page = client.get(f"/proposals/{queue(site, investigated())}")
+    text = said(page)
+    assert "The test written by a model" in text and "It ran on a model's values." in text
+    assert "test_none shows the failure Before raises ZeroDivisionError After passes" in text
+    assert "return -1not run" in text and page.text.count('class="unrun"') == 1
+    assert "2. read file: it.py -> first second" in text and page.text.count('class="step"') == 4
+    assert SLY[:25] in text and SLY[:25] not in page.text and "\x1b" not in page.text

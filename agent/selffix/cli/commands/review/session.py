@@ -8,6 +8,7 @@ from selffix.cli.commands.proposals import UNDRAFTED, UNGUARDED, warn_unless_wat
 from selffix.cli.commands.review.editor import edit
 from selffix.cli.commands.review.keys import ask, choose
 from selffix.cli.display import show_proposal
+from selffix.cli.display_proof import show_transcript
 from selffix.cli.terminal import escaped, out, progress, say
 from selffix.core.errors import SelffixError
 from selffix.core.records.proposals import ON_TRIAL
@@ -80,7 +81,11 @@ class ReviewSession:
     def _decide(self, proposal: Json) -> str | None:
         """Return the proposal to show next, if it is not the next in the queue."""
         id = proposal["id"]
-        while (key := choose(_KEYS)) != "s":
+        keys = {"t": "transcript"} | _KEYS if proposal["transcript"] else _KEYS
+        while (key := choose(keys)) != "s":
+            if key == "t":
+                show_transcript(proposal["transcript"], whole=True)
+                continue
             if key == "q":
                 raise EOFError
             if not self._pending(id):

@@ -86,6 +86,12 @@ def compare(
     return Diff(list(_stretches(rows, noted)), added, removed, len(new.lines), kept)
 
 
+def listing(file: str, text: str) -> list[Markup]:
+    """Return each line of a text as HTML, coloured as the language of `file`."""
+    side = _Side(file, text)
+    return [side.html(index) for index in range(len(side.lines))]
+
+
 def _rows(old: _Side, new: _Side, shown: _Side) -> Iterator[Row]:
     for tag, i1, i2, j1, j2 in SequenceMatcher(None, old.lines, new.lines).get_opcodes():
         if tag == "equal":

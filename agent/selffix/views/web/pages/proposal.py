@@ -18,7 +18,7 @@ from selffix.views import queries
 from selffix.views.public_json import PublicJson
 from selffix.views.web.access import CurrentQueue, CurrentReviewer
 from selffix.views.web.errors import http_error
-from selffix.views.web.pages.diffs import compare
+from selffix.views.web.pages.diffs import compare, listing
 from selffix.views.web.pages.rendering import render
 
 log = logging.getLogger("selffix")
@@ -134,6 +134,7 @@ def _page(
         status,
         p=shown,
         diff=compare(fix.file, fix.original, fix.content, noted, masked),
+        test_lines=listing(fix.file, Masker(settings, [fix.original]).blank(shown["test"] or "")),
         regression=queries.regression_evidence(workspace, found),
         left_s=settings.probation.duration_s - found.observed.probation_s,
         applied=shown["state"] in APPLIED,

@@ -12,6 +12,7 @@ from selffix.core.records.tickets import TicketState
 from selffix.review.hints import has_model
 from selffix.store.queries import proposal_counts, ticket_counts
 from selffix.store.workspace import Workspace
+from selffix.views import proof_words
 from selffix.views.web.pages import words
 from selffix.views.web.pages.highlight import visible
 
@@ -47,7 +48,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"words": words, "wording": wording}
+_templates.globals |= {"words": words, "wording": wording, "proof_words": proof_words}
 _templates.filters |= {
     say.__name__: say
     for say in (words.tone, wording.counted, wording.span, words.moment, words.figure, words.prose)
