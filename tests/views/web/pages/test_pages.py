@@ -190,7 +190,7 @@ def test_a_proposal_shows_its_test_cases_and_folded_transcript_as_text(site, cli
     page = client.get(f"/proposals/{queue(site, investigated())}")
     text = said(page)
     assert "The test written by a model" in text and "It ran on a model's values." in text
-    assert "test_none shows the failure Before raises ZeroDivisionError After passes" in text
+    assert "test_none shows the failure Beforeraises ZeroDivisionError Afterpasses" in text
     assert "return -1not run" in text and page.text.count('class="unrun"') == 1
     assert "2. read file: it.py -> first second" in text and page.text.count('class="step"') == 4
     assert SLY[:25] in text and SLY[:25] not in page.text and "\x1b" not in page.text
