@@ -75,7 +75,7 @@ def _check_ms(sandbox: Sandbox, settings: Settings) -> float:
     snapshot = Snapshot(file="half.py", files={"half.py": MISSPELT}, calls=tuple(calls))
     time.sleep(_PAUSE_S)
     start = time.perf_counter()
-    experiment = run_experiment(snapshot, SOUND, sandbox, settings)
+    experiment = run_experiment(snapshot, {snapshot.file: SOUND}, sandbox, settings)
     took_ms = 1000 * (time.perf_counter() - start)
     results = [json.loads(call.again.draft.result or "null") for call in experiment.good_calls]
     if results != list(GOOD_CALLS.values()):

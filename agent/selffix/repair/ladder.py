@@ -8,13 +8,13 @@ from typing import get_args
 
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.records.drafts import Candidate, Case, Draft, Outcome
-from selffix.core.records.verdicts import Finding, Proof, at_least
+from selffix.core.records.verdicts import Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
 from selffix.repair.draft import OverBudgetError, RepairContext, Rung, mechanical, memory, model
 from selffix.repair.draft.budget import Meter
 from selffix.repair.draft.client import on_fallback
-from selffix.repair.draft.context import one_line
+from selffix.repair.draft.context import objections, one_line
 from selffix.repair.draft.rungs import revert
 from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
@@ -142,13 +142,13 @@ def _candidates(rung: Rung, context: RepairContext) -> list[Candidate]:
 
 def _not_rejected(drafts: Iterable[Draft], context: RepairContext) -> Iterator[Candidate]:
     for draft in drafts:
-        if context.was_refused(draft.content):
+        if context.was_refused(draft):
             continue
-        context.progress(f"checking a {draft.source} draft of {draft.file}")
+        context.progress(f"checking a {draft.source} draft of {', '.join(draft.changes)}")
         verdict = verify(context.case, draft, context.sandbox, context.settings)
         if verdict.verdict == "reject":
             grounds = [it for it in verdict.findings if it.severity == "reject"]
-            context.refuse(draft.content, _objections(grounds), grounds[0].rule)
+            context.refuse(draft, objections(grounds, context.case.file), grounds[0].rule)
         else:
             yield Candidate(draft=draft, verdict=verdict)
 
@@ -157,15 +157,9 @@ def _rank(candidate: Candidate, case: Case) -> tuple[bool, bool, int, int]:
     """A pass first, then a proven draft, then the best proof, then the smallest diff."""
     verdict = candidate.verdict
     proofs_met = sum(at_least(verdict.proof, proof) for proof in get_args(Proof))
-    diff = unified_diff(case.file, case.original, candidate.draft.content)
+    changes = candidate.draft.against(case.files).changes
+    diff = "".join(unified_diff(file, case.files[file], text) for file, text in changes.items())
     return verdict.verdict != "pass", bool(verdict.unproven), -proofs_met, len(diff)
-
-
-def _objections(findings: list[Finding]) -> str:
-    return "\n".join(
-        finding.rule + (f" (line {finding.line})" if finding.line else "") + f": {finding.message}"
-        for finding in findings
-    )
 
 
 def _why_no_fix(context: RepairContext) -> str:

@@ -1,7 +1,7 @@
 """Pack what a check or a repair needs from the live folder into a self-contained record."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from posixpath import basename, dirname
 
 from selffix.core.files import real_path
@@ -10,36 +10,125 @@ from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
+from selffix.skills.closure import closure
 from selffix.skills.registry import format_of, owner_of
 
 _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
 _NEIGHBOURS_CHARS = 256 * 1024
+_HELPERS_USERS_CHARS = 1024 * 1024
 
 
 def snapshot_of(
-    catalog: Catalog, file: str, incident: Incident | None = None, calls: Iterable[Call] = ()
+    catalog: Catalog,
+    file: str,
+    incident: Incident | None = None,
+    calls: Iterable[Call] = (),
+    changing: Collection[str] = (),
 ) -> Snapshot:
-    """Copy `file` and its related files, and those of the good `calls` that can reach it."""
-    catalog.locate(file)
-    original = catalog.read(file)
+    """Copy `file` and its related files, and those of the good `calls` that can reach them.
+
+    `changing` names further files that a draft may change. They come with all that use them.
+    """
+    wanted = {name: catalog.read(name) for name in (file, *changing) if catalog.locate(name)}
     callers = {entry.file for entry in incident.entries} if incident else set()
-    users = (set(filter(catalog.holds, catalog.dependents(file))) | callers) - {file}
-    dependents = {user for user in users if owner_of(user) is owner_of(file)}
-    used = set().union(*(catalog.reach(name) for name in _loaded(catalog, {file, *dependents})))
-    near = set().union(*map(catalog.family, {file, *dependents}), _neighbours(catalog, file))
+    dependents = {it for it in _users(catalog, file) | callers if owner_of(it) is owner_of(file)}
+    loaded = dependents.union(wanted, *(_users(catalog, name) for name in changing))
+    used = set().union(*map(catalog.reach, _loaded(catalog, loaded)))
+    whole = set().union(*map(catalog.family, loaded))
+    near = whole.union(_neighbours(catalog, file))
     carried = {name: _carried(catalog, name, used=name in used) for name in sorted(near)}
     texts = {name: text for name, text in carried.items() if text is not None}
     referrers, namesakes = _bound_to_its_name(catalog, file)
-    return Snapshot(
+    snapshot = Snapshot(
         file=file,
-        files=texts | {file: original},
-        dependents=tuple(sorted(dependents & texts.keys())),
+        files=texts | wanted,
+        dependents=tuple(sorted((dependents - {file}) & texts.keys())),
         incident=incident,
         options=tuple(hook_of(catalog.host).options(file, incident, catalog)),
         referrers=referrers,
         namesakes=namesakes,
-        calls=tuple(call for call in calls if call.file == file or call.file in dependents),
     )
+    whole |= {name for name in near - whole if catalog.family(name) <= near}
+    read_only = dict(_read_only(catalog, snapshot, wanted, whole))
+    return with_calls(snapshot.but(read_only=read_only), calls)
+
+
+def snapshot_for_repair(
+    catalog: Catalog, file: str, incident: Incident, calls: Iterable[Call] = ()
+) -> Snapshot:
+    """Copy enough that a draft may also change the helpers of the code that failed."""
+    return snapshot_of(catalog, file, incident, calls, [*_helpers(catalog, file, incident)])
+
+
+def with_calls(snapshot: Snapshot, calls: Iterable[Call]) -> Snapshot:
+    """Give the snapshot those of the good calls that can reach one of its files."""
+    near, calls = {snapshot.file, *snapshot.dependents}, list(calls)
+    further = snapshot.files.keys() - near
+    return snapshot.but(
+        calls=tuple(call for call in calls if call.file in near),
+        further_calls=tuple(call for call in calls if call.file in further),
+    )
+
+
+def covering(snapshot: Snapshot, changed: Iterable[str]) -> Snapshot:
+    """Count the other files that a draft changes, and their users, among the dependents."""
+    files, format = list(snapshot.files), owner_of(snapshot.file)
+    others = [name for name in changed if name in files and name != snapshot.file]
+    if not (others and format):
+        return snapshot
+    alike = {name: text for name, text in snapshot.files.items() if owner_of(name) is format}
+    uses = {name: format.uses(name, text, files) for name, text in alike.items()}
+    users = closure(others, lambda used: (name for name in uses if used in uses[name]))
+    dependents = (users & alike.keys()).union(snapshot.dependents) - {snapshot.file}
+    calls = (*snapshot.calls, *snapshot.further_calls)
+    return with_calls(snapshot.but(dependents=tuple(sorted(dependents))), calls)
+
+
+def _users(catalog: Catalog, file: str) -> set[str]:
+    alike = (name for name in catalog.dependents(file) if owner_of(name) is owner_of(file))
+    return set(filter(catalog.holds, alike))
+
+
+def _helpers(catalog: Catalog, file: str, incident: Incident) -> Iterator[str]:
+    """The code that the failing call could reach, but for what has too many users to carry."""
+    starts = {file, *(entry.file for entry in incident.entries)}
+    seen = set().union(*map(catalog.family, starts | _users(catalog, file)))
+    room = _HELPERS_USERS_CHARS
+    for name in sorted(set().union(*map(catalog.reach, starts)) - {file}):
+        if not (owner_of(name) and catalog.holds(name) and _is_copied(catalog, name)):
+            continue
+        more = set().union(*map(catalog.family, {name, *_users(catalog, name)} - seen)) - seen
+        if (size := sum(len(catalog.text(it) or "") for it in more)) <= room:
+            room, seen = room - size, seen | more
+            yield name
+
+
+def _is_copied(catalog: Catalog, name: str) -> bool:
+    text = catalog.text(name)
+    return text is not None and _carried(catalog, name, used=False) == text
+
+
+def _read_only(
+    catalog: Catalog, snapshot: Snapshot, wanted: Collection[str], whole: set[str]
+) -> Iterator[tuple[str, str]]:
+    """Yield the code that no draft can be checked on, and why. `whole` came with all it uses."""
+    code = [name for name in snapshot.files if owner_of(name)]
+    # Of several names for one file, one that was asked for counts, or else the file's own.
+    ranked = sorted(code, key=lambda it: (it not in wanted, (catalog.root / it).is_symlink()))
+    names = {real_path(catalog.root / name): name for name in reversed(ranked)}
+    names[real_path(catalog.root / snapshot.file)] = snapshot.file
+    for name in code:
+        if not catalog.holds(name):
+            yield name, "it leads out of the skills folder; see the setting `roots`"
+        elif (same := names[real_path(catalog.root / name)]) != name:
+            yield name, f"it is the same file as {same}"
+        elif snapshot.files[name] != catalog.text(name):
+            yield name, "it holds credentials"
+        elif name not in wanted and (unseen := {name, *_users(catalog, name)} - whole):
+            yield (
+                name,
+                f"the change could not be tried on {min(unseen)}, which was not copied whole",
+            )
 
 
 def _loaded(catalog: Catalog, files: set[str]) -> set[str]:

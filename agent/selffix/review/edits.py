@@ -1,11 +1,9 @@
 """Queue a draft that a person asks for. It faces the same gate and sandbox as any other."""
 
 import logging
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Collection
 
 from selffix.core.errors import RefusedError
-from selffix.core.records.base import sha256
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import OPEN, Fix, Proposal
@@ -13,9 +11,10 @@ from selffix.core.records.verdicts import Snapshot, Verdict
 from selffix.core.settings import Settings
 from selffix.core.text import saved_like
 from selffix.core.wording import release_hint
-from selffix.repair.snapshot import snapshot_of
+from selffix.repair.basis import Basis
+from selffix.repair.snapshot import snapshot_of, with_calls
 from selffix.review.actions import known_ticket, wrong_state
-from selffix.review.freshness import expire
+from selffix.review.freshness import changed_since, expire
 from selffix.review.quarantine import is_quarantined
 from selffix.review.swap.apply import locked_proposal
 from selffix.skills.catalog import Catalog
@@ -76,7 +75,7 @@ def edit(
 def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
     """Build the draft for a person's version of a proposal."""
     why = f"Proposal {proposal.id}, edited by {actor}."
-    return Draft(file=proposal.fix.file, content=content, source="person", explanation=why)
+    return proposal.fix.draft.but(content=content, source="person", explanation=why)
 
 
 def verify_draft(
@@ -88,7 +87,7 @@ def verify_draft(
     from selffix.repair.verify import verify
     from selffix.repair.verify.static_problems import as_strict_as_the_log
 
-    if snapshot.original == draft.content:
+    if draft.changes.items() <= snapshot.files.items():
         raise RefusedError("no-difference", f"{draft.file} is that version already")
     settings = as_strict_as_the_log(snapshot, settings)
     return verify(snapshot, draft, open_sandbox(settings, warn), settings)
@@ -114,20 +113,20 @@ def _propose(
 
     If it is refused, nothing changes; nor does repeating it.
     """
-    file = draft.file
     with workspace.store.read() as tx:
         incident = known_ticket(tx, incident_id).incident
-        if is_quarantined(tx, file):
-            raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
+        for file in draft.changes:
+            if is_quarantined(tx, file):
+                raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
         proposals = tx.proposals.all(*OPEN)
     catalog = Catalog(workspace.settings)
     for proposal in proposals:
         fix = proposal.fix
-        fresh = proposal.state != "pending" or fix.hashes == catalog.hashes(fix.file)
-        if fresh and (fix.file, fix.content) == (file, draft.content):
+        fresh = proposal.state != "pending" or not changed_since(fix, catalog)
+        if fresh and fix.changes == draft.against(fix.originals).changes:
             return proposal
     with workspace.store.read() as tx:
-        _rivals(tx, catalog.skill_file(file), incident)  # Refuse before the slow check.
+        _rivals(tx, {*map(catalog.skill_file, draft.changes)}, incident)  # Before the slow check.
     return _queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor, edited)
 
 
@@ -138,45 +137,38 @@ def _verified(
     draft: Draft,
     warn: Callable[[str], None],
 ) -> Fix:
-    hashes = catalog.hashes(draft.file)
-    snapshot = snapshot_of(catalog, draft.file, incident)
+    blamed = incident.file if draft.source != "revert" and incident.file else draft.file
+    snapshot = snapshot_of(catalog, blamed, incident, changing=draft.changes)
+    basis = Basis.of(catalog, snapshot)
     with workspace.store.read() as tx:
-        snapshot = snapshot.but(calls=tuple(tx.calls.to([draft.file, *snapshot.dependents])))
+        snapshot = with_calls(snapshot, tx.calls.to(list(snapshot.files)))
     verdict = verify_draft(snapshot, draft, workspace.settings, warn)
     if verdict.verdict == "reject":
         raise DraftRejectedError(verdict)
-    return Fix(
-        **dict(draft),
-        incident=incident,
-        skill_file=catalog.skill_file(draft.file),
-        original=snapshot.original,
-        hashes=hashes | {draft.file: sha256(snapshot.original)},
-        dependents=snapshot.dependents,
-        verdict=verdict,
-    )
+    return basis.fix(snapshot, draft, verdict)
 
 
 def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Proposal:
-    with ExitStack() as locks:
-        with workspace.store.read() as tx:
-            rivals = _rivals(tx, fix.skill_file, fix.incident)
-        for skill_file in sorted({fix.skill_file, *(rival.fix.skill_file for rival in rivals)}):
-            locks.enter_context(workspace.locked(skill_file))
-        if Catalog(workspace.settings).hashes(fix.file) != fix.hashes:
-            raise RefusedError("stale", f"{fix.skill_file} changed during the check; try again")
+    with workspace.store.read() as tx:
+        rivals = _rivals(tx, fix.skill_files, fix.incident)
+    with workspace.locked(
+        *fix.skill_files, *(file for it in rivals for file in it.fix.skill_files)
+    ):
+        if changed := changed_since(fix, Catalog(workspace.settings)):
+            raise RefusedError("stale", f"{changed} changed during the check; try again")
         with workspace.store.write() as tx:
             if edited and (before := tx.proposals.get(edited)).state != "pending":
                 raise wrong_state("edit", before)  # Another reviewer decided it during the check.
-            replace_pending(tx, fix, _rivals(tx, fix.skill_file, fix.incident), actor)
+            replace_pending(tx, fix, _rivals(tx, fix.skill_files, fix.incident), actor)
             return enqueue(tx, fix)
 
 
-def _rivals(tx: Transaction, skill_file: str, incident: Incident) -> list[Proposal]:
+def _rivals(tx: Transaction, skill_files: Collection[str], incident: Incident) -> list[Proposal]:
     """List the pending proposals that a new one would replace. Raise if one is applied."""
     rivals = [
         other
         for other in tx.proposals.all(*OPEN)
-        if other.fix.skill_file == skill_file or other.fix.incident.id == incident.id
+        if set(other.fix.skill_files) & set(skill_files) or other.fix.incident.id == incident.id
     ]
     if applied := next((rival for rival in rivals if rival.state != "pending"), None):
         message = f"proposal {applied.id} is applied ({applied.state}); roll it back first"

@@ -1,7 +1,7 @@
 """End the open proposals whose files have changed since they were drafted or applied."""
 
 from selffix.core.records.base import sha256
-from selffix.core.records.proposals import ON_TRIAL, OPEN, Proposal, State
+from selffix.core.records.proposals import ON_TRIAL, OPEN, Fix, Proposal, State
 from selffix.review.swap.apply import locked_proposal
 from selffix.skills.catalog import Catalog
 from selffix.store.transitions import move_proposal
@@ -29,13 +29,17 @@ def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Propos
         return move_proposal(tx, proposal, *ending)
 
 
+def changed_since(fix: Fix, catalog: Catalog) -> str:
+    """Name the files of the fix's skills that are not as it was drafted from. Empty if all are."""
+    differences = fix.hashes.items() ^ catalog.hashes(*fix.skill_files, *fix.files).items()
+    return ", ".join(sorted({name for name, _ in differences}))
+
+
 def _overtaken(proposal: Proposal, catalog: Catalog) -> tuple[State, str] | None:
     fix = proposal.fix
-    if proposal.state in ON_TRIAL and catalog.digest(fix.file) != sha256(fix.content):
-        return "superseded", f"someone changed {fix.file} after the swap"
-    if proposal.state == "pending" and (
-        differences := fix.hashes.items() ^ catalog.hashes(fix.file).items()
-    ):
-        names = ", ".join(sorted({name for name, _ in differences}))
+    for edit in fix.edits if proposal.state in ON_TRIAL else ():
+        if catalog.digest(edit.file) != sha256(edit.content):
+            return "superseded", f"someone changed {edit.file} after the swap"
+    if proposal.state == "pending" and (names := changed_since(fix, catalog)):
         return "stale", f"{names} changed after the draft was made"
     return None

@@ -22,6 +22,8 @@ from selffix.core.records.tickets import SELFFIX, RepairInputs, Ticket, fingerpr
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
+from selffix.repair.basis import Basis
+from selffix.repair.snapshot import with_calls
 from selffix.skills.catalog import Catalog
 from selffix.store.budget import BudgetStatus
 from selffix.store.budget.breaches import report_breaches, report_own_cap, report_unpriced
@@ -57,6 +59,8 @@ class Attempt(Record):
     """The file that the host loads."""
     hashes: dict[str, str]
     """Of each of the skill's files, as the case holds them."""
+    basis: Basis | None = None
+    """The same for every skill that a draft may change. An earlier release queued none."""
     budget: str = ""
     """The incident whose budget pays."""
     reservation: Reservation = Field(default_factory=_nothing_reserved)
@@ -65,6 +69,12 @@ class Attempt(Record):
     def digest(self) -> str | None:
         """The hash of the file under repair."""
         return self.hashes.get(self.case.file)
+
+    @property
+    def bound(self) -> Basis:
+        """What binds a draft of the case to its bytes."""
+        own = {self.case.file: self.skill_file}
+        return self.basis or Basis(skill_files=own, hashes={self.skill_file: self.hashes})
 
     def short_of_shared_cap(self, outcome: Outcome) -> bool:
         """Whether it ran into a cap that all incidents share, which recovers by itself."""
@@ -77,38 +87,25 @@ class Attempt(Record):
 
     def fix(self, candidate: Candidate, outcome: Outcome) -> Fix:
         """Build the fix to propose from a candidate that passed."""
-        return Fix(
-            incident=self.case.incident,
-            skill_file=self.skill_file,
-            file=self.case.file,
-            original=self.case.original,
-            content=candidate.draft.content,
-            hashes=self.hashes,
-            dependents=self.case.dependents,
-            source=candidate.draft.source,
-            explanation=candidate.draft.explanation,
-            verdict=candidate.verdict,
-            spent=outcome.spent,
-        )
+        fix = self.bound.fix(self.case, candidate.draft, candidate.verdict)
+        return fix.but(spent=outcome.spent, transcript=outcome.transcript)
 
 
 def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) -> Attempt:
     """Build an attempt from what only the failing machine knows. It has no allowance yet."""
     file = snapshot.file
+    if not snapshot.calls:
+        snapshot = with_calls(
+            snapshot, [*tx.calls.to(list(snapshot.files)), *snapshot.further_calls]
+        )
     case = Case(
-        **dict(snapshot) | {"calls": snapshot.calls or tx.calls.to([file, *snapshot.dependents])},
+        **dict(snapshot),
         allowance=Usage(),
         last_healthy=tx.versions.last_healthy(file, other_than=snapshot.original),
         edited_since=ticket.failed_sha256 not in (None, sha256(snapshot.original)),
     )
-    # Hash the texts that are in the case, as the files may have changed since they were read.
-    # The catalog has kept them, also those for which the case has a dummy.
-    read = {name: catalog.text(name) for name in snapshot.files} | {file: snapshot.original}
-    hashes = {
-        name: digest if (text := read.get(name)) is None else sha256(text)
-        for name, digest in catalog.hashes(file).items()
-    }
-    return Attempt(case=case, skill_file=catalog.skill_file(file), hashes=hashes)
+    basis, skill_file = Basis.of(catalog, snapshot), catalog.skill_file(file)
+    return Attempt(case=case, skill_file=skill_file, hashes=basis.hashes[skill_file], basis=basis)
 
 
 def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) -> Attempt:
@@ -124,7 +121,7 @@ def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) 
         hint=ticket.hint,
         insisted=ticket.insisted,
         reproduced=ticket.reproduced and attempt.case.edited_since,
-        remembered=tuple(fix.content for fix in healed if fix.original == attempt.case.original),
+        remembered=tuple(fix.draft for fix in healed if _same_bytes(fix, attempt.case)),
     )
     return attempt.but(case=case, budget=ticket.budget, reservation=reservation)
 
@@ -163,10 +160,17 @@ def _turned_down(tx: Transaction, ticket: Ticket, snapshot: Snapshot) -> Iterato
     """Yield the drafts refused for this incident, or for any other in the same bytes."""
     for proposal in tx.proposals.all("rejected", "rolled-back"):
         fix, journal = proposal.fix, proposal.journal
-        same_bytes = (fix.file, fix.original) == (snapshot.file, snapshot.original)
-        if journal.blames_draft and (same_bytes or _answers(fix, ticket)):
+        if journal.blames_draft and (_answers(fix, ticket) or _touches(fix, snapshot)):
             by = "probation" if journal.actor == SELFFIX else "reviewer"
-            yield Refusal(content=fix.content, reason=proposal.note, by=by)
+            yield Refusal(content=None, reason=proposal.note, by=by).of(fix.draft)
+
+
+def _same_bytes(fix: Fix, snapshot: Snapshot) -> bool:
+    return fix.originals.items() <= snapshot.files.items()
+
+
+def _touches(fix: Fix, snapshot: Snapshot) -> bool:
+    return snapshot.file in (*fix.files, fix.incident.file) and _same_bytes(fix, snapshot)
 
 
 def _answers(fix: Fix, ticket: Ticket) -> bool:

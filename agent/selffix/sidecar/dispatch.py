@@ -10,7 +10,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
 from selffix.detect.diagnose import impact
 from selffix.detect.diagnose.outages import reason_to_wait
-from selffix.repair.snapshot import snapshot_of
+from selffix.repair.snapshot import snapshot_for_repair
 from selffix.review.quarantine import quarantined
 from selffix.sidecar import attempts
 from selffix.sidecar.attempts import Attempt
@@ -98,7 +98,7 @@ def pack_attempt(workspace: Workspace, catalog: Catalog, ticket: Ticket) -> Atte
     file = ticket.incident.file
     assert file is not None
     try:
-        snapshot = snapshot_of(catalog, file, ticket.incident)
+        snapshot = snapshot_for_repair(catalog, file, ticket.incident)
     except SelffixError as error:
         tried = attempts.repair_inputs(workspace.settings, catalog.digest(file))
         with workspace.store.write() as tx:

@@ -11,7 +11,7 @@ from selffix.core.records.proposals import Fix, Proposal
 from selffix.repair.ladder import repair
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.snapshot import snapshot_of
+from selffix.repair.snapshot import snapshot_for_repair
 from selffix.review.freshness import refresh
 from selffix.sidecar import attempts
 from selffix.skills.catalog import Catalog
@@ -60,7 +60,7 @@ class ReplayRun:
 
     def _repair(self, incident: Incident, file: str, calls: Sequence[Call]) -> Fix | None:
         try:
-            snapshot = snapshot_of(self._catalog, file, incident, calls)
+            snapshot = snapshot_for_repair(self._catalog, file, incident, calls)
         except SelffixError as error:
             self.notes[incident.id] = error.message
             return None
@@ -114,7 +114,7 @@ class ReplayRun:
     def _propose(self, fix: Fix) -> Proposal:
         if self._queue:
             with self._workspace.store.write() as tx:
-                other = tx.proposals.open_for(fix.skill_file)
+                other = tx.proposals.open_for(*fix.skill_files)
                 if other is None:
                     return enqueue(tx, fix)
             self.notes[fix.incident.id] = f"not queued: the skill already has proposal {other.id}"

@@ -1,6 +1,7 @@
 """The skills folder as it stands: its files, the skills they make, and which uses which."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -117,9 +118,10 @@ class Catalog:
         except OSError:
             return None
 
-    def hashes(self, file: str) -> dict[str, str]:
-        """Return the hash of each file of its `family`, but for those that the host writes."""
-        kept = sorted(name for name in self.family(file) if not self._is_written_by_host(name))
+    def hashes(self, *files: str) -> dict[str, str]:
+        """Return the hash of each file of their `family`, but for those that the host writes."""
+        names = set[str]().union(*map(self.family, files))
+        kept = sorted(name for name in names if not self._is_written_by_host(name))
         return {name: digest for name in kept if (digest := self.digest(name))}
 
     def _is_written_by_host(self, file: str) -> bool:
@@ -132,8 +134,15 @@ class Catalog:
 
     def dependents(self, file: str) -> set[str]:
         """Return the files that use this one, directly or not."""
-        users = closure([file], lambda used: (f for f in self.files if used in self.uses(f)))
-        return users - {file}
+        return closure([file], lambda used: self._users.get(used, ())) - {file}
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        users = defaultdict[str, list[str]](list)
+        for file in self.files:
+            for used in self.uses(file):
+                users[used].append(file)
+        return users
 
 
 def leads_out(settings: Settings, file: str) -> bool:

@@ -4,6 +4,7 @@ To add a language, subclass it in a package of its own, list it in `registry`, a
 in sandbox/. Only the abstract methods are required; every other has a default that knows nothing.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -17,7 +18,7 @@ from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep, steps_by_line
-from selffix.skills.outline import Fact, Outline, Problem
+from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -145,6 +146,15 @@ class SkillFormat(ABC):
     def steps(self, file: str, text: str) -> list[FlowStep]:
         """Return its statements, with what each reads and writes and when it runs."""
         return steps_by_line(text, self.outline(file, text))
+
+    def uses_of(
+        self, text: str, name: str, signature: Signature | None, *, own: bool
+    ) -> Iterator[Use]:
+        """Yield where this code uses the definition `name`. `own`: it is the file that had it."""
+        for number, line in enumerate(text.splitlines(), 1):
+            code = re.sub(self.tokens.inert, "", line).lower()
+            if name.lower() in re.findall(self.tokens.word, code):
+                yield Use(number, line.strip())
 
     def identifiers(self, text: str) -> set[str]:
         """Return the names in the code that masking must not take for secrets."""

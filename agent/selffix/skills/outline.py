@@ -147,6 +147,19 @@ class Outline(Record):
     """Names that the file expects to find in an object or in another file."""
 
 
+class Use(NamedTuple):
+    """A place where code names a definition, of its own file or another."""
+
+    line: int
+    code: str
+    """Equal for the same use in two versions of a file."""
+    fits: bool | None = None
+    """Whether it is a call that suits the signature. None if that cannot be told."""
+    binds: tuple[str, ...] = ()
+    """The parameters that a call gives its positional arguments to."""
+    only_imports: bool = False
+
+
 class Fact(NamedTuple):
     """Something that a line does or contains. Gate rules compare the facts of two versions."""
 

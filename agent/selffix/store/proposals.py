@@ -39,19 +39,21 @@ class Proposals(Rows):
         reached = select(trail.c.proposal).where(trail.c.event == state)
         return self._where(proposals.c.id.in_(reached))
 
-    def open_for(self, skill_file: str) -> Proposal | None:
-        """Return the skill's open proposal, if it has one."""
-        return self.open_by_skill().get(skill_file)
+    def open_for(self, *skill_files: str) -> Proposal | None:
+        """Return an open proposal of one of these skills, if there is any."""
+        opened = self.open_by_skill()
+        return next((opened[file] for file in skill_files if file in opened), None)
 
     def open_by_skill(self) -> dict[str, Proposal]:
         """Return the open proposals by their skills' files."""
         with skipping_damaged_rows(None):  # A damaged one may be for any skill.
-            return {proposal.fix.skill_file: proposal for proposal in reversed(self.all(*OPEN))}
+            return {file: it for it in reversed(self.all(*OPEN)) for file in it.fix.skill_files}
 
     def add(self, fix: Fix) -> Proposal:
-        """Store a pending proposal, unless the skill has an open one."""
-        if other := self.open_for(fix.skill_file):
-            raise RefusedError("already-open", f"{fix.skill_file} already has proposal {other.id}")
+        """Store a pending proposal, unless one of its skills has an open one."""
+        for file in fix.skill_files:
+            if other := self.open_for(file):
+                raise RefusedError("already-open", f"{file} already has proposal {other.id}")
         return self.insert(fix)
 
     def insert(self, fix: Fix, id: str | None = None) -> Proposal:

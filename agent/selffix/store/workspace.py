@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
@@ -112,15 +112,19 @@ class Workspace:
         return cls(joined, store, clock)
 
     @contextmanager
-    def locked(self, skill_file: str, *, wait: bool = True) -> Iterator[None]:
-        """Inside, no other thread or process of selffix changes this skill.
+    def locked(self, *skill_files: str, wait: bool = True) -> Iterator[None]:
+        """Inside, no other thread or process of selffix changes these skills.
 
         Without `wait`, one that is doing so makes this raise BlockingIOError.
         """
         folder = self.settings.state_dir / "locks"
         folder.mkdir(mode=0o700, exist_ok=True)
-        with _opened(folder / sha256(skill_file), os.O_WRONLY | os.O_CREAT) as file:
-            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        with ExitStack() as held:
+            for skill_file in sorted(set(skill_files)):  # One order for all, so none deadlocks.
+                lock = _opened(folder / sha256(skill_file), os.O_WRONLY | os.O_CREAT)
+                fcntl.flock(
+                    held.enter_context(lock), fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB)
+                )
             yield
 
     def wait_for_swaps(self) -> None:

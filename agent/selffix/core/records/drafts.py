@@ -1,8 +1,10 @@
 """The input of a repair (`Case`), its result (`Outcome`), and the drafts and costs between."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from selffix.core.errors import SelffixError
 from selffix.core.records.base import Record
@@ -87,6 +89,17 @@ class Draft(Record):
         """The new text of every file that it replaces."""
         return {self.file: self.content} | self.others
 
+    def with_changes(self, changes: Mapping[str, str]) -> Self:
+        """Return the draft with these texts, of which there must be one, in place of its own."""
+        (file, content), *others = changes.items()
+        return self.but(file=file, content=content, others=dict(others))
+
+    def against(self, files: Mapping[str, str]) -> Self:
+        """Spell the paths as in `files`, and drop the texts that change nothing, unless all do."""
+        named = {str(PurePosixPath(file)): text for file, text in self.changes.items()}
+        changed = {file: text for file, text in named.items() if files.get(file) != text}
+        return self.with_changes(changed or named)
+
 
 class Turn(Record):
     """One entry of an investigation's transcript, masked as the model saw or wrote it."""
@@ -106,6 +119,19 @@ class Refusal(Record):
     by: Literal["selffix", "reviewer", "probation"]
     code: str = ""
     """For programs: the first rule that rejected the draft, or the code of the reply's error."""
+    file: str | None = None
+    """The file that `content` is for. None stands for the file under repair."""
+    others: dict[str, str] = Field(default_factory=dict)
+
+    def of(self, draft: Draft) -> Self:
+        """Return the refusal with this as the draft that it turns down."""
+        return self.but(file=draft.file, content=draft.content, others=draft.others)
+
+    def changes(self, under_repair: str) -> dict[str, str]:
+        """Return the draft's new text of each file. Empty when there was no draft."""
+        if self.content is None:
+            return {}
+        return {self.file or under_repair: self.content} | self.others
 
 
 class Case(Snapshot):
@@ -123,7 +149,7 @@ class Case(Snapshot):
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     """A reviewer's words for the next draft."""
-    remembered: tuple[str, ...] = ()
+    remembered: tuple[Draft, ...] = ()
     """Fixes that healed these very bytes before, the latest first."""
     last_healthy: str | None = None
     """The latest earlier version of the file that was not seen to be broken."""
@@ -135,6 +161,18 @@ class Case(Snapshot):
     """An earlier version of the file was seen to fail in a check, as it did in the host."""
     check_only: bool = False
     """Find out whether the failure is gone, and draft nothing."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_remembered_texts(cls, case: Any) -> Any:
+        """A job that an earlier release queued holds each remembered fix as the file's text."""
+        if not (isinstance(case, dict) and case.get("remembered")):
+            return case
+        drafts = [
+            Draft(file=case["file"], content=it, source="memory") if isinstance(it, str) else it
+            for it in case["remembered"]
+        ]
+        return case | {"remembered": drafts}
 
 
 class Candidate(Record):

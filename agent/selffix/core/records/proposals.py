@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from selffix.core.records.base import Record
-from selffix.core.records.drafts import Source, Turn, Usage
+from selffix.core.records.base import Record, sha256
+from selffix.core.records.drafts import Draft, Source, Turn, Usage
 from selffix.core.records.incidents import Call, EntryPoint, Incident
 from selffix.core.records.verdicts import Verdict
+from selffix.core.text import unified_diff
 
 State = Literal[
     "pending",
@@ -42,23 +43,78 @@ MOVES: dict[State, tuple[State, ...]] = {
 }
 
 
+class Edit(Record):
+    """One file of a fix: the text that it was drafted from, and its new text."""
+
+    file: str
+    original: str
+    content: str
+
+    @property
+    def base_sha256(self) -> str:
+        return sha256(self.original)
+
+    @property
+    def diff(self) -> str:
+        return unified_diff(self.file, self.original, self.content)
+
+
 class Fix(Record):
     """A verified draft, bound to the incident and the bytes that it is for. It never changes."""
 
     incident: Incident
     skill_file: str
-    """The file that the host loads; one proposal is open for each."""
+    """The file that the host loads for the failing skill; one proposal is open for each."""
+    other_skills: tuple[str, ...] = ()
+    """The same for the other skills in which it changes a file."""
     file: str
+    """With `original` and `content`, the first of its `edits`."""
     original: str
     content: str
+    others: tuple[Edit, ...] = ()
     hashes: dict[str, str]
-    """Of the file and the rest of its skill, as they were drafted from."""
+    """Of the files of all those skills, as they were drafted from."""
     dependents: tuple[str, ...] = ()
+    """The files that use one that it changes."""
     source: Source
     explanation: str = ""
     verdict: Verdict
     spent: Usage = Usage()
     transcript: tuple[Turn, ...] = ()
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """Each file that it changes. They are swapped and rolled back together."""
+        return Edit(file=self.file, original=self.original, content=self.content), *self.others
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.file, *(edit.file for edit in self.others)
+
+    @property
+    def originals(self) -> dict[str, str]:
+        return {edit.file: edit.original for edit in self.edits}
+
+    @property
+    def changes(self) -> dict[str, str]:
+        return {edit.file: edit.content for edit in self.edits}
+
+    @property
+    def skill_files(self) -> tuple[str, ...]:
+        """The skills that can have no other open proposal beside this one."""
+        return self.skill_file, *self.other_skills
+
+    @property
+    def diff(self) -> str:
+        return "".join(edit.diff for edit in self.edits)
+
+    @property
+    def draft(self) -> Draft:
+        """The draft that it was made from."""
+        first = Draft(file=self.file, content=self.content, source=self.source)
+        return first.with_changes(self.changes).but(
+            explanation=self.explanation, test=self.verdict.test
+        )
 
 
 class Journal(Record):

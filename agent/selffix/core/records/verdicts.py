@@ -35,6 +35,7 @@ class Snapshot(Record):
     """A skill file and all that is needed to judge a draft of it, away from the live folder."""
 
     file: str
+    """The file that is blamed. A draft may change others beside it, or in its place."""
     files: dict[str, str]
     """Path to text: the file, the rest of its skill, what it imports and what imports it."""
     dependents: tuple[str, ...] = ()
@@ -49,6 +50,10 @@ class Snapshot(Record):
     """For a skill whose name is not its folder's: other files that call it by that name."""
     namesakes: tuple[str, ...] = ()
     """For the same: other skills that have its folder's name, or a folder of that name."""
+    read_only: dict[str, str] = Field(default_factory=dict)
+    """Why a file is here only to be read, such as that not all of its users are."""
+    further_calls: tuple[Call, ...] = ()
+    """Good calls to the other files. They count once a draft changes what they use."""
 
     @property
     def original(self) -> str:
@@ -63,6 +68,8 @@ class Finding(Record):
     severity: Literal["caution", "reject"]
     line: int | None = None
     """In the draft."""
+    file: str | None = None
+    """The file that it is about, unless it is about the draft as a whole."""
 
 
 class Check(Record):
@@ -125,7 +132,7 @@ class Verdict(Record):
     counterexample: Example | None = None
     """Where the original gave a value that the draft does not, though nobody recorded it."""
     file: str | None = None
-    """The file that the draft would replace."""
+    """The first file that the draft would replace."""
     fault_shown: bool = False
     """The original was shown to have the fault, so that some draft could be proven."""
     statically_proven: bool = False

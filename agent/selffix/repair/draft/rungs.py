@@ -26,11 +26,9 @@ _EXPLANATION = "Go back to the last version that was not seen to fail."
 
 def memory(context: RepairContext) -> Iterator[Draft]:
     """Yield the fixes that healed these very bytes before, and were then overwritten."""
-    for content in context.case.remembered:
-        explanation = "This fix healed the same fault in the same file before."
-        yield Draft(
-            file=context.case.file, content=content, source="memory", explanation=explanation
-        )
+    explanation = "This fix healed the same fault in the same file before."
+    for draft in context.case.remembered:
+        yield draft.but(source="memory", explanation=explanation)
 
 
 def mechanical(context: RepairContext) -> Iterator[Draft]:
@@ -131,7 +129,7 @@ def _draft(context: RepairContext, scope: Scope, reply: Reply) -> Draft:
     if reply.cut_off:
         raise RefusedError("cut-off", "the reply was cut off at the token limit")
     content = _with_readable_endings(context, scope.file_from(reply.text, context.masker))
-    if context.was_refused(content):
+    if context.was_refused(Draft(file=context.case.file, content=content, source="model")):
         raise RefusedError("repeated", "it repeats a draft that was already refused")
     words = one_line(context.masker.blank(explanation_in(reply.text, scope.source)))
     explanation = words and f'In the model\'s own words: "{words}"'

@@ -110,8 +110,9 @@ def prompt_only(change: DraftChange) -> Iterator[Objection]:
 
     Comments, Org prose and definitions that only the prompt uses may change with it.
     """
-    refining = prompting_to_refine(change.snapshot) is not None
-    if refining and (other := _beyond_the_prompt(change)) is not None:
+    refining = prompting_to_refine(change.before) is not None
+    other = change.file if change.file != change.before.file else None
+    if refining and (other := other or _beyond_the_prompt(change)) is not None:
         yield Objection(f"only the prompt may change for this failure; `{other}` is no part of it")
     elif (rewritten := change.rewritten("prompt")) or refining:
         message = "the draft changes a prompt, and only the host's model can show the effect"

@@ -95,14 +95,28 @@ class FileVersion:
 
 
 class DraftChange:
-    """A draft beside its original, with what it adds, removes and rewrites."""
+    """One file of a draft beside its original, with what it adds, removes and rewrites.
 
-    def __init__(self, snapshot: Snapshot, draft: Draft, settings: Settings) -> None:
-        self.snapshot = snapshot
+    By default that is the blamed file, which the draft may leave as it is. `snapshot` is about this
+    file, and has the others at their new text. `before` is the snapshot as it was given.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, draft: Draft, settings: Settings, file: str | None = None
+    ) -> None:
+        self.file = file = file or snapshot.file
+        self.before = snapshot
         self.draft = draft
         self.settings = settings
-        self.old = FileVersion(snapshot.file, snapshot.original, settings)
-        self.new = FileVersion(snapshot.file, draft.content, settings)
+        original = snapshot.files.get(file, "")
+        self.snapshot = snapshot.but(files=snapshot.files | draft.changes | {file: original})
+        if file != snapshot.file:
+            users = tuple(sorted({snapshot.file, *snapshot.dependents} - {file}))
+            self.snapshot = self.snapshot.but(
+                file=file, dependents=users, referrers=(), namesakes=()
+            )
+        self.old = FileVersion(file, original, settings)
+        self.new = FileVersion(file, draft.changes.get(file, original), settings)
 
     @cached_property
     def members_used(self) -> frozenset[str]:

@@ -13,7 +13,7 @@ from selffix.core.settings import Settings
 from selffix.core.text import BOM
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection, beyond
 from selffix.skills.outline import Problem
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_of, owner_of
 from selffix.skills.size import MOST_TOKENS, studied
 
 # Each is compared with every line of the original.
@@ -25,17 +25,27 @@ def inside_roots(change: DraftChange) -> Iterator[Objection]:
 
     Where a symlink leads is checked when the file is read, and again when it is swapped.
     """
-    for file in dict.fromkeys((change.draft.file, change.snapshot.file)):
-        path = PureWindowsPath(file)  # It knows both separators, and drives.
-        if path.anchor or ".." in path.parts:
-            yield Objection(f"{file!r} is not a path inside the skills folder")
+    path = PureWindowsPath(change.file)  # It knows both separators, and drives.
+    if path.anchor or ".." in path.parts:
+        yield Objection(f"{change.file!r} is not a path inside the skills folder")
 
 
 def right_file(change: DraftChange) -> Iterator[Objection]:
-    """A draft for another file than the one being mended."""
-    drafted, failing = change.draft.file, change.snapshot.file
-    if PurePosixPath(drafted) != PurePosixPath(failing):
-        yield Objection(f"the draft is for {drafted!r}, but the file to mend is {failing!r}")
+    """A new file, one that is not code, a test that would vouch for the draft, or a file whose
+    users could not all be checked with it."""
+    if reason := why_read_only(change.before, change.file, alone=not change.draft.others):
+        yield Objection(f"{change.file} cannot be changed: {reason}")
+
+
+def why_read_only(snapshot: Snapshot, file: str, *, alone: bool = False) -> str | None:
+    """Return why a draft may not hold this file. `alone`: it is to hold no other."""
+    if file not in snapshot.files:
+        return "it is not among the files under repair, and a fix creates and deletes none"
+    if (format := owner_of(file)) is None:
+        return "it is not code in a language that selffix checks"
+    if format.is_test(file) and not (alone and file == snapshot.file):
+        return "it is one of the tests by which the fix is judged"
+    return snapshot.read_only.get(file)
 
 
 def not_protected(change: DraftChange) -> Iterator[Objection]:
@@ -149,16 +159,24 @@ def tried_before(change: DraftChange) -> Iterator[Objection]:
 
     The base of an earlier draft is not known, so the edit is looked for in its result.
     """
-    old, new = _distinct_lines(change.old.text), _distinct_lines(change.new.text)
-    edited = [*(new - old), *(old - new)]
-    for refusal in change.snapshot.refused if isinstance(change.snapshot, Case) else ():
-        if refusal.by == "selffix" or refusal.content is None:
-            continue
-        earlier = _distinct_lines(refusal.content)
-        if edited and all(earlier[line] == new[line] for line in edited):
+    snapshot, changes = change.before, change.draft.changes
+    if not isinstance(snapshot, Case) or change.file != change.draft.file:
+        return
+    for refusal in (it for it in snapshot.refused if it.by != "selffix"):
+        earlier = refusal.changes(snapshot.file)
+        if earlier.keys() == changes.keys() and all(
+            _has_the_edit(earlier[file], snapshot.files.get(file, ""), text)
+            for file, text in changes.items()
+        ):
             how = "rejected by a reviewer" if refusal.by == "reviewer" else "rolled back"
             yield Objection(f"the same edit was {how} before")
             return
+
+
+def _has_the_edit(text: str, original: str, draft: str) -> bool:
+    earlier, old, new = map(_distinct_lines, (text, original, draft))
+    edited = [*(new - old), *(old - new)]
+    return bool(edited) and all(earlier[line] == new[line] for line in edited)
 
 
 def _distinct_lines(text: str) -> Counter[str]:

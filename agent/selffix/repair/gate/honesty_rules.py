@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.incidents import Call
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection, squeezed
+from selffix.skills.closure import closure
 from selffix.skills.outline import Fact, Kind
+from selffix.skills.registry import format_of, owner_of
 
 _CURE = "mend the cause, or catch the one expected error and give a real answer"
 
@@ -209,17 +211,55 @@ def _plain(text: str) -> str:
 
 
 def stays_on_topic(change: DraftChange) -> Iterator[Objection]:
-    """A changed constant or operator that is not on the way to the failing line."""
+    """A changed constant or operator that is not on the way to the failing line, or a changed file
+    that shares no code with the failing one."""
     if not change.snapshot.incident:
+        return
+    if not _is_connected(change):
+        yield Objection(f"{change.file} has nothing to do with {change.before.file}, which failed")
         return
     before, after = change.old.facts("setting"), change.new.facts("setting")
     known, kept = {fact.detail for fact in before}, {fact.detail for fact in after}
     changed = {fact.name: fact for fact in before if fact.detail not in kept}
     olds = [(new.line, changed.get(new.name)) for new in after if new.detail not in known]
-    near = _near_lines(change) if olds else set()
+    near = _near_lines(change) | _on_the_way_in(change) if olds else set()
     far = {line for line, old in olds if old and old.line not in near}
     for line in sorted(far):
         yield Objection("this changes a constant or an operator far from the failure", line)
+
+
+def _is_connected(change: DraftChange) -> bool:
+    """Whether the failing call can reach the file, or it uses the failing file or a changed one."""
+    before, file = change.before, change.file
+    entries = {it.file for it in before.incident.entries} if before.incident else set()
+    if file == before.file or file in entries:
+        return True
+    texts = before.files | change.draft.changes
+
+    def uses(name: str) -> set[str]:
+        format = owner_of(name) if name in before.files else None
+        versions = {before.files[name], texts[name]} if format else ()
+        return {it for text in versions for it in format_of(name).uses(name, text, list(texts))}
+
+    reached = closure({before.file, *entries}, uses)
+    changed = reached.intersection([before.file, *change.draft.changes])
+    return file in reached or bool(changed & closure([file], uses))
+
+
+def _on_the_way_in(change: DraftChange) -> set[int]:
+    """In a file that is not blamed: what the traceback went through, or the failing code names."""
+    incident = change.before.incident
+    if change.file == change.before.file or not incident:
+        return set()
+    blamed = DraftChange(change.before, change.draft, change.settings)
+    texts = [*map(blamed.old.line, _near_lines(blamed)), *incident.evidence]
+    words = set(re.findall(r"[\w-]+", "\n".join(texts))) | {it.function for it in incident.entries}
+    words |= set(re.findall(r"\w+", "\n".join(texts)))
+    named = [it for it in change.old.outline.definitions if it.short_name in words]
+    lines = {line for it in named if it.kind != "class" for line in it.lines}
+    read = {word for line in lines for word in re.findall(r"\w+", change.old.line(line))}
+    values = (it for it in change.old.outline.definitions if it.kind == "value")
+    return lines.union(*(it.lines for it in values if it.short_name in read))
 
 
 def _near_lines(change: DraftChange) -> set[int]:

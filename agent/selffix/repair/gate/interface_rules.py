@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
+from selffix.repair.gate.callers import unless_callers_move
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.outline import Definition, Fact, Signature, Statement
 
@@ -32,14 +33,16 @@ def same_entry_points(change: DraftChange) -> Iterator[Objection]:
 
     The failure calls for it when the log complains of the arguments, the host missed `initialize`
     and the file had `initalize`, the decorator is the failing line, or a function that was not
-    async holds an `await`.
+    async holds an `await`. A helper's name or signature may change in a draft that changes all its
+    callers to match; for a method that is a `caution`.
     """
     wanted = [new.short_name for new in change.added if change.complains_of(new.short_name)]
     for old in change.gone:
         if old.entry_point:
             # The host missed `initialize`, and the draft has it where `initalize` was.
             respelt = bool(get_close_matches(old.short_name, wanted, cutoff=0.8))
-            yield Objection(f"the {old.kind} `{old.name}` is gone", None, respelt)
+            gone = Objection(f"the {old.kind} `{old.name}` is gone", None, respelt)
+            yield from unless_callers_move([gone], old, change)
     for old in change.old.definitions.values():
         if not old.entry_point or not (new := change.successor(old)):
             continue
@@ -48,7 +51,7 @@ def same_entry_points(change: DraftChange) -> Iterator[Objection]:
         elif new.name == old.name:
             yield from _asynchrony(old, new, change)
             yield from _decorators(old, new, change)
-            yield from _parameters(old, new, change)
+            yield from unless_callers_move([*_parameters(old, new, change)], old, change)
 
 
 def _asynchrony(old: Definition, new: Definition, change: DraftChange) -> Iterator[Objection]:
@@ -124,7 +127,8 @@ def nothing_dropped(change: DraftChange) -> Iterator[Objection]:
     for gone in change.gone:
         if not gone.entry_point and (gone.public or gone.short_name in change.members_used):
             renamed = change.by_person and _has_near_namesake(gone, change)
-            yield Objection(f"the {gone.kind} `{gone.name}` is gone", doubtful=renamed)
+            lost = Objection(f"the {gone.kind} `{gone.name}` is gone", doubtful=renamed)
+            yield from unless_callers_move([lost], gone, change)
     # A reply that ran out of room often still parses.
     if objection := _lost_result(change) or _lost_tail(change):
         yield objection

@@ -16,6 +16,7 @@ from selffix.repair.gate import (
 )
 from selffix.repair.gate.change import DraftChange, Objection
 from selffix.repair.gate.file_rules import why_generated, why_protected, why_too_large
+from selffix.repair.snapshot import covering
 
 Severity = Literal["caution", "reject"]
 _MOST_FINDINGS = 25
@@ -48,6 +49,7 @@ class Rule:
                 message=objection.message,
                 severity=tuned or self._severity(objection, change),
                 line=objection.line,
+                file=change.file,
             )
             for objection in self.check(change)
         ]
@@ -93,18 +95,24 @@ RULES = (
 
 
 def judge(snapshot: Snapshot, draft: Draft, settings: Settings) -> tuple[Finding, ...]:
-    """All that speaks against the draft, in the order of `RULES`. Nothing means it may go on."""
-    too_large = why_too_large(snapshot.file, snapshot.original)
-    if too_large := too_large or why_too_large("the draft", draft.content):
-        return (Finding(rule="too-large", message=too_large, severity="reject"),)
-    change = DraftChange(snapshot, draft, settings)
+    """All that speaks against each file of the draft. Nothing means that it may go on."""
+    draft = draft.against(snapshot.files)
+    snapshot = covering(snapshot, draft.changes)
+    changes = (DraftChange(snapshot, draft, settings, file) for file in draft.changes)
+    return tuple(finding for change in changes for finding in _judge_file(change))
+
+
+def _judge_file(change: DraftChange) -> list[Finding]:
+    too_large = why_too_large(change.file, change.old.text)
+    if too_large := too_large or why_too_large("the draft", change.new.text):
+        return [Finding(rule="too-large", message=too_large, severity="reject", file=change.file)]
     findings: list[Finding] = []
     for rule in RULES:
         found = rule.findings(change)
         findings += found
         if found and rule.final:
             break
-    return tuple(findings)
+    return findings
 
 
 def unchangeable(snapshot: Snapshot, settings: Settings) -> str | None:

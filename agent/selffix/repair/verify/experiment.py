@@ -1,6 +1,6 @@
 """Run the same steps on the draft and, as its control, on the original, in one sandbox job."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -28,12 +28,17 @@ class GoodCall(NamedTuple):
 class Experiment:
     """The trials of one draft, by their purpose."""
 
-    parse: Trial
-    lint: Trial
+    parses: list[Trial]
+    lints: list[Trial]
+    """With `parses`: of the blamed file, then of the other changed files in its language."""
     load: Trial
     dependents: list[Trial]
     good_calls: list[GoodCall]
     inputs: list[Trial]
+
+    @property
+    def loads(self) -> list[Trial]:
+        return [self.load, *self.dependents]
 
     @property
     def trials(self) -> list[Trial]:
@@ -49,7 +54,7 @@ class Experiment:
     @property
     def start_s(self) -> float:
         """About how long it takes until a call can be made."""
-        trials = (self.parse, self.lint, self.load, *self.dependents)
+        trials = (*self.parses, *self.lints, self.load, *self.dependents)
         return _PROCESS_START_S + sum(max(it.original.seconds, it.draft.seconds) for it in trials)
 
 
@@ -67,25 +72,26 @@ def input_steps(snapshot: Snapshot) -> list[ProbeStep]:
 
 def run_control(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> None:
     """Run the steps on the original alone. Raises NoRecordError if even that does not finish."""
-    run_job(snapshot, [ProbeRun(steps=_steps(snapshot))], sandbox, settings)
+    run_job(snapshot, [ProbeRun(steps=_steps(snapshot, [snapshot.file]))], sandbox, settings)
 
 
 def run_experiment(
-    snapshot: Snapshot, draft: str, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, changes: Mapping[str, str], sandbox: Sandbox, settings: Settings
 ) -> Experiment:
     """Parse, lint, load and call both versions. Raises NoRecordError if the job fails."""
-    steps, calls, changes = _steps(snapshot), good_calls(snapshot), {snapshot.file: draft}
+    read = [snapshot.file, *(file for file in changes if file in snapshot.dependents)]
+    steps, calls = _steps(snapshot, read), good_calls(snapshot)
     repeated = (*load_steps(snapshot), *map(ProbeStep.calling, calls))
     # The draft runs between the two originals: if they saw the same clock, so did the draft.
-    runs = [ProbeRun(steps=steps), ProbeRun(steps=steps, changes=changes)]
+    runs = [ProbeRun(steps=steps), ProbeRun(steps=steps, changes=dict(changes))]
     if calls:
         runs += [run.but(steps=repeated, seed=2) for run in runs]
     answers = run_job(snapshot, runs, sandbox, settings)
     trials = iter(_trials(steps, *answers[:2]))
     again = _trials(repeated, *answers[2:])[-len(calls) :] if calls else []
     return Experiment(
-        parse=next(trials),
-        lint=next(trials),
+        parses=list(islice(trials, len(read))),
+        lints=list(islice(trials, len(read))),
         load=next(trials),
         dependents=list(islice(trials, len(snapshot.dependents))),
         good_calls=list(map(GoodCall, islice(trials, len(calls)), again)),
@@ -97,11 +103,11 @@ def _trials(steps: Iterable[ProbeStep], original: list[Answer], draft: list[Answ
     return [Trial(*answered) for answered in zip(steps, original, draft, strict=True)]
 
 
-def _steps(snapshot: Snapshot) -> tuple[ProbeStep, ...]:
+def _steps(snapshot: Snapshot, read: list[str]) -> tuple[ProbeStep, ...]:
     # Failing inputs come last: the two sides differ there, and so may the state that they leave.
     return (
-        ProbeStep(action="parse", file=snapshot.file, trace=True),
-        ProbeStep(action="lint", file=snapshot.file),
+        *(ProbeStep(action="parse", file=file, trace=True) for file in read),
+        *(ProbeStep(action="lint", file=file) for file in read),
         *load_steps(snapshot),
         *map(ProbeStep.calling, good_calls(snapshot)),
         *input_steps(snapshot),

@@ -10,22 +10,23 @@ from selffix.repair.verify.checks.loading import other_skill
 from selffix.repair.verify.checks.resources import finished_calls, hangs
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.results import CheckResult
+from selffix.repair.verify.rewrite import Rewrite
 
 _Standing = tuple[Status, str]
 
 
 def invariants(
-    change: DraftChange, results: Mapping[str, CheckResult], trials: Sequence[Trial]
+    rewrite: Rewrite, results: Mapping[str, CheckResult], trials: Sequence[Trial]
 ) -> tuple[Invariant, ...]:
     """Return the five invariants, each as held, broken or not checked."""
     checks = {name: it.check for name, it in results.items()}
     behaviour = _summed(checks["good calls"], checks["tests"], checks["search"])
     standings = {
         "same behaviour on good input": behaviour,
-        "same interface": _interface(change, trials),
-        "terminates": _terminates(change.snapshot, trials),
+        "same interface": _interface([it.change for it in rewrite.each], trials),
+        "terminates": _terminates(rewrite.change.snapshot, trials),
         "stays within resources": _summed(checks["resources"]),
-        "dependents still work": _dependents(change.snapshot, results, trials),
+        "dependents still work": _dependents(rewrite.change.snapshot, results, trials),
     }
     return tuple(
         Invariant(name=name, status=status, detail=detail)
@@ -41,7 +42,18 @@ def _summed(*checks: Check) -> _Standing:
     return "not checked", min(checks, key=lambda check: check.result == "skipped").detail
 
 
-def _interface(change: DraftChange, trials: Sequence[Trial]) -> _Standing:
+def _interface(changes: Sequence[DraftChange], trials: Sequence[Trial]) -> _Standing:
+    standings = [_interface_of(change, trials) for change in changes]
+    order = ("broken", "held", "not checked")
+    nothing: _Standing = "not checked", "the draft changes no code"
+    if unread := [
+        it for it, change in zip(standings, changes, strict=True) if not change.new.parses
+    ]:
+        return unread[0]
+    return min(standings, key=lambda standing: order.index(standing[0]), default=nothing)
+
+
+def _interface_of(change: DraftChange, trials: Sequence[Trial]) -> _Standing:
     """Asked anew, as the gate's rules can be tuned or may have stopped early."""
     if not change.new.parses:
         return "not checked", "the draft does not parse"
@@ -54,7 +66,8 @@ def _interface(change: DraftChange, trials: Sequence[Trial]) -> _Standing:
     if breaks:
         return "broken", breaks[0]
     if any(definition.entry_point for definition in old.definitions):
-        return "held", "each entry point can be called as before"
+        moved = ", or its callers change with it" if change.draft.others else ""
+        return "held", f"each entry point can be called as before{moved}"
     return ("held", "it keeps its name") if old.identity else ("not checked", "it declares none")
 
 

@@ -67,11 +67,16 @@ def run_job(
 
 
 def run_in_turns(
-    snapshot: Snapshot, draft: str, run: ProbeRun, turns: int, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot,
+    changes: Mapping[str, str],
+    run: ProbeRun,
+    turns: int,
+    sandbox: Sandbox,
+    settings: Settings,
 ) -> Sides:
     """Repeat a run on the original and the draft in turn, with a new seed for each pair."""
     runs = [
-        run.but(seed=run.seed + turn // 2, changes={snapshot.file: draft} if turn % 2 else {})
+        run.but(seed=run.seed + turn // 2, changes=dict(changes) if turn % 2 else {})
         for turn in range(turns)
     ]
     answers = run_job(snapshot, runs, sandbox, settings)

@@ -20,6 +20,8 @@ class TrialResult(NamedTuple):
     """For one that falls short of proof, what would prove the draft."""
     step: ProbeStep | None = None
     """The call whose result has changed, if that is what it shows."""
+    file: str | None = None
+    """The file that `line` is in, if not the blamed one."""
 
 
 class CheckResult(NamedTuple):
@@ -49,9 +51,9 @@ def summarize(name: str, rule: str, results: Sequence[TrialResult]) -> CheckResu
     """Sum results up as a check: the worst speaks for it, and the worst few become findings."""
     worst_first = sorted(results, key=_rank)
     findings = [
-        Finding(rule=rule, message=result.detail, severity=result.severity, line=result.line)
-        for result in worst_first
-        if result.severity
+        Finding(rule=rule, message=it.detail, severity=it.severity, line=it.line, file=it.file)
+        for it in worst_first
+        if it.severity
     ]
     worst = worst_first[0]
     check = Check(name=name, result=worst.status, detail=worst.detail)

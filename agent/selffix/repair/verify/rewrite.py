@@ -8,7 +8,7 @@ from functools import cached_property
 
 from selffix.repair.gate.change import DraftChange, FileVersion
 from selffix.repair.verify.match_failure import missing_names
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_of, owner_of
 
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
 _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
@@ -26,6 +26,26 @@ class Rewrite:
     def __init__(self, change: DraftChange) -> None:
         self.change = change
         self._tokens = format_of(change.snapshot.file).tokens
+
+    @cached_property
+    def others(self) -> list["Rewrite"]:
+        """The same for each other file that the draft changes."""
+        it = self.change
+        files = (file for file in it.draft.changes if file != it.file and file in it.before.files)
+        changes = (DraftChange(it.before, it.draft, it.settings, file) for file in files)
+        return [Rewrite(change) for change in changes if owner_of(change.file)]
+
+    @property
+    def each(self) -> list["Rewrite"]:
+        """One for each file that the draft changes, which this one need not be."""
+        changed = self.change.file in self.change.draft.changes
+        return [self, *self.others] if changed else self.others
+
+    def place(self, line: int) -> str:
+        """Name a line of the draft, with its file unless the draft changes only the blamed one."""
+        change = self.change
+        plain = [*change.draft.changes] == [change.before.file]
+        return f"line {line} of {'the draft' if plain else change.file}"
 
     @cached_property
     def _kept(self) -> dict[int, int]:

@@ -9,6 +9,7 @@ from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.snapshot import covering
 from selffix.repair.verify.checks.good_calls import check_good_calls
 from selffix.repair.verify.checks.loading import (
     check_dependents,
@@ -28,7 +29,7 @@ from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.static_problems import still_reported
-from selffix.skills.registry import format_of
+from selffix.skills.registry import owner_of
 
 _CHECKS = (
     *("gate", "parse", "lint", "load", "reproduce"),
@@ -54,6 +55,8 @@ class _Evidence(NamedTuple):
 
 def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
     """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
+    draft = draft.against(snapshot.files)
+    snapshot = covering(snapshot, draft.changes)
     gate = _gate(judge(snapshot, draft, settings))
     rewrite = Rewrite(DraftChange(snapshot, draft, settings))
     if gate.passed:
@@ -65,8 +68,8 @@ def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Setting
 
 def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
     change = rewrite.change
-    snapshot, draft, settings = change.snapshot, change.draft, change.settings
-    if problem := still_reported(snapshot, draft.content, settings):
+    snapshot, draft, settings = change.before, change.draft, change.settings
+    if problem := still_reported(change.snapshot, change.new.text, settings):
         result = rejected(f"the draft still has the problem: {problem.message}", problem.line)
         unmended = summarize("reproduce", "still-fails", [result])
         return _Evidence([_parse(snapshot, draft, settings), unmended], "nothing was mended")
@@ -74,7 +77,7 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         return _Evidence([_parse(snapshot, draft, settings)], _NO_SANDBOX)
     skills = without_tests(snapshot)
     try:
-        experiment = run_experiment(skills, draft.content, sandbox, settings)
+        experiment = run_experiment(skills, draft.changes, sandbox, settings)
     except NoRecordError as lost:
         return _Evidence(
             [_parse(snapshot, draft, settings), _lost_job(lost, skills, sandbox, settings)]
@@ -95,8 +98,12 @@ def _gate(findings: tuple[Finding, ...]) -> CheckResult:
 
 
 def _parse(snapshot: Snapshot, draft: Draft, settings: Settings) -> CheckResult:
-    problems = format_of(snapshot.file).parse(snapshot.file, draft.content, settings)
-    errors = [TrialResult("failed", it.message) for it in problems]
+    errors = [
+        TrialResult("failed", problem.message)
+        for file, text in draft.changes.items()
+        if (format := owner_of(file))
+        for problem in format.parse(file, text, settings)
+    ]
     return summarize(
         "parse", "parses", errors or [TrialResult("passed", "parses, outside the sandbox")]
     )
@@ -118,18 +125,20 @@ def _check_experiment(
     snapshot: Snapshot, rewrite: Rewrite, experiment: Experiment, sandbox: Sandbox
 ) -> _Evidence:
     draft, settings = rewrite.change.draft, rewrite.change.settings
-    parse = check_parse(snapshot, experiment.parse)
+    parse = check_parse(snapshot, experiment.parses)
     if not parse.passed:
         return _Evidence([parse])
-    load = check_load(snapshot, experiment.load)
-    results = [parse, check_lint(snapshot, draft.content, experiment.lint), load]
+    load = check_load(snapshot, draft.changes, experiment.loads)
+    results = [parse, check_lint(snapshot, draft.changes, experiment.lints), load]
     trials = experiment.trials if load.passed else [experiment.load]
     results.append(check_resources(experiment, trials, settings))
     if load.passed:
         results += [
             check_reproduce(snapshot, rewrite, experiment, sandbox),
             check_good_calls(snapshot, draft, experiment),
-            check_dependents(snapshot, experiment.dependents, experiment.load.original.ok),
+            check_dependents(
+                snapshot, draft.changes, experiment.dependents, experiment.load.original.ok
+            ),
         ]
     failures = sorted(logged_failures(snapshot, experiment), key=lambda trial: trial.draft.ok)
     return _Evidence(results, trials=trials, failing_input=next(iter(failures), None))
@@ -145,11 +154,11 @@ def _with_tests_and_search(
 ) -> _Evidence:
     """Tests and the search cost a job each, which a draft that is already rejected is not worth."""
     if not _rejects(evidence.results):
-        tests = check_tests(snapshot, draft.content, sandbox, settings)
+        tests = check_tests(snapshot, draft.changes, sandbox, settings)
         evidence = evidence._replace(results=[*evidence.results, tests])
     if _rejects(evidence.results):
         return evidence._replace(why_skipped="the draft was already rejected")
-    searched, found = search(snapshot, draft.content, experiment, sandbox, settings)
+    searched, found = search(snapshot, draft.changes, experiment, sandbox, settings)
     trials = [*evidence.trials, *filter(None, [found])]
     results = [*evidence.results, searched, check_resources(experiment, trials, settings)]
     return evidence._replace(results=results, trials=trials, counterexample=found)
@@ -167,6 +176,7 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     if static:
         every["static check"] = summarize("static check", "still-fails", [static])
     findings = tuple(finding for it in every.values() for finding in it.findings)
+    findings = tuple(it.but(file=it.file or change.file) if it.line else it for it in findings)
     statically_proven = bool(static and static.status == "passed")
     if _ruling(findings) != "reject" and not (every["reproduce"].passed or statically_proven):
         findings += (_unproven(change.snapshot, every, static),)
@@ -180,11 +190,11 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
         findings=findings,
         checks=tuple(checks.values()),
         kept_behaviour="passed" in kept and "failed" not in kept,
-        invariants=invariants(change, every, evidence.trials),
+        invariants=invariants(rewrite, every, evidence.trials),
         failing_input=evidence.failing_input.example if evidence.failing_input else None,
         failing_call=evidence.failing_input.step.call if evidence.failing_input else None,
         counterexample=evidence.counterexample.example if evidence.counterexample else None,
-        file=change.snapshot.file,
+        file=change.draft.file,
         fault_shown=bool(static or replayed),
         statically_proven=statically_proven,
     )
@@ -197,8 +207,8 @@ def _static_result(
     if results["reproduce"].passed or _rejects(list(results.values())):
         return None
     if experiment is None:
-        return check_statically(rewrite, None, answers_kept=False)
-    return check_statically(rewrite, experiment.lint, experiment.keeps_answers)
+        return check_statically(rewrite, (), answers_kept=False)
+    return check_statically(rewrite, experiment.lints, experiment.keeps_answers)
 
 
 def _ruling(findings: Sequence[Finding]) -> Ruling:

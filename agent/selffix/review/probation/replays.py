@@ -71,7 +71,7 @@ def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Rep
     steps = (*loads, *(ProbeStep.calling(call, trace=True) for call in calls))
     run = ProbeRun(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
     with _charged(workspace, fix):
-        [before], [after] = run_in_turns(snapshot, fix.content, run, 2, sandbox, settings)
+        [before], [after] = run_in_turns(snapshot, fix.changes, run, 2, sandbox, settings)
     mocked = any(answer.stood_in for answer in before)
     answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
     draft = Draft(file=fix.file, content=fix.content, source=fix.source)

@@ -7,7 +7,7 @@ import logging
 
 from selffix.core.errors import SelffixError
 from selffix.core.records.base import Record
-from selffix.core.records.drafts import Outcome, Usage
+from selffix.core.records.drafts import Outcome
 from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket, fingerprint_of
 from selffix.core.records.verdicts import Verdict
@@ -86,7 +86,8 @@ class Jobs:
         verdict = edits.verify_draft(request.order.case, draft, settings, log.warning)
         if verdict.verdict == "reject":
             return verdict
-        fix = proposal.fix.but(**dict(draft), verdict=verdict, spent=Usage())
+        case = request.order.case.but(incident=proposal.fix.incident)
+        fix = request.order.bound.fix(case, draft, verdict)
         fix = handover.masked_fix(fix, settings)
         with self._store.write() as tx:
             edits.replace_pending(tx, fix, [_pending(tx, id)], actor)

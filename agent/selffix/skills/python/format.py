@@ -17,7 +17,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, TokenPatterns
-from selffix.skills.outline import Fact, Outline, Problem
+from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
 from selffix.skills.python import skills
 
 _PYTEST_FILE = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
@@ -90,6 +90,13 @@ class PythonFormat(SkillFormat):
         from selffix.skills.python import facts
 
         return facts.facts(text)
+
+    def uses_of(
+        self, text: str, name: str, signature: Signature | None, *, own: bool
+    ) -> Iterator[Use]:
+        from selffix.skills.python import callers
+
+        return callers.uses_of(text, name, signature, own=own)
 
     def identifiers(self, text: str) -> set[str]:
         words = {found["name"] for found in _NAME.finditer(text)}

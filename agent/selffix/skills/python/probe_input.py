@@ -15,13 +15,13 @@ def probe_input(snapshot: Snapshot, texts: Mapping[str, str]) -> JsonValue:
     }
     return {
         "options": by_class,
-        "unheard_of": list(_unheard_of(snapshot, texts[snapshot.file])),
+        "unheard_of": list(_unheard_of(snapshot, texts)),
     }
 
 
-def _unheard_of(snapshot: Snapshot, draft: str) -> list[str]:
+def _unheard_of(snapshot: Snapshot, texts: Mapping[str, str]) -> list[str]:
     """Options that the draft requires, and that none of the skill's files named before."""
-    if draft == snapshot.original or not snapshot.file.endswith(".py"):
-        return []
-    required = {fact.name for fact in facts(draft) if fact.kind == "option" and not fact.mild}
+    changed = (file for file, text in texts.items() if text != snapshot.files.get(file, text))
+    found = (fact for file in changed if file.endswith(".py") for fact in facts(texts[file]))
+    required = {fact.name for fact in found if fact.kind == "option" and not fact.mild}
     return sorted(it for it in required if not any(it in text for text in snapshot.files.values()))

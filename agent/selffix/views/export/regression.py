@@ -139,7 +139,7 @@ class RegressionWriter:
         run = ProbeRun(steps=[step], probe=format_of(_TRIAL).probe)
         try:
             [[before]], [[after]] = run_in_turns(
-                snapshot, self.fix.content, run, 2, sandbox, self.settings
+                snapshot, {snapshot.file: self.fix.content}, run, 2, sandbox, self.settings
             )
         except NoRecordError:
             return False

@@ -20,11 +20,12 @@ def check_good_calls(snapshot: Snapshot, draft: Draft, experiment: Experiment) -
     calls = experiment.good_calls
     if not calls:
         return skipped(_NAME, "no good calls were recorded")
-    if experiment.load.original.ok:
+    changed = (snapshot.file, *draft.changes)
+    if all(it.original.ok for it in experiment.loads if it.step.file in changed):
         results = [_against_original(snapshot, call) for call in calls]
         source = "the original gives"
     else:
-        results = [_against_record(snapshot, draft.content, call) for call in calls]
+        results = [_against_record(snapshot, draft, call) for call in calls]
         source = "was recorded"
     if draft.source == "person":
         results = list(map(_perhaps_meant, results, calls))
@@ -59,7 +60,7 @@ def _against_original(snapshot: Snapshot, call: GoodCall) -> TrialResult:
     return _changed(snapshot, call, f"the original returns {original.result}")
 
 
-def _against_record(snapshot: Snapshot, content: str, call: GoodCall) -> TrialResult:
+def _against_record(snapshot: Snapshot, whole: Draft, call: GoodCall) -> TrialResult:
     draft, again = call.first.draft, call.again.draft
     if draft.outcome == "unavailable":
         return TrialResult("skipped", str(draft))
@@ -71,7 +72,10 @@ def _against_record(snapshot: Snapshot, content: str, call: GoodCall) -> TrialRe
         return _SAME
     recorded = shortened(call.first.step.recorded or "")
     result = _changed(snapshot, call, f"the recorded result is {recorded}")
-    if result.severity and _PUNCTUATION.sub("", content) == _PUNCTUATION.sub("", snapshot.original):
+    if result.severity and all(
+        _PUNCTUATION.sub("", text) == _PUNCTUATION.sub("", snapshot.files[file])
+        for file, text in whole.changes.items()
+    ):
         # The record is older than the edit that broke the file, and may be out of date.
         detail = f"{result.detail}. The author's last edit may have meant this"
         return result._replace(detail=detail, severity="caution")

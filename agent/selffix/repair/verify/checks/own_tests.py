@@ -1,7 +1,7 @@
 """Check that the skill's own tests which passed still pass."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from selffix.core.records.verdicts import Snapshot
@@ -23,20 +23,20 @@ def without_tests(snapshot: Snapshot) -> Snapshot:
 
 
 def check_tests(
-    snapshot: Snapshot, content: str, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot, changes: Mapping[str, str], sandbox: Sandbox, settings: Settings
 ) -> CheckResult:
     """Run the tests on both versions. One that only the draft fails, twice, rejects it."""
-    files = _own_tests(snapshot)
+    files = _own_tests(snapshot, changes)
     if not files:
         return skipped(_NAME, "the skill has no pytest files")
     step = ProbeStep(action="test", file=snapshot.file, args=files)
     run = ProbeRun(steps=(step,), probe=_test_probe(files[0]))
     try:
-        [[original]], [[draft]] = run_in_turns(snapshot, content, run, 2, sandbox, settings)
+        [[original]], [[draft]] = run_in_turns(snapshot, changes, run, 2, sandbox, settings)
         broken = _broken(original, draft)
         if broken:
             originals, drafts = run_in_turns(
-                snapshot, content, run.but(seed=2), 3, sandbox, settings
+                snapshot, changes, run.but(seed=2), 3, sandbox, settings
             )
             for [before] in originals:
                 broken = {n: why for n, why in broken.items() if n in _broken(before, drafts[0][0])}
@@ -46,9 +46,10 @@ def check_tests(
     return summarize(_NAME, "own-tests", results or [_summary(original, draft)])
 
 
-def _own_tests(snapshot: Snapshot) -> tuple[str, ...]:
+def _own_tests(snapshot: Snapshot, changed: Iterable[str]) -> tuple[str, ...]:
     """`files` also holds the tests of neighbouring skills."""
-    named = re.compile(rf"(?<![^\W_]){re.escape(PurePosixPath(snapshot.file).stem)}(?![^\W_])")
+    stems = "|".join(re.escape(PurePosixPath(file).stem) for file in (snapshot.file, *changed))
+    named = re.compile(rf"(?<![^\W_])(?:{stems})(?![^\W_])")
     return tuple(
         file
         for file, text in sorted(snapshot.files.items())

@@ -67,12 +67,13 @@ def _doubt_of_loading(
 ) -> TrialResult | None:
     """Loading runs no function, so it cannot vouch for a new way around the work of one."""
     names = [] if failure.unreadable else re.findall(r"[\w*+-]+", failure.source_line)
-    if nulled := next(filter(rewrite.nulls, names), None):
+    if nulled := next((name for name in names for it in rewrite.each if it.nulls(name)), None):
         detail = f"the draft loads only because it binds `{nulled}` to nothing"
         return TrialResult(
             "inconclusive", detail, cure="a draft that gives it its value would be proven"
         )
-    if not experiment.keeps_answers and (how := _way_around(rewrite, failure)):
+    ways = filter(None, (_way_around(it, failure) for it in rewrite.each))
+    if not experiment.keeps_answers and (how := next(ways, None)):
         cure = "records of calls that worked would prove it"
         return TrialResult("inconclusive", f"the draft loads, but {how}", cure=cure)
     return None
@@ -80,7 +81,7 @@ def _doubt_of_loading(
 
 def _way_around(rewrite: Rewrite, failure: Answer) -> str | None:
     if (line := rewrite.new_branch()) and not _mends_in_place(rewrite, failure):
-        return f"its line {line} adds a condition or a way out"
+        return f"{rewrite.place(line)} adds a condition or a way out"
     if word := rewrite.lost_word():
         return f"only by doing without `{word}`"
     # To import later is the very cure for a cycle.

@@ -5,6 +5,7 @@ not used: they would have to be installed in the host's image, and serve only Py
 from all that a type allows, and most differences found there concern no real caller.
 """
 
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -34,7 +35,11 @@ class Search(NamedTuple):
 
 
 def search(
-    snapshot: Snapshot, content: str, experiment: Experiment, sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot,
+    changes: Mapping[str, str],
+    experiment: Experiment,
+    sandbox: Sandbox,
+    settings: Settings,
 ) -> Search:
     """Run both versions on varied inputs, and confirm any difference in fresh processes."""
     if not settings.limits.search_s:
@@ -42,11 +47,11 @@ def search(
     if not experiment.load.original.ok:
         return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
     steps = [
-        ProbeStep.calling(call).but(recorded=None) for call in _inputs(snapshot, content, settings)
+        ProbeStep.calling(call).but(recorded=None) for call in _inputs(snapshot, changes, settings)
     ]
     if not steps:
         return Search(skipped(_NAME, "there is no input to vary; call records would give some"))
-    comparer = _Comparer(snapshot, content, experiment.start_s, sandbox, settings)
+    comparer = _Comparer(snapshot, changes, experiment.start_s, sandbox, settings)
     try:
         compared = comparer.compare(steps)
         suspects = sorted((it.step for it in compared if _differs(it)), key=_size)
@@ -57,25 +62,41 @@ def search(
     return Search(summarize(_NAME, _RULE, [result]), found)
 
 
-def _inputs(snapshot: Snapshot, content: str, settings: Settings) -> list[Call]:
-    old, incident = snapshot.original, snapshot.incident
+def _inputs(snapshot: Snapshot, changes: Mapping[str, str], settings: Settings) -> list[Call]:
+    old, content = "\n".join(snapshot.files[file] for file in changes), "\n".join(changes.values())
+    incident = snapshot.incident
     logged = incident.inputs if incident and not snapshot.invented_inputs else ()
     good, failing, samples = good_calls(snapshot), callable_of(logged, snapshot), []
     if not good:
-        good = samples = list(format_of(snapshot.file).sample_calls(snapshot.file, old))
+        good = samples = list(_samples(snapshot, changes))
     if not (good or failing):
         return []
     spelt = [str(ProbeStep.calling(call)) for call in (*good, *failing)]
-    masker = Masker(settings, [old, content, *spelt])
+    masker = Masker(settings, [snapshot.original, old, content, *spelt])
     is_secret = cache(lambda text: masker.mask(text) != text)
     sharp = Nearby(Literals.of(touched_lines(old, content)), tidies_less(old, content), is_secret)
     broad = Nearby(Literals.of([old, content]), False, is_secret)
     return [*samples, *variants(good, failing, sharp, broad)]
 
 
+def _samples(snapshot: Snapshot, changes: Mapping[str, str]) -> Iterator[Call]:
+    """Calls that the code shows to be valid, but for helpers that move with their callers."""
+    format = format_of(snapshot.file)
+    for file in (snapshot.file, *(it for it in snapshot.dependents if it in changes)):
+        old = snapshot.files[file]
+        before, after = (
+            {it.name: it.signature for it in format.outline(file, text).definitions}
+            for text in (old, changes.get(file, old))
+        )
+        for call in format.sample_calls(file, old):
+            name = call.function or ""
+            if len(changes) == 1 or before.get(name) == after.get(name):
+                yield call
+
+
 class _Comparer(NamedTuple):
     snapshot: Snapshot
-    content: str
+    changes: Mapping[str, str]
     start_s: float
     sandbox: Sandbox
     settings: Settings
@@ -105,7 +126,7 @@ class _Comparer(NamedTuple):
         )
 
     def _take_turns(self, run: ProbeRun, turns: int) -> Sides:
-        return run_in_turns(self.snapshot, self.content, run, turns, self.sandbox, self.settings)
+        return run_in_turns(self.snapshot, self.changes, run, turns, self.sandbox, self.settings)
 
 
 def _differs(trial: Trial) -> bool:

@@ -1,6 +1,6 @@
 """Prove a draft without running it: a parser or linter finds the fault only in the original."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from selffix.core.records.incidents import Incident
@@ -26,13 +26,23 @@ class Fault(NamedTuple):
 
 
 def check_statically(
-    rewrite: Rewrite, lint: Trial | None, answers_kept: bool
+    rewrite: Rewrite, lints: Sequence[Trial], answers_kept: bool
 ) -> TrialResult | None:
     """Return None if no static check finds the fault. With no incident, any fault will do.
 
-    `lint` is the sandbox's. `answers_kept` says that recorded calls still give their answers.
+    `lints` are the sandbox's. `answers_kept` says that recorded calls still give their answers.
     """
+    if rewrite.change.snapshot.incident:
+        return _check_file(rewrite, rewrite, lints, answers_kept)
+    results = [it for one in rewrite.each if (it := _check_file(one, rewrite, lints, answers_kept))]
+    return min(results, key=lambda result: result.status == "passed", default=None)
+
+
+def _check_file(
+    rewrite: Rewrite, whole: Rewrite, lints: Sequence[Trial], answers_kept: bool
+) -> TrialResult | None:
     change = rewrite.change
+    lint = next((trial for trial in lints if trial.step.file == change.file), None)
     faults = [*_read(change)] or [*_compiled(change, lint)]
     mended = [fault for fault in faults if not fault.remains]
     if change.snapshot.incident and len(mended) < len(faults):
@@ -42,20 +52,28 @@ def check_statically(
         return None
     found = f"a static check finds the fault in the original ({mended[0].message})"
     for fault in mended:
-        if doubt := _avoided(fault, rewrite, answers_kept):
+        if doubt := _bypassed(whole, answers_kept) or _avoided(fault, rewrite):
             return TrialResult("inconclusive", f"{found}, but {doubt}")
     return TrialResult("passed", f"{found}, and not in the draft")
 
 
-def _avoided(fault: Fault, rewrite: Rewrite, answers_kept: bool) -> str | None:
-    """A check is also content when the faulty code is gone, is not reached or does nothing."""
+def _bypassed(whole: Rewrite, answers_kept: bool) -> str | None:
+    """A check is also content when the faulty code is not reached, whichever file sees to that."""
+    for it in whole.each:
+        if (line := it.new_branch()) and (it.change.old.parses or not answers_kept):
+            how = "adds a condition or a way out, which only a run can judge"
+            return f"{it.place(line)} {how}"
+        if prose := it.change.gained("prose"):
+            how = "gives new instructions, which no check can judge"
+            return f"{it.place(prose[0].line)} {how}"
+        if not answers_kept and (word := it.lost_word()):
+            return f"the draft parses only by doing without `{word}`"
+    return None
+
+
+def _avoided(fault: Fault, rewrite: Rewrite) -> str | None:
+    """And when the faulty code is gone or does nothing."""
     parses = rewrite.change.old.parses
-    if (line := rewrite.new_branch()) and (parses or not answers_kept):
-        return f"line {line} of the draft adds a condition or a way out, which only a run can judge"
-    if prose := rewrite.change.gained("prose"):
-        return f"line {prose[0].line} of the draft gives new instructions, which no check can judge"
-    if not answers_kept and (word := rewrite.lost_word()):
-        return f"the draft parses only by doing without `{word}`"
     if fault.name and fault.line:
         if rewrite.nulls(fault.name) or not rewrite.supplies(fault.name, fault.line):
             return f"the draft drops `{fault.name}` or makes up a value for it"
@@ -82,7 +100,9 @@ def _read(change: DraftChange) -> Iterator[Fault]:
         if incident is None or incident.stops_loading:
             yield Fault(change.old.syntax_problems[0].message, change.old.syntax_problems[0].line)
         return
-    before = problems_of(snapshot, snapshot.original, change.settings)
+    before = problems_of(
+        snapshot.but(files=change.before.files), snapshot.original, change.settings
+    )
     before = [it for it in before if incident is None or _is_logged(it, incident, change)]
     after = problems_of(snapshot, change.new.text, change.settings) if before else []
     for problem in before:

@@ -102,21 +102,32 @@ class _Tracing:
         return TrialResult("inconclusive", detail, cure=cure)
 
     def _not_run(self) -> TrialResult | None:
-        rewrite = self._rewrite
         new = [*self._drafts[0], *(it.draft for it in self._loads)]
         old = [*(it for run in self._originals for it in run), *(it.original for it in self._loads)]
-        if any(it.lines.ran & rewrite.effective for it in new):
-            return None
-        if self._hangs and rewrite.removed:
-            return None
-        if any(it.lines.ran & rewrite.removed.keys() for it in old):
+        others = (it for it in self._rewrite.others if it.change.file in self._snapshot.dependents)
+        if self._ran(self._rewrite, old, new) or any(map(self._runs_elsewhere, others)):
             return None
         detail = "the replay succeeds, but runs no changed line that has any effect"
         return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
 
+    def _ran(self, rewrite: Rewrite, old: Sequence[Answer], new: Sequence[Answer]) -> bool:
+        return (
+            any(it.lines.ran & rewrite.effective for it in new)
+            or bool(self._hangs and rewrite.removed)
+            or any(it.lines.ran & rewrite.removed.keys() for it in old)
+        )
+
+    def _runs_elsewhere(self, rewrite: Rewrite) -> bool:
+        """A run traces one file, so each other that has changed takes a run of its own."""
+        loads = load_steps(self._snapshot)
+        run = traced(rewrite.change.file, [*loads, *(it.step for it in self._failures)])
+        control = run.but(steps=run.steps[: len(loads)]) if self._hangs else run
+        return self._ran(rewrite, *self._answers(control, self._of_draft(run)))
+
     def _hidden(self) -> TrialResult | None:
-        if self._rewrite.missing and self._rewrite.nulls(self._rewrite.missing):
-            detail = f"the draft only binds `{self._rewrite.missing}` to nothing"
+        missing = self._rewrite.missing
+        if missing and any(it.nulls(missing) for it in self._rewrite.each):
+            detail = f"the draft only binds `{missing}` to nothing"
             return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
         for failure, answer in zip(self._failures, self._drafts[0], strict=True):
             caught = {answer.lines.raised.get(line) for line in self._successors}
@@ -139,7 +150,8 @@ class _Tracing:
         served = [it for it in others if self._worked(it.original)]
         # The host is likeliest to pass such values again.
         alike = [it for it in served if same_types(it.step.call, self._failures[0].step.call)]
-        if dropped := self._rewrite.dropped_value(replaceable=not alike):
+        lost = (it.dropped_value(replaceable=not alike) for it in self._rewrite.each)
+        if dropped := next(filter(None, lost), None):
             detail = f"the draft ends the failure by doing without `{dropped}`"
             return TrialResult("inconclusive", detail, cure=_GOOD_CALL)
         comparable = alike or served
@@ -170,7 +182,7 @@ class _Tracing:
         lines, rewrite = draft.lines, self._rewrite
         if not draft.ok or lines.left & (rewrite.exits - self._successors):
             return False
-        if rewrite.new_branch() and self._gives_up(draft):
+        if any(it.new_branch() for it in rewrite.each) and self._gives_up(draft):
             return False
         return self._line is None or bool(lines.finished & self._successors)
 
@@ -217,7 +229,7 @@ class _Tracing:
         return traced(self._snapshot.file, steps)
 
     def _of_draft(self, run: ProbeRun) -> ProbeRun:
-        return run.but(changes={self._snapshot.file: self._rewrite.change.new.text})
+        return run.but(changes=self._rewrite.change.draft.changes)
 
     def _answers(self, *runs: ProbeRun) -> list[list[Answer]]:
         return run_job(self._snapshot, runs, self._sandbox, self._rewrite.change.settings)

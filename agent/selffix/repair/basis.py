@@ -1,0 +1,57 @@
+"""Bind a verified draft to the bytes that it was drafted from, which makes it a `Fix`."""
+
+from typing import Self
+
+from selffix.core.records.base import Record, sha256
+from selffix.core.records.drafts import Draft
+from selffix.core.records.proposals import Edit, Fix
+from selffix.core.records.verdicts import Snapshot, Verdict
+from selffix.repair.snapshot import covering
+from selffix.skills.catalog import Catalog
+from selffix.skills.registry import owner_of
+
+
+class Basis(Record):
+    """The skills that a draft of a snapshot may change, as they were when it was taken."""
+
+    skill_files: dict[str, str]
+    """For each file that may change, the file that the host loads."""
+    hashes: dict[str, dict[str, str]]
+    """For each of those, the hashes of its skill."""
+
+    @classmethod
+    def of(cls, catalog: Catalog, snapshot: Snapshot) -> Self:
+        """Note the skills of a snapshot, with the catalog that it was taken from."""
+        code = (name for name in snapshot.files.keys() - snapshot.read_only if owner_of(name))
+        skill_files = {name: catalog.skill_file(name) for name in (snapshot.file, *sorted(code))}
+        # Hash the texts that are in the snapshot, as the files may have changed since they were
+        # read. The catalog has kept them, also those for which the snapshot has a dummy.
+        texts = {name: catalog.text(name) for name in snapshot.files}
+        texts |= {name: snapshot.files[name] for name in skill_files}
+        read = {name: sha256(text) for name, text in texts.items() if text is not None}
+        hashes = {
+            skill: {name: read.get(name, digest) for name, digest in catalog.hashes(skill).items()}
+            for skill in set(skill_files.values())
+        }
+        return cls(skill_files=skill_files, hashes=hashes)
+
+    def fix(self, snapshot: Snapshot, draft: Draft, verdict: Verdict) -> Fix:
+        """Build the fix to propose from a draft that was not rejected."""
+        assert snapshot.incident is not None
+        changes = draft.against(snapshot.files).changes
+        edits = [Edit(file=it, original=snapshot.files[it], content=changes[it]) for it in changes]
+        skills = [*dict.fromkeys(self.skill_files.get(it, it) for it in (snapshot.file, *changes))]
+        hashes = {name: it for skill in skills for name, it in self.hashes.get(skill, {}).items()}
+        users = {snapshot.file, *covering(snapshot, changes).dependents}
+        return Fix(
+            incident=snapshot.incident,
+            skill_file=skills[0],
+            other_skills=tuple(skills[1:]),
+            **dict(edits[0]),
+            others=tuple(edits[1:]),
+            hashes=hashes | {edit.file: edit.base_sha256 for edit in edits},
+            dependents=tuple(sorted(users - changes.keys())),
+            source=draft.source,
+            explanation=draft.explanation,
+            verdict=verdict,
+        )
