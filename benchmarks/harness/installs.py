@@ -55,7 +55,7 @@ class Install:
         command += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
         command += mount_arguments([*SYSTEM, *inspect_python(self.python).paths], [])
         own = self.bug.folder
-        helpers = [*own.parent.glob("*.py"), *own.glob("*.py")]
+        helpers = [it for folder in (own.parents[1], own.parent, own) for it in folder.glob("*.py")]
         files = {it.name: it for it in helpers if it.name not in ("trigger.py", "judge.py")}
         for name, path in (files | {shown_as: own / script}).items():
             command += ["--ro-bind", str(path), f"/srv/{name}"]

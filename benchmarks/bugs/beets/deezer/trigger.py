@@ -1,0 +1,3 @@
+from scene import import_by
+
+import_by(249504)

@@ -1,0 +1,3 @@
+from scene import import_untagged
+
+import_untagged("01", "02")

@@ -1,0 +1,3 @@
+from scene import fetch_lyrics
+
+fetch_lyrics(Ebb="", Flow="The water comes back")

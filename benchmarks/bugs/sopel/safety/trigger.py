@@ -1,0 +1,3 @@
+from scene import post
+
+post("try http://[Router-IP]/admin and see")

@@ -1,0 +1,3 @@
+from scene import channel
+
+print(channel(None).get_title())

@@ -1,0 +1,3 @@
+from scene import chapters
+
+chapters()

@@ -1,0 +1,3 @@
+from scene import extract
+
+extract()
