@@ -2,15 +2,16 @@
 
 (in-package :selffix)
 
-(defvar *places* (make-hash-table :test #'eq) "For each list that was read, (start end).")
-(defvar *events* (make-hash-table :test #'equal :synchronized t) "Keys are (event start end).")
+(defvar *places* (make-hash-table :test #'eq) "For each list that was read, (start end file).")
+(defvar *file* nil "The watched file that is being read.")
+(defvar *events* (make-hash-table :test #'equal :synchronized t) "Keys are (event . place).")
 (defvar *running* nil "The place of the innermost form that runs.")
 
 (let ((read-list (get-macro-character #\()))
   (defun read-placed-list (stream character)
     (flet ((offset () (+ (first *place*) (or (file-position stream) 0))))
       (let* ((start (1- (offset))) (form (funcall read-list stream character)))
-        (when (consp form) (setf (gethash form *places*) (list start (offset))))
+        (when (consp form) (setf (gethash form *places*) (list start (offset) *file*)))
         form))))
 
 (defun happened (event place)
@@ -34,14 +35,14 @@
                               (lambda () ,form)))
           (t form))))
 
-(defun watch-step (watched-p)
-  "Say whether the file that loads next is the watched one."
-  (setf *readtable* (copy-readtable nil) *instrument* #'identity)
-  (when watched-p
+(defun watch-step (file)
+  "Name the file that loads next, if it is watched."
+  (setf *readtable* (copy-readtable nil) *instrument* #'identity *file* file)
+  (when file
     (set-macro-character #\( #'read-placed-list)
     (setf *instrument* (lambda (form)
                          (or (ignore-errors (sb-walker:walk-form form nil #'traced)) form))))
-  (list :watched watched-p))
+  (list :watched file))
 
 (defun events-step ()
   (prog1 (list :events (coerce (loop for event being the hash-keys of *events* collect event)

@@ -27,12 +27,12 @@ def describe(error: BaseException, root: Path, step: Json) -> Json:
     answer = {
         "outcome": "memory" if isinstance(error, MemoryError) else "raised",
         "error_type": type(error).__name__,
-        "message": clipped(_message(error), 300),
+        "message": clipped(message_of(error), 300),
         "file": file and str(Path(file).relative_to(root)),
         "line": line,
         "source_line": clipped(linecache.getline(file or "", line or 0).strip(), 300),
         "deliberate": _is_deliberate(error, root),
-        "lacks": next(filter(None, map(_lack, _chain(error))), None),
+        "lacks": lack_behind(error),
     }
     if step["action"] == "load" and file and not answer["lacks"]:
         answer["lacks"] = _unset_variable(error, file)
@@ -42,13 +42,14 @@ def describe(error: BaseException, root: Path, step: Json) -> Json:
     return answer
 
 
-def _message(error: BaseException) -> str:
-    # Unlike str(), this survives an exception whose __str__ raises.
+def message_of(error: BaseException) -> str:
+    """Unlike str(), this survives an exception whose __str__ raises."""
     lines = traceback.format_exception_only(type(error), error)
     return lines[-1 if isinstance(error, SyntaxError) else 0].partition(": ")[2].strip()
 
 
-def _frames(error: BaseException) -> list[TracebackType]:
+def frames_of(error: BaseException) -> list[TracebackType]:
+    """Return the entries of its traceback, outermost first."""
     frames, frame = [], error.__traceback__
     while frame:
         frames.append(frame)
@@ -59,7 +60,7 @@ def _frames(error: BaseException) -> list[TracebackType]:
 def _place(error: BaseException, root: Path) -> tuple[str | None, int | None]:
     """The innermost line of a skill file."""
     places: list[tuple[str, int | None]] = [
-        (frame.tb_frame.f_code.co_filename, frame.tb_lineno) for frame in _frames(error)
+        (frame.tb_frame.f_code.co_filename, frame.tb_lineno) for frame in frames_of(error)
     ]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))
@@ -69,10 +70,10 @@ def _place(error: BaseException, root: Path) -> tuple[str | None, int | None]:
 
 def _is_deliberate(error: BaseException, root: Path) -> bool:
     """It comes, with a message, from a `raise` statement of the skill's own."""
-    last = _frames(error)[-1]
+    last = frames_of(error)[-1]
     code = last.tb_frame.f_code
     raised = code.co_code[last.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
-    clear = bool(_message(error)) and not isinstance(error, _NOT_CLEAR)
+    clear = bool(message_of(error)) and not isinstance(error, _NOT_CLEAR)
     return raised and clear and Path(code.co_filename).is_relative_to(root)
 
 
@@ -84,6 +85,11 @@ def _chain(error: BaseException | None) -> list[BaseException]:
         slip = isinstance(error, (NameError, TypeError, AttributeError))
         error = error.__cause__ or (None if slip else error.__context__)
     return chain
+
+
+def lack_behind(error: BaseException) -> Json | None:
+    """Return what the sandbox lacks, if that caused the error or one that it wraps."""
+    return next(filter(None, map(_lack, _chain(error))), None)
 
 
 def _lack(error: BaseException) -> Json | None:
@@ -101,7 +107,7 @@ def _lack(error: BaseException) -> Json | None:
 
 
 def _is_from_environ(error: KeyError) -> bool:
-    frames = _frames(error)
+    frames = frames_of(error)
     return bool(frames) and frames[-1].tb_frame.f_locals.get("self") is os.environ
 
 
@@ -109,7 +115,7 @@ def _unset_variable(error: BaseException, file: str) -> Json | None:
     """`getenv` gives None without a word; the file then trips over that, or refuses to go on."""
     read = _OPTIONAL_VARIABLE.findall("".join(linecache.getlines(file)))
     unset = [name for name in read if name not in os.environ]
-    message = _message(error)
+    message = message_of(error)
     named = [name for name in unset if name in message and not isinstance(error, NameError)]
     tripped = "NoneType" in message or isinstance(error, (SystemExit, AssertionError, RuntimeError))
     suspects = named or (unset if tripped else [])

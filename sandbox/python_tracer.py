@@ -14,7 +14,7 @@ from .python_probe import PythonProbe
 
 _NO_FAILURE = (StopIteration, StopAsyncIteration, GeneratorExit)
 # These end before the statement that holds them does.
-_PARTS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+PARTS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 
 
 class Tracer:
@@ -22,19 +22,19 @@ class Tracer:
 
     def __init__(self, path: Path) -> None:
         self._path = str(path)
-        self._spans = _spans(ast.parse(path.read_bytes()))
+        self._spans = spans_of(ast.parse(path.read_bytes()))
         self.lines: dict[str, set[int]] = {"ran": set(), "finished": set(), "left": set()}
         self.raised: dict[int, str] = {}
 
     def __call__(self, frame: FrameType, event: str, value: Any) -> Any:
-        if frame.f_code.co_filename != self._path or frame.f_code.co_name in _PARTS:
+        if frame.f_code.co_filename != self._path or frame.f_code.co_name in PARTS:
             return None
         running = range(0)
 
         def follow(frame: FrameType, event: str, value: Any) -> Any:
             nonlocal running
             span = self._spans.get(frame.f_lineno, range(0))
-            if event == "exception" and not _ends_well(value[1]):
+            if event == "exception" and not ends_well(value[1]):
                 self.raised.update(dict.fromkeys(span, value[0].__name__))
                 running = range(0)
             elif event == "line" and span != running:
@@ -49,11 +49,12 @@ class Tracer:
         return follow
 
 
-def _ends_well(error: BaseException) -> bool:
+def ends_well(error: BaseException) -> bool:
+    """Whether this exception only ends an iteration, or the program with success."""
     return isinstance(error, _NO_FAILURE) or (isinstance(error, SystemExit) and not error.code)
 
 
-def _spans(tree: ast.AST) -> dict[int, range]:
+def spans_of(tree: ast.AST) -> dict[int, range]:
     """For each line, the lines of its statement, or of the head of its block."""
     spans = {}
     for node in ast.walk(tree):

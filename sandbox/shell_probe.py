@@ -63,7 +63,7 @@ class ShellProbe:
         return next(own, None)
 
     def _failure(self, done: subprocess.CompletedProcess[str]) -> Json:
-        answer = {"outcome": "raised", "lacks": _lack(done.stderr)}
+        answer = {"outcome": "raised", "lacks": lack_in(done.stderr)}
         complaint = self._complaint(done.stderr)
         if not complaint:
             words = last_line(done.stderr) or last_line(done.stdout)
@@ -80,7 +80,8 @@ class ShellProbe:
         }
 
 
-def _lack(said: str) -> Json | None:
+def lack_in(said: str) -> Json | None:
+    """Return what the sandbox lacks, going by a script's standard error."""
     for kind, pattern in _LACKS:
         if found := pattern.search(said):
             return {"kind": kind, "name": clipped(found["name"], 200)}

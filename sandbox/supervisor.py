@@ -25,7 +25,7 @@ from typing import Any, Dict
 Json = Dict[str, Any]
 
 OUTPUT_BYTES = 500
-ANSWER_BYTES = 64 * 1024
+ANSWER_BYTES = 256 * 1024
 LIKELY = [("selffix_runners.python_probe", seed) for seed in (1, 2)]
 
 

@@ -3,12 +3,20 @@
 A format imports its parts when first used, since every command asks each format what it `owns`.
 """
 
+import re
+from typing import Literal
+
 from selffix.core.errors import UsageError
 from selffix.skills.agent_skills.format import AgentSkillsFormat
 from selffix.skills.format import SkillFormat
 from selffix.skills.lisp.format import LispFormat
 from selffix.skills.python.format import PythonFormat
 from selffix.skills.shell.format import ShellFormat
+
+TestKind = Literal["module", "script", "lisp", "shell"]
+_PYTEST = re.compile(r"(?m)^(?:(?:async )?def test\w*\(|class (?:Test|\w+\(.*TestCase\)))")
+_PYTHON = re.compile(r"(?m)\A#!.*python|^(?:import \w|from [\w.]+ import )")
+_SHELL = re.compile(r"#!.*\b(?:ba|da)?sh\b")
 
 FORMATS: tuple[SkillFormat, ...] = (
     AgentSkillsFormat(),
@@ -29,3 +37,16 @@ def format_of(file: str) -> SkillFormat:
         return format
     known = ", ".join(format.name for format in FORMATS)
     raise UsageError("unknown-format", f"{file} is in no skill format that selffix knows ({known})")
+
+
+def kind_of_test(file: str, text: str) -> TestKind:
+    """Return how a test of this file is run: as a pytest module, or as a script of some language.
+
+    It is in the file's language, unless the text is plainly in another.
+    """
+    own = format_of(file).name
+    if _SHELL.match(text) or (own == "shell" and not _PYTHON.search(text)):
+        return "shell"
+    if _PYTEST.search(text):
+        return "module"
+    return "lisp" if own == "lisp" and not _PYTHON.search(text) else "script"

@@ -4,11 +4,13 @@
 - `still_failing` is asked before there is any draft: is the fault still there?
 - `experiment` lists the steps to run, `job` runs them, and `protocol` defines step and answer.
 - `match_failure`, `logged_line` and `static_problems` recognise the logged fault.
+- `harness` runs a test, `cases` tells which of its cases reproduce, and `trying` words that.
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 
 from selffix.repair.verify.checks.reproduce import reproduces
 from selffix.repair.verify.still_failing import still_fails
+from selffix.repair.verify.trying import TriedTest, run_code, try_test
 from selffix.repair.verify.verdict import verify
 
-__all__ = ["reproduces", "still_fails", "verify"]
+__all__ = ["TriedTest", "reproduces", "run_code", "still_fails", "try_test", "verify"]

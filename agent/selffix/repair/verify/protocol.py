@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, JsonValue
 
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import Call
+from selffix.core.records.incidents import SCRIPT, Call
 from selffix.core.records.verdicts import Example
 from selffix.core.wording import shortened
 
 
 class ProbeStep(Record):
-    """One thing for a probe to do in the sandbox: parse, lint, load, call or test a file."""
+    """One thing for a probe to do: parse, lint, load or call a file, or run tests."""
 
-    action: Literal["parse", "lint", "load", "call", "test"]
+    action: Literal["parse", "lint", "load", "call", "test", "reproduce"]
     file: str
     function: str | None = None
     args: tuple[JsonValue, ...] = ()
@@ -25,6 +25,8 @@ class ProbeStep(Record):
     """A failure is to come with the text that a host would log for it."""
     watch: str | None = None
     """For a tracer: the file whose lines it is to note."""
+    order: dict[str, JsonValue] = Field(default_factory=dict)
+    """For `reproduce`: the lines to note, and what else differs between the runs of a test."""
 
     @classmethod
     def calling(cls, call: Call, *, trace: bool = False) -> Self:
@@ -83,6 +85,94 @@ class Trace(Record):
     """Where a failure came from, in a language whose errors do not say."""
 
 
+class Entry(Record):
+    """A call of the skill's code from outside it, in a case of a test."""
+
+    id: str
+    file: str
+    function: str
+    given: str
+    test_lines: tuple[int, ...] = ()
+    """Of the test's own frames that led to it."""
+    pristine: bool = False
+    """No changed line had run yet."""
+
+    def __str__(self) -> str:
+        name = self.file if self.function == SCRIPT else self.function
+        return f"{name}({shortened(self.given)})"
+
+
+class Effect(Record):
+    """What an entry gave back, set on its object, or asked of one of the test's fakes."""
+
+    kind: Literal["result", "state", "call"]
+    name: str
+    value: str
+    entry: str
+
+    def __str__(self) -> str:
+        if self.kind == "call":
+            return f"calls {self.name}({self.value})"
+        verb = "sets {} to {}" if self.kind == "state" else "has {} give {}"
+        return verb.format(self.name, self.value)
+
+
+class Failure(Record):
+    """An error at the innermost line of the skill that it passed, whoever caught it."""
+
+    id: str
+    entry: str = ""
+    error_type: str | None = None
+    message: str
+    file: str
+    line: int
+    span: tuple[int, int] | None = None
+    """The first and last line of its statement."""
+    function: str | None = None
+    escaped: bool = False
+    """It left the skill's code."""
+    caught_in: str | None = None
+    handler: int | None = None
+    """With `caught_in`, the line of the skill's clause that caught it."""
+    by_test: bool = False
+    """It was raised by code of the test's that the skill called."""
+    deliberate: bool = False
+    crash: bool = True
+    """False for what only steers the program, such as the cancelling of a task."""
+    hung: bool = False
+    lacks: Lack | None = None
+
+    def __str__(self) -> str:
+        error = ": ".join(filter(None, (None if self.hung else self.error_type, self.message)))
+        return f"{error} at {self.file} line {self.line}"
+
+
+class CallTrace(Record):
+    """The watched lines that one call of a function ran, or one run of a script."""
+
+    file: str
+    lines: Trace
+    paused: bool = False
+    """The call had not ended."""
+
+
+class CaseAnswer(Record):
+    """How one case of a test ended, and what the skill did meanwhile."""
+
+    name: str
+    outcome: Literal["passed", "failed", "crashed", "skipped"]
+    """`failed`: by an assertion of the test's own."""
+    message: str = ""
+    traceback: str = ""
+    output: str = ""
+    ended_by: str | None = None
+    """The id of the failure that ended it."""
+    entries: tuple[Entry, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    traces: tuple[CallTrace, ...] = ()
+
+
 class Answer(Record):
     """A probe's report on one step: the value that it gave, or how it failed."""
 
@@ -118,6 +208,7 @@ class Answer(Record):
     """The last that was printed before the process exited."""
     tests: dict[str, str] = Field(default_factory=dict)
     """Why each test, or file of tests, did not pass. Empty for one that did."""
+    cases: tuple[CaseAnswer, ...] = ()
     lines: Trace = Trace()
     seconds: float = 0
     peak_mb: int = 0

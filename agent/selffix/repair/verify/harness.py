@@ -1,0 +1,121 @@
+"""Take a test into the sandbox, where sandbox/reproduction_probe.py runs it."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from selffix.core.records.verdicts import Snapshot
+from selffix.core.settings import Settings
+from selffix.core.text import BOM
+from selffix.repair.gate.change import FileVersion
+from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
+from selffix.repair.verify.job import ProbeRun
+from selffix.repair.verify.protocol import ProbeStep
+from selffix.skills.registry import kind_of_test, owner_of
+
+PROBE = "reproduction_probe"
+_CASE_SHARE = 0.7 / 6
+_OUTPUT_CHARS = 6000
+_PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "pygments")
+# Nine tenths of Pygments are languages that pytest never colours.
+_NOT_LENT = re.compile(r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|diff|python)\.py)")
+_INSTALLED = re.compile(r"-packages/(.+)")
+
+
+@dataclass
+class Harness:
+    """A `Sandbox` whose jobs also hold a test, and pytest in case the host has none."""
+
+    sandbox: Sandbox
+    files: dict[str, str]
+    name: str
+    runs_code: bool
+
+    def run(self, job: Job) -> JobResult:
+        return self.sandbox.run(job.but(files=job.files | self.files))
+
+
+def harness(
+    snapshot: Snapshot, text: str, changed: Collection[str], sandbox: Sandbox, settings: Settings
+) -> Harness:
+    """Return the sandbox in which `run_of` runs this test. The `changed` files differ by run."""
+    text = text.removeprefix(BOM).replace("\r\n", "\n")
+    kind = kind_of_test(snapshot.file, text)
+    test = {
+        "text": text,
+        "kind": kind,
+        "file": snapshot.file,
+        "original": snapshot.original,
+        "files": [*snapshot.files],
+        "on_trial": [snapshot.file, *changed],
+        "names": sorted(package_names(snapshot, settings)),
+        "case_s": round(settings.limits.time_s * _CASE_SHARE, 1),
+        "output_chars": _OUTPUT_CHARS,
+    }
+    files = {"test.json": json.dumps(test)} | (_lent_pytest() if kind == "module" else {})
+    return Harness(sandbox, files, sandbox.name, sandbox.runs_code)
+
+
+def run_of(
+    snapshot: Snapshot,
+    changes: Mapping[str, str],
+    settings: Settings,
+    changed: Mapping[str, Collection[int]] | None = None,
+    disguise: Mapping[str, str] | None = None,
+) -> ProbeRun:
+    """Return a run of the test on the files with these `changes`.
+
+    `changed` holds the lines of that version which the other lacks. With a `disguise`, the files
+    read as that text, while their own code runs.
+    """
+    texts, changed = snapshot.files | dict(changes), changed or {}
+    watched: dict[str, JsonValue] = {
+        file: [*_watched(snapshot, FileVersion(file, texts[file], settings), changed.get(file, ()))]
+        for file in (snapshot.file, *changed, *changes)
+        if owner_of(file)
+    }
+    order: dict[str, JsonValue] = {
+        "watched": watched,
+        "changed": {file: [*lines] for file, lines in changed.items()},
+        "disguise": {file: text for file, text in (disguise or {}).items() if file in watched},
+    }
+    step = ProbeStep(action="reproduce", file=snapshot.file, order=order)
+    return ProbeRun(steps=(step,), changes=dict(changes), probe=PROBE)
+
+
+def _watched(snapshot: Snapshot, version: FileVersion, changed: Collection[int]) -> set[int]:
+    """The changed lines, and the whole of each function that has one or that failed."""
+    incident = snapshot.incident if version.file == snapshot.file else None
+    lines = {*changed, *filter(None, [incident and incident.line])}
+    for it in version.outline.definitions:
+        failed = incident and it.short_name == incident.function
+        if it.kind == "function" and (failed or not lines.isdisjoint(it.lines)):
+            lines.update(it.lines)
+    return lines
+
+
+def package_names(snapshot: Snapshot, settings: Settings) -> set[str]:
+    """The names under which the skills folder is installed, going by its path and the log's."""
+    evidence = "\n".join(snapshot.incident.evidence) if snapshot.incident else ""
+    logged = re.findall(rf"-packages/([\w/]+)/{re.escape(snapshot.file)}\b", evidence)
+    paths = [*_INSTALLED.findall(settings.skills.absolute().as_posix()), *logged]
+    return {path.replace("/", ".") for path in paths}
+
+
+@cache
+def _lent_pytest() -> dict[str, str]:
+    files = {}
+    for spec in filter(None, map(find_spec, _PYTEST)):
+        origin = Path(spec.origin or "")
+        is_package = origin.name == "__init__.py"
+        base = origin.parents[is_package]
+        for path in origin.parent.rglob("*.py") if is_package else [origin]:
+            if not _NOT_LENT.match(name := path.relative_to(base).as_posix()):
+                files[f"lent/{name}"] = path.read_text("utf-8")
+    return files
