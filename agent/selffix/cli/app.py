@@ -39,7 +39,7 @@ _PANELS = {
     "Start": (init.init, doctor.doctor, demo.demo),
     "Find and repair": (
         *(watch.watch, worker.worker),
-        *(diagnose.diagnose, replay.replay, scan.scan, check.check),
+        *(diagnose.diagnose, replay.replay, scan.scan, check.check, check.propose),
     ),
     "Review": (
         *(proposals.queue, proposals.show, proposals.approve, proposals.reject, proposals.rollback),

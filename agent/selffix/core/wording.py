@@ -55,6 +55,10 @@ def cause(fix: "Fix") -> str:
     if fix.explanation:
         return fix.explanation
     incident, example = fix.incident, fix.verdict.failing_input
+    if not incident.count:
+        shown = (it for it in fix.verdict.cases if it.role == "reproduces")
+        told = (f"In the test's case `{it.name}`, the original {it.before}." for it in shown)
+        return next(told, "No failure was logged, and no test shows one.")
     loading = incident.stops_loading
     what = f"`{fix.file if loading else incident.function or fix.file}`"
     how = "fails to load" if loading else "fails"

@@ -89,6 +89,8 @@ def verify_draft(
 
     if draft.changes.items() <= snapshot.files.items():
         raise RefusedError("no-difference", f"{draft.file} is that version already")
+    if snapshot.incident and not snapshot.incident.count:  # It was proposed with no failure.
+        snapshot = snapshot.but(incident=None)
     settings = as_strict_as_the_log(snapshot, settings)
     return verify(snapshot, draft, open_sandbox(settings, warn), settings)
 
@@ -115,19 +117,27 @@ def _propose(
     """
     with workspace.store.read() as tx:
         incident = known_ticket(tx, incident_id).incident
+    catalog = Catalog(workspace.settings)
+    if same := queued_already(workspace, catalog, draft):
+        return same
+    with workspace.store.read() as tx:
+        _rivals(tx, {*map(catalog.skill_file, draft.changes)}, incident)  # Before the slow check.
+    return queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor, edited)
+
+
+def queued_already(workspace: Workspace, catalog: Catalog, draft: Draft) -> Proposal | None:
+    """Return the open proposal that makes these very changes. Refuses a skill in quarantine."""
+    with workspace.store.read() as tx:
         for file in draft.changes:
             if is_quarantined(tx, file):
                 raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
         proposals = tx.proposals.all(*OPEN)
-    catalog = Catalog(workspace.settings)
     for proposal in proposals:
         fix = proposal.fix
         fresh = proposal.state != "pending" or not changed_since(fix, catalog)
         if fresh and fix.changes == draft.against(fix.originals).changes:
             return proposal
-    with workspace.store.read() as tx:
-        _rivals(tx, {*map(catalog.skill_file, draft.changes)}, incident)  # Before the slow check.
-    return _queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor, edited)
+    return None
 
 
 def _verified(
@@ -148,7 +158,8 @@ def _verified(
     return basis.fix(snapshot, draft, verdict)
 
 
-def _queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None) -> Proposal:
+def queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None = None) -> Proposal:
+    """Queue a person's fix in place of the pending proposals of its skills and incident."""
     with workspace.store.read() as tx:
         rivals = _rivals(tx, fix.skill_files, fix.incident)
     with workspace.locked(

@@ -46,6 +46,8 @@ class Move(_Rule, Enum):
     """Its proposal was rejected or rolled back, or went stale, or was superseded."""
     SHELVE_FIX = "rolled-back", _ANY, "stuck"
     """Its fix was taken back for a reason that says nothing against the draft."""
+    WITHDRAW = "rejected", _ANY, "closed"
+    """Its proposal has ended, and there never was a failure to draft another for."""
     KEEP_FIX = "healed", _ANY, "closed"
     GONE = "gone", _WITHOUT_A_FIX, "closed"
     RECOVER = "recovered", _UNSOLVED, "closed"
@@ -168,6 +170,8 @@ def move_proposal(
 
 def _move_after(proposal: Proposal, ticket: Ticket) -> Move | None:
     match proposal.state:
+        case "rejected" | "rolled-back" | "stale" | "superseded" if not ticket.incident.count:
+            return Move.WITHDRAW
         case "rolled-back" if not proposal.journal.blames_draft:
             return Move.SHELVE_FIX
         case "rejected" | "rolled-back" | "stale":

@@ -82,6 +82,14 @@ class Workspace:
             workspace.remember_settings()
         return workspace
 
+    @classmethod
+    def join_or_claim(cls, settings: Settings) -> Self:
+        """As `join`, or as `claim` if no settings have been stored yet."""
+        joined = cls.join(settings)
+        with joined.store.read() as tx:
+            claimed = tx.values.parsed(Name.SETTINGS, Settings) is not None
+        return joined if claimed or not settings.skills.is_dir() else cls.claim(settings)
+
     def remember_settings(self) -> None:
         """Store the settings that later commands inherit through `join`."""
         # Only what was set: with no host named, skills of every format count.

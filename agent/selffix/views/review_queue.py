@@ -7,6 +7,8 @@ Retrying, dismissing and pausing work alike for both, and so are functions of `r
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
+from selffix.core.records.drafts import Draft
+from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import Proposal
 from selffix.review import actions, freshness
 from selffix.store.workspace import Workspace
@@ -46,6 +48,11 @@ class ReviewQueue(Protocol):
     def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
         """Check a person's version of a pending proposal, and queue it in that one's place."""
 
+    def propose(
+        self, draft: Draft, found: Diagnosis, incident: str | None, actor: str, warn: Warn
+    ) -> Proposal:
+        """Check and queue a person's own draft, for the incident named or one that was `found`."""
+
     def revert(self, incident_id: str, actor: str, warn: Warn) -> Proposal:
         """Check and queue the version before the change that an incident followed."""
 
@@ -84,6 +91,13 @@ class LocalQueue(ReviewQueue):
         from selffix.review import edits
 
         return edits.edit(self.workspace, id, actor, content, warn)
+
+    def propose(
+        self, draft: Draft, found: Diagnosis, incident: str | None, actor: str, warn: Warn
+    ) -> Proposal:
+        from selffix.review.propose import propose
+
+        return propose(self.workspace, draft, found, incident, actor, warn)
 
     def revert(self, incident_id: str, actor: str, warn: Warn) -> Proposal:
         from selffix.review import edits

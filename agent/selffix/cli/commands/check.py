@@ -1,4 +1,4 @@
-"""`selffix check`: judge a draft that a person wrote."""
+"""`selffix check` and `propose`: judge a draft that a person wrote, and queue it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,45 +7,120 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from selffix.cli.commands.diagnose import diagnosis_of
-from selffix.cli.display import show_checks
+from selffix.cli.commands.proposals import reviewer
+from selffix.cli.display import show_checks, show_proposal
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
+from selffix.cli.review_queue import queue_of
 from selffix.cli.terminal import badge, out, print_json, progress, say, warn
-from selffix.core.wording import proof_told
+from selffix.core.errors import UsageError
+from selffix.core.wording import Json, proof_told, some
 
 if TYPE_CHECKING:
+    from selffix.core.records.drafts import Draft
     from selffix.core.settings import Settings
+    from selffix.skills.catalog import Catalog
+
+DraftPath = Annotated[
+    Path, Argument(metavar="DRAFT", help="A unified diff; or, with --file, the whole new file.")
+]
+File = Annotated[
+    str | None, Option(metavar="REL", help="The file that DRAFT replaces, in the skills folder.")
+]
+Test = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A pytest module or a script that shows the failure."),
+]
+_DIFFS = (".diff", ".patch")
 
 
 @with_settings("log", *SANDBOX)
 def check(
     settings: "Settings",
-    draft: Annotated[
-        Path, Argument(metavar="DRAFT", help="The file that would replace the skill's.")
-    ],
-    file: Annotated[str, Option(metavar="REL", help="The skill file, in the skills folder.")],
+    draft: DraftPath,
+    file: File = None,
+    test: Test = None,
     strict: Annotated[
         bool, Option("--strict", help="Fail on `caution` too, and so on an unproven draft.")
     ] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Put a draft through the gate and the sandbox, with --log as evidence."""
-    from selffix.core.records.drafts import Draft
-    from selffix.review.check import check_draft
-    from selffix.skills.catalog import Catalog, read_text
+    """Put a draft through the gate and the sandbox, with --log and --test as evidence."""
+    from selffix.review.check import check_draft, faults_for
+    from selffix.skills.catalog import Catalog
     from selffix.views.public_json import PublicJson
 
-    catalog, content = Catalog(settings), read_text(draft, str(draft))
-    own = Draft(file=Path(file).as_posix(), content=content, source="person")
+    catalog = Catalog(settings)
+    own = _read(catalog, draft, file, test)
+    files = some([*own.changes])
     with progress() as tell:
-        tell(f"checking the draft of {own.file}")
-        verdict = check_draft(settings, catalog, own, diagnosis_of(settings, catalog), warn)
+        tell(f"checking the draft of {files}")
+        found = diagnosis_of(settings, catalog)
+        faults = faults_for(catalog, own, found.incidents)
+        if test and settings.log and not faults:
+            warn(f"the log holds no failure of {files}, so the test is compared with none")
+        verdict = check_draft(settings, catalog, own, faults, found.calls, warn).verdict
     shown = PublicJson(settings).verdict(verdict)
-    if json:
-        print_json(shown)
-    else:
-        show_checks(shown)
-        out.print(Text.assemble("\n", badge(verdict.verdict), f", proof {verdict.proof or 'none'}"))
-        if verdict.verdict != "reject":
-            say(proof_told(shown))
+    print_json(shown) if json else _show_verdict(shown)
     if verdict.verdict == "reject" or (strict and verdict.verdict == "caution"):
         raise Exit(1)
+
+
+@with_settings("log", *SANDBOX)
+def propose(
+    settings: "Settings",
+    draft: DraftPath,
+    file: File = None,
+    test: Test = None,
+    incident: Annotated[
+        str | None, Option(metavar="ID", help="The incident that the draft answers.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Check a draft as `check` does, and queue it for review unless it is rejected."""
+    from selffix.review.edits import DraftRejectedError
+    from selffix.skills.catalog import Catalog
+    from selffix.store.workspace import Workspace
+    from selffix.views import queries
+    from selffix.views.public_json import PublicJson
+
+    workspace = Workspace.join_or_claim(settings)
+    catalog = Catalog(workspace.settings)
+    own = _read(catalog, draft, file, test)
+    try:
+        with progress() as tell:
+            tell(f"checking the draft of {some([*own.changes])}")
+            found = diagnosis_of(workspace.settings, catalog)
+            proposal = queue_of(workspace).propose(own, found, incident, reviewer(), warn)
+    except DraftRejectedError as error:
+        public = PublicJson(workspace.settings)
+        shown = public.verdict(error.verdict)
+        if not json:
+            _show_verdict(shown)
+            raise
+        print_json(shown | {"error": {"code": error.code, "message": public.mask(error.message)}})
+        raise Exit(error.exit_code) from None
+    shown = queries.proposal(workspace, proposal.queued_id)
+    if json:
+        print_json(shown)
+        return
+    show_proposal(shown)
+    if proposal.state == "pending":
+        say(f"\nQueued. Nothing has changed yet: `selffix approve {proposal.id}` applies it.")
+
+
+def _read(catalog: "Catalog", draft: Path, file: str | None, test: Path | None) -> "Draft":
+    from selffix.review.check import own_draft
+    from selffix.skills.catalog import read_text
+
+    if file and draft.suffix in _DIFFS and not file.endswith(_DIFFS):
+        raise UsageError("usage", f"{draft} is a diff, which names its files; leave out --file")
+    text = read_text(draft, str(draft))
+    return own_draft(catalog, text, file, read_text(test, str(test)) if test else None)
+
+
+def _show_verdict(verdict: Json) -> None:
+    show_checks(verdict)
+    proof = f", proof {verdict['proof'] or 'none'}"
+    out.print(Text.assemble("\n", badge(verdict["verdict"]), proof))
+    if verdict["verdict"] != "reject":
+        say(proof_told(verdict))

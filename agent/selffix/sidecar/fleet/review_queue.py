@@ -3,6 +3,8 @@
 from contextlib import closing
 
 from selffix.core.errors import RefusedError, UnavailableError
+from selffix.core.records.drafts import Draft
+from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import APPLIED, Journal, Proposal
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.records.verdicts import Verdict
@@ -91,6 +93,13 @@ class FleetQueue(ReviewQueue):
             raise kind(*error)
         with self.workspace.store.read() as tx:
             return tx.proposals.get(answer["proposal"])
+
+    def propose(
+        self, draft: Draft, found: Diagnosis, incident: str | None, actor: str, warn: Warn
+    ) -> Proposal:
+        """Refuse, as a draft is made from one machine's files, and the nodes' may differ."""
+        cure = "`selffix check` your draft and deploy it, or edit a proposal"
+        raise RefusedError("in-a-fleet", f"a fleet's proposals come from its workers; {cure}")
 
     def revert(self, incident_id: str, actor: str, warn: Warn) -> Proposal:
         """Refuse, as the nodes' earlier versions may differ."""

@@ -44,7 +44,8 @@ def _breakage(fix: Fix) -> Iterator[str]:
     incident = fix.incident
     yield incident.summary
     line = f", line {incident.line}" if incident.line else ""
-    yield f"Seen {times(incident.count)}, in {fix.file}{line}."
+    if incident.count:
+        yield f"Seen {times(incident.count)}, in {fix.file}{line}."
 
 
 def _proof(fix: Fix) -> Iterator[str]:

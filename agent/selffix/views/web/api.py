@@ -8,17 +8,19 @@ from fastapi import APIRouter, Depends, Path, Query
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
+from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import State
 from selffix.core.records.tickets import TicketState
 from selffix.core.wording import Json, seconds_since
 from selffix.review import actions
+from selffix.skills.catalog import Catalog
 from selffix.views import queries
 from selffix.views.health import health_json
 from selffix.views.public_json import PublicJson
 from selffix.views.report.build import Report, compile_report
 from selffix.views.web import schemas
 from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
-from selffix.views.web.schemas import Edit, Hint, Why
+from selffix.views.web.schemas import Edit, Hint, OwnDraft, Why
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
@@ -59,6 +61,17 @@ def list_proposals(
 ) -> Json:
     """By default the queue, worst first. With any other `state`, oldest first."""
     return {"proposals": queries.proposals(workspace, *_chosen(state))}
+
+
+@router.post("/proposals", **_gives(schemas.ProposalInFull))
+def propose(queue: CurrentQueue, by: CurrentReviewer, body: OwnDraft) -> Json:
+    """Check your own draft, with its test, and queue it unless it is rejected."""
+    from selffix.review.check import own_draft  # An idle sidecar holds no verifier.
+
+    draft = own_draft(Catalog(queue.local.settings), body.draft, body.file, body.test)
+    no_logs = Diagnosis(incidents=[], calls=[])
+    proposal = queue.propose(draft, no_logs, body.incident, by.name, log.warning)
+    return queries.proposal(queue.workspace, proposal.queued_id)
 
 
 @router.get("/proposals/{id}", **_gives(schemas.ProposalInFull))

@@ -40,6 +40,15 @@ class Edit(_Body):
     content: str = Field(min_length=1, description="The whole file.")
 
 
+class OwnDraft(_Body):
+    """A draft to check and queue."""
+
+    draft: str = Field(min_length=1, description="A unified diff; with `file`, the whole file.")
+    file: str | None = Field(None, description="The file that it replaces, in the skills folder.")
+    test: str | None = Field(None, description="A pytest module or a script.")
+    incident: str | None = Field(None, description="The id of the incident that it answers.")
+
+
 class Entry(BaseModel):
     """An entry of the audit trail."""
 
