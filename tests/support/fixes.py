@@ -58,7 +58,7 @@ def investigated():
         verdict="pass",
         proof="reproduced",
         test=Reproduction(text=TEST, by="model"),
-        cases=[CaseRun(**dict(zip(CaseRun.model_fields, it, strict=True))) for it in cases],
+        cases=[CaseRun(**dict(zip(CaseRun.model_fields, it, strict=False))) for it in cases],
         lines_not_run={"it.py": (5,)},
     )
     new = old.replace("    return", f"{guards}    return")

@@ -85,7 +85,8 @@ class PublicJson:
             "test_by": test and test.by,
             "values_from": _values_from(verdict),
             "cases": [
-                {"role": case.role} | {name: self.mask(it) for name, it in case if name != "role"}
+                dict(case)
+                | {it: self.mask(getattr(case, it)) for it in ("name", "before", "after")}
                 for case in verdict.cases
             ],
             "lines_not_run": {file: list(it) for file, it in verdict.lines_not_run.items() if it},

@@ -112,6 +112,9 @@ class CaseRun(Record):
     """`reproduces`: the original fails it as logged. `ordinary`: the original passes it."""
     before: str
     after: str
+    passed_before: bool = False
+    """The case itself ended well, which it may though the skill failed and caught that."""
+    passed_after: bool = False
 
 
 class Verdict(Record):
