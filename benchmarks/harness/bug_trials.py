@@ -131,4 +131,5 @@ class Trial:
         if error := found.get("error"):
             raise UnavailableError(error["code"], error["message"])
         waited = float((install.folder / "waited").read_text())
-        return found, {"own_s": seconds - waited, "cpu_s": usage.ru_utime + usage.ru_stime}
+        on_processor = usage.ru_utime + usage.ru_stime
+        return found, {"own_s": seconds - waited, "waited_s": waited, "cpu_s": on_processor}

@@ -1,25 +1,32 @@
-"""Run selffix's command line, and write to `waited` the seconds that it waited for HTTP replies."""
+"""Run selffix's command line, and write to `waited` the seconds that it waited for the network.
+
+Only the model is reached that way: the sandbox has a Unix socket.
+"""
 
 import runpy
+import socket
+import ssl
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import httpx
-
-send = httpx.Client.send
 waits: list[float] = []
 
 
-def timed_send(*args: Any, **kwargs: Any) -> httpx.Response:
-    started = time.monotonic()
-    try:
-        return send(*args, **kwargs)
-    finally:
-        waits.append(time.monotonic() - started)
+def timed(receive: Callable[..., bytes]) -> Callable[..., bytes]:
+    def recv(connection: socket.socket, *arguments: int) -> bytes:
+        started = time.monotonic()
+        try:
+            return receive(connection, *arguments)
+        finally:
+            if connection.family != socket.AF_UNIX:
+                waits.append(time.monotonic() - started)
+
+    return recv
 
 
-httpx.Client.send = timed_send  # type: ignore[method-assign]
+for kind in (socket.socket, ssl.SSLSocket):
+    kind.recv = timed(kind.recv)  # type: ignore[method-assign]
 try:
     runpy.run_module("selffix", run_name="__main__")
 finally:
