@@ -4,7 +4,9 @@ import pytest
 
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.settings import Settings
+from selffix.core.settings.hosts import Framing
 from selffix.detect.diagnose import summarise
+from selffix.detect.logs.framer import signals_of
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of, printed
 from tests.support import CASES
@@ -42,6 +44,20 @@ def test_a_broken_skill_is_one_incident_in_any_mix_of_its_logs(case):
 )
 def test_a_healthy_record_is_no_incident(bench, level, text):
     assert bench.incidents(bench.signal(text, level)) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "blamed"),
+    [
+        ("[debug] Proxy map: {}\n[Weather] Fetching the forecast", ["weather.py"]),
+        ("[debug] Could not fetch the forecast", []),
+        ("[debug] Could not fetch the forecast\nThe cause was:", []),
+    ],
+)
+def test_a_crash_is_not_laid_to_a_debug_line_that_other_output_followed(bench, before, blamed):
+    signals = signals_of(f"{before}\n{CRASH}\n", Framing())
+
+    assert [incident.file for incident in bench.incidents(*signals)] == blamed
 
 
 @pytest.mark.parametrize(

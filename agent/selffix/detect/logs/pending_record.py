@@ -158,7 +158,10 @@ class PendingRecord:
         if self.is_chat and self._opening.level not in ("DEBUG", "TRACE"):
             return self._expects_paste()
         # A crash on stderr lands after whatever was logged last, which is seldom about it.
-        routine = self.header is not None and self.header.level in ("INFO", "SUCCESS", "NOTICE")
+        level = self._opening.level
+        # A debug record has its own traceback at once. After other output, it is not the record's.
+        left_behind = level in ("DEBUG", "TRACE") and self._unindented > 1 and not self.is_chat
+        routine = left_behind or level in ("INFO", "SUCCESS", "NOTICE")
         return not routine or self._head[-1].endswith(":")
 
     def add(self, text: str) -> None:

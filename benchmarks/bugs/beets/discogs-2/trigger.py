@@ -1,3 +1,0 @@
-from fake_discogs import import_with, release
-
-import_with([12, 11], [release(11, [{"name": "CD", "qty": "1", "descriptions": ["Album"]}])])
