@@ -1,4 +1,4 @@
-from fake_discogs import import_with, release
+from scene import import_with, release
 
 for extra, kind in [
     ({"descriptions": None}, ""),

@@ -1,0 +1,3 @@
+from rig import Library
+
+Library("lyrics").beet("lyrics")
