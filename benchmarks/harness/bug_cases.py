@@ -27,7 +27,7 @@ class Bug(BaseModel, frozen=True, extra="forbid"):
     exclude_newer: str | None = None
     python: str = "3.11"
     profile: str = "python"
-    skills: str
+    skills: str | None = None
     file: str
     error: str
     source: str

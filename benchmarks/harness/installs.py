@@ -36,7 +36,8 @@ class Install:
 
     @property
     def skills(self) -> Path:
-        return self.folder / f"venv/lib/python{self.bug.python}/site-packages" / self.bug.skills
+        packages = self.folder / f"venv/lib/python{self.bug.python}/site-packages"
+        return packages / (self.bug.skills or "own-plugins")
 
     def read(self, file: str) -> str:
         return (self.skills / file).read_text("utf-8")
@@ -78,7 +79,20 @@ def installed(bug: Bug, version: str) -> Iterator[Install]:
     with tempfile.TemporaryDirectory(prefix="site-", dir=CACHE) as folder:
         Path(folder).chmod(0o755)
         _make(["cp", "-al", str(venv), f"{folder}/venv"])
-        yield Install(bug, Path(folder))
+        install = Install(bug, Path(folder))
+        if bug.skills is None:
+            _set_apart(bug.file, install.skills)
+        yield install
+
+
+def _set_apart(module: str, skills: Path) -> None:
+    """Move a plugin of one module to its own folder, or its host would count as a skill too."""
+    skills.mkdir()
+    skills.chmod(0o755)
+    (skills.parent / module).rename(skills / module)
+    path_file = skills.with_suffix(".pth")
+    path_file.write_text(f"{skills.name}\n", "utf-8")
+    path_file.chmod(0o644)
 
 
 def _venv(bug: Bug, version: str) -> Path:

@@ -1,0 +1,3 @@
+from hosting import session
+
+print(session("def test_it():\n    pass\n", "--cov=.", "--no-cov", "-n1"))

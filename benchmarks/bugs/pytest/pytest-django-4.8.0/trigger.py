@@ -1,0 +1,4 @@
+from hosting import session
+from inputs import CONFTEST
+
+print(session("", "--help", conftest=CONFTEST))

@@ -1,0 +1,3 @@
+from hosting import session
+
+print(session("def test_query(database):\n    pass\n", "--reruns=1", "--rerun-except=ValueError"))

@@ -1,0 +1,4 @@
+from hosting import autodoc, log
+from inputs import SHOP
+
+print(log(autodoc("sphinx_autodoc_typehints", shop=SHOP)))

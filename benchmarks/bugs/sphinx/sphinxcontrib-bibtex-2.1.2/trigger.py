@@ -1,0 +1,3 @@
+from hosting import bibliography, log
+
+print(log(bibliography(index="Nothing is cited yet.\n\n.. footbibliography::\n")))
