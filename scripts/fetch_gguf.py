@@ -2,7 +2,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["gguf~=0.19.0", "huggingface-hub", "ml-dtypes", "numpy", "safetensors>=0.8"]
 # ///
-"""Download a SmolLM2 model and save it as 8-bit GGUF: fetch_gguf.py REPOSITORY OUT.
+"""Download a SmolLM3 model and save it as 8-bit GGUF: fetch_gguf.py REPOSITORY OUT.
 
 llama.cpp's own converter knows every architecture, but needs torch, which outweighs the model.
 """
@@ -22,7 +22,7 @@ from safetensors import safe_open
 
 Config = dict[str, Any]
 Tensor = NDArray[np.float32]
-WEIGHTS = "model.safetensors"
+WEIGHTS = "model*.safetensors"
 EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
 
 
@@ -37,10 +37,11 @@ def fetch(repository: str, out: Path) -> None:
 
 def convert(folder: Path, out: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(out, "llama")
+    writer = gguf.GGUFWriter(out, "smollm3")
     add_architecture(writer, config)
     add_tokenizer(writer, folder)
-    add_weights(writer, folder / WEIGHTS, config)
+    for shard in sorted(folder.glob(WEIGHTS)):
+        add_weights(writer, shard, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -60,21 +61,22 @@ def add_architecture(writer: gguf.GGUFWriter, config: Config) -> None:
 
 def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    ids: dict[str, int] = tokenizer["model"]["vocab"]
+    added = tokenizer["added_tokens"]
+    ids: dict[str, int] = tokenizer["model"]["vocab"] | {it["content"]: it["id"] for it in added}
     tokens = sorted(ids, key=ids.__getitem__)
-    control = {added["content"] for added in tokenizer["added_tokens"]}
+    # The server hides control tokens, and has to see the others, such as <tool_call>.
+    kinds = {True: gguf.TokenType.CONTROL, False: gguf.TokenType.USER_DEFINED}
+    types = {it["content"]: kinds[it["special"]] for it in added}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("llama-bpe")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in control else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([types.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_add_bos_token(False)
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
 
 
 def add_weights(writer: gguf.GGUFWriter, file: Path, config: Config) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
     with safe_open(file, framework="numpy") as weights:
         for stored in weights.offset_keys():
             tensor = weights.get_tensor(stored).astype(np.float32)

@@ -14,7 +14,7 @@ def test_the_local_model_heals_an_app(site, ask, appdaemon_python):  # noqa: F81
         host="appdaemon",
         log=["host.log", "error.log"],
         host_python=str(appdaemon_python),
-        model="openai/smollm2",
+        model="openai/smollm3",
         api_base=os.environ.get("LOCAL_MODEL_URL", "http://127.0.0.1:8080/v1"),
         drafting={"deadline_s": 900},
         probation={"duration_s": 10},

@@ -15,7 +15,7 @@ def serve(tmp_path, monkeypatch):
     server.parent.mkdir(parents=True)
     server.write_text('#!/bin/sh\necho "$@"\n')
     server.chmod(0o755)
-    (tmp_path / "selffix/SmolLM2-1.7B-Instruct-Q8_0.gguf").touch()
+    (tmp_path / "selffix/SmolLM3-3B-Q8_0.gguf").touch()
     script = ROOT / "scripts/serve-model"
     return lambda *arguments: subprocess.run([script, *arguments], capture_output=True, text=True)
 
@@ -23,7 +23,7 @@ def serve(tmp_path, monkeypatch):
 def test_it_serves_on_loopback_at_the_address_that_it_prints(serve):
     flags, served = serve("--port", "9000", "--", "--threads", "1").stdout.splitlines()
 
-    assert flags == "--model openai/smollm2 --api-base http://127.0.0.1:9000/v1"
+    assert flags == "--model openai/smollm3 --api-base http://127.0.0.1:9000/v1"
     assert "--host 127.0.0.1 --port 9000" in served
     assert served.endswith("--threads 1")
 
