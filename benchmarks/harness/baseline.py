@@ -5,6 +5,7 @@ import re
 import time
 
 from selffix.repair.draft import provider
+from selffix.repair.draft.dialect import Dialect
 from selffix.repair.draft.responses import Responses
 
 from .cases import Case, Json
@@ -28,9 +29,9 @@ def ask_once(case: Case, model: str, api_base: str | None, deadline_s: float) ->
     source = case.skills[case.file]
     prompt = _PROMPT.format(file=case.file, source=source, evidence=_evidence(case))
     request = provider.Request.single(_SYSTEM, prompt, max_tokens=len(source) // 2 + 512)
-    provider.load_litellm()
+    dialect = Dialect.of(model)
     started = time.monotonic()
-    reply = provider.complete(model, api_base, request, deadline_s, Responses())
+    reply = provider.complete(dialect, api_base, request, deadline_s, Responses())
     seconds = time.monotonic() - started
     block = _BLOCK.search(reply.text)
     offers = [{"file": case.file, "content": block[2], "verdict": "unchecked"}] if block else []

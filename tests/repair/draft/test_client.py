@@ -73,7 +73,8 @@ def test_retry_after_is_honoured_in_seconds_and_as_a_date(model, allowance, wait
     [
         (401, {}, "model-key", 1),
         (403, {}, "model-key", 1),
-        (404, {}, "model-request", 1),
+        (400, {}, "model-request", 1),
+        (404, {}, "model-unknown", 1),
         (429, {"Retry-After": "soon"}, "model-rate-limited", 3),
         (429, {"Retry-After": "9999"}, "model-rate-limited", 1),
         (500, {}, "model-down", 3),
@@ -120,12 +121,12 @@ def test_a_fallback_answers_when_the_model_cannot(served, allowance, fail):
     assert [body["model"] for body in served.requests[1:]] == ["scripted", "spare"]
 
 
-def test_the_trial_call_is_tiny_and_does_not_hide_behind_a_fallback(model):
+def test_the_trial_call_is_small_and_does_not_hide_behind_a_fallback(model):
     model.error(401)
     model.reply("OK")
     with pytest.raises(UnavailableError, match="OPENAI_API_KEY"):
         try_model(settings_for(model, drafting={"fallback_models": "openai/spare"}))
-    assert [body["max_tokens"] for body in model.requests] == [16]
+    assert [body["max_tokens"] for body in model.requests] == [512]
 
 
 def test_the_trial_needs_a_model():

@@ -14,7 +14,8 @@ from selffix.core.settings import Settings
 from selffix.repair.draft import OverBudgetError
 from selffix.repair.draft.budget import RepairBudget
 from selffix.repair.draft.client import Client
-from selffix.repair.draft.provider import Request, load_litellm
+from selffix.repair.draft.listing import load_litellm
+from selffix.repair.draft.provider import Request
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydantic")  # Of litellm's own models.
 MB = 1024 * 1024
@@ -35,7 +36,7 @@ def _proxy_key(monkeypatch):
 
 
 def ask(model, allowance, name="openrouter/some/model", prompt="user"):
-    settings = Settings(model=name, api_base=model.url)
+    settings = Settings(model=name, api_base=model.url, drafting={"spare_tokens": 1})
     client = Client(settings, allowance, Masker(settings), lambda _: None)
     return client.ask(Request.single("system", prompt, 200), least_tokens=50)
 

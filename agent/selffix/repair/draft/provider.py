@@ -1,24 +1,23 @@
-"""Make one call to one model through litellm, and turn its failures into our errors."""
+"""Make one call to one model through litellm."""
 
-import contextlib
 import copy
-import functools
-import os
-import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from selffix.core.errors import UnavailableError
-from selffix.repair.draft.budget import Price, estimate_tokens
+from selffix.repair.draft.budget import estimate_tokens
+from selffix.repair.draft.dialect import AUTHOR, Dialect, Message
+from selffix.repair.draft.failures import NoToolsError, TimedOutError, TooLongError, explain
+from selffix.repair.draft.listing import load_litellm
 from selffix.repair.draft.responses import Responses
 
-Message = dict[str, Any]
-"""One entry of a conversation, in the shape of OpenAI's chat protocol."""
+__all__ = ["Message", "NoToolsError", "Reply", "Request", "TooLongError", "ToolCall", "complete"]
+
+_THOUGHTS = ("thinking_blocks", "reasoning_content", "reasoning_items")
+_ALL_SPENT_ON_THINKING = "model output limit was reached"
+"""OpenAI tells some replies that are cut off as an HTTP 400."""
 
 
 @dataclass(frozen=True)
@@ -69,52 +68,15 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     message: Message = field(default_factory=lambda: {"role": "assistant", "content": ""})
     """To append to the conversation as it is: providers want their signed thoughts back."""
-
-
-class NoToolsError(Exception):
-    """The model or its server does not take tools."""
-
-
-class TooLongError(Exception):
-    """The request does not fit the model's context."""
-
-
-class TimedOutError(UnavailableError):
-    """No reply came in time, though the model may have worked and charged."""
-
-
-class BusyError(UnavailableError):
-    """The provider is rate-limiting or briefly down, so another try may work."""
-
-    wait_s: float | None = None
-
-
-@functools.cache
-def load_litellm() -> Any:
-    """Import litellm, which takes seconds, set up to be quiet and to fetch nothing."""
-    # Without these, the import fetches a price list and reads a .env file.
-    os.environ.update(
-        LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
-    )
-    import litellm
-
-    litellm.suppress_debug_info = True  # Or each error prints a banner on stdout.
-    return litellm
-
-
-def price_of(model: str) -> Price | None:
-    """Look a model up in litellm's bundled price list. Its own functions may ask a server."""
-    listed = load_litellm().model_cost
-    provider, _, name = model.partition("/")
-    unprefixed = listed.get(name, {})
-    theirs = unprefixed.get("litellm_provider", "").startswith(provider)
-    entry = listed.get(model) or (unprefixed if theirs else {})
-    prompt, reply = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
-    return None if prompt is None or reply is None else Price(prompt, reply)
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    """Both are parts of `prompt_tokens`."""
+    refusal: str | None = None
+    """Set if the model or a content filter would not answer, to its words if it had any."""
 
 
 def complete(
-    model: str, api_base: str | None, request: Request, timeout_s: float, responses: Responses
+    dialect: Dialect, api_base: str | None, request: Request, timeout_s: float, responses: Responses
 ) -> Reply:
     """Call the model, and give up after `timeout_s` in all.
 
@@ -125,112 +87,94 @@ def complete(
     def call() -> None:
         try:
             with responses.limited():
-                future.set_result(_call(model, api_base, request, timeout_s))
+                future.set_result(_call(dialect, api_base, request, timeout_s, responses))
         except Exception as error:  # noqa: BLE001 - litellm also raises bare Exceptions.
-            future.set_exception(_explain(error, model, api_base))
+            future.set_exception(error)
 
     threading.Thread(target=call, daemon=True).start()
     try:
-        future.exception(timeout_s)
+        error = future.exception(timeout_s)
     except TimeoutError:
-        raise _timed_out(model) from None
-    return Reply("", True, None, too_large=True) if responses.too_large else future.result()
+        raise TimedOutError(dialect.model) from None
+    if responses.too_large:
+        return Reply("", True, None, too_large=True)
+    if _ALL_SPENT_ON_THINKING in responses.complaint:
+        return Reply("", True, request.prompt_tokens + request.max_tokens)
+    if isinstance(error, Exception):
+        raise explain(error, dialect.model, api_base, responses, bool(request.tools))
+    return future.result()
 
 
-def _call(model: str, api_base: str | None, request: Request, timeout_s: float) -> Reply:
-    litellm = load_litellm()
-    # A local server needs no key, but the client will not start without one.
-    keyless = api_base and litellm.validate_environment(model)["missing_keys"]
-    response = litellm.completion(
-        model=model,
-        api_base=api_base,
-        api_key="none" if keyless else None,
-        messages=copy.deepcopy(list(request.messages)),
-        tools=copy.deepcopy(list(request.tools)) or None,
-        max_tokens=request.max_tokens,
-        temperature=request.temperature,
-        drop_params=True,
-        timeout=timeout_s,
-        max_retries=0,
-        **_context_size(model, request),
-    )
+def _call(
+    dialect: Dialect, api_base: str | None, request: Request, timeout_s: float, responses: Responses
+) -> Reply:
+    def send(api_key: str | None) -> Any:
+        return load_litellm().completion(
+            **dialect.arguments(request.prompt_tokens, request.max_tokens, request.temperature),
+            messages=dialect.conversation(request.messages, goes_on=bool(request.tools)),
+            tools=copy.deepcopy(list(request.tools)) or None,
+            api_base=api_base,
+            api_key=api_key,
+            drop_params=True,
+            timeout=timeout_s,
+            max_retries=0,
+        )
+
+    try:
+        response = send(None)
+    except Exception as error:
+        # A local server needs no key, but litellm will not start without one. Only litellm knows
+        # all the places where a real key may be, so it is left to look first.
+        code = getattr(explain(error, dialect.model, api_base, responses, False), "code", None)
+        if not api_base or responses.status is not None or code != "model-key":
+            raise
+        response = send("none")
+    reply = _reply(response, dialect.model)
+    return replace(reply, refusal=reply.refusal or "") if responses.has_refusal else reply
+
+
+def _reply(response: Any, model: str) -> Reply:
     usage = getattr(response, "usage", None)
-    counts = _count(usage, "total_tokens"), _count(usage, "prompt_tokens")
+    counts = _count(usage, "total_tokens") or None, _count(usage, "prompt_tokens") or None
     if not response.choices:
         return Reply("", False, *counts)
-    choice = response.choices[0]
-    text = choice.message.content or ""
-    calls = tuple(
-        ToolCall(call.id, call.function.name or "", call.function.arguments or "{}")
-        for call in choice.message.tool_calls or ()
+    choice, cache = response.choices[0], getattr(usage, "prompt_tokens_details", None)
+    given = choice.message.model_dump(exclude_none=True)
+    message: Message = {**_to_send_back(given), AUTHOR: model}
+    refusal = given.get("refusal") or given.get("provider_specific_fields", {}).get("refusal")
+    return Reply(
+        message["content"],
+        choice.finish_reason == "length",
+        *counts,
+        tool_calls=tuple(
+            ToolCall(it["id"], **it["function"]) for it in message.get("tool_calls", ())
+        ),
+        message=message,
+        cache_read_tokens=_count(cache, "cached_tokens"),
+        cache_write_tokens=_count(cache, "cache_write_tokens")
+        or _count(cache, "cache_creation_tokens"),
+        refusal=refusal or ("" if choice.finish_reason == "content_filter" else None),
     )
-    message = choice.message.model_dump(exclude_none=True) | {"content": text}
-    return Reply(text, choice.finish_reason == "length", *counts, tool_calls=calls, message=message)
 
 
-def _context_size(model: str, request: Request) -> dict[str, int]:
-    """Ollama silently drops what does not fit its context, which is small unless one is asked for.
+def _to_send_back(given: Message) -> Message:
+    """Keep the text, the calls and the thoughts. A strict server refuses litellm's other fields."""
+    message: Message = {"role": "assistant", "content": given.get("content", "")}
+    message |= {name: given[name] for name in _THOUGHTS if given.get(name)}
+    extra = given.get("provider_specific_fields", {})
+    if details := extra.get("reasoning_details"):  # OpenRouter's form of thoughts.
+        message["reasoning_details"] = details
+    if signatures := extra.get("thought_signatures"):  # Gemini's.
+        message["provider_specific_fields"] = {"thought_signatures": signatures}
+    for call in given.get("tool_calls", ()):
+        function = call.get("function", {})
+        name, arguments = function.get("name") or "unnamed", function.get("arguments") or "{}"
+        call.pop("index", None)
+        call["function"] = {"name": name, "arguments": arguments}
+        message.setdefault("tool_calls", []).append(call)
+    return message
 
-    Each new size loads the model again, so sizes are powers of two.
-    """
-    if model.partition("/")[0] not in ("ollama", "ollama_chat"):
-        return {}
-    return {"num_ctx": max(8192, 1 << (request.prompt_tokens + request.max_tokens).bit_length())}
 
-
-def _count(usage: object, name: str) -> int | None:
+def _count(usage: object, name: str) -> int:
     tokens = getattr(usage, name, None)
-    return tokens if isinstance(tokens, int) and tokens > 0 else None
-
-
-def _explain(error: Exception, model: str, api_base: str | None) -> Exception:
-    import httpx
-
-    litellm = load_litellm()
-    status = getattr(error, "status_code", 0)
-    said = re.sub(r"^(?:(?:litellm\.)?\w+(?:Error:|Exception -) )+", "", str(error))
-    if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
-        return TooLongError()
-    if re.search(r"not support tools|tools param requires|support tool use", said):
-        return NoToolsError()
-    # litellm reports a refused connection and a missing key as HTTP 500.
-    if any(isinstance(e, httpx.ConnectError | httpx.ConnectTimeout) for e in _causes(error)):
-        cure = "check that it is running, and --api-base" if api_base else "check the network"
-        message = f"cannot reach {model} at {api_base or 'its provider'}; {cure}"
-        return UnavailableError("model-unreachable", message)
-    if isinstance(error, litellm.Timeout):
-        return _timed_out(model)
-    if status in (401, 403) or "Missing credentials" in said:
-        variable = model.partition("/")[0].upper() + "_API_KEY" if "/" in model else "its API key"
-        message = f"{model} has no API key that it accepts; check {variable} ({said})"
-        return UnavailableError("model-key", message)
-    if status == 429 or status >= 500:
-        code = "model-rate-limited" if status == 429 else "model-down"
-        busy = BusyError(code, f"{model} failed with HTTP {status}; try again later ({said})")
-        busy.wait_s = _retry_after(error)
-        return busy
-    message = f"{model} did not take the request; check --model and --api-base ({said})"
-    return UnavailableError("model-request", message)
-
-
-def _timed_out(model: str) -> TimedOutError:
-    message = f"{model} did not answer before the deadline; raise drafting.deadline_s if it is slow"
-    return TimedOutError("model-timeout", message)
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    seen = []
-    while error is not None and error not in seen:
-        seen.append(error)
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _retry_after(error: Exception) -> float | None:
-    header = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
-    if re.fullmatch(r"\d+(\.\d+)?", header):
-        return float(header)
-    with contextlib.suppress(ValueError):
-        date = parsedate_to_datetime(header)
-        return max((date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
-    return None
+    return tokens if isinstance(tokens, int) and tokens > 0 else 0

@@ -1,4 +1,4 @@
-"""Limit the HTTP responses of a model call while they are read, and take the price from them.
+"""Limit the HTTP responses of a model call while they are read, and note what litellm loses.
 
 litellm builds a client of its own for each provider and has no limit on a response. All of those
 clients read through httpx, so the limit is put there, for the calling thread only.
@@ -7,6 +7,7 @@ clients read through httpx, so the limit is put there, for the calling thread on
 import functools
 import json
 import math
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
@@ -28,12 +29,20 @@ _current: ContextVar["Responses | None"] = ContextVar("responses", default=None)
 
 
 class Responses:
-    """Watches the HTTP responses of one model call for their size and their reported price."""
+    """Watches the HTTP responses of one model call for their size, price and complaint."""
 
     def __init__(self) -> None:
         self.too_large = False
         self.usd: float | None = None
         """The price that the provider reported, if it makes sense."""
+        self.status: int | None = None
+        """Of the last response; None if none came."""
+        self.complaint = ""
+        """The body of the last response, if that was an error."""
+        self.retry_after = ""
+        self.is_json = False
+        self.has_refusal = False
+        """It holds a refusal in OpenAI's Responses protocol, which litellm drops."""
 
     @contextmanager
     def limited(self) -> Iterator[None]:
@@ -60,12 +69,18 @@ class Responses:
             body.clear()
         prices = (_dollars(response.headers.get(_COST_HEADER)), _cost_in(body))
         self.usd = max((usd for usd in (self.usd, *prices) if usd is not None), default=None)
+        if not response.url.path.endswith("/api/show"):  # litellm's own question to Ollama.
+            self.status = response.status_code
+            self.complaint = "" if response.is_success else body[:limit].decode(errors="replace")
+            self.retry_after = response.headers.get("retry-after", "")
+            self.is_json = body.lstrip().startswith(b"{")
+            self.has_refusal = bool(re.search(rb'"type":\s*"refusal"', body))
         return bytes(body[:limit])
 
 
 @functools.cache
 def _hook_httpx() -> None:
-    from httpx import Response
+    from httpx import ByteStream, Response
 
     iter_raw, iter_bytes = Response.iter_raw, Response.iter_bytes
 
@@ -74,7 +89,8 @@ def _hook_httpx() -> None:
 
     def limited(response: Response, chunk_size: int | None = None) -> Iterator[bytes]:
         responses, chunks = _current.get(), iter_bytes(response, chunk_size)
-        if responses is None or response.is_stream_consumed:
+        is_made_up = isinstance(response.stream, ByteStream)  # litellm's errors each hold one.
+        if responses is None or response.is_stream_consumed or is_made_up:
             return chunks
         return iter([responses.read(response, chunks)])
 

@@ -17,7 +17,7 @@ from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.verdicts import Verdict
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
-from selffix.repair.draft.provider import load_litellm
+from selffix.repair.draft.listing import load_litellm
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.sidecar.attempts import declare_model
 from selffix.sidecar.error_tracker import ErrorTracker

@@ -139,12 +139,18 @@ def check_health(settings: Settings) -> tuple[Json | None, DoctorResult]:
 
 
 def check_model(settings: Settings) -> Iterator[Remark]:
-    """Check that the model answers."""
+    """Check that the model answers, and whether it takes tools."""
     if not settings.model:
         yield "warning", "none is set, so only rule-made fixes are offered; name one with --model"
         return
-    try_model(settings)
-    yield "ok", f"{settings.model} answers"
+    match try_model(settings):
+        case "called":
+            yield "ok", f"{settings.model} answers, and calls tools"
+        case "unused":
+            yield "ok", f"{settings.model} answers, and takes tools but did not call the trial's"
+        case "refused":
+            loss = "it drafts without reading or running code; use a model and a server that do"
+            yield "warning", f"{settings.model} answers, but takes no tools, so {loss}"
 
 
 def check_notify(settings: Settings) -> Iterator[Remark]:
