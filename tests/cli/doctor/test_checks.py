@@ -124,6 +124,13 @@ def test_a_sandbox_that_does_not_start_fails(remarks):
     assert "absent/python" in remark
 
 
+def test_a_model_without_tools_gets_a_warning(remarks, model):
+    model.takes_tools = False
+    model.reply("ready")
+
+    assert statuses(remarks("model", model=model.name, api_base=model.url)) == ["warning"]
+
+
 def test_a_model_is_really_asked(remarks, model):
     model.reply("ready")
     model.error(401, "wrong key")

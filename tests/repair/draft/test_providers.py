@@ -419,6 +419,7 @@ def test_a_reply_that_is_all_thought_is_cut_off_and_charged(provider, name, stat
         (GEMINI, 400, error("Function calling is not enabled for models/gemma")),
         (LOCAL, 400, error('"auto" tool choice requires --enable-auto-tool-choice')),
         (AZURE, 400, error("Unrecognized request argument supplied: tools")),
+        (LOCAL, 422, {"detail": [{"loc": ["body", "tools"], "msg": "Extra inputs are forbidden"}]}),
     ],
 )
 def test_a_refusal_of_tools_is_told_as_one(provider, name, status, body):

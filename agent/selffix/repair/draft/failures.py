@@ -17,7 +17,7 @@ from selffix.repair.draft.responses import Responses
 _NO_TOOLS = (
     r"(?:not|n't|that) support (?:tool|function)|--jinja|--enable-auto-tool-choice"
     r"|(?:tools?|function)\W*(?:calling|use)?\W*(?:is|are) (?:not |un)(?:supported|enabled)"
-    r"|(?:unrecognized request argument supplied|unsupported param\w*)\W+tools"
+    r"|unsupported param\w*\W+tools"
 )
 _TOO_LONG = (
     r"context[ _](?:length|window|size|limit)|(?:prompt|input) is too long|input token count"
@@ -84,16 +84,19 @@ class BusyError(UnavailableError):
     wait_s: float | None = None
 
 
-def explain(
-    error: Exception, model: str, api_base: str | None, responses: Responses, with_tools: bool
-) -> Exception:
+def refuses_tools(said: str, explained: Exception, is_first: bool) -> bool:
+    """Whether a request failed for its tools. After the first round, they are known to work."""
+    unexplained = is_first and getattr(explained, "code", None) == "model-request"
+    pattern = rf"{_NO_TOOLS}|\btool(s|_choice)\b" if unexplained else _NO_TOOLS
+    return bool(re.search(pattern, said, re.IGNORECASE))
+
+
+def explain(error: Exception, model: str, api_base: str | None, responses: Responses) -> Exception:
     """Return our error for one that litellm raised."""
     import httpx
 
     said = re.sub(r"^(?:(?:litellm\.)?\w+(?:Error:|Exception -) )+", "", str(error))
     causes = list(_causes(error))
-    if with_tools and re.search(_NO_TOOLS, said, re.IGNORECASE):
-        return NoToolsError()
     if responses.status is not None:
         return _turned_down(error, model, said, responses)
     if any(isinstance(it, httpx.ConnectError | httpx.ConnectTimeout) for it in causes):

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 
 from selffix.repair.draft.budget import estimate_tokens
 from selffix.repair.draft.dialect import AUTHOR, Dialect, Message
-from selffix.repair.draft.failures import NoToolsError, TimedOutError, TooLongError, explain
+from selffix.repair.draft.failures import (
+    NoToolsError,
+    TimedOutError,
+    TooLongError,
+    explain,
+    refuses_tools,
+)
 from selffix.repair.draft.listing import load_litellm
 from selffix.repair.draft.responses import Responses
 
@@ -101,7 +107,11 @@ def complete(
     if _ALL_SPENT_ON_THINKING in responses.complaint:
         return Reply("", True, request.prompt_tokens + request.max_tokens)
     if isinstance(error, Exception):
-        raise explain(error, dialect.model, api_base, responses, bool(request.tools))
+        failure = explain(error, dialect.model, api_base, responses)
+        is_first = all(message["role"] != "assistant" for message in request.messages)
+        if request.tools and refuses_tools(f"{error} {responses.complaint}", failure, is_first):
+            raise NoToolsError
+        raise failure
     return future.result()
 
 
@@ -125,7 +135,7 @@ def _call(
     except Exception as error:
         # A local server needs no key, but litellm will not start without one. Only litellm knows
         # all the places where a real key may be, so it is left to look first.
-        code = getattr(explain(error, dialect.model, api_base, responses, False), "code", None)
+        code = getattr(explain(error, dialect.model, api_base, responses), "code", None)
         if not api_base or responses.status is not None or code != "model-key":
             raise
         response = send("none")
