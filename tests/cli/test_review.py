@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from selffix.cli.app import run
-from selffix.cli.commands.review import session
+from selffix.cli.commands.review import keys
 from selffix.review import actions
 from selffix.store.workspace import Workspace
 from tests.support.site import MENDED, NAME_ERROR, TYPO
@@ -39,7 +39,7 @@ class Person:
 @pytest.fixture
 def sit(site, monkeypatch):
     site.configure(sandbox="none")
-    monkeypatch.setattr(session, "_QUIET_S", 0.02)
+    monkeypatch.setattr(keys, "_QUIET_S", 0.02)
 
     def sit(act, *arguments, ahead=""):
         ours, theirs = os.openpty()

@@ -102,14 +102,14 @@ def test_a_canary_that_waits_for_a_slow_reload_is_not_absent(fleet):
     slow = "touch asked; for _ in $(seq 900); do test -e reloaded && break; sleep 0.1; done"
     canary, other = fleet.failing("canary", "other", reload={"command": slow})
     fleet.approve(canary, other)
-    role = canary.beats.sidecar._role
-    swap = threading.Thread(target=role.repairs.step)
+    node = canary.beats.sidecar._repairer
+    swap = threading.Thread(target=node.repairs.step)
     swap.start()
     try:
         until((canary.folder / "asked").exists)
         for _ in range(4):
             fleet.outlast(1, other)
-            role.news.step()
+            node.notifications.step()
         assert absent(fleet) == []
     finally:
         (canary.folder / "reloaded").touch()

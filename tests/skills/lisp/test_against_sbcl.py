@@ -56,5 +56,5 @@ def test_the_table_of_operators_is_that_of_sbcl():
     def names(table):
         return [(row.split()[0], row.endswith(" macro")) for row in table.splitlines()]
 
-    shipped = files("selffix.skills.lisp.format").joinpath("standard.txt").read_text()
+    shipped = files("selffix.skills.lisp").joinpath("standard.txt").read_text()
     assert names(shipped) == names(sbcl("standard.lisp"))

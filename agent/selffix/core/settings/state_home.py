@@ -60,6 +60,7 @@ def note_owner(folder: Path, skills: Path) -> None:
     if _noted_owner(folder) != skills:
         with suppress(OSError):  # A store that cannot be written can still be read.
             new = folder / f"{OWNER_FILE}.{os.getpid()}"
+            new.touch(mode=0o600)
             new.write_bytes(bytes(skills))
             new.replace(folder / OWNER_FILE)
 

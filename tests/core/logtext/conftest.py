@@ -1,0 +1,1 @@
+from tests.detect.diagnose.conftest import bench  # noqa: F401
