@@ -157,6 +157,13 @@ def test_another_source_does_not_cut_a_traceback(ours, theirs):
     assert texts(log) == [TRACE, *["tick"] * 4]
 
 
+@pytest.mark.parametrize("wrap", [str, *ENVELOPES.values()], ids=["bare", *ENVELOPES])
+def test_pytest_marks_each_line_of_a_crash(wrap):
+    crash = f"{TRACE}{CAUSE}{TRACE}"
+    lines = ["collected 1 item", *(f"INTERNALERROR> {it}".rstrip() for it in crash.split("\n"))]
+    assert texts("\n".join(map(wrap, lines)))[-1].endswith(crash)
+
+
 def test_journalctl_aligns_the_lines_of_one_message():
     prefix = "Dec 31 10:00:00 pi py[7]: "
     (signal,) = read(prefix + TRACE.replace("\n", "\n" + " " * len(prefix)))

@@ -175,6 +175,13 @@ def test_a_log_in_an_envelope_is_prefiltered_though_another_source_breaks_into_i
     assert assert_same(lines, settings, python_prefilter(), dice) > 100
 
 
+def test_a_crash_of_pytest_survives_the_prefilter():
+    settings, dull = Settings(skills=SKILLS), [LAYOUTS[0]("INFO", DULL[2])] * 200
+    lines = [*dull, *(f"INTERNALERROR> {line}" for line in TRACEBACK.split("\n")), *dull]
+    assert assert_same(lines, settings, python_prefilter(), random.Random(0)) > 100
+    assert TRACEBACK in [signal.text for signal in framed("\n".join(lines).encode(), settings)]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS[:7])
 def test_ordinary_lines_are_passed_over(layout):
     settings = Settings(skills=SKILLS)

@@ -24,6 +24,8 @@ _STAMPED = re.compile(
     r"|(?P<docker>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z)(?: |$)"
 )
 _JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) begins? .*) --$")
+_PYTEST_CRASH = re.compile(r"^INTERNALERROR>(?: |$)", re.MULTILINE)
+"""pytest starts each line of a plugin's traceback with this."""
 
 OPAQUE_ENVELOPES = (" std(?:out|err) P", r'"(?:log|MESSAGE)" ?: ?(?:"\{|\[)')
 """Envelopes that hide their text from the prefilter: a line in pieces, or JSON or bytes in JSON."""
@@ -125,6 +127,8 @@ def _journal_entry(fields: Fields, position: int) -> Line:
 def _split(line: Line) -> list[Line]:
     """The program's own lines: an envelope may hold several, in colour or as JSON."""
     text = without_escapes(line.text)
+    if "INTERNALERROR>" in text:
+        text = _PYTEST_CRASH.sub("", text)
     if text is line.text and "\r" not in text and "\n" not in text and text[:1] != "{":
         return [line]
     parts = re.split(r"\r*+\n|\r++", text.rstrip("\r"))
