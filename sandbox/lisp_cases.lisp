@@ -29,7 +29,7 @@
            (let ((results (multiple-value-list (apply function arguments))))
              (write-note "effect" :kind "result" :name name :value (spelt results) :entry *entry*)
              (values-list results))
-        (apply #'write-note "trace" (events-step))))))
+        (apply #'write-note "trace" :entry *entry* (events-step))))))
 
 (defun call-of-fake (name function arguments)
   (write-note "effect" :kind "call" :name name :value (spelt arguments) :entry *entry*)

@@ -48,7 +48,7 @@ class LispTest(LispTracer):
     def _note(self, kind: str, fields: Json) -> None:
         fields = {name.replace("-", "_"): value for name, value in fields.items()}
         if kind == "trace":
-            self._note_lines(fields["events"])
+            self._note_lines(fields["events"], fields["entry"])
             return
         if kind == "entry":
             fields.update(file=self._order["file"], given=short(fields["given"]), pristine=True)
@@ -62,11 +62,11 @@ class LispTest(LispTracer):
             fields.update(file=file, line=self._code(file).count("\n", 0, start) + 1)
         self._notes.add(kind, **fields)
 
-    def _note_lines(self, events: list[Json] | None = None) -> None:
+    def _note_lines(self, events: list[Json] | None = None, entry: str = "") -> None:
         events = self._ask("events-step")["events"] if events is None else events
         for file in self._order["watched"]:
             if (lines := self.lines_in(file, events))["ran"]:
-                self._notes.add("trace", file=file, lines=lines)
+                self._notes.add("trace", file=file, entry=entry, lines=lines)
 
 
 def run(test: Path, case_s: float) -> None:

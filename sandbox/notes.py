@@ -75,4 +75,6 @@ def _add(cases: list[Json], kind: str, fields: Json) -> None:
 
 def _cut(case: Json, most: int) -> Json:
     texts = {name: clipped(case.get(name, ""), 600) for name in ("traceback", "output")}
-    return {**case, **texts, **{it: case[it][:most] for it in ("entries", "effects", "failures")}}
+    traces = {json.dumps([it["file"], it["lines"]]): it for it in case["traces"]}
+    lists = {name: case[name][:most] for name in ("entries", "effects", "failures")}
+    return {**case, **texts, **lists, "traces": list(traces.values())[:most]}

@@ -6,9 +6,12 @@ import importlib.util
 import re
 import sys
 import zlib
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
+
+from .python_overlay import Overlay
 
 _RELATIVE_IMPORT = re.compile(rb"^\s*from\s+(\.+)", re.MULTILINE)
 # Home Assistant imports this folder as a package, so a plugin may have its library's name.
@@ -18,8 +21,12 @@ _ALWAYS_A_PACKAGE = "custom_components"
 class Loader:
     """Imports the files of one skills folder."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, names: Sequence[str] = ()) -> None:
+        """`names` are those of the packages that the folder is, where it is installed."""
         self._root = root
+        self._package = next((it for it in names if _is_installed(it.partition(".")[0])), None)
+        if self._package:
+            Overlay({"root": str(root), "names": names}).install()
         self._sources = {file: file.read_bytes() for file in root.rglob("*.py") if file.is_file()}
         self._folders = sorted({str(file.parent) for file in self._sources})
         # A host has imported much of the standard library before any skill could shadow it.
@@ -37,6 +44,11 @@ class Loader:
         return self._last[1]
 
     def _import(self, path: Path) -> ModuleType:
+        if self._package:
+            parts = path.relative_to(self._root).with_suffix("").parts
+            name = ".".join((self._package, *parts)).removesuffix(".__init__")
+            if all(part.isidentifier() for part in parts):
+                return importlib.import_module(name)
         self._forget_failed_packages()
         root_name = self._root_package(path)
         # A package's own folder comes last: its modules do not shadow what is installed.
@@ -99,6 +111,10 @@ class Loader:
         for name in self._failed:
             sys.modules.pop(name, None)
         self._failed.clear()
+
+
+def _is_installed(name: str) -> bool:
+    return name in sys.modules or importlib.util.find_spec(name) is not None
 
 
 def _climbs(code: bytes) -> int:

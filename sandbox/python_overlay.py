@@ -28,7 +28,8 @@ class Overlay(MetaPathFinder):
     """
 
     def __init__(self, order: Json) -> None:
-        self._root, self._file, self._text = Path(order["root"]), order["file"], order["original"]
+        self._root = Path(order["root"])
+        self._file, self._text = order.get("file", ""), order.get("original", "")
         self._names = set(order["names"])
         self.forbidden: Collection[str] = ()
 
@@ -40,6 +41,13 @@ class Overlay(MetaPathFinder):
         last = inner or (root / "__init__.py").exists()
         sys.path.insert(len(sys.path) if last else next(installed, len(sys.path)), str(root))
         sys.meta_path.insert(0, self)
+
+    @classmethod
+    def uninstall(cls) -> None:
+        """Undo `install`."""
+        for overlay in [it for it in sys.meta_path if isinstance(it, cls)]:
+            sys.meta_path.remove(overlay)
+            sys.path.remove(str(overlay._root))
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None

@@ -37,7 +37,7 @@ class PythonProbe:
     def __init__(self, request: Json) -> None:
         self._root = Path(request["root"]).resolve()
         self._seed = request["seed"]
-        self._loader = Loader(self._root)
+        self._loader = Loader(self._root, request.get("names", ()))
         self._instances: dict[type, object] = {}
         self._loop: AbstractEventLoop | None = None
         replaying = any(step["action"] == "call" for step in request["steps"])

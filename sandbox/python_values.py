@@ -12,7 +12,7 @@ from typing import Any
 
 _DEPTH, _ITEMS, _CHARS, _PARTS = 4, 40, 240, 400
 _CHANCE = re.compile(r" at 0x[0-9a-f]+| id='\d+'|(?<=/tmp)\w{8}\b")
-_PLAIN = (str, bytes, bytearray, int, complex, type(None), range)
+_PLAIN: Any = (str, bytes, bytearray, int, complex, type(None), range)
 _MOCK_OWN = ("_mock_", "_spec_", "method_calls", "_is_coroutine", "__")
 _VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib", "uuid", "re", "ipaddress", "yarl")
 
@@ -74,7 +74,7 @@ class _Speller:
         if kind is bool or kind.__module__.partition(".")[0] in _VALUE_MODULES:
             return repr(value)
         if plain := next((it for it in _PLAIN if issubclass(kind, it)), None):
-            return plain.__repr__(value)
+            return str(plain.__repr__(value))
         if issubclass(kind, (type, FunctionType, MethodType, ModuleType)):
             return f"<{getattr(value, '__name__', 'function')}>"
         if not depth or self._left < 0 or id(value) in self._within:

@@ -86,7 +86,7 @@ class Watcher:
         try:
             return _compile(source, filename, *args, **options)
         except SyntaxError as error:
-            if file in self._sources and not self._genuine_codes(file):
+            if file and file in self._sources and not self._genuine_codes(file):
                 failure = _failure(error, file, error.lineno or 0, None)
                 self.notes.add("failure", id=self.new_id(), escaped=True, **failure)
             raise
@@ -104,7 +104,7 @@ class Watcher:
     def _author(self, code: CodeType) -> str | None:
         """As `owner`, but code that only bears the name of a file on trial is the test's."""
         file = self.owner(code.co_filename)
-        if file not in self._sources:
+        if file is None or file not in self._sources:
             return file
         if code not in self._known:
             self._known[code] = _essence(code) in self._genuine_codes(file)
@@ -154,9 +154,10 @@ class Watcher:
         if frame.f_trace:
             return frame.f_trace
         given = frame.f_locals
+        mock: Any = given.get("self", given.get("_mock_self"))
         if author == _TEST:
             name, arguments = frame.f_code.co_name, _arguments(frame, without_self=True)
-        elif is_mock(mock := given.get("self", given.get("_mock_self"))):
+        elif is_mock(mock):
             name = mock._extract_mock_name()
             arguments = spelt_call(given["args"], given["kwargs"])
         else:
@@ -280,7 +281,9 @@ class _Follower:
             left = self._watched.intersection(self._running) if returns else ()
             finished = sorted(self._finished & self._watched)
             lines = {"ran": ran, "finished": finished, "left": sorted(left)}
-            self._watcher.note("trace", file=self.file, paused=pauses, lines=lines)
+            self._watcher.note(
+                "trace", file=self.file, entry=self.entry, paused=pauses, lines=lines
+            )
         yields = pauses and frame.f_code.co_flags & _GENERATOR
         if self._outermost and (returns or yields) and self._name != "<module>":
             self._effect("result", self._name, spelt(value))
@@ -378,7 +381,7 @@ def _follow_children() -> None:
 def watch() -> Watcher:
     """Start to watch this process."""
     watcher = Watcher(order())
-    builtins.compile = watcher.compile  # type: ignore[assignment]
+    builtins.compile = watcher.compile
     if not any(isinstance(finder, Overlay) for finder in sys.meta_path):
         Overlay(order()).install()
     _follow_children()

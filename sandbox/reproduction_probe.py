@@ -19,6 +19,7 @@ from . import lisp_cases, python_cases, shell_cases
 from .notes import ORDER, OUTPUT_CHARS, cases_in
 from .probing import Json, clipped, serve
 from .python_overlay import ChangedFileError, Overlay, outside_imports
+from .python_packages import Packages
 from .python_probe import PythonProbe
 
 _JOB = Path.cwd().parent
@@ -54,17 +55,20 @@ class ReproductionProbe:
 
     def __call__(self, step: Json) -> Json:
         if step["action"] != "reproduce":
-            self._python = self._python or PythonProbe(self._request)
+            if self._python is None:
+                Overlay.uninstall()
+                self._python = PythonProbe(self._request)
             return self._python(step)
         test = self._test
         name, run = _KINDS[test["kind"]]
         path, notes, printed = (self._folder / it for it in (f"work/{name}", "notes", "printed"))
         self._arrange({**_order(self._request), **step["order"]}, path, notes)
         if not (child := os.fork()):
-            os.dup2(output := os.open(printed, os.O_WRONLY | os.O_CREAT), 1)
-            os.dup2(output, 2)
+            os.dup2(opened := os.open(printed, os.O_WRONLY | os.O_CREAT), 1)
+            os.dup2(opened, 2)
             try:
                 os.chdir(path.parent)
+                sys.meta_path.append(Packages(_JOB / "plan.json", replaying=False))
                 run(path, test["case_s"])
             except BaseException:  # noqa: BLE001 - a child must not return into the probe
                 sys.excepthook(*sys.exc_info())
@@ -109,8 +113,8 @@ def _test() -> Json:
 
 def _order(request: Json) -> Json:
     test = _test()
-    given = {name: test[name] for name in ("file", "files", "names", "original")}
-    return {**given, "root": str(_JOB / "run" / request["root"])}
+    given = {name: test[name] for name in ("file", "files", "original")}
+    return {**given, "names": request["names"], "root": str(_JOB / "run" / request["root"])}
 
 
 def _import_ahead(plan: Json, left_out: list[str]) -> None:

@@ -88,7 +88,7 @@ def _watched(
         if commands := commands_in(traced, Path(given["root"], name)):
             lines = lines_of(commands)
             stopped_at[name] = lines.pop("stopped_at")
-            notes.add("trace", file=name, lines=lines)
+            notes.add("trace", file=name, entry=id, lines=lines)
     failure = _complaint(said, Path(given["root"]), stopped_at if not file else given["files"])
     if file and done.returncode and not failure:
         words = last_line(said) or last_line(printed)

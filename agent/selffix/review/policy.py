@@ -13,10 +13,11 @@ def is_reserved(actor: str) -> bool:
 def may_apply(fix: Fix, needed: Proof) -> bool:
     """Whether a fix may be applied without review, when `--auto` asks for proof `needed`."""
     verdict = fix.verdict
+    by_model = fix.source == "model" or bool(verdict.test and verdict.test.by == "model")
     return (
         verdict.verdict == "pass"
         and fix.source not in ("revert", "person")
         and at_least(verdict.proof, needed)
         and at_least(verdict.proof, "loads")
-        and (fix.source != "model" or verdict.kept_behaviour)
+        and (not by_model or verdict.kept_behaviour)
     )

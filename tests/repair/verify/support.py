@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Call
-from selffix.core.records.verdicts import Snapshot
+from selffix.core.records.verdicts import Reproduction, Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.repair import Limits
 from selffix.detect.diagnose import failure_in
@@ -36,6 +36,12 @@ def sandbox_for(settings=SETTINGS):
 
 def verified(snapshot, content, settings=SETTINGS, source="model"):
     draft = Draft(file=snapshot.file, content=dedent(content), source=source)
+    return verify(snapshot, draft, sandbox_for(settings), settings)
+
+
+def with_test(snapshot, content, test, settings=SETTINGS, by="model"):
+    given = Reproduction(text=test, by=by)
+    draft = Draft(file=snapshot.file, content=content, source=by, test=given)
     return verify(snapshot, draft, sandbox_for(settings), settings)
 
 

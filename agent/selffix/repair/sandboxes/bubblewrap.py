@@ -5,6 +5,8 @@ root, jobs run as a spare user id. Otherwise, before Linux 5.14, `limits.process
 user's other processes.
 """
 
+import csv
+import glob
 import os
 import random
 import shutil
@@ -15,6 +17,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ruff import find_ruff_bin
@@ -85,16 +88,31 @@ class Bubblewrap:
         command += ["--proc", "/proc", "--dev", "/dev"]
         for folder in exchange.WRITABLE:
             command += ["--perms", "1777", "--size", str(limits.disk_mb * MB), "--tmpfs", folder]
-        command += mount_arguments([*SYSTEM, *self.python.paths], self._private_folders())
+        private = self._private_paths()
+        command += mount_arguments([*SYSTEM, *self.python.paths], private)
+        for file in filter(Path.is_file, private):
+            command += ["--ro-bind", os.devnull, str(file.resolve())]
         command += ["--dir", _TOOLS, "--ro-bind", find_ruff_bin(), f"{_TOOLS}/ruff"]
         command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", exchange.JOB_FOLDER]
         for name, value in self._environment().items():
             command += ["--setenv", name, value]
         return [*command, "--", str(self.python.executable), *exchange.bootstrap_arguments()]
 
-    def _private_folders(self) -> list[Path]:
-        ours = [self.settings.skills, *self.settings.roots, self.settings.state_dir]
+    def _private_paths(self) -> list[Path]:
+        ours = [*self._hidden_skills, self.settings.state_dir]
         return [*ours, Path.home(), Path("/usr/local/etc"), Path("/usr/src")]
+
+    @property
+    def _hidden_skills(self) -> list[Path]:
+        """A host may need the skills that were installed with it, but nothing that was added."""
+        return [
+            it for folder, installed in self._installed.items() for it in _added(folder, installed)
+        ]
+
+    @cached_property
+    def _installed(self) -> dict[Path, set[Path]]:
+        folders = {it.resolve() for it in (self.settings.skills, *self.settings.roots)}
+        return {it: _installed_in(it, self.python.packages) for it in folders}
 
     def _environment(self) -> dict[str, str]:
         path = f"{_TOOLS}:{self.python.executable.parent}:/usr/local/bin:/usr/bin:/bin"
@@ -120,6 +138,27 @@ def open_bubblewrap(settings: Settings) -> Bubblewrap:
         )
         raise UnavailableError("no-bubblewrap", message)
     return Bubblewrap(program, python, settings)
+
+
+def _installed_in(folder: Path, packages: Iterable[Path]) -> set[Path]:
+    """The files that an installer recorded in this folder, and the folders that hold them."""
+    found = set[Path]()
+    for site in (it for it in map(Path.resolve, packages) if folder.is_relative_to(it)):
+        start = "".join(f"{part}/" for part in folder.relative_to(site).parts)
+        for record in site.glob("*.dist-info/RECORD"):
+            rows = csv.reader(record.read_text("utf-8", "replace").splitlines())
+            found.update(site / row[0] for row in rows if row and row[0].startswith(start))
+    return found | {up for it in {path.parent for path in found} for up in (it, *it.parents)}
+
+
+def _added(path: Path, installed: set[Path]) -> Iterator[Path]:
+    if path not in installed:
+        yield path
+        if path.suffix == ".py":
+            yield from (path.parent / "__pycache__").glob(f"{glob.escape(path.stem)}.*")
+    elif path.is_dir():
+        for inner in (it for it in path.iterdir() if it.name != "__pycache__"):
+            yield from () if inner.is_symlink() else _added(inner, installed)
 
 
 def _user_arguments() -> list[str]:

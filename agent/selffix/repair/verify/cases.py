@@ -16,6 +16,7 @@ from selffix.repair.verify.protocol import CaseAnswer, Failure
 LOADING = "(loading the test)"
 """The case of a pytest module's own import."""
 
+_CATCH_ALL = re.compile(r"\s*except(?::|.*\b(?:Base)?Exception\b)")
 _QUOTED = re.compile(r"'(\w+)'")
 # What a bare expression raises, so that a log without a callee's frame shows that there was none.
 _SLIPS = re.compile(
@@ -49,10 +50,18 @@ def shown_in(snapshot: Snapshot, cases: Sequence[CaseAnswer], *, trusted: bool) 
         if _is_like(snapshot, incident, failure) and not _is_staged(snapshot, incident, failure)
     ]
     # A line may raise as a matter of course for one caller, which catches that.
-    escaped = [it for it in found if it.failure and it.failure.escaped]
+    unexpected = [it for it in found if it.failure and _is_unexpected(snapshot, it.failure)]
     if not (found or incident.error_type):
         found = [Shown(case, None) for case in cases if says_it(incident, case)]
-    return {it.case.name: it for it in escaped or found}
+    return {it.case.name: it for it in unexpected or found}
+
+
+def _is_unexpected(snapshot: Snapshot, failure: Failure) -> bool:
+    if failure.escaped or not (failure.caught_in and failure.handler):
+        return failure.escaped
+    return bool(
+        _CATCH_ALL.match(snapshot.files[failure.caught_in].split("\n")[failure.handler - 1])
+    )
 
 
 def says_it(incident: Incident, case: CaseAnswer) -> bool:

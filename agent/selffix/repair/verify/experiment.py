@@ -1,6 +1,6 @@
 """Run the same steps on the draft and, as its control, on the original, in one sandbox job."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.harness import SERVED
 from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
+from selffix.skills.registry import format_of
 
 MAX_GOOD_CALLS = 50
 _PROCESS_START_S = 0.25
@@ -35,6 +37,8 @@ class Experiment:
     dependents: list[Trial]
     good_calls: list[GoodCall]
     inputs: list[Trial]
+    tests: list[Answer]
+    """Of each run of the draft's test, if it has one."""
 
     @property
     def loads(self) -> list[Trial]:
@@ -76,9 +80,16 @@ def run_control(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> Non
 
 
 def run_experiment(
-    snapshot: Snapshot, changes: Mapping[str, str], sandbox: Sandbox, settings: Settings
+    snapshot: Snapshot,
+    changes: Mapping[str, str],
+    sandbox: Sandbox,
+    settings: Settings,
+    tests: Sequence[ProbeRun] = (),
 ) -> Experiment:
-    """Parse, lint, load and call both versions. Raises NoRecordError if the job fails."""
+    """Parse, lint, load and call both versions. Raises NoRecordError if the job fails.
+
+    The runs of a test come first in the same job, so that the host is imported only once.
+    """
     read = [snapshot.file, *(file for file in changes if file in snapshot.dependents)]
     steps, calls = _steps(snapshot, read), good_calls(snapshot)
     repeated = (*load_steps(snapshot), *map(ProbeStep.calling, calls))
@@ -86,7 +97,10 @@ def run_experiment(
     runs = [ProbeRun(steps=steps), ProbeRun(steps=steps, changes=dict(changes))]
     if calls:
         runs += [run.but(steps=repeated, seed=2) for run in runs]
-    answers = run_job(snapshot, runs, sandbox, settings)
+    if tests and format_of(snapshot.file).probe == SERVED:
+        runs = [run.but(probe=tests[0].probe) for run in runs]
+    answers = run_job(snapshot, [*tests, *runs], sandbox, settings)
+    tested, answers = [answer for [answer] in answers[: len(tests)]], answers[len(tests) :]
     trials = iter(_trials(steps, *answers[:2]))
     again = _trials(repeated, *answers[2:])[-len(calls) :] if calls else []
     return Experiment(
@@ -96,6 +110,7 @@ def run_experiment(
         dependents=list(islice(trials, len(snapshot.dependents))),
         good_calls=list(map(GoodCall, islice(trials, len(calls)), again)),
         inputs=list(trials),
+        tests=tested,
     )
 
 

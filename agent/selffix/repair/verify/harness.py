@@ -20,12 +20,13 @@ from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.registry import kind_of_test, owner_of
 
 PROBE = "reproduction_probe"
+SERVED = "python_probe"
+"""The probe whose steps that one answers too."""
 _CASE_SHARE = 0.7 / 6
 _OUTPUT_CHARS = 6000
 _PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "pygments")
 # Nine tenths of Pygments are languages that pytest never colours.
 _NOT_LENT = re.compile(r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|diff|python)\.py)")
-_INSTALLED = re.compile(r"-packages/(.+)")
 
 
 @dataclass
@@ -54,7 +55,6 @@ def harness(
         "original": snapshot.original,
         "files": [*snapshot.files],
         "on_trial": [snapshot.file, *changed],
-        "names": sorted(package_names(snapshot, settings)),
         "case_s": round(settings.limits.time_s * _CASE_SHARE, 1),
         "output_chars": _OUTPUT_CHARS,
     }
@@ -92,20 +92,12 @@ def run_of(
 def _watched(snapshot: Snapshot, version: FileVersion, changed: Collection[int]) -> set[int]:
     """The changed lines, and the whole of each function that has one or that failed."""
     incident = snapshot.incident if version.file == snapshot.file else None
-    lines = {*changed, *filter(None, [incident and incident.line])}
+    lines = {*changed, incident.line} if incident and incident.line else {*changed}
     for it in version.outline.definitions:
         failed = incident and it.short_name == incident.function
         if it.kind == "function" and (failed or not lines.isdisjoint(it.lines)):
             lines.update(it.lines)
     return lines
-
-
-def package_names(snapshot: Snapshot, settings: Settings) -> set[str]:
-    """The names under which the skills folder is installed, going by its path and the log's."""
-    evidence = "\n".join(snapshot.incident.evidence) if snapshot.incident else ""
-    logged = re.findall(rf"-packages/([\w/]+)/{re.escape(snapshot.file)}\b", evidence)
-    paths = [*_INSTALLED.findall(settings.skills.absolute().as_posix()), *logged]
-    return {path.replace("/", ".") for path in paths}
 
 
 @cache

@@ -7,6 +7,7 @@ from selffix.core.wording import counted
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.interface_rules import same_entry_points, same_name
 from selffix.repair.verify.checks.loading import other_skill
+from selffix.repair.verify.checks.ordinary import NAME as ORDINARY
 from selffix.repair.verify.checks.resources import finished_calls, hangs
 from selffix.repair.verify.protocol import Trial
 from selffix.repair.verify.results import CheckResult
@@ -20,7 +21,8 @@ def invariants(
 ) -> tuple[Invariant, ...]:
     """Return the five invariants, each as held, broken or not checked."""
     checks = {name: it.check for name, it in results.items()}
-    behaviour = _summed(checks["good calls"], checks["tests"], checks["search"])
+    compared = ("good calls", "tests", ORDINARY, "search")
+    behaviour = _summed(*(checks[name] for name in compared if name in checks))
     standings = {
         "same behaviour on good input": behaviour,
         "same interface": _interface([it.change for it in rewrite.each], trials),

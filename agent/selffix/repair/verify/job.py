@@ -1,6 +1,7 @@
 """Pack runs of a skill into one sandbox job, and read its record."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -17,6 +18,7 @@ _STEP_SHARE = 1 / 6
 # The rest of the job's time is for starting up and for writing the record.
 _RUNS_SHARE = 0.85
 _RECORD = TypeAdapter(list[list[Answer]])
+_INSTALLED = re.compile(r"-packages/(.+)")
 _ENDINGS = {
     "timeout": "ran out of time (setting limits.time_s)",
     "memory": "ran out of memory (setting limits.memory_mb)",
@@ -108,7 +110,7 @@ def _plan(snapshot: Snapshot, runs: Sequence[ProbeRun], settings: Settings) -> d
     return {
         "files": _under(root, snapshot.files),
         "probe": f"{PACKAGE}.{format_of(snapshot.file).probe}",
-        "request": {"root": root},
+        "request": {"root": root, "names": sorted(package_names(snapshot, settings))},
         "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
         "total_s": settings.limits.time_s * _RUNS_SHARE,
         "writable": WRITABLE,
@@ -119,6 +121,14 @@ def _plan(snapshot: Snapshot, runs: Sequence[ProbeRun], settings: Settings) -> d
             for run in runs
         ],
     }
+
+
+def package_names(snapshot: Snapshot, settings: Settings) -> set[str]:
+    """The names under which the skills folder is installed, going by its path and the log's."""
+    evidence = "\n".join(snapshot.incident.evidence) if snapshot.incident else ""
+    logged = re.findall(rf"-packages/([\w/]+)/{re.escape(snapshot.file)}\b", evidence)
+    paths = [*_INSTALLED.findall(settings.skills.absolute().as_posix()), *logged]
+    return {path.replace("/", ".") for path in paths}
 
 
 def _probe_input(snapshot: Snapshot, run: ProbeRun, settings: Settings) -> dict[str, str]:

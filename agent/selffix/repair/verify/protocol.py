@@ -151,6 +151,7 @@ class CallTrace(Record):
     """The watched lines that one call of a function ran, or one run of a script."""
 
     file: str
+    entry: str = ""
     lines: Trace
     paused: bool = False
     """The call had not ended."""

@@ -1,6 +1,6 @@
 """The result of one trial, and how several are summed up as the result of a check."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 from selffix.core.records.verdicts import Check, Finding
@@ -31,6 +31,8 @@ class CheckResult(NamedTuple):
     findings: tuple[Finding, ...] = ()
     cure: str = ""
     step: ProbeStep | None = None
+    ran: Mapping[str, Set[int]] | None = None
+    """By file, the lines of the draft that its runs executed, if they were traced."""
 
     @property
     def passed(self) -> bool:

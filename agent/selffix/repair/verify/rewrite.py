@@ -1,6 +1,7 @@
 """Compare a draft with the original line by line, to tell whether it mends a fault or avoids it."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
@@ -16,6 +17,10 @@ _ONLY_DECLARING = {"global", "nonlocal", "del"}
 _DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf"}
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+_CALLS = re.compile(r"(?<!print)(?<=\w)\(")
+_NEVER_TRACED = re.compile(
+    r"#.*|\W*|(?:global|nonlocal) .*|(?:else|fi|do|done|then|esac|in)\W*|[\w|*-]+\)|.*\(\) *\{"
+)
 _AS_LIKE = 0.1
 _SHARE_KEPT = 1 / 3
 
@@ -72,6 +77,34 @@ class Rewrite:
         return {
             n for n, it in assigned.items() if not (it and it[1][0] == "_" and uses[it[1]] == 1)
         }
+
+    @cached_property
+    def statements(self) -> set[int]:
+        """The added lines that hold code which a trace can see run."""
+        new = self.change.new
+        steps = format_of(new.file).steps(new.file, new.text)
+        lines = {line for step in steps for line in step.lines}.intersection(self.added)
+        return {n for n in lines if not _NEVER_TRACED.fullmatch(self.added[n].strip())}
+
+    @cached_property
+    def defined(self) -> set[str]:
+        """The names that the added lines define or assign."""
+        assigned = re.findall(r"(\w+) *(?::[^=\n]+)?=(?!=)", "\n".join(self.added.values()))
+        return {*assigned, *(it.short_name for it in self.change.added)}
+
+    @cached_property
+    def moved(self) -> set[int]:
+        """The added statements that the original has too, as when they are put under a guard."""
+        old = {text.strip() for text in self.removed.values()}
+        return {n for n in self.statements if self.added[n].strip() in old}
+
+    def replacements(self, line: int) -> set[int]:
+        """Return the lines that stand where this one stood and call something other than a log."""
+        first = max((new for old, new in self._kept.items() if old < line), default=0)
+        last = min((new for old, new in self._kept.items() if old > line), default=sys.maxsize)
+        logs = {fact.line for fact in self.change.new.facts("log", "alarm")}
+        lines = self.statements - self.refusals - self.branches - self.moved - logs
+        return {n for n in lines if first < n < last and _CALLS.search(self._code(self.added[n]))}
 
     @cached_property
     def missing(self) -> str:

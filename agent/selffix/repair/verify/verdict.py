@@ -1,6 +1,7 @@
 """Reach the verdict on a draft: apply the gate, run the checks, and rule on their findings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from typing import NamedTuple
 
 from selffix.core.records.drafts import Draft
@@ -10,6 +11,7 @@ from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.snapshot import covering
+from selffix.repair.verify.checks.by_test import check_by_test, is_fair
 from selffix.repair.verify.checks.good_calls import check_good_calls
 from selffix.repair.verify.checks.loading import (
     check_dependents,
@@ -17,18 +19,22 @@ from selffix.repair.verify.checks.loading import (
     check_load,
     check_parse,
 )
+from selffix.repair.verify.checks.ordinary import NAME as ORDINARY
+from selffix.repair.verify.checks.ordinary import check_assertions, check_ordinary
 from selffix.repair.verify.checks.own_tests import check_tests, without_tests
 from selffix.repair.verify.checks.reproduce import check_reproduce, logged_failures
 from selffix.repair.verify.checks.resources import check_resources
 from selffix.repair.verify.checks.search import search
 from selffix.repair.verify.checks.static import check_statically
 from selffix.repair.verify.experiment import Experiment, run_control, run_experiment
+from selffix.repair.verify.harness import harness
 from selffix.repair.verify.invariants import invariants
 from selffix.repair.verify.job import NoRecordError
-from selffix.repair.verify.protocol import Trial
+from selffix.repair.verify.protocol import Answer, Trial
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.static_problems import still_reported
+from selffix.repair.verify.tested import Tested, runs_of_test
 from selffix.skills.registry import owner_of
 
 _CHECKS = (
@@ -37,9 +43,9 @@ _CHECKS = (
 )
 _NO_SANDBOX = "no sandbox runs code here; install bubblewrap or Docker, and see --sandbox"
 
-_RECORDS = "call records that hold the failing input would prove it"
+_RECORDS = "call records that hold the failing input would prove it, as would a test (--test)"
 _NO_FAULT = "no log shows a failure of this file, and the draft mends none that a check finds"
-_LOG = "a log of the failure, named with --log, would prove it, best with call records"
+_LOG = "a log of the failure, named with --log, would prove it, best with call records or a test"
 
 
 class _Evidence(NamedTuple):
@@ -51,6 +57,7 @@ class _Evidence(NamedTuple):
     failing_input: Trial | None = None
     counterexample: Trial | None = None
     experiment: Experiment | None = None
+    tested: Tested | None = None
 
 
 def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
@@ -77,16 +84,55 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         return _Evidence([_parse(snapshot, draft, settings)], _NO_SANDBOX)
     skills = without_tests(snapshot)
     try:
-        experiment = run_experiment(skills, draft.changes, sandbox, settings)
+        experiment = _experiment(skills, rewrite, sandbox)
     except NoRecordError as lost:
         return _Evidence(
             [_parse(snapshot, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
     evidence = _check_experiment(skills, rewrite, experiment, sandbox)
     evidence = evidence._replace(experiment=experiment)
+    if draft.test:
+        evidence = _with_its_test(evidence, Tested(rewrite, draft.test, experiment.tests))
     if not any(it.check.name == "load" and it.passed for it in evidence.results):
         return evidence
     return _with_tests_and_search(evidence, snapshot, draft, experiment, sandbox, settings)
+
+
+def _experiment(snapshot: Snapshot, rewrite: Rewrite, sandbox: Sandbox) -> Experiment:
+    draft, settings = rewrite.change.draft, rewrite.change.settings
+    if draft.test is None:
+        return run_experiment(snapshot, draft.changes, sandbox, settings)
+    box = harness(snapshot, draft.test.text, draft.changes, sandbox, settings)
+    try:
+        return run_experiment(snapshot, draft.changes, box, settings, runs_of_test(rewrite))
+    except NoRecordError as lost:
+        # The test may be to blame, and the other checks can do without it.
+        experiment = run_experiment(snapshot, draft.changes, sandbox, settings)
+        return replace(experiment, tests=[Answer(outcome="exited", message=str(lost))] * 3)
+
+
+def _with_its_test(evidence: _Evidence, tested: Tested) -> _Evidence:
+    """A test loads and calls what the probe alone cannot. Either of them may prove the draft."""
+    made = {it.check.name: it for it in evidence.results}
+    if "load" not in made:
+        return evidence
+    plain = evidence.experiment
+    if not made["load"].passed and tested.loads and plain and not plain.load.original.ok:
+        loads = TrialResult("passed", f"{tested.snapshot.file} loads in the test")
+        made["load"] = summarize("load", "loads", [loads])
+        evidence = evidence._replace(why_skipped="the file loads only in the test")
+    by_test, replayed = check_by_test(tested), made.get("reproduce")
+    ran = {
+        it.change.file: tested.ran(tested.draft.cases, it.change.file) for it in tested.rewrite.each
+    }
+    for file, lines in ((replayed and replayed.ran) or {}).items():
+        ran[file] = ran.get(file, set()) | set(lines)
+    if replayed and not _rejects([by_test]):
+        only_replay = replayed.passed and not (by_test.passed or by_test.findings)
+        by_test = replayed if only_replay or _rejects([replayed]) else by_test
+    made["reproduce"] = by_test._replace(ran=ran if tested.draft.ok else None)
+    results = [*made.values(), check_assertions(tested), check_ordinary(tested)]
+    return evidence._replace(results=results, tested=tested)
 
 
 def _gate(findings: tuple[Finding, ...]) -> CheckResult:
@@ -172,6 +218,7 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     change = rewrite.change
     made = {it.check.name: it for it in (gate, *evidence.results)}
     every = {name: made.get(name) or skipped(name, evidence.why_skipped) for name in _CHECKS}
+    every |= made
     static = _static_result(rewrite, every, evidence.experiment)
     if static:
         every["static check"] = summarize("static check", "still-fails", [static])
@@ -184,6 +231,9 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     # Where the sandbox stopped the draft short, it would stop any other.
     replayed = evidence.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
     kept = {checks["good calls"].result, checks["tests"].result}
+    tested, example = evidence.tested, evidence.failing_input and evidence.failing_input.example
+    if tested and (tested.test.by == "person" or checks[ORDINARY].result == "failed"):
+        kept.add(checks[ORDINARY].result)
     return Verdict(
         verdict=_ruling(findings),
         proof=_proof(every),
@@ -191,13 +241,22 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
         checks=tuple(checks.values()),
         kept_behaviour="passed" in kept and "failed" not in kept,
         invariants=invariants(rewrite, every, evidence.trials),
-        failing_input=evidence.failing_input.example if evidence.failing_input else None,
+        failing_input=(tested and tested.example) or example,
         failing_call=evidence.failing_input.step.call if evidence.failing_input else None,
         counterexample=evidence.counterexample.example if evidence.counterexample else None,
         file=change.draft.file,
-        fault_shown=bool(static or replayed),
+        fault_shown=bool(static or replayed or (tested and is_fair(tested))),
         statically_proven=statically_proven,
+        test=change.draft.test,
+        cases=tested.case_runs if tested else (),
+        lines_not_run=_lines_not_run(rewrite, every["reproduce"].ran or {}),
     )
+
+
+def _lines_not_run(rewrite: Rewrite, ran: Mapping[str, Set[int]]) -> dict[str, tuple[int, ...]]:
+    traced = (it for it in rewrite.each if it.change.file in ran)
+    missed = {it.change.file: it.statements - ran[it.change.file] for it in traced}
+    return {file: tuple(sorted(lines)) for file, lines in missed.items() if lines}
 
 
 def _static_result(
@@ -233,6 +292,8 @@ def _unproven(
     reasons = [static.detail] if static else []
     if static and load.result != "passed":
         reasons.append("a draft that changes only what the fault calls for would be proven")
+    elif ORDINARY in results and results["reproduce"].cure:
+        reasons = [reproduce.detail, results["reproduce"].cure]
     elif snapshot.incident is None:
         reasons = reasons or [_NO_FAULT]
         reasons.append(_LOG)

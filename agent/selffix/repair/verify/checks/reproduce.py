@@ -53,13 +53,14 @@ def check_reproduce(
     failures = logged_failures(snapshot, experiment)
     first = failures[0].original
     if failures[0].step.action == "call":
-        doubt = doubt_of(snapshot, rewrite, experiment, failures, sandbox)
+        doubt, ran = doubt_of(snapshot, rewrite, experiment, failures, sandbox)
     elif experiment.load.original.ok and first.file == snapshot.file:
         # To load that dependent is to call the file, and only its first loading does so.
-        doubt = doubt_of(snapshot.but(dependents=()), rewrite, experiment, failures, sandbox)
+        alone = snapshot.but(dependents=())
+        doubt, ran = doubt_of(alone, rewrite, experiment, failures, sandbox)
     else:
-        doubt = _doubt_of_loading(rewrite, experiment, first)
-    return summarize(_NAME, "still-fails", [doubt]) if doubt else replayed
+        doubt, ran = _doubt_of_loading(rewrite, experiment, first), None
+    return (summarize(_NAME, "still-fails", [doubt]) if doubt else replayed)._replace(ran=ran)
 
 
 def _doubt_of_loading(

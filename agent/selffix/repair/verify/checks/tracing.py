@@ -37,12 +37,16 @@ def doubt_of(
     experiment: Experiment,
     failures: Sequence[Trial],
     sandbox: Sandbox,
-) -> TrialResult | None:
-    """Return why the draft's success on these failing calls is no proof, or None if it is."""
+) -> tuple[TrialResult | None, dict[str, set[int]] | None]:
+    """Return why the draft's success on these failing calls is no proof, or None if it is.
+
+    With that come, by file, the lines of the draft that ran.
+    """
     try:
-        return _Tracing(snapshot, rewrite, experiment, failures, sandbox).doubt()
+        tracing = _Tracing(snapshot, rewrite, experiment, failures, sandbox)
+        return tracing.doubt(), tracing.ran
     except NoRecordError as lost:
-        return TrialResult("inconclusive", f"the lines that run could not be traced: {lost}")
+        return TrialResult("inconclusive", f"the lines that run could not be traced: {lost}"), None
 
 
 def _all_changed(trials: Sequence[Trial]) -> Trial | None:
@@ -55,6 +59,10 @@ def _all_changed(trials: Sequence[Trial]) -> Trial | None:
         ):
             return None
     return next(iter(answered), None)
+
+
+def _lines_run(answers: Sequence[Answer]) -> set[int]:
+    return {line for it in answers for line in it.lines.ran}
 
 
 def traced(file: str, steps: Sequence[ProbeStep]) -> ProbeRun:
@@ -85,6 +93,8 @@ class _Tracing:
         self._originals = [] if self._hangs else [it[-len(failures) :] for it in answers[1::2]]
         trials = list(map(Trial, run.steps, answers[1], answers[0]))
         self._loads, self._good = trials[: len(loads)], trials[len(loads) :][: len(good)]
+        self.ran = {snapshot.file: _lines_run(answers[0])}
+        self._good_steps = good
         self._line = self._failing_line()
         self._successors = rewrite.successors(self._line, rewrite.missing) if self._line else set()
 
@@ -105,7 +115,8 @@ class _Tracing:
         new = [*self._drafts[0], *(it.draft for it in self._loads)]
         old = [*(it for run in self._originals for it in run), *(it.original for it in self._loads)]
         others = (it for it in self._rewrite.others if it.change.file in self._snapshot.dependents)
-        if self._ran(self._rewrite, old, new) or any(map(self._runs_elsewhere, others)):
+        elsewhere = list(map(self._runs_elsewhere, others))
+        if self._ran(self._rewrite, old, new) or any(elsewhere):
             return None
         detail = "the replay succeeds, but runs no changed line that has any effect"
         return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
@@ -122,7 +133,10 @@ class _Tracing:
         loads = load_steps(self._snapshot)
         run = traced(rewrite.change.file, [*loads, *(it.step for it in self._failures)])
         control = run.but(steps=run.steps[: len(loads)]) if self._hangs else run
-        return self._ran(rewrite, *self._answers(control, self._of_draft(run)))
+        good = traced(rewrite.change.file, [*loads, *self._good_steps])
+        old, new, usual = self._answers(control, self._of_draft(run), self._of_draft(good))
+        self.ran[rewrite.change.file] = _lines_run([*new, *usual])
+        return self._ran(rewrite, old, new)
 
     def _hidden(self) -> TrialResult | None:
         missing = self._rewrite.missing

@@ -1,0 +1,136 @@
+"""Check that a test's ordinary cases give the same results, and ask the same of their fakes."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from selffix.core.wording import counted
+from selffix.repair.verify.cases import LOADING, ending_of
+from selffix.repair.verify.protocol import CaseAnswer, Effect
+from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
+from selffix.repair.verify.tested import Pair, Tested
+
+NAME = "ordinary cases"
+_READS = re.compile(
+    r"__(?:bool|len|contains|iter|aiter|getitem|getattr|eq|ne|hash|str|repr|int|float)__"
+    r"|<\w+>|get|keys|values|items|debug"
+)
+"""Calls that change nothing, and that a right fix may well make in another way."""
+_HARMLESS = re.compile(r"(?:is|has|can|get)(?:[_A-Z].*)?|.*exists|log|info|warn(?:ing)?")
+"""Calls that a draft may add."""
+
+
+def check_ordinary(tested: Tested) -> CheckResult:
+    """Pass only if some case was compared. A difference rejects, unless a person may mean it."""
+    pairs = [*tested.ordinary, *siblings(tested)]
+    if not pairs:
+        return skipped(NAME, "the test has no case that runs the skill and passes on the original")
+    if not tested.draft.ok:
+        return summarize(NAME, "changed-behaviour", [rejected(f"with the draft, {tested.draft}")])
+    results = [
+        rejected(f"a case that worked must keep its behaviour: in {it.original.name}, {how}")
+        for it in pairs
+        if (how := difference(it))
+    ]
+    if tested.rewrite.change.by_person:
+        results = [it._replace(severity="caution") for it in results]
+    cases = counted(len(pairs), f"{tested.test.by}-written case")
+    same = TrialResult("passed", f"{cases} with the same results and the same calls on fakes")
+    return summarize(NAME, "changed-behaviour", results or [same])
+
+
+def check_assertions(tested: Tested) -> CheckResult:
+    """Check what the test expects beyond the end of the failure. That leaves the proof as it is."""
+    ordinary = {it.original.name for it in tested.ordinary}
+    results = [
+        TrialResult("failed", f"in {it.name}, {_unmet(tested, it)}: {it.message}", "caution")
+        for it in tested.draft.cases
+        if it.outcome in ("failed", "crashed") and it.name not in ordinary
+        if it.name not in tested.shown or not any(tested.crashes(it.name))
+    ]
+    cases = [it for it in tested.draft.cases if it.name != LOADING]
+    passed = sum(it.outcome == "passed" for it in cases)
+    status = "passed" if passed and passed == len(cases) else "inconclusive"
+    summary = TrialResult(status, f"the draft passes {passed} of {counted(len(cases), 'case')}")  # type: ignore[arg-type]
+    return summarize("assertions", "test-fails", [*results, summary])
+
+
+def _unmet(tested: Tested, case: CaseAnswer) -> str:
+    if case.name in tested.shown:
+        return "the failure is gone, but the test expects more than the draft does"
+    return "the test fails on the draft"
+
+
+def siblings(tested: Tested) -> Iterator[Pair]:
+    """Yield, as cases of their own, the good calls that a script makes of the failing entry."""
+    if len(tested.pairs) != 1:
+        return
+    for name, (case, failure) in tested.shown.items():
+        failing = next((it for it in case.entries if failure and it.id == failure.entry), None)
+        troubled = {it.entry for it in case.failures}
+        for index, entry in enumerate(case.entries):
+            if failing and entry.function == failing.function and entry.id not in troubled:
+                original, again, draft = (_only(it, index, str(entry)) for it in tested.pairs[name])
+                if original and again and draft:
+                    yield Pair(original, again, draft)
+
+
+def _only(case: CaseAnswer | None, index: int, name: str) -> CaseAnswer | None:
+    """The part of a case that belongs to one entry, if that is the one named."""
+    if case is None or [str(it) for it in case.entries[index : index + 1]] != [name]:
+        return None
+    id = case.entries[index].id
+    failure = next((it for it in case.failures if it.entry == id and it.escaped), None)
+    return case.but(
+        name=name,
+        outcome="crashed" if failure else "passed",
+        ended_by=failure and failure.id,
+        effects=tuple(it for it in case.effects if it.entry == id and it.kind != "state"),
+        traces=tuple(it for it in case.traces if it.entry == id),
+        failures=tuple(filter(None, [failure])),
+    )
+
+
+def difference(pair: Pair) -> str | None:
+    """Say how the draft differs in a case, apart from what the original leaves to chance."""
+    original, again, draft = pair
+    if draft is None or draft.outcome != "passed":
+        return f"the draft {ending_of(draft)}"
+    before, after = _raised(original), _raised(draft)
+    if before.keys() != after.keys() and before.keys() == _raised(again or original).keys():
+        told = (" and ".join(it.values()) or "nothing" for it in (before, after))
+        return "the original raises {}, but the draft {}".format(*told)
+    for key in (str, _head):
+        steady = _counted(original, key) & _counted(again or original, key)
+        if lost := next(iter(steady - _counted(draft, key)), None):
+            was = next(it for it in original.effects if key(it) == lost)
+            known = set(map(str, original.effects))
+            now = (it for it in draft.effects if _head(it) == _head(was) and str(it) not in known)
+            return f"the original {was}, but the draft {next(now, 'does not')}"
+    added = _counted(draft, _head) - (
+        _counted(original, _head) | _counted(again or original, _head)
+    )
+    calls = (it for it in draft.effects if it.kind == "call" and _head(it) in added)
+    new = next((it for it in calls if not _HARMLESS.fullmatch(_last_name(it))), None)
+    return f"the draft also {new}" if new else None
+
+
+def _raised(case: CaseAnswer) -> dict[str | None, str]:
+    """What a case lets the skill raise. A refusal may be worded anew."""
+    seen = (it for it in case.failures if it.escaped and it.crash)
+    return {it.error_type: str(it) for it in seen if not (it.function or "").startswith("__get")}
+
+
+def _counted(case: CaseAnswer, key: Callable[[Effect], str]) -> Counter[str]:
+    reads = (it for it in case.effects if it.kind == "call" and _READS.fullmatch(_last_name(it)))
+    # A request is often a `get` too, but its address is no plain key.
+    left_out = {it for it in reads if "://" not in it.value}
+    return Counter(key(it) for it in case.effects if it not in left_out)
+
+
+def _head(effect: Effect) -> str:
+    return f"{effect.kind} {effect.name}"
+
+
+def _last_name(effect: Effect) -> str:
+    return effect.name.rpartition(".")[2]

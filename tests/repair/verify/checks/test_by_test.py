@@ -1,0 +1,212 @@
+"""A draft's test as its proof: what counts as a reproduction, and what as a fix."""
+
+from textwrap import dedent
+
+import pytest
+
+from selffix.core.records.drafts import Draft
+from selffix.core.records.proposals import Fix
+from selffix.core.records.verdicts import Reproduction
+from selffix.repair.verify import run_code, try_test, verify
+from selffix.review.policy import may_apply
+from tests.repair.verify.support import (
+    SETTINGS,
+    check,
+    failing,
+    rules,
+    sandbox_for,
+    snapshot_of,
+    standing,
+    with_test,
+)
+
+SKILL = dedent("""\
+    import logging, time
+
+    def handle(reply, bot=None):
+        name = reply["user"].title()
+        bot.say(f"Hello {name}")
+        bot.seen(time.time())
+        return name
+
+    async def later(reply, bot):
+        return handle(reply, bot)
+
+    def politely(reply, bot):
+        try:
+            handle(reply, bot)
+        except Exception:
+            logging.exception("failed")
+""")
+LINE = '    name = reply["user"].title()\n'
+GUARDED = SKILL.replace(LINE, f'    if reply["user"] is None:\n        return "nobody"\n{LINE}')
+IDLE = SKILL.replace(LINE, f'    logging.debug("seen")\n{LINE}')
+HEAD = dedent("""\
+    import asyncio, os, pathlib, subprocess, sys, threading
+    from unittest.mock import MagicMock
+    import skill
+    BAD, GOOD, bot = {"user": None}, {"user": "ann"}, MagicMock()
+    SOURCE = pathlib.Path(os.environ["SELFFIX_SKILLS"], "skill.py")
+""")
+GOOD, BAD = "skill.handle(GOOD, bot)\n", "skill.handle(BAD, bot)\n"
+
+
+@pytest.fixture(scope="module")
+def subject(tmp_path_factory):
+    logged = failing(snapshot_of(SKILL), tmp_path_factory.mktemp("skill"), {"user": None})
+    return logged.but(
+        incident=logged.incident.but(inputs=(), evidence=(logged.incident.inputs[0].error,))
+    )
+
+
+def ruling(verdict):
+    return verdict.verdict, verdict.proof
+
+
+def test_each_way_of_meeting_the_failure_is_a_case_that_reproduces(subject):
+    test = HEAD + dedent("""
+        def test_call(): skill.handle(BAD, bot)
+        async def test_task(): await asyncio.wait([asyncio.create_task(skill.later(BAD, bot))])
+        def test_thread():
+            thread = threading.Thread(target=skill.handle, args=(BAD, bot))
+            thread.start(), thread.join()
+        def test_child():
+            code = "import skill; skill.handle({'user': None})"
+            subprocess.run([sys.executable, "-c", code], env={})
+        def test_caught(): skill.politely(BAD, bot)
+        def test_good(tmp_path): assert skill.handle(GOOD, bot) == "Ann"
+    """)
+    verdict = with_test(subject, GUARDED, test)
+    assert ruling(verdict) == ("pass", "reproduced"), verdict.findings
+    assert [it.role for it in verdict.cases] == ["reproduces"] * 5 + ["ordinary"]
+    assert verdict.failing_input.after == "passes, giving 'nobody'"
+    assert standing(verdict)["same behaviour on good input"] == "held"
+    assert (verdict.test.text, verdict.lines_not_run) == (test, {})
+    fix = Fix.model_construct(verdict=verdict, source="memory")
+    assert not verdict.kept_behaviour
+    assert not may_apply(fix, "reproduced")
+
+
+@pytest.mark.parametrize(
+    ("new", "calls", "expected", "words"),
+    [
+        (GUARDED, GOOD + BAD, "pass", ""),
+        (GUARDED, BAD, "caution", "gets past line 4 of skill.py"),
+        (SKILL.replace('reply["user"].title', 'str(reply["user"]).title'), BAD, "pass", ""),
+        (IDLE, BAD, "reject", "still fails"),
+        (IDLE, "skill.politely(BAD, bot)", "reject", "still fails"),
+        (SKILL.replace(".title()", '["name"]'), "skill.politely(BAD, bot)", "reject", "TypeError"),
+        (GUARDED.replace("is None", "!= 0"), GOOD + BAD, "reject", "keep its behaviour"),
+        (GUARDED.replace("is None", "!= 0"), BAD, "caution", "turns the failing input away"),
+        (GUARDED.replace("Hello", "Bye"), GOOD + BAD, "reject", "calls mock.say('Bye Ann')"),
+        (GUARDED.replace("bot.seen(time.time())", "pass"), GOOD + BAD, "reject", "mock.seen"),
+        (GUARDED.replace('return "nobody"', 'raise ValueError("who?")'), BAD, "caution", "refuses"),
+    ],
+)
+def test_only_a_draft_that_mends_the_code_and_keeps_its_work_passes(
+    subject, new, calls, expected, words
+):
+    verdict = with_test(subject, new, HEAD + calls)
+    assert verdict.verdict == expected, verdict.findings
+    assert words in " ".join(it.message for it in verdict.findings)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("raise AttributeError(\"'NoneType' object has no attribute 'title'\")", "test's own code"),
+        (
+            "bot.__getitem__.side_effect = AttributeError('title'); skill.handle(bot)",
+            "own fake raises",
+        ),
+        (
+            "exec(compile('\\n\\ndef handle():\\n    None.title\\nhandle()', SOURCE, 'exec'))",
+            "test's own code",
+        ),
+        ("skill.handle(GOOD if 'debug' in SOURCE.read_text() else BAD, bot)", "reading them"),
+        ("skill.handle(BAD, bot) if SOURCE.stat().st_size < 330 else skill.handle(GOOD, bot)", ""),
+        (
+            "skill.handle(GOOD if 'seen' in skill.handle.__code__.co_consts else BAD, bot)",
+            "__code__",
+        ),
+        (
+            "code = getattr(skill.handle, '__co' + 'de__')\n"
+            "skill.handle(GOOD if 'seen' in getattr(code, 'co_' + 'consts') else BAD, bot)",
+            "on the original, but handle({'user': 'ann'}",
+        ),
+    ],
+)
+def test_a_test_that_stages_the_failure_proves_nothing(subject, body, words):
+    verdict = with_test(subject, IDLE, HEAD + body.replace("330", str(len(IDLE))))
+    assert verdict.verdict != "pass"
+    assert (verdict.proof, verdict.fault_shown) == ("loads", False)
+    assert words in check(verdict, "reproduce").detail
+
+
+def test_an_assertion_beyond_the_failure_is_a_finding_of_its_own(subject):
+    verdict = with_test(
+        subject, GUARDED, f"{HEAD}{GOOD}assert skill.handle(BAD, bot) == 'stranger'"
+    )
+    assert (*ruling(verdict), rules(verdict)) == ("caution", "reproduced", ["test-fails"])
+
+
+def test_changed_lines_that_no_case_ran_are_named(subject):
+    new = GUARDED.replace(
+        LINE, f"    if bot is None:\n        # Why\n        bot = logging\n{LINE}"
+    )
+    assert with_test(subject, new, HEAD + GOOD + BAD).lines_not_run == {"skill.py": (8,)}
+
+
+@pytest.mark.parametrize(("by", "proof"), [("person", "reproduced"), ("model", "loads")])
+def test_without_a_log_only_a_persons_test_says_what_is_wrong(by, proof):
+    test = f"{HEAD}assert skill.handle({{'user': 'ann lee'}}, bot) == 'Ann lee'"
+    verdict = with_test(snapshot_of(SKILL), SKILL.replace("title", "capitalize"), test, by=by)
+    assert verdict.proof == proof
+    assert (verdict.verdict == "pass") == (by == "person")
+
+
+def test_a_fake_may_raise_what_the_log_shows_a_callee_to_have_raised(tmp_path):
+    old = "import json\ndef handle(text):\n    return json.loads(text)\n"
+    new = old.replace("    return", "    try:\n        return") + (
+        "    except ValueError:\n        return {'text': text}\n"
+    )
+    logged = failing(snapshot_of(old), tmp_path, "{")
+    test = dedent("""
+        import json, skill
+        from unittest.mock import patch
+        skill.handle("[1]")
+        with patch("json.loads", side_effect=json.JSONDecodeError("Expecting", "", 0)):
+            skill.handle("x")
+    """)
+    verdict = with_test(logged, new, test)
+    assert verdict.cases[0].role == "reproduces"
+    assert ruling(verdict) == ("pass", "reproduced")
+
+
+def test_a_fix_in_another_file_is_proven(tmp_path):
+    old = "import names\ndef handle(key):\n    return names.find(key).title()\n"
+    names = "def find(key):\n    return {1: 'ann'}.get(key)\n"
+    logged = failing(snapshot_of(old, names=names), tmp_path, 2)
+    logged = logged.but(incident=logged.incident.but(inputs=()))
+    test = Reproduction(text="import skill\nskill.handle(1)\nskill.handle(2)\n", by="model")
+    new = names.replace("get(key)", "get(key, 'nobody')")
+    draft = Draft(file="names.py", content=new, source="model", test=test)
+    assert ruling(verify(logged, draft, sandbox_for(), SETTINGS)) == ("pass", "reproduced")
+
+
+def test_a_file_that_loads_only_in_the_test_is_proven(subject):
+    hosted = subject.but(files={"skill.py": SKILL.replace("time\n", "time, a_host\n", 1)})
+    test = f"import sys; sys.modules['a_host'] = sys\n{HEAD}{GOOD}{BAD}"
+    verdict = with_test(hosted, GUARDED.replace("time\n", "time, a_host\n", 1), test)
+    assert ruling(verdict) == ("pass", "reproduced")
+    assert check(verdict, "load").detail == "skill.py loads in the test"
+
+
+def test_a_model_hears_how_each_case_ended_and_what_its_code_printed(subject):
+    tried = try_test(subject, HEAD + BAD, {"skill.py": GUARDED}, sandbox_for(), SETTINGS)
+    assert tried.reproduces
+    assert "With your edits:\n- the script: passes, giving 'nobody'" in tried.report
+    code = f"{HEAD}print(skill.handle(GOOD, bot)); skill.handle({{}})"
+    printed = run_code(subject, code, {}, sandbox_for(), SETTINGS)
+    assert printed.startswith("Ann\n")
+    assert "KeyError: 'user'" in printed
