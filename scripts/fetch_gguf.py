@@ -4,6 +4,7 @@
 # ///
 """Download a SmolLM3 model and save it as 8-bit GGUF: fetch_gguf.py REPOSITORY OUT.
 
+Its chat template, taught to write tool calls, is saved beside OUT.
 llama.cpp's own converter knows every architecture, but needs torch, which outweighs the model.
 """
 
@@ -24,15 +25,36 @@ Config = dict[str, Any]
 Tensor = NDArray[np.float32]
 WEIGHTS = "model*.safetensors"
 EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
+NO_THINKING = "{%- set enable_thinking = false -%}"
+"""On a processor, a thought takes minutes."""
+WITH_CALLS = """
+{%- set said = namespace(text=content) -%}
+{%- for call in message.tool_calls or [] -%}
+{%- set said.text = said.text ~ '<tool_call>\\n{"name": "' ~ call.function.name -%}
+{%- set said.text = said.text ~ '", "arguments": ' ~ (call.function.arguments | tojson) -%}
+{%- set said.text = said.text ~ '}\\n</tool_call>' -%}
+{%- endfor -%}
+{%- set content = said.text -%}"""
 
 
 def fetch(repository: str, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         folder = Path(scratch)
-        snapshot_download(repository, local_dir=folder, allow_patterns=["*.json", WEIGHTS])
+        snapshot_download(
+            repository, local_dir=folder, allow_patterns=["*.json", "*.jinja", WEIGHTS]
+        )
+        template = (folder / "chat_template.jinja").read_text("utf-8")
+        out.with_suffix(".jinja").write_text(with_tool_calls(template), "utf-8")
         convert(folder, folder / out.name)
         (folder / out.name).replace(out)
+
+
+def with_tool_calls(template: str) -> str:
+    """llama.cpp recognises a call by how the template writes one, and SmolLM3's writes none."""
+    start = template.index("{%- set content =")
+    end = template.index("\n", start)
+    return NO_THINKING + template[:end] + WITH_CALLS + template[end:]
 
 
 def convert(folder: Path, out: Path) -> None:
