@@ -13,6 +13,7 @@ from selffix.cli.app import run
 from selffix.cli.commands.review import keys
 from selffix.review import actions
 from selffix.store.workspace import Workspace
+from tests.support import several
 from tests.support.site import MENDED, NAME_ERROR, TYPO
 
 MENU = "[q] quit > "
@@ -174,3 +175,17 @@ def test_without_a_terminal_it_names_the_commands_for_scripts(site):
     assert result.code == 2
     assert "selffix queue" in result.err and "selffix approve" in result.err
     assert not (site.folder / "state").exists()
+
+
+def test_the_editor_gets_every_file_of_a_fix(site, sit, monkeypatch):
+    several.proposed(site)
+    editor(monkeypatch, 'sed -i \'s/"[.]"/","/\' "$3"')
+
+    def act(person):
+        person.press("e")
+        person.see('"EUR", ",")')
+        person.press("q")
+
+    sit(act)
+    [new] = site.pending()
+    assert [it["content"] in several.MOVED.values() for it in new["edits"]] == [True, True, False]

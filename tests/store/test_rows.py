@@ -79,7 +79,7 @@ def test_a_proposal_from_the_queue_to_its_end(tx):
     proposals.put_observed(proposal, Observed(waited_s=1))
     found = proposals.get(proposal.id[:4])
     assert (found.journal.reason, found.observed.waited_s, found.fix) == ("why", 1, fix)
-    assert (proposals.files(), proposals.incidents()) == ({found.id: "a.py"}, {found.id: "a"})
+    assert (proposals.files(), proposals.incidents()) == ({found.id: ["a.py"]}, {found.id: "a"})
 
     ended = proposals.set_state(found, "rejected", "no")
     with pytest.raises(RefusedError, match="cannot become"):

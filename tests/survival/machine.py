@@ -6,13 +6,18 @@ import subprocess
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from unittest import mock
 
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from selffix.core.errors import RefusedError
+from selffix.core.records.drafts import Draft
+from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import OPEN
 from selffix.review import actions
+from selffix.review.propose import propose
 from tests.support.model import ScriptedModel, fenced
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
 
@@ -40,11 +45,10 @@ sequels = st.sampled_from(["succeeds", "fails", "is silent"])
 
 @dataclass
 class Swap:
-    """An approval that changed the file, and what the host has said of that skill since."""
+    """An approval that changed files, and what the host has said of those skills since."""
 
-    file: str
-    before: str
-    after: str
+    before: dict[str, str]
+    after: dict[str, str]
     loaded: bool = False
     succeeded: bool = False
     failed: bool = False
@@ -56,7 +60,7 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, site, reached):
         super().__init__()
         self.site, self.model, self.reached = site, ScriptedModel(), reached
-        self.files, self.swaps, self.turned_down = {}, {}, set()
+        self.files, self.swaps, self.turned_down = {}, {}, []
         self.calls, self.failures, self.edits = [], Counter(), 0
         site.use(self.model)
         site.configure(
@@ -115,7 +119,7 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self.swaps)
     @rule(then=sequels)
     def the_host_takes_the_latest_fix(self, then):
-        file = list(self.swaps.values())[-1].file
+        file = list(list(self.swaps.values())[-1].after)[-1]
         self.the_host_works(file, loads=True, succeeds=then == "succeeds")
         if then == "fails":
             self.the_host_fails(file, anew=True)
@@ -150,15 +154,47 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self._proposals())
     @rule(pick=picks)
     def a_person_approves(self, pick):
-        proposal = self._pick(pick, "pending")
+        self._approve(self._pick(pick, "pending"))
+
+    def _approve(self, proposal):
         fix, id = proposal.fix, proposal.id
         done = self._twice(lambda: actions.approve(self.beats.workspace, id, "reviewer"))
         if proposal.state == "pending":
-            assert done == (self.files[fix.file] == fix.original)
+            assert done == (fix.originals.items() <= self.files.items())
             if done:
-                assert (fix.file, fix.original, fix.content) not in self.turned_down
-                self._others_write(fix.file, fix.content)
-                self.swaps[id] = Swap(fix.file, fix.original, fix.content)
+                assert (fix.originals, fix.changes) not in self.turned_down
+                for file, text in fix.changes.items():
+                    self._others_write(file, text)
+                self.swaps[id] = Swap(fix.originals, fix.changes)
+                self.reached["several files"] += bool(fix.others)
+
+    @rule(file=skills, then=st.sampled_from(["approves", "edits one", "is killed", "waits"]))
+    def a_person_proposes_a_change_of_both(self, file, then):
+        self.edits += 1
+        changes = {
+            it: f"{text}\n\nBOTH_{self.edits} = {self.edits}\n" for it, text in self.files.items()
+        }
+        draft = Draft(file=file, content="", source="person").with_changes({file: ""} | changes)
+        try:
+            nothing = Diagnosis(incidents=[], calls=[])
+            id = propose(self.beats.workspace, draft, nothing, None, "reviewer", print).id
+        except RefusedError:
+            return
+        if then == "edits one":
+            self.a_person_edits(file, mends=False)
+        elif then == "is killed":
+            self._kill_between_the_files(id)
+        if then != "waits":
+            self._approve(next(it for it in self._proposals() if it.id == id))
+
+    def _kill_between_the_files(self, id):
+        killed = mock.patch("selffix.review.swap.files._sync", side_effect=KeyboardInterrupt)
+        with killed, pytest.raises(KeyboardInterrupt):
+            actions.approve(self.beats.workspace, id, "reviewer")
+        assert sum(self.site.read(file) != text for file, text in self.files.items()) == 1
+        self.the_sidecar_restarts()
+        self.each_file_holds_what_a_person_wrote_or_approved()
+        self.reached["killed between files"] += 1
 
     @precondition(lambda self: self._proposals())
     @rule(pick=picks)
@@ -166,7 +202,7 @@ class Machine(RuleBasedStateMachine):
         proposal = self._pick(pick, "pending")
         if self._twice(lambda: actions.reject(self.beats.workspace, proposal.id, "reviewer", "no")):
             assert proposal.id not in self.swaps
-            self.turned_down.add((proposal.fix.file, proposal.fix.original, proposal.fix.content))
+            self.turned_down.append((proposal.fix.originals, proposal.fix.changes))
 
     @precondition(lambda self: self.swaps)
     @rule(pick=picks)
@@ -193,7 +229,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def a_skill_has_one_open_proposal(self):
-        files = [proposal.fix.file for proposal in self._proposals() if proposal.state in OPEN]
+        files = [file for it in self._proposals() if it.state in OPEN for file in it.fix.files]
         assert len(files) == len(set(files))
 
     @invariant()
@@ -228,9 +264,10 @@ class Machine(RuleBasedStateMachine):
 
     def _undo(self, swap):
         # Where others have put the earlier bytes back already, there is nothing to write.
-        assert self.files[swap.file] in (swap.after, swap.before), "rolled back over an edit"
-        self._others_write(swap.file, swap.before)
-        self.turned_down.add((swap.file, swap.before, swap.after))
+        for file, before in swap.before.items():
+            assert self.files[file] in (swap.after[file], before), "rolled back over an edit"
+            self._others_write(file, before)
+        self.turned_down.append((swap.before, swap.after))
         swap.undone = True
 
     def _others_write(self, file, text):
@@ -263,7 +300,7 @@ class Machine(RuleBasedStateMachine):
             return tx.proposals.all()
 
     def _swaps_of(self, file):
-        return [swap for swap in self.swaps.values() if swap.file == file]
+        return [swap for swap in self.swaps.values() if file in swap.after]
 
     def _commit_both_branches(self):
         self._git("init")

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 
 from selffix.core.records.drafts import Usage
 from selffix.store.workspace import Workspace
+from tests.support import several
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 from tests.survival.launcher import SWAPPING
 
@@ -38,6 +39,8 @@ class Scene:
 
     inside = SWAPPING
     until = None
+    split = False
+    """A kill has left some files of the proposal old and others new."""
 
     def __init__(self, site, layout):
         self.site, self.layout = site, layout
@@ -218,3 +221,38 @@ class Regression(Watch):
 
 class Tailing(Watch):
     goal, inside, until = "pending", ("/selffix/sidecar/listener.py",), "\nstep 5 "
+
+
+class Several(Scene):
+    """The proposal mends half.py, and moves a helper with its two callers as well."""
+
+    def prepare(self, beats):
+        several.write(self.site)
+        self.id = several.propose(self.site, {"half.py": MENDED} | several.MOVED)
+        self.site.configure(reload={"command": "cp skills/half.py loaded"})
+        super().prepare(beats)
+        self._others = several.read(self.site)
+
+    def rewind(self):
+        super().rewind()
+        several.write(self.site, self._others)
+
+    def check_the_files(self, *, recovered):
+        super().check_the_files(recovered=recovered)
+        found, sides = several.read(self.site), {TYPO: several.BROKEN, MENDED: several.MOVED}
+        assert all(text in (it[file] for it in sides.values()) for file, text in found.items())
+        if found != sides[self.site.read("half.py")]:
+            assert not recovered
+            self.split = True
+
+
+class ApproveSeveral(Several, Approve):
+    pass
+
+
+class RollbackSeveral(Several, Rollback):
+    pass
+
+
+class RegressionOfSeveral(Several, Regression):
+    pass

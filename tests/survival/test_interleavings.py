@@ -26,3 +26,4 @@ def test_the_promises_hold_whatever_happens_in_whatever_order(
     run_state_machine_as_test(machine, settings=terms)
     record_property("reached", dict(reached))
     assert {"model-call", "healed", "rolled-back", "stale"} <= set(reached)
+    assert reached["several files"]

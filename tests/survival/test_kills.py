@@ -19,8 +19,11 @@ INSTANTS = {
     scenes.Auto: 10,
     scenes.Regression: 10,
     scenes.Tailing: 10,
+    scenes.ApproveSeveral: 10,
+    scenes.RollbackSeveral: 10,
+    scenes.RegressionOfSeveral: 5,
 }
-"""In each of the four layouts, which makes 500."""
+"""In each of the four layouts, which makes 600."""
 QUICK = [
     (scenes.Approve, "own-mount"),
     (scenes.Rollback, "linked-skill"),
@@ -68,3 +71,38 @@ def test_what_follows_from_a_change_of_state_is_committed_with_it(site, launcher
     steps = scene.play(launcher).steps
     commits = [number for number, name in enumerate(steps, 1) if name == "commit"]
     scene.play(launcher, step=commits[-2] + 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "layout"), [(scenes.ApproveSeveral, "own-mount"), (scenes.RollbackSeveral, "plain")]
+)
+def test_a_kill_between_two_files_is_recovered_to_one_side(site, launcher, kind, layout):
+    scene = kind(site, layout)
+    steps = scene.play(launcher).steps
+    exchanges = [number for number, name in enumerate(steps, 1) if name == "ctypes.dlsym"]
+    scene.play(launcher, step=exchanges[-1])
+    assert scene.split
+
+
+@pytest.mark.parametrize("layout", ["plain"])
+def test_a_kill_during_the_recovery_is_recovered_too(site, launcher, layout):
+    scene = scenes.ApproveSeveral(site, layout)
+    exchanges = [
+        n for n, name in enumerate(scene.play(launcher).steps, 1) if name == "ctypes.dlsym"
+    ]
+
+    def kill_twice(step):
+        scene.rewind()
+        launcher.start(site.folder, scene.argv, step=exchanges[-1])
+        launcher.wait()
+        launcher.start(site.folder, ["queue"], step=step)
+        steps = launcher.wait().steps
+        scene.check_the_files(recovered=False)
+        scene.recover()
+        scene.check_the_store()
+        return steps
+
+    steps = kill_twice(None)
+    assert steps.count("ctypes.dlsym") == 3
+    for step in range(1, len(steps) + 1) if WHOLE else [len(steps) // 2]:
+        kill_twice(step)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from selffix.cli.display_proof import HEADING, show_diff, show_test, show_transcript
 from selffix.cli.terminal import badge, escaped, grid, out, say
-from selffix.core.wording import Json, proof_told, some, story, unproven
+from selffix.core.wording import Json, files_told, proof_told, some, story, unproven
 
 _EVIDENCE_LINES = 14
 _SHOWN_FILES = 8
@@ -48,7 +48,11 @@ def show_proposals(proposals: Sequence[Json]) -> None:
     """Print a few lines for each proposal."""
     for p in proposals:
         facts = escaped(f"  {p['source']}, proof {p['proof']}, ")
-        heading = [escaped(p["id"], "bold"), escaped(f"  {p['file']}  ", "cyan"), badge(p["state"])]
+        heading = [
+            escaped(p["id"], "bold"),
+            escaped(f"  {files_told(p)}  ", "cyan"),
+            badge(p["state"]),
+        ]
         out.print(Text.assemble(*heading, facts, badge(p["verdict"])))
         say(f"  {p['summary']}")
         if unproven(p):
@@ -102,8 +106,12 @@ def show_checks(verdict: Json) -> None:
     grid(
         [(escaped(c["name"]), badge(c["result"]), escaped(c["detail"])) for c in verdict["checks"]]
     )
+    # A lone edit's file is in the heading. A check has no heading.
+    told = [edit["file"] for edit in verdict.get("edits", ())]
     for finding in verdict["findings"]:
-        line = f" (line {finding['line']})" if finding["line"] else ""
+        file = finding["file"] if [finding["file"]] != told else None
+        place = ", ".join(filter(None, (file, finding["line"] and f"line {finding['line']}")))
+        line = place and f" ({place})"
         message = escaped(f" {finding['rule']}{line}: {finding['message']}")
         out.print(Text.assemble(badge(finding["severity"]), message))
 

@@ -50,6 +50,11 @@ def seconds_since(since: str, now: float) -> float:
     return min(seconds, now)
 
 
+def files_told(proposal: Json) -> str:
+    """Name the files that a proposal changes, from its public JSON."""
+    return some([edit["file"] for edit in proposal["edits"]], 3)
+
+
 def cause(fix: "Fix") -> str:
     """Return the draft's explanation, or else say what fails, where and on what. Not masked."""
     if fix.explanation:
@@ -60,7 +65,7 @@ def cause(fix: "Fix") -> str:
         told = (f"In the test's case `{it.name}`, the original {it.before}." for it in shown)
         return next(told, "No failure was logged, and no test shows one.")
     loading = incident.stops_loading
-    what = f"`{fix.file if loading else incident.function or fix.file}`"
+    what = f"`{fix.blamed if loading else incident.function or fix.blamed}`"
     how = "fails to load" if loading else "fails"
     error = f" with {incident.error_type}" if incident.error_type else ""
     line = f" at line {incident.line}" if incident.line else ""

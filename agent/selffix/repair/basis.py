@@ -35,22 +35,31 @@ class Basis(Record):
         }
         return cls(skill_files=skill_files, hashes=hashes)
 
+    def skills(self, snapshot: Snapshot, draft: Draft | None) -> list[str]:
+        """Return the failing skill's file, then those of the others that a draft changes."""
+        changed = draft.against(snapshot.files).changes if draft else ()
+        return [*dict.fromkeys(self.skill_files.get(it, it) for it in (snapshot.file, *changed))]
+
     def fix(self, snapshot: Snapshot, draft: Draft, verdict: Verdict) -> Fix:
         """Build the fix to propose from a draft that was not rejected."""
         assert snapshot.incident is not None
         changes = draft.against(snapshot.files).changes
         edits = [Edit(file=it, original=snapshot.files[it], content=changes[it]) for it in changes]
-        skills = [*dict.fromkeys(self.skill_files.get(it, it) for it in (snapshot.file, *changes))]
+        skills = self.skills(snapshot, draft)
+        own = self.hashes[skills[0]]
         hashes = {name: it for skill in skills for name, it in self.hashes.get(skill, {}).items()}
-        users = {snapshot.file, *covering(snapshot, changes).dependents}
+        hashes |= {edit.file: edit.base_sha256 for edit in edits}
+        users = sorted({snapshot.file, *covering(snapshot, changes).dependents} - changes.keys())
         return Fix(
             incident=snapshot.incident,
             skill_file=skills[0],
             other_skills=tuple(skills[1:]),
             **dict(edits[0]),
             others=tuple(edits[1:]),
-            hashes=hashes | {edit.file: edit.base_sha256 for edit in edits},
-            dependents=tuple(sorted(users - changes.keys())),
+            hashes=own,
+            other_hashes={name: it for name, it in hashes.items() if name not in own},
+            user_hashes={name: sha256(snapshot.files[name]) for name in users if edits[1:]},
+            dependents=tuple(users),
             source=draft.source,
             explanation=draft.explanation,
             verdict=verdict,

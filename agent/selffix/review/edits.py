@@ -1,9 +1,9 @@
 """Queue a draft that a person asks for. It faces the same gate and sandbox as any other."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
-from selffix.core.errors import RefusedError
+from selffix.core.errors import RefusedError, UsageError
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import OPEN, Fix, Proposal
@@ -59,23 +59,32 @@ def edit(
     actor: str,
     content: str,
     warn: Callable[[str], None] = log.warning,
+    others: Mapping[str, str] | None = None,
 ) -> Proposal:
     """Check a person's version of a pending proposal, and queue it in that one's place.
 
-    It keeps the proposal's BOM and line endings. If it is refused, or the same, nothing changes.
+    If it is refused, or the same, nothing changes.
     """
     with locked_proposal(workspace, id) as held:
         proposal = expire(workspace, held, Catalog(workspace.settings))
     if proposal.state != "pending":
         raise wrong_state("edit", proposal)
-    draft = edited_by(actor, proposal, saved_like(content, proposal.fix.content))
+    draft = edited_by(actor, proposal, content, others)
     return _propose(workspace, proposal.fix.incident.id, draft, actor, warn, edited=proposal.id)
 
 
-def edited_by(actor: str, proposal: Proposal, content: str) -> Draft:
-    """Build the draft for a person's version of a proposal."""
+def edited_by(
+    actor: str, proposal: Proposal, content: str, others: Mapping[str, str] | None = None
+) -> Draft:
+    """Build the draft for a person's version of a proposal, with its BOMs and line endings."""
+    fix, offered = proposal.fix, proposal.fix.changes
+    edited = {**(others or {}), fix.file: content}
+    if strange := sorted(edited.keys() - offered.keys()):
+        message = f"proposal {proposal.id} does not change {strange[0]}; see `selffix propose`"
+        raise UsageError("unknown-file", message)
+    changes = offered | {file: saved_like(text, offered[file]) for file, text in edited.items()}
     why = f"Proposal {proposal.id}, edited by {actor}."
-    return proposal.fix.draft.but(content=content, source="person", explanation=why)
+    return fix.draft.with_changes(changes).but(source="person", explanation=why)
 
 
 def verify_draft(

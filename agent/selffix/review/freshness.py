@@ -23,7 +23,14 @@ def refresh(workspace: Workspace) -> None:
 
 def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Proposal:
     """Mark the proposal stale or superseded if its files changed. Needs `locked_proposal`."""
-    if not (ending := _overtaken(proposal, catalog)):
+    ending = _overtaken(proposal, catalog)
+    if (
+        not ending
+        and proposal.state == "pending"
+        and (user := unchecked_user(proposal.fix, catalog))
+    ):
+        ending = "stale", f"{user} uses the changed code, and is not as the draft was checked with"
+    if not ending:
         return proposal
     with workspace.store.write() as tx:
         return move_proposal(tx, proposal, *ending)
@@ -31,8 +38,19 @@ def expire(workspace: Workspace, proposal: Proposal, catalog: Catalog) -> Propos
 
 def changed_since(fix: Fix, catalog: Catalog) -> str:
     """Name the files of the fix's skills that are not as it was drafted from. Empty if all are."""
-    differences = fix.hashes.items() ^ catalog.hashes(*fix.skill_files, *fix.files).items()
+    differences = fix.all_hashes.items() ^ catalog.hashes(*fix.skill_files, *fix.files).items()
     return ", ".join(sorted({name for name, _ in differences}))
+
+
+def unchecked_user(fix: Fix, catalog: Catalog) -> str | None:
+    """Return a new or edited user of code that moves with its callers. This reads every skill."""
+    if not fix.others:
+        return None
+    from selffix.repair.snapshot import covering, snapshot_of  # Idle, the sidecar takes none.
+
+    now = covering(snapshot_of(catalog, fix.blamed, changing=fix.files), fix.files)
+    checked = fix.all_hashes | fix.user_hashes
+    return next((it for it in now.dependents if sha256(now.files[it]) != checked.get(it)), None)
 
 
 def _overtaken(proposal: Proposal, catalog: Catalog) -> tuple[State, str] | None:

@@ -128,7 +128,7 @@ def _fails_since(ticket: Ticket, now: float) -> bool:
 def _must_wait(tx: Transaction, ticket: Ticket) -> bool:
     incident = ticket.incident
     return tx.paused or any(
-        proposal.fix.incident.id == incident.id or incident.file in proposal.fix.hashes
+        proposal.fix.incident.id == incident.id or incident.file in proposal.fix.all_hashes
         for proposal in tx.proposals.all(*OPEN)
     )
 

@@ -156,8 +156,8 @@ def _failing_version(tx: Transaction, catalog: Catalog, incident: Incident) -> s
         return None
     if not incident.stops_loading:
         for proposal in tx.proposals.all("applying", "awaiting-reload"):
-            if proposal.fix.file == incident.file and not host_has_loaded(proposal):
-                return proposal.fix.hashes[incident.file]
+            if incident.file in proposal.fix.files and not host_has_loaded(proposal):
+                return proposal.fix.all_hashes[incident.file]
     return catalog.digest(incident.file)
 
 

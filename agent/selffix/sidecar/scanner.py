@@ -74,7 +74,7 @@ def _digest(catalog: Catalog, file: str) -> str | None:
 def _report_drift(
     tx: Transaction, catalog: Catalog, files: Iterable[str], origins: dict[str, Origin]
 ) -> None:
-    fixed = {proposal.fix.file for proposal in tx.proposals.all(*APPLIED)}
+    fixed = {file for proposal in tx.proposals.all(*APPLIED) for file in proposal.fix.files}
     for file in fixed.intersection(files):
         if text := catalog.text(file):  # An empty file is most likely being saved.
             origin = origins.get(file) or origin_of(catalog.root / file, tx.now)

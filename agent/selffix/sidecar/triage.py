@@ -45,7 +45,7 @@ def note_successes(
 def note_edits(tx: Transaction, digests: Mapping[str, str]) -> None:
     """Mark the incidents of files that have changed, and have those that are stuck checked anew."""
     applied = tx.proposals.all("applying", *APPLIED)
-    own_fixes = {(it.fix.incident.id, sha256(it.fix.content)) for it in applied}
+    own_fixes = {(p.fix.incident.id, sha256(it.content)) for p in applied for it in p.fix.edits}
     for ticket in tx.tickets.unsolved():
         incident = ticket.incident
         digest = digests.get(incident.file or "")

@@ -23,7 +23,7 @@ log = logging.getLogger("selffix")
 
 _MB = 1024 * 1024
 
-_STAGE = re.compile(r"\.selffix-(?P<id>\w+)(\.part)?\.tmp")
+_STAGE = re.compile(r"\.selffix-(?P<id>\w+)(-\d+)?(-back)?(\.part)?\.tmp")
 
 
 class Upkeep:
@@ -106,7 +106,7 @@ def _still_teaches(tx: Transaction, catalog: Catalog, proposal: Proposal) -> boo
     """While its fault is there, a draft that was turned down must not be offered again."""
     fix, ticket = proposal.fix, tx.tickets.get(proposal.fix.incident.id)
     unsolved = ticket is not None and ticket.state != "closed"
-    return unsolved or catalog.text(fix.file) == fix.original
+    return unsolved or all(catalog.text(it.file) == it.original for it in fix.edits)
 
 
 def _prune_reports(tx: Transaction, before: float) -> None:
@@ -120,10 +120,12 @@ def clear_stages(workspace: Workspace) -> list[Path]:
     """Delete swaps' leftover staging files. Returns those kept as they hold someone's edit."""
     edits = []
     for path, proposal in _stages(workspace):
-        with workspace.locked(proposal.fix.skill_file):
+        with workspace.locked(*proposal.fix.skill_files):
             if _is_under_way(workspace, proposal) or not path.is_file():
                 continue
-            ours = proposal.fix.original.encode(), proposal.fix.content.encode()
+            ours = {
+                text.encode() for it in proposal.fix.edits for text in (it.original, it.content)
+            }
             if path.name.endswith(".part.tmp") or path.read_bytes() in ours:
                 path.unlink()
             else:
@@ -142,7 +144,7 @@ def _stages(workspace: Workspace) -> Iterator[tuple[Path, Proposal]]:
     with workspace.store.read() as tx:
         files = tx.proposals.files()
     folders = set(settings.out_of_sight)
-    folders |= {(settings.skills / file).resolve().parent for file in set(files.values())}
+    folders |= {(settings.skills / file).resolve().parent for file in set().union(*files.values())}
     for path in sorted(path for folder in folders for path in folder.glob(".selffix-*.tmp")):
         if (named := _STAGE.fullmatch(path.name)) and named["id"] in files:
             with workspace.store.read() as tx:

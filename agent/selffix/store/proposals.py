@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Select, exists, select, true
 
@@ -12,6 +12,8 @@ from selffix.core.records.proposals import MOVES, OPEN, Fix, Journal, Observed, 
 from selffix.store.damage import parse_rows, parsing, skipping_damaged_rows
 from selffix.store.rows import Rows
 from selffix.store.schema import proposals, trail
+
+T = TypeVar("T")
 
 
 class Proposals(Rows):
@@ -85,9 +87,9 @@ class Proposals(Rows):
         """Replace what probation has observed."""
         self._set(proposal, observed=observed.model_dump(mode="json"))
 
-    def files(self) -> dict[str, str]:
-        """Return the file that each proposal would replace, by id."""
-        return self._each(lambda fix: fix["file"])
+    def files(self) -> dict[str, list[str]]:
+        """Return the files that each proposal would replace, by id."""
+        return self._each(lambda fix: [it["file"] for it in (fix, *fix.get("others", ()))])
 
     def incidents(self) -> dict[str, str]:
         """Return the incident that each proposal answers, by id."""
@@ -103,7 +105,7 @@ class Proposals(Rows):
         """Delete the proposal. Its entries in the trail stay."""
         self.db.execute(proposals.delete().where(proposals.c.id == proposal.id))
 
-    def _each(self, pick: Callable[[Any], str]) -> dict[str, str]:
+    def _each(self, pick: Callable[[Any], T]) -> dict[str, T]:
         """Not in SQL, as Postgres looks into no JSON that spells a NUL anywhere."""
         picked = {}
         for id, fix in self.db.execute(select(proposals.c.id, proposals.c.fix)):

@@ -118,7 +118,7 @@ def _inherited(tx: Transaction, incident: Incident, digest: str | None) -> str |
         return None
     for proposal in reversed(tx.proposals.ever("applying")):
         fix = proposal.fix
-        if fix.file == incident.file and sha256(fix.content) == digest:
+        if any((it.file, sha256(it.content)) == (incident.file, digest) for it in fix.edits):
             return ticket_for(tx, fix.incident).budget
     return None
 
@@ -131,8 +131,10 @@ def enqueue(tx: Transaction, fix: Fix) -> Proposal:
 def announce(tx: Transaction, proposal: Proposal) -> Proposal:
     """Tell the ticket and the trail of a proposal that has just been stored."""
     fix, verdict = proposal.fix, proposal.fix.verdict
-    told = f"{fix_by(fix.source)} of {fix.file}: {verdict.verdict}, proof {verdict.proof}"
-    digest = sha256(fix.original)
+    told = (
+        f"{fix_by(fix.source)} of {', '.join(fix.files)}: {verdict.verdict}, proof {verdict.proof}"
+    )
+    digest = fix.hashes.get(fix.blamed) or sha256(fix.original)
     ticket = ticket_for(tx, fix.incident, digest)
     move_ticket(
         tx,
@@ -162,7 +164,7 @@ def move_proposal(
     ticket = ticket.but(tried=None, retry_at=0)
     if state in ("rejected", "rolled-back") and how is Move.LOSE_FIX:
         # The original is in place, and it is what failed.
-        ticket = ticket.but(failed_sha256=fix.hashes[fix.file], edited=False)
+        ticket = ticket.but(failed_sha256=fix.hashes[fix.blamed], edited=False)
     why = f"proposal {id} is {state}: {note}"
     move_ticket(tx, ticket, how, why, event=state, detail=note, actor=actor, proposal=id)
     return moved

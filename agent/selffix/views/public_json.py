@@ -14,7 +14,6 @@ from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket, TrailEntry
 from selffix.core.records.verdicts import Example, Verdict
 from selffix.core.settings import Settings
-from selffix.core.text import unified_diff
 from selffix.core.wording import Json, cause, stamp
 from selffix.skills.catalog import Catalog
 from selffix.skills.redact import texts_of
@@ -57,7 +56,8 @@ class PublicJson:
 
     def verdict(self, verdict: Verdict) -> Json:
         """Return the JSON of what the gate and the sandbox found."""
-        self._learn_secrets_of(verdict.file)
+        for file in {verdict.file, *(finding.file for finding in verdict.findings)}:
+            self._learn_secrets_of(file)
         test = verdict.test
         self._masker.learn([test.text] if test else [])
         return {
@@ -69,6 +69,7 @@ class PublicJson:
                     "message": self.mask(f.message),
                     "severity": f.severity,
                     "line": f.line,
+                    "file": f.file,
                 }
                 for f in verdict.findings
             ],
@@ -101,15 +102,16 @@ class PublicJson:
     def proposal(self, proposal: Proposal) -> Json:
         """Return a proposal's JSON, with its verdict and diff."""
         fix = proposal.fix
-        self._masker.learn(texts_of({fix.file: fix.original}, fix.incident.inputs, fix))
-        self._learn_secrets_of(fix.file, fix.incident)
+        self._masker.learn(texts_of(fix.originals, fix.incident.inputs, fix))
+        for file in {fix.blamed, *fix.files}:
+            self._learn_secrets_of(file, fix.incident)
         return {
             "id": proposal.id,
             "incident": fix.incident.id,
             "skill": fix.incident.skill,
             "summary": self.mask(fix.incident.summary),
             "file": fix.file,
-            "base_sha256": fix.hashes[fix.file],
+            "base_sha256": fix.edits[0].base_sha256,
             "state": proposal.state,
             "note": self.mask(proposal.note),
             "source": fix.source,
@@ -120,7 +122,11 @@ class PublicJson:
             "spent": fix.spent.model_dump(),
             **proposal.model_dump(mode="json", include={"created"}),
             "content": fix.content,
-            "diff": unified_diff(fix.file, fix.original, fix.content),
+            "edits": [
+                {"file": it.file, "base_sha256": it.base_sha256, "content": it.content}
+                for it in fix.edits
+            ],
+            "diff": fix.diff,
         }
 
     def skill(self, result: "ScanResult") -> Json:

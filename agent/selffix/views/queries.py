@@ -78,7 +78,8 @@ def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:
     if ticket is None:
         return []
     public = PublicJson(workspace.settings)
-    public.mask(proposal.fix.content)  # It may show secrets that the file no longer does.
+    for text in proposal.fix.changes.values():
+        public.mask(text)  # It may show secrets that the file no longer does.
     return list(reversed(public.incident(ticket.incident)["evidence"]))
 
 

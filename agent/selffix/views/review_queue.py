@@ -4,7 +4,7 @@ The fleet's is `sidecar.fleet.review_queue`, and `cli.review_queue` chooses betw
 Retrying, dismissing and pausing work alike for both, and so are functions of `review.actions`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from selffix.core.records.drafts import Draft
@@ -43,10 +43,15 @@ class ReviewQueue(Protocol):
         """Reject a pending proposal, and ask for another draft with a fresh allowance."""
 
     def roll_back(self, id: str, actor: str, reason: str) -> Proposal:
-        """Have the file that an applied proposal replaced put back."""
+        """Have the files that an applied proposal replaced put back."""
 
-    def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
-        """Check a person's version of a pending proposal, and queue it in that one's place."""
+    def edit(
+        self, id: str, actor: str, content: str, warn: Warn, others: Mapping[str, str] | None = None
+    ) -> Proposal:
+        """Check a person's version of a pending proposal, and queue it in that one's place.
+
+        `content` is its first file. Of its other files, those in `others` are edited too.
+        """
 
     def propose(
         self, draft: Draft, found: Diagnosis, incident: str | None, actor: str, warn: Warn
@@ -87,10 +92,12 @@ class LocalQueue(ReviewQueue):
     def roll_back(self, id: str, actor: str, reason: str) -> Proposal:
         return actions.roll_back(self.workspace, id, actor, reason)
 
-    def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
+    def edit(
+        self, id: str, actor: str, content: str, warn: Warn, others: Mapping[str, str] | None = None
+    ) -> Proposal:
         from selffix.review import edits
 
-        return edits.edit(self.workspace, id, actor, content, warn)
+        return edits.edit(self.workspace, id, actor, content, warn, others)
 
     def propose(
         self, draft: Draft, found: Diagnosis, incident: str | None, actor: str, warn: Warn

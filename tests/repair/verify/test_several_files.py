@@ -86,7 +86,7 @@ def test_a_fix_in_a_caller_alone_is_proven_and_bound_to_both_skills(tmp_path):
     assert (verdict.verdict, verdict.proof, verdict.file) == ("pass", "reproduced", "cart.py")
     fix = Basis.of(Catalog(Settings(skills=tmp_path)), snapshot).fix(snapshot, draft, verdict)
     assert (fix.changes, fix.skill_files) == ({"cart.py": cart}, ("money.py", "cart.py"))
-    assert fix.hashes.keys() == {"cart.py", "money.py"}
+    assert ([*fix.hashes], [*fix.other_hashes]) == (["money.py"], ["cart.py"])
 
 
 @pytest.mark.parametrize(

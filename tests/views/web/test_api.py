@@ -8,6 +8,7 @@ from selffix.cli.app import run
 from selffix.cli.commands.doctor.checks import check_health
 from selffix.store.watch_lock import WatchLock
 from selffix.views.web import schemas
+from tests.support import several
 from tests.support.server import bearer, failure, serving
 from tests.support.site import MENDED, TYPO, Beats
 
@@ -153,3 +154,10 @@ def test_a_malformed_request_is_told_what_to_send(api):
     assert api.get("/api/pause").headers["allow"] == "POST"
     for path in ("/", "/metrics"):
         assert (api.head(path).status_code, api.head(path).content) == (200, b"")
+
+
+def test_a_later_file_of_a_proposal_is_edited(site, api):
+    id, invoice = several.proposed(site), several.MOVED["invoice.py"].replace('"."', '","')
+    body = {"content": several.MOVED["money.py"], "others": {"invoice.py": invoice}}
+    edited = described(schemas.ProposalInFull, api.post(f"/api/proposals/{id}/edit", json=body))
+    assert {it["file"]: it["content"] for it in edited["edits"]} == several.MOVED | body["others"]

@@ -73,7 +73,11 @@ class Fix(Record):
     content: str
     others: tuple[Edit, ...] = ()
     hashes: dict[str, str]
-    """Of the files of all those skills, as they were drafted from."""
+    """Of the files of the failing skill, as they were drafted from."""
+    other_hashes: dict[str, str] = Field(default_factory=dict)
+    """The same for the files that only the other skills have."""
+    user_hashes: dict[str, str] = Field(default_factory=dict)
+    """With several edits, of the dependents: a caller that comes later may be left behind."""
     dependents: tuple[str, ...] = ()
     """The files that use one that it changes."""
     source: Source
@@ -90,6 +94,16 @@ class Fix(Record):
     @property
     def files(self) -> tuple[str, ...]:
         return self.file, *(edit.file for edit in self.others)
+
+    @property
+    def blamed(self) -> str:
+        """The file that failed, which it need not change."""
+        file = self.incident.file
+        return file if file and file in self.hashes else self.file
+
+    @property
+    def all_hashes(self) -> dict[str, str]:
+        return self.hashes | self.other_hashes
 
     @property
     def originals(self) -> dict[str, str]:
@@ -125,6 +139,8 @@ class Journal(Record):
     reason: str = ""
     blames_draft: bool = True
     """False for a rollback that says nothing against the draft, which may be offered again."""
+    not_ours: tuple[str, ...] = ()
+    """Files that others had already changed when it began. To undo it leaves them alone."""
     failing_checks: tuple[str, ...] = ()
     """The post-checks that failed already before the swap."""
     known_incidents: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from selffix.core.records.proposals import APPLIED, Fix, Proposal
+from selffix.core.records.proposals import APPLIED, Edit, Fix, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import DAY_S
 from selffix.store.transaction import Transaction
@@ -13,11 +13,12 @@ _SHOWN_S = 30 * DAY_S
 
 def report_drift(tx: Transaction, file: str, text: str, cause: str) -> None:
     """Mark as superseded each fix of `file` that someone's new `text` has overwritten."""
-    applied = [p for p in tx.proposals.all(*APPLIED, "superseded") if p.fix.file == file]
+    applied = [p for p in tx.proposals.all(*APPLIED, "superseded") if file in p.fix.files]
+    edits = [proposal.fix.edits[proposal.fix.files.index(file)] for proposal in applied]
     for index, proposal in enumerate(applied):
-        fix, later = proposal.fix, applied[index + 1 :]
+        fix, edit, later = proposal.fix, edits[index], edits[index + 1 :]
         settled = proposal.state in ("healed", "unverified")
-        if settled and is_gone(fix, text) and not any(is_gone(fix, p.fix.content) for p in later):
+        if settled and is_gone(edit, text) and not any(is_gone(edit, it.content) for it in later):
             note = (
                 f"the fix of {file} was overwritten by {cause}; carry it to where the file comes "
                 f"from: `selffix show {proposal.id} --patch`"
@@ -35,7 +36,7 @@ def drifted(tx: Transaction) -> list[Proposal]:
     return [proposal for proposal in proposals if _still_missing(tx, proposal.fix)]
 
 
-def is_gone(fix: Fix, text: str) -> bool:
+def is_gone(fix: Edit, text: str) -> bool:
     """Whether `text` has lost the fix.
 
     It has if none of the lines that the fix added is left or, for a fix that added none, if the
@@ -53,8 +54,9 @@ def is_gone(fix: Fix, text: str) -> bool:
 def _still_missing(tx: Transaction, fix: Fix) -> bool:
     if any(p.fix.incident.id == fix.incident.id for p in tx.proposals.all(*APPLIED)):
         return False
-    text = tx.versions.text(fix.file, tx.versions.latest().get(fix.file, ""))
-    return text is None or is_gone(fix, text)
+    latest = tx.versions.latest()
+    texts = ((it, tx.versions.text(it.file, latest.get(it.file, ""))) for it in fix.edits)
+    return any(text is None or is_gone(edit, text) for edit, text in texts)
 
 
 def _lines(text: str, normal: Callable[[str], str]) -> Counter[str]:

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from selffix.core.logtext import tracebacks
 from selffix.core.records.changes import Change
 from selffix.core.records.incidents import Incident
+from selffix.core.records.proposals import Edit
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.locate import PathResolver
@@ -39,13 +40,16 @@ _WORD = re.compile(r"[\w*-]+")
 
 
 class ParsedVersion:
-    """One version of a file, parsed into steps together with the files that it works with."""
+    """One version of the changed files, parsed into steps with the files that they work with."""
 
-    def __init__(self, settings: Settings, file: str, texts: Mapping[str, str]) -> None:
+    def __init__(
+        self, settings: Settings, changed: Iterable[str], texts: Mapping[str, str]
+    ) -> None:
         self._unfold = hook_of(host_of(settings)).unfold
         self._paths = PathResolver(list(texts), settings.skills, texts.get)
         self._files = {name: _steps(name, text) for name, text in texts.items()}
-        self.own = self._files[file]
+        self.changed = [self._files[file] for file in changed]
+        self.own = [step for steps in self.changed for step in steps]
         self.steps = [step for steps in self._files.values() for step in steps]
         self._writers = cache(self._find_writers)
 
@@ -122,27 +126,30 @@ class _Fault(NamedTuple):
 
 
 class Reach:
-    """Compares a file before and after a change, to tell which failures the change can explain."""
+    """Compares files before and after a change, to tell which failures the change can explain."""
 
     def __init__(
         self,
         settings: Settings,
-        file: str,
-        before: str,
-        after: str,
+        edits: Sequence[Edit],
         others: Iterable[str],
         mended: Incident | None = None,
     ) -> None:
         """`others` are files in which failures were seen; `mended` is what the change fixes."""
         catalog = Catalog(settings)
-        names = sorted({name for other in {file, *others} for name in catalog.reach(other)})
+        before = {edit.file: edit.original for edit in edits}
+        after = {edit.file: edit.content for edit in edits}
+        names = sorted({name for other in {*before, *others} for name in catalog.reach(other)})
         texts = {name: catalog.text(name) or "" for name in names}
-        self.old = ParsedVersion(settings, file, texts | {file: before})
-        self.new = ParsedVersion(settings, file, texts | {file: after})
-        self._was = _paired(self.old.own, self.new.own)
+        self.old = ParsedVersion(settings, before, texts | before)
+        self.new = ParsedVersion(settings, after, texts | after)
+        pairs = map(_paired, self.old.changed, self.new.changed)
+        self._was = {new: old for paired in pairs for new, old in paired.items()}
         self._added = set(self.new.own) - self._was.keys()
         self._removed = set(self.old.own) - set(self._was.values())
-        self._words = set(_WORD.findall(before.lower())) ^ set(_WORD.findall(after.lower()))
+        self._words = {
+            word for it in edits for word in _words_in(it.original) ^ _words_in(it.content)
+        }
         self._fault = self._find_fault(mended) if mended else _Fault()
 
     def is_refusal(self, incident: Incident) -> bool:
@@ -307,10 +314,16 @@ def may_have_caused(
     before, after = tx.versions.text(change.file, change.before), catalog.text(change.file)
     if before is None or after is None or incident.kind == "syntax":
         return True
-    reach = Reach(settings, change.file, before, after, incident.affected)
+    reach = Reach(
+        settings, [Edit(file=change.file, original=before, content=after)], incident.affected
+    )
     if reach.is_refusal(incident):
         return reach.breadth(incident) != "unchanged"
     return reach.caused(incident) is not False
+
+
+def _words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
 
 
 def _short(scope: str) -> str:

@@ -67,15 +67,17 @@ def by_others(tx: Transaction, digests: Mapping[str, str]) -> dict[str, str]:
     """Keep the digests that changed since the last scan, and not by selffix's own swaps."""
     known = tx.versions.latest()
     changed = {file: digest for file, digest in digests.items() if digest != known.get(file)}
-    for proposal in tx.proposals.all("applying", *APPLIED, "rolled-back") if changed else ():
-        fix, state = proposal.fix, proposal.state
-        if (now := changed.get(fix.file)) is None:
+    proposals = (
+        tx.proposals.all("pending", "stale", "applying", *APPLIED, "rolled-back") if changed else []
+    )
+    for edit, state in ((edit, it.state) for it in proposals for edit in it.fix.edits):
+        if (now := changed.get(edit.file)) is None:
             continue
-        old, new = sha256(fix.original), sha256(fix.content)
-        swapped = now == new and state != "rolled-back"
-        taken_back = (known.get(fix.file), now) == (new, old) and state not in APPLIED
+        old, new = sha256(edit.original), sha256(edit.content)
+        swapped = now == new and state in ("applying", *APPLIED)
+        taken_back = (known.get(edit.file), now) == (new, old) and state not in APPLIED
         if swapped or taken_back:
-            del changed[fix.file]
+            del changed[edit.file]
     return changed
 
 

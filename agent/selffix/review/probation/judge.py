@@ -26,7 +26,8 @@ class Regression(NamedTuple):
 
 def files_of(fix: Fix) -> set[str]:
     """Return the files whose calls and failures concern a fix."""
-    return {fix.file, fix.skill_file, *fix.dependents, *(it.file for it in fix.incident.entries)}
+    entered = (it.file for it in fix.incident.entries)
+    return {*fix.files, *fix.skill_files, *fix.dependents, *entered}
 
 
 def host_has_loaded(proposal: Proposal) -> bool:
@@ -75,7 +76,7 @@ class Judge:
         from selffix.review.changes.reach import Reach
 
         fix, settings = self._fix, self._settings
-        return Reach(settings, fix.file, fix.original, fix.content, files_of(fix), fix.incident)
+        return Reach(settings, fix.edits, files_of(fix), fix.incident)
 
     def regressions(self) -> Iterator[Regression]:
         """Yield the failures that the fix can be blamed for."""
@@ -140,7 +141,7 @@ class Judge:
             return False
         known = failure.id in self._proposal.journal.known_incidents
         if failure.kind == "syntax" or (caused := self._reach.caused(failure)) is None:
-            return failure.file == self._fix.file or (failure.kind != "syntax" and not known)
+            return failure.file in self._fix.files or (failure.kind != "syntax" and not known)
         return caused and not known
 
     def _refuses_good_calls(
@@ -204,7 +205,7 @@ class Judge:
         incident, entry = self._fix.incident, seen.entry
         if entry is None or _failed_at_load(incident):
             return entry is not None
-        entries = incident.entries or (EntryPoint(file=self._fix.file),)
+        entries = incident.entries or (EntryPoint(file=self._fix.blamed),)
         if not self._successes_beside(incident.but(entries=(entry,))):
             return False
         replays = self._proposal.observed.replays

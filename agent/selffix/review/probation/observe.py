@@ -4,7 +4,15 @@ import json
 from collections.abc import Iterable, Iterator
 
 from selffix.core.records.incidents import Call, EntryPoint, Event, Incident, Tally
-from selffix.core.records.proposals import ON_TRIAL, Baseline, Fix, Observation, Observed, Proposal
+from selffix.core.records.proposals import (
+    ON_TRIAL,
+    Baseline,
+    Edit,
+    Fix,
+    Observation,
+    Observed,
+    Proposal,
+)
 from selffix.core.records.signals import Signal
 from selffix.core.records.traffic import Traffic
 from selffix.core.records.verdicts import at_least
@@ -54,14 +62,18 @@ def complaints(fix: Fix, signals: Iterable[Signal]) -> Iterator[Event]:
     Such lines are below the level that opens an incident, so diagnosis passes over them.
     """
     mild = [it for it in signals if it.level not in SEVERE and not it.fields]
-    steps = format_of(fix.file).steps(fix.file, fix.content) if mild else []
-    texts = (text for step in steps if step.gives_up == "logging" for text in step.texts)
-    new = [text for text in texts if " " in text and text not in fix.original]
+    new = {text: edit.file for edit in (fix.edits if mild else ()) for text in _excuses(edit)}
     for signal in mild:
         if words := next((text for text in new if text in signal.text), None):
             tally = Tally(channel="secondhand", log=signal.log)
-            refusal = _refusal(EntryPoint(file=fix.file), "the skill logs", words, tally)
+            refusal = _refusal(EntryPoint(file=new[words]), "the skill logs", words, tally)
             yield Event(kind="failure", incident=refusal, log=signal.log, position=signal.position)
+
+
+def _excuses(edit: Edit) -> list[str]:
+    steps = format_of(edit.file).steps(edit.file, edit.content)
+    texts = (text for step in steps if step.gives_up == "logging" for text in step.texts)
+    return [text for text in texts if " " in text and text not in edit.original]
 
 
 def _baseline(tx: Transaction, settings: Settings, fix: Fix) -> Baseline:
@@ -151,7 +163,10 @@ def _refusal(entry: EntryPoint, doing: str, words: str, tally: Tally) -> Inciden
 
 def _brings_fix(fix: Fix, loaded: EntryPoint) -> bool:
     """Reloading just any user of a shared file leaves the others on the old code."""
-    return loaded.file in (fix.file, fix.skill_file, *(e.file for e in fix.incident.entries))
+    mended = [fix.blamed, fix.skill_file]
+    if fix.blamed not in fix.files:
+        mended = [*fix.files, *(fix.other_skills or fix.skill_files)]
+    return loaded.file in (*mended, *(entry.file for entry in fix.incident.entries))
 
 
 def _concerns(fix: Fix, failure: Incident) -> bool:
@@ -168,5 +183,8 @@ def _only_the_fix_fails_so(proposal: Proposal, failure: Incident) -> bool:
     if failure.id in (fix.incident.id, *proposal.journal.known_incidents) or failure.is_hearsay:
         return False
     if failure.stops_loading:
-        return fix.incident.stops_loading and failure.file == fix.file
-    return len(words) >= _TELLING_LENGTH and words in fix.content and words not in fix.original
+        return fix.incident.stops_loading and failure.file in fix.files
+    new = any(words in it.content for it in fix.edits)
+    return (
+        len(words) >= _TELLING_LENGTH and new and not any(words in it.original for it in fix.edits)
+    )

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pydantic import JsonValue
 
 from selffix.core.errors import RefusedError, SelffixError
-from selffix.core.records.drafts import Draft, Usage
+from selffix.core.records.drafts import Usage
 from selffix.core.records.incidents import Call, Incident, is_error_result
 from selffix.core.records.proposals import Fix, Replay
 from selffix.core.records.verdicts import Snapshot
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.snapshot import snapshot_of
+from selffix.repair.snapshot import covering, snapshot_of
 from selffix.repair.verify.checks.tracing import traced
 from selffix.repair.verify.experiment import callable_of, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
@@ -62,26 +62,32 @@ def _charged(workspace: Workspace, fix: Fix) -> Iterator[None]:
 
 def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Replay]:
     settings = workspace.settings
-    live = snapshot_of(Catalog(settings), fix.file, fix.incident)
-    snapshot = live.but(files=live.files | {fix.file: fix.original})
+    live = snapshot_of(Catalog(settings), fix.blamed, fix.incident, changing=fix.files)
+    snapshot = covering(live.but(files=live.files | fix.originals), fix.files)
     calls, sandbox = callable_of(calls, snapshot), open_sandbox(settings, log.debug)
     if not (calls and sandbox.runs_code):
         return {}
     loads = load_steps(snapshot)
     steps = (*loads, *(ProbeStep.calling(call, trace=True) for call in calls))
-    run = ProbeRun(steps=steps) if all(call.error for call in calls) else traced(fix.file, steps)
-    with _charged(workspace, fix):
-        [before], [after] = run_in_turns(snapshot, fix.changes, run, 2, sandbox, settings)
-    mocked = any(answer.stood_in for answer in before)
-    answers = zip(calls, before[len(loads) :], after[len(loads) :], strict=True)
-    draft = Draft(file=fix.file, content=fix.content, source=fix.source)
-    rewrite = Rewrite(DraftChange(snapshot, draft, settings))
-    return {
-        call.digest: _of_failure(snapshot, call.error, old, new, mocked)
-        if call.error
-        else _of_success(rewrite, fix.incident, old, new, mocked)
-        for call, old, new in answers
-    }
+    rewrite = Rewrite(DraftChange(snapshot, fix.draft, settings))
+    # A run traces one file. Only a success needs its trace, of each file that could turn it away.
+    watched = [rewrite, *(it for it in rewrite.others if it.change.file in snapshot.dependents)]
+    runs = [(it, traced(it.change.file, steps)) for it in watched if it is rewrite or it.refusals]
+    if all(call.error for call in calls):
+        runs = [(rewrite, ProbeRun(steps=steps))]
+    replays: dict[str, Replay] = {}
+    for watching, run in runs:
+        with _charged(workspace, fix):
+            [before], [after] = run_in_turns(snapshot, fix.changes, run, 2, sandbox, settings)
+        mocked = any(answer.stood_in for answer in before)
+        for call, old, new in zip(calls, before[len(loads) :], after[len(loads) :], strict=True):
+            if call.error:
+                result = _of_failure(snapshot, call.error, old, new, mocked)
+            else:
+                result = _of_success(watching, fix.incident, old, new, mocked)
+            if call.digest not in replays or result == "turned-away":
+                replays[call.digest] = result
+    return replays
 
 
 def _of_success(

@@ -1,7 +1,7 @@
 """Put a proposal's bytes in place, or take them out again.
 
-Both journal first, as an `applying` row, and both end in `_finish`, which goes by the file's bytes
-alone. Recovery after a crash is therefore the same code as the ordinary path.
+Both journal first, as an `applying` row, and both end in `_finish`, which goes by the files' bytes.
+Recovery after a crash is therefore the same code as the ordinary path.
 """
 
 import errno
@@ -12,7 +12,7 @@ from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.proposals import Journal, Observed, Proposal, State
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.wording import APPROVED, ROLLING_BACK
-from selffix.review.swap.files import Replacement
+from selffix.review.swap.files import Batch, Replacement
 from selffix.review.swap.reload import failing_checks, reload_host
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
@@ -22,19 +22,24 @@ from selffix.store.workspace import Workspace
 
 @contextmanager
 def locked_proposal(workspace: Workspace, id: str) -> Iterator[Proposal]:
-    """Lock the proposal's skill, finish what a crash left half done, and yield it as it now is."""
+    """Lock the proposal's skills, finish what a crash left half done, and yield it as it now is."""
     with workspace.store.read() as tx:
-        skill_file = tx.proposals.get(id).fix.skill_file
+        skills = set(tx.proposals.get(id).fix.skill_files)
     _tidy_after_crashes(workspace)
-    with workspace.locked(skill_file):
-        with workspace.store.read() as tx:
-            interrupted = tx.proposals.all("applying")
-        for proposal in interrupted:
-            if proposal.fix.skill_file == skill_file:
-                _recover(workspace, proposal)
-        with workspace.store.read() as tx:
-            proposal = tx.proposals.get(id)
-        yield proposal
+    while True:
+        with workspace.locked(*skills):
+            with workspace.store.read() as tx:
+                applying = tx.proposals.all("applying")
+            interrupted = [it for it in applying if skills.intersection(it.fix.skill_files)]
+            needed = skills.union(*(it.fix.skill_files for it in interrupted))
+            if needed == skills:
+                for proposal in interrupted:
+                    _recover(workspace, proposal)
+                with workspace.store.read() as tx:
+                    proposal = tx.proposals.get(id)
+                yield proposal
+                return
+        skills = needed  # Locks are taken all at once, or two holders could wait for each other.
 
 
 def _tidy_after_crashes(workspace: Workspace) -> None:
@@ -43,83 +48,123 @@ def _tidy_after_crashes(workspace: Workspace) -> None:
         interrupted = tx.proposals.all("applying")
     for proposal in interrupted:
         with suppress(SelffixError, OSError):
-            if _replacement(workspace, proposal).is_staged():
-                lock = workspace.locked(proposal.fix.skill_file, wait=False)
+            if _batch(workspace, proposal).is_staged():
+                lock = workspace.locked(*proposal.fix.skill_files, wait=False)
                 with lock, workspace.store.read() as tx:
-                    _replacement(workspace, tx.proposals.get(proposal.queued_id)).tidy()
+                    _batch(workspace, tx.proposals.get(proposal.queued_id)).tidy()
 
 
 def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
     """Write the fix and reload the host. Call it inside `locked_proposal`."""
     failing = tuple(failing_checks(workspace.settings, proposal.fix))
-    replacement = _replacement(workspace, proposal)
+    batch = _batch(workspace, proposal)
     with workspace.store.write() as tx:
         journal = Journal(
             actor=actor,
+            not_ours=_not_ours(proposal, batch),
             failing_checks=failing,
             known_incidents=tuple(ticket.incident.id for ticket in tx.tickets.unsolved()),
             swapped_at=_log_ends(tx),
         )
         tx.proposals.put_observed(proposal, Observed())
         proposal = move_proposal(tx, proposal.but(journal=journal), "applying", APPROVED, actor)
-    return _replace(workspace, proposal, replacement)
+    return _replace(workspace, proposal, batch)
 
 
 def swap_out(workspace: Workspace, proposal: Proposal, actor: str, reason: str) -> Proposal:
     """Restore the original and reload the host. Call it inside `locked_proposal`."""
-    replacement = _replacement(workspace, proposal)
+    batch = _batch(workspace, proposal)
     with workspace.store.write() as tx:
-        proposal = _begin_rollback(tx, proposal, actor, reason, blames_draft=True)
-    return _replace(workspace, proposal, replacement)
+        proposal = _begin_rollback(tx, proposal, batch, actor, reason, blames_draft=True)
+    return _replace(workspace, proposal, batch)
+
+
+def _not_ours(proposal: Proposal, batch: Batch) -> tuple[str, ...]:
+    return tuple(sorted({*proposal.fix.files} - {*batch.untouched()}))
 
 
 def _begin_rollback(
-    tx: Transaction, proposal: Proposal, actor: str, reason: str, *, blames_draft: bool
+    tx: Transaction,
+    proposal: Proposal,
+    batch: Batch,
+    actor: str,
+    reason: str,
+    *,
+    blames_draft: bool,
 ) -> Proposal:
     journal = proposal.journal.but(
-        came_from=proposal.state, actor=actor, reason=reason, blames_draft=blames_draft
+        came_from=proposal.state,
+        actor=actor,
+        reason=reason,
+        blames_draft=blames_draft,
+        not_ours=_not_ours(proposal, batch),
     )
     return move_proposal(
         tx, proposal.but(journal=journal), "applying", ROLLING_BACK + reason, actor
     )
 
 
-def _replace(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
+def _replace(workspace: Workspace, proposal: Proposal, batch: Batch) -> Proposal:
     try:
-        replacement.make()
+        batch.make()
     except OSError as error:
-        if replacement.found() == replacement.old:
-            problem = f"cannot replace {replacement.target}: {error.strerror}"
-            _give_up(workspace, proposal, problem)
-            cure = "selffix needs to write in its folder, as root or as the file's owner"
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                cure = "the file is unchanged; make room on its disk, and try again"
-            raise UnavailableError("cannot-write", f"{problem}; {cure}") from error
-    return _finish(workspace, proposal, replacement)
+        _undo(workspace, proposal, batch)
+        _give_up(workspace, proposal, f"cannot replace {error.filename}: {error.strerror}")
+        raise _cannot_write(error, _unchanged(proposal)) from error
+    return _finish(workspace, proposal, batch)
+
+
+def _undo(workspace: Workspace, proposal: Proposal, batch: Batch) -> None:
+    """Take back the files written so far. If that fails, the journal stays for the next run."""
+    if written := _written(proposal, batch):
+        try:
+            batch.undo(reversed(written))
+        except OSError as error:
+            left = f"proposal {proposal.id} is half written until selffix can"
+            raise _cannot_write(error, left) from error
+        reload_host(workspace.settings, proposal.fix)  # It may have been started meanwhile.
+
+
+def _written(proposal: Proposal, batch: Batch) -> list[str]:
+    return [file for file in batch.replaced() if file not in proposal.journal.not_ours]
+
+
+def _unchanged(proposal: Proposal) -> str:
+    return "the files are unchanged" if proposal.fix.others else "the file is unchanged"
+
+
+def _cannot_write(error: OSError, state: str) -> UnavailableError:
+    cure = "selffix needs to write in its folder, as root or as the file's owner"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cure = "make room on its disk, and try again"
+    problem = f"cannot replace {error.filename}: {error.strerror}"
+    return UnavailableError("cannot-write", f"{problem}; {state}; {cure}")
 
 
 def _recover(workspace: Workspace, proposal: Proposal) -> None:
-    """Settle a swap that a crash interrupted.
+    """Settle a swap that a crash interrupted. Between two files, the originals win.
 
-    One that had not happened is dropped, unless it undoes a failed reload: nobody would ask for
-    that again.
+    One that had not begun is dropped, unless it undoes a failed reload: nobody would ask for that
+    again.
     """
-    replacement, journal = _replacement(workspace, proposal), proposal.journal
-    replacement.tidy()
-    if not journal.blames_draft and replacement.found() == replacement.old:
-        _replace(workspace, proposal, replacement)
+    batch, journal = _batch(workspace, proposal), proposal.journal
+    batch.tidy()
+    begun = journal.came_from != "pending" and _written(proposal, batch)
+    if begun or not journal.blames_draft:
+        _replace(workspace, proposal, batch)
     else:
-        _finish(workspace, proposal, replacement)
+        _finish(workspace, proposal, batch)
 
 
-def _finish(workspace: Workspace, proposal: Proposal, replacement: Replacement) -> Proposal:
-    replacement.tidy()
-    found, journal = replacement.found(), proposal.journal
+def _finish(workspace: Workspace, proposal: Proposal, batch: Batch) -> Proposal:
+    batch.tidy()
+    journal = proposal.journal
     forward = journal.came_from == "pending"
-    if found == replacement.old:
-        return _give_up(workspace, proposal, "interrupted; the file is unchanged")
-    if found != replacement.new:
-        note = f"someone changed {proposal.fix.file} meanwhile, and that edit was kept"
+    if len(batch.replaced()) < len(proposal.fix.files):
+        _undo(workspace, proposal, batch)
+        if not (edited := batch.edited()):
+            return _give_up(workspace, proposal, f"interrupted; {_unchanged(proposal)}")
+        note = f"someone changed {', '.join(edited)} meanwhile, and that edit was kept"
         return commit_state(workspace, proposal, "stale" if forward else "superseded", note)
     problem = reload_host(workspace.settings, proposal.fix)
     if forward:
@@ -158,8 +203,9 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
         proposal = move_proposal(tx, proposal, "awaiting-reload", note)
         if not commanded or proposal.fix.incident.stops_loading:
             return proposal
-        proposal = _begin_rollback(tx, proposal, SELFFIX, note, blames_draft=False)
-    return _replace(workspace, proposal, _replacement(workspace, proposal))
+        batch = _batch(workspace, proposal)
+        proposal = _begin_rollback(tx, proposal, batch, SELFFIX, note, blames_draft=False)
+    return _replace(workspace, proposal, batch)
 
 
 def commit_state(workspace: Workspace, proposal: Proposal, state: State, note: str) -> Proposal:
@@ -168,17 +214,20 @@ def commit_state(workspace: Workspace, proposal: Proposal, state: State, note: s
         return move_proposal(tx, proposal, state, note)
 
 
-def _replacement(workspace: Workspace, proposal: Proposal) -> Replacement:
-    settings, fix = workspace.settings, proposal.fix
-    target = Catalog(settings).locate(fix.file)
-    # Last, for a tree that is its own mount: a name that hosts ignore.
-    folders = (*settings.out_of_sight, target.parent)
-    stages = [folder / f".selffix-{proposal.id}.tmp" for folder in folders]
-    old, new = fix.original.encode(), fix.content.encode()
+def _batch(workspace: Workspace, proposal: Proposal) -> Batch:
+    settings, catalog = workspace.settings, Catalog(workspace.settings)
     state = proposal.journal.came_from if proposal.state == "applying" else proposal.state
-    if state != "pending":
-        old, new = new, old
-    return Replacement(target, old, new, stages)
+    replacements = {}
+    for index, edit in enumerate(proposal.fix.edits):
+        target = catalog.locate(edit.file)
+        name = f".selffix-{proposal.id}{f'-{index}' if index else ''}.tmp"
+        # Last, for a tree that is its own mount: a name that hosts ignore.
+        stages = [folder / name for folder in (*settings.out_of_sight, target.parent)]
+        old, new = edit.original.encode(), edit.content.encode()
+        if state != "pending":
+            old, new = new, old
+        replacements[edit.file] = Replacement(target, old, new, stages)
+    return Batch(replacements)
 
 
 def _log_ends(tx: Transaction) -> dict[str, int]:

@@ -1,11 +1,11 @@
-"""Replace one file so that it is always wholly old or wholly new, and no one's edit is lost."""
+"""Replace files so that each is always wholly old or wholly new, and no one's edit is lost."""
 
 import ctypes
 import errno
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +91,66 @@ class Replacement:
         _exchange(stage, self.target)
         if stage.read_bytes() != self.new:
             _exchange(stage, self.target)  # The person saved again meanwhile; that is the latest.
+
+
+class Batch:
+    """The replacements of one proposal, which are all to happen or none.
+
+    No system replaces two files at once. So they go one by one, and `undo` takes back a part.
+    """
+
+    def __init__(self, replacements: Mapping[str, Replacement]) -> None:
+        self._forth = dict(replacements)
+        # Stages of their own, as only its direction tells `tidy` what a stage has displaced.
+        self._back = {
+            file: Replacement(it.target, it.new, it.old, [*map(_for_undoing, it.stages)])
+            for file, it in replacements.items()
+        }
+
+    def untouched(self) -> list[str]:
+        """List the files that hold their old bytes."""
+        return [file for file, it in self._forth.items() if it.found() == it.old]
+
+    def replaced(self) -> list[str]:
+        """List the files that hold their new bytes."""
+        return [file for file, it in self._forth.items() if it.found() == it.new]
+
+    def edited(self) -> list[str]:
+        """List the files that hold neither."""
+        return [file for file, it in self._forth.items() if it.found() not in (it.old, it.new)]
+
+    def make(self) -> None:
+        """Replace each file that is still old, and stop as soon as any has been edited."""
+        for file in self.untouched():
+            if not self.edited():
+                _attempt(self._forth[file])
+
+    def undo(self, files: Iterable[str]) -> None:
+        """Give these files their old bytes again, where they hold the new."""
+        for file in files:
+            _attempt(self._back[file])
+
+    def tidy(self) -> None:
+        """Put back displaced edits, and clear the stages."""
+        for replacement in (*self._forth.values(), *self._back.values()):
+            replacement.tidy()
+
+    def is_staged(self) -> bool:
+        """Whether a staging file is lying about."""
+        return any(it.is_staged() for it in (*self._forth.values(), *self._back.values()))
+
+
+def _attempt(replacement: Replacement) -> None:
+    """An error counts only if it kept the file from changing. It then names the file."""
+    try:
+        replacement.make()
+    except OSError as error:
+        if replacement.found() == replacement.old:
+            raise OSError(error.errno, error.strerror, str(replacement.target)) from error
+
+
+def _for_undoing(stage: Path) -> Path:
+    return stage.with_stem(f"{stage.stem}-back")
 
 
 def _unfinished(stage: Path) -> Path:

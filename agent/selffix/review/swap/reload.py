@@ -12,13 +12,26 @@ from pathlib import Path
 from selffix.core.records.proposals import Fix
 from selffix.core.settings import Settings
 from selffix.core.settings.sidecar import loopback_address
+from selffix.skills.catalog import Catalog
 
 _SHOWN_BYTES = 300
 
 
 def reload_host(settings: Settings, fix: Fix) -> str | None:
-    """Reload the file that a fix changes. Returns what went wrong."""
-    return reload_file(settings, fix.file, fix.incident.skill)
+    """Reload each file that a fix changes. Returns the first thing that went wrong."""
+    changed = _changed(settings, fix)
+    if settings.reload.signal and not (settings.reload.socket or settings.reload.command):
+        changed = changed[-1:]  # A signal names no file.
+    problems = [reload_file(settings, file, skill) for file, skill in changed]
+    return next(filter(None, problems), None)
+
+
+def _changed(settings: Settings, fix: Fix) -> list[tuple[str, str | None]]:
+    """List the files with their skills' names. A helper comes before what uses it."""
+    catalog = Catalog(settings)
+    files = sorted(fix.files, key=lambda it: len(catalog.reach(it))) if fix.others else fix.files
+    others = {it.file: it.name for it in catalog.skills if it.file in fix.other_skills}
+    return [(file, others.get(catalog.skill_file(file), fix.incident.skill)) for file in files]
 
 
 def reload_file(settings: Settings, file: str, skill: str | None) -> str | None:
@@ -38,10 +51,14 @@ def reload_file(settings: Settings, file: str, skill: str | None) -> str | None:
 
 
 def failing_checks(settings: Settings, fix: Fix) -> dict[str, str]:
-    """Run the post-checks, and return those that fail, each with how."""
-    run, terms = partial(run_command, settings, fix.file, fix.incident.skill), settings.probation
-    results = {check: run(check, terms.check_timeout_s) for check in terms.checks}
-    return {check: problem for check, problem in results.items() if problem}
+    """Run the post-checks on each changed file, and return those that fail, each with how."""
+    terms = settings.probation
+    return {
+        check: problem
+        for file, skill in (_changed(settings, fix) if terms.checks else ())
+        for check in terms.checks
+        if (problem := run_command(settings, file, skill, check, terms.check_timeout_s))
+    }
 
 
 def _as_the_host_sees(settings: Settings, file: str) -> str:

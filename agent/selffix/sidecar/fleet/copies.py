@@ -130,7 +130,7 @@ class Copies:
                 return
             move_proposal(tx, held, state, why)
             if state == "rejected":
-                tried = repair_inputs(workspace.settings, fix.hashes[fix.file])
+                tried = repair_inputs(workspace.settings, fix.hashes[fix.blamed])
                 note = f"proposal {copy.id} could not be applied: {why}"
                 move_ticket_if_legal(tx, fix.incident.id, Move.GIVE_UP, note, tried=tried)
 

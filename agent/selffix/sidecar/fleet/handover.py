@@ -73,7 +73,7 @@ def masked_ticket(ticket: Ticket, settings: Settings) -> Ticket:
 
 def masked_fix(fix: Fix, settings: Settings) -> Fix:
     """Mask a fix on the worker. A node that takes it puts its own incident back."""
-    redactor = Redactor(settings, {fix.file: fix.original}, fix.incident.inputs, fix)
+    redactor = Redactor(settings, fix.originals, fix.incident.inputs, fix)
     return fix.but(
         incident=redactor.within(fix.incident, *_FROM_LOGS),
         verdict=redactor.within(fix.verdict, *_FROM_THE_SANDBOX),

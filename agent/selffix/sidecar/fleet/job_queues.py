@@ -47,7 +47,7 @@ class JobQueues:
         with _explained(), suppress(IntegrityError), self._engine.begin() as db:
             db.execute(_ENQUEUE, {"fault": fault})
 
-    def recheck(self, *arguments: str) -> Any:
+    def recheck(self, *arguments: object) -> Any:
         """Have a worker check a person's edit, and wait for the workflow's result."""
         from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowHandle
 

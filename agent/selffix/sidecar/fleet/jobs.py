@@ -69,20 +69,23 @@ class Jobs:
             if ticket is None or ticket.claimed_by != funded.reservation.id:
                 return
             tx.tickets.put(ticket.but(claimed_by=None))
-            rival = shared.rival(tx, funded)
+            rival = shared.rival(tx, funded, finished.outcome)
             if fix := attempts.conclude(tx, self._settings, funded, finished.outcome, rival):
                 request = handover.get_request(tx, fault)
                 settings = self._settings_for(request) if request else self._settings
                 announce(tx, tx.proposals.insert(handover.masked_fix(fix, settings)))
         log.info("%s: %s", fault, finished.outcome.reason or finished.outcome.result)
 
-    def recheck(self, id: str, actor: str, content: str) -> Proposal | Verdict:
+    def recheck(
+        self, id: str, actor: str, content: str, others: dict[str, str] | None = None
+    ) -> Proposal | Verdict:
         """Queue a person's version in a pending proposal's place, or say why it is rejected."""
         with self._store.read() as tx:
             proposal = _pending(tx, id)
             request = handover.get_request(tx, proposal.fix.incident.id)
         assert request is not None  # It is kept as long as the ticket, and that as the proposal.
-        draft, settings = edits.edited_by(actor, proposal, content), self._settings_for(request)
+        draft = edits.edited_by(actor, proposal, content, others)
+        settings = self._settings_for(request)
         verdict = edits.verify_draft(request.order.case, draft, settings, log.warning)
         if verdict.verdict == "reject":
             return verdict

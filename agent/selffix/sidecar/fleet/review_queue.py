@@ -1,5 +1,6 @@
 """The fleet's implementation of `ReviewQueue`."""
 
+from collections.abc import Mapping
 from contextlib import closing
 
 from selffix.core.errors import RefusedError, UnavailableError
@@ -8,7 +9,6 @@ from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import APPLIED, Journal, Proposal
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.records.verdicts import Verdict
-from selffix.core.text import saved_like
 from selffix.review import actions, edits
 from selffix.review.hints import safe_to_share
 from selffix.sidecar.fleet import rollout, roster, shared
@@ -73,18 +73,21 @@ class FleetQueue(ReviewQueue):
     def refresh(self) -> None:
         """Do nothing: each node ends the proposals whose files have changed there."""
 
-    def edit(self, id: str, actor: str, content: str, warn: Warn) -> Proposal:
+    def edit(
+        self, id: str, actor: str, content: str, warn: Warn, others: Mapping[str, str] | None = None
+    ) -> Proposal:
         """Have a worker check and queue the edit, and wait for its answer."""
         with self.workspace.store.read() as tx:
             proposal, workers = tx.proposals.get(id), roster.present(tx, "worker")
         if proposal.state != "pending":
             raise actions.wrong_state("edit", proposal)
-        if (content := saved_like(content, proposal.fix.content)) == proposal.fix.content:
+        draft = edits.edited_by(actor, proposal, content, others)
+        if draft.changes == proposal.fix.changes:
             return proposal
         if not workers:
             raise UnavailableError("no-worker", NO_WORKER)
         with closing(JobQueues(self.workspace.settings)) as queues:
-            answer = queues.recheck(proposal.queued_id, actor, content)
+            answer = queues.recheck(proposal.queued_id, actor, draft.content, draft.others)
         if "verdict" in answer:
             raise edits.DraftRejectedError(Verdict(**answer["verdict"]))
         if "error" in answer:

@@ -31,7 +31,7 @@ def recall(tx: Transaction, proposal: Proposal, why: Journal) -> Proposal:
     recalled = move_proposal(tx, recalled, "rolled-back", why.reason, why.actor)
     if not why.blames_draft:  # Or the next node to ask would have the same draft made again.
         fix = proposal.fix
-        tx.tickets.change(fix.incident.id, tried=RepairInputs(sha256=fix.hashes[fix.file]))
+        tx.tickets.change(fix.incident.id, tried=RepairInputs(sha256=fix.hashes[fix.blamed]))
     return recalled
 
 

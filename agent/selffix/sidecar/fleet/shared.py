@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from selffix.core.errors import UsageError
 from selffix.core.records.base import sha256
+from selffix.core.records.drafts import Outcome
 from selffix.core.records.proposals import OPEN, Proposal
 from selffix.core.settings import Settings
 from selffix.sidecar.attempts import Attempt
@@ -74,8 +75,15 @@ def with_caps(tx: Transaction, settings: Settings) -> Settings:
     return settings.but(budget=theirs.budget, limits=theirs.limits)
 
 
-def rival(tx: Transaction, attempt: Attempt) -> Proposal | None:
-    """Return the open proposal for the same version of the skill. A fleet allows one each."""
-    version = attempt.skill_file, attempt.hashes
-    opened = tx.proposals.all(*OPEN)
-    return next((p for p in opened if (p.fix.skill_file, p.fix.hashes) == version), None)
+def rival(tx: Transaction, attempt: Attempt, outcome: Outcome | None = None) -> Proposal | None:
+    """Return an open proposal for the same version of any of the skills: a fleet allows one."""
+    draft = outcome.offer.draft if outcome and outcome.offer else None
+    hashes, skills = attempt.bound.hashes, attempt.bound.skills(attempt.case, draft)
+    for proposal in tx.proposals.all(*OPEN):
+        fix = proposal.fix
+        for skill in set(fix.skill_files).intersection(skills):
+            ours = hashes.get(skill, {})
+            whole = skill != fix.skill_file or ours.keys() == fix.hashes.keys()
+            if whole and ours.items() <= fix.all_hashes.items():
+                return proposal
+    return None

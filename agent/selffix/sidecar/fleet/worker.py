@@ -92,9 +92,11 @@ def _define(jobs: Jobs) -> None:
             file(made)
 
     @DBOS.workflow(name=job_queues.RECHECK)
-    def recheck(id: str, actor: str, content: str) -> dict[str, Any]:
+    def recheck(
+        id: str, actor: str, content: str, others: dict[str, str] | None = None
+    ) -> dict[str, Any]:
         try:
-            result = jobs.recheck(id, actor, content)
+            result = jobs.recheck(id, actor, content, others)
         except SelffixError as error:
             return {"error": [error.exit_code, error.code, error.message]}
         if isinstance(result, Verdict):

@@ -91,7 +91,7 @@ def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterat
     on_trial = {p.fix.incident.id: p for p in proposals if p.state in ON_TRIAL}
     for incident in (ticket.incident for ticket in tickets):
         if fix := on_trial.get(incident.id):
-            for file in {fix.fix.file, *incident.affected}:
+            for file in {*fix.fix.files, *incident.affected}:
                 yield file, "probation", f"proposal {fix.id} is on trial"
         elif state := _state_caused_by(incident):
             for file in _files_still_affected(incident):
@@ -118,6 +118,6 @@ def _changes(tx: Transaction, settings: Settings) -> Iterator[FileState]:
     for held in quarantined(tx):
         yield held.file, "quarantined", release_hint(held.file)
     for proposal in drifted(tx):
-        yield proposal.fix.file, "drifted", proposal.note
+        yield from ((file, "drifted", proposal.note) for file in proposal.fix.files)
     for change in on_probation(tx, settings):
         yield change.file, "probation", f"it was changed by {change.description}"

@@ -11,12 +11,13 @@ from selffix.core.records.base import sha256
 from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.records.tickets import SELFFIX, TrailEntry
 from selffix.core.settings import Settings
-from selffix.core.wording import SOURCES, cause, local_url, proof_told
+from selffix.core.wording import SOURCES, cause, local_url, proof_told, some
 from selffix.skills.redact import Redactor
 from selffix.store.transaction import Transaction
 from selffix.views.notify.sending import Notification
 from selffix.views.public_json import PublicJson
 
+_NAMED_FILES = 3
 _IN_A_DIGEST = 8
 
 _LONGEST = 240
@@ -56,7 +57,10 @@ class NoticeWriter:
         """Return an entry's notice; None for a proposal that ended before anyone was told."""
         proposal = next(iter(self._transaction.proposals.starting(entry.proposal or "")), None)
         facts = self._what_broke(entry, proposal)  # First, as it teaches the masker the secrets.
+        files = proposal.fix.files if proposal and proposal.fix.others else ()
         file = self._text(entry.file or "a skill", entry)
+        if files:
+            file = some([defanged(self._public.mask(it), it) for it in files], _NAMED_FILES)
         detail = self._text(entry.detail, entry)
         match entry.event:
             case "proposed":
@@ -86,7 +90,7 @@ class NoticeWriter:
 
     def _what_broke(self, entry: TrailEntry, proposal: Proposal | None) -> list[str]:
         if proposal:
-            self._public.mask(proposal.fix.original)
+            self._public.proposal(proposal)
         ticket = self._transaction.tickets.get(entry.incident) if entry.incident else None
         if ticket is None:
             return []
@@ -96,7 +100,7 @@ class NoticeWriter:
 
     def _cause(self, fix: Fix, entry: TrailEntry) -> str:
         """It may quote an argument, which only its parameter's name shows to be a secret."""
-        redactor = Redactor(self._settings, {fix.file: fix.original}, fix.incident.inputs, fix)
+        redactor = Redactor(self._settings, fix.originals, fix.incident.inputs, fix)
         return self._text(redactor.text(cause(fix)), entry)
 
     def _text(self, text: str, entry: TrailEntry) -> str:
@@ -131,9 +135,9 @@ def _proof(fix: Fix) -> str:
 
 def _key(entry: TrailEntry, proposal: Proposal | None) -> str:
     """A fix that is made afresh after an edit elsewhere in its file gets the same key."""
-    texts = (proposal.fix.original, proposal.fix.content) if proposal else ("", "")
-    before, after = (set(text.splitlines()) for text in texts)
-    about = [entry.event, entry.incident, entry.facts, sorted(before ^ after)]
+    edits = proposal.fix.edits if proposal else ()
+    lines = ({*it.original.splitlines()} ^ {*it.content.splitlines()} for it in edits)
+    about = [entry.event, entry.incident, entry.facts, sorted(set[str]().union(*lines))]
     return sha256(json.dumps(about, sort_keys=True))[:16]
 
 

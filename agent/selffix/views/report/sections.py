@@ -6,7 +6,16 @@ from pathlib import Path
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket, TrailEntry
-from selffix.core.wording import DAY_S, WEEK_S, fix_by, lasting, proof_told, release_hint, unproven
+from selffix.core.wording import (
+    DAY_S,
+    WEEK_S,
+    files_told,
+    fix_by,
+    lasting,
+    proof_told,
+    release_hint,
+    unproven,
+)
 from selffix.detect.diagnose.fingerprint import shape
 from selffix.review.changes.drift import drifted
 from selffix.review.quarantine import quarantined
@@ -122,6 +131,8 @@ def _needs(tx: Transaction, public: PublicJson) -> Iterator[Need]:
         why = fix_by(shown["source"]) + " ({verdict}, proof {proof}) for {summary}".format_map(
             shown
         )
+        if proposal.fix.others:
+            why += f". It changes {files_told(shown)}"
         if unproven(shown):
             why += f". {proof_told(shown)}"
         yield Need(need="review", id=proposal.id, file=proposal.fix.file, why=why)

@@ -109,7 +109,7 @@ def redraft(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Hint = _NO_H
 def edit(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Edit) -> Json:
     """Check your own version, and queue it in this one's place. The answer is the new proposal."""
     return queries.proposal(
-        queue.workspace, queue.edit(id, by.name, body.content, log.warning).queued_id
+        queue.workspace, queue.edit(id, by.name, body.content, log.warning, body.others).queued_id
     )
 
 

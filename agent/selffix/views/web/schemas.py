@@ -37,7 +37,10 @@ class Hint(_Body):
 class Edit(_Body):
     """A reviewer's own version of a proposal."""
 
-    content: str = Field(min_length=1, description="The whole file.")
+    content: str = Field(min_length=1, description="The whole of the proposal's first file.")
+    others: dict[str, str] = Field(
+        default={}, description="By path, its other files. One that is left out stays as proposed."
+    )
 
 
 class OwnDraft(_Body):
@@ -115,8 +118,16 @@ class Part(NodeProposal):
     """How a proposal stands on one node of a fleet."""
 
 
+class FileEdit(BaseModel):
+    """One file of a proposal."""
+
+    file: str
+    base_sha256: str
+    content: str
+
+
 class BareProposal(BaseModel):
-    """A checked fix of one file."""
+    """A checked fix. Its `file`, `base_sha256` and `content` are those of the first of `edits`."""
 
     id: str
     state: State
@@ -148,7 +159,8 @@ class BareProposal(BaseModel):
     spent: Usage
     created: datetime
     content: str = Field(description="The file as it would be. Like `diff`, it is not masked.")
-    diff: str
+    edits: list[FileEdit]
+    diff: str = Field(description="Of all its files.")
     rollout: list[Part] = Field(description="In a fleet, how it stands on each node.")
 
 

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.support import several
 from tests.support.fixes import SLY, fix_of, investigated, queue
 from tests.support.server import bearer, serving
 from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO, Beats
@@ -194,3 +195,18 @@ def test_a_proposal_shows_its_test_cases_and_folded_transcript_as_text(site, cli
     assert "return -1not run" in text and page.text.count('class="unrun"') == 1
     assert "2. read file: it.py -> first second" in text and page.text.count('class="step"') == 4
     assert SLY[:25] in text and SLY[:25] not in page.text and "\x1b" not in page.text
+
+
+def test_each_file_of_a_fix_has_its_diff_and_its_editor(site, client):
+    id = several.proposed(site)
+    cards = client.get(f"/proposals/{id}").text.split('<div class="card diff">')[1:]
+    assert [re.search("<code>(.*?)<", card)[1] for card in cards[:3]] == [*several.MOVED]
+    assert client.get(f"/proposals/{id}/edit").text.count("<textarea") == 3
+
+    money, cart, invoice = several.MOVED.values()
+    form = {"content": money, "others": [cart, invoice + "print(totl)\n"]}
+    cards = client.post(f"/proposals/{id}/edit", data=form).text.split('<div class="card diff">')
+    assert ["no-new-errors" in card for card in cards[1:]] == [False, False, True]
+    form["others"][1] = invoice.replace('"."', '","')
+    assert "Your edit was checked" in said(client.post(f"/proposals/{id}/edit", data=form))
+    assert [it["content"] for it in site.pending()[0]["edits"]] == [money, *form["others"]]

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from selffix.cli.commands.review.keys import choose
@@ -24,19 +25,25 @@ def edit(queue: ReviewQueue, proposal: Json, actor: str) -> str:
 
     An edit that is not queued is kept in a file.
     """
-    # In a private folder of its own, so that it has the name by which an editor knows its language.
+    # In a private folder of their own, so that they have the names by which an editor knows them.
     folder = Path(tempfile.mkdtemp(prefix=f"edit-{proposal['id']}-", dir=_edits(queue.local)))
-    copy, offered = folder / Path(proposal["file"]).name, proposal["content"].encode()
-    copy.touch(mode=0o600)
-    copy.write_bytes(offered)
+    offered = {it["file"]: it["content"].encode() for it in proposal["edits"]}
+    copies = {file: folder / (file if len(offered) > 1 else Path(file).name) for file in offered}
+    for file, copy in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.touch(mode=0o600)
+        copy.write_bytes(offered[file])
     queued = None
     try:
-        queued = _until_queued(queue, proposal["id"], actor, copy)
+        queued = _until_queued(queue, proposal["id"], actor, copies)
     finally:
-        if queued or (copy.exists() and copy.read_bytes() == offered):
+        edited = [
+            it for file, it in copies.items() if not it.exists() or it.read_bytes() != offered[file]
+        ]
+        if queued or not edited:
             shutil.rmtree(folder)
         else:
-            say(f"Your edit is kept in {copy}", "yellow")
+            say(f"Your edit is kept in {', '.join(map(str, edited))}", "yellow")
     return queued or str(proposal["id"])
 
 
@@ -46,14 +53,15 @@ def _edits(workspace: Workspace) -> Path:
     return folder
 
 
-def _until_queued(queue: ReviewQueue, id: str, actor: str, copy: Path) -> str | None:
+def _until_queued(queue: ReviewQueue, id: str, actor: str, copies: dict[str, Path]) -> str | None:
     while True:
-        _open_in_editor(copy)
+        _open_in_editor(copies.values())
         try:
             with progress() as tell:
                 tell("checking your edit")
-                content = read_text(copy, "your edit")
-                return queue.edit(id, actor, content, warn).queued_id
+                texts = {file: read_text(it, f"your edit of {file}") for file, it in copies.items()}
+                content = texts.pop(next(iter(texts)))
+                return queue.edit(id, actor, content, warn, texts).queued_id
         except edits.DraftRejectedError as error:
             show_checks(PublicJson(queue.workspace.settings).verdict(error.verdict))
             say("\nYour edit did not pass, and was not queued.", "red")
@@ -63,10 +71,11 @@ def _until_queued(queue: ReviewQueue, id: str, actor: str, copy: Path) -> str | 
             return None
 
 
-def _open_in_editor(file: Path) -> None:
+def _open_in_editor(files: Iterable[Path]) -> None:
     editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip() or "vi"
     try:
-        status = subprocess.run([*shlex.split(editor), file.absolute()], check=False).returncode
+        command = [*shlex.split(editor), *(str(file.absolute()) for file in files)]
+        status = subprocess.run(command, check=False).returncode
     except (OSError, ValueError) as error:
         message = f"cannot run the editor {editor!r} ({error}); set VISUAL or EDITOR"
         raise UsageError("editor", message) from error

@@ -1,7 +1,7 @@
 """One proposal, and what a reviewer can do with it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from selffix.core.errors import RefusedError, SelffixError, UnavailableError
 from selffix.core.masking.masker import Masker
-from selffix.core.records.proposals import APPLIED, Proposal
+from selffix.core.records.proposals import APPLIED, Edit, Fix, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import Json, story
 from selffix.review import edits
@@ -81,19 +81,28 @@ def editor(request: Request, id: str) -> Response:
 
 @router.post("/edit")
 def edit(
-    request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, content: Text = ""
+    request: Request,
+    queue: CurrentQueue,
+    who: CurrentReviewer,
+    id: str,
+    content: Text = "",
+    others: Annotated[list[str] | None, Form()] = None,
 ) -> Response:
     """Check and queue the reviewer's version, or show the form again with what is wrong."""
+    texts = [content, *(others or ())]
+    with queue.workspace.store.read() as tx:
+        files = tx.proposals.get(id).fix.files
     try:
-        made = queue.edit(id, who.name, content, log.warning)
+        edited = dict(zip(files[1:], texts[1:], strict=False))
+        made = queue.edit(id, who.name, content, log.warning, edited)
     except edits.DraftRejectedError as error:
         findings = PublicJson(queue.workspace.settings).verdict(error.verdict)["findings"]
-        return _editor(request, id, content, 409, findings=findings)
+        return _editor(request, id, texts, 409, findings=findings)
     except SelffixError as error:
         status, problem = refusal(queue.workspace, error)
-        return _editor(request, id, content, status, problem)
+        return _editor(request, id, texts, status, problem)
     if made.queued_id.startswith(id):
-        return _editor(request, id, content, 409, "this is the proposal's text, with no change")
+        return _editor(request, id, texts, 409, "this is the proposal's text, with no change")
     return after(made, "edit")
 
 
@@ -124,17 +133,16 @@ def _page(
     with workspace.store.read() as tx:
         found, waiting = tx.proposals.get(id), queries.in_queue(tx)
     fix, settings = found.fix, workspace.settings
-    masked = Masker(settings, [fix.original]).blank(fix.content)
-    noted = frozenset(it["line"] for it in shown["findings"] if it["line"])
+    masker = Masker(settings, list(fix.originals.values()))
     decisions = [it for it in story(shown["timeline"]) if it["event"] in _DECISIONS]
-    rivals = (it.id for it in waiting if it.fix.skill_file == fix.skill_file)
+    rivals = (it.id for it in waiting if {*it.fix.skill_files} & {*fix.skill_files})
     return render(
         request,
         "proposal.html",
         status,
         p=shown,
-        diff=compare(fix.file, fix.original, fix.content, noted, masked),
-        test_lines=listing(fix.file, Masker(settings, [fix.original]).blank(shown["test"] or "")),
+        diffs=[_diff(edit, fix, shown["findings"], masker) for edit in fix.edits],
+        test_lines=listing(fix.blamed, masker.blank(shown["test"] or "")),
         regression=queries.regression_evidence(workspace, found),
         left_s=settings.probation.duration_s - found.observed.probation_s,
         applied=shown["state"] in APPLIED,
@@ -144,6 +152,20 @@ def _page(
         problem=problem,
         **_neighbours([it.queued_id for it in waiting], shown["id"]),
     )
+
+
+def _diff(edit: Edit, fix: Fix, findings: list[Json], masker: Masker) -> Json:
+    own = _findings_of(edit.file, fix.files, findings)
+    noted = frozenset(it["line"] for it in own if it["line"])
+    diff = compare(edit.file, edit.original, edit.content, noted, masker.blank(edit.content))
+    return {"file": edit.file, "diff": diff, "findings": own}
+
+
+def _findings_of(file: str, files: Sequence[str], findings: list[Json]) -> list[Json]:
+    """Those about no file of the proposal stand with its first, and at none of its lines."""
+    own = [it for it in findings if (it["file"] or files[0]) == file]
+    elsewhere = [it | {"line": None} for it in findings if it["file"] not in (None, *files)]
+    return own + elsewhere if file == files[0] else own
 
 
 def _neighbours(ids: list[str], id: str) -> Json:
@@ -158,12 +180,16 @@ def _neighbours(ids: list[str], id: str) -> Json:
 def _editor(
     request: Request,
     id: str,
-    text: str | None = None,
+    texts: Sequence[str] = (),
     status: int = 200,
     problem: str = "",
     findings: list[Json] | None = None,
 ) -> Response:
     shown = queries.proposal(request.app.state.workspace, id)
-    text = shown["content"].removeprefix(BOM) if text is None else text
-    values = {"text": text, "problem": problem, "findings": findings or []}
+    offered = {edit["file"]: edit["content"].removeprefix(BOM) for edit in shown["edits"]}
+    files = [
+        {"file": file, "text": text, "findings": _findings_of(file, [*offered], findings or [])}
+        for file, text in (offered | dict(zip(offered, texts, strict=False))).items()
+    ]
+    values = {"files": files, "problem": problem, "findings": findings or []}
     return render(request, "edit.html", status, p=shown, **values)
