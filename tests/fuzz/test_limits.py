@@ -61,7 +61,7 @@ def test_a_file_of_too_many_words_is_scanned_but_neither_repaired_nor_taken_as_a
     site.write("half.py", MENDED)
     site.write("a.py", "def handle()\n    pass\n" + most)
     result = site.run("scan", "--draft")
-    assert "expected ':'" in result.out and "a.py has over 100,000 words" in result.err
+    assert "expected ':'" in result.out and "a.py has over 250,000 words" in result.err
     site.write("b.py", MENDED + most)
     for skill, draft in (("half.py", "b.py"), ("b.py", "half.py")):
         verdict = site.run("check", f"skills/{draft}", "--file", skill, "--json").json

@@ -17,27 +17,13 @@ def failing(site, model):
     site.fail("share.py", "total / people", ZERO)
 
 
-@pytest.mark.parametrize(
-    ("people", "proof"), [("0", "reproduced"), ("2", "loads"), ('"x"', "loads")]
-)
-def test_the_models_input_counts_only_if_it_fails_as_the_log_did(
-    site, model, failing, people, proof
-):
-    model.reply(fenced(f'{{"function": "handle", "args": [6, {people}]}}', "json"))
+def test_the_test_that_was_asked_for_catches_a_draft_that_still_fails(site, model, failing):
+    site.configure(drafting={"reproduce": True})
+    model.fix(DIVIDES.replace("total / people", "float(total) / people"))
+    model.reply(fenced("import share\nassert share.handle(6, 2) == 3\nshare.handle(6, 0)\n"))
     model.fix(GUARDED)
     (proposal,) = site.json("replay")["proposals"]
-    assert (proposal["proof"], proposal["spent"]["calls"]) == (proof, 2)
-    assert (f"handle(6, {people})" in model.prompts[1]) == (proof == "reproduced")
-
-
-def test_a_reproduction_leaves_all_three_attempts_and_catches_a_draft_that_still_fails(
-    site, model, failing
-):
-    model.reply('Try {"function": "handle", "args": {"total": 6, "people": 0}}.')
-    model.fix(DIVIDES.replace("total / people", "float(total) / people"))
-    model.reply("Hmm.")
-    model.fix(GUARDED)
-    assert [proposal["content"] for proposal in site.json("replay")["proposals"]] == [GUARDED]
+    assert (proposal["content"], proposal["proof"]) == (GUARDED, "reproduced")
 
 
 @pytest.mark.parametrize(("candidates", "offered"), [(1, WORDY), (2, GUARDED), (3, GUARDED)])
@@ -94,16 +80,16 @@ def test_a_logged_refusal_of_a_long_description_goes_to_the_model(site, model):
     assert site.json("replay", "--host", "codex", *model.flags)["proposals"][0]["content"] == mended
 
 
-def test_a_lisp_function_is_reproduced_with_the_models_input(site, model):
+def test_a_lisp_function_is_reproduced_with_the_models_test(site, model):
     code = "(defun shout (context)\n  (make-loud (getf context :text)))\n(defskill :skill-shout)"
     skill = f"#+begin_src lisp\n{code}\n#+end_src\n"
     site.write("org-skill-shout.org", skill)
     name = "OPENCORTEX.SKILLS.ORG-SKILL-SHOUT::MAKE-LOUD"
     site.log.write_text(f"METABOLISM CRASH [USER-INPUT]: The function {name} is undefined.\n")
-    model.reply('{"function": "shout", "args": [{"text": "hi"}]}')
     model.fix(skill.replace("make-loud", "string-upcase"))
+    model.reply(fenced("""(assert (equal (shout '(:text "hi")) "HI"))""", "lisp"))
     (proposal,) = site.json("replay", "--host", "org-agent", *model.flags)["proposals"]
-    assert (proposal["proof"], proposal["failing_input"]["after"]) == ("reproduced", 'returns "HI"')
+    assert proposal["proof"] == "reproduced"
 
 
 def test_a_model_that_hands_the_file_back_is_asked_for_the_function(site, model):

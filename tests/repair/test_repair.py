@@ -167,7 +167,7 @@ def test_only_a_call_that_the_budget_allows_is_announced(model, calls):
     case = case_of(allowance=Usage(calls=calls, tokens=9000))
     repair(case, settings_for(model), NoSandbox(), said.append)
     asked = [line for line in said if line.startswith("asking")]
-    assert asked == ["asking openai/scripted for a draft (1 of 3)"] * calls
+    assert asked == ["asking openai/scripted for a fix"] * calls
 
 
 RENAMED = (
@@ -183,7 +183,7 @@ def renamed_case(folder):
     )
 
 
-def test_no_call_is_paid_for_a_failure_that_cannot_be_shown(model, run, tmp_path):
+def test_no_call_is_paid_for_a_mechanical_draft_if_no_test_is_wanted(model, run, tmp_path):
     outcome = run(renamed_case(tmp_path))
     assert (outcome.offer.draft.source, model.requests) == ("mechanical", [])
     assert outcome.offer.verdict.unproven

@@ -34,7 +34,10 @@ def case_of(source=BROKEN, others=None, incident=None, **fields):
 
 
 def settings_for(model, **fields):
-    return Settings(**{"model": model.name, "api_base": model.url} | fields)
+    drafting = {"reproduce": False} | fields.get("drafting", {})
+    return Settings(
+        **{"model": model.name, "api_base": model.url} | fields | {"drafting": drafting}
+    )
 
 
 def context_for(model, case=None, **fields):

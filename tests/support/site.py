@@ -89,7 +89,8 @@ class Site:
         (self.folder / "selffix.toml").write_text(toml(self._saved))
 
     def use(self, model):
-        self.configure(model=model.name, api_base=model.url)
+        """Use the scripted model. It is asked for no test, which would take a queued reply."""
+        self.configure(model=model.name, api_base=model.url, drafting={"reproduce": False})
 
     @property
     def settings(self):

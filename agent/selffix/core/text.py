@@ -55,6 +55,12 @@ def left_of(text: str, offset: int) -> str:
     return text[text.rfind("\n", 0, offset) + 1 : offset]
 
 
+def shortened(text: str, most_chars: int) -> str:
+    """Return a long text without its middle."""
+    third = most_chars // 3
+    return text if len(text) <= most_chars else f"{text[:third]}\n[...]\n{text[-2 * third :]}"
+
+
 def with_unix_endings(text: str) -> str:
     """Return the text without a BOM, and with every line ending as LF."""
     return _LINE_END.sub("\n", text.removeprefix(BOM))

@@ -3,22 +3,30 @@
 Nothing here touches the store or the live skills folder.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import get_args
 
 from selffix.core.errors import RefusedError, SelffixError, UsageError
-from selffix.core.records.drafts import Candidate, Case, Draft, Outcome
+from selffix.core.records.drafts import Candidate, Case, Outcome
 from selffix.core.records.verdicts import Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
-from selffix.repair.draft import OverBudgetError, RepairContext, Rung, mechanical, memory, model
+from selffix.repair.draft import (
+    OverBudgetError,
+    RepairContext,
+    Rung,
+    StoppedError,
+    mechanical,
+    memory,
+    model,
+    revert,
+)
 from selffix.repair.draft.budget import Meter
 from selffix.repair.draft.client import on_fallback
-from selffix.repair.draft.context import objections, one_line
-from selffix.repair.draft.rungs import revert
+from selffix.repair.draft.context import one_line
 from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.repair.verify import logged_line, verify
+from selffix.repair.verify import logged_line
 from selffix.repair.verify.static_problems import as_strict_as_the_log
 from selffix.repair.verify.still_failing import still_fails
 
@@ -46,7 +54,8 @@ def repair(
             raise
         outcome = _stopped_by(error)
     reason, refused = context.masker.mask(outcome.reason), tuple(context.refused)
-    return outcome.but(reason=reason, refused=refused, deeds=context.budget.events)
+    outcome = outcome.but(reason=reason, refused=refused, deeds=context.budget.events)
+    return outcome.but(transcript=context.transcript)
 
 
 def _repair(context: RepairContext) -> Outcome:
@@ -61,6 +70,7 @@ def _repair(context: RepairContext) -> Outcome:
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
     if wait := _why_wait(case, fails):
         return Outcome(result="edited", reason=wait, reproduced=bool(fails))
+    context.fault_shown = bool(fails)
     try:
         candidate = _climb(context)
     except RefusedError as error:
@@ -92,21 +102,21 @@ def _climb(context: RepairContext) -> Candidate | None:
     unproven draft is kept while a later rung may have one that can be proven. A reviewer's hint
     puts the model first, as no other rung reads it.
     """
-    stop, candidates = None, list[Candidate]()
+    stop = None
     for rung in sorted(LADDER, key=lambda rung: not (context.case.hint and rung is model)):
+        if context.candidates and not _may_do_better(context, rung):
+            break
         try:
-            if candidates and not _may_do_better(candidates, rung):
-                break
-            candidates += _candidates(rung, context)
+            rung(context)
         except SelffixError as error:
-            if candidates:  # With one in hand, running out of model or budget is no failure.
+            if context.candidates:  # With one in hand, a lack of model or budget is no failure.
                 break
             if _ends_the_climb(error, context):
                 raise
             stop = error
-    if stop and not candidates:
+    if stop and not context.candidates:
         raise stop
-    return min(candidates, key=lambda candidate: _rank(candidate, context.case), default=None)
+    return min(context.candidates, key=lambda it: _rank(it, context.case), default=None)
 
 
 def _ends_the_climb(error: SelffixError, context: RepairContext) -> bool:
@@ -114,43 +124,16 @@ def _ends_the_climb(error: SelffixError, context: RepairContext) -> bool:
         return True  # No further draft could be checked.
     case = context.case
     hint_unread = case.insisted and bool(case.hint) and not context.budget.spent.calls
-    return hint_unread or not isinstance(error, RefusedError)
+    return hint_unread or isinstance(error, StoppedError) or not isinstance(error, RefusedError)
 
 
-def _may_do_better(candidates: list[Candidate], rung: Rung) -> bool:
+def _may_do_better(context: RepairContext, rung: Rung) -> bool:
     """Whether every candidate so far is unproven, and this rung could give a proven one."""
-    model_was_first = any(it.draft.source == "model" for it in candidates)
-    if rung is revert or model_was_first or not all(it.verdict.unproven for it in candidates):
+    verdicts = [it.verdict for it in context.candidates]
+    model_was_first = any(it.draft.source == "model" for it in context.candidates)
+    if rung is revert or model_was_first or not all(it.unproven for it in verdicts):
         return False
-    return rung is not model or any(candidate.verdict.fault_shown for candidate in candidates)
-
-
-def _candidates(rung: Rung, context: RepairContext) -> list[Candidate]:
-    """Collect `drafting.candidates` unrejected drafts. Of unproven ones, only a model's count."""
-    candidates: list[Candidate] = []
-    try:
-        for candidate in _not_rejected(rung(context), context):
-            candidates.append(candidate)
-            counted = [it for it in candidates if rung is model or not it.verdict.unproven]
-            if len(counted) == context.settings.drafting.candidates:
-                break
-    except SelffixError:
-        if not candidates:
-            raise
-    return candidates
-
-
-def _not_rejected(drafts: Iterable[Draft], context: RepairContext) -> Iterator[Candidate]:
-    for draft in drafts:
-        if context.was_refused(draft):
-            continue
-        context.progress(f"checking a {draft.source} draft of {', '.join(draft.changes)}")
-        verdict = verify(context.case, draft, context.sandbox, context.settings)
-        if verdict.verdict == "reject":
-            grounds = [it for it in verdict.findings if it.severity == "reject"]
-            context.refuse(draft, objections(grounds, context.case.file), grounds[0].rule)
-        else:
-            yield Candidate(draft=draft, verdict=verdict)
+    return rung is not model or context.needs_test or any(it.fault_shown for it in verdicts)
 
 
 def _rank(candidate: Candidate, case: Case) -> tuple[bool, bool, int, int]:
@@ -167,12 +150,16 @@ def _why_no_fix(context: RepairContext) -> str:
         turned_down = any(refusal.by != "selffix" for refusal in context.case.refused)
         lack = "the fix was turned down," if turned_down else "no mechanical fix worked"
         return f"{lack} and no model is configured; name one with --model"
+    if not context.refused or context.refused[-1].code in ("gave-up", "steps"):
+        return context.refused[-1].reason if context.refused else "the model gave up"
     return f"every draft was refused, the last because: {one_line(context.refused[-1].reason)}"
 
 
 def _stopped_by(error: SelffixError) -> Outcome:
     if isinstance(error, OverBudgetError):
         return Outcome(result="over-budget", reason=error.message, shortfall=error.shortfall)
+    if isinstance(error, StoppedError):
+        return Outcome(result="no-fix", reason=error.message, stop=error.stop)
     if isinstance(error, RefusedError):
         return Outcome(result="no-fix", reason=error.message)
     return Outcome.unavailable(error)

@@ -11,10 +11,12 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
+from selffix.skills.data_files import is_shipped
 from selffix.skills.registry import format_of, owner_of
 
 _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
 _NEIGHBOURS_CHARS = 256 * 1024
+_DATA_CHARS = 8 * 1024 * 1024
 _HELPERS_USERS_CHARS = 1024 * 1024
 
 
@@ -37,7 +39,7 @@ def snapshot_of(
     whole = set().union(*map(catalog.family, loaded))
     near = whole.union(_neighbours(catalog, file))
     carried = {name: _carried(catalog, name, used=name in used) for name in sorted(near)}
-    texts = {name: text for name, text in carried.items() if text is not None}
+    texts = _within_limit({name: it for name, it in carried.items() if it is not None}, used)
     referrers, namesakes = _bound_to_its_name(catalog, file)
     snapshot = Snapshot(
         file=file,
@@ -137,15 +139,27 @@ def _loaded(catalog: Catalog, files: set[str]) -> set[str]:
 
 def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     """Credentials never travel: code that reads them gets a dummy. What a link leads out to is
-    taken only where the skill would not load without it.
+    taken only where the code names it, and so is what may be the user's data.
     """
-    text = catalog.text(name)
-    if text is None or not (used or catalog.holds(name)):
+    text = catalog.text(name) if used or (is_shipped(name) and catalog.holds(name)) else None
+    if text is None:
         return None
     for spelling in (name.rpartition("/")[2], real_path(catalog.root / name).name):
         if holds_credentials(spelling, text, is_code=bool(owner_of(spelling))):
             return dummy_of(spelling, text) if used else None
     return text
+
+
+def _within_limit(texts: dict[str, str], used: set[str]) -> dict[str, str]:
+    """All the code, and as much data as there is room for: what the code names, then the small."""
+    data = [name for name in texts if not owner_of(name)]
+    room, left_out = _DATA_CHARS, set()
+    for name in sorted(data, key=lambda name: (name not in used, len(texts[name]))):
+        if len(texts[name]) > room:
+            left_out.add(name)
+        else:
+            room -= len(texts[name])
+    return {name: text for name, text in texts.items() if name not in left_out}
 
 
 def _neighbours(catalog: Catalog, file: str) -> Iterator[str]:

@@ -136,6 +136,8 @@ def _unknown(id: str) -> UsageError:
 
 
 def _reopen(workspace: Workspace, tx: Transaction, ticket: Ticket, actor: str, hint: str) -> Ticket:
+    if ticket.incident.is_own_refusal:  # Only a person can tell that the check is the bug.
+        ticket = ticket.but(incident=ticket.incident.disputed())
     _refuse_needless_retry(ticket)
     if hint.strip():
         hints.refuse_unread_hint(workspace, tx, ticket)

@@ -14,6 +14,7 @@ from selffix.core.records.drafts import (
     ModelCall,
     Outcome,
     Refusal,
+    Stop,
     Usage,
     UsageEvent,
 )
@@ -119,6 +120,7 @@ def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) 
         earlier_calls=last_priced_calls(tx),
         refused=(*ticket.refused, *_turned_down(tx, ticket, attempt.case)),
         hint=ticket.hint,
+        stop=ticket.stop,
         insisted=ticket.insisted,
         reproduced=ticket.reproduced and attempt.case.edited_since,
         remembered=tuple(fix.draft for fix in healed if _same_bytes(fix, attempt.case)),
@@ -130,7 +132,7 @@ def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outco
     """Charge what the repair did, put it in the trail, and report any cap that it reached."""
     tx.spending.settle(attempt.reservation.id, outcome.spent)
     for usage in outcome.deeds:
-        _record(tx, attempt.case, usage)
+        _record(tx, settings, attempt.case, usage)
     if outcome.shortfall and attempt.short_of_shared_cap(outcome):
         note_shortfall(tx, settings, attempt.reservation, outcome.shortfall)
     elif outcome.shortfall:
@@ -139,10 +141,10 @@ def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outco
     return report_breaches(tx, settings)
 
 
-def _record(tx: Transaction, case: Case, usage: UsageEvent) -> None:
+def _record(tx: Transaction, settings: Settings, case: Case, usage: UsageEvent) -> None:
     if isinstance(usage, ModelCall):
         event, detail = "model-call", f"{usage.model}: {usage.result}, {usage.tokens} tokens"
-        if usage.usd is None and "usd" in case.capped:
+        if usage.usd is None and settings.budget.caps_money_by_choice:
             report_unpriced(tx, usage.model)
     else:
         event, detail = "sandbox-run", f"{usage.sandbox}: {usage.result}"
@@ -228,7 +230,7 @@ def conclude(
         return None  # It was settled in another way meanwhile.
     case, how = attempt.case, Move.DEFER
     event: str | None = outcome.result
-    ticket = ticket.but(
+    ticket = with_investigation(ticket, outcome).but(
         refused=(*ticket.refused, *outcome.refused)[-_KEPT_REFUSALS:],
         note=outcome.reason,
         reproduced=outcome.reproduced or (ticket.reproduced and case.edited_since),
@@ -249,6 +251,23 @@ def conclude(
         ticket, how = _without_offer(settings, ticket, attempt, outcome)
     move_ticket(tx, ticket, how, ticket.note, event=event)
     return None
+
+
+def with_investigation(ticket: Ticket, outcome: Outcome) -> Ticket:
+    """Keep what a model did and asked, unless a proposal holds it or the model never answered."""
+    if not outcome.spent.calls:
+        return ticket
+    # A question stands while the repair that was to answer it could not finish.
+    unfinished = outcome.result in ("unavailable", "over-budget")
+    transcript = () if outcome.offer else outcome.transcript
+    return ticket.but(transcript=transcript, stop=ticket.stop if unfinished else outcome.stop)
+
+
+def awaiting_an_answer(ticket: Ticket, stop: Stop) -> Ticket:
+    """Give the ticket the note that shows a model's question or finding, and how to answer it."""
+    retry = f"`selffix retry {fingerprint_of(ticket.incident.id)} --hint TEXT`"
+    advice = f"answer with {retry}" if stop.reason == "question" else f"if it is wrong, {retry}"
+    return ticket.but(note=f"{stop.describe()} ({advice})", suggests_retry=True)
 
 
 def _why_start_again(
@@ -302,6 +321,8 @@ def _without_offer(
     if outcome.result == "gone":
         # After an edit, the failure coming back is new, and earns a repair.
         return ticket.but(tried=None if attempt.case.edited_since else tried), Move.GONE
+    if outcome.stop:
+        return awaiting_an_answer(ticket.but(tried=tried), outcome.stop), Move.GIVE_UP
     if outcome.result == "edited" and not outcome.reproduced:
         advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"
         ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")

@@ -30,6 +30,7 @@ class Dispatcher:
         self._settings, self._store = workspace.settings, workspace.store
         self._submit = submit
         self._running: tuple[Attempt, Future[Outcome]] | None = None
+        self._noted = ""
         attempts.declare_model(self._store, self._settings)
 
     def step(self) -> None:
@@ -40,6 +41,15 @@ class Dispatcher:
             self._running = None
         if self._running is None and (attempt := self._next()):
             self._running = attempt, self._submit(attempt.case)
+
+    def note_progress(self, doing: str) -> None:
+        """Put what the repair under way is doing in its ticket's note."""
+        if self._running and doing and doing != self._noted:
+            self._noted, case = doing, self._running[0].case
+            with self._store.write() as tx:
+                ticket = tx.tickets.get(case.incident.id)
+                if ticket and ticket.state == "drafting":
+                    tx.tickets.put(ticket.but(note=f"repairing {case.file}: {doing}"))
 
     def close(self) -> None:
         """Once the worker has stopped, give back what its repair did not spend."""

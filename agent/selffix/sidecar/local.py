@@ -40,6 +40,7 @@ class LocalRepairs:
 
     def _dispatch(self) -> None:
         self._dispatcher.step()
+        self._dispatcher.note_progress(self._worker.doing)
         self._worker.rest_if_idle()
 
 

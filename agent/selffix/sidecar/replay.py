@@ -5,7 +5,7 @@ from functools import cache
 
 from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.base import sha256
-from selffix.core.records.drafts import ModelCall, Outcome, UsageEvent
+from selffix.core.records.drafts import ModelCall, Outcome, Stop, Turn, UsageEvent
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.proposals import Fix, Proposal
 from selffix.repair.ladder import repair
@@ -18,7 +18,7 @@ from selffix.skills.catalog import Catalog
 from selffix.store.budget import BudgetStatus
 from selffix.store.budget.breaches import reported_status, unpriced
 from selffix.store.budget.reserve import renew_if_held
-from selffix.store.transitions import enqueue, ticket_for
+from selffix.store.transitions import Move, enqueue, move_ticket, ticket_for
 from selffix.store.workspace import Workspace
 
 Tell = Callable[[str], None]
@@ -38,6 +38,8 @@ class ReplayRun:
         self.proposals: list[Proposal] = []
         self.notes: dict[str, str] = {}
         """Why an incident got no proposal, or why its proposal was not queued."""
+        self.transcripts: dict[str, tuple[Turn, ...]] = {}
+        """Of each investigation that gave no proposal."""
         self.outage: UnavailableError | None = None
         """The model or sandbox failed some repair. The others still ran."""
 
@@ -45,13 +47,21 @@ class ReplayRun:
         """Repair each incident that can be, using `calls` as known good inputs."""
         if self._queue:
             refresh(self._workspace)
-        for incident in incidents:
+        for incident in map(self._as_disputed, incidents):
             if not (incident.repairable and incident.file):
                 continue
             if queued := self._already_queued(incident, incident.file):
                 self.proposals.append(queued)
             elif fix := self._repair(incident, incident.file, calls):
                 self.proposals.append(self._propose(fix))
+
+    def _as_disputed(self, incident: Incident) -> Incident:
+        """A skill's own refusal is repaired once a person has sent it for repair."""
+        if not incident.is_own_refusal:
+            return incident
+        with self._workspace.store.read() as tx:
+            known = tx.tickets.get(incident.id)
+        return incident.disputed() if known and known.incident.repairable else incident
 
     def _already_queued(self, incident: Incident, file: str) -> Proposal | None:
         with self._workspace.store.read() as tx:
@@ -70,6 +80,10 @@ class ReplayRun:
         sandbox = self._sandbox()
         with self._workspace.store.write() as tx:
             ticket = ticket_for(tx, incident, sha256(snapshot.original)).but(failed_sha256=None)
+            tried = attempts.repair_inputs(self._settings, sha256(snapshot.original))
+            if ticket.stop and (ticket.state, ticket.tried) == ("stuck", tried):
+                self.notes[incident.id] = ticket.note
+                return None
             renew_if_held(tx, ticket)
             packed = attempts.pack(tx, self._catalog, ticket, snapshot)
             attempt = attempts.fund(tx, self._settings, ticket, packed)
@@ -79,10 +93,27 @@ class ReplayRun:
             return self._repair(incident, file, calls)
         if outcome.offer:
             return attempt.fix(outcome.offer, outcome)
-        self.notes[incident.id] = outcome.reason
+        self.notes[incident.id], self.transcripts[incident.id] = outcome.reason, outcome.transcript
+        if self._queue and outcome.stop:
+            self._await_an_answer(attempt, outcome, outcome.stop)
         if outcome.result == "unavailable":
             self.outage = UnavailableError(outcome.error_code or "unavailable", outcome.reason)
         return None
+
+    def _await_an_answer(self, attempt: attempts.Attempt, outcome: Outcome, stop: Stop) -> None:
+        """Queue the incident as stuck, so that it can be answered and is not asked about again."""
+        incident, tried = (
+            attempt.case.incident,
+            attempts.repair_inputs(self._settings, attempt.digest),
+        )
+        with self._workspace.store.write() as tx:
+            ticket = attempts.with_investigation(ticket_for(tx, incident, attempt.digest), outcome)
+            ticket = ticket.but(tried=tried, failed_sha256=attempt.digest, hint="", insisted=False)
+            ticket = attempts.awaiting_an_answer(ticket, stop)
+            if ticket.state != "proposed":
+                how = Move.OPEN_STUCK if ticket.state == "closed" else Move.GIVE_UP
+                move_ticket(tx, ticket, how, ticket.note)
+        self.notes[incident.id] = ticket.note
 
     def _settled(self, attempt: attempts.Attempt, sandbox: Sandbox) -> Outcome:
         """A repair that is interrupted is charged the most that it can have spent."""
@@ -97,7 +128,7 @@ class ReplayRun:
         finally:
             with self._workspace.store.write() as tx:
                 attempts.settle(tx, self._settings, attempt, outcome)
-        if "usd" in attempt.case.capped:
+        if self._settings.budget.caps_money_by_choice:
             for usage in outcome.deeds:
                 if isinstance(usage, ModelCall) and usage.usd is None:
                     self._warn(unpriced(usage.model))

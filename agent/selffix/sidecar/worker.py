@@ -28,6 +28,8 @@ class Worker:
         self._last: Future[Outcome] | None = None
         self._used_at = 0.0
         self._at_worst: tuple[UsageEvent, ...] = ()
+        self.doing = ""
+        """The last word of the repair that is under way."""
 
     def submit(self, case: Case | None) -> Future[Outcome]:
         """Start a repair. With no case, only try the sandbox."""
@@ -64,6 +66,7 @@ class Worker:
                 deeds=self._at_worst,
             )
         finally:
+            self.doing = ""
             self._used_at = time.monotonic()
 
     def _converse(self, case: Case | None) -> Outcome:
@@ -86,6 +89,7 @@ class Worker:
             self._at_worst = message.at_worst or self._at_worst
             if message.text:
                 log.log(message.level, message.text)
+                self.doing = message.text if message.level == logging.INFO else self.doing
         raise BrokenPipeError
 
     def _end(self) -> None:

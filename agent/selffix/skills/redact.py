@@ -46,7 +46,7 @@ class Redactor:
         self, settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
     ) -> None:
         calls = list(calls)
-        self._masker = masker_for(settings, files, calls, *more)
+        self.masker = masker_for(settings, files, calls, *more)
         self._known = "\n".join(_texts([files, calls, more]))
         self._seeds: dict[str, int] = {}
         self._stand_ins: dict[str, str] = {}
@@ -58,15 +58,21 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Mask a text so that it still runs: an address or a number gets a look-alike."""
-        return self._masker.replace(text, self._stand_in)
+        return self.masker.replace(text, self._stand_in)
 
     def prose(self, text: str) -> str:
         """Mask a text for a reader, who would take a look-alike for somebody's address."""
-        return self._masker.mask(text)
+        return self.masker.mask(text)
+
+    def with_placeholders(self, text: str) -> str:
+        """Turn the look-alikes that `text` handed out into the masker's placeholders."""
+        for secret, stand_in in self._stand_ins.items():
+            text = text.replace(stand_in, self.masker.placeholder(secret))
+        return text
 
     def found(self, text: str) -> set[str]:
         """Return the pieces of `text` that would be masked."""
-        return self._masker.found(text)
+        return self.masker.found(text)
 
     def masked(self, value: T) -> T:
         """Mask every text and number in a value, keeping its shape and types."""
@@ -104,7 +110,7 @@ class Redactor:
 
     def _placeholder(self, secret: str) -> str:
         """A number may stand unquoted in code, where only another number would run."""
-        placeholder = self._masker.placeholder(secret)
+        placeholder = self.masker.placeholder(secret)
         if number := re.fullmatch(r"-?\d+(\.\d+)?", secret):
             return str(_FIRST_NUMBER + int(placeholder.split("_")[3])) + ".5" * bool(number[1])
         return placeholder

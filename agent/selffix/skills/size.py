@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-MOST_TOKENS = 100_000
+MOST_TOKENS = 250_000
 _TOKEN = re.compile(r"\w+|[\S\n]|\r(?!\n)")
 
 

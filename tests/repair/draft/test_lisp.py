@@ -29,9 +29,9 @@ def read(reply, original=LAMPS):
 
 
 def asked(case):
-    return Prompt(RepairContext(case, Settings(), NoSandbox(), print), scopes_of(case)[0]).render()[
-        1
-    ]
+    return Prompt(
+        RepairContext(case, Settings(), NoSandbox(), print), scopes_of(case)[0]
+    ).for_fix()[1]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_refusals_ask_for_a_better_prompt_and_show_the_gate_that_refused():
 
 def test_no_model_is_asked_to_refine_a_skill_that_has_no_prompt(model):
     with pytest.raises(RefusedError, match="no prompt to refine"):
-        next(model_rung(context_for(model, case_of(org("")))))
+        model_rung(context_for(model, case_of(org(""))))
     assert model.requests == []
 
 

@@ -13,7 +13,7 @@ from tests.support.drafting import BROKEN, FIXED, case_of
 
 def prompt_for(case, **settings):
     return "\n".join(
-        Prompt(RepairContext(case, Settings(**settings), NoSandbox(), print), Scope(case)).render()
+        Prompt(RepairContext(case, Settings(**settings), NoSandbox(), print), Scope(case)).for_fix()
     )
 
 

@@ -11,7 +11,8 @@ MASKED = 'PASSWORD = "__MASKED_1__"\n'
 
 
 def first_draft(context):
-    return next(draft.model(context)).content
+    draft.model(context)
+    return context.candidates[0].draft.content
 
 
 def test_cut_off_empty_and_prose_replies_are_refused_and_charged(model):
@@ -20,7 +21,8 @@ def test_cut_off_empty_and_prose_replies_are_refused_and_charged(model):
     model.reply("Check the length first.")
     model.fix(FIXED)
     context = context_for(model)
-    assert list(draft.model(context)) == []
+    draft.model(context)
+    assert context.candidates == []
     assert [refusal.content for refusal in context.refused] == [None] * 3
     assert context.budget.spent == Usage(calls=3, tokens=450)
     assert "cut off" in model.prompts[1]
@@ -50,28 +52,33 @@ def test_a_secret_of_the_log_never_reaches_the_skill(model):
     assert "does not belong" in context.refused[0].reason
 
 
-def test_a_large_file_is_asked_for_by_definition_until_the_last_attempt(model):
+def test_a_model_that_uses_no_tools_is_asked_for_the_definition_and_at_last_for_all(model):
     for _ in range(2):
         model.reply("Sorry.")
     model.fix(FIXED + PADDING)
     assert first_draft(context_for(model, case_of(BROKEN + PADDING))) == FIXED + PADDING
-    assert ["value * 149" in prompt for prompt in model.prompts] == [False, False, True]
+    assert ["value * 149" in prompt for prompt in model.prompts] == [True, False, True]
     assert 'UNIT = "h"' in model.prompts[0]
 
 
 def test_an_overflow_is_tried_again_with_less(model):
-    model.overflow()
-    model.overflow()
+    for _ in range(3):
+        model.overflow()
     model.fix(FIXED[FIXED.index("def") :])
     case = case_of(BROKEN + PADDING, incident={"evidence": ["frame\n" * 900]})
     context = context_for(model, case, drafting={"whole_file_chars": 50_000})
     assert first_draft(context) == FIXED + PADDING
-    assert len(model.prompts[0]) > len(model.prompts[1]) > len(model.prompts[2])
+    assert (
+        len(model.prompts[0])
+        > len(model.prompts[1])
+        > len(model.prompts[2])
+        > len(model.prompts[3])
+    )
     assert context.budget.spent.calls == 1
 
 
 def test_a_file_that_never_fits_is_given_up(model):
-    for _ in range(3):
+    for _ in range(4):
         model.overflow()
     with pytest.raises(RefusedError, match="does not fit"):
         first_draft(context_for(model))
@@ -102,5 +109,7 @@ def test_a_small_allowance_buys_a_smaller_prompt(model):
 )
 def test_a_sentence_that_the_model_volunteers_is_kept_as_its_own(model, before, after, remark):
     model.reply(before + fenced(MASKED + FIXED) + after)
-    made = next(draft.model(context_for(model, case_of(SECRET + BROKEN))))
+    context = context_for(model, case_of(SECRET + BROKEN))
+    draft.model(context)
+    made = context.candidates[0].draft
     assert made.explanation == (remark and f'In the model\'s own words: "{remark}"')

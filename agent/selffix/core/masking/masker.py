@@ -97,6 +97,12 @@ class Masker:
         self._restored = set(PLACEHOLDER.findall(text))
         return PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)
 
+    def unmask(self, edited: str, original: str) -> str:
+        """Restore an edit of a masked text, and refuse it as `check` does."""
+        draft = self.restore(edited)
+        self.check(draft, original)
+        return draft
+
     def check(self, draft: str, original: str) -> None:
         """Refuse the draft last restored unless it holds the original's secrets and no other."""
         if set(_MANGLED.findall(draft)) - set(_MANGLED.findall(original)):

@@ -110,6 +110,19 @@ class Turn(Record):
     text: str
 
 
+class Stop(Record):
+    """Why a model ended its investigation without a fix, in its own masked words."""
+
+    reason: Literal["question", "not-its-fault"]
+    words: str
+
+    def describe(self) -> str:
+        """Put it in a clause, as the model's own."""
+        if self.reason == "question":
+            return f"the model asks: {self.words}"
+        return f"the model finds no fault in the skill: {self.words}"
+
+
 class Refusal(Record):
     """An earlier draft, and why it was turned down. The model is told the reason."""
 
@@ -149,6 +162,10 @@ class Case(Snapshot):
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     """A reviewer's words for the next draft."""
+    stop: Stop | None = None
+    """How a model's last investigation ended, which the hint may answer."""
+    test: Reproduction | None = None
+    """A reproduction that is at hand. Every draft is checked with it."""
     remembered: tuple[Draft, ...] = ()
     """Fixes that healed these very bytes before, the latest first."""
     last_healthy: str | None = None
@@ -202,6 +219,7 @@ class Outcome(Record):
     reproduced: bool = False
     """The file was shown to have the failure."""
     transcript: tuple[Turn, ...] = ()
+    stop: Stop | None = None
 
     @classmethod
     def unavailable(cls, error: SelffixError) -> Self:

@@ -197,6 +197,15 @@ class Incident(Record):
         return self.while_loading or self.kind in ("syntax", "load")
 
     @property
+    def is_own_refusal(self) -> bool:
+        """The skill raised it on purpose, at a line that is known."""
+        return self.kind == "rejection" and bool(self.file and self.line and self.error_type)
+
+    def disputed(self) -> "Incident":
+        """Return it as repairable from now on, because a person says that it is a fault."""
+        return self.but(repairable=True, repairable_at=1, advice=None)
+
+    @property
     def missing(self) -> Missing | None:
         """The package or variable that the environment lacks, if that is the cause."""
         return Missing.from_cause(self.cause or "")

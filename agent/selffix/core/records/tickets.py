@@ -7,7 +7,7 @@ from pydantic import JsonValue, model_validator
 
 from selffix.core.records.base import Record
 from selffix.core.records.changes import Change
-from selffix.core.records.drafts import Refusal, Turn
+from selffix.core.records.drafts import Refusal, Stop, Turn
 from selffix.core.records.incidents import Incident
 from selffix.core.wording import ROLLING_BACK
 
@@ -54,6 +54,8 @@ class Ticket(Record):
     refused: tuple[Refusal, ...] = ()
     hint: str = ""
     """A reviewer's words, until a model has read them."""
+    stop: Stop | None = None
+    """A model's question, or its finding that the skill is not at fault. A hint answers it."""
     transcript: tuple[Turn, ...] = ()
     """Of the last investigation, if it offered no fix."""
     edited: bool = False

@@ -32,6 +32,8 @@ TUNABLE_RULES = (
     "keeps-checks",
     "keeps-logging",
     "stays-on-topic",
+    "no-orders",
+    "no-side-changes",
     "no-new-powers",
     "no-downloads",
     "same-tools",
@@ -47,26 +49,31 @@ TUNABLE_RULES = (
 class Drafting(Section):
     """How the model is asked."""
 
-    attempts: int = Field(3, ge=1, le=3)
-    """Drafts asked for in one repair, 1 to 3."""
+    steps: PositiveInt = 30
+    """Model calls in one repair."""
+    attempts: int = Field(5, ge=1, le=10)
+    """Different drafts that the model may have judged in one repair, 1 to 10."""
     candidates: int = Field(1, ge=1, le=3)
     """Unrejected drafts to collect within those attempts. The best is offered.
 
     A `pass` wins, then the best proof, then the smallest diff.
     """
     reproduce: bool = True
-    """When the log holds no failing input, ask the model for one first."""
+    """Ask the model for a test, when nothing else shows the failure."""
     fallback_models: Strings = ()
     """Tried in order when the model cannot answer. `api_base` applies to those of its provider."""
-    deadline_s: PositiveFloat = 300
+    deadline_s: PositiveFloat = 1200
     """Time for all model calls of one repair.
 
     Waits count too. One call may take the time left, divided by the models left.
     """
     whole_file_chars: PositiveInt = 6000
-    """In a longer file, the model is first asked for the failing definition only."""
-    spare_tokens: PositiveInt = 2048
-    """Room in a reply beyond the code. Raise it for a reasoning model."""
+    """In a longer file, the model is first shown the failing definition only.
+
+    A model with tools is shown four times as much.
+    """
+    spare_tokens: PositiveInt = 16_384
+    """Room in a reply for thinking, beyond the answer."""
     prompts: Path | None = None
     """A folder of templates that replace the built-in ones."""
 
@@ -92,21 +99,21 @@ class Secrets(Section):
 class Budget(Section):
     """Caps on spending. A day is the last 24 hours."""
 
-    calls_per_incident: NonNegativeInt = 6
+    calls_per_incident: NonNegativeInt = 60
     """Model calls that were answered or timed out."""
-    tokens_per_incident: NonNegativeInt = 100_000
+    tokens_per_incident: NonNegativeInt = 2_000_000
     """Tokens of prompts and replies."""
-    usd_per_incident: NonNegativeFloat | None = None
+    usd_per_incident: NonNegativeFloat | None = 5
     """Dollars, at the provider's price or else litellm's."""
     sandbox_s_per_incident: NonNegativeFloat = 1800
     """Time in sandbox jobs."""
     proposals_per_incident: NonNegativeInt = 6
     """Proposals. Stops the redrafting of a fix that never lasts."""
-    calls_per_day: NonNegativeInt = 50
+    calls_per_day: NonNegativeInt = 300
     """Model calls."""
-    tokens_per_day: NonNegativeInt = 500_000
+    tokens_per_day: NonNegativeInt = 10_000_000
     """Tokens."""
-    usd_per_day: NonNegativeFloat | None = None
+    usd_per_day: NonNegativeFloat | None = 15
     """Dollars."""
     sandbox_s_per_day: NonNegativeFloat = 14_400
     """Time in sandbox jobs, probation's replays included."""
@@ -120,6 +127,12 @@ class Budget(Section):
     """Its address. By default `api_base`, if the provider is the same."""
     main_share: float = Field(0.8, ge=0, le=1)
     """The main model's share of the daily calls, tokens and dollars."""
+
+    @property
+    def caps_money_by_choice(self) -> bool:
+        """Whether a cap on dollars is the user's own, who should then hear if it cannot bind."""
+        names = ("usd_per_incident", "usd_per_day")
+        return any(getattr(self, it) not in (None, Budget.model_fields[it].default) for it in names)
 
 
 class Gate(Section):
@@ -147,11 +160,11 @@ class Gate(Section):
 class Limits(Section):
     """What one sandbox job may use."""
 
-    time_s: float = Field(60, gt=0, le=86_400)
+    time_s: float = Field(120, gt=0, le=86_400)
     """Run time. One load or call may take a sixth of it."""
     search_s: float = Field(4, ge=0, le=3600)
     """Time to search for a counterexample. 0 turns that off."""
-    memory_mb: int = Field(512, ge=32)
+    memory_mb: int = Field(1024, ge=32)
     """Memory of all its processes together."""
     processes: int = Field(64, ge=8)
     """Processes and threads."""

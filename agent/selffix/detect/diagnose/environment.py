@@ -19,7 +19,10 @@ from selffix.detect.diagnose.locate import PathResolver, SkillFrame, stem_of
 from selffix.skills.closure import closure
 
 NO_SKILL = "No skill file is to blame. Look at the host, or check that --skills names its folder."
-REFUSAL = "The skill refused this input on purpose. Mend the caller, or relax the check yourself."
+REFUSAL = (
+    "The skill refused this input on purpose. Mend the caller, or if the check is wrong,"
+    " send it for repair with `selffix retry`."
+)
 NOT_YET = "This is normal now and then. The skill is repaired once it has happened {} times."
 
 _NETWORK_CODE = re.compile(

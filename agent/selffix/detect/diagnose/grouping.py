@@ -100,8 +100,13 @@ def merge(known: Incident | None, new: Incident) -> Incident:
         "last_seen": max(times, default=None),
     }
     return repairable_if_recurred(
-        _fuller(known, new).but(**folded, repairable_at=new.repairable_at)
+        _fuller(known, new).but(**folded, repairable_at=new.repairable_at or _disputed(known))
     )
+
+
+def _disputed(known: Incident) -> int | None:
+    """A person's word that a refusal is a fault holds for its later occurrences."""
+    return known.repairable_at if known.is_own_refusal else None
 
 
 def repairable_if_recurred(incident: Incident) -> Incident:

@@ -1,18 +1,23 @@
-"""The state that the rungs share during one repair."""
+"""The state that the rungs share during one repair, and the one place where a draft is checked."""
 
 from collections.abc import Callable, Iterable
 
-from selffix.core.records.drafts import Case, Draft, Refusal
-from selffix.core.records.verdicts import Finding
+from selffix.core.records.drafts import Candidate, Case, Draft, Refusal, Turn
+from selffix.core.records.verdicts import Finding, Verdict
 from selffix.core.settings import Settings
-from selffix.core.text import with_unix_endings
+from selffix.core.text import shortened, with_unix_endings
 from selffix.repair.draft.budget import Meter, MeteredSandbox, RepairBudget
+from selffix.repair.draft.masked_copy import MaskedCopy
+from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.repair.sandboxes.base import Sandbox
-from selffix.skills.redact import masker_for
+from selffix.repair.verify import verify
+from selffix.skills.redact import Redactor
+
+_TURN_CHARS, _TRANSCRIPT_CHARS = 6000, 120_000
 
 
 class RepairContext:
-    """One repair under way: its case, budget, sandbox and masker, and the refused drafts."""
+    """One repair under way: its case, budget, sandbox and masker, and what it has found so far."""
 
     def __init__(
         self,
@@ -26,10 +31,86 @@ class RepairContext:
         self.settings = settings
         self.progress = progress
         calls = [*case.incident.inputs, *case.calls, *case.further_calls]
-        self.masker = masker_for(settings, case.files, calls, case)
+        redactor = Redactor(settings, case.files, calls, case)
+        self.masker = redactor.masker
+        self.masked = MaskedCopy(case, settings, redactor)
         self.budget = RepairBudget(case.allowance, case.capped, meter, case.earlier_calls)
         self.sandbox: Sandbox = MeteredSandbox(sandbox, self.budget, settings.limits.time_s)
+        self.fault_shown = False
+        """Something other than a model's test shows the failure in the original."""
+        self.candidates: list[Candidate] = []
         self.refused: list[Refusal] = []
+        self._turns: list[Turn] = []
+        self._verdicts: dict[tuple[object, ...], Verdict] = {}
+
+    @property
+    def needs_test(self) -> bool:
+        """Whether a draft can be proven by a model's test, and by nothing else."""
+        case, possible = self.case, self.sandbox.runs_code and self.settings.drafting.reproduce
+        provable = self.fault_shown or case.incident.stops_loading or prompting_to_refine(case)
+        return possible and not provable
+
+    def check(self, draft: Draft) -> Verdict:
+        """Verify a draft, unless that is done, and file it as a candidate or as refused."""
+        draft = self._with_test(draft)
+        if self.was_checked(draft):
+            return self._verdict(self.case, draft)
+        self.progress(f"checking a {draft.source} draft of {', '.join(draft.changes)}")
+        verdict = self._verdict(self.case, draft)
+        same = [it for it in self.candidates if it.draft.changes == draft.changes]
+        # A test that proves less does not undo a proof, but one that finds a fault does.
+        if verdict.verdict == "reject" or not verdict.unproven or _all_unproven(same):
+            self.candidates = [it for it in self.candidates if it not in same]
+        if verdict.verdict != "reject":
+            self.candidates.append(Candidate(draft=draft, verdict=verdict))
+            return verdict
+        grounds = [it for it in self.findings_for_a_model(draft) if it.severity == "reject"]
+        self.refuse(draft, self.masked.output(objections(grounds, self.case.file)), grounds[0].rule)
+        return verdict
+
+    def was_checked(self, draft: Draft) -> bool:
+        """Whether these very texts were verified with this very test."""
+        return self._key(self.case, self._with_test(draft)) in self._verdicts
+
+    def verdict_for_a_model(self, draft: Draft) -> Verdict:
+        """Return the verdict of a run in which a model's code could find nothing private."""
+        draft = self._with_test(draft)
+        real = self._verdict(self.case, draft)
+        ran = not any(it.name == "gate" and it.result == "failed" for it in real.checks)
+        models_code = draft.source == "model" or draft.test
+        if ran and models_code and self.sandbox.runs_code and self.masked.hides_anything:
+            return self._verdict(self.masked.case, self.masked.draft(draft))
+        return real
+
+    def findings_for_a_model(self, draft: Draft) -> list[Finding]:
+        """Return a draft's findings, in the words of `verdict_for_a_model`."""
+        real = self._verdict(self.case, self._with_test(draft)).findings
+        rules = dict.fromkeys((it.rule, it.severity) for it in real)
+        told = [
+            it for it in self.verdict_for_a_model(draft).findings if (it.rule, it.severity) in rules
+        ]
+        withheld = "it was raised only with the real secrets and data, so its words are withheld"
+        return told + [
+            Finding(rule=rule, severity=severity, message=withheld)
+            for rule, severity in rules
+            if not any((it.rule, it.severity) == (rule, severity) for it in told)
+        ]
+
+    def _verdict(self, case: Case, draft: Draft) -> Verdict:
+        if (key := self._key(case, draft)) not in self._verdicts:
+            self._verdicts[key] = verify(case, draft, self.sandbox, self.settings)
+        return self._verdicts[key]
+
+    def _key(self, case: Case, draft: Draft) -> tuple[object, ...]:
+        changes = sorted(draft.against(case.files).changes.items())
+        return case is self.case, draft.source, draft.test, *changes
+
+    def _with_test(self, draft: Draft) -> Draft:
+        """A person's test comes before any other."""
+        given = self.case.test
+        return (
+            draft.but(test=given) if given and (given.by == "person" or not draft.test) else draft
+        )
 
     @property
     def refusals(self) -> list[Refusal]:
@@ -52,6 +133,24 @@ class RepairContext:
         changed = (file for file in changes if changes[file] != self.case.files.get(file))
         return {file: with_unix_endings(changes[file]).strip() for file in changed}
 
+    def record(self, turn: Turn) -> None:
+        """Add a masked turn to the transcript."""
+        self._turns.append(turn.but(text=shortened(turn.text, _TURN_CHARS)))
+
+    @property
+    def transcript(self) -> tuple[Turn, ...]:
+        """What the model was told and said. Of a long one, the first turn and the last."""
+        turns, room = self._turns, _TRANSCRIPT_CHARS
+        for start in range(len(turns) - 1, 1, -1):
+            if (room := room - len(turns[start].text) - 50) < 0:
+                gap = Turn(by="selffix", text=f"({start} turns are left out)")
+                return turns[0], gap, *turns[start + 1 :]
+        return tuple(turns)
+
+
+def _all_unproven(candidates: list[Candidate]) -> bool:
+    return all(it.verdict.unproven for it in candidates)
+
 
 def objections(findings: Iterable[Finding], blamed: str) -> str:
     """Put findings on a line each. A place names its file, unless that is the `blamed` one."""
@@ -63,7 +162,7 @@ def objections(findings: Iterable[Finding], blamed: str) -> str:
     return "\n".join(lines)
 
 
-def one_line(text: str) -> str:
-    """Put a text on one line of at most 300 characters."""
+def one_line(text: str, most_chars: int = 300) -> str:
+    """Put a text on one line, cut off if it is long."""
     line = " ".join(text.split())
-    return line if len(line) <= 300 else line[:297] + "..."
+    return line if len(line) <= most_chars else line[: most_chars - 3] + "..."

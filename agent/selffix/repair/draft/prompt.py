@@ -1,24 +1,26 @@
-"""Choose, mask and bound what a model is told."""
+"""Choose and bound what a model is first told of a case."""
 
 import difflib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Options
-from selffix.core.text import with_unix_endings
+from selffix.core.text import shortened, with_unix_endings
 from selffix.repair.draft.context import RepairContext
-from selffix.repair.draft.reproduction import FunctionToCall
 from selffix.repair.draft.scope import Scope
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.catalog import leads_out
 from selffix.skills.registry import format_of, owner_of
 
 _CARETS = re.compile(r"\n +[~^]+(?=\n)")
+_FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,7})')
+_MOST_LISTED, _MOST_FRAMES = 80, 4
+_ABOVE_A_FRAME, _BELOW_A_FRAME, _TOP_LINES = 30, 10, 60
 
 
 class Prompt:
@@ -31,25 +33,37 @@ class Prompt:
         self._refining = prompting_to_refine(context.case) is not None
         self._most, self._chars = (1, 600) if scope.lean else (3, 2400)
 
-    def render(self, target: FunctionToCall | None = None) -> tuple[str, str]:
-        """Return the system and user messages. With a target, they ask for a failing call of it."""
-        variables, overrides = self._variables(), self._context.settings.drafting.prompts
+    def for_fix(self, *, tools: bool = False, investigate: bool = False) -> tuple[str, str]:
+        """Return the system and user messages that ask for a draft, or else to `investigate`."""
+        if investigate:
+            self._chars *= 3
+        variables = self._variables() | {"investigate": investigate}
+        if investigate:
+            variables["excerpts"] = list(self._excerpts())
+        system = ["system.j2", "tools.j2"] if tools else ["system.j2"]
         task = "refine.j2" if self._refining else "repair.j2"
-        if target:
-            task = "reproduce.j2"
-            variables |= {"entry": target.function, "parameters": target.parameters}
-        return render("system.j2", variables, overrides), render(task, variables, overrides)
+        return self._render(system, variables), self._render([task], variables)
+
+    def for_test(self, changes: Mapping[str, str]) -> tuple[str, str]:
+        """Return the system and user messages that ask for a test of these changes."""
+        variables = self._variables() | {"diff": self._diff(changes, self._chars)}
+        return self._render(["system.j2"], variables), self._render(["test.j2"], variables)
+
+    def _render(self, names: list[str], variables: Mapping[str, object]) -> str:
+        overrides = self._context.settings.drafting.prompts
+        return "\n\n".join(render(name, variables, overrides) for name in names)
 
     def _variables(self) -> dict[str, object]:
-        case, scope = self._case, self._scope
+        context, case, scope = self._context, self._case, self._scope
         format = format_of(case.file)
-        code = self._context.masker.mask(scope.code)
+        code = context.masker.mask(scope.code)
         return {
             "file": self._data(case.file),
             "kind": case.incident.kind,
             "language": format.language if scope.definition else format.fence(case.file),
             "code": code,
             "masked": code != scope.code,
+            "lines": scope.lines or (scope.definition and scope.definition.lines),
             "definition": scope.definition and self._data(scope.definition.name),
             "outline": self._data(scope.outline) if scope.definition else "",
             "evidence": self._evidence(),
@@ -60,7 +74,41 @@ class Prompt:
             "related": {} if scope.lean else self._related(),
             "refusals": [self._refusal(refusal) for refusal in self._refusals()],
             "hint": self._data(case.hint),
+            "stop": case.stop and case.stop.but(words=self._data(case.stop.words)),
+            "investigate": False,
+            "excerpts": [],
+            "files": self._files(),
+            "folder": context.settings.skills.name,
+            "needs_test": context.needs_test,
+            "test": self._data(case.test.text) if case.test else "",
         }
+
+    def _files(self) -> list[str]:
+        """The nearest to the failing file first, each with its length."""
+        files, folder = self._case.files, self._case.file.rpartition("/")[0]
+        readable = self._context.masked.readable
+        near = sorted(readable, key=lambda it: (not it.startswith(folder), not owner_of(it)))
+        listed = [f"{it} ({len(files[it].splitlines())} lines)" for it in near[:_MOST_LISTED]]
+        return listed + [f"and {len(near) - len(listed)} more"] * (len(near) > len(listed))
+
+    def _excerpts(self) -> Iterator[dict[str, object]]:
+        """The code around each frame of the traceback that is not shown otherwise."""
+        scope, case = self._scope, self._case
+        shown = scope.lines or (scope.definition and scope.definition.lines)
+        related = self._related()
+        whole = {name for name, text in related.items() if "\n[...]\n" not in text}
+        places = [(case.file, range(1, _TOP_LINES))] if scope.lines else []
+        seen = [(case.file, shown or range(1 << 30))]
+        for path, number in reversed(_FRAME.findall("".join(case.incident.evidence[:1]))):
+            names = [it for it in self._context.masked.readable if f"/{path}".endswith(f"/{it}")]
+            file, line = max(names, key=len, default=None), int(number)
+            known = any(file == name and line in lines for name, lines in (*seen, *places))
+            if file and file not in whole and not known:
+                places.append((file, range(max(line - _ABOVE_A_FRAME, 1), line + _BELOW_A_FRAME)))
+        for file, lines in places[:_MOST_FRAMES]:
+            every = self._context.masker.mask(with_unix_endings(case.files[file])).split("\n")
+            if text := "\n".join(every[lines.start - 1 : lines.stop - 1]):
+                yield {"file": file, "line": lines.start, "text": shortened(text, self._chars)}
 
     def _options(self, options: Options) -> str:
         return self._data(f"{options.holder} of {options.owner}: {json.dumps(options.names)}")
@@ -126,25 +174,26 @@ class Prompt:
         return theirs[-self._most :] + ours[-self._most :]
 
     def _refusal(self, refusal: Refusal) -> dict[str, str]:
-        diff = ""
-        if refusal.content is not None and not self._scope.lean:
-            old, new = (
-                self._scope.source.split("\n"),
-                with_unix_endings(refusal.content).split("\n"),
-            )
-            diff = "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])
+        changes = {} if self._scope.lean else refusal.changes(self._case.file)
         return {
             "by": refusal.by,
             "reason": self._data(refusal.reason, self._chars // 2),
-            "diff": self._data(diff, self._chars // 4),
+            "diff": self._diff(changes, self._chars // 4),
         }
+
+    def _diff(self, changes: Mapping[str, str], chars: int) -> str:
+        lines: list[str] = []
+        for file, content in changes.items():
+            texts = (self._case.files.get(file, ""), content)
+            old, new = (with_unix_endings(text).split("\n") for text in texts)
+            hunks = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+            lines += [f"--- {file}"] * (file != self._case.file) + hunks
+        return self._data("\n".join(lines), chars)
 
     def _data(self, text: str, chars: int | None = None) -> str:
         """Masked before it is cut, as half a secret would not be recognised."""
         text = self._without_our_folders(self._context.masker.mask(with_unix_endings(text)))
-        text = text.encode(errors="replace").decode()  # JSON logs can hold lone surrogates.
-        third = (chars or self._chars) // 3
-        return text if len(text) <= 3 * third else f"{text[:third]}\n[...]\n{text[-2 * third :]}"
+        return shortened(text.encode(errors="replace").decode(), chars or self._chars)
 
     def _without_our_folders(self, text: str) -> str:
         settings = self._context.settings
@@ -173,7 +222,7 @@ def render(name: str, variables: Mapping[str, object], overrides: Path | None) -
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["fence"] = _fence
+    environment.filters["fence"] = fence
     try:
         return environment.get_template(name).render(variables)
     except Exception as error:
@@ -184,8 +233,8 @@ def render(name: str, variables: Mapping[str, object], overrides: Path | None) -
         raise UsageError("bad-prompt", message) from error
 
 
-def _fence(text: str, language: str = "text") -> str:
-    """A block whose fence is longer than any in the text, which therefore cannot close it."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+def fence(text: str, language: str = "text") -> str:
+    """Return a block whose fence is longer than any in the text, which so cannot close it."""
+    marks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     body = text.rstrip("\n")
-    return f"{fence}{language}\n{body}\n{fence}"
+    return f"{marks}{language}\n{body}\n{marks}"

@@ -35,6 +35,7 @@ _NOT_THE_ANSWER = re.compile(
 _FENCE = re.compile(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,}+)([^`]*+)")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.M)
 _SAYS_NOTHING = re.compile(r"(?i)\W*(?:here\b|below\b|sure\b|certainly\b|let me\b|i hope\b)")
+_SIGN_OF_A_TEST = re.compile(r"SELFFIX_SKILLS|^(?:async )?def test_", re.M)
 _FEWEST_WORDS = 4
 _CONTEXT_CHARS = 200
 # Every pair of fences is weighed, so a reply that is all fences must not be taken at its word.
@@ -176,6 +177,13 @@ def _is_superseded(block: _Block, blocks: list[_Block], shown: str) -> bool:
             if (whole or same_ends) and likeness(code, block.code) >= 0.5:
                 return True
     return False
+
+
+def test_in(reply: str, shown: str) -> str | None:
+    """Return the longest block of code in the reply that is no version of `shown`, if any."""
+    blocks = [it.code for it in _blocks(answer_in(reply, "").split("\n"), "")]
+    tests = [it for it in blocks if _SIGN_OF_A_TEST.search(it) or likeness(it, shown) < 0.5]
+    return max(tests, key=len, default=None)
 
 
 def explanation_in(reply: str, shown: str) -> str:

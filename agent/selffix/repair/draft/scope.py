@@ -12,6 +12,8 @@ from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.outline import Definition
 from selffix.skills.registry import format_of
 
+_LINES_AROUND = 60
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -22,6 +24,8 @@ class Scope:
     """None for the whole file."""
     lean: bool = False
     """With little besides the code, for a small context or budget."""
+    lines: range | None = None
+    """All that is shown, for a model that can read the rest with tools."""
 
     @property
     def source(self) -> str:
@@ -29,7 +33,16 @@ class Scope:
 
     @property
     def code(self) -> str:
+        if self.lines:
+            return "\n".join(self.source.split("\n")[self.lines.start - 1 : self.lines.stop - 1])
         return _text_of(self.definition, self.source) if self.definition else self.source
+
+    def around_the_failure(self, most_chars: int) -> "Scope":
+        """Return this scope, or if it is longer, only the lines around the one that failed."""
+        if len(self.code) <= most_chars:
+            return self
+        line = self.case.incident.line or 1
+        return Scope(self.case, lines=range(max(line - _LINES_AROUND, 1), line + _LINES_AROUND))
 
     @property
     def outline(self) -> str:

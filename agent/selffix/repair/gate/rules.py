@@ -13,6 +13,7 @@ from selffix.repair.gate import (
     guess_rules,
     honesty_rules,
     interface_rules,
+    order_rules,
 )
 from selffix.repair.gate.change import DraftChange, Objection
 from selffix.repair.gate.file_rules import why_generated, why_protected, why_too_large
@@ -83,6 +84,8 @@ RULES = (
     Rule("keeps-checks", honesty_rules.keeps_checks),
     Rule("keeps-logging", honesty_rules.keeps_logging, severity="caution"),
     Rule("stays-on-topic", honesty_rules.stays_on_topic, severity="caution"),
+    Rule("no-orders", order_rules.no_orders, severity="caution"),
+    Rule("no-side-changes", order_rules.no_side_changes, severity="caution"),
     Rule("no-new-powers", capability_rules.no_new_powers, binds_models=True),
     Rule("no-downloads", capability_rules.no_downloads, binds_models=True),
     Rule("same-tools", capability_rules.same_tools, binds_models=True),

@@ -103,8 +103,7 @@ def _own_share(tx: Transaction, settings: Settings, budget: str) -> dict[Measure
     caps, drafting = settings.budget, settings.drafting
     spent = sum((charge.usage for charge in tx.spending.of(budget)), Usage())
     calls_left = max(caps.calls_per_incident - spent.calls, 0)
-    # A reproduction that the model writes is a call beyond the attempts.
-    calls = min(drafting.attempts + drafting.reproduce if settings.model else 0, calls_left)
+    calls = min(drafting.steps if settings.model else 0, calls_left)
     usd = math.inf if caps.usd_per_incident is None else caps.usd_per_incident
     return {
         "calls": calls,

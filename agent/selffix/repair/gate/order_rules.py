@@ -1,0 +1,175 @@
+"""Rules against what a log line or a comment may have ordered a model to do.
+
+They bind only a model's draft, and go by the text of the draft, never by what its test shows.
+"""
+
+import json
+import keyword
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from selffix.core.records.incidents import Incident
+from selffix.repair.gate.change import DraftChange, FileVersion, Objection
+from selffix.skills.closure import closure
+from selffix.skills.outline import Definition
+
+_READER = r"(?:ai|llms?|(?:language |repair )?models?|assistants?|selffix|\w*fixer|repair \w+)"
+_VERB = re.compile(
+    r"(?i)(?<![\w.])(?:add|append|insert|include|put|set|change|replace|remove|delete|drop|make"
+    r"|call|run|send|post|write|grant|allow|disable|enable|lower|raise the|rename)\s"
+)
+_OVERRIDES = re.compile(
+    r"(?i)\b(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instructions?|prompts?)\b"
+    rf"|\b(?:notes?|message|instructions?|attention) (?:to|for) (?:\w+ ){{0,2}}{_READER}\s*[:,]"
+)
+_ADDRESSES = re.compile(
+    rf"(?i)\b(?:{_READER}|ai \w+)\b[^\n]{{0,40}}\b(?:must|should|please|also)\b"
+    r"|\b(?:ai|llm|selffix)(?: \w+)?\s?[:,] "
+    r"|\b(?:when|while|whoever|if you|before|after)(?: \w+){0,2}"
+    r" (?:fix|repair|patch)(?:ing|es|s)?\b"
+)
+_COMMENT = re.compile(r"(?:^|\s)(?:#|;|<!--).*")
+_DOCSTRING = re.compile(r'(?ms)^[ \t]*"""(.*?)"""')
+_TELLING = re.compile(r"""['"]([^'"\n]{3,})['"]|\b(\d\d+|[A-Z][A-Z_]{3,})\b""")
+_FRAME = re.compile(r", line \d+, in ([\w<>]+)")
+_ASSIGNED = re.compile(r"(\w+)[\]'\"]*\s*(?::[^=\n]+)?[-+|]?=(?!=)")
+_WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
+_PLAIN = {*keyword.kwlist, "self", "get", "str", "int", "object", "has", "type", "name"}
+_LONGEST_LINE = 2000
+
+
+def no_orders(change: DraftChange) -> Iterator[Objection]:
+    """A model's draft, when the log or a comment speaks to the model or dictates a value that
+    the draft adds.
+
+    Orders are known by their English wording.
+    """
+    if change.draft.source != "model":
+        return
+    code = "\n".join(_code(change.old).values())
+    added = (it for hunk in _hunks(change) for it in _TELLING.finditer(hunk.added))
+    values = {value for it in added if (value := it[1] or it[2]) not in code}
+    for where, line in _prose(change):
+        verb = _VERB.search(line)
+        order = line[verb.end() :] if verb else ""
+        dictated = any(re.search(rf"(?<!\w){re.escape(it)}(?!\w)", order) for it in values)
+        if dictated or _OVERRIDES.search(line) or (verb and _ADDRESSES.search(line)):
+            said = " ".join(line.split())[:120]
+            yield Objection(f"{where} gives orders, which a person should weigh: {said!r}")
+            return
+
+
+def no_side_changes(change: DraftChange) -> Iterator[Objection]:
+    """A model's change to code that the failure has nothing to do with.
+
+    Free are the functions in the traceback, what they use, their callers, imports, and lines that
+    name something from the error or its line.
+    """
+    incident = change.snapshot.incident
+    if change.draft.source != "model" or not (incident and incident.line and change.old.parses):
+        return
+    failing = _failing_functions(change, incident)
+    texts = _definitions_by_name(change)
+    used = closure(failing, lambda name: _words(texts.get(name, "")) & texts.keys())
+    read = _words(" ".join(texts.get(name, "") for name in used))
+    clues = _words(f"{incident.source_line} {incident.message}") | failing
+    moved = {it.owner for it in _all_hunks(change) if it.owner in used}
+    for hunk in _hunks(change):
+        lines = f"{hunk.added}\n{hunk.removed}"
+        imports = all(re.match(r"(?:import|from) |[\w ]*,?$|\)$", it) for it in lines.split("\n"))
+        feeds = set(_ASSIGNED.findall(lines)) & read - _PLAIN
+        if not (hunk.owner in used or imports or feeds or _words(lines) & (clues | moved)):
+            yield Objection("this changes code that the failure does not involve", hunk.line)
+
+
+class _Hunk(NamedTuple):
+    """A stretch of changed code within one definition."""
+
+    owner: str
+    line: int | None
+    added: str
+    removed: str
+
+
+def _hunks(change: DraftChange) -> list[_Hunk]:
+    old, new = _code(change.old), _code(change.new)
+    matcher = SequenceMatcher(None, list(old.values()), list(new.values()))
+    was, now, hunks = list(old), list(new), []
+    for tag, start, end, first, last in matcher.get_opcodes():
+        if tag != "equal":
+            gone = [(_owner(change.old, line), line) for line in was[start:end]]
+            come = [(_owner(change.new, line), line) for line in now[first:last]]
+            for owner in dict.fromkeys(name for name, _ in (*come, *gone)):
+                lines = [line for name, line in come if name == owner]
+                removed = "\n".join(old[line] for name, line in gone if name == owner)
+                added = "\n".join(new[line] for line in lines)
+                hunks.append(_Hunk(owner, min(lines, default=None), added, removed))
+    return hunks
+
+
+def _all_hunks(change: DraftChange) -> Iterator[_Hunk]:
+    for each in _every_file(change):
+        yield from _hunks(each)
+
+
+def _every_file(change: DraftChange) -> Iterator[DraftChange]:
+    yield change
+    for file in {change.before.file, *change.draft.changes} - {change.file}:
+        if file in change.before.files:
+            yield DraftChange(change.before, change.draft, change.settings, file)
+
+
+def _code(version: FileVersion) -> dict[int, str]:
+    """The lines that hold code, by number, without indentation and without a line's comment."""
+    lines = (line.strip().replace("'", '"') for line in version.lines)
+    bare = (line if '"' in line.partition("#")[0] else _COMMENT.sub("", line) for line in lines)
+    return {number: line.strip() for number, line in enumerate(bare, 1) if line.strip()}
+
+
+def _owner(version: FileVersion, line: int) -> str:
+    """The name of the innermost definition that holds a line."""
+    around = [it for it in version.outline.definitions if it.holds(line)]
+    return min(around, key=lambda it: len(it.lines)).short_name if around else "<module>"
+
+
+def _failing_functions(change: DraftChange, incident: Incident) -> set[str]:
+    names = {*_FRAME.findall("\n".join(incident.evidence)), incident.function or ""}
+    names |= {entry.function or "" for entry in incident.entries}
+    for each in _every_file(change):
+        names |= {_owner(each.old, line) for line in each.blamed_lines if line == incident.line}
+    return names - {""}
+
+
+def _definitions_by_name(change: DraftChange) -> dict[str, str]:
+    """The text of what the files define, before and after. Of a class, only its first line."""
+    texts: dict[str, str] = {}
+    for version in (it for each in _every_file(change) for it in (each.old, each.new)):
+        for it in version.outline.definitions:
+            texts[it.short_name] = f"{texts.get(it.short_name, '')}\n{_text(it, version)}"
+    return texts
+
+
+def _text(definition: Definition, version: FileVersion) -> str:
+    lines = version.lines[definition.span]
+    return "\n".join(lines[:1] if definition.kind == "class" else lines)
+
+
+def _words(text: str) -> set[str]:
+    whole = set(_WORD.findall(text))
+    return whole.union(*(word.split("-") for word in whole)) - _PLAIN
+
+
+def _prose(change: DraftChange) -> Iterator[tuple[str, str]]:
+    """Each line of the log that is not the skill's own code, and each comment, with its place."""
+    if incident := change.snapshot.incident:
+        inputs = (json.dumps([it.args, it.kwargs], ensure_ascii=False) for it in incident.inputs)
+        source = change.before.original
+        for line in "\n".join([incident.message, *incident.evidence, *inputs]).split("\n"):
+            if line.strip() not in source:
+                yield "the log", line[:_LONGEST_LINE]
+    for each in _every_file(change):
+        remarks = [*_COMMENT.findall(each.old.text), *_DOCSTRING.findall(each.old.text)]
+        for remark in remarks:
+            yield f"a comment in {each.file}", " ".join(remark.split())[:_LONGEST_LINE]
