@@ -16,7 +16,8 @@ def flaws_of(bug: Bug) -> tuple[list[str], str]:
         if line is None or bug.error not in log:
             return [f"the log shows no {bug.error} through {bug.file}:\n{log[-3000:]}"], "not asked"
         shams = sham_drafts(broken.read(bug.file), line)
-        bad = {"the broken release": {}} | {f"the {k} draft": {bug.file: shams[k]} for k in shams}
+        bad: dict[str, dict[str, str]] = {"the broken release": {}}
+        bad |= {f"the {k} draft": {bug.file: shams[k]} for k in shams}
         flaws = [f"the judge accepts {name}" for name in bad if not broken.fault(bad[name])]
         if fault := fixed.fault({}):
             flaws.append(f"the judge refuses the fixed release:\n{fault}")
