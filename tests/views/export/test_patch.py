@@ -1,5 +1,4 @@
 import base64
-import json
 import re
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import pytest
 
 from selffix.core.records.verdicts import Example, Finding, Verdict
 from tests.support.fixes import failing, fix_of, queue
-from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO
+from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO
 
 AUTHOR = "Dév, Test <dev@example.com>"
 RUN = "import runpy,sys; [t() for n,t in runpy.run_path(sys.argv[1]).items() if n[:5]=='test_']"
@@ -212,16 +211,3 @@ def test_the_documented_steps_commit_a_fix_that_is_already_applied(site, git):
 def test_outside_a_repository_the_plain_diff_is_suggested(site):
     result = site.run("export", queue(site, fix_of("it.py", TYPO, MENDED)))
     assert (result.code, result.out) == (2, "") and "show ID --patch" in result.err
-
-
-def test_a_model_written_input_becomes_the_test_however_long_it_is(site, model, git):
-    site.write("share.py", DIVIDES)
-    site.fail("share.py", "total / people", ZERO)
-    total = int("1234567890" * 70)
-    model.reply(json.dumps({"function": "handle", "args": [total], "kwargs": {"people": 0}}))
-    model.fix(GUARDED)
-    [proposal] = site.json("replay", "--enqueue", *model.flags)["proposals"]
-    assert str(total) not in proposal["failing_input"]["input"]
-    commit(git, site.folder)
-    patch = site.json("export", proposal["id"])["patch"]
-    assert "model-written" in patch and str(total) in patch

@@ -42,8 +42,6 @@ class Snapshot(Record):
     incident: Incident | None = None
     calls: tuple[Call, ...] = ()
     """Recorded good calls, to the file or to its dependents."""
-    invented_inputs: bool = False
-    """The incident's inputs were written by a model, as the log held none."""
     options: tuple[Options, ...] = ()
     """Of each instance, with one that failed first. Empty where they cannot be read."""
     referrers: tuple[str, ...] = ()
@@ -54,6 +52,14 @@ class Snapshot(Record):
     """Why a file is here only to be read, such as that not all of its users are."""
     further_calls: tuple[Call, ...] = ()
     """Good calls to the other files. They count once a draft changes what they use."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_first_release(cls, fields: Any) -> Any:
+        """A job that release 0.1.0 queued has a field that is gone."""
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if name != "invented_inputs"}
 
     @property
     def original(self) -> str:

@@ -8,9 +8,8 @@
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 
-from selffix.repair.verify.checks.reproduce import reproduces
 from selffix.repair.verify.still_failing import still_fails
 from selffix.repair.verify.trying import TriedTest, run_code, try_test
 from selffix.repair.verify.verdict import verify
 
-__all__ = ["TriedTest", "reproduces", "run_code", "still_fails", "try_test", "verify"]
+__all__ = ["TriedTest", "run_code", "still_fails", "try_test", "verify"]

@@ -1,13 +1,9 @@
 import pytest
 
-from selffix.repair.verify import reproduces
 from tests.repair.verify.support import (
-    SETTINGS,
-    call,
     check,
     failing,
     rules,
-    sandbox_for,
     snapshot_of,
     verified,
 )
@@ -69,12 +65,3 @@ def test_a_draft_that_gets_past_the_fault_to_a_missing_file_is_not_rejected(tmp_
     verdict = verified(failing(snapshot_of(old), tmp_path, 0), old.replace("// n", "// (n or 1)"))
     assert (rules(verdict), verdict.proof) == (["unproven"], "loads")
     assert "/absent/rows" in check(verdict, "reproduce").detail
-
-
-def test_an_invented_input_is_kept_only_if_it_fails_as_logged_and_is_named_as_such(tmp_path):
-    snapshot = failing(snapshot_of(OLD), tmp_path, 0)
-    [kept] = reproduces(snapshot, [call(3), call("x"), call(0)], sandbox_for(), SETTINGS)
-    assert kept.args == (0,)
-    assert "ZeroDivisionError" in kept.error
-    invented = snapshot.but(incident=snapshot.incident.but(inputs=(kept,)), invented_inputs=True)
-    assert "model-written" in check(verified(invented, guarded("return 0")), "reproduce").detail

@@ -1,40 +1,17 @@
 """Check that the original fails in the sandbox as in the log, and that the draft does not."""
 
 import re
-from collections.abc import Sequence
 
-from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
-from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.checks.tracing import doubt_of
-from selffix.repair.verify.experiment import Experiment, callable_of, load_steps
-from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
+from selffix.repair.verify.experiment import Experiment
 from selffix.repair.verify.match_failure import draft_line, is_logged, obstacle, why_not
-from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
+from selffix.repair.verify.protocol import Answer, Trial
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.rewrite import Rewrite
 
 _NAME = "reproduce"
-
-
-def reproduces(
-    snapshot: Snapshot, calls: Sequence[Call], sandbox: Sandbox, settings: Settings
-) -> list[Call]:
-    """Return the calls on which the original fails as the incident did, each with its error."""
-    calls = callable_of(calls, snapshot)
-    if not (calls and snapshot.incident and sandbox.runs_code):
-        return []
-    steps = (*load_steps(snapshot), *(ProbeStep.calling(call, trace=True) for call in calls))
-    try:
-        [answers] = run_job(snapshot, [ProbeRun(steps=steps)], sandbox, settings)
-    except NoRecordError:
-        return []
-    return [
-        call.but(result=None, error=answer.traceback or str(answer))
-        for call, answer in zip(calls, answers[-len(calls) :], strict=True)
-        if is_logged(snapshot, answer)
-    ]
 
 
 def logged_failures(snapshot: Snapshot, experiment: Experiment) -> list[Trial]:
@@ -115,7 +92,7 @@ def _replayed(snapshot: Snapshot, experiment: Experiment) -> CheckResult:
 
 def _shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     _, original, draft = trial
-    doing = _doing(snapshot, trial)
+    doing = _doing(trial)
     if draft.ok:
         returns = f"returns {draft.result}" if draft.result else "does not"
         detail = f"the original fails as logged ({original}); the draft {returns}"
@@ -132,7 +109,7 @@ def _shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
 def _not_shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     """The control is no evidence here, so only what the draft plainly made worse counts."""
     _, original, draft = trial
-    doing = _doing(snapshot, trial)
+    doing = _doing(trial)
     runaway = draft.outcome in ("timeout", "memory", "exited") and draft.outcome != original.outcome
     if runaway or (not draft.ok and (original.ok or is_logged(snapshot, draft))):
         return _shown(snapshot, trial)
@@ -144,7 +121,7 @@ def _not_shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     return TrialResult("inconclusive", f"{detail}: {why_not(original)}")
 
 
-def _doing(snapshot: Snapshot, trial: Trial) -> str:
+def _doing(trial: Trial) -> str:
     if trial.step.action != "call":
         return f"loading {trial.step}"
-    return f"on the {'model-written' if snapshot.invented_inputs else 'logged'} input {trial.step}"
+    return f"on the logged input {trial.step}"

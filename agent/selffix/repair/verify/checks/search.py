@@ -65,7 +65,7 @@ def search(
 def _inputs(snapshot: Snapshot, changes: Mapping[str, str], settings: Settings) -> list[Call]:
     old, content = "\n".join(snapshot.files[file] for file in changes), "\n".join(changes.values())
     incident = snapshot.incident
-    logged = incident.inputs if incident and not snapshot.invented_inputs else ()
+    logged = incident.inputs if incident else ()
     good, failing, samples = good_calls(snapshot), callable_of(logged, snapshot), []
     if not good:
         good = samples = list(_samples(snapshot, changes))
