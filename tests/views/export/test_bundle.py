@@ -82,7 +82,7 @@ def test_a_bundle_is_never_queued(site):
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        (lambda data: data.update(selffix_bundle=2, more=1), "upgrade selffix"),
+        (lambda data: data.update(selffix_bundle=3, more=1), "upgrade selffix"),
         (lambda data: data["files"].update({"../out.py": ""}), "not a plain path"),
         (lambda data: data["files"].update({f"{Path.cwd()}/out.py": ""}), "not a plain path"),
         (lambda data: data["files"].update({".git/config": ""}), "not a plain path"),

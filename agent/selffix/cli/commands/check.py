@@ -1,5 +1,6 @@
 """`selffix check` and `propose`: judge a draft that a person wrote, and queue it."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from selffix.cli.commands.diagnose import diagnosis_of
 from selffix.cli.commands.proposals import reviewer
+from selffix.cli.commands.replay import warn_of_its_rules
 from selffix.cli.display import show_checks, show_proposal
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.review_queue import queue_of
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from selffix.core.records.drafts import Draft
     from selffix.core.settings import Settings
     from selffix.skills.catalog import Catalog
+    from selffix.views.export.bundle import Bundle
 
 DraftPath = Annotated[
     Path, Argument(metavar="DRAFT", help="A unified diff; or, with --file, the whole new file.")
@@ -45,24 +48,37 @@ def check(
     json: JsonFlag = False,
 ) -> None:
     """Put a draft through the gate and the sandbox, with --log and --test as evidence."""
+    from selffix.views.export.bundle import bundle_among
+
+    if bundle := bundle_among(settings.log):
+        warn_of_its_rules(bundle)
+    with bundle.unpacked(settings) if bundle else nullcontext(settings) as inside:
+        shown = _checked(inside, draft, file, test, bundle)
+    print_json(shown) if json else _show_verdict(shown)
+    if shown["verdict"] == "reject" or (strict and shown["verdict"] == "caution"):
+        raise Exit(1)
+
+
+def _checked(
+    settings: "Settings", draft: Path, file: str | None, test: Path | None, bundle: "Bundle | None"
+) -> Json:
     from selffix.review.check import check_draft, faults_for
     from selffix.skills.catalog import Catalog
     from selffix.views.public_json import PublicJson
 
     catalog = Catalog(settings)
     own = _read(catalog, draft, file, test)
+    if bundle and not own.test:
+        own = own.but(test=bundle.test)
     files = some([*own.changes])
     with progress() as tell:
         tell(f"checking the draft of {files}")
-        found = diagnosis_of(settings, catalog)
+        found = bundle.diagnosis if bundle else diagnosis_of(settings, catalog)
         faults = faults_for(catalog, own, found.incidents)
         if test and settings.log and not faults:
             warn(f"the log holds no failure of {files}, so the test is compared with none")
         verdict = check_draft(settings, catalog, own, faults, found.calls, warn).verdict
-    shown = PublicJson(settings).verdict(verdict)
-    print_json(shown) if json else _show_verdict(shown)
-    if verdict.verdict == "reject" or (strict and verdict.verdict == "caution"):
-        raise Exit(1)
+    return PublicJson(settings).verdict(verdict)
 
 
 @with_settings("log", *SANDBOX)

@@ -54,8 +54,7 @@ def _replay_bundle(
     if enqueue:
         message = "a proposal from a bundle is never queued, as it was made from a masked copy"
         raise RefusedError("bundle-not-queued", f"{message}; leave out --enqueue")
-    if rules := bundle.settings.gate.rules:
-        warn(f"the bundle sets the gate's rules: {', '.join(map('='.join, rules.items()))}")
+    warn_of_its_rules(bundle)
     with bundle.unpacked(settings) as inside:
         run = repair_inline(inside, [bundle.incident], bundle.calls, enqueue=False)
         incidents, proposals = _shown(
@@ -67,6 +66,12 @@ def _replay_bundle(
     finish(
         {"incidents": incidents}, proposals, run, json=json, unfolded=unfolded, next_step=next_step
     )
+
+
+def warn_of_its_rules(bundle: "Bundle") -> None:
+    """Warn if a bundle changes how the gate rules."""
+    if rules := bundle.settings.gate.rules:
+        warn(f"the bundle sets the gate's rules: {', '.join(map('='.join, rules.items()))}")
 
 
 def _shown(

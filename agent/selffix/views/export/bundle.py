@@ -5,7 +5,7 @@ A bundle is untrusted. Its fields are all that it can say, and none is a command
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -16,21 +16,21 @@ from pydantic import ValidationError, model_validator
 from selffix.core.errors import RefusedError, UsageError
 from selffix.core.files import real_path
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.incidents import Call, Diagnosis, Incident
 from selffix.core.records.proposals import Fix
-from selffix.core.records.verdicts import Snapshot
+from selffix.core.records.verdicts import Reproduction, Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import CustomHost
 from selffix.core.settings.profiles import host_names, host_of
 from selffix.core.settings.repair import Gate
 from selffix.core.text import unified_diff
-from selffix.repair.snapshot import snapshot_of
+from selffix.repair.snapshot import covering, snapshot_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
 from selffix.skills.redact import Redactor
 from selffix.skills.registry import FORMATS, owner_of
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".bundle.json"
 MAX_BYTES = 32 * 1024 * 1024
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"selffix_bundle"')
@@ -77,7 +77,8 @@ class BundledSettings(Record):
 class Bundle(Record):
     """An incident, the files and calls that its repair needs, and the settings to judge it by."""
 
-    selffix_bundle: Literal[1] = 1
+    selffix_bundle: Literal[1, 2] = 1
+    """2 only with a `test`, so that release 0.1.0 still opens the others."""
     folder: str
     """The name of the skills folder, through which skills may import each other."""
     settings: BundledSettings
@@ -86,6 +87,7 @@ class Bundle(Record):
     calls: tuple[Call, ...]
     placeholders: tuple[str, ...]
     """What stands where secrets stood."""
+    test: Reproduction | None = None
 
     @model_validator(mode="after")
     def _stays_inside(self) -> Self:
@@ -101,9 +103,16 @@ class Bundle(Record):
             raise ValueError(f"{self.settings.dialect!r} is no dialect that selffix knows")
         return self
 
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """As a log would give it. That of a proposal for no failure has no incident."""
+        incidents = [self.incident] if self.incident.count else []
+        return Diagnosis(incidents=incidents, calls=list(self.calls))
+
     def as_bytes(self) -> bytes:
         """Return the contents of the bundle's file."""
-        return json.dumps(self.model_dump(mode="json"), indent=1).encode() + b"\n"
+        fields = self.model_dump(mode="json", exclude=None if self.test else {"test"})
+        return json.dumps(fields, indent=1).encode() + b"\n"
 
     @contextmanager
     def unpacked(self, settings: Settings) -> Iterator[Settings]:
@@ -170,22 +179,25 @@ def pack(
     settings: Settings,
     incident: Incident,
     calls: Sequence[Call],
-    original: str | None,
+    originals: dict[str, str],
+    test: Reproduction | None,
     warn: Callable[[str], None],
 ) -> Bundle:
-    """Make a masked bundle. `original` is the text that failed, if the file has changed since."""
+    """Make a masked bundle. `originals` are the texts that failed, where a fix is for them."""
     catalog = Catalog(settings)
-    known = _snapshot(catalog, incident, original)
-    files = _needed(catalog, known, warn) if known else {}
+    known = _snapshot(catalog, incident, originals)
+    files = _needed(catalog, known, originals, warn) if known else {}
     calls = [call for call in calls if call.file in files]
     tallies = tuple(tally.but(log=PurePath(tally.log).name) for tally in incident.tallies)
     redactor = Redactor(
-        settings, known.files if known else {}, [*incident.inputs, *calls], incident
+        settings, known.files if known else {}, [*incident.inputs, *calls], incident, test
     )
     for file, text in files.items():
         if _parses(file, text, settings) and not _parses(file, redactor.text(text), settings):
             warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
     return Bundle(
+        selffix_bundle=2 if test else 1,
+        test=test and redactor.within(test, "text"),
         folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
         settings=BundledSettings.of(settings),
         incident=redactor.masked(incident.but(tallies=tallies)),
@@ -195,20 +207,21 @@ def pack(
     )
 
 
-def _snapshot(catalog: Catalog, incident: Incident, original: str | None) -> Snapshot | None:
+def _snapshot(catalog: Catalog, incident: Incident, originals: dict[str, str]) -> Snapshot | None:
     if incident.file is None:
         return None
     if not _inside(catalog, incident.file):
         message = f"{incident.file} is behind a link out of the skills folder, and is not packed"
         raise RefusedError("outside-roots", f"{message}; give --skills the folder that holds it")
-    snapshot = snapshot_of(catalog, incident.file, incident)
-    mended = {} if original is None else {snapshot.file: original}
-    return snapshot.but(files=snapshot.files | mended)
+    snapshot = snapshot_of(catalog, incident.file, incident, changing=originals)
+    return snapshot.but(files=snapshot.files | originals)
 
 
-def _needed(catalog: Catalog, snapshot: Snapshot, warn: Callable[[str], None]) -> dict[str, str]:
+def _needed(
+    catalog: Catalog, snapshot: Snapshot, changed: Iterable[str], warn: Callable[[str], None]
+) -> dict[str, str]:
     """The file, its callers, what loads and tests them, and what all those import or read."""
-    start = {snapshot.file, *snapshot.dependents}
+    start = {snapshot.file, *changed, *covering(snapshot, changed).dependents}
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
     needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
@@ -241,7 +254,10 @@ def diff_for_original(fix: Fix, placeholders: Sequence[str]) -> dict[str, str]:
     if not placeholders:
         return {}
     masked = re.compile("|".join(map(re.escape, placeholders)))
-    diffs = {lines: unified_diff(fix.file, fix.original, fix.content, lines) for lines in range(4)}
+    diffs = {
+        lines: "".join(unified_diff(it.file, it.original, it.content, lines) for it in fix.edits)
+        for lines in range(4)
+    }
     for lines, diff in reversed(diffs.items()):
         if not masked.search(diff):
             command = "git apply" if lines else "git apply --unidiff-zero"

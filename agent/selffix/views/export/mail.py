@@ -8,7 +8,8 @@ from email.header import Header
 from email.utils import formataddr, formatdate
 
 from selffix.core.records.proposals import Fix
-from selffix.core.wording import SOURCES, cause, printable_line, proof_told, shortened, times
+from selffix.core.wording import SOURCES, cause, printable_line, proof_told, shortened, some, times
+from selffix.views.proof_words import not_run
 
 _WIDTH = 70
 # With `git am --scissors`, a line with one of these marks drops all that is above it.
@@ -18,7 +19,9 @@ _SCISSORS = re.compile(r"(?<=>)(?=[8%])|(?<=[8%])(?=<)")
 def subject_line(fix: Fix) -> str:
     """Return the commit's subject."""
     kind, error = fix.incident.kind, fix.incident.error_type or ""
-    return f"Fix {error if error.isidentifier() else f'the {kind} failure'} in {fix.file}"
+    if not fix.incident.count:
+        return f"Change {some(fix.files)}"
+    return f"Fix {error if error.isidentifier() else f'the {kind} failure'} in {fix.blamed}"
 
 
 def message(fix: Fix, id: str, about_test: str, mask: Callable[[str], str]) -> str:
@@ -45,7 +48,7 @@ def _breakage(fix: Fix) -> Iterator[str]:
     yield incident.summary
     line = f", line {incident.line}" if incident.line else ""
     if incident.count:
-        yield f"Seen {times(incident.count)}, in {fix.file}{line}."
+        yield f"Seen {times(incident.count)}, in {fix.blamed}{line}."
 
 
 def _proof(fix: Fix) -> Iterator[str]:
@@ -53,6 +56,9 @@ def _proof(fix: Fix) -> Iterator[str]:
     if example := fix.verdict.failing_input:
         yield f"Before: {example.before}"
         yield f"After: {example.after}"
+    for case in (it for it in fix.verdict.cases if it.role == "reproduces"):
+        yield f"{case.name}: the original {case.before}; the fix {case.after}."
+    yield not_run(fix.verdict.model_dump())
     for result in ("passed", "failed", "inconclusive", "skipped"):
         if names := [check.name for check in fix.verdict.checks if check.result == result]:
             yield f"Checks {result}: {', '.join(names)}."

@@ -1,4 +1,7 @@
-"""A regression test for a fix. One is kept only if it is seen to fail before and pass after."""
+"""A regression test for a fix: its own test, or else one from a template.
+
+Each is tried as it is exported. A template's is kept only if it fails before and passes after.
+"""
 
 import json
 import re
@@ -15,12 +18,19 @@ from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify.harness import harness
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.redact import Redactor
 from selffix.skills.registry import format_of, owner_of
+from selffix.views.export.carried_test import NotCarriedError, block, template_and_values
 
 _MOST_INPUTS = 3
+_CONFIRMED = "In the sandbox it failed before this change and passed after it."
+_UNCONFIRMED = (
+    "That test failed before this change and passed after it, but this file could not be seen to"
+    " do so in the sandbox. Run it where the host's packages are installed."
+)
 _TRIAL = "selffix_trial.py"
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.ChoiceLoader(
@@ -44,27 +54,28 @@ class RegressionPlan(NamedTuple):
 
 
 def failing_inputs(fix: Fix) -> list[Call]:
-    """Return the log's failing calls, or else the one by a model that the sandbox confirmed."""
-    logged = [call.but(error=None) for call in fix.incident.inputs if call.function]
-    confirmed = [fix.verdict.failing_call] if fix.verdict.failing_call else []
-    return logged[:_MOST_INPUTS] or confirmed
+    """Return the first few of the log's failing calls."""
+    return [call.but(error=None) for call in fix.incident.inputs if call.function][:_MOST_INPUTS]
 
 
 def plans_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[RegressionPlan]:
     """Yield the tests to try for a fix, the most telling first."""
-    format = format_of(fix.file)
-    origin = "recorded" if fix.incident.inputs else "model-written"
+    format = format_of(fix.blamed)
     for call in inputs:
         if template := (owner_of(call.file) or format).call_template(call):
-            runs = f"runs the script with the {origin} arguments"
-            does = runs if call.function == SCRIPT else f"calls the skill with the {origin} input"
+            runs = "runs the script with the recorded arguments"
+            does = runs if call.function == SCRIPT else "calls the skill with the recorded input"
             yield RegressionPlan(template, does, call.file, call)
     for it in format.file_templates(fix.incident):
-        yield RegressionPlan(it.path, it.does, fix.file, name=it.name)
+        yield RegressionPlan(it.path, it.does, fix.blamed, name=it.name)
 
 
 # Every value enters a test through one of these, and so stays data.
-_TEMPLATES.filters |= {"literal": repr, "as_json": lambda value: repr(json.dumps(value))}
+_TEMPLATES.filters |= {
+    "literal": repr,
+    "block": block,
+    "as_json": lambda value: repr(json.dumps(value)),
+}
 
 
 class RegressionTest(NamedTuple):
@@ -75,6 +86,8 @@ class RegressionTest(NamedTuple):
     """None when there is no honest test."""
     account: str
     """For the commit message."""
+    sure: bool = False
+    """The account holds nothing to warn of."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +97,35 @@ class RegressionWriter:
     settings: Settings
     repository: Repository
     fix: Fix
-    files: dict[str, str]
-    """The skill's, as they were before the fix."""
+    snapshot: Snapshot
+    """With the files as they were before the fix."""
 
     def regression(self, id: str, sandbox: Sandbox, redactor: Redactor) -> RegressionTest:
-        """Return the first test that fails before the fix and passes after it."""
-        path, inputs = self._path(id), failing_inputs(self.fix)
+        """Return the fix's own test if it is fit, or else the first that a template gives."""
+        path = self._path(id)
+        if not (test := self.fix.verdict.test):
+            return self._from_a_template(path, sandbox, redactor)
+        try:
+            return self._carried(path, test.text, redactor.text(test.text), sandbox)
+        except NotCarriedError as error:
+            other = self._from_a_template(path, sandbox, redactor)
+            account = f"The fix's own test is left out, as it {error}. {other.account}"
+            return RegressionTest(path, other.text, account)
+
+    def _carried(self, path: str, own: str, masked: str, sandbox: Sandbox) -> RegressionTest:
+        template, values = template_and_values(
+            self.settings, self.repository, self.fix, self.snapshot, masked
+        )
+        text = _TEMPLATES.get_template(template).render(values)
+        before, after = self._passes(path, text, sandbox) if sandbox.runs_code else (False, False)
+        if before:
+            raise NotCarriedError("passes on the original once it is exported")
+        told = f"{path} runs the test that {values['author']} wrote for the fix"
+        told += ", with its secrets masked" * (masked != own)
+        return RegressionTest(path, text, f"{told}. {_CONFIRMED if after else _UNCONFIRMED}", after)
+
+    def _from_a_template(self, path: str, sandbox: Sandbox, redactor: Redactor) -> RegressionTest:
+        inputs = failing_inputs(self.fix)
         harmless = [redactor.masked(call) for call in inputs if not redactor.holds_secret(call)]
         withheld = " A failing input holds a secret, and is left out." * (
             len(harmless) < len(inputs)
@@ -98,9 +134,9 @@ class RegressionWriter:
             return RegressionTest(path, None, f"No test, as there was no sandbox.{withheld}")
         for check in plans_for(self.fix, harmless):
             text = self._render(check, path)
-            if text and self._tells_apart(path, text, sandbox):
-                shown = "In the sandbox it failed before this change and passed after it."
-                return RegressionTest(path, text, f"{path} {check.does}. {shown}{withheld}")
+            if text and self._passes(path, text, sandbox) == (False, True):
+                account = f"{path} {check.does}. {_CONFIRMED}{withheld}"
+                return RegressionTest(path, text, account, sure=True)
         reason = "none that selffix can write failed before this change and passed after it"
         lack = "" if inputs else " The log holds no failing input."
         return RegressionTest(path, None, f"No test, as {reason}.{withheld}{lack}")
@@ -129,18 +165,24 @@ class RegressionWriter:
             may_hang=self.fix.incident.kind == "timeout",
         )
 
-    def _tells_apart(self, path: str, text: str, sandbox: Sandbox) -> bool:
-        """The files are laid out as in the repository, so it is the exported text that runs."""
-        names = {file: self.repository.name_of(self.settings.skills / file) for file in self.files}
-        files = {name: self.files[file] for file, name in names.items() if name}
-        files |= {path: text, _TRIAL: _TEMPLATES.get_template("trial.j2").render(test=path)}
-        snapshot = Snapshot(file=names[self.fix.file], files=files)
+    def _passes(self, path: str, text: str, sandbox: Sandbox) -> tuple[bool, bool]:
+        """Before the fix, and after. The files are laid out as in the repository."""
+        trial = _TEMPLATES.get_template("trial.j2").render(test=path)
+        files = self._in_repository(self.snapshot.files) | {path: text, _TRIAL: trial}
+        snapshot, changes = (
+            Snapshot(file=_TRIAL, files=files),
+            self._in_repository(self.fix.changes),
+        )
         step = ProbeStep(action="call", file=_TRIAL, function="passes")
-        run = ProbeRun(steps=[step], probe=format_of(_TRIAL).probe)
+        run = ProbeRun(steps=[step])
+        if self.fix.verdict.test:
+            sandbox = harness(snapshot, text, (), sandbox, self.settings)  # It lends pytest.
         try:
-            [[before]], [[after]] = run_in_turns(
-                snapshot, {snapshot.file: self.fix.content}, run, 2, sandbox, self.settings
-            )
+            [[before]], [[after]] = run_in_turns(snapshot, changes, run, 2, sandbox, self.settings)
         except NoRecordError:
-            return False
-        return (before.result, after.result) == ("false", "true")
+            return False, False
+        return before.result == "true", before.result == "false" and after.result == "true"
+
+    def _in_repository(self, files: dict[str, str]) -> dict[str, str]:
+        names = {file: self.repository.name_of(self.settings.skills / file) for file in files}
+        return {name: files[file] for file, name in names.items() if name}
