@@ -167,12 +167,11 @@ def test_a_fix_that_is_overwritten_in_a_later_file_has_drifted(site, id):
 
 
 def test_memory_offers_the_whole_fix_again_but_not_once_it_was_rejected(site, id):
-    site.configure(reload={"command": "true"}, probation={"duration_s": 1000})
+    site.configure(reload={"command": "true"}, probation={"duration_s": 0.5})
     with closing(Beats(site)) as beats:
         site.json("approve", id)
         site.say("cart answered in 0.1 ms")
         beats.beat()
-        beats.skip(1000)
         beats.until(lambda: site.state(id) != "probation")
         assert site.state(id) == "healed"
         several.write(site)

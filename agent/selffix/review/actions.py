@@ -41,7 +41,7 @@ def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
 
 
 def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
-    """Put back the file that an applied proposal replaced."""
+    """Put back the files that an applied proposal replaced."""
     with locked_proposal(workspace, id) as proposal:
         if proposal.state in APPLIED:
             with workspace.store.read() as tx:
@@ -172,10 +172,10 @@ def _refuse_if_proposed(ticket: Ticket) -> None:
 def _still_changeable(workspace: Workspace, proposal: Proposal) -> None:
     from selffix.repair.gate.rules import unchangeable  # Idle, the sidecar needs no gate.
 
-    fix = proposal.fix
-    snapshot = Snapshot(file=fix.file, files={fix.file: fix.original})
-    if why := unchangeable(snapshot, workspace.settings):
-        raise RefusedError("protected", why)
+    originals = proposal.fix.originals
+    for file in originals:
+        if why := unchangeable(Snapshot(file=file, files=originals), workspace.settings):
+            raise RefusedError("protected", why)
 
 
 def refuse_if_built_upon(tx: Transaction, proposal: Proposal) -> None:
@@ -184,7 +184,7 @@ def refuse_if_built_upon(tx: Transaction, proposal: Proposal) -> None:
     # By the trail's order and not by date, as the clock may have been put back.
     applied.sort(key=lambda p: min((e.id for e in tx.trail.of_proposal(p.queued_id)), default=0))
     for later in applied[[p.id for p in applied].index(proposal.id) + 1 :]:
-        if (later.fix.file, later.fix.original) == (proposal.fix.file, proposal.fix.content):
+        if later.fix.originals.items() & proposal.fix.changes.items():
             message = f"proposal {later.id} was applied over {proposal.id}; roll that back first"
             raise RefusedError("built-upon", message)
 

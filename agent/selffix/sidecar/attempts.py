@@ -106,6 +106,13 @@ def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) 
         edited_since=ticket.failed_sha256 not in (None, sha256(snapshot.original)),
     )
     basis, skill_file = Basis.of(catalog, snapshot), catalog.skill_file(file)
+    opened = tx.proposals.open_by_skill()
+    taken = {
+        name: f"its skill already has proposal {opened[skill].id}"
+        for name, skill in basis.skill_files.items()
+        if skill in opened and skill != skill_file
+    }
+    case = case.but(read_only=case.read_only | taken)
     return Attempt(case=case, skill_file=skill_file, hashes=basis.hashes[skill_file], basis=basis)
 
 

@@ -89,7 +89,9 @@ class Dispatcher:
             return attempts.start(tx, self._settings, ticket, attempt) if due else None
 
     def _collect(self, tx: Transaction, attempt: Attempt, outcome: Outcome) -> None:
-        rival = tx.proposals.open_for(attempt.skill_file)
+        rival = tx.proposals.open_for(
+            *attempt.bound.skills(attempt.case, outcome.offer.draft if outcome.offer else None)
+        )
         if fix := attempts.conclude(tx, self._settings, attempt, outcome, rival):
             enqueue(tx, fix)
 

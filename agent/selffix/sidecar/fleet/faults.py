@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from selffix.core.records.proposals import APPLIED, OPEN, Proposal
 from selffix.core.records.tickets import Ticket
+from selffix.review.freshness import changed_since, unchecked_user
 from selffix.sidecar.attempts import repair_inputs
 from selffix.sidecar.dispatch import must_wait, pack_attempt
 from selffix.sidecar.fleet import handover, roster, shared
@@ -98,16 +99,26 @@ class Faults:
         if copy is None or copy.state == "stale":
             self._join(proposal, ticket)
             return True
-        return proposal.state in OPEN or copy.state not in ("superseded", "rejected")
+        # A fix of other skills only leaves the fault's id as it was, should the fault come back.
+        ended = ("superseded", "rejected", "healed", "unverified")
+        return proposal.state in OPEN or copy.state not in ended
 
     def _join(self, proposal: Proposal, ticket: Ticket) -> None:
         catalog, fix = Catalog(self._workspace.settings), proposal.fix
-        ours = fix.file == ticket.incident.file and fix.hashes == catalog.hashes(fix.file)
-        if ours and not must_wait(self._workspace, catalog, ticket):
-            fix = fix.but(incident=ticket.incident, skill_file=catalog.skill_file(fix.file))
+        if fix.blamed != ticket.incident.file or fix.hashes != catalog.hashes(fix.blamed):
+            return
+        if differing := changed_since(fix, catalog) or unchecked_user(fix, catalog):
+            note = (
+                f"the fleet's proposal {proposal.id} was not checked with this node's {differing}"
+            )
+            if ticket.note != note:
+                self._move(ticket, Move.GIVE_UP, note)
+        elif not must_wait(self._workspace, catalog, ticket):
+            fix = fix.but(incident=ticket.incident, skill_file=catalog.skill_file(fix.blamed))
             with self._workspace.store.write() as tx:
-                tx.proposals.forget(proposal)  # A stale copy, if the bytes have come back.
-                announce(tx, tx.proposals.insert(fix, proposal.queued_id))
+                if not tx.proposals.open_for(*fix.skill_files):
+                    tx.proposals.forget(proposal)  # A stale copy, if the bytes have come back.
+                    announce(tx, tx.proposals.insert(fix, proposal.queued_id))
 
     def _accept(self, known: Ticket, ticket: Ticket) -> None:
         """Take over a worker's result for bytes that it tried and found no fix for."""
