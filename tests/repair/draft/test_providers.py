@@ -373,11 +373,12 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize(("name", "body"), REFUSALS.values(), ids=REFUSALS)
-def test_a_refusal_is_charged_and_final(provider, name, body):
+def test_a_refusal_is_charged_and_final(provider, name, body, caplog):
     provider.raw(body)
     conversation = Conversation(name, provider)
     with pytest.raises(RefusedError, match="refused to answer"):
         conversation.round()
+    assert caplog.records == []
     assert [(it.result, it.charged) for it in conversation.budget.events] == [
         ("model-refused", True)
     ]

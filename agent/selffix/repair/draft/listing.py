@@ -1,6 +1,7 @@
 """Load litellm, and look models up in its bundled list. Its own look-ups may ask a server."""
 
 import functools
+import logging
 import os
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ def load_litellm() -> Any:
 
     litellm.suppress_debug_info = True  # Or each error prints a banner on stdout.
     litellm.disable_hf_tokenizer_download = True
+    logging.getLogger("LiteLLM").disabled = True  # Its warnings reach stderr unmasked.
     return litellm
 
 
