@@ -11,6 +11,7 @@ from pathlib import Path
 
 from selffix.core.errors import UnavailableError
 from selffix.repair.draft import provider
+from selffix.repair.draft.dialect import Dialect
 from selffix.repair.draft.responses import Responses
 
 from .bug_cases import failing_line, sham_drafts
@@ -77,8 +78,7 @@ class Trial:
         draft = source = self.install.read(file)
         prompt = _PROMPT.format(file=file, source=source, log=self.log())
         request = provider.Request.single(_SYSTEM, prompt, max_tokens=4096)
-        provider.load_litellm()
-        reply = provider.complete(model, api_base, request, deadline_s, Responses())
+        reply = provider.complete(Dialect.of(model), api_base, request, deadline_s, Responses())
         (self.kept / "reply.txt").write_text(reply.text, "utf-8")
         for old, new in _BLOCK.findall(reply.text):
             draft = draft.replace(old, new) if draft.count(old) == 1 else draft
