@@ -7,7 +7,7 @@ from rich.text import Text
 
 from selffix.cli.display_proof import HEADING, show_diff, show_test, show_transcript
 from selffix.cli.terminal import badge, escaped, grid, out, say
-from selffix.core.wording import Json, files_told, proof_told, some, story, unproven
+from selffix.core.wording import Json, files_told, own_example, proof_told, some, story, unproven
 
 _EVIDENCE_LINES = 14
 _SHOWN_FILES = 8
@@ -18,8 +18,8 @@ def local_time(stamp: str) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def show_incidents(incidents: Sequence[Json]) -> None:
-    """Print a few lines for each incident."""
+def show_incidents(incidents: Sequence[Json], *, unfolded: bool = False) -> None:
+    """Print a few lines for each incident, and any investigation of it that gave no fix."""
     if not incidents:
         say("No incidents.")
     for incident in incidents:
@@ -34,13 +34,13 @@ def show_incidents(incidents: Sequence[Json]) -> None:
             say(f"  affects {some(incident['affected'], _SHOWN_FILES)}")
         if remark := incident.get("note") or incident["advice"]:
             say(f"  {remark}", "yellow")
+        show_transcript(incident.get("transcript", ()), whole=unfolded)
 
 
 def show_incident(incident: Json, *, unfolded: bool = False) -> None:
     """Print a stored incident in full, with the investigation that gave no fix."""
-    show_incidents([incident])
+    show_incidents([incident], unfolded=unfolded)
     _evidence(incident["evidence"])
-    show_transcript(incident["transcript"], whole=unfolded)
     _timeline(incident["timeline"])
 
 
@@ -91,8 +91,9 @@ def _timeline(trail: Sequence[Json]) -> None:
 
 def show_checks(verdict: Json) -> None:
     """Print a verdict: first what changes, then whether it is safe, then all that was tried."""
-    for title, name in (("Failing input", "failing_input"), ("Counterexample", "counterexample")):
-        if example := verdict[name]:
+    examples = {"Failing input": own_example(verdict), "Counterexample": verdict["counterexample"]}
+    for title, example in examples.items():
+        if example:
             say(title, HEADING)
             grid([(escaped(label), escaped(text)) for label, text in example.items()])
             say("")

@@ -26,7 +26,7 @@ SOURCES = {
     "model": "Model draft",
     "memory": "Remembered fix",
     "revert": "Revert",
-    "person": "Edited by hand",
+    "person": "Written by a person",
 }
 APPROVED, ROLLING_BACK = "approved", "rolling back: "
 """How the detail of an `applying` entry starts, for a swap and for a rollback."""
@@ -60,7 +60,7 @@ def cause(fix: "Fix") -> str:
     if fix.explanation:
         return fix.explanation
     incident, example = fix.incident, fix.verdict.failing_input
-    if not incident.count:
+    if incident.never_seen:
         shown = (it for it in fix.verdict.cases if it.role == "reproduces")
         told = (f"In the test's case `{it.name}`, the original {it.before}." for it in shown)
         return next(told, "No failure was logged, and no test shows one.")
@@ -78,11 +78,24 @@ def unproven(verdict: Json) -> str:
     return next((it["message"] for it in verdict["findings"] if it["rule"] == "unproven"), "")
 
 
+def showing_cases(verdict: Json) -> list[str]:
+    """Return the names of the test's cases in which the original has the failure."""
+    return [case["name"] for case in verdict["cases"] if case["role"] == "reproduces"]
+
+
+def own_example(verdict: Json) -> Json | None:
+    """Return the failing input, unless it only repeats a case of the test."""
+    example: Json | None = verdict["failing_input"]
+    return example if example and example["input"] not in showing_cases(verdict) else None
+
+
 def proof_told(verdict: Json) -> str:
     """Say what was shown of a fix that was not rejected, quoting no skill and no log."""
     if why := unproven(verdict):
         cure = why.rpartition(". ")[2]
         return f"The fix is unproven: it was not shown to end the failure. {cure}"
+    if verdict["proof"] == "reproduced" and showing_cases(verdict):
+        return "The test shows the failure in the original, and not in the fix."
     if verdict["proof"] == "reproduced":
         return "The original fails as it did in the log, and the fix does not."
     ran = "loads" if verdict["proof"] == "loads" else "was not run"

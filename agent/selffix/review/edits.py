@@ -98,7 +98,7 @@ def verify_draft(
 
     if draft.changes.items() <= snapshot.files.items():
         raise RefusedError("no-difference", f"{draft.file} is that version already")
-    if snapshot.incident and not snapshot.incident.count:  # It was proposed with no failure.
+    if snapshot.incident and snapshot.incident.never_seen:
         snapshot = snapshot.but(incident=None)
     settings = as_strict_as_the_log(snapshot, settings)
     return verify(snapshot, draft, open_sandbox(settings, warn), settings)
@@ -106,7 +106,7 @@ def verify_draft(
 
 def replace_pending(tx: Transaction, fix: Fix, rivals: list[Proposal], actor: str) -> None:
     """End the pending proposals that a person's fix replaces, and note who asked for it."""
-    what = "a revert" if fix.source == "revert" else "an edit"
+    what = "a revert" if fix.source == "revert" else "a person's fix"
     for rival in rivals:
         move_proposal(tx, rival, "stale", f"replaced by {what}", actor)
     tx.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)

@@ -69,7 +69,7 @@ def _faults(
         about = incident.file or "no one skill"
         message = f"incident {incident.id} is about {about}, which the draft has no bearing on"
         raise UsageError("other-incident", message)
-    return [incident] if incident.count else []
+    return [] if incident.never_seen else [incident]
 
 
 def _stand_in(catalog: Catalog, draft: Draft) -> Incident:

@@ -8,6 +8,7 @@ from selffix.core.records.base import sha256
 from selffix.core.records.drafts import ModelCall, Outcome, Stop, Turn, UsageEvent
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.proposals import Fix, Proposal
+from selffix.core.records.verdicts import Reproduction
 from selffix.repair.ladder import repair
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
@@ -25,15 +26,26 @@ Tell = Callable[[str], None]
 
 
 class ReplayRun:
-    """One run of repairs, with its proposals and notes. With `queue`, proposals are stored."""
+    """One run of repairs, with its proposals and notes. With `queue`, proposals are stored.
 
-    def __init__(self, workspace: Workspace, progress: Tell, warn: Tell, *, queue: bool) -> None:
+    `test` is a reproduction that came with the incidents, with which every draft is checked.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        progress: Tell,
+        warn: Tell,
+        *,
+        queue: bool,
+        test: Reproduction | None = None,
+    ) -> None:
         self._workspace, self._settings = workspace, workspace.settings
         self._catalog = Catalog(self._settings)
         self._progress = progress
         self._warn = cache(warn)
         self._told: set[tuple[str, str]] = set()
-        self._queue = queue
+        self._queue, self._test = queue, test
         self._sandbox = cache(lambda: open_sandbox(self._settings, warn))
         self.proposals: list[Proposal] = []
         self.notes: dict[str, str] = {}
@@ -86,6 +98,7 @@ class ReplayRun:
                 return None
             renew_if_held(tx, ticket)
             packed = attempts.pack(tx, self._catalog, ticket, snapshot)
+            packed = packed.but(case=packed.case.but(test=self._test))
             attempt = attempts.fund(tx, self._settings, ticket, packed)
         outcome = self._settled(attempt, sandbox)
         status = self._budget_status()

@@ -172,7 +172,7 @@ def move_proposal(
 
 def _move_after(proposal: Proposal, ticket: Ticket) -> Move | None:
     match proposal.state:
-        case "rejected" | "rolled-back" | "stale" | "superseded" if not ticket.incident.count:
+        case "rejected" | "rolled-back" | "stale" | "superseded" if ticket.incident.never_seen:
             return Move.WITHDRAW
         case "rolled-back" if not proposal.journal.blames_draft:
             return Move.SHELVE_FIX

@@ -47,12 +47,15 @@ class PublicJson:
 
     def ticket(self, ticket: Ticket) -> Json:
         """Return the JSON of a stored incident, with its state."""
+        shown = self.incident(ticket.incident)  # First, as it learns the secrets.
+        stop = ticket.stop if ticket.state == "stuck" else None
         standing = {
             "state": ticket.state,
             "note": self.mask(ticket.full_note),
             "edited_since": ticket.edited,
+            "stop": stop and {"reason": stop.reason, "words": self.mask(stop.words)},
         }
-        return self.incident(ticket.incident) | standing | {"change": self._change(ticket)}
+        return shown | standing | {"change": self._change(ticket)}
 
     def verdict(self, verdict: Verdict) -> Json:
         """Return the JSON of what the gate and the sandbox found."""

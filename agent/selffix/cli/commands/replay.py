@@ -14,6 +14,7 @@ from selffix.core.errors import RefusedError, UsageError
 
 if TYPE_CHECKING:
     from selffix.core.records.incidents import Call, Incident
+    from selffix.core.records.verdicts import Reproduction
     from selffix.core.settings import Settings
     from selffix.sidecar.replay import ReplayRun
     from selffix.views.export.bundle import Bundle
@@ -56,7 +57,9 @@ def _replay_bundle(
         raise RefusedError("bundle-not-queued", f"{message}; leave out --enqueue")
     warn_of_its_rules(bundle)
     with bundle.unpacked(settings) as inside:
-        run = repair_inline(inside, [bundle.incident], bundle.calls, enqueue=False)
+        run = repair_inline(
+            inside, [bundle.incident], bundle.calls, enqueue=False, test=bundle.test
+        )
         incidents, proposals = _shown(
             inside, [bundle.incident], {}, run, json=json, unfolded=unfolded
         )
@@ -92,16 +95,25 @@ def _shown(
         for it in run.proposals
     ]
     incidents = [
-        public.incident(incident) | {"note": public.mask(notes.get(incident.id, ""))}
+        public.incident(incident)
+        | {
+            "note": public.mask(notes.get(incident.id, "")),
+            "transcript": public.transcript(run.transcripts.get(incident.id, ())),
+        }
         for incident in found
     ]
     if not json:
-        show_incidents(incidents)
+        show_incidents(incidents, unfolded=unfolded)
     return incidents, proposals
 
 
 def repair_inline(
-    settings: "Settings", incidents: Sequence["Incident"], calls: Sequence["Call"], *, enqueue: bool
+    settings: "Settings",
+    incidents: Sequence["Incident"],
+    calls: Sequence["Call"],
+    *,
+    enqueue: bool,
+    test: "Reproduction | None" = None,
 ) -> "ReplayRun":
     """Repair the incidents in this process, showing progress, and return the finished run."""
     from selffix.sidecar.replay import ReplayRun
@@ -112,7 +124,7 @@ def repair_inline(
         raise UsageError("in-a-fleet", message)
     workspace = Workspace.claim(settings) if enqueue else Workspace.open(settings)
     with progress() as tell:
-        run = ReplayRun(workspace, tell, warn, queue=enqueue)
+        run = ReplayRun(workspace, tell, warn, queue=enqueue, test=test)
         run.run(incidents, calls)
     return run
 

@@ -216,6 +216,11 @@ class Incident(Record):
         return self.missing is not None
 
     @property
+    def never_seen(self) -> bool:
+        """It stands in for a failure in a proposal that a person made without one."""
+        return self.count == 0
+
+    @property
     def only_scanned(self) -> bool:
         """A scan of the files found it, and no host has logged it."""
         return {tally.log for tally in self.tallies} == {SCAN}

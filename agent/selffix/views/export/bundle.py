@@ -106,7 +106,7 @@ class Bundle(Record):
     @property
     def diagnosis(self) -> Diagnosis:
         """As a log would give it. That of a proposal for no failure has no incident."""
-        incidents = [self.incident] if self.incident.count else []
+        incidents = [] if self.incident.never_seen else [self.incident]
         return Diagnosis(incidents=incidents, calls=list(self.calls))
 
     def as_bytes(self) -> bytes:

@@ -8,7 +8,16 @@ from email.header import Header
 from email.utils import formataddr, formatdate
 
 from selffix.core.records.proposals import Fix
-from selffix.core.wording import SOURCES, cause, printable_line, proof_told, shortened, some, times
+from selffix.core.wording import (
+    SOURCES,
+    cause,
+    own_example,
+    printable_line,
+    proof_told,
+    shortened,
+    some,
+    times,
+)
 from selffix.views.proof_words import not_run
 
 _WIDTH = 70
@@ -19,7 +28,7 @@ _SCISSORS = re.compile(r"(?<=>)(?=[8%])|(?<=[8%])(?=<)")
 def subject_line(fix: Fix) -> str:
     """Return the commit's subject."""
     kind, error = fix.incident.kind, fix.incident.error_type or ""
-    if not fix.incident.count:
+    if fix.incident.never_seen:
         return f"Change {some(fix.files)}"
     return f"Fix {error if error.isidentifier() else f'the {kind} failure'} in {fix.blamed}"
 
@@ -47,18 +56,19 @@ def _breakage(fix: Fix) -> Iterator[str]:
     incident = fix.incident
     yield incident.summary
     line = f", line {incident.line}" if incident.line else ""
-    if incident.count:
+    if not incident.never_seen:
         yield f"Seen {times(incident.count)}, in {fix.blamed}{line}."
 
 
 def _proof(fix: Fix) -> Iterator[str]:
-    yield proof_told(fix.verdict.model_dump())
-    if example := fix.verdict.failing_input:
-        yield f"Before: {example.before}"
-        yield f"After: {example.after}"
+    verdict = fix.verdict.model_dump()
+    yield proof_told(verdict)
+    if example := own_example(verdict):
+        yield f"Before: {example['before']}"
+        yield f"After: {example['after']}"
     for case in (it for it in fix.verdict.cases if it.role == "reproduces"):
         yield f"{case.name}: the original {case.before}; the fix {case.after}."
-    yield not_run(fix.verdict.model_dump())
+    yield not_run(verdict)
     for result in ("passed", "failed", "inconclusive", "skipped"):
         if names := [check.name for check in fix.verdict.checks if check.result == result]:
             yield f"Checks {result}: {', '.join(names)}."

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from selffix.core.records.base import Record
-from selffix.core.records.drafts import Source, Turn, Usage
+from selffix.core.records.drafts import Source, Stop, Turn, Usage
 from selffix.core.records.incidents import Kind, Persistence, Severity
 from selffix.core.records.proposals import NodeProposal, State
 from selffix.core.records.tickets import TicketState
@@ -82,6 +82,7 @@ class Incident(BaseModel):
     state: TicketState
     note: str = Field(description="Why it is in that state, and so why it may have no proposal.")
     edited_since: bool = Field(description="Its file has changed since it last failed.")
+    stop: Stop | None = Field(description="A model's question or finding, which a hint answers.")
     skill: str | None
     file: str | None
     line: int | None

@@ -3,8 +3,11 @@ import re
 
 import pytest
 
+from selffix.core.records.drafts import Stop
+from selffix.store.transitions import Move, move_ticket, ticket_for
+from selffix.store.workspace import Workspace
 from tests.support import several
-from tests.support.fixes import SLY, fix_of, investigated, queue
+from tests.support.fixes import SLY, TRANSCRIPT, fix_of, investigated, queue
 from tests.support.server import bearer, serving
 from tests.support.site import DIVIDES, GUARDED, MENDED, TYPO, ZERO, Beats
 
@@ -210,3 +213,15 @@ def test_each_file_of_a_fix_has_its_diff_and_its_editor(site, client):
     form["others"][1] = invoice.replace('"."', '","')
     assert "Your edit was checked" in said(client.post(f"/proposals/{id}/edit", data=form))
     assert [it["content"] for it in site.pending()[0]["edits"]] == [money, *form["others"]]
+
+
+def test_an_incident_shows_the_models_question_and_how_to_answer(site, client):
+    with Workspace.claim(site.settings).store.write() as tx:
+        ticket = ticket_for(tx, investigated().incident)
+        ticket = ticket.but(transcript=TRANSCRIPT, stop=Stop(reason="question", words=SLY))
+        move_ticket(tx, ticket, Move.OPEN_STUCK, "the model asks")
+    assert "Has a question" in said(client.get("/incidents"))
+    page = client.get("/incidents/abc123")
+    assert f"The model asks {SLY[:25]}" in said(page) and SLY[:25] not in page.text
+    assert "Your answer" in said(page) and "The investigation 4 steps" in said(page)
+    assert client.get("/api/incidents/abc123").json()["stop"] == dict(ticket.stop)
