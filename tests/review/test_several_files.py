@@ -180,5 +180,5 @@ def test_memory_offers_the_whole_fix_again_but_not_once_it_was_rejected(site, id
         [again] = beats.until(site.pending)
         assert (again["source"], again["diff"]) == ("memory", site.json("show", id)["diff"])
         site.json("reject", again["id"])
-        beats.until(lambda: site.incidents()[0]["state"] == "stuck")
-    assert site.pending() == []
+        [last_resort] = beats.until(site.pending)
+    assert last_resort["source"] == "revert"
