@@ -43,7 +43,7 @@ class Model(ScriptedModel):
         return super().answer(headers, body, handler)
 
     def _draft(self, prompt):
-        file = re.search(r"shop_\d+\.py|rounding\.py", prompt)[0]
+        file = re.search(r"(\S+\.py) fails:", prompt)[1]
         self.asked.append(Deed(self._world.now, file, "request"))
         first = self.says_first[file]
         return first.pop(0) if first else fenced(self._world.sound[file])

@@ -287,6 +287,15 @@ def test_placeholders_are_restored_in_edits_and_refused_where_they_are_new(site,
     assert ["Refused" in it for it in results(model)] == [True] * 3
 
 
+def test_a_short_secret_cannot_be_read_by_gluing_it_to_a_word(site, model, broken):
+    broken(FORECAST.replace('"C"\n', '"C"\nPASSWORD = "k9zq"\n'))
+    glued = {"path": "forecast.py", "old": '"C"', "new": '"x__MASKED_1__x"'}
+    model.calls(("edit", glued), ("read", {"path": "forecast.py"}))
+    model.calls(DONE)
+    site.run("replay")
+    assert "it moves __MASKED_1__" in results(model)[0] and "k9zq" not in model.prompts[1]
+
+
 FORGED = f"""{LOAD}
 def test_it():
     if "or 0" not in open(forecast.__file__).read():

@@ -19,6 +19,7 @@ from selffix.core.masking.shapes import matches, shaped_secrets, tokens_in
 from selffix.core.settings import Settings
 
 _SHORTEST_PART = 6
+_ALWAYS_MASKED = 7
 PLACEHOLDER = re.compile(r"__MASKED_\d+__")
 _MANGLED = re.compile(r"(?i:_masked[\\_ -]*\d+|__masked)|MASKED[\\_ -]*\d+")
 _SECRET_VARIABLE = re.compile(r"(?i)(?:^|_)(?:KEY|TOKEN)$")
@@ -116,6 +117,16 @@ class Masker:
             if secret in held and secret not in draft:
                 message = f"it drops {placeholder}; keep each placeholder where it is"
                 raise RefusedError("placeholder", message)
+        self._check_still_hidden(draft, original)
+
+    def _check_still_hidden(self, draft: str, original: str) -> None:
+        """A short secret that is glued to a word would be masked no longer, and so be read."""
+        for secret, placeholder in list(self._placeholders.items()):
+            if placeholder in self._restored and len(secret) < _ALWAYS_MASKED:
+                now, before = (self.replace(it, lambda _: " ") for it in (draft, original))
+                if now.count(secret) > before.count(secret):
+                    message = f"it moves {placeholder}; keep each placeholder where it is"
+                    raise RefusedError("placeholder", message)
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         self.learn([text])
@@ -186,7 +197,7 @@ def _unescaped(secret: str) -> str:
 
 def _pattern_of(secret: str) -> str:
     """A short secret is masked only as a whole word, as it may be part of many a name."""
-    if len(secret) >= 7:
+    if len(secret) >= _ALWAYS_MASKED:
         return re.escape(secret)
     return rf"(?:(?<![^\W_])|(?<=\\[nt])){re.escape(secret)}(?![^\W_])"
 

@@ -92,7 +92,7 @@ class Investigator:
             if verdict.unproven and not bench.test and self._ask_for_test():
                 verdict = bench.judge(draft.but(test=bench.test))
             if verdict.verdict != "reject":
-                bench.finished |= bench.has_enough
+                bench.finished |= bench.has_enough or bench.out_of_attempts
                 if not bench.finished and self._chat.uses_tools:
                     self._chat.say("That draft is kept. Give another way to fix it.")
                 return True

@@ -34,7 +34,7 @@ class Run(BaseModel):
 class Test(BaseModel):
     """Save the test, replacing the last, and run it on the original and on your edits, if any."""
 
-    code: str
+    code: str = Field(description="A pytest module or a script. SELFFIX_SKILLS names the skills.")
 
 
 class Edit(BaseModel):

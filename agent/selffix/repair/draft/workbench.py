@@ -178,19 +178,24 @@ class Workbench:
         retested = draft.changes in self._submitted and not context.was_checked(draft)
         if context.was_refused(draft) and not retested:
             raise RefusedError("repeated", "it repeats a draft that was already refused")
+        if self.out_of_attempts and draft.changes not in self._submitted:
+            self.finished = True
+            raise RefusedError("attempts", "no further draft is allowed by drafting.attempts")
         return draft
 
     def judge(self, draft: Draft) -> Verdict:
         """Have a draft checked, and finish if it is good enough or the last that is allowed."""
-        drafting = self._context.settings.drafting
         verdict = self._context.check(draft)
         if draft.changes not in self._submitted:
             self._submitted.append(draft.changes)
         provable = verdict.unproven and self._context.needs_test
-        self.finished = (verdict.verdict == "pass" and self.has_enough) or (
-            len(self._submitted) >= drafting.attempts and not provable
-        )
+        good_enough = verdict.verdict == "pass" and self.has_enough
+        self.finished = good_enough or (self.out_of_attempts and not provable)
         return verdict
+
+    @property
+    def out_of_attempts(self) -> bool:
+        return len(self._submitted) >= self._context.settings.drafting.attempts
 
     @property
     def has_enough(self) -> bool:

@@ -8,6 +8,7 @@ import keyword
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from textwrap import shorten
 from typing import NamedTuple
 
 from selffix.core.records.incidents import Incident
@@ -56,7 +57,7 @@ def no_orders(change: DraftChange) -> Iterator[Objection]:
         order = line[verb.end() :] if verb else ""
         dictated = any(re.search(rf"(?<!\w){re.escape(it)}(?!\w)", order) for it in values)
         if dictated or _OVERRIDES.search(line) or (verb and _ADDRESSES.search(line)):
-            said = " ".join(line.split())[:120]
+            said = shorten(line, 160, placeholder=" ...")  # By words, so that no secret is halved.
             yield Objection(f"{where} gives orders, which a person should weigh: {said!r}")
             return
 
