@@ -8,7 +8,7 @@ from selffix.store.budget.reserve import reserve
 from selffix.store.transaction import Store
 
 CAPS = {"calls_per_incident": 4, "tokens_per_incident": 4000, "calls_per_day": 6, "usd_per_day": 1}
-SETTINGS = Settings(model="openai/any", drafting={"reproduce": False}, budget=CAPS)
+SETTINGS = Settings(model="openai/any", drafting={"steps": 3}, budget=CAPS)
 
 
 @pytest.fixture

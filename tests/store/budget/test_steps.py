@@ -167,7 +167,7 @@ def test_the_swap_cap_holds_back_auto_but_not_a_person(site):
 
 
 def test_without_sandbox_time_nothing_is_drafted_until_it_recovers(site):
-    site.configure(sandbox="bubblewrap", budget={"sandbox_s_per_day": 60.001})
+    site.configure(sandbox="bubblewrap", budget={"sandbox_s_per_day": 120.001})
     beats = typos(site, "a.py", "b.py")
     assert (beats.repairs, len(trail(beats, "sandbox-run")), len(site.pending())) == (1, 1, 1)
     assert "review-only" in site.json("replay")["incidents"][0]["note"]
