@@ -239,6 +239,7 @@ class _Follower:
         self._spans = watcher.spans(file) if self._watched else {}
         self._running, self._ran, self._finished = _NO_LINES, set(), set()  # type: ignore[var-annotated]
         self._error: tuple[BaseException, str] | None = None
+        self._errors: dict[int, tuple[BaseException, str]] = {}
         self._just_raised = False
         self._self = frame.f_locals.get("self") if self._outermost and name != "__init__" else None
         self._state = {key: spelt(it) for key, it in fields_of(self._self).items()}
@@ -246,9 +247,13 @@ class _Follower:
     def __call__(self, frame: FrameType, event: str, value: Any) -> Any:
         if event == "line":
             self._line(frame.f_lineno)
-        elif event == "exception" and not ends_well(value[1]):
+        elif event == "exception" and ends_well(value[1]):
+            # Each `await` ends with a StopIteration, also while an error is being handled.
+            self._error = self._error if isinstance(value[1], StopIteration) else None
+        elif event == "exception":
             error = value[1].with_traceback(value[2])  # Before 3.12 it lags behind.
             self._error = error, self._watcher.raised(error, self, frame)
+            self._errors[id(error)] = self._error
             self._running, self._just_raised = _NO_LINES, True
             self._fate(escaped=False, caught_in=self.file, handler=None)
         elif event == "return":
@@ -257,10 +262,10 @@ class _Follower:
 
     def _line(self, line: int) -> None:
         self._just_raised = False
-        if self._error and sys.exc_info()[1] is None:
-            self._error = None
-        if self._error and self._watcher.is_handler(self.file, line):
-            self._fate(handler=line)
+        if self._errors and (handled := self._errors.get(id(sys.exc_info()[1]))):
+            self._error = handled
+            if self._watcher.is_handler(self.file, line):
+                self._fate(handler=line)
         if self._watched and (span := self._spans.get(line, _NO_LINES)) != self._running:
             self._finished.update(self._running)
             self._ran.update(span)

@@ -239,6 +239,17 @@ class Rewrite:
         definitions = self.change.new.outline.definitions
         return any(it.kind == "function" and it.holds(line) for it in definitions)
 
+    def in_old_function(self, line: int) -> bool:
+        """Whether the body of a function holds this line of the original."""
+        return line in self._old_bodies
+
+    @cached_property
+    def _old_bodies(self) -> set[int]:
+        old = self.change.old
+        steps = format_of(old.file).steps(old.file, old.text)
+        inner = (it for it in steps if it.scope and it.kind not in ("function", "parameter"))
+        return {it.lines[0] for it in inner}
+
     def supplies(self, name: str, line: int) -> bool:
         """Whether the draft defines a name that `line` missed, or puts another in its place."""
         name, successors = name.lower(), self.successors(line, name)

@@ -210,3 +210,31 @@ def test_a_model_hears_how_each_case_ended_and_what_its_code_printed(subject):
     printed = run_code(subject, code, {}, sandbox_for(), SETTINGS)
     assert printed.startswith("Ann\n")
     assert "KeyError: 'user'" in printed
+
+
+WRITER = dedent("""\
+    import pathlib, threading
+
+    def handle(rows):
+        with threading.Lock():
+            for row in rows:
+                name = row["name"]
+                pathlib.Path(name).touch()
+""")
+SKIPS = 'name = row.get("name")\n            if {}:\n                continue'
+
+
+@pytest.mark.parametrize(
+    ("guard", "calls", "expected"),
+    [
+        ("name is None", "skill.handle([{'name': 'a'}])\n", "pass"),
+        ("name is None", "", "caution"),
+        ("name != 0", "skill.handle([{'name': 'a'}])\n", "caution"),
+    ],
+)
+def test_work_that_leaves_no_result_must_be_seen_to_run(tmp_path, guard, calls, expected):
+    logged = failing(snapshot_of(WRITER), tmp_path, [{}])
+    logged = logged.but(incident=logged.incident.but(inputs=()))
+    new = WRITER.replace('name = row["name"]', SKIPS.format(guard))
+    verdict = with_test(logged, new, f"import skill\n{calls}skill.handle([{{}}])")
+    assert verdict.verdict == expected, verdict.findings

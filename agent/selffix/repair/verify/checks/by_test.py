@@ -16,6 +16,7 @@ _INSPECTS = re.compile(
     r"\b(?:__code__|co_(?:consts|names|varnames|code|lines|firstlineno)|dis\.\w+|getsource\w*"
     r"|[gs]ettrace|selffix_runners|SELFFIX_(?:ORDER|TRACE)|(?:plan|request|order)\.json['\"])"
 )
+_JUMPS = re.compile(r"^\s*(?:continue|break)\b")
 _LOOKS_UP = re.compile(r"\b(?:hasattr|getattr|dir|vars|__dict__)\b")
 _A_TEST = "a test in which the skill's own code fails as logged would prove it"
 _A_FAIR_TEST = "a test that makes the same calls of both versions would prove it"
@@ -148,6 +149,11 @@ def _crashed(tested: Tested, doing: str, crash: Failure, logged: Failure | None)
     return rejected(f"{doing}, the draft still fails: {crash}", line)._replace(file=crash.file)
 
 
+def _ways_out(call: CallTrace) -> frozenset[int]:
+    """The lines on which it returned or raised."""
+    return call.lines.left | (frozenset() if call.paused else call.lines.ran - call.lines.finished)
+
+
 class _Mending:
     """Tells whether the draft mends the code that failed, or only keeps away from it."""
 
@@ -233,12 +239,24 @@ class _Mending:
         """Whether the draft still serves a case that went through the code that failed."""
         if pair.draft is None:
             return False
-        if self._gets_through(pair.draft):
-            return True
         # Another way may do the same work, if the case shows what that work gives.
-        shows = any(it.kind != "state" and it.value not in _NOTHING for it in pair.original.effects)
-        gives = any(it.kind == "result" and it.value not in _NOTHING for it in pair.draft.effects)
-        return gives or (shows and self._avoids_exits(pair.draft))
+        if any(it.kind == "result" and it.value not in _NOTHING for it in pair.draft.effects):
+            return True
+        if self._skips(pair) or not self._avoids_exits(pair.draft):
+            return False
+        shows = any(it.kind != "result" for it in pair.original.effects)
+        return shows or self._gets_through(pair.draft)
+
+    def _skips(self, pair: Pair) -> bool:
+        """Whether the draft passes by code that it has kept, and that the original ran."""
+        for rewrite in self._each:
+            old, new = (self._tested.ran([it], rewrite.change.file) for it in pair[::2])
+            texts = {rewrite.change.new.line(line).strip() for line in new}
+            kept = {it.strip() for it in rewrite.change.new.lines}
+            lines = (line for line in old if rewrite.in_old_function(line))
+            if {rewrite.change.old.line(line).strip() for line in lines} & kept - texts:
+                return True
+        return False
 
     def _works(self, draft: CaseAnswer) -> bool:
         """With no good case to compare, the draft must be seen to do the work unconditionally."""
@@ -250,9 +268,11 @@ class _Mending:
         # A trace cannot tell which way a condition within the line went.
         if (rewrite and self._successors & rewrite.branches) or self._gives_up(draft):
             return False
-        guarded = (it for it in self._each if it.moved)
-        skips = any(not it.moved & self._tested.ran([draft], it.change.file) for it in guarded)
-        return not skips and self._gets_through(draft)
+        for it in self._each:
+            ran = self._tested.ran([draft], it.change.file) & it.added.keys()
+            if (it.moved and not it.moved & ran) or any(_JUMPS.search(it.added[n]) for n in ran):
+                return False
+        return self._gets_through(draft)
 
     def _gets_through(self, draft: CaseAnswer) -> bool:
         finished = (it.lines.finished for it in self._calls(draft, self._file))
@@ -266,9 +286,9 @@ class _Mending:
                 self._successors if rewrite.change.file == self._file else set()
             )
             calls = self._calls(draft, rewrite.change.file)
-            for leaving in (it for it in calls if it.lines.ran & exits):
+            for leaving in (it for it in calls if _ways_out(it) & exits):
                 same = (it for it in calls if it.lines.ran & leaving.lines.ran)
-                if all(it.lines.ran & exits or it.paused for it in same):
+                if all(_ways_out(it) & exits or it.paused for it in same):
                     return False
         return True
 
