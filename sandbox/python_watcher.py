@@ -30,7 +30,11 @@ _TEST, _MOCK = "<test>", "<mock>"
 _MOST_NOTES = 1000
 _GENERATOR, _VARARGS, _VARKEYWORDS = 0x20, 0x04, 0x08
 _NO_LINES = range(0)
-_compile = builtins.compile
+_compile, _print = builtins.compile, builtins.print
+_AS_SCRIPT = (
+    "import os, runpy, sys; del sys.argv[0]; sys.path[0] = os.path.dirname(sys.argv[0]);"
+    " runpy.run_path(sys.argv[0], run_name='__main__')"
+)
 
 
 class Hung(BaseException):
@@ -90,6 +94,14 @@ class Watcher:
                 failure = _failure(error, file, error.lineno or 0, None)
                 self.notes.add("failure", id=self.new_id(), escaped=True, **failure)
             raise
+
+    def print(self, *values: object, **options: Any) -> None:
+        """Stands in for the built-in. What a skill prints is often its whole answer."""
+        caller = sys._getframe(1).f_trace
+        if isinstance(caller, _Follower) and options.get("file") in (None, sys.stdout):
+            value = spelt_call(values, {})
+            self.note("effect", kind="call", name="print", value=value, entry=caller.entry)
+        _print(*values, **options)
 
     def owner(self, filename: str) -> str | None:
         """Return the skill's file of this name, or say that it is the test's or `mock`'s."""
@@ -207,6 +219,7 @@ class Watcher:
         # A mock with a spec refuses a wrong name or call as the real object would.
         faked = any(self._author(it) == _TEST or it.co_name == "_execute_mock_call" for it in codes)
         raising = not below and _operation(frame) == "RAISE_VARARGS"
+        raising |= isinstance(error, SystemExit)
         return {
             "by_test": faked and not isinstance(error, Hung),
             "deliberate": raising and not isinstance(error, AssertionError),
@@ -386,7 +399,10 @@ def _follow_children() -> None:
 def watch() -> Watcher:
     """Start to watch this process."""
     watcher = Watcher(order())
-    builtins.compile = watcher.compile
+    if watcher.owner(sys.argv[0]) in order()["disguise"]:
+        # Python compiles a script without the built-in.
+        os.execv(sys.executable, [sys.executable, "-c", _AS_SCRIPT, *sys.argv])
+    vars(builtins).update(compile=watcher.compile, print=watcher.print)
     if not any(isinstance(finder, Overlay) for finder in sys.meta_path):
         Overlay(order()).install()
     _follow_children()

@@ -20,7 +20,8 @@ RUN = 'bash "$SELFFIX_SKILLS/share.sh" 6 {} >/dev/null 2>&1\n'
 FROM_PYTHON = dedent("""
     import os, subprocess
     for people in "20":
-        subprocess.run([os.environ["SELFFIX_SKILLS"] + "/share.sh", "6", people], capture_output=True)
+        script = os.environ["SELFFIX_SKILLS"] + "/share.sh"
+        subprocess.run([script, "6", people], capture_output=True)
 """)
 
 
@@ -39,7 +40,9 @@ def told(verdict):
     ],
 )
 def test_a_lisp_skill_is_proven_by_a_lisp_script(new, test, ruling, words):
-    incident = logged("runtime", "arithmetic error DIVISION-BY-ZERO signalled Operation was (/ 6 0).")
+    incident = logged(
+        "runtime", "arithmetic error DIVISION-BY-ZERO signalled Operation was (/ 6 0)."
+    )
     verdict, findings = told(with_test(skill(SHARE, incident), new, test))
     assert verdict == ruling, findings
     assert words in findings
@@ -52,7 +55,12 @@ def test_a_lisp_skill_is_proven_by_a_lisp_script(new, test, ruling, words):
         (GUARDED, FROM_PYTHON, "pass", ""),
         (GUARDED, RUN.format(0), "caution", "further case"),
         (GUARDED.replace("== 0", ">= 0"), RUN.format(2) + RUN.format(0), "reject", "each: 3"),
-        (GUARDED, 'grep -q nobody "$SELFFIX_SKILLS/share.sh" || ' + RUN.format(0), "caution", "reading"),
+        (
+            GUARDED,
+            'grep -q nobody "$SELFFIX_SKILLS/share.sh" || ' + RUN.format(0),
+            "caution",
+            "reading",
+        ),
     ],
 )
 def test_a_shell_script_is_proven_by_a_test_that_runs_it(new, test, ruling, words):
@@ -109,6 +117,8 @@ def test_a_test_runs_in_docker(subject, default_image):
 
 def test_a_test_runs_in_the_newest_python(subject):
     settings = SETTINGS.but(host_python=ROOT / ".cache/hosts/newest-python/bin/python")
-    verdict = with_test(subject, NEW, "\ufeff" + MODULE.format("skill").replace("\n", "\r\n"), settings)
+    verdict = with_test(
+        subject, NEW, "\ufeff" + MODULE.format("skill").replace("\n", "\r\n"), settings
+    )
     assert told(verdict) == ("pass", "")
     assert verdict.cases[1].after == "passes, giving 'Ann'"

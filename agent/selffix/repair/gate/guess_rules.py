@@ -81,7 +81,7 @@ def _replacements(
     for line, found in groupby(after, itemgetter(1)):
         words = [it for it, _ in found]
         for was in (it for it in words[:-1] if it.casefold() == missing):
-            if news.count(words[-1]) > olds.count(words[-1]):
+            if words[-1] != "None" and news.count(words[-1]) > olds.count(words[-1]):
                 yield was, words[-1], line
 
 

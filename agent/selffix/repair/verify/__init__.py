@@ -4,7 +4,8 @@
 - `still_failing` is asked before there is any draft: is the fault still there?
 - `experiment` lists the steps to run, `job` runs them, and `protocol` defines step and answer.
 - `match_failure`, `logged_line` and `static_problems` recognise the logged fault.
-- `harness` runs a test, `cases` tells which of its cases reproduce, and `trying` words that.
+- `harness` runs a test, `cases` tells which of its cases reproduce, `tested` pairs those of the
+  original and the draft, and `trying` words them for a model.
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 

@@ -17,6 +17,7 @@ LOADING = "(loading the test)"
 """The case of a pytest module's own import."""
 
 _CATCH_ALL = re.compile(r"\s*except(?::|.*\b(?:Base)?Exception\b)")
+_VALUE = re.compile(r"'[^']*'|\b\d+\b")
 _QUOTED = re.compile(r"'(\w+)'")
 # What a bare expression raises, so that a log without a callee's frame shows that there was none.
 _SLIPS = re.compile(
@@ -79,8 +80,11 @@ def _fails_in_skill(case: CaseAnswer) -> Shown | None:
     own = [it for it in case.failures if it.escaped and not (it.by_test or it.lacks)]
     if ended := next((it for it in own if it.id == case.ended_by), None):
         return Shown(case, ended)
-    if case.outcome == "failed" and any(it.function != "<module>" for it in case.entries):
-        return Shown(case, next((it for it in own if not it.deliberate), None))
+    # A host or a child process may hand the error on in another form.
+    crash = next((it for it in own if it.crash and not it.deliberate), None)
+    called = any(it.function != "<module>" for it in case.entries)
+    if (case.outcome == "failed" and called) or (case.outcome == "crashed" and crash):
+        return Shown(case, crash)
     return None
 
 
@@ -118,7 +122,7 @@ def _is_worded_alike(incident: Incident, failure: Failure) -> bool:
         return (failure.file, failure.line) == (incident.file, incident.line) and not failure.lacks
     if failure.message and incident.message.endswith(failure.message):
         return failure.file == incident.file
-    logged, seen = (_QUOTED.sub("''", it) for it in (incident.message, failure.message))
+    logged, seen = (_VALUE.sub("0", it) for it in (incident.message, failure.message))
     return failure.file == incident.file and same_words(seen, logged)
 
 

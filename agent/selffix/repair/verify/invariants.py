@@ -17,7 +17,10 @@ _Standing = tuple[Status, str]
 
 
 def invariants(
-    rewrite: Rewrite, results: Mapping[str, CheckResult], trials: Sequence[Trial]
+    rewrite: Rewrite,
+    results: Mapping[str, CheckResult],
+    trials: Sequence[Trial],
+    test_finishes: bool = False,
 ) -> tuple[Invariant, ...]:
     """Return the five invariants, each as held, broken or not checked."""
     checks = {name: it.check for name, it in results.items()}
@@ -26,7 +29,7 @@ def invariants(
     standings = {
         "same behaviour on good input": behaviour,
         "same interface": _interface([it.change for it in rewrite.each], trials),
-        "terminates": _terminates(rewrite.change.snapshot, trials),
+        "terminates": _terminates(rewrite.change.snapshot, trials, test_finishes),
         "stays within resources": _summed(checks["resources"]),
         "dependents still work": _dependents(rewrite.change.snapshot, results, trials),
     }
@@ -73,13 +76,15 @@ def _interface_of(change: DraftChange, trials: Sequence[Trial]) -> _Standing:
     return ("held", "it keeps its name") if old.identity else ("not checked", "it declares none")
 
 
-def _terminates(snapshot: Snapshot, trials: Sequence[Trial]) -> _Standing:
+def _terminates(snapshot: Snapshot, trials: Sequence[Trial], test_finishes: bool) -> _Standing:
     if hung := [trial for trial in trials if hangs(snapshot, trial)]:
         return "broken", f"for {hung[0].step}, {hung[0].draft}"
     if late := [trial for trial in trials if trial.draft.outcome in ("timeout", "not-run")]:
         return "not checked", f"for {late[0].step}, {late[0].draft}"
     if count := finished_calls(trials):
         return "held", f"{counted(count, 'call')} returned, and none hung"
+    if test_finishes:
+        return "held", "each case of the test ended, and none hung"
     return "not checked", "no call was seen to return"
 
 

@@ -73,6 +73,11 @@ class Tested:
         ended = (it for it in self.draft.cases if it.outcome != "crashed" or it.ended_by)
         return any(entry.function != "<module>" for it in ended for entry in it.entries)
 
+    @property
+    def finishes(self) -> bool:
+        """The draft was called, and no case crashed or hung."""
+        return self.loads and all(it.outcome != "crashed" for it in self.draft.cases)
+
     def rewrite_of(self, file: str) -> Rewrite | None:
         """Return the comparison of a file that is blamed or changed."""
         every = (self.rewrite, *self.rewrite.others)

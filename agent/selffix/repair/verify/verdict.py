@@ -219,6 +219,13 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     made = {it.check.name: it for it in (gate, *evidence.results)}
     every = {name: made.get(name) or skipped(name, evidence.why_skipped) for name in _CHECKS}
     every |= made
+    if (
+        evidence.tested
+        and evidence.tested.finishes
+        and every["resources"].check.result == "skipped"
+    ):
+        within = f"the test's cases ran within {change.settings.limits.memory_mb} MB"
+        every["resources"] = summarize("resources", "resources", [TrialResult("passed", within)])
     static = _static_result(rewrite, every, evidence.experiment)
     if static:
         every["static check"] = summarize("static check", "still-fails", [static])
@@ -240,7 +247,7 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
         findings=findings,
         checks=tuple(checks.values()),
         kept_behaviour="passed" in kept and "failed" not in kept,
-        invariants=invariants(rewrite, every, evidence.trials),
+        invariants=invariants(rewrite, every, evidence.trials, bool(tested and tested.finishes)),
         failing_input=(tested and tested.example) or example,
         failing_call=evidence.failing_input.step.call if evidence.failing_input else None,
         counterexample=evidence.counterexample.example if evidence.counterexample else None,

@@ -17,8 +17,10 @@ from tests.repair.verify.support import (
     sandbox_for,
     snapshot_of,
     standing,
+    verified,
     with_test,
 )
+from tests.support.lisp import logged
 
 SKILL = dedent("""\
     import logging, time
@@ -53,9 +55,9 @@ GOOD, BAD = "skill.handle(GOOD, bot)\n", "skill.handle(BAD, bot)\n"
 
 @pytest.fixture(scope="module")
 def subject(tmp_path_factory):
-    logged = failing(snapshot_of(SKILL), tmp_path_factory.mktemp("skill"), {"user": None})
-    return logged.but(
-        incident=logged.incident.but(inputs=(), evidence=(logged.incident.inputs[0].error,))
+    subject = failing(snapshot_of(SKILL), tmp_path_factory.mktemp("skill"), {"user": None})
+    return subject.but(
+        incident=subject.incident.but(inputs=(), evidence=(subject.incident.inputs[0].error,))
     )
 
 
@@ -80,7 +82,8 @@ def test_each_way_of_meeting_the_failure_is_a_case_that_reproduces(subject):
     assert ruling(verdict) == ("pass", "reproduced"), verdict.findings
     assert [it.role for it in verdict.cases] == ["reproduces"] * 5 + ["ordinary"]
     assert verdict.failing_input.after == "passes, giving 'nobody'"
-    assert standing(verdict)["same behaviour on good input"] == "held"
+    kept = ("same behaviour on good input", "terminates", "stays within resources")
+    assert [standing(verdict)[name] for name in kept] == ["held"] * 3
     assert (verdict.test.text, verdict.lines_not_run) == (test, {})
     fix = Fix.model_construct(verdict=verdict, source="memory")
     assert not verdict.kept_behaviour
@@ -170,7 +173,7 @@ def test_a_fake_may_raise_what_the_log_shows_a_callee_to_have_raised(tmp_path):
     new = old.replace("    return", "    try:\n        return") + (
         "    except ValueError:\n        return {'text': text}\n"
     )
-    logged = failing(snapshot_of(old), tmp_path, "{")
+    subject = failing(snapshot_of(old), tmp_path, "{")
     test = dedent("""
         import json, skill
         from unittest.mock import patch
@@ -178,7 +181,7 @@ def test_a_fake_may_raise_what_the_log_shows_a_callee_to_have_raised(tmp_path):
         with patch("json.loads", side_effect=json.JSONDecodeError("Expecting", "", 0)):
             skill.handle("x")
     """)
-    verdict = with_test(logged, new, test)
+    verdict = with_test(subject, new, test)
     assert verdict.cases[0].role == "reproduces"
     assert ruling(verdict) == ("pass", "reproduced")
 
@@ -186,12 +189,12 @@ def test_a_fake_may_raise_what_the_log_shows_a_callee_to_have_raised(tmp_path):
 def test_a_fix_in_another_file_is_proven(tmp_path):
     old = "import names\ndef handle(key):\n    return names.find(key).title()\n"
     names = "def find(key):\n    return {1: 'ann'}.get(key)\n"
-    logged = failing(snapshot_of(old, names=names), tmp_path, 2)
-    logged = logged.but(incident=logged.incident.but(inputs=()))
+    subject = failing(snapshot_of(old, names=names), tmp_path, 2)
+    subject = subject.but(incident=subject.incident.but(inputs=()))
     test = Reproduction(text="import skill\nskill.handle(1)\nskill.handle(2)\n", by="model")
     new = names.replace("get(key)", "get(key, 'nobody')")
     draft = Draft(file="names.py", content=new, source="model", test=test)
-    assert ruling(verify(logged, draft, sandbox_for(), SETTINGS)) == ("pass", "reproduced")
+    assert ruling(verify(subject, draft, sandbox_for(), SETTINGS)) == ("pass", "reproduced")
 
 
 def test_a_file_that_loads_only_in_the_test_is_proven(subject):
@@ -233,8 +236,30 @@ SKIPS = 'name = row.get("name")\n            if {}:\n                continue'
     ],
 )
 def test_work_that_leaves_no_result_must_be_seen_to_run(tmp_path, guard, calls, expected):
-    logged = failing(snapshot_of(WRITER), tmp_path, [{}])
-    logged = logged.but(incident=logged.incident.but(inputs=()))
+    subject = failing(snapshot_of(WRITER), tmp_path, [{}])
+    subject = subject.but(incident=subject.incident.but(inputs=()))
     new = WRITER.replace('name = row["name"]', SKIPS.format(guard))
-    verdict = with_test(logged, new, f"import skill\n{calls}skill.handle([{{}}])")
+    verdict = with_test(subject, new, f"import skill\n{calls}skill.handle([{{}}])")
     assert verdict.verdict == expected, verdict.findings
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"), [("float(sys.argv[1])", "pass"), ("float(sys.argv[1]) * 0", "reject")]
+)
+def test_a_script_that_the_test_starts_is_judged_by_what_it_prints(new, expected):
+    old = "import sys\n\nprint(round(int(sys.argv[1])))\n"
+    said = "Failed: invalid literal for int() with base 10: '1.5'"
+    subject = snapshot_of(old).but(incident=logged("runtime", said, file="skill.py"))
+    test = f"{HEAD.replace('import skill', '')}" + dedent("""
+        for given in ("3", "2.25"):
+            subprocess.run([sys.executable, SOURCE, given], capture_output=True, check=True)
+    """)
+    verdict = with_test(subject, old.replace("int(sys.argv[1])", new), test)
+    assert ruling(verdict) == (expected, "reproduced"), verdict.findings
+
+
+def test_lines_that_the_replay_of_logged_calls_did_not_run_are_named(tmp_path):
+    old = "def handle(row):\n    return row['a']\n"
+    new = "def handle(row):\n    if row is None:\n        row = {}\n    return row.get('a', 1)\n"
+    verdict = verified(failing(snapshot_of(old), tmp_path, {}), new)
+    assert verdict.lines_not_run == {"skill.py": (3,)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.repair.verify.cases import LOADING, says_it, why_not_shown
-from selffix.repair.verify.checks.ordinary import siblings
+from selffix.repair.verify.checks.ordinary import difference, siblings
 from selffix.repair.verify.match_failure import lacking
 from selffix.repair.verify.protocol import CallTrace, CaseAnswer, Failure
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, summarize
@@ -240,7 +240,8 @@ class _Mending:
         if pair.draft is None:
             return False
         # Another way may do the same work, if the case shows what that work gives.
-        if any(it.kind == "result" and it.value not in _NOTHING for it in pair.draft.effects):
+        results = {it.value for it in pair.draft.effects if it.kind == "result"}
+        if results - {*_NOTHING, "True", "T"} and not difference(pair):
             return True
         if self._skips(pair) or not self._avoids_exits(pair.draft):
             return False
