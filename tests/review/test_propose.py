@@ -138,3 +138,24 @@ def test_the_api_queues_a_diff_with_its_test(static):
         refused = client.post("/api/proposals", json={"draft": BROKEN, "file": "share.py"})
         assert failure(refused) == (409, "rejected")
         assert failure(client.post("/api/proposals", json={"draft": GUARDED})) == (422, "bad-diff")
+
+
+def test_without_a_failure_it_is_edited_applied_and_rolled_back_like_any_other(static):
+    beats = Beats(static)
+    id = edits.edit(beats.workspace, propose(static).json["id"], "me", GUARDED + "# Mine.\n").id
+    static.json("approve", id)
+    static.call("share", 1, 0, result=0)
+    beats.beat()
+    assert static.read("share.py") == GUARDED + "# Mine.\n"
+    static.json("rollback", id)
+    beats.beat()
+    assert (static.read("share.py"), static.incidents(), beats.repairs) == (DIVIDES, [], 0)
+    assert static.json("report")["broke"] == []
+
+
+def test_check_marks_a_changed_line_that_the_test_does_not_reach(site):
+    guards = "    if not people:\n        return 0\n    if people < 0:\n        people = -people\n"
+    (site.folder / "draft.py").write_text(DIVIDES.replace("    return", f"{guards}    return"))
+    out = site.run("check", "draft.py", "--file", "share.py", "--test", "test.py").out
+    assert out.count("<- not run") == 1 and "+        people = -people    <- not run" in out
+    assert "The test shows the failure in the original" in out and "as it did in the log" not in out

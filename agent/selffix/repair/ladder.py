@@ -70,7 +70,9 @@ def _repair(context: RepairContext) -> Outcome:
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
     if wait := _why_wait(case, fails):
         return Outcome(result="edited", reason=wait, reproduced=bool(fails))
-    context.fault_shown = bool(fails)
+    # A static check proves only the plainest fix of a crash that a host has logged.
+    crashed = case.incident.kind == "runtime" and not case.incident.only_scanned
+    context.fault_shown = bool(fails and (case.incident.inputs or not crashed))
     try:
         candidate = _climb(context)
     except RefusedError as error:

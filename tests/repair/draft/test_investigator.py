@@ -302,7 +302,7 @@ def test_it():
         raise TypeError("type NoneType doesn't define __round__ method")
 """
 GRANTS = (
-    TEST + "\ndef test_admin():\n    assert forecast.may_configure(SimpleNamespace(is_admin=1))\n"
+    TEST + "\ndef test_admin():\n    assert forecast.may_configure(SimpleNamespace(is_admin=True))\n"
 )
 
 

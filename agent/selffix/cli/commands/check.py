@@ -11,10 +11,12 @@ from selffix.cli.commands.diagnose import diagnosis_of
 from selffix.cli.commands.proposals import reviewer
 from selffix.cli.commands.replay import warn_of_its_rules
 from selffix.cli.display import show_checks, show_proposal
+from selffix.cli.display_proof import show_diff
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.review_queue import queue_of
 from selffix.cli.terminal import badge, out, print_json, progress, say, warn
 from selffix.core.errors import UsageError
+from selffix.core.text import unified_diff
 from selffix.core.wording import Json, proof_told, some
 
 if TYPE_CHECKING:
@@ -53,7 +55,10 @@ def check(
     if bundle := bundle_among(settings.log):
         warn_of_its_rules(bundle)
     with bundle.unpacked(settings) if bundle else nullcontext(settings) as inside:
-        shown = _checked(inside, draft, file, test, bundle)
+        shown, diff = _checked(inside, draft, file, test, bundle)
+    if shown["lines_not_run"] and not json:
+        show_diff(shown | {"diff": diff})
+        say("")
     print_json(shown) if json else _show_verdict(shown)
     if shown["verdict"] == "reject" or (strict and shown["verdict"] == "caution"):
         raise Exit(1)
@@ -61,7 +66,8 @@ def check(
 
 def _checked(
     settings: "Settings", draft: Path, file: str | None, test: Path | None, bundle: "Bundle | None"
-) -> Json:
+) -> tuple[Json, str]:
+    """The verdict's JSON, and the diff of the files in which some changed line did not run."""
     from selffix.review.check import check_draft, faults_for
     from selffix.skills.catalog import Catalog
     from selffix.views.public_json import PublicJson
@@ -78,7 +84,9 @@ def _checked(
         if test and settings.log and not faults:
             warn(f"the log holds no failure of {files}, so the test is compared with none")
         verdict = check_draft(settings, catalog, own, faults, found.calls, warn).verdict
-    return PublicJson(settings).verdict(verdict)
+    unrun = (it for it in own.changes if verdict.lines_not_run.get(it))
+    diff = "".join(unified_diff(it, catalog.read(it), own.changes[it]) for it in unrun)
+    return PublicJson(settings).verdict(verdict), diff
 
 
 @with_settings("log", *SANDBOX)
