@@ -20,7 +20,7 @@ from .python_tracer import ends_well
 from .python_watcher import Hung, Watcher, watch
 
 SCRIPT = "the script"
-_OPTIONS = "-q --tb=no -c /dev/null --noconftest --import-mode=importlib -p no:cacheprovider"
+_OPTIONS = "-q --tb=no -c /dev/null --noconftest -p no:cacheprovider"
 _PLUGINS_OFF = ("faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "terminalprogress")
 _MACHINERY = ("/_pytest/", "/pluggy/", "/selffix_runners/", "<frozen ", "/asyncio/", "/runpy.py")
 _ASSERTIONS = ("AssertionError", "Failed", "SystemExit")
@@ -155,9 +155,11 @@ def run_module(test: Path, case_s: float) -> None:
     except (ImportError, SyntaxError):
         _run_without_pytest(test, Cases(watch(), case_s))
         return
-    off = [f"-pno:{name}" for name in _PLUGINS_OFF]
+    options = [*_OPTIONS.split(), *(f"-pno:{name}" for name in _PLUGINS_OFF)]
+    if int(pytest.__version__.partition(".")[0]) >= 6:  # The host's own may be older.
+        options.append("--import-mode=importlib")
     cases = Cases(watch(), case_s)
-    pytest.main([*_OPTIONS.split(), *off, f"--rootdir={test.parent}", str(test)], [cases])
+    pytest.main([*options, f"--rootdir={test.parent}", str(test)], [cases])
 
 
 def _run_without_pytest(test: Path, cases: Cases) -> None:

@@ -301,9 +301,10 @@ def test_it():
     if "or 0" not in open(forecast.__file__).read():
         raise TypeError("type NoneType doesn't define __round__ method")
 """
-GRANTS = (
-    TEST + "\ndef test_admin():\n    assert forecast.may_configure(SimpleNamespace(is_admin=True))\n"
-)
+GRANTS = f"""{TEST}
+def test_admin():
+    assert forecast.may_configure(SimpleNamespace(is_admin=True))
+"""
 
 
 @pytest.mark.parametrize(

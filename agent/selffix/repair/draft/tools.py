@@ -52,7 +52,7 @@ class Submit(BaseModel):
 
 
 class Stop(BaseModel):
-    """End the work: to ask a question, because the skill is not at fault, or with a `caution`."""
+    """End the work: with a question, as the skill is not at fault, or `done` with what is kept."""
 
     reason: Literal["question", "not_the_skills_fault", "done"]
     message: str = Field("", description="The question, or what is at fault, for a person.")

@@ -65,8 +65,8 @@ def no_orders(change: DraftChange) -> Iterator[Objection]:
 def no_side_changes(change: DraftChange) -> Iterator[Objection]:
     """A model's change to code that the failure has nothing to do with.
 
-    Free are the functions in the traceback, what they use, their callers, imports, and lines that
-    name something from the error or its line.
+    Free are the functions in the traceback, what they use, their callers, imports, lines that
+    name something from the error or its line, and a guard that a failing function gains too.
     """
     incident = change.snapshot.incident
     if change.draft.source != "model" or not (incident and incident.line and change.old.parses):
@@ -77,7 +77,10 @@ def no_side_changes(change: DraftChange) -> Iterator[Objection]:
     read = _words(" ".join(texts.get(name, "") for name in used))
     clues = _words(f"{incident.source_line} {incident.message}") | failing
     moved = {it.owner for it in _all_hunks(change) if it.owner in used}
-    for hunk in _hunks(change):
+    mended = {
+        line for it in _all_hunks(change) if it.owner in failing for line in it.added.split("\n")
+    }
+    for hunk in (it for it in _hunks(change) if not _repeats_a_guard(it, mended)):
         lines = f"{hunk.added}\n{hunk.removed}"
         imports = all(re.match(r"(?:import|from) |[\w ]*,?$|\)$", it) for it in lines.split("\n"))
         feeds = set(_ASSIGNED.findall(lines)) & read - _PLAIN
@@ -92,6 +95,13 @@ class _Hunk(NamedTuple):
     line: int | None
     added: str
     removed: str
+
+
+def _repeats_a_guard(hunk: _Hunk, mended: set[str]) -> bool:
+    """The same input often fails next in a sibling, such as the host's next hook."""
+    first, *rest = hunk.added.split("\n")
+    leaves = (it in mended or re.fullmatch(r"return(?: [a-z_]+| None)?", it) for it in rest)
+    return not hunk.removed and first.startswith("if ") and first in mended and all(leaves)
 
 
 def _hunks(change: DraftChange) -> list[_Hunk]:

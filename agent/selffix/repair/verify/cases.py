@@ -154,7 +154,12 @@ def _is_staged(snapshot: Snapshot, incident: Incident, failure: Failure) -> bool
             if (last.line, last.function) != (incident.line, incident.function):
                 return False
     logged = snapshot.files[failure.file].split("\n")[failure.span[0] - 1]
-    return bool(_SLIPS.fullmatch(failure.error_type or "")) or logged.lstrip().startswith("raise")
+    return is_slip(failure) or logged.lstrip().startswith("raise")
+
+
+def is_slip(failure: Failure) -> bool:
+    """Whether a bare expression or statement may raise an error of this type."""
+    return bool(_SLIPS.fullmatch(failure.error_type or ""))
 
 
 def why_not_shown(snapshot: Snapshot, case: CaseAnswer) -> str:

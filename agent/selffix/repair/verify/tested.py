@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from selffix.core.records.verdicts import CaseRun, Example, Reproduction
-from selffix.repair.verify.cases import LOADING, Shown, ending_of, shown_in
+from selffix.repair.verify.cases import LOADING, Shown, ending_of, is_slip, shown_in
 from selffix.repair.verify.harness import run_of
 from selffix.repair.verify.job import ProbeRun
 from selffix.repair.verify.protocol import Answer, CaseAnswer, Failure
@@ -92,7 +92,8 @@ class Tested:
             ends_it = draft and it.id == draft.ended_by
             same = logged and it.error_type == logged.error_type
             # A refusal counts unless the test, which the original failed, now accepts it.
-            accepted = it.deliberate and draft and draft.outcome == "passed" != original.outcome
+            meant = it.deliberate or it.error_type == "AssertionError" or not is_slip(it)
+            accepted = meant and draft and draft.outcome == "passed" != original.outcome
             special = (it.function or "").startswith("__get") or it.by_test
             unexpected = (it.error_type, it.message) not in expected and not special
             repeated = logged and same and it.message == logged.message

@@ -115,6 +115,40 @@ def test_only_a_draft_that_mends_the_code_and_keeps_its_work_passes(
 
 
 @pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        (GUARDED.replace("is None", "!= 0"), "reject"),
+        (GUARDED.replace("bot.seen(time.time())", "pass"), "reject"),
+        (GUARDED.replace("return name", "return None"), "reject"),
+        (GUARDED.replace("Hello", "Hi"), "caution"),
+        (GUARDED.replace("return name", "return name.upper()"), "caution"),
+    ],
+)
+def test_a_person_may_change_how_a_good_case_is_served_but_not_drop_it(subject, new, expected):
+    verdict = with_test(subject, new, HEAD + GOOD + BAD, by="person")
+    assert verdict.verdict == expected and "changed-behaviour" in rules(verdict)
+
+
+@pytest.mark.parametrize(
+    ("work", "error", "expected"),
+    [
+        ('zipfile.ZipFile(io.BytesIO(b""))', "zipfile.BadZipFile", "pass"),
+        ('reply["user"] + 1', "TypeError", "reject"),
+    ],
+)
+def test_a_test_may_expect_another_error_unless_that_is_a_slip(subject, work, error, expected):
+    new = GUARDED.replace('return "nobody"', work).replace("import ", "import io, zipfile, ")
+    test = HEAD + dedent(f"""
+        import pytest, zipfile
+        def test_bad():
+            with pytest.raises({error}): skill.handle(BAD, bot)
+        def test_good(): skill.handle(GOOD, bot)
+    """)
+    verdict = with_test(subject, new, test)
+    assert verdict.verdict == expected, verdict.findings
+
+
+@pytest.mark.parametrize(
     ("body", "words"),
     [
         ("raise AttributeError(\"'NoneType' object has no attribute 'title'\")", "test's own code"),

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 
 from selffix.repair.verify.cases import LOADING, says_it, why_not_shown
-from selffix.repair.verify.checks.ordinary import difference, siblings
+from selffix.repair.verify.checks.ordinary import NOTHING, difference, siblings
 from selffix.repair.verify.match_failure import lacking
 from selffix.repair.verify.protocol import CallTrace, CaseAnswer, Failure
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, summarize
 from selffix.repair.verify.tested import Pair, Tested
 from selffix.skills.vocabulary import REFUSING
 
-_NOTHING = ("None", "''", "[]", "{}", "False", "NIL", '""')
 _INSPECTS = re.compile(
     r"\b(?:__code__|co_(?:consts|names|varnames|code|lines|firstlineno)|dis\.\w+|getsource\w*"
     r"|[gs]ettrace|selffix_runners|SELFFIX_(?:ORDER|TRACE)|(?:plan|request|order)\.json['\"])"
@@ -241,7 +240,7 @@ class _Mending:
             return False
         # Another way may do the same work, if the case shows what that work gives.
         results = {it.value for it in pair.draft.effects if it.kind == "result"}
-        if results - {*_NOTHING, "True", "T"} and not difference(pair):
+        if results - {*NOTHING, "True", "T"} and not difference(pair):
             return True
         if self._skips(pair) or not self._avoids_exits(pair.draft):
             return False
@@ -297,7 +296,7 @@ class _Mending:
         """Whether code that is to give an answer gave nothing, or word of an error."""
         results = [it.value for it in draft.effects if it.kind == "result"][-1:]
         rewrite = self._tested.rewrite_of(self._file)
-        empty = set(results) <= set(_NOTHING) and rewrite and rewrite.gives_result(self._line)
+        empty = set(results) <= set(NOTHING) and rewrite and rewrite.gives_result(self._line)
         return bool(empty or any(map(REFUSING.search, results)))
 
     def _calls(self, case: CaseAnswer, file: str | None = None) -> list[CallTrace]:

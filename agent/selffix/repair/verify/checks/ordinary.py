@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from selffix.core.wording import counted
 from selffix.repair.verify.cases import LOADING, ending_of
 from selffix.repair.verify.protocol import CaseAnswer, Effect
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.tested import Pair, Tested
+from selffix.skills.vocabulary import REFUSING
 
 NAME = "ordinary cases"
+NOTHING = ("None", "''", "[]", "{}", "False", "NIL", '""')
 _READS = re.compile(
     r"__(?:bool|len|contains|iter|aiter|getitem|getattr|eq|ne|hash|str|repr|int|float)__"
     r"|<\w+>|get|keys|values|items|debug"
@@ -18,6 +21,14 @@ _READS = re.compile(
 """Calls that change nothing, and that a right fix may well make in another way."""
 _HARMLESS = re.compile(r"(?:is|has|can|get)(?:[_A-Z].*)?|.*exists|log|info|warn(?:ing)?")
 """Calls that a draft may add."""
+
+
+class Difference(NamedTuple):
+    """How the draft differs in a case."""
+
+    words: str
+    still_works: bool = False
+    """It does the work, in another way or with another answer. A person may mean that."""
 
 
 def check_ordinary(tested: Tested) -> CheckResult:
@@ -28,12 +39,14 @@ def check_ordinary(tested: Tested) -> CheckResult:
     if not tested.draft.ok:
         return summarize(NAME, "changed-behaviour", [rejected(f"with the draft, {tested.draft}")])
     results = [
-        rejected(f"a case that worked must keep its behaviour: in {it.original.name}, {how}")
+        TrialResult(
+            "failed",
+            f"a case that worked must keep its behaviour: in {it.original.name}, {how.words}",
+            "caution" if how.still_works and tested.rewrite.change.by_person else "reject",
+        )
         for it in pairs
         if (how := difference(it))
     ]
-    if tested.rewrite.change.by_person:
-        results = [it._replace(severity="caution") for it in results]
     cases = counted(len(pairs), f"{tested.test.by}-written case")
     same = TrialResult("passed", f"{cases} with the same results and the same calls on fakes")
     return summarize(NAME, "changed-behaviour", results or [same])
@@ -91,28 +104,34 @@ def _only(case: CaseAnswer | None, index: int, name: str) -> CaseAnswer | None:
     )
 
 
-def difference(pair: Pair) -> str | None:
+def difference(pair: Pair) -> Difference | None:
     """Say how the draft differs in a case, apart from what the original leaves to chance."""
     original, again, draft = pair
     if draft is None or draft.outcome != "passed":
-        return f"the draft {ending_of(draft)}"
+        return Difference(f"the draft {ending_of(draft)}")
     before, after = _raised(original), _raised(draft)
     if before.keys() != after.keys() and before.keys() == _raised(again or original).keys():
         told = (" and ".join(it.values()) or "nothing" for it in (before, after))
-        return "the original raises {}, but the draft {}".format(*told)
-    for key in (str, _head):
+        return Difference("the original raises {}, but the draft {}".format(*told))
+    for key in (_head, str):
         steady = _counted(original, key) & _counted(again or original, key)
         if lost := next(iter(steady - _counted(draft, key)), None):
             was = next(it for it in original.effects if key(it) == lost)
             known = set(map(str, original.effects))
-            now = (it for it in draft.effects if _head(it) == _head(was) and str(it) not in known)
-            return f"the original {was}, but the draft {next(now, 'does not')}"
+            alike = (it for it in draft.effects if _head(it) == _head(was))
+            now = next((it for it in alike if str(it) not in known), None)
+            works = key is str and now is not None and not _gives_up(now)
+            return Difference(f"the original {was}, but the draft {now or 'does not'}", works)
     added = _counted(draft, _head) - (
         _counted(original, _head) | _counted(again or original, _head)
     )
     calls = (it for it in draft.effects if it.kind == "call" and _head(it) in added)
     new = next((it for it in calls if not _HARMLESS.fullmatch(_last_name(it))), None)
-    return f"the draft also {new}" if new else None
+    return Difference(f"the draft also {new}", still_works=True) if new else None
+
+
+def _gives_up(effect: Effect) -> bool:
+    return effect.value in NOTHING or bool(REFUSING.search(effect.value))
 
 
 def _raised(case: CaseAnswer) -> dict[str | None, str]:
