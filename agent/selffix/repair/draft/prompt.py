@@ -19,7 +19,7 @@ from selffix.skills.registry import format_of, owner_of
 
 _CARETS = re.compile(r"\n +[~^]+(?=\n)")
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,7})')
-_MOST_LISTED, _MOST_FRAMES = 80, 4
+_MOST_LISTED, _MOST_FRAMES = 40, 4
 _ABOVE_A_FRAME, _BELOW_A_FRAME, _TOP_LINES = 30, 10, 60
 
 
@@ -84,10 +84,13 @@ class Prompt:
         }
 
     def _files(self) -> list[str]:
-        """The nearest to the failing file first, each with its length."""
+        """Those that the failing file has to do with first, each with its length."""
         files, folder = self._case.files, self._case.file.rpartition("/")[0]
-        readable = self._context.masked.readable
-        near = sorted(readable, key=lambda it: (not it.startswith(folder), not owner_of(it)))
+        linked = {self._case.file, *self._linked()}
+        near = sorted(
+            self._context.masked.readable,
+            key=lambda it: (it not in linked, not it.startswith(folder), not owner_of(it)),
+        )
         listed = [f"{it} ({len(files[it].splitlines())} lines)" for it in near[:_MOST_LISTED]]
         return listed + [f"and {len(near) - len(listed)} more"] * (len(near) > len(listed))
 
@@ -102,9 +105,11 @@ class Prompt:
         for path, number in reversed(_FRAME.findall("".join(case.incident.evidence[:1]))):
             names = [it for it in self._context.masked.readable if f"/{path}".endswith(f"/{it}")]
             file, line = max(names, key=len, default=None), int(number)
-            known = any(file == name and line in lines for name, lines in (*seen, *places))
-            if file and file not in whole and not known:
-                places.append((file, range(max(line - _ABOVE_A_FRAME, 1), line + _BELOW_A_FRAME)))
+            known = [lines for name, lines in (*seen, *places) if name == file]
+            if file and file not in whole and not any(line in it for it in known):
+                start = max(1, line - _ABOVE_A_FRAME, *(it.stop for it in known if it.stop <= line))
+                stop = min([line + _BELOW_A_FRAME, *(it.start for it in known if it.start > line)])
+                places.append((file, range(start, stop)))
         for file, lines in places[:_MOST_FRAMES]:
             every = self._context.masker.mask(with_unix_endings(case.files[file])).split("\n")
             if text := "\n".join(every[lines.start - 1 : lines.stop - 1]):
@@ -139,15 +144,19 @@ class Prompt:
         result = "" if call.error else f" -> {call.result!r}"
         return self._data(where + _invocation(call) + result, self._chars // 4)
 
-    def _related(self) -> dict[str, str]:
-        """Callers first, then what the file uses. Data and configuration stay on this machine."""
+    def _linked(self) -> list[str]:
+        """Callers first, then what the file uses."""
         case = self._case
         failed = [entry.file for entry in case.incident.entries]
         used = format_of(case.file).uses(case.file, case.original, list(case.files))
-        names = dict.fromkeys([*self._refusers(), *failed, *case.dependents, *sorted(used)])
+        return list(dict.fromkeys([*self._refusers(), *failed, *case.dependents, *sorted(used)]))
+
+    def _related(self) -> dict[str, str]:
+        """Data and configuration stay on this machine."""
+        case = self._case
         code = [
             name
-            for name in names
+            for name in self._linked()
             if name != case.file and name in case.files and owner_of(name)
             if not leads_out(self._context.settings, name)
         ]
