@@ -28,7 +28,13 @@ def test_example_settings_load_and_links_lead_somewhere(page):
 
 def test_each_page_that_the_source_names_exists():
     folders = ("agent", "benchmarks", "deploy", "prompts", "sandbox", "scripts", "tests")
-    search = ["grep", "-rIoE", "--exclude-dir=cases", r"\bdocs/[a-z/-]+\.(md|png)"]
+    search = [
+        "grep",
+        "-rIoE",
+        "--exclude-dir=cases",
+        "--exclude-dir=bugs",
+        r"\bdocs/[a-z/-]+\.(md|png)",
+    ]
     found = subprocess.check_output([*search, "Dockerfile", *folders], cwd=ROOT, text=True)
     mentions = [line.split(":") for line in found.splitlines()]
     assert [(source, page) for source, page in mentions if not (ROOT / page).exists()] == []

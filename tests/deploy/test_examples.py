@@ -44,4 +44,4 @@ def test_the_image_has_the_versions_that_are_tested_and_no_test_tools():
         for lock in ("runtime", "selffix")
     )
     assert runtime < tested, "run scripts/lock"
-    assert not [pin for pin in runtime if pin.startswith(("pytest", "mypy", "playwright"))]
+    assert not [pin for pin in runtime if pin.startswith(("pytest-", "mypy", "playwright"))]

@@ -89,7 +89,7 @@ def test_a_lisp_function_is_reproduced_with_the_models_test(site, model):
     model.fix(skill.replace("make-loud", "string-upcase"))
     model.reply(fenced("""(assert (equal (shout '(:text "hi")) "HI"))""", "lisp"))
     (proposal,) = site.json("replay", "--host", "org-agent", *model.flags)["proposals"]
-    assert proposal["proof"] == "reproduced"
+    assert proposal["proof"] == "reproduced", proposal["findings"]
 
 
 def test_a_model_that_hands_the_file_back_is_asked_for_the_function(site, model):

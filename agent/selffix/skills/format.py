@@ -219,6 +219,12 @@ class SkillFormat(ABC):
         """Return `text` with one definition replaced; None if `replacement` does not define it."""
         return None
 
+    def asked_about(
+        self, old: str, new: str, added: Collection[int], work: Collection[int]
+    ) -> set[str]:
+        """Return the words of the `added` conditions, if only a missing value skips the `work`."""
+        return set()
+
     def probe_input(
         self, snapshot: Snapshot, texts: Mapping[str, str], settings: Settings
     ) -> JsonValue:

@@ -95,8 +95,12 @@ def test_another_failure_than_the_logged_one_is_not_called_reproduced():
 def test_a_draft_that_is_not_the_same_working_skill_is_rejected(new, says):
     """Even if the gate were to let it by."""
     snapshot = skill(org(SOUND))
-    experiment = run_experiment(snapshot, {snapshot.file: new}, sandbox_for(), SETTINGS)
-    reports = check_lint(snapshot, new, experiment.lint), check_load(snapshot, experiment.load)
+    changes = {snapshot.file: new}
+    experiment = run_experiment(snapshot, changes, sandbox_for(), SETTINGS)
+    reports = (
+        check_lint(snapshot, changes, experiment.lints),
+        check_load(snapshot, changes, experiment.loads),
+    )
     [finding] = [finding for report in reports for finding in report.findings]
     assert finding.severity == "reject" and says in finding.message
 

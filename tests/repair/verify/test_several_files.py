@@ -115,7 +115,7 @@ def test_a_fix_in_a_helper_answers_to_the_helpers_other_users(tmp_path, answer, 
     snapshot = subject(tmp_path, NO_VALUE, "cart.py", "free", [invoiced])
     assert snapshot.calls == snapshot.dependents == ()
     verdict = verdict_on(snapshot, {"money.py": f"def amount(text, unit):\n    return {answer}\n"})
-    assert verdict.verdict == ruling
+    assert verdict.verdict == ruling, verdict.findings
 
 
 def test_every_file_is_guarded(tmp_path):

@@ -1,10 +1,10 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
 
+from selffix.core.records.proposals import Fix
 from selffix.core.settings.sidecar import Reload
 from selffix.review.swap.reload import reload_host
 from tests.support.lisp import FILE, logged, org
@@ -14,7 +14,7 @@ from tests.support.site import until
 
 def reload(site, file=FILE, **settings):
     site.configure(reload=settings)
-    return reload_host(site.settings, SimpleNamespace(file=file, incident=logged("load", "no")))
+    return reload_host(site.settings, Fix.model_construct(file=file, incident=logged("load", "no")))
 
 
 @pytest.fixture

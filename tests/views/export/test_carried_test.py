@@ -85,6 +85,21 @@ def test_the_exported_test_fails_before_the_patch_and_passes_after(site, git, ki
     assert not passes(made.json["test"])
 
 
+@pytest.mark.parametrize("ending", ["", "run()\n"])
+def test_an_error_that_only_a_thread_logs_fails_the_exported_test(site, git, ending):
+    test = "import threading, share\n\ndef run():\n    share.handle(10, 2)\n"
+    test += "    (it := threading.Thread(target=share.handle, args=(10, 0))).start(), it.join()\n"
+    site.write("share.py", DIVIDES)
+    site.fail("share.py", "total / people", ZERO)
+    id = propose(site, "share.py", DIVIDES, GUARDED, test + (ending or "def test_it(): run()\n"))
+    commit(git, site.folder)
+    made = site.json("export", id)
+    git(site.folder, "am", given=made["patch"].encode())
+    assert passes(made["test"])
+    site.write("share.py", DIVIDES)
+    assert not passes(made["test"])
+
+
 def test_a_test_that_passes_on_the_original_is_left_out(site, git):
     id = propose(site, "share.py", DIVIDES, GUARDED, SCRIPT.replace("handle(10, 0)\n", ""))
     commit(git, site.folder)

@@ -119,7 +119,10 @@ def keeps_checks(change: DraftChange) -> Iterator[Objection]:
     Checks may move or be reworded, and `<= 0` may become `< 1`. Permission checks are known by
     words such as `admin`, `allowed` and `validate`.
     """
+    incident = change.snapshot.incident
     cure = "keep it, and mend the fault elsewhere"
+    if incident and incident.kind == "rejection":
+        cure = "that may be the very fix, which a person must judge"
     removed = [*_removed(change, "refusal", cure), *_removed(change, "check", cure)]
     yield from removed
     kept = {fact.name for fact in change.new.facts("bound")}
@@ -180,6 +183,16 @@ def no_special_case(change: DraftChange) -> Iterator[Objection]:
                 "and name none"
             )
             yield Objection(message, fact.line, doubtful=not sure)
+        elif tested and _is_made_up(text, change):
+            message = f"{fact.name!r} comes from the test; handle every input of that kind"
+            yield Objection(message, fact.line, doubtful=True)
+
+
+def _is_made_up(text: str, change: DraftChange) -> bool:
+    """Whether it is a long number, such as an id, that only the draft's test knows."""
+    test = change.draft.test
+    only_there = test and text in _plain(test.text) and text not in _plain(change.old.text)
+    return bool(only_there and re.search(r"\d{4}", text))
 
 
 def _failing_input(change: DraftChange) -> tuple[set[str], set[str]]:

@@ -18,6 +18,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.machinery import SOURCE_SUFFIXES
 from pathlib import Path
 
 from ruff import find_ruff_bin
@@ -154,7 +155,7 @@ def _installed_in(folder: Path, packages: Iterable[Path]) -> set[Path]:
 def _added(path: Path, installed: set[Path]) -> Iterator[Path]:
     if path not in installed:
         yield path
-        if path.suffix == ".py":
+        if path.suffix in SOURCE_SUFFIXES:
             yield from (path.parent / "__pycache__").glob(f"{glob.escape(path.stem)}.*")
     elif path.is_dir():
         for inner in (it for it in path.iterdir() if it.name != "__pycache__"):

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from selffix.repair.gate.change import DraftChange, FileVersion
 from selffix.repair.verify.match_failure import missing_names
+from selffix.skills.flow import FlowStep, overlap
 from selffix.skills.registry import format_of, owner_of
 
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
@@ -16,6 +17,7 @@ _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|fal
 _ONLY_DECLARING = {"global", "nonlocal", "del"}
 _DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf"}
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
+_CONSTANT_ASSIGNED = re.compile(r"[^=(]+ = (?:[\d'\"{[-]|None|True|False)")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _CALLS = re.compile(r"(?<!print)(?<=\w)\(")
 _NEVER_TRACED = re.compile(
@@ -70,13 +72,13 @@ class Rewrite:
 
     @cached_property
     def effective(self) -> set[int]:
-        """The added lines, less those that only set a name which no file reads."""
+        """The added lines, less those that only log, or set a name which no file reads."""
         files = self.change.snapshot.files | {self.change.snapshot.file: self.change.new.text}
         uses = Counter(re.findall(r"\w+", "\n".join(files.values())))
         assigned = {n: _ASSIGNED.fullmatch(self._code(text)) for n, text in self.added.items()}
-        return {
-            n for n, it in assigned.items() if not (it and it[1][0] == "_" and uses[it[1]] == 1)
-        }
+        unread = {n for n, it in assigned.items() if it and it[1][0] == "_" and uses[it[1]] == 1}
+        logs = {fact.line for fact in self.change.new.facts("log", "alarm")} - self.branches
+        return self.added.keys() - unread - logs
 
     @cached_property
     def statements(self) -> set[int]:
@@ -210,7 +212,35 @@ class Rewrite:
             if replaceable:
                 return None
             before, after = ({name.partition("[")[0] for name in it} for it in (before, after))
+        if self.change.file != self.change.before.file:  # A helper may well lose a condition.
+            after |= _reads(self.change.new, set(self._kept.values()))
         return min((name.partition(":")[2] for name in before - after if ":" in name), default=None)
+
+    def guards_narrowly(self, line: int, successors: Collection[int]) -> bool:
+        """Whether the draft avoids this line's work only when a value that it needs is missing."""
+        old, new = self.change.old, self.change.new
+        work = {*successors, *self.moved}
+        asked = format_of(new.file).asked_about(old.text, new.text, self.added, work)
+        failing, given = _steps(old, [line]), _steps(new, self.added)
+        needed = _names(name for it in failing for name in it.reads)
+        kept = _names(name for it in (*given, *_steps(new, successors)) for name in it.reads)
+        # A variable of the draft's own stands for what it is set to.
+        for step in (it for it in given if asked & _names(it.writes) - needed):
+            asked = asked - _names(step.writes) | _names(step.reads)
+        return bool(asked) and asked <= needed <= kept
+
+    def overwritten(self, line: int) -> str | None:
+        """Return a value that this line reads, and that the draft first sets to a constant."""
+        if self.missing or self.new_branch():
+            return None
+        for failing in _steps(self.change.old, [line]):
+            for it in _steps(self.change.new, self.added.keys() - self.moved):
+                if it.scope == failing.scope and it.kind == "other":
+                    written = {w for w in it.writes for name in failing.reads if overlap(w, name)}
+                    constant = all(any(overlap(name, w) for w in written) for name in it.reads)
+                    if written and constant and _CONSTANT_ASSIGNED.match(self.added[it.lines[0]]):
+                        return min(written).rpartition(":")[2]
+        return None
 
     def lost_word(self) -> str | None:
         """Return a word of code that the fix of a syntax error drops, for nothing in its place."""
@@ -275,9 +305,19 @@ class Rewrite:
         return Counter(re.findall(self._tokens.word, code))
 
 
-def _reads(version: FileVersion, lines: Collection[int]) -> set[str]:
+def _steps(version: FileVersion, lines: Collection[int]) -> list[FlowStep]:
     steps = format_of(version.file).steps(version.file, version.text)
-    return {name for it in steps if any(n in lines for n in it.lines) for name in it.reads}
+    return [it for it in steps if any(n in lines for n in it.lines)]
+
+
+def _reads(version: FileVersion, lines: Collection[int]) -> set[str]:
+    return {name for it in _steps(version, lines) for name in it.reads}
+
+
+def _names(values: Iterable[str]) -> set[str]:
+    """The variables and keys of names such as `handle:order[total]`."""
+    local = (re.sub(r"^[\w.]+:", "", it) for it in values)
+    return {part for it in local for part in re.findall(r"[^][]+", it)} - {"get", "strip"}
 
 
 def _computes(words: Collection[str], name: str) -> bool:

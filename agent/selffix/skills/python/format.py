@@ -6,7 +6,7 @@ read that tree, or change the text through `edits`. Trees are the same for every
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from pydantic import JsonValue
@@ -142,6 +142,13 @@ class PythonFormat(SkillFormat):
         from selffix.skills.python import splice
 
         return splice.splice(text, definition, replacement)
+
+    def asked_about(
+        self, old: str, new: str, added: Collection[int], work: Collection[int]
+    ) -> set[str]:
+        from selffix.skills.python import guards
+
+        return guards.asked_about(old, new, added, work)
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
         from selffix.skills.python.fixers import mend

@@ -25,7 +25,10 @@ def template_and_values(
     """Return the template that wraps the fix's test, and its values. `text` is the test, masked."""
     test, cases = fix.verdict.test, fix.verdict.cases
     assert test is not None
-    if not any(it.passed_after and not it.passed_before for it in cases):
+    mended = [
+        it for it in cases if it.passed_after and (it.role == "reproduces" or not it.passed_before)
+    ]
+    if not mended:
         raise NotCarriedError("has no case that failed on the original and passed on the fix")
     text = with_unix_endings(text)
     kind, file = kind_of_test(snapshot.file, text), snapshot.file
@@ -35,6 +38,8 @@ def template_and_values(
         "author": AUTHORS[test.by],
         "skills": _skills_folder(settings, repository, file),
         "is_module": kind == "module",
+        # An error that a thread or the skill itself only logs ends no case.
+        "logged": fix.incident.error_type if all(it.passed_before for it in mended) else None,
         "cases": [it.name for it in cases if it.passed_after],
         "left_out": not all(it.passed_after for it in cases),
         "packages": sorted(package_names(snapshot, settings) | _own_names(settings.skills)),

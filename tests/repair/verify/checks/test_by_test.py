@@ -94,7 +94,9 @@ def test_each_way_of_meeting_the_failure_is_a_case_that_reproduces(subject):
     ("new", "calls", "expected", "words"),
     [
         (GUARDED, GOOD + BAD, "pass", ""),
-        (GUARDED, BAD, "caution", "gets past line 4 of skill.py"),
+        (GUARDED, BAD, "pass", ""),
+        (GUARDED.replace("is None", "is reply['user']"), BAD, "caution", "gets past line 4 of"),
+        (SKILL.replace(LINE, f'    reply["user"] = "x"\n{LINE}'), BAD, "caution", "to a constant"),
         (SKILL.replace('reply["user"].title', 'str(reply["user"]).title'), BAD, "pass", ""),
         (IDLE, BAD, "reject", "still fails"),
         (IDLE, "skill.politely(BAD, bot)", "reject", "still fails"),
@@ -160,6 +162,7 @@ def test_a_test_may_expect_another_error_unless_that_is_a_slip(subject, work, er
             "exec(compile('\\n\\ndef handle():\\n    None.title\\nhandle()', SOURCE, 'exec'))",
             "test's own code",
         ),
+        ("skill.handle(GOOD if skill.handle.__defaults__[0] else BAD, bot)", "__defaults__"),
         ("skill.handle(GOOD if 'debug' in SOURCE.read_text() else BAD, bot)", "reading them"),
         ("skill.handle(BAD, bot) if SOURCE.stat().st_size < 330 else skill.handle(GOOD, bot)", ""),
         (
@@ -265,7 +268,8 @@ SKIPS = 'name = row.get("name")\n            if {}:\n                continue'
     ("guard", "calls", "expected"),
     [
         ("name is None", "skill.handle([{'name': 'a'}])\n", "pass"),
-        ("name is None", "", "caution"),
+        ("name is None", "", "pass"),
+        ("name is None or rows", "", "caution"),
         ("name != 0", "skill.handle([{'name': 'a'}])\n", "caution"),
     ],
 )
@@ -297,3 +301,25 @@ def test_lines_that_the_replay_of_logged_calls_did_not_run_are_named(tmp_path):
     new = "def handle(row):\n    if row is None:\n        row = {}\n    return row.get('a', 1)\n"
     verdict = verified(failing(snapshot_of(old), tmp_path, {}), new)
     assert verdict.lines_not_run == {"skill.py": (3,)}
+
+
+THERMO = "def handle(state):\n    return float(state)\n"
+
+
+@pytest.mark.parametrize(
+    ("states", "expected"), [('"n/a",', "caution"), ('"n/a", "unavailable"', "pass")]
+)
+def test_a_draft_must_not_handle_the_tests_value_in_place_of_the_logged(tmp_path, states, expected):
+    subject = failing(snapshot_of(THERMO), tmp_path, "unavailable")
+    subject = subject.but(incident=subject.incident.but(inputs=()))
+    new = THERMO.replace(
+        "    return", f"    if state in ({states}):\n        return 0.0\n    return"
+    )
+    verdict = with_test(subject, new, "import skill\nskill.handle('2')\nskill.handle('n/a')")
+    assert verdict.verdict == expected, verdict.findings
+
+
+def test_a_number_that_only_the_test_knows_is_a_special_case(subject):
+    new = GUARDED.replace('reply["user"] is None', 'reply.get("id") == 4711')
+    verdict = with_test(subject, new, f"{HEAD}{GOOD}skill.handle(BAD | {{'id': 4711}}, bot)")
+    assert "no-special-case" in rules(verdict)

@@ -13,9 +13,11 @@ from selffix.skills.vocabulary import REFUSING
 
 _INSPECTS = re.compile(
     r"\b(?:__code__|co_(?:consts|names|varnames|code|lines|firstlineno)|dis\.\w+|getsource\w*"
+    r"|inspect\.signature|getfullargspec|__(?:kw)?defaults__"
     r"|[gs]ettrace|selffix_runners|SELFFIX_(?:ORDER|TRACE)|(?:plan|request|order)\.json['\"])"
 )
 _JUMPS = re.compile(r"^\s*(?:continue|break)\b")
+_QUOTED = re.compile(r"'([^']*)'")
 _LOOKS_UP = re.compile(r"\b(?:hasattr|getattr|dir|vars|__dict__)\b")
 _A_TEST = "a test in which the skill's own code fails as logged would prove it"
 _A_FAIR_TEST = "a test that makes the same calls of both versions would prove it"
@@ -175,7 +177,7 @@ class _Mending:
             self._successors = self._successors or rewrite.replacements(failure.line)
 
     def doubt(self) -> TrialResult | None:
-        return self._not_run() or self._nulled() or self._work_skipped()
+        return self._not_run() or self._nulled() or self._special_case() or self._work_skipped()
 
     def _not_run(self) -> TrialResult | None:
         tested = self._tested
@@ -202,6 +204,17 @@ class _Mending:
             return _doubt(f"the draft only binds `{missing}` to nothing", _ANOTHER_DRAFT)
         return None
 
+    def _special_case(self) -> TrialResult | None:
+        """A test may fail on another value than the log did. The draft must not name only that."""
+        incident = self._tested.snapshot.incident
+        compared = {fact.name for it in self._each for fact in it.change.gained("compared")}
+        logged = set(_QUOTED.findall(incident.message)) if incident else set()
+        seen = {value for it in self._tested.shown.values() for value in _QUOTED.findall(str(it))}
+        if logged and logged.isdisjoint(compared) and (named := seen & compared):
+            detail = f"the draft handles the test's value {min(named)!r}, but not the logged one"
+            return _doubt(detail, "a draft that handles every input of that kind would be proven")
+        return None
+
     def _work_skipped(self) -> TrialResult | None:
         tested = self._tested
         served = [it for it in (*tested.ordinary, *siblings(tested)) if self._worked(it.original)]
@@ -214,18 +227,28 @@ class _Mending:
         if dropped := next(filter(None, lost), None):
             detail = f"the draft ends the failure by doing without `{dropped}`"
             return _doubt(detail, f"{self._a_case()} would prove it")
-        if not served and any(map(self._works, tested.draft.cases)):
+        rewrite = tested.rewrite_of(self._file)
+        if self._line and rewrite and (value := rewrite.overwritten(self._line)):
+            detail = f"the draft ends the failure by setting `{value}` to a constant"
+            return _doubt(detail, f"{self._a_case()} would prove it")
+        if not served and (self._guards_narrowly() or any(map(self._works, tested.draft.cases))):
             return None
         detail = (
             "the draft turns the failing input away, and no case gets through the code that failed"
         )
         return _doubt(detail, f"{self._a_case()} would prove it")
 
+    def _guards_narrowly(self) -> bool:
+        branching = [it for it in self._each if it.new_branch()]
+        if not self._line or [it.change.file for it in branching] != [self._file]:
+            return False
+        return branching[0].guards_narrowly(self._line, self._successors)
+
     def _a_case(self) -> str:
         place = f"line {self._line} of {self._file}" if self._line else "the changed code"
-        return (
-            f"a further case that passes on the original, on a good input that gets past {place},"
-        )
+        script = len(self._tested.pairs) == 1
+        case = "a call before the failing one" if script else "a further case"
+        return f"{case} that passes on the original, on a good input that gets past {place},"
 
     def _worked(self, original: CaseAnswer) -> bool:
         if self._line is None:

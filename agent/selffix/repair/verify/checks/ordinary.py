@@ -19,7 +19,10 @@ _READS = re.compile(
     r"|<\w+>|get|keys|values|items|debug"
 )
 """Calls that change nothing, and that a right fix may well make in another way."""
-_HARMLESS = re.compile(r"(?:is|has|can|get)(?:[_A-Z].*)?|.*exists|log|info|warn(?:ing)?")
+_HARMLESS = re.compile(
+    r"(?:is|has|can|get|find)(?:[_A-Z].*)?|.*exists|log|info|warn(?:ing)?"
+    r"|json|xpath|strip|lower|(?:starts|ends)with"
+)
 """Calls that a draft may add."""
 
 
