@@ -11,7 +11,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
-from selffix.skills.data_files import is_shipped
+from selffix.skills.data_files import is_fixture, is_shipped
 from selffix.skills.registry import format_of, owner_of
 
 _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
@@ -141,7 +141,8 @@ def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     """Credentials never travel: code that reads them gets a dummy. What a link leads out to is
     taken only where the code names it, and so is what may be the user's data.
     """
-    text = catalog.text(name) if used or (is_shipped(name) and catalog.holds(name)) else None
+    comes_along = is_shipped(name) or is_fixture(name)
+    text = catalog.text(name) if used or (comes_along and catalog.holds(name)) else None
     if text is None:
         return None
     for spelling in (name.rpartition("/")[2], real_path(catalog.root / name).name):

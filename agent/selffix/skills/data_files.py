@@ -8,22 +8,34 @@ from selffix.skills.registry import FORMATS, owner_of
 
 _SHIPPED = re.compile(
     r"""(?:.*/)?(?:
-      (?:templates?|themes?|static|assets|locales?|translations|dialog|vocab|regex|schemas?
-        |references|tests?)/.*
+      (?:[^/]*[_-])?(?:templates?|themes?)/.*\.(?:html?|xml|svg|md|rst|tex)
+    | (?:[^/]*[_-])?templates?/.*\.txt
+    | (?:locales?|translations|i18n|dialog|vocab|regex)
+      /.*\.(?:json|ya?ml|pot|ftl|properties|rx|entity|list|value|word|template)
+    | schemas?/.*\.(?:json|ya?ml) | references/.*\.md
     | (?:manifest|strings|icons|services|skill|plugin|package|pyproject|settingsmeta|[^/]*schema)
       \.(?:json|ya?ml|toml)
-    | [^/]*\.(?:j2|jinja2?|tmpl|tpl|mako|html|css|js|xsd|xslt?|graphql|pyi|po|dialog|intent|voc)
+    | [^/]*\.(?:j2|jinja2?|tmpl|tpl|mako|css|js|xsd|xslt?|graphql|pyi|po|dialog|intent|voc)
     | requirements[\w-]*\.txt | version(?:\.txt)? | readme(?:\.\w+)? | theme\.(?:conf|toml)
     )""",
     re.X | re.I,
 )
+_WRITTEN_TO = re.compile(
+    r"(?i)(?:^|/)[._]*(?:uploads?|downloads?|(?:user[_-]?)?data|caches?|outputs?|logs|te?mp)/"
+)
+_FIXTURE = re.compile(r"(?i)(?:^|/)tests?/")
 _SETTINGS = re.compile(r"(?i).*(?:conf|settings|defaults|options).*\.(?:ya?ml|toml|json|ini)")
 
 
 def is_shipped(file: str) -> bool:
     """Whether the file is code, or by its name data that the skill's author wrote."""
     known = owner_of(file) or any(format.is_companion(file) for format in FORMATS)
-    return bool(known or _SHIPPED.fullmatch(file))
+    return bool(known or (_SHIPPED.fullmatch(file) and not _WRITTEN_TO.search(file)))
+
+
+def is_fixture(file: str) -> bool:
+    """Whether the skill's own tests may need the file. It may still hold real records."""
+    return bool(_FIXTURE.search(file))
 
 
 def emptied(file: str, text: str) -> str:
