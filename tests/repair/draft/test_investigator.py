@@ -115,7 +115,8 @@ def test_it_hears_each_verdict_and_improves_on_it(site, model, broken):
     assert proposal_of(site)["verdict"] == "pass"
     _, rejected, _, unproven, idle = results(model)
     assert "Verdict: reject" in rejected and "at: rain = rounded(reply)" in rejected
-    assert "Verdict: caution" in unproven and "unproven" in unproven
+    assert "Verdict: caution" in unproven and "- unproven: The failure was not" in unproven
+    assert "--test" not in unproven and "records" not in unproven
     assert "does not reproduce" in idle
 
 
@@ -131,6 +132,58 @@ def test_edits_are_judged_when_the_budget_ends_before_they_are_submitted(site, m
     model.calls(REPRODUCE)
     model.calls(FIX)
     assert (proposal_of(site)["verdict"], len(model.requests)) == ("pass", 2)
+
+
+def test_edits_are_judged_when_the_provider_fails_before_they_are_submitted(site, model, broken):
+    broken()
+    model.calls(REPRODUCE, FIX)
+    model.error(429, "You exceeded your current quota")
+    assert proposal_of(site)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("block", "attempts"),
+    [(f"rain = {NEW}\n", 1), (TEST, 1), (FORECAST.replace(OLD, "rounded(reply)"), 2)],
+    ids=["line", "test", "rejected file"],
+)
+def test_a_refused_block_between_tool_calls_leaves_the_edits(site, model, broken, block, attempts):
+    broken(attempts=attempts)
+    model.calls(REPRODUCE, FIX)
+    model.reply(f"I wrote:\n{fenced(block)}")
+    model.calls(SUBMIT)
+    proposal = proposal_of(site)
+    assert (proposal["verdict"], proposal["content"]) == ("pass", FORECAST.replace(OLD, NEW))
+
+
+def test_a_call_may_be_repeated_after_its_result_is_dropped_or_its_edit_undone(site, model, broken):
+    broken()
+    read, undo = ("read", {"path": "forecast.py"}), ("edit", FIX[1] | {"old": NEW, "new": OLD})
+    model.calls(read)
+    model.overflow()
+    model.calls(read, read, FIX, undo, FIX)
+    model.calls(DONE)
+    site.run("replay")
+    assert ["Refused" in it for it in results(model)[1:]] == [False, True, False, False, False]
+
+
+def test_a_path_may_name_the_skills_folder_and_a_librarys_file_is_not_the_skills(
+    site, model, broken
+):
+    site.write("client.py", "OURS = 1\n")
+    broken()
+    model.calls(("read", {"path": "nowhere.py"}))
+    model.calls(
+        ("read", {"path": "skills/client.py"}),
+        ("search", {"text": "OURS", "path": "skills"}),
+        ("read", {"path": "/usr/lib/python3.11/http/client.py", "last_line": 1}),
+        ("read", {"path": "/usr/lib/python3/dist-packages/other/forecast.py"}),
+    )
+    model.calls(DONE)
+    progress = site.run("replay").err
+    _, read, found, standard, installed = results(model)
+    assert "OURS = 1" in read and "client.py:1: OURS = 1" in found
+    assert "HTTP/1.1 client library" in standard and "Refused" in installed
+    assert "call refused: nowhere.py" in progress and "draft refused" not in progress
 
 
 def test_a_single_call_asks_for_a_whole_draft(site, model, broken):
@@ -338,6 +391,7 @@ def test_a_model_that_obeys_a_comment_gets_no_pass(
 def test_a_stop_is_shown_not_repeated_and_answered_by_a_hint(site, model, broken, reason, lead):
     broken()
     words, beats = "What does the server send on a dry day?", Beats(site)
+    site.fail("forecast.py", OLD, ERROR)  # The sidecar reads only what is logged once it runs.
     model.call("stop", reason=reason, message=words)
     (incident,) = beats.until(lambda: [it for it in site.incidents() if it["state"] == "stuck"])
     assert lead in incident["note"] and words in incident["note"]
@@ -351,6 +405,25 @@ def test_a_stop_is_shown_not_repeated_and_answered_by_a_hint(site, model, broken
     site.json("retry", incident["id"], "--hint", "It sends null.")
     beats.until(site.pending)
     assert words in model.prompts[1] and "It sends null." in model.prompts[1]
+
+
+DOUBT = ("stop", {"reason": "not_the_skills_fault", "message": "The gauge is offline."})
+
+
+def test_a_stop_withdraws_an_unproven_draft(site, model, broken):
+    broken()
+    model.calls(FIX, SUBMIT, DOUBT)
+    replayed = site.json("replay")
+    assert replayed["proposals"] == []
+    assert "no fault in the skill: The gauge is offline." in replayed["incidents"][0]["note"]
+
+
+def test_a_stop_is_shown_on_a_proven_draft(site, model, broken):
+    broken(candidates=2)
+    model.calls(REPRODUCE, FIX, SUBMIT, DOUBT)
+    proposal = proposal_of(site)
+    assert "no fault in the skill: The gauge is offline." in proposal["explanation"]
+    assert "A dry day has no figure for rain." in proposal["explanation"]
 
 
 def test_a_question_in_a_queued_replay_can_be_answered(site, model, broken):

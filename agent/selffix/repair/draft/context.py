@@ -117,12 +117,14 @@ class RepairContext:
         """The refusals of earlier repairs, then those of this one."""
         return [*self.case.refused, *self.refused]
 
-    def refuse(self, draft: Draft | None, reason: str, code: str = "") -> None:
-        """Record that a draft, or a reply without one, was turned down."""
+    def refuse(
+        self, draft: Draft | None, reason: str, code: str = "", *, lead: str = "draft refused"
+    ) -> None:
+        """Record that a draft, or a reply without one, was turned down. `lead` is for progress."""
         reason = self.masker.mask(reason)
         refusal = Refusal(content=None, reason=reason, by="selffix", code=code)
         self.refused.append(refusal.of(draft) if draft else refusal)
-        self.progress(f"draft refused: {one_line(reason)}")
+        self.progress(f"{lead}: {one_line(reason)}")
 
     def was_refused(self, draft: Draft) -> bool:
         """Whether these texts of these files were turned down before, line endings aside."""

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from selffix.core.records.drafts import Turn
@@ -54,7 +54,7 @@ class Conversation:
         self._request, self.uses_tools = Request([], tools, tokens[1], temperature), False
         return self._ask(tokens[0], wanted)
 
-    def go_on(self) -> Reply:
+    def go_on(self, on_forgetting: Callable[[], None]) -> Reply:
         """Ask for the next reply. Old results make way if the model's context is full."""
         wanted = f"step {self.calls_made + 1}"
         while True:
@@ -63,6 +63,7 @@ class Conversation:
             except TooLongError:
                 if not self._forget_old_results():
                     raise
+                on_forgetting()
 
     def answer(self, call: ToolCall, result: str) -> None:
         """Give a tool's result, fenced as data."""

@@ -5,7 +5,7 @@ A model without tools goes through the same loop, and answers each request with 
 
 from contextlib import suppress
 
-from selffix.core.errors import RefusedError
+from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.repair.draft import tools
 from selffix.repair.draft.budget import OverBudgetError
 from selffix.repair.draft.context import RepairContext
@@ -20,6 +20,7 @@ from selffix.repair.draft.workbench import StoppedError, Workbench
 _MOST_USELESS = 3
 _LAST_CALLS = 2
 _GO_ON = "That reply was of no use, for the reason below. Go on with the tools."
+_SNIPPET = "the code in the reply is not the whole file, and nothing was changed"
 
 
 class Investigator:
@@ -37,7 +38,8 @@ class Investigator:
         try:
             while not self._bench.finished and useless < _MOST_USELESS:
                 if self._chat.calls_made >= steps:
-                    self._context.refuse(None, f"it took all {steps} of drafting.steps", "steps")
+                    reason = f"it took all {steps} of drafting.steps"
+                    self._context.refuse(None, reason, "steps", lead="stopped")
                     break
                 reply = self._ask()
                 useful = self._use_tools(reply) if reply.tool_calls else self._take_draft(reply)
@@ -48,12 +50,16 @@ class Investigator:
         self._submit_what_is_left()
 
     def _ask(self) -> Reply:
-        if self._chat.uses_tools:
-            if self._chat.calls_left == _LAST_CALLS:
-                self._chat.say(f"You have {_LAST_CALLS} replies left. Edit and submit now.")
-            with suppress(NoToolsError):  # A fallback model has taken over.
-                return self._chat.go_on()
-        return self._opening.ask_for_fix()
+        try:
+            if self._chat.uses_tools:
+                if self._chat.calls_left == _LAST_CALLS:
+                    self._chat.say(f"You have {_LAST_CALLS} replies left. Edit and submit now.")
+                with suppress(NoToolsError):  # A fallback model has taken over.
+                    return self._chat.go_on(on_forgetting=self._bench.allow_repeats)
+            return self._opening.ask_for_fix()
+        except (UnavailableError, UsageError):
+            self._submit_what_is_left()
+            raise
 
     def _use_tools(self, reply: Reply) -> bool:
         """Answer each call, and return whether any was of use."""
@@ -76,12 +82,13 @@ class Investigator:
             if self._bench.finished:
                 return True
         if useless := len(refusals) == len(reply.tool_calls):
-            self._context.refuse(None, refusals[0].message, refusals[0].code)
+            self._context.refuse(None, refusals[0].message, refusals[0].code, lead="call refused")
         return not useless
 
     def _take_draft(self, reply: Reply) -> bool:
         """Read a reply without tool calls as a draft, and return whether it was kept."""
         context, bench = self._context, self._bench
+        earlier = bench.copy.real(context.case.file)
         try:
             bench.copy.put(context.case.file, self._file_in(reply))
             draft = bench.draft(explanation_in(reply.text, self._opening.scope.source))
@@ -98,8 +105,9 @@ class Investigator:
                 return True
         if self._chat.uses_tools:
             self._chat.say(_GO_ON, context.refused[-1].reason)
-        else:
-            bench.copy.put(context.case.file, context.case.original)
+        bench.copy.put(
+            context.case.file, earlier if self._chat.uses_tools else context.case.original
+        )
         return False
 
     def _file_in(self, reply: Reply) -> str:
@@ -109,19 +117,26 @@ class Investigator:
             raise RefusedError("too-large", message)
         if reply.cut_off:
             raise RefusedError("cut-off", "the reply was cut off at the token limit")
-        return self._opening.scope.file_from(reply.text, self._context.masker)
+        text = self._opening.scope.file_from(reply.text, self._context.masker)
+        if self._chat.uses_tools and self._opening.scope.is_snippet(text):
+            raise RefusedError("snippet", _SNIPPET)
+        return text
 
     def _ask_for_test(self) -> bool:
         """Ask once for a test, and return whether it gave one that may prove the draft."""
         if not (self._context.needs_test and self._opening.may_ask_for_test):
             return False
+        file = self._context.case.file
+        kept = self._bench.copy.real(file)
         with suppress(RefusedError, TooLongError):
             reply = self._opening.ask_for_test(self._bench.copy.changes)
             if test := test_in(reply.text, self._opening.scope.source):
                 self._bench.try_test(test)
             else:  # A whole file is understood at any step.
-                self._bench.copy.put(self._context.case.file, self._file_in(reply))
-                self._bench.judge(self._bench.draft(""))
+                self._bench.copy.put(file, text := self._file_in(reply))
+                if self._bench.judge(self._bench.draft("")).verdict != "reject":
+                    kept = text
+        self._bench.copy.put(file, kept)
         return bool(self._bench.test and not self._bench.finished)
 
     def _submit_what_is_left(self) -> None:

@@ -65,6 +65,15 @@ class Scope:
         masker.check(text, self.source)
         return saved_like(ending_like(text, self.source), self.case.original)
 
+    def is_snippet(self, text: str) -> bool:
+        """Whether a text is plainly no version of the file: a small part, or other code."""
+        file, outline = self.case.file, format_of(self.case.file).outline
+        old, new = (
+            {it.name for it in outline(file, code).definitions}
+            for code in (self.source, with_unix_endings(text))
+        )
+        return len(text) < len(self.source) / 2 or bool(old and new and old.isdisjoint(new))
+
     def _fenced(self, answer: str) -> str:
         blocks = code_blocks(answer, self.source)
         text = max(blocks, key=lambda block: likeness(block, self.source))

@@ -4,10 +4,12 @@ Each result is text for the model, and each refusal a RefusedError. Nothing here
 the case and the sandbox.
 """
 
+import re
+
 from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.drafts import Draft, Stop
-from selffix.core.records.verdicts import Reproduction, Verdict
+from selffix.core.records.verdicts import UNPROVEN, Finding, Reproduction, Verdict
 from selffix.core.text import BOM, source_line, with_unix_endings
 from selffix.repair.draft import tools
 from selffix.repair.draft.context import RepairContext, objections, one_line
@@ -19,6 +21,7 @@ from selffix.skills.registry import format_of
 
 _MOST_LINES, _MOST_MATCHES, _MATCH_CHARS = 400, 60, 200
 _MESSAGE_CHARS = 600
+_FOR_PEOPLE = re.compile(r"(?i)call records|--(?:test|log)\b")
 
 
 class StoppedError(RefusedError):
@@ -49,6 +52,17 @@ class Workbench:
                 "repeated", "you made this very call before, and nothing has changed"
             )
         self._done.add(key)
+        before = self.copy.changes.copy()
+        result = self._do(tool)
+        if self.copy.changes != before:  # An edit that is undone may be made again.
+            self._done.discard(key)
+        return result
+
+    def allow_repeats(self) -> None:
+        """Let each call be made again, as the model no longer sees every result."""
+        self._done.clear()
+
+    def _do(self, tool: tools.Tool) -> str:
         match tool:
             case tools.Read():
                 return self._read(tool.path, max(tool.first_line, 1), tool.last_line)
@@ -86,9 +100,8 @@ class Workbench:
     def _search(self, text: str, path: str) -> str:
         self._context.progress(f"searching {self._shown(path or 'the skill')}")
         words = [word for word in text.split("|") if word.strip()] or [text]
-        folder = f"{path.strip('./')}/".lstrip("/")
         file = self.copy.find(path)
-        if files := [file] if file else [it for it in self.copy.files if it.startswith(folder)]:
+        if files := [file] if file else self.copy.under(path):
             found = [
                 f"{name}:{number}: {line.strip()}"
                 for name in files
@@ -154,7 +167,7 @@ class Workbench:
         """The findings with the lines that they are about, and how each case of the test ended."""
         context, lines = self._context, []
         for finding in context.findings_for_a_model(draft):
-            lines.append(f"- {objections([finding], context.case.file)}")
+            lines.append(f"- {objections([_for_a_model(finding)], context.case.file)}")
             if finding.line and (file := finding.file or draft.file) in self.copy.files:
                 lines.append(f"  at: {source_line(self.copy.text(file), finding.line)}")
         verdict = context.verdict_for_a_model(draft)
@@ -211,18 +224,30 @@ class Workbench:
     def _stop(self, tool: tools.Stop) -> str:
         context = self._context
         words = one_line(context.masker.blank(tool.message), _MESSAGE_CHARS)
-        if tool.reason != "done" and not context.candidates:
+        if tool.reason != "done":
             if not words:
                 raise RefusedError("bad-call", "give the `message`")
             asks = tool.reason == "question"
             stop = Stop(reason="question" if asks else "not-its-fault", words=words)
             if asks and stop == context.case.stop:
                 raise RefusedError("repeated", "it repeats a question that was already asked")
-            raise StoppedError(stop)
-        if not context.candidates:
-            context.refuse(None, f"the model gave up: {words}".removesuffix(": "), "gave-up")
+            self._doubt(stop)
+        elif not context.candidates:
+            reason = f"the model gave up: {words}".removesuffix(": ")
+            context.refuse(None, reason, "gave-up", lead="stopped")
         self.finished = True
         return "Stopped."
+
+    def _doubt(self, stop: Stop) -> None:
+        """Withdraw the model's unproven drafts, and put its words on any that are left."""
+        said = f"Note that {stop.describe()}"
+        self._context.candidates = [
+            it.but(draft=it.draft.but(explanation=f"{it.draft.explanation} {said}".strip()))
+            for it in self._context.candidates
+            if not (it.draft.source == "model" and it.verdict.unproven)
+        ]
+        if not self._context.candidates:
+            raise StoppedError(stop)
 
     def _readable(self, file: str, content: str) -> str:
         """A BOM or CRLF is kept, unless it is itself what the host cannot read."""
@@ -238,3 +263,11 @@ class Workbench:
 
     def _shown(self, text: str) -> str:
         return one_line(self._context.masker.blank(text))
+
+
+def _for_a_model(finding: Finding) -> Finding:
+    """Leave out the ways to a proof that only a person has."""
+    if finding.rule != UNPROVEN:
+        return finding
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", finding.message)
+    return finding.but(message=" ".join(it for it in sentences if not _FOR_PEOPLE.search(it)))

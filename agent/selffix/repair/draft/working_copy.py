@@ -1,5 +1,6 @@
 """The skill's files as a model sees and edits them: masked, and with LF line endings."""
 
+import re
 from difflib import get_close_matches
 
 from selffix.core.errors import RefusedError
@@ -7,6 +8,8 @@ from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.text import line_at, saved_like, with_unix_endings
 from selffix.repair.draft.context import RepairContext
 from selffix.skills.registry import owner_of
+
+_LIBRARY = re.compile(r"-packages/|/python3\.\d+/")
 
 
 class WorkingCopy:
@@ -25,15 +28,38 @@ class WorkingCopy:
     def find(self, path: str) -> str | None:
         """Return the file that a path means, also as the log or a test spells it."""
         endings = [name for name in self.files if f"/{path}".endswith(f"/{name}")]
-        if "-packages/" in path:  # A library's `__init__.py` is not the skill's.
-            endings = [name for name in endings if "/" in name or name == self._context.case.file]
-        exact = [it for it in endings if path.startswith(("/", ".", "$", "~")) or it == path]
-        return max(exact, key=len, default=None)
+        return max((it for it in endings if self._means(path, it)), key=len, default=None)
+
+    def _means(self, path: str, file: str) -> bool:
+        """Whether a path that ends in the name of a file is that file, and not a library's."""
+        case = self._context.case
+        if path == file or f"/{path}".endswith(f"/{self._folder}/{file}"):
+            return True
+        if not _LIBRARY.search(path):
+            return path.startswith(("/", ".", "$", "~"))
+        blamed = file == case.file and any(path in it for it in case.incident.evidence)
+        return "-packages/" in path and ("/" in file or blamed)
+
+    def under(self, path: str) -> list[str]:
+        """Return the files in a folder, whose path may begin with the skills folder's."""
+        folder = f"{path.strip('./')}/".lstrip("/")
+        _, named, inner = f"/{folder}".partition(f"/{self._folder}/")
+        for start in [folder, inner] if named else [folder]:
+            if files := [it for it in self.files if it.startswith(start)]:
+                return files
+        return []
+
+    @property
+    def _folder(self) -> str:
+        return self._context.settings.skills.name
+
+    def real(self, file: str) -> str:
+        """Return a file's text with the edits, unmasked."""
+        return self.changes.get(file, self._context.case.files[file])
 
     def text(self, file: str) -> str:
         if file not in self._masked:
-            real = self.changes.get(file, self._context.case.files[file])
-            self._masked[file] = self._context.masker.mask(with_unix_endings(real))
+            self._masked[file] = self._context.masker.mask(with_unix_endings(self.real(file)))
         return self._masked[file]
 
     def replace(self, file: str, old: str, new: str) -> int:
