@@ -123,13 +123,19 @@ def fullness(world):
         yield cap, [len(within(deeds, it.time - window_s, it.time)) for it in deeds], limit
 
 
+def breaches(world):
+    """By cap, how often it was full. A crash forfeits a reservation: here, the day's every call."""
+    full = Counter({cap: levels.count(limit) for cap, levels, limit in fullness(world)})
+    return full + Counter(calls_per_day=len(world.lost_requests))
+
+
 def caps_hold_and_each_breach_is_told_once(world):
     news = told(world, "budget", "budget-recovered")
     assert {it.facts["cap"] for it in news} == {"calls_per_day", "swaps_per_hour"}
     for cap, levels, limit in fullness(world):
         assert max(levels) == limit
         events = [it.event for it in news if it.facts["cap"] == cap]
-        assert events == ["budget", "budget-recovered"] * levels.count(limit)
+        assert events == ["budget", "budget-recovered"] * breaches(world)[cap]
 
 
 def correlation_ids_run_through(world):
@@ -182,7 +188,7 @@ def the_report_has_the_planted_figures(month):
         "rolled_back": endings["rolled-back"],
         "rejected": endings["rejected"],
         "outages": sum(it.what == "systemic" for it in world.planted),
-        "budget_breaches": sum(levels.count(limit) for _, levels, limit in fullness(world)),
+        "budget_breaches": breaches(world).total(),
         "model_calls": calls,
         "tokens": calls * TOKENS_PER_CALL,
         "usd": 0,

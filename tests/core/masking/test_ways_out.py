@@ -91,6 +91,9 @@ def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
         ticket = tx.tickets.get(proposal["incident"])
     metrics = exposition(assess(beats.workspace))[0].decode()
     assert list(text_string_to_metric_families(metrics))
+    reviewed = site.json("show", proposal["id"])
+    for whole_file in (reviewed, *reviewed["edits"]):  # What is approved is shown as it is.
+        assert whole_file.pop("content") == proposal["content"]
     ways = {
         "prompts": model.prompts,
         "notifications": repr(news),
@@ -98,7 +101,7 @@ def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
         "bundle": Path(site.json("bundle", proposal["id"])["path"]).read_text(),
         "patch": site.json("export", proposal["id"])["patch"],
         "fleet's ticket": masked_ticket(ticket, site.settings).incident.model_dump_json(),
-        "show": {**site.json("show", proposal["id"]), "content": "", "diff": ""},
+        "show": reviewed | {"diff": ""},
         "error": site.run("show", f"{ON_DISK}-{TOKEN}").err,
     }
     for command in ("diagnose", "status", "queue", "trail", "report", "report --format markdown"):
@@ -110,12 +113,15 @@ def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
     assert site.read("share.py") == proposal["content"]
 
 
-def test_a_prompt_that_asks_for_a_failing_input_is_masked_too(site, model):
+def test_a_prompt_that_asks_for_a_test_is_masked_too(site, model):
     site.use(model)
     plant(site)
+    site.configure(drafting={"reproduce": True})
     site.fail("share.py", "total / people", f"{ZERO} {SAID.replace(ARGUMENT, '')}")
+    model.reply(mend)
+    model.reply("No.")
     site.run("replay")
-    assert "JSON" in model.prompts[0] and leaks(model.prompts) == []
+    assert "if people else 0" in model.prompts[1] and leaks(model.prompts) == []
 
 
 def test_a_scans_annotations_are_masked(site):
@@ -194,7 +200,7 @@ def test_no_bundle_is_made_without_the_file_that_failed(site):
 def test_a_skill_loads_in_the_sandbox_without_its_credentials_and_its_fix_is_not_stale(site):
     private_skill(site)
     files = snapshot_of(Catalog(site.settings), "tea/__init__.py").files
-    names = ["__init__.py", "diary.txt", "linked.py", "secrets.json", "sizes.json"]
+    names = ["__init__.py", "linked.py", "secrets.json", "sizes.json"]
     assert list(files) == [f"tea/{name}" for name in names] and leaks(files) == []
     [proposal] = site.json("replay", "--enqueue")["proposals"]
     assert proposal["proof"] == "reproduced"

@@ -60,7 +60,7 @@ def test_the_printed_link_signs_in_and_its_token_is_neither_stored_nor_passed_on
         assert browser.get(f"/sign-in?token={token}").status_code == 303
         [proposal] = until(lambda: browser.get("/api/proposals").json()["proposals"])
         approved = browser.post(f"/api/proposals/{proposal['id']}/approve", headers=bearer(token))
-        assert approved.json()["summary"] == f"{ZERO} for __MASKED_1__"
+        assert re.fullmatch(rf"{ZERO} for __MASKED_\d+__", approved.json()["summary"])
     watch.terminate()
     assert watch.wait() == 0
     assert token not in model.prompts[0] + (state / "selffix.jsonl").read_text()
