@@ -86,8 +86,11 @@ def test_a_lisp_function_is_reproduced_with_the_models_test(site, model):
     site.write("org-skill-shout.org", skill)
     name = "OPENCORTEX.SKILLS.ORG-SKILL-SHOUT::MAKE-LOUD"
     site.log.write_text(f"METABOLISM CRASH [USER-INPUT]: The function {name} is undefined.\n")
-    model.fix(skill.replace("make-loud", "string-upcase"))
-    model.reply(fenced("""(assert (equal (shout '(:text "hi")) "HI"))""", "lisp"))
+    model.calls(
+        ("test", {"code": """(assert (equal (shout '(:text "hi")) "HI"))"""}),
+        ("edit", {"path": "org-skill-shout.org", "old": "make-loud", "new": "string-upcase"}),
+        ("submit", {"cause": "No such function."}),
+    )
     (proposal,) = site.json("replay", "--host", "org-agent", *model.flags)["proposals"]
     assert proposal["proof"] == "reproduced", proposal["findings"]
 

@@ -9,6 +9,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.values import guards_narrowly
 
 WORK = 'rain = round(data["rain"]["hour"])'
 BACK = "if {}:\n    return\n" + WORK
@@ -22,7 +23,7 @@ def is_narrow(new, old=WORK):
     snapshot = Snapshot(file="a.py", files={"a.py": skill(old)})
     draft = Draft(file="a.py", content=skill(new), source="model")
     rewrite = Rewrite(DraftChange(snapshot, draft, Settings()))
-    return rewrite.guards_narrowly(2, rewrite.successors(2))
+    return guards_narrowly(rewrite, 2, rewrite.successors(2))
 
 
 @pytest.mark.parametrize(

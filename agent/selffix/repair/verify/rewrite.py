@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
-from selffix.repair.gate.change import DraftChange, FileVersion
+from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.match_failure import missing_names
-from selffix.skills.flow import FlowStep, overlap
 from selffix.skills.registry import format_of, owner_of
 
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
@@ -17,7 +16,6 @@ _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|fal
 _ONLY_DECLARING = {"global", "nonlocal", "del"}
 _DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf"}
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
-_CONSTANT_ASSIGNED = re.compile(r"[^=(]+ = (?:[\d'\"{[-]|None|True|False)")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _CALLS = re.compile(r"(?<!print)(?<=\w)\(")
 _NEVER_TRACED = re.compile(
@@ -55,7 +53,7 @@ class Rewrite:
         return f"line {line} of {'the draft' if plain else change.file}"
 
     @cached_property
-    def _kept(self) -> dict[int, int]:
+    def kept(self) -> dict[int, int]:
         """For each line of the original that is unchanged, its number in the draft."""
         old, new = (list(map(str.rstrip, it.lines)) for it in (self.change.old, self.change.new))
         blocks = SequenceMatcher(None, old, new).get_matching_blocks()
@@ -63,11 +61,11 @@ class Rewrite:
 
     @cached_property
     def removed(self) -> dict[int, str]:
-        return {n: text for n, text in enumerate(self.change.old.lines, 1) if n not in self._kept}
+        return {n: text for n, text in enumerate(self.change.old.lines, 1) if n not in self.kept}
 
     @cached_property
     def added(self) -> dict[int, str]:
-        kept = set(self._kept.values())
+        kept = set(self.kept.values())
         return {n: text for n, text in enumerate(self.change.new.lines, 1) if n not in kept}
 
     @cached_property
@@ -102,8 +100,8 @@ class Rewrite:
 
     def replacements(self, line: int) -> set[int]:
         """Return the lines that stand where this one stood and call something other than a log."""
-        first = max((new for old, new in self._kept.items() if old < line), default=0)
-        last = min((new for old, new in self._kept.items() if old > line), default=sys.maxsize)
+        first = max((new for old, new in self.kept.items() if old < line), default=0)
+        last = min((new for old, new in self.kept.items() if old > line), default=sys.maxsize)
         logs = {fact.line for fact in self.change.new.facts("log", "alarm")}
         lines = self.statements - self.refusals - self.branches - self.moved - logs
         return {n for n in lines if first < n < last and _CALLS.search(self._code(self.added[n]))}
@@ -129,8 +127,8 @@ class Rewrite:
 
     def successors(self, line: int, missing: str = "") -> set[int]:
         """Return the draft's lines that do the work of this one, apart from a `missing` name."""
-        if line in self._kept:
-            return {self._kept[line]}
+        if line in self.kept:
+            return {self.kept[line]}
         flow = {*self._tokens.exits, *self._tokens.branches}
         work = set(self._words([self.change.old.line(line)])) - flow - {missing.lower()}
         work = {word for word in work if not _CONSTANT.fullmatch(word)}
@@ -199,49 +197,6 @@ class Rewrite:
         }
         return {n for n, text in self._in_old_code.items() if gained & self._words([text]).keys()}
 
-    def dropped_value(self, replaceable: bool) -> str | None:
-        """Return a local variable that the changed code stops reading.
-
-        If it is `replaceable`, it counts only when nothing else is read in its place.
-        """
-        incident = self.change.snapshot.incident
-        if incident and "argument" in incident.message:  # It may be one too many.
-            return None
-        before, after = _reads(self.change.old, self.removed), _reads(self.change.new, self.added)
-        if not after <= before:
-            if replaceable:
-                return None
-            before, after = ({name.partition("[")[0] for name in it} for it in (before, after))
-        if self.change.file != self.change.before.file:  # A helper may well lose a condition.
-            after |= _reads(self.change.new, set(self._kept.values()))
-        return min((name.partition(":")[2] for name in before - after if ":" in name), default=None)
-
-    def guards_narrowly(self, line: int, successors: Collection[int]) -> bool:
-        """Whether the draft avoids this line's work only when a value that it needs is missing."""
-        old, new = self.change.old, self.change.new
-        work = {*successors, *self.moved}
-        asked = format_of(new.file).asked_about(old.text, new.text, self.added, work)
-        failing, given = _steps(old, [line]), _steps(new, self.added)
-        needed = _names(name for it in failing for name in it.reads)
-        kept = _names(name for it in (*given, *_steps(new, successors)) for name in it.reads)
-        # A variable of the draft's own stands for what it is set to.
-        for step in (it for it in given if asked & _names(it.writes) - needed):
-            asked = asked - _names(step.writes) | _names(step.reads)
-        return bool(asked) and asked <= needed <= kept
-
-    def overwritten(self, line: int) -> str | None:
-        """Return a value that this line reads, and that the draft first sets to a constant."""
-        if self.missing or self.new_branch():
-            return None
-        for failing in _steps(self.change.old, [line]):
-            for it in _steps(self.change.new, self.added.keys() - self.moved):
-                if it.scope == failing.scope and it.kind == "other":
-                    written = {w for w in it.writes for name in failing.reads if overlap(w, name)}
-                    constant = all(any(overlap(name, w) for w in written) for name in it.reads)
-                    if written and constant and _CONSTANT_ASSIGNED.match(self.added[it.lines[0]]):
-                        return min(written).rpartition(":")[2]
-        return None
-
     def lost_word(self) -> str | None:
         """Return a word of code that the fix of a syntax error drops, for nothing in its place."""
         old = self.change.old
@@ -255,7 +210,7 @@ class Rewrite:
             for lines in (self.removed.values(), uncommented)
         )
         flow = {*self._tokens.exits, *self._tokens.branches, "not"}
-        known = flow.union(self._words(map(old.line, self._kept)))
+        known = flow.union(self._words(map(old.line, self.kept)))
         lost = known.intersection(self._words(code)) - after
         return min(lost, default=None) if after <= before else None
 
@@ -303,21 +258,6 @@ class Rewrite:
     def _words(self, lines: Iterable[str]) -> Counter[str]:
         code = "\n".join(map(self._code, lines)).lower()
         return Counter(re.findall(self._tokens.word, code))
-
-
-def _steps(version: FileVersion, lines: Collection[int]) -> list[FlowStep]:
-    steps = format_of(version.file).steps(version.file, version.text)
-    return [it for it in steps if any(n in lines for n in it.lines)]
-
-
-def _reads(version: FileVersion, lines: Collection[int]) -> set[str]:
-    return {name for it in _steps(version, lines) for name in it.reads}
-
-
-def _names(values: Iterable[str]) -> set[str]:
-    """The variables and keys of names such as `handle:order[total]`."""
-    local = (re.sub(r"^[\w.]+:", "", it) for it in values)
-    return {part for it in local for part in re.findall(r"[^][]+", it)} - {"get", "strip"}
 
 
 def _computes(words: Collection[str], name: str) -> bool:

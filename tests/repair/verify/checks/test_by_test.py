@@ -98,6 +98,7 @@ def test_each_way_of_meeting_the_failure_is_a_case_that_reproduces(subject):
         (GUARDED.replace("is None", "is reply['user']"), BAD, "caution", "gets past line 4 of"),
         (SKILL.replace(LINE, f'    reply["user"] = "x"\n{LINE}'), BAD, "caution", "to a constant"),
         (SKILL.replace('reply["user"].title', 'str(reply["user"]).title'), BAD, "pass", ""),
+        (SKILL.replace('["user"]', '.get("nick", "x")'), BAD, "caution", "looks up `nick`"),
         (IDLE, BAD, "reject", "still fails"),
         (IDLE, "skill.politely(BAD, bot)", "reject", "still fails"),
         (SKILL.replace(".title()", '["name"]'), "skill.politely(BAD, bot)", "reject", "TypeError"),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from selffix.core.records.verdicts import Snapshot
 from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.verify import values
 from selffix.repair.verify.experiment import Experiment, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged
@@ -164,7 +165,7 @@ class _Tracing:
         served = [it for it in others if self._worked(it.original)]
         # The host is likeliest to pass such values again.
         alike = [it for it in served if same_types(it.step.call, self._failures[0].step.call)]
-        lost = (it.dropped_value(replaceable=not alike) for it in self._rewrite.each)
+        lost = (values.dropped(it, replaceable=not alike) for it in self._rewrite.each)
         if dropped := next(filter(None, lost), None):
             detail = f"the draft ends the failure by doing without `{dropped}`"
             return TrialResult("inconclusive", detail, cure=_GOOD_CALL)
