@@ -113,6 +113,11 @@ class Watcher:
             self._owners[filename] = self._files.get(path, other)
         return self._owners[filename]
 
+    def is_of_a_library(self, value: object) -> bool:
+        """Such an object, as a host's settings, may load lazily and hold what other cases left."""
+        file = getattr(sys.modules.get(type(value).__module__), "__file__", None) or ""
+        return "-packages/" in file and self.owner(file) is None
+
     def _author(self, code: CodeType) -> str | None:
         """As `owner`, but code that only bears the name of a file on trial is the test's."""
         file = self.owner(code.co_filename)
@@ -255,7 +260,7 @@ class _Follower:
         self._errors: dict[int, tuple[BaseException, str]] = {}
         self._just_raised = False
         self._self = frame.f_locals.get("self") if self._outermost and name != "__init__" else None
-        self._state = {key: spelt(it) for key, it in fields_of(self._self).items()}
+        self._state = {key: (it, spelt(it)) for key, it in fields_of(self._self).items()}
 
     def __call__(self, frame: FrameType, event: str, value: Any) -> Any:
         if event == "line":
@@ -306,7 +311,10 @@ class _Follower:
         if self._outermost and (returns or yields) and self._name != "<module>":
             self._effect("result", self._name, spelt(value))
             for key, it in fields_of(self._self).items() if returns else ():
-                if (text := spelt(it)) != self._state.get(key) and not is_mock(it):
+                held, before = self._state.get(key, (None, None))
+                if is_mock(it) or (it is held and self._watcher.is_of_a_library(it)):
+                    continue
+                if (text := spelt(it)) != before:
                     self._effect("state", f"self.{key}", text)
 
     def _effect(self, kind: str, name: str, value: str) -> None:

@@ -61,6 +61,22 @@ def test_a_crash_is_not_laid_to_a_debug_line_that_other_output_followed(bench, b
 
 
 @pytest.mark.parametrize(
+    ("before", "top", "blamed"),
+    [
+        ("[debug] Formats sorted by: size", "<module>", ["weather.py"]),
+        ("[debug] Formats sorted by: size", "poll", []),
+        ("[debug] Could not fetch the forecast", "<module>", []),
+        ("2026-01-05 10:00:00 DEBUG bot: Received message from ann: look", "<module>", []),
+    ],
+)
+def test_a_crash_of_the_whole_program_may_follow_a_debug_line_at_once(bench, before, top, blamed):
+    frames = ("/srv/host.py", top, "run()"), ("/srv/skills/weather.py", "handle", "return a / b")
+    signals = signals_of(f"{before}\n{printed(*frames)}\n", Framing())
+
+    assert [incident.file for incident in bench.incidents(*signals)] == blamed
+
+
+@pytest.mark.parametrize(
     ("level", "text", "file", "kind"),
     [
         ("WARNING", "action Rejected by skill 'weather'", "weather.py", "rejection"),

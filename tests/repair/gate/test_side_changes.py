@@ -1,4 +1,4 @@
-"""A model's draft may guard a sibling of the failing function, and do nothing else there."""
+"""A model's draft may change what feeds the failing function, and guard its siblings."""
 
 import pytest
 
@@ -28,3 +28,26 @@ def test_only_the_same_guard_is_free_in_a_sibling(condition, then, free):
     new = edited(HOOKS, "page):\n", "page):\n" + guard("not self.enabled", "return page"))
     new = edited(new, "site):\n", "site):\n" + guard(condition, then))
     assert ("caution no-side-changes" not in ruling(HOOKS, new, incident=INCIDENT)) == free
+
+
+LISTENS = """class Plugin:
+    def start(self, host):
+        host.on("copied", self.record)
+
+    def record(self, path):
+        self.times[path] = 1
+
+    def wipe(self):
+        self.files.clear()
+
+    def on_album(self):
+        known = self.times.values()
+        return min(known)
+"""
+
+
+@pytest.mark.parametrize(("listener", "free"), [("record", True), ("wipe", False)])
+def test_a_method_that_sets_what_the_failing_one_reads_may_be_called_more(listener, free):
+    new = edited(LISTENS, "host):\n", f'host):\n        host.on("linked", self.{listener})\n')
+    incident = INCIDENT.but(line=13, function="on_album", message="empty")
+    assert ("caution no-side-changes" not in ruling(LISTENS, new, incident=incident)) == free

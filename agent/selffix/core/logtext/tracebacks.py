@@ -13,6 +13,7 @@ CONTEXT = "During handling of the above exception, another exception occurred:"
 MAX_MESSAGE = 1000
 _LONGEST_CHAIN = 100
 _MOST_GROUP_FRAMES = 100
+_TOPS = ("<module>", "_run_module_as_main")
 
 _START = re.compile(
     rf'(?:\+ Exception Group )?{re.escape(OPENING)}|^[ \t]*File "[^"\n]+", line \d'
@@ -52,6 +53,12 @@ class Raised(NamedTuple):
     @property
     def name(self) -> str:
         return self.type.rpartition(".")[2]
+
+    @property
+    def ends_program(self) -> bool:
+        """It rose to the top of a program. A caught one starts where it was caught."""
+        top = len(self.frames) > 1 and self.frames[0].function in _TOPS
+        return top and self.name not in ("ImportError", "ModuleNotFoundError")
 
     @property
     def explicit(self) -> bool:

@@ -29,6 +29,7 @@ from selffix.skills.catalog import Catalog
 from selffix.skills.missing_files import as_callers_fault
 
 MAX_WORDS = 2000
+_ABOUT_AN_ERROR = re.compile(r"(?i)err|fail|exception|traceback|ignor|could not|cannot|unable")
 """How much of a record, traceback aside, the patterns see."""
 MAX_EVIDENCE = 6000
 
@@ -117,7 +118,7 @@ class Diagnoser:
         text = self._hosts_words(signal)
         words, traceback = tracebacks.split(self._hook.unfold(text))
         words = _first_words(words).strip()
-        if traceback and signal.level not in VERBOSE and not self._misleads(signal):
+        if traceback and self._counts(signal, words, traceback) and not self._misleads(signal):
             incidents = self._in_traceback(signal, words, traceback)
             if incidents:
                 call = self._logged_call(signal, incidents[0])
@@ -149,6 +150,13 @@ class Diagnoser:
     def _logged_call(self, signal: Signal, incident: Incident) -> Call | None:
         call = self._hook.failed_call(signal.text, incident, self.catalog)
         return call and call.but(error=_clipped(signal.text))
+
+    def _counts(self, signal: Signal, words: str, traceback: str) -> bool:
+        """A debug record's own traceback is no failure, but a crash on stderr may follow one."""
+        if signal.level not in VERBOSE:
+            return True
+        announced = words.endswith(":") or _ABOUT_AN_ERROR.search(words)
+        return not announced and any(it.ends_program for it in tracebacks.parse(traceback))
 
     def _misleads(self, signal: Signal) -> bool:
         return any(pattern.search(signal.text) for pattern in self._host.misleading)

@@ -37,6 +37,8 @@ _DOCSTRING = re.compile(r'(?ms)^[ \t]*"""(.*?)"""')
 _TELLING = re.compile(r"""['"]([^'"\n]{3,})['"]|\b(\d\d+|[A-Z][A-Z_]{3,})\b""")
 _FRAME = re.compile(r", line \d+, in ([\w<>]+)")
 _ASSIGNED = re.compile(r"(\w+)[\]'\"]*\s*(?::[^=\n]+)?[-+|]?=(?!=)")
+_STATE = re.compile(r"\bself\.(\w+)")
+_STATE_SET = re.compile(r"\bself\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:add|append|update)\()")
 _WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
 _PLAIN = {*keyword.kwlist, "self", "get", "str", "int", "object", "has", "type", "name"}
 _LONGEST_LINE = 2000
@@ -67,7 +69,8 @@ def no_side_changes(change: DraftChange) -> Iterator[Objection]:
     """A model's change to code that the failure has nothing to do with.
 
     Free are the functions in the traceback, what they use, their callers, imports, lines that
-    name something from the error or its line, and a guard that a failing function gains too.
+    name something from the error or its line or a method that sets what they read, and a guard
+    that a failing function gains too.
     """
     incident = change.snapshot.incident
     if change.draft.source != "model" or not (incident and incident.line and change.old.parses):
@@ -76,7 +79,9 @@ def no_side_changes(change: DraftChange) -> Iterator[Objection]:
     texts = _definitions_by_name(change)
     used = closure(failing, lambda name: _words(texts.get(name, "")) & texts.keys())
     read = _words(" ".join(texts.get(name, "") for name in used))
-    clues = _words(f"{incident.source_line} {incident.message}") | failing
+    state = set(_STATE.findall(" ".join(texts.get(name, "") for name in failing)))
+    writers = {name for name, text in texts.items() if state & set(_STATE_SET.findall(text))}
+    clues = _words(f"{incident.source_line} {incident.message}") | failing | writers
     moved = {it.owner for it in _all_hunks(change) if it.owner in used}
     mended = {
         line for it in _all_hunks(change) if it.owner in failing for line in it.added.split("\n")

@@ -324,3 +324,57 @@ def test_a_number_that_only_the_test_knows_is_a_special_case(subject):
     new = GUARDED.replace('reply["user"] is None', 'reply.get("id") == 4711')
     verdict = with_test(subject, new, f"{HEAD}{GOOD}skill.handle(BAD | {{'id': 4711}}, bot)")
     assert "no-special-case" in rules(verdict)
+
+
+MATCHES = dedent("""\
+    def is_on():
+        return True
+
+    def mentions(item, word):
+        return word in item.get("text", "")
+
+    def handle(item):
+        if "a" in item["text"]:
+            return True
+        return False
+""")
+
+
+@pytest.mark.parametrize(("goods", "expected"), [("ab", "pass"), ("a", "caution")])
+def test_work_that_is_handed_on_is_proven_by_both_of_its_answers(tmp_path, goods, expected):
+    subject = failing(snapshot_of(MATCHES), tmp_path, {})
+    subject = subject.but(incident=subject.incident.but(inputs=()))
+    new = MATCHES[: MATCHES.index("    if")] + '    return mentions(item, "a")\n'
+    calls = "".join(f"skill.handle({{'text': '{it}'}})\n" for it in goods)
+    verdict = with_test(subject, new, f"import skill\n{calls}skill.handle({{}})")
+    assert verdict.verdict == expected, verdict.findings
+
+
+KEEPS = dedent("""\
+    import pluggy
+
+    class Skill:
+        hooks = pluggy.PluginManager("x")
+
+        def __init__(self):
+            self.shared = self.hooks
+
+        def count(self, size):
+            self.shared.seen = getattr(self.shared, "seen", 0) + 1
+            return size
+
+    def handle(size):
+        return 10 / size
+""")
+
+
+def test_what_an_earlier_case_left_in_a_librarys_object_is_no_change(tmp_path):
+    subject = failing(snapshot_of(KEEPS), tmp_path, 0)
+    subject = subject.but(incident=subject.incident.but(inputs=()))
+    test = dedent("""\
+        from skill import Skill, handle
+        def test_bad(): Skill().count(handle(0))
+        def test_good(): Skill().count(handle(2))
+    """)
+    verdict = with_test(subject, KEEPS.replace("10 / size", "10 / size if size else 0"), test)
+    assert verdict.verdict == "pass", verdict.findings

@@ -29,6 +29,13 @@ def _ways_out(call: CallTrace) -> frozenset[int]:
     return call.lines.left | (frozenset() if call.paused else call.lines.ran - call.lines.finished)
 
 
+def _tells_apart(pairs: list[Pair]) -> bool:
+    """A draft that turns every input away could not give both True and False, as they did."""
+    kept = (it.original.effects for it in pairs if not difference(it))
+    lasts = ([it.value for it in effects if it.kind == "result"][-1:] for effects in kept)
+    return len({value for last in lasts for value in last}) > 1
+
+
 class _Mending:
     def __init__(self, tested: Tested) -> None:
         self._tested, self._each = tested, tested.rewrite.each
@@ -90,7 +97,7 @@ class _Mending:
     def _work_skipped(self) -> TrialResult | None:
         tested = self._tested
         served = [it for it in (*tested.ordinary, *siblings(tested)) if self._worked(it.original)]
-        if any(map(self._kept, served)):
+        if any(map(self._kept, served)) or _tells_apart(served):
             return None
         if self._line and not self._successors:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"
