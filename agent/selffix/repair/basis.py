@@ -1,5 +1,6 @@
 """Bind a verified draft to the bytes that it was drafted from, which makes it a `Fix`."""
 
+from functools import cache
 from typing import Self
 
 from selffix.core.records.base import Record, sha256
@@ -29,8 +30,9 @@ class Basis(Record):
         texts = {name: catalog.text(name) for name in snapshot.files}
         texts |= {name: snapshot.files[name] for name in skill_files}
         read = {name: sha256(text) for name, text in texts.items() if text is not None}
+        digest = cache(catalog.digest)  # Many skills may share a file.
         hashes = {
-            skill: {name: read.get(name, digest) for name, digest in catalog.hashes(skill).items()}
+            skill: {it: read.get(it, now) for it in catalog.own_files(skill) if (now := digest(it))}
             for skill in set(skill_files.values())
         }
         return cls(skill_files=skill_files, hashes=hashes)

@@ -32,6 +32,7 @@ class Catalog:
         self._host_writes = settings.watch.host_writes
         self._texts: dict[str, str | None] = {}
         self._uses: dict[str, set[str]] = {}
+        self._held: dict[str, bool] = {}
 
     @property
     def host(self) -> Host:
@@ -61,12 +62,14 @@ class Catalog:
 
     def holds(self, file: str) -> bool:
         """Whether the file is inside the folder or its roots, once links are followed."""
-        return not leads_out(self._settings, file)
+        if file not in self._held:
+            self._held[file] = not leads_out(self._settings, file)
+        return self._held[file]
 
     def locate(self, file: str) -> Path:
         """Return the real file that a swap would replace. Refuses one outside the roots."""
         target = real_path(self.root / file)
-        if not self.holds(file):
+        if leads_out(self._settings, file):
             message = (
                 f"{file} leads to {target}, outside the skills folder; see the setting `roots`"
             )
@@ -119,10 +122,13 @@ class Catalog:
             return None
 
     def hashes(self, *files: str) -> dict[str, str]:
-        """Return the hash of each file of their `family`, but for those that the host writes."""
+        """Return the hash of each of their `own_files` that can be read."""
+        return {name: digest for name in self.own_files(*files) if (digest := self.digest(name))}
+
+    def own_files(self, *files: str) -> list[str]:
+        """Return their `family`, but for the files that the host writes."""
         names = set[str]().union(*map(self.family, files))
-        kept = sorted(name for name in names if not self._is_written_by_host(name))
-        return {name: digest for name in kept if (digest := self.digest(name))}
+        return sorted(name for name in names if not self._is_written_by_host(name))
 
     def _is_written_by_host(self, file: str) -> bool:
         return not owner_of(file) and any(fnmatchcase(file, glob) for glob in self._host_writes)

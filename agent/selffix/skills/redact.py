@@ -111,8 +111,9 @@ class Redactor:
     def _placeholder(self, secret: str) -> str:
         """A number may stand unquoted in code, where only another number would run."""
         placeholder = self.masker.placeholder(secret)
-        if number := re.fullmatch(r"-?\d+(\.\d+)?", secret):
-            return str(_FIRST_NUMBER + int(placeholder.split("_")[3])) + ".5" * bool(number[1])
+        if number := re.fullmatch(r"-?\d+(\.\d+)?|(0[xX])[\da-fA-F]+", secret):
+            digits = _FIRST_NUMBER + int(placeholder.split("_")[3])
+            return f"{number[2] or ''}{digits}{'.5' * bool(number[1])}"
         return placeholder
 
     def _look_alike(self, secret: str) -> str | None:

@@ -223,3 +223,22 @@ def test_a_look_alike_has_the_form_of_what_it_stands_for():
 )
 def test_a_long_input_does_not_hang(piece):
     assert "hunter22" not in blank(piece * (100_000 // len(piece)) + "\npassword = 'hunter22'")
+
+
+@pytest.mark.parametrize(
+    ("code", "secret"),
+    [
+        ("RSA_KEY = (0x9B42B08905199A5CCE2026274399CA560ECB209EE98, 65537)", "9B42B089"),
+        ("import itertools\nAPI_TOKEN = 'itertool'\nitertools.count()", "'itertool'"),
+        ("dict(a=max('Checking cookie', 'a', key=None), password='swordfish')", "swordfish"),
+        (
+            "title = 1\nfor own, apikey in [('id', 'title')]: pass\nassert {'title': 1}['title']",
+            None,
+        ),
+        ("title = password = 'title'\nassert {'title': 1}['title']", "= 'title'"),
+    ],
+)
+def test_masked_code_still_runs(code, secret):
+    masked = Redactor(Settings(), {"a.py": code}, []).text(code)
+    exec(masked, {})
+    assert secret not in masked if secret else masked == code

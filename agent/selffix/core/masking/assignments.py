@@ -99,6 +99,8 @@ class _Assignment:
         self._sign: str = sign["sign"] or sign["loose"]
         self._searched = searched
         self._before = self._text[max(name.start() - 200, 0) : name.start()].rpartition("\n")[2]
+        if re.search(r"\bfor \w+, $", self._before):  # It names one part of each item.
+            self._secrecy = Secrecy.FAINT
         self._cookies = "cookie" in self._name.lower() and self._sign != "("
         self._flag = self._name.startswith("-")
         lisp = re.search(r"(?:[ (]:|\((?:def\w+|set[fq]) \*?)$", self._before)
@@ -176,7 +178,9 @@ class _Assignment:
         if len(value) > _LONGEST_WORD:
             self._searched[Secrecy.NONE] = found.end("bare")
             yield value
-        elif (self._cookies and "=" in value) or self._is_entry(rest):
+        elif (self._cookies and "=" in value and not self._sign.startswith(",")) or self._is_entry(
+            rest
+        ):
             yield from self._judged(rest)
         elif found["after"] in ("(", "[", "<") and re.fullmatch(r"\w+[@!#$%^~].*", value):
             yield from self._judged(rest.split()[0])

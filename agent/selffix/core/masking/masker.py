@@ -28,6 +28,7 @@ _EVERYDAY = re.compile(
     r"|pass|password|secret|token|value"
 )
 _NAME_BEFORE = re.compile(r"""([\w-]+)[\\'"\]]* ?(?:[:=]+ ?)?[\\'"]*$""")
+_ENTRY_BEGINS = re.compile(r"""(?:\{|,\n)\s*['"]$""")
 # What stands around a number that is a line's, part of a time or a decimal, or in a sum.
 _PLAIN_BEFORE = re.compile(r"(?:\b[Ll]ine |\.(?:py|sh|lisp|org|md):|\d[.:-]|:\d\d,| [*/%+]+ )$")
 _PLAIN_AFTER = re.compile(r"\.\d|-\d\d-\d\d| [*/%+]+ ")
@@ -142,13 +143,18 @@ class Masker:
         secret, (start, end) = found[0], found.span()
         if secret in self._configured:
             return True
-        before, after = found.string[max(start - 60, 0) : start], found.string[end : end + 6]
+        before, rest = found.string[max(start - 60, 0) : start], found.string[end : end + 60]
+        after = rest[:6]
         name = it[1] if (it := _NAME_BEFORE.search(before)) else ""
-        if len(secret) < 3 or _EVERYDAY.fullmatch(secret):
+        if len(secret) < 3 or _EVERYDAY.fullmatch(secret.rstrip(")]},:")):
             return secret.isdigit() and secrecy_of(name) in (Secrecy.PIN, Secrecy.SURE)
+        word = re.split(r"\W", before)[-1] + secret + re.split(r"\W", rest)[0]
+        if word != secret and word in self._code_names:  # Such as a module's, which must load.
+            return False
         quoted = before.endswith(("'", '"')) and after.startswith(("'", '"', "\\"))
         if secret in self._code_names:
-            return quoted and not before.endswith(("['", '["', "get('", 'get("'))
+            is_key = after[1:2] == ":" and _ENTRY_BEGINS.search(before)
+            return quoted and not is_key and not before.endswith(("['", '["', "get('", 'get("'))
         if len(secret) == 3:
             crumb = before.endswith("=") and "cookie" in before.lower()
             return quoted or crumb or secrecy_of(name) > Secrecy.FAINT or name == "code"
