@@ -32,7 +32,7 @@ class Catalog:
         self._host_writes = settings.watch.host_writes
         self._texts: dict[str, str | None] = {}
         self._uses: dict[str, set[str]] = {}
-        self._held: dict[str, bool] = {}
+        self._is_inside: dict[str, bool] = {}
 
     @property
     def host(self) -> Host:
@@ -62,9 +62,9 @@ class Catalog:
 
     def holds(self, file: str) -> bool:
         """Whether the file is inside the folder or its roots, once links are followed."""
-        if file not in self._held:
-            self._held[file] = not leads_out(self._settings, file)
-        return self._held[file]
+        if file not in self._is_inside:
+            self._is_inside[file] = not leads_out(self._settings, file)
+        return self._is_inside[file]
 
     def locate(self, file: str) -> Path:
         """Return the real file that a swap would replace. Refuses one outside the roots."""
