@@ -33,7 +33,7 @@ def told(verdict):
     ("new", "test", "ruling", "words"),
     [
         (SHARED, "(assert (= 3 (share 6 2))) (share 6 0)", "pass", ""),
-        (SHARED, "(share 6 0)", "caution", "further case"),
+        (SHARED, "(share 6 0)", "caution", "call before the failing"),
         (SHARED.replace("zerop", "numberp"), "(share 6 2) (share 6 0)", "reject", "give 3"),
         (SHARED, "(defun note (x) (/ 6 x)) (share 6 0)", "caution", "own fake raises"),
         (SHARED, "(share 6 2) (assert (null (share 6 0)))", "caution", "expects more"),
@@ -53,7 +53,7 @@ def test_a_lisp_skill_is_proven_by_a_lisp_script(new, test, ruling, words):
     [
         (GUARDED, RUN.format(2) + RUN.format(0), "pass", ""),
         (GUARDED, FROM_PYTHON, "pass", ""),
-        (GUARDED, RUN.format(0), "caution", "further case"),
+        (GUARDED, RUN.format(0), "caution", "call before the failing"),
         (GUARDED.replace("== 0", ">= 0"), RUN.format(2) + RUN.format(0), "reject", "each: 3"),
         (
             GUARDED,
