@@ -31,9 +31,9 @@ def _ways_out(call: CallTrace) -> frozenset[int]:
 
 def _tells_apart(pairs: list[Pair]) -> bool:
     """A draft that turns every input away could not give both True and False, as they did."""
-    kept = (it.original.effects for it in pairs if not difference(it))
-    lasts = ([it.value for it in effects if it.kind == "result"][-1:] for effects in kept)
-    return len({value for last in lasts for value in last}) > 1
+    kept = (effect for it in pairs if not difference(it) for effect in it.original.effects)
+    answers = {(it.name, it.value) for it in kept if it.kind == "result"}
+    return len(answers) > len(dict(answers))
 
 
 class _Mending:
