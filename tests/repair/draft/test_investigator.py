@@ -456,3 +456,9 @@ def test_retry_sends_a_skills_own_raise_for_repair(site, model):
     site.fail("greet.py", "raise", "ValueError: bad name")
     (proposal,) = beats.until(site.pending)
     assert proposal["proof"] == "reproduced" and "on purpose" in model.prompts[0]
+
+
+def test_the_transcript_leaves_out_what_the_model_only_thought(site, model, broken):
+    broken()
+    model.reply("Perhaps the unit.</think>A dry day.", calls=[REPRODUCE, FIX, SUBMIT])
+    assert proposal_of(site)["transcript"][1]["text"] == "A dry day."

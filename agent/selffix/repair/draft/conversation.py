@@ -13,6 +13,7 @@ from selffix.repair.draft.dialect import Message
 from selffix.repair.draft.failures import TooLongError
 from selffix.repair.draft.prompt import fence
 from selffix.repair.draft.provider import Reply, Request, ToolCall
+from selffix.repair.draft.reply import without_thinking
 
 MOST_RESULT_CHARS = 16_000
 _LEAST_TOKENS = 200
@@ -86,7 +87,8 @@ class Conversation:
         if reply.text.strip() or reply.tool_calls:  # Providers refuse an empty message.
             self._messages.append(reply.message)
         self.uses_tools |= bool(reply.tool_calls)
-        said = [("", reply.text)] * bool(reply.text.strip())
+        words = without_thinking(reply.text, self._context.case.original).strip()
+        said = [("", words)] * bool(words)
         for tool, text in said + [(it.name, _spelt(it.arguments)) for it in reply.tool_calls]:
             self._context.record(Turn(by="model", tool=tool[:40], text=self._as_kept(text)))
         return reply

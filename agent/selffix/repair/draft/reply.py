@@ -76,10 +76,10 @@ def answer_in(reply: str, shown: str) -> str:
 
     `shown` is the file that the model was shown, which may have the same marks and words as text.
     """
-    return _after_retractions(_without_thinking(with_unix_endings(reply), shown), shown)
+    return _after_retractions(without_thinking(with_unix_endings(reply), shown), shown)
 
 
-def _without_thinking(reply: str, shown: str) -> str:
+def without_thinking(reply: str, shown: str) -> str:
     """A chat template may open the reasoning itself, so an end needs no start."""
     # A fence may touch a mark. Line ends in place of the marks keep every offset as it is.
     lines = _THINKING_MARK.sub(lambda mark: "\n" * len(mark[0]), reply).split("\n")
