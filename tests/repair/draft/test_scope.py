@@ -42,6 +42,11 @@ def test_a_small_file_is_told_from_the_other_blocks(reply):
     assert read(reply.replace("@", FIXED).replace("\n", "\r\n"), Scope(case_of())) == FIXED
 
 
+def test_the_failing_function_alone_is_understood_when_the_whole_file_was_asked_for():
+    rest = PADDING * 3
+    assert read(f"So:\n```python\n{FIXED}```", Scope(case_of(BROKEN + rest))) == FIXED + rest
+
+
 def test_a_quote_of_the_original_is_not_the_fix():
     assert read(f"```\n{BROKEN}```\nbecomes\n```\n{FIXED}```", Scope(case_of())) == FIXED
 

@@ -1,5 +1,6 @@
 """Choose how much of a file a model sees and rewrites, and turn its reply into the whole file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from selffix.core.errors import RefusedError
@@ -79,6 +80,10 @@ class Scope:
         text = max(blocks, key=lambda block: likeness(block, self.source))
         if self.definition and likeness(text, self.code) > likeness(text, self.source):
             return self._spliced(self.definition.name, blocks)
+        # Asked for the whole file, a small model often gives only the function that it mended.
+        if not self.definition and self.is_snippet(text) and (it := _failing_function(self.case)):
+            with suppress(RefusedError):
+                return Scope(self.case, it)._spliced(it.name, blocks)
         return text
 
     def _spliced(self, name: str, blocks: list[str]) -> str:
