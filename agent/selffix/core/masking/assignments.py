@@ -99,8 +99,6 @@ class _Assignment:
         self._sign: str = sign["sign"] or sign["loose"]
         self._searched = searched
         self._before = self._text[max(name.start() - 200, 0) : name.start()].rpartition("\n")[2]
-        if re.search(r"\bfor \w+, $", self._before):  # It names one part of each item.
-            self._secrecy = Secrecy.FAINT
         self._cookies = "cookie" in self._name.lower() and self._sign != "("
         self._flag = self._name.startswith("-")
         lisp = re.search(r"(?:[ (]:|\((?:def\w+|set[fq]) \*?)$", self._before)
@@ -175,12 +173,11 @@ class _Assignment:
 
     def _bare(self, found: re.Match[str]) -> Iterator[str]:
         value, rest = found["bare"], self._rest()
+        crumbs = self._cookies and "=" in value and not self._sign.startswith(",")
         if len(value) > _LONGEST_WORD:
             self._searched[Secrecy.NONE] = found.end("bare")
             yield value
-        elif (self._cookies and "=" in value and not self._sign.startswith(",")) or self._is_entry(
-            rest
-        ):
+        elif crumbs or self._is_entry(rest):
             yield from self._judged(rest)
         elif found["after"] in ("(", "[", "<") and re.fullmatch(r"\w+[@!#$%^~].*", value):
             yield from self._judged(rest.split()[0])
@@ -259,9 +256,17 @@ class _Assignment:
                     return
             elif after or item[0] == ",":
                 key = word
+            elif self._names_a_field(word):
+                continue
             elif secrecy and word and (item["quote"] or self._is_literal(word)):
                 crumb = self._cookies and key
                 yield from self._judged(word, secrecy_of_cookie(secrecy, key) if crumb else secrecy)
+
+    def _names_a_field(self, word: str) -> bool:
+        """In `for ours, apikey in [...]`, a word that the text uses as the key of a mapping."""
+        if not (self._name.lower().endswith("key") and re.search(r"\bfor \w+, $", self._before)):
+            return False
+        return word.isalpha() and any(f"{it}{word}{it}:" in self._text for it in "'\"")
 
     def _is_literal(self, word: str) -> bool:
         in_yaml = self._sign == ": " and self._starts_line() and "_" not in word
