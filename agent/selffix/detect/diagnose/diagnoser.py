@@ -29,9 +29,9 @@ from selffix.skills.catalog import Catalog
 from selffix.skills.missing_files import as_callers_fault
 
 MAX_WORDS = 2000
-_ABOUT_AN_ERROR = re.compile(r"(?i)err|fail|exception|traceback|ignor|could not|cannot|unable")
 """How much of a record, traceback aside, the patterns see."""
 MAX_EVIDENCE = 6000
+_ABOUT_AN_ERROR = re.compile(r"(?i)err|fail|exception|traceback|ignor|could not|cannot|unable")
 
 Activity = Literal["success", "loaded", "started"]
 

@@ -82,10 +82,9 @@ def no_side_changes(change: DraftChange) -> Iterator[Objection]:
     state = set(_STATE.findall(" ".join(texts.get(name, "") for name in failing)))
     writers = {name for name, text in texts.items() if state & set(_STATE_SET.findall(text))}
     clues = _words(f"{incident.source_line} {incident.message}") | failing | writers
-    moved = {it.owner for it in _all_hunks(change) if it.owner in used}
-    mended = {
-        line for it in _all_hunks(change) if it.owner in failing for line in it.added.split("\n")
-    }
+    every = list(_all_hunks(change))
+    moved = {it.owner for it in every if it.owner in used}
+    mended = {line for it in every if it.owner in failing for line in it.added.split("\n")}
     for hunk in (it for it in _hunks(change) if not _repeats_a_guard(it, mended)):
         lines = f"{hunk.added}\n{hunk.removed}"
         imports = all(re.match(r"(?:import|from) |[\w ]*,?$|\)$", it) for it in lines.split("\n"))

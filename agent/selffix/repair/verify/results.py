@@ -44,6 +44,11 @@ def rejected(detail: str, line: int | None = None) -> TrialResult:
     return TrialResult("failed", detail, "reject", line)
 
 
+def doubted(detail: str, cure: str) -> TrialResult:
+    """Return a result that proves nothing, with what would."""
+    return TrialResult("inconclusive", detail, cure=cure)
+
+
 def skipped(name: str, reason: str) -> CheckResult:
     """Return the result of a check that was not run."""
     return CheckResult(Check(name=name, result="skipped", detail=reason))

@@ -75,8 +75,11 @@ class Rewrite:
         uses = Counter(re.findall(r"\w+", "\n".join(files.values())))
         assigned = {n: _ASSIGNED.fullmatch(self._code(text)) for n, text in self.added.items()}
         unread = {n for n, it in assigned.items() if it and it[1][0] == "_" and uses[it[1]] == 1}
-        logs = {fact.line for fact in self.change.new.facts("log", "alarm")} - self.branches
-        return self.added.keys() - unread - logs
+        return self.added.keys() - unread - (self._logs - self.branches)
+
+    @cached_property
+    def _logs(self) -> set[int]:
+        return {fact.line for fact in self.change.new.facts("log", "alarm")}
 
     @cached_property
     def statements(self) -> set[int]:
@@ -102,8 +105,7 @@ class Rewrite:
         """Return the lines that stand where this one stood and call something other than a log."""
         first = max((new for old, new in self.kept.items() if old < line), default=0)
         last = min((new for old, new in self.kept.items() if old > line), default=sys.maxsize)
-        logs = {fact.line for fact in self.change.new.facts("log", "alarm")}
-        lines = self.statements - self.refusals - self.branches - self.moved - logs
+        lines = self.statements - self.refusals - self.branches - self.moved - self._logs
         return {n for n in lines if first < n < last and _CALLS.search(self._code(self.added[n]))}
 
     @cached_property

@@ -7,7 +7,7 @@ from selffix.repair.verify.cases import LOADING, says_it, why_not_shown
 from selffix.repair.verify.checks.mending import doubt_of_mending
 from selffix.repair.verify.match_failure import lacking
 from selffix.repair.verify.protocol import Failure
-from selffix.repair.verify.results import CheckResult, TrialResult, rejected, summarize
+from selffix.repair.verify.results import CheckResult, TrialResult, doubted, rejected, summarize
 from selffix.repair.verify.tested import Tested
 
 _INSPECTS = re.compile(
@@ -33,10 +33,6 @@ def is_fair(tested: Tested) -> bool:
     return bool(tested.shown) and not _unfair(tested)
 
 
-def _doubt(detail: str, cure: str) -> TrialResult:
-    return TrialResult("inconclusive", detail, cure=cure)
-
-
 def _unshown(tested: Tested) -> list[TrialResult]:
     if tested.shown:
         return []
@@ -50,7 +46,7 @@ def _unshown(tested: Tested) -> list[TrialResult]:
         why = "no log says which failure a model's test is to show"
     else:
         why = f"in {cases[0].name}, {why_not_shown(tested.snapshot, cases[0])}"
-    return [_doubt(f"the test does not reproduce the failure: {why}", _A_TEST)]
+    return [doubted(f"the test does not reproduce the failure: {why}", _A_TEST)]
 
 
 def _unfair(tested: Tested) -> list[TrialResult]:
@@ -67,7 +63,7 @@ def _unfair(tested: Tested) -> list[TrialResult]:
         detail = other
     else:
         return []
-    return [_doubt(detail, _A_FAIR_TEST)]
+    return [doubted(detail, _A_FAIR_TEST)]
 
 
 def _inspected(tested: Tested) -> str | None:
@@ -110,14 +106,14 @@ def _outcomes(tested: Tested) -> Iterator[TrialResult]:
         draft = tested.pairs[name].draft
         doing = f"in {where}" if len(tested.pairs) == 1 else f"in {name} of {where}"
         if tested.draft.outcome == "not-run":
-            yield _doubt(str(tested.draft), "more time would prove it")
+            yield doubted(str(tested.draft), "more time would prove it")
         elif draft is None:
             stopped = next((it.message for it in tested.draft.cases if it.message), tested.draft)
             yield rejected(f"with the draft, {where} does not get to {name}: {stopped}")
         elif crash := next(tested.crashes(name), None):
             yield _crashed(tested, doing, crash, shown.failure)
         elif draft.outcome == "skipped":
-            yield _doubt(f"{doing}, the case is skipped on the draft", _A_FAIR_TEST)
+            yield doubted(f"{doing}, the case is skipped on the draft", _A_FAIR_TEST)
         elif draft.outcome != "passed" and not (incident and (draft.traceback or draft.entries)):
             yield rejected(f"{doing}, the draft still fails: {draft.message}")
         elif draft.outcome == "crashed" and not draft.traceback:
@@ -138,7 +134,7 @@ def _crashed(tested: Tested, doing: str, crash: Failure, logged: Failure | None)
     line = crash.line if crash.file in tested.rewrite.change.draft.changes else None
     if crash.lacks and not (again or is_new):
         detail = f"{doing}, the draft gets further, but {lacking(crash.lacks)}: {crash}"
-        return _doubt(detail, "a test with a fake for that would prove it")
+        return doubted(detail, "a test with a fake for that would prove it")
     if crash.deliberate and not again:
         detail = f"{doing}, the draft refuses the input instead of answering: {crash}"
         cure = "a draft that answers would be proven, as would a test that expects this refusal"

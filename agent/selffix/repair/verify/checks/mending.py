@@ -6,7 +6,7 @@ from selffix.repair.verify import values
 from selffix.repair.verify.cases import LOADING
 from selffix.repair.verify.checks.ordinary import NOTHING, difference, siblings
 from selffix.repair.verify.protocol import CallTrace, CaseAnswer
-from selffix.repair.verify.results import TrialResult
+from selffix.repair.verify.results import TrialResult, doubted
 from selffix.repair.verify.tested import Pair, Tested
 from selffix.skills.vocabulary import REFUSING
 
@@ -18,10 +18,6 @@ _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this test"
 def doubt_of_mending(tested: Tested) -> TrialResult | None:
     """Return why the draft's success in the cases that reproduce is no proof, or None if it is."""
     return _Mending(tested).doubt()
-
-
-def _doubt(detail: str, cure: str) -> TrialResult:
-    return TrialResult("inconclusive", detail, cure=cure)
 
 
 def _ways_out(call: CallTrace) -> frozenset[int]:
@@ -73,14 +69,14 @@ class _Mending:
                 return None
         if len(self._each) < len(tested.rewrite.change.draft.changes):
             return None  # A file of data has no lines that run.
-        return _doubt(
+        return doubted(
             "the test passes, but runs no changed line that has any effect", _ANOTHER_DRAFT
         )
 
     def _nulled(self) -> TrialResult | None:
         missing = self._tested.rewrite.missing
         if missing and any(it.nulls(missing) for it in self._each):
-            return _doubt(f"the draft only binds `{missing}` to nothing", _ANOTHER_DRAFT)
+            return doubted(f"the draft only binds `{missing}` to nothing", _ANOTHER_DRAFT)
         return None
 
     def _special_case(self) -> TrialResult | None:
@@ -91,7 +87,7 @@ class _Mending:
         seen = {value for it in self._tested.shown.values() for value in _QUOTED.findall(str(it))}
         if logged and logged.isdisjoint(compared) and (named := seen & compared):
             detail = f"the draft handles the test's value {min(named)!r}, but not the logged one"
-            return _doubt(detail, "a draft that handles every input of that kind would be proven")
+            return doubted(detail, "a draft that handles every input of that kind would be proven")
         return None
 
     def _work_skipped(self) -> TrialResult | None:
@@ -101,28 +97,28 @@ class _Mending:
             return None
         if self._line and not self._successors:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"
-            return _doubt(detail, f"{_ANOTHER_DRAFT}; so would this draft, with {self._a_case()}")
+            return doubted(detail, f"{_ANOTHER_DRAFT}; so would this draft, with {self._a_case()}")
         lost = (values.dropped(it, replaceable=True) for it in self._each)
         if dropped := next(filter(None, lost), None):
             detail = f"the draft ends the failure by doing without `{dropped}`"
-            return _doubt(detail, f"{self._a_case()} would prove it")
+            return doubted(detail, f"{self._a_case()} would prove it")
         rewrite = tested.rewrite_of(self._file)
         if self._line and rewrite and (value := values.overwritten(rewrite, self._line)):
             detail = f"the draft ends the failure by setting `{value}` to a constant"
-            return _doubt(detail, f"{self._a_case()} would prove it")
+            return doubted(detail, f"{self._a_case()} would prove it")
         if (
             self._line
             and rewrite
             and (key := values.stand_in_key(rewrite, self._line, tested.test.text))
         ):
             detail = f"the draft looks up `{key}` instead, which no case gives it"
-            return _doubt(detail, f"{self._a_case()} would prove it")
+            return doubted(detail, f"{self._a_case()} would prove it")
         if not served and (self._guards_narrowly() or any(map(self._works, tested.draft.cases))):
             return None
         detail = (
             "the draft turns the failing input away, and no case gets through the code that failed"
         )
-        return _doubt(detail, f"{self._a_case()} would prove it")
+        return doubted(detail, f"{self._a_case()} would prove it")
 
     def _guards_narrowly(self) -> bool:
         branching = [it for it in self._each if it.new_branch()]
