@@ -235,6 +235,7 @@ def test_a_long_input_does_not_hang(piece):
             "title = 1\nfor own, apikey in [('id', 'title')]: pass\nassert {'title': 1}['title']",
             None,
         ),
+        ("for own, apikey in [('id', 'album_title')]: assert {'title': 1}", None),
         ("for user, password in [('ann', 'swordfish')]: pass", "swordfish"),
         ("for user, api_key in [('ann', 'swordfish')]: pass", "swordfish"),
         ("title = password = 'title'\nassert {'title': 1}['title']", "= 'title'"),

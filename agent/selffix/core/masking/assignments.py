@@ -266,7 +266,8 @@ class _Assignment:
         """In `for ours, apikey in [...]`, a word that the text uses as the key of a mapping."""
         if not (self._name.lower().endswith("key") and re.search(r"\bfor \w+, $", self._before)):
             return False
-        return word.isalpha() and any(f"{it}{word}{it}:" in self._text for it in "'\"")
+        field = re.fullmatch(r"(?:[a-z]+_)?([a-z]+)", word)  # Such as `title` or `album_title`.
+        return bool(field and re.search(rf"""['"]{field[1]}['"]:""", self._text))
 
     def _is_literal(self, word: str) -> bool:
         in_yaml = self._sign == ": " and self._starts_line() and "_" not in word
