@@ -11,7 +11,6 @@ say() { echo "==> $*" >&2; }
 die() { echo "error: $*" >&2; exit 1; }
 has() { command -v "$1" >/dev/null; }
 answers() { DOCKER_HOST=$1 timeout 20 docker version >/dev/null 2>&1; }
-hosts() { sed -nE 's/^([A-Za-z0-9_-]+).*/\1/p' requirements/hosts.in; }
 
 # in_background COMMAND... starts a step. `await_background` fails if any such step does.
 steps=()
@@ -61,6 +60,7 @@ need_uv() {
 }
 
 # make_venv FOLDER LOCK [MORE...] does nothing when the folder is up to date.
+# BASE_PYTHON names its interpreter, if that is not to be python3.
 make_venv() {
     local folder=$1 lock=$2 stamp
     shift 2
@@ -71,7 +71,8 @@ make_venv() {
     (
         # Bubblewrap runs these packages as another user.
         umask 022
-        [[ -x $folder/bin/python ]] || $UV venv --quiet --python .cache/uv/bin/python "$folder"
+        [[ -x $folder/bin/python ]] ||
+            $UV venv --quiet --python "${BASE_PYTHON:-.cache/uv/bin/python}" "$folder"
         $UV pip install --quiet --python "$folder" --compile-bytecode -r "$lock" "$@"
     )
     echo "$stamp" >"$folder/.stamp"

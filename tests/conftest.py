@@ -6,9 +6,11 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = [
+    "tests.support.site",  # Before those that import it, or its asserts would not be rewritten.
     "tests.support.engine",
+    "tests.support.home_assistant",
     "tests.support.model",
-    "tests.support.site",
+    "tests.support.namespace",
     "tests.support.postgres",
 ]
 
@@ -18,7 +20,13 @@ settings.load_profile("seeded")
 # At the default of 700, the collector walks the large libraries' objects over and over.
 gc.set_threshold(10_000)
 
-_REAL_HOST_FIXTURES = {"appdaemon_python", "appdaemon_image", "errbot_python", "sidecar_image"}
+_REAL_HOST_FIXTURES = {
+    "appdaemon_python",
+    "appdaemon_image",
+    "errbot_python",
+    "home_assistant_python",
+    "sidecar_image",
+}
 _LONGEST = (
     "tests/e2e/",
     "tests/simulation/",

@@ -78,6 +78,11 @@ def errbot_python():
 
 
 @pytest.fixture(scope="session")
+def home_assistant_python():
+    return _host_python("home-assistant")
+
+
+@pytest.fixture(scope="session")
 def newest_python():
     """Python 3.14, for a host that is newer than selffix's own interpreter."""
     return _host_python("newest-python")
