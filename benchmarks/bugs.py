@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from harness import bug_captures
 from harness.bug_cases import BUGS, HALVES, Bug, find_bugs
 from harness.bug_report import line_about, summarise
 from harness.bug_trials import Trial
@@ -31,6 +32,7 @@ def main() -> int:
         if not bugs:
             raise UsageError("no-case", "no case matches --half, --only and --share")
         actions = {"run": run, "report": report, "validate": validate, "log": show_logs}
+        actions["capture"] = capture
         return actions[options.action](bugs, options)
     except SelffixError as error:
         print(error.message, file=sys.stderr)
@@ -40,7 +42,7 @@ def main() -> int:
 def parse_options() -> Options:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("action", choices=["run", "report", "validate", "log"])
+    add("action", choices=["run", "report", "capture", "validate", "log"])
     add("--half", choices=HALVES, help="default: both, but `run` wants this or --only")
     add("--only", metavar="GLOBS", default="*", help="hosts or HOST/NAME, with commas between")
     add("--share", metavar="K/N", type=share_of, default=(1, 1), help="each Nth case from the Kth")
@@ -140,6 +142,24 @@ def show(results: list[Json], options: Options) -> int:
     else:
         Console(width=120).print(table("real bugs", summarise(results)))
         print(f"Each case's log, output and result are in {options.out}")
+    return 3 if any("error" in result for result in results) else 0
+
+
+def capture(bugs: list[Bug], options: Options) -> int:
+    def tried(bug: Bug) -> Json:
+        kept = Path(options.out, "capture", bug.id)
+        kept.mkdir(parents=True, exist_ok=True)
+        try:
+            with installed(bug, bug.broken) as broken:
+                result = bug_captures.try_capture(Trial(broken, kept))
+        except SelffixError as error:
+            result = {"error": error.message}
+        print(f"{bug.id}: {json.dumps(result)}", file=sys.stderr, flush=True)
+        return result
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(tried, bugs))
+    print(json.dumps(bug_captures.summary(results), indent=2))
     return 3 if any("error" in result for result in results) else 0
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import TracebackType
 
 from .probing import Json, clipped
+from .python_missing import MissingError
 
 _NO_NETWORK = {errno.ENETUNREACH, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL, errno.ECONNREFUSED}
 _NO_FILE = {errno.ENOENT, errno.EACCES, errno.EPERM, errno.EROFS}
@@ -93,6 +94,8 @@ def lack_behind(error: BaseException) -> Json | None:
 
 
 def _lack(error: BaseException) -> Json | None:
+    if isinstance(error, MissingError):
+        return {"kind": "value", "name": clipped(str(error), 200)}
     if isinstance(error, ModuleNotFoundError) and error.name:
         return {"kind": "package", "name": error.name}
     if isinstance(error, KeyError) and error.args and _is_from_environ(error):

@@ -173,10 +173,11 @@ class PythonProbe:
         import asyncio
 
         self._loop = self._loop or asyncio.new_event_loop()
-        return self._loop.run_until_complete(_awaited(value))
+        return self._loop.run_until_complete(awaited(value))
 
 
-async def _awaited(value: Awaitable[object] | AsyncIterator[object]) -> object:
+async def awaited(value: Awaitable[object] | AsyncIterator[object]) -> object:
+    """Return what a coroutine gives, or the first items of an asynchronous iterator."""
     if isinstance(value, Awaitable):
         return await value
     items = []

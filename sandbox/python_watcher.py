@@ -58,6 +58,7 @@ class Watcher:
         self.watched = {file: set(lines) for file, lines in order["watched"].items()}
         self.changed = {file: set(lines) for file, lines in order["changed"].items()}
         self.changed_at_top = False
+        self.changed_lines_run = 0
         self._ids, self._pid = itertools.count(), os.getpid
         self._forget()
 
@@ -102,6 +103,18 @@ class Watcher:
             value = spelt_call(values, {})
             self.note("effect", kind="call", name="print", value=value, entry=caller.entry)
         _print(*values, **options)
+
+    def accept(self, file: str, code: CodeType) -> None:
+        """Take this code for the file's own: it is the same, with a replay's guards."""
+        if file in self._sources:
+            self._genuine_codes(file).update(map(_essence, _codes_in(code)))
+
+    def asked(self, name: str, args: Any, kwargs: dict[str, Any]) -> None:
+        """Note a call that a replay could not make."""
+        caller: Any = next(filter(_is_followed, _above(sys._getframe())), None)
+        if caller:
+            value, entry = spelt_call(args, kwargs), caller.f_trace.entry
+            self.note("effect", kind="call", name=name, value=value, entry=entry)
 
     def owner(self, filename: str) -> str | None:
         """Return the skill's file of this name, or say that it is the test's or `mock`'s."""
@@ -290,6 +303,7 @@ class _Follower:
             self._running = span
             if not self._watcher.changed.get(self.file, set()).isdisjoint(span):
                 self._watcher.pristine = False
+                self._watcher.changed_lines_run += 1
                 self._watcher.changed_at_top |= self._at_top
 
     def _leave(self, frame: FrameType, value: Any) -> None:

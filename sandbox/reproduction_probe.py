@@ -15,7 +15,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from . import lisp_cases, python_cases, shell_cases
+from . import lisp_cases, python_captures, python_cases, shell_cases
 from .notes import ORDER, OUTPUT_CHARS, cases_in
 from .probing import Json, clipped, serve
 from .python_overlay import ChangedFileError, Overlay, outside_imports
@@ -69,6 +69,7 @@ class ReproductionProbe:
             try:
                 os.chdir(path.parent)
                 sys.meta_path.append(Packages(_JOB / "plan.json", replaying=False))
+                self._offer_captures()
                 run(path, test["case_s"])
             except BaseException:  # noqa: BLE001 - a child must not return into the probe
                 sys.excepthook(*sys.exc_info())
@@ -88,6 +89,12 @@ class ReproductionProbe:
             if len(cases) == 1 or case["outcome"] != "passed":
                 case.setdefault("output", clipped(output, OUTPUT_CHARS))
         return {"outcome": "ok", "cases": cases, "output": output}
+
+    def _offer_captures(self) -> None:
+        if calls := self._test["captures"]:
+            order, files = _order(self._request), json.loads((_JOB / "plan.json").read_bytes())
+            originals = {name.partition("/")[2]: text for name, text in files["files"].items()}
+            python_captures.install(Path(order["root"]), order["names"], originals, calls)
 
     def _arrange(self, order: Json, test: Path, notes: Path) -> None:
         hooks, root = self._folder / "hooks", Path(order["root"])

@@ -1,4 +1,4 @@
-from selffix.cli.app import main
+from selffix.cli import main
 
 if __name__ == "__main__":
     main()

@@ -61,8 +61,8 @@ class Trial:
         command = ["replay", "host.log"]
         command += ["--model", model] if model else []
         command += ["--api-base", api_base] if api_base else []
-        found, times = self._selffix("replay", command, deadline_s)
-        spent = self._selffix("status", ["status"])[0]["spent_today"]
+        found, times = self.selffix("replay", command, deadline_s)
+        spent = self.selffix("status", ["status"])[0]["spent_today"]
         offers = [
             {key: proposal.get(key) for key in ("verdict", "proof", "source", "test")}
             | {"edits": {it["file"]: it["content"] for it in proposal.get("edits") or [proposal]}}
@@ -97,19 +97,19 @@ class Trial:
         verdicts = {}
         for kind, draft in drafts.items():
             (folder / "draft.py").write_text(draft, "utf-8")
-            verdicts[kind] = self._selffix(kind, command)[0]["verdict"]
+            verdicts[kind] = self.selffix(kind, command)[0]["verdict"]
         return verdicts
 
     def _judged(self, offers: list[Json]) -> Json:
         judged = [offer | {"fault": self.install.fault(offer["edits"])} for offer in offers]
         return {"offers": judged, "outcome": outcome_of(judged)}
 
-    def _selffix(self, name: str, command: list[str], deadline_s: float = 300) -> tuple[Json, Json]:
+    def selffix(self, name: str, command: list[str], deadline_s: float = 300) -> tuple[Json, Json]:
         """Return what a command printed, and its own time: on the clock, and on the processor."""
         install = self.install
         flags = ["--json", "--skills", str(install.skills), "--host", install.bug.profile]
         flags += ["--state", "state"]
-        if name != "status":
+        if name not in ("status", "diagnose"):
             flags += ["--sandbox", "bubblewrap", "--host-python", str(install.python)]
         out, err = self.kept / f"{name}.json", self.kept / f"{name}.err"
         with out.open("wb") as stdout, err.open("wb") as stderr:

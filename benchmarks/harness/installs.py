@@ -7,11 +7,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from selffix.capture.launch import script
 from selffix.core.errors import UnavailableError
 from selffix.core.interpreter import inspect_python
 from selffix.repair.sandboxes.bubblewrap import SYSTEM, mount_arguments
@@ -46,19 +47,31 @@ class Install:
         """Have the host run into the bug, and return its log."""
         return self._run("trigger.py", "host.py", {})[1]
 
+    def capture(self) -> str:
+        """Have the host run into the bug with capture on, and return the record file."""
+        with tempfile.TemporaryDirectory() as folder:
+            text = script(str(self.skills), "/capture/record.jsonl")
+            Path(folder, "sitecustomize.py").write_text(text, "utf-8")
+            mounted = ["--bind", folder, "/capture", "--setenv", "PYTHONPATH", "/capture"]
+            self._run("trigger.py", "host.py", {}, mounted)
+            record = Path(folder, "record.jsonl")
+            return record.read_text("utf-8") if record.exists() else ""
+
     def fault(self, edits: Mapping[str, str]) -> str | None:
         """What the judge says against these new contents of skill files; None if they are right."""
         status, output = self._run("judge.py", "judge.py", edits)
         return (output[-2000:] or f"the judge exited with {status}") if status else None
 
-    def _run(self, script: str, shown_as: str, edits: Mapping[str, str]) -> tuple[int, str]:
+    def _run(
+        self, program: str, shown_as: str, edits: Mapping[str, str], more: Sequence[str] = ()
+    ) -> tuple[int, str]:
         command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--clearenv"]
         command += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
         command += mount_arguments([*SYSTEM, *inspect_python(self.python).paths], [])
         own = self.bug.folder
         helpers = [it for folder in (own.parents[1], own.parent, own) for it in folder.glob("*.py")]
         files = {it.name: it for it in helpers if it.name not in ("trigger.py", "judge.py")}
-        for name, path in (files | {shown_as: own / script}).items():
+        for name, path in (files | {shown_as: own / program}).items():
             command += ["--ro-bind", str(path), f"/srv/{name}"]
         settings = {"HOME": "/tmp/home", "LANG": "C.UTF-8", "SKILLS": str(self.skills)}
         for name, value in (settings | {"PATH": f"{self.python.parent}:/usr/bin:/bin"}).items():
@@ -68,7 +81,7 @@ class Install:
                 draft = Path(drafts, str(number))
                 draft.write_bytes(content.encode())
                 command += ["--ro-bind", str(draft), str(self.skills / file)]
-            command += ["--dir", "/tmp/home", "--chdir", "/tmp/home"]
+            command += ["--dir", "/tmp/home", "--chdir", "/tmp/home", *more]
             return _output([*command, "--", str(self.python), "-uB", f"/srv/{shown_as}"], _LIMIT_S)
 
 

@@ -5,6 +5,31 @@ their flags (`options`, `completion`, `help`), their output (`terminal`, `displa
 `display_health`, `own_log`) and their way to the store (`review_queue`, `health`).
 """
 
-from selffix.cli.app import main
+import os
+import sys
 
 __all__ = ["main"]
+
+
+def main() -> None:
+    """Run the `selffix` program, and exit."""
+    # A host should not wait for the command line to load. Any error is told by the usual way.
+    match sys.argv[1:]:
+        case ["run", "--skills", skills, "--record", record, "--", *command] | [
+            "run",
+            "--record",
+            record,
+            "--skills",
+            skills,
+            "--",
+            *command,
+        ] if command and os.path.isdir(skills):  # noqa: PTH112
+            from selffix.capture.launch import launch
+
+            try:  # noqa: SIM105
+                launch(skills, record, command)
+            except OSError:
+                pass
+    from selffix.cli import app
+
+    app.main()

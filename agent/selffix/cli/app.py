@@ -26,6 +26,7 @@ from selffix.cli.commands import (
     watch,
     worker,
 )
+from selffix.cli.commands import run as run_host
 from selffix.cli.commands.demo import command as demo
 from selffix.cli.commands.doctor import command as doctor
 from selffix.cli.commands.review import command as review
@@ -38,7 +39,7 @@ app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=Fals
 _PANELS = {
     "Start": (init.init, doctor.doctor, demo.demo),
     "Find and repair": (
-        *(watch.watch, worker.worker),
+        *(watch.watch, run_host.run, worker.worker),
         *(diagnose.diagnose, replay.replay, scan.scan, check.check, check.propose),
     ),
     "Review": (

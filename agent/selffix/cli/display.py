@@ -7,8 +7,18 @@ from rich.text import Text
 
 from selffix.cli.display_proof import HEADING, show_diff, show_test, show_transcript
 from selffix.cli.terminal import badge, escaped, grid, out, say
-from selffix.core.wording import Json, files_told, own_example, proof_told, some, story, unproven
+from selffix.core.wording import (
+    Json,
+    files_told,
+    own_example,
+    proof_told,
+    shortened,
+    some,
+    story,
+    unproven,
+)
 
+_VALUE_CHARS = 400
 _EVIDENCE_LINES = 14
 _SHOWN_FILES = 8
 
@@ -41,6 +51,7 @@ def show_incident(incident: Json, *, unfolded: bool = False) -> None:
     """Print a stored incident in full, with the investigation that gave no fix."""
     show_incidents([incident], unfolded=unfolded)
     _evidence(incident["evidence"])
+    _values(incident["values"])
     _timeline(incident["timeline"])
 
 
@@ -68,6 +79,7 @@ def show_proposal(proposal: Json, *, unfolded: bool = False) -> None:
         _heading("Rollout")
         grid([(escaped(node_name(it)), badge(it["state"]), escaped(it["note"])) for it in parts])
     _evidence(proposal.get("evidence", ()))
+    _values(proposal.get("values", ()))
     _heading("Change")
     say(proposal["cause"])
     show_diff(proposal)
@@ -81,6 +93,13 @@ def _evidence(records: Sequence[str]) -> None:
     if records:
         _heading("Evidence")
         say(_shortened(records[0]), "dim")
+
+
+def _values(frames: Sequence[Json]) -> None:
+    for it in frames[-1:]:
+        _heading(f"Values in {it['function']}, at {it['file']} line {it['line']}")
+        texts = ((name, shortened(text, _VALUE_CHARS)) for name, text in it["variables"].items())
+        grid([(escaped(name), escaped(text)) for name, text in texts])
 
 
 def _timeline(trail: Sequence[Json]) -> None:

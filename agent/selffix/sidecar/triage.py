@@ -145,7 +145,7 @@ def _close_if_mended(
         is_logged = bool(incident.tallies) and not incident.only_scanned
         works = is_logged and recovery.succeeded(incident) == incident.affected
     else:
-        works = bool(passed) and passed >= {call.key for call in incident.inputs}
+        works = bool(passed) and passed >= {call.key for call in incident.logged_inputs}
     if works:
         close(tx, incident.id, f"{incident.file} was changed, and works again", "mended")
     elif passed != set(ticket.passed):

@@ -142,6 +142,8 @@ def _spelt(call: Call, names: list[str]) -> Iterator[str]:
     result = {(call.function or "").rpartition(".")[2]: call.result}
     for value in (dict(zip(names, call.args, strict=False)), call.args, call.kwargs, result):
         yield json.dumps(value, ensure_ascii=False)
+    if call.capture:
+        yield call.capture.model_dump_json()
     for words in (call.args, *call.args, *call.kwargs.values()):
         if isinstance(words, list | tuple):
             yield " ".join([call.file, *(word for word in words if isinstance(word, str))])

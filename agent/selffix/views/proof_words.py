@@ -6,7 +6,7 @@ from itertools import groupby
 
 from selffix.core.wording import Json, shortened
 
-AUTHORS = {"person": "a person", "model": "a model"}
+AUTHORS = {"person": "a person", "model": "a model", "host": "selffix, from the capture"}
 ROLES = {
     "reproduces": "shows the failure",
     "ordinary": "an ordinary case",

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from selffix.core.captured_values import code_at, variables
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Turn
 from selffix.core.records.incidents import Incident
@@ -20,6 +21,8 @@ from selffix.skills.redact import texts_of
 
 if TYPE_CHECKING:
     from selffix.detect.scan import ScanResult
+
+_VALUE_CHARS = 2000
 
 
 class PublicJson:
@@ -39,11 +42,27 @@ class PublicJson:
             "summary": self.mask(incident.summary),
             "advice": incident.advice and self.mask(incident.advice),
             "evidence": evidence,
+            "values": self._values(incident),
             "severity": incident.severity,
             "persistence": incident.persistence,
             "affected": list(incident.affected),
             "correlation_id": incident.correlation_id and self.mask(incident.correlation_id),
         }
+
+    def _values(self, incident: Incident) -> list[Json]:
+        """The frames of its latest capture, outermost first."""
+        return [
+            {
+                **frame.model_dump(include={"file", "function", "line"}),
+                "code": self.mask(code_at(incident, frame)),
+                "variables": {
+                    name: self.mask(text)
+                    for name, text in variables(capture, frame, _VALUE_CHARS).items()
+                },
+            }
+            for capture in incident.captures[-1:]
+            for frame in capture.frames
+        ]
 
     def ticket(self, ticket: Ticket) -> Json:
         """Return the JSON of a stored incident, with its state."""
@@ -186,4 +205,5 @@ class PublicJson:
 def _values_from(verdict: Verdict, *, logged: bool = True) -> list[str]:
     """Whose values the skill ran on. In release 0.1.0, a model wrote a call that no log held."""
     owners = ["host" if logged else "model"] if verdict.failing_call else []
-    return owners + ([verdict.test.by] if verdict.test and verdict.cases else [])
+    authors = ("host" if it.captured else verdict.test.by for it in verdict.cases if verdict.test)
+    return list(dict.fromkeys([*owners, *authors]))

@@ -38,7 +38,7 @@ def proposal(workspace: Workspace, id: str) -> Json:
         ticket, timeline = _ticket(tx, found), _timeline(tx, found)
     public = PublicJson(workspace.settings)
     return _listed(public, found, ticket.incident) | {
-        "evidence": public.incident(found.fix.incident)["evidence"],
+        **{it: public.incident(found.fix.incident)[it] for it in ("evidence", "values")},
         "incident_now": public.ticket(ticket),
         "transcript": public.transcript(found.fix.transcript),
         "timeline": list(map(public.entry, timeline[-_LONGEST_TIMELINE:])),

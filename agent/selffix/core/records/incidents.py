@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field, JsonValue
 
 from selffix.core.records.base import Record, sha256
+from selffix.core.records.captures import Capture
 
 Kind = Literal[
     "syntax",
@@ -23,7 +24,7 @@ Kind = Literal[
 ]
 Severity = Literal["critical", "high", "medium", "low"]
 Persistence = Literal["transient", "persistent", "structural"]
-Channel = Literal["text", "calls", "secondhand"]
+Channel = Literal["text", "calls", "captures", "secondhand"]
 
 TRENDS: tuple[Kind, ...] = ("degrading", "silent")
 """Kinds that are measured over time, and not read from one record."""
@@ -78,11 +79,19 @@ class Call(Record):
     result: JsonValue = None
     error: str | None = None
     """Traceback text. A call without one is a good call."""
+    capture: Capture | None = None
+    """Its values, in place of `args` and `kwargs`, if the host's own process took them down."""
 
     @property
     def key(self) -> str:
         """Equal for calls that give the same function the same input."""
-        return _SORTED.encode([self.file, self.function, self.args, self.kwargs])
+        captured = [sha256(self.capture.model_dump_json())] if self.capture else []
+        return _SORTED.encode([self.file, self.function, self.args, self.kwargs, *captured])
+
+    @property
+    def has_values(self) -> bool:
+        """It was captured with the variables of its frames."""
+        return bool(self.capture and self.capture.frames)
 
     @property
     def digest(self) -> str:
@@ -181,6 +190,15 @@ class Incident(Record):
     """For a systemic incident: the count of each incident that it stands for."""
 
     @property
+    def logged_inputs(self) -> list[Call]:
+        """The failing calls whose arguments are plain JSON."""
+        return [call for call in self.inputs if not call.capture]
+
+    @property
+    def captures(self) -> list[Capture]:
+        return [call.capture for call in self.inputs if call.capture]
+
+    @property
     def severity(self) -> Severity:
         return _TAXONOMY[self.kind][0] if self.affected or self.kind == "silent" else "low"
 
@@ -265,6 +283,8 @@ class Event(Record):
     """How long the call took, where a call record says so."""
     argv: tuple[str, ...] | None = None
     """For a run of a script: its arguments, where the log holds them."""
+    sha256: str | None = None
+    """For a capture: the hash of the text that ran, of the blamed file or else of the entry's."""
 
     @property
     def input(self) -> Call | None:

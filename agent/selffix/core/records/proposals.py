@@ -126,9 +126,9 @@ class Fix(Record):
     def draft(self) -> Draft:
         """The draft that it was made from."""
         first = Draft(file=self.file, content=self.content, source=self.source)
-        return first.with_changes(self.changes).but(
-            explanation=self.explanation, test=self.verdict.test
-        )
+        test = self.verdict.test
+        own = test if test and test.by != "host" else None  # That one is made anew for each check.
+        return first.with_changes(self.changes).but(explanation=self.explanation, test=own)
 
 
 class Journal(Record):

@@ -88,6 +88,8 @@ def hit_of(event: Event) -> Hit | None:
     called = call or event.entry
     if called is None or event.kind not in ("success", "failure"):
         return None
+    if call and call.capture and not incident:
+        return None  # Only a few successes are captured, which say nothing of rates.
     channel: Channel = "calls" if call or duration_ms is not None else "text"
     if incident:
         if incident.stops_loading and not (call and call.function):

@@ -107,7 +107,8 @@ class Reproduction(Record):
 
     text: str
     """A pytest module or a script, in the language of the skill."""
-    by: Literal["person", "model"]
+    by: Literal["person", "model", "host"]
+    """`host`: selffix wrote it, and it only makes again the calls that the host made."""
 
 
 class CaseRun(Record):
@@ -118,6 +119,8 @@ class CaseRun(Record):
     """`reproduces`: the original fails it as logged. `ordinary`: the original passes it."""
     before: str
     after: str
+    captured: bool = False
+    """It is a call that the host made, on the values that were captured."""
     passed_before: bool = False
     """The case itself ended well, which it may though the skill failed and caught that."""
     passed_after: bool = False

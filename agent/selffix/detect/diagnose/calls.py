@@ -2,11 +2,13 @@
 
 import re
 import sys
-from typing import Self
+from contextlib import suppress
+from typing import Annotated, Self
 
-from pydantic import JsonValue, SkipValidation, ValidationError
+from pydantic import Field, JsonValue, SkipValidation, ValidationError
 
 from selffix.core.records.base import Record
+from selffix.core.records.captures import Capture
 from selffix.core.records.incidents import Call
 from selffix.core.records.signals import Signal
 
@@ -39,6 +41,9 @@ class CallRecord(Record):
     kwargs: dict[str, _Parsed] | None = None
     result: _Parsed = None
     error: str | None = None
+    capture: Capture | None = None
+    count: Annotated[int, Field(ge=1)] = 1
+    """How many failures a capture stands for."""
 
     @classmethod
     def of(cls, signal: Signal) -> Self | None:
@@ -49,16 +54,19 @@ class CallRecord(Record):
         plain_load = fields["function"] is None and signal.level is None
         if not (plain_load or "result" in fields or "error" in fields):
             return None
-        try:
-            return cls.model_validate(
-                {key: fields[key] for key in cls.model_fields if key in fields}
-            )
-        except ValidationError:
-            return None
+        given = {key: fields[key] for key in cls.model_fields if key in fields}
+        # Another program's record may mean something else by the names that a capture uses.
+        plain = {key: it for key, it in given.items() if key not in ("capture", "count")}
+        for attempt in (given, plain) if "capture" in given else (plain,):
+            with suppress(ValidationError):
+                return cls.model_validate(attempt)
+        return None
 
     def call(self, file: str) -> Call | None:
         """Return the call, or None if a null says that its arguments could not be written."""
-        if self.args is None and self.kwargs is None and "args" in self.model_fields_set:
+        captured = self.capture and (self.capture.frames or not self.error)
+        unwritten = self.args is None and self.kwargs is None and "args" in self.model_fields_set
+        if unwritten and not captured:
             return None
         return Call(
             file=file,
@@ -67,6 +75,7 @@ class CallRecord(Record):
             kwargs=self.kwargs or {},
             result=self.result,
             error=self.error or None,
+            capture=self.capture,
         )
 
 

@@ -16,11 +16,13 @@ from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import FailureRule
 from selffix.core.settings.profiles import host_of
+from selffix.core.text import source_line
 from selffix.detect.diagnose.blame import Blame
 from selffix.detect.diagnose.calls import CallRecord, correlation_id, duration_ms
 from selffix.detect.diagnose.chat_filter import ChatFilter
 from selffix.detect.diagnose.duplicates import DuplicateFilter
 from selffix.detect.diagnose.follow_ups import FollowUpFilter
+from selffix.detect.diagnose.grouping import repairable_if_recurred
 from selffix.detect.diagnose.locate import NameResolver, entry_at
 from selffix.detect.diagnose.pain_words import SEVERE, VERBOSE, PainWords
 from selffix.detect.diagnose.shared_code import LoadFailures
@@ -32,6 +34,9 @@ MAX_WORDS = 2000
 """How much of a record, traceback aside, the patterns see."""
 MAX_EVIDENCE = 6000
 _ABOUT_AN_ERROR = re.compile(r"(?i)err|fail|exception|traceback|ignor|could not|cannot|unable")
+_MASKED_CODE = re.compile(
+    r'File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9}).*\n    (?P<code>.{0,300}\(masked\).{0,300})'
+)
 
 Activity = Literal["success", "loaded", "started"]
 
@@ -84,7 +89,7 @@ class Diagnoser:
         for signal in chain.from_iterable(map(self._hook.restate, hosts_own)):
             self._chat_filter.see(signal)
             record = CallRecord.of(signal)
-            for event in self._read_call(signal, record) if record else self._read_text(signal):
+            for event in self._events(signal, record):
                 if event.kind in ("loaded", "started"):
                     # A failure of the old code must not look like one of the new.
                     yield from self._release(loads=False)
@@ -98,7 +103,32 @@ class Diagnoser:
             yield from self._duplicates.hold(event, report)
         yield from self._duplicates.release(self.catalog, loads)
 
-    def _read_call(self, signal: Signal, record: CallRecord) -> list[Event]:
+    def _events(self, signal: Signal, record: CallRecord | None) -> list[Event]:
+        if record is None:
+            return self._read_text(signal)
+        if record.capture:
+            return self._read_capture(signal, record)
+        return self._read_call(signal, record, "calls")
+
+    def _read_capture(self, signal: Signal, record: CallRecord) -> list[Event]:
+        sha256 = record.capture and record.capture.sha256
+        error = record.error and _MASKED_CODE.sub(self._real_code, record.error)
+        events = self._read_call(signal, record.but(error=error), "captures")
+        return [
+            it.but(incident=it.incident and _times(it.incident, record.count), sha256=sha256)
+            if (it.log, it.position) == (signal.log, signal.position)
+            else it
+            for it in events
+        ]
+
+    def _real_code(self, frame: re.Match[str]) -> str:
+        """A line of code is part of its fault's id, so a secret in it must not change that."""
+        file = self._names.paths.file_at(frame["path"])
+        line = source_line((file and self.catalog.text(file)) or "", int(frame["line"]))
+        fits = re.fullmatch(".+".join(map(re.escape, frame["code"].split("(masked)"))), line)
+        return frame[0].replace(frame["code"], line) if fits else frame[0]
+
+    def _read_call(self, signal: Signal, record: CallRecord, channel: Channel) -> list[Event]:
         found = self._names.skill(record.skill)
         entry = entry_at(found.file, record.function) if found else None
         call = record.call(entry.file) if entry else None
@@ -110,9 +140,9 @@ class Diagnoser:
         incidents = self._blame.for_traceback(record.error, entry, loading) or [
             self._blame.for_words(record.error[:MAX_WORDS], entry, "load" if loading else None)
         ]
-        given: JsonValue = [record.args, record.kwargs] if call else None
+        given: JsonValue = [record.args, record.kwargs] if call and not call.capture else None
         incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
-        return self._failures(signal, incidents, "calls", record.error, call)
+        return self._failures(signal, incidents, channel, record.error, call)
 
     def _read_text(self, signal: Signal) -> list[Event]:
         text = self._hosts_words(signal)
@@ -222,7 +252,9 @@ class Diagnoser:
             return []
         events = []
         for incident in incidents:
-            if channel != "calls" and not self._chat_filter.accepts(signal, incident):
+            if channel not in ("calls", "captures") and not self._chat_filter.accepts(
+                signal, incident
+            ):
                 continue
             root = self._load_failures.root_of(incident, self.catalog)
             seen = _occurrence(root, signal, channel, evidence, call)
@@ -260,6 +292,11 @@ def _occurrence(
         last_seen=signal.time,
         tallies=(Tally(channel=channel, log=signal.log, span=span, first_seen=signal.time),),
     )
+
+
+def _times(incident: Incident, count: int) -> Incident:
+    tallies = tuple(it.but(count=count) for it in incident.tallies)
+    return repairable_if_recurred(incident.but(count=count, tallies=tallies))
 
 
 def _first_words(text: str) -> str:

@@ -20,6 +20,7 @@ from selffix.detect.diagnose.variants import common_ids
 
 MAX_EVIDENCE = 3
 MAX_INPUTS = 5
+MAX_CAPTURES = 2
 MAX_ENTRIES = 20
 MAX_TALLIES = 16
 MAX_CALLS_PER_FILE = 50
@@ -45,7 +46,7 @@ def summarise(events: Iterable[Event]) -> Diagnosis:
             if len(incidents) > room:
                 incidents = {incident.id: incident for incident in _folded(incidents)}
                 room = 2 * len(incidents) + _FOLD_EVERY
-        elif event.kind == "success" and (call := event.call) and _fits(call):
+        elif event.kind == "success" and (call := event.call) and _is_replayable(call):
             keep_latest(calls[call.file], call.key, call, MAX_CALLS_PER_FILE)
     good = [call for kept in calls.values() for call in kept.values()]
     return Diagnosis(incidents=_folded(incidents), calls=good)
@@ -140,13 +141,21 @@ def _union(known: tuple[T, ...], new: tuple[T, ...], limit: int) -> tuple[T, ...
 
 def _inputs(known: tuple[Call, ...], new: tuple[Call, ...]) -> tuple[Call, ...]:
     for call in new:
-        if len(known) < MAX_INPUTS and _fits(call) and all(it.key != call.key for it in known):
-            known += (call,)
+        if (capture := call.capture) and call.has_values:  # Of a newer text, whose lines differ.
+            known = tuple(
+                it for it in known if not it.capture or it.capture.sha256 == capture.sha256
+            )
+        # A host may log arguments as well, and neither kind is to crowd out the other.
+        alike = sum(bool(it.capture) == bool(call.capture) for it in known)
+        if alike < (MAX_CAPTURES if call.capture else MAX_INPUTS) and _is_replayable(call):
+            known += (call,) * all(it.key != call.key for it in known)
     return known
 
 
-def _fits(call: Call) -> bool:
+def _is_replayable(call: Call) -> bool:
     """A call that is cut short cannot be replayed, so a huge one is left out."""
+    if call.capture:
+        return call.has_values
     return len(repr((call.args, call.kwargs, call.result, call.error))) <= MAX_CALL_BYTES
 
 

@@ -38,6 +38,7 @@ class RepairContext:
         self.sandbox: Sandbox = MeteredSandbox(sandbox, self.budget, settings.limits.time_s)
         self.fault_shown = False
         """Something other than a model's test shows the failure in the original."""
+        self.capture_replays = False
         self.candidates: list[Candidate] = []
         self.refused: list[Refusal] = []
         self._turns: list[Turn] = []

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from selffix.core.captured_values import variables as captured_variables
 from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import Call
@@ -70,6 +71,8 @@ class Prompt:
             "error": self._data(self._error(), 400),
             "failing_calls": [self._call(call) for call in self._failing_calls()],
             "good_calls": [self._call(call) for call in self._good_calls()],
+            "values": list(self._values()),
+            "capture_replays": context.capture_replays,
             "options": [self._options(it) for it in case.options[: self._most]],
             "related": {} if scope.lean else self._related(),
             "refusals": [self._refusal(refusal) for refusal in self._refusals()],
@@ -130,12 +133,22 @@ class Prompt:
         shown = list(dict.fromkeys(records or [incident.summary]))[: min(self._most, 2)]
         return [self._data(_CARETS.sub("", record)) for record in shown]
 
+    def _values(self) -> Iterator[dict[str, str]]:
+        """Those of the innermost frames of a capture. The last frame is given most room."""
+        for capture in self._case.incident.captures[:1]:
+            for frame in capture.frames[-self._most :]:
+                chars = self._chars if frame is capture.frames[-1] else self._chars // 4
+                named = captured_variables(capture, frame, chars // 2).items()
+                text = "\n".join(f"{name} = {value}" for name, value in named)
+                place = f"{frame.function}, at {frame.file} line {frame.line}"
+                yield {"place": self._data(place), "text": self._data(text, chars)}
+
     def _failing_calls(self) -> list[Call]:
-        return [call for call in self._case.incident.inputs if call.function][: self._most]
+        return [call for call in self._case.incident.logged_inputs if call.function][: self._most]
 
     def _good_calls(self) -> list[Call]:
         """At most half, so that the others can catch a draft that only copies these."""
-        calls = [call for call in self._case.calls if call.function]
+        calls = [call for call in self._case.calls if call.function and not call.capture]
         distinct = {_invocation(call): call for call in calls}
         return list(distinct.values())[: min(len(distinct) // 2, self._most)]
 

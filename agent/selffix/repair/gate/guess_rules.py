@@ -191,7 +191,10 @@ def _is_vouched_for(fact: Fact, change: DraftChange) -> bool:
     if (is_set := _is_set(fact, change.new, change)) is not None:
         return is_set
     inputs = change.snapshot.incident.inputs if change.snapshot.incident else ()
-    texts = [*change.snapshot.files.values(), *(call.key for call in inputs)]
+    texts = [
+        *change.snapshot.files.values(),
+        *(call.model_dump_json(exclude={"error"}) for call in inputs),
+    ]
     return any(f"{quote}{fact.name}{quote}" in text for text in texts for quote in "'\"")
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
+from selffix.core.captured_values import plain_data
 from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.incidents import Call
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection, squeezed
@@ -204,10 +205,11 @@ def _failing_input(change: DraftChange) -> tuple[set[str], set[str]]:
     return values, keys
 
 
-def _parts(calls: Iterable[Call]) -> tuple[set[str], set[str]]:
+def _parts(calls: Sequence[Call]) -> tuple[set[str], set[str]]:
     """The values and the keys, at any depth."""
     values, keys = set[str](), set[str]()
     waiting: list[object] = [it for call in calls for it in (*call.args, call.kwargs)]
+    waiting += [plain_data(call.capture) for call in calls if call.capture]
     for item in waiting:
         if isinstance(item, dict):
             keys.update(map(_plain, item))

@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from textwrap import shorten
 from typing import NamedTuple
 
+from selffix.core.captured_values import texts_in
 from selffix.core.records.incidents import Incident
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.closure import closure
@@ -180,7 +181,8 @@ def _words(text: str) -> set[str]:
 def _prose(change: DraftChange) -> Iterator[tuple[str, str]]:
     """Each line of the log that is not the skill's own code, and each comment, with its place."""
     if incident := change.snapshot.incident:
-        inputs = (json.dumps([it.args, it.kwargs], ensure_ascii=False) for it in incident.inputs)
+        inputs = [json.dumps([it.args, it.kwargs], ensure_ascii=False) for it in incident.inputs]
+        inputs += [it for capture in incident.captures for it in texts_in(capture) if " " in it]
         source = change.before.original
         for line in "\n".join([incident.message, *incident.evidence, *inputs]).split("\n"):
             if line.strip() not in source:

@@ -6,6 +6,7 @@
 - `match_failure`, `logged_line` and `static_problems` recognise the logged fault.
 - `harness` runs a test, `cases` tells which of its cases reproduce, `tested` pairs those of the
   original and the draft, and `trying` words them for a model.
+- `captured` makes such a test of the calls that the host's own process took down.
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 

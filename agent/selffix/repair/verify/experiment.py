@@ -136,5 +136,5 @@ def good_calls(snapshot: Snapshot) -> list[Call]:
 
 
 def callable_of(calls: Iterable[Call], snapshot: Snapshot) -> list[Call]:
-    """Return the calls that name a function in one of the snapshot's files."""
-    return [call for call in calls if call.function and call.file in snapshot.files]
+    """Return the calls with plain arguments that name a function in one of the snapshot's files."""
+    return [it for it in calls if it.function and it.file in snapshot.files and not it.capture]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.text import BOM
@@ -22,6 +23,9 @@ from selffix.skills.registry import kind_of_test, owner_of
 PROBE = "reproduction_probe"
 SERVED = "python_probe"
 """The probe whose steps that one answers too."""
+CAPTURE_MODULE = "selffix_capture"
+"""The module from which a test gets the captured calls."""
+_MOST_SUCCESSES = 6
 _CASE_SHARE = 0.7 / 6
 _OUTPUT_CHARS = 6000
 _PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "pygments")
@@ -57,9 +61,24 @@ def harness(
         "on_trial": [snapshot.file, *changed],
         "case_s": round(settings.limits.time_s * _CASE_SHARE, 1),
         "output_chars": _OUTPUT_CHARS,
+        "captures": [
+            it.model_dump(include={"error", "capture"})
+            for it in (captured_calls(snapshot) if CAPTURE_MODULE in text else ())
+        ],
     }
     files = {"test.json": json.dumps(test)} | (_lent_pytest() if kind == "module" else {})
     return Harness(sandbox, files, sandbox.name, sandbox.runs_code)
+
+
+def captured_calls(snapshot: Snapshot) -> list[Call]:
+    """Return the captured failures, and the latest successes, whose code the snapshot has."""
+
+    def usable(calls: Iterable[Call]) -> list[Call]:
+        captured = ((it, it.capture.frames) for it in calls if it.capture and it.capture.frames)
+        return [it for it, frames in captured if all(f.file in snapshot.files for f in frames)]
+
+    failures = usable(snapshot.incident.inputs if snapshot.incident else ())
+    return failures + usable(it for it in snapshot.calls if not it.error)[-_MOST_SUCCESSES:]
 
 
 def run_of(

@@ -17,6 +17,7 @@ _LACKS = {
     "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
     "file": "the sandbox cannot open the file {}; put it in an image for --image",
     "network": "the sandbox has no network",
+    "value": "the capture does not hold {}",
     "host": "only the real host has `{}` (a Lisp host can be loaded with lisp.load_command)",
 }
 _QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")

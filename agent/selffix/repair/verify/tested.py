@@ -1,6 +1,6 @@
 """A test's runs on the original and on the draft, case beside case."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,13 +41,32 @@ def runs_of_test(rewrite: Rewrite) -> list[ProbeRun]:
 class Tested:
     """What a draft's test showed."""
 
-    def __init__(self, rewrite: Rewrite, test: Reproduction, answers: Sequence[Answer]) -> None:
+    def __init__(
+        self,
+        rewrite: Rewrite,
+        test: Reproduction,
+        answers: Sequence[Answer],
+        captured: Collection[str] = (),
+    ) -> None:
+        """`captured` names the cases that are calls of the host's, whoever wrote the test."""
+        self.captured = captured
         self.rewrite, self.test, self.snapshot = rewrite, test, rewrite.change.before
         self.original, self.draft, self.again = answers
         again, draft = ({it.name: it for it in run.cases} for run in (self.again, self.draft))
         self.pairs = {
             it.name: Pair(it, again.get(it.name), draft.get(it.name)) for it in self.original.cases
         }
+
+    @property
+    def is_script(self) -> bool:
+        """The test is one case, in which good calls and the failing one follow each other."""
+        return len(self.pairs.keys() - self.captured) == 1 and self.test.by != "host"
+
+    @cached_property
+    def words(self) -> str:
+        """All the text from which the cases get their values."""
+        captures = self.snapshot.incident.captures if self.snapshot.incident else []
+        return "\n".join([self.test.text, *(it.model_dump_json() for it in captures)])
 
     @cached_property
     def shown(self) -> dict[str, Shown]:
@@ -137,6 +156,7 @@ class Tested:
             role="reproduces" if shown else "ordinary" if pair in self.ordinary else "other",
             before=ending_of(original, shown and shown.failure),
             after=ending_of(draft, next(self.crashes(name), None) if shown else None),
+            captured=name in self.captured,
             passed_before=bool(original and original.outcome == "passed"),
             passed_after=bool(draft and draft.outcome == "passed"),
         )

@@ -11,6 +11,7 @@ from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.snapshot import covering
+from selffix.repair.verify.captured import Replayed, test_of_captures
 from selffix.repair.verify.checks.by_test import check_by_test, is_fair
 from selffix.repair.verify.checks.good_calls import check_good_calls
 from selffix.repair.verify.checks.loading import (
@@ -29,9 +30,16 @@ from selffix.repair.verify.checks.static import check_statically
 from selffix.repair.verify.experiment import Experiment, run_control, run_experiment
 from selffix.repair.verify.harness import harness
 from selffix.repair.verify.invariants import invariants
-from selffix.repair.verify.job import NoRecordError
+from selffix.repair.verify.job import NoRecordError, run_job
 from selffix.repair.verify.protocol import Answer, Trial
-from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
+from selffix.repair.verify.results import (
+    CheckResult,
+    TrialResult,
+    doubted,
+    rejected,
+    skipped,
+    summarize,
+)
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.static_problems import still_reported
 from selffix.repair.verify.tested import Tested, runs_of_test
@@ -43,7 +51,11 @@ _CHECKS = (
 )
 _NO_SANDBOX = "no sandbox runs code here; install bubblewrap or Docker, and see --sandbox"
 
-_RECORDS = "call records that hold the failing input would prove it, as would a test (--test)"
+_RECORDS = (
+    "a capture by `selffix run` or call records that hold the failing input would prove it,"
+    " as would a test (--test)"
+)
+_A_TEST = "a test that supplies what is missing would prove it"
 _NO_FAULT = "no log shows a failure of this file, and the draft mends none that a check finds"
 _LOG = "a log of the failure, named with --log, would prove it, best with call records or a test"
 
@@ -58,6 +70,7 @@ class _Evidence(NamedTuple):
     counterexample: Trial | None = None
     experiment: Experiment | None = None
     tested: Tested | None = None
+    capture_fails: bool = False
 
 
 def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
@@ -84,31 +97,59 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         return _Evidence([_parse(snapshot, draft, settings)], _NO_SANDBOX)
     skills = without_tests(snapshot)
     try:
-        experiment = _experiment(skills, rewrite, sandbox)
+        experiment, replayed = _experiment(skills, rewrite, sandbox)
     except NoRecordError as lost:
         return _Evidence(
             [_parse(snapshot, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
     evidence = _check_experiment(skills, rewrite, experiment, sandbox)
     evidence = evidence._replace(experiment=experiment)
-    if draft.test:
-        evidence = _with_its_test(evidence, Tested(rewrite, draft.test, experiment.tests))
+    tested = draft.test and Tested(rewrite, draft.test, experiment.tests)
+    if tested := replayed.beside(tested) if replayed else tested:
+        evidence = _with_its_test(evidence, tested)
+    if replayed and replayed.obstacle:
+        evidence = _with_obstacle(evidence, replayed)
     if not any(it.check.name == "load" and it.passed for it in evidence.results):
         return evidence
     return _with_tests_and_search(evidence, snapshot, draft, experiment, sandbox, settings)
 
 
-def _experiment(snapshot: Snapshot, rewrite: Rewrite, sandbox: Sandbox) -> Experiment:
+def _experiment(
+    snapshot: Snapshot, rewrite: Rewrite, sandbox: Sandbox
+) -> tuple[Experiment, Replayed | None]:
+    """The draft's test runs in the experiment's job. Without one, the captured calls do."""
     draft, settings = rewrite.change.draft, rewrite.change.settings
-    if draft.test is None:
-        return run_experiment(snapshot, draft.changes, sandbox, settings)
-    box = harness(snapshot, draft.test.text, draft.changes, sandbox, settings)
+    captures = test_of_captures(rewrite.change.before)
+    if (text := draft.test.text if draft.test else captures) is None:
+        return run_experiment(snapshot, draft.changes, sandbox, settings), None
+    runs, box = runs_of_test(rewrite), harness(snapshot, text, draft.changes, sandbox, settings)
     try:
-        return run_experiment(snapshot, draft.changes, box, settings, runs_of_test(rewrite))
+        experiment = run_experiment(snapshot, draft.changes, box, settings, runs)
     except NoRecordError as lost:
         # The test may be to blame, and the other checks can do without it.
         experiment = run_experiment(snapshot, draft.changes, sandbox, settings)
-        return replace(experiment, tests=[Answer(outcome="exited", message=str(lost))] * 3)
+        experiment = replace(experiment, tests=_unfinished(lost))
+    if not (captures and draft.test):
+        return experiment, Replayed(rewrite, experiment.tests) if captures else None
+    try:
+        box = harness(snapshot, captures, draft.changes, sandbox, settings)
+        answers = [answer for [answer] in run_job(snapshot, runs, box, settings)]
+    except NoRecordError as lost:
+        answers = _unfinished(lost)
+    return experiment, Replayed(rewrite, answers)
+
+
+def _with_obstacle(evidence: _Evidence, replayed: Replayed) -> _Evidence:
+    """Say why the capture proved nothing: as the result of `reproduce`, if it has no other."""
+    made = {it.check.name: it for it in evidence.results}
+    alone = "reproduce" in made and made["reproduce"].check.result == "skipped"
+    name = "reproduce" if alone else "capture"
+    made[name] = summarize(name, "still-fails", [doubted(replayed.obstacle, _A_TEST)])
+    return evidence._replace(results=[*made.values()], capture_fails=replayed.shows_fault)
+
+
+def _unfinished(lost: NoRecordError) -> list[Answer]:
+    return [Answer(outcome="exited", message=str(lost))] * 3
 
 
 def _with_its_test(evidence: _Evidence, tested: Tested) -> _Evidence:
@@ -239,7 +280,8 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     replayed = evidence.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
     kept = {checks["good calls"].result, checks["tests"].result}
     tested, example = evidence.tested, evidence.failing_input and evidence.failing_input.example
-    if tested and (tested.test.by == "person" or checks[ORDINARY].result == "failed"):
+    hosts = tested and any(it.original.name in tested.captured for it in tested.ordinary)
+    if tested and (hosts or tested.test.by == "person" or checks[ORDINARY].result == "failed"):
         kept.add(checks[ORDINARY].result)
     return Verdict(
         verdict=_ruling(findings),
@@ -252,9 +294,11 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
         failing_call=evidence.failing_input.step.call if evidence.failing_input else None,
         counterexample=evidence.counterexample.example if evidence.counterexample else None,
         file=change.draft.file,
-        fault_shown=bool(static or replayed or (tested and is_fair(tested))),
+        fault_shown=bool(
+            static or replayed or evidence.capture_fails or (tested and is_fair(tested))
+        ),
         statically_proven=statically_proven,
-        test=change.draft.test,
+        test=tested.test if tested else change.draft.test,
         cases=tested.case_runs if tested else (),
         lines_not_run=_lines_not_run(rewrite, every["reproduce"].ran or {}),
     )
@@ -319,6 +363,6 @@ def _unproven(
 
 def _by_a_run(snapshot: Snapshot) -> str:
     incident = snapshot.incident
-    if incident and (incident.inputs or incident.stops_loading):
+    if incident and (incident.logged_inputs or incident.stops_loading):
         return "a run in which the original fails as logged and the draft succeeds would prove it"
     return f"once it runs, {_RECORDS}"

@@ -213,11 +213,18 @@ class Judge:
             replays.get(c.digest) == "mended" for c in seen.calls
         ):
             return True
+        if any(call.capture for call in seen.calls):
+            return any(self._did_the_work(call) for call in seen.calls)
         if not seen.calls and self._reach.adds_an_error_result:
             return False  # The log does not say what the call returned.
         failed = [it for it in entries if _may_be(entry, it)]
         named = any(entry.function and entry.function == it.function for it in failed)
         return bool(failed) and self._reach.always_passes_the_fault(by_name=named)
+
+    def _did_the_work(self, call: Call) -> bool:
+        from selffix.review.probation.watched import did_the_work
+
+        return did_the_work(self._settings, self._fix, call)
 
 
 def _baseline(proposal: Proposal) -> Baseline:

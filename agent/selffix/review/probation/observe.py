@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
+from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Call, EntryPoint, Event, Incident, Tally
 from selffix.core.records.proposals import (
     ON_TRIAL,
@@ -46,7 +47,8 @@ def observe(
     proposal: Proposal, events: Iterable[Event], elapsed_s: float, *, logs_readable: bool
 ) -> Observed:
     """Add to a proposal's observations: the first load, what the new code did, and the time."""
-    for event in events:
+    replaced = {edit.base_sha256 for edit in proposal.fix.edits}
+    for event in (it for it in events if it.sha256 not in replaced):
         if event.position >= proposal.journal.swapped_at.get(event.log, 0):
             for observation in _observations(proposal, event):
                 if observation.kind in ("loaded", "load-failure") or _is_new_code(proposal, event):
@@ -108,9 +110,13 @@ def _with(observed: Observed, new: Observation) -> Observed:
 
 def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
     fix, entry, call = proposal.fix, event.entry, event.input
+    if call and call.capture:  # What it ran tells enough, and its values are large.
+        call = call.but(capture=call.capture.but(frames=(), shared=(), raised=None))
     calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
     seen = Observation(kind="loaded", order=0, log=event.log, position=event.position)
     failure = event.incident or _error_result(event)
+    if event.kind != "loaded" and event.sha256 in map(sha256, fix.changes.values()):
+        yield seen
     if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
         yield seen
     elif failure and _concerns(fix, failure):

@@ -60,7 +60,7 @@ def _to_replay(workspace: Workspace, proposal: Proposal) -> list[Call]:
     over = observed.probation_s >= settings.probation.duration_s
     if over and Judge(settings, proposal).doubts_successes():
         seen += observations(proposal, "success")
-    calls = {call.digest: call for it in reversed(seen) for call in it.calls}
+    calls = {call.digest: call for it in reversed(seen) for call in it.calls if not call.capture}
     return [call for digest, call in calls.items() if digest not in observed.replays]
 
 

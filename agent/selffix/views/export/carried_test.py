@@ -8,6 +8,7 @@ from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.text import with_unix_endings
+from selffix.repair.verify.harness import CAPTURE_MODULE
 from selffix.repair.verify.job import package_names
 from selffix.skills.registry import format_of, kind_of_test
 from selffix.views.proof_words import AUTHORS
@@ -25,6 +26,9 @@ def template_and_values(
     """Return the template that wraps the fix's test, and its values. `text` is the test, masked."""
     test, cases = fix.verdict.test, fix.verdict.cases
     assert test is not None
+    if CAPTURE_MODULE in test.text:
+        raise NotCarriedError("runs on the host's captured values, which belong in no repository")
+    cases = tuple(it for it in cases if not it.captured)
     mended = [
         it for it in cases if it.passed_after and (it.role == "reproduces" or not it.passed_before)
     ]

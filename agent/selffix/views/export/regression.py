@@ -55,7 +55,8 @@ class RegressionPlan(NamedTuple):
 
 def failing_inputs(fix: Fix) -> list[Call]:
     """Return the first few of the log's failing calls."""
-    return [call.but(error=None) for call in fix.incident.inputs if call.function][:_MOST_INPUTS]
+    calls = (call.but(error=None) for call in fix.incident.logged_inputs if call.function)
+    return list(calls)[:_MOST_INPUTS]
 
 
 def plans_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[RegressionPlan]:

@@ -75,6 +75,16 @@ class Change(BaseModel):
     revertible: bool
 
 
+class Frame(BaseModel):
+    """One of a skill's functions as it was when it failed, with the text of each variable."""
+
+    file: str
+    function: str
+    line: int
+    code: str
+    variables: dict[str, str]
+
+
 class Incident(BaseModel):
     """A fault, with all of its occurrences."""
 
@@ -97,6 +107,7 @@ class Incident(BaseModel):
     first_seen: datetime | None
     last_seen: datetime | None
     evidence: list[str]
+    values: list[Frame] = Field(description="Of a captured failure, the outermost frame first.")
     affected: list[str]
     correlation_id: str | None
     change: Change | None = Field(description="Another's change that it followed.")
@@ -149,7 +160,7 @@ class BareProposal(BaseModel):
     failing_input: Example | None
     counterexample: Example | None
     test: str | None = Field(description="The reproduction's text. It is not masked.")
-    test_by: Literal["person", "model"] | None
+    test_by: Literal["host", "person", "model"] | None
     values_from: list[Literal["host", "person", "model"]] = Field(
         description="Whose values the skill ran on in the sandbox."
     )
@@ -177,6 +188,7 @@ class ProposalInFull(Proposal):
     """A proposal with its evidence, its incident and its timeline."""
 
     evidence: list[str]
+    values: list[Frame] = Field(description="Of a captured failure, the outermost frame first.")
     incident_now: Incident
     transcript: list[Turn]
     timeline: list[Entry]

@@ -104,7 +104,8 @@ def _outcomes(tested: Tested) -> Iterator[TrialResult]:
     incident, where = tested.snapshot.incident, f"the {tested.test.by}-written test"
     for name, shown in tested.shown.items():
         draft = tested.pairs[name].draft
-        doing = f"in {where}" if len(tested.pairs) == 1 else f"in {name} of {where}"
+        doing = f"in {where}" if tested.is_script else f"in {name} of {where}"
+        doing = "on the captured values" if name in tested.captured else doing
         if tested.draft.outcome == "not-run":
             yield doubted(str(tested.draft), "more time would prove it")
         elif draft is None:

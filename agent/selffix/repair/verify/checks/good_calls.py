@@ -18,6 +18,8 @@ _UNSTABLE = TrialResult("skipped", "the result differs from run to run")
 def check_good_calls(snapshot: Snapshot, draft: Draft, experiment: Experiment) -> CheckResult:
     """Pass only if some call was compared, and none that could be went untried."""
     calls = experiment.good_calls
+    if not calls and any(it.capture for it in snapshot.calls):
+        return skipped(_NAME, "those that were captured run as ordinary cases")
     if not calls:
         return skipped(_NAME, "no good calls were recorded")
     changed = (snapshot.file, *draft.changes)

@@ -109,7 +109,7 @@ class _Mending:
         if (
             self._line
             and rewrite
-            and (key := values.stand_in_key(rewrite, self._line, tested.test.text))
+            and (key := values.stand_in_key(rewrite, self._line, tested.words))
         ):
             detail = f"the draft looks up `{key}` instead, which no case gives it"
             return doubted(detail, f"{self._a_case()} would prove it")
@@ -128,7 +128,7 @@ class _Mending:
 
     def _a_case(self) -> str:
         place = f"line {self._line} of {self._file}" if self._line else "the changed code"
-        script = len(self._tested.pairs) == 1
+        script = self._tested.is_script
         case = "a call before the failing one" if script else "a further case"
         return f"{case} that passes on the original, on a good input that gets past {place},"
 

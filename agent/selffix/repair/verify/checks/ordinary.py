@@ -50,7 +50,12 @@ def check_ordinary(tested: Tested) -> CheckResult:
         for it in pairs
         if (how := difference(it))
     ]
-    cases = counted(len(pairs), f"{tested.test.by}-written case")
+    captured = sum(it.original.name in tested.captured for it in pairs)
+    kinds = {
+        "captured good call": captured,
+        f"{tested.test.by}-written case": len(pairs) - captured,
+    }
+    cases = " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
     same = TrialResult("passed", f"{cases} with the same results and the same calls on fakes")
     return summarize(NAME, "changed-behaviour", results or [same])
 
@@ -79,9 +84,9 @@ def _unmet(tested: Tested, case: CaseAnswer) -> str:
 
 def siblings(tested: Tested) -> Iterator[Pair]:
     """Yield, as cases of their own, the good calls that a script makes of the failing entry."""
-    if len(tested.pairs) != 1:
-        return
     for name, (case, failure) in tested.shown.items():
+        if name in tested.captured or not tested.is_script:
+            continue
         failing = next((it for it in case.entries if failure and it.id == failure.entry), None)
         troubled = {it.entry for it in case.failures}
         for index, entry in enumerate(case.entries):

@@ -1,0 +1,328 @@
+"""Decide which exceptions are failures of a skill, and record each once."""
+
+from __future__ import annotations
+
+import opcode
+import os
+import sys
+import time
+from _thread import get_ident, start_new_thread
+from collections import deque
+from types import FunctionType
+
+from selffix.capture.frames import Capture
+from selffix.capture.secrets import mask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType, TracebackType
+    from typing import Any
+
+    from selffix.capture.frames import Skills
+    from selffix.capture.journal import Journal
+    from selffix.capture.successes import Successes
+
+_CAPTURES, _CAPTURES_EVERY_S, _MOST_FAULTS = 3, 3600, 200
+_SOON_S, _COUNT_EVERY_S = 0.25, 1
+_MOST_FRAMES, _MOST_LINES, _MOST_LINKS, _MESSAGE_CHARS = 8, 40, 8, 2000
+_INFO, _ERROR = 20, 40
+_GENERATORS = 0x20 | 0x200
+_FUTURES = ("asyncio.events", "asyncio.tasks", "concurrent.futures.thread")
+# A skill that spells one of these may take an error from a future without having it raised.
+_COLLECTS = (b"return_exceptions=True", b".exception()", b"except*")
+# Python itself asks these methods questions, to which these errors are answers.
+_ANSWERS = {
+    AttributeError: ("__getattr__", "__getattribute__", "__get__"),
+    LookupError: ("__getitem__", "__missing__"),
+}
+_CAUSE = "The above exception was the direct cause of the following exception:"
+_CONTEXT = "During handling of the above exception, another exception occurred:"
+_traceback, _cause, _context, _suppressed, _fields = (
+    vars(BaseException)[f"__{it}__"].__get__
+    for it in ("traceback", "cause", "context", "suppress_context", "dict")
+)
+_sleep, _clock = time.sleep, time.monotonic
+
+
+class _Fault:
+    def __init__(self) -> None:
+        self.since, self.captured, self.untold, self.told_at = _clock(), 0, 0, _clock()
+        self.record: dict[str, Any] = {}
+
+
+class Failures:
+    """Hears of exceptions from a skill's frames and from `logging`."""
+
+    def __init__(self, skills: Skills, journal: Journal, successes: Successes) -> None:
+        self._skills, self._journal, self._successes = skills, journal, successes
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._faults: dict[object, _Fault] = {}
+        self._held: deque[tuple[BaseException, FrameType, float]] = deque(maxlen=100)
+        """Errors that a future has taken, each with the frame that it left."""
+        self._recorded: deque[object] = deque(maxlen=100)
+        """The latest errors' `__dict__`s, which stand for them and keep no frame alive."""
+        self._busy: set[int] = set()
+        self._waiting = False
+
+    def left(self, error: BaseException | None, frame: FrameType) -> None:
+        """Record an error that is leaving a frame, unless a skill may yet handle it."""
+        if error is None or _is_an_answer(error, frame) or self._skill_above(frame):
+            return
+        caller = frame.f_back.f_globals.get("__name__") if frame.f_back else None
+        if caller not in _FUTURES:
+            self.record(error)
+        elif not any(it in self._skills.source_of(frame.f_code).text for it in _COLLECTS):
+            self._held.append((error, frame, _clock()))
+            self._look_again()
+
+    def hear(self, record: Any) -> None:
+        """Record the error that a log record tells of."""
+        given = record.exc_info[1] if type(record.exc_info) is tuple else None
+        args = record.args if type(record.args) is tuple else ()
+        errors = (it for it in (given, record.msg, *args) if issubclass(type(it), Exception))
+        error, handled = next(errors, None), sys.exc_info()[1]
+        if error is None and handled is not None and self._is_caught_by_a_skill(handled):
+            texts = [it for it in (record.msg, *args) if type(it) is str]
+            words = self._message(handled)
+            if record.levelno >= _ERROR or (words and any(words in it for it in texts)):
+                error = handled
+        if record.levelno >= _INFO:
+            self.record(error)
+
+    def does_not_compile(self, error: SyntaxError, path: str, caller: FrameType | None) -> None:
+        """Record that a skill's file cannot be read as Python."""
+        try:
+            file = self._skills.file_of(path)
+            if file and caller and not (self._skills.owns(caller) or self._skill_above(caller)):
+                self._once(error, file, None, [], [])
+        except Exception:  # noqa: BLE001 - the host must get its own error
+            return
+
+    def at_exit(self) -> None:
+        """Write what is still to be told, and the error that ended the program."""
+        try:
+            self.record(getattr(sys, "last_value", None))
+            self.flush(at_once=True)
+        except Exception:  # noqa: BLE001 - the host must not notice
+            return
+
+    def record(self, error: BaseException | None) -> None:
+        """Record an error that has passed through a skill's code, unless that is done."""
+        if error is None or not issubclass(type(error), Exception):
+            return
+        if any(it.__name__ == "BaseExceptionGroup" for it in type.mro(type(error))):
+            for member in error.exceptions[:_MOST_LINKS]:  # type: ignore[attr-defined]
+                self.record(member)
+            return
+        steps = self._steps(error)
+        own = [it for it in steps if self._skills.owns(it.tb_frame)]
+        if own and not _was_thrown_in(own[-1]):
+            first = own[0].tb_frame.f_code
+            function = None if first.co_name == "<module>" else self._skills.name_of(first)
+            self._once(error, self._skills.source_of(first).file, function, own, steps)
+
+    def _once(
+        self,
+        error: BaseException,
+        file: str,
+        function: str | None,
+        own: list[Any],
+        steps: list[Any],
+    ) -> None:
+        marks = [_fields(it) for it in _chain(error)]
+        is_known = any(it is mark for it in list(self._recorded) for mark in marks[:2])
+        if is_known or get_ident() in self._busy:
+            return
+        self._busy.add(get_ident())
+        try:
+            self._recorded.append(marks[0])
+            if fault := self._fault(error, file, own):
+                self._write(fault, error, {"file": file, "function": function}, own, steps)
+        finally:
+            self._busy.discard(get_ident())
+
+    def _fault(self, error: BaseException, file: str, own: list[TracebackType]) -> _Fault | None:
+        """Return the error's fault if it is to be captured. Otherwise it is only counted."""
+        place = [(self._skills.source_of(it.tb_frame.f_code).sha256, it.tb_lineno) for it in own]
+        key = (file, id(type(error)), *(place or [self._message(error)]))
+        if key not in self._faults and len(self._faults) >= _MOST_FAULTS:
+            del self._faults[next(iter(self._faults))]
+        fault = self._faults.setdefault(key, _Fault())
+        if _clock() - fault.since > _CAPTURES_EVERY_S:
+            fault.since, fault.captured = _clock(), 0
+        if fault.captured < _CAPTURES:
+            fault.captured += 1
+            return fault
+        fault.untold += 1
+        self._look_again()
+        return None
+
+    def _write(
+        self, fault: _Fault, error: BaseException, entry: Any, own: list[Any], steps: list[Any]
+    ) -> None:
+        lines = {it.tb_frame: it.tb_lineno for it in own}
+        if own and self._is_caught_by_a_skill(error):
+            callers = [it for it in _above(own[0].tb_frame) if self._skills.owns(it)]
+            lines = {**{it: it.f_lineno for it in reversed(callers)}, **lines}
+        frames = [*lines][:1] + [*lines][1:][1 - _MOST_FRAMES :]
+        capture = Capture(self._skills, frames)
+        for frame in reversed(frames):
+            capture.add_locals(frame, capture.add(frame, lines[frame]))
+        capture.frames.reverse()
+        version = {"sha256": self._skills.source_of(frames[-1].f_code).sha256} if frames else {}
+        capture.json.update(version)
+        if own and own[-1].tb_next:
+            capture.json["callee"] = own[-1].tb_next.tb_frame.f_code.co_name
+            capture.put("raised", next(it for it in _chain(error) if own[-1] in _entries(it)))
+        capture.finish()
+        record = {**entry, "error": self._text(error), "capture": capture.json}
+        mask(record, capture.globals)
+        fault.record = {**record, "capture": version}
+        self._journal.add(**record)
+        self._successes.watch(frames)
+
+    def _steps(self, error: BaseException) -> list[TracebackType]:
+        """The entries of its traceback, and then those of the errors that it only wraps."""
+        steps = _entries(error)
+        for earlier in _chain(error)[1:]:
+            deeper = _entries(earlier)
+            wraps = steps and _operation(steps[-1]) == "RAISE_VARARGS"
+            if not wraps or not any(self._skills.owns(it.tb_frame) for it in deeper):
+                break
+            steps += deeper
+        return steps
+
+    def _skill_above(self, frame: FrameType) -> bool:
+        """A skill that runs an event loop does not get the errors of its tasks."""
+        for caller in _above(frame):
+            if self._skills.owns(caller):
+                return True
+            if caller.f_globals.get("__name__") in _FUTURES:
+                break
+        return False
+
+    def _is_caught_by_a_skill(self, error: BaseException) -> bool:
+        first = _traceback(error)
+        return first is not None and self._skills.owns(first.tb_frame)
+
+    def _look_again(self) -> None:
+        """The thread lives only while there is more to write, and `threading` never lists it."""
+        if not self._waiting:
+            self._waiting = True
+            start_new_thread(self._flush_soon, ())
+
+    def _flush_soon(self) -> None:
+        try:
+            _sleep(_SOON_S)
+            self.flush(at_once=False)
+            self._waiting = False
+            if self._held or any(it.untold for it in list(self._faults.values())):
+                self._look_again()
+        except Exception:  # noqa: BLE001 - the host must not notice
+            self._waiting = False
+
+    def flush(self, *, at_once: bool) -> None:
+        """Write the errors that futures hold, and the counts, that are due."""
+        while self._held and (at_once or _clock() - self._held[0][2] >= _SOON_S):
+            error, frame, _ = self._held.popleft()
+            own = (it.tb_frame for it in _entries(error) if self._skills.owns(it.tb_frame))
+            if next(own, None) is frame:  # Or a skill awaited the future, and got the error.
+                self.record(error)
+        for fault in list(self._faults.values()):
+            if fault.untold and (at_once or _clock() - fault.told_at >= _COUNT_EVERY_S):
+                count, fault.told_at = fault.untold, _clock()
+                fault.untold -= count
+                if fault.record:
+                    self._journal.add(**fault.record, count=count)
+
+    def _text(self, error: BaseException) -> str:
+        """As Python prints it. Its own formatter would run a skill's code, to offer suggestions."""
+        parts, chain = [], _chain(error)
+        for link, later in zip(chain, [None, *chain]):
+            parts.append("" if later is None else _CAUSE if _cause(later) is link else _CONTEXT)
+            entries = _entries(link)[-_MOST_LINES:]
+            lines = [self._line(it, it is entries[-1]) for it in entries]
+            if isinstance(link, SyntaxError) and link.filename:
+                place = f'  File "{link.filename}", line {link.lineno}'
+                lines.append(f"{place}\n    {(link.text or '').strip()}")
+            kind = type(link)
+            owner = "" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}."
+            last = ": ".join(filter(None, (owner + kind.__qualname__, self._message(link))))
+            parts.append("\n".join(["Traceback (most recent call last):", *lines, last]))
+        return "\n\n".join(reversed(parts[1:])).encode(errors="backslashreplace").decode() + "\n"
+
+    def _line(self, entry: TracebackType, is_last: bool) -> str:
+        code, number = entry.tb_frame.f_code, entry.tb_lineno or 0
+        source = "raise" if is_last and _operation(entry) == "RAISE_VARARGS" else ""
+        if self._skills.owns(entry.tb_frame):
+            line = b"".join(self._skills.source_of(code).lines[number - 1 : number])
+            source = line.decode("utf-8-sig", "replace").strip()
+        place = f'  File "{code.co_filename}", line {number}, in {code.co_name}'
+        return f"{place}\n    {source}" if source else place
+
+    def _message(self, error: BaseException) -> str:
+        spell = next(vars(it)["__str__"] for it in type.mro(type(error)) if "__str__" in vars(it))
+        args = vars(BaseException)["args"].__get__(error)
+        own = type(spell) is FunctionType and self._skills.file_of(spell.__code__.co_filename)
+        if own or not all(self._is_plain(it) for it in args):
+            return ", ".join(it for it in args if type(it) is str)[:_MESSAGE_CHARS]
+        try:
+            return str(error.msg if isinstance(error, SyntaxError) else error)[:_MESSAGE_CHARS]
+        except Exception:  # noqa: BLE001 - as Python has it
+            return "<exception str() failed>"
+
+    def _is_plain(self, value: object) -> bool:
+        """Whether spelling it is unlikely to call a method of a skill's."""
+        methods = (
+            vars(it).get(name) for it in type.mro(type(value)) for name in ("__str__", "__repr__")
+        )
+        codes = (it.__code__ for it in methods if type(it) is FunctionType)
+        return not any(self._skills.file_of(it.co_filename) for it in codes)
+
+
+def _is_an_answer(error: BaseException, frame: FrameType) -> bool:
+    if issubclass(type(error), (StopIteration, StopAsyncIteration, NotImplementedError)):
+        return True
+    name, entries = frame.f_code.co_name, _entries(error)
+    if any(issubclass(type(error), kind) and name in names for kind, names in _ANSWERS.items()):
+        return True
+    # As a property does for `hasattr`.
+    return type(error) is AttributeError and _operation(entries[-1]) == "RAISE_VARARGS"
+
+
+def _was_thrown_in(entry: TracebackType) -> bool:
+    """As the error of a `with` block is into a generator that makes a context manager."""
+    paused = entry.tb_frame.f_code.co_flags & _GENERATORS and _operation(entry) == "YIELD_VALUE"
+    return bool(paused and entry.tb_next)
+
+
+def _operation(entry: TracebackType) -> str:
+    return opcode.opname[entry.tb_frame.f_code.co_code[max(entry.tb_lasti, 0)]]
+
+
+def _entries(error: BaseException) -> list[TracebackType]:
+    entries, entry = [], _traceback(error)
+    while entry:
+        entries.append(entry)
+        entry = entry.tb_next
+    return entries
+
+
+def _chain(error: Any) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and len(chain) < _MOST_LINKS:
+        chain.append(error)
+        cause = _cause(error)
+        error = _context(error) if cause is None and not _suppressed(error) else cause
+    return chain
+
+
+def _above(frame: FrameType) -> list[FrameType]:
+    callers, caller = [], frame.f_back
+    while caller:
+        callers.append(caller)
+        caller = caller.f_back
+    return callers

@@ -1,0 +1,170 @@
+"""Mask the secrets in a record before it is written.
+
+A secret is known by its name, by a provider's prefix or by its place in a text, and is then masked
+wherever it occurs. This is quick, and fit for an old Python; selffix masks again what it reads.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from urllib.parse import quote, quote_plus, unquote
+
+from selffix.core.masking.names import Secrecy, is_secret, looks_random, secrecy_inside, secrecy_of
+from selffix.core.masking.prefixes import PREFIXES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+MASK = "(masked)"
+_WITHIN_A_WORD = 6
+# The other keys of a tagged value hold names from the code.
+_CONTENTS = ("fields", "content", "items", "args", "text")
+_SECTIONS = ("arguments", "locals", "globals")
+_NAMED = re.compile(
+    r"""(?<![\w.-])([\w.-]{2,60})\\?["']?\]? ?[:=] ?b?(?:\\?"((?:[^"\\\n]|\\[^"])+)|'([^'\n]+)"""
+    r"""|(?=(?:(?:Bearer|Basic|Token|Bot) )?([^\s"'&,;<>{}\[\]()\\]+)))"""
+)
+_PLACED = re.compile(
+    r"://[^\s/:@]*:([^\s/]+)@|://([\w-]{20,})@|\b(?:[Bb]earer|Basic) ([\w.~+/-]{8,}=*)"
+    r"|/(?:webhooks?|services)/([\w/@-]{16,})|PRIVATE KEY-----([^-]{16,})"
+    r"|--(?:password|token|api-key|secret)[ =](\S{4,})"
+)
+_LONG_WORD = re.compile(r"[\w.+:~-]{16,}")
+_SHAPED = re.compile(
+    r"(?<![^\W_])(?:eyJ[\w-]+\.[\w-]+\.[\w-]*|A[KS]IA[A-Z\d]{16})|\d{8,10}:[\w-]{32,}"
+)
+
+
+def mask(record: dict[str, Any], modules: Iterable[dict[str, Any]]) -> None:
+    """Mask a record in place. The `modules`' variables and the environment may name secrets too."""
+    found = _Secrets(record["capture"].get("shared", []))
+    for variables in (*modules, os.environ):
+        for name, value in list(variables.items()):
+            if type(value) is str and type(name) is str and name not in ("PWD", "OLDPWD"):
+                found.rate(value, name, secrecy_of(name))
+    for frame in record["capture"].get("frames", ()):
+        for section in _SECTIONS:
+            found.read_all(frame[section], "", Secrecy.NONE)
+    for holder, key in ((record, "result"), (record["capture"], "raised")):
+        if key in holder:
+            found.read(holder, key, str(record["function"]).rpartition(".")[2], Secrecy.NONE)
+    if "error" in record:
+        found.read_traceback(record)
+    found.replace()
+
+
+class _Secrets:
+    def __init__(self, shared: list[Any]) -> None:
+        self._shared = shared
+        self._secrets: set[str] = set()
+        self._texts: list[tuple[Any, Any]] = []
+        self._code: list[tuple[Any, Any]] = []
+        self._dicts: list[dict[str, Any]] = []
+        self._read: set[tuple[int, Secrecy]] = set()
+
+    def rate(self, value: str, name: str, secrecy: Secrecy) -> bool:
+        if secret := bool(secrecy) and is_secret(value, name, secrecy):
+            self._secrets.add(value)
+        return secret
+
+    def read(self, holder: Any, key: Any, name: str, outer: Secrecy) -> None:
+        value = holder[key]
+        kind = type(value)
+        if kind not in (str, int, list, dict) or (kind is int and -100 < value < 100):
+            return
+        secrecy = max(secrecy_of(name), outer and secrecy_inside(outer, name)) if name else outer
+        if kind is str:
+            self.rate(value, name, secrecy)
+            self._texts.append((holder, key))
+        elif kind is int:
+            holder[key] = 0 if self.rate(str(value), name, secrecy) else value
+        elif kind is list:
+            self._read_items(value, name, secrecy)
+        elif "$" not in value:
+            self.read_all(value, name, secrecy)
+        elif value["$"] == "shared":
+            if (value["index"], secrecy) not in self._read:
+                self._read.add((value["index"], secrecy))
+                self.read(self._shared, value["index"], name, secrecy)
+        else:
+            for part in _CONTENTS:
+                if part in value:
+                    self.read(value, part, name, secrecy)
+
+    def _read_items(self, items: list[Any], name: str, secrecy: Secrecy) -> None:
+        """Two items may be a header and its value, or a user and a password."""
+        if len(items) == 2 and type(items[0]) is str and len(items[0]) < 60:
+            login = name.rpartition("_")[2] in ("auth", "login")
+            self.read(items, 0, name, secrecy)
+            self.read(items, 1, items[0] or name, Secrecy.SURE if login else secrecy)
+            return
+        for index in range(len(items)):
+            self.read(items, index, name, secrecy)
+
+    def read_all(self, values: dict[str, Any], name: str, secrecy: Secrecy) -> None:
+        self._dicts.append(values)
+        # What a client of an `api` holds is not secret for that.
+        outer = secrecy if secrecy >= Secrecy.LIKELY else Secrecy.NONE
+        if outer and "cookie" in name.lower():
+            outer = Secrecy.SURE
+        for key in values:
+            self.read(values, key, key, outer)
+
+    def read_traceback(self, record: dict[str, Any]) -> None:
+        """In a line of code, only what is quoted can be a secret."""
+        self._code.append((record, "error"))
+        for line in record["error"].split("\n"):
+            self._search(line, is_code=line.startswith("  "))
+
+    def _search(self, text: str, *, is_code: bool = False) -> None:
+        for name, double, single, bare in set(_NAMED.findall(text)):
+            if secrecy := secrecy_of(name):
+                self.rate(double or single or ("" if is_code else bare), name, secrecy)
+        self._secrets.update(filter(None, (it for match in _PLACED.findall(text) for it in match)))
+        for word in set(_LONG_WORD.findall(text)):
+            self._secrets.update(_SHAPED.findall(word))
+            if looks_random(word):
+                self._secrets.update(_prefixed(word))
+
+    def replace(self) -> None:
+        texts = {holder[key] for holder, key in self._texts}
+        keys = {key for values in self._dicts for key in values if len(key) >= 16}
+        self._search("\n".join(it for it in (*texts, *keys) if len(it) >= 8))
+        every = {it for secret in self._secrets for it in _spellings(secret)} - {MASK}
+        whole = "\n".join((*texts, *keys, *(holder[key] for holder, key in self._code)))
+        present = sorted((it for it in every if it and it in whole), key=len, reverse=True)
+        if not present:
+            return
+        for holder, key in (*self._texts, *self._code):
+            holder[key] = _without(holder[key], present)
+        for values in self._dicts:
+            for number, key in enumerate([it for it in values if it in keys]):
+                if (masked := _without(key, present)) != key:
+                    values[f"{masked} {number}"] = values.pop(key)
+
+
+def _without(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        if secret in text and len(secret) >= _WITHIN_A_WORD:
+            text = text.replace(secret, MASK)
+        elif secret in text:
+            text = re.sub(rf"(?<!line )(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
+    return text
+
+
+def _prefixed(word: str) -> list[str]:
+    """A provider's token in a long word. Few words get here, so the pattern is made only then."""
+    prefixes = "|".join(it for group in PREFIXES.values() for it in group.split())
+    return re.findall(rf"(?<![^\W_])(?:{prefixes})[\w.+-]{{10,}}", word)
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it may stand in a URL or in quotes, or outside those that it was found in."""
+    if secret.isalnum():
+        return {secret}
+    in_url = (encode(secret, safe="", errors="replace") for encode in (quote, quote_plus))
+    escaped = secret.replace("\\", "\\\\").replace('"', '\\"'), repr(secret)[1:-1]
+    return {secret, unquote(secret), *in_url, *escaped}
