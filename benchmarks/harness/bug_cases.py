@@ -6,20 +6,22 @@ import tomllib
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from selffix.core.errors import UsageError
 
 BUGS = Path(__file__).resolve().parents[1] / "bugs"
-HALVES = ("tuning", "held-out")
+Half = Literal["tuning", "held-out"]
+HALVES: tuple[Half, ...] = get_args(Half)
 
 
 class Bug(BaseModel, frozen=True, extra="forbid"):
     """A case.toml, whose keys benchmarks/bugs/README.md explains, and where it was found."""
 
     folder: Path
-    half: str
+    half: Half = "tuning"
     distribution: str
     broken: str
     fixed: str
@@ -38,20 +40,20 @@ class Bug(BaseModel, frozen=True, extra="forbid"):
 
 
 def find_bugs(half: str | None = None, only: str = "*", root: Path = BUGS) -> Iterator[Bug]:
-    """Within each host, sorted by name, the cases alternate between the halves."""
-    for host in sorted(path for path in root.iterdir() if path.is_dir()):
-        for number, manifest in enumerate(sorted(host.glob("*/case.toml"))):
-            name, own_half = manifest.parent.name, HALVES[number % 2]
-            names = (name, host.name, f"{host.name}/{name}")
-            wanted = any(fnmatch(it, glob) for it in names for glob in only.split(","))
-            if wanted and half in (own_half, None):
-                yield _read(manifest, own_half)
+    """The cases of this half, or of both, that match one of the globs; by host, then by name."""
+    globs = only.split(",")
+    for manifest in sorted(root.glob("*/*/case.toml")):
+        host, name = manifest.parts[-3:-1]
+        if any(fnmatch(it, glob) for it in (name, host, f"{host}/{name}") for glob in globs):
+            bug = _read(manifest)
+            if half in (bug.half, None):
+                yield bug
 
 
-def _read(manifest: Path, half: str) -> Bug:
+def _read(manifest: Path) -> Bug:
     try:
         keys = tomllib.loads(manifest.read_text("utf-8-sig"))
-        return Bug(folder=manifest.parent, half=half, **keys)
+        return Bug(folder=manifest.parent, **keys)
     except (tomllib.TOMLDecodeError, ValidationError) as error:
         raise UsageError("bad-case", f"{manifest}: {error}") from None
 

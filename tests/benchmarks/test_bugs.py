@@ -49,18 +49,23 @@ def test_every_case_has_a_manifest_a_trigger_and_a_judge():
     assert all((it.folder / name).is_file() for it in bugs for name in ("trigger.py", "judge.py"))
 
 
-def test_halves_alternate_within_a_host_whatever_is_chosen(tmp_path):
-    for name in ("a/3", "a/1", "a/2", "b/1"):
+def test_a_case_is_for_tuning_unless_it_says_that_it_is_held_out(tmp_path):
+    for name in ("a/3", "a/1", "b/1"):
         add_case(tmp_path, name)
+    add_case(tmp_path, "a/2", MANIFEST + 'half = "held-out"\n')
 
     assert [it.id for it in find_bugs("tuning", root=tmp_path)] == ["a/1", "a/3", "b/1"]
+    assert [it.id for it in find_bugs("held-out", root=tmp_path)] == ["a/2"]
     assert [it.half for it in find_bugs(only="a/2,b", root=tmp_path)] == ["held-out", "tuning"]
 
 
-def test_a_misspelt_key_is_named(tmp_path):
-    add_case(tmp_path, "a/1", MANIFEST + 'companion = ["x"]\n')
+@pytest.mark.parametrize(
+    ("line", "named"), [('companion = ["x"]', "companion"), ('half = "heldout"', "held-out")]
+)
+def test_a_misspelt_key_or_half_is_named(tmp_path, line, named):
+    add_case(tmp_path, "a/1", f"{MANIFEST}{line}\n")
 
-    with pytest.raises(UsageError, match="companion"):
+    with pytest.raises(UsageError, match=named):
         list(find_bugs(root=tmp_path))
 
 
