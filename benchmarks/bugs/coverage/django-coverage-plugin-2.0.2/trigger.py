@@ -1,0 +1,3 @@
+from inputs import report
+
+print(report({"static/changes.txt": "Größe".encode("latin-1")}).stdout)
