@@ -1,0 +1,4 @@
+from inputs import bot
+from rig import ask
+
+ask(bot, "!flows list")
