@@ -1,0 +1,4 @@
+from hosting import run
+from inputs import MISSING, URL, picture, wiki
+
+print(*run(URL, wiki(picture("Pear"), MISSING, picture("Plum")))[1], sep="\n")
