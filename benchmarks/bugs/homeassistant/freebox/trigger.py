@@ -1,0 +1,3 @@
+from inputs import free_space
+
+free_space(0, 0)
