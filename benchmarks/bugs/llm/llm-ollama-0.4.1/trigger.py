@@ -1,0 +1,3 @@
+from inputs import list_models, silent_port
+
+print(list_models(silent_port).stdout)
