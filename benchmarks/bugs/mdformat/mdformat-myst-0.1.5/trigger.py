@@ -1,0 +1,3 @@
+from hosting import log
+
+print(log("# Index\n\n```{tableofcontents}\n```\n"))

@@ -1,0 +1,3 @@
+from hosting import log
+
+print(log("# Garden\n\n> **NOTE**\n> Water the pears.\n"))
