@@ -1,0 +1,3 @@
+from inputs import ANIMATION, REPLY, deliver
+
+deliver({"text": "Hello"}, REPLY | ANIMATION)
