@@ -1,0 +1,3 @@
+from inputs import export
+
+print(export(garden=["seeds"], seeds=["garden"]).stdout)
