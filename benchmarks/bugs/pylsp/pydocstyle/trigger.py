@@ -1,0 +1,3 @@
+from hosting import diagnostics
+
+diagnostics("pydocstyle", "def total():\n    return 3\n")

@@ -1,0 +1,3 @@
+from hosting import diagnostics
+
+diagnostics("pylint", "import os\n", workspace=False)
