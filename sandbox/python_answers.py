@@ -51,7 +51,7 @@ class _Site(NamedTuple):
 def answers_in(function: Any, line: int | None, values: dict[str, Any]) -> Answers:
     """Find which expressions of the original gave these variables, before it failed on `line`."""
     found: Answers = {}
-    nodes = [it for it in ast.walk(function) if hasattr(it, "lineno") or type(it) is ast.withitem]
+    nodes: list[Any] = list(ast.walk(function))
     for node in nodes:
         target, value = _binding(node)
         done = target and value is not None and (line is None or value.end_lineno < line)

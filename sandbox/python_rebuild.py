@@ -75,7 +75,8 @@ class Rebuilder:
         parts = [self.value(it, what) for it in node["items"]]
         if kind in _MAKERS:
             return _MAKERS[kind](*parts)
-        return _FROM_CLASS.get(kind, lambda make, *it: make(*it))(self._find(node["class"]), *parts)
+        make = self._find(node["class"])
+        return _FROM_CLASS[kind](make, *parts) if kind in _FROM_CLASS else make(*parts)
 
     def _fill(self, node: Any, empty: Any, items: Any, what: str) -> Any:
         """The container is known before its items are, as one of them may lead back to it."""

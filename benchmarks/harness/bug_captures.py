@@ -1,13 +1,16 @@
 """With no model: is a real bug captured, and does the capture alone judge its fix?"""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
+from selffix.core.records.base import sha256
 from selffix.core.text import unified_diff
 
 from .bug_cases import failing_line, sham_drafts
 from .bug_trials import Trial
 from .cases import Json
-from .installs import Install, installed
+from .installs import CACHE, Install, installed
 
 
 def try_capture(trial: Trial) -> Json:
@@ -24,29 +27,58 @@ def try_capture(trial: Trial) -> Json:
         return {"captured": False}
     shams = sham_drafts(install.read(bug.file), failing_line(bug, trial.log()) or 0)
     drafts = {kind: {bug.file: text} for kind, text in shams.items()}
-    drafts["fix"] = _released_fix(install, [it["file"] for it in found[0]["values"]])
+    drafts["fix"] = released_fix(install)
     verdicts = {}
     for kind, changes in drafts.items():
         diff = "".join(unified_diff(it, install.read(it), text) for it, text in changes.items())
-        (install.folder / "draft.diff").write_text(diff, "utf-8")
+        for path in (install.folder / "draft.diff", trial.kept / f"{kind}.diff"):
+            path.write_text(diff, "utf-8")
         checked = trial.selffix(kind, ["check", "draft.diff", "--log", "record.jsonl"])[0]
         verdicts[kind] = {key: checked[key] for key in ("verdict", "proof")}
     return {"captured": True, "drafts": verdicts}
 
 
-def _released_fix(broken: Install, on_the_way: Sequence[str]) -> dict[str, str]:
-    """As few files of the next release as the judge needs: the one that raised, the others on the
-    way to it, or all that changed. A release also changes much that is no part of the fix.
+def released_fix(broken: Install) -> dict[str, str]:
+    """Return the next release's changes, less each hunk that the judge can do without.
+
+    A release changes much that is no part of the fix. The search is slow, so its result is kept.
     """
-    with installed(broken.bug, broken.bug.fixed) as fixed:
+    bug = broken.bug
+    kept = CACHE / f"fix-{sha256(f'{bug.id} {bug.broken} {bug.fixed}')[:16]}.json"
+    if kept.exists():
+        return dict(json.loads(kept.read_bytes()))
+    with installed(bug, bug.fixed) as fixed:
         every = (it.relative_to(broken.skills).as_posix() for it in broken.skills.rglob("*.py"))
         texts = {it: fixed.read(it) for it in every if (fixed.skills / it).is_file()}
     changed = {file: text for file, text in texts.items() if text != broken.read(file)}
-    for files in ([broken.bug.file], on_the_way):
-        changes = {file: changed[file] for file in files if file in changed}
-        if changes and not broken.fault(changes):
-            return changes
-    return changed
+    if bug.file in changed and not broken.fault({bug.file: changed[bug.file]}):
+        changed = {bug.file: changed[bug.file]}
+    hunks = [it for file, text in changed.items() for it in _hunks(file, broken.read(file), text)]
+    size = len(hunks) if not broken.fault(changed) else 1
+    while size > 1:
+        size = (size + 1) // 2
+        for start in reversed(range(0, len(hunks), size)):
+            fewer = hunks[:start] + hunks[start + size :]
+            if fewer and not broken.fault(_applied(broken, fewer)):
+                hunks = fewer
+    kept.write_text(json.dumps(_applied(broken, hunks)))
+    return _applied(broken, hunks)
+
+
+_Hunk = tuple[str, slice, list[str]]
+
+
+def _hunks(file: str, old: str, new: str) -> Iterator[_Hunk]:
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    for group in SequenceMatcher(None, before, after).get_grouped_opcodes(2):
+        yield file, slice(group[0][1], group[-1][2]), after[group[0][3] : group[-1][4]]
+
+
+def _applied(broken: Install, hunks: Sequence[_Hunk]) -> dict[str, str]:
+    lines = {file: broken.read(file).splitlines(keepends=True) for file, _, _ in hunks}
+    for file, place, new in reversed(hunks):
+        lines[file][place] = new
+    return {file: "".join(it) for file, it in lines.items()}
 
 
 def judges(result: Json) -> bool:

@@ -147,7 +147,7 @@ class Failures:
     def _fault(self, error: BaseException, file: str, own: list[TracebackType]) -> _Fault | None:
         """Return the error's fault if it is to be captured. Otherwise it is only counted."""
         place = [(self._skills.source_of(it.tb_frame.f_code).sha256, it.tb_lineno) for it in own]
-        key = (file, id(type(error)), *(place or [self._message(error)]))
+        key = file, id(type(error)), tuple(place) or self._message(error)
         if key not in self._faults and len(self._faults) >= _MOST_FAULTS:
             del self._faults[next(iter(self._faults))]
         fault = self._faults.setdefault(key, _Fault())

@@ -144,7 +144,8 @@ def _parameters(code: CodeType) -> tuple[str, ...]:
 
 def _words(frame: FrameType) -> set[str]:
     """The attributes and keys that the frame's code names, and the module's texts that it uses."""
-    found, waiting = set(), [frame.f_code]
+    found: set[str] = set()
+    waiting = [frame.f_code]
     while waiting:
         code = waiting.pop()
         named = (frame.f_globals.get(name) for name in code.co_names)

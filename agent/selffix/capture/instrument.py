@@ -196,8 +196,8 @@ def _seen(value: Any, line: int, defaults: tuple[Any, ...]) -> Any:
     if isinstance(value, ast.Dict) and value.values:
         value.values = [_seen(it, line, defaults) for it in value.values]
         return value
-    constants = (_at(value, ast.Constant(it)) for it in (line, defaults))
-    return _hook("saw", value, value, *constants)
+    constants: list[Any] = [line, defaults]
+    return _hook("saw", value, value, *(_at(value, ast.Constant(it)) for it in constants))
 
 
 def _guarded(body: list[ast.stmt], place: ast.AST) -> ast.stmt:

@@ -102,7 +102,7 @@ class Replayed:
         tested = self._tested
         if not case.call.error:
             pair = tested.pairs.get(case.name)
-            return pair in tested.ordinary and not self._obstacle(case, pair)  # type: ignore[arg-type]
+            return pair in tested.ordinary and not self._obstacle(case, pair)
         if (pair := tested.pairs.get(case.name)) is None:
             loading = tested.pairs.get(LOADING)
             obstacle = loading.original.message if loading else str(tested.original)

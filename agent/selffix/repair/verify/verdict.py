@@ -104,7 +104,7 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         )
     evidence = _check_experiment(skills, rewrite, experiment, sandbox)
     evidence = evidence._replace(experiment=experiment)
-    tested = draft.test and Tested(rewrite, draft.test, experiment.tests)
+    tested = Tested(rewrite, draft.test, experiment.tests) if draft.test else None
     if tested := replayed.beside(tested) if replayed else tested:
         evidence = _with_its_test(evidence, tested)
     if replayed and replayed.obstacle:

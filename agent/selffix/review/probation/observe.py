@@ -115,7 +115,7 @@ def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
     calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
     seen = Observation(kind="loaded", order=0, log=event.log, position=event.position)
     failure = event.incident or _error_result(event)
-    if event.kind != "loaded" and event.sha256 in map(sha256, fix.changes.values()):
+    if event.kind != "loaded" and event.sha256 in [sha256(it.content) for it in fix.edits]:
         yield seen
     if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
         yield seen
