@@ -25,6 +25,7 @@ _NEVER_THE_SAME = re.compile(
     r"yield\b|\(yield\b|(?:\w+\.)*(?:now|utcnow|today|time|monotonic|perf_counter|uuid4|getenv"
     r"|environ\.get|random|randint|choice|uniform)\("
 )
+TAKES = re.compile(r"[\w.]+\.(?:pop|popleft|read|readline|get_nowait)\(.*\)|next\([\w.]+\)")
 _KEPT = re.compile(r"(\w*)\(\) at (\d+):(\d+)")
 
 
@@ -99,6 +100,8 @@ class Guards:
     def __init__(self, answers: Answers, is_skill: Callable[[str], bool]) -> None:
         self.answers, self._is_skill = answers, is_skill
         self.sites: list[_Site] = []
+        self.taken: set[tuple[str, str]] = set()
+        """Expressions that had taken their value out of an argument before it was captured."""
         self._watcher: Any = sys.gettrace()
 
     def callee(self, index: int, function: Any) -> Any:
@@ -106,6 +109,9 @@ class Guards:
         site = self.sites[index]
 
         def call(*args: Any, **kwargs: Any) -> Any:
+            if (key := (site.function, site.text)) in self.taken:
+                self.taken.remove(key)
+                return self.answers[key][1]
             if function is time.sleep:
                 return None
             if function is getattr(sys.modules.get("asyncio"), "sleep", call):

@@ -25,7 +25,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from .probing import Json
-from .python_answers import HOOK, Answers, Guarding, Guards, answers_in, raising_in
+from .python_answers import HOOK, TAKES, Answers, Guarding, Guards, answers_in, raising_in
 from .python_loader import Loader
 from .python_missing import Missing, MissingError, is_missing
 from .python_rebuild import Rebuilder
@@ -155,6 +155,9 @@ class _Replay:
             self._codes[file] = self._compiled(file, tree)
             codes = (it for alike in self._codes[file].values() for it in alike)
             swaps.update({_place(it): it for it in codes})
+        if self._failed:
+            first = self.frames[0]["function"].rpartition(".")[2]
+            guards.taken = {it for it in answers if it[0] == first and TAKES.fullmatch(it[1])}
         setattr(builtins, HOOK, guards)
         with ExitStack() as undo:
             for function in _functions_in({place[0] for place in swaps}):

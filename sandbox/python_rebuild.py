@@ -161,7 +161,7 @@ def _stand_in(node: Json, base: type, what: str) -> type:
         return lambda _, *args: getattr(Missing(what), name)(*args)
 
     own = {name: special(name) for name in members or _LIKELY if name in _SPECIAL_METHODS}
-    own = {name: it for name, it in own.items() if members or not hasattr(base, name)}
+    own = {name: it for name, it in own.items() if not hasattr(base, name)}
     kind = type(node["class"]["name"].rpartition(".")[2], (base,), {**own, "__getattr__": member})
     return kind
 

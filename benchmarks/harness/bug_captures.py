@@ -54,7 +54,10 @@ def released_fix(broken: Install) -> dict[str, str]:
     if bug.file in changed and not broken.fault({bug.file: changed[bug.file]}):
         changed = {bug.file: changed[bug.file]}
     hunks = [it for file, text in changed.items() for it in _hunks(file, broken.read(file), text)]
-    size = len(hunks) if not broken.fault(changed) else 1
+    if broken.fault(changed):  # The release as a whole needs its own host.
+        own = [it for it in hunks if it[0] == bug.file]
+        hunks = next(([it] for it in own if not broken.fault(_applied(broken, [it]))), own)
+    size = len(hunks)
     while size > 1:
         size = (size + 1) // 2
         for start in reversed(range(0, len(hunks), size)):

@@ -37,8 +37,12 @@ def test_the_skill_heals_whatever_the_users_own_settings_say(scratch, monkeypatc
     assert result.returncode == 0, result.stderr
     proposal = json.loads(result.stdout)
     assert (proposal["state"], proposal["proof"]) == ("healed", "reproduced")
-    assert "minutes = minutes + 1" in proposal["content"]
-    assert "Steep the black tea for 5 minutes." in result.stderr
+    assert """reply.get("current", reply)["temperature"]""" in proposal["content"]
+    caught = proposal["values"][-1]["variables"]
+    assert caught["reply"] == "{'version': 2, 'current': {'temperature': 17, 'sky': 'overcast'}}"
+    assert "api_key='(masked)'" in caught["self"]
+    assert "{'version': 2, 'current':" in result.stderr
+    assert result.stderr.count("It is 17 degrees and overcast in the garden.") >= 3
     assert left_behind(scratch) == []
 
 

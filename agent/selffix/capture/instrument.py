@@ -21,6 +21,7 @@ _SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.Lambda, ast.GeneratorExp)
 _SCOPES_AND_LOOPS = (*_SCOPES, ast.ListComp, ast.SetComp, ast.DictComp)
 _SEES_LOCALS = {"locals", "vars", "dir", "eval", "exec", "_getframe", "currentframe"}
 _PARSERS = {"int", "float", "loads", "Decimal", "fromisoformat", "strptime"}
+_GIVE_DATA = {"json", "loads", "load", "pop", "popleft", "read", "readline"}
 _ON_DATA = {"get", "items", "keys", "values", "split", "strip", "lower", "upper", "startswith"}
 _RESOURCES = ("open", "connect", "file", "lock", "cursor", "dataset", "store", "dict")
 _ALARMS = {"exception", "error", "critical", "fatal", "print_exc", "print_exception"}
@@ -117,7 +118,7 @@ def _keep_data(nodes: list[Any]) -> None:
             node.args[0] = _kept(node.args[0])
         elif kind is ast.For and _name(node.iter) == "json":
             node.iter = _kept(node.iter)
-        elif kind is ast.Assign and _name(node.value) in ("json", "loads", "load"):
+        elif kind is ast.Assign and _name(node.value) in _GIVE_DATA:
             node.value = _kept(node.value)
 
 

@@ -32,7 +32,7 @@ _MOST_VALUES, _MOST_CHARS, _MOST_ITEMS, _MOST_FIELDS = 4000, 128 * 1024, 1000, 3
 _MOST_DEPTH, _LONGEST_KEY = 24, 500
 # What it costs to step to an attribute that the code names, to another, and to an item.
 _NAMED, _OWN, _FOREIGN, _ITEM, _FARTHEST = 0.5, 1.0, 2.5, 0.25, 7.0
-_BODIES = ("content", "body", "headers")
+_BODIES = ("content", "body", "headers", "data")
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _CONTAINERS = (OrderedDict, dict, list, tuple, set, frozenset, deque, str, bytes, int, float)
 _PLAIN_BASES = ("AST", "SimpleNamespace", "defaultdict", "Generic")
@@ -46,6 +46,8 @@ _LIVE_CLASSES = frozenset(
     urllib3.RequestMethods urllib3.ConnectionPool requests.BaseAdapter http.HTTPConnection
     homeassistant.AuthManager homeassistant.Store homeassistant.Secrets""".split()
 )
+# These hold every other skill's data too, so only what the code names is taken.
+_HUBS = frozenset(("homeassistant.HomeAssistant", "homeassistant.HassDict", "appdaemon.AppDaemon"))
 _mro, _members, _flags, _size, _module, _name = (
     vars(type)[it].__get__
     for it in ("__mro__", "__dict__", "__flags__", "__basicsize__", "__module__", "__qualname__")
@@ -74,6 +76,7 @@ class _Kind:
         self.is_live = any(
             name in _LIVE_CLASSES or name.partition(".")[0] in _LIVE_PACKAGES for name in self.names
         ) or not (self.base or self.is_error or all(map(_is_transparent, bases)))
+        self.is_hub = not _HUBS.isdisjoint(self.names)
         self.dict: Any = None
         self.slots: dict[str, Any] = {}
         for base in bases[:-1]:
@@ -244,6 +247,9 @@ class Values:
 
     def _object(self, value: Any, kind: _Kind) -> Json | None:
         node: Json = {"$": "object", "class": kind.place, "fields": {}}
+        if kind.is_hub and kind.base is dict:
+            named = [it for it in list(dict.items(value)) if _is_plain_key(it)]
+            return self._dict([it for it in named if it[0] in self._words], len(value))
         if kind.base and (content := self._plain(value, kind.base)) is None:
             return None
         if kind.base:
@@ -262,6 +268,7 @@ class Values:
                 self._chars -= len(name)
                 named = name.lstrip("_") in self._words or kind.base
                 cost = _NAMED if named else _OWN if kind.is_own else _FOREIGN
+                cost += _FARTHEST * (kind.is_hub and not named)
                 self.put(node["fields"], name, field, cost)
         return node
 

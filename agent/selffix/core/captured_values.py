@@ -54,12 +54,28 @@ def plain_data(capture: Capture) -> list[Any]:
 
 def texts_in(capture: Capture) -> Iterator[str]:
     """Yield every text that the capture holds."""
-    waiting: list[Any] = [capture.model_dump()]
+    return (it for it in _nodes(capture) if isinstance(it, str))
+
+
+def dicts_in(capture: Capture) -> Iterator[dict[str, Any]]:
+    """Yield each plain dict that the capture holds, with its shared items in place."""
+    for node in _nodes(capture):
+        if isinstance(node, dict) and "$" not in node:
+            yield {key: _resolved(capture, it) for key, it in node.items()}
+
+
+def _nodes(capture: Capture) -> Iterator[Any]:
+    sections = (
+        it for frame in capture.frames for it in (frame.arguments, frame.locals, frame.globals)
+    )
+    waiting: list[Any] = [*capture.shared, *(node for it in sections for node in it.values())]
     for node in waiting:
-        if isinstance(node, dict | list | tuple):
-            waiting += node.values() if isinstance(node, dict) else node
-        elif isinstance(node, str):
-            yield node
+        yield node
+        if isinstance(node, dict):
+            waiting += [*node.get("fields", {}).values()] if node.get("$") == "object" else []
+            waiting += (it for key, it in node.items() if key != "fields" or "$" not in node)
+        elif isinstance(node, list):
+            waiting += node
 
 
 def _resolved(capture: Capture, node: Any) -> Any:

@@ -182,6 +182,8 @@ class Observation(Record):
     entry: EntryPoint | None = None
     """What succeeded."""
     failure: Incident | None = None
+    time: datetime | None = None
+    """For a load that a capture showed. Another log may be read later, and tell of the old code."""
     calls: tuple[Call, ...] = ()
     """The latest few inputs, where the log holds them."""
 

@@ -20,7 +20,7 @@ from selffix.core.records.verdicts import at_least
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import fingerprint, merge
 from selffix.detect.diagnose.pain_words import SEVERE
-from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded
+from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded, observations
 from selffix.skills.registry import format_of
 from selffix.store.transaction import Transaction
 
@@ -87,8 +87,10 @@ def _baseline(tx: Transaction, settings: Settings, fix: Fix) -> Baseline:
 
 
 def _is_new_code(proposal: Proposal, event: Event) -> bool:
-    reloaded_at = proposal.journal.reloaded_at
-    if reloaded_at is None or any(it.kind == "loaded" for it in proposal.observed.sightings):
+    reloaded_at, loads = proposal.journal.reloaded_at, observations(proposal, "loaded")
+    if any(it.log != event.log and it.time and event.time and event.time < it.time for it in loads):
+        return False
+    if reloaded_at is None or loads:
         return host_has_loaded(proposal)
     return event.position >= reloaded_at.get(event.log, 0)
 
@@ -114,6 +116,7 @@ def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
         call = call.but(capture=call.capture.but(frames=(), shared=(), raised=None))
     calls = (call,) if call and len(call.key) <= _LONGEST_INPUT else ()
     seen = Observation(kind="loaded", order=0, log=event.log, position=event.position)
+    seen = seen.but(time=event.time) if event.sha256 else seen
     failure = event.incident or _error_result(event)
     if event.kind != "loaded" and event.sha256 in [sha256(it.content) for it in fix.edits]:
         yield seen

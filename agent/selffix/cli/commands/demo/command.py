@@ -12,13 +12,13 @@ from typer import Option
 
 from selffix.cli.options import SANDBOX, Flags, JsonFlag, with_flags
 from selffix.cli.terminal import err, escaped, out, print_json, warn
-from selffix.core import wording
 from selffix.core.errors import UnavailableError
 
 if TYPE_CHECKING:
     from selffix.cli.commands.demo.host import DemoHost
     from selffix.core.records.proposals import Proposal
 
+_FAILED = "Error: "
 _UNDER_WAY = ("applying", "awaiting-reload", "probation")
 
 
@@ -64,31 +64,37 @@ class _Tour:
 
     def run(self, flags: list[str], ask: bool) -> str:
         """Returns the proposal's id."""
-        failure = self.let_a_skill_fail()
+        self.let_a_skill_fail()
         id = self.show_the_proposal(flags)
         if ask and not Confirm.ask("\nApply this fix?", default=True, console=self.console):
             self.tell("Nothing was changed: no fix is applied unless it is approved.")
         else:
-            self.approve(id, failure)
+            self.approve(id)
             self.sit_out_probation(id)
         return id
 
-    def let_a_skill_fail(self) -> wording.Json:
-        self.tell(f"1. A small host starts in {self.host.folder}, and one of its skills fails.")
-        self.host.start_host()
-        failure = self.host.wait_for(
-            "a failure", lambda: next((c for c in self.host.calls() if "error" in c), None)
+    def let_a_skill_fail(self) -> None:
+        def until_it_fails() -> list[str] | None:
+            answers = self.host.answers()
+            return next((answers[: n + 1] for n, it in enumerate(answers) if _FAILED in it), None)
+
+        self.tell(
+            f"1. `selffix run` starts a small host in {self.host.folder}. Its skill asks a weather"
+            " service, whose reply then changes its shape."
         )
-        calls = self.host.calls()
-        for call in calls[: calls.index(failure) + 1]:
-            self.show_call(call)
-        return failure
+        self.host.start_host()
+        for answer in self.host.wait_for("a failure", until_it_fails):
+            self.show_answer(answer)
 
     def show_the_proposal(self, flags: list[str]) -> str:
-        self.tell("2. `selffix watch` reads the host's logs, drafts a fix and checks it.")
+        self.tell(
+            "2. `selffix watch` reads the host's logs, drafts a fix and proves it on the reply."
+        )
         self.host.start_watch(flags)
         id = self.host.wait_for("a proposal", self.proposed)
-        self.tell(f"3. `selffix show {id}` gives the evidence, the fix and the proof.")
+        self.tell(
+            f"3. `selffix show {id}` gives the values that were caught, the fix and the proof."
+        )
         self.host.display("show", id, to=self.console.file.fileno())
         return id
 
@@ -101,14 +107,13 @@ class _Tour:
             raise UnavailableError("demo-failed", f"no fix was drafted: {notes}")
         return pending[0].queued_id if pending else None
 
-    def approve(self, id: str, failure: wording.Json) -> None:
-        def same_request_answered() -> wording.Json | None:
-            good = (call for call in self.host.calls() if "result" in call)
-            return next((call for call in good if _request(call) == _request(failure)), None)
+    def approve(self, id: str) -> None:
+        def answered() -> str | None:
+            return next((it for it in self.host.answers()[-1:] if _FAILED not in it), None)
 
         self.tell(f"4. `selffix approve {id}` swaps the fix in. The same request comes again.")
         self.host.ask("approve", id)
-        self.show_call(self.host.wait_for("the host's answer", same_request_answered))
+        self.show_answer(self.host.wait_for("the host's answer", answered))
 
     def sit_out_probation(self, id: str) -> None:
         def judged() -> "Proposal | None":
@@ -126,14 +131,6 @@ class _Tour:
     def tell(self, text: str) -> None:
         self.console.print(escaped(f"\n{text}", "bold"))
 
-    def show_call(self, call: wording.Json) -> None:
-        if "error" in call:
-            outcome = escaped(call["error"].splitlines()[-1], "red")
-        else:
-            outcome = escaped(str(call["result"]), "green")
-        self.console.print(escaped(f"  host  | {_request(call)} ->"), outcome)
-
-
-def _request(call: wording.Json) -> str:
-    named = [f"{name}={value!r}" for name, value in call["kwargs"].items()]
-    return f"{call['skill']}({', '.join([*map(repr, call['args']), *named])})"
+    def show_answer(self, answer: str) -> None:
+        colour = "red" if _FAILED in answer else "green"
+        self.console.print(escaped("  host  |"), escaped(answer, colour))

@@ -20,12 +20,12 @@ from selffix.store.transaction import Store, Transaction
 T = TypeVar("T")
 
 _SELFFIX = (sys.executable, "-m", "selffix")
-_HOST = (sys.executable, "host.py", "--log=host.log", "--calls=calls.jsonl", "--interval=0.1")
+_HOST = ("run", "--skills", "skills", "--record", "captures.jsonl", "--", sys.executable, "host.py")
 _TIMEOUT_S = 600  # The first use of Docker may build an image.
 _SETTINGS = """\
 skills = "skills"
 state = "state"
-log = ["host.log", "calls.jsonl"]
+log = ["host.log", "captures.jsonl"]
 
 [watch]
 beat_s = 0.25
@@ -51,19 +51,19 @@ class DemoHost:
             name: value
             for name, value in os.environ.items()
             if not name.upper().startswith("SELFFIX_")
-        }
+        } | {"no_proxy": "127.0.0.1"}
 
     def start_host(self) -> None:
         """Start the example host."""
-        self._start("host", _HOST)
+        self._start("host", [*_SELFFIX, *_HOST])
 
     def start_watch(self, flags: Sequence[str]) -> None:
         """Start `selffix watch` with these flags."""
         self._start("watch", [*_SELFFIX, "watch", "--from-start", *flags])
 
-    def calls(self) -> list[Json]:
-        """Return the host's call records so far."""
-        return [json.loads(line) for line in self._lines("calls.jsonl")]
+    def answers(self) -> list[str]:
+        """Return what the host has answered so far, or the error in its place."""
+        return self._lines("host.out")
 
     def tx(self) -> AbstractContextManager[Transaction]:
         """Open the store for reading. To poll with a command would keep a core busy."""
@@ -138,9 +138,9 @@ def demo_host(relay: Callable[[str], None]) -> Iterator[DemoHost]:
     """Copy the example to a temporary folder. On the way out, stop and remove everything."""
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="selffix-demo-")))
-        example = Path(str(resources.files("selffix.examples"))) / "python"
+        example = Path(str(resources.files("selffix.examples"))) / "weather"
         # Contents only, since an installed package may be read-only.
-        for source in [*example.rglob("*.py"), *example.rglob("*.jsonl")]:
+        for source in example.rglob("*.py"):
             copy = folder / source.relative_to(example)
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(source, copy)
