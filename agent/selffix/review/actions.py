@@ -136,7 +136,7 @@ def _unknown(id: str) -> UsageError:
 
 
 def _reopen(workspace: Workspace, tx: Transaction, ticket: Ticket, actor: str, hint: str) -> Ticket:
-    if ticket.incident.is_own_refusal:  # Only a person can tell that the check is the bug.
+    if ticket.incident.is_disputable:  # Only a person can tell that a check or an address is wrong.
         ticket = ticket.but(incident=ticket.incident.disputed())
     _refuse_needless_retry(ticket)
     if hint.strip():

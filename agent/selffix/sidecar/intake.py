@@ -59,11 +59,13 @@ def file_condition(tx: Transaction, settings: Settings, catalog: Catalog, new: I
 def _file_by_cause(
     tx: Transaction, settings: Settings, catalog: Catalog, failures: Sequence[Incident]
 ) -> None:
-    if outage := merge_outage(tx, settings.triage, failures):
+    alone = [it for it in failures if (known := tx.tickets.get(it.id)) and known.disputes(it)]
+    others = [it for it in failures if it not in alone]
+    if others and (outage := merge_outage(tx, settings.triage, others)):
         _enter(tx, settings, tx.tickets.get(outage.id), outage, None)
-    else:
-        for incident in merge_all(failures):
-            _file_alone(tx, settings, catalog, incident)
+        failures = alone
+    for incident in merge_all(failures):
+        _file_alone(tx, settings, catalog, incident)
 
 
 def _file_alone(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:
@@ -72,6 +74,8 @@ def _file_alone(tx: Transaction, settings: Settings, catalog: Catalog, new: Inci
     incident = merge(known.incident, new.but(id=known.incident.id)) if known else new
     if known and known.state == "closed":
         incident = incident.but(affected=new.affected, correlation_id=new.correlation_id)
+        if new.kind == known.incident.kind == "environment":  # See `Ticket.disputes`.
+            incident = incident.but(repairable=False, repairable_at=None, advice=new.advice)
     if incident.file and digest and incident.repairable:
         tx.versions.condemn(incident.file, digest)
     if incident.kind not in TRENDS:

@@ -71,7 +71,7 @@ def _leading_up_to(
     chain: list[Incident] = []
     then = tx.now
     for ticket in sorted(tx.tickets.all("stuck"), key=lambda ticket: -ticket.seen_at):
-        is_lone = ticket.incident.kind == "environment"
+        is_lone = ticket.incident.kind == "environment" and not ticket.incident.repairable
         if is_lone and _is_near(then, ticket, [*failures, *chain], window_s):
             chain.insert(0, ticket.incident)
             then = ticket.seen_at

@@ -68,12 +68,10 @@ class ReplayRun:
                 self.proposals.append(self._propose(fix))
 
     def _as_disputed(self, incident: Incident) -> Incident:
-        """A skill's own refusal is repaired once a person has sent it for repair."""
-        if not incident.is_own_refusal:
-            return incident
+        """A refusal or an outside fault is repaired once a person has sent it for repair."""
         with self._workspace.store.read() as tx:
             known = tx.tickets.get(incident.id)
-        return incident.disputed() if known and known.incident.repairable else incident
+        return incident.disputed() if known and known.disputes(incident) else incident
 
     def _already_queued(self, incident: Incident, file: str) -> Proposal | None:
         with self._workspace.store.read() as tx:

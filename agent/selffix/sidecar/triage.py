@@ -31,7 +31,7 @@ def note_successes(
         incident = ticket.incident
         if incident.kind in TRENDS or not (succeeded := recovery.succeeded(incident)):
             continue
-        if not incident.cause:
+        if incident.repairable or not incident.cause:
             _close_if_mended(tx, catalog, ticket, recovery)
         elif incident.lacks_setup and not (incident.stops_loading or recovery.passed(incident)):
             continue

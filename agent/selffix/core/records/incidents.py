@@ -206,7 +206,7 @@ class Incident(Record):
     def persistence(self) -> Persistence:
         if self.stops_loading:
             return "structural"
-        if self.kind == "rejection" and self.repairable:
+        if self.kind in ("rejection", "environment") and self.repairable:
             return "persistent"
         return _TAXONOMY[self.kind][1]
 
@@ -215,9 +215,10 @@ class Incident(Record):
         return self.while_loading or self.kind in ("syntax", "load")
 
     @property
-    def is_own_refusal(self) -> bool:
-        """The skill raised it on purpose, at a line that is known."""
-        return self.kind == "rejection" and bool(self.file and self.line and self.error_type)
+    def is_disputable(self) -> bool:
+        """It is laid to the input or the environment, but rose through a known line of a skill."""
+        placed = bool(self.file and self.line and self.error_type)
+        return placed and self.kind in ("rejection", "environment")
 
     def disputed(self) -> "Incident":
         """Return it as repairable from now on, because a person says that it is a fault."""

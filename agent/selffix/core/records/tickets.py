@@ -106,6 +106,16 @@ class Ticket(Record):
             note = note.replace(f"; {blame}", "").removeprefix(blame).removeprefix("; ")
         return row | {"note": note, "suggests_retry": "`selffix retry" in note}
 
+    def disputes(self, seen: Incident) -> bool:
+        """Whether a person has sent for repair what the log alone would not lay to the skill.
+
+        Of an outside fault that holds until the incident closes: the next may be a real outage.
+        """
+        lasts = self.state != "closed" and self.incident.kind == seen.kind
+        if seen.kind == "environment" and not lasts:
+            return False
+        return self.incident.repairable and seen.is_disputable and not seen.repairable
+
     def with_hint(self, words: str) -> Self:
         """Add a reviewer's words to those that no model has read yet."""
         if words in self.hint.split("\n"):

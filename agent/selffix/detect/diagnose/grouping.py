@@ -106,8 +106,8 @@ def merge(known: Incident | None, new: Incident) -> Incident:
 
 
 def _disputed(known: Incident) -> int | None:
-    """A person's word that a refusal is a fault holds for its later occurrences."""
-    return known.repairable_at if known.is_own_refusal else None
+    """A person's word that it is the skill's fault holds for its later occurrences."""
+    return known.repairable_at if known.is_disputable else None
 
 
 def repairable_if_recurred(incident: Incident) -> Incident:

@@ -75,12 +75,10 @@ class Faults:
             answered = known and (known.tried or (ticket.state == "drafting" and _gone(tx, id)))
         if live and self._answers(live[-1], ticket):
             return
-        if known and known.incident.repairable and not ticket.incident.repairable:
-            # A person has sent the skill's own refusal for repair, which makes it a fault.
-            if ticket.incident.is_own_refusal:
-                disputed = {"incident": ticket.incident.disputed(), "hint": known.hint}
-                self._move(ticket, Move.RETRY, known.note, insisted=True, **disputed)
-        elif known and known.state in _WANTED:
+        if known and known.disputes(ticket.incident):
+            disputed = {"incident": ticket.incident.disputed(), "hint": known.hint}
+            self._move(ticket, Move.RETRY, known.note, insisted=True, **disputed)
+        elif known and known.state in _WANTED and ticket.incident.repairable:
             self._request(id, ticket, known)
         elif ticket.state == "stuck":
             if known is None or known.state == "closed":
@@ -180,7 +178,7 @@ def _file(tx: Transaction, id: str, ticket: Ticket, known: Ticket | None, how: M
     base = known or ticket_for(tx, incident).but(budget=ticket.budget)
     filed = base.but(incident=incident, tried=None, retry_at=0, seen_at=ticket.seen_at)
     filed = filed.but(**ticket.model_dump(include={"edited", "insisted", "reproduced"}))
-    if known is None and incident.is_own_refusal:
+    if known is None and incident.is_disputable:
         filed = filed.but(hint=ticket.hint)
     move_ticket(
         tx, filed, how, ticket.note, detail=f"{incident.file or 'no skill'}: {incident.summary}"
