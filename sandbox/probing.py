@@ -7,6 +7,7 @@ an `action` and a `file`. It writes one JSON line for each step, in order, on st
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -47,6 +48,7 @@ def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
 def _fork_on_demand() -> None:
     """Returns only in a child. So the imports are paid for once, and each run starts afresh."""
     folder, supervisor = Path.cwd(), socket.socket(fileno=os.dup(0))
+    gc.freeze()  # Or each child's collector would walk, and so copy, all that was imported.
     supervisor.send(b"0")
     while pipes := socket.recv_fds(supervisor, 32, 2)[1]:
         if not (child := os.fork()):

@@ -157,7 +157,7 @@ def _imports_cleanly(name: str) -> bool:
 
 
 def _import_pytest() -> None:
-    sys.path.append(str(_LENT))
+    sys.path += ["/selffix/lent", str(_LENT)]  # Bubblewrap shows the first, with its bytecode.
     from _pytest.config import default_plugins
 
     importlib.import_module("pytest")

@@ -4,6 +4,7 @@ A format imports its parts when first used, since every command asks each format
 """
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from selffix.core.errors import UsageError
@@ -26,6 +27,7 @@ FORMATS: tuple[SkillFormat, ...] = (
 )
 
 
+@lru_cache(maxsize=1 << 14)  # A snapshot asks it of each file, for each other file.
 def owner_of(file: str) -> SkillFormat | None:
     """Return the format of a file, or None if it is in none."""
     return next((format for format in FORMATS if format.owns(file)), None)

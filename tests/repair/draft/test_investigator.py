@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from selffix.core.errors import RefusedError
+from selffix.review import actions
+from selffix.sidecar.triage import close
 from tests.support.model import fenced
 from tests.support.site import Beats
 
@@ -45,6 +48,7 @@ def test_some_rain():
 """
 REPRODUCE = ("test", {"code": TEST})
 FIX = ("edit", {"path": "forecast.py", "old": OLD, "new": NEW})
+MEND = ("edit", FIX[1] | {"old": "1 / 0"})
 SUBMIT = ("submit", {"cause": "A dry day has no figure for rain."})
 DONE = ("stop", {"reason": "done"})
 
@@ -84,6 +88,26 @@ def test_one_reply_can_reproduce_fix_and_prove(site, model, broken):
     assert len(model.requests) == 1
     assert FORECAST in model.prompts[0] and "forecast.py (17 lines)" in model.prompts[0]
     assert "the test reproduces the failure" in replayed.err
+
+
+@pytest.mark.parametrize(
+    ("calls", "reported"),
+    [
+        ([[REPRODUCE, FIX, SUBMIT]], False),
+        ([[FIX, REPRODUCE, SUBMIT]], False),
+        ([[REPRODUCE, FIX], [SUBMIT]], True),
+        ([[REPRODUCE, FIX, ("edit", FIX[1] | {"old": "absent"}), SUBMIT], [SUBMIT]], True),
+        ([[REPRODUCE, ("edit", FIX[1] | {"new": "1 / 0"}), SUBMIT], [MEND, SUBMIT]], True),
+    ],
+    ids=["at once", "edit first", "submitted later", "an edit fails", "rejected"],
+)
+def test_a_test_runs_alone_only_if_the_model_will_read_of_it(site, model, broken, calls, reported):
+    broken()
+    for reply in calls:
+        model.calls(*reply)
+    proposal = proposal_of(site)
+    assert (proposal["verdict"], proposal["test"]) == ("pass", TEST)
+    assert ("On the original:" in json.dumps(proposal["transcript"])) is reported
 
 
 def test_it_reads_searches_and_runs_in_the_skill_and_in_installed_packages(site, model, broken):
@@ -456,6 +480,83 @@ def test_retry_sends_a_skills_own_raise_for_repair(site, model):
     site.fail("greet.py", "raise", "ValueError: bad name")
     (proposal,) = beats.until(site.pending)
     assert proposal["proof"] == "reproduced" and "on purpose" in model.prompts[0]
+
+
+REFUSED = "ConnectionRefusedError: [Errno 111] Connection refused"
+LAMPS = ("lamp.py", "hall.py", "porch.py", "shed.py")
+LAMP = """import socket
+
+PORT = 8123
+
+
+def handle(host):
+    return socket.create_connection((host, PORT + 1)).recv(2)
+"""
+LAMP_TEST = """from unittest.mock import MagicMock, patch
+import lamp
+
+def state(listening):
+    def connect(address):
+        if address[1] not in listening:
+            raise ConnectionRefusedError(111, "Connection refused")
+        return MagicMock(recv=lambda size: b"on")
+    with patch("socket.create_connection", connect):
+        return lamp.handle("hub")
+
+def test_the_hubs_own_port():
+    assert state([8123]) == b"on"
+"""
+
+
+@pytest.fixture
+def refused(site, model):
+    """A sidecar that has taken a wrong port for trouble outside, and that incident's id."""
+    site.use(model)
+    site.configure(drafting={"reproduce": True})
+    for file in LAMPS:
+        site.write(file, LAMP)
+    beats = Beats(site)
+    site.fail("lamp.py", "create_connection", REFUSED)
+    (incident,) = beats.until(site.incidents)
+    assert (incident["kind"], incident["repairable"], model.requests) == ("environment", False, [])
+    return beats, incident["id"]
+
+
+def test_retry_sends_a_refused_connection_for_repair(site, model, refused):
+    beats, id = refused
+    edit = {"path": "lamp.py", "old": "PORT + 1", "new": "PORT"}
+    model.calls(("test", {"code": LAMP_TEST}), ("edit", edit), SUBMIT, DONE)
+    site.json("retry", id)
+    site.fail("lamp.py", "create_connection", REFUSED)
+    (proposal,) = beats.until(site.pending)
+    assert proposal["content"] == LAMP.replace("PORT + 1", "PORT")
+    assert proposal["proof"] == "reproduced" and "it is the skill's fault" in model.prompts[0]
+
+
+def test_an_outage_does_not_take_in_what_was_sent_for_repair(site, model, refused):
+    beats, id = refused
+    model.calls(DONE)
+    site.json("retry", id)
+    beats.until(lambda: model.requests and site.incidents()[0]["state"] == "stuck")
+    for file in LAMPS:
+        site.fail(file, "create_connection", REFUSED)
+    beats.listen()
+    by_kind = {it["kind"]: it for it in site.incidents()}
+    assert (by_kind["environment"]["id"], by_kind["environment"]["repairable"]) == (id, True)
+    with pytest.raises(RefusedError, match="no draft can mend"):
+        actions.retry(beats.workspace, by_kind["systemic"]["id"], "reviewer", "")
+
+
+def test_once_it_is_closed_the_next_refused_connection_costs_no_call(site, model, refused):
+    beats, id = refused
+    site.json("retry", id)
+    with beats.workspace.store.write() as tx:
+        close(tx, id, "lamp.py was changed, and works again", "mended")
+    site.fail("lamp.py", "create_connection", REFUSED)
+    (again,) = beats.until(site.incidents)
+    assert (again["id"], again["state"], again["repairable"]) == (id, "stuck", False)
+    assert "could not be reached" in again["advice"]
+    assert site.json("replay")["proposals"] == model.requests == []
 
 
 def test_the_transcript_leaves_out_what_the_model_only_thought(site, model, broken):

@@ -1,11 +1,11 @@
 """Swap secrets for placeholders before text leaves the machine, and back in what returns."""
 
+import hashlib
 import json
 import keyword
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from itertools import count, pairwise
 from urllib.parse import quote, quote_plus, unquote
 
@@ -32,6 +32,9 @@ _ENTRY_BEGINS = re.compile(r"""(?:\{|,\n)\s*['"]$""")
 # What stands around a number that is a line's, part of a time or a decimal, or in a sum.
 _PLAIN_BEFORE = re.compile(r"(?:\b[Ll]ine |\.(?:py|sh|lisp|org|md):|\d[.:-]|:\d\d,| [*/%+]+ )$")
 _PLAIN_AFTER = re.compile(r"\.\d|-\d\d-\d\d| [*/%+]+ ")
+_MOST_REMEMBERED = 4096
+_found: dict[bytes, frozenset[str]] = {}
+"""The secrets of recent texts, by each text's hash."""
 
 
 class Masker:
@@ -175,9 +178,15 @@ def configured_secrets(settings: Settings) -> list[str]:
     return [*settings.secrets.values, *variables]
 
 
-@lru_cache(maxsize=64)  # A skill's files are read for each text that tells of it.
 def _secrets_in(text: str) -> frozenset[str]:
-    return frozenset([*shaped_secrets(text), *named_secrets(text), *personal_data(text)])
+    """A skill's files are read for each text that tells of it, and may be too many to keep."""
+    key = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+    if (found := _found.get(key)) is None:
+        if len(_found) >= _MOST_REMEMBERED:
+            _found.clear()
+        found = frozenset([*shaped_secrets(text), *named_secrets(text), *personal_data(text)])
+        _found[key] = found
+    return found
 
 
 def _secrets_of_environment() -> Iterator[str]:

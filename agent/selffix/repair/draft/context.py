@@ -43,6 +43,7 @@ class RepairContext:
         self.refused: list[Refusal] = []
         self._turns: list[Turn] = []
         self._verdicts: dict[tuple[object, ...], Verdict] = {}
+        self._filed: set[tuple[object, ...]] = set()
 
     @property
     def needs_test(self) -> bool:
@@ -58,6 +59,7 @@ class RepairContext:
             return self._verdict(self.case, draft)
         self.progress(f"checking a {draft.source} draft of {', '.join(draft.changes)}")
         verdict = self._verdict(self.case, draft)
+        self._filed.add(self._key(self.case, draft))
         same = [it for it in self.candidates if it.draft.changes == draft.changes]
         # A test that proves less does not undo a proof, but one that finds a fault does.
         if verdict.verdict == "reject" or not verdict.unproven or _all_unproven(same):
@@ -71,7 +73,11 @@ class RepairContext:
 
     def was_checked(self, draft: Draft) -> bool:
         """Whether these very texts were verified with this very test."""
-        return self._key(self.case, self._with_test(draft)) in self._verdicts
+        return self._key(self.case, self._with_test(draft)) in self._filed
+
+    def foresee(self, draft: Draft) -> Verdict:
+        """Return the verdict that `check` will give, and file nothing."""
+        return self._verdict(self.case, self._with_test(draft))
 
     def verdict_for_a_model(self, draft: Draft) -> Verdict:
         """Return the verdict of a run in which a model's code could find nothing private."""

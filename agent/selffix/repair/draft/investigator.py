@@ -65,12 +65,12 @@ class Investigator:
         """Answer each call, and return whether any was of use."""
         refusals: list[RefusedError] = []
         failed_edit = False
-        for call in reply.tool_calls:
+        for number, call in enumerate(reply.tool_calls, 1):
             try:
                 tool = tools.parse(call)
                 if isinstance(tool, tools.Submit) and (failed_edit or reply.cut_off):
                     raise RefusedError("incomplete", "not submitted, as an edit is missing")
-                result = self._bench.use(tool)
+                result = self._bench.use(tool, _certain(reply)[number:])
             except (OverBudgetError, StoppedError):
                 raise
             except RefusedError as error:
@@ -144,3 +144,10 @@ class Investigator:
         if not self._bench.finished and self._bench.has_unsubmitted_edits:
             with suppress(RefusedError):
                 self._context.check(self._bench.draft(""))
+
+
+def _certain(reply: Reply) -> list[tools.Tool]:
+    """The calls of a reply, if each is well-formed and none was cut off."""
+    with suppress(RefusedError):
+        return [] if reply.cut_off else [tools.parse(call) for call in reply.tool_calls]
+    return []

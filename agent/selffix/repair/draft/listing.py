@@ -6,6 +6,7 @@ import os
 from typing import Any, NamedTuple
 
 from selffix.repair.draft.budget import Price
+from selffix.repair.draft.quick_import import import_quickly
 
 _ROUTES = ("converse/", "invoke/", "responses/", "gpt5_series/", "o_series/")
 """Words in a model's name that choose an endpoint, and are no part of the listed name."""
@@ -31,11 +32,12 @@ def load_litellm() -> Any:
     os.environ.update(
         LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
     )
-    import litellm
-
+    litellm: Any = import_quickly("litellm", indexes_of="openai")
     litellm.suppress_debug_info = True  # Or each error prints a banner on stdout.
     litellm.disable_hf_tokenizer_download = True
     logging.getLogger("LiteLLM").disabled = True  # Its warnings reach stderr unmasked.
+    # We send no files. To look for their ids, each first call would import litellm's proxy.
+    litellm.main.update_messages_with_model_file_ids = lambda messages, **_: messages
     return litellm
 
 

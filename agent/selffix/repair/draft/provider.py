@@ -1,6 +1,7 @@
 """Make one call to one model through litellm."""
 
 import copy
+import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -16,7 +17,7 @@ from selffix.repair.draft.failures import (
     explain,
     refuses_tools,
 )
-from selffix.repair.draft.listing import load_litellm
+from selffix.repair.draft.listing import load_litellm, provider_of
 from selffix.repair.draft.responses import Responses
 
 __all__ = ["Message", "NoToolsError", "Reply", "Request", "TooLongError", "ToolCall", "complete"]
@@ -131,7 +132,7 @@ def _call(
         )
 
     try:
-        response = send(None)
+        response = send("none" if api_base and _lacks_openai_key(dialect.model) else None)
     except Exception as error:
         # A local server needs no key, but litellm will not start without one. Only litellm knows
         # all the places where a real key may be, so it is left to look first.
@@ -141,6 +142,11 @@ def _call(
         response = send("none")
     reply = _reply(response, dialect.model)
     return replace(reply, refusal=reply.refusal or "") if responses.has_refusal else reply
+
+
+def _lacks_openai_key(model: str) -> bool:
+    """The usual local server is known without a failed call, for which litellm imports much."""
+    return provider_of(model) == "openai" and not os.environ.get("OPENAI_API_KEY")
 
 
 def _reply(response: Any, model: str) -> Reply:

@@ -5,6 +5,8 @@ the case and the sandbox.
 """
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
 from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import PLACEHOLDER
@@ -16,7 +18,7 @@ from selffix.repair.draft.context import RepairContext, objections, one_line
 from selffix.repair.draft.conversation import MOST_RESULT_CHARS
 from selffix.repair.draft.library import look_up
 from selffix.repair.draft.working_copy import WorkingCopy
-from selffix.repair.verify import run_code, try_test
+from selffix.repair.verify import TriedTest, run_code, try_test
 from selffix.skills.registry import format_of
 
 _MOST_LINES, _MOST_MATCHES, _MATCH_CHARS = 400, 60, 200
@@ -44,8 +46,11 @@ class Workbench:
         self._submitted: list[dict[str, str]] = []
         self._done: set[object] = set()
 
-    def use(self, tool: tools.Tool) -> str:
-        """Use a tool, unless the same call was already made with the same edits and test."""
+    def use(self, tool: tools.Tool, later: Sequence[tools.Tool] = ()) -> str:
+        """Use a tool, unless the same call was already made with the same edits and test.
+
+        `later` are the calls that follow it in the same reply.
+        """
         key = (repr(tool), self.test, *self.copy.changes.items())
         if key in self._done:
             raise RefusedError(
@@ -53,7 +58,7 @@ class Workbench:
             )
         self._done.add(key)
         before = self.copy.changes.copy()
-        result = self._do(tool)
+        result = self._do(tool, later)
         if self.copy.changes != before:  # An edit that is undone may be made again.
             self._done.discard(key)
         return result
@@ -62,7 +67,7 @@ class Workbench:
         """Let each call be made again, as the model no longer sees every result."""
         self._done.clear()
 
-    def _do(self, tool: tools.Tool) -> str:
+    def _do(self, tool: tools.Tool, later: Sequence[tools.Tool]) -> str:
         match tool:
             case tools.Read():
                 return self._read(tool.path, max(tool.first_line, 1), tool.last_line)
@@ -71,7 +76,7 @@ class Workbench:
             case tools.Run():
                 return self._run(tool.code)
             case tools.Test():
-                return self.try_test(tool.code)
+                return self.try_test(tool.code, later)
             case tools.Edit():
                 return self._edit(tool.path, tool.old, tool.new)
             case tools.Submit():
@@ -120,28 +125,58 @@ class Workbench:
         output = run_code(masked.case, code, changes, context.sandbox, context.settings)
         return masked.output(output)
 
-    def try_test(self, code: str) -> str:
+    def try_test(self, code: str, later: Sequence[tools.Tool] = ()) -> str:
         """Run a test, and keep it if it reproduces the failure. It may prove an earlier draft."""
         if found := PLACEHOLDER.search(code):
             raise RefusedError("placeholder", f"a test cannot hold {found[0]}; make up a value")
         context, masked = self._with_sandbox("running the model's test"), self._context.masked
-        changes = masked.changes(self.copy.changes)
-        trial = try_test(masked.case, code, changes, context.sandbox, context.settings)
+        test = Reproduction(text=code, by="model")
+        if self._will_pass(test, later):
+            trial = TriedTest(True, "The test reproduces the logged failure.")
+        else:
+            changes = masked.changes(self.copy.changes)
+            trial = try_test(masked.case, code, changes, context.sandbox, context.settings)
         report = masked.output(trial.report)
         if not trial.reproduces and context.needs_test:
             context.progress("the test does not fail as the log did")
             kept = "The earlier test is kept." if self.test else "It is not saved."
             return f"{report}\nThis test does not reproduce the logged failure. {kept}"
         context.progress("the test reproduces the failure" if trial.reproduces else "test saved")
-        self.test = Reproduction(text=code, by="model")
+        self.test = test
         for draft in [it.draft for it in context.candidates if it.verdict.unproven]:
             if draft.source != "model" and not self.finished:
                 self.finished = context.check(draft.but(test=self.test)).verdict == "pass"
         return f"{report}\nThe test is saved."
 
-    def _edit(self, path: str, old: str, new: str) -> str:
+    def _will_pass(self, test: Reproduction, later: Sequence[tools.Tool]) -> bool:
+        """Whether the `later` calls submit edits that this test proves, and so end the work.
+
+        Then nobody would read a report on the test, and the verdict's run of it is enough.
+        """
+        context, rehearsal = self._context, Workbench(self._context)
+        if context.candidates or context.settings.drafting.candidates > 1:
+            return False
+        rehearsal.test, rehearsal.copy.changes = test, self.copy.changes.copy()
+        with suppress(RefusedError):
+            for tool in later:
+                match tool:
+                    case tools.Edit():
+                        rehearsal.copy.replace(self._editable(tool.path), tool.old, tool.new)
+                    case tools.Submit():
+                        verdict = context.foresee(rehearsal.draft(tool.cause))
+                        shown = any(it.role == "reproduces" for it in verdict.cases)
+                        return verdict.verdict == "pass" and verdict.test == test and shown
+                    case tools.Test() | tools.Stop():
+                        break
+        return False
+
+    def _editable(self, path: str) -> str:
         if not (file := self.copy.find(path)):
             raise RefusedError("no-file", f"{path} is not a file of the skill that can be edited")
+        return file
+
+    def _edit(self, path: str, old: str, new: str) -> str:
+        file = self._editable(path)
         line = self.copy.replace(file, old, new)
         self._context.progress(f"editing {self._shown(file)} at line {line}")
         problems = format_of(file).parse(file, self.copy.text(file), self._context.settings)

@@ -12,6 +12,7 @@ import random
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
@@ -94,6 +95,10 @@ class Bubblewrap:
         for file in filter(Path.is_file, private):
             command += ["--ro-bind", os.devnull, str(file.resolve())]
         command += ["--dir", _TOOLS, "--ro-bind", find_ruff_bin(), f"{_TOOLS}/ruff"]
+        command += ["--dir", f"{_TOOLS}/lent"]
+        for part in filter(_is_public, exchange.pytest_parts()):
+            # A job brings their source too, but only these have bytecode.
+            command += ["--ro-bind", str(part), f"{_TOOLS}/lent/{part.name}"]
         command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", exchange.JOB_FOLDER]
         for name, value in self._environment().items():
             command += ["--setenv", name, value]
@@ -160,6 +165,11 @@ def _added(path: Path, installed: set[Path]) -> Iterator[Path]:
     elif path.is_dir():
         for inner in (it for it in path.iterdir() if it.name != "__pycache__"):
             yield from () if inner.is_symlink() else _added(inner, installed)
+
+
+def _is_public(path: Path) -> bool:
+    """Whether a job can read it, which may run as another user."""
+    return bool((path / "__init__.py" if path.is_dir() else path).stat().st_mode & stat.S_IROTH)
 
 
 def _user_arguments() -> list[str]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal
 
 from pydantic import JsonValue, TypeAdapter
@@ -30,11 +32,19 @@ _READY = b"ready\n"
 _RECORD = TypeAdapter(dict[str, JsonValue])
 
 PACKAGE = "selffix_runners"
+_PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "pygments")
 
 
 def bootstrap_arguments() -> list[str]:
     """Return the arguments that make a Python interpreter run the bootstrap."""
     return ["-I", "-S", "-c", files("selffix.runners").joinpath("bootstrap.py").read_text("utf-8")]
+
+
+@cache
+def pytest_parts() -> list[Path]:
+    """Return the folders and files of selffix's own pytest, which is lent to a host without one."""
+    origins = (Path(spec.origin or "") for spec in map(find_spec, _PYTEST) if spec)
+    return [it.parent if it.name == "__init__.py" else it for it in origins]
 
 
 @dataclass

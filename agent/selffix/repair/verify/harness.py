@@ -5,8 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 from pydantic import JsonValue
 
@@ -16,6 +14,7 @@ from selffix.core.settings import Settings
 from selffix.core.text import BOM
 from selffix.repair.gate.change import FileVersion
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
+from selffix.repair.sandboxes.exchange import pytest_parts
 from selffix.repair.verify.job import ProbeRun
 from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.registry import kind_of_test, owner_of
@@ -28,7 +27,6 @@ CAPTURE_MODULE = "selffix_capture"
 _MOST_SUCCESSES = 6
 _CASE_SHARE = 0.7 / 6
 _OUTPUT_CHARS = 6000
-_PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "pygments")
 # Nine tenths of Pygments are languages that pytest never colours.
 _NOT_LENT = re.compile(r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|diff|python)\.py)")
 
@@ -122,11 +120,8 @@ def _watched(snapshot: Snapshot, version: FileVersion, changed: Collection[int])
 @cache
 def _lent_pytest() -> dict[str, str]:
     files = {}
-    for spec in filter(None, map(find_spec, _PYTEST)):
-        origin = Path(spec.origin or "")
-        is_package = origin.name == "__init__.py"
-        base = origin.parents[is_package]
-        for path in origin.parent.rglob("*.py") if is_package else [origin]:
-            if not _NOT_LENT.match(name := path.relative_to(base).as_posix()):
+    for part in pytest_parts():
+        for path in part.rglob("*.py") if part.is_dir() else [part]:
+            if not _NOT_LENT.match(name := path.relative_to(part.parent).as_posix()):
                 files[f"lent/{name}"] = path.read_text("utf-8")
     return files

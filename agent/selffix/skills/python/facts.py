@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 
 from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
@@ -17,8 +18,13 @@ _OPERATORS = (ast.cmpop, ast.operator, ast.boolop)
 _LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
-def facts(text: str) -> Iterator[Fact]:
-    """Yield the facts of a Python file, also if it does not parse."""
+@lru_cache(maxsize=2)  # A file and its draft.
+def facts(text: str) -> tuple[Fact, ...]:
+    """Return the facts of a Python file, also if it does not parse."""
+    return tuple(_facts(text))
+
+
+def _facts(text: str) -> Iterator[Fact]:
     tree = recovered_tree(text)
     all_nodes = list(ast.walk(tree))
     names, at_top = NameResolver(all_nodes), set(tree.body)

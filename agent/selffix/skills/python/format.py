@@ -89,7 +89,7 @@ class PythonFormat(SkillFormat):
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.skills.python import facts
 
-        return facts.facts(text)
+        return iter(facts.facts(text))
 
     def uses_of(
         self, text: str, name: str, signature: Signature | None, *, own: bool
