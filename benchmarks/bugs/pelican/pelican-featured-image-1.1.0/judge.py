@@ -4,7 +4,7 @@ from inputs import SETTINGS, blog
 
 def featured(body, **metadata):
     page = (site(blog(body, **metadata), **SETTINGS) / "pears.html").read_text()
-    assert "Ripe." in page, page
+    assert "|In May|" in page and "Ripe." in page, page
     return page.split("|")[0]
 
 
