@@ -157,14 +157,17 @@ class Guards:
         changes = getattr(self._watcher, "changed_lines_run", 0)
         try:
             yield
-        except (Exception, MissingError) as error:
+        except BaseException as error:
             files = (it.tb_frame.f_code.co_filename for it in frames_of(error))
             in_skill = any(map(self._is_skill, files))
-            stumbled = Missing.uses > uses or lack_behind(error) or "Missing" in str(error)
+            # A library may wrap what it lacked, or trip over it in another way.
+            touched = Missing.uses > uses and isinstance(error, Exception)
+            stumbled = touched or MissingError.raised[known:] or lack_behind(error)
+            stumbled = stumbled or re.search(r"\b(?:Missing|Loose)\b'|not Missing$", str(error))
             if not (isinstance(error, MissingError) or (stumbled and not in_skill)):
                 raise
             del MissingError.raised[known:]
-            what = str(error) if isinstance(error, MissingError) else site.text
+            what = str(error) if in_skill else site.text
             if in_skill and getattr(self._watcher, "changed_lines_run", 0) > changes:
                 raise MissingError(f"what the changed code gives for {what}") from None
             if (in_skill and not site.answered) or not self._may_go_on(site, error):

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 pytest_plugins = [
     "tests.support.site",  # Before those that import it, or its asserts would not be rewritten.
+    "tests.support.captures",
     "tests.support.engine",
     "tests.support.home_assistant",
     "tests.support.model",

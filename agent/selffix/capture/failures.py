@@ -295,8 +295,8 @@ def _is_an_answer(error: BaseException, frame: FrameType) -> bool:
 
 def _was_thrown_in(entry: TracebackType) -> bool:
     """As the error of a `with` block is into a generator that makes a context manager."""
-    paused = entry.tb_frame.f_code.co_flags & _GENERATORS and _operation(entry) == "YIELD_VALUE"
-    return bool(paused and entry.tb_next)
+    paused = _operation(entry) in ("YIELD_VALUE", "RESUME")
+    return bool(entry.tb_frame.f_code.co_flags & _GENERATORS and paused and entry.tb_next)
 
 
 def _operation(entry: TracebackType) -> str:

@@ -30,8 +30,8 @@ def start(skills: str, record: str, folder: str) -> None:
     hook = Hook(Skills(skills), Journal(record, folder))
 
     def path_stats(loader: SourceFileLoader, path: str) -> Any:
-        if hook.skills.file_of(path):  # Python then neither reads nor writes its own bytecode.
-            raise OSError(path)
+        if hook.skills.file_of(path) and sys._getframe(1).f_code.co_name == "get_code":
+            raise OSError(path)  # Python then neither reads nor writes its own bytecode.
         return _path_stats(loader, path)
 
     SourceFileLoader.path_stats = path_stats  # type: ignore[assignment,method-assign]
@@ -112,7 +112,7 @@ class _Compile:
     def __init__(self, hook: Hook) -> None:
         self._hook = hook
         self.__name__ = self.__qualname__ = "compile"
-        self.__doc__, self.__wrapped__ = _compile.__doc__, _compile
+        self.__doc__, self.__module__, self.__wrapped__ = _compile.__doc__, "builtins", _compile
 
     def __reduce__(self) -> str:
         return "compile"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from selffix.core.records.captures import Capture, CapturedFrame
 from selffix.core.records.incidents import Incident
@@ -57,11 +57,26 @@ def texts_in(capture: Capture) -> Iterator[str]:
     return (it for it in _nodes(capture) if isinstance(it, str))
 
 
-def dicts_in(capture: Capture) -> Iterator[dict[str, Any]]:
-    """Yield each plain dict that the capture holds, with its shared items in place."""
-    for node in _nodes(capture):
-        if isinstance(node, dict) and "$" not in node:
-            yield {key: _resolved(capture, it) for key, it in node.items()}
+class Move(NamedTuple):
+    """A dict that lacks a key, and its entry that may stand for that key or hold it."""
+
+    outer: dict[str, Any]
+    name: str
+    inner: Any
+
+
+def moves_of(incident: Incident) -> Iterator[Move]:
+    """Yield where the key of a captured KeyError may have gone: down, or to a name like it."""
+    key, is_lookup = incident.message.strip("'"), incident.error_type == "KeyError"
+    for capture in incident.captures[-1:] if is_lookup else ():
+        for outer in _nodes(capture):
+            if isinstance(outer, dict) and "$" not in outer and key not in outer:
+                for name, node in outer.items():
+                    inner = _resolved(capture, node)
+                    short, long = sorted((key.lower(), name.lower()), key=len)
+                    renamed = len(short) > 3 and long.startswith(short)
+                    if renamed or (isinstance(inner, dict) and key in inner):
+                        yield Move(outer, name, inner)
 
 
 def _nodes(capture: Capture) -> Iterator[Any]:

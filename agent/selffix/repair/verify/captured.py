@@ -25,8 +25,8 @@ _INNER_FRAMES = 3
 _MISSING = re.compile(r"^MissingError: (.*)|<missing: ([^>]*)")
 _NO_STATE = re.compile(r"\s*(?:#.*|(?:from \S+ )?import .*)?")
 _MADE_BEFORE = (
-    "the draft still fails on the captured values, but it changes code that may have made them,"
-    " and that a replay does not run"
+    "the captured values still fail, but the draft changes code that may have made them, and that"
+    " a replay cannot run"
 )
 
 
@@ -106,6 +106,8 @@ class Replayed:
         if (pair := tested.pairs.get(case.name)) is None:
             loading = tested.pairs.get(LOADING)
             obstacle = loading.original.message if loading else str(tested.original)
+        elif case.name not in tested.shown and _lack(pair.original) and self._ran_old_lines(pair):
+            obstacle = _MADE_BEFORE
         elif case.name not in tested.shown:
             why = _lack(pair.original) or why_not_shown(tested.snapshot, pair.original)
             obstacle = f"the original does not fail as it did in the host: {why}"
@@ -115,6 +117,16 @@ class Replayed:
             # The innermost says most, unless an outer one showed the failure.
             self._obstacles.insert(len(self._obstacles) * (case.name not in tested.shown), obstacle)
         return not obstacle
+
+    def _ran_old_lines(self, pair: Pair) -> bool:
+        """A captured answer is withheld if code that the draft changes had a part in it."""
+        ended = {it.function for it in pair.original.failures if it.id == pair.original.ended_by}
+        for rewrite in self._rewrite.each:
+            ran = self._tested.ran([pair.original], rewrite.change.file) & rewrite.removed.keys()
+            holders = (it for it in rewrite.change.old.outline.definitions if ran & set(it.lines))
+            if any(it.kind == "function" and it.short_name not in ended for it in holders):
+                return True
+        return False
 
     def _obstacle(self, case: _Case, pair: Pair) -> str:
         """Why the draft's run of a case says nothing of the draft."""

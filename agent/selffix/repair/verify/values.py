@@ -63,7 +63,7 @@ def overwritten(rewrite: Rewrite, line: int) -> str | None:
 
 def stand_in_key(rewrite: Rewrite, line: int, test: str) -> str | None:
     """Return a key that the test lacks, and that is read with a default in place of another."""
-    added = "\n".join(rewrite.added.values())
+    added = re.sub(r"(?m)^\s*[\w.]+ = ", "", "\n".join(rewrite.added.values()))
     needed = _names(_reads(rewrite.change.old, {line} & rewrite.removed.keys()))
     if needed <= set(re.findall(r"\w+", added)):
         return None

@@ -2,6 +2,7 @@
 
 import re
 
+from selffix.core.captured_values import moves_of
 from selffix.repair.verify import values
 from selffix.repair.verify.cases import LOADING
 from selffix.repair.verify.checks.ordinary import NOTHING, difference, siblings
@@ -52,7 +53,22 @@ class _Mending:
             self._successors = self._successors or rewrite.replacements(failure.line)
 
     def doubt(self) -> TrialResult | None:
-        return self._not_run() or self._nulled() or self._special_case() or self._work_skipped()
+        doubts = (self._not_run, self._nulled, self._special_case, self._ignores_reply)
+        return next(filter(None, (it() for it in (*doubts, self._work_skipped))), None)
+
+    def _ignores_reply(self) -> TrialResult | None:
+        """To do without a key is no fix if the captured reply still has its value."""
+        incident = self._tested.snapshot.incident
+        names = {it.name for it in moves_of(incident)} if incident and self._line else set()
+        texts = self._tested.rewrite.change.draft.changes.values()
+        if not names or any(f"{q}{it}{q}" in text for it in names for q in "'\"" for text in texts):
+            return None
+        detail = (
+            f"the draft does without the key, which the captured value may have as {min(names)!r}"
+        )
+        return doubted(
+            detail, "a draft that reads it there would be proven; if none should, approve it"
+        )
 
     def _not_run(self) -> TrialResult | None:
         tested = self._tested

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from selffix.core.captured_values import dicts_in
+from selffix.core.captured_values import moves_of
 from selffix.core.records.drafts import Case, Draft
 from selffix.skills.python import nodes
 from selffix.skills.python.edits import Edit, apply, span
@@ -17,14 +17,9 @@ def mend_moved_key(case: Case) -> Iterator[Draft]:
     """Yield a draft that reads a reply of either shape, if the key is in just one new place."""
     incident, text = case.incident, case.original
     tree, key = tree_of(text), incident.message.strip("'")
-    if not (tree and incident.error_type == "KeyError" and incident.captures and incident.line):
+    moves = [it for it in moves_of(incident) if isinstance(it.inner, dict) and key in it.inner]
+    if not (tree and incident.line):
         return
-    moves = [
-        (outer, name, inner)
-        for outer in dicts_in(incident.captures[-1])
-        for name, inner in outer.items()
-        if key not in outer and isinstance(inner, dict) and key in inner
-    ]
     if len({name for _, name, _ in moves}) != 1 or _NO_ANSWER.search(moves[0][1]):
         return
     outer, name, inner = moves[0]
