@@ -101,7 +101,7 @@ def test_it_prints_the_same_and_none_of_a_skills_code_runs_unasked(any_host):
     for _ in ("compiled", "from the cache, and watched from the start"):
         captured = any_host.run(HOST, status=7)
         assert (captured.stdout, captured.stderr) == (plain.stdout, plain.stderr)
-    assert {it["function"] for it in any_host.successes} >= {"Skill.__hidden", "stepped"}
+    assert {it["function"] for it in any_host.successes} == {"Skill.__hidden"}
     assert any_host.values()["touchy"] == "Touchy({'a': 1})"
 
 

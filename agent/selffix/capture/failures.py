@@ -120,6 +120,7 @@ class Failures:
         steps = self._steps(error)
         own = [it for it in steps if self._skills.owns(it.tb_frame)]
         if own and not _was_thrown_in(own[-1]):
+            self._successes.fails(own[0].tb_frame)  # It may have caught the error, and go on.
             first = own[0].tb_frame.f_code
             function = None if first.co_name == "<module>" else self._skills.name_of(first)
             self._once(error, self._skills.source_of(first).file, function, own, steps)
@@ -259,7 +260,7 @@ class Failures:
         source = "raise" if is_last and _operation(entry) == "RAISE_VARARGS" else ""
         if self._skills.owns(entry.tb_frame):
             line = b"".join(self._skills.source_of(code).lines[number - 1 : number])
-            source = line.decode("utf-8-sig", "replace").strip()
+            source = line.decode(errors="replace").strip("\ufeff").strip()
         place = f'  File "{code.co_filename}", line {number}, in {code.co_name}'
         return f"{place}\n    {source}" if source else place
 

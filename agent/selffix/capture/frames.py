@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import cached_property
 from hashlib import sha256
 from types import CodeType
 
@@ -29,7 +30,7 @@ class Source:
         self.functions: dict[int, tuple[str, int, int]] = {}
         """The name, last line and checksum of each, by its first line."""
 
-    @property
+    @cached_property
     def lines(self) -> list[bytes]:
         return self.text.splitlines(keepends=True)
 

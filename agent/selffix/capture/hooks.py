@@ -11,7 +11,9 @@ from importlib.machinery import SourceFileLoader
 
 from selffix.capture.failures import Failures
 from selffix.capture.frames import Skills, Source
+from selffix.capture.instrument import instrument
 from selffix.capture.journal import Journal
+from selffix.capture.secrets import prepare
 from selffix.capture.successes import FUTURE_FLAGS, Successes
 
 TYPE_CHECKING = False
@@ -68,6 +70,8 @@ class Hook:
     def compiled(self, source: Any, path: str, flags: int, optimize: int) -> CodeType:
         """Return a skill's code with the additions, from the last process if it is unchanged."""
         self._hear_logging()
+        if not self.skills.sources:
+            prepare()
         file, is_text = self.skills.file_of(path) or "", isinstance(source, (str, bytes))
         known = Source(file, path, source if is_text else None)
         name = f"code-{zlib.crc32(os.fsencode(file)):08x}"
@@ -76,12 +80,8 @@ class Hook:
         if before and before[0] == key and is_text:
             _, code, known.functions = before
         else:
-            import copy
-
-            from selffix.capture.instrument import instrument
-
             tree = _compile(source, path, "exec", flags | _ONLY_AST, True)
-            tree = tree if is_text else copy.deepcopy(tree)
+            tree = tree if is_text else __import__("copy").deepcopy(tree)
             known.functions = instrument(tree, known.lines)
             code = _compile(tree, path, "exec", flags, True, optimize)
             self._journal.keep(name, (key, code, known.functions))

@@ -56,6 +56,12 @@ def mask(record: dict[str, Any], modules: Iterable[dict[str, Any]]) -> None:
     found.replace()
 
 
+def prepare() -> None:
+    """Make the patterns and rate the environment's names now, so that a failure need not wait."""
+    sample = {"error": "token=ab-cd-ef pin: 1234 key='a1b2c3d4e5f6g7h8i9'", "capture": {}}
+    mask(sample, [])
+
+
 class _Secrets:
     def __init__(self, shared: list[Any]) -> None:
         self._shared = shared
@@ -156,7 +162,7 @@ def _without(text: str, secrets: list[str]) -> str:
 
 
 def _prefixed(word: str) -> list[str]:
-    """A provider's token in a long word. Few words get here, so the pattern is made only then."""
+    """A provider's token in a long word."""
     prefixes = "|".join(it for group in PREFIXES.values() for it in group.split())
     return re.findall(rf"(?<![^\W_])(?:{prefixes})[\w.+-]{{10,}}", word)
 

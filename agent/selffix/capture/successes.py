@@ -12,6 +12,7 @@ import time
 from types import CodeType, FunctionType
 
 from selffix.capture.frames import Capture
+from selffix.capture.instrument import functions_of, instrument_watched
 from selffix.capture.secrets import mask
 
 TYPE_CHECKING = False
@@ -133,7 +134,7 @@ class Successes:
         return value
 
     def fails(self, frame: FrameType) -> None:
-        """An exception is leaving a frame, which may be a watched one."""
+        """A call has failed, which may be a watched one."""
         if call := self._calls.pop(id(frame), None):
             call.watched.calls -= 1
 
@@ -202,8 +203,6 @@ def _held_by(value: Any) -> list[Any]:
 
 def _watching(source: Source, code: CodeType) -> CodeType | None:
     """Compile the one function again, on its own lines and within a class of its class's name."""
-    from selffix.capture.instrument import functions_of, instrument_watched
-
     first = code.co_firstlineno
     name, last, _ = source.functions[first]
     text = b"".join(source.lines[first - 1 : last])
