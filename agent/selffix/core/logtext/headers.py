@@ -49,6 +49,15 @@ _BUILT_IN = tuple(re.compile(layout) for layout in _LAYOUTS)
 _HINT = re.compile(rf"\[|\d|{LEVELS}|{OWN_LOGGER}|\S++ ++[-|\d ]|\w{{3}} \w{{3}} |[\w.]++:[A-Z]")
 _LONGEST_PREFIX = 1000
 
+_RICH_LEVEL = "|".join(f"{level:8}" for level in LEVELS.split("|"))
+RICH_ROW = re.compile(
+    rf"(?:(?P<own>\[(?:\d\d/\d\d/\d\d )?\d\d:\d\d:\d\d\] | {{9,40}}+)|{_TIME} |(?=[A-Z]))"
+    rf"(?:(?P<level>{_RICH_LEVEL}) (?!=)|(?(own)|(?!)))"
+)
+"""What RichHandler puts before a message. Its `own` times are the default ones, and the blank."""
+RICH_PATH = re.compile(r" [\w.<-]++(?:(?<=\.py)|>):\d++ ?$")
+"""What it puts after the first row of a message."""
+
 
 class Header(NamedTuple):
     """The first line of a record, split into its prefix's fields and its text."""
@@ -74,6 +83,12 @@ class Headers:
 
     def match(self, line: str) -> Header | None:
         """Return the line's header, or None if it does not start a record."""
+        may_be_rich = line[:1] in " [" or ".py:" in line[-10:] or line[-1] == " "
+        if may_be_rich and (plain := _without_columns(line)):
+            return self._match(plain) or Header(None, None, None, plain)
+        return self._match(line)
+
+    def _match(self, line: str) -> Header | None:
         hinted = _HINT.match(line, 0, _LONGEST_PREFIX)
         for pattern in self._all if hinted else self._own:
             if found := pattern.match(line, 0, _LONGEST_PREFIX):
@@ -86,3 +101,14 @@ class Headers:
                     line[found.end() :].rstrip(),
                 )
         return None
+
+
+def _without_columns(line: str) -> str | None:
+    """RichHandler's first row, less its path, its padding and the blank for a repeated time."""
+    if not (row := RICH_ROW.match(line)):
+        return None
+    path = RICH_PATH.search(line, row.end())
+    is_apart = path is not None and line[path.start() - 1] == " "
+    if is_apart or (row["own"] and row["level"]):
+        return line[: path.start() if path else None].strip()
+    return line.rstrip() if row["level"] and line.endswith(" ") else None

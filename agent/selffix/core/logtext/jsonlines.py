@@ -7,7 +7,8 @@ from pydantic import JsonValue
 from pydantic_core import from_json
 
 from selffix.core.logtext.headers import Header, level_name
-from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, OPENING
+from selffix.core.logtext.stacks import DEEPEST_GROUP, Stack, as_traceback
+from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, Frame
 
 Fields = dict[str, JsonValue]
 
@@ -92,41 +93,48 @@ def _traceback(value: JsonValue) -> str:
     if not isinstance(value, list):
         return ""
     lines = [line.rstrip("\n") for line in value if isinstance(line, str)]
-    return "\n".join(lines or _chain(value))
+    return "\n".join(lines or as_traceback(_chain(value)))
+
+
+def _items(value: JsonValue) -> list[JsonValue]:
+    return value if isinstance(value, list) else []
 
 
 def _objects(value: JsonValue) -> list[Fields]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return [item for item in _items(value) if isinstance(item, dict)]
 
 
-def _chain(stacks: JsonValue) -> list[str]:
+def _chain(stacks: JsonValue, depth: int = 0) -> list[Stack]:
     """structlog lists the last exception first; Python prints it last."""
-    lines: list[str] = []
-    link: list[str] = []
+    chain: list[Stack] = []
+    link = None
     for stack in reversed(_objects(stacks)):
         if "exc_type" in stack:
-            lines += link + _stack(stack)
-            link = ["", CAUSE if stack.get("is_cause") else CONTEXT, ""]
-    return lines
+            chain.append(_stack(stack, link, depth))
+            link = CAUSE if stack.get("is_cause") else CONTEXT
+    return chain
 
 
-def _stack(stack: Fields) -> list[str]:
-    lines = [OPENING]
-    message = stack.get("exc_value")
-    for frame in _objects(stack.get("frames")):
-        lines += _frame(frame, f", in {frame.get('name')}")
+def _stack(stack: Fields, link: str | None, depth: int) -> Stack:
+    places, message = _objects(stack.get("frames")), stack.get("exc_value")
     if isinstance(syntax := stack.get("syntax_error"), dict):
-        lines += _frame(syntax, "")
+        places.append(syntax)
         message = syntax.get("msg")
-    lines.append(f"{stack['exc_type']}: {message}" if message else str(stack["exc_type"]))
-    members = stack.get("exceptions")
-    for number, member in enumerate(members if isinstance(members, list) else [], 1):
-        lines.append(f"  +---------------- {number} ----------------")
-        lines += [f"    | {line}" for line in _chain(member)]
-    return lines
+    said = f"{stack['exc_type']}: {message}" if message else str(stack["exc_type"])
+    members = _items(stack.get("exceptions")) if depth < DEEPEST_GROUP else []
+    return Stack(
+        link,
+        [frame for place in places if (frame := _frame(place))],
+        [said, *map(str, _items(stack.get("exc_notes")))],
+        [_chain(member, depth + 1) for member in members],
+    )
 
 
-def _frame(frame: Fields, function: str) -> list[str]:
-    place = f'  File "{frame.get("filename")}", line {frame.get("lineno")}{function}'
-    source = str(frame.get("line") or "").strip()
-    return [place, f"    {source}"] if source else [place]
+def _frame(place: Fields) -> Frame | None:
+    """None for the entry that stands for the frames which structlog left out."""
+    path, line, name = str(place.get("filename") or ""), place.get("lineno"), place.get("name")
+    if not path or not isinstance(line, int):
+        return None
+    source = str(place.get("line") or "").strip().partition("\n")[0] or None
+    is_cropped = not source and not path.startswith("<")
+    return Frame(path, line, str(name) if name else None, source, is_cropped)

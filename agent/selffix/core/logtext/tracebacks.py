@@ -8,7 +8,11 @@ from typing import NamedTuple
 OPENING = "Traceback (most recent call last):"
 CAUSE = "The above exception was the direct cause of the following exception:"
 CONTEXT = "During handling of the above exception, another exception occurred:"
-
+# These are short enough for the first row of a line that a narrow console wraps.
+OPENING_START = "Traceback (most"
+CHAINS = ("During handling of the", "The above exception was")
+CROPPED = "…"
+"""Ends a line of code of which the log has only the start, or nothing."""
 
 MAX_MESSAGE = 1000
 _LONGEST_CHAIN = 100
@@ -36,6 +40,8 @@ class Frame(NamedTuple):
     """None where a syntax error is, and where a host does not say."""
     source: str | None = None
     """The first line of the code shown, which is all that Python before 3.13 shows."""
+    is_cropped: bool = False
+    """The log has only the start of that line, or none of it."""
 
 
 class Raised(NamedTuple):
@@ -88,6 +94,11 @@ def _having_read(text: str, grouped: bool) -> "_Reader":
     for line in text.split("\n"):
         reader.read(line)
     return reader
+
+
+def is_exception_line(text: str) -> bool:
+    """Whether a line below a traceback's frames would be read as its exception."""
+    return bool(_EXCEPTION.fullmatch(text))
 
 
 def parse_line(text: str) -> Raised | None:
@@ -160,7 +171,9 @@ class _Reader:
         if outdented and (match := _EXCEPTION.fullmatch(line.strip())):
             self._close(match["type"], match["message"] or "", frames)
         elif frames and frames[-1].source is None and not _NOT_SOURCE.fullmatch(line):
-            frames[-1] = frames[-1]._replace(source=line.strip().removeprefix("\ufeff"))
+            shown = line.strip().removeprefix("\ufeff")
+            source = shown.removesuffix(CROPPED)
+            frames[-1] = frames[-1]._replace(source=source or None, is_cropped=source != shown)
 
     def _close(self, type: str, message: str, frames: list[Frame]) -> None:
         earlier = None

@@ -48,7 +48,8 @@ def from_exception(
     `named` is what the record says that the host was calling, or `loading`.
     """
     called, callback = (named.file, named.function) if named else (None, None)
-    chain = [(link, paths.places(link.frames, called)) for link in _chain(last)]
+    links = (paths.uncropped(link, called) for link in _chain(last))
+    chain = [(link, paths.places(link.frames, called)) for link in links]
     outermost = next((places for _, places in chain if places), [])
     raised, places = _culprit(chain, paths)
     place = places[-1] if places else None

@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from selffix.core.logtext.tracebacks import Frame
+from selffix.core.logtext.cropped import completed
+from selffix.core.logtext.tracebacks import Frame, Raised
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.settings.profiles import Host
 from selffix.hosts.hooks.base import Hook
@@ -70,6 +71,12 @@ class PathResolver:
         return [
             SkillFrame(match.file, frame) for match, frame in matches if match.mount == best.mount
         ]
+
+    def uncropped(self, raised: Raised, named: str | None) -> Raised:
+        """Return the exception with the code that its log left out, from the skill files."""
+        places = self.places(raised.frames, named)
+        whole = {it: completed(it, self.text(file) or "") for file, it in places if it.is_cropped}
+        return raised._replace(frames=tuple(whole.get(it, it) for it in raised.frames))
 
     def file_at(self, path: str) -> str | None:
         """Return the skill file that a path means, if it means one."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from selffix.core.logtext import jsonlines
+from selffix.core.logtext import jsonlines, logfmt
 from selffix.core.logtext.chat import Chat
 from selffix.core.logtext.escapes import without_escapes
 from selffix.core.logtext.headers import Header, Headers
@@ -12,7 +12,7 @@ from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
-from selffix.detect.logs.pending_record import LONG_RECORD, PendingRecord
+from selffix.detect.logs.pending_record import LONG_RECORD, PendingRecord, TracebackState
 from selffix.detect.logs.prefilter.gaps import Gap
 from selffix.detect.logs.prefilter.record_starts import record_starts
 
@@ -84,8 +84,8 @@ class Framer:
 
     @property
     def expects_traceback(self) -> bool:
-        """Whether a held error may yet get its traceback."""
-        return any(pending.awaits_cause for pending in self._open.values())
+        """Whether a held error may yet get its traceback, or more of it."""
+        return any(pending.may_grow for pending in self._open.values())
 
     def warnings(self) -> list[str]:
         """Return a warning for each limit that the log has gone past, once each."""
@@ -154,18 +154,50 @@ class Framer:
                 self._previous = position
             self._previous = position
 
-    def _take(self, line: Line) -> None:
+    def _take(self, line: Line, doubting: bool = True) -> None:
         header = None if line.fields else self._headers.match(line.text)
+        pending = self._open.get(line.source)
+        if not (pending and self._is_taken_by(pending, line, header, doubting)):
+            self._place(line, header)
+        self._heard_at[line.source] = len(self._held)
+
+    def _is_taken_by(
+        self, pending: PendingRecord, line: Line, header: Header | None, doubting: bool
+    ) -> bool:
+        if not line.fields and pending.takes_row(line.text, header):
+            return True
+        if pending.header or pending.trace is not TracebackState.DONE or not doubting:
+            return False
+        if not self._blocks and pending.takes_in_doubt(line, header):
+            return True
+        self._end_doubt(pending)
+        return False
+
+    def _end_doubt(self, pending: PendingRecord) -> None:
+        """No chain went on, so the lines after the exception are read like any others."""
+        lines, pending.doubtful = pending.doubtful, []
+        for line in lines:
+            self._take(line, doubting=False)
+
+    def _place(self, line: Line, header: Header | None) -> None:
         pending = self._open.get(line.source)
         if line.fields:
             self._take_object(line, line.fields)
         elif pending and pending.quotes(line.text, header):
-            pending.add(line.text.rstrip())
+            pending.add(line.text)
+        elif "=" in line.text and (fields := self._failure_in_pairs(line, header)):
+            self._take_object(line, fields)
         elif header:
             self._take_headed(line, header)
         else:
             self._take_bare(line, line.text.rstrip())
-        self._heard_at[line.source] = len(self._held)
+
+    def _failure_in_pairs(self, line: Line, header: Header | None) -> jsonlines.Fields | None:
+        fields = None if line.text[0] == " " else logfmt.parse_failure(header.text if header else line.text)
+        if not (fields and header):
+            return fields
+        prefix = {"time": header.time, "level": header.level, "logger": header.logger}
+        return None if self._chat.is_message(header) else {**prefix, **fields}
 
     def _take_bare(self, line: Line, text: str) -> None:
         pending = self._open.get(line.source)
@@ -173,7 +205,7 @@ class Framer:
             del self._open[line.source]
             self._held[self._held.index(pending)] = self._of_object(pending.line, fields)
         elif pending and (pending in self._blocks.values() or self._goes_on(pending, text)):
-            self._extend(pending, text)
+            self._extend(pending, line.text)
         elif text:
             self._begin_text(line, None, text)
 
@@ -216,7 +248,7 @@ class Framer:
 
     def _extend(self, pending: PendingRecord, text: str) -> None:
         pending.add(text)
-        if pending in self._blocks.values() and self._closes_block(text):
+        if pending in self._blocks.values() and self._closes_block(text.rstrip()):
             del self._blocks[_block_key(pending)], self._open[pending.line.source]
 
     def _begin_text(self, line: Line, header: Header | None, text: str) -> None:
@@ -255,6 +287,9 @@ class Framer:
         if self._envelopes.partial:
             for line in self._envelopes.finish():
                 self._take(line)
+        for pending in self._held:
+            if pending.doubtful:
+                self._end_doubt(pending)
         if len(self._held) > 1:
             self._held.sort(key=lambda pending: pending.line.position)
         for pending in self._held:

@@ -10,10 +10,12 @@ from selffix.core.logtext import jsonlines
 from selffix.core.logtext.chat import FENCE, Chat, is_from_stderr
 from selffix.core.logtext.escapes import clip
 from selffix.core.logtext.headers import OWN_LOGGER, Header
+from selffix.core.logtext.rich_columns import Column, may_name_exception
 from selffix.core.logtext.times import parse_time
-from selffix.core.logtext.tracebacks import OPENING
+from selffix.core.logtext.tracebacks import CAUSE, CHAINS, OPENING, parse_line
 from selffix.core.records.signals import Signal
 from selffix.detect.logs.envelopes import Line
+from selffix.detect.logs.rich_rows import RichRows, opens_box, resumes
 
 MAX_LINE_CHARS = 32 * 1024
 MAX_END_CHARS = 128 * 1024
@@ -25,11 +27,10 @@ LONG_RECORD = (
 MAX_PROSE_LINES = 100
 """Unindented lines that one message may have. More are another writer's, such as an access log."""
 
-CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
 _OUT_OF_ORDER = timedelta(seconds=2)
 """Threads may write their records this much out of turn."""
 _FRAMES_FOLLOW = "(most recent call last):"
-_GROUP_END = "    +------------------------------------"
+_GROUP_END = "    +------------------"
 _CLOSING_QUOTE = re.compile(r"""["')\]]+""")
 _MESSAGE_GOES_ON = re.compile(r":$|\d validation errors? for ")
 
@@ -37,6 +38,12 @@ _MESSAGE_GOES_ON = re.compile(r":$|\d validation errors? for ")
 def is_prose(text: str) -> bool:
     """Whether a line is neither blank nor indented, and no part of a traceback."""
     return text[:1] not in " \t" and not text.startswith(CHAINS) and not text.endswith(OPENING)
+
+
+def _opens_traceback(text: str) -> bool:
+    if text.endswith(OPENING):
+        return not text.startswith(("    ", "  |"))
+    return opens_box(text) and not resumes(text)
 
 
 class TracebackState(Enum):
@@ -61,6 +68,9 @@ class PendingRecord:
         self.header = header
         self.trace = TracebackState.NONE
         self.is_cut = False
+        self.doubtful: list[Line] = []
+        """Lines after its exception, which are the rest of the message if the chain goes on."""
+        self._rich: RichRows | None = None
         self._stamp = stamp
         self._chat = chat
         self._prefixed = self._is_fenced = False
@@ -75,6 +85,8 @@ class PendingRecord:
     @property
     def unfinished(self) -> bool:
         """Whether it stops in the middle of a traceback or of a JSON object."""
+        if self._rich and self._rich.in_box:
+            return True
         return self.trace not in (TracebackState.NONE, TracebackState.DONE) or self._is_open_object
 
     @property
@@ -100,7 +112,7 @@ class PendingRecord:
         """Whether a line that could begin a record was pasted into this one's chat message."""
         if not self.header or self._unindented > MAX_PROSE_LINES:
             return False
-        if not header:
+        if not header or line.startswith(" "):
             return self._is_fenced and self.is_chat
         if not (stamp := self.header.time):
             return False
@@ -125,9 +137,52 @@ class PendingRecord:
         """Whether it has a severe level or a traceback."""
         return self.awaits_cause or self.trace is not TracebackState.NONE
 
+    @property
+    def may_grow(self) -> bool:
+        """Whether more of a failure may come: its traceback, or rows that rich has wrapped."""
+        return self.awaits_cause or (self._rich is not None and self.is_failure)
+
+    def takes_row(self, text: str, header: Header | None) -> bool:
+        """Add a line if the layout that rich gave this record shows it to belong here."""
+        if not self._rich:
+            if (text[:1] != " " and text[-1:] != " ") or len(self._head) != 1:
+                return False
+            if not (column := Column.shared_by(self.line.text, text)):
+                return False
+            self._rich = RichRows(column)
+        row = None if self.doubtful else self._rich.claims(text, header is not None)
+        if row is not None:
+            self.add(row)
+        return row is not None
+
+    def takes_in_doubt(self, line: Line, header: Header | None) -> bool:
+        """Keep a line that follows a bare traceback, until it is clear whose the line is."""
+        text = line.text.rstrip()
+        if self.doubtful and self._is_resumed_by(text):
+            for kept in (*self.doubtful, line):
+                self.add(kept.text)
+            self.doubtful = []
+            return True
+        if (header and header.time) or _opens_traceback(text) or text.startswith(CHAINS):
+            return False
+        if not (self.doubtful or header or line.fields) and self.continues_with(text):
+            return False
+        if has_room := len(self.doubtful) < MAX_PROSE_LINES:
+            self.doubtful.append(line)
+        return has_room
+
+    def _is_resumed_by(self, text: str) -> bool:
+        if not text.startswith(CHAINS):
+            return self._rich is not None and resumes(text)
+        # The next traceback may begin with a cause that was never raised, and so has no frames.
+        said = [line.text for line in self.doubtful if line.text.strip()]
+        return not (text == CAUSE and parse_line(said[-1]))
+
     def continues_with(self, text: str) -> bool:
         """Whether a line with no header belongs here."""
-        if text.endswith(OPENING) and not text.startswith(("    ", "  |")):
+        if self._rich and self._rich.column:
+            return False
+        if _opens_traceback(text):
             return self._takes_traceback()
         if not text or text[0] in " \t" or text.startswith(CHAINS):
             return True
@@ -139,6 +194,8 @@ class PendingRecord:
     def continues_under(self, header: Header) -> bool:
         """Whether a line with a header belongs here: some hosts log a traceback line by line."""
         if self.trace is TracebackState.NONE or not self.header or header[1:3] != self.header[1:3]:
+            return False
+        if self._rich:
             return False
         if self.trace in (TracebackState.FRAMES, TracebackState.GROUP) and header.text.startswith(
             "  "
@@ -166,10 +223,16 @@ class PendingRecord:
 
     def add(self, text: str) -> None:
         """Append a line. Of a very long record, only the two ends are kept."""
-        if text:
-            self._follow(text)
-            self._is_fenced ^= text.count(FENCE) % 2 == 1
-            self._unindented += text[0] not in " \t"
+        if not self._rich and opens_box(text):
+            self._rich = RichRows()
+        if self._rich:
+            plain = self._rich.see(text)
+        else:
+            plain = text = text.rstrip()
+        if plain:
+            self._follow(plain)
+            self._is_fenced ^= plain.count(FENCE) % 2 == 1
+            self._unindented += plain[0] not in " \t"
         if len(text) > MAX_LINE_CHARS:
             text, self.is_cut = clip(text, MAX_LINE_CHARS), True
         if self._head_chars < MAX_END_CHARS:
@@ -188,7 +251,7 @@ class PendingRecord:
             self._is_stack = True
         self._is_stack = self._is_stack and not text.endswith(OPENING)
         if self.trace is TracebackState.GROUP:
-            self.trace = TracebackState.DONE if text == _GROUP_END else TracebackState.GROUP
+            self.trace = TracebackState.DONE if text.startswith(_GROUP_END) else TracebackState.GROUP
         elif text.endswith(OPENING):
             self.trace = (
                 TracebackState.GROUP if "+ Exception Group" in text else TracebackState.FRAMES
@@ -198,6 +261,8 @@ class PendingRecord:
         elif text[0] in " \t":
             return
         elif self.trace is TracebackState.FRAMES:
+            if self._rich and self._rich.column and not may_name_exception(text):
+                return
             self.trace = TracebackState.DONE
             self._takes_prose = self._open_ended or bool(_MESSAGE_GOES_ON.search(text))
         elif text.startswith(CHAINS):
@@ -210,8 +275,9 @@ class PendingRecord:
     def signal(self, log: str, after_skimming: bool) -> Signal:
         """Return the finished record."""
         gap = [f"  [... {self._omitted} lines left out ...]"] if self._omitted else []
+        lines = [*self._head, *gap, *self._tail]
         return Signal(
-            text="\n".join([*self._head, *gap, *self._tail]).rstrip(),
+            text="\n".join(self._rich.restated(lines) if self._rich else lines).rstrip(),
             level=self.header.level if self.header else None,
             logger=self.header.logger if self.header else None,
             time=parse_time(self._stamp) or parse_time(self.line.stamp),

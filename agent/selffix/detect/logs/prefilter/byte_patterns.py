@@ -24,7 +24,7 @@ _GLUED = frozenset(ascii_letters) - set("mM")
 _ASCII = "".join(map(chr, range(128)))
 _ESCAPED = frozenset('"\\/\t\b\f')
 _AFTER_PREFIX = rf"(?:[^\w ]|{ESCAPE_END} ?|(?:[^a-z0-9_]|[-+.,:\x80-\xff]\w+) )"  # No plain word.
-_END_OF_TEXT = r" *[^ !#-\[\]-~]"
+_END_OF_TEXT = r"(?: *[^ !#-\[\]-~]| +[\w.-]+\.py:)"  # Or RichHandler's path.
 _LEAST_WEIGHT = 2
 _TELLING_WEIGHT = 10
 """So many characters are rare wherever they stand, and an anchor is slow to compile."""

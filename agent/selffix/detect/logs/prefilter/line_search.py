@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from selffix.core.logtext.chat import FENCE
-from selffix.core.logtext.tracebacks import OPENING
+from selffix.core.logtext.tracebacks import CHAINS, OPENING_START
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import OPAQUE_ENVELOPES
-from selffix.detect.logs.pending_record import CHAINS
 from selffix.detect.logs.prefilter.byte_patterns import (
     COLOUR_IN_A_WORD,
     ESCAPE_END,
@@ -23,9 +22,11 @@ _DISGUISES = (
     r"\xe2\x84\xaa|\xc5\xbf|\xc4[\xb0\xb1]|\\u(?i:212a|017f|013[01])",
 )
 _ESCAPES = (r"\x1b\]", r"\x1b\(", COLOUR_IN_A_WORD)
-_STRUCTURE = (OPENING, 'File "', *CHAINS, FENCE)
+_STRUCTURE = (OPENING_START, 'File "', *CHAINS, FENCE)
 _PRETTY = r"\{\r?\n"
-_FIELDS = ('"exc_type"', r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"', _PRETTY)
+_WRAPPED = r"   \r?\n"
+"""RichHandler pads the later rows of a message, and a pattern's words may be on several."""
+_FIELDS = ("[\"']exc_type[\"']", r'"skill"[^\n]*"function"', r'"function"[^\n]*"skill"', _PRETTY)
 _DURATION = '"duration_ms"'
 _WORD_START = rf"(?:[^\w./-]|{ESCAPE_END})"
 _MANY = 16
@@ -89,7 +90,7 @@ class LineSearch:
 
     def _byte_patterns(self) -> Iterator[str | None]:
         wanted, writer = self._wanted, self._writer
-        yield from (*_DISGUISES, *OPAQUE_ENVELOPES, *_FIELDS, *self._levels())
+        yield from (*_DISGUISES, *OPAQUE_ENVELOPES, *_FIELDS, _WRAPPED, *self._levels())
         structure = [*map(re.escape, _STRUCTURE), *filter(None, [self._framing.block_start])]
         yield from map(writer.translate, (*map(re.compile, structure), *wanted.patterns))
         yield from map(self._naming, wanted.loads)

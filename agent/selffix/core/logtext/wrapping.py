@@ -1,0 +1,58 @@
+"""Join the rows into which rich wraps a long line: at a space, or within a word that is too long."""
+
+from collections.abc import Sequence
+from unicodedata import combining, east_asian_width
+
+from selffix.core.logtext.tracebacks import CHAINS
+
+NOTE = "[NOTE] "
+"""rich puts this before each of an exception's notes."""
+
+
+def cells(text: str) -> int:
+    """Return how many columns of a terminal the text takes."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(char) in "WF" else not combining(char) for char in text)
+
+
+def is_full(row: str, width: int) -> bool:
+    """Whether the row has no room for another of its last character."""
+    row = row.rstrip()
+    return 0 <= width - cells(row) < cells(row[-1:])
+
+
+def wraps(row: str, below: str, width: int) -> bool:
+    """Whether `below` may be the rest of the row's line, since its first word did not fit there."""
+    row = row.rstrip()
+    if not row or not below.strip() or below.startswith(("  ", NOTE, *CHAINS)):
+        return False
+    if below[0] == " ":
+        return is_full(row, width)
+    return 0 <= width - cells(row) <= cells(below.split()[0])
+
+
+def joined(rows: Sequence[str], width: int) -> str:
+    """Return the line that was wrapped into these rows."""
+    pieces = [row.rstrip() for row in rows]
+    for index, (row, below) in enumerate(zip(pieces[:-1], pieces[1:], strict=True)):
+        word = row[row.rfind(" ") + 1 :] if " " in row.lstrip() else row
+        folded = is_full(row, width) and cells(word + below.partition(" ")[0]) > width
+        pieces[index] += "" if folded or below.startswith(" ") else " "
+    return "".join(pieces)
+
+
+def unwrapped(rows: Sequence[str], width: int) -> list[str]:
+    """Return the lines that were wrapped into these rows.
+
+    A wrapped row keeps the space at its end, unless padding or the journal has hidden that.
+    """
+    keeps_spaces = any(row.endswith(" ") for row in rows)
+    lines: list[list[str]] = []
+    for above, row in zip(["", *rows], rows, strict=False):
+        is_whole = keeps_spaces and not is_full(above, width)
+        if above.endswith(" ") and row.strip() or (wraps(above, row, width) and not is_whole):
+            lines[-1].append(row)
+        else:
+            lines.append([row])
+    return [joined(line, width) for line in lines]
