@@ -51,8 +51,8 @@ _LONGEST_PREFIX = 1000
 
 _RICH_LEVEL = "|".join(f"{level:8}" for level in LEVELS.split("|"))
 RICH_ROW = re.compile(
-    rf"(?:(?P<own>\[(?:\d\d/\d\d/\d\d )?\d\d:\d\d:\d\d\] | {{9,40}}+)|{_TIME} |(?=[A-Z]))"
-    rf"(?:(?P<level>{_RICH_LEVEL}) (?!=)|(?(own)|(?!)))"
+    rf"(?:(?P<own>\[(?:\d\d/\d\d/\d\d )?\d\d:\d\d:\d\d\] | {{9,40}}+)|{_TIME} |(?=[A-Z]{{4}}))"
+    rf"(?:(?P<level>{_RICH_LEVEL}) (?!=)|(?(own)|(?(time)|(?!))))"
 )
 """What RichHandler puts before a message. Its `own` times are the default ones, and the blank."""
 RICH_PATH = re.compile(r" [\w.<-]++(?:(?<=\.py)|>):\d++ ?$")
@@ -85,7 +85,11 @@ class Headers:
         """Return the line's header, or None if it does not start a record."""
         may_be_rich = line[:1] in " [" or ".py:" in line[-10:] or line[-1] == " "
         if may_be_rich and (plain := _without_columns(line)):
-            return self._match(plain) or Header(None, None, None, plain)
+            header = self._match(plain) or Header(None, None, None, plain)
+            # Without a format, `basicConfig` repeats the level in the message.
+            repeats = header.text.lstrip().startswith(f"{header.level}:")
+            inner = self._match(header.text.lstrip()) if repeats else None
+            return inner._replace(time=header.time) if inner else header
         return self._match(line)
 
     def _match(self, line: str) -> Header | None:

@@ -21,10 +21,12 @@ _HEADING = re.compile(
     r" ?(?:in ?(?P<alone>[\w<>]++):(?P<at>\d{1,9})"
     r"|(?P<path>.{1,1000}?):(?P<line>\d{1,9}) ?in ?(?P<name><[^>]++>|\w++))"
 )
+_ONLY_IN_TRACEBACKS = re.compile(r"│ (?:❱ |│ \w+ += |\S+:\d+ in \S+ +│$)")
 _FAILING = re.compile(r"[❱>?] ++\d++ ")
 _CODE_GOES_ON = re.compile(r" {3,}+(?!\d++(?: |$))\S")
 _SYNTAX_PLACE = re.compile(r" *(?P<path>.+):(?P<line>\d{1,9})")
 _RAISE_FROM = re.compile(r"\braise\b.* from (?!None\b)")
+_ESCAPED = re.compile(r"(?<!\\)\\u(25[0-7b][0-9a-f]|2771)")
 _PADDING = 4
 _CODE_WIDTH = 88
 """rich crops code at this width, however wide the box is."""
@@ -39,10 +41,22 @@ class _Box(NamedTuple):
     rows: list[str]
 
 
+def with_box_characters(line: str) -> str:
+    """Undo the escapes of a stream that could not encode the characters that rich draws with."""
+    return _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), line)
+
+
 def title_of(row: str) -> str | None:
     """Return the title of the box whose top this row is: "" if it has none, and None if no top."""
     top = _TOP.fullmatch(row.rstrip())
     return top and (top["title"] or "")
+
+
+def lost_top(row: str) -> str | None:
+    """Return the top of the box, if a log that was cut short begins with this row of a traceback."""
+    if not _ONLY_IN_TRACEBACKS.match(row):
+        return None
+    return f"╭─ {TRACEBACK} ".ljust(cells(row) - 1, "─") + "╮"
 
 
 def is_bottom(row: str) -> bool:
@@ -79,8 +93,7 @@ def _parts(rows: Sequence[str]) -> Iterator[_Box | list[str]]:
             yield box
             box = None
         elif box:
-            # A stream that cannot encode the pointer may escape it.
-            box.rows.append(row.rstrip()[2:-1].replace("\\u2771", ">").rstrip())
+            box.rows.append(row.rstrip()[2:-1].rstrip())
         elif (title := title_of(row)) is not None:
             yield text
             box, text = _Box(title, len(row.rstrip()) - _PADDING, []), []

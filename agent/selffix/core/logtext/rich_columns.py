@@ -12,8 +12,7 @@ _TRACEBACK = re.compile(r"(?:  \+ Exception Group|Traceback)(?:$| Traceback| \(m
 _POINTERS = re.compile(r"[ ~^]*")
 _EXCEPTION = re.compile(r"(?:[\w<>]+\.)*+(?:_?[A-Z]+[a-z]\w*|\w*(?:error|timeout))(?::(?: |$)|$)")
 _STRINGS = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*""")
-_OPEN_CODE = re.compile(r"""["']|(?:[-+*/%=<>|&]|\b(?:from|return|in|is|not|and|or|if|else))$""")
-_LOST_SPACE = re.compile(r'(?:(?<=File)(?=")|(?<=",)(?=line)|(?<=\d,)(?=in))')
+_OPEN_CODE = re.compile(r"""["']|(?: [-+*/%=<>|&]+|\b(?:from|return|in|is|not|and|or|if|else))$""")
 
 
 class Column(NamedTuple):
@@ -44,15 +43,11 @@ class Column(NamedTuple):
     def cell(self, row: str) -> str | None:
         """Return the message's part of a later row, or None if the row is not this record's."""
         text = row[self.start :].rstrip()
-        if row[: self.start].strip() or (self.width and cells(text) > self.width + _ESCAPED):
+        if row[: self.start].strip():
             return None
-        if self.path and RICH_PATH.search(text) and cells(text) > (self.width or 0):
+        if self.width and cells(text) > self.width and RICH_PATH.search(text):
             return None
         return text if self.start or row.endswith(" ") else None
-
-
-_ESCAPED = len("\\u2771")
-"""A stream that cannot encode a character may escape it, which makes the row longer."""
 
 
 def starts_traceback(row: str) -> bool:
@@ -74,9 +69,7 @@ def lines_in(rows: Sequence[str], width: int) -> Iterator[str]:
         lines = _frames(rows, start, width)
         for line in lines:
             text = joined(line, width)
-            if text.lstrip(" |").startswith("File"):
-                yield _LOST_SPACE.sub(" ", text)
-            elif not _POINTERS.fullmatch(text.lstrip(" |")) or text.endswith("|"):
+            if not _POINTERS.fullmatch(text.lstrip(" |")) or text.endswith("|"):
                 yield text
         at = start + sum(map(len, lines))
 

@@ -1,5 +1,6 @@
 """Join the rows into which rich wraps a long line: at a space, or within a word that is too long."""
 
+import re
 from collections.abc import Sequence
 from unicodedata import combining, east_asian_width
 
@@ -7,6 +8,7 @@ from selffix.core.logtext.tracebacks import CHAINS
 
 NOTE = "[NOTE] "
 """rich puts this before each of an exception's notes."""
+_WHOLE_WORD = re.compile(r""",$|^(['"]).*\1$""")
 
 
 def cells(text: str) -> int:
@@ -36,10 +38,16 @@ def joined(rows: Sequence[str], width: int) -> str:
     """Return the line that was wrapped into these rows."""
     pieces = [row.rstrip() for row in rows]
     for index, (row, below) in enumerate(zip(pieces[:-1], pieces[1:], strict=True)):
-        word = row[row.rfind(" ") + 1 :] if " " in row.lstrip() else row
-        folded = is_full(row, width) and cells(word + below.partition(" ")[0]) > width
-        pieces[index] += "" if folded or below.startswith(" ") else " "
+        pieces[index] += "" if below.startswith(" ") or _is_folded(row, below, width) else " "
     return "".join(pieces)
+
+
+def _is_folded(row: str, below: str, width: int) -> bool:
+    """A folded word begins a row. Before rich 12 it need not, which matters most for a path."""
+    if not is_full(row, width) or _WHOLE_WORD.search(row):
+        return False
+    *before, word = row.split()
+    return not before or ("/" in word and cells(word + below.partition(" ")[0]) > width)
 
 
 def unwrapped(rows: Sequence[str], width: int) -> list[str]:

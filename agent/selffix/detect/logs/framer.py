@@ -8,6 +8,7 @@ from selffix.core.logtext import jsonlines, logfmt
 from selffix.core.logtext.chat import Chat
 from selffix.core.logtext.escapes import without_escapes
 from selffix.core.logtext.headers import Header, Headers
+from selffix.core.logtext.rich_boxes import lost_top, with_box_characters
 from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import Envelopes, Line
@@ -155,6 +156,8 @@ class Framer:
             self._previous = position
 
     def _take(self, line: Line, doubting: bool = True) -> None:
+        if "\\u2" in line.text:
+            line = line._replace(text=with_box_characters(line.text))
         header = None if line.fields else self._headers.match(line.text)
         pending = self._open.get(line.source)
         if not (pending and self._is_taken_by(pending, line, header, doubting)):
@@ -166,7 +169,7 @@ class Framer:
     ) -> bool:
         if not line.fields and pending.takes_row(line.text, header):
             return True
-        if pending.header or pending.trace is not TracebackState.DONE or not doubting:
+        if pending.trace is not TracebackState.DONE or not doubting:
             return False
         if not self._blocks and pending.takes_in_doubt(line, header):
             return True
@@ -193,7 +196,11 @@ class Framer:
             self._take_bare(line, line.text.rstrip())
 
     def _failure_in_pairs(self, line: Line, header: Header | None) -> jsonlines.Fields | None:
-        fields = None if line.text[0] == " " else logfmt.parse_failure(header.text if header else line.text)
+        fields = (
+            None
+            if line.text[0] == " "
+            else logfmt.parse_failure(header.text if header else line.text)
+        )
         if not (fields and header):
             return fields
         prefix = {"time": header.time, "level": header.level, "logger": header.logger}
@@ -206,6 +213,9 @@ class Framer:
             self._held[self._held.index(pending)] = self._of_object(pending.line, fields)
         elif pending and (pending in self._blocks.values() or self._goes_on(pending, text)):
             self._extend(pending, line.text)
+        elif text.startswith("│") and (top := lost_top(text)):
+            self._begin_text(line, None, top)
+            self._open[line.source].add(text)
         elif text:
             self._begin_text(line, None, text)
 

@@ -156,7 +156,9 @@ class PendingRecord:
         return row is not None
 
     def takes_in_doubt(self, line: Line, header: Header | None) -> bool:
-        """Keep a line that follows a bare traceback, until it is clear whose the line is."""
+        """Keep a line that follows an exception, until it is clear whose the line is."""
+        if (self.header and not self.header.time) or (self._rich and self._rich.column):
+            return False
         text = line.text.rstrip()
         if self.doubtful and self._is_resumed_by(text):
             for kept in (*self.doubtful, line):
@@ -251,7 +253,9 @@ class PendingRecord:
             self._is_stack = True
         self._is_stack = self._is_stack and not text.endswith(OPENING)
         if self.trace is TracebackState.GROUP:
-            self.trace = TracebackState.DONE if text.startswith(_GROUP_END) else TracebackState.GROUP
+            self.trace = (
+                TracebackState.DONE if text.startswith(_GROUP_END) else TracebackState.GROUP
+            )
         elif text.endswith(OPENING):
             self.trace = (
                 TracebackState.GROUP if "+ Exception Group" in text else TracebackState.FRAMES
