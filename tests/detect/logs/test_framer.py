@@ -249,3 +249,16 @@ def test_a_failure_is_not_cut_however_many_records_of_other_sources_are_held(bef
     log = "".join([*noise, *(f"bot-1  | {line}\nweb-1  | INFO served\n" for line in lines)])
     told = [signal.text for signal in signals_of(log, Framing()) if signal.text != "served"]
     assert told == ["\n".join(lines).removeprefix("ERROR ")]
+
+
+@pytest.mark.parametrize("header", ["", f"{T} ERROR a: failed\n"])
+@pytest.mark.parametrize("more", ["second line", '{"status": 500}\n\nERROR: said the server'])
+def test_a_chain_stays_whole_when_its_first_message_has_several_lines(header, more):
+    (text,) = texts(f"{header}{TRACE}\n{more}{CAUSE}{TRACE}\n")
+    assert text.endswith(f"{TRACE}\n{more}{CAUSE}{TRACE}")
+
+
+def test_lines_after_a_bare_traceback_are_records_of_their_own_if_no_chain_goes_on():
+    after = ["printed", "INFO a: next", f"OSError: never raised{CAUSE}{TRACE}"]
+    assert texts(f"{TRACE}\n{after[0]}\n{after[1]}\n") == [TRACE, "printed", "next"]
+    assert texts(f"{TRACE}\n{after[2]}\n") == [TRACE, after[2]]

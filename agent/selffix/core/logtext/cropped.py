@@ -1,4 +1,4 @@
-"""Complete a line of code that a log shows in part or not at all, so that its fault keeps its id."""
+"""Complete a line of code that a log shows in part or not at all, as a fault's id needs it."""
 
 import re
 
@@ -7,7 +7,7 @@ from selffix.core.text import source_line
 
 
 def completed(frame: Frame, text: str) -> Frame:
-    """Return the frame with its line from the file's text, unless the file seems to have changed."""
+    """Return the frame with its line from the file's text, unless that seems to have changed."""
     line = source_line(text, frame.line)
     if frame.source:
         fits = "".join(line.split()).startswith("".join(frame.source.split()))

@@ -49,9 +49,11 @@ _BUILT_IN = tuple(re.compile(layout) for layout in _LAYOUTS)
 _HINT = re.compile(rf"\[|\d|{LEVELS}|{OWN_LOGGER}|\S++ ++[-|\d ]|\w{{3}} \w{{3}} |[\w.]++:[A-Z]")
 _LONGEST_PREFIX = 1000
 
+_BLANK_TIME = " " * 9
 _RICH_LEVEL = "|".join(f"{level:8}" for level in LEVELS.split("|"))
 RICH_ROW = re.compile(
-    rf"(?:(?P<own>\[(?:\d\d/\d\d/\d\d )?\d\d:\d\d:\d\d\] | {{9,40}}+)|{_TIME} |(?=[A-Z]{{4}}))"
+    rf"(?:(?P<own>\[(?:\d\d/\d\d/\d\d )?\d\d:\d\d:\d\d\] |{_BLANK_TIME} {{0,31}}+)"
+    rf"|{_TIME} |(?=[A-Z]{{4}}))"
     rf"(?:(?P<level>{_RICH_LEVEL}) (?!=)|(?(own)|(?(time)|(?!))))"
 )
 """What RichHandler puts before a message. Its `own` times are the default ones, and the blank."""
@@ -83,6 +85,8 @@ class Headers:
 
     def match(self, line: str) -> Header | None:
         """Return the line's header, or None if it does not start a record."""
+        if line[:1] in " " and not self._own and not line.startswith(_BLANK_TIME):
+            return None
         may_be_rich = line[:1] in " [" or ".py:" in line[-10:] or line[-1] == " "
         if may_be_rich and (plain := _without_columns(line)):
             header = self._match(plain) or Header(None, None, None, plain)

@@ -1,4 +1,4 @@
-"""Read a line of `key=value` pairs that holds a traceback, as logfmt or Python's `repr` quotes it."""
+"""Read a line of `key=value` pairs that holds a traceback, quoted as by logfmt or `repr`."""
 
 import ast
 import json
@@ -19,10 +19,13 @@ _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _NUMBER = re.compile(r"\d{1,19}(?:\.\d{1,9})?")
 
 
+def may_hold_failure(line: str) -> bool:
+    """Whether a line is worth parsing. An indented one is part of another record."""
+    return (OPENING_START in line or "'exc_type'" in line) and "=" in line and line[0] != " "
+
+
 def parse_failure(line: str) -> Fields | None:
     """Return the fields of a line whose pairs hold a traceback. None for any other line."""
-    if "=" not in line or not (OPENING_START in line or "'exc_type'" in line):
-        return None
     if not (first := _PAIR.search(line)):
         return None
     pairs: Fields = {key: _value(text) for key, text in _PAIR.findall(line)}

@@ -25,7 +25,6 @@ _ONLY_IN_TRACEBACKS = re.compile(r"│ (?:❱ |│ \w+ += |\S+:\d+ in \S+ +│$)
 _FAILING = re.compile(r"[❱>?] ++\d++ ")
 _CODE_GOES_ON = re.compile(r" {3,}+(?!\d++(?: |$))\S")
 _SYNTAX_PLACE = re.compile(r" *(?P<path>.+):(?P<line>\d{1,9})")
-_RAISE_FROM = re.compile(r"\braise\b.* from (?!None\b)")
 _ESCAPED = re.compile(r"(?<!\\)\\u(25[0-7b][0-9a-f]|2771)")
 _PADDING = 4
 _CODE_WIDTH = 88
@@ -53,7 +52,7 @@ def title_of(row: str) -> str | None:
 
 
 def lost_top(row: str) -> str | None:
-    """Return the top of the box, if a log that was cut short begins with this row of a traceback."""
+    """Return a top for the box, if this row is in a traceback whose start the log has lost."""
     if not _ONLY_IN_TRACEBACKS.match(row):
         return None
     return f"╭─ {TRACEBACK} ".ljust(cells(row) - 1, "─") + "╮"
@@ -106,9 +105,14 @@ def _in_order(chain: list[Stack]) -> list[Stack]:
     """rich prints a member's chain backwards, and words its links wrongly."""
     chain[-1].link = None
     for later, _ in pairwise(chain):
-        source = later.frames[-1].source if later.frames else None
-        later.link = CAUSE if _RAISE_FROM.search(source or "") else CONTEXT
+        later.link = CAUSE if later.frames and _raises_from(later.frames[-1]) else CONTEXT
     return chain[::-1]
+
+
+def _raises_from(frame: Frame) -> bool:
+    """A `raise` whose end is out of sight most likely has a `from`."""
+    code = frame.source or ""
+    return "raise " in code and (frame.is_cropped or code.endswith("(") or " from " in code)
 
 
 def _frames(box: _Box) -> list[Frame]:

@@ -1,13 +1,14 @@
-"""Join the rows into which rich wraps a long line: at a space, or within a word that is too long."""
+"""Join the rows into which rich wraps a long line: at a space, or within a long word."""
 
 import re
 from collections.abc import Sequence
-from unicodedata import combining, east_asian_width
+from itertools import pairwise
 
 from selffix.core.logtext.tracebacks import CHAINS
 
 NOTE = "[NOTE] "
 """rich puts this before each of an exception's notes."""
+_WHOLE_LINE = re.compile(r"KeyError: '[^']*'")
 _WHOLE_WORD = re.compile(r""",$|^(['"]).*\1$""")
 
 
@@ -15,7 +16,9 @@ def cells(text: str) -> int:
     """Return how many columns of a terminal the text takes."""
     if text.isascii():
         return len(text)
-    return sum(2 if east_asian_width(char) in "WF" else not combining(char) for char in text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def is_full(row: str, width: int) -> bool:
@@ -37,7 +40,7 @@ def wraps(row: str, below: str, width: int) -> bool:
 def joined(rows: Sequence[str], width: int) -> str:
     """Return the line that was wrapped into these rows."""
     pieces = [row.rstrip() for row in rows]
-    for index, (row, below) in enumerate(zip(pieces[:-1], pieces[1:], strict=True)):
+    for index, (row, below) in enumerate(pairwise([*pieces])):
         pieces[index] += "" if below.startswith(" ") or _is_folded(row, below, width) else " "
     return "".join(pieces)
 
@@ -57,9 +60,9 @@ def unwrapped(rows: Sequence[str], width: int) -> list[str]:
     """
     keeps_spaces = any(row.endswith(" ") for row in rows)
     lines: list[list[str]] = []
-    for above, row in zip(["", *rows], rows, strict=False):
-        is_whole = keeps_spaces and not is_full(above, width)
-        if above.endswith(" ") and row.strip() or (wraps(above, row, width) and not is_whole):
+    for above, row in pairwise(["", *rows]):
+        is_whole = (keeps_spaces and not is_full(above, width)) or _WHOLE_LINE.fullmatch(above)
+        if (above.endswith(" ") and row.strip()) or (wraps(above, row, width) and not is_whole):
             lines[-1].append(row)
         else:
             lines.append([row])

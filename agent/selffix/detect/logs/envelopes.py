@@ -66,7 +66,7 @@ class Envelopes:
             return _split(Line(text[len(self._journal_indent) :], position, self._journal_unit))
         self._journal_indent = ""
         if fields := parse_object(text):
-            return self._from_object(fields, position)
+            return self._from_object(fields, text, position)
         if text.startswith("{") and is_too_deep(text):
             self.exceeded.add(DEEP_JSON)
         source = ""
@@ -91,7 +91,7 @@ class Envelopes:
             return _split(line._replace(source=self._journal_unit, stamp=found["journal"]))
         return _split(line._replace(stamp=found["docker"]))
 
-    def _from_object(self, fields: Fields, position: int) -> list[Line]:
+    def _from_object(self, fields: Fields, whole: str, position: int) -> list[Line]:
         if isinstance(text := fields.get("log"), str) and "stream" in fields:
             line = Line(
                 text.removesuffix("\n"), position, str(fields["stream"]), fields.get("time")
@@ -99,7 +99,7 @@ class Envelopes:
             return self._join(line, last=text.endswith("\n"))
         if "__REALTIME_TIMESTAMP" in fields or "__CURSOR" in fields:
             return _split(_journal_entry(fields, position))
-        return [Line("", position, fields=fields)]
+        return [Line(whole, position, fields=fields)]
 
     def _join(self, line: Line, last: bool) -> list[Line]:
         if before := self.partial.pop(line.source, None):

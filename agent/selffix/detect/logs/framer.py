@@ -156,11 +156,13 @@ class Framer:
             self._previous = position
 
     def _take(self, line: Line, doubting: bool = True) -> None:
-        if "\\u2" in line.text:
+        if not line.fields and "\\u2" in line.text:
             line = line._replace(text=with_box_characters(line.text))
         header = None if line.fields else self._headers.match(line.text)
         pending = self._open.get(line.source)
-        if not (pending and self._is_taken_by(pending, line, header, doubting)):
+        if pending and not header and pending.is_in_frames and line.text.startswith("  "):
+            self._extend(pending, line.text)  # Most lines of a traceback.
+        elif not (pending and self._is_taken_by(pending, line, header, doubting)):
             self._place(line, header)
         self._heard_at[line.source] = len(self._held)
 
@@ -188,19 +190,15 @@ class Framer:
             self._take_object(line, line.fields)
         elif pending and pending.quotes(line.text, header):
             pending.add(line.text)
-        elif "=" in line.text and (fields := self._failure_in_pairs(line, header)):
+        elif logfmt.may_hold_failure(line.text) and (fields := self._pairs_in(line, header)):
             self._take_object(line, fields)
         elif header:
             self._take_headed(line, header)
         else:
             self._take_bare(line, line.text.rstrip())
 
-    def _failure_in_pairs(self, line: Line, header: Header | None) -> jsonlines.Fields | None:
-        fields = (
-            None
-            if line.text[0] == " "
-            else logfmt.parse_failure(header.text if header else line.text)
-        )
+    def _pairs_in(self, line: Line, header: Header | None) -> jsonlines.Fields | None:
+        fields = logfmt.parse_failure(header.text.lstrip() if header else line.text)
         if not (fields and header):
             return fields
         prefix = {"time": header.time, "level": header.level, "logger": header.logger}

@@ -90,6 +90,11 @@ class PendingRecord:
         return self.trace not in (TracebackState.NONE, TracebackState.DONE) or self._is_open_object
 
     @property
+    def is_in_frames(self) -> bool:
+        """Whether it stops among the frames of a plain traceback."""
+        return self.trace is TracebackState.FRAMES and not self._rich
+
+    @property
     def _is_open_object(self) -> bool:
         return self.header is None and self._head[:1] == ["{"] and self._unindented == 1
 
@@ -225,7 +230,7 @@ class PendingRecord:
 
     def add(self, text: str) -> None:
         """Append a line. Of a very long record, only the two ends are kept."""
-        if not self._rich and opens_box(text):
+        if not self._rich and text[:1] != " " and opens_box(text):
             self._rich = RichRows()
         if self._rich:
             plain = self._rich.see(text)

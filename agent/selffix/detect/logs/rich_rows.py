@@ -1,4 +1,4 @@
-"""Follow a record that rich has laid out, and restate it as plain `logging` would have written it."""
+"""Follow a record that rich has laid out, and restate it as plain `logging` writes it."""
 
 from collections.abc import Sequence
 
