@@ -1,6 +1,7 @@
 """However a traceback is laid out, it must give the incidents that the plain one gives."""
 
 import io
+import json
 import logging
 import random
 import runpy
@@ -222,6 +223,15 @@ def test_code_is_not_completed_from_a_file_that_has_changed(bench, log, shown):
     (incident,) = bench.incidents_in((CASES / f"{log}.log").read_text())
     assert (incident.source_line or "").startswith(shown)
     assert "LIMIT" not in (incident.source_line or "")
+
+
+def test_a_librarys_error_is_known_without_its_module(bench):
+    frames = [
+        {"filename": "/srv/skills/prices.py", "lineno": 3, "name": "unit_price"},
+        {"filename": "/venv/site-packages/httpx/_transports/default.py", "lineno": 9, "name": "f"},
+    ]
+    record = {"event": "failed", "exception": [{"exc_type": "ReadError", "frames": frames}]}
+    assert [it.kind for it in bench.incidents_in(json.dumps(record))] == ["environment"]
 
 
 def test_a_traceback_that_a_user_typed_into_logfmt_is_no_failure(bench):

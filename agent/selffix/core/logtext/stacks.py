@@ -1,5 +1,7 @@
 """Write exceptions that were logged in another form as the traceback that Python prints."""
 
+import builtins
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -7,6 +9,7 @@ from selffix.core.logtext.tracebacks import CROPPED, OPENING, Frame, is_exceptio
 
 DEEPEST_GROUP = 10
 """Python prints no deeper either."""
+_PACKAGE = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
 
 
 @dataclass
@@ -52,6 +55,13 @@ def _body(stack: Stack) -> Iterator[str]:
             yield f"    {source}"
     if text := "\n".join(stack.lines).strip():
         first, *rest = text.split("\n")
-        # A type such as `gaierror` is known for one by its module, which these forms leave out.
-        yield first if is_exception_line(first) else f"<unknown>.{first}"
-        yield from rest
+        yield from (_with_module(first, stack.frames), *rest)
+
+
+def _with_module(line: str, frames: list[Frame]) -> str:
+    """These forms leave out the type's module, without which `ReadError` or `error` says little."""
+    name = line.partition(":")[0]
+    package = _PACKAGE.search(frames[-1].path) if frames else None
+    if package and name.isidentifier() and not hasattr(builtins, name):
+        return f"{package[1]}.{line}"
+    return line if is_exception_line(line) else f"<unknown>.{line}"

@@ -45,6 +45,7 @@ class RichRows:
 
     def restated(self, rows: Sequence[str]) -> list[str]:
         """Return the record's lines, with its traceback as Python prints one."""
+        rows = [row.replace("\xa0", " ") for row in rows]  # pasted from a web page
         top = next((n for n, row in enumerate(rows) if rich_boxes.title_of(row)), len(rows))
         words, boxed, width = [*rows[:top]], rows[top:], self._box_width
         if self.column:
