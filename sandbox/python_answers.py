@@ -26,6 +26,7 @@ _NEVER_THE_SAME = re.compile(
     r"|environ\.get|random|randint|choice|uniform)\("
 )
 TAKES = re.compile(r"[\w.]+\.(?:pop|popleft|read|readline|get_nowait)\(.*\)|next\([\w.]+\)")
+_TRIPPED = re.compile(r"\b(?:Missing|Loose)\b(?! [a-z])")
 _KEPT = re.compile(r"(\w*)\(\) at (\d+):(\d+)")
 
 
@@ -162,8 +163,8 @@ class Guards:
             in_skill = any(map(self._is_skill, files))
             # A library may wrap what it lacked, or trip over it in another way.
             touched = Missing.uses > uses and isinstance(error, Exception)
-            stumbled = touched or MissingError.raised[known:] or lack_behind(error)
-            stumbled = stumbled or re.search(r"\b(?:Missing|Loose)\b'|not Missing$", str(error))
+            tripped = isinstance(error, TypeError) and _TRIPPED.search(str(error))
+            stumbled = touched or tripped or MissingError.raised[known:] or lack_behind(error)
             if not (isinstance(error, MissingError) or (stumbled and not in_skill)):
                 raise
             del MissingError.raised[known:]

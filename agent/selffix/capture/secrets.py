@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+    _Outer = tuple[Secrecy, int]
+    """How secret the thing around a value is, and how many objects lie between the two."""
+
 MASK = "(masked)"
 _WITHIN_A_WORD = 6
-# The other keys of a tagged value hold names from the code.
-_CONTENTS = ("fields", "content", "items", "args", "text")
+_NOTHING = Secrecy.NONE, 0
 _SECTIONS = ("arguments", "locals", "globals")
 _NAMED = re.compile(
     r"""(?<![\w.-])([\w.-]{2,60})\\?["']?\]? ?[:=] ?b?(?:\\?"((?:[^"\\\n]|\\[^"])+)|'([^'\n]+)"""
@@ -47,10 +49,10 @@ def mask(record: dict[str, Any], modules: Iterable[dict[str, Any]]) -> None:
                 found.rate(value, name, secrecy_of(name))
     for frame in record["capture"].get("frames", ()):
         for section in _SECTIONS:
-            found.read_all(frame[section], "", Secrecy.NONE)
+            found.read_all(frame[section], "")
     for holder, key in ((record, "result"), (record["capture"], "raised")):
         if key in holder:
-            found.read(holder, key, str(record["function"]).rpartition(".")[2], Secrecy.NONE)
+            found.read(holder, key, str(record["function"]).rpartition(".")[2])
     if "error" in record:
         found.read_traceback(record)
     found.replace()
@@ -69,53 +71,69 @@ class _Secrets:
         self._texts: list[tuple[Any, Any]] = []
         self._code: list[tuple[Any, Any]] = []
         self._dicts: list[dict[str, Any]] = []
-        self._read: set[tuple[int, Secrecy]] = set()
+        self._read: set[tuple[int, _Outer]] = set()
 
-    def rate(self, value: str, name: str, secrecy: Secrecy) -> bool:
-        if secret := bool(secrecy) and is_secret(value, name, secrecy):
+    def rate(self, value: str, name: str, secrecy: Secrecy) -> None:
+        if secrecy and is_secret(value, name, secrecy):
             self._secrets.add(value)
-        return secret
 
-    def read(self, holder: Any, key: Any, name: str, outer: Secrecy) -> None:
+    def read(self, holder: Any, key: Any, name: str, outer: _Outer = _NOTHING) -> None:
         value = holder[key]
         kind = type(value)
         if kind not in (str, int, list, dict) or (kind is int and -100 < value < 100):
             return
-        secrecy = max(secrecy_of(name), outer and secrecy_inside(outer, name)) if name else outer
-        if kind is str:
-            self.rate(value, name, secrecy)
-            self._texts.append((holder, key))
-        elif kind is int:
-            holder[key] = 0 if self.rate(str(value), name, secrecy) else value
+        own, inherited = secrecy_of(name), outer[0] and secrecy_inside(outer[0], name)
+        within = (own, 0) if own > inherited else (inherited, outer[1])
+        if kind is str or kind is int:
+            self._read_scalar(holder, key, name, own, within[0])
         elif kind is list:
-            self._read_items(value, name, secrecy)
+            self._read_items(value, name, outer)
         elif "$" not in value:
-            self.read_all(value, name, secrecy)
+            self.read_all(value, name, within)
         elif value["$"] == "shared":
-            if (value["index"], secrecy) not in self._read:
-                self._read.add((value["index"], secrecy))
-                self.read(self._shared, value["index"], name, secrecy)
-        else:
-            for part in _CONTENTS:
-                if part in value:
-                    self.read(value, part, name, secrecy)
+            if (value["index"], within) not in self._read:
+                self._read.add((value["index"], within))
+                self.read(self._shared, value["index"], name, outer)
+        elif "fields" in value:
+            self._read_object(value, name, within)
+        elif part := next((it for it in ("items", "text") if it in value), ""):
+            self.read(value, part, name, outer)
 
-    def _read_items(self, items: list[Any], name: str, secrecy: Secrecy) -> None:
+    def _read_object(self, node: dict[str, Any], name: str, outer: _Outer) -> None:
+        """The objects that an object holds lead anywhere, and must give themselves away."""
+        outer = _NOTHING if outer[1] else (outer[0], 1)
+        self.read_all(node["fields"], name, outer)
+        for part in ("content", "args"):
+            if part in node:
+                self.read(node, part, name if outer[0] else "", outer)
+
+    def _read_scalar(self, holder: Any, key: Any, name: str, own: Secrecy, rated: Secrecy) -> None:
+        text = str(holder[key])
+        if rated and is_secret(text, name, rated):
+            # A plain word that only lies within something secret is no secret elsewhere.
+            if own == rated or any(map(str.isdigit, text)):
+                self._secrets.add(text)
+            holder[key] = MASK if type(holder[key]) is str else 0
+        elif type(holder[key]) is str:
+            self._texts.append((holder, key))
+
+    def _read_items(self, items: list[Any], name: str, outer: _Outer) -> None:
         """Two items may be a header and its value, or a user and a password."""
         if len(items) == 2 and type(items[0]) is str and len(items[0]) < 60:
-            login = name.rpartition("_")[2] in ("auth", "login")
-            self.read(items, 0, name, secrecy)
-            self.read(items, 1, items[0] or name, Secrecy.SURE if login else secrecy)
+            is_login = name.rpartition("_")[2] in ("auth", "login") and type(items[1]) is str
+            label = items[0] if secrecy_of(items[0]) > secrecy_of(name) else name
+            self.read(items, 1, "password" if is_login else label, outer)
+            self.read(items, 0, name, outer)
             return
         for index in range(len(items)):
-            self.read(items, index, name, secrecy)
+            self.read(items, index, name, outer)
 
-    def read_all(self, values: dict[str, Any], name: str, secrecy: Secrecy) -> None:
+    def read_all(self, values: dict[str, Any], name: str, outer: _Outer = _NOTHING) -> None:
         self._dicts.append(values)
-        # What a client of an `api` holds is not secret for that.
-        outer = secrecy if secrecy >= Secrecy.LIKELY else Secrecy.NONE
-        if outer and "cookie" in name.lower():
-            outer = Secrecy.SURE
+        if outer[0] < Secrecy.LIKELY:  # What the client of an `api` holds is not secret for that.
+            outer = _NOTHING
+        elif "cookie" in name.lower():
+            outer = Secrecy.SURE, outer[1]
         for key in values:
             self.read(values, key, key, outer)
 
@@ -144,12 +162,16 @@ class _Secrets:
         present = sorted((it for it in every if it and it in whole), key=len, reverse=True)
         if not present:
             return
-        for holder, key in (*self._texts, *self._code):
+        for holder, key in self._texts:
             holder[key] = _without(holder[key], present)
+        for holder, key in self._code:
+            lines = holder[key].split("\n")
+            masked = (it if it.startswith('  File "') else _without(it, present) for it in lines)
+            holder[key] = "\n".join(masked)
         for values in self._dicts:
             for number, key in enumerate([it for it in values if it in keys]):
-                if (masked := _without(key, present)) != key:
-                    values[f"{masked} {number}"] = values.pop(key)
+                if (without := _without(key, present)) != key:
+                    values[f"{without} {number}"] = values.pop(key)
 
 
 def _without(text: str, secrets: list[str]) -> str:

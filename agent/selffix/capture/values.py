@@ -32,6 +32,7 @@ _MOST_VALUES, _MOST_CHARS, _MOST_ITEMS, _MOST_FIELDS = 4000, 128 * 1024, 1000, 3
 _MOST_DEPTH, _LONGEST_KEY = 24, 500
 # What it costs to step to an attribute that the code names, to another, and to an item.
 _NAMED, _OWN, _FOREIGN, _ITEM, _FARTHEST = 0.5, 1.0, 2.5, 0.25, 7.0
+_NEAR, _ONLY_FOR_THE_NEAR = 3.0, 3200
 _BODIES = ("content", "body", "headers", "data")
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _CONTAINERS = (OrderedDict, dict, list, tuple, set, frozenset, deque, str, bytes, int, float)
@@ -47,7 +48,7 @@ _LIVE_CLASSES = frozenset(
     homeassistant.AuthManager homeassistant.Store homeassistant.Secrets""".split()
 )
 # These hold every other skill's data too, so only what the code names is taken.
-_HUBS = frozenset(("homeassistant.HomeAssistant", "homeassistant.HassDict", "appdaemon.AppDaemon"))
+_HUBS = frozenset(("homeassistant.HomeAssistant", "appdaemon.AppDaemon"))
 _mro, _members, _flags, _size, _module, _name = (
     vars(type)[it].__get__
     for it in ("__mro__", "__dict__", "__flags__", "__basicsize__", "__module__", "__qualname__")
@@ -129,6 +130,7 @@ class Values:
         self._waiting: list[tuple[float, int, Any, Any, Any, int]] = []
         self._seen: dict[int, list[Any]] = {}
         self._kinds: dict[int, tuple[type, _Kind]] = {}
+        self._of_a_hub: set[int] = set()
         self._order = count()
         self._cost, self._depth = 0.0, 0
 
@@ -159,7 +161,8 @@ class Values:
                 continue
             try:
                 far = self._cost > _FARTHEST or depth > _MOST_DEPTH
-                node = None if far or min(self._room, self._chars) < 0 else self._node(value)
+                room = self._room - _ONLY_FOR_THE_NEAR * (self._cost > _NEAR)
+                node = None if far or min(room, self._chars) < 0 else self._node(value)
             except Exception:  # noqa: BLE001 - any object may be met, even a half-made one
                 node = None
             holder[key] = self._missing(value) if node is None else node
@@ -196,7 +199,10 @@ class Values:
 
     def _plain(self, value: Any, kind: Any) -> Any:
         if kind is dict or kind is OrderedDict:
-            return self._dict(list(islice(kind.items(value), _MOST_ITEMS)), kind.__len__(value))
+            pairs = list(islice(kind.items(value), _MOST_ITEMS))
+            if id(value) in self._of_a_hub:
+                pairs = [it for it in pairs if type(it[0]) is str and it[0] in self._words]
+            return self._dict(pairs, kind.__len__(value))
         if kind is str or kind is bytes:
             return self._text(value, kind)
         if kind is int:
@@ -247,13 +253,8 @@ class Values:
 
     def _object(self, value: Any, kind: _Kind) -> Json | None:
         node: Json = {"$": "object", "class": kind.place, "fields": {}}
-        if kind.is_hub and kind.base is dict:
-            named = [it for it in list(dict.items(value)) if _is_plain_key(it)]
-            return self._dict([it for it in named if it[0] in self._words], len(value))
-        if kind.base and (content := self._plain(value, kind.base)) is None:
-            return None
         if kind.base:
-            node.update(base=_name(kind.base), content=content)
+            node.update(base=_name(kind.base), content=self._plain(value, kind.base))
         if kind.is_error:
             self.put(node, "args", vars(BaseException)["args"].__get__(value), 0)
         if kind.place.get("module") == "__main__" or "<locals>" in kind.place["name"]:
@@ -261,14 +262,16 @@ class Values:
             members = (name for base in _mro(type(value))[:-1] for name in _members(base))
             node["members"] = [it for it in members if type(it) is str][:_MOST_FIELDS]
         fields = kind.fields(value)
-        if len(fields) > _MOST_FIELDS:
+        if len(fields) > _MOST_FIELDS or node.get("content", "") is None:
             return None
         for name, field in fields.items():
             if type(name) is str and name.isascii():
                 self._chars -= len(name)
                 named = name.lstrip("_") in self._words or kind.base
                 cost = _NAMED if named else _OWN if kind.is_own else _FOREIGN
-                cost += _FARTHEST * (kind.is_hub and not named)
+                if kind.is_hub:
+                    cost += _FARTHEST * (not named)
+                    self._of_a_hub.add(id(field))
                 self.put(node["fields"], name, field, cost)
         return node
 
