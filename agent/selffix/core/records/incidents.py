@@ -79,7 +79,7 @@ class Call(Record):
     result: JsonValue = None
     error: str | None = None
     """Traceback text. A call without one is a good call."""
-    capture: Capture | None = None
+    capture: Capture | None = Field(default=None, exclude_if=lambda it: it is None)
     """Its values, in place of `args` and `kwargs`, if the host's own process took them down."""
 
     @property

@@ -78,7 +78,7 @@ class Bundle(Record):
     """An incident, the files and calls that its repair needs, and the settings to judge it by."""
 
     selffix_bundle: Literal[1, 2] = 1
-    """2 only with a `test`, so that release 0.1.0 still opens the others."""
+    """2 only with a `test` or a capture, so that release 0.1.0 still opens the others."""
     folder: str
     """The name of the skills folder, through which skills may import each other."""
     settings: BundledSettings
@@ -195,8 +195,11 @@ def pack(
     for file, text in files.items():
         if _parses(file, text, settings) and not _parses(file, redactor.text(text), settings):
             warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
+    captured = any(it.capture for it in calls) or any(
+        it.channel == "captures" for it in incident.tallies
+    )
     return Bundle(
-        selffix_bundle=2 if test else 1,
+        selffix_bundle=2 if test or captured else 1,
         test=test and redactor.within(test, "text"),
         folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
         settings=BundledSettings.of(settings),
