@@ -26,6 +26,8 @@ _REAL_HOST_FIXTURES = {
     "appdaemon_image",
     "errbot_python",
     "home_assistant_python",
+    "opsdroid_python",
+    "ovos_python",
     "sidecar_image",
 }
 _LONGEST = (

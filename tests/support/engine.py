@@ -83,6 +83,16 @@ def home_assistant_python():
 
 
 @pytest.fixture(scope="session")
+def opsdroid_python():
+    return _host_python("opsdroid")
+
+
+@pytest.fixture(scope="session")
+def ovos_python():
+    return _host_python("ovos")
+
+
+@pytest.fixture(scope="session")
 def newest_python():
     """Python 3.14, for a host that is newer than selffix's own interpreter."""
     return _host_python("newest-python")

@@ -53,6 +53,11 @@ class Service:
     def starts(self):
         return len(self._stem.with_suffix(".pids").read_text().split())
 
+    @property
+    def as_reload(self):
+        """The settings that make a restart selffix's reload step."""
+        return {"command": self.restart_command, "timeout_s": PATIENCE_S}
+
     def restart(self):
         subprocess.run(self.restart_command, shell=True, check=True, timeout=PATIENCE_S)
 
