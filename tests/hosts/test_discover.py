@@ -23,6 +23,18 @@ def home(tmp_path, monkeypatch):
         ({"config.py": ERRBOT}, "errbot", "bots", "e.txt"),
         ({"config.py": "BOT_DATA_DIR = here()\n", "e.log": ""}, "errbot", "plugins", "e.log"),
         ({"configuration.yaml": OPSDROID}, "opsdroid", "mine", "o.txt"),
+        (
+            {"config/.HA_VERSION": "2026.2.3", "config/configuration.yaml": "light:"},
+            "home-assistant",
+            "config/custom_components",
+            "config/home-assistant.log",
+        ),
+        (
+            {"custom_components/a/manifest.json": "{}"},
+            "home-assistant",
+            "custom_components",
+            "home-assistant.log",
+        ),
         ({"mycroft/mycroft.conf": "{}"}, "ovos", "skills", "~/.local/state/mycroft/skills.log"),
         ({"skills/a.org": "(defskill :a)", "brain.log": ""}, "org-agent", "skills", "brain.log"),
         ({".codex/skills/a/SKILL.md": SKILL}, "codex", ".codex/skills", ROLLOUTS),

@@ -22,10 +22,44 @@ STATES = {
 PASSWORD = "plum-tree-in-the-yard"
 """It is in secrets.yaml, and from there gets into .storage."""
 
+FAULTS = CASES / "home_assistant/faults"
+"""Integrations with a fault each, their configuration, and the log of a real run of them."""
+BLAMED = {
+    ("unparsable/__init__.py", 1, "syntax"),
+    ("removed_name/__init__.py", None, "load"),
+    ("removed_in_yaml/const.py", 1, "load"),
+    ("removed_in_platform/sensor.py", 1, "load"),
+    ("lacks_package/__init__.py", 1, "environment"),
+    ("entry/__init__.py", 2, "runtime"),
+    ("component/__init__.py", 2, "runtime"),
+    ("declines/__init__.py", None, "runtime"),
+    ("yaml_platform/sensor.py", 2, "runtime"),
+    ("poller/__init__.py", 8, "runtime"),
+    ("wrapper/__init__.py", None, "runtime"),
+    ("offline/__init__.py", None, "environment"),
+    ("entities/sensor.py", 12, "runtime"),
+    ("entities/sensor.py", 20, "runtime"),
+    ("entities/sensor.py", None, "runtime"),
+    ("entities/sensor.py", 29, "warning"),
+    ("action/__init__.py", 3, "runtime"),
+    ("blocking/__init__.py", 6, "warning"),
+    ("blocking/__init__.py", 8, "warning"),
+    ("blocking/__init__.py", 14, "warning"),
+    ("blocking/__init__.py", 14, "runtime"),
+    ("deprecated/__init__.py", 6, "warning"),
+    ("deprecated/__init__.py", 7, "warning"),
+    ("deprecated/__init__.py", 8, "warning"),
+    ("deprecated/sensor.py", None, "runtime"),
+    ("threads/__init__.py", 2, "warning"),
+    ("threads/__init__.py", 2, "runtime"),
+}
+
 _CONFIGURATION = """\
 http:
   server_host: 127.0.0.1
 api:
+logger:
+  logs: {homeassistant.setup: info}
 boiler:
   url: http://127.0.0.1:8000/status.json
   password: !secret boiler_password
@@ -60,14 +94,14 @@ class HomeAssistant:
         staged.write_text(json.dumps(reply))
         staged.replace(self._served / "status.json")
 
-    def start(self, prefix=()):
+    def start(self, prefix=(), *, reloads=True):
         """Start `hass` behind the words of `prefix`, and make a restart selffix's reload step."""
         boiler = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", self._served]
         self._namespace.serve("boiler", boiler)
         hass = [self._python.with_name("hass"), "-c", self._site.folder, "--skip-pip"]
         self.service = self._namespace.serve("hass", [*prefix, *hass])
-        reload = {"command": self.service.restart_command, "timeout_s": PATIENCE_S}
-        self._site.configure(reload=reload)
+        if reloads:
+            self._site.configure(reload=self.service.as_reload)
         until(lambda: self.api("onboarding"), every_s=0.5)
         self._sign_up()
         self.await_running()

@@ -8,6 +8,8 @@ from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.hosts.hooks.base import hook_of
 
+_OF_A_FAILURE = ("function", "message", "line", "source")
+
 
 def check_host(settings: Settings) -> None:
     """Raise a UsageError if the host is unknown, or its own table cannot work."""
@@ -37,7 +39,7 @@ def _problems(host: Host) -> Iterator[tuple[str, str]]:
             if not pattern.groupindex.keys() & names:
                 yield key, f"{pattern.pattern!r} names no skill; add a group (?P<skill>...)"
     for rule in host.pain:
-        yield from _strange_groups("pain", rule.pattern, [*names, "function", "message", "line"])
+        yield from _strange_groups("pain", rule.pattern, [*names, *_OF_A_FAILURE])
     for header in host.framing.headers:
         yield from _strange_groups("framing", re.compile(header), ["time", "level", "logger"])
 

@@ -15,7 +15,7 @@ from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.changes.tracking import blame
 from selffix.review.probation.judge import host_has_loaded
 from selffix.sidecar.attempts import repair_inputs
-from selffix.sidecar.merging import merge_outage, merge_stored_variants
+from selffix.sidecar.merging import merge_as_part, merge_outage, merge_stored_variants
 from selffix.sidecar.triage import note_successes
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
@@ -44,7 +44,7 @@ def file_incident(tx: Transaction, settings: Settings, catalog: Catalog, new: In
     """File one incident, as part of an outage if its cause is one."""
     if new.cause:
         _file_by_cause(tx, settings, catalog, [new])
-    else:
+    elif not merge_as_part(tx, catalog, new):
         _file_alone(tx, settings, catalog, new)
 
 

@@ -1,14 +1,18 @@
-"""Merge incidents that turn out to be one: an outage, or variants of one message."""
+"""Merge incidents that turn out to be one: an outage, variants of a message, or one change."""
 
 from collections.abc import Sequence
 
 from selffix.core.records.incidents import Incident
+from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings.sidecar import TriageSettings
 from selffix.detect.diagnose import fingerprint
 from selffix.detect.diagnose.grouping import merge, merge_all, merge_variants, regrouped
 from selffix.detect.diagnose.outages import apart_s, is_systemic, systemic
+from selffix.detect.diagnose.shared_data import is_part_of, with_part
 from selffix.detect.diagnose.variants import common_ids, templates
+from selffix.review.probation.judge import host_has_loaded
+from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move_ticket, ticket_for
 
@@ -52,6 +56,28 @@ def merge_stored_variants(tx: Transaction, found: list[Incident]) -> list[Incide
         if variants := [it for it in stored if ids[it.id] == id != it.id]:
             _gather(tx, id, variants)
     return regrouped(found, ids)
+
+
+def merge_as_part(tx: Transaction, catalog: Catalog, part: Incident) -> bool:
+    """Add a failure to the unsolved incident that it is part of, and return whether there is one.
+
+    What still fails once the host runs a fix or an edit was not mended by it, and stands alone.
+    """
+    own = tx.tickets.get(part.id)
+    if not (part.repairable and part.source_line) or (own and own.state != "closed"):
+        return False
+    for ticket in tx.tickets.unsolved():
+        if is_part_of(ticket.incident, part, catalog) and not _was_mended(tx, catalog, ticket):
+            tx.tickets.put(ticket.but(incident=with_part(ticket.incident, part), seen_at=tx.now))
+            return True
+    return False
+
+
+def _was_mended(tx: Transaction, catalog: Catalog, ticket: Ticket) -> bool:
+    for proposal in tx.proposals.all("applying", *ON_TRIAL):
+        if proposal.fix.incident.id == ticket.incident.id:
+            return host_has_loaded(proposal)
+    return catalog.digest(ticket.incident.file or "") != ticket.failed_sha256
 
 
 def _gather(tx: Transaction, id: str, variants: list[Incident]) -> None:

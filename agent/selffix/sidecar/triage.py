@@ -102,7 +102,12 @@ class Triage:
         incident = ticket.incident
         if incident.repairable or (incident.stops_loading and incident.affected):
             return False
+        if incident.kind == "warning" and self._is_unchanged(ticket):
+            return False  # A host may warn only once for each start.
         return _is_quiet(tx, self._settings, ticket)
+
+    def _is_unchanged(self, ticket: Ticket) -> bool:
+        return Catalog(self._settings).digest(ticket.incident.file or "") == ticket.failed_sha256
 
     def _deleted(self, tx: Transaction, tickets: list[Ticket]) -> list[Ticket]:
         """Missing at two looks in a row, since some editors save by deleting first."""

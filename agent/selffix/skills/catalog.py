@@ -78,7 +78,13 @@ class Catalog:
 
     def read(self, file: str) -> str:
         """Return the file's exact bytes as text. Raises a UsageError that says why not."""
+        if any(real_path(self.root / file).is_relative_to(it) for it in self._private):
+            raise UsageError("private", f"{file} is among the host's private files")
         return read_text(self.root / file, file)
+
+    @cached_property
+    def _private(self) -> list[Path]:
+        return [real_path(self.root.absolute().parent / name) for name in self.host.private]
 
     def text(self, file: str) -> str | None:
         """As `read`, with None for a file that is missing, binary or too large."""

@@ -117,6 +117,22 @@ def test_only_needed_packages_that_the_sandbox_lacks_are_named(remarks, tmp_path
     assert lacking.startswith("warning: skills import lamp_sdk, which")
 
 
+@pytest.mark.parametrize(
+    ("noted", "remark"),
+    [
+        ("2025.1.0\n", "not the host's: it has homeassistant 2026.2.3, and the host runs 2025.1.0"),
+        (None, "ok: it has homeassistant 2026.2.3, but the host's own version is not known"),
+    ],
+)
+def test_the_sandbox_should_have_the_version_that_the_host_runs(
+    remarks, tmp_path, home_assistant_python, noted, remark
+):
+    if noted:
+        (tmp_path / ".HA_VERSION").write_text(noted)
+    host = {"host": "home-assistant", "host_python": home_assistant_python}
+    assert remark in remarks("sandbox", sandbox="bubblewrap", **host)[1]
+
+
 def test_a_sandbox_that_does_not_start_fails(remarks):
     [remark] = remarks("sandbox", sandbox="bubblewrap", host_python="absent/python")
 

@@ -17,6 +17,7 @@ from selffix.core.masking.assignments import named_secrets
 from selffix.core.masking.shapes import private_key_lines, shaped_secrets, tokens_in
 from selffix.core.settings import Settings
 from selffix.core.settings.paths import config_home
+from selffix.core.settings.profiles import host_of
 
 _LEVELS_ABOVE = 4
 _CONFIG_FOLDERS = ("mycroft", "mycroft/skills/*", "opsdroid")
@@ -87,6 +88,8 @@ def dummy_of(name: str, text: str) -> str:
 def _files(settings: Settings) -> Iterator[tuple[Path, bool]]:
     """Each with whether all its values are secret, or only those under a telling name."""
     yield from ((path, True) for path in settings.secrets.files)
+    home = settings.skills.absolute().parent
+    yield from ((path, False) for glob in host_of(settings).logins for path in home.glob(glob))
     for folder in _folders(settings):
         for name in _names_in(folder):
             if _ALL_SECRET.fullmatch(name):

@@ -21,6 +21,7 @@ Kind = Literal[
     "silent",
     "environment",
     "systemic",
+    "warning",
 ]
 Severity = Literal["critical", "high", "medium", "low"]
 Persistence = Literal["transient", "persistent", "structural"]
@@ -48,6 +49,7 @@ _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
     "environment": ("medium", "transient"),
     "degrading": ("low", "transient"),
     "rejection": ("low", "transient"),
+    "warning": ("low", "persistent"),
 }
 
 
@@ -188,6 +190,9 @@ class Incident(Record):
     """The key of what is wrong in the environment: a word such as `dns`, or a `Missing.cause`."""
     members: dict[str, int] = Field(default_factory=dict)
     """For a systemic incident: the count of each incident that it stands for."""
+    # Left out when empty, so that 0.1.0 still opens a bundle.
+    parts: tuple[str, ...] = Field((), exclude_if=lambda ids: not ids)
+    """The ids of the failures that began with it, on the same data, in its skill's other files."""
 
     @property
     def logged_inputs(self) -> list[Call]:
@@ -216,7 +221,12 @@ class Incident(Record):
 
     @property
     def is_disputable(self) -> bool:
-        """It is laid to the input or the environment, but rose through a known line of a skill."""
+        """It is laid to the input or the environment, but rose through a known line of a skill.
+
+        Or the host only warns of it.
+        """
+        if self.kind == "warning":
+            return bool(self.file)
         placed = bool(self.file and self.line and self.error_type)
         return placed and self.kind in ("rejection", "environment")
 

@@ -92,7 +92,7 @@ def hit_of(event: Event) -> Hit | None:
         return None  # Only a few successes are captured, which say nothing of rates.
     channel: Channel = "calls" if call or duration_ms is not None else "text"
     if incident:
-        if incident.stops_loading and not (call and call.function):
+        if incident.kind == "warning" or (incident.stops_loading and not (call and call.function)):
             return None
         channel = incident.tallies[0].channel if incident.tallies else channel
     if duration_ms is not None and not 0 <= duration_ms < math.inf:

@@ -60,7 +60,8 @@ class FailureRule(Section):
     """One way in which the host reports a failure. The first that matches decides."""
 
     pattern: Pattern
-    """The failure's line. It may also have the groups `message` and `line`."""
+    """The failure's line. It may also have the groups `message` and `line`, and for a
+    `warning` the line's code as `source`."""
     kind: Kind | None = None
     """The incident's kind. By default, the record's words decide."""
     certain: bool = False
@@ -107,6 +108,8 @@ class CustomHost(LogProfile):
     values."""
     reload_advice: str | None = None
     """What `doctor` says when no reload step is set."""
+    restarts: bool = False
+    """Only a restart loads new code, so the reload step runs once for a fix of several files."""
     formats: Strings = ()
     """The kinds of skill it loads: `python` (the default), `lisp` or `agent-skills`."""
     dialect: str | None = None

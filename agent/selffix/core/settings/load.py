@@ -15,6 +15,7 @@ from pydantic_core import ErrorDetails
 from selffix.core.errors import UsageError
 from selffix.core.settings import Settings
 from selffix.core.settings.paths import absolute, working_folder
+from selffix.core.settings.profiles import host_with_folder
 
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
@@ -34,6 +35,8 @@ def load_settings(flags: Mapping[str, object], config: Path | None = None) -> Se
         settings = Settings.model_validate(_merged(_with_absolute_paths(saved, folder), given))
     except ValidationError as error:
         raise UsageError("bad-setting", "; ".join(map(_explain, error.errors()))) from error
+    if "host" not in settings.model_fields_set and (host := host_with_folder(settings.skills.name)):
+        settings = settings.but(host=host)
     if saved and settings.workdir != folder:  # Else that setting leads to the secrets beside it.
         return settings.but(secrets=settings.secrets.but(files=(*settings.secrets.files, folder)))
     return settings

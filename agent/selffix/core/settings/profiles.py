@@ -22,12 +22,25 @@ class Host(LogProfile):
     name: str
     reload_advice: str
     """How the host comes to run a changed file, in words for a person."""
+    restarts: bool = False
+    """Only a restart loads new code, so one reload serves all files of a fix."""
     formats: tuple[str, ...] = ("python",)
     """The kinds of skill that it loads."""
     dialect: str = "agent-skills"
     """Whose reading of SKILL.md it shares."""
     hook: str = "selffix.hosts.hooks.base:Hook"
     """A `Hook`, as `module:Class`. It is imported when a log is first read."""
+
+    folder: str | None = None
+    """The name of a skills folder that only this host has, which saves naming the host."""
+    package: str | None = None
+    """The Python distribution that is the host, and that the sandbox should have."""
+    version_file: str | None = None
+    """Where the host notes its version. Like the next two, it is beside the skills folder."""
+    private: tuple[str, ...] = ()
+    """Folders whose files are never read as a skill's, even through a link."""
+    logins: tuple[str, ...] = ()
+    """Globs for files whose passwords and tokens are masked wherever they turn up."""
 
     names: tuple[Naming, ...] = ("skill", "path")
     """What a `skill` group may hold, in order: a skill's name, the end of a file's path without
@@ -57,9 +70,19 @@ def host_names() -> list[str]:
     return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
 
 
+def host_with_folder(name: str) -> str | None:
+    """Return the built-in host that a skills folder of this name gives away."""
+    line = f'\nfolder = "{name}"\n'  # Every command asks, so no profile is parsed for it.
+    return next((host for host in host_names() if line in _text_of(host)), None)
+
+
+def _text_of(name: str) -> str:
+    return files(_PROFILES).joinpath(f"{name}.toml").read_text("utf-8")
+
+
 @cache
 def _built_in(name: str) -> Host:
-    profile = tomllib.loads(files(_PROFILES).joinpath(f"{name}.toml").read_text("utf-8"))
+    profile = tomllib.loads(_text_of(name))
     base = dict(_built_in(profile.pop("extends"))) if "extends" in profile else {}
     return Host.model_validate(base | profile | {"name": name})
 

@@ -33,7 +33,8 @@ class Settings(Section):
     roots: Annotated[tuple[Path, ...], ALLOW_ONE_STRING] = ()
     """Other folders that a symlinked skill may lead to and still be changed."""
     host: str = "python"
-    """A built-in kind of host, or one of `[hosts.NAME]`."""
+    """A built-in kind of host, or one of `[hosts.NAME]`. A skills folder called
+    `custom_components` makes the default `home-assistant`."""
     older_host: bool = False
     """Count as errors the flaws in a SKILL.md or Org skill that only recent hosts tolerate."""
     state: Path | None = None

@@ -12,8 +12,14 @@ from selffix.detect.diagnose.failures import from_exception, from_words
 from selffix.detect.diagnose.grouping import repairable_if_recurred
 from selffix.detect.diagnose.locate import NameResolver
 from selffix.detect.diagnose.shared_code import at_shared_module
+from selffix.detect.diagnose.shared_data import other_readers
 from selffix.detect.diagnose.vague_reports import gives_no_cause
 from selffix.skills.registry import format_of
+
+ONLY_WARNS = (
+    "The host only warns of this, so nothing is drafted unasked. Update the skill, or ask for a"
+    " fix with `selffix retry`."
+)
 
 
 class Blame:
@@ -24,6 +30,15 @@ class Blame:
         self._recurrences = recurrences
         # A storm repeats one traceback, which is then read once.
         self.for_traceback = lru_cache(maxsize=128)(self._for_traceback)
+        self._readers: dict[str, str | None] = {}
+
+    def notes_on(self, incident: Incident) -> tuple[str, ...]:
+        """Return what the skills folder adds to a failure's evidence."""
+        if not incident.source_line:
+            return ()
+        if incident.id not in self._readers:
+            self._readers[incident.id] = other_readers(incident, self.names.catalog)
+        return tuple(filter(None, [self._readers[incident.id]]))
 
     def _for_traceback(self, text: str, named: EntryPoint | None, loading: bool) -> list[Incident]:
         paths = self.names.paths
@@ -57,6 +72,8 @@ class Blame:
         message = (groups.get("message") or "").lstrip(",;:- ")
         if not message or (rule.secondhand and _is_afterthought(groups["message"])):
             message = match.string
+        if rule.kind == "warning":
+            return self._warning(message, named, groups, rule.advice)
         if rule.certain:
             incident = self._named(from_words(message, named, rule.kind, rule.advice, certain=True))
         else:
@@ -65,6 +82,17 @@ class Blame:
             incident = self._awaiting_more(incident)
         line = groups.get("line") or ""
         return self._at_line(incident, int(line)) if line.isdecimal() else incident
+
+    def _warning(
+        self, message: str, named: EntryPoint | None, groups: dict[str, str], advice: str | None
+    ) -> Incident:
+        """Two warnings about one line are one incident, as one change answers both."""
+        incident = from_words(message, named, "warning", advice or ONLY_WARNS, certain=True)
+        if named and (number := groups.get("line") or "").isdecimal():
+            source = groups.get("source") or self._source(named.file, int(number))
+            id = fingerprint.of_warning(named.file, source or number)
+            incident = incident.but(id=id, line=int(number), source_line=source or None)
+        return self._named(incident)
 
     def _awaiting_more(self, incident: Incident) -> Incident:
         times = self._recurrences

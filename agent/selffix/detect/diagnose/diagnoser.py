@@ -258,7 +258,12 @@ class Diagnoser:
                 continue
             root = self._load_failures.root_of(incident, self.catalog)
             seen = _occurrence(root, signal, channel, evidence, call)
+            if notes := self._blame.notes_on(root):
+                seen = seen.but(evidence=(*seen.evidence, *notes))
             event = _event("failure", signal, next(iter(seen.entries), None), call, seen)
+            if seen.kind == "warning":  # It explains no failure, and repeats none.
+                events += [event] * bool(seen.file)
+                continue
             if channel == "secondhand":
                 unrelated = self._follow_ups.see_report(signal, event, seen)
             else:

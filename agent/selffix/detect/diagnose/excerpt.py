@@ -18,6 +18,7 @@ from selffix.detect.diagnose.outages import (
     systemic,
 )
 from selffix.detect.diagnose.recovery import RecoveryTracker
+from selffix.detect.diagnose.shared_data import joined
 from selffix.detect.diagnose.trends import Trends
 from selffix.skills.catalog import Catalog
 
@@ -41,6 +42,7 @@ class _Excerpt:
     def read(self, diagnoser: Diagnoser, signals: Iterable[Signal]) -> Diagnosis:
         events = map(self._see, diagnoser.read(self._timed(signals)))
         found = summarise(self._outages.collect(events))
+        found = found.but(incidents=joined(found.incidents, diagnoser.catalog))
         outages: list[list[Incident]] = []
         lone: list[list[Incident]] = []
         for group in self._outages.groups():

@@ -51,6 +51,11 @@ def of_message(file: str | None, label: str, message: str) -> str:
     return _id(file, label, shape(message), _NAMED.findall(first) + _SYMBOL.findall(first))
 
 
+def of_warning(file: str, source: str) -> str:
+    """Return the id of what the host warns of in one line of code."""
+    return _id(file, "warning", _code(source))
+
+
 def of_template(file: str | None, label: str, said: list[str], gap: int) -> str:
     """Return the id shared by all messages that differ only in the word at `gap`."""
     return _id(file, label, said[:gap], said[gap + 1 :])

@@ -94,6 +94,7 @@ def merge(known: Incident | None, new: Incident) -> Incident:
         "entries": _union(known.entries, new.entries, MAX_ENTRIES),
         "affected": tuple(sorted({*known.affected, *new.affected})),
         "succeeded": (),
+        "parts": _union(known.parts, new.parts, MAX_ENTRIES),
         "correlation_id": known.correlation_id or new.correlation_id,
         "evidence": _union(known.evidence, new.evidence, MAX_EVIDENCE),
         "inputs": _inputs(known.inputs, new.inputs),

@@ -10,6 +10,7 @@ from selffix.hosts.discover.layout import Layout, first_file, usual_layout
 # Each gives a layout if the folder is that host's. Those with the surest signs come first.
 _KNOWN_HOSTS: dict[str, Callable[[Path], Layout | None]] = {
     "appdaemon": programs.appdaemon,
+    "home-assistant": programs.home_assistant,
     "errbot": programs.errbot,
     "opsdroid": programs.opsdroid,
     "ovos": programs.ovos,

@@ -41,6 +41,23 @@ def appdaemon(folder: Path) -> Layout | None:
     return Layout(skills, logs or usual_logs(file.parent), tuple(notes))
 
 
+def home_assistant(folder: Path) -> Layout | None:
+    """Recognise Home Assistant by its .HA_VERSION, or by the manifests of custom integrations."""
+    homes = [folder / place for place in (*_PLACES, ".homeassistant")]
+    signs = (".HA_VERSION", "custom_components/*/manifest.json")
+    home = next((it for it in homes if any(any(it.glob(sign)) for sign in signs)), None)
+    if home is None:
+        return None
+    log = home / "home-assistant.log"
+    notes = [
+        "Home Assistant must be restarted to load a fix; set [reload] command",
+        "drafts need its packages: set `image` to its container's, or `host_python` to its Python",
+    ]
+    if not log.exists():
+        notes.append(f"there is no {log.name} yet; under a Supervisor it is off by default")
+    return Layout(home / "custom_components", (log,), tuple(notes))
+
+
 def errbot(folder: Path) -> Layout | None:
     """Recognise errbot by its config.py."""
     file = _find(folder, "config.py")

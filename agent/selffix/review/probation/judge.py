@@ -111,7 +111,7 @@ class Judge:
         if self._is_the_same_fault(failure):
             return "the same failure returned"
         replays = {self._replay_of(call) for call in seen.calls}
-        if failure.cause and not failure.lacks_setup:
+        if failure.kind == "warning" or (failure.cause and not failure.lacks_setup):
             return None
         if failure.stops_loading:
             return "the fix does not load" if self._stops_loading(failure) else None

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from selffix.core.records.proposals import Fix
 from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_of
 from selffix.core.settings.sidecar import loopback_address
 from selffix.skills.catalog import Catalog
 
@@ -20,8 +21,9 @@ _SHOWN_BYTES = 300
 def reload_host(settings: Settings, fix: Fix) -> str | None:
     """Reload each file that a fix changes. Returns the first thing that went wrong."""
     changed = _changed(settings, fix)
-    if settings.reload.signal and not (settings.reload.socket or settings.reload.command):
-        changed = changed[-1:]  # A signal names no file.
+    by_signal = settings.reload.signal and not (settings.reload.socket or settings.reload.command)
+    if by_signal or host_of(settings).restarts:
+        changed = changed[-1:]  # A signal names no file, and a restart loads them all.
     problems = [reload_file(settings, file, skill) for file, skill in changed]
     return next(filter(None, problems), None)
 

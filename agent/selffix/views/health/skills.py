@@ -104,7 +104,7 @@ def _state_caused_by(incident: Incident) -> SkillState | None:
     if incident.kind in ("environment", "systemic"):
         return "failing" if incident.stops_loading else "outage"
     refuses_bad_input = incident.kind == "rejection" and not incident.repairable
-    return None if refuses_bad_input else "failing"
+    return None if refuses_bad_input or incident.kind == "warning" else "failing"
 
 
 def _files_still_affected(incident: Incident) -> set[str]:

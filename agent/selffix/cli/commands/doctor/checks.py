@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from selffix.cli.commands.doctor.host import check_logs, check_reload
+from selffix.cli.commands.doctor.host import check_logs, check_reload, check_same_host
 from selffix.cli.commands.doctor.result import DoctorResult, Remark
 from selffix.cli.health import current_health
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_of
 from selffix.core.wording import Json
 from selffix.repair.draft import try_model
 from selffix.repair.gate.file_rules import covers
@@ -21,11 +22,14 @@ from selffix.skills.registry import FORMATS
 from selffix.views.notify.sending import check_urls
 
 _FIND_MODULES = """\
-import importlib.util, json, platform
+import importlib.metadata, importlib.util, json, platform
 
 with open("modules.json") as stream:
-    missing = [name for name in json.load(stream) if not importlib.util.find_spec(name)]
-print(json.dumps({"python": platform.python_version(), "missing": ", ".join(missing)}))
+    modules, package = json.load(stream)
+missing = ", ".join(name for name in modules if not importlib.util.find_spec(name))
+found = importlib.metadata.distributions(name=package) if package else ()
+host = next((it.version for it in found), None)
+print(json.dumps({"python": platform.python_version(), "missing": missing, "host": host}))
 """
 
 # The others, such as a `watch` that is yet to start or a failing skill, are why selffix is run.
@@ -89,7 +93,8 @@ def check_sandbox(settings: Settings) -> Iterator[Remark]:
 
 def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
     modules = _outside_imports(Catalog(settings)) if settings.skills.is_dir() else []
-    files = {"find_modules.py": _FIND_MODULES, "modules.json": json.dumps(modules)}
+    wanted = json.dumps([modules, host_of(settings).package])
+    files = {"find_modules.py": _FIND_MODULES, "modules.json": wanted}
     result = sandbox.run(Job(files=files, script="find_modules.py"))
     if result.record is None:
         cause = result.stderr.strip().rpartition("\n")[2] or "no message"
@@ -97,6 +102,7 @@ def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
         yield "failed", f"a trial job in {sandbox.name} ended as {result.ended} ({cause}); {cure}"
         return
     yield "ok", f"{sandbox.name} ran a job with Python {result.record['python']}"
+    yield from check_same_host(settings, result.record["python"], result.record["host"])
     if missing := result.record["missing"]:
         cure = "name the host's own with --image or --host-python"
         yield "warning", f"skills import {missing}, which the sandbox's Python lacks; {cure}"

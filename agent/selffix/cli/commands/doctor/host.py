@@ -1,10 +1,11 @@
-"""Check that selffix can read the host's logs, and make it load a fix."""
+"""Check that selffix can read the host's logs, try a fix on its packages, and make it load one."""
 
 import os
 import shlex
 import socket
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from selffix.cli.commands.doctor.result import Remark, Status
@@ -54,6 +55,29 @@ def _try_log(file: str, framing: Framing) -> Remark:
         if reason := why_not_followed(log.read(SAMPLE_BYTES)):
             return "failed", f"`watch` cannot follow {file}. {reason}"
     return "ok", f"{file} can be read" + ("" if first else ", and is empty so far")
+
+
+def check_same_host(settings: Settings, python: object, installed: object) -> Iterator[Remark]:
+    """Check the version of the host `installed` in the sandbox against the one that runs."""
+    host = host_of(settings)
+    if not host.package:
+        return
+    running = _noted_version(settings, host.version_file)
+    if installed and running in (None, installed):
+        known = "as the host does" if running else "but the host's own version is not known"
+        yield "ok", f"it has {host.package} {installed}, {known}"
+        return
+    has = f"{host.package} {installed}" if installed else f"no {host.package}"
+    has += f", and the host runs {running}" if running else ""
+    cure = "name the host's own with --image or --host-python"
+    yield "warning", f"its Python {python} is not the host's: it has {has}; {cure}"
+
+
+def _noted_version(settings: Settings, name: str | None) -> str | None:
+    with suppress(OSError, ValueError):
+        if name:
+            return (settings.skills.absolute().parent / name).read_text().strip() or None
+    return None
 
 
 def check_reload(settings: Settings) -> Iterator[Remark]:

@@ -1,0 +1,6 @@
+from homeassistant.config_entries import ConfigFlow
+
+
+class Flow(ConfigFlow, domain="entry"):
+    async def async_step_user(self, given):
+        return self.async_create_entry(title="Pat's entry", data={})

@@ -1,0 +1,3 @@
+import pyheatpump
+
+CLIENT = pyheatpump.Client

@@ -1,0 +1,3 @@
+from homeassistant.const import POWER_WATT
+
+UNIT = POWER_WATT

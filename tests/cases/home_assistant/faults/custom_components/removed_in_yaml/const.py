@@ -1,0 +1,3 @@
+from homeassistant.const import LENGTH_METERS
+
+UNIT = LENGTH_METERS

@@ -1,0 +1,3 @@
+from homeassistant.const import TEMP_CELSIUS
+
+UNIT = TEMP_CELSIUS

@@ -1,0 +1,3 @@
+def setup(hass, config):
+    hass.bus.async_fire("ready")
+    return True

@@ -1,0 +1,2 @@
+async def async_setup(hass, config)
+    return True
