@@ -10,7 +10,7 @@ READS = 'def handle(self):\n    return self.device.data["{}"]\n'
 
 @pytest.fixture(autouse=True)
 def lamp(site):
-    site.configure(sandbox="none", reload={"command": "true"})
+    site.configure(sandbox="none")
     site.write("lamp/__init__.py", "")
     for file, key in KEYS.items():
         site.write(file, READS.format(key))
@@ -54,6 +54,7 @@ def test_what_begins_much_later_stays_apart(site):
 
 
 def test_they_gather_over_beats_and_one_that_a_fix_leaves_broken_then_stands_alone(site, model):
+    site.configure(reload={"command": "true"})
     site.use(model)
     model.fix(READS.format("brightness"))
     beats = Beats(site)
@@ -80,3 +81,17 @@ def test_one_that_an_edit_leaves_broken_stands_alone(site):
     fail(site, "lamp/sensor.py")
     beats.until(lambda: "lamp/sensor.py" in {it["file"] for it in site.incidents()})
     assert ["lamp/sensor.py"] in affected(site.incidents())
+
+
+def test_old_code_that_fails_until_the_restart_is_no_new_incident(site, model):
+    """Python quotes the lines of the file on disk, which by then is the fix."""
+    site.use(model)
+    model.fix(READS.format("brightness"))
+    beats = Beats(site)
+    fail(site, *KEYS)
+    [proposal] = beats.until(site.pending)
+    site.json("approve", proposal["id"])
+    assert site.state(proposal["id"]) == "awaiting-reload"
+    fail(site, *KEYS)
+    [incident] = beats.until(lambda: [it for it in site.incidents() if it["count"] == 2])
+    assert site.incidents() == [incident]

@@ -177,9 +177,10 @@ def _known_by_another_id(tx: Transaction, new: Incident, digest: str | None) -> 
 
 def _is_same_fault(known: Incident, new: Incident) -> bool:
     """The same bytes fail to load for one reason, however differently a scan and a host put it.
-    And once a file is moved, as into quarantine, Python quotes none of its lines.
+    And once a file is moved, as into quarantine, Python quotes none of its lines; once it is
+    swapped, the wrong ones.
     """
     if known.stops_loading or new.stops_loading:
         return known.stops_loading and new.stops_loading
-    unquoted = new.line is not None and not new.source_line
-    return unquoted and (known.line, known.error_type) == (new.line, new.error_type)
+    same_place = new.line and (known.line, known.error_type) == (new.line, new.error_type)
+    return bool(same_place) and (not new.source_line or known.message == new.message)

@@ -49,6 +49,8 @@ def is_part_of(whole: Incident, part: Incident, catalog: Catalog) -> bool:
         return False
     if whole.file == part.file or catalog.skill_file(whole.file) != catalog.skill_file(part.file):
         return False
+    if part.file in whole.affected and whole.parts:
+        return True  # One platform may have many entities, and some poll seldom.
     first, second = whole.first_seen, part.first_seen
     return abs(first - second) <= TOGETHER if first and second else first == second
 
