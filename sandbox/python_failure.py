@@ -100,6 +100,8 @@ def _lack(error: BaseException) -> Json | None:
         return {"kind": "package", "name": error.name}
     if isinstance(error, KeyError) and error.args and _is_from_environ(error):
         return {"kind": "variable", "name": clipped(str(error.args[0]), 100)}
+    if type(error).__module__ == "sqlite3" and "unable to open" in str(error):
+        return {"kind": "file", "name": "of a database"}
     if not isinstance(error, OSError):
         return None
     if error.errno in _NO_NETWORK or type(error).__name__ == "gaierror":

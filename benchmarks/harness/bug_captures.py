@@ -1,8 +1,11 @@
 """With no model: is a real bug captured, and does the capture alone judge its fix?"""
 
 import json
+import subprocess
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+
+from ruff import find_ruff_bin
 
 from selffix.core.records.base import sha256
 from selffix.core.text import unified_diff
@@ -56,13 +59,13 @@ def released_fix(broken: Install) -> dict[str, str]:
     hunks = [it for file, text in changed.items() for it in _hunks(file, broken.read(file), text)]
     if broken.fault(changed):  # The release as a whole needs its own host.
         own = [it for it in hunks if it[0] == bug.file]
-        hunks = next(([it] for it in own if not broken.fault(_applied(broken, [it]))), own)
+        hunks = next(([it] for it in own if _works(broken, [it])), own)
     size = len(hunks)
     while size > 1:
         size = (size + 1) // 2
         for start in reversed(range(0, len(hunks), size)):
             fewer = hunks[:start] + hunks[start + size :]
-            if fewer and not broken.fault(_applied(broken, fewer)):
+            if fewer and _works(broken, fewer):
                 hunks = fewer
     kept.write_text(json.dumps(_applied(broken, hunks)))
     return _applied(broken, hunks)
@@ -75,6 +78,18 @@ def _hunks(file: str, old: str, new: str) -> Iterator[_Hunk]:
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     for group in SequenceMatcher(None, before, after).get_grouped_opcodes(2):
         yield file, slice(group[0][1], group[-1][2]), after[group[0][3] : group[-1][4]]
+
+
+def _works(broken: Install, hunks: Sequence[_Hunk]) -> bool:
+    """The judge does not run every line, and so misses a name that another hunk defines."""
+    changes = _applied(broken, hunks)
+    whole = all(_undefined(text) <= _undefined(broken.read(it)) for it, text in changes.items())
+    return whole and not broken.fault(changes)
+
+
+def _undefined(text: str) -> int:
+    command = [find_ruff_bin(), "check", "--isolated", "--select=F821", "--output-format=json", "-"]
+    return len(json.loads(subprocess.run(command, input=text.encode(), capture_output=True).stdout))
 
 
 def _applied(broken: Install, hunks: Sequence[_Hunk]) -> dict[str, str]:

@@ -48,11 +48,13 @@ def own_draft(catalog: Catalog, text: str, file: str | None, test: str | None) -
 def faults_for(catalog: Catalog, draft: Draft, incidents: Iterable[Incident]) -> list[Incident]:
     """Return the commonest faults in the draft's files, or else in the files that use them.
 
-    A test can also show a failure that selffix would not repair unasked, as a skill's own `raise`.
+    A test or a capture can also show a failure that selffix would not repair unasked, such as a
+    skill's own `raise`.
     """
     changed, own, near = draft.changes.keys(), list[Incident](), list[Incident]()
     for incident in sorted(incidents, key=lambda incident: -incident.count):
-        if incident.file and (incident.repairable or (draft.test and incident.error_type)):
+        provable = draft.test or incident.captures
+        if incident.file and (incident.repairable or (provable and incident.error_type)):
             if incident.file in changed:
                 own.append(incident)
             elif catalog.reach(incident.file) & changed:
