@@ -59,12 +59,21 @@ def answers_in(function: Any, line: int | None, values: dict[str, Any]) -> Answe
         done = target and value is not None and (line is None or value.end_lineno < line)
         if done and target in values and any(map(_asks, ast.walk(value))):
             found[function.name, ast.unparse(value)] = target, values[target]
+        if isinstance(node, ast.For) and line and node.lineno < line <= (node.end_lineno or 0):
+            # If what it ran over is missing, the turn that failed is still known.
+            names = [getattr(it, "id", "") for it in getattr(node.target, "elts", [node.target])]
+            if all(it in values for it in names):
+                turn = tuple(values[it] for it in names)
+                item = turn if hasattr(node.target, "elts") else turn[0]
+                found[function.name, ast.unparse(node.iter)] = "", [item]
     for name, held in values.items():
         if kept := _KEPT.fullmatch(name):
             calls = [it for it in nodes if _name(it) == kept[1] and it.lineno == int(kept[2])]
             if calls:
                 call = min(calls, key=lambda it: abs(it.end_col_offset - int(kept[3])))
-                found[function.name, ast.unparse(call)] = name, held
+                key = function.name, ast.unparse(call)
+                variable, its = found.get(key, (name, held))
+                found[key] = variable if its is held or _same_text(its, held) else name, held
     return found
 
 
@@ -74,6 +83,10 @@ def raising_in(function: Any, line: int, callee: str, error: BaseException) -> A
     calls = [it for it in calls if it.lineno <= line <= (it.end_lineno or 0)]
     calls = [it for it in calls if _name(it) == callee] or calls
     return {(function.name, f"raise {ast.unparse(it)}"): ("", Raises(error)) for it in calls[:1]}
+
+
+def _same_text(one: object, other: object) -> bool:
+    return type(one) in (str, int, float) and type(other) is type(one) and one == other
 
 
 def _binding(node: Any) -> tuple[str, Any]:
@@ -170,7 +183,7 @@ class Guards:
             del MissingError.raised[known:]
             what = str(error) if in_skill else site.text
             if in_skill and getattr(self._watcher, "changed_lines_run", 0) > changes:
-                raise MissingError(f"what the changed code gives for {what}") from None
+                raise MissingError(f"what the changed code gives for {site.text}") from None
             if (in_skill and not site.answered) or not self._may_go_on(site, error):
                 raise MissingError(what) from None
             if given and hasattr(self._watcher, "asked"):
@@ -261,6 +274,11 @@ class Guarding(ast.NodeTransformer):
             is_new = self._is_new(node.value) and not handed_back
             self.generic_visit(node)
             node.value = _hook("known", node.value) if is_new else node.value
+            return node
+        if isinstance(node, ast.For) and isinstance(node.iter, ast.Name):
+            answered, site = self._has_answer(node.iter), self._site(node.iter)
+            self.generic_visit(node)
+            node.iter = _hook("answer", site, node.iter) if answered else node.iter
             return node
         if isinstance(node, ast.Expr):
             self._unused = self._loose = _name(node.value) is not None

@@ -49,7 +49,9 @@ def install(root: Path, names: list[str], originals: dict[str, str], calls: list
 
 class _Skills:
     def __init__(self, root: Path, names: list[str], originals: dict[str, str]) -> None:
-        self.root, self.originals = root, originals
+        self.root = root
+        self.guarded: dict[object, tuple[list[Any], dict[str, Any]]] = {}
+        """By the expressions that have answers: the guarded places, and each file's codes."""
         self._loader = cache(lambda: Loader(root, names))
         self.load = cache(lambda file: self._loader().load(file))
         self.original = cache(lambda file: _parsed(originals[file].encode(), "<original>"))
@@ -113,7 +115,7 @@ class _Replay:
         for file in files:
             self._skills.load(file)
         given, answers = self.values(frame), self._answers()
-        named = {*given, *(name for name, _ in answers.values())}
+        named = {*given, *(name for name, _ in answers.values() if name)}
         if unknown := instead.keys() - named:
             raise TypeError(f"replay() cannot set {min(unknown)}, only {', '.join(sorted(named))}")
         given.update((name, it) for name, it in instead.items() if name in given)
@@ -147,12 +149,15 @@ class _Replay:
     def _guarded(self, files: dict[str, None], answers: Answers) -> Iterator[None]:
         """Give the functions of these files guarded code, and their modules the captured state."""
         guards, swaps = Guards(answers, self._skills.is_skill), {}
+        guards.sites, made = self._skills.guarded.setdefault(frozenset(answers), ([], {}))
         for file in files:
-            tree, original = self._skills.tree(file), self._skills.original(file)
-            self._restore_globals(file, tree)
-            changed = ast.dump(tree) != ast.dump(original)
-            tree = Guarding(guards, original if changed else None).visit(tree)
-            self._codes[file] = self._compiled(file, tree)
+            if file not in made:
+                tree, original = self._skills.tree(file), self._skills.original(file)
+                changed = ast.dump(tree) != ast.dump(original)
+                tree = Guarding(guards, original if changed else None).visit(tree)
+                made[file] = self._compiled(file, tree)
+            self._restore_globals(file, self._skills.original(file))
+            self._codes[file] = made[file]
             codes = (it for alike in self._codes[file].values() for it in alike)
             swaps.update({_place(it): it for it in codes})
         if self._failed:
@@ -229,7 +234,7 @@ def _place(code: CodeType) -> tuple[object, ...]:
 
 
 def _functions_in(paths: set[Any]) -> list[FunctionType]:
-    functions = (it for it in gc.get_objects() if type(it) is FunctionType)
+    functions = [it for it in gc.get_objects() if type(it) is FunctionType]
     return [
         it for it in functions if it.__code__.co_filename in paths and it.__name__ != "<lambda>"
     ]

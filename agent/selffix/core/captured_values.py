@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from selffix.core.records.captures import Capture, CapturedFrame
@@ -36,20 +37,25 @@ def code_at(incident: Incident, frame: CapturedFrame) -> str:
     return next((it[1] for it in shown if it), "")
 
 
-def plain_data(capture: Capture) -> list[Any]:
-    """Return the innermost frame's variables, less all that is not plain JSON."""
+def plain_data(capture: Capture) -> dict[str, Any]:
+    """Return those of the innermost frame's variables that are plain JSON throughout."""
 
     def plain(node: Any, depth: int) -> Any:
         node = _resolved(capture, node)
-        if isinstance(node, list):
-            return [plain(it, depth - 1) for it in node] if depth else []
+        if isinstance(node, dict | list) and (
+            not depth or (isinstance(node, dict) and "$" in node)
+        ):
+            raise ValueError
         if isinstance(node, dict):
-            is_data = depth and "$" not in node
-            return {key: plain(it, depth - 1) for key, it in node.items()} if is_data else []
-        return node
+            return {key: plain(it, depth - 1) for key, it in node.items()}
+        return [plain(it, depth - 1) for it in node] if isinstance(node, list) else node
 
-    own = [{**it.arguments, **it.locals} for it in capture.frames[-1:]]
-    return [plain(node, _DEPTH) for named in own for node in named.values()]
+    found = {}
+    for frame in capture.frames[-1:]:
+        for name, node in (frame.locals | frame.arguments).items():
+            with suppress(ValueError):
+                found[name] = plain(node, _DEPTH)
+    return found
 
 
 def texts_in(capture: Capture) -> Iterator[str]:

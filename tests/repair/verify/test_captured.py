@@ -132,6 +132,17 @@ CASES = {
         f"asyncio.run(skill.handle(serve({NEW})))",
         ('["temp"]', '["current"]["temp"]'),
     ),
+    "a loop over what cannot be captured": (
+        """
+        def handle(rows):
+            total = 0
+            for name, amount in rows:
+                total += amount
+            return total
+        """,
+        "call(skill.handle, (it for it in [('a', '1')]))",
+        ("+= amount", "+= int(amount)"),
+    ),
     "a fix in the caller": (
         """
         def double(number):
@@ -190,6 +201,36 @@ def test_other_shapes_of_code_are_replayed(host, skill, code, fix):
     host.run(f"import skill; {code}", skill)
     verdict = host.check(*fix)
     assert verdict["proof"] == "reproduced", why(verdict)
+
+
+SENSOR = """
+    def handle(sensor):
+        state = sensor.read()
+        degrees = float(state)
+        return f"{degrees:.1f} C"
+"""
+
+
+@pytest.mark.parametrize(
+    ("guard", "proof"),
+    [("state.isalpha()", "reproduced"), ("state.isalnum()", "loads"), ("len(state)", "loads")],
+)
+def test_a_guard_is_proven_only_if_it_lets_plain_values_through(host, guard, proof):
+    code = "class Sensor:\n    def read(self): return 'unavailable'\n"
+    host.run(f"import skill\n{code}call(skill.handle, Sensor())", SENSOR)
+    new = f'    if isinstance(state, str) and {guard}:\n        return "off"\n    degrees ='
+    if proof == "loads":
+        new = new.replace("isinstance(state, str) and ", "").replace("state", "str(state)")
+    verdict = host.check("    degrees =", new)
+    assert (verdict["verdict"] != "reject", verdict["proof"]) == (True, proof), why(verdict)
+
+
+def test_a_skills_folder_that_is_a_package_is_captured_in_its_own_init(host):
+    host.site.write("__init__.py", "def handle(reply):\n    return reply['a']\n")
+    host.site.write("inner/__init__.py", "")
+    host.run("import skills; call(skills.handle, {})")
+    (incident,) = host.site.json("diagnose")["incidents"]
+    assert incident["values"][0]["variables"] == {"reply": "{}"}
 
 
 def test_a_replay_runs_under_the_hosts_own_python(any_host):

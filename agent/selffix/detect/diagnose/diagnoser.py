@@ -129,7 +129,8 @@ class Diagnoser:
         return frame[0].replace(frame["code"], line) if fits else frame[0]
 
     def _read_call(self, signal: Signal, record: CallRecord, channel: Channel) -> list[Event]:
-        found = self._names.skill(record.skill)
+        exact = record.capture and record.skill in self.catalog.files
+        found = EntryPoint(file=record.skill) if exact else self._names.skill(record.skill)
         entry = entry_at(found.file, record.function) if found else None
         call = record.call(entry.file) if entry else None
         loading = record.function is None

@@ -209,7 +209,7 @@ def _parts(calls: Sequence[Call]) -> tuple[set[str], set[str]]:
     """The values and the keys, at any depth."""
     values, keys = set[str](), set[str]()
     waiting: list[object] = [it for call in calls for it in (*call.args, call.kwargs)]
-    waiting += [plain_data(call.capture) for call in calls if call.capture]
+    waiting += [[*plain_data(call.capture).values()] for call in calls if call.capture]
     for item in waiting:
         if isinstance(item, dict):
             keys.update(map(_plain, item))

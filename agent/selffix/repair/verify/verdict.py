@@ -11,8 +11,8 @@ from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.snapshot import covering
-from selffix.repair.verify.captured import Replayed, test_of_captures
-from selffix.repair.verify.checks.by_test import check_by_test, is_fair
+from selffix.repair.verify.captured import Replayed, test_of_captures, with_variations
+from selffix.repair.verify.checks.by_test import check_by_test, is_fair, is_mended
 from selffix.repair.verify.checks.good_calls import check_good_calls
 from selffix.repair.verify.checks.loading import (
     check_dependents,
@@ -20,6 +20,7 @@ from selffix.repair.verify.checks.loading import (
     check_load,
     check_parse,
 )
+from selffix.repair.verify.checks.mending import doubt_of_mending
 from selffix.repair.verify.checks.ordinary import NAME as ORDINARY
 from selffix.repair.verify.checks.ordinary import check_assertions, check_ordinary
 from selffix.repair.verify.checks.own_tests import check_tests, without_tests
@@ -106,6 +107,8 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
     evidence = evidence._replace(experiment=experiment)
     tested = Tested(rewrite, draft.test, experiment.tests) if draft.test else None
     if tested := replayed.beside(tested) if replayed else tested:
+        if tested.test.by == "host" and doubt_of_mending(tested) and is_mended(tested):
+            tested = with_variations(tested, sandbox)
         evidence = _with_its_test(evidence, tested)
     if replayed and replayed.obstacle:
         evidence = _with_obstacle(evidence, replayed)

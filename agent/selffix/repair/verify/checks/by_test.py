@@ -33,6 +33,11 @@ def is_fair(tested: Tested) -> bool:
     return bool(tested.shown) and not _unfair(tested)
 
 
+def is_mended(tested: Tested) -> bool:
+    """Whether the draft gets through each case that reproduces, by whatever means."""
+    return is_fair(tested) and all(it.status == "passed" for it in _outcomes(tested))
+
+
 def _unshown(tested: Tested) -> list[TrialResult]:
     if tested.shown:
         return []

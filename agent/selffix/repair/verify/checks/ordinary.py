@@ -13,6 +13,7 @@ from selffix.repair.verify.tested import Pair, Tested
 from selffix.skills.vocabulary import REFUSING
 
 NAME = "ordinary cases"
+_WRITTEN = {"person": "person-written case", "model": "model-written case", "host": "varied case"}
 NOTHING = ("None", "''", "[]", "{}", "False", "NIL", '""')
 _READS = re.compile(
     r"__(?:bool|len|contains|iter|aiter|getitem|getattr|eq|ne|hash|str|repr|int|float)__"
@@ -53,7 +54,7 @@ def check_ordinary(tested: Tested) -> CheckResult:
     captured = sum(it.original.name in tested.captured for it in pairs)
     kinds = {
         "captured good call": captured,
-        f"{tested.test.by}-written case": len(pairs) - captured,
+        _WRITTEN[tested.test.by]: len(pairs) - captured,
     }
     cases = " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
     same = TrialResult("passed", f"{cases} with the same results and the same calls on fakes")
