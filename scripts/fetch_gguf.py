@@ -2,7 +2,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["gguf~=0.19.0", "huggingface-hub", "ml-dtypes", "numpy", "safetensors>=0.8"]
 # ///
-"""Download a SmolLM3 model and save it as 8-bit GGUF: fetch_gguf.py REPOSITORY OUT.
+"""Download a SmolLM3 model and save it as 4-bit GGUF: fetch_gguf.py REPOSITORY OUT.
 
 Its chat template, taught to write tool calls, is saved beside OUT.
 llama.cpp's own converter knows every architecture, but needs torch, which outweighs the model.
@@ -24,7 +24,8 @@ from safetensors import safe_open
 Config = dict[str, Any]
 Tensor = NDArray[np.float32]
 WEIGHTS = "model*.safetensors"
-EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
+FOUR_BIT, EIGHT_BIT = gguf.GGMLQuantizationType.Q4_0, gguf.GGMLQuantizationType.Q8_0
+"""llama.cpp's fastest x86 code is for the first. The embeddings, also the output, need more."""
 NO_THINKING = "{%- set enable_thinking = false -%}"
 """On a processor, a thought takes minutes."""
 WITH_CALLS = """
@@ -110,7 +111,8 @@ def add_weights(writer: gguf.GGUFWriter, file: Path, config: Config) -> None:
             if tensor.ndim == 1:
                 writer.add_tensor(name, tensor)
             else:
-                writer.add_tensor(name, gguf.quantize(tensor, EIGHT_BIT), raw_dtype=EIGHT_BIT)
+                kind = FOUR_BIT if name.startswith("blk.") else EIGHT_BIT
+                writer.add_tensor(name, gguf.quantize(tensor, kind), raw_dtype=kind)
 
 
 def pair_rotary_rows(tensor: Tensor, heads: int) -> Tensor:

@@ -36,7 +36,10 @@ class Product:
         keys = ("file", "content", "verdict", "proof", "source", "findings")
         offers = [{key: proposal[key] for key in keys} for proposal in found["proposals"]]
         notes = [incident["note"] or incident["advice"] for incident in found.get("incidents", ())]
-        return {"offers": offers, "notes": list(filter(None, notes)), "seconds": seconds, **spent}
+        told = (*found["proposals"], *found.get("incidents", ()))
+        turns = [turn for it in told for turn in it.get("transcript") or ()]
+        said = {"notes": list(filter(None, notes)), "transcript": turns}
+        return {"offers": offers, "seconds": seconds, **said, **spent}
 
     def check(self, case: Case) -> Json:
         command = ["check", "draft", "--file", case.file, "--sandbox", self.sandbox]

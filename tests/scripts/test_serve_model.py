@@ -15,7 +15,7 @@ def serve(tmp_path, monkeypatch):
     server.parent.mkdir(parents=True)
     server.write_text('#!/bin/sh\necho "$@"\n')
     server.chmod(0o755)
-    (tmp_path / "selffix/SmolLM3-3B-Q8_0.gguf").touch()
+    (tmp_path / "selffix/SmolLM3-3B-Q4_0.gguf").touch()
     script = ROOT / "scripts/serve-model"
     return lambda *arguments: subprocess.run([script, *arguments], capture_output=True, text=True)
 
