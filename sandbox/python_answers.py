@@ -55,10 +55,6 @@ def answers_in(function: Any, line: int | None, values: dict[str, Any]) -> Answe
     found: Answers = {}
     nodes: list[Any] = list(ast.walk(function))
     for node in nodes:
-        target, value = _binding(node)
-        done = target and value is not None and (line is None or value.end_lineno < line)
-        if done and target in values and any(map(_asks, ast.walk(value))):
-            found[function.name, ast.unparse(value)] = target, values[target]
         if isinstance(node, ast.For) and line and node.lineno < line <= (node.end_lineno or 0):
             # If what it ran over is missing, the turn that failed is still known.
             names = [getattr(it, "id", "") for it in getattr(node.target, "elts", [node.target])]
@@ -66,6 +62,9 @@ def answers_in(function: Any, line: int | None, values: dict[str, Any]) -> Answe
                 turn = tuple(values[it] for it in names)
                 item = turn if hasattr(node.target, "elts") else turn[0]
                 found[function.name, ast.unparse(node.iter)] = "", [item]
+    for target, value in _last_bindings(nodes, line):
+        if target in values and any(map(_asks, ast.walk(value))):
+            found[function.name, ast.unparse(value)] = target, values[target]
     for name, held in values.items():
         if kept := _KEPT.fullmatch(name):
             calls = [it for it in nodes if _name(it) == kept[1] and it.lineno == int(kept[2])]
@@ -87,6 +86,18 @@ def raising_in(function: Any, line: int, callee: str, error: BaseException) -> A
 
 def _same_text(one: object, other: object) -> bool:
     return type(one) in (str, int, float) and type(other) is type(one) and one == other
+
+
+def _last_bindings(nodes: list[Any], line: int | None) -> list[tuple[str, Any]]:
+    """Those before the line, less each whose value a later one makes into something else."""
+    named = [(target, value) for target, value in map(_binding, nodes) if target and value]
+    done = [it for it in named if line is None or it[1].end_lineno < line]
+    remade = [
+        (target, value.lineno)
+        for target, value in done
+        if any(getattr(it, "id", None) == target for it in ast.walk(value))
+    ]
+    return [it for it in done if not any(it[0] == name and it[1].lineno < n for name, n in remade)]
 
 
 def _binding(node: Any) -> tuple[str, Any]:
@@ -236,11 +247,17 @@ class Guarding(ast.NodeTransformer):
         self._guards, self._original = guards, original
         self._old: set[str] | None = None
         self._function, self._answered, self._unused = "", False, False
-        self._loose = False
+        self._loose = self._is_changed = False
+        every = ast.walk(original) if original else ()
+        self._unchanged = {ast.dump(it) for it in every if isinstance(it, _FUNCTIONS)}
 
     def _is_new(self, node: ast.AST) -> bool:
         """With no original to compare, the file is unchanged."""
-        if self._original is None or isinstance(node, (ast.Constant, ast.Name, ast.Starred)):
+        if (
+            not self._is_changed
+            or self._original is None
+            or isinstance(node, (ast.Constant, ast.Name, ast.Starred))
+        ):
             return False
         if self._old is None:
             every = (it for it in ast.walk(self._original) if isinstance(it, ast.expr))
@@ -251,9 +268,10 @@ class Guarding(ast.NodeTransformer):
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, _FUNCTIONS):
-            outer, self._function = self._function, node.name
+            outer = self._function, self._is_changed
+            self._function, self._is_changed = node.name, ast.dump(node) not in self._unchanged
             node.body = [self.visit(it) for it in node.body]
-            self._function = outer
+            self._function, self._is_changed = outer
             return node
         if not self._function or isinstance(node, (ast.Constant, ast.Name)):
             return self.generic_visit(node)

@@ -150,12 +150,14 @@ class _Replay:
         """Give the functions of these files guarded code, and their modules the captured state."""
         guards, swaps = Guards(answers, self._skills.is_skill), {}
         guards.sites, made = self._skills.guarded.setdefault(frozenset(answers), ([], {}))
+        watcher = sys.gettrace()
+        sys.settrace(None)  # It would slow this work on trees many times over.
         for file in files:
             if file not in made:
                 tree, original = self._skills.tree(file), self._skills.original(file)
                 changed = ast.dump(tree) != ast.dump(original)
                 tree = Guarding(guards, original if changed else None).visit(tree)
-                made[file] = self._compiled(file, tree)
+                made[file] = self._compiled(file, tree, watcher)
             self._restore_globals(file, self._skills.original(file))
             self._codes[file] = made[file]
             codes = (it for alike in self._codes[file].values() for it in alike)
@@ -169,11 +171,12 @@ class _Replay:
                 if (code := swaps.get(_place(function.__code__))) is not None:
                     undo.callback(setattr, function, "__code__", function.__code__)
                     function.__code__ = code
+            sys.settrace(watcher)
             yield
 
-    def _compiled(self, file: str, tree: Any) -> dict[str, list[CodeType]]:
+    def _compiled(self, file: str, tree: Any, watcher: Any) -> dict[str, list[CodeType]]:
         whole = builtins.compile(tree, str(self._skills.root / file), "exec", 0, True)
-        if accept := getattr(sys.gettrace(), "accept", None):
+        if accept := getattr(watcher, "accept", None):
             accept(file, whole)
         found: dict[str, list[CodeType]] = {}
         waiting = [("", whole)]
@@ -209,7 +212,7 @@ class _Replay:
         """The function itself, without its decorators."""
         module = self._skills.load(file)
         if file not in self._codes:
-            self._codes[file] = self._compiled(file, self._skills.tree(file))
+            self._codes[file] = self._compiled(file, self._skills.tree(file), sys.gettrace())
         if not (codes := self._codes[file].get(name)):
             raise MissingError(f"a function {name}")
         code = max(codes, key=lambda it: _fit(it, free))

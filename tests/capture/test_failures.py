@@ -37,6 +37,13 @@ WAYS = """
             {}["printed"]
         except KeyError:
             traceback.print_exc()
+    def worded():
+        try:
+            {}["worded"]
+        except KeyError as error:
+            words = f"it failed: {error}"
+            if words:
+                print(words)
     def logged_and_raised():
         try:
             {}["logged and raised"]
@@ -61,6 +68,12 @@ SILENT = """
         except KeyError:
             logging.debug("none yet", exc_info=True)
             logging.warning("using the default")
+        try:
+            fails()
+        except KeyError as error:
+            logging.log(logging.DEBUG, "none yet: %s", error)
+            contextlib.error = print
+            contextlib.error("Please type a number")
         with contextlib.suppress(KeyError):
             list(map(lambda _: fails(), [1]))
     async def awaited():
@@ -88,7 +101,7 @@ def test_each_way_to_fail_is_captured_once(any_host):
         """
         import skill
         from concurrent.futures import ThreadPoolExecutor
-        for it in ("plain", "one_line", "by_a_helper", "printed", "logged_and_raised"):
+        for it in ("plain", "one_line", "by_a_helper", "printed", "worded", "logged_and_raised"):
             call(getattr(skill, it))
         call(list, skill.generator())
         thread = threading.Thread(target=skill.threaded)
@@ -107,7 +120,7 @@ def test_each_way_to_fail_is_captured_once(any_host):
     )
     keys = "plain,threaded,pooled,coroutine,task,generator,one line,by a helper,printed,in a lambda"
     assert sorted(any_host.errors) == sorted(
-        f"KeyError: '{key}'" for key in (*keys.split(","), "logged and raised")
+        f"KeyError: '{key}'" for key in (*keys.split(","), "worded", "logged and raised")
     )
 
 

@@ -11,7 +11,7 @@ from tests.support.site import PATIENCE_S, until
 SKILL = '''
     """The module's words."""
     from __future__ import annotations
-    import functools, inspect, warnings
+    import functools, inspect, json, types, warnings
     from os.path import *
 
     ran = []
@@ -64,6 +64,24 @@ SKILL = '''
         del kept
         print("after")
 
+    def lets_go(fail):
+        class Inner: pass
+        pair, queue = (lambda: (Released(), 1)), [Released()]
+        first = pair()[0]
+        first = queue.pop()
+        del first
+        print("let go", Inner.__qualname__, [it for it in json.loads("[1]")])
+        error = OSError("held")
+        error.held = Released()
+        if fail:
+            raise KeyError((Touchy(),)) from None
+        del error
+
+    @types.coroutine
+    def old_style(fail):
+        yield
+        return 1 / fail
+
     def stepped():
         try:
             sent = yield 1
@@ -79,6 +97,11 @@ HOST = """
         except KeyError as error:
             print([it[1:] for it in traceback.extract_tb(error.__traceback__)], vars(error))
     skill.logs()
+    async def wait(fail): return await skill.old_style(fail)
+    for fail in (1, 0, 1):
+        call(skill.lets_go, not fail), print(call(asyncio.run, wait(fail)))
+    bare = {"__builtins__": {}}
+    exec(compile("def f(): return 1 / 0", "skills/bare.py", "exec"), bare), call(bare["f"])
     for sent in "baa":
         steps = skill.stepped()
         print(next(steps), call(steps.send, sent), steps.close())
@@ -101,7 +124,11 @@ def test_it_prints_the_same_and_none_of_a_skills_code_runs_unasked(any_host):
     for _ in ("compiled", "from the cache, and watched from the start"):
         captured = any_host.run(HOST, status=7)
         assert (captured.stdout, captured.stderr) == (plain.stdout, plain.stderr)
-    assert {it["function"] for it in any_host.successes} == {"Skill.__hidden"}
+    assert {it["function"] for it in any_host.successes} >= {
+        "Skill.__hidden",
+        "lets_go",
+        "old_style",
+    }
     assert any_host.values()["touchy"] == "Touchy({'a': 1})"
 
 

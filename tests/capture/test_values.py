@@ -93,9 +93,15 @@ SECRETS = {
     "in_body": "b0dy-secret",
     "shaped": "ghp_" + "a1B2c3D4e5" * 4,
     "pin": "48151623",
+    "scheme": "9944b09199c62bcf",
+    "named": "in-a-named-tuple",
+    "flag": "after-a-flag",
+    "field": "in-a-form",
+    "xml": "within-a-tag",
+    "crumb": "cr0mb42",
 }
 LEAKY = """
-    import os
+    import collections, os
     API_KEY = "{constant}"
 
     class Client:
@@ -103,6 +109,12 @@ LEAKY = """
             self.password, self.auth = "{password}", ("pat", "{login}")
             self.cookies, self.pin = {{"sid": "{cookie}"}}, {pin}
             self.headers = [("Authorization", "Bearer {header}")]
+
+            self.more = {{"Authorization": "Token {scheme}", "Cookie": "a=1; sid={crumb}"}}
+            self.user = collections.namedtuple("User", "login password")("pat", "{named}")
+            self.command = ["tool", "-v", "--password", "{flag}", "now"]
+            self.form = {{"name": "password", "value": "{field}"}}
+            self.page = b"<a><password>{xml}</password></a>"
 
         def handle(self, city):
             url = f"https://pat:{in_url}@example.org/{{API_KEY}}/{{city}}?token={in_query}"

@@ -7,11 +7,13 @@ import os
 import sys
 import time
 from _thread import get_ident, start_new_thread
+from _weakref import ref
 from collections import deque
 from types import FunctionType
 
 from selffix.capture.frames import Capture
 from selffix.capture.secrets import mask
+from selffix.capture.values import place_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +27,17 @@ if TYPE_CHECKING:
 _CAPTURES, _CAPTURES_EVERY_S, _MOST_FAULTS = 3, 3600, 200
 _SOON_S, _COUNT_EVERY_S = 0.25, 1
 _MOST_FRAMES, _MOST_LINES, _MOST_LINKS, _MESSAGE_CHARS = 8, 40, 8, 2000
-_INFO, _ERROR = 20, 40
+_ERROR = 40
 _GENERATORS = 0x20 | 0x200
-_FUTURES = ("asyncio.events", "asyncio.tasks", "concurrent.futures.thread")
+_FUTURES = (
+    "asyncio.events",
+    "asyncio.tasks",
+    "concurrent.futures.thread",
+    "multiprocessing.pool",
+    "concurrent.futures.process",
+)
 # A skill that spells one of these may take an error from a future without having it raised.
-_COLLECTS = (b"return_exceptions=True", b".exception()", b"except*")
+_COLLECTS = (b"gather(", b".exception()", b"except*", b"Pool(", b"ProcessPoolExecutor(")
 # Python itself asks these methods questions, to which these errors are answers.
 _ANSWERS = {
     AttributeError: ("__getattr__", "__getattribute__", "__get__"),
@@ -63,7 +71,7 @@ class Failures:
         self._held: deque[tuple[BaseException, FrameType, float]] = deque(maxlen=100)
         """Errors that a future has taken, each with the frame that it left."""
         self._recorded: deque[object] = deque(maxlen=100)
-        """The latest errors' `__dict__`s, which stand for them and keep no frame alive."""
+        """What stands for each of the latest errors."""
         self._busy: set[int] = set()
         self._waiting = False
 
@@ -81,23 +89,22 @@ class Failures:
     def hear(self, record: Any) -> None:
         """Record the error that a log record tells of."""
         given = record.exc_info[1] if type(record.exc_info) is tuple else None
-        args = record.args if type(record.args) is tuple else ()
-        errors = (it for it in (given, record.msg, *args) if issubclass(type(it), Exception))
-        error, handled = next(errors, None), sys.exc_info()[1]
-        if error is None and handled is not None and self._is_caught_by_a_skill(handled):
-            texts = [it for it in (record.msg, *args) if type(it) is str]
-            words = self._message(handled)
-            if record.levelno >= _ERROR or (words and any(words in it for it in texts)):
-                error = handled
-        if record.levelno >= _INFO:
-            self.record(error)
+        if given is None and record.levelno >= _ERROR:
+            args = record.args if type(record.args) is tuple else ()
+            errors = (it for it in (record.msg, *args) if issubclass(type(it), Exception))
+            handled = sys.exc_info()[1]
+            given = next(
+                errors,
+                handled if handled is not None and self._is_caught_by_a_skill(handled) else None,
+            )
+        self.record(given)
 
     def does_not_compile(self, error: SyntaxError, path: str, caller: FrameType | None) -> None:
         """Record that a skill's file cannot be read as Python."""
         try:
             file = self._skills.file_of(path)
             if file and caller and not (self._skills.owns(caller) or self._skill_above(caller)):
-                self._once(error, file, None, [], [])
+                self._once(error, {"file": file, "function": None}, [], False)
         except Exception:  # noqa: BLE001 - the host must get its own error
             return
 
@@ -109,7 +116,7 @@ class Failures:
         except Exception:  # noqa: BLE001 - the host must not notice
             return
 
-    def record(self, error: BaseException | None) -> None:
+    def record(self, error: BaseException | None, *, is_mild: bool = False) -> None:
         """Record an error that has passed through a skill's code, unless that is done."""
         if error is None or not issubclass(type(error), Exception):
             return
@@ -123,25 +130,19 @@ class Failures:
             self._successes.fails(own[0].tb_frame)  # It may have caught the error, and go on.
             first = own[0].tb_frame.f_code
             function = None if first.co_name == "<module>" else self._skills.name_of(first)
-            self._once(error, self._skills.source_of(first).file, function, own, steps)
+            entry = {"file": self._skills.source_of(first).file, "function": function}
+            self._once(error, entry, own, is_mild)
 
-    def _once(
-        self,
-        error: BaseException,
-        file: str,
-        function: str | None,
-        own: list[Any],
-        steps: list[Any],
-    ) -> None:
-        marks = [_fields(it) for it in _chain(error)]
-        is_known = any(it is mark for it in list(self._recorded) for mark in marks[:2])
+    def _once(self, error: BaseException, entry: Any, own: list[Any], is_mild: bool) -> None:
+        marks = [_mark(it) for it in _chain(error)[:2]]
+        is_known = any(_is_same(it, mark) for it in list(self._recorded) for mark in marks)
         if is_known or get_ident() in self._busy:
             return
         self._busy.add(get_ident())
         try:
             self._recorded.append(marks[0])
-            if fault := self._fault(error, file, own):
-                self._write(fault, error, {"file": file, "function": function}, own, steps)
+            if fault := self._fault(error, entry["file"], own):
+                self._write(fault, error, entry, own, is_mild)
         finally:
             self._busy.discard(get_ident())
 
@@ -162,7 +163,7 @@ class Failures:
         return None
 
     def _write(
-        self, fault: _Fault, error: BaseException, entry: Any, own: list[Any], steps: list[Any]
+        self, fault: _Fault, error: BaseException, entry: Any, own: list[Any], is_mild: bool
     ) -> None:
         lines = {it.tb_frame: it.tb_lineno for it in own}
         if own and self._is_caught_by_a_skill(error):
@@ -173,7 +174,10 @@ class Failures:
         for frame in reversed(frames):
             capture.add_locals(frame, capture.add(frame, lines[frame]))
         capture.frames.reverse()
-        version = {"sha256": self._skills.source_of(frames[-1].f_code).sha256} if frames else {}
+        version: dict[str, Any] = (
+            {"sha256": self._skills.source_of(frames[-1].f_code).sha256} if frames else {}
+        )
+        version = {**version, "is_mild": True} if is_mild else version
         capture.json.update(version)
         if own and own[-1].tb_next:
             capture.json["callee"] = own[-1].tb_next.tb_frame.f_code.co_name
@@ -275,13 +279,14 @@ class Failures:
         except Exception:  # noqa: BLE001 - as Python has it
             return "<exception str() failed>"
 
-    def _is_plain(self, value: object) -> bool:
+    def _is_plain(self, value: Any) -> bool:
         """Whether spelling it is unlikely to call a method of a skill's."""
-        methods = (
-            vars(it).get(name) for it in type.mro(type(value)) for name in ("__str__", "__repr__")
-        )
-        codes = (it.__code__ for it in methods if type(it) is FunctionType)
-        return not any(self._skills.file_of(it.co_filename) for it in codes)
+        kind = type(value)
+        if any(kind is it for it in (tuple, list, set, frozenset, dict)):
+            return all(map(self._is_plain, value.items() if kind is dict else value))
+        is_own = "file" in place_of(kind, self._skills)
+        spelt = (name in vars(it) for it in type.mro(kind)[:-1] for name in ("__str__", "__repr__"))
+        return not (is_own and any(spelt))
 
 
 def _is_an_answer(error: BaseException, frame: FrameType) -> bool:
@@ -292,6 +297,21 @@ def _is_an_answer(error: BaseException, frame: FrameType) -> bool:
         return True
     # As a property does for `hasattr`.
     return type(error) is AttributeError and _operation(entries[-1]) == "RAISE_VARARGS"
+
+
+def _mark(error: BaseException) -> object:
+    """Stand for an error, and keep alive neither its frames nor what it holds.
+
+    A built-in one allows no weak reference, but its empty `__dict__` is as much its own.
+    """
+    try:
+        return ref(error)
+    except TypeError:
+        return (id(error), id(_fields(error))) if _fields(error) else _fields(error)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    return one is other or (type(one) is tuple and one == other)
 
 
 def _was_thrown_in(entry: TracebackType) -> bool:

@@ -26,6 +26,8 @@ class Source:
     def __init__(self, file: str, path: str, text: str | bytes | None) -> None:
         self.file, self.path = file, path
         self.text = text.encode() if isinstance(text, str) else text or _read(path)
+        self.is_plain = text is not None
+        """It was compiled from this text, and not from a tree that the host may have changed."""
         self.sha256 = sha256(self.text).hexdigest()
         self.functions: dict[int, tuple[str, int, int]] = {}
         """The name, last line and checksum of each, by its first line."""
@@ -116,12 +118,14 @@ class Capture:
         for name, value in list(variables.items())[:_MOST_VARIABLES]:
             is_argument = name in found["arguments"] and f"given {name}" not in variables
             unwanted = name.startswith(("given ", "__", "@", ".")) or is_definition(value)
-            if not (is_argument or unwanted):
+            # What a call gave is let go once the statement is over, unless it is sure to be data.
+            let_go = "() at " in name and value is None and f" {found['line']}:" not in name
+            if not (is_argument or unwanted or let_go or name in found["locals"]):
                 self._values.put(found["locals"], name, value, 0)
 
-    def put(self, name: str, value: object) -> None:
-        """Add a value that belongs to no frame."""
-        self._values.put(self.json, name, value, 0)
+    def put(self, name: str, value: object, holder: dict[str, Any] | None = None) -> None:
+        """Add a value to a part of a frame's JSON, or else to the capture's own."""
+        self._values.put(self.json if holder is None else holder, name, value, 0)
 
     def finish(self) -> None:
         """Take down all that was added, as it is now."""

@@ -14,14 +14,15 @@ from selffix.capture.frames import Skills, Source
 from selffix.capture.instrument import instrument
 from selffix.capture.journal import Journal
 from selffix.capture.secrets import prepare
-from selffix.capture.successes import FUTURE_FLAGS, Successes
+from selffix.capture.successes import Successes
+from selffix.capture.watching import FUTURE_FLAGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-_ONLY_AST = 0x400
+_ONLY_AST, _WARNING = 0x400, 30
 _compile, _path_stats = builtins.compile, SourceFileLoader.path_stats
 
 
@@ -44,22 +45,28 @@ def start(skills: str, record: str, folder: str) -> None:
 class Hook:
     """What the additions to a skill's code know as `__selffix__`."""
 
+    Error = Exception
+
     def __init__(self, skills: Skills, journal: Journal) -> None:
         self.skills, self._journal = skills, journal
         self._successes = watch = Successes(skills, journal)
         self.failures = Failures(skills, journal, watch)
-        self.begins, self.at, self.saw = watch.begins, watch.at, watch.saw
+        self.begins, self.at, self.hand_on = watch.begins, watch.at, watch.hand_on
         self.returns, self.ends = watch.returns, watch.ends
         self._hears_logging = False
 
     def left(self) -> None:
         """An exception is leaving the calling frame."""
-        self._successes.fails(sys._getframe(1))
-        self.failures.left(sys.exc_info()[1], sys._getframe(1))
+        error, frame = sys.exc_info()[1], sys._getframe(1)
+        if type(error) is GeneratorExit:
+            self._successes.returns(frame)
+        elif issubclass(type(error), Exception):
+            self._successes.fails(frame)
+            self.failures.left(error, frame)
 
-    def logged(self) -> None:
+    def logged(self, is_mild: bool) -> None:
         """The calling frame is about to log the exception that it handles."""
-        self.failures.record(sys.exc_info()[1])
+        self.failures.record(sys.exc_info()[1], is_mild=is_mild)
 
     def loaded(self) -> None:
         """The calling module has run to its end."""
@@ -96,7 +103,7 @@ class Hook:
         self._hears_logging, call_handlers, hear = True, logger.callHandlers, self.failures.hear
 
         def callHandlers(self: Any, record: Any) -> Any:
-            if record.exc_info or record.levelno >= 30 or sys.exc_info()[1] is not None:
+            if record.levelno >= _WARNING:
                 try:
                     hear(record)
                 except Exception:  # noqa: BLE001 - the host must not notice

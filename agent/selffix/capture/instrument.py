@@ -1,7 +1,6 @@
-"""Add to a skill's syntax tree the calls that report to the capture. No line moves.
+"""Add to a skill's syntax tree what the capture of a failure needs. No line moves.
 
-Every function gets a handler around its body, which costs nothing until something is raised. Only
-a function that is being watched reports its statements. Each addition is inert without the hook.
+Every function gets a handler around its body, which costs nothing until something is raised.
 """
 
 from __future__ import annotations
@@ -9,243 +8,167 @@ from __future__ import annotations
 import ast
 import zlib
 
+from selffix.capture import nodes as tree
+from selffix.capture.nodes import callee_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any, Union
+    from typing import Any, Callable
 
-    Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+    from selffix.capture.nodes import Function
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.Lambda, ast.GeneratorExp)
-_SCOPES_AND_LOOPS = (*_SCOPES, ast.ListComp, ast.SetComp, ast.DictComp)
-_SEES_LOCALS = {"locals", "vars", "dir", "eval", "exec", "_getframe", "currentframe"}
-_PARSERS = {"int", "float", "loads", "Decimal", "fromisoformat", "strptime"}
-_GIVE_DATA = {"json", "loads", "load", "pop", "popleft", "read", "readline"}
-_ON_DATA = {"get", "items", "keys", "values", "split", "strip", "lower", "upper", "startswith"}
-_RESOURCES = ("open", "connect", "file", "lock", "cursor", "dataset", "store", "dict")
-_ALARMS = {"exception", "error", "critical", "fatal", "print_exc", "print_exception"}
-_TELLS = {"warning", "warn", "info", "log", "print"}
+_GIVE_DATA = {"json", "loads", "read", "readline"}
+_TAKE_DATA = {"int", "float", "loads", "Decimal", "fromisoformat", "strptime"}
+_OF_TEXTS = {"split", "strip", "lower", "upper", "startswith"}
+_SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return)
+_ALARMS = {"exception", "error", "critical", "fatal"}
+_TELLS = {*_ALARMS, "warning", "warn", "info", "log", "print", "write"}
 
 
-def instrument(tree: ast.Module, lines: list[bytes]) -> dict[int, tuple[str, int, int]]:
+def instrument(module: ast.Module, lines: list[bytes]) -> dict[int, tuple[str, int, int]]:
     """Change the tree. Returns each function's name, last line and checksum, by its first line."""
     functions = {}
-    for name, node in list(functions_of(tree)):
-        first, last = first_line(node), node.end_lineno or node.lineno
+    for name, node in list(tree.functions_of(module)):
+        first = min(it.lineno for it in (node, *node.decorator_list))
+        last = node.end_lineno or node.lineno
         functions[first] = name, last, zlib.crc32(b"".join(lines[first - 1 : last]))
-        _guard(node)
-    _note_logging(list(_own(tree)))
-    start = next((n for n, it in enumerate(tree.body) if not _is_preamble(it, n)), len(tree.body))
-    if body := tree.body[start:]:
-        tree.body[start:] = [_guarded(body, body[0]), _report("loaded", body[-1])]
+        guard(node)
+    _note_logging(tree.own_nodes(module.body))
+    rest = (n for n, it in enumerate(module.body) if not tree.is_preamble(it, n))
+    if body := module.body[(start := next(rest, len(module.body))) :]:
+        module.body[start:] = [tree.guarded(body), tree.report("loaded", body[-1])]
     return functions
 
 
-def instrument_watched(node: Function) -> None:
-    """Change one function so that it also reports each statement that it runs, and its result."""
-    _guard(node)
-    guarded = node.body[-1]
-    if isinstance(guarded, ast.Try):
-        for parent in [guarded, *_own(guarded)]:
-            for field in ("body", "orelse", "finalbody"):
-                block = getattr(parent, field, None)
-                if isinstance(block, list) and not isinstance(parent, _SCOPES):
-                    block[:] = [it for statement in block for it in _marked(statement)]
-        guarded.body.append(_report("returns", guarded))
-        guarded.finalbody = [_report("ends", guarded)]
-        node.body.insert(-1, _report("begins", guarded))
-
-
-def functions_of(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
-    """Yield each function with its qualified name."""
-    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-        for child in getattr(node, field, ()):
-            if isinstance(child, _FUNCTIONS):
-                yield prefix + child.name, child
-                yield from functions_of(child, f"{prefix}{child.name}.<locals>.")
-            else:
-                inner = f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix
-                yield from functions_of(child, inner)
-
-
-def first_line(node: Function) -> int:
-    """Return the line that a function's code calls its first."""
-    return min(it.lineno for it in (node, *node.decorator_list))
-
-
-def _guard(node: Function) -> None:
-    start = int(_is_preamble(node.body[0], 0))
+def guard(node: Function, hand_on: Callable[[Any, str], Any] | None = None) -> None:
+    """Change one function. `hand_on` may wrap each result of a call that is kept, with its name."""
+    start = int(tree.is_preamble(node.body[0], 0))
     if not (body := node.body[start:]):
         return
-    nodes = [it for statement in body for it in (statement, *_own(statement))]
+    nodes, given = tree.own_nodes(body), []
     _note_logging(nodes)
-    given = []
-    if not any(_name(it) in _SEES_LOCALS for it in nodes if isinstance(it, ast.Call)):
-        _keep_data(nodes)
+    if not tree.sees_locals(nodes):
+        keeper = _Keeper(nodes, hand_on)
+        for block in (body, *tree.blocks_of(nodes)):
+            block[:] = [it for statement in block for it in keeper.keep_data(statement)]
         stored = {it.id for it in nodes if type(it) is ast.Name and type(it.ctx) is not ast.Load}
         parameters = (it.arg for it in ast.iter_child_nodes(node.args) if isinstance(it, ast.arg))
-        given = [_copy_of(name, body[0]) for name in parameters if name in stored]
-    node.body[start:] = [*given, _guarded(body, body[0])]
+        given = [
+            tree.assignment(f"given {it}", tree.name(it, body[0]), body[0])
+            for it in parameters
+            if it in stored
+        ]
+    node.body[start:] = [*given, tree.guarded(body)]
 
 
-def _own(node: ast.AST) -> Iterator[ast.AST]:
-    """The nodes below this one that run in its frame on every version of Python."""
-    waiting = [] if isinstance(node, _SCOPES_AND_LOOPS) else [node]
-    while waiting:
-        parent = waiting.pop()
-        for field in parent._fields:
-            value = getattr(parent, field, None) if field != "annotation" else None
-            for child in value if type(value) is list else (value,):
-                if isinstance(child, ast.AST) and child._fields:
-                    yield child
-                    if not isinstance(child, _SCOPES_AND_LOOPS):
-                        waiting.append(child)
+class _Keeper:
+    """Holds on to the result of a call that no variable would, since a replay cannot ask again.
 
-
-def _keep_data(nodes: list[Any]) -> None:
-    """Hold on to a call's result that no variable would, where its use shows it to be data.
-
-    Anything else may be a file or a lock, whose release must not be put off.
+    What is not sure to be data may hold a file or a lock, and is let go as its statement ends.
     """
-    for node in nodes:
+
+    def __init__(self, nodes: list[Any], hand_on: Callable[[Any, str], Any] | None) -> None:
+        self._hand_on, self._brief = hand_on, list[str]()
+        self._made_over = {
+            it.targets[0].id
+            for it in nodes
+            if type(it) is ast.Assign and type(it.targets[0]) is ast.Name
+            if type(it.value) is ast.Subscript
+            if getattr(it.value.value, "id", "") == it.targets[0].id
+        }
+
+    def keep_data(self, statement: Any) -> list[Any]:
+        if isinstance(statement, tree.SCOPES) or hasattr(statement, "is_added"):
+            return [statement]
+        self._brief, self._is_simple = [], isinstance(statement, _SIMPLE)
+        heads = [it for it in ast.iter_child_nodes(statement) if isinstance(it, ast.expr)]
+        for node in (statement, *tree.own_nodes(heads if self._is_simple else heads[-1:])):
+            self._keep_within(node)
+        if type(statement) is ast.Assign and callee_of(statement.value) in ("pop", "load"):
+            is_data = getattr(statement.targets[0], "id", "") in self._made_over
+            statement.value = self._kept(statement.value, True) if is_data else statement.value
+        none = tree.at(statement, ast.Constant(None))
+        return [statement, *(tree.assignment(it, none, statement) for it in self._brief)]
+
+    def _keep_within(self, node: Any) -> None:
         kind = type(node)
-        if kind is ast.Subscript or (kind is ast.Attribute and node.attr in _ON_DATA):
-            is_data = kind is ast.Subscript or node.attr != "get" or _name(node.value) == "json"
-            if is_data and type(node.ctx) is ast.Load:
-                node.value = _kept(node.value)
-        elif kind is ast.Call and node.args and _name(node) in _PARSERS:
-            node.args[0] = _kept(node.args[0])
-        elif kind is ast.For and _name(node.iter) == "json":
-            node.iter = _kept(node.iter)
-        elif kind is ast.Assign and _name(node.value) in _GIVE_DATA:
-            node.value = _kept(node.value)
+        if kind is ast.Subscript and type(node.ctx) is ast.Load:
+            node.value = self._kept(node.value, False)
+        elif kind is ast.Attribute and node.attr in _OF_TEXTS:
+            node.value = self._kept(node.value, True)
+        elif kind is ast.Call and node.args and callee_of(node) in _TAKE_DATA:
+            node.args[0] = self._kept(node.args[0], True)
+        for field in ("value", "iter", "args"):
+            child = getattr(node, field, None) if kind not in tree.SCOPES else None
+            if type(child) is list and child:
+                child[0] = self._of_data(child[0])
+            elif isinstance(child, ast.expr) and kind not in (ast.NamedExpr, ast.Await, ast.Expr):
+                setattr(node, field, self._of_data(child))
+
+    def _of_data(self, node: Any) -> Any:
+        if callee_of(node) in _GIVE_DATA:
+            return self._kept(node, True)
+        if not isinstance(node, tree.COMPREHENSIONS):
+            return node
+        loop = node.generators[0]
+        inner = tree.own_nodes([loop.iter])
+        if not any(callee_of(it) in _GIVE_DATA for it in inner):
+            return node
+        # No assignment may stand in a comprehension's first iterable, so that is worked out before.
+        for it in inner:
+            self._keep_within(it)
+        name = f"given on line {node.lineno}"
+        target = tree.at(node, ast.Name(name, ast.Store()))
+        before = tree.at(node, ast.NamedExpr(target, self._of_data(loop.iter)))
+        loop.iter = tree.name(name, node)
+        both = tree.at(node, ast.Tuple([before, node], ast.Load()))
+        return tree.at(node, ast.Subscript(both, tree.at(node, ast.Constant(1)), ast.Load()))
+
+    def _kept(self, value: Any, is_data: bool) -> Any:
+        call = value.value if isinstance(value, ast.Await) else value
+        is_data = is_data or callee_of(value) in _GIVE_DATA
+        if not (isinstance(call, ast.Call) and callee_of(value) and (is_data or self._is_simple)):
+            return value
+        name = f"{callee_of(value)}() at {value.lineno}:{value.end_col_offset}"
+        self._brief += [] if is_data else [name]
+        value = self._hand_on(value, name) if self._hand_on else value
+        return tree.at(value, ast.NamedExpr(tree.at(value, ast.Name(name, ast.Store())), value))
 
 
-def _kept(value: Any) -> Any:
-    if not isinstance(value.value if isinstance(value, ast.Await) else value, ast.Call):
-        return value
-    if any(it in _name(value).lower() for it in _RESOURCES):
-        return value
-    name = f"{_name(value)}() at {value.lineno}:{value.end_col_offset}"
-    return _at(value, ast.NamedExpr(_at(value, ast.Name(name, ast.Store())), value))
-
-
-def _copy_of(name: str, place: ast.AST) -> ast.stmt:
-    target, value = ast.Name(f"given {name}", ast.Store()), ast.Name(name, ast.Load())
-    return _at(place, ast.Assign([_at(place, target)], _at(place, value)))  # type: ignore[no-any-return]
-
-
-def _note_logging(nodes: list[ast.AST]) -> None:
+def _note_logging(nodes: list[Any]) -> None:
     """Whatever a skill logs with, a handler's own text shows that it tells of the error."""
-    for handler in nodes:
-        if isinstance(handler, ast.ExceptHandler):
-            told = next((n for n, it in enumerate(handler.body) if _logs(it, handler.name)), None)
-            if told is not None:
-                handler.body.insert(told, _report("logged", handler.body[told]))
+    for handler in (it for it in nodes if type(it) is ast.ExceptHandler):
+        own = tree.own_nodes(handler.body)
+        told = {handler.name, "format_exc", "exc_info"}
+        made = [it for it in own if isinstance(it, (ast.Assign, ast.Return)) and it.value]
+        for it in (it for it in made if type(it) is ast.Assign and told & _words(it.value)):
+            told |= _words(it.targets[0])
+        # A handler that works out another value has mended what it only mentions.
+        mends = any(_words(it.value) and not told & _words(it.value) for it in made)
+        for block in (handler.body, *tree.blocks_of(own)):
+            for number, statement in enumerate(block):
+                if (level := _level(statement, told)) == "error" or (level and not mends):
+                    block.insert(number, tree.report("logged", statement, level != "error"))
+                    break
 
 
-def _logs(statement: ast.stmt, error: str | None) -> bool:
-    if not isinstance(statement, ast.Expr) or (name := _name(statement.value)) in _ALARMS:
-        return isinstance(statement, ast.Expr)
-    words = (getattr(it, "id", None) or _name(it) for it in ast.walk(statement))
-    return name in _TELLS and any(it in (error or "format_exc", "format_exc") for it in words)
+def _level(statement: Any, told: set[Any]) -> str:
+    if type(statement) is not ast.Expr or hasattr(statement, "is_added"):
+        return ""
+    call = statement.value.value if type(statement.value) is ast.Await else statement.value
+    if type(call) is not ast.Call:
+        return ""
+    callee, words = callee_of(call), _words(*call.args, *call.keywords)
+    if callee in ("print_exc", "print_exception"):
+        return "error"
+    owner = " ".join(_words(call.func)).lower()
+    if callee in _ALARMS and ("log" in owner or told & words):
+        return "error"
+    levels = (getattr(it, "value", None) for it in ast.walk(statement) if type(it) is ast.Constant)
+    is_quiet = "DEBUG" in words or "DEBUG" in levels or (callee == "write" and "std" not in owner)
+    return "mild" if callee in _TELLS and told & words and not is_quiet else ""
 
 
-def _marked(statement: Any) -> list[ast.stmt]:
-    """The statement after a report of its line, with a report of each value that it hands on."""
-    if getattr(statement, "is_added", False) or isinstance(statement, (ast.Global, ast.Nonlocal)):
-        return [statement]
-    value, line = getattr(statement, "value", None), statement.lineno
-    nodes = [] if isinstance(statement, _SCOPES) or value is None else list(ast.walk(value))
-    defaults = tuple(it for node in nodes for it in _defaults(node))
-    call = value.value if isinstance(value, ast.Await) else value
-    if isinstance(statement, ast.Expr) and isinstance(call, ast.Call):
-        call.args = [_seen(it, line, defaults) for it in call.args]
-        for keyword in call.keywords:
-            keyword.value = _seen(keyword.value, line, defaults)
-    elif isinstance(statement, ast.Return):
-        result = _seen(value, line, defaults) if value else _at(statement, ast.Constant(None))
-        statement.value = _hook("returns", statement, result)
-    elif value and isinstance(statement, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
-        statement.value = _seen(value, line, defaults)
-    return [_report("at", statement, line), statement]
-
-
-def _defaults(node: ast.AST) -> list[Any]:
-    """The constants that an expression falls back on, as in `a.get(b, 0)` and `a or "unknown"`."""
-    spare: list[Any] = []
-    if isinstance(node, ast.Call) and _name(node) in ("get", "getattr", "pop", "next"):
-        spare = node.args[1:][-1:]
-    elif isinstance(node, ast.BoolOp):
-        spare = node.values[-1:]
-    elif isinstance(node, ast.IfExp):
-        spare = [node.body, node.orelse]
-    signed = (isinstance(it, ast.UnaryOp) and isinstance(it.operand, ast.Constant) for it in spare)
-    plain = (it for it, sign in zip(spare, signed) if sign or isinstance(it, ast.Constant))
-    return [ast.literal_eval(it) for it in plain if not isinstance(getattr(it, "op", 0), ast.Not)]
-
-
-def _seen(value: Any, line: int, defaults: tuple[Any, ...]) -> Any:
-    """The parts of a text or a collection are reported too, as a gap in one may not show."""
-    if isinstance(value, (ast.Constant, ast.Starred)):
-        return value
-    if isinstance(value, ast.JoinedStr):
-        for part in (it for it in value.values if isinstance(it, ast.FormattedValue)):
-            part.value = _seen(part.value, line, defaults)
-        return value
-    if isinstance(value, ast.Dict) and value.values:
-        value.values = [_seen(it, line, defaults) for it in value.values]
-        return value
-    constants: list[Any] = [line, defaults]
-    return _hook("saw", value, value, *(_at(value, ast.Constant(it)) for it in constants))
-
-
-def _guarded(body: list[ast.stmt], place: ast.AST) -> ast.stmt:
-    # A bare `raise` adds no line to the traceback.
-    handler = _handler(place, _report("left", place), _added(place, ast.Raise(None, None)))
-    return _added(place, ast.Try(body, [handler], [], []))
-
-
-def _report(event: str, place: ast.AST, *constants: int) -> ast.stmt:
-    """It lets pass only what a signal raises."""
-    call = _hook(event, place, *(_at(place, ast.Constant(it)) for it in constants))
-    handler = _handler(place, _added(place, ast.Pass()))
-    return _added(place, ast.Try([_added(place, ast.Expr(call))], [handler], [], []))
-
-
-def _handler(place: ast.AST, *body: ast.stmt) -> ast.ExceptHandler:
-    kind = _at(place, ast.Name("Exception", ast.Load()))
-    return _at(place, ast.ExceptHandler(kind, None, list(body)))  # type: ignore[no-any-return]
-
-
-def _hook(event: str, place: ast.AST, *args: ast.expr) -> Any:
-    hook = ast.Attribute(_at(place, ast.Name("__selffix__", ast.Load())), event, ast.Load())
-    return _at(place, ast.Call(_at(place, hook), list(args), []))
-
-
-def _added(place: ast.AST, statement: Any) -> ast.stmt:
-    statement.is_added = True
-    return _at(place, statement)  # type: ignore[no-any-return]
-
-
-def _at(place: Any, node: Any) -> Any:
-    node.lineno, node.col_offset = place.lineno, place.col_offset
-    node.end_lineno, node.end_col_offset = place.end_lineno, place.end_col_offset
-    return node
-
-
-def _name(node: Any) -> str:
-    """What a call calls, without its owner. Empty for any other node."""
-    call = node.value if isinstance(node, (ast.Await, ast.NamedExpr)) else node
-    if isinstance(call, ast.Await):
-        call = call.value
-    callee = call.func if isinstance(call, ast.Call) else None
-    return getattr(callee, "attr", None) or getattr(callee, "id", "")
-
-
-def _is_preamble(statement: ast.stmt, index: int) -> bool:
-    if isinstance(statement, ast.ImportFrom):
-        return statement.module == "__future__"
-    value = statement.value if isinstance(statement, ast.Expr) and not index else None
-    return isinstance(value, ast.Constant) and isinstance(value.value, str)
+def _words(*nodes: Any) -> set[Any]:
+    every = (it for node in nodes for it in ast.walk(node))
+    return {getattr(it, "id", None) or getattr(it, "attr", None) for it in every} - {None}

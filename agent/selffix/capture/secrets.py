@@ -10,7 +10,14 @@ import os
 import re
 from urllib.parse import quote, quote_plus, unquote
 
-from selffix.core.masking.names import Secrecy, is_secret, looks_random, secrecy_inside, secrecy_of
+from selffix.core.masking.names import (
+    Secrecy,
+    is_secret,
+    looks_random,
+    secrecy_inside,
+    secrecy_of,
+    secrecy_of_cookie,
+)
 from selffix.core.masking.prefixes import PREFIXES
 
 TYPE_CHECKING = False
@@ -27,13 +34,17 @@ _NOTHING = Secrecy.NONE, 0
 _SECTIONS = ("arguments", "locals", "globals")
 _NAMED = re.compile(
     r"""(?<![\w.-])([\w.-]{2,60})\\?["']?\]? ?[:=] ?b?(?:\\?"((?:[^"\\\n]|\\[^"])+)|'([^'\n]+)"""
-    r"""|(?=(?:(?:Bearer|Basic|Token|Bot) )?([^\s"'&,;<>{}\[\]()\\]+)))"""
+    r"""|(?=(?:(?i:bearer|basic|token|bot|apikey) )?([^\s"'&,;<>{}\[\]()\\]+)))"""
 )
 _PLACED = re.compile(
-    r"://[^\s/:@]*:([^\s/]+)@|://([\w-]{20,})@|\b(?:[Bb]earer|Basic) ([\w.~+/-]{8,}=*)"
-    r"|/(?:webhooks?|services)/([\w/@-]{16,})|PRIVATE KEY-----([^-]{16,})"
-    r"|--(?:password|token|api-key|secret)[ =](\S{4,})"
+    r"://[^\s/:@]*:(?!\d*/)([^\s@]+|[^\s/]+)@|://[^\s/:@]*:([^\s/]+)@|://([\w-]{20,})@"
+    r"|\b(?:[Bb]earer|Basic) (?![a-z]+\b)([\w.~+/-]{8,}=*)"
+    r"|--(?:password|token|api-key|secret) (\S{4,})"
+    r"|(?:/webhooks?|slack\.com/services)/([\w/@-]{16,})|PRIVATE KEY-----((?:[^-]|-(?!----))+)"
 )
+_TAGGED = re.compile(r"<([\w:-]{2,60})[^<>]*>([^<>\n]+)</")
+_COOKIES = re.compile(r"(?i)cookie\W{1,4}([^\r\n'\"]+)")
+_SCHEME = re.compile(r"[A-Za-z-]{3,12} (\S{8,})")
 _LONG_WORD = re.compile(r"[\w.+:~-]{16,}")
 _SHAPED = re.compile(
     r"(?<![^\W_])(?:eyJ[\w-]+\.[\w-]+\.[\w-]*|A[KS]IA[A-Z\d]{16})|\d{8,10}:[\w-]{32,}"
@@ -76,6 +87,17 @@ class _Secrets:
     def rate(self, value: str, name: str, secrecy: Secrecy) -> None:
         if secrecy and is_secret(value, name, secrecy):
             self._secrets.add(value)
+        elif secrecy >= Secrecy.LIKELY:
+            self._rate_parts(value, name, secrecy)
+
+    def _rate_parts(self, value: str, name: str, secrecy: Secrecy) -> None:
+        """A header may hold a scheme and its token, or several cookies."""
+        if after_a_scheme := _SCHEME.fullmatch(value):
+            self.rate(after_a_scheme[1], name, secrecy)
+        for crumb in value.split(";") if "cookie" in name.lower() and "=" in value else ():
+            own, _, its = crumb.strip().partition("=")
+            if is_secret(its, own or name, secrecy_of_cookie(secrecy, own)):
+                self._secrets.add(its)
 
     def read(self, holder: Any, key: Any, name: str, outer: _Outer = _NOTHING) -> None:
         value = holder[key]
@@ -103,30 +125,40 @@ class _Secrets:
         """The objects that an object holds lead anywhere, and must give themselves away."""
         outer = _NOTHING if outer[1] else (outer[0], 1)
         self.read_all(node["fields"], name, outer)
+        if type(node.get("content")) is dict and "names" in node:
+            items = node["content"].get("items", [])
+            for index, field in enumerate(node["names"][: len(items)]):
+                self.read(items, index, field, outer)
         for part in ("content", "args"):
             if part in node:
                 self.read(node, part, name if outer[0] else "", outer)
 
     def _read_scalar(self, holder: Any, key: Any, name: str, own: Secrecy, rated: Secrecy) -> None:
         text = str(holder[key])
-        if rated and is_secret(text, name, rated):
+        if text != MASK and rated and is_secret(text, name, rated):
             # A plain word that only lies within something secret is no secret elsewhere.
             if own == rated or any(map(str.isdigit, text)):
                 self._secrets.add(text)
             holder[key] = MASK if type(holder[key]) is str else 0
         elif type(holder[key]) is str:
+            if own >= Secrecy.LIKELY:
+                self._rate_parts(text, name, own)
             self._texts.append((holder, key))
 
     def _read_items(self, items: list[Any], name: str, outer: _Outer) -> None:
-        """Two items may be a header and its value, or a user and a password."""
-        if len(items) == 2 and type(items[0]) is str and len(items[0]) < 60:
-            is_login = name.rpartition("_")[2] in ("auth", "login") and type(items[1]) is str
-            label = items[0] if secrecy_of(items[0]) > secrecy_of(name) else name
-            self.read(items, 1, "password" if is_login else label, outer)
-            self.read(items, 0, name, outer)
-            return
-        for index in range(len(items)):
-            self.read(items, index, name, outer)
+        """An item may be named by the one before it: a header, a user, a tag or a flag."""
+        is_login = name.rpartition("_")[2] in ("auth", "login") and len(items) == 2
+        label = ""
+        for index, item in enumerate(items):
+            is_named = label and secrecy_of(label) > secrecy_of(name)
+            is_last = is_login and index and type(item) is str
+            self.read(items, index, "password" if is_last else label if is_named else name, outer)
+            text: Any = item.get("text") if type(item) is dict and "$" in item else item
+            is_word = type(text) is str and len(text) < 60
+            if is_word and (text[:1] == "-" or (not index and len(items) <= 5)):
+                label = text
+            elif label[:1] == "-":
+                label = ""
 
     def read_all(self, values: dict[str, Any], name: str, outer: _Outer = _NOTHING) -> None:
         self._dicts.append(values)
@@ -134,8 +166,9 @@ class _Secrets:
             outer = _NOTHING
         elif "cookie" in name.lower():
             outer = Secrecy.SURE, outer[1]
+        label = values.get("name", values.get("key"))
         for key in values:
-            self.read(values, key, key, outer)
+            self.read(values, key, label if key == "value" and type(label) is str else key, outer)
 
     def read_traceback(self, record: dict[str, Any]) -> None:
         """In a line of code, only what is quoted can be a secret."""
@@ -147,6 +180,10 @@ class _Secrets:
         for name, double, single, bare in set(_NAMED.findall(text)):
             if secrecy := secrecy_of(name):
                 self.rate(double or single or ("" if is_code else bare), name, secrecy)
+        for name, value in _TAGGED.findall(text) if "</" in text else ():
+            self.rate(value, name, secrecy_of(name))
+        for crumbs in _COOKIES.findall(text) if "ookie" in text and not is_code else ():
+            self._rate_parts(crumbs, "cookie", Secrecy.LIKELY)
         self._secrets.update(filter(None, (it for match in _PLACED.findall(text) for it in match)))
         for word in set(_LONG_WORD.findall(text)):
             self._secrets.update(_SHAPED.findall(word))

@@ -5,15 +5,14 @@ Its code is swapped for a copy that reports each statement, and swapped back aft
 
 from __future__ import annotations
 
-import builtins
 import gc
 import sys
 import time
 from types import CodeType, FunctionType
 
 from selffix.capture.frames import Capture
-from selffix.capture.instrument import functions_of, instrument_watched
 from selffix.capture.secrets import mask
+from selffix.capture.watching import watching
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,13 +22,11 @@ if TYPE_CHECKING:
     from selffix.capture.frames import Skills, Source
     from selffix.capture.journal import Journal
 
-FUTURE_FLAGS = 0x1FE0000
 _GOOD_CALLS, _MOST_RECORDS, _MOST_CALLS = 3, 10, 200
 _MOST_TRIES = 20
 _MOST_WATCHED, _MOST_CHANGED, _WATCHED_FOR_S = 100, 10, 14 * 24 * 3600
-_ONLY_AST = 0x400
+_GENERATORS = 0x20 | 0x200
 _WORDS_FOR_NOTHING = ("", "unknown", "unavailable", "none", "n/a")
-_compile = builtins.compile
 
 
 class _Watched:
@@ -46,6 +43,19 @@ class _Call:
         self.values: dict[int, set[bool]] = {}
         """By line, whether each value that it handed on was something."""
         self.result: list[object] = []
+        self._fallbacks: dict[int, list[object]] = {}
+
+    def note(self, value: Any, event: str, place: Any) -> None:
+        if event == "sees":
+            is_something = _is_something(value, self._fallbacks.get(place, []))
+            self.values.setdefault(place, set()).add(is_something)
+        elif event == "falls back":
+            self._fallbacks[place] = [value, *self._fallbacks.get(place, [])[:8]]
+        elif event == "returns":
+            self.result = [value]
+        elif self.capture and place not in self.capture.frames[0]["locals"]:
+            self.capture.put(place, value, self.capture.frames[0]["locals"])
+            self.capture.finish()
 
 
 class Successes:
@@ -98,9 +108,9 @@ class Successes:
             if id(code) in self._watched:
                 return True
             is_it = code.co_filename == source.path and source.functions.get(first, [""])[0] == name
-            if is_it and (watching := _watching(source, code)):
-                self._watched[id(watching)] = watching, _Watched(function, code, source)
-                function.__code__ = watching
+            if is_it and source.is_plain and (copy := watching(source, code)):
+                self._watched[id(copy)] = copy, _Watched(function, code, source)
+                function.__code__ = copy
                 return True
         return False
 
@@ -121,17 +131,19 @@ class Successes:
         """It starts the statement on this line."""
         self._calls[id(sys._getframe(1))].ran.add(line)
 
-    def saw(self, value: Any, line: int, defaults: tuple[Any, ...]) -> Any:
-        """That statement hands on this value, or else falls back on one of the `defaults`."""
-        if call := self._calls.get(id(sys._getframe(1))):
-            call.values.setdefault(line, set()).add(_is_something(value, defaults))
+    def hand_on(self, value: Any, event: str, place: Any) -> Any:
+        """It hands on this value. Returns it, and never raises: no handler stands around this."""
+        try:
+            if call := self._calls.get(id(sys._getframe(1))):
+                call.note(value, event, place)
+        except Exception:  # noqa: BLE001 - the host must not notice
+            pass
         return value
 
-    def returns(self, value: object = None) -> object:
-        """It returns this value."""
-        if call := self._calls.get(id(sys._getframe(1))):
-            call.result = [value]
-        return value
+    def returns(self, frame: FrameType | None = None) -> None:
+        """It ends well, with no value."""
+        if call := self._calls.get(id(frame or sys._getframe(1))):
+            call.result = [None]
 
     def fails(self, frame: FrameType) -> None:
         """A call has failed, which may be a watched one."""
@@ -165,18 +177,23 @@ class Successes:
         capture.finish()
         record = {"function": self._skills.name_of(frame.f_code), "capture": capture.json}
         record["result"] = capture.json.pop("result")
-        capture.json.update(way, sha256=source.sha256, gave=_is_something(call.result[0], ()))
+        gave = bool(frame.f_code.co_flags & _GENERATORS) or _is_something(call.result[0], [])
+        capture.json.update(way, sha256=source.sha256, gave=gave)
         mask(record, capture.globals)
         self._journal.add(source.file, **record)  # type: ignore[arg-type]
 
 
-def _is_something(value: Any, defaults: tuple[Any, ...]) -> bool:
+def _is_something(value: Any, defaults: list[Any]) -> bool:
     kind = type(value)
     if any(kind is it for it in (dict, list, tuple, set)):
         return bool(value)
     if value is None or (kind is str and value[:20].lower() in _WORDS_FOR_NOTHING):
         return False
-    return not any((kind is type(it) or kind is float) and value == it for it in defaults)
+    if kind is float and value != value:
+        return False
+    plain = (it for it in defaults if any(type(it) is kind for kind in (str, int, float)))
+    is_plain = kind is str or kind is int or kind is float
+    return not (any(it is value for it in defaults) or (is_plain and value in plain))
 
 
 def _functions_named(module: dict[str, Any], name: str) -> list[Any]:
@@ -199,20 +216,3 @@ def _held_by(value: Any) -> list[Any]:
         return list(value.__closure__ or ())
     parts = [] if issubclass(type(value), (type, type(sys))) else gc.get_referents(value)
     return parts if len(parts) < 30 else []
-
-
-def _watching(source: Source, code: CodeType) -> CodeType | None:
-    """Compile the one function again, on its own lines and within a class of its class's name."""
-    first = code.co_firstlineno
-    name, last, _ = source.functions[first]
-    text = b"".join(source.lines[first - 1 : last])
-    if text[:1].isspace():
-        head = f"class {name.split('.')[-2]}:" if "." in name else "if 1:"
-        text, first = head.encode() + b"\n" + text, first - 1
-    flags = code.co_flags & FUTURE_FLAGS
-    tree = _compile(b"\n" * (first - 1) + text, source.path, "exec", flags | _ONLY_AST, True)
-    instrument_watched(next(functions_of(tree))[1])
-    waiting = [_compile(tree, source.path, "exec", flags, True)]
-    while (it := waiting.pop()).co_name != code.co_name or not it.co_flags & 1:
-        waiting += [constant for constant in it.co_consts if type(constant) is CodeType]
-    return it if it.co_freevars == code.co_freevars else None

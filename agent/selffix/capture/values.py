@@ -78,6 +78,8 @@ class _Kind:
             name in _LIVE_CLASSES or name.partition(".")[0] in _LIVE_PACKAGES for name in self.names
         ) or not (self.base or self.is_error or all(map(_is_transparent, bases)))
         self.is_hub = not _HUBS.isdisjoint(self.names)
+        named = next((it for it in map(_field_names, bases) if it), ())
+        self.item_names = [it for it in named if type(it) is str]
         self.dict: Any = None
         self.slots: dict[str, Any] = {}
         for base in bases[:-1]:
@@ -96,6 +98,11 @@ class _Kind:
             except AttributeError:
                 continue
         return found
+
+
+def _field_names(base: type) -> tuple[Any, ...]:
+    names = _members(base).get("_fields")
+    return names if type(names) is tuple else ()
 
 
 def _is_transparent(base: type) -> bool:
@@ -169,6 +176,7 @@ class Values:
             if node and type(value) is not str:
                 self._seen[id(value)] = [value, holder, key, None]
         self._cost, self._depth = 0.0, 0
+        self._seen.clear()  # Or they would outlive the skill's use of them.
 
     def _reference(self, seen: list[Any]) -> Json:
         _, holder, key, index = seen
@@ -255,6 +263,8 @@ class Values:
         node: Json = {"$": "object", "class": kind.place, "fields": {}}
         if kind.base:
             node.update(base=_name(kind.base), content=self._plain(value, kind.base))
+        if kind.base is tuple and kind.item_names:
+            node["names"] = kind.item_names
         if kind.is_error:
             self.put(node, "args", vars(BaseException)["args"].__get__(value), 0)
         if kind.place.get("module") == "__main__" or "<locals>" in kind.place["name"]:

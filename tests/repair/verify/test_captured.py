@@ -8,6 +8,8 @@ FETCHES = {
     "requests": "got = requests.get(self.url)\ngot.raise_for_status()\nreply = got.json()",
     "helper": "reply = self.fetch()",
     "rebound": "reply = urlopen(self.url).read()\nreply = json.loads(reply)",
+    "made over": "reply = requests.get(self.url)\nreply = reply.json()",
+    "comprehension": "reply = {k: it for k, it in requests.get(self.url).json().items()}",
     "host": "reply = self.bot.ask(self.url)",
 }
 SKILL = """

@@ -5,6 +5,8 @@ import pytest
 from tests.support.site import Beats
 
 GIVES = """
+import logging
+USUAL = 20
 def handle(reply):
     temp = reply["temp"]
     return temp
@@ -16,6 +18,26 @@ def handle(reply):
 """
 NEW = "{'current': {'temp': 3}}"
 TRIES = 'try:\n        temp = reply["temp"]\n    except KeyError:\n        temp = {}'
+MENTIONS = """try:
+        temp = reply["temp"]
+    except KeyError as error:
+        logging.warning("the new shape: %s", error)
+        temp = reply["current"]["temp"]"""
+HELPED = """temp_of(reply)
+    return temp
+def temp_of(reply):
+    try:
+        return reply["temp"]
+    except KeyError:
+        return 1"""
+STREAMS = """
+def stream(reply):
+    while reply:
+        yield reply["temp"]
+    return
+def handle(reply):
+    return next(stream(reply))
+"""
 FIXES = [
     (GIVES, 'reply["temp"]', 'reply["current"]["temp"]', NEW, "healed"),
     (GIVES, 'temp = reply["temp"]', TRIES.format('reply["current"]["temp"]'), NEW, "healed"),
@@ -31,6 +53,18 @@ FIXES = [
         NEW,
         "unverified",
     ),
+    (GIVES, 'temp = reply["temp"]', TRIES.format('float("nan")'), NEW, "unverified"),
+    (
+        GIVES,
+        'temp = reply["temp"]',
+        TRIES.replace("temp = {}", 'return f"no: {reply}"'),
+        NEW,
+        "unverified",
+    ),
+    (GIVES, 'temp = reply["temp"]', MENTIONS, NEW, "healed"),
+    (GIVES, 'reply["temp"]', 'reply["temp"] if "temp" in reply else USUAL', NEW, "unverified"),
+    (GIVES, 'reply["temp"]\n    return temp', HELPED, NEW, "unverified"),
+    (STREAMS, 'reply["temp"]', 'reply["current"]["temp"]', NEW, "healed"),
     (SETS, 'reply["temp"]', 'reply["current"]["temp"]', NEW, "healed"),
     (SETS, 'reply["temp"]', 'reply.get("temp")', NEW, "unverified"),
     (SETS, "    state.up", '    if "temp" in reply:\n        state.up', NEW, "unverified"),

@@ -26,6 +26,8 @@ class Capture(Record):
     """The values that occur more than once."""
     sha256: str = ""
     """Of the text of the innermost frame's file, as the host had loaded it."""
+    is_mild: bool = False
+    """The skill caught the error, and told of it without calling it one."""
     callee: str | None = None
     """With `raised`, the function outside the skill from which the error came."""
     raised: JsonValue = None

@@ -296,6 +296,8 @@ class Event(Record):
     """For a run of a script: its arguments, where the log holds them."""
     sha256: str | None = None
     """For a capture: the hash of the text that ran, of the blamed file or else of the entry's."""
+    is_mild: bool = False
+    """For a capture: the skill caught the error, and told of it without calling it one."""
 
     @property
     def input(self) -> Call | None:

@@ -111,11 +111,11 @@ class Diagnoser:
         return self._read_call(signal, record, "calls")
 
     def _read_capture(self, signal: Signal, record: CallRecord) -> list[Event]:
-        sha256 = record.capture and record.capture.sha256
+        known = record.capture.model_dump(include={"sha256", "is_mild"}) if record.capture else {}
         error = record.error and _MASKED_CODE.sub(self._real_code, record.error)
         events = self._read_call(signal, record.but(error=error), "captures")
         return [
-            it.but(incident=it.incident and _times(it.incident, record.count), sha256=sha256)
+            it.but(incident=it.incident and _times(it.incident, record.count), **known)
             if (it.log, it.position) == (signal.log, signal.position)
             else it
             for it in events

@@ -224,7 +224,8 @@ class Judge:
     def _did_the_work(self, call: Call) -> bool:
         from selffix.review.probation.watched import did_the_work
 
-        return did_the_work(self._settings, self._fix, call)
+        others = [it for seen in observations(self._proposal, "success") for it in seen.calls]
+        return did_the_work(self._settings, self._fix, call, others)
 
 
 def _baseline(proposal: Proposal) -> Baseline:

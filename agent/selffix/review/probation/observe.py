@@ -48,7 +48,8 @@ def observe(
 ) -> Observed:
     """Add to a proposal's observations: the first load, what the new code did, and the time."""
     replaced = {edit.base_sha256 for edit in proposal.fix.edits}
-    for event in (it for it in events if it.sha256 not in replaced):
+    # A fix may well catch the error and mention it. That is no success, and no harm either.
+    for event in (it for it in events if it.sha256 not in replaced and not it.is_mild):
         if event.position >= proposal.journal.swapped_at.get(event.log, 0):
             for observation in _observations(proposal, event):
                 if observation.kind in ("loaded", "load-failure") or _is_new_code(proposal, event):

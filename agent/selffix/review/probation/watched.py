@@ -1,6 +1,7 @@
 """Tell from the lines that a captured success ran whether the code that had failed did its work."""
 
 import re
+from collections.abc import Sequence
 
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Call
@@ -12,13 +13,17 @@ from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of
 
+_VARIABLE = re.compile(r":(?![A-Z_]+$)")
+"""Flow spells a local name `function:name`."""
+_RETURNS_TEXT = re.compile(r"""\s*return \(?f?['"]""")
 _PURPOSE = re.compile(r"\s*(return\b|[\w.\[\]'\"]+ ?[-+:]?=(?!=)|(?:await )?[\w.]+\()")
 
 
-def did_the_work(settings: Settings, fix: Fix, call: Call) -> bool:
+def did_the_work(settings: Settings, fix: Fix, call: Call, others: Sequence[Call]) -> bool:
     """Whether the call got through the line that failed, or its heir, and came by a value there.
 
-    To catch the error, to leave early or to fall back on nothing does not count.
+    To catch the error, to leave early or to fall back on a constant does not count, nor does it
+    in a new helper, of which the `others` tell.
     """
     run, incident, file = call.capture, fix.incident, fix.blamed
     original = fix.originals.get(file) or Catalog(settings).text(file)
@@ -28,21 +33,44 @@ def did_the_work(settings: Settings, fix: Fix, call: Call) -> bool:
         return False
     snapshot = Snapshot(file=file, files={file: original} | fix.originals, incident=incident)
     rewrite = Rewrite(DraftChange(snapshot, fix.draft, settings))
-    old, new = rewrite.change.old, rewrite.change.new
-    starts = _statement_starts(rewrite)
-    heirs = {starts.get(it, it) for it in rewrite.successors(incident.line, rewrite.missing)}
-    # A fix may also get the same value in a new branch, or return it from there.
-    purposes = {_purpose(old.line(incident.line)), "return"} - {None}
-    added = {starts.get(it, it) for it in rewrite.added} - rewrite.refusals
-    others = {it for it in added if _purpose(new.line(it)) in purposes}
-    ran, filled, empty = map(set, (run.ran, run.filled, run.empty))
-    if not (ran & (heirs | others)) or ran & (rewrite.refusals & rewrite.exits):
+    ran = set(run.ran)
+    if (
+        not (heirs := ran & _heirs(rewrite, incident.line))
+        or ran & rewrite.refusals & rewrite.exits
+    ):
         return False
-    if rewrite.gives_result(incident.line) and not (run.gave and max(ran) not in empty):
+    if rewrite.gives_result(incident.line) and not (run.gave and max(ran) not in run.empty):
         return False
-    last = max(ran & (heirs | others))
+    last = max(heirs)
+    if _helper_gives_up(rewrite, rewrite.change.new.line(last), others):
+        return False
     # A statement that hands on no value, such as a condition, has worked if nothing was caught.
-    return last in filled or (last not in empty and not _caught(rewrite, ran))
+    return last in run.filled or (last not in run.empty and not _caught(rewrite, ran))
+
+
+def _heirs(rewrite: Rewrite, line: int) -> set[int]:
+    """The statements that do the line's work. A fix may also do it in a new branch."""
+    old, new, starts = rewrite.change.old, rewrite.change.new, _statement_starts(rewrite)
+    purposes = {_purpose(old.line(line)), "return"} - {None}
+    added = {starts.get(it, it) for it in rewrite.added} - rewrite.refusals
+    found = {starts.get(it, it) for it in rewrite.successors(line, rewrite.missing)}
+    found |= {it for it in added if _purpose(new.line(it)) in purposes}
+    is_text = _RETURNS_TEXT.match(old.line(line))
+    steps = format_of(new.file).steps(new.file, new.text)
+    reading = {it.lines[0] for it in steps if any(map(_VARIABLE.search, it.reads))}
+    return {
+        it
+        for it in found
+        if it not in added or (it in reading and (is_text or not _RETURNS_TEXT.match(new.line(it))))
+    }
+
+
+def _helper_gives_up(rewrite: Rewrite, heir: str, calls: Sequence[Call]) -> bool:
+    for helper in (it for it in rewrite.change.added if f"{it.short_name}(" in heir):
+        runs = [it.capture for it in calls if it.capture and it.function == helper.name]
+        if runs and all(not it.gave or max(it.ran) not in it.filled for it in runs):
+            return True
+    return False
 
 
 def _statement_starts(rewrite: Rewrite) -> dict[int, int]:
