@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .probing import MAX_PROBLEMS, Json, UnavailableError, clipped, comparable, serve, unavailable
-from .python_dummy import RECORDER
 from .python_failure import describe
-from .python_host import Host
+from .python_hosted import Hosted
 from .python_loader import Loader
-from .python_packages import Packages, UnknownNameError
+from .python_missing import is_missing
+from .python_packages import Host, Packages, UnknownNameError, host_of
 from .python_script import Invocation
-from .python_stand_in import StandIn, host_of, only_the_host_can_tell
 from .scripts import MAIN, last_line, skill_folder
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ class PythonProbe:
         # The supervisor's plan, beside this run's folder, holds the files as they were.
         self._packages = Packages(Path.cwd().parent / "plan.json", replaying=replaying)
         sys.meta_path.append(self._packages)
-        self._stand_in = StandIn(self._packages, self._finished, self._describe)
+        self._hosted = Hosted(self._finished, self._describe)
         os.chdir(self._root)
 
     def __call__(self, step: Json) -> Json:
@@ -56,7 +55,7 @@ class PythonProbe:
         except UnknownNameError as error:
             cure = "name the host's interpreter with --host-python, or its image with --image"
             message = f"only the host's own package can say whether `{error}` exists; {cure}"
-            return only_the_host_can_tell(str(error), message)
+            return {**unavailable(message), "lacks": {"kind": "host", "name": str(error)}}
         except BaseException as error:  # noqa: BLE001 - sys.exit() is a failure like any other
             return self._describe(error, step)
 
@@ -135,17 +134,17 @@ class PythonProbe:
         return _result(self._finished(target(*step["args"], **step["kwargs"])))
 
     def _call_hosted(self, host: Host, kind: type, step: Json) -> Json:
-        value, asked, failure = self._stand_in.call(host, kind, step)
+        value, asked, failure = self._hosted.call(host, kind, step)
         if asked and not step.get("recorded"):
-            value = {"returned": value, "asked of the stand-in": asked}
+            value = {"returned": value, "asked of the host": asked}
         answer = {"stood_in": host.packages[:1], **(failure or _result(value))}
         # The host gave real answers, so what it recorded may rightly be something else.
-        return {**answer, "is_json": False} if RECORDER.guessed else answer
+        return {**answer, "is_json": False} if self._hosted.may_differ else answer
 
     def _finished(self, value: object) -> object:
-        if isinstance(value, (Awaitable, AsyncIterator)):
+        if not is_missing(value) and isinstance(value, (Awaitable, AsyncIterator)):
             value = self._wait_for(value)
-        if isinstance(value, Iterator):
+        if not is_missing(value) and isinstance(value, Iterator):
             value = list(itertools.islice(value, MAX_YIELDS))
         return value
 
@@ -201,6 +200,8 @@ def _result(value: object) -> Json:
 
 
 def _plain(value: object) -> object:
+    if is_missing(value):
+        return repr(value)
     if isinstance(value, (set, frozenset)):
         return sorted(value, key=repr)
     shown = repr(value)

@@ -18,6 +18,7 @@ _LACKS = {
     "file": "the sandbox cannot open the file {}; put it in an image for --image",
     "network": "the sandbox has no network",
     "value": "the capture does not hold {}",
+    "live": "only the running host has `{}`, which `selffix run` would capture",
     "host": "only the real host has `{}` (a Lisp host can be loaded with lisp.load_command)",
 }
 _QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")

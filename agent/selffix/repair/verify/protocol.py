@@ -52,7 +52,7 @@ class ProbeStep(Record):
 class Lack(Record):
     """Something that the code asked for and the sandbox does not have."""
 
-    kind: Literal["package", "version", "variable", "file", "network", "host", "value"]
+    kind: Literal["package", "version", "variable", "file", "network", "host", "value", "live"]
     name: str = ""
 
 

@@ -103,6 +103,8 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         return _Evidence(
             [_parse(snapshot, draft, settings), _lost_job(lost, skills, sandbox, settings)]
         )
+    if replayed and replayed.shows_fault:
+        experiment = _beside_capture(experiment, replayed)
     evidence = _check_experiment(skills, rewrite, experiment, sandbox)
     evidence = evidence._replace(experiment=experiment)
     tested = Tested(rewrite, draft.test, experiment.tests) if draft.test else None
@@ -140,6 +142,13 @@ def _experiment(
     except NoRecordError as lost:
         answers = _unfinished(lost)
     return experiment, Replayed(rewrite, answers)
+
+
+def _beside_capture(experiment: Experiment, replayed: Replayed) -> Experiment:
+    """A call without the host's values can only help, and only where the capture cannot judge."""
+    helps = bool(replayed.obstacle)
+    inputs = [it for it in experiment.inputs if not it.original.stood_in or (helps and it.draft.ok)]
+    return replace(experiment, inputs=inputs)
 
 
 def _with_obstacle(evidence: _Evidence, replayed: Replayed) -> _Evidence:

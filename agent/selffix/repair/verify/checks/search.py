@@ -5,7 +5,7 @@ not used: they would have to be installed in the host's image, and serve only Py
 from all that a type allows, and most differences found there concern no real caller.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -46,9 +46,9 @@ def search(
         return Search(skipped(_NAME, "it is turned off (setting limits.search_s)"))
     if not experiment.load.original.ok:
         return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
-    steps = [
-        ProbeStep.calling(call).but(recorded=None) for call in _inputs(snapshot, changes, settings)
-    ]
+    logged = snapshot.incident.inputs if snapshot.incident and experiment.inputs else ()
+    calls = _inputs(snapshot, logged, changes, settings)
+    steps = [ProbeStep.calling(call).but(recorded=None) for call in calls]
     if not steps:
         return Search(skipped(_NAME, "there is no input to vary; call records would give some"))
     comparer = _Comparer(snapshot, changes, experiment.start_s, sandbox, settings)
@@ -62,10 +62,10 @@ def search(
     return Search(summarize(_NAME, _RULE, [result]), found)
 
 
-def _inputs(snapshot: Snapshot, changes: Mapping[str, str], settings: Settings) -> list[Call]:
+def _inputs(
+    snapshot: Snapshot, logged: Sequence[Call], changes: Mapping[str, str], settings: Settings
+) -> list[Call]:
     old, content = "\n".join(snapshot.files[file] for file in changes), "\n".join(changes.values())
-    incident = snapshot.incident
-    logged = incident.inputs if incident else ()
     good, failing, samples = good_calls(snapshot), callable_of(logged, snapshot), []
     if not good:
         good = samples = list(_samples(snapshot, changes))

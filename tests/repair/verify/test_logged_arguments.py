@@ -1,12 +1,14 @@
 """Logged inputs of AppDaemon and errbot, replayed with and without the host's package."""
 
 import json
+from textwrap import dedent, indent
 
 import pytest
 
-from selffix.core.records.verdicts import Snapshot
+from selffix.core.records.incidents import Call
+from selffix.core.records.verdicts import Options, Snapshot
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import summarise
+from selffix.detect.diagnose import failure_in, summarise
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.protocol import ProbeStep
@@ -75,11 +77,109 @@ def test_a_new_import_from_an_absent_package_is_not_said_to_load(line):
     assert verdict.verdict != "reject"
 
 
-def test_a_draft_that_trips_over_a_dummy_is_not_rejected():
+def test_a_draft_that_needs_a_value_of_the_hosts_is_told_to_capture_it():
     snapshot, right = logged("errbot")
-    verdict = verified(snapshot, right.replace("else 0", "else round(0.0, self.config['n'] or '')"))
+    verdict = verified(snapshot, right.replace("else 0", "else round(0.0, self.mode)"))
     assert (verdict.proof, check(verdict, "reproduce").result) == ("loads", "inconclusive")
     assert verdict.verdict != "reject"
+    assert "`mode`, which `selffix run` would capture" in check(verdict, "reproduce").detail
+
+
+def test_an_option_that_only_the_draft_names_proves_nothing():
+    snapshot, right = logged("errbot")
+    verdict = verified(snapshot, right.replace("else 0", "else self.config['fallback']"))
+    assert (verdict.verdict, verdict.proof) == ("caution", "loads")
+    assert "config['fallback']" in check(verdict, "reproduce").detail
+
+
+STARTS = {
+    "converts": """
+        self.limit: float = float(self.args["limit"]) * 2
+        self.lights = [f"light.{it}" for it in self.args["rooms"]]
+    """,
+    "branches": """
+        self.limit, self.lights = 5, []
+        if self.args.get("debug"):
+            self.log(f"{self.name} starts")
+        for room, light in self.args["rooms"].items():
+            self.lights.append(light)
+    """,
+    "cannot finish": """
+        self.pause = datetime.timedelta(seconds=self.args["limit"])
+        self.limit, self.lights = self.args["limit"], self.args["rooms"]
+    """,
+}
+DIMMER = """\
+import datetime
+import hassapi as hass
+
+class App(hass.Hass):
+    def initialize(self):
+        self.listen_event(self.dim, "dim")
+{}
+    def dim(self, event, data, kwargs):
+        self.log(f"{{self.name}} got {{event}}")
+        if int(data["level"]) > self.limit:
+            for light in self.lights:
+                self.turn_on(light)
+        self.set_state("sensor.last", state=int(self.get_state("sensor.last")) + 1)
+"""
+FAILING = 'if int(data["level"])'
+DRAFTS = {
+    'if float(data["level"])': ("pass", "reproduced"),
+    'if int(data["level"].strip())': ("reject", "loads"),
+    f"if self is not None:\n            return\n        {FAILING}": ("caution", "loads"),
+}
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_an_ordinary_app_is_judged_on_its_logged_arguments(start, settings_for):
+    text = DIMMER.format(indent(dedent(STARTS[start]), " " * 8))
+    line = text[: text.index(FAILING)].count("\n") + 1
+    error = (
+        f'Traceback (most recent call last):\n  File "/apps/app.py", line {line}, in dim\n'
+        f"    {FAILING} > self.limit:\nValueError: invalid literal for int() with base 10: '1.5'"
+    )
+    call = Call(file="app.py", function="App.dim", args=("dim", {"level": "1.5"}, {}), error=error)
+    snapshot = Snapshot(
+        file="app.py",
+        files={"app.py": text},
+        incident=failure_in(error, ["app.py"]).but(inputs=(call,)),
+        options=(Options(owner="a", holder="args", names=("limit", "rooms"), class_name="App"),),
+    )
+    settings = settings_for("appdaemon")
+    verdicts = (verified(snapshot, text.replace(FAILING, it), settings) for it in DRAFTS)
+    assert [(it.verdict, it.proof) for it in verdicts] == list(DRAFTS.values())
+
+
+METER = """
+import hassapi as hass
+
+class Meter(hass.Hass):
+    def initialize(self):
+        self.price = None
+
+    def bill(self, used):
+        units = int(used)
+        return units * self.price
+"""
+
+
+def test_logged_arguments_do_not_overrule_a_capture(host):
+    host.site.write("hassapi.py", "class Hass:\n    pass\n")
+    host.run("import skill\nit = skill.Meter()\nit.price = 2\ncall(it.bill, '1.5')", METER)
+    [captured] = host.failures
+    plain = {
+        "skill": "skill",
+        "function": "Meter.bill",
+        "args": ["1.5"],
+        "error": captured["error"],
+    }
+    host.file.write_text(f"{json.dumps(plain)}\n")
+    assert host.check("int(", "float(")["verdict"] == "reject"
+    host.file.write_text(f"{json.dumps(plain)}\n{json.dumps(captured)}\n")
+    verdict = host.check("int(", "float(")
+    assert (verdict["verdict"], verdict["proof"]) == ("pass", "reproduced")
 
 
 APP = """
@@ -107,32 +207,48 @@ class App(hass.Hass):
         return json.loads(self.get_state("door"))
     def as_text(self):
         return re.match("[0-9]+", str(self.get_state("door"))).group()
+    def unpacks(self):
+        domain, name = self.split_entity("light.x")
+        return name
+    def swallows(self):
+        try:
+            return "abc"[self.get_state("door")]
+        except:
+            return ""
     def misspelt(self):
         self.get_ad_api().lgo("x")
 """
 
 
-def test_an_app_runs_against_recorders(settings_for):
+def test_a_failure_that_may_rest_on_a_missing_value_names_it(settings_for):
     settings = settings_for("appdaemon")
-    outcomes = {
-        "asks": "ok",
-        "waits": "ok",
-        "own_slip": "raised",
-        "one_branch": "unavailable",
-        "misspelt": "unavailable" if settings is SETTINGS else "raised",
-        "handed_on": "unavailable",
-        "as_text": "unavailable",
+    endings = {
+        "asks": ("ok", None),
+        "unpacks": ("ok", None),
+        "own_slip": ("raised", None),
+        "misspelt": ("raised", "lgo" if settings is SETTINGS else None),
+        "waits": ("raised", "get_state()"),
+        "one_branch": ("raised", "get_state()"),
+        "swallows": ("raised", "get_state()"),
+        "handed_on": ("raised", "get_state()"),
+        "as_text": ("raised", "get_state()"),
     }
-    steps = [{"function": f"App.{name}"} for name in outcomes]
+    steps = [{"function": f"App.{name}"} for name in endings]
     recorded, *got = answers(
         APP, [{"function": "App.asks", "recorded": '"done"'}, *steps], settings
     )
-    assert dict(zip(outcomes, (answer.outcome for answer in got), strict=True)) == outcomes
+    assert [(it.outcome, it.lacks and it.lacks.name) for it in got] == list(endings.values())
     assert (recorded.as_recorded, recorded.stood_in) == (True, ("appdaemon",))
     assert json.loads(got[0].result) == {
         "returned": "done",
-        "asked of the stand-in": ["turn_on('light.x', brightness=3)"],
+        "asked of the host": ["turn_on('light.x', brightness=3)"],
     }
+
+
+def test_a_conversion_that_is_also_used_as_a_type_stays_the_builtin():
+    method = "    def kind(self, it):\n        return type(int(it)) is int\n"
+    [answer] = answers(APP + method, [{"function": "App.kind", "args": ("1",)}], SETTINGS)
+    assert answer.result == "true"
 
 
 PLUGIN = """
@@ -167,7 +283,7 @@ def test_commands_get_their_arguments_as_errbot_gives_them(settings_for):
     *worked, stored = answers(PLUGIN, steps, settings_for("errbot"))
     assert [json.loads(answer.result) for answer in worked] == [
         ["!body", "a", "b"],
-        {"returned": None, "asked of the stand-in": ["self['seen'] = ['7']"]},
+        {"returned": None, "asked of the host": ["self['seen'] = ['7']"]},
         [8],
     ]
-    assert (stored.outcome, stored.error_type) == ("unavailable", "KeyError")
+    assert json.loads(stored.result) == "<missing: self['only live']>"
