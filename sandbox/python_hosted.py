@@ -38,7 +38,7 @@ class _Uses:
 
     def __init__(self) -> None:
         self.asked: list[str] = []
-        self.answer, self.questions = False, 0
+        self.calling, self.answer, self.questions = False, False, 0
         self.questioned = ""
         """The last value that was asked yes or no."""
         self.escaped = ""
@@ -68,7 +68,8 @@ def _derived(self: _Live, *_: object) -> Any:
 
 def _escaping(convert: Callable[[Any], object]) -> Any:
     def escape(self: _Live, *_: object) -> object:
-        _USES.escaped = self._what
+        if _USES.calling:
+            _USES.escaped = self._what
         return convert(self)
 
     return escape
@@ -175,10 +176,12 @@ class Hosted:
 
     def call(self, host: Host, kind: type, step: Json) -> Attempt:
         """Call the step's method. It succeeds, or fails by itself, only if it does so both ways."""
+        _USES.calling = True
         no = yes = self._attempt(host, kind, step, answer=False)
         # A second run would disturb the module's state, which later recorded results depend on.
         if _USES.questioned and (no.failure or not step.get("recorded")):
             yes = self._attempt(host, kind, step, answer=True)
+        _USES.calling = False
         failure = no.failure or yes.failure
         if failure and not failure["lacks"] and _ending(no) != _ending(yes):
             return Attempt(failure={**failure, **_lacking(_USES.questioned)})

@@ -200,8 +200,6 @@ def _result(value: object) -> Json:
 
 
 def _plain(value: object) -> object:
-    if is_missing(value):
-        return repr(value)
     if isinstance(value, (set, frozenset)):
         return sorted(value, key=repr)
     shown = repr(value)
