@@ -84,6 +84,25 @@ def test_beside_home_assistant_a_fix_heals_and_one_that_hides_does_not(site, hom
     assert PASSWORD not in (site.folder / "captures.jsonl").read_text() + "".join(model.prompts)
 
 
+def test_three_platforms_are_proven_and_healed_by_one_proposal(site, home_assistant, model):
+    for file in ("binary_sensor", "number", "sensor"):
+        model.call("edit", path=f"boiler/{file}.py", old='["status"]', new='["state"]')
+    model.call("submit", cause="The boiler renamed `status` to `state`.")
+    model.call("stop", reason="done")
+    prefix = capturing(site, site.log.name)
+    site.use(model)
+    site.watch()
+    home_assistant.reply_with({"boiler": {"state": STATUS}})
+    home_assistant.start(prefix)
+
+    (proposal,) = until(site.pending)
+    assert (len(site.incidents()), len(proposal["edits"])) == (1, 3)
+    assert (proposal["proof"], proposal["values_from"]) == ("reproduced", ["host"])
+    assert {it["rule"] for it in proposal["findings"]} == {"no-guessed-name"}
+    assert ending(site, proposal) == "healed"
+    assert (site.incidents(), site.pending(), home_assistant.service.starts) == ([], [], 2)
+
+
 @pytest.fixture
 def reply_with(site, namespace):
     served = site.folder / "served"

@@ -86,7 +86,11 @@ def test_a_draft_that_still_fails_is_rejected(host, draft):
         (OLD, 'reply["current"].get("degrees")', "looks up `degrees` instead"),
         ("response.json() if", 'response.json()["current"] if', "code that may have made them"),
         ('url, "C"', 'url + "v1", "C"', "code that may have made them"),
-        ('        self.bot.say("asking")\n', "        if self.url:\n            return\n", "turns"),
+        (
+            '        self.bot.say("asking")\n',
+            "        if self.url:\n            return\n",
+            "without",
+        ),
     ],
 )
 def test_what_the_capture_cannot_show_is_neither_proven_nor_rejected(host, old, new, words):

@@ -230,7 +230,7 @@ def stays_on_topic(change: DraftChange) -> Iterator[Objection]:
     that shares no code with the failing one."""
     if not change.snapshot.incident:
         return
-    if not _is_connected(change):
+    if not (_is_connected(change) or _missed_the_same_key(change)):
         yield Objection(f"{change.file} has nothing to do with {change.before.file}, which failed")
         return
     before, after = change.old.facts("setting"), change.new.facts("setting")
@@ -241,6 +241,15 @@ def stays_on_topic(change: DraftChange) -> Iterator[Objection]:
     far = {line for line, old in olds if old and old.line not in near}
     for line in sorted(far):
         yield Objection("this changes a constant or an operator far from the failure", line)
+
+
+def _missed_the_same_key(change: DraftChange) -> bool:
+    """One change in a reply breaks each file that reads it, though the host may log only one."""
+    incident, new = change.before.incident, set(change.new.lines)
+    if not incident or incident.error_type != "KeyError":
+        return False
+    key = re.compile(rf"""\[['"]{re.escape(incident.message.strip("'"))}['"]\]""")
+    return any(key.search(line) for line in change.old.lines if line not in new)
 
 
 def _is_connected(change: DraftChange) -> bool:

@@ -13,8 +13,6 @@ from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of
 
-_VARIABLE = re.compile(r":(?![A-Z_]+$)")
-"""Flow spells a local name `function:name`."""
 _RETURNS_TEXT = re.compile(r"""\s*return \(?f?['"]""")
 _PURPOSE = re.compile(r"\s*(return\b|[\w.\[\]'\"]+ ?[-+:]?=(?!=)|(?:await )?[\w.]+\()")
 
@@ -57,7 +55,7 @@ def _heirs(rewrite: Rewrite, line: int) -> set[int]:
     found |= {it for it in added if _purpose(new.line(it)) in purposes}
     is_text = _RETURNS_TEXT.match(old.line(line))
     steps = format_of(new.file).steps(new.file, new.text)
-    reading = {it.lines[0] for it in steps if any(map(_VARIABLE.search, it.reads))}
+    reading = {it.lines[0] for it in steps if not all(map(str.isupper, it.reads))}
     return {
         it
         for it in found

@@ -225,3 +225,14 @@ def test_an_incident_shows_the_models_question_and_how_to_answer(site, client):
     assert f"The model asks {SLY[:25]}" in said(page) and SLY[:25] not in page.text
     assert "Your answer" in said(page) and "The investigation 4 steps" in said(page)
     assert client.get("/api/incidents/abc123").json()["stop"] == dict(ticket.stop)
+
+
+def test_captured_values_stand_beside_the_failing_line_as_text(site, host, client):
+    skill = "def handle(reply, token):\n    return reply['temp']\n"
+    host.run("import skill; call(skill.handle, {'now': {'temp': '<b>'}}, 'f3Zq81LmPx')", skill)
+    (proposal,) = site.json("replay", "--enqueue")["proposals"]
+    for path in (f"/proposals/{proposal['id']}", f"/incidents/{proposal['incident']}"):
+        page = client.get(path)
+        shown = "return reply['temp'] reply{'now': {'temp': '<b>'}}token'(masked)'"
+        assert shown in said(page)
+        assert "&lt;b&gt;" in page.text
