@@ -25,7 +25,8 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from .probing import Json
-from .python_answers import HOOK, TAKES, Answers, Guarding, Guards, answers_in, raising_in
+from .python_answers import TAKES, Answers, answers_in, raising_in
+from .python_guards import HOOK, Guarding, Guards
 from .python_loader import Loader
 from .python_missing import Missing, MissingError, is_missing
 from .python_rebuild import Rebuilder

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import opcode
 import os
 import sys
 import time
 from _thread import get_ident, start_new_thread
 from _weakref import ref
 from collections import deque
-from types import FunctionType
 
 from selffix.capture.frames import Capture
 from selffix.capture.secrets import mask
-from selffix.capture.values import place_of
+from selffix.capture.tracebacks import (
+    MOST_LINKS,
+    chain_of,
+    entries_of,
+    message_of,
+    operation_at,
+    text_of,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +31,7 @@ if TYPE_CHECKING:
 
 _CAPTURES, _CAPTURES_EVERY_S, _MOST_FAULTS = 3, 3600, 200
 _SOON_S, _COUNT_EVERY_S = 0.25, 1
-_MOST_FRAMES, _MOST_LINES, _MOST_LINKS, _MESSAGE_CHARS = 8, 40, 8, 2000
+_MOST_FRAMES = 8
 _ERROR = 40
 _GENERATORS = 0x20 | 0x200
 _FUTURES = (
@@ -43,12 +48,7 @@ _ANSWERS = {
     AttributeError: ("__getattr__", "__getattribute__", "__get__"),
     LookupError: ("__getitem__", "__missing__"),
 }
-_CAUSE = "The above exception was the direct cause of the following exception:"
-_CONTEXT = "During handling of the above exception, another exception occurred:"
-_traceback, _cause, _context, _suppressed, _fields = (
-    vars(BaseException)[f"__{it}__"].__get__
-    for it in ("traceback", "cause", "context", "suppress_context", "dict")
-)
+_fields = vars(BaseException)["__dict__"].__get__
 _sleep, _clock = time.sleep, time.monotonic
 
 
@@ -121,7 +121,7 @@ class Failures:
         if error is None or not issubclass(type(error), Exception):
             return
         if any(it.__name__ == "BaseExceptionGroup" for it in type.mro(type(error))):
-            for member in error.exceptions[:_MOST_LINKS]:  # type: ignore[attr-defined]
+            for member in error.exceptions[:MOST_LINKS]:  # type: ignore[attr-defined]
                 self.record(member)
             return
         steps = self._steps(error)
@@ -134,7 +134,7 @@ class Failures:
             self._once(error, entry, own, is_mild)
 
     def _once(self, error: BaseException, entry: Any, own: list[Any], is_mild: bool) -> None:
-        marks = [_mark(it) for it in _chain(error)[:2]]
+        marks = [_mark(it) for it in chain_of(error)[:2]]
         is_known = any(_is_same(it, mark) for it in list(self._recorded) for mark in marks)
         if is_known or get_ident() in self._busy:
             return
@@ -149,7 +149,7 @@ class Failures:
     def _fault(self, error: BaseException, file: str, own: list[TracebackType]) -> _Fault | None:
         """Return the error's fault if it is to be captured. Otherwise it is only counted."""
         place = [(self._skills.source_of(it.tb_frame.f_code).sha256, it.tb_lineno) for it in own]
-        key = file, id(type(error)), tuple(place) or self._message(error)
+        key = file, id(type(error)), tuple(place) or message_of(self._skills, error)
         if key not in self._faults and len(self._faults) >= _MOST_FAULTS:
             del self._faults[next(iter(self._faults))]
         fault = self._faults.setdefault(key, _Fault())
@@ -181,9 +181,9 @@ class Failures:
         capture.json.update(version)
         if own and own[-1].tb_next:
             capture.json["callee"] = own[-1].tb_next.tb_frame.f_code.co_name
-            capture.put("raised", next(it for it in _chain(error) if own[-1] in _entries(it)))
+            capture.put("raised", next(it for it in chain_of(error) if own[-1] in entries_of(it)))
         capture.finish()
-        record = {**entry, "error": self._text(error), "capture": capture.json}
+        record = {**entry, "error": text_of(self._skills, error), "capture": capture.json}
         mask(record, capture.globals)
         fault.record = {**record, "capture": version}
         self._journal.add(**record)
@@ -191,10 +191,10 @@ class Failures:
 
     def _steps(self, error: BaseException) -> list[TracebackType]:
         """The entries of its traceback, and then those of the errors that it only wraps."""
-        steps = _entries(error)
-        for earlier in _chain(error)[1:]:
-            deeper = _entries(earlier)
-            wraps = steps and _operation(steps[-1]) == "RAISE_VARARGS"
+        steps = entries_of(error)
+        for earlier in chain_of(error)[1:]:
+            deeper = entries_of(earlier)
+            wraps = steps and operation_at(steps[-1]) == "RAISE_VARARGS"
             if not wraps or not any(self._skills.owns(it.tb_frame) for it in deeper):
                 break
             steps += deeper
@@ -210,8 +210,7 @@ class Failures:
         return False
 
     def _is_caught_by_a_skill(self, error: BaseException) -> bool:
-        first = _traceback(error)
-        return first is not None and self._skills.owns(first.tb_frame)
+        return any(self._skills.owns(it.tb_frame) for it in entries_of(error)[:1])
 
     def _look_again(self) -> None:
         """The thread lives only while there is more to write, and `threading` never lists it."""
@@ -233,7 +232,7 @@ class Failures:
         """Write the errors that futures hold, and the counts, that are due."""
         while self._held and (at_once or _clock() - self._held[0][2] >= _SOON_S):
             error, frame, _ = self._held.popleft()
-            own = (it.tb_frame for it in _entries(error) if self._skills.owns(it.tb_frame))
+            own = (it.tb_frame for it in entries_of(error) if self._skills.owns(it.tb_frame))
             if next(own, None) is frame:  # Or a skill awaited the future, and got the error.
                 self.record(error)
         for fault in list(self._faults.values()):
@@ -243,60 +242,15 @@ class Failures:
                 if fault.record:
                     self._journal.add(**fault.record, count=count)
 
-    def _text(self, error: BaseException) -> str:
-        """As Python prints it. Its own formatter would run a skill's code, to offer suggestions."""
-        parts, chain = [], _chain(error)
-        for link, later in zip(chain, [None, *chain]):
-            parts.append("" if later is None else _CAUSE if _cause(later) is link else _CONTEXT)
-            entries = _entries(link)[-_MOST_LINES:]
-            lines = [self._line(it, it is entries[-1]) for it in entries]
-            if isinstance(link, SyntaxError) and link.filename:
-                place = f'  File "{link.filename}", line {link.lineno}'
-                lines.append(f"{place}\n    {(link.text or '').strip()}")
-            kind = type(link)
-            owner = "" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}."
-            last = ": ".join(filter(None, (owner + kind.__qualname__, self._message(link))))
-            parts.append("\n".join(["Traceback (most recent call last):", *lines, last]))
-        return "\n\n".join(reversed(parts[1:])).encode(errors="backslashreplace").decode() + "\n"
-
-    def _line(self, entry: TracebackType, is_last: bool) -> str:
-        code, number = entry.tb_frame.f_code, entry.tb_lineno or 0
-        source = "raise" if is_last and _operation(entry) == "RAISE_VARARGS" else ""
-        if self._skills.owns(entry.tb_frame):
-            line = b"".join(self._skills.source_of(code).lines[number - 1 : number])
-            source = line.decode(errors="replace").strip("\ufeff").strip()
-        place = f'  File "{code.co_filename}", line {number}, in {code.co_name}'
-        return f"{place}\n    {source}" if source else place
-
-    def _message(self, error: BaseException) -> str:
-        spell = next(vars(it)["__str__"] for it in type.mro(type(error)) if "__str__" in vars(it))
-        args = vars(BaseException)["args"].__get__(error)
-        own = type(spell) is FunctionType and self._skills.file_of(spell.__code__.co_filename)
-        if own or not all(self._is_plain(it) for it in args):
-            return ", ".join(it for it in args if type(it) is str)[:_MESSAGE_CHARS]
-        try:
-            return str(error.msg if isinstance(error, SyntaxError) else error)[:_MESSAGE_CHARS]
-        except Exception:  # noqa: BLE001 - as Python has it
-            return "<exception str() failed>"
-
-    def _is_plain(self, value: Any) -> bool:
-        """Whether spelling it is unlikely to call a method of a skill's."""
-        kind = type(value)
-        if any(kind is it for it in (tuple, list, set, frozenset, dict)):
-            return all(map(self._is_plain, value.items() if kind is dict else value))
-        is_own = "file" in place_of(kind, self._skills)
-        spelt = (name in vars(it) for it in type.mro(kind)[:-1] for name in ("__str__", "__repr__"))
-        return not (is_own and any(spelt))
-
 
 def _is_an_answer(error: BaseException, frame: FrameType) -> bool:
     if issubclass(type(error), (StopIteration, StopAsyncIteration, NotImplementedError)):
         return True
-    name, entries = frame.f_code.co_name, _entries(error)
+    name, entries = frame.f_code.co_name, entries_of(error)
     if any(issubclass(type(error), kind) and name in names for kind, names in _ANSWERS.items()):
         return True
     # As a property does for `hasattr`.
-    return type(error) is AttributeError and _operation(entries[-1]) == "RAISE_VARARGS"
+    return type(error) is AttributeError and operation_at(entries[-1]) == "RAISE_VARARGS"
 
 
 def _mark(error: BaseException) -> object:
@@ -316,29 +270,8 @@ def _is_same(one: Any, other: Any) -> bool:
 
 def _was_thrown_in(entry: TracebackType) -> bool:
     """As the error of a `with` block is into a generator that makes a context manager."""
-    paused = _operation(entry) in ("YIELD_VALUE", "RESUME")
+    paused = operation_at(entry) in ("YIELD_VALUE", "RESUME")
     return bool(entry.tb_frame.f_code.co_flags & _GENERATORS and paused and entry.tb_next)
-
-
-def _operation(entry: TracebackType) -> str:
-    return opcode.opname[entry.tb_frame.f_code.co_code[max(entry.tb_lasti, 0)]]
-
-
-def _entries(error: BaseException) -> list[TracebackType]:
-    entries, entry = [], _traceback(error)
-    while entry:
-        entries.append(entry)
-        entry = entry.tb_next
-    return entries
-
-
-def _chain(error: Any) -> list[BaseException]:
-    chain: list[BaseException] = []
-    while error is not None and len(chain) < _MOST_LINKS:
-        chain.append(error)
-        cause = _cause(error)
-        error = _context(error) if cause is None and not _suppressed(error) else cause
-    return chain
 
 
 def _above(frame: FrameType) -> list[FrameType]:

@@ -8,7 +8,8 @@ import sys
 import zlib
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_OWN = "failures frames hooks instrument journal nodes secrets successes values watching".split()
+_OWN = """failures frames hooks instrument journal nodes secrets successes tracebacks values
+    watching""".split()
 _MODULES = (*(f"capture/{it}" for it in _OWN), "core/masking/names", "core/masking/prefixes")
 _SCRIPT = '''\
 """Captures the failures of skills for selffix. Import it first, or name it sitecustomize.py."""
