@@ -132,7 +132,7 @@ def test_an_outage_gets_advice_and_no_repair(site, model):
     beats.beat()
     (incident,) = site.incidents()
     assert (incident["note"], beats.repairs) == (incident["advice"], 0)
-    assert site.run("retry", incident["id"]).code == 1
+    assert model.requests == []
 
 
 def test_a_reading_that_could_not_be_committed_is_read_again(site, monkeypatch):

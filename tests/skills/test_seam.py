@@ -9,7 +9,8 @@ from selffix.skills.registry import FORMATS, owner_of
 SOURCE = Path(selffix.__file__).parent
 LANGUAGES = [SOURCE.joinpath(*type(format).__module__.split(".")[1:-1]) for format in FORMATS]
 # Masking reads settings files of many kinds, `settings.py` among them.
-EXEMPT = [*LANGUAGES, SOURCE / "hosts", SOURCE / "core/masking"]
+# The capture runs within a Python host.
+EXEMPT = [*LANGUAGES, SOURCE / "hosts", SOURCE / "core/masking", SOURCE / "capture"]
 
 
 def whole_strings(file):

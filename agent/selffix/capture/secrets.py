@@ -45,6 +45,7 @@ _PLACED = re.compile(
 _TAGGED = re.compile(r"<([\w:-]{2,60})[^<>]*>([^<>\n]+)</")
 _COOKIES = re.compile(r"(?i)cookie\W{1,4}([^\r\n'\"]+)")
 _SCHEME = re.compile(r"[A-Za-z-]{3,12} (\S{8,})")
+_PREFIXES = [it for group in PREFIXES.values() for it in group.split()]
 _LONG_WORD = re.compile(r"[\w.+:~-]{16,}")
 _SHAPED = re.compile(
     r"(?<![^\W_])(?:eyJ[\w-]+\.[\w-]+\.[\w-]*|A[KS]IA[A-Z\d]{16})|\d{8,10}:[\w-]{32,}"
@@ -221,9 +222,10 @@ def _without(text: str, secrets: list[str]) -> str:
 
 
 def _prefixed(word: str) -> list[str]:
-    """A provider's token in a long word."""
-    prefixes = "|".join(it for group in PREFIXES.values() for it in group.split())
-    return re.findall(rf"(?<![^\W_])(?:{prefixes})[\w.+-]{{10,}}", word)
+    """A provider's token in a long word. One pattern for all would take long to make."""
+    starts = {it[:1] for it in re.split(r"[_.+:~-]", word)} | {"(", "["}
+    likely = "|".join(it for it in _PREFIXES if it[0] in starts)
+    return re.findall(rf"(?<![^\W_])(?:{likely})[\w.+-]{{10,}}", word)
 
 
 def _spellings(secret: str) -> set[str]:
