@@ -1,8 +1,10 @@
 import sys
 import venv
+from contextlib import nullcontext
 
 import pytest
 
+from benchmarks.harness import bug_captures
 from benchmarks.harness.bug_cases import failing_line, find_bugs, sham_drafts
 from benchmarks.harness.bug_report import summarise
 from benchmarks.harness.bug_trials import Trial
@@ -110,3 +112,22 @@ def test_a_wrong_fix_or_an_error_counts_against_the_shares():
     assert (row["wrong_with_pass"], row["no_fix"], row["errors"]) == (1, 1, 1)
     assert (row["idle_drafts_with_pass"], row["refusing_drafts_with_pass"]) == ("0 of 2", "1 of 2")
     assert row["median_model_calls"] == 6
+
+
+def test_a_capture_judges_only_the_part_of_a_release_that_is_the_fix(
+    install, tmp_path, monkeypatch
+):
+    rest = "\n" * 8 + "def other():\n    return {}\n"
+    mended = BROKEN.replace("len(text)", "len(text or '')")
+    (install.skills / "size.py").write_text(BROKEN + rest.format(1))
+    release = Install(install.bug, tmp_path / "release")
+    release.skills.mkdir(parents=True)
+    (release.skills / "size.py").write_text(mended + rest.format(2))
+    monkeypatch.setattr(bug_captures, "installed", lambda *_: nullcontext(release))
+    monkeypatch.setattr(bug_captures, "CACHE", tmp_path)
+
+    result = bug_captures.try_capture(Trial(install, tmp_path))
+
+    assert bug_captures.released_fix(install) == {"size.py": mended + rest.format(1)}
+    counts = bug_captures.summary([result, {"captured": False}])
+    assert (counts["captured"], counts["fix proven and idle draft rejected"]) == (1, 1)

@@ -113,7 +113,9 @@ class _Mending:
             return None
         if self._line and not self._successors:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"
-            return doubted(detail, f"{_ANOTHER_DRAFT}; so would this draft, with {self._a_case()}")
+            return doubted(
+                detail, f"{_ANOTHER_DRAFT}; so would this draft, with {self._a_case()[:-1]}"
+            )
         lost = (values.dropped(it, replaceable=True) for it in self._each)
         if dropped := next(filter(None, lost), None):
             detail = f"the draft ends the failure by doing without `{dropped}`"
