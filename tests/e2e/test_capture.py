@@ -99,8 +99,11 @@ def test_three_platforms_are_proven_and_healed_by_one_proposal(site, home_assist
     assert (len(site.incidents()), len(proposal["edits"])) == (1, 3)
     assert (proposal["proof"], proposal["values_from"]) == ("reproduced", ["host"])
     assert {it["rule"] for it in proposal["findings"]} == {"no-guessed-name"}
-    assert ending(site, proposal) == "healed"
-    assert (site.incidents(), site.pending(), home_assistant.service.starts) == ([], [], 2)
+    site.json("approve", proposal["id"])
+    home_assistant.await_states()  # So that the one that failed first has succeeded too.
+    assert site.end_probation(proposal["id"]) == "healed"
+    to_repair = [it for it in site.incidents() if it["repairable"]]  # Not a poll at shutdown.
+    assert (to_repair, site.pending(), home_assistant.service.starts) == ([], [], 2)
 
 
 @pytest.fixture

@@ -291,3 +291,17 @@ def test_incidents_that_only_wait_cost_no_more_reads_than_one(site):
         reads.append(read.call_count)
     assert ["typing" in it["note"] for it in site.incidents()] == [True] * 3
     assert reads[0] == reads[1]
+
+
+def test_a_call_that_the_hosts_shutdown_cut_off_is_repaired_only_if_it_recurs(site):
+    site.write("share.py", DIVIDES)
+
+    def repairable_after(times):
+        for _ in range(times):
+            site.fail("share.py", "total / people", "RuntimeError: Session is closed")
+        return [it["repairable"] for it in site.json("diagnose")["incidents"]]
+
+    assert (repairable_after(1), repairable_after(site.settings.pain.rejections)) == (
+        [False],
+        [True],
+    )

@@ -53,7 +53,8 @@ class Pain(Section):
     ignore: Regexes = ()
     """Regular expressions for records that are never failures."""
     rejections: PositiveInt = 3
-    """How often the host must refuse a skill's actions before a repair."""
+    """How often the host must refuse a skill's actions, or cut a call off as it stops, before a
+    repair."""
 
 
 class FailureRule(Section):

@@ -20,6 +20,11 @@ ONLY_WARNS = (
     "The host only warns of this, so nothing is drafted unasked. Update the skill, or ask for a"
     " fix with `selffix retry`."
 )
+# A call that is under way as its host stops gets these. So does a skill's own slip, but each time.
+_AT_SHUTDOWN = re.compile(
+    r"RuntimeError: (?:Session is closed|Event loop is closed|cannot schedule new futures after"
+    r"|Cannot send a request, as the client has been closed)"
+)
 
 
 class Blame:
@@ -44,7 +49,11 @@ class Blame:
         paths = self.names.paths
         exceptions = tracebacks.parse(self.names.uncopied(text))
         found = (from_exception(raised, paths, named, loading) for raised in exceptions)
-        return [self._named(incident) for incident in {i.id: i for i in found}.values()]
+        named = map(self._named, {i.id: i for i in found}.values())
+        return [
+            self._awaiting_more(it) if it.repairable and _AT_SHUTDOWN.match(it.summary) else it
+            for it in named
+        ]
 
     def for_words(
         self,
