@@ -49,10 +49,10 @@ class Blame:
         paths = self.names.paths
         exceptions = tracebacks.parse(self.names.uncopied(text))
         found = (from_exception(raised, paths, named, loading) for raised in exceptions)
-        named = map(self._named, {i.id: i for i in found}.values())
+        distinct = map(self._named, {i.id: i for i in found}.values())
         return [
             self._awaiting_more(it) if it.repairable and _AT_SHUTDOWN.match(it.summary) else it
-            for it in named
+            for it in distinct
         ]
 
     def for_words(
