@@ -12,7 +12,7 @@ from selffix.core.files import MAX_FILE_BYTES, real_path, walk
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.skills.closure import closure
-from selffix.skills.format import Skill
+from selffix.skills.format import Skill, SkillFormat
 from selffix.skills.registry import FORMATS, owner_of
 
 
@@ -94,6 +94,10 @@ class Catalog:
             except UsageError:
                 self._texts[file] = None
         return self._texts[file]
+
+    def owner(self, file: str) -> SkillFormat | None:
+        """Return the format of a file, or None if it is in none."""
+        return owner_of(file)
 
     def uses(self, file: str) -> set[str]:
         """Return the files that this one imports or reads directly."""

@@ -19,6 +19,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep, steps_by_line
 from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
+from selffix.skills.scripts import Complaint, Stack
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -86,8 +87,8 @@ class SkillFormat(ABC):
     tokens = TokenPatterns()
     loads_what_it_uses = False
     """A file fails to load when one that it `uses`, of the same format, does."""
-    run_by_shell = False
-    """Its errors are the shell's: `PATH: line N: MESSAGE`."""
+    programs = "$^"
+    """A pattern for the names of the programs that run its scripts."""
     hosts_write_logs = True
     """False if its hosts often keep no log, so that a missing `log` setting is no mistake."""
 
@@ -170,15 +171,33 @@ class SkillFormat(ABC):
 
         return get_lexer_by_name(self.language)
 
+    # Understanding a run of a script
+
+    def script_in(self, words: Sequence[str]) -> list[str]:
+        """Return the script and its arguments in a command that starts with one of `programs`."""
+        return []
+
+    def paths_in(self, output: str) -> list[str]:
+        """Return the paths that this language's errors name in the output, outermost first."""
+        return [complaint.path for complaint in self.complaints(output)]
+
+    def stack_in(self, output: str) -> Stack | None:
+        """Return the part of the output that tells of an exception in this language."""
+        return None
+
+    def complaints(self, output: str) -> list[Complaint]:
+        """Return the errors that its interpreter tells of in one line, with their place."""
+        return []
+
+    def caught_error(self, output: str, text: str) -> str | None:
+        """Return the line of output which shows that a script did not mean to stop."""
+        return None
+
     # Understanding a failure
 
     def missing_names(self, message: str) -> set[str]:
         """Return, in lower case, the names that an error without a traceback says are undefined."""
         return set()
-
-    def caught_error(self, output: str, text: str) -> str | None:
-        """Return the error that a script caught and printed, unless the script meant to stop."""
-        return None
 
     def changed_function(
         self, error: str, message: str, caller: str, texts: Iterator[tuple[str, str]]

@@ -41,6 +41,12 @@ def format_of(file: str) -> SkillFormat:
     raise UsageError("unknown-format", f"{file} is in no skill format that selffix knows ({known})")
 
 
+def run_by(program: str) -> SkillFormat | None:
+    """Return the format whose scripts the program of this name runs, if any."""
+    name = program.removesuffix(".exe")
+    return next((format for format in FORMATS if re.fullmatch(format.programs, name)), None)
+
+
 def kind_of_test(file: str, text: str) -> TestKind:
     """Return how a test of this file is run: as a pytest module, or as a script of some language.
 

@@ -141,7 +141,7 @@ class Diagnoser:
         incidents = self._blame.for_traceback(record.error, entry, loading) or [
             self._blame.for_words(record.error[:MAX_WORDS], entry, "load" if loading else None)
         ]
-        given: JsonValue = [record.args, record.kwargs] if call and not call.capture else None
+        given = None if record.capture else _arguments(signal, call)
         incidents = [as_callers_fault(it, given, self.catalog) for it in incidents]
         return self._failures(signal, incidents, channel, record.error, call)
 

@@ -18,7 +18,8 @@ from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, TokenPatterns
 from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
-from selffix.skills.python import skills
+from selffix.skills.python import scripts, skills
+from selffix.skills.scripts import Stack
 
 _PYTEST_FILE = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
 _UNDEFINED = re.compile(r"(?i)name [`'](\w+)[`'](?: is not defined|$)")
@@ -37,6 +38,7 @@ class PythonFormat(SkillFormat):
     probe = "python_probe"
     tracer = "python_tracer"
     loads_what_it_uses = True
+    programs = r"python[\d.]*|py"
     tokens = TokenPatterns(
         inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
         exits=("return", "raise", "assert", "exit", "_exit", "quit"),
@@ -101,6 +103,15 @@ class PythonFormat(SkillFormat):
     def identifiers(self, text: str) -> set[str]:
         words = {found["name"] for found in _NAME.finditer(text)}
         return {word for word in words if word and word.isidentifier()}
+
+    def script_in(self, words: Sequence[str]) -> list[str]:
+        return scripts.script_in(words[1:])
+
+    def paths_in(self, output: str) -> list[str]:
+        return scripts.paths_in(output)
+
+    def stack_in(self, output: str) -> Stack | None:
+        return scripts.stack_in(output)
 
     def caught_error(self, output: str, text: str) -> str | None:
         from selffix.skills.python import caught

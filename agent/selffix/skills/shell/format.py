@@ -12,10 +12,13 @@ from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.settings import Settings
 from selffix.skills.format import RegressionTemplate, SkillFormat, TokenPatterns, mended
 from selffix.skills.outline import Fact, Outline, Problem
+from selffix.skills.scripts import Complaint, split_options
 from selffix.skills.shell import syntax
 
 # What stands before the literal end of the path is taken for the script's own folder.
 _SOURCED = re.compile(r"""(?m)^[ \t]*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""")
+# bash, dash and zsh
+_COMPLAINT = re.compile(r"(?m)^((?:\w:)?[^:\n]+):(?: line | )?(\d{1,9}): ([^`\n].*)")
 
 
 class ShellFormat(SkillFormat):
@@ -25,7 +28,7 @@ class ShellFormat(SkillFormat):
     language = "bash"
     probe = "shell_probe"
     tracer = "shell_tracer"
-    run_by_shell = True
+    programs = r"(?:ba|da|z|k)?sh|source|\."
     tokens = TokenPatterns(
         word=r"\w+|&&|\|\|",
         inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",
@@ -55,6 +58,19 @@ class ShellFormat(SkillFormat):
         from selffix.skills.shell import facts
 
         return facts.facts(text)
+
+    def script_in(self, words: Sequence[str]) -> list[str]:
+        options, rest = split_options(words[1:], ("-o",))
+        return [] if any(re.fullmatch(r"-\w*[cn]\w*", it) for it in options) else rest
+
+    def complaints(self, output: str) -> list[Complaint]:
+        return [Complaint(path, int(line), said) for path, line, said in _COMPLAINT.findall(output)]
+
+    def caught_error(self, output: str, text: str) -> str | None:
+        from selffix.skills.missing_files import named_by_skill
+
+        missing = (line for line in output.split("\n") if "No such file or directory" in line)
+        return next((line for line in missing if named_by_skill(line, text)), None)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         from selffix.skills.shell import outliner

@@ -7,19 +7,21 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from selffix.skills.registry import owner_of, run_by
+from selffix.skills.scripts import split_options
+
 _OPERATORS = "();|&\n"
 _HEREDOC = re.compile(r"<<-? *(['\"]?)(\w+)\1(.*)\n(?s:.*?)(?:^\s*\2$|\Z)", re.MULTILINE)
 _REDIRECTION = re.compile(r"\d?>&\d|&(?=>)")
-_WINDOWS_SCRIPT = re.compile(r"\w\\[\w.-]+\.(?:py|sh)\b")
+_WINDOWS_SCRIPT = re.compile(r"\w\\[\w.-]+\.(?:py|sh|[cm]?[jt]s)\b")
 _ROOTED = re.compile(r"[/~$]|[A-Za-z]:/")
 _EXPANDS = re.compile(r"[$`<>*?\[{~\\]")
 _QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"$`\\]*["]""")
 _PREFIX = re.compile(r"\w+=.*|env|exec|time|sudo|nohup|command|if|then|else|do|[!{]", re.DOTALL)
-_LAUNCHERS = re.compile(r"uv|uvx|pipx|poetry|pdm|pipenv|conda|timeout|npx")
-_SHELLS = re.compile(r"(?:ba|da|z|k)?sh|source|\.")
-_PYTHONS = re.compile(r"(?:python[\d.]*|py)(?:\.exe)?")
+_LAUNCHERS = re.compile(r"uv|uvx|pipx|poetry|pdm|pipenv|conda|timeout|npx|bunx|pnpm|yarn|dlx")
+_SHELLS = re.compile(r"(?:ba|da|z|k)?sh")
 _OTHERS = re.compile(r"node|bun|deno|tsx|ruby|perl")
-_SCRIPT = re.compile(r".+\.(?:py|sh|[cm]?js|ts)")
+"""Interpreters of languages that have no format."""
 
 
 class Invocation(NamedTuple):
@@ -91,21 +93,15 @@ def _steps(command: str) -> list[tuple[str, list[str], str]]:
 def _run_by(words: list[str], folder: str) -> Iterator[Invocation]:
     program, *rest = _unwrapped(words) or [""]
     name = posixpath.basename(program)
-    if _SHELLS.fullmatch(name):
-        options, rest = _options(rest, ("-o",))
-        letters = "".join(option for option in options if re.fullmatch(r"-\w+", option))
-        if "c" in letters and rest:
-            yield from invocations(rest[0], folder)
-        rest = [] if {"c", "n"} & set(letters) else rest
-    elif _PYTHONS.fullmatch(name):
-        options, rest = _options(rest, ("-W", "-X"))
-        if "-m" in options and rest:
-            rest[0] = rest[0].replace(".", "/") + ".py"
-        rest = [] if {"-c", "-"} & set(options) else rest
+    options, operands = split_options(rest, ("-o",))
+    if _SHELLS.fullmatch(name) and any(re.fullmatch(r"-\w*c\w*", it) for it in options):
+        yield from invocations("".join(operands[:1]), folder)
+    if format := run_by(name):
+        rest = format.script_in([name, *rest])
     elif _OTHERS.fullmatch(name):
-        rest = _options(rest, ())[1]
+        rest = operands
     else:
-        rest = [program, *rest] if "/" in program or _SCRIPT.fullmatch(program) else []
+        rest = [program, *rest] if "/" in program or owner_of(program) else []
     if rest and posixpath.basename(rest[0]):
         args = tuple(rest[1:])
         yield Invocation(within(folder, rest[0]), args, alone=True, decides=True, words=args)
@@ -120,13 +116,13 @@ def _unwrapped(words: list[str]) -> list[str]:
     for index, word in enumerate(words[1:], 1):
         if _is_interpreter(posixpath.basename(word)) and words[index - 1] != "--python":
             return words[index:]
-        if _SCRIPT.fullmatch(word):
+        if owner_of(word):
             return words[index:] if _follows_launcher(words[:index]) else []
     return []
 
 
 def _is_interpreter(name: str) -> bool:
-    return any(kind.fullmatch(name) for kind in (_SHELLS, _PYTHONS, _OTHERS))
+    return bool(run_by(name) or _OTHERS.fullmatch(name))
 
 
 def _follows_launcher(words: list[str]) -> bool:
@@ -135,13 +131,6 @@ def _follows_launcher(words: list[str]) -> bool:
         re.match(r"-|run$|\d", word) or _LAUNCHERS.fullmatch(word) or last.startswith("-")
         for last, word in pairwise(words)
     )
-
-
-def _options(words: list[str], with_values: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    count = 0
-    while count < len(words) and words[count].startswith("-"):
-        count += 2 if words[count] in with_values else 1
-    return words[:count], words[count:]
 
 
 def _is_literal(command: str, words: list[str], inner: Invocation) -> bool:

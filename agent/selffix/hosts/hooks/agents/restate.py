@@ -5,13 +5,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from pydantic import JsonValue
-
-from selffix.core.logtext import tracebacks
 from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
-from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.incidents import SCRIPT, is_error_result
 from selffix.core.records.signals import Signal
 from selffix.core.text import source_line
@@ -23,22 +19,15 @@ from selffix.hosts.hooks.agents.observations import (
     SkillLoad,
 )
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
-from selffix.skills.missing_files import named_by_caller, named_by_skill
-from selffix.skills.registry import owner_of
+from selffix.skills.missing_files import named_by_caller
+from selffix.skills.registry import FORMATS
+from selffix.skills.scripts import Complaint, Stack
 
 _STOPPED_FROM_OUTSIDE = 124
 """This exit code and those above it come from `timeout`, the shell or a signal."""
 _MAX_OUTPUT = 32 * 1024
-_FRAME = re.compile(r'^ *File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9})', re.MULTILINE)
-# bash, dash and zsh
-_SHELL_ERROR = re.compile(
-    r"^(?P<path>(?:\w:)?[^:\n]+):(?: line | )?(?P<line>\d{1,9}): (?P<message>[^`\n].*)",
-    re.MULTILINE,
-)
 _READS_A_FOLDER = re.compile(r"read: .*\d: .*Is a directory")
 """bash gives the descriptor here, and not the path."""
-_TOP_FRAME = re.compile(rf'({re.escape(OPENING)}\n *File ".+", line \d+, in )<module>')
-_AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
 # Whatever the rest of their message was, the environment did not cause these.
 _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroDivision)Error: ")
 
@@ -74,12 +63,14 @@ def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[str | Fields]:
     named = _named_in(run.output, files)
     scripts = _scripts(run, named, files)
     # A pipe or a later command can hide the exit code, but not a traceback.
-    accused = {files.skill_of[file] for file in named}
-    if run.status == 0 and _ends_in_traceback(run.output):
+    if run.status == 0 and (stack := _stack_in(run.output)) and stack.is_fatal:
+        if not any(format.paths_in(run.output) for format in FORMATS):
+            named = [file for file, _ in scripts[:1] if len(scripts) == 1]
         scripts = [
             (file, call._replace(decides=call.decides and file not in named))
             for file, call in scripts
         ]
+    accused = {files.skill_of[file] for file in named}
     suspects = [
         (file, call)
         for file, call in scripts
@@ -95,7 +86,7 @@ def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[str | Fields]:
         if run.status == 0 and call.decides:
             yield f"Read {file}"
             if call.alone and _is_only_an_error(run.output):
-                yield _with_args(_exit(run, file, run.output), call)
+                yield _with_args(_exit(run, file, run.output, files), call)
             elif not _only_describes_itself(run, call):
                 yield _with_args(f"Worked: {file}", call)
 
@@ -118,15 +109,18 @@ def _only_describes_itself(run: CommandRun, call: Invocation) -> bool:
     return asked or (call.alone and run.output.lstrip().lower().startswith("usage:"))
 
 
-def _ends_in_traceback(output: str) -> bool:
-    """A script may print the exception that ended its work, and still exit with 0."""
-    raised = tracebacks.parse(tracebacks.split(output)[1])
-    return bool(raised) and "\n" not in raised[-1].message
+def _stack_in(output: str) -> Stack | None:
+    """A script may have started one in another language."""
+    return next(filter(None, (format.stack_in(output) for format in FORMATS)), None)
+
+
+def _complaints(output: str) -> list[Complaint]:
+    return [complaint for format in FORMATS for complaint in format.complaints(output)]
 
 
 def _named_in(output: str, files: SkillFiles) -> list[str]:
-    """The skill files that Python or a shell names in an error, outermost first."""
-    paths = [found["path"] for kind in (_FRAME, _SHELL_ERROR) for found in kind.finditer(output)]
+    """The skill files that an interpreter names in an error, outermost first."""
+    paths = (path for format in FORMATS for path in format.paths_in(output))
     return [file for path in dict.fromkeys(paths) if (file := files.at(path))]
 
 
@@ -147,34 +141,25 @@ def _failure(
     run: CommandRun, file: str, call: Invocation, files: SkillFiles
 ) -> Iterator[str | Fields]:
     output = _whole_lines(run.output) if run.cut else run.output
-    traceback = tracebacks.split(output)[1]
-    raised = tracebacks.parse(traceback)
     if not call.alone and is_closed_pipe(_last_words(output)):
         return  # A reader such as `head` had seen enough.
-    if raised and owner_of(file):
-        # A script's top level is its work, not its loading.
-        loading = raised[-1].name in _AT_IMPORT
-        error = traceback if loading else _TOP_FRAME.sub(rf"\1{SCRIPT}", traceback)
-        if call.args is None:
-            argv: JsonValue = None if run.command is None else [*call.words]
-            yield {"message": f"Ran {file}\n{error}", "argv": argv}
-        else:
-            yield _call_record(files.path_of(file), call.args, error)
+    if (stack := _stack_in(output)) and files.catalog.owner(file):
+        yield _call_record(files.path_of(file), run, call, stack.text)
     elif _lacked_callers_file(output, file, call, files):
-        yield _exit(run, file, output)
+        yield _exit(run, file, output, files)
     elif located := _shell_error(run.output, file, files):
         yield located
     elif run.cut:
         yield f"Cut short: {file}\n{_quoted(run.output)}"
-    elif crash := _unmeant_error(run, file, files.catalog.text(file) or ""):
+    elif crash := _unmeant_error(run, file, files):
         yield f"Crashed: {file}: {crash}\n{_quoted(output)}"
     else:
-        yield _exit(run, file, output)
+        yield _exit(run, file, output, files)
 
 
-def _exit(run: CommandRun, file: str, output: str) -> str:
+def _exit(run: CommandRun, file: str, output: str, files: SkillFiles) -> str:
     status = "" if run.status is None else f" with code {run.status}"
-    verb = "Exited" if owner_of(file) else "Failed"
+    verb = "Exited" if files.catalog.owner(file) else "Failed"
     return f"{verb}: {file}{status}: {_last_words(output)}\n{_quoted(output)}"
 
 
@@ -182,27 +167,31 @@ def _lacked_callers_file(output: str, file: str, call: Invocation, files: SkillF
     """Whether it could not open a file of the caller's, before any error of its own."""
     source = files.catalog.text(file) or ""
     for line in output.split("\n"):
-        located = _SHELL_ERROR.match(line)
-        code = source_line(source, int(located["line"])) if located else ""
+        located = next(iter(_complaints(line)), None)
+        code = source_line(source, located.line) if located else ""
         if named_by_caller(line, call.words, source, code, files.catalog.files):
             return True
-        if located and files.at(located["path"]):
+        if located and files.at(located.path):
             return bool(call.words and "$" in code and _READS_A_FOLDER.search(line))
     return False
 
 
-def _unmeant_error(run: CommandRun, file: str, source: str) -> str | None:
+def _unmeant_error(run: CommandRun, file: str, files: SkillFiles) -> str | None:
     """The line which shows that a script with no traceback did not choose to stop."""
-    if not (format := owner_of(file)) or (run.status or 0) >= _STOPPED_FROM_OUTSIDE:
+    if not (format := files.catalog.owner(file)) or (run.status or 0) >= _STOPPED_FROM_OUTSIDE:
         return None
-    if not format.run_by_shell:
-        return format.caught_error(run.output, source)
-    missing = (line for line in run.output.split("\n") if "No such file or directory" in line)
-    return next((line for line in missing if named_by_skill(line, source)), None)
+    return format.caught_error(run.output, files.catalog.text(file) or "")
 
 
-def _call_record(path: str, args: tuple[str, ...], error: str) -> Fields:
-    return {"skill": path, "function": SCRIPT, "args": [*args], "error": error}
+def _call_record(path: str, run: CommandRun, call: Invocation, error: str) -> Fields:
+    """`args` can be replayed. `argv` is only what was typed."""
+    return {
+        "skill": path,
+        "function": SCRIPT,
+        "args": None if call.args is None else [*call.args],
+        "argv": None if run.command is None else [*call.words],
+        "error": error,
+    }
 
 
 def _whole_lines(output: str) -> str:
@@ -212,13 +201,10 @@ def _whole_lines(output: str) -> str:
 
 def _shell_error(output: str, script: str, files: SkillFiles) -> str | None:
     """The first: what goes wrong afterwards usually follows from it."""
-    for found in _SHELL_ERROR.finditer(output):
-        is_script = posixpath.basename(found["path"]) == posixpath.basename(script)
-        file = script if is_script else files.at(found["path"])
-        if file and (format := owner_of(file)) and format.run_by_shell:
-            return (
-                f"Shell error: {file}, line {found['line']}: {found['message']}\n{_quoted(output)}"
-            )
+    for path, line, message in _complaints(output):
+        file = script if posixpath.basename(path) == posixpath.basename(script) else files.at(path)
+        if file and (format := files.catalog.owner(file)) and format.complaints(output):
+            return f"Shell error: {file}, line {line}: {message}\n{_quoted(output)}"
     return None
 
 
