@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 MAX_FILE_BYTES = 1024 * 1024
 MAX_ENTRIES = 100_000
 _NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
+_OF_TOOLS = re.compile(r"\.(?:git|github|hg|svn|jj|bzr|venv|[tn]ox|\w+_cache|(?i:trash).*)")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 log = logging.getLogger(__name__)
@@ -22,8 +23,11 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def walk(root: Path) -> Iterator[str]:
+def walk(root: Path, enters: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
     """Yield the relative path of each file under `root`, leaving out hidden ones and caches.
+
+    `enters` says, given its relative path, whether a hidden folder counts all the same. It is not
+    asked about those of tools, such as `.git`.
 
     It goes level by level, so that the limit cuts off what lies deepest, and follows symlinks, but
     not round in a circle. It runs at every heartbeat, hence no pathlib.
@@ -38,6 +42,8 @@ def walk(root: Path) -> Iterator[str]:
                 _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
                 return
             with suppress(OSError):
+                if entry.name[0] == "." and not (entry.is_dir() and enters(prefix + entry.name)):
+                    continue
                 if entry.is_file():
                     yield prefix + entry.name
                 elif entry.is_dir() and (inode := _inode(entry.stat())) not in above:
@@ -47,7 +53,7 @@ def walk(root: Path) -> Iterator[str]:
 def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in _NOT_SKILLS:
+            if entry.name in _NOT_SKILLS or _OF_TOOLS.fullmatch(entry.name):
                 continue
             if entry.name.isascii() or not _UNDECODED.search(entry.name):
                 yield entry

@@ -42,7 +42,11 @@ class Catalog:
     @cached_property
     def files(self) -> list[str]:
         """The files of the folder, sorted."""
-        return sorted(walk(self.root))
+        return sorted(walk(self.root, self._host_looks_in))
+
+    def _host_looks_in(self, folder: str) -> bool:
+        formats = (format for format in FORMATS if format.name in self._formats)
+        return any(format.looks_in(folder, self._settings) for format in formats)
 
     @cached_property
     def skills(self) -> list[Skill]:

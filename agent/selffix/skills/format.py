@@ -102,6 +102,19 @@ class SkillFormat(ABC):
         """Group the folder's files into skills. By default they are only parts of other skills."""
         return []
 
+    def looks_in(self, folder: str, settings: Settings) -> bool:
+        """Whether the host finds skills in this hidden folder."""
+        return False
+
+    def installed_wrongly(
+        self, texts: Mapping[str, str], files: Sequence[str], settings: Settings
+    ) -> Iterator[tuple[str, Problem]]:
+        """Yield the problems that no edit mends, each with its file: of places, names and modes.
+
+        `texts` holds the main file of every skill in this format, and `files` are the folder's.
+        """
+        return iter(())
+
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         """Return those of `files` that this one imports or reads."""
         return set()

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selffix.core.settings import Settings
-from selffix.skills.agent_skills.checks import DIALECTS
 from tests.skills.agent_skills.support import (
     BODY,
     CASES,
@@ -18,6 +17,7 @@ from tests.skills.agent_skills.support import (
 
 LOADS = {"good", "crlf", "len1024", "json-metadata", "extra-field", "nested-metadata"}
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+DIALECTS = ["agent-skills", "codex", "gemini", "openclaw", "hermes"]
 ALL = " ".join(DIALECTS)
 
 # The text, its one problem's line, code and words, and the hosts that load it all the same.

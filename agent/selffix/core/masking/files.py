@@ -104,7 +104,7 @@ def _files(settings: Settings) -> Iterator[tuple[Path, bool]]:
 
 def _folders(settings: Settings) -> set[Path]:
     skills = settings.skills.absolute()
-    files = walk(skills) if skills.is_dir() else []
+    files = walk(skills, enters=lambda _: True) if skills.is_dir() else []
     inner = {file.rpartition("/")[0] for file in files}
     folders = {skills / up for name in inner for up in PurePosixPath(name, "_").parents}
     logs = (Path(re.split(r"[*?\[]", log)[0] + "_").absolute() for log in settings.log)

@@ -1,5 +1,6 @@
 """Find the problems of a SKILL.md, given what the host's dialect tolerates."""
 
+import re
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
@@ -28,6 +29,8 @@ class Dialect:
     deepest: int | None = None
     """How many folders below the skills folder the host looks."""
     reads_lone_cr: bool = True
+    hidden: str = ""
+    """A pattern for the paths of the hidden folders that it looks in."""
 
     def tolerates(self, violation: Violation) -> bool:
         """Whether the host loads a file with this violation."""
@@ -36,7 +39,21 @@ class Dialect:
 
 
 DIALECTS = {
-    "agent-skills": Dialect(("space-after not-a-mapping",)),
+    "agent-skills": Dialect(("space-after not-a-mapping",), hidden=".*"),
+    "claude-code": Dialect(
+        (
+            _ANY_NAME,
+            _ANY_YAML,
+            _ANY_VALUE,
+            "bom blank-start code-fence space-before space-after delimiter",
+            "no-frontmatter unopened unclosed missing-field",
+        ),
+        deepest=1,
+        hidden="[^/]+",
+    ),
+    "opencode": Dialect(
+        (_ANY_NAME, "bom space-after unquoted-colon not-a-mapping too-long"), reads_lone_cr=False
+    ),
     "codex": Dialect(
         (
             _ANY_NAME,
@@ -44,6 +61,7 @@ DIALECTS = {
             "too-long:description too-long:compatibility not-text:compatibility",
         ),
         reads_lone_cr=False,
+        hidden=r"\.system",
     ),
     "gemini": Dialect(
         (_ANY_NAME, _ANY_YAML, _ANY_VALUE, "space-after:closing"), deepest=1, reads_lone_cr=False
@@ -65,7 +83,8 @@ DIALECTS = {
             _ANY_VALUE,
             "bom blank-start code-fence space-before space-after delimiter",
             "no-frontmatter unopened unclosed missing-field",
-        )
+        ),
+        hidden=r"(?!(?:.*/)?\.(?:hub|archive)$).*",
     ),
 }
 
@@ -79,6 +98,16 @@ def dialect_of(settings: Settings) -> Dialect:
     if settings.older_host and name != "agent-skills":
         return Dialect(_STRICT, reads_lone_cr=DIALECTS[name].reads_lone_cr)
     return DIALECTS[name]
+
+
+def looks_in(folder: str, settings: Settings) -> bool:
+    """Whether the host looks in this hidden folder, and there is a skill to find."""
+    found = (
+        it
+        for depth in range(3)
+        for it in (settings.skills / folder).glob("*/" * depth + "SKILL.md")
+    )
+    return bool(re.fullmatch(dialect_of(settings).hidden, folder)) and any(found)
 
 
 def errors(file: str, text: str, settings: Settings) -> list[Problem]:

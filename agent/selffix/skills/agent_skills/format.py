@@ -30,6 +30,11 @@ class AgentSkillsFormat(SkillFormat):
     def find(self, files: Sequence[str]) -> list[Skill]:
         return skills.find(files)
 
+    def looks_in(self, folder: str, settings: Settings) -> bool:
+        from selffix.skills.agent_skills import checks
+
+        return checks.looks_in(folder, settings)
+
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         from selffix.skills.agent_skills import references
 
