@@ -6,6 +6,7 @@ PATH=$PATH:/usr/sbin:/sbin
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/selffix
 ENGINE=$CACHE/engine
 UV=.cache/uv/bin/uv
+NODE=.cache/hosts/node
 
 say() { echo "==> $*" >&2; }
 die() { echo "error: $*" >&2; exit 1; }
@@ -78,6 +79,18 @@ make_venv() {
     echo "$stamp" >"$folder/.stamp"
 }
 
+# from_conda_forge FOLDER SPEC
+from_conda_forge() {
+    if has micromamba; then
+        micromamba create --quiet --yes --prefix "$PWD/$1" \
+            --override-channels --channel conda-forge "$2"
+    else
+        need_uv
+        $UV run --quiet --no-project --with py-rattler==0.28.0 \
+            python scripts/conda_install.py "$PWD/$1" "$2"
+    fi
+}
+
 # make_python FOLDER VERSION gives FOLDER/bin/python, from conda-forge or else from uv.
 make_python() {
     local folder=$1 version=$2
@@ -86,8 +99,7 @@ make_python() {
     (
         umask 022
         if has micromamba; then
-            micromamba create --quiet --yes --prefix "$PWD/$folder" \
-                --override-channels --channel conda-forge "python=$version"
+            from_conda_forge "$folder" "python=$version"
         else
             need_uv
             export UV_PYTHON_INSTALL_DIR=$PWD/$folder.uv
@@ -95,6 +107,33 @@ make_python() {
             $UV venv --quiet --clear --managed-python --python "$version" "$folder"
         fi
     ) >&2
+}
+
+make_node() {
+    local version=26
+    [[ $($NODE/bin/node -v 2>/dev/null) != "v$version."* ]] || return 0
+    say "Installing Node $version into $NODE"
+    (umask 022 && from_conda_forge $NODE "nodejs=$version") >&2
+}
+
+# npm_in FOLDER ARGUMENTS... runs no package's install script.
+npm_in() {
+    local folder=$1
+    shift
+    PATH=$PWD/$NODE/bin:$PATH env --chdir "$folder" npm "$@" \
+        --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error >&2
+}
+
+# make_npm_host NAME installs requirements/npm/NAME, unless that is up to date.
+make_npm_host() {
+    local source=requirements/npm/$1 folder=.cache/hosts/$1 stamp
+    stamp=$(sha256sum <"$source/package-lock.json")
+    [[ $(cat "$folder/.stamp" 2>/dev/null) != "$stamp" ]] || return 0
+    say "Installing $source into $folder"
+    mkdir -p "$folder"
+    cp "$source"/package{,-lock}.json "$folder"
+    npm_in "$folder" ci
+    echo "$stamp" >"$folder/.stamp"
 }
 
 make_own_venv() { make_venv .venv requirements/selffix.txt --editable .; }

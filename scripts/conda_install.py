@@ -1,0 +1,14 @@
+"""conda_install.py FOLDER SPEC: install from conda-forge, on a machine without micromamba."""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def main(folder: str, spec: str) -> None:
+    packages = await solve(["conda-forge"], [spec], virtual_packages=VirtualPackage.detect())
+    await install(packages, target_prefix=folder, show_progress=False)
+
+
+asyncio.run(main(*sys.argv[1:]))
