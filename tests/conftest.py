@@ -7,6 +7,7 @@ from hypothesis import settings
 
 pytest_plugins = [
     "tests.support.site",  # Before those that import it, or its asserts would not be rewritten.
+    "tests.support.agents",
     "tests.support.captures",
     "tests.support.engine",
     "tests.support.home_assistant",
@@ -26,6 +27,7 @@ _REAL_HOST_FIXTURES = {
     "appdaemon_image",
     "errbot_python",
     "home_assistant_python",
+    "make_agent",
     "opsdroid_python",
     "ovos_python",
     "sidecar_image",

@@ -4,8 +4,10 @@ import json
 import os
 import shlex
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 
 import pytest
@@ -38,6 +40,11 @@ except urllib.error.HTTPError as refusal:
 except OSError:
     reply = None
 json.dump([reply.status, reply.read().decode()] if reply else [None, ""], sys.stdout)
+"""
+_LISTEN = """
+import socket, sys
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+socket.send_fds(socket.socket(fileno=0), [b"."], [listener.fileno()])
 """
 
 
@@ -114,6 +121,34 @@ class Namespace:
         )
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    def run_apart(self, argv, folder, env):
+        """Run a program that may leave others behind, which end with it. Return all its output."""
+        # In a PID namespace of its own, since agents start each command in a new session.
+        apart = ["unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", '"$@"; exit', "sh"]
+        with tempfile.TemporaryFile("w+", errors="replace") as file:
+            done = subprocess.run(
+                [*self._enter, *apart, *argv],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                cwd=folder,
+                env=env,
+                timeout=PATIENCE_S,
+            )
+            file.seek(0)
+            output = file.read()
+        assert done.returncode == 0, output
+        return output
+
+    def listen(self, port):
+        """A socket on the namespace's loopback, for a server in the test's own process."""
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            argv = [*self._enter, sys.executable, "-S", "-c", _LISTEN, str(port)]
+            subprocess.run(argv, stdin=theirs, check=True, timeout=PATIENCE_S)
+            _, (descriptor,), *_ = socket.recv_fds(ours, 1, 1)
+        return socket.socket(fileno=descriptor)
 
     def fetch(self, url, body=None, headers=None):
         """Return the status and text of a reply. The status is None if nothing listens."""
