@@ -30,6 +30,7 @@ class Recipe:
     project: str = "project"
     command_key: str = "command"
     shell_arguments: dict = field(default_factory=dict)
+    """Such as keep a slow command from being put in the background."""
     env: dict = field(default_factory=dict)
     files: dict = field(default_factory=dict)
 
@@ -127,6 +128,7 @@ RECIPES = {
         ("agent", "--local", "--agent", "main", "-m"),
         skills=".openclaw/workspace/skills",
         shell_tool="exec",
+        shell_arguments={"yieldMs": 120_000},
         project=".openclaw/workspace",
         files={".openclaw/openclaw.json": json.dumps(_OPENCLAW)},
     ),
@@ -135,7 +137,6 @@ RECIPES = {
         ("run",),
         skills=".config/opencode/skills",
         shell_tool="bash",
-        shell_arguments={"description": "Run a command"},
         env={"OPENCODE_DISABLE_MODELS_FETCH": "1"},
         files={".config/opencode/opencode.json": json.dumps(_OPENCODE)},
     ),

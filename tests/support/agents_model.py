@@ -189,7 +189,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         wire = next((wire for end, wire in _WIRES.items() if path.endswith(end)), None)
         if not wire:
-            return self.send_error(404)
+            self.send_error(404)
+            return
         events = "".join(map(_event, self.server.model.events(wire, request)))
         with suppress(ConnectionError):
             self.send_response(200)
