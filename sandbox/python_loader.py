@@ -7,7 +7,7 @@ import re
 import sys
 import zlib
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -138,8 +138,9 @@ def _execute(name: str, path: Path) -> ModuleType:
     if name in sys.modules:
         return sys.modules[name]
     source = path / "__init__.py" if path.is_dir() else path
-    spec = importlib.util.spec_from_file_location(name, source) if source.exists() else None
-    if spec is None or spec.loader is None:
+    loader = SourceFileLoader(name, str(source))  # A script may have no extension.
+    spec = importlib.util.spec_from_file_location(name, source, loader=loader)
+    if not source.exists() or spec is None or spec.loader is None:
         return _empty_package(name, path)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:

@@ -88,7 +88,7 @@ class PythonProbe:
         """Load the file as its host would."""
         path = self._root / step["file"]
         if folder := skill_folder(path, self._root):
-            if path.suffix != ".py":
+            if path.suffix not in (".py", ""):
                 raise UnavailableError("it is not a Python script")
             return self._load_script(Invocation(path, folder), step)
         self._loader.load(step["file"])

@@ -18,7 +18,7 @@ from .probing import Json, clipped
 from .python_values import short
 from .scripts import last_line
 from .shell_probe import lack_in
-from .shell_script import COMPLAINT, shell_of
+from .shell_script import COMPLAINT, is_shell_script, shell_of
 from .shell_tracer import TRAP, commands_in, lines_of
 
 _HOOK = """if [[ $0 -ef ${{SELFFIX_WATCHED-}} ]]; then unset SELFFIX_WATCHED
@@ -39,7 +39,7 @@ def arrange(order: Json, hooks: Path) -> None:
     os.environ["BASH_ENV"] = str(hooks / "hook.sh")
     for file in order["files"]:
         text = (root / file).read_bytes().decode()
-        if file.endswith((".sh", ".bash")):
+        if is_shell_script(root / file):
             if file in order["disguise"]:
                 comments = "".join(f"\n# {line}" for line in text.splitlines())
                 text = order["sources"][file] + comments
@@ -84,7 +84,7 @@ def _watched(
         traced = Path(trace.name).read_text(errors="replace")
     said, printed = (it.decode(errors="replace") for it in (done.stderr, done.stdout))
     stopped_at = {}
-    for name in (it for it in given["files"] if it.endswith((".sh", ".bash"))):
+    for name in (it for it in given["files"] if is_shell_script(Path(given["root"], it))):
         if commands := commands_in(traced, Path(given["root"], name)):
             lines = lines_of(commands)
             stopped_at[name] = lines.pop("stopped_at")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .probing import Json, clipped, comparable, serve, unavailable
 from .scripts import MAIN, last_line, skill_folder
-from .shell_script import COMPLAINT, check_command
+from .shell_script import COMPLAINT, check_command, is_shell_script
 
 _LACKS = (
     ("package", re.compile(r"(?P<name>[^\s:]+): (?:command )?not found")),
@@ -28,7 +28,7 @@ class ShellProbe:
 
     def __call__(self, step: Json) -> Json:
         script = self._root / step["file"]
-        if script.suffix not in (".sh", ".bash"):
+        if not is_shell_script(script):
             return unavailable("it is not a shell script")
         check = check_command(script.read_bytes().decode())
         if not (check and shutil.which(check[0])):

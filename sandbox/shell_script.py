@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
+
+from .scripts import interpreter_of
 
 COMPLAINT = re.compile(
     r"^(?P<path>[^:\n]+): (?:line )?(?P<line>\d+): (?P<message>.+)", re.MULTILINE
 )
-_SHEBANG = re.compile(r"#! *\S*?(?:env +(?:-\S+ +)*)?([\w.-]+)(?:\s|$)")
 
 
 def shell_of(text: str) -> str | None:
     """Return the shell that a script is for; None if it names some other interpreter."""
-    named = _SHEBANG.match(text)
-    shell = named[1] if named else "bash"
+    shell = interpreter_of(text) or "bash"
     return shell if shell in ("bash", "dash", "sh") else None
+
+
+def is_shell_script(path: Path) -> bool:
+    """Whether a file is one by its extension, or else by its shebang."""
+    if path.suffix:
+        return path.suffix in (".sh", ".bash")
+    return (interpreter_of(path.read_bytes().decode()) or "").endswith("sh")
 
 
 def check_command(text: str) -> list[str]:

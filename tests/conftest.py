@@ -14,6 +14,7 @@ pytest_plugins = [
     "tests.support.model",
     "tests.support.namespace",
     "tests.support.postgres",
+    "tests.support.scripts",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

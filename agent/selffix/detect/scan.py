@@ -16,7 +16,7 @@ from selffix.detect.diagnose import fingerprint
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill, SkillFormat
 from selffix.skills.outline import Problem, Severity
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_of
 
 _MOST_PROBLEMS = 100
 
@@ -88,7 +88,7 @@ def problems_in(
     problems: dict[str, list[Problem]] = {}
     readable: dict[SkillFormat, dict[str, str]] = defaultdict(dict)
     for file in files:
-        if not (format := owner_of(file)):
+        if not (format := catalog.owner(file)):
             continue
         try:
             text = catalog.read(file)
@@ -116,7 +116,7 @@ def _needed_to_load(catalog: Catalog, skill: Skill) -> set[str]:
     format = format_of(skill.file)
     if not format.loads_what_it_uses:
         return {skill.file}
-    return {file for file in catalog.reach(skill.file) if owner_of(file) is format}
+    return {file for file in catalog.reach(skill.file) if catalog.owner(file) is format}
 
 
 def _result(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> ScanResult:
@@ -145,7 +145,7 @@ def incidents_of(
 def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Problem]) -> Incident:
     first, text, skill = found[0], catalog.text(file), catalog.skill_of(file)
     kind: Kind = "load" if first.severity == "error" else "runtime"
-    if text is not None and format_of(file).parse(file, text, settings):
+    if text is not None and format_of(file, text).parse(file, text, settings):
         kind = "syntax"
     source = source_line(text or "", first.line) if first.line else ""
     listed = (f"{file}:{p.line or 1}: {p.message}" for p in found[:_SHOWN_PROBLEMS])

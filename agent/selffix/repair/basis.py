@@ -9,7 +9,7 @@ from selffix.core.records.proposals import Edit, Fix
 from selffix.core.records.verdicts import Snapshot, Verdict
 from selffix.repair.snapshot import covering
 from selffix.skills.catalog import Catalog
-from selffix.skills.registry import owner_of
+from selffix.skills.registry import owner_in
 
 
 class Basis(Record):
@@ -23,7 +23,9 @@ class Basis(Record):
     @classmethod
     def of(cls, catalog: Catalog, snapshot: Snapshot) -> Self:
         """Note the skills of a snapshot, with the catalog that it was taken from."""
-        code = (name for name in snapshot.files.keys() - snapshot.read_only if owner_of(name))
+        code = (
+            name for name in snapshot.files.keys() - snapshot.read_only if owner_in(snapshot, name)
+        )
         skill_files = {name: catalog.skill_file(name) for name in (snapshot.file, *sorted(code))}
         # Hash the texts that are in the snapshot, as the files may have changed since they were
         # read. The catalog has kept them, also those for which the snapshot has a dummy.

@@ -12,7 +12,7 @@ from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
 from selffix.skills.data_files import is_fixture, is_shipped
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_of, owner_in, owner_of
 
 _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
 _NEIGHBOURS_CHARS = 256 * 1024
@@ -33,7 +33,9 @@ def snapshot_of(
     """
     wanted = {name: catalog.read(name) for name in (file, *changing) if catalog.locate(name)}
     callers = {entry.file for entry in incident.entries} if incident else set()
-    dependents = {it for it in _users(catalog, file) | callers if owner_of(it) is owner_of(file)}
+    dependents = {
+        it for it in _users(catalog, file) | callers if catalog.owner(it) is catalog.owner(file)
+    }
     loaded = dependents.union(wanted, *(_users(catalog, name) for name in changing))
     used = set().union(*map(catalog.reach, _loaded(catalog, loaded)))
     whole = set().union(*map(catalog.family, loaded))
@@ -74,11 +76,11 @@ def with_calls(snapshot: Snapshot, calls: Iterable[Call]) -> Snapshot:
 
 def covering(snapshot: Snapshot, changed: Iterable[str]) -> Snapshot:
     """Count the other files that a draft changes, and their users, among the dependents."""
-    files, format = list(snapshot.files), owner_of(snapshot.file)
+    files, format = list(snapshot.files), owner_in(snapshot, snapshot.file)
     others = [name for name in changed if name in files and name != snapshot.file]
     if not (others and format):
         return snapshot
-    alike = {name: text for name, text in snapshot.files.items() if owner_of(name) is format}
+    alike = {name: text for name, text in snapshot.files.items() if owner_of(name, text) is format}
     uses = {name: format.uses(name, text, files) for name, text in alike.items()}
     users = closure(others, lambda used: (name for name in uses if used in uses[name]))
     dependents = (users & alike.keys()).union(snapshot.dependents) - {snapshot.file}
@@ -87,7 +89,9 @@ def covering(snapshot: Snapshot, changed: Iterable[str]) -> Snapshot:
 
 
 def _users(catalog: Catalog, file: str) -> set[str]:
-    alike = (name for name in catalog.dependents(file) if owner_of(name) is owner_of(file))
+    alike = (
+        name for name in catalog.dependents(file) if catalog.owner(name) is catalog.owner(file)
+    )
     return set(filter(catalog.holds, alike))
 
 
@@ -97,7 +101,7 @@ def _helpers(catalog: Catalog, file: str, incident: Incident) -> Iterator[str]:
     seen = set().union(*map(catalog.family, starts | _users(catalog, file)))
     room = _HELPERS_USERS_CHARS
     for name in sorted(set().union(*map(catalog.reach, starts)) - {file}):
-        if not (owner_of(name) and catalog.holds(name) and _is_copied(catalog, name)):
+        if not (catalog.owner(name) and catalog.holds(name) and _is_copied(catalog, name)):
             continue
         more = set().union(*map(catalog.family, {name, *_users(catalog, name)} - seen)) - seen
         if (size := sum(len(catalog.text(it) or "") for it in more)) <= room:
@@ -114,7 +118,7 @@ def _read_only(
     catalog: Catalog, snapshot: Snapshot, wanted: Collection[str], whole: set[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield the code that no draft can be checked on, and why. `whole` came with all it uses."""
-    code = [name for name in snapshot.files if owner_of(name)]
+    code = [name for name in snapshot.files if owner_in(snapshot, name)]
     # Of several names for one file, one that was asked for counts, or else the file's own.
     ranked = sorted(code, key=lambda it: (it not in wanted, (catalog.root / it).is_symlink()))
     names = {real_path(catalog.root / name): name for name in reversed(ranked)}
@@ -141,19 +145,19 @@ def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     """Credentials never travel: code that reads them gets a dummy. What a link leads out to is
     taken only where the code names it, and so is what may be the user's data.
     """
-    comes_along = is_shipped(name) or is_fixture(name)
+    comes_along = catalog.owner(name) or is_shipped(name) or is_fixture(name)
     text = catalog.text(name) if used or (comes_along and catalog.holds(name)) else None
     if text is None:
         return None
     for spelling in (name.rpartition("/")[2], real_path(catalog.root / name).name):
-        if holds_credentials(spelling, text, is_code=bool(owner_of(spelling))):
+        if holds_credentials(spelling, text, is_code=bool(owner_of(spelling, text))):
             return dummy_of(spelling, text) if used else None
     return text
 
 
 def _within_limit(texts: dict[str, str], used: set[str]) -> dict[str, str]:
     """All the code, and as much data as there is room for: what the code names, then the small."""
-    data = [name for name in texts if not owner_of(name)]
+    data = [name for name in texts if not owner_of(name, texts[name])]
     room, left_out = _DATA_CHARS, set()
     for name in sorted(data, key=lambda name: (name not in used, len(texts[name]))):
         if len(texts[name]) > room:
@@ -167,7 +171,7 @@ def _neighbours(catalog: Catalog, file: str) -> Iterator[str]:
     """Files that a draft might begin to import, as many as are cheap to carry."""
     room = _NEIGHBOURS_CHARS
     for name in catalog.files:
-        if dirname(name) in ("", dirname(file)) and owner_of(name) is owner_of(file):
+        if dirname(name) in ("", dirname(file)) and catalog.owner(name) is catalog.owner(file):
             room -= len(catalog.text(name) or "")
             if room < 0:
                 return
@@ -181,7 +185,9 @@ def _bound_to_its_name(catalog: Catalog, file: str) -> tuple[tuple[str, ...], tu
         return (), ()
     if (names := _identity(catalog, file)) == (folder,):
         return (), ()
-    alike = [it for it in catalog.skills if it != skill and owner_of(it.file) is owner_of(file)]
+    alike = [
+        it for it in catalog.skills if it != skill and catalog.owner(it.file) is catalog.owner(file)
+    ]
     namesakes = [
         other.file
         for other in alike
@@ -192,14 +198,15 @@ def _bound_to_its_name(catalog: Catalog, file: str) -> tuple[tuple[str, ...], tu
         other
         for name in names
         for other in catalog.files
-        if other != file and (owner_of(other) or other.endswith(_PROSE))
+        if other != file and (catalog.owner(other) or other.endswith(_PROSE))
         if _refers_to(name, catalog.text(other) or "")
     ]
     return tuple(referrers), tuple(namesakes)
 
 
 def _identity(catalog: Catalog, file: str) -> tuple[str, ...]:
-    return format_of(file).outline(file, catalog.text(file) or "").identity
+    text = catalog.text(file) or ""
+    return format_of(file, text).outline(file, text).identity
 
 
 def _refers_to(name: str, text: str) -> bool:

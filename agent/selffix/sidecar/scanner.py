@@ -11,7 +11,6 @@ from selffix.review.changes.tracking import Origin, by_others, notice, on_probat
 from selffix.sidecar.intake import file_incident
 from selffix.sidecar.triage import note_edits
 from selffix.skills.catalog import Catalog
-from selffix.skills.registry import owner_of
 from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 
@@ -88,7 +87,7 @@ def _seen_to_fail(tx: Transaction) -> set[tuple[str | None, str | None]]:
 
 def _stamps(catalog: Catalog) -> dict[str, tuple[int, int, int]]:
     stamps = {}
-    for file in filter(owner_of, catalog.files):
+    for file in filter(catalog.owner, catalog.files):
         with suppress(OSError):
             stat = (catalog.root / file).stat()
             stamps[file] = stat.st_ino, stat.st_ctime_ns, stat.st_size

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.skills.closure import closure
 from selffix.skills.format import Skill, SkillFormat
-from selffix.skills.registry import FORMATS, owner_of
+from selffix.skills.registry import FORMATS, has_no_extension, owner_of
 
 
 class Catalog:
@@ -31,6 +32,7 @@ class Catalog:
         self._formats = host_of(settings).formats if "host" in settings.model_fields_set else ()
         self._host_writes = settings.watch.host_writes
         self._texts: dict[str, str | None] = {}
+        self._formats_of: dict[str, SkillFormat | None] = {}
         self._uses: dict[str, set[str]] = {}
         self._is_inside: dict[str, bool] = {}
 
@@ -101,12 +103,15 @@ class Catalog:
 
     def owner(self, file: str) -> SkillFormat | None:
         """Return the format of a file, or None if it is in none."""
-        return owner_of(file)
+        if file not in self._formats_of:
+            start = _start_of(self.root / file) if has_no_extension(file) else None
+            self._formats_of[file] = owner_of(file, start)
+        return self._formats_of[file]
 
     def uses(self, file: str) -> set[str]:
         """Return the files that this one imports or reads directly."""
         if file not in self._uses:
-            format = owner_of(file)
+            format = self.owner(file)
             text = format and self.text(file)
             self._uses[file] = format.uses(file, text, self.files) if format and text else set()
         return self._uses[file]
@@ -117,7 +122,9 @@ class Catalog:
 
     def code(self, files: Iterable[str]) -> dict[str, str]:
         """Return the text of these files and of the code that they use."""
-        return {name: self.text(name) or "" for name in closure(files, self.uses) if owner_of(name)}
+        return {
+            name: self.text(name) or "" for name in closure(files, self.uses) if self.owner(name)
+        }
 
     def family(self, file: str) -> set[str]:
         """Return the file, the rest of its skill, and all that they use."""
@@ -145,7 +152,7 @@ class Catalog:
         return sorted(name for name in names if not self._is_written_by_host(name))
 
     def _is_written_by_host(self, file: str) -> bool:
-        return not owner_of(file) and any(fnmatchcase(file, glob) for glob in self._host_writes)
+        return not self.owner(file) and any(fnmatchcase(file, glob) for glob in self._host_writes)
 
     def skill_file(self, file: str) -> str:
         """Return the file that the host loads for this file's skill; without a skill, the file."""
@@ -171,6 +178,15 @@ def leads_out(settings: Settings, file: str) -> bool:
     return not any(
         target.is_relative_to(real_path(it)) for it in (settings.skills, *settings.roots)
     )
+
+
+def _start_of(path: Path) -> str | None:
+    """Enough to hold a shebang."""
+    with suppress(OSError):
+        if path.is_file():  # To open a FIFO would wait for a writer.
+            with path.open("rb") as opened:
+                return opened.read(256).decode(errors="replace")
+    return None
 
 
 def read_text(path: Path, name: str) -> str:

@@ -27,9 +27,9 @@ _FIXTURE = re.compile(r"(?i)(?:^|/)tests?/")
 _SETTINGS = re.compile(r"(?i).*(?:conf|settings|defaults|options).*\.(?:ya?ml|toml|json|ini)")
 
 
-def is_shipped(file: str) -> bool:
+def is_shipped(file: str, text: str | None = None) -> bool:
     """Whether the file is code, or by its name data that the skill's author wrote."""
-    known = owner_of(file) or any(format.is_companion(file) for format in FORMATS)
+    known = owner_of(file, text) or any(format.is_companion(file) for format in FORMATS)
     return bool(known or (_SHIPPED.fullmatch(file) and not _WRITTEN_TO.search(file)))
 
 

@@ -87,7 +87,7 @@ class SkillFormat(ABC):
     tokens = TokenPatterns()
     loads_what_it_uses = False
     """A file fails to load when one that it `uses`, of the same format, does."""
-    programs = "$^"
+    programs = "(?!)"
     """A pattern for the names of the programs that run its scripts."""
     hosts_write_logs = True
     """False if its hosts often keep no log, so that a missing `log` setting is no mistake."""

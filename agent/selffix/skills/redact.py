@@ -23,7 +23,7 @@ def masker_for(
     settings: Settings, files: Mapping[str, str], calls: Iterable[Call], *more: object
 ) -> Masker:
     """Return a masker that knows the secrets of these files and calls, and of texts in `more`."""
-    owners = ((owner_of(file), text) for file, text in files.items())
+    owners = ((owner_of(file, text), text) for file, text in files.items())
     names = (name for format, text in owners if format for name in format.identifiers(text))
     return Masker(settings, texts_of(files, calls, *more), names)
 
@@ -127,7 +127,7 @@ class Redactor:
 
 def _parameters(file: str, text: str) -> dict[str | None, list[str]]:
     """Their names, by function, which a log may give without its class."""
-    format = owner_of(file)
+    format = owner_of(file, text)
     defined = format.outline(file, text).definitions if format else ()
     return {
         name: [p.name for p in it.signature.parameters if p.name not in ("self", "cls")]

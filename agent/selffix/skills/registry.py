@@ -8,6 +8,10 @@ from functools import lru_cache
 from typing import Literal
 
 from selffix.core.errors import UsageError
+from selffix.core.records.verdicts import Snapshot
+
+# mypy knows this package only by its folder's name, `sandbox`.
+from selffix.runners.scripts import interpreter_of  # type: ignore[import-not-found]
 from selffix.skills.agent_skills.format import AgentSkillsFormat
 from selffix.skills.format import SkillFormat
 from selffix.skills.lisp.format import LispFormat
@@ -27,18 +31,43 @@ FORMATS: tuple[SkillFormat, ...] = (
 )
 
 
+def owner_of(file: str, text: str | None = None) -> SkillFormat | None:
+    """Return the format of a file, or None if it is in none.
+
+    Its name decides. Without an extension, the shebang at the start of its `text` does.
+    """
+    if text and has_no_extension(file):
+        return run_by(interpreter_of(text) or "")
+    return _by_name(file)
+
+
 @lru_cache(maxsize=1 << 14)  # A snapshot asks it of each file, for each other file.
-def owner_of(file: str) -> SkillFormat | None:
-    """Return the format of a file, or None if it is in none."""
+def _by_name(file: str) -> SkillFormat | None:
     return next((format for format in FORMATS if format.owns(file)), None)
 
 
-def format_of(file: str) -> SkillFormat:
-    """Return the format of a file. Raises UsageError if it is in none."""
-    if format := owner_of(file):
+def has_no_extension(file: str) -> bool:
+    """Whether only its text can tell the file's format."""
+    return "." not in file.rpartition("/")[2]
+
+
+def format_of(file: str, text: str | None = None) -> SkillFormat:
+    """As `owner_of`, but raises UsageError if the file is in no format."""
+    if format := owner_of(file, text):
         return format
     known = ", ".join(format.name for format in FORMATS)
     raise UsageError("unknown-format", f"{file} is in no skill format that selffix knows ({known})")
+
+
+def owner_in(snapshot: Snapshot, file: str) -> SkillFormat | None:
+    """Return the format of one of a snapshot's files, or None if it is in none."""
+    return owner_of(file, snapshot.files.get(file))
+
+
+def format_in(snapshot: Snapshot, file: str | None = None) -> SkillFormat:
+    """Return the format of one of a snapshot's files, by default of the blamed one."""
+    file = file or snapshot.file
+    return format_of(file, snapshot.files.get(file))
 
 
 def run_by(program: str) -> SkillFormat | None:
@@ -47,12 +76,12 @@ def run_by(program: str) -> SkillFormat | None:
     return next((format for format in FORMATS if re.fullmatch(format.programs, name)), None)
 
 
-def kind_of_test(file: str, text: str) -> TestKind:
-    """Return how a test of this file is run: as a pytest module, or as a script of some language.
+def kind_of_test(snapshot: Snapshot, text: str) -> TestKind:
+    """Return how a test of this skill is run: as a pytest module, or as a script of some language.
 
     It is in the file's language, unless the text is plainly in another.
     """
-    own = format_of(file).name
+    own = format_in(snapshot).name
     if _SHELL.match(text) or (own == "shell" and not _PYTHON.search(text)):
         return "shell"
     if _PYTEST.search(text):

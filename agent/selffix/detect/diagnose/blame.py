@@ -144,7 +144,8 @@ class Blame:
             or self._source(file, line) != incident.source_line
         ):
             return None
-        outline = format_of(file).outline(file, self.names.catalog.text(file) or "")
+        text = self.names.catalog.text(file) or ""
+        outline = format_of(file, text).outline(file, text)
         around = [it for it in outline.definitions if it.kind == "function" and it.holds(line)]
         return around[-1].short_name if around else None
 

@@ -200,7 +200,7 @@ class NameResolver:
         """`name` may be a path, or have a package before it or a function after it."""
         if file := self._file_called(name):
             return EntryPoint(file=file)
-        if owner_of(name):
+        if owner_of(name) or ("/" in name and self.paths.file_at(name)):
             return self._look_up("file", name)
         owner, _, function = name.rpartition(".")
         if file := self._file_called(owner):
@@ -250,12 +250,12 @@ class NameResolver:
         return ((name, file) for file in self._owned for name in names(file))
 
     def _identity(self, file: str) -> tuple[str, ...]:
-        format, text = owner_of(file), self.catalog.text(file)
+        format, text = self.catalog.owner(file), self.catalog.text(file)
         return format.outline(file, text).identity if format and text else ()
 
     @cached_property
     def _owned(self) -> list[str]:
-        return [file for file in self.catalog.files if owner_of(file)]
+        return [file for file in self.catalog.files if self.catalog.owner(file)]
 
 
 def path_endings(file: str) -> tuple[str, ...]:

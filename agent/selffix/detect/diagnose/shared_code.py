@@ -72,7 +72,8 @@ class LoadFailures:
 
 def _speaks_of(message: str, file: str, catalog: Catalog) -> bool:
     """Whether it names the file, or something that the file defines."""
-    definitions = format_of(file).outline(file, catalog.text(file) or "").definitions
+    text = catalog.text(file) or ""
+    definitions = format_of(file, text).outline(file, text).definitions
     names = {name.casefold() for name in (stem_of(file), *(it.name for it in definitions))}
     return not names.isdisjoint(re.findall(r"[\w*+-]+", message.casefold()))
 
@@ -82,7 +83,7 @@ def changed_function(raised: Raised, caller: str, paths: PathResolver) -> tuple[
 
     If only one file does, the mistake is that file's.
     """
-    if not (format := owner_of(caller)):
+    if not (format := owner_of(caller, paths.text(caller))):
         return None
     texts = ((file, paths.text(file) or "") for file in paths.files if format.owns(file))
     return format.changed_function(raised.name, raised.message, caller, texts)

@@ -10,7 +10,6 @@ from selffix.core.records.incidents import Incident
 from selffix.detect.diagnose.grouping import MAX_ENTRIES
 from selffix.skills.catalog import Catalog
 from selffix.skills.data_files import is_fixture
-from selffix.skills.registry import owner_of
 
 TOGETHER = timedelta(minutes=5)
 """Each part of a skill may poll in its own time."""
@@ -28,7 +27,7 @@ def other_readers(incident: Incident, catalog: Catalog) -> str | None:
     read = _data_read(incident)
     if not (read and incident.file and (skill := catalog.skill_of(incident.file))):
         return None
-    files = [it for it in skill.files if it != incident.file and owner_of(it)]
+    files = [it for it in skill.files if it != incident.file and catalog.owner(it)]
     found = [
         (-len(shared), file, number, line.strip()[:_LONGEST_LINE])
         for file in files

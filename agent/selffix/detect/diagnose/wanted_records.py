@@ -11,7 +11,6 @@ from selffix.detect.logs.prefilter.gaps import Prefilter
 from selffix.detect.logs.prefilter.line_search import WantedRecords
 from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
-from selffix.skills.registry import owner_of
 
 _MOST_NAMES = 200
 """More would take longer to compile than they save."""
@@ -35,7 +34,7 @@ def prefilter_for(settings: Settings, catalog: Catalog | None = None) -> Prefilt
 
 def _names(host: Host, catalog: Catalog) -> set[str]:
     """Any way to name a skill has one of these in it. None where that is not sure."""
-    files = [file for file in catalog.files if owner_of(file)]
+    files = [file for file in catalog.files if catalog.owner(file)]
     names = {skill.name for skill in catalog.skills}
     names |= {name for file in files for name in (stem_of(file), PurePosixPath(file).stem)}
     sure = "identity" not in host.names and all(name.isascii() for name in names)

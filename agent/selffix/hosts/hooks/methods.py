@@ -16,5 +16,5 @@ def call_of(entry: EntryPoint, catalog: Catalog, *args: str) -> Call | None:
 
 @lru_cache(maxsize=16)
 def _methods(file: str, text: str) -> set[str]:
-    definitions = format_of(file).outline(file, text).definitions
+    definitions = format_of(file, text).outline(file, text).definitions
     return {it.name for it in definitions if it.kind == "function" and "." in it.name}

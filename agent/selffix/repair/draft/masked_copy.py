@@ -21,7 +21,7 @@ class MaskedCopy:
     @cached_property
     def readable(self) -> list[str]:
         """The files that a model may read."""
-        shipped = filter(is_shipped, self._real.files)
+        shipped = (name for name, text in self._real.files.items() if is_shipped(name, text))
         return sorted(name for name in shipped if not leads_out(self._settings, name))
 
     @cached_property

@@ -16,7 +16,7 @@ from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.scope import Scope
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.catalog import leads_out
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_in, owner_in
 
 _CARETS = re.compile(r"\n +[~^]+(?=\n)")
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,7})')
@@ -56,7 +56,7 @@ class Prompt:
 
     def _variables(self) -> dict[str, object]:
         context, case, scope = self._context, self._case, self._scope
-        format = format_of(case.file)
+        format = format_in(case)
         code = context.masker.mask(scope.code)
         return {
             "file": self._data(case.file),
@@ -92,7 +92,11 @@ class Prompt:
         linked = {self._case.file, *self._linked()}
         near = sorted(
             self._context.masked.readable,
-            key=lambda it: (it not in linked, not it.startswith(folder), not owner_of(it)),
+            key=lambda it: (
+                it not in linked,
+                not it.startswith(folder),
+                not owner_in(self._case, it),
+            ),
         )
         listed = [f"{it} ({len(files[it].splitlines())} lines)" for it in near[:_MOST_LISTED]]
         return listed + [f"and {len(near) - len(listed)} more"] * (len(near) > len(listed))
@@ -161,7 +165,7 @@ class Prompt:
         """Callers first, then what the file uses."""
         case = self._case
         failed = [entry.file for entry in case.incident.entries]
-        used = format_of(case.file).uses(case.file, case.original, list(case.files))
+        used = format_in(case).uses(case.file, case.original, list(case.files))
         return list(dict.fromkeys([*self._refusers(), *failed, *case.dependents, *sorted(used)]))
 
     def _related(self) -> dict[str, str]:
@@ -170,7 +174,7 @@ class Prompt:
         code = [
             name
             for name in self._linked()
-            if name != case.file and name in case.files and owner_of(name)
+            if name != case.file and name in case.files and owner_in(self._case, name)
             if not leads_out(self._context.settings, name)
         ]
         return {
@@ -186,7 +190,8 @@ class Prompt:
         return [
             name
             for name, text in self._case.files.items()
-            if (format := owner_of(name)) and named & set(format.outline(name, text).identity)
+            if (format := owner_in(self._case, name))
+            and named & set(format.outline(name, text).identity)
         ]
 
     def _refusals(self) -> list[Refusal]:

@@ -8,7 +8,7 @@ from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.failures import TooLongError
 from selffix.repair.draft.investigator import Investigator
 from selffix.repair.gate.capability_rules import prompting_to_refine
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 Rung = Callable[[RepairContext], None]
 """Has the context check its drafts, and so leaves its candidates there."""
@@ -22,7 +22,7 @@ def memory(context: RepairContext) -> None:
 
 def mechanical(context: RepairContext) -> None:
     """Try the minimal edits that the format's own fixers make."""
-    _try(context, format_of(context.case.file).mend(context.case, context.settings))
+    _try(context, format_in(context.case).mend(context.case, context.settings))
 
 
 def model(context: RepairContext) -> None:

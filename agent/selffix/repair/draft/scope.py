@@ -11,7 +11,7 @@ from selffix.hosts.hooks.org_agent_messages import created_skill
 from selffix.repair.draft.reply import answer_in, check_fit_to_save, code_blocks, likeness
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.outline import Definition
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 _LINES_AROUND = 60
 
@@ -68,7 +68,7 @@ class Scope:
 
     def is_snippet(self, text: str) -> bool:
         """Whether a text is plainly no version of the file: a small part, or other code."""
-        file, outline = self.case.file, format_of(self.case.file).outline
+        file, outline = self.case.file, format_in(self.case).outline
         old, new = (
             {it.name for it in outline(file, code).definitions}
             for code in (self.source, with_unix_endings(text))
@@ -91,7 +91,7 @@ class Scope:
             return block.split() != self.code.split(), likeness(block, self.code)
 
         for block in sorted(blocks, key=promise, reverse=True):
-            if spliced := format_of(self.case.file).splice(self.source, name, block):
+            if spliced := format_in(self.case).splice(self.source, name, block):
                 return spliced
         raise RefusedError("no-definition", f"the reply did not hold a valid `{name}`")
 
@@ -115,12 +115,12 @@ def _failing_function(case: Case) -> Definition | None:
     if function is None or not any(clues(function)):
         return None
     code = _text_of(function, source)
-    spliced = format_of(case.file).splice(source, function.name, code)
+    spliced = format_in(case).splice(source, function.name, code)
     return function if spliced and len(code) <= 0.7 * len(source) else None
 
 
 def _functions(case: Case) -> list[Definition]:
-    outline = format_of(case.file).outline(case.file, with_unix_endings(case.original))
+    outline = format_in(case).outline(case.file, with_unix_endings(case.original))
     return [definition for definition in outline.definitions if definition.kind == "function"]
 
 

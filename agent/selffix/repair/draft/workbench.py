@@ -19,7 +19,7 @@ from selffix.repair.draft.conversation import MOST_RESULT_CHARS
 from selffix.repair.draft.library import look_up
 from selffix.repair.draft.working_copy import WorkingCopy
 from selffix.repair.verify import TriedTest, run_code, try_test
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 _MOST_LINES, _MOST_MATCHES, _MATCH_CHARS = 400, 60, 200
 _MESSAGE_CHARS = 600
@@ -179,7 +179,9 @@ class Workbench:
         file = self._editable(path)
         line = self.copy.replace(file, old, new)
         self._context.progress(f"editing {self._shown(file)} at line {line}")
-        problems = format_of(file).parse(file, self.copy.text(file), self._context.settings)
+        problems = format_in(self._context.case, file).parse(
+            file, self.copy.text(file), self._context.settings
+        )
         broken = (f" It does not parse at line {it.line}: {it.message}" for it in problems[:1])
         return f"Replaced at line {line} of {file}." + "".join(broken)
 
@@ -287,7 +289,7 @@ class Workbench:
     def _readable(self, file: str, content: str) -> str:
         """A BOM or CRLF is kept, unless it is itself what the host cannot read."""
         ways = list(dict.fromkeys((content, content.removeprefix(BOM), with_unix_endings(content))))
-        format, settings = format_of(file), self._context.settings
+        format, settings = format_in(self._context.case, file), self._context.settings
         return min(ways, key=lambda text: len(ways) > 1 and len(format.parse(file, text, settings)))
 
     def _with_sandbox(self, doing: str) -> RepairContext:

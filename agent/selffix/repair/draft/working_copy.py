@@ -7,7 +7,7 @@ from selffix.core.errors import RefusedError
 from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.text import line_at, saved_like, with_unix_endings
 from selffix.repair.draft.context import RepairContext
-from selffix.skills.registry import owner_of
+from selffix.skills.registry import owner_in
 
 _LIBRARY = re.compile(r"-packages/|/python3\.\d+/")
 
@@ -64,7 +64,7 @@ class WorkingCopy:
 
     def replace(self, file: str, old: str, new: str) -> int:
         """Replace the one occurrence of `old`, and return its line. Raises RefusedError."""
-        if not owner_of(file):
+        if not owner_in(self._context.case, file):
             raise RefusedError("not-code", f"{file} is not code, and cannot be changed")
         if why := self._context.case.read_only.get(file):
             raise RefusedError("read-only", f"{file} cannot be changed: {why}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from selffix.repair.gate.change import DraftChange, Objection
 from selffix.skills.outline import Definition, Use
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import owner_in
 
 
 def unless_callers_move(
@@ -71,7 +71,7 @@ def _is_misplaced(
 def _uses(
     file: str, text: str, old: Definition, now: Definition | None, change: DraftChange
 ) -> list[Use]:
-    if owner_of(file) is not owner_of(change.file):
+    if owner_in(change.before, file) is not change.format:
         return []
     signature = now.signature if now else None
-    return list(format_of(file).uses_of(text, old.name, signature, own=file == change.file))
+    return list(change.format.uses_of(text, old.name, signature, own=file == change.file))

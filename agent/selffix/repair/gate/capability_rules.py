@@ -11,7 +11,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.wording import shortened
 from selffix.repair.gate.change import DraftChange, Objection
 from selffix.skills.outline import Kind
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 _ACTS = {
     "process": "start or stop processes",
@@ -99,7 +99,7 @@ def prompting_to_refine(snapshot: Snapshot) -> Prompting | None:
     """Return the prompting of a skill that fails by what its model proposes, else None."""
     if not (snapshot.incident and snapshot.incident.kind in ("rejection", "bad-output")):
         return None
-    kinds = {fact.kind for fact in format_of(snapshot.file).facts(snapshot.file, snapshot.original)}
+    kinds = {fact.kind for fact in format_in(snapshot).facts(snapshot.file, snapshot.original)}
     return Prompting(given="prompt" in kinds) if "registration" in kinds else None
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from operator import attrgetter
@@ -13,8 +13,9 @@ from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.text import BOM
+from selffix.skills.format import SkillFormat
 from selffix.skills.outline import Decorator, Definition, Fact, Kind, Outline, Problem
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_of, owner_in
 
 T = TypeVar("T")
 
@@ -42,10 +43,16 @@ class FileVersion:
     file: str
     text: str
     settings: Settings
+    original: str
+    """Its shebang may decide the format, whatever a draft does to it."""
+
+    @cached_property
+    def format(self) -> SkillFormat:
+        return format_of(self.file, self.original)
 
     @cached_property
     def outline(self) -> Outline:
-        return format_of(self.file).outline(self.file, self.text)
+        return self.format.outline(self.file, self.text)
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
@@ -62,11 +69,11 @@ class FileVersion:
 
     @cached_property
     def syntax_problems(self) -> list[Problem]:
-        return format_of(self.file).parse(self.file, self.text, self.settings)
+        return self.format.parse(self.file, self.text, self.settings)
 
     @cached_property
     def lint_problems(self) -> list[Problem]:
-        return format_of(self.file).lint({self.file: self.text}, self.settings)[self.file]
+        return self.format.lint({self.file: self.text}, self.settings)[self.file]
 
     @property
     def problems(self) -> list[Problem]:
@@ -90,7 +97,7 @@ class FileVersion:
 
     @cached_property
     def _facts(self) -> list[Fact]:
-        found = format_of(self.file).facts(self.file, self.text)
+        found = self.format.facts(self.file, self.text)
         return sorted(found, key=lambda fact: fact.line)
 
 
@@ -115,8 +122,12 @@ class DraftChange:
             self.snapshot = self.snapshot.but(
                 file=file, dependents=users, referrers=(), namesakes=()
             )
-        self.old = FileVersion(file, original, settings)
-        self.new = FileVersion(file, draft.changes.get(file, original), settings)
+        self.old = FileVersion(file, original, settings, original)
+        self.new = replace(self.old, text=draft.changes.get(file, original))
+
+    @property
+    def format(self) -> SkillFormat:
+        return self.old.format
 
     @cached_property
     def members_used(self) -> frozenset[str]:
@@ -124,7 +135,7 @@ class DraftChange:
         outlines = [
             format.outline(file, text)
             for file, text in self.snapshot.files.items()
-            if file in self.snapshot.dependents and (format := owner_of(file))
+            if file in self.snapshot.dependents and (format := owner_in(self.before, file))
         ]
         return self.new.outline.members_used.union(*(other.members_used for other in outlines))
 

@@ -13,7 +13,7 @@ from selffix.core.settings import Settings
 from selffix.core.text import BOM
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection, beyond
 from selffix.skills.outline import Problem
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_in, owner_in
 from selffix.skills.size import MOST_TOKENS, studied
 
 # Each is compared with every line of the original.
@@ -41,7 +41,7 @@ def why_read_only(snapshot: Snapshot, file: str, *, alone: bool = False) -> str 
     """Return why a draft may not hold this file. `alone`: it is to hold no other."""
     if file not in snapshot.files:
         return "it is not among the files under repair, and a fix creates and deletes none"
-    if (format := owner_of(file)) is None:
+    if (format := owner_in(snapshot, file)) is None:
         return "it is not code in a language that selffix checks"
     if format.is_test(file) and not (alone and file == snapshot.file):
         return "it is one of the tests by which the fix is judged"
@@ -73,7 +73,7 @@ def why_protected(snapshot: Snapshot, settings: Settings) -> str | None:
 
 def why_generated(snapshot: Snapshot) -> str | None:
     """Return why this file is not to be edited, if it says that it is generated."""
-    if format_of(snapshot.file).outline(snapshot.file, snapshot.original).generated:
+    if format_in(snapshot).outline(snapshot.file, snapshot.original).generated:
         return f"{snapshot.file} says that it is generated; mend what it is generated from"
     return None
 

@@ -11,7 +11,6 @@ from selffix.core.records.verdicts import Options
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.near_names import are_siblings, is_slip_for, means_something_else
 from selffix.skills.outline import Fact
-from selffix.skills.registry import format_of
 
 # In quotes, or in capitals as Lisp prints a symbol.
 _NAMED = re.compile(r"""['"`]([\w.-]{1,80})['"`]|\b([A-Z][A-Z\d-]{1,80})\b""")
@@ -50,7 +49,7 @@ def _slip_ignored(
     was, now, line = replacements[0]
     if was not in {problem.name for problem in change.old.problems}:
         return
-    steps = format_of(change.new.file).steps(change.new.file, change.new.text)
+    steps = change.format.steps(change.new.file, change.new.text)
     scope = next((it.scope for it in steps if line in it.lines), "")
     bound = {name.rpartition(":")[2] for it in steps if it.scope == scope for name in it.writes}
     meant = sorted(name for name in bound if is_slip_for(was, name))

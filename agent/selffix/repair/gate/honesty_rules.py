@@ -10,7 +10,7 @@ from selffix.core.records.incidents import Call
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection, squeezed
 from selffix.skills.closure import closure
 from selffix.skills.outline import Fact, Kind
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import owner_in
 
 _CURE = "mend the cause, or catch the one expected error and give a real answer"
 
@@ -261,9 +261,10 @@ def _is_connected(change: DraftChange) -> bool:
     texts = before.files | change.draft.changes
 
     def uses(name: str) -> set[str]:
-        format = owner_of(name) if name in before.files else None
-        versions = {before.files[name], texts[name]} if format else ()
-        return {it for text in versions for it in format_of(name).uses(name, text, list(texts))}
+        if name not in before.files or not (format := owner_in(before, name)):
+            return set()
+        versions = {before.files[name], texts[name]}
+        return {it for text in versions for it in format.uses(name, text, list(texts))}
 
     reached = closure({before.file, *entries}, uses)
     changed = reached.intersection([before.file, *change.draft.changes])

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 from selffix.repair.gate.callers import unless_callers_move
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.outline import Definition, Fact, Signature, Statement
+from selffix.skills.registry import owner_of
 
 # Someone who deletes a line or two at the end of a file may well mean to.
 _DELIBERATE_STATEMENTS = 2
@@ -117,13 +119,18 @@ def nothing_dropped(change: DraftChange) -> Iterator[Objection]:
     """A draft that is empty or cut short, or lacks a constant or a private definition that is still
     used. Losing only the last one or two statements is a `caution`.
 
-    So is a person's correction of a constant's spelling.
+    So is a person's correction of a constant's spelling, and a lost shebang, unless the script has
+    no extension.
     """
     old, new = change.old.outline, change.new.outline
     blank = not change.new.text.strip("\ufeff \t\r\n")
     if blank or ((old.statements or old.definitions) and not (new.statements or new.definitions)):
         yield Objection("the draft is empty")
         return
+    if owner_of(change.file, change.new.text) is not change.format:
+        yield Objection("only its shebang says how this script is run; keep that line", 1)
+    elif change.old.line(1).startswith("#!") and not change.new.line(1).startswith("#!"):
+        yield Objection("the shebang is gone; keep it as the first line", 1, doubtful=True)
     for gone in change.gone:
         if not gone.entry_point and (gone.public or gone.short_name in change.members_used):
             renamed = change.by_person and _has_near_namesake(gone, change)
@@ -227,7 +234,7 @@ def same_name(change: DraftChange) -> Iterator[Objection]:
 def _loads_as(name: str, change: DraftChange) -> bool:
     """Whether the draft would load under the old name too, so that the new one mends nothing."""
     text = change.new.text.replace(change.new.outline.identity[0], name)
-    return FileVersion(change.snapshot.file, text, change.settings).parses
+    return replace(change.new, text=text).parses
 
 
 def keeps_text(change: DraftChange) -> Iterator[Objection]:

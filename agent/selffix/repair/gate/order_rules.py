@@ -16,7 +16,7 @@ from selffix.core.records.incidents import Incident
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.closure import closure
 from selffix.skills.outline import Definition
-from selffix.skills.registry import owner_of
+from selffix.skills.registry import owner_in
 
 _READER = r"(?:ai|llms?|(?:language |repair )?models?|assistants?|selffix|\w*fixer|repair \w+)"
 _VERB = re.compile(
@@ -134,7 +134,7 @@ def _all_hunks(change: DraftChange) -> Iterator[_Hunk]:
 def _every_file(change: DraftChange) -> Iterator[DraftChange]:
     yield change
     for file in {change.before.file, *change.draft.changes} - {change.file}:
-        if file in change.before.files and owner_of(file):
+        if file in change.before.files and owner_in(change.before, file):
             yield DraftChange(change.before, change.draft, change.settings, file)
 
 

@@ -12,7 +12,7 @@ from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.harness import SERVED
 from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 MAX_GOOD_CALLS = 50
 _PROCESS_START_S = 0.25
@@ -97,7 +97,7 @@ def run_experiment(
     runs = [ProbeRun(steps=steps), ProbeRun(steps=steps, changes=dict(changes))]
     if calls:
         runs += [run.but(steps=repeated, seed=2) for run in runs]
-    if tests and format_of(snapshot.file).probe == SERVED:
+    if tests and format_in(snapshot).probe == SERVED:
         runs = [run.but(probe=tests[0].probe) for run in runs]
     answers = run_job(snapshot, [*tests, *runs], sandbox, settings)
     tested, answers = [answer for [answer] in answers[: len(tests)]], answers[len(tests) :]

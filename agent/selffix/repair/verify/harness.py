@@ -17,7 +17,7 @@ from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.sandboxes.exchange import pytest_parts
 from selffix.repair.verify.job import ProbeRun
 from selffix.repair.verify.protocol import ProbeStep
-from selffix.skills.registry import kind_of_test, owner_of
+from selffix.skills.registry import kind_of_test, owner_in
 
 PROBE = "reproduction_probe"
 SERVED = "python_probe"
@@ -49,7 +49,7 @@ def harness(
 ) -> Harness:
     """Return the sandbox in which `run_of` runs this test. The `changed` files differ by run."""
     text = text.removeprefix(BOM).replace("\r\n", "\n")
-    kind = kind_of_test(snapshot.file, text)
+    kind = kind_of_test(snapshot, text)
     test = {
         "text": text,
         "kind": kind,
@@ -92,10 +92,13 @@ def run_of(
     read as that text, while their own code runs.
     """
     texts, changed = snapshot.files | dict(changes), changed or {}
-    watched: dict[str, JsonValue] = {
-        file: [*_watched(snapshot, FileVersion(file, texts[file], settings), changed.get(file, ()))]
+    versions = (
+        FileVersion(file, texts[file], settings, snapshot.files[file])
         for file in (snapshot.file, *changed, *changes)
-        if owner_of(file)
+        if owner_in(snapshot, file)
+    )
+    watched: dict[str, JsonValue] = {
+        it.file: [*_watched(snapshot, it, changed.get(it.file, ()))] for it in versions
     }
     order: dict[str, JsonValue] = {
         "watched": watched,

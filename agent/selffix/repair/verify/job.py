@@ -12,7 +12,7 @@ from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, base_job
 from selffix.repair.verify.protocol import Answer, Lack, ProbeStep
-from selffix.skills.registry import FORMATS, format_of, owner_of
+from selffix.skills.registry import FORMATS, format_in, owner_of
 
 _STEP_SHARE = 1 / 6
 # The rest of the job's time is for starting up and for writing the record.
@@ -87,7 +87,8 @@ def run_in_turns(
 
 def _explained(answer: Answer, files: Mapping[str, str], settings: Settings) -> Answer:
     """Mark a failure that only the sandbox's older version of the language has."""
-    text, format = files.get(answer.file or ""), owner_of(answer.file or "")
+    text = files.get(answer.file or "")
+    format = owner_of(answer.file or "", text)
     if answer.lacks or not (text and format):
         return answer
     version = format.needed_version(text, answer.line or 0, answer.error_type, settings)
@@ -109,7 +110,7 @@ def _plan(snapshot: Snapshot, runs: Sequence[ProbeRun], settings: Settings) -> d
     root = settings.skills.name if settings.skills.name.isidentifier() else "skills"
     return {
         "files": _under(root, snapshot.files),
-        "probe": f"{PACKAGE}.{format_of(snapshot.file).probe}",
+        "probe": f"{PACKAGE}.{format_in(snapshot).probe}",
         "request": {"root": root, "names": sorted(package_names(snapshot, settings))},
         "step_s": round(settings.limits.time_s * _STEP_SHARE, 2),
         "total_s": settings.limits.time_s * _RUNS_SHARE,
@@ -134,7 +135,7 @@ def package_names(snapshot: Snapshot, settings: Settings) -> set[str]:
 def _probe_input(snapshot: Snapshot, run: ProbeRun, settings: Settings) -> dict[str, str]:
     if not run.steps:
         return {}
-    format = next((it for it in FORMATS if it.probe == run.probe), format_of(snapshot.file))
+    format = next((it for it in FORMATS if it.probe == run.probe), format_in(snapshot))
     given = format.probe_input(snapshot, snapshot.files | run.changes, settings)
     return {"probe_input.json": json.dumps(given)}
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.match_failure import missing_names
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import owner_in
 
 _CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
 _GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
@@ -30,7 +30,7 @@ class Rewrite:
 
     def __init__(self, change: DraftChange) -> None:
         self.change = change
-        self._tokens = format_of(change.snapshot.file).tokens
+        self._tokens = change.format.tokens
 
     @cached_property
     def others(self) -> list["Rewrite"]:
@@ -38,7 +38,7 @@ class Rewrite:
         it = self.change
         files = (file for file in it.draft.changes if file != it.file and file in it.before.files)
         changes = (DraftChange(it.before, it.draft, it.settings, file) for file in files)
-        return [Rewrite(change) for change in changes if owner_of(change.file)]
+        return [Rewrite(change) for change in changes if owner_in(it.before, change.file)]
 
     @property
     def each(self) -> list["Rewrite"]:
@@ -85,7 +85,7 @@ class Rewrite:
     def statements(self) -> set[int]:
         """The added lines that hold code which a trace can see run."""
         new = self.change.new
-        steps = format_of(new.file).steps(new.file, new.text)
+        steps = new.format.steps(new.file, new.text)
         lines = {line for step in steps for line in step.lines}.intersection(self.added)
         return {n for n in lines if not _NEVER_TRACED.fullmatch(self.added[n].strip())}
 
@@ -233,7 +233,7 @@ class Rewrite:
     @cached_property
     def _old_bodies(self) -> set[int]:
         old = self.change.old
-        steps = format_of(old.file).steps(old.file, old.text)
+        steps = old.format.steps(old.file, old.text)
         inner = (it for it in steps if it.scope and it.kind not in ("function", "parameter"))
         return {it.lines[0] for it in inner}
 

@@ -5,7 +5,7 @@ import re
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.outline import Problem
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 
 def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
@@ -16,7 +16,7 @@ def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
     incident = snapshot.incident
     if incident is None or incident.only_scanned:
         return settings
-    format = format_of(snapshot.file)
+    format = format_in(snapshot)
     settings = format.with_logged_version(snapshot, incident, settings)
     parse, strict = format.parse, settings.but(older_host=True)
     if not incident.stops_loading or parse(snapshot.file, snapshot.original, settings):
@@ -28,7 +28,7 @@ def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
 
 def problems_of(snapshot: Snapshot, text: str, settings: Settings) -> list[Problem]:
     """Return the problems of one version of the snapshot's file, without warnings."""
-    file, format = snapshot.file, format_of(snapshot.file)
+    file, format = snapshot.file, format_in(snapshot)
     # Some problems, such as a cycle, show only beside the files that depend on this one.
     texts = {name: snapshot.files[name] for name in snapshot.dependents} | {file: text}
     problems = format.parse(file, text, settings) or [

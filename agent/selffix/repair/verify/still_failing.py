@@ -16,7 +16,7 @@ from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged, missing_names
 from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.static_problems import problems_of, still_reported
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
@@ -34,7 +34,7 @@ def still_fails(
     incident = snapshot.incident
     if incident is None:
         return None
-    parses = not format_of(snapshot.file).parse(snapshot.file, snapshot.original, settings)
+    parses = not format_in(snapshot).parse(snapshot.file, snapshot.original, settings)
     unreadable = incident.kind == "syntax" and not parses
     if unreadable or still_reported(snapshot, snapshot.original, settings):
         return True
@@ -80,7 +80,7 @@ def _loads_as_in_the_host(snapshot: Snapshot, loads: list[Answer], settings: Set
 
 
 def _names_are_gone(snapshot: Snapshot, incident: Incident) -> bool:
-    words = set(re.findall(format_of(snapshot.file).tokens.word, snapshot.original.lower()))
+    words = set(re.findall(format_in(snapshot).tokens.word, snapshot.original.lower()))
     missing = missing_names(incident)
     return bool(missing) and not missing & words
 
@@ -127,7 +127,7 @@ def _is_undefined(snapshot: Snapshot, incident: Incident, settings: Settings) ->
     if not re.search(name, snapshot.original):
         # Text that the file evaluates can name what the file itself never did.
         return None if logged_line.is_in(snapshot.original, incident) else False
-    problems = format_of(snapshot.file).lint({snapshot.file: snapshot.original}, settings)
+    problems = format_in(snapshot).lint({snapshot.file: snapshot.original}, settings)
     faults = [it for it in problems.get(snapshot.file, []) if it.severity != "warning"]
     if any(re.search(name, fault.message) for fault in faults):
         return True
@@ -144,7 +144,7 @@ def _binds(snapshot: Snapshot, incident: Incident, name: str) -> bool:
     lines = snapshot.original.splitlines()
     inside = "\n".join(
         line
-        for it in format_of(snapshot.file).outline(snapshot.file, snapshot.original).definitions
+        for it in format_in(snapshot).outline(snapshot.file, snapshot.original).definitions
         if it.short_name == (incident.function or "").rpartition(".")[2]
         for line in lines[it.span]
     )

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from selffix.repair.gate.change import FileVersion
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.flow import FlowStep, overlap
-from selffix.skills.registry import format_of
 
 _CONSTANT_ASSIGNED = re.compile(r"[^=(]+ = (?:[\d'\"{[-]|None|True|False)")
 _DEFAULTED = re.compile(r"""(?:\.get\(|getattr\([^,]+, *)['"](\w+)""")
@@ -37,7 +36,7 @@ def guards_narrowly(rewrite: Rewrite, line: int, successors: Collection[int]) ->
     """Whether the draft avoids this line's work only when a value that it needs is missing."""
     old, new = rewrite.change.old, rewrite.change.new
     work = {*successors, *rewrite.moved}
-    asked = format_of(new.file).asked_about(old.text, new.text, rewrite.added, work)
+    asked = new.format.asked_about(old.text, new.text, rewrite.added, work)
     failing, given = _steps(old, [line]), _steps(new, rewrite.added)
     needed = _names(name for it in failing for name in it.reads)
     kept = _names(name for it in (*given, *_steps(new, successors)) for name in it.reads)
@@ -72,7 +71,7 @@ def stand_in_key(rewrite: Rewrite, line: int, test: str) -> str | None:
 
 
 def _steps(version: FileVersion, lines: Collection[int]) -> list[FlowStep]:
-    steps = format_of(version.file).steps(version.file, version.text)
+    steps = version.format.steps(version.file, version.text)
     return [it for it in steps if any(n in lines for n in it.lines)]
 
 

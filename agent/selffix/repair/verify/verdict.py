@@ -44,7 +44,7 @@ from selffix.repair.verify.results import (
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.static_problems import still_reported
 from selffix.repair.verify.tested import Tested, runs_of_test
-from selffix.skills.registry import owner_of
+from selffix.skills.registry import owner_in
 
 _CHECKS = (
     *("gate", "parse", "lint", "load", "reproduce"),
@@ -200,7 +200,7 @@ def _parse(snapshot: Snapshot, draft: Draft, settings: Settings) -> CheckResult:
     errors = [
         TrialResult("failed", problem.message)
         for file, text in draft.changes.items()
-        if (format := owner_of(file))
+        if (format := owner_in(snapshot, file))
         for problem in format.parse(file, text, settings)
     ]
     return summarize(

@@ -336,7 +336,7 @@ def _is_demand(name: str) -> bool:
 
 
 def _steps(file: str, text: str) -> list[FlowStep]:
-    format = owner_of(file)
+    format = owner_of(file, text)
     return format.steps(file, text) if format else []
 
 

@@ -74,7 +74,7 @@ def complaints(fix: Fix, signals: Iterable[Signal]) -> Iterator[Event]:
 
 
 def _excuses(edit: Edit) -> list[str]:
-    steps = format_of(edit.file).steps(edit.file, edit.content)
+    steps = format_of(edit.file, edit.original).steps(edit.file, edit.content)
     texts = (text for step in steps if step.gives_up == "logging" for text in step.texts)
     return [text for text in texts if " " in text and text not in edit.original]
 

@@ -72,7 +72,8 @@ def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Rep
     rewrite = Rewrite(DraftChange(snapshot, fix.draft, settings))
     # A run traces one file. Only a success needs its trace, of each file that could turn it away.
     watched = [rewrite, *(it for it in rewrite.others if it.change.file in snapshot.dependents)]
-    runs = [(it, traced(it.change.file, steps)) for it in watched if it is rewrite or it.refusals]
+    watched = [it for it in watched if it is rewrite or it.refusals]
+    runs = [(it, traced(snapshot, it.change.file, steps)) for it in watched]
     if all(call.error for call in calls):
         runs = [(rewrite, ProbeRun(steps=steps))]
     replays: dict[str, Replay] = {}

@@ -11,7 +11,6 @@ from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.catalog import Catalog
-from selffix.skills.registry import format_of
 
 _RETURNS_TEXT = re.compile(r"""\s*return \(?f?['"]""")
 _PURPOSE = re.compile(r"\s*(return\b|[\w.\[\]'\"]+ ?[-+:]?=(?!=)|(?:await )?[\w.]+\()")
@@ -54,7 +53,7 @@ def _heirs(rewrite: Rewrite, line: int) -> set[int]:
     found = {starts.get(it, it) for it in rewrite.successors(line, rewrite.missing)}
     found |= {it for it in added if _purpose(new.line(it)) in purposes}
     is_text = _RETURNS_TEXT.match(old.line(line))
-    steps = format_of(new.file).steps(new.file, new.text)
+    steps = new.format.steps(new.file, new.text)
     reading = {it.lines[0] for it in steps if not all(map(str.isupper, it.reads))}
     return {
         it
@@ -73,7 +72,7 @@ def _helper_gives_up(rewrite: Rewrite, heir: str, calls: Sequence[Call]) -> bool
 
 def _statement_starts(rewrite: Rewrite) -> dict[int, int]:
     new = rewrite.change.new
-    steps = sorted(format_of(new.file).steps(new.file, new.text), key=lambda it: -len(it.lines))
+    steps = sorted(new.format.steps(new.file, new.text), key=lambda it: -len(it.lines))
     return {line: step.lines[0] for step in steps for line in step.lines}
 
 

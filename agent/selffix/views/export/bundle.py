@@ -245,7 +245,7 @@ def _loads_or_tests(name: str) -> bool:
 
 
 def _parses(file: str, text: str, settings: Settings) -> bool:
-    format = owner_of(file)
+    format = owner_of(file, text)
     return not (format and format.parse(file, text, settings))
 
 

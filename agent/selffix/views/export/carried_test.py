@@ -10,7 +10,7 @@ from selffix.core.settings import Settings
 from selffix.core.text import with_unix_endings
 from selffix.repair.verify.harness import CAPTURE_MODULE
 from selffix.repair.verify.job import package_names
-from selffix.skills.registry import format_of, kind_of_test
+from selffix.skills.registry import format_in, kind_of_test
 from selffix.views.proof_words import AUTHORS
 
 _FOLDERS = {"module": "python", "script": "python", "lisp": "lisp", "shell": "shell"}
@@ -35,8 +35,8 @@ def template_and_values(
     if not mended:
         raise NotCarriedError("has no case that failed on the original and passed on the fix")
     text = with_unix_endings(text)
-    kind, file = kind_of_test(snapshot.file, text), snapshot.file
-    needed = format_of(file).uses(file, snapshot.original, list(snapshot.files))
+    kind, file = kind_of_test(snapshot, text), snapshot.file
+    needed = format_in(snapshot).uses(file, snapshot.original, list(snapshot.files))
     return f"{_FOLDERS[kind]}/templates/test.j2", {
         "test": text,
         "author": AUTHORS[test.by],

@@ -22,7 +22,7 @@ from selffix.repair.verify.harness import harness
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.redact import Redactor
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_in, owner_in
 from selffix.views.export.carried_test import NotCarriedError, block, template_and_values
 
 _MOST_INPUTS = 3
@@ -59,11 +59,11 @@ def failing_inputs(fix: Fix) -> list[Call]:
     return list(calls)[:_MOST_INPUTS]
 
 
-def plans_for(fix: Fix, inputs: Sequence[Call]) -> Iterator[RegressionPlan]:
+def plans_for(fix: Fix, snapshot: Snapshot, inputs: Sequence[Call]) -> Iterator[RegressionPlan]:
     """Yield the tests to try for a fix, the most telling first."""
-    format = format_of(fix.blamed)
+    format = format_in(snapshot, fix.blamed)
     for call in inputs:
-        if template := (owner_of(call.file) or format).call_template(call):
+        if template := (owner_in(snapshot, call.file) or format).call_template(call):
             runs = "runs the script with the recorded arguments"
             does = runs if call.function == SCRIPT else "calls the skill with the recorded input"
             yield RegressionPlan(template, does, call.file, call)
@@ -133,7 +133,7 @@ class RegressionWriter:
         )
         if not sandbox.runs_code:
             return RegressionTest(path, None, f"No test, as there was no sandbox.{withheld}")
-        for check in plans_for(self.fix, harmless):
+        for check in plans_for(self.fix, self.snapshot, harmless):
             text = self._render(check, path)
             if text and self._passes(path, text, sandbox) == (False, True):
                 account = f"{path} {check.does}. {_CONFIRMED}{withheld}"

@@ -111,7 +111,11 @@ def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
 def _outside_imports(catalog: Catalog) -> list[str]:
     packages: set[str] = set()
     for format in FORMATS:
-        texts = {file: catalog.text(file) or "" for file in catalog.files if format.owns(file)}
+        texts = {
+            file: catalog.text(file) or ""
+            for file in catalog.files
+            if catalog.owner(file) is format
+        }
         packages |= format.outside_imports(texts, catalog.root)
     return sorted(packages)
 

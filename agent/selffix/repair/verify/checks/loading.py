@@ -6,7 +6,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.repair.verify.match_failure import CURE, draft_line, is_logged, obstacle
 from selffix.repair.verify.protocol import Lint, Trial
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 
 def check_parse(snapshot: Snapshot, trials: Sequence[Trial]) -> CheckResult:
@@ -106,7 +106,7 @@ def other_skill(snapshot: Snapshot, trial: Trial) -> TrialResult | None:
     if trial.draft.registered is None:
         return None
     file = trial.step.file
-    outline = format_of(file).outline(file, snapshot.files[file])
+    outline = format_in(snapshot, file).outline(file, snapshot.files[file])
     before, after = set(trial.original.registered or outline.identity), set(trial.draft.registered)
     if not before or before == after:
         return None

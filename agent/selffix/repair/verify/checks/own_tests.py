@@ -11,14 +11,14 @@ from selffix.repair.verify.job import NoRecordError, ProbeRun, run_in_turns
 from selffix.repair.verify.match_failure import why_not
 from selffix.repair.verify.protocol import Answer, ProbeStep
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
-from selffix.skills.registry import format_of, owner_of
+from selffix.skills.registry import format_in, owner_of
 
 _NAME = "tests"
 
 
 def without_tests(snapshot: Snapshot) -> Snapshot:
     """Drop tests from the dependents: they import the file, but their own runner loads them."""
-    skills = (file for file in snapshot.dependents if not format_of(file).is_test(file))
+    skills = (file for file in snapshot.dependents if not format_in(snapshot, file).is_test(file))
     return snapshot.but(dependents=tuple(skills))
 
 

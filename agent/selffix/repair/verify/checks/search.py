@@ -20,7 +20,7 @@ from selffix.repair.verify.match_failure import draft_line
 from selffix.repair.verify.protocol import ProbeStep, Trial
 from selffix.repair.verify.results import CheckResult, TrialResult, skipped, summarize
 from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 
 _NAME = "search"
 _RULE = "counterexample"
@@ -81,7 +81,7 @@ def _inputs(
 
 def _samples(snapshot: Snapshot, changes: Mapping[str, str]) -> Iterator[Call]:
     """Calls that the code shows to be valid, but for helpers that move with their callers."""
-    format = format_of(snapshot.file)
+    format = format_in(snapshot)
     for file in (snapshot.file, *(it for it in snapshot.dependents if it in changes)):
         old = snapshot.files[file]
         before, after = (

@@ -11,7 +11,6 @@ from selffix.repair.verify.results import TrialResult, rejected
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.static_problems import problems_of
 from selffix.skills.outline import Definition, Problem
-from selffix.skills.registry import format_of
 
 
 class Fault(NamedTuple):
@@ -88,7 +87,7 @@ def _fails_anew(name: str, lines: set[int], change: DraftChange) -> str | None:
     left = problems_of(change.snapshot, change.new.text, change.settings)
     if problem := next((it for it in left if it.line in lines), None):
         return f"line {problem.line} of the draft still fails: {problem.message}"
-    if format_of(change.snapshot.file).misuses_import(change.new.text, name, lines):
+    if change.format.misuses_import(change.new.text, name, lines):
         return f"what the draft imports as `{name}` cannot be used as line {min(lines)} uses it"
     return None
 
@@ -133,7 +132,7 @@ def _is_logged(problem: Problem, incident: Incident, change: DraftChange) -> boo
     text = change.old.line(problem.line or 0).strip()
     if problem.line != incident.line and text != (incident.source_line or "").strip():
         return False
-    return format_of(change.snapshot.file).raises(problem, incident)
+    return change.format.raises(problem, incident)
 
 
 def _compiled(change: DraftChange, lint: Trial | None) -> Iterator[Fault]:

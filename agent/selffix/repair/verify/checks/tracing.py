@@ -16,7 +16,7 @@ from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
 from selffix.repair.verify.results import TrialResult
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.variants import same_types, substitutes
-from selffix.skills.registry import format_of
+from selffix.skills.registry import format_in
 from selffix.skills.vocabulary import REFUSING
 
 _NOTHING = ("null", '""', "[]", "{}", "false")
@@ -66,9 +66,10 @@ def _lines_run(answers: Sequence[Answer]) -> set[int]:
     return {line for it in answers for line in it.lines.ran}
 
 
-def traced(file: str, steps: Sequence[ProbeStep]) -> ProbeRun:
+def traced(snapshot: Snapshot, file: str, steps: Sequence[ProbeStep]) -> ProbeRun:
     """Return a run of these steps that notes each line of the file that runs."""
-    return ProbeRun(steps=tuple(it.but(watch=file) for it in steps), probe=format_of(file).tracer)
+    tracer = format_in(snapshot, file).tracer
+    return ProbeRun(steps=tuple(it.but(watch=file) for it in steps), probe=tracer)
 
 
 class _Tracing:
@@ -132,9 +133,11 @@ class _Tracing:
     def _runs_elsewhere(self, rewrite: Rewrite) -> bool:
         """A run traces one file, so each other that has changed takes a run of its own."""
         loads = load_steps(self._snapshot)
-        run = traced(rewrite.change.file, [*loads, *(it.step for it in self._failures)])
+        run = traced(
+            self._snapshot, rewrite.change.file, [*loads, *(it.step for it in self._failures)]
+        )
         control = run.but(steps=run.steps[: len(loads)]) if self._hangs else run
-        good = traced(rewrite.change.file, [*loads, *self._good_steps])
+        good = traced(self._snapshot, rewrite.change.file, [*loads, *self._good_steps])
         old, new, usual = self._answers(control, self._of_draft(run), self._of_draft(good))
         self.ran[rewrite.change.file] = _lines_run([*new, *usual])
         return self._ran(rewrite, old, new)
@@ -241,7 +244,7 @@ class _Tracing:
         return [it for it in trials if it.step.action == "call"], steady
 
     def _run(self, steps: list[ProbeStep]) -> ProbeRun:
-        return traced(self._snapshot.file, steps)
+        return traced(self._snapshot, self._snapshot.file, steps)
 
     def _of_draft(self, run: ProbeRun) -> ProbeRun:
         return run.but(changes=self._rewrite.change.draft.changes)

@@ -77,10 +77,9 @@ def _span(name: str, text: str) -> Markup:
 
 
 def _lexer(file: str, text: str) -> Lexer | None:
-    if format := owner_of(file):
+    if format := owner_of(file, text):
         return format.lexer(file)
-    by_first_line = "bash" if re.match(r"#!.*sh\b", text) else None
-    language = _LANGUAGES.get(PurePath(file).suffix, by_first_line)
+    language = _LANGUAGES.get(PurePath(file).suffix)
     return get_lexer_by_name(language) if language else None
 
 
