@@ -48,7 +48,7 @@ def home(tmp_path, monkeypatch):
             {".openclaw/workspace/skills/a/SKILL.md": SKILL},
             "openclaw",
             ".openclaw/workspace/skills",
-            "~/.openclaw/agents/*/sessions/*.jsonl",
+            "~/.openclaw/agents/*/agent/openclaw-agent.sqlite",
         ),
         ({".agents/skills/a/SKILL.md": SKILL}, "agent-skills", ".agents/skills", None),
         ({"skills/a/SKILL.md": SKILL}, "agent-skills", "skills", None),
@@ -69,7 +69,7 @@ def test_an_agents_own_folder_holds_its_logs(tmp_path):
     lay_out(tmp_path, {".hermes/skills/maths/a/SKILL.md": SKILL})
     found = discover(tmp_path / ".hermes")
     assert (found.host, found.layout.skills) == ("hermes", tmp_path / ".hermes/skills")
-    assert tmp_path / ".hermes/logs/errors.log" in found.layout.logs
+    assert tmp_path / ".hermes/state.db" in found.layout.logs
 
 
 def test_a_named_agent_takes_the_shared_skills_folder(tmp_path):

@@ -30,6 +30,17 @@ class UsageError(SelffixError):
     exit_code = 2
 
 
+class UnknownLayoutError(UsageError):
+    """A log can be read but not understood, so its silence says nothing of the skills."""
+
+    def __init__(self, log: str, cause: str) -> None:
+        message = (
+            f"The layout of {log} is not understood ({cause}), so failures in it go unseen."
+            " Check --host; if the host was upgraded, upgrade selffix."
+        )
+        super().__init__("log-not-understood", message)
+
+
 class UnavailableError(SelffixError):
     """Something selffix needs is not working: the engine, the model, the disk. It may recover."""
 

@@ -3,15 +3,19 @@
 import logging
 import math
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from selffix.core.errors import UnknownLayoutError
 from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.records.proposals import ON_TRIAL
-from selffix.core.records.signals import Cursor
+from selffix.core.records.signals import Cursor, Reading
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose import Diagnoser
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import Tail
+from selffix.detect.logs.looking_back import records_before
 from selffix.detect.logs.tail import is_complete
 from selffix.review.probation.observe import complaints, observe, on_trial
 from selffix.review.quarantine import CatalogWithHeld, quarantined
@@ -68,6 +72,7 @@ class Listener:
         self._tail = Tail(
             logs, self._framing, cursors, self._from_start, self._clock, self._prefilter
         )
+        self._resumed = {cursor.log: cursor for cursor in self._tail.cursors}
         if joined := self._tail.joined_at_the_end:
             with self._store.write() as tx:
                 tx.tickets.forget_positions(joined)
@@ -75,13 +80,10 @@ class Listener:
 
     def _listen(self, tail: Tail) -> None:
         reading = tail.read()
-        for log in self._unreadable | reading.problems.keys():
-            self._errors.report(f"reading {Path(log).name}", reading.problems.get(log))
-        self._unreadable = set(reading.problems)
-        for warning in reading.warnings:
-            logging.getLogger(OWN_LOGGER).warning(warning)
         catalog = self._catalog() if reading.signals else self._diagnoser.catalog
+        self._recall(reading)
         events = list(self._diagnoser.read(reading.signals))
+        reading = self._with_problems_reported(reading)
         elapsed_s = self._elapsed_s()
         if not self._unreadable or len(self._unreadable) < len(self._settings.log):
             self._silence.wait(elapsed_s)
@@ -100,6 +102,23 @@ class Listener:
                 self._silence.take_in(tx, catalog, spoke=self._has_grown(reading.cursors))
             self._committed = list(reading.cursors)
         self.more = reading.more
+
+    def _recall(self, reading: Reading) -> None:
+        """A command may have begun before this sidecar did. Most logs never go on, so it waits."""
+        for log in self._resumed.keys() & {signal.log for signal in reading.signals}:
+            with suppress(OSError, UnknownLayoutError):
+                earlier = partial(records_before, self._resumed.pop(log), self._framing)
+                self._diagnoser.recall(earlier)
+
+    def _with_problems_reported(self, reading: Reading) -> Reading:
+        strange = {log: error.message for log, error in self._diagnoser.not_understood().items()}
+        problems = strange | reading.problems
+        for log in self._unreadable | problems.keys():
+            self._errors.report(f"reading {Path(log).name}", problems.get(log))
+        self._unreadable = set(problems)
+        for warning in reading.warnings:
+            logging.getLogger(OWN_LOGGER).warning(warning)
+        return reading._replace(problems=problems)
 
     def _catalog(self) -> Catalog:
         if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:

@@ -1,5 +1,6 @@
 """`selffix diagnose`: list the incidents in logs."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
@@ -58,6 +59,20 @@ def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
     from selffix.detect.logs import read_excerpts
 
     signals = read_excerpts(
-        settings.log, host_of(settings).framing, prefilter_for(settings, catalog), warn
+        _logs_so_far(settings), host_of(settings).framing, prefilter_for(settings, catalog), warn
     )
-    return diagnose_excerpt(settings, catalog, signals)
+    return diagnose_excerpt(settings, catalog, signals, warn)
+
+
+def _logs_so_far(settings: "Settings") -> Sequence[str]:
+    """The logs, less the globs for those that the host need not write and has not written."""
+    from selffix.detect.logs.file_names import expand
+    from selffix.detect.readable import logs_are_optional
+
+    matching = [pattern for pattern in settings.log if expand(pattern)]
+    if not (matching and logs_are_optional(settings)):
+        return settings.log
+    for pattern in settings.log:
+        if pattern not in matching:
+            warn(f"no log matches {pattern} so far")
+    return matching

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from selffix.core.records.base import Record
 
@@ -25,7 +25,8 @@ class Signal(NamedTuple):
     """The whole object, when the record was a JSON line."""
     log: str = ""
     position: int = 0
-    """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations."""
+    """Where the record starts, in bytes ever read from `log`: it keeps growing across rotations.
+    In a database, each row counts as so many bytes."""
     after_skimming: bool = False
     """Successes just before it may have been passed over."""
 
@@ -44,6 +45,18 @@ class FilePosition(Record):
     """A hash of the last bytes read: a host may open every log with the same banner."""
 
 
+class RowPosition(Record):
+    """How far a database has been read, and enough to find the place if rows are renumbered."""
+
+    row: int = 0
+    keys: tuple[str, ...] = ()
+    """Those of the last rows read."""
+    since: float | str | None = None
+    """The time of the first of them, as the database has it."""
+    unfinished: dict[str, int] = Field(default_factory=dict)
+    """The key and position of each row that its writer has yet to complete."""
+
+
 class Cursor(Record):
     """How far one log has been read. It is stored with what that reading found."""
 
@@ -51,6 +64,8 @@ class Cursor(Record):
     position: int = 0
     marks: tuple[FilePosition, ...] = ()
     """The file now under that name, and those that rotation has moved away."""
+    rows: RowPosition | None = None
+    """In place of `marks`, for a database."""
 
 
 class Reading(NamedTuple):

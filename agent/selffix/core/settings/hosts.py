@@ -16,6 +16,19 @@ _REGEX = TypeAdapter(Regex)
 Naming = Literal["skill", "path", "identity"]
 
 
+class Database(Section):
+    """How to read a SQLite database as a log. The first whose `query` fits is used."""
+
+    query: str
+    """A `SELECT` of each record's `row` (its rowid), `key` (text that is its alone) and `time`.
+    The object in a column `json`, plain or zstd, and any other columns are the record's fields. A
+    row is read again for as long as its column `unfinished` is true."""
+    folder: str | None = None
+    """A `SELECT` of the working folder of a record's `session_id`, which is given as `?`."""
+    moved: str | None = None
+    """A `SELECT` that is true if the host writes records which `query` does not see."""
+
+
 class Framing(Section):
     """Where records begin and end, beyond the built-in layouts."""
 
@@ -32,6 +45,7 @@ class Framing(Section):
 
     A bare traceback below it is part of the message too.
     """
+    databases: tuple[Database, ...] = ()
 
 
 def _check_regex(pattern: object) -> object:

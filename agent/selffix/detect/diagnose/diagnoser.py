@@ -1,12 +1,13 @@
 """Read signals as events: failures, successes, loads and restarts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Literal
 
 from pydantic import JsonValue
 
+from selffix.core.errors import UnknownLayoutError
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat, speaker_of
 from selffix.core.logtext.headers import OWN_LOGGER
@@ -97,6 +98,16 @@ class Diagnoser:
                     self._load_failures.forget(event.entry.file)
                 yield event
         yield from self._release()
+
+    def recall(self, earlier: Callable[[], Iterable[Signal]]) -> None:
+        """Take in a log's `earlier` records, if later ones may need them. They give no events."""
+        for signal in earlier() if self._hook.joins_records else ():
+            list(self._hook.restate(signal))
+
+    def not_understood(self) -> dict[str, UnknownLayoutError]:
+        """Return the logs whose latest records are in an unknown layout."""
+        causes = self._hook.not_understood()
+        return {log: UnknownLayoutError(log, cause) for log, cause in causes.items()}
 
     def _release(self, loads: bool = True) -> Iterator[Event]:
         for event, report in self._follow_ups.release():

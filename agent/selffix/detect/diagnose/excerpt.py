@@ -1,7 +1,7 @@
 """Diagnose a whole excerpt, in one pass."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import chain
 
@@ -23,9 +23,24 @@ from selffix.detect.diagnose.trends import Trends
 from selffix.skills.catalog import Catalog
 
 
-def diagnose_excerpt(settings: Settings, catalog: Catalog, signals: Iterable[Signal]) -> Diagnosis:
-    """Return an excerpt's incidents, worst first, with outages gathered and trends named."""
-    return _Excerpt(settings).read(Diagnoser(settings, catalog), signals)
+def diagnose_excerpt(
+    settings: Settings,
+    catalog: Catalog,
+    signals: Iterable[Signal],
+    warn: Callable[[str], None] | None = None,
+) -> Diagnosis:
+    """Return an excerpt's incidents, worst first, with outages gathered and trends named.
+
+    A log that is not understood is a warning, or an UnknownLayoutError if there is no incident.
+    """
+    diagnoser = Diagnoser(settings, catalog)
+    found = _Excerpt(settings).read(diagnoser, signals)
+    for error in diagnoser.not_understood().values():
+        if not found.incidents:
+            raise error
+        if warn:
+            warn(error.message)
+    return found
 
 
 class _Excerpt:

@@ -16,13 +16,15 @@ from typing import cast
 
 from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
-from selffix.core.records.signals import Signal
+from selffix.core.records.signals import Cursor, Signal
 from selffix.core.settings.hosts import Framing
+from selffix.detect.logs.database import database_of, is_database
 from selffix.detect.logs.file_names import STDIN, expand
 from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.framer import Framer
 from selffix.detect.logs.lines import looks_binary
 from selffix.detect.logs.prefilter.gaps import Gap, Prefilter
+from selffix.detect.logs.rows import RowFollower
 
 Warn = Callable[[str], None]
 
@@ -39,7 +41,7 @@ def read_excerpts(
     prefilter: Prefilter | None = None,
     warn: Warn | None = None,
 ) -> Iterator[Signal]:
-    """Yield the records of files, globs and `-` (stdin), gzipped or not, merged by time.
+    """Yield the records of files (gzipped or not), databases, globs and `-` (stdin), merged by time.
 
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """
@@ -49,6 +51,9 @@ def read_excerpts(
         batch = logs[first : first + most]
         readers = []
         for log in batch:
+            if is_database(log):
+                readers.append(_rows(log, framing))
+                continue
             chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
             readers.append(_read(log, Framer(framing, log), prefilter.skim(chunks), warn))
         yield from merge_by_time(readers)
@@ -60,9 +65,17 @@ def _named(patterns: Sequence[str]) -> list[str]:
         names = expand(pattern)
         if not names:
             raise UsageError("log-missing", f"No log matches {pattern}: check the pattern.")
-        for name in names:
+        for name in (database_of(name) or name for name in names):
             logs.setdefault(os.path.realpath(name), name)
     return list(logs.values())
+
+
+def _rows(log: str, framing: Framing) -> Iterator[Signal]:
+    try:
+        yield from RowFollower(Cursor(log=log), framing.databases).read_all()
+    except OSError as error:
+        message = f"The database {log} cannot be read. {error.strerror}."
+        raise UsageError("log-unreadable", message) from error
 
 
 def _read(

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from selffix.core.records.signals import FilePosition
+from selffix.detect.logs.database import database_of
 
 STDIN = "-"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
@@ -29,7 +30,11 @@ def expand(pattern: str) -> list[str]:
     if not is_glob(pattern):
         return [pattern]
     names = glob.glob(pattern, recursive=True)  # noqa: PTH207 - Path.glob refuses absolute globs
-    return sorted(name for name in names if os.path.isfile(name))  # noqa: PTH113 - never raises
+    return sorted(name for name in names if _is_log(name))
+
+
+def _is_log(name: str) -> bool:
+    return os.path.isfile(name) and not database_of(name)  # noqa: PTH113 - never raises
 
 
 def absolute(name: str) -> str:

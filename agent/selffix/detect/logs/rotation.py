@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selffix.core.records.signals import Cursor, FilePosition
-from selffix.detect.logs.file_names import STDIN, FolderListing, is_rotation
+from selffix.detect.logs.file_names import FolderListing, is_rotation
 from selffix.detect.logs.files import LogFile, begins_like, open_at_once, unpack_unread
 from selffix.detect.logs.lines import looks_binary
 
@@ -219,18 +219,7 @@ def _copied_from(
     return None
 
 
-def end_positions(cursors: Iterable[Cursor]) -> dict[str, int]:
-    """Return, for each log, the position that its next byte will have. Nothing is consumed."""
-    stored = list(cursors)
-    finder = SegmentFinder(FileOwners(stored))
-    return {cursor.log: cursor.position + _unread(cursor, finder) for cursor in stored}
-
-
-def _unread(cursor: Cursor, finder: SegmentFinder) -> int:
-    if cursor.log == STDIN:
-        return 0
-    try:
-        with finder.segments(cursor.log, cursor.marks) as segments:
-            return sum(segment.unread for segment in segments)
-    except OSError:
-        return 0
+def unread_bytes(cursor: Cursor, finder: SegmentFinder) -> int:
+    """Return how many bytes of a log's files lie after the cursor."""
+    with finder.segments(cursor.log, cursor.marks) as segments:
+        return sum(segment.unread for segment in segments)

@@ -11,6 +11,7 @@ from typing import Self
 
 import watchfiles
 
+from selffix.detect.logs.database import database_of
 from selffix.detect.logs.file_names import STDIN, absolute, covers, expand, rotated_from
 
 _RECHECK_MS = 1000
@@ -29,6 +30,7 @@ class LogWatcher:
     def __init__(self, patterns: Sequence[str], wake: threading.Event) -> None:
         self._patterns = [pattern for pattern in patterns if pattern != STDIN]
         self._wake = wake
+        self._written: dict[Path, int] = {}
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="selffix-log-watcher", daemon=True)
 
@@ -74,11 +76,22 @@ class LogWatcher:
                 recheck_at = began + (time.monotonic() - began) / _RECHECK_SHARE
 
     def _matters(self, path: Path, logs: set[Path]) -> bool:
+        if database := database_of(str(path)):
+            return Path(database) in logs and self._was_written(path)
         return (
             path in logs
             or any(Path(name) in logs for name in rotated_from(str(path)))
             or any(covers(pattern, str(path)) for pattern in self._patterns)
         )
+
+    def _was_written(self, path: Path) -> bool:
+        """Merely to read a database touches the files beside it, which must not wake its reader."""
+        if not path.name.endswith("-wal"):
+            return False
+        before = self._written.get(path)
+        with suppress(OSError):
+            self._written[path] = path.stat().st_mtime_ns
+        return self._written.get(path) != before
 
     def _logs(self) -> set[Path]:
         return {_real(name) for pattern in self._patterns for name in expand(pattern)}

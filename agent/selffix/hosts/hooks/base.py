@@ -24,6 +24,10 @@ class Hook:
     """The records that `restate` or `unfold` must see, beyond those that the profile's patterns
     match, severe ones, tracebacks and blocks. None for all: the log is then never prefiltered."""
 
+    joins_records = False
+    """A record may mean nothing without earlier ones. So `restate` is shown the last records before
+    the place where the reading of a log resumes, and what it makes of those is dropped."""
+
     def see(self, catalog: "Catalog") -> None:
         """Note the skills folder. Called before the first record, and whenever it is read anew."""
 
@@ -38,6 +42,10 @@ class Hook:
         `fields` with `skill`, `function`, `args`, and `result` or `error`.
         """
         return (signal,)
+
+    def not_understood(self) -> dict[str, str]:
+        """Return the logs whose latest records are in an unknown layout, each with the sign."""
+        return {}
 
     def unfold(self, text: str) -> str:
         """Return the record with any exception in it laid out as Python prints a traceback."""

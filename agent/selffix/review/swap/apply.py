@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.proposals import Journal, Observed, Proposal, State
 from selffix.core.records.tickets import SELFFIX
+from selffix.core.settings import Settings
+from selffix.core.settings.profiles import host_of
 from selffix.core.wording import APPROVED, ROLLING_BACK
 from selffix.review.swap.files import Batch, Replacement
 from selffix.review.swap.reload import failing_checks, reload_host
@@ -64,7 +66,7 @@ def swap_in(workspace: Workspace, proposal: Proposal, actor: str) -> Proposal:
             not_ours=_not_ours(proposal, batch),
             failing_checks=failing,
             known_incidents=tuple(ticket.incident.id for ticket in tx.tickets.unsolved()),
-            swapped_at=_log_ends(tx),
+            swapped_at=_log_ends(tx, workspace.settings),
         )
         tx.proposals.put_observed(proposal, Observed())
         proposal = move_proposal(tx, proposal.but(journal=journal), "applying", APPROVED, actor)
@@ -195,7 +197,7 @@ def _after_reload(workspace: Workspace, proposal: Proposal, problem: str | None)
     commanded = workspace.settings.reload.command is not None
     if commanded and not problem:
         with workspace.store.write() as tx:
-            journal = proposal.journal.but(reloaded_at=_log_ends(tx))
+            journal = proposal.journal.but(reloaded_at=_log_ends(tx, workspace.settings))
             note = "the reload command succeeded"
             return move_proposal(tx, proposal.but(journal=journal), "probation", note)
     note = problem or "written; waiting for the host to load it"
@@ -230,8 +232,8 @@ def _batch(workspace: Workspace, proposal: Proposal) -> Batch:
     return Batch(replacements)
 
 
-def _log_ends(tx: Transaction) -> dict[str, int]:
+def _log_ends(tx: Transaction, settings: Settings) -> dict[str, int]:
     # Imported here, so that a command which only lists proposals loads no log reader.
     from selffix.detect.logs import end_positions
 
-    return end_positions(tx.cursors.all())
+    return end_positions(tx.cursors.all(), host_of(settings).framing.databases)

@@ -15,35 +15,34 @@ from selffix.core.settings.hosts import Framing
 from selffix.core.settings.profiles import host_of
 from selffix.core.settings.sidecar import loopback_address
 from selffix.detect.logs import read_excerpts
-from selffix.detect.logs.file_names import STDIN, expand
+from selffix.detect.logs.database import is_database
+from selffix.detect.logs.file_names import STDIN
 from selffix.detect.logs.follower import why_not_followed
 from selffix.detect.logs.lines import SAMPLE_BYTES
+from selffix.detect.readable import logs_are_optional, newest_files, not_understood
 from selffix.review.swap.reload import pid_in
-from selffix.skills.registry import FORMATS
 
 
 def check_logs(settings: Settings) -> Iterator[Remark]:
     """Check that each log exists and can be followed."""
     host = host_of(settings)
-    optional = any(not it.hosts_write_logs for it in FORMATS if it.name in host.formats)
+    optional = logs_are_optional(settings)
     if not settings.log and optional:
         yield "warning", "none is named, so `watch` will notice only what `scan` finds"
     elif not settings.log:
         yield "failed", "none is named; give --log, or set `log` in selffix.toml"
-    newest = {pattern: _newest_file(pattern) for pattern in settings.log}
+    newest = {pattern: next(iter(newest_files(pattern)), None) for pattern in settings.log}
     # `watch` waits for a log to appear, so an absent one is a failure only when all are.
-    absence: Status = "warning" if STDIN in newest or any(newest.values()) else "failed"
+    absence: Status = "warning" if optional or STDIN in newest or any(newest.values()) else "failed"
     for pattern, file in newest.items():
         if pattern == STDIN:
             yield "ok", "standard input, which is not tried"
+        elif error := next(not_understood(settings, pattern), None):
+            yield "failed", error.message
         elif file:
             yield _try_log(file, host.framing)
         else:
             yield absence, f"there is no {pattern}; start the host, or correct --log"
-
-
-def _newest_file(pattern: str) -> str | None:
-    return max(filter(os.path.exists, expand(pattern)), key=os.path.getmtime, default=None)
 
 
 def _try_log(file: str, framing: Framing) -> Remark:
@@ -52,7 +51,7 @@ def _try_log(file: str, framing: Framing) -> Remark:
     except SelffixError as error:
         return "failed", error.message
     with Path(file).open("rb") as log:
-        if reason := why_not_followed(log.read(SAMPLE_BYTES)):
+        if not is_database(file) and (reason := why_not_followed(log.read(SAMPLE_BYTES))):
             return "failed", f"`watch` cannot follow {file}. {reason}"
     return "ok", f"{file} can be read" + ("" if first else ", and is empty so far")
 

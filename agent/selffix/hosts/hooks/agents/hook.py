@@ -1,4 +1,4 @@
-"""Agents that load SKILL.md folders: Codex CLI, Gemini CLI, OpenClaw, Hermes and their like.
+"""Agents that load SKILL.md folders: Claude Code, Codex CLI, Gemini CLI and their like.
 
 The hook restates their many shapes of record in the few that `agent-skills.toml` has rules for.
 """
@@ -9,8 +9,9 @@ from functools import cache
 from selffix.core.logtext.chat import Chat
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.records.signals import Signal
-from selffix.hosts.hooks.agents import transcripts
+from selffix.hosts.hooks.agents.commands import invocations
 from selffix.hosts.hooks.agents.loading import LoadReports
+from selffix.hosts.hooks.agents.log_lines import runs_in
 from selffix.hosts.hooks.agents.observations import Observation
 from selffix.hosts.hooks.agents.restate import restated
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
@@ -25,9 +26,10 @@ class Agents(Hook):
     groups = ("own",)
     """A skill's file, as the catalog spells it."""
     wants = None
+    joins_records = True
 
     def __init__(self) -> None:
-        self._transcripts = Transcripts()
+        self._transcripts = Transcripts(self._runs_a_skill)
         self._loads = LoadReports()
         self._chat = Chat()
         self._files: Callable[[], SkillFiles]
@@ -47,10 +49,16 @@ class Agents(Hook):
         for item in observed:
             yield from restated(item, self._files())
 
+    def not_understood(self) -> dict[str, str]:
+        return self._transcripts.strangers.signs()
+
+    def _runs_a_skill(self, command: str) -> bool:
+        return any(self._files().at(call.path) for call in invocations(command))
+
     def _observations(self, signal: Signal) -> list[Observation] | None:
         """None for a record that is of none of the kinds known here."""
         if is_transcript(signal):
             return [*self._transcripts.read(signal)]
-        if (runs := transcripts.runs_in(signal)) is not None:
+        if (runs := runs_in(signal)) is not None:
             return [*runs]
         return [*self._loads.read(self._chat.removed_from(signal))] or None

@@ -11,10 +11,14 @@ _CODEX_HEADER = re.compile(r"(?s)(.*?)^Output:\n?(.*)", re.MULTILINE)
 _CODEX_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _CODEX_SESSION = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 _GEMINI_OUTPUT = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
+_GEMINI_UNFINISHED = re.compile(r"(?:<untrusted\w*>\n)?Command (?:was|is|moved) ")
 _GEMINI_FOOTER = re.compile(
     r"(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*|</untrusted\w*>"
 )
 _OPENCLAW_STATUS = re.compile(r"\(?(?:Command|Process) exited with code (\d{1,10})[.)]?\s*$")
+_CLAUDE_STATUS = re.compile(r"(?:Error: )?Exit code (\d{1,10})\n?")
+_CLAUDE_BACKGROUND = re.compile(r"Command (?:running in|was|did not).{0,100}?background.{0,20}?ID: (\w+)")
+_CLAUDE_TASK = re.compile(r"(?s)<exit_code>(\d{1,10})</exit_code>(?:.*?<output>\n?(.*)</output>)?")
 
 
 class CommandResult(NamedTuple):
@@ -26,8 +30,13 @@ class CommandResult(NamedTuple):
     """The command runs on, and the agent will ask after it by this name."""
 
 
-def of_codex(text: str) -> CommandResult | None:
+NO_RUN = CommandResult("", None, "")
+"""The command was refused, cancelled or cut off. A parser gives None for an unknown layout."""
+
+
+def of_codex(content: JsonValue) -> CommandResult | None:
     """Parse a tool result of Codex CLI."""
+    text = text_of(content)
     if fields := parse_object(text):
         return _of_object(fields)
     parts = _CODEX_HEADER.match(text)
@@ -35,31 +44,55 @@ def of_codex(text: str) -> CommandResult | None:
         return CommandResult(parts[2], int(status[1]))
     if parts and (session := _CODEX_SESSION.search(parts[1])):
         return CommandResult(parts[2], None, session[1])
+    return NO_RUN
+
+
+def of_codex_execution(item: Fields) -> CommandResult | None:
+    """Parse the end of a `CommandExecution` of Codex CLI."""
+    match item:
+        case {"exit_code": int(status), "aggregated_output": str() | None as output} if status >= 0:
+            return CommandResult(output or "", status)
+        case {"exit_code": 0}:
+            return CommandResult("", 0)
+        case {"exit_code": None | -1} | {"status": "declined" | "in_progress"}:
+            return NO_RUN
     return None
 
 
-def of_hermes(text: str) -> CommandResult | None:
+def of_hermes(content: JsonValue) -> CommandResult | None:
     """Parse a tool result of Hermes.
 
     Advice for the model may follow the object. A background start exits 0 at once.
     """
-    fields = parse_object(text.partition("\n")[0])
-    return _of_object(fields) if fields and "pid" not in fields else None
+    match fields := parse_object(text_of(content).partition("\n")[0]):
+        case None:
+            return NO_RUN
+        case {"status": "exited", "exit_code": int()}:
+            return _of_object(fields)
+        case {"pid": _, "session_id": str(session)}:
+            return CommandResult("", None, session)
+        case {"status": str()} if "exit_code" not in fields:
+            return NO_RUN
+    return _of_object(fields)
 
 
 def _of_object(fields: Fields) -> CommandResult | None:
     match fields:
-        case {"exit_code": int(status)} | {"metadata": {"exit_code": int(status)}} if status >= 0:
-            texts = (fields.get("output"), fields.get("error"))
-            return CommandResult("\n".join(filter(None, map(text_of, texts))), status)
+        case {"exit_code": int(status)} | {"metadata": {"exit_code": int(status)}}:
+            texts = map(fields.get, ("output", "output_preview", "error"))
+            output = "\n".join(filter(None, map(text_of, texts)))
+            return CommandResult(output, status) if status >= 0 else NO_RUN
+        case {"error": str()}:
+            return NO_RUN
     return None
 
 
-def of_gemini(text: str) -> CommandResult | None:
+def of_gemini(content: JsonValue) -> CommandResult | None:
     """Parse a tool result of Gemini CLI, which gives an exit code only when that is not 0."""
+    text = text_of(content)
     start = _GEMINI_OUTPUT.search(text)
-    if not start or text.startswith("Command was "):  # cancelled, by a person or the clock
-        return None
+    if not start or _GEMINI_UNFINISHED.match(text):
+        return NO_RUN if text else None
     lines = text[start.end() :].rstrip().split("\n")
     footer: dict[str, str] = {}
     while lines and _GEMINI_FOOTER.fullmatch(lines[-1]):
@@ -70,13 +103,16 @@ def of_gemini(text: str) -> CommandResult | None:
         lines.pop()
     status = footer.get("Exit Code", "0")
     if footer.get("Signal", "(none)") != "(none)" or not re.fullmatch(r"\d{1,10}", status):
-        return None
+        return NO_RUN
+    if footer.get("Background PIDs", "(none)") != "(none)":
+        return NO_RUN
     output = "\n".join(lines).replace("\nStderr: ", "\n").replace("(empty)", "")
     return CommandResult(output, int(status))
 
 
-def of_openclaw(message: Fields) -> CommandResult | None:
+def of_openclaw(message: JsonValue) -> CommandResult | None:
     """Parse a tool result of OpenClaw."""
+    message = message if isinstance(message, dict) else {}
     text = text_of(message.get("content"))
     said = _OPENCLAW_STATUS.search(text)
     output = text[: said.start()] if said else text
@@ -89,7 +125,38 @@ def of_openclaw(message: Fields) -> CommandResult | None:
             return CommandResult(error, None)
     if said:
         return CommandResult(output, int(said[1]))
-    return CommandResult(output, None) if message.get("isError") else None
+    if message.get("isError"):
+        return CommandResult(output, None)
+    match message.get("details"):
+        case {"status": str(state)} if state != "completed":
+            return NO_RUN
+    return None
+
+
+def of_claude_code(part: JsonValue) -> CommandResult | None:
+    """Parse a tool result of Claude Code, which gives an exit code only when that is not 0."""
+    if not isinstance(part, dict) or "content" not in part:
+        return None
+    text = text_of(part["content"])
+    if part.get("is_error"):
+        said = _CLAUDE_STATUS.match(text)
+        return CommandResult(text[said.end() :], int(said[1])) if said else NO_RUN
+    if background := _CLAUDE_BACKGROUND.match(text):
+        return CommandResult("", None, background[1])
+    if text.startswith(("<retrieval_status>", "<status>")):
+        task = _CLAUDE_TASK.search(text)
+        return CommandResult(task[2] or "", int(task[1])) if task else NO_RUN
+    return None if _CLAUDE_STATUS.match(text) else CommandResult(text, 0)
+
+
+def of_opencode(state: JsonValue) -> CommandResult | None:
+    """Parse the state of a finished tool call of opencode."""
+    match state:
+        case {"status": "completed", "output": str(output), "metadata": {"exit": int(status)}}:
+            return CommandResult(output, status)
+        case {"status": "error"} | {"metadata": {"exit": None}}:
+            return NO_RUN
+    return None
 
 
 def text_of(content: JsonValue) -> str:
@@ -97,7 +164,9 @@ def text_of(content: JsonValue) -> str:
     match content:
         case str(text) | {"text": str(text)}:
             return text
-        case {"functionResponse": {"response": {"output": inner} | {"error": inner}}}:
+        case {"functionResponse": {"response": inner}}:
+            return text_of(inner)
+        case {"content": inner} | {"output": inner} | {"error": inner}:
             return text_of(inner)
         case list(parts):
             return "\n".join(map(text_of, parts))

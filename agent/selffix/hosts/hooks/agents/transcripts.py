@@ -1,189 +1,251 @@
-"""Join the calls in an agent's JSONL transcript to their results. Chat is never read."""
+"""Join the calls in an agent's transcript to their results. Chat is never read."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
-from pydantic_core import from_json
 
 from selffix.core.latest import keep_latest
 from selffix.core.logtext.jsonlines import Fields, parse_object
+from selffix.core.logtext.times import parse_time
 from selffix.core.records.signals import Signal
-from selffix.hosts.hooks.agents import outputs
 from selffix.hosts.hooks.agents.commands import within
+from selffix.hosts.hooks.agents.layouts import (
+    Answer,
+    Bookkeeping,
+    Call,
+    Cell,
+    Execution,
+    Folder,
+    Stranger,
+    steps_in,
+)
 from selffix.hosts.hooks.agents.observations import CommandRun, SkillActivation
-from selffix.hosts.hooks.agents.outputs import CommandResult, text_of
+from selffix.hosts.hooks.agents.outputs import NO_RUN, CommandResult, text_of
+from selffix.hosts.hooks.agents.strangers import Strangers
 
 MOST_REMEMBERED = 512
+_MOST_DIGESTS = 16 * 1024
+_NO_TIME = timedelta(microseconds=100)
 _MAX_CHARS = 16 * 1024
-_MARKS = frozenset({"type", "role", "$set", "$rewindTo", "sessionId", "session_id"})
-_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "run_shell_command", "exec", "terminal")
-_POLLS = ("write_stdin", "process")
+_MARKS = frozenset({"role", "$set", "$rewindTo", "sessionId", "session_id"})
+_OBJECT = re.compile(r'\{\s*"')
+_SHELL_TOOLS = (
+    *("exec_command", "shell", "shell_command", "run_shell_command"),
+    *("exec", "terminal", "Bash", "bash"),
+)
+_POLLS = ("write_stdin", "process", "TaskOutput", "BashOutput")
+_SKILL_TOOLS = ("activate_skill", "Skill", "skill", "skill_view")
+_FOUND = re.compile(
+    r'(?:<untrusted\w*>\s*)?(?:<activated_skill|<skill_content|Launching skill: |\{"success": true)'
+)
+_NOT_FOUND = r"""Skill ["']{0}["'] not found|Unknown skill: {0}(?![\w-])"""
+_IN_A_CELL = re.compile(r"""\bcmd"?: *(["'`])(.*?)\1""")
+_RUNS_ON = re.compile(r'^Script running|"session_id":')
 
-Key = tuple[str, str]
-"""A log, and an id in it."""
+Key = tuple[str, str, str]
+"""A log, a session in it, and an id in that."""
 T = TypeVar("T")
-
-_HERMES = re.compile(r"Tool (?P<tool>\S+) returned error \([\d.]+s\): (?P<rest>.*)", re.DOTALL)
-_OPENCLAW = re.compile(r"(?:\[tools\] )?(?P<tool>\w+) failed: (?P<rest>.*)", re.DOTALL)
-_CODEX = re.compile(r"(?:\S+: )?error=(?P<rest>Exit code: .*)", re.DOTALL)
 
 
 class _Started(NamedTuple):
-    position: int
+    signal: Signal
+    """Where and when it began. A run that began before a swap says nothing of the new file."""
     command: str
-    folder: str
+    folder: str = ""
     output: str = ""
+    skill: str = ""
+    """The name that was asked for, if this is no command."""
+
+
+class _Cell(NamedTuple):
+    signal: Signal
+    code: str
+    runs: int = 0
 
 
 def is_transcript(signal: Signal) -> bool:
-    """Whether a record is a line of an agent's transcript, and not of its log."""
+    """Whether a record is of an agent's transcript, in any layout, and not of its log."""
     if signal.fields is None:
-        return signal.text.startswith('{"')  # A line that was cut, which may quote anything.
-    return not (signal.level or "skill" in signal.fields or _MARKS.isdisjoint(signal.fields))
+        return bool(_OBJECT.match(signal.text))  # A line that was cut, which may quote anything.
+    if "skill" in signal.fields and "type" not in signal.fields:
+        return False  # A call record.
+    return not (signal.level and _MARKS.isdisjoint(signal.fields))
 
 
 class Transcripts:
     """Remembers each tool call until its result comes."""
 
-    def __init__(self) -> None:
+    def __init__(self, runs_a_skill: Callable[[str], bool]) -> None:
+        self.strangers = Strangers(runs_a_skill)
         self._folders: dict[Key, str] = {}
         self._calls: dict[Key, _Started] = {}
-        self._sessions: dict[Key, _Started] = {}
-        self._read_already: dict[Key, bool] = {}
+        self._same_call: dict[Key, Key] = {}
+        """The call behind a background job's name, or behind a later call that asks after it."""
+        self._cells: dict[Key, _Cell] = {}
+        self._answered: dict[Key, bool] = {}
+        self._read_already: dict[int, bool] = {}
 
     def read(self, signal: Signal) -> Iterator[CommandRun | SkillActivation]:
         """Yield the commands and skill activations that this record completes."""
-        match signal.fields:
-            case {"type": "session", "cwd": str(cwd)}:
-                _remember(self._folders, (signal.log, ""), cwd)
-            case {"type": "session_meta" | "turn_context", "payload": {"cwd": str(cwd)}}:
-                _remember(self._folders, (signal.log, ""), cwd)
-            case {"type": "response_item", "payload": dict(item)}:
-                yield from self._codex(signal, item)
-            case {"toolCalls": list(calls)}:
-                yield from self._gemini(signal, calls)
-            case {"type": "message", "message": dict(message)}:
-                yield from self._openclaw(signal, message)
-            case dict(message):
-                yield from self._hermes(signal, message)
+        fields = signal.fields or {}
+        session = signal.log, str(fields.get("session_id", ""))
+        known: bool | None = True if signal.fields is not None else None
+        for index, step in enumerate(steps_in(fields) if known else ()):
+            # The calls of one record must not count as one that was read twice.
+            here = Signal("", time=signal.time, log=signal.log, position=signal.position + index)
+            match step:
+                case Folder():
+                    _remember(self._folders, (*session, ""), step.path)
+                case Call():
+                    self._start(here, (*session, step.id), step)
+                case Cell():
+                    _remember(self._cells, (*session, step.id), _Cell(here, step.code[:_MAX_CHARS]))
+                case Answer():
+                    yield from self._answer(here, (*session, step.id), step)
+                case Execution():
+                    yield from self._execution(here, (*session, step.id), step)
+                case Stranger():
+                    known = step.value is not fields
+                    self._stranger(session, step.value)
+                case Bookkeeping():
+                    known = None
+        if known is not None:
+            self.strangers.see_record(signal.log, known=known)
 
-    def _codex(self, signal: Signal, item: Fields) -> Iterator[CommandRun]:
-        match item:
-            case {"type": "function_call", "call_id": str(id)}:
-                self._start(signal, id, item.get("name"), item.get("arguments"))
-            case {"type": "function_call_output", "call_id": str(id), "output": output}:
-                yield from self._end(signal, id, outputs.of_codex(text_of(output)))
+    def _start(self, here: Signal, key: Key, call: Call) -> None:
+        given = parse_object(call.arguments) if isinstance(call.arguments, str) else call.arguments
+        given = given if isinstance(given, dict) else {}
+        self._same_call.pop(key, None)
+        self._answered.pop(key, None)
+        if call.tool in _POLLS:
+            job = _first(given, "session_id", "sessionId", "task_id", "bash_id")
+            if original := self._same_call.get(_job(key, str(job))):
+                _remember(self._same_call, key, original)
+        elif call.tool in _SHELL_TOOLS and (command := _first(given, "cmd", "command")):
+            folder = text_of(_first(given, "workdir", "dir_path", "directory"))
+            folder = within(self._folders.get((*key[:2], ""), ""), folder)
+            started = _Started(here, _command(command), folder)
+            if key not in self._calls or self._calls[key][1:] != started[1:]:
+                _remember(self._calls, key, started)  # Gemini tells of a call at each of its stages.
+        elif call.tool in _SKILL_TOOLS and not given.get("file_path"):
+            name = text_of(_first(given, "name", "skill")).removeprefix("/")
+            _remember(self._calls, key, _Started(here, "", skill=name))
+        elif not str(call.tool).startswith("mcp"):
+            self._stranger(key[:2], given)
 
-    def _gemini(
-        self, signal: Signal, calls: list[JsonValue]
+    def _answer(
+        self, here: Signal, asked: Key, answer: Answer
     ) -> Iterator[CommandRun | SkillActivation]:
-        for index, call in enumerate(calls):
-            match call:
-                case {"id": str(id), "name": name, "args": dict(args), "result": result} if result:
-                    # A message is written anew, whole, each time it changes.
-                    if (signal.log, id) in self._read_already:
-                        continue
-                    _remember(self._read_already, (signal.log, id), True)
-                    text = text_of(result)
-                    if name == "activate_skill":
-                        yield from _activation(signal, text_of(args.get("name")), text)
-                    self._start(signal, id, name, args, index)
-                    yield from self._end(signal, id, outputs.of_gemini(text))
-
-    def _openclaw(self, signal: Signal, message: Fields) -> Iterator[CommandRun]:
-        match message:
-            case {"role": "assistant", "content": list(parts)}:
-                for index, part in enumerate(parts):
-                    match part:
-                        case {"type": "toolCall", "id": str(id), "name": name, "arguments": args}:
-                            self._start(signal, id, name, args, index)
-            case {"role": "toolResult", "toolCallId": str(id)}:
-                yield from self._end(signal, id, outputs.of_openclaw(message))
-
-    def _hermes(self, signal: Signal, message: Fields) -> Iterator[CommandRun]:
-        match message:
-            case {"role": "assistant", "tool_calls": list(calls)}:
-                for index, call in enumerate(calls):
-                    match call:
-                        case {"id": str(id), "function": {"name": name, "arguments": args}}:
-                            self._start(signal, id, name, args, index)
-            case {"role": "tool", "tool_call_id": str(id), "content": content}:
-                yield from self._end(signal, id, outputs.of_hermes(text_of(content)))
-
-    def _start(
-        self, signal: Signal, id: str, tool: JsonValue, arguments: JsonValue, index: int = 0
-    ) -> None:
-        """`index` keeps apart the calls of one record, which would count as one read twice."""
-        given = parse_object(arguments) if isinstance(arguments, str) else arguments
-        if not isinstance(given, dict):
+        if asked in self._cells:
+            self._end_cell(asked, text_of(answer.content))
+        key = self._same_call.pop(asked, asked)
+        here = here.but(time=parse_time(answer.stamp) or here.time)
+        if not (started := self._calls.pop(key, None)):
             return
-        started = None
-        if tool in _POLLS:
-            session = given.get("session_id", given.get("sessionId"))
-            started = self._sessions.pop((signal.log, str(session)), None)
-        elif tool in _SHELL_TOOLS:
-            folder = given.get("workdir") or given.get("dir_path") or given.get("directory")
-            folder = within(self._folders.get((signal.log, ""), ""), text_of(folder))
-            started = _Started(signal.position + index, _command(given)[:_MAX_CHARS], folder)
-        if started:
-            _remember(self._calls, (signal.log, id), started)
-
-    def _end(self, signal: Signal, id: str, ended: CommandResult | None) -> Iterator[CommandRun]:
-        started = self._calls.pop((signal.log, id), None)
-        if not started or not ended:
+        if started.skill:
+            if self._is_new(here, key, started, ""):
+                yield from _activation(started, here, text_of(answer.content))
             return
-        output = started.output + ended.output
-        if ended.session:
-            waiting = started._replace(output=output[-_MAX_CHARS:])
-            _remember(self._sessions, (signal.log, ended.session), waiting)
+        result = answer.parse(answer.content)
+        if result is None:
+            self.strangers.see_unread(here.log, started.command)
+        elif result.session or (result is NO_RUN and key != asked):
+            output = (started.output + result.output)[-_MAX_CHARS:]
+            _remember(self._calls, key, started._replace(output=output))
+            _remember(self._same_call, _job(key, result.session or ""), key)
+        elif result is not NO_RUN:
+            _remember(self._answered, key, True)
+            yield from self._run(here, key, started, result)
+
+    def _execution(self, here: Signal, key: Key, step: Execution) -> Iterator[CommandRun]:
+        """Codex may also tell of the run in a call and its answer. The first to end it counts."""
+        called = self._calls.pop(key, None)
+        if self._answered.pop(key, None):
             return
-        # A run that began before a swap says nothing of the new file, however late it ends.
-        begun = signal.but(position=started.position)
-        yield CommandRun(begun, started.command, started.folder, output, ended.status)
+        began = called.signal if called else self._in_cell(key, parse_time(step.started_ms)) or here
+        if step.result is not NO_RUN:
+            started = _Started(began, _command(step.command), step.folder)
+            yield from self._run(here, key, started, step.result)
+
+    def _in_cell(self, run: Key, started: datetime | None) -> Signal | None:
+        """The place of the cell that started a command. Only its end has a record of its own."""
+        for key, cell in reversed(self._cells.items()):
+            later = started and cell.signal.time and cell.signal.time > started
+            if key[:2] == run[:2] and not later:
+                self._cells[key] = cell._replace(runs=cell.runs + 1)
+                return cell.signal.but(position=cell.signal.position + cell.runs)
+        return None
+
+    def _end_cell(self, key: Key, output: str) -> None:
+        if _RUNS_ON.search(output):
+            return
+        cell = self._cells.pop(key)
+        if not cell.runs and '"exit_code":' in output:
+            for command in _IN_A_CELL.finditer(cell.code):
+                self.strangers.see_unread(key[0], command[2])
+
+    def _run(
+        self, here: Signal, key: Key, started: _Started, result: CommandResult
+    ) -> Iterator[CommandRun]:
+        self.strangers.see_run(here.log)
+        if self._is_new(here, key, started, result.output):
+            signal = here.but(position=started.signal.position)
+            output = started.output + result.output
+            yield CommandRun(signal, started.command, started.folder, output, result.status)
+
+    def _is_new(self, here: Signal, key: Key, started: _Started, output: str) -> bool:
+        """Agents write a message anew when it changes, and when they fork or compact a session.
+
+        Another run may have the same id, but not the same time. Hermes gives its copies new times,
+        a microsecond apart.
+        """
+        run = hash((key[2], started.command, started.skill, output))
+        dated = hash((run, here.time or key[:2]))
+        took = here.time - started.signal.time if here.time and started.signal.time else None
+        new = (run if took and abs(took) < _NO_TIME else dated) not in self._read_already
+        for digest in (run, dated):
+            keep_latest(self._read_already, digest, True, _MOST_DIGESTS)
+        return new
+
+    def _stranger(self, session: tuple[str, str], value: JsonValue) -> None:
+        def awaited(id: str) -> str:
+            started = self._calls.get((*session, id))
+            return started.command if started else ""
+
+        self.strangers.see_stranger(session[0], value, awaited)
 
 
-def _activation(signal: Signal, name: str, result: str) -> Iterator[SkillActivation]:
-    if "<activated_skill" in result:
-        yield SkillActivation(signal, name, found=True)
-    elif f'Skill "{name}" not found' in result:
-        yield SkillActivation(signal, name, found=False)
+def _activation(started: _Started, here: Signal, answer: str) -> Iterator[SkillActivation]:
+    signal = here.but(position=started.signal.position)
+    if _FOUND.match(answer):
+        yield SkillActivation(signal, started.skill, found=True)
+    elif re.search(_NOT_FOUND.format(re.escape(started.skill)), answer[:500]):
+        yield SkillActivation(signal, started.skill, found=False)
 
 
-def _command(arguments: Fields) -> str:
-    command = arguments.get("cmd") or arguments.get("command")
-    return shlex.join(map(str, command)) if isinstance(command, list) else text_of(command)
+def _job(call: Key, name: str) -> Key:
+    return call[0], call[1], f"job {name}"
+
+
+def _first(arguments: Fields, *names: str) -> JsonValue:
+    return next(filter(None, map(arguments.get, names)), None)
+
+
+def _command(given: JsonValue) -> str:
+    """Codex gives a list of words, in which a shell is told to run what the model wrote."""
+    match given:
+        case [str(shell), "-c" | "-lc", str(command)] if shell.endswith("sh"):
+            return command[:_MAX_CHARS]
+        case str(command):
+            return command[:_MAX_CHARS]
+        case list(words):
+            return shlex.join(map(str, words))[:_MAX_CHARS]
+    return ""
 
 
 def _remember(memory: dict[Key, T], key: Key, value: T) -> None:
     keep_latest(memory, key, value, MOST_REMEMBERED)
-
-
-def runs_in(signal: Signal) -> list[CommandRun] | None:
-    """Return the commands in a line of an agent's log, or None if it is not about a tool."""
-    text = signal.text or outputs.text_of((signal.fields or {}).get("0"))
-    if found := _HERMES.match(text):
-        return _hermes(signal, found["rest"]) if found["tool"] == "terminal" else []
-    if (found := _OPENCLAW.match(text)) and (text[0] == "[" or signal.logger == "tools"):
-        return (
-            [CommandRun(signal, None, "", found["rest"], None)] if found["tool"] == "exec" else []
-        )
-    if (found := _CODEX.match(text)) and (ended := outputs.of_codex(found["rest"])):
-        return [CommandRun(signal, None, "", ended.output, ended.status)]
-    return None
-
-
-def _hermes(signal: Signal, preview: str) -> list[CommandRun]:
-    """Hermes logs the first 200 characters of the tool's JSON."""
-    if ended := outputs.of_hermes(preview):
-        return [CommandRun(signal, None, "", ended.output, ended.status)]
-    for partial in ("on", "trailing-strings"):
-        try:
-            fields = from_json(preview.partition("\n")[0], allow_partial=partial)
-        except ValueError:
-            return []
-        if isinstance(fields, dict) and isinstance(output := fields.get("output"), str):
-            return [CommandRun(signal, None, "", output, None, cut=partial != "on")]
-    return []

@@ -1,0 +1,223 @@
+"""Read one record of any agent's transcript as the steps that it tells of. Chat gives none."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from pydantic import JsonValue
+
+from selffix.core.logtext.jsonlines import Fields
+from selffix.hosts.hooks.agents import outputs
+from selffix.hosts.hooks.agents.outputs import CommandResult, text_of
+
+_BOOKKEEPING = (
+    *("attachment", "system", "progress", "summary", "queue-operation", "file-history-snapshot"),
+    *("custom", "custom_message", "model_change", "thinking_level_change", "compaction"),
+    *("compacted", "world_state", "info", "warning", "error", "step-start", "step-finish"),
+)
+_PLAIN_PARTS = ("text", "thinking", "redacted_thinking", "reasoning", "image", "document", "file")
+_CODEX_ECHOES = ("item_started", "exec_command_begin", "exec_command_end", "exec_approval_request")
+
+
+class Folder(NamedTuple):
+    """The folder in which the session's commands start from here on."""
+
+    path: str
+
+
+class Call(NamedTuple):
+    """The model has called a tool."""
+
+    id: str
+    tool: JsonValue
+    arguments: JsonValue
+
+
+class Answer(NamedTuple):
+    """A tool has answered. Most tools are no shell, so `parse` is left to who knows the call."""
+
+    id: str
+    content: JsonValue
+    parse: Callable[[JsonValue], CommandResult | None]
+    stamp: JsonValue = None
+    """When the tool ran, if a copy of the record would have a time of its own."""
+
+
+class Cell(NamedTuple):
+    """Codex has started a piece of JavaScript, which may run commands."""
+
+    id: str
+    code: str
+
+
+class Execution(NamedTuple):
+    """Codex's report of a whole command. `id` is that of its `Call`, if it had one."""
+
+    id: str
+    command: JsonValue
+    folder: str
+    result: CommandResult
+    started_ms: JsonValue
+
+
+class Stranger(NamedTuple):
+    """A record, or a part of one, in no known layout."""
+
+    value: JsonValue
+
+
+class Bookkeeping(NamedTuple):
+    """A record that an agent writes even in a session in which nothing happens."""
+
+
+Step = Folder | Call | Answer | Cell | Execution | Stranger | Bookkeeping
+
+
+def steps_in(fields: Fields) -> Iterator[Step]:
+    """Yield what a record tells."""
+    match fields:
+        case {"type": "session_meta" | "turn_context", "payload": {"cwd": str(cwd)}} | {
+            "cwd": str(cwd)
+        } if cwd:
+            yield Folder(cwd)
+    match fields:
+        case {"type": "response_item", "payload": dict(item)}:
+            yield from _codex_item(item)
+        case {"type": "event_msg", "payload": dict(event)}:
+            yield from _codex_event(event)
+        case {"type": "user" | "assistant", "message": {"content": content}}:
+            yield from _claude_code(content)
+        case {"type": "message", "message": dict(message)}:
+            yield from _openclaw(message)
+        case {"toolCalls": list(calls)}:
+            yield from _gemini(calls)
+        case {"type": "user" | "gemini", "content": _, **rest}:
+            yield from (Stranger(it) for it in rest.values() if it and isinstance(it, list))
+        case {"type": "tool"}:
+            yield from _opencode(fields)
+        case {"role": "user" | "assistant" | "tool" | "system"}:
+            yield from _hermes(fields)
+        case {"type": kind} if kind in _PLAIN_PARTS:
+            pass
+        case _:
+            yield Bookkeeping() if _is_bookkeeping(fields) else Stranger(fields)
+
+
+def _is_bookkeeping(fields: Fields) -> bool:
+    match fields:
+        case {"type": "session" | "session_meta" | "turn_context"} | {"role": "session_meta"}:
+            return True
+        case {"$set": _} | {"$rewindTo": _} | {"projectHash": _}:
+            return True
+        case {"sessionId": _} if "uuid" not in fields:
+            return not any(isinstance(value, dict | list) for value in fields.values())
+    return fields.get("type") in _BOOKKEEPING
+
+
+def _codex_item(item: Fields) -> Iterator[Step]:
+    match item:
+        case {"type": "function_call", "call_id": str(id), "name": name, "arguments": arguments}:
+            yield Call(id, name, arguments)
+        case {"type": "custom_tool_call", "call_id": str(id), "name": "exec", "input": str(code)}:
+            yield Cell(id, code)
+        case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(id)}:
+            yield Answer(id, item.get("output"), outputs.of_codex)
+        case {"type": "message" | "reasoning" | "custom_tool_call"}:
+            pass
+        case _:
+            yield Stranger(item)
+
+
+def _codex_event(event: Fields) -> Iterator[Step]:
+    match event:
+        case {"type": "item_completed", "item": {"type": "CommandExecution"} as item}:
+            yield _execution(item, event.get("started_at_ms"))
+        case {"type": "item_completed", "item": item}:
+            yield Stranger(item)
+        case {"type": kind} if kind in _CODEX_ECHOES:
+            pass
+        case _:
+            yield Stranger(event) if "item" in event or "command" in event else Bookkeeping()
+
+
+def _execution(item: JsonValue, started_ms: JsonValue) -> Step:
+    match item:
+        case {"id": str(id), "command": command, "cwd": str(cwd), **rest}:
+            folder = unquote(urlsplit(cwd).path) if cwd.startswith("file:///") else cwd
+            if result := outputs.of_codex_execution(rest):
+                return Execution(id, command, folder, result, started_ms)
+    return Stranger(item)
+
+
+def _claude_code(content: JsonValue) -> Iterator[Step]:
+    for part in content if isinstance(content, list) else ():
+        match part:
+            case {"type": "tool_use", "id": str(id), "name": name, "input": arguments}:
+                yield Call(id, name, arguments)
+            case {"type": "tool_result", "tool_use_id": str(id)}:
+                yield Answer(id, part, outputs.of_claude_code)
+            case _:
+                yield from _other_part(part)
+
+
+def _openclaw(message: Fields) -> Iterator[Step]:
+    match message:
+        case {"role": "assistant", "content": list(parts)}:
+            for part in parts:
+                match part:
+                    case {"type": "toolCall", "id": str(id), "name": name, "arguments": arguments}:
+                        yield Call(id, name, arguments)
+                    case _:
+                        yield from _other_part(part)
+        case {"role": "toolResult", "toolCallId": str(id)}:
+            yield Answer(id, message, outputs.of_openclaw)
+        case {"role": "user" | "assistant"}:
+            pass
+        case _:
+            yield Stranger(message)
+
+
+def _other_part(part: JsonValue) -> Iterator[Step]:
+    if not (isinstance(part, dict) and part.get("type") in _PLAIN_PARTS):
+        yield Stranger(part)
+
+
+def _gemini(calls: list[JsonValue]) -> Iterator[Step]:
+    for call in calls:
+        match call:
+            case {"id": str(id), "name": name, "args": arguments, "result": result} if result:
+                yield from (Call(id, name, arguments), Answer(id, result, outputs.of_gemini))
+            case {"id": str(id), "name": name, "args": arguments, "status": str(status)} if (
+                status != "success"
+            ):
+                yield Call(id, name, arguments)
+            case _:
+                yield Stranger(call)
+
+
+def _opencode(part: Fields) -> Iterator[Step]:
+    match part:
+        case {"state": {"status": "pending" | "running"}}:
+            pass
+        case {"callID": str(id), "tool": name, "state": {"input": arguments} as state}:
+            yield Call(id, name, arguments)
+            times = state.get("time")
+            ended = times.get("end") if isinstance(times, dict) else None
+            yield Answer(id, state, outputs.of_opencode, ended)
+        case _:
+            yield Stranger(part)
+
+
+def _hermes(message: Fields) -> Iterator[Step]:
+    match message:
+        case {"role": "assistant", "tool_calls": list(calls)}:
+            for call in calls:
+                match call:
+                    case {"id": str(id), "function": {"name": name, "arguments": arguments}}:
+                        yield Call(id, name, arguments)
+                    case _:
+                        yield Stranger(call)
+        case {"role": "tool", "tool_call_id": str(id), "content": content}:
+            yield Answer(id, text_of(content), outputs.of_hermes)
+        case {"role": "tool"} | {"tool_calls": str() | dict()}:
+            yield Stranger(message)

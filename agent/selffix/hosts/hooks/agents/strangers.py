@@ -1,0 +1,74 @@
+"""Notice that an agent has changed the layout of its transcripts.
+
+Agents add kinds of record all the time, and most do no harm. So it takes a transcript in which
+nothing is known, or a run of a skill's script that could not be read.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator
+
+from pydantic import JsonValue
+
+from selffix.core.latest import keep_latest
+from selffix.core.logtext.jsonlines import parse_object
+
+_FEWEST_UNKNOWN = 2
+_UNKNOWN_IN_A_ROW = 50
+"""So many it takes after a known record."""
+_MOST_LOGS = 512
+_LONGEST_COMMAND = 4096
+_HOLDS_A_COMMAND = re.compile(r"(?i)command|cmd|argv|script$|^(?:code|input)$")
+
+
+class Strangers:
+    """Keeps, for each log, the latest sign that its layout is not understood."""
+
+    def __init__(self, runs_a_skill: Callable[[str], bool]) -> None:
+        self._runs_a_skill = runs_a_skill
+        self._patience: dict[str, int] = {}
+        self._unread: dict[str, bool] = {}
+
+    def signs(self) -> dict[str, str]:
+        """Return what is wrong with each log that is not understood."""
+        unknown = [log for log, patience in self._patience.items() if patience <= 0]
+        signs = dict.fromkeys(unknown, "none of its latest records is of a known kind")
+        return signs | dict.fromkeys(self._unread, "a run of a skill's script could not be read")
+
+    def see_record(self, log: str, *, known: bool) -> None:
+        """Count a record that shows some activity."""
+        left = _UNKNOWN_IN_A_ROW if known else self._patience.get(log, _FEWEST_UNKNOWN) - 1
+        keep_latest(self._patience, log, left, _MOST_LOGS)
+
+    def see_run(self, log: str) -> None:
+        """Note that a command was read from its start to its end."""
+        self._unread.pop(log, None)
+
+    def see_unread(self, log: str, command: str) -> None:
+        """Note a command whose start or end is in an unknown layout."""
+        if log not in self._unread and self._runs_a_skill(command):
+            keep_latest(self._unread, log, True, _MOST_LOGS)
+
+    def see_stranger(self, log: str, value: JsonValue, awaited: Callable[[str], str]) -> None:
+        """Look in an unknown value for a command, or for the id of an `awaited` one."""
+        for key, text in _texts(value):
+            if len(text) <= _LONGEST_COMMAND:
+                if command := text if _HOLDS_A_COMMAND.search(key) else awaited(text):
+                    self.see_unread(log, command)
+
+
+def _texts(value: JsonValue, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each string in a value with its key. A list of them may be a command's words."""
+    match value:
+        case str() if key == "arguments" and (fields := parse_object(value)):
+            yield from _texts(fields)
+        case str():
+            yield key, value
+        case [str(), *_]:
+            yield key, shlex.join(map(str, value))
+        case list():
+            for item in value:
+                yield from _texts(item, key)
+        case dict():
+            for name, item in value.items():
+                yield from _texts(item, name)
