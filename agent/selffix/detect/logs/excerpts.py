@@ -41,7 +41,7 @@ def read_excerpts(
     prefilter: Prefilter | None = None,
     warn: Warn | None = None,
 ) -> Iterator[Signal]:
-    """Yield the records of files (gzipped or not), databases, globs and `-` (stdin), merged by time.
+    """Yield the records of files (also gzipped), databases, globs and `-` (stdin), by time.
 
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """

@@ -36,7 +36,9 @@ def discover(folder: Path, host: str | None = None) -> Discovery:
         return Discovery(host, agents.AGENTS[host].layout(folder), python)
     for name, recognise in _KNOWN_HOSTS.items():
         if host in (None, name) and (layout := recognise(folder)):
-            layout = agents.with_other_agents(name, folder, layout) if name in agents.AGENTS else layout
+            layout = (
+                agents.with_other_agents(name, folder, layout) if name in agents.AGENTS else layout
+            )
             return Discovery(name, layout, python)
     return Discovery(host or "python", usual_layout(folder), python)
 

@@ -80,6 +80,10 @@ def steps_in(fields: Fields) -> Iterator[Step]:
             "cwd": str(cwd)
         } if cwd:
             yield Folder(cwd)
+    yield from _by_agent(fields)
+
+
+def _by_agent(fields: Fields) -> Iterator[Step]:
     match fields:
         case {"type": "response_item", "payload": dict(item)}:
             yield from _codex_item(item)
@@ -142,9 +146,9 @@ def _codex_event(event: Fields) -> Iterator[Step]:
 
 def _execution(item: JsonValue, started_ms: JsonValue) -> Step:
     match item:
-        case {"id": str(id), "command": command, "cwd": str(cwd), **rest}:
+        case {"id": str(id), "command": command, "cwd": str(cwd)}:
             folder = unquote(urlsplit(cwd).path) if cwd.startswith("file:///") else cwd
-            if result := outputs.of_codex_execution(rest):
+            if result := outputs.of_codex_execution(item):
                 return Execution(id, command, folder, result, started_ms)
     return Stranger(item)
 
@@ -201,7 +205,7 @@ def _opencode(part: Fields) -> Iterator[Step]:
             pass
         case {"callID": str(id), "tool": name, "state": {"input": arguments} as state}:
             yield Call(id, name, arguments)
-            times = state.get("time")
+            times = state.get("time") if isinstance(state, dict) else None
             ended = times.get("end") if isinstance(times, dict) else None
             yield Answer(id, state, outputs.of_opencode, ended)
         case _:

@@ -17,7 +17,9 @@ _GEMINI_FOOTER = re.compile(
 )
 _OPENCLAW_STATUS = re.compile(r"\(?(?:Command|Process) exited with code (\d{1,10})[.)]?\s*$")
 _CLAUDE_STATUS = re.compile(r"(?:Error: )?Exit code (\d{1,10})\n?")
-_CLAUDE_BACKGROUND = re.compile(r"Command (?:running in|was|did not).{0,100}?background.{0,20}?ID: (\w+)")
+_CLAUDE_BACKGROUND = re.compile(
+    r"Command (?:running in|was|did not).{0,100}?background.{0,20}?ID: (\w+)"
+)
 _CLAUDE_TASK = re.compile(r"(?s)<exit_code>(\d{1,10})</exit_code>(?:.*?<output>\n?(.*)</output>)?")
 
 
@@ -47,7 +49,7 @@ def of_codex(content: JsonValue) -> CommandResult | None:
     return NO_RUN
 
 
-def of_codex_execution(item: Fields) -> CommandResult | None:
+def of_codex_execution(item: JsonValue) -> CommandResult | None:
     """Parse the end of a `CommandExecution` of Codex CLI."""
     match item:
         case {"exit_code": int(status), "aggregated_output": str() | None as output} if status >= 0:

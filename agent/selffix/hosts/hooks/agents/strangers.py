@@ -52,9 +52,8 @@ class Strangers:
     def see_stranger(self, log: str, value: JsonValue, awaited: Callable[[str], str]) -> None:
         """Look in an unknown value for a command, or for the id of an `awaited` one."""
         for key, text in _texts(value):
-            if len(text) <= _LONGEST_COMMAND:
-                if command := text if _HOLDS_A_COMMAND.search(key) else awaited(text):
-                    self.see_unread(log, command)
+            if command := text if _HOLDS_A_COMMAND.search(key) else awaited(text):
+                self.see_unread(log, command[:_LONGEST_COMMAND])
 
 
 def _texts(value: JsonValue, key: str = "") -> Iterator[tuple[str, str]]:

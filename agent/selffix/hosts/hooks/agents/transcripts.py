@@ -130,7 +130,9 @@ class Transcripts:
             folder = within(self._folders.get((*key[:2], ""), ""), folder)
             started = _Started(here, _command(command), folder)
             if key not in self._calls or self._calls[key][1:] != started[1:]:
-                _remember(self._calls, key, started)  # Gemini tells of a call at each of its stages.
+                _remember(
+                    self._calls, key, started
+                )  # Gemini tells of a call at each of its stages.
         elif call.tool in _SKILL_TOOLS and not given.get("file_path"):
             name = text_of(_first(given, "name", "skill")).removeprefix("/")
             _remember(self._calls, key, _Started(here, "", skill=name))
