@@ -16,6 +16,7 @@ from selffix.cli.commands import (
     diagnose,
     export,
     init,
+    mcp,
     notify,
     proposals,
     replay,
@@ -39,7 +40,7 @@ app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=Fals
 _PANELS = {
     "Start": (init.init, doctor.doctor, demo.demo),
     "Find and repair": (
-        *(watch.watch, run_host.run, worker.worker),
+        *(watch.watch, run_host.run, worker.worker, mcp.mcp),
         *(diagnose.diagnose, replay.replay, scan.scan, check.check, check.propose),
     ),
     "Review": (

@@ -16,6 +16,7 @@ from selffix.core.wording import (
     some,
     story,
     unproven,
+    with_agent,
 )
 
 _VALUE_CHARS = 400
@@ -58,7 +59,7 @@ def show_incident(incident: Json, *, unfolded: bool = False) -> None:
 def show_proposals(proposals: Sequence[Json]) -> None:
     """Print a few lines for each proposal."""
     for p in proposals:
-        facts = escaped(f"  {p['source']}, proof {p['proof']}, ")
+        facts = escaped(f"  {with_agent(p['source'], p['agent'])}, proof {p['proof']}, ")
         heading = [
             escaped(p["id"], "bold"),
             escaped(f"  {files_told(p)}  ", "cyan"),

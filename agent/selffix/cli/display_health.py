@@ -8,7 +8,7 @@ from rich.text import Text
 
 from selffix.cli.display import local_time, node_name
 from selffix.cli.terminal import badge, escaped, grid, indented, out, say
-from selffix.core.wording import Json, files_told, fixes_held, shortened, span
+from selffix.core.wording import Json, files_told, fixes_held, shortened, span, with_agent
 
 _NAME_WIDTH = 26
 _BRIEF = 200
@@ -53,7 +53,8 @@ def _incident(it: Json) -> None:
 
 
 def _proposal(it: Json) -> None:
-    facts = f"{it['state']}, {it['source']}, proof {it['proof']}, {it['verdict']}"
+    source = with_agent(it["source"], it["agent"])
+    facts = f"{it['state']}, {source}, proof {it['proof']}, {it['verdict']}"
     indented(f"{it['id']}  {files_told(it)}  {facts}", 2, "cyan")
     indented(shortened(it["note"] or it["summary"], _BRIEF), 4)
     parts = ", ".join(f"{node_name(part)} {part['state']}" for part in it["rollout"])

@@ -24,6 +24,7 @@ UNITS = (("d", DAY_S), ("h", HOUR_S), ("min", MINUTE_S))
 SOURCES = {
     "mechanical": "Mechanical fix",
     "model": "Model draft",
+    "agent": "Coding agent's draft",
     "memory": "Remembered fix",
     "revert": "Revert",
     "person": "Written by a person",
@@ -132,9 +133,15 @@ def fixes_held(skill: Json, proposals: Sequence[Json]) -> str:
     return ", ".join(filter(None, (held, f"{on_trial} on trial" if on_trial else "")))
 
 
-def fix_by(source: str) -> str:
+def fix_by(source: str, agent: str | None = None) -> str:
     """Name a fix by its source: `a mechanical fix`."""
-    return "a person's fix" if source == "person" else f"a {source} fix"
+    whose = {"person": "a person's", "agent": "an agent's"}.get(source, f"a {source}")
+    return with_agent(f"{whose} fix", agent)
+
+
+def with_agent(source: str, agent: str | None) -> str:
+    """Add to the words for a source the name of the coding agent, if one wrote the fix."""
+    return f"{source} ({agent})" if agent else source
 
 
 def release_hint(file: str) -> str:

@@ -27,9 +27,7 @@ from selffix.repair.draft.context import one_line
 from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
-from selffix.repair.verify.captured import capture_fails
 from selffix.repair.verify.static_problems import as_strict_as_the_log
-from selffix.repair.verify.still_failing import still_fails
 
 LADDER: tuple[Rung, ...] = (memory, mechanical, model, revert)
 
@@ -66,16 +64,11 @@ def _repair(context: RepairContext) -> Outcome:
         return Outcome(result="no-fix", reason=reason)
     if obstacle := unchangeable(case, settings):
         return Outcome(result="no-fix", reason=obstacle)
-    replays = capture_fails(case, context.sandbox, settings)
-    fails = replays or still_fails(case, context.sandbox, settings, reproduced=case.reproduced)
+    fails = context.look_for_fault()
     if fails is False and not (case.insisted and case.hint):
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
     if wait := _why_wait(case, fails):
         return Outcome(result="edited", reason=wait, reproduced=bool(fails))
-    # A static check proves only the plainest fix of a crash that a host has logged.
-    crashed = case.incident.kind == "runtime" and not case.incident.only_scanned
-    context.fault_shown = replays or bool(fails and (case.incident.logged_inputs or not crashed))
-    context.capture_replays = replays
     try:
         candidate = _climb(context)
     except RefusedError as error:

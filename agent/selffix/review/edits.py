@@ -1,4 +1,4 @@
-"""Queue a draft that a person asks for. It faces the same gate and sandbox as any other."""
+"""Queue a draft that a person or their agent asks for. It faces the same checks as any other."""
 
 import logging
 from collections.abc import Callable, Collection, Mapping
@@ -10,11 +10,12 @@ from selffix.core.records.proposals import OPEN, Fix, Proposal
 from selffix.core.records.verdicts import Snapshot, Verdict
 from selffix.core.settings import Settings
 from selffix.core.text import saved_like
-from selffix.core.wording import release_hint
+from selffix.core.wording import fix_by, release_hint
 from selffix.repair.basis import Basis
 from selffix.repair.snapshot import snapshot_of, with_calls
 from selffix.review.actions import known_ticket, wrong_state
 from selffix.review.freshness import changed_since, expire
+from selffix.review.policy import standing, why_kept
 from selffix.review.quarantine import is_quarantined
 from selffix.review.swap.apply import locked_proposal
 from selffix.skills.catalog import Catalog
@@ -105,9 +106,12 @@ def verify_draft(
 
 
 def replace_pending(tx: Transaction, fix: Fix, rivals: list[Proposal], actor: str) -> None:
-    """End the pending proposals that a person's fix replaces, and note who asked for it."""
-    what = "a revert" if fix.source == "revert" else "a person's fix"
+    """End the pending proposals that a fix replaces, and note who asked for it."""
+    what = "a revert" if fix.source == "revert" else fix_by(fix.source, fix.agent)
     for rival in rivals:
+        if why := why_kept(rival.fix, fix):
+            message = f"nothing is queued, as proposal {rival.id} waits for review and {why}"
+            raise RefusedError("already-open", message)
         move_proposal(tx, rival, "stale", f"replaced by {what}", actor)
     tx.trail.add("asked", f"for {what}", actor=actor, incident=fix.incident.id)
 
@@ -130,16 +134,14 @@ def _propose(
     if same := queued_already(workspace, catalog, draft):
         return same
     with workspace.store.read() as tx:
-        _rivals(tx, {*map(catalog.skill_file, draft.changes)}, incident)  # Before the slow check.
+        rivals_of(tx, {*map(catalog.skill_file, draft.changes)}, incident)  # Before the slow check.
     return queue(workspace, _verified(workspace, catalog, incident, draft, warn), actor, edited)
 
 
 def queued_already(workspace: Workspace, catalog: Catalog, draft: Draft) -> Proposal | None:
     """Return the open proposal that makes these very changes. Refuses a skill in quarantine."""
     with workspace.store.read() as tx:
-        for file in draft.changes:
-            if is_quarantined(tx, file):
-                raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
+        refuse_quarantined(tx, draft.changes)
         proposals = tx.proposals.all(*OPEN)
     for proposal in proposals:
         fix = proposal.fix
@@ -147,6 +149,13 @@ def queued_already(workspace: Workspace, catalog: Catalog, draft: Draft) -> Prop
         if fresh and fix.changes == draft.against(fix.originals).changes:
             return proposal
     return None
+
+
+def refuse_quarantined(tx: Transaction, files: Collection[str]) -> None:
+    """Raise a RefusedError if one of the files is in quarantine."""
+    for file in files:
+        if is_quarantined(tx, file):
+            raise RefusedError("quarantined", f"{file} is in quarantine; {release_hint(file)}")
 
 
 def _verified(
@@ -168,9 +177,9 @@ def _verified(
 
 
 def queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None = None) -> Proposal:
-    """Queue a person's fix in place of the pending proposals of its skills and incident."""
+    """Queue a fix in place of the pending proposals of its skills and incident."""
     with workspace.store.read() as tx:
-        rivals = _rivals(tx, fix.skill_files, fix.incident)
+        rivals = rivals_of(tx, fix.skill_files, fix.incident)
     with workspace.locked(
         *fix.skill_files, *(file for it in rivals for file in it.fix.skill_files)
     ):
@@ -179,11 +188,17 @@ def queue(workspace: Workspace, fix: Fix, actor: str, edited: str | None = None)
         with workspace.store.write() as tx:
             if edited and (before := tx.proposals.get(edited)).state != "pending":
                 raise wrong_state("edit", before)  # Another reviewer decided it during the check.
-            replace_pending(tx, fix, _rivals(tx, fix.skill_files, fix.incident), actor)
+            replace_pending(tx, fix, rivals_of(tx, fix.skill_files, fix.incident), actor)
             return enqueue(tx, fix)
 
 
-def _rivals(tx: Transaction, skill_files: Collection[str], incident: Incident) -> list[Proposal]:
+def queue_once(workspace: Workspace, fix: Fix, actor: str) -> Proposal:
+    """As `queue`, unless these very changes are queued already, and no worse proven."""
+    same = queued_already(workspace, Catalog(workspace.settings), fix.draft)
+    return same if same and standing(same.fix) >= standing(fix) else queue(workspace, fix, actor)
+
+
+def rivals_of(tx: Transaction, skill_files: Collection[str], incident: Incident) -> list[Proposal]:
     """List the pending proposals that a new one would replace. Raise if one is applied."""
     rivals = [
         other

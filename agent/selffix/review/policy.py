@@ -1,4 +1,4 @@
-"""Decide which fixes `--auto` may apply, and which actors' names are selffix's own."""
+"""Decide which fixes `--auto` may apply or an agent replace, and which names are selffix's own."""
 
 from selffix.core.records.proposals import Fix
 from selffix.core.records.tickets import AUTO, SELFFIX
@@ -16,8 +16,24 @@ def may_apply(fix: Fix, needed: Proof) -> bool:
     by_model = fix.source == "model" or bool(verdict.test and verdict.test.by == "model")
     return (
         verdict.verdict == "pass"
-        and fix.source not in ("revert", "person")
+        and fix.source not in ("revert", "person", "agent")
         and at_least(verdict.proof, needed)
         and at_least(verdict.proof, "loads")
         and (not by_model or verdict.kept_behaviour)
     )
+
+
+def why_kept(pending: Fix, new: Fix) -> str | None:
+    """Return why a new fix may not take a pending one's place. Only an agent's can be barred."""
+    if new.source != "agent":
+        return None
+    if pending.source in ("person", "revert"):
+        return "only a person may replace it"
+    if pending.incident.id != new.incident.id:
+        return "it is for another incident of this skill"
+    return "it has the better verdict" if standing(pending) > standing(new) else None
+
+
+def standing(fix: Fix) -> tuple[bool, bool]:
+    """Rank a fix: a `pass` above a `caution`, and a proven one above an unproven one."""
+    return fix.verdict.verdict == "pass", not fix.verdict.unproven

@@ -119,12 +119,20 @@ def pack(tx: Transaction, catalog: Catalog, ticket: Ticket, snapshot: Snapshot) 
 def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) -> Attempt:
     """Reserve the allowance, and add what is remembered of earlier drafts."""
     reservation = reserve(tx, settings, report_breaches(tx, settings), ticket.budget)
-    healed = [p.fix for p in reversed(tx.proposals.ever("healed")) if _answers(p.fix, ticket)]
+    attempt = recall(tx, ticket, attempt)
     case = attempt.case.but(
         allowance=reservation.allowance,
         capped=reservation.capped,
         use_fallback=reservation.use_fallback,
         earlier_calls=last_priced_calls(tx),
+    )
+    return attempt.but(case=case, reservation=reservation)
+
+
+def recall(tx: Transaction, ticket: Ticket, attempt: Attempt) -> Attempt:
+    """Add what is remembered of earlier drafts, and whose budget pays."""
+    healed = [p.fix for p in reversed(tx.proposals.ever("healed")) if _answers(p.fix, ticket)]
+    case = attempt.case.but(
         refused=(*ticket.refused, *_turned_down(tx, ticket, attempt.case)),
         hint=ticket.hint,
         stop=ticket.stop,
@@ -132,7 +140,7 @@ def fund(tx: Transaction, settings: Settings, ticket: Ticket, attempt: Attempt) 
         reproduced=ticket.reproduced and attempt.case.edited_since,
         remembered=tuple(fix.draft for fix in healed if _same_bytes(fix, attempt.case)),
     )
-    return attempt.but(case=case, budget=ticket.budget, reservation=reservation)
+    return attempt.but(case=case, budget=ticket.budget)
 
 
 def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outcome) -> BudgetStatus:

@@ -131,9 +131,9 @@ def enqueue(tx: Transaction, fix: Fix) -> Proposal:
 def announce(tx: Transaction, proposal: Proposal) -> Proposal:
     """Tell the ticket and the trail of a proposal that has just been stored."""
     fix, verdict = proposal.fix, proposal.fix.verdict
-    told = (
-        f"{fix_by(fix.source)} of {', '.join(fix.files)}: {verdict.verdict}, proof {verdict.proof}"
-    )
+    what = f"{fix_by(fix.source, fix.agent)} of {', '.join(fix.files)}"
+    told = f"{what}: {verdict.verdict}, proof {verdict.proof}"
+    source = fix.model_dump(include={"source", "agent"}, exclude_none=True)
     digest = fix.hashes.get(fix.blamed) or sha256(fix.original)
     ticket = ticket_for(tx, fix.incident, digest)
     move_ticket(
@@ -143,7 +143,7 @@ def announce(tx: Transaction, proposal: Proposal) -> Proposal:
         f"see proposal {proposal.id}",
         detail=f"{told}. {proof_told(verdict.model_dump())}" if verdict.unproven else told,
         proposal=proposal.id,
-        facts={"source": fix.source, **verdict.model_dump(include={"verdict", "proof"})},
+        facts=source | verdict.model_dump(include={"verdict", "proof"}),
     )
     return proposal
 

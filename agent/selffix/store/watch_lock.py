@@ -83,6 +83,11 @@ def is_watched(skills: Path, state: Path) -> bool:
     return any(map(_is_locked, (state / LOCK_FILE, skills)))
 
 
+def is_watched_elsewhere(skills: Path, state: Path) -> bool:
+    """Whether a `watch` runs on this skills folder with another state folder."""
+    return _is_locked(skills) and not _is_locked(state / LOCK_FILE)
+
+
 def _is_locked(path: Path) -> bool:
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -137,6 +137,7 @@ class PublicJson:
             "state": proposal.state,
             "note": self.mask(proposal.note),
             "source": fix.source,
+            "agent": fix.agent and self.mask(fix.agent),
             "explanation": self.mask(fix.explanation),
             "cause": self.mask(cause(fix)),
             **self.verdict(fix.verdict),

@@ -11,7 +11,8 @@ from selffix.core.records.base import Record
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Reproduction, Snapshot, Verdict
 
-Source = Literal["memory", "mechanical", "model", "revert", "person"]
+Source = Literal["memory", "mechanical", "model", "revert", "person", "agent"]
+"""`agent` marks a fix of the user's coding agent, whose draft was judged as a `model`'s."""
 Measure = Literal["calls", "tokens", "usd", "sandbox_s", "failed_calls"]
 
 

@@ -81,6 +81,8 @@ class Fix(Record):
     dependents: tuple[str, ...] = ()
     """The files that use one that it changes."""
     source: Source
+    agent: str | None = None
+    """The coding agent that wrote it, by the name that it gave itself."""
     explanation: str = ""
     verdict: Verdict
     spent: Usage = Usage()
@@ -125,7 +127,8 @@ class Fix(Record):
     @property
     def draft(self) -> Draft:
         """The draft that it was made from."""
-        first = Draft(file=self.file, content=self.content, source=self.source)
+        source = "model" if self.source == "agent" else self.source
+        first = Draft(file=self.file, content=self.content, source=source)
         test = self.verdict.test
         own = test if test and test.by != "host" else None  # That one is made anew for each check.
         return first.with_changes(self.changes).but(explanation=self.explanation, test=own)

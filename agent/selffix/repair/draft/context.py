@@ -1,5 +1,6 @@
 """The state that the rungs share during one repair, and the one place where a draft is checked."""
 
+import copy
 from collections.abc import Callable, Iterable
 
 from selffix.core.records.drafts import Candidate, Case, Draft, Refusal, Turn
@@ -11,8 +12,11 @@ from selffix.repair.draft.masked_copy import MaskedCopy
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import verify
+from selffix.repair.verify.captured import capture_fails
+from selffix.repair.verify.still_failing import still_fails
 from selffix.skills.redact import Redactor
 
+MOST_RESULT_CHARS = 16_000
 _TURN_CHARS, _TRANSCRIPT_CHARS = 6000, 120_000
 
 
@@ -44,6 +48,16 @@ class RepairContext:
         self._turns: list[Turn] = []
         self._verdicts: dict[tuple[object, ...], Verdict] = {}
         self._filed: set[tuple[object, ...]] = set()
+
+    def look_for_fault(self) -> bool | None:
+        """Return whether the original has the failure, or None if that cannot be told."""
+        case, sandbox, settings = self.case, self.sandbox, self.settings
+        self.capture_replays = replays = capture_fails(case, sandbox, settings)
+        fails = replays or still_fails(case, sandbox, settings, reproduced=case.reproduced)
+        # A static check proves only the plainest fix of a crash that a host has logged.
+        crashed = case.incident.kind == "runtime" and not case.incident.only_scanned
+        self.fault_shown = replays or bool(fails and (case.incident.logged_inputs or not crashed))
+        return fails
 
     @property
     def needs_test(self) -> bool:
@@ -141,6 +155,30 @@ class RepairContext:
     def _plain(self, changes: dict[str, str]) -> dict[str, str]:
         changed = (file for file in changes if changes[file] != self.case.files.get(file))
         return {file: with_unix_endings(changes[file]).strip() for file in changed}
+
+    def mask(self, text: str) -> str:
+        """Return a text as a model may be sent it. JSON logs can hold lone surrogates."""
+        return self.masker.mask(text).encode(errors="replace").decode()
+
+    def tell(self, text: str, tool: str = "") -> str:
+        """Mask what a model is to be told, add it to the transcript, and return it."""
+        text = self.mask(text)
+        self.record(Turn(by="selffix", tool=tool[:40], text=text))
+        return text
+
+    def hear(self, text: str, tool: str = "") -> None:
+        """Add a model's own words to the transcript, masked with a copy of the masker.
+
+        Or the `token="abc123"` of a test would be taken for a secret from then on.
+        """
+        kept = copy.deepcopy(self.masker).mask(text).encode(errors="replace").decode()
+        self.record(Turn(by="model", tool=tool[:40], text=kept))
+
+    def answer(self, result: str, tool: str) -> str:
+        """As `tell`, for a tool's result, which is cut if it is long."""
+        text = shortened(self.mask(result), MOST_RESULT_CHARS)
+        self.record(Turn(by="selffix", tool=tool[:40], text=text))
+        return text
 
     def record(self, turn: Turn) -> None:
         """Add a masked turn to the transcript."""

@@ -1,5 +1,6 @@
 """The requests that start afresh: the first of an investigation, and each one without tools."""
 
+from selffix.core.settings import Settings
 from selffix.repair.draft import tools
 from selffix.repair.draft.budget import OverBudgetError, estimate_tokens
 from selffix.repair.draft.context import RepairContext
@@ -13,6 +14,11 @@ from selffix.repair.gate.capability_rules import prompting_to_refine
 _WHOLE_WITH_TOOLS = 4
 """A model with tools is shown a file whole up to this many times `whole_file_chars`."""
 _TOOL_TOKENS, _TEST_TOKENS, _WORDS_TOKENS = 6000, 2000, 512
+
+
+def with_tools_at_hand(scope: Scope, settings: Settings) -> Scope:
+    """Return as much of the scope as a model is first shown when it can read the rest."""
+    return scope.around_the_failure(settings.drafting.whole_file_chars * _WHOLE_WITH_TOOLS)
 
 
 class Opening:
@@ -67,8 +73,7 @@ class Opening:
     def _ask(self, scope: Scope, *, with_tools: bool) -> Reply:
         self.scope, context = scope, self._context
         investigate = with_tools and self._attempt == 1
-        most_chars = context.settings.drafting.whole_file_chars * _WHOLE_WITH_TOOLS
-        shown = scope.around_the_failure(most_chars) if investigate else scope
+        shown = with_tools_at_hand(scope, context.settings) if investigate else scope
         code_tokens = estimate_tokens(shown.code)
         spare = _TOOL_TOKENS if with_tools else _WORDS_TOKENS // (2 if scope.lean else 1)
         return self._chat.start(

@@ -1,5 +1,6 @@
 """The tools that a model is offered, as it is told of them. `workbench` does what they say."""
 
+import json
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -90,3 +91,12 @@ def parse(call: ToolCall) -> Tool:
     except ValidationError as error:
         problems = (": ".join([*map(str, it["loc"]), it["msg"]]) for it in error.errors())
         raise RefusedError("bad-call", f"bad arguments: {'; '.join(problems)}") from None
+
+
+def spelt(arguments: str) -> str:
+    """Return a tool's arguments as a person would read them."""
+    try:
+        pairs = [(name, str(value)) for name, value in json.loads(arguments).items()]
+    except (ValueError, AttributeError, RecursionError):
+        return arguments
+    return "\n".join(name + (":\n" if "\n" in text else ": ") + text for name, text in pairs)

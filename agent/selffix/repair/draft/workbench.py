@@ -14,8 +14,7 @@ from selffix.core.records.drafts import Draft, Stop
 from selffix.core.records.verdicts import UNPROVEN, Finding, Reproduction, Verdict
 from selffix.core.text import BOM, source_line, with_unix_endings
 from selffix.repair.draft import tools
-from selffix.repair.draft.context import RepairContext, objections, one_line
-from selffix.repair.draft.conversation import MOST_RESULT_CHARS
+from selffix.repair.draft.context import MOST_RESULT_CHARS, RepairContext, objections, one_line
 from selffix.repair.draft.library import look_up
 from selffix.repair.draft.working_copy import WorkingCopy
 from selffix.repair.verify import TriedTest, run_code, try_test
@@ -198,10 +197,10 @@ class Workbench:
             advice = "It is kept. Improve it if a finding is right; if none is, `stop` as done."
         else:
             advice = "It is kept. Submit another way to fix it, or `stop` as done."
-        return f"Verdict: {verdict.verdict}. {advice}\n{self._told(draft)}"
+        return f"Verdict: {verdict.verdict}. {advice}\n{self.findings(draft)}"
 
-    def _told(self, draft: Draft) -> str:
-        """The findings with the lines that they are about, and how each case of the test ended."""
+    def findings(self, draft: Draft) -> str:
+        """Word the findings with their lines, and how each case of the test ended."""
         context, lines = self._context, []
         for finding in context.findings_for_a_model(draft):
             lines.append(f"- {objections([_for_a_model(finding)], context.case.file)}")
@@ -258,19 +257,25 @@ class Workbench:
         submitted = (self.copy.changes.items() <= it.items() for it in self._submitted)
         return bool(self.copy.changes) and not any(submitted)
 
+    def stop_of(self, tool: tools.Stop) -> Stop:
+        """Return the question or the finding of a `stop` that is not `done`."""
+        if not (words := self._message(tool)):
+            raise RefusedError("bad-call", "give the `message`")
+        asks = tool.reason == "question"
+        stop = Stop(reason="question" if asks else "not-its-fault", words=words)
+        if asks and stop == self._context.case.stop:
+            raise RefusedError("repeated", "it repeats a question that was already asked")
+        return stop
+
+    def _message(self, tool: tools.Stop) -> str:
+        return one_line(self._context.masker.blank(tool.message), _MESSAGE_CHARS)
+
     def _stop(self, tool: tools.Stop) -> str:
         context = self._context
-        words = one_line(context.masker.blank(tool.message), _MESSAGE_CHARS)
         if tool.reason != "done":
-            if not words:
-                raise RefusedError("bad-call", "give the `message`")
-            asks = tool.reason == "question"
-            stop = Stop(reason="question" if asks else "not-its-fault", words=words)
-            if asks and stop == context.case.stop:
-                raise RefusedError("repeated", "it repeats a question that was already asked")
-            self._doubt(stop)
+            self._doubt(self.stop_of(tool))
         elif not context.candidates:
-            reason = f"the model gave up: {words}".removesuffix(": ")
+            reason = f"the model gave up: {self._message(tool)}".removesuffix(": ")
             context.refuse(None, reason, "gave-up", lead="stopped")
         self.finished = True
         return "Stopped."

@@ -52,6 +52,20 @@ def reserve(tx: Transaction, settings: Settings, status: BudgetStatus, budget: s
     )
 
 
+def reserve_job(tx: Transaction, settings: Settings, budget: str) -> Reservation:
+    """Reserve the time of one sandbox job, or as much of it as the caps have left."""
+    own = _own_share(tx, settings, budget)["sandbox_s"]
+    today = max(settings.budget.sandbox_s_per_day - tx.spending.today().sandbox_s, 0)
+    allowance = Usage(sandbox_s=min(settings.limits.time_s, own, today))
+    return Reservation(
+        id=tx.spending.reserve(budget, allowance),
+        allowance=allowance,
+        capped=("sandbox_s",),
+        shared=("sandbox_s",) if today < own else (),
+        use_fallback=False,
+    )
+
+
 def last_priced_calls(tx: Transaction) -> tuple[ModelCall, ...]:
     """Return each model's latest call of the day whose price the provider reported."""
     calls = (entry.facts for entry in tx.trail.lately(DAY_S, "model-call"))

@@ -17,6 +17,7 @@ from selffix.core.wording import (
     shortened,
     some,
     times,
+    with_agent,
 )
 from selffix.views.proof_words import not_run
 
@@ -38,7 +39,7 @@ def message(fix: Fix, id: str, about_test: str, mask: Callable[[str], str]) -> s
     findings = (f"{it.severity}, {it.rule}: {it.message}" for it in fix.verdict.findings)
     sections: dict[str, Iterable[str]] = {
         "What broke": _breakage(fix),
-        "Cause and change": [cause(fix), f"{SOURCES[fix.source]}."],
+        "Cause and change": [cause(fix), f"{with_agent(SOURCES[fix.source], fix.agent)}."],
         "Proof": _proof(fix),
         "Findings": [*findings] or ["None."],
         "Regression test": [about_test],

@@ -184,7 +184,7 @@ def _rungs(story: list[TrailEntry]) -> list[str]:
     applied = {entry.proposal for entry in story if entry.event == "applying"}
     offers = (e for e in story if e.event == "proposed" and e.proposal not in fallen)
     standing = (e for e in offers if e.proposal in applied or name_in(e, "verdict") != "caution")
-    return sorted({rung for e in standing if (rung := name_in(e, "source"))} - {"person"})
+    return sorted({rung for e in standing if (rung := name_in(e, "source"))} - {"person", "agent"})
 
 
 def _why_not_covered(incidents: list[Incident], story: list[TrailEntry]) -> Coverage:

@@ -150,6 +150,7 @@ class BareProposal(BaseModel):
     file: str
     base_sha256: str
     source: Source
+    agent: str | None = Field(description="The coding agent that wrote it, as it named itself.")
     explanation: str
     cause: str = Field(description="The explanation, or else what fails, where and on which input.")
     verdict: Ruling
