@@ -1,6 +1,72 @@
-"""A SKILL.md is text that an agent reads. No agent runs here, so no step can be shown."""
+"""Run the commands that a SKILL.md prescribes. No agent runs here, so nothing can load one."""
 
-from .probing import serve, unavailable
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from .probing import Json, clipped, serve, unavailable
+
+_OUTPUT_CHARS = 4000
+_NO_NETWORK = (
+    r"resolve host|Network is unreachable|name resolution|Name or service not known|EAI_AGAIN"
+    r"|ENOTFOUND|ENETUNREACH|ECONNREFUSED|Connection refused|fetch failed|(?:Failed to|n't) connect"
+)
+_LACKS = (
+    ("network", rf"(?P<name>)(?:{_NO_NETWORK})"),
+    ("package", r"(?:No module named|Cannot find (?:module|package)) '(?P<name>[^'./][^']*)"),
+    ("program", r"(?m)(?P<name>[\w.-]+): (?:command )?not found$"),
+    ("program", r"env: \W?(?P<name>[\w.-]+)\W?: No such file"),
+    ("variable", r"(?P<name>\b[A-Z][A-Z\d_]*(?:KEY|TOKEN|SECRET|PASSWORD)\b)"),
+)
+
+
+class CommandProbe:
+    """Runs each step's `args` in the skill's folder, with no shell to hide how they end."""
+
+    def __init__(self, request: Json) -> None:
+        self._root = Path(request["root"]).resolve()
+        for path in self._root.rglob("*"):
+            if path.is_file() and path.read_bytes().startswith(b"#!"):
+                path.chmod(0o755)
+
+    def __call__(self, step: Json) -> Json:
+        if step["action"] != "follow":
+            return unavailable("only the agent itself can load a SKILL.md")
+        program, *arguments = step["args"]
+        if re.fullmatch(r"python[\d.]*|py", program):
+            program = sys.executable
+        if "/" not in program and not shutil.which(program):
+            return {**unavailable(""), "lacks": {"kind": "program", "name": clipped(program, 200)}}
+        try:
+            done = subprocess.run(
+                [program, *arguments],
+                cwd=(self._root / step["file"]).parent,
+                env={**step["kwargs"], **os.environ},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+        except OSError as error:
+            return _failure(f"{program}: {error.strerror}")
+        output = done.stdout.decode(errors="replace").replace(f"{self._root}/", "")
+        if done.returncode:
+            return _failure(output.strip() or f"exit status {done.returncode}")
+        return {"outcome": "ok", "output": clipped(output, _OUTPUT_CHARS)}
+
+
+def _failure(output: str) -> Json:
+    found = ((kind, re.search(pattern, output)) for kind, pattern in _LACKS)
+    lacks = ({"kind": kind, "name": clipped(it["name"], 200)} for kind, it in found if it)
+    return {
+        "outcome": "raised",
+        "output": clipped(output, _OUTPUT_CHARS),
+        "lacks": next(lacks, None),
+    }
+
 
 if __name__ == "__main__":
-    serve(lambda request: lambda step: unavailable("only the agent itself can load a SKILL.md"))
+    serve(CommandProbe)

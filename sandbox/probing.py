@@ -18,6 +18,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, Callable, Dict
 
+from .input_files import with_input_files
+
 Json = Dict[str, Any]
 
 RESULT_CHARS = 600
@@ -36,7 +38,7 @@ def serve(start: Callable[[Json], Callable[[Json], Json]]) -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     probe, encode = os.getpid(), json.JSONEncoder().encode
-    answer = start(request)
+    answer = with_input_files(start, request)
     for step in request["steps"]:
         line = encode(_checked(_measured(answer, step), step))
         if os.getpid() != probe:

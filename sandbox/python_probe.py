@@ -117,7 +117,8 @@ class PythonProbe:
                 said = error.code if isinstance(error.code, str) else script.printed[2]
                 words = clipped(last_line(said or script.printed[1]), 300)
                 failure.update(message=words or failure["message"], deliberate=bool(words))
-            if script.stdin.asked and not failure["lacks"] and not isinstance(error, _SLIPS):
+            starved = script.stdin.asked and not step.get("stdin")
+            if starved and not failure["lacks"] and not isinstance(error, _SLIPS):
                 failure["lacks"] = {"kind": "file", "name": "/dev/stdin"}
             return failure
         return _result(script.printed[1])

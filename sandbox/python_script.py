@@ -37,7 +37,7 @@ class Arguments(list):  # type: ignore[type-arg]
         return super().pop(index)
 
 
-class EmptyInput(io.RawIOBase):
+class Input(io.RawIOBase):
     """A standard input that notes whether it was read."""
 
     asked = False
@@ -48,9 +48,9 @@ class EmptyInput(io.RawIOBase):
     def fileno(self) -> int:
         return 0
 
-    def readinto(self, buffer: object) -> int:
+    def readinto(self, buffer: Any) -> int:
         self.asked = True
-        return 0
+        return os.readv(0, [buffer])
 
 
 class Invocation:
@@ -59,7 +59,7 @@ class Invocation:
     def __init__(self, script: Path, folder: Path, args: Sequence[object] = ()) -> None:
         self._script, self._folder = script, folder
         self.argv = Arguments([str(script), *map(str, args)])
-        self.stdin = EmptyInput()
+        self.stdin = Input()
         self.printed = {1: "", 2: ""}
         """By file descriptor."""
 

@@ -52,7 +52,6 @@ class ShellProbe:
         return subprocess.run(
             command,
             cwd=skill_folder(script, self._root) or self._root,
-            stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             errors="replace",

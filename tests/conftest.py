@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.namespace",
     "tests.support.postgres",
     "tests.support.scripts",
+    "tests.support.runs",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -9,6 +9,7 @@ from selffix.core.masking.files import dummy_of, holds_credentials
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.hosts.hooks.base import hook_of
+from selffix.repair.input_files import with_input_files
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
 from selffix.skills.data_files import is_fixture, is_shipped
@@ -39,15 +40,19 @@ def snapshot_of(
     loaded = dependents.union(wanted, *(_users(catalog, name) for name in changing))
     used = set().union(*map(catalog.reach, _loaded(catalog, loaded)))
     whole = set().union(*map(catalog.family, loaded))
+    if incident and incident.stale:  # The text no longer tells which files its commands need.
+        used |= set(filter(catalog.holds, whole))
     near = whole.union(_neighbours(catalog, file))
     carried = {name: _carried(catalog, name, used=name in used) for name in sorted(near)}
     texts = _within_limit({name: it for name, it in carried.items() if it is not None}, used)
+    if incident and incident.stale:  # That they are there is all that can be told of these.
+        texts = dict.fromkeys(sorted(it for it in used if not owner_of(it)), "") | texts
     referrers, namesakes = _bound_to_its_name(catalog, file)
     snapshot = Snapshot(
         file=file,
         files=texts | wanted,
         dependents=tuple(sorted((dependents - {file}) & texts.keys())),
-        incident=incident,
+        incident=incident and with_input_files(incident, catalog.settings, texts),
         options=tuple(hook_of(catalog.host).options(file, incident, catalog)),
         referrers=referrers,
         namesakes=namesakes,

@@ -54,7 +54,9 @@ def faults_for(catalog: Catalog, draft: Draft, incidents: Iterable[Incident]) ->
     changed, own, near = draft.changes.keys(), list[Incident](), list[Incident]()
     for incident in sorted(incidents, key=lambda incident: -incident.count):
         provable = draft.test or incident.captures
-        if incident.file and (incident.repairable or (provable and incident.error_type)):
+        if incident.file and (
+            incident.repairable or (provable and incident.error_type) or incident.stale
+        ):
             if incident.file in changed:
                 own.append(incident)
             elif catalog.reach(incident.file) & changed:

@@ -112,6 +112,8 @@ def _enter(
     ticket = known or ticket_for(tx, incident, digest)
     opens = ticket.state == "closed"
     ripens = incident.repairable and not ticket.incident.repairable
+    if _workaround(incident) and not _workaround(ticket.incident):
+        ticket = ticket.but(tried=None, insisted=ticket.insisted or ticket.state == "drafting")
     ticket = _failed_again(tx, ticket, incident, digest)
     at_rest = ticket.state in ("closed", "stuck")
     worth_a_repair = incident.repairable and ticket.tried != repair_inputs(settings, digest)
@@ -131,6 +133,11 @@ def _enter(
         )
     else:
         tx.tickets.put(ticket)
+
+
+def _workaround(incident: Incident) -> bool:
+    """Whether the agent has found a command that works, which may give the fix that was lacking."""
+    return bool(incident.stale and incident.stale.worked)
 
 
 def _failed_again(

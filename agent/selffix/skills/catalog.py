@@ -37,6 +37,11 @@ class Catalog:
         self._is_inside: dict[str, bool] = {}
 
     @property
+    def settings(self) -> Settings:
+        """The settings that it was made with."""
+        return self._settings
+
+    @property
     def host(self) -> Host:
         """The profile of the host that loads this folder."""
         return host_of(self._settings)

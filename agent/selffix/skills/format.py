@@ -24,6 +24,8 @@ from selffix.skills.scripts import Complaint, Stack
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
+    from selffix.skills.command_lines import Command
+
 TEST_FOLDERS = {"test", "tests"}
 
 
@@ -89,6 +91,8 @@ class SkillFormat(ABC):
     """A file fails to load when one that it `uses`, of the same format, does."""
     programs = "(?!)"
     """A pattern for the names of the programs that run its scripts."""
+    interpreter = ""
+    """The usual one of them."""
     hosts_write_logs = True
     """False if its hosts often keep no log, so that a missing `log` setting is no mistake."""
 
@@ -160,6 +164,10 @@ class SkillFormat(ABC):
     def steps(self, file: str, text: str) -> list[FlowStep]:
         """Return its statements, with what each reads and writes and when it runs."""
         return steps_by_line(text, self.outline(file, text))
+
+    def commands(self, text: str) -> Sequence["Command"]:
+        """Return the commands that the file tells an agent to run."""
+        return ()
 
     def uses_of(
         self, text: str, name: str, signature: Signature | None, *, own: bool

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 from selffix.core.masking.masker import Masker
 from selffix.core.masking.personal import look_alike, personal_data
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import Call
+from selffix.core.records.incidents import Call, InputFile
 from selffix.core.settings import Settings
 from selffix.skills.registry import owner_of
 
@@ -89,6 +89,9 @@ class Redactor:
 
     def _masked(self, value: Any) -> Any:
         match value:
+            case InputFile(encoding="base64"):
+                why = "it is not text, and so cannot be masked"
+                return InputFile(name=self.text(value.name), state="withheld", why=why)
             case Record():
                 kinds = type(value).model_fields.items()
                 free = (name for name, it in kinds if get_origin(it.annotation) is not Literal)

@@ -12,7 +12,13 @@ ROLES = {
     "ordinary": "an ordinary case",
     "other": "fails on the original in another way, and proves nothing",
 }
-_VALUES = {"host": "the host's values", "person": "a person's values", "model": "a model's values"}
+_VALUES = {
+    "host": "the host's values",
+    "person": "a person's values",
+    "model": "a model's values",
+    "skill": "the values that SKILL.md gives",
+    "selffix": "values that selffix made up",
+}
 _GIST = 70
 
 

@@ -207,4 +207,4 @@ def _values_from(verdict: Verdict, *, logged: bool = True) -> list[str]:
     """Whose values the skill ran on. In release 0.1.0, a model wrote a call that no log held."""
     owners = ["host" if logged else "model"] if verdict.failing_call else []
     authors = ("host" if it.captured else verdict.test.by for it in verdict.cases if verdict.test)
-    return list(dict.fromkeys([*owners, *authors]))
+    return list(dict.fromkeys([*owners, *authors, *verdict.values_from]))

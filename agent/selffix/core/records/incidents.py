@@ -69,6 +69,24 @@ def is_error_result(result: JsonValue) -> bool:
     return False
 
 
+def _unset(value: object) -> bool:
+    """Such a field is left out, so that release 0.1.0 still opens a bundle."""
+    return not value
+
+
+class InputFile(Record):
+    """A file that a script's command line names, with a copy if one was allowed."""
+
+    name: str
+    """As it was typed."""
+    state: Literal["copied", "withheld", "unseen", "output"]
+    """`unseen`: it was not found, and so may be input that has gone or output that was to come."""
+    text: str = ""
+    encoding: Literal["utf-8", "latin-1", "base64"] = "utf-8"
+    why: str = ""
+    """Why there is no copy, to follow "as"."""
+
+
 class Call(Record):
     """One logged invocation of a skill."""
 
@@ -83,12 +101,19 @@ class Call(Record):
     """Traceback text. A call without one is a good call."""
     capture: Capture | None = Field(default=None, exclude_if=lambda it: it is None)
     """Its values, in place of `args` and `kwargs`, if the host's own process took them down."""
+    folder: str = Field("", exclude_if=_unset)
+    """For a script: its working folder, if the log tells it."""
+    stdin: str | None = Field(None, exclude_if=_unset)
+    """For a script: the file that it was given by `<`."""
+    files: tuple[InputFile, ...] = Field((), exclude_if=_unset)
+    """For a script: the files that it names. They are added when a snapshot is taken."""
 
     @property
     def key(self) -> str:
         """Equal for calls that give the same function the same input."""
         captured = [sha256(self.capture.model_dump_json())] if self.capture else []
-        return _SORTED.encode([self.file, self.function, self.args, self.kwargs, *captured])
+        read = [self.stdin] if self.stdin else []
+        return _SORTED.encode([self.file, self.function, self.args, self.kwargs, *captured, *read])
 
     @property
     def has_values(self) -> bool:
@@ -102,6 +127,45 @@ class Call(Record):
     @property
     def returned_error(self) -> bool:
         return is_error_result(self.result)
+
+
+class Objection(Record):
+    """What a program has against a command line."""
+
+    to: Literal["file", "word", "omission", "form"]
+    """A file of the skill that is not there, a word that the program does not know, something that
+    is left out, or the whole, if the program does not say what is wrong.
+    """
+    words: tuple[str, ...] = ()
+    """The path, the unknown words, or the options that are missed."""
+    said: str
+
+
+class Stale(Record):
+    """A command in a skill's instructions that failed because of what they say."""
+
+    file: str
+    line: int
+    command: str
+    """As documented, on one line."""
+    program: str
+    """Its script, as a path from the skill's folder, or the name of its program."""
+    subcommand: str | None = None
+    objection: Objection
+    output: str
+    ran: Call
+    """The agent's run of it. The `args` begin with the program."""
+    worked: Call | None = None
+    """A later run that did the same job in another way."""
+
+
+class Followed(Record):
+    """A command in a skill's instructions that an agent ran with success."""
+
+    file: str
+    command: str
+    words: tuple[str, ...]
+    """Those of its options and values that the run gave."""
 
 
 class EntryPoint(Record):
@@ -193,6 +257,8 @@ class Incident(Record):
     # Left out when empty, so that 0.1.0 still opens a bundle.
     parts: tuple[str, ...] = Field((), exclude_if=lambda ids: not ids)
     """The ids of the failures that began with it, on the same data, in its skill's other files."""
+    stale: Stale | None = Field(None, exclude_if=_unset)
+    """The documented command, if the fault is in the instructions."""
 
     @property
     def logged_inputs(self) -> list[Call]:
@@ -280,7 +346,7 @@ def condition(id: str, kind: Kind, words: str, advice: str, seen: datetime | Non
 class Event(Record):
     """What one log record means: a skill failed, succeeded or was loaded, or the host started."""
 
-    kind: Literal["failure", "success", "loaded", "started"]
+    kind: Literal["failure", "success", "loaded", "started", "followed"]
     """`loaded`: the host has read the entry's file anew. `started`: it has read all of them."""
     entry: EntryPoint | None = None
     """For a failure: what the host called or loaded, which need not be the file to blame."""
@@ -292,8 +358,9 @@ class Event(Record):
     time: datetime | None = None
     duration_ms: float | None = None
     """How long the call took, where a call record says so."""
-    argv: tuple[str, ...] | None = None
-    """For a run of a script: its arguments, where the log holds them."""
+    run: Call | None = None
+    """For a run of a script: its command line, where the log holds it."""
+    followed: Followed | None = None
     sha256: str | None = None
     """For a capture: the hash of the text that ran, of the blamed file or else of the entry's."""
     is_mild: bool = False
@@ -302,9 +369,7 @@ class Event(Record):
     @property
     def input(self) -> Call | None:
         """The call's function and arguments, or the script's command line, if they were logged."""
-        if self.call or self.argv is None or self.entry is None:
-            return self.call
-        return Call(file=self.entry.file, function=SCRIPT, args=self.argv)
+        return self.call or self.run
 
 
 class Diagnosis(Record):

@@ -10,6 +10,8 @@ from selffix.core.records.incidents import Call, Incident
 Proof = Literal["parsed", "loads", "reproduced"]
 Ruling = Literal["pass", "caution", "reject"]
 Status = Literal["held", "broken", "not checked"]
+Whose = Literal["host", "person", "model", "skill", "selffix"]
+"""`skill`: the values that its instructions give. `selffix`: plain ones that it made up."""
 UNPROVEN = "unproven"
 """The rule of the finding that a draft has unless its fault was shown before and gone after."""
 
@@ -154,6 +156,8 @@ class Verdict(Record):
     cases: tuple[CaseRun, ...] = ()
     lines_not_run: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """By file, the changed lines of the draft that no run executed."""
+    values_from: tuple[Whose, ...] = ()
+    """Whose values a documented command ran on."""
 
     @model_validator(mode="before")
     @classmethod

@@ -19,7 +19,13 @@ from selffix.core.settings.profiles import host_with_folder
 
 DEFAULT_FILE = Path("selffix.toml")
 _PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
-_PATHS |= {"drafting.prompts", "reload.pid_file", "web.tokens_file", "secrets.files"}
+_PATHS |= {
+    "drafting.prompts",
+    "reload.pid_file",
+    "web.tokens_file",
+    "secrets.files",
+    "inputs.folders",
+}
 _OTHER_VARIABLES = ("SELFFIX_SKILL", "SELFFIX_PORT")
 
 

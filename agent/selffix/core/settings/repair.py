@@ -78,6 +78,15 @@ class Drafting(Section):
     """A folder of templates that replace the built-in ones."""
 
 
+class Inputs(Section):
+    """The user's files that a replay may have copies of."""
+
+    folders: Annotated[tuple[Path, ...], ALLOW_ONE_STRING] = ()
+    """Files in or below these are copied, if a failed command named them. By default, none is."""
+    max_kb: int = Field(256, ge=1, le=1024)
+    """The largest file that is copied, up to 1024."""
+
+
 class Secrets(Section):
     """What to mask, beyond what selffix finds itself."""
 

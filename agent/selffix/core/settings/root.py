@@ -9,7 +9,7 @@ from selffix.core.records.verdicts import Proof
 from selffix.core.settings.base import ALLOW_ONE_STRING, Section, Strings
 from selffix.core.settings.hosts import CustomHost, Pain
 from selffix.core.settings.paths import absolute
-from selffix.core.settings.repair import Budget, Drafting, Gate, Limits, Lisp, Secrets
+from selffix.core.settings.repair import Budget, Drafting, Gate, Inputs, Limits, Lisp, Secrets
 from selffix.core.settings.sidecar import (
     Escalation,
     Fleet,
@@ -68,6 +68,7 @@ class Settings(Section):
     pain: Pain = Pain()
     hosts: dict[str, CustomHost] = Field(default_factory=dict)
     drafting: Drafting = Drafting()
+    inputs: Inputs = Inputs()
     secrets: Secrets = Secrets()
     budget: Budget = Budget()
     gate: Gate = Gate()

@@ -3,7 +3,7 @@
 import re
 import sys
 from contextlib import suppress
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, JsonValue, SkipValidation, ValidationError
 
@@ -12,6 +12,7 @@ from selffix.core.records.captures import Capture
 from selffix.core.records.incidents import Call
 from selffix.core.records.signals import Signal
 
+R = TypeVar("R", bound=Record)
 _Parsed = SkipValidation[JsonValue]
 
 _FIELDS = ("correlation_id", "request_id", "trace_id")
@@ -30,6 +31,14 @@ def duration_ms(signal: Signal) -> float | None:
     if isinstance(given, bool) or not isinstance(given, int | float):
         return None
     return given if 0 <= given <= sys.float_info.max else None
+
+
+def attached(signal: Signal, kind: type[R]) -> R | None:
+    """Return the record of this kind that a host's hook has put in a signal's fields, if any."""
+    if fields := signal.fields and signal.fields.get(f"selffix_{kind.__name__.lower()}"):
+        with suppress(ValidationError):
+            return kind.model_validate(fields)
+    return None
 
 
 class CallRecord(Record):

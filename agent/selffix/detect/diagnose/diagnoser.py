@@ -12,18 +12,28 @@ from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat, speaker_of
 from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.logtext.tracebacks import OPENING
-from selffix.core.records.incidents import Call, Channel, EntryPoint, Event, Incident, Tally
+from selffix.core.records.incidents import (
+    Call,
+    Channel,
+    EntryPoint,
+    Event,
+    Followed,
+    Incident,
+    Stale,
+    Tally,
+)
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import FailureRule
 from selffix.core.settings.profiles import host_of
 from selffix.core.text import source_line
 from selffix.detect.diagnose.blame import Blame
-from selffix.detect.diagnose.calls import CallRecord, correlation_id, duration_ms
+from selffix.detect.diagnose.calls import CallRecord, attached, correlation_id, duration_ms
 from selffix.detect.diagnose.chat_filter import ChatFilter
 from selffix.detect.diagnose.duplicates import DuplicateFilter
 from selffix.detect.diagnose.follow_ups import FollowUpFilter
 from selffix.detect.diagnose.grouping import repairable_if_recurred
+from selffix.detect.diagnose.instructions import incident_of
 from selffix.detect.diagnose.locate import NameResolver, entry_at
 from selffix.detect.diagnose.pain_words import SEVERE, VERBOSE, PainWords
 from selffix.detect.diagnose.shared_code import LoadFailures
@@ -115,6 +125,11 @@ class Diagnoser:
         yield from self._duplicates.release(self.catalog, loads)
 
     def _events(self, signal: Signal, record: CallRecord | None) -> list[Event]:
+        if (stale := attached(signal, Stale)) and self.catalog.skill_of(stale.file):
+            incident = incident_of(stale, self.catalog)
+            return self._failures(signal, [incident], "calls", incident.evidence[0])
+        if followed := attached(signal, Followed):
+            return [_event("followed", signal).but(followed=followed)]
         if record is None:
             return self._read_text(signal)
         if record.capture:
@@ -144,6 +159,8 @@ class Diagnoser:
         found = EntryPoint(file=record.skill) if exact else self._names.skill(record.skill)
         entry = entry_at(found.file, record.function) if found else None
         call = record.call(entry.file) if entry else None
+        if call and (run := attached(signal, Call)):
+            call = call.but(folder=run.folder, stdin=run.stdin)
         loading = record.function is None
         if not record.error and loading:
             return [_event("loaded", signal, entry)] if entry else []
@@ -223,7 +240,9 @@ class Diagnoser:
             ]
         incidents = [self._blame.for_rule(rule, match, entry) for entry in entries or [None]]
         channel: Channel = "secondhand" if rule.secondhand else "text"
-        return self._failures(signal, incidents, channel, signal.text)
+        run = attached(signal, Call) if rule.kind == "runtime" else None
+        call = run and run.but(error=_clipped(signal.text))
+        return self._failures(signal, incidents, channel, signal.text, call)
 
     def _activities(self, signal: Signal, words: str) -> list[Event]:
         for kind, pattern in self._activity:
@@ -332,13 +351,12 @@ def _clipped(text: str) -> str:
 
 
 def _event(
-    kind: Activity | Literal["failure"],
+    kind: Activity | Literal["failure", "followed"],
     signal: Signal,
     entry: EntryPoint | None = None,
     call: Call | None = None,
     incident: Incident | None = None,
 ) -> Event:
-    args = signal.fields.get("script_args") if signal.fields else None
     return Event(
         kind=kind,
         entry=entry,
@@ -348,5 +366,5 @@ def _event(
         position=signal.position,
         time=signal.time,
         duration_ms=duration_ms(signal),
-        argv=tuple(map(str, args)) if isinstance(args, list) else None,
+        run=attached(signal, Call),
     )

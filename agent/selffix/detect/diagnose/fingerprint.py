@@ -7,6 +7,7 @@ import re
 
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.base import sha256
+from selffix.core.records.incidents import Stale
 from selffix.detect.diagnose.locate import SkillFrame
 
 # Some hosts print these without a function, and a missing name is missing from the whole file.
@@ -69,6 +70,13 @@ def of_missing_name(module: str, name: str) -> str:
 def of_signature(module: str, function: str) -> str:
     """Return the id of a shared function that does not take what its callers give."""
     return _id(module, "signature", function)
+
+
+def of_instruction(stale: Stale) -> str:
+    """Return the id of what is wrong with a documented command, in however many places it is."""
+    to, words = stale.objection.to, stale.objection.words
+    where = None if to == "file" else (stale.program, stale.subcommand) if words else stale.command
+    return _id(stale.file, "instruction", to, where, words)
 
 
 def of_environment(file: str | None, cause: str) -> str:

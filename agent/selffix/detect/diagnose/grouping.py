@@ -101,6 +101,10 @@ def merge(known: Incident | None, new: Incident) -> Incident:
         "first_seen": min(times, default=None),
         "last_seen": max(times, default=None),
     }
+    if new.stale and new.stale.worked:  # Its evidence is the one that a drafter needs most.
+        folded |= {"stale": new.stale, "evidence": new.evidence}
+    elif known.stale and known.stale.worked:
+        folded |= {"stale": known.stale, "evidence": known.evidence}
     return repairable_if_recurred(
         _fuller(known, new).but(**folded, repairable_at=new.repairable_at or _disputed(known))
     )

@@ -10,6 +10,7 @@ from selffix.core.text import shortened, with_unix_endings
 from selffix.repair.draft.budget import Meter, MeteredSandbox, RepairBudget
 from selffix.repair.draft.masked_copy import MaskedCopy
 from selffix.repair.gate.capability_rules import prompting_to_refine
+from selffix.repair.input_files import not_copied
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import verify
 from selffix.repair.verify.captured import capture_fails
@@ -56,7 +57,8 @@ class RepairContext:
         fails = replays or still_fails(case, sandbox, settings, reproduced=case.reproduced)
         # A static check proves only the plainest fix of a crash that a host has logged.
         crashed = case.incident.kind == "runtime" and not case.incident.only_scanned
-        self.fault_shown = replays or bool(fails and (case.incident.logged_inputs or not crashed))
+        has_input = any(not not_copied([call]) for call in case.incident.logged_inputs)
+        self.fault_shown = replays or bool(fails and (has_input or not crashed))
         return fails
 
     @property
@@ -64,7 +66,7 @@ class RepairContext:
         """Whether a draft can be proven by a model's test, and by nothing else."""
         case, possible = self.case, self.sandbox.runs_code and self.settings.drafting.reproduce
         provable = self.fault_shown or case.incident.stops_loading or prompting_to_refine(case)
-        return possible and not provable
+        return possible and not (provable or case.incident.stale)
 
     def check(self, draft: Draft) -> Verdict:
         """Verify a draft, unless that is done, and file it as a candidate or as refused."""

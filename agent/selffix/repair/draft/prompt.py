@@ -140,7 +140,13 @@ class Prompt:
         by_ending = {text.rstrip().rpartition("\n")[2]: text for text in incident.evidence[::-1]}
         records = [text for text in incident.evidence if text in by_ending.values()]
         shown = list(dict.fromkeys(records or [incident.summary]))[: min(self._most, 2)]
-        return [self._data(_CARETS.sub("", record)) for record in shown]
+        return [*(self._data(_CARETS.sub("", record)) for record in shown), *self._input_files()]
+
+    def _input_files(self) -> Iterator[str]:
+        """The start and end of each text file that the first failing run was given."""
+        for file in (it for call in self._failing_calls()[:1] for it in call.files):
+            if file.state == "copied" and file.encoding != "base64":
+                yield self._data(f"The input file {file.name}:\n{file.text}", self._chars // 4)
 
     def _values(self) -> Iterator[dict[str, str]]:
         """Those of the innermost frames of a capture. The last frame is given most room."""

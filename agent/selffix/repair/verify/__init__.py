@@ -7,6 +7,7 @@
 - `harness` runs a test, `cases` tells which of its cases reproduce, `tested` pairs those of the
   original and the draft, and `trying` words them for a model.
 - `captured` makes such a test of the calls that the host's own process took down.
+- `samples` fills in a documented command, so that it can run.
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 

@@ -109,7 +109,7 @@ def run_experiment(
         load=next(trials),
         dependents=list(islice(trials, len(snapshot.dependents))),
         good_calls=list(map(GoodCall, islice(trials, len(calls)), again)),
-        inputs=list(trials),
+        inputs=[it for it in trials if not it.draft.absent],
         tests=tested,
     )
 

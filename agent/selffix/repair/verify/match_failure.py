@@ -13,6 +13,7 @@ from selffix.skills.registry import FORMATS
 CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
 _LACKS = {
     "package": "the sandbox lacks the package `{}`; " + CURE,
+    "program": "the sandbox lacks the program `{}`; name an image that has it with --image",
     "version": "the sandbox lacks {} or later, which the file needs; " + CURE,
     "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
     "file": "the sandbox cannot open the file {}; put it in an image for --image",

@@ -6,19 +6,22 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, JsonValue
 
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import SCRIPT, Call
+from selffix.core.records.incidents import SCRIPT, Call, InputFile
 from selffix.core.records.verdicts import Example
 from selffix.core.wording import shortened
 
 
 class ProbeStep(Record):
-    """One thing for a probe to do: parse, lint, load or call a file, or run tests."""
+    """One thing for a probe to do: parse, lint, load, call, follow or test a file."""
 
-    action: Literal["parse", "lint", "load", "call", "test", "reproduce"]
+    action: Literal["parse", "lint", "load", "call", "follow", "test", "reproduce"]
     file: str
     function: str | None = None
     args: tuple[JsonValue, ...] = ()
     kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    stdin: str | None = None
+    files: tuple[InputFile, ...] = ()
+    """With `stdin`, as in a `Call`."""
     recorded: str | None = None
     """What the host saw this call return, as JSON text."""
     trace: bool = False
@@ -31,7 +34,7 @@ class ProbeStep(Record):
     @classmethod
     def calling(cls, call: Call, *, trace: bool = False) -> Self:
         """Return the step that replays a recorded call."""
-        given = call.model_dump(include={"file", "function", "args", "kwargs"})
+        given = call.model_dump(include={"file", "function", "args", "kwargs", "stdin", "files"})
         recorded = None if call.error else json.dumps(call.result)
         return cls(action="call", recorded=recorded, trace=trace, **given)
 
@@ -39,20 +42,25 @@ class ProbeStep(Record):
     def call(self) -> Call | None:
         if self.action != "call":
             return None
-        return Call(file=self.file, function=self.function, args=self.args, kwargs=self.kwargs)
+        given = ("file", "function", "args", "kwargs", "stdin", "files")
+        return Call(**{name: getattr(self, name) for name in given})
 
     def __str__(self) -> str:
         if self.action != "call":
             return self.file
         shown = [json.dumps(value, ensure_ascii=False) for value in self.args]
         shown += [f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in self.kwargs.items()]
-        return f"{self.function}({shortened(', '.join(shown))})"
+        return f"{self.function}({shortened(', '.join(shown))})" + f" < {self.stdin}" * bool(
+            self.stdin
+        )
 
 
 class Lack(Record):
     """Something that the code asked for and the sandbox does not have."""
 
-    kind: Literal["package", "version", "variable", "file", "network", "host", "value", "live"]
+    kind: Literal[
+        "package", "program", "version", "variable", "file", "network", "host", "value", "live"
+    ]
     name: str = ""
 
 
@@ -203,6 +211,8 @@ class Answer(Record):
     deliberate: bool = False
     """The skill raised this error itself, with a message."""
     lacks: Lack | None = None
+    absent: str | None = None
+    """An input file that the step had to do without, so that its outcome shows nothing."""
     slow: bool = False
     """The step took more than half of the time that it had."""
     output: str = ""

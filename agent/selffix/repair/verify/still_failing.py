@@ -11,6 +11,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
+from selffix.repair.verify.checks.instructions import still_stale
 from selffix.repair.verify.experiment import input_steps, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged, missing_names
@@ -34,6 +35,8 @@ def still_fails(
     incident = snapshot.incident
     if incident is None:
         return None
+    if incident.stale:
+        return still_stale(snapshot, incident.stale, sandbox, settings)
     parses = not format_in(snapshot).parse(snapshot.file, snapshot.original, settings)
     unreadable = incident.kind == "syntax" and not parses
     if unreadable or still_reported(snapshot, snapshot.original, settings):
@@ -67,7 +70,7 @@ def _replay(
         [answers] = run_job(snapshot, [ProbeRun(steps=(*loads, *inputs))], sandbox, settings)
     except NoRecordError:
         return [], []
-    return answers[: len(loads)], answers[len(loads) :]
+    return answers[: len(loads)], [it for it in answers[len(loads) :] if not it.absent]
 
 
 def _loads_as_in_the_host(snapshot: Snapshot, loads: list[Answer], settings: Settings) -> bool:

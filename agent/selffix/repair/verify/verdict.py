@@ -9,11 +9,14 @@ from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Proof, Rulin
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.gate.rules import judge
+from selffix.repair.input_files import not_copied
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.snapshot import covering
 from selffix.repair.verify.captured import Replayed, test_of_captures, with_variations
 from selffix.repair.verify.checks.by_test import check_by_test, is_fair, is_mended
 from selffix.repair.verify.checks.good_calls import check_good_calls
+from selffix.repair.verify.checks.input_files import check_input_files
+from selffix.repair.verify.checks.instructions import Following, check_instructions
 from selffix.repair.verify.checks.loading import (
     check_dependents,
     check_lint,
@@ -72,6 +75,7 @@ class _Evidence(NamedTuple):
     experiment: Experiment | None = None
     tested: Tested | None = None
     capture_fails: bool = False
+    following: Following | None = None
 
 
 def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
@@ -94,6 +98,10 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         result = rejected(f"the draft still has the problem: {problem.message}", problem.line)
         unmended = summarize("reproduce", "still-fails", [result])
         return _Evidence([_parse(snapshot, draft, settings), unmended], "nothing was mended")
+    if stale := snapshot.incident and snapshot.incident.stale:
+        following = check_instructions(snapshot, stale, draft, sandbox, settings)
+        results = [_parse(snapshot, draft, settings), following.result]
+        return _Evidence(results, "the fault is in the instructions", following=following)
     if not sandbox.runs_code:
         return _Evidence([_parse(snapshot, draft, settings)], _NO_SANDBOX)
     skills = without_tests(snapshot)
@@ -272,6 +280,8 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     made = {it.check.name: it for it in (gate, *evidence.results)}
     every = {name: made.get(name) or skipped(name, evidence.why_skipped) for name in _CHECKS}
     every |= made
+    if files := check_input_files(change.snapshot, evidence.experiment):
+        every[files.check.name] = files
     if (
         evidence.tested
         and evidence.tested.finishes
@@ -279,7 +289,8 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     ):
         within = f"the test's cases ran within {change.settings.limits.memory_mb} MB"
         every["resources"] = summarize("resources", "resources", [TrialResult("passed", within)])
-    static = _static_result(rewrite, every, evidence.experiment)
+    following = evidence.following
+    static = None if following else _static_result(rewrite, every, evidence.experiment)
     if static:
         every["static check"] = summarize("static check", "still-fails", [static])
     findings = tuple(finding for it in every.values() for finding in it.findings)
@@ -292,6 +303,7 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     replayed = evidence.failing_input and (every["reproduce"].passed or every["reproduce"].cure)
     kept = {checks["good calls"].result, checks["tests"].result}
     tested, example = evidence.tested, evidence.failing_input and evidence.failing_input.example
+    example = following.example if following else example
     hosts = tested and any(it.original.name in tested.captured for it in tested.ordinary)
     if tested and (hosts or tested.test.by == "person" or checks[ORDINARY].result == "failed"):
         kept.add(checks[ORDINARY].result)
@@ -309,6 +321,7 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
         fault_shown=bool(
             static or replayed or evidence.capture_fails or (tested and is_fair(tested))
         ),
+        values_from=following.values_from if following else (),
         statically_proven=statically_proven,
         test=tested.test if tested else change.draft.test,
         cases=tested.case_runs if tested else (),
@@ -355,7 +368,9 @@ def _unproven(
     reasons = [static.detail] if static else []
     if static and load.result != "passed":
         reasons.append("a draft that changes only what the fault calls for would be proven")
-    elif ORDINARY in results and results["reproduce"].cure:
+    elif (ORDINARY in results or (snapshot.incident and snapshot.incident.stale)) and results[
+        "reproduce"
+    ].cure:
         reasons = [reproduce.detail, results["reproduce"].cure]
     elif snapshot.incident is None:
         reasons = reasons or [_NO_FAULT]
@@ -363,6 +378,8 @@ def _unproven(
     elif load.result != "passed":
         obstacle = parse if parse.result == "inconclusive" else load
         reasons += [f"the draft was not seen to run: {obstacle.detail}", _by_a_run(snapshot)]
+    elif reproduce.result == "skipped" and (why := not_copied(snapshot.incident.inputs)):
+        reasons += [f"the failure was not replayed: {why}", _A_TEST]
     elif reproduce.result == "skipped":
         reasons += ["the failure was not replayed, as the log does not hold its input", _RECORDS]
     elif results["reproduce"].cure:

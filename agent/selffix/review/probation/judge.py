@@ -8,6 +8,7 @@ from selffix.core.records.incidents import SCRIPT, Call, EntryPoint, Incident
 from selffix.core.records.proposals import Baseline, Fix, Observation, Proposal, Replay, Seen
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.series import fisher
+from selffix.review.probation.instructions import is_mended_command
 
 if TYPE_CHECKING:
     from selffix.review.changes.reach import Reach
@@ -91,6 +92,8 @@ class Judge:
 
     def doubts_successes(self) -> bool:
         """Whether only a replay can tell what the recorded successes are worth."""
+        if self._fix.incident.stale:
+            return False
         return self._reach.adds_a_fixed_answer or not self.success()
 
     def success(self) -> str | None:
@@ -110,6 +113,11 @@ class Judge:
     def _harm(self, seen: Observation, failure: Incident) -> str | None:
         if self._is_the_same_fault(failure):
             return "the same failure returned"
+        only_text = self._fix.incident.stale and self._fix.changes.keys() == {self._fix.blamed}
+        if (stale := failure.stale) or (only_text and not failure.stops_loading):
+            # A session that began before the swap goes on by the old text, which is no harm.
+            is_new = stale and is_mended_command(self._fix, stale.file, stale.command)
+            return "the command fails as the fix documents it" if is_new else None
         replays = {self._replay_of(call) for call in seen.calls}
         if failure.kind == "warning" or (failure.cause and not failure.lacks_setup):
             return None
@@ -203,6 +211,8 @@ class Judge:
 
     def _ran_what_failed(self, seen: Observation) -> bool:
         incident, entry = self._fix.incident, seen.entry
+        if incident.stale:
+            return seen.kind == "success-again"
         if entry is None or _failed_at_load(incident):
             return entry is not None
         entries = incident.entries or (EntryPoint(file=self._fix.blamed),)

@@ -20,6 +20,7 @@ from selffix.core.records.verdicts import at_least
 from selffix.core.settings import Settings
 from selffix.detect.diagnose import fingerprint, merge
 from selffix.detect.diagnose.pain_words import SEVERE
+from selffix.review.probation.instructions import is_mended_command
 from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded, observations
 from selffix.skills.registry import format_of
 from selffix.store.transaction import Transaction
@@ -121,7 +122,12 @@ def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
     failure = event.incident or _error_result(event)
     if event.kind != "loaded" and event.sha256 in [sha256(it.content) for it in fix.edits]:
         yield seen
-    if event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
+    if event.followed and is_mended_command(
+        fix, event.followed.file, event.followed.command, event.followed.words
+    ):
+        yield seen  # Only an agent that has read the new text runs its command.
+        yield seen.but(kind="success-again", summary=f"`{event.followed.command}`")
+    elif event.kind == "started" or (event.kind == "loaded" and entry and _brings_fix(fix, entry)):
         yield seen
     elif failure and _concerns(fix, failure):
         if _only_the_fix_fails_so(proposal, failure):
@@ -190,6 +196,8 @@ def _concerns(fix: Fix, failure: Incident) -> bool:
 
 def _only_the_fix_fails_so(proposal: Proposal, failure: Incident) -> bool:
     fix, words = proposal.fix, failure.message
+    if stale := failure.stale:
+        return is_mended_command(fix, stale.file, stale.command)
     if failure.id in (fix.incident.id, *proposal.journal.known_incidents) or failure.is_hearsay:
         return False
     if failure.stops_loading:

@@ -15,6 +15,7 @@ from selffix.core.records.incidents import Call, Incident, is_error_result
 from selffix.core.records.proposals import Fix, Replay
 from selffix.core.records.verdicts import Snapshot
 from selffix.repair.gate.change import DraftChange
+from selffix.repair.input_files import with_copies
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import covering, snapshot_of
 from selffix.repair.verify.checks.tracing import traced
@@ -67,7 +68,7 @@ def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Rep
     calls, sandbox = callable_of(calls, snapshot), open_sandbox(settings, log.debug)
     if not (calls and sandbox.runs_code):
         return {}
-    loads = load_steps(snapshot)
+    loads, calls = load_steps(snapshot), [with_copies(it, settings, live.files) for it in calls]
     steps = (*loads, *(ProbeStep.calling(call, trace=True) for call in calls))
     rewrite = Rewrite(DraftChange(snapshot, fix.draft, settings))
     # A run traces one file. Only a success needs its trace, of each file that could turn it away.
@@ -82,6 +83,8 @@ def _run(workspace: Workspace, fix: Fix, calls: Sequence[Call]) -> dict[str, Rep
             [before], [after] = run_in_turns(snapshot, fix.changes, run, 2, sandbox, settings)
         mocked = any(answer.stood_in for answer in before)
         for call, old, new in zip(calls, before[len(loads) :], after[len(loads) :], strict=True):
+            if new.absent:
+                continue
             if call.error:
                 result = _of_failure(snapshot, call.error, old, new, mocked)
             else:

@@ -6,6 +6,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from posixpath import basename
+from typing import TYPE_CHECKING
 
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import Incident
@@ -14,6 +15,9 @@ from selffix.skills.agent_skills import skills
 from selffix.skills.flow import FlowStep
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat
 from selffix.skills.outline import Fact, Outline, Problem
+
+if TYPE_CHECKING:
+    from selffix.skills.command_lines import Command
 
 
 class AgentSkillsFormat(SkillFormat):
@@ -68,6 +72,11 @@ class AgentSkillsFormat(SkillFormat):
     def steps(self, file: str, text: str) -> list[FlowStep]:
         return []  # SKILL.md is read, not run.
 
+    def commands(self, text: str) -> Sequence["Command"]:
+        from selffix.skills.agent_skills import documented
+
+        return documented.commands(text)
+
     def facts(self, file: str, text: str) -> Iterator[Fact]:
         from selffix.skills.agent_skills import facts
 
@@ -80,9 +89,14 @@ class AgentSkillsFormat(SkillFormat):
         return mending.with_frontmatter(text, replacement) if whole else None
 
     def mend(self, case: Case, settings: Settings) -> Iterator[Draft]:
-        from selffix.skills.agent_skills import mending
+        from selffix.skills.agent_skills import mending, rewording
 
+        if stale := case.incident.stale:
+            return rewording.mend(case, stale, settings)
         return mending.mend(case, settings)
 
     def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
-        yield RegressionTemplate("agent_skills/templates/frontmatter.j2", "checks the frontmatter")
+        if not incident.stale:
+            yield RegressionTemplate(
+                "agent_skills/templates/frontmatter.j2", "checks the frontmatter"
+            )

@@ -39,6 +39,7 @@ class PythonFormat(SkillFormat):
     tracer = "python_tracer"
     loads_what_it_uses = True
     programs = r"python[\d.]*|py"
+    interpreter = "python3"
     tokens = TokenPatterns(
         inert=r"""#.*|(?<![f\w])[rbu]*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
         exits=("return", "raise", "assert", "exit", "_exit", "quit"),

@@ -29,6 +29,7 @@ class ShellFormat(SkillFormat):
     probe = "shell_probe"
     tracer = "shell_tracer"
     programs = r"(?:ba|da|z|k)?sh|source|\."
+    interpreter = "bash"
     tokens = TokenPatterns(
         word=r"\w+|&&|\|\|",
         inert=r"""(?<!\S)#.*|'[^']*'|"[^"$`]*\"""",

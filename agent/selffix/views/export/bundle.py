@@ -16,13 +16,13 @@ from pydantic import ValidationError, model_validator
 from selffix.core.errors import RefusedError, UsageError
 from selffix.core.files import real_path
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import Call, Diagnosis, Incident
+from selffix.core.records.incidents import Call, Diagnosis, Incident, Stale
 from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Reproduction, Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import CustomHost
 from selffix.core.settings.profiles import host_names, host_of
-from selffix.core.settings.repair import Gate
+from selffix.core.settings.repair import Gate, Inputs
 from selffix.core.text import unified_diff
 from selffix.repair.snapshot import covering, snapshot_of
 from selffix.skills.catalog import Catalog
@@ -78,7 +78,7 @@ class Bundle(Record):
     """An incident, the files and calls that its repair needs, and the settings to judge it by."""
 
     selffix_bundle: Literal[1, 2] = 1
-    """2 only with a `test` or a capture, so that release 0.1.0 still opens the others."""
+    """2 only with what release 0.1.0 does not know, so that it still opens the others."""
     folder: str
     """The name of the skills folder, through which skills may import each other."""
     settings: BundledSettings
@@ -123,7 +123,9 @@ class Bundle(Record):
                 self._write(skills)
             except (OSError, UnicodeError) as error:
                 raise UsageError("bad-bundle", f"cannot unpack the bundle: {error}") from error
-            yield self.settings.over(settings).but(skills=skills, state=state, roots=(), log=())
+            yield self.settings.over(settings).but(
+                skills=skills, state=state, roots=(), log=(), inputs=Inputs()
+            )
 
     def _write(self, skills: Path) -> None:
         skills.mkdir(parents=True)
@@ -186,6 +188,7 @@ def pack(
     """Make a masked bundle. `originals` are the texts that failed, where a fix is for them."""
     catalog = Catalog(settings)
     known = _snapshot(catalog, incident, originals)
+    incident = (known and known.incident) or incident  # With the copies of its input files.
     files = _needed(catalog, known, originals, warn) if known else {}
     calls = [call for call in calls if call.file in files]
     tallies = tuple(tally.but(log=PurePath(tally.log).name) for tally in incident.tallies)
@@ -195,11 +198,12 @@ def pack(
     for file, text in files.items():
         if _parses(file, text, settings) and not _parses(file, redactor.text(text), settings):
             warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
+    located = incident.stale or any(it.folder or it.files for it in incident.inputs)
     captured = any(it.capture for it in calls) or any(
         it.channel == "captures" for it in incident.tallies
     )
     return Bundle(
-        selffix_bundle=2 if test or captured else 1,
+        selffix_bundle=2 if test or captured or located else 1,
         test=test and redactor.within(test, "text"),
         folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
         settings=BundledSettings.of(settings),
@@ -227,12 +231,20 @@ def _needed(
     start = {snapshot.file, *changed, *covering(snapshot, changed).dependents}
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
+    if stale := snapshot.incident and snapshot.incident.stale:
+        start |= {it for it in snapshot.files if owner_of(it) or _is_named(it, stale)}
     needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
     files = {name: text for name, text in snapshot.files.items() if name in needed}
     for name in [name for name in files if not _inside(catalog, name)]:
         warn(f"{name} is left out, as a link leads out of the skills folder; a replay may lack it")
         del files[name]
     return files
+
+
+def _is_named(file: str, stale: Stale) -> bool:
+    """Whether a stale command, or the one that worked, gives a file of this name."""
+    words = (word for run in (stale.ran, stale.worked) if run for word in run.args)
+    return any(PurePath(str(word)).name == PurePath(file).name for word in words)
 
 
 def _inside(catalog: Catalog, name: str) -> bool:

@@ -10,7 +10,16 @@ from selffix.core.records.drafts import Source, Stop, Turn, Usage
 from selffix.core.records.incidents import Kind, Persistence, Severity
 from selffix.core.records.proposals import NodeProposal, State
 from selffix.core.records.tickets import TicketState
-from selffix.core.records.verdicts import CaseRun, Check, Example, Finding, Invariant, Proof, Ruling
+from selffix.core.records.verdicts import (
+    CaseRun,
+    Check,
+    Example,
+    Finding,
+    Invariant,
+    Proof,
+    Ruling,
+    Whose,
+)
 from selffix.store.budget import BudgetStatus
 from selffix.views.health.records import MemberHealth, Reason, SidecarHealth, SkillHealth
 from selffix.views.health.records import State as HealthState
@@ -162,9 +171,7 @@ class BareProposal(BaseModel):
     counterexample: Example | None
     test: str | None = Field(description="The reproduction's text. It is not masked.")
     test_by: Literal["host", "person", "model"] | None
-    values_from: list[Literal["host", "person", "model"]] = Field(
-        description="Whose values the skill ran on in the sandbox."
-    )
+    values_from: list[Whose] = Field(description="Whose values the skill ran on in the sandbox.")
     cases: list[CaseRun]
     lines_not_run: dict[str, list[int]] = Field(
         description="By file, the changed lines that no run executed."

@@ -16,7 +16,7 @@ from selffix.hosts.hooks.agents.commands import invocations
         (r"py C:\s\a.py 1", "C:/s/a.py", ("1",)),
         ("python a.py $HOME", "/w/a.py", None),
         ("python a.py *.csv", "/w/a.py", None),
-        ("python a.py < in", "/w/a.py", None),
+        ("python a.py < $IN", "/w/a.py", None),
         ("echo 1 | python a.py", "/w/a.py", None),
         ("MODE=x python a.py", "/w/a.py", None),
         ("python a.py <<'EOF'\nit's\nEOF", "/w/a.py", None),

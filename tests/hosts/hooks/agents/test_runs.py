@@ -49,7 +49,7 @@ def test_a_good_run_loads_the_script_and_is_a_success(bench, host):
 )
 def test_exit_code_0_is_a_success_only_if_the_script_did_its_work(bench, words, output, told):
     events = bench.read(codex(f"{RUN} {words}", output, 0))
-    assert [(it.kind, it.argv) for it in events] == [("loaded", None), *told]
+    assert [(it.kind, it.run and it.run.args) for it in events] == [("loaded", None), *told]
 
 
 @pytest.mark.parametrize(

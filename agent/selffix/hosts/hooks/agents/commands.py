@@ -14,6 +14,11 @@ _OPERATORS = "();|&\n"
 _HEREDOC = re.compile(r"<<-? *(['\"]?)(\w+)\1(.*)\n(?s:.*?)(?:^\s*\2$|\Z)", re.MULTILINE)
 _REDIRECTION = re.compile(r"\d?>&\d|&(?=>)")
 _WINDOWS_SCRIPT = re.compile(r"\w\\[\w.-]+\.(?:py|sh|[cm]?[jt]s)\b")
+_TO_OR_FROM_A_FILE = re.compile(
+    r"""'[^']*'|"(?:\\.|[^"\\])*"|(?P<sign>(?<![<\d])<|(?:(?<!\S)\d|&)?>>?)[ \t]*"""
+    r"""(?P<file>'[^']+'|"[^"$`\\]+"|[\w./~+@%,:=-]+)(?![^\s;&|)])"""
+)
+_HOME = re.compile(r"(?<!\S)~(?=/)")
 _ROOTED = re.compile(r"[/~$]|[A-Za-z]:/")
 _EXPANDS = re.compile(r"[$`<>*?\[{~\\]")
 _QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"$`\\]*["]""")
@@ -36,6 +41,9 @@ class Invocation(NamedTuple):
     """The command exits 0 only if this one did."""
     words: tuple[str, ...] = ()
     """The arguments as they were typed."""
+    folder: str = ""
+    stdin: str | None = None
+    """The file that it is given by `<`."""
 
 
 def invocations(command: str, folder: str = "") -> list[Invocation]:
@@ -43,6 +51,9 @@ def invocations(command: str, folder: str = "") -> list[Invocation]:
     command = command.replace("\\\n", " ")
     if _WINDOWS_SCRIPT.search(command):
         command = command.replace("\\", "/")
+    read = [it["file"] for it in _TO_OR_FROM_A_FILE.finditer(command) if it["sign"] == "<"]
+    stdin = read[-1].strip("'\"") if read else None
+    command = _TO_OR_FROM_A_FILE.sub(lambda it: "" if it["sign"] else it[0], command)
     steps = _steps(command)
     programs = [words for _, words, _ in steps if words[0] not in ("cd", "pushd", "export", "set")]
     alone = len(programs) == 1
@@ -55,8 +66,8 @@ def invocations(command: str, folder: str = "") -> list[Invocation]:
         decides = before != "||" and all(after in ("&&", "") for _, _, after in steps[index:])
         for inner in _run_by(words, folder):
             args = inner.args if plain and _is_literal(command, words, inner) else None
-            both = (alone and inner.alone, decides and inner.decides)
-            found.append(Invocation(inner.path, args, *both, inner.words))
+            inner = inner._replace(alone=alone and inner.alone, decides=decides and inner.decides)
+            found.append(inner._replace(args=args, stdin=inner.stdin or stdin))
     return found
 
 
@@ -104,7 +115,9 @@ def _run_by(words: list[str], folder: str) -> Iterator[Invocation]:
         rest = [program, *rest] if "/" in program or owner_of(program) else []
     if rest and posixpath.basename(rest[0]):
         args = tuple(rest[1:])
-        yield Invocation(within(folder, rest[0]), args, alone=True, decides=True, words=args)
+        yield Invocation(
+            within(folder, rest[0]), args, alone=True, decides=True, words=args, folder=folder
+        )
 
 
 def _unwrapped(words: list[str]) -> list[str]:
@@ -137,5 +150,5 @@ def _is_literal(command: str, words: list[str], inner: Invocation) -> bool:
     """Whether the script got just the arguments written, and no variables."""
     if inner.args is None or re.match(r"\w+=|env$", words[0]):
         return False
-    unquoted = _QUOTED_TEXT.sub("", _REDIRECTION.sub("", command))
+    unquoted = _QUOTED_TEXT.sub("", _REDIRECTION.sub("", _HOME.sub("", command)))
     return not _EXPANDS.search(unquoted.rpartition(posixpath.basename(inner.path))[2])

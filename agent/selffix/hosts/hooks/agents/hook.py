@@ -10,9 +10,10 @@ from selffix.core.logtext.chat import Chat
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.records.signals import Signal
 from selffix.hosts.hooks.agents.commands import invocations
+from selffix.hosts.hooks.agents.following import Following
 from selffix.hosts.hooks.agents.loading import LoadReports
 from selffix.hosts.hooks.agents.log_lines import runs_in
-from selffix.hosts.hooks.agents.observations import Observation
+from selffix.hosts.hooks.agents.observations import CommandRun, Observation
 from selffix.hosts.hooks.agents.restate import restated
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.hosts.hooks.agents.transcripts import Transcripts, is_transcript
@@ -31,6 +32,7 @@ class Agents(Hook):
     def __init__(self) -> None:
         self._transcripts = Transcripts(self._runs_a_skill)
         self._loads = LoadReports()
+        self._following = Following()
         self._chat = Chat()
         self._files: Callable[[], SkillFiles]
 
@@ -47,7 +49,15 @@ class Agents(Hook):
             yield signal if signal.level or signal.fields else signal.but(level="INFO")
             return
         for item in observed:
-            yield from restated(item, self._files())
+            yield from self._restated(item, self._files())
+
+    def _restated(self, item: Observation, files: SkillFiles) -> Iterator[Signal]:
+        if not isinstance(item, CommandRun):
+            yield from restated(item, files)
+            return
+        # A script that was run by stale instructions is not at fault.
+        yield from self._following.failures(item, files.catalog) or restated(item, files)
+        yield from self._following.successes(item, files.catalog)
 
     def not_understood(self) -> dict[str, str]:
         return self._transcripts.strangers.signs()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
-from selffix.core.records.incidents import SCRIPT, is_error_result
+from selffix.core.records.incidents import SCRIPT, Call, is_error_result
 from selffix.core.records.signals import Signal
 from selffix.core.text import source_line
 from selffix.hosts.hooks.agents.commands import Invocation, invocations
@@ -81,20 +81,22 @@ def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[str | Fields]:
         file, call = min(suspects, key=lambda suspect: suspect[0] not in named)
         if run.command is not None:  # A line without the command does not say when it began.
             yield f"Read {file}"
-        yield from (_with_args(said, call) for said in _failure(run, file, call, files))
+        yield from (_with_run(said, file, call) for said in _failure(run, file, call, files))
     for file, call in scripts:
         if run.status == 0 and call.decides:
             yield f"Read {file}"
             if call.alone and _is_only_an_error(run.output):
-                yield _with_args(_exit(run, file, run.output, files), call)
+                yield _with_run(_exit(run, file, run.output, files), file, call)
             elif not _only_describes_itself(run, call):
-                yield _with_args(f"Worked: {file}", call)
+                yield _with_run(f"Worked: {file}", file, call)
 
 
-def _with_args(said: str | Fields, call: Invocation) -> str | Fields:
-    if isinstance(said, str) and call.args is not None:
-        return {"message": said, "script_args": [*call.args]}
-    return said
+def _with_run(said: str | Fields, file: str, call: Invocation) -> str | Fields:
+    if call.args is None:
+        return said
+    run = Call(file=file, function=SCRIPT, args=call.args, folder=call.folder, stdin=call.stdin)
+    fields: Fields = {"message": said} if isinstance(said, str) else said
+    return fields | {"selffix_call": run.model_dump(mode="json")}
 
 
 def _is_only_an_error(output: str) -> bool:

@@ -3,6 +3,7 @@
 - `loading`: the draft parses, lints and loads, and so do its dependents.
 - `reproduce`: the original fails as logged, and the draft does not.
 - `tracing`: part of that check; it was the draft's change that ended the failure.
+- `instructions`: in their place, for a documented command: it fails before, and works after.
 - `good_calls`: calls that worked give the same results.
 - `own_tests`: the skill's tests still pass.
 - `search`: no varied input makes the two versions differ.

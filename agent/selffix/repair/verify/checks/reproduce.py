@@ -3,6 +3,7 @@
 import re
 
 from selffix.core.records.verdicts import Snapshot
+from selffix.repair.input_files import not_copied
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.checks.tracing import doubt_of
 from selffix.repair.verify.experiment import Experiment
@@ -87,6 +88,8 @@ def _replayed(snapshot: Snapshot, experiment: Experiment) -> CheckResult:
         return summarize(_NAME, "still-fails", others)
     if snapshot.incident.stops_loading:
         return summarize(_NAME, "still-fails", [_not_shown(snapshot, experiment.load)])
+    if why := not_copied(snapshot.incident.inputs):
+        return skipped(_NAME, f"the replay lacks its input: {why}")
     return skipped(_NAME, "the log does not hold the failing input; call records would")
 
 

@@ -13,6 +13,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
+from selffix.repair.input_files import names_its_files, not_copied
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.experiment import Experiment, callable_of, good_calls, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, Sides, run_in_turns
@@ -47,7 +48,8 @@ def search(
     if not experiment.load.original.ok:
         return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
     logged = snapshot.incident.inputs if snapshot.incident and experiment.inputs else ()
-    calls = _inputs(snapshot, logged, changes, settings)
+    whole = [it for it in logged if not not_copied([it])]
+    calls = filter(names_its_files, _inputs(snapshot, whole, changes, settings))
     steps = [ProbeStep.calling(call).but(recorded=None) for call in calls]
     if not steps:
         return Search(skipped(_NAME, "there is no input to vary; call records would give some"))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from selffix.core.records.verdicts import Snapshot
+from selffix.repair.input_files import names_its_files
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import values
 from selffix.repair.verify.experiment import Experiment, load_steps
@@ -15,6 +16,7 @@ from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
 from selffix.repair.verify.results import TrialResult
 from selffix.repair.verify.rewrite import Rewrite
+from selffix.repair.verify.samples import with_plain_files
 from selffix.repair.verify.variants import same_types, substitutes
 from selffix.skills.registry import format_in
 from selffix.skills.vocabulary import REFUSING
@@ -232,7 +234,10 @@ class _Tracing:
         Also says whether the original's answers are steady, and not a matter of chance or time.
         """
         old = self._rewrite.change.old
-        calls = substitutes(self._failures[0].step.call, f"{old.line(self._line or 0)}\n{old.text}")
+        failing = self._failures[0].step.call
+        calls = substitutes(failing, f"{old.line(self._line or 0)}\n{old.text}")
+        if failing and failing.files:
+            calls = [*with_plain_files(failing, old.text), *filter(names_its_files, calls)]
         if not calls:
             return [], True
         steps = [*load_steps(self._snapshot), *map(ProbeStep.calling, calls)]
