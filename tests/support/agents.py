@@ -200,9 +200,9 @@ class Agent:
         assert model.requests and not model.plan, output
         return Session(model.requests, model.results, output)
 
-    def command(self, *arguments):
+    def command(self, *arguments, typed=""):
         """Run the agent's program with no model, as for `mcp add`. Return all that it printed."""
-        return self._namespace.run_apart([self._program, *arguments], self.project, self.env)
+        return self._namespace.run_apart([self._program, *arguments], self.project, self.env, typed)
 
 
 @pytest.fixture

@@ -122,14 +122,14 @@ class Namespace:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def run_apart(self, argv, folder, env):
+    def run_apart(self, argv, folder, env, typed=""):
         """Run a program that may leave others behind, which end with it. Return all its output."""
         # In a PID namespace of its own, since agents start each command in a new session.
         apart = ["unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", '"$@"; exit', "sh"]
         with tempfile.TemporaryFile("w+", errors="replace") as file:
             done = subprocess.run(
                 [*self._enter, *apart, *argv],
-                stdin=subprocess.DEVNULL,
+                input=typed.encode(),
                 stdout=file,
                 stderr=file,
                 cwd=folder,
