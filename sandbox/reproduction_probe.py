@@ -15,7 +15,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from . import lisp_cases, python_captures, python_cases, shell_cases
+from . import lisp_cases, node_cases, python_captures, python_cases, shell_cases
 from .notes import ORDER, OUTPUT_CHARS, cases_in
 from .probing import Json, clipped, serve
 from .python_overlay import ChangedFileError, Overlay, outside_imports
@@ -39,6 +39,7 @@ _KINDS = {
     "script": ("selffix_script.py", python_cases.run_script),
     "lisp": ("selffix_test.lisp", lisp_cases.run),
     "shell": ("selffix_test.sh", shell_cases.run),
+    "javascript": ("selffix_test.js", node_cases.run),
 }
 
 
@@ -112,6 +113,7 @@ class ReproductionProbe:
         os.environ.update({ORDER: str(hooks / "order.json")}, PYTHONPATH=path)
         os.environ.update(SELFFIX_SKILLS=str(root), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         shell_cases.arrange(order, hooks)
+        node_cases.arrange(order, hooks)
 
 
 def _test() -> Json:

@@ -32,6 +32,7 @@ _FLAGS = {
     "sandbox": _flag(str, "NAME", "auto, docker, bubblewrap or none.", completion.sandboxes),
     "image": _flag(str, "NAME", "A Docker image that holds the host's packages."),
     "host_python": _flag(Path, "PATH", "The host's Python, for bubblewrap."),
+    "host_node": _flag(Path, "PATH", "The host's Node, for bubblewrap."),
     "auto": _flag(
         str,
         "PROOF",
@@ -41,7 +42,7 @@ _FLAGS = {
     "listen": _flag(str, "HOST:PORT", "Serve the review page, the API and metrics here."),
 }
 _EVERYWHERE = ("skills", "host", "state", "config", "database")
-SANDBOX = ("sandbox", "image", "host_python")
+SANDBOX = ("sandbox", "image", "host_python", "host_node")
 REPAIR = ("log", "model", "api_base", *SANDBOX)
 
 Command = Callable[..., None]

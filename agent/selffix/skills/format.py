@@ -19,7 +19,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep, steps_by_line
 from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
-from selffix.skills.scripts import Complaint, Stack
+from selffix.skills.scripts import Complaint, Crash, Sources, Stack
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -59,6 +59,8 @@ class TokenPatterns(NamedTuple):
     """The words that make code conditional."""
     implicit_return: bool = False
     """Every function gives a value, with no word to say so."""
+    no_value: str = "(?!)"
+    """A pattern for what the language prints, without any error, in place of a missing value."""
 
 
 class RegressionTemplate(NamedTuple):
@@ -206,6 +208,13 @@ class SkillFormat(ABC):
         """Return the part of the output that tells of an exception in this language."""
         return None
 
+    def crash_in(self, output: str, script: str | None, sources: Sources) -> Crash | None:
+        """Return the failure in such a part, unless it is a traceback as Python prints them.
+
+        `script` is the file that was run, if it is in this format.
+        """
+        return None
+
     def complaints(self, output: str) -> list[Complaint]:
         """Return the errors that its interpreter tells of in one line, with their place."""
         return []
@@ -269,6 +278,10 @@ class SkillFormat(ABC):
         self, snapshot: Snapshot, texts: Mapping[str, str], settings: Settings
     ) -> JsonValue:
         """Return what the probe cannot work out by itself. It finds it in probe_input.json."""
+        return None
+
+    def layout(self, file: str, text: str) -> JsonValue:
+        """Return what the tracer must know of a file's statements, if it cannot parse them."""
         return None
 
     def test_probe(self, file: str) -> str | None:

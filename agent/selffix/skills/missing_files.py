@@ -21,10 +21,11 @@ _UNOPENED = re.compile(
 _FILE_ERRORS = re.compile(
     r"(?:\w*(?:File|Path|Package)NotFound|(?:IsA|NotA)Directory|Permission|OS|IO)Error"
 )
+_CODES = re.compile(r"E(?:NOENT|ISDIR|NOTDIR|ACCES): |No such file or directory \(os")
 _QUOTED = re.compile(r"""(?<!\w)(['"`\u2018])(.+?)(?:\1|['\u2019])(?!\w)""")
-_WRITES = re.compile(r"""["'][wax][bt+]*["']|\b(?:write|save|to_|mkdir)\w*\(|>""")
+_WRITES = re.compile(r"""["'][wax][bt+]*["']|\b(?:write|save|to_|mkdir|append)\w*\(|>""")
 _EXPANSION = re.compile(r"^~|\$\{?\w+\}?")
-_COMMAND_LINE = re.compile(r"\bsys\.argv\[|\bargs\.\w")
+_COMMAND_LINE = re.compile(r"\b(?:sys|process)\.argv\[|\bargs\.\w")
 
 
 def as_callers_fault(incident: Incident, given: JsonValue, catalog: Catalog) -> Incident:
@@ -32,13 +33,18 @@ def as_callers_fault(incident: Incident, given: JsonValue, catalog: Catalog) -> 
 
     `given` holds the call's arguments, or is None if the log does not show them.
     """
-    if incident.stops_loading or not _FILE_ERRORS.fullmatch(incident.error_type or ""):
+    is_about_a_file = _FILE_ERRORS.fullmatch(incident.error_type or "") or _CODES.match(
+        incident.message
+    )
+    if incident.stops_loading or not is_about_a_file:
         return incident
     files = {incident.file, *(entry.file for entry in incident.entries)}
     source = "\n".join(catalog.text(file) or "" for file in files if file)
     message, line = incident.message.partition("\n")[0], incident.source_line or ""
     if given is None:
         callers = _opens_an_argument(incident, source) and not named_by_skill(message, source)
+    elif message.startswith("EISDIR") and "'" not in message:  # Node does not give the path.
+        callers = any(_strings(given))
     else:
         callers = named_by_caller(message, [*_strings(given)], source, line, catalog.files)
     if not callers:

@@ -92,6 +92,8 @@ class Definition(Record):
     """The host or another skill may call it."""
     public: bool = False
     """An entry point or a constant: code that selffix cannot see may rely on it."""
+    exported: bool = False
+    """It is offered to other files, in a language where that takes a word."""
     signature: Signature | None = None
     """None when it is no function, or its parameters cannot be told."""
     asynchronous: bool = False

@@ -14,20 +14,26 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.runners.scripts import interpreter_of  # type: ignore[import-not-found]
 from selffix.skills.agent_skills.format import AgentSkillsFormat
 from selffix.skills.format import SkillFormat
+from selffix.skills.javascript.format import JavaScriptFormat
 from selffix.skills.lisp.format import LispFormat
 from selffix.skills.python.format import PythonFormat
 from selffix.skills.shell.format import ShellFormat
 
-TestKind = Literal["module", "script", "lisp", "shell"]
+TestKind = Literal["module", "script", "lisp", "shell", "javascript"]
 _PYTEST = re.compile(r"(?m)^(?:(?:async )?def test\w*\(|class (?:Test|\w+\(.*TestCase\)))")
 _PYTHON = re.compile(r"(?m)\A#!.*python|^(?:import \w|from [\w.]+ import )")
 _SHELL = re.compile(r"#!.*\b(?:ba|da)?sh\b")
+_SHELL_CODE = re.compile(r'(?m)^set -[eu]|^[^`\n]*"\$\{?SELFFIX_SKILLS\}?["/]')
+_JAVASCRIPT = re.compile(
+    r"""(?m)\A#!.*node|^(?:import .*|\} )from ["']|^(?:const|let) .* = (?:require|await import)\("""
+)
 
 FORMATS: tuple[SkillFormat, ...] = (
     AgentSkillsFormat(),
     PythonFormat(),
     LispFormat(),
     ShellFormat(),
+    JavaScriptFormat(),
 )
 
 
@@ -82,8 +88,12 @@ def kind_of_test(snapshot: Snapshot, text: str) -> TestKind:
     It is in the file's language, unless the text is plainly in another.
     """
     own = format_in(snapshot).name
-    if _SHELL.match(text) or (own == "shell" and not _PYTHON.search(text)):
+    if _SHELL.match(text):
         return "shell"
+    if own != "lisp" and _JAVASCRIPT.search(text) and not _PYTEST.search(text):
+        return "javascript"
+    if own in ("shell", "javascript") and not (_PYTHON.search(text) or _PYTEST.search(text)):
+        return "shell" if own == "shell" or _SHELL_CODE.search(text) else "javascript"
     if _PYTEST.search(text):
         return "module"
     return "lisp" if own == "lisp" and not _PYTHON.search(text) else "script"

@@ -52,7 +52,7 @@ _SIGNS = {
     Cause(NETWORK.name, "A host name did not resolve. Check DNS and the address."): (
         r"gaierror|name ?resolution|name or service not known|getaddrinfo|nodename nor servname"
         r"|no address associated|(?:not|failed to) (?:resolve|translate) host|\bnxdomain\b"
-        r"|dns ?(?:error|(?:lookup|resolution) fail)|name service error|\benotfound\b"
+        r"|dns ?(?:error|(?:lookup|resolution) fail)|name service error|\benotfound\b|\bEAI_AGAIN\b"
     ),
     Cause(
         "rate limit", "A service is limiting requests. Call it less often, or raise the quota."
@@ -74,7 +74,7 @@ _SIGNS = {
         r"|disk quota|disk I/O error|\bENOSPC\b"
     ),
     Cause("permissions", "The system refused access. Check the host's permissions."): (
-        r"\[Errno (?:1|13)\]|\[WinError 5\]|readonly database"
+        r"\[Errno (?:1|13)\]|\[WinError 5\]|readonly database|\bE(?:ACCES|PERM):"
     ),
     Cause("resources", "The system ran out of memory or handles. Check the host's limits."): (
         r"\[Errno (?:12|23|24)\]|too many open files|can't start new thread"
@@ -92,6 +92,7 @@ _SIGNS = {
         r"|connection to server .*failed|server closed the connection|server has gone away"
         r"|httpx\.(?:Read|Write|RemoteProtocol)Error|IncompleteRead|ChunkedEncodingError"
         r"|ssl\w*error|certificate.verify.failed|proxyerror|\bECONN(?:REFUSED|RESET)|\[Errno 110\]"
+        r"|\bE(?:TIMEDOUT|NETUNREACH|HOSTUNREACH)\b|\bfetch failed|socket hang up"
         r"|service ?unavailable|bad ?gateway|gateway ?time-?out"
         rf"|{_STATUS}5\d\d\b|\b5\d\d (?:internal )?server error"
     ),

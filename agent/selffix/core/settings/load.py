@@ -18,7 +18,7 @@ from selffix.core.settings.paths import absolute, working_folder
 from selffix.core.settings.profiles import host_with_folder
 
 DEFAULT_FILE = Path("selffix.toml")
-_PATHS = {"skills", "roots", "state", "log", "host_python", "workdir"}
+_PATHS = {"skills", "roots", "state", "log", "host_python", "host_node", "workdir"}
 _PATHS |= {
     "drafting.prompts",
     "reload.pid_file",

@@ -52,6 +52,9 @@ class Settings(Section):
     """A Docker image that holds the host's packages."""
     host_python: Path | None = None
     """The host's interpreter, whose packages bubblewrap mounts."""
+    host_node: Path | None = None
+    """The Node that runs the skills' scripts, for bubblewrap. By default that on the `PATH`, or
+    else the newest of nvm's."""
     host_python_version: str | None = Field(None, pattern=r"^3\.(9|[1-9]\d)$")
     """The Python that skills are judged by, such as `"3.12"`. By default, that of `host_python` or
     `image`."""

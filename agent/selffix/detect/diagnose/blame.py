@@ -8,7 +8,7 @@ from selffix.core.records.incidents import EntryPoint, Incident, Kind
 from selffix.core.settings.hosts import FailureRule
 from selffix.core.text import source_line
 from selffix.detect.diagnose import environment, fingerprint
-from selffix.detect.diagnose.failures import from_exception, from_words
+from selffix.detect.diagnose.failures import failures_in, from_exception, from_words
 from selffix.detect.diagnose.grouping import repairable_if_recurred
 from selffix.detect.diagnose.locate import NameResolver
 from selffix.detect.diagnose.shared_code import at_shared_module
@@ -46,9 +46,7 @@ class Blame:
         return tuple(filter(None, [self._readers[incident.id]]))
 
     def _for_traceback(self, text: str, named: EntryPoint | None, loading: bool) -> list[Incident]:
-        paths = self.names.paths
-        exceptions = tracebacks.parse(self.names.uncopied(text))
-        found = (from_exception(raised, paths, named, loading) for raised in exceptions)
+        found = failures_in(self.names.uncopied(text), self.names.paths, named, loading)
         distinct = map(self._named, {i.id: i for i in found}.values())
         return [
             self._awaiting_more(it) if it.repairable and _AT_SHUTDOWN.match(it.summary) else it

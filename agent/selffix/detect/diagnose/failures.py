@@ -10,6 +10,8 @@ from selffix.core.records.incidents import EntryPoint, Incident, Kind, Missing
 from selffix.detect.diagnose import environment, fingerprint, shared_code
 from selffix.detect.diagnose.locate import PathResolver, SkillFrame, entry_at, stem_of
 from selffix.detect.diagnose.shared_code import changed_function
+from selffix.skills.registry import FORMATS, owner_of
+from selffix.skills.scripts import Crash
 
 MAX_SUMMARY = 200
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
@@ -36,8 +38,44 @@ def failure_in(
         if isinstance(files, Mapping)
         else PathResolver(files)
     )
-    found = [from_exception(raised, paths, entry) for raised in tracebacks.parse(text)]
+    found = failures_in(text, paths, entry)
     return min(found, key=lambda incident: incident.file is None, default=None)
+
+
+def failures_in(
+    text: str, paths: PathResolver, named: EntryPoint | None, loading: bool = False
+) -> list[Incident]:
+    """Return an incident for each exception in Python's tracebacks, or else in another stack."""
+    if exceptions := tracebacks.parse(text):
+        return [from_exception(raised, paths, named, loading) for raised in exceptions]
+    for format in FORMATS:
+        is_own = named and owner_of(named.file, paths.text(named.file)) is format
+        if crash := format.crash_in(text, named.file if named and is_own else None, paths):
+            return [_from_crash(crash, named)]
+    return []
+
+
+def _from_crash(crash: Crash, named: EntryPoint | None) -> Incident:
+    advice = crash.cause.advice if crash.cause else crash.advice
+    advice = advice or (environment.REFUSAL if crash.kind == "rejection" else None)
+    return Incident(
+        id=fingerprint.of_crash(crash),
+        skill=stem_of(crash.file),
+        file=crash.file,
+        kind=crash.kind,
+        summary=_summary(f"{crash.error_type}: {crash.message}"),
+        count=1,
+        repairable=advice is None,
+        advice=advice,
+        error_type=crash.error_type,
+        message=crash.message[: tracebacks.MAX_MESSAGE],
+        function=crash.function,
+        line=crash.line,
+        source_line=crash.source_line,
+        entries=(named or EntryPoint(file=crash.file),),
+        while_loading=crash.kind in ("syntax", "load"),
+        cause=crash.cause.name if crash.cause else None,
+    )
 
 
 def from_exception(

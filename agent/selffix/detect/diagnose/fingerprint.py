@@ -9,6 +9,7 @@ from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Stale
 from selffix.detect.diagnose.locate import SkillFrame
+from selffix.skills.scripts import Crash
 
 # Some hosts print these without a function, and a missing name is missing from the whole file.
 _MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
@@ -44,6 +45,21 @@ def of_exception(raised: Raised, place: SkillFrame, function: str | None) -> str
     where = _code(source) if source else place.frame.line
     scope = None if raised.name in _MISSING_NAME else function
     return _id(place.file, raised.name, scope, where, _particulars(raised, source))
+
+
+def of_crash(crash: Crash) -> str:
+    """Return the id of an exception that a format has read: by its line's code and its wording."""
+    if crash.cause:
+        return of_environment(crash.file, crash.cause.name)
+    if crash.kind == "syntax":
+        return of_syntax(crash.file, crash.source_line, crash.message)
+    code, first = crash.source_line or "", _first_sentence(crash.message)
+    if not code:
+        return of_message(crash.file, crash.error_type, crash.message)
+    # What the line spells out tells two faults in it apart. The rest may be values.
+    named = set(re.findall(r"\w+", code)).intersection(re.findall(r"\w+", first))
+    is_slip = crash.error_type in ("TypeError", "ReferenceError")
+    return _id(crash.file, crash.error_type, _code(code), sorted(named) if is_slip else [])
 
 
 def of_message(file: str | None, label: str, message: str) -> str:

@@ -46,6 +46,8 @@ def same_entry_points(change: DraftChange) -> Iterator[Objection]:
             gone = Objection(f"the {old.kind} `{old.name}` is gone", None, respelt)
             yield from unless_callers_move([gone], old, change)
     for old in change.old.definitions.values():
+        if old.exported and (kept := change.successor(old)) and not kept.exported:
+            yield Objection(f"`{old.name}` is no longer exported", kept.first_line)
         if not old.entry_point or not (new := change.successor(old)):
             continue
         if new.kind != old.kind:

@@ -24,8 +24,9 @@ from pathlib import Path
 
 from ruff import find_ruff_bin
 
-from selffix.core.errors import UnavailableError
+from selffix.core.errors import UnavailableError, UsageError
 from selffix.core.interpreter import Interpreter, inspect_python
+from selffix.core.node import files_of, find_node
 from selffix.core.settings import Settings
 from selffix.core.settings.repair import Limits
 from selffix.repair.sandboxes import exchange
@@ -43,6 +44,12 @@ _SPARE_UIDS = range(60578, 61184)
 # The bootstrap limits memory in use; an rlimit also counts what is only reserved, such as SBCL's
 # 1 GB heap and threads' stacks. So the rlimit is a backstop, set this much higher.
 _RESERVED_MB = 2048
+_PACKAGE_FOLDERS = (
+    "node_modules",
+    "*/node_modules",
+    "*/*/node_modules",
+    "*/*/scripts/node_modules",
+)
 
 SYSTEM = [
     *(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64")),
@@ -91,10 +98,12 @@ class Bubblewrap:
         for folder in exchange.WRITABLE:
             command += ["--perms", "1777", "--size", str(limits.disk_mb * MB), "--tmpfs", folder]
         private = self._private_paths()
-        command += mount_arguments([*SYSTEM, *self.python.paths], private)
+        command += mount_arguments([*SYSTEM, *self.python.paths, *self._node], private)
         for file in filter(Path.is_file, private):
             command += ["--ro-bind", os.devnull, str(file.resolve())]
         command += ["--dir", _TOOLS, "--ro-bind", find_ruff_bin(), f"{_TOOLS}/ruff"]
+        command += ["--symlink", str(self._node[0]), f"{_TOOLS}/node"] if self._node else []
+        command += _package_arguments(self.settings.skills)
         command += ["--dir", f"{_TOOLS}/lent"]
         for part in filter(_is_public, exchange.pytest_parts()):
             # A job brings their source too, but only these have bytecode.
@@ -103,6 +112,20 @@ class Bubblewrap:
         for name, value in self._environment().items():
             command += ["--setenv", name, value]
         return [*command, "--", str(self.python.executable), *exchange.bootstrap_arguments()]
+
+    @cached_property
+    def _node(self) -> tuple[Path, ...]:
+        """A Node that was merely found, and does not work, must not stop repairs of Python."""
+        if not (node := find_node(self.settings)):
+            return ()
+        if not self.settings.host_node and node.resolve() == Path("/usr/bin/node"):
+            return (node.resolve(),)
+        try:
+            return files_of(node)
+        except UsageError:
+            if self.settings.host_node:
+                raise
+            return ()
 
     def _private_paths(self) -> list[Path]:
         ours = [*self._hidden_skills, self.settings.state_dir]
@@ -144,6 +167,20 @@ def open_bubblewrap(settings: Settings) -> Bubblewrap:
         )
         raise UnavailableError("no-bubblewrap", message)
     return Bubblewrap(program, python, settings)
+
+
+def _package_arguments(skills: Path) -> Iterator[str]:
+    """Show the npm packages that are installed in the skills, which are too many to copy."""
+    for pattern in _PACKAGE_FOLDERS:
+        for folder in skills.glob(pattern):
+            inner = folder.relative_to(skills)
+            if (
+                folder.is_dir()
+                and not folder.is_symlink()
+                and "node_modules" not in inner.parent.parts
+            ):
+                target = Path(_TOOLS, "packages", inner)
+                yield from (*_parents(target), "--ro-bind-try", str(folder.resolve()), str(target))
 
 
 def _installed_in(folder: Path, packages: Iterable[Path]) -> set[Path]:

@@ -41,7 +41,7 @@ def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbo
 
 
 def _suited(settings: Settings) -> list[str]:
-    flags = {"docker": settings.image, "bubblewrap": settings.host_python}
+    flags = {"docker": settings.image, "bubblewrap": settings.host_python or settings.host_node}
     return [name for name, flag in flags.items() if flag] or list(flags)
 
 

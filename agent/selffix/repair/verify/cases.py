@@ -16,13 +16,13 @@ from selffix.repair.verify.protocol import CaseAnswer, Failure
 LOADING = "(loading the test)"
 """The case of a pytest module's own import."""
 
-_CATCH_ALL = re.compile(r"\s*except(?::|.*\b(?:Base)?Exception\b)")
+_CATCH_ALL = re.compile(r"\s*except(?::|.*\b(?:Base)?Exception\b)|.*\bcatch\b *[({]")
 _VALUE = re.compile(r"'[^']*'|\b\d+\b")
 _QUOTED = re.compile(r"'(\w+)'")
 # What a bare expression raises, so that a log without a callee's frame shows that there was none.
 _SLIPS = re.compile(
     r"(?:Attribute|Assertion|Import|Index|Key|Lookup|ModuleNotFound|Name|Overflow|Runtime|Type"
-    r"|UnboundLocal|Value|ZeroDivision)Error|Exception"
+    r"|Range|Reference|UnboundLocal|Value|ZeroDivision)Error|Exception"
 )
 
 

@@ -102,6 +102,11 @@ def run_of(
     }
     order: dict[str, JsonValue] = {
         "watched": watched,
+        "layouts": {
+            file: layout
+            for file, text in texts.items()
+            if (format := owner_in(snapshot, file)) and (layout := format.layout(file, text))
+        },
         "changed": {file: [*lines] for file, lines in changed.items()},
         "disguise": {file: text for file, text in (disguise or {}).items() if file in watched},
     }

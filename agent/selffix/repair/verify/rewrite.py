@@ -11,12 +11,15 @@ from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.match_failure import missing_names
 from selffix.skills.registry import owner_in
 
-_CONSTANT = re.compile(r"none|null|nil|true|false|t|[\d.]+")
-_GIVES_CONSTANT = re.compile(r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|true|false)?[\s)\]}]*$")
+_CONSTANT = re.compile(r"none|null|nil|undefined|true|false|t|[\d.]+")
+_GIVES_CONSTANT = re.compile(
+    r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|null|undefined|true|false)?[\s)\]};]*$"
+)
 _ONLY_DECLARING = {"global", "nonlocal", "del"}
-_DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf"}
+_DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf", "const", "var"}
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
+_SET_TO_NOTHING = r"\s*=\s*(?:lambda[^:]*:\s*)?(?:None|null|undefined)\b| nil\)"
 _CALLS = re.compile(r"(?<!print)(?<=\w)\(")
 _NEVER_TRACED = re.compile(
     r"#.*|\W*|(?:global|nonlocal) .*|(?:else|fi|do|done|then|esac|in)\W*|[\w|*-]+\)|.*\(\) *\{"
@@ -113,6 +116,11 @@ class Rewrite:
         """The name that the incident says is not defined, if it says so."""
         incident = self.change.snapshot.incident
         named = _UNDEFINED.findall(incident.message) if incident else []
+        named += (
+            self.change.format.missing_names(incident.message)
+            if incident and incident.error_type
+            else ()
+        )
         return min([*named, *missing_names(incident)], default="")
 
     def fails_on_purpose(self, line: int) -> bool:
@@ -126,6 +134,11 @@ class Rewrite:
         functions = (it for it in self.change.old.outline.definitions if it.kind == "function")
         gives = (it.gives_result for it in functions if it.holds(line or 0))
         return self._tokens.implicit_return or any(gives)
+
+    def lacks_value(self, result: str | None) -> str | None:
+        """Return the part of a result that the language has put in place of a missing value."""
+        found = re.search(self._tokens.no_value, result or "")
+        return found[0] if found else None
 
     def successors(self, line: int, missing: str = "") -> set[int]:
         """Return the draft's lines that do the work of this one, apart from a `missing` name."""
@@ -251,7 +264,7 @@ class Rewrite:
 
     def nulls(self, name: str) -> bool:
         """Whether the draft binds this name to nothing, or to a function that gives nothing."""
-        binding = rf"(?i)(?<![\w.-]){re.escape(name)}(?:\s*=\s*(?:lambda[^:]*:\s*)?None| nil\))"
+        binding = rf"(?i)(?<![\w.-]){re.escape(name)}(?:{_SET_TO_NOTHING})"
         return any(re.search(binding, self._code(text)) for text in self.added.values())
 
     def _code(self, text: str) -> str:

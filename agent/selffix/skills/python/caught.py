@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from selffix.skills.python.source import tree_of
+from selffix.skills.scripts import is_worded_by
 
 _USAGE = re.compile(r"(?im)^\W*usage\b")
 _PLACEHOLDER = re.compile(r"%\w|\{[^{}]*\}|\n")
@@ -40,7 +41,7 @@ def _caught_crash(output: str, source: str) -> str | None:
         is_last = line == lines[-1]
         if _SLIP.search(line) and any(_prints(it, line, is_last) for it in handlers):
             return line
-        if _is_worded_by(own, line) or any(_prints(it, line, is_last) for it in narrow):
+        if is_worded_by(own, line) or any(_prints(it, line, is_last) for it in narrow):
             return None
         if any(_prints(handler, line, is_last) for handler in broad):
             return line
@@ -66,12 +67,6 @@ def _prints(handler: ast.ExceptHandler, line: str, is_last: bool) -> bool:
 def _statements(handler: ast.ExceptHandler) -> Iterator[ast.stmt]:
     kinds = (ast.Expr, ast.Raise, ast.Return, ast.Assign)
     return (node for node in ast.walk(handler) if isinstance(node, kinds))
-
-
-def _is_worded_by(texts: set[str], line: str) -> bool:
-    """A lone word must end the line, and a quoted text is only a key or a name."""
-    phrases = (text for text in texts if " " in text or line.endswith(f": {text}") or line == text)
-    return any(text in line and f"'{text}'" not in line for text in phrases)
 
 
 def _texts(node: ast.AST) -> set[str]:

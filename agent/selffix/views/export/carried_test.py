@@ -13,7 +13,10 @@ from selffix.repair.verify.job import package_names
 from selffix.skills.registry import format_in, kind_of_test
 from selffix.views.proof_words import AUTHORS
 
-_FOLDERS = {"module": "python", "script": "python", "lisp": "lisp", "shell": "shell"}
+_FOLDERS = {
+    "module": "python",
+    "script": "python",
+}
 
 
 class NotCarriedError(Exception):
@@ -37,7 +40,7 @@ def template_and_values(
     text = with_unix_endings(text)
     kind, file = kind_of_test(snapshot, text), snapshot.file
     needed = format_in(snapshot).uses(file, snapshot.original, list(snapshot.files))
-    return f"{_FOLDERS[kind]}/templates/test.j2", {
+    return f"{_FOLDERS.get(kind, kind)}/templates/test.j2", {
         "test": text,
         "author": AUTHORS[test.by],
         "skills": _skills_folder(settings, repository, file),

@@ -169,9 +169,9 @@ def test_a_reader_that_stops_early_is_no_failure(bench):
 
 
 def test_a_script_in_another_language_gets_advice(bench):
-    bench.write({"divide/a.js": ""})
-    [incident] = bench.diagnose(codex(f"node {THERE}/divide/a.js", "TypeError: x is null", 1))
-    assert (incident.file, incident.repairable) == ("divide/a.js", False)
+    bench.write({"divide/a.rb": ""})
+    [incident] = bench.diagnose(codex(f"ruby {THERE}/divide/a.rb", "undefined method", 1))
+    assert (incident.file, incident.repairable) == ("divide/a.rb", False)
 
 
 @pytest.mark.parametrize(

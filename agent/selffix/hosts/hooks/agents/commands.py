@@ -25,7 +25,7 @@ _QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"$`\\]*["]""")
 _PREFIX = re.compile(r"\w+=.*|env|exec|time|sudo|nohup|command|if|then|else|do|[!{]", re.DOTALL)
 _LAUNCHERS = re.compile(r"uv|uvx|pipx|poetry|pdm|pipenv|conda|timeout|npx|bunx|pnpm|yarn|dlx")
 _SHELLS = re.compile(r"(?:ba|da|z|k)?sh")
-_OTHERS = re.compile(r"node|bun|deno|tsx|ruby|perl")
+_OTHERS = re.compile(r"ruby|perl")
 """Interpreters of languages that have no format."""
 
 

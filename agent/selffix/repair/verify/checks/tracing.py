@@ -150,6 +150,9 @@ class _Tracing:
             detail = f"the draft only binds `{missing}` to nothing"
             return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
         for failure, answer in zip(self._failures, self._drafts[0], strict=True):
+            if word := self._rewrite.lacks_value(answer.result):
+                detail = f"on {failure.step} the draft raises nothing, but its answer has `{word}`"
+                return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
             caught = {answer.lines.raised.get(line) for line in self._successors}
             if caught & {failure.original.error_type, ""} and self._gives_up(answer):
                 detail = f"on {failure.step} the error still occurs; the draft catches it and"
