@@ -59,6 +59,7 @@ def test_drafting_mends_a_fault_that_no_log_has_shown(site):
 def test_the_forms_of_skill_md_that_users_have_reported(site):
     code, skills = scanned(site, "--skills", CASES / "skill-md", "--host", "agent-skills")
     sound = {"good", "crlf", "len1024", "json-metadata", "extra-field", "nested-metadata"}
+    sound |= {"colon", "len1025", "mismatch"}  # The specification forbids them, but no agent.
     assert (code, len(skills), {name for name in skills if skills[name]["ok"]}) == (1, 14, sound)
     assert "UTF-16" in skills["utf16"]["problems"][0]["message"]
 

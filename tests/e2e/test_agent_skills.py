@@ -48,7 +48,16 @@ def test_the_validator_accepts_a_skill_md_only_while_the_fix_is_in_place(site, a
     assert not valid()
 
 
+def test_a_name_that_only_the_validator_minds_is_mended_once_it_has_said_so(site, agentskills):
+    good = site.read("word-count/SKILL.md")
+    folder = site.write("word-count/SKILL.md", good.replace("word-count", "counter", 1)).parent
+    assert site.run("scan", folder).code == 0
+    (site.folder / "validate.log").write_text(run(agentskills, "validate", folder).stderr)
+    assert [fix["content"] for fix in site.json("replay", "validate.log")["proposals"]] == [good]
+
+
 def test_a_model_shortens_a_description(site, model, agentskills):
+    site.configure(older_host=True)
     shutil.rmtree(site.skills / "meeting-notes")
     good = site.read("word-count/SKILL.md")
     site.write("word-count/SKILL.md", good.replace("Counts", "Counts" + " and counts" * 100))

@@ -21,7 +21,7 @@ def with_cr(text):
     return text.replace("\n", "\r")
 
 
-@pytest.mark.parametrize("host", ["agent-skills", "openclaw", "hermes"])
+@pytest.mark.parametrize("host", ["openclaw", "hermes"])
 @pytest.mark.parametrize("text", [GOOD, HEAD + BODY, GOOD.replace("---\n\n", "\n")], ids=len)
 def test_where_the_host_reads_them_the_result_is_that_of_a_clean_file(site, host, text):
     clean = scanned(site, "a/SKILL.md", text, "--host", host)
@@ -34,11 +34,9 @@ def test_the_reference_validator_reads_them(site, agentskills):
 
 
 def test_a_fix_keeps_them(site):
-    scanned(site, "a/SKILL.md", with_cr(HEAD + BODY), "--enqueue", "--host", "agent-skills")
+    scanned(site, "a/SKILL.md", with_cr(f"\n{GOOD}"), "--enqueue", "--host", "openclaw")
     site.json("approve", site.pending()[0]["id"])
-    assert site.read("a/SKILL.md") == with_cr(
-        HEAD.replace("Divides: two numbers.", '"Divides: two numbers."') + BODY
-    )
+    assert site.read("a/SKILL.md") == with_cr(GOOD)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,6 @@ def test_no_other_module_spells_a_languages_extension():
         for file in SOURCE.rglob("*.py")
         if not any(map(file.is_relative_to, EXEMPT))
         for node in whole_strings(file)
-        if node.value.startswith(".") and owner_of(f"skill{node.value}")
+        if node.value.startswith(".") and owner_of(f"file{node.value}")
     ]
     assert found == []

@@ -1,5 +1,6 @@
 """Find what is wrong with skills by reading them. Many hosts drop a broken one without a word."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,12 +16,14 @@ from selffix.core.text import source_line
 from selffix.detect.diagnose import fingerprint
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill, SkillFormat
+from selffix.skills.gutting import is_gutted
 from selffix.skills.outline import Problem, Severity
 from selffix.skills.registry import format_of
 
 _MOST_PROBLEMS = 100
 
 _SHOWN_PROBLEMS = 10
+_REQUIREMENTS = re.compile(r"requirements[^/]*\.txt$|pyproject\.toml$")
 
 
 class FileProblem(Record):
@@ -61,7 +64,37 @@ def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[
     needs = {skill.file: _needed_to_load(catalog, skill) for skill in skills}
     files = {file for skill in skills for file in (*skill.checked, *needs[skill.file])}
     problems = problems_in(catalog, settings, files)
+    lost = (found for skill in skills for found in _missing_modules(catalog, settings, skill))
+    for file, problem in (*installed_wrongly(catalog, settings, skills), *lost):
+        problems[file] = [problem, *problems[file]]
     return [_result(skill, needs[skill.file], problems) for skill in skills]
+
+
+def installed_wrongly(
+    catalog: Catalog, settings: Settings, skills: Sequence[Skill]
+) -> Iterator[tuple[str, Problem]]:
+    """Yield the problems of how these skills lie in their folder, each with its file."""
+    texts: dict[SkillFormat, dict[str, str]] = defaultdict(dict)
+    for skill in skills:
+        texts[format_of(skill.file)][skill.file] = catalog.text(skill.file) or ""
+    for format, own in texts.items():
+        for file, problem in format.installed_wrongly(own, catalog.files, settings):
+            yield file, problem.but(by_hand=True)
+
+
+def _missing_modules(
+    catalog: Catalog, settings: Settings, skill: Skill
+) -> Iterator[tuple[str, Problem]]:
+    """Only of scripts. What a host imports, it imports from a path that it alone knows."""
+    if format_of(skill.file).loads_what_it_uses:
+        return
+    lists = (file for file in skill.files if _REQUIREMENTS.search(file))
+    told = "\n".join(catalog.text(file) or "" for file in (skill.file, *lists))
+    for file in skill.checked:
+        format, text = catalog.owner(file), catalog.text(file)
+        if format and text and not format.is_test(file):
+            for problem in format.missing_modules(file, text, catalog.files, told, settings):
+                yield file, problem.but(by_hand=True)
 
 
 def touching(
@@ -93,7 +126,8 @@ def problems_in(
         try:
             text = catalog.read(file)
         except UsageError as error:
-            problems[file] = [Problem(line=None, code=error.code, message=error.message)]
+            problem = Problem(line=None, code=error.code, message=error.message, by_hand=True)
+            problems[file] = [format.unreadable(file, problem, settings)]
             continue
         problems[file] = format.parse(file, text, settings)
         if not problems[file]:
@@ -138,14 +172,29 @@ def incidents_of(
     """Yield an incident for each file, about its worst problem. `severities` are worst first."""
     for file, all_of_them in sorted(problems.items()):
         found = [p for severity in severities for p in all_of_them if p.severity == severity]
+        found.sort(key=lambda problem: problem.by_hand)
         if found:
             yield _incident(catalog, settings, file, found)
+
+
+def gutted(catalog: Catalog, settings: Settings, file: str, before: str) -> Incident | None:
+    """Return an incident if the file, which held `before`, is now a note or a stub.
+
+    Only for hosts that would say nothing of it. Where a host logs its failures, those decide.
+    """
+    text = catalog.text(file)
+    if text is None or format_of(catalog.skill_file(file)).hosts_write_logs:
+        return None
+    if not is_gutted(file, before, text, settings):
+        return None
+    problem = Problem(line=None, code="gutted", message="an edit left only a note or a stub of it")
+    return _incident(catalog, settings, file, [problem]).but(kind="load", gutted=True)
 
 
 def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Problem]) -> Incident:
     first, text, skill = found[0], catalog.text(file), catalog.skill_of(file)
     kind: Kind = "load" if first.severity == "error" else "runtime"
-    if text is not None and format_of(file, text).parse(file, text, settings):
+    if text is not None and not first.by_hand and format_of(file, text).parse(file, text, settings):
         kind = "syntax"
     source = source_line(text or "", first.line) if first.line else ""
     listed = (f"{file}:{p.line or 1}: {p.message}" for p in found[:_SHOWN_PROBLEMS])
@@ -156,8 +205,8 @@ def _incident(catalog: Catalog, settings: Settings, file: str, found: list[Probl
         kind=kind,
         summary=first.message,
         count=1,
-        repairable=text is not None,
-        advice=None if text is not None else first.message,
+        repairable=not first.by_hand,
+        advice=first.message if first.by_hand else None,
         message=first.message,
         line=first.line,
         source_line=source or None,

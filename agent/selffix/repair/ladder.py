@@ -28,6 +28,7 @@ from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
 from selffix.repair.verify.static_problems import as_strict_as_the_log
+from selffix.skills.gutting import is_gutted
 
 LADDER: tuple[Rung, ...] = (memory, mechanical, model, revert)
 
@@ -64,6 +65,8 @@ def _repair(context: RepairContext) -> Outcome:
         return Outcome(result="no-fix", reason=reason)
     if obstacle := unchangeable(case, settings):
         return Outcome(result="no-fix", reason=obstacle)
+    if case.incident.gutted:
+        return _restore(context)
     fails = context.look_for_fault()
     if fails is False and not (case.insisted and case.hint):
         return Outcome(result="gone", reason=f"{case.file} no longer has this failure")
@@ -76,6 +79,19 @@ def _repair(context: RepairContext) -> Outcome:
     if candidate:
         return Outcome(result="offered", offer=candidate, reproduced=bool(fails))
     return Outcome(result="no-fix", reason=_why_no_fix(context), reproduced=bool(fails))
+
+
+def _restore(context: RepairContext) -> Outcome:
+    """Offer a gutted file's last healthy version. Any other draft would make its text up."""
+    case = context.case
+    if case.last_healthy is None:
+        return Outcome(result="no-fix", reason=f"no earlier version of {case.file} is kept")
+    if not is_gutted(case.file, case.last_healthy, case.original, context.settings):
+        return Outcome(result="gone", reason=f"{case.file} is no longer a note or a stub")
+    revert(context)
+    if context.candidates:
+        return Outcome(result="offered", offer=context.candidates[0])
+    return Outcome(result="no-fix", reason=f"going back to the earlier {case.file} was turned down")
 
 
 def _why_wait(case: Case, fails: bool | None) -> str | None:

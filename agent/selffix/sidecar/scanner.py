@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from selffix.core.records.base import sha256
+from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import APPLIED
-from selffix.detect.scan import hosted_skills, incidents_of, problems_in
+from selffix.detect.scan import gutted, hosted_skills, incidents_of, installed_wrongly, problems_in
 from selffix.review.changes.drift import report_drift
 from selffix.review.changes.tracking import Origin, by_others, notice, on_probation, origin_of
 from selffix.sidecar.intake import file_incident
-from selffix.sidecar.triage import note_edits
+from selffix.sidecar.triage import close, note_edits
 from selffix.skills.catalog import Catalog
+from selffix.skills.format import Skill
 from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 
@@ -26,9 +28,11 @@ class SkillScanner:
         """Scan the files that changed, and end the probation of older changes."""
         catalog = Catalog(self._settings)
         stamps = _stamps(catalog)
-        if touched := {file for file, stamp in stamps.items() if self._stamps.get(file) != stamp}:
-            hosted = {f for skill in hosted_skills(catalog, self._settings) for f in skill.checked}
-            self._scan(catalog, touched & hosted)
+        if stamps != self._stamps:
+            touched = {file for file, stamp in stamps.items() if self._stamps.get(file) != stamp}
+            skills = hosted_skills(catalog, self._settings)
+            self._scan(catalog, touched & {file for skill in skills for file in skill.checked})
+            self._check_installation(catalog, skills)
         self._stamps = stamps
         self._end_probations()
 
@@ -40,6 +44,29 @@ class SkillScanner:
             with self._store.write() as tx:
                 tx.versions.put_changes(watched)
 
+    def _check_installation(self, catalog: Catalog, skills: list[Skill]) -> None:
+        """A skill is shadowed, or no longer so, without a change to any file of its own."""
+        problems = {
+            file: [it]
+            for file, it in installed_wrongly(catalog, self._settings, skills)
+            if it.severity == "error"
+        }
+        found = {it.id: it for it in incidents_of(catalog, self._settings, problems, ["error"])}
+        with self._store.write() as tx:
+            unsolved = (ticket.incident for ticket in tx.tickets.unsolved())
+            known = {it.id: it for it in unsolved if it.only_scanned and not it.repairable}
+            for id in found.keys() - known:
+                file_incident(tx, self._settings, catalog, found[id])
+            for id in known.keys() - found:
+                if catalog.text(file := known[id].file or "") is not None:
+                    close(tx, id, f"the host now finds {file}", "mended")
+
+    def _gutted(self, catalog: Catalog, files: Iterable[str]) -> list[Incident]:
+        with self._store.read() as tx:
+            earlier = {f: tx.versions.last_healthy(f, catalog.text(f) or "") for f in files}
+        found = (gutted(catalog, self._settings, f, text) for f, text in earlier.items() if text)
+        return list(filter(None, found))
+
     def _scan(self, catalog: Catalog, files: set[str]) -> None:
         with self._store.read() as tx:
             known = tx.versions.latest()
@@ -47,9 +74,12 @@ class SkillScanner:
         if not changed:
             return
         origins = {f: origin_of(catalog.root / f, tx.now) for f in changed.keys() & known}
-        problems = problems_in(catalog, self._settings, changed)
+        incidents = self._gutted(catalog, origins)
+        problems = problems_in(
+            catalog, self._settings, changed.keys() - {it.file for it in incidents}
+        )
         # A fault that has yet to hurt is left alone: a healthy host costs nothing.
-        incidents = list(incidents_of(catalog, self._settings, problems, ["error"]))
+        incidents += incidents_of(catalog, self._settings, problems, ["error"])
         broken = {incident.file for incident in incidents}
         with self._store.write() as tx:
             others = by_others(tx, changed)

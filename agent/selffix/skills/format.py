@@ -163,6 +163,16 @@ class SkillFormat(ABC):
         """Return this file's references to what is not among the folder's `files`."""
         return []
 
+    def missing_modules(
+        self, file: str, text: str, files: Sequence[str], told: str, settings: Settings
+    ) -> Iterator[Problem]:
+        """Yield what a script imports from beside it in vain. `told` may name its packages."""
+        return iter(())
+
+    def unreadable(self, file: str, problem: Problem, settings: Settings) -> Problem:
+        """Return the problem of a file that selffix cannot read, as grave as it is for the host."""
+        return problem
+
     def steps(self, file: str, text: str) -> list[FlowStep]:
         """Return its statements, with what each reads and writes and when it runs."""
         return steps_by_line(text, self.outline(file, text))

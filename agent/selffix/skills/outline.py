@@ -51,6 +51,8 @@ class Problem(Record):
     """In characters, from 0."""
     name: str | None = None
     """The name that is at fault, when there is one."""
+    by_hand: bool = False
+    """No edit of the file would mend it. The message says what to do."""
 
 
 class Parameter(Record):

@@ -155,7 +155,7 @@ def test_a_skill_takes_its_folders_name_only_if_that_breaks_nothing(
     for file, text in {"builds/SKILL.md": skill(name), **others}.items():
         (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / file).write_text(text)
-    settings = Settings(skills=tmp_path, host=host)
+    settings = Settings(skills=tmp_path, host=host, older_host=True)
     snapshot = snapshot_of(Catalog(settings), "builds/SKILL.md")
     found = judge(
         snapshot, Draft(file=snapshot.file, content=skill("builds"), source="model"), settings

@@ -20,8 +20,8 @@ def described(value):
     return with_fields(f"name: divide\ndescription: {value}")
 
 
-def problems(text, host="agent-skills", file=FILE):
-    settings = Settings(host=host)
+def problems(text, host="agent-skills", file=FILE, **more):
+    settings = Settings(host=host, **more)
     return FORMAT.parse(file, text, settings) + FORMAT.lint({file: text}, settings)[file]
 
 

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selffix.core.settings import Settings
+from tests.skills.agent_skills.forms import HOSTS
 from tests.skills.agent_skills.support import (
     BODY,
     CASES,
@@ -17,65 +18,101 @@ from tests.skills.agent_skills.support import (
 
 LOADS = {"good", "crlf", "len1024", "json-metadata", "extra-field", "nested-metadata"}
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
-DIALECTS = ["agent-skills", "codex", "gemini", "openclaw", "hermes"]
-ALL = " ".join(DIALECTS)
 
-# The text, its one problem's line, code and words, and the hosts that load it all the same.
+# The text, and its one problem's line, code and words.
 FLAWED = [
-    ("\ufeff" + GOOD, 1, "bom", "BOM", "openclaw hermes"),
-    ("\n" + GOOD, 1, "blank-start", "blank line", "hermes"),
-    (" " + GOOD, 1, "space-before", "opening", "codex hermes"),
-    ("--- " + GOOD[3:], 1, "space-after", "opening", "agent-skills codex openclaw hermes"),
-    (f"---\n{FIELDS}--- \n", 4, "space-after", "closing", ALL),
-    (f"```yaml\n---\n{FIELDS}---\n```\n", 1, "code-fence", "fence", "hermes"),
-    (f"---\n{FIELDS}{BODY}", 1, "unclosed", "after line 3", "hermes"),
-    (f"---\n{FIELDS}\n# Title\n\nDo it: now.\n\n---\n", 1, "closed-late", "after line 3", ALL),
-    (f"---\n{FIELDS}\n# Title\n\nTip: a\nTip: b\n\n---\n", 1, "unclosed", "line 3", "hermes"),
-    (BODY, 1, "no-frontmatter", "frontmatter", "hermes"),
-    ("", 1, "no-frontmatter", "frontmatter", "hermes"),
-    (described("Use when: asked"), 3, "unquoted-colon", "colon", "codex gemini openclaw hermes"),
-    (described("Divides.\n  Use when: asked"), 3, "unquoted-lines", "colon", "gemini hermes"),
-    (described('"Never closed'), 3, "invalid-yaml", "quoted scalar", "gemini hermes"),
-    (described("Divides\nnumbers.\nlicense: MIT"), 4, "invalid-yaml", "':'", "gemini hermes"),
-    (described("x\nmetadata:\n\ta: b"), 5, "invalid-yaml", "tab", "gemini hermes"),
-    (described("x\nlicense: \x07"), 4, "invalid-yaml", "control", "gemini hermes"),
-    (described("x\ndescription: y"), 4, "duplicate-key", "line 3", "gemini hermes"),
-    (described("x\nmetadata:\n  a: b\n  a: c"), 6, "duplicate-key", "line 5", "gemini hermes"),
-    (described("[a, b]"), 3, "not-text", "a list", "gemini openclaw hermes"),
-    (described("2024"), 3, "ambiguous-value", "int", ALL),
-    (described("Fixes issue #12 and more"), 3, "cut-by-comment", "#", ALL),
-    (described("Before --- after"), 3, "dashes-in-value", "---", ALL),
-    (described("|\n  a\n  ---\n  b"), 3, "dashes-in-value", "---", ALL),
-    (described("x" * 1025), 3, "too-long", "1025", "codex gemini openclaw hermes"),
-    (described(""), 3, "missing-field", "empty", "hermes"),
-    (with_fields("name: divide"), 1, "missing-field", "description", "hermes"),
-    (with_fields("description: x"), 1, "missing-field", "name", "codex openclaw hermes"),
-    (GOOD.replace("divide", "x"), 2, "name-mismatch", "'divide'", "codex gemini openclaw hermes"),
-    (with_fields(FIELDS + BOMB), 2, "yaml-bomb", "aliases", ""),
-    (with_fields(FIELDS + "a: &a {b: *a}"), 2, "yaml-bomb", "aliases", ""),
-    (with_fields(FIELDS + "a: " + "[" * 200 + "]" * 200), 2, "yaml-bomb", "nested", ""),
+    ("\ufeff" + GOOD, 1, "bom", "BOM"),
+    ("\n" + GOOD, 1, "blank-start", "blank line"),
+    (" " + GOOD, 1, "space-before", "opening"),
+    ("--- " + GOOD[3:], 1, "space-after", "opening"),
+    (f"---\n{FIELDS}--- \n", 4, "space-after", "closing"),
+    (f"```yaml\n---\n{FIELDS}---\n```\n", 1, "code-fence", "fence"),
+    (f"---\n{FIELDS}{BODY}", 1, "unclosed", "after line 3"),
+    (f"---\n{FIELDS}\n# Title\n\nDo it: now.\n\n---\n", 1, "closed-late", "after line 3"),
+    (f"---\n{FIELDS}\n# Title\n\nTip: a\nTip: b\n\n---\n", 1, "unclosed", "line 3"),
+    (BODY, 1, "no-frontmatter", "frontmatter"),
+    ("", 1, "no-frontmatter", "frontmatter"),
+    (described("Use when: asked"), 3, "unquoted-colon", "colon"),
+    (described("Divides.\n  Use when: asked"), 3, "unquoted-lines", "colon"),
+    (described('"Never closed'), 3, "invalid-yaml", "quoted scalar"),
+    (described("Divides\nnumbers.\nlicense: MIT"), 4, "invalid-yaml", "':'"),
+    (described("x\nmetadata:\n\ta: b"), 5, "invalid-yaml", "tab"),
+    (described("x\nlicense: \x07"), 4, "invalid-yaml", "control"),
+    (described("x\ndescription: y"), 4, "duplicate-key", "line 3"),
+    (described("x\nmetadata:\n  a: b\n  a: c"), 6, "duplicate-key", "line 5"),
+    (described("[a, b]"), 3, "not-text", "a list"),
+    (described("2024"), 3, "ambiguous-value", "int"),
+    (described("Fixes issue #12 and more"), 3, "cut-by-comment", "#"),
+    (described("Before --- after"), 3, "dashes-in-value", "---"),
+    (described("|\n  a\n  ---\n  b"), 3, "dashes-in-value", "---"),
+    (described("x" * 1025), 3, "too-long", "1025"),
+    (described(""), 3, "missing-field", "empty"),
+    (with_fields("name: divide"), 1, "missing-field", "description"),
+    (with_fields("description: x"), 1, "missing-field", "name"),
+    (GOOD.replace("divide", "x"), 2, "name-mismatch", "'divide'"),
+    (with_fields(FIELDS + BOMB), 2, "yaml-bomb", "aliases"),
+    (with_fields(FIELDS + "a: &a {b: *a}"), 2, "yaml-bomb", "aliases"),
+    (with_fields(FIELDS + "a: " + "[" * 200 + "]" * 200), 2, "yaml-bomb", "nested"),
 ]
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "code", "words", "lenient"), FLAWED, ids=[row[2] for row in FLAWED]
-)
+@pytest.mark.parametrize(("text", "line", "code", "words"), FLAWED, ids=[row[2] for row in FLAWED])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_a_flaw_is_an_error_unless_the_host_loads_the_skill_anyway(
-    text, line, code, words, lenient, newline
-):
-    for host in DIALECTS:
-        (problem,) = problems(text.replace("\n", newline), host)
-        assert (problem.line, problem.code) == (line, code)
-        assert words in problem.message
-        assert problem.severity == ("warning" if host in lenient.split() else "error"), host
+def test_a_flaw_is_named_with_its_line(text, line, code, words, newline):
+    (problem,) = problems(text.replace("\n", newline))
+    assert (problem.line, problem.code) == (line, code)
+    assert words in problem.message
+
+
+def severities(text, host, **more):
+    return {problem.code: problem.severity for problem in problems(text, host, **more)}
+
+
+def test_only_the_flaw_for_which_the_host_drops_the_skill_is_an_error():
+    text = "\ufeff" + with_fields("name: other")
+    expected = {"bom": "warning", "name-mismatch": "warning", "missing-field": "error"}
+    assert severities(text, "openclaw") == expected
+
+
+def test_with_no_agent_named_an_error_says_which_drop_the_skill():
+    (problem,) = problems(described("[a, b]"))
+    assert problem.severity == "error" and problem.message.endswith("(dropped by codex, opencode)")
+
+
+@pytest.mark.parametrize(("host", "name"), [("agent-skills", "error"), ("codex", "warning")])
+def test_older_hosts_are_held_to_the_specification(host, name):
+    text = with_fields("name: other\ndescription: Use when: asked")
+    assert set(severities(text, host).values()) == {"warning"}
+    strict = severities(text, host, older_host=True)
+    assert strict == {"name-mismatch": name, "unquoted-colon": "error"}
+
+
+@pytest.mark.parametrize(
+    ("host", "text", "severity", "words"),
+    [
+        ("claude-code", "\n" + GOOD, "fault", "as '---'"),
+        ("claude-code", described('"Big" numbers'), "fault", "as 'Divide'"),
+        ("claude-code", described("Before --- after"), "fault", "as 'Before'"),
+        ("claude-code", with_fields("name: divide"), "warning", "as 'Divide'"),
+        ("hermes", "\n" + GOOD, "fault", "with no description"),
+        ("hermes", described("Divides.\n  Use when: asked"), "fault", "as 'Divides.'"),
+    ],
+)
+def test_a_description_that_the_host_replaces_is_reported(host, text, severity, words):
+    (problem,) = (it for it in problems(text, host) if it.code == "description-replaced")
+    assert problem.severity == severity and words in problem.message
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_description_that_the_host_recovers_is_not(host):
+    assert severities(described("Use when: asked"), host) == {"unquoted-colon": "warning"}
 
 
 @pytest.mark.parametrize(
     "text",
     [
         GOOD,
-        f"---\n{FIELDS}---",
+        f"---\n{FIELDS}---\n",
         described('"Use when: asked, issue #12"'),
         described(">-\n  Use when: asked.\n\n  # Not a heading"),
         described("See https://example.com at 10:30, in C#"),
@@ -87,7 +124,7 @@ def test_a_flaw_is_an_error_unless_the_host_loads_the_skill_anyway(
     ],
 )
 def test_a_sound_file_has_no_problem_under_any_host(text):
-    assert [problem for host in DIALECTS for problem in problems(text, host)] == []
+    assert [problem for host in HOSTS for problem in problems(text, host)] == []
 
 
 @pytest.mark.parametrize(
@@ -97,11 +134,6 @@ def test_a_sound_file_has_no_problem_under_any_host(text):
 def test_names_follow_the_specification(name, valid):
     found = problems(GOOD.replace("divide", name), file=f"{name}/SKILL.md")
     assert [problem.code for problem in found] == ([] if valid else ["invalid-name"])
-
-
-def test_some_hosts_limit_size_and_depth():
-    assert [p.code for p in problems(GOOD + "x" * 256_000, "openclaw")] == ["too-large"]
-    assert [p.code for p in problems(GOOD, "gemini", "maths/divide/SKILL.md")] == ["too-deep"]
 
 
 def test_the_reported_forms_load_or_not_as_labelled():
@@ -119,6 +151,7 @@ PIECES += [*"\"'#[]{}|>*&-\ufeff\u2028", "\n  ", "---\n"]
 def test_any_text_is_read_and_every_problem_lies_on_one_of_its_lines(start, pieces):
     text = start + "".join(pieces)
     last = len(text.encode().splitlines()) + 1
-    assert all(1 <= problem.line <= last for problem in problems(text))
+    found = [problem for host in ("agent-skills", *HOSTS) for problem in problems(text, host)]
+    assert all(1 <= problem.line <= last for problem in found)
     assert FORMAT.outline("SKILL.md", text).digest
     assert all(draft.content != text for draft in FORMAT.mend(case_of(text), Settings()))

@@ -17,7 +17,7 @@ from tests.skills.agent_skills.support import (
     with_fields,
 )
 
-SETTINGS = Settings(host="agent-skills")
+SETTINGS = Settings(host="agent-skills", older_host=True)  # It holds to the specification.
 COLON, QUOTED = described("Use when: asked"), described('"Use when: asked"')
 LONG = described("Divides. " * 200)
 RULED = "\n# Title\n\nNote: be careful\n\n---\n\nMore.\n"

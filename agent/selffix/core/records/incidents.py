@@ -259,6 +259,8 @@ class Incident(Record):
     """The ids of the failures that began with it, on the same data, in its skill's other files."""
     stale: Stale | None = Field(None, exclude_if=_unset)
     """The documented command, if the fault is in the instructions."""
+    gutted: bool = Field(False, exclude_if=lambda gutted: not gutted)
+    """An edit left a note or a stub in the file's place, so the only fix is to go back."""
 
     @property
     def logged_inputs(self) -> list[Call]:

@@ -22,7 +22,7 @@ def as_strict_as_the_log(snapshot: Snapshot, settings: Settings) -> Settings:
     if not incident.stops_loading or parse(snapshot.file, snapshot.original, settings):
         return settings
     flaws = " ".join(problem.message for problem in parse(snapshot.file, snapshot.original, strict))
-    names_a_flaw = any(name in incident.message for name in re.findall(r"`(\w+)`", flaws))
+    names_a_flaw = any(name in incident.message.lower() for name in re.findall(r"`(\w+)`", flaws))
     return strict if incident.kind == "syntax" or names_a_flaw else settings
 
 

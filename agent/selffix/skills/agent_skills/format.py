@@ -1,11 +1,11 @@
 """Agent Skills: folders with a SKILL.md. Their scripts belong to the formats of their languages.
 
 `frontmatter` finds the frontmatter and `fields` reads it. `specification` lists its violations,
-`checks` says which of them a host tolerates, and `mending` applies their edits.
+and `mending` applies their edits. `readers` and `dialects` say what each agent loads, so that
+`checks` can judge a text and `installation` its place in the folder.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from posixpath import basename
 from typing import TYPE_CHECKING
 
 from selffix.core.records.drafts import Case, Draft
@@ -29,15 +29,22 @@ class AgentSkillsFormat(SkillFormat):
     hosts_write_logs = False
 
     def owns(self, file: str) -> bool:
-        return basename(file) == skills.MAIN
+        return skills.is_main(file)
 
     def find(self, files: Sequence[str]) -> list[Skill]:
         return skills.find(files)
 
     def looks_in(self, folder: str, settings: Settings) -> bool:
-        from selffix.skills.agent_skills import checks
+        from selffix.skills.agent_skills import installation
 
-        return checks.looks_in(folder, settings)
+        return installation.looks_in(folder, settings)
+
+    def installed_wrongly(
+        self, texts: Mapping[str, str], files: Sequence[str], settings: Settings
+    ) -> Iterator[tuple[str, Problem]]:
+        from selffix.skills.agent_skills import installation
+
+        return installation.problems(texts, files, settings)
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         from selffix.skills.agent_skills import references
@@ -45,9 +52,9 @@ class AgentSkillsFormat(SkillFormat):
         return references.uses(file, text, files)
 
     def dialects(self) -> Collection[str]:
-        from selffix.skills.agent_skills import checks
+        from selffix.skills.agent_skills import dialects
 
-        return checks.DIALECTS
+        return dialects.DIALECTS
 
     def parse(self, file: str, text: str, settings: Settings) -> list[Problem]:
         from selffix.skills.agent_skills import checks
@@ -57,12 +64,17 @@ class AgentSkillsFormat(SkillFormat):
     def lint(self, texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:
         from selffix.skills.agent_skills import checks
 
-        return {file: checks.warnings(file, text, settings) for file, text in texts.items()}
+        return {file: checks.others(file, text, settings) for file, text in texts.items()}
 
     def dangling(self, file: str, text: str, files: Sequence[str]) -> list[Problem]:
         from selffix.skills.agent_skills import references
 
         return references.dangling(file, text, files)
+
+    def unreadable(self, file: str, problem: Problem, settings: Settings) -> Problem:
+        from selffix.skills.agent_skills import checks
+
+        return checks.of_unreadable(file, problem, settings)
 
     def outline(self, file: str, text: str) -> Outline:
         from selffix.skills.agent_skills import outliner

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import checks
-from selffix.skills.agent_skills.checks import dialect_of
+from selffix.skills.agent_skills.dialects import dialect_of
 from selffix.skills.agent_skills.frontmatter import edited, find_frontmatter
 from selffix.skills.agent_skills.specification import violations_of
 from selffix.skills.endings import is_cr_ended, with_lf
@@ -19,16 +19,17 @@ def mend(case: Case, settings: Settings) -> Iterator[Draft]:
     """Yield one draft that mends all violations, if the host would then load the file."""
     dialect, folder = dialect_of(settings), checks.folder_of(case.file, settings)
     text, causes = case.original, []
-    if is_cr_ended(text) and not dialect.reads_lone_cr:
+    if is_cr_ended(text) and "lone-cr" not in dialect.overlooks:
         text, causes = with_lf(text), ["lone CR line endings"]
     # Two violations can lie on one line, so delimiters, quotes and name take a round each.
     for _ in range(_MOST_ROUNDS):
         frontmatter = find_frontmatter(text)
         # A name that the host accepts is the one that people call the skill by.
+        accepted = {*_NAMING} - {it.code for it in checks.errors(case.file, text, settings)}
         violations = frontmatter.violations or [
             violation
             for violation in violations_of(frontmatter, folder)
-            if violation.edits and not (violation.code in _NAMING and dialect.tolerates(violation))
+            if violation.edits and violation.code not in accepted
         ]
         violations = [
             violation for violation in violations if violation.code not in _NAMING

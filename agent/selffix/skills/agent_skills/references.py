@@ -1,33 +1,102 @@
-"""The files of its own skill that a SKILL.md refers to."""
+"""The files of its own skill that a SKILL.md refers to.
+
+A path such as `scripts/build.sh` may as well be the user's, an output or part of a sample. So a
+file counts as missing only where the text shows that it means the skill's own.
+"""
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
-from posixpath import dirname, join, normpath
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+from posixpath import basename, dirname, join, normpath
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from selffix.skills.agent_skills.frontmatter import find_frontmatter
-from selffix.skills.agent_skills.markdown import prose_lines
+from selffix.skills.agent_skills.markdown import blocks
 from selffix.skills.outline import Problem
 
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _LINK = re.compile(r"\]\(([\w%./-]+\.\w+)(?:#[^\s()]*)?(?: \"[^\"]*\")?\)")
-_OWN_FOLDER = r"(?:\./|\{baseDir\}/|\$\{?\w*SKILL_DIR\}?/)?"
+_ANCHOR = r"(?i:\{baseDir\}|\$\{?\w*SKILL_(?:DIR|ROOT|PATH)\}?|<skill[-_](?:dir|root|path)\w*>)\"?/"
 _PATH = re.compile(
-    rf"(?<![\w/.~$}}>-]){_OWN_FOLDER}((?:scripts|references|assets)/[\w./-]*\.[A-Za-z]\w*)(?![\w/*<{{-])"
+    rf"(?<![\w/.~$}}>-])(?:\./|(?P<anchor>{_ANCHOR}))?"
+    r"(?P<path>(?:scripts|references|assets)/[\w./-]*\.[A-Za-z]\w*)(?![\w/*<{-])"
 )
-_EXAMPLE = re.compile(r"\b(?:e\.g\.|examples?\b|for instance\b|such as\b)", re.IGNORECASE)
-_STAND_IN = re.compile(r"path/to/|\b(?:foo|bar|xxx|your|my)[_.-]|\.\.\.|^www\.")
+_STAND_IN = re.compile(
+    r"(?i:path/to/|\b(?:foo|bar|xxx|your|my|some|file(?:name)?|name|url)[_.-])|\.\.\.|^www\."
+)
+_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "powershell", "!")
+
+# These are searched for in what comes before the path, in its sentence or its line of code.
+_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?] +(?=[A-Z])")
+_INTERPRETER = r"\b(?:python[\d.]*|node|(?:ba|z)?sh|source|bun|tsx|ts-node|ruby|perl|pwsh|run)"
+_COMMAND_START = r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:\w+=\S+ +)*\"?"
+_RUNS = re.compile(rf"(?:{_COMMAND_START}|{_INTERPRETER}(?: +-\S+)* +\"?)$")
+_DIRECTS = re.compile(
+    r"(?i)(?:\b(?:see|read|load|use|uses|using|run|runs|execute|call|follow|consult|check|copy|open"
+    r"|refer to|bundled|script|references?|template|(?:is|are|lives?) in|python[\d.]*|node"
+    r"|(?:ba)?sh)(?: the)?\W*|^[\W\d]*|[:|][\s*`]*|` (?:and|or) `)$"
+)
+_EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|(?:examples?|for instance|such as|would|might)\b)")
+_DENIES = re.compile(r"(?i)(?:\b(?:not|no|never|without|removed|former(?:ly)?|old)|n't)\b[^,:;]*$")
+_MAKES = re.compile(
+    r"(?i)(?:\b(?:creat(?:e|es|ed|ing)|writ(?:e|es|ten|ing)|generate[sd]?|save[sd]?|outputs?|adds?"
+    r"|produces?|put|place)\b(?:(?!\b(?:run|running|see|use|using|with|via|from|by|per)\b)[^.]){0,50}"
+    r"|(?:\s-o|--out\w*|[\s>]>|\btee|\btouch)[ =]*\"?)$"
+)
+_PLACE = r"(?:repo(?:sitory)?|project|workspace|codebase|app|checkout)"
+# This one sees the whole sentence, with PATH in the path's place.
+_OF_ANOTHER = re.compile(
+    rf"(?i)(?:\b(?:your|their|own|{_PLACE}(?:'s)?|user's)|[`*] skill's) \W*PATH|\bupstream\b"
+    rf"|\b(?:in|inside|from|at) (?:the|your|this|their|a) (?:\S+ )?{_PLACE}\b"
+    r"|\bwould\b|\bif\b.*\b(?:exists|present|has)\b"
+)
+_IN_A_REPOSITORY = re.compile(
+    r"(?i)\b(?:(?:repo(?:sitory)?|project)(?:'s)? root|this repo|git (?:clone|push|commit)"
+    r"|pnpm|npm run|pull request)"
+)
+_MAKES_SKILLS = re.compile(
+    r"(?i)\bskills?[ -](?:creat|build|author|generat|writ)"
+    r"|\b(?:new|generated|final|target) skill\b|\bcreat\w+ (?:a |new |effective )*skills?\b"
+)
+_ORDERS = re.compile(r"(?i)\b(?:run|runs|execute|call|invoke)\W{0,4} `$")
+_PROGRAM = re.compile(rf"(?<![\w/.~$-])(?P<anchor>\./|{_ANCHOR})?(?P<path>[\w~$/][\w./-]*+)")
+_LOOK_BACK = 300
+
+
+class _Mention(NamedTuple):
+    path: str
+    line: int
+    before: str
+    after: str
+    language: str | None
+    """Of the code block that it is in."""
+    is_own: bool
+    """It is a link, or starts at the skill's folder."""
 
 
 def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
     """Return the files that the text mentions."""
-    paths = (join(dirname(file), path) for path in _mentions(text))
+    paths = (join(dirname(file), it.path) for it in _mentions(text))
     return {path for path in paths if _is_among(path, files)} - {file}
 
 
 def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
-    """Return a warning for each mentioned file that does not exist."""
+    """Return a warning for each file that the skill needs and does not have."""
+    folder = dirname(file)
+    absent = [it for it in _mentions(text) if not _is_among(join(folder, it.path), files)]
+    if absent and _MAKES_SKILLS.search(text):  # Its paths are those of the skills that it makes.
+        absent = [it for it in absent if it.is_own]
+    made = {it.path for it in absent if not it.is_own and _MAKES.search(it.before)}
+    in_repository = bool(absent and _IN_A_REPOSITORY.search(text))
+    missing: dict[str, int] = {}
+    for it in absent:
+        if it.path in made or it.path in missing or _STAND_IN.search(it.path):
+            continue
+        has_folder = _holds_any(join(folder, it.path.partition("/")[0], ""), files)
+        if _is_needed(it, has_folder, in_repository) and not _is_elsewhere(it, file, text, files):
+            missing[it.path] = it.line
     return [
         Problem(
             line=line,
@@ -35,30 +104,94 @@ def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
             message=f"the text refers to {path}, which is not in the skill",
             severity="warning",
         )
-        for path, line in _mentions(text).items()
-        if not _is_among(join(dirname(file), path), files)
+        for path, line in missing.items()
     ]
 
 
-def _mentions(text: str) -> dict[str, int]:
-    """Each path inside the skill, with the line that first gives it other than as an example."""
-    frontmatter = find_frontmatter(text)
-    prose = dict(prose_lines(frontmatter.lines, frontmatter.body))
-    found: dict[str, int] = {}
-    for index, line in enumerate(frontmatter.lines[frontmatter.body :], frontmatter.body):
+def run_directly(file: str, text: str, files: Sequence[str]) -> dict[str, int]:
+    """Return the files that the text runs with no interpreter, each with the first such line."""
+    folder, found = dirname(file), dict[str, int]()
+    for number, line, language in _lines(text):
+        for word in _PROGRAM.finditer(line) if "/" in line else ():
+            inner = word["path"].rpartition(f"{basename(folder)}/")[2] if folder else word["path"]
+            paths = (join(folder, path) for path in (word["path"], inner))
+            script = next((path for path in paths if _is_among(path, files)), None)
+            if script and "/" in word[0] and _is_command(word, language):
+                found.setdefault(script, number)
+    made_so = "".join(re.findall(r"\bchmod .*", text))
+    return {script: line for script, line in found.items() if basename(script) not in made_so}
+
+
+def _is_command(word: re.Match[str], language: str | None) -> bool:
+    before, after = word.string[: word.start()][-_LOOK_BACK:], word.string[word.end() :]
+    if language is None:  # Prose names a script in a code span without meaning to run it so.
+        has_arguments = bool(re.match(r"\"? +[^\s`]", after))
+        is_shell = word["path"].endswith(".sh") or word["anchor"]
+        opens_span = before.count("`") % 2 and before.rstrip('"').endswith("`")
+        return bool(opens_span and (has_arguments or (is_shell and _ORDERS.search(before))))
+    is_listed = not language and not word["anchor"] and not re.match(r" +[-<\"'$\w]", after)
+    return language in _SHELLS and not is_listed and bool(re.search(f"{_COMMAND_START}$", before))
+
+
+def _is_needed(mention: _Mention, has_folder: bool, in_repository: bool) -> bool:
+    before, kind = mention.before, mention.path.partition("/")[0]
+    if _EXAMPLE.search(before) and mention.language is None:
+        return False
+    if mention.is_own:
+        return True
+    if _DENIES.search(before) or _OF_ANOTHER.search(f"{before}PATH{mention.after}"):
+        return False
+    if kind == "scripts" and in_repository and not has_folder:
+        return False
+    if mention.language is not None:
+        is_run = _RUNS.search(before) and not re.match(r":\d", mention.after)
+        return mention.language in _SHELLS and kind == "scripts" and bool(is_run)
+    return bool(_DIRECTS.search(before))
+
+
+def _is_elsewhere(mention: _Mention, file: str, text: str, files: Sequence[str]) -> bool:
+    """It is in a folder above, or in another skill that the text names."""
+    if mention.is_own:
+        return False
+    ending, above = f"/{mention.path}", {str(it) for it in PurePosixPath(file).parents}
+    holders = (it.removesuffix(ending) for it in files if it.endswith(ending))
+    named = (
+        it in above or re.search(rf"\b{re.escape(basename(it))}(?![\w-])", text) for it in holders
+    )
+    return _is_among(mention.path, files) or any(named)
+
+
+def _mentions(text: str) -> Iterator[_Mention]:
+    for number, line, language in _lines(text):
         if "/" not in line and "](" not in line:
             continue
-        line = _EXAMPLE.split(line, maxsplit=1)[0]
-        links = _LINK.findall(_CODE_SPAN.sub("", line)) if index in prose else []
-        for path in (*map(unquote, links), *_PATH.findall(line)):
-            if _is_inside(normpath(path)) and not _STAND_IN.search(path):
-                found.setdefault(normpath(path), index + 1)
-    return found
+        prose = _CODE_SPAN.sub("``", line) if language is None else ""
+        links = [(link, unquote(link[1]), True) for link in _LINK.finditer(prose)]
+        paths = [(found, found["path"], bool(found["anchor"])) for found in _PATH.finditer(line)]
+        for found, path, is_own in links + paths:
+            if _is_inside(normpath(path)):
+                start, end = found.span()
+                before = _SENTENCE_END.split(found.string[max(start - _LOOK_BACK, 0) : start])[-1]
+                after = _SENTENCE_END.split(found.string[end : end + _LOOK_BACK])[0]
+                yield _Mention(normpath(path), number, before, after, language, is_own)
+
+
+def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
+    """Each line of the body with its number, and the language of the block that it is in."""
+    frontmatter = find_frontmatter(text)
+    fenced = blocks(frontmatter.lines, frontmatter.body)
+    languages = {index: language for language, inside in fenced for index in inside}
+    for index in range(frontmatter.body, len(frontmatter.lines)):
+        yield index + 1, frontmatter.lines[index], languages.get(index)
 
 
 def _is_inside(path: str) -> bool:
     """Of hidden files, like those above the skill, the catalog knows nothing."""
     return all(part and not part.startswith(".") for part in path.split("/"))
+
+
+def _holds_any(folder: str, files: Sequence[str]) -> bool:
+    return any(file.startswith(folder) for file in files)
 
 
 def _is_among(path: str, files: Sequence[str]) -> bool:

@@ -11,18 +11,31 @@ MAIN = "SKILL.md"
 _MATERIAL = {"assets", "references", "scripts", "templates"}
 
 
+def is_main(file: str) -> bool:
+    """Whether the file is a SKILL.md, in whatever case."""
+    return basename(file).lower() == MAIN.lower()
+
+
 def find(files: Sequence[str]) -> list[Skill]:
     """Return the skills. One that is the skills folder itself is called `.`."""
     holders = {dirname(file) for file in files if basename(file) == MAIN}
-    folders = {folder for folder in holders if not _is_material(folder, holders)}
+    mains = {it: join(it, MAIN) for it in holders if not _is_material(it, holders)}
+    mains |= {dirname(it): it for it in files if is_main(it) and _is_misnamed(it, holders)}
     members = defaultdict(list)
-    samples = {join(folder, MAIN) for folder in holders - folders}
-    for file in sorted(set(files) - samples):
-        members[next((above for above in _above(file) if above in folders), None)].append(file)
+    for file in sorted(it for it in files if not is_main(it) or mains.get(dirname(it)) == it):
+        members[next((above for above in _above(file) if above in mains), None)].append(file)
     return [
-        Skill(name=basename(folder) or ".", file=join(folder, MAIN), files=tuple(members[folder]))
-        for folder in sorted(folders)
+        Skill(name=basename(folder) or ".", file=mains[folder], files=tuple(members[folder]))
+        for folder in sorted(mains)
     ]
+
+
+def _is_misnamed(file: str, holders: set[str]) -> bool:
+    """Inside a skill, or above others, a `skill.md` is only a page."""
+    folder = dirname(file)
+    if not folder or not holders.isdisjoint(_above(file)):
+        return False
+    return not any(it.startswith(f"{folder}/") for it in holders)
 
 
 def _is_material(folder: str, holders: set[str]) -> bool:

@@ -51,7 +51,7 @@ def _name(frontmatter: Frontmatter, fields: Fields, folder: str) -> Iterator[Vio
     if not field or not field.text:
         return
     if unicodedata.normalize("NFKC", field.text) != unicodedata.normalize("NFKC", folder):
-        message = f"the name {field.text[:80]!r} differs from that of its folder, {folder!r}"
+        message = f"`name` is {field.text[:80]!r}, which differs from its folder, {folder!r}"
         if is_name(folder):
             yield Violation(
                 "name-mismatch", field.index, message, "name", _rename(frontmatter, field, folder)
@@ -60,7 +60,7 @@ def _name(frontmatter: Frontmatter, fields: Fields, folder: str) -> Iterator[Vio
             message += ", which is not a valid name; rename the folder"
             yield Violation("name-mismatch", field.index, message, "name")
     elif not is_name(field.text):
-        message = "a name is lowercase letters and digits with single hyphens between them"
+        message = "`name` must be lowercase letters and digits with single hyphens between them"
         message = f"{message}; rename both the skill and its folder, {folder!r}"
         yield Violation("invalid-name", field.index, message, "name")
 

@@ -79,6 +79,13 @@ class PythonFormat(SkillFormat):
 
         return lint.lint(texts, version.host_version(settings))
 
+    def missing_modules(
+        self, file: str, text: str, files: Sequence[str], told: str, settings: Settings
+    ) -> Iterator[Problem]:
+        from selffix.skills.python import siblings
+
+        return siblings.missing(file, text, files, told, settings)
+
     def outline(self, file: str, text: str) -> Outline:
         from selffix.skills.python import outliner
 
