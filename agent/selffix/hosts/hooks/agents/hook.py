@@ -6,6 +6,7 @@ The hook restates their many shapes of record in the few that `agent-skills.toml
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.records.signals import Signal
@@ -45,8 +46,7 @@ class Agents(Hook):
     def restate(self, signal: Signal) -> Iterator[Signal]:
         observed = self._observations(signal)
         if observed is None:
-            # A screen mixes chat with warnings, so its pain words alone count for little.
-            yield signal if signal.level or signal.fields else signal.but(level="INFO")
+            yield self._for_the_rules(signal)
             return
         for item in observed:
             yield from self._restated(item, self._files())
@@ -59,6 +59,21 @@ class Agents(Hook):
         yield from self._following.failures(item, files.catalog) or restated(item, files)
         yield from self._following.successes(item, files.catalog)
 
+    def _for_the_rules(self, signal: Signal) -> Signal:
+        """An agent's own troubles may quote the conversation. So a line of its log is a failure
+        only if a rule says so, or it is an error with a traceback through a skill.
+        """
+        if not signal.level:
+            # A screen mixes chat with warnings, so its pain words alone count for little.
+            return signal if signal.fields else signal.but(level="INFO")
+        words, traceback = tracebacks.split(signal.text)
+        frames = (frame for raised in tracebacks.parse(traceback) for frame in raised.frames)
+        if signal.level in ("ERROR", "CRITICAL") and any(
+            self._files().at(it.path) for it in frames
+        ):
+            return signal.but(text=traceback, fields=None)
+        return signal.but(text=words, level="DEBUG", fields=None)
+
     def not_understood(self) -> dict[str, str]:
         return self._transcripts.strangers.signs()
 
@@ -69,6 +84,8 @@ class Agents(Hook):
         """None for a record that is of none of the kinds known here."""
         if is_transcript(signal):
             return [*self._transcripts.read(signal)]
+        if signal.level == "INFO":  # This is where agents log the prompt and the answer.
+            return None
         if (runs := runs_in(signal)) is not None:
             return [*runs]
         return [*self._loads.read(self._chat.removed_from(signal))] or None

@@ -1,5 +1,6 @@
 """Read one record of any agent's transcript as the steps that it tells of. Chat gives none."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -13,10 +14,16 @@ from selffix.hosts.hooks.agents.outputs import CommandResult, text_of
 _BOOKKEEPING = (
     *("attachment", "system", "progress", "summary", "queue-operation", "file-history-snapshot"),
     *("custom", "custom_message", "model_change", "thinking_level_change", "compaction"),
-    *("compacted", "world_state", "info", "warning", "error", "step-start", "step-finish"),
+    *("compacted", "world_state", "token_usage_record", "info", "warning", "error"),
+    *("step-start", "step-finish", "patch", "snapshot"),
 )
 _PLAIN_PARTS = ("text", "thinking", "redacted_thinking", "reasoning", "image", "document", "file")
 _CODEX_ECHOES = ("item_started", "exec_command_begin", "exec_command_end", "exec_approval_request")
+_SKILL = re.compile(r"<skill>\n<name>(.{1,200})</name>\n<path>")
+_JOB_DONE = re.compile(
+    r"<task-notification>\n.*\n<tool-use-id>(.+)</tool-use-id>\n.*\n<status>completed</status>\n"
+    r"<summary>.*exit code 0\)?</summary>"
+)
 
 
 class Folder(NamedTuple):
@@ -41,6 +48,14 @@ class Answer(NamedTuple):
     parse: Callable[[JsonValue], CommandResult | None]
     stamp: JsonValue = None
     """When the tool ran, if a copy of the record would have a time of its own."""
+    parse_job: Callable[[JsonValue], CommandResult | None] | None = None
+    """In place of `parse`, if the call asked after a background job."""
+
+
+class Activation(NamedTuple):
+    """The agent has put a skill before the model, as the user named it."""
+
+    name: str
 
 
 class Cell(NamedTuple):
@@ -58,6 +73,7 @@ class Execution(NamedTuple):
     folder: str
     result: CommandResult
     started_ms: JsonValue
+    ended_ms: JsonValue
 
 
 class Stranger(NamedTuple):
@@ -70,7 +86,7 @@ class Bookkeeping(NamedTuple):
     """A record that an agent writes even in a session in which nothing happens."""
 
 
-Step = Folder | Call | Answer | Cell | Execution | Stranger | Bookkeeping
+Step = Folder | Call | Answer | Activation | Cell | Execution | Stranger | Bookkeeping
 
 
 def steps_in(fields: Fields) -> Iterator[Step]:
@@ -91,6 +107,8 @@ def _by_agent(fields: Fields) -> Iterator[Step]:
             yield from _codex_event(event)
         case {"type": "user" | "assistant", "message": {"content": content}}:
             yield from _claude_code(content)
+        case {"type": "queue-operation", "content": str(said)} if job := _JOB_DONE.match(said):
+            yield Answer(job[1], None, lambda _: CommandResult("", 0))
         case {"type": "message", "message": dict(message)}:
             yield from _openclaw(message)
         case {"toolCalls": list(calls)}:
@@ -113,8 +131,8 @@ def _is_bookkeeping(fields: Fields) -> bool:
             return True
         case {"$set": _} | {"$rewindTo": _} | {"projectHash": _}:
             return True
-        case {"sessionId": _} if "uuid" not in fields:
-            return not any(isinstance(value, dict | list) for value in fields.values())
+        case {"type": _, "sessionId": _} if "uuid" not in fields:  # No message of Claude Code's.
+            return True
     return fields.get("type") in _BOOKKEEPING
 
 
@@ -126,7 +144,9 @@ def _codex_item(item: Fields) -> Iterator[Step]:
             yield Cell(id, code)
         case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(id)}:
             yield Answer(id, item.get("output"), outputs.of_codex)
-        case {"type": "message" | "reasoning" | "custom_tool_call"}:
+        case {"type": "message", "content": [{"text": str(text)}]} if named := _SKILL.match(text):
+            yield Activation(named[1])
+        case {"type": "message" | "reasoning" | "custom_tool_call" | "additional_tools"}:
             pass
         case _:
             yield Stranger(item)
@@ -135,7 +155,7 @@ def _codex_item(item: Fields) -> Iterator[Step]:
 def _codex_event(event: Fields) -> Iterator[Step]:
     match event:
         case {"type": "item_completed", "item": {"type": "CommandExecution"} as item}:
-            yield _execution(item, event.get("started_at_ms"))
+            yield _execution(item, event)
         case {"type": "item_completed", "item": item}:
             yield Stranger(item)
         case {"type": kind} if kind in _CODEX_ECHOES:
@@ -144,12 +164,13 @@ def _codex_event(event: Fields) -> Iterator[Step]:
             yield Stranger(event) if "item" in event or "command" in event else Bookkeeping()
 
 
-def _execution(item: JsonValue, started_ms: JsonValue) -> Step:
+def _execution(item: JsonValue, event: Fields) -> Step:
     match item:
         case {"id": str(id), "command": command, "cwd": str(cwd)}:
             folder = unquote(urlsplit(cwd).path) if cwd.startswith("file:///") else cwd
             if result := outputs.of_codex_execution(item):
-                return Execution(id, command, folder, result, started_ms)
+                times = event.get("started_at_ms"), event.get("completed_at_ms")
+                return Execution(id, command, folder, result, *times)
     return Stranger(item)
 
 
@@ -159,7 +180,7 @@ def _claude_code(content: JsonValue) -> Iterator[Step]:
             case {"type": "tool_use", "id": str(id), "name": name, "input": arguments}:
                 yield Call(id, name, arguments)
             case {"type": "tool_result", "tool_use_id": str(id)}:
-                yield Answer(id, part, outputs.of_claude_code)
+                yield Answer(id, part, outputs.of_claude_code, parse_job=outputs.of_claude_job)
             case _:
                 yield from _other_part(part)
 

@@ -20,6 +20,8 @@ _CLAUDE_STATUS = re.compile(r"(?:Error: )?Exit code (\d{1,10})\n?")
 _CLAUDE_BACKGROUND = re.compile(
     r"Command (?:running in|was|did not).{0,100}?background.{0,20}?ID: (\w+)"
 )
+_CLAUDE_JOB_END = re.compile(r"^\[exited with code (\d{1,10})\]$", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _CLAUDE_TASK = re.compile(r"(?s)<exit_code>(\d{1,10})</exit_code>(?:.*?<output>\n?(.*)</output>)?")
 
 
@@ -106,8 +108,6 @@ def of_gemini(content: JsonValue) -> CommandResult | None:
     status = footer.get("Exit Code", "0")
     if footer.get("Signal", "(none)") != "(none)" or not re.fullmatch(r"\d{1,10}", status):
         return NO_RUN
-    if footer.get("Background PIDs", "(none)") != "(none)":
-        return NO_RUN
     output = "\n".join(lines).replace("\nStderr: ", "\n").replace("(empty)", "")
     return CommandResult(output, int(status))
 
@@ -145,10 +145,16 @@ def of_claude_code(part: JsonValue) -> CommandResult | None:
         return CommandResult(text[said.end() :], int(said[1])) if said else NO_RUN
     if background := _CLAUDE_BACKGROUND.match(text):
         return CommandResult("", None, background[1])
-    if text.startswith(("<retrieval_status>", "<status>")):
-        task = _CLAUDE_TASK.search(text)
-        return CommandResult(task[2] or "", int(task[1])) if task else NO_RUN
     return None if _CLAUDE_STATUS.match(text) else CommandResult(text, 0)
+
+
+def of_claude_job(part: JsonValue) -> CommandResult:
+    """Parse what Claude Code reads of a background job: its file of output, or a tool's report."""
+    text = _LINE_NUMBER.sub("", text_of(part))
+    if ended := _CLAUDE_JOB_END.search(text):
+        return CommandResult(text[: ended.start()], int(ended[1]))
+    task = _CLAUDE_TASK.search(text)
+    return CommandResult(task[2] or "", int(task[1])) if task else NO_RUN
 
 
 def of_opencode(state: JsonValue) -> CommandResult | None:

@@ -18,6 +18,7 @@ from selffix.hosts.hooks.agents.observations import (
     SkillActivation,
     SkillLoad,
 )
+from selffix.hosts.hooks.agents.own_output import own_output
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.missing_files import named_by_caller
 from selffix.skills.registry import FORMATS
@@ -47,7 +48,8 @@ def _statements(observed: Observation, files: SkillFiles) -> Iterator[str | Fiel
             output = clip(
                 without_escapes(observed.output).replace("\r\n", "\n"), _MAX_OUTPUT
             ).strip("\n")
-            yield from _of_run(observed._replace(output=output), files)
+            run = observed._replace(output=output)
+            yield from _of_run(run._replace(output=own_output(run, files)), files)
         case SkillLoad(fault=str(fault)):
             file = files.at(observed.path) or observed.path
             yield f"Not loaded: {file}{f', line {observed.line}' if observed.line else ''}: {fault}"

@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from itertools import takewhile
+from pathlib import Path
 
 from selffix.skills.catalog import Catalog
 
@@ -13,7 +14,8 @@ class SkillFiles:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._root = catalog.root.resolve()
-        self._skills = {skill.name: skill.file for skill in catalog.skills}
+        self._skills = {Path(skill.file).parent.name: skill.file for skill in catalog.skills}
+        self._skills |= {skill.name: skill.file for skill in catalog.skills}
         self.skill_of = {file: skill.file for skill in catalog.skills for file in skill.files}
         self._namesakes: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for skill in catalog.skills:
@@ -34,7 +36,7 @@ class SkillFiles:
         return best.pop() if len(best) == 1 else None
 
     def called(self, name: str) -> str | None:
-        """Return the main file of the skill with this name."""
+        """Return the main file of the skill with this name, or else with a folder of this name."""
         return self._skills.get(name)
 
     def path_of(self, file: str) -> str:

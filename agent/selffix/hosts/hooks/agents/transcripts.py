@@ -14,6 +14,7 @@ from selffix.core.logtext.times import parse_time
 from selffix.core.records.signals import Signal
 from selffix.hosts.hooks.agents.commands import within
 from selffix.hosts.hooks.agents.layouts import (
+    Activation,
     Answer,
     Bookkeeping,
     Call,
@@ -29,6 +30,8 @@ from selffix.hosts.hooks.agents.strangers import Strangers
 
 MOST_REMEMBERED = 512
 _MOST_DIGESTS = 16 * 1024
+_LONG_BEFORE = timedelta(minutes=1)
+_FAR_BACK = 2**48
 _NO_TIME = timedelta(microseconds=100)
 _MAX_CHARS = 16 * 1024
 _MARKS = frozenset({"role", "$set", "$rewindTo", "sessionId", "session_id"})
@@ -42,7 +45,8 @@ _SKILL_TOOLS = ("activate_skill", "Skill", "skill", "skill_view")
 _FOUND = re.compile(
     r'(?:<untrusted\w*>\s*)?(?:<activated_skill|<skill_content|Launching skill: |\{"success": true)'
 )
-_NOT_FOUND = r"""Skill ["']{0}["'] not found|Unknown skill: {0}(?![\w-])"""
+_NOT_FOUND = r"""Skill ["']{0}["'] not found|Unknown skill: {0}(?![\w-])|^params/name must be"""
+_JOB_OUTPUT = re.compile(r"(?:(?:cat|tail)(?: -?\w+)* )?\S*/tasks/(\w+)\.output")
 _IN_A_CELL = re.compile(r"""\bcmd"?: *(["'`])(.*?)\1""")
 _RUNS_ON = re.compile(r'^Script running|"session_id":')
 
@@ -71,7 +75,7 @@ def is_transcript(signal: Signal) -> bool:
     """Whether a record is of an agent's transcript, in any layout, and not of its log."""
     if signal.fields is None:
         return bool(_OBJECT.match(signal.text))  # A line that was cut, which may quote anything.
-    if "skill" in signal.fields and "type" not in signal.fields:
+    if "skill" in signal.fields and _MARKS.isdisjoint(signal.fields):
         return False  # A call record.
     return not (signal.level and _MARKS.isdisjoint(signal.fields))
 
@@ -86,6 +90,7 @@ class Transcripts:
         self._same_call: dict[Key, Key] = {}
         """The call behind a background job's name, or behind a later call that asks after it."""
         self._cells: dict[Key, _Cell] = {}
+        self._began: dict[Key, datetime] = {}
         self._answered: dict[Key, bool] = {}
         self._read_already: dict[int, bool] = {}
 
@@ -93,6 +98,8 @@ class Transcripts:
         """Yield the commands and skill activations that this record completes."""
         fields = signal.fields or {}
         session = signal.log, str(fields.get("session_id", ""))
+        if signal.time and (*session, "") not in self._began:
+            _remember(self._began, (*session, ""), signal.time)
         known: bool | None = True if signal.fields is not None else None
         for index, step in enumerate(steps_in(fields) if known else ()):
             # The calls of one record must not count as one that was read twice.
@@ -108,6 +115,8 @@ class Transcripts:
                     yield from self._answer(here, (*session, step.id), step)
                 case Execution():
                     yield from self._execution(here, (*session, step.id), step)
+                case Activation():
+                    yield SkillActivation(here, step.name, found=True)
                 case Stranger():
                     known = step.value is not fields
                     self._stranger(session, step.value)
@@ -121,9 +130,8 @@ class Transcripts:
         given = given if isinstance(given, dict) else {}
         self._same_call.pop(key, None)
         self._answered.pop(key, None)
-        if call.tool in _POLLS:
-            job = _first(given, "session_id", "sessionId", "task_id", "bash_id")
-            if original := self._same_call.get(_job(key, str(job))):
+        if job := _job_asked_after(call.tool, given):
+            if original := self._same_call.get(_job(key, job)):
                 _remember(self._same_call, key, original)
         elif call.tool in _SHELL_TOOLS and (command := _first(given, "cmd", "command")):
             folder = text_of(_first(given, "workdir", "dir_path", "directory"))
@@ -150,9 +158,11 @@ class Transcripts:
             return
         if started.skill:
             if self._is_new(here, key, started, ""):
-                yield from _activation(started, here, text_of(answer.content))
+                yield from _activation(self._placed(here, key, started), started.skill, answer)
             return
-        result = answer.parse(answer.content)
+        result = (answer.parse if key == asked else answer.parse_job or answer.parse)(
+            answer.content
+        )
         if result is None:
             self.strangers.see_unread(here.log, started.command)
         elif result.session or (result is NO_RUN and key != asked):
@@ -165,6 +175,7 @@ class Transcripts:
 
     def _execution(self, here: Signal, key: Key, step: Execution) -> Iterator[CommandRun]:
         """Codex may also tell of the run in a call and its answer. The first to end it counts."""
+        here = here.but(time=parse_time(step.ended_ms) or here.time)
         called = self._calls.pop(key, None)
         if self._answered.pop(key, None):
             return
@@ -195,9 +206,15 @@ class Transcripts:
     ) -> Iterator[CommandRun]:
         self.strangers.see_run(here.log)
         if self._is_new(here, key, started, result.output):
-            signal = here.but(position=started.signal.position)
+            signal = self._placed(here, key, started)
             output = started.output + result.output
             yield CommandRun(signal, started.command, started.folder, output, result.status)
+
+    def _placed(self, ended: Signal, key: Key, started: _Started) -> Signal:
+        """What ended long before its session began is history that a fork has brought along."""
+        began = self._began.get((*key[:2], ""))
+        is_history = began and ended.time and began - ended.time > _LONG_BEFORE
+        return ended.but(position=started.signal.position - (_FAR_BACK if is_history else 0))
 
     def _is_new(self, here: Signal, key: Key, started: _Started, output: str) -> bool:
         """Agents write a message anew when it changes, and when they fork or compact a session.
@@ -221,12 +238,20 @@ class Transcripts:
         self.strangers.see_stranger(session[0], value, awaited)
 
 
-def _activation(started: _Started, here: Signal, answer: str) -> Iterator[SkillActivation]:
-    signal = here.but(position=started.signal.position)
-    if _FOUND.match(answer):
-        yield SkillActivation(signal, started.skill, found=True)
-    elif re.search(_NOT_FOUND.format(re.escape(started.skill)), answer[:500]):
-        yield SkillActivation(signal, started.skill, found=False)
+def _activation(signal: Signal, name: str, answer: Answer) -> Iterator[SkillActivation]:
+    text = text_of(answer.content)[:500]
+    if _FOUND.match(text):
+        yield SkillActivation(signal, name, found=True)
+    elif re.search(_NOT_FOUND.format(re.escape(name)), text):
+        yield SkillActivation(signal, name, found=False)
+
+
+def _job_asked_after(tool: JsonValue, arguments: Fields) -> str | None:
+    """Claude Code has no tool for it any more, and reads the file that has the job's output."""
+    if tool in _POLLS:
+        return str(_first(arguments, "session_id", "sessionId", "task_id", "bash_id"))
+    read = _JOB_OUTPUT.fullmatch(text_of(_first(arguments, "file_path", "command")))
+    return read[1] if read else None
 
 
 def _job(call: Key, name: str) -> Key:
