@@ -11,11 +11,13 @@ pytest_plugins = [
     "tests.support.captures",
     "tests.support.engine",
     "tests.support.home_assistant",
+    "tests.support.inbox",
     "tests.support.model",
     "tests.support.namespace",
     "tests.support.postgres",
     "tests.support.scripts",
     "tests.support.runs",
+    "tests.support.transcripts",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -34,6 +36,10 @@ _REAL_HOST_FIXTURES = {
     "ovos_python",
     "sidecar_image",
 }
+_SETTINGS = (
+    *("SELFFIX_", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("GEMINI_CLI_HOME", "HERMES_HOME", "OPENCLAW_", "OPENCODE_"),
+)
 _LONGEST = (
     "tests/e2e/",
     "tests/simulation/",
@@ -62,6 +68,6 @@ def _state_homes(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _no_settings_of_the_developer(monkeypatch, _state_homes):
-    for name in [name for name in os.environ if name.startswith("SELFFIX_")]:
+    for name in [name for name in os.environ if name.startswith(_SETTINGS)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", tempfile.mkdtemp(dir=_state_homes))

@@ -76,3 +76,84 @@ def test_a_named_agent_takes_the_shared_skills_folder(tmp_path):
     lay_out(tmp_path, {".agents/skills/a/SKILL.md": SKILL})
     layout = discover(tmp_path, "codex").layout
     assert (layout.skills, layout.logs) == (tmp_path / ".agents/skills", (tmp_path / ROLLOUTS,))
+
+
+CLAUDE = "~/.claude/projects/**/*.jsonl"
+OPENCODE = "~/.local/share/opencode/opencode.db"
+OPENCLAW = "agents/*/agent/openclaw-agent.sqlite"
+
+
+@pytest.mark.parametrize(
+    ("variables", "folder", "host", "skills", "log"),
+    [
+        ({}, "~/.claude", "claude-code", "~/.claude/skills", CLAUDE),
+        ({}, "~", "claude-code", "~/.claude/skills", CLAUDE),
+        ({}, "work", "claude-code", "work/.claude/skills", CLAUDE),
+        ({}, "work/.claude", "claude-code", "work/.claude/skills", CLAUDE),
+        ({}, "~/.codex", "codex", "~/.agents/skills", ROLLOUTS),
+        ({}, "~/.config/opencode", "opencode", "~/.config/opencode/skill", OPENCODE),
+        ({}, "~", "opencode", "~/.config/opencode/skills", OPENCODE),
+        ({}, "work", "opencode", "work/.opencode/skills", OPENCODE),
+        (
+            {},
+            "~/.openclaw/workspace",
+            "openclaw",
+            "~/.openclaw/workspace/skills",
+            f"~/.openclaw/{OPENCLAW}",
+        ),
+        ({"CLAUDE_CONFIG_DIR": "c"}, "c", "claude-code", "c/skills", "c/projects/**/*.jsonl"),
+        ({"CODEX_HOME": "c"}, "w", "codex", "w/.codex/skills", "c/sessions/*/*/*/rollout-*.jsonl"),
+        (
+            {"GEMINI_CLI_HOME": "g"},
+            "~",
+            "gemini",
+            "g/.gemini/skills",
+            "g/.gemini/tmp/*/chats/*.jsonl",
+        ),
+        ({"HERMES_HOME": "h"}, "h", "hermes", "h/skills", "h/state.db"),
+        ({"OPENCLAW_STATE_DIR": "o"}, "o", "openclaw", "o/workspace/skills", f"o/{OPENCLAW}"),
+        (
+            {"XDG_CONFIG_HOME": "c", "XDG_DATA_HOME": "d"},
+            "c/opencode",
+            "opencode",
+            "c/opencode/skills",
+            "d/opencode/opencode.db",
+        ),
+        ({"OPENCODE_DB": "my.db"}, "w", "opencode", "w/.opencode/skills", "my.db"),
+    ],
+)
+def test_an_agent_is_found_before_it_has_a_transcript(
+    tmp_path, monkeypatch, variables, folder, host, skills, log
+):
+    own = ("~/.claude/settings.json", "~/.codex/skills/.system/a/SKILL.md", "work/.git/HEAD")
+    lay_out(tmp_path, {f"{skills}/a/SKILL.md": SKILL} | dict.fromkeys(own, SKILL))
+    for name, path in variables.items():
+        monkeypatch.setenv(name, str(tmp_path / path))
+    for named in (None, host):
+        found = discover(tmp_path / folder, named)
+        assert (found.host, found.layout.skills) == (host, tmp_path / skills)
+        assert found.layout.logs[0] == tmp_path / log
+
+
+def test_a_named_agent_in_a_project_without_skills_takes_the_users(tmp_path):
+    lay_out(tmp_path, {"~/.claude/skills/a/SKILL.md": SKILL, "work/main.py": ""})
+    assert discover(tmp_path / "work", "claude-code").layout.skills == tmp_path / "~/.claude/skills"
+
+
+def test_shared_skills_get_the_transcripts_of_each_installed_agent_that_loads_them(tmp_path):
+    homes = ("~/.codex", "~/.config/opencode", "~/.claude")
+    lay_out(tmp_path, {".agents/skills/a/SKILL.md": SKILL} | {f"{it}/x": "" for it in homes})
+    assert discover(tmp_path).layout.logs == (tmp_path / ROLLOUTS, tmp_path / OPENCODE)
+
+
+def test_other_agents_with_skills_in_the_folder_are_named(tmp_path):
+    lay_out(tmp_path, {f"{it}/skills/a/SKILL.md": SKILL for it in (".claude", ".gemini")})
+    found = discover(tmp_path)
+    assert found.host == "claude-code"
+    assert ["--host gemini" in note for note in found.layout.notes] == [True]
+
+
+def test_an_older_release_is_read_from_its_files(tmp_path):
+    lay_out(tmp_path, {"copy/skills/a/SKILL.md": SKILL, "copy/agents/main/sessions/1.jsonl": ""})
+    found = discover(tmp_path / "copy")
+    assert (found.host, found.layout.logs[0].parent.name) == ("openclaw", "sessions")

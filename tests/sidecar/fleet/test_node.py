@@ -9,10 +9,9 @@ from selffix.core.settings.load import load_settings
 from selffix.store.transaction import Store
 from selffix.store.workspace import Workspace
 from tests.support.server import bearer, serving
-from tests.views.notify.conftest import inbox  # noqa: F401 (a fixture)
 
 
-def test_one_node_sends_the_news_of_all(fleet, inbox):  # noqa: F811
+def test_one_node_sends_the_news_of_all(fleet, inbox):
     a, b = fleet.failing("a", "b", notify={"urls": [inbox.url("news")], "digest_s": 0})
     id = fleet.propose(a, b)
 

@@ -26,7 +26,6 @@ from tests.sidecar.fleet.conftest import (
 )
 from tests.store.first_release.kept import HERE, SITE, shown
 from tests.support.site import DIVIDES, GUARDED, NAME_ERROR, TYPO, ZERO, Beats, Clock
-from tests.views.notify.conftest import inbox  # noqa: F401 (a fixture)
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +34,7 @@ def nameless(monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "host")
 
 
-def test_make_one_machines(site, model, inbox, monkeypatch):  # noqa: F811
+def test_make_one_machines(site, model, inbox, monkeypatch):
     site.configure(probation={"duration_s": 0.5}, escalation={"quarantine": True})
     long_ago(site)
     site.write("steady.py", GUARDED)

@@ -101,4 +101,52 @@ def hermes(command, output, status, id="c1"):
     ]
 
 
-AGENTS = {"codex": codex, "gemini": gemini, "openclaw": openclaw, "hermes": hermes}
+def codex_event(command, output, status, id="exec-1", **times):
+    item = {"type": "CommandExecution", "id": id, "command": ["/bin/bash", "-lc", command]}
+    item |= {"cwd": "file:///home/user/my%20work", "aggregated_output": output, "exit_code": status}
+    return [{"type": "event_msg", "payload": {"type": "item_completed", "item": item, **times}}]
+
+
+def claude_tool(id, name, arguments, text, failed=False):
+    call = {"type": "tool_use", "id": id, "name": name, "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}
+    return [
+        {"type": role, "uuid": role + id, "sessionId": "s", "message": {"content": [part]}}
+        for role, part in (("assistant", call), ("user", result))
+    ]
+
+
+def claude_code(command, output, status, id="c1"):
+    text = f"Exit code {status}\n{output}" if status else output
+    return claude_tool(id, "Bash", {"command": command}, text, failed=bool(status))
+
+
+def opencode_tool(id, name, arguments, **state):
+    state = {"status": "completed", "input": arguments, **state}
+    return {"type": "tool", "tool": name, "callID": id, "state": state}
+
+
+def opencode(command, output, status, id="c1"):
+    ended = {"output": output, "metadata": {"exit": status}}
+    return [opencode_tool(id, "bash", {"command": command}, **ended)]
+
+
+AGENTS = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "gemini": gemini,
+    "hermes": hermes,
+    "openclaw": openclaw,
+    "opencode": opencode,
+}
+CHAT = {
+    "claude-code": lambda role, text: {"type": role, "uuid": "u", "message": {"content": text}},
+    "codex": lambda role, text: {
+        "type": "response_item",
+        "payload": {"type": "message", "role": role, "content": [{"text": text}]},
+    },
+    "gemini": lambda role, text: {"type": role.replace("assistant", "gemini"), "content": text},
+    "hermes": lambda role, text: {"role": role, "content": text},
+    "openclaw": lambda role, text: {"type": "message", "message": {"role": role, "content": text}},
+    "opencode": lambda _, text: {"type": "text", "text": text},
+}

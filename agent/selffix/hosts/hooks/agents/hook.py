@@ -63,14 +63,15 @@ class Agents(Hook):
         """An agent's own troubles may quote the conversation. So a line of its log is a failure
         only if a rule says so, or it is an error with a traceback through a skill.
         """
+        if "skill" in (signal.fields or ()):
+            return signal
         if not signal.level:
             # A screen mixes chat with warnings, so its pain words alone count for little.
-            return signal if signal.fields else signal.but(level="INFO")
+            return signal.but(level="INFO")
         words, traceback = tracebacks.split(signal.text)
         frames = (frame for raised in tracebacks.parse(traceback) for frame in raised.frames)
-        if signal.level in ("ERROR", "CRITICAL") and any(
-            self._files().at(it.path) for it in frames
-        ):
+        is_a_skills = any(self._files().at(frame.path) for frame in frames)
+        if is_a_skills and signal.level in ("ERROR", "CRITICAL"):
             return signal.but(text=traceback, fields=None)
         return signal.but(text=words, level="DEBUG", fields=None)
 

@@ -96,6 +96,8 @@ def steps_in(fields: Fields) -> Iterator[Step]:
             "cwd": str(cwd)
         } if cwd:
             yield Folder(cwd)
+        case {"type": "queue-operation", "content": str(said)} if job := _JOB_DONE.match(said):
+            yield Answer(job[1], None, lambda _: CommandResult("", 0))
     yield from _by_agent(fields)
 
 
@@ -107,8 +109,6 @@ def _by_agent(fields: Fields) -> Iterator[Step]:
             yield from _codex_event(event)
         case {"type": "user" | "assistant", "message": {"content": content}}:
             yield from _claude_code(content)
-        case {"type": "queue-operation", "content": str(said)} if job := _JOB_DONE.match(said):
-            yield Answer(job[1], None, lambda _: CommandResult("", 0))
         case {"type": "message", "message": dict(message)}:
             yield from _openclaw(message)
         case {"toolCalls": list(calls)}:
@@ -119,9 +119,7 @@ def _by_agent(fields: Fields) -> Iterator[Step]:
             yield from _opencode(fields)
         case {"role": "user" | "assistant" | "tool" | "system"}:
             yield from _hermes(fields)
-        case {"type": kind} if kind in _PLAIN_PARTS:
-            pass
-        case _:
+        case _ if fields.get("type") not in _PLAIN_PARTS:
             yield Bookkeeping() if _is_bookkeeping(fields) else Stranger(fields)
 
 

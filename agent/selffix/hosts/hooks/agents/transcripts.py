@@ -21,6 +21,7 @@ from selffix.hosts.hooks.agents.layouts import (
     Cell,
     Execution,
     Folder,
+    Step,
     Stranger,
     steps_in,
 )
@@ -34,8 +35,7 @@ _LONG_BEFORE = timedelta(minutes=1)
 _FAR_BACK = 2**48
 _NO_TIME = timedelta(microseconds=100)
 _MAX_CHARS = 16 * 1024
-_MARKS = frozenset({"role", "$set", "$rewindTo", "sessionId", "session_id"})
-_OBJECT = re.compile(r'\{\s*"')
+_CUT_OBJECT = re.compile(r'\{\s*"|(?=.*\}$).*"[:,}]')
 _SHELL_TOOLS = (
     *("exec_command", "shell", "shell_command", "run_shell_command"),
     *("exec", "terminal", "Bash", "bash"),
@@ -74,10 +74,9 @@ class _Cell(NamedTuple):
 def is_transcript(signal: Signal) -> bool:
     """Whether a record is of an agent's transcript, in any layout, and not of its log."""
     if signal.fields is None:
-        return bool(_OBJECT.match(signal.text))  # A line that was cut, which may quote anything.
-    if "skill" in signal.fields and _MARKS.isdisjoint(signal.fields):
-        return False  # A call record.
-    return not (signal.level and _MARKS.isdisjoint(signal.fields))
+        return not signal.level and bool(_CUT_OBJECT.match(signal.text))  # It may quote anything.
+    is_a_call_record = "skill" in signal.fields and not {"type", "role"} & signal.fields.keys()
+    return not (signal.level or is_a_call_record)
 
 
 class Transcripts:
@@ -96,34 +95,42 @@ class Transcripts:
 
     def read(self, signal: Signal) -> Iterator[CommandRun | SkillActivation]:
         """Yield the commands and skill activations that this record completes."""
-        fields = signal.fields or {}
+        if (fields := signal.fields) is None:
+            return
         session = signal.log, str(fields.get("session_id", ""))
         if signal.time and (*session, "") not in self._began:
             _remember(self._began, (*session, ""), signal.time)
-        known: bool | None = True if signal.fields is not None else None
-        for index, step in enumerate(steps_in(fields) if known else ()):
-            # The calls of one record must not count as one that was read twice.
-            here = Signal("", time=signal.time, log=signal.log, position=signal.position + index)
-            match step:
-                case Folder():
-                    _remember(self._folders, (*session, ""), step.path)
-                case Call():
-                    self._start(here, (*session, step.id), step)
-                case Cell():
-                    _remember(self._cells, (*session, step.id), _Cell(here, step.code[:_MAX_CHARS]))
-                case Answer():
-                    yield from self._answer(here, (*session, step.id), step)
-                case Execution():
-                    yield from self._execution(here, (*session, step.id), step)
-                case Activation():
-                    yield SkillActivation(here, step.name, found=True)
-                case Stranger():
-                    known = step.value is not fields
-                    self._stranger(session, step.value)
-                case Bookkeeping():
-                    known = None
+        known: bool | None = True
+        for index, step in enumerate(steps_in(fields)):
+            if isinstance(step, Bookkeeping):
+                known = None
+            elif isinstance(step, Stranger):
+                known = step.value is not fields
+                self._stranger(session, step.value)
+            elif isinstance(step, Folder):
+                _remember(self._folders, (*session, ""), step.path)
+            else:  # The calls of one record must not count as one that was read twice.
+                at = signal.position + index
+                yield from self._take(
+                    Signal("", time=signal.time, log=signal.log, position=at), session, step
+                )
         if known is not None:
             self.strangers.see_record(signal.log, known=known)
+
+    def _take(
+        self, here: Signal, session: tuple[str, str], step: Step
+    ) -> Iterator[CommandRun | SkillActivation]:
+        match step:
+            case Call():
+                self._start(here, (*session, step.id), step)
+            case Cell():
+                _remember(self._cells, (*session, step.id), _Cell(here, step.code[:_MAX_CHARS]))
+            case Answer():
+                yield from self._answer(here, (*session, step.id), step)
+            case Execution():
+                yield from self._execution(here, (*session, step.id), step)
+            case Activation():
+                yield SkillActivation(here, step.name, found=True)
 
     def _start(self, here: Signal, key: Key, call: Call) -> None:
         given = parse_object(call.arguments) if isinstance(call.arguments, str) else call.arguments

@@ -1,3 +1,5 @@
+"""A recipient of notifications."""
+
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
