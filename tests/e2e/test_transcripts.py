@@ -1,6 +1,7 @@
 """What the real agents write, and what selffix keeps of it."""
 
 from tests.support.canaries import Canaries
+from tests.support.site import until
 
 
 def test_nothing_of_a_real_session_but_the_skills_own_runs_is_stored_or_sent(
@@ -15,5 +16,5 @@ def test_nothing_of_a_real_session_but_the_skills_own_runs_is_stored_or_sent(
     site.configure(host=agent.name, skills=str(agent.home / found["skills"]), log=logs)
     site.watch()
     agent.run(*canaries.commands, prompt=canaries.chat, answer=canaries.chat)
-    canaries.check()
+    canaries.check(until, site.watch_output)
     assert "not understood" not in site.watch_output()

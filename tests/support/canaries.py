@@ -3,7 +3,6 @@
 import json
 
 from tests.support.model import fenced
-from tests.support.site import until
 
 SCRIPT = "share/scripts/share.py"
 SHARES = "import sys\n\nprint(sys.argv[1], 6 / int(sys.argv[2]))\n"
@@ -19,7 +18,8 @@ class Canaries:
         files = {
             skills / "share/SKILL.md": "---\nname: share\ndescription: Shares.\n---\nRun it.\n",
             skills / SCRIPT: SHARES,
-            skills / "share/scripts/greet.sh": "set -u\necho $nmae\n",
+            skills / "greet/SKILL.md": "---\nname: greet\ndescription: Greets.\n---\nRun it.\n",
+            skills / "greet/greet.sh": "set -u\necho $nmae\n",
             site.folder / "notes.txt": "canary of a file\n  canary: indented\nError: canary\n",
             site.folder / "mine.py": "raise KeyError('canary of another script')\n",
         }
@@ -32,7 +32,7 @@ class Canaries:
             f"{run} {OWN} 0",
             f"{show} && {run} {OWN} 0; {show}",
             f"python3 {site.folder}/mine.py; {run} {OWN} 0 2>&1 | tail # canary of a comment",
-            f"{show}; bash {skills}/share/scripts/greet.sh; {show}; false",
+            f"{show}; bash {skills}/greet/greet.sh; {show}; false",
         ]
         self.chat = (
             "ERROR canary of the chat\nTraceback (most recent call last):\n"
@@ -45,10 +45,10 @@ class Canaries:
                 lambda prompt: fenced(GUARDED if "ZeroDivision" in prompt else "echo Ada\n")
             )
 
-    def check(self):
-        """Wait until a running `watch` has dealt with the session, then look everywhere."""
+    def check(self, until, own_log):
+        """Wait `until` a sidecar has dealt with the session, then look everywhere."""
         site = self._site
-        expected = {SCRIPT: 3, "share/scripts/greet.sh": 1}
+        expected = {SCRIPT: 3, "greet/greet.sh": 1}
         until(lambda: {it["file"]: it["count"] for it in site.incidents()} == expected)
         until(lambda: all(it["state"] not in ("open", "drafting") for it in site.incidents()))
         until(lambda: self._inbox.posts)
@@ -62,7 +62,7 @@ class Canaries:
             "bundles": "".join(file.read_text() for file in bundles),
             "commands": json.dumps([site.json(*command) for command in commands]),
             "notifications": json.dumps(self._inbox.posts),
-            "own log": site.watch_output(),
+            "own log": own_log(),
         }
         assert [name for name, text in places.items() if CANARY in text] == []
         assert all(OWN in places[name] for name in ("state", "prompts", "bundles"))

@@ -1,10 +1,12 @@
 import json
+from contextlib import closing
 
 import pytest
 
 from tests.hosts.hooks.agents.agent_bench import AGENTS, CHAT, SCRIPT, THERE, AgentBench, codex
 from tests.hosts.hooks.agents.test_runs import hermes_line
 from tests.support.canaries import Canaries
+from tests.support.site import Beats
 
 RUN = f"python {THERE}/{SCRIPT}"
 CHAINED = "import json\ntry:\n    json.loads('')\nexcept ValueError:\n    {}['size']\n"
@@ -20,19 +22,21 @@ TypeError: text.toLowercase is not a function
 
 @pytest.mark.parametrize("host", AGENTS)
 def test_nothing_of_a_session_but_the_skills_own_runs_is_stored_or_sent(
-    site, model, inbox, make_transcript, host
+    site, model, inbox, make_transcript, caplog, host
 ):
     site.skills.rmdir()
     bench, transcript = AgentBench(site.folder), make_transcript(host)
     site.configure(host=host, log=transcript.path.name)
     canaries = Canaries(site, site.skills, model, inbox)
-    site.watch()
+    caplog.set_level("DEBUG", "selffix")
+    beats = Beats(site)
     transcript.add(CHAT[host]("user", canaries.chat))
     for number, command in enumerate(canaries.commands):
         ran = bench.run(command.replace("python3", "python").replace(str(site.skills), THERE))
         transcript.add(*AGENTS[host](*ran, id=f"c{number}"))
     transcript.add(CHAT[host]("assistant", canaries.chat))
-    canaries.check()
+    with closing(beats):
+        canaries.check(beats.until, lambda: caplog.text + "".join(beats.news))
 
 
 @pytest.mark.parametrize(
