@@ -36,7 +36,7 @@ def test_nothing_of_a_session_but_the_skills_own_runs_is_stored_or_sent(
         transcript.add(*AGENTS[host](*ran, id=f"c{number}"))
     transcript.add(CHAT[host]("assistant", canaries.chat))
     with closing(beats):
-        canaries.check(beats.until, lambda: caplog.text + "".join(beats.news))
+        canaries.check(beats.until, lambda: f"{caplog.text} {beats.news}")
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_log_line_without_its_command_keeps_only_the_skills_error(bench):
         lambda said: json.dumps({"type": "system", "level": "warning", "message": said}),
         lambda said: json.dumps({"kind": "turn", "text": said}),
         lambda said: json.dumps({"type": "user", "message": said})[12:],
-        lambda said: f"2026-08-01 10:00:00,123 INFO agent.turn_context: turn: msg={said}",
+        lambda said: f"2026-08-01 10:00:00,123 INFO agent.turn_context: turn: msg={said!r}",
         lambda said: f"2026-08-01 10:00:00,123 ERROR gateway.run: could not send {said!r}",
     ],
 )

@@ -18,6 +18,7 @@ from tests.hosts.hooks.agents.agent_bench import (
     codex_output,
     gemini_tool,
     hermes,
+    openclaw,
     opencode,
     opencode_tool,
 )
@@ -152,6 +153,29 @@ def test_a_job_of_claude_codes_has_crashed_when_its_output_says_so(bench, tool, 
     late = claude_tool("c3", tool, arguments, "\n".join(prefix + line for line in lines))
     [incident] = bench.diagnose(STARTED + early + late)
     assert (incident.error_type, incident.line, incident.count) == ("ZeroDivisionError", 4, 1)
+
+
+def test_a_job_of_geminis_is_seen_to_crash_in_its_output(bench):
+    command, output, _ = bench.run(f"{RUN} 1 0")
+    moved = "<untrusted_context>\nCommand moved to background (PID: 47). Output hidden."
+    log = [gemini_tool("c1", "run_shell_command", {"command": command}, moved)] * 2
+    for id, shown in (("c2", "working"), ("c3", output)):
+        log += [gemini_tool(id, "read_background_output", {"pid": 47}, f"Full Log:\n{shown}")]
+    assert [it.incident.line for it in bench.read(log) if it.kind != "loaded"] == [4]
+
+
+def test_output_whose_end_claude_code_dropped_is_not_taken_for_a_refusal(bench):
+    [incident] = bench.diagnose(claude_code(RUN, "a\n... [30000 characters truncated] ...\nb", 1))
+    assert (incident.kind, incident.repairable) == ("runtime", False)
+    assert "dropped the end" in incident.advice
+
+
+def test_a_command_that_openclaw_stopped_has_timed_out(bench):
+    call, result = openclaw(RUN, "start\n\nCommand timed out after 2 seconds.", 0)
+    result["message"]["details"] = {"status": "failed", "exitCode": None, "timedOut": True}
+    assert [(it.kind, it.summary) for it in bench.diagnose([call, result])] == [
+        ("timeout", "start")
+    ]
 
 
 def test_a_job_of_hermes_is_followed_to_its_end(bench):

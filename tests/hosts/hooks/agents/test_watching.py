@@ -136,6 +136,7 @@ def complaints(site):
         (cell("c1", RUN, '{"exit_code":1}'), False),
         (renamed(codex_event("ls", "", 1), "CommandExecution", "Run"), True),
         ([{"type": "session_meta"}, {"type": "mode", "sessionId": "s"}] * 2, True),
+        ([{"type": "call-started", "sessionId": "s", "input": {"command": RUN}}], True),
         ([CHAT["codex"]("user", RUN), *[{"type": "novelty", "text": RUN}] * 5], True),
     ],
 )

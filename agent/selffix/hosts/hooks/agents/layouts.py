@@ -209,7 +209,8 @@ def _gemini(calls: list[JsonValue]) -> Iterator[Step]:
     for call in calls:
         match call:
             case {"id": str(id), "name": name, "args": arguments, "result": result} if result:
-                yield from (Call(id, name, arguments), Answer(id, result, outputs.of_gemini))
+                yield Call(id, name, arguments)
+                yield Answer(id, result, outputs.of_gemini, parse_job=outputs.of_gemini_job)
             case {"id": str(id), "name": name, "args": arguments, "status": str(status)} if (
                 status != "success"
             ):

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from selffix.core.logtext.jsonlines import Fields, parse_object
+from selffix.skills.registry import FORMATS
 
 _CODEX_HEADER = re.compile(r"(?s)(.*?)^Output:\n?(.*)", re.MULTILINE)
 _CODEX_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _CODEX_SESSION = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 _GEMINI_OUTPUT = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
-_GEMINI_UNFINISHED = re.compile(r"(?:<untrusted\w*>\n)?Command (?:was|is|moved) ")
+_GEMINI_UNFINISHED = re.compile(r"(?:<untrusted\w*>\n)?Command (?:was|is) ")
+_GEMINI_BACKGROUND = re.compile(r"(?:<untrusted\w*>\n)?Command [\w ]+ background\W+PID: (\d+)")
 _GEMINI_FOOTER = re.compile(
     r"(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*|</untrusted\w*>"
 )
@@ -20,6 +22,10 @@ _CLAUDE_STATUS = re.compile(r"(?:Error: )?Exit code (\d{1,10})\n?")
 _CLAUDE_BACKGROUND = re.compile(
     r"Command (?:running in|was|did not).{0,100}?background.{0,20}?ID: (\w+)"
 )
+_CLAUDE_GAP = re.compile(r"\.\.\. \[(\d{1,10}) characters truncated\] \.\.\.")
+_CLAUDE_MOST_CHARS = 30_000
+"""It takes in so much of a failed command's output, and then leaves out the middle of that."""
+_TIMED_OUT = 124
 _CLAUDE_JOB_END = re.compile(r"^\[exited with code (\d{1,10})\]$", re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _CLAUDE_TASK = re.compile(r"(?s)<exit_code>(\d{1,10})</exit_code>(?:.*?<output>\n?(.*)</output>)?")
@@ -32,6 +38,8 @@ class CommandResult(NamedTuple):
     status: int | None
     session: str | None = None
     """The command runs on, and the agent will ask after it by this name."""
+    cut: bool = False
+    """The agent dropped the end of the output."""
 
 
 NO_RUN = CommandResult("", None, "")
@@ -94,6 +102,8 @@ def _of_object(fields: Fields) -> CommandResult | None:
 def of_gemini(content: JsonValue) -> CommandResult | None:
     """Parse a tool result of Gemini CLI, which gives an exit code only when that is not 0."""
     text = text_of(content)
+    if background := _GEMINI_BACKGROUND.match(text):
+        return CommandResult("", None, background[1])
     start = _GEMINI_OUTPUT.search(text)
     if not start or _GEMINI_UNFINISHED.match(text):
         return NO_RUN if text else None
@@ -112,6 +122,13 @@ def of_gemini(content: JsonValue) -> CommandResult | None:
     return CommandResult(output, int(status))
 
 
+def of_gemini_job(content: JsonValue) -> CommandResult:
+    """Parse what Gemini CLI reads of a background job. Only a crash shows that it has ended."""
+    output = text_of(content).partition("\n")[2]
+    stacks = filter(None, (format.stack_in(output) for format in FORMATS))
+    return CommandResult(output, None) if any(stack.is_fatal for stack in stacks) else NO_RUN
+
+
 def of_openclaw(message: JsonValue) -> CommandResult | None:
     """Parse a tool result of OpenClaw."""
     message = message if isinstance(message, dict) else {}
@@ -121,6 +138,8 @@ def of_openclaw(message: JsonValue) -> CommandResult | None:
     match message.get("details"):
         case {"status": "running", "sessionId": str(session)}:
             return CommandResult("", None, session)
+        case {"timedOut": True}:
+            return CommandResult(output.partition("\n\nCommand timed out")[0], _TIMED_OUT)
         case {"exitCode": int(status)}:
             return CommandResult(output, status)
         case {"status": "error", "error": str(error)}:
@@ -141,8 +160,9 @@ def of_claude_code(part: JsonValue) -> CommandResult | None:
         return None
     text = text_of(part["content"])
     if part.get("is_error"):
-        said = _CLAUDE_STATUS.match(text)
-        return CommandResult(text[said.end() :], int(said[1])) if said else NO_RUN
+        said, gap = _CLAUDE_STATUS.match(text), _CLAUDE_GAP.search(text)
+        cut = bool(gap and len(text) + int(gap[1]) >= _CLAUDE_MOST_CHARS)
+        return CommandResult(text[said.end() :], int(said[1]), cut=cut) if said else NO_RUN
     if background := _CLAUDE_BACKGROUND.match(text):
         return CommandResult("", None, background[1])
     return None if _CLAUDE_STATUS.match(text) else CommandResult(text, 0)

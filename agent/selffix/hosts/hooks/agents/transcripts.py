@@ -40,7 +40,7 @@ _SHELL_TOOLS = (
     *("exec_command", "shell", "shell_command", "run_shell_command"),
     *("exec", "terminal", "Bash", "bash"),
 )
-_POLLS = ("write_stdin", "process", "TaskOutput", "BashOutput")
+_POLLS = ("write_stdin", "process", "read_background_output", "TaskOutput", "BashOutput")
 _SKILL_TOOLS = ("activate_skill", "Skill", "skill", "skill_view")
 _FOUND = re.compile(
     r'(?:<untrusted\w*>\s*)?(?:<activated_skill|<skill_content|Launching skill: |\{"success": true)'
@@ -215,7 +215,9 @@ class Transcripts:
         if self._is_new(here, key, started, result.output):
             signal = self._placed(here, key, started)
             output = started.output + result.output
-            yield CommandRun(signal, started.command, started.folder, output, result.status)
+            yield CommandRun(
+                signal, started.command, started.folder, output, result.status, result.cut
+            )
 
     def _placed(self, ended: Signal, key: Key, started: _Started) -> Signal:
         """What ended long before its session began is history that a fork has brought along."""
@@ -256,7 +258,7 @@ def _activation(signal: Signal, name: str, answer: Answer) -> Iterator[SkillActi
 def _job_asked_after(tool: JsonValue, arguments: Fields) -> str | None:
     """Claude Code has no tool for it any more, and reads the file that has the job's output."""
     if tool in _POLLS:
-        return str(_first(arguments, "session_id", "sessionId", "task_id", "bash_id"))
+        return str(_first(arguments, "session_id", "sessionId", "pid", "task_id", "bash_id"))
     read = _JOB_OUTPUT.fullmatch(text_of(_first(arguments, "file_path", "command")))
     return read[1] if read else None
 
