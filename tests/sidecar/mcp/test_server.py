@@ -230,6 +230,22 @@ def test_without_a_sandbox_no_code_runs_and_a_scans_fault_is_listed_and_closes_o
         assert not agent.incidents() and not marker.exists()
 
 
+def test_a_fault_that_no_edit_reaches_gets_the_mechanical_fix_and_a_gutted_skill_a_revert(site):
+    text = "---\nname: notes\ndescription: Take the minutes of a meeting.\n---\n"
+    steps = "".join(f"{n}. Write down who said what about item {n}, and when.\n" for n in range(30))
+    site.configure(host="codex", sandbox="none")
+    site.write("notes/SKILL.md", f"\ufeff{text}{steps}")
+    with connected(site) as agent:
+        assert "Verdict: pass" in agent.call("propose", incident=only_id(agent), cause="A BOM.")
+        assert site.pending()[0]["content"] == text + steps
+        site.write("notes/SKILL.md", text + steps)
+        agent.incidents()
+        site.write("notes/SKILL.md", f"{text}Updated as requested.\n")
+        [id] = [it["id"] for it in agent.incidents() if "BOM" not in it["summary"]]
+        assert f"`selffix revert {id}`" in agent.refused("incident", incident=id)
+    assert site.json("revert", id)["content"] == text + steps
+
+
 def test_a_watch_with_another_store_is_pointed_out(broken):
     broken.watch("--state", "other")
     with connected(broken) as agent:

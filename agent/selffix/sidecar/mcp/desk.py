@@ -106,6 +106,9 @@ class Desk:
             if incident.is_disputable:
                 why += f". If the skill is at fault, the user can say so: `selffix retry {id}`"
             raise RefusedError("not-repairable", f"no draft can mend incident {id}: {why}")
+        if incident.gutted:
+            cure = f"the user can go back to the earlier version: `selffix revert {id}`"
+            raise RefusedError("gutted", f"a draft would make up the text that was lost; {cure}")
         return ticket
 
     def _ticket(self, id: str) -> Ticket | None:

@@ -10,7 +10,7 @@ from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Verdict
 from selffix.core.settings import Settings
-from selffix.repair.draft import tools
+from selffix.repair.draft import mechanical, tools
 from selffix.repair.draft.budget import MeteredSandbox, OverBudgetError, RepairBudget
 from selffix.repair.draft.context import RepairContext, one_line
 from selffix.repair.draft.opening import with_tools_at_hand
@@ -95,10 +95,11 @@ class Investigation:
         return "", self._bench.use(tool)
 
     def _submit(self, cause: str, *, queue: bool) -> tuple[str, str]:
+        taken = "" if self._bench.copy.changes else self._take_mechanical_fix()
         draft = self._bench.draft(cause)
         verdict = self._bench.judge(draft)
         findings = self._bench.findings(draft)
-        words = f"Verdict: {verdict.verdict}, proof {verdict.proof or 'none'}."
+        words = f"{taken}Verdict: {verdict.verdict}, proof {verdict.proof or 'none'}."
         if verdict.verdict == "reject":
             words += " Nothing is queued. Your edits are still in place; mend them, and try again."
             if queue:
@@ -110,11 +111,25 @@ class Investigation:
         fix = self._attempt.bound.fix(self._context.case, draft, verdict)
         fix = fix.but(source="agent", agent=self._agent, transcript=self._context.transcript)
         proposal = edits.queue_once(self._workspace, fix, self._actor)
-        with self._workspace.store.write() as tx:
-            ticket = tx.tickets.get(fix.incident.id)
-            if ticket and ticket.hint and ticket.hint == self._context.case.hint:
-                tx.tickets.put(ticket.but(hint=""))  # It has been read.
+        self._clear_hint()
         return f"{words} {_advice(verdict)}{self._queued(proposal)}", findings
+
+    def _take_mechanical_fix(self) -> str:
+        """With no `watch`, nothing else tries one, and no `edit` can reach a fault such as a BOM."""
+        mechanical(self._context)
+        for candidate in self._context.candidates:
+            if candidate.draft.source == "mechanical" and not candidate.verdict.unproven:
+                for file, text in candidate.draft.changes.items():
+                    self._bench.copy.put(file, text)
+                return "You had no edits, so selffix's rule-made fix is now in your copy. "
+        return ""
+
+    def _clear_hint(self) -> None:
+        """A reviewer's words are kept only until a drafter has read them."""
+        case = self._context.case
+        with self._workspace.store.write() as tx:
+            if (ticket := tx.tickets.get(case.incident.id)) and ticket.hint == case.hint:
+                tx.tickets.put(ticket.but(hint=""))
 
     def _queued(self, proposal: Proposal) -> str:
         settings = self._workspace.settings
