@@ -24,8 +24,8 @@ def catch_up(workspace: Workspace) -> list[str]:
     """
     settings = workspace.settings
     if is_watched_elsewhere(settings.skills, settings.state_dir):
-        message = f"`selffix watch` keeps its store in another folder than {settings.state_dir}"
-        raise UsageError("wrong-state", f"{message}; set `state` in selffix.toml to that folder")
+        message = f"a `selffix watch` is just starting, or its store is not in {settings.state_dir}"
+        raise UsageError("wrong-state", f"{message}; if this lasts, set `state` in selffix.toml")
     with workspace.locked(_LOCK):
         if workspace.watched:
             return []

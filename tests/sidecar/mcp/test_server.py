@@ -100,6 +100,7 @@ def test_a_second_proposal_replaces_the_first_unless_it_is_the_same_worse_or_tur
         unproven = propose()
         assert unproven["verdict"] == "caution" and propose()["id"] == unproven["id"]
         agent.call("test", incident=id, code=TEST)
+        agent.send("propose", incident=id, cause="Nobody.").cancel()
         proven = propose()
         assert proven["verdict"] == "pass" and site.state(unproven["id"]) == "stale"
 
@@ -174,6 +175,7 @@ def test_bad_calls_and_a_file_that_changed_are_explained_and_the_server_goes_on(
             ("read", {"incident": id}, "`path` is missing"),
             ("propose", {"incident": id, "cause": "", "content": ""}, "`content` is unknown"),
             ("read", {"incident": id, "path": ["share.py"]}, "path: Input should be a valid"),
+            ("run", {"incident": id, "code": "#" * 2**21}, "longer than 1024 KB"),
             ("incident", {"incident": [id]}, "must be a string"),
             ("incident", {"incident": "\x00nowhere"}, "`incidents` lists them"),
             ("incident", {"incident": outage}, "no draft can mend"),
@@ -219,7 +221,7 @@ def test_without_a_sandbox_no_code_runs_and_a_scans_fault_is_listed_and_closes_o
     site.write("share.py", DIVIDES.replace("people):", "people)"))
     marker = site.folder / "ran"
     with connected(site) as agent:
-        assert "No log is set" in fenced_json(agent.call("incidents"))["warnings"][0]
+        assert "No log was found" in fenced_json(agent.call("incidents"))["warnings"][0]
         id = only_id(agent)
         assert "No sandbox works here" in agent.call("incident", incident=id)
         for tool in ("run", "test"):
@@ -244,6 +246,24 @@ def test_a_fault_that_no_edit_reaches_gets_the_mechanical_fix_and_a_gutted_skill
         [id] = [it["id"] for it in agent.incidents() if "BOM" not in it["summary"]]
         assert f"`selffix revert {id}`" in agent.refused("incident", incident=id)
     assert site.json("revert", id)["content"] == text + steps
+
+
+def test_a_transcript_that_is_not_understood_is_told_each_time_in_place_of_all_is_well(site):
+    site.configure(host="codex")
+    site.log.write_text('{"kind": "turn"}\n' * 60)
+    with connected(site) as agent:
+        for _ in range(2):
+            [warning] = fenced_json(agent.call("incidents"))["warnings"]
+            assert "is not understood" in warning
+
+
+def test_a_watch_goes_on_from_where_the_server_stopped_reading(broken):
+    with connected(broken) as agent:
+        id = only_id(agent)
+        broken.fail("share.py", "total / people", ZERO)
+        broken.watch()
+        until(lambda: agent.incidents()[0]["count"] > 1)
+        assert [(it["id"], it["count"]) for it in agent.incidents()] == [(id, 2)]
 
 
 def test_a_watch_with_another_store_is_pointed_out(broken):

@@ -2,8 +2,9 @@
 
 import json
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from selffix.core.errors import RefusedError, SelffixError, UsageError
@@ -11,6 +12,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.tickets import Ticket
 from selffix.core.text import shortened
 from selffix.core.wording import Json, counted
+from selffix.detect.readable import newest_files, not_understood
 from selffix.repair.draft.prompt import as_data
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.sidecar.catch_up import catch_up
@@ -18,6 +20,7 @@ from selffix.sidecar.mcp.investigation import Investigation
 from selffix.sidecar.mcp.tools import check_call
 from selffix.store.workspace import Workspace
 from selffix.views import queries
+from selffix.views.public_json import PublicJson
 
 _MOST_LISTED, _TEXT_CHARS = 20, 900
 _LISTED = ("id", "skill", "file", "line", "kind", "count", "last_seen", "state", "repairable")
@@ -56,9 +59,7 @@ class Desk:
             )
 
     def _incidents(self) -> str:
-        warnings = catch_up(self._workspace)
-        if not (self._workspace.settings.log or self._workspace.watched):
-            warnings.append("No log is set, so only faults that a scan finds are listed.")
+        warnings = dict.fromkeys([*catch_up(self._workspace), *self._blind_spots()])
         unsolved = queries.incidents(self._workspace, "open", "drafting", "proposed", "stuck")
         unsolved.sort(key=lambda it: (not it["repairable"], it["state"] == "proposed"))
         listing = {
@@ -71,6 +72,14 @@ class Desk:
         if any(it["repairable"] for it in unsolved):
             lead += " Open a repairable one with `incident`. One that is `proposed` has a fix."
         return f"{lead}\n{as_data(json.dumps(listing, indent=1))}"
+
+    def _blind_spots(self) -> Iterator[str]:
+        """Why an empty list may not mean that all is well."""
+        settings = self._workspace.settings
+        if not (self._workspace.watched or any(map(newest_files, settings.log))):
+            yield "No log was found, so only a scan's faults are listed; see `selffix doctor`."
+        for pattern in settings.log:
+            yield from (error.message for error in islice(not_understood(settings, pattern), 1))
 
     def _investigate(self, agent: str, tool: str, arguments: dict[str, Any]) -> str:
         id = arguments["incident"]
@@ -100,9 +109,9 @@ class Desk:
             raise UsageError("unknown-id", f"no incident {id[:40]!r}; `incidents` lists them")
         incident = ticket.incident
         if ticket.state == "closed":
-            raise RefusedError("closed", f"incident {id} is closed: {ticket.note}")
+            raise RefusedError("closed", f"incident {id} is closed: {self._shown(ticket)['note']}")
         if not (incident.repairable and incident.file):
-            why = incident.advice or "it belongs to no skill"
+            why = self._shown(ticket)["advice"] or "it belongs to no skill"
             if incident.is_disputable:
                 why += f". If the skill is at fault, the user can say so: `selffix retry {id}`"
             raise RefusedError("not-repairable", f"no draft can mend incident {id}: {why}")
@@ -114,6 +123,9 @@ class Desk:
     def _ticket(self, id: str) -> Ticket | None:
         with self._workspace.store.read() as tx:
             return tx.tickets.get(id)
+
+    def _shown(self, ticket: Ticket) -> Json:
+        return PublicJson(self._workspace.settings).ticket(ticket)
 
     def _masked(self, text: str) -> str:
         return Masker(self._workspace.settings).mask(text).encode(errors="replace").decode()

@@ -115,7 +115,7 @@ class Investigation:
         return f"{words} {_advice(verdict)}{self._queued(proposal)}", findings
 
     def _take_mechanical_fix(self) -> str:
-        """With no `watch`, nothing else tries one, and no `edit` can reach a fault such as a BOM."""
+        """Without a `watch` nothing else tries one, and no `edit` can reach a BOM."""
         mechanical(self._context)
         for candidate in self._context.candidates:
             if candidate.draft.source == "mechanical" and not candidate.verdict.unproven:

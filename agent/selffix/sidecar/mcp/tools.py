@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from selffix.core.errors import UsageError
+from selffix.core.files import MAX_FILE_BYTES
 from selffix.repair.draft import tools
 
 INSTRUCTIONS = """\
@@ -63,6 +64,8 @@ def check_call(name: str, arguments: dict[str, Any]) -> None:
     problems += [f"`{it[:40]}` is unknown" for it in arguments if it not in schema["properties"]]
     if not isinstance(arguments.get("incident", ""), str):
         problems.append("`incident` must be a string")
+    if any(isinstance(it, str) and len(it) > MAX_FILE_BYTES for it in arguments.values()):
+        problems.append(f"one is longer than {MAX_FILE_BYTES // 1024} KB")
     if problems:
         takes = ", ".join(schema["properties"]) or "none"
         raise UsageError("bad-call", f"bad arguments: {', '.join(problems[:5])}; it takes {takes}")
