@@ -58,7 +58,12 @@ def test_a_script_in_any_language_is_proven_on_a_copy(runs, run, arguments):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["{work}/sales.csv", "--in=../work/sales.csv > log.txt", "sales.csv --out {work}/kept.txt"],
+    [
+        "{work}/sales.csv",
+        "--in=../work/sales.csv > log.txt",
+        "sales.csv --out {work}/kept.txt",
+        "sales.csv 2>&1 | tail",
+    ],
 )
 def test_a_file_is_found_however_it_was_named_and_none_is_touched(runs, arguments):
     (runs.work / "kept.txt").write_text("mine")
@@ -113,10 +118,7 @@ def test_the_same_crash_for_want_of_the_file_is_no_reproduction(runs, deleted):
 
 
 def test_a_file_that_the_script_was_to_write_is_not_missed(runs):
-    source = "import sys\nopen(sys.argv[1], 'w').write(str(1 / int(sys.argv[2])))\n"
-    source = source.replace("open(", "text = str(1 / int(sys.argv[2]))\nopen(").replace(
-        "write(str(1 / int(sys.argv[2])))", "write(text)"
-    )
+    source = "import sys\ntext = str(1 / int(sys.argv[2]))\nopen(sys.argv[1], 'w').write(text)\n"
     runs.skill("Run `scripts/sum.py`.", {"scripts/sum.py": source})
     runs.run(f"{RUN} report.txt 2.5")
     assert (

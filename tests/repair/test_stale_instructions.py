@@ -26,7 +26,7 @@ SH = {
 #!/bin/bash
 case "$1" in
   list) echo none ;;
-  show-all) echo "all of $2" ;;
+  show-all) echo "all of ${2:?name a topic}" ;;
   count) echo 0 ;;
   *) echo "unknown command: $1" >&2; exit 2 ;;
 esac
@@ -134,6 +134,8 @@ def test_the_line_of_the_command_is_blamed_and_its_bytes_are_kept(runs):
         "python3 @/scripts/report.py nowhere.csv --format json",
         "cd @ && python3 scripts/report.py input.csv --format json",
         "bash @/scripts/notes.sh lsit",
+        "bash @/scripts/notes.sh show-all",
+        "python3 @/scripts/double.py --pretty",
         "sort --numbers -r sales.csv",
         "sort -r input.csv",
     ],
@@ -141,7 +143,8 @@ def test_the_line_of_the_command_is_blamed_and_its_bytes_are_kept(runs):
 def test_a_slip_of_the_agents_blames_nobody_however_often(runs, model, slip):
     commands = "python3 scripts/report.py input.csv --format json\nscripts/notes.sh list"
     runs.skill(
-        f"Use `python3 scripts/report.py`, or `sort -r input.csv`.\n{block(commands)}", PY | SH
+        f"Use `python3 scripts/report.py`, or `sort -r input.csv`.\n{block(commands)}",
+        PY | SH | {"scripts/double.py": "import sys\nprint(2 * int(sys.argv[1]))\n"},
     )
     runs.site.use(model)
     assert runs.run(slip, times=6)
@@ -173,6 +176,20 @@ def test_only_a_draft_whose_command_does_the_job_passes(runs, command, verdict):
     checked = runs.check(MAIN, text.replace(STALE, command))
     assert checked["verdict"] == verdict
     assert (checked["proof"] == "reproduced") == (verdict == "pass")
+
+
+def test_a_word_that_changes_in_many_places_is_no_lost_text(runs):
+    text = runs.skill(block("\n".join(f"{STALE} --column c{n}" for n in range(9))), PY)
+    runs.run(FAILS, times=2)
+    assert runs.check(MAIN, text.replace("--fmt", "--format"))["findings"] == []
+
+
+def test_what_a_script_gets_wrong_itself_is_not_laid_to_the_text(runs):
+    scripts = {"a.sh": 'echo "$1" | sort -Q\n', "b.py": "import datetime\ndatetime.date(1, 2)\n"}
+    runs.skill(block("bash a.sh <word>\npython3 b.py <word>"), scripts)
+    runs.run("bash @/a.sh x", times=2)
+    runs.run("python3 @/b.py x", times=2)
+    assert [it["file"] for it in runs.incidents()] == ["tool/a.sh", "tool/b.py"]
 
 
 def test_a_draft_that_leaves_one_place_stale_is_rejected(runs):

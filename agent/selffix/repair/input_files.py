@@ -72,7 +72,7 @@ def not_copied(calls: Iterable[Call]) -> str:
     """Say why the first of these runs' input files that has no copy has none. Empty if all do."""
     lacking = [it for call in calls for it in call.files if it.why]
     first = min(lacking, key=lambda it: it.state != "withheld", default=None)
-    return f"{first.name} was not copied, as {first.why}" if first else ""
+    return f"the file {first.name} was not copied, as {first.why}" if first else ""
 
 
 def _input_file(

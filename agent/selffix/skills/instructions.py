@@ -46,13 +46,14 @@ _SUGGESTION = re.compile(
 _REQUIRED = re.compile(
     r"(?i)arguments are required|missing (?:\w+ )?(?:option|argument|operand|parameter|flag|-)"
     r"|required (?:option|argument|flag|parameter)|(?:\s|^)\W?-[\w-]+\W? (?:\S+ )?(?:is )?required"
-    r"|(?:argument|option) is required|not enough (?:\S+ )?arguments|\$?\b\d: (?:unbound|parameter)"
+    r"|(?:argument|option) is required|not enough (?:\S+ )?arguments|\d: \$?\d: "
 )
 _USAGE = re.compile(r"(?i)(?:^|: )usage:")
 _NO_FILE = re.compile(
     r"(?i)no such file|not found|does(?: not|n't) exist|can(?:not|'t) (?:open|find|read|stat)"
     r"|could not (?:open|find|read)|ENOENT"
 )
+_SPEAKER = re.compile(r"(?:\S*/)?([\w.-]+)(?: \[\w+\])?: ")
 _OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 _MOST_LINES, _MOST_LINE_CHARS = 60, 600
 
@@ -151,15 +152,13 @@ class Instructions:
     # A run, and the documented command that it follows
 
     def is_run_of(self, run: Command, command: Command) -> bool:
-        """Whether a run is of this command's script or program, and gives what the text gives."""
+        """Whether a run is of this command's script or program, and of its subcommand."""
         if command.runs_script and (script := self.own_path(command, command.program)):
             same = self.path_in(run, run.program) == script
         else:
             same = not run.runs_script and basename(run.program) == command.program
-        if not same or not set(command.options(optional=False)) <= set(run.options()):
-            return False
-        word = self.subcommand(command)
-        return not word or word.text in (it.text for it in run.operands())
+        word = self.subcommand(command) if same else None
+        return same and (not word or word.text in (it.text for it in run.operands()))
 
     def is_followed(self, run: Command, command: Command) -> bool:
         """Whether a run gives all that the command does: options, values and the skill's files."""
@@ -167,6 +166,7 @@ class Instructions:
             return False
         given = {*self.paths_of_run(run), *self._optional_paths(command)}
         enough = len(run.operands()) >= len(command.operands(optional=False))
+        enough &= _has_options(run, command)
         return enough and set(self.own_paths(command)) <= given
 
     def paths_of_run(self, run: Command) -> list[str]:
@@ -184,6 +184,8 @@ class Instructions:
         if found.to == "file":
             return found if found.words[0] in self.paths_of_run(run) else None
         if found.to == "word":
+            if not (self.source_of(command) or _has_options(run, command)):
+                return None  # The agent may run such a program for reasons of its own.
             given = {*run.options(), *(it.text for it in run.operands())}
             words = tuple(it for it in found.words if it in given)
             in_place = all(
@@ -246,14 +248,18 @@ class Instructions:
                 return Objection(to="file", words=(path,), said=line)
         # A usage text has such words too, so the last line that has them is the error.
         for line in reversed(lines):
-            if _BAD_OPTION.search(line) or _BAD_WORD.search(line):
-                return _refusal(command, line)
+            if is_refusal(line):
+                found = _refusal(command, line)
+                return found if found and (found.words or _is_its_own(command, line)) else None
             if _REQUIRED.search(line) and not _USAGE.match(line):
-                return _omission(command, line)
+                return _omission(command, line) if _is_its_own(command, line) else None
         usage = next(filter(_USAGE.search, lines), None)
-        if usage and not any(re.search(r"(?i)\berror\b", it) for it in lines):
-            return Objection(to="form", said=usage)
-        return None
+        if not usage or any(re.search(r"(?i)error\b", it) for it in lines):
+            return None
+        is_own = (
+            _names(usage, basename(command.program)) or "usage" in self.source_of(command).lower()
+        )
+        return Objection(to="form", said=usage) if is_own else None
 
     def stale_commands(self, stale: Stale) -> list[Command]:
         """Return each documented command that has the fault."""
@@ -308,6 +314,23 @@ def options_in(text: str) -> list[str]:
 def is_placeholder(text: str) -> bool:
     """Whether a documented word only stands for a value."""
     return bool(_PLACEHOLDER.search(text))
+
+
+def is_refusal(line: str) -> bool:
+    """Whether a line of output says that the program does not know an argument."""
+    return bool(_BAD_OPTION.search(line) or _BAD_WORD.search(line))
+
+
+def _is_its_own(command: Command, line: str) -> bool:
+    """Not so an exception, or the words of a program that the script has called wrongly."""
+    speaker = _SPEAKER.match(line)
+    if not speaker or speaker[1].lower() in ("error", "fatal", "usage"):
+        return True
+    return speaker[1].partition(".")[0] == basename(command.program).partition(".")[0]
+
+
+def _has_options(run: Command, command: Command) -> bool:
+    return set(command.options(optional=False)) <= set(run.options())
 
 
 def _refusal(command: Command, line: str) -> Objection | None:

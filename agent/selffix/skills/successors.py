@@ -48,9 +48,15 @@ def _is_near(old: str, new: str) -> bool:
     if old.startswith("-") != new.startswith("-"):
         return False
     short, long = sorted((old.lstrip("-"), new.lstrip("-")), key=len)
-    if len(short) < 2 or bool(_NEGATION.search(short)) != bool(_NEGATION.search(long)):
+    if len(short.removesuffix("s")) < 2 or bool(_NEGATION.search(short)) != bool(
+        _NEGATION.search(long)
+    ):
         return False
-    if _letters(short) == _letters(long) or long.startswith(short) or short in long.split("-"):
+    if (
+        _letters(short) == _letters(long)
+        or long.startswith(short.removesuffix("s"))
+        or short in long.split("-")
+    ):
         return True
     if re.fullmatch("[aeiou]*r?".join(map(re.escape, short)) + "[aeiou]*", long):
         return True  # As `fmt` is for `format`.

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from selffix.repair.gate.callers import unless_callers_move
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
+from selffix.skills.instructions import Instructions
 from selffix.skills.outline import Definition, Fact, Signature, Statement
 from selffix.skills.registry import owner_of
 
@@ -273,6 +274,7 @@ def _body(change: DraftChange) -> Iterator[Objection]:
     olds, news = change.old.facts("prose"), change.new.facts("prose")
     old = _words_of(olds)
     lost, added = old - _words(change.new.text), _words_of(news) - _words(change.old.text)
+    lost, added = _beyond_stale_commands(change, lost, added)
     notes = all(fact.mild for fact in olds)
     if not notes and lost.total() > max(old.total() / 2, _A_SENTENCE_WORDS):
         yield Objection("most of the instructions are gone; copy the body word for word")
@@ -283,6 +285,24 @@ def _body(change: DraftChange) -> Iterator[Objection]:
     elif added.total() >= _A_SENTENCE_WORDS or _REVERSALS & set(added):
         worst = max(news, key=lambda it: (_words(it.name) & added).total())
         yield Objection("the draft adds instructions of its own", worst.line, doubtful=True)
+
+
+def _beyond_stale_commands(
+    change: DraftChange, lost: Counter[str], added: Counter[str]
+) -> tuple[Counter[str], Counter[str]]:
+    """Leave out the words that mending a stale command changes, which a run of it judges."""
+    if not (stale := change.snapshot.incident and change.snapshot.incident.stale):
+        return lost, added
+    old = Instructions.among(change.before.files, stale.file, change.settings.skills.name)
+    new = replace(old, text=change.draft.changes.get(stale.file, old.text))
+    mended: set[str] = set()
+    for before, after in old.successors_in(new, old.stale_commands(stale)).items():
+        mended |= _words(str(before)).keys() ^ _words(str(after)).keys()
+    mended |= _words(" ".join(stale.objection.words)).keys()
+    lost, added = (
+        Counter({it: n for it, n in words.items() if it not in mended}) for words in (lost, added)
+    )
+    return lost, added
 
 
 def _words_of(facts: Iterable[Fact]) -> Counter[str]:

@@ -128,7 +128,7 @@ class _Filling:
             self._files[known.name] = known
             self._agents.append(f"a copy of {known.name}")
             return known.name
-        value = (given if stands_in else None) or self._stand_in(text)
+        value = (given if stands_in else None) or self._stand_in(text, option)
         is_file |= is_file_name(value) or bool(known and known.state == "withheld")
         if _FOLDER.search(text) and (stands_in or "/" in text):
             self._sample("sample/sample.txt")
@@ -141,10 +141,14 @@ class _Filling:
             (self._agents if value == given else self._made_up).append(value)
         return value
 
-    def _stand_in(self, text: str) -> str:
+    def _stand_in(self, text: str, option: str | None) -> str:
         if not is_placeholder(text) or text.startswith(('{"', "[")):
             return text
         if choices := _CHOICES.fullmatch(text):
+            return choices[1]
+        name = re.escape(option or text.strip("<>{}"))
+        listed = rf"""["']{name}["'][^()]{{0,200}}choices\W+([\w.-]+)["']"""
+        if choices := re.search(listed, self._skill.source_of(self._command)):
             return choices[1]
         plain = re.sub(r"[^\w.]+", "", basename(text))
         if is_file_name(f"sample{splitext(plain)[1]}"):

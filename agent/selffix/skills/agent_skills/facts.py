@@ -20,7 +20,7 @@ _SPAN = re.compile(
     r"(?P<run>!)?(?<!`)(?P<ticks>``?)(?P<code>[^`](?:.{0,2000}?[^`])??)(?P=ticks)(?!`)"
 )
 _PROMPT = re.compile(r"(?m)^[ \t]*\$ ")
-_PLACEHOLDER = re.compile(r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>")
+_PLACEHOLDER = re.compile(r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>|(?<![$\w])\{\w+\}(?=/)")
 
 
 def facts(text: str) -> Iterator[Fact]:

@@ -17,6 +17,8 @@ from selffix.hosts.hooks.agents.commands import invocations
         ("python a.py $HOME", "/w/a.py", None),
         ("python a.py *.csv", "/w/a.py", None),
         ("python a.py < $IN", "/w/a.py", None),
+        ("python a.py 1 < in > out", "/w/a.py", ("1",)),
+        ("cat notes && python a.py ~/x 2>&1 | tail", "/w/a.py", ("~/x",)),
         ("echo 1 | python a.py", "/w/a.py", None),
         ("MODE=x python a.py", "/w/a.py", None),
         ("python a.py <<'EOF'\nit's\nEOF", "/w/a.py", None),

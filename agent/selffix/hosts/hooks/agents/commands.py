@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from selffix.skills.command_lines import Command, commands_in
 from selffix.skills.registry import owner_of, run_by
 from selffix.skills.scripts import split_options
 
@@ -14,10 +15,6 @@ _OPERATORS = "();|&\n"
 _HEREDOC = re.compile(r"<<-? *(['\"]?)(\w+)\1(.*)\n(?s:.*?)(?:^\s*\2$|\Z)", re.MULTILINE)
 _REDIRECTION = re.compile(r"\d?>&\d|&(?=>)")
 _WINDOWS_SCRIPT = re.compile(r"\w\\[\w.-]+\.(?:py|sh|[cm]?[jt]s)\b")
-_TO_OR_FROM_A_FILE = re.compile(
-    r"""'[^']*'|"(?:\\.|[^"\\])*"|(?P<sign>(?<![<\d])<|(?:(?<!\S)\d|&)?>>?)[ \t]*"""
-    r"""(?P<file>'[^']+'|"[^"$`\\]+"|[\w./~+@%,:=-]+)(?![^\s;&|)])"""
-)
 _HOME = re.compile(r"(?<!\S)~(?=/)")
 _ROOTED = re.compile(r"[/~$]|[A-Za-z]:/")
 _EXPANDS = re.compile(r"[$`<>*?\[{~\\]")
@@ -51,13 +48,10 @@ def invocations(command: str, folder: str = "") -> list[Invocation]:
     command = command.replace("\\\n", " ")
     if _WINDOWS_SCRIPT.search(command):
         command = command.replace("\\", "/")
-    read = [it["file"] for it in _TO_OR_FROM_A_FILE.finditer(command) if it["sign"] == "<"]
-    stdin = read[-1].strip("'\"") if read else None
-    command = _TO_OR_FROM_A_FILE.sub(lambda it: "" if it["sign"] else it[0], command)
+    typed = commands_in(command)
     steps = _steps(command)
     programs = [words for _, words, _ in steps if words[0] not in ("cd", "pushd", "export", "set")]
     alone = len(programs) == 1
-    plain = alone and all(words[0] != "export" for _, words, _ in steps)
     found = []
     for index, (before, words, _) in enumerate(steps):
         if words[0] in ("cd", "pushd"):
@@ -65,9 +59,8 @@ def invocations(command: str, folder: str = "") -> list[Invocation]:
             continue
         decides = before != "||" and all(after in ("&&", "") for _, _, after in steps[index:])
         for inner in _run_by(words, folder):
-            args = inner.args if plain and _is_literal(command, words, inner) else None
             inner = inner._replace(alone=alone and inner.alone, decides=decides and inner.decides)
-            found.append(inner._replace(args=args, stdin=inner.stdin or stdin))
+            found.append(_with_its_input(inner, typed, command))
     return found
 
 
@@ -146,9 +139,26 @@ def _follows_launcher(words: list[str]) -> bool:
     )
 
 
-def _is_literal(command: str, words: list[str], inner: Invocation) -> bool:
-    """Whether the script got just the arguments written, and no variables."""
-    if inner.args is None or re.match(r"\w+=|env$", words[0]):
-        return False
-    unquoted = _QUOTED_TEXT.sub("", _REDIRECTION.sub("", _HOME.sub("", command)))
-    return not _EXPANDS.search(unquoted.rpartition(posixpath.basename(inner.path))[2])
+def _with_its_input(call: Invocation, typed: list[Command], text: str) -> Invocation:
+    """Give a call the arguments and file that it got, or none if the shell had a hand in them.
+
+    Its command is taken out of `typed`, as the same script may be run again.
+    """
+    stem = posixpath.basename(call.path).partition(".")[0]
+    command = next((it for it in typed if stem in re.split(r"[/.]", it.program)), None)
+    if command is None:  # It is inside `sh -c`, and has been through here.
+        plain = len(typed) == 1 and not (typed[0].variables or typed[0].stdin or typed[0].fed)
+        return call if plain else call._replace(args=None)
+    typed.remove(command)
+    spelt = " ".join(text[it.start : it.end] for it in command.arguments)
+    unquoted = _QUOTED_TEXT.sub("", _HOME.sub("", f"{spelt} {command.stdin or ''}"))
+    fed = command.fed is not None or (command.before == "|" and not command.stdin)
+    if (
+        fed
+        or command.variables
+        or _EXPANDS.search(unquoted)
+        or any(it.optional for it in command.words)
+        or "<(" in text
+    ):
+        return call._replace(args=None)
+    return call._replace(args=tuple(it.text for it in command.arguments), stdin=command.stdin)

@@ -88,8 +88,8 @@ def _instructions(file: str, catalog: Catalog) -> Instructions:
 def _stale(
     skill: Instructions, ran: Command, output: str, catalog: Catalog, *, alone: bool
 ) -> Stale | None:
-    # The fullest command that fits is the one that the agent had before it.
-    for command in sorted(skill.commands, key=lambda it: -_shared(it, ran)):
+    # The nearest command that fits is the one that the agent had before it.
+    for command in sorted(skill.commands, key=lambda it: _distance(it, ran)):
         objection = skill.fault_of(ran, command, output)
         if objection and _is_about(objection, skill, ran, catalog, alone=alone):
             subcommand = skill.subcommand(command)
@@ -107,8 +107,8 @@ def _stale(
     return None
 
 
-def _shared(command: Command, ran: Command) -> int:
-    return len(set(words_of(command)) & set(words_of(ran)))
+def _distance(command: Command, ran: Command) -> int:
+    return len(set(words_of(command)) ^ set(words_of(ran)))
 
 
 def _is_about(
@@ -126,12 +126,17 @@ def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
     ran, objection = command_of(stale.ran), stale.objection
     if not skill.stale_commands(stale) or HELP & set(words_of(worked)):
         return False
-    script, paths = skill.path_in(worked, worked.program), skill.paths_of_run(worked)
+    script = skill.path_in(worked, worked.program) if worked.runs_script else None
     wanted = [
         it for it in words_of(ran) if it not in objection.words and not skill.path_in(ran, it)
     ]
     kept = [it for it in wanted if it in words_of(worked)]
-    if 2 * len(kept) < len(wanted) or (not worked.runs_script and len(kept) < len(wanted)):
+    # Its values may differ, unless only they can show that another subcommand does the same job.
+    same_shape = stale.subcommand not in objection.words and len(words_of(ran)) == len(
+        words_of(worked)
+    )
+    enough = same_shape or 2 * len(kept) >= len(wanted) if script else kept == wanted
+    if not enough:
         return False
     if objection.words == (stale.program,):
         documented = any(skill.program_of(it) == script for it in skill.commands)
@@ -140,7 +145,7 @@ def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
     if (script or basename(worked.program)) != stale.program:
         return False
     if objection.to == "file":
-        return any(it not in skill.paths_of_run(ran) for it in paths)
+        return any(it not in skill.paths_of_run(ran) for it in skill.paths_of_run(worked))
     if objection.to == "word" and not set(objection.words).isdisjoint(words_of(worked)):
         return False
     # Another command of the text is another job.

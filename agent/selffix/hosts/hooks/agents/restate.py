@@ -20,6 +20,7 @@ from selffix.hosts.hooks.agents.observations import (
 )
 from selffix.hosts.hooks.agents.own_output import own_output
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
+from selffix.skills.instructions import is_refusal, options_in
 from selffix.skills.missing_files import named_by_caller
 from selffix.skills.registry import FORMATS
 from selffix.skills.scripts import Complaint, Stack
@@ -147,7 +148,9 @@ def _failure(
     output = _whole_lines(run.output) if run.cut else run.output
     if not call.alone and is_closed_pipe(_last_words(output)):
         return  # A reader such as `head` had seen enough.
-    if (stack := _stack_in(output)) and files.catalog.owner(file):
+    if _was_given_nonsense(output, file, call, files):
+        yield _exit(run, file, output, files)
+    elif (stack := _stack_in(output)) and files.catalog.owner(file):
         yield _call_record(files.path_of(file), run, call, stack.text)
     elif _lacked_callers_file(output, file, call, files):
         yield _exit(run, file, output, files)
@@ -165,6 +168,15 @@ def _exit(run: CommandRun, file: str, output: str, files: SkillFiles) -> str:
     status = "" if run.status is None else f" with code {run.status}"
     verb = "Exited" if files.catalog.owner(file) else "Failed"
     return f"{verb}: {file}{status}: {_last_words(output)}\n{_quoted(output)}"
+
+
+def _was_given_nonsense(output: str, file: str, call: Invocation, files: SkillFiles) -> bool:
+    """Whether its error is about an option or subcommand that nothing in the skill spells out."""
+    said = _last_words(output)
+    named = set(re.findall(r"[\w-]+", said)) & {word.partition("=")[0] for word in call.words}
+    words = named if is_refusal(said) else named & set(options_in(said))
+    texts = (files.catalog.text(it) or "" for it in (file, files.skill_of[file]) if words)
+    return bool(words - {word for text in texts for word in re.findall(r"[\w-]+", text)})
 
 
 def _lacked_callers_file(output: str, file: str, call: Invocation, files: SkillFiles) -> bool:

@@ -20,7 +20,7 @@ from selffix.skills.command_lines import Command
 from selffix.skills.instructions import HELP, Instructions, command_of, words_of
 from selffix.skills.successors import successors_of
 
-_MOST_RUN = 4
+_MOST_RUN = 6
 _IDLE = HELP | {"--dry-run", "--usage"}
 _NO_WORK = ("true", ":", "echo", "printf", "exit", "test")
 _SAME_JOB = "a draft that changes only what the program objects to would be proven"
@@ -90,9 +90,10 @@ def check_instructions(
         runs = _runs(snapshot, old, new, stale, [*pairs.items()][:_MOST_RUN], sandbox, settings)
     except NoRecordError as error:
         return _summed([doubted(f"the command could not be run: {error}", _RUNNABLE)])
-    (before, after), *more = runs
-    results.append(_of_runs(old, new, stale, before, after, len(places)))
-    results += [it for pair in more if (it := _of_runs(old, new, stale, *pair, 1)).severity]
+    judged = [(_of_runs(old, new, stale, *pair, len(places)), *pair) for pair in runs]
+    # One place may need what the sandbox lacks, where another with the same fault does not.
+    result, before, after = max(judged, key=lambda it: it[0].status == "passed")
+    results += [result, *(it for it, _, _ in judged if it.severity)]
     if not _is_logged(old, before.command, stale, before.answer):
         return _summed(results)
     told = (_told(before.answer), f"`{after.command}` {_told(after.answer)}")
