@@ -23,9 +23,14 @@ SH = """\
 lines=$(grep -c late "${1:-/dev/stdin}")
 echo $((100 / (lines - 1)))
 """
+JS = """\
+const rows = require("fs").readFileSync(process.argv[2] ?? 0, "utf8").split("\\n");
+console.log(rows.map((row) => row.split(",")[1].length));
+"""
 SCRIPTS = {
     "python3 @/scripts/sum.py": (PY, '["amount"])', '["amount"] or 0)'),
     "bash @/scripts/sum.sh": (SH, "(lines - 1)", "(lines - 1 + (lines == 1))"),
+    "node @/scripts/sum.js": (JS, '"utf8")', '"utf8").trim()'),
 }
 RUN = "python3 @/scripts/sum.py"
 

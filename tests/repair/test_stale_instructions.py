@@ -32,6 +32,14 @@ case "$1" in
 esac
 """
 }
+JS = {
+    "scripts/slug.mjs": """\
+import { parseArgs } from "node:util";
+const options = { separator: { type: "string" } };
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
+console.log(positionals[0].split(" ").join(values.separator));
+"""
+}
 STALE = "python3 {baseDir}/scripts/report.py <file> --fmt json"
 FAILS = "python3 @/scripts/report.py sales.csv --fmt json"
 
@@ -83,6 +91,10 @@ CASES = {
     "a subcommand of a shell script": (
         block("./scripts/notes.sh list\n./scripts/notes.sh show <topic>"),
         SH, "bash @/scripts/notes.sh show work", None, ("show", "show-all"),
+    ),
+    "a flag of a Node script": (
+        block('node {baseDir}/scripts/slug.mjs "<title>" --sep _'),
+        JS, "node @/scripts/slug.mjs 'A b' --sep +", None, ("--sep", "--separator"),
     ),
     "a moved data file, with no script": (
         block("grep -f {baseDir}/words.txt -c -v <file>"),
@@ -136,6 +148,8 @@ def test_the_line_of_the_command_is_blamed_and_its_bytes_are_kept(runs):
         "bash @/scripts/notes.sh lsit",
         "bash @/scripts/notes.sh show-all",
         "python3 @/scripts/double.py --pretty",
+        "node @/scripts/slug.mjs title --upper",
+        "node @/scripts/slugs.mjs title",
         "sort --numbers -r sales.csv",
         "sort -r input.csv",
     ],
@@ -144,7 +158,7 @@ def test_a_slip_of_the_agents_blames_nobody_however_often(runs, model, slip):
     commands = "python3 scripts/report.py input.csv --format json\nscripts/notes.sh list"
     runs.skill(
         f"Use `python3 scripts/report.py`, or `sort -r input.csv`.\n{block(commands)}",
-        PY | SH | {"scripts/double.py": "import sys\nprint(2 * int(sys.argv[1]))\n"},
+        PY | SH | JS | {"scripts/double.py": "import sys\nprint(2 * int(sys.argv[1]))\n"},
     )
     runs.site.use(model)
     assert runs.run(slip, times=6)
