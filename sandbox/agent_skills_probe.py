@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .node_script import link_packages
 from .probing import Json, clipped, serve, unavailable
 
 _OUTPUT_CHARS = 4000
@@ -33,6 +34,7 @@ class CommandProbe:
         for path in self._root.rglob("*"):
             if path.is_file() and path.read_bytes().startswith(b"#!"):
                 path.chmod(0o755)
+        link_packages(self._root)
 
     def __call__(self, step: Json) -> Json:
         if step["action"] != "follow":

@@ -181,6 +181,7 @@ def test_a_slip_of_the_agents_blames_nobody_however_often(runs, model, slip):
         ("python3 {baseDir}/scripts/report.py <file> --format yaml", "reject"),
         ("python3 {baseDir}/report.py <file> --format json", "reject"),
         ("python3 {baseDir}/scripts/report.py <file>", "caution"),
+        ("python3 /nowhere/tool/scripts/report.py <file> --format json", "caution"),
         ("cat <file>", "caution"),
     ],
 )
@@ -203,7 +204,7 @@ def test_what_a_script_gets_wrong_itself_is_not_laid_to_the_text(runs):
     runs.skill(block("bash a.sh <word>\npython3 b.py <word>"), scripts)
     runs.run("bash @/a.sh x", times=2)
     runs.run("python3 @/b.py x", times=2)
-    assert [it["file"] for it in runs.incidents()] == ["tool/a.sh", "tool/b.py"]
+    assert {it["file"] for it in runs.incidents()} == {"tool/a.sh", "tool/b.py"}
 
 
 def test_a_draft_that_leaves_one_place_stale_is_rejected(runs):

@@ -55,6 +55,8 @@ _NO_FILE = re.compile(
 )
 _SPEAKER = re.compile(r"(?:\S*/)?([\w.-]+)(?: \[\w+\])?: ")
 _OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+# As Node's `parseArgs` and yargs have them.
+_DECLARED = re.compile(r"""(?<![\w-])([\w-]+)["']?: *\{\s*type:|\.option\(["'](\w[\w-]*)""")
 _MOST_LINES, _MOST_LINE_CHARS = 60, 600
 
 
@@ -308,7 +310,15 @@ def words_of(command: Command) -> list[str]:
 
 def options_in(text: str) -> list[str]:
     """Return the options that a source or a message spells out."""
-    return [*dict.fromkeys(_OPTION.findall(text))]
+    declared = (f"--{first or second}" for first, second in _DECLARED.findall(text))
+    return [*dict.fromkeys([*_OPTION.findall(text), *declared])]
+
+
+def has_lost(source: str, word: str) -> bool:
+    """Whether a script spells out this option or subcommand nowhere. False with no script."""
+    if word.startswith("--"):
+        return bool(source) and word not in options_in(source)
+    return bool(source) and not _names(source, word)
 
 
 def is_placeholder(text: str) -> bool:

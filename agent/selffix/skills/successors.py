@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from posixpath import basename
 
 from selffix.core.records.incidents import Stale
-from selffix.skills.instructions import HELP, Instructions, options_in, words_of
+from selffix.skills.instructions import HELP, Instructions, has_lost, options_in, words_of
 from selffix.skills.near_names import means_something_else
 
 _NEAR = 0.8
@@ -30,7 +30,7 @@ def successors_of(skill: Instructions, stale: Stale) -> dict[str, str]:
     source = skill.source_of(command)
     refused = [*objection.words] if objection.to == "word" else []
     if source and not refused:  # A script may miss the new name before it minds the old.
-        unknown = (it for it in words_of(command) if it not in source)
+        unknown = (it for it in words_of(command) if has_lost(source, it))
         first = [it.text for it in command.operands()[:1] if not it.after and it.text.isalpha()]
         refused = [it for it in unknown if it.startswith("-") or it in first]
     known = {*options_in(f"{source}\n{stale.output}")}

@@ -10,7 +10,7 @@ from selffix.core.records.incidents import Stale
 from selffix.core.settings import Settings
 from selffix.skills.command_lines import Command, Operand, Word
 from selffix.skills.format import mended
-from selffix.skills.instructions import Instructions, command_of, words_of
+from selffix.skills.instructions import Instructions, command_of, has_lost, words_of
 from selffix.skills.successors import successors_of
 
 _Edit = tuple[int, int, str]
@@ -64,7 +64,7 @@ def _difference(skill: Instructions, stale: Stale, ran: Command, worked: Command
     refused = [
         it
         for it in ran.options()
-        if it not in worked.options() and (it in objection.words or (source and it not in source))
+        if it not in worked.options() and (it in objection.words or has_lost(source, it))
     ]
     fresh = [it for it in worked.options() if it not in ran.options()]
     before, after = _values(ran), _values(worked)
@@ -122,7 +122,9 @@ def _changed(skill: Instructions, stale: Stale, change: _Change) -> str:
     commands = skill.stale_commands(stale)
     if stale.objection.to != "file":
         # Its other subcommands cannot take a word that the script no longer has.
-        lost = {it for it in change.words if commands and it not in skill.source_of(commands[0])}
+        lost = {
+            it for it in change.words if commands and has_lost(skill.source_of(commands[0]), it)
+        }
         own = (it for it in skill.commands if skill.program_of(it) == stale.program)
         others = [it for it in own if it not in commands and skill.source_of(it)]
         renaming = _Change(words={it: change.words[it] for it in lost})

@@ -43,6 +43,7 @@ class JavaScriptFormat(SkillFormat):
     probe = "node_probe"
     tracer = "node_tracer"
     programs = r"node(?:js)?|bun|deno|tsx|ts-node"
+    interpreter = "node"
     tokens = TokenPatterns(
         word=r"[\w$]+|&&|\|\||\?[?.]?",
         inert=r"""(?<![:\\])//.*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""",

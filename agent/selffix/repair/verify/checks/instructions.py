@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from selffix.core.logtext.jsonlines import parse_object
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Objection, Stale, is_error_result
 from selffix.core.records.verdicts import Example, Snapshot, Whose
@@ -17,7 +18,7 @@ from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.results import CheckResult, TrialResult, doubted, rejected, summarize
 from selffix.repair.verify.samples import Try, tries
 from selffix.skills.command_lines import Command
-from selffix.skills.instructions import HELP, Instructions, command_of, words_of
+from selffix.skills.instructions import HELP, Instructions, command_of, has_lost, words_of
 from selffix.skills.successors import successors_of
 
 _MOST_RUN = 6
@@ -141,12 +142,15 @@ def _other_job(skill: Instructions, stale: Stale, before: Command, after: Comman
         )
         if not moved or skill.program_of(after) in documented:
             return "runs another program"
+    folder = after.program.removesuffix(skill.program_of(after))
+    if folder.endswith(f"/{skill.name}/") and folder not in before.program:
+        return f"looks for the skill in {folder}"
     if len(skill.own_paths(after)) < len(skill.own_paths(before)):
         return "names fewer of the skill's files"
     source, kept = skill.source_of(after), set(words_of(after))
     refused = {
         *stale.objection.words,
-        *(it for it in before.options() if source and it not in source),
+        *(it for it in before.options() if has_lost(source, it)),
     }
     if lost := [it for it in before.options() if it not in kept | refused]:
         return f"does without `{lost[0]}`"
@@ -256,7 +260,8 @@ def _is_logged(skill: Instructions, command: Command, stale: Stale, answer: Answ
 def _works(answer: Answer) -> bool:
     """A script may print its usage or an error, and still exit with 0."""
     said = answer.output.strip()
-    return answer.ok and not said.lower().startswith("usage:") and not is_error_result(said)
+    refuses = said.lower().startswith("usage:") or is_error_result(parse_object(said) or said)
+    return answer.ok and not refuses
 
 
 def _told(answer: Answer) -> str:
