@@ -19,7 +19,9 @@ _ESBUILD = re.compile(r"(?m)^(?P<path>.+?):(?P<line>\d{1,9}):\d+: ERROR: (?P<mes
 _IMPORTER = re.compile(r"(?: imported from |Require stack:\n- |' from ')([^'\n]+)")
 _VERSION = re.compile(r"(?m)^(?:Node\.js v(\d+)\.(\d+)|Bun v\d)")
 _CODE = re.compile(r"""(?m)^\s+code: ['"](\w+)['"]""")
-_NOT_FOUND = re.compile(r"""(?:Cannot find (?:module|package)|Module not found) ['"]([^'"]+)""")
+_NOT_FOUND = re.compile(
+    r"""(?:Cannot find (?:module|package)|Module not found|^Import|import path) ['"]([^'"]+)"""
+)
 _NOT_ITS_OWN = re.compile(r"^(?:node|ext|bun|internal|native)\b[:/]|/node_modules/|^[<\[]")
 # V8's words for a mistake in the code. No script means to tell its caller these.
 _SLIPS = {
@@ -128,6 +130,10 @@ def _with_stack(lines: list[str], floor: int, first: int, last: int) -> Thrown:
     if found := _ESBUILD.search(thrown.message):
         place = Place(found["path"], int(found["line"]))
         return Thrown("SyntaxError", found["message"], (place,), thrown.start, unread=True)
+    is_marked = any(re.fullmatch(r"[\s|]*[\^~]+", it) for it in lines[floor:first])
+    is_unrun = any(re.match(r"error: (?!Uncaught)", it) for it in lines[thrown.start : first])
+    if is_marked and is_unrun and re.fullmatch(r" {4}at [^(]+", lines[first]):  # By Bun or Deno.
+        return thrown._replace(type="SyntaxError", places=tuple(own), unread=True)
     shown = next(iter(thrown.places), None)
     if shown and shown.line and not any(shown[:2] == it[:2] for it in own):
         # Node shows where it was thrown, which need not be where the error was made.
@@ -174,7 +180,8 @@ def _shown(lines: list[str], floor: int, head: int) -> tuple[int, Place | None]:
             place = _place(lines[index])
             is_plain = re.fullmatch(r"[\s^]*", lines[index + 2])  # Not TypeScript's longer excerpt.
             return index, place and place._replace(source=is_plain and lines[index + 1].strip())
-    return head, None
+    quoted = (n for n in range(max(floor, head - 8), head) if re.match(r" *\d+ \|", lines[n]))
+    return next(quoted, head), None  # Bun numbers the lines that it shows.
 
 
 def _place(text: str) -> Place | None:

@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.agents",
     "tests.support.captures",
     "tests.support.engine",
+    "tests.support.git",
     "tests.support.home_assistant",
     "tests.support.inbox",
     "tests.support.model",

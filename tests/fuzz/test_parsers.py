@@ -34,7 +34,25 @@ YAML = [
     '"\\ud800"',
 ]
 SHELL = ["f() {\n", "}\n", "<<EOF\n", "EOF\n", "if ", "fi\n", "$(", "source ", "rm -rf "]
+NODE = [
+    "import ",
+    "export ",
+    "const ",
+    "async ",
+    "=> ",
+    "try {",
+    "} catch {",
+    "class ",
+    "`${",
+    "?.",
+]
+SCRIPT = """import fs from "fs";
+export class A { b(c, ...d) { if (c < 1) throw new Error("x"); return fs.rm(c).catch(() => 0); } }
+switch (process.argv[2]) { case "a": module.exports = { e: (f) => f }; }
+"""
 SKILLS = {
+    "a/run.js": mutants([SCRIPT], *NODE),
+    "a/run.ts": mutants([SCRIPT], *NODE, "type T = ", ": string", " as ", "<T>"),
     "a.py": mutants(samples("cases/repair/**/*.py"), *PYTHON),
     "skill-a.org": mutants(samples("**/*skill-*.org"), *LISP, *ORG),
     "a.lisp": mutants(['(defun f (x &key (y 1))\n  (let ((z "a b"))\n    `(,x ,@y)))\n'], *LISP),

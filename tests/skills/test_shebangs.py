@@ -6,6 +6,7 @@ from selffix.skills.registry import owner_of
 from tests.repair.gate.drafts import ruling
 
 PYTHON = "#!/usr/bin/env python3\nimport sys\n\nprint(sys.argv[1].uper())\n"
+NODE = "#!/usr/bin/env node\nconsole.log(process.argv[2].shout());\n"
 SHELL = '#!/bin/bash\nset -u\nname=$1\necho "Hello, $nmae"\n'
 
 
@@ -17,6 +18,7 @@ SHELL = '#!/bin/bash\nset -u\nname=$1\necho "Hello, $nmae"\n'
         ("run", "#!/usr/bin/env -S uv run --script", "python"),
         ("v1.2/run", "\ufeff#!/bin/sh", "shell"),
         ("run", "#!/usr/bin/env -S LC_ALL=C bash -e", "shell"),
+        ("run", "#!/usr/bin/env -S npx --yes tsx", "javascript"),
         ("run.py", "#!/bin/sh", "python"),
         ("run.txt", "#!/bin/sh", None),
         ("run", "#!/usr/bin/env ruby", None),
@@ -28,7 +30,10 @@ def test_the_name_decides_and_else_the_shebang(file, first_line, name):
     assert getattr(owner_of(file, f"{first_line}\nbash\n"), "name", None) == name
 
 
-@pytest.mark.parametrize(("text", "slip", "meant"), [(PYTHON, "uper", "upper")])
+@pytest.mark.parametrize(
+    ("text", "slip", "meant"),
+    [(PYTHON, "uper", "upper"), (SHELL, "nmae", "name"), (NODE, "shout", "trim")],
+)
 def test_it_is_blamed_proved_and_swapped_like_any_other(scripts, model, text, slip, meant):
     script = scripts.write("bin/run", text)
     scripts.run("bin/run pat")

@@ -93,6 +93,8 @@ class SkillFormat(ABC):
     """A file fails to load when one that it `uses`, of the same format, does."""
     programs = "(?!)"
     """A pattern for the names of the programs that run its scripts."""
+    error_pattern = "(?!)"
+    """A pattern for the whole of an error that takes several lines of a script's output."""
     interpreter = ""
     """The usual one of them."""
     hosts_write_logs = True

@@ -109,9 +109,21 @@ def test_a_refused_connection_is_the_environments(scripts, call):
     assert diagnosed(scripts, "a.mjs", closed + call)["kind"] == "environment"
 
 
-@pytest.mark.parametrize("command", ["node {} a | tail -30", "node --no-warnings {} a 2>&1; true"])
-def test_a_crash_is_seen_behind_another_commands_exit_code(scripts, command):
-    assert diagnosed(scripts, "a.js", SLUG, command)["line"] == 2
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (SLUG, "runtime"),
+        (f"try {{ {SLUG} }} {CATCH}", "runtime"),
+        ('\nthrow "boom";', "runtime"),
+        ("try {\n  null.x;\n} catch (cause) {\n  throw new Error('no', { cause });\n}", "runtime"),
+        ("const a = 1;\nconst b: = 2;\n", "syntax"),
+        ('try {\nrequire("cheerio") } catch (e) { console.error(e) }', "environment"),
+    ],
+)
+def test_a_crash_is_picked_out_of_a_longer_commands_output(scripts, text, kind):
+    incident = diagnosed(scripts, "a.ts", text, "echo private; node {} a 2>&1 | tail -40")
+    assert (incident["kind"], incident["line"]) == (kind, 2)
+    assert "private" not in str(incident)
 
 
 def test_a_helper_is_blamed_and_a_package_is_not(scripts):
@@ -139,3 +151,41 @@ def test_a_warning_or_an_error_that_the_script_gets_over_is_no_failure(scripts):
     scripts.write("a.js", text + 'setTimeout(() => console.log("done"), 5);\n')
     scripts.run("node --trace-warnings a.js")
     assert scripts.incidents() == []
+
+
+BUN = "2 | {code}\n     ^\n{error}\n{indent}at {path}:2:12\n\nBun v1.5.0 (Linux x64)\n"
+DENO = "error: {error}\n{code}\n    ^\n    at file://{path}:2:17\n"
+TSX = (
+    "Error: Transform failed with 1 error:\n{path}:2:9: ERROR: {error}\n"
+    "    at failureErrorWithLog (/x/node_modules/esbuild/lib/main.js:1752:15)\n"
+)
+OLD_NODE = (
+    "{path}:2\n{code}\n ^\n\nSyntaxError: {error}\n"
+    "    at wrapSafe (node:internal/modules/cjs/loader:1464:18)\n\nNode.js v20.20.2\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("command", "layout", "error", "kind"),
+    [
+        ("bun", BUN.replace("{indent}", " " * 6), "TypeError: null is not an object", "runtime"),
+        ("bun run", BUN.replace("{indent}", " " * 4), "error: Unexpected =", "syntax"),
+        (
+            "bun",
+            "{error} from '{path}'\n\nBun v1.5.0",
+            "error: Cannot find package 'pad'",
+            "environment",
+        ),
+        ("deno run -A", DENO, "Uncaught (in promise) TypeError: x is null", "runtime"),
+        ("deno run", DENO, 'Uncaught NotCapable: Requires env access to "A"', "environment"),
+        ("deno", DENO, "SyntaxError: Unexpected token `=`", "syntax"),
+        ("npx -y tsx", TSX, 'Unexpected "="', "syntax"),
+        ("node", OLD_NODE, "Missing initializer in const declaration", "environment"),
+    ],
+)
+def test_the_errors_of_other_runtimes_are_blamed_too(scripts, command, layout, error, kind):
+    code = 'const pad: any = require("pad").x;'
+    path = scripts.write("a.ts", f"\n{code}\n")
+    scripts.log(f"{command} a.ts", layout.format(path=path, code=code, error=error), 1)
+    [incident] = scripts.incidents()
+    assert (incident["file"], incident["line"], incident["kind"]) == ("tool/a.ts", 2, kind)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
-from selffix.core.records.incidents import Call
+from selffix.core.records.incidents import SCRIPT, Call
 
 _NUMBER = re.compile(r"(?:(?<![\w)\]])-)?(?<![\w.])\d{1,9}(?:_\d{3})*(?:\.\d{1,9})?(?!\w)")
 _STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'""")
@@ -261,4 +261,11 @@ def substitutes(call: Call | None, code: str) -> list[Call]:
         completed = [more | value for more in filled] if isinstance(value, dict) else []
         worded = [re.sub(r"\d+", "2", value), *texts] if isinstance(value, str) else []
         edits += ([_Mutation(0, path, new)] for new in (*completed, *worded, *plain))
-    return list({it.key: it for it in (_edited(call, each) for each in edits)}.values())
+    made = [_edited(call, each) for each in edits]
+    if call.function == SCRIPT:  # A command line holds only text.
+        made = [it.but(args=tuple(map(_as_word, it.args))) for it in made]
+    return list({it.key: it for it in made}.values())
+
+
+def _as_word(value: JsonValue) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

@@ -15,7 +15,10 @@ from selffix.skills.javascript.tree import Script, parts
 from selffix.skills.near_names import is_slip_for
 from selffix.skills.parse_trees import line_of, lines_of, text_of
 
-_UNDEFINED = re.compile(r"([\w$]+) is not defined")
+# With a top-level `await`, Node words it as a doubt about the kind of module.
+_UNDEFINED = re.compile(
+    r"(?:Cannot determine .* both '?)?([\w$]+)(?: is not defined|\W* and top-level)"
+)
 _NO_METHOD = re.compile(r"\.([\w$]+) is not a function")
 _FROM_URL = 'import { fileURLToPath } from "node:url";'
 _IN_A_MODULE = {

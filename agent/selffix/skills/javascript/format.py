@@ -31,6 +31,13 @@ _VALUED = (
     *("-C", "--conditions", "--tsconfig", "--config", "--preload", "--project"),
 )
 _RUNS_NO_FILE = {"-e", "--eval", "-p", "--print", "-c", "--check", "--test", "-"}
+_SHOWN_LINE = r"^(?:/|file:|node:|[A-Z]:\\).*:\d+\n(?:.*\n){1,4}?[ \t]*\^+\n"
+_FRAMES = r"(?:\n {4,}(?:at |\.\.\. ).*)++(?:(?<=\{)(?:\n  .*)*+\n\})?"
+_VERSION = r"\n\n(?:Node\.js|Bun) v\d.*"
+_ERROR = (
+    rf"{_SHOWN_LINE}(?:(?:.*\n){{0,20}}?.*{_FRAMES}(?:{_VERSION})?|(?:.*\n){{0,8}}?.*{_VERSION})"
+    rf"|^.*(?:Error|error|Exception).*(?:\nRequire stack:(?:\n- .*)+|\n.*\n *\^)?{_FRAMES}"
+)
 _TEST_FILE = re.compile(r"(?:^|/)__tests__/|\.(?:test|spec)\.\w+$")
 _NAME = re.compile(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|(["'`])(?:\\.|[^\\\n])*?(?:\1|$)|(\w+)""", re.M)
 
@@ -42,6 +49,7 @@ class JavaScriptFormat(SkillFormat):
     language = "javascript"
     probe = "node_probe"
     tracer = "node_tracer"
+    error_pattern = _ERROR
     programs = r"node(?:js)?|bun|deno|tsx|ts-node"
     interpreter = "node"
     tokens = TokenPatterns(

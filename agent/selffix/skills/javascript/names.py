@@ -14,11 +14,11 @@ OF_COMMONJS = frozenset({"require", "module", "exports", "__dirname", "__filenam
 GLOBALS = frozenset(
     """Array BigInt Boolean Buffer Date Error Function Infinity Intl JSON Map Math NaN Number Object
     Promise Proxy RangeError Reflect RegExp Request Response Set String Symbol SyntaxError
-    TextDecoder TextEncoder TypeError URL URLSearchParams arguments atob btoa clearImmediate
-    clearInterval clearTimeout console crypto decodeURI decodeURIComponent encodeURI
-    encodeURIComponent escape eval fetch global globalThis isFinite isNaN navigator parseFloat
-    parseInt performance process queueMicrotask setImmediate setInterval setTimeout structuredClone
-    undefined unescape""".split()  # noqa: SIM905
+    TextDecoder TextEncoder TypeError URL URLSearchParams arguments atob await btoa
+    clearImmediate clearInterval clearTimeout console crypto decodeURI decodeURIComponent
+    encodeURI encodeURIComponent escape eval fetch global globalThis isFinite isNaN navigator
+    parseFloat parseInt performance process queueMicrotask setImmediate setInterval setTimeout
+    structuredClone undefined unescape""".split()  # noqa: SIM905
 )
 # Code with any of these runs in part elsewhere, such as in a page or a test runner, or makes names.
 _OTHER_GLOBALS = re.compile(

@@ -18,11 +18,13 @@ _STRIP = """const strip = require("module").stripTypeScriptTypes;
 if (strip) strip(require("fs").readFileSync(0, "utf8"), { sourceUrl: "[stdin]" });
 else process.exit(2);"""
 _COMPLAINT = re.compile(r"(?ms)^\[stdin\]:(\d+)\n.*?^SyntaxError(?: \[(\w+)\])?: ([^\n]+)")
-# Valid TypeScript that the grammar does not know, and what it can read in its place.
+# Valid code that the grammars do not know, and what they can read in its place.
 _GAPS = [
     (re.compile(pattern), stand_in)
     for pattern, stand_in in (
         (r"\bexport type \*", "export *"),
+        (r"(?<=[{,]) *[a-z]+ as (?=[\w$]+ *[,}])", " name as "),
+        (r"(?<=[\w$] as )[a-z]+(?= *[,}])", "name"),
         (r"\bimport defer \*", "import *"),
         (r"""(?<=["'] )(?:with|assert) *\{[^{}\n]*\}""", ""),
         (r"\b(?:await )?using (?=[\w$]+ *(?:[=:]|of\b))", "const "),
@@ -37,7 +39,7 @@ def errors(file: str, text: str, settings: Settings) -> list[Problem]:
     """Return why the script cannot be read."""
     typed, text = is_typed(file, text), with_unix_endings(text)
     script = parsed(text, typed)
-    for gap, stand_in in _GAPS if typed and script.unread else ():
+    for gap, stand_in in _GAPS if script.unread else ():
         script = parsed(gap.sub(stand_in, "\n".join(script.lines)), typed)
     if not script.unread:
         return []

@@ -38,6 +38,7 @@ class PythonFormat(SkillFormat):
     probe = "python_probe"
     tracer = "python_tracer"
     loads_what_it_uses = True
+    error_pattern = scripts.CHAIN
     programs = r"python[\d.]*|py"
     interpreter = "python3"
     tokens = TokenPatterns(

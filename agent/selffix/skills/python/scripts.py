@@ -4,10 +4,15 @@ import re
 from collections.abc import Sequence
 
 from selffix.core.logtext import tracebacks
-from selffix.core.logtext.tracebacks import OPENING
+from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, OPENING
 from selffix.core.records.incidents import SCRIPT
 from selffix.skills.scripts import Stack, split_options
 
+_TRACEBACK = (
+    rf'(?:{re.escape(OPENING)}\n)?^  File ".*(?:\n  .*)*+'
+    r"(?:\n(?:[A-Z]\w*|[\w.]+\.\w+)(?::.*)?$)?"
+)
+CHAIN = rf"{_TRACEBACK}(?:\n\n(?:{re.escape(CAUSE)}|{re.escape(CONTEXT)})\n\n{_TRACEBACK})*"
 _FRAME = re.compile(r'^ *File "([^"\n]+)", line \d', re.MULTILINE)
 _TOP_FRAME = re.compile(rf'({re.escape(OPENING)}\n *File ".+", line \d+, in )<module>')
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")

@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from selffix.cli.commands.doctor.host import check_logs, check_reload, check_same_host
 from selffix.cli.commands.doctor.result import DoctorResult, Remark
 from selffix.cli.health import current_health
 from selffix.core.errors import RefusedError, SelffixError, UsageError
+from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.core.wording import Json
@@ -17,6 +18,8 @@ from selffix.repair.draft import try_model
 from selffix.repair.gate.file_rules import covers
 from selffix.repair.sandboxes.base import Job, Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
+from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
+from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import FORMATS
 from selffix.views.notify.sending import check_urls
@@ -87,6 +90,7 @@ def check_sandbox(settings: Settings) -> Iterator[Remark]:
         yield "warning", warning
     if sandbox.runs_code:
         yield from _try_job(sandbox, settings)
+        yield from _try_languages(sandbox, settings)
     elif not warnings:
         yield "warning", "none: drafts are parsed but never run; try --sandbox auto"
 
@@ -106,6 +110,24 @@ def _try_job(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
     if missing := result.record["missing"]:
         cure = "name the host's own with --image or --host-python"
         yield "warning", f"skills import {missing}, which the sandbox's Python lacks; {cure}"
+
+
+def _try_languages(sandbox: Sandbox, settings: Settings) -> Iterator[Remark]:
+    """Have the sandbox read one file in each language that the skills have code in."""
+    if not settings.skills.is_dir():
+        return
+    catalog = Catalog(settings)
+    owned = ((file, catalog.owner(file)) for skill in catalog.skills for file in skill.checked)
+    samples = {
+        it.fence(file): file for file, it in owned if it and it.tracer and catalog.text(file)
+    }
+    for language, file in sorted(samples.items()):
+        snapshot = Snapshot(file=file, files={file: catalog.read(file)})
+        run = ProbeRun(steps=(ProbeStep(action="parse", file=file),))
+        with suppress(NoRecordError):  # The trial job has told of that.
+            [[answer]] = run_job(snapshot, [run], sandbox, settings)
+            if answer.outcome == "unavailable":
+                yield "warning", f"no fix of {language}, as in {file}, can be run: {answer}"
 
 
 def _outside_imports(catalog: Catalog) -> list[str]:

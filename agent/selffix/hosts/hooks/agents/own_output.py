@@ -6,25 +6,12 @@ the script's, so all that is surely the script's is an error that names one of i
 
 import re
 
-from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, OPENING
 from selffix.hosts.hooks.agents.commands import Invocation, invocations
 from selffix.hosts.hooks.agents.observations import CommandRun
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.registry import FORMATS
 
-_TRACEBACK = (
-    rf'(?:{re.escape(OPENING)}\n)?^  File ".*(?:\n  .*)*+'
-    r"(?:\n(?:[A-Z]\w*|[\w.]+\.\w+)(?::.*)?$)?"
-)
-_FRAMES_BELOW = r"(?:\n    at .*)++(?:(?<=\{)(?:\n  .*)*+\n\})?"
-_ERRORS = re.compile(
-    rf"{_TRACEBACK}(?:\n\n(?:{re.escape(CAUSE)}|{re.escape(CONTEXT)})\n\n{_TRACEBACK})*"
-    # The failing line with a mark below it, the message, and the frames.
-    rf"|^[^\s:].*:\d+\n.*\n[ \t]*\^+\n(?:.*\n){{0,20}}?.*{_FRAMES_BELOW}"
-    rf"|^.*(?:Error|error|Exception).*{_FRAMES_BELOW}"
-    r"|^.+",
-    re.MULTILINE,
-)
+_ERRORS = re.compile("|".join([*(it.error_pattern for it in FORMATS), "^.+"]), re.MULTILINE)
 _NO_FILE = re.compile(r"[\w./-]+: (?P<path>.+): (?:No such file or directory|Is a directory)")
 
 
@@ -43,6 +30,9 @@ def own_output(run: CommandRun, files: SkillFiles) -> str:
 def _is_own(error: str, calls: list[Invocation], files: SkillFiles) -> bool:
     if any(files.at(path) for format in FORMATS for path in format.paths_in(error)):
         return True
+    formats = (files.catalog.owner(file) for call in calls if (file := files.at(call.path)))
+    if "\n" not in error and any(format and format.stack_in(error) for format in formats):
+        return True  # The interpreter's own words for a mistake that the script caught.
     lacking = _NO_FILE.fullmatch(error)
     given = (word for call in calls if files.at(call.path) for word in call.words)
     return bool(lacking and lacking["path"] in given)

@@ -1,3 +1,5 @@
+"""Git, for the tests of what is exported."""
+
 import os
 import subprocess
 
