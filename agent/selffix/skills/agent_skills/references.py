@@ -31,7 +31,7 @@ _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "powers
 # These are searched for in what comes before the path, in its sentence or its line of code.
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?] +(?=[A-Z])")
 _INTERPRETER = r"\b(?:python[\d.]*|node|(?:ba|z)?sh|source|bun|tsx|ts-node|ruby|perl|pwsh|run)"
-_COMMAND_START = r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:\w+=\S+ +)*\"?"
+_COMMAND_START = r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:\w+=[^\s(]+ +)*\"?"
 _RUNS = re.compile(rf"(?:{_COMMAND_START}|{_INTERPRETER}(?: +-\S+)* +\"?)$")
 _DIRECTS = re.compile(
     r"(?i)(?:\b(?:see|read|load|use|uses|using|run|runs|execute|call|follow|consult|check|copy|open"
@@ -62,6 +62,7 @@ _MAKES_SKILLS = re.compile(
 )
 _ORDERS = re.compile(r"(?i)\b(?:run|runs|execute|call|invoke)\W{0,4} `$")
 _PROGRAM = re.compile(rf"(?<![\w/.~$-])(?P<anchor>\./|{_ANCHOR})?(?P<path>[\w~$/][\w./-]*+)")
+_SCRIPT = re.compile(r"(?:\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl)|/[^./]+)$")
 _LOOK_BACK = 300
 
 
@@ -116,7 +117,7 @@ def run_directly(file: str, text: str, files: Sequence[str]) -> dict[str, int]:
             inner = word["path"].rpartition(f"{basename(folder)}/")[2] if folder else word["path"]
             paths = (join(folder, path) for path in (word["path"], inner))
             script = next((path for path in paths if _is_among(path, files)), None)
-            if script and "/" in word[0] and _is_command(word, language):
+            if script and "/" in word[0] and _SCRIPT.search(script) and _is_command(word, language):
                 found.setdefault(script, number)
     made_so = "".join(re.findall(r"\bchmod .*", text))
     return {script: line for script, line in found.items() if basename(script) not in made_so}
