@@ -24,8 +24,17 @@ if __name__ == "__main__":
 SHELL = (
     '#!/bin/sh\nset -e\ntotal=0\nfor n in "$@"; do\n  total=$((total + n))\ndone\necho "$total"\n'
 )
+NODE = """const words = process.argv.slice(2);
+const numbers = words.map((word) => Number(word.replace(",", "")));
+console.log(numbers.reduce((total, number) => total + number, 0));
+"""
 NOTE = "I will reword the first step later.\n"
-FILES = {SKILL: "tally/SKILL.md", PYTHON: "tally/scripts/tally.py", SHELL: "tally/tally.sh"}
+FILES = {
+    SKILL: "tally/SKILL.md",
+    PYTHON: "tally/scripts/tally.py",
+    SHELL: "tally/tally.sh",
+    NODE: "tally/tally.js",
+}
 
 EDITS = [
     *((before, after, True) for before in FILES for after in ("", "\n", NOTE, f"# {NOTE}")),
@@ -49,6 +58,8 @@ EDITS = [
     (PYTHON, "from adding import main\n\nmain()\n", False),
     (PYTHON, PYTHON.replace("words:", "words"), False),
     (SHELL, '#!/bin/sh\necho "not yet"\nexit 1\n', True),
+    (NODE, 'throw new Error("Later");\n', True),
+    (NODE, 'require("./adding").main();\n', False),
     (SHELL, '#!/bin/sh\nexec python3 tally.py "$@"\n', False),
 ]
 

@@ -121,6 +121,7 @@ def test_a_shadowed_skill_is_an_incident_until_the_backup_is_gone(site, model):
         ("Run `bash scripts/go.sh a`.", False),
         ("```sh\nsh ./scripts/go.sh\n. scripts/go.sh\ncat scripts/go.sh\n```", False),
         ("```sh\nchmod +x scripts/go.sh\nscripts/go.sh\n```", False),
+        ('```sh\nOUT="$(sh scripts/go.sh)"\n```', False),
         ("The code is in `scripts/go.sh`.", False),
         ("```\nscripts/go.sh    # the script\n```", False),
     ],
@@ -157,4 +158,32 @@ def test_a_module_that_is_missing_beside_a_script_is_told_from_a_package(site, c
         site.write(f"notes/scripts/{module}.py", "")
     site.write("notes/scripts/go.py", f"{code}\n")
     expected = [("notes/scripts/go.py", severity, "missing-module")] if severity else []
+    assert list(found(site, "hermes")) == expected
+
+
+def test_another_skills_module_counts_only_for_a_script_that_sets_its_path(site):
+    skill(site, "notes")
+    site.write("other/_folders.py", "")
+    site.write("notes/a.py", "import _folders\n")
+    site.write("notes/b.py", "import sys\nsys.path.append('../other')\nimport _folders\n")
+    assert list(found(site, "hermes")) == [("notes/a.py", "fault", "missing-module")]
+
+
+@pytest.mark.parametrize(
+    ("code", "missing"),
+    [
+        ('import "./lost.mjs";', True),
+        ('require("../lib/lost");', True),
+        ('export * from "./lost.js";', True),
+        ('require("./beside");\nrequire("../lib");\nrequire("chalk");', False),
+        ('try {\n  require("./local.json");\n} catch {}', False),
+        ('require("../../../above.js");\n// require("./lost");', False),
+    ],
+)
+def test_a_relative_import_in_javascript_needs_its_file(site, code, missing):
+    skill(site, "notes")
+    for module in ("scripts/beside.js", "lib/index.js"):
+        site.write(f"notes/{module}", "")
+    site.write("notes/scripts/go.js", f"{code}\n")
+    expected = [("notes/scripts/go.js", "fault", "missing-module")] * missing
     assert list(found(site, "hermes")) == expected

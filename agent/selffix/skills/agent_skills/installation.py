@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from pathlib import PurePosixPath
 from posixpath import basename, dirname, join
@@ -49,8 +49,9 @@ def problems(
         if real_path(settings.skills / file) not in seen:
             yield file, problem
     yield from _namesakes({file: texts[file] for file in seen.values()}, dialect, settings)
+    known = set(files)
     for file, text in texts.items():
-        yield from ((file, problem) for problem in _not_executable(file, text, files, settings))
+        yield from ((file, problem) for problem in _not_executable(file, text, known, settings))
 
 
 def _why_unseen(
@@ -122,9 +123,7 @@ def _called(file: str, name: str) -> str:
     return f"the backup {file}" if _BACKUP.search(dirname(file).replace(name, " ")) else file
 
 
-def _not_executable(
-    file: str, text: str, files: Sequence[str], settings: Settings
-) -> Iterator[Problem]:
+def _not_executable(file: str, text: str, files: Set[str], settings: Settings) -> Iterator[Problem]:
     for script, line in references.run_directly(file, text, files).items():
         with suppress(OSError):
             if not (settings.skills / script).stat().st_mode & 0o111:

@@ -6,7 +6,7 @@ file counts as missing only where the text shows that it means the skill's own.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import PurePosixPath
 from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
@@ -24,7 +24,7 @@ _PATH = re.compile(
     r"(?P<path>(?:scripts|references|assets)/[\w./-]*\.[A-Za-z]\w*)(?![\w/*<{-])"
 )
 _STAND_IN = re.compile(
-    r"(?i:path/to/|\b(?:foo|bar|xxx|your|my|some|file(?:name)?|name|url)[_.-])|\.\.\.|^www\."
+    r"(?i:path/to/|\b(?:foo|bar|xxx|your|my|some|file(?:name)?|name|path|url)[_.-])|\.\.\.|^www\."
 )
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "powershell", "!")
 
@@ -48,9 +48,9 @@ _MAKES = re.compile(
 _PLACE = r"(?:repo(?:sitory)?|project|workspace|codebase|app|checkout)"
 # This one sees the whole sentence, with PATH in the path's place.
 _OF_ANOTHER = re.compile(
-    rf"(?i)(?:\b(?:your|their|own|{_PLACE}(?:'s)?|user's)|[`*] skill's) \W*PATH|\bupstream\b"
+    rf"(?i)(?:\b(?:your|their|own|{_PLACE}(?:'s)?|user's)|[`*] skill's) \W*PATH"
     rf"|\b(?:in|inside|from|at) (?:the|your|this|their|a) (?:\S+ )?{_PLACE}\b"
-    r"|\bwould\b|\bif\b.*\b(?:exists|present|has)\b"
+    r"|\b(?:upstream|checkout|would)\b|\bif\b.*\b(?:exists|present|has)\b"
 )
 _IN_A_REPOSITORY = re.compile(
     r"(?i)\b(?:(?:repo(?:sitory)?|project)(?:'s)? root|this repo|git (?:clone|push|commit)"
@@ -109,14 +109,14 @@ def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
     ]
 
 
-def run_directly(file: str, text: str, files: Sequence[str]) -> dict[str, int]:
+def run_directly(file: str, text: str, files: Set[str]) -> dict[str, int]:
     """Return the files that the text runs with no interpreter, each with the first such line."""
     folder, found = dirname(file), dict[str, int]()
     for number, line, language in _lines(text):
         for word in _PROGRAM.finditer(line) if "/" in line else ():
             inner = word["path"].rpartition(f"{basename(folder)}/")[2] if folder else word["path"]
             paths = (join(folder, path) for path in (word["path"], inner))
-            script = next((path for path in paths if _is_among(path, files)), None)
+            script = next((path for path in paths if path in files), None)
             if script and "/" in word[0] and _SCRIPT.search(script) and _is_command(word, language):
                 found.setdefault(script, number)
     made_so = "".join(re.findall(r"\bchmod .*", text))

@@ -83,6 +83,13 @@ class JavaScriptFormat(SkillFormat):
             for file, text in texts.items()
         }
 
+    def missing_modules(
+        self, file: str, text: str, files: Sequence[str], told: str, settings: Settings
+    ) -> Iterator[Problem]:
+        from selffix.skills.javascript import siblings, tree
+
+        return siblings.missing(file, tree.read(file, text), files)
+
     def unreadable(self, file: str, problem: Problem, settings: Settings) -> Problem:
         return problem.but(severity="warning")  # Node reads a large bundle, or stray bytes.
 

@@ -61,8 +61,8 @@ def missing(
             continue
         is_own = level or modules.holds(above[0], top) or re.search(rf"\b{top}\.py\b", told)
         if severity := "fault" if is_own else _by_its_name(top, told):
-            where = "not in the skill" if severity == "fault" else "not in the skill, nor installed"
-            message = f"it imports `{'.' * level}{module}`, which is {where}"
+            message = f"it imports `{'.' * level}{module}`, which is not in the skill"
+            message += ", nor installed" * (severity == "warning")
             yield Problem(line=line, code="missing-module", message=message, severity=severity)
 
 
