@@ -3,6 +3,7 @@
     failure.values["reply"]      a variable of the function that failed
     failure.replay()             call that function as the host did
     failure.replay(reply=other)  the same, with another value for an argument or a variable
+    failure.replay(**{"self.data": other})    or for an attribute or key within an argument
 
 `failure.frames` has the same for each of the skill's frames, outermost first. `failures` lists
 every captured failure, and `successes` the captured calls that worked.
@@ -29,7 +30,7 @@ from .python_answers import TAKES, Answers, answers_in, raising_in
 from .python_guards import HOOK, Guarding, Guards
 from .python_loader import Loader
 from .python_missing import Missing, MissingError, is_missing
-from .python_rebuild import Rebuilder
+from .python_rebuild import Rebuilder, put
 
 _MOST_YIELDS = 1000
 
@@ -116,6 +117,8 @@ class _Replay:
         for file in files:
             self._skills.load(file)
         given, answers = self.values(frame), self._answers()
+        for path in [it for it in instead if "." in it and it.partition(".")[0] in given]:
+            put(given, path.split("."), instead.pop(path))
         named = {*given, *(name for name, _ in answers.values() if name)}
         if unknown := instead.keys() - named:
             raise TypeError(f"replay() cannot set {min(unknown)}, only {', '.join(sorted(named))}")

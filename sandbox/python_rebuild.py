@@ -139,6 +139,16 @@ def _native(kind: type) -> Any:
     return next(it for it in natives if isinstance(it.__new__, types.BuiltinFunctionType))
 
 
+def put(holder: Any, path: list[str], value: object) -> None:
+    """Set an attribute or key that lies at this path within a rebuilt value."""
+    for name in path[:-1]:
+        holder = holder[name] if type(holder) is dict else getattr(holder, name)
+    if type(holder) is dict:
+        holder[path[-1]] = value
+    else:
+        _set(holder, path[-1], value)
+
+
 def _set(made: object, name: str, value: object) -> None:
     slot = next((vars(it)[name] for it in type(made).__mro__ if name in vars(it)), None)
     if isinstance(slot, types.MemberDescriptorType):

@@ -1,7 +1,7 @@
 """Spell a capture's tagged JSON much as Python would, for people and for a model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from selffix.core.records.incidents import Incident
 _BRACKETS = {"tuple": "()", "set": "{}", "frozenset": "{}", "list": "[]", "deque": "[]"}
 _DEPTH = 8
 _OBJECT_DEPTH = 3
+_PATH_STEPS = 3
 
 
 def variables(capture: Capture, frame: CapturedFrame, chars: int) -> dict[str, str]:
@@ -39,23 +40,41 @@ def code_at(incident: Incident, frame: CapturedFrame) -> str:
 
 def plain_data(capture: Capture) -> dict[str, Any]:
     """Return those of the innermost frame's variables that are plain JSON throughout."""
-
-    def plain(node: Any, depth: int) -> Any:
-        node = _resolved(capture, node)
-        if isinstance(node, dict | list) and (
-            not depth or (isinstance(node, dict) and "$" in node)
-        ):
-            raise ValueError
-        if isinstance(node, dict):
-            return {key: plain(it, depth - 1) for key, it in node.items()}
-        return [plain(it, depth - 1) for it in node] if isinstance(node, list) else node
-
     found = {}
     for frame in capture.frames[-1:]:
         for name, node in (frame.locals | frame.arguments).items():
             with suppress(ValueError):
-                found[name] = plain(node, _DEPTH)
+                found[name] = _plain(capture, node, _DEPTH)
     return found
+
+
+def plain_parts(capture: Capture, names: Container[str]) -> dict[str, Any]:
+    """Return by dotted path the plain values that the innermost frame's objects hold by `names`."""
+    arguments = capture.frames[-1].arguments.items()
+    waiting = [(name, _resolved(capture, node), False) for name, node in arguments]
+    found, seen = {}, set()
+    for path, node, in_object in waiting:
+        if in_object and path.rpartition(".")[2] in names:
+            with suppress(ValueError):
+                found[path] = _plain(capture, node, _DEPTH)
+                continue
+        if isinstance(node, dict) and id(node) not in seen and path.count(".") < _PATH_STEPS:
+            seen.add(id(node))
+            is_object = node.get("$") == "object"
+            parts = node.get("fields", {}) if is_object else {} if "$" in node else node
+            named = (key for key in parts if key.isidentifier())
+            inner = in_object or is_object
+            waiting += ((f"{path}.{key}", _resolved(capture, parts[key]), inner) for key in named)
+    return found
+
+
+def _plain(capture: Capture, node: Any, depth: int) -> Any:
+    node = _resolved(capture, node)
+    if isinstance(node, dict | list) and (not depth or (isinstance(node, dict) and "$" in node)):
+        raise ValueError
+    if isinstance(node, dict):
+        return {key: _plain(capture, it, depth - 1) for key, it in node.items()}
+    return [_plain(capture, it, depth - 1) for it in node] if isinstance(node, list) else node
 
 
 def texts_in(capture: Capture) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from selffix.core.records.verdicts import UNPROVEN
+
 NEW = "{'current': {'temp': 3}}"
 FETCHES = {
     "with": "with urlopen(self.url) as response:\n    reply = json.load(response)",
@@ -289,3 +291,54 @@ def test_a_bundle_carries_the_capture_to_another_machine(host):
 def test_no_rule_follows_a_key_into_an_error_or_one_of_two_places(host, replies):
     fail(host, replies=replies)
     assert host.site.json("replay")["proposals"] == []
+
+
+REPORTER = """
+    from urllib.parse import urlparse
+
+    class Reporter:
+        def __init__(self, hub):
+            self.hub, self.muted, self.sender = hub, True, None
+
+        def warmth(self):
+            return f"{float(self.hub.data['temp']):.1f} C"
+
+        def title(self, part):
+            return part.label * 2
+
+        def send(self, text):
+            self.sender.send(text)
+
+        def site(self, match):
+            return urlparse(match[0]).netloc
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "line", "draft", "expected"),
+    [
+        ("warmth", 'return f"', "if str(self.hub.data['temp']).isalpha(): return 'off'", "pass"),
+        ("warmth", 'return f"', "if str(self.hub.data['temp']).isalnum(): return 'off'", UNPROVEN),
+        ("title, hub", "return part", "if not hasattr(part, 'label'): return 'plain'", "pass"),
+        ("title, hub", "return part", "if hasattr(part, 'data'): return 'plain'", UNPROVEN),
+        ("send, 'hi'", "self.sender.send", "if self.muted: return", "no-good-case"),
+        ("send, 'hi'", "self.sender.send", "if self.muted or self.hub: return", UNPROVEN),
+        ("send, 'hi'", "self.sender.send", "if __name__: return", UNPROVEN),
+    ],
+)
+def test_a_guard_is_tried_on_other_values_within_the_objects(host, call, line, draft, expected):
+    hub = "import skill, types\nhub = types.SimpleNamespace(data={'temp': 'unavailable'})\n"
+    host.run(f"{hub}call(skill.Reporter(hub).{call})", REPORTER)
+    condition, _, then = draft.rpartition(": ")
+    verdict = host.check(line, f"{condition}:\n            {then}\n        {line}")
+    assert [it["rule"] for it in verdict["findings"]] == [expected] * (expected != "pass")
+    assert verdict["proof"] == ("loads" if expected == UNPROVEN else "reproduced")
+
+
+def test_a_handler_is_reproduced_but_does_not_pass_without_a_good_case(host):
+    host.run("import re, skill\ncall(skill.Reporter(0).site, re.match('.*', '//[x'))", REPORTER)
+    work = "return urlparse(match[0]).netloc"
+    draft = f"try:\n            {work}\n        except ValueError:\n            return match[0][2:]"
+    verdict = host.check(work, draft)
+    assert ruling(verdict) == ("caution", "reproduced")
+    assert "no-good-case" in [it["rule"] for it in verdict["findings"]]

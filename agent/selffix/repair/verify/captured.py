@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from selffix.core.captured_values import plain_data
 from selffix.core.records.base import sha256
 from selffix.core.records.captures import CapturedFrame
 from selffix.core.records.incidents import Call
@@ -20,13 +19,13 @@ from selffix.repair.verify.checks.ordinary import difference
 from selffix.repair.verify.harness import captured_calls, harness, run_of
 from selffix.repair.verify.job import NoRecordError, run_job
 from selffix.repair.verify.match_failure import lacking
+from selffix.repair.verify.other_values import Values, flipped_switches, plain_values
 from selffix.repair.verify.protocol import Answer, CaseAnswer
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.tested import Pair, Tested, runs_of_test
-from selffix.repair.verify.variants import substitutes
 
 _INNER_FRAMES = 3
-_MOST_VARIATIONS, _SHOWN_VARIATIONS, _LONGEST_CASE = 16, 2, 2000
+_SHOWN_VARIATIONS, _LONGEST_CASE = 2, 2000
 _IMPORT = "from selffix_capture import failures, successes\n"
 _MISSING = re.compile(r"^MissingError: (.*)|<missing: ([^>]*)")
 _NO_STATE = re.compile(r"\s*(?:#.*|(?:from \S+ )?import .*)?")
@@ -180,57 +179,71 @@ class Replayed:
             return Tested(
                 self._rewrite, Reproduction(text=_text(self._kept), by="host"), runs, names
             )
-        own = (tested.original, tested.draft, tested.again)
-        runs = [a.but(cases=(*_named(b, names), *a.cases)) for a, b in zip(own, runs, strict=True)]
+        both = zip(tested.runs, runs, strict=True)
+        runs = [a.but(cases=(*_named(b, names), *a.cases)) for a, b in both]
         return Tested(self._rewrite, tested.test, runs, names)
 
 
 def with_variations(tested: Tested, sandbox: Sandbox) -> Tested:
-    """Add cases that get through the code that failed, on plain values in the captured ones' place.
+    """Add cases that get through the code that failed, on other values in the captured ones' place.
 
     They can show that a draft still does the work. Since no host gave them, they reject none.
+    Failing that, the draft may at least be seen to try the work, which is noted as a `caveat`.
     """
     snapshot, rewrite = tested.snapshot, tested.rewrite
-    settings, cases = rewrite.change.settings, list(_varied(snapshot, rewrite))
+    call = captured_calls(snapshot)[0]
+    assert call.capture
+    flips = _cases_on(call, flipped_switches(call.capture, rewrite))
+    cases = _cases_on(call, plain_values(call.capture, rewrite)) | flips
+    varied = _tried([*cases.values()], tested, sandbox)
+    line, file = snapshot.incident and snapshot.incident.line, snapshot.file
+    served = [
+        it
+        for it in (varied.ordinary if varied else ())
+        if any(trace.file == file and line in trace.lines.finished for trace in it.original.traces)
+    ]
+    kept = [it.original.name for it in served if not difference(it)]
+    if not varied or len(kept) <= len(served) / 2:
+        caveat = "" if served else _caveat(tested, varied, flips)
+        return Tested(rewrite, tested.test, tested.runs, tested.captured, caveat)
+    names = set(kept[:_SHOWN_VARIATIONS])
+    both = zip(tested.runs, varied.runs, strict=True)
+    runs = [a.but(cases=(*a.cases, *_named(b, names))) for a, b in both]
+    added = _text(it for it in cases.values() if it.name in names).removeprefix(_IMPORT)
+    return Tested(rewrite, tested.test.but(text=tested.test.text + added), runs, tested.captured)
+
+
+def _cases_on(call: Call, others: Iterable[Values]) -> dict[str, _Case]:
+    """By the text of their values."""
+    codes = {repr(it): f"failures[0].replay(**{it!r})" for it in others if it}
+    return {
+        values: _Case(f"test_with_plain_values_{sha256(code)[:6]}", code, call, ())
+        for values, code in codes.items()
+        if len(code) < _LONGEST_CASE
+    }
+
+
+def _tried(cases: Sequence[_Case], tested: Tested, sandbox: Sandbox) -> Tested | None:
     if not cases:
-        return tested
+        return None
+    snapshot, rewrite = tested.snapshot, tested.rewrite
+    settings = rewrite.change.settings
     box = harness(snapshot, _text(cases), rewrite.change.draft.changes, sandbox, settings)
     try:
         answers = [it for [it] in run_job(snapshot, runs_of_test(rewrite), box, settings)]
     except NoRecordError:
-        return tested
-    varied = Tested(rewrite, tested.test, answers)
-    line, file = snapshot.incident and snapshot.incident.line, snapshot.file
-    served = [
-        it
-        for it in varied.ordinary
-        if any(trace.file == file and line in trace.lines.finished for trace in it.original.traces)
-    ]
-    kept = [it.original.name for it in served if not difference(it)]
-    if len(kept) <= len(served) / 2:
-        return tested
-    names = set(kept[:_SHOWN_VARIATIONS])
-    own = (tested.original, tested.draft, tested.again)
-    runs = [a.but(cases=(*a.cases, *_named(b, names))) for a, b in zip(own, answers, strict=True)]
-    text = tested.test.text + _text(it for it in cases if it.name in names).removeprefix(_IMPORT)
-    return Tested(rewrite, tested.test.but(text=text), runs, tested.captured)
+        return None
+    return Tested(rewrite, tested.test, answers)
 
 
-def _varied(snapshot: Snapshot, rewrite: Rewrite) -> Iterator[_Case]:
-    call = captured_calls(snapshot)[0]
-    assert call.capture
-    frame, old = call.capture.frames[-1], rewrite.change.old
-    named = set(re.findall(r"\w+", old.line(frame.line)))
-    plain = plain_data(call.capture)
-    given = {it: plain[it] for it in plain if it in frame.arguments}
-    on_the_line = (it for it in plain if it in named or f"() at {frame.line}:" in it)
-    outside = {it: plain[it] for it in on_the_line if it not in given}
-    for values in filter(None, (outside, given)):
-        seed = Call(file=frame.file, function=frame.function, kwargs=values)
-        for it in substitutes(seed, f"{old.line(frame.line)}\n{old.text}")[:_MOST_VARIATIONS]:
-            changed = {name: new for name, new in it.kwargs.items() if new != values[name]}
-            if changed and len(code := f"failures[0].replay(**{changed!r})") < _LONGEST_CASE:
-                yield _Case(f"test_with_plain_values_{sha256(code)[:6]}", code, call, ())
+def _caveat(tested: Tested, varied: Tested | None, flips: dict[str, _Case]) -> str:
+    """A draft that runs into the logged error has not turned every input away beforehand."""
+    if any(map(tested.meets_the_error, tested.shown)):
+        return "the draft still runs into the error, and catches it"
+    for values, case in flips.items():
+        if varied and varied.meets_the_error(case.name):
+            return f"the draft leaves out the work that failed, and would try it with {values}"
+    return ""
 
 
 def _named(answer: Answer, names: set[str]) -> tuple[CaseAnswer, ...]:

@@ -47,9 +47,13 @@ class Tested:
         test: Reproduction,
         answers: Sequence[Answer],
         captured: Collection[str] = (),
+        caveat: str = "",
     ) -> None:
-        """`captured` names the cases that are calls of the host's, whoever wrote the test."""
-        self.captured = captured
+        """`captured` names the cases that are calls of the host's, whoever wrote the test.
+
+        A `caveat` says how the draft was seen to try the work, though no case gets through it.
+        """
+        self.captured, self.caveat, self.runs = captured, caveat, answers
         self.rewrite, self.test, self.snapshot = rewrite, test, rewrite.change.before
         self.original, self.draft, self.again = answers
         again, draft = ({it.name: it for it in run.cases} for run in (self.again, self.draft))
@@ -119,6 +123,14 @@ class Tested:
             noticed = it.escaped or (logged and self._same_handler(logged, it))
             if ends_it or (noticed and it.crash and (repeated or (unexpected and not accepted))):
                 yield it
+
+    def meets_the_error(self, name: str) -> bool:
+        """Whether the draft gets to the logged error in this case, be it caught or not."""
+        logged = self.shown[name].failure if name in self.shown else None
+        if not logged or not (draft := self.pairs[name].draft):
+            return False
+        errors = {(it.error_type, it.message) for it in draft.failures if not it.deliberate}
+        return (logged.error_type, logged.message) in errors
 
     def _same_handler(self, logged: Failure, failure: Failure) -> bool:
         """The skill's own clause that logged the failure has caught this one."""

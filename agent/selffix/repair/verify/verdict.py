@@ -25,7 +25,7 @@ from selffix.repair.verify.checks.loading import (
 )
 from selffix.repair.verify.checks.mending import doubt_of_mending
 from selffix.repair.verify.checks.ordinary import NAME as ORDINARY
-from selffix.repair.verify.checks.ordinary import check_assertions, check_ordinary
+from selffix.repair.verify.checks.ordinary import check_assertions, check_caveat, check_ordinary
 from selffix.repair.verify.checks.own_tests import check_tests, without_tests
 from selffix.repair.verify.checks.reproduce import check_reproduce, logged_failures
 from selffix.repair.verify.checks.resources import check_resources
@@ -193,6 +193,8 @@ def _with_its_test(evidence: _Evidence, tested: Tested) -> _Evidence:
         by_test = replayed if only_replay or _rejects([replayed]) else by_test
     made["reproduce"] = by_test._replace(ran=ran if tested.draft.ok else None)
     results = [*made.values(), check_assertions(tested), check_ordinary(tested)]
+    if tested.caveat and by_test.passed:
+        results.append(check_caveat(tested))
     return evidence._replace(results=results, tested=tested)
 
 

@@ -114,7 +114,7 @@ class _Mending:
     def _work_skipped(self) -> TrialResult | None:
         tested = self._tested
         served = [it for it in (*tested.ordinary, *siblings(tested)) if self._worked(it.original)]
-        if any(map(self._kept, served)) or _tells_apart(served):
+        if any(map(self._kept, served)) or _tells_apart(served) or (tested.caveat and not served):
             return None
         if self._line and not self._successors:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"

@@ -61,6 +61,15 @@ def check_ordinary(tested: Tested) -> CheckResult:
     return summarize(NAME, "changed-behaviour", results or [same])
 
 
+def check_caveat(tested: Tested) -> CheckResult:
+    """Say what a draft leaves open that was only seen to try the work."""
+    detail = (
+        f"{tested.caveat}. No case gets through that work, so nothing shows that good inputs are"
+        " still served; a captured good call or a test would"
+    )
+    return summarize("good case", "no-good-case", [TrialResult("inconclusive", detail, "caution")])
+
+
 def check_assertions(tested: Tested) -> CheckResult:
     """Check what the test expects beyond the end of the failure. That leaves the proof as it is."""
     ordinary = {it.original.name for it in tested.ordinary}
