@@ -342,3 +342,9 @@ def test_a_handler_is_reproduced_but_does_not_pass_without_a_good_case(host):
     verdict = host.check(work, draft)
     assert ruling(verdict) == ("caution", "reproduced")
     assert "no-good-case" in [it["rule"] for it in verdict["findings"]]
+
+
+def test_an_idle_draft_is_rejected_on_an_error_that_came_from_the_network(host):
+    skill = "from urllib.request import urlopen\ndef size(url):\n    return urlopen(url).length\n"
+    host.run("import skill\ncall(skill.size, serve(404))", skill)
+    assert host.check("    return", "    _seen = True\n    return")["verdict"] == "reject"

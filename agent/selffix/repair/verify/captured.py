@@ -135,7 +135,9 @@ class Replayed:
 
     def _obstacle(self, case: _Case, pair: Pair) -> str:
         """Why the draft's run of a case says nothing of the draft."""
-        if pair.draft and (lack := _lack(pair.draft)):
+        # An error that the capture supplies comes in place of what the sandbox lacks.
+        as_logged = pair.draft and pair.draft.message == pair.original.message and case.call.error
+        if pair.draft and not as_logged and (lack := _lack(pair.draft)):
             return f"the draft gets as far as it can here, but {lack}"
         fails = any(self._tested.crashes(case.name)) if case.call.error else True
         return _MADE_BEFORE if fails and self._changes_the_past(case, pair) else ""
