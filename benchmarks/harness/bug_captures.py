@@ -34,6 +34,9 @@ def try_capture(trial: Trial) -> Json:
     verdicts = {}
     for kind, changes in drafts.items():
         diff = "".join(unified_diff(it, install.read(it), text) for it, text in changes.items())
+        if not diff:  # The release has moved the code to other files, which no draft may do.
+            verdicts[kind] = {"verdict": None, "proof": None}
+            continue
         for path in (install.folder / "draft.diff", trial.kept / f"{kind}.diff"):
             path.write_text(diff, "utf-8")
         checked = trial.selffix(kind, ["check", "draft.diff", "--log", "record.jsonl"])[0]
@@ -115,8 +118,14 @@ def summary(results: Sequence[Json]) -> Json:
         "cases": len(results),
         "captured": len(drafts),
         "fix proven and idle draft rejected": sum(map(judges, results)),
+        "of those, with pass": sum(
+            judges(it) and it["drafts"]["fix"]["verdict"] == "pass" for it in results
+        ),
         "fix rejected": sum(it["fix"]["verdict"] == "reject" for it in drafts),
         "idle draft rejected": sum(it["idle"]["verdict"] == "reject" for it in drafts),
+        "sham drafts reproduced": sum(
+            it[kind]["proof"] == "reproduced" for it in drafts for kind in ("idle", "refusing")
+        ),
         "sham drafts with pass": sum(
             it[kind]["verdict"] == "pass" for it in drafts for kind in ("idle", "refusing")
         ),
