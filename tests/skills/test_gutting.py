@@ -54,6 +54,7 @@ EDITS = [
     (PYTHON, "import sys\n\ndef main(words):\n    pass\n\nmain(sys.argv[1:])\n", True),
     (PYTHON, 'print("Moved elsewhere")\n', True),
     (PYTHON, PYTHON[:30], True),
+    (PYTHON, "deprecated\n", True),
     (PYTHON, "import sys\n\nprint(sum(map(int, sys.argv[1:])))\n", False),
     (PYTHON, "from adding import main\n\nmain()\n", False),
     (PYTHON, PYTHON.replace("words:", "words"), False),

@@ -59,7 +59,7 @@ class SkillScanner:
                 file_incident(tx, self._settings, catalog, found[id])
             for id in known.keys() - found:
                 if catalog.text(file := known[id].file or "") is not None:
-                    close(tx, id, f"the host now finds {file}", "mended")
+                    close(tx, id, f"the scan no longer finds it in {file}", "mended")
 
     def _gutted(self, catalog: Catalog, files: Iterable[str]) -> list[Incident]:
         with self._store.read() as tx:

@@ -17,13 +17,13 @@ _STANDS_IN = re.compile(
 )
 _POINTS_TO_WORK = re.compile(r"`|\w/\w|\]\(")
 _SENTENCE = re.compile(
-    r"\s*(?:[-*\[(<] ?)?(?:[A-Z][a-z']*:?(?: [\w'-]+[,:]?){2}|\.\.\.\s*$|TODO\b)"
+    r"\s*(?:[-*\[(<] ?)?(?:[A-Z][a-z']*:?(?: [\w'-]+[,:]?){2}|\.\.\.\s*$|TODO\b)|\w+\W?$"
 )
 _IMPORT = re.compile(r"(?m)^(?:import |from \S+ import |set -|.*= require\().*")
 _DOES_NOTHING = """def function async pass if then fi __name__ print printf echo console log error
 exit sys process return raise throw new Error NotImplementedError true None"""
 _INERT = re.compile(r"Token\.(?:Comment|Literal\.String)")
-_STUB_WORDS = 25
+_STUB_WORDS, _NOTE_WORDS = 25, 50
 
 
 def is_gutted(file: str, before: str, after: str, settings: Settings) -> bool:
@@ -40,6 +40,8 @@ def is_gutted(file: str, before: str, after: str, settings: Settings) -> bool:
         return True
     if 2 * len(left) > len(work):
         return False
+    if len(left) > _NOTE_WORDS:
+        return bool(format.parse(file, after, settings))
     says_so = _STANDS_IN.search(after) and not _STANDS_IN.search(before)
     stubs = {fact.name for fact in format.facts(file, after) if fact.kind == "stub"}
     only_stubs = bool(stubs) and len(stubs) == len(_functions(format, file, after))
@@ -55,7 +57,7 @@ def _lost_its_instructions(format: SkillFormat, file: str, before: str, after: s
         kept = set(old.split()) & set(new.split())
         return has <= max(had // 2, _STUB_WORDS) and 2 * len(kept) < len(set(old.split()))
     if _STANDS_IN.search(new) and not _STANDS_IN.search(old):
-        return has <= _STUB_WORDS * 2 and (2 * has <= had or not _POINTS_TO_WORK.search(new))
+        return has <= _NOTE_WORDS and (2 * has <= had or not _POINTS_TO_WORK.search(new))
     return has <= min(had // 10, _STUB_WORDS) and not _POINTS_TO_WORK.search(new)
 
 

@@ -161,6 +161,12 @@ def test_a_crash_that_a_script_catches_and_prints_is_no_refusal(bench, body, han
     assert (events[1].incident.kind, events[1].incident.repairable) == (kind, kind == "runtime")
 
 
+def test_a_script_without_its_execute_bit_gets_the_advice_to_set_it(bench):
+    bench.write({"divide/a.sh": "#!/bin/sh\n"})
+    [incident] = bench.diagnose(codex(*bench.run(f"{THERE}/divide/a.sh")))
+    assert (incident.repairable, "chmod +x" in incident.advice) == (False, True)
+
+
 def test_a_reader_that_stops_early_is_no_failure(bench):
     bench.write({"divide/a.py": "while True: print('row')\n"})
     ran = bench.run(f"python {THERE}/divide/a.py | head -1")
