@@ -112,7 +112,8 @@ def _note_calls(done: Run, notes: Notes, given: Json) -> dict[str, str]:
 
 def _placed(failure: Json, given: Json) -> Json:
     file, line = failure["file"], failure.get("line") or 0
-    lines = given["layouts"].get(file, {}).get("statements", {}).get(str(line), [line])
+    statements = given["layouts"].get(file, {}).get("statements", [])
+    lines = min((it for it in statements if line in it), key=len, default=[line])
     text = Path(given["root"], file).read_bytes().decode().split("\n")[lines[0] - 1]
     known = {name: failure[name] for name in _NAMED if name in failure}
     return {"deliberate": "throw " in text, **known, "line": line, "span": [lines[0], lines[-1]]}

@@ -50,10 +50,8 @@ class NodeProbe:
         if step["function"] != MAIN:
             return unavailable("a script can only be run as a whole")
         done = self._run([str(script), *map(str, step["args"])], script)
-        return self._failed(done) or {
-            "outcome": "ok",
-            "result": comparable(json.dumps(done.printed)),
-        }
+        printed = comparable(json.dumps(done.printed))
+        return {"outcome": "ok", "result": printed, **(self._failed(done) or {})}
 
     def _load(self, script: Path) -> Json:
         """It has loaded once its imports are there and it runs, though it then misses its input."""

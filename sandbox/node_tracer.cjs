@@ -52,13 +52,21 @@ function placeOf({ location, functionName }) {
   return file && { file, line: location.lineNumber + 1, function: functionName };
 }
 
-function linesOf(file) {
+// What the current call has done in a file. Statements go by their index.
+function notesOn(file) {
   const { files } = calls.at(-1);
-  return (files[file] ??= { begun: {}, ran: new Set(), left: new Set(), raised: {}, thrown: {} });
+  return (files[file] ??= { begun: new Map(), thrown: new Map(), left: new Set(), raised: {} });
 }
 
-function statementAt({ file, line }) {
-  return order.files[file].statements[line] ?? [line];
+function statementsAt({ file, line }) {
+  const layout = order.files[file];
+  if (!layout.byLine) {
+    layout.byLine = {};
+    layout.statements.forEach((lines, index) =>
+      lines.forEach((line) => (layout.byLine[line] ??= []).push(index)),
+    );
+  }
+  return layout.byLine[line] ?? [];
 }
 
 function watch(location) {
@@ -70,7 +78,7 @@ function onScript({ scriptId, url }) {
   paths.set(scriptId, pathOf(url));
   const file = skillFile(paths.get(scriptId));
   if (!order.watched.includes(file)) return;
-  order.files[file].imports.forEach((line) => linesOf(file).ran.add(line));
+  notesOn(file).loaded = true;
   let start = { scriptId, lineNumber: 0, columnNumber: 0 };
   for (;;) {
     // V8 lists a thousand at a time.
@@ -126,15 +134,14 @@ function onBreakpoint(id, frames) {
     post("Debugger.removeBreakpoint", { breakpointId: id });
     released.push(location);
   }
-  const { heads, returns } = order.files[place.file];
-  const lines = linesOf(place.file);
+  const { begun, left } = notesOn(place.file);
   if (location.type === "return") {
     if (entered) Object.assign(call, { ended: true, result: shown(frames[0].returnValue ?? {}) });
-    if (!returns.includes(place.line)) return; // The end of a function or of the file.
-    statementAt(place).forEach((line) => lines.left.add(line));
+    // Otherwise it is only the end of a function, or of the file.
+    if (!order.files[place.file].returns.includes(place.line)) return;
+    statementsAt(place).forEach((index) => left.add(index));
   }
-  for (const line of statementAt(place)) lines.begun[line] = Math.max(lines.begun[line] ?? 0, hits);
-  [...statementAt(place), ...(heads[place.line] ?? [])].forEach((line) => lines.ran.add(line));
+  statementsAt(place).forEach((index) => begun.set(index, Math.max(begun.get(index) ?? 0, hits)));
 }
 
 function onError(value, frames) {
@@ -147,10 +154,10 @@ function onError(value, frames) {
     order.files[file].handlers.find(([first, last]) => first <= line && line <= last);
   const catcher = places.find(covers);
   for (const place of places.slice(0, catcher ? places.indexOf(catcher) + 1 : undefined)) {
-    const lines = linesOf(place.file);
-    for (const line of statementAt(place)) {
-      lines.raised[line] = type;
-      lines.thrown[line] = (lines.thrown[line] ?? 0) + 1;
+    const { raised, thrown } = notesOn(place.file);
+    for (const index of statementsAt(place)) {
+      raised[index] = type;
+      thrown.set(index, (thrown.get(index) ?? 0) + 1);
     }
   }
   const call = calls.at(-1);
@@ -172,17 +179,31 @@ function exitingPlace() {
   return places.find((place) => place.file);
 }
 
-function traceOf({ begun, ran, left, raised, thrown }) {
-  const ends = (line) => !thrown[line] || begun[line] > thrown[line];
-  return { ran: [...ran], finished: [...ran].filter(ends), left: [...left], raised };
+function traceOf(file, { begun, thrown, left, raised, loaded }) {
+  const { statements, holders, imports } = order.files[file];
+  const linesOf = (indexes) => [...new Set([...indexes].flatMap((index) => statements[index]))];
+  const ran = new Set(begun.keys());
+  // The head of a function or a `try` has no place to stop at, and ran if its body did.
+  for (const index of ran) if (holders[index] !== null) ran.add(holders[index]);
+  const ends = (index) => !thrown.has(index) || begun.get(index) > thrown.get(index);
+  const linked = loaded ? imports : [];
+  const types = Object.entries(raised).flatMap(([index, type]) =>
+    statements[index].map((line) => [line, type]),
+  );
+  return {
+    ran: [...linked, ...linesOf(ran)],
+    finished: [...linked, ...linesOf([...ran].filter(ends))],
+    left: linesOf(left),
+    raised: Object.fromEntries(types),
+  };
 }
 
 function onExit() {
   const place = exitingPlace();
-  if (place) statementAt(place).forEach((line) => linesOf(place.file).left.add(line));
+  if (place) statementsAt(place).forEach((index) => notesOn(place.file).left.add(index));
   session.disconnect();
   const noted = calls.map(({ hits, files, site, ended, ...call }) => {
-    const traces = Object.entries(files).map(([file, lines]) => [file, traceOf(lines)]);
+    const traces = Object.entries(files).map(([file, notes]) => [file, traceOf(file, notes)]);
     const last = call.errors.at(-1) ?? place;
     for (const [file, trace] of traces) if (file === last?.file) trace.stopped_at = last.line;
     return { ...call, lines: Object.fromEntries(traces) };

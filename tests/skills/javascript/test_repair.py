@@ -82,6 +82,14 @@ def test_a_draft_that_only_avoids_the_failure_does_not_pass(scripts, was, now):
     assert standing(scripts.check("a.js", edited(GREET, was, now)))[1] in ("caution", "reject")
 
 
+def test_a_condition_on_the_failing_line_must_let_its_work_be_done(scripts):
+    text = 'console.log("Slug:");\n' + SLUG
+    scripts.write("a.js", text)
+    scripts.run("node a.js 'A b'")
+    draft = edited(text, "console.log(text", "if (text.length > 99) console.log(text")
+    assert standing(scripts.check("a.js", draft)) == ("loads", "caution")
+
+
 def test_a_line_below_an_exit_has_not_run(scripts):
     scripts.write("a.js", GREET + "if (process.argv[2]) process.exit(0);\nconsole.log(1);\n")
     scripts.run(FAILING)
@@ -190,6 +198,7 @@ def test_probation_follows_the_scripts_later_runs(scripts, model, name, state):
     site, script = scripts.site, scripts.write("a.js", GREET)
     site.use(model)
     model.fix(edited(GREET, "name.trim()", "name.toString().trim()"))
+    site.configure(probation={"duration_s": 0.2})
     beats = Beats(site)
     beats.beat()
     scripts.run(FAILING)
@@ -198,9 +207,7 @@ def test_probation_follows_the_scripts_later_runs(scripts, model, name, state):
     assert script.stat().st_mode & 0o777 == 0o755
     beats.beat()
     scripts.run(f"""./a.js '{{"name": {name}}}'""")
-    beats.beat()
-    beats.skip(site.settings.probation.duration_s + 1)
-    beats.until(lambda: site.state(fix["id"]) != "probation")
+    beats.until(lambda: site.state(fix["id"]) not in ("awaiting-reload", "probation"))
     assert site.state(fix["id"]) == state
     beats.close()
 

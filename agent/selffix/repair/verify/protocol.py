@@ -189,7 +189,7 @@ class Answer(Record):
     """`unavailable`: the probe cannot try this step. The last three come from the supervisor."""
     message: str = ""
     result: str | None = None
-    """What a call returned, as `comparable` text."""
+    """What a call returned, as `comparable` text. Of a script that failed, what it had printed."""
     as_recorded: bool = False
     is_json: bool = True
     """False when the result had to be converted, so that a host may have recorded it otherwise."""

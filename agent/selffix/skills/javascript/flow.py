@@ -38,15 +38,15 @@ class _Flow:
         self._using = {it.id for it in script.references}
 
     def steps(self) -> Iterator[FlowStep]:
-        script, may_have_left = self._script, set[str]()
+        script, may_have_left, looped = self._script, set[str](), set[Node]()
         for statement, own in script.statements.items():
             if _is_erased(statement, own):
                 continue
             lines, scope = script.own_lines(statement), self._scopes.get(line_of(statement), "")
-            around = [*_around(script, statement)]
-            inner = [it for it in around if scope and not _holds_function(script, it)] or around[
-                : not scope
-            ]
+            holder = script.holder(statement)
+            is_inner = holder and not (scope and _is_definition(script, holder))
+            if holder and (holder.type in _LOOPS or holder in looped):
+                looped.add(statement)
             said = (text_of(it) for it in own if it.type == "string_fragment")
             kind = _kind(statement, own)
             yield FlowStep(
@@ -59,8 +59,8 @@ class _Flow:
                 reads=frozenset(self._reads(own, scope)),
                 writes=frozenset(self._writes(statement, own, scope)),
                 texts=tuple(part for text in said for part in fixed_parts(text)),
-                optional=bool(inner) or scope in may_have_left,
-                repeats=any(it.type in _LOOPS for it in around),
+                optional=bool(is_inner) or scope in may_have_left,
+                repeats=statement in looped,
             )
             if statement.type == "return_statement" or "process.exit" in map(tree.callee, own):
                 may_have_left |= {scope} if kind != "raise" else set()
@@ -102,15 +102,9 @@ def _is_erased(statement: Node, own: list[Node]) -> bool:
     return is_link and (len(own) == 1 or powers.is_only_types(statement))
 
 
-def _around(script: Script, statement: Node) -> Iterator[Node]:
-    holder = script.holder(statement)
-    while holder:
-        yield holder
-        holder = script.holder(holder)
-
-
-def _holds_function(script: Script, statement: Node) -> bool:
-    return any(it.type in tree.FUNCTIONS | tree.CLASSES for it in script.statements[statement])
+def _is_definition(script: Script, holder: Node) -> bool:
+    """Whether it is what defines a function of the top level, or a method."""
+    return holder.type == "method_definition" or script.holder(holder) is None
 
 
 def _end_of_run(lines: list[int]) -> int:
@@ -119,23 +113,16 @@ def _end_of_run(lines: list[int]) -> int:
 
 
 def layout(script: Script) -> dict[str, JsonValue]:
-    """Return what the tracer must know: which lines make a statement, and lead to it.
+    """Return what the tracer must know: the lines of each statement, and the index of its holder.
 
     `imports` run with the file. `handlers` are the first and last line of a `try`, and its `catch`.
     """
-    spans: dict[int, set[int]] = {}
-    heads: dict[int, set[int]] = {}
-    lines_by_statement = {it: script.own_lines(it) for it in script.statements}
-    for statement, lines in lines_by_statement.items():
-        above = {line for it in _around(script, statement) for line in lines_by_statement[it]}
-        for line in lines:
-            spans.setdefault(line, set()).update(lines)
-            heads.setdefault(line, above)
+    indexes: dict[Node | None, int] = {it: index for index, it in enumerate(script.statements)}
     links = (it for it in script.statements if it.child_by_field_name("source"))
     tries = ((lines_of(parts(script.parent(it))[0]), it) for it in script.all("catch_clause"))
     return {
-        "statements": {str(line): [*sorted(it)] for line, it in spans.items() if len(it) > 1},
-        "heads": {str(line): [*sorted(it)] for line, it in heads.items() if it},
+        "statements": [[*script.own_lines(it)] for it in script.statements],
+        "holders": [indexes.get(script.holder(it)) for it in script.statements],
         "imports": [line for it in links for line in lines_of(it)],
         "returns": [line for it in script.all("return_statement") for line in lines_of(it)],
         "handlers": [[lines[0], lines[-1], line_of(clause)] for lines, clause in tries],

@@ -36,7 +36,7 @@ _FRAMES = r"(?:\n {4,}(?:at |\.\.\. ).*)++(?:(?<=\{)(?:\n  .*)*+\n\})?"
 _VERSION = r"\n\n(?:Node\.js|Bun) v\d.*"
 _ERROR = (
     rf"{_SHOWN_LINE}(?:(?:.*\n){{0,20}}?.*{_FRAMES}(?:{_VERSION})?|(?:.*\n){{0,8}}?.*{_VERSION})"
-    rf"|^.*(?:Error|error|Exception).*(?:\nRequire stack:(?:\n- .*)+|\n.*\n *\^)?{_FRAMES}"
+    rf"|^(?=.*(?:[Ee]rror|Exception)).*+(?:\nRequire stack:(?:\n- .*)+|\n.*\n *\^)?{_FRAMES}"
 )
 _TEST_FILE = re.compile(r"(?:^|/)__tests__/|\.(?:test|spec)\.\w+$")
 _NAME = re.compile(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|(["'`])(?:\\.|[^\\\n])*?(?:\1|$)|(\w+)""", re.M)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -17,6 +18,7 @@ _TELLS_APART = re.compile(r"\.(?:code|name|status|errno)\b|\binstanceof\b")
 _SLIP = re.compile(r"\b(?:Type|Reference|Range)?Error\b")
 # With no way to name an error in `catch`, this is how one asks whether a value is well formed.
 _TRIALS = re.compile(r"JSON\.parse|URL|RegExp|BigInt|decodeURI\w*|\S*\b(?:access|l?stat)(?:Sync)?")
+_MOST_TRIED = 3
 
 
 def facts(script: Script) -> Iterator[Fact]:
@@ -65,8 +67,7 @@ def _judged(covered: Node, handler: Node, said: str) -> Iterator[Fact]:
     if always and not (leaves_early and any(it.type == "if_statement" for it in steps)):
         return
     lines = lines_of(covered)
-    place = {"first_line": lines[0], "last_line": lines[-1]}
-    fact = Fact("catch-all", line_of(handler), "catch", said)._replace(**place)  # type: ignore[arg-type]
+    fact = Fact("catch-all", line_of(handler), "catch", said, lines[-1], lines[0])
     tests = (text_of(parts(it)[0]) for it in inside if it.type == "if_statement")
     test = next((it for it in tests if _TELLS_APART.search(it)), None)
     if test and any(map(is_failing, inside)):
@@ -74,6 +75,6 @@ def _judged(covered: Node, handler: Node, said: str) -> Iterator[Fact]:
             yield fact._replace(kind="silence", name=slip[0])
         return
     logs = any(LOGS.fullmatch(callee(it) or text_of(it)[:40]) for it in inside)
-    calls = [name for it in tree.descendants(covered) if (name := callee(it))]
-    is_trial = bool(calls) and all(map(_TRIALS.fullmatch, calls))
+    calls = [*islice(filter(None, map(callee, tree.descendants(covered))), _MOST_TRIED)]
+    is_trial = 0 < len(calls) < _MOST_TRIED and all(map(_TRIALS.fullmatch, calls))
     yield fact._replace(mild=logs or is_trial or body.type == "identifier")

@@ -49,7 +49,7 @@ def _undefined(file: str, script: Script) -> Iterator[Node]:
     if script.unread or not _FOR_NODE.search(text):
         return
     known = script.bound | GLOBALS | _excused(script)
-    known |= set() if file.endswith((".mjs", ".mts")) or _is_es(file, script) else OF_COMMONJS
+    known |= set() if _lacks_require(file, script) else OF_COMMONJS
     is_plain = not _OTHER_GLOBALS.search(text)
     for node in script.references:
         if (name := text_of(node)) in known:
@@ -62,9 +62,10 @@ def _undefined(file: str, script: Script) -> Iterator[Node]:
             yield node
 
 
-def _is_es(file: str, script: Script) -> bool:
-    """tsx and Bun give `require` to TypeScript of either kind."""
-    return script.is_module and file.endswith(".js")
+def _lacks_require(file: str, script: Script) -> bool:
+    """Whether it is surely an ES module. Bun gives `require` to all, and tsx to most TypeScript."""
+    is_es = file.endswith((".mjs", ".mts")) or (script.is_module and file.endswith(".js"))
+    return is_es and not re.match(r"#!.*\bbun", script.lines[0])
 
 
 def _excused(script: Script) -> set[str]:

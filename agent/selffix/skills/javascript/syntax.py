@@ -38,6 +38,8 @@ _GAPS = [
 def errors(file: str, text: str, settings: Settings) -> list[Problem]:
     """Return why the script cannot be read."""
     typed, text = is_typed(file, text), with_unix_endings(text)
+    if text.startswith("<?xml"):  # Qt keeps its translations in `.ts` files.
+        return []
     script = parsed(text, typed)
     for gap, stand_in in _GAPS if script.unread else ():
         script = parsed(gap.sub(stand_in, "\n".join(script.lines)), typed)

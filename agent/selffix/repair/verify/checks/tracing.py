@@ -186,6 +186,8 @@ class _Tracing:
         if works and not self._successors & self._rewrite.branches:
             return None
         if not comparable:
+            if works and self._drafts[0][0].result == self._failures[0].original.result:
+                return _TURNED_AWAY  # It prints no more than the original did before it failed.
             return None if works or any(self._works(it.draft) for it in others) else _TURNED_AWAY
         return None if sum(map(self._kept, comparable)) > len(alike) / 2 else _TURNED_AWAY
 
