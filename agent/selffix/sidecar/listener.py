@@ -12,6 +12,7 @@ from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.signals import Cursor, Reading
 from selffix.core.settings.profiles import host_of
+from selffix.core.wording import HOUR_S
 from selffix.detect.diagnose import Diagnoser
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import Tail
@@ -44,6 +45,8 @@ class Listener:
         self._tail: Tail | None = None
         self._committed: list[Cursor] = []
         self._unreadable: set[str] = set()
+        self._heard_at: dict[str, float] = {}
+        """When each log that is not understood last grew."""
         self._catalogued_at, self._listened_at = -math.inf, self._clock()
         self.more = False
         """There is more to read at once."""
@@ -111,14 +114,20 @@ class Listener:
                 self._diagnoser.recall(earlier)
 
     def _with_problems_reported(self, reading: Reading) -> Reading:
-        strange = {log: error.message for log, error in self._diagnoser.not_understood().items()}
-        problems = strange | reading.problems
+        problems = self._not_understood(reading) | reading.problems
         for log in self._unreadable | problems.keys():
             self._errors.report(f"reading {Path(log).name}", problems.get(log))
         self._unreadable = set(problems)
         for warning in reading.warnings:
             logging.getLogger(OWN_LOGGER).warning(warning)
         return reading._replace(problems=problems)
+
+    def _not_understood(self, reading: Reading) -> dict[str, str]:
+        """The log of a session that is over hides nothing more, and would never be cleared."""
+        errors, now = self._diagnoser.not_understood(), self._clock()
+        heard = self._heard_at | {signal.log: now for signal in reading.signals}
+        self._heard_at = {log: heard[log] for log in errors.keys() & heard.keys()}
+        return {log: errors[log].message for log, at in self._heard_at.items() if now - at < HOUR_S}
 
     def _catalog(self) -> Catalog:
         if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:

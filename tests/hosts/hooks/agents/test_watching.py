@@ -162,6 +162,9 @@ def test_the_sidecar_says_once_that_it_is_blind_and_probation_waits(
     assert sum("is not understood" in reason for reason in reasons) == 1
     with beats.workspace.store.read() as tx:
         assert tx.proposals.get(fix["id"]).observed.blind_s > 0
+    assert beats.sidecar.errors.of("listen")
+    beats.skip(3600)
+    assert not beats.sidecar.errors.of("listen")
 
 
 @pytest.mark.parametrize("host", ["hermes"])

@@ -129,8 +129,8 @@ def _is_bookkeeping(fields: Fields) -> bool:
             return True
         case {"$set": _} | {"$rewindTo": _} | {"projectHash": _}:
             return True
-        case {"type": _, "sessionId": _} if "uuid" not in fields:  # No message of Claude Code's.
-            return True
+        case {"type": _, "sessionId": _} | {"type": _, "agentId": _} if "uuid" not in fields:
+            return True  # Claude Code's messages have one.
     return fields.get("type") in _BOOKKEEPING
 
 
