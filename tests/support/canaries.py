@@ -48,10 +48,9 @@ class Canaries:
     def check(self, until, own_log):
         """Wait `until` a sidecar has dealt with the session, then look everywhere."""
         site = self._site
-        expected = {SCRIPT: 3, "greet/greet.sh": 1}
-        until(lambda: {it["file"]: it["count"] for it in site.incidents()} == expected)
-        until(lambda: all(it["state"] not in ("open", "drafting") for it in site.incidents()))
+        until(lambda: len(site.pending()) == 2)
         until(lambda: self._inbox.posts)
+        assert {it["file"] for it in site.incidents()} == {SCRIPT, "greet/greet.sh"}
         ids = [it["id"] for it in site.incidents()]
         bundles = [site.folder / site.json("bundle", id)["path"] for id in ids]
         state = [file for file in site.settings.state_dir.rglob("*") if file.is_file()]

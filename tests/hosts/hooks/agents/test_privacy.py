@@ -37,6 +37,7 @@ def test_nothing_of_a_session_but_the_skills_own_runs_is_stored_or_sent(
     transcript.add(CHAT[host]("assistant", canaries.chat))
     with closing(beats):
         canaries.check(beats.until, lambda: f"{caplog.text} {beats.news}")
+    assert sorted(it["count"] for it in site.incidents()) == [1, 3]
 
 
 @pytest.mark.parametrize(
