@@ -45,7 +45,7 @@ def restated(observed: Observation, files: SkillFiles) -> Iterator[Signal]:
 
 def _statements(observed: Observation, files: SkillFiles) -> Iterator[str | Fields]:
     match observed:
-        case CommandRun():
+        case CommandRun() if files.may_be_run_by(observed.command):
             output = clip(
                 without_escapes(observed.output).replace("\r\n", "\n"), _MAX_OUTPUT
             ).strip("\n")

@@ -22,6 +22,7 @@ class SkillFiles:
             for file in skill.files:
                 depth = file.count("/") - skill.file.count("/") + 2
                 self._namesakes[posixpath.basename(file)].append((file, depth))
+        self._stems = {name.partition(".")[0] or name for name in self._namesakes}
 
     def at(self, path: str) -> str | None:
         """Return the file that a path means. It must show the skill's folder, as names repeat."""
@@ -34,6 +35,10 @@ class SkillFiles:
                 found[shared].add(file)
         best = found[max(found, default=0)]
         return best.pop() if len(best) == 1 else None
+
+    def may_be_run_by(self, command: str | None) -> bool:
+        """Whether a command, if it is known, has any file's name in it. Most have none."""
+        return command is None or any(stem in command for stem in self._stems)
 
     def called(self, name: str) -> str | None:
         """Return the main file of the skill with this name, or else with a folder of this name."""
