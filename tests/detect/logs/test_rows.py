@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -14,7 +15,7 @@ from selffix.core.settings.profiles import host_of
 from selffix.detect.logs import Tail, end_positions, read_excerpts
 from selffix.detect.logs.database import consult
 from selffix.detect.logs.rows import ROWS_AT_ONCE
-from selffix.detect.logs.tail import is_complete
+from selffix.detect.logs.tail import BEING_MADE_S, is_complete
 from selffix.detect.logs.watcher import LogWatcher
 from tests.support.site import until
 
@@ -188,6 +189,7 @@ def test_a_damaged_row_stops_no_other(store, data):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
+        ("DROP TABLE part; DROP TABLE message; DROP TABLE session", "no such table: part"),
         ("ALTER TABLE part RENAME TO piece", "no such table: part"),
         ("ALTER TABLE part RENAME COLUMN data TO body", "(no such column: data)"),
         ("""INSERT INTO message VALUES ('new', '{"finish": "stop"}')""", "in another table"),
@@ -195,12 +197,22 @@ def test_a_damaged_row_stops_no_other(store, data):
 )
 def test_a_layout_that_has_changed_is_a_problem_that_names_the_change(store, change, cause):
     reader = Reader(store.path)
-    store.db.execute(change)
+    store.db.executescript(change)
     reader.read()
     assert cause in reader.reading.problems[str(store.path)]
     assert not is_complete(reader.reading, reader.patterns)
     with pytest.raises(UsageError, match="not understood"):
         whole(store.path)
+
+
+def test_a_new_database_is_given_time_to_get_its_tables(tmp_path):
+    log, now = tmp_path / "store.db", 0
+    tail = Tail([str(log)], FRAMING, clock=lambda: now)
+    with closing(sqlite3.connect(log)) as db:
+        db.execute("CREATE TABLE migrations (name)")
+    assert tail.read().problems == {}
+    now += BEING_MADE_S
+    assert "no such table: part" in tail.read().problems[str(log)]
 
 
 def test_a_damaged_database_is_an_error_that_says_so(store):

@@ -162,8 +162,8 @@ def _object_in(value: object) -> Fields:
 
 
 def _table(log: str, connection: sqlite3.Connection, layouts: Sequence[Database]) -> _Table | None:
-    """None for a database that has no table yet."""
-    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+    """None for a database that has never had a table."""
+    if not connection.execute("PRAGMA schema_version").fetchone()[0]:
         return None
     lacks = []
     for layout in layouts:

@@ -29,6 +29,8 @@ from selffix.detect.logs.rotation import FileOwners, SegmentFinder, unread_bytes
 from selffix.detect.logs.rows import RowFollower
 from selffix.detect.logs.stdin import StdinFollower
 
+BEING_MADE_S = 30
+
 
 class Tail:
     """Follows files, databases, globs and standard input, and gives what is new at each `read`.
@@ -56,7 +58,8 @@ class Tail:
         self._stdin = (
             StdinFollower(position, framing, clock, prefilter) if STDIN in patterns else None
         )
-        self._layouts = framing.databases
+        self._layouts, self._clock = framing.databases, clock
+        self._unknown_since: dict[str, float] = {}
         self._followers: dict[str, Follower] = {}
         self._databases: dict[str, RowFollower] = {}
         for log, cursor in stored.items():
@@ -97,7 +100,7 @@ class Tail:
             with _reported(log, problems):
                 if log in self._unplaced:
                     self._place(log, finder)
-                database.advance()
+                self._advance(database)
         for log, follower in self._followers.items():
             before = follower.cursor
             with _reported(log, problems):
@@ -134,6 +137,15 @@ class Tail:
         for name in (name for pattern in self._patterns if unused for name in _matches(pattern)):
             if not self._follows(name) and (old := by_file.pop(os.path.realpath(name), None)):
                 self._start_at(old.but(log=name))
+
+    def _advance(self, database: RowFollower) -> None:
+        """A host makes the tables of a new database one by one."""
+        try:
+            database.advance()
+        except UnknownLayoutError:
+            since = self._unknown_since.setdefault(database.cursor.log, self._clock())
+            if database.cursor.rows or self._clock() - since >= BEING_MADE_S:
+                raise
 
     def _follows(self, log: str) -> bool:
         return log in self._followers or log in self._databases
