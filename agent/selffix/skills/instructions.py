@@ -155,10 +155,12 @@ class Instructions:
 
     def is_run_of(self, run: Command, command: Command) -> bool:
         """Whether a run is of this command's script or program, and of its subcommand."""
+        if basename(run.program) != basename(command.program):
+            return False
         if command.runs_script and (script := self.own_path(command, command.program)):
             same = self.path_in(run, run.program) == script
         else:
-            same = not run.runs_script and basename(run.program) == command.program
+            same = not (run.runs_script or command.runs_script)
         word = self.subcommand(command) if same else None
         return same and (not word or word.text in (it.text for it in run.operands()))
 

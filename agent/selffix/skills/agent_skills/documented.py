@@ -18,7 +18,7 @@ _FORBIDS = re.compile(
 )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def commands(text: str) -> tuple[Command, ...]:
     """Return the commands in the order of the text. A block starts in the skill's folder."""
     frontmatter = find_frontmatter(text)

@@ -1,5 +1,6 @@
 """Tell when an agent runs a command that a SKILL.md prescribes, and whether the text misled it."""
 
+import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
@@ -73,8 +74,9 @@ def _decides(commands: list[Command], index: int) -> bool:
 
 def _skills_naming(ran: Command, catalog: Catalog) -> Iterator[Instructions]:
     name = basename(ran.program)
+    word = re.compile(rf"{re.escape(name)}(?![\w-])")
     for skill in catalog.skills:
-        if name and name in (catalog.text(skill.file) or ""):
+        if name and word.search(catalog.text(skill.file) or ""):
             yield _instructions(skill.file, catalog)
 
 
@@ -89,7 +91,8 @@ def _stale(
     skill: Instructions, ran: Command, output: str, catalog: Catalog, *, alone: bool
 ) -> Stale | None:
     # The nearest command that fits is the one that the agent had before it.
-    for command in sorted(skill.commands, key=lambda it: _distance(it, ran)):
+    fitting = (it for it in skill.commands if skill.is_run_of(ran, it))
+    for command in sorted(fitting, key=lambda it: _distance(it, ran)):
         objection = skill.fault_of(ran, command, output)
         if objection and _is_about(objection, skill, ran, catalog, alone=alone):
             subcommand = skill.subcommand(command)
