@@ -131,6 +131,17 @@ def test_a_file_that_the_script_was_to_write_is_not_missed(runs):
     )
 
 
+def test_a_bundle_gets_no_file_that_cannot_be_masked(runs, model):
+    (runs.work / "sales.csv").write_bytes(TABLE.encode() + b"\0,1\n")
+    checked(runs, "sales.csv")
+    runs.site.use(model)
+    model.fix(PY.replace(*SCRIPTS[RUN][1:]))
+    [fix] = runs.site.json("replay", "--enqueue")["proposals"]
+    assert runs.site.run("bundle", fix["id"], "--output", "it.bundle.json").code == 0
+    [call] = json.loads((runs.site.folder / "it.bundle.json").read_text())["incident"]["inputs"]
+    assert [(it["state"], it["text"]) for it in call["files"]] == [("withheld", "")]
+
+
 def test_a_model_and_a_bundle_get_the_copy_masked(runs, model):
     checked(runs, "sales.csv")
     runs.site.use(model)

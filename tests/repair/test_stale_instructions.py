@@ -276,3 +276,15 @@ def test_a_fix_heals_only_once_the_new_command_is_seen_to_work(runs, afterwards,
         beats.beat()
         beats.until(lambda: beats.skip(1) or site.state(fix["id"]) not in ON_TRIAL)
         assert site.state(fix["id"]) == state
+
+
+def test_a_fix_whose_command_fails_in_turn_is_rolled_back(runs):
+    text, site = runs.skill(block("weatherctl --metric <city>"), {}), runs.site
+    with closing(Beats(site)) as beats:
+        runs.tell("weatherctl --metric Oslo", "Error: unknown flag: --metric", 2)
+        runs.tell("weatherctl --celsius Oslo", "4", 0)
+        [fix] = beats.until(site.pending)
+        assert site.run("approve", fix["id"]).code == 0
+        runs.tell("weatherctl --celsius Bonn", "Error: unknown flag: --celsius", 2)
+        beats.until(lambda: site.state(fix["id"]) not in ON_TRIAL)
+    assert (site.state(fix["id"]), site.read(MAIN)) == ("rolled-back", text)

@@ -54,9 +54,9 @@ class RegressionPlan(NamedTuple):
 
 
 def failing_inputs(fix: Fix) -> list[Call]:
-    """Return the first few of the log's failing calls."""
+    """Return the first few of the log's failing calls that need none of the user's files."""
     calls = (call.but(error=None) for call in fix.incident.logged_inputs if call.function)
-    return list(calls)[:_MOST_INPUTS]
+    return [call for call in calls if not call.files][:_MOST_INPUTS]
 
 
 def plans_for(fix: Fix, snapshot: Snapshot, inputs: Sequence[Call]) -> Iterator[RegressionPlan]:
