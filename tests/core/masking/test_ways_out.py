@@ -17,7 +17,6 @@ from selffix.views.notify.notices import NoticeWriter
 from selffix.views.web.monitoring import exposition
 from tests.support.model import fenced
 from tests.support.site import NAME_ERROR, TYPO, ZERO, Beats, until
-from tests.views.export.conftest import git  # noqa: F401 (a fixture)
 
 ON_DISK, IN_SOURCE, IN_HELPER, ARGUMENT = "739154", "violet-door", "marigold", "tunafish"
 ADDRESS, CARD, TOKEN = "jo.doe@corp.test", "4111 1111" + " 1111" * 2, "glrt-" + "a1B2" * 6
@@ -65,7 +64,7 @@ def mend(prompt, remark=""):
     return f"{remark}\n" + fenced(code.replace("/ people", "/ people if people else 0"))
 
 
-def test_nothing_planted_leaves_by_any_way(site, model, git):  # noqa: F811
+def test_nothing_planted_leaves_by_any_way(site, model, git):
     site.use(model)
     plant(site)
     beats = Beats(site)
@@ -143,7 +142,7 @@ def test_a_running_watch_masks_a_secret_that_is_new_and_one_that_was_replaced(si
         assert ON_DISK not in shown and "periwinkle" not in shown
 
 
-def test_an_input_with_an_address_still_fails_in_a_bundle_and_in_an_exported_test(site, model, git):  # noqa: F811
+def test_an_input_with_an_address_still_fails_in_a_bundle_and_in_an_exported_test(site, model, git):
     site.use(model)
     plant(site)
     site.call("share", 4, 0, ADDRESS, error=site.traceback("share.py", "total / people", ZERO))
