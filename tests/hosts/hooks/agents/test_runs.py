@@ -66,6 +66,13 @@ def test_a_crash_is_found_however_the_script_was_started(bench, command):
     assert (incident.file, incident.error_type) == (SCRIPT, "ZeroDivisionError")
 
 
+def test_gemini_tells_its_working_folder_in_the_sessions_context(bench):
+    context = "<session_context>\nHello.\n- **Workspace Directories:**\n  - /home/user/work\n- More"
+    opening = {"id": "m0", "type": "user", "content": [{"text": context}]}
+    [incident] = bench.diagnose([opening, *AGENTS["gemini"](*bench.run(f"{RUN} 1 0"))])
+    assert incident.inputs[0].folder.rstrip("/") == "/home/user/work"
+
+
 def test_a_relative_path_starts_from_the_sessions_folder_and_the_calls(bench):
     session = {"type": "session_meta", "payload": {"cwd": THERE}}
     log = [session, *codex("python scripts/run.py", "", 0, workdir="other")]

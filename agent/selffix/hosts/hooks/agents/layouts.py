@@ -20,6 +20,7 @@ _BOOKKEEPING = (
 _PLAIN_PARTS = ("text", "thinking", "redacted_thinking", "reasoning", "image", "document", "file")
 _CODEX_ECHOES = ("item_started", "exec_command_begin", "exec_command_end", "exec_approval_request")
 _SKILL = re.compile(r"<skill>\n<name>(.{1,200})</name>\n<path>")
+_WORKSPACE = re.compile(r"<session_context>(?s:.*?)Workspace Directories:\*\*\n  - (.+)")
 _JOB_DONE = re.compile(
     r"<task-notification>\n.*\n<tool-use-id>(.+)</tool-use-id>\n.*\n<status>completed</status>\n"
     r"<summary>.*exit code 0\)?</summary>"
@@ -96,6 +97,8 @@ def steps_in(fields: Fields) -> Iterator[Step]:
             "cwd": str(cwd)
         } if cwd:
             yield Folder(cwd)
+        case {"type": "user", "content": [{"text": str(said)}]} if told := _WORKSPACE.match(said):
+            yield Folder(told[1])  # Gemini CLI names it only to its model.
         case {"type": "queue-operation", "content": str(said)} if job := _JOB_DONE.match(said):
             yield Answer(job[1], None, lambda _: CommandResult("", 0))
     yield from _by_agent(fields)
