@@ -1,6 +1,7 @@
 """conda_install.py FOLDER SPEC: install from conda-forge, on a machine without micromamba."""
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -12,3 +13,4 @@ async def main(folder: str, spec: str) -> None:
 
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # Rattler's threads may still run, and would crash a Python that is shutting down.
