@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import tomllib
@@ -6,6 +7,7 @@ import pytest
 
 from selffix.core.settings import Settings
 from tests.support import ROOT
+from tests.support.agents import RECIPES
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -38,3 +40,14 @@ def test_each_page_that_the_source_names_exists():
     found = subprocess.check_output([*search, "Dockerfile", *folders], cwd=ROOT, text=True)
     mentions = [line.split(":") for line in found.splitlines()]
     assert [(source, page) for source, page in mentions if not (ROOT / page).exists()] == []
+
+
+def test_the_manual_names_the_version_of_each_agent_that_is_tested():
+    pins = ROOT / "requirements"
+    tested = {"hermes": re.search(r"hermes-agent\S*==(\S+)", (pins / "hosts.in").read_text())[1]}
+    for file in pins.glob("npm/*/package.json"):
+        (tested[file.parent.name],) = json.loads(file.read_text())["dependencies"].values()
+    assert tested.keys() == RECIPES.keys()
+    rows = (ROOT / "docs/agents.md").read_text().splitlines()
+    for host, version in tested.items():
+        assert any(f"`{host}`" in row and f" {version} " in row for row in rows), host

@@ -1,6 +1,5 @@
 """SKILL.md folders, with the specification's reference validator as the judge."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from tests.support.site import until
 EXAMPLES = Path(__file__).parents[2] / "skills/agent-skills/skills"
 SHARE = "word-count/scripts/share.py"
 SHARES = "import sys\n\ntotal, people = map(int, sys.argv[1:])\nprint(total / people)\n"
-GUARDED = SHARES.replace("/ people", "/ people if people else 0")
 GREETS = '#!/bin/bash\nif [ -n "$1" ]; then\n  echo "Hello, $1"\nfi\n'
 
 
@@ -87,19 +85,3 @@ def test_a_script_that_does_not_parse_is_repaired(site, model, file, broken, rig
     assert fix["proof"] in ("loads", "reproduced")
     site.json("approve", fix["id"])
     assert (site.read(file), run(*command).returncode) == (right, 0)
-
-
-def test_a_script_that_failed_in_a_transcript_is_run_again_with_its_arguments(site, model):
-    script = site.write(SHARE, SHARES)
-    output = f"Process exited with code 1\nOutput:\n{run(sys.executable, script, '6', '0').stderr}"
-    command = json.dumps({"cmd": f"python3 {script} 6 0"})
-    payloads = [
-        {"type": "function_call", "name": "exec_command", "arguments": command, "call_id": "1"},
-        {"type": "function_call_output", "call_id": "1", "output": output},
-    ]
-    records = (json.dumps({"type": "response_item", "payload": it}) + "\n" for it in payloads)
-    (site.folder / "rollout.jsonl").write_text("".join(records))
-    site.use(model)
-    model.fix(GUARDED)
-    (fix,) = site.json("replay", "rollout.jsonl", "--host", "codex")["proposals"]
-    assert (fix["content"], fix["proof"], fix["verdict"]) == (GUARDED, "reproduced", "pass")

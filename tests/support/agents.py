@@ -25,8 +25,10 @@ class Recipe:
     program: str
     arguments: tuple[str, ...]
     """Those that come before the prompt."""
-    skills: str
+    folder: str
     shell_tool: str
+    skills: str = "skills"
+    """In its `folder`."""
     project: str = "project"
     command_key: str = "command"
     shell_arguments: dict = field(default_factory=dict)
@@ -86,7 +88,7 @@ RECIPES = {
     "claude-code": Recipe(
         f"node_modules/@anthropic-ai/claude-code-{_LINUX}/claude",
         ("--allowedTools", "Bash,Skill,mcp__selffix", "-p"),
-        skills=".claude/skills",
+        folder=".claude",
         shell_tool="Bash",
         env={
             "ANTHROPIC_API_KEY": "dummy",
@@ -97,7 +99,7 @@ RECIPES = {
     "codex": Recipe(
         "node_modules/.bin/codex",
         ("exec", "--skip-git-repo-check", "--sandbox", "workspace-write"),
-        skills=".codex/skills",
+        folder=".codex",
         shell_tool="exec_command",
         command_key="cmd",
         shell_arguments={"yield_time_ms": 30_000},
@@ -107,7 +109,7 @@ RECIPES = {
     "gemini": Recipe(
         "node_modules/.bin/gemini",
         ("--model", "gemini-2.5-flash", "--yolo", "-p"),
-        skills=".gemini/skills",
+        folder=".gemini",
         shell_tool="run_shell_command",
         env={
             "GEMINI_API_KEY": "dummy",
@@ -119,14 +121,15 @@ RECIPES = {
     "hermes": Recipe(
         "bin/hermes",
         ("chat", "-q"),
-        skills=".hermes/skills",
+        folder=".hermes",
         shell_tool="terminal",
         files={".hermes/config.yaml": _HERMES},
     ),
     "openclaw": Recipe(
         "node_modules/.bin/openclaw",
         ("agent", "--local", "--agent", "main", "-m"),
-        skills=".openclaw/workspace/skills",
+        folder=".openclaw",
+        skills="workspace/skills",
         shell_tool="exec",
         shell_arguments={"yieldMs": 120_000},
         project=".openclaw/workspace",
@@ -135,7 +138,7 @@ RECIPES = {
     "opencode": Recipe(
         f"node_modules/opencode-{_LINUX}/bin/opencode",
         ("run",),
-        skills=".config/opencode/skills",
+        folder=".config/opencode",
         shell_tool="bash",
         env={"OPENCODE_DISABLE_MODELS_FETCH": "1"},
         files={".config/opencode/opencode.json": json.dumps(_OPENCODE)},
@@ -160,7 +163,8 @@ class Agent:
         self.home = home
         self._recipe = recipe = RECIPES[name]
         self.project = home / recipe.project
-        self.skills = home / recipe.skills
+        self.folder = home / recipe.folder
+        self.skills = self.folder / recipe.skills
         self._program = HOSTS / name / recipe.program
         if not self._program.exists():
             pytest.fail(f"{name} is not installed; run scripts/setup --hosts", pytrace=False)

@@ -47,7 +47,8 @@ class PlannedModel:
         calls = []
         if self._shell_tool in tools:
             self.requests.append(request)
-            self.results = [_text(result) for result in wire.results(request)]
+            earlier = len(wire.results(self.requests[0]))  # Of a session that was resumed.
+            self.results = [_text(result) for result in wire.results(request)[earlier:]]
             calls = [self._made(call, tools) for call in self.plan.popleft()] if self.plan else []
         return wire.reply(request, calls, self._answer)
 
