@@ -48,6 +48,7 @@ LAST = "console.log(total(rows));"
             "interface Box<in out T> { it: T }\nfunction f<const T>(x: T) { using y = g(x); }",
         ),
         ("a.ts", 'let a: import("fs").Stats[] = f<typeof import("fs")>();'),
+        ("qt.ts", '<?xml version="1.0"?>\n<TS/>'),
         ("a.cts", 'import fs = require("fs");\nexport = <string>fs.name!;'),
     ],
 )
@@ -112,6 +113,7 @@ def test_a_function_or_method_is_replaced_alone():
         "globalThis.fetch(rows.url);",
         'import https from "https"; https.get(rows.url);',
         "eval(rows.code);",
+        "const hide = (fetch) => 1; await fetch(rows.url);",
         "new Function(rows.code)();",
         'total.constructor("return 1")();',
         'await import("data:text/javascript,1");',

@@ -20,6 +20,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import SOURCE_SUFFIXES
+from itertools import chain
 from pathlib import Path
 
 from ruff import find_ruff_bin
@@ -103,7 +104,7 @@ class Bubblewrap:
             command += ["--ro-bind", os.devnull, str(file.resolve())]
         command += ["--dir", _TOOLS, "--ro-bind", find_ruff_bin(), f"{_TOOLS}/ruff"]
         command += ["--symlink", str(self._node[0]), f"{_TOOLS}/node"] if self._node else []
-        command += _package_arguments(self.settings.skills)
+        command += self._npm_packages
         command += ["--dir", f"{_TOOLS}/lent"]
         for part in filter(_is_public, exchange.pytest_parts()):
             # A job brings their source too, but only these have bytecode.
@@ -126,6 +127,10 @@ class Bubblewrap:
             if self.settings.host_node:
                 raise
             return ()
+
+    @cached_property
+    def _npm_packages(self) -> list[str]:
+        return [*_package_arguments(self.settings.skills)]
 
     def _private_paths(self) -> list[Path]:
         ours = [*self._hidden_skills, self.settings.state_dir]
@@ -171,16 +176,12 @@ def open_bubblewrap(settings: Settings) -> Bubblewrap:
 
 def _package_arguments(skills: Path) -> Iterator[str]:
     """Show the npm packages that are installed in the skills, which are too many to copy."""
-    for pattern in _PACKAGE_FOLDERS:
-        for folder in skills.glob(pattern):
-            inner = folder.relative_to(skills)
-            if (
-                folder.is_dir()
-                and not folder.is_symlink()
-                and "node_modules" not in inner.parent.parts
-            ):
-                target = Path(_TOOLS, "packages", inner)
-                yield from (*_parents(target), "--ro-bind-try", str(folder.resolve()), str(target))
+    # Several times as fast as `Path.glob`, in a folder of a thousand skills.
+    found = (glob.glob(f"{it}/", root_dir=skills) for it in _PACKAGE_FOLDERS)  # noqa: PTH207
+    for inner in chain.from_iterable(found):
+        folder, target = skills / inner, Path(_TOOLS, "packages", inner)
+        if not folder.is_symlink() and inner.count("node_modules") == 1:
+            yield from (*_parents(target), "--ro-bind-try", str(folder.resolve()), str(target))
 
 
 def _installed_in(folder: Path, packages: Iterable[Path]) -> set[Path]:

@@ -36,6 +36,7 @@ _MODULES: dict[Capability, str] = {
     "deletion": r"rimraf|del",
 }
 _LOADERS = ("require", "import", "module.require", "process.getBuiltinModule")
+_GLOBALS = {"require", "process", "fetch", "eval", "Function", "WebSocket", "globalThis", "global"}
 _SAME = re.compile(r"^(?:globalThis|global|window|self)\.|[./](?:promises|default)\b|^node:")
 _STEPS = ("member_expression", "subscript_expression", "call_expression")
 _COMPUTED = "[]"
@@ -60,8 +61,10 @@ def facts(script: Script) -> Iterator[Fact]:
 def _of_use(node: Node, name: str, script: Script) -> Iterator[Fact]:
     line, holder = line_of(node), script.parent(node)
     used = [power for power, pattern in _USES.items() if re.fullmatch(pattern, name)]
-    if name == "Function" and holder.type == "binary_expression":  # After `instanceof`.
-        return
+    if name == "Function" and (
+        holder.type == "binary_expression" or text_of(holder) == "Function.prototype"
+    ):
+        return  # It is not called, as after `instanceof`.
     yield from (Fact("capability", line, power, name) for power in used)
     if re.fullmatch(
         rf"(?:fs|child_process|process|globalThis|global)\.{re.escape(_COMPUTED)}", name
@@ -120,7 +123,8 @@ def imported(script: Script) -> frozenset[str]:
 @lru_cache(maxsize=4)
 def _names(script: Script) -> dict[str, str]:
     """What each of the script's own names stands for. Empty if it is nothing known."""
-    names = dict.fromkeys(script.bound - {"require"}, "")
+    # A variable of one function must not hide a global from all the others.
+    names = dict.fromkeys(script.bound - _GLOBALS | _at_top(script) - {"require"}, "")
     for statement in script.all("import_statement"):
         whole = (it for it in tree.descendants(statement) if it.type == "string")
         module = _module(string_of(next(whole, None)) or "")
@@ -133,6 +137,12 @@ def _names(script: Script) -> dict[str, str]:
         if target != value and (known := _dotted(value, names)):
             names |= _unpacked(target, known)
     return names
+
+
+def _at_top(script: Script) -> set[str]:
+    declared = [it for top in parts(script.root) for it in (top, *parts(top))]
+    named = (it for it in declared if it.type in ("variable_declarator", "function_declaration"))
+    return {text_of(name) for it in named for name in tree.bound_by(parts(it)[0])}
 
 
 def _unpacked(target: Node, value: str) -> dict[str, str]:

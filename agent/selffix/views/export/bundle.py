@@ -232,7 +232,7 @@ def _needed(
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
     if stale := snapshot.incident and snapshot.incident.stale:
-        start |= {it for it in snapshot.files if owner_of(it) or _is_named(it, stale)}
+        start |= {it for it in snapshot.files if catalog.owner(it) or _is_named(it, stale)}
     needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
     files = {name: text for name, text in snapshot.files.items() if name in needed}
     for name in [name for name in files if not _inside(catalog, name)]:
