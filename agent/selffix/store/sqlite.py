@@ -100,6 +100,7 @@ class SQLite:
             uri=True,
         )
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync leaves it in a cache.
         # A large write would otherwise shut readers out long before its commit.
         connection.execute("PRAGMA cache_spill = OFF")
         return connection

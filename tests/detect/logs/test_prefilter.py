@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -212,6 +213,14 @@ def test_a_followed_log_is_prefiltered_only_after_a_backlog(monkeypatch):
     trickle, flood = line * 1000, line * (sieving.WORTH_COMPILING // len(line) + 1)
     assert not any(prefilter.gaps(trickle) for _ in range(100))
     assert [bool(prefilter.gaps(data)) for data in (flood, flood, trickle)] == [False, True, True]
+
+
+def test_without_hyperscan_every_line_is_read(monkeypatch):
+    monkeypatch.setitem(sys.modules, "hyperscan", None)
+    settings = Settings(skills=SKILLS)
+    data = b"INFO all is well\n" * 20_000 + b"ERROR tea_timer failed\n"
+    assert framed(data, settings, prefilter_for(settings)) == framed(data, settings)
+    assert list(prefilter_for(settings).skim([data])) == [(data, [])]
 
 
 @pytest.mark.parametrize("interpreter", ["/bin/false", "/no/such/python"])

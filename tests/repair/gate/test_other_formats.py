@@ -99,7 +99,7 @@ def test_a_draft_is_judged_alike_whether_or_not_the_original_parses(file, was, n
 @pytest.mark.parametrize(
     ("file", "was"),
     [
-        (MD, edited(MEALS, "name: meals", "name: Meal Planner")),
+        (MD, edited(MEALS, "name: meals", f"name: {'meals' * 20}")),
         (MD, edited(MEALS, f"description: {DESCRIPTION}\n", "")),
         (MD, edited(MEALS, DESCRIPTION, DESCRIPTION + " It knows many dishes." * 60)),
         (LISP, edited(HEAT, "realp", "reallp")),

@@ -124,3 +124,29 @@ def test_a_machine_without_user_namespaces_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UnavailableError, match=r"\(bwrap: No permissions\).*user namespaces"):
         opened(sandbox="bubblewrap")
+
+
+RESTRICTS = "sys/kernel/apparmor_restrict_unprivileged_userns"
+
+
+@pytest.mark.parametrize(
+    ("complaint", "file", "text", "cure"),
+    [
+        ("setting up uid map: Permission denied", RESTRICTS, "1", "AppArmor.*apparmor_parser"),
+        ("loopback: Operation not permitted", RESTRICTS, "1", "AppArmor.*apparmor_parser"),
+        ("Permission denied", "self/attr/current", "docker-default (enforce)", "apparmor=unconf"),
+        ("Permission denied", "self/attr/current", "unconfined", "max_user_namespaces"),
+        ("Permission denied", RESTRICTS, "0", "max_user_namespaces"),
+        ("Unknown option --size", RESTRICTS, "1", "version 0.8"),
+    ],
+)
+def test_apparmor_is_named_if_it_is_the_cause(tmp_path, monkeypatch, complaint, file, text, cure):
+    (tmp_path / "bwrap").write_text(f"#!/bin/sh\necho 'bwrap: {complaint}' >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text(f"{text}\n")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("selffix.repair.sandboxes.apparmor.PROC", tmp_path)
+    monkeypatch.setattr("os.getuid", lambda: 1000)
+    with pytest.raises(UnavailableError, match=cure):
+        opened(sandbox="bubblewrap")

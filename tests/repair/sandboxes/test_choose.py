@@ -21,6 +21,13 @@ def test_a_host_python_means_bubblewrap(default_image):
     assert choose(host_python=sys.executable) == ("bubblewrap", [])
 
 
+def test_on_macos_a_host_python_does_not_rule_docker_out(default_image, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    assert choose(host_python=sys.executable) == ("docker", [])
+    with pytest.raises(UnavailableError, match="only on Linux"):
+        choose(sandbox="bubblewrap")
+
+
 @pytest.mark.parametrize("flags", [{}, {"image": "host", "host_python": sys.executable}])
 def test_without_an_engine_auto_takes_bubblewrap(dead_engine, flags):
     assert choose(**flags) == ("bubblewrap", [])

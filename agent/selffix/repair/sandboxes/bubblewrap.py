@@ -8,6 +8,7 @@ user's other processes.
 import csv
 import glob
 import os
+import platform
 import random
 import shutil
 import signal
@@ -31,6 +32,7 @@ from selffix.core.node import files_of, find_node
 from selffix.core.settings import Settings
 from selffix.core.settings.repair import Limits
 from selffix.repair.sandboxes import exchange
+from selffix.repair.sandboxes.apparmor import apparmor_cure
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.exchange import MB
 
@@ -156,6 +158,8 @@ class Bubblewrap:
 
 def open_bubblewrap(settings: Settings) -> Bubblewrap:
     """Return a working bubblewrap sandbox, or raise UnavailableError with the cause."""
+    if platform.system() != "Linux":
+        raise UnavailableError("no-bubblewrap", "bubblewrap runs only on Linux; use Docker")
     python = inspect_python(settings.host_python or Path(sys.executable))
     program = shutil.which("bwrap")
     if not program:
@@ -236,10 +240,11 @@ def _running(command: list[str]) -> Iterator[socket.socket]:
 
 
 def _cannot_start(reason: str) -> UnavailableError:
-    message = (
-        f"bubblewrap cannot start a sandbox ({reason}); it needs version 0.8 or later and user"
-        " namespaces (see sysctl user.max_user_namespaces; most containers forbid them)"
+    cure = apparmor_cure(reason) or (
+        "it needs version 0.8 or later and user namespaces (see sysctl user.max_user_namespaces;"
+        " most containers forbid them)"
     )
+    message = f"bubblewrap cannot start a sandbox ({reason}); {cure}"
     return UnavailableError("no-bubblewrap", message)
 
 

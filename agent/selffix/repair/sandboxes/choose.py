@@ -1,5 +1,6 @@
 """Choose the sandbox that the settings ask for, or the first that works."""
 
+import platform
 from collections.abc import Callable
 
 from selffix.core.errors import UnavailableError
@@ -20,10 +21,11 @@ def open_sandbox(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
     if settings.sandbox == "none":
         return NoSandbox()
     suited = _suited(settings)
+    sandbox = _open(settings.sandbox, settings, warn)
     if settings.sandbox not in suited:
         flag = "--image" if settings.image else "--host-python"
         warn(f"{flag} has no effect on the {settings.sandbox} sandbox; it is for {suited[0]}")
-    return _open(settings.sandbox, settings, warn)
+    return sandbox
 
 
 def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
@@ -41,6 +43,8 @@ def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbo
 
 
 def _suited(settings: Settings) -> list[str]:
+    if platform.system() != "Linux":  # There `host_python` still tells the host's version.
+        return ["docker"]
     flags = {"docker": settings.image, "bubblewrap": settings.host_python or settings.host_node}
     return [name for name, flag in flags.items() if flag] or list(flags)
 

@@ -4,13 +4,16 @@ import ctypes
 import errno
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# The call that swaps two names, and AT_FDCWD. Its flag is 2 on both systems.
+_RENAME, _AT_FDCWD = ("renameatx_np", -2) if sys.platform == "darwin" else ("renameat2", -100)
+_RENAME_EXCHANGE = 2
 _NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 
@@ -159,7 +162,7 @@ def _unfinished(stage: Path) -> Path:
 
 def _exchange(stage: Path, target: Path) -> None:
     """Swap the two files. Where the system cannot do so at once, a hard link keeps the target."""
-    rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    rename = getattr(ctypes.CDLL(None, use_errno=True), _RENAME, None)
     if rename and not rename(_AT_FDCWD, bytes(stage), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
         return
     if rename and (code := ctypes.get_errno()) not in _NO_EXCHANGE:

@@ -100,7 +100,7 @@ class Prefilter:
     def _compile(self, coloured: bool, in_child: bool) -> LineSearch | None:
         if self._wanted:
             for names in (self._wanted.names, ()):  # Many make a pattern too large.
-                with suppress(ValueError, OSError):  # Without a search, all is read.
+                with suppress(ValueError, OSError, ImportError):  # Without a search, all is read.
                     return LineSearch(self._wanted._replace(names=names), coloured, in_child)
         return None
 
