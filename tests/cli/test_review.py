@@ -189,3 +189,17 @@ def test_the_editor_gets_every_file_of_a_fix(site, sit, monkeypatch):
     sit(act)
     [new] = site.pending()
     assert [it["content"] in several.MOVED.values() for it in new["edits"]] == [True, True, False]
+
+
+def test_a_proposal_is_rejected_and_its_incident_dismissed_for_a_time(site, sit):
+    id = site.propose()
+
+    def act(person):
+        person.press("d")
+        person.press("7d\n", "such as 7d")
+        person.press("retired\n", "The reason")
+
+    assert "1 dismissed" in sit(act)
+    shown = site.json("show", id)
+    dismissal = shown["incident_now"]["dismissal"]
+    assert (shown["state"], dismissal["reason"]) == ("rejected", "retired") and dismissal["until"]

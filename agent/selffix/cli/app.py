@@ -45,7 +45,7 @@ _PANELS = {
     ),
     "Review": (
         *(proposals.queue, proposals.show, proposals.approve, proposals.reject, proposals.rollback),
-        *(proposals.history, review.review, export.export, bundle.bundle),
+        *(proposals.confirm, proposals.history, review.review, export.export, bundle.bundle),
     ),
     "Look after": (
         *(status.status, report.report, trail.trail, notify.notify),

@@ -77,7 +77,7 @@ def _fitting(tx: "Transaction", command: str | None) -> dict[str, "Incident"]:
             return {ticket.incident.id: ticket.incident for ticket in tx.tickets.unsolved()}
         case "approve" | "reject" | "review":
             proposals = tx.proposals.all("pending")
-        case "rollback":
+        case "rollback" | "confirm":
             proposals = tx.proposals.all(*APPLIED)
         case _:
             proposals = tx.proposals.all()

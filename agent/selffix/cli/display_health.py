@@ -21,6 +21,8 @@ def show_health(shown: Json, limit: int | None) -> None:
         indented(reason["detail"], 2)
     if shown["budget"] is not None:
         _list("Unsolved incidents", shown["incidents"], _incident, limit)
+        if shown["dismissed"]:
+            _list("Dismissed incidents", shown["dismissed"], _dismissed, limit)
         _list("Open proposals", shown["proposals"], _proposal, limit)
         if shown["sidecar"]["state"] != "elsewhere":
             _skills(shown, limit)
@@ -50,6 +52,10 @@ def _incident(it: Json) -> None:
     indented(f"{it['id']}  {place}  {facts}", 2, "cyan")
     indented(shortened(it["summary"], _BRIEF), 4)
     indented(it["note"] or it["advice"] or "", 4, "yellow")
+
+
+def _dismissed(it: Json) -> None:
+    indented(f"{it['id']}  {it['file'] or 'no one file'}  {it['count']}x  {it['note']}", 2, "dim")
 
 
 def _proposal(it: Json) -> None:

@@ -27,7 +27,7 @@ _COLOURS = {
         *("down", "dead", "stalled", "failing", "quarantined"),
     ),
     "dim": (
-        *("skipped", "not checked", "stale", "rejected", "superseded", "closed"),
+        *("skipped", "not checked", "stale", "rejected", "superseded", "dismissed", "closed"),
         *("unknown", "stopped", "never-started", "elsewhere", "starting"),
     ),
 }

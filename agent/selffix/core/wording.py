@@ -16,7 +16,7 @@ MINUTE_S = 60
 HOUR_S = 60 * MINUTE_S
 DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
-_UNIT_S = {"m": MINUTE_S, "h": HOUR_S, "d": DAY_S, "w": WEEK_S}
+_UNIT_S = {"s": 1, "m": MINUTE_S, "h": HOUR_S, "d": DAY_S, "w": WEEK_S}
 
 Json = dict[str, Any]
 
@@ -36,7 +36,7 @@ NO_CORRELATION_ID = "; the host gave no correlation id"
 
 def seconds_in(duration: str) -> float | None:
     """Parse a duration such as "90m", "36h", "7d" or "2w". None for other text, and for zero."""
-    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([mhdw])", duration.strip())
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])", duration.strip())
     return (float(found[1]) * _UNIT_S[found[2]] or None) if found else None
 
 

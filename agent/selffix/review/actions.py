@@ -1,14 +1,17 @@
 """A reviewer's actions. Each acts at once, and repeating one changes nothing.
 
-`approve`, `reject`, `redraft` and `roll_back` lock and change this machine's files, so commands
-and the server reach them through a `ReviewQueue`, of which a fleet has its own.
+Those on a proposal lock this machine's files, so commands and the server reach them through a
+`ReviewQueue`, of which a fleet has its own.
 """
 
+from typing import NamedTuple
+
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
-from selffix.core.records.proposals import APPLIED, Proposal
-from selffix.core.records.tickets import Ticket, fingerprint_of
+from selffix.core.records.base import sha256
+from selffix.core.records.proposals import APPLIED, OPEN, Proposal
+from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Snapshot
-from selffix.review import hints
+from selffix.review import dismissals, hints
 from selffix.review.freshness import expire
 from selffix.review.swap.apply import locked_proposal, swap_in, swap_out
 from selffix.skills.catalog import Catalog
@@ -16,6 +19,12 @@ from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move_proposal, move_ticket
 from selffix.store.values import Name
 from selffix.store.workspace import Workspace
+
+
+class Dismiss(NamedTuple):
+    """The wish to dismiss a rejected proposal's incident: for a `length`, or for good."""
+
+    length: str | None = None
 
 
 def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
@@ -34,10 +43,12 @@ def approve(workspace: Workspace, id: str, actor: str) -> Proposal:
     return proposal
 
 
-def reject(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
+def reject(
+    workspace: Workspace, id: str, actor: str, reason: str, also: Dismiss | None = None
+) -> Proposal:
     """Reject a pending proposal, and keep the reason for the next draft."""
     with locked_proposal(workspace, id) as proposal, workspace.store.write() as tx:
-        return reject_pending(tx, proposal, actor, reason)
+        return reject_pending(tx, proposal, actor, reason, also)
 
 
 def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposal:
@@ -55,10 +66,15 @@ def roll_back(workspace: Workspace, id: str, actor: str, reason: str) -> Proposa
 def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None:
     """Ask for another draft, with a fresh allowance. `id` is an incident's or a proposal's.
 
-    Returns None for an incident that only `replay` has met: it just gets the allowance.
+    A dismissed incident is brought back, even one that no draft can mend. Returns None for an
+    incident that only `replay` has met: it just gets the allowance.
     """
     with workspace.store.write() as tx:
         ticket = find_ticket(tx, id)
+        if ticket and ticket.dismissal:
+            ticket = dismissals.bring_back(tx, ticket, f"{actor} brought it back", actor)
+            if not (ticket.incident.repairable or hint):
+                return ticket
         if ticket:
             return _reopen(workspace, tx, ticket, actor, hints.safe_to_share(workspace, hint))
         if not tx.spending.renew(id):
@@ -68,15 +84,24 @@ def retry(workspace: Workspace, id: str, actor: str, hint: str) -> Ticket | None
         return None
 
 
-def dismiss(workspace: Workspace, id: str, actor: str, reason: str) -> Ticket:
-    """Close an incident of this machine on a person's word, until it recurs or is retried."""
+def dismiss(workspace: Workspace, id: str, actor: str, reason: str, length: str | None) -> Ticket:
+    """Put an incident aside for a `length` such as "7d", or with none for good."""
+    reason = hints.safe_to_share(workspace, reason)
     with workspace.store.write() as tx:
-        ticket = known_ticket(tx, fingerprint_of(id))
-        if ticket.state == "closed":
-            return ticket
-        _refuse_if_proposed(ticket)
-        note = f"{actor} dismissed it" + (f": {reason}" if reason else "")
-        return move_ticket(tx, ticket.but(tried=None), Move.DISMISS, note, actor=actor)
+        terms = dismissals.dismissal_for(length, actor, reason, tx.now)
+        return dismissals.dismiss(tx, known_ticket(tx, id), terms)
+
+
+def confirm(workspace: Workspace, id: str, actor: str) -> Proposal:
+    """Call an applied fix healed, on the word of a person who has seen it work."""
+    with locked_proposal(workspace, id) as proposal:
+        catalog = Catalog(workspace.settings)
+        for edit in proposal.fix.edits if proposal.state in APPLIED else ():
+            if catalog.digest(edit.file) != sha256(edit.content):
+                why = f"{edit.file} has been edited since, so what you saw may not be this fix"
+                raise RefusedError("edited", f"cannot confirm {proposal.id}: {why}")
+        with workspace.store.write() as tx:
+            return confirm_applied(tx, proposal, actor)
 
 
 def redraft(workspace: Workspace, id: str, actor: str, hint: str) -> Proposal:
@@ -93,14 +118,35 @@ def set_paused(workspace: Workspace, paused: bool, actor: str) -> None:
             tx.trail.add("paused" if paused else "resumed", actor=actor)
 
 
-def reject_pending(tx: Transaction, proposal: Proposal, actor: str, reason: str) -> Proposal:
+def reject_pending(
+    tx: Transaction, proposal: Proposal, actor: str, reason: str, also: Dismiss | None = None
+) -> Proposal:
     """Do the store's part of `reject`, which is the same in a fleet."""
-    if proposal.state == "rejected":
-        return proposal
-    if proposal.state != "pending":
+    if proposal.state == "pending":
+        tx.tickets.put(known_ticket(tx, proposal.queued_id).with_hint(reason))
+        proposal = move_proposal(tx, proposal, "rejected", reason or "no reason was given", actor)
+    if proposal.state != "rejected":
         raise wrong_state("reject", proposal)
-    tx.tickets.put(known_ticket(tx, proposal.queued_id).with_hint(reason))
-    return move_proposal(tx, proposal, "rejected", reason or "no reason was given", actor)
+    if also is not None:
+        terms = dismissals.dismissal_for(also.length, actor, reason, tx.now)
+        dismissals.dismiss(tx, known_ticket(tx, proposal.queued_id), terms)
+    return proposal
+
+
+def confirm_applied(tx: Transaction, proposal: Proposal, actor: str) -> Proposal:
+    """Do the store's part of `confirm`, which is the same in a fleet."""
+    if proposal.state == "healed":
+        return proposal
+    if proposal.state not in APPLIED:
+        error = wrong_state("confirm", proposal)
+        error.message += "; only a fix that is in place can be confirmed"
+        raise error
+    for other in tx.proposals.all(*OPEN):
+        if other.id != proposal.id and other.fix.incident.id == proposal.fix.incident.id:
+            why = f"its incident came back, and has proposal {other.id}; decide on that first"
+            raise RefusedError("already-open", f"cannot confirm {proposal.id}: {why}")
+    confirmed = proposal.but(journal=proposal.journal.but(confirmed_by=actor))
+    return move_proposal(tx, confirmed, "healed", f"{actor} confirmed that it works", actor)
 
 
 def redraft_pending(
@@ -119,9 +165,9 @@ def find_ticket(tx: Transaction, id: str) -> Ticket | None:
     """Find a ticket by the start of its incident's id, or of a proposal's."""
     ids = {ticket.incident.id for ticket in tx.tickets.starting(id)}
     ids |= {proposal.fix.incident.id for proposal in tx.proposals.starting(id)}
-    if len(ids) > 1:
+    if len(ids) > 1 and id not in ids:
         raise UsageError("unknown-id", f"{id!r} matches several incidents")
-    return tx.tickets.get(ids.pop()) if ids else None
+    return tx.tickets.get(id if id in ids else ids.pop()) if ids else None
 
 
 def known_ticket(tx: Transaction, id: str) -> Ticket:
@@ -159,13 +205,8 @@ def _refuse_needless_retry(ticket: Ticket) -> None:
     if not incident.repairable:
         why = incident.advice or "it belongs to no skill"
         raise RefusedError("not-repairable", f"no draft can mend incident {incident.id}: {why}")
-    _refuse_if_proposed(ticket)
-
-
-def _refuse_if_proposed(ticket: Ticket) -> None:
     if ticket.state == "proposed":
-        id = ticket.incident.id
-        message = f"incident {id} has a fix ({ticket.note}); reject or roll it back first"
+        message = f"incident {incident.id} has a fix ({ticket.note}); reject or roll it back first"
         raise RefusedError("already-open", message)
 
 

@@ -1,7 +1,8 @@
-"""End the open proposals whose files have changed since they were drafted or applied."""
+"""End the open proposals whose files have changed, and the dismissals whose time is over."""
 
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import ON_TRIAL, OPEN, Fix, Proposal, State
+from selffix.review import dismissals
 from selffix.review.swap.apply import locked_proposal
 from selffix.skills.catalog import Catalog
 from selffix.store.transitions import move_proposal
@@ -9,9 +10,12 @@ from selffix.store.workspace import Workspace
 
 
 def refresh(workspace: Workspace) -> None:
-    """Bring each open proposal up to date with the files, also after a crash."""
+    """Bring each open proposal up to date with the files, and each dismissal with the clock."""
     with workspace.store.read() as tx:
-        proposals = tx.proposals.all(*OPEN)
+        proposals, lapsed = tx.proposals.all(*OPEN), dismissals.lapsed(tx)
+    if lapsed:
+        with workspace.store.write() as tx:
+            dismissals.end_lapsed(tx)
     if not proposals:
         return
     catalog = Catalog(workspace.settings)

@@ -339,7 +339,7 @@ def _without_offer(
     if outcome.stop:
         return awaiting_an_answer(ticket.but(tried=tried), outcome.stop), Move.GIVE_UP
     if outcome.result == "edited" and not outcome.reproduced:
-        advice = f"it is repaired if it fails again, and `selffix dismiss {id}` ends it"
+        advice = f"it is repaired if it fails again, and `selffix dismiss {id}` puts it aside"
         ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")
         tried = RepairInputs(sha256=attempt.digest, check_only=True)
     elif ticket.hint:

@@ -51,6 +51,14 @@ class Dispatcher:
                 if ticket and ticket.state == "drafting":
                     tx.tickets.put(ticket.but(note=f"repairing {case.file}: {doing}"))
 
+    def is_unwanted(self) -> bool:
+        """Whether a repair is under way for an incident that has been dismissed since."""
+        if self._running is None:
+            return False
+        with self._store.read() as tx:
+            ticket = tx.tickets.get(self._running[0].case.incident.id)
+        return bool(ticket and ticket.dismissal)
+
     def close(self) -> None:
         """Once the worker has stopped, give back what its repair did not spend."""
         if self._running:

@@ -143,6 +143,8 @@ def _workaround(incident: Incident) -> bool:
 def _failed_again(
     tx: Transaction, ticket: Ticket, incident: Incident, digest: str | None
 ) -> Ticket:
+    if ticket.dismissal:
+        ticket = ticket.but(dismissal=ticket.dismissal.but(over=False))
     if ticket.edited:  # The edit has not mended it.
         ticket = ticket.but(edited=False, insisted=True)
     return ticket.but(incident=incident, failed_sha256=digest, seen_at=tx.now, passed=())

@@ -40,6 +40,8 @@ class LocalRepairs:
 
     def _dispatch(self) -> None:
         self._dispatcher.step()
+        if self._dispatcher.is_unwanted():
+            self._worker.interrupt()
         self._dispatcher.note_progress(self._worker.doing)
         self._worker.rest_if_idle()
 

@@ -118,9 +118,9 @@ def _without_affected(ticket: Ticket | None) -> Incident | None:
 
 def _absorb(tx: Transaction, part: Incident, whole: str) -> None:
     note = f"part of incident {whole}"
-    ticket = ticket_for(tx, part).but(incident=part, note=note, hint="", seen_at=tx.now)
-    if ticket.state == "closed":
-        tx.tickets.put(ticket)
+    ticket = ticket_for(tx, part).but(incident=part, hint="", seen_at=tx.now)
+    if ticket.state in ("dismissed", "closed"):
+        tx.tickets.put(ticket if ticket.dismissal else ticket.but(note=note))
         return
     openings = [e.time for e in tx.trail.of_incident(part.id) if e.event == "incident"]
     tx.occurrences.reassign(part.id, whole, openings[-1].timestamp() if openings else 0)

@@ -62,7 +62,9 @@ class ReplayRun:
         for incident in map(self._as_disputed, incidents):
             if not (incident.repairable and incident.file):
                 continue
-            if queued := self._already_queued(incident, incident.file):
+            if note := self._dismissal_of(incident):
+                self.notes[incident.id] = f"{note}; `selffix retry {incident.id}` brings it back"
+            elif queued := self._already_queued(incident, incident.file):
                 self.proposals.append(queued)
             elif fix := self._repair(incident, incident.file, calls):
                 self.proposals.append(self._propose(fix))
@@ -72,6 +74,11 @@ class ReplayRun:
         with self._workspace.store.read() as tx:
             known = tx.tickets.get(incident.id)
         return incident.disputed() if known and known.disputes(incident) else incident
+
+    def _dismissal_of(self, incident: Incident) -> str:
+        with self._workspace.store.read() as tx:
+            known = tx.tickets.get(incident.id)
+        return known.note if known and known.dismissal and known.dismissal.holds(tx.now) else ""
 
     def _already_queued(self, incident: Incident, file: str) -> Proposal | None:
         with self._workspace.store.read() as tx:
@@ -121,7 +128,7 @@ class ReplayRun:
             ticket = attempts.with_investigation(ticket_for(tx, incident, attempt.digest), outcome)
             ticket = ticket.but(tried=tried, failed_sha256=attempt.digest, hint="", insisted=False)
             ticket = attempts.awaiting_an_answer(ticket, stop)
-            if ticket.state != "proposed":
+            if ticket.state not in ("proposed", "dismissed"):
                 how = Move.OPEN_STUCK if ticket.state == "closed" else Move.GIVE_UP
                 move_ticket(tx, ticket, how, ticket.note)
         self.notes[incident.id] = ticket.note

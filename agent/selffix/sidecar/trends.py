@@ -90,7 +90,7 @@ class TrendWatch:
                     self._close_if_recovered(tx, id, series)
                 continue
             rise = series.rise(measure, min_calls, CHANCE_OF_FALSE_ALARM, looked)
-            if rise and not (measure.name == ErrorRate.name and _is_in_outage(tx, file)):
+            if rise and not (measure.name == ErrorRate.name and _is_accounted_for(tx, file)):
                 where = {"file": file, "measure": measure.name, "channel": channel}
                 self._raised[id] = _Raised(**where, rise=rise, count=series.count, time=tx.now)
                 incident = degrading(file, measure, rise, history.last_seen)
@@ -121,6 +121,7 @@ class TrendWatch:
         triage.close(tx, id, f"it {words}", "measured", event)
 
 
-def _is_in_outage(tx: Transaction, file: str) -> bool:
-    incidents = (ticket.incident for ticket in tx.tickets.all("stuck"))
-    return any(one.kind == "systemic" and file in one.affected for one in incidents)
+def _is_accounted_for(tx: Transaction, file: str) -> bool:
+    """Whether the file's failures are those of an outage, or of an incident that is dismissed."""
+    tickets = (it for it in tx.tickets.all("stuck", "dismissed") if file in it.incident.affected)
+    return any(it.dismissal or it.incident.kind == "systemic" for it in tickets)

@@ -19,7 +19,7 @@ from selffix.store.workspace import Workspace
 
 def outages(tx: Transaction, settings: Settings) -> list[Incident]:
     """List the systemic incidents that still last."""
-    systemic = (t for t in tx.tickets.all("stuck") if t.incident.kind == "systemic")
+    systemic = (t for t in tx.tickets.all("stuck", "dismissed") if t.incident.kind == "systemic")
     return [ticket.incident for ticket in systemic if not _is_quiet(tx, settings, ticket)]
 
 
@@ -69,9 +69,14 @@ def note_edits(tx: Transaction, digests: Mapping[str, str]) -> None:
 
 
 def close(tx: Transaction, id: str, note: str, how: str, event: str = "recovered") -> None:
-    """End an incident that is over with no fix of ours, unless it has ended already."""
+    """End an incident that is over with no fix of ours, unless it has ended already.
+
+    One that is dismissed stays so, as it may happen again.
+    """
     ticket = tx.tickets.get(id)
-    if ticket and ticket.state != "closed":
+    if ticket and ticket.dismissal:
+        tx.tickets.put(ticket.but(dismissal=ticket.dismissal.but(over=True)))
+    elif ticket and ticket.state != "closed":
         detail = f"{ticket.incident.summary}: {note}"
         facts: dict[str, JsonValue] = {"kind": ticket.incident.kind, "how": how}
         ticket = ticket.but(tried=None)

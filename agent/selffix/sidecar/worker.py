@@ -43,12 +43,16 @@ class Worker:
         if idle and self._last and self._last.done():
             self._end()
 
+    def interrupt(self) -> None:
+        """Kill the process. Its repair is charged the most that it can have spent."""
+        if process := self._process:
+            process.kill()
+
     def close(self) -> None:
         """Kill the process, and with it any repair that is under way."""
         self._thread.shutdown(wait=False, cancel_futures=True)
         while self._last and not self._last.cancelled() and not self._last.done():
-            if process := self._process:
-                process.kill()
+            self.interrupt()
             time.sleep(0.02)
         self._end()
 

@@ -36,7 +36,7 @@ class Tickets(Rows):
         return self._of(_in(states))
 
     def unsolved(self) -> list[Ticket]:
-        """List the tickets that are not closed."""
+        """List the tickets that are not closed, which includes those that are dismissed."""
         return self._where(tickets.c.state != "closed")
 
     def put(self, ticket: Ticket) -> None:

@@ -36,7 +36,7 @@ class Move(_Rule, Enum):
     REOPEN = "reopened", ("stuck",), "open"
     RECHECK = "edited", ("stuck",), "open"
     """Its file has changed, so it may be mended, or have become mendable."""
-    RETRY = "retry", ("open", "stuck", "closed"), "open"
+    RETRY = "retry", ("open", "stuck", "dismissed", "closed"), "open"
     DRAFT = "drafting", _WITHOUT_A_FIX, "drafting"
     DEFER = "waiting", ("open", "drafting"), "open"
     GIVE_UP = "no-fix", _WITHOUT_A_FIX, "stuck"
@@ -54,7 +54,12 @@ class Move(_Rule, Enum):
     ABSORB = "absorbed", _UNSOLVED, "closed"
     UNDO = "undone", _WITHOUT_A_FIX, "closed"
     """It came with a fix, and that was rolled back."""
-    DISMISS = "dismissed", _WITHOUT_A_FIX, "closed"
+    DISMISS = "dismissed", (*_WITHOUT_A_FIX, "dismissed", "closed"), "dismissed"
+    RETURN = "returned", ("dismissed",), "open"
+    """Its dismissal has ended."""
+    RETURN_STUCK = "returned", ("dismissed",), "stuck"
+    RETURN_CLOSED = "returned", ("dismissed",), "closed"
+    """Its dismissal has ended, and so had the incident."""
     VACATE = "vacated", ("open", "stuck"), "closed"
     """In a fleet's store: no node has these bytes any longer."""
 
@@ -78,8 +83,12 @@ def move_ticket(
     id = ticket.incident.id
     if ticket.state not in how.sources:
         raise IllegalMoveError(f"incident {id} is {ticket.state}, which rules out {how.name}")
-    suggests_retry = ticket.suggests_retry and how.target == "stuck"
-    moved = ticket.but(state=how.target, note=note, suggests_retry=suggests_retry)
+    moved = ticket.but(
+        state=how.target,
+        note=note,
+        suggests_retry=ticket.suggests_retry and how.target in ("stuck", "dismissed"),
+        dismissal=ticket.dismissal if how.target == "dismissed" else None,
+    )
     if moved.state == "closed":
         detail = (detail or note) + "; no model has read the hint" if ticket.hint else detail
         moved = moved.but(hint="", edited=False, insisted=False, passed=())
@@ -172,6 +181,8 @@ def move_proposal(
 
 def _move_after(proposal: Proposal, ticket: Ticket) -> Move | None:
     match proposal.state:
+        case _ if ticket.dismissal:
+            return None
         case "rejected" | "rolled-back" | "stale" | "superseded" if ticket.incident.never_seen:
             return Move.WITHDRAW
         case "rolled-back" if not proposal.journal.blames_draft:

@@ -74,7 +74,11 @@ class PublicJson:
             "edited_since": ticket.edited,
             "stop": stop and {"reason": stop.reason, "words": self.mask(stop.words)},
         }
-        return shown | standing | {"change": self._change(ticket)}
+        return (
+            shown
+            | standing
+            | {"change": self._change(ticket), "dismissal": self._dismissal(ticket)}
+        )
 
     def verdict(self, verdict: Verdict) -> Json:
         """Return the JSON of what the gate and the sandbox found."""
@@ -136,6 +140,7 @@ class PublicJson:
             "base_sha256": fix.edits[0].base_sha256,
             "state": proposal.state,
             "note": self.mask(proposal.note),
+            "confirmed_by": proposal.journal.confirmed_by,
             "source": fix.source,
             "agent": fix.agent and self.mask(fix.agent),
             "explanation": self.mask(fix.explanation),
@@ -187,6 +192,11 @@ class PublicJson:
             "description": self.mask(change.description),
             "revertible": change.kept,
         }
+
+    def _dismissal(self, ticket: Ticket) -> Json | None:
+        if (it := ticket.dismissal) is None:
+            return None
+        return {"by": it.by, "reason": self.mask(it.reason), "until": it.until and stamp(it.until)}
 
     def _example(self, example: Example | None) -> Json | None:
         return {name: self.mask(text) for name, text in example} if example else None

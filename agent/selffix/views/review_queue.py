@@ -1,7 +1,7 @@
 """The review queue as the commands and the server see it, and this machine's implementation.
 
 The fleet's is `sidecar.fleet.review_queue`, and `cli.review_queue` chooses between the two.
-Retrying, dismissing and pausing work alike for both, and so are functions of `review.actions`.
+Retrying and pausing work alike for both, and so are functions of `review.actions`.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Protocol
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import Proposal
+from selffix.core.records.tickets import Ticket
 from selffix.review import actions, freshness
+from selffix.review.actions import Dismiss
 from selffix.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -36,8 +38,17 @@ class ReviewQueue(Protocol):
     def approve(self, id: str, actor: str) -> Proposal:
         """Have a pending proposal swapped in and put on probation."""
 
-    def reject(self, id: str, actor: str, reason: str) -> Proposal:
-        """Reject a pending proposal. The next draft is given the reason."""
+    def reject(self, id: str, actor: str, reason: str, also: Dismiss | None = None) -> Proposal:
+        """Reject a pending proposal, and perhaps dismiss its incident: both happen, or neither.
+
+        The next draft is given the reason.
+        """
+
+    def dismiss(self, id: str, actor: str, reason: str, length: str | None = None) -> Ticket:
+        """Put an incident aside for a `length` such as "7d", or with none for good."""
+
+    def confirm(self, id: str, actor: str) -> Proposal:
+        """Call an applied fix healed, as this person has seen it work."""
 
     def redraft(self, id: str, actor: str, hint: str) -> Proposal:
         """Reject a pending proposal, and ask for another draft with a fresh allowance."""
@@ -83,8 +94,14 @@ class LocalQueue(ReviewQueue):
     def approve(self, id: str, actor: str) -> Proposal:
         return actions.approve(self.workspace, id, actor)
 
-    def reject(self, id: str, actor: str, reason: str) -> Proposal:
-        return actions.reject(self.workspace, id, actor, reason)
+    def reject(self, id: str, actor: str, reason: str, also: Dismiss | None = None) -> Proposal:
+        return actions.reject(self.workspace, id, actor, reason, also)
+
+    def dismiss(self, id: str, actor: str, reason: str, length: str | None = None) -> Ticket:
+        return actions.dismiss(self.workspace, id, actor, reason, length)
+
+    def confirm(self, id: str, actor: str) -> Proposal:
+        return actions.confirm(self.workspace, id, actor)
 
     def redraft(self, id: str, actor: str, hint: str) -> Proposal:
         return actions.redraft(self.workspace, id, actor, hint)

@@ -193,7 +193,7 @@ def test_bad_calls_and_a_file_that_changed_are_explained_and_the_server_goes_on(
         agent.call("stop", incident=id, reason="question", message="Who pays if nobody came?")
         assert "Who pays" in site.json("show", id)["note"]
         site.json("dismiss", id)
-        assert "is closed" in agent.refused("incident", incident=id)
+        assert "is dismissed" in agent.refused("incident", incident=id)
     assert not site.pending()
 
 

@@ -64,7 +64,29 @@ def test_a_proposal_is_edited_and_another_draft_is_asked_for(site, api, model):
     timeline = described(schemas.IncidentInFull, api.get(path))["timeline"]
     assert [it["detail"] for it in timeline if it["event"] == "retry"] == ["round up", ""]
     assert api.get("/api/incidents?state=closed&state=stuck").json() == {"incidents": []}
-    assert api.post(f"{path}/dismiss").json()["incidents"][0]["state"] == "closed"
+    assert api.post(f"{path}/dismiss").json()["incidents"][0]["state"] == "dismissed"
+
+
+def test_an_incident_is_dismissed_with_its_proposal_and_brought_back(site, api):
+    path = f"/api/proposals/{site.propose()}"
+    assert failure(api.post(f"{path}/reject", json={"for": "soon"})) == (422, "usage")
+    rejected = api.post(f"{path}/reject", json={"for": "7d", "reason": "retired"})
+    incident = described(schemas.ProposalInFull, rejected)["incident_now"]
+    assert incident["dismissal"]["by"] == "operator" and incident["dismissal"]["until"]
+    assert api.get("/api/incidents").json() == {"incidents": []}
+    assert described(schemas.Status, api.get("/api/status"))["dismissed"] == [incident]
+
+    path = f"/api/incidents/{incident['id']}"
+    assert api.post(f"{path}/dismiss").json()["incidents"][0]["dismissal"]["until"] is None
+    assert api.post(f"{path}/retry").json()["incidents"][0]["state"] == "open"
+
+
+def test_an_applied_fix_is_confirmed_in_the_name_of_the_token(site, api):
+    path = f"/api/proposals/{site.propose()}"
+    assert failure(api.post(f"{path}/confirm")) == (409, "pending")
+    api.post(f"{path}/approve")
+    confirmed = described(schemas.ProposalInFull, api.post(f"{path}/confirm"))
+    assert (confirmed["state"], confirmed["confirmed_by"]) == ("healed", "operator")
 
 
 def test_a_wrong_request_gets_a_status_a_code_and_a_reason(api):

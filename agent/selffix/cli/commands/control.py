@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from selffix.cli.commands.proposals import UNDRAFTED, reviewer, warn_unless_watched
+from selffix.cli.commands.proposals import UNDRAFTED, Length, reviewer, warn_unless_watched
 from selffix.cli.display import show_incidents, show_proposals
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
 from selffix.cli.review_queue import open_queue, refreshed_queue
@@ -22,14 +22,15 @@ def retry(
     hint: Annotated[str, Option(metavar="TEXT", help="Advice for the next draft.")] = "",
     json: JsonFlag = False,
 ) -> None:
-    """Ask for another draft for an incident, with a fresh allowance."""
+    """Ask for another draft, with a fresh allowance; or bring back a dismissed incident."""
     from selffix.review import actions
     from selffix.views.public_json import PublicJson
 
     queue = refreshed_queue(settings)
     workspace = queue.workspace
     ticket = actions.retry(workspace, id, reviewer(), hint)
-    if ticket:
+    drafts = ticket is None or ticket.incident.repairable
+    if ticket and drafts:
         warn_unless_watched(queue, UNDRAFTED)
     incidents = [PublicJson(workspace.settings).ticket(ticket)] if ticket else []
     if json:
@@ -37,25 +38,28 @@ def retry(
     else:
         if incidents:
             show_incidents(incidents)
-        say("The incident has a fresh allowance.")
+        say("The incident has a fresh allowance." if drafts else "It is no longer dismissed.")
 
 
 @with_settings()
 def dismiss(
     settings: "Settings",
     id: Annotated[str, Argument(metavar="ID", help="An incident's id.")],
-    reason: Annotated[str, Option(metavar="TEXT", help="For the audit trail.")] = "",
+    length: Length = None,
+    reason: Annotated[str, Option("--reason", "-m", metavar="TEXT", help="Why.")] = "",
     json: JsonFlag = False,
 ) -> None:
-    """Close an incident that you know to be over. It opens again if it recurs."""
-    from selffix.review import actions
+    """Put an incident aside, for a time or for good. `retry` brings it back."""
     from selffix.views.public_json import PublicJson
 
-    workspace = refreshed_queue(settings).local
-    incidents = [
-        PublicJson(workspace.settings).ticket(actions.dismiss(workspace, id, reviewer(), reason))
-    ]
-    print_json({"incidents": incidents}) if json else show_incidents(incidents)
+    queue = refreshed_queue(settings)
+    ticket = queue.dismiss(id, reviewer(), reason, length)
+    incidents = [PublicJson(queue.workspace.settings).ticket(ticket)]
+    if json:
+        print_json({"incidents": incidents})
+    else:
+        show_incidents(incidents)
+        say(f"It is still counted. `selffix retry {ticket.incident.id}` brings it back.")
 
 
 @with_settings()

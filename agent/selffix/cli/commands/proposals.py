@@ -1,4 +1,4 @@
-"""`selffix queue`, `history`, `show`, `approve`, `reject` and `rollback`."""
+"""`selffix queue`, `history`, `show`, `approve`, `reject`, `confirm` and `rollback`."""
 
 import getpass
 import os
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 Id = Annotated[str, Argument(metavar="ID", help="A proposal's id, or the start of it.")]
 Reason = Annotated[
     str, Option("--reason", "-m", metavar="TEXT", help="Why. The next draft is told.")
+]
+Length = Annotated[
+    str | None,
+    Option("--for", metavar="TIME", help="Dismiss it only for so long, such as 36h or 7d."),
 ]
 Unfolded = Annotated[
     bool, Option("--transcript", help="Print each step of a model's investigation whole.")
@@ -85,17 +89,34 @@ def approve(settings: "Settings", id: Id, json: JsonFlag = False) -> None:
 
 
 @with_settings()
-def reject(settings: "Settings", id: Id, reason: Reason = "", json: JsonFlag = False) -> None:
+def reject(
+    settings: "Settings",
+    id: Id,
+    reason: Reason = "",
+    dismiss: Annotated[bool, Option("--dismiss", help="Dismiss its incident too.")] = False,
+    length: Length = None,
+    json: JsonFlag = False,
+) -> None:
     """Turn a proposal down. `watch` then drafts another, within the budget."""
-    from selffix.review import hints
+    from selffix.review import actions, hints
 
     review_queue = open_queue(settings)
     workspace = review_queue.workspace
-    rejected = review_queue.reject(id, reviewer(), reason)
+    also = actions.Dismiss(length) if dismiss or length is not None else None
+    rejected = review_queue.reject(id, reviewer(), reason, also)
     with workspace.store.read() as tx:
-        if reason and not hints.has_model(workspace, tx):
+        if reason and also is None and not hints.has_model(workspace, tx):
             warn(f"the reason is kept for the next draft, but {hints.NO_MODEL}")
     _result(workspace, rejected, json=json)
+    if also is not None and not json:
+        say(f"Its incident is dismissed. `selffix retry {rejected.id}` brings it back.")
+
+
+@with_settings()
+def confirm(settings: "Settings", id: Id, json: JsonFlag = False) -> None:
+    """Say that you have seen an applied fix work. It becomes healed, in your name."""
+    review_queue = open_queue(settings)
+    _result(review_queue.workspace, review_queue.confirm(id, reviewer()), json=json)
 
 
 @with_settings()

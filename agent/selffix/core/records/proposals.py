@@ -32,10 +32,10 @@ MOVES: dict[State, tuple[State, ...]] = {
     "pending": ("rejected", "stale", "applying"),
     # A swap and a rollback both pass through `applying`, and return whence they came if they fail.
     "applying": ("pending", "stale", *APPLIED, "rolled-back", "superseded"),
-    "awaiting-reload": ("probation", "unverified", "applying", "superseded"),
+    "awaiting-reload": ("probation", "healed", "unverified", "applying", "superseded"),
     "probation": ("healed", "unverified", "applying", "superseded"),
     "healed": ("applying", "superseded"),
-    "unverified": ("applying", "superseded"),
+    "unverified": ("healed", "applying", "superseded"),
     "rejected": (),
     "stale": (),
     "rolled-back": (),
@@ -155,6 +155,8 @@ class Journal(Record):
     """The post-checks have passed once since the host took the new code."""
     broke: tuple[str, ...] = ()
     """The incidents that a rollback lays to the fix."""
+    confirmed_by: str | None = None
+    """The person on whose word it is healed."""
 
 
 Seen = Literal["loaded", "success", "success-again", "failure", "load-failure"]

@@ -11,7 +11,7 @@ from selffix.core.records.drafts import Refusal, Stop, Turn
 from selffix.core.records.incidents import Incident
 from selffix.core.wording import ROLLING_BACK
 
-TicketState = Literal["open", "drafting", "proposed", "stuck", "closed"]
+TicketState = Literal["open", "drafting", "proposed", "stuck", "dismissed", "closed"]
 EscalationStep = Literal["restart", "quarantine", "person"]
 SELFFIX, AUTO = "selffix", "auto"
 """The actors that are no person. `AUTO` approves a swap that nobody asked for."""
@@ -33,6 +33,23 @@ class RepairInputs(Record):
     """It looked for the failure, and drafted nothing."""
 
 
+class Dismissal(Record):
+    """A person's word that an incident is to be left alone."""
+
+    by: str
+    reason: str = ""
+    until: float | None = None
+    """By the store's clock. None is for good."""
+    stuck_because: str = ""
+    """The note that it had, if it was waiting for a person."""
+    over: bool = False
+    """The incident has ended, and has not happened since."""
+
+    def holds(self, now: float) -> bool:
+        """Whether its time is not yet over."""
+        return self.until is None or now < self.until
+
+
 class Ticket(Record):
     """An incident in the store, with how far its repair has come and what was tried."""
 
@@ -43,6 +60,8 @@ class Ticket(Record):
     """Why it is in that state. People are shown `full_note`."""
     suggests_retry: bool = False
     """The note of this stuck ticket tells of `selffix retry` already."""
+    dismissal: Dismissal | None = None
+    """Set exactly while it is `dismissed`."""
     budget: str
     """The incident whose allowance this one spends: its own, or the one whose fix led to it."""
     failed_sha256: str | None = None
@@ -125,7 +144,7 @@ class Ticket(Record):
     @property
     def full_note(self) -> str:
         """The note as people see it: while unsolved, with the blamed change and how to undo it."""
-        blame = "" if self.state == "closed" else self.blame
+        blame = "" if self.state in ("dismissed", "closed") else self.blame
         return "; ".join(filter(None, (self.note, blame)))
 
     @property

@@ -3,7 +3,9 @@
 A copy goes through the same swap, probation and rollback as on a machine of its own.
 """
 
-from selffix.core.errors import SelffixError
+from contextlib import suppress
+
+from selffix.core.errors import RefusedError, SelffixError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.proposals import APPLIED, ON_TRIAL, Journal, NodeProposal, Proposal, State
 from selffix.core.records.tickets import AUTO, SELFFIX
@@ -111,6 +113,9 @@ class Copies:
                 self._drop(copy, "stale", f"the fleet's proposal is {decided.state}")
         elif copy.state in APPLIED and decided and _is_recalled(copy, decided):
             actions.roll_back(self._workspace, copy.queued_id, decided.journal.actor, decided.note)
+        elif copy.state == "unverified" and decided and (by := decided.journal.confirmed_by):
+            with suppress(RefusedError):  # Its file was edited here, so it stays unverified.
+                actions.confirm(self._workspace, copy.queued_id, by)
 
     def _swap_in_turn(self, copy: Proposal, actor: str) -> None:
         id = copy.queued_id

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from selffix.core.records.proposals import APPLIED, OPEN, Proposal
 from selffix.core.records.tickets import Ticket
+from selffix.review import dismissals
 from selffix.review.freshness import changed_since, unchecked_user
 from selffix.sidecar.attempts import repair_inputs
 from selffix.sidecar.dispatch import must_wait, pack_attempt
@@ -42,6 +43,7 @@ def unsolved(workspace: Workspace) -> dict[str, Ticket]:
 
 def tally(tx: Transaction) -> None:
     """Add up the nodes' counts, and end what none of them has any longer."""
+    dismissals.end_lapsed(tx)
     held = [member.faults for member in roster.members(tx).values()]
     for proposal in tx.proposals.all("pending", "awaiting-reload"):
         if not any(proposal.fix.incident.id in faults for faults in held):
@@ -67,7 +69,7 @@ class Faults:
 
     def follow(self, id: str, ticket: Ticket) -> None:
         """Take the next step for one fault. `ticket` is the node's own."""
-        if ticket.state == "proposed":
+        if ticket.state == "proposed" or self._mirror_dismissal(id, ticket):
             return
         with self._shared.read() as tx:
             known = tx.tickets.get(id)
@@ -89,6 +91,20 @@ class Faults:
             self._accept(known, ticket)
         else:
             self._request(id, ticket, known)
+
+    def _mirror_dismissal(self, id: str, ticket: Ticket) -> bool:
+        """Dismiss the node's ticket or bring it back, as the fleet has it. False if neither has."""
+        with self._shared.read() as tx:
+            terms = dismissals.in_force(tx, id)
+        if not (terms or ticket.dismissal):
+            return False
+        with self._workspace.store.write() as tx:
+            own = tx.tickets.get(ticket.incident.id) or ticket
+            if not terms:
+                dismissals.bring_back(tx, own, "its dismissal has ended in the fleet")
+            elif own.state != "proposed":
+                dismissals.dismiss(tx, own, terms)
+        return True
 
     def _answers(self, proposal: Proposal, ticket: Ticket) -> bool:
         """Join the proposal if possible. False if this node had its turn, and needs another."""

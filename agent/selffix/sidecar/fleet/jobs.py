@@ -4,8 +4,10 @@ Each may be run again after a kill, and then spends or queues nothing that it sh
 """
 
 import logging
+from contextlib import suppress
+from functools import partial
 
-from selffix.core.errors import SelffixError
+from selffix.core.errors import SelffixError, UnavailableError
 from selffix.core.records.base import Record
 from selffix.core.records.drafts import Outcome
 from selffix.core.records.proposals import Proposal
@@ -51,9 +53,10 @@ class Jobs:
                 return None
         log.info("repairing %s for %s", funded.case.file, fault)
         case = funded.case.but(incident=funded.case.incident.but(id=fingerprint_of(fault)))
+        progress = partial(self._go_on, fault)
         try:
             settings = self._settings_for(request)
-            outcome = repair(case, settings, open_sandbox(settings, log.warning), log.info)
+            outcome = repair(case, settings, open_sandbox(settings, log.warning), progress)
         except SelffixError as error:
             outcome = Outcome.unavailable(error)
         except Exception as error:  # Else every node's next request would meet it again, at once.
@@ -109,6 +112,15 @@ class Jobs:
                 if tx.tickets.get(fault) is None:
                     handover.forget_request(tx, fault)
             pruning.prune_spending(tx, before)
+
+    def _go_on(self, fault: str, doing: str) -> None:
+        """Log a repair's next step, or end the repair if its incident has been dismissed."""
+        ticket = None
+        with suppress(UnavailableError), self._store.read() as tx:  # A draft outlasts an outage.
+            ticket = tx.tickets.get(fault)
+        if ticket and ticket.dismissal:
+            raise UnavailableError("dismissed", ticket.note)
+        log.info(doing)
 
     def _begin(self, tx: Transaction, ticket: Ticket, attempt: Attempt) -> Attempt | None:
         due = ticket.state in ("open", "drafting") and ticket.retry_at <= tx.now

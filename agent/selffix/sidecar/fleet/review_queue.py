@@ -7,11 +7,11 @@ from selffix.core.errors import RefusedError, UnavailableError
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import APPLIED, Journal, Proposal
-from selffix.core.records.tickets import SELFFIX
+from selffix.core.records.tickets import SELFFIX, Ticket
 from selffix.core.records.verdicts import Verdict
-from selffix.review import actions, edits
+from selffix.review import actions, dismissals, edits
 from selffix.review.hints import safe_to_share
-from selffix.sidecar.fleet import rollout, roster, shared
+from selffix.sidecar.fleet import handover, rollout, roster, shared
 from selffix.sidecar.fleet.job_queues import NO_WORKER, JobQueues
 from selffix.sidecar.fleet.status import with_fleet
 from selffix.store.workspace import Workspace
@@ -41,11 +41,38 @@ class FleetQueue(ReviewQueue):
             raise actions.wrong_state("approve", proposal)
         return proposal
 
-    def reject(self, id: str, actor: str, reason: str) -> Proposal:
+    def reject(
+        self, id: str, actor: str, reason: str, also: actions.Dismiss | None = None
+    ) -> Proposal:
         """Reject the proposal, with this machine's secrets masked in the reason."""
         reason = safe_to_share(self.workspace, reason)
         with self.workspace.store.write() as tx:
-            return actions.reject_pending(tx, tx.proposals.get(id), actor, reason)
+            return actions.reject_pending(tx, tx.proposals.get(id), actor, reason, also)
+
+    def dismiss(self, id: str, actor: str, reason: str, length: str | None = None) -> Ticket:
+        """Dismiss the incident on every node, also one that this node has yet to hand over."""
+        with self.local.store.read() as tx:
+            own = actions.find_ticket(tx, id)
+        reason = safe_to_share(self.workspace, reason)
+        with self.workspace.store.write() as tx:
+            terms = dismissals.dismissal_for(length, actor, reason, tx.now)
+            if own is None:
+                return dismissals.dismiss(tx, actions.known_ticket(tx, id), terms)
+            known = tx.tickets.starting(own.incident.id) or [
+                handover.masked_ticket(own, self.local.settings)
+            ]
+            ticket = max(reversed(known), key=lambda it: it.state != "closed")
+            return dismissals.dismiss(tx, ticket, terms)
+
+    def confirm(self, id: str, actor: str) -> Proposal:
+        """Confirm the fix for the fleet. Each node still keeps its own copy on probation."""
+        with self.workspace.store.write() as tx:
+            proposal = tx.proposals.get(id)
+            parts = proposal.observed.parts
+            if proposal.state in APPLIED and not any(it.state in APPLIED for it in parts):
+                message = f"cannot confirm {proposal.id}: no node has the fix in place"
+                raise RefusedError("not-applied", message)
+            return actions.confirm_applied(tx, proposal, actor)
 
     def redraft(self, id: str, actor: str, hint: str) -> Proposal:
         """Reject the proposal and reopen its fault, with secrets masked in the hint."""

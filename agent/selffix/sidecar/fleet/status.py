@@ -45,10 +45,12 @@ def _own_part(health: Health, settings: Settings) -> Health:
 def _with_work(tx: Transaction, fleet_workspace: Workspace, health: Health) -> Health:
     tickets = tx.tickets.unsolved()
     told = {fingerprint_of(ticket.incident.id) for ticket in tickets}
-    tickets += [ticket for ticket in health.incidents if ticket.incident.id not in told]
+    tickets += [it for it in (*health.incidents, *health.dismissed) if it.incident.id not in told]
+    tickets.sort(key=lambda ticket: impact(ticket.incident))
     return health.but(
         paused=tx.paused,
-        incidents=tuple(sorted(tickets, key=lambda ticket: impact(ticket.incident))),
+        incidents=tuple(it for it in tickets if not it.dismissal),
+        dismissed=tuple(it for it in tickets if it.dismissal),
         proposals=tuple(tx.proposals.all(*OPEN)),
         spent_today=tx.spending.today(),
         budget=budget_status(tx, shared.with_caps(tx, fleet_workspace.settings)),

@@ -108,8 +108,8 @@ class Desk:
         if ticket is None:
             raise UsageError("unknown-id", f"no incident {id[:40]!r}; `incidents` lists them")
         incident = ticket.incident
-        if ticket.state == "closed":
-            raise RefusedError("closed", f"incident {id} is closed: {self._shown(ticket)['note']}")
+        if (state := ticket.state) in ("dismissed", "closed"):
+            raise RefusedError(state, f"incident {id} is {state}: {self._shown(ticket)['note']}")
         if not (incident.repairable and incident.file):
             why = self._shown(ticket)["advice"] or "it belongs to no skill"
             if incident.is_disputable:

@@ -47,12 +47,14 @@ def without_store(workspace: Workspace, error: Exception) -> Health:
 
 def _read(workspace: Workspace) -> StoredHealth:
     with workspace.store.read() as tx:
-        tickets = sorted(tx.tickets.unsolved(), key=lambda t: impact(t.incident))
+        unsolved = sorted(tx.tickets.unsolved(), key=lambda t: impact(t.incident))
+        tickets = [ticket for ticket in unsolved if not ticket.dismissal]
         proposals = tx.proposals.all(*OPEN)
         return StoredHealth(
             paused=tx.paused,
             skills=skills_health(tx, workspace.settings, tickets, proposals),
             incidents=tuple(tickets),
+            dismissed=tuple(ticket for ticket in unsolved if ticket.dismissal),
             proposals=tuple(proposals),
             spent_today=tx.spending.today(),
             budget=budget_status(tx, workspace.settings),

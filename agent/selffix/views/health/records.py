@@ -86,7 +86,8 @@ class StoredHealth(Record):
     skills: tuple[SkillHealth, ...] = ()
     """The worst first."""
     incidents: tuple[Ticket, ...] = ()
-    """The greatest impact first."""
+    """The unsolved ones that are not dismissed, the greatest impact first."""
+    dismissed: tuple[Ticket, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     spent_today: Usage | None = None
     budget: BudgetStatus | None = None
@@ -119,8 +120,9 @@ def health_json(health: Health, settings: Settings) -> Json:
     public = PublicJson(settings)
     # These first: they teach `public` the secrets that the other texts may repeat.
     incidents = [public.ticket(ticket) for ticket in health.incidents]
+    dismissed = [public.ticket(ticket) for ticket in health.dismissed]
     proposals = [with_rollout(public, proposal) for proposal in health.proposals]
-    shown = health.model_dump(mode="json", exclude={"incidents", "proposals"})
+    shown = health.model_dump(mode="json", exclude={"incidents", "dismissed", "proposals"})
     for item in (*shown["reasons"], *shown["skills"], *shown["fleet"]):
         item["detail"] = item["detail"] and public.mask(item["detail"])
     for loop in shown["sidecar"]["loops"]:
@@ -131,4 +133,5 @@ def health_json(health: Health, settings: Settings) -> Json:
         "skills": health.state_of("skills"),
         "reasons": shown.pop("reasons"),
     }
-    return {"health": verdict, **shown, "incidents": incidents, "proposals": proposals}
+    work = {"incidents": incidents, "dismissed": dismissed, "proposals": proposals}
+    return {"health": verdict, **shown, **work}

@@ -13,6 +13,7 @@ from selffix.core.wording import release_hint
 from selffix.detect.scan import hosted_skills
 from selffix.review.changes.drift import drifted
 from selffix.review.changes.tracking import on_probation
+from selffix.review.dismissals import in_force
 from selffix.review.quarantine import quarantined
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill
@@ -81,8 +82,9 @@ def _observed(traffic: Traffic, *, accounted_for: bool) -> tuple[SkillState, str
 def _accounted_for(tx: Transaction, settings: Settings, unsolved: Sequence[Ticket]) -> set[str]:
     """The files whose failures are a fault's or an outage's, which tells if they are over."""
     since = tx.now - settings.health.window_s
-    recent = (ticket.incident for ticket in tx.tickets.all() if ticket.seen_at > since)
-    faulty = {file for it in recent if _state_caused_by(it) for file in it.affected}
+    recent = (ticket for ticket in tx.tickets.all() if ticket.seen_at > since)
+    faults = (it.incident for it in recent if it.dismissal or _state_caused_by(it.incident))
+    faulty = {file for it in faults for file in it.affected}
     refusals = (ticket.incident for ticket in unsolved if not _state_caused_by(ticket.incident))
     return faulty - {file for it in refusals for file in it.affected}
 
@@ -118,6 +120,7 @@ def _changes(tx: Transaction, settings: Settings) -> Iterator[FileState]:
     for held in quarantined(tx):
         yield held.file, "quarantined", release_hint(held.file)
     for proposal in drifted(tx):
-        yield from ((file, "drifted", proposal.note) for file in proposal.fix.files)
+        if not in_force(tx, proposal.fix.incident.id):
+            yield from ((file, "drifted", proposal.note) for file in proposal.fix.files)
     for change in on_probation(tx, settings):
         yield change.file, "probation", f"it was changed by {change.description}"

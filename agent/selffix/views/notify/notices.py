@@ -12,6 +12,7 @@ from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.records.tickets import SELFFIX, TrailEntry
 from selffix.core.settings import Settings
 from selffix.core.wording import SOURCES, cause, local_url, proof_told, some
+from selffix.review.dismissals import in_force
 from selffix.skills.redact import Redactor
 from selffix.store.transaction import Transaction
 from selffix.views.notify.sending import Notification
@@ -54,7 +55,9 @@ class NoticeWriter:
         self._address = _address(settings)
 
     def notice(self, entry: TrailEntry) -> Notice | None:
-        """Return an entry's notice; None for a proposal that ended before anyone was told."""
+        """Return an entry's notice; None if its proposal has ended or its incident is dismissed."""
+        if entry.incident and in_force(self._transaction, entry.incident):
+            return None
         proposal = next(iter(self._transaction.proposals.starting(entry.proposal or "")), None)
         facts = self._what_broke(entry, proposal)  # First, as it teaches the masker the secrets.
         files = proposal.fix.files if proposal and proposal.fix.others else ()

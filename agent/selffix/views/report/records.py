@@ -47,6 +47,8 @@ class Healed(Record):
     time: datetime
     to_proposal_s: float | None
     to_healed_s: float | None
+    confirmed_by: str | None = None
+    """The person on whose word it is healed, if it was not seen to work."""
 
 
 class Need(Record):

@@ -101,6 +101,8 @@ def _healed(healed: Healed) -> Line:
     if healed.to_proposal_s is not None and healed.to_healed_s is not None:
         said += f", proposed in {lasting(healed.to_proposal_s)}"
         said += f" and healed in {lasting(healed.to_healed_s)}"
+    if healed.confirmed_by:
+        return _file(healed.file), f"{said}, as confirmed by ", Quoted(healed.confirmed_by)
     return _file(healed.file), said
 
 

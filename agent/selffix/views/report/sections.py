@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from selffix.core.records.incidents import Incident
-from selffix.core.records.tickets import Ticket, TrailEntry
+from selffix.core.records.tickets import SELFFIX, Ticket, TrailEntry
 from selffix.core.wording import (
     DAY_S,
     WEEK_S,
@@ -84,6 +84,7 @@ def _healing(tx: Transaction, healed: TrailEntry, public: PublicJson) -> Healed:
         time=healed.time,
         to_proposal_s=after_opening(proposed),
         to_healed_s=after_opening(healed),
+        confirmed_by=None if healed.actor == SELFFIX else healed.actor,
     )
 
 

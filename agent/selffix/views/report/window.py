@@ -62,9 +62,12 @@ class Window:
     def endings(self) -> list[TrailEntry]:
         """The entries that ended a proposal.
 
-        A rollback that fails returns to the state before it, which is no second ending.
+        A rollback that fails returns to the state before it, which is no second ending. A fix
+        that a person confirmed is no longer unverified.
         """
-        return [entry for entry in self.entries(*_ENDINGS) if self._is_first(entry)]
+        ended = [entry for entry in self.entries(*_ENDINGS) if self._is_first(entry)]
+        healed = {it.proposal for it in ended if it.event == "healed" and it.proposal}
+        return [it for it in ended if it.event != "unverified" or it.proposal not in healed]
 
     def outcomes(self) -> Outcomes:
         """Return its totals."""

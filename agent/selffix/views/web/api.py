@@ -20,11 +20,11 @@ from selffix.views.public_json import PublicJson
 from selffix.views.report.build import Report, compile_report
 from selffix.views.web import schemas
 from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
-from selffix.views.web.schemas import Edit, Hint, OwnDraft, Why
+from selffix.views.web.schemas import Dismiss, Edit, Hint, OwnDraft, Rejection, Why
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
-_NO_REASON, _NO_HINT = Why(), Hint()
+_NO_REASON, _NO_HINT, _FOR_GOOD, _PLAINLY = Why(), Hint(), Dismiss(), Rejection()
 # Only for the description: the middleware has checked the token before any route runs.
 NEEDS_TOKEN = Depends(HTTPBearer(auto_error=False))
 
@@ -87,9 +87,16 @@ def approve(queue: CurrentQueue, by: CurrentReviewer, id: Id) -> Json:
 
 
 @router.post("/proposals/{id}/reject", **_gives(schemas.ProposalInFull))
-def reject(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
-    """Turn it down. Another is drafted if the incident's allowance has room."""
-    return queries.proposal(queue.workspace, queue.reject(id, by.name, body.reason).queued_id)
+def reject(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Rejection = _PLAINLY) -> Json:
+    """Turn it down. Unless its incident is dismissed, another is drafted within the allowance."""
+    also = actions.Dismiss(body.length) if body.dismiss or body.length is not None else None
+    return queries.proposal(queue.workspace, queue.reject(id, by.name, body.reason, also).queued_id)
+
+
+@router.post("/proposals/{id}/confirm", **_gives(schemas.ProposalInFull))
+def confirm(queue: CurrentQueue, by: CurrentReviewer, id: Id) -> Json:
+    """Say that you have seen an applied fix work. It becomes healed, in your name."""
+    return queries.proposal(queue.workspace, queue.confirm(id, by.name).queued_id)
 
 
 @router.post("/proposals/{id}/rollback", **_gives(schemas.ProposalInFull))
@@ -118,7 +125,7 @@ def list_incidents(
     workspace: CurrentWorkspace,
     state: Annotated[tuple[Literal[TicketState, "all"], ...], Query()] = _UNSOLVED,
 ) -> Json:
-    """By default the unsolved ones. The worst come first."""
+    """By default the unsolved ones that are not dismissed. The worst come first."""
     return {"incidents": queries.incidents(workspace, *_chosen(state))}
 
 
@@ -130,15 +137,15 @@ def show_incident(workspace: CurrentWorkspace, id: Id) -> Json:
 
 @router.post("/incidents/{id}/retry", **_gives(schemas.Incidents))
 def retry(workspace: CurrentWorkspace, by: CurrentReviewer, id: Id, body: Hint = _NO_HINT) -> Json:
-    """Ask for another draft, with a fresh allowance."""
+    """Ask for another draft, with a fresh allowance. It brings back one that is dismissed."""
     ticket = actions.retry(workspace, id, by.name, body.hint)
     return {"incidents": [PublicJson(workspace.settings).ticket(ticket)] if ticket else []}
 
 
 @router.post("/incidents/{id}/dismiss", **_gives(schemas.Incidents))
-def dismiss(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Why = _NO_REASON) -> Json:
-    """Close an incident that you know to be over. It opens again if it recurs."""
-    ticket = actions.dismiss(queue.local, id, by.name, body.reason)
+def dismiss(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Dismiss = _FOR_GOOD) -> Json:
+    """Put it aside, for a time or for good. It is still counted, and `retry` brings it back."""
+    ticket = queue.dismiss(id, by.name, body.reason, body.length)
     return {"incidents": [PublicJson(queue.workspace.settings).ticket(ticket)]}
 
 

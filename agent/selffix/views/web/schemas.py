@@ -37,6 +37,19 @@ class Why(_Body):
     reason: Words = ""
 
 
+class Dismiss(_Body):
+    """Why an incident is put aside, and for how long."""
+
+    reason: str = Field("", max_length=4000)
+    length: str | None = Field(None, alias="for", description="Such as 7d. Without it, for good.")
+
+
+class Rejection(Dismiss):
+    """The reason for a rejection, which the next draft hears."""
+
+    dismiss: bool = Field(False, description="Dismiss its incident too. `for` implies it.")
+
+
 class Hint(_Body):
     """A hint for the next draft."""
 
@@ -84,6 +97,14 @@ class Change(BaseModel):
     revertible: bool
 
 
+class Dismissal(BaseModel):
+    """Who put an incident aside, and why."""
+
+    by: str
+    reason: str
+    until: datetime | None = Field(description="Null for good.")
+
+
 class Frame(BaseModel):
     """One of a skill's functions as it was when it failed, with the text of each variable."""
 
@@ -120,6 +141,7 @@ class Incident(BaseModel):
     affected: list[str]
     correlation_id: str | None
     change: Change | None = Field(description="Another's change that it followed.")
+    dismissal: Dismissal | None
 
 
 class IncidentInFull(Incident):
@@ -153,6 +175,7 @@ class BareProposal(BaseModel):
     id: str
     state: State
     note: str = Field(description="Why it is in that state.")
+    confirmed_by: str | None = Field(description="The person on whose word it is healed.")
     incident: str
     skill: str | None
     summary: str
@@ -242,6 +265,7 @@ class Status(Paused):
     sidecar: SidecarHealth
     skills: list[SkillHealth]
     incidents: list[Incident]
+    dismissed: list[Incident]
     proposals: list[BareProposal]
     spent_today: Usage | None
     budget: Standing | None

@@ -13,6 +13,7 @@ from selffix.cli.terminal import escaped, out, progress, say
 from selffix.core.errors import SelffixError
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.wording import Json
+from selffix.review.actions import Dismiss
 from selffix.views import queries
 from selffix.views.public_json import PublicJson
 from selffix.views.review_queue import ReviewQueue
@@ -20,6 +21,7 @@ from selffix.views.review_queue import ReviewQueue
 _KEYS = {
     "a": "approve",
     "r": "reject",
+    "d": "dismiss",
     "h": "another draft",
     "e": "edit",
     "s": "skip",
@@ -82,6 +84,7 @@ class ReviewSession:
         """Return the proposal to show next, if it is not the next in the queue."""
         id = proposal["id"]
         keys = {"t": "transcript"} | _KEYS if proposal["transcript"] else _KEYS
+        decisions = {"a": self._approve, "r": self._reject, "d": self._dismiss, "h": self._redraft}
         while (key := choose(keys)) != "s":
             if key == "t":
                 show_transcript(proposal["transcript"], whole=True)
@@ -93,7 +96,7 @@ class ReviewSession:
             try:
                 if key == "e":
                     return edit(self._queue, proposal, self._actor)
-                if {"a": self._approve, "r": self._reject, "h": self._redraft}[key](id):
+                if decisions[key](id):
                     return None
             except SelffixError as error:
                 say(PublicJson(self._workspace.settings).mask(error.message), "red")
@@ -116,6 +119,15 @@ class ReviewSession:
             return False
         self._queue.reject(id, self._actor, reason)
         self._note("rejected", f"Rejected {id}.")
+        return True
+
+    def _dismiss(self, id: str) -> bool:
+        say("This fix is turned down, and its incident is put aside until `selffix retry`.")
+        length = ask("Or only for a time, such as 7d")
+        if length is None or (reason := ask("The reason")) is None:
+            return False
+        self._queue.reject(id, self._actor, reason, Dismiss(length or None))
+        self._note("dismissed", f"Rejected {id}, and dismissed its incident.")
         return True
 
     def _redraft(self, id: str) -> bool:

@@ -31,6 +31,7 @@ STATES = {
     "drafting": "Being drafted",
     "proposed": "Has a fix",
     "stuck": "Needs a person",
+    "dismissed": "Dismissed",
     "closed": "Closed",
 }
 
