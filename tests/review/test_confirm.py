@@ -11,9 +11,10 @@ def id(site):
 
 
 def test_an_unverified_fix_is_healed_in_the_persons_name_and_remembered(site, id):
+    site.configure(probation={"reload_wait_s": 0.001})
     site.json("approve", id)
     beats = Beats(site)
-    beats.until(lambda: beats.skip(site.settings.probation.reload_wait_s) or not site.incidents())
+    beats.until(lambda: not site.incidents())
     assert site.state(id) == "unverified"
 
     confirmed = site.json("confirm", id)

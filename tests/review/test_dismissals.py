@@ -80,8 +80,11 @@ def test_it_comes_back_while_nothing_watches(site):
 def test_an_outside_fault_stays_dismissed_through_an_outage_and_comes_back_undisputed(site):
     beats, id = opened(site, OFFLINE)
     site.json("dismiss", id)
-    for file in ("a.py", "b.py", "c.py", "share.py"):
+    files = ("a.py", "b.py", "c.py", "share.py")
+    for file in files:
         site.write(file, DIVIDES)
+    beats.skip(60)
+    for file in files:
         fail(site, OFFLINE, file)
     beats.beat()
     assert [it["kind"] for it in site.incidents()] == ["systemic"]
