@@ -7,6 +7,7 @@ import struct
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,17 @@ class Docker:
         finally:
             _remove(container)
 
+    @cached_property
+    def _is_podman(self) -> bool:
+        return any("Podman" in it["Name"] for it in self.client.version().get("Components", ()))
+
     def _options(self) -> dict[str, Any]:
         limits = self.limits
         # The image's own volumes would be writable, with no limit.
         volumes = self.client.images.get(self.image).attrs["Config"].get("Volumes") or {}
-        writable = f"exec,size={limits.disk_mb}m,uid={_NOBODY},gid={_NOBODY}"
+        # Podman knows no `uid`, and Docker ignores `mode` for a folder that is there already.
+        access = "mode=1777" if self._is_podman else f"uid={_NOBODY},gid={_NOBODY}"
+        writable = f"exec,size={limits.disk_mb}m,{access}"
         expires = int(time.time() + exchange.WARM_S + limits.time_s + 10 * exchange.GRACE_S)
         return {
             "entrypoint": ["python3"],
