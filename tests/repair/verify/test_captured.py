@@ -348,3 +348,18 @@ def test_an_idle_draft_is_rejected_on_an_error_that_came_from_the_network(host):
     skill = "from urllib.request import urlopen\ndef size(url):\n    return urlopen(url).length\n"
     host.run("import skill\ncall(skill.size, serve(404))", skill)
     assert host.check("    return", "    _seen = True\n    return")["verdict"] == "reject"
+
+
+@pytest.mark.parametrize(
+    ("row", "guard"),
+    [("Oslo;;Norway;3", "not line.split(';')[1]"), ("Oslo;²;Norway;3", "not line.isascii()")],
+)
+def test_a_guard_is_tried_on_a_text_without_its_oddity(host, row, guard):
+    skill = """
+        import re
+        def handle(line):
+            return int(re.fullmatch("[A-Z][a-z]+;(.*);[A-Z][a-z]+;.", line)[1]) + 1
+    """
+    host.run(f"import skill\ncall(skill.handle, {row!r})", skill)
+    verdict = host.check("    return", f"    if {guard}:\n        return 'unknown'\n    return")
+    assert verdict["proof"] == "reproduced", why(verdict)

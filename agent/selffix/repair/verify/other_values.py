@@ -1,7 +1,8 @@
 """Make up values in the place of a capture's, on which the code that failed may get further."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from selffix.core.captured_values import plain_data, plain_parts
@@ -14,6 +15,7 @@ Values = dict[str, Any]
 """New values by variable, or by a dotted path into one."""
 
 _MOST_OF_A_KIND, _MOST_SWITCHES = 16, 4
+_EMPTY_FIELD = re.compile(r"""\A\Z|(?<=[\s,;:=|(\[])(?=[,;:|)\]]|\Z)|(?<=")(?=")""")
 _NO_ATTRIBUTE = re.compile(r"object has no attribute '(\w+)'")
 
 
@@ -28,12 +30,30 @@ def plain_values(capture: Capture, rewrite: Rewrite) -> Iterator[Values]:
     held = {path: it for path, it in plain_parts(capture, named).items() if type(it) is not bool}
     for values in filter(None, (outside, given, held)):
         seed = Call(file=frame.file, function=frame.function, kwargs=values)
-        for it in substitutes(seed, f"{line}\n{old.text}")[:_MOST_OF_A_KIND]:
-            yield {name: new for name, new in it.kwargs.items() if new != values[name]}
+        others = [it.kwargs for it in substitutes(seed, f"{line}\n{old.text}")[:_MOST_OF_A_KIND]]
+        for it in (*(_with_texts(values, edit) for edit in (_in_ascii, _filled)), *others):
+            yield {name: new for name, new in it.items() if new != values[name]}
     incident = rewrite.change.snapshot.incident
     if lacked := _NO_ATTRIBUTE.search(incident.message if incident else ""):
         for owner in re.findall(rf"(?<![\w.])([\w.]+)\.{lacked[1]}\b", line):
             yield from ({f"{owner}.{lacked[1]}": it} for it in ("a", 2, ["2", "3"]))
+
+
+def _with_texts(value: Any, edit: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_texts(it, edit) for key, it in value.items()}
+    if isinstance(value, list):
+        return [_with_texts(it, edit) for it in value]
+    return edit(value) if isinstance(value, str) else value
+
+
+def _in_ascii(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+
+
+def _filled(text: str) -> str:
+    """With a digit wherever a field is empty."""
+    return _EMPTY_FIELD.sub("2", text)
 
 
 def flipped_switches(capture: Capture, rewrite: Rewrite) -> Iterator[Values]:
