@@ -78,10 +78,10 @@ def test_a_spare_that_the_engine_removed_does_not_fail_the_job(docker_engine, de
     image = derive_image(f"LABEL test={mark}")
     with closing(WarmPool(opened(image=image), waiting(mark))) as pool:
         all_begun(mark)
-        for container in docker_engine.containers.list(filters={"ancestor": image}):
+        for container in docker_engine.containers.list(filters={"label": f"test={mark}"}):
             container.kill()
         assert pool.run(finished(mark, "report(early=early)")).record == {"early": False}
-    assert docker_engine.api.containers(all=True, filters={"ancestor": image}) == []
+    assert docker_engine.api.containers(all=True, filters={"label": f"test={mark}"}) == []
 
 
 def test_spares_go_when_their_process_is_killed(kind, mark):

@@ -52,14 +52,13 @@ class Docker:
         """Start a container for one job, and remove it afterwards."""
         with _engine_errors(self.image), self._container() as container:
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-            attached: Any = container.attach_socket(params=streams)
+            with _starting(self.image):  # Podman prepares the container here, and Docker below.
+                attached: Any = container.attach_socket(params=streams)
             # The SDK wraps a plain socket in a read-only file, and hands a TLS one over bare.
             channel = getattr(attached, "_sock", attached)
             with contextlib.closing(channel), contextlib.closing(attached):
-                try:
+                with _starting(self.image):
                     container.start()
-                except APIError as error:
-                    raise _unusable(self.image, _reason(error)) from error
                 yield exchange.Connection(channel, lambda: _frame(channel), self.limits)
 
     def result(self, output: exchange.SandboxOutput) -> JobResult:
@@ -121,7 +120,8 @@ def open_docker(settings: Settings, warn: Callable[[str], None]) -> Docker:
     """Connect to the engine, remove leftover containers, and try the image."""
     with _engine_errors(settings.image or "the default image"):
         client = DockerClient.from_env(timeout=exchange.GRACE_S)
-        _remove_leftovers(client)
+        with contextlib.suppress(APIError):  # Podman cannot list a container as it goes.
+            _remove_leftovers(client)
         image = settings.image or ensure_default_image(client, warn)
     trial = Docker(client, image, Limits()).run(_TRIAL)
     if trial.ended != "finished":
@@ -160,6 +160,14 @@ def _remove_leftovers(client: DockerClient) -> None:
         expired = expires.isdecimal() and int(expires) < time.time()
         if expired or is_dead(container.labels.get(OWNER_LABEL, "")):
             _remove(container)
+
+
+@contextlib.contextmanager
+def _starting(image: str) -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        raise _unusable(image, _reason(error)) from error
 
 
 @contextlib.contextmanager
