@@ -11,19 +11,9 @@ from pathlib import Path
 
 from .node_script import link_packages
 from .probing import Json, clipped, serve, unavailable
+from .scripts import lack_in, variable_in
 
 _OUTPUT_CHARS = 4000
-_NO_NETWORK = (
-    r"resolve host|Network is unreachable|name resolution|Name or service not known|EAI_AGAIN"
-    r"|ENOTFOUND|ENETUNREACH|ECONNREFUSED|Connection refused|fetch failed|(?:Failed to|n't) connect"
-)
-_LACKS = (
-    ("network", rf"(?P<name>)(?:{_NO_NETWORK})"),
-    ("package", r"(?:No module named|Cannot find (?:module|package)) '(?P<name>[^'./][^']*)"),
-    ("program", r"(?m)(?P<name>[\w.-]+): (?:command )?not found$"),
-    ("program", r"env: \W?(?P<name>[\w.-]+)\W?: No such file"),
-    ("variable", r"(?P<name>\b[A-Z][A-Z\d_]*(?:KEY|TOKEN|SECRET|PASSWORD)\b)"),
-)
 
 
 class CommandProbe:
@@ -61,13 +51,10 @@ class CommandProbe:
 
 
 def _failure(output: str) -> Json:
-    found = ((kind, re.search(pattern, output)) for kind, pattern in _LACKS)
-    lacks = ({"kind": kind, "name": clipped(it["name"], 200)} for kind, it in found if it)
-    return {
-        "outcome": "raised",
-        "output": clipped(output, _OUTPUT_CHARS),
-        "lacks": next(lacks, None),
-    }
+    lack = lack_in(output)
+    # A missing file is what a stale command is judged by.
+    lack = lack if lack and lack["kind"] != "file" else variable_in(output)
+    return {"outcome": "raised", "output": clipped(output, _OUTPUT_CHARS), "lacks": lack}
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from .node_script import Run
 from .notes import Notes, order
 from .probing import Json, clipped
 from .python_values import short
-from .scripts import MAIN
+from .scripts import MAIN, lack_in
 
 _HOOK = """const {{ realpathSync, existsSync }} = require("fs");
 const [, script, ...given] = process.argv;
@@ -104,7 +104,7 @@ def _note_calls(done: Run, notes: Notes, given: Json) -> dict[str, str]:
             fields = {
                 **error,
                 **_placed(error, given),
-                "lacks": node_script.lack_in(error["message"]),
+                "lacks": lack_in(error["message"]),
             }
             notes.add("failure", id=ids[error["message"]], entry=id, **fields)
     return ids

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .node_errors import Thrown, thrown_in
 from .probing import Json, clipped
-from .scripts import last_line
+from .scripts import lack_in, last_line, variable_in
 
 TRACER = Path(__file__).with_name("node_tracer.cjs")
 PACKAGES = Path("/selffix/packages")
@@ -22,13 +22,6 @@ PACKAGES = Path("/selffix/packages")
 # Threads count against the sandbox's limit on processes.
 OPTIONS = "--no-warnings --v8-pool-size=1"
 _OUTPUT_CHARS = 6000
-_LACKS = (
-    ("network", r"(?P<name>)(?:fetch failed|\bE(?:AI_AGAIN|NOTFOUND|CONNREFUSED|NETUNREACH)\b)"),
-    ("package", r"Cannot find (?:module|package) '(?P<name>[^'./][^']*)"),
-    ("package", r"\bspawn(?:Sync)? (?P<name>\S+) ENOENT"),
-    ("package", r"(?P<name>[^\s:]+): (?:command )?not found"),
-    ("file", r"\bE(?:NOENT|ROFS): [^'\n]*'(?P<name>[^']+)"),
-)
 
 
 class Node(NamedTuple):
@@ -97,7 +90,7 @@ class Run(NamedTuple):
         if not self.thrown:
             words = last_line(self.said) or last_line(self.printed)
             message = clipped(words or f"exit status {self.status}", 300)
-            lacks = lack_in(self.said or words) or _variable_in(words)
+            lacks = lack_in(self.said or words) or variable_in(words)
             return {"message": message, "deliberate": bool(words), "lacks": lacks}
         thrown, text = self.thrown
         failure: Json = {
@@ -113,7 +106,7 @@ class Run(NamedTuple):
                 meant = thrown.by_itself and bool(
                     re.search(r"\b(?:throw|reject\(|new \w*Error)", source)
                 )
-                lacks = failure["lacks"] or _variable_in(thrown.message if meant else "")
+                lacks = failure["lacks"] or variable_in(thrown.message if meant else "")
                 place = {"file": str(file.relative_to(root)), "line": line or None}
                 more = {"source_line": clipped(source, 300), "deliberate": meant, "lacks": lacks}
                 return {**failure, **place, **more}
@@ -142,20 +135,6 @@ def run(
         calls = json.loads(noted.read_bytes()) if noted.exists() else []
     printed, said = (it.decode(errors="replace") for it in (done.stdout, done.stderr))
     return Run(done.returncode, printed, said, calls)
-
-
-def lack_in(said: str) -> Json | None:
-    """Return what the sandbox lacks, going by an error's words."""
-    for kind, pattern in _LACKS:
-        if found := re.search(pattern, said):
-            return {"kind": kind, "name": clipped(found["name"], 200)}
-    return None
-
-
-def _variable_in(words: str) -> Json | None:
-    found = re.search(r"\b[A-Z][A-Z\d]*_[A-Z\d_]+\b", words)
-    is_asked_for = re.search(r"(?i)\b(?:set|missing|required|environment)\b", words)
-    return {"kind": "variable", "name": found[0]} if found and is_asked_for else None
 
 
 def _messages(thrown: Thrown) -> str:

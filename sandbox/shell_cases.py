@@ -16,8 +16,7 @@ from pathlib import Path
 from .notes import Notes, order
 from .probing import Json, clipped
 from .python_values import short
-from .scripts import last_line
-from .shell_probe import lack_in
+from .scripts import lack_in, last_line
 from .shell_script import COMPLAINT, is_shell_script, shell_of
 from .shell_tracer import TRAP, commands_in, lines_of
 

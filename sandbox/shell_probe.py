@@ -9,15 +9,8 @@ import subprocess
 from pathlib import Path
 
 from .probing import Json, clipped, comparable, serve, unavailable
-from .scripts import MAIN, last_line, skill_folder
+from .scripts import MAIN, lack_in, last_line, skill_folder
 from .shell_script import COMPLAINT, check_command, is_shell_script
-
-_LACKS = (
-    ("package", re.compile(r"(?P<name>[^\s:]+): (?:command )?not found")),
-    ("variable", re.compile(r"(?P<name>[A-Z][A-Z\d_]+): (?:unbound variable|parameter .*not set)")),
-    ("file", re.compile(r"(?P<name>[^\s:]+): (?:No such file or directory|Read-only file system)")),
-    ("network", re.compile(r"(?P<name>)(?:Could not resolve host|Network is unreachable)")),
-)
 
 
 class ShellProbe:
@@ -77,14 +70,6 @@ class ShellProbe:
             "line": line,
             "source_line": clipped("".join(source).strip(), 300),
         }
-
-
-def lack_in(said: str) -> Json | None:
-    """Return what the sandbox lacks, going by a script's standard error."""
-    for kind, pattern in _LACKS:
-        if found := pattern.search(said):
-            return {"kind": kind, "name": clipped(found["name"], 200)}
-    return None
 
 
 if __name__ == "__main__":

@@ -172,3 +172,52 @@ def test_without_a_copy_the_investigator_makes_its_own(runs, model):
     [fix] = runs.proposals()
     assert (fix["proof"], fix["values_from"]) == ("reproduced", ["model"])
     assert "`inputs.folders`" in said(fix) and "late," not in json.dumps(model.prompts)
+
+
+DIARY = '{"entry": "Told the doctor"}'
+
+
+@pytest.mark.parametrize("allow", [[], ["skills/tool/data"]])
+def test_a_skills_data_file_proves_a_fix_and_is_shown_only_if_allowed(runs, model, allow):
+    source = (
+        "const file = process.argv[2] ?? 'data/diary.json';\n"
+        "const day = JSON.parse(require('fs').readFileSync(file));\n"
+        "console.log(day.text.length);\n"
+    )
+    runs.skill("Run `scripts/day.js`.", {"scripts/day.js": source, "data/diary.json": DIARY})
+    runs.run("node @/scripts/day.js @/data/diary.json")
+    runs.site.use(model)
+    runs.site.configure(inputs={"folders": allow})
+    model.fix(source.replace("day.text", "day.entry"))
+    assert runs.proposals()[0]["proof"] == "reproduced"
+    assert ("doctor" in json.dumps(model.prompts)) == bool(allow)
+
+
+def test_a_bundle_has_no_data_that_only_a_stale_command_named(runs):
+    files = {"scripts/sum.py": PY, "data/sales.csv": "name,amount\ndoctor,1\n"}
+    runs.skill("```sh\npython3 {baseDir}/scripts/sum.py --inn <file>\n```", files)
+    runs.run(f"{RUN} --inn @/data/sales.csv", times=2)
+    [fix] = runs.site.json("replay", "--enqueue")["proposals"]
+    assert fix["proof"] == "reproduced"
+    assert runs.site.run("bundle", fix["id"], "--output", "it.bundle.json").code == 0
+    assert "doctor" not in (runs.site.folder / "it.bundle.json").read_text()
+
+
+def test_a_model_hears_of_its_command_only_as_run_on_masked_input(runs, model):
+    source = (
+        "import argparse\n"
+        "parser = argparse.ArgumentParser()\n"
+        "parser.add_argument('--reverse')\n"
+        "raise SystemExit(open(parser.parse_args().reverse).read().split()[1][::-1])\n"
+    )
+    body = "```sh\npython3 {baseDir}/scripts/sum.py --in <file>\n```"
+    runs.skill(body, {"scripts/sum.py": source})
+    runs.run(f"{RUN} --in sales.csv", times=2)
+    runs.site.use(model)
+    runs.site.configure(inputs={"folders": ["work"]})
+    edit = {"path": "tool/SKILL.md", "old": "--in", "new": "--reverse"}
+    model.calls(("edit", edit), ("submit", {"cause": "Renamed."}))
+    model.calls(("stop", {"reason": "done"}))
+    runs.proposals()
+    heard = json.dumps(model.requests)
+    assert "fails: 4," in heard and KEY[::-1] not in heard

@@ -23,6 +23,15 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def start_of(path: Path, count: int) -> bytes:
+    """Return the first bytes of a plain file that can be read, and none of anything else."""
+    with suppress(OSError):
+        if path.is_file():  # To open a FIFO would wait for a writer, or use it up.
+            with path.open("rb", buffering=0) as file:
+                return file.read(count)
+    return b""
+
+
 def walk(root: Path, enters: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
     """Yield the relative path of each file under `root`, leaving out hidden ones and caches.
 

@@ -15,6 +15,7 @@ from selffix.core.masking.files import holds_credentials
 from selffix.core.records.incidents import SCRIPT, Call, Incident, InputFile
 from selffix.core.settings import Settings
 from selffix.skills.command_lines import Command
+from selffix.skills.data_files import is_shipped
 
 _MOST_FILES = 10
 _MOST_NAME_CHARS = 1000
@@ -84,10 +85,12 @@ def _input_file(
     path = Path(os.path.expanduser(call.folder), os.path.expanduser(name))  # noqa: PTH111
     real, root = real_path(path), real_path(settings.skills)
     if path.is_absolute() and os.path.isfile(real):  # noqa: PTH113 (pathlib raises if it may not look)
-        shipped = own.get(real.relative_to(root).as_posix()) if real.is_relative_to(root) else None
-        if shipped is not None:
-            return InputFile(name=name, state="copied", text=shipped)
         why = _forbidden(path, real, settings)
+        file = real.relative_to(root).as_posix() if real.is_relative_to(root) else ""
+        if file in own and is_shipped(file, own[file]):
+            return InputFile(name=name, state="copied", text=own[file])
+        if file in own and why:  # The proof has it anyway, as one of the skill's data files.
+            return InputFile(name=name, state="copied", text=own[file], private=why)
         return _withheld(name, why) if why else _copy(name, real, settings.inputs.max_kb)
     if path.is_absolute() and "/" in name and os.path.isdir(real):  # noqa: PTH112
         return InputFile(name=name, state="unseen", why="it is a folder")
@@ -130,7 +133,8 @@ def _copy(name: str, real: Path, max_kb: int) -> InputFile:
         return _withheld(name, "it may hold secrets")
     copy = InputFile(name=name, state="copied")
     if b"\0" in content:
-        return copy.but(text=base64.b64encode(content).decode(), encoding="base64")
+        private = "it is not text, and so cannot be masked"
+        return copy.but(text=base64.b64encode(content).decode(), encoding="base64", private=private)
     try:
         return copy.but(text=content.decode())
     except UnicodeDecodeError:

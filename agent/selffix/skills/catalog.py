@@ -3,18 +3,19 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from selffix.core.errors import RefusedError, UsageError
-from selffix.core.files import MAX_FILE_BYTES, real_path, walk
+from selffix.core.files import MAX_FILE_BYTES, real_path, start_of, walk
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.skills.closure import closure
 from selffix.skills.format import Skill, SkillFormat
 from selffix.skills.registry import FORMATS, has_no_extension, owner_of
+
+_SHEBANG_BYTES = 256
 
 
 class Catalog:
@@ -109,8 +110,8 @@ class Catalog:
     def owner(self, file: str) -> SkillFormat | None:
         """Return the format of a file, or None if it is in none."""
         if file not in self._formats_of:
-            start = _start_of(self.root / file) if has_no_extension(file) else None
-            self._formats_of[file] = owner_of(file, start)
+            start = start_of(self.root / file, _SHEBANG_BYTES) if has_no_extension(file) else b""
+            self._formats_of[file] = owner_of(file, start.decode(errors="replace"))
         return self._formats_of[file]
 
     def uses(self, file: str) -> set[str]:
@@ -183,15 +184,6 @@ def leads_out(settings: Settings, file: str) -> bool:
     return not any(
         target.is_relative_to(real_path(it)) for it in (settings.skills, *settings.roots)
     )
-
-
-def _start_of(path: Path) -> str | None:
-    """Enough to hold a shebang."""
-    with suppress(OSError):
-        if path.is_file():  # To open a FIFO would wait for a writer.
-            with path.open("rb") as opened:
-                return opened.read(256).decode(errors="replace")
-    return None
 
 
 def read_text(path: Path, name: str) -> str:

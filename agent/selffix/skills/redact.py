@@ -89,9 +89,8 @@ class Redactor:
 
     def _masked(self, value: Any) -> Any:
         match value:
-            case InputFile(encoding="base64"):
-                why = "it is not text, and so cannot be masked"
-                return InputFile(name=self.text(value.name), state="withheld", why=why)
+            case InputFile(name=name, private=why) if why:
+                return InputFile(name=self.text(name), state="withheld", why=self.text(why))
             case Record():
                 kinds = type(value).model_fields.items()
                 free = (name for name, it in kinds if get_origin(it.annotation) is not Literal)

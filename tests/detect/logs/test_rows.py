@@ -1,7 +1,10 @@
 """A SQLite database as a log. opencode's has all that is awkward: reused numbers and updates."""
 
 import json
+import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
@@ -13,10 +16,11 @@ from selffix.core.settings import Settings
 from selffix.core.settings.hosts import Database, Framing
 from selffix.core.settings.profiles import host_of
 from selffix.detect.logs import Tail, end_positions, read_excerpts
-from selffix.detect.logs.database import consult
+from selffix.detect.logs.database import consult, is_database
 from selffix.detect.logs.rows import ROWS_AT_ONCE
 from selffix.detect.logs.tail import BEING_MADE_S, is_complete
 from selffix.detect.logs.watcher import LogWatcher
+from tests.support.scripts import HEAD
 from tests.support.site import until
 
 FRAMING = host_of(Settings(host="opencode")).framing
@@ -172,6 +176,50 @@ def test_reading_leaves_the_folder_of_an_agent_at_rest_as_it_was(store, tmp_path
     assert whole(store.path) == Reader(store.path, from_start=True).first == ["a"]
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
     assert tmp_path.stat().st_mtime_ns == changed
+
+
+def left_behind(make_transcript, folder, *ends):
+    """A store whose one row is still in its write-ahead log, with no writer."""
+    store = make_transcript("opencode")
+    say(store, "a")
+    folder.mkdir()
+    for end in ("", *ends):
+        shutil.copy(f"{store.path}{end}", folder)
+    return folder / store.path.name
+
+
+@pytest.mark.parametrize("ends", [["-wal"], ["-wal", "-shm"]])
+def test_the_store_of_a_killed_agent_is_read_and_gains_no_file(make_transcript, tmp_path, ends):
+    log = left_behind(make_transcript, tmp_path / "killed", *ends)
+    before = set(log.parent.iterdir())
+    assert whole(log) == ["a"]
+    assert set(log.parent.iterdir()) == before
+
+
+def test_a_reader_keeps_its_lock_while_another_thread_looks_at_the_file(make_transcript, tmp_path):
+    log = left_behind(make_transcript, tmp_path / "killed", "-wal", "-shm")
+    looking = threading.Thread(target=is_database, args=[str(log)])
+    lock = f"import fcntl; fcntl.lockf(open('{log}', 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+
+    def ask(connection):
+        connection.execute("SELECT 1 FROM part")
+        looking.start()
+        looking.join(0.2)
+        return subprocess.run([sys.executable, "-c", lock], capture_output=True, text=True).stderr
+
+    assert "BlockingIOError" in consult(str(log), ask, patience_s=60)
+    looking.join()
+
+
+def test_replay_proves_a_fix_from_a_store(site, store):
+    site.write("tool/SKILL.md", HEAD)
+    script = site.write("tool/run.py", "import sys\nprint(json.dumps(sys.argv[1]))\n")
+    done = subprocess.run([sys.executable, script, "a"], capture_output=True, text=True)
+    run = {"input": {"command": f"python3 {script} a"}, "output": done.stderr}
+    state = {"status": "completed", "metadata": {"exit": done.returncode}, **run}
+    store.add({"type": "tool", "tool": "bash", "callID": "1", "state": state})
+    [fix] = site.json("replay", store.path, "--host", "opencode")["proposals"]
+    assert (fix["file"], fix["proof"]) == ("tool/run.py", "reproduced")
 
 
 def test_the_files_beside_a_database_stand_for_it(store, tmp_path):

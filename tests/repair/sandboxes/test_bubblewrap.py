@@ -35,6 +35,17 @@ def visible(sandbox, *paths):
     return record(sandbox, script)["seen"]
 
 
+@pytest.mark.parametrize("allowed", [False, True])
+def test_npm_packages_behind_a_link_are_there_only_within_the_roots(tmp_path, allowed):
+    skills, elsewhere = tmp_path / "skills", tmp_path / "elsewhere"
+    for folder in (skills / "own", elsewhere):
+        (folder / "node_modules").mkdir(parents=True)
+    (skills / "link").symlink_to(elsewhere)
+    own, linked = (f"/selffix/packages/{it}/node_modules" for it in ("own", "link"))
+    sandbox = opened(skills=skills, roots=[elsewhere] * allowed)
+    assert visible(sandbox, own, linked) == [own] + [linked] * allowed
+
+
 def test_a_real_hosts_packages_are_there(appdaemon_python):
     script = "import appdaemon.adapi as api; report(name=api.ADAPI.__name__)"
     assert record(opened(host_python=appdaemon_python), script) == {"name": "ADAPI"}

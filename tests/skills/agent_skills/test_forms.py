@@ -16,6 +16,16 @@ def test_scan_passes_the_forms_that_the_agent_loads_and_no_others(site, host):
     assert forms.FORMS.keys() - skills.keys() <= {"dot", "in-dot", "archived"}
 
 
+@pytest.mark.parametrize(
+    ("start", "run", "end"),
+    [("---", "\n", "x"), ("---", " ", "x"), ("---\nname: a\ndescription: b: a", " ", "b\n---\n")],
+)
+def test_a_megabyte_of_blanks_does_not_stall_a_scan(site, start, run, end):
+    site.write("a/SKILL.md", start + run * 1_000_000 + end)
+    [skill] = site.run("scan", "--json", "--host", "agent-skills").json["skills"]
+    assert not skill["ok"]
+
+
 def test_with_no_agent_named_a_text_passes_if_every_agent_loads_it(site):
     skills = scanned(site, "agent-skills")
     plain = {key for key, form in forms.FORMS.items() if form.path == "NAME/SKILL.md"}

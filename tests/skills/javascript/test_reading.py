@@ -64,6 +64,28 @@ def test_a_syntax_error_has_its_line(file, broken, settings):
     assert problem.line == 2
 
 
+@pytest.mark.parametrize("file", ["a.js", "a.mjs", "a.ts"])
+@pytest.mark.parametrize("odd", ["const b = (;", "debugger\n;[1]; for (var i = 0 in {});"])
+def test_node_is_asked_past_its_shim_and_runs_nothing(tmp_path, monkeypatch, file, odd):
+    shim, mark = tmp_path / "node", tmp_path / "ran"
+    shim.write_text('#!/bin/sh\nexec "$CHOSEN_NODE" "$@"\n')
+    shim.chmod(0o755)
+    monkeypatch.setenv("CHOSEN_NODE", str(NODE))
+    text = f'process.getBuiltinModule("fs").writeFileSync("{mark}", "");\n{odd}\n'
+    found = FORMAT.parse(file, text, Settings(host_node=shim))
+    assert found == FORMAT.parse(file, text, Settings(host_node=NODE))
+    assert not mark.exists()
+
+
+def test_the_node_that_is_asked_has_bounded_memory(tmp_path):
+    node = tmp_path / "node"
+    complaint = 'printf "[stdin]:1\\nSyntaxError: $(ulimit -d)" >&2; exit 1'
+    node.write_text(f'#!/bin/sh\n[ "$1" = -p ] && exec echo \'["{node}"]\'\n{complaint}\n')
+    node.chmod(0o755)
+    [problem] = FORMAT.parse("a.js", "(;", Settings(host_node=node))
+    assert problem.message == str(1024 * 1024)
+
+
 @pytest.mark.parametrize(
     ("file", "code", "names"),
     [

@@ -85,6 +85,8 @@ class InputFile(Record):
     encoding: Literal["utf-8", "latin-1", "base64"] = "utf-8"
     why: str = ""
     """Why there is no copy, to follow "as"."""
+    private: str = Field("", exclude_if=_unset)
+    """Why no model or bundle gets the copy, to follow "as"."""
 
 
 class Call(Record):

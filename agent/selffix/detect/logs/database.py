@@ -1,24 +1,31 @@
 """Read a SQLite database that another program writes, without ever making that program wait."""
 
 import errno
-import os
+import shutil
 import sqlite3
+import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
+
+from selffix.core.files import real_path, start_of
 
 T = TypeVar("T")
 
 _MAGIC = b"SQLite format 3\x00"
 _HEADER_BYTES = 100
 _PAUSE_S = 0.02
+_OPEN = threading.RLock()
+"""Held while a database is open. A thread that closes a file drops its process's locks on it."""
 
 
 def is_database(log: str) -> bool:
     """Whether a file is a SQLite database, whatever its name."""
-    return _start(Path(log), len(_MAGIC)) == _MAGIC
+    with _OPEN:
+        return start_of(Path(log), len(_MAGIC)) == _MAGIC
 
 
 def database_of(name: str) -> str | None:
@@ -32,10 +39,11 @@ def consult(log: str, ask: Callable[[sqlite3.Connection], T], patience_s: float)
 
     Raises OSError if the database is damaged, or busy for longer than `patience_s`.
     """
-    path, deadline = Path(os.path.realpath(log)), time.monotonic() + patience_s
+    path, deadline = real_path(Path(log)), time.monotonic() + patience_s
     while True:
         try:
-            return _attempt(path, ask)
+            with _OPEN:
+                return _attempt(path, ask)
         except BlockingIOError:
             if time.monotonic() > deadline:
                 raise
@@ -43,23 +51,27 @@ def consult(log: str, ask: Callable[[sqlite3.Connection], T], patience_s: float)
 
 
 def _attempt(path: Path, ask: Callable[[sqlite3.Connection], T]) -> T:
-    """With a write-ahead log, a reader's lock stops no writer. Without one it would, and SQLite
-    might create files beside the database. So then no lock is taken, and the answer counts only if
-    nothing has changed meanwhile.
+    """With a write-ahead log and its index, a reader's lock stops no writer. Otherwise it would,
+    and SQLite might create files beside the database. So then no lock is taken, and the answer
+    counts only if nothing has changed meanwhile.
     """
     busy = BlockingIOError(errno.EAGAIN, "Its writer keeps it busy")
     before = _version(path)
-    locking = bool(_start(Path(f"{path}-wal"), 1))
+    has_log = bool(start_of(Path(f"{path}-wal"), 1))
+    locking = has_log and Path(f"{path}-shm").exists()
     # A journal's first byte is set before the database is touched.
-    if not locking and any(_start(Path(f"{path}-journal"), 1)):
+    if not has_log and any(start_of(Path(f"{path}-journal"), 1)):
         raise busy
-    uri = f"{path.as_uri()}?mode=ro{'' if locking else '&immutable=1'}"
     try:
-        with closing(sqlite3.connect(uri, uri=True, timeout=0)) as connection:
-            connection.row_factory = sqlite3.Row
-            connection.text_factory = lambda text: text.decode(errors="replace")
-            connection.execute("BEGIN")
-            answer = ask(connection)
+        with _copied(path) if has_log and not locking else nullcontext(path) as file:
+            uri = f"{file.as_uri()}?mode=ro{'' if has_log else '&immutable=1'}"
+            with closing(sqlite3.connect(uri, uri=True, timeout=0)) as connection:
+                connection.row_factory = sqlite3.Row
+                connection.text_factory = lambda text: text.decode(errors="replace")
+                connection.execute("BEGIN")
+                answer = ask(connection)
+    except FileNotFoundError as error:
+        raise busy from error
     except sqlite3.DatabaseError as error:
         if "is locked" in str(error) or _version(path) != before:
             raise busy from error
@@ -69,16 +81,17 @@ def _attempt(path: Path, ask: Callable[[sqlite3.Connection], T]) -> T:
     return answer
 
 
+@contextmanager
+def _copied(path: Path) -> Iterator[Path]:
+    """SQLite makes an index to read a log, and its writer might not be allowed to open ours."""
+    with TemporaryDirectory(prefix="selffix-") as folder:
+        for end in ("", "-wal"):
+            shutil.copyfile(f"{path}{end}", f"{folder}/copy{end}")
+        yield Path(folder, "copy")
+
+
 def _version(path: Path) -> object:
-    """The header counts commits, which tells apart those within one tick of the clock."""
+    """Headers count commits and restarts of the log, which the clock may be too coarse to show."""
     status = path.stat()
-    beside = [_start(Path(f"{path}{end}"), 1) for end in ("-wal", "-journal")]
-    return status.st_ino, status.st_size, status.st_mtime_ns, _start(path, _HEADER_BYTES), beside
-
-
-def _start(path: Path, count: int) -> bytes:
-    with suppress(OSError):
-        if path.is_file():  # To look into a pipe would use it up.
-            with path.open("rb", buffering=0) as file:
-                return file.read(count)
-    return b""
+    headers = [start_of(Path(f"{path}{end}"), _HEADER_BYTES) for end in ("", "-wal", "-journal")]
+    return status.st_ino, status.st_size, status.st_mtime_ns, headers

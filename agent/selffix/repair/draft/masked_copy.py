@@ -38,9 +38,7 @@ class MaskedCopy:
     @property
     def hides_anything(self) -> bool:
         """Whether code would find more in a sandbox with the real case."""
-        cases = (self._real, self.case)
-        real, copy = ((it.files, it.calls, it.further_calls, it.incident.inputs) for it in cases)
-        return real != copy
+        return self.case != self._real
 
     def changes(self, changes: dict[str, str]) -> dict[str, str]:
         """Return new texts of files as they would be in the copy."""

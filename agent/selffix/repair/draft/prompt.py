@@ -145,7 +145,7 @@ class Prompt:
     def _input_files(self) -> Iterator[str]:
         """The start and end of each text file that the first failing run was given."""
         for file in (it for call in self._failing_calls()[:1] for it in call.files):
-            if file.state == "copied" and file.encoding != "base64":
+            if file.state == "copied" and not file.private:
                 yield self._data(f"The input file {file.name}:\n{file.text}", self._chars // 4)
 
     def _values(self) -> Iterator[dict[str, str]]:

@@ -35,6 +35,7 @@ from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.apparmor import apparmor_cure
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.exchange import MB
+from selffix.skills.catalog import leads_out
 
 _TOOLS = "/selffix"
 _ISOLATION = [
@@ -132,7 +133,7 @@ class Bubblewrap:
 
     @cached_property
     def _npm_packages(self) -> list[str]:
-        return [*_package_arguments(self.settings.skills)]
+        return [*_package_arguments(self.settings)]
 
     def _private_paths(self) -> list[Path]:
         ours = [*self._hidden_skills, self.settings.state_dir]
@@ -178,13 +179,15 @@ def open_bubblewrap(settings: Settings) -> Bubblewrap:
     return Bubblewrap(program, python, settings)
 
 
-def _package_arguments(skills: Path) -> Iterator[str]:
+def _package_arguments(settings: Settings) -> Iterator[str]:
     """Show the npm packages that are installed in the skills, which are too many to copy."""
     # Several times as fast as `Path.glob`, in a folder of a thousand skills.
-    found = (glob.glob(f"{it}/", root_dir=skills) for it in _PACKAGE_FOLDERS)  # noqa: PTH207
+    found = (glob.glob(f"{it}/", root_dir=settings.skills) for it in _PACKAGE_FOLDERS)  # noqa: PTH207
     for inner in chain.from_iterable(found):
-        folder, target = skills / inner, Path(_TOOLS, "packages", inner)
-        if not folder.is_symlink() and inner.count("node_modules") == 1:
+        folder, target = settings.skills / inner, Path(_TOOLS, "packages", inner)
+        if not (
+            folder.is_symlink() or inner.count("node_modules") > 1 or leads_out(settings, inner)
+        ):
             yield from (*_parents(target), "--ro-bind-try", str(folder.resolve()), str(target))
 
 

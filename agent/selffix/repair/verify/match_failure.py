@@ -85,9 +85,9 @@ def obstacle(snapshot: Snapshot, trial: Trial) -> TrialResult | None:
     if draft.lacks == original.lacks or hidden:
         return TrialResult("inconclusive", lacking(draft.lacks))
     line = draft_line(snapshot, trial)
-    if draft.lacks.kind == "package":
-        advice = f"Use only what the skill already imports, or if the host has it, {CURE}"
-        return rejected(f"the draft needs a package that is not installed: {draft}. {advice}", line)
+    if (kind := draft.lacks.kind) in ("package", "program"):
+        advice = f"Use only what the skill already uses. If the host has it: {lacking(draft.lacks)}"
+        return rejected(f"the draft needs a {kind} that is not installed: {draft}. {advice}", line)
     detail = f"the draft needs something new, and {lacking(draft.lacks)}: {draft}"
     return TrialResult("inconclusive", detail, "caution", line)
 

@@ -19,7 +19,7 @@ from selffix.skills.endings import with_lf
 Part = Literal["delimiters", "yaml", "name", "description", "metadata"]
 Nodes = dict[str, yaml.Node]
 
-_ENTRY = r"(?m)^(?P<key>{key}): *(?P<value>\S.*?)[ \t]*$"
+_ENTRY = r"(?m)^(?P<key>{key}): *(?P<value>\S(?:.*[^ \t\n])?)[ \t]*$"
 _NO_TEXT = re.compile(
     r"(?i:true|false)|[-+]?[\d.][\d._]*(?:e\d+)?|0x[\da-fA-F]+|\d{4}-\d\d-\d\d(?:[T ].*)?"
 )
@@ -109,7 +109,7 @@ def openclaw(text: str, folder: str) -> Listing:
 
 def opencode(text: str, folder: str) -> Listing:
     """Needs both fields as strings. Its second try sets apart the values that hold a colon."""
-    block = _block(r"\ufeff?---[ \t]*(?i:ya?ml|json)?[ \t]*(\n.*?)(?:\n---|\Z)", text)
+    block = _block(r"\ufeff?---[ \t]*+(?i:ya?ml|json)?[ \t]*(\n.*?)(?:\n---|\Z)", text)
     block = re.sub(r"(?m)^\t+", "", block)
 
     def read(block: str) -> Listing:
@@ -162,7 +162,7 @@ def claude_code(text: str, folder: str) -> Listing:
         return Listing(folder, _text(node) if isinstance(node, yaml.ScalarNode) else "")
 
     with suppress(DroppedError):
-        block = _block(r"---\s*\n(.*?)---", body)
+        block = _block(r"---(?>\s*\n)(.*?)---", body)
         body = body[3:].partition("---")[2]
         block = re.sub(r"(?m)^\t+", "  ", CONTROL.sub("?", block))
         again = _quoted(block, r"[\w-]+", needs_quotes)

@@ -5,7 +5,8 @@ import subprocess
 from functools import lru_cache
 from pathlib import Path
 
-from selffix.core.node import find_node
+from selffix.core.errors import UsageError
+from selffix.core.node import files_of, find_node
 from selffix.core.settings import Settings
 from selffix.core.text import with_unix_endings
 from selffix.skills.javascript.modules import is_typed
@@ -14,6 +15,9 @@ from selffix.skills.outline import Problem
 from selffix.skills.parse_trees import line_of, text_of
 
 _TIME_S = 20
+_MOST_KB = 1024 * 1024
+# Node's own flags bound only its heap, and not what its parsers take.
+_BOUNDED = ["/bin/sh", "-c", f'ulimit -c 0; ulimit -d {_MOST_KB}; exec "$@"', "sh"]
 _STRIP = """const strip = require("module").stripTypeScriptTypes;
 if (strip) strip(require("fs").readFileSync(0, "utf8"), { sourceUrl: "[stdin]" });
 else process.exit(2);"""
@@ -64,21 +68,21 @@ def _first_error(script: Script) -> Problem:
 
 @lru_cache(maxsize=256)
 def _asked(node: Path, text: str, typed: bool, is_module: bool) -> tuple[list[Problem]] | None:
-    """Node only compiles the text. None if it cannot judge."""
+    """Node only compiles the text, and no wrapper comes between. None if it cannot judge."""
     kinds = ["module"] if is_module else ["commonjs", "module"]
     ways = [["-e", _STRIP]] if typed else [[f"--input-type={it}", "--check"] for it in kinds]
     problems = []
     for way in ways:
         try:
             done = subprocess.run(
-                [node, *way],
+                [*_BOUNDED, files_of(node)[0], *way],
                 input=text.encode(errors="replace"),
                 capture_output=True,
                 cwd="/",
                 env={},  # NODE_OPTIONS can name files that it would run first.
                 timeout=_TIME_S,
             )
-        except (OSError, subprocess.TimeoutExpired):
+        except (OSError, UsageError, subprocess.TimeoutExpired):
             return None
         found = _COMPLAINT.search(done.stderr.decode(errors="replace"))
         # tsx, Bun and Deno run what Node cannot strip, such as an enum.

@@ -27,6 +27,7 @@ from selffix.core.text import unified_diff
 from selffix.repair.snapshot import covering, snapshot_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
+from selffix.skills.data_files import emptied, is_shipped
 from selffix.skills.redact import Redactor
 from selffix.skills.registry import FORMATS, owner_of
 
@@ -231,10 +232,13 @@ def _needed(
     start = {snapshot.file, *changed, *covering(snapshot, changed).dependents}
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
+    named = {}
     if stale := snapshot.incident and snapshot.incident.stale:
-        start |= {it for it in snapshot.files if catalog.owner(it) or _is_named(it, stale)}
+        named = {name: text for name, text in snapshot.files.items() if _is_named(name, stale)}
+        start |= {it for it in snapshot.files if catalog.owner(it)} | {*filter(is_shipped, named)}
     needed = closure(start, lambda name: catalog.uses(name) if _inside(catalog, name) else ())
-    files = {name: text for name, text in snapshot.files.items() if name in needed}
+    files = {name: emptied(name, text) for name, text in named.items()}
+    files |= {name: text for name, text in snapshot.files.items() if name in needed}
     for name in [name for name in files if not _inside(catalog, name)]:
         warn(f"{name} is left out, as a link leads out of the skills folder; a replay may lack it")
         del files[name]
