@@ -12,7 +12,8 @@ _BEFORE_THE_PROGRAM = re.compile(r"env|npx|bunx|busybox|-.*|\w+=.*")
 _WORD = r"(?<![^\s:])(?P<name>[^\s:]{1,200})"
 _NO_NETWORK = (
     r"resolve host|Network is unreachable|name resolution|Name or service not known|fetch failed"
-    r"|\bE(?:AI_AGAIN|NOTFOUND|NETUNREACH|CONNREFUSED)\b|Connection refused|(?:Failed to|n't) connect"
+    r"|\bE(?:AI_AGAIN|NOTFOUND|NETUNREACH|CONNREFUSED)\b|Connection refused"
+    r"|(?:Failed to|n't) connect"
 )
 _LACKS = (
     ("network", rf"(?P<name>)(?:{_NO_NETWORK})"),
@@ -22,7 +23,7 @@ _LACKS = (
     ("program", r"\benv: \W?(?P<name>[\w.-]{1,200})\W?: No such file"),
     (
         "variable",
-        r"\b(?P<name>[A-Z][A-Z\d_]{1,199}): (?:unbound variable|parameter [a-z ]*not set)",
+        r"\b(?P<name>[A-Z][A-Z\d_]{1,99}): (?:unbound variable|parameter [a-z ]*not set)",
     ),
     ("file", r"\bE(?:NOENT|ROFS): [^'\n]{0,200}'(?P<name>[^']{1,200})"),
     ("file", rf"{_WORD}: (?:No such file or directory|Read-only file system)"),

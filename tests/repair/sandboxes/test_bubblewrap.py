@@ -42,7 +42,7 @@ def test_npm_packages_behind_a_link_are_there_only_within_the_roots(tmp_path, al
         (folder / "node_modules").mkdir(parents=True)
     (skills / "link").symlink_to(elsewhere)
     own, linked = (f"/selffix/packages/{it}/node_modules" for it in ("own", "link"))
-    sandbox = opened(skills=skills, roots=[elsewhere] * allowed)
+    sandbox = opened(sandbox="bubblewrap", skills=skills, roots=[elsewhere] * allowed)
     assert visible(sandbox, own, linked) == [own] + [linked] * allowed
 
 
