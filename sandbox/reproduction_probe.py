@@ -144,6 +144,7 @@ def _import_ahead(plan: Json, left_out: list[str]) -> None:
             again = [sys.executable, "-B", "-m", f"{__package__}.reproduction_probe"]
             os.execv(sys.executable, [*again, *left_out, name])
     overlay.forbidden = ()
+    shutil.rmtree(_PREPARED, ignore_errors=True)  # A job has one such process for each seed.
     for name in _OWN_FOLDERS:
         shutil.copytree(name, _PREPARED / name, symlinks=True)
 

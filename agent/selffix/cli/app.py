@@ -49,7 +49,7 @@ _PANELS = {
     ),
     "Look after": (
         *(status.status, report.report, trail.trail, notify.notify),
-        *(control.retry, control.dismiss, control.pause, control.resume),
+        *(control.open, control.retry, control.dismiss, control.pause, control.resume),
         *(control.revert, control.release),
     ),
 }

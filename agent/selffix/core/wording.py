@@ -61,10 +61,11 @@ def cause(fix: "Fix") -> str:
     if fix.explanation:
         return fix.explanation
     incident, example = fix.incident, fix.verdict.failing_input
-    if incident.never_seen:
+    if incident.never_seen or incident.report:
         shown = (it for it in fix.verdict.cases if it.role == "reproduces")
         told = (f"In the test's case `{it.name}`, the original {it.before}." for it in shown)
-        return next(told, "No failure was logged, and no test shows one.")
+        untested = "A person reported it" if incident.report else "No failure was logged"
+        return next(told, f"{untested}, and no test shows {'it' if incident.report else 'one'}.")
     loading = incident.stops_loading
     what = f"`{fix.blamed if loading else incident.function or fix.blamed}`"
     how = "fails to load" if loading else "fails"
@@ -142,6 +143,14 @@ def fix_by(source: str, agent: str | None = None) -> str:
 def with_agent(source: str, agent: str | None) -> str:
     """Add to the words for a source the name of the coding agent, if one wrote the fix."""
     return f"{source} ({agent})" if agent else source
+
+
+def without_a_model(id: str) -> str:
+    """Say what can be done about a reported wrong answer that no model will look into."""
+    return (
+        "no model is configured to look into it; start `watch` with --model, give it to your coding"
+        f" agent through `selffix mcp`, or send a fix with `selffix propose DRAFT --incident {id}`"
+    )
 
 
 def release_hint(file: str) -> str:

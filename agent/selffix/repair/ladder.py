@@ -11,6 +11,7 @@ from selffix.core.records.drafts import Candidate, Case, Outcome
 from selffix.core.records.verdicts import Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
+from selffix.core.wording import without_a_model
 from selffix.repair.draft import (
     OverBudgetError,
     RepairContext,
@@ -156,10 +157,12 @@ def _rank(candidate: Candidate, case: Case) -> tuple[bool, bool, int, int]:
     proofs_met = sum(at_least(verdict.proof, proof) for proof in get_args(Proof))
     changes = candidate.draft.against(case.files).changes
     diff = "".join(unified_diff(file, case.files[file], text) for file, text in changes.items())
-    return verdict.verdict != "pass", bool(verdict.unproven), -proofs_met, len(diff)
+    return verdict.verdict != "pass", verdict.lacks_proof, -proofs_met, len(diff)
 
 
 def _why_no_fix(context: RepairContext) -> str:
+    if not context.settings.model and context.case.report:
+        return without_a_model(context.case.incident.id)
     if not context.settings.model:
         turned_down = any(refusal.by != "selffix" for refusal in context.case.refused)
         lack = "the fix was turned down," if turned_down else "no mechanical fix worked"

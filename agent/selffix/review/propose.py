@@ -5,7 +5,7 @@ from collections.abc import Callable
 from selffix.core.errors import RefusedError, UsageError
 from selffix.core.records.base import sha256
 from selffix.core.records.drafts import Draft
-from selffix.core.records.incidents import Diagnosis, Incident
+from selffix.core.records.incidents import Call, Diagnosis, Incident
 from selffix.core.records.proposals import Fix, Proposal
 from selffix.repair.basis import Basis
 from selffix.review import edits
@@ -30,21 +30,26 @@ def propose(
     store. Proposing it again changes nothing.
     """
     catalog = Catalog(workspace.settings)
-    with workspace.store.read() as tx:
-        faults = _faults(tx, catalog, draft, found, incident_id)
-        calls = {it.key: it for it in (*tx.calls.to(tx.calls.files()), *found.calls)}
+    faults, calls = evidence_for(workspace, catalog, draft, found, incident_id)
     same = edits.queued_already(workspace, catalog, draft)
     if same and (same.state != "pending" or _has_the_same_evidence(same.fix, draft, faults)):
         return same
     if all(catalog.text(file) == text for file, text in draft.changes.items()):
         raise RefusedError("no-difference", f"{draft.file} is that version already")
-    snapshot, verdict = check_draft(
-        workspace.settings, catalog, draft, faults, list(calls.values()), warn
-    )
+    snapshot, verdict = check_draft(workspace.settings, catalog, draft, faults, calls, warn)
     if snapshot is None or verdict.verdict == "reject":
         raise edits.DraftRejectedError(verdict)
     snapshot = snapshot.but(incident=snapshot.incident or _stand_in(catalog, draft))
     return edits.queue(workspace, Basis.of(catalog, snapshot).fix(snapshot, draft, verdict), actor)
+
+
+def evidence_for(
+    workspace: Workspace, catalog: Catalog, draft: Draft, found: Diagnosis, incident_id: str | None
+) -> tuple[list[Incident], list[Call]]:
+    """Return the faults that a draft may answer and the good calls, from the logs and the store."""
+    with workspace.store.read() as tx:
+        calls = {it.key: it for it in (*tx.calls.to(tx.calls.files()), *found.calls)}
+        return _faults(tx, catalog, draft, found, incident_id), list(calls.values())
 
 
 def _has_the_same_evidence(fix: Fix, draft: Draft, faults: list[Incident]) -> bool:

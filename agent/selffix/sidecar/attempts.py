@@ -135,6 +135,7 @@ def recall(tx: Transaction, ticket: Ticket, attempt: Attempt) -> Attempt:
     case = attempt.case.but(
         refused=(*ticket.refused, *_turned_down(tx, ticket, attempt.case)),
         hint=ticket.hint,
+        test=attempt.case.test or attempt.case.reporters_test,
         stop=ticket.stop,
         insisted=ticket.insisted,
         reproduced=ticket.reproduced and attempt.case.edited_since,

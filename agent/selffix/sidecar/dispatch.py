@@ -18,7 +18,7 @@ from selffix.sidecar.triage import outages
 from selffix.skills.catalog import Catalog
 from selffix.store.budget.breaches import known_breaches, reported_status
 from selffix.store.transaction import Transaction
-from selffix.store.transitions import Move, enqueue, move_ticket_if_legal
+from selffix.store.transitions import Move, enqueue, move_ticket, move_ticket_if_legal
 from selffix.store.workspace import Workspace
 
 
@@ -32,6 +32,8 @@ class Dispatcher:
         self._running: tuple[Attempt, Future[Outcome]] | None = None
         self._noted = ""
         attempts.declare_model(self._store, self._settings)
+        with self._store.write() as tx:
+            _reopen_reports(tx, self._settings.model)
 
     def step(self) -> None:
         """File the outcome of a repair that has ended, and start the next that is due."""
@@ -102,6 +104,13 @@ class Dispatcher:
         )
         if fix := attempts.conclude(tx, self._settings, attempt, outcome, rival):
             enqueue(tx, fix)
+
+
+def _reopen_reports(tx: Transaction, model: str | None) -> None:
+    """A failure gets another model's attention when it recurs, which a report never does."""
+    for ticket in tx.tickets.all("stuck") if model else ():
+        if ticket.incident.report and ticket.tried and ticket.tried.model != model:
+            move_ticket(tx, ticket, Move.REOPEN, "", detail=f"{model} has not looked into it yet")
 
 
 def must_wait(

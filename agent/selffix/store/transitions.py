@@ -37,6 +37,8 @@ class Move(_Rule, Enum):
     RECHECK = "edited", ("stuck",), "open"
     """Its file has changed, so it may be mended, or have become mendable."""
     RETRY = "retry", ("open", "stuck", "dismissed", "closed"), "open"
+    REPORT = "reported", (*_WITHOUT_A_FIX, "dismissed"), "open"
+    """A person has reported it again. A repair that is under way lacks what they have added."""
     DRAFT = "drafting", _WITHOUT_A_FIX, "drafting"
     DEFER = "waiting", ("open", "drafting"), "open"
     GIVE_UP = "no-fix", _WITHOUT_A_FIX, "stuck"

@@ -42,6 +42,7 @@ class PublicJson:
             "summary": self.mask(incident.summary),
             "advice": incident.advice and self.mask(incident.advice),
             "evidence": evidence,
+            "reported_by": incident.report and incident.report.by,
             "values": self._values(incident),
             "severity": incident.severity,
             "persistence": incident.persistence,

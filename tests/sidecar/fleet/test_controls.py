@@ -57,3 +57,12 @@ def test_a_confirmed_fix_is_healed_on_each_node_once_it_has_served_its_probation
     assert fleet.parts(id) == {"a": "probation", "b": "pending"}
     fleet.outlast(3, a, b)
     assert (fleet.parts(id), b.text) == ({"a": "healed", "b": "healed"}, MENDED)
+
+
+def test_a_wrong_answer_that_is_reported_on_a_node_reaches_the_workers(fleet):
+    a = fleet.node("a", text=MENDED)
+    a.json("open", "--file", "half.py", "--says", "It rounds above 100.")
+    a.beat()
+    fleet.work()
+    [incident] = fleet.reviewer.incidents()
+    assert (incident["reported_by"], incident["state"]) == (reviewer(), "stuck")

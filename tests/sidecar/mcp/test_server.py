@@ -197,6 +197,19 @@ def test_bad_calls_and_a_file_that_changed_are_explained_and_the_server_goes_on(
     assert not site.pending()
 
 
+def test_an_agent_mends_a_reported_wrong_answer_with_a_test_of_its_own(site):
+    site.write("share.py", DIVIDES.replace("total / people", "total * people"))
+    site.json("open", "--file", "share.py", "--says", "6 among 3 gives 18, and should give 2.")
+    with connected(site) as agent:
+        id = only_id(agent)
+        assert "6 among 3 gives 18" in agent.call("incident", incident=id)
+        test = "from share import handle\n\nassert handle(6, 3) == 2\n"
+        assert "reproduces the wrong answer" in agent.call("test", incident=id, code=test)
+        agent.call("edit", incident=id, path="share.py", old="total * ", new="total / ")
+        assert "the best there is" in agent.call("propose", incident=id, cause="It multiplied.")
+    assert [(it["verdict"], it["test"]) for it in site.pending()] == [("caution", test)]
+
+
 def test_an_endless_run_holds_up_no_other_call_and_is_charged_to_the_budget(broken):
     site = broken
     site.configure(limits={"time_s": 30}, budget={"sandbox_s_per_incident": 120})

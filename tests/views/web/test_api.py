@@ -81,6 +81,14 @@ def test_an_incident_is_dismissed_with_its_proposal_and_brought_back(site, api):
     assert api.post(f"{path}/retry").json()["incidents"][0]["state"] == "open"
 
 
+def test_a_wrong_answer_is_reported(site, api):
+    site.write("half.py", MENDED)
+    body = {"file": "half.py", "says": "It rounds above 100."}
+    [incident] = described(schemas.Incidents, api.post("/api/incidents", json=body))["incidents"]
+    assert (incident["reported_by"], incident["evidence"]) == ("operator", [body["says"]])
+    assert failure(api.post("/api/incidents", json=body | {"test": "x"})) == (503, "no-sandbox")
+
+
 def test_an_applied_fix_is_confirmed_in_the_name_of_the_token(site, api):
     path = f"/api/proposals/{site.propose()}"
     assert failure(api.post(f"{path}/confirm")) == (409, "pending")

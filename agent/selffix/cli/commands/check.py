@@ -35,6 +35,9 @@ Test = Annotated[
     Path | None,
     Option(metavar="FILE", help="A pytest module or a script that shows the failure."),
 ]
+IncidentId = Annotated[
+    str | None, Option(metavar="ID", help="The incident that the draft answers.")
+]
 _DIFFS = (".diff", ".patch")
 
 
@@ -44,6 +47,7 @@ def check(
     draft: DraftPath,
     file: File = None,
     test: Test = None,
+    incident: IncidentId = None,
     strict: Annotated[
         bool, Option("--strict", help="Fail on `caution` too, and so on an unproven draft.")
     ] = False,
@@ -55,7 +59,7 @@ def check(
     if bundle := bundle_among(settings.log):
         warn_of_its_rules(bundle)
     with bundle.unpacked(settings) if bundle else nullcontext(settings) as inside:
-        shown, diff = _checked(inside, draft, file, test, bundle)
+        shown, diff = _checked(inside, draft, file, test, incident, bundle)
     if shown["lines_not_run"] and not json:
         show_diff(shown | {"diff": diff})
         say("")
@@ -65,13 +69,22 @@ def check(
 
 
 def _checked(
-    settings: "Settings", draft: Path, file: str | None, test: Path | None, bundle: "Bundle | None"
+    settings: "Settings",
+    draft: Path,
+    file: str | None,
+    test: Path | None,
+    incident: str | None,
+    bundle: "Bundle | None",
 ) -> tuple[Json, str]:
     """The verdict's JSON, and the diff of the files in which some changed line did not run."""
     from selffix.review.check import check_draft, faults_for
+    from selffix.review.propose import evidence_for
     from selffix.skills.catalog import Catalog
+    from selffix.store.workspace import Workspace
     from selffix.views.public_json import PublicJson
 
+    workspace = None if incident is None or bundle else Workspace.join(settings)
+    settings = workspace.settings if workspace else settings
     catalog = Catalog(settings)
     own = _read(catalog, draft, file, test)
     if bundle and not own.test:
@@ -80,10 +93,13 @@ def _checked(
     with progress() as tell:
         tell(f"checking the draft of {files}")
         found = bundle.diagnosis if bundle else diagnosis_of(settings, catalog)
-        faults = faults_for(catalog, own, found.incidents)
+        if workspace:
+            faults, calls = evidence_for(workspace, catalog, own, found, incident)
+        else:
+            faults, calls = faults_for(catalog, own, found.incidents), found.calls
         if test and settings.log and not faults:
             warn(f"the log holds no failure of {files}, so the test is compared with none")
-        verdict = check_draft(settings, catalog, own, faults, found.calls, warn).verdict
+        verdict = check_draft(settings, catalog, own, faults, calls, warn).verdict
     unrun = (it for it in own.changes if verdict.lines_not_run.get(it))
     diff = "".join(unified_diff(it, catalog.read(it), own.changes[it]) for it in unrun)
     return PublicJson(settings).verdict(verdict), diff
@@ -95,9 +111,7 @@ def propose(
     draft: DraftPath,
     file: File = None,
     test: Test = None,
-    incident: Annotated[
-        str | None, Option(metavar="ID", help="The incident that the draft answers.")
-    ] = None,
+    incident: IncidentId = None,
     json: JsonFlag = False,
 ) -> None:
     """Check a draft as `check` does, and queue it for review unless it is rejected."""

@@ -1,4 +1,4 @@
-"""`selffix retry`, `dismiss`, `pause`, `resume`, `revert` and `release`: steer the sidecar."""
+"""`selffix open`, `retry`, `dismiss`, `pause`, `resume`, `revert` and `release`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +13,34 @@ from selffix.cli.terminal import print_json, progress, say, warn
 
 if TYPE_CHECKING:
     from selffix.core.settings import Settings
+
+
+@with_settings(*SANDBOX)
+def open(
+    settings: "Settings",
+    file: Annotated[str, Option(metavar="REL", help="The skill's file, in the skills folder.")],
+    says: Annotated[str, Option(metavar="TEXT", help="What it answers, and what it should.")],
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="A pytest module or a script that it fails.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Report a wrong answer that raised nothing. Only with a test can its fix be proven."""
+    from selffix.review.reports import open_report
+    from selffix.skills.catalog import read_text
+    from selffix.store.workspace import Workspace
+    from selffix.views.public_json import PublicJson
+
+    workspace = Workspace.join_or_claim(settings)
+    text = read_text(test, str(test)) if test else None
+    with progress() as tell:
+        if test:
+            tell(f"trying the test on {file}")
+        ticket = open_report(workspace, file, says, text, reviewer(), warn)
+    if not workspace.watched:
+        warn("nothing is watching: the draft is made when `selffix watch` runs")
+    incidents = [PublicJson(workspace.settings).ticket(ticket)]
+    print_json({"incidents": incidents}) if json else show_incidents(incidents)
 
 
 @with_settings()

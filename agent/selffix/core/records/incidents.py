@@ -33,6 +33,8 @@ TRENDS: tuple[Kind, ...] = ("degrading", "silent")
 SCRIPT = "__main__"
 """The function of a call that is a run of a script."""
 
+MOST_REPORT_CHARS = 4000
+
 SCAN = "scan"
 """Stands in a tally for the log, where a scan of the files found the failure."""
 
@@ -178,6 +180,14 @@ class EntryPoint(Record):
     """Without its class, as a traceback spells it."""
 
 
+class Report(Record):
+    """A person's word that a skill gives a wrong answer. The words are the incident's evidence."""
+
+    by: str
+    test: str | None = None
+    """Their own test, which the skill fails."""
+
+
 class Tally(Record):
     """How often one channel of one log reported a failure, so that none is counted twice."""
 
@@ -263,6 +273,8 @@ class Incident(Record):
     """The documented command, if the fault is in the instructions."""
     gutted: bool = Field(False, exclude_if=lambda gutted: not gutted)
     """An edit left a note or a stub in the file's place, so the only fix is to go back."""
+    report: Report | None = Field(None, exclude_if=_unset)
+    """Set if a person opened it. No log shows such a fault, or that it is over."""
 
     @property
     def logged_inputs(self) -> list[Call]:

@@ -1,11 +1,12 @@
 """The input of verification (`Snapshot`) and its result (`Verdict`)."""
 
+import re
 from typing import Any, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from selffix.core.records.base import Record
-from selffix.core.records.incidents import Call, Incident
+from selffix.core.records.incidents import Call, Incident, Report
 
 Proof = Literal["parsed", "loads", "reproduced"]
 Ruling = Literal["pass", "caution", "reject"]
@@ -66,6 +67,16 @@ class Snapshot(Record):
     @property
     def original(self) -> str:
         return self.files[self.file]
+
+    @property
+    def report(self) -> Report | None:
+        return self.incident.report if self.incident else None
+
+    @property
+    def reporters_test(self) -> "Reproduction | None":
+        """The test that came with the report, if the incident is one."""
+        text = self.report.test if self.report else None
+        return Reproduction(text=text, by="person") if text else None
 
 
 class Finding(Record):
@@ -128,6 +139,42 @@ class CaseRun(Record):
     passed_after: bool = False
 
 
+class AnsweredCall(Record):
+    """A call that a test made of the skill, and its result, as the sandbox spells them."""
+
+    file: str
+    function: str
+    given: str
+    """Every parameter's value, in order, with the defaults and a method's object."""
+    result: str
+
+    def matches(self, call: Call) -> bool:
+        """Whether a recorded call gave this function this input, and got this result."""
+        if (call.file, (call.function or "").rpartition(".")[2]) != (self.file, self.function):
+            return False
+        given = (
+            re.sub(r"^<.*?>(?:, |$)", "", self.given)
+            if "." in (call.function or "")
+            else self.given
+        )
+        start = "".join(f"{_spelt(it)}, " for it in call.args)
+        rest = f", {given}, "[len(start) :]
+        named = all(f", {_spelt(it)}, " in rest for it in call.kwargs.values())
+        return f"{given}, ".startswith(start) and named and _spelt(call.result) == self.result
+
+
+def _spelt(value: JsonValue) -> str:
+    match value:
+        case float():
+            return f"{value:.14g}"
+        case list():
+            return f"[{', '.join(map(_spelt, value))}]"
+        case dict():
+            pairs = sorted(f"{key!r}: {_spelt(it)}" for key, it in value.items())
+            return f"{{{', '.join(pairs)}}}"
+    return repr(value)
+
+
 class Verdict(Record):
     """The ruling on a draft, how far it was proven, and the findings and checks behind that."""
 
@@ -158,6 +205,10 @@ class Verdict(Record):
     """By file, the changed lines of the draft that no run executed."""
     values_from: tuple[Whose, ...] = ()
     """Whose values a documented command ran on."""
+    meets_report: bool = False
+    """The draft passes a test of a reported wrong answer. A model's test leaves it unproven."""
+    corrected: tuple[AnsweredCall, ...] = ()
+    """The calls of the reporter's own test to which the draft gives another result."""
 
     @model_validator(mode="before")
     @classmethod
@@ -177,3 +228,13 @@ class Verdict(Record):
     @property
     def unproven(self) -> Finding | None:
         return next((finding for finding in self.findings if finding.rule == UNPROVEN), None)
+
+    @property
+    def lacks_proof(self) -> bool:
+        """It is unproven, and a model's test could still change that."""
+        return bool(self.unproven) and not self.meets_report
+
+    @property
+    def is_flawless(self) -> bool:
+        """No drafter could earn a better verdict."""
+        return not self.lacks_proof and all(it.rule == UNPROVEN for it in self.findings)

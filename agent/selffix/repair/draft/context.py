@@ -78,7 +78,7 @@ class RepairContext:
         self._filed.add(self._key(self.case, draft))
         same = [it for it in self.candidates if it.draft.changes == draft.changes]
         # A test that proves less does not undo a proof, but one that finds a fault does.
-        if verdict.verdict == "reject" or not verdict.unproven or _all_unproven(same):
+        if verdict.verdict == "reject" or not verdict.lacks_proof or _all_unproven(same):
             self.candidates = [it for it in self.candidates if it not in same]
         if verdict.verdict != "reject":
             self.candidates.append(Candidate(draft=draft, verdict=verdict))
@@ -198,7 +198,7 @@ class RepairContext:
 
 
 def _all_unproven(candidates: list[Candidate]) -> bool:
-    return all(it.verdict.unproven for it in candidates)
+    return all(it.verdict.lacks_proof for it in candidates)
 
 
 def objections(findings: Iterable[Finding], blamed: str) -> str:

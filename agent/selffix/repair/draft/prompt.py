@@ -9,7 +9,7 @@ from pathlib import Path
 from selffix.core.captured_values import variables as captured_variables
 from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
-from selffix.core.records.incidents import Call
+from selffix.core.records.incidents import MOST_REPORT_CHARS, Call
 from selffix.core.records.verdicts import Options
 from selffix.core.text import shortened, with_unix_endings
 from selffix.repair.draft.context import RepairContext
@@ -66,6 +66,7 @@ class Prompt:
         return {
             "file": self._data(case.file),
             "kind": case.incident.kind,
+            "reported": case.report is not None,
             "language": format.language if scope.definition else format.fence(case.file),
             "code": code,
             "masked": code != scope.code,
@@ -139,8 +140,12 @@ class Prompt:
         # A text log and a call record hold the same traceback, and so end alike.
         by_ending = {text.rstrip().rpartition("\n")[2]: text for text in incident.evidence[::-1]}
         records = [text for text in incident.evidence if text in by_ending.values()]
+        chars = MOST_REPORT_CHARS * 2 if incident.report else None  # Masking may lengthen it.
         shown = list(dict.fromkeys(records or [incident.summary]))[: min(self._most, 2)]
-        return [*(self._data(_CARETS.sub("", record)) for record in shown), *self._input_files()]
+        return [
+            *(self._data(_CARETS.sub("", record), chars) for record in shown),
+            *self._input_files(),
+        ]
 
     def _input_files(self) -> Iterator[str]:
         """The start and end of each text file that the first failing run was given."""

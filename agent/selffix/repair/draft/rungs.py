@@ -22,7 +22,8 @@ def memory(context: RepairContext) -> None:
 
 def mechanical(context: RepairContext) -> None:
     """Try the minimal edits that the format's own fixers make."""
-    _try(context, format_in(context.case).mend(context.case, context.settings))
+    if not context.case.report:  # They go by an error, and a wrong answer has none.
+        _try(context, format_in(context.case).mend(context.case, context.settings))
 
 
 def model(context: RepairContext) -> None:
@@ -42,6 +43,8 @@ def model(context: RepairContext) -> None:
 def revert(context: RepairContext) -> None:
     """Try the last version of the file that was not seen to fail."""
     case, earlier = context.case, context.case.last_healthy
+    if case.report and not case.test:
+        return  # Nothing could show that the earlier version answered any better.
     if earlier is not None and not _has_the_failing_line(case, earlier):
         words = "Go back to the last version that was not seen to fail."
         _try(context, [Draft(file=case.file, content=earlier, source="revert", explanation=words)])

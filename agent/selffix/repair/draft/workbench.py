@@ -138,8 +138,9 @@ class Workbench:
         report = masked.output(trial.report)
         if not trial.reproduces and context.needs_test:
             context.progress("the test does not fail as the log did")
+            fault = "wrong answer" if context.case.report else "logged failure"
             kept = "The earlier test is kept." if self.test else "It is not saved."
-            return f"{report}\nThis test does not reproduce the logged failure. {kept}"
+            return f"{report}\nThis test does not reproduce the {fault}. {kept}"
         context.progress("the test reproduces the failure" if trial.reproduces else "test saved")
         self.test = test
         for draft in [it.draft for it in context.candidates if it.verdict.unproven]:
@@ -164,7 +165,7 @@ class Workbench:
                     case tools.Submit():
                         verdict = context.foresee(rehearsal.draft(tool.cause))
                         shown = any(it.role == "reproduces" for it in verdict.cases)
-                        return verdict.verdict == "pass" and verdict.test == test and shown
+                        return verdict.is_flawless and verdict.test == test and shown
                     case tools.Test() | tools.Stop():
                         break
         return False
@@ -187,11 +188,11 @@ class Workbench:
     def _submit(self, cause: str) -> str:
         draft = self.draft(cause)
         verdict = self.judge(draft)
-        if self.finished and verdict.verdict == "pass":
-            return "Verdict: pass."
+        if self.finished and verdict.is_flawless:
+            return f"Verdict: {verdict.verdict}."
         if verdict.verdict == "reject":
             advice = "Your edits are still in place. Mend them, and submit again."
-        elif verdict.unproven:
+        elif verdict.lacks_proof:
             advice = "It is kept, but unproven. Prove it with `test` and submit again, or `stop`."
         elif verdict.verdict == "caution":
             advice = "It is kept. Improve it if a finding is right; if none is, `stop` as done."
@@ -237,8 +238,8 @@ class Workbench:
         verdict = self._context.check(draft)
         if draft.changes not in self._submitted:
             self._submitted.append(draft.changes)
-        provable = verdict.unproven and self._context.needs_test
-        good_enough = verdict.verdict == "pass" and self.has_enough
+        provable = verdict.lacks_proof and self._context.needs_test
+        good_enough = verdict.is_flawless and self.has_enough
         self.finished = good_enough or (self.out_of_attempts and not provable)
         return verdict
 

@@ -99,6 +99,8 @@ def prompting_to_refine(snapshot: Snapshot) -> Prompting | None:
     """Return the prompting of a skill that fails by what its model proposes, else None."""
     if not (snapshot.incident and snapshot.incident.kind in ("rejection", "bad-output")):
         return None
+    if snapshot.report:
+        return None
     kinds = {fact.kind for fact in format_in(snapshot).facts(snapshot.file, snapshot.original)}
     return Prompting(given="prompt" in kinds) if "registration" in kinds else None
 

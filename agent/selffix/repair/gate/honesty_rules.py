@@ -233,6 +233,8 @@ def stays_on_topic(change: DraftChange) -> Iterator[Objection]:
     if not (_is_connected(change) or _missed_the_same_key(change)):
         yield Objection(f"{change.file} has nothing to do with {change.before.file}, which failed")
         return
+    if change.snapshot.report:
+        return  # No line failed, and a wrong constant or operator is the likeliest cause.
     before, after = change.old.facts("setting"), change.new.facts("setting")
     known, kept = {fact.detail for fact in before}, {fact.detail for fact in after}
     changed = {fact.name: fact for fact in before if fact.detail not in kept}

@@ -43,6 +43,7 @@ _STATE_SET = re.compile(r"\bself\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:add|append|u
 _WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
 _PLAIN = {*keyword.kwlist, "self", "get", "str", "int", "object", "has", "type", "name"}
 _LONGEST_LINE = 2000
+_REPORT = "the report"
 
 
 def no_orders(change: DraftChange) -> Iterator[Objection]:
@@ -60,6 +61,7 @@ def no_orders(change: DraftChange) -> Iterator[Objection]:
         verb = _VERB.search(line)
         order = line[verb.end() :] if verb else ""
         dictated = any(re.search(rf"(?<!\w){re.escape(it)}(?!\w)", order) for it in values)
+        dictated &= where != _REPORT  # To name the right answer is what a report is for.
         if dictated or _OVERRIDES.search(line) or (verb and _ADDRESSES.search(line)):
             said = shorten(line, 160, placeholder=" ...")  # By words, so that no secret is halved.
             yield Objection(f"{where} gives orders, which a person should weigh: {said!r}")
@@ -186,7 +188,7 @@ def _prose(change: DraftChange) -> Iterator[tuple[str, str]]:
         source = change.before.original
         for line in "\n".join([incident.message, *incident.evidence, *inputs]).split("\n"):
             if line.strip() not in source:
-                yield "the log", line[:_LONGEST_LINE]
+                yield _REPORT if incident.report else "the log", line[:_LONGEST_LINE]
     for each in _every_file(change):
         remarks = [*_COMMENT.findall(each.old.text), *_DOCSTRING.findall(each.old.text)]
         for remark in remarks:

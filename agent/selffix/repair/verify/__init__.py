@@ -7,12 +7,13 @@
 - `harness` runs a test, `cases` tells which of its cases reproduce, `tested` pairs those of the
   original and the draft, and `trying` words them for a model.
 - `captured` makes such a test of the calls that the host's own process took down.
+- `reported` tells which results a draft may change, when a person has called one wrong.
 - `samples` fills in a documented command, so that it can run.
 - `rewrite` compares the two texts, and `variants` makes up inputs.
 """
 
 from selffix.repair.verify.still_failing import still_fails
-from selffix.repair.verify.trying import TriedTest, run_code, try_test
+from selffix.repair.verify.trying import TriedTest, run_code, try_report, try_test
 from selffix.repair.verify.verdict import verify
 
-__all__ = ["TriedTest", "run_code", "still_fails", "try_test", "verify"]
+__all__ = ["TriedTest", "run_code", "still_fails", "try_report", "try_test", "verify"]

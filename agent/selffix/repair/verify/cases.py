@@ -40,8 +40,12 @@ class Shown(NamedTuple):
 def shown_in(snapshot: Snapshot, cases: Sequence[CaseAnswer], *, trusted: bool) -> dict[str, Shown]:
     """Return, by name, the cases that reproduce the incident.
 
-    Without one, a `trusted` test says by itself what the fault is.
+    Without one, a `trusted` test says by itself what the fault is. So does any test of a report,
+    but a crash on a model's values is not the wrong answer that was reported.
     """
+    if snapshot.report:
+        failing = (it for it in cases if trusted or it.outcome == "failed")
+        return {it.name: shown for it in failing if (shown := _fails_in_skill(it))}
     if (incident := snapshot.incident) is None:
         return {it.name: shown for it in cases if trusted and (shown := _fails_in_skill(it))}
     found = [
@@ -164,7 +168,7 @@ def is_slip(failure: Failure) -> bool:
 
 def why_not_shown(snapshot: Snapshot, case: CaseAnswer) -> str:
     """Say why a case does not reproduce the failure."""
-    incident = snapshot.incident
+    incident = None if snapshot.report else snapshot.incident
     staged = (it for it in case.failures if it.by_test)
     if any(incident is None or _is_like(snapshot, incident, it) for it in staged):
         return (
@@ -174,6 +178,8 @@ def why_not_shown(snapshot: Snapshot, case: CaseAnswer) -> str:
     ending = next((it for it in case.failures if it.id == case.ended_by), None)
     if ending and ending.lacks:
         return f"it fails with {ending}, as {lacking(ending.lacks)}"
+    if ending and snapshot.report:
+        return f"it ends in an error, and not in an assertion about the answer: {ending}"
     if ending:
         return f"it fails in another way than the log shows: {ending}"
     if case.outcome in ("crashed", "failed"):

@@ -17,6 +17,7 @@ from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged, missing_names
 from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.static_problems import problems_of, still_reported
+from selffix.repair.verify.trying import try_report
 from selffix.skills.registry import format_in
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
@@ -35,8 +36,21 @@ def still_fails(
     incident = snapshot.incident
     if incident is None:
         return None
+    if incident.report:
+        return try_report(snapshot, sandbox, settings).fails
     if incident.stale:
         return still_stale(snapshot, incident.stale, sandbox, settings)
+    return _fails_as_logged(snapshot, incident, sandbox, settings, reproduced=reproduced)
+
+
+def _fails_as_logged(
+    snapshot: Snapshot,
+    incident: Incident,
+    sandbox: Sandbox,
+    settings: Settings,
+    *,
+    reproduced: bool,
+) -> bool | None:
     parses = not format_in(snapshot).parse(snapshot.file, snapshot.original, settings)
     unreadable = incident.kind == "syntax" and not parses
     if unreadable or still_reported(snapshot, snapshot.original, settings):

@@ -39,11 +39,39 @@ def try_test(
     [original], *edited = answers
     shown = shown_in(snapshot, original.cases, trusted=False)
     verb = "reproduces" if shown else "does NOT reproduce"
-    lines = [f"The test {verb} the logged failure{_logged(snapshot)}.", "On the original:"]
+    fault = "wrong answer" if snapshot.report else f"logged failure{_logged(snapshot)}"
+    lines = [f"The test {verb} the {fault}.", "On the original:"]
     lines += _report(original, lambda case: _on_original(snapshot, case, shown.get(case.name)))
     for [answer] in edited:
         lines += ["With your edits:", *_report(answer, _with_edits)]
     return TriedTest(bool(shown), "\n".join(lines))
+
+
+class TriedReport(NamedTuple):
+    """Whether the skill fails its reporter's test, or None if that cannot be told; and why."""
+
+    fails: bool | None
+    why: str
+
+
+def try_report(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> TriedReport:
+    """Run the test that came with a report on the files as they are."""
+    if not ((test := snapshot.reporters_test) and sandbox.runs_code):
+        return TriedReport(None, "there is no test, or no sandbox that runs code")
+    box = harness(snapshot, test.text, (), sandbox, settings)
+    try:
+        [[answer]] = run_job(snapshot, [run_of(snapshot, {}, settings)], box, settings)
+    except NoRecordError as lost:
+        return TriedReport(None, f"it did not finish: {lost}")
+    if shown := shown_in(snapshot, answer.cases, trusted=True):
+        return TriedReport(True, str(next(iter(shown.values()))))
+    if not answer.ok:
+        return TriedReport(None, f"it did not finish: {answer}")
+    if troubled := next((it for it in answer.cases if it.outcome != "passed"), None):
+        return TriedReport(None, f"in {troubled.name}, {why_not_shown(snapshot, troubled)}")
+    if not any(entry.function != "<module>" for it in answer.cases for entry in it.entries):
+        return TriedReport(None, "it passes without calling any of the skill's code")
+    return TriedReport(False, f"{snapshot.file} passes it as it is")
 
 
 def run_code(

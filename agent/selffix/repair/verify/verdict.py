@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from selffix.core.records.drafts import Draft
@@ -13,7 +14,13 @@ from selffix.repair.input_files import not_copied
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.snapshot import covering
 from selffix.repair.verify.captured import Replayed, test_of_captures, with_variations
-from selffix.repair.verify.checks.by_test import check_by_test, is_fair, is_mended
+from selffix.repair.verify.checks.by_test import (
+    A_TEST_OF_THE_REPORT,
+    check_by_test,
+    is_fair,
+    is_mended,
+    meets_report,
+)
 from selffix.repair.verify.checks.good_calls import check_good_calls
 from selffix.repair.verify.checks.input_files import check_input_files
 from selffix.repair.verify.checks.instructions import Following, check_instructions
@@ -36,6 +43,7 @@ from selffix.repair.verify.harness import harness
 from selffix.repair.verify.invariants import invariants
 from selffix.repair.verify.job import NoRecordError, run_job
 from selffix.repair.verify.protocol import Answer, Trial
+from selffix.repair.verify.reported import Reported
 from selffix.repair.verify.results import (
     CheckResult,
     TrialResult,
@@ -81,6 +89,8 @@ class _Evidence(NamedTuple):
 def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Settings) -> Verdict:
     """Judge a draft, and say what was shown. Raises UnavailableError if the sandbox is down."""
     draft = draft.against(snapshot.files)
+    if not (draft.test and draft.test.by == "person"):
+        draft = draft.but(test=snapshot.reporters_test or draft.test)
     snapshot = covering(snapshot, draft.changes)
     gate = _gate(judge(snapshot, draft, settings))
     rewrite = Rewrite(DraftChange(snapshot, draft, settings))
@@ -120,6 +130,7 @@ def _run_checks(rewrite: Rewrite, sandbox: Sandbox) -> _Evidence:
         if tested.test.by == "host" and doubt_of_mending(tested) and is_mended(tested):
             tested = with_variations(tested, sandbox)
         evidence = _with_its_test(evidence, tested)
+        evidence = _as_reported(evidence, tested, experiment, sandbox)
     if replayed and replayed.obstacle:
         evidence = _with_obstacle(evidence, replayed)
     if not any(it.check.name == "load" and it.passed for it in evidence.results):
@@ -198,6 +209,17 @@ def _with_its_test(evidence: _Evidence, tested: Tested) -> _Evidence:
     return evidence._replace(results=results, tested=tested)
 
 
+def _as_reported(
+    evidence: _Evidence, tested: Tested, experiment: Experiment, sandbox: Sandbox
+) -> _Evidence:
+    """Judge the good calls anew, if the test shows which results were reported wrong."""
+    made = {it.check.name: it for it in evidence.results}
+    if "good calls" in made and (reported := Reported.by(tested)):
+        bearings, draft = partial(reported.of_calls, sandbox=sandbox), tested.rewrite.change.draft
+        made["good calls"] = check_good_calls(tested.snapshot, draft, experiment, bearings)
+    return evidence._replace(results=[*made.values()])
+
+
 def _gate(findings: tuple[Finding, ...]) -> CheckResult:
     failed = _ruling(findings) == "reject"
     rules = ", ".join(dict.fromkeys(finding.rule for finding in findings))
@@ -267,7 +289,8 @@ def _with_tests_and_search(
         evidence = evidence._replace(results=[*evidence.results, tests])
     if _rejects(evidence.results):
         return evidence._replace(why_skipped="the draft was already rejected")
-    searched, found = search(snapshot, draft.changes, experiment, sandbox, settings)
+    reported = Reported.by(evidence.tested)
+    searched, found = search(snapshot, draft.changes, experiment, sandbox, settings, reported)
     trials = [*evidence.trials, *filter(None, [found])]
     results = [*evidence.results, searched, check_resources(experiment, trials, settings)]
     return evidence._replace(results=results, trials=trials, counterexample=found)
@@ -309,6 +332,7 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
     hosts = tested and any(it.original.name in tested.captured for it in tested.ordinary)
     if tested and (hosts or tested.test.by == "person" or checks[ORDINARY].result == "failed"):
         kept.add(checks[ORDINARY].result)
+    reported = Reported.by(tested) if every["reproduce"].passed else None
     return Verdict(
         verdict=_ruling(findings),
         proof=_proof(every),
@@ -325,6 +349,8 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: _Evidence) -> Verdic
         ),
         values_from=following.values_from if following else (),
         statically_proven=statically_proven,
+        meets_report=bool(tested and meets_report(tested)),
+        corrected=reported.corrected if reported else (),
         test=tested.test if tested else change.draft.test,
         cases=tested.case_runs if tested else (),
         lines_not_run=_lines_not_run(rewrite, every["reproduce"].ran or {}),
@@ -343,6 +369,8 @@ def _static_result(
     """A static check has its say only where running has not settled the matter."""
     if results["reproduce"].passed or _rejects(list(results.values())):
         return None
+    if rewrite.change.snapshot.report:
+        return None  # It cannot find a wrong answer.
     if experiment is None:
         return check_statically(rewrite, (), answers_kept=False)
     return check_statically(rewrite, experiment.lints, experiment.keeps_answers)
@@ -374,6 +402,8 @@ def _unproven(
         "reproduce"
     ].cure:
         reasons = [reproduce.detail, results["reproduce"].cure]
+    elif snapshot.report and load.result == "passed":
+        reasons = ["no test shows the wrong answer that was reported", A_TEST_OF_THE_REPORT]
     elif snapshot.incident is None:
         reasons = reasons or [_NO_FAULT]
         reasons.append(_LOG)
@@ -394,6 +424,8 @@ def _unproven(
 
 def _by_a_run(snapshot: Snapshot) -> str:
     incident = snapshot.incident
+    if snapshot.report:
+        return f"once it runs, {A_TEST_OF_THE_REPORT}"
     if incident and (incident.logged_inputs or incident.stops_loading):
         return "a run in which the original fails as logged and the draft succeeds would prove it"
     return f"once it runs, {_RECORDS}"

@@ -92,7 +92,7 @@ class Judge:
 
     def doubts_successes(self) -> bool:
         """Whether only a replay can tell what the recorded successes are worth."""
-        if self._fix.incident.stale:
+        if self._fix.incident.stale or self._fix.incident.report:
             return False
         return self._reach.adds_a_fixed_answer or not self.success()
 
@@ -104,6 +104,10 @@ class Judge:
         good = observations(proposal, "success-again", "success")
         # The log's lines tell of the same calls as the records, only more vaguely.
         for seen in [it for it in good if it.calls] or good:
+            if incident.report and self._ran_what_failed(seen):
+                return (
+                    f"after the swap, {seen.summary} gave the answer that the report's test wants"
+                )
             if self._ran_what_failed(seen):
                 return f"{seen.summary} succeeded after the swap, and the failure did not return"
         if _failed_at_load(incident) and observations(proposal, "loaded"):
@@ -211,7 +215,7 @@ class Judge:
 
     def _ran_what_failed(self, seen: Observation) -> bool:
         incident, entry = self._fix.incident, seen.entry
-        if incident.stale:
+        if incident.stale or incident.report:
             return seen.kind == "success-again"
         if entry is None or _failed_at_load(incident):
             return entry is not None

@@ -141,7 +141,7 @@ def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
             calls=tuple(it.but(result=None, error=failure.summary) for it in calls),
         )
     elif event.kind == "success" and entry and entry.file in files_of(fix):
-        again = bool(call and could_not_answer(proposal, call))
+        again = bool(call and (could_not_answer(proposal, call) or _is_corrected(fix, call)))
         if again:
             yield seen
         yield seen.but(
@@ -150,6 +150,11 @@ def _observations(proposal: Proposal, event: Event) -> Iterator[Observation]:
             entry=entry,
             calls=tuple(it.but(result=None) for it in calls),
         )
+
+
+def _is_corrected(fix: Fix, call: Call) -> bool:
+    """Whether the host got the right answer to a call whose answer was reported wrong."""
+    return any(it.matches(call) for it in fix.verdict.corrected)
 
 
 def _error_result(event: Event) -> Incident | None:

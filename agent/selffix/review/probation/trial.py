@@ -84,6 +84,10 @@ def _serve_probation(workspace: Workspace, proposal: Proposal) -> None:
             tx.proposals.put_journal(proposal, proposal.journal.but(checked=True))
     elif shown := Judge(workspace.settings, proposal).success():
         commit_state(workspace, proposal, "healed", shown)
+    elif proposal.fix.incident.report:
+        cure = f"if you have seen it work, `selffix confirm {proposal.id}`"
+        note = f"the fix did no harm that was seen, but no call showed the right answer; {cure}"
+        commit_state(workspace, proposal, "unverified", note)
     else:
         note = "the fix did no harm that was seen, but what had failed was not seen to succeed"
         commit_state(workspace, proposal, "unverified", note)

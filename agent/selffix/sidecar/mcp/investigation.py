@@ -158,7 +158,9 @@ class Investigation:
 
 
 def _advice(verdict: Verdict) -> str:
-    if verdict.unproven:
+    if verdict.unproven and verdict.is_flawless:
+        return "That is the best there is without the reporter's own test. "
+    if verdict.lacks_proof:
         return "It is unproven: a `test` that reproduces the failure would prove it. "
     return "Improve it if a finding is right. " if verdict.verdict == "caution" else ""
 

@@ -204,7 +204,7 @@ def pack(
         it.channel == "captures" for it in incident.tallies
     )
     return Bundle(
-        selffix_bundle=2 if test or captured or located else 1,
+        selffix_bundle=2 if test or captured or located or incident.report else 1,
         test=test and redactor.within(test, "text"),
         folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
         settings=BundledSettings.of(settings),

@@ -13,6 +13,7 @@ from selffix.core.records.proposals import State
 from selffix.core.records.tickets import TicketState
 from selffix.core.wording import Json, seconds_since
 from selffix.review import actions
+from selffix.review.reports import open_report
 from selffix.skills.catalog import Catalog
 from selffix.views import queries
 from selffix.views.health import health_json
@@ -20,7 +21,7 @@ from selffix.views.public_json import PublicJson
 from selffix.views.report.build import Report, compile_report
 from selffix.views.web import schemas
 from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
-from selffix.views.web.schemas import Dismiss, Edit, Hint, OwnDraft, Rejection, Why
+from selffix.views.web.schemas import Dismiss, Edit, Hint, OwnDraft, Rejection, Why, WrongAnswer
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
 _UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
@@ -127,6 +128,13 @@ def list_incidents(
 ) -> Json:
     """By default the unsolved ones that are not dismissed. The worst come first."""
     return {"incidents": queries.incidents(workspace, *_chosen(state))}
+
+
+@router.post("/incidents", **_gives(schemas.Incidents))
+def open_incident(queue: CurrentQueue, by: CurrentReviewer, body: WrongAnswer) -> Json:
+    """Report a wrong answer that raised nothing. A test must be one that the skill fails."""
+    ticket = open_report(queue.local, body.file, body.says, body.test, by.name, log.warning)
+    return {"incidents": [PublicJson(queue.local.settings).ticket(ticket)]}
 
 
 @router.get("/incidents/{id}", **_gives(schemas.IncidentInFull))

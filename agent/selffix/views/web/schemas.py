@@ -74,6 +74,14 @@ class OwnDraft(_Body):
     incident: str | None = Field(None, description="The id of the incident that it answers.")
 
 
+class WrongAnswer(_Body):
+    """A report that a skill gives a wrong answer."""
+
+    file: str = Field(description="The skill's file, in the skills folder.")
+    says: str = Field(description="What it answers, and what it should.")
+    test: str | None = Field(None, description="A pytest module or a script that it fails.")
+
+
 class Entry(BaseModel):
     """An entry of the audit trail."""
 
@@ -142,6 +150,7 @@ class Incident(BaseModel):
     correlation_id: str | None
     change: Change | None = Field(description="Another's change that it followed.")
     dismissal: Dismissal | None
+    reported_by: str | None = Field(description="Who opened it, if no log or scan did.")
 
 
 class IncidentInFull(Incident):

@@ -17,6 +17,7 @@ _INSPECTS = re.compile(
 )
 _LOOKS_UP = re.compile(r"\b(?:hasattr|getattr|dir|vars|__dict__)\b")
 _A_TEST = "a test in which the skill's own code fails as logged would prove it"
+A_TEST_OF_THE_REPORT = "a test of your own that the original fails (--test) would prove it"
 _A_FAIR_TEST = "a test that makes the same calls of both versions would prove it"
 
 
@@ -24,7 +25,7 @@ def check_by_test(tested: Tested) -> CheckResult:
     """Pass only if a case reproduces the failure by fair means, and the draft mends it."""
     results = list(_unshown(tested) or _unfair(tested) or _outcomes(tested))
     if all(it.status == "passed" for it in results):
-        results += filter(None, [doubt_of_mending(tested)])
+        results += filter(None, [doubt_of_mending(tested) or _only_words(tested)])
     return summarize("reproduce", "still-fails", results)
 
 
@@ -36,6 +37,24 @@ def is_fair(tested: Tested) -> bool:
 def is_mended(tested: Tested) -> bool:
     """Whether the draft gets through each case that reproduces, by whatever means."""
     return is_fair(tested) and all(it.status == "passed" for it in _outcomes(tested))
+
+
+def meets_report(tested: Tested) -> bool:
+    """Whether the draft mends what the test shows of a reported wrong answer."""
+    return bool(tested.snapshot.report) and is_mended(tested) and not doubt_of_mending(tested)
+
+
+def _only_words(tested: Tested) -> TrialResult | None:
+    """What the right answer is, only a person can say."""
+    if not tested.snapshot.report or tested.test.by == "person":
+        return None
+    detail = (
+        "the original fails the test and the draft passes it, but that is a model's reading of"
+        " the report"
+    )
+    return doubted(
+        detail, "read the test; one of your own, given to `selffix open`, would prove it"
+    )
 
 
 def _unshown(tested: Tested) -> list[TrialResult]:
@@ -51,7 +70,8 @@ def _unshown(tested: Tested) -> list[TrialResult]:
         why = "no log says which failure a model's test is to show"
     else:
         why = f"in {cases[0].name}, {why_not_shown(tested.snapshot, cases[0])}"
-    return [doubted(f"the test does not reproduce the failure: {why}", _A_TEST)]
+    cure = A_TEST_OF_THE_REPORT if tested.snapshot.report else _A_TEST
+    return [doubted(f"the test does not reproduce the failure: {why}", cure)]
 
 
 def _unfair(tested: Tested) -> list[TrialResult]:
@@ -106,7 +126,8 @@ def _other_path(tested: Tested, name: str) -> str | None:
 
 
 def _outcomes(tested: Tested) -> Iterator[TrialResult]:
-    incident, where = tested.snapshot.incident, f"the {tested.test.by}-written test"
+    incident = None if tested.snapshot.report else tested.snapshot.incident
+    where = f"the {tested.test.by}-written test"
     for name, shown in tested.shown.items():
         draft = tested.pairs[name].draft
         doing = f"in {where}" if tested.is_script else f"in {name} of {where}"

@@ -1,13 +1,18 @@
 """Check that the calls which worked still give the same results."""
 
 import re
+from collections.abc import Callable, Sequence
 
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.wording import shortened
 from selffix.repair.verify.experiment import Experiment, GoodCall
 from selffix.repair.verify.match_failure import draft_line, obstacle, why_not
+from selffix.repair.verify.protocol import Trial
+from selffix.repair.verify.reported import Bearing, excused
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
+
+Bearings = Callable[[Sequence[Trial]], list[Bearing]]
 
 _NAME = "good calls"
 _PUNCTUATION = re.compile(r"""[\s()\[\]{}:,"'\ufeff]""")
@@ -15,8 +20,13 @@ _SAME = TrialResult("passed", "")
 _UNSTABLE = TrialResult("skipped", "the result differs from run to run")
 
 
-def check_good_calls(snapshot: Snapshot, draft: Draft, experiment: Experiment) -> CheckResult:
-    """Pass only if some call was compared, and none that could be went untried."""
+def check_good_calls(
+    snapshot: Snapshot, draft: Draft, experiment: Experiment, bearings: Bearings | None = None
+) -> CheckResult:
+    """Pass only if some call was compared, and none that could be went untried.
+
+    `bearings` says, of calls that now give another result, whether a report is about them.
+    """
     calls = experiment.good_calls
     if not calls and any(it.capture for it in snapshot.calls):
         return skipped(_NAME, "those that were captured run as ordinary cases")
@@ -29,7 +39,9 @@ def check_good_calls(snapshot: Snapshot, draft: Draft, experiment: Experiment) -
     else:
         results = [_against_record(snapshot, draft, call) for call in calls]
         source = "was recorded"
-    if draft.source == "person":
+    if bearings:
+        results = _as_reported(results, calls, bearings)
+    elif draft.source == "person":
         results = list(map(_perhaps_meant, results, calls))
     same = sum(result.status == "passed" for result in results)
     left_out = [result.detail for result in results if result.status == "skipped"]
@@ -40,6 +52,18 @@ def check_good_calls(snapshot: Snapshot, draft: Draft, experiment: Experiment) -
         summary = TrialResult("inconclusive", "; ".join(["none could be compared", *left_out[:1]]))
     others = [result for result in results if result.status != "passed"]
     return summarize(_NAME, "changed-behaviour", [*others, summary])
+
+
+def _as_reported(
+    results: list[TrialResult], calls: list[GoodCall], bearings: Bearings
+) -> list[TrialResult]:
+    changed = {
+        index: call.first
+        for index, (result, call) in enumerate(zip(results, calls, strict=True))
+        if result.severity == "reject" and (call.first.draft.ok or call.first.draft.deliberate)
+    }
+    found = dict(zip(changed, bearings([*changed.values()]), strict=True))
+    return [excused(it, found.get(index, "other")) for index, it in enumerate(results)]
 
 
 def _perhaps_meant(result: TrialResult, call: GoodCall) -> TrialResult:

@@ -113,6 +113,8 @@ class _Mending:
 
     def _work_skipped(self) -> TrialResult | None:
         tested = self._tested
+        if tested.snapshot.report and not any(it.failure for it in tested.shown.values()):
+            return None  # The test names the right answer, which may well be a refusal.
         served = [it for it in (*tested.ordinary, *siblings(tested)) if self._worked(it.original)]
         if any(map(self._kept, served)) or _tells_apart(served) or (tested.caveat and not served):
             return None

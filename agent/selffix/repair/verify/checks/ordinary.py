@@ -8,6 +8,7 @@ from typing import NamedTuple
 from selffix.core.wording import counted
 from selffix.repair.verify.cases import LOADING, ending_of
 from selffix.repair.verify.protocol import CaseAnswer, Effect
+from selffix.repair.verify.reported import Reported, excused
 from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
 from selffix.repair.verify.tested import Pair, Tested
 from selffix.skills.vocabulary import REFUSING
@@ -42,15 +43,11 @@ def check_ordinary(tested: Tested) -> CheckResult:
         return skipped(NAME, "the test has no case that runs the skill and passes on the original")
     if not tested.draft.ok:
         return summarize(NAME, "changed-behaviour", [rejected(f"with the draft, {tested.draft}")])
-    results = [
-        TrialResult(
-            "failed",
-            f"a case that worked must keep its behaviour: in {it.original.name}, {how.words}",
-            "caution" if how.still_works and tested.rewrite.change.by_person else "reject",
-        )
-        for it in pairs
-        if (how := difference(it))
-    ]
+    changed = [(it, _objection(tested, it, how)) for it in pairs if (how := difference(it))]
+    results = [result for _, result in changed if result.severity]
+    pairs = [it for it in pairs if all(it is not other for other, _ in changed)]
+    if not (results or pairs):
+        return skipped(NAME, "the report is about each call that was captured")
     captured = sum(it.original.name in tested.captured for it in pairs)
     kinds = {
         "captured good call": captured,
@@ -59,6 +56,16 @@ def check_ordinary(tested: Tested) -> CheckResult:
     cases = " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
     same = TrialResult("passed", f"{cases} with the same results and the same calls on fakes")
     return summarize(NAME, "changed-behaviour", results or [same])
+
+
+def _objection(tested: Tested, pair: Pair, how: Difference) -> TrialResult:
+    name = pair.original.name
+    result = rejected(f"a case that worked must keep its behaviour: in {name}, {how.words}")
+    answers = pair.draft and pair.draft.outcome == "passed"
+    if answers and name in tested.captured and (reported := Reported.by(tested)):
+        return excused(result, reported.of_case(pair))
+    meant = how.still_works and tested.rewrite.change.by_person
+    return result._replace(severity="caution") if meant else result
 
 
 def check_caveat(tested: Tested) -> CheckResult:

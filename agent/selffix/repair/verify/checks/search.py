@@ -19,6 +19,7 @@ from selffix.repair.verify.experiment import Experiment, callable_of, good_calls
 from selffix.repair.verify.job import NoRecordError, ProbeRun, Sides, run_in_turns
 from selffix.repair.verify.match_failure import draft_line
 from selffix.repair.verify.protocol import ProbeStep, Trial
+from selffix.repair.verify.reported import Reported
 from selffix.repair.verify.results import CheckResult, TrialResult, skipped, summarize
 from selffix.repair.verify.variants import Literals, Nearby, tidies_less, touched_lines, variants
 from selffix.skills.registry import format_in
@@ -41,16 +42,23 @@ def search(
     experiment: Experiment,
     sandbox: Sandbox,
     settings: Settings,
+    reported: Reported | None = None,
 ) -> Search:
-    """Run both versions on varied inputs, and confirm any difference in fresh processes."""
+    """Run both versions on varied inputs, and confirm any difference in fresh processes.
+
+    A function that was `reported` to be wrong is meant to differ, and is left out.
+    """
     if not settings.limits.search_s:
         return Search(skipped(_NAME, "it is turned off (setting limits.search_s)"))
     if not experiment.load.original.ok:
         return Search(skipped(_NAME, "the original does not load, so it cannot be compared"))
     logged = snapshot.incident.inputs if snapshot.incident and experiment.inputs else ()
     whole = [it for it in logged if not not_copied([it])]
-    calls = filter(names_its_files, _inputs(snapshot, whole, changes, settings))
-    steps = [ProbeStep.calling(call).but(recorded=None) for call in calls]
+    calls = [*filter(names_its_files, _inputs(snapshot, whole, changes, settings))]
+    others = (it for it in calls if not (reported and reported.is_about(it)))
+    steps = [ProbeStep.calling(call).but(recorded=None) for call in others]
+    if calls and not steps:
+        return Search(skipped(_NAME, "the results that it could compare were reported wrong"))
     if not steps:
         return Search(skipped(_NAME, "there is no input to vary; call records would give some"))
     comparer = _Comparer(snapshot, changes, experiment.start_s, sandbox, settings)
