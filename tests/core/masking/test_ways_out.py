@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from tests.views.export.conftest import git  # noqa: F401 (a fixture)
 
 from selffix.repair.snapshot import snapshot_of
 from selffix.sidecar.dispatch import pack_attempt
