@@ -6,6 +6,13 @@ from contextlib import closing
 import pytest
 
 from selffix.core.records.proposals import ON_TRIAL
+from selffix.core.settings import Settings
+from selffix.detect.diagnose import summarise
+from selffix.repair.snapshot import snapshot_of
+from selffix.repair.verify.still_failing import still_fails
+from selffix.skills.catalog import Catalog
+from tests.detect.diagnose.bench import events_of
+from tests.repair.verify.support import sandbox_for
 from tests.support.site import Beats
 
 MAIN = "tool/SKILL.md"
@@ -288,3 +295,41 @@ def test_a_fix_whose_command_fails_in_turn_is_rolled_back(runs):
         runs.tell("weatherctl --celsius Bonn", "Error: unknown flag: --celsius", 2)
         beats.until(lambda: site.state(fix["id"]) not in ON_TRIAL)
     assert (site.state(fix["id"]), site.read(MAIN)) == ("rolled-back", text)
+
+
+@pytest.mark.parametrize(("kind", "state"), [("tsv", "healed"), ("json", "unverified")])
+def test_a_changed_value_heals_only_by_a_run_that_gives_it(runs, kind, state):
+    script = REPORT.format(more="").replace('"text"', '"tsv"')
+    runs.skill(
+        block("python3 scripts/report.py <file> --format csv"), {"scripts/report.py": script}
+    )
+    site, command = runs.site, "python3 @/scripts/report.py sales.csv --format"
+    site.configure(watch={"beat_s": 1}, probation={"duration_s": 3, "reload_wait_s": 6})
+    with closing(Beats(site)) as beats:
+        runs.run(f"{command} csv")
+        runs.run(f"{command} tsv")
+        [fix] = beats.until(site.pending)
+        assert site.run("approve", fix["id"]).code == 0
+        runs.run(f"{command} {kind}", times=4)
+        beats.beat()
+        beats.until(lambda: beats.skip(1) or site.state(fix["id"]) not in ON_TRIAL)
+        assert site.state(fix["id"]) == state
+
+
+@pytest.mark.parametrize(
+    ("edited", "fails"),
+    [
+        ("python scripts/copy.py <path>", True),
+        ("python3 scripts/copy.py table.csv", True),
+        ("python3 scripts/copy.py <file> <copy>", False),
+    ],
+)
+def test_a_command_that_is_only_respelt_is_still_stale(runs, edited, fails):
+    files = {"scripts/copy.py": 'import sys\nsys.argv[2:] or sys.exit("usage: copy.py IN OUT")\n'}
+    runs.skill(block("python3 scripts/copy.py <file>"), files)
+    runs.run("python3 @/scripts/copy.py sales.csv")
+    [incident] = summarise(events_of(runs.site.skills, "codex", runs.site.log)).incidents
+    runs.skill(block(edited), files)
+    settings = Settings(skills=runs.site.skills, host="codex")
+    snapshot = snapshot_of(Catalog(settings), MAIN, incident)
+    assert still_fails(snapshot, sandbox_for(settings), settings) is fails

@@ -1,4 +1,4 @@
-"""Read command lines as people write them, placeholders and all. Nothing here runs anything.
+"""Read command lines as people and agents write them. Nothing here runs anything.
 
 A shell's parser will not do: to it `<file>` is two redirections, and `[--all]` a pattern.
 """
@@ -6,29 +6,40 @@ A shell's parser will not do: to it `<file>` is two redirections, and `[--all]` 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from selffix.skills.registry import owner_of, run_by
+from selffix.skills.scripts import split_options
 
 _ANGLED = r"<[A-Za-z](?:[\w./|:,=@ -]{0,80}[\w.])?>"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
-_PART = rf"""{_QUOTED}|\$\([^()\n]*\)|\{{[\w|, -]+\}}|{_ANGLED}|\\[^\r\n]|[^\s'"|&;<>()\\]"""
+_INNER = r"[$<]\(([^()\n]*)\)"
+_PART = rf"""{_QUOTED}|{_INNER}|<(?=\()|\{{[\w|, -]+\}}|{_ANGLED}|\\[^\r\n]|[^\s'"|&;<>()\\]"""
 _TOKEN = re.compile(
     rf"""(?P<blank>[ \t\r]+|\\\r?\n|\#.*)
     | \[(?P<optional>(?:[^\[\]\n"']|\[[^\[\]\n]*\]|(?<=[ =])(?:{_QUOTED}))+)\](?:\.\.\.)?(?!\S)
     | <<-?[ ]*['"]?(?P<heredoc>[A-Za-z_]\w*)['"]?
-    | (?P<merge>\d?>&\d) | (?P<redirect>[\d&]?>>?|<<<|(?!{_ANGLED})<)
-    | (?P<word>(?:{_PART})+) | (?P<operator>\|\||&&|[|;&()\n]) | (?P<unread>.)""",
+    | (?P<merge>\d?>&\d) | (?P<redirect>[\d&]?>>?|<<<|(?!{_ANGLED})<(?!\())
+    | (?P<word>(?:{_PART})+) | (?P<operator>\|\||&&|[|;&()\n]) | (?P<unclosed>['"].*) | .""",
     re.VERBOSE,
 )
 _UNQUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.DOTALL)
+_SUBSTITUTION = re.compile(rf"""'[^']*'|\\.|{_INNER}""")
+_LITERAL = re.compile(r"""(?:~/)?(?:'[^']*'|"[^"$`\\]*"|[^'"$`<>*?\[{~\\])*""")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _OPTION = re.compile(r"(--?[A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
-_PREFIXES = {"env", "exec", "time", "sudo", "nohup", "command", "export", "then", "else", "do"}
-_LAUNCHERS = {"uv", "poetry", "pdm", "pipenv", "conda", "timeout"}
+_PREFIX = re.compile(r"env|exec|time|sudo|nohup|command|export|if|then|else|do|[!{]")
+_RUNNERS = {"npx", "bunx", "uvx", "timeout", "xargs"}
+_LAUNCHERS = {*_RUNNERS, "uv", "pipx", "poetry", "pdm", "pipenv", "conda", "npm", "pnpm", "yarn"}
+_RUN = {"run", "exec", "dlx"}
+_TAKES_A_VALUE = re.compile(r"(?!-[yq]$|--yes|--quiet|--no-)-[\w-]*")
+_OTHER_INTERPRETERS = ("ruby", "perl")
+"""Of languages that have no format."""
+_SHELL = re.compile(r"(?:ba|da|z|k)?sh")
 _ROOTED = re.compile(r"[/~$<{]|[A-Za-z]:/")
 _MOST_VALUE_CHARS = 1000
 
@@ -41,6 +52,8 @@ class Word(NamedTuple):
     end: int = 0
     optional: bool = False
     """It is in square brackets."""
+    expands: bool = False
+    """A shell would put something else in its place."""
 
     @property
     def option(self) -> str | None:
@@ -80,6 +93,8 @@ class Command:
     before: str = ""
     then: str = ""
     """With `before`, the operators around it."""
+    decides: bool = True
+    """The whole text exits with 0 only if this command does."""
 
     @classmethod
     def of(cls, words: Sequence[object], folder: str = "", stdin: str | None = None) -> Self:
@@ -93,15 +108,40 @@ class Command:
         return " ".join(f"[{text}]" if word.optional else text for text, word in pairs)
 
     @cached_property
+    def launched(self) -> tuple[Word, ...]:
+        """Its words past any launcher, such as `uv run --with rich` or `timeout 5`."""
+        texts = [it.text for it in self.words]
+        if _name(texts[0]) not in _LAUNCHERS:
+            return self.words
+        for index, (last, text) in enumerate(pairwise(texts), 1):
+            if last != "--python" and text != "." and (_is_interpreter(text) or owner_of(text)):
+                return self.words[index:]
+            is_setting = _TAKES_A_VALUE.fullmatch(last) or re.match(r"[-\d]", text)
+            if not (is_setting or text in _LAUNCHERS or text in _RUN):
+                runs = {*map(_name, texts[:index])} & (_RUNNERS | _RUN)
+                return self.words[index:] if runs else self.words
+        return self.words
+
+    @cached_property
+    def interpreted(self) -> list[str]:
+        """The path of the script that it gives to an interpreter, and the script's arguments."""
+        program, *rest = (it.text for it in self.launched)
+        if format := run_by(name := _name(program)):
+            return format.script_in([name, *rest])
+        return split_options(rest, ())[1] if name in _OTHER_INTERPRETERS else []
+
+    @property
+    def inline(self) -> str | None:
+        """The text that it has a shell run, as `sh -c` does."""
+        program, *rest = (it.text for it in self.launched)
+        options, operands = split_options(rest, ("-o",))
+        runs = _SHELL.fullmatch(_name(program)) and any(re.match(r"-\w*c", it) for it in options)
+        return operands[0] if runs and operands else None
+
+    @property
     def at(self) -> int:
         """The index of its script, past any launcher and interpreter, or else of its program."""
-        texts, start = [it.text for it in self.words], 0
-        if texts[0] in _LAUNCHERS:
-            runs = (n for n, it in enumerate(texts) if run_by(_name(it)) or owner_of(it))
-            start = next((n for n in runs if texts[n - 1] != "--python"), 0)
-        format = run_by(name := _name(texts[start]))
-        script = format.script_in([name, *texts[start + 1 :]]) if format else []
-        return len(texts) - len(script) if script else start
+        return len(self.words) - len(self.interpreted or self.launched)
 
     @property
     def program(self) -> str:
@@ -111,15 +151,8 @@ class Command:
     @property
     def runs_script(self) -> bool:
         """It names a file to run, and not a program of the machine's."""
-        return bool(owner_of(self.program)) or "/" in self.program.removeprefix("/usr/bin/")
-
-    @property
-    def launched(self) -> tuple[Word, ...]:
-        """Its words from the interpreter on, or from the script if it names none."""
-        if self.words[0].text not in _LAUNCHERS:
-            return self.words
-        interpreters = (n for n in range(self.at) if run_by(_name(self.words[n].text)))
-        return self.words[max(interpreters, default=self.at) :]
+        is_path = "/" in self.program.removeprefix("/usr/bin/") and self.program[0] != "@"
+        return is_path or bool(owner_of(self.program))
 
     @property
     def arguments(self) -> tuple[Word, ...]:
@@ -140,7 +173,7 @@ class Command:
 
     def path_of(self, text: str) -> str:
         """Return one of its words as a path from where the text begins."""
-        return _within(self.folder, text)
+        return within(self.folder, text)
 
 
 def commands_in(
@@ -151,22 +184,38 @@ def commands_in(
     Variables that the text sets are put in, and are kept in `known` for a later text.
     """
     known = {} if known is None else known
-    found: list[Command] = []
-    for command in _split(text, range(len(text)) if span is None else span):
+    typed = [*_split(text, range(len(text)) if span is None else span)]
+    # From here on, only `&&` joins them.
+    chain = max((n for n, it in enumerate(typed[:-1], 1) if it.then != "&&"), default=0)
+    found, last = list[Command](), Command.of([""])
+    for index, command in enumerate(typed):
+        for inner in _substitutions(text, command):
+            found += (replace(it, decides=False) for it in commands_in(text, inner, folder, known))
         words, variables = _without_setup(command.words, known)
         if not words:
             known |= variables
         elif words[0].text in ("cd", "pushd"):
-            folder = _within(folder, words[-1].text)
+            folder = within(folder, words[-1].text)
         else:
-            piped = _piped(found[-1]) if command.before == "|" and found else (None, None)
-            stdin, fed = command.stdin or piped[0], command.fed or piped[1]
-            found.append(
-                Command(
-                    words, folder, (*variables.items(),), stdin, fed, command.before, command.then
-                )
+            stdin, fed = _piped(last) if command.before == "|" else (None, None)
+            last = replace(
+                command,
+                words=words,
+                folder=folder,
+                variables=(*variables.items(),),
+                stdin=command.stdin or stdin,
+                fed=fed if command.fed is None else command.fed,
+                decides=index >= chain and command.before != "||" and typed[-1].then != "&",
             )
+            found.append(last)
     return found
+
+
+def within(folder: str, path: str) -> str:
+    """Return a path as seen from `folder`, with forward slashes."""
+    folder, path = folder.replace("\\", "/"), path.replace("\\", "/")
+    whole = path if _ROOTED.match(path) else posixpath.join(folder, path)
+    return whole and posixpath.normpath(whole)
 
 
 def _split(text: str, span: range) -> Iterator[Command]:
@@ -175,29 +224,38 @@ def _split(text: str, span: range) -> Iterator[Command]:
     while token := _TOKEN.match(text, position, span.stop):
         position = token.end()
         if token["word"] and redirect:
-            given[redirect], redirect = _unquoted(token["word"]), ""
+            given[redirect] = _unquoted(token["word"])
         elif token["word"]:
-            words.append(Word(_unquoted(token["word"]), *token.span()))
+            expands = not _LITERAL.fullmatch(token["word"])
+            words.append(Word(_unquoted(token["word"]), *token.span(), expands=expands))
+        elif token["unclosed"]:
+            words = []  # A shell runs nothing of it either.
         elif token["optional"]:
             first = next(_split(text, range(*token.span("optional"))), Command(()))
-            words += [it._replace(optional=True) for it in first.words]
-        elif token["heredoc"]:
+            words += [it._replace(optional=True, expands=True) for it in first.words]
+        elif token["heredoc"] and position > body.start:
             given["<<<"], body = _here_document(text, range(position, span.stop), token["heredoc"])
-        elif token["redirect"]:
-            redirect = token["redirect"]
         elif operator := token["operator"]:
             position = body.stop if position == body.start else position
             if words:
                 then = operator.strip("()\n")
                 yield Command((*words,), "", (), given.get("<"), given.get("<<<"), before, then)
                 words, given, before = [], {}, then
+        redirect = redirect if token["blank"] else token["redirect"]
     if words:
         yield Command((*words,), "", (), given.get("<"), given.get("<<<"), before)
 
 
+def _substitutions(text: str, command: Command) -> Iterator[range]:
+    """The span inside each `$(...)` of a command."""
+    for word in (it for it in command.words if it.expands):
+        found = _SUBSTITUTION.finditer(text, word.start, word.end)
+        yield from (range(*it.span(1)) for it in found if it[1])
+
+
 def _here_document(text: str, rest: range, marker: str) -> tuple[str, range]:
     """Return its text, and the span from the next line to the end of its marker."""
-    pattern = re.compile(rf".*\n((?s:.*?))(?:^\s*{marker}\s*$|\Z)", re.MULTILINE)
+    pattern = re.compile(rf".*\n?((?s:.*?))(?:^[ \t]*{marker}[ \t\r]*$|\Z)", re.MULTILINE)
     found = pattern.match(text, rest.start, rest.stop)
     return (found[1], range(found.start(1), found.end())) if found else ("", range(0))
 
@@ -208,15 +266,15 @@ def _without_setup(
     """Return the words from the program on, and the variables that were set before it."""
     variables = {}
     for index, word in enumerate(words):
-        text = _expanded(word.text, known)
+        text = _expanded(word, known)
         if assigned := _ASSIGNMENT.fullmatch(text):
             # What a command prints is not known, and so stays a placeholder.
             if "$(" not in text and len(text) <= _MOST_VALUE_CHARS:
                 variables[assigned[1]] = assigned[2]
-        elif text not in _PREFIXES:
+        elif not _PREFIX.fullmatch(text):
             # A variable may hold both an interpreter and its script.
             first = text.split() if _VARIABLE.fullmatch(word.text) else [text]
-            rest = (it._replace(text=_expanded(it.text, known)) for it in words[index + 1 :])
+            rest = (it._replace(text=_expanded(it, known)) for it in words[index + 1 :])
             return (*(word._replace(text=it) for it in first), *rest), variables
     return (), variables
 
@@ -231,8 +289,10 @@ def _piped(source: Command) -> tuple[str | None, str | None]:
     return source.stdin, source.fed
 
 
-def _expanded(text: str, known: dict[str, str]) -> str:
-    return _VARIABLE.sub(lambda it: known.get(it[1] or it[2], it[0]), text)
+def _expanded(word: Word, known: dict[str, str]) -> str:
+    if not word.expands:
+        return word.text
+    return _VARIABLE.sub(lambda it: known.get(it[1] or it[2], it[0]), word.text)
 
 
 def _unquoted(word: str) -> str:
@@ -242,8 +302,8 @@ def _unquoted(word: str) -> str:
     return _UNQUOTED.sub(inside, word)
 
 
-def _within(folder: str, path: str) -> str:
-    return posixpath.normpath(path if _ROOTED.match(path) else posixpath.join(folder, path))
+def _is_interpreter(program: str) -> bool:
+    return bool(run_by(_name(program))) or _name(program) in _OTHER_INTERPRETERS
 
 
 def _name(path: str) -> str:

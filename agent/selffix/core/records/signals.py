@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import Field, JsonValue
 
 from selffix.core.records.base import Record
+from selffix.core.records.incidents import Call, Followed, Stale
 
 LAST_RECORDS = 5
 """So many of a log's last records are never filtered out: they tell how late the log runs."""
@@ -29,6 +30,8 @@ class Signal(NamedTuple):
     In a database, each row counts as so many bytes."""
     after_skimming: bool = False
     """Successes just before it may have been passed over."""
+    run: Call | Stale | Followed | None = None
+    """The script's run or the documented command that it tells of. Only a host's hook sets this."""
 
     def but(self, **changes: Any) -> "Signal":
         return self._replace(**changes)

@@ -3,7 +3,7 @@
 import re
 import sys
 from contextlib import suppress
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 from pydantic import Field, JsonValue, SkipValidation, ValidationError
 
@@ -12,7 +12,6 @@ from selffix.core.records.captures import Capture
 from selffix.core.records.incidents import Call
 from selffix.core.records.signals import Signal
 
-R = TypeVar("R", bound=Record)
 _Parsed = SkipValidation[JsonValue]
 
 _FIELDS = ("correlation_id", "request_id", "trace_id")
@@ -33,12 +32,9 @@ def duration_ms(signal: Signal) -> float | None:
     return given if 0 <= given <= sys.float_info.max else None
 
 
-def attached(signal: Signal, kind: type[R]) -> R | None:
-    """Return the record of this kind that a host's hook has put in a signal's fields, if any."""
-    if fields := signal.fields and signal.fields.get(f"selffix_{kind.__name__.lower()}"):
-        with suppress(ValidationError):
-            return kind.model_validate(fields)
-    return None
+def script_run(signal: Signal) -> Call | None:
+    """Return the run of a script that a host's hook has found in a record, if any."""
+    return signal.run if isinstance(signal.run, Call) else None
 
 
 class CallRecord(Record):

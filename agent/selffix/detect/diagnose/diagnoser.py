@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
+from pathlib import Path
+from traceback import extract_tb
 from typing import Literal
 
 from pydantic import JsonValue
@@ -28,7 +30,7 @@ from selffix.core.settings.hosts import FailureRule
 from selffix.core.settings.profiles import host_of
 from selffix.core.text import source_line
 from selffix.detect.diagnose.blame import Blame
-from selffix.detect.diagnose.calls import CallRecord, attached, correlation_id, duration_ms
+from selffix.detect.diagnose.calls import CallRecord, correlation_id, duration_ms, script_run
 from selffix.detect.diagnose.chat_filter import ChatFilter
 from selffix.detect.diagnose.duplicates import DuplicateFilter
 from selffix.detect.diagnose.follow_ups import FollowUpFilter
@@ -78,6 +80,8 @@ class Diagnoser:
         self._follow_ups = FollowUpFilter()
         self._load_failures = LoadFailures()
         self._recurrences = settings.pain.rejections
+        self._skipped: dict[str, str] = {}
+        """By log: why a record of the latest reading was passed over."""
         self.catalog = catalog
 
     @property
@@ -96,28 +100,41 @@ class Diagnoser:
 
         Failures that are only reported second-hand come late, as a traceback may yet explain them.
         """
-        hosts_own = (signal for signal in signals if not _is_ours(signal))
-        for signal in chain.from_iterable(map(self._hook.restate, hosts_own)):
+        self._skipped = {}
+        for signal in signals:
+            try:
+                yield from () if _is_ours(signal) else self._read(signal)
+            except Exception as error:  # noqa: BLE001 (the record would be met again for ever)
+                self._skip(signal, error)
+        yield from self._release()
+
+    def recall(self, earlier: Callable[[], Iterable[Signal]]) -> None:
+        """Take in a log's `earlier` records, if later ones may need them. They give no events."""
+        for signal in earlier() if self._hook.joins_records else ():
+            with suppress(Exception):  # It was told of when the record was new.
+                list(self._hook.restate(signal))
+
+    def not_understood(self) -> dict[str, UnknownLayoutError]:
+        """Return the logs whose latest records are in an unknown layout, or could not be read."""
+        causes = self._hook.not_understood() | self._skipped
+        return {log: UnknownLayoutError(log, cause) for log, cause in causes.items()}
+
+    def _read(self, record: Signal) -> Iterator[Event]:
+        for signal in self._hook.restate(record):
             self._chat_filter.see(signal)
-            record = CallRecord.of(signal)
-            for event in self._events(signal, record):
+            for event in self._events(signal, CallRecord.of(signal)):
                 if event.kind in ("loaded", "started"):
                     # A failure of the old code must not look like one of the new.
                     yield from self._release(loads=False)
                 if event.kind == "loaded" and event.entry:
                     self._load_failures.forget(event.entry.file)
                 yield event
-        yield from self._release()
 
-    def recall(self, earlier: Callable[[], Iterable[Signal]]) -> None:
-        """Take in a log's `earlier` records, if later ones may need them. They give no events."""
-        for signal in earlier() if self._hook.joins_records else ():
-            list(self._hook.restate(signal))
-
-    def not_understood(self) -> dict[str, UnknownLayoutError]:
-        """Return the logs whose latest records are in an unknown layout."""
-        causes = self._hook.not_understood()
-        return {log: UnknownLayoutError(log, cause) for log, cause in causes.items()}
+    def _skip(self, signal: Signal, error: Exception) -> None:
+        """The error's message may quote the conversation, so only its type and place are told."""
+        frame = extract_tb(error.__traceback__)[-1]
+        bug = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+        self._skipped[signal.log] = f"a record was skipped for a bug in selffix ({bug})"
 
     def _release(self, loads: bool = True) -> Iterator[Event]:
         for event, report in self._follow_ups.release():
@@ -125,11 +142,11 @@ class Diagnoser:
         yield from self._duplicates.release(self.catalog, loads)
 
     def _events(self, signal: Signal, record: CallRecord | None) -> list[Event]:
-        if (stale := attached(signal, Stale)) and self.catalog.skill_of(stale.file):
-            incident = incident_of(stale, self.catalog)
+        if isinstance(signal.run, Stale):
+            incident = incident_of(signal.run, self.catalog)
             return self._failures(signal, [incident], "calls", incident.evidence[0])
-        if followed := attached(signal, Followed):
-            return [_event("followed", signal).but(followed=followed)]
+        if isinstance(signal.run, Followed):
+            return [_event("followed", signal).but(followed=signal.run)]
         if record is None:
             return self._read_text(signal)
         if record.capture:
@@ -159,7 +176,7 @@ class Diagnoser:
         found = EntryPoint(file=record.skill) if exact else self._names.skill(record.skill)
         entry = entry_at(found.file, record.function) if found else None
         call = record.call(entry.file) if entry else None
-        if call and (run := attached(signal, Call)):
+        if call and (run := script_run(signal)):
             call = call.but(folder=run.folder, stdin=run.stdin)
         loading = record.function is None
         if not record.error and loading:
@@ -240,7 +257,7 @@ class Diagnoser:
             ]
         incidents = [self._blame.for_rule(rule, match, entry) for entry in entries or [None]]
         channel: Channel = "secondhand" if rule.secondhand else "text"
-        run = attached(signal, Call) if rule.kind == "runtime" else None
+        run = script_run(signal) if rule.kind == "runtime" else None
         call = run and run.but(error=_clipped(signal.text))
         return self._failures(signal, incidents, channel, signal.text, call)
 
@@ -366,5 +383,5 @@ def _event(
         position=signal.position,
         time=signal.time,
         duration_ms=duration_ms(signal),
-        run=attached(signal, Call),
+        run=script_run(signal),
     )

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from selffix.core.records.proposals import Fix
-from selffix.skills.instructions import Instructions, words_of
+from selffix.skills.command_lines import Command
+from selffix.skills.instructions import Instructions, is_plain_value, words_of
 
 
 def is_mended_command(
@@ -11,7 +12,7 @@ def is_mended_command(
 ) -> bool:
     """Whether the fix wrote this documented command in place of a stale one.
 
-    `given` are the words of a run of it, which must then include the options that are new.
+    `given` are the words of a run of it, which must then include what the fix changed.
     """
     stale = fix.incident.stale
     if not stale or file != stale.file or file not in fix.changes:
@@ -21,7 +22,15 @@ def is_mended_command(
         for texts in (fix.originals, fix.changes)
     )
     return any(
-        given is None or set(after.options()) - set(words_of(before)) <= set(given)
+        given is None or _changed_words(before, after) <= set(given)
         for before, after in old.successors_in(new, old.stale_commands(stale)).items()
         if str(after) == command
     )
+
+
+def _changed_words(before: Command, after: Command) -> set[str]:
+    """The new options, and values in place of others. A value that was only added is a sample."""
+    old, new = (
+        {it for it in words_of(command) if is_plain_value(it)} for command in (before, after)
+    )
+    return set(after.options()) - set(before.options()) | (new - old if old - new else set())

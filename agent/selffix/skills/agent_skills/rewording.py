@@ -10,7 +10,8 @@ from selffix.core.records.incidents import Stale
 from selffix.core.settings import Settings
 from selffix.skills.command_lines import Command, Operand, Word
 from selffix.skills.format import mended
-from selffix.skills.instructions import Instructions, command_of, has_lost, words_of
+from selffix.skills.instructions import Instructions, command_of, words_of
+from selffix.skills.objections import has_lost
 from selffix.skills.successors import successors_of
 
 _Edit = tuple[int, int, str]

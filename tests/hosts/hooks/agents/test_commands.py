@@ -7,7 +7,7 @@ from selffix.hosts.hooks.agents.commands import invocations
     ("command", "path", "args"),
     [
         ("python3 -u /s/a.py 1 'two words' \"*\"", "/s/a.py", ("1", "two words", "*")),
-        ("cd /s && ./a.sh x 2>&1", "/s/./a.sh", ("x",)),
+        ("cd /s && ./a.sh x 2>&1", "/s/a.sh", ("x",)),
         ("cd s\nbash -eu -o pipefail a.sh", "/w/s/a.sh", ()),
         ("bash -lc 'cd /s && python a.py 1'", "/s/a.py", ("1",)),
         ("# first\npython ~/s/a.py \\\n  --flag", "~/s/a.py", ("--flag",)),

@@ -5,71 +5,70 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from selffix.core.latest import keep_latest
-from selffix.core.logtext.escapes import without_escapes
 from selffix.core.records.incidents import SCRIPT, Call, Followed, Objection, Stale
 from selffix.core.records.signals import Signal
 from selffix.core.text import shortened
+from selffix.hosts.hooks.agents.commands import programs
 from selffix.hosts.hooks.agents.observations import CommandRun
+from selffix.hosts.hooks.agents.own_output import prints_alone, said_by
 from selffix.skills.catalog import Catalog
-from selffix.skills.command_lines import Command, commands_in
-from selffix.skills.instructions import HELP, Instructions, command_of, words_of
+from selffix.skills.command_lines import Command
+from selffix.skills.instructions import Instructions, command_of, words_of
+from selffix.skills.objections import declines, idle_words
 
 _OUTPUT_CHARS = 2000
 _MOST_WAITING = 64
 _MOST_COMMANDS = 40
-_SHELLS = ("bash", "sh", "zsh")
 
 
 class Following:
     """Matches runs to documented commands, and remembers failures until a command works."""
 
     def __init__(self) -> None:
-        self._waiting: dict[tuple[str, str, str], tuple[Signal, Stale]] = {}
+        self._waiting: dict[tuple[str, str, str], tuple[CommandRun, Stale]] = {}
         """By log, SKILL.md and command."""
 
-    def failures(self, run: CommandRun, catalog: Catalog) -> list[Signal]:
-        """Return a record for each SKILL.md whose command failed in this run, by its own fault."""
-        output = without_escapes(run.output).replace("\r\n", "\n")
-        commands, records = _commands(run), []
-        for index, ran in enumerate(commands):
-            if run.status == 0 and _decides(commands, index):
-                continue
-            for skill in _skills_naming(ran, catalog):
-                if stale := _stale(skill, ran, output, catalog, alone=len(commands) == 1):
-                    key = run.signal.log, skill.file, stale.command
-                    keep_latest(self._waiting, key, (run.signal, stale), _MOST_WAITING)
-                    records.append(_record(run.signal, "stale", stale))
-        return records
+    def failures(self, run: CommandRun, catalog: Catalog) -> tuple[tuple[Command, Stale], ...]:
+        """Return each part of a run that failed by the fault of a SKILL.md, with that fault."""
+        found = tuple(
+            (ran, stale)
+            for ran in _commands(run)[:_MOST_COMMANDS]
+            if not (run.status == 0 and ran.decides)
+            for skill in _skills_naming(ran, catalog)
+            if (stale := _stale(skill, ran, run, catalog))
+        )
+        for _, stale in found:
+            key = run.signal.log, stale.file, stale.command
+            keep_latest(self._waiting, key, (run._replace(output=""), stale), _MOST_WAITING)
+        return found
 
     def successes(self, run: CommandRun, catalog: Catalog) -> Iterator[Signal]:
         """Yield the documented commands that worked, and the failures that this run got round."""
-        commands = _commands(run) if run.status == 0 else []
-        for ran in (it for index, it in enumerate(commands) if _decides(commands, index)):
+        for ran in (it for it in _commands(run)[:_MOST_COMMANDS] if _has_worked(it, run)):
             for skill in _skills_naming(ran, catalog):
-                for command in (it for it in skill.commands if skill.is_followed(ran, it)):
-                    given = tuple(it for it in words_of(command) if it in words_of(ran))
-                    seen = Followed(file=skill.file, command=str(command), words=given)
-                    yield _record(run.signal, "followed", seen)
-            for key, (signal, stale) in [*self._waiting.items()]:
+                for command in skill.commands:
+                    if skill.is_followed(ran, command) and idle_words(ran) <= idle_words(command):
+                        given = tuple(it for it in words_of(command) if it in words_of(ran))
+                        yield run.telling(
+                            Followed(file=skill.file, command=str(command), words=given)
+                        )
+            for key, (failed, stale) in [*self._waiting.items()]:
                 skill = _instructions(stale.file, catalog)
-                if signal.log == run.signal.log and _gets_round(skill, stale, ran):
+                if failed.signal.log == run.signal.log and _gets_round(skill, stale, ran):
                     del self._waiting[key]
                     # At the failure's own position, so that it is not counted again.
-                    yield _record(signal, "stale", stale.but(worked=_call(stale.file, ran)))
+                    yield failed.telling(stale.but(worked=_call(stale.file, ran)))
 
 
-def _commands(run: CommandRun) -> list[Command]:
-    commands = commands_in(run.command or "", folder=run.folder)
-    match [word.text for it in commands for word in it.words]:
-        case [shell, "-c" | "-lc", inner] if basename(shell) in _SHELLS:
-            commands = commands_in(inner, folder=commands[0].folder)
-    return commands[:_MOST_COMMANDS]
+def _commands(run: CommandRun) -> tuple[Command, ...]:
+    return programs(run.command or "", run.folder)
 
 
-def _decides(commands: list[Command], index: int) -> bool:
-    """Whether the whole exits with 0 only if this one does."""
-    joined = all(it.then == "&&" for it in commands[index:-1])
-    return joined and commands[index].before != "||" and commands[-1].then != "&"
+def _has_worked(ran: Command, run: CommandRun) -> bool:
+    if run.status != 0 or not ran.decides or declines(run.output):
+        return False
+    # Its own output may begin on any line.
+    return prints_alone(ran, _commands(run)) or not any(map(declines, run.output.split("\n")))
 
 
 def _skills_naming(ran: Command, catalog: Catalog) -> Iterator[Instructions]:
@@ -87,14 +86,16 @@ def _instructions(file: str, catalog: Catalog) -> Instructions:
     )
 
 
-def _stale(
-    skill: Instructions, ran: Command, output: str, catalog: Catalog, *, alone: bool
-) -> Stale | None:
+def _stale(skill: Instructions, ran: Command, run: CommandRun, catalog: Catalog) -> Stale | None:
     # The nearest command that fits is the one that the agent had before it.
-    fitting = (it for it in skill.commands if skill.is_run_of(ran, it))
+    fitting = [it for it in skill.commands if skill.is_run_of(ran, it)]
+    if not fitting:
+        return None
+    output = said_by(ran, _commands(run), run.output, skill.source_of(fitting[0]))
+    alone = len(_commands(run)) == 1
     for command in sorted(fitting, key=lambda it: _distance(it, ran)):
         objection = skill.fault_of(ran, command, output)
-        if objection and _is_about(objection, skill, ran, catalog, alone=alone):
+        if objection and _is_about(objection, skill, ran, catalog):
             subcommand = skill.subcommand(command)
             return Stale(
                 file=skill.file,
@@ -103,7 +104,6 @@ def _stale(
                 program=skill.program_of(command),
                 subcommand=subcommand.text if subcommand else None,
                 objection=objection,
-                # What other programs printed is no part of the skill's.
                 output=shortened(output.strip(), _OUTPUT_CHARS) if alone else objection.said,
                 ran=_call(skill.file, ran),
             )
@@ -114,20 +114,18 @@ def _distance(command: Command, ran: Command) -> int:
     return len(set(words_of(command)) ^ set(words_of(ran)))
 
 
-def _is_about(
-    objection: Objection, skill: Instructions, ran: Command, catalog: Catalog, *, alone: bool
-) -> bool:
+def _is_about(objection: Objection, skill: Instructions, ran: Command, catalog: Catalog) -> bool:
     if objection.to == "file":  # The catalog does not list hidden files.
         return not (catalog.root / dirname(skill.file) / objection.words[0]).exists()
-    if not (objection.words or ran.runs_script):
-        return False  # The agent may run such a program for any reason, and in any way.
-    return alone or objection.to == "word" or basename(ran.program) in objection.said
+    # The agent may run an ordinary program for any reason, and in any way.
+    return bool(objection.words or ran.runs_script)
 
 
 def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
     """Whether a command that worked does the job of the one that failed."""
     ran, objection = command_of(stale.ran), stale.objection
-    if not skill.stale_commands(stale) or HELP & set(words_of(worked)):
+    places = set(skill.stale_commands(stale))
+    if not places or idle_words(worked) - idle_words(ran):
         return False
     script = skill.path_in(worked, worked.program) if worked.runs_script else None
     wanted = [
@@ -152,7 +150,7 @@ def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
     if objection.to == "word" and not set(objection.words).isdisjoint(words_of(worked)):
         return False
     # Another command of the text is another job.
-    others = (it for it in skill.commands if it not in skill.stale_commands(stale))
+    others = (it for it in skill.commands if it not in places)
     jobs = {
         word.text for it in others if skill.is_run_of(worked, it) if (word := skill.subcommand(it))
     }
@@ -162,7 +160,3 @@ def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
 def _call(file: str, ran: Command) -> Call:
     words = tuple(it.text for it in ran.words)
     return Call(file=file, function=SCRIPT, args=words, folder=ran.folder, stdin=ran.stdin)
-
-
-def _record(signal: Signal, key: str, seen: Stale | Followed) -> Signal:
-    return signal.but(text="", level=None, fields={f"selffix_{key}": seen.model_dump(mode="json")})

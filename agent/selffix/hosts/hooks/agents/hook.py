@@ -8,6 +8,7 @@ from functools import cache
 
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat
+from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.records.signals import Signal
 from selffix.hosts.hooks.agents.commands import invocations
@@ -20,6 +21,8 @@ from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.hosts.hooks.agents.transcripts import Transcripts, is_transcript
 from selffix.hosts.hooks.base import Hook
 from selffix.skills.catalog import Catalog
+
+_MAX_OUTPUT = 32 * 1024
 
 
 class Agents(Hook):
@@ -55,8 +58,11 @@ class Agents(Hook):
         if not isinstance(item, CommandRun):
             yield from restated(item, files)
             return
-        # A script that was run by stale instructions is not at fault.
-        yield from self._following.failures(item, files.catalog) or restated(item, files)
+        output = without_escapes(item.output).replace("\r\n", "\n")
+        item = item._replace(output=clip(output, _MAX_OUTPUT).strip("\n"))
+        stale = self._following.failures(item, files.catalog)
+        yield from (item.telling(it) for _, it in stale)
+        yield from restated(item._replace(stale=stale), files)
         yield from self._following.successes(item, files.catalog)
 
     def _for_the_rules(self, signal: Signal) -> Signal:

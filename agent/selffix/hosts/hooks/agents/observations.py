@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from selffix.core.records.incidents import Followed, Stale
 from selffix.core.records.signals import Signal
+from selffix.skills.command_lines import Command
 
 
 class CommandRun(NamedTuple):
@@ -17,6 +19,12 @@ class CommandRun(NamedTuple):
     """None when it failed without a known exit code."""
     cut: bool = False
     """The host dropped the end of the output."""
+    stale: tuple[tuple[Command, Stale], ...] = ()
+    """Its parts that failed by the fault of a SKILL.md, and so by no script's."""
+
+    def telling(self, seen: Stale | Followed) -> Signal:
+        """Return a record, at this run's position, of what it shows of a documented command."""
+        return self.signal.but(text="", level=None, fields=None, run=seen)
 
 
 class SkillActivation(NamedTuple):

@@ -5,14 +5,19 @@ the script's, so all that is surely the script's is an error that names one of i
 """
 
 import re
+from collections.abc import Sequence
+from posixpath import basename
 
 from selffix.hosts.hooks.agents.commands import Invocation, invocations
 from selffix.hosts.hooks.agents.observations import CommandRun
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
+from selffix.skills.command_lines import Command
 from selffix.skills.registry import FORMATS
 
 _ERRORS = re.compile("|".join([*(it.error_pattern for it in FORMATS), "^.+"]), re.MULTILINE)
 _NO_FILE = re.compile(r"[\w./-]+: (?P<path>.+): (?:No such file or directory|Is a directory)")
+_SILENT = re.compile(r"(?:head|tail)(?: -\w+| \d+)*|cat|(?:tee|mkdir) .*|(?:source|\.) \S*activate")
+_SHORTEST_PHRASE = 8
 
 
 def own_output(run: CommandRun, files: SkillFiles) -> str:
@@ -21,10 +26,43 @@ def own_output(run: CommandRun, files: SkillFiles) -> str:
     if run.command is not None and all(call.alone for call in calls):
         return run.output
     own = [it for it in _ERRORS.finditer(run.output) if _is_own(it[0], calls, files)]
+    own = [it for it in own if not any(stale.objection.said in it[0] for _, stale in run.stale)]
     went_on = own and run.output[own[-1].end() :].strip()
     if went_on and run.status == 0 and calls and all(call.decides for call in calls):
         return ""  # Every script succeeded, so the error is one that was only shown.
     return "\n".join(found[0] for found in own)
+
+
+def prints_alone(ran: Command, commands: Sequence[Command]) -> bool:
+    """Whether the other commands only set the scene, feed a pipe or pass on what they are fed."""
+    others = [it for it in commands if it != ran]
+    feeding = commands[: commands.index(ran)] if ran.before == "|" else ()
+    return all((it in feeding and it.then == "|") or _SILENT.fullmatch(str(it)) for it in others)
+
+
+def said_by(ran: Command, commands: Sequence[Command], output: str, source: str) -> str:
+    """Return the part of the output that one of the commands printed. `source` is its script."""
+    if prints_alone(ran, commands):
+        return output
+    name = basename(ran.program)
+    names = (name, name.partition(".")[0], basename(ran.launched[0].text))
+    speaker = "|".join(map(re.escape, names))
+    signed = re.compile(
+        rf"^(?:\S*/)?(?:{speaker}|(?:ba|z)?sh)(?: \w+)?:(?:\d+:)? .*"
+        # A usage text may end in the error, and a runtime names the script that it lacks.
+        rf"|^(?i:usage): (?:\S+ )?(?:\S*/)?(?:{speaker})\b.*(?:(?:\n.*){{0,3}}?\nError: .*)?"
+        rf"|^Error: .*/{re.escape(name)}'",
+        re.MULTILINE,
+    )
+    raised = (it[0] for it in _ERRORS.finditer(output) if _comes_from(it[0], name, source))
+    return "\n".join([*signed.findall(output), *raised])
+
+
+def _comes_from(error: str, script: str, source: str) -> bool:
+    """Whether it rose through the script, or the script spells out all of it but the last word."""
+    phrase = error.rpartition(" ")[0]
+    paths = (path for format in FORMATS for path in format.paths_in(error))
+    return (len(phrase) >= _SHORTEST_PHRASE and phrase in source) or script in map(basename, paths)
 
 
 def _is_own(error: str, calls: list[Invocation], files: SkillFiles) -> bool:

@@ -1,14 +1,12 @@
 """Say what a load or a run means for a skill, in the words of `agent-skills.toml`."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
 
-from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
-from selffix.core.records.incidents import SCRIPT, Call, is_error_result
+from selffix.core.records.incidents import SCRIPT, Call
 from selffix.core.records.signals import Signal
 from selffix.core.text import source_line
 from selffix.hosts.hooks.agents.commands import Invocation, invocations
@@ -20,14 +18,13 @@ from selffix.hosts.hooks.agents.observations import (
 )
 from selffix.hosts.hooks.agents.own_output import own_output
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
-from selffix.skills.instructions import is_refusal, options_in
 from selffix.skills.missing_files import named_by_caller
+from selffix.skills.objections import declines, idle_words, is_error, is_refusal, options_in
 from selffix.skills.registry import FORMATS
 from selffix.skills.scripts import Complaint, Stack
 
 _STOPPED_FROM_OUTSIDE = 124
 """This exit code and those above it come from `timeout`, the shell or a signal."""
-_MAX_OUTPUT = 32 * 1024
 _READS_A_FOLDER = re.compile(r"read: .*\d: .*Is a directory")
 """bash gives the descriptor here, and not the path."""
 # Whatever the rest of their message was, the environment did not cause these.
@@ -36,21 +33,19 @@ _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroD
 
 def restated(observed: Observation, files: SkillFiles) -> Iterator[Signal]:
     """Yield the records that say what an observation means for a skill."""
-    for said in _statements(observed, files):
-        text, fields = (
-            (said, None) if isinstance(said, str) else (str(said.get("message", "")), said)
-        )
-        yield observed.signal.but(text=text, fields=fields, level=None)
+    if not isinstance(observed, CommandRun):
+        yield from (_record(observed, said) for said in _of_load(observed, files))
+    elif files.may_be_run_by(observed.command):
+        yield from _of_run(observed._replace(output=own_output(observed, files)), files)
 
 
-def _statements(observed: Observation, files: SkillFiles) -> Iterator[str | Fields]:
+def _record(observed: Observation, said: str | Fields, run: Call | None = None) -> Signal:
+    text, fields = (said, None) if isinstance(said, str) else ("", said)
+    return observed.signal.but(text=text, fields=fields, level=None, run=run)
+
+
+def _of_load(observed: SkillLoad | SkillActivation, files: SkillFiles) -> Iterator[str]:
     match observed:
-        case CommandRun() if files.may_be_run_by(observed.command):
-            output = clip(
-                without_escapes(observed.output).replace("\r\n", "\n"), _MAX_OUTPUT
-            ).strip("\n")
-            run = observed._replace(output=output)
-            yield from _of_run(run._replace(output=own_output(run, files)), files)
         case SkillLoad(fault=str(fault)):
             file = files.at(observed.path) or observed.path
             yield f"Not loaded: {file}{f', line {observed.line}' if observed.line else ''}: {fault}"
@@ -62,7 +57,7 @@ def _statements(observed: Observation, files: SkillFiles) -> Iterator[str | Fiel
             yield f"Not loaded: {skill}: the agent did not find this skill"
 
 
-def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[str | Fields]:
+def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
     named = _named_in(run.output, files)
     scripts = _scripts(run, named, files)
     # A pipe or a later command can hide the exit code, but not a traceback.
@@ -83,35 +78,22 @@ def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[str | Fields]:
     if suspects:
         file, call = min(suspects, key=lambda suspect: suspect[0] not in named)
         if run.command is not None:  # A line without the command does not say when it began.
-            yield f"Read {file}"
-        yield from (_with_run(said, file, call) for said in _failure(run, file, call, files))
+            yield _record(run, f"Read {file}")
+        for said in _failure(run, file, call, files):
+            yield _record(run, said, _call(file, call))
     for file, call in scripts:
-        if run.status == 0 and call.decides:
-            yield f"Read {file}"
-            if call.alone and _is_only_an_error(run.output):
-                yield _with_run(_exit(run, file, run.output, files), file, call)
-            elif not _only_describes_itself(run, call):
-                yield _with_run(f"Worked: {file}", file, call)
+        if run.status == 0 and call.decides and call.command:
+            yield _record(run, f"Read {file}")
+            if call.alone and is_error(run.output):
+                yield _record(run, _exit(run, file, run.output, files), _call(file, call))
+            elif not (idle_words(call.command) or (call.alone and declines(run.output))):
+                yield _record(run, f"Worked: {file}", _call(file, call))
 
 
-def _with_run(said: str | Fields, file: str, call: Invocation) -> str | Fields:
-    if call.args is None:
-        return said
-    run = Call(file=file, function=SCRIPT, args=call.args, folder=call.folder, stdin=call.stdin)
-    fields: Fields = {"message": said} if isinstance(said, str) else said
-    return fields | {"selffix_call": run.model_dump(mode="json")}
-
-
-def _is_only_an_error(output: str) -> bool:
-    try:
-        return is_error_result(json.loads(output))
-    except (ValueError, RecursionError):
-        return "\n" not in output and is_error_result(output)
-
-
-def _only_describes_itself(run: CommandRun, call: Invocation) -> bool:
-    asked = not {"--help", "--version"}.isdisjoint(call.words) or call.words[-1:] == ("-h",)
-    return asked or (call.alone and run.output.lstrip().lower().startswith("usage:"))
+def _call(file: str, call: Invocation) -> Call | None:
+    if call.args is None or not (ran := call.command):
+        return None
+    return Call(file=file, function=SCRIPT, args=call.args, folder=ran.folder, stdin=ran.stdin)
 
 
 def _stack_in(output: str) -> Stack | None:
@@ -132,8 +114,8 @@ def _named_in(output: str, files: SkillFiles) -> list[str]:
 def _scripts(run: CommandRun, named: list[str], files: SkillFiles) -> list[tuple[str, Invocation]]:
     if run.command is None:
         return [(file, Invocation(file, None, alone=False, decides=False)) for file in named[:1]]
-    scripts = []
-    for call in invocations(run.command, run.folder):
+    scripts, excused = [], [command for command, _ in run.stale]
+    for call in (it for it in invocations(run.command, run.folder) if it.command not in excused):
         # Where a variable or an unknown folder hides the path, the error may spell it out.
         name = posixpath.basename(call.path)
         spelt = (file for file in named if posixpath.basename(file) == name)

@@ -12,7 +12,6 @@ from selffix.core.latest import keep_latest
 from selffix.core.logtext.jsonlines import Fields, parse_object
 from selffix.core.logtext.times import parse_time
 from selffix.core.records.signals import Signal
-from selffix.hosts.hooks.agents.commands import within
 from selffix.hosts.hooks.agents.layouts import (
     Activation,
     Answer,
@@ -28,6 +27,7 @@ from selffix.hosts.hooks.agents.layouts import (
 from selffix.hosts.hooks.agents.observations import CommandRun, SkillActivation
 from selffix.hosts.hooks.agents.outputs import NO_RUN, CommandResult, text_of
 from selffix.hosts.hooks.agents.strangers import Strangers
+from selffix.skills.command_lines import Command, within
 
 MOST_REMEMBERED = 512
 _MOST_DIGESTS = 16 * 1024
@@ -273,14 +273,9 @@ def _first(arguments: Fields, *names: str) -> JsonValue:
 
 def _command(given: JsonValue) -> str:
     """Codex gives a list of words, in which a shell is told to run what the model wrote."""
-    match given:
-        case [str(shell), "-c" | "-lc", str(command)] if shell.endswith("sh"):
-            return command[:_MAX_CHARS]
-        case str(command):
-            return command[:_MAX_CHARS]
-        case list(words):
-            return shlex.join(map(str, words))[:_MAX_CHARS]
-    return ""
+    if given and isinstance(given, list):
+        given = Command.of(given).inline or shlex.join(map(str, given))
+    return given[:_MAX_CHARS] if isinstance(given, str) else ""
 
 
 def _remember(memory: dict[Key, T], key: Key, value: T) -> None:

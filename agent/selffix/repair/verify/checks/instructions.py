@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from selffix.core.logtext.jsonlines import parse_object
 from selffix.core.records.drafts import Draft
-from selffix.core.records.incidents import Objection, Stale, is_error_result
+from selffix.core.records.incidents import Objection, Stale
 from selffix.core.records.verdicts import Example, Snapshot, Whose
 from selffix.core.settings import Settings
 from selffix.core.wording import counted, shortened, some
@@ -18,11 +17,11 @@ from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.results import CheckResult, TrialResult, doubted, rejected, summarize
 from selffix.repair.verify.samples import Try, tries
 from selffix.skills.command_lines import Command
-from selffix.skills.instructions import HELP, Instructions, command_of, has_lost, words_of
+from selffix.skills.instructions import Instructions, command_of, words_of
+from selffix.skills.objections import declines, has_lost, idle_words
 from selffix.skills.successors import successors_of
 
 _MOST_RUN = 6
-_IDLE = HELP | {"--dry-run", "--usage"}
 _NO_WORK = ("true", ":", "echo", "printf", "exit", "test")
 _SAME_JOB = "a draft that changes only what the program objects to would be proven"
 _RUNNABLE = "it is healed once the agent is seen to run the new command with success"
@@ -47,7 +46,10 @@ def still_stale(
 ) -> bool | None:
     """Whether the text still has the command, and that fails as it did. None in doubt."""
     skill = Instructions.among(snapshot.files, snapshot.file, settings.skills.name)
-    if not (places := _places(skill, stale)):
+    places, ran = _places(skill, stale), command_of(stale.ran)
+    if not stale.objection.words:  # No word tells whether an edit has mended the command.
+        places = places or [it for it in skill.commands if skill.is_followed(ran, it)]
+    if not places:
         return False
     if stale.objection.to == "file":
         return skill.lacks(stale.objection.words[0])
@@ -118,8 +120,8 @@ def _of_rewording(
     old: Instructions, new: Instructions, stale: Stale, before: Command, after: Command
 ) -> Iterator[TrialResult]:
     """Yield why it would prove nothing that the new command exits with 0."""
-    line, gained = new.line_of(after), set(words_of(after)) - set(words_of(before))
-    if idle := sorted(gained & _IDLE) or [it for it in _NO_WORK if it == after.program]:
+    line, gained = new.line_of(after), idle_words(after) - idle_words(before)
+    if idle := sorted(gained) or [it for it in _NO_WORK if it == after.program]:
         yield rejected(f"with `{idle[0]}`, the command no longer does its job", line)
     elif after.then != before.then and after.then in ("||", "&", ";", "|"):
         yield rejected(f"`{after.then}` only hides how the command ends", line)
@@ -258,10 +260,7 @@ def _is_logged(skill: Instructions, command: Command, stale: Stale, answer: Answ
 
 
 def _works(answer: Answer) -> bool:
-    """A script may print its usage or an error, and still exit with 0."""
-    said = answer.output.strip()
-    refuses = said.lower().startswith("usage:") or is_error_result(parse_object(said) or said)
-    return answer.ok and not refuses
+    return answer.ok and not declines(answer.output)
 
 
 def _told(answer: Answer) -> str:
