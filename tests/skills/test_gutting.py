@@ -55,6 +55,8 @@ EDITS = [
     (PYTHON, 'print("Moved elsewhere")\n', True),
     (PYTHON, PYTHON[:30], True),
     (PYTHON, "deprecated\n", True),
+    (NODE, f"// ... existing code ...\n{NODE.splitlines()[2]}\n", True),
+    (NODE, f"// ... other words are left as they are\n{NODE}", False),
     (PYTHON, "import sys\n\nprint(sum(map(int, sys.argv[1:])))\n", False),
     (PYTHON, "from adding import main\n\nmain()\n", False),
     (PYTHON, PYTHON.replace("words:", "words"), False),

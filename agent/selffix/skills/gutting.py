@@ -15,6 +15,9 @@ _STANDS_IN = re.compile(
     r"|(?:rest|remainder|everything else|content|code)\b.{0,40}\b(?:unchanged|same|as before|here)"
     r"|changes? planned|planned changes?|will (?:be )?(?:re)?writ(?:e|ten))\b"
 )
+_LEAVES_OUT = re.compile(
+    r"(?im)^[ \t]*(?:#|//|/\*|<!--)[ \t]*(?:\.\.\.|…)[ \t]*\(?(?:existing|previous|rest|other)\b"
+)
 _POINTS_TO_WORK = re.compile(r"`|\w/\w|\]\(")
 _SENTENCE = re.compile(
     r"\s*(?:[-*\[(<] ?)?(?:[A-Z][a-z']*:?(?: [\w'-]+[,:]?){2}|\.\.\.\s*$|TODO\b)|\w+\W?$"
@@ -29,6 +32,10 @@ _STUB_WORDS, _NOTE_WORDS = 25, 50
 def is_gutted(file: str, before: str, after: str, settings: Settings) -> bool:
     """Whether `after` has lost all that `before` said or did."""
     format = format_of(file, before)
+    if _LEAVES_OUT.search(after) and not _LEAVES_OUT.search(before):
+        had, has = (set(re.findall(r"\w+", text)) for text in (before, after))
+        if 3 * len(had - has) > len(had):
+            return True
     if _prose(format, file, before):
         return _lost_its_instructions(format, file, before, after)
     if not (work := _work(format, file, before)):

@@ -402,6 +402,8 @@ def _unproven(
         "reproduce"
     ].cure:
         reasons = [reproduce.detail, results["reproduce"].cure]
+    elif snapshot.incident and snapshot.incident.gutted:
+        reasons = ["a stub fails no run", "read the diff to see what comes back"]
     elif snapshot.report and load.result == "passed":
         reasons = ["no test shows the wrong answer that was reported", A_TEST_OF_THE_REPORT]
     elif snapshot.incident is None:
