@@ -31,7 +31,7 @@ from tests.store.first_release.kept import HERE, kept, shown
 from tests.support.site import DIVIDES, MENDED, TYPO, ZERO, Beats
 
 FIRST_REVISION = "0001"
-ADDED_SINCE = {"has-model"}
+ADDED_SINCE = {"dismissed", "has-model"}
 """Tables, states and names of values that the first release did not have."""
 
 
