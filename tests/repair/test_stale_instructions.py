@@ -190,6 +190,8 @@ def test_a_slip_of_the_agents_blames_nobody_however_often(runs, model, slip):
         ("python3 {baseDir}/scripts/report.py <file>", "caution"),
         ("python3 /nowhere/tool/scripts/report.py <file> --format json", "caution"),
         ("cat <file>", "caution"),
+        ("python3 {baseDir}/scripts/report.py <file> --format text", "caution"),
+        ("python3 {baseDir}/scripts/report.py <file> --format json > /dev/null", "caution"),
     ],
 )
 def test_only_a_draft_whose_command_does_the_job_passes(runs, command, verdict):
@@ -333,3 +335,27 @@ def test_a_command_that_is_only_respelt_is_still_stale(runs, edited, fails):
     settings = Settings(skills=runs.site.skills, host="codex")
     snapshot = snapshot_of(Catalog(settings), MAIN, incident)
     assert still_fails(snapshot, sandbox_for(settings), settings) is fails
+
+
+def test_an_option_that_only_takes_the_same_value_is_no_proof(runs):
+    script = REPORT.format(more='parser.add_argument("--title")')
+    text = runs.skill(block(STALE), {"scripts/report.py": script})
+    runs.run(FAILS, times=2)
+    assert runs.check(MAIN, text.replace("--fmt", "--title"))["verdict"] == "caution"
+
+
+def test_to_drop_a_value_that_the_script_still_knows_is_no_proof(runs):
+    text = runs.skill(block(STALE.replace("fmt", "as")), PY)
+    runs.run(FAILS.replace("fmt", "as"))
+    runs.run("python3 @/scripts/report.py sales.csv")
+    assert runs.check(MAIN, text.replace(" --as json", ""))["verdict"] == "caution"
+    assert runs.check(MAIN, text.replace("--as", "--format"))["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("choices", "verdict"), [("<json|text>", "pass"), ("json", "pass"), ("<json|xml>", "reject")]
+)
+def test_one_stale_choice_among_several_is_blamed_and_its_heir_is_run(runs, choices, verdict):
+    text = runs.skill(block("python3 scripts/report.py <file> --format <json|yaml>"), PY)
+    runs.run("python3 @/scripts/report.py sales.csv --format yaml", times=2)
+    assert runs.check(MAIN, text.replace("<json|yaml>", choices))["verdict"] == verdict

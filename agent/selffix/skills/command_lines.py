@@ -32,6 +32,7 @@ _LITERAL = re.compile(r"""(?:~/)?(?:'[^']*'|"[^"$`\\]*"|[^'"$`<>*?\[{~\\])*""")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _OPTION = re.compile(r"(--?[A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
+_CHOICES = re.compile(r"[<{][\w.-]+ ?[|,][\w.|, -]+[>}]")
 _PREFIX = re.compile(r"env|exec|time|sudo|nohup|command|export|if|then|else|do|[!{]")
 _RUNNERS = {"npx", "bunx", "uvx", "timeout", "xargs"}
 _LAUNCHERS = {*_RUNNERS, "uv", "pipx", "poetry", "pdm", "pipenv", "conda", "npm", "pnpm", "yarn"}
@@ -67,6 +68,12 @@ class Word(NamedTuple):
         found = _OPTION.fullmatch(self.text)
         return found[2] if found else self.text
 
+    @property
+    def choices(self) -> list[str]:
+        """The values that it offers, as `<json|text>` and `{json,text}` do."""
+        found = _CHOICES.fullmatch(self.value or "")
+        return re.findall(r"[\w.-]+", found[0]) if found else []
+
 
 class Operand(NamedTuple):
     """A value among a command's arguments."""
@@ -90,6 +97,8 @@ class Command:
     """The file that it reads, by `<` or from `cat`."""
     fed: str | None = None
     """The text that it reads, from a here-document or `echo`."""
+    writes: tuple[str, ...] = ()
+    """The files that its output is sent to."""
     before: str = ""
     then: str = ""
     """With `before`, the operators around it."""
@@ -239,11 +248,18 @@ def _split(text: str, span: range) -> Iterator[Command]:
             position = body.stop if position == body.start else position
             if words:
                 then = operator.strip("()\n")
-                yield Command((*words,), "", (), given.get("<"), given.get("<<<"), before, then)
+                yield _command(words, given, before, then)
                 words, given, before = [], {}, then
         redirect = redirect if token["blank"] else token["redirect"]
     if words:
-        yield Command((*words,), "", (), given.get("<"), given.get("<<<"), before)
+        yield _command(words, given, before, "")
+
+
+def _command(words: Sequence[Word], redirects: dict[str, str], before: str, then: str) -> Command:
+    writes = tuple(file for how, file in redirects.items() if ">" in how)
+    return Command(
+        (*words,), "", (), redirects.get("<"), redirects.get("<<<"), writes, before, then
+    )
 
 
 def _substitutions(text: str, command: Command) -> Iterator[range]:

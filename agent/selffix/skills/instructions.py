@@ -15,9 +15,10 @@ from posixpath import basename, dirname, join
 from typing import Self
 
 from selffix.core.records.incidents import Call, Objection, Stale
-from selffix.core.text import line_at
+from selffix.core.text import line_at, source_line
+from selffix.skills.catalog import Catalog
 from selffix.skills.command_lines import Command, Operand
-from selffix.skills.objections import HELP, SUBCOMMAND, objection_in
+from selffix.skills.objections import HELP, SUBCOMMAND, idle_words, objection_in
 from selffix.skills.registry import format_of
 
 _BASE = re.compile(
@@ -41,6 +42,12 @@ class Instructions:
     text: str
     every_file: Collection[str]
     read: Callable[[str], str | None]
+
+    @classmethod
+    def of(cls, catalog: Catalog, file: str) -> Self:
+        """Take them from the skills folder."""
+        skill, name = catalog.skill_of(file), basename(dirname(file)) or catalog.root.resolve().name
+        return cls(name, file, catalog.text(file) or "", skill.files if skill else (), catalog.text)
 
     @classmethod
     def among(cls, files: Mapping[str, str], file: str, root: str) -> Self:
@@ -148,6 +155,20 @@ class Instructions:
             return False
         enough = len(run.operands()) >= len(command.operands(optional=False))
         return enough and self._has_fixed_parts(run, command)
+
+    def gives_more(self, run: Command, commands: Sequence[Command]) -> bool:
+        """Whether a run has fewer values than each of these commands that it may have meant."""
+        whole = [it for it in commands if not (idle_words(it) or self._is_only_named(it))]
+        meant = [it for it in whole if self.is_run_of(run, it)] or whole
+        values = (it.operands(optional=False) for it in meant)
+        counts = [sum(not _OPEN_ENDED.fullmatch(it.text) for it in each) for each in values]
+        is_countable = not any(it.expands for it in run.arguments)
+        return is_countable and len(run.operands()) < min(counts, default=0)
+
+    def _is_only_named(self, command: Command) -> bool:
+        """Whether it is a script's name within a sentence."""
+        line = source_line(self.text, self.line_of(command)).lstrip(" \t$")
+        return not command.arguments and not line.startswith(command.words[0].text)
 
     def _has_fixed_parts(self, run: Command, command: Command) -> bool:
         """Whether a run gives the command's options, and the files of the skill that it names."""
@@ -269,8 +290,9 @@ def command_of(run: Call) -> Command:
 
 
 def words_of(command: Command) -> list[str]:
-    """Return the names of a command's options, and its values."""
-    return [*command.options(), *(it.text for it in command.operands())]
+    """Return the names of a command's options, its values, and the choices that it offers."""
+    values = (text for it in command.operands() for text in (it.text, *it.word.choices))
+    return [*command.options(), *values]
 
 
 def is_placeholder(text: str) -> bool:
@@ -278,6 +300,6 @@ def is_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDER.search(text))
 
 
-def is_plain_value(text: str) -> bool:
-    """Whether a documented word is a name or number that may be meant as it stands."""
-    return bool(_VALUE.fullmatch(text))
+def plain_values(command: Command) -> set[str]:
+    """Return its names and numbers, which may be meant as they stand."""
+    return {it for it in words_of(command) if _VALUE.fullmatch(it)}

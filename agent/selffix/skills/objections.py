@@ -133,7 +133,8 @@ def _refusal(command: Command, line: str) -> Objection | None:
             return Objection(to="word", words=(*words,), said=line) if words else None
     quoted = re.findall(r"""['"`\u2018]([^'"`\u2019]+)""", said)[::2]
     after = re.findall(r"[\w:.-]*\w", said[reason.end() :] if reason else "")
-    plain = [it.text for it in command.operands() if SUBCOMMAND.fullmatch(it.text)]
+    values = (text for it in command.operands() for text in (it.text, *it.word.choices))
+    plain = filter(SUBCOMMAND.fullmatch, values)
     if words := [it for it in plain if it in (quoted or after)][:1]:
         return Objection(to="word", words=(*words,), said=line)
     # A value that the program has no place for.

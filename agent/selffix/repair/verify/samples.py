@@ -19,7 +19,6 @@ from selffix.skills.registry import owner_of
 
 _TRIES = 5
 _CAPITALS = re.compile(r"[A-Z][A-Z_\d]+")
-_CHOICES = re.compile(r"[<{]([\w.-]+) ?[|,].*")
 _FILE = re.compile(r"(?i)file|path|input|csv|json|^\W*(?:in|src|source)\W*$")
 _FOLDER = re.compile(r"(?i)(?:dir|directory|folder)\W*$|/$")
 _RESULT = re.compile(r"(?i)\W*(?:out|dest|result)")
@@ -76,7 +75,8 @@ class _Filling:
         command, args = self._command, self._launch()
         after = {it.word: it.after for it in command.operands()}
         for word in self._kept(needed):
-            value = self._value(word.value, after.get(word)) if word.value else None
+            value = self._choice(word, needed)
+            value = value or (self._value(word.value, after.get(word)) if word.value else None)
             args.append(
                 word.text if value is None else f"{word.option}=" * bool(word.option) + value
             )
@@ -111,12 +111,18 @@ class _Filling:
         wanted = {
             it.after or it.text
             for it in operands.values()
-            if it.text in needed or self._skill.own_path(command, it.text) in needed
+            if {it.text, *it.word.choices} & {*needed}
+            or self._skill.own_path(command, it.text) in needed
         }.union(it for it in needed if it.startswith("-"))
         for word in command.arguments:
             key = (operands[word].after if word in operands else word.option) or word.text
             if word.text not in ("...", "…") and (not word.optional or key in wanted):
                 yield word
+
+    def _choice(self, word: Word, needed: Collection[str]) -> str | None:
+        """Of those that the word offers: one that is `needed`, or the agent's, or the first."""
+        given = self._given.get(word.value or "")
+        return max(word.choices, key=lambda it: (it in needed, it == given), default=None)
 
     def _value(self, text: str, option: str | None, *, is_file: bool = False) -> str:
         if own := self._skill.own_path(self._command, text):
@@ -144,8 +150,6 @@ class _Filling:
     def _stand_in(self, text: str, option: str | None) -> str:
         if not is_placeholder(text) or text.startswith(('{"', "[")):
             return text
-        if choices := _CHOICES.fullmatch(text):
-            return choices[1]
         name = re.escape(option or text.strip("<>{}"))
         listed = rf"""["']{name}["'][^()]{{0,200}}choices\W+([\w.-]+)["']"""
         if choices := re.search(listed, self._skill.source_of(self._command)):

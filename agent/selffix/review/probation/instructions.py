@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from selffix.core.records.proposals import Fix
 from selffix.skills.command_lines import Command
-from selffix.skills.instructions import Instructions, is_plain_value, words_of
+from selffix.skills.instructions import Instructions, plain_values
 
 
 def is_mended_command(
@@ -30,7 +30,5 @@ def is_mended_command(
 
 def _changed_words(before: Command, after: Command) -> set[str]:
     """The new options, and values in place of others. A value that was only added is a sample."""
-    old, new = (
-        {it for it in words_of(command) if is_plain_value(it)} for command in (before, after)
-    )
+    old, new = plain_values(before), plain_values(after)
     return set(after.options()) - set(before.options()) | (new - old if old - new else set())

@@ -6,10 +6,9 @@ from functools import lru_cache
 from itertools import accumulate
 
 from selffix.skills.agent_skills.frontmatter import find_frontmatter
-from selffix.skills.agent_skills.markdown import blocks, prose_lines
+from selffix.skills.agent_skills.markdown import SHELLS, blocks, prose_lines
 from selffix.skills.command_lines import Command, commands_in
 
-_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "terminal", "text", "!")
 _PROMPT = re.compile(r"[ \t>]*[$%] ")
 _INDENTED = re.compile(r"(?: {4}|\t)\s*(?![-*+] |\d+[.)] )[^\s`][^`]*")
 _SPAN = re.compile(r"(?<!`)(``?)(?:\$ )?([^`]{1,2000})\1(?!`)")
@@ -28,7 +27,7 @@ def commands(text: str) -> tuple[Command, ...]:
     spans = [
         range(starts[first] + skip, starts[end])
         for language, inside in blocks(lines, frontmatter.body)
-        if language in _SHELLS
+        if language in ("", "text", *SHELLS)
         for first, skip, end in _typed(lines, inside)
     ]
     for index, line in prose_lines(lines, frontmatter.body):

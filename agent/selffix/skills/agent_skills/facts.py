@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selffix.core.text import line_at
 from selffix.skills.agent_skills.frontmatter import Frontmatter, find_frontmatter
-from selffix.skills.agent_skills.markdown import blocks
+from selffix.skills.agent_skills.markdown import SESSIONS, SHELLS, blocks
 from selffix.skills.endings import with_lf
 from selffix.skills.outline import Fact
 from selffix.skills.shell.capabilities import capabilities
@@ -14,8 +14,6 @@ from selffix.skills.shell.script import Script
 from selffix.skills.vocabulary import command_facts, hosts_in
 
 _TOOL = re.compile(r"[\w*][\w*.:-]*(?:\([^)\n]*\)?)?")
-_SESSIONS = ("console", "shell-session")
-_SHELLS = ("bash", "sh", "shell", "zsh", "!", *_SESSIONS)
 _SPAN = re.compile(
     r"(?P<run>!)?(?<!`)(?P<ticks>``?)(?P<code>[^`](?:.{0,2000}?[^`])??)(?P=ticks)(?!`)"
 )
@@ -42,10 +40,10 @@ def _orders(frontmatter: Frontmatter) -> Iterator[Fact]:
     """Shell in blocks and spans is parsed. What is not shell is judged by its words."""
     rest = dict(enumerate(frontmatter.lines, 1))
     for language, inside in blocks(frontmatter.lines, frontmatter.body):
-        if not (is_shell := language in _SHELLS) and language:
+        if not (is_shell := language in SHELLS) and language:
             continue
         script = _script(
-            "".join(frontmatter.lines[index] for index in inside), language in _SESSIONS
+            "".join(frontmatter.lines[index] for index in inside), language in SESSIONS
         )
         for fact in reach(script) if is_shell else _if_shell(script):
             yield fact._replace(line=fact.line + inside.start)

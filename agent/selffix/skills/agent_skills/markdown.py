@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+SESSIONS = ("console", "shell-session", "terminal")
+SHELLS = ("bash", "sh", "shell", "zsh", "!", *SESSIONS)
+"""The languages of the blocks that hold shell commands."""
+
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}) *([\w!-]*)")
 
 

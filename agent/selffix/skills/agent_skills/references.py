@@ -12,8 +12,11 @@ from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from selffix.core.text import line_at
+from selffix.skills.agent_skills import documented
 from selffix.skills.agent_skills.frontmatter import find_frontmatter
-from selffix.skills.agent_skills.markdown import blocks
+from selffix.skills.agent_skills.markdown import SHELLS, blocks
+from selffix.skills.command_lines import Command
 from selffix.skills.outline import Problem
 
 _CODE_SPAN = re.compile(r"`[^`]*`")
@@ -26,7 +29,6 @@ _PATH = re.compile(
 _STAND_IN = re.compile(
     r"(?i:path/to/|\b(?:foo|bar|xxx|your|my|some|file(?:name)?|name|path|url)[_.-])|\.\.\.|^www\."
 )
-_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "powershell", "!")
 
 # These are searched for in what comes before the path, in its sentence or its line of code.
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?] +(?=[A-Z])")
@@ -61,7 +63,6 @@ _MAKES_SKILLS = re.compile(
     r"|\b(?:new|generated|final|target) skill\b|\bcreat\w+ (?:a |new |effective )*skills?\b"
 )
 _ORDERS = re.compile(r"(?i)\b(?:run|runs|execute|call|invoke)\W{0,4} `$")
-_PROGRAM = re.compile(rf"(?<![\w/.~$-])(?P<anchor>\./|{_ANCHOR})?(?P<path>[\w~$/][\w./-]*+)")
 _SCRIPT = re.compile(r"(?:\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl)|/[^./]+)$")
 _LOOK_BACK = 300
 
@@ -112,26 +113,29 @@ def dangling(file: str, text: str, files: Sequence[str]) -> list[Problem]:
 def run_directly(file: str, text: str, files: Set[str]) -> dict[str, int]:
     """Return the files that the text runs with no interpreter, each with the first such line."""
     folder, found = dirname(file), dict[str, int]()
-    for number, line, language in _lines(text):
-        for word in _PROGRAM.finditer(line) if "/" in line else ():
-            inner = word["path"].rpartition(f"{basename(folder)}/")[2] if folder else word["path"]
-            paths = (join(folder, path) for path in (word["path"], inner))
-            script = next((path for path in paths if path in files), None)
-            if script and "/" in word[0] and _SCRIPT.search(script) and _is_command(word, language):
+    lines = {number: (line, language) for number, line, language in _lines(text)}
+    for command in (it for it in documented.commands(text) if it.at == 0 and "/" in it.program):
+        path = re.sub(f"^{_ANCHOR}", "", command.path_of(command.program))
+        inner = path.rpartition(f"{basename(folder)}/")[2] if folder else path
+        script = next((it for it in (join(folder, path), join(folder, inner)) if it in files), "")
+        if _SCRIPT.search(script):
+            number = line_at(text, command.words[0].start)
+            if _is_meant_to_run(command, *lines.get(number, ("", None))):
                 found.setdefault(script, number)
     made_so = "".join(re.findall(r"\bchmod .*", text))
     return {script: line for script, line in found.items() if basename(script) not in made_so}
 
 
-def _is_command(word: re.Match[str], language: str | None) -> bool:
-    before, after = word.string[: word.start()][-_LOOK_BACK:], word.string[word.end() :]
-    if language is None:  # Prose names a script in a code span without meaning to run it so.
-        has_arguments = bool(re.match(r"\"? +[^\s`]", after))
-        is_shell = word["path"].endswith(".sh") or word["anchor"]
-        opens_span = before.count("`") % 2 and before.rstrip('"').endswith("`")
-        return bool(opens_span and (has_arguments or (is_shell and _ORDERS.search(before))))
-    is_listed = not language and not word["anchor"] and not re.match(r" +[-<\"'$\w]", after)
-    return language in _SHELLS and not is_listed and bool(re.search(f"{_COMMAND_START}$", before))
+def _is_meant_to_run(command: Command, line: str, language: str | None) -> bool:
+    """Prose and listings name a script without meaning to run it so."""
+    is_anchored = bool(re.match(rf"\./|{_ANCHOR}", command.program))
+    has_arguments = any(re.match(r"[-<$\w{./~]", it.text) for it in command.arguments)
+    if language is not None:
+        return language in SHELLS or is_anchored or has_arguments
+    if f"`{command.words[0].text}" not in line.replace('"', ""):
+        return is_anchored and has_arguments
+    is_ordered = _ORDERS.search(line.replace('"', "").partition(command.program)[0][-_LOOK_BACK:])
+    return has_arguments or bool(is_ordered and (is_anchored or command.program.endswith(".sh")))
 
 
 def _is_needed(mention: _Mention, has_folder: bool, in_repository: bool) -> bool:
@@ -146,7 +150,7 @@ def _is_needed(mention: _Mention, has_folder: bool, in_repository: bool) -> bool
         return False
     if mention.language is not None:
         is_run = _RUNS.search(before) and not re.match(r":\d", mention.after)
-        return mention.language in _SHELLS and kind == "scripts" and bool(is_run)
+        return mention.language in ("", *SHELLS) and kind == "scripts" and bool(is_run)
     return bool(_DIRECTS.search(before))
 
 

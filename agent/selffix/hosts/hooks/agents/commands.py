@@ -10,6 +10,7 @@ from typing import NamedTuple
 from selffix.skills.command_lines import Command, commands_in
 
 _WINDOWS_SCRIPT = re.compile(r"\w\\[\w.-]+\.(?:py|sh|[cm]?[jt]s)\b")
+_SETUP = re.compile(r"(?:set|mkdir -p) .*|(?:source|\.) \S*/activate")
 _PATTERN = re.compile(r"[$`*?]")
 
 
@@ -34,10 +35,10 @@ class Invocation(NamedTuple):
 
 @lru_cache(maxsize=16)
 def programs(text: str, folder: str = "") -> tuple[Command, ...]:
-    """Return the simple commands that a text runs, when it starts in `folder`."""
+    """Return the simple commands that a text runs in `folder`, but for silent preparations."""
     if _WINDOWS_SCRIPT.search(text):
         text = re.sub(r"\\(?!\r?\n)", "/", text)
-    commands = (it for it in commands_in(text, folder=folder) if it.program != "set")
+    commands = (it for it in commands_in(text, folder=folder) if not _SETUP.fullmatch(str(it)))
     return tuple(inner for it in commands for inner in _unwrapped(it))
 
 

@@ -53,7 +53,7 @@ class Following:
                             Followed(file=skill.file, command=str(command), words=given)
                         )
             for key, (failed, stale) in [*self._waiting.items()]:
-                skill = _instructions(stale.file, catalog)
+                skill = Instructions.of(catalog, stale.file)
                 if failed.signal.log == run.signal.log and _gets_round(skill, stale, ran):
                     del self._waiting[key]
                     # At the failure's own position, so that it is not counted again.
@@ -76,14 +76,7 @@ def _skills_naming(ran: Command, catalog: Catalog) -> Iterator[Instructions]:
     word = re.compile(rf"{re.escape(name)}(?![\w-])")
     for skill in catalog.skills:
         if name and word.search(catalog.text(skill.file) or ""):
-            yield _instructions(skill.file, catalog)
-
-
-def _instructions(file: str, catalog: Catalog) -> Instructions:
-    skill, name = catalog.skill_of(file), basename(dirname(file)) or catalog.root.resolve().name
-    return Instructions(
-        name, file, catalog.text(file) or "", skill.files if skill else (), catalog.text
-    )
+            yield Instructions.of(catalog, skill.file)
 
 
 def _stale(skill: Instructions, ran: Command, run: CommandRun, catalog: Catalog) -> Stale | None:

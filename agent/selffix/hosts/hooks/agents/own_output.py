@@ -8,22 +8,24 @@ import re
 from collections.abc import Sequence
 from posixpath import basename
 
-from selffix.hosts.hooks.agents.commands import Invocation, invocations
+from selffix.hosts.hooks.agents.commands import Invocation, invocations, programs
 from selffix.hosts.hooks.agents.observations import CommandRun
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.command_lines import Command
 from selffix.skills.registry import FORMATS
+from selffix.skills.scripts import Complaint
 
 _ERRORS = re.compile("|".join([*(it.error_pattern for it in FORMATS), "^.+"]), re.MULTILINE)
 _NO_FILE = re.compile(r"[\w./-]+: (?P<path>.+): (?:No such file or directory|Is a directory)")
-_SILENT = re.compile(r"(?:head|tail)(?: -\w+| \d+)*|cat|(?:tee|mkdir) .*|(?:source|\.) \S*activate")
+_PASSES_ON = re.compile(r"(?:head|tail)(?: -\w+| \d+)*|cat|tee .*")
+_TASK = re.compile(r"(?:npm|pnpm|yarn) .*\b(?:run|start)\b.*")
 _SHORTEST_PHRASE = 8
 
 
 def own_output(run: CommandRun, files: SkillFiles) -> str:
     """Return the output of a run, less what other programs than a skill's may have printed."""
     calls = invocations(run.command or "", run.folder)
-    if run.command is not None and all(call.alone for call in calls):
+    if calls and all(call.alone for call in calls):
         return run.output
     own = [it for it in _ERRORS.finditer(run.output) if _is_own(it[0], calls, files)]
     own = [it for it in own if not any(stale.objection.said in it[0] for _, stale in run.stale)]
@@ -34,10 +36,17 @@ def own_output(run: CommandRun, files: SkillFiles) -> str:
 
 
 def prints_alone(ran: Command, commands: Sequence[Command]) -> bool:
-    """Whether the other commands only set the scene, feed a pipe or pass on what they are fed."""
+    """Whether the other commands only feed its pipe, or pass on what they are fed."""
     others = [it for it in commands if it != ran]
     feeding = commands[: commands.index(ran)] if ran.before == "|" else ()
-    return all((it in feeding and it.then == "|") or _SILENT.fullmatch(str(it)) for it in others)
+    return all((it in feeding and it.then == "|") or _PASSES_ON.fullmatch(str(it)) for it in others)
+
+
+def runs_a_task(run: CommandRun) -> bool:
+    """Whether the command is such as `npm run x`, so that only an error can name its script."""
+    commands = programs(run.command or "", run.folder)
+    tasks = (it for it in commands if _TASK.fullmatch(str(it)) and not it.interpreted)
+    return any(prints_alone(it, commands) for it in tasks)
 
 
 def said_by(ran: Command, commands: Sequence[Command], output: str, source: str) -> str:
@@ -56,6 +65,18 @@ def said_by(ran: Command, commands: Sequence[Command], output: str, source: str)
     )
     raised = (it[0] for it in _ERRORS.finditer(output) if _comes_from(it[0], name, source))
     return "\n".join([*signed.findall(output), *raised])
+
+
+def complaints(output: str) -> list[Complaint]:
+    """Return the errors that any interpreter tells of in one line."""
+    return [complaint for format in FORMATS for complaint in format.complaints(output)]
+
+
+def last_words(output: str) -> str:
+    """Return the line that best tells why a script stopped."""
+    lines = [line.strip() for line in output.split("\n") if line.strip()]
+    telling = [line for line in lines if re.search(r"(?i)error|usage:|not found|denied", line)]
+    return (telling or lines or ["it failed without a word"])[-1]
 
 
 def _comes_from(error: str, script: str, source: str) -> bool:

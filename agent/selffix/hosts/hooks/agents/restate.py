@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
 from selffix.core.records.incidents import SCRIPT, Call
 from selffix.core.records.signals import Signal
-from selffix.core.text import source_line
+from selffix.hosts.hooks.agents import slips
 from selffix.hosts.hooks.agents.commands import Invocation, invocations
 from selffix.hosts.hooks.agents.observations import (
     CommandRun,
@@ -16,17 +17,14 @@ from selffix.hosts.hooks.agents.observations import (
     SkillActivation,
     SkillLoad,
 )
-from selffix.hosts.hooks.agents.own_output import own_output
+from selffix.hosts.hooks.agents.own_output import complaints, last_words, own_output, runs_a_task
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
-from selffix.skills.missing_files import named_by_caller
-from selffix.skills.objections import declines, idle_words, is_error, is_refusal, options_in
+from selffix.skills.objections import declines, idle_words, is_error
 from selffix.skills.registry import FORMATS
-from selffix.skills.scripts import Complaint, Stack
+from selffix.skills.scripts import Stack
 
 _STOPPED_FROM_OUTSIDE = 124
 """This exit code and those above it come from `timeout`, the shell or a signal."""
-_READS_A_FOLDER = re.compile(r"read: .*\d: .*Is a directory")
-"""bash gives the descriptor here, and not the path."""
 # Whatever the rest of their message was, the environment did not cause these.
 _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroDivision)Error: ")
 
@@ -35,7 +33,7 @@ def restated(observed: Observation, files: SkillFiles) -> Iterator[Signal]:
     """Yield the records that say what an observation means for a skill."""
     if not isinstance(observed, CommandRun):
         yield from (_record(observed, said) for said in _of_load(observed, files))
-    elif files.may_be_run_by(observed.command):
+    elif files.may_be_run_by(observed.command) or runs_a_task(observed):
         yield from _of_run(observed._replace(output=own_output(observed, files)), files)
 
 
@@ -101,10 +99,6 @@ def _stack_in(output: str) -> Stack | None:
     return next(filter(None, (format.stack_in(output) for format in FORMATS)), None)
 
 
-def _complaints(output: str) -> list[Complaint]:
-    return [complaint for format in FORMATS for complaint in format.complaints(output)]
-
-
 def _named_in(output: str, files: SkillFiles) -> list[str]:
     """The skill files that an interpreter names in an error, outermost first."""
     paths = (path for format in FORMATS for path in format.paths_in(output))
@@ -112,13 +106,13 @@ def _named_in(output: str, files: SkillFiles) -> list[str]:
 
 
 def _scripts(run: CommandRun, named: list[str], files: SkillFiles) -> list[tuple[str, Invocation]]:
-    if run.command is None:
+    if run.command is None or runs_a_task(run):
         return [(file, Invocation(file, None, alone=False, decides=False)) for file in named[:1]]
     scripts, excused = [], [command for command, _ in run.stale]
     for call in (it for it in invocations(run.command, run.folder) if it.command not in excused):
         # Where a variable or an unknown folder hides the path, the error may spell it out.
         name = posixpath.basename(call.path)
-        spelt = (file for file in named if posixpath.basename(file) == name)
+        spelt = (file for file in named if name in (Path(file).name, Path(file).stem))
         if file := files.at(call.path) or next(spelt, None):
             scripts.append((file, call))
     return scripts
@@ -128,13 +122,13 @@ def _failure(
     run: CommandRun, file: str, call: Invocation, files: SkillFiles
 ) -> Iterator[str | Fields]:
     output = _whole_lines(run.output) if run.cut else run.output
-    if not call.alone and is_closed_pipe(_last_words(output)):
+    if not call.alone and is_closed_pipe(last_words(output)):
         return  # A reader such as `head` had seen enough.
-    if _was_given_nonsense(output, file, call, files):
+    if slips.was_called_wrongly(output, file, call, files):
         yield _exit(run, file, output, files)
     elif (stack := _stack_in(output)) and files.catalog.owner(file):
-        yield _call_record(files.path_of(file), run, call, stack.text)
-    elif _lacked_callers_file(output, file, call, files):
+        yield _call_record(files.path_of(file), call, stack.text)
+    elif slips.lacked_callers_file(output, file, call, files):
         yield _exit(run, file, output, files)
     elif located := _shell_error(run.output, file, files):
         yield located
@@ -149,29 +143,7 @@ def _failure(
 def _exit(run: CommandRun, file: str, output: str, files: SkillFiles) -> str:
     status = "" if run.status is None else f" with code {run.status}"
     verb = "Exited" if files.catalog.owner(file) else "Failed"
-    return f"{verb}: {file}{status}: {_last_words(output)}\n{_quoted(output)}"
-
-
-def _was_given_nonsense(output: str, file: str, call: Invocation, files: SkillFiles) -> bool:
-    """Whether its error is about an option or subcommand that nothing in the skill spells out."""
-    said = _last_words(output)
-    named = set(re.findall(r"[\w-]+", said)) & {word.partition("=")[0] for word in call.words}
-    words = named if is_refusal(said) else named & set(options_in(said))
-    texts = (files.catalog.text(it) or "" for it in (file, files.skill_of[file]) if words)
-    return bool(words - {word for text in texts for word in re.findall(r"[\w-]+", text)})
-
-
-def _lacked_callers_file(output: str, file: str, call: Invocation, files: SkillFiles) -> bool:
-    """Whether it could not open a file of the caller's, before any error of its own."""
-    source = files.catalog.text(file) or ""
-    for line in output.split("\n"):
-        located = next(iter(_complaints(line)), None)
-        code = source_line(source, located.line) if located else ""
-        if named_by_caller(line, call.words, source, code, files.catalog.files):
-            return True
-        if located and files.at(located.path):
-            return bool(call.words and "$" in code and _READS_A_FOLDER.search(line))
-    return False
+    return f"{verb}: {file}{status}: {last_words(output)}\n{_quoted(output)}"
 
 
 def _unmeant_error(run: CommandRun, file: str, files: SkillFiles) -> str | None:
@@ -181,13 +153,13 @@ def _unmeant_error(run: CommandRun, file: str, files: SkillFiles) -> str | None:
     return format.caught_error(run.output, files.catalog.text(file) or "")
 
 
-def _call_record(path: str, run: CommandRun, call: Invocation, error: str) -> Fields:
+def _call_record(path: str, call: Invocation, error: str) -> Fields:
     """`args` can be replayed. `argv` is only what was typed."""
     return {
         "skill": path,
         "function": SCRIPT,
         "args": None if call.args is None else [*call.args],
-        "argv": None if run.command is None else [*call.words],
+        "argv": [*call.words] if call.command else None,
         "error": error,
     }
 
@@ -199,17 +171,11 @@ def _whole_lines(output: str) -> str:
 
 def _shell_error(output: str, script: str, files: SkillFiles) -> str | None:
     """The first: what goes wrong afterwards usually follows from it."""
-    for path, line, message in _complaints(output):
+    for path, line, message in complaints(output):
         file = script if posixpath.basename(path) == posixpath.basename(script) else files.at(path)
         if file and (format := files.catalog.owner(file)) and format.complaints(output):
             return f"Shell error: {file}, line {line}: {message}\n{_quoted(output)}"
     return None
-
-
-def _last_words(output: str) -> str:
-    lines = [line.strip() for line in output.split("\n") if line.strip()]
-    telling = [line for line in lines if re.search(r"(?i)error|usage:|not found|denied", line)]
-    return (telling or lines or ["it failed without a word"])[-1]
 
 
 def _quoted(output: str) -> str:

@@ -1,5 +1,6 @@
 """Check that a command fails as the original documents it, and works as the draft does."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.results import CheckResult, TrialResult, doubted, rejected, summarize
 from selffix.repair.verify.samples import Try, tries
 from selffix.skills.command_lines import Command
-from selffix.skills.instructions import Instructions, command_of, words_of
+from selffix.skills.instructions import Instructions, command_of, plain_values, words_of
 from selffix.skills.objections import declines, has_lost, idle_words
 from selffix.skills.successors import successors_of
 
@@ -131,7 +132,7 @@ def _of_rewording(
         it for it in new.own_paths(after) if new.lacks(it) and it not in old.own_paths(before)
     ]:
         yield rejected(f"the draft names {missing[0]}, which is not in the skill either", line)
-    elif change := _other_job(old, stale, before, after):
+    elif change := _other_job(old, stale, before, after) or _other_words(old, stale, before, after):
         yield doubted(f"`{after}` may not do the same job, as it {change}", _SAME_JOB)
 
 
@@ -181,6 +182,23 @@ def _other_job(skill: Instructions, stale: Stale, before: Command, after: Comman
         and (now.text in jobs or (was and was.text not in refused))
     ):
         return f"runs `{now.text}`"
+    return None
+
+
+def _other_words(skill: Instructions, stale: Stale, before: Command, after: Command) -> str | None:
+    """A program takes any option and value that it knows, whether or not they mean the same."""
+    if after.writes != before.writes:
+        return "sends its output elsewhere"
+    worked = set(words_of(command_of(stale.worked))) if stale.worked else set()
+    gained = set(words_of(after)) - set(words_of(before))
+    heirs = set(successors_of(skill, stale).values()) if stale.objection.to == "word" else set()
+    if heirs - gained and not gained & worked:
+        return f"does without `{min(heirs - gained)}`"
+    lost = plain_values(before) - plain_values(after) - {*stale.objection.words}
+    quoted = re.findall(r"""["']([a-z][\w-]*)["']""", skill.source_of(after))
+    known = [it for it in sorted(lost) if it in quoted and f"--{it}" not in gained]
+    if known and stale.objection.words:
+        return f"does without `{known[0]}`, which the script still knows"
     return None
 
 
