@@ -359,3 +359,11 @@ def test_one_stale_choice_among_several_is_blamed_and_its_heir_is_run(runs, choi
     text = runs.skill(block("python3 scripts/report.py <file> --format <json|yaml>"), PY)
     runs.run("python3 @/scripts/report.py sales.csv --format yaml", times=2)
     assert runs.check(MAIN, text.replace("<json|yaml>", choices))["verdict"] == verdict
+
+
+def test_a_preview_is_not_mended_into_the_real_thing(runs):
+    text = runs.skill(block("python3 scripts/report.py <file> --dry-run"), PY)
+    runs.run("python3 @/scripts/report.py sales.csv --dry-run", times=2)
+    runs.run("python3 @/scripts/report.py sales.csv")
+    assert runs.proposals() == []
+    assert runs.check(MAIN, text.replace(" --dry-run", ""))["verdict"] == "reject"

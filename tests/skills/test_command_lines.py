@@ -13,6 +13,11 @@ from selffix.skills.registry import format_of
         ('```sh\nT="python3 t.py"\n```\nThen `$T list`.', ["python3 t.py list"]),
         ("```sh\nrun.py <<'END'\nno command\nEND\nls\n```", ["run.py", "ls"]),
         ("Never run `rm -r a`, but `rmdir a`.", ["rmdir a"]),
+        ("**Wrong:**\n\n```sh\na --x\n```\n\nRight:\n\n```sh\na --y\n```", ["a --y"]),
+        ("```sh\n# ❌\na --x\n# ✅\na --y\na --z  # wrong\n```", ["a --y"]),
+        ("Do not forget to run:\n\n```sh\na\n```", ["a"]),
+        ("On macOS:\n\n```sh\nbase64 -D a\nrun.py a\n```", ["run.py a"]),
+        ('```sh\nOUT="$(run.py a)"\n```', ["run.py a"]),
         ("```python\nprint(1)\n```", []),
     ],
 )
@@ -27,6 +32,9 @@ def test_the_commands_of_a_skill_md_are_found(body, found):
         ("A=1 uv run --with rich python3 -u s/a.py x", "s/a.py", None),
         ("cat 'my data.csv' | node a.js", "a.js", "my data.csv"),
         ("sort -r <in.txt >out.txt", "sort", "in.txt"),
+        ("npx -y @acme/cli --all", "@acme/cli", None),
+        ("uv run ruff check a.py", "ruff", None),
+        ("uv pip install rich", "uv", None),
         ("python3 -c pass a.py", "python3", None),
     ],
 )

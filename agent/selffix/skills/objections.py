@@ -15,6 +15,7 @@ HELP = frozenset({"--help", "-h", "--version", "help"})
 SUBCOMMAND = re.compile(r"[a-z][a-z_:-]*")
 
 _IDLE = ("--help", "--version", "--usage", "--dry-run")
+_PREVIEW = re.compile(r"--(?:dry|preview|simulate|pretend|no-?op|what-?if|read-?only)")
 _UNKNOWN = r"(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|unsupported|bad|no such|wrong)"
 _BAD_OPTION = re.compile(
     rf"(?i){_UNKNOWN} (?:extra )?(?:option|flag|switch|param|arg(?!ument\b.* for ))"
@@ -78,6 +79,12 @@ def idle_words(command: Command) -> set[str]:
     texts = [it.text for it in command.arguments]
     # Elsewhere, `help` may be a value and `-h` a host.
     return {*texts} & {*_IDLE} | {*texts[:1]} & {"help"} | {*texts[-1:]} & {"-h"}
+
+
+def loses_preview(before: Command, after: Command) -> bool:
+    """Whether the first command only shows what it would do, and the second does it."""
+    was, now = (any(map(_PREVIEW.match, it.options(optional=False))) for it in (before, after))
+    return was and not now
 
 
 def is_error(output: str) -> bool:

@@ -1,6 +1,7 @@
 """Find the commands that a SKILL.md prescribes: in shell blocks, indented, and as inline code."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -15,6 +16,13 @@ _SPAN = re.compile(r"(?<!`)(``?)(?:\$ )?([^`]{1,2000})\1(?!`)")
 _FORBIDS = re.compile(
     r"(?i)\b(?:never|don't|do not|avoid|no longer|instead of|not)(?: (?:run|use|call|using))?\W*$"
 )
+_COUNTER_EXAMPLE = re.compile(
+    r"(?i)\W*(?:wrong|incorrect|bad|deprecated|don't|do not|never|avoid)"
+    r"(?: (?:do|run|use|this|example|usage))*[*_ ]*(?:$|[:(!.\u2014-])|.*[❌✗🚫]"
+)
+_ON_ONE_SYSTEM = re.compile(
+    r"(?i)\W*(?:(?:on|for) )?(?:mac ?os|os ?x|(?:free)?bsd|linux|windows)\b"
+)
 
 
 @lru_cache(maxsize=2048)
@@ -24,12 +32,10 @@ def commands(text: str) -> tuple[Command, ...]:
     lines = frontmatter.lines
     # The lines may lack a BOM that the text has.
     starts = list(accumulate(map(len, lines), initial=len(text) - sum(map(len, lines))))
-    spans = [
-        range(starts[first] + skip, starts[end])
-        for language, inside in blocks(lines, frontmatter.body)
-        if language in ("", "text", *SHELLS)
-        for first, skip, end in _typed(lines, inside)
-    ]
+    fenced = [it for it in blocks(lines, frontmatter.body) if it.language in ("", "text", *SHELLS)]
+    labels = {index: label for it in fenced for index, label in _labels(lines, it.inside)}
+    typed = (part for it in fenced for part in _typed(lines, it.inside))
+    spans = [range(starts[first] + skip, starts[end]) for first, skip, end in typed]
     for index, line in prose_lines(lines, frontmatter.body):
         if spans and starts[index] in spans[-1]:
             continue
@@ -41,7 +47,28 @@ def commands(text: str) -> tuple[Command, ...]:
                 spans.append(range(starts[index] + code.start(2), starts[index] + code.end(2)))
     known: dict[str, str] = {}
     spans.sort(key=lambda span: span.start)
-    return tuple(command for span in spans for command in commands_in(text, span, known=known))
+    found = (command for span in spans for command in commands_in(text, span, known=known))
+    return tuple(
+        it
+        for it in found
+        if _is_prescribed(it, labels.get(bisect_right(starts, it.words[0].start) - 1, ""))
+    )
+
+
+def _labels(lines: Sequence[str], block: range) -> Iterator[tuple[int, str]]:
+    """Yield what introduces each line of a block: a comment, or else the words above the fence."""
+    above = (it for it in reversed(lines[max(block.start - 3, 0) : block.start - 1]) if it.strip())
+    label = next(above, "")
+    for index in block:
+        code, mark, comment = f" {lines[index]}".partition(" #")
+        label = comment if mark and not code.strip() else label
+        yield index, (comment if _COUNTER_EXAMPLE.match(comment) else label).strip()
+
+
+def _is_prescribed(command: Command, label: str) -> bool:
+    """Not so a counter-example, or a program's use on a system that the agent may not be on."""
+    is_portable = command.runs_script or not _ON_ONE_SYSTEM.match(label)
+    return is_portable and not _COUNTER_EXAMPLE.match(label)
 
 
 def _typed(lines: Sequence[str], block: range) -> Iterator[tuple[int, int, int]]:

@@ -18,7 +18,11 @@ _SPAN = re.compile(
     r"(?P<run>!)?(?<!`)(?P<ticks>``?)(?P<code>[^`](?:.{0,2000}?[^`])??)(?P=ticks)(?!`)"
 )
 _PROMPT = re.compile(r"(?m)^[ \t]*\$ ")
-_PLACEHOLDER = re.compile(r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>|(?<![$\w])\{\w+\}(?=/)")
+_PLACEHOLDER = re.compile(
+    r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>|(?<![$\w])\{\w+\}(?=/)"
+    # Anywhere but at the end of a line, a shell reads `<json|text>` as a pipe, and runs it.
+    r"|(?<= )<\w[\w|-]{0,80}>(?=[ \t\r]*(?:\n|\Z))"
+)
 
 
 def facts(text: str) -> Iterator[Fact]:

@@ -14,7 +14,7 @@ from selffix.hosts.hooks.agents.own_output import prints_alone, said_by
 from selffix.skills.catalog import Catalog
 from selffix.skills.command_lines import Command
 from selffix.skills.instructions import Instructions, command_of, words_of
-from selffix.skills.objections import declines, idle_words
+from selffix.skills.objections import declines, idle_words, loses_preview
 
 _OUTPUT_CHARS = 2000
 _MOST_WAITING = 64
@@ -118,7 +118,7 @@ def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
     """Whether a command that worked does the job of the one that failed."""
     ran, objection = command_of(stale.ran), stale.objection
     places = set(skill.stale_commands(stale))
-    if not places or idle_words(worked) - idle_words(ran):
+    if not places or idle_words(worked) - idle_words(ran) or loses_preview(ran, worked):
         return False
     script = skill.path_in(worked, worked.program) if worked.runs_script else None
     wanted = [

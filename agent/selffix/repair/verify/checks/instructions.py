@@ -19,7 +19,7 @@ from selffix.repair.verify.results import CheckResult, TrialResult, doubted, rej
 from selffix.repair.verify.samples import Try, tries
 from selffix.skills.command_lines import Command
 from selffix.skills.instructions import Instructions, command_of, plain_values, words_of
-from selffix.skills.objections import declines, has_lost, idle_words
+from selffix.skills.objections import declines, has_lost, idle_words, loses_preview
 from selffix.skills.successors import successors_of
 
 _MOST_RUN = 6
@@ -124,6 +124,8 @@ def _of_rewording(
     line, gained = new.line_of(after), idle_words(after) - idle_words(before)
     if idle := sorted(gained) or [it for it in _NO_WORK if it == after.program]:
         yield rejected(f"with `{idle[0]}`, the command no longer does its job", line)
+    elif loses_preview(before, after):
+        yield rejected(f"`{before}` was a preview, and `{after}` does the work", line)
     elif after.then != before.then and after.then in ("||", "&", ";", "|"):
         yield rejected(f"`{after.then}` only hides how the command ends", line)
     elif after.before != before.before and after.before in ("||", "&&") and not after.folder:
