@@ -103,6 +103,10 @@ CASES = {
         block('node {baseDir}/scripts/slug.mjs "<title>" --sep _'),
         JS, "node @/scripts/slug.mjs 'A b' --sep +", None, ("--sep", "--separator"),
     ),
+    "a script that is now an ES module": (
+        block("node {baseDir}/scripts/slug.js <title>"),
+        JS, "node @/scripts/slug.js 'A b'", None, ("slug.js", "slug.mjs"),
+    ),
     "a moved data file, with no script": (
         block("grep -f {baseDir}/words.txt -c -v <file>"),
         {"assets/words.txt": "zzz\n"}, "grep -f @/words.txt -c -v sales.csv", None,
@@ -337,11 +341,12 @@ def test_a_command_that_is_only_respelt_is_still_stale(runs, edited, fails):
     assert still_fails(snapshot, sandbox_for(settings), settings) is fails
 
 
-def test_an_option_that_only_takes_the_same_value_is_no_proof(runs):
-    script = REPORT.format(more='parser.add_argument("--title")')
-    text = runs.skill(block(STALE), {"scripts/report.py": script})
+@pytest.mark.parametrize("words", ["--title json", "--format json --force"])
+def test_another_option_that_the_script_takes_is_no_proof(runs, words):
+    more = 'parser.add_argument("--title"); parser.add_argument("--force", action="store_true")'
+    text = runs.skill(block(STALE), {"scripts/report.py": REPORT.format(more=more)})
     runs.run(FAILS, times=2)
-    assert runs.check(MAIN, text.replace("--fmt", "--title"))["verdict"] == "caution"
+    assert runs.check(MAIN, text.replace("--fmt json", words))["verdict"] == "caution"
 
 
 def test_to_drop_a_value_that_the_script_still_knows_is_no_proof(runs):

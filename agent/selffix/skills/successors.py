@@ -66,4 +66,5 @@ def _is_near(old: str, new: str) -> bool:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[_-]", "", name).lower()
+    """The same for `a_b.js` and `A-B.mjs`."""
+    return re.sub(r"[_-]|(?<=\.)[cm](?=[jt]s$)", "", name).lower()

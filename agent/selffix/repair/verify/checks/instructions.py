@@ -24,6 +24,7 @@ from selffix.skills.successors import successors_of
 
 _MOST_RUN = 6
 _NO_WORK = ("true", ":", "echo", "printf", "exit", "test")
+_FORCES = {"--force", "--yes", "--overwrite", "--no-verify"}
 _SAME_JOB = "a draft that changes only what the program objects to would be proven"
 _RUNNABLE = "it is healed once the agent is seen to run the new command with success"
 
@@ -196,6 +197,8 @@ def _other_words(skill: Instructions, stale: Stale, before: Command, after: Comm
     heirs = set(successors_of(skill, stale).values()) if stale.objection.to == "word" else set()
     if heirs - gained and not gained & worked:
         return f"does without `{min(heirs - gained)}`"
+    if forced := gained & _FORCES - heirs:
+        return f"adds `{min(forced)}`"
     lost = plain_values(before) - plain_values(after) - {*stale.objection.words}
     quoted = re.findall(r"""["']([a-z][\w-]*)["']""", skill.source_of(after))
     known = [it for it in sorted(lost) if it in quoted and f"--{it}" not in gained]
