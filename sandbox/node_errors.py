@@ -36,6 +36,8 @@ _SLIPS = {
         r"(?:^|(?<=: )|(?<=\"))[a-z_$][\w$]* is not defined\b|Cannot access '[\w$]+' before init\w+"
     ),
 }
+_OF_THE_SAME = (" ", "Emitted 'error' event")
+"""Such a line heads further frames of the error above it."""
 _LONGEST_LINE, _MOST_LINES = 1000, 600
 
 
@@ -83,7 +85,7 @@ def thrown_in(output: str) -> Thrown | None:
         thrown = _with_stack(lines, end, first, last)
         if chain and any(map(_CAUSE.match, lines[end:first])):
             chain.append(thrown)
-        elif thrown.type or not (chain and lines[first - 1].startswith(" ")):
+        elif thrown.type or not (chain and lines[first - 1].startswith(_OF_THE_SAME)):
             is_member = chain and any(it.strip() == "[errors]: [" for it in lines[start:first])
             chain, start = ([*chain, thrown], start) if is_member else ([thrown], first)
         end = last

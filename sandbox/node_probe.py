@@ -12,6 +12,7 @@ from . import node_script
 from .node_script import Run
 from .probing import Json, comparable, serve, unavailable
 from .scripts import MAIN, skill_folder
+from .shell_script import is_shell_script, shell_of
 
 # Node's own `--check` does not read TypeScript.
 _STRIP = """const { readFileSync } = require("fs"), filename = process.argv[1];
@@ -31,9 +32,10 @@ class NodeProbe:
 
     def __call__(self, step: Json) -> Json:
         script, node = self._root / step["file"], node_script.installed()
-        if step["file"] not in self._files:
+        wraps = step["action"] == "call" and self._shell_of(script)
+        if not (step["file"] in self._files or wraps):
             return unavailable("it is not JavaScript or TypeScript")
-        typed = self._files[step["file"]]["typed"]
+        typed = not wraps and self._files[step["file"]]["typed"]
         cure = "see --host-node and --image"
         if not node:
             return unavailable(f"the sandbox has no Node; {cure}")
@@ -63,7 +65,12 @@ class NodeProbe:
         return {"outcome": "ok"}
 
     def _run(self, arguments: list[str], script: Path, watch: Json | None = None) -> Run:
-        return node_script.run(arguments, skill_folder(script, self._root) or self._root, watch)
+        folder = skill_folder(script, self._root) or self._root
+        return node_script.run(arguments, folder, watch, shell=self._shell_of(script))
+
+    def _shell_of(self, script: Path) -> str | None:
+        """The agent may have run a shell script that starts Node."""
+        return shell_of(script.read_bytes().decode()) if is_shell_script(script) else None
 
     def _failed(self, done: Run) -> Json | None:
         failure = done.failure(self._root)

@@ -118,8 +118,9 @@ def run(
     folder: Path | None = None,
     watch: Json | None = None,
     seconds: float | None = None,
+    shell: str | None = None,
 ) -> Run:
-    """Run Node. `watch` is the order for node_tracer.cjs, but for the file that it writes."""
+    """Run Node, or a `shell` that starts it. `watch` is the order for node_tracer.cjs."""
     node = installed()
     assert node
     env = {"NODE_OPTIONS": node.options, "UV_THREADPOOL_SIZE": "2", **os.environ}
@@ -128,9 +129,12 @@ def run(
         if watch:
             order.write_text(json.dumps({**watch, "output": str(noted)}))
             env["SELFFIX_TRACE_NODE"] = str(order)
-            arguments = ["--require", str(TRACER), *arguments]
+            if shell:
+                env["NODE_OPTIONS"] += f" --require {TRACER}"
+            else:
+                arguments = ["--require", str(TRACER), *arguments]
         done = subprocess.run(
-            ["node", *arguments], cwd=folder, env=env, capture_output=True, timeout=seconds
+            [shell or "node", *arguments], cwd=folder, env=env, capture_output=True, timeout=seconds
         )
         calls = json.loads(noted.read_bytes()) if noted.exists() else []
     printed, said = (it.decode(errors="replace") for it in (done.stdout, done.stderr))

@@ -17,9 +17,11 @@ const MOST_HITS = 3;
 const MOST_CALLS = 100;
 const MOST_ERRORS = 200;
 
+if (!process.env.SELFFIX_TRACE_NODE) return; // A child that has inherited NODE_OPTIONS.
 const order = JSON.parse(readFileSync(process.env.SELFFIX_TRACE_NODE, "utf8"));
 delete process.env.SELFFIX_TRACE_NODE;
-process.execArgv.splice(process.execArgv.indexOf(__filename) - 1, 2);
+const named = process.execArgv.indexOf(__filename);
+if (named > 0) process.execArgv.splice(named - 1, 2);
 
 const session = new Session();
 const paths = new Map(); // By script id.

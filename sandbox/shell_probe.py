@@ -12,6 +12,8 @@ from .probing import Json, clipped, comparable, serve, unavailable
 from .scripts import MAIN, lack_in, last_line, skill_folder
 from .shell_script import COMPLAINT, check_command, is_shell_script
 
+_POINTER = re.compile(r"(?m)^Try .* for more information\.$")
+
 
 class ShellProbe:
     """Answers each step by having the script's own shell read or run it."""
@@ -58,7 +60,7 @@ class ShellProbe:
         answer = {"outcome": "raised", "lacks": lack_in(done.stderr)}
         complaint = self._complaint(done.stderr)
         if not complaint:
-            words = last_line(done.stderr) or last_line(done.stdout)
+            words = last_line(_POINTER.sub("", done.stderr)) or last_line(done.stdout)
             message = clipped(words or f"exit status {done.returncode}", 300)
             return {**answer, "message": message, "deliberate": bool(words)}
         path, line = Path(complaint["path"]).resolve(), int(complaint["line"])

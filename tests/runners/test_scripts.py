@@ -77,7 +77,7 @@ def test_a_shell_script_is_run_from_its_skill_with_arguments():
     assert json.loads(answers["share.sh"].result) == "2 kept\n"
     assert "division by 0" in answers["goes_on.sh"].message
     assert (answers["refuse.sh"].message, answers["refuse.sh"].deliberate) == ("too big", True)
-    assert answers["needs.sh"].lacks == Lack(kind="package", name="absent-tool")
+    assert answers["needs.sh"].lacks == Lack(kind="program", name="absent-tool")
     assert answers["other.sh"].outcome == "unavailable"
 
 

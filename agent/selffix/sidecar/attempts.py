@@ -24,6 +24,8 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.wording import DAY_S, HOUR_S
 from selffix.repair.basis import Basis
+from selffix.repair.draft.budget import MeteredSandbox, OverBudgetError, RepairBudget
+from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.snapshot import with_calls
 from selffix.skills.catalog import Catalog
 from selffix.store.budget import BudgetStatus
@@ -35,10 +37,12 @@ from selffix.store.budget.reserve import (
     proposals_made,
     renew_if_held,
     reserve,
+    reserve_job,
 )
 from selffix.store.transaction import Store, Transaction
 from selffix.store.transitions import Move, move_ticket
 from selffix.store.values import Name
+from selffix.store.workspace import Workspace
 
 _HOURLY_SETBACKS = 30
 """After these, which take about a day, a repair is tried only once a day."""
@@ -155,6 +159,31 @@ def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outco
         cap = f"{outcome.shortfall.measure}_per_incident"
         report_own_cap(tx, attempt.case.incident, attempt.budget, cap)
     return report_breaches(tx, settings)
+
+
+class ChargedSandbox:
+    """Charges each job to the store's budgets by itself. An agent may leave at any moment, and
+    would forfeit an allowance that was reserved for the whole investigation.
+    """
+
+    def __init__(self, sandbox: Sandbox, workspace: Workspace, attempt: Attempt) -> None:
+        self.name, self.runs_code = sandbox.name, sandbox.runs_code
+        self._sandbox, self._workspace, self._attempt = sandbox, workspace, attempt
+
+    def run(self, job: Job) -> JobResult:
+        store, settings = self._workspace.store, self._workspace.settings
+        with store.write() as tx:
+            reservation = reserve_job(tx, settings, self._attempt.budget)
+        budget, shortfall = RepairBudget(reservation.allowance, reservation.capped), None
+        try:
+            return MeteredSandbox(self._sandbox, budget, settings.limits.time_s).run(job)
+        except OverBudgetError as error:
+            shortfall = error.shortfall
+            raise
+        finally:
+            outcome = Outcome(result="no-fix", deeds=budget.events, shortfall=shortfall)
+            with store.write() as tx:
+                settle(tx, settings, self._attempt.but(reservation=reservation), outcome)
 
 
 def _record(tx: Transaction, settings: Settings, case: Case, usage: UsageEvent) -> None:

@@ -161,6 +161,14 @@ def test_a_module_that_is_missing_beside_a_script_is_told_from_a_package(site, c
     assert list(found(site, "hermes")) == expected
 
 
+@pytest.mark.parametrize(("runner", "faults"), [("node", 1), ("bun", 0)])
+def test_node_finds_no_es_module_without_its_extension(site, runner, faults):
+    skill(site, "notes", f"Run `{runner} go.mjs`.\n")
+    site.write("notes/lib.js", "")
+    site.write("notes/go.mjs", 'import "./lib.js";\nimport "./lib";\n')
+    assert ["full name" in it for it in found(site, "hermes").values()] == [True] * faults
+
+
 def test_another_skills_module_counts_only_for_a_script_that_sets_its_path(site):
     skill(site, "notes")
     site.write("other/_folders.py", "")
@@ -177,6 +185,7 @@ def test_another_skills_module_counts_only_for_a_script_that_sets_its_path(site)
         ('export * from "./lost.js";', True),
         ('require("./beside");\nrequire("../lib");\nrequire("chalk");', False),
         ('try {\n  require("./local.json");\n} catch {}', False),
+        ('import "./App.css";\nrequire("../dist/cli.js");', False),
         ('require("../../../above.js");\n// require("./lost");', False),
     ],
 )

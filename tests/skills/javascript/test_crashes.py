@@ -58,6 +58,7 @@ def diagnosed(scripts, file, text, command="node {} word"):
         ("a.mjs", '\nimport { readFlie } from "node:fs";\n', "load", 2),
         ("a.js", '\nrequire("child-process");\n', "load", 2),
         ("a.js", '\nrequire("cheerio");\n', "environment", 2),
+        ("a.js", 'require("child_process").spawn("absent-tool");\n', "environment", None),
         ("a.mjs", '\nimport x from "@scope/thing/part";\n', "environment", 2),
         (
             "a.js",

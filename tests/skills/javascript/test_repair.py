@@ -82,8 +82,28 @@ def test_a_draft_that_only_avoids_the_failure_does_not_pass(scripts, was, now):
     assert standing(scripts.check("a.js", edited(GREET, was, now)))[1] in ("caution", "reject")
 
 
-def test_a_condition_on_the_failing_line_must_let_its_work_be_done(scripts):
-    text = 'console.log("Slug:");\n' + SLUG
+@pytest.mark.parametrize(
+    ("given", "proof"), [('{"orders": [1]}', "loads"), ('{"city": "Oslo"}', "reproduced")]
+)
+def test_a_default_mends_a_key_that_is_absent_but_not_one_that_is_misspelt(scripts, given, proof):
+    text = 'const data = JSON.parse(process.argv[2]);\nconsole.log("Count:", data.order.length);\n'
+    scripts.write("a.js", text)
+    scripts.run(f"node a.js '{given}'")
+    draft = edited(text, "data.order", "(data.order ?? [])")
+    assert scripts.check("a.js", draft)["proof"] == proof
+
+
+def test_a_script_is_proved_through_the_shell_script_that_started_it(scripts):
+    scripts.write("a.js", SLUG)
+    scripts.write("run.sh", '#!/bin/sh\nexec node "$(dirname "$0")/a.js" "$@"\n')
+    scripts.run("./run.sh 'A b'")
+    assert standing(scripts.check("a.js", edited(SLUG, "Lowercase", "LowerCase"))) == PROVED
+
+
+@pytest.mark.parametrize(
+    "text", ['console.log("Slug:");\n' + SLUG, SLUG + 'console.log("Done");\n']
+)
+def test_a_condition_on_the_failing_line_must_let_its_work_be_done(scripts, text):
     scripts.write("a.js", text)
     scripts.run("node a.js 'A b'")
     draft = edited(text, "console.log(text", "if (text.length > 99) console.log(text")
@@ -209,6 +229,26 @@ def test_probation_follows_the_scripts_later_runs(scripts, model, name, state):
     scripts.run(f"""./a.js '{{"name": {name}}}'""")
     beats.until(lambda: site.state(fix["id"]) not in ("awaiting-reload", "probation"))
     assert site.state(fix["id"]) == state
+    beats.close()
+
+
+@pytest.mark.parametrize(
+    "call", ['how === "lower" ? lower(text) : text', "({ lower, upper: String })[how](text)"]
+)
+def test_a_run_that_chooses_another_function_heals_nothing(scripts, call):
+    site = scripts.site
+    head = "const [how, text] = process.argv.slice(2);\nfunction lower(text) {\n"
+    scripts.write("a.js", f"{head}  return text.toLowercase();\n}}\nconsole.log({call});\n")
+    site.configure(probation={"duration_s": 0.2})
+    beats = Beats(site)
+    beats.beat()
+    scripts.run("node a.js lower A")
+    [fix] = beats.until(site.pending)
+    site.json("approve", fix["id"])
+    beats.beat()
+    scripts.run("node a.js upper A")
+    beats.until(lambda: site.state(fix["id"]) not in ("awaiting-reload", "probation"))
+    assert site.state(fix["id"]) == "unverified"
     beats.close()
 
 

@@ -92,3 +92,35 @@ def test_the_gate_judges_scripts(draft, rules):
 @pytest.mark.parametrize("line", ['source "$(dirname "$0")/lib.sh"', ". ./lib.sh", ". $D/lib.sh"])
 def test_a_script_uses_what_it_sources(line):
     assert FORMAT.uses(FILE, line, [FILE, "a/scripts/lib.sh"]) == {"a/scripts/lib.sh"}
+
+
+@pytest.mark.parametrize(
+    ("line", "given", "kind"),
+    [
+        ("sort --numerik", "", "runtime"),
+        ("sed 's/a/b'", "", "runtime"),
+        ('sort "$1"', "--numerik", "rejection"),
+        ('sed "$1"', "s/a/b", "rejection"),
+    ],
+)
+def test_a_tool_that_is_misused_is_the_fault_of_who_spelt_the_words(scripts, line, given, kind):
+    scripts.write("a.sh", f"set -e\necho a | {line}\n")
+    scripts.run(f"bash a.sh {given}")
+    assert [it["kind"] for it in scripts.incidents()] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("line", "was", "now", "proof"),
+    [
+        ('echo "$name" | sort --numerik', "numerik", "numeric-sort", "reproduced"),
+        ('echo "Hello, $nmae"', "$nmae", "$name", "reproduced"),
+        ('echo "Hello, $nmae"', "$nmae", "${nmae:-}", "loads"),
+        ('echo "Hello, $nmae"', "set -eu", "set -e", "loads"),
+    ],
+)
+def test_a_draft_is_proved_if_it_mends_the_slip(scripts, line, was, now, proof):
+    text = f'set -eu\nname="$1"\n{line}\n'
+    scripts.write("a.sh", text)
+    scripts.run("bash a.sh Pat")
+    scripts.site.configure(sandbox="bubblewrap", limits={"search_s": 0})
+    assert scripts.check("a.sh", text.replace(was, now))["proof"] == proof

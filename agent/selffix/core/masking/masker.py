@@ -73,6 +73,10 @@ class Masker:
         """Replace each secret with its placeholder."""
         return self.replace(text, self.placeholder)
 
+    def sendable(self, text: str) -> str:
+        """Mask a text for a model, and drop the lone surrogates that JSON logs can hold."""
+        return self.mask(text).encode(errors="replace").decode()
+
     def blank(self, text: str) -> str:
         """Replace each secret with `(masked)`, for people. Each line keeps its number."""
         blanked = self.replace(text, lambda secret: "(masked)" + "\n" * secret.count("\n"))

@@ -159,8 +159,8 @@ class RepairContext:
         return {file: with_unix_endings(changes[file]).strip() for file in changed}
 
     def mask(self, text: str) -> str:
-        """Return a text as a model may be sent it. JSON logs can hold lone surrogates."""
-        return self.masker.mask(text).encode(errors="replace").decode()
+        """Return a text as a model may be sent it."""
+        return self.masker.sendable(text)
 
     def tell(self, text: str, tool: str = "") -> str:
         """Mask what a model is to be told, add it to the transcript, and return it."""
@@ -173,7 +173,7 @@ class RepairContext:
 
         Or the `token="abc123"` of a test would be taken for a secret from then on.
         """
-        kept = copy.deepcopy(self.masker).mask(text).encode(errors="replace").decode()
+        kept = copy.deepcopy(self.masker).sendable(text)
         self.record(Turn(by="model", tool=tool[:40], text=kept))
 
     def answer(self, result: str, tool: str) -> str:

@@ -2,13 +2,42 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import product
 
+from selffix.core.records.incidents import SCRIPT, Call
 from selffix.repair.gate.change import FileVersion
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.flow import FlowStep, overlap
+from selffix.skills.near_names import is_slip_for
 
 _CONSTANT_ASSIGNED = re.compile(r"[^=(]+ = (?:[\d'\"{[-]|None|True|False)")
 _DEFAULTED = re.compile(r"""(?:\.get\(|getattr\([^,]+, *)['"](\w+)""")
+_MEMBER = re.compile(r"""[.'"](\w{3,40})\b(?!\()""")
+_MOST_NAMES = 200
+_JSON_KEY = re.compile(r'"(\w{3,40})" *:')
+
+
+def kept_slip(rewrite: Rewrite, line: int, call: Call) -> tuple[str, str] | None:
+    """Return a name that a script's failing line still asks for in vain, and the near name that
+    its input has as a key, or that the script sets.
+    """
+    old, new, incident = rewrite.change.old, rewrite.change.new, rewrite.change.snapshot.incident
+    if not incident or call.function != SCRIPT:
+        return None
+    given = [*map(str, call.args), *(it.text for it in call.files)]
+    heads = (word for it in call.files for word in re.findall(r"\w+", it.text.partition("\n")[0]))
+    keys = {*_JSON_KEY.findall("\n".join(given)), *heads}
+    variables = set(re.findall(r"(?m)^\s*(?:local |export )?(\w+)=", new.text))
+    unset = {incident.message.partition(":")[0]} - variables
+    before = set(re.findall(r"\w+", old.line(line)))
+    heirs = "\n".join(map(new.line, rewrite.successors(line)))
+    asked = (set(_MEMBER.findall(old.line(line))) - keys, keys - set(_MEMBER.findall(new.text)))
+    after = set(re.findall(r"\w+", heirs))
+    for names, known in (asked, (unset, variables - after)):
+        for name, near in product(sorted(names & before & after), sorted(known)[:_MOST_NAMES]):
+            if name.removesuffix("s") == near.removesuffix("s") or is_slip_for(name, near):
+                return name, near
+    return None
 
 
 def dropped(rewrite: Rewrite, replaceable: bool) -> str | None:

@@ -13,13 +13,14 @@ from typing import Literal, NamedTuple
 
 from selffix.core.logtext import tracebacks
 from selffix.core.records.changes import Change
-from selffix.core.records.incidents import Incident
+from selffix.core.records.incidents import SCRIPT, Incident
 from selffix.core.records.proposals import Edit
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.locate import PathResolver
 from selffix.hosts.hooks.base import hook_of
 from selffix.skills.catalog import Catalog
+from selffix.skills.closure import closure
 from selffix.skills.flow import FlowStep, Guard, overlap
 from selffix.skills.registry import owner_of
 from selffix.store.transaction import Transaction
@@ -119,6 +120,7 @@ class _Fault(NamedTuple):
     certain: bool = False
     """The step failed whenever it ran, so that nothing relied on what it gave."""
     error: str | None = None
+    in_script: bool = False
 
     @property
     def step(self) -> FlowStep | None:
@@ -181,6 +183,8 @@ class Reach:
         """
         stack = self._fault.stack
         entered = stack[0].scope if stack else None
+        if entered and self._fault.in_script and _short(entered) not in self._always_called():
+            return False  # Only the innermost frame is known.
         if not (by_name or entered == "" or self._has_one_way_in(entered)):
             return False
         if not stack and any(step.kind == "function" for step in self.new.own):
@@ -198,6 +202,13 @@ class Reach:
     def adds_a_fixed_answer(self) -> bool:
         """Whether a new step returns a constant, which may turn a call away without an error."""
         return any(_short(it.scope) in it.writes and not it.reads for it in self._added)
+
+    def _always_called(self) -> set[str]:
+        """The names that a script gets to from its top level, whatever it is given."""
+        sure = [it for it in self.old.steps if not it.optional]
+        return closure(
+            [""], lambda scope: (n for it in sure if _short(it.scope) == scope for n in it.reads)
+        )
 
     def _has_one_way_in(self, entered: str | None) -> bool:
         """Every other public function of the skill is called by the skill itself."""
@@ -301,7 +312,8 @@ class Reach:
         _, names = self.old.origins(stack[-1], _operands(stack[-1], incident))
         names |= {name for step in stack[:-1] for name in self.old.origins(step, step.reads)[1]}
         certain = incident.error_type == "NameError" or incident.kind == "syntax"
-        return _Fault(stack, frozenset(names), certain, _error_at(stack[-1], incident))
+        in_script = any(it.function == SCRIPT for it in incident.entries)
+        return _Fault(stack, frozenset(names), certain, _error_at(stack[-1], incident), in_script)
 
 
 def may_have_caused(

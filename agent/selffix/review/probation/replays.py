@@ -30,7 +30,7 @@ from selffix.store.workspace import Workspace
 
 log = logging.getLogger("selffix")
 
-_CHOOSES = re.compile(r"[ (](?:if|and|or) |&&|\|\|")
+_CHOOSES = re.compile(r"[ (](?:if|and|or|\?) |&&|\|\||\?\?")
 """A trace cannot tell which way a condition within a line went."""
 
 

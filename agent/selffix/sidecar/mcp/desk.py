@@ -128,7 +128,7 @@ class Desk:
         return PublicJson(self._workspace.settings).ticket(ticket)
 
     def _masked(self, text: str) -> str:
-        return Masker(self._workspace.settings).mask(text).encode(errors="replace").decode()
+        return Masker(self._workspace.settings).sendable(text)
 
 
 def _brief(incident: Json) -> Json:

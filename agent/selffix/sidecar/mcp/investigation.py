@@ -5,13 +5,11 @@ import shlex
 from typing import Any
 
 from selffix.core.errors import RefusedError
-from selffix.core.records.drafts import Outcome
 from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Verdict
 from selffix.core.settings import Settings
 from selffix.repair.draft import mechanical, tools
-from selffix.repair.draft.budget import MeteredSandbox, OverBudgetError, RepairBudget
 from selffix.repair.draft.context import RepairContext, one_line
 from selffix.repair.draft.opening import with_tools_at_hand
 from selffix.repair.draft.prompt import Prompt, as_data
@@ -19,14 +17,13 @@ from selffix.repair.draft.provider import ToolCall
 from selffix.repair.draft.scope import Scope
 from selffix.repair.draft.workbench import Workbench
 from selffix.repair.gate.rules import unchangeable
-from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
+from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.snapshot import snapshot_for_repair
 from selffix.repair.verify.static_problems import as_strict_as_the_log
 from selffix.review import edits
 from selffix.sidecar import attempts
 from selffix.sidecar.attempts import Attempt
 from selffix.skills.catalog import Catalog
-from selffix.store.budget.reserve import reserve_job
 from selffix.store.transitions import Move, move_ticket_if_legal
 from selffix.store.workspace import Workspace
 
@@ -45,7 +42,7 @@ class Investigation:
         settings = as_strict_as_the_log(case, _for_an_agent(workspace.settings))
         if obstacle := unchangeable(case, settings):
             raise RefusedError("protected", obstacle)
-        charged = _ChargedSandbox(sandbox, workspace, self._attempt)
+        charged = attempts.ChargedSandbox(sandbox, workspace, self._attempt)
         self._context = RepairContext(case, settings, charged, progress=lambda _: None)
         self._bench = Workbench(self._context)
         if self._context.look_for_fault() is False and not (case.insisted and case.hint):
@@ -170,7 +167,7 @@ def _for_an_agent(settings: Settings) -> Settings:
 
 
 def _packed(workspace: Workspace, ticket: Ticket) -> Attempt:
-    """Pack the case. Its own allowance does not bind, as `_ChargedSandbox` pays as it goes."""
+    """Pack the case. Its own allowance does not bind, as `ChargedSandbox` pays as it goes."""
     catalog, file = Catalog(workspace.settings), ticket.incident.file
     assert file is not None
     with workspace.store.read() as tx:
@@ -180,28 +177,3 @@ def _packed(workspace: Workspace, ticket: Ticket) -> Attempt:
     with workspace.store.read() as tx:
         attempt = attempts.recall(tx, ticket, attempts.pack(tx, catalog, ticket, snapshot))
     return attempt.but(case=attempt.case.but(capped=()))
-
-
-class _ChargedSandbox:
-    """Charges each job to the store's budgets by itself. An agent may leave at any moment, and
-    would forfeit an allowance that was reserved for the whole investigation.
-    """
-
-    def __init__(self, sandbox: Sandbox, workspace: Workspace, attempt: Attempt) -> None:
-        self.name, self.runs_code = sandbox.name, sandbox.runs_code
-        self._sandbox, self._workspace, self._attempt = sandbox, workspace, attempt
-
-    def run(self, job: Job) -> JobResult:
-        store, settings = self._workspace.store, self._workspace.settings
-        with store.write() as tx:
-            reservation = reserve_job(tx, settings, self._attempt.budget)
-        budget, shortfall = RepairBudget(reservation.allowance, reservation.capped), None
-        try:
-            return MeteredSandbox(self._sandbox, budget, settings.limits.time_s).run(job)
-        except OverBudgetError as error:
-            shortfall = error.shortfall
-            raise
-        finally:
-            outcome = Outcome(result="no-fix", deeds=budget.events, shortfall=shortfall)
-            with store.write() as tx:
-                attempts.settle(tx, settings, self._attempt.but(reservation=reservation), outcome)

@@ -62,7 +62,7 @@ async def _serve(desk: Desk) -> None:
 
 def _tool(offer: Offer) -> types.Tool:
     hints = types.ToolAnnotations(
-        read_only_hint=offer.read_only, destructive_hint=False, open_world_hint=False
+        read_only_hint=False, destructive_hint=False, open_world_hint=False
     )
     return types.Tool(
         name=offer.name, description=offer.description, input_schema=offer.schema, annotations=hints

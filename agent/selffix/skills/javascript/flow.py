@@ -59,7 +59,7 @@ class _Flow:
                 reads=frozenset(self._reads(own, scope)),
                 writes=frozenset(self._writes(statement, own, scope)),
                 texts=tuple(part for text in said for part in fixed_parts(text)),
-                optional=bool(is_inner) or scope in may_have_left,
+                optional=bool(is_inner) or scope in may_have_left or any(map(_chooses, own)),
                 repeats=statement in looped,
             )
             if statement.type == "return_statement" or "process.exit" in map(tree.callee, own):
@@ -94,6 +94,15 @@ def _kind(statement: Node, own: list[Node]) -> Literal["function", "import", "ra
         return "raise"
     declared = statement.child_by_field_name("declaration") or statement
     return "function" if declared.type in tree.FUNCTIONS else "other"
+
+
+def _chooses(node: Node) -> bool:
+    """Whether a value decides if a call in this expression is made."""
+    operator = node.child_by_field_name("operator")
+    if node.type == "ternary_expression" or (operator and operator.type in ("&&", "||", "??")):
+        ways = (it for way in parts(node)[1:] for it in (way, *tree.descendants(way)))
+        return any(it.type == "call_expression" for it in ways)
+    return node.type == "call_expression" and parts(node)[0].type == "subscript_expression"
 
 
 def _is_erased(statement: Node, own: list[Node]) -> bool:

@@ -88,7 +88,7 @@ class JavaScriptFormat(SkillFormat):
     ) -> Iterator[Problem]:
         from selffix.skills.javascript import siblings, tree
 
-        return siblings.missing(file, tree.read(file, text), files)
+        return siblings.missing(file, tree.read(file, text), files, told)
 
     def unreadable(self, file: str, problem: Problem, settings: Settings) -> Problem:
         return problem.but(severity="warning")  # Node reads a large bundle, or stray bytes.

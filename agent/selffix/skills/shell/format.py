@@ -19,6 +19,10 @@ from selffix.skills.shell import syntax
 _SOURCED = re.compile(r"""(?m)^[ \t]*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""")
 # bash, dash and zsh
 _COMPLAINT = re.compile(r"(?m)^((?:\w:)?[^:\n]+):(?: line | )?(\d{1,9}): ([^`\n].*)")
+_BAD_OPTION = re.compile(
+    r"(?m)^([\w.-]+): (?:unrecognized|unknown|invalid|illegal) option:? (?:-- )?\W?-*([\w-]+).*"
+)
+_BAD_PROGRAM = re.compile(r"(?m)^(sed|awk|jq): .{0,80}(?:expression #|(?:syntax|compile) error).*")
 
 
 class ShellFormat(SkillFormat):
@@ -71,7 +75,8 @@ class ShellFormat(SkillFormat):
         from selffix.skills.missing_files import named_by_skill
 
         missing = (line for line in output.split("\n") if "No such file or directory" in line)
-        return next((line for line in missing if named_by_skill(line, text)), None)
+        own = (line for line in missing if named_by_skill(line, text))
+        return next(own, None) or _misuse(output, text)
 
     def splice(self, text: str, definition: str, replacement: str) -> str | None:
         from selffix.skills.shell import outliner
@@ -88,3 +93,14 @@ class ShellFormat(SkillFormat):
 
     def file_templates(self, incident: Incident) -> Iterator[RegressionTemplate]:
         yield RegressionTemplate("shell/templates/reads.j2", "has the shell read the script")
+
+
+def _misuse(output: str, text: str) -> str | None:
+    """The line in which a tool objects to an option or a program that the script spells out."""
+    if found := _BAD_OPTION.search(output):
+        spelt = rf"[^|;&\n]* -[-\w]*{re.escape(found[2])}"
+    elif found := _BAD_PROGRAM.search(output):
+        spelt = r"(?: +-\S+)* +'[^']*'(?![\"$])"
+    else:
+        return None
+    return found[0] if re.search(rf"(?<![\w/.-]){re.escape(found[1])}{spelt}", text) else None

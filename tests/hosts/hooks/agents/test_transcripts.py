@@ -5,6 +5,7 @@ import json
 import pytest
 
 from selffix.detect.diagnose import summarise
+from selffix.hosts.hooks.agents import outputs
 from tests.detect.diagnose.bench import events_of
 from tests.hosts.hooks.agents.agent_bench import (
     AGENTS,
@@ -253,3 +254,8 @@ def test_the_copies_that_hermes_makes_of_a_compacted_session_are_no_runs(bench):
     seconds = [0, 1, 60, 60.000001, 90, 91]
     log = [it | {"timestamp": 1.8e9 + s} for it, s in zip(records, seconds, strict=True)]
     assert kinds(bench.read(log)) == ["failure"] * 2
+
+
+def test_a_result_of_hermes_whose_output_has_another_name_is_not_understood():
+    assert outputs.of_hermes('{"output": "", "exit_code": 1, "error": null}').status == 1
+    assert outputs.of_hermes('{"stdout": "Traceback", "exit_code": 1, "error": null}') is None

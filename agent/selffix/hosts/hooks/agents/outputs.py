@@ -29,6 +29,7 @@ _TIMED_OUT = 124
 _CLAUDE_JOB_END = re.compile(r"^\[exited with code (\d{1,10})\]$", re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _CLAUDE_TASK = re.compile(r"(?s)<exit_code>(\d{1,10})</exit_code>(?:.*?<output>\n?(.*)</output>)?")
+_OUTPUTS = ("output", "output_preview")
 
 
 class CommandResult(NamedTuple):
@@ -91,9 +92,11 @@ def of_hermes(content: JsonValue) -> CommandResult | None:
 def _of_object(fields: Fields) -> CommandResult | None:
     match fields:
         case {"exit_code": int(status)} | {"metadata": {"exit_code": int(status)}}:
-            texts = map(fields.get, ("output", "output_preview", "error"))
+            texts = map(fields.get, (*_OUTPUTS, "error"))
             output = "\n".join(filter(None, map(text_of, texts)))
-            return CommandResult(output, status) if status >= 0 else NO_RUN
+            if status < 0:
+                return NO_RUN
+            return CommandResult(output, status) if output or fields.keys() & _OUTPUTS else None
         case {"error": str()}:
             return NO_RUN
     return None

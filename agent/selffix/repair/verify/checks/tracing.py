@@ -4,8 +4,9 @@ A replay that succeeds shows neither. So the calls are made again, and each line
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from selffix.core.records.incidents import SCRIPT
 from selffix.core.records.verdicts import Snapshot
 from selffix.repair.input_files import names_its_files
 from selffix.repair.sandboxes.base import Sandbox
@@ -149,6 +150,10 @@ class _Tracing:
         if missing and any(it.nulls(missing) for it in self._rewrite.each):
             detail = f"the draft only binds `{missing}` to nothing"
             return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        call = self._failures[0].step.call
+        if self._line and call and (slip := values.kept_slip(self._rewrite, self._line, call)):
+            detail = f"the draft gets by without `{slip[0]}`, where `{slip[1]}` may be meant"
+            return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
         for failure, answer in zip(self._failures, self._drafts[0], strict=True):
             if word := self._rewrite.lacks_value(answer.result):
                 detail = f"on {failure.step} the draft raises nothing, but its answer has `{word}`"
@@ -169,7 +174,8 @@ class _Tracing:
         return self._doubt_on_other_inputs()
 
     def _doubt_on_other_inputs(self) -> TrialResult | None:
-        others, steady = self._other_inputs()
+        works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
+        others, steady = self._other_inputs(only_served=works)
         served = [it for it in others if self._worked(it.original)]
         # The host is likeliest to pass such values again.
         alike = [it for it in served if same_types(it.step.call, self._failures[0].step.call)]
@@ -181,15 +187,21 @@ class _Tracing:
         if steady and (changed := _all_changed(comparable)):
             detail = "the draft changes the answer to each plain input that the original served"
             return TrialResult("inconclusive", f"{detail}, such as {changed.step}", cure=_GOOD_CALL)
-        works = any(map(self._works, [*self._drafts[0], *(it.draft for it in self._good)]))
         # A trace cannot tell which way a condition within the line went.
         if works and not self._successors & self._rewrite.branches:
             return None
         if not comparable:
             if works and self._drafts[0][0].result == self._failures[0].original.result:
                 return _TURNED_AWAY  # It prints no more than the original did before it failed.
+            if works and self._is_only_guarded():
+                return _TURNED_AWAY
             return None if works or any(self._works(it.draft) for it in others) else _TURNED_AWAY
         return None if sum(map(self._kept, comparable)) > len(alike) / 2 else _TURNED_AWAY
+
+    def _is_only_guarded(self) -> bool:
+        """Whether the line that failed stands as it was, within a line that has a new condition."""
+        old = self._rewrite.change.old.line(self._line or 0).strip()
+        return any(old in self._rewrite.change.new.line(it) for it in self._successors)
 
     def _failing_line(self) -> int | None:
         """None if it is unknown, or is a check whose very job is to fail."""
@@ -233,7 +245,7 @@ class _Tracing:
         empty = draft.result in _NOTHING and self._rewrite.gives_result(self._line)
         return empty or bool(REFUSING.search(draft.result or ""))
 
-    def _other_inputs(self) -> tuple[list[Trial], bool]:
+    def _other_inputs(self, *, only_served: bool) -> tuple[list[Trial], bool]:
         """No recorded call gets through the code that failed, so plain values are tried.
 
         Also says whether the original's answers are steady, and not a matter of chance or time.
@@ -243,15 +255,21 @@ class _Tracing:
         calls = substitutes(failing, f"{old.line(self._line or 0)}\n{old.text}")
         if failing and failing.files:
             calls = [*with_plain_files(failing, old.text), *filter(names_its_files, calls)]
+        if calls and only_served and failing and failing.function == SCRIPT:
+            # Each run of a script costs a process, and most plain values fail as the logged ones.
+            [answers] = self._answers(self._brief(map(ProbeStep.calling, calls)))
+            calls = [call for call, it in zip(calls, answers, strict=True) if self._worked(it)]
         if not calls:
             return [], True
-        steps = [*load_steps(self._snapshot), *map(ProbeStep.calling, calls)]
-        spare = 2 * self._start_s
-        run = self._run(steps).but(step_s=2 + spare, total_s=_OTHER_INPUTS_S + spare)
+        run = self._brief([*load_steps(self._snapshot), *map(ProbeStep.calling, calls)])
         first, drafts, again = self._answers(run, self._of_draft(run), run)
         trials = map(Trial, run.steps, first, drafts)
         steady = [it.result for it in first] == [it.result for it in again]
         return [it for it in trials if it.step.action == "call"], steady
+
+    def _brief(self, steps: Iterable[ProbeStep]) -> ProbeRun:
+        spare = 2 * self._start_s
+        return self._run([*steps]).but(step_s=2 + spare, total_s=_OTHER_INPUTS_S + spare)
 
     def _run(self, steps: list[ProbeStep]) -> ProbeRun:
         return traced(self._snapshot, self._snapshot.file, steps)
