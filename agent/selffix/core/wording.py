@@ -206,6 +206,12 @@ def some(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
+def clauses(*parts: str) -> str:
+    """Join notes into one sentence, whether or not each ends in a full stop."""
+    told = list(filter(None, parts))
+    return "; ".join([*(re.sub(r"(?<!\.)\.$", "", it) for it in told[:-1]), *told[-1:]])
+
+
 def shortened(text: str, most: int = 600) -> str:
     """Cut a text after `most` characters, and mark the cut."""
     return text if len(text) <= most else f"{text[:most]}..."

@@ -10,7 +10,7 @@ from selffix.core.records.proposals import OPEN, Fix, Proposal
 from selffix.core.records.verdicts import Snapshot, Verdict
 from selffix.core.settings import Settings
 from selffix.core.text import saved_like
-from selffix.core.wording import fix_by, release_hint
+from selffix.core.wording import cause, fix_by, release_hint
 from selffix.repair.basis import Basis
 from selffix.repair.snapshot import snapshot_of, with_calls
 from selffix.review.actions import known_ticket, wrong_state
@@ -84,7 +84,7 @@ def edited_by(
         message = f"proposal {proposal.id} does not change {strange[0]}; see `selffix propose`"
         raise UsageError("unknown-file", message)
     changes = offered | {file: saved_like(text, offered[file]) for file, text in edited.items()}
-    why = f"Proposal {proposal.id}, edited by {actor}."
+    why = f"{cause(fix)} (Proposal {proposal.id}, edited by {actor}.)"
     return fix.draft.with_changes(changes).but(source="person", explanation=why)
 
 

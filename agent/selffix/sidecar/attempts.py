@@ -22,7 +22,7 @@ from selffix.core.records.proposals import Fix, Proposal
 from selffix.core.records.tickets import SELFFIX, RepairInputs, Ticket, fingerprint_of
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
-from selffix.core.wording import DAY_S, HOUR_S
+from selffix.core.wording import DAY_S, HOUR_S, clauses
 from selffix.repair.basis import Basis
 from selffix.repair.draft.budget import MeteredSandbox, OverBudgetError, RepairBudget
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
@@ -370,10 +370,12 @@ def _without_offer(
         return awaiting_an_answer(ticket.but(tried=tried), outcome.stop), Move.GIVE_UP
     if outcome.result == "edited" and not outcome.reproduced:
         advice = f"it is repaired if it fails again, and `selffix dismiss {id}` puts it aside"
-        ticket = ticket.but(edited=True, note=f"{outcome.reason}; {advice}")
+        ticket = ticket.but(edited=True, note=clauses(outcome.reason, advice))
         tried = RepairInputs(sha256=attempt.digest, check_only=True)
     elif ticket.hint:
-        ticket = ticket.but(note=f"{outcome.reason}; the reviewer's words are kept for a model")
+        ticket = ticket.but(
+            note=clauses(outcome.reason, "the reviewer's words are kept for a model")
+        )
     out_of_proposals = outcome.result == "edited" and outcome.reproduced
     return ticket.but(tried=tried, suggests_retry=out_of_proposals), Move.GIVE_UP
 

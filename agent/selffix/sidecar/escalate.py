@@ -3,7 +3,7 @@
 from selffix.core.errors import SelffixError
 from selffix.core.records.proposals import OPEN
 from selffix.core.records.tickets import EscalationStep, Ticket
-from selffix.core.wording import HOUR_S, release_hint
+from selffix.core.wording import HOUR_S, clauses, release_hint
 from selffix.review.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.review.swap.reload import run_command
 from selffix.skills.catalog import Catalog
@@ -137,7 +137,7 @@ def _record(tx: Transaction, id: str, said: str, *steps: EscalationStep) -> str:
     """Add to the ticket as it is now, and return its note."""
     ticket = tx.tickets.get(id)
     assert ticket is not None
-    note = "; ".join(filter(None, (ticket.note, said)))
+    note = clauses(ticket.note, said)
     ticket = ticket.but(note=note, escalated=(*ticket.escalated, *steps))
     tx.tickets.put(ticket)
     return ticket.full_note

@@ -9,7 +9,9 @@ from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
 from selffix.core.wording import NO_CORRELATION_ID
 from selffix.detect.diagnose import merge, summarise
+from selffix.detect.diagnose.failures import failures_in
 from selffix.detect.diagnose.grouping import merge_all
+from selffix.detect.diagnose.locate import PathResolver
 from selffix.detect.diagnose.outages import OutageTracker
 from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.changes.tracking import blame
@@ -45,7 +47,19 @@ def file_incident(tx: Transaction, settings: Settings, catalog: Catalog, new: In
     if new.cause:
         _file_by_cause(tx, settings, catalog, [new])
     elif not merge_as_part(tx, catalog, new):
-        _file_alone(tx, settings, catalog, new)
+        _file_alone(tx, settings, catalog, _naming_a_deletion(tx, catalog, new))
+
+
+def _naming_a_deletion(tx: Transaction, catalog: Catalog, new: Incident) -> Incident:
+    """A failure in no skill's file may be in one that was deleted since the host read it."""
+    if new.file or not new.evidence:
+        return new
+    gone = PathResolver(sorted(tx.versions.latest().keys() - set(catalog.files)), catalog.root)
+    file = next((it.file for it in failures_in(new.evidence[0], gone, None) if it.file), None)
+    cure = "Restart the host, or put the file back."
+    return (
+        new.but(advice=f"{file} was deleted, but the host still runs it. {cure}") if file else new
+    )
 
 
 def file_condition(tx: Transaction, settings: Settings, catalog: Catalog, new: Incident) -> None:

@@ -9,6 +9,7 @@ from selffix.core.records.incidents import TRENDS, Incident
 from selffix.core.records.proposals import APPLIED
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
+from selffix.core.wording import lasting
 from selffix.detect.diagnose.recovery import RecoveryTracker
 from selffix.review.quarantine import is_quarantined
 from selffix.skills.catalog import Catalog
@@ -37,7 +38,7 @@ def note_successes(
             continue
         elif succeeded != incident.succeeded:
             ticket = ticket.but(incident=incident.but(succeeded=succeeded))
-            tx.tickets.put(ticket)
+            tx.tickets.put(ticket.but(note=_watched(settings)) if ticket.recovering else ticket)
             if succeeded == incident.affected and not _flaps(tx, settings, incident):
                 close(tx, incident.id, "every skill that it hit has worked since", "succeeded")
 
@@ -138,6 +139,11 @@ def _flaps(tx: Transaction, settings: Settings, incident: Incident) -> bool:
         return False
     recent = tx.trail.lately(settings.triage.quiet_s, "recovered")
     return any(entry.incident == incident.id for entry in recent)
+
+
+def _watched(settings: Settings) -> str:
+    quiet = lasting(settings.triage.quiet_s)
+    return f"it works again; as it came back once, it ends after {quiet} without a failure"
 
 
 def _close_if_mended(

@@ -73,6 +73,7 @@ class PublicJson:
             "state": ticket.state,
             "note": self.mask(ticket.full_note),
             "edited_since": ticket.edited,
+            "recovering": ticket.recovering,
             "stop": stop and {"reason": stop.reason, "words": self.mask(stop.words)},
         }
         return (

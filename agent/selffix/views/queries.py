@@ -1,5 +1,7 @@
 """Read proposals and incidents as public JSON, for the page, the API and the command line."""
 
+from collections.abc import Sequence
+
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import MOVES, Proposal, State
 from selffix.core.records.tickets import Ticket, TicketState, TrailEntry
@@ -7,6 +9,7 @@ from selffix.core.wording import Json
 from selffix.detect.diagnose import impact
 from selffix.review.actions import known_ticket
 from selffix.review.probation.judge import rollback_cause
+from selffix.store.queries import first_proposed
 from selffix.store.transaction import Transaction
 from selffix.store.workspace import Workspace
 from selffix.views.public_json import PublicJson
@@ -16,7 +19,15 @@ _LONGEST_TIMELINE = 200
 
 def in_queue(tx: Transaction) -> list[Proposal]:
     """Return the proposals that wait for review, the worst incident first."""
-    return sorted(tx.proposals.all("pending"), key=lambda p: impact(_ticket(tx, p).incident))
+    return worst_first(tx, tx.proposals.all("pending"))
+
+
+def worst_first(tx: Transaction, found: Sequence[Proposal]) -> list[Proposal]:
+    """Sort proposals as the queue does. One that replaces another takes its place."""
+    first = first_proposed(tx, [p.fix.incident.id for p in found])
+    return sorted(
+        found, key=lambda p: (impact(_ticket(tx, p).incident), first.get(p.fix.incident.id, 0))
+    )
 
 
 def proposals(workspace: Workspace, *states: State) -> list[Json]:
@@ -25,10 +36,16 @@ def proposals(workspace: Workspace, *states: State) -> list[Json]:
     Each has its incident's `severity`, `kind` and `count` as they are now.
     """
     with workspace.store.read() as tx:
-        listed = in_queue(tx) if states == ("pending",) else tx.proposals.all(*states)
-        found = [(p, _ticket(tx, p).incident) for p in listed]
+        found = in_queue(tx) if states == ("pending",) else tx.proposals.all(*states)
+    return listed(workspace, found)
+
+
+def listed(workspace: Workspace, found: Sequence[Proposal]) -> list[Json]:
+    """Return these proposals as `proposals` gives them."""
+    with workspace.store.read() as tx:
+        pairs = [(p, _ticket(tx, p).incident) for p in found]
     public = PublicJson(workspace.settings)
-    return [_listed(public, *pair) for pair in found]
+    return [_listed(public, *pair) for pair in pairs]
 
 
 def proposal(workspace: Workspace, id: str) -> Json:

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 
 import pytest
@@ -81,7 +82,7 @@ def test_a_failure_read_before_the_scan_names_the_change_all_the_same(site, beat
     site.write("share.py", BROKEN)
     site.fail("share.py", "total / people", ZERO)
     beats.listen()
-    assert ticket(beats).change.description.startswith("an edit at ")
+    assert re.fullmatch(r"an edit at \S+ \d\d:\d\d \S+", ticket(beats).change.description)
     beats.beat()
     assert (len(told(beats, "changed")), ticket(beats).change.kept) == (1, True)
 

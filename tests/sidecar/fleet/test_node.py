@@ -35,6 +35,11 @@ def test_the_page_and_the_api_of_any_node_act_for_the_fleet(fleet):
         assert 'id="fleet"' in client.get("/health").text
         assert client.get(f"/incidents/{fleet.proposal(id).fix.incident.id}").status_code == 200
         assert [it["name"] for it in client.get("/api/status").json()["fleet"]] == ["a", "other"]
+        assert id in client.get("/?state=on-trial").text
+        assert client.get("/incidents?state=past").is_success
+        report = {"file": "half.py", "says": "It is wrong."}
+        answer = client.post("/wrong-answer", data=report, follow_redirects=True)
+        assert "once this node has passed it to the fleet" in answer.text
     assert "a (canary)" in fleet.reviewer.run("status").out
     assert "a (canary)" in fleet.reviewer.run("show", id).out
 

@@ -64,6 +64,17 @@ def test_signing_in_swaps_the_token_for_a_cookie_and_leads_to_the_wanted_page(si
         assert browser.post("/sign-in", data={"token": TOKEN}).headers["location"] == "/"
 
 
+@pytest.mark.parametrize(
+    ("referer", "wanted"),
+    [("/proposals/ab12/edit?q=a+b", "/proposals/ab12/edit?q=a+b"), ("//example.com", "/")],
+)
+def test_a_form_sent_while_signed_out_leads_back_to_its_page(site, referer, wanted):
+    with serving(site) as browser:
+        headers = PAGE | {"Referer": f"{browser.base_url}{referer}"}
+        assert browser.post("/proposals/ab12/edit", headers=headers).status_code == 401
+        assert browser.post("/sign-in", data={"token": TOKEN}).headers["location"] == wanted
+
+
 def test_a_browser_changes_nothing_without_its_csrf_token_and_origin(site):
     site.configure(web={"url": "http://selffix.example.com/"})
     with serving(site) as browser:
@@ -76,6 +87,7 @@ def test_a_browser_changes_nothing_without_its_csrf_token_and_origin(site):
             (good, {"Origin": "http://127.0.0.1:1"}, "bad-origin"),
         ]:
             assert failure(browser.post("/api/pause", data=form, headers=origin)) == (403, code)
+        assert browser.post("/sign-out", headers={"Origin": "null"}).status_code == 403
         assert not site.json("status")["paused"]
         for origin in (str(browser.base_url).rstrip("/"), "http://selffix.example.com"):
             assert browser.post("/api/pause", data=good, headers={"Origin": origin}).is_success

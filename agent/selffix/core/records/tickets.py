@@ -9,7 +9,7 @@ from selffix.core.records.base import Record
 from selffix.core.records.changes import Change
 from selffix.core.records.drafts import Refusal, Stop, Turn
 from selffix.core.records.incidents import Incident
-from selffix.core.wording import ROLLING_BACK
+from selffix.core.wording import ROLLING_BACK, clauses
 
 TicketState = Literal["open", "drafting", "proposed", "stuck", "dismissed", "closed"]
 EscalationStep = Literal["restart", "quarantine", "person"]
@@ -145,7 +145,14 @@ class Ticket(Record):
     def full_note(self) -> str:
         """The note as people see it: while unsolved, with the blamed change and how to undo it."""
         blame = "" if self.state in ("dismissed", "closed") else self.blame
-        return "; ".join(filter(None, (self.note, blame)))
+        return clauses(self.note, blame)
+
+    @property
+    def recovering(self) -> bool:
+        """Each skill that it hit works again, but it stays open as it has come back before."""
+        incident = self.incident
+        works = bool(incident.affected) and incident.succeeded == incident.affected
+        return works and self.state == "stuck" and not incident.repairable
 
     @property
     def blame(self) -> str:

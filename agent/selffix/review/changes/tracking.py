@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import APPLIED
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
-from selffix.core.wording import some
+from selffix.core.wording import dated, some
 from selffix.detect.diagnose.locate import path_endings
 from selffix.skills.catalog import Catalog
 from selffix.store.transaction import Transaction
@@ -40,7 +40,7 @@ def origin_of(path: Path, now: float) -> Origin:
         made = min(path.stat().st_mtime, now)
     except OSError:
         made = now
-    edit = f"an edit at {datetime.fromtimestamp(made).astimezone():%Y-%m-%d %H:%M}"
+    edit = f"an edit at {dated(datetime.fromtimestamp(made, UTC))}"
     return Origin(_commit(path.resolve()) or edit, made)
 
 

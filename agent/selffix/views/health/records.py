@@ -61,6 +61,11 @@ class SkillHealth(Record):
     file: str
     state: SkillState
     detail: str
+    since: datetime | None = None
+    """When the incident or quarantine that gives it this state began."""
+    incident: str | None = None
+    proposal: str | None = None
+    does_not_load: bool = False
     calls: int
     failures: int
     error_rate: float | None

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import get_args
+from datetime import UTC, datetime
+from typing import NamedTuple, get_args
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import ON_TRIAL, Proposal
@@ -17,12 +18,21 @@ from selffix.review.dismissals import in_force
 from selffix.review.quarantine import quarantined
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill
-from selffix.store.queries import swaps
+from selffix.store.queries import opened_at, swaps
 from selffix.store.transaction import Transaction
 from selffix.views.health.records import SkillHealth, SkillState
 
-FileState = tuple[str, SkillState, str]
-"""A file, the state that something puts it in, and what that is."""
+
+class Mark(NamedTuple):
+    """A state that something puts a file in, and what that is. The fields are `SkillHealth`'s."""
+
+    state: SkillState
+    detail: str
+    since: datetime | None = None
+    incident: str | None = None
+    proposal: str | None = None
+    does_not_load: bool = False
+
 
 _rank = get_args(SkillState).index
 _FAILURES_THAT_TELL = 3
@@ -33,8 +43,8 @@ def skills_health(
 ) -> tuple[SkillHealth, ...]:
     """Return each skill's health, worst first. Of equally bad tickets, the first is named."""
     marks = defaultdict(list)
-    for file, state, detail in (*_repairs(tickets, proposals), *_changes(tx, settings)):
-        marks[file].append((state, detail))
+    for file, mark in (*_repairs(tx, tickets, proposals), *_changes(tx, settings)):
+        marks[file].append(mark)
     traffic = tx.traffic.between(tx.now - settings.health.window_s, tx.now)
     fixes = Counter(swaps(tx))
     accounted_for = _accounted_for(tx, settings, tickets)
@@ -43,13 +53,12 @@ def skills_health(
         called = sum((traffic[file] for file in skill.files if file in traffic), Traffic())
         found = [mark for file in skill.files for mark in marks[file]]
         observed = _observed(called, accounted_for=not accounted_for.isdisjoint(skill.files))
-        state, detail = min([*found, observed], key=lambda mark: _rank(mark[0]))
+        worst = min([*found, observed], key=lambda it: (_rank(it.state), not it.does_not_load))
         held = sum(fixes[file, True] for file in skill.files)
         return SkillHealth(
             name=skill.name,
             file=skill.file,
-            state=state,
-            detail=detail,
+            **worst._asdict(),
             calls=called.calls,
             failures=called.failures,
             error_rate=called.error_rate,
@@ -69,14 +78,14 @@ def _skills(tx: Transaction, settings: Settings) -> list[Skill]:
     return list({skill.file: skill for skill in (*held, *present)}.values())
 
 
-def _observed(traffic: Traffic, *, accounted_for: bool) -> tuple[SkillState, str]:
+def _observed(traffic: Traffic, *, accounted_for: bool) -> Mark:
     if traffic.error_rate is not None and traffic.error_rate > 0.5:
         failing = traffic.failures >= _FAILURES_THAT_TELL and not accounted_for
         detail = f"{traffic.failures} of {traffic.calls} calls failed or were refused"
-        return "failing" if failing else "unknown", detail
+        return Mark("failing" if failing else "unknown", detail)
     if traffic.calls > traffic.failures:
-        return "healthy", ""
-    return "unknown", "no call was seen to succeed"
+        return Mark("healthy", "")
+    return Mark("unknown", "no call was seen to succeed")
 
 
 def _accounted_for(tx: Transaction, settings: Settings, unsolved: Sequence[Ticket]) -> set[str]:
@@ -89,15 +98,20 @@ def _accounted_for(tx: Transaction, settings: Settings, unsolved: Sequence[Ticke
     return faulty - {file for it in refusals for file in it.affected}
 
 
-def _repairs(tickets: Sequence[Ticket], proposals: Sequence[Proposal]) -> Iterator[FileState]:
-    on_trial = {p.fix.incident.id: p for p in proposals if p.state in ON_TRIAL}
+def _repairs(
+    tx: Transaction, tickets: Sequence[Ticket], proposals: Sequence[Proposal]
+) -> Iterator[tuple[str, Mark]]:
+    fixes = {p.fix.incident.id: p for p in proposals}
+    opened = opened_at(tx, [ticket.incident.id for ticket in tickets])
     for incident in (ticket.incident for ticket in tickets):
-        if fix := on_trial.get(incident.id):
-            for file in {*fix.fix.files, *incident.affected}:
-                yield file, "probation", f"proposal {fix.id} is on trial"
+        id, fix = incident.id, fixes.get(incident.id)
+        if fix and fix.state in ON_TRIAL:
+            mark = Mark("probation", f"proposal {fix.id} is on trial", None, id, fix.id)
+            yield from ((file, mark) for file in {*fix.fix.files, *incident.affected})
         elif state := _state_caused_by(incident):
-            for file in _files_still_affected(incident):
-                yield file, state, incident.summary
+            since, proposal = opened.get(id, incident.first_seen), fix.id if fix else None
+            mark = Mark(state, incident.summary, since, id, proposal, incident.stops_loading)
+            yield from ((file, mark) for file in _files_still_affected(incident))
 
 
 def _state_caused_by(incident: Incident) -> SkillState | None:
@@ -116,11 +130,16 @@ def _files_still_affected(incident: Incident) -> set[str]:
     return set(incident.affected) - set(incident.succeeded)
 
 
-def _changes(tx: Transaction, settings: Settings) -> Iterator[FileState]:
+def _changes(tx: Transaction, settings: Settings) -> Iterator[tuple[str, Mark]]:
     for held in quarantined(tx):
-        yield held.file, "quarantined", release_hint(held.file)
+        since = datetime.fromtimestamp(held.since, UTC)
+        yield held.file, Mark("quarantined", release_hint(held.file), since, held.incident)
     for proposal in drifted(tx):
         if not in_force(tx, proposal.fix.incident.id):
-            yield from ((file, "drifted", proposal.note) for file in proposal.fix.files)
-    for change in on_probation(tx, settings):
-        yield change.file, "probation", f"it was changed by {change.description}"
+            mark = Mark("drifted", proposal.note, proposal=proposal.id)
+            yield from ((file, mark) for file in proposal.fix.files)
+    changes = on_probation(tx, settings)
+    in_place = tx.versions.latest() if changes else {}
+    for change in changes:
+        if in_place.get(change.file) == change.after:  # Not once a fix has replaced it.
+            yield change.file, Mark("probation", f"it was changed by {change.description}")

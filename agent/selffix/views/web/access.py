@@ -12,8 +12,9 @@ from selffix.views.review_queue import ReviewQueue
 from selffix.views.web.errors import DeniedError
 from selffix.views.web.tokens import Reviewer, Tokens, same
 
-SIGN_IN = "/sign-in"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _SAFE_METHODS = ("GET", "HEAD")
+_OWN_PAGE = re.compile(r"(?:/|(?:/[\w@-]+)+)(?:\?[!-~]*)?")
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
 
 
@@ -60,13 +61,27 @@ def admit(request: Request) -> Reviewer | None:
 
 
 async def check_csrf(request: Request, reviewer: Reviewer | None) -> None:
-    """Refuse a change that has the session's cookie without its CSRF token."""
-    if request.method in _SAFE_METHODS or not (reviewer and reviewer.csrf):
+    """Refuse a change that has the session's cookie without its CSRF token.
+
+    To sign out needs only the right origin, so that it works in a tab from an earlier session.
+    """
+    exempt = request.method in _SAFE_METHODS or request.scope["path"] == SIGN_OUT
+    if exempt or not (reviewer and reviewer.csrf):
         return
     async with request.form() as form:
         given = request.headers.get("x-csrf-token") or str(form.get("csrf"))
     if not same(given, reviewer.csrf):
         raise DeniedError(403, "csrf", "this form is not from your session; reload the page")
+
+
+def own_page(address: str) -> str | None:
+    """Return a path with its query, if a redirect or link to it stays on this server."""
+    return address if _OWN_PAGE.fullmatch(address) else None
+
+
+def page_of_form(request: Request) -> str | None:
+    """Return the path and query of the page from which a form was sent."""
+    return own_page(re.sub(r"^https?://[^/]+", "", request.headers.get("referer", "")))
 
 
 def _check_host(request: Request, settings: Settings) -> None:

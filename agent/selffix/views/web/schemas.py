@@ -130,6 +130,7 @@ class Incident(BaseModel):
     state: TicketState
     note: str = Field(description="Why it is in that state, and so why it may have no proposal.")
     edited_since: bool = Field(description="Its file has changed since it last failed.")
+    recovering: bool = Field(description="All that it hit works again, and it is being watched.")
     stop: Stop | None = Field(description="A model's question or finding, which a hint answers.")
     skill: str | None
     file: str | None

@@ -1,18 +1,16 @@
 """Swap a token for a cookie, and go on to the page that was wanted."""
 
-import re
 from typing import Annotated
 from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from selffix.views.web.access import SIGN_IN
+from selffix.views.web.access import SIGN_IN, SIGN_OUT, own_page, page_of_form
 from selffix.views.web.pages import routes
 from selffix.views.web.tokens import Tokens
 
 router = APIRouter(include_in_schema=False)
-_OWN_PATH = re.compile(r"(/[\w-]+)+")
 _REMEMBERED_S = 900
 
 
@@ -28,7 +26,7 @@ def by_form(request: Request, token: Annotated[str, Form()] = "") -> Response:
     return _signed_in(request, token.strip())
 
 
-@router.post("/sign-out")
+@router.post(SIGN_OUT)
 def sign_out(request: Request) -> Response:
     """End the session and clear its cookie."""
     tokens: Tokens = request.app.state.tokens
@@ -41,8 +39,10 @@ def sign_out(request: Request) -> Response:
 def ask_to_sign_in(request: Request) -> Response:
     """Answer with the sign-in form, and keep the wanted page in a cookie for afterwards."""
     response = _refusal(request, "")
-    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-        _set_cookie(request, response, "-next", quote(request.scope["path"], ""), _REMEMBERED_S)
+    asked = f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
+    wanted = asked.removesuffix("?") if request.method == "GET" else page_of_form(request)
+    if wanted and "text/html" in request.headers.get("accept", ""):
+        _set_cookie(request, response, "-next", quote(wanted, ""), _REMEMBERED_S)
     return response
 
 
@@ -51,7 +51,7 @@ def _signed_in(request: Request, token: str) -> Response:
     if not (session := tokens.open_session(token)):
         return _refusal(request, "That token is not valid. A printed link ends when selffix stops.")
     wanted = unquote(request.cookies.get(f"{tokens.cookie}-next", ""))
-    response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303)
+    response = RedirectResponse(own_page(wanted) or "/", 303)
     _set_cookie(request, response, "", session, request.app.state.workspace.settings.web.session_s)
     _set_cookie(request, response, "-next", "", 0)
     return response

@@ -43,7 +43,7 @@ def test_the_queue_filters_and_a_decision_moves_a_proposal_to_the_past(site, cli
     assert "so there may be no other draft" in said(client.get(f"/proposals/{id}"))
     answer = client.post(f"/proposals/{id}/redraft", data={"hint": "Round up."})
     assert "the hint was not taken" in said(answer)
-    assert "Rejected. No model is configured" in said(client.post(f"/proposals/{id}/redraft"))
+    assert "only another rule could" in said(client.post(f"/proposals/{id}/redraft"))
     assert id in client.get("/?state=rejected").text
     assert id not in client.get("/?state=healed").text
     assert "Approved" not in said(client.get(f"/proposals/{id}?did=approve"))
@@ -88,7 +88,14 @@ def test_a_models_draft_shows_its_cause_cost_and_findings(site, client, model):
 def test_the_second_reviewer_is_told_who_decided(site, client):
     id = site.propose()
     site.run("approve", id)
-    assert "had already decided this" in said(client.post(f"/proposals/{id}/approve"))
+    assert "Already decided by" in said(client.post(f"/proposals/{id}/approve"))
+
+
+def test_a_reason_that_is_too_long_is_refused_and_given_back_whole(site, client):
+    id, reason = site.propose(), "No. " * 1200
+    answer = client.post(f"/proposals/{id}/reject", data={"reason": reason})
+    assert "shorten it to 4,000" in said(answer) and f"{reason}</textarea>" in answer.text
+    assert site.state(id) == "pending"
 
 
 def test_a_page_says_who_approved_and_who_rolled_back(site, client, monkeypatch):

@@ -45,6 +45,8 @@ class Chart(NamedTuple):
     bar_width: float
     marks: list[SwapMarker]
     slowest_ms: float
+    start: float
+    """The time at its left end."""
 
 
 def start_of(times: Iterable[float], since: float, until: float) -> float:
@@ -83,7 +85,7 @@ def chart(
         x = round((time - start) / slot_s * slot_width, 1)
         head = max(min(x, marks[0].head - _HEAD_WIDTH), 0) if marks else x
         marks.insert(0, SwapMarker(x, round(head, 1), time, kind))
-    return Chart(bars, round(slot_width * 0.78, 1), marks, slowest)
+    return Chart(bars, round(slot_width * 0.78, 1), marks, slowest, start)
 
 
 def _height(value: float, most: float) -> float:

@@ -13,21 +13,25 @@ from selffix.core.records.proposals import APPLIED, Edit, Fix, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import Json, story
 from selffix.review import edits
+from selffix.review.actions import Dismiss, wrong_state
+from selffix.store.queries import replacement
 from selffix.store.workspace import Workspace
 from selffix.views import queries
 from selffix.views.public_json import PublicJson
 from selffix.views.web.access import CurrentQueue, CurrentReviewer
-from selffix.views.web.errors import http_error
+from selffix.views.web.pages.acting import Refusal, Text, as_typed, dismissal_length, refusal
 from selffix.views.web.pages.diffs import compare, listing
+from selffix.views.web.pages.listing import Filter, place_of
 from selffix.views.web.pages.rendering import render
 
 log = logging.getLogger("selffix")
 router = APIRouter(prefix="/proposals/{id}")
-Text = Annotated[str, Form()]
 
 _DECISIONS = ("approved", "rejected", "rolled-back")
+_DECIDED = ("rejected", "rolled-back", *APPLIED)
 _LEADS_TO = {
     "approve": APPLIED,
+    "confirm": ("healed",),
     "reject": ("rejected",),
     "redraft": ("rejected",),
     "rollback": ("rolled-back",),
@@ -45,15 +49,27 @@ def proposal(request: Request, id: str, did: str = "") -> Response:
 @router.post("/approve")
 def approve(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str) -> Response:
     """Approve the proposal."""
-    return _act(request, id, "approve", lambda: queue.approve(id, who.name))
+    return _act(request, id, "approve", lambda _: queue.approve(id, who.name))
+
+
+@router.post("/confirm")
+def confirm(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str) -> Response:
+    """Call the applied fix healed, in the reviewer's name."""
+    return _act(request, id, "confirm", lambda _: queue.confirm(id, who.name))
 
 
 @router.post("/reject")
 def reject(
-    request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, reason: Text = ""
+    request: Request,
+    queue: CurrentQueue,
+    who: CurrentReviewer,
+    id: str,
+    reason: Text = "",
+    dismiss: Text = "",
 ) -> Response:
-    """Reject the proposal."""
-    return _act(request, id, "reject", lambda: queue.reject(id, who.name, reason.strip()))
+    """Reject the proposal, and dismiss its incident if a length is chosen."""
+    also = Dismiss(dismissal_length(dismiss)) if dismiss else None
+    return _act(request, id, "reject", lambda why: queue.reject(id, who.name, why, also), reason)
 
 
 @router.post("/redraft")
@@ -61,7 +77,7 @@ def redraft(
     request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, hint: Text = ""
 ) -> Response:
     """Reject the proposal, and ask for another draft."""
-    return _act(request, id, "redraft", lambda: queue.redraft(id, who.name, hint.strip()))
+    return _act(request, id, "redraft", lambda words: queue.redraft(id, who.name, words), hint)
 
 
 @router.post("/rollback")
@@ -69,8 +85,7 @@ def roll_back(
     request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str, reason: Text = ""
 ) -> Response:
     """Roll the proposal back."""
-    why = reason.strip()
-    return _act(request, id, "rollback", lambda: queue.roll_back(id, who.name, why))
+    return _act(request, id, "rollback", lambda why: queue.roll_back(id, who.name, why), reason)
 
 
 @router.get("/edit")
@@ -95,63 +110,71 @@ def edit(
     try:
         edited = dict(zip(files[1:], texts[1:], strict=False))
         made = queue.edit(id, who.name, content, log.warning, edited)
+        if made.queued_id.startswith(id):
+            raise RefusedError("no-difference", "this is the proposal's text, with no change")
     except edits.DraftRejectedError as error:
         findings = PublicJson(queue.workspace.settings).verdict(error.verdict)["findings"]
-        return _editor(request, id, texts, 409, findings=findings)
+        return _editor(request, id, texts, refusal(request, error, "edit"), findings)
     except SelffixError as error:
-        status, problem = refusal(queue.workspace, error)
-        return _editor(request, id, texts, status, problem)
-    if made.queued_id.startswith(id):
-        return _editor(request, id, texts, 409, "this is the proposal's text, with no change")
-    return after(made, "edit")
+        return _editor(request, id, texts, refusal(request, error, "edit"))
+    return after(made, "edit", Filter.of(request))
 
 
-def after(proposal: Proposal, action: str) -> Response:
+def after(proposal: Proposal, action: str, wanted: Filter) -> Response:
     """Redirect to a proposal's page, which then confirms the action."""
-    return RedirectResponse(f"/proposals/{proposal.id}?did={action}", 303)
+    return RedirectResponse(wanted.link(f"/proposals/{proposal.id}", did=action), 303)
 
 
-def refusal(workspace: Workspace, error: SelffixError) -> tuple[int, str]:
-    """Return the status and masked message for an action that failed."""
-    status, _, message = http_error(error)
-    return status, PublicJson(workspace.settings).mask(message)
-
-
-def _act(request: Request, id: str, name: str, action: Callable[[], Proposal]) -> Response:
-    try:
-        return after(action(), name)
-    except (RefusedError, UnavailableError) as error:
-        status, problem = refusal(request.app.state.workspace, error)
-        return _page(request, id, status, problem=problem)
-
-
-def _page(
-    request: Request, id: str, status: int = 200, did: str = "", problem: str = ""
+def _act(
+    request: Request, id: str, name: str, action: Callable[[str], Proposal], typed: str = ""
 ) -> Response:
+    """To repeat an action is no error, but the page must not say that it did something."""
+    with request.app.state.workspace.store.read() as tx:
+        before = tx.proposals.get(id)
+    try:
+        if before.state in _LEADS_TO[name]:
+            raise wrong_state(name, before)
+        return after(action(as_typed(typed)), name, Filter.of(request))
+    except (RefusedError, UnavailableError) as error:
+        return _page(request, id, refusal(request, error, name, typed))
+
+
+def _page(request: Request, id: str, refused: Refusal | None = None, did: str = "") -> Response:
     workspace: Workspace = request.app.state.workspace
-    shown = queries.proposal(workspace, id)
-    with workspace.store.read() as tx:
-        found, waiting = tx.proposals.get(id), queries.in_queue(tx)
-    fix, settings = found.fix, workspace.settings
+    found, shown = _standing(request, id)
+    fix, settings, p = found.fix, workspace.settings, shown["p"]
     masker = Masker(settings, list(fix.originals.values()))
-    decisions = [it for it in story(shown["timeline"]) if it["event"] in _DECISIONS]
-    rivals = (it.id for it in waiting if {*it.fix.skill_files} & {*fix.skill_files})
     return render(
         request,
         "proposal.html",
-        status,
-        p=shown,
-        diffs=[_diff(edit, fix, shown["findings"], masker) for edit in fix.edits],
-        test_lines=listing(fix.blamed, masker.blank(shown["test"] or "")),
+        refused,
+        **shown,
+        diffs=[_diff(edit, fix, p["findings"], masker) for edit in fix.edits],
+        test_lines=listing(fix.blamed, masker.blank(p["test"] or "")),
         regression=queries.regression_evidence(workspace, found),
         left_s=settings.probation.duration_s - found.observed.probation_s,
-        applied=shown["state"] in APPLIED,
-        did=did if shown["state"] in _LEADS_TO.get(did, ()) else "",
-        decisions=decisions,
-        successor=next((other for other in rivals if other != shown["id"]), None),
-        problem=problem,
-        **_neighbours([it.queued_id for it in waiting], shown["id"]),
+        applied=p["state"] in APPLIED,
+        did=did if p["state"] in _LEADS_TO.get(did, ()) else "",
+        too_late=bool(refused and refused.code in _DECIDED),
+        decisions=[it for it in story(p["timeline"]) if it["event"] in _DECISIONS],
     )
+
+
+def _standing(request: Request, id: str) -> tuple[Proposal, Json]:
+    """The proposal, and what both its page and its editor tell of it."""
+    workspace: Workspace = request.app.state.workspace
+    wanted = Filter.of(request)
+    with workspace.store.read() as tx:
+        found = tx.proposals.get(id)
+        replaced_by = replacement(tx, found.queued_id) if found.state == "stale" else None
+        newer = tx.proposals.open_for(*found.fix.skill_files)
+    return found, {
+        "p": queries.proposal(workspace, id),
+        "wanted": wanted,
+        "place": place_of(workspace, wanted, found),
+        "replaced_by": replaced_by,
+        "successor": replaced_by or (newer.id if newer and newer.id != found.id else None),
+    }
 
 
 def _diff(edit: Edit, fix: Fix, findings: list[Json], masker: Masker) -> Json:
@@ -161,35 +184,24 @@ def _diff(edit: Edit, fix: Fix, findings: list[Json], masker: Masker) -> Json:
     return {"file": edit.file, "diff": diff, "findings": own}
 
 
-def _findings_of(file: str, files: Sequence[str], findings: list[Json]) -> list[Json]:
+def _findings_of(file: str, files: Sequence[str], findings: Sequence[Json]) -> list[Json]:
     """Those about no file of the proposal stand with its first, and at none of its lines."""
     own = [it for it in findings if (it["file"] or files[0]) == file]
     elsewhere = [it | {"line": None} for it in findings if it["file"] not in (None, *files)]
     return own + elsewhere if file == files[0] else own
 
 
-def _neighbours(ids: list[str], id: str) -> Json:
-    at = ids.index(id) if id in ids else -1
-    return {
-        "place": at + 1,
-        "previous": ids[at - 1] if at > 0 else None,
-        "following": ids[at + 1] if at + 1 < len(ids) else None,
-    }
-
-
 def _editor(
     request: Request,
     id: str,
     texts: Sequence[str] = (),
-    status: int = 200,
-    problem: str = "",
-    findings: list[Json] | None = None,
+    refused: Refusal | None = None,
+    findings: Sequence[Json] = (),
 ) -> Response:
-    shown = queries.proposal(request.app.state.workspace, id)
-    offered = {edit["file"]: edit["content"].removeprefix(BOM) for edit in shown["edits"]}
+    _, shown = _standing(request, id)
+    offered = {edit["file"]: edit["content"].removeprefix(BOM) for edit in shown["p"]["edits"]}
     files = [
-        {"file": file, "text": text, "findings": _findings_of(file, [*offered], findings or [])}
+        {"file": file, "text": text, "findings": _findings_of(file, [*offered], findings)}
         for file, text in (offered | dict(zip(offered, texts, strict=False))).items()
     ]
-    values = {"files": files, "problem": problem, "findings": findings or []}
-    return render(request, "edit.html", status, p=shown, **values)
+    return render(request, "edit.html", refused, **shown, files=files, findings=findings)

@@ -4,62 +4,36 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
-from selffix.core.errors import UsageError
 from selffix.core.records.incidents import Severity
-from selffix.core.records.proposals import ON_TRIAL, OPEN, State
-from selffix.core.wording import Json
 from selffix.store.workspace import Workspace
 from selffix.views import queries
 from selffix.views.health.assessment import sidecar_health
 from selffix.views.public_json import PublicJson
 from selffix.views.web.access import CurrentWorkspace
+from selffix.views.web.pages.listing import TABS, Filter, matching
 from selffix.views.web.pages.rendering import paged, render
 
 router = APIRouter()
 
-_TABS: dict[str, tuple[State, ...]] = {
-    "pending": ("pending",),
-    "on-trial": ("applying", *ON_TRIAL),
-    "past": tuple(state for state in get_args(State) if state not in OPEN),
-}
-_SEARCHED = ("id", "incident", "skill", "file", "summary", "cause", "note")
-
 
 @router.get("/")
-def queue(
-    request: Request,
-    workspace: CurrentWorkspace,
-    state: str = "pending",
-    severity: str = "",
-    source: str = "",
-    verdict: str = "",
-    q: str = "",
-    page: int = 1,
-) -> Response:
+def queue(request: Request, workspace: CurrentWorkspace, page: int = 1) -> Response:
     """Show one tab of the queue, filtered and searched."""
-    tab = next((name for name, states in _TABS.items() if state in (name, *states)), None)
-    if tab is None:
-        raise UsageError("usage", f"no proposal can be in the state {state!r}")
-    found = queries.proposals(workspace, *(it for it in _TABS[tab] if state in (tab, it)))
-    wanted = {"severity": severity, "source": source, "verdict": verdict}
-    matching = [it for it in found if _matches(it, wanted, q)]
+    wanted = Filter.of(request)
+    found = paged(matching(workspace, wanted), page)
+    with workspace.store.read() as tx:
+        past = found.items if wanted.tab == "past" else ()
+        moves = [entry for it in past for entry in tx.trail.of_proposal(it.id)]
     return render(
         request,
         "queue.html",
-        page=paged(matching if tab == "pending" else matching[::-1], page),
-        tabs=_TABS,
-        tab=tab,
-        wanted=wanted | {"state": state, "q": q},
-        filtered=any((*wanted.values(), q, state != tab)),
+        page=found._replace(items=queries.listed(workspace, found.items)),
+        decided={it.proposal: it.time.isoformat() for it in moves if it.event in TABS["past"]},
+        tabs=TABS,
+        wanted=wanted,
         severities=get_args(Severity),
         troubles=_troubles(workspace),
     )
-
-
-def _matches(proposal: Json, wanted: dict[str, str], search: str) -> bool:
-    text = " ".join(proposal[name] or "" for name in _SEARCHED).casefold()
-    alike = all(value in ("", proposal[name]) for name, value in wanted.items())
-    return alike and all(word in text for word in search.casefold().split())
 
 
 def _troubles(workspace: Workspace) -> list[str]:

@@ -14,6 +14,7 @@ from selffix.store.queries import proposal_counts, ticket_counts
 from selffix.store.workspace import Workspace
 from selffix.views import proof_words
 from selffix.views.web.pages import words
+from selffix.views.web.pages.acting import Refusal
 from selffix.views.web.pages.highlight import visible
 
 PAGE_SIZE = 50
@@ -61,18 +62,22 @@ def render_bare(request: Request, template: str, status: int, **values: object) 
     return HTMLResponse(_templates.get_template(template).render(frame | values), status)
 
 
-def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    """Render a page with the navigation bar and its counts."""
+def render(
+    request: Request, template: str, refused: Refusal | None = None, **values: object
+) -> HTMLResponse:
+    """Render a page with the navigation bar and its counts, and any action that was `refused`."""
     workspace: Workspace = request.app.state.workspace
     settings = workspace.settings
     with workspace.store.read() as tx:
         tickets = ticket_counts(tx)
         frame = {
             "counts": proposal_counts(tx),
+            "tickets": tickets,
             "unfixed": sum(tickets[state] for state in WITHOUT_PROPOSAL),
             "paused": tx.paused,
             "now": tx.now,
             "logs": settings.log,
             "modelless": not has_model(workspace, tx),
         }
-    return render_bare(request, template, status, **frame, **values)
+    status = refused.status if refused else 200
+    return render_bare(request, template, status, refused=refused, **frame, **values)

@@ -2,17 +2,18 @@
 
 import re
 from datetime import UTC, datetime
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
-from selffix.core.wording import UNITS
+from selffix.core.wording import UNITS, Json, counted, unproven
 from selffix.views.web.pages.highlight import visible
 
 _TONES = {
     "good": "pass passed held healed healthy ok running normal reproduced",
     "warn": "caution unproven inconclusive stuck degraded degrading drifted outage paused high",
     "bad": "critical reject failed broken rolled-back down dead stalled failing quarantined",
-    "busy": "pending proposed approved applying awaiting-reload probation drafting",
+    "busy": "pending proposed approved applying awaiting-reload probation drafting recovering",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 
@@ -34,6 +35,21 @@ STATES = {
     "dismissed": "Dismissed",
     "closed": "Closed",
 }
+DISMISSALS = {"1d": "for a day", "7d": "for a week", "30d": "for 30 days", "good": "for good"}
+
+
+def link(path: str, **query: object) -> str:
+    """Return an address, without the parameters that are empty."""
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def proof_labels(proposal: Json) -> dict[str, str]:
+    """Return the badges of a proposal that waits: each one's text, and the word for its tone."""
+    cautions = sum(it["rule"] != "unproven" for it in proposal["findings"])
+    proof = "unproven" if unproven(proposal) else proposal["proof"]
+    labels = {counted(cautions, "caution"): proposal["verdict"]} if cautions else {}
+    return labels | {proof.capitalize(): proof}
 
 
 def tone(word: str) -> str:
@@ -51,6 +67,11 @@ def moment(time: str | float) -> datetime:
     if isinstance(time, str):
         return datetime.fromisoformat(time).astimezone(UTC)
     return datetime.fromtimestamp(time, UTC)
+
+
+def dated(time: str | float) -> str:
+    """Write a time to the minute, with its zone."""
+    return f"{moment(time):%d %b %Y %H:%M} UTC"
 
 
 def ago(time: str, now: float) -> str:
