@@ -196,6 +196,10 @@ class SkillFormat(ABC):
         """Return the names in the code that masking must not take for secrets."""
         return set()
 
+    def spelt(self, json_text: str) -> str:
+        """Return values that are written as JSON in the way that this language writes them."""
+        return json_text
+
     def fence(self, file: str) -> str:
         """Return the label of a Markdown code fence around the whole file."""
         return self.language

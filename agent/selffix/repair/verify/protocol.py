@@ -9,6 +9,7 @@ from selffix.core.records.base import Record
 from selffix.core.records.incidents import SCRIPT, Call, InputFile
 from selffix.core.records.verdicts import Example
 from selffix.core.wording import shortened
+from selffix.skills.registry import owner_of
 
 
 class ProbeStep(Record):
@@ -50,9 +51,13 @@ class ProbeStep(Record):
             return self.file
         shown = [json.dumps(value, ensure_ascii=False) for value in self.args]
         shown += [f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in self.kwargs.items()]
-        return f"{self.function}({shortened(', '.join(shown))})" + f" < {self.stdin}" * bool(
-            self.stdin
-        )
+        given = shortened(self.spelt(", ".join(shown)))
+        return f"{self.function}({given})" + f" < {self.stdin}" * bool(self.stdin)
+
+    def spelt(self, json_text: str) -> str:
+        """Write values in the language of the step's file."""
+        format = owner_of(self.file)
+        return format.spelt(json_text) if format else json_text
 
 
 class Lack(Record):
@@ -265,4 +270,6 @@ class Trial(NamedTuple):
 
     @property
     def example(self) -> Example:
-        return Example(input=str(self.step), before=self.original.told, after=self.draft.told)
+        sides = self.original, self.draft
+        before, after = (self.step.spelt(it.told) if it.ok else it.told for it in sides)
+        return Example(input=str(self.step), before=before, after=after)

@@ -28,6 +28,8 @@ _NAME = re.compile(
     r"""\#.* | ("{3}|'{3})(?s:.*?)(?:\1|\Z) | (["'])(?:\\.|[^\\\n])*?(?:\2|$) | (?P<name>\w+)""",
     re.X | re.M,
 )
+_CONSTANTS = {"true": "True", "false": "False", "null": "None"}
+_JSON_WORD = re.compile(r'"(?:\\.|[^"\\])*"?|\w+')
 
 
 class PythonFormat(SkillFormat):
@@ -52,6 +54,9 @@ class PythonFormat(SkillFormat):
 
     def owns(self, file: str) -> bool:
         return file.endswith(".py")
+
+    def spelt(self, json_text: str) -> str:
+        return _JSON_WORD.sub(lambda word: _CONSTANTS.get(word[0], word[0]), json_text)
 
     def find(self, files: Sequence[str]) -> list[Skill]:
         return skills.find(files)
