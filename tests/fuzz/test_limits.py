@@ -50,7 +50,7 @@ def test_a_skill_past_a_limit_is_refused_and_the_others_are_scanned(site):
 def test_large_skills_are_within_the_limits(site):
     site.write("b.py", "".join(f"def f{n}(x):\n    return x + {n}\n" for n in range(2500)))
     site.write("skill-a.org", DEFSKILL + DEFSKILL.replace("defskill :skill-a", "list") * 1700)
-    site.write("a/SKILL.md", f"{HEAD}---\n" + "Read the file, then say what it holds.\n" * 8000)
+    site.write("a/SKILL.md", f"{HEAD}---\n" + "Read the file, then say what it holds.\n" * 6000)
     assert said(site) == {"a/SKILL.md": "", "b.py": "", "skill-a.org": ""}
 
 

@@ -114,7 +114,7 @@ def test_the_patch_suits_git_apply(site, text):
 
 
 def test_a_proposal_made_with_no_host_named_is_still_fresh_for_the_reviewer(site):
-    site.write("it/SKILL.md", "---\nname: it\ndescription: Use when: asked\n---\nRun base.py.\n")
+    site.write("it/SKILL.md", "\n---\nname: it\ndescription: Use when asked\n---\nRun base.py.\n")
     site.write("it/base.py", "print(1)\n")
     [made] = site.run("scan", "--enqueue", "--json").json["proposals"]
     assert site.state(made["id"]) == "pending"

@@ -16,7 +16,7 @@ MENDS = {
     "a.py": ("def handle()\n    return 1\n", "def handle():\n    return 1\n"),
     "b.py": ("SIZE = lenn('a')\n", "SIZE = len('a')\n"),
     "org-skill-a.org": (org("(defun one () 1"), org("(defun one () 1)")),
-    "notes/SKILL.md": (FRONT.replace("Take", "Use: take"), FRONT),
+    "notes/SKILL.md": (f"\n{FRONT}", FRONT),
 }
 
 

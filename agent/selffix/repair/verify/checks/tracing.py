@@ -191,17 +191,19 @@ class _Tracing:
         if works and not self._successors & self._rewrite.branches:
             return None
         if not comparable:
-            if works and self._drafts[0][0].result == self._failures[0].original.result:
-                return _TURNED_AWAY  # It prints no more than the original did before it failed.
-            if works and self._is_only_guarded():
+            if works and self._script_skips_it():
                 return _TURNED_AWAY
             return None if works or any(self._works(it.draft) for it in others) else _TURNED_AWAY
         return None if sum(map(self._kept, comparable)) > len(alike) / 2 else _TURNED_AWAY
 
-    def _is_only_guarded(self) -> bool:
-        """Whether the line that failed stands as it was, within a line that has a new condition."""
+    def _script_skips_it(self) -> bool:
+        """Whether a script prints no more than before it failed, or only guards that line."""
+        step, original, _ = self._failures[0]
+        if not step.call or step.call.function != SCRIPT:
+            return False
         old = self._rewrite.change.old.line(self._line or 0).strip()
-        return any(old in self._rewrite.change.new.line(it) for it in self._successors)
+        guarded = any(old in self._rewrite.change.new.line(it) for it in self._successors)
+        return guarded or self._drafts[0][0].result == original.result
 
     def _failing_line(self) -> int | None:
         """None if it is unknown, or is a check whose very job is to fail."""
