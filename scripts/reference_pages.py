@@ -14,7 +14,7 @@ from typing import Any, get_args, get_origin
 import typer
 from pydantic import BaseModel
 
-from selffix.cli.app import app
+from selffix.cli.app import application
 from selffix.core.settings import Settings
 from selffix.repair.gate.rules import RULES
 
@@ -80,7 +80,7 @@ def _shown_default(value: object) -> str:
 
 def command_lines() -> Iterator[str]:
     """List the commands as `--help` groups them, then the flags that they share."""
-    root: Any = typer.main.get_command(app)  # The types of its parts are private to typer.
+    root: Any = typer.main.get_command(application())  # Typer keeps these types private.
     commands, shared = root.commands.values(), _shared_flags(root)
     for panel, members in groupby(commands, key=lambda command: command.rich_help_panel):
         yield f"## {panel}\n"

@@ -1,9 +1,12 @@
 """What is heavy stays out of the processes that must be quick or small."""
 
+import os
 import subprocess
 import sys
 
 import pytest
+
+from tests.support import ROOT
 
 _REPORT = "import sys; print(*sys.modules, file=sys.stderr)"
 
@@ -18,8 +21,20 @@ def command(*arguments):
     return f"from selffix.cli.app import run; assert run({list(arguments)}) == 0"
 
 
+_HEAVY = {"litellm", "docker", "sqlalchemy", "fastapi", "pydantic_settings", "tree_sitter", "yaml"}
+
+
 def test_help_imports_nothing_heavy():
-    assert not imported_by(command("--help")) & {"litellm", "docker", "sqlalchemy", "fastapi"}
+    assert not imported_by(command("--help")) & {*_HEAVY, "selffix.core.settings"}
+
+
+def test_diagnose_imports_no_other_command_and_nothing_that_repairs(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("SELFFIX_")]:
+        monkeypatch.delenv(name)
+    log, skills = ROOT / "logs/host.log", ROOT / "skills/python/skills"
+    modules = imported_by(command("diagnose", str(log), "--skills", str(skills), "--json"))
+    assert "selffix.detect.diagnose.blame" in modules
+    assert not modules & {*_HEAVY, "rich", "selffix.repair", "selffix.cli.commands.replay"}
 
 
 def test_queue_imports_only_the_store(site):

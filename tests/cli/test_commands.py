@@ -4,7 +4,7 @@ import sys
 import pytest
 import typer
 
-from selffix.cli.app import app
+from selffix.cli.app import application
 from selffix.cli.commands.proposals import reviewer
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 
@@ -162,7 +162,7 @@ def test_mending_one_fault_does_not_excuse_a_special_case_for_another(site):
 
 def test_every_command_takes_the_common_flags():
     common = {"--skills", "--host", "--state", "--json"}
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(application()).commands
     flags = {name: {flag for p in it.params for flag in p.opts} for name, it in commands.items()}
     assert [name for name in commands if not common <= flags[name]] == []
 

@@ -5,7 +5,7 @@ import typer
 from pydantic import BaseModel
 
 from scripts.reference_pages import DOCS, END, PAGES, START, PageError, regenerated, settings_lines
-from selffix.cli.app import app
+from selffix.cli.app import application
 
 
 class Door(BaseModel):
@@ -64,4 +64,4 @@ def test_the_page_says_what_each_command_prints_as_json():
     table = (DOCS / "commands.md").read_text("utf-8").split("| Command | Prints |\n")[1]
     cells = [row.split("|")[1] for row in table.split("\n\n")[0].splitlines()]
     listed = re.findall(r"`(\w+)`", " ".join(cells))
-    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+    assert sorted(listed) == sorted(typer.main.get_command(application()).commands)

@@ -28,6 +28,7 @@ _EFFECTS = {
 _WARM = (
     "cli.app",
     "cli.own_log",
+    "cli.commands.control",
     "cli.commands.watch",
     "sidecar.heartbeat",
     "views.public_json",

@@ -1,7 +1,7 @@
 """The Typer application: the list of commands, and the one handler for their failures."""
 
-import gc
 import os
+import pkgutil
 import sys
 import traceback
 from collections.abc import Sequence
@@ -9,64 +9,52 @@ from typing import Annotated
 
 import typer
 
-from selffix.cli.commands import (
-    bundle,
-    check,
-    control,
-    diagnose,
-    export,
-    init,
-    mcp,
-    notify,
-    proposals,
-    replay,
-    report,
-    scan,
-    status,
-    trail,
-    watch,
-    worker,
-)
-from selffix.cli.commands import run as run_host
-from selffix.cli.commands.demo import command as demo
-from selffix.cli.commands.doctor import command as doctor
-from selffix.cli.commands.review import command as review
 from selffix.cli.help import Command, Group
-from selffix.cli.terminal import err, escaped, print_json, say
+from selffix.cli.output import print_json
 from selffix.core.errors import SelffixError, UnavailableError, UsageError
 
-app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
-
 _PANELS = {
-    "Start": (init.init, doctor.doctor, demo.demo),
-    "Find and repair": (
-        *(watch.watch, run_host.run, worker.worker, mcp.mcp),
-        *(diagnose.diagnose, replay.replay, scan.scan, check.check, check.propose),
-    ),
-    "Review": (
-        *(proposals.queue, proposals.show, proposals.approve, proposals.reject, proposals.rollback),
-        *(proposals.confirm, proposals.history, review.review, export.export, bundle.bundle),
-    ),
-    "Look after": (
-        *(status.status, report.report, trail.trail, notify.notify),
-        *(control.open, control.retry, control.dismiss, control.pause, control.resume),
-        *(control.revert, control.release),
-    ),
+    "Start": "init doctor demo",
+    "Find and repair": "watch run worker mcp diagnose replay scan check propose",
+    "Review": "queue show approve reject rollback confirm history review export bundle",
+    "Look after": "status report trail notify open retry dismiss pause resume revert release",
 }
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(cls=Command, rich_help_panel=_panel)(_command)
+_MODULES = {
+    "doctor.command": "doctor",
+    "demo.command": "demo",
+    "review.command": "review",
+    "check": "propose",
+    "proposals": "queue show approve reject rollback confirm history",
+    "control": "open retry dismiss pause resume revert release",
+}
+"""The commands that are not in a module of their own name."""
+
+
+def application(asked: str = "") -> typer.Typer:
+    """Return the application. If a command is `asked` for, no other is loaded."""
+    app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_selffix)
+    panels, modules = _by_command(_PANELS), _by_command(_MODULES)
+    for name in [asked] if asked in panels else panels:
+        command = pkgutil.resolve_name(f"selffix.cli.commands.{modules.get(name, name)}:{name}")
+        app.command(cls=Command, rich_help_panel=panels[name])(command)
+    return app
+
+
+def _by_command(table: dict[str, str]) -> dict[str, str]:
+    return {name: key for key, names in table.items() for name in names.split()}
 
 
 def _version(ctx: typer.Context, asked: bool) -> None:
     if asked and not ctx.resilient_parsing:  # That is the shell, completing.
         from importlib.metadata import version
 
+        from selffix.cli.terminal import say
+
         say(f"selffix {version('selffix')}")
         raise typer.Exit
 
 
-@app.callback()
 def _selffix(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
@@ -75,18 +63,10 @@ def _selffix(
     """Repair the skills of a running host: prove each fix, and watch what happens next."""
 
 
-def main() -> None:
-    """Run the `selffix` program, and exit."""
-    # Left alone, the collector spends a fifth of a short command on walking what was imported.
-    gc.set_threshold(5000)
-    code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
-
-
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and turn any failure into one line and an exit code."""
     try:
+        app = application(*arguments[:1])
         return int(app(list(arguments) or ["--help"], "selffix", standalone_mode=False) or 0)
     except SelffixError as error:
         failure = error
@@ -104,9 +84,15 @@ def run(arguments: Sequence[str]) -> int:
         from selffix.core.settings import Settings
 
         mask = Masker(Settings()).mask
-        err.print(escaped(mask(traceback.format_exc())))
+        _complain(mask(traceback.format_exc()))
         failure = UnavailableError("bug", mask(f"a bug in selffix; please report it: {error!r}"))
     if "--json" in arguments:
         print_json({"error": {"code": failure.code, "message": failure.message}})
-    err.print(escaped(f"selffix: {failure.message}", "red"))
+    _complain(f"selffix: {failure.message}", "red")
     return failure.exit_code
+
+
+def _complain(text: str, style: str = "") -> None:
+    from selffix.cli.terminal import err, escaped
+
+    err.print(escaped(text, style))

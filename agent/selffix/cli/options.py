@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from selffix.cli import completion
-from selffix.cli.terminal import warn
+from selffix.cli.output import warn
 from selffix.core.errors import SelffixError
 
 JsonFlag = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]

@@ -11,7 +11,8 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from selffix.cli.display import detail_with_actor
-from selffix.cli.terminal import err, escaped, warn
+from selffix.cli.output import warn
+from selffix.cli.terminal import err, escaped
 from selffix.core.errors import UnavailableError, UsageError
 from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.settings import Settings

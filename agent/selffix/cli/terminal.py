@@ -1,6 +1,5 @@
 """Output. Text from logs, skills and models reaches the terminal only through `escaped`."""
 
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -43,16 +42,6 @@ def escaped(text: str, style: str = "") -> Text:
 def say(text: str, style: str = "") -> None:
     """Print a line on standard output."""
     out.print(escaped(text, style))
-
-
-def warn(text: str) -> None:
-    """Print a warning on standard error."""
-    err.print(escaped(f"warning: {text}", "yellow"))
-
-
-def print_json(value: object) -> None:
-    """Print a value as indented JSON."""
-    sys.stdout.write(json.dumps(value, indent=2) + "\n")
 
 
 def print_bytes(data: bytes) -> None:

@@ -11,8 +11,6 @@ from selffix.core.captured_values import code_at, variables
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Turn
 from selffix.core.records.incidents import Incident
-from selffix.core.records.proposals import Proposal
-from selffix.core.records.tickets import Ticket, TrailEntry
 from selffix.core.records.verdicts import Example, Verdict
 from selffix.core.settings import Settings
 from selffix.core.wording import Json, cause, stamp
@@ -20,6 +18,8 @@ from selffix.skills.catalog import Catalog
 from selffix.skills.redact import texts_of
 
 if TYPE_CHECKING:
+    from selffix.core.records.proposals import Proposal
+    from selffix.core.records.tickets import Ticket, TrailEntry
     from selffix.detect.scan import ScanResult
 
 _VALUE_CHARS = 2000
@@ -65,7 +65,7 @@ class PublicJson:
             for frame in capture.frames
         ]
 
-    def ticket(self, ticket: Ticket) -> Json:
+    def ticket(self, ticket: "Ticket") -> Json:
         """Return the JSON of a stored incident, with its state."""
         shown = self.incident(ticket.incident)  # First, as it learns the secrets.
         stop = ticket.stop if ticket.state == "stuck" else None
@@ -127,7 +127,7 @@ class PublicJson:
             {"by": it.by, "tool": self.mask(it.tool), "text": self.mask(it.text)} for it in turns
         ]
 
-    def proposal(self, proposal: Proposal) -> Json:
+    def proposal(self, proposal: "Proposal") -> Json:
         """Return a proposal's JSON, with its verdict and diff."""
         fix = proposal.fix
         self._masker.learn(texts_of(fix.originals, fix.incident.inputs, fix))
@@ -177,7 +177,7 @@ class PublicJson:
             "problems": problems,
         }
 
-    def entry(self, entry: TrailEntry, ticket: Ticket | None = None) -> Json:
+    def entry(self, entry: "TrailEntry", ticket: "Ticket | None" = None) -> Json:
         """Return a trail entry's JSON. Its `ticket`'s inputs may show a word to be a secret."""
         self._learn_secrets_of(entry.file, ticket.incident if ticket else None)
         return entry.model_dump(mode="json", exclude={"id"}) | {
@@ -185,7 +185,7 @@ class PublicJson:
             "correlation_id": entry.correlation_id and self.mask(entry.correlation_id),
         }
 
-    def _change(self, ticket: Ticket) -> Json | None:
+    def _change(self, ticket: "Ticket") -> Json | None:
         if (change := ticket.change) is None:
             return None
         return {
@@ -195,7 +195,7 @@ class PublicJson:
             "revertible": change.kept,
         }
 
-    def _dismissal(self, ticket: Ticket) -> Json | None:
+    def _dismissal(self, ticket: "Ticket") -> Json | None:
         if (it := ticket.dismissal) is None:
             return None
         return {"by": it.by, "reason": self.mask(it.reason), "until": it.until and stamp(it.until)}

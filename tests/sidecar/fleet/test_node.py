@@ -86,6 +86,6 @@ def test_the_password_is_neither_kept_nor_shown_and_the_rest_is_inherited(site, 
 
 
 def test_without_the_extra_the_error_says_how_to_get_it(site):
-    code = "import sys; sys.modules['dbos'] = None; from selffix.cli.app import main; main()"
+    code = "import sys; sys.modules['dbos'] = None; from selffix.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", code, "worker"], capture_output=True, text=True)
     assert done.returncode == 2 and "selffix[fleet]" in done.stderr

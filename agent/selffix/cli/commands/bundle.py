@@ -9,7 +9,8 @@ from typer import Argument
 from selffix.cli.commands.diagnose import diagnosis_of
 from selffix.cli.commands.export import Output
 from selffix.cli.options import JsonFlag, with_settings
-from selffix.cli.terminal import print_json, say, warn
+from selffix.cli.output import print_json, warn
+from selffix.cli.terminal import say
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:

@@ -13,8 +13,9 @@ from selffix.cli.commands.replay import warn_of_its_rules
 from selffix.cli.display import show_checks, show_proposal
 from selffix.cli.display_proof import show_diff
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
+from selffix.cli.output import print_json, warn
 from selffix.cli.review_queue import queue_of
-from selffix.cli.terminal import badge, out, print_json, progress, say, warn
+from selffix.cli.terminal import badge, out, progress, say
 from selffix.core.errors import UsageError
 from selffix.core.text import unified_diff
 from selffix.core.wording import Json, proof_told, some

@@ -8,8 +8,9 @@ from typer import Argument, Option
 from selffix.cli.commands.proposals import UNDRAFTED, Length, reviewer, warn_unless_watched
 from selffix.cli.display import show_incidents, show_proposals
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
+from selffix.cli.output import print_json, warn
 from selffix.cli.review_queue import open_queue, refreshed_queue
-from selffix.cli.terminal import print_json, progress, say, warn
+from selffix.cli.terminal import progress, say
 
 if TYPE_CHECKING:
     from selffix.core.settings import Settings

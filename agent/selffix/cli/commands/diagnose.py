@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from selffix.cli.display import show_incidents
 from selffix.cli.options import JsonFlag, with_settings
-from selffix.cli.terminal import print_json, warn
+from selffix.cli.output import print_json, warn
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -42,6 +41,8 @@ def diagnose(settings: "Settings", logs: Logs = None, json: JsonFlag = False) ->
     if json:
         print_json({"incidents": incidents})
     else:
+        from selffix.cli.display import show_incidents
+
         show_incidents(incidents)
 
 

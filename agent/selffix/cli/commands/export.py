@@ -7,8 +7,9 @@ from typer import Option
 
 from selffix.cli.commands.proposals import Id, warn_unless_a_node
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
+from selffix.cli.output import print_json, warn
 from selffix.cli.review_queue import refreshed_queue
-from selffix.cli.terminal import print_bytes, print_json, warn
+from selffix.cli.terminal import print_bytes
 
 if TYPE_CHECKING:
     from selffix.core.settings import Settings

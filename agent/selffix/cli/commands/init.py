@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import REPAIR, Flags, JsonFlag, with_flags
-from selffix.cli.terminal import print_json, say, warn
+from selffix.cli.output import print_json, warn
+from selffix.cli.terminal import say
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
-from selffix.cli.terminal import print_json, say, warn
+from selffix.cli.output import print_json, warn
+from selffix.cli.terminal import say
 from selffix.core.errors import RefusedError, UsageError
 
 if TYPE_CHECKING:

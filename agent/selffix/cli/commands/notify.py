@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from typer import Exit
 
 from selffix.cli.options import JsonFlag, with_settings
-from selffix.cli.terminal import print_json, progress, say
+from selffix.cli.output import print_json
+from selffix.cli.terminal import progress, say
 from selffix.core.errors import UnavailableError, UsageError
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from selffix.cli.display import show_incident, show_proposal, show_proposals
 from selffix.cli.options import JsonFlag, with_settings
+from selffix.cli.output import print_json, warn
 from selffix.cli.review_queue import open_queue, refreshed_queue
-from selffix.cli.terminal import print_bytes, print_json, progress, say, warn
+from selffix.cli.terminal import print_bytes, progress, say
 
 if TYPE_CHECKING:
     from selffix.core.records.proposals import Proposal, State

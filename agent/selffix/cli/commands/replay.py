@@ -9,7 +9,8 @@ from selffix.cli.commands.diagnose import Logs, diagnosis_of, require_logs
 from selffix.cli.commands.proposals import Unfolded
 from selffix.cli.display import show_incidents, show_proposal
 from selffix.cli.options import REPAIR, JsonFlag, with_settings
-from selffix.cli.terminal import err, escaped, print_json, progress, say, warn
+from selffix.cli.output import print_json, warn
+from selffix.cli.terminal import err, escaped, progress, say
 from selffix.core.errors import RefusedError, UsageError
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from typer import Option
 
 from selffix.cli.commands.proposals import warn_unless_a_node
 from selffix.cli.options import JsonFlag, with_settings
-from selffix.cli.terminal import print_json, say
+from selffix.cli.output import print_json
+from selffix.cli.terminal import say
 from selffix.core.wording import seconds_since
 
 if TYPE_CHECKING:

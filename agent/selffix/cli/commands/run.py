@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from selffix.cli.options import Flags, JsonFlag, with_flags
-from selffix.cli.terminal import print_json, say
+from selffix.cli.output import print_json
+from selffix.cli.terminal import say
 from selffix.core.errors import UsageError
 
 _WRITE = "Start nothing, but write a file that turns capture on in a container."

@@ -8,7 +8,8 @@ from typer import Argument, Exit, Option
 
 from selffix.cli.commands.replay import Enqueue, finish, repair_inline
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
-from selffix.cli.terminal import badge, escaped, out, print_json, say, warn
+from selffix.cli.output import print_json, warn
+from selffix.cli.terminal import badge, escaped, out, say
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import JsonFlag, with_settings
-from selffix.cli.terminal import print_json
+from selffix.cli.output import print_json
 
 if TYPE_CHECKING:
     from selffix.core.settings import Settings

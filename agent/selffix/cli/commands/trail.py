@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from selffix.cli import display
 from selffix.cli.options import JsonFlag, with_settings
+from selffix.cli.output import print_json
 from selffix.cli.review_queue import open_queue
-from selffix.cli.terminal import badge, escaped, indented, out, print_json, say
+from selffix.cli.terminal import badge, escaped, indented, out, say
 from selffix.core import wording
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from selffix.cli.options import REPAIR, JsonFlag, with_settings
+from selffix.cli.output import warn
 from selffix.cli.review_queue import queue_of
-from selffix.cli.terminal import err, escaped, warn
+from selffix.cli.terminal import err, escaped
 from selffix.core.errors import SelffixError
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
@@ -17,19 +17,18 @@ from selffix.core.errors import RefusedError, UsageError
 from selffix.core.files import real_path
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Call, Diagnosis, Incident, Stale
-from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Reproduction, Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import CustomHost
 from selffix.core.settings.profiles import host_names, host_of
 from selffix.core.settings.repair import Gate, Inputs
 from selffix.core.text import unified_diff
-from selffix.repair.snapshot import covering, snapshot_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
-from selffix.skills.data_files import emptied, is_shipped
-from selffix.skills.redact import Redactor
 from selffix.skills.registry import FORMATS, owner_of
+
+if TYPE_CHECKING:
+    from selffix.core.records.proposals import Fix
 
 VERSION = 2
 SUFFIX = ".bundle.json"
@@ -187,6 +186,8 @@ def pack(
     warn: Callable[[str], None],
 ) -> Bundle:
     """Make a masked bundle. `originals` are the texts that failed, where a fix is for them."""
+    from selffix.skills.redact import Redactor
+
     catalog = Catalog(settings)
     known = _snapshot(catalog, incident, originals)
     incident = (known and known.incident) or incident  # With the copies of its input files.
@@ -216,6 +217,8 @@ def pack(
 
 
 def _snapshot(catalog: Catalog, incident: Incident, originals: dict[str, str]) -> Snapshot | None:
+    from selffix.repair.snapshot import snapshot_of
+
     if incident.file is None:
         return None
     if not _inside(catalog, incident.file):
@@ -229,6 +232,9 @@ def _needed(
     catalog: Catalog, snapshot: Snapshot, changed: Iterable[str], warn: Callable[[str], None]
 ) -> dict[str, str]:
     """The file, its callers, what loads and tests them, and what all those import or read."""
+    from selffix.repair.snapshot import covering
+    from selffix.skills.data_files import emptied, is_shipped
+
     start = {snapshot.file, *changed, *covering(snapshot, changed).dependents}
     for skill in filter(None, map(catalog.skill_of, tuple(start))):
         start |= {skill.file, *filter(_loads_or_tests, skill.files)}
@@ -265,7 +271,7 @@ def _parses(file: str, text: str, settings: Settings) -> bool:
     return not (format and format.parse(file, text, settings))
 
 
-def diff_for_original(fix: Fix, placeholders: Sequence[str]) -> dict[str, str]:
+def diff_for_original(fix: "Fix", placeholders: Sequence[str]) -> dict[str, str]:
     """Return the `diff` and `note` by which a fix of a masked copy reaches the real file.
 
     The diff's context stops short of any masked line.

@@ -11,7 +11,8 @@ from rich.prompt import Confirm
 from typer import Option
 
 from selffix.cli.options import SANDBOX, Flags, JsonFlag, with_flags
-from selffix.cli.terminal import err, escaped, out, print_json, warn
+from selffix.cli.output import print_json, warn
+from selffix.cli.terminal import err, escaped, out
 from selffix.core.errors import UnavailableError
 
 if TYPE_CHECKING:

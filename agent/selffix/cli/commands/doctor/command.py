@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from typer import Exit
 
 from selffix.cli.options import REPAIR, JsonFlag, with_settings
-from selffix.cli.terminal import escaped, out, print_json, progress, say
+from selffix.cli.output import print_json
+from selffix.cli.terminal import escaped, out, progress, say
 from selffix.core.errors import UnavailableError
 
 if TYPE_CHECKING:

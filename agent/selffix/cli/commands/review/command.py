@@ -7,8 +7,9 @@ from typer import Argument
 
 from selffix.cli.commands.proposals import reviewer
 from selffix.cli.options import SANDBOX, JsonFlag, with_settings
+from selffix.cli.output import print_json
 from selffix.cli.review_queue import refreshed_queue
-from selffix.cli.terminal import print_json, say
+from selffix.cli.terminal import say
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:

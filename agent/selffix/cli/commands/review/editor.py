@@ -10,7 +10,8 @@ from pathlib import Path
 
 from selffix.cli.commands.review.keys import choose
 from selffix.cli.display import show_checks
-from selffix.cli.terminal import progress, say, warn
+from selffix.cli.output import warn
+from selffix.cli.terminal import progress, say
 from selffix.core.errors import SelffixError, UsageError
 from selffix.core.wording import Json
 from selffix.review import edits
