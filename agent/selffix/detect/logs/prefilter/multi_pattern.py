@@ -44,14 +44,16 @@ class MultiPattern:
 
         if self._database and data:
             with suppress(hyperscan.ScanTerminated):
-                self._database.scan(data, is_enough, scratch=hyperscan.Scratch(self._database))
+                self._database.scan([data], is_enough, scratch=hyperscan.Scratch(self._database))
         return Matches(ends[0], bool(ends[1]))
 
 
 def _compiled(patterns: Sequence[str], once: Sequence[str]) -> "Database":
     import hyperscan
 
-    database, ids = hyperscan.Database(), [0] * len(patterns) + [1] * len(once)
+    # Block mode also builds an engine for short inputs, which takes twice as long as all the rest.
+    database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
+    ids = [0] * len(patterns) + [1] * len(once)
     flags = [hyperscan.HS_FLAG_SINGLEMATCH * id for id in ids]
     try:
         database.compile([*map(str.encode, (*patterns, *once))], ids, flags=flags)
@@ -67,7 +69,7 @@ def _compiled_in_child(*patterns: Sequence[str]) -> "Database":
     done = subprocess.run(command, input=json.dumps(patterns).encode(), capture_output=True)
     if done.returncode:
         raise ValueError(done.stderr)
-    return hyperscan.loadb(done.stdout, hyperscan.HS_MODE_BLOCK)
+    return hyperscan.loadb(done.stdout, hyperscan.HS_MODE_VECTORED)
 
 
 if __name__ == "__main__":
