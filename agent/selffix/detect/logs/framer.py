@@ -123,7 +123,8 @@ class Framer:
         """The gaps, each cut back to where a record begins."""
         spans: list[Gap] = []
         for gap in reversed(gaps):
-            starts = islice(self._starts(data, gap), 0 if spans else LAST_RECORDS, None)
+            may_be_last = not (spans or gap.skimmed)  # The end of a log is never skimmed.
+            starts = islice(self._starts(data, gap), LAST_RECORDS * may_be_last, None)
             if end := next(starts, None):
                 spans.append(gap._replace(end=end))
         return spans[::-1]
