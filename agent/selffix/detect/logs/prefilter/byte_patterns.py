@@ -111,8 +111,7 @@ class BytePatternWriter:
         return _UNKNOWN
 
     def _character(self, node: Node, flags: int) -> _Piece:
-        alone = _parser.SubPattern(_parser.State(), [node])
-        chars = set(_compiler.compile(alone, flags).findall(_ASCII))
+        chars = _ascii_matching(node, flags)
         items = node[1] if str(node[0]) == "IN" else [node]
         narrow = all(str(kind) == "LITERAL" and code < 128 for kind, code in items)
         if "\n" in chars:
@@ -152,6 +151,13 @@ def word_end(unless: Collection[str], besides: str = r"\w/-") -> str:
         rests = [text[1:] for text in unless if text[0] == first]
         options.append(_hex_escaped(first) + word_end(rests, besides=""))
     return f"(?:{'|'.join(options)})"
+
+
+def _ascii_matching(node: Node, flags: int) -> set[str]:
+    if str(node[0]) == "LITERAL" and (char := chr(node[1])).isascii():  # Most, and far quicker.
+        return {char, char.swapcase()} if flags & re.IGNORECASE else {char}
+    alone = _parser.SubPattern(_parser.State(), [node])
+    return set(_compiler.compile(alone, flags).findall(_ASCII))
 
 
 def _trimmed(run: list[_Piece]) -> list[_Piece]:
