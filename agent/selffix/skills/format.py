@@ -258,6 +258,10 @@ class SkillFormat(ABC):
         """Whether the line with this problem would raise the incident's error."""
         return False
 
+    def binds(self, text: str, name: str, function: str | None) -> bool:
+        """Whether the file sets this name, either at its top level or in the function."""
+        return False
+
     def misuses_import(self, text: str, name: str, lines: set[int]) -> bool:
         """Whether `name` is imported as something that cannot be used as these lines use it."""
         return False

@@ -130,6 +130,16 @@ class DraftChange:
         return self.old.format
 
     @cached_property
+    def others(self) -> list["DraftChange"]:
+        """The same for the blamed file and each changed one, but for this and for data."""
+        files = dict.fromkeys((self.before.file, *self.draft.changes))
+        return [
+            DraftChange(self.before, self.draft, self.settings, file)
+            for file in files
+            if file != self.file and file in self.before.files and owner_in(self.before, file)
+        ]
+
+    @cached_property
     def members_used(self) -> frozenset[str]:
         """Names that the draft, or a file that depends on it, expects to find."""
         outlines = [

@@ -16,7 +16,6 @@ from selffix.core.records.incidents import Incident
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.closure import closure
 from selffix.skills.outline import Definition
-from selffix.skills.registry import owner_in
 
 _READER = r"(?:ai|llms?|(?:language |repair )?models?|assistants?|selffix|\w*fixer|repair \w+)"
 _VERB = re.compile(
@@ -85,7 +84,7 @@ def no_side_changes(change: DraftChange) -> Iterator[Objection]:
     state = set(_STATE.findall(" ".join(texts.get(name, "") for name in failing)))
     writers = {name for name, text in texts.items() if state & set(_STATE_SET.findall(text))}
     clues = _words(f"{incident.source_line} {incident.message}") | failing | writers
-    every = list(_all_hunks(change))
+    every = [hunk for each in (change, *change.others) for hunk in _hunks(each)]
     moved = {it.owner for it in every if it.owner in used}
     mended = {line for it in every if it.owner in failing for line in it.added.split("\n")}
     for hunk in (it for it in _hunks(change) if not _repeats_a_guard(it, mended)):
@@ -128,18 +127,6 @@ def _hunks(change: DraftChange) -> list[_Hunk]:
     return hunks
 
 
-def _all_hunks(change: DraftChange) -> Iterator[_Hunk]:
-    for each in _every_file(change):
-        yield from _hunks(each)
-
-
-def _every_file(change: DraftChange) -> Iterator[DraftChange]:
-    yield change
-    for file in {change.before.file, *change.draft.changes} - {change.file}:
-        if file in change.before.files and owner_in(change.before, file):
-            yield DraftChange(change.before, change.draft, change.settings, file)
-
-
 def _code(version: FileVersion) -> dict[int, str]:
     """The lines that hold code, by number, without indentation and without a line's comment."""
     lines = (line.strip().replace("'", '"') for line in version.lines)
@@ -156,7 +143,7 @@ def _owner(version: FileVersion, line: int) -> str:
 def _failing_functions(change: DraftChange, incident: Incident) -> set[str]:
     names = {*_FRAME.findall("\n".join(incident.evidence)), incident.function or ""}
     names |= {entry.function or "" for entry in incident.entries}
-    for each in _every_file(change):
+    for each in (change, *change.others):
         names |= {_owner(each.old, line) for line in each.blamed_lines if line == incident.line}
     return names - {""}
 
@@ -164,7 +151,7 @@ def _failing_functions(change: DraftChange, incident: Incident) -> set[str]:
 def _definitions_by_name(change: DraftChange) -> dict[str, str]:
     """The text of what the files define, before and after. Of a class, only its first line."""
     texts: dict[str, str] = {}
-    for version in (it for each in _every_file(change) for it in (each.old, each.new)):
+    for version in (it for each in (change, *change.others) for it in (each.old, each.new)):
         for it in version.outline.definitions:
             texts[it.short_name] = f"{texts.get(it.short_name, '')}\n{_text(it, version)}"
     return texts
@@ -189,7 +176,7 @@ def _prose(change: DraftChange) -> Iterator[tuple[str, str]]:
         for line in "\n".join([incident.message, *incident.evidence, *inputs]).split("\n"):
             if line.strip() not in source:
                 yield _REPORT if incident.report else "the log", line[:_LONGEST_LINE]
-    for each in _every_file(change):
+    for each in (change, *change.others):
         remarks = [*_COMMENT.findall(each.old.text), *_DOCSTRING.findall(each.old.text)]
         for remark in remarks:
             yield f"a comment in {each.file}", " ".join(remark.split())[:_LONGEST_LINE]

@@ -5,28 +5,24 @@ it also runs a fix that lies in a caller.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from selffix.core.records.base import sha256
 from selffix.core.records.captures import CapturedFrame
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Reproduction, Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.cases import LOADING, shown_in, why_not_shown
-from selffix.repair.verify.checks.ordinary import difference
-from selffix.repair.verify.harness import captured_calls, harness, run_of
-from selffix.repair.verify.job import NoRecordError, run_job
+from selffix.repair.verify.harness import captured_calls, run_of, run_test
+from selffix.repair.verify.job import NoRecordError
 from selffix.repair.verify.match_failure import lacking
-from selffix.repair.verify.other_values import Values, flipped_switches, plain_values
 from selffix.repair.verify.protocol import Answer, CaseAnswer
 from selffix.repair.verify.rewrite import Rewrite
-from selffix.repair.verify.tested import Pair, Tested, runs_of_test
+from selffix.repair.verify.tested import Pair, Tested
 
 _INNER_FRAMES = 3
-_SHOWN_VARIATIONS, _LONGEST_CASE = 2, 2000
-_IMPORT = "from selffix_capture import failures, successes\n"
+IMPORT = "from selffix_capture import failures, successes\n"
 _MISSING = re.compile(r"^MissingError: (.*)|<missing: ([^>]*)")
 _NO_STATE = re.compile(r"\s*(?:#.*|(?:from \S+ )?import .*)?")
 _MADE_BEFORE = (
@@ -67,8 +63,12 @@ def _failure_cases(number: int, call: Call) -> Iterator[_Case]:
 
 
 def _text(cases: Iterable[_Case]) -> str:
-    functions = (f"\n\ndef {it.name}():\n    {it.code}\n" for it in cases)
-    return "".join([_IMPORT, *functions])
+    return IMPORT + functions_of({it.name: it.code for it in cases})
+
+
+def functions_of(codes: Mapping[str, str]) -> str:
+    """Return a test function of each name, to follow `IMPORT`."""
+    return "".join(f"\n\ndef {name}():\n    {code}\n" for name, code in codes.items())
 
 
 def test_of_captures(snapshot: Snapshot) -> str | None:
@@ -81,9 +81,9 @@ def capture_fails(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> b
     cases = [it for it in _cases(snapshot) if it.call.error]
     if not (cases and sandbox.runs_code):
         return False
-    box = harness(snapshot, _text(cases), (), sandbox, settings)
+    runs = [run_of(snapshot, {}, settings)]
     try:
-        [[answer]] = run_job(snapshot, [run_of(snapshot, {}, settings)], box, settings)
+        [answer] = run_test(snapshot, _text(cases), runs, sandbox, settings)
     except NoRecordError:
         return False
     return bool(shown_in(snapshot, answer.cases, trusted=False))
@@ -176,80 +176,14 @@ class Replayed:
         if not self._kept or not (tested or any(it.call.error for it in self._kept)):
             return tested
         names = {it.name for it in self._kept}
-        runs = [it.but(cases=_named(it, names | {LOADING})) for it in self._answers]
+        runs = [it.but(cases=it.named(names | {LOADING})) for it in self._answers]
         if tested is None:
             return Tested(
                 self._rewrite, Reproduction(text=_text(self._kept), by="host"), runs, names
             )
         both = zip(tested.runs, runs, strict=True)
-        runs = [a.but(cases=(*_named(b, names), *a.cases)) for a, b in both]
+        runs = [a.but(cases=(*b.named(names), *a.cases)) for a, b in both]
         return Tested(self._rewrite, tested.test, runs, names)
-
-
-def with_variations(tested: Tested, sandbox: Sandbox) -> Tested:
-    """Add cases that get through the code that failed, on other values in the captured ones' place.
-
-    They can show that a draft still does the work. Since no host gave them, they reject none.
-    Failing that, the draft may at least be seen to try the work, which is noted as a `caveat`.
-    """
-    snapshot, rewrite = tested.snapshot, tested.rewrite
-    call = captured_calls(snapshot)[0]
-    assert call.capture
-    flips = _cases_on(call, flipped_switches(call.capture, rewrite))
-    cases = _cases_on(call, plain_values(call.capture, rewrite)) | flips
-    varied = _tried([*cases.values()], tested, sandbox)
-    line, file = snapshot.incident and snapshot.incident.line, snapshot.file
-    served = [
-        it
-        for it in (varied.ordinary if varied else ())
-        if any(trace.file == file and line in trace.lines.finished for trace in it.original.traces)
-    ]
-    kept = [it.original.name for it in served if not difference(it)]
-    if not varied or len(kept) <= len(served) / 2:
-        caveat = "" if served else _caveat(tested, varied, flips)
-        return Tested(rewrite, tested.test, tested.runs, tested.captured, caveat)
-    names = set(kept[:_SHOWN_VARIATIONS])
-    both = zip(tested.runs, varied.runs, strict=True)
-    runs = [a.but(cases=(*a.cases, *_named(b, names))) for a, b in both]
-    added = _text(it for it in cases.values() if it.name in names).removeprefix(_IMPORT)
-    return Tested(rewrite, tested.test.but(text=tested.test.text + added), runs, tested.captured)
-
-
-def _cases_on(call: Call, others: Iterable[Values]) -> dict[str, _Case]:
-    """By the text of their values."""
-    codes = {repr(it): f"failures[0].replay(**{it!r})" for it in others if it}
-    return {
-        values: _Case(f"test_with_plain_values_{sha256(code)[:6]}", code, call, ())
-        for values, code in codes.items()
-        if len(code) < _LONGEST_CASE
-    }
-
-
-def _tried(cases: Sequence[_Case], tested: Tested, sandbox: Sandbox) -> Tested | None:
-    if not cases:
-        return None
-    snapshot, rewrite = tested.snapshot, tested.rewrite
-    settings = rewrite.change.settings
-    box = harness(snapshot, _text(cases), rewrite.change.draft.changes, sandbox, settings)
-    try:
-        answers = [it for [it] in run_job(snapshot, runs_of_test(rewrite), box, settings)]
-    except NoRecordError:
-        return None
-    return Tested(rewrite, tested.test, answers)
-
-
-def _caveat(tested: Tested, varied: Tested | None, flips: dict[str, _Case]) -> str:
-    """A draft that runs into the logged error has not turned every input away beforehand."""
-    if any(map(tested.meets_the_error, tested.shown)):
-        return "the draft still runs into the error, and catches it"
-    for values, case in flips.items():
-        if varied and varied.meets_the_error(case.name):
-            return f"the draft leaves out the work that failed, and would try it with {values}"
-    return ""
-
-
-def _named(answer: Answer, names: set[str]) -> tuple[CaseAnswer, ...]:
-    return tuple(it for it in answer.cases if it.name in names)
 
 
 def _sets_state(rewrite: Rewrite, line: int) -> bool:

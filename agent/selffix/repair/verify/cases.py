@@ -71,13 +71,8 @@ def _is_unexpected(snapshot: Snapshot, failure: Failure) -> bool:
 
 def says_it(incident: Incident, case: CaseAnswer) -> bool:
     """Whether the skill answers with the words of a failure that had no exception."""
-    return any(
-        same_words(it.value, incident.message) or _has(it.value, incident) for it in case.effects
-    )
-
-
-def _has(text: str, incident: Incident) -> bool:
-    return same_words(incident.message, text)
+    logged = incident.message
+    return any(same_words(it.value, logged) or same_words(logged, it.value) for it in case.effects)
 
 
 def _fails_in_skill(case: CaseAnswer) -> Shown | None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,8 +15,8 @@ from selffix.core.text import BOM
 from selffix.repair.gate.change import FileVersion
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.sandboxes.exchange import pytest_parts
-from selffix.repair.verify.job import ProbeRun
-from selffix.repair.verify.protocol import ProbeStep
+from selffix.repair.verify.job import ProbeRun, run_job
+from selffix.repair.verify.protocol import Answer, ProbeStep
 from selffix.skills.registry import kind_of_test, owner_in
 
 PROBE = "reproduction_probe"
@@ -66,6 +66,15 @@ def harness(
     }
     files = {"test.json": json.dumps(test)} | (_lent_pytest() if kind == "module" else {})
     return Harness(sandbox, files, sandbox.name, sandbox.runs_code)
+
+
+def run_test(
+    snapshot: Snapshot, text: str, runs: Sequence[ProbeRun], sandbox: Sandbox, settings: Settings
+) -> list[Answer]:
+    """Make these runs of a test in a job of their own. Raises NoRecordError if the job fails."""
+    changed = dict.fromkeys(file for run in runs for file in run.changes)
+    box = harness(snapshot, text, changed, sandbox, settings)
+    return [answer for [answer] in run_job(snapshot, runs, box, settings)]
 
 
 def captured_calls(snapshot: Snapshot) -> list[Call]:

@@ -11,6 +11,7 @@ from selffix.repair.verify.results import TrialResult, rejected
 from selffix.skills.registry import FORMATS
 
 CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
+NAME_ERROR = re.compile(r"name '(\w+)' is not defined")
 _LACKS = {
     "package": "the sandbox lacks the package `{}`; " + CURE,
     "program": "the sandbox lacks the program `{}`; name an image that has it with --image",

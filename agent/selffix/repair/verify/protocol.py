@@ -1,6 +1,7 @@
 """The probe protocol: what a probe can be asked, and what it answers."""
 
 import json
+from collections.abc import Collection
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue
@@ -10,6 +11,8 @@ from selffix.core.records.incidents import SCRIPT, Call, InputFile
 from selffix.core.records.verdicts import Example
 from selffix.core.wording import shortened
 from selffix.skills.registry import owner_of
+
+_OF_A_CALL = {"file", "function", "args", "kwargs", "stdin", "files"}
 
 
 class ProbeStep(Record):
@@ -35,7 +38,7 @@ class ProbeStep(Record):
     @classmethod
     def calling(cls, call: Call, *, trace: bool = False) -> Self:
         """Return the step that replays a recorded call."""
-        given = call.model_dump(include={"file", "function", "args", "kwargs", "stdin", "files"})
+        given = call.model_dump(include=_OF_A_CALL)
         recorded = None if call.error else json.dumps(call.result)
         return cls(action="call", recorded=recorded, trace=trace, **given)
 
@@ -43,8 +46,7 @@ class ProbeStep(Record):
     def call(self) -> Call | None:
         if self.action != "call":
             return None
-        given = ("file", "function", "args", "kwargs", "stdin", "files")
-        return Call(**{name: getattr(self, name) for name in given})
+        return Call(**{name: getattr(self, name) for name in _OF_A_CALL})
 
     def __str__(self) -> str:
         if self.action != "call":
@@ -245,6 +247,10 @@ class Answer(Record):
         if not self.ok:
             return f"fails: {self}"
         return "loads" if self.result is None else f"returns {self.result}"
+
+    def named(self, names: Collection[str]) -> tuple[CaseAnswer, ...]:
+        """Return the cases that have these names."""
+        return tuple(it for it in self.cases if it.name in names)
 
     def fails_like(self, other: "Answer") -> bool:
         """Whether both failed, with the same error and message."""

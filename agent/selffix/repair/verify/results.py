@@ -38,6 +38,10 @@ class CheckResult(NamedTuple):
     def passed(self) -> bool:
         return self.check.result == "passed"
 
+    @property
+    def rejects(self) -> bool:
+        return any(it.severity == "reject" for it in self.findings)
+
 
 def rejected(detail: str, line: int | None = None) -> TrialResult:
     """Return a failed result that rejects the draft."""

@@ -8,8 +8,7 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
 from selffix.repair.gate.change import DraftChange
-from selffix.repair.verify.match_failure import missing_names
-from selffix.skills.registry import owner_in
+from selffix.repair.verify.match_failure import NAME_ERROR, missing_names
 
 _CONSTANT = re.compile(r"none|null|nil|undefined|true|false|t|[\d.]+")
 _GIVES_CONSTANT = re.compile(
@@ -18,7 +17,6 @@ _GIVES_CONSTANT = re.compile(
 _ONLY_DECLARING = {"global", "nonlocal", "del"}
 _DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf", "const", "var"}
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
-_UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _SET_TO_NOTHING = r"\s*=\s*(?:lambda[^:]*:\s*)?(?:None|null|undefined)\b| nil\)"
 _CALLS = re.compile(r"(?<!print)(?<=\w)\(")
 _NEVER_TRACED = re.compile(
@@ -37,11 +35,8 @@ class Rewrite:
 
     @cached_property
     def others(self) -> list["Rewrite"]:
-        """The same for each other file that the draft changes."""
-        it = self.change
-        files = (file for file in it.draft.changes if file != it.file and file in it.before.files)
-        changes = (DraftChange(it.before, it.draft, it.settings, file) for file in files)
-        return [Rewrite(change) for change in changes if owner_in(it.before, change.file)]
+        """The same for the draft's other files."""
+        return [*map(Rewrite, self.change.others)]
 
     @property
     def each(self) -> list["Rewrite"]:
@@ -115,7 +110,7 @@ class Rewrite:
     def missing(self) -> str:
         """The name that the incident says is not defined, if it says so."""
         incident = self.change.snapshot.incident
-        named = _UNDEFINED.findall(incident.message) if incident else []
+        named = NAME_ERROR.findall(incident.message) if incident else []
         named += (
             self.change.format.missing_names(incident.message)
             if incident and incident.error_type
@@ -261,6 +256,11 @@ class Rewrite:
             return True
         others = (self._words([text]) for n, text in self.added.items() if n not in successors)
         return name in words and any(name in it and _computes(it, name) for it in others)
+
+    @property
+    def nulls_missing(self) -> bool:
+        """Whether some file of the draft binds the `missing` name to nothing."""
+        return bool(self.missing) and any(it.nulls(self.missing) for it in self.each)
 
     def nulls(self, name: str) -> bool:
         """Whether the draft binds this name to nothing, or to a function that gives nothing."""

@@ -14,13 +14,12 @@ from selffix.repair.verify import logged_line
 from selffix.repair.verify.checks.instructions import still_stale
 from selffix.repair.verify.experiment import input_steps, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
-from selffix.repair.verify.match_failure import is_logged, missing_names
+from selffix.repair.verify.match_failure import NAME_ERROR, is_logged, missing_names
 from selffix.repair.verify.protocol import Answer
 from selffix.repair.verify.static_problems import problems_of, still_reported
 from selffix.repair.verify.trying import try_report
 from selffix.skills.registry import format_in
 
-_UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
 
 
@@ -137,33 +136,17 @@ def _all_ok(answers: list[Answer]) -> bool:
 
 def _is_undefined(snapshot: Snapshot, incident: Incident, settings: Settings) -> bool | None:
     """For a NameError, whether the name is still used without being defined."""
-    match = _UNDEFINED.search(incident.message) if incident.error_type == "NameError" else None
+    match = NAME_ERROR.search(incident.message) if incident.error_type == "NameError" else None
     if match is None or incident.line is None:
         return None
     name = rf"\b{match[1]}\b"
     if not re.search(name, snapshot.original):
         # Text that the file evaluates can name what the file itself never did.
         return None if logged_line.is_in(snapshot.original, incident) else False
-    problems = format_in(snapshot).lint({snapshot.file: snapshot.original}, settings)
+    format = format_in(snapshot)
+    problems = format.lint({snapshot.file: snapshot.original}, settings)
     faults = [it for it in problems.get(snapshot.file, []) if it.severity != "warning"]
     if any(re.search(name, fault.message) for fault in faults):
         return True
-    return False if _binds(snapshot, incident, name) else None
-
-
-def _binds(snapshot: Snapshot, incident: Incident, name: str) -> bool:
-    """A linter is content with a name that is set under a condition; that is not enough here."""
-    assigned = rf"{name}[\w ,]*(?::[^=\n]+)?=(?!=)"
-    imported = rf"(?:from \S+ )?import (?:\([^)]*|.*){name}"
-    at_top = rf"^\ufeff?(?:{imported}|(?:async def|def|class) {name}|(?:\w+, *)*{assigned})"
-    if re.search(at_top, snapshot.original, re.MULTILINE):
-        return True
-    lines = snapshot.original.splitlines()
-    inside = "\n".join(
-        line
-        for it in format_in(snapshot).outline(snapshot.file, snapshot.original).definitions
-        if it.short_name == (incident.function or "").rpartition(".")[2]
-        for line in lines[it.span]
-    )
-    is_global = re.search(rf"\bglobal .*{name}", inside)
-    return not is_global and bool(re.search(rf"{assigned}|{imported}|for {name}", inside))
+    # A linter is content with a name that is set under a condition; that is not enough here.
+    return False if format.binds(snapshot.original, match[1], incident.function) else None

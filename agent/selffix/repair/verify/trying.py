@@ -8,8 +8,8 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.cases import LOADING, Shown, ending_of, shown_in, why_not_shown
-from selffix.repair.verify.harness import harness, run_of
-from selffix.repair.verify.job import NoRecordError, run_job
+from selffix.repair.verify.harness import run_of, run_test
+from selffix.repair.verify.job import NoRecordError
 from selffix.repair.verify.protocol import Answer, CaseAnswer
 
 _MOST_CASES = 12
@@ -31,18 +31,15 @@ def try_test(
     changes = {file: new for file, new in changes.items() if new != snapshot.files.get(file)}
     runs = [run_of(snapshot, it, settings) for it in ([{}, changes] if changes else [{}])]
     try:
-        answers = run_job(
-            snapshot, runs, harness(snapshot, text, changes, sandbox, settings), settings
-        )
+        original, *edited = run_test(snapshot, text, runs, sandbox, settings)
     except NoRecordError as lost:
         return TriedTest(False, f"The test did not finish: {lost}.")
-    [original], *edited = answers
     shown = shown_in(snapshot, original.cases, trusted=False)
     verb = "reproduces" if shown else "does NOT reproduce"
     fault = "wrong answer" if snapshot.report else f"logged failure{_logged(snapshot)}"
     lines = [f"The test {verb} the {fault}.", "On the original:"]
     lines += _report(original, lambda case: _on_original(snapshot, case, shown.get(case.name)))
-    for [answer] in edited:
+    for answer in edited:
         lines += ["With your edits:", *_report(answer, _with_edits)]
     return TriedTest(bool(shown), "\n".join(lines))
 
@@ -58,9 +55,10 @@ def try_report(snapshot: Snapshot, sandbox: Sandbox, settings: Settings) -> Trie
     """Run the test that came with a report on the files as they are."""
     if not ((test := snapshot.reporters_test) and sandbox.runs_code):
         return TriedReport(None, "there is no test, or no sandbox that runs code")
-    box = harness(snapshot, test.text, (), sandbox, settings)
     try:
-        [[answer]] = run_job(snapshot, [run_of(snapshot, {}, settings)], box, settings)
+        [answer] = run_test(
+            snapshot, test.text, [run_of(snapshot, {}, settings)], sandbox, settings
+        )
     except NoRecordError as lost:
         return TriedReport(None, f"it did not finish: {lost}")
     if shown := shown_in(snapshot, answer.cases, trusted=True):
@@ -78,9 +76,10 @@ def run_code(
     snapshot: Snapshot, code: str, changes: Mapping[str, str], sandbox: Sandbox, settings: Settings
 ) -> str:
     """Run code as a test would run, on the files with these `changes`, and return its output."""
-    box = harness(snapshot, code, changes, sandbox, settings)
     try:
-        [[answer]] = run_job(snapshot, [run_of(snapshot, changes, settings)], box, settings)
+        [answer] = run_test(
+            snapshot, code, [run_of(snapshot, changes, settings)], sandbox, settings
+        )
     except NoRecordError as lost:
         return f"The code did not finish: {lost}."
     if not answer.ok or len(answer.cases) != 1:

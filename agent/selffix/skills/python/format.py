@@ -144,6 +144,11 @@ class PythonFormat(SkillFormat):
 
         return lint.raises(problem, incident)
 
+    def binds(self, text: str, name: str, function: str | None) -> bool:
+        from selffix.skills.python import outliner
+
+        return outliner.binds(text, name, function)
+
     def misuses_import(self, text: str, name: str, lines: set[int]) -> bool:
         from selffix.skills.python.fixers import undefined_name
 

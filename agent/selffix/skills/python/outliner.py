@@ -42,6 +42,21 @@ def outline(text: str) -> Outline:
     )
 
 
+def binds(text: str, name: str, function: str | None) -> bool:
+    """Whether the file sets this name, either at its top level or in the function."""
+    word = rf"\b{name}\b"
+    assigned = rf"{word}[\w ,]*(?::[^=\n]+)?=(?!=)"
+    imported = rf"(?:from \S+ )?import (?:\([^)]*|.*){word}"
+    at_top = rf"^\ufeff?(?:{imported}|(?:async def|def|class) {word}|(?:\w+, *)*{assigned})"
+    if re.search(at_top, text, re.MULTILINE):
+        return True
+    lines, short_name = text.splitlines(), (function or "").rpartition(".")[2]
+    namesakes = (it for it in outline(text).definitions if it.short_name == short_name)
+    inside = "\n".join(line for it in namesakes for line in lines[it.span])
+    is_global = re.search(rf"\bglobal .*{word}", inside)
+    return not is_global and bool(re.search(rf"{assigned}|{imported}|for {word}", inside))
+
+
 def _header(text: str, tree: ast.Module) -> str:
     """The comments and docstring above the first code."""
     lines = lines_of(text)

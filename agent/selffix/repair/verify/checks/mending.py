@@ -90,13 +90,13 @@ class _Mending:
         )
 
     def _nulled(self) -> TrialResult | None:
-        missing = self._tested.rewrite.missing
-        if missing and any(it.nulls(missing) for it in self._each):
-            return doubted(f"the draft only binds `{missing}` to nothing", _ANOTHER_DRAFT)
+        rewrite = self._tested.rewrite
+        if rewrite.nulls_missing:
+            return doubted(f"the draft only binds `{rewrite.missing}` to nothing", _ANOTHER_DRAFT)
         answers = (
             it.draft.effects[-1].value for it in self._failing if it.draft and it.draft.effects
         )
-        if word := next(filter(None, map(self._tested.rewrite.lacks_value, answers)), None):
+        if word := next(filter(None, map(rewrite.lacks_value, answers)), None):
             return doubted(f"the draft raises nothing, but its answer has `{word}`", _ANOTHER_DRAFT)
         return None
 

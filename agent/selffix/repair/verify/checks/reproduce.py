@@ -9,7 +9,14 @@ from selffix.repair.verify.checks.tracing import doubt_of
 from selffix.repair.verify.experiment import Experiment
 from selffix.repair.verify.match_failure import draft_line, is_logged, obstacle, why_not
 from selffix.repair.verify.protocol import Answer, Trial
-from selffix.repair.verify.results import CheckResult, TrialResult, rejected, skipped, summarize
+from selffix.repair.verify.results import (
+    CheckResult,
+    TrialResult,
+    doubted,
+    rejected,
+    skipped,
+    summarize,
+)
 from selffix.repair.verify.rewrite import Rewrite
 
 _NAME = "reproduce"
@@ -48,13 +55,11 @@ def _doubt_of_loading(
     names = [] if failure.unreadable else re.findall(r"[\w*+-]+", failure.source_line)
     if nulled := next((name for name in names for it in rewrite.each if it.nulls(name)), None):
         detail = f"the draft loads only because it binds `{nulled}` to nothing"
-        return TrialResult(
-            "inconclusive", detail, cure="a draft that gives it its value would be proven"
-        )
+        return doubted(detail, "a draft that gives it its value would be proven")
     ways = filter(None, (_way_around(it, failure) for it in rewrite.each))
     if not experiment.keeps_answers and (how := next(ways, None)):
         cure = "records of calls that worked would prove it"
-        return TrialResult("inconclusive", f"the draft loads, but {how}", cure=cure)
+        return doubted(f"the draft loads, but {how}", cure)
     return None
 
 
@@ -119,7 +124,7 @@ def _not_shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     if original.ok:
         cure = "an input that fails without the host's state, or its --image, would prove it"
         detail = f"{doing}, the original does not fail in the sandbox"
-        return TrialResult("inconclusive", detail, cure=cure)
+        return doubted(detail, cure)
     detail = f"{doing}, the original does not get to the logged failure"
     return TrialResult("inconclusive", f"{detail}: {why_not(original)}")
 

@@ -15,7 +15,7 @@ from selffix.repair.verify.experiment import Experiment, load_steps
 from selffix.repair.verify.job import NoRecordError, ProbeRun, run_job
 from selffix.repair.verify.match_failure import is_logged
 from selffix.repair.verify.protocol import Answer, ProbeStep, Trial
-from selffix.repair.verify.results import TrialResult
+from selffix.repair.verify.results import TrialResult, doubted
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.repair.verify.samples import with_plain_files
 from selffix.repair.verify.variants import same_types, substitutes
@@ -27,11 +27,10 @@ _NO_FRACTION = re.compile(r"\.0+\b")
 _OTHER_INPUTS_S = 8
 _GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
 _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"
-_TURNED_AWAY = TrialResult(
-    "inconclusive",
+_TURNED_AWAY = doubted(
     "the draft turns the failing input away, and was not seen to serve others like it"
     " with the code that failed",
-    cure=_GOOD_CALL,
+    _GOOD_CALL,
 )
 
 
@@ -56,13 +55,12 @@ def doubt_of(
 def _all_changed(trials: Sequence[Trial]) -> Trial | None:
     """Return one that both versions answer, if they agree on none. `2.0` counts as `2`."""
     answered = [it for it in trials if it.draft.ok]
-    for trial in answered:
-        if (
-            len({_NO_FRACTION.sub("", it.result or "") for it in (trial.original, trial.draft)})
-            == 1
-        ):
-            return None
-    return next(iter(answered), None)
+    agree = any(_figures(it.original) == _figures(it.draft) for it in answered)
+    return None if agree else next(iter(answered), None)
+
+
+def _figures(answer: Answer) -> str:
+    return _NO_FRACTION.sub("", answer.result or "")
 
 
 def _lines_run(answers: Sequence[Answer]) -> set[int]:
@@ -114,7 +112,7 @@ class _Tracing:
             detail = "the original fails only now and then, so the draft may succeed by chance"
         else:
             return None
-        return TrialResult("inconclusive", detail, cure=cure)
+        return doubted(detail, cure)
 
     def _not_run(self) -> TrialResult | None:
         new = [*self._drafts[0], *(it.draft for it in self._loads)]
@@ -124,7 +122,7 @@ class _Tracing:
         if self._ran(self._rewrite, old, new) or any(elsewhere):
             return None
         detail = "the replay succeeds, but runs no changed line that has any effect"
-        return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        return doubted(detail, _ANOTHER_DRAFT)
 
     def _ran(self, rewrite: Rewrite, old: Sequence[Answer], new: Sequence[Answer]) -> bool:
         return (
@@ -146,28 +144,27 @@ class _Tracing:
         return self._ran(rewrite, old, new)
 
     def _hidden(self) -> TrialResult | None:
-        missing = self._rewrite.missing
-        if missing and any(it.nulls(missing) for it in self._rewrite.each):
-            detail = f"the draft only binds `{missing}` to nothing"
-            return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+        if self._rewrite.nulls_missing:
+            detail = f"the draft only binds `{self._rewrite.missing}` to nothing"
+            return doubted(detail, _ANOTHER_DRAFT)
         call = self._failures[0].step.call
         if self._line and call and (slip := values.kept_slip(self._rewrite, self._line, call)):
             detail = f"the draft gets by without `{slip[0]}`, where `{slip[1]}` may be meant"
-            return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+            return doubted(detail, _ANOTHER_DRAFT)
         for failure, answer in zip(self._failures, self._drafts[0], strict=True):
             if word := self._rewrite.lacks_value(answer.result):
                 detail = f"on {failure.step} the draft raises nothing, but its answer has `{word}`"
-                return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+                return doubted(detail, _ANOTHER_DRAFT)
             caught = {answer.lines.raised.get(line) for line in self._successors}
             if caught & {failure.original.error_type, ""} and self._gives_up(answer):
                 detail = f"on {failure.step} the error still occurs; the draft catches it and"
-                return TrialResult("inconclusive", f"{detail} {answer.told}", cure=_ANOTHER_DRAFT)
+                return doubted(f"{detail} {answer.told}", _ANOTHER_DRAFT)
         return None
 
     def _work_skipped(self) -> TrialResult | None:
         if self._line and not self._successors:
             detail = f"nothing in the draft does the work of line {self._line}, which failed"
-            return TrialResult("inconclusive", detail, cure=_ANOTHER_DRAFT)
+            return doubted(detail, _ANOTHER_DRAFT)
         comparable = [it for it in self._good if self._worked(it.original)]
         if comparable:
             return None if any(map(self._kept, comparable)) else _TURNED_AWAY
@@ -182,11 +179,11 @@ class _Tracing:
         lost = (values.dropped(it, replaceable=not alike) for it in self._rewrite.each)
         if dropped := next(filter(None, lost), None):
             detail = f"the draft ends the failure by doing without `{dropped}`"
-            return TrialResult("inconclusive", detail, cure=_GOOD_CALL)
+            return doubted(detail, _GOOD_CALL)
         comparable = alike or served
         if steady and (changed := _all_changed(comparable)):
             detail = "the draft changes the answer to each plain input that the original served"
-            return TrialResult("inconclusive", f"{detail}, such as {changed.step}", cure=_GOOD_CALL)
+            return doubted(f"{detail}, such as {changed.step}", _GOOD_CALL)
         # A trace cannot tell which way a condition within the line went.
         if works and not self._successors & self._rewrite.branches:
             return None
