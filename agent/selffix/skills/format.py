@@ -208,7 +208,7 @@ class SkillFormat(ABC):
         """Return the Pygments lexer that colours the file."""
         from pygments.lexers import get_lexer_by_name
 
-        return get_lexer_by_name(self.language)
+        return get_lexer_by_name(self.fence(file))
 
     # Understanding a run of a script
 

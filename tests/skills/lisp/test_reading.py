@@ -161,13 +161,12 @@ def test_the_gate_accepts_good_drafts_and_no_other_name(case):
 
 def test_the_prompt_can_be_told_from_the_gate():
     def roles(text):
-        definitions = LISP.outline(FILE, text).definitions
-        return {it.name: it.decorators[0].arguments for it in definitions if it.decorators}
+        facts = LISP.facts(FILE, text)
+        return {(it.kind, it.detail) for it in facts if it.kind in ("prompt", "gate")}
 
     text = next(skill for skill in SKILLS if ":skill-shell" in skill)
     for old, new, role in [("Propose", "Offer", "prompt"), ('"git"', '"rm"', "gate")]:
-        changed = roles(text.replace(old, new)).items() - roles(text).items()
-        assert [name for name, _ in changed] == [f":skill-shell.{role}"]
+        assert {kind for kind, _ in roles(text.replace(old, new)) - roles(text)} == {role}
 
 
 def test_one_form_is_spliced_and_the_rest_stays():

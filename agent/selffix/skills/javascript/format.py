@@ -5,7 +5,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
@@ -22,9 +21,6 @@ from selffix.skills.javascript import modules
 from selffix.skills.outline import Fact, Outline, Problem
 from selffix.skills.scripts import Crash, Sources, Stack, split_options
 from selffix.skills.size import studied
-
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
 
 _VALUED = (
     *("-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"),
@@ -113,11 +109,6 @@ class JavaScriptFormat(SkillFormat):
 
     def fence(self, file: str) -> str:
         return "typescript" if file.endswith((".ts", ".mts", ".cts")) else self.language
-
-    def lexer(self, file: str) -> "Lexer":
-        from pygments.lexers import get_lexer_by_name
-
-        return get_lexer_by_name(self.fence(file))
 
     def script_in(self, words: Sequence[str]) -> list[str]:
         options, rest = split_options(words[1:], _VALUED)

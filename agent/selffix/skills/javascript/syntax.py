@@ -49,9 +49,9 @@ def errors(file: str, text: str, settings: Settings) -> list[Problem]:
         script = parsed(gap.sub(stand_in, "\n".join(script.lines)), typed)
     if not script.unread:
         return []
-    if (node := find_node(settings)) and (verdict := _asked(node, text, typed, script.is_module)):
-        return [*verdict[0]]
-    return [_first_error(script)]
+    node = find_node(settings)
+    verdict = _asked(node, text, typed, script.is_module) if node else None
+    return [_first_error(script)] if verdict is None else [*verdict]
 
 
 def _first_error(script: Script) -> Problem:
@@ -67,7 +67,7 @@ def _first_error(script: Script) -> Problem:
 
 
 @lru_cache(maxsize=256)
-def _asked(node: Path, text: str, typed: bool, is_module: bool) -> tuple[list[Problem]] | None:
+def _asked(node: Path, text: str, typed: bool, is_module: bool) -> list[Problem] | None:
     """Node only compiles the text, and no wrapper comes between. None if it cannot judge."""
     kinds = ["module"] if is_module else ["commonjs", "module"]
     ways = [["-e", _STRIP]] if typed else [[f"--input-type={it}", "--check"] for it in kinds]
@@ -87,9 +87,9 @@ def _asked(node: Path, text: str, typed: bool, is_module: bool) -> tuple[list[Pr
         found = _COMPLAINT.search(done.stderr.decode(errors="replace"))
         # tsx, Bun and Deno run what Node cannot strip, such as an enum.
         if done.returncode == 0 or (found and "UNSUPPORTED" in (found[2] or "")):
-            return ([],)
+            return []
         if not found:
             return None
         line = min(int(found[1]), text.rstrip("\n").count("\n") + 1)
         problems.append(Problem(line=line, code="syntax", message=found[3]))
-    return ([max(problems, key=lambda it: it.line or 0)],)
+    return [max(problems, key=lambda it: it.line or 0)]

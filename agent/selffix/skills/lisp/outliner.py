@@ -2,8 +2,7 @@
 
 `(defskill :skill-x ...)` is the class `:skill-x`, and its functions are the members
 `:skill-x.trigger`, `.prompt`, `.gate` and `.augment` in either generation of keys. A member spans
-its code: the lambda, or the `defun` that `#'name` refers to. Its one decorator has a digest of that
-code and of every definition in the file that the code reaches.
+its code: the lambda, or the `defun` that `#'name` refers to. Its key counts as its decorator.
 """
 
 import re
@@ -130,20 +129,10 @@ def _member(
         last_line=last,
         public=role != "augment",  # Only the latest host takes it.
         signature=_signature(code.items[1]) if inline else None,
-        decorators=(Decorator(name=role, arguments=digest(_reached(value, named)), line=line),),
+        decorators=(Decorator(name=role, arguments="", line=line),),
         always_returns=inline,
         gives_result=inline,
     )
-
-
-def _reached(code: Form, named: dict[str, TopLevelForm]) -> list[Form]:
-    reached, seen = [code], set()
-    for form in reached:
-        for symbol in form.walk():
-            if symbol.name in named and symbol.name not in seen and not symbol.is_keyword:
-                seen.add(symbol.name)
-                reached.append(named[symbol.name].form)
-    return reached
 
 
 def _signature(parameters: Form) -> Signature:

@@ -1,11 +1,16 @@
 """Find where Python code uses a definition, and whether each call suits its signature."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
 from selffix.skills.outline import Signature, Use
 from selffix.skills.python import nodes
+from selffix.skills.python.outliner import outline
 from selffix.skills.python.recovery import recovered_tree
+
+_MISFIT = re.compile(r"(\w+)\(\) (?:missing \d|takes |got an unexpected|got multiple)")
 
 
 def uses_of(text: str, name: str, signature: Signature | None, *, own: bool) -> Iterator[Use]:
@@ -30,6 +35,34 @@ def uses_of(text: str, name: str, signature: Signature | None, *, own: bool) -> 
             case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value=word), *_]):
                 if word == short:
                     yield Use(node.lineno, nodes.digest(node))
+
+
+def changed_function(
+    message: str, caller: str, sources: Iterable[tuple[str, str]]
+) -> tuple[str, str] | None:
+    """Return the file and name of the shared function that a TypeError's `message` is about.
+
+    None unless several files call it wrongly: a single one has made a slip of its own.
+    """
+    if not (said := _MISFIT.match(message)):
+        return None
+    name = said[1]
+    texts = {file: text for file, text in sources if name in text}
+    defined = {
+        file: it.signature
+        for file, text in texts.items()
+        for it in outline(text).definitions
+        if it.name == name and it.signature
+    }
+    for module, signature in defined.items():
+        stem = PurePosixPath(module.removesuffix("/__init__.py")).stem
+        imports = re.compile(rf"^\s*(?:from|import) .*\b{re.escape(stem)}\b", re.M)
+        users = (file for file in texts.keys() - defined if imports.search(texts[file]))
+        calls = {file: uses_of(texts[file], name, signature, own=False) for file in users}
+        wrong = {file for file, uses in calls.items() if any(it.fits is False for it in uses)}
+        if caller in wrong and len(wrong) > 1:
+            return module, name
+    return None
 
 
 def _root(node: ast.expr) -> str:

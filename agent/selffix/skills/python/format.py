@@ -135,9 +135,9 @@ class PythonFormat(SkillFormat):
     def changed_function(
         self, error: str, message: str, caller: str, texts: Iterator[tuple[str, str]]
     ) -> tuple[str, str] | None:
-        from selffix.skills.python import signatures
+        from selffix.skills.python import callers
 
-        return signatures.changed_function(message, caller, texts) if error == "TypeError" else None
+        return callers.changed_function(message, caller, texts) if error == "TypeError" else None
 
     def raises(self, problem: Problem, incident: Incident) -> bool:
         from selffix.skills.python import lint

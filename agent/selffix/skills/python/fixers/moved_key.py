@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from selffix.core.captured_values import moves_of
 from selffix.core.records.drafts import Case, Draft
+from selffix.skills.format import mended
 from selffix.skills.python import nodes
 from selffix.skills.python.edits import Edit, apply, span
 from selffix.skills.python.source import tree_of
@@ -34,9 +35,7 @@ def mend_moved_key(case: Case) -> Iterator[Draft]:
     ]
     if edits:
         words = f"The captured value has {key!r} within {name!r}. The fix reads it in either place."
-        yield Draft(
-            file=case.file, content=apply(text, edits), source="mechanical", explanation=words
-        )
+        yield mended(case, apply(text, edits), words)
 
 
 def _lookups(function: ast.AST) -> Iterator[tuple[ast.expr, str]]:
