@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .lisp_process import SbclExitedError, string
 from .lisp_tracer import LispTracer
-from .notes import Notes, order
+from .notes import SCRIPT, Notes, order, too_slow
 from .probing import Json, UnavailableError, clipped
 from .python_values import short
 
@@ -73,10 +73,10 @@ def run(test: Path, case_s: float) -> None:
     """Run the test. In a disguised run the files are the draft's, and the code the original's."""
     given = order()
     notes = Notes(given["notes"])
-    notes.add("case", name="the script")
+    notes.add("case", name=SCRIPT)
 
     def hung(*_: object) -> None:
-        raise SbclExitedError(f"it did not finish in {case_s:g} s")
+        raise SbclExitedError(too_slow(case_s))
 
     signal.signal(signal.SIGALRM, hung)
     signal.setitimer(signal.ITIMER_REAL, case_s)

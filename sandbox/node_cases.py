@@ -14,7 +14,7 @@ from pathlib import Path
 
 from . import node_script
 from .node_script import Run
-from .notes import Notes, order
+from .notes import SCRIPT, Notes, order, too_slow
 from .probing import Json, clipped
 from .python_values import short
 from .scripts import MAIN, lack_in
@@ -58,7 +58,7 @@ def run(test: Path, case_s: float) -> None:
     """Run a JavaScript or TypeScript test as one case."""
     given, node = order(), node_script.installed()
     notes = Notes(given["notes"])
-    notes.add("case", name="the script")
+    notes.add("case", name=SCRIPT)
     if not node:
         notes.add("end", outcome="crashed", message="the sandbox has no Node; see --host-node")
         return
@@ -68,7 +68,7 @@ def run(test: Path, case_s: float) -> None:
     try:
         done = _watched([str(test)], given, seconds=case_s, test=str(test))
     except subprocess.TimeoutExpired:
-        notes.add("end", outcome="crashed", message=f"it did not finish in {case_s:g} s")
+        notes.add("end", outcome="crashed", message=too_slow(case_s))
         return
     failure = done.failure(Path(given["root"])) if done.status else None
     ids = _note_calls(done, notes, given)

@@ -19,6 +19,8 @@ from .probing import Json, clipped
 ORDER = "SELFFIX_ORDER"
 """The variable that names the file with the `root`, `files`, `test` and `notes` of this run."""
 LOADING = "(loading the test)"
+SCRIPT = "the script"
+"""The one case of a test that is no pytest module."""
 OUTPUT_CHARS = 1500
 _ANSWER_CHARS = 200_000
 _LISTS = {"entry": "entries", "effect": "effects", "trace": "traces"}
@@ -28,6 +30,11 @@ _MOST = 100
 def order() -> Json:
     """Return what the probe has asked of every process of the test."""
     return dict(json.loads(Path(os.environ[ORDER]).read_bytes()))
+
+
+def too_slow(case_s: float) -> str:
+    """Return the words for a case that has used up its time."""
+    return f"it did not finish in {case_s:g} s"
 
 
 class Notes:

@@ -30,9 +30,8 @@ from .python_answers import TAKES, Answers, answers_in, raising_in
 from .python_guards import HOOK, Guarding, Guards
 from .python_loader import Loader
 from .python_missing import Missing, MissingError, is_missing
+from .python_probe import MAX_YIELDS, awaited
 from .python_rebuild import Rebuilder, put
-
-_MOST_YIELDS = 1000
 
 failure: Captured
 failures: list[Captured] = []
@@ -283,12 +282,10 @@ def _finished(value: Any) -> Any:
     if is_missing(value):
         return value
     if inspect.isgenerator(value):
-        return list(itertools.islice(value, _MOST_YIELDS))
+        return list(itertools.islice(value, MAX_YIELDS))
     if not (inspect.iscoroutine(value) or inspect.isasyncgen(value)):
         return value
     import asyncio
-
-    from .python_probe import awaited
 
     if asyncio._get_running_loop():  # The test is a coroutine, which awaits nothing of ours.
         raise RuntimeError("call replay() from a test that is not async")

@@ -13,13 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Callable
 
-from .notes import LOADING, OUTPUT_CHARS
+from .notes import LOADING, OUTPUT_CHARS, SCRIPT, too_slow
 from .probing import clipped
 from .python_failure import frames_of, message_of
 from .python_tracer import ends_well
 from .python_watcher import Hung, Watcher, watch
 
-SCRIPT = "the script"
 _OPTIONS = "-q --tb=no -c /dev/null --noconftest -p no:cacheprovider"
 _PLUGINS_OFF = ("faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "terminalprogress")
 _MACHINERY = ("/_pytest/", "/pluggy/", "/selffix_runners/", "<frozen ", "/asyncio/", "/runpy.py")
@@ -37,7 +36,7 @@ class Cases:
         signal.signal(signal.SIGALRM, self._hung)
 
     def _hung(self, *_: object) -> None:
-        raise Hung(f"it did not finish in {self._case_s:g} s")
+        raise Hung(too_slow(self._case_s))
 
     def begin(self, name: str) -> None:
         """Start a case."""

@@ -11,11 +11,9 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-from .python_overlay import Overlay
+from .python_overlay import ALWAYS_A_PACKAGE, Overlay
 
 _RELATIVE_IMPORT = re.compile(rb"^\s*from\s+(\.+)", re.MULTILINE)
-# Home Assistant imports this folder as a package, so a plugin may have its library's name.
-_ALWAYS_A_PACKAGE = "custom_components"
 
 
 class Loader:
@@ -74,7 +72,7 @@ class Loader:
         plugin = self._root / path.relative_to(self._root).parts[0]
         name = self._root.name
         through_name = rb"^\s*(?:from|import)\s+((?:\w+\.)?%s)\b" % re.escape(name).encode()
-        reached = name == _ALWAYS_A_PACKAGE
+        reached = name == ALWAYS_A_PACKAGE
         for file, code in self._sources.items():
             if file.is_relative_to(plugin) or plugin.name == "__init__.py":
                 for spelling in re.findall(through_name, code, re.MULTILINE):

@@ -14,7 +14,8 @@ from pathlib import Path
 from .probing import Json
 
 _IMPORT = r"(?:from +(\.*)([\w.]*) +import +(\([^)]*\)|.*)|import +([\w.]+))"
-_PACKAGE_BY_CONVENTION = "custom_components"
+# Home Assistant imports this folder as a package, so a plugin may have its library's name.
+ALWAYS_A_PACKAGE = "custom_components"
 
 
 class ChangedFileError(BaseException):
@@ -36,7 +37,7 @@ class Overlay(MetaPathFinder):
     def install(self) -> None:
         """Also put the folder on the import path, where no skill hides a library of its name."""
         root = self._root
-        inner = self._names or root.name == _PACKAGE_BY_CONVENTION
+        inner = self._names or root.name == ALWAYS_A_PACKAGE
         installed = (n for n, entry in enumerate(sys.path) if entry.endswith("-packages"))
         last = inner or (root / "__init__.py").exists()
         sys.path.insert(len(sys.path) if last else next(installed, len(sys.path)), str(root))

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .notes import Notes, order
+from .notes import SCRIPT, Notes, order, too_slow
 from .probing import Json, clipped
 from .python_values import short
 from .scripts import lack_in, last_line
@@ -55,11 +55,11 @@ def arrange(order: Json, hooks: Path) -> None:
 def run(test: Path, case_s: float) -> None:
     """Run a shell test as one case."""
     notes = Notes(order()["notes"])
-    notes.add("case", name="the script")
+    notes.add("case", name=SCRIPT)
     try:
         done = _watched([str(test)], notes, None, case_s)
     except subprocess.TimeoutExpired:
-        notes.add("end", outcome="crashed", message=f"it did not finish in {case_s:g} s")
+        notes.add("end", outcome="crashed", message=too_slow(case_s))
         return
     if done.returncode:
         notes.add("end", outcome="failed", message=f"exit status {done.returncode}")
