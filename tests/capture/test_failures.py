@@ -234,3 +234,49 @@ def test_a_full_file_is_moved_aside_and_both_stay_private(host):
     assert host.errors == ["KeyError: 'threaded'"]
     kept = (host.file, host.file.with_suffix(".jsonl.1"))
     assert [it.stat().st_mode & 0o777 for it in kept] == [0o600, 0o600]
+
+
+def test_a_slip_in_the_handler_that_logged_an_error_is_a_failure_of_its_own(any_host):
+    skill = """
+        import logging
+        def slips():
+            try:
+                {}["first"]
+            except KeyError:
+                logging.exception("failed")
+                return 1 / 0
+        def wraps():
+            try:
+                {}["wrapped"]
+            except KeyError as error:
+                logging.exception("failed")
+                raise ValueError("no") from error
+    """
+    any_host.run("import skill; call(skill.slips); call(skill.wraps)", skill)
+    kinds = [it.partition(":")[0] for it in any_host.errors]
+    assert kinds == ["KeyError", "ZeroDivisionError", "KeyError"]
+
+
+def test_errors_with_notes_are_each_counted_once(host):
+    skill = """
+        def noted():
+            try:
+                {}["noted"]
+            except KeyError as error:
+                error.add_note("by the skill")
+                raise
+        def plain():
+            {}["plain"]
+    """
+    code = """
+        import skill
+        try:
+            skill.plain()
+        except KeyError as error:
+            error.add_note("by the host")
+            logging.exception("failed")
+        for _ in range(50): call(skill.noted)
+    """
+    host.run(code, skill)
+    assert host.errors.count("KeyError: 'plain'") == 1
+    assert sum(it.get("count", 1) for it in host.failures) == 51

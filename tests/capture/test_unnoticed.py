@@ -191,3 +191,45 @@ def test_a_wrong_call_is_named(site):
     for words, arguments in wrong.items():
         result = site.run("run", *arguments)
         assert (result.code, words in result.err) == (2, True)
+
+
+def test_a_function_that_numba_compiles_is_left_as_it_is(host):
+    """Numba reads bytecode, and refuses a handler that raises again."""
+    numba = """
+def njit(function=None, **options):
+    if function:
+        print(function.__name__, function.__code__.co_names)
+    return function or njit
+"""
+    (host.site.folder / "numba.py").write_text(numba)
+    skill = """
+        import numba
+        from numba import njit
+        @njit
+        def bare(n): return n
+        @numba.njit(cache=False)
+        def with_options(n): return n
+        def handed_over(n): return n
+        fast = njit(cache=False)(handed_over)
+        def handle(): return {}["key"]
+    """
+    done = host.run("import skill; call(skill.handle)", skill)
+    assert done.stdout == "bare ()\nwith_options ()\nhanded_over ()\n"
+    assert host.errors == ["KeyError: 'key'"]
+
+
+def test_a_watched_function_does_not_keep_its_unloaded_module_alive(any_host):
+    skill = """
+        class Connection:
+            def __del__(self): print("closed")
+        connection = Connection()
+        def handle(): return {}["key"]
+    """
+    code = """
+        import gc, skill
+        call(skill.handle)
+        del skill, sys.modules["skill"]
+        gc.collect()
+        print("unloaded")
+    """
+    assert any_host.run(code, skill).stdout == "closed\nunloaded\n"

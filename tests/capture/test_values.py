@@ -130,3 +130,8 @@ def test_secrets_are_masked_before_they_are_written(any_host, monkeypatch):
     written = any_host.file.read_text()
     assert [name for name, secret in SECRETS.items() if secret in written] == []
     assert all(word in written for word in ("Oslo", "celsius", "example.org", "was refused"))
+
+
+def test_a_number_too_long_to_keep_is_missing_and_not_another_number(host):
+    host.run("import skill; call(skill.handle, 7**5000)", "def handle(key): return {}[0]\n")
+    assert host.failures[0]["capture"]["frames"][0]["arguments"]["key"]["$"] == "missing"

@@ -48,6 +48,7 @@ _ANSWERS = {
     AttributeError: ("__getattr__", "__getattribute__", "__get__"),
     LookupError: ("__getitem__", "__missing__"),
 }
+_PLAIN = (str, int, float, bool, type(None))
 _fields = vars(BaseException)["__dict__"].__get__
 _sleep, _clock = time.sleep, time.monotonic
 
@@ -122,7 +123,7 @@ class Failures:
             return
         if any(it.__name__ == "BaseExceptionGroup" for it in type.mro(type(error))):
             for member in error.exceptions[:MOST_LINKS]:  # type: ignore[attr-defined]
-                self.record(member)
+                self.record(member, is_mild=is_mild)
             return
         steps = self._steps(error)
         own = [it for it in steps if self._skills.owns(it.tb_frame)]
@@ -134,7 +135,7 @@ class Failures:
             self._once(error, entry, own, is_mild)
 
     def _once(self, error: BaseException, entry: Any, own: list[Any], is_mild: bool) -> None:
-        marks = [_mark(it) for it in chain_of(error)[:2]]
+        marks = [_mark(it) for it in chain_of(error)[: 1 + _is_raised(error)]]
         is_known = any(_is_same(it, mark) for it in list(self._recorded) for mark in marks)
         if is_known or get_ident() in self._busy:
             return
@@ -246,22 +247,31 @@ class Failures:
 def _is_an_answer(error: BaseException, frame: FrameType) -> bool:
     if issubclass(type(error), (StopIteration, StopAsyncIteration, NotImplementedError)):
         return True
-    name, entries = frame.f_code.co_name, entries_of(error)
+    name = frame.f_code.co_name
     if any(issubclass(type(error), kind) and name in names for kind, names in _ANSWERS.items()):
         return True
     # As a property does for `hasattr`.
-    return type(error) is AttributeError and operation_at(entries[-1]) == "RAISE_VARARGS"
+    return type(error) is AttributeError and _is_raised(error)
+
+
+def _is_raised(error: BaseException) -> bool:
+    """Only one that comes from a `raise` may wrap the error before it. Any other is a new slip."""
+    return any(operation_at(it) == "RAISE_VARARGS" for it in entries_of(error)[-1:])
 
 
 def _mark(error: BaseException) -> object:
     """Stand for an error, and keep alive neither its frames nor what it holds.
 
-    A built-in one allows no weak reference, but its empty `__dict__` is as much its own.
+    A built-in one allows no weak reference, but its `__dict__` is as much its own. That is kept
+    only if it holds plain data. Otherwise there are only addresses, which a later error may reuse.
     """
     try:
         return ref(error)
     except TypeError:
-        return (id(error), id(_fields(error))) if _fields(error) else _fields(error)
+        fields = _fields(error)
+        held = (it for name, it in fields.items() if name != "__notes__")
+        is_plain = all(any(type(it) is kind for kind in _PLAIN) for it in held)
+        return fields if is_plain else (id(error), id(fields))
 
 
 def _is_same(one: Any, other: Any) -> bool:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _GIVE_DATA = {"json", "loads", "read", "readline"}
 _TAKE_DATA = {"int", "float", "loads", "Decimal", "fromisoformat", "strptime"}
 _OF_TEXTS = {"split", "strip", "lower", "upper", "startswith"}
+_NUMBA = {"jit", "njit", "jitclass", "vectorize", "guvectorize", "cfunc", "stencil"}
 _SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return)
 _ALARMS = {"exception", "error", "critical", "fatal"}
 _TELLS = {*_ALARMS, "warning", "warn", "info", "log", "print", "write"}
@@ -28,16 +29,29 @@ _TELLS = {*_ALARMS, "warning", "warn", "info", "log", "print", "write"}
 def instrument(module: ast.Module, lines: list[bytes]) -> dict[int, tuple[str, int, int]]:
     """Change the tree. Returns each function's name, last line and checksum, by its first line."""
     functions = {}
+    compiled = _given_to_numba(module) if any(b"numba" in it for it in lines) else set()
     for name, node in list(tree.functions_of(module)):
         first = min(it.lineno for it in (node, *node.decorator_list))
         last = node.end_lineno or node.lineno
         functions[first] = name, last, zlib.crc32(b"".join(lines[first - 1 : last]))
-        guard(node)
+        if compiled.isdisjoint(name.split(".")):
+            guard(node)
     _note_logging(tree.own_nodes(module.body))
     rest = (n for n, it in enumerate(module.body) if not tree.is_preamble(it, n))
     if body := module.body[(start := next(rest, len(module.body))) :]:
         module.body[start:] = [tree.guarded(body), tree.report("loaded", body[-1])]
     return functions
+
+
+def _given_to_numba(module: ast.Module) -> set[Any]:
+    """The names of the functions that it compiles from their bytecode. It refuses the additions."""
+    names = set()
+    for it in ast.walk(module):
+        if isinstance(it, (*tree.FUNCTIONS, ast.ClassDef)) and _NUMBA & _words(*it.decorator_list):
+            names.add(it.name)
+        elif isinstance(it, ast.Call) and _NUMBA & _words(it.func):
+            names |= _words(*it.args)
+    return names
 
 
 def guard(node: Function, hand_on: Callable[[Any, str], Any] | None = None) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import gc
 import sys
 import time
+from _weakref import ref
 from types import CodeType, FunctionType
 
 from selffix.capture.frames import Capture
@@ -31,7 +32,8 @@ _WORDS_FOR_NOTHING = ("", "unknown", "unavailable", "none", "n/a")
 
 class _Watched:
     def __init__(self, function: Any, code: CodeType, source: Source) -> None:
-        self.function, self.plain, self.source = function, code, source
+        # Weakly, as the function holds its module, which the host may unload.
+        self.function, self.plain, self.source = ref(function), code, source
         self.calls = self.records = self.tries = 0
         self.ways: set[object] = set()
 
@@ -166,8 +168,9 @@ class Successes:
             watched.ways.add(repr(way))
             watched.records += 1
             self._write(call, frame, way)
-        if watched.calls >= _MOST_CALLS or watched.records >= _MOST_RECORDS:
-            watched.function.__code__ = watched.plain
+        is_done = watched.calls >= _MOST_CALLS or watched.records >= _MOST_RECORDS
+        if is_done and (function := watched.function()):
+            function.__code__ = watched.plain
 
     def _write(self, call: _Call, frame: FrameType, way: dict[str, list[int]]) -> None:
         source, capture = call.watched.source, call.capture or Capture(self._skills, [frame])

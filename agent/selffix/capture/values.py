@@ -214,7 +214,8 @@ class Values:
         if kind is str or kind is bytes:
             return self._text(value, kind)
         if kind is int:
-            return {"$": "int", "text": hex(int.__add__(value, 0))[:_LONGEST_KEY]}
+            text = hex(int.__add__(value, 0))
+            return {"$": "int", "text": text} if len(text) <= _LONGEST_KEY else None
         if kind is float:
             return {"$": "float", "text": float.__repr__(value)}
         items, size = self._items(islice(kind.__iter__(value), _MOST_ITEMS)), kind.__len__(value)
