@@ -4,8 +4,8 @@ It reads one JSON line and prints "ready", one JSON line and the caller's `farew
 stays open for as long as the caller lives. When this process exits the kernel kills the rest of the
 sandbox, so a job outlives neither its caller nor its deadline.
 
-In a `spare` the script starts early, and a second line brings the rest of the files. Only then is
-"ready" printed, the script's standard input closed and the clock started.
+In a `spare` the script starts early, "waiting" is printed, and a second line brings the rest of the
+files. Only then is "ready" printed, the script's standard input closed and the clock started.
 """
 
 from __future__ import annotations
@@ -97,6 +97,7 @@ def supervise(
 
 def complete(job: subprocess.Popen[bytes]) -> None:
     """Take the rest of a spare's files. A failure comes before "ready", so the caller can retry."""
+    print("waiting", flush=True)
     rest = sys.stdin.buffer.readline()
     if not rest or job.poll() is not None:
         sys.exit("the spare is of no more use")

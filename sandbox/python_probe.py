@@ -18,6 +18,7 @@ from .python_loader import Loader
 from .python_missing import is_missing
 from .python_packages import Host, Packages, UnknownNameError, host_of
 from .python_script import Invocation
+from .python_tracer import traced
 from .scripts import MAIN, last_line, skill_folder
 
 if TYPE_CHECKING:
@@ -47,6 +48,10 @@ class PythonProbe:
         os.chdir(self._root)
 
     def __call__(self, step: Json) -> Json:
+        watched = step.get("watch")
+        return traced(self._answer, step, self._root / watched) if watched else self._answer(step)
+
+    def _answer(self, step: Json) -> Json:
         random.seed(self._seed)
         try:
             return {"outcome": "ok", **getattr(self, step["action"])(step)}

@@ -1,4 +1,4 @@
-"""The Python probe, noting which lines of the watched file each step runs."""
+"""Note which lines of the watched file a step of the Python probe runs."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ import sys
 import threading
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, Callable
 
-from .probing import Json, serve
-from .python_probe import PythonProbe
+from .probing import Json
 
 _NO_FAILURE = (StopIteration, StopAsyncIteration, GeneratorExit)
 # These end before the statement that holds them does.
@@ -66,20 +65,14 @@ def spans_of(tree: ast.AST) -> dict[int, range]:
     return spans
 
 
-class PythonTracer(PythonProbe):
-    """A Python probe whose answers also hold the lines that ran."""
-
-    def __call__(self, step: Json) -> Json:
-        tracer = Tracer(self._root / step["watch"])
-        threading.settrace(tracer)
-        sys.settrace(tracer)
-        try:
-            answer = super().__call__(step)
-        finally:
-            sys.settrace(None)
-        lines = {name: sorted(found) for name, found in tracer.lines.items()}
-        return {**answer, "lines": {**lines, "raised": dict(tracer.raised)}}
-
-
-if __name__ == "__main__":
-    serve(PythonTracer)
+def traced(answer: Callable[[Json], Json], step: Json, path: Path) -> Json:
+    """Answer the step, and add the lines of the file that ran."""
+    tracer = Tracer(path)
+    threading.settrace(tracer)
+    sys.settrace(tracer)
+    try:
+        answered = answer(step)
+    finally:
+        sys.settrace(None)
+    lines = {name: sorted(found) for name, found in tracer.lines.items()}
+    return {**answered, "lines": {**lines, "raised": dict(tracer.raised)}}

@@ -26,7 +26,11 @@ Json = Dict[str, Any]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 256 * 1024
-LIKELY = [("selffix_runners.python_probe", seed) for seed in (1, 2)]
+LIKELY = {("selffix_runners.python_probe", 1): 0, ("selffix_runners.python_probe", 2): 1}
+"""The fork servers that most plans need, and for how many seconds each first waits for the plan.
+
+A plan that comes sooner is one of several in a row, whose sandboxes all want the processor.
+"""
 
 
 class ForkServer:
@@ -193,8 +197,8 @@ def _remove(path: Path) -> None:
 def _await_plan(runners: dict[str, str], folder: Path) -> dict[tuple[str, int], ForkServer]:
     """Spend any wait on starting the parents that most plans need."""
     early = {}
-    for kind in LIKELY:
-        if not select.select([0], [], [], 0)[0]:
+    for kind, wait_s in LIKELY.items():
+        if not select.select([0], [], [], wait_s)[0]:
             early[kind] = ForkServer(*kind, runners, folder)
     sys.stdin.read()
     return early

@@ -1,6 +1,7 @@
 """`selffix watch` as a process of its own."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -59,6 +60,24 @@ def test_a_worker_that_is_killed_is_replaced_and_leaves_when_idle(site, model):
     assert until(site.pending)[0]["content"] == GUARDED
     assert site.json("status")["spent_today"]["calls"] == 2
     until(lambda: not children(process))
+
+
+def test_no_draft_is_paid_for_when_the_sandbox_broke_while_the_worker_rested(
+    site, model, tmp_path_factory, monkeypatch
+):
+    bwrap = tmp_path_factory.mktemp("bin") / "bwrap"
+    bwrap.symlink_to(shutil.which("bwrap"))
+    monkeypatch.setenv("PATH", f"{bwrap.parent}:{os.environ['PATH']}")
+    site.use(model)
+    site.configure(watch={"worker_idle_s": 0.1})
+    site.write("share.py", DIVIDES)
+    process = site.watch("--sandbox", "bubblewrap")
+    until(lambda: "sandbox: bubblewrap" in site.watch_output() and not children(process))
+    bwrap.unlink()
+    bwrap.symlink_to(shutil.which("false"))
+    site.fail("share.py", "total / people", ZERO)
+    until(lambda: any("cannot start a sandbox" in it["note"] for it in site.incidents()))
+    assert not model.requests
 
 
 def test_stopping_in_the_middle_of_a_repair_spends_only_the_call_under_way(site, model):

@@ -9,8 +9,9 @@ from itertools import permutations
 from pathlib import Path
 
 import pytest
+from spellchecker import SpellChecker
 
-from selffix.skills.near_names import means_something_else
+from selffix.skills.near_names import _english, means_something_else
 from selffix.skills.python import nodes
 from selffix.skills.python.fixers.spelling import bound_names
 from selffix.skills.python.source import tree_of
@@ -26,6 +27,10 @@ msg/message kwrags/kwargs min_temp/frost_temp get_sttae/get_state due/due_second
 old_sate/old_state set_vale/set_value tace/trace"""
 
 LEAST_RIGHT = {"real pairs": 0.9, "swapped": 0.9, "doubled": 0.9, "dropped": 0.7, "replaced": 0.6}
+
+
+def test_the_word_list_is_the_spell_checkers_own():
+    assert _english() == dict(SpellChecker().word_frequency.dictionary)
 
 
 @pytest.mark.parametrize("pair", [*OTHERS.split(), *SAME.split()])

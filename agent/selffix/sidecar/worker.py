@@ -12,6 +12,7 @@ from selffix.core.masking.credentials import own_secrets
 from selffix.core.masking.files import secrets_on_disk
 from selffix.core.records.drafts import Case, Outcome, SandboxRun, UsageEvent
 from selffix.core.settings import Settings
+from selffix.repair.sandboxes.pool import COUNT
 from selffix.sidecar import worker_process
 
 log = logging.getLogger("selffix")
@@ -27,6 +28,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._last: Future[Outcome] | None = None
         self._used_at = 0.0
+        self._sandbox: str | None = None
         self._at_worst: tuple[UsageEvent, ...] = ()
         self.doing = ""
         """The last word of the repair that is under way."""
@@ -80,7 +82,7 @@ class Worker:
             argv, pipe = [sys.executable, "-P", "-m", worker_process.__name__], subprocess.PIPE
             # In a group of its own, so that Ctrl-C reaches only the sidecar.
             self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, process_group=0)
-            lines.insert(0, _with_own_secrets(self._settings).model_dump_json())
+            lines.insert(0, self._opening(case).model_dump_json())
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
         self._process.stdin.flush()
@@ -88,13 +90,20 @@ class Worker:
             message = worker_process.Message.model_validate_json(line)
             if message.outcome:
                 if _lost_its_sandbox(message.outcome):
+                    self._sandbox = None
                     self._end()  # The next tries its sandbox before it pays for a draft.
                 return message.outcome
+            self._sandbox = message.sandbox or self._sandbox
             self._at_worst = message.at_worst or self._at_worst
             if message.text:
                 log.log(message.level, message.text)
                 self.doing = message.text if message.level == logging.INFO else self.doing
         raise BrokenPipeError
+
+    def _opening(self, case: Case | None) -> worker_process.Opening:
+        jobs = 1 if case and not case.incident.inputs else COUNT
+        settings = _with_own_secrets(self._settings)
+        return worker_process.Opening(settings=settings, sandbox=self._sandbox, jobs=jobs)
 
     def _end(self) -> None:
         if process := self._process:

@@ -4,10 +4,14 @@ A slip of the fingers turns a word into something that is no word. `altitude` is
 no slip for `latitude`; `lenght` is none.
 """
 
+import gzip
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from functools import cache
+from importlib.resources import files
+
+from pydantic_core import from_json
 
 # `minuets` is a word, but far likelier to be a slip for `minutes` than to be meant.
 _TIMES_AS_COMMON = 1000
@@ -143,7 +147,7 @@ def _edits(one: str, other: str) -> int:
 
 @cache
 def _english() -> Mapping[str, int]:
-    """How often each word occurs in a corpus."""
-    from spellchecker import SpellChecker
-
-    return SpellChecker().word_frequency.dictionary
+    """How often each word occurs in a corpus. A `SpellChecker` takes three times as long."""
+    packed = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
+    uses: dict[str, int] = from_json(gzip.decompress(packed), cache_strings=False)
+    return uses

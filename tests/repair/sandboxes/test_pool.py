@@ -13,6 +13,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, NoSandbox
+from selffix.repair.sandboxes.choose import reopen_pool
 from selffix.repair.sandboxes.exchange import base_job
 from selffix.repair.sandboxes.pool import COUNT, WarmPool, with_pool
 from selffix.repair.verify.job import ProbeRun, run_job
@@ -153,8 +154,28 @@ def test_no_sandbox_has_no_spares():
     assert with_pool(none) is none
 
 
-def test_the_last_spare_waits_for_the_job_that_is_about_to_come(mark):
-    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark), hurried=True)) as pool:
-        until(lambda: len(begun(mark)) == COUNT - 1)
-        assert pool.run(finished(mark, "report(early=early)")).record == {"early": True}
+def test_a_pool_that_starts_with_one_spare_serves_many_jobs_and_then_fills_up(mark):
+    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark), first=1)) as pool:
+        assert pool.works()
+        for _ in range(COUNT + 1):
+            assert pool.run(finished(mark, "report(script=sys.argv[0])")).record == {"script": mark}
         assert len(all_begun(mark)) == COUNT
+
+
+def test_a_reopened_pool_tells_whether_its_sandbox_still_works(kind):
+    with closing(reopen_pool(kind, Settings(), print, 1)) as pool:
+        assert pool.works()
+
+
+def test_a_reopened_pool_finds_out_that_bubblewrap_has_broken(tmp_path, monkeypatch):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho no namespaces; exit 1")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with closing(reopen_pool("bubblewrap", Settings(), print, 1)) as pool:
+        assert not pool.works()
+
+
+def test_a_reopened_pool_finds_out_that_its_image_has_lost_python(derive_image):
+    settings = Settings(image=derive_image("ENV PATH=/nowhere"))
+    with closing(reopen_pool("docker", settings, print, 1)) as pool:
+        assert not pool.works()

@@ -8,7 +8,6 @@ user's other processes.
 import csv
 import glob
 import os
-import platform
 import random
 import shutil
 import signal
@@ -157,26 +156,29 @@ class Bubblewrap:
         return exchange.ENVIRONMENT | {"PATH": path} | user_site
 
 
-def open_bubblewrap(settings: Settings) -> Bubblewrap:
-    """Return a working bubblewrap sandbox, or raise UnavailableError with the cause."""
-    if platform.system() != "Linux":
-        raise UnavailableError("no-bubblewrap", "bubblewrap runs only on Linux; use Docker")
+def open_bubblewrap(settings: Settings, *, trial: bool = True) -> Bubblewrap:
+    """Return a bubblewrap sandbox, or raise UnavailableError with the cause."""
     python = inspect_python(settings.host_python or Path(sys.executable))
     program = shutil.which("bwrap")
     if not program:
         message = "bubblewrap is not installed; install it (on Debian: apt install bubblewrap)"
         raise UnavailableError("no-bubblewrap", message)
-    roomy = Bubblewrap(program, python, settings.but(limits=Limits()))
+    if trial:
+        _try(Bubblewrap(program, python, settings.but(limits=Limits())))
+    return Bubblewrap(program, python, settings)
+
+
+def _try(sandbox: Bubblewrap) -> None:
+    python = sandbox.python
     packages = [str(folder) for folder in python.packages]
     script = f"import os\nfor folder in {packages!r}: os.listdir(folder)\nprint('{{}}')"
-    trial = roomy.run(Job(files={"trial.py": script}, script="trial.py"))
+    trial = sandbox.run(Job(files={"trial.py": script}, script="trial.py"))
     if trial.ended != "finished":
         message = (
             f"{python.executable} does not work in bubblewrap ({exchange.last_line(trial.stderr)});"
             " make its folders readable by all users, or name another with --host-python"
         )
         raise UnavailableError("no-bubblewrap", message)
-    return Bubblewrap(program, python, settings)
 
 
 def _package_arguments(settings: Settings) -> Iterator[str]:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import NoSandbox, Sandbox
-from selffix.repair.sandboxes.bubblewrap import open_bubblewrap
+from selffix.repair.sandboxes.exchange import base_job
+from selffix.repair.sandboxes.pool import Startable, WarmPool
 
-__all__ = ["open_sandbox"]
+__all__ = ["open_sandbox", "reopen_pool"]
 
 
 def open_sandbox(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
@@ -28,6 +29,11 @@ def open_sandbox(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
     return sandbox
 
 
+def reopen_pool(name: str, settings: Settings, warn: Callable[[str], None], first: int) -> WarmPool:
+    """Start a pool of a sandbox that has run its trial job before. Ask it whether it `works`."""
+    return WarmPool(_open(name, settings, warn, trial=False), base_job(), first)
+
+
 def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
     reasons = []
     for name in _suited(settings):
@@ -43,15 +49,24 @@ def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbo
 
 
 def _suited(settings: Settings) -> list[str]:
-    if platform.system() != "Linux":  # There `host_python` still tells the host's version.
-        return ["docker"]
     flags = {"docker": settings.image, "bubblewrap": settings.host_python or settings.host_node}
-    return [name for name, flag in flags.items() if flag] or list(flags)
+    # Without bubblewrap, `host_python` still tells the host's version.
+    return [name for name in _possible() if flags[name]] or _possible()
 
 
-def _open(name: str, settings: Settings, warn: Callable[[str], None]) -> Sandbox:
+def _possible() -> list[str]:
+    return ["docker", "bubblewrap"] if platform.system() == "Linux" else ["docker"]
+
+
+def _open(
+    name: str, settings: Settings, warn: Callable[[str], None], *, trial: bool = True
+) -> Startable:
+    if name not in _possible():
+        raise UnavailableError(f"no-{name}", f"{name} runs only on Linux; use Docker")
     if name == "bubblewrap":
-        return open_bubblewrap(settings)
+        from selffix.repair.sandboxes.bubblewrap import open_bubblewrap
+
+        return open_bubblewrap(settings, trial=trial)
     from selffix.repair.sandboxes.docker import open_docker
 
-    return open_docker(settings, warn)
+    return open_docker(settings, warn, trial=trial)

@@ -116,16 +116,14 @@ class Docker:
         }
 
 
-def open_docker(settings: Settings, warn: Callable[[str], None]) -> Docker:
-    """Connect to the engine, remove leftover containers, and try the image."""
+def open_docker(settings: Settings, warn: Callable[[str], None], *, trial: bool = True) -> Docker:
+    """Connect to the engine, remove leftover containers, and give the image its `trial`."""
     with _engine_errors(settings.image or "the default image"):
         client = DockerClient.from_env(timeout=exchange.GRACE_S)
-        with contextlib.suppress(APIError):  # Podman cannot list a container as it goes.
-            _remove_leftovers(client)
+        _remove_leftovers(client)
         image = settings.image or ensure_default_image(client, warn)
-    trial = Docker(client, image, Limits()).run(_TRIAL)
-    if trial.ended != "finished":
-        raise _unusable(image, exchange.last_line(trial.stderr))
+    if trial and (tried := Docker(client, image, Limits()).run(_TRIAL)).ended != "finished":
+        raise _unusable(image, exchange.last_line(tried.stderr))
     return Docker(client, image, settings.limits)
 
 
@@ -155,10 +153,11 @@ def _remove(container: Container) -> None:
 
 def _remove_leftovers(client: DockerClient) -> None:
     """A caller killed between creating a container and starting it leaves one behind."""
-    for container in client.containers.list(True, filters={"label": LABEL}, ignore_removed=True):
-        expires = container.labels[LABEL]
-        expired = expires.isdecimal() and int(expires) < time.time()
-        if expired or is_dead(container.labels.get(OWNER_LABEL, "")):
+    # Sparse, or each would be inspected, which Podman fails to do for one that is going.
+    for container in client.containers.list(True, filters={"label": LABEL}, sparse=True):
+        labels = container.attrs["Labels"]
+        expired = labels[LABEL].isdecimal() and int(labels[LABEL]) < time.time()
+        if expired or is_dead(labels.get(OWNER_LABEL, "")):
             _remove(container)
 
 
@@ -223,7 +222,7 @@ def is_dead(name: str) -> bool:
 
 
 def _process_table() -> str | None:
-    """A pid means something only within one boot and one namespace."""
+    """A pid means something only within one boot and one namespace. Only Linux names them."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot} {Path('/proc/self/ns/pid').readlink()}"

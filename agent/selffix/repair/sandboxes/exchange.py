@@ -28,7 +28,7 @@ GRACE_S = 30
 WARM_S = 3600
 """How long a sandbox that was started early may wait for its job."""
 
-_READY = b"ready\n"
+_WAITING, _READY = b"waiting\n", b"ready\n"
 _RECORD = TypeAdapter(dict[str, JsonValue])
 
 PACKAGE = "selffix_runners"
@@ -90,9 +90,17 @@ class Connection:
         """Send a whole job, and wait for its output."""
         return self._exchange(self._request(job, warm=False))
 
-    def begin(self, job: Job) -> None:
-        """Start a script that waits, on its standard input, for the files that `finish` brings."""
-        self._send(self._request(job, warm=True))
+    def begin(self, job: Job) -> bool:
+        """Start a script that waits, on its standard input, for the files that `finish` brings.
+
+        Returns whether the sandbox has started it.
+        """
+        said = b""
+        with contextlib.suppress(OSError):
+            self._send(self._request(job, warm=True))
+            while _WAITING not in said and (chunk := self.receive()):
+                said = said[-len(_WAITING) :] + chunk
+        return _WAITING in said
 
     def finish(self, files: dict[str, str]) -> SandboxOutput:
         """Send the remaining files of the job that `begin` started, and wait for its output."""

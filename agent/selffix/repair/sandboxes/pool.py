@@ -1,5 +1,6 @@
 """A pool of sandboxes that are started before their jobs come. Each still serves one job only."""
 
+import threading
 import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,8 +12,12 @@ from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.sandboxes.exchange import base_job
 
-COUNT = 3
-"""A usual repair runs up to three jobs back to back: a replay, the experiment and the search."""
+COUNT = 4
+"""A logged call takes four jobs in a row: the experiment, two traces and the search."""
+_AT_ONCE = 2
+"""More would only hold up the sandbox that is needed first."""
+_PAUSE_S = 1
+"""The pool is filled once no job has come for this long, as filling it slows the jobs."""
 
 
 @runtime_checkable
@@ -28,6 +33,7 @@ class Startable(Sandbox, Protocol):
 
 class _WarmSandbox(NamedTuple):
     connection: exchange.Connection
+    began: bool
     removal: ExitStack
     expires: float
 
@@ -35,13 +41,21 @@ class _WarmSandbox(NamedTuple):
 class WarmPool:
     """A `Sandbox` that keeps a few others waiting, with `base_job` already running in them."""
 
-    def __init__(self, sandbox: Startable, base_job: Job, *, hurried: bool = False) -> None:
-        """`hurried`: a job is about to come, so the last sandbox is started only after it."""
+    def __init__(self, sandbox: Startable, base_job: Job, first: int = COUNT) -> None:
+        """`first`: how many to start at once, for the jobs that are about to come."""
         self.name, self.runs_code = sandbox.name, sandbox.runs_code
         self._sandbox, self._base_job = sandbox, base_job
-        self._thread = ThreadPoolExecutor(1)
-        first = COUNT - 1 if hurried else COUNT
-        self._waiting = deque(self._thread.submit(self._start) for _ in range(first))
+        self._threads = ThreadPoolExecutor(_AT_ONCE)
+        self._waiting = deque[Future[_WarmSandbox]]()
+        self._fill(first)
+        self._fill_after_a_pause()
+
+    def works(self) -> bool:
+        """Wait for the next sandbox, and return whether the base job has begun in it."""
+        try:
+            return self._waiting[0].result().began
+        except UnavailableError:
+            return False
 
     def run(self, job: Job) -> JobResult:
         """Run the job in a waiting sandbox if it extends the base job, and else in a new one."""
@@ -55,29 +69,46 @@ class WarmPool:
 
     def close(self) -> None:
         """Remove the sandboxes that are waiting."""
+        self._stop_filling()
         while self._waiting:
-            self._thread.submit(_remove, self._waiting.popleft())
-        self._thread.shutdown()
+            self._threads.submit(_remove, self._waiting.popleft())
+        self._threads.shutdown()
+
+    def _fill(self, count: int) -> None:
+        while len(self._waiting) < count:
+            self._waiting.append(self._threads.submit(self._start))
+
+    def _fill_after_a_pause(self) -> None:
+        self._filler = threading.Timer(_PAUSE_S, self._fill, [COUNT])
+        self._filler.daemon = True
+        self._filler.start()
+
+    def _stop_filling(self) -> None:
+        self._filler.cancel()
+        self._filler.join()
 
     def _start(self) -> _WarmSandbox:
         with ExitStack() as removal:
             expires = time.time() + exchange.WARM_S
             connection = removal.enter_context(self._sandbox.started())
-            connection.begin(self._base_job)
-            return _WarmSandbox(connection, removal.pop_all(), expires)
+            began = connection.begin(self._base_job)
+            return _WarmSandbox(connection, began, removal.pop_all(), expires)
 
     def _in_a_warm_one(self, files: dict[str, str]) -> exchange.SandboxOutput:
         """The output has not `started` if the sandbox has died, has expired or never came."""
+        self._stop_filling()
         taken = self._waiting.popleft()
         try:
             with suppress(UnavailableError, OSError):
-                if time.time() < (warm := taken.result()).expires:
+                warm = taken.result()
+                self._fill(1)
+                if warm.began and time.time() < warm.expires:
                     return warm.connection.finish(files)
             return exchange.SandboxOutput()
         finally:
-            self._thread.submit(_remove, taken)
-            while len(self._waiting) < COUNT:
-                self._waiting.append(self._thread.submit(self._start))
+            self._fill(1)
+            self._threads.submit(_remove, taken)
+            self._fill_after_a_pause()
 
 
 def _remove(warm: Future[_WarmSandbox]) -> None:
@@ -85,10 +116,6 @@ def _remove(warm: Future[_WarmSandbox]) -> None:
         warm.result().removal.close()
 
 
-def with_pool(sandbox: Sandbox, *, hurried: bool = False) -> Sandbox:
+def with_pool(sandbox: Sandbox, first: int = COUNT) -> Sandbox:
     """Wrap a sandbox in a pool if it can be, for a process that runs one job at a time."""
-    return (
-        WarmPool(sandbox, base_job(), hurried=hurried)
-        if isinstance(sandbox, Startable)
-        else sandbox
-    )
+    return WarmPool(sandbox, base_job(), first) if isinstance(sandbox, Startable) else sandbox

@@ -38,7 +38,7 @@ class PythonFormat(SkillFormat):
     name = "python"
     language = "python"
     probe = "python_probe"
-    tracer = "python_tracer"
+    tracer = "python_probe"
     loads_what_it_uses = True
     error_pattern = scripts.CHAIN
     programs = r"python[\d.]*|py"

@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +26,16 @@ def reports_on(
     """For each file, ruff's reports as it gives them in JSON."""
     files = list(texts)
     reports: dict[str, list[Any]] = {file: [] for file in files}
-    for report in _run(texts, _command(rules, version)) if texts else ():
+    run = _run_remembered if len(texts) == 1 else _run
+    for report in run(tuple(texts.items()), _command(rules, version)) if texts else ():
         reports[files[int(re.findall(r"\d+", report["filename"])[-1])]].append(report)
     return reports
 
 
-def _run(texts: Mapping[str, str], command: list[str]) -> Any:
+def _run(texts: tuple[tuple[str, str], ...], command: tuple[str, ...]) -> Any:
     try:
         with tempfile.TemporaryDirectory(prefix="selffix-lint-") as folder:
-            for number, (file, text) in enumerate(texts.items()):
+            for number, (file, text) in enumerate(texts):
                 # ruff knows the names that only a package has, such as `__path__`.
                 ending = "/__init__.py" if Path(file).name == "__init__.py" else ".py"
                 path = Path(folder, f"skill{number}{ending}")
@@ -50,10 +52,14 @@ def _run(texts: Mapping[str, str], command: list[str]) -> Any:
     return json.loads(done.stdout)
 
 
-def _command(rules: Collection[str], version: Version) -> list[str]:
-    return [
+_run_remembered = lru_cache(maxsize=4)(_run)
+"""A repair asks about its original and its draft again and again."""
+
+
+def _command(rules: Collection[str], version: Version) -> tuple[str, ...]:
+    return (
         *(find_ruff_bin(), "check", "--isolated", "--no-cache", "--no-respect-gitignore"),
         *("--ignore-noqa", "--exit-zero", "--output-format=json"),
         f"--target-version=py3{version[1]}",
         f"--select={','.join(sorted(rules))}",
-    ]
+    )
