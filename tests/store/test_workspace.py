@@ -4,7 +4,8 @@ from selffix.store.workspace import Workspace
 
 
 @pytest.mark.parametrize(
-    ("neighbour", "mode"), [("pulse.json", 0o700), ("edits", 0o700), ("notes.txt", 0o755)]
+    ("neighbour", "mode"),
+    [("pulse.json", 0o700), ("edits", 0o700), (".DS_Store", 0o700), ("notes.txt", 0o755)],
 )
 def test_an_open_state_folder_is_closed_unless_it_holds_anothers_files(site, neighbour, mode):
     store = Workspace.claim(site.settings).store.path

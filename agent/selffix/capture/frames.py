@@ -37,6 +37,15 @@ class Source:
         return self.text.splitlines(keepends=True)
 
 
+def _is_under(folder: str, root: str) -> bool:
+    """A Mac's disk ignores case, so the host may spell the root in another way."""
+    start = folder[: len(root)]
+    try:
+        return start == root or (start.lower() == root.lower() and os.path.samefile(start, root))
+    except OSError:
+        return False
+
+
 class Skills:
     """The skills folder, as this process has loaded it."""
 
@@ -62,7 +71,7 @@ class Skills:
         for spell in (os.path.abspath, os.path.realpath):
             whole = os.path.join(spell(folder), "")
             for root in self._roots:
-                if whole.startswith(root) and "-packages/" not in whole[len(root) :]:
+                if _is_under(whole, root) and "-packages/" not in whole[len(root) :]:
                     return whole[len(root) :]
         return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 from typing import NamedTuple, get_args
+from unicodedata import normalize
 
 from selffix.core.errors import RefusedError, UsageError
 from selffix.core.records.drafts import Draft
@@ -41,8 +42,21 @@ def own_draft(catalog: Catalog, text: str, file: str | None, test: str | None) -
     if test is not None and not (test := with_unix_endings(test)).strip():
         raise UsageError("bad-test", "the test is empty")
     changes = patched(catalog, text) if file is None else {PurePath(file).as_posix(): text}
+    changes = {_as_listed(catalog, name): content for name, content in changes.items()}
     given = Reproduction(text=test, by="person") if test else None
     return Draft(file="", content="", source="person", test=given).with_changes(changes)
+
+
+def _as_listed(catalog: Catalog, file: str) -> str:
+    """A Mac opens a file in any case and Unicode form, but rules and the sandbox go by its name."""
+    if file in catalog.files:
+        return file
+    twins = [it for it in catalog.files if _folded(it) == _folded(file)]
+    return twins[0] if len(twins) == 1 else file
+
+
+def _folded(name: str) -> str:
+    return normalize("NFD", name).casefold()
 
 
 def faults_for(catalog: Catalog, draft: Draft, incidents: Iterable[Incident]) -> list[Incident]:

@@ -189,8 +189,8 @@ def leads_out(settings: Settings, file: str) -> bool:
 def read_text(path: Path, name: str) -> str:
     """Return a file's text. Raises a UsageError that calls it `name` if it cannot be read."""
     try:
-        # A shell's pipe is let through: it has a writer, and no real path.
-        if path.is_fifo() and real_path(path).exists():
+        # A shell's pipe is let through: it has a writer, and no real path but, on macOS, /dev/fd/N.
+        if path.is_fifo() and (real := real_path(path)).exists() and not real.match("/dev/fd/*"):
             raise UsageError("unreadable", f"cannot read {name}: it is a FIFO, not a file")
         with path.open("rb") as opened:
             content = opened.read(MAX_FILE_BYTES + 1)

@@ -43,6 +43,7 @@ _INHERITED = {
 _STATE_NAMES = (
     *("selffix.db", "selffix.jsonl", ".selffix-", "pulse."),
     *("edits", "locks", "notify", "reports", OWNER_FILE, LOCK_FILE),
+    *(".DS_Store", "._"),  # The Finder's.
 )
 
 

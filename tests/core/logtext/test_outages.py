@@ -24,6 +24,8 @@ psycopg2.OperationalError: server closed the connection unexpectedly
 pymysql.err.OperationalError: (2003, "Can't connect to MySQL server on 'db'")
 smtplib.SMTPServerDisconnected: Connection unexpectedly closed
 OSError: [Errno 101] Network is unreachable
+TimeoutError: [Errno 60] Operation timed out
+socket.gaierror: [Errno 8] nodename nor servname provided, or not known
 RuntimeError: weather API returned 503""",
     "rate limit": """
 openai.RateLimitError: Error code: 429 - {'error': {'code': 'insufficient_quota'}}
@@ -41,7 +43,8 @@ ValueError: WEATHER_API_KEY is not set
 RuntimeError: environment variable 'REGION' is not set""",
     "disk": """
 sqlite3.OperationalError: database or disk is full
-OSError: [Errno 122] Disk quota exceeded""",
+OSError: [Errno 122] Disk quota exceeded
+OSError: [Errno 69] Disc quota exceeded""",
     "permissions": """
 PermissionError: [Errno 13] Permission denied: 'ratelimit'""",
     None: """

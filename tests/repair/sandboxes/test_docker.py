@@ -106,6 +106,18 @@ def test_the_default_image_is_built_once(docker_engine, default_image, monkeypat
     assert [warning.split()[0] for warning in warnings] == ["building"]
 
 
+@pytest.mark.filterwarnings("ignore:docker-credential")
+@pytest.mark.parametrize("has_base", [True, False])
+def test_a_missing_credential_helper_is_named(default_image, tmp_path, monkeypatch, has_base):
+    (tmp_path / "config.json").write_text('{"credsStore": "absent"}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        base = default_image if has_base else f"127.0.0.1:{closed.getsockname()[1]}/debian"
+        monkeypatch.setattr(images, "dockerfile", lambda: f"ARG BASE={base}\nFROM $BASE\n")
+        assert "credential helper fails (docker-credential-absent not installed" in refusal()
+
+
 def test_without_a_registry_auto_takes_bubblewrap(docker_engine, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -2,6 +2,7 @@
 
 import json as jsonlib
 import signal
+import sys
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -66,7 +67,8 @@ def watch(
 
             listener = held.enter_context(bind(settings.listen))
             settings = settings.but(listen=with_port(settings.listen, listener))
-        _migrate_apart(settings)
+        if sys.platform != "darwin":  # Its SQLite crashes in a forked child.
+            _migrate_apart(settings)
         workspace = Workspace.claim(settings)
         settings = workspace.settings
         held.enter_context(lock.in_state(settings.state_dir))

@@ -58,7 +58,8 @@ _SIGNS = {
         "rate limit", "A service is limiting requests. Call it less often, or raise the quota."
     ): (
         r"rate[ -]?limit(?:s|ed|ing|error|exception)?\b|rate[_ ]?limit_?(?:exceeded|error|reached)"
-        r"|too ?many ?requests|(?<!disk )quota ?exceeded|exceeded .{0,20}quota|insufficient_quota"
+        r"|too ?many ?requests|(?<!dis[ck] )quota ?exceeded|exceeded .{0,20}quota"
+        r"|insufficient_quota"
         r"|throttl(?:ed|ing)|resource_?exhausted|\(SlowDown\)|(?:request|throughput)\w*exceeded"
         rf"|{_STATUS}429\b"
     ),
@@ -71,7 +72,7 @@ _SIGNS = {
     ),
     Cause("disk", "The disk is full or cannot be written. Free some space, or check the mount."): (
         r"no space left|disk ?(?:is )?full|read-only file system|not enough space on the disk"
-        r"|disk quota|disk I/O error|\bENOSPC\b"
+        r"|dis[ck] quota|disk I/O error|\bENOSPC\b"
     ),
     Cause("permissions", "The system refused access. Check the host's permissions."): (
         r"\[Errno (?:1|13)\]|\[WinError 5\]|readonly database|\bE(?:ACCES|PERM):"
@@ -93,6 +94,7 @@ _SIGNS = {
         r"|httpx\.(?:Read|Write|RemoteProtocol)Error|IncompleteRead|ChunkedEncodingError"
         r"|ssl\w*error|certificate.verify.failed|proxyerror|\bECONN(?:REFUSED|RESET)|\[Errno 110\]"
         r"|\bE(?:TIMEDOUT|NETUNREACH|HOSTUNREACH)\b|\bfetch failed|socket hang up"
+        r"|\[Errno 60\] Operation timed out"
         r"|service ?unavailable|bad ?gateway|gateway ?time-?out"
         rf"|{_STATUS}5\d\d\b|\b5\d\d (?:internal )?server error"
     ),

@@ -1,6 +1,7 @@
 """Make paths absolute without resolving symlinks, so that they keep their meaning in a deploy."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -47,6 +48,9 @@ def _through_current(path: Path) -> Path:
 
 
 def same_place(one: Path, other: Path) -> bool:
+    """Whether two paths lead to one place, also where a disk ignores case, as a Mac's does."""
+    with suppress(OSError):
+        return one.samefile(other)
     return _real(one) == _real(other)
 
 

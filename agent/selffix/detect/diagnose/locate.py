@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from unicodedata import normalize
 
 from selffix.core.logtext.cropped import completed
 from selffix.core.logtext.tracebacks import Frame, Raised
@@ -85,6 +86,11 @@ class PathResolver:
 
     def _match(self, frame: Frame, named: str | None) -> _Match | None:
         path = frame.path.replace("\\", "/").removeprefix("./")
+        # A Mac opens a file by either Unicode form of its name.
+        forms = [] if path.isascii() else [normalize("NFC", path), normalize("NFD", path)]
+        return next(filter(None, (self._at(it, frame, named) for it in (path, *forms))), None)
+
+    def _at(self, path: str, frame: Frame, named: str | None) -> _Match | None:
         files = self._namesakes.get(path.rpartition("/")[2], [])
         for file in files:
             if (mount := path.removesuffix(f"/{file}")) in self._roots:

@@ -29,8 +29,13 @@ def usual_layout(folder: Path) -> Layout:
 
 def usual_logs(folder: Path) -> tuple[Path, ...]:
     """Return the logs under usual names; of several, the glob, as new ones may come."""
-    found = {glob: [path for path in folder.glob(glob) if path.is_file()] for glob in _LOG_GLOBS}
+    found = {glob: [*filter(_is_log, folder.glob(glob))] for glob in _LOG_GLOBS}
     return tuple(folder / glob if files[1:] else files[0] for glob, files in found.items() if files)
+
+
+def _is_log(path: Path) -> bool:
+    """Not so `._host.log`, in which macOS keeps a file's attributes."""
+    return path.is_file() and not path.name.startswith(".")
 
 
 def first_file(paths: Iterable[Path]) -> Path | None:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from docker import DockerClient
-from docker.errors import APIError, BuildError, ImageNotFound
+from docker.credentials import StoreError
+from docker.errors import APIError, BuildError, DockerException, ImageNotFound
 
 from selffix.core.errors import UnavailableError
 from selffix.repair.sandboxes.exchange import last_line
@@ -53,6 +54,16 @@ def ensure_default_image(client: DockerClient, warn: Callable[[str], None]) -> s
         message = (
             f"cannot build the sandbox image from {base} ({last_line(str(reason))});"
             " name a local image with --image, or use --sandbox bubblewrap"
+        )
+        raise UnavailableError("no-image", message) from error
+    except (StoreError, DockerException) as error:
+        # Docker Desktop names a helper, which a service's PATH may not lead to.
+        cause = error if isinstance(error, StoreError) else error.__cause__
+        if not isinstance(cause, StoreError):
+            raise
+        message = (
+            f"cannot build the sandbox image, as Docker's credential helper fails ({cause});"
+            " put it on the PATH, or name a local image with --image"
         )
         raise UnavailableError("no-image", message) from error
     return tag
