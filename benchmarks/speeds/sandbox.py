@@ -30,7 +30,7 @@ from speeds import Row
 from speeds._mending import GOOD_CALLS, MISSPELT, SOUND
 
 _TIMES = 9
-_PAUSE_S = 1.5
+_PAUSE_S = 3
 
 
 class _DockerRun:
