@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     | (?P<word>(?:{_PART})+) | (?P<operator>\|\||&&|[|;&()\n]) | (?P<unclosed>['"].*) | .""",
     re.VERBOSE,
 )
+_FIRST_WORD = re.compile(r"(?:^|[|;&()\n])[ \t\r]*([^ \t\r\n|;&()]+)")
 _UNQUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.DOTALL)
 _SUBSTITUTION = re.compile(rf"""'[^']*'|\\.|{_INNER}""")
 _LITERAL = re.compile(r"""(?:~/)?(?:'[^']*'|"[^"$`\\]*"|[^'"$`<>*?\[{~\\])*""")
@@ -218,6 +219,23 @@ def commands_in(
             )
             found.append(last)
     return found
+
+
+def where_programs_stand(text: str) -> str:
+    """Return the parts of a text that may name a program or script, far sooner than it is split."""
+    parts = []
+    for first in _FIRST_WORD.finditer(text):
+        if not _is_the_program(first[1]):
+            return " ".join([*parts, text[first.start(1) :]])
+        parts.append(first[1])
+    return " ".join(parts)
+
+
+@lru_cache(maxsize=256)
+def _is_the_program(first: str) -> bool:
+    """Whether a command's first word is plain, and starts no other program."""
+    starts = first in _LAUNCHERS or _PREFIX.fullmatch(first) or _SHELL.fullmatch(first)
+    return bool(re.fullmatch(r"[\w.+-]+", first)) and not (starts or _is_interpreter(first))
 
 
 def within(folder: str, path: str) -> str:

@@ -1,5 +1,6 @@
 """The results of reading logs: each record as a `Signal`, and how far each log was read."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,6 +11,10 @@ from selffix.core.records.incidents import Call, Followed, Stale
 
 LAST_RECORDS = 5
 """So many of a log's last records are never filtered out: they tell how late the log runs."""
+
+
+Sieve = Callable[[Sequence[bytes]], set[int]]
+"""Takes consecutive lines or rows of one log, unparsed, and returns the indexes of those to read."""
 
 
 class Signal(NamedTuple):

@@ -52,7 +52,7 @@ def read_excerpts(
         readers = []
         for log in batch:
             if is_database(log):
-                readers.append(_rows(log, framing))
+                readers.append(_rows(log, framing, prefilter))
                 continue
             chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
             readers.append(_read(log, Framer(framing, log), prefilter.skim(chunks), warn))
@@ -70,9 +70,9 @@ def _named(patterns: Sequence[str]) -> list[str]:
     return list(logs.values())
 
 
-def _rows(log: str, framing: Framing) -> Iterator[Signal]:
+def _rows(log: str, framing: Framing, prefilter: Prefilter) -> Iterator[Signal]:
     try:
-        yield from RowFollower(Cursor(log=log), framing.databases).read_all()
+        yield from RowFollower(Cursor(log=log), framing.databases, prefilter.sieve).read_all()
     except OSError as error:
         message = f"The database {log} cannot be read. {error.strerror}."
         raise UsageError("log-unreadable", message) from error

@@ -123,6 +123,9 @@ class Framer:
         """The gaps, each cut back to where a record begins."""
         spans: list[Gap] = []
         for gap in reversed(gaps):
+            if gap.exact:
+                spans.append(gap)
+                continue
             may_be_last = not (spans or gap.skimmed)  # The end of a log is never skimmed.
             starts = islice(self._starts(data, gap), LAST_RECORDS * may_be_last, None)
             if end := next(starts, None):
@@ -134,8 +137,8 @@ class Framer:
 
     def _pass_over(self, data: bytes, gap: Gap) -> None:
         """Read until the records from before the gap have ended, and skip the rest."""
-        (start, end, skimmed), position = gap, self._lines.start
-        while start < end and not self._holds_only_from(position):
+        (start, end, skimmed, exact), position = gap, self._lines.start
+        while start < end and not (exact or self._holds_only_from(position)):
             line = data[start : data.index(b"\n", start) + 1]
             self._take_lines(self._lines.feed(line))
             start += len(line)

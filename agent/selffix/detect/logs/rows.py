@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from selffix.core.errors import UnknownLayoutError
 from selffix.core.logtext.jsonlines import Fields, header_of, parse_object
 from selffix.core.logtext.times import parse_time
-from selffix.core.records.signals import Cursor, RowPosition, Signal
+from selffix.core.records.signals import Cursor, RowPosition, Sieve, Signal
 from selffix.core.settings.hosts import Database
 from selffix.detect.logs.database import consult
 
@@ -24,6 +26,8 @@ _KEYS_KEPT = 16
 _MOST_UNFINISHED = 200
 _FOLLOWING_PATIENCE_S = 0.2
 _PATIENCE_S = 5.0
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_THREAD = threading.local()
 _NO_FIELDS = ("row", "key", "json", "unfinished")
 
 
@@ -46,15 +50,14 @@ class _Table:
         self._connection, self._layout = connection, layout
         self._folders: dict[object, object] = {}
 
-    def after(self, cursor: Cursor) -> _Batch:
+    def after(self, cursor: Cursor, sieve: Sieve | None) -> _Batch:
         """Read the next rows, and the earlier ones that have been finished since."""
         last, waited = self._last_read(cursor), (cursor.rows or RowPosition()).unfinished
         keys = json.dumps([*waited])
         again = self._select("*", "key IN (SELECT value FROM json_each(?))", keys) if waited else []
         placed = [(row, waited[row["key"]]) for row in again]
-        new, more = _some(self._select("*", "row > ? ORDER BY row", last))
+        new, end, more = self._sifted(last, sieve) if sieve and self._is_json else self._next(last)
         placed += [(row, _position(cursor, last, row["row"])) for row in new]
-        end = new[-1]["row"] if new else last
         if end:  # Or else the database may only be in the middle of being replaced.
             position = _position(cursor, last, end + 1)
             cursor = cursor.but(position=position, rows=self._mark(end, placed))
@@ -72,6 +75,31 @@ class _Table:
         end = self._last_where("true")
         cursor = cursor.but(position=_position(cursor, self._last_read(cursor), end + 1))
         return cursor.but(rows=self._mark(end, self._up_to(end, cursor)))
+
+    def _next(self, last: int) -> tuple[list[sqlite3.Row], int, bool]:
+        """Some rows after `last`, the number up to which they go, and whether there may be more."""
+        rows, more = _some(self._select("*", "row > ? ORDER BY row", last))
+        return rows, rows[-1]["row"] if rows else last, more
+
+    def _sifted(self, last: int, sieve: Sieve) -> tuple[list[sqlite3.Row], int, bool]:
+        """As `_next`. Of the rows that are let go, only the JSON is fetched."""
+        sessions: dict[bytes, dict[int, bytes]] = defaultdict(dict)
+        columns = "row, CAST(session_id AS BLOB), ifnull(CAST(json AS BLOB), x'')"
+        room = _BYTES_AT_ONCE
+        for last, session, value in self._select(columns, "row > ? ORDER BY row", last):  # noqa: B020, PLR1704
+            sessions[session][last] = text = _unpacked(value)
+            if (room := room - len(text) - _ROW_SIZE) <= 0:
+                break
+        kept = []
+        for texts in sessions.values():
+            kept += map([*texts].__getitem__, sieve([*texts.values()]))
+        wanted = "row IN (SELECT value FROM json_each(?)) ORDER BY row"
+        return [*self._select("*", wanted, json.dumps(kept))], last, room <= 0
+
+    @property
+    def _is_json(self) -> bool:
+        """Whether the query gives each record as JSON, with its session."""
+        return {"json", "session_id"} <= {it[0] for it in self._select("*", "false").description}
 
     def _last_read(self, cursor: Cursor) -> int:
         """Numbers only ever fall. If the last rows read are all gone, their time must do."""
@@ -153,12 +181,23 @@ def _is_unfinished(row: sqlite3.Row) -> bool:
 def _object_in(value: object) -> Fields:
     """Empty for a value that is no JSON object, plain or compressed."""
     if isinstance(value, bytes):
-        import zstandard
-
-        with suppress(zstandard.ZstdError):
-            value = zstandard.ZstdDecompressor().stream_reader(value).read(_BYTES_AT_ONCE)
-        value = value.decode(errors="replace")
+        value = _unpacked(value).decode(errors="replace")
     return parse_object(str(value).lstrip()) or {}
+
+
+def _unpacked(value: bytes) -> bytes:
+    if not value.startswith(_ZSTD_MAGIC):
+        return value
+    import zstandard
+
+    if not hasattr(_THREAD, "zstd"):  # To make one takes longer than to use it.
+        _THREAD.zstd = zstandard.ZstdDecompressor()
+    try:
+        if 0 <= zstandard.frame_content_size(value) <= _BYTES_AT_ONCE:
+            return _THREAD.zstd.decompress(value)
+        return _THREAD.zstd.stream_reader(value).read(_BYTES_AT_ONCE)
+    except zstandard.ZstdError:
+        return value
 
 
 def _table(log: str, connection: sqlite3.Connection, layouts: Sequence[Database]) -> _Table | None:
@@ -182,10 +221,10 @@ def _table(log: str, connection: sqlite3.Connection, layouts: Sequence[Database]
 class RowFollower:
     """Does for a database what `Follower` does for a file."""
 
-    def __init__(self, cursor: Cursor, layouts: Sequence[Database]) -> None:
+    def __init__(self, cursor: Cursor, layouts: Sequence[Database], sieve: Sieve | None = None) -> None:
         self.cursor = cursor
         self.more = False
-        self._layouts = layouts
+        self._layouts, self._sieve = layouts, sieve
         self._signals: list[Signal] = []
 
     def skip_past(self) -> None:
@@ -199,7 +238,7 @@ class RowFollower:
     def advance(self, patience_s: float = _FOLLOWING_PATIENCE_S) -> None:
         """Read what is new. If this raises, `take` and `cursor` still agree."""
         self.more = False
-        if batch := self._ask(lambda table: table.after(self.cursor), patience_s):
+        if batch := self._ask(lambda table: table.after(self.cursor, self._sieve), patience_s):
             self._signals += batch.signals
             self.cursor, self.more = batch.cursor, batch.more
             if batch.has_moved and not batch.more:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from selffix.core.records.incidents import Call, EntryPoint, Incident
-from selffix.core.records.signals import Signal
+from selffix.core.records.signals import Sieve, Signal
 from selffix.core.records.verdicts import Options
 from selffix.core.settings.profiles import Host
 
@@ -22,7 +22,7 @@ class Hook:
 
     wants: tuple[re.Pattern[str], ...] | None = ()
     """The records that `restate` or `unfold` must see, beyond those that the profile's patterns
-    match, severe ones, tracebacks and blocks. None for all: the log is then never prefiltered."""
+    match, severe ones, tracebacks and blocks. None leaves it to `sieve`."""
 
     joins_records = False
     """A record may mean nothing without earlier ones. So `restate` is shown the last records before
@@ -30,6 +30,10 @@ class Hook:
 
     def see(self, catalog: "Catalog") -> None:
         """Note the skills folder. Called before the first record, and whenever it is read anew."""
+
+    def sieve(self, catalog: "Catalog") -> Sieve:
+        """Return what picks the records that `restate` must see, if `wants` is None."""
+        return lambda records: {*range(len(records))}
 
     def names(self, group: str, catalog: "Catalog") -> dict[str, EntryPoint]:
         """Return the entry point behind each name of one of `groups`."""

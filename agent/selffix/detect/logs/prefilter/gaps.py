@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from selffix.core.records.signals import Sieve
 from selffix.detect.logs.prefilter.line_search import LineHits, LineSearch, WantedRecords
 
 WORTH_COMPILING = 256 * 1024
@@ -32,6 +33,8 @@ class Gap(NamedTuple):
     end: int
     skimmed: bool
     """It may have successes, which are then passed over too."""
+    exact: bool = False
+    """It begins and ends between records, so its bytes are not looked at, and may be left off."""
 
 
 class _Chunk(NamedTuple):
@@ -63,6 +66,9 @@ class _Chunk(NamedTuple):
 
 class Prefilter:
     """Finds the gaps in a log's chunks, which the framer may then skip."""
+
+    sieve: Sieve | None = None
+    """For the rows of a database."""
 
     def __init__(self, wanted: WantedRecords | None = None) -> None:
         """With no `wanted`, it finds no gaps."""

@@ -10,7 +10,7 @@ from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat
 from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.records.incidents import EntryPoint
-from selffix.core.records.signals import Signal
+from selffix.core.records.signals import Sieve, Signal
 from selffix.hosts.hooks.agents.commands import invocations
 from selffix.hosts.hooks.agents.following import Following
 from selffix.hosts.hooks.agents.loading import LoadReports
@@ -42,6 +42,11 @@ class Agents(Hook):
 
     def see(self, catalog: Catalog) -> None:
         self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
+
+    def sieve(self, catalog: Catalog) -> Sieve:
+        from selffix.hosts.hooks.agents.sieve import TranscriptSieve
+
+        return TranscriptSieve(catalog)
 
     def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
         return {file: EntryPoint(file=file) for file in self._files().skill_of}

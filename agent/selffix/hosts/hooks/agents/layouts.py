@@ -11,13 +11,13 @@ from selffix.core.logtext.jsonlines import Fields
 from selffix.hosts.hooks.agents import outputs
 from selffix.hosts.hooks.agents.outputs import CommandResult, text_of
 
-_BOOKKEEPING = (
+BOOKKEEPING = (
     *("attachment", "system", "progress", "summary", "queue-operation", "file-history-snapshot"),
     *("custom", "custom_message", "model_change", "thinking_level_change", "compaction"),
     *("compacted", "world_state", "token_usage_record", "info", "warning", "error"),
     *("step-start", "step-finish", "patch", "snapshot"),
 )
-_PLAIN_PARTS = ("text", "thinking", "redacted_thinking", "reasoning", "image", "document", "file")
+PLAIN_PARTS = ("text", "thinking", "redacted_thinking", "reasoning", "image", "document", "file")
 _CODEX_ECHOES = ("item_started", "exec_command_begin", "exec_command_end", "exec_approval_request")
 _SKILL = re.compile(r"<skill>\n<name>(.{1,200})</name>\n<path>")
 _WORKSPACE = re.compile(r"<session_context>(?s:.*?)Workspace Directories:\*\*\n  - (.+)")
@@ -122,7 +122,7 @@ def _by_agent(fields: Fields) -> Iterator[Step]:
             yield from _opencode(fields)
         case {"role": "user" | "assistant" | "tool" | "system"}:
             yield from _hermes(fields)
-        case _ if fields.get("type") not in _PLAIN_PARTS:
+        case _ if fields.get("type") not in PLAIN_PARTS:
             yield Bookkeeping() if _is_bookkeeping(fields) else Stranger(fields)
 
 
@@ -134,7 +134,7 @@ def _is_bookkeeping(fields: Fields) -> bool:
             return True
         case {"type": _, "sessionId": _} | {"type": _, "agentId": _} if "uuid" not in fields:
             return True  # Claude Code's messages have one.
-    return fields.get("type") in _BOOKKEEPING
+    return fields.get("type") in BOOKKEEPING
 
 
 def _codex_item(item: Fields) -> Iterator[Step]:
@@ -204,7 +204,7 @@ def _openclaw(message: Fields) -> Iterator[Step]:
 
 
 def _other_part(part: JsonValue) -> Iterator[Step]:
-    if not (isinstance(part, dict) and part.get("type") in _PLAIN_PARTS):
+    if not (isinstance(part, dict) and part.get("type") in PLAIN_PARTS):
         yield Stranger(part)
 
 

@@ -15,10 +15,12 @@ from selffix.skills.command_lines import Command
 from selffix.skills.registry import FORMATS
 from selffix.skills.scripts import Complaint
 
+TASK_RUNNERS, TASK_VERBS = ("npm", "pnpm", "yarn"), ("run", "start")
+
 _ERRORS = re.compile("|".join([*(it.error_pattern for it in FORMATS), "^.+"]), re.MULTILINE)
 _NO_FILE = re.compile(r"[\w./-]+: (?P<path>.+): (?:No such file or directory|Is a directory)")
 _PASSES_ON = re.compile(r"(?:head|tail)(?: -\w+| \d+)*|cat|tee .*")
-_TASK = re.compile(r"(?:npm|pnpm|yarn) .*\b(?:run|start)\b.*")
+_TASK = re.compile(rf"(?:{'|'.join(TASK_RUNNERS)}) .*\b(?:{'|'.join(TASK_VERBS)})\b.*")
 _SHORTEST_PHRASE = 8
 
 

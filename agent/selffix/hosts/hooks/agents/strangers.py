@@ -7,6 +7,7 @@ nothing is known, or a run of a skill's script that could not be read.
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from pydantic import JsonValue
 
@@ -51,23 +52,30 @@ class Strangers:
 
     def see_stranger(self, log: str, value: JsonValue, awaited: Callable[[str], str]) -> None:
         """Look in an unknown value for a command, or for the id of an `awaited` one."""
-        for key, text in _texts(value):
-            if command := text if _HOLDS_A_COMMAND.search(key) else awaited(text):
+        for key, text in texts_in(value):
+            if command := text if holds_a_command(key) else awaited(text):
                 self.see_unread(log, command[:_LONGEST_COMMAND])
 
 
-def _texts(value: JsonValue, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each string in a value with its key. A list of them may be a command's words."""
-    match value:
-        case str() if key == "arguments" and (fields := parse_object(value)):
-            yield from _texts(fields)
-        case str():
-            yield key, value
-        case [str(), *_]:
-            yield key, shlex.join(map(str, value))
-        case list():
-            for item in value:
-                yield from _texts(item, key)
-        case dict():
-            for name, item in value.items():
-                yield from _texts(item, name)
+@lru_cache(maxsize=256)
+def holds_a_command(key: str) -> bool:
+    """Whether the text under this key may be a command."""
+    return bool(_HOLDS_A_COMMAND.search(key))
+
+
+def texts_in(value: JsonValue, key: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each string in a value with its key. A list of them may be a command's words."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            if isinstance(item, str) and name != "arguments":
+                yield name, item
+            else:
+                yield from texts_in(item, name)
+    elif isinstance(value, str):
+        fields = parse_object(value) if key == "arguments" else None
+        yield from texts_in(fields) if fields else [(key, value)]
+    elif isinstance(value, list) and value and isinstance(value[0], str):
+        yield key, shlex.join(map(str, value))
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts_in(item, key)

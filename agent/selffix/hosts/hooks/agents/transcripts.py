@@ -1,7 +1,6 @@
 """Join the calls in an agent's transcript to their results. Chat is never read."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
@@ -9,7 +8,6 @@ from typing import NamedTuple, TypeVar
 from pydantic import JsonValue
 
 from selffix.core.latest import keep_latest
-from selffix.core.logtext.jsonlines import Fields, parse_object
 from selffix.core.logtext.times import parse_time
 from selffix.core.records.signals import Signal
 from selffix.hosts.hooks.agents.layouts import (
@@ -27,27 +25,19 @@ from selffix.hosts.hooks.agents.layouts import (
 from selffix.hosts.hooks.agents.observations import CommandRun, SkillActivation
 from selffix.hosts.hooks.agents.outputs import NO_RUN, CommandResult, text_of
 from selffix.hosts.hooks.agents.strangers import Strangers
-from selffix.skills.command_lines import Command, within
+from selffix.hosts.hooks.agents.tools import MAX_CHARS, command_text, commands_in_cell, request_of
+from selffix.skills.command_lines import within
 
 MOST_REMEMBERED = 512
 _MOST_DIGESTS = 16 * 1024
 _LONG_BEFORE = timedelta(minutes=1)
 _FAR_BACK = 2**48
 _NO_TIME = timedelta(microseconds=100)
-_MAX_CHARS = 16 * 1024
 _CUT_OBJECT = re.compile(r'\{\s*"|(?=.*\}$).*"[:,}]')
-_SHELL_TOOLS = (
-    *("exec_command", "shell", "shell_command", "run_shell_command"),
-    *("exec", "terminal", "Bash", "bash"),
-)
-_POLLS = ("write_stdin", "process", "read_background_output", "TaskOutput", "BashOutput")
-_SKILL_TOOLS = ("activate_skill", "Skill", "skill", "skill_view")
 _FOUND = re.compile(
     r'(?:<untrusted\w*>\s*)?(?:<activated_skill|<skill_content|Launching skill: |\{"success": true)'
 )
 _NOT_FOUND = r"""Skill ["']{0}["'] not found|Unknown skill: {0}(?![\w-])|^params/name must be"""
-_JOB_OUTPUT = re.compile(r"(?:(?:cat|tail)(?: -?\w+)* )?\S*/tasks/(\w+)\.output")
-_IN_A_CELL = re.compile(r"""\bcmd"?: *(["'`])(.*?)\1""")
 _RUNS_ON = re.compile(r'^Script running|"session_id":')
 
 Key = tuple[str, str, str]
@@ -124,7 +114,7 @@ class Transcripts:
             case Call():
                 self._start(here, (*session, step.id), step)
             case Cell():
-                _remember(self._cells, (*session, step.id), _Cell(here, step.code[:_MAX_CHARS]))
+                _remember(self._cells, (*session, step.id), _Cell(here, step.code[:MAX_CHARS]))
             case Answer():
                 yield from self._answer(here, (*session, step.id), step)
             case Execution():
@@ -133,26 +123,22 @@ class Transcripts:
                 yield SkillActivation(here, step.name, found=True)
 
     def _start(self, here: Signal, key: Key, call: Call) -> None:
-        given = parse_object(call.arguments) if isinstance(call.arguments, str) else call.arguments
-        given = given if isinstance(given, dict) else {}
+        request = request_of(call.tool, call.arguments)
         self._same_call.pop(key, None)
         self._answered.pop(key, None)
-        if job := _job_asked_after(call.tool, given):
-            if original := self._same_call.get(_job(key, job)):
+        if request.kind == "job":
+            if original := self._same_call.get(_job(key, request.text)):
                 _remember(self._same_call, key, original)
-        elif call.tool in _SHELL_TOOLS and (command := _first(given, "cmd", "command")):
-            folder = text_of(_first(given, "workdir", "dir_path", "directory"))
-            folder = within(self._folders.get((*key[:2], ""), ""), folder)
-            started = _Started(here, _command(command), folder)
+        elif request.kind == "command":
+            folder = within(self._folders.get((*key[:2], ""), ""), request.folder)
+            started = _Started(here, request.text, folder)
+            # Gemini tells of a call at each of its stages.
             if key not in self._calls or self._calls[key][1:] != started[1:]:
-                _remember(
-                    self._calls, key, started
-                )  # Gemini tells of a call at each of its stages.
-        elif call.tool in _SKILL_TOOLS and not given.get("file_path"):
-            name = text_of(_first(given, "name", "skill")).removeprefix("/")
-            _remember(self._calls, key, _Started(here, "", skill=name))
-        elif not str(call.tool).startswith("mcp"):
-            self._stranger(key[:2], given)
+                _remember(self._calls, key, started)
+        elif request.kind == "skill":
+            _remember(self._calls, key, _Started(here, "", skill=request.text))
+        else:
+            self._stranger(key[:2], request.given)
 
     def _answer(
         self, here: Signal, asked: Key, answer: Answer
@@ -173,7 +159,7 @@ class Transcripts:
         if result is None:
             self.strangers.see_unread(here.log, started.command)
         elif result.session or (result is NO_RUN and key != asked):
-            output = (started.output + result.output)[-_MAX_CHARS:]
+            output = (started.output + result.output)[-MAX_CHARS:]
             _remember(self._calls, key, started._replace(output=output))
             _remember(self._same_call, _job(key, result.session or ""), key)
         elif result is not NO_RUN:
@@ -188,7 +174,7 @@ class Transcripts:
             return
         began = called.signal if called else self._in_cell(key, parse_time(step.started_ms)) or here
         if step.result is not NO_RUN:
-            started = _Started(began, _command(step.command), step.folder)
+            started = _Started(began, command_text(step.command), step.folder)
             yield from self._run(here, key, started, step.result)
 
     def _in_cell(self, run: Key, started: datetime | None) -> Signal | None:
@@ -205,8 +191,8 @@ class Transcripts:
             return
         cell = self._cells.pop(key)
         if not cell.runs and '"exit_code":' in output:
-            for command in _IN_A_CELL.finditer(cell.code):
-                self.strangers.see_unread(key[0], command[2])
+            for command in commands_in_cell(cell.code):
+                self.strangers.see_unread(key[0], command)
 
     def _run(
         self, here: Signal, key: Key, started: _Started, result: CommandResult
@@ -255,27 +241,8 @@ def _activation(signal: Signal, name: str, answer: Answer) -> Iterator[SkillActi
         yield SkillActivation(signal, name, found=False)
 
 
-def _job_asked_after(tool: JsonValue, arguments: Fields) -> str | None:
-    """Claude Code has no tool for it any more, and reads the file that has the job's output."""
-    if tool in _POLLS:
-        return str(_first(arguments, "session_id", "sessionId", "pid", "task_id", "bash_id"))
-    read = _JOB_OUTPUT.fullmatch(text_of(_first(arguments, "file_path", "command")))
-    return read[1] if read else None
-
-
 def _job(call: Key, name: str) -> Key:
     return call[0], call[1], f"job {name}"
-
-
-def _first(arguments: Fields, *names: str) -> JsonValue:
-    return next(filter(None, map(arguments.get, names)), None)
-
-
-def _command(given: JsonValue) -> str:
-    """Codex gives a list of words, in which a shell is told to run what the model wrote."""
-    if given and isinstance(given, list):
-        given = Command.of(given).inline or shlex.join(map(str, given))
-    return given[:_MAX_CHARS] if isinstance(given, str) else ""
 
 
 def _remember(memory: dict[Key, T], key: Key, value: T) -> None:
