@@ -160,7 +160,9 @@ def claude_code(session: str, step: Step, first: bool) -> Iterator[Json]:
     yield record("assistant", [{"type": "text", "text": step.said}])
     if step.tool:
         name = {"shell": "Bash", "read": "Read", "edit": "Edit"}[step.tool]
-        yield record("assistant", [{"type": "tool_use", "id": id, "name": name, "input": step.given}])
+        yield record(
+            "assistant", [{"type": "tool_use", "id": id, "name": name, "input": step.given}]
+        )
         text = f"Exit code {step.status}\n" * step.status + step.output
         result = {"type": "tool_result", "content": text, "tool_use_id": id}
         yield record(
@@ -197,10 +199,12 @@ def codex(session: str, step: Step, first: bool) -> Iterator[Json]:
             yield item("custom_tool_call", call_id=id, name="exec", input=code)
         else:
             yield item("function_call", name="exec_command", arguments=arguments, call_id=id)
-        run = {"type": "CommandExecution", "id": f"exec-{step.id}" if in_code else id}
-        run |= {"command": ["/bin/bash", "-lc", command], "cwd": f"file://{WORK}"}  # type: ignore[dict-item]
+        run: Json = {"type": "CommandExecution", "id": f"exec-{step.id}" if in_code else id}
+        run |= {"command": ["/bin/bash", "-lc", command], "cwd": f"file://{WORK}"}
         ended = {"aggregated_output": step.output, "exit_code": step.status}
-        yield event("item_completed", 1, item=run | ended, started_at_ms=ms, completed_at_ms=ms + 900)
+        yield event(
+            "item_completed", 1, item=run | ended, started_at_ms=ms, completed_at_ms=ms + 900
+        )
         if in_code:
             said = dumps({"exit_code": step.status, "output": step.output})
             output = [{"type": "input_text", "text": it} for it in ("Script completed\n", said)]
@@ -213,7 +217,7 @@ def codex(session: str, step: Step, first: bool) -> Iterator[Json]:
 
 
 def gemini(session: str, step: Step, first: bool) -> Iterator[Json]:
-    """It writes a message anew at each stage of its call, and the result once more for its model."""
+    """It writes a message anew at each stage of its call, and the result again for its model."""
     head = {"id": step.id, "timestamp": _iso(step.time)}
     updated = {"$set": {"lastUpdated": head["timestamp"]}}
     if first:
@@ -318,7 +322,12 @@ STORES = {
     "opencode": Store(
         "CREATE TABLE part (id TEXT PRIMARY KEY, session_id, time_created, data)",
         "part",
-        lambda number, session, time, it: (f"prt_{number:026}", session, int(time * 1e3), dumps(it)),
+        lambda number, session, time, it: (
+            f"prt_{number:026}",
+            session,
+            int(time * 1e3),
+            dumps(it),
+        ),
         "SELECT data FROM part",
     ),
     "openclaw": Store(

@@ -223,7 +223,7 @@ def commands_in(
 
 def where_programs_stand(text: str) -> str:
     """Return the parts of a text that may name a program or script, far sooner than it is split."""
-    parts = []
+    parts: list[str] = []
     for first in _FIRST_WORD.finditer(text):
         if not _is_the_program(first[1]):
             return " ".join([*parts, text[first.start(1) :]])

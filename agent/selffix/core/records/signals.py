@@ -14,7 +14,7 @@ LAST_RECORDS = 5
 
 
 Sieve = Callable[[Sequence[bytes]], set[int]]
-"""Takes consecutive lines or rows of one log, unparsed, and returns the indexes of those to read."""
+"""Takes consecutive lines or rows of one log, unparsed, and returns the indexes to read."""
 
 
 class Signal(NamedTuple):

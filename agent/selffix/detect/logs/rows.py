@@ -2,10 +2,10 @@
 
 import json
 import sqlite3
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -27,7 +27,6 @@ _MOST_UNFINISHED = 200
 _FOLLOWING_PATIENCE_S = 0.2
 _PATIENCE_S = 5.0
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_THREAD = threading.local()
 _NO_FIELDS = ("row", "key", "json", "unfinished")
 
 
@@ -86,11 +85,11 @@ class _Table:
         sessions: dict[bytes, dict[int, bytes]] = defaultdict(dict)
         columns = "row, CAST(session_id AS BLOB), ifnull(CAST(json AS BLOB), x'')"
         room = _BYTES_AT_ONCE
-        for last, session, value in self._select(columns, "row > ? ORDER BY row", last):  # noqa: B020, PLR1704
-            sessions[session][last] = text = _unpacked(value)
+        for last, session, value in self._select(columns, "row > ? ORDER BY row", last):  # noqa: B020
+            sessions[session][last] = text = self._unpacked(value)
             if (room := room - len(text) - _ROW_SIZE) <= 0:
                 break
-        kept = []
+        kept: list[int] = []
         for texts in sessions.values():
             kept += map([*texts].__getitem__, sieve([*texts.values()]))
         wanted = "row IN (SELECT value FROM json_each(?)) ORDER BY row"
@@ -136,7 +135,7 @@ class _Table:
 
     def _signal(self, log: str, row: sqlite3.Row, position: int) -> Signal:
         columns = dict(row)
-        fields = _object_in(columns.get("json"))
+        fields = self._object_in(columns.get("json"))
         for name, value in columns.items():
             if name not in _NO_FIELDS:
                 fields[name] = value.decode(errors="replace") if isinstance(value, bytes) else value
@@ -147,6 +146,31 @@ class _Table:
         header, _ = header_of(fields)
         time = parse_time(row["time"])
         return Signal(header.text, header.level, header.logger, time, fields, log, position)
+
+    def _object_in(self, value: object) -> Fields:
+        """Empty for a value that is no JSON object, plain or compressed."""
+        if isinstance(value, bytes):
+            value = self._unpacked(value).decode(errors="replace")
+        return parse_object(str(value).lstrip()) or {}
+
+    def _unpacked(self, value: bytes) -> bytes:
+        return self._decompress(value) if value.startswith(_ZSTD_MAGIC) else value
+
+    @cached_property
+    def _decompress(self) -> Callable[[bytes], bytes]:
+        import zstandard
+
+        zstd = zstandard.ZstdDecompressor()
+
+        def decompress(value: bytes) -> bytes:
+            try:
+                if 0 <= zstandard.frame_content_size(value) <= _BYTES_AT_ONCE:
+                    return zstd.decompress(value)
+                return zstd.stream_reader(value).read(_BYTES_AT_ONCE)
+            except zstandard.ZstdError:
+                return value
+
+        return decompress
 
     def _has_moved(self) -> bool:
         return bool(self._optional(self._layout.moved))
@@ -178,28 +202,6 @@ def _is_unfinished(row: sqlite3.Row) -> bool:
     return bool(dict(row).get("unfinished"))
 
 
-def _object_in(value: object) -> Fields:
-    """Empty for a value that is no JSON object, plain or compressed."""
-    if isinstance(value, bytes):
-        value = _unpacked(value).decode(errors="replace")
-    return parse_object(str(value).lstrip()) or {}
-
-
-def _unpacked(value: bytes) -> bytes:
-    if not value.startswith(_ZSTD_MAGIC):
-        return value
-    import zstandard
-
-    if not hasattr(_THREAD, "zstd"):  # To make one takes longer than to use it.
-        _THREAD.zstd = zstandard.ZstdDecompressor()
-    try:
-        if 0 <= zstandard.frame_content_size(value) <= _BYTES_AT_ONCE:
-            return _THREAD.zstd.decompress(value)
-        return _THREAD.zstd.stream_reader(value).read(_BYTES_AT_ONCE)
-    except zstandard.ZstdError:
-        return value
-
-
 def _table(log: str, connection: sqlite3.Connection, layouts: Sequence[Database]) -> _Table | None:
     """None for a database that has never had a table."""
     if not connection.execute("PRAGMA schema_version").fetchone()[0]:
@@ -221,7 +223,9 @@ def _table(log: str, connection: sqlite3.Connection, layouts: Sequence[Database]
 class RowFollower:
     """Does for a database what `Follower` does for a file."""
 
-    def __init__(self, cursor: Cursor, layouts: Sequence[Database], sieve: Sieve | None = None) -> None:
+    def __init__(
+        self, cursor: Cursor, layouts: Sequence[Database], sieve: Sieve | None = None
+    ) -> None:
         self.cursor = cursor
         self.more = False
         self._layouts, self._sieve = layouts, sieve

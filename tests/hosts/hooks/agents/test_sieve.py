@@ -138,7 +138,9 @@ def test_sessions_that_share_a_store_are_sifted_apart(skills, make_transcript, h
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_call_and_its_answer_may_be_read_in_different_pieces(skills, tmp_path, layout, monkeypatch):
+def test_a_call_and_its_answer_may_be_read_in_different_pieces(
+    skills, tmp_path, layout, monkeypatch
+):
     monkeypatch.setattr(sifting, "_BYTES_AT_ONCE", 1)
     monkeypatch.setattr("selffix.detect.logs.excerpts._CHUNK_BYTES", 20_000)
     log = written(tmp_path, session(layout, random.Random(layout), share=0.3))
@@ -174,12 +176,24 @@ def amid_idle_records(*records):
 @pytest.mark.parametrize(
     "records",
     [
-        [*told.STARTED, *claude_tool("j", "Read", {"file_path": "/tasks/b7.output"}, "[exited with code 0]")],
-        [*told.STARTED, {"type": "queue-operation", "content": told.NOTICE.format("completed", "exit code 0")}],
+        [
+            *told.STARTED,
+            *claude_tool("j", "Read", {"file_path": "/tasks/b7.output"}, "[exited with code 0]"),
+        ],
+        [
+            *told.STARTED,
+            {"type": "queue-operation", "content": told.NOTICE.format("completed", "exit code 0")},
+        ],
         claude_tool("s", "Skill", {"skill": "divide"}, "Launching skill: divide"),
         [CHAT["codex"]("user", "<skill>\n<name>divide</name>\n<path>")],
-        [{"type": "system", "cwd": f"{THERE}/divide"}, *codex("python scripts/run.py 1 1", "", 0, "f")],
-        [{"type": "turn_context", "payload": {"cwd": f"{THERE}/divide"}}, *codex("scripts/run.py", "", 0, "f")],
+        [
+            {"type": "system", "cwd": f"{THERE}/divide"},
+            *codex("python scripts/run.py 1 1", "", 0, "f"),
+        ],
+        [
+            {"type": "turn_context", "payload": {"cwd": f"{THERE}/divide"}},
+            *codex("scripts/run.py", "", 0, "f"),
+        ],
         [{"type": "error", "level": "error", "message": f"It failed\n{OURS}"}],
     ],
 )

@@ -46,7 +46,6 @@ class Payload(_Outline):
     output: Raw = _ABSENT
     content: list[Text] | None = None
     item: dict[str, Any] | None = None
-    command: Raw = _ABSENT
     cwd: str | None = None
 
 

@@ -1,7 +1,7 @@
 """Pick the few records of a transcript that may concern a skill, without building the others.
 
-A record is let go only if it is in a known layout, and `Transcripts` would make nothing of it: chat,
-bookkeeping, and calls that concern no skill together with their answers. All else is kept.
+A record is let go only if it is in a known layout, and `Transcripts` would make nothing of it:
+chat, bookkeeping, and calls that concern no skill, with their answers. All else is kept.
 """
 
 from collections import defaultdict
@@ -84,43 +84,41 @@ class _Session:
             self._first = self.index if self._first is None else self._first
             self._first_dated = self.index if record.timestamp else None
         stays = not record.cwd or self._stays_in(record.cwd)
-        kind = record.type
-        if payload := record.payload:
-            if kind == "response_item":
-                idle = self._codex_item(payload)
-            elif kind == "event_msg":
-                if not (payload.item or payload.command):
-                    return stays and payload.type == "token_count"
-                idle = self._codex_event(payload)
-            elif kind in ("session_meta", "turn_context"):
-                return (not payload.cwd or self._stays_in(payload.cwd)) and stays
-            else:
-                return stays and kind in BOOKKEEPING
-        elif record.message and kind in ("user", "assistant"):
-            idle = self._parts(record.message.content, "tool_use")
-        elif record.message and kind == "message":
-            idle = self._openclaw(record.message)
-        elif record.gemini_calls is not None:
-            idle = all([self._gemini_call(it) for it in record.gemini_calls])  # noqa: C419
-        elif kind in ("user", "gemini"):
-            idle = self._gemini_chat(outlines.GEMINI_CHAT.decode(text))
-        elif kind == "tool":
-            idle = self._opencode(record)
-        elif record.role:
-            idle = self._hermes(record)
-        elif kind in PLAIN_PARTS:
-            idle = True
-        else:
-            return stays and kind != "queue-operation" and _is_bookkeeping(record)
+        idle = self._codex(record.type, it) if (it := record.payload) else self._other(record, text)
         if idle:
             self._last_known = self.index
-        return idle and stays
+        return stays and idle is not False
 
     def _stays_in(self, folder: str) -> bool:
         before, self.folder = self.folder, folder
         return before == folder
 
-    # Each agent's layout. Every call and answer of a record is noted, whatever the others are.
+    # Each agent's layout: True for an idle record, None for bookkeeping, and False for all others.
+    # Every call and answer of a record is noted, whatever its others are.
+
+    def _other(self, record: outlines.Record, text: bytes) -> bool | None:
+        kind, message = record.type, record.message
+        if message and kind in ("user", "assistant"):
+            return self._parts(message.content, "tool_use")
+        if message and kind == "message":
+            return self._openclaw(message)
+        if record.gemini_calls is not None:
+            return False not in [*map(self._gemini_call, record.gemini_calls)]
+        if kind in ("user", "gemini"):
+            return self._gemini_chat(outlines.GEMINI_CHAT.decode(text))
+        if kind == "tool":
+            return self._opencode(record)
+        if record.role:
+            return self._hermes(record)
+        return None if _is_bookkeeping(record) else kind in PLAIN_PARTS
+
+    def _codex(self, kind: str | None, payload: outlines.Payload) -> bool | None:
+        if kind == "response_item":
+            return self._codex_item(payload)
+        if kind == "event_msg":
+            return None if payload.type == "token_count" else self._codex_event(payload)
+        is_usual = kind in BOOKKEEPING or kind in ("session_meta", "turn_context")
+        return None if is_usual and (not payload.cwd or self._stays_in(payload.cwd)) else False
 
     def _parts(self, content: str | list[outlines.Part] | None, call: str) -> bool:
         idle = content is not None
@@ -143,7 +141,9 @@ class _Session:
 
     def _codex_item(self, item: outlines.Payload) -> bool:
         if item.type == "function_call":
-            return item.arguments is not None and self._call(item.call_id, item.name, item.arguments)
+            return item.arguments is not None and self._call(
+                item.call_id, item.name, item.arguments
+            )
         if item.type in _CODEX_ANSWERS:
             if item.call_id in self._cells:
                 self._cells.remove(item.call_id)
@@ -191,8 +191,10 @@ class _Session:
             return self._answer(message.tool_call_id or "")
         if message.role != "assistant":
             return message.role in ("user", "system")
-        calls = message.tool_calls or ()
-        return all([self._call(it.id, it.function.name, it.function.arguments) for it in calls])  # noqa: C419
+        idle = True
+        for call in message.tool_calls or ():
+            idle &= self._call(call.id, call.function.name, call.function.arguments)
+        return idle
 
     # Calls and answers
 
@@ -229,4 +231,6 @@ class _Session:
 def _is_bookkeeping(record: outlines.Record) -> bool:
     if record.type is None:
         return bool(record.gemini_set)
+    if record.type in PLAIN_PARTS or record.type == "queue-operation":  # It may end a job.
+        return False
     return record.type in BOOKKEEPING or bool(record.claude_session and not record.uuid)
