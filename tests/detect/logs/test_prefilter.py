@@ -176,6 +176,20 @@ def test_a_log_in_an_envelope_is_prefiltered_though_another_source_breaks_into_i
     assert assert_same(lines, settings, python_prefilter(), dice) > 100
 
 
+@pytest.mark.parametrize("between", [1, 100, 101, 3000])
+@pytest.mark.parametrize("header", ["", "2026-03-01 10:00:00 ERROR host: it failed\n"])
+def test_bare_lines_after_an_exception_are_passed_over_unless_its_chain_may_go_on(header, between):
+    settings, dull = Settings(skills=SKILLS), f"ts=2026-03-01T10:00:00 level=info {DULL[2]}"
+    chain = "\nDuring handling of the above exception, another exception occurred:\n"
+    lines = [header + TRACEBACK, "INFO up", *[dull] * between, chain, TRACEBACK, *[dull] * 3000]
+    data = "\n".join(lines).encode()
+    whole, prefiltered = framed(data, settings), framed(data, settings, python_prefilter())
+    assert [it for it in prefiltered if "NameError" in it.text] == [
+        it for it in whole if "NameError" in it.text
+    ]
+    assert sum(it.position > data.rindex(b"NameError") for it in prefiltered) < 20
+
+
 def test_a_crash_of_pytest_survives_the_prefilter():
     settings, dull = Settings(skills=SKILLS), [LAYOUTS[0]("INFO", DULL[2])] * 200
     lines = [*dull, *(f"INTERNALERROR> {line}" for line in TRACEBACK.split("\n")), *dull]

@@ -39,7 +39,9 @@ _LEAD = re.compile(
     r"|^(?:message|chat):(?= |$)|<Message\(text=",
     re.IGNORECASE,
 )
-_HAS_LEAD = re.compile(r"""[:<>"'\u203a]|\[(?<=^\[)|=(?<=(?i:xt|nt|dy)=)| sa[yi]| - """)
+_HAS_LEAD = re.compile(
+    r"""[<>"'\u203a]|:(?= |$)|\[(?<=^\[)|=(?<=(?i:xt|nt|dy)=)| (?::|- |sa[yi])"""
+)
 """Every lead has one of these, and this search is many times quicker."""
 _NICK = re.compile(rf"""\[\S+\]|{_PLACE}\S+(?: \([^)\n]*\))?(?:{_THEN}| sa(?:ys|id)\b| (?="))""")
 _CHAT_LOGGER = re.compile(

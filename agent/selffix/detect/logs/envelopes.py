@@ -56,8 +56,9 @@ class Envelopes:
         """Return the program's lines within one line of the log, which may be none or several."""
         if len(text) > MAX_LINE // 4 and len(text.encode()) > MAX_LINE:
             self.exceeded.add(LONG_LINE)
-        if text.startswith(" ") and text.isprintable() and not self._journal_indent:
-            return [Line(text, position)]  # Most lines of a traceback, and in no envelope.
+        is_bare = text.startswith(" ") or (text[:1].islower() and "|" not in text)
+        if is_bare and text.isprintable() and not self._journal_indent:
+            return [Line(text, position)]  # Most lines of a traceback or of pairs: in no envelope.
         text = without_escapes(text).lstrip("\ufeff").rstrip("\r")
         if "\xa0" in text and " " not in text:  # pasted from a web page
             text = text.replace("\xa0", " ")

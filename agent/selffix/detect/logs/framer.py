@@ -13,9 +13,14 @@ from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
-from selffix.detect.logs.pending_record import LONG_RECORD, PendingRecord, TracebackState
+from selffix.detect.logs.pending_record import (
+    LONG_RECORD,
+    MAX_PROSE_LINES,
+    PendingRecord,
+    TracebackState,
+)
 from selffix.detect.logs.prefilter.gaps import Gap
-from selffix.detect.logs.prefilter.record_starts import record_starts
+from selffix.detect.logs.prefilter.record_starts import INTERLEAVED, record_starts
 
 _ERRORS_TOGETHER = 4
 """Errors that may wait for the next, which often has their traceback."""
@@ -25,6 +30,7 @@ _JUST_NOW = 20
 """Within so many records, a failure that looks whole may well go on."""
 _MOST_HELD = 5000
 """Records that may wait for an unfinished one."""
+_OUTLASTS_DOUBT = re.compile(rb"(?:.*+\n){%d}" % ((INTERLEAVED + 1) * MAX_PROSE_LINES))
 
 
 Clock = Callable[[], float]
@@ -142,6 +148,9 @@ class Framer:
             line = data[start : data.index(b"\n", start) + 1]
             self._take_lines(self._lines.feed(line))
             start += len(line)
+            for pending in [it for it in self._open.values() if it.begins_to_await_chain]:
+                if _OUTLASTS_DOUBT.match(data, start, end):  # No line of a gap resumes a chain.
+                    self._end_doubt(pending)
         if start < end:
             self._release()
             self._lines.skip(end - start)

@@ -178,6 +178,11 @@ class PendingRecord:
             self.doubtful.append(line)
         return has_room
 
+    @property
+    def begins_to_await_chain(self) -> bool:
+        """Whether it has its first line in doubt, which only a chained traceback can claim."""
+        return len(self.doubtful) == 1 and not self._rich
+
     def _is_resumed_by(self, text: str) -> bool:
         if not text.startswith(CHAINS):
             return self._rich is not None and resumes(text)
