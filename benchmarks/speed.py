@@ -1,6 +1,7 @@
 """Measure selffix's speed, each figure beside its baseline, and print a Markdown table."""
 
 import argparse
+import compileall
 import importlib
 import pkgutil
 import sys
@@ -20,6 +21,8 @@ def main() -> int:
     names = parser.parse_args().names or known
     if unknown := sorted(set(names) - set(known)):
         parser.error(f"no measurement {unknown[0]!r}; choose from: {', '.join(known)}")
+    for source in ("agent", "sandbox"):  # As an install does, or each start might compile it anew.
+        compileall.compile_dir(Path(__file__).parents[1] / source, quiet=1)
     print_cells(["Work", "Measured", "Baseline", "Target", "Met"])
     print_cells(["---"] * len(Row._fields))
     missed = False

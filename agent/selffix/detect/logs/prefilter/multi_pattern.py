@@ -44,7 +44,8 @@ class MultiPattern:
 
         if self._database and data:
             with suppress(hyperscan.ScanTerminated):
-                self._database.scan([data], is_enough, scratch=hyperscan.Scratch(self._database))
+                scratch = hyperscan.Scratch(self._database)
+                self._database.scan([data], is_enough, scratch=scratch)  # type: ignore[type-var]
         return Matches(ends[0], bool(ends[1]))
 
 
