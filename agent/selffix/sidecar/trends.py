@@ -61,6 +61,7 @@ class TrendWatch:
             self._history(tx, hit.file).add(event, hit)
             touched.add(hit.file)
         for file in sorted(touched):
+            self._history(tx, file).settle()
             for measure in self._measures.values():
                 self._look(tx, catalog, file, measure)
             tx.values.put(Name.TREND_OF + file, self._histories[file].model_dump(mode="json"))

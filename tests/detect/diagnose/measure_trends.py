@@ -22,6 +22,7 @@ def first_raised(made):
     history, looked, least = CallHistory(detail=4), {}, SETTINGS.trends.min_calls
     for number, event in enumerate(events(made)):
         history.add(event, hit_of(event))
+        history.settle()
         for measure in measures(SETTINGS):
             for series in history.of(measure).values():
                 last, looked[measure.name] = looked.get(measure.name, 0), series.count

@@ -4,7 +4,7 @@ from itertools import permutations
 
 from selffix.core.records.incidents import Incident
 from selffix.detect.diagnose import merge, summarise
-from selffix.detect.diagnose.grouping import MAX_CALLS_PER_FILE
+from selffix.detect.diagnose.latest_calls import MAX_CALLS_PER_FILE
 from tests.detect.diagnose.bench import printed
 
 CRASH = printed(("/srv/skills/weather.py", "handle", "return a / b"))

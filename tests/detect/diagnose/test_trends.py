@@ -1,4 +1,5 @@
 import math
+import random
 
 import pytest
 
@@ -87,12 +88,17 @@ def test_skills_and_measures_are_judged_apart_under_stable_ids():
     assert found(events(calls(40) + calls(40, slower=5)))[0].id == ids[0]
 
 
+def add(series, made):
+    series.loose += made
+    series.settle()
+
+
 @pytest.mark.parametrize(("shape", "errors"), [*zip(SHAPES, (0.02, 0.05, 0.15, 0.3), strict=True)])
 def test_steady_noise_raises_nothing_however_often_it_is_looked_at(shape, errors):
     series, measures = Series(), (Latency(Least()), ErrorRate(Least()))
     for call in calls(5000, shape=shape, errors=errors):
         looked = series.count
-        series.add(*call)
+        add(series, [call])
         assert not any(series.rise(m, 15, CHANCE_OF_FALSE_ALARM, looked) for m in measures)
     for seed in range(10):
         assert found(events(calls(200, shape=shape, errors=errors, seed=seed))) == []
@@ -100,10 +106,33 @@ def test_steady_noise_raises_nothing_however_often_it_is_looked_at(shape, errors
 
 def test_a_series_stays_small_however_long():
     series = Series()
-    for _ in range(100_000):
-        series.add(False)
+    add(series, [(False, None)] * 100_000)
     assert len(series.blocks) <= 48
     assert 40_000 < sum(block.calls for block in series.blocks) < 100_000
+
+
+@pytest.mark.parametrize("detail", [4, 16])
+def test_a_series_is_the_same_however_many_calls_come_at_a_time(detail):
+    dice, made = random.Random(detail), calls(3000, errors=0.1)
+    singly, in_bunches = Series(detail), Series(detail)
+    while made:
+        bunch = [made.pop() for _ in range(min(len(made), dice.choice([1, 3, 17, 400])))]
+        add(in_bunches, bunch)
+        for call in bunch:
+            add(singly, [call])
+        assert in_bunches == singly
+
+
+def test_blocks_double_in_size_with_age():
+    series = Series(detail=2)
+    add(series, ((number < 20, None) for number in range(52)))
+    assert [(it.calls, it.failures) for it in series.blocks] == [
+        (5, 0),
+        (5, 0),
+        (10, 0),
+        (10, 0),
+        (20, 20),
+    ]
 
 
 def test_the_exact_test_gives_the_textbook_figures():

@@ -4,18 +4,29 @@ import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-
-from selffix.core.records.signals import Signal
+from operator import itemgetter
+from typing import Protocol, TypeVar
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _SYSLOG = re.compile(rf"({'|'.join(MONTHS)}) +(\d\d?) (\S+)")
+
+
+class _Timed(Protocol):
+    @property
+    def time(self) -> datetime | None: ...
+
+
+T = TypeVar("T", bound=_Timed)
 
 
 def parse_time(stamp: object) -> datetime | None:
     """Parse a stamp. None if it does not settle the day, as `10:00:00` and `01/02/2026` do not."""
     try:
         if isinstance(stamp, str):
-            return _written(stamp)
+            try:
+                return datetime.fromisoformat(stamp).astimezone(UTC)
+            except ValueError:
+                return _written(stamp)
         if isinstance(stamp, int | float):
             return _since_epoch(stamp)
     except (ValueError, OverflowError, OSError):
@@ -42,14 +53,14 @@ def _since_epoch(count: float) -> datetime | None:
     return None
 
 
-def merge_by_time(logs: Sequence[Iterable[Signal]]) -> Iterator[Signal]:
+def merge_by_time(logs: Sequence[Iterable[T]]) -> Iterator[T]:
     """Interleave logs by time. Each keeps its order, also where a signal has no time."""
     if len(logs) == 1:
         return iter(logs[0])
-    return (signal for _, signal in heapq.merge(*map(_timed, logs), key=lambda pair: pair[0]))
+    return map(itemgetter(1), heapq.merge(*map(_timed, logs), key=itemgetter(0)))
 
 
-def _timed(signals: Iterable[Signal]) -> Iterator[tuple[datetime, Signal]]:
+def _timed(signals: Iterable[T]) -> Iterator[tuple[datetime, T]]:
     time = datetime.min.replace(tzinfo=UTC)
     precise = False
     for signal in signals:

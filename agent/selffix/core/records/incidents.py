@@ -57,15 +57,19 @@ _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
 
 def is_error_result(result: JsonValue) -> bool:
     """Whether a returned value has one of the usual ways to say that the call failed."""
+    if isinstance(result, str):
+        return bool(_ERROR_WORDS.match(result))
+    if isinstance(result, dict):  # A `match` on its keys would take four times as long.
+        get = result.get
+        return (
+            get("ok") is False
+            or get("success") is False
+            or get("isError") is True
+            or get("is_error") is True
+            or get("status") in ("error", "failed", "failure", "fail")
+            or (bool(error := get("error")) and isinstance(error, bool | str | dict))
+        )
     match result:
-        case str():
-            return bool(_ERROR_WORDS.match(result))
-        case {"ok": False} | {"success": False} | {"isError": True} | {"is_error": True}:
-            return True
-        case {"status": "error" | "failed" | "failure" | "fail"}:
-            return True
-        case {"error": bool() | str() | dict() as error}:
-            return bool(error)
         case [dict() | str() as body, int(status)]:
             return 400 <= status < 600 and (isinstance(body, dict) or is_error_result(body))
     return False

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from pydantic import Field
@@ -16,7 +17,7 @@ _SHORTEST_MS, _LONGEST_MS = 0.001, 1e9
 
 
 class Traffic(Record):
-    """The calls, failures and latencies of a skill over some time. Two can be added."""
+    """The calls, failures and latencies of a skill over some time. They can be added up."""
 
     calls: int = 0
     failures: int = 0
@@ -26,10 +27,19 @@ class Traffic(Record):
     """The host is known to log good calls, so that a lack of them means something."""
 
     def __add__(self, other: "Traffic") -> "Traffic":
+        return self._plus(other, 1)
+
+    def __sub__(self, part: "Traffic") -> "Traffic":
+        return self._plus(part, -1)
+
+    def _plus(self, other: "Traffic", times: int) -> "Traffic":
+        latencies = self.latencies.copy()
+        for bin, count in other.latencies.items():
+            latencies[bin] = latencies.get(bin, 0) + times * count
         return Traffic(
-            calls=self.calls + other.calls,
-            failures=self.failures + other.failures,
-            latencies=Counter(self.latencies) + Counter(other.latencies),
+            calls=self.calls + times * other.calls,
+            failures=self.failures + times * other.failures,
+            latencies=latencies if times > 0 else {bin: n for bin, n in latencies.items() if n},
             logs_successes=self.logs_successes or other.logs_successes,
         )
 
@@ -59,17 +69,18 @@ class Traffic(Record):
 
     def slower_than(self, duration_ms: float) -> int:
         """Count the calls that took longer than this."""
-        limit = _bin(duration_ms)
+        [limit] = histogram([duration_ms])
         return sum(count for bin, count in self.latencies.items() if bin > limit)
 
 
 def histogram(durations_ms: Iterable[float]) -> dict[int, int]:
     """Count durations by bin, as `Traffic.latencies` does."""
-    return Counter(map(_bin, durations_ms))
+    within = [ms if _SHORTEST_MS < ms < _LONGEST_MS else _nearest_end(ms) for ms in durations_ms]
+    return Counter(map(round, map(math.log, within, repeat(_STEP))))
 
 
-def _bin(duration_ms: float) -> int:
-    return round(math.log(min(max(duration_ms, _SHORTEST_MS), _LONGEST_MS), _STEP))
+def _nearest_end(duration_ms: float) -> float:
+    return _SHORTEST_MS if duration_ms <= _SHORTEST_MS else _LONGEST_MS
 
 
 class Hit(NamedTuple):

@@ -59,7 +59,7 @@ class CallRecord(Record):
         plain_load = fields["function"] is None and signal.level is None
         if not (plain_load or "result" in fields or "error" in fields):
             return None
-        given = {key: fields[key] for key in cls.model_fields if key in fields}
+        given = {key: fields[key] for key in _CALL_FIELDS if key in fields}
         # Another program's record may mean something else by the names that a capture uses.
         plain = {key: it for key, it in given.items() if key not in ("capture", "count")}
         for attempt in (given, plain) if "capture" in given else (plain,):
@@ -82,6 +82,9 @@ class CallRecord(Record):
             error=self.error or None,
             capture=self.capture,
         )
+
+
+_CALL_FIELDS = tuple(CallRecord.model_fields)
 
 
 def correlation_id(signal: Signal) -> str | None:

@@ -114,6 +114,11 @@ class Diagnoser:
             with suppress(Exception):  # It was told of when the record was new.
                 list(self._hook.restate(signal))
 
+    def entry_of(self, skill: str, function: str | None) -> EntryPoint | None:
+        """Return what a call record names, if that is in the skills folder."""
+        found = self._names.skill(skill)
+        return entry_at(found.file, function) if found else None
+
     def not_understood(self) -> dict[str, UnknownLayoutError]:
         """Return the logs whose latest records are in an unknown layout, or could not be read."""
         causes = self._hook.not_understood() | self._skipped
@@ -173,8 +178,7 @@ class Diagnoser:
 
     def _read_call(self, signal: Signal, record: CallRecord, channel: Channel) -> list[Event]:
         exact = record.capture and record.skill in self.catalog.files
-        found = EntryPoint(file=record.skill) if exact else self._names.skill(record.skill)
-        entry = entry_at(found.file, record.function) if found else None
+        entry = (entry_at if exact else self.entry_of)(record.skill, record.function)
         call = record.call(entry.file) if entry else None
         if call and (run := script_run(signal)):
             call = call.but(folder=run.folder, stdin=run.stdin)

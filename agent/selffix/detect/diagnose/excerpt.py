@@ -2,14 +2,18 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
-from itertools import chain
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
-from selffix.core.records.incidents import Diagnosis, Event, Incident
+from selffix.core.records.incidents import Diagnosis, EntryPoint, Event, Incident, is_error_result
 from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.settings import Settings
 from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.diagnose.grouping import impact, merge_all, summarise
+from selffix.detect.diagnose.latest_calls import LatestCalls
 from selffix.detect.diagnose.outages import (
     OutageTracker,
     is_systemic,
@@ -17,16 +21,23 @@ from selffix.detect.diagnose.outages import (
     seconds,
     systemic,
 )
-from selffix.detect.diagnose.recovery import RecoveryTracker
+from selffix.detect.diagnose.recovery import Moment, RecoveryTracker
 from selffix.detect.diagnose.shared_data import joined
-from selffix.detect.diagnose.trends import Trends
+from selffix.detect.diagnose.trends import Count, Trends
 from selffix.skills.catalog import Catalog
+
+if TYPE_CHECKING:
+    from selffix.detect.logs.good_calls import GoodCall
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+_RECORDS_AT_A_TIME = 500_000
+"""Until they are settled, each takes about 100 bytes."""
 
 
 def diagnose_excerpt(
     settings: Settings,
     catalog: Catalog,
-    signals: Iterable[Signal],
+    signals: Iterable["Signal | GoodCall"],
     warn: Callable[[str], None] | None = None,
 ) -> Diagnosis:
     """Return an excerpt's incidents, worst first, with outages gathered and trends named.
@@ -34,7 +45,7 @@ def diagnose_excerpt(
     A log that is not understood is a warning, or an UnknownLayoutError if there is no incident.
     """
     diagnoser = Diagnoser(settings, catalog)
-    found = _Excerpt(settings).read(diagnoser, signals)
+    found = _Excerpt(settings, diagnoser).read(signals)
     for error in diagnoser.not_understood().values():
         if not found.incidents:
             raise error
@@ -43,8 +54,22 @@ def diagnose_excerpt(
     return found
 
 
+@dataclass(slots=True)
+class _Called:
+    """A function that has had good calls, and the latest of them."""
+
+    file: str
+    entry: EntryPoint
+    count: Count
+    time: datetime = _NEVER
+    order: int = 0
+
+
 class _Excerpt:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, diagnoser: Diagnoser) -> None:
+        self._diagnoser = diagnoser
+        self._good = LatestCalls()
+        self._unsettled: list[_Called] = []
         self._triage = settings.triage
         self._outages = OutageTracker(settings.triage)
         self._recovery = RecoveryTracker()
@@ -54,10 +79,10 @@ class _Excerpt:
             lambda: deque(maxlen=LAST_RECORDS)
         )
 
-    def read(self, diagnoser: Diagnoser, signals: Iterable[Signal]) -> Diagnosis:
-        events = map(self._see, diagnoser.read(self._timed(signals)))
-        found = summarise(self._outages.collect(events))
-        found = found.but(incidents=joined(found.incidents, diagnoser.catalog))
+    def read(self, signals: Iterable["Signal | GoodCall"]) -> Diagnosis:
+        events = map(self._see, self._diagnoser.read(self._timed(self._less_good_calls(signals))))
+        found = summarise(self._outages.collect(events), self._good)
+        found = found.but(incidents=joined(found.incidents, self._diagnoser.catalog))
         outages: list[list[Incident]] = []
         lone: list[list[Incident]] = []
         for group in self._outages.groups():
@@ -72,6 +97,37 @@ class _Excerpt:
         }
         incidents = sorted([*found.incidents, *outside, *self._trends.incidents()], key=impact)
         return found.but(incidents=incidents, suspended=suspended)
+
+    def _less_good_calls(self, records: Iterable["Signal | GoodCall"]) -> Iterator[Signal]:
+        """Take each good call as `_see` would take its event, which is too slow to make."""
+        rest, keep = iter(records), self._good.add
+        for first in rest:
+            called = cache(self._called)
+            for it in chain([first], islice(rest, _RECORDS_AT_A_TIME)):
+                if isinstance(it, Signal):
+                    yield it
+                elif to := called(it.skill, it.function, it.line is not None):
+                    to.count(it.line is not None and is_error_result(it.result), it.duration_ms)
+                    if it.line:
+                        keep(to.file, it.line)
+                    if it.time >= to.time:
+                        to.time, to.order = it.time, next(self._recovery.order)
+            self._settle()
+
+    def _called(self, skill: str, function: str, has_input: bool) -> _Called | None:
+        if not (entry := self._diagnoser.entry_of(skill, function)):
+            return None
+        count = self._trends.histories[entry.file].counter("calls", function if has_input else None)
+        self._unsettled.append(_Called(entry.file, entry, count))
+        return self._unsettled[-1]
+
+    def _settle(self) -> None:
+        for it in self._unsettled:
+            self._runs_until(it.time)
+            self._trends.histories[it.file].called_at(it.time)
+            self._recovery.worked("success", it.entry, Moment(it.time, it.order))
+        self._unsettled.clear()
+        self._trends.settle()
 
     def _timed(self, signals: Iterable[Signal]) -> Iterator[Signal]:
         for signal in signals:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TypeVar, get_args
 
-from selffix.core.latest import keep_latest
 from selffix.core.records.incidents import (
     TRENDS,
     Call,
@@ -16,6 +15,7 @@ from selffix.core.records.incidents import (
     Severity,
     Tally,
 )
+from selffix.detect.diagnose.latest_calls import LatestCalls, is_replayable
 from selffix.detect.diagnose.variants import common_ids
 
 MAX_EVIDENCE = 3
@@ -23,8 +23,6 @@ MAX_INPUTS = 5
 MAX_CAPTURES = 2
 MAX_ENTRIES = 20
 MAX_TALLIES = 16
-MAX_CALLS_PER_FILE = 50
-MAX_CALL_BYTES = 64 * 1024
 _FOLD_EVERY = 500
 
 T = TypeVar("T")
@@ -35,10 +33,13 @@ def impact(incident: Incident) -> tuple[int, int, int]:
     return get_args(Severity).index(incident.severity), -len(incident.affected), -incident.count
 
 
-def summarise(events: Iterable[Event]) -> Diagnosis:
-    """Return the events' incidents, in the order they first appear, and their good calls."""
+def summarise(events: Iterable[Event], good: LatestCalls | None = None) -> Diagnosis:
+    """Return the events' incidents, in the order they first appear, and their good calls.
+
+    Those are kept in `good`, to which the caller may add others meanwhile.
+    """
     incidents: dict[str, Incident] = {}
-    calls: dict[str, dict[str, Call]] = defaultdict(dict)
+    good = good or LatestCalls()
     room = _FOLD_EVERY
     for event in events:
         if new := event.incident:
@@ -46,10 +47,9 @@ def summarise(events: Iterable[Event]) -> Diagnosis:
             if len(incidents) > room:
                 incidents = {incident.id: incident for incident in _folded(incidents)}
                 room = 2 * len(incidents) + _FOLD_EVERY
-        elif event.kind == "success" and (call := event.call) and _is_replayable(call):
-            keep_latest(calls[call.file], call.key, call, MAX_CALLS_PER_FILE)
-    good = [call for kept in calls.values() for call in kept.values()]
-    return Diagnosis(incidents=_folded(incidents), calls=good)
+        elif event.kind == "success" and (call := event.call) and is_replayable(call):
+            good.add(call.file, call)
+    return Diagnosis(incidents=_folded(incidents), calls=good.calls())
 
 
 def _folded(incidents: Mapping[str, Incident]) -> list[Incident]:
@@ -152,16 +152,9 @@ def _inputs(known: tuple[Call, ...], new: tuple[Call, ...]) -> tuple[Call, ...]:
             )
         # A host may log arguments as well, and neither kind is to crowd out the other.
         alike = sum(bool(it.capture) == bool(call.capture) for it in known)
-        if alike < (MAX_CAPTURES if call.capture else MAX_INPUTS) and _is_replayable(call):
+        if alike < (MAX_CAPTURES if call.capture else MAX_INPUTS) and is_replayable(call):
             known += (call,) * all(it.key != call.key for it in known)
     return known
-
-
-def _is_replayable(call: Call) -> bool:
-    """A call that is cut short cannot be replayed, so a huge one is left out."""
-    if call.capture:
-        return call.has_values
-    return len(repr((call.args, call.kwargs, call.result, call.error))) <= MAX_CALL_BYTES
 
 
 def _tallies(*incidents: Incident) -> tuple[Tally, ...]:

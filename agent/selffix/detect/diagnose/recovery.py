@@ -5,16 +5,18 @@ from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 
-from selffix.core.records.incidents import Call, Event, Incident
+from selffix.core.records.incidents import Call, EntryPoint, Event, Incident
 
 _KEPT_CALLS = 10_000
 
 
-class _Moment(NamedTuple):
+class Moment(NamedTuple):
+    """When something happened, and its place among all that was read."""
+
     time: datetime | None
     order: int
 
-    def is_after(self, other: "_Moment") -> bool:
+    def is_after(self, other: "Moment") -> bool:
         """Logs are read one after another, so order only decides what times cannot."""
         if self.time and other.time and self.time != other.time:
             return self.time > other.time
@@ -25,26 +27,31 @@ class RecoveryTracker:
     """Remembers when each fault last happened, and when each skill last worked."""
 
     def __init__(self) -> None:
-        self._order = count()
-        self._failed: dict[str, _Moment] = {}
-        self._worked: dict[tuple[str, str], dict[str | None, _Moment]] = {}
+        self.order = count()
+        """Gives each moment its place."""
+        self._failed: dict[str, Moment] = {}
+        self._worked: dict[tuple[str, str], dict[str | None, Moment]] = {}
         """By the kind of event and the file, and then by the function if the log names it."""
-        self._calls: deque[tuple[Call, _Moment]] = deque(maxlen=_KEPT_CALLS)
+        self._calls: deque[tuple[Call, Moment]] = deque(maxlen=_KEPT_CALLS)
 
     def see(self, event: Event) -> Event:
         """Note an event, and return it."""
-        now = _Moment(event.time, next(self._order))
+        now = Moment(event.time, next(self.order))
         if incident := event.incident:
             key = incident.cause or incident.id
             if now.is_after(self._failed.setdefault(key, now)):
                 self._failed[key] = now
         elif event.entry:
-            worked = self._worked.setdefault((event.kind, event.entry.file), {})
-            if now.is_after(worked.setdefault(event.entry.function, now)):
-                worked[event.entry.function] = now
+            self.worked(event.kind, event.entry, now)
             if event.kind == "success" and event.call:
                 self._calls.append((event.call, now))
         return event
+
+    def worked(self, kind: str, entry: EntryPoint, moment: Moment) -> None:
+        """Note a `success` or that a file has `loaded`."""
+        worked = self._worked.setdefault((kind, entry.file), {})
+        if moment.is_after(worked.setdefault(entry.function, moment)):
+            worked[entry.function] = moment
 
     def succeeded(self, incident: Incident) -> tuple[str, ...]:
         """Return the affected skills that have worked since, in a function that it hit."""
@@ -70,5 +77,5 @@ class RecoveryTracker:
         }
         return good & {call.key for call in incident.inputs}
 
-    def _last_failure(self, incident: Incident) -> _Moment:
-        return self._failed.get(incident.cause or incident.id, _Moment(incident.last_seen, -1))
+    def _last_failure(self, incident: Incident) -> Moment:
+        return self._failed.get(incident.cause or incident.id, Moment(incident.last_seen, -1))

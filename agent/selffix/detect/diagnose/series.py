@@ -1,9 +1,11 @@
 """Keep a skill's latest calls in bounded space, and test them for a rise in latency or errors."""
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import Protocol
 
 from selffix.core.records.base import Record
@@ -14,6 +16,9 @@ _SMALLEST_BLOCK = 5
 _LARGEST_BLOCK = _SMALLEST_BLOCK * 2**11
 _BLOCKS_OF_A_BURST = 2
 _CHANCE_OF_FALSE_RECOVERY = 1e-5
+
+Outcome = tuple[bool, float | None]
+"""Whether a call failed, and how long it took."""
 
 
 class Measure(Protocol):
@@ -136,19 +141,17 @@ class Series:
     detail: int = 4
     """How many blocks of each size are kept."""
     blocks: list[Traffic] = field(default_factory=list)
-    loose: list[tuple[bool, float | None]] = field(default_factory=list)
-    """Whether it failed and how long it took, for each call that is in no block yet."""
+    loose: list[Outcome] = field(default_factory=list)
+    """The calls that are in no block yet, oldest first. Add to them, and then `settle`."""
     count: int = 0
     """The calls ever put in blocks."""
 
-    def add(self, failed: bool, duration_ms: float | None = None) -> None:
-        """Count one call."""
-        self.loose.append((failed, duration_ms))
-        if len(self.loose) == _SMALLEST_BLOCK:
-            self.blocks.insert(0, self._loose_block())
-            self.loose.clear()
-            self.count += _SMALLEST_BLOCK
-            self._coarsen()
+    def settle(self) -> None:
+        """Put the loose calls in blocks. These are the same however many come at a time."""
+        if new := len(self.loose) // _SMALLEST_BLOCK * _SMALLEST_BLOCK:
+            self.blocks = list(_regrouped(self.loose[:new], self.blocks, self._sizes(new)))
+            self.count += new
+            del self.loose[:new]
 
     def rise(self, measure: Measure, min_calls: int, chance: float, looked: int = 0) -> Rise | None:
         """Return the clearest rise that still lasts. `looked` is the count at the last search."""
@@ -167,7 +170,7 @@ class Series:
 
     def more_failures(self, measure: Measure, min_calls: int, chance: float) -> Rise | None:
         """Return a rise between the two halves of all calls, unless it was a burst or is over."""
-        blocks = [self._loose_block(), *self.blocks]
+        blocks = [_block_of(self.loose), *self.blocks]
         totals = list(accumulate(block.calls for block in blocks))
         split = 1 + min(range(len(totals)), key=lambda at: abs(2 * totals[at] - totals[-1]))
         newer, older = sum(blocks[:split], Traffic()), sum(blocks[split:], Traffic())
@@ -199,35 +202,50 @@ class Series:
         totals = accumulate(block.calls for block in self.blocks)
         del self.blocks[sum(total <= calls for total in totals) :]
 
-    def _loose_block(self) -> Traffic:
-        failures = sum(failed for failed, _ in self.loose)
-        durations = [ms for _, ms in self.loose if ms is not None]
-        latencies = histogram(durations) if durations else {}
-        return Traffic(calls=len(self.loose), failures=failures, latencies=latencies)
-
     def _windows(self, min_calls: int, looked: int) -> Iterator[tuple[Traffic, Traffic, Traffic]]:
         """The older half, the newer half and the last third of that, at each edge of a block."""
-        tails = []
-        for split, newer in enumerate(accumulate(self.blocks[:-1]), 1):
-            size = self.blocks[split].calls
-            if self.count // size == looked // size:
-                return  # Longer windows have hardly moved since the last search.
-            tails.append(newer)
-            older = _first(self.blocks[split:], newer.calls)
-            if min(older.calls, newer.calls) >= min_calls:
-                enough = max(min_calls, newer.calls // 3)
-                yield older, newer, next(tail for tail in tails if tail.calls >= enough)
+        tails = list(accumulate(self.blocks))
+        totals = [tail.calls for tail in tails]
 
-    def _coarsen(self) -> None:
-        blocks, first = self.blocks, 0
-        while (extra := first + self.detail) < len(blocks):
-            if blocks[extra].calls != blocks[first].calls:
-                return
-            if blocks[extra].calls == _LARGEST_BLOCK:
-                del blocks[extra:]
-                return
-            first = extra - 1
-            blocks[first : extra + 1] = [blocks[first] + blocks[extra]]
+        def first(calls: int) -> Traffic:
+            return tails[min(bisect_left(totals, calls), len(tails) - 1)]
+
+        for newer, next_block in zip(tails, self.blocks[1:], strict=False):
+            if self.count // next_block.calls == looked // next_block.calls:
+                return  # Longer windows have hardly moved since the last search.
+            if min(totals[-1] - newer.calls, newer.calls) >= min_calls:
+                yield first(2 * newer.calls) - newer, newer, first(max(min_calls, newer.calls // 3))
+
+    def _sizes(self, new: int) -> Iterator[int]:
+        """Of the blocks, once so many calls are added: of too many, the oldest two become one."""
+        held = Counter(block.calls for block in self.blocks)
+        size, arriving = _SMALLEST_BLOCK, new // _SMALLEST_BLOCK
+        while size < _LARGEST_BLOCK:
+            count = held[size] + arriving
+            arriving = max(count - self.detail + 1, 0) // 2
+            yield from repeat(size, count - 2 * arriving)
+            size *= 2
+        yield from repeat(size, min(held[size] + arriving, self.detail))
+
+
+def _regrouped(
+    calls: list[Outcome], blocks: list[Traffic], sizes: Iterable[int]
+) -> Iterator[Traffic]:
+    """New calls, oldest first, and then the blocks before them, as blocks of these sizes."""
+    older, end = iter(blocks), len(calls)
+    for size in sizes:
+        start = max(end - size, 0)
+        block = _block_of(calls[start:end]) if end else next(older)
+        while block.calls < size:
+            block += next(older)
+        end = start
+        yield block
+
+
+def _block_of(calls: list[Outcome]) -> Traffic:
+    failures = sum([failed for failed, _ in calls])
+    latencies = histogram([ms for _, ms in calls if ms is not None])
+    return Traffic(calls=len(calls), failures=failures, latencies=latencies)
 
 
 def _first(blocks: list[Traffic], calls: int) -> Traffic:

@@ -1,7 +1,7 @@
 """Name the skills that grow slower, or fail more often, while they still work."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -21,6 +21,9 @@ _CHANCE_BETWEEN_HALVES = 2e-2
 _BROKEN_AFTER = 8
 _MENDED_AFTER = 3
 _MAX_FUNCTIONS = 50
+
+Count = Callable[[bool, float | None], None]
+"""Takes whether a call failed, and how long it took."""
 
 
 @dataclass
@@ -60,16 +63,39 @@ class CallHistory(BaseModel):
     last_seen: datetime | None = None
 
     def add(self, event: Event, hit: Hit) -> None:
-        """Count one call, for latency and for errors."""
+        """Count one call, for latency and for errors. It shows after `settle`."""
         if hit.channel == "secondhand":  # These come late and in a bunch.
             return
-        self.last_seen = event.time or self.last_seen
-        # How long a failure took says more about the failure than about the skill.
-        if hit.duration_ms is not None and not hit.failed:
-            self._series(Latency.name, hit.channel).add(False, hit.duration_ms)
+        self.called_at(event.time)
         function = event.call.function if event.call and hit.channel == "calls" else None
-        for failed in self._streak(f"{hit.channel} {function}").outcomes(hit.failed):
-            self._series(ErrorRate.name, hit.channel).add(failed)
+        self.counter(hit.channel, function)(hit.failed, hit.duration_ms)
+
+    def called_at(self, time: datetime | None) -> None:
+        """Note the time of a call."""
+        if time and not (self.last_seen and self.last_seen >= time):
+            self.last_seen = time
+
+    def counter(self, channel: Channel, function: str | None) -> Count:
+        """Return what counts a call of one function, until its channel is forgotten."""
+        timed, counted = (self._series(it.name, channel).loose for it in (Latency, ErrorRate))
+        streak = self._streak(f"{channel} {function}")
+
+        def count(failed: bool, duration_ms: float | None) -> None:
+            # How long a failure took says more about the failure than about the skill.
+            if duration_ms is not None and not failed:
+                timed.append((False, duration_ms))
+            if failed or streak.failures:
+                counted.extend((it, None) for it in streak.outcomes(failed))
+            else:
+                counted.append((False, None))
+
+        return count
+
+    def settle(self) -> None:
+        """Settle each series, which is far quicker for many calls at once."""
+        for by_channel in self.series.values():
+            for series in by_channel.values():
+                series.settle()
 
     def forget(self, channel: Channel) -> None:
         """Drop all that one channel told."""
@@ -96,30 +122,37 @@ class Trends:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._histories: dict[str, CallHistory] = defaultdict(CallHistory)
+        self.histories: dict[str, CallHistory] = defaultdict(CallHistory)
+        """By file."""
         self._before: Event | None = None
 
     def see(self, event: Event) -> None:
         """Count the call that an event tells of, unless the event before told of it too."""
         if (hit := hit_of(event)) and not is_same_call(self._before, event):
-            self._histories[hit.file].add(event, hit)
+            self.histories[hit.file].add(event, hit)
         self._before = event
+
+    def settle(self) -> None:
+        """Free the memory that the latest calls take."""
+        for history in self.histories.values():
+            history.settle()
 
     def forget_text(self) -> None:
         """Start counting text records anew, as the prefilter skipped some of them."""
-        for history in self._histories.values():
+        for history in self.histories.values():
             history.forget("text")
 
     def incidents(self) -> list[Incident]:
         """Return an incident for each skill and measure that has risen."""
+        self.settle()
         return [
-            degrading(file, measure, rise, self._histories[file].last_seen)
+            degrading(file, measure, rise, self.histories[file].last_seen)
             for file, measure, rise in self._rises()
         ]
 
     def _rises(self) -> Iterator[tuple[str, Measure, Rise]]:
         min_calls = self._settings.trends.min_calls
-        for file, history in self._histories.items():
+        for file, history in self.histories.items():
             for measure in measures(self._settings):
                 channels = history.of(measure).values()
                 rises = (_rise_in(series, measure, min_calls) for series in channels)

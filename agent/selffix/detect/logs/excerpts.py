@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
@@ -22,9 +22,12 @@ from selffix.detect.logs.database import database_of, is_database
 from selffix.detect.logs.file_names import STDIN, expand
 from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.framer import Framer
-from selffix.detect.logs.lines import looks_binary
-from selffix.detect.logs.prefilter.gaps import Gap, Prefilter
+from selffix.detect.logs.lines import looks_binary, looks_like_calls
+from selffix.detect.logs.prefilter.gaps import Prefilter
 from selffix.detect.logs.rows import RowFollower
+
+if TYPE_CHECKING:
+    from selffix.detect.logs.good_calls import GoodCall
 
 Warn = Callable[[str], None]
 
@@ -40,22 +43,23 @@ def read_excerpts(
     framing: Framing,
     prefilter: Prefilter | None = None,
     warn: Warn | None = None,
-) -> Iterator[Signal]:
+) -> Iterator["Signal | GoodCall"]:
     """Yield the records of files (also gzipped), databases, globs and `-` (stdin), by time.
 
+    A `prefilter` that may leave records out also has most good calls come as a `GoodCall`.
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """
     logs, prefilter = _named(patterns), prefilter or Prefilter()
     most = open_at_once()
     for first in range(0, len(logs), most):
         batch = logs[first : first + most]
-        readers = []
+        readers: list[Iterator[Signal | GoodCall]] = []
         for log in batch:
             if is_database(log):
                 readers.append(_rows(log, framing, prefilter))
                 continue
             chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
-            readers.append(_read(log, Framer(framing, log), prefilter.skim(chunks), warn))
+            readers.append(_read(log, Framer(framing, log), chunks, prefilter, warn))
         yield from merge_by_time(readers)
 
 
@@ -79,14 +83,19 @@ def _rows(log: str, framing: Framing, prefilter: Prefilter) -> Iterator[Signal]:
 
 
 def _read(
-    log: str, framer: Framer, chunks: Iterator[tuple[bytes, list[Gap]]], warn: Warn | None
-) -> Iterator[Signal]:
+    log: str, framer: Framer, chunks: Iterator[bytes], prefilter: Prefilter, warn: Warn | None
+) -> Iterator["Signal | GoodCall"]:
     try:
-        for data, gaps in chunks:
+        for data, gaps in prefilter.skim(chunks):
             if framer.end == 0 and looks_binary(data):
                 message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
                 raise UsageError("log-binary", message)
-            yield from framer.feed(data, gaps)
+            if prefilter.is_choosy and looks_like_calls(data):
+                from selffix.detect.logs.good_calls import read_calls
+
+                yield from read_calls(framer, data)
+            else:
+                yield from framer.feed(data, gaps)
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(log, error) from error
     yield from framer.finish()

@@ -90,6 +90,11 @@ class Framer:
         return self._lines.start < self._lines.end or self._mid_record()
 
     @property
+    def is_at_rest(self) -> bool:
+        """Whether all that was fed has been given out, so that the next line begins a record."""
+        return not self.holding and self._lines.start == self._lines.end
+
+    @property
     def expects_traceback(self) -> bool:
         """Whether a held error may yet get its traceback, or more of it."""
         return any(pending.may_grow for pending in self._open.values())
@@ -114,6 +119,10 @@ class Framer:
         if not self._open and not self._mid_record():
             self._release()
         return self._hand_over()
+
+    def skip(self, count: int) -> None:
+        """Pass over so many bytes of whole JSON records, which the caller read while at rest."""
+        self._lines.skip(count)
 
     def flush(self) -> list[Signal]:
         """Stop waiting for held records to grow. A half-written line still waits."""
@@ -241,8 +250,7 @@ class Framer:
         pending = self._new_record(
             line if line.fields else line._replace(fields=fields), header, stamp
         )
-        for text in without_escapes(header.text).replace("\r", "").split("\n"):
-            pending.add(text)
+        pending.add_whole(without_escapes(header.text).replace("\r", ""))
         return pending
 
     def _new_record(self, line: Line, header: Header | None, stamp: object) -> PendingRecord:

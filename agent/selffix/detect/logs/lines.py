@@ -15,6 +15,12 @@ def looks_binary(start: bytes) -> bool:
     return controls > max(3, 0.03 * len(text))
 
 
+def looks_like_calls(data: bytes) -> bool:
+    """Whether most lines at the middle of these bytes are call records."""
+    sample = data[len(data) // 2 :][: 4 * SAMPLE_BYTES]
+    return 2 * min(sample.count(b'"skill"'), sample.count(b'"function"')) > sample.count(b"\n")
+
+
 class Lines:
     """Takes bytes in any pieces, and keeps a half-written line until the rest arrives."""
 
@@ -43,7 +49,7 @@ class Lines:
 
     def skip(self, count: int) -> None:
         """Pass over whole lines."""
-        self.start = self.end = self.end + count
+        self.start, self.end = self.start + count, self.end + count
 
     def finish(self) -> list[tuple[int, str]]:
         """Return the last line, when no newline will come."""

@@ -258,6 +258,15 @@ class PendingRecord:
             self._omitted += 1
             self.is_cut = True
 
+    def add_whole(self, text: str) -> None:
+        """Give the record all its lines at once. None may follow."""
+        lines = text.split("\n")
+        if len(text) <= MAX_LINE_CHARS and not any(it[:1] != " " and opens_box(it) for it in lines):
+            self._head = [line.rstrip() for line in lines]
+        else:
+            for line in lines:
+                self.add(line)
+
     def _follow(self, text: str) -> None:
         if text.endswith(_FRAMES_FOLLOW) and self.trace is TracebackState.NONE:
             self._is_stack = True

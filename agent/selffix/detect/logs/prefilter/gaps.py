@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from selffix.core.records.signals import Sieve
+from selffix.detect.logs.lines import looks_like_calls
 from selffix.detect.logs.prefilter.line_search import LineHits, LineSearch, WantedRecords
 
 WORTH_COMPILING = 256 * 1024
@@ -77,6 +78,11 @@ class Prefilter:
         self._seen = 0
         self._threads = ThreadPoolExecutor(_CHUNKS_AHEAD)
 
+    @property
+    def is_choosy(self) -> bool:
+        """Whether the reader needs only some of the records."""
+        return self._wanted is not None
+
     def gaps(self, data: bytes) -> list[Gap]:
         """Return the gaps in new bytes of a log that is being followed."""
         self._seen += len(data) if len(data) >= WORTH_COMPILING else 0
@@ -100,6 +106,7 @@ class Prefilter:
             yield _next_of(waiting, size > LONG)
 
     def _begin(self, data: bytes, *, worth_it: bool, in_child: bool = False) -> _Chunk:
+        worth_it = worth_it and not looks_like_calls(data)  # Every line would be a hit.
         search = self._search(b"\x1b" in data, in_child) if worth_it else None
         return _Chunk(data, search, self._threads.submit(search.find, data) if search else None)
 

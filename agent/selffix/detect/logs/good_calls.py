@@ -1,0 +1,83 @@
+"""Read the records of good calls in a few microseconds each: they are nearly all of a call log.
+
+Only a plain one is read so. Any other line, such as a failure, a load, a capture or a record with
+a field of the wrong type, goes to the framer, and the diagnosis is the same either way.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+
+from selffix.core.records.incidents import Call
+from selffix.core.records.signals import LAST_RECORDS, Signal
+from selffix.detect.logs.framer import Framer
+
+_LONGEST = 12 * 1024
+"""A longer record may hold a call that is too large to keep."""
+_OPEN = ord("{")
+
+
+class CallLine(msgspec.Struct, gc=False):
+    """The line of a good call. To hold on to many of these is cheaper than to their values."""
+
+    text: bytes
+
+    @property
+    def key(self) -> bytes:
+        """Equal for calls with the same input."""
+        it = _decode(self.text)
+        return _encode((it.function, it.args or (), it.kwargs or {}))
+
+    def call(self, file: str) -> Call:
+        """Return it as a call of this file."""
+        it = _decode(self.text)
+        args, kwargs = tuple(it.args or ()), it.kwargs or {}
+        return Call(file=file, function=it.function, args=args, kwargs=kwargs, result=it.result)
+
+
+class GoodCall(msgspec.Struct, gc=False):
+    """A call record with a result."""
+
+    time: datetime
+    skill: str
+    function: str
+    result: Any
+    args: list[Any] | None = []
+    kwargs: dict[str, Any] | None = None
+    duration_ms: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    error: None = None
+    capture: None = None
+    line: CallLine | None = msgspec.field(default=None, name="")
+    """No field of the record. None if the arguments could not be written."""
+
+
+_decode = msgspec.json.Decoder(GoodCall).decode
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def read_calls(framer: Framer, data: bytes) -> Iterator[Signal | GoodCall]:
+    """Yield the records that more bytes of a log complete, as `Framer.feed` does."""
+    *lines, rest = data.split(b"\n")
+    at_rest, passed = framer.is_at_rest, 0
+    for line in lines[:-LAST_RECORDS]:
+        if at_rest and 0 < (size := len(line)) < _LONGEST and line[0] == _OPEN:
+            try:
+                call = _decode(line)
+                if call.time.tzinfo is not UTC:
+                    call.time = call.time.astimezone(UTC)
+            except (ValueError, RecursionError, OverflowError):
+                pass
+            else:
+                if call.args is not None or call.kwargs is not None:
+                    call.line = CallLine(line)
+                if call.line or call.duration_ms is not None:
+                    passed += size + 1
+                    yield call
+                    continue
+        framer.skip(passed)
+        yield from framer.feed(line + b"\n")
+        at_rest, passed = framer.is_at_rest, 0
+    framer.skip(passed)
+    yield from framer.feed(b"\n".join([*lines[-LAST_RECORDS:], rest]))
