@@ -1,6 +1,7 @@
 """Pack what a check or a repair needs from the live folder into a self-contained record."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from posixpath import basename, dirname
 
@@ -10,14 +11,14 @@ from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.hosts.hooks.base import hook_of
 from selffix.repair.input_files import with_input_files
+from selffix.repair.skill_data import SkillData
 from selffix.skills.catalog import Catalog
 from selffix.skills.closure import closure
-from selffix.skills.data_files import is_fixture, is_shipped
+from selffix.skills.data_files import fitting
 from selffix.skills.registry import format_of, owner_in, owner_of
 
 _PROSE = (".md", ".txt", ".yaml", ".yml", ".json", ".toml")
 _NEIGHBOURS_CHARS = 256 * 1024
-_DATA_CHARS = 8 * 1024 * 1024
 _HELPERS_USERS_CHARS = 1024 * 1024
 
 
@@ -43,10 +44,14 @@ def snapshot_of(
     if incident and incident.stale:  # The text no longer tells which files its commands need.
         used |= set(filter(catalog.holds, whole))
     near = whole.union(_neighbours(catalog, file))
-    carried = {name: _carried(catalog, name, used=name in used) for name in sorted(near)}
-    texts = _within_limit({name: it for name, it in carried.items() if it is not None}, used)
+    data = SkillData(catalog, file, dependents | wanted.keys(), whole)
+    data_files = {name for name in near if not catalog.owner(name)}
+    chosen = (near - data_files) | data.chosen(data_files, used)
+    carried = {name: _carried(catalog, name, used=name in used) for name in sorted(chosen)}
+    texts = {name: text for name, text in carried.items() if text is not None}
     if incident and incident.stale:  # That they are there is all that can be told of these.
-        texts = dict.fromkeys(sorted(it for it in used if not owner_of(it)), "") | texts
+        there = used | data.mentioned(f"{wanted[file]} {incident.stale.model_dump_json()}")
+        texts = dict.fromkeys(sorted(it for it in there if not owner_of(it)), "") | texts
     referrers, namesakes = _bound_to_its_name(catalog, file)
     snapshot = Snapshot(
         file=file,
@@ -56,6 +61,7 @@ def snapshot_of(
         options=tuple(hook_of(catalog.host).options(file, incident, catalog)),
         referrers=referrers,
         namesakes=namesakes,
+        left_out=data.left_out(texts.keys()),
     )
     whole |= {name for name in near - whole if catalog.family(name) <= near}
     read_only = dict(_read_only(catalog, snapshot, wanted, whole))
@@ -148,10 +154,9 @@ def _loaded(catalog: Catalog, files: set[str]) -> set[str]:
 
 def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     """Credentials never travel: code that reads them gets a dummy. What a link leads out to is
-    taken only where the code names it, and so is what may be the user's data.
+    taken only where the code names it.
     """
-    comes_along = catalog.owner(name) or is_shipped(name) or is_fixture(name)
-    text = catalog.text(name) if used or (comes_along and catalog.holds(name)) else None
+    text = catalog.text(name) if used or catalog.holds(name) else None
     if text is None:
         return None
     for spelling in (name.rpartition("/")[2], real_path(catalog.root / name).name):
@@ -160,23 +165,11 @@ def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
     return text
 
 
-def _within_limit(texts: dict[str, str], used: set[str]) -> dict[str, str]:
-    """All the code, and as much data as there is room for: what the code names, then the small."""
-    data = [name for name in texts if not owner_of(name, texts[name])]
-    room, left_out = _DATA_CHARS, set()
-    for name in sorted(data, key=lambda name: (name not in used, len(texts[name]))):
-        if len(texts[name]) > room:
-            left_out.add(name)
-        else:
-            room -= len(texts[name])
-    return {name: text for name, text in texts.items() if name not in left_out}
-
-
 def _neighbours(catalog: Catalog, file: str) -> Iterator[str]:
     """Files that a draft might begin to import, as many as are cheap to carry."""
-    room = _NEIGHBOURS_CHARS
+    room, format = _NEIGHBOURS_CHARS, catalog.owner(file)
     for name in catalog.files:
-        if dirname(name) in ("", dirname(file)) and catalog.owner(name) is catalog.owner(file):
+        if catalog.owner(name) is format and dirname(name) in ("", dirname(file)):
             room -= len(catalog.text(name) or "")
             if room < 0:
                 return
@@ -199,13 +192,12 @@ def _bound_to_its_name(catalog: Catalog, file: str) -> tuple[tuple[str, ...], tu
         if other.name == folder
         or (folder in (catalog.text(other.file) or "") and folder in _identity(catalog, other.file))
     ]
-    referrers = [
-        other
-        for name in names
-        for other in catalog.files
-        if other != file and (catalog.owner(other) or other.endswith(_PROSE))
-        if _refers_to(name, catalog.text(other) or "")
-    ]
+    prose = defaultdict[str, list[str]](list)
+    for other in (it for it in catalog.files if it.endswith(_PROSE)):
+        prose[dirname(catalog.skill_file(other)) if catalog.skill_of(other) else ""].append(other)
+    texts = set().union(*(fitting(it, home, catalog.size) for home, it in prose.items()))
+    others = sorted(texts.union(filter(catalog.owner, catalog.files)) - {file})
+    referrers = [it for name in names for it in others if _refers_to(name, catalog.text(it) or "")]
     return tuple(referrers), tuple(namesakes)
 
 

@@ -1,17 +1,20 @@
 """The skills folder as it stands: its files, the skills they make, and which uses which."""
 
 import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
+from posixpath import dirname
 
 from selffix.core.errors import RefusedError, UsageError
 from selffix.core.files import MAX_FILE_BYTES, real_path, start_of, walk
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import Host, host_of
 from selffix.skills.closure import closure
+from selffix.skills.data_files import fitting, smallest
 from selffix.skills.format import Skill, SkillFormat
 from selffix.skills.registry import FORMATS, has_no_extension, owner_of
 
@@ -35,6 +38,7 @@ class Catalog:
         self._texts: dict[str, str | None] = {}
         self._formats_of: dict[str, SkillFormat | None] = {}
         self._uses: dict[str, set[str]] = {}
+        self._families: dict[str, set[str]] = {}
         self._is_inside: dict[str, bool] = {}
 
     @property
@@ -109,8 +113,10 @@ class Catalog:
 
     def owner(self, file: str) -> SkillFormat | None:
         """Return the format of a file, or None if it is in none."""
+        if not has_no_extension(file):
+            return owner_of(file)
         if file not in self._formats_of:
-            start = start_of(self.root / file, _SHEBANG_BYTES) if has_no_extension(file) else b""
+            start = start_of(self.root / file, _SHEBANG_BYTES)
             self._formats_of[file] = owner_of(file, start.decode(errors="replace"))
         return self._formats_of[file]
 
@@ -133,9 +139,22 @@ class Catalog:
         }
 
     def family(self, file: str) -> set[str]:
-        """Return the file, the rest of its skill, and all that they use."""
-        skill = self.skill_of(file)
-        return closure([file, *(skill.files if skill else ())], self.uses)
+        """Return the file, the rest of its skill, and all that they use, but for bulk data."""
+        main, skill = self.skill_file(file), self.skill_of(file)
+        if main not in self._families:
+            own = set(skill.files if skill else [file])
+            reached = closure(filter(self.owner, own), self.uses)
+            code = set(filter(self.owner, reached))
+            named = smallest(reached - code, self.size)
+            self._families[main] = code | named | fitting(own - code, dirname(main), self.size)
+        return self._families[main] | {file}
+
+    def size(self, file: str) -> int:
+        """Return the file's size in bytes, or 0 if it is gone."""
+        try:
+            return os.stat(f"{self.root}/{file}").st_size  # noqa: PTH116 (twice as quick)
+        except OSError:
+            return 0
 
     def digest(self, file: str) -> str | None:
         """Return the hash of the file's bytes, or None if it cannot be read."""
@@ -172,7 +191,7 @@ class Catalog:
     @cached_property
     def _users(self) -> dict[str, list[str]]:
         users = defaultdict[str, list[str]](list)
-        for file in self.files:
+        for file in filter(self.owner, self.files):
             for used in self.uses(file):
                 users[used].append(file)
         return users

@@ -6,7 +6,8 @@ in sandbox/. Only the abstract methods are required; every other has a default t
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from selffix.skills.command_lines import Command
 
 TEST_FOLDERS = {"test", "tests"}
+_TEMPLATE = re.compile(r"(?:^|/)(?:assets|templates)/")
 
 
 class Skill(Record):
@@ -42,8 +44,15 @@ class Skill(Record):
     def checked(self) -> list[str]:
         """The files that must parse: all but templates, which are for others to fill in."""
         folder = self.file.rpartition("/")[0]
-        inner = {file: file.removeprefix(folder).split("/")[:-1] for file in self.files}
-        return [file for file in self.files if not {"assets", "templates"} & set(inner[file])]
+        return [file for file in self.files if not _TEMPLATE.search(file.removeprefix(folder))]
+
+
+def by_folder(files: Iterable[str]) -> dict[str, list[str]]:
+    """Return the files that lie directly in each folder, which is far less to ask about."""
+    folders = defaultdict[str, list[str]](list)
+    for file in files:
+        folders[file.rpartition("/")[0]].append(file)
+    return folders
 
 
 class TokenPatterns(NamedTuple):
@@ -84,6 +93,8 @@ class SkillFormat(ABC):
     """As a host's profile lists it under `formats`."""
     language: str
     """As Markdown code fences and Pygments name it."""
+    extensions: tuple[str, ...]
+    """How the names of its files end."""
     probe: str
     """The module in sandbox/ that loads and calls a skill."""
     tracer: str | None = None
@@ -102,9 +113,9 @@ class SkillFormat(ABC):
 
     # Finding skills
 
-    @abstractmethod
     def owns(self, file: str) -> bool:
         """Whether the file is in this format, going by its name."""
+        return file.endswith(self.extensions)
 
     def find(self, files: Sequence[str]) -> list[Skill]:
         """Group the folder's files into skills. By default they are only parts of other skills."""

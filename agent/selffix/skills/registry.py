@@ -35,6 +35,7 @@ FORMATS: tuple[SkillFormat, ...] = (
     ShellFormat(),
     JavaScriptFormat(),
 )
+_EXTENSIONS = tuple(it for format in FORMATS for it in format.extensions)
 
 
 def owner_of(file: str, text: str | None = None) -> SkillFormat | None:
@@ -44,7 +45,7 @@ def owner_of(file: str, text: str | None = None) -> SkillFormat | None:
     """
     if text and has_no_extension(file):
         return run_by(interpreter_of(text) or "")
-    return _by_name(file)
+    return _by_name(file) if file.lower().endswith(_EXTENSIONS) else None
 
 
 @lru_cache(maxsize=1 << 14)  # A snapshot asks it of each file, for each other file.

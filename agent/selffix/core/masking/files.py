@@ -43,6 +43,9 @@ _CONFIG = re.compile(
     \.(?:ya?ml|toml|json|ini|conf|py)""",
     re.X,
 )
+_TELLING = """.env secret cred passw token key netrc pgpass cookie .p12 .pfx .ppk .jks id_ auth app
+    config settings mycroft openclaw""".split()  # noqa: SIM905
+"""Each name that the three patterns above match has one of these in it."""
 _COOKIE_JAR = re.compile(r"# (?:Netscape )?HTTP Cookie File|#LWP-Cookies-2\.0")
 _LOGIC = re.compile(r"(?m)^(?:import|from|def|async|class|if|try)\b")
 _seen: dict[Path, set[str]] = {}
@@ -91,7 +94,7 @@ def _files(settings: Settings) -> Iterator[tuple[Path, bool]]:
     home = settings.skills.absolute().parent
     yield from ((path, False) for glob in host_of(settings).logins for path in home.glob(glob))
     for folder in _folders(settings):
-        for name in _names_in(folder):
+        for name in _telling_names_in(folder):
             if _ALL_SECRET.fullmatch(name):
                 yield folder / name, True
             elif _CONFIG.fullmatch(name) or _LOGINS.fullmatch(name):
@@ -106,7 +109,9 @@ def _folders(settings: Settings) -> set[Path]:
     skills = settings.skills.absolute()
     files = walk(skills, enters=lambda _: True) if skills.is_dir() else []
     inner = {file.rpartition("/")[0] for file in files}
-    folders = {skills / up for name in inner for up in PurePosixPath(name, "_").parents}
+    while above := {name.rpartition("/")[0] for name in inner} - inner:
+        inner |= above
+    folders = {skills / name for name in inner}
     logs = (Path(re.split(r"[*?\[]", log)[0] + "_").absolute() for log in settings.log)
     for path in (skills / "_", real_path(skills) / "_", *logs):
         folders |= set(path.parents[: _LEVELS_ABOVE + 1])
@@ -115,11 +120,15 @@ def _folders(settings: Settings) -> set[Path]:
     return folders | {*settings.secrets.files, *settings.roots, settings.workdir or skills}
 
 
-def _names_in(folder: Path) -> list[str]:
+def _telling_names_in(folder: Path) -> list[str]:
+    """A folder of data has many names, and one search of them all shows that it has none."""
     try:
-        return os.listdir(folder)  # noqa: PTH208 (a Path for each name would cost more than the rest)
+        names = os.listdir(folder)  # noqa: PTH208 (a Path for each would cost more than the rest)
     except OSError:
         return []
+    together = "/".join(names).casefold()
+    words = [word for word in _TELLING if word in together]
+    return [it for it in names if any(word in it.casefold() for word in words)] if words else []
 
 
 def _read(path: Path) -> str:

@@ -34,6 +34,9 @@ class Options(Record):
     class_name: str | None = None
 
 
+DataLimit = Literal["file-size", "bulk", "not-text"]
+
+
 class Snapshot(Record):
     """A skill file and all that is needed to judge a draft of it, away from the live folder."""
 
@@ -55,6 +58,8 @@ class Snapshot(Record):
     """Why a file is here only to be read, such as that not all of its users are."""
     further_calls: tuple[Call, ...] = ()
     """Good calls to the other files. They count once a draft changes what they use."""
+    left_out: dict[str, DataLimit] = Field(default_factory=dict)
+    """The files and folders of data that the code names and that are not here, with the limit."""
 
     @model_validator(mode="before")
     @classmethod

@@ -25,6 +25,7 @@ class AgentSkillsFormat(SkillFormat):
 
     name = "agent-skills"
     language = "markdown"
+    extensions = (".md",)
     probe = "agent_skills_probe"
     hosts_write_logs = False
 

@@ -4,28 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname, join
 
-from selffix.skills.format import Skill
+from selffix.skills.format import Skill, by_folder
 
 MAIN = "SKILL.md"
+_LOWER = MAIN.lower()
 # A SKILL.md below one of these is a skill's sample or template, and no skill itself.
 _MATERIAL = {"assets", "references", "scripts", "templates"}
 
 
 def is_main(file: str) -> bool:
     """Whether the file is a SKILL.md, in whatever case."""
-    return basename(file).lower() == MAIN.lower()
+    return file.rpartition("/")[2].lower() == _LOWER
 
 
 def find(files: Sequence[str]) -> list[Skill]:
     """Return the skills. One that is the skills folder itself is called `.`."""
-    holders = {dirname(file) for file in files if basename(file) == MAIN}
+    pages = [file for file in files if is_main(file)]
+    holders = {dirname(file) for file in pages if basename(file) == MAIN}
     mains = {it: join(it, MAIN) for it in holders if not _is_material(it, holders)}
-    mains |= {dirname(it): it for it in files if is_main(it) and _is_misnamed(it, holders)}
-    members = defaultdict(list)
-    for file in sorted(it for it in files if not is_main(it) or mains.get(dirname(it)) == it):
-        members[next((above for above in _above(file) if above in mains), None)].append(file)
+    mains |= {dirname(it): it for it in pages if _is_misnamed(it, holders)}
+    samples = set(pages) - set(mains.values())
+    members = defaultdict[str | None, list[str]](list)
+    for folder, held in by_folder(files if mains else ()).items():
+        home = next((it for it in (folder, *_above(folder)) if it in mains), None)
+        members[home] += (file for file in held if file not in samples)
     return [
-        Skill(name=basename(folder) or ".", file=mains[folder], files=tuple(members[folder]))
+        Skill(name=basename(folder) or ".", file=mains[folder], files=tuple(sorted(members[folder])))
         for folder in sorted(mains)
     ]
 

@@ -43,6 +43,7 @@ class JavaScriptFormat(SkillFormat):
 
     name = "javascript"
     language = "javascript"
+    extensions = modules.EXTENSIONS
     probe = "node_probe"
     tracer = "node_tracer"
     error_pattern = _ERROR

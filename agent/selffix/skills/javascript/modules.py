@@ -47,7 +47,9 @@ def uses(file: str, text: str, files: Sequence[str]) -> set[str]:
     used.update([it for up in above if (it := join(up, "package.json")) in known][:1])
     home = next((up for up in above if join(up, "SKILL.md") in known), above[0])
     names = {basename(it) for it in paths if "." in basename(it) and not it.endswith(EXTENSIONS)}
-    used.update(it for it in files if it.startswith(join(home, "")) and basename(it) in names)
+    inside, endings = join(home, ""), tuple(names)
+    named = (it for it in files if it.endswith(endings) and basename(it) in names)
+    used.update(it for it in named if it.startswith(inside))
     return used - {file}
 
 

@@ -28,6 +28,7 @@ class LispFormat(SkillFormat):
 
     name = "lisp"
     language = "lisp"
+    extensions = (".org", ".lisp")
     probe = "lisp_probe"
     tracer = "lisp_tracer"
     tokens = TokenPatterns(
@@ -40,9 +41,6 @@ class LispFormat(SkillFormat):
         ),
         implicit_return=True,
     )
-
-    def owns(self, file: str) -> bool:
-        return file.endswith((".org", ".lisp"))
 
     def find(self, files: Sequence[str]) -> list[Skill]:
         return skills.find(files)

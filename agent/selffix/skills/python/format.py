@@ -37,6 +37,7 @@ class PythonFormat(SkillFormat):
 
     name = "python"
     language = "python"
+    extensions = (".py",)
     probe = "python_probe"
     tracer = "python_probe"
     loads_what_it_uses = True
@@ -51,9 +52,6 @@ class PythonFormat(SkillFormat):
             *("except", "suppress", "and", "or", "lambda"),
         ),
     )
-
-    def owns(self, file: str) -> bool:
-        return file.endswith(".py")
 
     def spelt(self, json_text: str) -> str:
         return _JSON_WORD.sub(lambda word: _CONSTANTS.get(word[0], word[0]), json_text)

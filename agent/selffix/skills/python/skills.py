@@ -4,11 +4,11 @@ import ast
 import posixpath
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import lru_cache
 from pathlib import PurePosixPath as Path
 
-from selffix.skills.format import TEST_FOLDERS, Skill
+from selffix.skills.format import TEST_FOLDERS, Skill, by_folder
 from selffix.skills.python.recovery import recovered_tree
 
 _LONGEST_PATH = 255
@@ -16,26 +16,30 @@ _LONGEST_PATH = 255
 
 def find(files: Sequence[str]) -> list[Skill]:
     """Group the files into skills: single modules, packages, and errbot's plugin folders."""
-    paths = [Path(file) for file in files]
-    mains = _main_files([path for path in paths if not is_test(path)])
-    members: dict[Path, set[Path]] = defaultdict(set)
-    names: dict[Path, str] = {}
-    outside: set[Path] = set()
-    for path in paths:
-        if folder := next((folder for folder in reversed(path.parents) if folder in mains), None):
-            names[mains[folder]] = folder.name
-            members[mains[folder]].add(path)
-        elif path.suffix == ".py" and path.stem != "__init__" and not is_test(path):
-            names[path] = path.stem
-            members[path].add(path)
-        else:
-            outside.add(path)
+    folders = by_folder(files)
+    code = (Path(file) for file in files if file.endswith((".py", ".plug")))
+    mains = _main_files([path for path in code if not is_test(path)])
+    members: dict[str, set[str]] = defaultdict(set)
+    names: dict[str, str] = {}
+    outside: dict[str, set[str]] = defaultdict(set)
+    for folder, held in folders.items():
+        above = [*reversed(Path(folder).parents), Path(folder)]
+        if home := next((it for it in above if it in mains), None):
+            names[str(mains[home])] = home.name
+            members[str(mains[home])].update(held)
+            continue
+        for file in held:
+            if file.endswith(".py") and (path := Path(file)).stem != "__init__" and not is_test(path):
+                names[file], members[file] = path.stem, {file}
+            else:
+                outside[folder].add(file)
     tests = _tests_by_subject(outside)
     for main, name in names.items():
-        members[main] |= tests.get(name, set()) | ({main.with_suffix(".plug")} & outside)
+        plug = {f"{main.removesuffix('.py')}.plug"} & outside[posixpath.dirname(main)]
+        members[main] |= tests.get(name, set()) | plug
     return [
-        Skill(name=names[main], file=str(main), files=tuple(sorted(map(str, members[main]))))
-        for main in sorted(names, key=str)
+        Skill(name=names[main], file=main, files=tuple(sorted(members[main])))
+        for main in sorted(names)
     ]
 
 
@@ -61,15 +65,24 @@ def _main_file(folder: Path, held: list[Path]) -> Path | None:
     return next((choice for choice in choices if choice in held), None)
 
 
-def _tests_by_subject(paths: set[Path]) -> dict[str, set[Path]]:
+def _tests_by_subject(folders: Mapping[str, set[str]]) -> dict[str, set[str]]:
     """Test files under each name that they may test, with the set-up files that pytest loads."""
-    tests: dict[str, set[Path]] = defaultdict(set)
-    for path in filter(is_test, paths):
-        set_up = {up / name for up in path.parents for name in ("conftest.py", "__init__.py")}
-        folders = [part for part in path.parent.parts if part not in TEST_FOLDERS]
-        for name in (*folders, path.stem):
-            tested = name.removeprefix("test_").removesuffix("_test")
-            tests[tested] |= {path, *filter(is_test, set_up & paths)}
+    tests: dict[str, set[str]] = defaultdict(set)
+    for folder, held in folders.items():
+        parts = Path(folder).parts
+        above = ["/".join(parts[:count]) for count in range(len(parts) + 1)]
+        set_up = {
+            file
+            for up in above
+            for name in ("conftest.py", "__init__.py")
+            if (file := posixpath.join(up, name)) in folders.get(up, ()) and is_test(Path(file))
+        }
+        subjects = [part for part in parts if part not in TEST_FOLDERS]
+        if len(subjects) == len(parts):
+            held = {it for it in held if it.endswith(".py") and is_test(Path(it))}
+        for file in held:
+            for name in (*subjects, posixpath.splitext(file.rpartition("/")[2])[0]):
+                tests[name.removeprefix("test_").removesuffix("_test")].update([file], set_up)
     return tests
 
 
@@ -131,7 +144,7 @@ def _homes(files: frozenset[str]) -> dict[str, set[str]]:
 def _data_by_name(files: frozenset[str]) -> dict[str, list[str]]:
     named = defaultdict(list)
     for file in (file for file in files if not file.endswith(".py")):
-        named[posixpath.basename(file)].append(file)
+        named[file.rpartition("/")[2]].append(file)
     return named
 
 

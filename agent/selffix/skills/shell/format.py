@@ -30,6 +30,7 @@ class ShellFormat(SkillFormat):
 
     name = "shell"
     language = "bash"
+    extensions = (".sh", ".bash")
     probe = "shell_probe"
     tracer = "shell_tracer"
     programs = r"(?:ba|da|z|k)?sh|source|\."
@@ -40,9 +41,6 @@ class ShellFormat(SkillFormat):
         exits=("return", "exit", "exec"),
         branches=("if", "elif", "while", "until", "case", "continue", "break", "&&", "||", "trap"),
     )
-
-    def owns(self, file: str) -> bool:
-        return file.endswith((".sh", ".bash"))
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         paths = (normpath(join(dirname(file), path)) for path in _SOURCED.findall(text))
