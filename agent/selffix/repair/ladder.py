@@ -54,8 +54,8 @@ def repair(
         if isinstance(error, UsageError) and not context.budget.spent.calls:
             raise
         outcome = _stopped_by(error)
-    reason, refused = context.masker.mask(outcome.reason), tuple(context.refused)
-    outcome = outcome.but(reason=reason, refused=refused, deeds=context.budget.events)
+    reason = outcome.reason and context.masker.mask(outcome.reason)
+    outcome = outcome.but(reason=reason, refused=(*context.refused,), deeds=context.budget.events)
     return outcome.but(transcript=context.transcript)
 
 

@@ -96,7 +96,9 @@ class SkillData:
         """The data of the skill, and that of no skill which lies beside it."""
         catalog, start = self._catalog, join(self._home, "")
         near = (it for it in catalog.files if it.startswith(start) and not catalog.owner(it))
-        return by_folder(it for it in near if (its := catalog.skill_of(it)) is self._skill or not its)
+        return by_folder(
+            it for it in near if (its := catalog.skill_of(it)) is self._skill or not its
+        )
 
     def _lines_on_paths(self, programs: Iterable[str]) -> Iterator[str]:
         for file in programs:

@@ -39,22 +39,40 @@ _IN_CONTEXT = [
     for shape in (
         r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|/api/webhooks?"
         r"|webhook\.office\.com/webhookb2|softlayer\.com/soap/v[\d.]+)/([\w/@-]{16,})",
-        r"(?i)authorization\W{1,6}(?:bearer|basic|token|bot|apikey) +([\w.~+/-]{6,}=*)",
-        r"\b[Bb]earer +((?=[\w.~+/-]*\d)[\w.~+/-]{8,}=*)",
         r"://[^\s/:'\"]{0,200}+:(?![{$<]|%[s(])(?!\d*/)([^\s'\"/]{1,200}|[^\s'\"@]{1,99})@",
         r"://([\w-]{20,})@",
-        r"(?:jdbc:oracle:\w+:\w+/|\b\w{1,60}:(?=[^\s@]{1,99}@tcp\())(?![{$%<])([^\s@]{1,99})@",
-        r"""(?:\bauth ?= ?|Auth|\.login)\( *(?:['"][^'"\n]{0,200}['"]|[\w.]+), *""" + _QUOTED,
-        r"""\bcurl\b[^\n]{0,300}? (?:-u ?|--user[ =])['"]?[^\s:]{0,99}:(?![{$%<])([^\s'"]{4,})""",
-        r"""\b(?:mysql\w{0,9} [^\n]{0,200}?(?<= )-p|sshpass -p ?|redis-cli [^\n]{0,99}?(?<= )-a """
-        r"""|mosquitto_[ps]ub [^\n]{0,200}?(?<= )-P )['"]?(?![{$%<])([^\s'"]{4,})""",
-        r"\blogin\s+\S{1,99}\s+password\s+(?=\S*\d|\S+$)(\S{4,})",  # netrc
         r"\t(?:TRUE|FALSE)\t\d*\t[^\t\n]{1,200}\t(\S{4,})",  # A line of a cookie jar.
         r"<(?:Simple)?Cookie:? [\w.-]{1,99}='?([^\s'>]{6,})",
-        r"\bCookie\([^()]{0,200}?\bvalue=" + _QUOTED,
         r"""(?:cookies|jar)(?:\.set\(|\[)['"][\w.-]{1,99}['"](?:, *|\] *= *)""" + _QUOTED,
         r"""set_cookie\(['"][\w.-]{1,99}['"], *""" + _QUOTED,
         r"\$(?:2[aby]|argon2id?|[156y]|apr1)\$[\w./$=,+]{20,}+",  # A password's hash.
+    )
+]
+# These are slow to search for, so each has the words of which a match holds one, in lower case.
+_NEAR_A_WORD = [
+    (words.split(), re.compile(shape))
+    for words, shape in (
+        ("author", r"(?i)authorization\W{1,6}(?:bearer|basic|token|bot|apikey) +([\w.~+/-]{6,}=*)"),
+        ("bearer", r"\b[Bb]earer +((?=[\w.~+/-]*\d)[\w.~+/-]{8,}=*)"),
+        (
+            "jdbc: @tcp(",
+            r"(?:jdbc:oracle:\w+:\w+/|\b\w{1,60}:(?=[^\s@]{1,99}@tcp\())(?![{$%<])([^\s@]{1,99})@",
+        ),
+        (
+            "auth .login(",
+            r"""(?:\bauth ?= ?|Auth|\.login)\( *(?:['"][^'"\n]{0,200}['"]|[\w.]+), *""" + _QUOTED,
+        ),
+        (
+            "curl",
+            r"""\bcurl\b[^\n]{0,300}? (?:-u ?|--user[ =])['"]?[^\s:]{0,99}:(?![{$%<])([^\s'"]{4,})""",
+        ),
+        (
+            "mysql sshpass redis-cli mosquitto_",
+            r"""\b(?:mysql\w{0,9} [^\n]{0,200}?(?<= )-p|sshpass -p ?|redis-cli [^\n]{0,99}?(?<= )-a """
+            r"""|mosquitto_[ps]ub [^\n]{0,200}?(?<= )-P )['"]?(?![{$%<])([^\s'"]{4,})""",
+        ),
+        ("login", r"\blogin\s+\S{1,99}\s+password\s+(?=\S*\d|\S+$)(\S{4,})"),  # netrc
+        ("cookie(", r"\bCookie\([^()]{0,200}?\bvalue=" + _QUOTED),
     )
 ]
 _PRIVATE_KEY = re.compile(
@@ -69,7 +87,9 @@ def shaped_secrets(text: str) -> Iterator[str]:
     words = "\n".join(filter(_RANDOM.search, _LONG_WORD.findall(text)))  # Little is left to search.
     yield from (found[0] for found in _PREFIXED.finditer(words) if _RANDOM.search(found["rest"]))
     yield from matches(words, _TOKENS)
-    yield from matches(text, _IN_CONTEXT)
+    lower = text.lower()
+    likely = (shape for needed, shape in _NEAR_A_WORD if any(it in lower for it in needed))
+    yield from matches(text, [*_IN_CONTEXT, *likely])
     yield from private_key_lines(text)
 
 

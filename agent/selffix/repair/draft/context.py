@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
+from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Candidate, Case, Draft, Refusal, Turn
 from selffix.core.records.verdicts import Finding, Verdict
 from selffix.core.settings import Settings
@@ -35,10 +37,6 @@ class RepairContext:
         self.case = case
         self.settings = settings
         self.progress = progress
-        calls = [*case.incident.inputs, *case.calls, *case.further_calls]
-        redactor = Redactor(settings, case.files, calls, case)
-        self.masker = redactor.masker
-        self.masked = MaskedCopy(case, settings, redactor)
         self.budget = RepairBudget(case.allowance, case.capped, meter, case.earlier_calls)
         self.sandbox: Sandbox = MeteredSandbox(sandbox, self.budget, settings.limits.time_s)
         self.fault_shown = False
@@ -49,6 +47,21 @@ class RepairContext:
         self._turns: list[Turn] = []
         self._verdicts: dict[tuple[object, ...], Verdict] = {}
         self._filed: set[tuple[object, ...]] = set()
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        """It reads every file of the case, which a mechanical fix need not wait for."""
+        case = self.case
+        calls = [*case.incident.inputs, *case.calls, *case.further_calls]
+        return Redactor(self.settings, case.files, calls, case)
+
+    @property
+    def masker(self) -> Masker:
+        return self._redactor.masker
+
+    @cached_property
+    def masked(self) -> MaskedCopy:
+        return MaskedCopy(self.case, self.settings, self._redactor)
 
     def look_for_fault(self) -> bool | None:
         """Return whether the original has the failure, or None if that cannot be told."""

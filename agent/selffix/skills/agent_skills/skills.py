@@ -29,7 +29,9 @@ def find(files: Sequence[str]) -> list[Skill]:
         home = next((it for it in (folder, *_above(folder)) if it in mains), None)
         members[home] += (file for file in held if file not in samples)
     return [
-        Skill(name=basename(folder) or ".", file=mains[folder], files=tuple(sorted(members[folder])))
+        Skill(
+            name=basename(folder) or ".", file=mains[folder], files=tuple(sorted(members[folder]))
+        )
         for folder in sorted(mains)
     ]
 

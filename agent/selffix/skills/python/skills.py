@@ -29,7 +29,11 @@ def find(files: Sequence[str]) -> list[Skill]:
             members[str(mains[home])].update(held)
             continue
         for file in held:
-            if file.endswith(".py") and (path := Path(file)).stem != "__init__" and not is_test(path):
+            if (
+                file.endswith(".py")
+                and (path := Path(file)).stem != "__init__"
+                and not is_test(path)
+            ):
                 names[file], members[file] = path.stem, {file}
             else:
                 outside[folder].add(file)
