@@ -11,7 +11,7 @@ from selffix.core.records.drafts import Candidate, Case, Outcome
 from selffix.core.records.verdicts import Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
-from selffix.core.wording import without_a_model
+from selffix.core.wording import clauses, without_a_model
 from selffix.repair.draft import (
     OverBudgetError,
     RepairContext,
@@ -27,6 +27,7 @@ from selffix.repair.draft.client import on_fallback
 from selffix.repair.draft.context import one_line
 from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
+from selffix.repair.skill_data import why_not_copied
 from selffix.repair.verify import logged_line
 from selffix.repair.verify.static_problems import as_strict_as_the_log
 from selffix.skills.gutting import is_gutted
@@ -79,7 +80,9 @@ def _repair(context: RepairContext) -> Outcome:
         return _stopped_by(error).but(reproduced=bool(fails))
     if candidate:
         return Outcome(result="offered", offer=candidate, reproduced=bool(fails))
-    return Outcome(result="no-fix", reason=_why_no_fix(context), reproduced=bool(fails))
+    lack = case.too_large and f"the checks ran without data: {why_not_copied(case.too_large)}"
+    reason = clauses(_why_no_fix(context), lack or "")
+    return Outcome(result="no-fix", reason=reason, reproduced=bool(fails))
 
 
 def _restore(context: RepairContext) -> Outcome:

@@ -1,12 +1,13 @@
 """Choose the data that goes with a snapshot, by names and sizes alone, and note what cannot go."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from posixpath import basename, dirname, join
 
 from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.records.verdicts import DataLimit
+from selffix.core.wording import some
 from selffix.skills.catalog import Catalog
 from selffix.skills.data_files import (
     MOST_FILES,
@@ -26,6 +27,19 @@ _FOLDER = re.compile(
     re.X,
 )
 _KIND = re.compile(r"""(?:[*}"']|%s)(\.\w+)(?=["'`\s;]|$)""")
+_WHY: dict[DataLimit, str] = {
+    "file-size": f"it is larger than {MAX_FILE_BYTES >> 20} MB, the limit for one file",
+    "bulk": f"it is bulk data, beyond {MOST_FILES:,} files or the room for data in a check",
+    "not-text": "only text is copied",
+    "private": "of data that may be the user's, only text files that the code names are copied",
+}
+
+
+def why_not_copied(left_out: Mapping[str, DataLimit]) -> str:
+    """Say which limit kept back the first of these files or folders."""
+    limit = next(iter(left_out.values()))
+    names = [name for name in left_out if left_out[name] == limit]
+    return f"{some(names)} stayed behind, as {_WHY[limit]}"
 
 
 class SkillData:
@@ -65,6 +79,8 @@ class SkillData:
             absent = [it for it in held if it not in copied and it not in limits]
             if len(absent) > MOST_FILES or sum(map(catalog.size, absent)) > SPARE_BYTES:
                 limits[place] = "bulk"
+            elif absent:
+                limits[place] = "private"
         return limits
 
     def mentioned(self, text: str) -> set[str]:

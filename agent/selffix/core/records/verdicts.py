@@ -34,7 +34,7 @@ class Options(Record):
     class_name: str | None = None
 
 
-DataLimit = Literal["file-size", "bulk", "not-text"]
+DataLimit = Literal["file-size", "bulk", "not-text", "private"]
 
 
 class Snapshot(Record):
@@ -72,6 +72,11 @@ class Snapshot(Record):
     @property
     def original(self) -> str:
         return self.files[self.file]
+
+    @property
+    def too_large(self) -> dict[str, DataLimit]:
+        """What is `left_out` for its size."""
+        return {name: it for name, it in self.left_out.items() if it in ("file-size", "bulk")}
 
     @property
     def report(self) -> Report | None:

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -11,6 +13,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, base_job
+from selffix.repair.skill_data import why_not_copied
 from selffix.repair.verify.protocol import Answer, Lack, ProbeStep
 from selffix.skills.registry import FORMATS, format_in, owner_of
 
@@ -63,7 +66,7 @@ def run_job(
     except ValidationError as error:
         raise NoRecordError("the job's result was spoilt") from error
     return [
-        [_explained(it, snapshot.files | run.changes, settings) for it in _marked(run, answers)]
+        [_explained(it, snapshot, run.changes, settings) for it in _marked(run, answers)]
         for run, answers in zip(runs, record, strict=False)
     ]
 
@@ -85,9 +88,19 @@ def run_in_turns(
     return answers[::2], answers[1::2]
 
 
-def _explained(answer: Answer, files: Mapping[str, str], settings: Settings) -> Answer:
-    """Mark a failure that only the sandbox's older version of the language has."""
-    text = files.get(answer.file or "")
+def _explained(
+    answer: Answer, snapshot: Snapshot, changes: Mapping[str, str], settings: Settings
+) -> Answer:
+    """Mark a failure for want of data that was left out, or of a newer version of the language."""
+    if answer.lacks and answer.lacks.kind == "file":
+        parts = answer.lacks.name.split("/")
+        wanted = {
+            name: limit
+            for name, limit in snapshot.left_out.items()
+            if any(fnmatchcase(part, PurePosixPath(name).name) for part in parts)
+        }
+        return answer.but(lacks=Lack(kind="data", name=why_not_copied(wanted))) if wanted else answer
+    text = changes.get(answer.file or "") or snapshot.files.get(answer.file or "")
     format = owner_of(answer.file or "", text)
     if answer.lacks or not (text and format):
         return answer

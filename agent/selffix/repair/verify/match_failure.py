@@ -6,6 +6,7 @@ import re
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.detect.diagnose import failure_in
+from selffix.repair.skill_data import why_not_copied
 from selffix.repair.verify.protocol import Answer, Lack, Trial
 from selffix.repair.verify.results import TrialResult, rejected
 from selffix.skills.registry import FORMATS
@@ -18,6 +19,7 @@ _LACKS = {
     "version": "the sandbox lacks {} or later, which the file needs; " + CURE,
     "variable": "the sandbox lacks the environment variable {}; set it in an image for --image",
     "file": "the sandbox cannot open the file {}; put it in an image for --image",
+    "data": "the sandbox lacks the skill's data: {}",
     "network": "the sandbox has no network",
     "value": "the capture does not hold {}",
     "live": "only the running host has `{}`, which `selffix run` would capture",
@@ -26,6 +28,7 @@ _LACKS = {
 _QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")
 _AFTERTHOUGHT = re.compile(r"; expected |#<|\bStream:")
 _FEWEST_WORDS = 3
+_OF_THE_CODE = ("NameError", "ReferenceError", "ImportError", "ModuleNotFoundError")
 
 
 def is_logged(snapshot: Snapshot, answer: Answer) -> bool:
@@ -80,8 +83,10 @@ def obstacle(snapshot: Snapshot, trial: Trial) -> TrialResult | None:
         return TrialResult(
             "inconclusive", f"{draft}, and the original is slow too; raise limits.time_s"
         )
-    if draft.lacks is None or (draft.fails_like(original) and is_logged(snapshot, original)):
+    if draft.fails_like(original) and is_logged(snapshot, original):
         return None
+    if draft.lacks is None:
+        return _for_want_of_data(snapshot, trial)
     hidden = not original.ok and _was_there(snapshot, draft, draft.lacks)
     if draft.lacks == original.lacks or hidden:
         return TrialResult("inconclusive", lacking(draft.lacks))
@@ -91,6 +96,18 @@ def obstacle(snapshot: Snapshot, trial: Trial) -> TrialResult | None:
         return rejected(f"the draft needs a {kind} that is not installed: {draft}. {advice}", line)
     detail = f"the draft needs something new, and {lacking(draft.lacks)}: {draft}"
     return TrialResult("inconclusive", detail, "caution", line)
+
+
+def _for_want_of_data(snapshot: Snapshot, trial: Trial) -> TrialResult | None:
+    """Past the logged failure, code that lists its data and finds none may fail in any way."""
+    _, original, draft = trial
+    if original.ok or draft.outcome != "raised" or draft.error_type == original.error_type:
+        return None
+    if not snapshot.too_large or draft.unreadable or draft.error_type in _OF_THE_CODE:
+        return None
+    lack = lacking(Lack(kind="data", name=why_not_copied(snapshot.too_large)))
+    detail = f"the draft gets further and then fails ({draft}), but {lack}"
+    return TrialResult("inconclusive", detail, "caution", draft_line(snapshot, trial))
 
 
 def _was_there(snapshot: Snapshot, draft: Answer, lack: Lack) -> bool:

@@ -91,7 +91,7 @@ def _loads_as_in_the_host(snapshot: Snapshot, loads: list[Answer], settings: Set
     # A skill that the host gave up waiting for may have been waiting for the network.
     if not incident or incident.kind != "load" or _GAVE_UP.search(incident.message):
         return False
-    shown = bool(loads) and loads[0].conclusive
+    shown = bool(loads) and loads[0].conclusive and not snapshot.left_out  # It may fail on that.
     return shown and not problems_of(snapshot, snapshot.original, settings)
 
 
