@@ -10,6 +10,7 @@ from selffix.core.records.verdicts import DataLimit
 from selffix.core.wording import some
 from selffix.skills.catalog import Catalog
 from selffix.skills.data_files import (
+    MOST_BYTES,
     MOST_FILES,
     SPARE_BYTES,
     fitting,
@@ -28,18 +29,16 @@ _FOLDER = re.compile(
 )
 _KIND = re.compile(r"""(?:[*}"']|%s)(\.\w+)(?=["'`\s;]|$)""")
 _WHY: dict[DataLimit, str] = {
-    "file-size": f"it is larger than {MAX_FILE_BYTES >> 20} MB, the limit for one file",
-    "bulk": f"it is bulk data, beyond {MOST_FILES:,} files or the room for data in a check",
+    "file-size": f"over {MAX_FILE_BYTES >> 20} MB, the limit for one file",
+    "bulk": f"over the limit for data in a check, {MOST_FILES:,} files or {MOST_BYTES >> 20} MB",
     "not-text": "only text is copied",
-    "private": "of data that may be the user's, only text files that the code names are copied",
+    "unnamed": "of this folder, only text files that the code names are copied",
 }
 
 
 def why_not_copied(left_out: Mapping[str, DataLimit]) -> str:
-    """Say which limit kept back the first of these files or folders."""
-    limit = next(iter(left_out.values()))
-    names = [name for name in left_out if left_out[name] == limit]
-    return f"{some(names)} stayed behind, as {_WHY[limit]}"
+    """Name these files and folders, with the limit that kept each back."""
+    return some([f"{name} ({_WHY[limit]})" for name, limit in left_out.items()])
 
 
 class SkillData:
@@ -77,10 +76,11 @@ class SkillData:
                 limits[file] = "bulk" if unread else "not-text"
         for place, held in self._listed(self._reached).items():
             absent = [it for it in held if it not in copied and it not in limits]
-            if len(absent) > MOST_FILES or sum(map(catalog.size, absent)) > SPARE_BYTES:
+            size = sum(map(catalog.size, absent[: MOST_FILES + 1]))
+            if len(absent) > MOST_FILES or size > MOST_BYTES:
                 limits[place] = "bulk"
             elif absent:
-                limits[place] = "private"
+                limits[place] = "unnamed"
         return limits
 
     def mentioned(self, text: str) -> set[str]:

@@ -64,11 +64,13 @@ _NEAR_A_WORD = [
         ),
         (
             "curl",
-            r"""\bcurl\b[^\n]{0,300}? (?:-u ?|--user[ =])['"]?[^\s:]{0,99}:(?![{$%<])([^\s'"]{4,})""",
+            r"""\bcurl\b[^\n]{0,300}? (?:-u ?|--user[ =])['"]?[^\s:]{0,99}:"""
+            r"""(?![{$%<])([^\s'"]{4,})""",
         ),
         (
             "mysql sshpass redis-cli mosquitto_",
-            r"""\b(?:mysql\w{0,9} [^\n]{0,200}?(?<= )-p|sshpass -p ?|redis-cli [^\n]{0,99}?(?<= )-a """
+            r"""\b(?:mysql\w{0,9} [^\n]{0,200}?(?<= )-p|sshpass -p ?"""
+            r"""|redis-cli [^\n]{0,99}?(?<= )-a """
             r"""|mosquitto_[ps]ub [^\n]{0,200}?(?<= )-P )['"]?(?![{$%<])([^\s'"]{4,})""",
         ),
         ("login", r"\blogin\s+\S{1,99}\s+password\s+(?=\S*\d|\S+$)(\S{4,})"),  # netrc

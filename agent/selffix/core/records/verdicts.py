@@ -34,7 +34,7 @@ class Options(Record):
     class_name: str | None = None
 
 
-DataLimit = Literal["file-size", "bulk", "not-text", "private"]
+DataLimit = Literal["file-size", "bulk", "not-text", "unnamed"]
 
 
 class Snapshot(Record):

@@ -99,7 +99,9 @@ def _explained(
             for name, limit in snapshot.left_out.items()
             if any(fnmatchcase(part, PurePosixPath(name).name) for part in parts)
         }
-        return answer.but(lacks=Lack(kind="data", name=why_not_copied(wanted))) if wanted else answer
+        return (
+            answer.but(lacks=Lack(kind="data", name=why_not_copied(wanted))) if wanted else answer
+        )
     text = changes.get(answer.file or "") or snapshot.files.get(answer.file or "")
     format = owner_of(answer.file or "", text)
     if answer.lacks or not (text and format):

@@ -66,7 +66,16 @@ class Lack(Record):
     """Something that the code asked for and the sandbox does not have."""
 
     kind: Literal[
-        "package", "program", "version", "variable", "file", "data", "network", "host", "value", "live"
+        "package",
+        "program",
+        "version",
+        "variable",
+        "file",
+        "data",
+        "network",
+        "host",
+        "value",
+        "live",
     ]
     name: str = ""
 

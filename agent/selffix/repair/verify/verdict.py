@@ -15,6 +15,7 @@ from selffix.repair.verify.checks.by_test import (
     is_fair,
     meets_report,
 )
+from selffix.repair.verify.checks.data_files import check_data_files
 from selffix.repair.verify.checks.input_files import check_input_files
 from selffix.repair.verify.checks.ordinary import NAME as ORDINARY
 from selffix.repair.verify.checks.static import check_statically
@@ -72,6 +73,8 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: Evidence) -> Verdict
     every |= made
     if files := check_input_files(change.snapshot, evidence.experiment):
         every[files.check.name] = files
+    if data := check_data_files(change.snapshot, evidence.experiment):
+        every[data.check.name] = data
     if (
         evidence.tested
         and evidence.tested.finishes

@@ -21,6 +21,8 @@ def check_data_files(snapshot: Snapshot, experiment: Experiment | None) -> Check
     recorded = [it.first.original for it in calls if experiment.load.original.ok]
     differs = any(not it.ok or (it.is_json and it.as_recorded is False) for it in recorded)
     by_lack = incident and incident.error_type in _OF_NO_DATA and not experiment.keeps_answers
-    detail = f"the checks ran without data that the code names: {why_not_copied(snapshot.too_large)}"
+    detail = (
+        f"the checks ran without data that the code names: {why_not_copied(snapshot.too_large)}"
+    )
     result = TrialResult("inconclusive", detail, "caution" if differs or by_lack else None)
     return summarize(_NAME, "data-left-out", [result])
