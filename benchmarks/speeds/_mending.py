@@ -36,6 +36,8 @@ _PATIENCE_S = 120
 class Host:
     """Has `copies` skills for each fault, each with a text of its own."""
 
+    selffix = SELFFIX
+
     def __init__(self, folder: Path, copies: int, settings: str) -> None:
         self.folder = folder
         (folder / "skills").mkdir(parents=True)
@@ -79,7 +81,7 @@ class Host:
     def watched(self, *flags: str, ready: str = "sandbox: ") -> Iterator[int]:
         """Gives the sidecar's process id, by default once it has tried its sandbox."""
         with (self.folder / "watch.out").open("wb") as out:
-            command = [*SELFFIX, "watch", "--json", *flags]
+            command = [*self.selffix, "watch", "--json", *flags]
             sidecar = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out)
         try:
             self.until(lambda: ready in self.said())

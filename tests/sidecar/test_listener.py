@@ -5,6 +5,7 @@ import pytest
 from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.listener import Listener
 from selffix.sidecar.silence import LogCadence
+from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.store.workspace import Workspace
 from tests.support.site import NAME_ERROR, Beats, Clock
 from tests.support.traffic import calls, log
@@ -21,7 +22,8 @@ class Listening:
         self.start()
 
     def start(self):
-        self.listener = Listener(self.workspace, ErrorTracker(), from_start=False)
+        skills = SkillsFolder(self.site.settings, self.clock.monotonic)
+        self.listener = Listener(self.workspace, ErrorTracker(), skills, from_start=False)
         self.skip(0)
 
     def restart(self):

@@ -3,17 +3,21 @@
 import logging
 import os
 import re
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 MAX_FILE_BYTES = 1024 * 1024
 MAX_ENTRIES = 100_000
 _NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
 _OF_TOOLS = re.compile(r"\.(?:git|github|hg|svn|jj|bzr|venv|[tn]ox|\w+_cache|(?i:trash).*)")
 _UNDECODED = re.compile("[\ud800-\udfff]")
+_TICK_NS = 20_000_000
+"""File times come from a clock that may stand still for this long."""
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +36,28 @@ def start_of(path: Path, count: int) -> bytes:
     return b""
 
 
+class Stamp(NamedTuple):
+    """The state of a file or folder."""
+
+    value: int | None
+    """Changes with it. None if it has only just changed, and so may again without showing it."""
+    inode: int | None
+    """None if it is missing."""
+    modified_ns: int
+
+
+def stamp_of(path: str, *, by_ctime: bool = True) -> Stamp:
+    """Return a path's stamp. Without `by_ctime`, a new owner or mode is no change."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - a Path would double the cost
+    except OSError:
+        return Stamp(0, None, 0)
+    changed_ns = status.st_ctime_ns if by_ctime else status.st_mtime_ns
+    is_settled = abs(time.time_ns() - changed_ns) >= _TICK_NS
+    value = hash((status.st_ino, status.st_size, changed_ns)) if is_settled else None
+    return Stamp(value, status.st_ino, status.st_mtime_ns)
+
+
 def walk(root: Path, enters: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
     """Yield the relative path of each file under `root`, leaving out hidden ones and caches.
 
@@ -39,7 +65,7 @@ def walk(root: Path, enters: Callable[[str], bool] = lambda _: False) -> Iterato
     asked about those of tools, such as `.git`.
 
     It goes level by level, so that the limit cuts off what lies deepest, and follows symlinks, but
-    not round in a circle. It runs at every heartbeat, hence no pathlib.
+    not round in a circle. It runs often, hence no pathlib.
     """
     waiting: deque[tuple[str, str, tuple[tuple[int, int], ...]]]
     waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
@@ -59,10 +85,15 @@ def walk(root: Path, enters: Callable[[str], bool] = lambda _: False) -> Iterato
                     waiting.append((entry.path, f"{prefix}{entry.name}/", (*above, inode)))
 
 
+def is_never_a_skill(name: str) -> bool:
+    """Whether an entry of this name is a cache, or belongs to a tool such as git."""
+    return name in _NOT_SKILLS or bool(_OF_TOOLS.fullmatch(name))
+
+
 def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name in _NOT_SKILLS or _OF_TOOLS.fullmatch(entry.name):
+            if is_never_a_skill(entry.name):
                 continue
             if entry.name.isascii() or not _UNDECODED.search(entry.name):
                 yield entry

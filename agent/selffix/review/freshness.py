@@ -1,5 +1,7 @@
 """End the open proposals whose files have changed, and the dismissals whose time is over."""
 
+from collections.abc import Callable
+
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import ON_TRIAL, OPEN, Fix, Proposal, State
 from selffix.review import dismissals
@@ -9,8 +11,11 @@ from selffix.store.transitions import move_proposal
 from selffix.store.workspace import Workspace
 
 
-def refresh(workspace: Workspace) -> None:
-    """Bring each open proposal up to date with the files, and each dismissal with the clock."""
+def refresh(workspace: Workspace, kept: Callable[[], Catalog] | None = None) -> None:
+    """Bring each open proposal up to date with the files, and each dismissal with the clock.
+
+    `kept` gives a catalog that may be older, for the first look at each proposal.
+    """
     with workspace.store.read() as tx:
         proposals, lapsed = tx.proposals.all(*OPEN), dismissals.lapsed(tx)
     if lapsed:
@@ -18,7 +23,7 @@ def refresh(workspace: Workspace) -> None:
             dismissals.end_lapsed(tx)
     if not proposals:
         return
-    catalog = Catalog(workspace.settings)
+    catalog = kept() if kept else Catalog(workspace.settings)
     for proposal in proposals:
         if proposal.state == "applying" or _overtaken(proposal, catalog):
             with locked_proposal(workspace, proposal.queued_id) as held:

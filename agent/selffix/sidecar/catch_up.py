@@ -8,6 +8,7 @@ from selffix.review.freshness import refresh
 from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.listener import Listener
 from selffix.sidecar.scanner import SkillScanner
+from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.sidecar.triage import Triage
 from selffix.store.watch_lock import is_watched_elsewhere
 from selffix.store.workspace import Workspace
@@ -30,15 +31,16 @@ def catch_up(workspace: Workspace) -> list[str]:
         if workspace.watched:
             return []
         refresh(workspace)
-        SkillScanner(workspace).step()
-        warnings = _read_logs(workspace)
+        skills = SkillsFolder(settings, workspace.clock.monotonic)
+        SkillScanner(workspace, skills).step()
+        warnings = _read_logs(workspace, skills)
         Triage(workspace).step()
     return warnings
 
 
-def _read_logs(workspace: Workspace) -> list[str]:
+def _read_logs(workspace: Workspace, skills: SkillsFolder) -> list[str]:
     errors, deadline = ErrorTracker(), time.monotonic() + _LONGEST_S
-    with closing(Listener(workspace, errors, from_start=True)) as listener:
+    with closing(Listener(workspace, errors, skills, from_start=True)) as listener:
         listener.step()
         while listener.more and not workspace.watched:
             if time.monotonic() > deadline:

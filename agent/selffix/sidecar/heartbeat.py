@@ -18,7 +18,6 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from selffix.core.records.tickets import TrailEntry
-from selffix.detect.logs.watcher import LogWatcher
 from selffix.sidecar.clock import ClockWatch
 from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.escalate import Escalator
@@ -26,6 +25,7 @@ from selffix.sidecar.listener import Listener
 from selffix.sidecar.local import LocalRepairs, Submit
 from selffix.sidecar.loops import Loop, Loops
 from selffix.sidecar.scanner import SkillScanner
+from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.sidecar.supervisor import Supervisor
 from selffix.sidecar.triage import Triage
 from selffix.sidecar.upkeep import Upkeep
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("selffix")
 _SHORTEST_BEAT_S = 0.05
+_EVENTS_S = 0.08
+"""How often the events of the logs are fetched while nothing happens."""
 _UPKEEP_S = 600
 
 
@@ -58,9 +60,10 @@ class Sidecar:
         self._stopping = False
         self._beat_took_s = 0.0
         self.errors = errors = ErrorTracker()
-        self.listener = Listener(workspace, errors, from_start=from_start)
+        self._skills = skills = SkillsFolder(workspace.settings, workspace.clock.monotonic)
+        self.listener = Listener(workspace, errors, skills, from_start=from_start)
         self._repairer = self._choose_repairer(submit)
-        self._supervisor = Supervisor(workspace, errors, self._repairer.auto)
+        self._supervisor = Supervisor(workspace, errors, skills, self._repairer.auto)
         self._loops = Loops(workspace, errors, self._plan(), threads=threads)
         with workspace.store.read() as tx:
             self._announced = tx.trail.last_id()
@@ -78,7 +81,7 @@ class Sidecar:
         return [
             Loop("clock", ClockWatch(workspace).step),
             # Detect. Listening also gathers the evidence for the fixes on probation.
-            Loop("scan", SkillScanner(workspace).step, beat_s),
+            Loop("scan", SkillScanner(workspace, self._skills).step, beat_s),
             Loop("listen", self.listener.step),
             Loop("triage", Triage(workspace).step, beat_s),
             # Draft and check.
@@ -98,7 +101,9 @@ class Sidecar:
         """Beat until `stop`. A swap that is under way is finished first."""
         self._workspace.remember_settings()
         settings = self._workspace.settings
-        with closing(self), LogWatcher(settings.log, self._wake):
+        with closing(self):
+            self._skills.use_events()
+            self.listener.use_events()
             self.beat()
             log.info("watching %s", ", ".join([str(settings.skills), *settings.log]))
             self._repairer.start()
@@ -121,7 +126,7 @@ class Sidecar:
     def close(self) -> None:
         """Wait for the loops that are running, and release the worker and the logs."""
         with ExitStack() as last_first:
-            for part in (self.listener, self._repairer, self._loops):
+            for part in (self._skills, self.listener, self._repairer, self._loops):
                 last_first.callback(part.close)
 
     def _supervise(self) -> None:
@@ -142,6 +147,9 @@ class Sidecar:
         if self.listener.more:  # A backlog is read at once; a record that may grow is polled.
             time.sleep(max(_SHORTEST_BEAT_S - self._beat_took_s, 0))
         else:
+            until = time.monotonic() + self._workspace.settings.watch.beat_s
             time.sleep(_SHORTEST_BEAT_S)
-            self._wake.wait(self._workspace.settings.watch.beat_s - _SHORTEST_BEAT_S)
+            while not self.listener.has_news() and (left_s := until - time.monotonic()) > 0:
+                if self._wake.wait(min(left_s, _EVENTS_S)):
+                    break
         self._wake.clear()

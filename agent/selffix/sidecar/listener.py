@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,19 +9,19 @@ from pathlib import Path
 from selffix.core.errors import UnknownLayoutError
 from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.records.proposals import ON_TRIAL
-from selffix.core.records.signals import Cursor, Reading
+from selffix.core.records.signals import Reading
 from selffix.core.settings.profiles import host_of
 from selffix.core.wording import HOUR_S
 from selffix.detect.diagnose import Diagnoser
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import Tail
 from selffix.detect.logs.looking_back import records_before
-from selffix.detect.logs.tail import is_complete
 from selffix.review.probation.observe import complaints, observe, on_trial
 from selffix.review.quarantine import CatalogWithHeld, quarantined
 from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.intake import take_in
 from selffix.sidecar.silence import SilenceWatch
+from selffix.sidecar.skills_folder import Edition, SkillsFolder
 from selffix.sidecar.trends import TrendWatch
 from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
@@ -33,7 +32,9 @@ _CATALOG_LIFE_S = 1
 class Listener:
     """The `listen` loop. It feeds log events to tickets, probations, traffic and trends."""
 
-    def __init__(self, workspace: Workspace, errors: ErrorTracker, *, from_start: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, errors: ErrorTracker, skills: SkillsFolder, *, from_start: bool
+    ) -> None:
         self._settings, self._store = workspace.settings, workspace.store
         self._clock = workspace.clock.monotonic
         self._now = workspace.clock.time
@@ -43,7 +44,9 @@ class Listener:
         self._prefilter = prefilter_for(self._settings)
         self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
         self._tail: Tail | None = None
-        self._committed: list[Cursor] = []
+        self._skills = skills
+        self._edition: Edition | None = None
+        self._uses_events = False
         self._unreadable: set[str] = set()
         self._heard_at: dict[str, float] = {}
         """When each log that is not understood last grew."""
@@ -60,6 +63,14 @@ class Listener:
             self.close()  # The next step starts again from the cursors that were committed.
             raise
 
+    def use_events(self) -> None:
+        """Have the system report writes to the logs. Call it before the first step."""
+        self._uses_events = True
+
+    def has_news(self) -> bool:
+        """Whether an event has shown a write since the last step. It is cheap."""
+        return bool(self._tail and self._tail.watcher.has_news())
+
     def close(self) -> None:
         """Close the logs. The next step reopens them at the committed cursors."""
         if self._tail:
@@ -68,14 +79,16 @@ class Listener:
 
     def _open(self) -> Tail:
         with self._store.read() as tx:
-            self._committed = tx.cursors.all()
+            cursors = tx.cursors.all()
             self._trends = TrendWatch(tx, self._settings)
             self._silence = SilenceWatch(tx, self._settings)
-        logs, cursors = self._settings.log, self._committed
+        logs = self._settings.log
         self._tail = Tail(
             logs, self._framing, cursors, self._from_start, self._clock, self._prefilter
         )
-        self._resumed = {cursor.log: cursor for cursor in self._tail.cursors}
+        if self._uses_events:
+            self._tail.watcher.use_events()
+        self._resumed = {log: it for log, it in self._tail.cursors.items() if it.marks or it.rows}
         if joined := self._tail.joined_at_the_end:
             with self._store.write() as tx:
                 tx.tickets.forget_positions(joined)
@@ -90,20 +103,19 @@ class Listener:
         elapsed_s = self._elapsed_s()
         if not self._unreadable or len(self._unreadable) < len(self._settings.log):
             self._silence.wait(elapsed_s)
-        if events or list(reading.cursors) != self._committed or self._time_matters():
+        if events or reading.cursors or self._time_matters():
             with self._store.write() as tx:
-                tx.cursors.put(self._moved(reading.cursors))
+                tx.cursors.put(reading.cursors)
                 trials = on_trial(tx, self._settings)
                 take_in(tx, self._settings, catalog, events)
                 for proposal in trials:
-                    readable = is_complete(reading, self._settings.log)
+                    readable = tail.is_complete() and not reading.problems
                     seen = [*events, *complaints(proposal.fix, reading.signals)]
                     observed = observe(proposal, seen, elapsed_s, logs_readable=readable)
                     tx.proposals.put_observed(proposal, observed)
                 tx.traffic.add(events)
                 self._trends.take_in(tx, catalog, events)
-                self._silence.take_in(tx, catalog, spoke=self._has_grown(reading.cursors))
-            self._committed = list(reading.cursors)
+                self._silence.take_in(tx, catalog, spoke=reading.grown)
         self.more = reading.more
 
     def _recall(self, reading: Reading) -> None:
@@ -130,24 +142,17 @@ class Listener:
         return {log: errors[log].message for log, at in self._heard_at.items() if now - at < HOUR_S}
 
     def _catalog(self) -> Catalog:
-        if self._clock() - self._catalogued_at > _CATALOG_LIFE_S:
+        is_old = self._clock() - self._catalogued_at > _CATALOG_LIFE_S
+        if is_old and (edition := self._skills.look()) != self._edition:
             with self._store.read() as tx:
                 self._diagnoser.catalog = CatalogWithHeld(self._settings, quarantined(tx))
-            self._catalogued_at = self._clock()
+            self._edition, self._catalogued_at = edition, self._clock()
         return self._diagnoser.catalog
 
     def _elapsed_s(self) -> float:
         """Return the time since the last step, leaving out a suspension."""
         before, self._listened_at = self._listened_at, self._clock()
         return min(self._listened_at - before, 2 * self._settings.watch.beat_s)
-
-    def _moved(self, cursors: Iterable[Cursor]) -> list[Cursor]:
-        before = {cursor.log: cursor for cursor in self._committed}
-        return [c for c in cursors if c is not before.get(c.log) and c != before.get(c.log)]
-
-    def _has_grown(self, cursors: Iterable[Cursor]) -> bool:
-        before = {cursor.log: cursor.position for cursor in self._committed}
-        return any(cursor.position > before.get(cursor.log, 0) for cursor in cursors)
 
     def _time_matters(self) -> bool:
         """Whether there is something to write although the logs are still."""

@@ -10,6 +10,7 @@ from selffix.detect.scan import gutted, hosted_skills, incidents_of, installed_w
 from selffix.review.changes.drift import report_drift
 from selffix.review.changes.tracking import Origin, by_others, notice, on_probation, origin_of
 from selffix.sidecar.intake import file_incident
+from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.sidecar.triage import close, note_edits
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill
@@ -20,20 +21,22 @@ from selffix.store.workspace import Workspace
 class SkillScanner:
     """The `scan` loop. It finds changed files by their inode, time and size."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, skills: SkillsFolder) -> None:
+        self._skills = skills
+        self._edits: int | None = None
         self._settings, self._store = workspace.settings, workspace.store
-        self._stamps: dict[str, tuple[int, int, int]] = {}
+        self._stamps: dict[str, int] = {}
 
     def step(self) -> None:
         """Scan the files that changed, and end the probation of older changes."""
-        catalog = Catalog(self._settings)
-        stamps = _stamps(catalog)
-        if stamps != self._stamps:
+        catalog, edits = Catalog(self._settings), self._skills.look().edits
+        stamps = self._stamps if edits == self._edits else _stamps(catalog)
+        if stamps is not self._stamps and stamps != self._stamps:
             touched = {file for file, stamp in stamps.items() if self._stamps.get(file) != stamp}
             skills = hosted_skills(catalog, self._settings)
             self._scan(catalog, touched & {file for skill in skills for file in skill.checked})
             self._check_installation(catalog, skills)
-        self._stamps = stamps
+        self._stamps, self._edits = stamps, edits
         self._end_probations()
 
     def _end_probations(self) -> None:
@@ -115,10 +118,10 @@ def _seen_to_fail(tx: Transaction) -> set[tuple[str | None, str | None]]:
     return {(t.incident.file, t.failed_sha256) for t in tickets if t.incident.repairable}
 
 
-def _stamps(catalog: Catalog) -> dict[str, tuple[int, int, int]]:
+def _stamps(catalog: Catalog) -> dict[str, int]:
     stamps = {}
     for file in filter(catalog.owner, catalog.files):
         with suppress(OSError):
             stat = (catalog.root / file).stat()
-            stamps[file] = stat.st_ino, stat.st_ctime_ns, stat.st_size
+            stamps[file] = hash((stat.st_ino, stat.st_ctime_ns, stat.st_size))
     return stamps

@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
+from itertools import islice
 
-from sqlalchemy import select
+from pydantic import TypeAdapter
+from sqlalchemy import bindparam, select
 
 from selffix.core.records.incidents import Call
 from selffix.core.records.signals import Cursor
@@ -13,6 +16,7 @@ from selffix.store.database import put_row
 from selffix.store.rows import Rows
 
 CALLS_PER_FILE = 30
+_CURSORS_AT_ONCE = 200
 
 
 class Cursors(Rows):
@@ -21,13 +25,24 @@ class Cursors(Rows):
     def all(self) -> list[Cursor]:
         """List every log's cursor."""
         rows = self.db.execute(select(schema.cursors))
+        parse = _cursor_json().validate_python
         with skipping_damaged_rows(None):  # Without its cursor, a log would be read from its end.
-            return parse_rows(self.db, schema.cursors, rows, lambda row: Cursor(**row.body))
+            return parse_rows(self.db, schema.cursors, rows, lambda row: parse(row.body))
 
     def put(self, cursors: Iterable[Cursor]) -> None:
         """Store these cursors."""
-        for cursor in cursors:
-            put_row(self.db, schema.cursors, cursor.log, body=cursor.model_dump(mode="json"))
+        table, dump = schema.cursors, _cursor_json().dump_python
+        latest = iter({cursor.log: cursor for cursor in cursors}.values())
+        while some := [*islice(latest, _CURSORS_AT_ONCE)]:
+            delete = table.delete().where(table.c.log == bindparam("key"))
+            self.db.execute(delete, [{"key": it.log} for it in some])
+            rows = [{"log": it.log, "body": dump(it, mode="json")} for it in some]
+            self.db.execute(table.insert(), rows)
+
+
+@cache
+def _cursor_json() -> TypeAdapter[Cursor]:
+    return TypeAdapter(Cursor)
 
 
 class Calls(Rows):

@@ -6,9 +6,11 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 
 import pytest
+from pydantic import TypeAdapter
 
 from selffix.core.errors import UsageError
 from selffix.core.records.signals import Cursor
@@ -18,12 +20,12 @@ from selffix.core.settings.profiles import host_of
 from selffix.detect.logs import Tail, end_positions, read_excerpts
 from selffix.detect.logs.database import consult, is_database
 from selffix.detect.logs.rows import ROWS_AT_ONCE
-from selffix.detect.logs.tail import BEING_MADE_S, is_complete
-from selffix.detect.logs.watcher import LogWatcher
+from selffix.detect.logs.tail import BEING_MADE_S
 from tests.support.scripts import HEAD
 from tests.support.site import until
 
 FRAMING = host_of(Settings(host="opencode")).framing
+JSON = TypeAdapter(list[Cursor])
 RUNNING = {"message": "slow", "state": {"status": "running"}}
 
 
@@ -42,8 +44,8 @@ class Reader:
             self.signals += self.reading.signals
             more = self.reading.more
         tail.close()
-        stored = (cursor.model_dump_json() for cursor in self.reading.cursors)
-        self.cursors = [*map(Cursor.model_validate_json, stored)]
+        self.complete = tail.is_complete()
+        self.cursors = JSON.validate_json(JSON.dump_json([*tail.cursors.values()]))
         return [signal.text for signal in self.signals[seen:]]
 
 
@@ -123,11 +125,11 @@ def test_a_database_that_comes_late_and_is_replaced(tmp_path, make_transcript, p
         store = make_transcript("opencode")
         say(store, *texts)
         assert (reader.read(), reader.reading.problems) == (texts, {})
-        assert is_complete(reader.reading, reader.patterns)
+        assert reader.complete
         store.close()
         store.path.unlink()
         assert reader.read() == []
-        assert not is_complete(reader.reading, reader.patterns)
+        assert not reader.complete
 
 
 def test_a_backup_that_is_restored_is_not_read_again(store):
@@ -248,7 +250,7 @@ def test_a_layout_that_has_changed_is_a_problem_that_names_the_change(store, cha
     store.db.executescript(change)
     reader.read()
     assert cause in reader.reading.problems[str(store.path)]
-    assert not is_complete(reader.reading, reader.patterns)
+    assert not reader.complete
     with pytest.raises(UsageError, match="not understood"):
         whole(store.path)
 
@@ -281,10 +283,9 @@ def test_any_host_can_say_how_its_database_is_read(store):
 
 
 def test_a_commit_wakes_the_sidecar_and_its_own_reading_does_not(store):
-    wake = threading.Event()
-    with LogWatcher([str(store.path)], wake):
-        until(lambda: say(store, "a") or wake.wait(0.2))
-        while wake.wait(0.4):
-            wake.clear()
-        whole(store.path)
-        assert not wake.wait(0.5)
+    with closing(Tail([str(store.path)], FRAMING)) as tail:
+        tail.watcher.use_events()
+        until(lambda: tail.read() and not time.sleep(0.1) and not tail.watcher.has_news())
+        say(store, "a")
+        until(tail.watcher.has_news)
+        until(lambda: tail.read() and not time.sleep(0.1) and not tail.watcher.has_news())

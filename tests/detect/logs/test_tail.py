@@ -7,15 +7,19 @@ import resource
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
+from pydantic import TypeAdapter
 
 from selffix.core.records.signals import Cursor
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import Tail, end_positions, signals_of
 from selffix.detect.logs.follower import ENOUGH_SIGNALS
+from tests.support.site import until
 
 FRAMING = Framing(block_start=r"^=====  ", block_end=r"^=+$")
+JSON = TypeAdapter(Cursor)
 TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\nKeyError: 1\n'
 
 
@@ -31,7 +35,7 @@ class Reader:
 
     @property
     def cursors(self):
-        return [Cursor.model_validate_json(body) for body in self.stored.values()]
+        return [JSON.validate_json(body) for body in self.stored.values()]
 
     def restart(self):
         self.tail.close()
@@ -39,7 +43,7 @@ class Reader:
 
     def read(self):
         reading = self.tail.read()
-        self.stored |= {cursor.log: cursor.model_dump_json() for cursor in reading.cursors}
+        self.stored |= {cursor.log: JSON.dump_json(cursor) for cursor in reading.cursors}
         self.signals += reading.signals
         return reading
 
@@ -445,6 +449,7 @@ def test_more_logs_than_handles_lose_and_double_nothing(tmp_path, follow, meanwh
                 os.truncate(log, 0)
             say(log, said[-1])
         meanwhile(reader)
+        reader.now += 5
         reader.drain()
     assert sorted(signal.text for signal in reader.signals) == sorted(said)
     assert reader.read().problems == {}
@@ -459,6 +464,72 @@ def test_more_rotated_files_than_handles(log, follow):
     say(f"{log}.7", "late")
     say(log, "new")
     assert reader.drain() == ["late", "new"]
+
+
+@pytest.fixture
+def crowd(tmp_path, follow, monkeypatch):
+    """Follows many old logs, none of which is open or looked at but by the sweep."""
+    monkeypatch.setattr("selffix.detect.file_tree.RECENT", 0)
+    monkeypatch.setattr("selffix.detect.logs.tail.open_at_once", lambda: 0)
+    for number in range(300):
+        say(tmp_path / f"job-{number}.log", "old")
+    reader = follow(tmp_path / "*.log")
+    reader.drain()
+    return reader
+
+
+def test_what_happens_to_logs_at_rest_is_found_by_the_sweep(tmp_path, crowd):
+    def after_a_sweep():
+        crowd.now += 5
+        return sorted(crowd.drain())
+
+    grown, renamed, cut, deleted, halved = (tmp_path / f"job-{n}.log" for n in range(5))
+    say(grown, "grown")
+    say(renamed, "renamed")
+    renamed.rename(f"{renamed}.1")
+    cut.write_text("INFO host: cut\n")
+    deleted.unlink()
+    append(halved, "INFO host: ha")
+    assert after_a_sweep() == ["cut", "grown", "renamed"]
+    say(f"{renamed}.1", "late")
+    say(deleted, "back")
+    append(halved, "lf\n")
+    assert after_a_sweep() == ["back", "half", "late"]
+    crowd.restart()
+    assert after_a_sweep() == []
+
+
+def test_one_busy_log_among_many_costs_no_listing_and_one_cursor(tmp_path, crowd, monkeypatch):
+    log, listed = tmp_path / "job-7.log", []
+    crowd.tail.watcher.use_events()
+    time.sleep(0.05)
+    for warm in (False, True):
+        say(log, "a", "b")
+        until(crowd.tail.watcher.has_news)
+        assert [cursor.log for cursor in crowd.read().cursors] == [str(log)]
+        assert not (warm and listed)
+        crowd.now += 1
+        crowd.drain()
+        monkeypatch.setattr(
+            os, "scandir", lambda it, real=os.scandir: listed.append(it) or real(it)
+        )
+        crowd.tail.watcher.changes()
+        listed.clear()
+
+
+@pytest.mark.parametrize("written", ["elsewhere/0.log", "elsewhere/0.log.1"])
+def test_an_event_tells_of_a_write_behind_a_link(tmp_path, follow, written):
+    (tmp_path / "elsewhere").mkdir()
+    say(tmp_path / "elsewhere/0.log.1", "old")
+    say(tmp_path / "elsewhere/0.log", "older")
+    (tmp_path / "host.log").symlink_to(tmp_path / "elsewhere/0.log")
+    reader = follow(tmp_path / "*.log")
+    reader.drain()
+    reader.tail.watcher.use_events()
+    until(lambda: not reader.tail.watcher.changes())
+    say(tmp_path / written, "new")
+    until(reader.tail.watcher.has_news)
+    assert reader.drain() == ["new"]
 
 
 def test_a_new_log_that_may_reuse_the_inode_of_an_empty_one(tmp_path, follow):

@@ -8,6 +8,7 @@ from selffix.core.records.base import sha256
 from selffix.review.changes.drift import drifted
 from selffix.review.changes.tracking import on_probation
 from selffix.sidecar.scanner import SkillScanner
+from selffix.sidecar.skills_folder import SkillsFolder
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
 BROKEN = GUARDED.replace("total / people if people else 0", "1.0 * total / people")
@@ -56,7 +57,7 @@ def test_a_pull_is_one_entry_and_the_incident_names_its_commit(site, beats):
 
 
 def test_many_saves_are_one_change_whose_way_back_outlives_pruning(site, beats):
-    scanner = SkillScanner(beats.workspace)
+    scanner = SkillScanner(beats.workspace, SkillsFolder(site.settings, beats.clock.monotonic))
     for limit in range(6):
         site.write("share.py", f"{GUARDED}\nLIMIT = {limit}\n")
         scanner.step()

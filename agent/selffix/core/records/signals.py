@@ -1,8 +1,9 @@
 """The results of reading logs: each record as a `Signal`, and how far each log was read."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, JsonValue
 
@@ -42,7 +43,16 @@ class Signal(NamedTuple):
         return self._replace(**changes)
 
 
-class FilePosition(Record):
+@dataclass(frozen=True, slots=True)
+class _Small:
+    """A record that is kept for each of many thousand logs, where a model would take 600 bytes."""
+
+    def but(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True, slots=True)
+class FilePosition(_Small):
     """How far one file has been read, and enough to know the file again under any name."""
 
     inode: int
@@ -65,7 +75,8 @@ class RowPosition(Record):
     """The key and position of each row that its writer has yet to complete."""
 
 
-class Cursor(Record):
+@dataclass(frozen=True, slots=True)
+class Cursor(_Small):
     """How far one log has been read. It is stored with what that reading found."""
 
     log: str
@@ -81,7 +92,9 @@ class Reading(NamedTuple):
 
     signals: tuple[Signal, ...]
     cursors: tuple[Cursor, ...]
-    """One for each log, to be committed together with the signals."""
+    """Those that are new or have moved, to be committed together with the signals."""
+    grown: bool
+    """Something was written, even if no signal came of it."""
     more: bool
     """Read again soon: bytes are waiting, or a record that may still grow is held back."""
     problems: dict[str, str]

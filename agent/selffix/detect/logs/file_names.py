@@ -4,11 +4,12 @@ import glob
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from selffix.core.files import stamp_of
 from selffix.core.records.signals import FilePosition
 from selffix.detect.logs.database import database_of
 
@@ -63,21 +64,11 @@ def covers(pattern: str, log: str) -> bool:
     return log == whole or (is_glob(pattern) and fnmatchcase(log, whole.replace("**/", "*")))
 
 
-def without_aliases(names: Collection[str]) -> list[str]:
-    """Drop rotated files, and symlinks, whose content is read through another of the names."""
-    real = {os.path.realpath(name) for name in names if not os.path.islink(name)}  # noqa: PTH114
-    return [
-        name
-        for name in names
-        if not any(log in names for log in rotated_from(name))
-        and not (os.path.islink(name) and os.path.realpath(name) in real)  # noqa: PTH114
-    ]
-
-
 class FolderListing:
     """The names and inodes in a folder at one moment, searchable by a log's name."""
 
     def __init__(self, folder: Path) -> None:
+        self._folder, self._stamp = str(folder), stamp_of(str(folder)).value
         self._inodes: dict[str, int] = {}
         with suppress(OSError), os.scandir(folder) as entries:
             self._inodes = {e.name: e.inode() for e in entries}
@@ -86,6 +77,10 @@ class FolderListing:
 
     def __len__(self) -> int:
         return len(self._inodes)
+
+    def is_current(self) -> bool:
+        """Whether no name has come or gone since."""
+        return self._stamp is not None and self._stamp == stamp_of(self._folder).value
 
     def related_to(self, log: str, marks: Sequence[FilePosition]) -> dict[str, int]:
         """Return every name that may hold a part of the log, with its inode."""

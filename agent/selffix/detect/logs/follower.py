@@ -45,7 +45,7 @@ class Follower:
         self._given: FilePosition | None = None
         self._paths = [Path(cursor.log)]
         self._lost: list[FilePosition] = []
-        self._fell_behind = False
+        self._fell_behind = self._has_live = False
         self._idle_at: tuple[list[object], object] | None = None
 
     def skip_past(self, finder: SegmentFinder, but: Collection[Path]) -> None:
@@ -71,6 +71,16 @@ class Follower:
     def marks_in_use(self) -> list[FilePosition]:
         """The cursor's marks, less those of files that are gone, whose inodes may be reused."""
         return [mark for mark in self.cursor.marks if mark not in self._lost]
+
+    @property
+    def rotated_files(self) -> list[Path]:
+        """The log's files under other names, in which the host may write on."""
+        return self._paths[1:]
+
+    @property
+    def is_nameless(self) -> bool:
+        """Whether a file is kept open although the log's name leads to none."""
+        return not self._has_live and self.open_file_modified is not None
 
     @property
     def open_file_modified(self) -> float | None:
@@ -163,6 +173,7 @@ class Follower:
         lost = [mark for mark in before if mark not in claimed and mark.inode not in inodes]
         self._lost = lost[-_LOST_MARKS_KEPT:]
         self._store([*self._lost, *found])
+        self._has_live = any(segment.live for segment in segments)
         self._paths = [
             Path(self.cursor.log),
             *(segment.file.path for segment in segments if not segment.live),

@@ -16,6 +16,7 @@ from selffix.detect.logs.lines import looks_binary
 
 _ATTEMPTS = 50
 _LARGE_FOLDER = 100
+_LISTINGS_KEPT = 4
 
 Owned = Callable[[LogFile], bool]
 """Whether another log is already reading a file."""
@@ -47,28 +48,27 @@ class FileOwners:
 
     def __init__(self, cursors: Iterable[Cursor]) -> None:
         self._marks: dict[str, Sequence[FilePosition]] = {}
-        self._logs_by_inode: dict[int, set[str]] = defaultdict(set)
+        self._logs_by_inode: dict[int, tuple[str, ...]] = {}
         for cursor in cursors:
             self.note(cursor.log, cursor.marks)
 
     def note(self, log: str, marks: Sequence[FilePosition]) -> None:
         """Record the files that a log reads, in place of those it read before."""
         for mark in self._marks.get(log, ()):
-            self._logs_by_inode[mark.inode].discard(log)
-            if not self._logs_by_inode[mark.inode]:
-                del self._logs_by_inode[mark.inode]
+            if others := [it for it in self._logs_by_inode.pop(mark.inode, ()) if it != log]:
+                self._logs_by_inode[mark.inode] = tuple(others)
         self._marks[log] = marks
         for mark in marks:
-            self._logs_by_inode[mark.inode].add(log)
+            self._logs_by_inode[mark.inode] = (*self._logs_by_inode.get(mark.inode, ()), log)
 
     def another_reads(self, log: str, file: LogFile) -> bool:
         """Whether a log other than `log` reads this file."""
-        others = self._logs_by_inode.get(file.inode, set()) - {log}
+        others = {*self._logs_by_inode.get(file.inode, ())} - {log}
         return any(_own_mark(file, self._marks[other]) for other in others)
 
 
 class SegmentFinder:
-    """Finds the files of each log, during one pass over the logs.
+    """Finds the files of each log.
 
     A folder of thousands is listed once for all its logs, and again only for one that has been
     rotated since.
@@ -77,6 +77,11 @@ class SegmentFinder:
     def __init__(self, owners: FileOwners) -> None:
         self._owners = owners
         self._large: dict[Path, FolderListing] = {}
+
+    def begin_pass(self) -> None:
+        """Forget the listings of folders that have changed since the last pass over the logs."""
+        latest = [*self._large.items()][-_LISTINGS_KEPT:]
+        self._large = {folder: listing for folder, listing in latest if listing.is_current()}
 
     @contextmanager
     def segments(

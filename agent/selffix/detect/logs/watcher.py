@@ -1,109 +1,76 @@
-"""Wake the heartbeat early when a log is written."""
+"""Tell which logs may have something new, among all that some names and globs ask for."""
 
-import heapq
 import os
-import threading
-import time
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Self
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path, PurePosixPath
 
-import watchfiles
-
+from selffix.detect.file_tree import FileTree
 from selffix.detect.logs.database import database_of
-from selffix.detect.logs.file_names import STDIN, absolute, covers, expand, rotated_from
+from selffix.detect.logs.file_names import COMPRESSED, absolute, is_glob
 
-_RECHECK_MS = 1000
-_RECHECK_SHARE = 0.01
-"""Of the time, which is the most that goes to looking for new logs and folders."""
-_MOST_FOLDERS = 200
-"""The host needs inotify watches too, and a user has only so many."""
+_MAGIC = re.compile(r"[*?\[]")
+_Rest = tuple[str, ...]
 
 
-class LogWatcher:
-    """While entered, sets `wake` on writes to the logs.
+class LogWatcher(FileTree):
+    """The files of some patterns, by their absolute names."""
 
-    Only a hint: events can be missed, and a folder that cannot be watched is left to the timer.
-    """
+    def __init__(self, patterns: Sequence[str], clock: Callable[[], float]) -> None:
+        self._patterns = [*patterns]
+        self.named = {absolute(it) for it in patterns if not is_glob(os.path.expanduser(it))}  # noqa: PTH111
+        super().__init__(map(self._root, patterns), clock)
 
-    def __init__(self, patterns: Sequence[str], wake: threading.Event) -> None:
-        self._patterns = [pattern for pattern in patterns if pattern != STDIN]
-        self._wake = wake
-        self._written: dict[Path, int] = {}
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="selffix-log-watcher", daemon=True)
+    def matches(self, pattern: str) -> Iterator[str]:
+        """Yield the files that one of the patterns is known to match."""
+        return self.files(self._patterns.index(pattern))
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        while not self._stop.is_set():
-            with suppress(OSError, RuntimeError):  # a folder went away, or inotify is exhausted
-                logs = self._logs()
-                if folders := self._folders(logs):
-                    self._watch(folders, logs)
-                    continue
-            self._stop.wait(_RECHECK_MS / 1000)
-
-    def _watch(self, folders: dict[Path, int], logs: set[Path]) -> None:
-        """Until the folders change: a watch does not survive its folder being recreated."""
-        recheck_at = 0.0
-        for changes in watchfiles.watch(
-            *folders,
-            watch_filter=None,
-            debounce=100,
-            step=25,
-            stop_event=self._stop,
-            rust_timeout=_RECHECK_MS,
-            yield_on_timeout=True,
-            recursive=False,
-        ):
-            paths = {Path(name) for _, name in changes}
-            if any(self._matters(path, logs) for path in paths):
-                self._wake.set()
-            if paths & folders.keys():
-                return
-            if (began := time.monotonic()) >= recheck_at:
-                logs = self._logs()
-                if self._folders(logs) != folders:
-                    return
-                recheck_at = began + (time.monotonic() - began) / _RECHECK_SHARE
-
-    def _matters(self, path: Path, logs: set[Path]) -> bool:
-        if database := database_of(str(path)):
-            return Path(database) in logs and self._was_written(path)
-        return (
-            path in logs
-            or any(Path(name) in logs for name in rotated_from(str(path)))
-            or any(covers(pattern, str(path)) for pattern in self._patterns)
-        )
-
-    def _was_written(self, path: Path) -> bool:
-        """Merely to read a database touches the files beside it, which must not wake its reader."""
-        if not path.name.endswith("-wal"):
-            return False
-        before = self._written.get(path)
-        with suppress(OSError):
-            self._written[path] = path.stat().st_mtime_ns
-        return self._written.get(path) != before
-
-    def _logs(self) -> set[Path]:
-        return {_real(name) for pattern in self._patterns for name in expand(pattern)}
-
-    def _folders(self, logs: set[Path]) -> dict[Path, int]:
-        """Those that exist, with their inodes. Watching a file itself would not see rotation."""
-        wanted = {log.parent for log in logs}
-        wanted |= {_real(Path(absolute(pattern)).parent) for pattern in self._patterns}
-        found = {it: it.stat() for it in wanted if os.access(it, os.R_OK) and it.is_dir()}
-        newest = heapq.nlargest(_MOST_FOLDERS, found, key=lambda it: (found[it].st_mtime, it))
-        return {folder: found[folder].st_ino for folder in newest}
+    def _root(self, pattern: str) -> tuple[str, "_Glob"]:
+        """Only the pattern's own characters are special, not those of the folder it starts in."""
+        if (whole := absolute(pattern)) in self.named:
+            folder, name = os.path.split(whole)
+            return folder, _Glob((), name)
+        parts = PurePosixPath(os.path.normpath(pattern)).parts
+        first = next((at for at, part in enumerate(parts) if _MAGIC.search(part)), len(parts) - 1)
+        return absolute(str(Path(*parts[:first]))), _glob(frozenset([parts[first:]]))
 
 
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))
+class _Glob:
+    """What is left to match in a folder. It finds the same files as the `glob` module."""
+
+    def __init__(self, rests: Iterable[_Rest], *named: str) -> None:
+        self._rests = {each for rest in rests for each in _with_stars_skipped(rest)}
+        self._named = named
+        self.lists = any(_MAGIC.search(rest[0]) for rest in self._rests)
+        plain = (rest[0] for rest in self._rests if not _MAGIC.search(rest[0]))
+        self.names: Collection[str] = {*named, *plain}
+
+    def wants(self, folder: str, name: str) -> bool:
+        if name in self._named:
+            return True
+        fits = any(len(rest) == 1 and _fits(name, rest[0]) for rest in self._rests)
+        return fits and not name.endswith(COMPRESSED) and not database_of(f"{folder}/{name}")
+
+    def below(self, name: str) -> "_Glob | None":
+        fitting = (rest for rest in self._rests if _fits(name, rest[0]))
+        rests = frozenset(rest if rest[0] == "**" else rest[1:] for rest in fitting) - {()}
+        return _glob(rests) if rests else None
+
+
+@cache
+def _glob(rests: frozenset[_Rest]) -> _Glob:
+    return _Glob(rests)
+
+
+def _with_stars_skipped(rest: _Rest) -> Iterator[_Rest]:
+    """`**` also stands for no folder at all."""
+    yield rest
+    if rest[0] == "**" and len(rest) > 1:
+        yield from _with_stars_skipped(rest[1:])
+
+
+def _fits(name: str, part: str) -> bool:
+    """A real file's name may look like a glob."""
+    return name == part or (fnmatchcase(name, part) and (name[0] != "." or part[0] == "."))
