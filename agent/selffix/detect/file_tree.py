@@ -100,7 +100,7 @@ class FileTree:
         self.sweeps = 0
         """How often the sweep has gone round."""
         self._clock, self._room = clock, most_entries
-        self._by_real: dict[str, list[_Folder]] = {}
+        self._by_real: dict[str, tuple[_Folder, ...]] = {}
         self._beside: dict[str, list[_Folder]] = {}
         self._recent: dict[tuple[_Folder, str], int] = {}
         """When each changed. The empty name is the folder itself."""
@@ -138,8 +138,7 @@ class FileTree:
         for folder, name in [*((root, "") for root in self._roots), *self._recent]:
             self._check_file(folder, name) if name else self._check_folder(folder)
         self._sweep_on()
-        if len(self._recent) > RECENT:
-            self._recent = dict(heapq.nlargest(RECENT, self._recent.items(), lambda it: it[1]))
+        self._keep_most_recent()
         changed, self._changed = self._changed, set()
         return changed
 
@@ -147,6 +146,10 @@ class FileTree:
         """Yield the known files under the root with this index."""
         for folder in self._roots[root].with_all_below():
             yield from (os.path.join(folder.path, name) for name in folder.files)
+
+    def recent_files(self) -> set[str]:
+        """Return the files that changed last."""
+        return {os.path.join(folder.path, name) for folder, name in self._recent if name}
 
     def follow_beside(self, owner: str, paths: Collection[str]) -> None:
         """Report a change to any of these real paths as one to `owner`. It replaces the last."""
@@ -172,8 +175,7 @@ class FileTree:
         stamp, _, changed_at = stamp_of(path, by_ctime=not folder.owner)
         if stamp is None or stamp != folder.files[name]:
             folder.files[name] = stamp
-            folder.changed_at = max(folder.changed_at, changed_at)
-            self._recent[folder, name] = changed_at
+            self._note_change(folder, name, changed_at)
             self._changed.add(folder.owner or path)
 
     def _check_folder(self, top: _Folder, *, list_anyway: bool = False) -> None:
@@ -182,13 +184,23 @@ class FileTree:
         while waiting and (rule := (folder := waiting.popleft()).rule):
             stamp, inode, changed_at = stamp_of(folder.path)
             if stamp is None or stamp != folder.stamp:
-                folder.stamp, folder.changed_at = stamp, max(folder.changed_at, changed_at)
-                self._recent[folder, ""] = changed_at
+                folder.stamp = stamp
+                self._note_change(folder, "", changed_at)
             elif not list_anyway:
                 continue
             if inode != folder.inode:
                 self._replace(folder, inode)
             waiting += self._list(folder, rule)
+
+    def _note_change(self, folder: _Folder, name: str, changed_at: int) -> None:
+        folder.changed_at = max(folder.changed_at, changed_at)
+        self._recent[folder, name] = changed_at
+        if len(self._recent) > 2 * RECENT:
+            self._keep_most_recent()
+
+    def _keep_most_recent(self) -> None:
+        if len(self._recent) > RECENT:
+            self._recent = dict(heapq.nlargest(RECENT, self._recent.items(), lambda it: it[1]))
 
     def _list(self, folder: _Folder, rule: Rule) -> list[_Folder]:
         """Bring the folder's entries up to date, and return the subfolders that need a check."""
@@ -244,7 +256,7 @@ class FileTree:
         top.files, top.folders = {}, {}
 
     def _add(self, folder: _Folder) -> _Folder:
-        self._by_real.setdefault(folder.real, []).append(folder)
+        self._by_real[folder.real] = (*self._by_real.get(folder.real, ()), folder)
         self._watches_outdated |= folder.real not in self._watched
         return folder
 
@@ -255,9 +267,9 @@ class FileTree:
         folder.rule, folder.files, folder.folders = None, {}, {}
 
     def _unindex(self, folder: _Folder) -> None:
-        self._by_real[folder.real].remove(folder)
-        if not self._by_real[folder.real]:
-            del self._by_real[folder.real]
+        if others := tuple(it for it in self._by_real.pop(folder.real) if it is not folder):
+            self._by_real[folder.real] = others
+        else:
             self._watched.discard(folder.real)
 
     def _sweep_on(self) -> None:
@@ -296,7 +308,7 @@ class FileTree:
         for parent, name in map(os.path.split, paths):
             names[parent].append(name)
         for real in names.keys() | moved:
-            for folder in [*self._by_real.get(real, ())]:
+            for folder in self._by_real.get(real, ()):
                 self._check_folder(folder)
                 for name in names[real]:
                     self._check_file(folder, name)
@@ -311,7 +323,7 @@ class FileTree:
         wait_s = _RETRY_EVENTS_S * events.broken + len(latest) / _WATCHES_PER_S
         self._rewatch_at = self._clock() + wait_s
         for real in self._watched - before:  # What came before the watch gave no event.
-            for folder in [*self._by_real.get(real, ())]:
+            for folder in self._by_real.get(real, ()):
                 self._check_folder(folder)
                 for name in [*folder.files]:
                     self._check_file(folder, name)

@@ -24,6 +24,7 @@ from selffix.sidecar.escalate import Escalator
 from selffix.sidecar.listener import Listener
 from selffix.sidecar.local import LocalRepairs, Submit
 from selffix.sidecar.loops import Loop, Loops
+from selffix.sidecar.memory import MemoryTrim
 from selffix.sidecar.scanner import SkillScanner
 from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.sidecar.supervisor import Supervisor
@@ -59,6 +60,7 @@ class Sidecar:
         self._wake = threading.Event()
         self._stopping = False
         self._beat_took_s = 0.0
+        self._memory = MemoryTrim()
         self.errors = errors = ErrorTracker()
         self._skills = skills = SkillsFolder(workspace.settings, workspace.clock.monotonic)
         self.listener = Listener(workspace, errors, skills, from_start=from_start)
@@ -147,6 +149,7 @@ class Sidecar:
         if self.listener.more:  # A backlog is read at once; a record that may grow is polled.
             time.sleep(max(_SHORTEST_BEAT_S - self._beat_took_s, 0))
         else:
+            self._memory.step()
             until = time.monotonic() + self._workspace.settings.watch.beat_s
             time.sleep(_SHORTEST_BEAT_S)
             while not self.listener.has_news() and (left_s := until - time.monotonic()) > 0:

@@ -88,7 +88,7 @@ class Listener:
         )
         if self._uses_events:
             self._tail.watcher.use_events()
-        self._resumed = {log: it for log, it in self._tail.cursors.items() if it.marks or it.rows}
+        self._resumed = dict(self._tail.cursors)
         if joined := self._tail.joined_at_the_end:
             with self._store.write() as tx:
                 tx.tickets.forget_positions(joined)

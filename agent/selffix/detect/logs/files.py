@@ -96,8 +96,11 @@ class LogFile:
 
     def last_line_end(self) -> int:
         """Return the offset after the last whole line."""
-        offset = max(0, self.size - MAX_LINE)
-        return offset + self.read(offset, self.size - offset).rfind(b"\n") + 1
+        for count in (SAMPLE_BYTES, MAX_LINE):
+            offset = max(0, self.size - count)
+            if end := self.read(offset, self.size - offset).rfind(b"\n") + 1:
+                break
+        return offset + end
 
 
 def begins_like(start: bytes, mark: FilePosition) -> bool:

@@ -68,9 +68,10 @@ class Follower:
         self._idle_at = None if self.more else state
 
     @property
-    def marks_in_use(self) -> list[FilePosition]:
-        """The cursor's marks, less those of files that are gone, whose inodes may be reused."""
-        return [mark for mark in self.cursor.marks if mark not in self._lost]
+    def cursor_in_use(self) -> Cursor:
+        """The cursor, less the marks of files that are gone, whose inodes may be reused."""
+        marks = tuple(mark for mark in self.cursor.marks if mark not in self._lost)
+        return self.cursor.but(marks=marks) if self._lost else self.cursor
 
     @property
     def rotated_files(self) -> list[Path]:

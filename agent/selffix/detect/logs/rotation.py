@@ -47,24 +47,23 @@ class FileOwners:
     """Tracks which log reads which file, so that no file is read twice."""
 
     def __init__(self, cursors: Iterable[Cursor]) -> None:
-        self._marks: dict[str, Sequence[FilePosition]] = {}
-        self._logs_by_inode: dict[int, tuple[str, ...]] = {}
+        self._readers: dict[int, tuple[Cursor, ...]] = {}
+        """By inode."""
         for cursor in cursors:
-            self.note(cursor.log, cursor.marks)
+            self.note(cursor, cursor.marks)
 
-    def note(self, log: str, marks: Sequence[FilePosition]) -> None:
+    def note(self, cursor: Cursor, before: Iterable[FilePosition]) -> None:
         """Record the files that a log reads, in place of those it read before."""
-        for mark in self._marks.get(log, ()):
-            if others := [it for it in self._logs_by_inode.pop(mark.inode, ()) if it != log]:
-                self._logs_by_inode[mark.inode] = tuple(others)
-        self._marks[log] = marks
-        for mark in marks:
-            self._logs_by_inode[mark.inode] = (*self._logs_by_inode.get(mark.inode, ()), log)
+        for inode in {mark.inode for mark in (*before, *cursor.marks)}:
+            readers = [it for it in self._readers.pop(inode, ()) if it.log != cursor.log]
+            readers += [cursor] if any(mark.inode == inode for mark in cursor.marks) else []
+            if readers:
+                self._readers[inode] = tuple(readers)
 
     def another_reads(self, log: str, file: LogFile) -> bool:
         """Whether a log other than `log` reads this file."""
-        others = {*self._logs_by_inode.get(file.inode, ())} - {log}
-        return any(_own_mark(file, self._marks[other]) for other in others)
+        others = (it for it in self._readers.get(file.inode, ()) if it.log != log)
+        return any(_own_mark(file, other.marks) for other in others)
 
 
 class SegmentFinder:
@@ -224,7 +223,18 @@ def _copied_from(
     return None
 
 
+def is_as_left(cursor: Cursor) -> bool:
+    """Whether the log is one file that has been read to its end. This lists no folder."""
+    if len(cursor.marks) != 1 or not (mark := cursor.marks[0]).offset:
+        return False
+    with suppress(OSError), closing(LogFile.open(Path(cursor.log))) as file:
+        return file.size == mark.offset and file.is_marked(mark)
+    return False
+
+
 def unread_bytes(cursor: Cursor, finder: SegmentFinder) -> int:
     """Return how many bytes of a log's files lie after the cursor."""
+    if is_as_left(cursor):
+        return 0
     with finder.segments(cursor.log, cursor.marks) as segments:
         return sum(segment.unread for segment in segments)

@@ -18,7 +18,7 @@ from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.follower import Follower
 from selffix.detect.logs.framer import Clock
 from selffix.detect.logs.prefilter.gaps import Prefilter
-from selffix.detect.logs.rotation import FileOwners, SegmentFinder, unread_bytes
+from selffix.detect.logs.rotation import FileOwners, SegmentFinder, is_as_left, unread_bytes
 from selffix.detect.logs.rows import RowFollower
 from selffix.detect.logs.stdin import StdinFollower
 from selffix.detect.logs.watcher import LogWatcher
@@ -78,6 +78,10 @@ class Tail:
         """The logs that are to be read, in their order."""
         self._join(from_start)
         self._queue(found)
+        recent = self.watcher.recent_files()  # They are to be kept open.
+        self._waiting = {
+            log: None for log in self._waiting if log in recent or self._needs_reading(log)
+        }
         if self._stdin:
             self.cursors[STDIN] = piped
 
@@ -129,6 +133,10 @@ class Tail:
     def _is_asked_for(self, log: str) -> bool:
         return any(covers(pattern, log) for pattern in self._patterns)
 
+    def _needs_reading(self, log: str) -> bool:
+        """A link must be read once, for its target to be watched."""
+        return not is_as_left(self.cursors[log]) or Path(log).is_symlink()
+
     def _take_over(self, unused: list[Cursor], names: set[str]) -> None:
         """A log that is named by another path than before, as through a link, keeps its place."""
         by_file = {os.path.realpath(cursor.log): cursor for cursor in unused}
@@ -150,11 +158,12 @@ class Tail:
             with suppress(OSError, UnknownLayoutError):  # tried again, and reported, by `read`
                 self._place(log, self._follower(log))
             del self._followers[log]
+        self._unplaced = set(self._unplaced)  # An emptied set keeps its size.
 
     def _place(self, log: str, follower: Follower | RowFollower) -> None:
         if isinstance(follower, Follower):
             follower.skip_past(self._finder, but=self._wanted)
-            self._owners.note(log, follower.marks_in_use)
+            self._owners.note(follower.cursor, ())
         elif Path(os.path.realpath(log)) not in self._wanted:
             follower.skip_past()
         self.cursors[log] = follower.cursor
@@ -225,7 +234,7 @@ class Tail:
         if isinstance(follower, RowFollower):
             self.watcher.follow_beside(log, [f"{os.path.realpath(log)}-wal"])
         elif follower.cursor is not before:
-            self._owners.note(log, follower.marks_in_use)
+            self._owners.note(follower.cursor_in_use, before.marks)
             self._limit_open_files(log, follower)
             target = [os.path.realpath(log)] if Path(log).is_symlink() else []
             self.watcher.follow_beside(log, [*target, *map(str, follower.rotated_files)])
@@ -262,13 +271,11 @@ class Tail:
 
     def _moved(self, cursors: list[Cursor]) -> tuple[Cursor, ...]:
         """Note these cursors, and return all that have changed since the last reading."""
-        moved = {it.log: it for it in cursors if it != self.cursors.get(it.log)}
+        moved = {it.log: it for it in cursors if it != self.cursors[it.log]}
         self.cursors |= moved
-        new, self._uncommitted = (
-            self._uncommitted - self._unplaced,
-            self._uncommitted & self._unplaced,
-        )
-        return tuple(self.cursors[log] for log in sorted({*new, *moved}))
+        logs = sorted({*self._uncommitted, *moved} - self._unplaced)
+        self._uncommitted = self._uncommitted & self._unplaced
+        return tuple(self.cursors[log] for log in logs)
 
     def _put_to_rest(self) -> None:
         for log, follower in [*self._followers.items()]:
