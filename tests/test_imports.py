@@ -43,6 +43,7 @@ def test_queue_imports_only_the_store(site):
     modules = imported_by(command("queue"))
     assert "sqlalchemy" in modules
     assert not modules & {"litellm", "docker", "alembic", "fastapi", "apprise"}
+    assert "selffix.detect.diagnose.diagnoser" not in modules
 
 
 @pytest.mark.parametrize(

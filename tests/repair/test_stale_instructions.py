@@ -7,7 +7,7 @@ import pytest
 
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import summarise
+from selffix.detect.diagnose.grouping import summarise
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.still_failing import still_fails
 from selffix.skills.catalog import Catalog

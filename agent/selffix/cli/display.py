@@ -29,14 +29,18 @@ def local_time(stamp: str) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
+def place_of(incident: Json) -> str:
+    """Return `file:line`, or as much of it as is known."""
+    return ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
+
+
 def show_incidents(incidents: Sequence[Json], *, unfolded: bool = False) -> None:
     """Print a few lines for each incident, and any investigation of it that gave no fix."""
     if not incidents:
         say("No incidents.")
     for incident in incidents:
-        place = ":".join(str(part) for part in (incident["file"], incident["line"]) if part)
         facts = escaped(f"  {incident['kind']}, {incident['count']}x, ")
-        place = place or ("several skills" if incident["affected"] else "no skill")
+        place = place_of(incident) or ("several skills" if incident["affected"] else "no skill")
         heading = [escaped(incident["id"], "bold"), escaped(f"  {place}", "cyan"), facts]
         badges = badge(incident["severity"]), "  ", badge(incident.get("state", ""))
         out.print(Text.assemble(*heading, *badges))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rich.text import Text
 
-from selffix.cli.display import local_time, node_name
+from selffix.cli.display import local_time, node_name, place_of
 from selffix.cli.terminal import badge, escaped, grid, indented, out, say
 from selffix.core.wording import Json, files_told, fixes_held, shortened, span, with_agent
 
@@ -45,7 +45,7 @@ def _rest(items: list[Json], limit: int | None) -> None:
 
 
 def _incident(it: Json) -> None:
-    place = ":".join(str(part) for part in (it["file"], it["line"]) if part) or "no one file"
+    place = place_of(it) or "no one file"
     reach = f", {len(it['affected'])} skills" if len(it["affected"]) > 1 else ""
     facts = f"{it['severity']}, {it['kind']}, {it['count']}x{reach}, {it['state']}"
     facts += ", edited since" * it["edited_since"]

@@ -8,7 +8,7 @@ from functools import partial
 from selffix.core.errors import UnknownLayoutError
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import Diagnoser
+from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.logs.file_names import absolute, expand
 from selffix.detect.logs.looking_back import last_records
 from selffix.hosts.hooks.base import hook_of

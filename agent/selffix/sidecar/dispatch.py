@@ -8,7 +8,7 @@ from selffix.core.git import is_merging
 from selffix.core.records.drafts import Case, Outcome
 from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import Ticket
-from selffix.detect.diagnose import impact
+from selffix.detect.diagnose.grouping import impact
 from selffix.detect.diagnose.outages import reason_to_wait
 from selffix.repair.snapshot import snapshot_for_repair
 from selffix.review.quarantine import quarantined

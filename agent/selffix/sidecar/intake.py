@@ -8,9 +8,8 @@ from selffix.core.records.incidents import TRENDS, Event, Incident
 from selffix.core.records.tickets import Ticket
 from selffix.core.settings import Settings
 from selffix.core.wording import NO_CORRELATION_ID
-from selffix.detect.diagnose import merge, summarise
 from selffix.detect.diagnose.failures import failures_in
-from selffix.detect.diagnose.grouping import merge_all
+from selffix.detect.diagnose.grouping import merge, merge_all, summarise
 from selffix.detect.diagnose.locate import PathResolver
 from selffix.detect.diagnose.outages import OutageTracker
 from selffix.detect.diagnose.recovery import RecoveryTracker

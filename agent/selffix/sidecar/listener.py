@@ -12,7 +12,7 @@ from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.signals import Reading
 from selffix.core.settings.profiles import host_of
 from selffix.core.wording import HOUR_S
-from selffix.detect.diagnose import Diagnoser
+from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import Tail
 from selffix.detect.logs.looking_back import records_before

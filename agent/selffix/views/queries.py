@@ -6,7 +6,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import MOVES, Proposal, State
 from selffix.core.records.tickets import Ticket, TicketState, TrailEntry
 from selffix.core.wording import Json
-from selffix.detect.diagnose import impact
+from selffix.detect.diagnose.grouping import impact
 from selffix.review.actions import known_ticket
 from selffix.review.probation.judge import rollback_cause
 from selffix.store.queries import first_proposed

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selffix.core.logtext.tracebacks import parse
-from selffix.detect.diagnose import failure_in
+from selffix.detect.diagnose.failures import failure_in
 from tests.detect.diagnose.bench import printed
 
 OLD = """Traceback (most recent call last):

@@ -7,7 +7,8 @@ from itertools import count
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import Diagnoser, summarise
+from selffix.detect.diagnose.diagnoser import Diagnoser
+from selffix.detect.diagnose.grouping import summarise
 from selffix.detect.logs import read_excerpts, signals_of
 from selffix.skills.catalog import Catalog
 

@@ -1,6 +1,6 @@
 import pytest
 
-from selffix.detect.diagnose import failure_in
+from selffix.detect.diagnose.failures import failure_in
 from tests.detect.diagnose.bench import printed
 
 

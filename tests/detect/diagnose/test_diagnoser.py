@@ -5,7 +5,7 @@ import pytest
 from selffix.core.records.incidents import EntryPoint
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import Framing
-from selffix.detect.diagnose import summarise
+from selffix.detect.diagnose.grouping import summarise
 from selffix.detect.logs.framer import signals_of
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of, printed

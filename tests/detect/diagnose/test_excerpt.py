@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import diagnose_excerpt
+from selffix.detect.diagnose.excerpt import diagnose_excerpt
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import printed
 

@@ -3,7 +3,7 @@ from functools import reduce
 from itertools import permutations
 
 from selffix.core.records.incidents import Incident
-from selffix.detect.diagnose import merge, summarise
+from selffix.detect.diagnose.grouping import merge, summarise
 from selffix.detect.diagnose.latest_calls import MAX_CALLS_PER_FILE
 from tests.detect.diagnose.bench import printed
 

@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.core.records.incidents import EntryPoint
-from selffix.detect.diagnose import failure_in
+from selffix.detect.diagnose.failures import failure_in
 from tests.detect.diagnose.bench import printed
 
 CODE = "return a / b"

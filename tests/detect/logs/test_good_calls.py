@@ -9,7 +9,8 @@ import pytest
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import diagnose_excerpt, excerpt, latest_calls
+from selffix.detect.diagnose import excerpt, latest_calls
+from selffix.detect.diagnose.excerpt import diagnose_excerpt
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import excerpts, read_excerpts
 from selffix.skills.catalog import Catalog

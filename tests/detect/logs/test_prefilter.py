@@ -11,7 +11,8 @@ import pytest
 from selffix.core.records.signals import LAST_RECORDS
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import Diagnoser, diagnose_excerpt
+from selffix.detect.diagnose.diagnoser import Diagnoser
+from selffix.detect.diagnose.excerpt import diagnose_excerpt
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs.framer import Framer
 from selffix.detect.logs.prefilter import gaps as sieving

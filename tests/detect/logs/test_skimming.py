@@ -6,7 +6,7 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import diagnose_excerpt
+from selffix.detect.diagnose.excerpt import diagnose_excerpt
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import excerpts, read_excerpts
 from selffix.detect.logs.prefilter import gaps as sieving

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from selffix.core.records.incidents import EntryPoint
-from selffix.detect.diagnose import failure_in, summarise
+from selffix.detect.diagnose.failures import failure_in
+from selffix.detect.diagnose.grouping import summarise
 from tests.detect.diagnose.bench import Bench, events_of, printed
 from tests.support import CASES
 

@@ -1,7 +1,7 @@
 import pytest
 
 from selffix.core.records.incidents import Incident
-from selffix.detect.diagnose import merge, summarise
+from selffix.detect.diagnose.grouping import merge, summarise
 from tests.detect.diagnose.bench import Bench, events_of
 from tests.support import CASES
 

@@ -4,7 +4,8 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import Diagnoser, summarise
+from selffix.detect.diagnose.diagnoser import Diagnoser
+from selffix.detect.diagnose.grouping import summarise
 from selffix.detect.logs.framer import Framer
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import Bench, events_of, printed

@@ -11,7 +11,7 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Reproduction, Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.repair import Limits
-from selffix.detect.diagnose import failure_in
+from selffix.detect.diagnose.failures import failure_in
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.verify import verify
 from tests.support import ROOT

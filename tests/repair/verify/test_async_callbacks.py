@@ -3,7 +3,7 @@
 import pytest
 
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import summarise
+from selffix.detect.diagnose.grouping import summarise
 from selffix.repair.snapshot import snapshot_of
 from selffix.skills.catalog import Catalog
 from tests.detect.diagnose.bench import events_of

@@ -8,7 +8,8 @@ import pytest
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Options, Snapshot
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import failure_in, summarise
+from selffix.detect.diagnose.failures import failure_in
+from selffix.detect.diagnose.grouping import summarise
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.protocol import ProbeStep

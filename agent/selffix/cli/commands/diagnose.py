@@ -10,8 +10,8 @@ from selffix.cli.output import print_json, warn
 from selffix.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from selffix.core.records.incidents import Diagnosis
     from selffix.core.settings import Settings
-    from selffix.detect.diagnose import Diagnosis
     from selffix.skills.catalog import Catalog
 
 Logs = Annotated[
@@ -55,7 +55,7 @@ def require_logs(settings: "Settings") -> None:
 def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
     """Read the logs named in the settings once, and diagnose them."""
     from selffix.core.settings.profiles import host_of
-    from selffix.detect.diagnose import diagnose_excerpt
+    from selffix.detect.diagnose.excerpt import diagnose_excerpt
     from selffix.detect.diagnose.wanted_records import prefilter_for
     from selffix.detect.logs import read_excerpts
 

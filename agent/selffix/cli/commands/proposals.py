@@ -123,7 +123,6 @@ def confirm(settings: "Settings", id: Id, json: JsonFlag = False) -> None:
 @with_settings()
 def rollback(settings: "Settings", id: Id, reason: Reason = "", json: JsonFlag = False) -> None:
     """Put back the file that a proposal replaced."""
-
     review_queue = open_queue(settings)
     _result(review_queue.workspace, review_queue.roll_back(id, reviewer(), reason), json=json)
 

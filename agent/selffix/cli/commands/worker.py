@@ -21,7 +21,6 @@ def worker(settings: "Settings", json: JsonFlag = False) -> None:
     require_fleet_extra()
     from selffix.sidecar.fleet.worker import serve  # It imports dbos.
 
-    os.environ.pop("SELFFIX_DATABASE", None)  # So that no child inherits it.
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         # From a thread: the handler may have interrupted the holder of the event's lock.

@@ -2,20 +2,6 @@
 
 Start at `diagnoser`, which turns records into events. `blame`, `failures` and `locate` tie a
 failure to a skill file, `fingerprint` gives it an id, and `grouping` merges those with one id.
+
+Nothing is imported here, as most commands need one small module and not the diagnoser's patterns.
 """
-
-from selffix.core.records.incidents import Diagnosis
-from selffix.detect.diagnose.diagnoser import Diagnoser
-from selffix.detect.diagnose.excerpt import diagnose_excerpt
-from selffix.detect.diagnose.failures import failure_in
-from selffix.detect.diagnose.grouping import impact, merge, summarise
-
-__all__ = [
-    "Diagnoser",
-    "Diagnosis",
-    "diagnose_excerpt",
-    "failure_in",
-    "impact",
-    "merge",
-    "summarise",
-]

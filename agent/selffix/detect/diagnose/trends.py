@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Channel, EntryPoint, Event, Incident, condition
@@ -54,6 +54,8 @@ class FailureStreak:
 
 class CallHistory(BaseModel):
     """One skill's calls. Each channel has its own series, as two may tell of the same calls."""
+
+    model_config = ConfigDict(defer_build=True)
 
     detail: int = 16
     """Enough to see a step early in an excerpt. See `Series.detail`."""

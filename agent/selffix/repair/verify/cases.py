@@ -8,7 +8,7 @@ from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.wording import shortened
-from selffix.detect.diagnose import failure_in
+from selffix.detect.diagnose.failures import failure_in
 from selffix.repair.verify.logged_line import is_in
 from selffix.repair.verify.match_failure import lacking, same_words
 from selffix.repair.verify.protocol import CaseAnswer, Failure

@@ -5,7 +5,7 @@ import re
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
-from selffix.detect.diagnose import failure_in
+from selffix.detect.diagnose.failures import failure_in
 from selffix.repair.skill_data import why_not_copied
 from selffix.repair.verify.protocol import Answer, Lack, Trial
 from selffix.repair.verify.results import TrialResult, rejected

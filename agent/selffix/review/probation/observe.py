@@ -18,7 +18,8 @@ from selffix.core.records.signals import Signal
 from selffix.core.records.traffic import Traffic
 from selffix.core.records.verdicts import at_least
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import fingerprint, merge
+from selffix.detect.diagnose import fingerprint
+from selffix.detect.diagnose.grouping import merge
 from selffix.detect.diagnose.pain_words import SEVERE
 from selffix.review.probation.instructions import is_mended_command
 from selffix.review.probation.judge import could_not_answer, files_of, host_has_loaded, observations

@@ -7,7 +7,7 @@ from selffix.core.records.proposals import OPEN
 from selffix.core.records.tickets import fingerprint_of
 from selffix.core.settings import Settings
 from selffix.core.wording import some
-from selffix.detect.diagnose import impact
+from selffix.detect.diagnose.grouping import impact
 from selffix.sidecar.fleet import roster, shared
 from selffix.sidecar.fleet.job_queues import NO_WORKER
 from selffix.store.budget import budget_status

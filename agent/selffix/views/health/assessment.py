@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from selffix.core.errors import UnavailableError
 from selffix.core.records.proposals import OPEN
 from selffix.core.records.pulse import LoopStatus, Pulse, pulse_file
-from selffix.detect.diagnose import impact
+from selffix.detect.diagnose.grouping import impact
 from selffix.store.budget import budget_status
 from selffix.store.workspace import Workspace
 from selffix.views.health import reasons

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from selffix.detect.diagnose import summarise
+from selffix.detect.diagnose.grouping import summarise
 from tests.detect.diagnose.bench import Bench, events_of
 
 THERE = "/home/user/.agents/skills"

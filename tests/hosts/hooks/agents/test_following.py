@@ -6,7 +6,7 @@ import pytest
 
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
-from selffix.detect.diagnose import Diagnoser
+from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.hosts.hooks.agents.hook import Agents
 from selffix.skills.catalog import Catalog
 from tests.hosts.hooks.agents.agent_bench import HEAD, SCRIPT, THERE, codex

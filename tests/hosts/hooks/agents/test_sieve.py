@@ -7,7 +7,7 @@ import pytest
 
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import Diagnoser
+from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import read_excerpts
 from selffix.detect.logs.prefilter import sifting

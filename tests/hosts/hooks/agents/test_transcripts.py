@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from selffix.detect.diagnose import summarise
+from selffix.detect.diagnose.grouping import summarise
 from selffix.hosts.hooks.agents import outputs
 from tests.detect.diagnose.bench import events_of
 from tests.hosts.hooks.agents.agent_bench import (

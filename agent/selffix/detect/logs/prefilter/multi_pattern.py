@@ -27,7 +27,7 @@ class MultiPattern:
     ) -> None:
         """Of `once` it tells only whether any matches. Too large a pattern is a ValueError.
 
-        Compiled `in_child`, in a child, it is slower to make but leaves 8 MB less in this process.
+        Compiled `in_child`, it is slower to make but leaves 5 MB less in this process.
         """
         make = _compiled_in_child if in_child else _compiled
         self._database = make(patterns, once) if patterns or once else None

@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.core.records.tickets import Ticket, TicketState
 from selffix.core.wording import Json
-from selffix.detect.diagnose import impact
+from selffix.detect.diagnose.grouping import impact
 from selffix.review import actions
 from selffix.store.queries import last_entries
 from selffix.store.transaction import Transaction
