@@ -111,7 +111,7 @@ def steps(dice: random.Random, time: float) -> Iterator[Step]:
             given = {"file_path": path, "old_string": code(300), "new_string": code(500)}
             yield step._replace(tool="edit", given=given, output=code(600))
         elif dice.random() < 0.05:
-            yield _skill_run(dice, step)
+            yield _skill_run(dice, step._replace(output=code(300)))
         else:
             command = dice.choice(_COMMANDS).format(word=word, n=dice.randrange(200), work=WORK)
             failed = dice.random() < 0.12
@@ -127,8 +127,7 @@ def _skill_run(dice: random.Random, step: Step) -> Step:
     if name in BROKEN and dice.random() < 0.4:
         step, number = step._replace(output=_CRASH.format(script), status=1, broke=name), 0
     commands = (f"python3 {script} {number}", f"cd {HOME}/{name} && python {SKILLS[name]} {number}")
-    output = step.output or f"{100 / number}\n"
-    return step._replace(tool="shell", given={"command": dice.choice(commands)}, output=output)
+    return step._replace(tool="shell", given={"command": dice.choice(commands)})
 
 
 def _iso(time: float) -> str:

@@ -42,7 +42,7 @@ def home(tmp_path, monkeypatch):
             {".gemini/skills/a/SKILL.md": SKILL},
             "gemini",
             ".gemini/skills",
-            "~/.gemini/tmp/*/chats/*.jsonl",
+            "~/.gemini/tmp/*/chats/**/*.jsonl",
         ),
         (
             {".openclaw/workspace/skills/a/SKILL.md": SKILL},
@@ -108,7 +108,7 @@ OPENCLAW = "agents/*/agent/openclaw-agent.sqlite"
             "~",
             "gemini",
             "g/.gemini/skills",
-            "g/.gemini/tmp/*/chats/*.jsonl",
+            "g/.gemini/tmp/*/chats/**/*.jsonl",
         ),
         ({"HERMES_HOME": "h"}, "h", "hermes", "h/skills", "h/state.db"),
         ({"OPENCLAW_STATE_DIR": "o"}, "o", "openclaw", "o/workspace/skills", f"o/{OPENCLAW}"),

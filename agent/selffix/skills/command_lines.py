@@ -26,7 +26,7 @@ _TOKEN = re.compile(
     | (?P<word>(?:{_PART})+) | (?P<operator>\|\||&&|[|;&()\n]) | (?P<unclosed>['"].*) | .""",
     re.VERBOSE,
 )
-_FIRST_WORD = re.compile(r"(?:^|[|;&()\n])[ \t\r]*([^ \t\r\n|;&()]+)")
+_FIRST_WORD = re.compile(r"[|;&()\n][ \t\r]*([^ \t\r\n|;&()]+)")
 _UNQUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.DOTALL)
 _SUBSTITUTION = re.compile(rf"""'[^']*'|\\.|{_INNER}""")
 _LITERAL = re.compile(r"""(?:~/)?(?:'[^']*'|"[^"$`\\]*"|[^'"$`<>*?\[{~\\])*""")
@@ -148,23 +148,23 @@ class Command:
         runs = _SHELL.fullmatch(_name(program)) and any(re.match(r"-\w*c", it) for it in options)
         return operands[0] if runs and operands else None
 
-    @property
+    @cached_property
     def at(self) -> int:
         """The index of its script, past any launcher and interpreter, or else of its program."""
         return len(self.words) - len(self.interpreted or self.launched)
 
-    @property
+    @cached_property
     def program(self) -> str:
         """Its script, or else its program, as written."""
         return self.words[self.at].text
 
-    @property
+    @cached_property
     def runs_script(self) -> bool:
         """It names a file to run, and not a program of the machine's."""
         is_path = "/" in self.program.removeprefix("/usr/bin/") and self.program[0] != "@"
         return is_path or bool(owner_of(self.program))
 
-    @property
+    @cached_property
     def arguments(self) -> tuple[Word, ...]:
         return self.words[self.at + 1 :]
 
@@ -174,11 +174,16 @@ class Command:
 
     def operands(self, *, optional: bool = True) -> list[Operand]:
         """Return the values among its arguments."""
+        return [it for it in self._operands if optional or not it.word.optional]
+
+    @cached_property
+    def _operands(self) -> list[Operand]:
         found, after = [], None
         for word in self.arguments:
-            if word.value is not None and (optional or not word.optional):
-                found.append(Operand(word, word.value, word.option or after))
-            after = word.option if word.value is None else None
+            option, value = word.option, word.value
+            if value is not None:
+                found.append(Operand(word, value, option or after))
+            after = option if value is None else None
         return found
 
     def path_of(self, text: str) -> str:
@@ -224,7 +229,7 @@ def commands_in(
 def where_programs_stand(text: str) -> str:
     """Return the parts of a text that may name a program or script, far sooner than it is split."""
     parts: list[str] = []
-    for first in _FIRST_WORD.finditer(text):
+    for first in _FIRST_WORD.finditer(text := f"\n{text}"):
         if not _is_the_program(first[1]):
             return " ".join([*parts, text[first.start(1) :]])
         parts.append(first[1])
@@ -238,6 +243,7 @@ def _is_the_program(first: str) -> bool:
     return bool(re.fullmatch(r"[\w.+-]+", first)) and not (starts or _is_interpreter(first))
 
 
+@lru_cache(maxsize=256)
 def within(folder: str, path: str) -> str:
     """Return a path as seen from `folder`, with forward slashes."""
     folder, path = folder.replace("\\", "/"), path.replace("\\", "/")

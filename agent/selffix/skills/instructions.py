@@ -65,6 +65,14 @@ class Instructions:
         return {it.removeprefix(start) for it in self.every_file if it.startswith(start)}
 
     @cached_property
+    def _own_paths(self) -> dict[tuple[str, str, str], str | None]:
+        return {}
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {it.rpartition("/")[0] for it in self.files} - {""}
+
+    @cached_property
     def _by_program(self) -> dict[str, list[Command]]:
         found = defaultdict(list)
         for command in self.commands:
@@ -95,6 +103,11 @@ class Instructions:
 
     def own_path(self, command: Command, text: str) -> str | None:
         """As `path_in`, for a documented word: a relative path may be the skill's or the user's."""
+        if (key := (command.folder, command.program, text)) not in self._own_paths:
+            self._own_paths[key] = self._own_path(command, text)
+        return self._own_paths[key]
+
+    def _own_path(self, command: Command, text: str) -> str | None:
         if command.path_of(text) in self.files:
             return command.path_of(text)
         path = self.path_in(command, text) or command.path_of(text)
@@ -105,8 +118,7 @@ class Instructions:
         anchored = path != command.path_of(text) and bool(_INSTALLED.search(prefix))
         anchored |= text == command.program and command.runs_script and not prefix
         shipped = path.partition("/")[0] in _OWN_FOLDERS and "/" in path
-        folders = {dirname(it) for it in self.files} - {""}
-        near = (dirname(path) in folders or self.namesakes(path)) and not _SAMPLE.search(path)
+        near = (dirname(path) in self._folders or self.namesakes(path)) and not _SAMPLE.search(path)
         return path if path in self.files or anchored or shipped or (near and "." in path) else None
 
     def own_paths(self, command: Command) -> list[str]:

@@ -111,7 +111,7 @@ AGENTS = {
     "gemini": Agent(
         ".gemini",
         lambda: _path_in("GEMINI_CLI_HOME", Path.home()) / ".gemini",
-        lambda _: ["tmp/*/chats/*.jsonl", "tmp/*/chats/*/*.jsonl"],
+        lambda _: ["tmp/*/chats/**/*.jsonl"],  # A subagent's is in a folder of its parent.
     ),
     "opencode": Agent(
         ".opencode",

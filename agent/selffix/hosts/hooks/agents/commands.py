@@ -33,7 +33,7 @@ class Invocation(NamedTuple):
         return tuple(it.text for it in self.command.arguments) if self.command else ()
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def programs(text: str, folder: str = "") -> tuple[Command, ...]:
     """Return the simple commands that a text runs in `folder`, but for silent preparations."""
     if _WINDOWS_SCRIPT.search(text):
@@ -42,6 +42,7 @@ def programs(text: str, folder: str = "") -> tuple[Command, ...]:
     return tuple(inner for it in commands for inner in _unwrapped(it))
 
 
+@lru_cache(maxsize=16)
 def invocations(text: str, folder: str = "") -> list[Invocation]:
     """Return those of its `programs` that are scripts."""
     commands = programs(text, folder)

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
-from posixpath import basename
+from functools import lru_cache
+from posixpath import basename, splitext
 
 from selffix.hosts.hooks.agents.own_output import TASK_RUNNERS, TASK_VERBS
 from selffix.skills.catalog import Catalog
@@ -21,13 +21,14 @@ class Concerns:
         self._needs: dict[str, set[frozenset[str]]] = defaultdict(set)
         """By a word of a program's name: each set of words that makes a run of it matter."""
         self._wordless: set[str] = set()
+        self.may_include = lru_cache(maxsize=1024)(self._may_include)  # Agents repeat themselves.
         for program, arguments in _runs_that_matter(catalog):
             if words := _WORD.findall(program):
                 self._needs[max(words, key=len)].add(frozenset(words + _WORD.findall(arguments)))
             elif program:
                 self._wordless.add(program)
 
-    def may_include(self, command: str) -> bool:
+    def _may_include(self, command: str) -> bool:
         """Whether a run of this command may matter. It errs only towards True."""
         if "$" in command and "=" in command and re.search(r"[\w}]['\"]*\$|\}['\"]*\w", command):
             return True  # A name may be put together from variables.
@@ -57,7 +58,7 @@ def _runs_that_matter(catalog: Catalog) -> Iterator[tuple[str, str]]:
 
 def _stem(path: str) -> str:
     """`python -m` and Node take a script's name without its extension."""
-    return PurePosixPath(path.replace("'", "").replace('"', "")).stem
+    return splitext(basename(path))[0].replace("'", "").replace('"', "")
 
 
 def _unquoted(text: str) -> str:

@@ -1,6 +1,5 @@
 """Tell when an agent runs a command that a SKILL.md prescribes, and whether the text misled it."""
 
-import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
@@ -11,6 +10,7 @@ from selffix.core.text import shortened
 from selffix.hosts.hooks.agents.commands import programs
 from selffix.hosts.hooks.agents.observations import CommandRun
 from selffix.hosts.hooks.agents.own_output import prints_alone, said_by
+from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.catalog import Catalog
 from selffix.skills.command_lines import Command
 from selffix.skills.instructions import Instructions, command_of, words_of
@@ -28,24 +28,27 @@ class Following:
         self._waiting: dict[tuple[str, str, str], tuple[CommandRun, Stale]] = {}
         """By log, SKILL.md and command."""
 
-    def failures(self, run: CommandRun, catalog: Catalog) -> tuple[tuple[Command, Stale], ...]:
+    def failures(self, run: CommandRun, files: SkillFiles) -> tuple[tuple[Command, Stale], ...]:
         """Return each part of a run that failed by the fault of a SKILL.md, with that fault."""
         found = tuple(
             (ran, stale)
             for ran in _commands(run)[:_MOST_COMMANDS]
             if not (run.status == 0 and ran.decides)
-            for skill in _skills_naming(ran, catalog)
-            if (stale := _stale(skill, ran, run, catalog))
+            for skill in files.naming(basename(ran.program))
+            if (stale := _stale(skill, ran, run, files.catalog))
         )
         for _, stale in found:
             key = run.signal.log, stale.file, stale.command
             keep_latest(self._waiting, key, (run._replace(output=""), stale), _MOST_WAITING)
         return found
 
-    def successes(self, run: CommandRun, catalog: Catalog) -> Iterator[Signal]:
+    def successes(self, run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
         """Yield the documented commands that worked, and the failures that this run got round."""
-        for ran in (it for it in _commands(run)[:_MOST_COMMANDS] if _has_worked(it, run)):
-            for skill in _skills_naming(ran, catalog):
+        for ran in _commands(run)[:_MOST_COMMANDS]:
+            skills = files.naming(basename(ran.program))
+            if not ((skills or self._waiting) and _has_worked(ran, run)):
+                continue
+            for skill in skills:
                 for command in skill.commands:
                     if skill.is_followed(ran, command) and idle_words(ran) <= idle_words(command):
                         given = tuple(it for it in words_of(command) if it in words_of(ran))
@@ -53,7 +56,7 @@ class Following:
                             Followed(file=skill.file, command=str(command), words=given)
                         )
             for key, (failed, stale) in [*self._waiting.items()]:
-                skill = Instructions.of(catalog, stale.file)
+                skill = files.instructions(stale.file)
                 if failed.signal.log == run.signal.log and _gets_round(skill, stale, ran):
                     del self._waiting[key]
                     # At the failure's own position, so that it is not counted again.
@@ -69,14 +72,6 @@ def _has_worked(ran: Command, run: CommandRun) -> bool:
         return False
     # Its own output may begin on any line.
     return prints_alone(ran, _commands(run)) or not any(map(declines, run.output.split("\n")))
-
-
-def _skills_naming(ran: Command, catalog: Catalog) -> Iterator[Instructions]:
-    name = basename(ran.program)
-    word = re.compile(rf"{re.escape(name)}(?![\w-])")
-    for skill in catalog.skills:
-        if name and word.search(catalog.text(skill.file) or ""):
-            yield Instructions.of(catalog, skill.file)
 
 
 def _stale(skill: Instructions, ran: Command, run: CommandRun, catalog: Catalog) -> Stale | None:

@@ -65,10 +65,10 @@ class Agents(Hook):
             return
         output = without_escapes(item.output).replace("\r\n", "\n")
         item = item._replace(output=clip(output, _MAX_OUTPUT).strip("\n"))
-        stale = self._following.failures(item, files.catalog)
+        stale = self._following.failures(item, files)
         yield from (item.telling(it) for _, it in stale)
         yield from restated(item._replace(stale=stale), files)
-        yield from self._following.successes(item, files.catalog)
+        yield from self._following.successes(item, files)
 
     def _for_the_rules(self, signal: Signal) -> Signal:
         """An agent's own troubles may quote the conversation. So a line of its log is a failure

@@ -192,8 +192,10 @@ def of_opencode(state: JsonValue) -> CommandResult | None:
 
 def text_of(content: JsonValue) -> str:
     """Return the text of a message's content, which is a string or a list of parts."""
+    if isinstance(content, str):
+        return content
     match content:
-        case str(text) | {"text": str(text)}:
+        case {"text": str(text)}:
             return text
         case {"functionResponse": {"response": inner}}:
             return text_of(inner)

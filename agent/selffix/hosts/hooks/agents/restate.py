@@ -33,8 +33,15 @@ def restated(observed: Observation, files: SkillFiles) -> Iterator[Signal]:
     """Yield the records that say what an observation means for a skill."""
     if not isinstance(observed, CommandRun):
         yield from (_record(observed, said) for said in _of_load(observed, files))
-    elif files.may_be_run_by(observed.command) or runs_a_task(observed):
+    elif _may_run_a_skill(observed, files):
         yield from _of_run(observed._replace(output=own_output(observed, files)), files)
+
+
+def _may_run_a_skill(run: CommandRun, files: SkillFiles) -> bool:
+    if run.command is None:
+        return True
+    scripts = invocations(run.command, run.folder)
+    return any(files.has_namesake(it.path) for it in scripts) or runs_a_task(run)
 
 
 def _record(observed: Observation, said: str | Fields, run: Call | None = None) -> Signal:

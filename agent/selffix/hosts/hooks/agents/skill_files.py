@@ -1,11 +1,15 @@
 """Find a skill's file behind a path, which may be another machine's."""
 
 import posixpath
+import re
 from collections import defaultdict
+from functools import cache, lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
+from posixpath import basename
 
 from selffix.skills.catalog import Catalog
+from selffix.skills.instructions import Instructions
 
 
 class SkillFiles:
@@ -13,32 +17,40 @@ class SkillFiles:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._root = catalog.root.resolve()
+        self._root = catalog.root.resolve().as_posix()
         self._skills = {Path(skill.file).parent.name: skill.file for skill in catalog.skills}
         self._skills |= {skill.name: skill.file for skill in catalog.skills}
         self.skill_of = {file: skill.file for skill in catalog.skills for file in skill.files}
-        self._namesakes: dict[str, list[tuple[str, int]]] = defaultdict(list)
-        for skill in catalog.skills:
-            for file in skill.files:
-                depth = file.count("/") - skill.file.count("/") + 2
-                self._namesakes[posixpath.basename(file)].append((file, depth))
-        self._stems = {name.partition(".")[0] or name for name in self._namesakes}
+        self._namesakes: dict[str, list[str]] = defaultdict(list)
+        for file in self.skill_of:
+            self._namesakes[file.rpartition("/")[2]].append(file)
+        self._stems = {name.rpartition(".")[0] for name in self._namesakes}
+        self.at = lru_cache(maxsize=1024)(self._at)
+        self.naming = lru_cache(maxsize=1024)(self._naming)
+        self.instructions = cache(partial(Instructions.of, catalog))
 
-    def at(self, path: str) -> str | None:
-        """Return the file that a path means. It must show the skill's folder, as names repeat."""
+    def _at(self, path: str) -> str | None:
+        """The file that a path means. It must show the skill's folder, as names repeat."""
         parts = posixpath.normpath(path.replace("\\", "/")).split("/")[::-1]
         found: dict[int, set[str]] = defaultdict(set)
-        for file, depth in self._namesakes.get(parts[0], ()):
+        for file in self._namesakes.get(parts[0], ()):
             pairs = zip(parts, reversed(self.path_of(file).split("/")), strict=False)
             shared = len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
-            if shared >= depth:
+            if shared >= file.count("/") - self.skill_of[file].count("/") + 2:
                 found[shared].add(file)
         best = found[max(found, default=0)]
         return best.pop() if len(best) == 1 else None
 
-    def may_be_run_by(self, command: str | None) -> bool:
-        """Whether a command, if it is known, has any file's name in it. Most have none."""
-        return command is None or any(stem in command for stem in self._stems)
+    def _naming(self, program: str) -> list[Instructions]:
+        """The instructions that have a command of a program or script with this name."""
+        word = re.compile(rf"{re.escape(program)}(?![\w-])")
+        files = (it.file for it in self.catalog.skills if program)
+        found = (self.instructions(it) for it in files if word.search(self.catalog.text(it) or ""))
+        return [it for it in found if program in (basename(c.program) for c in it.commands)]
+
+    def has_namesake(self, path: str) -> bool:
+        """Whether any file has the name in which a path ends, with or without its extension."""
+        return (name := basename(path)) in self._namesakes or name in self._stems
 
     def called(self, name: str) -> str | None:
         """Return the main file of the skill with this name, or else with a folder of this name."""
@@ -46,4 +58,4 @@ class SkillFiles:
 
     def path_of(self, file: str) -> str:
         """Return a file's absolute path on this machine."""
-        return (self._root / file).as_posix()
+        return posixpath.join(self._root, file)

@@ -8,7 +8,6 @@ from selffix.hosts.hooks.agents.commands import Invocation
 from selffix.hosts.hooks.agents.own_output import complaints, last_words
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.command_lines import Command
-from selffix.skills.instructions import Instructions
 from selffix.skills.missing_files import named_by_caller
 from selffix.skills.objections import is_refusal, options_in
 from selffix.skills.registry import run_by
@@ -26,7 +25,7 @@ def was_called_wrongly(output: str, file: str, call: Invocation, files: SkillFil
     """Whether a script failed over its interpreter or arguments, which were not as documented."""
     if not (ran := call.command):
         return False
-    skill = Instructions.of(files.catalog, files.skill_of[file])
+    skill = files.instructions(files.skill_of[file])
     documented = [it for it in skill.commands if basename(it.program) == basename(file)]
     source, interpreter = files.catalog.text(file) or "", _interpreter(ran)
     if run_by(interpreter) not in (None, files.catalog.owner(file)):
