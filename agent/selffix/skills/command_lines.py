@@ -143,9 +143,10 @@ class Command:
     @property
     def inline(self) -> str | None:
         """The text that it has a shell run, as `sh -c` does."""
-        program, *rest = (it.text for it in self.launched)
-        options, operands = split_options(rest, ("-o",))
-        runs = _SHELL.fullmatch(_name(program)) and any(re.match(r"-\w*c", it) for it in options)
+        if not _SHELL.fullmatch(_name(self.launched[0].text)):
+            return None
+        options, operands = split_options([it.text for it in self.launched[1:]], ("-o",))
+        runs = any(re.match(r"-\w*c", it) for it in options)
         return operands[0] if runs and operands else None
 
     @cached_property
@@ -347,4 +348,4 @@ def _is_interpreter(program: str) -> bool:
 
 
 def _name(path: str) -> str:
-    return posixpath.basename(path)
+    return path.rpartition("/")[2]

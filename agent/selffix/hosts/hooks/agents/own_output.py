@@ -47,7 +47,7 @@ def prints_alone(ran: Command, commands: Sequence[Command]) -> bool:
 def runs_a_task(run: CommandRun) -> bool:
     """Whether the command is such as `npm run x`, so that only an error can name its script."""
     commands = programs(run.command or "", run.folder)
-    tasks = (it for it in commands if _TASK.fullmatch(str(it)) and not it.interpreted)
+    tasks = (it for it in commands if not it.interpreted and _TASK.fullmatch(str(it)))
     return any(prints_alone(it, commands) for it in tasks)
 
 

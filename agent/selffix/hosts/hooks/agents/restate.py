@@ -63,10 +63,11 @@ def _of_load(observed: SkillLoad | SkillActivation, files: SkillFiles) -> Iterat
 
 
 def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
-    named = _named_in(run.output, files)
-    scripts = _scripts(run, named, files)
     # A pipe or a later command can hide the exit code, but not a traceback.
-    if run.status == 0 and (stack := _stack_in(run.output)) and stack.is_fatal:
+    crashed_unseen = run.status == 0 and (stack := _stack_in(run.output)) and stack.is_fatal
+    named = _named_in(run.output, files) if crashed_unseen or _is_in_doubt(run, files) else []
+    scripts = _scripts(run, named, files)
+    if crashed_unseen:
         if not any(format.paths_in(run.output) for format in FORMATS):
             named = [file for file, _ in scripts[:1] if len(scripts) == 1]
         scripts = [
@@ -93,6 +94,13 @@ def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
                 yield _record(run, _exit(run, file, run.output, files), _call(file, call))
             elif not (idle_words(call.command) or (call.alone and declines(run.output))):
                 yield _record(run, f"Worked: {file}", _call(file, call))
+
+
+def _is_in_doubt(run: CommandRun, files: SkillFiles) -> bool:
+    """Whether it takes the output to tell which scripts ran, or whether they worked."""
+    calls = invocations(run.command or "", run.folder)
+    is_plain = calls and all(it.decides and files.at(it.path) for it in calls)
+    return run.status != 0 or not is_plain or runs_a_task(run)
 
 
 def _call(file: str, call: Invocation) -> Call | None:

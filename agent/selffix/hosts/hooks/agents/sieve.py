@@ -20,6 +20,7 @@ from selffix.hosts.hooks.agents.tools import command_text, commands_in_cell, req
 from selffix.hosts.hooks.agents.transcripts import MOST_REMEMBERED
 from selffix.skills.catalog import Catalog
 
+_LONGEST_ID = 200
 _CODEX_CHAT = ("message", "reasoning", "custom_tool_call", "additional_tools")
 _CODEX_ANSWERS = ("function_call_output", "custom_tool_call_output")
 
@@ -62,10 +63,10 @@ class _Session:
         self._concerns, self._awaited = concerns, awaited
         self._first: int | None = None
         self._first_dated: int | None = None
-        self._unanswered: dict[str, list[int]] = {}
+        self._unanswered: dict[str, list[int]] = defaultdict(list)
         """The records so far of each call that concerns no skill."""
         self._cells: list[str] = []
-        self._answered: dict[int, list[int]] = {}
+        self._answered: dict[int, list[int]] = defaultdict(list)
         self._shell_id: str | None = None
         self._last_run: int | None = None
         self._last_known: int | None = None
@@ -199,6 +200,8 @@ class _Session:
     # Calls and answers
 
     def _call(self, id: str, tool: str, arguments: JsonValue) -> bool:
+        if isinstance(arguments, str) and arguments.startswith("{"):
+            arguments = msgspec.json.decode(arguments)
         kind, text, given = request_of(tool, arguments)
         if kind == "command":
             self._shell_id = id
@@ -207,7 +210,7 @@ class _Session:
 
     def _begin(self, id: str, idle: bool) -> bool:
         if idle and id and id not in self._awaited:
-            self._unanswered.setdefault(id, []).append(self.index)
+            self._unanswered[id].append(self.index)
             return True
         keep_latest(self._awaited, id, True, MOST_REMEMBERED)
         return False
@@ -215,7 +218,7 @@ class _Session:
     def _answer(self, id: str) -> bool:
         if id in self._awaited or not (records := self._unanswered.pop(id, None)):
             return False
-        self._answered.setdefault(self.index, []).extend(records)
+        self._answered[self.index] += records
         if id == self._shell_id:
             self._last_run = self.index
         return True
@@ -223,7 +226,10 @@ class _Session:
     def _hides_a_run(self, value: JsonValue) -> bool:
         """Whether `Strangers` might find a run of a skill's script in it."""
         for key, text in texts_in(value):
-            if self._concerns.may_include(text) if holds_a_command(key) else text in self._awaited:
+            if holds_a_command(key):
+                if self._concerns.may_include(text):
+                    return True
+            elif len(text) <= _LONGEST_ID and text in self._awaited:
                 return True
         return False
 

@@ -17,6 +17,7 @@ _SHELLS = (
     *("exec_command", "shell", "shell_command", "run_shell_command"),
     *("exec", "terminal", "Bash", "bash"),
 )
+_USUAL_SHELLS = (["/bin/bash", "-lc"], ["/bin/zsh", "-lc"], ["bash", "-lc"])
 _POLLS = ("write_stdin", "process", "read_background_output", "TaskOutput", "BashOutput")
 _SKILL_TOOLS = ("activate_skill", "Skill", "skill", "skill_view")
 _JOB_OUTPUT = re.compile(r"(?:(?:cat|tail)(?: -?\w+)* )?\S*/tasks/(\w+)\.output")
@@ -58,11 +59,8 @@ def request_of(tool: JsonValue, arguments: JsonValue) -> Request:
 def command_text(given: JsonValue) -> str:
     """Return a command. Codex gives words, in which a shell is told to run what the model wrote."""
     if given and isinstance(given, list):
-        match given:
-            case ["/bin/bash" | "/bin/zsh" | "bash", "-lc", str(text)] if text[:1].isalnum():
-                given = text
-            case _:
-                given = Command.of(given).inline or shlex.join(map(str, given))
+        is_usual = given[:-1] in _USUAL_SHELLS and str(given[-1])[:1].isalnum()
+        given = given[-1] if is_usual else Command.of(given).inline or shlex.join(map(str, given))
     return given[:MAX_CHARS] if isinstance(given, str) else ""
 
 
