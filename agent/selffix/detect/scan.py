@@ -71,14 +71,14 @@ def scan(catalog: Catalog, settings: Settings, skills: Sequence[Skill]) -> list[
 
 
 def installed_wrongly(
-    catalog: Catalog, settings: Settings, skills: Sequence[Skill]
+    catalog: Catalog, settings: Settings, skills: Sequence[Skill], *, errors_only: bool = False
 ) -> Iterator[tuple[str, Problem]]:
     """Yield the problems of how these skills lie in their folder, each with its file."""
     texts: dict[SkillFormat, dict[str, str]] = defaultdict(dict)
     for skill in skills:
         texts[format_of(skill.file)][skill.file] = catalog.text(skill.file) or ""
     for format, own in texts.items():
-        for file, problem in format.installed_wrongly(own, catalog.files, settings):
+        for file, problem in format.installed_wrongly(own, catalog.files, settings, errors_only):
             yield file, problem.but(by_hand=True)
 
 

@@ -41,7 +41,7 @@ class Listener:
         self._errors = errors
         self._from_start = from_start
         self._framing = host_of(self._settings).framing
-        self._prefilter = prefilter_for(self._settings)
+        self._prefilter = prefilter_for(self._settings, latest=self._catalog)
         self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
         self._tail: Tail | None = None
         self._skills = skills

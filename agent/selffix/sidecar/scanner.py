@@ -30,14 +30,20 @@ class SkillScanner:
     def step(self) -> None:
         """Scan the files that changed, and end the probation of older changes."""
         catalog, edits = Catalog(self._settings), self._skills.look().edits
-        stamps = self._stamps if edits == self._edits else _stamps(catalog)
-        if stamps is not self._stamps and stamps != self._stamps:
-            touched = {file for file, stamp in stamps.items() if self._stamps.get(file) != stamp}
-            skills = hosted_skills(catalog, self._settings)
-            self._scan(catalog, touched & {file for skill in skills for file in skill.checked})
-            self._check_installation(catalog, skills)
-        self._stamps, self._edits = stamps, edits
+        if edits != self._edits:
+            self._scan_folder(catalog)
+            self._edits = edits
         self._end_probations()
+
+    def _scan_folder(self, catalog: Catalog) -> None:
+        stamps = _stamps(catalog)
+        touched = {file for file, _ in stamps.items() ^ self._stamps.items()}
+        skills = hosted_skills(catalog, self._settings)
+        if files := touched & {file for skill in skills for file in skill.checked}:
+            self._scan(catalog, files)
+        if stamps.keys() != self._stamps.keys() or any(it.file in touched for it in skills):
+            self._check_installation(catalog, skills)
+        self._stamps = stamps
 
     def _end_probations(self) -> None:
         with self._store.read() as tx:
@@ -51,7 +57,7 @@ class SkillScanner:
         """A skill is shadowed, or no longer so, without a change to any file of its own."""
         problems = {
             file: [it]
-            for file, it in installed_wrongly(catalog, self._settings, skills)
+            for file, it in installed_wrongly(catalog, self._settings, skills, errors_only=True)
             if it.severity == "error"
         }
         found = {it.id: it for it in incidents_of(catalog, self._settings, problems, ["error"])}

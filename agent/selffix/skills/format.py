@@ -126,11 +126,12 @@ class SkillFormat(ABC):
         return False
 
     def installed_wrongly(
-        self, texts: Mapping[str, str], files: Sequence[str], settings: Settings
+        self, texts: Mapping[str, str], files: Sequence[str], settings: Settings, errors_only: bool
     ) -> Iterator[tuple[str, Problem]]:
         """Yield the problems that no edit mends, each with its file: of places, names and modes.
 
         `texts` holds the main file of every skill in this format, and `files` are the folder's.
+        With `errors_only`, lesser problems need not be looked for.
         """
         return iter(())
 

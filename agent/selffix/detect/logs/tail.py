@@ -51,7 +51,8 @@ class Tail:
         prefilter = prefilter or Prefilter()
         self._patterns = [pattern for pattern in patterns if pattern != STDIN]
         self._new_follower = partial(Follower, framing=framing, clock=clock, prefilter=prefilter)
-        self._layouts, self._clock = framing.databases, clock
+        self._new_database = partial(RowFollower, layouts=framing.databases, sieve=prefilter.sieve)
+        self._clock = clock
         self.watcher = LogWatcher(self._patterns, clock)
         stored = {cursor.log: cursor for cursor in cursors}
         piped = stored.pop(STDIN, Cursor(log=STDIN))
@@ -215,7 +216,7 @@ class Tail:
             if known:
                 known.close()
                 self._open.pop(log, None)
-            self._followers[log] = RowFollower(cursor.but(marks=()), self._layouts)
+            self._followers[log] = self._new_database(cursor.but(marks=()))
         elif not known:
             self._followers[log] = self._new_follower(cursor)
         return self._followers[log]

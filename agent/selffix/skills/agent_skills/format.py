@@ -41,11 +41,11 @@ class AgentSkillsFormat(SkillFormat):
         return installation.looks_in(folder, settings)
 
     def installed_wrongly(
-        self, texts: Mapping[str, str], files: Sequence[str], settings: Settings
+        self, texts: Mapping[str, str], files: Sequence[str], settings: Settings, errors_only: bool
     ) -> Iterator[tuple[str, Problem]]:
         from selffix.skills.agent_skills import installation
 
-        return installation.problems(texts, files, settings)
+        return installation.problems(texts, files, settings, errors_only)
 
     def uses(self, file: str, text: str, files: Sequence[str]) -> set[str]:
         from selffix.skills.agent_skills import references

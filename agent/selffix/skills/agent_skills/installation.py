@@ -38,7 +38,7 @@ def looks_in(folder: str, settings: Settings) -> bool:
 
 
 def problems(
-    texts: Mapping[str, str], files: Sequence[str], settings: Settings
+    texts: Mapping[str, str], files: Sequence[str], settings: Settings, errors_only: bool
 ) -> Iterator[tuple[str, Problem]]:
     """Yield each problem with its SKILL.md. `texts` holds all of those."""
     dialect = dialect_of(settings)
@@ -50,7 +50,7 @@ def problems(
             yield file, problem
     yield from _namesakes({file: texts[file] for file in seen.values()}, dialect, settings)
     known = set(files)
-    for file, text in texts.items():
+    for file, text in () if errors_only else texts.items():
         yield from ((file, problem) for problem in _not_executable(file, text, known, settings))
 
 
