@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("selffix")
 _SHORTEST_BEAT_S = 0.05
-_EVENTS_S = 0.08
+_EVENTS_S = 0.06
 """How often the events of the logs are fetched while nothing happens."""
 _UPKEEP_S = 600
 
