@@ -7,6 +7,7 @@ from selffix.core.errors import UnavailableError
 from selffix.review.quarantine import quarantine
 from selffix.sidecar import listener
 from selffix.sidecar.dispatch import Dispatcher
+from selffix.sidecar.skills_folder import SkillsFolder
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, Beats
 
 
@@ -278,7 +279,8 @@ def test_an_incident_whose_sandbox_time_is_spent_waits_for_a_person(site):
 def test_incidents_that_only_wait_cost_no_more_reads_than_one(site):
     site.configure(sandbox="none", watch={"settle_s": 1000})
     beats, reads = Beats(site), []
-    dispatcher, store = Dispatcher(beats.workspace, submit=None), beats.workspace.store
+    skills = SkillsFolder(site.settings, beats.clock.monotonic)
+    dispatcher, store = Dispatcher(beats.workspace, skills, submit=None), beats.workspace.store
     for files in (["a.py"], ["b.py", "c.py"]):
         for file in files:
             site.write(file, DIVIDES)

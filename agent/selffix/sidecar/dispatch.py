@@ -14,6 +14,7 @@ from selffix.repair.snapshot import snapshot_for_repair
 from selffix.review.quarantine import quarantined
 from selffix.sidecar import attempts
 from selffix.sidecar.attempts import Attempt
+from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.sidecar.triage import outages
 from selffix.skills.catalog import Catalog
 from selffix.store.budget.breaches import known_breaches, reported_status
@@ -25,10 +26,12 @@ from selffix.store.workspace import Workspace
 class Dispatcher:
     """The `dispatch` loop. It runs one repair at a time, the worst incident first."""
 
-    def __init__(self, workspace: Workspace, submit: Callable[[Case], Future[Outcome]]) -> None:
+    def __init__(
+        self, workspace: Workspace, skills: SkillsFolder, submit: Callable[[Case], Future[Outcome]]
+    ) -> None:
         self._workspace = workspace
         self._settings, self._store = workspace.settings, workspace.store
-        self._submit = submit
+        self._skills, self._submit = skills, submit
         self._running: tuple[Attempt, Future[Outcome]] | None = None
         self._noted = ""
         attempts.declare_model(self._store, self._settings)
@@ -76,7 +79,7 @@ class Dispatcher:
             due = [ticket for ticket in tickets if ticket.retry_at <= tx.now]
             if not (due or known_breaches(tx)):
                 return None
-        catalog, status = Catalog(self._settings), reported_status(self._store, self._settings)
+        catalog, status = self._skills.catalog(), reported_status(self._store, self._settings)
         if not due:
             return None
         barred, blockers = attempts.barred(status), Blockers(self._workspace, catalog)
@@ -86,12 +89,12 @@ class Dispatcher:
                 continue
             if reason := barred or blockers.reason_for(ticket.incident):
                 _note_wait(self._workspace, ticket, reason)
-            elif attempt := self._begin(catalog, ticket):
+            elif attempt := self._begin(ticket):
                 return attempt
         return None
 
-    def _begin(self, catalog: Catalog, ticket: Ticket) -> Attempt | None:
-        if not (attempt := pack_attempt(self._workspace, catalog, ticket)):
+    def _begin(self, ticket: Ticket) -> Attempt | None:
+        if not (attempt := pack_attempt(self._workspace, Catalog(self._settings), ticket)):
             return None
         with self._store.write() as tx:
             ticket = tx.tickets.get(ticket.incident.id) or ticket

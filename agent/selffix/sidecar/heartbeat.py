@@ -72,7 +72,7 @@ class Sidecar:
 
     def _choose_repairer(self, submit: Submit | None) -> "LocalRepairs | Node":
         if not self._workspace.settings.database:
-            return LocalRepairs(self._workspace, submit, self._wake.set)
+            return LocalRepairs(self._workspace, self._skills, submit, self._wake.set)
         from selffix.sidecar.fleet.node import Node
 
         return Node(self._workspace, self.errors)

@@ -8,6 +8,7 @@ from selffix.core.records.drafts import Case, Outcome
 from selffix.sidecar.dispatch import Dispatcher
 from selffix.sidecar.loops import Loop
 from selffix.sidecar.notifier import Notifier
+from selffix.sidecar.skills_folder import SkillsFolder
 from selffix.sidecar.worker import Worker
 from selffix.store.workspace import Workspace
 
@@ -19,10 +20,14 @@ class LocalRepairs:
     """The repair and notification loops of a sidecar on its own. Compare `fleet.node.Node`."""
 
     def __init__(
-        self, workspace: Workspace, submit: Submit | None, wake: Callable[[], None]
+        self,
+        workspace: Workspace,
+        skills: SkillsFolder,
+        submit: Submit | None,
+        wake: Callable[[], None],
     ) -> None:
         self._worker = Worker(workspace.settings, done=wake)
-        self._dispatcher = Dispatcher(workspace, submit or self._worker.submit)
+        self._dispatcher = Dispatcher(workspace, skills, submit or self._worker.submit)
         self.auto = workspace.settings.auto
         self.repairs = Loop("dispatch", self._dispatch)
         self.notifications = Loop("notify", Notifier(workspace).step, thread="notify")

@@ -1,11 +1,13 @@
 """Know when the skills folder has changed, without reading it at every beat."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from selffix.core.files import MAX_ENTRIES, is_never_a_skill
 from selffix.core.settings import Settings
 from selffix.detect.file_tree import FileTree
+from selffix.skills.catalog import Catalog
 from selffix.skills.registry import has_no_extension, owner_of
 
 
@@ -19,11 +21,12 @@ class Edition(NamedTuple):
 
 
 class SkillsFolder:
-    """Follows the code in the skills folder. Only `edition` may be used from another thread."""
+    """Follows the code in the skills folder. Only `catalog` may be called from another thread."""
 
     def __init__(self, settings: Settings, clock: Callable[[], float]) -> None:
         self._tree = FileTree([(str(settings.skills.absolute()), _Code())], clock, MAX_ENTRIES)
         self.use_events, self.close = self._tree.use_events, self._tree.close
+        self._catalog_of = lru_cache(1)(lambda _edition: Catalog(settings))
         self.edition = Edition(0, 0)
         """As of the last `look`."""
 
@@ -32,6 +35,10 @@ class SkillsFolder:
         edits = self.edition.edits + bool(self._tree.changes())
         self.edition = Edition(edits, self._tree.sweeps)
         return self.edition
+
+    def catalog(self) -> Catalog:
+        """Return a catalog that is kept for one edition. Nothing may be written on its word."""
+        return self._catalog_of(self.edition)
 
 
 class _Code:

@@ -1,7 +1,5 @@
 """Apply the fixes that `--auto` allows, and judge those on probation."""
 
-from functools import lru_cache
-
 from selffix.core.records.proposals import ON_TRIAL
 from selffix.core.records.tickets import AUTO
 from selffix.core.records.verdicts import Proof
@@ -11,7 +9,6 @@ from selffix.review.policy import may_apply
 from selffix.review.probation.trial import advance_probation
 from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.skills_folder import SkillsFolder
-from selffix.skills.catalog import Catalog
 from selffix.store.budget import BudgetStatus
 from selffix.store.budget.breaches import reported_status
 from selffix.store.workspace import Workspace
@@ -28,12 +25,11 @@ class Supervisor:
         self._errors = errors
         self._attempted: set[str] = set()
         self._skills = skills
-        self._catalog_of = lru_cache(1)(lambda _edition: Catalog(workspace.settings))
 
     def step(self) -> None:
         """End stale proposals, apply those that need no review, and advance each probation."""
         with self._errors.catching("checking the open proposals"):
-            refresh(self._workspace, lambda: self._catalog_of(self._skills.edition))
+            refresh(self._workspace, self._skills.catalog)
             for id in self._to_apply():
                 if self._budget_status().step == "review-only":
                     break
