@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from selffix.core.records.signals import LAST_RECORDS
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.excerpt import diagnose_excerpt
@@ -59,6 +60,16 @@ def test_rare_failures_come_out_the_same_though_few_successes_are_read(read):
     assert incidents == expected
     assert [incident.count for incident in incidents] == [5]
     assert skimmed < whole / 20
+
+
+@pytest.mark.parametrize("last", [DULL, GOOD, BAD])
+def test_of_a_long_log_with_no_successes_only_the_end_is_read_in_full(tmp_path, prefilter, last):
+    (log := tmp_path / "host.log").write_text(DULL * 20 * LINES_OF_A_CHUNK + last)
+    few, every = (
+        list(read_excerpts([str(log)], host_of(SETTINGS).framing, it)) for it in (prefilter, None)
+    )
+    assert few[-LAST_RECORDS:] == every[-LAST_RECORDS:]
+    assert len(few) < 20 * LAST_RECORDS
 
 
 def test_successes_that_were_passed_over_do_not_make_failures_look_frequent(read):

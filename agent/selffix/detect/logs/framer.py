@@ -141,7 +141,7 @@ class Framer:
             if gap.exact:
                 spans.append(gap)
                 continue
-            may_be_last = not (spans or gap.skimmed)  # The end of a log is never skimmed.
+            may_be_last = not (spans or gap.early)
             starts = islice(self._starts(data, gap), LAST_RECORDS * may_be_last, None)
             if end := next(starts, None):
                 spans.append(gap._replace(end=end))
@@ -152,7 +152,7 @@ class Framer:
 
     def _pass_over(self, data: bytes, gap: Gap) -> None:
         """Read until the records from before the gap have ended, and skip the rest."""
-        (start, end, skimmed, exact), position = gap, self._lines.start
+        (start, end, skimmed, exact, _), position = gap, self._lines.start
         while start < end and not (exact or self._holds_only_from(position)):
             line = data[start : data.index(b"\n", start) + 1]
             self._take_lines(self._lines.feed(line))

@@ -17,7 +17,8 @@ def looks_binary(start: bytes) -> bool:
 
 def looks_like_calls(data: bytes) -> bool:
     """Whether most lines at the middle of these bytes are call records."""
-    sample = data[len(data) // 2 :][: 4 * SAMPLE_BYTES]
+    middle = len(data) // 2
+    sample = data[middle : middle + 4 * SAMPLE_BYTES]
     return 2 * min(sample.count(b'"skill"'), sample.count(b'"function"')) > sample.count(b"\n")
 
 

@@ -1,7 +1,8 @@
 """Skip the stretches of a log in which no line can matter, without parsing them.
 
 `byte_patterns` translates the diagnoser's patterns to run on raw bytes, `line_search` looks for all
-of them at once, and `gaps` gives the stretches between the hits.
+of them at once, and `gaps` gives the stretches between the hits. For a host with a sieve of its
+own, `sifting` gives them instead.
 
 Incidents, counts and evidence are the same as when every line is read, with five exceptions. Logs
 whose times run backwards may be merged in another order. A record that another container or process

@@ -36,6 +36,8 @@ class Gap(NamedTuple):
     """It may have successes, which are then passed over too."""
     exact: bool = False
     """It begins and ends between records, so its bytes are not looked at, and may be left off."""
+    early: bool = False
+    """Much of the log follows it, so it holds none of the last records."""
 
 
 class _Chunk(NamedTuple):
@@ -51,18 +53,19 @@ class _Chunk(NamedTuple):
         pages = len({hit // _PAGE for hit in hits})
         return not timed and pages <= max(_FEW_PAGES, len(self.data) / _PAGE * _FEW_HITS_SHARE)
 
-    def gaps(self, skimmed: int = 0) -> list[Gap]:
-        """If successes are many, they are not looked for in the first `skimmed` bytes."""
+    def gaps(self, early: int = 0, skim: bool = False) -> list[Gap]:
+        """The first `early` bytes are far from the log's end. To `skim` is to look for no successes
+        in them, if those are many.
+        """
         if not (self.search and self.found):
             return []
         hits, _, successes = self.found.result()
+        skimmed = early if skim and successes is None else 0
         if successes is None:
             border = [skimmed] if 0 < skimmed < len(self.data) else []
             successes = [*border, *self.search.successes(self.data, skimmed)]
-        else:
-            skimmed = 0
         runs = _runs_without(sorted([*hits, *successes]), self.data)
-        return [Gap(start, end, start < skimmed) for start, end in runs]
+        return [Gap(start, end, start < skimmed, early=end <= early) for start, end in runs]
 
 
 class Prefilter:
@@ -123,7 +126,7 @@ def _next_of(waiting: deque[_Chunk], is_long: bool) -> tuple[bytes, list[Gap]]:
     before_the_end = sum(len(chunk.data) for chunk in waiting) - NEVER_SKIMMED
     chunk = waiting.popleft()
     skim = is_long and chunk.has_few_hits and (not waiting or waiting[0].has_few_hits)
-    return chunk.data, chunk.gaps(max(before_the_end, 0) if skim else 0)
+    return chunk.data, chunk.gaps(max(before_the_end, 0), skim)
 
 
 def _runs_without(hits: Sequence[int], data: bytes) -> Iterator[tuple[int, int]]:

@@ -75,13 +75,17 @@ class LineSearch:
         self._writer = BytePatternWriter(coloured, own_prefixes=bool(wanted.framing.headers))
         patterns = [*self._byte_patterns(), *(_ESCAPES if coloured else ())]
         self._main = MultiPattern(_require_all(patterns), once=[_DURATION], in_child=in_child)
-        self._successes = MultiPattern(
-            _require_all(map(self._naming, wanted.successes)), in_child=in_child
-        )
+        named = _require_all(map(self._naming, wanted.successes))
+        self._successes = MultiPattern(named, in_child=in_child)
+        # Names are in many lines, and slow a search. One without them tells sooner of no success.
+        nameless = [*filter(None, map(self._writer.translate, wanted.successes))]
+        helps = nameless != named and len(nameless) == len(named)
+        self._any_success = MultiPattern(nameless) if helps else None
 
     def find(self, data: bytes) -> LineHits:
         """Search one chunk."""
-        successes = self._successes.scan(data, most=_MANY).ends
+        has_none = self._any_success and not self._any_success.scan(data, most=1).ends
+        successes = [] if has_none else self._successes.scan(data, most=_MANY).ends
         return LineHits(*self._main.scan(data), successes if len(successes) < _MANY else None)
 
     def successes(self, data: bytes, start: int) -> list[int]:
