@@ -15,6 +15,7 @@ def handle(zone, kilos):
     return 8 - 2 * kilos
 '''
 RIGHT = POSTAGE.replace("8 - 2", "8 + 2")
+REWRITTEN = POSTAGE.replace("8 - 2 * kilos", "9 + kilos")
 SAYS = "One kilo abroad costs 6, and should cost 10."
 TEST = """from postage import handle
 
@@ -116,7 +117,7 @@ def test_with_words_alone_a_model_writes_the_test_and_the_verdict_is_a_caution(s
 @pytest.mark.parametrize(
     ("draft", "calls", "verdict", "rule"),
     [
-        (RIGHT, [("abroad", 2, 4)], "caution", "changed-behaviour"),
+        (REWRITTEN, [("abroad", 2, 4)], "caution", "changed-behaviour"),
         (RIGHT.replace("3 +", "4 +"), [("home", 1, 4)], "reject", "changed-behaviour"),
         (POSTAGE.replace("8 - 2", "9 - 2"), [], "reject", "still-fails"),
     ],
@@ -134,16 +135,64 @@ def test_a_draft_may_change_only_what_the_report_is_about(site, draft, calls, ve
     ("call", "draft", "verdict"),
     [
         ('"abroad", 1', RIGHT, "pass"),
-        ('"abroad", 2', RIGHT, "caution"),
+        ('"abroad", 2', RIGHT, "pass"),
+        ('"abroad", 2', REWRITTEN, "caution"),
         ('"home", 1', RIGHT.replace("3 +", "4 +"), "reject"),
     ],
-    ids=["the-same-call", "the-same-line", "another-line"],
+    ids=["the-same-call", "the-same-slip", "the-same-line", "another-line"],
 )
 def test_a_captured_good_call_is_judged_like_a_recorded_one(site, host, call, draft, verdict):
     # Good calls are captured only once a function has failed.
     host.run(f"import postage; call(postage.handle, 'abroad', None); postage.handle({call})")
     assert host.successes
     assert judged(site, "check", opened(site, TEST)["id"], draft)["verdict"] == verdict
+
+
+FEE = "FEE = 5\n\n\ndef handle(zone, kilos):\n"
+BY_ZONE = '    rate = 1\n    if zone != "home":\n        rate = 3\n'
+
+
+@pytest.mark.parametrize(
+    ("body", "slip", "right", "call", "verdict"),
+    [
+        ("    return 8 - 2 * kilos", "-", "+", ("abroad", 2, 4), "pass"),
+        ("    return 4 + kilos * 2", "4 + kilos", "(4 + kilos)", ("abroad", 2, 8), "pass"),
+        ("    return FEE + kilos", "= 5", "= 9", ("abroad", 2, 7), "pass"),
+        (f"{BY_ZONE}    return FEE + rate * kilos", "= 5", "= 7", ("home", 1, 6), "caution"),
+        ("    return 10 if kilos < 1 else 2", "< 1", "< 9", ("abroad", 2, 2), "caution"),
+        ("    return 2 if FEE > kilos else 10", "= 5", "= 0", ("abroad", 2, 2), "caution"),
+        (
+            '    return {"home": 1, "abroad": 2}[zone] * kilos',
+            '1, "abroad": 2',
+            '7, "abroad": 10',
+            ("home", 1, 1),
+            "caution",
+        ),
+    ],
+    ids=["operator", "brackets", "constant", "other-path", "condition", "threshold", "two-numbers"],
+)
+def test_a_slip_in_a_formula_was_wrong_for_each_call_on_the_reported_path(
+    site, body, slip, right, call, verdict
+):
+    site.write("postage.py", text := f"{FEE}{body}\n")
+    site.call("postage", *call[:2], result=call[2])
+    shown = judged(site, "check", opened(site, TEST)["id"], text.replace(slip, right))
+    assert (shown["verdict"], shown["proof"]) == (verdict, "reproduced")
+    assert f'handle("{call[0]}", {call[1]}) the original returns {call[2]}' in str(shown)
+
+
+def test_a_changed_result_is_spelt_as_the_skills_language_has_it(site):
+    text = POSTAGE.replace("3 + kilos", "[True, None]")
+    site.write("postage.py", text)
+    site.call("postage", "home", 1, result=[True, None])
+    draft = text.replace("8 - 2", "8 + 2").replace("True", "False")
+    [finding] = judged(site, "check", opened(site, TEST)["id"], draft)["findings"]
+    assert "returns [True, None], but the draft returns [False, None]" in finding["message"]
+
+
+def test_a_report_without_spaces_is_its_own_summary(site):
+    says = "\u8fd0\u8d39\u4e0d\u5bf9\u3002" * 50
+    assert opened(site, says=says)["summary"] == f"Reported wrong: {says}"
 
 
 def test_words_that_give_orders_are_pointed_out(site, model):

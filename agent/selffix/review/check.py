@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import NamedTuple, get_args
 from unicodedata import normalize
 
-from selffix.core.errors import RefusedError, UsageError
+from selffix.core.errors import RefusedError
 from selffix.core.records.drafts import Draft
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import (
@@ -18,12 +18,12 @@ from selffix.core.records.verdicts import (
     Verdict,
 )
 from selffix.core.settings import Settings
-from selffix.core.text import with_unix_endings
 from selffix.repair.sandboxes.choose import open_sandbox
 from selffix.repair.snapshot import snapshot_of
 from selffix.repair.verify import verify
 from selffix.repair.verify.static_problems import as_strict_as_the_log
 from selffix.review.diffs import patched
+from selffix.review.reports import own_test
 from selffix.skills.catalog import Catalog
 
 _MOST_INCIDENTS = 5
@@ -39,8 +39,7 @@ class Checked(NamedTuple):
 
 def own_draft(catalog: Catalog, text: str, file: str | None, test: str | None) -> Draft:
     """Build a person's draft from the whole of `file` or, without one, from a unified diff."""
-    if test is not None and not (test := with_unix_endings(test)).strip():
-        raise UsageError("bad-test", "the test is empty")
+    test = own_test(test)
     changes = patched(catalog, text) if file is None else {PurePath(file).as_posix(): text}
     changes = {_as_listed(catalog, name): content for name, content in changes.items()}
     given = Reproduction(text=test, by="person") if test else None

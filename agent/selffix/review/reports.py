@@ -11,7 +11,7 @@ from selffix.core.errors import RefusedError, UnavailableError, UsageError
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import MOST_REPORT_CHARS, EntryPoint, Incident, Report
 from selffix.core.records.tickets import Ticket
-from selffix.core.text import BOM, with_unix_endings
+from selffix.core.text import with_unix_endings
 from selffix.core.wording import printable_line, without_a_model
 from selffix.review.hints import has_model
 from selffix.skills.catalog import Catalog
@@ -35,7 +35,7 @@ def open_report(
     The same words about the same file are the same incident, and may bring the test it lacked.
     """
     catalog = Catalog(workspace.settings)
-    file, report = _skill_file(catalog, file), Report(by=actor, test=_test(test))
+    file, report = _skill_file(catalog, file), Report(by=actor, test=own_test(test))
     incident = _incident(catalog, file, _words(says), report, workspace.clock.time())
     if report.test:
         _refuse_unless_it_fails(catalog, incident, warn)
@@ -53,23 +53,29 @@ def _skill_file(catalog: Catalog, given: str) -> str:
 
 
 def _words(says: str) -> str:
-    words = with_unix_endings(says).encode(errors="replace").decode().strip()
+    words = _plain(says).strip()
     if not 0 < len(words) <= MOST_REPORT_CHARS:
         raise UsageError("usage", f"say what is wrong, in 1 to {MOST_REPORT_CHARS} characters")
     return words
 
 
-def _test(text: str | None) -> str | None:
-    if text is not None and not (text := with_unix_endings(text).removeprefix(BOM)).strip():
+def own_test(text: str | None) -> str | None:
+    """Return a person's test as it is run, or raise a UsageError if it is empty."""
+    if text is not None and not (text := _plain(text)).strip():
         raise UsageError("bad-test", "the test is empty")
     return text
+
+
+def _plain(text: str) -> str:
+    return with_unix_endings(text).encode(errors="replace").decode()
 
 
 def _incident(catalog: Catalog, file: str, words: str, report: Report, now: float) -> Incident:
     """The words are not its `message`, which the checks read as an error's."""
     skill, time = catalog.skill_of(file), datetime.fromtimestamp(now, UTC)
     # Cut between words: half a secret would not be masked.
-    gist = textwrap.shorten(words, _SUMMARY_CHARS, break_on_hyphens=False, placeholder=" ...")
+    width = max(_SUMMARY_CHARS, len(words.split()[0]) + len(" ..."))
+    gist = textwrap.shorten(words, width, break_on_hyphens=False, placeholder=" ...")
     return Incident(
         id=sha256(f"reported {file} {' '.join(words.split())}")[:12],
         skill=skill.name if skill else None,

@@ -124,11 +124,11 @@ def run_of(
 
 
 def _watched(snapshot: Snapshot, version: FileVersion, changed: Collection[int]) -> set[int]:
-    """The changed lines, and the whole of each function that has one or that failed."""
+    """The changed lines, and the whole of each function that has one or may have failed."""
     incident = snapshot.incident if version.file == snapshot.file else None
     lines = {*changed, incident.line} if incident and incident.line else {*changed}
     for it in version.outline.definitions:
-        failed = incident and it.short_name == incident.function
+        failed = incident and (incident.report or it.short_name == incident.function)
         if it.kind == "function" and (failed or not lines.isdisjoint(it.lines)):
             lines.update(it.lines)
     return lines

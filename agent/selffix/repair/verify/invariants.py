@@ -96,5 +96,5 @@ def _dependents(
         for step, original, draft in trials:
             changed = original.ok and draft.result != original.result
             if step.file in snapshot.dependents and changed and step == blamed:
-                return "broken", f"in {step.file}, {step} now {draft.told}"
+                return "broken", f"in {step.file}, {step} now {step.told(draft)}"
     return _summed(results["dependents"].check)

@@ -61,6 +61,12 @@ class ProbeStep(Record):
         format = owner_of(self.file)
         return format.spelt(json_text) if format else json_text
 
+    def told(self, answer: "Answer") -> str:
+        """Say what the code did in this step, to follow "the draft"."""
+        if not answer.ok:
+            return f"fails: {answer}"
+        return "loads" if answer.result is None else f"returns {self.spelt(answer.result)}"
+
 
 class Lack(Record):
     """Something that the code asked for and the sandbox does not have."""
@@ -250,13 +256,6 @@ class Answer(Record):
         killed = self.outcome == "exited" and "out of memory" in self.message
         return killed or self.outcome == "memory"
 
-    @property
-    def told(self) -> str:
-        """What the code did, to follow "the draft"."""
-        if not self.ok:
-            return f"fails: {self}"
-        return "loads" if self.result is None else f"returns {self.result}"
-
     def named(self, names: Collection[str]) -> tuple[CaseAnswer, ...]:
         """Return the cases that have these names."""
         return tuple(it for it in self.cases if it.name in names)
@@ -285,6 +284,5 @@ class Trial(NamedTuple):
 
     @property
     def example(self) -> Example:
-        sides = self.original, self.draft
-        before, after = (self.step.spelt(it.told) if it.ok else it.told for it in sides)
-        return Example(input=str(self.step), before=before, after=after)
+        step, original, draft = self
+        return Example(input=str(step), before=step.told(original), after=step.told(draft))

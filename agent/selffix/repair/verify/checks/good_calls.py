@@ -83,7 +83,7 @@ def _against_original(snapshot: Snapshot, call: GoodCall) -> TrialResult:
         return _UNSTABLE
     if call.first.draft.result == original.result:
         return _SAME
-    return _changed(snapshot, call, f"the original returns {original.result}")
+    return _changed(snapshot, call, f"the original {call.first.step.told(original)}")
 
 
 def _against_record(snapshot: Snapshot, whole: Draft, call: GoodCall) -> TrialResult:
@@ -96,7 +96,7 @@ def _against_record(snapshot: Snapshot, whole: Draft, call: GoodCall) -> TrialRe
         return _UNSTABLE
     if draft.as_recorded:
         return _SAME
-    recorded = shortened(call.first.step.recorded or "")
+    recorded = shortened(call.first.step.spelt(call.first.step.recorded or ""))
     result = _changed(snapshot, call, f"the recorded result is {recorded}")
     if result.severity and all(
         _PUNCTUATION.sub("", text) == _PUNCTUATION.sub("", snapshot.files[file])
@@ -113,5 +113,5 @@ def _changed(snapshot: Snapshot, call: GoodCall, before: str) -> TrialResult:
     if result := obstacle(snapshot, call.first):
         return result
     detail = f"a call that worked must keep its result: for {step} {before}"
-    changed = rejected(f"{detail}, but the draft {draft.told}", draft_line(snapshot, call.first))
-    return changed._replace(step=step)
+    detail += f", but the draft {step.told(draft)}"
+    return rejected(detail, draft_line(snapshot, call.first))._replace(step=step)

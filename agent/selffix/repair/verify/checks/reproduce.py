@@ -102,7 +102,7 @@ def _shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     _, original, draft = trial
     doing = _doing(trial)
     if draft.ok:
-        returns = f"returns {draft.result}" if draft.result else "does not"
+        returns = trial.step.told(draft) if draft.result else "does not"
         detail = f"the original fails as logged ({original}); the draft {returns}"
         return TrialResult("passed", f"{doing}, {detail}")
     if result := obstacle(snapshot, trial):

@@ -152,10 +152,10 @@ def _size(step: ProbeStep) -> tuple[int, str]:
 
 def _shown(snapshot: Snapshot, trial: Trial) -> TrialResult:
     step, original, draft = trial
-    detail = f"for {step}, which nobody recorded, the original {original.told}"
+    detail = f"for {step}, which nobody recorded, the original {step.told(original)}"
     line = draft_line(snapshot, trial)
     return TrialResult(
-        "failed", f"{detail}, but the draft {draft.told}", "caution", line, step=step
+        "failed", f"{detail}, but the draft {step.told(draft)}", "caution", line, step=step
     )
 
 

@@ -107,7 +107,7 @@ class _Tracing:
     def _unsteady(self) -> TrialResult | None:
         cure = "an input on which the original always fails, and the draft never, would prove it"
         if failed := [it for answers in self._drafts for it in answers if not it.ok]:
-            detail = f"the draft succeeded once, but in another run it {failed[0].told}"
+            detail = f"the draft succeeded once, but in another run it fails: {failed[0]}"
         elif not all(is_logged(self._snapshot, it) for run in self._originals for it in run):
             detail = "the original fails only now and then, so the draft may succeed by chance"
         else:
@@ -158,7 +158,7 @@ class _Tracing:
             caught = {answer.lines.raised.get(line) for line in self._successors}
             if caught & {failure.original.error_type, ""} and self._gives_up(answer):
                 detail = f"on {failure.step} the error still occurs; the draft catches it and"
-                return doubted(f"{detail} {answer.told}", _ANOTHER_DRAFT)
+                return doubted(f"{detail} {failure.step.told(answer)}", _ANOTHER_DRAFT)
         return None
 
     def _work_skipped(self) -> TrialResult | None:
