@@ -70,11 +70,45 @@ def test_it_comes_back_in_time_and_is_tried_again_only_on_other_bytes(site, edit
     assert "returned" in [it.event for it in beats.news]
 
 
-def test_it_comes_back_while_nothing_watches(site):
+def test_a_person_is_asked_again_when_its_time_is_over(site):
+    beats, id = opened(site)
+    site.json("dismiss", id, "--for", "7d")
+    beats.skip(8 * DAY_S)
+    _, again = [it for it in beats.news if it.event == "needs-a-person"]
+    with beats.workspace.store.read() as tx:
+        notice = NoticeWriter(site.settings, tx).notice(again)
+    assert "the time of its dismissal is over" in notice.facts[-1]
+
+
+def test_an_empty_id_dismisses_nothing(site):
+    _, id = opened(site)
+    assert site.run("dismiss", "", "--json").json["error"]["code"] == "unknown-id"
+    assert [it["id"] for it in site.incidents()] == [id]
+
+
+def test_the_lost_fix_of_a_dismissed_incident_needs_nobody(site):
+    site.configure(sandbox="none")
+    id, beats = site.propose(), Beats(site)
+    for command in ("approve", "confirm"):
+        site.json(command, id)
+    beats.beat()
+    site.write("half.py", TYPO)
+    beats.until(lambda: [it for it in site.json("report")["needs_a_person"] if it["id"] == id])
+    for proposal in site.pending():
+        site.json("reject", proposal["id"])
+    site.json("dismiss", id)
+    assert site.json("report")["needs_a_person"] == []
+    assert site.json("status")["health"]["skills"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("command", "listed"), [("status", "incidents"), ("report", "needs_a_person")]
+)
+def test_it_comes_back_while_nothing_watches(site, command, listed):
     beats, id = opened(site)
     beats.close()
     site.json("dismiss", id, "--for", "0.1s")
-    assert until(site.incidents)[0]["id"] == id
+    assert until(lambda: site.json(command)[listed])[0]["id"] == id
 
 
 def test_an_outside_fault_stays_dismissed_through_an_outage_and_comes_back_undisputed(site):
@@ -109,7 +143,7 @@ def test_an_incident_that_had_ended_comes_back_only_if_it_happened_again(site, r
 def test_a_rejection_dismisses_in_the_same_step_or_does_neither(site):
     site.configure(sandbox="none")
     id = site.propose()
-    assert "reject ID --dismiss" in site.run("dismiss", id).err
+    assert f"`selffix reject {id} --dismiss`" in site.run("dismiss", id).err
     for length in ("soon", "0d", "-1d", "", "999999w"):
         assert site.run("reject", id, "--for", length).code == 2
     assert site.state(id) == "pending"
@@ -123,7 +157,9 @@ def test_a_rejection_dismisses_in_the_same_step_or_does_neither(site):
 def test_a_rollback_leaves_the_incident_dismissed(site):
     site.configure(sandbox="none")
     id = site.propose()
-    for command in ("approve", "confirm", "dismiss"):
+    site.json("approve", id)
+    assert f"`selffix confirm {id}`, or `selffix rollback {id}`" in site.run("dismiss", id).err
+    for command in ("confirm", "dismiss"):
         site.json(command, id)
     assert site.json("rollback", id)["incident_now"]["state"] == "dismissed"
 

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pydantic import JsonValue
 
 from selffix.core.errors import RefusedError, UsageError
+from selffix.core.records.proposals import OPEN
 from selffix.core.records.tickets import SELFFIX, Dismissal, Ticket, fingerprint_of
-from selffix.core.wording import WEEK_S, dated, seconds_in, stamp
+from selffix.core.wording import WEEK_S, clauses, dated, seconds_in, stamp
 from selffix.store.transaction import Transaction
 from selffix.store.transitions import Move, move_ticket
 
@@ -33,9 +34,7 @@ def dismiss(tx: Transaction, ticket: Ticket, dismissal: Dismissal) -> Ticket:
     A fleet has a ticket for each version of the skill, and the dismissal is for all of them.
     """
     if ticket.state == "proposed":
-        cure = "roll it back first, or if it waits for review, `selffix reject ID --dismiss`"
-        message = f"incident {ticket.incident.id} has a fix ({ticket.note}); {cure}"
-        raise RefusedError("already-open", message)
+        raise RefusedError("already-open", _has_a_fix(tx, ticket))
     for other in _other_versions(tx, ticket):
         if other.state not in ("proposed", "closed"):
             _put_aside(tx, other, dismissal)
@@ -57,15 +56,30 @@ def lapsed(tx: Transaction) -> list[tuple[Ticket, Dismissal]]:
 
 
 def end_lapsed(tx: Transaction) -> None:
-    """Bring back the incidents whose time is over."""
+    """Bring back the incidents whose time is over, and tell of those that wait for a person."""
+    why = "the time of its dismissal is over"
     for ticket, dismissal in lapsed(tx):
-        _return(tx, ticket, dismissal, "the time of its dismissal is over", SELFFIX)
+        back, id = _return(tx, ticket, dismissal, why, SELFFIX), ticket.incident.id
+        if back.state == "stuck" and "person" in back.escalated:
+            tx.trail.add("needs-a-person", clauses(why, back.note), incident=id)
 
 
 def in_force(tx: Transaction, id: str) -> Dismissal | None:
     """Return the dismissal that holds for this incident, in whichever version of its skill."""
     found = (ticket.dismissal for ticket in reversed(tx.tickets.starting(fingerprint_of(id))))
     return next((it for it in found if it and it.holds(tx.now)), None)
+
+
+def _has_a_fix(tx: Transaction, ticket: Ticket) -> str:
+    id = ticket.incident.id
+    fix = next((it for it in tx.proposals.all(*OPEN) if it.fix.incident.id == id), None)
+    if fix is None:
+        return f"incident {id} has a fix ({ticket.note})"
+    if fix.state == "pending":
+        cure = f"`selffix reject {fix.id} --dismiss` turns that down and dismisses it"
+        return f"incident {id} has a fix that waits for review; {cure}"
+    cure = f"first `selffix confirm {fix.id}`, or `selffix rollback {fix.id}`"
+    return f"incident {id} has a fix on trial; {cure}"
 
 
 def _other_versions(tx: Transaction, ticket: Ticket) -> list[Ticket]:

@@ -28,8 +28,8 @@ class Tickets(Rows):
             return next(iter(self._where(tickets.c.id == id)), None)
 
     def starting(self, prefix: str) -> list[Ticket]:
-        """List the tickets whose ids start so."""
-        return self._where(tickets.c.id.startswith(prefix, autoescape=True))
+        """List the tickets whose ids start so. An empty prefix names none."""
+        return self._where(tickets.c.id.startswith(prefix, autoescape=True)) if prefix else []
 
     def all(self, *states: TicketState) -> list[Ticket]:
         """List the tickets in these states, or else all."""

@@ -84,7 +84,7 @@ def incident(workspace: Workspace, id: str) -> Json:
 def is_incident(workspace: Workspace, id: str) -> bool:
     """Whether the id is the start of an incident's, and of no proposal's."""
     with workspace.store.read() as tx:
-        return bool(id and tx.tickets.starting(id) and not tx.proposals.starting(id))
+        return bool(tx.tickets.starting(id) and not tx.proposals.starting(id))
 
 
 def regression_evidence(workspace: Workspace, proposal: Proposal) -> list[str]:

@@ -28,6 +28,10 @@ def test_an_incident_is_dismissed_for_a_time_and_brought_back(site, reviewer):
     reviewer.sees("#notice", "Brought back.")
     assert [it["id"] for it in site.incidents()] == [stuck["id"]]
 
+    sent = {"csrf": page.locator("[name=csrf]").first.input_value()}  # As from an older tab.
+    again = page.request.post(f"{reviewer.url}/incidents/{stuck['id']}/bring-back", form=sent)
+    assert again.status == 409 and "it is no longer dismissed" in again.text()
+
 
 def test_a_rejection_dismisses_its_incident_for_good(site, reviewer):
     page = reviewer.visit(f"/proposals/{site.propose()}")

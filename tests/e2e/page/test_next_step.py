@@ -17,7 +17,7 @@ def test_a_file_mended_by_hand_is_followed_until_its_incident_is_past(site, revi
     site.write("half.py", f"{MENDED}# By hand.\n")
     reviewer.follow("a")
     for part in (page.locator("#outlook"), editor.locator("#notice")):
-        expect(part).to_contain_text(re.compile(r"Your edit was kept.*whether the failure is gone"))
+        expect(part).to_contain_text(re.compile(r"any edit was kept.*whether the failure is gone"))
     expect(editor.get_by_role("button", name="Re-check")).to_be_disabled()
 
     Beats(site).until(lambda: not site.incidents())
@@ -55,7 +55,7 @@ def test_an_edit_has_line_numbers_keeps_the_cause_and_is_linked_from_the_old(sit
 
     site.run("reject", new := site.pending()[0]["id"])
     reviewer.visit(f"/proposals/{old}")
-    expect(page.locator("#decision")).not_to_contain_text("Your edit was kept")
+    expect(page.locator("#decision")).not_to_contain_text("edit was kept")
     reviewer.click("link", "Open the proposal that replaced it")
     assert page.url.endswith(new)
 

@@ -68,3 +68,32 @@ def test_signing_out_asks_before_it_discards_text(site, reviewer):
     reviewer.answer_questions(agree=True)
     reviewer.click("button", "Sign out")
     assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_choice_outlasts_a_reload_and_a_refusal_and_is_forgotten_once_sent(site, reviewer):
+    page = reviewer.visit(f"/proposals/{site.propose()}")
+    page.keyboard.press("r")
+    page.get_by_label("The incident").select_option("30d")
+    page.get_by_label("Reason").fill("x" * 4001)
+    page.reload()
+    expect(page.locator("#dismiss-for")).to_have_value("30d")
+    with page.expect_navigation() as refused:
+        page.keyboard.press("Control+Enter")
+    assert '<option value="30d" selected>' in refused.value.text()  # For a page without scripts.
+    reviewer.sees("#refused", "shorten it")
+    page.reload()
+    page.get_by_label("Reason").fill("Retired.")
+    reviewer.follow("Control+Enter")
+    reviewer.sees("#notice", "its incident is dismissed")
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_chosen_file_outlasts_a_reload_but_not_a_link_to_another(site, reviewer):
+    for file in ("half.py", "other.py"):
+        site.write(file, MENDED)
+    page = reviewer.visit("/wrong-answer")
+    page.get_by_label("File").select_option("other.py")
+    page.reload()
+    expect(page.locator("#file")).to_have_value("other.py")
+    reviewer.visit("/wrong-answer?file=half.py")
+    expect(page.locator("#file")).to_have_value("half.py")

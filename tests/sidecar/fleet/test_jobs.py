@@ -127,6 +127,31 @@ def test_an_attempt_that_is_run_again_passes_no_cap_and_only_the_last_is_filed(
     assert fleet.events().count("over-budget") == 1
 
 
+def test_a_dismissal_stops_the_worker_that_holds_the_job_and_its_call_stays_charged(
+    fleet, model, dividing, monkeypatch
+):
+    node, answer = dividing("a", DIVIDES), model.answer
+    [incident] = fleet.reviewer.incidents()
+    fleet.settings = fleet.settings.but(budget=Settings().budget)
+
+    def dismiss_meanwhile(*request):
+        fleet.reviewer.json("dismiss", incident["id"])
+        return answer(*request)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "answer", dismiss_meanwhile)
+        fleet.work()
+    node.beat()
+    status = fleet.reviewer.json("status")
+    assert (status["proposals"], status["incidents"], fleet.asked) == ([], [], {})
+    assert len(status["dismissed"]) == len(model.requests) == status["spent_today"]["calls"] == 1
+
+    model.fix(GUARDED)
+    fleet.reviewer.json("retry", incident["id"])
+    node.beat()
+    assert fleet.proposal(fleet.propose(node)).fix.content == GUARDED
+
+
 def test_no_model_sees_a_nodes_secrets_and_the_database_gets_only_those_in_the_case(
     fleet, model, dividing, tmp_path, monkeypatch
 ):

@@ -75,6 +75,9 @@ def test_an_incident_is_dismissed_with_its_proposal_and_brought_back(site, api):
     assert incident["dismissal"]["by"] == "operator" and incident["dismissal"]["until"]
     assert api.get("/api/incidents").json() == {"incidents": []}
     assert described(schemas.Status, api.get("/api/status"))["dismissed"] == [incident]
+    metrics = api.get("/metrics").text
+    assert "selffix_dismissed_incidents 1.0" in metrics
+    assert 'selffix_incidents{severity="high"} 0.0' in metrics
 
     path = f"/api/incidents/{incident['id']}"
     assert api.post(f"{path}/dismiss").json()["incidents"][0]["dismissal"]["until"] is None

@@ -27,6 +27,7 @@ def report(
     json: JsonFlag = False,
 ) -> None:
     """Say what broke, what healed and how fast, and what needs a person."""
+    from selffix.review.freshness import refresh
     from selffix.store.workspace import Workspace
     from selffix.views.report.build import compile_report
     from selffix.views.report.render import as_markdown, as_text
@@ -34,6 +35,8 @@ def report(
     since_s = seconds_since(since, time.time())
     workspace = Workspace.join(settings)
     warn_unless_a_node(workspace.settings)
+    if workspace.settings.skills.is_dir():
+        refresh(workspace)  # There may be no `watch` to end stale proposals and dismissals.
     compiled = compile_report(workspace, since_s)
     if json or format == "json":
         print_json(compiled.model_dump(mode="json"))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from selffix.core.records.proposals import APPLIED, Edit, Fix, Proposal
 from selffix.core.text import BOM
 from selffix.core.wording import DAY_S
+from selffix.review.dismissals import in_force
 from selffix.store.transaction import Transaction
 
 _SHOWN_S = 30 * DAY_S
@@ -29,11 +30,15 @@ def report_drift(tx: Transaction, file: str, text: str, cause: str) -> None:
 
 
 def drifted(tx: Transaction) -> list[Proposal]:
-    """List the fixes overwritten in the last 30 days and still missing, one per incident."""
+    """List the fixes overwritten in the last 30 days and still missing, one per incident.
+
+    Those of a dismissed incident are left out.
+    """
     entries = tx.trail.between(tx.now - _SHOWN_S, tx.now, "drift")
     latest = {entry.incident: entry.proposal for entry in entries}
     proposals = [p for id in latest.values() if id for p in tx.proposals.starting(id)]
-    return [proposal for proposal in proposals if _still_missing(tx, proposal.fix)]
+    missing = (proposal for proposal in proposals if _still_missing(tx, proposal.fix))
+    return [proposal for proposal in missing if not in_force(tx, proposal.fix.incident.id)]
 
 
 def is_gone(fix: Edit, text: str) -> bool:

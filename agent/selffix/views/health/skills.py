@@ -14,7 +14,6 @@ from selffix.core.wording import release_hint
 from selffix.detect.scan import hosted_skills
 from selffix.review.changes.drift import drifted
 from selffix.review.changes.tracking import on_probation
-from selffix.review.dismissals import in_force
 from selffix.review.quarantine import quarantined
 from selffix.skills.catalog import Catalog
 from selffix.skills.format import Skill
@@ -135,9 +134,8 @@ def _changes(tx: Transaction, settings: Settings) -> Iterator[tuple[str, Mark]]:
         since = datetime.fromtimestamp(held.since, UTC)
         yield held.file, Mark("quarantined", release_hint(held.file), since, held.incident)
     for proposal in drifted(tx):
-        if not in_force(tx, proposal.fix.incident.id):
-            mark = Mark("drifted", proposal.note, proposal=proposal.id)
-            yield from ((file, mark) for file in proposal.fix.files)
+        mark = Mark("drifted", proposal.note, proposal=proposal.id)
+        yield from ((file, mark) for file in proposal.fix.files)
     changes = on_probation(tx, settings)
     in_place = tx.versions.latest() if changes else {}
     for change in changes:

@@ -69,6 +69,7 @@ def _of_sidecar(health: Health) -> Iterator[Metric]:
 def _of_work(health: Health) -> Iterator[Metric]:
     severities = _counted((t.incident.severity for t in health.incidents), get_args(Severity))
     yield _gauge("incidents", "Unsolved incidents.", "severity", severities)
+    yield _gauge("dismissed_incidents", "Those put aside.", "", [((), len(health.dismissed))])
     states = _counted((proposal.state for proposal in health.proposals), OPEN)
     yield _gauge("proposals", "Open proposals.", "state", states)
     spent = (((measure,), amount) for measure, amount in health.spent_today or ())

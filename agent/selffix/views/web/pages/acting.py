@@ -20,13 +20,17 @@ class Refusal(NamedTuple):
     message: str
     action: str
     typed: str
+    chosen: str
+    """The value of its dialog's select box."""
 
 
-def refusal(request: Request, error: SelffixError, action: str, typed: str = "") -> Refusal:
+def refusal(
+    request: Request, error: SelffixError, action: str, typed: str = "", chosen: str = ""
+) -> Refusal:
     """Describe a failed action, with its message masked."""
     status, code, message = http_error(error)
     masked = PublicJson(request.app.state.workspace.settings).mask(message)
-    return Refusal(status, code, masked, action, typed)
+    return Refusal(status, code, masked, action, typed, chosen)
 
 
 def as_typed(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -74,8 +75,15 @@ def retry(
 def bring_back(
     request: Request, workspace: CurrentWorkspace, who: CurrentReviewer, id: str
 ) -> Response:
-    """End the incident's dismissal."""
-    return _act(request, id, "bring-back", lambda _: actions.retry(workspace, id, who.name, ""))
+    """End the incident's dismissal. If that is over, to `retry` would ask for more than this."""
+
+    def end_dismissal(_: str) -> None:
+        with workspace.store.read() as tx:
+            if not actions.known_ticket(tx, id).dismissal:
+                raise RefusedError("not-dismissed", "it is no longer dismissed")
+        actions.retry(workspace, id, who.name, "")
+
+    return _act(request, id, "bring-back", end_dismissal)
 
 
 @router.post("/{id}/dismiss")
@@ -88,8 +96,8 @@ def dismiss(
     dismiss: Text = "good",
 ) -> Response:
     """Put the incident aside, for a time or for good."""
-    length = dismissal_length(dismiss)
-    return _act(request, id, "dismiss", lambda it: queue.dismiss(id, who.name, it, length), reason)
+    put_aside = partial(queue.dismiss, id, who.name, length=dismissal_length(dismiss))
+    return _act(request, id, "dismiss", put_aside, reason, dismiss)
 
 
 @router.post("/{id}/revert")
@@ -102,12 +110,17 @@ def revert(request: Request, queue: CurrentQueue, who: CurrentReviewer, id: str)
 
 
 def _act(
-    request: Request, id: str, name: str, action: Callable[[str], object], typed: str = ""
+    request: Request,
+    id: str,
+    name: str,
+    action: Callable[[str], object],
+    typed: str = "",
+    chosen: str = "",
 ) -> Response:
     try:
         action(as_typed(typed))
     except RefusedError as error:
-        return _page(request, id, refusal(request, error, name, typed))
+        return _page(request, id, refusal(request, error, name, typed, chosen))
     tab = request.query_params.get("state")
     return RedirectResponse(link(f"/incidents/{id}", state=tab, did=name), 303)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -69,7 +70,8 @@ def reject(
 ) -> Response:
     """Reject the proposal, and dismiss its incident if a length is chosen."""
     also = Dismiss(dismissal_length(dismiss)) if dismiss else None
-    return _act(request, id, "reject", lambda why: queue.reject(id, who.name, why, also), reason)
+    reject = partial(queue.reject, id, who.name, also=also)
+    return _act(request, id, "reject", reject, reason, dismiss)
 
 
 @router.post("/redraft")
@@ -126,7 +128,12 @@ def after(proposal: Proposal, action: str, wanted: Filter) -> Response:
 
 
 def _act(
-    request: Request, id: str, name: str, action: Callable[[str], Proposal], typed: str = ""
+    request: Request,
+    id: str,
+    name: str,
+    action: Callable[[str], Proposal],
+    typed: str = "",
+    chosen: str = "",
 ) -> Response:
     """To repeat an action is no error, but the page must not say that it did something."""
     with request.app.state.workspace.store.read() as tx:
@@ -136,7 +143,7 @@ def _act(
             raise wrong_state(name, before)
         return after(action(as_typed(typed)), name, Filter.of(request))
     except (RefusedError, UnavailableError) as error:
-        return _page(request, id, refusal(request, error, name, typed))
+        return _page(request, id, refusal(request, error, name, typed, chosen))
 
 
 def _page(request: Request, id: str, refused: Refusal | None = None, did: str = "") -> Response:

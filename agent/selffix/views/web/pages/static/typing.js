@@ -1,4 +1,4 @@
-// Keeps typed text in the browser until it has gone through, and numbers an editor's lines.
+// Keeps typed text and choices in the browser until they have gone through, and numbers an editor's lines.
 import { all, isLeaving, isTyped } from "./shared.js";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
@@ -9,11 +9,23 @@ const keyOf = (field) => `typed ${here} ${field.id}`;
 const keptKeys = () => Object.keys(localStorage).filter((key) => key.startsWith("typed "));
 const forget = (key) => localStorage.removeItem(key);
 const isUnsent = (field) => isTyped(field) || (wasRefused && field.value !== "");
+const FIELDS = "textarea, form[method=post] select";
+const presetOf = (box) => (box.querySelector("[selected]") ?? box.options[0]).value;
+const holdsText = (key) => "text" in JSON.parse(localStorage.getItem(key));
 
 function keep(field) {
-  if (!isUnsent(field)) return forget(keyOf(field));
-  const kept = { page: here, id: field.id, text: field.value, time: Date.now() };
-  localStorage.setItem(keyOf(field), JSON.stringify(kept));
+  const isBox = field.matches("select");
+  if (isBox && wasRefused && field.value === presetOf(field)) return; // The server has put it back.
+  if (isBox ? field.value === presetOf(field) : !isUnsent(field)) return forget(keyOf(field));
+  const value = isBox ? { choice: field.value, preset: presetOf(field) } : { text: field.value };
+  localStorage.setItem(keyOf(field), JSON.stringify({ page: here, id: field.id, ...value, time: Date.now() }));
+}
+
+// A link that presets another option, such as another skill's file, goes before what was chosen.
+function choose({ id, choice, preset }) {
+  const box = document.getElementById(id);
+  const isOffered = box && [...box.options].some((option) => option.value === choice);
+  if (isOffered && presetOf(box) === preset) box.value = choice;
 }
 
 function number(field) {
@@ -59,22 +71,23 @@ function restore(drafts) {
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (!target.matches("textarea")) return;
+  if (!target.matches(FIELDS)) return;
   number(target);
   keep(target);
 });
 
 document.addEventListener("click", ({ target }) => {
   const cancelled = target.closest("[popovertargetaction=hide]")?.form;
-  if (cancelled) all("textarea", cancelled).map(keyOf).forEach(forget);
+  if (cancelled) all(FIELDS, cancelled).map(keyOf).forEach(forget);
 });
 
 document.addEventListener("submit", (event) => {
-  const fields = all("textarea", event.target);
+  const fields = all(FIELDS, event.target);
   fields.forEach(keep);
   sessionStorage.setItem("sent", JSON.stringify(fields.map(keyOf)));
-  if (event.target.id !== "sign-out" || !keptKeys().length) return;
-  if (confirm("Sign out, and discard the text that you have not sent?")) keptKeys().forEach(forget);
+  if (event.target.id !== "sign-out") return;
+  const agreed = !keptKeys().some(holdsText) || confirm("Sign out, and discard the text that you have not sent?");
+  if (agreed) keptKeys().forEach(forget);
   else event.preventDefault();
 });
 
@@ -89,6 +102,8 @@ const drafts = [];
 for (const key of keptKeys()) {
   const draft = JSON.parse(localStorage.getItem(key));
   if (Date.now() - draft.time > KEPT_MS) forget(key);
-  else if (draft.page === here && document.body.dataset.live) drafts.push(draft);
+  else if (draft.page !== here || !document.body.dataset.live) continue;
+  else if (holdsText(key)) drafts.push(draft);
+  else choose(draft);
 }
 restore(drafts);
