@@ -26,7 +26,7 @@ Json = Dict[str, Any]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 256 * 1024
-LIKELY = {("selffix_runners.python_probe", 1): 0, ("selffix_runners.python_probe", 2): 1}
+LIKELY = {("selffix_runners.python_probe", 1): 0, ("selffix_runners.python_probe", 2): 0.15}
 """The fork servers that most plans need, and for how many seconds each first waits for the plan.
 
 A plan that comes sooner is one of several in a row, whose sandboxes all want the processor.
