@@ -17,7 +17,7 @@ from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes import images
 from selffix.repair.sandboxes.choose import open_sandbox
-from selffix.repair.sandboxes.docker import LABEL, OWNER_LABEL, this_process
+from selffix.repair.sandboxes.docker import LABEL, OWNER_LABEL, open_docker, this_process
 from tests.repair.sandboxes.jobs import is_running, job, opened, record
 from tests.support.site import until
 
@@ -80,6 +80,15 @@ def test_the_clients_proxy_settings_stay_outside(default_image, tmp_path, monkey
 
 def test_a_dead_engine_is_named(dead_engine):
     assert "absent.sock (No such file or directory); start it" in refusal()
+
+
+def test_the_sweep_survives_containers_that_are_going(default_image):
+    sandbox = opened(sandbox="docker")
+    with ThreadPoolExecutor(3) as threads:
+        jobs = [threads.submit(record, sandbox, "report()") for _ in range(18)]
+        while not all(it.done() for it in jobs):
+            open_docker(Settings(), print, trial=False)
+    assert [it.result() for it in jobs] == [{}] * len(jobs)
 
 
 def test_a_missing_image_is_named(docker_engine):
