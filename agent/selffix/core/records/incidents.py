@@ -76,7 +76,7 @@ def is_error_result(result: JsonValue) -> bool:
 
 
 def _unset(value: object) -> bool:
-    """Such a field is left out, so that release 0.1.0 still opens a bundle."""
+    """Such a field is left out of a call's JSON, as few of the many calls have it."""
     return not value
 
 
@@ -107,7 +107,7 @@ class Call(Record):
     result: JsonValue = None
     error: str | None = None
     """Traceback text. A call without one is a good call."""
-    capture: Capture | None = Field(default=None, exclude_if=lambda it: it is None)
+    capture: Capture | None = Field(None, exclude_if=_unset)
     """Its values, in place of `args` and `kwargs`, if the host's own process took them down."""
     folder: str = Field("", exclude_if=_unset)
     """For a script: its working folder, if the log tells it."""
@@ -270,14 +270,13 @@ class Incident(Record):
     """The key of what is wrong in the environment: a word such as `dns`, or a `Missing.cause`."""
     members: dict[str, int] = Field(default_factory=dict)
     """For a systemic incident: the count of each incident that it stands for."""
-    # Left out when empty, so that 0.1.0 still opens a bundle.
-    parts: tuple[str, ...] = Field((), exclude_if=lambda ids: not ids)
+    parts: tuple[str, ...] = ()
     """The ids of the failures that began with it, on the same data, in its skill's other files."""
-    stale: Stale | None = Field(None, exclude_if=_unset)
+    stale: Stale | None = None
     """The documented command, if the fault is in the instructions."""
-    gutted: bool = Field(False, exclude_if=lambda gutted: not gutted)
+    gutted: bool = False
     """An edit left a note or a stub in the file's place, so the only fix is to go back."""
-    report: Report | None = Field(None, exclude_if=_unset)
+    report: Report | None = None
     """Set if a person opened it. No log shows such a fault, or that it is over."""
 
     @property

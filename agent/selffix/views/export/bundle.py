@@ -77,8 +77,7 @@ class BundledSettings(Record):
 class Bundle(Record):
     """An incident, the files and calls that its repair needs, and the settings to judge it by."""
 
-    selffix_bundle: Literal[1, 2] = 1
-    """2 only with what release 0.1.0 does not know, so that it still opens the others."""
+    selffix_bundle: Literal[1, 2]
     folder: str
     """The name of the skills folder, through which skills may import each other."""
     settings: BundledSettings
@@ -111,8 +110,7 @@ class Bundle(Record):
 
     def as_bytes(self) -> bytes:
         """Return the contents of the bundle's file."""
-        fields = self.model_dump(mode="json", exclude=None if self.test else {"test"})
-        return json.dumps(fields, indent=1).encode() + b"\n"
+        return json.dumps(self.model_dump(mode="json"), indent=1).encode() + b"\n"
 
     @contextmanager
     def unpacked(self, settings: Settings) -> Iterator[Settings]:
@@ -200,12 +198,8 @@ def pack(
     for file, text in files.items():
         if _parses(file, text, settings) and not _parses(file, redactor.text(text), settings):
             warn(f"{file} no longer parses once its secrets are masked, so a replay may mislead")
-    located = incident.stale or any(it.folder or it.files for it in incident.inputs)
-    captured = any(it.capture for it in calls) or any(
-        it.channel == "captures" for it in incident.tallies
-    )
     return Bundle(
-        selffix_bundle=2 if test or captured or located or incident.report else 1,
+        selffix_bundle=VERSION,
         test=test and redactor.within(test, "text"),
         folder=redactor.text(settings.skills.resolve().name.lstrip(".") or "skills"),
         settings=BundledSettings.of(settings),
