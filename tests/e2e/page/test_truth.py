@@ -75,6 +75,7 @@ def test_a_service_that_is_back_after_two_outages_needs_no_person(site, reviewer
     page = reviewer.visit(f"/incidents/{until(site.incidents)[0]['id']}")
     reviewer.sees("#state", "Working again, being watched")
     expect(page.locator("#advice")).to_have_count(0)
+    assert site.json("report")["needs_a_person"] == []
     site.call("share", 4, 2, error=error)
     beats.beat()
     reviewer.sees("#state", "Needs a person")

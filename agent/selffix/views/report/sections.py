@@ -129,9 +129,8 @@ def _needs(tx: Transaction, public: PublicJson) -> Iterator[Need]:
         yield Need(need="drift", id=proposal.id, file=proposal.fix.file, why=proposal.note)
     for proposal in tx.proposals.all("pending"):
         shown = public.proposal(proposal)
-        why = fix_by(shown["source"]) + " ({verdict}, proof {proof}) for {summary}".format_map(
-            shown
-        )
+        why = fix_by(shown["source"])
+        why += " ({verdict}, proof {proof}) for {summary}".format_map(shown)
         if proposal.fix.others:
             why += f". It changes {files_told(shown)}"
         if unproven(shown):
@@ -139,7 +138,7 @@ def _needs(tx: Transaction, public: PublicJson) -> Iterator[Need]:
         yield Need(need="review", id=proposal.id, file=proposal.fix.file, why=why)
     for ticket in sorted(tx.tickets.all("stuck"), key=lambda t: -t.incident.count):
         incident = ticket.incident
-        if all(held.incident != incident.id for held in holdings):
+        if not ticket.recovering and all(held.incident != incident.id for held in holdings):
             why = "{note} ({summary})".format_map(public.ticket(ticket))
             yield Need(need="stuck", id=incident.id, file=incident.file, why=why)
 
