@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pytest
 
-from selffix.core.captured_values import variables
+from selffix.core.captured_text import variables
 from selffix.core.records.captures import Capture
 from tests.support import ROOT
 from tests.support.site import PATIENCE_S

@@ -193,10 +193,8 @@ def _reopen(workspace: Workspace, tx: Transaction, ticket: Ticket, actor: str, h
         tx.tickets.put(ticket)
         tx.trail.add("retry", hint, actor=actor, incident=ticket.incident.id)
         return ticket
-    ticket, note = (
-        ticket.but(tried=None, setbacks=0, retry_at=0),
-        f"{actor} asked for another draft",
-    )
+    ticket = ticket.but(tried=None, setbacks=0, retry_at=0)
+    note = f"{actor} asked for another draft"
     return move_ticket(tx, ticket, Move.RETRY, note, detail=hint, actor=actor)
 
 

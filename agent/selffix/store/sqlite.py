@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection
 
 from selffix.core.errors import UnavailableError
+from selffix.core.settings.state_home import MADE_MARK, STORE_FILE
 from selffix.store.database import open_engine
 
 BUSY_TIMEOUT_S = 10
@@ -30,14 +31,11 @@ _CURES = {
     sqlite3.SQLITE_CANTOPEN: _ACCESS,
     sqlite3.SQLITE_READONLY: _ACCESS,
 }
-_FILE = "selffix.db"
-_MARK = f"{_FILE}-made"
-"""Tells a store that was deleted or emptied from one that is yet to be made."""
 
 
 def has_store(folder: Path) -> bool:
     """Whether the folder has a store or has had one, so that opening it makes no new one."""
-    return any((folder / name).exists() for name in (_FILE, _MARK))
+    return any((folder / name).exists() for name in (STORE_FILE, MADE_MARK))
 
 
 class SQLite:
@@ -47,9 +45,9 @@ class SQLite:
     writing = "BEGIN IMMEDIATE"
 
     def __init__(self, folder: Path) -> None:
-        self.name = str(folder / _FILE)
+        self.name = str(folder / STORE_FILE)
         self.path = Path(self.name).absolute()
-        self._mark = self.path.with_name(_MARK)
+        self._mark = self.path.with_name(MADE_MARK)
         try:
             # Private, as it holds skill source and log text with their secrets.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

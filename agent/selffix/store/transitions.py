@@ -11,14 +11,12 @@ from pydantic import JsonValue
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Incident
 from selffix.core.records.proposals import Fix, Proposal, State
-from selffix.core.records.tickets import SELFFIX, Ticket, TicketState
+from selffix.core.records.tickets import SELFFIX, UNSOLVED, WITHOUT_A_FIX, Ticket, TicketState
 from selffix.core.wording import fix_by, proof_told
 from selffix.store.tickets import IllegalMoveError
 from selffix.store.transaction import Transaction
 
 _ANY: tuple[TicketState, ...] = get_args(TicketState)
-_UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
-_WITHOUT_A_FIX: tuple[TicketState, ...] = ("open", "drafting", "stuck")
 
 
 class _Rule(NamedTuple):
@@ -37,11 +35,11 @@ class Move(_Rule, Enum):
     RECHECK = "edited", ("stuck",), "open"
     """Its file has changed, so it may be mended, or have become mendable."""
     RETRY = "retry", ("open", "stuck", "dismissed", "closed"), "open"
-    REPORT = "reported", (*_WITHOUT_A_FIX, "dismissed"), "open"
+    REPORT = "reported", (*WITHOUT_A_FIX, "dismissed"), "open"
     """A person has reported it again. A repair that is under way lacks what they have added."""
-    DRAFT = "drafting", _WITHOUT_A_FIX, "drafting"
+    DRAFT = "drafting", WITHOUT_A_FIX, "drafting"
     DEFER = "waiting", ("open", "drafting"), "open"
-    GIVE_UP = "no-fix", _WITHOUT_A_FIX, "stuck"
+    GIVE_UP = "no-fix", WITHOUT_A_FIX, "stuck"
     HAND_OVER = "needs-a-person", _ANY, "stuck"
     PROPOSE = "proposed", _ANY, "proposed"
     LOSE_FIX = "rejected", _ANY, "open"
@@ -51,12 +49,12 @@ class Move(_Rule, Enum):
     WITHDRAW = "rejected", _ANY, "closed"
     """Its proposal has ended, and there never was a failure to draft another for."""
     KEEP_FIX = "healed", _ANY, "closed"
-    GONE = "gone", _WITHOUT_A_FIX, "closed"
-    RECOVER = "recovered", _UNSOLVED, "closed"
-    ABSORB = "absorbed", _UNSOLVED, "closed"
-    UNDO = "undone", _WITHOUT_A_FIX, "closed"
+    GONE = "gone", WITHOUT_A_FIX, "closed"
+    RECOVER = "recovered", UNSOLVED, "closed"
+    ABSORB = "absorbed", UNSOLVED, "closed"
+    UNDO = "undone", WITHOUT_A_FIX, "closed"
     """It came with a fix, and that was rolled back."""
-    DISMISS = "dismissed", (*_WITHOUT_A_FIX, "dismissed", "closed"), "dismissed"
+    DISMISS = "dismissed", (*WITHOUT_A_FIX, "dismissed", "closed"), "dismissed"
     RETURN = "returned", ("dismissed",), "open"
     """Its dismissal has ended."""
     RETURN_STUCK = "returned", ("dismissed",), "stuck"

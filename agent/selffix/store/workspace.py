@@ -13,7 +13,7 @@ from selffix.core.errors import UsageError
 from selffix.core.records.base import sha256
 from selffix.core.settings import Settings
 from selffix.core.settings.paths import absolute, is_successor, same_place
-from selffix.core.settings.state_home import OWNER_FILE, adopt, note_owner
+from selffix.core.settings.state_home import OWNER_FILE, STORE_FILE, adopt, note_owner
 from selffix.store.postgres import driver_url
 from selffix.store.transaction import Store
 from selffix.store.values import Name
@@ -41,7 +41,7 @@ _INHERITED = {
     "keep",
 }
 _STATE_NAMES = (
-    *("selffix.db", "selffix.jsonl", ".selffix-", "pulse."),
+    *(STORE_FILE, "selffix.jsonl", ".selffix-", "pulse."),
     *("edits", "locks", "notify", "reports", OWNER_FILE, LOCK_FILE),
     *(".DS_Store", "._"),  # The Finder's.
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from selffix.core.captured_values import code_at, variables
+from selffix.core.captured_text import code_at, variables
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Turn
 from selffix.core.records.incidents import Incident

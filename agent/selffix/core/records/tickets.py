@@ -12,6 +12,9 @@ from selffix.core.records.incidents import Incident
 from selffix.core.wording import ROLLING_BACK, clauses
 
 TicketState = Literal["open", "drafting", "proposed", "stuck", "dismissed", "closed"]
+WITHOUT_A_FIX: tuple[TicketState, ...] = ("open", "drafting", "stuck")
+UNSOLVED: tuple[TicketState, ...] = (*WITHOUT_A_FIX, "proposed")
+"""Less those that are dismissed."""
 EscalationStep = Literal["restart", "quarantine", "person"]
 SELFFIX, AUTO = "selffix", "auto"
 """The actors that are no person. `AUTO` approves a swap that nobody asked for."""

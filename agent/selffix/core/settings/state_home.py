@@ -15,7 +15,9 @@ from pathlib import Path
 from selffix.core.settings.paths import is_successor, links_in, same_place
 
 OWNER_FILE = "skills-path"
-_STORE_FILE = "selffix.db"
+STORE_FILE = "selffix.db"
+MADE_MARK = f"{STORE_FILE}-made"
+"""Tells a store that was deleted or emptied from one that is yet to be made."""
 
 
 def default_state(skills: Path) -> Path:
@@ -23,7 +25,7 @@ def default_state(skills: Path) -> Path:
     home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "selffix"
     by_path, by_real_path = home / _name(skills), home / _name(Path(os.path.realpath(skills)))
     ranks, taken = {}, set()
-    for folder in (store.parent for store in home.glob(f"*/{_STORE_FILE}-made")):
+    for folder in (store.parent for store in home.glob(f"*/{MADE_MARK}")):
         noted = _noted_owner(folder)
         owner = noted or _owner_in_store(folder)
         if owner and same_place(owner, skills):
@@ -71,7 +73,7 @@ def _name(skills: Path) -> str:
 
 def _owner_in_store(folder: Path) -> Path | None:
     """A store of 0.1.0 has its owner only among the settings that `watch` left in it."""
-    address = f"{(folder / _STORE_FILE).absolute().as_uri()}?mode=rw"
+    address = f"{(folder / STORE_FILE).absolute().as_uri()}?mode=rw"
     try:
         with closing(sqlite3.connect(address, uri=True)) as db:
             (saved,) = db.execute("SELECT value FROM named_values WHERE name='settings'").fetchone()
@@ -82,5 +84,5 @@ def _owner_in_store(folder: Path) -> Path | None:
 
 def _last_used(folder: Path) -> float:
     with suppress(OSError):
-        return (folder / _STORE_FILE).stat().st_mtime
+        return (folder / STORE_FILE).stat().st_mtime
     return 0

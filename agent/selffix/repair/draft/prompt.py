@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from selffix.core.captured_values import variables as captured_variables
+from selffix.core.captured_text import variables as captured_variables
 from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import MOST_REPORT_CHARS, Call

@@ -1,6 +1,6 @@
 """Tell from the code alone whether a change can have caused a failure.
 
-Both versions are read as steps (`formats.flow`). A failure is within the change's reach if it
+Both versions are read as steps (`skills.flow`). A failure is within the change's reach if it
 passed through a changed step, lost a guard, or worked on a value that a changed step gives.
 """
 

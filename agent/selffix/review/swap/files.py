@@ -168,9 +168,7 @@ def _exchange(stage: Path, target: Path) -> None:
     if rename and (code := ctypes.get_errno()) not in _NO_EXCHANGE:
         raise OSError(code, os.strerror(code), str(target))
     displaced = _unfinished(stage)
-    with suppress(
-        OSError
-    ):  # Some file systems have no hard links either (see docs/troubleshooting.md).
+    with suppress(OSError):  # Some file systems have no hard links either.
         displaced.hardlink_to(target)
     stage.replace(target)
     with suppress(FileNotFoundError):

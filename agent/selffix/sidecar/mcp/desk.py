@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.masking.masker import Masker
-from selffix.core.records.tickets import Ticket
+from selffix.core.records.tickets import UNSOLVED, Ticket
 from selffix.core.text import shortened
 from selffix.core.wording import Json, counted
 from selffix.detect.readable import newest_files, not_understood
@@ -60,7 +60,7 @@ class Desk:
 
     def _incidents(self) -> str:
         warnings = dict.fromkeys([*catch_up(self._workspace), *self._blind_spots()])
-        unsolved = queries.incidents(self._workspace, "open", "drafting", "proposed", "stuck")
+        unsolved = queries.incidents(self._workspace, *UNSOLVED)
         unsolved.sort(key=lambda it: (not it["repairable"], it["state"] == "proposed"))
         listing = {
             "incidents": list(map(_brief, unsolved[:_MOST_LISTED])),

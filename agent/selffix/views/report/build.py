@@ -19,8 +19,6 @@ from selffix.views.report.sections import (
 )
 from selffix.views.report.window import Window
 
-__all__ = ["Report", "compile_report"]
-
 
 def compile_report(workspace: Workspace, since_s: float, cut_at: float | None = None) -> Report:
     """Report on the `since_s` seconds up to now, or up to `cut_at`. All text is masked."""

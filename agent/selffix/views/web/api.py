@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 
 from selffix.core.records.incidents import Diagnosis
 from selffix.core.records.proposals import State
-from selffix.core.records.tickets import TicketState
+from selffix.core.records.tickets import UNSOLVED, TicketState
 from selffix.core.wording import Json, seconds_since
 from selffix.review import actions
 from selffix.review.reports import open_report
@@ -18,13 +18,13 @@ from selffix.skills.catalog import Catalog
 from selffix.views import queries
 from selffix.views.health import health_json
 from selffix.views.public_json import PublicJson
-from selffix.views.report.build import Report, compile_report
+from selffix.views.report.build import compile_report
+from selffix.views.report.records import Report
 from selffix.views.web import schemas
 from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorkspace
 from selffix.views.web.schemas import Dismiss, Edit, Hint, OwnDraft, Rejection, Why, WrongAnswer
 
 Id = Annotated[str, Path(description="An id, or the start of one.")]
-_UNSOLVED: tuple[TicketState, ...] = ("open", "drafting", "proposed", "stuck")
 _NO_REASON, _NO_HINT, _FOR_GOOD, _PLAINLY = Why(), Hint(), Dismiss(), Rejection()
 # Only for the description: the middleware has checked the token before any route runs.
 NEEDS_TOKEN = Depends(HTTPBearer(auto_error=False))
@@ -124,7 +124,7 @@ def edit(queue: CurrentQueue, by: CurrentReviewer, id: Id, body: Edit) -> Json:
 @router.get("/incidents", **_gives(schemas.Incidents))
 def list_incidents(
     workspace: CurrentWorkspace,
-    state: Annotated[tuple[Literal[TicketState, "all"], ...], Query()] = _UNSOLVED,
+    state: Annotated[tuple[Literal[TicketState, "all"], ...], Query()] = UNSOLVED,
 ) -> Json:
     """By default the unsolved ones that are not dismissed. The worst come first."""
     return {"incidents": queries.incidents(workspace, *_chosen(state))}

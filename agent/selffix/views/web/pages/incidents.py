@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from selffix.core.errors import RefusedError, UnavailableError, UsageError
-from selffix.core.records.tickets import Ticket, TicketState
+from selffix.core.records.tickets import WITHOUT_A_FIX, Ticket, TicketState
 from selffix.core.wording import Json
 from selffix.detect.diagnose.grouping import impact
 from selffix.review import actions
@@ -20,14 +20,14 @@ from selffix.views.web.access import CurrentQueue, CurrentReviewer, CurrentWorks
 from selffix.views.web.pages.acting import Refusal, Text, as_typed, dismissal_length, refusal
 from selffix.views.web.pages.listing import Filter
 from selffix.views.web.pages.proposal import after
-from selffix.views.web.pages.rendering import WITHOUT_PROPOSAL, paged, render
+from selffix.views.web.pages.rendering import paged, render
 from selffix.views.web.pages.words import link
 
 router = APIRouter(prefix="/incidents")
 log = logging.getLogger("selffix")
 
 _TABS: dict[str, tuple[TicketState, ...]] = {
-    "": WITHOUT_PROPOSAL,
+    "": WITHOUT_A_FIX,
     "dismissed": ("dismissed",),
     "past": ("closed",),
 }

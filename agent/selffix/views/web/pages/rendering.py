@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from selffix.core import wording
-from selffix.core.records.tickets import TicketState
+from selffix.core.records.tickets import WITHOUT_A_FIX
 from selffix.review.hints import has_model
 from selffix.store.queries import proposal_counts, ticket_counts
 from selffix.store.workspace import Workspace
@@ -18,7 +18,6 @@ from selffix.views.web.pages.acting import Refusal
 from selffix.views.web.pages.highlight import visible
 
 PAGE_SIZE = 50
-WITHOUT_PROPOSAL: tuple[TicketState, ...] = ("stuck", "drafting", "open")
 
 
 class Page(NamedTuple):
@@ -73,7 +72,7 @@ def render(
         frame = {
             "counts": proposal_counts(tx),
             "tickets": tickets,
-            "unfixed": sum(tickets[state] for state in WITHOUT_PROPOSAL),
+            "unfixed": sum(tickets[state] for state in WITHOUT_A_FIX),
             "paused": tx.paused,
             "now": tx.now,
             "logs": settings.log,
