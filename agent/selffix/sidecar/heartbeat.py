@@ -84,7 +84,7 @@ class Sidecar:
             Loop("clock", ClockWatch(workspace).step),
             # Detect. Listening also gathers the evidence for the fixes on probation.
             Loop("scan", SkillScanner(workspace, self._skills).step, beat_s),
-            Loop("listen", self.listener.step),
+            Loop("listen", self._listen),
             Loop("triage", Triage(workspace).step, beat_s),
             # Draft and check.
             self._repairer.repairs,
@@ -130,6 +130,10 @@ class Sidecar:
         with ExitStack() as last_first:
             for part in (self._skills, self.listener, self._repairer, self._loops):
                 last_first.callback(part.close)
+
+    def _listen(self) -> None:
+        self.listener.step()
+        self._announce_entries()  # Now, as it takes a while to begin a repair in a large folder.
 
     def _supervise(self) -> None:
         self._supervisor.step()

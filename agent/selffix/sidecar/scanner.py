@@ -95,10 +95,7 @@ class SkillScanner:
             notice(tx, self._settings, others, origins)
             _report_drift(tx, catalog, others, origins)
             note_edits(tx, changed)
-            failed = _seen_to_fail(tx)
-            for file, digest in changed.items():
-                healthy = file not in broken and (file, digest) not in failed
-                tx.versions.add(file, digest, catalog.text(file) if healthy else None)
+            _remember(tx, catalog, changed, broken)
             for incident in incidents:
                 file_incident(tx, self._settings, catalog, incident)
 
@@ -119,9 +116,20 @@ def _report_drift(
             report_drift(tx, file, text, origin.description)
 
 
-def _seen_to_fail(tx: Transaction) -> set[tuple[str | None, str | None]]:
-    tickets = tx.tickets.unsolved()
-    return {(t.incident.file, t.failed_sha256) for t in tickets if t.incident.repairable}
+def _remember(
+    tx: Transaction, catalog: Catalog, digests: dict[str, str], broken: set[str | None]
+) -> None:
+    """Store each version, with its text if it is healthy."""
+    tickets = (it for it in tx.tickets.unsolved() if it.incident.repairable)
+    failed = {(ticket.incident.file, ticket.failed_sha256) for ticket in tickets}
+    scanned = [
+        (file, digest, None if file in broken or (file, digest) in failed else catalog.text(file))
+        for file, digest in digests.items()
+    ]
+    known = tx.versions.latest()
+    tx.versions.add_first(it for it in scanned if it[0] not in known)
+    for version in (it for it in scanned if it[0] in known):
+        tx.versions.add(*version)
 
 
 def _stamps(catalog: Catalog) -> dict[str, int]:

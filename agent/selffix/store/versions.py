@@ -29,10 +29,8 @@ class Versions(Rows):
         mine = versions.c.file == file
         same = _version(file, digest)
         failed = self.db.scalar(select(versions.c.id).where(same & versions.c.text.is_(None)))
-        exact = healthy_text is not None and storable(healthy_text) == healthy_text
-        text = healthy_text if exact and not failed else None
-        row = {"file": file, "sha256": digest, "text": text}
-        id = self.db.scalar(versions.insert().values(**row, seen=self.now).returning(versions.c.id))
+        row = self._row(file, digest, None if failed else healthy_text)
+        id = self.db.scalar(versions.insert().values(row).returning(versions.c.id))
         self.db.execute(versions.delete().where(same & (versions.c.id != id)))
         healthy = select(versions.c.id).where(mine & versions.c.text.is_not(None))
         oldest_kept = self.db.scalar(
@@ -42,6 +40,15 @@ class Versions(Rows):
             offered = [digest for name, digest in self._ways_back() if name == file]
             old = mine & (versions.c.id < oldest_kept) & versions.c.sha256.not_in(offered)
             self.db.execute(versions.delete().where(old))
+
+    def add_first(self, scanned: Iterable[tuple[str, str, str | None]]) -> None:
+        """As `add` for each of many files that have no version yet, and much more quickly."""
+        if rows := [self._row(*it) for it in scanned]:
+            self.db.execute(versions.insert(), rows)
+
+    def _row(self, file: str, digest: str, text: str | None) -> dict[str, object]:
+        exact = text if text is not None and storable(text) == text else None
+        return {"file": file, "sha256": digest, "text": exact, "seen": self.now}
 
     def condemn(self, file: str, digest: str) -> None:
         """Mark a version as failing, by dropping its text."""

@@ -64,6 +64,7 @@ def _require(name: str, known: list[str], complaint: str) -> None:
         raise UsageError("unknown-host", f"{complaint} {name!r}; choose one of: {', '.join(known)}")
 
 
+@cache
 def host_names() -> list[str]:
     """Return the names of the built-in hosts."""
     names = (file.name for file in files(_PROFILES).iterdir())
