@@ -30,7 +30,7 @@ _SYNTAX_ERROR = """, line 2
                    ^
 SyntaxError: expected ':'"""
 FAULTS = {"NameError": _NAME_ERROR, "SyntaxError": _SYNTAX_ERROR}
-_PATIENCE_S = 120
+_PATIENCE_S = 240
 
 
 class Host:

@@ -6,7 +6,7 @@ processor time, with that of its threads and children, are read from /proc. A MB
 shared libraries count in full. Several sidecars are measured side by side.
 
 Many files: 2,000 Python skills with their logs in one folder, or 2,000 SKILL.md skills, each with a
-script, with Claude Code's transcripts under `**`. The baseline has 10 skills and one log. The 80 s
+script, with Claude Code's transcripts under `**`. The baseline has 10 skills and one log. The 120 s
 hold a whole sweep and every loop but `upkeep`, whose hourly round is timed apart and added. Then
 the oldest log gets a failure, a new log in a new folder another, and the oldest skill is broken.
 Last, one log gets ten records a second. "No events" runs in a user namespace without inotify.
@@ -40,7 +40,7 @@ from speeds._logs import LAYOUTS, MB, chatter
 from speeds._mending import IMPORT_LITELLM, SELFFIX, Host, has_children
 
 _WINDOW_S = 30
-_SWEEP_WINDOW_S = 80
+_SWEEP_WINDOW_S = 120
 _READING_S = 15
 _TARGET = "under 90 MB and 1% of a core"
 _SETTINGS = 'sandbox = "bubblewrap"\n[watch]\nworker_idle_s = 1'

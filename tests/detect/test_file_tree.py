@@ -80,7 +80,7 @@ def test_through_any_changes_it_finds_what_glob_does(tmp_path, pattern):
             shutil.rmtree(folder)
         else:
             folder.rename(tmp_path / "c")
-        watcher.now += 5
+        watcher.now += 10
         changed = watcher.changes()
         before, known = known, set(filter(os.path.isfile, glob.glob(pattern, recursive=True)))  # noqa: PTH207
         assert set(watcher.matches(pattern)) == known

@@ -21,12 +21,14 @@ from typing import Protocol
 from selffix.core.files import stamp_of
 from selffix.detect.file_events import FileEvents
 
-CHECKS_PER_S = 200
-"""The pace of the sweep. A file is one check; a folder is two, and one for every eight entries."""
+CHECKS_PER_S = 150
+"""The pace of the sweep. A file or a folder is one check, and a listing counts as several."""
+LISTED_EVERY = 16
+"""A folder that seems unchanged is listed in one of so many sweeps."""
 RECENT = 100
 """So many of the last files and folders to change are checked at every look."""
 _SMALL = 100
-"""A sweep of no more checks than this is made at every look."""
+"""With no more folders and entries than this, a whole sweep is made at every look."""
 _WATCHES_PER_S = 1000
 """Watches can only be renewed all together, so the more there are, the less often."""
 _RETRY_EVENTS_S = 10
@@ -80,10 +82,6 @@ class _Folder:
             folder = folder.parent
         return folder is not None
 
-    @property
-    def listing_cost(self) -> int:
-        return 2 + self.entries // 8 if self.rule else 0
-
 
 class FileTree:
     """The files that rules find under some folders, which need not exist yet. Links are followed.
@@ -99,7 +97,7 @@ class FileTree:
     ) -> None:
         self.sweeps = 0
         """How often the sweep has gone round."""
-        self._clock, self._room = clock, most_entries
+        self._clock, self._most_entries, self._entries = clock, most_entries, 0
         self._by_real: dict[str, tuple[_Folder, ...]] = {}
         self._beside: dict[str, list[_Folder]] = {}
         self._recent: dict[tuple[_Folder, str], int] = {}
@@ -112,7 +110,6 @@ class FileTree:
         for root in self._roots:
             self._check_folder(root)
         self._sweep, self._allowance, self._swept_at = self._round(), 0.0, clock()
-        self._sweep_cost = self._cost()
 
     def use_events(self) -> None:
         """Have the system report changes, from now until `close`."""
@@ -204,8 +201,9 @@ class FileTree:
 
     def _list(self, folder: _Folder, rule: Rule) -> list[_Folder]:
         """Bring the folder's entries up to date, and return the subfolders that need a check."""
-        entries = _entries(folder.path, rule) if folder.entries or self._room > 0 else {}
-        self._room += folder.entries - len(entries)
+        has_room = folder.entries or self._entries < self._most_entries
+        entries = _entries(folder.path, rule) if has_room else {}
+        self._entries += len(entries) - folder.entries
         folder.entries = len(entries)
         files, folders, unchecked = set(), set(), []
         for name, entry in entries.items():
@@ -263,7 +261,7 @@ class FileTree:
     def _remove(self, folder: _Folder) -> None:
         """It may still be in the sweep or among the recent ones, and is passed over there."""
         self._unindex(folder)
-        self._room += folder.entries
+        self._entries -= folder.entries
         folder.rule, folder.files, folder.folders = None, {}, {}
 
     def _unindex(self, folder: _Folder) -> None:
@@ -275,30 +273,30 @@ class FileTree:
     def _sweep_on(self) -> None:
         before, self._swept_at = self._swept_at, self._clock()
         self._allowance += (self._swept_at - before) * CHECKS_PER_S
-        if self._sweep_cost <= _SMALL:
-            self._allowance = max(self._allowance, 0) + 2 * _SMALL
-        while self._allowance > 0:
+        while self._allowance > 0 or self._is_small():
             if (cost := next(self._sweep, None)) is None:
-                self._sweep, self._allowance, self._sweep_cost = self._round(), 0, self._cost()
+                self._sweep, self._allowance = self._round(), 0
                 self.sweeps += 1
-            else:
-                self._allowance -= cost
+                break
+            self._allowance -= cost
+
+    def _is_small(self) -> bool:
+        return len(self._by_real) + self._entries <= _SMALL
 
     def _round(self) -> Iterator[int]:
-        """Check everything once, and yield the cost of each step."""
-        for folder in [*self._all()]:
-            # A folder's time does not show that a link's target has come; some mounts keep none.
-            self._check_folder(folder, list_anyway=True)
-            yield folder.listing_cost
+        """Check everything once, and yield the cost of each step.
+
+        A folder's time may be coarse or, on some mounts, stand still. Nor does it show that a
+        link's target has come.
+        """
+        folders = [folder for same in self._by_real.values() for folder in same]
+        for turn, folder in enumerate(folders, self.sweeps):
+            lists = turn % LISTED_EVERY == 0 or (folder, "") in self._recent or self._is_small()
+            self._check_folder(folder, list_anyway=lists)
+            yield 1 + lists * (5 + folder.entries // 8)
             for name in [*folder.files]:
                 self._check_file(folder, name)
                 yield 1
-
-    def _cost(self) -> int:
-        return sum(folder.listing_cost + len(folder.files) for folder in self._all())
-
-    def _all(self) -> Iterator[_Folder]:
-        return (folder for folders in self._by_real.values() for folder in folders)
 
     def _follow_events(self, paths: set[str]) -> None:
         if moved := paths & self._watched:  # A watch does not survive its folder being recreated.
