@@ -5,7 +5,6 @@ A format imports its parts when first used, since every command asks each format
 
 import re
 from functools import lru_cache
-from typing import Literal
 
 from selffix.core.errors import UsageError
 from selffix.core.records.verdicts import Snapshot
@@ -18,15 +17,6 @@ from selffix.skills.javascript.format import JavaScriptFormat
 from selffix.skills.lisp.format import LispFormat
 from selffix.skills.python.format import PythonFormat
 from selffix.skills.shell.format import ShellFormat
-
-TestKind = Literal["module", "script", "lisp", "shell", "javascript"]
-_PYTEST = re.compile(r"(?m)^(?:(?:async )?def test\w*\(|class (?:Test|\w+\(.*TestCase\)))")
-_PYTHON = re.compile(r"(?m)\A#!.*python|^(?:import \w|from [\w.]+ import )")
-_SHELL = re.compile(r"#!.*\b(?:ba|da)?sh\b")
-_SHELL_CODE = re.compile(r'(?m)^set -[eu]|^[^`\n]*"\$\{?SELFFIX_SKILLS\}?["/]')
-_JAVASCRIPT = re.compile(
-    r"""(?m)\A#!.*node|^(?:import .*|\} )from ["']|^(?:const|let) .* = (?:require|await import)\("""
-)
 
 FORMATS: tuple[SkillFormat, ...] = (
     AgentSkillsFormat(),
@@ -81,20 +71,3 @@ def run_by(program: str) -> SkillFormat | None:
     """Return the format whose scripts the program of this name runs, if any."""
     name = program.removesuffix(".exe")
     return next((format for format in FORMATS if re.fullmatch(format.programs, name)), None)
-
-
-def kind_of_test(snapshot: Snapshot, text: str) -> TestKind:
-    """Return how a test of this skill is run: as a pytest module, or as a script of some language.
-
-    It is in the file's language, unless the text is plainly in another.
-    """
-    own = format_in(snapshot).name
-    if _SHELL.match(text):
-        return "shell"
-    if own != "lisp" and _JAVASCRIPT.search(text) and not _PYTEST.search(text):
-        return "javascript"
-    if own in ("shell", "javascript") and not (_PYTHON.search(text) or _PYTEST.search(text)):
-        return "shell" if own == "shell" or _SHELL_CODE.search(text) else "javascript"
-    if _PYTEST.search(text):
-        return "module"
-    return "lisp" if own == "lisp" and not _PYTHON.search(text) else "script"

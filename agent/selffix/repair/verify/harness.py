@@ -17,7 +17,8 @@ from selffix.repair.sandboxes.base import Job, JobResult, Sandbox
 from selffix.repair.sandboxes.exchange import pytest_parts
 from selffix.repair.verify.job import ProbeRun, run_job
 from selffix.repair.verify.protocol import Answer, ProbeStep
-from selffix.skills.registry import kind_of_test, owner_in
+from selffix.skills.kinds_of_test import kind_of_test
+from selffix.skills.registry import owner_in
 
 PROBE = "reproduction_probe"
 SERVED = "python_probe"

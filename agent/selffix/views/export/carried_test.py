@@ -10,13 +10,9 @@ from selffix.core.settings import Settings
 from selffix.core.text import with_unix_endings
 from selffix.repair.verify.harness import CAPTURE_MODULE
 from selffix.repair.verify.job import package_names
-from selffix.skills.registry import format_in, kind_of_test
+from selffix.skills.kinds_of_test import kind_of_test, template_of
+from selffix.skills.registry import format_in
 from selffix.views.proof_words import AUTHORS
-
-_FOLDERS = {
-    "module": "python",
-    "script": "python",
-}
 
 
 class NotCarriedError(Exception):
@@ -40,7 +36,7 @@ def template_and_values(
     text = with_unix_endings(text)
     kind, file = kind_of_test(snapshot, text), snapshot.file
     needed = format_in(snapshot).uses(file, snapshot.original, list(snapshot.files))
-    return f"{_FOLDERS.get(kind, kind)}/templates/test.j2", {
+    return template_of(kind), {
         "test": text,
         "author": AUTHORS[test.by],
         "skills": _skills_folder(settings, repository, file),
