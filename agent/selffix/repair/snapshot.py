@@ -61,6 +61,7 @@ def snapshot_of(
         options=tuple(hook_of(catalog.host).options(file, incident, catalog)),
         referrers=referrers,
         namesakes=namesakes,
+        linked_out=tuple(name for name in texts if not catalog.holds(name)),
         left_out=data.left_out(texts.keys()),
     )
     whole |= {name for name in near - whole if catalog.family(name) <= near}

@@ -60,6 +60,8 @@ class Snapshot(Record):
     """Good calls to the other files. They count once a draft changes what they use."""
     left_out: dict[str, DataLimit] = Field(default_factory=dict)
     """The files and folders of data that the code names and that are not here, with the limit."""
+    linked_out: tuple[str, ...] = ()
+    """The files that a link takes out of the skills folder. No model reads them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -99,6 +101,8 @@ class Finding(Record):
     """In the draft."""
     file: str | None = None
     """The file that it is about, unless it is about the draft as a whole."""
+    for_people: str = ""
+    """The end of the message, if that is advice which only a person can follow."""
 
 
 class Check(Record):

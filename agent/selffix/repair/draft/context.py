@@ -61,7 +61,7 @@ class RepairContext:
 
     @cached_property
     def masked(self) -> MaskedCopy:
-        return MaskedCopy(self.case, self.settings, self._redactor)
+        return MaskedCopy(self.case, self._redactor)
 
     def look_for_fault(self) -> bool | None:
         """Return whether the original has the failure, or None if that cannot be told."""

@@ -1,6 +1,7 @@
 """The one way to a model: all that is sent is masked here, and written to the transcript."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from selffix.core.records.drafts import Turn
@@ -76,8 +77,7 @@ class Conversation:
         self._messages.append({"role": "user", "content": text})
 
     def _ask(self, least_tokens: int, wanted: str) -> Reply:
-        sent = self._request
-        request = Request(tuple(self._messages), sent.tools, sent.max_tokens, sent.temperature)
+        request = replace(self._request, messages=tuple(self._messages))
         reply = self._client.ask(request, least_tokens, wanted)
         if reply.text.strip() or reply.tool_calls:  # Providers refuse an empty message.
             self._messages.append(reply.message)

@@ -6,8 +6,6 @@ Masking the output would not do: code can print a secret backwards, or a file of
 from functools import cached_property
 
 from selffix.core.records.drafts import Case, Draft
-from selffix.core.settings import Settings
-from selffix.skills.catalog import leads_out
 from selffix.skills.data_files import emptied, is_shipped
 from selffix.skills.redact import Redactor
 
@@ -15,14 +13,14 @@ from selffix.skills.redact import Redactor
 class MaskedCopy:
     """A case with stand-ins for its secrets, and with its user's data files emptied."""
 
-    def __init__(self, case: Case, settings: Settings, redactor: Redactor) -> None:
-        self._real, self._settings, self._redactor = case, settings, redactor
+    def __init__(self, case: Case, redactor: Redactor) -> None:
+        self._real, self._redactor = case, redactor
 
     @cached_property
     def readable(self) -> list[str]:
         """The files that a model may read."""
         shipped = (name for name, text in self._real.files.items() if is_shipped(name, text))
-        return sorted(name for name in shipped if not leads_out(self._settings, name))
+        return sorted(name for name in shipped if name not in self._real.linked_out)
 
     @cached_property
     def case(self) -> Case:

@@ -15,7 +15,6 @@ from selffix.core.text import shortened, with_unix_endings
 from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.scope import Scope
 from selffix.repair.gate.capability_rules import prompting_to_refine
-from selffix.skills.catalog import leads_out
 from selffix.skills.registry import format_in, owner_in
 
 _CARETS = re.compile(r"\n +[~^]+(?=\n)")
@@ -191,7 +190,7 @@ class Prompt:
             name
             for name in self._linked()
             if name != case.file and name in case.files and owner_in(self._case, name)
-            if not leads_out(self._context.settings, name)
+            if name not in case.linked_out
         ]
         return {
             self._data(name): self._data(case.files[name], self._chars // 2)

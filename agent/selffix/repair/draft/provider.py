@@ -20,8 +20,6 @@ from selffix.repair.draft.failures import (
 from selffix.repair.draft.listing import load_litellm, provider_of
 from selffix.repair.draft.responses import Responses
 
-__all__ = ["Message", "NoToolsError", "Reply", "Request", "TooLongError", "ToolCall", "complete"]
-
 _THOUGHTS = ("thinking_blocks", "reasoning_content", "reasoning_items")
 _ALL_SPENT_ON_THINKING = "model output limit was reached"
 """OpenAI tells some replies that are cut off as an HTTP 400."""
@@ -39,10 +37,10 @@ class Request:
     temperature: float = 0
 
     @classmethod
-    def single(cls, system: str, user: str, max_tokens: int, temperature: float = 0) -> "Request":
+    def single(cls, system: str, user: str, max_tokens: int) -> "Request":
         """Return a request of one question, without tools."""
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        return cls(messages, (), max_tokens, temperature)
+        return cls(messages, max_tokens=max_tokens)
 
     @property
     def prompt_tokens(self) -> int:

@@ -4,14 +4,13 @@ Each result is text for the model, and each refusal a RefusedError. Nothing here
 the case and the sandbox.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.drafts import Draft, Stop
-from selffix.core.records.verdicts import UNPROVEN, Finding, Reproduction, Verdict
+from selffix.core.records.verdicts import Reproduction, Verdict
 from selffix.core.text import BOM, source_line, with_unix_endings
 from selffix.repair.draft import tools
 from selffix.repair.draft.context import MOST_RESULT_CHARS, RepairContext, objections, one_line
@@ -22,7 +21,6 @@ from selffix.skills.registry import format_in
 
 _MOST_LINES, _MOST_MATCHES, _MATCH_CHARS = 400, 60, 200
 _MESSAGE_CHARS = 600
-_FOR_PEOPLE = re.compile(r"(?i)call records|--(?:test|log)\b")
 
 
 class StoppedError(RefusedError):
@@ -204,7 +202,8 @@ class Workbench:
         """Word the findings with their lines, and how each case of the test ended."""
         context, lines = self._context, []
         for finding in context.findings_for_a_model(draft):
-            lines.append(f"- {objections([_for_a_model(finding)], context.case.file)}")
+            told = finding.but(message=finding.message.removesuffix(finding.for_people).rstrip())
+            lines.append(f"- {objections([told], context.case.file)}")
             if finding.line and (file := finding.file or draft.file) in self.copy.files:
                 lines.append(f"  at: {source_line(self.copy.text(file), finding.line)}")
         verdict = context.verdict_for_a_model(draft)
@@ -306,11 +305,3 @@ class Workbench:
 
     def _shown(self, text: str) -> str:
         return one_line(self._context.masker.blank(text))
-
-
-def _for_a_model(finding: Finding) -> Finding:
-    """Leave out the ways to a proof that only a person has."""
-    if finding.rule != UNPROVEN:
-        return finding
-    sentences = re.split(r"(?<=\.) (?=[A-Z])", finding.message)
-    return finding.but(message=" ".join(it for it in sentences if not _FOR_PEOPLE.search(it)))

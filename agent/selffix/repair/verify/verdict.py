@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 
 from selffix.core.records.drafts import Draft
+from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import UNPROVEN, Check, Finding, Proof, Ruling, Snapshot, Verdict
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
@@ -40,6 +41,7 @@ _RECORDS = (
     " as would a test (--test)"
 )
 _NO_FAULT = "no log shows a failure of this file, and the draft mends none that a check finds"
+_A_RUN = "a run in which the original fails as logged and the draft succeeds would prove it"
 _LOG = "a log of the failure, named with --log, would prove it, best with call records or a test"
 
 
@@ -163,39 +165,46 @@ def _unproven(
 ) -> Finding:
     """Explain why a draft is unproven, by the first check that stood in the way."""
     parse, load, reproduce = (results[name].check for name in ("parse", "load", "reproduce"))
-    reasons = [static.detail] if static else []
+    reasons, advice = [static.detail] if static else [], ""
+    incident, cure = snapshot.incident, results["reproduce"].cure
     if static and load.result != "passed":
         reasons.append("a draft that changes only what the fault calls for would be proven")
-    elif (ORDINARY in results or (snapshot.incident and snapshot.incident.stale)) and results[
-        "reproduce"
-    ].cure:
-        reasons = [reproduce.detail, results["reproduce"].cure]
-    elif snapshot.incident and snapshot.incident.gutted:
+    elif (ORDINARY in results or (incident and incident.stale)) and cure:
+        reasons = [reproduce.detail, cure]
+    elif incident and incident.gutted:
         reasons = ["a stub fails no run", "read the diff to see what comes back"]
     elif snapshot.report and load.result == "passed":
-        reasons = ["no test shows the wrong answer that was reported", A_TEST_OF_THE_REPORT]
-    elif snapshot.incident is None:
-        reasons = reasons or [_NO_FAULT]
-        reasons.append(_LOG)
+        reasons, advice = ["no test shows the wrong answer that was reported"], A_TEST_OF_THE_REPORT
+    elif incident is None:
+        reasons, advice = reasons or [_NO_FAULT], _LOG
     elif load.result != "passed":
         obstacle = parse if parse.result == "inconclusive" else load
-        reasons += [f"the draft was not seen to run: {obstacle.detail}", _by_a_run(snapshot)]
-    elif reproduce.result == "skipped" and (why := not_copied(snapshot.incident.inputs)):
+        cures, advice = _by_a_run(incident)
+        reasons += [f"the draft was not seen to run: {obstacle.detail}", *cures]
+    elif reproduce.result == "skipped" and (why := not_copied(incident.inputs)):
         reasons += [f"the failure was not replayed: {why}", A_FULLER_TEST]
     elif reproduce.result == "skipped":
-        reasons += ["the failure was not replayed, as the log does not hold its input", _RECORDS]
-    elif results["reproduce"].cure:
-        reasons = [reproduce.detail, results["reproduce"].cure]
+        reasons.append("the failure was not replayed, as the log does not hold its input")
+        advice = _RECORDS
+    elif cure:
+        reasons = [reproduce.detail, cure]
     else:
-        reasons += [reproduce.detail, _by_a_run(snapshot)]
-    message = ". ".join(it[0].upper() + it[1:].rstrip(".") for it in reasons) + "."
-    return Finding(rule=UNPROVEN, message=message, severity="caution")
+        cures, advice = _by_a_run(incident)
+        reasons += [reproduce.detail, *cures]
+    if reasons[-1] == A_TEST_OF_THE_REPORT:
+        advice = reasons.pop()
+    message, advice = _sentences(*reasons, advice), _sentences(advice)
+    return Finding(rule=UNPROVEN, message=message, severity="caution", for_people=advice)
 
 
-def _by_a_run(snapshot: Snapshot) -> str:
-    incident = snapshot.incident
-    if snapshot.report:
-        return f"once it runs, {A_TEST_OF_THE_REPORT}"
-    if incident and (incident.logged_inputs or incident.stops_loading):
-        return "a run in which the original fails as logged and the draft succeeds would prove it"
-    return f"once it runs, {_RECORDS}"
+def _by_a_run(incident: Incident) -> tuple[list[str], str]:
+    """What would prove a draft: a way that anyone has, or else one that only a person has."""
+    if incident.report:
+        return [], f"once it runs, {A_TEST_OF_THE_REPORT}"
+    if incident.logged_inputs or incident.stops_loading:
+        return [_A_RUN], ""
+    return [], f"once it runs, {_RECORDS}"
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(f"{it[0].upper()}{it[1:].rstrip('.')}." for it in parts if it)
