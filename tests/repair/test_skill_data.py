@@ -206,3 +206,12 @@ def test_shipped_data_over_a_megabyte_goes_only_if_its_folder_is_named(site, cod
     files = snapshot_of(Catalog(site.settings), MAIN).files
     assert "half/translations/en.json" in files
     assert sum(it.endswith(".html") for it in files) == count
+
+
+def test_scan_reads_no_data_and_finds_the_skill_of_a_bulk_file(site, opened):
+    Scripts(site)
+    many(site, "tool/references")
+    opened.clear()
+    found = site.json("scan", site.skills / "tool/references/heap7.json")["skills"]
+    assert [it["name"] for it in found] == ["tool"]
+    assert not [it for it in opened if it.endswith(".json") and "heap" in it]

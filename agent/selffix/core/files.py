@@ -71,11 +71,13 @@ def walk(root: Path, enters: Callable[[str], bool] = lambda _: False) -> Iterato
     waiting, room = deque([(str(root), "", (_inode(root.stat()),))]), MAX_ENTRIES
     while waiting:
         folder, prefix, above = waiting.popleft()
-        for entry in _entries(folder):
-            if (room := room - 1) < 0:
-                limit = f"more than {MAX_ENTRIES:,} files and folders, the limit"
-                _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
-                return
+        plain, others = _entries(folder)
+        yield from [prefix + name for name in plain[:room]]
+        if (room := room - len(plain) - len(others)) < 0:
+            limit = f"more than {MAX_ENTRIES:,} files and folders, the limit"
+            _warn_once(f"{root} holds {limit}; the deepest are left out, so move data away")
+            return
+        for entry in others:
             with suppress(OSError):
                 if entry.name[0] == "." and not (entry.is_dir() and enters(prefix + entry.name)):
                     continue
@@ -90,15 +92,18 @@ def is_never_a_skill(name: str) -> bool:
     return name in _NOT_SKILLS or bool(_OF_TOOLS.fullmatch(name))
 
 
-def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+def _entries(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
+    """The names of the plain files, of which there may be very many, and the other entries."""
+    plain, others = [], []
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if is_never_a_skill(entry.name):
-                continue
-            if entry.name.isascii() or not _UNDECODED.search(entry.name):
-                yield entry
-            else:
+            if not (name := entry.name).isascii() and _UNDECODED.search(name):
                 _warn_once(f"{os.fsencode(entry.path)!r} is left out; give it a UTF-8 name")
+            elif name[0] != "." and entry.is_file(follow_symlinks=False):
+                plain.append(name)
+            elif not is_never_a_skill(name):
+                others.append(entry)
+    return plain, others
 
 
 @cache

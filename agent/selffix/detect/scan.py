@@ -91,8 +91,11 @@ def _missing_modules(
     lists = (file for file in skill.files if _REQUIREMENTS.search(file))
     told = "\n".join(catalog.text(file) or "" for file in (skill.file, *lists))
     for file in skill.checked:
-        format, text = catalog.owner(file), catalog.text(file)
-        if format and text and not format.is_test(file):
+        if (
+            (format := catalog.owner(file))
+            and (text := catalog.text(file))
+            and not format.is_test(file)
+        ):
             for problem in format.missing_modules(file, text, catalog.files, told, settings):
                 yield file, problem.but(by_hand=True)
 
@@ -111,7 +114,17 @@ def touching(
         seen = (catalog.root.resolve() / file, real_path(path))
         return any(not named.isdisjoint((it, *it.parents)) for it in seen)
 
-    return [result for result in results if any(map(is_named, catalog.family(result.skill.file)))]
+    root = catalog.root.resolve()
+    inner = {it.relative_to(root).as_posix() for it in named if it.is_relative_to(root)}
+    folders = tuple(f"{it}/" for it in inner)
+
+    def is_touched(skill: Skill) -> bool:
+        """Bulk data is no part of a family, and is too much to follow the links of."""
+        held = (*skill.files, *catalog.reach(skill.file))
+        spelt = any(file in inner or file.startswith(folders) for file in held)
+        return spelt or any(map(is_named, catalog.family(skill.file)))
+
+    return [result for result in results if is_touched(result.skill)]
 
 
 def problems_in(
@@ -154,11 +167,13 @@ def _needed_to_load(catalog: Catalog, skill: Skill) -> set[str]:
 
 
 def _result(skill: Skill, needed: set[str], problems: dict[str, list[Problem]]) -> ScanResult:
+    own = set(skill.files)
+    files = (file for file in own | needed if file in problems)
     found = [
         FileProblem(file=file, problem=problem, stops_skill=stops)
-        for file in sorted({*skill.files, *needed}, key=lambda file: (file != skill.file, file))
-        for problem in sorted(problems.get(file, ()), key=lambda problem: problem.line or 0)
-        if (stops := problem.severity == "error" and file in needed) or file in skill.files
+        for file in sorted(files, key=lambda file: (file != skill.file, file))
+        for problem in sorted(problems[file], key=lambda problem: problem.line or 0)
+        if (stops := problem.severity == "error" and file in needed) or file in own
     ]
     return ScanResult(skill=skill, found=tuple(found))
 

@@ -169,7 +169,7 @@ def _carried(catalog: Catalog, name: str, *, used: bool) -> str | None:
 def _neighbours(catalog: Catalog, file: str) -> Iterator[str]:
     """Files that a draft might begin to import, as many as are cheap to carry."""
     room, format = _NEIGHBOURS_CHARS, catalog.owner(file)
-    for name in catalog.files:
+    for name in catalog.code_files:
         if catalog.owner(name) is format and dirname(name) in ("", dirname(file)):
             room -= len(catalog.text(name) or "")
             if room < 0:
@@ -193,13 +193,18 @@ def _bound_to_its_name(catalog: Catalog, file: str) -> tuple[tuple[str, ...], tu
         if other.name == folder
         or (folder in (catalog.text(other.file) or "") and folder in _identity(catalog, other.file))
     ]
-    prose = defaultdict[str, list[str]](list)
-    for other in (it for it in catalog.files if it.endswith(_PROSE)):
-        prose[dirname(catalog.skill_file(other)) if catalog.skill_of(other) else ""].append(other)
-    texts = set().union(*(fitting(it, home, catalog.size) for home, it in prose.items()))
-    others = sorted(texts.union(filter(catalog.owner, catalog.files)) - {file})
+    others = [it for it in _searchable(catalog) if it != file] if names else []
     referrers = [it for name in names for it in others if _refers_to(name, catalog.text(it) or "")]
     return tuple(referrers), tuple(namesakes)
+
+
+def _searchable(catalog: Catalog) -> list[str]:
+    """All the code, and the prose and settings that are no bulk data."""
+    prose = defaultdict[str, list[str]](list)
+    for file in (it for it in catalog.files if it.endswith(_PROSE)):
+        prose[dirname(catalog.skill_file(file)) if catalog.skill_of(file) else ""].append(file)
+    texts = set[str]().union(*(fitting(it, home, catalog.size) for home, it in prose.items()))
+    return sorted(texts.union(catalog.code_files))
 
 
 def _identity(catalog: Catalog, file: str) -> tuple[str, ...]:

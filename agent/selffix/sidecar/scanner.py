@@ -134,7 +134,7 @@ def _remember(
 
 def _stamps(catalog: Catalog) -> dict[str, int]:
     stamps = {}
-    for file in filter(catalog.owner, catalog.files):
+    for file in catalog.code_files:
         with suppress(OSError):
             stat = (catalog.root / file).stat()
             stamps[file] = hash((stat.st_ino, stat.st_ctime_ns, stat.st_size))

@@ -56,6 +56,11 @@ class Catalog:
         """The files of the folder, sorted."""
         return sorted(walk(self.root, self._host_looks_in))
 
+    @cached_property
+    def code_files(self) -> list[str]:
+        """Those of the files that are in a skill format."""
+        return list(filter(self.owner, self.files))
+
     def _host_looks_in(self, folder: str) -> bool:
         formats = (format for format in FORMATS if format.name in self._formats)
         return any(format.looks_in(folder, self._settings) for format in formats)
@@ -191,7 +196,7 @@ class Catalog:
     @cached_property
     def _users(self) -> dict[str, list[str]]:
         users = defaultdict[str, list[str]](list)
-        for file in filter(self.owner, self.files):
+        for file in self.code_files:
             for used in self.uses(file):
                 users[used].append(file)
         return users

@@ -13,7 +13,8 @@ from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
 from selffix.repair.draft import OverBudgetError, client, try_model
 from selffix.repair.draft.budget import RepairBudget
-from selffix.repair.draft.provider import NoToolsError, Request
+from selffix.repair.draft.failures import NoToolsError
+from selffix.repair.draft.provider import Request
 from tests.support.drafting import settings_for
 
 

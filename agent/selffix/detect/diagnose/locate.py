@@ -156,7 +156,7 @@ class NameResolver:
         self.catalog = catalog
         self._host = host
         self._hook = hook
-        self._hooked: dict[str, dict[str, EntryPoint]] = {}
+        self._hooked: dict[str, Callable[[str], EntryPoint | None]] = {}
         self._indexes: dict[str, dict[str, set[str]]] = {}
         self._remembered = lru_cache(maxsize=1024)(self._entries)
         self.skill = lru_cache(maxsize=1024)(self._skill)
@@ -227,8 +227,8 @@ class NameResolver:
             file = self.paths.file_at(name)
             return EntryPoint(file=file) if file else None
         if group not in self._hooked:
-            self._hooked[group] = self._hook.names(group, self.catalog)
-        return self._hooked[group].get(name)
+            self._hooked[group] = self._hook.finder(group, self.catalog)
+        return self._hooked[group](name)
 
     def _file_called(self, name: str) -> str | None:
         for way in self._host.names:
@@ -261,7 +261,7 @@ class NameResolver:
 
     @cached_property
     def _owned(self) -> list[str]:
-        return [file for file in self.catalog.files if self.catalog.owner(file)]
+        return self.catalog.code_files
 
 
 def path_endings(file: str) -> tuple[str, ...]:

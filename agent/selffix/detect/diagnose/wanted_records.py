@@ -45,7 +45,7 @@ def prefilter_for(
 
 def _names(host: Host, catalog: Catalog) -> set[str]:
     """Any way to name a skill has one of these in it. None where that is not sure."""
-    files = [file for file in catalog.files if catalog.owner(file)]
+    files = catalog.code_files
     names = {skill.name for skill in catalog.skills}
     names |= {name for file in files for name in (stem_of(file), PurePosixPath(file).stem)}
     sure = "identity" not in host.names and all(name.isascii() for name in names)

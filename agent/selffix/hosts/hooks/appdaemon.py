@@ -156,14 +156,15 @@ def _apps(catalog: Catalog) -> Iterator[tuple[str, Config, str]]:
 def _config(file: str, catalog: Catalog) -> Config:
     if not file.endswith((".yaml", ".yml", ".toml")):
         return {}
-    return parse_config(file, catalog.text(file) or "")
+    text = catalog.text(file) or ""
+    return parse_config(file, text) if "module" in text else {}  # Data is slow to parse.
 
 
 def _module_file(module: str, source: str, catalog: Catalog) -> str | None:
     """Every folder is on the import path. Of namesakes, the one beside `source` is meant."""
     path = module.replace(".", "/")
     endings = (f"/{path}.py", f"/{path}/__init__.py")
-    files = [file for file in catalog.files if f"/{file}".endswith(endings)]
+    files = [file for file in catalog.code_files if f"/{file}".endswith(endings)]
     if len(files) > 1:
         beside = PurePosixPath(source).parent
         files = [file for file in files if file in (str(beside / end[1:]) for end in endings)]

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from selffix.core.records.incidents import Call, EntryPoint, Incident
@@ -38,6 +38,10 @@ class Hook:
     def names(self, group: str, catalog: "Catalog") -> dict[str, EntryPoint]:
         """Return the entry point behind each name of one of `groups`."""
         return {}
+
+    def finder(self, group: str, catalog: "Catalog") -> Callable[[str], EntryPoint | None]:
+        """Return the way to look up those names. Override it if they are too many to list."""
+        return self.names(group, catalog).get
 
     def restate(self, signal: Signal) -> Iterable[Signal]:
         """Return what to read in place of a record. Every record comes here first, in order.

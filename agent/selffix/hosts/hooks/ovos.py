@@ -20,7 +20,7 @@ class Ovos(Hook):
 
     def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
         files: dict[str, list[str]] = defaultdict(list)
-        for file in sorted(catalog.files, key=_depth):
+        for file in sorted(catalog.code_files, key=_depth):
             path = catalog.root.absolute() / file
             if path.name == "__init__.py":
                 name = path.parent.name.partition(".")[0]

@@ -13,7 +13,6 @@ from selffix.repair.draft.dialect import AUTHOR, Dialect, Message
 from selffix.repair.draft.failures import (
     NoToolsError,
     TimedOutError,
-    TooLongError,
     explain,
     refuses_tools,
 )

@@ -48,8 +48,9 @@ class Agents(Hook):
 
         return TranscriptSieve(catalog)
 
-    def names(self, group: str, catalog: Catalog) -> dict[str, EntryPoint]:
-        return {file: EntryPoint(file=file) for file in self._files().skill_of}
+    def finder(self, group: str, catalog: Catalog) -> Callable[[str], EntryPoint | None]:
+        files = self._files().skill_of
+        return lambda file: EntryPoint(file=file) if file in files else None
 
     def restate(self, signal: Signal) -> Iterator[Signal]:
         observed = self._observations(signal)

@@ -44,5 +44,5 @@ def report(
 
 def _page(request: Request, refused: Refusal | None = None, **values: str) -> Response:
     catalog = Catalog(request.app.state.workspace.settings)
-    files = list(filter(catalog.owner, catalog.files))
+    files = catalog.code_files
     return render(request, "wrong_answer.html", refused, files=files, **values)
