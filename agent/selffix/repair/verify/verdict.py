@@ -191,9 +191,8 @@ def _unproven(
     else:
         cures, advice = _by_a_run(incident)
         reasons += [reproduce.detail, *cures]
-    if reasons[-1] == A_TEST_OF_THE_REPORT:
-        advice = reasons.pop()
-    message, advice = _sentences(*reasons, advice), _sentences(advice)
+    message = _sentences(*reasons, advice)
+    advice = _sentences(A_TEST_OF_THE_REPORT if reasons[-1] == A_TEST_OF_THE_REPORT else advice)
     return Finding(rule=UNPROVEN, message=message, severity="caution", for_people=advice)
 
 
