@@ -72,7 +72,7 @@ class Scene(NamedTuple):
     model: bool = False
 
     def __str__(self) -> str:
-        how = [self.reads and f"reads {self.reads}", self.sandbox, self.model and "model"]
+        how = [self.reads and f"reads {self.reads}", self.sandbox, "model" * self.model]
         return ", ".join([f"{self.shape} with {self.heap} in `{self.place}`", *filter(None, how)])
 
     def code(self, failing: str = "") -> str:
