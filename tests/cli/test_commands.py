@@ -4,7 +4,7 @@ import sys
 import pytest
 import typer
 
-from selffix.cli.app import application
+from selffix.cli.app import application, run
 from selffix.cli.commands.proposals import reviewer
 from tests.support.site import DIVIDES, MENDED, NAME_ERROR, TYPO
 
@@ -176,3 +176,10 @@ def test_help_is_in_the_usual_notation(site):
 def test_a_person_never_acts_under_a_name_that_the_trail_reserves(monkeypatch, name):
     monkeypatch.setenv("LOGNAME", name)
     assert reviewer() == f"user {name}"
+
+
+@pytest.mark.parametrize("usage", ["check DRAFT", "trail [ID]", "scan [PATH]..."])
+def test_help_writes_an_argument_in_the_usual_notation(usage, capsys):
+    command, argument = usage.split()
+    assert run([command, "--help"]) == 0
+    assert f"selffix {command} [OPTIONS] {argument} " in capsys.readouterr().out

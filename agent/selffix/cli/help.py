@@ -6,13 +6,14 @@ from typer.core import TyperCommand, TyperGroup
 
 
 class Command(TyperCommand):
-    """A command whose help shows flags without a type, and arguments without braces."""
+    """A command whose help shows flags without a type, and arguments by their `metavar`."""
 
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+        arguments = (it.metavar for it in self.params if it.param_type_name == "argument")
+        return ["[OPTIONS]", *filter(None, arguments)]
 
 
 class Group(TyperGroup):
