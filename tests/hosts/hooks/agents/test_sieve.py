@@ -167,6 +167,28 @@ def test_real_logs_may_be_shuffled_and_torn(tmp_path, seed):
     assert share < 0.8
 
 
+def damage(value, dice):
+    """Remove one thing from a JSON value, or put in its place a thing of another kind."""
+    key = dice.choice([*value] if isinstance(value, dict) else range(len(value)))
+    if isinstance(value[key], dict | list) and value[key] and dice.random() < 0.8:
+        damage(value[key], dice)
+    elif dice.random() < 0.3:
+        del value[key]
+    else:
+        value[key] = dice.choice([None, 7, "", "new", [], {}, [7], {"command": f"{RUN} 1 0"}])
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_records_of_an_odd_shape_change_nothing(skills, tmp_path, layout, seed):
+    dice = random.Random(seed)
+    records = json.loads(json.dumps(session(layout, dice)))
+    for record in dice.sample(records, 150):
+        damage(record, dice)
+    events, _, _ = both_ways(skills, written(tmp_path, records))
+    assert events
+
+
 def amid_idle_records(*records):
     idle = session("claude-code", random.Random(0), share=0)
     idle = json.loads(json.dumps(idle).replace('"c1"', '"idle"'))

@@ -177,3 +177,15 @@ def test_the_commands_take_a_store_as_they_take_a_log(site, bench, transcript):
     (site.folder / "draft.py").write_text(DIVIDE)
     queued = site.json("propose", "draft.py", "--file", SCRIPT, "--log", "store.db")
     assert queued["proof"] == "reproduced"
+
+
+@pytest.mark.parametrize("host", AGENTS)
+def test_a_backlog_is_sifted_for_the_skills_as_they_are_now(site, bench, transcript, start, host):
+    beats = start()
+    for number, name in enumerate(("first", "second"), 1):
+        site.write(f"other/scripts/{name}.py", TYPO)
+        crash = AGENTS[host](*bench.run(f"python {THERE}/other/scripts/{name}.py 1 1"), id=name)
+        idle = [it for n in range(80) for it in AGENTS[host]("ls", "a", 0, id=f"{name}-{n}")]
+        transcript.add(*idle[:40], *crash, *idle[40:])
+        beats.skip(2)
+        assert [it["count"] for it in site.incidents()] == [1] * number

@@ -1,6 +1,6 @@
 """Tell when an agent runs a command that a SKILL.md prescribes, and whether the text misled it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from selffix.core.latest import keep_latest
@@ -8,7 +8,7 @@ from selffix.core.records.incidents import SCRIPT, Call, Followed, Objection, St
 from selffix.core.records.signals import Signal
 from selffix.core.text import shortened
 from selffix.hosts.hooks.agents.commands import programs
-from selffix.hosts.hooks.agents.observations import CommandRun
+from selffix.hosts.hooks.agents.observations import CommandRun, told
 from selffix.hosts.hooks.agents.own_output import prints_alone, said_by
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.catalog import Catalog
@@ -28,19 +28,12 @@ class Following:
         self._waiting: dict[tuple[str, str, str], tuple[CommandRun, Stale]] = {}
         """By log, SKILL.md and command."""
 
-    def failures(self, run: CommandRun, files: SkillFiles) -> tuple[tuple[Command, Stale], ...]:
-        """Return each part of a run that failed by the fault of a SKILL.md, with that fault."""
-        found = tuple(
-            (ran, stale)
-            for ran in _commands(run)[:_MOST_COMMANDS]
-            if not (run.status == 0 and ran.decides)
-            for skill in files.naming(basename(ran.program))
-            if (stale := _stale(skill, ran, run, files.catalog))
-        )
-        for _, stale in found:
+    def failures(self, run: CommandRun, faults: Iterable[Stale]) -> Iterator[Signal]:
+        """Yield the faults of a SKILL.md that a run met, which a later one may get round."""
+        for stale in faults:
             key = run.signal.log, stale.file, stale.command
             keep_latest(self._waiting, key, (run._replace(output=""), stale), _MOST_WAITING)
-        return found
+            yield told(run, run=stale)
 
     def successes(self, run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
         """Yield the documented commands that worked, and the failures that this run got round."""
@@ -52,15 +45,25 @@ class Following:
                 for command in skill.commands:
                     if skill.is_followed(ran, command) and idle_words(ran) <= idle_words(command):
                         given = tuple(it for it in words_of(command) if it in words_of(ran))
-                        yield run.telling(
-                            Followed(file=skill.file, command=str(command), words=given)
-                        )
+                        followed = Followed(file=skill.file, command=str(command), words=given)
+                        yield told(run, run=followed)
             for key, (failed, stale) in [*self._waiting.items()]:
                 skill = files.instructions(stale.file)
                 if failed.signal.log == run.signal.log and _gets_round(skill, stale, ran):
                     del self._waiting[key]
                     # At the failure's own position, so that it is not counted again.
-                    yield failed.telling(stale.but(worked=_call(stale.file, ran)))
+                    yield told(failed, run=stale.but(worked=_call(stale.file, ran)))
+
+
+def stale_parts(run: CommandRun, files: SkillFiles) -> tuple[tuple[Command, Stale], ...]:
+    """Return each part of a run that failed by the fault of a SKILL.md, with that fault."""
+    return tuple(
+        (ran, stale)
+        for ran in _commands(run)[:_MOST_COMMANDS]
+        if not (run.status == 0 and ran.decides)
+        for skill in files.naming(basename(ran.program))
+        if (stale := _stale(skill, ran, run, files.catalog))
+    )
 
 
 def _commands(run: CommandRun) -> tuple[Command, ...]:

@@ -4,25 +4,26 @@ The hook restates their many shapes of record in the few that `agent-skills.toml
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.chat import Chat
 from selffix.core.logtext.escapes import clip, without_escapes
-from selffix.core.records.incidents import EntryPoint
+from selffix.core.records.incidents import EntryPoint, Stale
 from selffix.core.records.signals import Sieve, Signal
 from selffix.hosts.hooks.agents.commands import invocations
-from selffix.hosts.hooks.agents.following import Following
+from selffix.hosts.hooks.agents.following import Following, stale_parts
 from selffix.hosts.hooks.agents.loading import LoadReports
 from selffix.hosts.hooks.agents.log_lines import runs_in
-from selffix.hosts.hooks.agents.observations import CommandRun, Observation
-from selffix.hosts.hooks.agents.restate import restated
+from selffix.hosts.hooks.agents.observations import CommandRun, Observation, told
+from selffix.hosts.hooks.agents.restate import Saying, of_load, of_run
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.hosts.hooks.agents.transcripts import Transcripts, is_transcript
 from selffix.hosts.hooks.base import Hook
 from selffix.skills.catalog import Catalog
 
 _MAX_OUTPUT = 32 * 1024
+_NOWHERE = Signal("")
 
 
 class Agents(Hook):
@@ -42,6 +43,7 @@ class Agents(Hook):
 
     def see(self, catalog: Catalog) -> None:
         self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
+        self._meaning = lru_cache(maxsize=64)(self._meaning_of)  # A broken script fails alike.
 
     def sieve(self, catalog: Catalog) -> Sieve:
         from selffix.hosts.hooks.agents.sieve import TranscriptSieve
@@ -62,14 +64,18 @@ class Agents(Hook):
 
     def _restated(self, item: Observation, files: SkillFiles) -> Iterator[Signal]:
         if not isinstance(item, CommandRun):
-            yield from restated(item, files)
+            yield from (told(item, it) for it in of_load(item, files))
             return
         output = without_escapes(item.output).replace("\r\n", "\n")
-        item = item._replace(output=clip(output, _MAX_OUTPUT).strip("\n"))
-        stale = self._following.failures(item, files)
-        yield from (item.telling(it) for _, it in stale)
-        yield from restated(item._replace(stale=stale), files)
-        yield from self._following.successes(item, files)
+        run = item._replace(output=clip(output, _MAX_OUTPUT).strip("\n"))
+        faults, sayings = self._meaning(run._replace(signal=_NOWHERE))
+        yield from self._following.failures(run, faults)
+        yield from (told(run, *it) for it in sayings)
+        yield from self._following.successes(run, files)
+
+    def _meaning_of(self, run: CommandRun) -> tuple[list[Stale], list[Saying]]:
+        stale = stale_parts(run, self._files())
+        return [it for _, it in stale], [*of_run(run._replace(stale=stale), self._files())]
 
     def _for_the_rules(self, signal: Signal) -> Signal:
         """An agent's own troubles may quote the conversation. So a line of its log is a failure

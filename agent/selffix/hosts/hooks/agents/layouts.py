@@ -1,4 +1,7 @@
-"""Read one record of any agent's transcript as the steps that it tells of. Chat gives none."""
+"""Read one record of any agent's transcript as the steps that it tells of. Chat gives none.
+
+`sieve` must keep every record that gives a step which matters here.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,7 +21,9 @@ BOOKKEEPING = (
     *("step-start", "step-finish", "patch", "snapshot"),
 )
 PLAIN_PARTS = ("text", "thinking", "redacted_thinking", "reasoning", "image", "document", "file")
-_CODEX_ECHOES = ("item_started", "exec_command_begin", "exec_command_end", "exec_approval_request")
+CODEX_CHAT = ("message", "reasoning", "custom_tool_call", "additional_tools")
+CODEX_ANSWERS = ("function_call_output", "custom_tool_call_output")
+CODEX_ECHOES = ("item_started", "exec_command_begin", "exec_command_end", "exec_approval_request")
 _SKILL = re.compile(r"<skill>\n<name>(.{1,200})</name>\n<path>")
 _WORKSPACE = re.compile(r"<session_context>(?s:.*?)Workspace Directories:\*\*\n  - (.+)")
 _JOB_DONE = re.compile(
@@ -143,11 +148,11 @@ def _codex_item(item: Fields) -> Iterator[Step]:
             yield Call(id, name, arguments)
         case {"type": "custom_tool_call", "call_id": str(id), "name": "exec", "input": str(code)}:
             yield Cell(id, code)
-        case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(id)}:
+        case {"type": kind, "call_id": str(id)} if kind in CODEX_ANSWERS:
             yield Answer(id, item.get("output"), outputs.of_codex)
         case {"type": "message", "content": [{"text": str(text)}]} if named := _SKILL.match(text):
             yield Activation(named[1])
-        case {"type": "message" | "reasoning" | "custom_tool_call" | "additional_tools"}:
+        case {"type": kind} if kind in CODEX_CHAT:
             pass
         case _:
             yield Stranger(item)
@@ -159,7 +164,7 @@ def _codex_event(event: Fields) -> Iterator[Step]:
             yield _execution(item, event)
         case {"type": "item_completed", "item": item}:
             yield Stranger(item)
-        case {"type": kind} if kind in _CODEX_ECHOES:
+        case {"type": kind} if kind in CODEX_ECHOES:
             pass
         case _:
             yield Stranger(event) if "item" in event or "command" in event else Bookkeeping()

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from selffix.core.records.incidents import Followed, Stale
+from selffix.core.logtext.jsonlines import Fields
+from selffix.core.records.incidents import Call, Followed, Stale
 from selffix.core.records.signals import Signal
 from selffix.skills.command_lines import Command
 
@@ -21,10 +22,6 @@ class CommandRun(NamedTuple):
     """The host dropped the end of the output."""
     stale: tuple[tuple[Command, Stale], ...] = ()
     """Its parts that failed by the fault of a SKILL.md, and so by no script's."""
-
-    def telling(self, seen: Stale | Followed) -> Signal:
-        """Return a record, at this run's position, of what it shows of a documented command."""
-        return self.signal.but(text="", level=None, fields=None, run=seen)
 
 
 class SkillActivation(NamedTuple):
@@ -45,3 +42,11 @@ class SkillLoad(NamedTuple):
 
 
 Observation = CommandRun | SkillActivation | SkillLoad
+
+
+def told(
+    observed: Observation, said: str | Fields = "", run: Call | Stale | Followed | None = None
+) -> Signal:
+    """Return a record, at an observation's time and position, of what it shows."""
+    text, fields = (said, None) if isinstance(said, str) else ("", said)
+    return observed.signal.but(text=text, fields=fields, level=None, run=run)

@@ -46,6 +46,7 @@ class Payload(_Outline):
     output: Raw = _ABSENT
     content: list[Text] | None = None
     item: dict[str, Any] | None = None
+    command: Raw = _ABSENT
     cwd: str | None = None
 
 

@@ -74,6 +74,11 @@ def complaints(output: str) -> list[Complaint]:
     return [complaint for format in FORMATS for complaint in format.complaints(output)]
 
 
+def paths_in(output: str) -> list[str]:
+    """Return the paths that any interpreter's errors name."""
+    return [path for format in FORMATS for path in format.paths_in(output)]
+
+
 def last_words(output: str) -> str:
     """Return the line that best tells why a script stopped."""
     lines = [line.strip() for line in output.split("\n") if line.strip()]
@@ -84,12 +89,12 @@ def last_words(output: str) -> str:
 def _comes_from(error: str, script: str, source: str) -> bool:
     """Whether it rose through the script, or the script spells out all of it but the last word."""
     phrase = error.rpartition(" ")[0]
-    paths = (path for format in FORMATS for path in format.paths_in(error))
-    return (len(phrase) >= _SHORTEST_PHRASE and phrase in source) or script in map(basename, paths)
+    is_spelt = len(phrase) >= _SHORTEST_PHRASE and phrase in source
+    return is_spelt or script in map(basename, paths_in(error))
 
 
 def _is_own(error: str, calls: list[Invocation], files: SkillFiles) -> bool:
-    if any(files.at(path) for format in FORMATS for path in format.paths_in(error)):
+    if any(map(files.at, paths_in(error))):
         return True
     formats = (files.catalog.owner(file) for call in calls if (file := files.at(call.path)))
     if "\n" not in error and any(format and format.stack_in(error) for format in formats):

@@ -8,16 +8,20 @@ from pathlib import Path
 from selffix.core.logtext.jsonlines import Fields
 from selffix.core.logtext.outages import is_closed_pipe
 from selffix.core.records.incidents import SCRIPT, Call
-from selffix.core.records.signals import Signal
 from selffix.hosts.hooks.agents import slips
 from selffix.hosts.hooks.agents.commands import Invocation, invocations
 from selffix.hosts.hooks.agents.observations import (
     CommandRun,
-    Observation,
     SkillActivation,
     SkillLoad,
 )
-from selffix.hosts.hooks.agents.own_output import complaints, last_words, own_output, runs_a_task
+from selffix.hosts.hooks.agents.own_output import (
+    complaints,
+    last_words,
+    own_output,
+    paths_in,
+    runs_a_task,
+)
 from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.objections import declines, idle_words, is_error
 from selffix.skills.registry import FORMATS
@@ -28,28 +32,20 @@ _STOPPED_FROM_OUTSIDE = 124
 # Whatever the rest of their message was, the environment did not cause these.
 _SLIP = re.compile(r"(?:Attribute|Index|Indentation|Name|Syntax|Type|Value|ZeroDivision)Error: ")
 
-
-def restated(observed: Observation, files: SkillFiles) -> Iterator[Signal]:
-    """Yield the records that say what an observation means for a skill."""
-    if not isinstance(observed, CommandRun):
-        yield from (_record(observed, said) for said in _of_load(observed, files))
-    elif _may_run_a_skill(observed, files):
-        yield from _of_run(observed._replace(output=own_output(observed, files)), files)
+Saying = tuple[str | Fields, Call | None]
+"""The text or the fields of a record, and the run of a script that it tells of."""
 
 
-def _may_run_a_skill(run: CommandRun, files: SkillFiles) -> bool:
-    if run.command is None:
-        return True
-    scripts = invocations(run.command, run.folder)
-    return any(files.has_namesake(it.path) for it in scripts) or runs_a_task(run)
+def of_run(run: CommandRun, files: SkillFiles) -> Iterator[Saying]:
+    """Yield what a command shows of the scripts that it ran."""
+    scripts = invocations(run.command or "", run.folder)
+    may_be_ours = run.command is None or any(files.has_namesake(it.path) for it in scripts)
+    if may_be_ours or runs_a_task(run):
+        yield from _of_scripts(run._replace(output=own_output(run, files)), files)
 
 
-def _record(observed: Observation, said: str | Fields, run: Call | None = None) -> Signal:
-    text, fields = (said, None) if isinstance(said, str) else ("", said)
-    return observed.signal.but(text=text, fields=fields, level=None, run=run)
-
-
-def _of_load(observed: SkillLoad | SkillActivation, files: SkillFiles) -> Iterator[str]:
+def of_load(observed: SkillLoad | SkillActivation, files: SkillFiles) -> Iterator[str]:
+    """Yield what a load shows of a SKILL.md."""
     match observed:
         case SkillLoad(fault=str(fault)):
             file = files.at(observed.path) or observed.path
@@ -62,13 +58,13 @@ def _of_load(observed: SkillLoad | SkillActivation, files: SkillFiles) -> Iterat
             yield f"Not loaded: {skill}: the agent did not find this skill"
 
 
-def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
+def _of_scripts(run: CommandRun, files: SkillFiles) -> Iterator[Saying]:
     # A pipe or a later command can hide the exit code, but not a traceback.
     crashed_unseen = run.status == 0 and (stack := _stack_in(run.output)) and stack.is_fatal
     named = _named_in(run.output, files) if crashed_unseen or _is_in_doubt(run, files) else []
     scripts = _scripts(run, named, files)
     if crashed_unseen:
-        if not any(format.paths_in(run.output) for format in FORMATS):
+        if not paths_in(run.output):
             named = [file for file, _ in scripts[:1] if len(scripts) == 1]
         scripts = [
             (file, call._replace(decides=call.decides and file not in named))
@@ -84,16 +80,16 @@ def _of_run(run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
     if suspects:
         file, call = min(suspects, key=lambda suspect: suspect[0] not in named)
         if run.command is not None:  # A line without the command does not say when it began.
-            yield _record(run, f"Read {file}")
+            yield f"Read {file}", None
         for said in _failure(run, file, call, files):
-            yield _record(run, said, _call(file, call))
+            yield said, _call(file, call)
     for file, call in scripts:
         if run.status == 0 and call.decides and call.command:
-            yield _record(run, f"Read {file}")
+            yield f"Read {file}", None
             if call.alone and is_error(run.output):
-                yield _record(run, _exit(run, file, run.output, files), _call(file, call))
+                yield _exit(run, file, run.output, files), _call(file, call)
             elif not (idle_words(call.command) or (call.alone and declines(run.output))):
-                yield _record(run, f"Worked: {file}", _call(file, call))
+                yield f"Worked: {file}", _call(file, call)
 
 
 def _is_in_doubt(run: CommandRun, files: SkillFiles) -> bool:
@@ -116,8 +112,7 @@ def _stack_in(output: str) -> Stack | None:
 
 def _named_in(output: str, files: SkillFiles) -> list[str]:
     """The skill files that an interpreter names in an error, outermost first."""
-    paths = (path for format in FORMATS for path in format.paths_in(output))
-    return [file for path in dict.fromkeys(paths) if (file := files.at(path))]
+    return [file for path in dict.fromkeys(paths_in(output)) if (file := files.at(path))]
 
 
 def _scripts(run: CommandRun, named: list[str], files: SkillFiles) -> list[tuple[str, Invocation]]:

@@ -6,6 +6,7 @@ chat, bookkeeping, and calls that concern no skill, with their answers. All else
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import msgspec
 from pydantic import JsonValue
@@ -14,15 +15,19 @@ from selffix.core.latest import keep_latest
 from selffix.core.records.signals import LAST_RECORDS
 from selffix.hosts.hooks.agents import outlines
 from selffix.hosts.hooks.agents.concerns import Concerns
-from selffix.hosts.hooks.agents.layouts import BOOKKEEPING, PLAIN_PARTS
+from selffix.hosts.hooks.agents.layouts import (
+    BOOKKEEPING,
+    CODEX_ANSWERS,
+    CODEX_CHAT,
+    CODEX_ECHOES,
+    PLAIN_PARTS,
+)
 from selffix.hosts.hooks.agents.strangers import holds_a_command, texts_in
 from selffix.hosts.hooks.agents.tools import command_text, commands_in_cell, request_of
 from selffix.hosts.hooks.agents.transcripts import MOST_REMEMBERED
 from selffix.skills.catalog import Catalog
 
 _LONGEST_ID = 200
-_CODEX_CHAT = ("message", "reasoning", "custom_tool_call", "additional_tools")
-_CODEX_ANSWERS = ("function_call_output", "custom_tool_call_output")
 
 
 class TranscriptSieve:
@@ -39,7 +44,7 @@ class TranscriptSieve:
         decode = outlines.RECORD.decode
         for index, text in enumerate(records):
             try:
-                record = decode(text)
+                record = decode(text if text[:1] == b"{" else b"")  # Indented, it is a text's.
                 session = sessions[record.session_id]
                 session.index = index
                 if not session.can_spare(record, text):
@@ -49,7 +54,7 @@ class TranscriptSieve:
                 for session in sessions.values():
                     session.folder = None
         for session in sessions.values():
-            kept |= session.needed_beside(kept)
+            kept = session.added_to(kept)
         return kept - {len(records)}
 
 
@@ -66,18 +71,18 @@ class _Session:
         self._unanswered: dict[str, list[int]] = defaultdict(list)
         """The records so far of each call that concerns no skill."""
         self._cells: list[str] = []
-        self._answered: dict[int, list[int]] = defaultdict(list)
+        self._answered: list[list[int]] = []
         self._shell_id: str | None = None
         self._last_run: int | None = None
         self._last_known: int | None = None
 
-    def needed_beside(self, kept: set[int]) -> set[int]:
-        """Return what tells when it began and whether its layout is understood, the calls that
-        are still open, and the call of each answer that is read.
+    def added_to(self, kept: set[int]) -> set[int]:
+        """Add what tells when it began and whether its layout is understood, the calls that
+        are still open, and the rest of each call of which a part is read.
         """
         marks = (self._first, self._first_dated, self._last_run, self._last_known)
-        needed = {it for it in marks if it is not None}.union(*self._unanswered.values())
-        return needed.union(*(self._answered.get(it, ()) for it in kept | needed))
+        needed = kept.union((it for it in marks if it is not None), *self._unanswered.values())
+        return needed.union(*filterfalse(needed.isdisjoint, self._answered))
 
     def can_spare(self, record: outlines.Record, text: bytes) -> bool:
         """Take in a record, and tell whether it is of no use. The cases are those of `layouts`."""
@@ -117,7 +122,7 @@ class _Session:
         if kind == "response_item":
             return self._codex_item(payload)
         if kind == "event_msg":
-            return None if payload.type == "token_count" else self._codex_event(payload)
+            return self._codex_event(payload)
         is_usual = kind in BOOKKEEPING or kind in ("session_meta", "turn_context")
         return None if is_usual and (not payload.cwd or self._stays_in(payload.cwd)) else False
 
@@ -145,7 +150,7 @@ class _Session:
             return item.arguments is not None and self._call(
                 item.call_id, item.name, item.arguments
             )
-        if item.type in _CODEX_ANSWERS:
+        if item.type in CODEX_ANSWERS:
             if item.call_id in self._cells:
                 self._cells.remove(item.call_id)
                 if b"Script running" in (said := bytes(item.output)) or b"session_id" in said:
@@ -156,12 +161,13 @@ class _Session:
             idle = self._begin(item.call_id, not any(map(self._concerns.may_include, commands)))
             self._cells += [item.call_id] * (item.name == "exec")
             return idle
-        return item.type in _CODEX_CHAT and not outlines.opens_with("<skill>", item.content)
+        return item.type in CODEX_CHAT and not outlines.opens_with("<skill>", item.content)
 
-    def _codex_event(self, event: outlines.Payload) -> bool:
-        item = event.item
-        if event.type != "item_completed" or not item:
-            return False
+    def _codex_event(self, event: outlines.Payload) -> bool | None:
+        if event.type in CODEX_ECHOES:
+            return True
+        if not (item := event.item) or event.type != "item_completed":
+            return False if item is not None or event.command else None
         if item.get("type") != "CommandExecution":
             return not self._hides_a_run(item)
         id = str(item.get("id"))
@@ -218,7 +224,7 @@ class _Session:
     def _answer(self, id: str) -> bool:
         if id in self._awaited or not (records := self._unanswered.pop(id, None)):
             return False
-        self._answered[self.index] += records
+        self._answered.append([*records, self.index])
         if id == self._shell_id:
             self._last_run = self.index
         return True
