@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import subprocess
 import time
 import uuid
 from collections.abc import Callable
@@ -40,6 +41,7 @@ class Crowd(Host):
 
     def seconds_to_notice(self) -> list[float]:
         """A failure in the oldest log, one in a new log in a new folder, and a broken edit."""
+        subprocess.run([*SELFFIX, "pause"], cwd=self.folder, check=True, capture_output=True)
         new = self._log(0).parents[0] / "new" / "deeper" / self._log(0).name
         return [
             self._seconds(1, lambda: _append(self._log(0), self._failure(1))),

@@ -7,9 +7,10 @@ shared libraries count in full. Several sidecars are measured side by side.
 
 Many files: 2,000 Python skills with their logs in one folder, or 2,000 SKILL.md skills, each with a
 script, with Claude Code's transcripts under `**`. The baseline has 10 skills and one log. The 120 s
-hold a whole sweep and every loop but `upkeep`, whose hourly round is timed apart and added. Then
-the oldest log gets a failure, a new log in a new folder another, and the oldest skill is broken.
-Last, one log gets ten records a second. "No events" runs in a user namespace without inotify.
+hold a whole sweep and every loop but `upkeep`, whose hourly round is timed apart and added. Then,
+with repairs paused, the oldest log gets a failure, a new log in a new folder another, and the
+oldest skill is broken. Last, one log gets ten records a second. "No events" runs in a user
+namespace without inotify.
 
 After a repair: 30 s each. Before it the host logs 1 MB. A review is signing in and reading the
 queue and a proposal. The fleet has one node, one worker and the tests' Postgres. The baseline is
