@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, until
@@ -89,3 +91,9 @@ def test_stopping_in_the_middle_of_a_repair_spends_only_the_call_under_way(site,
     until(lambda: model.requests)
     process.terminate()
     assert (process.wait(), site.json("status")["spent_today"]["calls"]) == (0, 1)
+
+
+def test_the_code_that_drafts_takes_no_memory_in_the_sidecar():
+    code = "import sys, selffix.sidecar.heartbeat, selffix.views.web.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"litellm", "selffix.repair.draft.rungs", "selffix.repair.verify"}.isdisjoint(loaded)

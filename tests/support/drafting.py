@@ -3,7 +3,7 @@
 from selffix.core.records.drafts import Case, Usage
 from selffix.core.records.incidents import Incident
 from selffix.core.settings import Settings
-from selffix.repair.draft import RepairContext
+from selffix.repair.draft.context import RepairContext
 from selffix.repair.sandboxes.base import NoSandbox
 
 BROKEN = 'UNIT = "h"\n\n\ndef run(hours):\n    return f"{sum(hours) / len(hours)}{UNIT}"\n'

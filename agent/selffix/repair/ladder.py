@@ -12,19 +12,11 @@ from selffix.core.records.verdicts import Proof, at_least
 from selffix.core.settings import Settings
 from selffix.core.text import unified_diff
 from selffix.core.wording import clauses, without_a_model
-from selffix.repair.draft import (
-    OverBudgetError,
-    RepairContext,
-    Rung,
-    StoppedError,
-    mechanical,
-    memory,
-    model,
-    revert,
-)
-from selffix.repair.draft.budget import Meter
+from selffix.repair.draft.budget import Meter, OverBudgetError
 from selffix.repair.draft.client import on_fallback
-from selffix.repair.draft.context import one_line
+from selffix.repair.draft.context import RepairContext, one_line
+from selffix.repair.draft.rungs import Rung, mechanical, memory, model, revert
+from selffix.repair.draft.workbench import StoppedError
 from selffix.repair.gate.rules import unchangeable
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.skill_data import why_not_copied

@@ -11,8 +11,9 @@ from selffix.core.errors import UnavailableError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
-from selffix.repair.draft import OverBudgetError, client, try_model
-from selffix.repair.draft.budget import RepairBudget
+from selffix.repair.draft import client
+from selffix.repair.draft.budget import OverBudgetError, RepairBudget
+from selffix.repair.draft.client import try_model
 from selffix.repair.draft.failures import NoToolsError
 from selffix.repair.draft.provider import Request
 from tests.support.drafting import settings_for

@@ -4,9 +4,9 @@ from selffix.core.errors import RefusedError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Case, Usage
 from selffix.core.settings import Settings
-from selffix.repair.draft import RepairContext
-from selffix.repair.draft import model as model_rung
+from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.prompt import Prompt
+from selffix.repair.draft.rungs import model as model_rung
 from selffix.repair.draft.scope import Scope, scopes_of
 from selffix.repair.sandboxes.base import NoSandbox
 from tests.support.drafting import context_for

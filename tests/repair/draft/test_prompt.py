@@ -4,7 +4,7 @@ from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import Call
 from selffix.core.settings import Settings
-from selffix.repair.draft import RepairContext
+from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.prompt import Prompt
 from selffix.repair.draft.scope import Scope
 from selffix.repair.sandboxes.base import NoSandbox

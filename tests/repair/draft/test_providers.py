@@ -14,8 +14,9 @@ from selffix.core.errors import RefusedError, SelffixError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Usage
 from selffix.core.settings import Settings
-from selffix.repair.draft import client, try_model
+from selffix.repair.draft import client
 from selffix.repair.draft.budget import RepairBudget
+from selffix.repair.draft.client import try_model
 from selffix.repair.draft.failures import NoToolsError, TooLongError
 from selffix.repair.draft.listing import load_litellm
 from selffix.repair.draft.provider import Request

@@ -11,8 +11,7 @@ from selffix.core.errors import UnavailableError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import ModelCall, Usage
 from selffix.core.settings import Settings
-from selffix.repair.draft import OverBudgetError
-from selffix.repair.draft.budget import RepairBudget
+from selffix.repair.draft.budget import OverBudgetError, RepairBudget
 from selffix.repair.draft.client import Client
 from selffix.repair.draft.listing import load_litellm
 from selffix.repair.draft.provider import Request

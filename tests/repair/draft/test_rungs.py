@@ -2,7 +2,7 @@ import pytest
 
 from selffix.core.errors import RefusedError
 from selffix.core.records.drafts import Usage
-from selffix.repair import draft
+from selffix.repair.draft import rungs
 from tests.support.drafting import BROKEN, FIXED, PADDING, case_of, context_for
 from tests.support.model import fenced
 
@@ -11,7 +11,7 @@ MASKED = 'PASSWORD = "__MASKED_1__"\n'
 
 
 def first_draft(context):
-    draft.model(context)
+    rungs.model(context)
     return context.candidates[0].draft.content
 
 
@@ -21,7 +21,7 @@ def test_cut_off_empty_and_prose_replies_are_refused_and_charged(model):
     model.reply("Check the length first.")
     model.fix(FIXED)
     context = context_for(model)
-    draft.model(context)
+    rungs.model(context)
     assert context.candidates == []
     assert [refusal.content for refusal in context.refused] == [None] * 3
     assert context.budget.spent == Usage(calls=3, tokens=450)
@@ -110,6 +110,6 @@ def test_a_small_allowance_buys_a_smaller_prompt(model):
 def test_a_sentence_that_the_model_volunteers_is_kept_as_its_own(model, before, after, remark):
     model.reply(before + fenced(MASKED + FIXED) + after)
     context = context_for(model, case_of(SECRET + BROKEN))
-    draft.model(context)
+    rungs.model(context)
     made = context.candidates[0].draft
     assert made.explanation == (remark and f'In the model\'s own words: "{remark}"')

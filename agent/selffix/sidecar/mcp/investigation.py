@@ -9,11 +9,12 @@ from selffix.core.records.proposals import Proposal
 from selffix.core.records.tickets import Ticket
 from selffix.core.records.verdicts import Verdict
 from selffix.core.settings import Settings
-from selffix.repair.draft import mechanical, tools
+from selffix.repair.draft import tools
 from selffix.repair.draft.context import RepairContext, one_line
 from selffix.repair.draft.opening import with_tools_at_hand
 from selffix.repair.draft.prompt import Prompt, as_data
 from selffix.repair.draft.provider import ToolCall
+from selffix.repair.draft.rungs import mechanical
 from selffix.repair.draft.scope import Scope
 from selffix.repair.draft.workbench import Workbench
 from selffix.repair.gate.rules import unchangeable

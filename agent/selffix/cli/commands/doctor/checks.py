@@ -14,7 +14,7 @@ from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.core.wording import Json
-from selffix.repair.draft import try_model
+from selffix.repair.draft.client import try_model
 from selffix.repair.gate.file_rules import covers
 from selffix.repair.sandboxes.base import Job, Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
