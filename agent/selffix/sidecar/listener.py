@@ -14,8 +14,8 @@ from selffix.core.settings.profiles import host_of
 from selffix.core.wording import HOUR_S
 from selffix.detect.diagnose.diagnoser import Diagnoser
 from selffix.detect.diagnose.wanted_records import prefilter_for
-from selffix.detect.logs import Tail
 from selffix.detect.logs.looking_back import records_before
+from selffix.detect.logs.tail import Tail
 from selffix.review.probation.observe import complaints, observe, on_trial
 from selffix.review.quarantine import CatalogWithHeld, quarantined
 from selffix.sidecar.error_tracker import ErrorTracker

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from pydantic_core import to_json
 
 from selffix.core.settings.hosts import Framing
-from selffix.detect.logs import Tail, follower, read_excerpts
+from selffix.detect.logs import follower, read_excerpts
 from selffix.detect.logs.framer import Framer, signals_of
 from selffix.detect.logs.lines import MAX_LINE
 from selffix.detect.logs.pending_record import MAX_LINE_CHARS, MAX_PROSE_LINES
+from selffix.detect.logs.tail import Tail
 
 BLOCKS = Framing(block_start=r"^==  \S", block_end="^====$")
 PARTS = (

@@ -17,10 +17,10 @@ from selffix.core.records.signals import Cursor
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import Database, Framing
 from selffix.core.settings.profiles import host_of
-from selffix.detect.logs import Tail, end_positions, read_excerpts
+from selffix.detect.logs import read_excerpts
 from selffix.detect.logs.database import consult, is_database
 from selffix.detect.logs.rows import ROWS_AT_ONCE
-from selffix.detect.logs.tail import BEING_MADE_S
+from selffix.detect.logs.tail import BEING_MADE_S, Tail, end_positions
 from tests.support.scripts import HEAD
 from tests.support.site import until
 

@@ -14,8 +14,9 @@ from pydantic import TypeAdapter
 
 from selffix.core.records.signals import Cursor
 from selffix.core.settings.hosts import Framing
-from selffix.detect.logs import Tail, end_positions, signals_of
+from selffix.detect.logs import signals_of
 from selffix.detect.logs.follower import ENOUGH_SIGNALS
+from selffix.detect.logs.tail import Tail, end_positions
 from tests.support.site import until
 
 FRAMING = Framing(block_start=r"^=====  ", block_end=r"^=+$")

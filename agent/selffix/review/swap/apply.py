@@ -234,6 +234,6 @@ def _batch(workspace: Workspace, proposal: Proposal) -> Batch:
 
 def _log_ends(tx: Transaction, settings: Settings) -> dict[str, int]:
     # Imported here, so that a command which only lists proposals loads no log reader.
-    from selffix.detect.logs import end_positions
+    from selffix.detect.logs.tail import end_positions
 
     return end_positions(tx.cursors.all(), host_of(settings).framing.databases)
