@@ -40,7 +40,7 @@ class Agents(Hook):
         self._following = Following()
         self._chat = Chat()
         self._files: Callable[[], SkillFiles]
-        self._meaning: Callable[[CommandRun], tuple[list[Stale], list[Saying]]]
+        self._meaning: Callable[..., tuple[list[Stale], list[Saying]]]
 
     def see(self, catalog: Catalog) -> None:
         self._files = cache(lambda: SkillFiles(catalog))  # Most beats never need it.
