@@ -40,6 +40,11 @@ def one(site, folder):
     site.write(f"{folder}/heap.json", json.dumps(PAGE * 5))
 
 
+def few(site, folder):
+    for n in range(6):
+        site.write(f"{folder}/heap{n}.json", json.dumps(PAGE))
+
+
 def fail(site, text, code="numbr", error=NAME_ERROR, good=((8, 4.0),)):
     site.write(MAIN, text)
     for given, result in good:
@@ -137,9 +142,10 @@ RATES = HEAD + 'RATES = {it.stem: 2 for it in (HERE / "data").glob("*.json")}\n'
 LOOKS_UP = RATES + '\n\ndef handle(number):\n    return RATES[f"heap{number}"]\n'
 
 
-def test_a_failure_that_the_lack_of_data_would_also_cause_gets_no_pass(site):
-    many(site, "half/data")
-    fail(site, LOOKS_UP, "return RATES", "KeyError: 'heap200'", good=[(8, 2)])
+@pytest.mark.parametrize("heap", [many, few])
+def test_a_failure_that_the_lack_of_data_would_also_cause_gets_no_pass(site, heap):
+    heap(site, "half/data")
+    fail(site, LOOKS_UP, "return RATES", "KeyError: 'heap200'", good=[(3, 2)])
     verdict = checked(site, LOOKS_UP.replace('[f"heap{number}"]', '.get(f"heap{number}", 7)'))
     assert verdict["verdict"] == "caution"
     assert "data-left-out" in [it["rule"] for it in verdict["findings"]]
@@ -215,3 +221,33 @@ def test_scan_reads_no_data_and_finds_the_skill_of_a_bulk_file(site, opened):
     found = site.json("scan", site.skills / "tool/references/heap7.json")["skills"]
     assert [it["name"] for it in found] == ["tool"]
     assert not [it for it in opened if it.endswith(".json") and "heap" in it]
+
+
+def test_a_stale_command_is_mended_beside_bulk_data_that_it_names(site, opened):
+    scripts = Scripts(site)
+    many(site, "tool/assets/tiles")
+    parser = "import argparse\n\nparser = argparse.ArgumentParser()\n"
+    scripts.write(
+        "scripts/draw.py", parser + 'parser.add_argument("--tiles")\nparser.parse_args()\n'
+    )
+    command = "python3 scripts/draw.py --tiels assets/tiles"
+    scripts.write("SKILL.md", f"{site.read('tool/SKILL.md')}\n```bash\n{command}\n```\n")
+    scripts.run(command)
+    scripts.run(command.replace("tiels", "tiles"))
+    opened.clear()
+    [proposal] = site.json("replay")["proposals"]
+    assert (proposal["verdict"], "--tiles assets/tiles" in proposal["content"]) == ("pass", True)
+    assert not [it for it in opened if "tiles/heap" in it]
+
+
+def test_a_model_cannot_read_what_a_link_brings_in(site, model):
+    (site.folder / "page.j2").write_text("A letter that lies elsewhere.")
+    text = HEAD + 'PAGE = HERE / "page.j2"\n' + TYPO.replace("numbr // 2", "number // 0")
+    fail(site, text, "// 0", "ZeroDivisionError: integer division or modulo by zero")
+    (site.skills / "half/page.j2").symlink_to(site.folder / "page.j2")
+    site.use(model)
+    model.call("read", path="half/page.j2")
+    model.fix(text.replace("// 0", "// 2"))
+    site.run("replay")
+    assert "is not shown" in model.prompts[1]
+    assert "lies elsewhere" not in "".join(model.prompts)

@@ -28,11 +28,13 @@ _FOLDER = re.compile(
     re.X,
 )
 _KIND = re.compile(r"""(?:[*}"']|%s)(\.\w+)(?=["'`\s;]|$)""")
+_OF_A_FOLDER = "of this folder, only text files that the code names are copied"
 _WHY: dict[DataLimit, str] = {
     "file-size": f"over {MAX_FILE_BYTES >> 20} MB, the limit for one file",
     "bulk": f"over the limit for data in a check, {MOST_FILES:,} files or {MOST_BYTES >> 20} MB",
     "not-text": "only text is copied",
-    "unnamed": "of this folder, only text files that the code names are copied",
+    "large-folder": _OF_A_FOLDER,
+    "folder": _OF_A_FOLDER,
 }
 
 
@@ -80,7 +82,7 @@ class SkillData:
             if len(absent) > MOST_FILES or size > MOST_BYTES:
                 limits[place] = "bulk"
             elif absent:
-                limits[place] = "unnamed"
+                limits[place] = "large-folder" if size > SPARE_BYTES else "folder"
         return limits
 
     def mentioned(self, text: str) -> set[str]:

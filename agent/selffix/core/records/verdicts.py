@@ -34,7 +34,7 @@ class Options(Record):
     class_name: str | None = None
 
 
-DataLimit = Literal["file-size", "bulk", "not-text", "unnamed"]
+DataLimit = Literal["file-size", "bulk", "large-folder", "folder", "not-text"]
 
 
 class Snapshot(Record):
@@ -77,8 +77,8 @@ class Snapshot(Record):
 
     @property
     def too_large(self) -> dict[str, DataLimit]:
-        """What is `left_out` for its size."""
-        return {name: it for name, it in self.left_out.items() if it in ("file-size", "bulk")}
+        """The large among what is `left_out`."""
+        return {name: it for name, it in self.left_out.items() if it not in ("folder", "not-text")}
 
     @property
     def report(self) -> Report | None:
