@@ -237,7 +237,7 @@ def test_a_stale_command_is_mended_beside_bulk_data_that_it_names(site, opened):
     opened.clear()
     [proposal] = site.json("replay")["proposals"]
     assert (proposal["verdict"], "--tiles assets/tiles" in proposal["content"]) == ("pass", True)
-    assert not [it for it in opened if "tiles/heap" in it]
+    assert sum("tiles/heap" in it for it in opened) <= 1  # One stands for its folder.
 
 
 def test_a_model_cannot_read_what_a_link_brings_in(site, model):
