@@ -126,8 +126,11 @@ class Reported:
 
         That is wrong for every input that gets there, unless it decides which inputs do.
         """
-        rewrite, *others = self._tested.rewrite.each
-        if others or len(rewrite.removed) != 1 or rewrite.removed.keys() != rewrite.added.keys():
+        each = self._tested.rewrite.each
+        if not each or self._tested.rewrite.change.draft.others:
+            return False
+        [rewrite] = each
+        if len(rewrite.removed) != 1 or rewrite.removed.keys() != rewrite.added.keys():
             return False
         [old], [new] = rewrite.removed.values(), rewrite.added.values()
         lost = Counter(_NUMBER.findall(old)) - Counter(_NUMBER.findall(new))
