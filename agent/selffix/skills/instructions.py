@@ -132,7 +132,8 @@ class Instructions:
 
     def namesakes(self, path: str) -> list[str]:
         """Return the skill's files that have the same name as this one."""
-        return sorted(it for it in self.files if basename(it) == basename(path))
+        paths = (join(folder, basename(path)) for folder in ("", *self._folders))
+        return sorted(self.files.intersection(paths))
 
     def program_of(self, command: Command) -> str:
         """Return a documented command's script as a path in the skill, or its program's name."""

@@ -21,10 +21,10 @@ class SkillFiles:
         self._skills = {Path(skill.file).parent.name: skill.file for skill in catalog.skills}
         self._skills |= {skill.name: skill.file for skill in catalog.skills}
         self.skill_of = {file: skill.file for skill in catalog.skills for file in skill.files}
-        self._namesakes: dict[str, list[str]] = defaultdict(list)
-        for file in self.skill_of:
-            self._namesakes[file.rpartition("/")[2]].append(file)
-        self._stems = {name.rpartition(".")[0] for name in self._namesakes}
+        self._names = {file.rpartition("/")[2] for file in self.skill_of}
+        self._stems = {name.rpartition(".")[0] for name in self._names}
+        # Made when asked for, as most files never are, and they may be thousands of images.
+        self._ending_in = cache(lambda name: [it for it in self.skill_of if it.endswith(name)])
         self.at = lru_cache(maxsize=1024)(self._at)
         self.naming = lru_cache(maxsize=1024)(self._naming)
         self.instructions = cache(partial(Instructions.of, catalog))
@@ -33,7 +33,7 @@ class SkillFiles:
         """The file that a path means. It must show the skill's folder, as names repeat."""
         parts = posixpath.normpath(path.replace("\\", "/")).split("/")[::-1]
         found: dict[int, set[str]] = defaultdict(set)
-        for file in self._namesakes.get(parts[0], ()):
+        for file in self._ending_in(parts[0]) if parts[0] in self._names else ():
             pairs = zip(parts, reversed(self.path_of(file).split("/")), strict=False)
             shared = len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
             if shared >= file.count("/") - self.skill_of[file].count("/") + 2:
@@ -50,7 +50,7 @@ class SkillFiles:
 
     def has_namesake(self, path: str) -> bool:
         """Whether any file has the name in which a path ends, with or without its extension."""
-        return (name := basename(path)) in self._namesakes or name in self._stems
+        return (name := basename(path)) in self._names or name in self._stems
 
     def called(self, name: str) -> str | None:
         """Return the main file of the skill with this name, or else with a folder of this name."""
