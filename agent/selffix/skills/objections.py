@@ -5,6 +5,7 @@ The log and the sandbox are read by the same rules.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from posixpath import basename
 
 from selffix.core.logtext.jsonlines import parse_object
@@ -54,24 +55,32 @@ def objection_in(
 
     `source` is its script, if it runs one, and `missing` are the skill's files that it lacks.
     """
+    lacking, error, usage = _telling_lines(output)
+    for line in lacking:
+        if path := next((it for it in missing if _names(line, basename(it))), None):
+            return Objection(to="file", words=(path,), said=line)
+    if error and is_refusal(error):
+        found = _refusal(command, error)
+        return found if found and (found.words or _is_its_own(command, error)) else None
+    if error:
+        return _omission(command, error) if _is_its_own(command, error) else None
+    is_own = usage and (_names(usage, basename(command.program)) or "usage" in source.lower())
+    return Objection(to="form", said=usage) if is_own else None
+
+
+@lru_cache(maxsize=16)  # One output is held against many documented commands.
+def _telling_lines(output: str) -> tuple[list[str], str, str]:
+    """The lines that miss a file, the one that objects to an argument, and a lone usage line."""
     lines = output.strip().split("\n")
     lines = lines[:_MOST_LINES] + lines[_MOST_LINES:][-_MOST_LINES:]
     lines = [it.strip()[:_MOST_LINE_CHARS] for it in lines]
-    for line in filter(_NO_FILE.search, lines):
-        if path := next((it for it in missing if _names(line, basename(it))), None):
-            return Objection(to="file", words=(path,), said=line)
     # A usage text has such words too, so the last line that has them is the error.
-    for line in reversed(lines):
-        if is_refusal(line):
-            found = _refusal(command, line)
-            return found if found and (found.words or _is_its_own(command, line)) else None
-        if _REQUIRED.search(line) and not _USAGE.match(line):
-            return _omission(command, line) if _is_its_own(command, line) else None
-    usage = next(filter(_USAGE.search, lines), None)
-    if not usage or any(re.search(r"(?i)error\b", it) for it in lines):
-        return None
-    is_own = _names(usage, basename(command.program)) or "usage" in source.lower()
-    return Objection(to="form", said=usage) if is_own else None
+    errors = (
+        it for it in reversed(lines) if is_refusal(it) or (_REQUIRED.search(it) and not _USAGE.match(it))
+    )
+    usage = next(filter(_USAGE.search, lines), "")
+    is_lone = usage and not any(re.search(r"(?i)error\b", it) for it in lines)
+    return [*filter(_NO_FILE.search, lines)], next(errors, ""), usage if is_lone else ""
 
 
 def idle_words(command: Command) -> set[str]:

@@ -37,7 +37,7 @@ class Concerns:
             words = set(_WORD.findall(_unquoted(command)))
             if any(needed <= words for name in named for needed in self._needs[name]):
                 return True
-        return any(map(programs.__contains__, self._wordless))
+        return not self._wordless.isdisjoint(map(basename, programs.split()))
 
 
 def _runs_that_matter(catalog: Catalog) -> Iterator[tuple[str, str]]:

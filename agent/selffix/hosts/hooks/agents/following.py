@@ -41,8 +41,8 @@ class Following:
             skills = files.naming(basename(ran.program))
             if not ((skills or self._waiting) and _has_worked(ran, run)):
                 continue
-            for skill in skills:
-                for command in skill.commands:
+            for skill, commands in skills:
+                for command in commands:
                     if skill.is_followed(ran, command) and idle_words(ran) <= idle_words(command):
                         given = tuple(it for it in words_of(command) if it in words_of(ran))
                         followed = Followed(file=skill.file, command=str(command), words=given)
@@ -61,8 +61,8 @@ def stale_parts(run: CommandRun, files: SkillFiles) -> tuple[tuple[Command, Stal
         (ran, stale)
         for ran in _commands(run)[:_MOST_COMMANDS]
         if not (run.status == 0 and ran.decides)
-        for skill in files.naming(basename(ran.program))
-        if (stale := _stale(skill, ran, run, files.catalog))
+        for skill, commands in files.naming(basename(ran.program))
+        if (stale := _stale(skill, commands, ran, run, files.catalog))
     )
 
 
@@ -77,9 +77,9 @@ def _has_worked(ran: Command, run: CommandRun) -> bool:
     return prints_alone(ran, _commands(run)) or not any(map(declines, run.output.split("\n")))
 
 
-def _stale(skill: Instructions, ran: Command, run: CommandRun, catalog: Catalog) -> Stale | None:
+def _stale(skill: Instructions, commands: list[Command], ran: Command, run: CommandRun, catalog: Catalog) -> Stale | None:
     # The nearest command that fits is the one that the agent had before it.
-    fitting = [it for it in skill.commands if skill.is_run_of(ran, it)]
+    fitting = [it for it in commands if skill.is_run_of(ran, it)]
     if not fitting:
         return None
     output = said_by(ran, _commands(run), run.output, skill.source_of(fitting[0]))

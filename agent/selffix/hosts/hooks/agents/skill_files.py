@@ -1,7 +1,6 @@
 """Find a skill's file behind a path, which may be another machine's."""
 
 import posixpath
-import re
 from collections import defaultdict
 from functools import cache, lru_cache, partial
 from itertools import takewhile
@@ -9,6 +8,7 @@ from pathlib import Path
 from posixpath import basename
 
 from selffix.skills.catalog import Catalog
+from selffix.skills.command_lines import Command
 from selffix.skills.instructions import Instructions
 
 
@@ -41,12 +41,12 @@ class SkillFiles:
         best = found[max(found, default=0)]
         return best.pop() if len(best) == 1 else None
 
-    def _naming(self, program: str) -> list[Instructions]:
-        """The instructions that have a command of a program or script with this name."""
-        word = re.compile(rf"{re.escape(program)}(?![\w-])")
+    def _naming(self, program: str) -> list[tuple[Instructions, list[Command]]]:
+        """Each SKILL.md with its commands of a program or script of this name, if it has any."""
         files = (it.file for it in self.catalog.skills if program)
-        found = (self.instructions(it) for it in files if word.search(self.catalog.text(it) or ""))
-        return [it for it in found if program in (basename(c.program) for c in it.commands)]
+        skills = (self.instructions(it) for it in files if program in (self.catalog.text(it) or ""))
+        found = ((it, [c for c in it.commands if basename(c.program) == program]) for it in skills)
+        return [(skill, commands) for skill, commands in found if commands]
 
     def has_namesake(self, path: str) -> bool:
         """Whether any file has the name in which a path ends, with or without its extension."""
