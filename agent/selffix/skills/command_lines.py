@@ -160,6 +160,11 @@ class Command:
         return self.words[self.at].text
 
     @cached_property
+    def name(self) -> str:
+        """Its `program`, without the folders."""
+        return _name(self.program)
+
+    @cached_property
     def runs_script(self) -> bool:
         """It names a file to run, and not a program of the machine's."""
         is_path = "/" in self.program.removeprefix("/usr/bin/") and self.program[0] != "@"

@@ -65,6 +65,10 @@ class Instructions:
         return {it.removeprefix(start) for it in self.every_file if it.startswith(start)}
 
     @cached_property
+    def _subcommands(self) -> dict[Command, Operand | None]:
+        return {}
+
+    @cached_property
     def _own_paths(self) -> dict[tuple[str, str, str], str | None]:
         return {}
 
@@ -138,10 +142,15 @@ class Instructions:
     def program_of(self, command: Command) -> str:
         """Return a documented command's script as a path in the skill, or its program's name."""
         own = command.runs_script and self.own_path(command, command.program)
-        return own or basename(command.program)
+        return own or command.name
 
     def subcommand(self, command: Command) -> Operand | None:
         """Return its first plain word, if that is one that the program knows and not a sample."""
+        if command not in self._subcommands:
+            self._subcommands[command] = self._subcommand(command)
+        return self._subcommands[command]
+
+    def _subcommand(self, command: Command) -> Operand | None:
         first = next((it for it in command.operands() if not it.after), None)
         if not first or first.word.optional or not SUBCOMMAND.fullmatch(first.text):
             return None
@@ -153,7 +162,7 @@ class Instructions:
 
     def is_run_of(self, run: Command, command: Command) -> bool:
         """Whether a run is of this command's script or program, and of its subcommand."""
-        if basename(run.program) != basename(command.program):
+        if run.name != command.name:
             return False
         if command.runs_script and (script := self.own_path(command, command.program)):
             same = self.path_in(run, run.program) == script

@@ -64,8 +64,13 @@ def objection_in(
         return found if found and (found.words or _is_its_own(command, error)) else None
     if error:
         return _omission(command, error) if _is_its_own(command, error) else None
-    is_own = usage and (_names(usage, basename(command.program)) or "usage" in source.lower())
+    is_own = usage and (_names(usage, command.name) or "usage" in source.lower())
     return Objection(to="form", said=usage) if is_own else None
+
+
+def may_object(output: str) -> bool:
+    """Whether the output has any line from which `objection_in` could make an objection."""
+    return any(_telling_lines(output))
 
 
 @lru_cache(maxsize=16)  # One output is held against many documented commands.
@@ -76,7 +81,9 @@ def _telling_lines(output: str) -> tuple[list[str], str, str]:
     lines = [it.strip()[:_MOST_LINE_CHARS] for it in lines]
     # A usage text has such words too, so the last line that has them is the error.
     errors = (
-        it for it in reversed(lines) if is_refusal(it) or (_REQUIRED.search(it) and not _USAGE.match(it))
+        it
+        for it in reversed(lines)
+        if is_refusal(it) or (_REQUIRED.search(it) and not _USAGE.match(it))
     )
     usage = next(filter(_USAGE.search, lines), "")
     is_lone = usage and not any(re.search(r"(?i)error\b", it) for it in lines)
@@ -131,7 +138,7 @@ def _is_its_own(command: Command, line: str) -> bool:
     speaker = _SPEAKER.match(line)
     if not speaker or speaker[1].lower() in ("error", "fatal", "usage"):
         return True
-    return speaker[1].partition(".")[0] == basename(command.program).partition(".")[0]
+    return speaker[1].partition(".")[0] == command.name.partition(".")[0]
 
 
 def _refusal(command: Command, line: str) -> Objection | None:

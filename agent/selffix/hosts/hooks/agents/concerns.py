@@ -50,7 +50,7 @@ def _runs_that_matter(catalog: Catalog) -> Iterator[tuple[str, str]]:
             if command.runs_script:
                 yield _stem(command.program), ""
                 continue
-            program, subcommand = basename(command.program), text.subcommand(command)
+            program, subcommand = command.name, text.subcommand(command)
             yield program, subcommand.text if subcommand else ""
             # Another subcommand may be the way round one that is refused.
             yield program, " ".join(command.options(optional=False))

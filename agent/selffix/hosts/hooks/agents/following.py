@@ -1,10 +1,10 @@
 """Tell when an agent runs a command that a SKILL.md prescribes, and whether the text misled it."""
 
 from collections.abc import Iterable, Iterator
-from posixpath import basename, dirname
+from posixpath import dirname
 
 from selffix.core.latest import keep_latest
-from selffix.core.records.incidents import SCRIPT, Call, Followed, Objection, Stale
+from selffix.core.records.incidents import SCRIPT, Call, Objection, Stale
 from selffix.core.records.signals import Signal
 from selffix.core.text import shortened
 from selffix.hosts.hooks.agents.commands import programs
@@ -14,7 +14,7 @@ from selffix.hosts.hooks.agents.skill_files import SkillFiles
 from selffix.skills.catalog import Catalog
 from selffix.skills.command_lines import Command
 from selffix.skills.instructions import Instructions, command_of, words_of
-from selffix.skills.objections import declines, idle_words, loses_preview
+from selffix.skills.objections import declines, idle_words, loses_preview, may_object
 
 _OUTPUT_CHARS = 2000
 _MOST_WAITING = 64
@@ -38,15 +38,9 @@ class Following:
     def successes(self, run: CommandRun, files: SkillFiles) -> Iterator[Signal]:
         """Yield the documented commands that worked, and the failures that this run got round."""
         for ran in _commands(run)[:_MOST_COMMANDS]:
-            skills = files.naming(basename(ran.program))
-            if not ((skills or self._waiting) and _has_worked(ran, run)):
+            if not ((files.naming(ran.name) or self._waiting) and _has_worked(ran, run)):
                 continue
-            for skill, commands in skills:
-                for command in commands:
-                    if skill.is_followed(ran, command) and idle_words(ran) <= idle_words(command):
-                        given = tuple(it for it in words_of(command) if it in words_of(ran))
-                        followed = Followed(file=skill.file, command=str(command), words=given)
-                        yield told(run, run=followed)
+            yield from (told(run, run=it) for it in files.followed_by(ran))
             for key, (failed, stale) in [*self._waiting.items()]:
                 skill = files.instructions(stale.file)
                 if failed.signal.log == run.signal.log and _gets_round(skill, stale, ran):
@@ -61,7 +55,7 @@ def stale_parts(run: CommandRun, files: SkillFiles) -> tuple[tuple[Command, Stal
         (ran, stale)
         for ran in _commands(run)[:_MOST_COMMANDS]
         if not (run.status == 0 and ran.decides)
-        for skill, commands in files.naming(basename(ran.program))
+        for skill, commands in files.naming(ran.name)
         if (stale := _stale(skill, commands, ran, run, files.catalog))
     )
 
@@ -77,14 +71,18 @@ def _has_worked(ran: Command, run: CommandRun) -> bool:
     return prints_alone(ran, _commands(run)) or not any(map(declines, run.output.split("\n")))
 
 
-def _stale(skill: Instructions, commands: list[Command], ran: Command, run: CommandRun, catalog: Catalog) -> Stale | None:
+def _stale(
+    skill: Instructions, commands: list[Command], ran: Command, run: CommandRun, catalog: Catalog
+) -> Stale | None:
     # The nearest command that fits is the one that the agent had before it.
-    fitting = [it for it in commands if skill.is_run_of(ran, it)]
-    if not fitting:
+    fitting = (it for it in commands if skill.is_run_of(ran, it))
+    if not (first := next(fitting, None)):
         return None
-    output = said_by(ran, _commands(run), run.output, skill.source_of(fitting[0]))
+    output = said_by(ran, _commands(run), run.output, skill.source_of(first))
+    if not may_object(output):
+        return None
     alone = len(_commands(run)) == 1
-    for command in sorted(fitting, key=lambda it: _distance(it, ran)):
+    for command in sorted([first, *fitting], key=lambda it: _distance(it, ran)):
         objection = skill.fault_of(ran, command, output)
         if objection and _is_about(objection, skill, ran, catalog):
             subcommand = skill.subcommand(command)
@@ -134,7 +132,7 @@ def _gets_round(skill: Instructions, stale: Stale, worked: Command) -> bool:
         documented = any(skill.program_of(it) == script for it in skill.commands)
         moved = script in skill.namesakes(stale.program)
         return script in skill.files and (moved or not documented)
-    if (script or basename(worked.program)) != stale.program:
+    if (script or worked.name) != stale.program:
         return False
     if objection.to == "file":
         return any(it not in skill.paths_of_run(ran) for it in skill.paths_of_run(worked))

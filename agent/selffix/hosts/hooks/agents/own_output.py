@@ -55,7 +55,7 @@ def said_by(ran: Command, commands: Sequence[Command], output: str, source: str)
     """Return the part of the output that one of the commands printed. `source` is its script."""
     if prints_alone(ran, commands):
         return output
-    name = basename(ran.program)
+    name = ran.name
     names = (name, name.partition(".")[0], basename(ran.launched[0].text))
     speaker = "|".join(map(re.escape, names))
     signed = re.compile(

@@ -1,4 +1,4 @@
-"""Find a skill's file behind a path, which may be another machine's."""
+"""Find a skill's file behind a path, which may be another machine's, and what a run follows."""
 
 import posixpath
 from collections import defaultdict
@@ -7,13 +7,15 @@ from itertools import takewhile
 from pathlib import Path
 from posixpath import basename
 
+from selffix.core.records.incidents import Followed
 from selffix.skills.catalog import Catalog
 from selffix.skills.command_lines import Command
-from selffix.skills.instructions import Instructions
+from selffix.skills.instructions import Instructions, words_of
+from selffix.skills.objections import idle_words
 
 
 class SkillFiles:
-    """An index of the skills' files, by path and by skill name."""
+    """An index of the skills' files, by path and by skill name, and of their commands."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -27,6 +29,7 @@ class SkillFiles:
         self._ending_in = cache(lambda name: [it for it in self.skill_of if it.endswith(name)])
         self.at = lru_cache(maxsize=1024)(self._at)
         self.naming = lru_cache(maxsize=1024)(self._naming)
+        self.followed_by = lru_cache(maxsize=256)(self._followed_by)
         self.instructions = cache(partial(Instructions.of, catalog))
 
     def _at(self, path: str) -> str | None:
@@ -45,8 +48,21 @@ class SkillFiles:
         """Each SKILL.md with its commands of a program or script of this name, if it has any."""
         files = (it.file for it in self.catalog.skills if program)
         skills = (self.instructions(it) for it in files if program in (self.catalog.text(it) or ""))
-        found = ((it, [c for c in it.commands if basename(c.program) == program]) for it in skills)
+        found = ((it, [c for c in it.commands if c.name == program]) for it in skills)
         return [(skill, commands) for skill, commands in found if commands]
+
+    def _followed_by(self, ran: Command) -> list[Followed]:
+        """The documented commands of which a run gives all."""
+        return [
+            Followed(
+                file=skill.file,
+                command=str(command),
+                words=tuple(it for it in words_of(command) if it in words_of(ran)),
+            )
+            for skill, commands in self.naming(ran.name)
+            for command in commands
+            if skill.is_followed(ran, command) and idle_words(ran) <= idle_words(command)
+        ]
 
     def has_namesake(self, path: str) -> bool:
         """Whether any file has the name in which a path ends, with or without its extension."""

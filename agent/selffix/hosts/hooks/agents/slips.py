@@ -26,7 +26,7 @@ def was_called_wrongly(output: str, file: str, call: Invocation, files: SkillFil
     if not (ran := call.command):
         return False
     skill = files.instructions(files.skill_of[file])
-    documented = [it for it in skill.commands if basename(it.program) == basename(file)]
+    documented = [it for it in skill.commands if it.name == basename(file)]
     source, interpreter = files.catalog.text(file) or "", _interpreter(ran)
     if run_by(interpreter) not in (None, files.catalog.owner(file)):
         return files.catalog.owner(file) is not None
