@@ -205,6 +205,7 @@ class Tail:
         standing += _take(self._retries, _RETRIES_AT_ONCE)
         changed = _take(self._waiting, LOGS_AT_ONCE)
         due = self._in_order({*standing, *changed})
+        # New ones last, as one may be the copy that rotation has made of a known log.
         return sorted(due, key=lambda log: log in self._uncommitted and not self.cursors[log].marks)
 
     def _follower(self, log: str) -> Follower | RowFollower:
