@@ -3,10 +3,11 @@
 The input is 200 MB of JSON, as 4 sessions and as 300: prose, file reads, edits and commands, of
 which 1 in 20 runs a script of one of six skills. Two of the skills crash now and then, and each
 crash must be counted. For an agent with a SQLite store, the loop also fetches and unpacks the rows.
-Both are timed whole, start-up included, from the page cache, and the best of three counts.
+Both are timed whole, start-up included, in turns and from the page cache; the best of two counts.
 """
 
 import json
+import math
 import shutil
 import sys
 from collections import Counter
@@ -19,7 +20,7 @@ from ._sessions import AGENTS, STORES, skills_in, write
 
 SIZE = 200 * MB
 SESSIONS = (4, 300)
-TRIES = 3
+TRIES = 2
 OVER_LINES = """
 import glob, json
 for name in glob.glob("logs/*"):
@@ -40,8 +41,10 @@ def measure(scratch: Path) -> Iterator[Row]:
         loop = [OVER_ROWS, STORES[agent].texts] if agent in STORES else [OVER_LINES]
         for sessions in SESSIONS:
             crashes = Counter(write(agent, scratch / "logs", sessions, SIZE))
-            ours = min(_diagnose(agent, scratch, crashes) for _ in range(TRIES))
-            bare = min(run([sys.executable, "-c", *loop], scratch).seconds for _ in range(TRIES))
+            ours = bare = math.inf
+            for _ in range(TRIES):
+                ours = min(ours, _diagnose(agent, scratch, crashes))
+                bare = min(bare, run([sys.executable, "-c", *loop], scratch).seconds)
             shutil.rmtree(scratch / "logs")
             work = f"`diagnose`, {SIZE // MB} MB of {agent} in {sessions} sessions"
             measured, baseline = f"{ours:.2f} s, {ours / bare:.1f}x", f"`json.loads`: {bare:.2f} s"
