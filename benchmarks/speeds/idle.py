@@ -10,7 +10,7 @@ script, with Claude Code's transcripts under `**`. The baseline has 10 skills an
 hold a whole sweep and every loop but `upkeep`, whose hourly round is timed apart and added. Then,
 with repairs paused, the oldest log gets a failure, a new log in a new folder another, and the
 oldest skill is broken. Last, one log gets ten records a second. "No events" runs in a user
-namespace without inotify.
+namespace without inotify, and so with no sandbox.
 
 After a repair: 30 s each. Before it the host logs 1 MB. A review is signing in and reading the
 queue and a proposal. The fleet has one node, one worker and the tests' Postgres. The baseline is
@@ -58,7 +58,8 @@ def _beside_many_files(scratch: Path) -> Iterator[Row]:
     crowds = [Crowd(scratch / "few", 10, 1, _SETTINGS)]
     for kind, logs in [(Crowd, 1000), (Crowd, 10_000), (AgentCrowd, 1000), (AgentCrowd, 10_000)]:
         crowds.append(kind(scratch / f"{kind.__name__}{logs}", 2000, logs, _SETTINGS))
-    crowds.append(AgentCrowd(scratch / "blind", 2000, 10_000, _SETTINGS, events=False))
+    unboxed = _SETTINGS.replace("bubblewrap", "none")
+    crowds.append(AgentCrowd(scratch / "blind", 2000, 10_000, unboxed, events=False))
     with ExitStack() as running, ThreadPoolExecutor(len(crowds)) as threads:
         pids, starts = [], []
         for crowd in crowds:
@@ -87,7 +88,7 @@ def _in_seconds(delays: list[float]) -> str:
 
 def _at_rest(crowd: Crowd, pid: int) -> tuple[float, float]:
     """Once it has tried its sandbox, and has had its first look at each log."""
-    crowd.until(lambda: "sandbox: " in crowd.said())
+    crowd.until(lambda: "sandbox" in crowd.said())
     crowd.until(lambda: _share(pid, lambda: time.sleep(2)) < 0.03)
     return _idle(crowd, pid, _SWEEP_WINDOW_S)
 
