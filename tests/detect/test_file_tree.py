@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from selffix.core.files import stamp_of
 from selffix.detect import file_events
 from selffix.detect.file_tree import CHECKS_PER_S, RECENT
 from selffix.detect.logs.watcher import LogWatcher
@@ -62,6 +63,7 @@ def old_logs(folder, count):
         write(log)
         for path in (log, log.parent):
             os.utime(path, (1e9 + number,) * 2)
+    until(lambda: stamp_of(str(logs[-1].parent))[0] is not None)  # Too fresh, it is not trusted.
     return logs
 
 
