@@ -181,6 +181,22 @@ def test_a_slip_in_a_formula_was_wrong_for_each_call_on_the_reported_path(
     assert f'handle("{call[0]}", {call[1]}) the original returns {call[2]}' in str(shown)
 
 
+@pytest.mark.parametrize(("kilos", "result", "applied"), [(1, 6, True), (2, 4, False)])
+def test_auto_changes_no_recorded_result_but_those_of_the_test(site, model, kilos, result, applied):
+    site.use(model)
+    site.configure(reload={"command": "true"}, auto="reproduced")
+    beats = Beats(site)
+    site.call("postage", "abroad", kilos, result=result)
+    site.call("postage", "home", 1, result=4)
+    beats.beat()
+    model.calls(("edit", {"path": "postage.py", "old": "8 - 2", "new": "12 - 2"}), SUBMIT)
+    opened(site, TEST)
+    beats.until(lambda: site.incidents()[0]["state"] == "proposed")
+    beats.beat()
+    assert ("12 - 2" in (site.skills / "postage.py").read_text()) == applied
+    assert [it["verdict"] for it in site.pending()] == ([] if applied else ["pass"])
+
+
 def test_a_changed_result_is_spelt_as_the_skills_language_has_it(site):
     text = POSTAGE.replace("3 + kilos", "[True, None]")
     site.write("postage.py", text)

@@ -41,7 +41,8 @@ def excused(changed: TrialResult, bearing: Bearing) -> TrialResult:
         return TrialResult("skipped", "its result was reported wrong, and is now as the test wants")
     if bearing == "formula":
         told = changed.detail.partition(": ")[2]
-        return TrialResult("skipped", f"it takes the reported path, through the same slip: {told}")
+        detail = f"it takes the reported path, through the corrected line: {told}"
+        return TrialResult("skipped", detail, presumed=True)
     if bearing == "alike":
         return changed._replace(detail=f"{changed.detail}. {_MAY_BE_WRONG_TOO}", severity="caution")
     return changed

@@ -22,6 +22,8 @@ class TrialResult(NamedTuple):
     """The call whose result has changed, if that is what it shows."""
     file: str | None = None
     """The file that `line` is in, if not the blamed one."""
+    presumed: bool = False
+    """A result has changed, and the old one is taken to have been wrong, though nobody said so."""
 
 
 class CheckResult(NamedTuple):
@@ -33,6 +35,8 @@ class CheckResult(NamedTuple):
     step: ProbeStep | None = None
     ran: Mapping[str, Set[int]] | None = None
     """By file, the lines of the draft that its runs executed, if they were traced."""
+    presumes: bool = False
+    """One of its trials is `presumed`."""
 
     @property
     def passed(self) -> bool:
@@ -68,7 +72,9 @@ def summarize(name: str, rule: str, results: Sequence[TrialResult]) -> CheckResu
     ]
     worst = worst_first[0]
     check = Check(name=name, result=worst.status, detail=worst.detail)
-    return CheckResult(check, tuple(dict.fromkeys(findings))[:MAX_FINDINGS], worst.cure, worst.step)
+    few = tuple(dict.fromkeys(findings))[:MAX_FINDINGS]
+    presumes = any(it.presumed for it in results)
+    return CheckResult(check, few, worst.cure, worst.step, presumes=presumes)
 
 
 def _rank(result: TrialResult) -> tuple[int, int]:

@@ -102,13 +102,15 @@ def _verdict(rewrite: Rewrite, gate: CheckResult, evidence: Evidence) -> Verdict
     hosts = tested and any(it.original.name in tested.captured for it in tested.ordinary)
     if tested and (hosts or tested.test.by == "person" or checks[ORDINARY].result == "failed"):
         kept.add(checks[ORDINARY].result)
+    # Many a wrong formula fits the cases of a test, so a person must see what else it changes.
+    presumes = any(it.presumes for it in every.values())
     reported = Reported.by(tested) if every["reproduce"].passed else None
     return Verdict(
         verdict=_ruling(findings),
         proof=_proof(every),
         findings=findings,
         checks=tuple(checks.values()),
-        kept_behaviour="passed" in kept and "failed" not in kept,
+        kept_behaviour="passed" in kept and "failed" not in kept and not presumes,
         invariants=invariants(rewrite, every, evidence.trials, bool(tested and tested.finishes)),
         failing_input=(tested and tested.example) or example,
         failing_call=evidence.failing_input.step.call if evidence.failing_input else None,

@@ -46,8 +46,10 @@ def check_ordinary(tested: Tested) -> CheckResult:
     changed = [(it, _objection(tested, it, how)) for it in pairs if (how := difference(it))]
     results = [result for _, result in changed if result.severity]
     pairs = [it for it in pairs if all(it is not other for other, _ in changed)]
+    allowed = [result for _, result in changed if not result.severity]
     if not (results or pairs):
-        return skipped(NAME, "the report is about each call that was captured")
+        all_reported = TrialResult("skipped", "the report is about each call that was captured")
+        return summarize(NAME, "changed-behaviour", [all_reported, *allowed])
     captured = sum(it.original.name in tested.captured for it in pairs)
     kinds = {
         "captured good call": captured,
@@ -55,7 +57,7 @@ def check_ordinary(tested: Tested) -> CheckResult:
     }
     cases = " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
     same = TrialResult("passed", f"{cases} with the same results and the same calls on fakes")
-    return summarize(NAME, "changed-behaviour", results or [same])
+    return summarize(NAME, "changed-behaviour", [*(results or [same]), *allowed])
 
 
 def _objection(tested: Tested, pair: Pair, how: Difference) -> TrialResult:
