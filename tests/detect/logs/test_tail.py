@@ -546,6 +546,25 @@ def test_a_new_log_that_may_reuse_the_inode_of_an_empty_one(tmp_path, follow):
     assert reader.drain() == ["two"]
 
 
+def test_an_empty_log_that_is_gone_lays_no_claim_to_its_inode(tmp_path, follow, meanwhile):
+    folder, away = tmp_path / "logs", tmp_path / "away"
+    folder.mkdir()
+    (folder / "a.log").touch()
+    say(folder / "b.log", "old")
+    reader = follow(folder / "*.log")
+    reader.drain()
+    os.link(folder / "a.log", away)  # It stands for a file system that hands the inode out again.
+    (folder / "a.log").unlink()
+    (folder / "a.log").touch()
+    reader.restart()  # An open file keeps its inode.
+    reader.drain()
+    meanwhile(reader)
+    say(away, "of no log")
+    away.rename(folder / "notes.txt")
+    say(folder / "a.log", "new")
+    assert reader.drain() == ["new"]
+
+
 def test_a_log_that_is_now_named_through_a_link_keeps_its_place(tmp_path, log, follow):
     reader = follow(log)
     say(log, "one")

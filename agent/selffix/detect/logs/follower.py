@@ -172,7 +172,8 @@ class Follower:
             {segment.file.inode for segment in segments},
         )
         lost = [mark for mark in before if mark not in claimed and mark.inode not in inodes]
-        self._lost = lost[-_LOST_MARKS_KEPT:]
+        # An empty file is known by its inode alone, which any new file may now be given.
+        self._lost = [it if it.offset else it.but(inode=0) for it in lost[-_LOST_MARKS_KEPT:]]
         self._store([*self._lost, *found])
         self._has_live = any(segment.live for segment in segments)
         self._paths = [
