@@ -41,6 +41,16 @@ def test_it_is_not_read_at_rest_nor_for_a_waiting_fix_and_the_sweep_finds_an_edi
     assert {incident["file"] for incident in site.incidents()} == {"half.py", "other.py"}
 
 
+def test_a_new_skill_is_scanned_although_data_has_filled_the_limit(site, monkeypatch):
+    monkeypatch.setattr(skills_folder, "MAX_ENTRIES", 10)
+    for number in range(10):
+        site.write(f".cache/{number}.png", "")
+    beats = Beats(site)
+    site.write("late/__init__.py", "def broken(:\n")
+    beats.skip(5)
+    assert [incident["file"] for incident in site.incidents()] == ["late/__init__.py"]
+
+
 @pytest.mark.parametrize(
     ("file", "is_code"),
     [("a/b/new.py", True), ("a/run", True), (".system/a/SKILL.md", True), ("a/data.csv", False),

@@ -111,6 +111,11 @@ class FileTree:
             self._check_folder(root)
         self._sweep, self._allowance, self._swept_at = self._round(), 0.0, clock()
 
+    @property
+    def is_full(self) -> bool:
+        """Whether it has reached `most_entries`, and so lists no new folder."""
+        return self._entries >= self._most_entries
+
     def use_events(self) -> None:
         """Have the system report changes, from now until `close`."""
         self._events = self._events or FileEvents()
@@ -201,8 +206,7 @@ class FileTree:
 
     def _list(self, folder: _Folder, rule: Rule) -> list[_Folder]:
         """Bring the folder's entries up to date, and return the subfolders that need a check."""
-        has_room = folder.entries or self._entries < self._most_entries
-        entries = _entries(folder.path, rule) if has_room else {}
+        entries = _entries(folder.path, rule) if folder.entries or not self.is_full else {}
         self._entries += len(entries) - folder.entries
         folder.entries = len(entries)
         files, folders, unchecked = set(), set(), []

@@ -15,7 +15,7 @@ class Edition(NamedTuple):
     """What was read of the folder may be kept for as long as this stays the same."""
 
     edits: int
-    """Rises when code changes, comes or goes."""
+    """Rises when code changes, comes or goes; in a folder too large to follow, with each sweep."""
     sweeps: int
     """Rises with time, for the sake of the other files. In a small folder, at every look."""
 
@@ -32,8 +32,9 @@ class SkillsFolder:
 
     def look(self) -> Edition:
         """Look for changes, and return the edition."""
-        edits = self.edition.edits + bool(self._tree.changes())
-        self.edition = Edition(edits, self._tree.sweeps)
+        changed, sweeps = self._tree.changes(), self._tree.sweeps
+        unseen = self._tree.is_full and sweeps != self.edition.sweeps
+        self.edition = Edition(self.edition.edits + bool(changed or unseen), sweeps)
         return self.edition
 
     def catalog(self) -> Catalog:
