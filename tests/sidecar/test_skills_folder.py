@@ -66,6 +66,7 @@ def test_only_code_counts_as_an_edit(site, file, is_code):
 
 def test_past_the_limit_on_entries_the_rest_is_still_followed(site, monkeypatch):
     monkeypatch.setattr(skills_folder, "MAX_ENTRIES", 5)
+    monkeypatch.setattr("selffix.detect.file_tree._SMALL", 0)
     site.write("half.py", MENDED)
     for number in range(20):
         site.write(f"data/{number}.csv", "")
