@@ -142,6 +142,26 @@ def test_what_a_skill_handles_in_silence_or_python_expects_is_not(any_host):
     assert any_host.records == []
 
 
+def test_an_error_from_a_future_is_written_before_the_hosts_line_about_it(any_host):
+    done = any_host.run(
+        """
+        import skill
+        from concurrent.futures import ThreadPoolExecutor
+        class Peek(logging.Handler):
+            def emit(self, record):
+                print(open("record.jsonl").read())
+        logging.getLogger("host").addHandler(Peek())
+        try:
+            ThreadPoolExecutor().submit(skill.pooled).result()
+        except KeyError:
+            logging.getLogger("host").error("a call failed")
+        """,
+        WAYS,
+    )
+    assert "KeyError: 'pooled'" in done.stdout
+    assert any_host.errors == ["KeyError: 'pooled'"]
+
+
 def test_a_failure_that_is_gathered_and_never_logged_is_not(host):
     skill = """
         import asyncio

@@ -94,10 +94,7 @@ class Failures:
             args = record.args if type(record.args) is tuple else ()
             errors = (it for it in (record.msg, *args) if issubclass(type(it), Exception))
             handled = sys.exc_info()[1]
-            given = next(
-                errors,
-                handled if handled is not None and self._is_caught_by_a_skill(handled) else None,
-            )
+            given = next(errors, handled if handled is not None and self._is_due(handled) else None)
         self.record(given)
 
     def does_not_compile(self, error: SyntaxError, path: str, caller: FrameType | None) -> None:
@@ -209,6 +206,11 @@ class Failures:
             if caller.f_globals.get("__name__") in _FUTURES:
                 break
         return False
+
+    def _is_due(self, handled: BaseException) -> bool:
+        """One from a future must be written before the host's log line, which starts a repair."""
+        is_held = any(error is handled for error, _, _ in list(self._held))
+        return is_held or self._is_caught_by_a_skill(handled)
 
     def _is_caught_by_a_skill(self, error: BaseException) -> bool:
         return any(self._skills.owns(it.tb_frame) for it in entries_of(error)[:1])
