@@ -151,6 +151,22 @@ def test_rename_rotation(log, follow, meanwhile, pattern, rotated):
     assert positions == sorted(set(positions))
 
 
+@pytest.mark.parametrize("last", [("=====",), ()], ids=["closed", "never closed"])
+def test_a_block_that_rotation_splits_is_one_record(log, follow, meanwhile, last):
+    reader = follow(log)
+    say(log, "before", "=====  tick  =====", "KeyError: 1")
+    reader.read()
+    log.rename(f"{log}.1")
+    say(log, "File a.py", *last)
+    meanwhile(reader)
+    reader.drain()
+    reader.restart()
+    say(log, "after")
+    reader.drain()
+    block = "\n".join(["=====  tick  =====", "KeyError: 1", "File a.py", *last])
+    assert [signal.text for signal in reader.signals] == ["before", block, "after"]
+
+
 def test_from_start_reads_the_rotated_files_that_a_glob_names(log, follow):
     for name in ("host.log.2", "host.log.1", "host.log"):
         say(log.with_name(name), name)

@@ -189,7 +189,8 @@ class Follower:
             self.more = True
             return False
         else:
-            self._signals += self._framer.finish()
+            if not self._framer.is_in_block:  # A block goes on in the next file.
+                self._signals += self._framer.finish()
             self._leave(self._fed)
         return True
 
@@ -208,13 +209,14 @@ class Follower:
             self.more = True
             return False
         self.close()
-        self._file, self._fed, self._given = file.again(), after, self._given or before
+        given = self._given or before
+        self._file, self._fed, self._given = file.again(), after, given
         self._signals += self._framer.feed(data, self._prefilter.gaps(data))
         self._flush_timer.note_read(self._framer)
         if not data and self._flush_timer.is_due(self._framer):
             self._signals += self._framer.flush()
         held = self._framer.end - self._framer.settled
-        self._give(file.mark(after.offset - held) if held else after)
+        self._give(file.mark(max(after.offset - held, given.offset)) if held else after)
         return bool(data)
 
     def _give(self, mark: FilePosition | None) -> None:

@@ -90,6 +90,11 @@ class Framer:
         return self._lines.start < self._lines.end or self._mid_record()
 
     @property
+    def is_in_block(self) -> bool:
+        """Whether the log stops between two lines of a block, which the host logs one by one."""
+        return bool(self._blocks) and self._lines.start == self._lines.end
+
+    @property
     def is_at_rest(self) -> bool:
         """Whether all that was fed has been given out, so that the next line begins a record."""
         return not self.holding and self._lines.start == self._lines.end
