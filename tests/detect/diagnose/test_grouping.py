@@ -53,6 +53,6 @@ def test_an_incident_stays_small_in_a_storm(bench):
 
 
 def test_only_the_latest_distinct_good_calls_are_kept(bench):
-    records = [bench.record(args=[n // 2], result=n) for n in range(400)]
+    records = [bench.record(args=[n // 2], result=n) for n in range(660)]
     calls = summarise(bench.events(*records)).calls
-    assert [call.args[0] for call in calls] == list(range(200 - MAX_CALLS_PER_FILE, 200))
+    assert [call.args[0] for call in calls] == list(range(330 - MAX_CALLS_PER_FILE, 330))

@@ -9,7 +9,7 @@ import pytest
 from selffix.core.records.signals import Signal
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
-from selffix.detect.diagnose import excerpt, latest_calls
+from selffix.detect.diagnose import excerpt
 from selffix.detect.diagnose.excerpt import diagnose_excerpt
 from selffix.detect.diagnose.wanted_records import prefilter_for
 from selffix.detect.logs import excerpts, read_excerpts
@@ -66,7 +66,6 @@ ODD_LINES = (
 def small_pieces(monkeypatch):
     monkeypatch.setattr(excerpts, "_CHUNK_BYTES", 40_000)
     monkeypatch.setattr(excerpt, "_RECORDS_AT_A_TIME", 333)
-    monkeypatch.setattr(latest_calls, "_MOST_WAITING", 110)
 
 
 def record(number, dice=None, **changes):
@@ -74,7 +73,7 @@ def record(number, dice=None, **changes):
     return {
         "time": (START + timedelta(seconds=number)).isoformat(),
         **{"skill": dice.choice(NAMES), "function": dice.choice(["handle", "brew"])},
-        **{"args": [dice.randrange(150)], "kwargs": {}, "result": {"minutes": number}},
+        **{"args": [dice.randrange(1000)], "kwargs": {}, "result": {"minutes": number}},
         "duration_ms": dice.uniform(50, 90),
     } | changes
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Self
 
@@ -89,10 +90,14 @@ _CALL_FIELDS = tuple(CallRecord.model_fields)
 
 def correlation_id(signal: Signal) -> str | None:
     """Return the request or trace id in a record's fields or first line, if there is one."""
+    ids = _ids_in(signal)
+    return next((id[:128] for id in ids if id.strip("- ") and id.lower() not in _BLANKS), None)
+
+
+def _ids_in(signal: Signal) -> Iterator[str]:
     fields = signal.fields or {}
-    given = [str(value) for name in _FIELDS if type(value := fields.get(name)) in (str, int)]
+    yield from (str(value) for name in _FIELDS if type(value := fields.get(name)) in (str, int))
     # Only the first line: further down, a traceback quotes code such as `request_id=rid`.
     line = signal.text.partition("\n")[0]
     patterns = [*_LABELLED, _BRACKETED] if "id" in line.lower() else [_BRACKETED]
-    given += [match[1] for pattern in patterns if (match := pattern.search(line))]
-    return next((id[:128] for id in given if id.strip("- ") and id.lower() not in _BLANKS), None)
+    yield from (match[1] for pattern in patterns if (match := pattern.search(line)))

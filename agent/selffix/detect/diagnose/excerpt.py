@@ -106,10 +106,10 @@ class _Excerpt:
             for it in chain([first], islice(rest, _RECORDS_AT_A_TIME)):
                 if isinstance(it, Signal):
                     yield it
-                elif to := called(it.skill, it.function, it.line is not None):
-                    to.count(it.line is not None and is_error_result(it.result), it.duration_ms)
-                    if it.line:
-                        keep(to.file, it.line)
+                elif to := called(it.skill, it.function, it.key is not None):
+                    to.count(it.key is not None and is_error_result(it.result), it.duration_ms)
+                    if it.key:
+                        keep(to.file, it.key, it.line)
                     if it.time >= to.time:
                         to.time, to.order = it.time, next(self._recovery.order)
             self._settle()

@@ -48,7 +48,7 @@ def summarise(events: Iterable[Event], good: LatestCalls | None = None) -> Diagn
                 incidents = {incident.id: incident for incident in _folded(incidents)}
                 room = 2 * len(incidents) + _FOLD_EVERY
         elif event.kind == "success" and (call := event.call) and is_replayable(call):
-            good.add(call.file, call)
+            good.add(call.file, call.key, call)
     return Diagnosis(incidents=_folded(incidents), calls=good.calls())
 
 

@@ -1,56 +1,51 @@
 """Keep the latest few good calls of each file, no two with the same input."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
 from selffix.core.records.incidents import Call
 
-if TYPE_CHECKING:
-    from selffix.detect.logs.good_calls import CallLine
-
 MAX_CALLS_PER_FILE = 50
 MAX_CALL_BYTES = 64 * 1024
-_MOST_WAITING = 500
-
-T = TypeVar("T", bound="Call | CallLine")
+_NEEDED = 2 * MAX_CALLS_PER_FILE
+"""An input may be there twice, as a `Call` and a `GoodCall` have keys of their own."""
 
 
 class LatestCalls:
     """Takes any number of good calls, in bounded space."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, list[Call | CallLine]] = defaultdict(list)
+        self._kept: dict[str, dict[str | bytes, Call | bytes]] = defaultdict(dict)
 
-    def add(self, file: str, call: "Call | CallLine") -> None:
-        """Note a call. Most are dropped again before their key, which is costly, is needed."""
+    def add(self, file: str, key: str | bytes, call: Call | bytes) -> None:
+        """Note a `Call`, or the line of a `GoodCall`, under its key."""
         kept = self._kept[file]
-        kept.append(call)
-        if len(kept) > _MOST_WAITING:
-            # An input may be there twice, as each of the two types has keys of its own.
-            kept[:] = _latest(reversed(kept), 2 * MAX_CALLS_PER_FILE)
+        kept.pop(key, None)
+        kept[key] = call
+        if len(kept) > 3 * _NEEDED:  # To drop one at a time would be far slower.
+            self._kept[file] = dict([*kept.items()][-_NEEDED:])
 
     def calls(self) -> list[Call]:
         """Return them by file, oldest first."""
-        kept = (_latest(self._newest_first(file), MAX_CALLS_PER_FILE) for file in self._kept)
-        return [call for calls in kept for call in calls]
+        return [call for file in self._kept for call in self._calls_to(file)]
 
-    def _newest_first(self, file: str) -> Iterator[Call]:
-        for kept in reversed(self._kept[file]):
+    def _calls_to(self, file: str) -> list[Call]:
+        latest: dict[str, Call] = {}
+        for kept in reversed(self._kept[file].values()):
             with suppress(ValidationError):  # Its values are nested too deep to store.
-                yield kept if isinstance(kept, Call) else kept.call(file)
+                call = kept if isinstance(kept, Call) else _read(kept, file)
+                latest.setdefault(call.key, call)
+            if len(latest) == MAX_CALLS_PER_FILE:
+                break
+        return [*reversed(latest.values())]
 
 
-def _latest(newest_first: Iterable[T], most: int) -> list[T]:
-    latest: dict[object, T] = {}
-    for call in newest_first:
-        latest.setdefault(call.key, call)
-        if len(latest) == most:
-            break
-    return list(reversed(latest.values()))
+def _read(line: bytes, file: str) -> Call:
+    from selffix.detect.logs.good_calls import call_in  # An idle sidecar does without msgspec.
+
+    return call_in(line, file)
 
 
 def is_replayable(call: Call) -> bool:

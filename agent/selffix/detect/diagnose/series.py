@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, repeat
+from operator import itemgetter
 from typing import Protocol
 
 from selffix.core.records.base import Record
@@ -243,7 +244,7 @@ def _regrouped(
 
 
 def _block_of(calls: list[Outcome]) -> Traffic:
-    failures = sum([failed for failed, _ in calls])
+    failures = sum(map(itemgetter(0), calls))
     latencies = histogram([ms for _, ms in calls if ms is not None])
     return Traffic(calls=len(calls), failures=failures, latencies=latencies)
 

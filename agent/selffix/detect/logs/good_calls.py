@@ -19,24 +19,6 @@ _LONGEST = 12 * 1024
 _OPEN = ord("{")
 
 
-class CallLine(msgspec.Struct, gc=False):
-    """The line of a good call. To hold on to many of these is cheaper than to their values."""
-
-    text: bytes
-
-    @property
-    def key(self) -> bytes:
-        """Equal for calls with the same input."""
-        it = _decode(self.text)
-        return _encode((it.function, it.args or (), it.kwargs or {}))
-
-    def call(self, file: str) -> Call:
-        """Return it as a call of this file."""
-        it = _decode(self.text)
-        args, kwargs = tuple(it.args or ()), it.kwargs or {}
-        return Call(file=file, function=it.function, args=args, kwargs=kwargs, result=it.result)
-
-
 class GoodCall(msgspec.Struct, gc=False):
     """A call record with a result."""
 
@@ -49,12 +31,21 @@ class GoodCall(msgspec.Struct, gc=False):
     duration_ms: Annotated[float, msgspec.Meta(ge=0)] | None = None
     error: None = None
     capture: None = None
-    line: CallLine | None = msgspec.field(default=None, name="")
-    """No field of the record. None if the arguments could not be written."""
+    line: bytes = msgspec.field(default=b"", name="")
+    """No field of the record, but its text, which is cheaper to hold on to than its values."""
+    key: bytes | None = msgspec.field(default=None, name=" ")
+    """Nor is this. It is equal for calls with the same input, and None if that is unknown."""
 
 
 _decode = msgspec.json.Decoder(GoodCall).decode
 _encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def call_in(line: bytes, file: str) -> Call:
+    """Return the `line` of a good call as a call of this file."""
+    it = _decode(line)
+    args, kwargs = tuple(it.args or ()), it.kwargs or {}
+    return Call(file=file, function=it.function, args=args, kwargs=kwargs, result=it.result)
 
 
 def read_calls(framer: Framer, data: bytes) -> Iterator[Signal | GoodCall]:
@@ -71,8 +62,9 @@ def read_calls(framer: Framer, data: bytes) -> Iterator[Signal | GoodCall]:
                 pass
             else:
                 if call.args is not None or call.kwargs is not None:
-                    call.line = CallLine(line)
-                if call.line or call.duration_ms is not None:
+                    call.line = line
+                    call.key = _encode((call.function, call.args or (), call.kwargs or {}))
+                if call.key or call.duration_ms is not None:
                     passed += size + 1
                     yield call
                     continue
