@@ -6,7 +6,7 @@ import keyword
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, pairwise
+from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote
 
 from selffix.core.errors import RefusedError
@@ -54,7 +54,7 @@ class Masker:
         self._placeholders: dict[str, str] = {}
         self._taken: set[str] = set()
         self._restored: set[str] = set()
-        self._names = map("__MASKED_{}__".format, count(1))
+        self._last_number = 0
         self._configured = self._add(configured_secrets(settings))
         self._add([*own_secrets(settings), *given.discovered, *secrets_on_disk(settings)])
         self._add(_secrets_of_environment())
@@ -96,8 +96,10 @@ class Masker:
 
     def placeholder(self, secret: str) -> str:
         """Return the secret's placeholder, choosing one on first use."""
-        if secret not in self._placeholders:
-            self._placeholders[secret] = next(it for it in self._names if it not in self._taken)
+        while secret not in self._placeholders:
+            self._last_number += 1
+            if (name := f"__MASKED_{self._last_number}__") not in self._taken:
+                self._placeholders[secret] = name
         return self._placeholders[secret]
 
     def restore(self, text: str) -> str:
