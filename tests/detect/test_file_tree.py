@@ -20,7 +20,6 @@ class Watcher(LogWatcher):
     now = 0.0
 
     def __init__(self, *patterns):
-        time.sleep(0.03)  # Or the sweep would later report the newest files once more.
         super().__init__([*map(str, patterns)], lambda: self.now)
         self.first = self.changes()
         self.settle()

@@ -12,6 +12,7 @@ import time
 import pytest
 from pydantic import TypeAdapter
 
+from selffix.core.files import stamp_of
 from selffix.core.records.signals import Cursor
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs import signals_of
@@ -490,6 +491,7 @@ def crowd(tmp_path, follow, monkeypatch):
     monkeypatch.setattr("selffix.detect.logs.tail.open_at_once", lambda: 0)
     for number in range(300):
         say(tmp_path / f"job-{number}.log", "old")
+    until(lambda: stamp_of(str(tmp_path / "job-299.log")).value)  # Too fresh, it is not trusted.
     reader = follow(tmp_path / "*.log")
     reader.drain()
     return reader
