@@ -2,7 +2,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from selffix.core.records.incidents import EntryPoint, Event, Incident, Tally
+from selffix.core.records.incidents import (
+    Call,
+    EntryPoint,
+    Event,
+    Incident,
+    Objection,
+    Stale,
+    Tally,
+)
 from selffix.core.records.traffic import Traffic, histogram
 from tests.support.traffic import calls, events
 
@@ -60,6 +68,17 @@ def test_a_failed_call_counts_once_against_the_skill_that_was_called(traffic, be
         traffic.add(beat)
     totals = {file: (t.calls, t.failures) for file, t in traffic.between(0, NOW).items()}
     assert totals == {"a.py": (failures + 1, failures)}
+
+
+def test_a_stale_command_is_not_counted_again_when_the_agent_gets_round_it(traffic):
+    ran, objection = Call(file="a.py", function="__main__"), Objection(to="form", said="usage")
+    stale = Stale(
+        file="a.py", line=1, command="a", program="a", objection=objection, output="", ran=ran
+    )
+    traffic.add([bad(stale=stale)])
+    traffic.add([good(), bad(stale=stale.but(worked=ran))])
+    total = traffic.between(0, NOW)["a.py"]
+    assert (total.calls, total.failures) == (2, 1)
 
 
 def test_the_error_rate_is_unknown_until_the_host_logs_a_success(traffic):

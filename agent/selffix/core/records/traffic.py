@@ -105,6 +105,8 @@ def hit_of(event: Event) -> Hit | None:
     if incident:
         if incident.kind == "warning" or (incident.stops_loading and not (call and call.function)):
             return None
+        if incident.stale and incident.stale.worked:
+            return None  # An earlier failure, told again with the command that got round it.
         channel = incident.tallies[0].channel if incident.tallies else channel
     if duration_ms is not None and not 0 <= duration_ms < math.inf:
         duration_ms = None
