@@ -38,6 +38,20 @@ def test_a_healthy_run_is_loads_a_start_and_a_success():
     ]
 
 
+@pytest.mark.parametrize("lost", range(1, 16))
+def test_a_log_that_begins_inside_an_error_gives_its_crash_or_nothing(tmp_path, lost):
+    folder, log = CASES / "hosts" / "appdaemon-runtime", tmp_path / "error.log"
+    lines = (folder / "error.log").read_text().splitlines(keepends=True)
+    log.write_text("".join([*lines[lost:], *lines]))
+    [it] = summarise(events_of(folder / "skills", "appdaemon", log)).incidents
+    has_exception = "ZeroDivisionError" in "".join(lines[lost:])
+    assert (it.error_type, it.function, it.count) == (
+        "ZeroDivisionError",
+        "calc",
+        1 + has_exception,
+    )
+
+
 def test_one_fault_through_an_endpoint_and_an_event_is_one_incident():
     zero, ten = summarise(events_in("runtime", "host.log", "error.log")).incidents
     assert (zero.file, zero.count, zero.function) == (DIVIDE, 2, "calc")

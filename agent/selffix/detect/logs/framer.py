@@ -28,6 +28,8 @@ _ENOUGH_HELD = 200
 """Records that may wait for another source, whose last record seems whole."""
 _JUST_NOW = 20
 """Within so many records, a failure that looks whole may well go on."""
+_LONGEST_BLOCK = 32 * 1024
+"""So far is the end of a block looked for, at the start of a log."""
 _MOST_HELD = 5000
 """Records that may wait for an unfinished one."""
 _OUTLASTS_DOUBT = re.compile(rb"(?:.*+\n){%d}" % ((INTERLEAVED + 1) * MAX_PROSE_LINES))
@@ -62,6 +64,8 @@ class Framer:
         self._heard_at: dict[str, int] = {}
         """How many records were held at each source's last line."""
         self._blocks: dict[tuple[str, str | None], PendingRecord] = {}
+        self._in_cut_block: bool | None = None
+        """The first line is in a block that began before, as in a file that rotation has cut."""
         self._ready: list[Signal] = []
         self._previous = -1
         self._skimmed = False
@@ -115,6 +119,8 @@ class Framer:
 
         Records in the prefilter's `gaps` may be left out. The others come out the same.
         """
+        if data and self._in_cut_block is None:
+            self._in_cut_block = self._begins_in_block(data)
         read = 0
         for gap in self._skippable(data, gaps):
             self._take_lines(self._lines.feed(data[read : gap.start]))
@@ -274,6 +280,18 @@ class Framer:
             return
         self._begin_text(line, header, header.text.lstrip())
 
+    def _begins_in_block(self, data: bytes) -> bool:
+        """Whether one logger's lines, all of one level, lead up to the end of a block."""
+        writers = set()
+        for line in data[:_LONGEST_BLOCK].splitlines() if self._block_end else ():
+            header = self._headers.match(without_escapes(line.decode(errors="replace")))
+            writers.add(header and (header.level, header.logger))
+            if not header or len(writers) > 1 or self._opens_block(header.text):
+                break
+            if self._closes_block(header.text):
+                return True
+        return False
+
     def _opens_block(self, text: str) -> bool:
         return bool(self._block_start and self._block_start.search(text))
 
@@ -290,8 +308,9 @@ class Framer:
         self._begin(pending)
         pending.add(text)
         self._open[line.source] = pending
-        if self._opens_block(text):
+        if self._opens_block(text) or (self._in_cut_block and not self._closes_block(text)):
             self._blocks[_block_key(pending)] = pending
+        self._in_cut_block = False
 
     def _begin(self, pending: PendingRecord) -> None:
         line, header = pending.line, pending.header

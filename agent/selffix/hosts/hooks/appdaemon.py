@@ -26,6 +26,7 @@ _CALLBACK = re.compile(
     r"(?:  args: (?P<args>.*)\n)?(?:  kwargs: (?P<kwargs>\{\n(?:.*\n)*?  \})\n)?(?!  (?:kw)?args: )"
 )
 _APP_IN_TITLE = re.compile(r"=====  (?:\S+ (?:for|in) |Failed to start ')([^\s']+)")
+_BLOCK_END = "\n" + "=" * 75
 _GIVEN_TO_EVERY_APP = ("name", "config_path")
 _OBJECT = re.compile(r" at 0x[0-9a-f]+>")
 
@@ -60,9 +61,11 @@ class AppDaemon(Hook):
         return sorted(found, key=lambda it: it.owner not in failed)
 
     def unfold(self, text: str) -> str:
-        if not text.startswith("=====  ") or f"\n{OPENING}" in text:
+        if f"\n{OPENING}" in text:
             return text
-        return _unfold(text)
+        if text.startswith("=====  "):
+            return _unfold(text)
+        return _unfold_rest(text) if text.endswith(_BLOCK_END) else text
 
     def failed_call(self, text: str, incident: Incident, catalog: Catalog) -> Call | None:
         entry = incident.entries[-1] if incident.entries else None
@@ -110,6 +113,14 @@ def _unfold(block: str) -> str:
     title, *lines = block.rstrip("=\n").split("\n")
     chain = [_upright(*exception) for exception in _exceptions(lines)]
     return title + "\n" + f"\n\n{CAUSE}\n\n".join(reversed(chain))
+
+
+def _unfold_rest(rest: str) -> str:
+    """Of a block whose start is in another file, only an exception with its frames counts."""
+    wrapper = "" if _EXCEPTION.fullmatch(rest.partition("\n")[0]) else "AppDaemonException:\n"
+    whole = _unfold(f"\n{wrapper}{rest}")
+    has_cause = CAUSE in whole or not wrapper
+    return whole if has_cause and '  File "' in whole else ""
 
 
 def _exceptions(lines: list[str]) -> list[tuple[str, list[str]]]:
