@@ -36,6 +36,14 @@ def test_outcomes_are_set_against_the_window_before(history):
     assert [healed.file for healed in report.healed] == ["b.py"]
 
 
+def test_a_fix_that_healed_and_was_then_rolled_back_is_marked(history):
+    for id, later in [("a", []), ("b", ["applying", "rolled-back"])]:
+        history.fail(id, f"{id}.py")
+        history.propose(id, *TO_TRIAL, "healed", *later)
+    marks = {it.file: it.rolled_back for it in history.report().healed}
+    assert marks == {"a.py": False, "b.py": True}
+
+
 @pytest.mark.parametrize("ago_s", [0, 600, HOUR, 1.4 * HOUR, 1.5 * HOUR, 1.6 * HOUR, 2.9 * HOUR])
 def test_a_failure_near_an_edge_counts_in_one_window(history, ago_s):
     history.fail("a", count=7)

@@ -49,6 +49,8 @@ class Healed(Record):
     to_healed_s: float | None
     confirmed_by: str | None = None
     """The person on whose word it is healed, if it was not seen to work."""
+    rolled_back: bool = False
+    """It has been taken out again since."""
 
 
 class Need(Record):

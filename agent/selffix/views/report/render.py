@@ -101,9 +101,10 @@ def _healed(healed: Healed) -> Line:
     if healed.to_proposal_s is not None and healed.to_healed_s is not None:
         said += f", proposed in {lasting(healed.to_proposal_s)}"
         said += f" and healed in {lasting(healed.to_healed_s)}"
+    since = "; since rolled back" * healed.rolled_back
     if healed.confirmed_by:
-        return _file(healed.file), f"{said}, as confirmed by ", Quoted(healed.confirmed_by)
-    return _file(healed.file), said
+        return _file(healed.file), f"{said}, as confirmed by ", Quoted(healed.confirmed_by), since
+    return _file(healed.file), said + since
 
 
 def _shape(shape: Shape) -> Line:

@@ -69,7 +69,7 @@ def _broken(window: Window, public: PublicJson) -> Iterator[Broke]:
 
 def _healing(tx: Transaction, healed: TrailEntry, public: PublicJson) -> Healed:
     story = tx.trail.of_incident(healed.incident or "")
-    mine = (entry for entry in story if entry.proposal == healed.proposal)
+    mine = [entry for entry in story if entry.proposal == healed.proposal]
     proposed = next((entry for entry in mine if entry.event == "proposed"), healed)
     openings = [entry for entry in story if entry.event == "incident" and entry.id < proposed.id]
 
@@ -85,6 +85,7 @@ def _healing(tx: Transaction, healed: TrailEntry, public: PublicJson) -> Healed:
         to_proposal_s=after_opening(proposed),
         to_healed_s=after_opening(healed),
         confirmed_by=None if healed.actor == SELFFIX else healed.actor,
+        rolled_back=any(entry.event == "rolled-back" for entry in mine),
     )
 
 
