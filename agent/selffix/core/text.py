@@ -55,7 +55,7 @@ def left_of(text: str, offset: int) -> str:
     return text[text.rfind("\n", 0, offset) + 1 : offset]
 
 
-def shortened(text: str, most_chars: int) -> str:
+def without_middle(text: str, most_chars: int) -> str:
     """Return a long text without its middle."""
     third = most_chars // 3
     return text if len(text) <= most_chars else f"{text[:third]}\n[...]\n{text[-2 * third :]}"

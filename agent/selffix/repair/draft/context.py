@@ -8,7 +8,7 @@ from selffix.core.masking.masker import Masker
 from selffix.core.records.drafts import Candidate, Case, Draft, Refusal, Turn
 from selffix.core.records.verdicts import Finding, Verdict
 from selffix.core.settings import Settings
-from selffix.core.text import shortened, with_unix_endings
+from selffix.core.text import with_unix_endings, without_middle
 from selffix.repair.draft.budget import Meter, MeteredSandbox, RepairBudget
 from selffix.repair.draft.masked_copy import MaskedCopy
 from selffix.repair.gate.capability_rules import prompting_to_refine
@@ -191,13 +191,13 @@ class RepairContext:
 
     def answer(self, result: str, tool: str) -> str:
         """As `tell`, for a tool's result, which is cut if it is long."""
-        text = shortened(self.mask(result), MOST_RESULT_CHARS)
+        text = without_middle(self.mask(result), MOST_RESULT_CHARS)
         self.record(Turn(by="selffix", tool=tool[:40], text=text))
         return text
 
     def record(self, turn: Turn) -> None:
         """Add a masked turn to the transcript."""
-        self._turns.append(turn.but(text=shortened(turn.text, _TURN_CHARS)))
+        self._turns.append(turn.but(text=without_middle(turn.text, _TURN_CHARS)))
 
     @property
     def transcript(self) -> tuple[Turn, ...]:

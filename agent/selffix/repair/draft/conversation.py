@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from selffix.core.records.drafts import Turn
-from selffix.core.text import shortened
+from selffix.core.text import without_middle
 from selffix.repair.draft.client import Client
 from selffix.repair.draft.context import MOST_RESULT_CHARS, RepairContext
 from selffix.repair.draft.dialect import Message
@@ -71,7 +71,7 @@ class Conversation:
 
     def say(self, words: str, data: str = "") -> None:
         """Add selffix's own words, and text from elsewhere that they are about."""
-        data = shortened(self._context.mask(data), MOST_RESULT_CHARS)
+        data = without_middle(self._context.mask(data), MOST_RESULT_CHARS)
         text = self._context.mask(words) + (f"\n{fence(data)}" if data else "")
         self._context.record(Turn(by="selffix", text=text))
         self._messages.append({"role": "user", "content": text})

@@ -11,7 +11,7 @@ from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import MOST_REPORT_CHARS, Call
 from selffix.core.records.verdicts import Options
-from selffix.core.text import shortened, with_unix_endings
+from selffix.core.text import with_unix_endings, without_middle
 from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.scope import Scope
 from selffix.repair.gate.capability_rules import prompting_to_refine
@@ -125,7 +125,7 @@ class Prompt:
         for file, lines in places[:_MOST_FRAMES]:
             every = self._context.masker.mask(with_unix_endings(case.files[file])).split("\n")
             if text := "\n".join(every[lines.start - 1 : lines.stop - 1]):
-                yield {"file": file, "line": lines.start, "text": shortened(text, self._chars)}
+                yield {"file": file, "line": lines.start, "text": without_middle(text, self._chars)}
 
     def _options(self, options: Options) -> str:
         return self._data(f"{options.holder} of {options.owner}: {json.dumps(options.names)}")
@@ -235,7 +235,7 @@ class Prompt:
     def _data(self, text: str, chars: int | None = None) -> str:
         """Masked before it is cut, as half a secret would not be recognised."""
         text = self._without_our_folders(self._context.masker.mask(with_unix_endings(text)))
-        return shortened(text.encode(errors="replace").decode(), chars or self._chars)
+        return without_middle(text.encode(errors="replace").decode(), chars or self._chars)
 
     def _without_our_folders(self, text: str) -> str:
         settings = self._context.settings

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from selffix.core.errors import RefusedError, SelffixError, UsageError
 from selffix.core.masking.masker import Masker
 from selffix.core.records.tickets import UNSOLVED, Ticket
-from selffix.core.text import shortened
+from selffix.core.text import without_middle
 from selffix.core.wording import Json, counted
 from selffix.detect.readable import newest_files, not_understood
 from selffix.repair.draft.prompt import as_data
@@ -138,4 +138,4 @@ def _brief(incident: Json) -> Json:
         "evidence": "".join(incident["evidence"][:1]),
     }
     facts = {name: incident[name] for name in _LISTED}
-    return facts | {name: shortened(text, _TEXT_CHARS) for name, text in texts.items()}
+    return facts | {name: without_middle(text, _TEXT_CHARS) for name, text in texts.items()}

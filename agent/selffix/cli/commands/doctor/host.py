@@ -42,7 +42,7 @@ def check_logs(settings: Settings) -> Iterator[Remark]:
         elif file:
             yield _try_log(file, host.framing)
         else:
-            yield absence, f"there is no {pattern}; start the host, or correct --log"
+            yield absence, f"there is no {pattern}; start the host, or correct `log` or --log"
 
 
 def _try_log(file: str, framing: Framing) -> Remark:

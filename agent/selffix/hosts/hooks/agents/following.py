@@ -6,7 +6,7 @@ from posixpath import dirname
 from selffix.core.latest import keep_latest
 from selffix.core.records.incidents import SCRIPT, Call, Objection, Stale
 from selffix.core.records.signals import Signal
-from selffix.core.text import shortened
+from selffix.core.text import without_middle
 from selffix.hosts.hooks.agents.commands import programs
 from selffix.hosts.hooks.agents.observations import CommandRun, told
 from selffix.hosts.hooks.agents.own_output import prints_alone, said_by
@@ -93,7 +93,7 @@ def _stale(
                 program=skill.program_of(command),
                 subcommand=subcommand.text if subcommand else None,
                 objection=objection,
-                output=shortened(output.strip(), _OUTPUT_CHARS) if alone else objection.said,
+                output=without_middle(output.strip(), _OUTPUT_CHARS) if alone else objection.said,
                 ran=_call(skill.file, ran),
             )
     return None
