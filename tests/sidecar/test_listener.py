@@ -141,3 +141,14 @@ def test_failures_in_a_fresh_log_are_no_repeats_of_those_replayed_from_the_old_o
         site.fail("half.py", "numbr", NAME_ERROR)
         beats.beat()
     assert [incident["count"] for incident in site.incidents()] == [2]
+
+
+def test_a_failure_right_after_an_edit_is_read_against_the_new_folder(site):
+    listening = Listening(site)
+    for skill in ("weather", "brand_new"):
+        site.write(f"{skill}.py", "def handle():\n    return numbr\n")
+        site.call(skill, error=site.traceback(f"{skill}.py", "numbr", NAME_ERROR))
+        listening.skip(0)
+    listening.listener.close()
+    listening.workspace.store.close()
+    assert {it["file"] for it in site.incidents()} == {"weather.py", "brand_new.py"}

@@ -27,6 +27,7 @@ from selffix.skills.catalog import Catalog
 from selffix.store.workspace import Workspace
 
 _CATALOG_LIFE_S = 1
+"""Unless code has changed: the very next record may be about the new text."""
 
 
 class Listener:
@@ -45,7 +46,7 @@ class Listener:
         self._diagnoser = Diagnoser(self._settings, Catalog(self._settings))
         self._tail: Tail | None = None
         self._skills = skills
-        self._edition: Edition | None = None
+        self._edition = Edition(-1, -1)
         self._uses_events = False
         self._unreadable: set[str] = set()
         self._heard_at: dict[str, float] = {}
@@ -143,7 +144,8 @@ class Listener:
 
     def _catalog(self) -> Catalog:
         is_old = self._clock() - self._catalogued_at > _CATALOG_LIFE_S
-        if is_old and (edition := self._skills.look()) != self._edition:
+        edition = self._skills.look()
+        if edition.edits != self._edition.edits or (is_old and edition != self._edition):
             with self._store.read() as tx:
                 self._diagnoser.catalog = CatalogWithHeld(self._settings, quarantined(tx))
             self._edition, self._catalogued_at = edition, self._clock()
