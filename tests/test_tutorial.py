@@ -59,6 +59,7 @@ class Terminal:
 def matches(expected, printed):
     """Compare line by line. `...` stands for any lines, and a proposal's id for any other."""
     expected, printed = (PROPOSAL_ID.sub("ID", text) for text in (expected, printed))
+    printed = re.sub(r"\. Did you mean: '\w+'\?", "", printed)  # Python adds this from 3.12.
     lines = (
         r"(?:.*\n)*" if it == "..." else rf"{re.escape(it)} *\n" for it in expected.splitlines()
     )

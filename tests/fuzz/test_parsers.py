@@ -107,6 +107,7 @@ def test_what_is_masked_is_restored(text):
 
 
 BUNDLE = Bundle(
+    selffix_bundle=2,
     folder="skills",
     settings=BundledSettings.of(promises.SETTINGS),
     incident=promises.case_of("a/b.py", "").incident,

@@ -524,8 +524,8 @@ def test_one_busy_log_among_many_costs_no_listing_and_one_cursor(tmp_path, crowd
     time.sleep(0.05)
     for warm in (False, True):
         say(log, "a", "b")
-        until(crowd.tail.watcher.has_news)
-        assert [cursor.log for cursor in crowd.read().cursors] == [str(log)]
+        cursors = until(lambda: crowd.tail.watcher.has_news() and crowd.read().cursors)
+        assert [cursor.log for cursor in cursors] == [str(log)]
         assert not (warm and listed)
         crowd.now += 1
         crowd.drain()

@@ -1,4 +1,6 @@
 import json
+import sys
+from types import ModuleType
 
 import pytest
 
@@ -76,7 +78,8 @@ def failure_of(code):
     "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["plain", "windows"]
 )
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_fix_changes_only_the_name_and_runs(broken, old, new, saved):
+def test_the_fix_changes_only_the_name_and_runs(broken, old, new, saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cgi", ModuleType("cgi"))  # Python 3.13 removed it.
     right = f"{broken}\n".replace(old, new)
     assert mended({"a.py": saved(f"{broken}\n")}, failure_of(broken)) == [saved(right)]
     exec(right, {})
