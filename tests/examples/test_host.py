@@ -26,7 +26,10 @@ def wait_for(text, file):
 
 
 def outcome(call):
-    return call["error"].splitlines()[-1] if "error" in call else call["result"]
+    """Less the hint that Python adds from 3.12."""
+    if "error" not in call:
+        return call["result"]
+    return call["error"].splitlines()[-1].partition(". Did you mean")[0]
 
 
 def test_only_strong_tea_reaches_the_misspelt_name(folder):

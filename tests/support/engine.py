@@ -93,6 +93,12 @@ def ovos_python():
 
 
 @pytest.fixture(scope="session")
+def oldest_python():
+    """Python 3.9, for a host that is older than selffix's own interpreter."""
+    return _host_python("oldest-python")
+
+
+@pytest.fixture(scope="session")
 def newest_python():
     """Python 3.14, for a host that is newer than selffix's own interpreter."""
     return _host_python("newest-python")

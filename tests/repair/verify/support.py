@@ -63,12 +63,12 @@ def snapshot_of(text, *calls, **others):
     return Snapshot(file="skill.py", files=files, calls=calls)
 
 
-def failing(snapshot, folder, *args, file="skill.py", env=None):
+def failing(snapshot, folder, *args, file="skill.py", env=None, python=sys.executable):
     """The subject, with the incident of really loading `file` and calling its `handle`."""
     for name, text in snapshot.files.items():
         (folder / name).write_text(text)
     host = f"import {Path(file).stem} as skill; skill.handle(*{args!r})"
-    command = [sys.executable, "-B", "-c", f"import sys; sys.path[0] = {str(folder)!r}; {host}"]
+    command = [python, "-B", "-c", f"import sys; sys.path[0] = {str(folder)!r}; {host}"]
     log = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stderr
     inputs = (Call(file=file, function="handle", args=args, error=log),) if args else ()
     incident = failure_in(log, list(snapshot.files)).model_copy(update={"inputs": inputs})

@@ -24,8 +24,9 @@ def broken(text, **others):
         ("def handle(): ...\nimport helper\n", "load", "3.12"),
     ],
 )
-def test_a_sandbox_that_is_too_old_is_an_obstacle(text, step, needed):
-    verdict = verified(broken(text, helper=NESTED), text)
+def test_a_sandbox_that_is_too_old_is_an_obstacle(text, step, needed, default_image):
+    in_docker = SETTINGS.but(sandbox="docker")  # Its Python is 3.11, whichever runs the tests.
+    verdict = verified(broken(text, helper=NESTED), text, in_docker)
     assert verdict.verdict != "reject"
     assert check(verdict, step).result == "inconclusive"
     assert f"Python {needed} or later" in check(verdict, step).detail
@@ -55,8 +56,8 @@ def test_a_draft_that_brings_in_newer_syntax_does_not_pass():
         ("print(rwo)\n", None),
     ],
 )
-def test_a_logged_failure_shows_that_the_host_is_older(text, version, tmp_path):
-    snapshot = failing(snapshot_of(text), tmp_path)
+def test_a_logged_failure_shows_that_the_host_is_older(text, version, tmp_path, oldest_python):
+    snapshot = failing(snapshot_of(text), tmp_path, python=oldest_python)
     assert as_strict_as_the_log(snapshot, SETTINGS).host_python_version == version
 
 

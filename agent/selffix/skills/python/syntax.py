@@ -12,6 +12,7 @@ from selffix.skills.python.newer_syntax import Blanked
 from selffix.skills.python.source import lines_of, tree_of
 from selffix.skills.python.version import NEWEST, OURS, Version
 
+_DEEPEST = 3000
 _EXCEPT_WITH_COMMA = re.compile(r"except\b[^:\n]*, *[a-z_]\w* *:")
 
 
@@ -62,7 +63,18 @@ def _compile_problem(text: str, *, blanked: bool = False) -> Problem | None:
         return _problem(None, str(error))
     except (RecursionError, MemoryError):
         return _problem(None, "nested too deeply for Python")
-    return None
+    return _problem(None, "nested too deeply to be checked") if _is_too_deep(text) else None
+
+
+def _is_too_deep(text: str) -> bool:
+    """Python 3.11 refuses such code itself. Later ones take it, but ruff would crash on it."""
+    if OURS < (3, 12) or len(text) < _DEEPEST or not (tree := tree_of(text)):
+        return False
+    level: list[ast.AST] = [tree]
+    for _ in range(_DEEPEST):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return False
+    return True
 
 
 def _python_2_handlers(text: str) -> list[Problem]:
