@@ -56,7 +56,11 @@ class Docker:
                 attached: Any = container.attach_socket(params=streams)
             # The SDK wraps a plain socket in a read-only file, and hands a TLS one over bare.
             channel = getattr(attached, "_sock", attached)
-            with contextlib.closing(channel), contextlib.closing(attached):
+            # Closed after its socket, the response would complain on standard error from 3.13.
+            response = getattr(attached, "_response", attached)
+            with contextlib.ExitStack() as opened:
+                for part in (channel, attached, response):
+                    opened.callback(part.close)
                 with _starting(self.image):
                     container.start()
                 yield exchange.Connection(channel, lambda: _frame(channel), self.limits)
