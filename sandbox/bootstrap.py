@@ -5,7 +5,8 @@ stays open for as long as the caller lives. When this process exits the kernel k
 sandbox, so a job outlives neither its caller nor its deadline.
 
 In a `spare` the script starts early, "waiting" is printed, and a second line brings the rest of the
-files. Only then is "ready" printed, the script's standard input closed and the clock started.
+files. Only then is "ready" printed, a newline sent to the script and the clock started. A script
+that prints a NUL after its record, and does not exit, gets another job in the same way.
 """
 
 from __future__ import annotations
@@ -20,10 +21,12 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 TICK_S = 0.02
+GOES_ON = b"\0"
 
 
 def confine(uid: int | None, rlimits: dict[str, int]) -> None:
@@ -72,18 +75,18 @@ def supervise(
 ) -> str:
     """Gather the job's output until it ends or breaks a limit, and return how it ended."""
     deadline = time.monotonic() + order["time_s"]
-    pipes = list(output)
+    pipes, (stdout, _) = list(output), output.values()
     while time.monotonic() < deadline:
         if not pipes:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 job.wait(TICK_S)
         # Do not wait for the pipes to close: a process left in the background holds them open.
-        exited = job.poll() is not None
-        readable = select.select([0, *pipes], [], [], TICK_S if pipes and not exited else 0)[0]
+        done = job.poll() is not None or (order["spare"] and stdout.endswith(GOES_ON))
+        readable = select.select([0, *pipes], [], [], TICK_S if pipes and not done else 0)[0]
         if 0 in readable:
             sys.exit("the caller has gone")
-        if exited and not readable:
-            return {0: "finished", -signal.SIGKILL: "memory"}.get(job.returncode, "crashed")
+        if done and not readable:
+            return {0: "finished", -signal.SIGKILL: "memory"}.get(job.returncode or 0, "crashed")
         for pipe in readable:
             chunk = os.read(pipe, 1 << 16)
             output[pipe] += chunk
@@ -95,22 +98,23 @@ def supervise(
     return "timeout"
 
 
-def complete(job: subprocess.Popen[bytes]) -> None:
+def complete(job: subprocess.Popen[bytes], to_stdin: int) -> None:
     """Take the rest of a spare's files. A failure comes before "ready", so the caller can retry."""
-    print("waiting", flush=True)
     rest = sys.stdin.buffer.readline()
     if not rest or job.poll() is not None:
         sys.exit("the spare is of no more use")
     unpack(json.loads(rest))
+    os.write(to_stdin, b"\n")
     print("ready", flush=True)
 
 
-def run(order: dict[str, Any]) -> dict[str, str]:
-    """Run the job, and return how it ended and what it printed."""
+def run(order: dict[str, Any]) -> Iterator[dict[str, object]]:
+    """Run the script, and yield for each of its jobs how it ended and what it printed."""
     try:
         unpack(order["files"])
     except OSError as error:
-        return {"ended": "crashed", "stdout": "", "stderr": f"cannot unpack the job: {error}"}
+        yield {"ended": "crashed", "stdout": "", "stderr": f"cannot unpack the job: {error}"}
+        return
     (stdout, to_stdout), (stderr, to_stderr), (stdin, to_stdin) = os.pipe(), os.pipe(), os.pipe()
     if not order["spare"]:
         os.close(to_stdin)
@@ -124,12 +128,17 @@ def run(order: dict[str, Any]) -> dict[str, str]:
     os.close(to_stdout)
     os.close(to_stderr)
     if order["spare"]:
-        complete(job)
-        os.close(to_stdin)
-    output = {stdout: bytearray(), stderr: bytearray()}
-    ended = supervise(job, output, order)
-    out, err = (data[: order["output_bytes"]].decode(errors="replace") for data in output.values())
-    return {"ended": ended, "stdout": out, "stderr": err}
+        print("waiting", flush=True)
+    goes_on = True
+    while goes_on:
+        if order["spare"]:
+            complete(job, to_stdin)
+        output = {stdout: bytearray(), stderr: bytearray()}
+        ended = supervise(job, output, order)
+        goes_on = ended == "finished" and job.returncode is None and order["spare"]
+        output[stdout] = output[stdout].removesuffix(GOES_ON)
+        out, err = (it[: order["output_bytes"]].decode(errors="replace") for it in output.values())
+        yield {"ended": ended, "stdout": out, "stderr": err}
 
 
 def main() -> None:
@@ -140,7 +149,8 @@ def main() -> None:
     confine(order["uid"], order["rlimits"])
     if not order["spare"]:
         print("ready", flush=True)
-    print(json.dumps(run(order)), order["farewell"], sep="\n", flush=True)
+    for report in run(order):
+        print(json.dumps(report), order["farewell"], sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,10 @@
 The plan holds the skills' `files`, the `probe` module, a `request` for it, `step_s`, `total_s`, the
 `writable` folders and `runs`. A run has `changes` to the files, a `seed` and `steps`, and may have
 its own `probe` and a lower `step_s` and `total_s`. The record's `runs` hold one answer for each of
-those steps. The probes' own files are in runners.json. The plan is there once standard input ends.
+those steps. The probes' own files are in runners.json.
+
+The plan is there once standard input ends, or has a newline. After a newline another plan may
+follow, if the first has left no process behind. Its files are removed.
 """
 
 from __future__ import annotations
@@ -20,17 +23,15 @@ import time
 from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Dict, Tuple
 
 Json = Dict[str, Any]
+Kind = Tuple[str, int]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 256 * 1024
-LIKELY = {("selffix_runners.python_probe", 1): 0, ("selffix_runners.python_probe", 2): 0.15}
-"""The fork servers that most plans need, and for how many seconds each first waits for the plan.
-
-A plan that comes sooner is one of several in a row, whose sandboxes all want the processor.
-"""
+LIKELY = [("selffix_runners.python_probe", 1), ("selffix_runners.python_probe", 2)]
+"""The fork servers that most plans need. They are started while no plan has come, and are kept."""
 
 
 class ForkServer:
@@ -48,6 +49,7 @@ class ForkServer:
                 stdin=theirs.fileno(),
                 stdout=sys.stderr,
             )
+        self.pid = self._process.pid
         self.hear()
         _remove(folder)
 
@@ -194,38 +196,57 @@ def _remove(path: Path) -> None:
     path.rmdir()
 
 
-def _await_plan(runners: dict[str, str], folder: Path) -> dict[tuple[str, int], ForkServer]:
-    """Spend any wait on starting the parents that most plans need."""
-    early = {}
-    for kind, wait_s in LIKELY.items():
-        if not select.select([0], [], [], wait_s)[0]:
-            early[kind] = ForkServer(*kind, runners, folder)
-    sys.stdin.read()
-    return early
+def _runs(plan: Json, servers: dict[Kind, ForkServer], folder: Path) -> list[list[Json]]:
+    end = time.monotonic() + plan["total_s"]
+
+    def kind_of(run: Json) -> Kind:
+        return run["probe"] or plan["probe"], run["seed"]
+
+    for kind in servers.keys() - map(kind_of, plan["runs"]):
+        servers.pop(kind).close()
+    runs: list[list[Json]] = []
+    for kind, alike in groupby(plan["runs"], kind_of):
+        if not (kind in servers and servers[kind].alive):
+            servers[kind] = ForkServer(*kind, plan["runners"], folder)
+        runs += [carry_out(plan, run, servers[kind], folder, end) for run in alike]
+        if kind not in LIKELY:
+            servers.pop(kind).close()
+    return runs
+
+
+def _cleared(left: set[Path], servers: dict[Kind, ForkServer]) -> bool:
+    """Remove the files that a plan has left, and return whether nothing else remains of it."""
+    running = {int(path.name) for path in Path("/proc").glob("[0-9]*")}
+    if running - {1, os.getpid(), *(server.pid for server in servers.values())}:
+        return False
+    try:
+        for path in left:
+            _remove(path)
+    except OSError:
+        return False
+    return True
 
 
 def main() -> None:
-    """Wait for the plan, carry out each run, and print the record."""
+    """Wait for each plan, carry out its runs, and print the record."""
     runners = json.loads(Path("runners.json").read_bytes())
     # Every run has the same path, so that a result which holds it is the same on both sides.
     folder = Path.cwd() / "run"
-    early = _await_plan(runners, folder)
-    plan = {**json.loads(Path("plan.json").read_bytes()), "runners": runners}
-    end = time.monotonic() + plan["total_s"]
-
-    def kind_of(run: Json) -> tuple[str, int]:
-        return run["probe"] or plan["probe"], run["seed"]
-
-    for kind in early.keys() - map(kind_of, plan["runs"]):
-        early.pop(kind).close()
-    runs: list[list[Json]] = []
-    for kind, alike in groupby(plan["runs"], kind_of):
-        ready = early.pop(kind, None)
-        with closing(
-            ready if ready and ready.alive else ForkServer(*kind, runners, folder)
-        ) as parent:
-            runs += [carry_out(plan, run, parent, folder, end) for run in alike]
-    print(json.dumps({"runs": runs}))
+    servers = {
+        kind: ForkServer(*kind, runners, folder)
+        for kind in LIKELY
+        if not select.select([0], [], [], 0)[0]
+    }
+    while True:
+        more = os.read(0, 1)
+        plan = {**json.loads(Path("plan.json").read_bytes()), "runners": runners}
+        mounted = {path for path in _written(plan, folder) if path.parent != folder.parent}
+        print(json.dumps({"runs": _runs(plan, servers, folder)}), flush=True)
+        if not (more and _cleared(_written(plan, folder) - mounted, servers)):
+            break
+        os.write(1, b"\0")
+    for server in servers.values():
+        server.close()
 
 
 if __name__ == "__main__":

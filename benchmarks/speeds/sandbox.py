@@ -33,7 +33,7 @@ _TIMES = 9
 _PAUSE_S = 3
 
 
-class _DockerRun:
+class _DockerRun(Sandbox):
     name = "docker run"
     runs_code = True
 

@@ -9,12 +9,13 @@ from sqlalchemy import Pool, event
 
 from selffix.core.records.base import sha256
 from selffix.core.settings import Settings
+from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.choose import open_sandbox
 
 _results = {}
 
 
-class _Remembering:
+class _Remembering(Sandbox):
     """Bubblewrap, which runs each distinct job only once."""
 
     name, runs_code = "bubblewrap", True

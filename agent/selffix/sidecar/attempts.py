@@ -4,6 +4,7 @@ The same steps run on one machine, in `replay` and on a fleet's worker.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydantic import Field
 
@@ -161,7 +162,7 @@ def settle(tx: Transaction, settings: Settings, attempt: Attempt, outcome: Outco
     return report_breaches(tx, settings)
 
 
-class ChargedSandbox:
+class ChargedSandbox(Sandbox):
     """Charges each job to the store's budgets by itself. An agent may leave at any moment, and
     would forfeit an allowance that was reserved for the whole investigation.
     """
@@ -184,6 +185,11 @@ class ChargedSandbox:
             outcome = Outcome(result="no-fix", deeds=budget.events, shortfall=shortfall)
             with store.write() as tx:
                 settle(tx, settings, self._attempt.but(reservation=reservation), outcome)
+
+    @contextmanager
+    def shared(self) -> Iterator[Sandbox]:
+        with self._sandbox.shared() as sandbox:
+            yield ChargedSandbox(sandbox, self._workspace, self._attempt)
 
 
 def _record(tx: Transaction, settings: Settings, case: Case, usage: UsageEvent) -> None:

@@ -12,7 +12,6 @@ from selffix.core.masking.credentials import own_secrets
 from selffix.core.masking.files import secrets_on_disk
 from selffix.core.records.drafts import Case, Outcome, SandboxRun, UsageEvent
 from selffix.core.settings import Settings
-from selffix.repair.sandboxes.pool import COUNT
 from selffix.sidecar import worker_process
 
 log = logging.getLogger("selffix")
@@ -82,7 +81,7 @@ class Worker:
             argv, pipe = [sys.executable, "-P", "-m", worker_process.__name__], subprocess.PIPE
             # In a group of its own, so that Ctrl-C reaches only the sidecar.
             self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, process_group=0)
-            lines.insert(0, self._opening(case).model_dump_json())
+            lines.insert(0, self._opening().model_dump_json())
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
         self._process.stdin.flush()
@@ -100,10 +99,9 @@ class Worker:
                 self.doing = message.text if message.level == logging.INFO else self.doing
         raise BrokenPipeError
 
-    def _opening(self, case: Case | None) -> worker_process.Opening:
-        jobs = 1 if case and not case.incident.inputs else COUNT
+    def _opening(self) -> worker_process.Opening:
         settings = _with_own_secrets(self._settings)
-        return worker_process.Opening(settings=settings, sandbox=self._sandbox, jobs=jobs)
+        return worker_process.Opening(settings=settings, sandbox=self._sandbox)
 
     def _end(self) -> None:
         if process := self._process:

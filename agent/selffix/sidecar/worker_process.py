@@ -29,8 +29,6 @@ class Opening(Record):
     settings: Settings
     sandbox: str | None
     """The one that passed its trial in an earlier process, and has not failed since."""
-    jobs: int
-    """How many the first case is likely to need."""
 
 
 class Message(Record):
@@ -80,7 +78,7 @@ class _Repairer:
     def _reopen(self) -> WarmPool | None:
         if name := self._opening.sandbox:
             with suppress(UnavailableError):
-                return reopen_pool(name, self._settings, self._warn, self._opening.jobs)
+                return reopen_pool(name, self._settings, self._warn)
         return None
 
     def _working(self, reopened: WarmPool | None) -> Sandbox:
@@ -92,7 +90,7 @@ class _Repairer:
         sandbox = open_sandbox(self._settings, self._warn)
         if sandbox.runs_code:
             self._send(Message(sandbox=sandbox.name))
-        return with_pool(sandbox, self._opening.jobs)
+        return with_pool(sandbox)
 
     def _warn(self, text: str) -> None:
         self._send(Message(level=logging.WARNING, text=text))

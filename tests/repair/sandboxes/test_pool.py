@@ -25,7 +25,7 @@ from tests.support.site import until
 WAITS = """
     early = not os.path.exists('late')
     Path('/tmp/began').touch()
-    sys.stdin.read()
+    sys.stdin.readline()
     exec(Path('late').read_text())
 """
 
@@ -154,8 +154,8 @@ def test_no_sandbox_has_no_spares():
     assert with_pool(none) is none
 
 
-def test_a_pool_that_starts_with_one_spare_serves_many_jobs_and_then_fills_up(mark):
-    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark), first=1)) as pool:
+def test_a_pool_serves_more_jobs_than_it_has_spares_and_then_fills_up(mark):
+    with closing(WarmPool(opened(sandbox="bubblewrap"), waiting(mark))) as pool:
         assert pool.works()
         for _ in range(COUNT + 1):
             assert pool.run(finished(mark, "report(script=sys.argv[0])")).record == {"script": mark}
@@ -163,7 +163,7 @@ def test_a_pool_that_starts_with_one_spare_serves_many_jobs_and_then_fills_up(ma
 
 
 def test_a_reopened_pool_tells_whether_its_sandbox_still_works(kind):
-    with closing(reopen_pool(kind, Settings(), print, 1)) as pool:
+    with closing(reopen_pool(kind, Settings(), print)) as pool:
         assert pool.works()
 
 
@@ -171,11 +171,11 @@ def test_a_reopened_pool_finds_out_that_bubblewrap_has_broken(tmp_path, monkeypa
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho no namespaces; exit 1")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with closing(reopen_pool("bubblewrap", Settings(), print, 1)) as pool:
+    with closing(reopen_pool("bubblewrap", Settings(), print)) as pool:
         assert not pool.works()
 
 
 def test_a_reopened_pool_finds_out_that_its_image_has_lost_python(derive_image):
     settings = Settings(image=derive_image("ENV PATH=/nowhere"))
-    with closing(reopen_pool("docker", settings, print, 1)) as pool:
+    with closing(reopen_pool("docker", settings, print)) as pool:
         assert not pool.works()

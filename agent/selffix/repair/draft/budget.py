@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from selffix.core.errors import RefusedError
@@ -109,7 +110,7 @@ class RepairBudget:
         return max(left, 0) if measure in self._capped else math.inf
 
 
-class MeteredSandbox:
+class MeteredSandbox(Sandbox):
     """A sandbox that charges each job, and starts none that the budget could not pay for."""
 
     def __init__(self, sandbox: Sandbox, budget: RepairBudget, longest_s: float) -> None:
@@ -130,6 +131,11 @@ class MeteredSandbox:
             seconds = min(round(time.monotonic() - started, 3), self._longest_s)
             self._budget.charge(run.but(result=ended, seconds=seconds))
         return result
+
+    @contextmanager
+    def shared(self) -> Iterator[Sandbox]:
+        with self._sandbox.shared() as sandbox:
+            yield MeteredSandbox(sandbox, self._budget, self._longest_s)
 
 
 def estimate_tokens(text: str) -> int:

@@ -1,5 +1,6 @@
 """The `Sandbox` protocol, with the job that it takes and the result that it returns."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, Protocol
 
 from pydantic import JsonValue
@@ -39,8 +40,16 @@ class Sandbox(Protocol):
         Raises UnavailableError when the sandbox itself is not working.
         """
 
+    def shared(self) -> AbstractContextManager["Sandbox"]:
+        """Give a sandbox whose jobs may run in one place in turn, which saves starting each.
 
-class NoSandbox:
+        It is only for jobs that run the same code on the same data, as those of one draft do. A
+        job could leave word of its data for the next, or forge the next one's result.
+        """
+        return nullcontext(self)
+
+
+class NoSandbox(Sandbox):
     """Stands in where there is no sandbox, and runs nothing. Callers look at `runs_code` first."""
 
     name = "none"

@@ -34,6 +34,7 @@ from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.apparmor import apparmor_cure
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.exchange import MB
+from selffix.repair.sandboxes.sharing import Startable
 from selffix.skills.catalog import leads_out
 
 _TOOLS = "/selffix"
@@ -61,8 +62,8 @@ SYSTEM = [
 
 
 @dataclass
-class Bubblewrap:
-    """A `Sandbox` that runs each job in new Linux namespaces, through `bwrap`."""
+class Bubblewrap(Startable):
+    """A `Sandbox` that runs jobs in new Linux namespaces, through `bwrap`."""
 
     program: str
     python: Interpreter
@@ -76,7 +77,7 @@ class Bubblewrap:
 
     @contextmanager
     def started(self) -> Iterator[exchange.Connection]:
-        """Start a sandbox for one job. It dies with the thread that enters this."""
+        """Start a sandbox. It dies with the thread that enters this."""
         limits = self.settings.limits
         uid = random.choice(_SPARE_UIDS) if os.getuid() == 0 else None
         most_data = (limits.memory_mb + _RESERVED_MB) * MB

@@ -7,7 +7,8 @@ from selffix.core.errors import UnavailableError
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import NoSandbox, Sandbox
 from selffix.repair.sandboxes.exchange import base_job
-from selffix.repair.sandboxes.pool import Startable, WarmPool
+from selffix.repair.sandboxes.pool import WarmPool
+from selffix.repair.sandboxes.sharing import Startable
 
 __all__ = ["open_sandbox", "reopen_pool"]
 
@@ -29,9 +30,9 @@ def open_sandbox(settings: Settings, warn: Callable[[str], None]) -> Sandbox:
     return sandbox
 
 
-def reopen_pool(name: str, settings: Settings, warn: Callable[[str], None], first: int) -> WarmPool:
+def reopen_pool(name: str, settings: Settings, warn: Callable[[str], None]) -> WarmPool:
     """Start a pool of a sandbox that has run its trial job before. Ask it whether it `works`."""
-    return WarmPool(_open(name, settings, warn, trial=False), base_job(), first)
+    return WarmPool(_open(name, settings, warn, trial=False), base_job())
 
 
 def _first_that_works(settings: Settings, warn: Callable[[str], None]) -> Sandbox:

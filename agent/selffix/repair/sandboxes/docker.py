@@ -1,4 +1,4 @@
-"""A sandbox that gives each job a container of its own."""
+"""A sandbox that is a container."""
 
 import contextlib
 import os
@@ -22,6 +22,7 @@ from selffix.core.settings.repair import Limits
 from selffix.repair.sandboxes import exchange
 from selffix.repair.sandboxes.base import Job, JobResult
 from selffix.repair.sandboxes.images import ensure_default_image
+from selffix.repair.sandboxes.sharing import Startable
 
 LABEL = "selffix.expires"
 """On every container: the Unix time after which no caller can still be waiting for it."""
@@ -33,8 +34,8 @@ _TRIAL = Job(files={"trial.py": "print('{}')"}, script="trial.py")
 
 
 @dataclass
-class Docker:
-    """A `Sandbox` that runs each job in a new container with no network."""
+class Docker(Startable):
+    """A `Sandbox` that runs jobs in new containers with no network."""
 
     client: DockerClient
     image: str
@@ -49,7 +50,7 @@ class Docker:
 
     @contextlib.contextmanager
     def started(self) -> Iterator[exchange.Connection]:
-        """Start a container for one job, and remove it afterwards."""
+        """Start a container, and remove it afterwards."""
         with _engine_errors(self.image), self._container() as container:
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             with _starting(self.image):  # Podman prepares the container here, and Docker below.

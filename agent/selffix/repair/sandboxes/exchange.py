@@ -76,7 +76,7 @@ class SandboxOutput:
 
 @dataclass
 class Connection:
-    """The socket to a sandbox that has been started, and that will serve one job."""
+    """The socket to a sandbox that has been started."""
 
     channel: socket.socket
     receive: Callable[[], bytes]
@@ -103,7 +103,10 @@ class Connection:
         return _WAITING in said
 
     def finish(self, files: dict[str, str]) -> SandboxOutput:
-        """Send the remaining files of the job that `begin` started, and wait for its output."""
+        """Send the remaining files of the job that `begin` started, and wait for its output.
+
+        It may be called again. The output has not `started` if the sandbox takes no more jobs.
+        """
         return self._exchange(files)
 
     def _request(self, job: Job, *, warm: bool) -> dict[str, object]:

@@ -33,7 +33,7 @@ _NOT_LENT = re.compile(r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|diff
 
 
 @dataclass
-class Harness:
+class Harness(Sandbox):
     """A `Sandbox` whose jobs also hold a test, and pytest in case the host has none."""
 
     sandbox: Sandbox

@@ -54,7 +54,8 @@ def verify(snapshot: Snapshot, draft: Draft, sandbox: Sandbox, settings: Setting
     gate = _gate(judge(snapshot, draft, settings))
     rewrite = Rewrite(DraftChange(snapshot, draft, settings))
     if gate.passed:
-        evidence = gather(rewrite, sandbox)
+        with sandbox.shared() as shared:
+            evidence = gather(rewrite, shared)
     else:
         evidence = not_run(rewrite.change, "the gate rejected the draft")
     return _verdict(rewrite, gate, evidence)
