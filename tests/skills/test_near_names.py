@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from spellchecker import SpellChecker
 
-from selffix.skills.near_names import _english, means_something_else
+from selffix.skills.near_names import _uses, means_something_else
 from selffix.skills.python import nodes
 from selffix.skills.python.fixers.spelling import bound_names
 from selffix.skills.python.source import tree_of
@@ -30,7 +30,9 @@ LEAST_RIGHT = {"real pairs": 0.9, "swapped": 0.9, "doubled": 0.9, "dropped": 0.7
 
 
 def test_the_word_list_is_the_spell_checkers_own():
-    assert _english() == dict(SpellChecker().word_frequency.dictionary)
+    words = SpellChecker().word_frequency.dictionary
+    assert {word: _uses(word) for word in words} == dict(words)
+    assert [_uses(word) for word in ("", "numbr", 'tea":1', "\U0010ffff", "\ud800")] == [0] * 5
 
 
 @pytest.mark.parametrize("pair", [*OTHERS.split(), *SAME.split()])

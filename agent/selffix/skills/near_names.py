@@ -6,12 +6,10 @@ no slip for `latitude`; `lenght` is none.
 
 import gzip
 import re
-from collections.abc import Mapping
+from bisect import bisect_left
 from difflib import SequenceMatcher
 from functools import cache
 from importlib.resources import files
-
-from pydantic_core import from_json
 
 # `minuets` is a word, but far likelier to be a slip for `minutes` than to be meant.
 _TIMES_AS_COMMON = 1000
@@ -105,15 +103,15 @@ def _is_misspelling(typed: str, meant: str) -> bool:
     edits = _edits(typed, meant)
     swapped = edits == 1 and sorted(typed) == sorted(meant)
     within = edits == 1 and typed[0] == meant[0] and (typed[-1] == meant[-1] or swapped)
-    if uses := _english().get(typed, 0):
+    if uses := _uses(typed):
         times = _TIMES_IF_DROPPED if len(typed) < len(meant) else _TIMES_AS_COMMON
         needed = uses if swapped and uses <= _OBSCURE_USES else times * uses
-        return within and uses < _COMMON_USES and _english().get(meant, 0) >= needed
+        return within and uses < _COMMON_USES and _uses(meant) >= needed
     if swapped or _undoubled(typed) == _undoubled(meant):
         return True
     if meant in typed:
         return False  # A letter at either end is a word of its own: `nrows`, `zoneh`.
-    if meant in _english() or (_is_compound(meant) and not _is_compound(typed)):
+    if _uses(meant) or (_is_compound(meant) and not _is_compound(typed)):
         shortened = bool(re.search(".*".join(typed), meant))
         most = 1 if _is_compound(typed) else 2
         few = typed[0] == meant[0] and edits <= min((len(meant) - 2) // 3, most)
@@ -129,7 +127,7 @@ def _undoubled(word: str) -> str:
 def _is_compound(word: str) -> bool:
     """Two common words run together, as in `gettext`."""
     halves = ((word[:at], word[at:]) for at in range(3, len(word) - 2))
-    return any(all(_english().get(it, 0) >= _COMMON_USES for it in pair) for pair in halves)
+    return any(all(_uses(it) >= _COMMON_USES for it in pair) for pair in halves)
 
 
 def _edits(one: str, other: str) -> int:
@@ -145,9 +143,15 @@ def _edits(one: str, other: str) -> int:
     return rows[-1][-1]
 
 
+def _uses(word: str) -> int:
+    """How often a word occurs in a corpus of English."""
+    entries, key = _corpus(), f'"{word}":'.encode(errors="replace")
+    entry = entries[min(bisect_left(entries, key), len(entries) - 1)]
+    return int(entry.removeprefix(key)) if entry.startswith(key) else 0
+
+
 @cache
-def _english() -> Mapping[str, int]:
-    """How often each word occurs in a corpus. A `SpellChecker` takes three times as long."""
+def _corpus() -> list[bytes]:
+    """Its entries, such as `"tea":1234`. To parse them would be a tenth of a mechanical repair."""
     packed = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
-    uses: dict[str, int] = from_json(gzip.decompress(packed), cache_strings=False)
-    return uses
+    return sorted(gzip.decompress(packed).translate(None, b"{} \t\r\n").split(b","))
