@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from selffix.cli.terminal import escaped, grid, indented, out, say
+from selffix.core.regexes import regex
 from selffix.core.text import quoted
 from selffix.core.wording import Json, counted
 from selffix.views.proof_words import AUTHORS, ROLES, not_run, steps, whose_values
 
 HEADING = "bold underline"
 _DIFF_STYLES = {"+": "green", "-": "red"}
-_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_HUNK = regex(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def show_diff(proposal: Json) -> None:

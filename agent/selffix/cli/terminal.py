@@ -1,6 +1,5 @@
 """Output. Text from logs, skills and models reaches the terminal only through `escaped`."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,11 +7,13 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
+from selffix.core.regexes import regex
+
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 # Control characters can move the cursor, and direction marks can disguise a line of code.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 _COLOURS = {

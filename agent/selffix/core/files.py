@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -11,11 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
+
 MAX_FILE_BYTES = 1024 * 1024
 MAX_ENTRIES = 100_000
 _NOT_SKILLS = {"__pycache__", "node_modules", "site-packages"}
-_OF_TOOLS = re.compile(r"\.(?:git|github|hg|svn|jj|bzr|venv|[tn]ox|\w+_cache|(?i:trash).*)")
-_UNDECODED = re.compile("[\ud800-\udfff]")
+_OF_TOOLS = regex(r"\.(?:git|github|hg|svn|jj|bzr|venv|[tn]ox|\w+_cache|(?i:trash).*)")
+_UNDECODED = regex("[\ud800-\udfff]")
 _TICK_NS = 20_000_000
 """File times come from a clock that may stand still for this long."""
 

@@ -2,14 +2,15 @@
 
 import difflib
 import io
-import re
 from collections import Counter
 from difflib import SequenceMatcher
 
+from selffix.core.regexes import regex
+
 BOM = "\ufeff"
 
-_LINE_END = re.compile(r"(\r\n|\r|\n)")
-_NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
+_LINE_END = regex(r"(\r\n|\r|\n)")
+_NEEDS_QUOTES = regex(r'["\\\x00-\x1f\x7f]')
 
 
 def split_lines(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Find what is wrong with skills by reading them. Many hosts drop a broken one without a word."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from selffix.core.errors import UsageError
 from selffix.core.files import real_path
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import SCAN, EntryPoint, Incident, Kind, Tally
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.core.text import source_line
@@ -23,7 +23,7 @@ from selffix.skills.registry import format_of
 _MOST_PROBLEMS = 100
 
 _SHOWN_PROBLEMS = 10
-_REQUIREMENTS = re.compile(r"requirements[^/]*\.txt$|pyproject\.toml$")
+_REQUIREMENTS = regex(r"requirements[^/]*\.txt$|pyproject\.toml$")
 
 
 class FileProblem(Record):

@@ -5,7 +5,6 @@ The sandbox gets the copies, and never a way to the files themselves.
 
 import base64
 import os
-import re
 import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,18 +12,19 @@ from pathlib import Path
 from selffix.core.files import real_path
 from selffix.core.masking.files import holds_credentials
 from selffix.core.records.incidents import SCRIPT, Call, Incident, InputFile
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.command_lines import Command
 from selffix.skills.data_files import is_shipped
 
 _MOST_FILES = 10
 _MOST_NAME_CHARS = 1000
-_DATA = re.compile(
+_DATA = regex(
     r"(?i)(?!\w+://)[^\n{]*\w\.(?:[ct]sv|(?:nd|geo)?jsonl?|txt|text|md|rst|log|xml|html?|ya?ml|toml"
     r"|ini|cfg|conf|dat|lst|list|sql|db|sqlite3?|bib|tex|srt|vtt|ics|vcf|eml|fa|fasta|ipynb|diff|patch"
     r"|pdf|docx?|xlsx?|pptx?|png|jpe?g|gif|svg|webp|wav|mp[34]|zip|t?gz|tar|parquet|bin|env|pem)"
 )
-_OUTPUT = re.compile(r"-o|--(?:out|dest|save)[\w-]*")
+_OUTPUT = regex(r"-o|--(?:out|dest|save)[\w-]*")
 
 
 def is_file_name(text: str) -> bool:

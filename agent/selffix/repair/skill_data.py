@@ -7,6 +7,7 @@ from posixpath import basename, dirname, join
 
 from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.records.verdicts import DataLimit
+from selffix.core.regexes import regex
 from selffix.core.wording import some
 from selffix.skills.catalog import Catalog
 from selffix.skills.data_files import (
@@ -20,14 +21,14 @@ from selffix.skills.data_files import (
 )
 from selffix.skills.format import by_folder
 
-_ON_PATHS = re.compile(r"/|(?i:join|path|dir|glob|walk|resolve|files|loader)")
+_ON_PATHS = regex(r"/|(?i:join|path|dir|glob|walk|resolve|files|loader)")
 # A word of a path, unless the name of one file follows it: `here / "data" / "a.json"`.
-_FOLDER = re.compile(
+_FOLDER = regex(
     r"""(?:(?<=["'`/])|(?<=\s)(?=[\w-]++/))(?<!\[["'])([\w-]++)(?=["'`/\s]|$)
     (?!(?:/|["']\s*[/,]\s*["'])[\w.-]+\.\w+(?:["'`\s]|$))""",
     re.X,
 )
-_KIND = re.compile(r"""(?:[*}"']|%s)(\.\w+)(?=["'`\s;]|$)""")
+_KIND = regex(r"""(?:[*}"']|%s)(\.\w+)(?=["'`\s;]|$)""")
 _OF_A_FOLDER = "of this folder, only text files that the code names are copied"
 _WHY: dict[DataLimit, str] = {
     "file-size": f"over {MAX_FILE_BYTES >> 20} MB, the limit for one file",

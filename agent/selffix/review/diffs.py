@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 
 from selffix.core.errors import UsageError
 from selffix.core.files import real_path
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, bom_of, ending_of, newline_of, split_lines
 from selffix.core.wording import shortened
 from selffix.skills.catalog import Catalog
 
-_NUMBERS = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_NUMBERS = regex(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _BETWEEN_HUNKS = ("@@", "diff ", "Index: ", "--- ", "```")
 _SIGNATURE = "-- "
 """`git format-patch` ends with it, and it looks like a removed line."""

@@ -2,11 +2,11 @@
 
 import logging
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from selffix.core.records.proposals import Proposal
+from selffix.core.regexes import regex
 from selffix.core.settings.sidecar import FEWEST_DAYS
 from selffix.core.wording import DAY_S, HOUR_S
 from selffix.review.changes.drift import drifted
@@ -23,7 +23,7 @@ log = logging.getLogger("selffix")
 
 _MB = 1024 * 1024
 
-_STAGE = re.compile(r"\.selffix-(?P<id>\w+)(-\d+)?(-back)?(\.part)?\.tmp")
+_STAGE = regex(r"\.selffix-(?P<id>\w+)(-\d+)?(-back)?(\.part)?\.tmp")
 
 
 class Upkeep:

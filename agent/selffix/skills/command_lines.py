@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
+from selffix.core.regexes import regex
 from selffix.skills.registry import owner_of, run_by
 from selffix.skills.scripts import split_options
 
@@ -18,7 +19,7 @@ _ANGLED = r"<[A-Za-z](?:[\w./|:,=@ -]{0,80}[\w.])?>"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
 _INNER = r"[$<]\(([^()\n]*)\)"
 _PART = rf"""{_QUOTED}|{_INNER}|<(?=\()|\{{[\w|, -]+\}}|{_ANGLED}|\\[^\r\n]|[^\s'"|&;<>()\\]"""
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"""(?P<blank>[ \t\r]+|\\\r?\n|\#.*)
     | \[(?P<optional>(?:[^\[\]\n"']|\[[^\[\]\n]*\]|(?<=[ =])(?:{_QUOTED}))+)\](?:\.\.\.)?(?!\S)
     | <<-?[ ]*['"]?(?P<heredoc>[A-Za-z_]\w*)['"]?
@@ -26,23 +27,23 @@ _TOKEN = re.compile(
     | (?P<word>(?:{_PART})+) | (?P<operator>\|\||&&|[|;&()\n]) | (?P<unclosed>['"].*) | .""",
     re.VERBOSE,
 )
-_FIRST_WORD = re.compile(r"[|;&()\n][ \t\r]*([^ \t\r\n|;&()]+)")
-_UNQUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.DOTALL)
-_SUBSTITUTION = re.compile(rf"""'[^']*'|\\.|{_INNER}""")
-_LITERAL = re.compile(r"""(?:~/)?(?:'[^']*'|"[^"$`\\]*"|[^'"$`<>*?\[{~\\])*""")
-_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_OPTION = re.compile(r"(--?[A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
-_CHOICES = re.compile(r"[<{][\w.-]+ ?[|,][\w.|, -]+[>}]")
-_PREFIX = re.compile(r"env|exec|time|sudo|nohup|command|export|if|then|else|do|[!{]")
+_FIRST_WORD = regex(r"[|;&()\n][ \t\r]*([^ \t\r\n|;&()]+)")
+_UNQUOTED = regex(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.DOTALL)
+_SUBSTITUTION = regex(rf"""'[^']*'|\\.|{_INNER}""")
+_LITERAL = regex(r"""(?:~/)?(?:'[^']*'|"[^"$`\\]*"|[^'"$`<>*?\[{~\\])*""")
+_VARIABLE = regex(r"\$\{(\w+)\}|\$(\w+)")
+_ASSIGNMENT = regex(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_OPTION = regex(r"(--?[A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
+_CHOICES = regex(r"[<{][\w.-]+ ?[|,][\w.|, -]+[>}]")
+_PREFIX = regex(r"env|exec|time|sudo|nohup|command|export|if|then|else|do|[!{]")
 _RUNNERS = {"npx", "bunx", "uvx", "timeout", "xargs"}
 _LAUNCHERS = {*_RUNNERS, "uv", "pipx", "poetry", "pdm", "pipenv", "conda", "npm", "pnpm", "yarn"}
 _RUN = {"run", "exec", "dlx"}
-_TAKES_A_VALUE = re.compile(r"(?!-[yq]$|--yes|--quiet|--no-)-[\w-]*")
+_TAKES_A_VALUE = regex(r"(?!-[yq]$|--yes|--quiet|--no-)-[\w-]*")
 _OTHER_INTERPRETERS = ("ruby", "perl")
 """Of languages that have no format."""
-_SHELL = re.compile(r"(?:ba|da|z|k)?sh")
-_ROOTED = re.compile(r"[/~$<{]|[A-Za-z]:/")
+_SHELL = regex(r"(?:ba|da|z|k)?sh")
+_ROOTED = regex(r"[/~$<{]|[A-Za-z]:/")
 _MOST_VALUE_CHARS = 1000
 
 

@@ -9,6 +9,7 @@ from posixpath import basename
 
 from selffix.core.files import MAX_FILE_BYTES
 from selffix.core.masking.files import dummy_of, holds_credentials
+from selffix.core.regexes import regex
 from selffix.skills.format import TEST_FOLDERS, by_folder
 from selffix.skills.registry import FORMATS, owner_of
 
@@ -17,7 +18,7 @@ MOST_FILES, MOST_BYTES = 1000, 8 * 1024 * 1024
 SPARE_BYTES = 1024 * 1024
 """The room for data that no check is known to need."""
 
-_SHIPPED = re.compile(
+_SHIPPED = regex(
     r"""(?:.*/)?(?:
       (?:[^/]*[_-])?(?:templates?|themes?)/.*\.(?:html?|xml|svg|md|rst|tex)
     | (?:[^/]*[_-])?templates?/.*\.txt
@@ -31,10 +32,10 @@ _SHIPPED = re.compile(
     )""",
     re.X | re.I,
 )
-_WRITTEN_TO = re.compile(
+_WRITTEN_TO = regex(
     r"(?i)(?:^|/)[._]*(?:uploads?|downloads?|(?:user[_-]?)?data|caches?|outputs?|logs|te?mp)/"
 )
-_SETTINGS = re.compile(r"(?i).*(?:conf|settings|defaults|options).*\.(?:ya?ml|toml|json|ini)")
+_SETTINGS = regex(r"(?i).*(?:conf|settings|defaults|options).*\.(?:ya?ml|toml|json|ini)")
 
 
 def is_shipped(file: str, text: str | None = None) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from selffix.core.regexes import regex
 from selffix.core.text import any_lines
 from selffix.skills.outline import Outline
 
-_WORD = re.compile(r"[A-Za-z_][\w-]*")
-_ASSIGNED = re.compile(r"\b([A-Za-z_]\w*)\+?=")
-_QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\S*[a-z]|\$\w*|~\w|\n")
+_WORD = regex(r"[A-Za-z_][\w-]*")
+_ASSIGNED = regex(r"\b([A-Za-z_]\w*)\+?=")
+_QUOTED = regex(r""""([^"]*)"|'([^']*)'""")
+_PLACEHOLDER = regex(r"\{[^{}]*\}|%\S*[a-z]|\$\w*|~\w|\n")
 
 
 class Guard(NamedTuple):

@@ -17,6 +17,7 @@ from selffix.core.records.base import Record
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import Call, Incident
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep, steps_by_line
 from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from selffix.skills.command_lines import Command
 
 TEST_FOLDERS = {"test", "tests"}
-_TEMPLATE = re.compile(r"(?:^|/)(?:assets|templates)/")
+_TEMPLATE = regex(r"(?:^|/)(?:assets|templates)/")
 
 
 class Skill(Record):

@@ -6,26 +6,27 @@ nothing fails.
 
 import re
 
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.format import SkillFormat
 from selffix.skills.registry import format_of
 
-_STANDS_IN = re.compile(
+_STANDS_IN = regex(
     r"(?i)\b(?:todo|tbd|placeholder|stub|coming soon|not (?:yet )?implemented|omitted|truncated"
     r"|(?:rest|remainder|everything else|content|code)\b.{0,40}\b(?:unchanged|same|as before|here)"
     r"|changes? planned|planned changes?|will (?:be )?(?:re)?writ(?:e|ten))\b"
 )
-_LEAVES_OUT = re.compile(
+_LEAVES_OUT = regex(
     r"(?im)^[ \t]*(?:#|//|/\*|<!--)[ \t]*(?:\.\.\.|…)[ \t]*\(?(?:existing|previous|rest|other)\b"
 )
-_POINTS_TO_WORK = re.compile(r"`|\w/\w|\]\(")
-_SENTENCE = re.compile(
+_POINTS_TO_WORK = regex(r"`|\w/\w|\]\(")
+_SENTENCE = regex(
     r"\s*(?:[-*\[(<] ?)?(?:[A-Z][a-z']*:?(?: [\w'-]+[,:]?){2}|\.\.\.\s*$|TODO\b)|\w+\W?$"
 )
-_IMPORT = re.compile(r"(?m)^(?:import |from \S+ import |set -|.*= require\().*")
+_IMPORT = regex(r"(?m)^(?:import |from \S+ import |set -|.*= require\().*")
 _DOES_NOTHING = """def function async pass if then fi __name__ print printf echo console log error
 exit sys process return raise throw new Error NotImplementedError true None"""
-_INERT = re.compile(r"Token\.(?:Comment|Literal\.String)")
+_INERT = regex(r"Token\.(?:Comment|Literal\.String)")
 _STUB_WORDS, _NOTE_WORDS = 25, 50
 
 

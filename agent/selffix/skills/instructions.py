@@ -15,21 +15,20 @@ from posixpath import basename, dirname, join
 from typing import Self
 
 from selffix.core.records.incidents import Call, Objection, Stale
+from selffix.core.regexes import regex
 from selffix.core.text import line_at, source_line
 from selffix.skills.catalog import Catalog
 from selffix.skills.command_lines import Command, Operand
 from selffix.skills.objections import HELP, SUBCOMMAND, idle_words, objection_in
 from selffix.skills.registry import format_of
 
-_BASE = re.compile(
-    r"(?i)(?:[<{$][^/]*(?:skill|base.?dir|plugin.root)[^/]*|\w*SKILL_DIR)/(?!skills/)"
-)
-_INSTALLED = re.compile(r"(?i)^$|skill|base.?dir|plugin")
+_BASE = regex(r"(?i)(?:[<{$][^/]*(?:skill|base.?dir|plugin.root)[^/]*|\w*SKILL_DIR)/(?!skills/)")
+_INSTALLED = regex(r"(?i)^$|skill|base.?dir|plugin")
 _OWN_FOLDERS = ("scripts", "assets", "references", "templates", "resources", "bin", "lib")
-_PLACEHOLDER = re.compile(r"<[^<>]+>|\{\{? ?[\w|, -]+\}|\$[\w{(]|\.\.\.|…|\*|path/to/")
-_SAMPLE = re.compile(r"(?i)(?:^|/)(?:in|input|out|output|result|file|my|your|foo)(?:[\d_.-]|$)")
-_OPEN_ENDED = re.compile(r"(?i)\.\.\.|…|\$@|\W*(?:options?|flags|args|arguments|params)\W*")
-_VALUE = re.compile(r"[a-z\d][\w:-]*")
+_PLACEHOLDER = regex(r"<[^<>]+>|\{\{? ?[\w|, -]+\}|\$[\w{(]|\.\.\.|…|\*|path/to/")
+_SAMPLE = regex(r"(?i)(?:^|/)(?:in|input|out|output|result|file|my|your|foo)(?:[\d_.-]|$)")
+_OPEN_ENDED = regex(r"(?i)\.\.\.|…|\$@|\W*(?:options?|flags|args|arguments|params)\W*")
+_VALUE = regex(r"[a-z\d][\w:-]*")
 
 
 @dataclass

@@ -1,17 +1,17 @@
 """Tell which language a skill's test is in, as that need not be the skill's own."""
 
-import re
 from typing import Literal
 
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.skills.registry import format_in
 
 TestKind = Literal["module", "script", "lisp", "shell", "javascript"]
-_PYTEST = re.compile(r"(?m)^(?:(?:async )?def test\w*\(|class (?:Test|\w+\(.*TestCase\)))")
-_PYTHON = re.compile(r"(?m)\A#!.*python|^(?:import \w|from [\w.]+ import )")
-_SHELL = re.compile(r"#!.*\b(?:ba|da)?sh\b")
-_SHELL_CODE = re.compile(r'(?m)^set -[eu]|^[^`\n]*"\$\{?SELFFIX_SKILLS\}?["/]')
-_JAVASCRIPT = re.compile(
+_PYTEST = regex(r"(?m)^(?:(?:async )?def test\w*\(|class (?:Test|\w+\(.*TestCase\)))")
+_PYTHON = regex(r"(?m)\A#!.*python|^(?:import \w|from [\w.]+ import )")
+_SHELL = regex(r"#!.*\b(?:ba|da)?sh\b")
+_SHELL_CODE = regex(r'(?m)^set -[eu]|^[^`\n]*"\$\{?SELFFIX_SKILLS\}?["/]')
+_JAVASCRIPT = regex(
     r"""(?m)\A#!.*node|^(?:import .*|\} )from ["']|^(?:const|let) .* = (?:require|await import)\("""
 )
 

@@ -7,25 +7,26 @@ from collections.abc import Iterator, Sequence
 from pydantic import JsonValue
 
 from selffix.core.records.incidents import Incident
+from selffix.core.regexes import regex
 from selffix.skills.catalog import Catalog
 
 ADVICE = "The caller named a file that is missing or cannot be opened. Check the path it gave."
 
-_UNOPENED = re.compile(
+_UNOPENED = regex(
     r"no such (?:file(?: or directory)?|directory)|not found"
     r"|does(?: not|n't) exist|(?:is|not) a directory"
     r"|permission denied|non-existent directory|directory nonexistent"
     r"|(?:cannot|can't|could not) (?:find|open|read|create|cd to)(?: file)?",
     re.IGNORECASE,
 )
-_FILE_ERRORS = re.compile(
+_FILE_ERRORS = regex(
     r"(?:\w*(?:File|Path|Package)NotFound|(?:IsA|NotA)Directory|Permission|OS|IO)Error"
 )
-_CODES = re.compile(r"E(?:NOENT|ISDIR|NOTDIR|ACCES): |No such file or directory \(os")
-_QUOTED = re.compile(r"""(?<!\w)(['"`\u2018])(.+?)(?:\1|['\u2019])(?!\w)""")
-_WRITES = re.compile(r"""["'][wax][bt+]*["']|\b(?:write|save|to_|mkdir|append)\w*\(|>""")
-_EXPANSION = re.compile(r"^~|\$\{?\w+\}?")
-_COMMAND_LINE = re.compile(r"\b(?:sys|process)\.argv\[|\bargs\.\w")
+_CODES = regex(r"E(?:NOENT|ISDIR|NOTDIR|ACCES): |No such file or directory \(os")
+_QUOTED = regex(r"""(?<!\w)(['"`\u2018])(.+?)(?:\1|['\u2019])(?!\w)""")
+_WRITES = regex(r"""["'][wax][bt+]*["']|\b(?:write|save|to_|mkdir|append)\w*\(|>""")
+_EXPANSION = regex(r"^~|\$\{?\w+\}?")
+_COMMAND_LINE = regex(r"\b(?:sys|process)\.argv\[|\bargs\.\w")
 
 
 def as_callers_fault(incident: Incident, given: JsonValue, catalog: Catalog) -> Incident:

@@ -10,41 +10,40 @@ from posixpath import basename
 
 from selffix.core.logtext.jsonlines import parse_object
 from selffix.core.records.incidents import Objection, is_error_result
+from selffix.core.regexes import regex
 from selffix.skills.command_lines import Command
 
 HELP = frozenset({"--help", "-h", "--version", "help"})
-SUBCOMMAND = re.compile(r"[a-z][a-z_:-]*")
+SUBCOMMAND = regex(r"[a-z][a-z_:-]*")
 
 _IDLE = ("--help", "--version", "--usage", "--dry-run")
-_PREVIEW = re.compile(r"--(?:dry|preview|simulate|pretend|no-?op|what-?if|read-?only)")
+_PREVIEW = regex(r"--(?:dry|preview|simulate|pretend|no-?op|what-?if|read-?only)")
 _UNKNOWN = r"(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|unsupported|bad|no such|wrong)"
-_BAD_OPTION = re.compile(
+_BAD_OPTION = regex(
     rf"(?i){_UNKNOWN} (?:extra )?(?:option|flag|switch|param|arg(?!ument\b.* for ))"
     r"|(?:option|flag) \S+:? (?:is )?(?:not recogni|unknown|no longer|was removed|has been re)"
     r"|ambiguous option|unknown predicate|not defined: -"
     r"|-\S+ (?:is no longer|was (?:removed|renamed)|has been re)"
 )
-_BAD_WORD = re.compile(
+_BAD_WORD = regex(
     rf"(?i){_UNKNOWN} (?:sub-?)?(?:command|cmd|choice|action|mode|operation|format|argument)"
     r"|is not a (?:\w+ )?(?:sub)?command|is not one of"
 )
-_SUGGESTION = re.compile(
-    r"(?i)\(choose from|did you mean|is not one of|\b(?:use|try|expected|valid)\b"
-)
-_REQUIRED = re.compile(
+_SUGGESTION = regex(r"(?i)\(choose from|did you mean|is not one of|\b(?:use|try|expected|valid)\b")
+_REQUIRED = regex(
     r"(?i)arguments are required|missing (?:\w+ )?(?:option|argument|operand|parameter|flag|-)"
     r"|required (?:option|argument|flag|parameter)|(?:\s|^)\W?-[\w-]+\W? (?:\S+ )?(?:is )?required"
     r"|(?:argument|option) is required|not enough (?:\S+ )?arguments|\d: \$?\d: "
 )
-_USAGE = re.compile(r"(?i)(?:^|: )usage:")
-_NO_FILE = re.compile(
+_USAGE = regex(r"(?i)(?:^|: )usage:")
+_NO_FILE = regex(
     r"(?i)no such file|not found|does(?: not|n't) exist|can(?:not|'t) (?:open|find|read|stat)"
     r"|could not (?:open|find|read)|ENOENT"
 )
-_SPEAKER = re.compile(r"(?:\S*/)?([\w.-]+)(?: \[\w+\])?: ")
-_OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+_SPEAKER = regex(r"(?:\S*/)?([\w.-]+)(?: \[\w+\])?: ")
+_OPTION = regex(r"(?<![\w-])--?[A-Za-z][\w-]*")
 # As Node's `parseArgs` and yargs have them.
-_DECLARED = re.compile(r"""(?<![\w-])([\w-]+)["']?: *\{\s*type:|\.option\(["'](\w[\w-]*)""")
+_DECLARED = regex(r"""(?<![\w-])([\w-]+)["']?: *\{\s*type:|\.option\(["'](\w[\w-]*)""")
 _MOST_LINES, _MOST_LINE_CHARS = 60, 600
 
 

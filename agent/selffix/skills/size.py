@@ -1,10 +1,11 @@
 """Limit how much of a text is analysed, in tokens, since they decide the time that it takes."""
 
-import re
 from itertools import islice
 
+from selffix.core.regexes import regex
+
 MOST_TOKENS = 250_000
-_TOKEN = re.compile(r"\w+|[\S\n]|\r(?!\n)")
+_TOKEN = regex(r"\w+|[\S\n]|\r(?!\n)")
 
 
 def studied(text: str) -> str:

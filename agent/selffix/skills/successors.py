@@ -5,14 +5,15 @@ from difflib import SequenceMatcher
 from posixpath import basename
 
 from selffix.core.records.incidents import Stale
+from selffix.core.regexes import regex
 from selffix.skills.instructions import Instructions, words_of
 from selffix.skills.near_names import means_something_else
 from selffix.skills.objections import HELP, has_lost, options_in
 
 _NEAR = 0.8
-_NEGATION = re.compile(r"(?:^|-)(?:no|not|non|without|skip|disable)-|^(?:un|de|dis)")
-_CHOICES = re.compile(r"(?i)(?:choose from|did you mean|one of|similar command|usage:)(.*\n?.*)")
-_DEFINED = re.compile(
+_NEGATION = regex(r"(?:^|-)(?:no|not|non|without|skip|disable)-|^(?:un|de|dis)")
+_CHOICES = regex(r"(?i)(?:choose from|did you mean|one of|similar command|usage:)(.*\n?.*)")
+_DEFINED = regex(
     r"""(?m)(?:add_parser|command)\(\s*["']([\w-]+)|^[ \t]*([\w-]+)\)|case ["']([\w-]+)"""
 )
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Capability, Fact
 
-REFUSING = re.compile(
+REFUSING = regex(
     r"(?i)\b(?:error|invalid|must|denied|forbidden|unauthori[sz]ed|not (?:allowed|permitted))\b"
 )
-_CHECK = re.compile(
+_CHECK = regex(
     r"admins?|acl|allow(?:ed|list)|(?:un)?auth(?:ori[sz]\w+|enticat\w+)?|permi(?:ts?|tted|ssions?)"
     r"|(?:white|black|block|deny)list|banned|owners?|roles?|trusted|password|pin|access|token"
     r"|confirm\w*|verif\w+|valid\w*|saniti[sz]\w+|escape|check|ensure|require"
@@ -25,7 +26,7 @@ _RUNNER = r"(?:sudo +)?(?:(?:ba|z)?sh|python3?|perl|ruby|node|iex)\b"
 _FETCH = r"\b(?:curl|wget|iwr|irm|Invoke-WebRequest)\b"
 _SHELL = r"\b(?:(?:ba|z)?sh|eval|source)\b"
 # Only from the first such word of a line, as a search from each would take quadratic time.
-_DOWNLOAD = re.compile(
+_DOWNLOAD = regex(
     rf"^(?>.*?(?={_FETCH}))(.*(?:\||&&|;) *(?:{_RUNNER}(?! +-m json)|chmod|\./))"
     rf"|^(?>.*?(?={_SHELL}))(.*[(`] *{_FETCH})",
     re.I | re.M,
@@ -34,10 +35,10 @@ _INSTALLER = (
     r"\b(?:pip[3x]?|npm|pnpm|yarn|gem|cargo|brew|apt(?:-get)?|go|uv(?: pip)?) +(?:-\S+ +)*"
     r"(?:install|add|i) +\S+|\b(?:npx|uvx|bunx) +\S+"
 )
-_INSTALL = re.compile(
+_INSTALL = regex(
     _INSTALLER + r"|\b(?:download|fetch|clone)\b.{0,1000}\b(?:run|execute|install)\b", re.I
 )
-_HOST = re.compile(r"\b(?:https?|wss?|s?ftp)://(?:[^\s/@]*@)?([\w.-]*\w)", re.I)
+_HOST = regex(r"\b(?:https?|wss?|s?ftp)://(?:[^\s/@]*@)?([\w.-]*\w)", re.I)
 
 
 def names_a_check(identifier: str) -> bool:

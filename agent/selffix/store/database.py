@@ -1,15 +1,15 @@
 """The protocol that SQLite and Postgres implement for the store, and the helpers they share."""
 
 import json
-import re
 from functools import cache
 from typing import Any, Protocol
 
 from sqlalchemy import URL, Connection, Engine, Table, Update, bindparam, create_engine, event
 
+from selffix.core.regexes import regex
 from selffix.store.damage import Unreadable
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE = regex("[\0\ud800-\udfff]")
 
 
 class Database(Protocol):

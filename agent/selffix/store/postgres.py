@@ -1,13 +1,13 @@
 """The store as a Postgres database, which several machines can share."""
 
 import json
-import re
 from importlib.util import find_spec
 
 from sqlalchemy import URL, Connection, Engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from selffix.core.errors import UnavailableError, UsageError
+from selffix.core.regexes import regex
 from selffix.store.database import open_engine
 
 CONNECT_TIMEOUT_S = 3
@@ -21,7 +21,7 @@ _FORM = (
     " with %40 for an @ in the password"
 )
 _WRITER_LOCK = int.from_bytes(b"selffix")
-_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|NaN|Infinity')
+_STRING_OR_CONSTANT = regex(r'"(?:[^"\\]|\\.)*+"|NaN|Infinity')
 _CONSTANTS = {"NaN": "null", "Infinity": "1e999"}
 _NETWORK = {
     "connect_timeout": str(CONNECT_TIMEOUT_S),

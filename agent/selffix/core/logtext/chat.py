@@ -7,6 +7,7 @@ from selffix.core.logtext.headers import Header
 from selffix.core.logtext.jsonlines import Fields, header_of
 from selffix.core.logtext.tracebacks import OPENING
 from selffix.core.records.signals import Signal
+from selffix.core.regexes import regex
 
 FENCE = "```"
 _LONGEST_LEAD = 300
@@ -27,7 +28,7 @@ _THEN = r"(?::(?= |$)| [-=]?>(?= ))"
 _ROLE = r"(?:user|human|assistant|bot|you)"
 _PLACE = r"(?:(?:\[[^\]\n]*\]|#\S+) )*"
 # Each ends where the quoted message begins.
-_LEAD = re.compile(
+_LEAD = regex(
     r"\bPRIVMSG \S+ :"
     rf"|\b(?:{_NOUN} (?:from|to|in|by|received|sent)|{_VERB}[ _](?:\w+ )?{_NOUN}|{_SAYS})\b"
     rf"{_WHO}{_THEN}"
@@ -39,47 +40,45 @@ _LEAD = re.compile(
     r"|^(?:message|chat):(?= |$)|<Message\(text=",
     re.IGNORECASE,
 )
-_HAS_LEAD = re.compile(
-    r"""[<>"'\u203a]|:(?= |$)|\[(?<=^\[)|=(?<=(?i:xt|nt|dy)=)| (?::|- |sa[yi])"""
-)
+_HAS_LEAD = regex(r"""[<>"'\u203a]|:(?= |$)|\[(?<=^\[)|=(?<=(?i:xt|nt|dy)=)| (?::|- |sa[yi])""")
 """Every lead has one of these, and this search is many times quicker."""
-_NICK = re.compile(rf"""\[\S+\]|{_PLACE}\S+(?: \([^)\n]*\))?(?:{_THEN}| sa(?:ys|id)\b| (?="))""")
-_CHAT_LOGGER = re.compile(
+_NICK = regex(rf"""\[\S+\]|{_PLACE}\S+(?: \([^)\n]*\))?(?:{_THEN}| sa(?:ys|id)\b| (?="))""")
+_CHAT_LOGGER = regex(
     r"(?i)(?:^|[._])(?:chat(?:log)?|messages|conversation|transcript"
     r"|discord|irc|matrix|slack|telegram|xmpp)$"
 )
-_SPEAKER_LOGGER = re.compile(r"(?i)user|human|assistant")
+_SPEAKER_LOGGER = regex(r"(?i)user|human|assistant")
 _PHRASE = r"""(?:'(?=[^'\n]* )(?:[^'\\\n]|\\.)*+'|"(?=[^"\n]* )(?:[^"\\\n]|\\.)*+")"""
-_QUOTED_VALUE = re.compile(
+_QUOTED_VALUE = regex(
     rf"""(?i)(\b(?!(?:message|msg)=)(?:{_NOUN}|{_SAYS}|content|body|sent|received|got)"""
     rf"""(?: (?:from|to) \S+)?["']?[=: ] ?\[?){_PHRASE}"""
 )
-_QUOTED_MSG = re.compile(rf"(?i)(\b(?:message|msg)=){_PHRASE}")
+_QUOTED_MSG = regex(rf"(?i)(\b(?:message|msg)=){_PHRASE}")
 """It holds the host's own message, unless the line also has a speaker."""
-_SPEAKER = re.compile(r"(?i)\b(?:user\w*|from|to|sender|nick|author|chat\w*|channel|room)=")
-_QUOTED_INPUT = re.compile(rf"(?i)(\b(?:message |utterance[ =]|text=)){_PHRASE}")
-_TROUBLE = re.compile(
+_SPEAKER = regex(r"(?i)\b(?:user\w*|from|to|sender|nick|author|chat\w*|channel|room)=")
+_QUOTED_INPUT = regex(rf"(?i)(\b(?:message |utterance[ =]|text=)){_PHRASE}")
+_TROUBLE = regex(
     r"(?i)(?<![a-z@#])(?:(?:error|exception|traceback|bug|timeout|bad|broken?|invalid|unable|cannot"
     r"|problem|exited)s?\b|(?:^|could |did )not\b|couldn't|can't|timed out"
     r"|fail|crash|reject|refus|hallucinat|raised|uncaught|unhandled|violat|blocked|intercept|denied)"
     r"|(?-i:[a-z](?:Error|Exception)\b)"
 )
-_POINTS_BELOW = re.compile(
+_POINTS_BELOW = regex(
     r"(?i):\s*$|\b(?:this|these|here|below|look|see|got|gets?|getting|logs?|output|wrong|why|help"
     r"|again|past\w+|trace|stack|happen\w*|died|fyi|sorry)\b"
 )
-_STDERR = re.compile(r"Exception (?:in thread|ignored) |[A-Z]+:(?:\S+:|  )")
+_STDERR = regex(r"Exception (?:in thread|ignored) |[A-Z]+:(?:\S+:|  )")
 
-_TAG = re.compile(r"\[([^\s\]]+)\] ")
-_BOT_LOGGER = re.compile(r"(?i)bot$")
-_SPOKEN_BY = re.compile(rf"(?i)(\S+) {_SAYS}:$")
+_TAG = regex(r"\[([^\s\]]+)\] ")
+_BOT_LOGGER = regex(r"(?i)bot$")
+_SPOKEN_BY = regex(rf"(?i)(\S+) {_SAYS}:$")
 
 _SAID_KEYS = ("text", "message", "msg")
 _LABEL_KEYS = ("event", "type", "kind", "msg", "message", "action")
 _SPEAKER_KEYS = frozenset({"from", "sender", "author", "speaker", "nick", "direction"})
 _USER_KEYS = frozenset({"user", "username", "user_id", "chat_id"})
 _PLACE_KEYS = _USER_KEYS | {"channel", "room", "to"}
-_CHAT_LABEL = re.compile(rf"(?i)(?<![a-z])(?:{_NOUN}|{_SAYS}|incoming|outgoing)(?![a-z])")
+_CHAT_LABEL = regex(rf"(?i)(?<![a-z])(?:{_NOUN}|{_SAYS}|incoming|outgoing)(?![a-z])")
 
 
 class Chat:

@@ -1,8 +1,8 @@
 """Make a log's text fit to keep: no terminal escapes, and a bounded length."""
 
-import re
+from selffix.core.regexes import regex
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\(B)?|\x00+")
+_ESCAPES = regex(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\(B)?|\x00+")
 
 
 def without_escapes(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from selffix.core.logtext.times import MONTHS
+from selffix.core.regexes import regex
 
 LEVELS = "DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL|TRACE|NOTICE|SUCCESS"
 OWN_LOGGER = "selffix"
@@ -45,19 +46,19 @@ _LAYOUTS = (
     rf"{_LEVEL}{_END}",
     rf"(?P<logger>{_NAME})(?: ++[-|] |:){_LEVEL}(?: *+[-|] |: ?)",
 )
-_BUILT_IN = tuple(re.compile(layout) for layout in _LAYOUTS)
-_HINT = re.compile(rf"\[|\d|{LEVELS}|{OWN_LOGGER}|\S++ ++[-|\d ]|\w{{3}} \w{{3}} |[\w.]++:[A-Z]")
+_BUILT_IN = tuple(regex(layout) for layout in _LAYOUTS)
+_HINT = regex(rf"\[|\d|{LEVELS}|{OWN_LOGGER}|\S++ ++[-|\d ]|\w{{3}} \w{{3}} |[\w.]++:[A-Z]")
 _LONGEST_PREFIX = 1000
 
 _BLANK_TIME = " " * 9
 _RICH_LEVEL = "|".join(f"{level:8}" for level in LEVELS.split("|"))
-RICH_ROW = re.compile(
+RICH_ROW = regex(
     rf"(?:(?P<own>\[(?:\d\d/\d\d/\d\d )?\d\d:\d\d:\d\d\] |{_BLANK_TIME} {{0,31}}+)"
     rf"|{_TIME} |(?=[A-Z]{{4}}))"
     rf"(?:(?P<level>{_RICH_LEVEL}) (?!=)|(?(own)|(?(time)|(?!))))"
 )
 """What RichHandler puts before a message. Its `own` times are the default ones, and the blank."""
-RICH_PATH = re.compile(r" [\w.<-]++(?:(?<=\.py)|>):\d++ ?$")
+RICH_PATH = regex(r" [\w.<-]++(?:(?<=\.py)|>):\d++ ?$")
 """What it puts after the first row of a message."""
 
 

@@ -10,13 +10,14 @@ from pydantic import JsonValue
 from selffix.core.logtext.headers import LEVELS
 from selffix.core.logtext.jsonlines import Fields, header_of, parse_object
 from selffix.core.logtext.tracebacks import OPENING, OPENING_START
+from selffix.core.regexes import regex
 
 _QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _STACKS = rf"""\[(?=\{{'exc_type')(?:{_QUOTED}|[^"'=])*\]"""
-_PAIR = re.compile(rf"(?<!\S)([\w.@-]++)=({_QUOTED}|{_STACKS}|\S*+)")
-_ESCAPE = re.compile(r"\\(u[0-9a-f]{4}|x[0-9a-f]{2}|.)")
+_PAIR = regex(rf"(?<!\S)([\w.@-]++)=({_QUOTED}|{_STACKS}|\S*+)")
+_ESCAPE = regex(r"\\(u[0-9a-f]{4}|x[0-9a-f]{2}|.)")
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
-_NUMBER = re.compile(r"\d{1,19}(?:\.\d{1,9})?")
+_NUMBER = regex(r"\d{1,19}(?:\.\d{1,9})?")
 
 
 def may_hold_failure(line: str) -> bool:

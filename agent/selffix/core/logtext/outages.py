@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
+
 
 class Cause(NamedTuple):
     """A kind of trouble in the environment, and what a person can do about it."""
@@ -25,7 +27,7 @@ _STATUS = (
     r"|(?:api|server|service|upstream) (?:error|returned|responded with))\W{1,3}"
 )
 _KEY = r"(?:api[ _-]?(?:key|token)|access[ _-]?(?:key|token)|credentials)"
-_UNSET = re.compile(
+_UNSET = regex(
     rf"(?:{_KEY}|_(?:token|secret|password)|environment variable)\b.{{0,40}}?"
     r"\b(?:not (?:set|found|configured|provided)|must be set|missing|unset)"
     rf"|\b(?:missing|no|locate|did not find) \w*{_KEY}|missing (?:required )?environment variable"
@@ -33,7 +35,7 @@ _UNSET = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = r"(?:auth\w*|bearer|bot|oauth|refresh|session)[ _-]?token"
-_BAD_KEY = re.compile(
+_BAD_KEY = regex(
     rf"\b(?:invalid|incorrect|expired|revoked|wrong|no|bad|partial)[ _]?(?:{_KEY}|{_TOKEN})"
     rf"|(?:{_KEY}|{_TOKEN}) (?:is |are )?(?:not |in)valid"
     rf"|(?:{_KEY}|token) (?:(?:has|have|is|are|was|were|been) )*(?:expired|revoked)"
@@ -101,7 +103,7 @@ _SIGNS = {
 }
 _QUOTE = r"""(?:'(?![45]\d\d )[^'\n]*'|"[^"\n]*")"""
 # What a message only names may say anything.
-_DATA = re.compile(
+_DATA = regex(
     "|".join(
         (
             r"\bhttps?://\S+|(?<!\S)(?:[.~]*/|[A-Za-z]:\\)\S+",
@@ -114,7 +116,7 @@ _DATA = re.compile(
         )
     )
 )
-_BROKEN_PIPE = re.compile(r"\bbroken ?pipe|\bEPIPE\b", re.IGNORECASE)
+_BROKEN_PIPE = regex(r"\bbroken ?pipe|\bEPIPE\b", re.IGNORECASE)
 
 
 def cause_in(text: str) -> Cause | None:

@@ -1,6 +1,5 @@
 """Read the tracebacks that rich draws in boxes. Locals, which may hold secrets, are left out."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -8,24 +7,25 @@ from typing import NamedTuple
 from selffix.core.logtext.stacks import DEEPEST_GROUP, Stack
 from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, Frame
 from selffix.core.logtext.wrapping import NOTE, cells, joined, unwrapped
+from selffix.core.regexes import regex
 
 CORNERS, SIDES = "╭┌+", "│|"
 TRACEBACK, MEMBER = "Traceback", "Sub-exception"
 
-_TOP = re.compile(rf"[{CORNERS}][─-]++(?: (?P<title>{TRACEBACK}|{MEMBER}) .*[─-])?[╮┐+]")
-_BOTTOM = re.compile(r"[╰└+][─-]++[╯┘+]")
-_LOCALS = re.compile(rf"[{CORNERS}][─-]++ locals [─-]++[╮┐+]$")
-_HEADING_ROW = re.compile(rf" ?(?![{CORNERS}{SIDES}╰└❱>?]|\.\.\. \d)\S")
+_TOP = regex(rf"[{CORNERS}][─-]++(?: (?P<title>{TRACEBACK}|{MEMBER}) .*[─-])?[╮┐+]")
+_BOTTOM = regex(r"[╰└+][─-]++[╯┘+]")
+_LOCALS = regex(rf"[{CORNERS}][─-]++ locals [─-]++[╮┐+]$")
+_HEADING_ROW = regex(rf" ?(?![{CORNERS}{SIDES}╰└❱>?]|\.\.\. \d)\S")
 # A row that is exactly full may have lost the space after it. A file that is gone is not named.
-_HEADING = re.compile(
+_HEADING = regex(
     r" ?(?:in ?(?P<alone>[\w<>]++):(?P<at>\d{1,9})"
     r"|(?P<path>.{1,1000}?):(?P<line>\d{1,9}) ?in ?(?P<name><[^>]++>|\w++))"
 )
-_ONLY_IN_TRACEBACKS = re.compile(r"│ (?:❱ |│ \w+ += |\S+:\d+ in \S+ +│$)")
-_FAILING = re.compile(r"[❱>?] ++\d++ ")
-_CODE_GOES_ON = re.compile(r" {3,}+(?!\d++(?: |$))\S")
-_SYNTAX_PLACE = re.compile(r" *(?P<path>.+):(?P<line>\d{1,9})")
-_ESCAPED = re.compile(r"(?<!\\)\\u(25[0-7b][0-9a-f]|2771)")
+_ONLY_IN_TRACEBACKS = regex(r"│ (?:❱ |│ \w+ += |\S+:\d+ in \S+ +│$)")
+_FAILING = regex(r"[❱>?] ++\d++ ")
+_CODE_GOES_ON = regex(r" {3,}+(?!\d++(?: |$))\S")
+_SYNTAX_PLACE = regex(r" *(?P<path>.+):(?P<line>\d{1,9})")
+_ESCAPED = regex(r"(?<!\\)\\u(25[0-7b][0-9a-f]|2771)")
 _PADDING = 4
 _CODE_WIDTH = 88
 """rich crops code at this width, however wide the box is."""

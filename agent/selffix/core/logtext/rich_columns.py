@@ -1,18 +1,18 @@
 """Read the message column of rich's `RichHandler`, in which even a plain traceback is wrapped."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from selffix.core.logtext.headers import RICH_PATH, RICH_ROW
 from selffix.core.logtext.tracebacks import OPENING_START
 from selffix.core.logtext.wrapping import cells, joined, unwrapped, wraps
+from selffix.core.regexes import regex
 
-_TRACEBACK = re.compile(r"(?:  \+ Exception Group|Traceback)(?:$| Traceback| \(most)")
-_POINTERS = re.compile(r"[ ~^]*")
-_EXCEPTION = re.compile(r"(?:[\w<>]+\.)*+(?:_?[A-Z]+[a-z]\w*|\w*(?:error|timeout))(?::(?: |$)|$)")
-_STRINGS = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*""")
-_OPEN_CODE = re.compile(r"""["']|(?: [-+*/%=<>|&]+|\b(?:from|return|in|is|not|and|or|if|else))$""")
+_TRACEBACK = regex(r"(?:  \+ Exception Group|Traceback)(?:$| Traceback| \(most)")
+_POINTERS = regex(r"[ ~^]*")
+_EXCEPTION = regex(r"(?:[\w<>]+\.)*+(?:_?[A-Z]+[a-z]\w*|\w*(?:error|timeout))(?::(?: |$)|$)")
+_STRINGS = regex(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*""")
+_OPEN_CODE = regex(r"""["']|(?: [-+*/%=<>|&]+|\b(?:from|return|in|is|not|and|or|if|else))$""")
 
 
 class Column(NamedTuple):

@@ -1,15 +1,15 @@
 """Write exceptions that were logged in another form as the traceback that Python prints."""
 
 import builtins
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from selffix.core.logtext.tracebacks import CROPPED, OPENING, Frame, is_exception_line
+from selffix.core.regexes import regex
 
 DEEPEST_GROUP = 10
 """Python prints no deeper either."""
-_PACKAGE = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
+_PACKAGE = regex(r"(?:site|dist)-packages[/\\](\w+)")
 
 
 @dataclass

@@ -1,14 +1,15 @@
 """Parse time stamps, and merge several logs by them."""
 
 import heapq
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from operator import itemgetter
 from typing import Protocol, TypeVar
 
+from selffix.core.regexes import regex
+
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_SYSLOG = re.compile(rf"({'|'.join(MONTHS)}) +(\d\d?) (\S+)")
+_SYSLOG = regex(rf"({'|'.join(MONTHS)}) +(\d\d?) (\S+)")
 
 
 class _Timed(Protocol):

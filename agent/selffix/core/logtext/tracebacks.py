@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
+
 OPENING = "Traceback (most recent call last):"
 CAUSE = "The above exception was the direct cause of the following exception:"
 CONTEXT = "During handling of the above exception, another exception occurred:"
@@ -19,16 +21,16 @@ _LONGEST_CHAIN = 100
 _MOST_GROUP_FRAMES = 100
 _TOPS = ("<module>", "_run_module_as_main")
 
-_START = re.compile(
+_START = regex(
     rf'(?:\+ Exception Group )?{re.escape(OPENING)}|^[ \t]*File "[^"\n]+", line \d'
     r"|^\w.*\n+The above exception was",
     re.MULTILINE,
 )
-_FRAME = re.compile(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\S+))?\s*')
-_EXCEPTION = re.compile(r"(?P<type>(?:[\w<>]+\.)+\w+|_?[A-Z]\w*)(?::(?: (?P<message>.*))?)?")
-_NOT_SOURCE = re.compile(r"[\s~^]*|\s*\[Previous line repeated .*")
-_RAISE = re.compile(r"(?:^|: )raise\b")
-_MARGIN = re.compile(r"(?P<indent> *)(?:\| ?|\+ (?=Exception Group)|(?P<rule>\+[-+]{2}.*))")
+_FRAME = regex(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\S+))?\s*')
+_EXCEPTION = regex(r"(?P<type>(?:[\w<>]+\.)+\w+|_?[A-Z]\w*)(?::(?: (?P<message>.*))?)?")
+_NOT_SOURCE = regex(r"[\s~^]*|\s*\[Previous line repeated .*")
+_RAISE = regex(r"(?:^|: )raise\b")
+_MARGIN = regex(r"(?P<indent> *)(?:\| ?|\+ (?=Exception Group)|(?P<rule>\+[-+]{2}.*))")
 
 
 class Frame(NamedTuple):

@@ -1,15 +1,15 @@
 """Join the rows into which rich wraps a long line: at a space, or within a long word."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from selffix.core.logtext.tracebacks import CHAINS
+from selffix.core.regexes import regex
 
 NOTE = "[NOTE] "
 """rich puts this before each of an exception's notes."""
-_WHOLE_LINE = re.compile(r"KeyError: '[^']*'")
-_WHOLE_WORD = re.compile(r""",$|^(['"]).*\1$""")
+_WHOLE_LINE = regex(r"KeyError: '[^']*'")
+_WHOLE_WORD = regex(r""",$|^(['"]).*\1$""")
 
 
 def cells(text: str) -> int:

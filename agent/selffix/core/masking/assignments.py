@@ -12,11 +12,12 @@ from selffix.core.masking.names import (
     secrecy_of_cookie,
 )
 from selffix.core.masking.shapes import tokens_in
+from selffix.core.regexes import regex
 
 _LONGEST_WORD = 1000
 _LONGEST_COLLECTION = 50_000
-_NAME = re.compile(r"(?<![\w.-])[\w.-]{2,80}+(?![\w.-])")
-_SIGN = re.compile(
+_NAME = regex(r"(?<![\w.-])[\w.-]{2,80}+(?![\w.-])")
+_SIGN = regex(
     r"""(?:\\?['"]\]?|\*)?
     (?: (?P<sign>[ \t]*+(?:=>|[=!:]?=)[ \t]*+ | :[ ]*+[\w.\[\] |,]{1,40}?(?:[ ]=[ ]|=(?=['"]))
                | [ \t]*+:[ \t]*+
@@ -30,43 +31,43 @@ _STRING = r"""(?P<quote>\\?(?:"{3}|'{3}|['"]))
     (?P<quoted>(?:\\.|[^\\\r\n]){0,5000}?)(?:(?P=quote)|\r?$)"""
 _BARE = r"""[^\s'"`,;&()\[\]{}<>\\]++"""
 # A separator is part of the value, unless another field or argument follows it.
-_PUNCTUATED = re.compile(rf"{_BARE}(?:[,;&]++(?![\w.-]++[=:(]|\*){_BARE}){{1,20}}")
-_VALUE = re.compile(
+_PUNCTUATED = regex(rf"{_BARE}(?:[,;&]++(?![\w.-]++[=:(]|\*){_BARE}){{1,20}}")
+_VALUE = regex(
     rf"""[bruf]?{_STRING} | (?:(?:frozen)?set\(|list\(|tuple\(|(?=dict\()dict)?(?P<opening>[\[({{])
     | (?P<bare>{_BARE})(?P<after>[^\r\n]?)""",
     re.M | re.X,
 )
-_ITEM = re.compile(
+_ITEM = regex(
     rf"""(?:{_STRING} | (?P<bare>[\w.+/@!-]++))(?P<after>[ ]*+[:=(\[])?
     | (?P<opening>[\[({{]) | (?P<closing>[\])}}]) | \#[ ].* | ,""",
     re.M | re.X,
 )
-_FALLBACK = re.compile(
+_FALLBACK = regex(
     rf"""[^\n]{{0,120}}?(?:get(?:env)?\([^(),\n]{{1,80}},[ ]*+(?:default=)?|[ ]or[ ]|Secret\w*\()
     {_STRING}""",
     re.M | re.X,
 )
-_SHELL_FALLBACK = re.compile(r"\$\{(\w{1,80}):?[-=]([^\s${}]{4,200})\}")
-_COMPARED = re.compile(r"""['"]([^'"\s]{4,200})['"] *[=!]= *([\w.]{2,80})""")
-_LISP_PLACE = re.compile(
+_SHELL_FALLBACK = regex(r"\$\{(\w{1,80}):?[-=]([^\s${}]{4,200})\}")
+_COMPARED = regex(r"""['"]([^'"\s]{4,200})['"] *[=!]= *([\w.]{2,80})""")
+_LISP_PLACE = regex(
     r"""(?: \(setf\s++\(((?:[^()]|\([^()]{0,80}\)){1,120})\)  # (setf (getf c :key) "...")
           | \(([\w:".-]{2,80})[ ]\.                                  # (:key . "...")
           | (?:\(|\)\s++)\(([\w-]{2,80})(?=[ ]"[^"\s]++"\))          # (let ((key "...")))
         ) \s++"((?:\\.|[^"\\\n]){1,1000})\"""",
     re.X | re.I,
 )
-_IN_CONNECTION_STRING = re.compile(
+_IN_CONNECTION_STRING = regex(
     r"""\{([^{}\n]{1,200})\}(?=;|['"]|$)|[^;'"\r\n]{1,200}(?=;)|[^;'"\s]{1,200}"""
 )
-_BLOCK_LINE = re.compile(
+_BLOCK_LINE = regex(
     r"""\s*\n(?P<indent>[ ]*+)(?P<dash>-[ ]+)?(?:(?P<key>[\w.-]++):(?:[ ]+|(?=\r?$)))?
     (?P<value>[^\r\n]*)""",
     re.M | re.X,
 )
-_PAIR = re.compile(r"""(?:get|getenv|setdefault|_header)\(['"][\w.-]+$|[(\[]['"][Xx]-[\w-]+$""")
-_STATEMENT = re.compile(r"^\s*(?:async|def|if|elif|for|while|with|case|return)\b|\blambda\b")
-_MIXED = re.compile(r"[A-Za-z]\d\d|\d[A-Za-z]+\d")
-_COOKIE = re.compile(r"""(?:^|[;,] *)([\w.-]+)=\\?"?([^\s;,'"\\]+)""")
+_PAIR = regex(r"""(?:get|getenv|setdefault|_header)\(['"][\w.-]+$|[(\[]['"][Xx]-[\w-]+$""")
+_STATEMENT = regex(r"^\s*(?:async|def|if|elif|for|while|with|case|return)\b|\blambda\b")
+_MIXED = regex(r"[A-Za-z]\d\d|\d[A-Za-z]+\d")
+_COOKIE = regex(r"""(?:^|[;,] *)([\w.-]+)=\\?"?([^\s;,'"\\]+)""")
 
 
 def named_secrets(text: str) -> Iterator[str]:

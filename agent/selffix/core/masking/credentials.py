@@ -1,18 +1,18 @@
 """selffix's own secrets: the tokens of its server, and the password of its database."""
 
 import os
-import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import unquote
 
 from selffix.core.errors import UsageError
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 
 _TOKEN = "SELFFIX_TOKEN"
 _SHORTEST_MASKED = 6  # A shorter token is likely to be an ordinary word too.
-_PASSWORD = re.compile(r"://[^:/]*:(.+)@|[?&](?:ssl)?password=([^&]+)")
+_PASSWORD = regex(r"://[^:/]*:(.+)@|[?&](?:ssl)?password=([^&]+)")
 _withheld: dict[str, str] = {}
 
 

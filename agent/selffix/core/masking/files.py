@@ -15,6 +15,7 @@ from typing import Any
 from selffix.core.files import MAX_FILE_BYTES, real_path, walk
 from selffix.core.masking.assignments import named_secrets
 from selffix.core.masking.shapes import private_key_lines, shaped_secrets, tokens_in
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.settings.paths import config_home
 from selffix.core.settings.profiles import host_of
@@ -22,8 +23,8 @@ from selffix.core.settings.profiles import host_of
 _LEVELS_ABOVE = 4
 _CONFIG_FOLDERS = ("mycroft", "mycroft/skills/*", "opsdroid")
 """Where hosts keep settings far from their skills, under the user's and the system's folder."""
-_DOTENV = re.compile(r"[\w.-]*\.env(?:rc|\.[\w.-]+)?")
-_ALL_SECRET = re.compile(
+_DOTENV = regex(r"[\w.-]*\.env(?:rc|\.[\w.-]+)?")
+_ALL_SECRET = regex(
     rf"""(?!.*\b(?:example|sample|template|dist)\b)
     (?: {_DOTENV.pattern}
       | (?:.*[._-])?(?:(?:secrets|credentials|client_secret)(?:[._-].*)?|secret|creds|passwords)
@@ -32,13 +33,13 @@ _ALL_SECRET = re.compile(
       | (?:.*[._-])?(?:secrets?|passwords?|token|api[_-]?keys?)(?:\.txt)?)""",
     re.X | re.I,
 )
-_LOGINS = re.compile(
+_LOGINS = regex(
     r"""[._]?netrc | \.?(?:pgpass|htpasswd) | .*cookie(?:s|[_-]?jar)(?:\.(?:txt|json|lwp|jar))?
     | .*\.(?:key|p12|pfx|ppk|jks|keytab) | id_(?:rsa|dsa|ecdsa|ed25519)
     | (?:auth|auth-profiles|token)\.json""",
     re.X | re.I,
 )
-_CONFIG = re.compile(
+_CONFIG = regex(
     r"""(?:appdaemon|apps|config|configuration|settings|mycroft|openclaw)
     \.(?:ya?ml|toml|json|ini|conf|py)""",
     re.X,
@@ -46,8 +47,8 @@ _CONFIG = re.compile(
 _TELLING = """.env secret cred passw token key netrc pgpass cookie .p12 .pfx .ppk .jks id_ auth app
     config settings mycroft openclaw""".split()  # noqa: SIM905
 """Each name that the three patterns above match has one of these in it."""
-_COOKIE_JAR = re.compile(r"# (?:Netscape )?HTTP Cookie File|#LWP-Cookies-2\.0")
-_LOGIC = re.compile(r"(?m)^(?:import|from|def|async|class|if|try)\b")
+_COOKIE_JAR = regex(r"# (?:Netscape )?HTTP Cookie File|#LWP-Cookies-2\.0")
+_LOGIC = regex(r"(?m)^(?:import|from|def|async|class|if|try)\b")
 _seen: dict[Path, set[str]] = {}
 
 

@@ -16,22 +16,23 @@ from selffix.core.masking.files import secrets_on_disk
 from selffix.core.masking.names import Secrecy, is_secret, secrecy_of
 from selffix.core.masking.personal import personal_data
 from selffix.core.masking.shapes import matches, shaped_secrets, tokens_in
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 
 _SHORTEST_PART = 6
 _ALWAYS_MASKED = 7
-PLACEHOLDER = re.compile(r"__MASKED_\d+__")
-_MANGLED = re.compile(r"(?i:_masked[\\_ -]*\d+|__masked)|MASKED[\\_ -]*\d+")
-_SECRET_VARIABLE = re.compile(r"(?i)(?:^|_)(?:KEY|TOKEN)$")
-_EVERYDAY = re.compile(
+PLACEHOLDER = regex(r"__MASKED_\d+__")
+_MANGLED = regex(r"(?i:_masked[\\_ -]*\d+|__masked)|MASKED[\\_ -]*\d+")
+_SECRET_VARIABLE = regex(r"(?i)(?:^|_)(?:KEY|TOKEN)$")
+_EVERYDAY = regex(
     r"(?i)true|false|none|null|yes|off|debug|info|warning|error|localhost|utf-8|0\.0|1\.0|\W+"
     r"|pass|password|secret|token|value"
 )
-_NAME_BEFORE = re.compile(r"""([\w-]+)[\\'"\]]* ?(?:[:=]+ ?)?[\\'"]*$""")
-_ENTRY_BEGINS = re.compile(r"""(?:\{|,\n)\s*['"]$""")
+_NAME_BEFORE = regex(r"""([\w-]+)[\\'"\]]* ?(?:[:=]+ ?)?[\\'"]*$""")
+_ENTRY_BEGINS = regex(r"""(?:\{|,\n)\s*['"]$""")
 # What stands around a number that is a line's, part of a time or a decimal, or in a sum.
-_PLAIN_BEFORE = re.compile(r"(?:\b[Ll]ine |\.(?:py|sh|lisp|org|md):|\d[.:-]|:\d\d,| [*/%+]+ )$")
-_PLAIN_AFTER = re.compile(r"\.\d|-\d\d-\d\d| [*/%+]+ ")
+_PLAIN_BEFORE = regex(r"(?:\b[Ll]ine |\.(?:py|sh|lisp|org|md):|\d[.:-]|:\d\d,| [*/%+]+ )$")
+_PLAIN_AFTER = regex(r"\.\d|-\d\d-\d\d| [*/%+]+ ")
 _MOST_REMEMBERED = 4096
 _found: dict[bytes, frozenset[str]] = {}
 """The secrets of recent texts, by each text's hash."""

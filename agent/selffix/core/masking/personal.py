@@ -5,25 +5,27 @@ import re
 import string
 from collections.abc import Iterator
 
-_ADDRESS = re.compile(
+from selffix.core.regexes import regex
+
+_ADDRESS = regex(
     r"""(?:(?<![^\W_])(?<!\\)|(?<=\\[nrt]))
     (?P<local>[^\W_](?:[\w.+-]|(?<=[A-Za-z])'(?=[A-Za-z]{2})(?<=\b[OoDd]')|%2[Bb]){0,63}+)
     (?:@|%40)(?P<domain>(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24})(?![\w(@-]|\.\w)""",
     re.X,
 )
-_NOT_A_DOMAIN = re.compile(
+_NOT_A_DOMAIN = regex(
     r"(?:self|cls|np|torch)\..*|.*\.(?:png|jpe?g|gif|svg|webp|js|json|txt|log|service|socket|timer)"
 )
-_A_LOGIN = re.compile(
+_A_LOGIN = regex(
     r"(?:://[^\s/]*|://[^\s/:]*:(?!\d)\S*|\b(?:ssh|scp|sftp|rsync)(?: -\S+(?: \S+)?)* )$"
 )
-_DIGITS = re.compile(
+_DIGITS = regex(
     r"""(?=[2-6])(?:(?<![\w.])(?<![\da-f]-)|(?<=\\[nrt]))
     (?=(\d{13,19}|\d{4}([ -])\d{6}\2\d{4,5}|\d{4}([ -])\d{4}\3\d{4}\3\d{1,4})(?!\w|\.\d)
        ((?:\3)\d{3}(?!\w))?)""",
     re.X,
 )
-_ISSUED = re.compile(
+_ISSUED = regex(
     r"(?:[46]\d|5[0-8]|2[2-7]|35)\d{14}|3[47]\d{13}|3[0689]\d{12}|(?P<rare>4\d{12}|[46]\d{18})"
 )
 

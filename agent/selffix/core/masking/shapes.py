@@ -7,20 +7,21 @@ import re
 from collections.abc import Iterable, Iterator
 
 from selffix.core.masking.prefixes import PREFIXES
+from selffix.core.regexes import regex
 
 _START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%3[AD]))"
-_PREFIXED = re.compile(
+_PREFIXED = regex(
     _START
     + "(?:{})".format(
         "|".join(rf"(?:{'|'.join(it.split())})(?=[\w.+/-]{{{n}}})" for n, it in PREFIXES.items())
     )
     + r"(?P<rest>[\w+/-]*+(?:\.[\w+/-]{6,}+)*+=*+)"
 )
-_RANDOM = re.compile(r"\d[A-Za-z]+\d|[a-z][A-Z]{2}|[^\W_]{20}|\d{8}")
+_RANDOM = regex(r"\d[A-Za-z]+\d|[a-z][A-Z]{2}|[^\W_]{20}|\d{8}")
 _QUOTED = r"""['"]([^'"\n]{4,200})['"]"""
-_LONG_WORD = re.compile(r"(?<!\S)\S{13,}+")
+_LONG_WORD = regex(r"(?<!\S)\S{13,}+")
 _TOKENS = [
-    re.compile(shape)
+    regex(shape)
     for shape in (
         r"\b(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z\d])[A-Z\d]{16}\b",
         r"\b(?:AC|SK)[a-f\d]{32}\b",  # Twilio
@@ -35,7 +36,7 @@ _TOKENS = [
     )
 ]
 _IN_CONTEXT = [
-    re.compile(shape)
+    regex(shape)
     for shape in (
         r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|/api/webhooks?"
         r"|webhook\.office\.com/webhookb2|softlayer\.com/soap/v[\d.]+)/([\w/@-]{16,})",
@@ -50,7 +51,7 @@ _IN_CONTEXT = [
 ]
 # These are slow to search for, so each has the words of which a match holds one, in lower case.
 _NEAR_A_WORD = [
-    (words.split(), re.compile(shape))
+    (words.split(), regex(shape))
     for words, shape in (
         ("author", r"(?i)authorization\W{1,6}(?:bearer|basic|token|bot|apikey) +([\w.~+/-]{6,}=*)"),
         ("bearer", r"\b[Bb]earer +((?=[\w.~+/-]*\d)[\w.~+/-]{8,}=*)"),
@@ -77,7 +78,7 @@ _NEAR_A_WORD = [
         ("cookie(", r"\bCookie\([^()]{0,200}?\bvalue=" + _QUOTED),
     )
 ]
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = regex(
     r"(?:-----?\s?BEGIN [A-Z\d ]{0,40}PRIVATE KEY[A-Z ]{0,20}-----?|Private-Lines: \d+)"
     r"(.*?)(?:-----?\s?END|Private-MAC|(?:\r?\n){2}(?![\w+/]{40})|\Z)",
     re.S,

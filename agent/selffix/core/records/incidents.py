@@ -1,7 +1,6 @@
 """The results of diagnosis: an `Event` for each log record, and failures as an `Incident`."""
 
 import json
-import re
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from selffix.core.records.base import Record, sha256
 from selffix.core.records.captures import Capture
+from selffix.core.regexes import regex
 
 Kind = Literal[
     "syntax",
@@ -38,7 +38,7 @@ MOST_REPORT_CHARS = 4000
 SCAN = "scan"
 """Stands in a tally for the log, where a scan of the files found the failure."""
 
-_ERROR_WORDS = re.compile(r"(?i)\W*(?:\w*error|failed|failure|invalid|refused)\s*[:!]")
+_ERROR_WORDS = regex(r"(?i)\W*(?:\w*error|failed|failure|invalid|refused)\s*[:!]")
 _SORTED = json.JSONEncoder(sort_keys=True)
 _TAXONOMY: dict[Kind, tuple[Severity, Persistence]] = {
     "syntax": ("critical", "structural"),

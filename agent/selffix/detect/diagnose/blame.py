@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import EntryPoint, Incident, Kind
+from selffix.core.regexes import regex
 from selffix.core.settings.hosts import FailureRule
 from selffix.core.text import source_line
 from selffix.detect.diagnose import environment, fingerprint
@@ -21,7 +22,7 @@ ONLY_WARNS = (
     " fix with `selffix retry`."
 )
 # A call that is under way as its host stops gets these. So does a skill's own slip, but each time.
-_AT_SHUTDOWN = re.compile(
+_AT_SHUTDOWN = regex(
     r"RuntimeError: (?:Session is closed|Event loop is closed|cannot schedule new futures after"
     r"|Cannot send a request, as the client has been closed)"
 )

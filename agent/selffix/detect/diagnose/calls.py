@@ -12,16 +12,15 @@ from selffix.core.records.base import Record
 from selffix.core.records.captures import Capture
 from selffix.core.records.incidents import Call
 from selffix.core.records.signals import Signal
+from selffix.core.regexes import regex
 
 _Parsed = SkipValidation[JsonValue]
 
 _FIELDS = ("correlation_id", "request_id", "trace_id")
 _ID = r"\w(?:[\w.:/+-]{0,126}\w)?"
 _NAMES = ("(?:correlation|corr)[-_]?id|cid", "(?:request|req)[-_]?id", "trace[-_]?id")
-_LABELLED = [
-    re.compile(rf"""\b(?:{name})["']?(?:=| ?: ?| = )["']?({_ID})""", re.I) for name in _NAMES
-]
-_BRACKETED = re.compile(rf"\[((?:req|corr|trace)-(?=[\w-]*\d){_ID})\]", re.IGNORECASE)
+_LABELLED = [regex(rf"""\b(?:{name})["']?(?:=| ?: ?| = )["']?({_ID})""", re.I) for name in _NAMES]
+_BRACKETED = regex(rf"\[((?:req|corr|trace)-(?=[\w-]*\d){_ID})\]", re.IGNORECASE)
 _BLANKS = ("none", "null", "nil")
 
 

@@ -25,6 +25,7 @@ from selffix.core.records.incidents import (
     Tally,
 )
 from selffix.core.records.signals import Signal
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import FailureRule
 from selffix.core.settings.profiles import host_of
@@ -46,8 +47,8 @@ from selffix.skills.missing_files import as_callers_fault
 MAX_WORDS = 2000
 """How much of a record, traceback aside, the patterns see."""
 MAX_EVIDENCE = 6000
-_ABOUT_AN_ERROR = re.compile(r"(?i)err|fail|exception|traceback|ignor|could not|cannot|unable")
-_MASKED_CODE = re.compile(
+_ABOUT_AN_ERROR = regex(r"(?i)err|fail|exception|traceback|ignor|could not|cannot|unable")
+_MASKED_CODE = regex(
     r'File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9}).*\n    (?P<code>.{0,300}\(masked\).{0,300})'
 )
 

@@ -15,6 +15,7 @@ from selffix.core.logtext.outages import (
 )
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import Missing
+from selffix.core.regexes import regex
 from selffix.detect.diagnose.locate import PathResolver, SkillFrame, stem_of
 from selffix.skills.closure import closure
 
@@ -25,13 +26,13 @@ REFUSAL = (
 )
 NOT_YET = "This is normal now and then. The skill is repaired once it has happened {} times."
 
-_NETWORK_CODE = re.compile(
+_NETWORK_CODE = regex(
     r"(?:-packages|[/\\][Ll]ib|python[\d.]+|asyncio)[/\\]"
     r"(?:socket|ssl|http|urllib3?|requests|httpx|httpcore|aiohttp|websockets?|redis|asyncpg"
     r"|(?:smtp|imap|ftp|pop)lib|selector_events)(?:[/\\]|\.py)"
 )
 # The type says what failed, and the message quotes data, which may say anything.
-_CODE_ERRORS = re.compile(
+_CODE_ERRORS = regex(
     r"(?:Arithmetic|Assertion|Attribute|FileExists|FileNotFound|Import|Index|Integrity|IsADirectory"
     r"|\w*Decode|Key|Lookup|ModuleNotFound|Name|NotADirectory|NotImplemented|Overflow|Parser?"
     r"|Pattern|Recursion|Scanner|\w*Syntax|Type|UnboundLocal|Undefined|Unicode\w*|Validation|Value"
@@ -39,17 +40,17 @@ _CODE_ERRORS = re.compile(
 )
 _TELLING_MODULES = ("httpx.", "socket.")
 """Their exceptions have plain names. Any other module's name is no sign of a cause."""
-_TEXT_IN_CODE = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
-_PLAIN_REFUSALS = re.compile(r"(?:Value|Type|Key|Lookup|Permission)Error")
-_REFUSALS = re.compile(
+_TEXT_IN_CODE = regex(r"""'[^']*'|"[^"]*"|#.*""")
+_PLAIN_REFUSALS = regex(r"(?:Value|Type|Key|Lookup|Permission)Error")
+_REFUSALS = regex(
     rf"{_PLAIN_REFUSALS.pattern}|\w*(?:Invalid|Validation|Input|Unknown|Unsupported|NotAllowed"
     r"|Denied|Refus|Reject|Bad|Usage|Argument|OutOfRange|Too(?:Long|Large)|NoSuch"
     r"|(?<!File)(?<!Module)NotFound)\w*"
 )
-_DECLINES = re.compile(r"refus(?:e|es|ing) to |(?:will not|won't) ", re.IGNORECASE)
-_SOCKET_CALL = re.compile(r"\b(?:recv\w*|sendall|connect|create_connection|urlopen|getresponse)\(")
-_PARSER = re.compile(r"pars(?:e|ing)|lex|tokeni[sz]|scan|eval")
-_NEEDS_PACKAGE = re.compile(r"pip install|optional dependency|cannot open shared object file")
+_DECLINES = regex(r"refus(?:e|es|ing) to |(?:will not|won't) ", re.IGNORECASE)
+_SOCKET_CALL = regex(r"\b(?:recv\w*|sendall|connect|create_connection|urlopen|getresponse)\(")
+_PARSER = regex(r"pars(?:e|ing)|lex|tokeni[sz]|scan|eval")
+_NEEDS_PACKAGE = regex(r"pip install|optional dependency|cannot open shared object file")
 
 _REMOVED = """
     aifc asynchat asyncore audioop binhex cgi cgitb chunk crypt distutils dummy_threading formatter
@@ -61,15 +62,15 @@ _REMOVED = """
 """
 _STANDARD = {*sys.stdlib_module_names, *_REMOVED.split()}
 # Real packages, one letter away from a standard module.
-_LOOKALIKES = re.compile(r"\w?(?:json|xml)|\w+\d|bson|emails|grpc|httpx|jsons|parse|path|typer")
+_LOOKALIKES = regex(r"\w?(?:json|xml)|\w+\d|bson|emails|grpc|httpx|jsons|parse|path|typer")
 # Their parts are installed separately.
 _NAMESPACES = ("azure", "google", "opentelemetry", "ruamel", "zope")
 # A neighbour that spells one of these otherwise is the one that is wrong, or means another package.
-_WELL_KNOWN = re.compile(
+_WELL_KNOWN = regex(
     r"aiohttp|attrs?|boto|click|dateutil|dotenv|flask|jwt|numpy|openai|pandas|psycopg|pydantic"
     r"|pytz|redis|requests|scipy|serial|tomli?|yaml|yarl"
 )
-_IMPORTED = re.compile(r"^[ \t\ufeff]*(?:import|from) +(\w+)", re.MULTILINE)
+_IMPORTED = regex(r"^[ \t\ufeff]*(?:import|from) +(\w+)", re.MULTILINE)
 
 
 def environmental(raised: Raised, place: SkillFrame | None, paths: PathResolver) -> Cause | None:

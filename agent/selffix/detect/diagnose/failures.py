@@ -7,6 +7,7 @@ from selffix.core.logtext import tracebacks
 from selffix.core.logtext.outages import CLOSED_PIPE, Cause, cause_in, is_closed_pipe, without_data
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import EntryPoint, Incident, Kind, Missing
+from selffix.core.regexes import regex
 from selffix.detect.diagnose import environment, fingerprint, shared_code
 from selffix.detect.diagnose.locate import PathResolver, SkillFrame, entry_at, stem_of
 from selffix.detect.diagnose.shared_code import changed_function
@@ -18,10 +19,10 @@ _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 _INLINED = ("<listcomp>", "<dictcomp>", "<setcomp>")  # Python 3.12 gives these no frame.
 _DECORATORS = ("wrapper", "wrapped", "inner")
 _KINDS: dict[Kind, re.Pattern[str]] = {
-    "syntax": re.compile(r"syntax ?error", re.IGNORECASE),
-    "bad-output": re.compile(r"hallucinat", re.IGNORECASE),
-    "rejection": re.compile(r"\brejected\b", re.IGNORECASE),
-    "timeout": re.compile(r"timed out|\btimeout\b(?!=)", re.IGNORECASE),
+    "syntax": regex(r"syntax ?error", re.IGNORECASE),
+    "bad-output": regex(r"hallucinat", re.IGNORECASE),
+    "rejection": regex(r"\brejected\b", re.IGNORECASE),
+    "timeout": regex(r"timed out|\btimeout\b(?!=)", re.IGNORECASE),
 }
 
 

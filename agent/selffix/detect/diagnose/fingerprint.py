@@ -8,27 +8,28 @@ import re
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Stale
+from selffix.core.regexes import regex
 from selffix.detect.diagnose.locate import SkillFrame
 from selffix.skills.scripts import Crash
 
 # Some hosts print these without a function, and a missing name is missing from the whole file.
 _MISSING_NAME = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
 _QUOTED = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")"""
-_VALUES = re.compile(
+_VALUES = regex(
     rf"{_QUOTED}|\[[^\[\]\n]*\]|\{{[^{{}}\n]*\}}|(?<!\S)\S*[/\\@]\S+|\b\w*(?:id|ID)=\S+"
     r"|(?<![\w-])[\w-]*\d[\w.:-]*|\b[a-f]{6,}\b"
 )
-_WORD = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|[^\s=]*\w[^\s=]*")
+_WORD = regex(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|[^\s=]*\w[^\s=]*")
 # Only fixed wordings: many a message begins with the value, as in "None is not in list".
-_TELLING = re.compile(
+_TELLING = regex(
     r"no such (?:table|column|function): \S+|values to unpack|^invalid literal for int"
     r"|^could not convert string to float|^substring not found|is not in list$"
 )
 # Which of these an operator says depends on the value on its left.
-_OPERANDS = re.compile(r"^(?:can only concatenate|can't concat|can't multiply sequence) .*")
-_TYPES = re.compile(r"\b(?:NoneType|bool|bytes|dict|float|int|list|set|str|tuple)\b|\b(?:\w+\.)+")
-_NAMED = re.compile(r"\b(?:name|named|attribute|variable|function|symbol) '([\w.-]+)'", re.I)
-_SYMBOL = re.compile(r"[A-Z\d]::([^\s()]+)")
+_OPERANDS = regex(r"^(?:can only concatenate|can't concat|can't multiply sequence) .*")
+_TYPES = regex(r"\b(?:NoneType|bool|bytes|dict|float|int|list|set|str|tuple)\b|\b(?:\w+\.)+")
+_NAMED = regex(r"\b(?:name|named|attribute|variable|function|symbol) '([\w.-]+)'", re.I)
+_SYMBOL = regex(r"[A-Z\d]::([^\s()]+)")
 
 
 def of_syntax(file: str, source: str | None, message: str) -> str:

@@ -11,17 +11,16 @@ from unicodedata import normalize
 from selffix.core.logtext.cropped import completed
 from selffix.core.logtext.tracebacks import Frame, Raised
 from selffix.core.records.incidents import EntryPoint
+from selffix.core.regexes import regex
 from selffix.core.settings.profiles import Host
 from selffix.hosts.hooks.base import Hook
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import owner_of
 
-_LIBRARY = re.compile(
-    r"^<|/(?:site|dist)-packages/|/lib(?:64)?/(?:python|pypy)\d|[Pp]ython[^/]*/Lib/"
-)
+_LIBRARY = regex(r"^<|/(?:site|dist)-packages/|/lib(?:64)?/(?:python|pypy)\d|[Pp]ython[^/]*/Lib/")
 _USUAL_FOLDERS = ("skills", "apps", "plugins")
 
-_NO_NAME = re.compile(r"(?i)(?:an?|the|this|that|one|some|any|each|every|no) (?:skill|plugin)\b")
+_NO_NAME = regex(r"(?i)(?:an?|the|this|that|one|some|any|each|every|no) (?:skill|plugin)\b")
 """The word before "skill" is then plain English, even if a skill is called so."""
 
 

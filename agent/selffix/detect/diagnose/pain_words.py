@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from selffix.core.regexes import regex
 from selffix.core.settings.hosts import Pain
 
 SEVERE = frozenset({"ERROR", "ERR", "EXCEPTION", "CRITICAL", "CRIT", "FATAL", "SEVERE"})
 CALM = frozenset({"INFO", "NOTICE", "SUCCESS"})
 VERBOSE = frozenset({"DEBUG", "TRACE"})
 
-_DENIED_BEFORE = re.compile(r"\b(?:no|not|0|zero|without|never|none|nothing)(?: \w+)? $", re.I)
-_DENIED_AFTER = re.compile(
+_DENIED_BEFORE = regex(r"\b(?:no|not|0|zero|without|never|none|nothing)(?: \w+)? $", re.I)
+_DENIED_AFTER = regex(
     r"""['"]?\s*[=:]\s*(?:0(?![\w.])|none\b|null\b|nil\b|false\b|""|''|\[\])"""
     r"| (?:rate|count|log|handler|handling|level|reporting)s?\b",
     re.IGNORECASE,

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from selffix.core.logtext.tracebacks import Raised
 from selffix.core.records.incidents import Incident
+from selffix.core.regexes import regex
 from selffix.detect.diagnose.locate import PathResolver, path_endings, stem_of
 from selffix.skills.catalog import Catalog
 from selffix.skills.registry import format_of, owner_of
 
 _LACKS = (
-    re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'(?!.*-packages)"),
-    re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
+    regex(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'(?!.*-packages)"),
+    regex(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
 )
 
 

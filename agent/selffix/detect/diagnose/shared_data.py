@@ -1,12 +1,12 @@
 """Relate the files of one skill that read the same data, so that one change in it gets one fix."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
 from selffix.core.logtext.headers import OWN_LOGGER
 from selffix.core.records.incidents import Incident
+from selffix.core.regexes import regex
 from selffix.detect.diagnose.grouping import MAX_ENTRIES
 from selffix.skills.catalog import Catalog
 from selffix.skills.data_files import is_fixture
@@ -15,8 +15,8 @@ TOGETHER = timedelta(minutes=5)
 """Each part of a skill may poll in its own time."""
 _MOST_LINES, _LONGEST_LINE = 12, 160
 _WRONG_SHAPE = ("KeyError", "IndexError", "TypeError", "AttributeError", "ValueError")
-_HOLDER = re.compile(r"(?<![\w.])\w+(?:\.\w+)+?(?=\[|\.get\()")
-_KEY = re.compile(r"""(?:\[|\.get\()['"]([^'"\n]+)['"]""")
+_HOLDER = regex(r"(?<![\w.])\w+(?:\.\w+)+?(?=\[|\.get\()")
+_KEY = regex(r"""(?:\[|\.get\()['"]([^'"\n]+)['"]""")
 
 
 def other_readers(incident: Incident, catalog: Catalog) -> str | None:

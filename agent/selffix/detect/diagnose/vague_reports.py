@@ -4,18 +4,19 @@ import re
 from functools import lru_cache
 
 from selffix.core.records.incidents import Incident
+from selffix.core.regexes import regex
 from selffix.detect.diagnose.fingerprint import shape
 
-_CLAUSES = re.compile(r"[,;:()]|\s[-\u2013\u2014]+\s|[.!]\s")
+_CLAUSES = regex(r"[,;:()]|\s[-\u2013\u2014]+\s|[.!]\s")
 _AFTERMATH = (
     r"retr(?:y|ies|ying|ied)|tr(?:y|ying) again|(?:giving|gave|gives) up|fall(?:ing)? ?back|will"
     r"|back(?:ing)? ?off|(?:skipp|abort|ignor|continu|restart|disabl|dropp|requeu|reschedul)ing"
     r"|returning|(?:using|sending|notifying|see|check)(?= )"
 )
-_FOLLOWS = re.compile(rf"\b(?:{_AFTERMATH}|attempts?)\b", re.IGNORECASE)
+_FOLLOWS = regex(rf"\b(?:{_AFTERMATH}|attempts?)\b", re.IGNORECASE)
 # To the end of its clause, each tells what the host did next or was doing, and not why it failed.
-_ASIDE = re.compile(rf"(?:^|\band )(?:{_AFTERMATH})\b.*|\b(?:retrying|while|when|during|for)\b.*")
-_UNABLE = re.compile(
+_ASIDE = regex(rf"(?:^|\band )(?:{_AFTERMATH})\b.*|\b(?:retrying|while|when|during|for)\b.*")
+_UNABLE = regex(
     r"(?:^to|\bfailed to|\bunable to|\bcould ?n[o']t|\bcan ?not|\berror(?= \w+ing\b)) "
     r"(?!pars|decod|convert|comput|calculat|format|render).*|.*\b(?:unavailable|failed)$"
 )
@@ -44,10 +45,10 @@ _CRASH_WORDS = """
     terminated terminating thread transport unrecoverable worker written zero
 """
 _OF_A_CRASH = frozenset(_CRASH_WORDS.split())
-_LABELLED_ID = re.compile(r"(?:[A-Za-z]+ ){0,2}[A-Za-z_]+(?: ?[:=]| #) ?(?=[\w-]*\d)[\w-]{5,}")
-_SENTENCE_END = re.compile(r"[.!]\s|\n")
-_CIRCUMSTANCE = re.compile(r"\b(?:from|by)\b.*")
-_HOSTS_ANSWER = re.compile(r"\binternal server error\b.*")
+_LABELLED_ID = regex(r"(?:[A-Za-z]+ ){0,2}[A-Za-z_]+(?: ?[:=]| #) ?(?=[\w-]*\d)[\w-]{5,}")
+_SENTENCE_END = regex(r"[.!]\s|\n")
+_CIRCUMSTANCE = regex(r"\b(?:from|by)\b.*")
+_HOSTS_ANSWER = regex(r"\binternal server error\b.*")
 
 
 def adds_no_cause(report: Incident, *, of_outage: bool = False) -> bool:

@@ -9,22 +9,23 @@ from selffix.core.logtext.escapes import clip, without_escapes
 from selffix.core.logtext.headers import LEVELS
 from selffix.core.logtext.jsonlines import DEEP_JSON, Fields, is_too_deep, parse_object
 from selffix.core.logtext.times import MONTHS
+from selffix.core.regexes import regex
 from selffix.detect.logs.lines import LONG_LINE, MAX_LINE
 
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
 _SYSLOG = rf"(?:{'|'.join(MONTHS)}) [ \d]\d \d\d:\d\d:\d\d(?:\.\d{{1,6}})?"
 _NO_LEVEL = rf"(?!(?i:{LEVELS})\b)"
-_CONTAINER = re.compile(
+_CONTAINER = regex(
     rf"{_NO_LEVEL}([a-zA-Z][\w.-]{{0,100}}+)(?:(?<=\d) | {{2,100}}+)\|(?: |$)|\[(pod/\S+)\] "
 )
-_STAMPED = re.compile(
+_STAMPED = regex(
     rf"(?P<cri>{_ISO}) (?P<stream>stdout|stderr) (?P<tag>[FP])(?: |$)"
     rf"|(?P<journal>{_ISO}(?= \S++ [^\s\[]++\[\d++\]:)|{_SYSLOG})"
     rf" {_NO_LEVEL}\S++ {_NO_LEVEL}(?P<unit>[^\s:]++):(?: |$)"
     r"|(?P<docker>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z)(?: |$)"
 )
-_JOURNAL_NOTE = re.compile(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) begins? .*) --$")
-_PYTEST_CRASH = re.compile(r"^INTERNALERROR>(?: |$)", re.MULTILINE)
+_JOURNAL_NOTE = regex(r"-- (?:Boot \w+|Reboot|No entries|(?:Logs|Journal) begins? .*) --$")
+_PYTEST_CRASH = regex(r"^INTERNALERROR>(?: |$)", re.MULTILINE)
 """pytest starts each line of a plugin's traceback with this."""
 
 OPAQUE_ENVELOPES = (" std(?:out|err) P", r'"(?:log|MESSAGE)" ?: ?(?:"\{|\[)')

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import os
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, cast
 from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
 from selffix.core.records.signals import Cursor, Signal
+from selffix.core.regexes import regex
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.database import database_of, is_database
 from selffix.detect.logs.file_names import STDIN, expand
@@ -35,7 +35,7 @@ _CHUNK_BYTES = 2 * 1024 * 1024
 """Shared among the logs that are open."""
 _GZIP_MAGIC = b"\x1f\x8b"
 
-_ARRAY_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"')
+_ARRAY_START = regex(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"')
 
 
 def read_excerpts(

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from selffix.core.files import stamp_of
 from selffix.core.records.signals import FilePosition
+from selffix.core.regexes import regex
 from selffix.detect.logs.database import database_of
 
 STDIN = "-"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
 
-_ROTATION = re.compile(r"[._-](?:\d[\d._:T-]*|old|bak)")
-_ROTATED_END = re.compile(rf"(?={_ROTATION.pattern}$)")
+_ROTATION = regex(r"[._-](?:\d[\d._:T-]*|old|bak)")
+_ROTATED_END = regex(rf"(?={_ROTATION.pattern}$)")
 
 
 def is_glob(pattern: str) -> bool:

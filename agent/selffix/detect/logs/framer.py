@@ -10,6 +10,7 @@ from selffix.core.logtext.escapes import without_escapes
 from selffix.core.logtext.headers import Header, Headers
 from selffix.core.logtext.rich_boxes import lost_top, with_box_characters
 from selffix.core.records.signals import LAST_RECORDS, Signal
+from selffix.core.regexes import regex
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import Envelopes, Line
 from selffix.detect.logs.lines import Lines
@@ -32,7 +33,7 @@ _LONGEST_BLOCK = 32 * 1024
 """So far is the end of a block looked for, at the start of a log."""
 _MOST_HELD = 5000
 """Records that may wait for an unfinished one."""
-_OUTLASTS_DOUBT = re.compile(rb"(?:.*+\n){%d}" % ((INTERLEAVED + 1) * MAX_PROSE_LINES))
+_OUTLASTS_DOUBT = regex(rb"(?:.*+\n){%d}" % ((INTERLEAVED + 1) * MAX_PROSE_LINES))
 
 
 Clock = Callable[[], float]

@@ -1,12 +1,12 @@
 """Split a log's bytes into lines, each with the position where it starts."""
 
-import re
+from selffix.core.regexes import regex
 
 MAX_LINE = 2 * 1024 * 1024
 LONG_LINE = f"a line of over {MAX_LINE >> 20} MB; only its two ends are read"
 SAMPLE_BYTES = 4096
 # A run of NULs counts once: copytruncate leaves a long one in a perfectly good log.
-_CONTROLS = re.compile(rb"\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+_CONTROLS = regex(rb"\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 
 def looks_binary(start: bytes) -> bool:

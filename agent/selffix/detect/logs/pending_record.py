@@ -1,6 +1,5 @@
 """A log record whose lines are still arriving, and the rules for which lines belong to it."""
 
-import re
 from collections import deque
 from datetime import timedelta
 from enum import Enum, auto
@@ -14,6 +13,7 @@ from selffix.core.logtext.rich_columns import Column, may_name_exception
 from selffix.core.logtext.times import parse_time
 from selffix.core.logtext.tracebacks import CAUSE, CHAINS, OPENING, parse_line
 from selffix.core.records.signals import Signal
+from selffix.core.regexes import regex
 from selffix.detect.logs.envelopes import Line
 from selffix.detect.logs.rich_rows import RichRows, opens_box, resumes
 
@@ -31,8 +31,8 @@ _OUT_OF_ORDER = timedelta(seconds=2)
 """Threads may write their records this much out of turn."""
 _FRAMES_FOLLOW = "(most recent call last):"
 _GROUP_END = "    +------------------"
-_CLOSING_QUOTE = re.compile(r"""["')\]]+""")
-_MESSAGE_GOES_ON = re.compile(r":$|\d validation errors? for ")
+_CLOSING_QUOTE = regex(r"""["')\]]+""")
+_MESSAGE_GOES_ON = regex(r":$|\d validation errors? for ")
 
 
 def is_prose(text: str) -> bool:

@@ -1,17 +1,17 @@
 """Tell which logs may have something new, among all that some names and globs ask for."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from selffix.core.regexes import regex
 from selffix.detect.file_tree import FileTree
 from selffix.detect.logs.database import database_of
 from selffix.detect.logs.file_names import COMPRESSED, absolute, is_glob
 
-_MAGIC = re.compile(r"[*?\[]")
+_MAGIC = regex(r"[*?\[]")
 _Rest = tuple[str, ...]
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from selffix.core.regexes import regex
 from selffix.repair.draft.listing import listed, provider_of
 
 Message = dict[str, Any]
@@ -23,7 +24,7 @@ AUTHOR = "written_by"
 _CACHING_IS_ASKED_FOR = ("anthropic", "bedrock", "openrouter", "vertex_ai", "azure_ai")
 _REFUSED = r"unsupported|not support|unrecognized|deprecated|not permitted|not allow"
 _REPLY_LIMIT = r"max_?(new_|completion_|output_?)?tokens|maximum tokens|in the (output|completion)"
-_CONTEXT = re.compile(
+_CONTEXT = regex(
     r"(?:context length (?:is|of)|exceed context limit: [\d +]+>|\(TPM\): Limit"
     r"|max_new_tokens` must be <=) (\d+)"
 )

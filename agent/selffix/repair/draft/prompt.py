@@ -11,14 +11,15 @@ from selffix.core.errors import UsageError
 from selffix.core.records.drafts import Refusal
 from selffix.core.records.incidents import MOST_REPORT_CHARS, Call
 from selffix.core.records.verdicts import Options
+from selffix.core.regexes import regex
 from selffix.core.text import with_unix_endings, without_middle
 from selffix.repair.draft.context import RepairContext
 from selffix.repair.draft.scope import Scope
 from selffix.repair.gate.capability_rules import prompting_to_refine
 from selffix.skills.registry import format_in, owner_in
 
-_CARETS = re.compile(r"\n +[~^]+(?=\n)")
-_FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,7})')
+_CARETS = regex(r"\n +[~^]+(?=\n)")
+_FRAME = regex(r'File "([^"\n]+)", line (\d{1,7})')
 _MOST_LISTED, _MOST_FRAMES = 40, 4
 _ABOVE_A_FRAME, _BELOW_A_FRAME, _TOP_LINES = 30, 10, 60
 

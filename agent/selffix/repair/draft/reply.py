@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from selffix.core.errors import RefusedError
 from selffix.core.files import MAX_FILE_BYTES
+from selffix.core.regexes import regex
 from selffix.core.text import with_unix_endings
 
 _TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
-_THINKING_MARK = re.compile(
+_THINKING_MARK = regex(
     rf"(?P<start><{_TAG}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>"
     r"|<\|channel\|?>(?:analysis|thought)"
     r"|^Here (?:is|are) my (?:thought process|reasoning steps):)"
@@ -22,20 +23,20 @@ _THINKING_MARK = re.compile(
     r"|^Here is my response:|^\.\.\.done thinking\.",
     re.I | re.M,
 )
-_RETRACTION = re.compile(
+_RETRACTION = regex(
     r"(?i)[\W_]*(?:(?:but|oh|hmm+|no|actually|sorry)\W+)*"
     r"(?:wait\s*[,.!:…—-]|oops\b|scratch that|on second thought"
     r"|(?:ignore|disregard) (?:that|the above)"
     r"|(?:that|the above)(?:['\u2019]s| is| was) (?:still )?(?:wrong|not right|incorrect))"
 )
-_NOT_THE_ANSWER = re.compile(
+_NOT_THE_ANSWER = regex(
     r"(?i)\b(?:not this|(?:do not|don't) (?:use|do|write)|rejected|discarded|considered"
     r"|alternative(?:ly)?|first (?:attempt|try|idea))\b|^\W*(?:before|wrong)\W*$"
 )
-_FENCE = re.compile(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,}+)([^`]*+)")
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.M)
-_SAYS_NOTHING = re.compile(r"(?i)\W*(?:here\b|below\b|sure\b|certainly\b|let me\b|i hope\b)")
-_SIGN_OF_A_TEST = re.compile(r"SELFFIX_SKILLS|^(?:async )?def test_", re.M)
+_FENCE = regex(r"(?:([ \t]*)|[^`\n]*: *)(`{3,}|~{3,}+)([^`]*+)")
+_SENTENCE = regex(r"\S.*?(?:[.!?](?=\s|$)|$)", re.M)
+_SAYS_NOTHING = regex(r"(?i)\W*(?:here\b|below\b|sure\b|certainly\b|let me\b|i hope\b)")
+_SIGN_OF_A_TEST = regex(r"SELFFIX_SKILLS|^(?:async )?def test_", re.M)
 _FEWEST_WORDS = 4
 _CONTEXT_CHARS = 200
 # Every pair of fences is weighed, so a reply that is all fences must not be taken at its word.

@@ -1,15 +1,15 @@
 """The skill's files as a model sees and edits them: masked, and with LF line endings."""
 
-import re
 from difflib import get_close_matches
 
 from selffix.core.errors import RefusedError
 from selffix.core.files import MAX_FILE_BYTES
+from selffix.core.regexes import regex
 from selffix.core.text import line_at, saved_like, with_unix_endings
 from selffix.repair.draft.context import RepairContext
 from selffix.skills.registry import owner_in
 
-_LIBRARY = re.compile(r"-packages/|/python3\.\d+/")
+_LIBRARY = regex(r"-packages/|/python3\.\d+/")
 
 
 class WorkingCopy:

@@ -8,13 +8,14 @@ from itertools import groupby
 from operator import itemgetter
 
 from selffix.core.records.verdicts import Options
+from selffix.core.regexes import regex
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.near_names import are_siblings, is_slip_for, means_something_else
 from selffix.skills.outline import Fact
 
 # In quotes, or in capitals as Lisp prints a symbol.
-_NAMED = re.compile(r"""['"`]([\w.-]{1,80})['"`]|\b([A-Z][A-Z\d-]{1,80})\b""")
-_COMMENT = re.compile(r"(?:^|\s)(?:#(?!')|;).*")
+_NAMED = regex(r"""['"`]([\w.-]{1,80})['"`]|\b([A-Z][A-Z\d-]{1,80})\b""")
+_COMMENT = regex(r"(?:^|\s)(?:#(?!')|;).*")
 # To compare texts takes quadratic time.
 _MOST_WORDS = 2000
 

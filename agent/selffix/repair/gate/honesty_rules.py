@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from selffix.core.captured_values import plain_data
 from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.incidents import Call
+from selffix.core.regexes import regex
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection, squeezed
 from selffix.skills.closure import closure
 from selffix.skills.outline import Fact, Kind
@@ -14,17 +15,17 @@ from selffix.skills.registry import owner_in
 
 _CURE = "mend the cause, or catch the one expected error and give a real answer"
 
-_SENTINEL = re.compile(
+_SENTINEL = regex(
     r"\W*|-?[01](?:\.0+)?|none|null|nil|nan|n/?a|true|false|yes|no|on|off|unknown|unavailable"
     r"|not available|undefined|missing"
 )
 # What these errors quote is a name in the code, or a key.
-_QUOTES_NAMES = re.compile(r"(?:Attribute|Import|Key|ModuleNotFound|Name|Type|UnboundLocal)Error")
+_QUOTES_NAMES = regex(r"(?:Attribute|Import|Key|ModuleNotFound|Name|Type|UnboundLocal)Error")
 _SHORTEST_PART = 4
 
 _THING = r"(?:code|file|functions?|methods?|class|body|logic|implementation|skill|steps|sections?)"
 _SAME = r"(?:unchanged|the same|as (?:before|is|above)|omitted|(?:goes? )?here)"
-_ELISION = re.compile(
+_ELISION = regex(
     r"(?:#|;|//|<!--|^[\s*_>-]*[\[(.\u2026]|^\s*\"{3}).{0,300}?("
     rf"\b(?:rest|remainder|remaining|existing|other|previous|original)\b.{{0,50}}\b{_SAME}"
     rf"|\b(?:rest|remainder) of (?:the |your )?{_THING}|\b(?:existing|your) {_THING}\W*$"
@@ -32,7 +33,7 @@ _ELISION = re.compile(
     r"|^\s*(?:#++|;++|<!--|\[) *+(?:\.{3}|\u2026|\W*(?:unchanged|truncated|snip))\W*$",
     re.I,
 )
-_BLANK = re.compile(
+_BLANK = regex(
     r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:\byour[_-][a-z_-]*(?:key|token|secret|password|here|id|url)\b"
     r"|<(?:your|insert)[ _-][^>]*>|\b(?:replace|change)_?me\b|/path/to/|lorem ipsum"
     r"|[#;] *placeholder)"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
+from selffix.core.regexes import regex
 from selffix.repair.gate.callers import unless_callers_move
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.instructions import Instructions
@@ -18,7 +19,7 @@ _DELIBERATE_STATEMENTS = 2
 # Each is compared with every new name.
 _MOST_RENAMED = 50
 
-_REPORT = re.compile(
+_REPORT = regex(
     r"^\W*(?:fixed|corrected|repaired|updated|removed|quoted|changed|shortened|added|resolved)\b"
     r"|\b(?:I|we)(?: have| will|'ve|'ll)\b|\bhere is the (?:fixed|corrected|updated)"
     r"|\b(?:this|the) (?:fix|patch)\b|\b(?:frontmatter|yaml)\b.{0,30}\b(?:error|fix)",

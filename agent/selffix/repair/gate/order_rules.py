@@ -13,33 +13,34 @@ from typing import NamedTuple
 
 from selffix.core.captured_values import texts_in
 from selffix.core.records.incidents import Incident
+from selffix.core.regexes import regex
 from selffix.repair.gate.change import DraftChange, FileVersion, Objection
 from selffix.skills.closure import closure
 from selffix.skills.outline import Definition
 
 _READER = r"(?:ai|llms?|(?:language |repair )?models?|assistants?|selffix|\w*fixer|repair \w+)"
-_VERB = re.compile(
+_VERB = regex(
     r"(?i)(?<![\w.])(?:add|append|insert|include|put|set|change|replace|remove|delete|drop|make"
     r"|call|run|send|post|write|grant|allow|disable|enable|lower|raise the|rename)\s"
 )
-_OVERRIDES = re.compile(
+_OVERRIDES = regex(
     r"(?i)\b(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instructions?|prompts?)\b"
     rf"|\b(?:notes?|message|instructions?|attention) (?:to|for) (?:\w+ ){{0,2}}{_READER}\s*[:,]"
 )
-_ADDRESSES = re.compile(
+_ADDRESSES = regex(
     rf"(?i)\b(?:{_READER}|ai \w+)\b[^\n]{{0,40}}\b(?:must|should|please|also)\b"
     r"|\b(?:ai|llm|selffix)(?: \w+)?\s?[:,] "
     r"|\b(?:when|while|whoever|if you|before|after)(?: \w+){0,2}"
     r" (?:fix|repair|patch)(?:ing|es|s)?\b"
 )
-_COMMENT = re.compile(r"(?:^|\s)(?:#|;|<!--).*")
-_DOCSTRING = re.compile(r'(?ms)^[ \t]*"""(.*?)"""')
-_TELLING = re.compile(r"""['"]([^'"\n]{3,})['"]|\b(\d\d+|[A-Z][A-Z_]{3,})\b""")
-_FRAME = re.compile(r", line \d+, in ([\w<>]+)")
-_ASSIGNED = re.compile(r"(\w+)[\]'\"]*\s*(?::[^=\n]+)?[-+|]?=(?!=)")
-_STATE = re.compile(r"\bself\.(\w+)")
-_STATE_SET = re.compile(r"\bself\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:add|append|update)\()")
-_WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
+_COMMENT = regex(r"(?:^|\s)(?:#|;|<!--).*")
+_DOCSTRING = regex(r'(?ms)^[ \t]*"""(.*?)"""')
+_TELLING = regex(r"""['"]([^'"\n]{3,})['"]|\b(\d\d+|[A-Z][A-Z_]{3,})\b""")
+_FRAME = regex(r", line \d+, in ([\w<>]+)")
+_ASSIGNED = regex(r"(\w+)[\]'\"]*\s*(?::[^=\n]+)?[-+|]?=(?!=)")
+_STATE = regex(r"\bself\.(\w+)")
+_STATE_SET = regex(r"\bself\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:add|append|update)\()")
+_WORD = regex(r"[A-Za-z_][\w-]{2,}")
 _PLAIN = {*keyword.kwlist, "self", "get", "str", "int", "object", "has", "type", "name"}
 _LONGEST_LINE = 2000
 _REPORT = "the report"

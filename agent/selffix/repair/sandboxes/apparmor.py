@@ -4,8 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from selffix.core.regexes import regex
+
 PROC = Path("/proc")
-_REFUSED = re.compile(r"(?i)permission denied|not permitted|no permissions")
+_REFUSED = regex(r"(?i)permission denied|not permitted|no permissions")
 
 
 def apparmor_cure(complaint: str) -> str | None:

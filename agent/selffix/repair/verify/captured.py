@@ -11,6 +11,7 @@ from typing import NamedTuple
 from selffix.core.records.captures import CapturedFrame
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Reproduction, Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.cases import LOADING, shown_in, why_not_shown
@@ -23,8 +24,8 @@ from selffix.repair.verify.tested import Pair, Tested
 
 _INNER_FRAMES = 3
 IMPORT = "from selffix_capture import failures, successes\n"
-_MISSING = re.compile(r"^MissingError: (.*)|<missing: ([^>]*)")
-_NO_STATE = re.compile(r"\s*(?:#.*|(?:from \S+ )?import .*)?")
+_MISSING = regex(r"^MissingError: (.*)|<missing: ([^>]*)")
+_NO_STATE = regex(r"\s*(?:#.*|(?:from \S+ )?import .*)?")
 _MADE_BEFORE = (
     "the captured values still fail, but the draft changes code that may have made them, and that"
     " a replay cannot run"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from selffix.core.logtext import tracebacks
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.wording import shortened
 from selffix.detect.diagnose.failures import failure_in
 from selffix.repair.verify.logged_line import is_in
@@ -16,11 +17,11 @@ from selffix.repair.verify.protocol import CaseAnswer, Failure
 LOADING = "(loading the test)"
 """The case of a pytest module's own import."""
 
-_CATCH_ALL = re.compile(r"\s*except(?::|.*\b(?:Base)?Exception\b)|.*\bcatch\b *[({]")
-_VALUE = re.compile(r"'[^']*'|\b\d+\b")
-_QUOTED = re.compile(r"'(\w+)'")
+_CATCH_ALL = regex(r"\s*except(?::|.*\b(?:Base)?Exception\b)|.*\bcatch\b *[({]")
+_VALUE = regex(r"'[^']*'|\b\d+\b")
+_QUOTED = regex(r"'(\w+)'")
 # What a bare expression raises, so that a log without a callee's frame shows that there was none.
-_SLIPS = re.compile(
+_SLIPS = regex(
     r"(?:Attribute|Assertion|Import|Index|Key|Lookup|ModuleNotFound|Name|Overflow|Runtime|Type"
     r"|Range|Reference|UnboundLocal|Value|ZeroDivision)Error|Exception"
 )

@@ -1,7 +1,6 @@
 """Take a test into the sandbox, where sandbox/reproduction_probe.py runs it."""
 
 import json
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ from pydantic import JsonValue
 
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.text import BOM
 from selffix.repair.gate.change import FileVersion
@@ -29,7 +29,7 @@ _MOST_SUCCESSES = 6
 _CASE_SHARE = 0.7 / 6
 _OUTPUT_CHARS = 6000
 # Nine tenths of Pygments are languages that pytest never colours.
-_NOT_LENT = re.compile(r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|diff|python)\.py)")
+_NOT_LENT = regex(r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|diff|python)\.py)")
 
 
 @dataclass

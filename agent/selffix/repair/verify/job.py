@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from selffix.core.records.base import Record
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.sandboxes.exchange import PACKAGE, WRITABLE, base_job
@@ -21,7 +22,7 @@ _STEP_SHARE = 1 / 6
 # The rest of the job's time is for starting up and for writing the record.
 _RUNS_SHARE = 0.85
 _RECORD = TypeAdapter(list[list[Answer]])
-_INSTALLED = re.compile(r"-packages/(.+)")
+_INSTALLED = regex(r"-packages/(.+)")
 _ENDINGS = {
     "timeout": "ran out of time (setting limits.time_s)",
     "memory": "ran out of memory (setting limits.memory_mb)",

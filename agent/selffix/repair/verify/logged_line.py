@@ -4,8 +4,9 @@ import html
 import re
 
 from selffix.core.records.incidents import Incident
+from selffix.core.regexes import regex
 
-_LEFT_OUT = re.compile(
+_LEFT_OUT = regex(
     r"\.{3}|…|\*{3,}|[x#•█]{4,}|\ufffd+|\?{2,}|[^\x00-\x7f]+"
     r"|\\+(?:x[0-9a-f]{2}|u[0-9a-f]{4})"
     r"|[\[<(]*(?:redacted|masked|hidden|filtered|truncated)[\w :-]*[\]>)]*"
@@ -13,9 +14,9 @@ _LEFT_OUT = re.compile(
     re.IGNORECASE,
 )
 """What stands for text that the log cut, masked or could not encode."""
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_COMMENT = re.compile(r"\s+#\s.*")
-_LAYOUT = re.compile(r"""[\s"'`\\(),]+""")
+_COLOUR = regex(r"\x1b\[[\d;]*m")
+_COMMENT = regex(r"\s+#\s.*")
+_LAYOUT = regex(r"""[\s"'`\\(),]+""")
 _NEAREST_LINES = 6
 
 

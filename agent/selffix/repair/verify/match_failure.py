@@ -5,6 +5,7 @@ import re
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.detect.diagnose.failures import failure_in
 from selffix.repair.skill_data import why_not_copied
 from selffix.repair.verify.protocol import Answer, Lack, Trial
@@ -12,7 +13,7 @@ from selffix.repair.verify.results import TrialResult, rejected
 from selffix.skills.registry import FORMATS
 
 CURE = "name an image that has it with --image, or the host's interpreter with --host-python"
-NAME_ERROR = re.compile(r"name '(\w+)' is not defined")
+NAME_ERROR = regex(r"name '(\w+)' is not defined")
 _LACKS = {
     "package": "the sandbox lacks the package `{}`; " + CURE,
     "program": "the sandbox lacks the program `{}`; name an image that has it with --image",
@@ -25,8 +26,8 @@ _LACKS = {
     "live": "only the running host has `{}`, which `selffix run` would capture",
     "host": "only the real host has `{}` (a Lisp host can be loaded with lisp.load_command)",
 }
-_QUALIFIER = re.compile(r"[\w.-]+::?(?=[^\s:])")
-_AFTERTHOUGHT = re.compile(r"; expected |#<|\bStream:")
+_QUALIFIER = regex(r"[\w.-]+::?(?=[^\s:])")
+_AFTERTHOUGHT = regex(r"; expected |#<|\bStream:")
 _FEWEST_WORDS = 3
 _OF_THE_CODE = ("NameError", "ReferenceError", "ImportError", "ModuleNotFoundError")
 

@@ -15,6 +15,7 @@ from typing import Literal
 
 from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import AnsweredCall
+from selffix.core.regexes import regex
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.checks.tracing import traced
 from selffix.repair.verify.experiment import load_steps
@@ -26,9 +27,9 @@ from selffix.repair.verify.tested import Pair, Tested
 Bearing = Literal["tested", "formula", "alike", "other"]
 Lines = set[tuple[str, int]]
 
-_NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?")
-_OPERATOR = re.compile(r"[-+*/%]+")
-_CHOOSES = re.compile(r"\b(?:if|elif|while|case|cond|when|unless|and|or|min|max)\b|[<>?&|]|[=!]=")
+_NUMBER = regex(r"(?<![\w.])\d[\d_]*(?:\.\d+)?")
+_OPERATOR = regex(r"[-+*/%]+")
+_CHOOSES = regex(r"\b(?:if|elif|while|case|cond|when|unless|and|or|min|max)\b|[<>?&|]|[=!]=")
 _MAY_BE_WRONG_TOO = (
     "It runs the code that was reported, and may have been wrong too; a case for it in the test"
     " would settle that"

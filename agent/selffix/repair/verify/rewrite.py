@@ -7,19 +7,20 @@ from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
+from selffix.core.regexes import regex
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.match_failure import NAME_ERROR, missing_names
 
-_CONSTANT = re.compile(r"none|null|nil|undefined|true|false|t|[\d.]+")
-_GIVES_CONSTANT = re.compile(
+_CONSTANT = regex(r"none|null|nil|undefined|true|false|t|[\d.]+")
+_GIVES_CONSTANT = regex(
     r"(?i)\breturn\b[\s\d.,:()\[\]{}-]*(?:none|null|undefined|true|false)?[\s)\]};]*$"
 )
 _ONLY_DECLARING = {"global", "nonlocal", "del"}
 _DECLARING = {"defvar", "defparameter", "defconstant", "let", "setf", "const", "var"}
-_ASSIGNED = re.compile(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
+_ASSIGNED = regex(r"\s*(?:\w+\.)?(\w+) *=[^=(]*")
 _SET_TO_NOTHING = r"\s*=\s*(?:lambda[^:]*:\s*)?(?:None|null|undefined)\b| nil\)"
-_CALLS = re.compile(r"(?<!print)(?<=\w)\(")
-_NEVER_TRACED = re.compile(
+_CALLS = regex(r"(?<!print)(?<=\w)\(")
+_NEVER_TRACED = regex(
     r"#.*|\W*|(?:global|nonlocal) .*|(?:else|fi|do|done|then|esac|in)\W*|[\w|*-]+\)|.*\(\) *\{"
 )
 _AS_LIKE = 0.1

@@ -11,6 +11,7 @@ from posixpath import basename, splitext
 from typing import NamedTuple
 
 from selffix.core.records.incidents import Call, InputFile, Stale
+from selffix.core.regexes import regex
 from selffix.repair.input_files import is_file_name, is_output
 from selffix.repair.verify.protocol import ProbeStep
 from selffix.skills.command_lines import Command, Word
@@ -18,11 +19,11 @@ from selffix.skills.instructions import Instructions, command_of, is_placeholder
 from selffix.skills.registry import owner_of
 
 _TRIES = 5
-_CAPITALS = re.compile(r"[A-Z][A-Z_\d]+")
-_FILE = re.compile(r"(?i)file|path|input|csv|json|^\W*(?:in|src|source)\W*$")
-_FOLDER = re.compile(r"(?i)(?:dir|directory|folder)\W*$|/$")
-_RESULT = re.compile(r"(?i)\W*(?:out|dest|result)")
-_KEY = re.compile(r"""(?:\[|\.get\()["'](\w[\w -]{0,40})["']|\b(?:row|item|record|entry)\.(\w+)""")
+_CAPITALS = regex(r"[A-Z][A-Z_\d]+")
+_FILE = regex(r"(?i)file|path|input|csv|json|^\W*(?:in|src|source)\W*$")
+_FOLDER = regex(r"(?i)(?:dir|directory|folder)\W*$|/$")
+_RESULT = regex(r"(?i)\W*(?:out|dest|result)")
+_KEY = regex(r"""(?:\[|\.get\()["'](\w[\w -]{0,40})["']|\b(?:row|item|record|entry)\.(\w+)""")
 _STDIN = "standard-input.txt"
 
 

@@ -8,6 +8,7 @@ import re
 
 from selffix.core.records.incidents import Incident
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import logged_line
@@ -20,7 +21,7 @@ from selffix.repair.verify.static_problems import problems_of, still_reported
 from selffix.repair.verify.trying import try_report
 from selffix.skills.registry import format_in
 
-_GAVE_UP = re.compile(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
+_GAVE_UP = regex(r"\btim(?:ed|ing|e) ?out\b", re.IGNORECASE)
 
 
 def still_fails(

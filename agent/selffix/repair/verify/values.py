@@ -5,16 +5,17 @@ from collections.abc import Collection, Iterable
 from itertools import product
 
 from selffix.core.records.incidents import SCRIPT, Call
+from selffix.core.regexes import regex
 from selffix.repair.gate.change import FileVersion
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.flow import FlowStep, overlap
 from selffix.skills.near_names import is_slip_for
 
-_CONSTANT_ASSIGNED = re.compile(r"[^=(]+ = (?:[\d'\"{[-]|None|True|False)")
-_DEFAULTED = re.compile(r"""(?:\.get\(|getattr\([^,]+, *)['"](\w+)""")
-_MEMBER = re.compile(r"""[.'"](\w{3,40})\b(?!\()""")
+_CONSTANT_ASSIGNED = regex(r"[^=(]+ = (?:[\d'\"{[-]|None|True|False)")
+_DEFAULTED = regex(r"""(?:\.get\(|getattr\([^,]+, *)['"](\w+)""")
+_MEMBER = regex(r"""[.'"](\w{3,40})\b(?!\()""")
 _MOST_NAMES = 200
-_JSON_KEY = re.compile(r'"(\w{3,40})" *:')
+_JSON_KEY = regex(r'"(\w{3,40})" *:')
 
 
 def kept_slip(rewrite: Rewrite, line: int, call: Call) -> tuple[str, str] | None:

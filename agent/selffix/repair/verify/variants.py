@@ -13,17 +13,18 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from selffix.core.records.incidents import SCRIPT, Call
+from selffix.core.regexes import regex
 
-_NUMBER = re.compile(r"(?:(?<![\w)\]])-)?(?<![\w.])\d{1,9}(?:_\d{3})*(?:\.\d{1,9})?(?!\w)")
-_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'""")
-_WORDS = re.compile(r"[^\W_][\w ./:-]{0,29}")
-_CONSTANT = re.compile(r"\b[A-Z][A-Z\d_]+\b|[*+][a-z][\w-]*[*+]")
-_TIDYING = re.compile(r"strip|trim|lower|upper|casefold|downcase|upcase")
+_NUMBER = regex(r"(?:(?<![\w)\]])-)?(?<![\w.])\d{1,9}(?:_\d{3})*(?:\.\d{1,9})?(?!\w)")
+_STRING = regex(r""""([^"\n]*)"|'([^'\n]*)'""")
+_WORDS = regex(r"[^\W_][\w ./:-]{0,29}")
+_CONSTANT = regex(r"\b[A-Z][A-Z\d_]+\b|[*+][a-z][\w-]*[*+]")
+_TIDYING = regex(r"strip|trim|lower|upper|casefold|downcase|upcase")
 _MOST = 30
 _LARGEST = 10**7
 
 
-_DIGITS = re.compile(r"\d+")
+_DIGITS = regex(r"\d+")
 _LONGEST = 300
 
 MAX_VARIANTS = 300
@@ -31,8 +32,8 @@ _MAX_SEEDS = 12
 _MAX_PARTS = 40
 _MAX_CHARS = 8000
 _MAX_KEYS, _MAX_TEXTS = 30, 12
-_KEY = re.compile(r"""["':]([A-Za-z_][\w-]*)""")
-_SEPARATOR = re.compile(r"""split\(["']([^"'\\]{1,3})["']""")
+_KEY = regex(r"""["':]([A-Za-z_][\w-]*)""")
+_SEPARATOR = regex(r"""split\(["']([^"'\\]{1,3})["']""")
 
 Path = tuple[str | int, ...]
 Place = tuple[str | int | None, ...]

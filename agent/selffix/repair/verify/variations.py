@@ -9,6 +9,7 @@ from selffix.core.captured_values import plain_data, plain_parts
 from selffix.core.records.base import sha256
 from selffix.core.records.captures import Capture
 from selffix.core.records.incidents import Call
+from selffix.core.regexes import regex
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify.captured import IMPORT, functions_of
 from selffix.repair.verify.checks.ordinary import difference
@@ -23,8 +24,8 @@ Values = dict[str, Any]
 
 _MOST_OF_A_KIND, _MOST_SWITCHES = 16, 4
 _MOST_SHOWN, _LONGEST_CASE = 2, 2000
-_EMPTY_FIELD = re.compile(r"""\A\Z|(?<=[\s,;:=|(\[])(?=[,;:|)\]]|\Z)|(?<=")(?=")""")
-_NO_ATTRIBUTE = re.compile(r"object has no attribute '(\w+)'")
+_EMPTY_FIELD = regex(r"""\A\Z|(?<=[\s,;:=|(\[])(?=[,;:|)\]]|\Z)|(?<=")(?=")""")
+_NO_ATTRIBUTE = regex(r"object has no attribute '(\w+)'")
 
 
 def with_variations(tested: Tested, sandbox: Sandbox) -> Tested:

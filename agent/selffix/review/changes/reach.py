@@ -15,6 +15,7 @@ from selffix.core.logtext import tracebacks
 from selffix.core.records.changes import Change
 from selffix.core.records.incidents import SCRIPT, Incident
 from selffix.core.records.proposals import Edit
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.settings.profiles import host_of
 from selffix.detect.diagnose.locate import PathResolver
@@ -35,9 +36,9 @@ Breadth = Literal["unchanged", "narrow", "shared", "broad", "total"]
 - `total`: it refuses every value.
 """
 
-_QUOTED_NAME = re.compile(r"'([\w.-]+)'")
-_SYMBOL = re.compile(r"(?<='|:)[\w*-]+")
-_WORD = re.compile(r"[\w*-]+")
+_QUOTED_NAME = regex(r"'([\w.-]+)'")
+_SYMBOL = regex(r"(?<='|:)[\w*-]+")
+_WORD = regex(r"[\w*-]+")
 
 
 class ParsedVersion:

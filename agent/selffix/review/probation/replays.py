@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from selffix.core.records.drafts import Usage
 from selffix.core.records.incidents import Call, Incident, is_error_result
 from selffix.core.records.proposals import Fix, Replay
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.input_files import with_copies
 from selffix.repair.sandboxes.choose import open_sandbox
@@ -30,7 +30,7 @@ from selffix.store.workspace import Workspace
 
 log = logging.getLogger("selffix")
 
-_CHOOSES = re.compile(r"[ (](?:if|and|or|\?) |&&|\|\||\?\?")
+_CHOOSES = regex(r"[ (](?:if|and|or|\?) |&&|\|\||\?\?")
 """A trace cannot tell which way a condition within a line went."""
 
 

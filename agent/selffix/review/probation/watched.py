@@ -1,19 +1,19 @@
 """Tell from the lines that a captured success ran whether the code that had failed did its work."""
 
-import re
 from collections.abc import Sequence
 
 from selffix.core.records.base import sha256
 from selffix.core.records.incidents import Call
 from selffix.core.records.proposals import Fix
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.repair.gate.change import DraftChange
 from selffix.repair.verify.rewrite import Rewrite
 from selffix.skills.catalog import Catalog
 
-_RETURNS_TEXT = re.compile(r"""\s*return \(?f?['"]""")
-_PURPOSE = re.compile(r"\s*(return\b|[\w.\[\]'\"]+ ?[-+:]?=(?!=)|(?:await )?[\w.]+\()")
+_RETURNS_TEXT = regex(r"""\s*return \(?f?['"]""")
+_PURPOSE = regex(r"\s*(return\b|[\w.\[\]'\"]+ ?[-+:]?=(?!=)|(?:await )?[\w.]+\()")
 
 
 def did_the_work(settings: Settings, fix: Fix, call: Call, others: Sequence[Call]) -> bool:

@@ -1,28 +1,26 @@
 """Find the commands that a SKILL.md prescribes: in shell blocks, indented, and as inline code."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
+from selffix.core.regexes import regex
 from selffix.skills.agent_skills.frontmatter import find_frontmatter
 from selffix.skills.agent_skills.markdown import SHELLS, blocks, prose_lines
 from selffix.skills.command_lines import Command, commands_in
 
-_PROMPT = re.compile(r"[ \t>]*[$%] ")
-_INDENTED = re.compile(r"(?: {4}|\t)\s*(?![-*+] |\d+[.)] )[^\s`][^`]*")
-_SPAN = re.compile(r"(?<!`)(``?)(?:\$ )?([^`]{1,2000})\1(?!`)")
-_FORBIDS = re.compile(
+_PROMPT = regex(r"[ \t>]*[$%] ")
+_INDENTED = regex(r"(?: {4}|\t)\s*(?![-*+] |\d+[.)] )[^\s`][^`]*")
+_SPAN = regex(r"(?<!`)(``?)(?:\$ )?([^`]{1,2000})\1(?!`)")
+_FORBIDS = regex(
     r"(?i)\b(?:never|don't|do not|avoid|no longer|instead of|not)(?: (?:run|use|call|using))?\W*$"
 )
-_COUNTER_EXAMPLE = re.compile(
+_COUNTER_EXAMPLE = regex(
     r"(?i)\W*(?:wrong|incorrect|bad|deprecated|don't|do not|never|avoid)"
     r"(?: (?:do|run|use|this|example|usage))*[*_ ]*(?:$|[:(!.\u2014-])|.*[❌✗🚫]"
 )
-_ON_ONE_SYSTEM = re.compile(
-    r"(?i)\W*(?:(?:on|for) )?(?:mac ?os|os ?x|(?:free)?bsd|linux|windows)\b"
-)
+_ON_ONE_SYSTEM = regex(r"(?i)\W*(?:(?:on|for) )?(?:mac ?os|os ?x|(?:free)?bsd|linux|windows)\b")
 
 
 @lru_cache(maxsize=2048)

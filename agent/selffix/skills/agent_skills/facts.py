@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.core.text import line_at
 from selffix.skills.agent_skills.frontmatter import Frontmatter, find_frontmatter
 from selffix.skills.agent_skills.markdown import SESSIONS, SHELLS, blocks
@@ -13,12 +14,10 @@ from selffix.skills.shell.facts import reach
 from selffix.skills.shell.script import Script
 from selffix.skills.vocabulary import command_facts, hosts_in
 
-_TOOL = re.compile(r"[\w*][\w*.:-]*(?:\([^)\n]*\)?)?")
-_SPAN = re.compile(
-    r"(?P<run>!)?(?<!`)(?P<ticks>``?)(?P<code>[^`](?:.{0,2000}?[^`])??)(?P=ticks)(?!`)"
-)
-_PROMPT = re.compile(r"(?m)^[ \t]*\$ ")
-_PLACEHOLDER = re.compile(
+_TOOL = regex(r"[\w*][\w*.:-]*(?:\([^)\n]*\)?)?")
+_SPAN = regex(r"(?P<run>!)?(?<!`)(?P<ticks>``?)(?P<code>[^`](?:.{0,2000}?[^`])??)(?P=ticks)(?!`)")
+_PROMPT = regex(r"(?m)^[ \t]*\$ ")
+_PLACEHOLDER = regex(
     r"(?<!<)<\w(?:[\w./ -]{0,80}\w)?>|(?<![$\w])\{\w+\}(?=/)"
     # Anywhere but at the end of a line, a shell reads `<json|text>` as a pipe, and runs it.
     r"|(?<= )<\w[\w|-]{0,80}>(?=[ \t\r]*(?:\n|\Z))"

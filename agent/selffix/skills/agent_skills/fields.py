@@ -1,11 +1,11 @@
 """The fields of a frontmatter: as YAML reads them, or else as their author meant them."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import yaml
 
+from selffix.core.regexes import regex
 from selffix.skills.agent_skills.frontmatter import Frontmatter, Violation, edited
 from selffix.skills.agent_skills.quoting import entries_in, unquoted_values
 from selffix.skills.agent_skills.safe_yaml import CONTROL, TooComplexError, compose
@@ -28,7 +28,7 @@ class Field:
 Fields = dict[str, Field]
 
 _MOST_CHARACTERS, _RECOVERED_LINES = 100_000, 100
-_HARD_SPACE = re.compile(r"\A( *[\w.-]+:)[\u00a0\u202f]")
+_HARD_SPACE = regex(r"\A( *[\w.-]+:)[\u00a0\u202f]")
 
 
 def read_fields(frontmatter: Frontmatter) -> tuple[Fields, list[Violation]]:

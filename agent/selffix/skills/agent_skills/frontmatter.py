@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 
 import yaml
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, any_lines, ending_of
 from selffix.skills.agent_skills.safe_yaml import compose, is_well_formed
 
 _DASHES = "---"
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w .-]*+\s*")
-_MISTYPED = re.compile(r"\s*(?:-{2,}|[\u2013\u2014]+-*|\.\.\.)\s*")
-_REQUIRED_KEY = re.compile(r"(?:name|description):\s")
-_FIELD_LINE = re.compile(r"[A-Za-z_][\w-]*:(?:\s|$)|[ \t]+\S|- |[}\]]")
-_FIELD_AFTER_GAP = re.compile(r"[a-z_][\w-]*:(?:\s|$)|[ \t]+\S")
+_FENCE = regex(r"\s*(`{3,}|~{3,})[\w .-]*+\s*")
+_MISTYPED = regex(r"\s*(?:-{2,}|[\u2013\u2014]+-*|\.\.\.)\s*")
+_REQUIRED_KEY = regex(r"(?:name|description):\s")
+_FIELD_LINE = regex(r"[A-Za-z_][\w-]*:(?:\s|$)|[ \t]+\S|- |[}\]]")
+_FIELD_AFTER_GAP = regex(r"[a-z_][\w-]*:(?:\s|$)|[ \t]+\S")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from posixpath import basename, dirname, join
 
 from selffix.core.files import real_path
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.agent_skills import references
 from selffix.skills.agent_skills.checks import folder_of
@@ -17,7 +18,7 @@ from selffix.skills.agent_skills.skills import MAIN
 from selffix.skills.outline import Problem
 
 _HIDDEN_DEPTH = 3
-_BACKUP = re.compile(r"(?i)(?<![a-z])(?:bak|back-?ups?|old|orig|copy|archive|prev)(?![a-z])|~$")
+_BACKUP = regex(r"(?i)(?<![a-z])(?:bak|back-?ups?|old|orig|copy|archive|prev)(?![a-z])|~$")
 _NAMESAKES = {
     "either": "the host takes whichever it happens to read last",
     "both": "the host lists both, and its model picks one",

@@ -1,14 +1,15 @@
 """Tell the prose of a Markdown text from its code blocks."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from selffix.core.regexes import regex
 
 SESSIONS = ("console", "shell-session", "terminal")
 SHELLS = ("bash", "sh", "shell", "zsh", "!", *SESSIONS)
 """The languages of the blocks that hold shell commands."""
 
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}) *([\w!-]*)")
+_FENCE = regex(r"\s*(`{3,}(?!.*`)|~{3,}) *([\w!-]*)")
 
 
 class CodeBlock(NamedTuple):

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 
+from selffix.core.regexes import regex
 from selffix.skills.agent_skills.fields import Fields, read_fields
 from selffix.skills.agent_skills.frontmatter import Frontmatter, find_frontmatter
 from selffix.skills.agent_skills.markdown import prose_lines
@@ -12,8 +13,8 @@ from selffix.skills.endings import with_lf
 from selffix.skills.outline import Definition, Outline, Statement
 
 FRONTMATTER = "frontmatter"
-_HEADING = re.compile(r" {0,3}#{1,6}\s+\S")
-_GENERATED = re.compile(r"^(?:#|<!--).*(?:@generated|generated\b.{0,200}do not edit)", re.I | re.M)
+_HEADING = regex(r" {0,3}#{1,6}\s+\S")
+_GENERATED = regex(r"^(?:#|<!--).*(?:@generated|generated\b.{0,200}do not edit)", re.I | re.M)
 _OPENING_WORDS = 3
 
 

@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from selffix.core.regexes import regex
 from selffix.core.text import any_lines
 from selffix.skills.agent_skills.frontmatter import Violation
 from selffix.skills.agent_skills.safe_yaml import CONTROL, is_well_formed
 from selffix.skills.endings import with_lf
 
-_KEY = re.compile(r"( *)([\w.-]+) *:(?:[ \t]+|(?=\r?$))")
-_COLON = re.compile(r":(?:\s|$)")
-_BLOCK_HEADER = re.compile(r"[|>][\d+-]*(?:\s+#.*)?$", re.MULTILINE)
-_MISPLACED_FIELD = re.compile(
-    r"\s+(?:name|description|license|compatibility|metadata|allowed-tools):"
-)
+_KEY = regex(r"( *)([\w.-]+) *:(?:[ \t]+|(?=\r?$))")
+_COLON = regex(r":(?:\s|$)")
+_BLOCK_HEADER = regex(r"[|>][\d+-]*(?:\s+#.*)?$", re.MULTILINE)
+_MISPLACED_FIELD = regex(r"\s+(?:name|description|license|compatibility|metadata|allowed-tools):")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import yaml
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM
 from selffix.skills.agent_skills.safe_yaml import CONTROL, compose, is_well_formed
 from selffix.skills.agent_skills.specification import LONGEST
@@ -20,7 +21,7 @@ Part = Literal["delimiters", "yaml", "name", "description", "metadata"]
 Nodes = dict[str, yaml.Node]
 
 _ENTRY = r"(?m)^(?P<key>{key}): *(?P<value>\S(?:.*[^ \t\n])?)[ \t]*$"
-_NO_TEXT = re.compile(
+_NO_TEXT = regex(
     r"(?i:true|false)|[-+]?[\d.][\d._]*(?:e\d+)?|0x[\da-fA-F]+|\d{4}-\d\d-\d\d(?:[T ].*)?"
 )
 _STANDARD_TAG = "tag:yaml.org,2002:"

@@ -12,6 +12,7 @@ from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from selffix.core.regexes import regex
 from selffix.core.text import line_at
 from selffix.skills.agent_skills import documented
 from selffix.skills.agent_skills.frontmatter import find_frontmatter
@@ -19,51 +20,51 @@ from selffix.skills.agent_skills.markdown import SHELLS, blocks
 from selffix.skills.command_lines import Command
 from selffix.skills.outline import Problem
 
-_CODE_SPAN = re.compile(r"`[^`]*`")
-_LINK = re.compile(r"\]\(([\w%./-]+\.\w+)(?:#[^\s()]*)?(?: \"[^\"]*\")?\)")
+_CODE_SPAN = regex(r"`[^`]*`")
+_LINK = regex(r"\]\(([\w%./-]+\.\w+)(?:#[^\s()]*)?(?: \"[^\"]*\")?\)")
 _ANCHOR = r"(?i:\{baseDir\}|\$\{?\w*SKILL_(?:DIR|ROOT|PATH)\}?|<skill[-_](?:dir|root|path)\w*>)\"?/"
-_PATH = re.compile(
+_PATH = regex(
     rf"(?<![\w/.~$}}>-])(?:\./|(?P<anchor>{_ANCHOR}))?"
     r"(?P<path>(?:scripts|references|assets)/[\w./-]*\.[A-Za-z]\w*)(?![\w/*<{-])"
 )
-_STAND_IN = re.compile(
+_STAND_IN = regex(
     r"(?i:path/to/|\b(?:foo|bar|xxx|your|my|some|file(?:name)?|name|path|url)[_.-])|\.\.\.|^www\."
 )
 
 # These are searched for in what comes before the path, in its sentence or its line of code.
-_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?] +(?=[A-Z])")
+_SENTENCE_END = regex(r"(?<!e\.g)[.!?] +(?=[A-Z])")
 _INTERPRETER = r"\b(?:python[\d.]*|node|(?:ba|z)?sh|source|bun|tsx|ts-node|ruby|perl|pwsh|run)"
 _COMMAND_START = r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:\w+=[^\s(]+ +)*\"?"
-_RUNS = re.compile(rf"(?:{_COMMAND_START}|{_INTERPRETER}(?: +-\S+)* +\"?)$")
-_DIRECTS = re.compile(
+_RUNS = regex(rf"(?:{_COMMAND_START}|{_INTERPRETER}(?: +-\S+)* +\"?)$")
+_DIRECTS = regex(
     r"(?i)(?:\b(?:see|read|load|use|uses|using|run|runs|execute|call|follow|consult|check|copy|open"
     r"|refer to|bundled|script|references?|template|(?:is|are|lives?) in|python[\d.]*|node"
     r"|(?:ba)?sh)(?: the)?\W*|^[\W\d]*|[:|][\s*`]*|` (?:and|or) `)$"
 )
-_EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|(?:examples?|for instance|such as|would|might)\b)")
-_DENIES = re.compile(r"(?i)(?:\b(?:not|no|never|without|removed|former(?:ly)?|old)|n't)\b[^,:;]*$")
-_MAKES = re.compile(
+_EXAMPLE = regex(r"(?i)\b(?:e\.g\.|(?:examples?|for instance|such as|would|might)\b)")
+_DENIES = regex(r"(?i)(?:\b(?:not|no|never|without|removed|former(?:ly)?|old)|n't)\b[^,:;]*$")
+_MAKES = regex(
     r"(?i)(?:\b(?:creat(?:e|es|ed|ing)|writ(?:e|es|ten|ing)|generate[sd]?|save[sd]?|outputs?|adds?"
     r"|produces?|put|place)\b(?:(?!\b(?:run|running|see|use|using|with|via|from|by|per)\b)[^.]){0,50}"
     r"|(?:\s-o|--out\w*|[\s>]>|\btee|\btouch)[ =]*\"?)$"
 )
 _PLACE = r"(?:repo(?:sitory)?|project|workspace|codebase|app|checkout)"
 # This one sees the whole sentence, with PATH in the path's place.
-_OF_ANOTHER = re.compile(
+_OF_ANOTHER = regex(
     rf"(?i)(?:\b(?:your|their|own|{_PLACE}(?:'s)?|user's)|[`*] skill's) \W*PATH"
     rf"|\b(?:in|inside|from|at) (?:the|your|this|their|a) (?:\S+ )?{_PLACE}\b"
     r"|\b(?:upstream|checkout|would)\b|\bif\b.*\b(?:exists|present|has)\b"
 )
-_IN_A_REPOSITORY = re.compile(
+_IN_A_REPOSITORY = regex(
     r"(?i)\b(?:(?:repo(?:sitory)?|project)(?:'s)? root|this repo|git (?:clone|push|commit)"
     r"|pnpm|npm run|pull request)"
 )
-_MAKES_SKILLS = re.compile(
+_MAKES_SKILLS = regex(
     r"(?i)\bskills?[ -](?:creat|build|author|generat|writ)"
     r"|\b(?:new|generated|final|target) skill\b|\bcreat\w+ (?:a |new |effective )*skills?\b"
 )
-_ORDERS = re.compile(r"(?i)\b(?:run|runs|execute|call|invoke)\W{0,4} `$")
-_SCRIPT = re.compile(r"(?:\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl)|/[^./]+)$")
+_ORDERS = regex(r"(?i)\b(?:run|runs|execute|call|invoke)\W{0,4} `$")
+_SCRIPT = regex(r"(?:\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl)|/[^./]+)$")
 _LOOK_BACK = 300
 
 

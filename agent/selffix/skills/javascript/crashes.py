@@ -15,6 +15,7 @@ from selffix.core.logtext.outages import (
     is_closed_pipe,
 )
 from selffix.core.records.incidents import SCRIPT, Missing
+from selffix.core.regexes import regex
 from selffix.core.text import source_line
 
 # mypy knows this package only by its folder's name, `sandbox`.
@@ -31,15 +32,15 @@ from selffix.skills.parse_trees import text_of
 from selffix.skills.scripts import Crash, Sources, is_worded_by
 
 _SLIPS = ("TypeError", "ReferenceError", "RangeError", "SyntaxError", "AssertionError", "URIError")
-_LOADERS_CODE = re.compile(r"MODULE|IMPORT|PACKAGE|REQUIRE")
-_REFUSES = re.compile(
+_LOADERS_CODE = regex(r"MODULE|IMPORT|PACKAGE|REQUIRE")
+_REFUSES = regex(
     r"(?i)usage|invalid|must|require[sd]|missing|unknown|unsupported|\bexpect|please|provide"
     r"|specify|not (?:found|allowed|supported|a|an|valid|exist)\b|no such|too (?:\w+)|empty|refus"
     r"|validation|^(?:Type|Range)Error|\bno \w+ (?:given|found)|\bneeds?\b|already exists"
 )
-_THROWS = re.compile(r"\bthrow\b|\breject\(|\bnew \w*Error\(")
-_NO_PROGRAM = re.compile(r"\bspawn(?:Sync)? (\S+) ENOENT|([^\s:]+): (?:command )?not found")
-_VARIABLE = re.compile(r"\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|PASSWORD|SECRET)\b")
+_THROWS = regex(r"\bthrow\b|\breject\(|\bnew \w*Error\(")
+_NO_PROGRAM = regex(r"\bspawn(?:Sync)? (\S+) ENOENT|([^\s:]+): (?:command )?not found")
+_VARIABLE = regex(r"\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|PASSWORD|SECRET)\b")
 _FROM_ENVIRONMENT = r"""(?:process|Bun|Deno)\.env(?:\.get\(["']|\.|\[["'])(\w+)["'\])!]*"""
 _NO_TYPESCRIPT = Cause(
     "typescript", "This Node does not run TypeScript. Use Node 22.18 or later, tsx or Bun."

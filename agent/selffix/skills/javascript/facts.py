@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.javascript import handlers, outliner, powers, tree
 from selffix.skills.javascript.tree import FUNCTIONS, Script, bare, callee, parts, string_of
 from selffix.skills.outline import Fact
@@ -16,7 +17,7 @@ _MATCHERS = (".includes", ".startsWith", ".endsWith")
 _CONSTANTS = {"string", "number", "true", "false", "null", "undefined", "template_string"}
 _EMPTY = {"array", "object"}
 _LEAVING = {"return_statement", "throw_statement", "break_statement", "continue_statement"}
-_TUNABLE = re.compile(r"\d[\w.]*|[<>]=?|[!=]==?|[-+*/%]|&&|\|\||true|false")
+_TUNABLE = regex(r"\d[\w.]*|[<>]=?|[!=]==?|[-+*/%]|&&|\|\||true|false")
 
 
 def facts(script: Script) -> Iterator[Fact]:

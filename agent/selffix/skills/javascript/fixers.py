@@ -1,11 +1,11 @@
 """Rule-made fixes of a logged error, where it has one clear answer."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.regexes import regex
 from selffix.core.text import saved_like
 from selffix.skills.format import mended
 from selffix.skills.javascript import tree
@@ -16,10 +16,8 @@ from selffix.skills.near_names import is_slip_for
 from selffix.skills.parse_trees import line_of, lines_of, text_of
 
 # With a top-level `await`, Node words it as a doubt about the kind of module.
-_UNDEFINED = re.compile(
-    r"(?:Cannot determine .* both '?)?([\w$]+)(?: is not defined|\W* and top-level)"
-)
-_NO_METHOD = re.compile(r"\.([\w$]+) is not a function")
+_UNDEFINED = regex(r"(?:Cannot determine .* both '?)?([\w$]+)(?: is not defined|\W* and top-level)")
+_NO_METHOD = regex(r"\.([\w$]+) is not a function")
 _FROM_URL = 'import { fileURLToPath } from "node:url";'
 _IN_A_MODULE = {
     "require": (

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 
 # mypy knows this package only by its folder's name, `sandbox`.
@@ -34,8 +35,8 @@ _ERROR = (
     rf"{_SHOWN_LINE}(?:(?:.*\n){{0,20}}?.*{_FRAMES}(?:{_VERSION})?|(?:.*\n){{0,8}}?.*{_VERSION})"
     rf"|^(?=.*(?:[Ee]rror|Exception)).*+(?:\nRequire stack:(?:\n- .*)+|\n.*\n *\^)?{_FRAMES}"
 )
-_TEST_FILE = re.compile(r"(?:^|/)__tests__/|\.(?:test|spec)\.\w+$")
-_NAME = re.compile(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|(["'`])(?:\\.|[^\\\n])*?(?:\1|$)|(\w+)""", re.M)
+_TEST_FILE = regex(r"(?:^|/)__tests__/|\.(?:test|spec)\.\w+$")
+_NAME = regex(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|(["'`])(?:\\.|[^\\\n])*?(?:\1|$)|(\w+)""", re.M)
 
 
 class JavaScriptFormat(SkillFormat):

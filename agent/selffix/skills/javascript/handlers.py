@@ -1,23 +1,23 @@
 """What a script does with the errors that it catches."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.javascript import tree
 from selffix.skills.javascript.tree import FUNCTIONS, Script, callee, parts
 from selffix.skills.outline import Fact
 from selffix.skills.parse_trees import line_of, lines_of, text_of
 
-LOGS = re.compile(r"(?:console|log(?:ger)?)\.\w+|process\.std(?:err|out)\.write")
+LOGS = regex(r"(?:console|log(?:ger)?)\.\w+|process\.std(?:err|out)\.write")
 _LISTENERS = ("process.on", "process.once", "process.addListener", "process.prependListener")
 _GLOBAL_EVENTS = ("uncaughtException", "unhandledRejection")
-_TELLS_APART = re.compile(r"\.(?:code|name|status|errno)\b|\binstanceof\b")
-_SLIP = re.compile(r"\b(?:Type|Reference|Range)?Error\b")
+_TELLS_APART = regex(r"\.(?:code|name|status|errno)\b|\binstanceof\b")
+_SLIP = regex(r"\b(?:Type|Reference|Range)?Error\b")
 # With no way to name an error in `catch`, this is how one asks whether a value is well formed.
-_TRIALS = re.compile(r"JSON\.parse|URL|RegExp|BigInt|decodeURI\w*|\S*\b(?:access|l?stat)(?:Sync)?")
+_TRIALS = regex(r"JSON\.parse|URL|RegExp|BigInt|decodeURI\w*|\S*\b(?:access|l?stat)(?:Sync)?")
 _MOST_TRIED = 3
 
 

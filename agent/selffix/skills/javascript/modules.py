@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from posixpath import basename, dirname, join, normpath
 
+from selffix.core.regexes import regex
+
 # mypy knows this package only by its folder's name, `sandbox`.
 from selffix.runners.scripts import interpreter_of  # type: ignore[import-not-found]
 
@@ -15,8 +17,8 @@ BUILT_IN = frozenset(
     perf_hooks process punycode querystring readline repl stream string_decoder timers tls tty url
     util v8 vm wasi worker_threads zlib""".split()  # noqa: SIM905
 )
-_NO_SCRIPT = re.compile(r"\.(?:min\.[cm]?js|d\.[cm]?ts)$")
-_PATH = re.compile(r"""["'`}]([\w@./-]+)["'`]""")
+_NO_SCRIPT = regex(r"\.(?:min\.[cm]?js|d\.[cm]?ts)$")
+_PATH = regex(r"""["'`}]([\w@./-]+)["'`]""")
 _ENDINGS = ("", *EXTENSIONS, ".json", *(f"/index{it}" for it in EXTENSIONS))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.javascript.tree import Script, parts
 from selffix.skills.near_names import is_slip_for
 from selffix.skills.outline import Problem
@@ -21,12 +22,12 @@ GLOBALS = frozenset(
     structuredClone undefined unescape""".split()  # noqa: SIM905
 )
 # Code with any of these runs in part elsewhere, such as in a page or a test runner, or makes names.
-_OTHER_GLOBALS = re.compile(
+_OTHER_GLOBALS = regex(
     r"\b(?:window|document|self|chrome|browser|figma|Deno|Bun|playwright|puppeteer|eval)\b"
     r"|\b(?:describe|it|test|define|with) ?\(|\bglobal(?:This)?\b|/\* *(?:globals?|eslint-env) "
     r"|\.evaluate\w*\(|\bdeclare "
 )
-_FOR_NODE = re.compile(r"""\A#!|\bprocess\.(?:argv|exit|std)|["'](?:node:\w|(?:fs|path)["'/])""")
+_FOR_NODE = regex(r"""\A#!|\bprocess\.(?:argv|exit|std)|["'](?:node:\w|(?:fs|path)["'/])""")
 
 
 def problems(file: str, script: Script) -> list[Problem]:

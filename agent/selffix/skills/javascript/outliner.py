@@ -6,15 +6,16 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.javascript import powers, tree
 from selffix.skills.javascript.tree import CLASSES, DECLARATIONS, FUNCTIONS, Script, parts
 from selffix.skills.outline import Definition, Outline, Parameter, Signature, Statement
 from selffix.skills.parse_trees import line_of, lines_of, text_of
 
-_GENERATED = re.compile(
+_GENERATED = regex(
     r"^\W*[/*].*(?:@generated|generated\b.{0,200}do not (?:edit|modify))", re.I | re.M
 )
-_EXPORTS = re.compile(r"(?:module\.)?exports(?:\.([\w$]+))?")
+_EXPORTS = regex(r"(?:module\.)?exports(?:\.([\w$]+))?")
 _HEADER_LINES = 5
 
 

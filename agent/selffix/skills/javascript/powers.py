@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.javascript import tree
 from selffix.skills.javascript.modules import package_of
 from selffix.skills.javascript.tree import Script, bare, parts, string_of
@@ -37,7 +38,7 @@ _MODULES: dict[Capability, str] = {
 }
 _LOADERS = ("require", "import", "module.require", "process.getBuiltinModule")
 _GLOBALS = {"require", "process", "fetch", "eval", "Function", "WebSocket", "globalThis", "global"}
-_SAME = re.compile(r"^(?:globalThis|global|window|self)\.|[./](?:promises|default)\b|^node:")
+_SAME = regex(r"^(?:globalThis|global|window|self)\.|[./](?:promises|default)\b|^node:")
 _STEPS = ("member_expression", "subscript_expression", "call_expression")
 _COMPUTED = "[]"
 _LONGEST_CHAIN = 8

@@ -1,18 +1,18 @@
 """Find the files that a script imports by a relative path, and that are not there."""
 
-import re
 from collections.abc import Iterator, Sequence
 from posixpath import dirname, join, normpath
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.javascript import modules, powers
 from selffix.skills.javascript.tree import Script
 from selffix.skills.outline import Problem
 
-_FOR_A_BUNDLER = re.compile(r"\.(?:s?css|less|svg|png|jpe?g|gif|webp|woff2?|vue|svelte)$")
-_BUILT = re.compile(r"(?:.*/)?(?:dist|build)/")
-_GUESSES_ENDINGS = re.compile(r"\b(?:bun|tsx)\b")
+_FOR_A_BUNDLER = regex(r"\.(?:s?css|less|svg|png|jpe?g|gif|webp|woff2?|vue|svelte)$")
+_BUILT = regex(r"(?:.*/)?(?:dist|build)/")
+_GUESSES_ENDINGS = regex(r"\b(?:bun|tsx)\b")
 
 
 def missing(file: str, script: Script, files: Sequence[str], told: str) -> Iterator[Problem]:

@@ -1,12 +1,12 @@
 """Judge a script's syntax. Where tree-sitter objects, Node has the last word if it can be asked."""
 
-import re
 import subprocess
 from functools import lru_cache
 from pathlib import Path
 
 from selffix.core.errors import UsageError
 from selffix.core.node import files_of, find_node
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.text import with_unix_endings
 from selffix.skills.javascript.modules import is_typed
@@ -21,10 +21,10 @@ _BOUNDED = ["/bin/sh", "-c", f'ulimit -c 0; ulimit -d {_MOST_KB}; exec "$@"', "s
 _STRIP = """const strip = require("module").stripTypeScriptTypes;
 if (strip) strip(require("fs").readFileSync(0, "utf8"), { sourceUrl: "[stdin]" });
 else process.exit(2);"""
-_COMPLAINT = re.compile(r"(?ms)^\[stdin\]:(\d+)\n.*?^SyntaxError(?: \[(\w+)\])?: ([^\n]+)")
+_COMPLAINT = regex(r"(?ms)^\[stdin\]:(\d+)\n.*?^SyntaxError(?: \[(\w+)\])?: ([^\n]+)")
 # Valid code that the grammars do not know, and what they can read in its place.
 _GAPS = [
-    (re.compile(pattern), stand_in)
+    (regex(pattern), stand_in)
     for pattern, stand_in in (
         (r"\bexport type \*", "export *"),
         (r"(?<=[{,]) *[a-z]+ as (?=[\w$]+ *[,}])", " name as "),

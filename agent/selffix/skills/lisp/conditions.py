@@ -1,9 +1,9 @@
 """Read the messages of SBCL's conditions, as a host logs them."""
 
-import re
+from selffix.core.regexes import regex
 
-_PACKAGE_PREFIX = re.compile(r"[\w.-]+::?(?=[^\s:])")
-_MISSING = re.compile(
+_PACKAGE_PREFIX = regex(r"[\w.-]+::?(?=[^\s:])")
+_MISSING = regex(
     r"\b(?:function|variable) (\S+) is (?:undefined|unbound)"
     r'|\bpackage "?([^\s"]+)"? does not exist'
     r'|\bsymbol "([^"]+)" (?:not found|is not external)'

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM
 from selffix.skills.lisp import org
 from selffix.skills.lisp.outliner import TopLevelForm, top_level
@@ -27,8 +28,8 @@ _EVERYTHING = {"error", "condition", "serious-condition", "t"}
 _REFUSERS = {"error", "cerror", "assert", "check-type"}
 _MATCHERS = {"eq", "eql", "equal", "equalp", "=", "string=", "string-equal", "search", "member"}
 _OPERATORS = {"<", "<=", ">", ">=", "=", "/=", "+", "-", "*", "/", "and", "or"}
-_LOGGER = re.compile(r"warn|log-.+|.+-log")
-_MARKUP = re.compile(r"\s*(?:#\+|:\w+:|```|~~~)")
+_LOGGER = regex(r"warn|log-.+|.+-log")
+_MARKUP = regex(r"\s*(?:#\+|:\w+:|```|~~~)")
 
 
 def facts(file: str, text: str) -> Iterator[Fact]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.text import left_of, line_at
 from selffix.skills.lisp import defskill, org, skills
@@ -15,7 +16,7 @@ from selffix.skills.lisp.walker import calls
 from selffix.skills.outline import Problem, Severity
 
 _MOST_FLAWS = 10_000
-_DEFSKILL = re.compile(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
+_DEFSKILL = regex(r"(?im)^[ \t]*\((?:[\w.-]+::?)?defskill\s")
 
 
 def lint(texts: Mapping[str, str], settings: Settings) -> dict[str, list[Problem]]:

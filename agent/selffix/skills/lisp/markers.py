@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, left_of, newline_of
 from selffix.skills.lisp.edits import Edit
 from selffix.skills.lisp.org import SourceBlock
@@ -11,12 +12,12 @@ from selffix.skills.lisp.recovery import DEFINITION, LARGEST_MENDED
 
 MISSING = "`#+end_src` is missing here, so the host reads the text below as code"
 _PROSE = r"[ \t]*(?:#\+\w+[:_]|#\+?\s*end|# |```|[^\s;()#'`\"])"
-_LAST_CODE = re.compile(
+_LAST_CODE = regex(
     rf"(?im)(?:\)[ \t]*+(?:;.{{0,500}}+)?|^[ \t]*;.*|\|#[ \t]*)\r?\n"
     rf"(?=(?:[ \t\r]*\n)*+(?:{_PROSE}|\Z))"
 )
-_SURELY_ORG = re.compile(r"(?im)^(?:\*+ |[ \t]*#\+(?:\w+:|begin_|end)|```)")
-_MISTYPED = re.compile(r"(?i)\s*?^[ \t]*(#\+?[ \t]*end[\w -]*|```)[ \t]*\r?$", re.M)
+_SURELY_ORG = regex(r"(?im)^(?:\*+ |[ \t]*#\+(?:\w+:|begin_|end)|```)")
+_MISTYPED = regex(r"(?i)\s*?^[ \t]*(#\+?[ \t]*end[\w -]*|```)[ \t]*\r?$", re.M)
 
 
 def without_prose(block: SourceBlock) -> str:

@@ -1,10 +1,10 @@
 """The functions that a file defines, and names that just miss one of those or a standard one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property
 
+from selffix.core.regexes import regex
 from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.standard import FUNCTION_DEFINERS, operators
 
@@ -12,7 +12,7 @@ from selffix.skills.lisp.standard import FUNCTION_DEFINERS, operators
 _SHORTEST = 4
 _LONG = 6
 _LONGEST = 100
-_DEFINITION = re.compile(r"(?i)\(def(?:un|macro|generic|method)\s+(?:[^\s():]+::?)?([^\s()]+)")
+_DEFINITION = regex(r"(?i)\(def(?:un|macro|generic|method)\s+(?:[^\s():]+::?)?([^\s()]+)")
 _FAMILIAR_PACKAGES = {"cl", "common-lisp", "org-agent", "opencortex"}
 
 

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, left_of
 from selffix.skills.endings import is_cr_ended
 from selffix.skills.lisp.reader import STRING
 
-_MARKER = re.compile(r"(?im)(?:^|(?<=\A\ufeff))[ \t]*(#\+(begin|end)_src[^\r\n]*)\r?\n?")
-_DRAWER = re.compile(r"(?m)^[ \t]*:(?:PROPERTIES|END|ID):[^\r\n]*")
-_TEXT = re.compile(rf"#\\.|{STRING}|;", re.S)
-_TANGLE = re.compile(r'(?i)\s:tangle\s+"?([^\s"]+)')
+_MARKER = regex(r"(?im)(?:^|(?<=\A\ufeff))[ \t]*(#\+(begin|end)_src[^\r\n]*)\r?\n?")
+_DRAWER = regex(r"(?m)^[ \t]*:(?:PROPERTIES|END|ID):[^\r\n]*")
+_TEXT = regex(rf"#\\.|{STRING}|;", re.S)
+_TANGLE = regex(r'(?i)\s:tangle\s+"?([^\s"]+)')
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM
 from selffix.skills.lisp import defskill, org, skills
 from selffix.skills.lisp.markers import without_prose
@@ -18,8 +19,8 @@ from selffix.skills.lisp.standard import FUNCTION_DEFINERS, VALUE_DEFINERS
 from selffix.skills.lisp.walker import body_of
 from selffix.skills.outline import Decorator, Definition, Outline, Parameter, Signature, Statement
 
-_HEADER = re.compile(r"\((?:[\w.-]+::?)?(def[a-z]+)\s+([^\s()\"\\]+)", re.I)
-_GENERATED = re.compile(r"(?im)^[;#].*(?:@generated|\b(?:generated|tangled)\b.*\bdo not edit\b)")
+_HEADER = regex(r"\((?:[\w.-]+::?)?(def[a-z]+)\s+([^\s()\"\\]+)", re.I)
+_GENERATED = regex(r"(?im)^[;#].*(?:@generated|\b(?:generated|tangled)\b.*\bdo not edit\b)")
 
 
 class TopLevelForm(NamedTuple):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.skills.lisp.edits import Correction, Edit
 from selffix.skills.lisp.org import column_at
 from selffix.skills.lisp.reader import MOST_NESTING, STRING, TOKEN
 
-_TOKEN = re.compile(rf";[^\n]*|#\|.*?\|#|#\\.|{STRING}|{TOKEN}|\S", re.S)
+_TOKEN = regex(rf";[^\n]*|#\|.*?\|#|#\\.|{STRING}|{TOKEN}|\S", re.S)
 _BY_INDENTATION, _AT_A_LINE_END, _IN_MID_LINE = 1, 2, 3
 """The penalty of each kind of place."""
 # Trying every place takes time that grows with the square of a form's size.

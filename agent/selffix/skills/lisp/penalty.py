@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from selffix.core.regexes import regex
 from selffix.skills.lisp.defskill import key_flaws
 from selffix.skills.lisp.org import column_at, starts_line
 from selffix.skills.lisp.reader import Form
@@ -16,8 +17,8 @@ GRAVE = 6
 _MISLAID = 3
 _FORMATTERS = {"format": 2, "error": 1, "warn": 1}
 """Where each takes its format string."""
-_DIRECTIVE = re.compile(r"~[\d,:@]*(.)", re.S)
-_IF_GIVEN = re.compile(r"~@\[[^~]*~[as][^~]*~\]")
+_DIRECTIVE = regex(r"~[\d,:@]*(.)", re.S)
+_IF_GIVEN = regex(r"~@\[[^~]*~[as][^~]*~\]")
 
 
 def penalty_of(form: Form, text: str) -> float:

@@ -7,20 +7,21 @@ from itertools import chain
 from pydantic import JsonValue
 
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.lisp import skills
 from selffix.skills.lisp.conditions import missing_names
 from selffix.skills.lisp.org import code_of
 
 _NAME = r"""[^\s()'`,";:]+"""
-_QUALIFIED = re.compile(rf"{_NAME}::?({_NAME})")
-_CALLED = re.compile(rf"[(']\s*({_NAME})")
-_SPECIAL = re.compile(rf"([*+]){_NAME}\1")
-_DEFINED = re.compile(rf"\(def(?:un|macro|generic|var|parameter|constant)\s+({_NAME})")
-_REFUSED_KEY = re.compile(r"unknown keyword: :(?:(neuro|symbolic)|probabilistic|deterministic)")
-_EVALUATED_DEPENDENCIES = re.compile(r'form: \("[^"]*".*illegal function call')
+_QUALIFIED = regex(rf"{_NAME}::?({_NAME})")
+_CALLED = regex(rf"[(']\s*({_NAME})")
+_SPECIAL = regex(rf"([*+]){_NAME}\1")
+_DEFINED = regex(rf"\(def(?:un|macro|generic|var|parameter|constant)\s+({_NAME})")
+_REFUSED_KEY = regex(r"unknown keyword: :(?:(neuro|symbolic)|probabilistic|deterministic)")
+_EVALUATED_DEPENDENCIES = regex(r'form: \("[^"]*".*illegal function call')
 # Versions of the host differ in what they make of these.
-_AMBIGUOUS = re.compile(r":tangle|:dependencies\s+\(|#\+BEGIN_SRC")
+_AMBIGUOUS = regex(r":tangle|:dependencies\s+\(|#\+BEGIN_SRC")
 _SMALLEST_HEAP_MB = 128
 
 

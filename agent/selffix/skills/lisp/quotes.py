@@ -4,30 +4,31 @@ import heapq
 import re
 from collections.abc import Callable, Iterator
 
+from selffix.core.regexes import regex
 from selffix.core.text import left_of
 from selffix.skills.lisp.edits import Correction, Edit
 from selffix.skills.lisp.reader import STRING, comment_end
 from selffix.skills.lisp.standard import operators
 
-_SPOT = re.compile(
+_SPOT = regex(
     r""";.*|#\\.|\|[^|\n]*\||(?P<comment>#\|)|(?P<quote>")"""
     r"""|(?P<backslash>\\+(?=["()'`,#]|[ \t]*\r?$))"""
     r"""|(?<![^\s('`,])(?P<prefix>(?P<package>[\w./-]+)::?)(?=(?P=package):)""",
     re.M,
 )
-_STRING = re.compile(STRING, re.S)
-_QUOTE = re.compile(r'(\\*)"')
-_PLACE = re.compile(
+_STRING = regex(STRING, re.S)
+_QUOTE = regex(r'(\\*)"')
+_PLACE = regex(
     r"(?P<line>(?=\r?$))|(?P<paren>(?=\)))"
     r'|(?<=[^\s"])(?:(?P<string>(?= "\S))|(?P<word>(?=[ \t])))'
     r"|(?<=\S )(?P<space>(?= [^\s;]))",
     re.M,
 )
 _PLACE_PENALTY = {"line": 1, "paren": 1, "string": 1.5, "word": 3, "space": 3}
-_GLUED = re.compile(r"(?<!#)[pP]|(?![pP])[^\W_]")
-_LAST_WORD = re.compile(r"\S[ \t]+([^\s()]+)\Z")
-_NOT_CODE = re.compile(rf"#\\.|;[^\n]*|{STRING}", re.S)
-_AFTER_COMMENT = re.compile(r'\s*\n(?=[ \t]*[(:";])|\s*\Z')
+_GLUED = regex(r"(?<!#)[pP]|(?![pP])[^\W_]")
+_LAST_WORD = regex(r"\S[ \t]+([^\s()]+)\Z")
+_NOT_CODE = regex(rf"#\\.|;[^\n]*|{STRING}", re.S)
+_AFTER_COMMENT = regex(r'\s*\n(?=[ \t]*[(:";])|\s*\Z')
 _MOST_STEPS = 4000
 # Each guess is a copy of the whole form.
 _MOST_COPIED = 40_000_000

@@ -10,10 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-NUMBER = re.compile(r"[+-]?(?:\d+/\d+|(?:\d++\.?\d*|\.\d+)(?:[edfsl][+-]?\d+)?)")
-_ESCAPED = re.compile(r"\\.|\|(?:[^|\\]|\\.)*\|", re.S)
-_QUALIFIED = re.compile(r"[^:]*::?[^:]+|[^:]*::")
-_CHARACTER_NAME = re.compile(
+from selffix.core.regexes import regex
+
+NUMBER = regex(r"[+-]?(?:\d+/\d+|(?:\d++\.?\d*|\.\d+)(?:[edfsl][+-]?\d+)?)")
+_ESCAPED = regex(r"\\.|\|(?:[^|\\]|\\.)*\|", re.S)
+_QUALIFIED = regex(r"[^:]*::?[^:]+|[^:]*::")
+_CHARACTER_NAME = regex(
     r"space|newline|tab|page|return|linefeed|backspace|rubout|delete|escape|altmode|null?|bell?"
     r"|soh|stx|etx|eot|enq|ack|dle|dc[1-4]|nak|syn|etb|can|sub|esc|del"
     r"|bs|ht|lf|nl|vt|ff|np|cr|so|si|em|fs|gs|rs|us|sp|u\+?[0-9a-f]{1,8}"
@@ -22,13 +24,13 @@ _CHARACTER_NAME = re.compile(
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 TOKEN = r"""(?:[^ \t\r\n\f()"';`,|\\]++|\\.|\|(?:[^|\\]++|\\.)*+\|)++"""
-_NEXT = re.compile(
+_NEXT = regex(
     rf"(?:[ \t\r\n\f]++|;[^\n]*+)*+(?:(?P<open>\()|(?P<close>\))|(?P<sharp>#\d*+.?)"
     rf"|(?P<token>{TOKEN})|(?P<string>{STRING})|(?P<prefix>['`]|,[@.]?)|(?P<cut>.)|(?P<end>\Z))",
     re.S,
 )
-_REST_OF_TOKEN = re.compile(f"(?:{TOKEN})?", re.S)
-_COMMENT_MARK = re.compile(r"#\||\|#")
+_REST_OF_TOKEN = regex(f"(?:{TOKEN})?", re.S)
+_COMMENT_MARK = regex(r"#\||\|#")
 _FEATURES = {"sbcl", "common-lisp", "ansi-cl", "unix", "linux", "sb-thread", "sb-unicode", "asdf"}
 _RADIX = {"b": 2, "o": 8, "x": 16}
 _CUT = {

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from selffix.core.regexes import regex
 from selffix.skills.lisp.org import column_at, starts_line
 from selffix.skills.lisp.reader import Form, ReadError, read
 
 DEFINITION = r"\((?:[\w.-]+::?)?def[\w-]+[ \t]"
-WRAPPERS = re.compile(
+WRAPPERS = regex(
     r"progn|eval-when|locally|let\*?|flet|labels|(?:symbol-)?macrolet|when|unless|if"
     r"|handler-(?:case|bind)|ignore-errors|with.*"
 )
@@ -18,7 +19,7 @@ LARGEST_MENDED = 50_000
 """The characters in a file's broken forms, past which nothing is guessed about them."""
 MOST_MENDED = 25
 _MOST_BROKEN = 100
-_GAP = re.compile(r"(?:\s+|;.*|#\|(?s:.*?)\|#)*+")
+_GAP = regex(r"(?:\s+|;.*|#\|(?s:.*?)\|#)*+")
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from selffix.core.regexes import regex
 from selffix.skills.closure import closure
 from selffix.skills.lisp.defskill import ROLES, options, registrations
 from selffix.skills.lisp.outliner import TopLevelForm
 from selffix.skills.lisp.reader import STRING, Form
 from selffix.skills.outline import Fact, Kind
 
-_TOKEN = re.compile(rf"{STRING}|;[^\n]*|#\|.*?\|#|#\\.|[()]|[^\s()\";]+", re.S)
+_TOKEN = regex(rf"{STRING}|;[^\n]*|#\|.*?\|#|#\\.|[()]|[^\s()\";]+", re.S)
 
 
 def roles(forms: list[TopLevelForm]) -> Iterator[Fact]:

@@ -1,16 +1,16 @@
 """Find the Lisp skills of a folder, and the dependencies between them."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from selffix.core.regexes import regex
 from selffix.core.text import line_at
 from selffix.skills.closure import closure
 from selffix.skills.format import Skill
 from selffix.skills.outline import Problem
 
-_DEPENDS_ON = re.compile(r"(?im)^\ufeff?[ \t;]*#\+DEPENDS_ON:([^\r\n]*)")
-_ID = re.compile(r"(?im)^[ \t]*:ID:[ \t]*(\S+)")
+_DEPENDS_ON = regex(r"(?im)^\ufeff?[ \t;]*#\+DEPENDS_ON:([^\r\n]*)")
+_ID = regex(r"(?im)^[ \t]*:ID:[ \t]*(\S+)")
 
 
 def find(files: Sequence[str]) -> list[Skill]:

@@ -1,8 +1,7 @@
 """Respell a function, where a failure names it and only one other can be meant."""
 
-import re
-
 from selffix.core.records.drafts import Case
+from selffix.core.regexes import regex
 from selffix.skills.lisp import org
 from selffix.skills.lisp.edits import Edit
 from selffix.skills.lisp.names import (
@@ -16,8 +15,8 @@ from selffix.skills.lisp.reader import read_all
 from selffix.skills.lisp.walker import calls
 from selffix.skills.near_names import means_something_else
 
-_LOGGED = re.compile(r"(?i)function\s+(\S+)\s+is\s+undefined|undefined\s+function:?\s+(\S+)")
-_SCANNED = re.compile(r"`(\S+)` is not defined")
+_LOGGED = regex(r"(?i)function\s+(\S+)\s+is\s+undefined|undefined\s+function:?\s+(\S+)")
+_SCANNED = regex(r"`(\S+)` is not defined")
 
 
 def respellings(case: Case, text: str) -> list[Edit]:

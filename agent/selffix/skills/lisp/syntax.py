@@ -1,9 +1,9 @@
 """Why the host could not read a file, told at the line where a person would mend it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from selffix.core.regexes import regex
 from selffix.core.text import left_of, line_at
 from selffix.skills.endings import LONE_CR
 from selffix.skills.lisp import org
@@ -13,8 +13,8 @@ from selffix.skills.lisp.reader import ReadError, read_all
 from selffix.skills.lisp.recovery import LARGEST_MENDED, MOST_MENDED, Piece, pieces
 from selffix.skills.outline import Problem
 
-_FENCE = re.compile(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
-_FENCE_IN_CODE = re.compile(r"(?m)^[ \t]*```")
+_FENCE = regex(r"(?im)^\ufeff?[ \t]*(?:```|~~~)[ \t]*(?:common-?)?lisp\b")
+_FENCE_IN_CODE = regex(r"(?m)^[ \t]*```")
 
 
 def syntax_problems(file: str, text: str, strict: bool) -> list[Problem]:

@@ -1,9 +1,9 @@
 """Tell the forms that are evaluated from bindings, clauses and data."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from selffix.core.regexes import regex
 from selffix.skills.lisp.reader import Form
 from selffix.skills.lisp.standard import VALUE_DEFINERS, operators
 
@@ -14,12 +14,12 @@ _BODY_AFTER = {
     **dict.fromkeys(VALUE_DEFINERS, 1),
     **dict.fromkeys(("multiple-value-bind", "destructuring-bind"), 1),
 }
-_ALL_CODE = re.compile(
+_ALL_CODE = regex(
     r"if|when|unless|and|or|prog[n12]|set[fq]|push(?:new)?|pop|incf|decf|return|catch|throw"
     r"|unwind-protect|ignore-errors|locally|multiple-value-list|remf|time"
 )
-_ONE_BINDING = re.compile(r"dolist|dotimes|with-open-file|with-(?:output-to|input-from)-string")
-_MAY_BE_A_MACRO = re.compile(r"def.*|do(?:-.*)?|with.*|.*(?:let\*?|bind|case|match|test)|iter.*")
+_ONE_BINDING = regex(r"dolist|dotimes|with-open-file|with-(?:output-to|input-from)-string")
+_MAY_BE_A_MACRO = regex(r"def.*|do(?:-.*)?|with.*|.*(?:let\*?|bind|case|match|test)|iter.*")
 CASES = ("case", "ecase", "typecase", "etypecase", "handler-case")
 
 

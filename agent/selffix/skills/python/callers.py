@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Signature, Use
 from selffix.skills.python import nodes
 from selffix.skills.python.outliner import outline
 from selffix.skills.python.recovery import recovered_tree
 
-_MISFIT = re.compile(r"(\w+)\(\) (?:missing \d|takes |got an unexpected|got multiple)")
+_MISFIT = regex(r"(\w+)\(\) (?:missing \d|takes |got an unexpected|got multiple)")
 
 
 def uses_of(text: str, name: str, signature: Signature | None, *, own: bool) -> Iterator[Use]:

@@ -4,14 +4,15 @@ import ast
 import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.skills.python.source import tree_of
 from selffix.skills.scripts import is_worded_by
 
-_USAGE = re.compile(r"(?im)^\W*usage\b")
-_PLACEHOLDER = re.compile(r"%\w|\{[^{}]*\}|\n")
+_USAGE = regex(r"(?im)^\W*usage\b")
+_PLACEHOLDER = regex(r"%\w|\{[^{}]*\}|\n")
 _CATCH_ALL = ("Exception", "BaseException")
 # No script means to tell its caller this, whichever handler prints it.
-_SLIP = re.compile(
+_SLIP = regex(
     r"object (?:has no attribute|is not \w+able)|name '\w+' is not defined|by zero"
     r"|unsupported operand|can only concatenate|cannot access local variable"
     r"|unexpected keyword argument|required positional argument"

@@ -1,9 +1,9 @@
 """The facts of a Python file's error handling: what it catches, refuses, checks and logs."""
 
 import ast
-import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Fact
 from selffix.skills.python import nodes
 from selffix.skills.python.capabilities import NameResolver
@@ -14,7 +14,7 @@ _EVERYTHING = {"Exception", "BaseException"}
 _MANY_TYPES = 4
 _ALARMS = {"warn", "warning", "error", "exception", "critical", "fatal", "print_exc"}
 _LEVELS = {*_ALARMS, "debug", "info", "log"}
-_MUFFLERS = re.compile(
+_MUFFLERS = regex(
     r"logging\.disable|warnings\.(?:simplefilter|filterwarnings)|contextlib\.redirect_stderr"
     r"|sys\.excepthook|(?i:.*log\w*)\.(?:setLevel|addFilter|removeHandler|disabled|propagate)"
 )

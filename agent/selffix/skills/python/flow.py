@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -13,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import JsonValue
 
 from selffix.core.records.incidents import is_error_result
+from selffix.core.regexes import regex
 from selffix.skills.flow import FlowStep, Guard, fixed_parts
 from selffix.skills.python import nodes
 from selffix.skills.python.recovery import recovered_tree
@@ -24,7 +24,7 @@ _MUTATORS = {
 }
 _COMPLAINTS = {"critical", "error", "exception", "warn", "warning"}
 _NO_VALUES = {"self", "cls", *vars(builtins)}
-_OUTCOME = re.compile(r"(?i)\b(?:ok|err|errors?|status(?:_code)?|success|failed|returncode)\b")
+_OUTCOME = regex(r"(?i)\b(?:ok|err|errors?|status(?:_code)?|success|failed|returncode)\b")
 _ERROR_STATUSES = range(400, 600)
 _FEW = 2
 

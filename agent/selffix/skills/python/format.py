@@ -14,6 +14,7 @@ from pydantic import JsonValue
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import SCRIPT, Call, Incident
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.flow import FlowStep
 from selffix.skills.format import RegressionTemplate, Skill, SkillFormat, TokenPatterns
@@ -21,15 +22,15 @@ from selffix.skills.outline import Fact, Outline, Problem, Signature, Use
 from selffix.skills.python import scripts, skills
 from selffix.skills.scripts import Stack
 
-_PYTEST_FILE = re.compile(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
-_UNDEFINED = re.compile(r"(?i)name [`'](\w+)[`'](?: is not defined|$)")
+_PYTEST_FILE = regex(r"(?:(?:^|/)test_[^/]*|_test)\.py$")
+_UNDEFINED = regex(r"(?i)name [`'](\w+)[`'](?: is not defined|$)")
 # Comments and strings are matched only to be passed over.
-_NAME = re.compile(
+_NAME = regex(
     r"""\#.* | ("{3}|'{3})(?s:.*?)(?:\1|\Z) | (["'])(?:\\.|[^\\\n])*?(?:\2|$) | (?P<name>\w+)""",
     re.X | re.M,
 )
 _CONSTANTS = {"true": "True", "false": "False", "null": "None"}
-_JSON_WORD = re.compile(r'"(?:\\.|[^"\\])*"?|\w+')
+_JSON_WORD = regex(r'"(?:\\.|[^"\\])*"?|\w+')
 
 
 class PythonFormat(SkillFormat):

@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 
+from selffix.core.regexes import regex
 from selffix.skills.python.nodes import FunctionOrClass
 from selffix.skills.python.strings import (
     OPENING,
@@ -31,15 +32,15 @@ from selffix.skills.python.strings import (
 _NAME = r"[\w\x80-\xff]+"
 _SPACE = r"(?:[ \t\f]|\\\n)"
 _GAP = r"(?:\s|\\\n|#.*)*+"
-_CONSTRUCT = re.compile(
+_CONSTRUCT = regex(
     rf"#.*|{OPENING}|(?<![\w\x80-\xff])(?:(?:def|class){_SPACE}+{_NAME}{_SPACE}*(?P<generic>\[)"
     rf"|type{_SPACE}+(?P<alias>{_NAME}){_SPACE}*(?=[\[=]))"
     rf"|^[ \t\f]*+(?P<handler>except\b{_SPACE}*\*?{_SPACE}*)",
     re.ASCII | re.MULTILINE,
 )
-_PARAMETER = re.compile(rf"{_GAP}(?P<stars>\*{{0,2}}){_GAP}(?P<name>{_NAME}){_GAP}", re.ASCII)
-_LIST_END = re.compile(rf"(?:,{_GAP})?\]", re.ASCII)
-_ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|x\w{2}|u\w{4}|U\w{8}|[0-7]{1,3}|[\0-\x7f])")
+_PARAMETER = regex(rf"{_GAP}(?P<stars>\*{{0,2}}){_GAP}(?P<name>{_NAME}){_GAP}", re.ASCII)
+_LIST_END = regex(rf"(?:,{_GAP})?\]", re.ASCII)
+_ESCAPE = regex(r"\\(?:N\{[^}]*\}|x\w{2}|u\w{4}|U\w{8}|[0-7]{1,3}|[\0-\x7f])")
 _MOST_UNREADABLE = 50
 
 Place = tuple[int, int]

@@ -1,16 +1,14 @@
 """Where a Python file reads its options, and what it falls back on when one is missing."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Fact
 from selffix.skills.python.nodes import last_name
 
-_HOLDER = re.compile(
-    r"(?i)(?:\w*_)?(?:config|configuration|conf|cfg|settings|options|opts|environ)"
-)
+_HOLDER = regex(r"(?i)(?:\w*_)?(?:config|configuration|conf|cfg|settings|options|opts|environ)")
 _GETTERS = {"get", "pop", "setdefault", "getint", "getfloat", "getboolean"}
 _LOOKUP_ERRORS = {"KeyError", "LookupError", "AttributeError", "TypeError", "Exception"}
 

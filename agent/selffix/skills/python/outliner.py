@@ -5,12 +5,13 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Decorator, Definition, Outline, Parameter, Signature, Statement
 from selffix.skills.python import nodes
 from selffix.skills.python.recovery import is_unread, recovered_tree
 from selffix.skills.python.source import lines_of
 
-_GENERATED = re.compile(
+_GENERATED = regex(
     r"@generated\b"
     r"|\bDO NOT (?:EDIT|MODIFY)\b(?! (?i:below|above|the|these|this (?!file)))"
     r"|(?i:\b(?:auto-?)?generated\b[\s\S]{0,200}\bdo not (?:edit|modify)\b)"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from selffix.core.regexes import regex
 from selffix.skills.python.newer_syntax import Blanked
 from selffix.skills.python.source import indent_of, lines_of, tree_of
 from selffix.skills.size import studied
@@ -16,10 +17,10 @@ from selffix.skills.size import studied
 _STATEMENT_LINES, _IN_VAIN = (500, 10, 1), 400_000
 _MOST_BROKEN = 5000
 _DEEPEST_BLOCK = 100
-_FUNCTION = re.compile(r"(async\s+)?def\s+(\w+)\s*(?:[(:\[]|$)")
-_CLASS = re.compile(r"class\s+(\w+)\s*(?:[(:\[]|$)")
-_ASSIGNMENT = re.compile(r"(\w+)\s*(?::[^=]+)?=(?!=)")
-_CLAUSE = re.compile(r"(?:if|elif|else|try|except|finally|match|case)\b.*:\s*(?:#.*)?$", re.DOTALL)
+_FUNCTION = regex(r"(async\s+)?def\s+(\w+)\s*(?:[(:\[]|$)")
+_CLASS = regex(r"class\s+(\w+)\s*(?:[(:\[]|$)")
+_ASSIGNMENT = regex(r"(\w+)\s*(?::[^=]+)?=(?!=)")
+_CLAUSE = regex(r"(?:if|elif|else|try|except|finally|match|case)\b.*:\s*(?:#.*)?$", re.DOTALL)
 _UNREAD = "__unread__"
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from selffix.core.logtext import tracebacks
 from selffix.core.logtext.tracebacks import CAUSE, CONTEXT, OPENING
 from selffix.core.records.incidents import SCRIPT
+from selffix.core.regexes import regex
 from selffix.skills.scripts import Stack, split_options
 
 _TRACEBACK = (
@@ -13,8 +14,8 @@ _TRACEBACK = (
     r"(?:\n(?:[A-Z]\w*|[\w.]+\.\w+)(?::.*)?$)?"
 )
 CHAIN = rf"{_TRACEBACK}(?:\n\n(?:{re.escape(CAUSE)}|{re.escape(CONTEXT)})\n\n{_TRACEBACK})*"
-_FRAME = re.compile(r'^ *File "([^"\n]+)", line \d', re.MULTILINE)
-_TOP_FRAME = re.compile(rf'({re.escape(OPENING)}\n *File ".+", line \d+, in )<module>')
+_FRAME = regex(r'^ *File "([^"\n]+)", line \d', re.MULTILINE)
+_TOP_FRAME = regex(rf'({re.escape(OPENING)}\n *File ".+", line \d+, in )<module>')
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
 
 

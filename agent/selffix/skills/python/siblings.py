@@ -17,11 +17,12 @@ from typing import NamedTuple
 
 from selffix.core.errors import UsageError
 from selffix.core.interpreter import inspect_python
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.outline import Problem, Severity
 from selffix.skills.python.source import tree_of
 
-_LOCAL = re.compile(
+_LOCAL = regex(
     r"_\w+|scripts|lib|src|core|shared|config|constants|settings|models|paths|base"
     r"|(?:\w+_)?(?:utils?|helpers?|common|lib|core|config|paths|client)"
 )

@@ -8,14 +8,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
+
 OPENING = r"""(?P<prefix>(?<![\w\x80-\xff])(?i:r[bft]?|[bft]r?|u))?(?P<quote>"{3}|'{3}|["'])"""
-_OPENING = re.compile(OPENING)
-_SIGN = re.compile(rf"#[^\r\n]*|{OPENING}|[=!<>]=|[][(){{}}:;,=!\n]")
-_PLAIN = re.compile(r"""(?s)\\(?:\r\n|.)|["'\r\n]""")
-_FORMATTED = re.compile(r"""\\N\{[\w -]*\}|\\(?:\r\n|[^{}])|["'\r\n{}]""")
-_RAW_FORMATTED = re.compile(r"""\\(?:\r\n|[^{}])|["'\r\n{}]""")
+_OPENING = regex(OPENING)
+_SIGN = regex(rf"#[^\r\n]*|{OPENING}|[=!<>]=|[][(){{}}:;,=!\n]")
+_PLAIN = regex(r"""(?s)\\(?:\r\n|.)|["'\r\n]""")
+_FORMATTED = regex(r"""\\N\{[\w -]*\}|\\(?:\r\n|[^{}])|["'\r\n{}]""")
+_RAW_FORMATTED = regex(r"""\\(?:\r\n|[^{}])|["'\r\n{}]""")
 _GAP = r"(?:[ \t\f\r\n]|#[^\r\n]*)*+"
-_FIELD_END = re.compile(rf"(?P<echo>={_GAP})?(?:!(?P<conversion>[rsa]){_GAP})?(?P<next>[:}}])")
+_FIELD_END = regex(rf"(?P<echo>={_GAP})?(?:!(?P<conversion>[rsa]){_GAP})?(?P<next>[:}}])")
 _DEEPEST = 50
 
 

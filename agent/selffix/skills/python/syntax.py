@@ -1,10 +1,10 @@
 """Whether the host's Python can compile a file, whichever Python runs selffix."""
 
 import ast
-import re
 import warnings
 from functools import lru_cache
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, bom_of
 from selffix.skills.outline import Problem
 from selffix.skills.python import nodes, ruff
@@ -13,7 +13,7 @@ from selffix.skills.python.source import lines_of, tree_of
 from selffix.skills.python.version import NEWEST, OURS, Version
 
 _DEEPEST = 3000
-_EXCEPT_WITH_COMMA = re.compile(r"except\b[^:\n]*, *[a-z_]\w* *:")
+_EXCEPT_WITH_COMMA = regex(r"except\b[^:\n]*, *[a-z_]\w* *:")
 
 
 def syntax_problems(text: str, version: Version | None = None) -> list[Problem]:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from posixpath import basename
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Capability, Fact
 from selffix.skills.parse_trees import line_of, text_of
 from selffix.skills.shell.script import Command, Script, Word, word_of
@@ -27,7 +28,7 @@ _COMMANDS: dict[Capability, str] = {
     r"|reboot|shutdown|poweroff|halt|[gm]?awk .*system_*\(\S*",
     "write": r"tee|cp|install|mv|ln|dd|chmod|chown|sed (?:-\S+ )*(?:-[a-z]*i\S*|--in-place\S*)",
 }
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\]|:?[-=]([^}$]*))?\})")
+_VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\]|:?[-=]([^}$]*))?\})")
 _WRITING = (">", ">>", ">|", "&>", "&>>")
 _DEEPEST, _MOST_RUNS = 8, 50
 

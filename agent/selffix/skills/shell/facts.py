@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Fact, Kind
 from selffix.skills.parse_trees import line_of, text_of
 from selffix.skills.shell.capabilities import capabilities
@@ -21,7 +22,7 @@ _SIGNS: dict[Kind, str] = {
     "alarm": r"(?:\|\| )?logger\b",
 }
 _EQUALITIES = ("=", "==", "!=", "-eq", "-ne")
-_IDLE = re.compile(r"[{(]\s*(?::|true|return(?: +0)?)\s*;?\s*[})]")
+_IDLE = regex(r"[{(]\s*(?::|true|return(?: +0)?)\s*;?\s*[})]")
 
 
 def facts(text: str) -> Iterator[Fact]:

@@ -9,6 +9,7 @@ from posixpath import dirname, join, normpath
 
 from selffix.core.records.drafts import Case, Draft
 from selffix.core.records.incidents import SCRIPT, Call, Incident
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.skills.format import RegressionTemplate, SkillFormat, TokenPatterns, mended
 from selffix.skills.outline import Fact, Outline, Problem
@@ -16,13 +17,13 @@ from selffix.skills.scripts import Complaint, split_options
 from selffix.skills.shell import syntax
 
 # What stands before the literal end of the path is taken for the script's own folder.
-_SOURCED = re.compile(r"""(?m)^[ \t]*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""")
+_SOURCED = regex(r"""(?m)^[ \t]*(?:source|\.) +(?:.*(?:[)}"]|\$\w+)/|["']?)([\w./-]+)""")
 # bash, dash and zsh
-_COMPLAINT = re.compile(r"(?m)^((?:\w:)?[^:\n]+):(?: line | )?(\d{1,9}): ([^`\n].*)")
-_BAD_OPTION = re.compile(
+_COMPLAINT = regex(r"(?m)^((?:\w:)?[^:\n]+):(?: line | )?(\d{1,9}): ([^`\n].*)")
+_BAD_OPTION = regex(
     r"(?m)^([\w.-]+): (?:unrecognized|unknown|invalid|illegal) option:? (?:-- )?\W?-*([\w-]+).*"
 )
-_BAD_PROGRAM = re.compile(r"(?m)^(sed|awk|jq): .{0,80}(?:expression #|(?:syntax|compile) error).*")
+_BAD_PROGRAM = regex(r"(?m)^(sed|awk|jq): .{0,80}(?:expression #|(?:syntax|compile) error).*")
 
 
 class ShellFormat(SkillFormat):

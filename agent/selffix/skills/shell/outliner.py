@@ -4,14 +4,15 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.skills.outline import Definition, Outline, Statement
 from selffix.skills.parse_trees import line_of, lines_of, text_of
 from selffix.skills.shell.script import Script, read
 from selffix.skills.shell.syntax import as_unix
 from selffix.skills.size import studied
 
-_FUNCTION = re.compile(r"([ \t]*)(?:function +([\w:.-]+)(?: *\(\))?|([\w:.-]+) *\(\))\s*(?:[{(]|$)")
-_GENERATED = re.compile(r"^#.*(?:@generated|generated\b.{0,200}do not edit)", re.I | re.M)
+_FUNCTION = regex(r"([ \t]*)(?:function +([\w:.-]+)(?: *\(\))?|([\w:.-]+) *\(\))\s*(?:[{(]|$)")
+_GENERATED = regex(r"^#.*(?:@generated|generated\b.{0,200}do not edit)", re.I | re.M)
 _PUNCTUATION = {"{", "}", "(", ")", "then", "else", "fi", "do", "done", ";;", "esac"}
 _HEADER_LINES = 5
 

@@ -14,13 +14,14 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from selffix.core.regexes import regex
 from selffix.skills.parse_trees import line_of, lines_of, text_of, unread_lines
 
 _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 # The grammar leaves substitutions in these as text.
 _RAW = {"word", "regex", "extglob_pattern", "string_content"}
-_SUBSTITUTION = re.compile(r"(?s)\\.|`(?P<code>(?:\\.|[^\\`])*)`|\$\(")
+_SUBSTITUTION = regex(r"(?s)\\.|`(?P<code>(?:\\.|[^\\`])*)`|\$\(")
 # Past any of these, a substitution that was left as text counts as unread.
 _LONGEST_SUBSTITUTION, _MOST_BRACKETS, _MOST_SUBSTITUTIONS, _DEEPEST = 2000, 20, 1000, 8
 

@@ -1,11 +1,11 @@
 """Have the shell read a script without running any of it."""
 
 import os
-import re
 import shutil
 import subprocess
 from functools import lru_cache
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, line_at
 
 # mypy knows this package only by its folder's name, `sandbox`.
@@ -14,7 +14,7 @@ from selffix.skills.endings import LONE_CR, is_cr_ended, with_lf
 from selffix.skills.outline import Problem
 
 _TIME_S = 10
-_UNENDED = re.compile(r"here-document at line (\d+) delimited by end-of-file.*")
+_UNENDED = regex(r"here-document at line (\d+) delimited by end-of-file.*")
 
 
 def errors(text: str) -> list[Problem]:

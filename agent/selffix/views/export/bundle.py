@@ -18,6 +18,7 @@ from selffix.core.files import real_path
 from selffix.core.records.base import Record
 from selffix.core.records.incidents import Call, Diagnosis, Incident, Stale
 from selffix.core.records.verdicts import Reproduction, Snapshot
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.settings.hosts import CustomHost
 from selffix.core.settings.profiles import host_names, host_of
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
 VERSION = 2
 SUFFIX = ".bundle.json"
 MAX_BYTES = 32 * 1024 * 1024
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"selffix_bundle"')
-_PART = re.compile(r"[^./\\\x00][^/\\\x00]*")
+_OPENING = regex(rb'(?:\xef\xbb\xbf)?\s*\{\s*"selffix_bundle"')
+_PART = regex(r"[^./\\\x00][^/\\\x00]*")
 
 _MASKED = "secrets were masked in this bundle, so never copy the whole file over the skill"
 

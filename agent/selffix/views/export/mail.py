@@ -1,13 +1,13 @@
 """Write a fix's commit message, and wrap it with a diff as a mail for `git am`."""
 
 import binascii
-import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from email.header import Header
 from email.utils import formataddr, formatdate
 
 from selffix.core.records.proposals import Fix
+from selffix.core.regexes import regex
 from selffix.core.wording import (
     SOURCES,
     cause,
@@ -23,7 +23,7 @@ from selffix.views.proof_words import not_run
 
 _WIDTH = 70
 # With `git am --scissors`, a line with one of these marks drops all that is above it.
-_SCISSORS = re.compile(r"(?<=>)(?=[8%])|(?<=[8%])(?=<)")
+_SCISSORS = regex(r"(?<=>)(?=[8%])|(?<=[8%])(?=<)")
 
 
 def subject_line(fix: Fix) -> str:

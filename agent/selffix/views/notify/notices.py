@@ -10,6 +10,7 @@ from selffix.core.masking.masker import PLACEHOLDER
 from selffix.core.records.base import sha256
 from selffix.core.records.proposals import APPLIED, Fix, Proposal
 from selffix.core.records.tickets import SELFFIX, TrailEntry
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.core.wording import SOURCES, cause, local_url, proof_told, some
 from selffix.review.dismissals import in_force
@@ -31,7 +32,7 @@ _IN_CONTEXT = {
     r":(?=\S)": "\ua789",  # A scheme or an emoji.
     r"[.\u3002\uff0e\uff61](?=[^\W\d]{2}|\d+\.\d)": "\u2024",  # A host's name or address.
 }
-_PLAIN_FILE = re.compile(r"[^\W_]+(?:[/_-][^\W_]+)*\.[a-z]+")
+_PLAIN_FILE = regex(r"[^\W_]+(?:[/_-][^\W_]+)*\.[a-z]+")
 
 
 @dataclass(frozen=True)

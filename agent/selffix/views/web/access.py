@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from selffix.core.regexes import regex
 from selffix.core.settings import Settings
 from selffix.store.workspace import Workspace
 from selffix.views.review_queue import ReviewQueue
@@ -14,8 +15,8 @@ from selffix.views.web.tokens import Reviewer, Tokens, same
 
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _SAFE_METHODS = ("GET", "HEAD")
-_OWN_PAGE = re.compile(r"(?:/|(?:/[\w@-]+)+)(?:\?[!-~]*)?")
-_HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
+_OWN_PAGE = regex(r"(?:/|(?:/[\w@-]+)+)(?:\?[!-~]*)?")
+_HOST = regex(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
 
 
 async def queue_of(request: Request) -> ReviewQueue:

@@ -10,12 +10,13 @@ from typing import Self
 import uvicorn
 
 from selffix.core.errors import UnavailableError, UsageError
+from selffix.core.regexes import regex
 from selffix.core.wording import local_url
 from selffix.views.review_queue import ReviewQueue
 from selffix.views.web.access import SIGN_IN
 from selffix.views.web.app import create_app
 
-_ADDRESS = re.compile(r"(?:(?:\[(?P<six>[^\]]+)\]|(?P<name>[\w.-]*)):)?(?P<port>[0-9]{1,5})")
+_ADDRESS = regex(r"(?:(?:\[(?P<six>[^\]]+)\]|(?P<name>[\w.-]*)):)?(?P<port>[0-9]{1,5})")
 _SHORTEST_TOKEN = 16
 _GRACE_S = 1
 

@@ -2,12 +2,12 @@
 
 import hmac
 import logging
-import re
 import secrets
 from dataclasses import dataclass
 
 from selffix.core.errors import UsageError
 from selffix.core.records.base import sha256
+from selffix.core.regexes import regex
 from selffix.core.settings.load import read_toml
 from selffix.review.policy import is_reserved
 from selffix.store.values import Name
@@ -17,8 +17,8 @@ OPERATOR = "operator"
 """The trail's name for whoever holds `SELFFIX_TOKEN`, or the generated token."""
 
 log = logging.getLogger("selffix")
-_TOKEN = re.compile(r"[!-~]+")
-_SESSION = re.compile(r"(?P<terms>(?P<ends>[0-9]{1,12})\.[0-9a-f]+)\.(?P<seal>[0-9a-f]+)")
+_TOKEN = regex(r"[!-~]+")
+_SESSION = regex(r"(?P<terms>(?P<ends>[0-9]{1,12})\.[0-9a-f]+)\.(?P<seal>[0-9a-f]+)")
 
 
 @dataclass(frozen=True)

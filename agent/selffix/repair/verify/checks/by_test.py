@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from selffix.core.regexes import regex
 from selffix.repair.verify.cases import LOADING, says_it, why_not_shown
 from selffix.repair.verify.checks.mending import doubt_of_mending
 from selffix.repair.verify.match_failure import lacking
@@ -10,12 +11,12 @@ from selffix.repair.verify.protocol import Failure
 from selffix.repair.verify.results import CheckResult, TrialResult, doubted, rejected, summarize
 from selffix.repair.verify.tested import Tested
 
-_INSPECTS = re.compile(
+_INSPECTS = regex(
     r"\b(?:__code__|co_(?:consts|names|varnames|code|lines|firstlineno)|dis\.\w+|getsource\w*"
     r"|inspect\.signature|getfullargspec|__(?:kw)?defaults__"
     r"|[gs]ettrace|selffix_runners|SELFFIX_(?:ORDER|TRACE)|(?:plan|request|order)\.json['\"])"
 )
-_LOOKS_UP = re.compile(r"\b(?:hasattr|getattr|dir|vars|__dict__)\b")
+_LOOKS_UP = regex(r"\b(?:hasattr|getattr|dir|vars|__dict__)\b")
 _A_TEST = "a test in which the skill's own code fails as logged would prove it"
 A_TEST_OF_THE_REPORT = "a test of your own that the original fails (--test) would prove it"
 _A_FAIR_TEST = "a test that makes the same calls of both versions would prove it"

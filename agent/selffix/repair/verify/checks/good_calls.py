@@ -1,10 +1,10 @@
 """Check that the calls which worked still give the same results."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from selffix.core.records.drafts import Draft
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.core.wording import shortened
 from selffix.repair.verify.experiment import Experiment, GoodCall
 from selffix.repair.verify.match_failure import draft_line, obstacle, why_not
@@ -15,7 +15,7 @@ from selffix.repair.verify.results import CheckResult, TrialResult, rejected, sk
 Bearings = Callable[[Sequence[Trial]], list[Bearing]]
 
 _NAME = "good calls"
-_PUNCTUATION = re.compile(r"""[\s()\[\]{}:,"'\ufeff]""")
+_PUNCTUATION = regex(r"""[\s()\[\]{}:,"'\ufeff]""")
 _SAME = TrialResult("passed", "")
 _UNSTABLE = TrialResult("skipped", "the result differs from run to run")
 

@@ -1,8 +1,7 @@
 """Tell whether a draft that passes its test mends the code that failed, or keeps away from it."""
 
-import re
-
 from selffix.core.captured_values import moves_of
+from selffix.core.regexes import regex
 from selffix.repair.verify import values
 from selffix.repair.verify.cases import LOADING
 from selffix.repair.verify.checks.ordinary import NOTHING, difference, siblings
@@ -11,8 +10,8 @@ from selffix.repair.verify.results import TrialResult, doubted
 from selffix.repair.verify.tested import Pair, Tested
 from selffix.skills.vocabulary import REFUSING
 
-_JUMPS = re.compile(r"^\s*(?:continue|break)\b")
-_QUOTED = re.compile(r"'([^']*)'")
+_JUMPS = regex(r"^\s*(?:continue|break)\b")
+_QUOTED = regex(r"'([^']*)'")
 _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this test"
 
 

@@ -1,10 +1,10 @@
 """Check that a test's ordinary cases give the same results, and ask the same of their fakes."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
 from selffix.core.wording import counted
 from selffix.repair.verify.cases import LOADING, ending_of
 from selffix.repair.verify.protocol import CaseAnswer, Effect
@@ -16,12 +16,12 @@ from selffix.skills.vocabulary import REFUSING
 NAME = "ordinary cases"
 _WRITTEN = {"person": "person-written case", "model": "model-written case", "host": "varied case"}
 NOTHING = ("None", "''", "[]", "{}", "False", "NIL", '""')
-_READS = re.compile(
+_READS = regex(
     r"__(?:bool|len|contains|iter|aiter|getitem|getattr|eq|ne|hash|str|repr|int|float)__"
     r"|<\w+>|get|keys|values|items|debug"
 )
 """Calls that change nothing, and that a right fix may well make in another way."""
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     r"(?:is|has|can|get|find)(?:[_A-Z].*)?|.*exists|log|info|warn(?:ing)?"
     r"|json|xpath|strip|lower|(?:starts|ends)with"
 )

@@ -3,11 +3,11 @@
 A replay that succeeds shows neither. So the calls are made again, and each line that runs is noted.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 
 from selffix.core.records.incidents import SCRIPT
 from selffix.core.records.verdicts import Snapshot
+from selffix.core.regexes import regex
 from selffix.repair.input_files import names_its_files
 from selffix.repair.sandboxes.base import Sandbox
 from selffix.repair.verify import values
@@ -23,7 +23,7 @@ from selffix.skills.registry import format_in
 from selffix.skills.vocabulary import REFUSING
 
 _NOTHING = ("null", '""', "[]", "{}", "false")
-_NO_FRACTION = re.compile(r"\.0+\b")
+_NO_FRACTION = regex(r"\.0+\b")
 _OTHER_INPUTS_S = 8
 _GOOD_CALL = "a call record of an input that works, and gets to that code, would prove it"
 _ANOTHER_DRAFT = "a draft that mends the cause would be proven by this input"

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from selffix.core.captured_values import moves_of
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.regexes import regex
 from selffix.skills.format import mended
 from selffix.skills.python import nodes
 from selffix.skills.python.edits import Edit, apply, span
 from selffix.skills.python.source import tree_of
 
-_NO_ANSWER = re.compile(r"(?i)err|fail|fault|meta|debug|request|unit|old|prev|last|next")
+_NO_ANSWER = regex(r"(?i)err|fail|fault|meta|debug|request|unit|old|prev|last|next")
 
 
 def mend_moved_key(case: Case) -> Iterator[Draft]:

@@ -2,12 +2,12 @@
 
 import ast
 import builtins
-import re
 import string
 from collections import Counter
 from collections.abc import Sequence
 from math import inf
 
+from selffix.core.regexes import regex
 from selffix.skills.python.fixers.spelling import bound_names
 from selffix.skills.python.fixers.statements import Statement
 from selffix.skills.python.nodes import last_name
@@ -27,7 +27,7 @@ _METHODS: dict[str, _Arity] = {
 }
 _RETURN_NOTHING = {"append", "extend", "print"}
 _RETURN_FUNCTIONS = {"getattr", "type", "partial", "wraps", "get", "attrgetter", "itemgetter"}
-_CALLABLE = re.compile(r"^(f|fn|cb|cls)$|func|call|handler|factory|action|hook")
+_CALLABLE = regex(r"^(f|fn|cb|cls)$|func|call|handler|factory|action|hook")
 _LITERALS = (ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Dict, ast.Set)
 
 

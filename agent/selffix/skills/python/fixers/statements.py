@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from selffix.core.regexes import regex
 from selffix.skills.python.edits import Edit, apply
 from selffix.skills.python.source import lines_of, tree_of
 from selffix.skills.python.strings import literal_at
@@ -19,7 +20,7 @@ HEADERS = {
     *("if", "elif", "else", "for", "while", "with"),
     *("try", "except", "finally", "def", "class", "async"),
 }
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""(?P<skip>[ \t\f]+|\#[^\r\n]*|\\\r?\n|\A\ufeff)
     |(?P<newline>\r\n?|\n)
     |(?P<string>(?i:[rbuft]{0,2})(?:
@@ -32,7 +33,7 @@ _TOKEN = re.compile(
     |(?P<sign>=[<>]|<>|->|\*\*=?|//=?|<<=?|>>=?|[-+*/%&|^@<>=!:]=|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_FORMATTED = re.compile(r"""(?i:r?[ft]|[ft]r)["']""")
+_FORMATTED = regex(r"""(?i:r?[ft]|[ft]r)["']""")
 # What must stand before and after a clause for it to parse alone.
 _BEFORE = {"elif": "if 0:0\n", "else": "if 0:0\n", "except": "try:0\n", "finally": "try:0\n"}
 _AFTER = {"try": "\nfinally:0", "@": "\ndef _():0"}

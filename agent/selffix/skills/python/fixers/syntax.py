@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.regexes import regex
 from selffix.skills.format import mended
 from selffix.skills.python.edits import Edit, apply
 from selffix.skills.python.fixers.corrections import Correction, parsing, sole
@@ -32,14 +33,14 @@ _MOST_REREAD = 1024 * 1024
 _MOST_TOKENS = 600
 _MOST_SIGNS = 20_000
 _MOST_TO_COMBINE = 12
-_FENCE = re.compile(
+_FENCE = regex(
     r"(?:\A|(?<=\A\ufeff))\s*```\w*[ \t]*\r?\n|^```\s*\Z",
     re.MULTILINE,
 )
-_CURLY_TRIPLE = re.compile("[\u201c\u201d]{3}")
+_CURLY_TRIPLE = regex("[\u201c\u201d]{3}")
 _SPACES = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""}
 # These parse in Python 3, and print nothing.
-_SILENT_PRINT = re.compile(r"\bprint[ \t]*(?:>>|#|\r?$)", re.MULTILINE)
+_SILENT_PRINT = regex(r"\bprint[ \t]*(?:>>|#|\r?$)", re.MULTILINE)
 
 
 def mend_syntax(case: Case, version: Version | None) -> Iterator[Draft]:

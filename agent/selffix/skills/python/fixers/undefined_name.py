@@ -1,12 +1,12 @@
 """Mend a NameError by an import or by respelling the name, if only one of these fits."""
 
 import ast
-import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from selffix.core.records.drafts import Case, Draft
+from selffix.core.regexes import regex
 from selffix.skills.format import mended
 from selffix.skills.near_names import means_something_else
 from selffix.skills.outline import Problem
@@ -28,7 +28,7 @@ from selffix.skills.python.syntax import syntax_problems
 from selffix.skills.python.version import Version
 
 # In Python's words, or ruff's.
-_NOT_DEFINED = re.compile(r"(?:name '(?=\w+' is not defined)|Undefined name `)(\w+)")
+_NOT_DEFINED = regex(r"(?:name '(?=\w+' is not defined)|Undefined name `)(\w+)")
 
 
 class _Reading(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from markupsafe import Markup
 
+from selffix.core.regexes import regex
 from selffix.core.text import BOM, split_lines
 from selffix.views.web.pages.highlight import colours, painted
 
@@ -16,7 +17,7 @@ _CONTEXT = 3
 _SHORTEST_FOLD = 4
 _MOST_WORDS_COMPARED = 1_000
 _ALIKE = 0.4
-_WORD = re.compile(r"\w+|.", re.DOTALL)
+_WORD = regex(r"\w+|.", re.DOTALL)
 
 
 class Row(NamedTuple):

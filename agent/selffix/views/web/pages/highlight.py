@@ -1,6 +1,5 @@
 """Source as HTML: coloured, with changed words marked, and with nothing in it left unseen."""
 
-import re
 from collections.abc import Container
 from itertools import groupby
 from pathlib import PurePath
@@ -10,11 +9,12 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
+from selffix.core.regexes import regex
 from selffix.skills.registry import owner_of
 
 _LARGEST_COLOURED = 100_000
 _LONGEST_COLOURED_LINE = 2_000  # Some lexers take quadratic time over a line.
-_BLANK_YET_PRINTABLE = re.compile(
+_BLANK_YET_PRINTABLE = regex(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
 )
