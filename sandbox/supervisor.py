@@ -30,15 +30,16 @@ Kind = Tuple[str, int]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 256 * 1024
-LIKELY = [("selffix_runners.python_probe", 1), ("selffix_runners.python_probe", 2)]
+PYTHON_PROBE = "selffix_runners.python_probe"
+"""It has imported all that it needs of the runners, so its runs are spared unpacking them."""
+LIKELY = {(PYTHON_PROBE, 1), (PYTHON_PROBE, 2)}
 """The fork servers that most plans need. They are started while no plan has come, and are kept."""
 
 
 class ForkServer:
     """The process that forks probes. It has imported the runners before any skill is unpacked."""
 
-    def __init__(self, module: str, seed: int, runners: dict[str, str], folder: Path) -> None:
-        _unpack(runners, folder)
+    def __init__(self, module: str, seed: int, folder: Path) -> None:
         own = {"HOME": f"{folder}/home", "TMPDIR": f"{folder}/tmp", "PYTHONHASHSEED": str(seed)}
         self.channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -49,9 +50,7 @@ class ForkServer:
                 stdin=theirs.fileno(),
                 stdout=sys.stderr,
             )
-        self.pid = self._process.pid
-        self.hear()
-        _remove(folder)
+        self.module, self.pid = module, self._process.pid
 
     def hear(self) -> int:
         """Return its next number: 0 when it is ready, then each probe's id and exit status."""
@@ -141,7 +140,8 @@ def carry_out(plan: Json, run: Json, parent: ForkServer, folder: Path, end: floa
     step_s = min(plan["step_s"], round(run.get("step_s") or plan["step_s"], 2))
     # A run may use half of the time that is left, so that none can starve the next.
     deadline = min((now + end) / 2, now + (run.get("total_s") or plan["total_s"]))
-    files = {**plan["runners"], **plan["files"], **run["changes"]}
+    runners = {} if parent.module == PYTHON_PROBE else plan["runners"]
+    files = {**runners, **plan["files"], **run["changes"]}
     answers: list[Json] = []
     while len(answers) < len(steps) and time.monotonic() < deadline:
         waiting = steps[len(answers) :]
@@ -196,18 +196,32 @@ def _remove(path: Path) -> None:
     path.rmdir()
 
 
+def _started(kinds: set[Kind], runners: dict[str, str], folder: Path) -> dict[Kind, ForkServer]:
+    """Start these fork servers side by side, and wait until all are ready."""
+    if not kinds:
+        return {}
+    _unpack(runners, folder)
+    servers = {kind: ForkServer(*kind, folder) for kind in kinds}
+    for server in servers.values():
+        server.hear()
+    _remove(folder)
+    return servers
+
+
 def _runs(plan: Json, servers: dict[Kind, ForkServer], folder: Path) -> list[list[Json]]:
     end = time.monotonic() + plan["total_s"]
 
     def kind_of(run: Json) -> Kind:
         return run["probe"] or plan["probe"], run["seed"]
 
-    for kind in servers.keys() - map(kind_of, plan["runs"]):
+    needed = set(map(kind_of, plan["runs"]))
+    for kind in servers.keys() - needed:
         servers.pop(kind).close()
     runs: list[list[Json]] = []
     for kind, alike in groupby(plan["runs"], kind_of):
-        if not (kind in servers and servers[kind].alive):
-            servers[kind] = ForkServer(*kind, plan["runners"], folder)
+        wanted = needed & LIKELY if kind in LIKELY else {kind}
+        running = {it for it, server in servers.items() if server.alive}
+        servers.update(_started(wanted - running, plan["runners"], folder))
         runs += [carry_out(plan, run, servers[kind], folder, end) for run in alike]
         if kind not in LIKELY:
             servers.pop(kind).close()
@@ -232,11 +246,7 @@ def main() -> None:
     runners = json.loads(Path("runners.json").read_bytes())
     # Every run has the same path, so that a result which holds it is the same on both sides.
     folder = Path.cwd() / "run"
-    servers = {
-        kind: ForkServer(*kind, runners, folder)
-        for kind in LIKELY
-        if not select.select([0], [], [], 0)[0]
-    }
+    servers = {} if select.select([0], [], [], 0)[0] else _started(LIKELY, runners, folder)
     while True:
         more = os.read(0, 1)
         plan = {**json.loads(Path("plan.json").read_bytes()), "runners": runners}

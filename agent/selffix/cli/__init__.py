@@ -11,10 +11,6 @@ import sys
 
 __all__ = ["main"]
 
-_OBJECTS_AT_START = 200_000
-_OBJECTS_LATER = 5000
-"""So many new objects set off the first collection of garbage, and each later one."""
-
 
 def main() -> None:
     """Run the `selffix` program, and exit."""
@@ -35,9 +31,9 @@ def main() -> None:
                 launch(skills, record, command)
             except OSError:
                 pass
-    # What is imported stays, and to walk it for garbage would take a fifth of a short command.
-    gc.set_threshold(_OBJECTS_AT_START)
-    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_LATER))
+    from selffix.core.garbage import collect_late
+
+    collect_late()
     from selffix.cli.app import run
 
     code = run(sys.argv[1:])

@@ -15,6 +15,10 @@ from selffix.core.settings import Settings
 from selffix.sidecar import worker_process
 
 log = logging.getLogger("selffix")
+_START = (
+    "from selffix.core.garbage import collect_late; collect_late();"
+    f"from {worker_process.__name__} import main; main()"
+)
 
 
 class Worker:
@@ -78,7 +82,7 @@ class Worker:
         lines = [case.model_dump_json() if case else "null"]
         if self._process is None or self._process.poll() is not None:
             self._end()
-            argv, pipe = [sys.executable, "-P", "-m", worker_process.__name__], subprocess.PIPE
+            argv, pipe = [sys.executable, "-P", "-c", _START], subprocess.PIPE
             # In a group of its own, so that Ctrl-C reaches only the sidecar.
             self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, process_group=0)
             lines.insert(0, self._opening().model_dump_json())

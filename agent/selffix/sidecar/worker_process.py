@@ -3,13 +3,13 @@
 The two exchange lines of JSON. This reads an `Opening`, then cases, and writes messages.
 """
 
-import gc
 import logging
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from queue import SimpleQueue
 
 from selffix.core.errors import SelffixError, UnavailableError
@@ -42,13 +42,17 @@ class Message(Record):
     """The name of one that has passed its trial."""
 
 
+class _DidNotStartError(Exception):
+    """A sandbox that worked for an earlier process does so no longer."""
+
+
 class _Repairer:
     def __init__(self) -> None:
         self._channel = os.fdopen(os.dup(1), "wb", buffering=0)
         os.dup2(2, 1)  # Whatever a library prints must not land in the conversation.
         self._lines = _lines_from_the_sidecar()
-        self._opening = Opening.model_validate_json(next(self._lines))
-        self._settings = self._opening.settings
+        opening = Opening.model_validate_json(next(self._lines))
+        self._settings, self._tried = opening.settings, opening.sandbox
         self._sandbox: Sandbox | None = None
 
     def serve(self) -> None:
@@ -60,33 +64,38 @@ class _Repairer:
             self._send(Message(outcome=outcome))
 
     def _answer(self, line: bytes) -> Outcome:
-        """The sandboxes start while the rest is imported: a failure is waiting for both."""
-        reopened = None if self._sandbox else self._reopen()
+        if pool := self._reopen():
+            self._sandbox = pool
+            try:
+                return self._repair(line, pool, trusted=cache(pool.works))
+            except _DidNotStartError:
+                self._sandbox = None
+                pool.close()
+        self._sandbox = self._sandbox or self._open()
+        return self._repair(line, self._sandbox, trusted=lambda: True)
+
+    def _repair(self, line: bytes, sandbox: Sandbox, trusted: Callable[[], bool]) -> Outcome:
+        """The sandbox starts meanwhile, but nothing is spent until it is seen to have started."""
         from selffix.repair.ladder import repair
 
-        self._sandbox = sandbox = self._sandbox or self._working(reopened)
+        def meter(events: tuple[UsageEvent, ...]) -> None:
+            if not trusted():
+                raise _DidNotStartError
+            self._send(Message(at_worst=events))
+
         if line == _NO_CASE:
             return Outcome(result="no-fix", reason=f"sandbox: {sandbox.name}")
-        return repair(
-            Case.model_validate_json(line),
-            self._settings,
-            sandbox,
-            lambda text: self._send(Message(text=text)),
-            lambda events: self._send(Message(at_worst=events)),
-        )
+        case = Case.model_validate_json(line)
+        return repair(case, self._settings, sandbox, lambda it: self._send(Message(text=it)), meter)
 
     def _reopen(self) -> WarmPool | None:
-        if name := self._opening.sandbox:
-            with suppress(UnavailableError):
-                return reopen_pool(name, self._settings, self._warn)
+        """Once only: a sandbox that did not start must pass its trial again."""
+        name, self._tried = self._tried, None
+        with suppress(UnavailableError):
+            return reopen_pool(name, self._settings, self._warn) if name else None
         return None
 
-    def _working(self, reopened: WarmPool | None) -> Sandbox:
-        """No draft is paid for until a sandbox has been seen to start."""
-        if reopened:
-            if reopened.works():
-                return reopened
-            reopened.close()
+    def _open(self) -> Sandbox:
         sandbox = open_sandbox(self._settings, self._warn)
         if sandbox.runs_code:
             self._send(Message(sandbox=sandbox.name))
@@ -113,10 +122,9 @@ def _lines_from_the_sidecar() -> Iterator[bytes]:
     return iter(lines.get, b"")
 
 
-if __name__ == "__main__":
-    # Both spare a failure that waits for the imports: the one walks them, and the other lets them
-    # keep the GIL from the threads that start the sandboxes.
-    gc.set_threshold(50_000)
+def main() -> None:
+    """Answer the sidecar until it hangs up."""
+    # Or the imports would keep the GIL from the thread that starts the sandbox.
     sys.setswitchinterval(0.0002)
     with suppress(BrokenPipeError):
         _Repairer().serve()

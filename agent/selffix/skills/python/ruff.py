@@ -27,17 +27,18 @@ def reports_on(
     files = list(texts)
     reports: dict[str, list[Any]] = {file: [] for file in files}
     run = _run_remembered if len(texts) == 1 else _run
-    for report in run(tuple(texts.items()), _command(rules, version)) if texts else ():
+    # ruff knows the names that only a package has, such as `__path__`.
+    given = tuple((Path(file).name == "__init__.py", text) for file, text in texts.items())
+    for report in run(given, _command(rules, version)) if texts else ():
         reports[files[int(re.findall(r"\d+", report["filename"])[-1])]].append(report)
     return reports
 
 
-def _run(texts: tuple[tuple[str, str], ...], command: tuple[str, ...]) -> Any:
+def _run(texts: tuple[tuple[bool, str], ...], command: tuple[str, ...]) -> Any:
     try:
         with tempfile.TemporaryDirectory(prefix="selffix-lint-") as folder:
-            for number, (file, text) in enumerate(texts):
-                # ruff knows the names that only a package has, such as `__path__`.
-                ending = "/__init__.py" if Path(file).name == "__init__.py" else ".py"
+            for number, (is_package, text) in enumerate(texts):
+                ending = "/__init__.py" if is_package else ".py"
                 path = Path(folder, f"skill{number}{ending}")
                 path.parent.mkdir(exist_ok=True)
                 path.write_bytes("".join(lines_of(text)).encode(errors="replace"))
