@@ -138,7 +138,7 @@ def run(order: dict[str, Any]) -> Iterator[dict[str, object]]:
         goes_on = ended == "finished" and job.returncode is None and order["spare"]
         output[stdout] = output[stdout].removesuffix(GOES_ON)
         out, err = (it[: order["output_bytes"]].decode(errors="replace") for it in output.values())
-        yield {"ended": ended, "stdout": out, "stderr": err}
+        yield {"ended": ended, "stdout": out, "stderr": err, "goes_on": goes_on}
 
 
 def main() -> None:

@@ -30,9 +30,7 @@ Kind = Tuple[str, int]
 
 OUTPUT_BYTES = 500
 ANSWER_BYTES = 256 * 1024
-PYTHON_PROBE = "selffix_runners.python_probe"
-"""It has imported all that it needs of the runners, so its runs are spared unpacking them."""
-LIKELY = {(PYTHON_PROBE, 1), (PYTHON_PROBE, 2)}
+LIKELY = {("selffix_runners.python_probe", 1), ("selffix_runners.python_probe", 2)}
 """The fork servers that most plans need. They are started while no plan has come, and are kept."""
 
 
@@ -50,7 +48,7 @@ class ForkServer:
                 stdin=theirs.fileno(),
                 stdout=sys.stderr,
             )
-        self.module, self.pid = module, self._process.pid
+        self.pid = self._process.pid
 
     def hear(self) -> int:
         """Return its next number: 0 when it is ready, then each probe's id and exit status."""
@@ -140,8 +138,8 @@ def carry_out(plan: Json, run: Json, parent: ForkServer, folder: Path, end: floa
     step_s = min(plan["step_s"], round(run.get("step_s") or plan["step_s"], 2))
     # A run may use half of the time that is left, so that none can starve the next.
     deadline = min((now + end) / 2, now + (run.get("total_s") or plan["total_s"]))
-    runners = {} if parent.module == PYTHON_PROBE else plan["runners"]
-    files = {**runners, **plan["files"], **run["changes"]}
+    # The probe has imported the runners, but a process that a skill spawns does so again.
+    files = {**plan["runners"], **plan["files"], **run["changes"]}
     answers: list[Json] = []
     while len(answers) < len(steps) and time.monotonic() < deadline:
         waiting = steps[len(answers) :]
@@ -233,6 +231,9 @@ def _cleared(left: set[Path], servers: dict[Kind, ForkServer]) -> bool:
     running = {int(path.name) for path in Path("/proc").glob("[0-9]*")}
     if running - {1, os.getpid(), *(server.pid for server in servers.values())}:
         return False
+    tables = (path.read_bytes() for path in Path("/proc/sysvipc").glob("*"))
+    if any(table.count(b"\n") > 1 for table in tables) or any(Path("/dev/mqueue").glob("*")):
+        return False  # Shared memory and message queues outlive their processes.
     try:
         for path in left:
             _remove(path)

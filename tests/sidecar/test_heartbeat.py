@@ -5,9 +5,18 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+from selffix.core.records.drafts import Case, Usage
+from selffix.detect.diagnose.failures import failure_in
+from selffix.sidecar.worker import Worker
 from tests.support.site import DIVIDES, GUARDED, MENDED, NAME_ERROR, TYPO, ZERO, until
+
+PLENTY = Usage(calls=1, tokens=100_000)
 
 
 def children(process):
@@ -64,21 +73,41 @@ def test_a_worker_that_is_killed_is_replaced_and_leaves_when_idle(site, model):
     until(lambda: not children(process))
 
 
-def test_no_draft_is_paid_for_when_the_sandbox_broke_while_the_worker_rested(
-    site, model, tmp_path_factory, monkeypatch
-):
+@pytest.fixture
+def break_bubblewrap(tmp_path_factory, monkeypatch):
     bwrap = tmp_path_factory.mktemp("bin") / "bwrap"
     bwrap.symlink_to(shutil.which("bwrap"))
     monkeypatch.setenv("PATH", f"{bwrap.parent}:{os.environ['PATH']}")
+    return lambda: bwrap.unlink() or bwrap.symlink_to(shutil.which("false"))
+
+
+def test_no_draft_is_paid_for_when_the_sandbox_broke_while_the_worker_rested(
+    site, model, break_bubblewrap
+):
     site.use(model)
     site.configure(watch={"worker_idle_s": 0.1})
     site.write("share.py", DIVIDES)
     process = site.watch("--sandbox", "bubblewrap")
     until(lambda: "sandbox: bubblewrap" in site.watch_output() and not children(process))
-    bwrap.unlink()
-    bwrap.symlink_to(shutil.which("false"))
+    break_bubblewrap()
     site.fail("share.py", "total / people", ZERO)
     until(lambda: any("cannot start a sandbox" in it["note"] for it in site.incidents()))
+    assert not model.requests
+
+
+def test_a_case_that_needs_no_sandbox_does_not_vouch_for_it(site, model, break_bubblewrap):
+    site.use(model)
+    site.configure(sandbox="bubblewrap", watch={"worker_idle_s": 0.001})
+    site.write("share.py", DIVIDES)
+    fault = failure_in(site.traceback("share.py", "total / people", ZERO), ["share.py"])
+    case = Case(file="share.py", files={"share.py": DIVIDES}, incident=fault, allowance=PLENTY)
+    with closing(Worker(site.settings, lambda: None)) as worker:
+        assert worker.submit(None).result().reason == "sandbox: bubblewrap"
+        time.sleep(0.01)
+        worker.rest_if_idle()
+        break_bubblewrap()
+        worker.submit(case.but(incident=fault.but(source_line="return total // crowd")))
+        assert worker.submit(case).result().result == "unavailable"
     assert not model.requests
 
 

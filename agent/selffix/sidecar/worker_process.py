@@ -8,8 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 
 from selffix.core.errors import SelffixError, UnavailableError
@@ -65,12 +64,13 @@ class _Repairer:
 
     def _answer(self, line: bytes) -> Outcome:
         if pool := self._reopen():
-            self._sandbox = pool
-            try:
-                return self._repair(line, pool, trusted=cache(pool.works))
-            except _DidNotStartError:
-                self._sandbox = None
-                pool.close()
+            with ExitStack() as unless_it_works, suppress(_DidNotStartError):
+                unless_it_works.callback(pool.close)
+                outcome = self._repair(line, pool, trusted=pool.works)
+                if pool.works():
+                    unless_it_works.pop_all()
+                    self._sandbox = pool
+                    return outcome
         self._sandbox = self._sandbox or self._open()
         return self._repair(line, self._sandbox, trusted=lambda: True)
 

@@ -10,7 +10,7 @@ from selffix.core.records.incidents import Call
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
 from selffix.repair.sandboxes.bubblewrap import Bubblewrap
-from selffix.repair.sandboxes.exchange import base_job
+from selffix.repair.sandboxes.exchange import Connection, base_job
 from selffix.repair.sandboxes.pool import WarmPool
 from selffix.repair.verify import verify
 from selffix.repair.verify.harness import Harness
@@ -19,7 +19,8 @@ from selffix.repair.verify.protocol import ProbeStep
 from tests.repair.sandboxes.jobs import opened
 
 SKILL = """
-import os, signal, subprocess, time
+import ctypes, multiprocessing, os, signal, subprocess, time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 PLACES = ("/tmp", "/dev/shm", "/job")
 def identity():
@@ -32,6 +33,11 @@ def litter():
 def linger():
     quiet = subprocess.DEVNULL
     subprocess.Popen(["sleep", "600"], start_new_session=True, stdout=quiet, stderr=quiet)
+def share_memory():
+    assert ctypes.CDLL(None).shmget(0, 4096, 0o600) >= 0
+def spawn():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(abs, -2).result()
 def wreck():
     os.kill(os.getppid(), signal.SIGKILL)
 def dawdle():
@@ -74,11 +80,20 @@ def test_a_job_finds_no_file_of_the_one_before(sandbox):
         assert call(shared, "identity") == first
 
 
-def test_a_process_that_lingers_ends_the_sharing(either):
+@pytest.mark.parametrize("leaving", ["linger", "share_memory"])
+def test_what_cannot_be_cleared_ends_the_sharing(either, leaving, monkeypatch):
+    """To send a large job to a container that has ended would take until a timeout."""
+    finish, sent_to = Connection.finish, []
+    monkeypatch.setattr(Connection, "finish", lambda *it: sent_to.append(it[0]) or finish(*it))
     with either.shared() as shared:
         first = call(shared, "identity")
-        call(shared, "linger")
+        call(shared, leaving)
         assert call(shared, "identity") != first
+    assert [it is sent_to[0] for it in sent_to] == [True, True, False]
+
+
+def test_a_skill_can_spawn_a_process(sandbox):
+    assert call(sandbox, "spawn") == 2
 
 
 def test_a_job_that_is_lost_does_not_take_the_next_with_it(either):

@@ -35,7 +35,7 @@ class Sandbox(Protocol):
     runs_code: bool
 
     def run(self, job: Job) -> JobResult:
-        """Run within the limits and leave nothing behind.
+        """Run within the limits, and leave nothing that another job would find.
 
         Raises UnavailableError when the sandbox itself is not working.
         """

@@ -43,7 +43,7 @@ _ISOLATION = [
     *("--unshare-uts", "--hostname", "sandbox"),
     *("--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
 ]
-# Neither Debian nor systemd hands these out. The process limit counts by user, so jobs differ.
+# Neither Debian nor systemd hands these out. The process limit counts by user, so each has one.
 _SPARE_UIDS = range(60578, 61184)
 # The bootstrap limits memory in use; an rlimit also counts what is only reserved, such as SBCL's
 # 1 GB heap and threads' stacks. So the rlimit is a backstop, set this much higher.

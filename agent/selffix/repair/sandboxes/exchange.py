@@ -63,6 +63,11 @@ class SandboxOutput:
         """The last thing said by a sandbox that did not start."""
         return last_line(self.data.decode(errors="replace"))
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether the sandbox takes another job. The bootstrap says so last in its report."""
+        return not self.cut_short and self.data.endswith(b'"goes_on": true}\n')
+
     def result(self) -> JobResult | None:
         """Parse the job's result. None if the bootstrap was stopped before it reported."""
         if self.cut_short:
@@ -105,7 +110,7 @@ class Connection:
     def finish(self, files: dict[str, str]) -> SandboxOutput:
         """Send the remaining files of the job that `begin` started, and wait for its output.
 
-        It may be called again. The output has not `started` if the sandbox takes no more jobs.
+        It may be called again if that `goes_on`. The output has not `started` if the sandbox died.
         """
         return self._exchange(files)
 

@@ -27,12 +27,13 @@ class WarmPool(Sandbox):
         self._threads = ThreadPoolExecutor(COUNT)
         self._waiting = deque[Future[Warm]]()
         self._fill(1)
+        self._first = self._waiting[0]
         self._fill_after_a_pause()
 
     def works(self) -> bool:
-        """Wait for the next sandbox, and return whether the base job has begun in it."""
+        """Wait for the first sandbox, and return whether the base job began in it."""
         try:
-            return self._waiting[0].result().began
+            return self._first.result().began
         except UnavailableError:
             return False
 

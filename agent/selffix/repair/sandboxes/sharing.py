@@ -59,7 +59,7 @@ class Shared(Sandbox):
             for _ in range(2 if self._warm else 1):
                 if (output := self._finish(rest)).started:
                     result = self._sandbox.result(output)
-                    if result.ended != "finished":
+                    if result.ended != "finished" or not output.goes_on:
                         self.close()
                     return result
                 self.close()
