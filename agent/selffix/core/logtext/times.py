@@ -24,10 +24,7 @@ def parse_time(stamp: object) -> datetime | None:
     """Parse a stamp. None if it does not settle the day, as `10:00:00` and `01/02/2026` do not."""
     try:
         if isinstance(stamp, str):
-            try:
-                return datetime.fromisoformat(stamp).astimezone(UTC)
-            except ValueError:
-                return _written(stamp)
+            return _written(stamp)
         if isinstance(stamp, int | float):
             return _since_epoch(stamp)
     except (ValueError, OverflowError, OSError):

@@ -92,17 +92,17 @@ class Framer:
     @property
     def unfinished(self) -> bool:
         """Whether the log stops in the middle of a line, a traceback or a block."""
-        return self._lines.start < self._lines.end or self._mid_record()
+        return self._lines.is_half_written or self._mid_record()
 
     @property
     def is_in_block(self) -> bool:
         """Whether the log stops between two lines of a block, which the host logs one by one."""
-        return bool(self._blocks) and self._lines.start == self._lines.end
+        return bool(self._blocks) and not self._lines.is_half_written
 
     @property
     def is_at_rest(self) -> bool:
         """Whether all that was fed has been given out, so that the next line begins a record."""
-        return not self.holding and self._lines.start == self._lines.end
+        return not (self.holding or self._lines.is_half_written)
 
     @property
     def expects_traceback(self) -> bool:

@@ -31,6 +31,11 @@ class Lines:
         self.end = position
         self._half = bytearray()
 
+    @property
+    def is_half_written(self) -> bool:
+        """Whether the bytes stop in the middle of a line."""
+        return self.start < self.end
+
     def feed(self, data: bytes) -> list[tuple[int, str]]:
         """Take more bytes, and return the position and text of each line that they complete."""
         *whole, rest = data.split(b"\n")
