@@ -50,9 +50,19 @@ def test_each_rung_is_taken_once_in_order_also_across_restarts(site):
 
 def test_with_nothing_configured_a_person_is_asked_at_once(site):
     beats = stuck(site)
-    assert "selffix retry" in beats.news[-1].detail
+    advice = beats.news[-1].detail
+    assert "mend share.py" in advice and "selffix retry" not in advice  # It has no model to ask.
     fail(site, beats)
     assert rungs(beats) == ["needs-a-person"]
+
+
+def test_another_draft_is_suggested_where_a_model_could_write_it(site, model):
+    site.use(model)
+    for _ in range(4):
+        model.fix(DIVIDES)
+    beats = stuck(site)
+    beats.until(lambda: rungs(beats))
+    assert "selffix retry" in beats.news[-1].detail
 
 
 def test_past_the_cap_on_restarts_a_person_is_asked_instead(site):

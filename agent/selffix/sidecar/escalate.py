@@ -4,6 +4,7 @@ from selffix.core.errors import SelffixError
 from selffix.core.records.proposals import OPEN
 from selffix.core.records.tickets import EscalationStep, Ticket
 from selffix.core.wording import HOUR_S, clauses, release_hint
+from selffix.review.hints import has_model
 from selffix.review.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.review.swap.reload import run_command
 from selffix.skills.catalog import Catalog
@@ -109,8 +110,10 @@ class Escalator:
                 advice = f"it is in quarantine: {release_hint(file)}"
             elif ticket.suggests_retry:
                 advice = f"or mend {file} by hand"
-            else:
+            elif has_model(self._workspace, tx):
                 advice = f"mend {file}, or ask for another draft with `selffix retry {id}`"
+            else:
+                advice = f"mend {file}, or give it to your coding agent through `selffix mcp`"
             note = _record(tx, id, advice, "person")
             if not any(entry.event == "needs-a-person" for entry in tx.trail.of_incident(id)):
                 tx.trail.add("needs-a-person", f"{file}: {note}", incident=id)

@@ -1,7 +1,7 @@
 """Read the records of good calls in a few microseconds each: they are nearly all of a call log.
 
 Only a plain one is read so. Any other line, such as a failure, a load, a capture or a record with
-a field of the wrong type, goes to the framer, and the diagnosis is the same either way.
+a field of the wrong type, goes to the framer. Fields that a call record does not have are ignored.
 """
 
 from collections.abc import Iterator
