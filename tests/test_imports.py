@@ -34,7 +34,7 @@ def test_diagnose_imports_no_other_command_and_nothing_that_repairs(monkeypatch)
     log, skills = ROOT / "logs/host.log", ROOT / "skills/python/skills"
     modules = imported_by(command("diagnose", str(log), "--skills", str(skills), "--json"))
     assert "selffix.detect.diagnose.blame" in modules
-    assert not modules & {*_HEAVY, "rich", "watchfiles", "selffix.repair"}
+    assert not modules & {*_HEAVY, "rich", "inotify_simple", "selffix.repair"}
     assert "selffix.cli.commands.replay" not in modules
 
 

@@ -3,17 +3,21 @@
 import glob
 import os
 import random
+import select
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from selffix.core.files import stamp_of
-from selffix.detect import file_events
+from selffix.detect import inotify_events, polled_events
 from selffix.detect.file_tree import CHECKS_PER_S, RECENT
 from selffix.detect.logs.watcher import LogWatcher
 from tests.support.site import until
+
+on_linux = pytest.mark.parametrize("listen", ["linux"], indirect=True)
 
 
 class Watcher(LogWatcher):
@@ -36,8 +40,9 @@ class Watcher(LogWatcher):
         return True
 
 
-@pytest.fixture
-def listen():
+@pytest.fixture(params=["linux", "darwin"])
+def listen(request, monkeypatch):
+    monkeypatch.setattr(sys, "platform", request.param)
     started = []
 
     def start(*patterns):
@@ -119,11 +124,9 @@ def test_without_events_an_old_file_waits_for_the_sweep_and_is_then_looked_at_ea
     assert watcher.changes() == {str(logs[0])}
 
 
-@pytest.mark.parametrize("platform", ["linux", "darwin"])
-def test_an_event_tells_of_an_old_file_at_once(tmp_path, listen, monkeypatch, platform):
+def test_an_event_tells_of_an_old_file_at_once(tmp_path, listen, monkeypatch):
     logs = old_logs(tmp_path, 300)
-    monkeypatch.setattr(sys, "platform", platform)
-    monkeypatch.setattr(file_events, "_MOST_OTHERWISE", 5)
+    monkeypatch.setattr(polled_events, "_MOST", 5)
     watcher = listen(tmp_path / "**/*.log")
     assert watcher.hears(logs[0])
     write(logs[0].with_suffix(".txt"))
@@ -131,9 +134,36 @@ def test_an_event_tells_of_an_old_file_at_once(tmp_path, listen, monkeypatch, pl
     assert not watcher.has_news()
 
 
+@on_linux
+def test_events_can_be_waited_for_unless_a_new_folder_has_no_watch_yet(tmp_path, listen):
+    old = old_logs(tmp_path, 300)[0]
+    watcher = listen(tmp_path / "**/*.log")
+    old.read_text()
+    assert not select.select([watcher.descriptor], [], [], 0)[0]
+    write(old)
+    assert select.select([watcher.descriptor], [], [], 10)[0]
+    (tmp_path / "new").mkdir()
+    assert watcher.has_news() and watcher.descriptor is None
+    watcher.now += 1
+    watcher.settle()
+    assert watcher.descriptor is not None
+
+
+@on_linux
+def test_a_flood_of_events_hides_no_change(tmp_path, listen):
+    old = old_logs(tmp_path, 300)[0]
+    watcher, others = listen(tmp_path / "**/*.log"), [tmp_path / "a", tmp_path / "b"]
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+        others[number % 2].touch()
+    write(old)
+    watcher.now += 0.1
+    assert watcher.has_news() and str(old) in watcher.changes()
+
+
+@on_linux
 def test_with_too_few_watches_the_latest_folders_get_them(tmp_path, listen, monkeypatch):
     logs = old_logs(tmp_path, 300)
-    monkeypatch.setattr(file_events, "most_folders", lambda: 10)
+    monkeypatch.setattr(inotify_events, "most_folders", lambda: 10)
     watcher = listen(tmp_path / "**/*.log")
     write(logs[0])
     assert watcher.hears(logs[130])

@@ -38,6 +38,19 @@ def test_it_starts_at_the_end_resumes_after_a_kill_and_stops_cleanly(site):
     assert second.wait() == 0
 
 
+def test_a_write_a_finished_repair_and_a_signal_each_end_a_long_rest(site):
+    site.configure(watch={"beat_s": 3600})
+    site.write("half.py", TYPO)
+    process = site.watch()
+    until(lambda: "sandbox" in site.watch_output())
+    time.sleep(0.5)
+    site.fail("half.py", "numbr", NAME_ERROR)
+    assert until(site.pending)[0]["content"] == MENDED
+    time.sleep(0.5)
+    process.terminate()
+    assert process.wait(30) == 0
+
+
 def test_a_second_watch_of_the_folder_is_refused_whatever_its_state(site):
     site.watch()
     assert site.json("status")["watching"]

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Protocol
 
 from selffix.core.files import stamp_of
-from selffix.detect.file_events import FileEvents
+from selffix.detect.file_events import FileEvents, open_events
 
 CHECKS_PER_S = 150
 """The pace of the sweep. A file or a folder is one check, and a listing counts as several."""
@@ -116,9 +116,16 @@ class FileTree:
         """Whether it has reached `most_entries`, and so lists no new folder."""
         return self._entries >= self._most_entries
 
+    @property
+    def descriptor(self) -> int | None:
+        """What becomes readable when `has_news` may be so. None if one has to keep asking."""
+        if not self._events or self._events.broken or self._watches_outdated:
+            return None
+        return self._events.descriptor
+
     def use_events(self) -> None:
         """Have the system report changes, from now until `close`."""
-        self._events = self._events or FileEvents()
+        self._events = self._events or open_events()
         self.has_news()
 
     def close(self) -> None:

@@ -11,13 +11,13 @@
 """
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from selffix.core.records.tickets import TrailEntry
+from selffix.sidecar.alarm import Alarm
 from selffix.sidecar.clock import ClockWatch
 from selffix.sidecar.error_tracker import ErrorTracker
 from selffix.sidecar.escalate import Escalator
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("selffix")
 _SHORTEST_BEAT_S = 0.05
 _EVENTS_S = 0.06
-"""How often the events of the logs are fetched while nothing happens."""
+"""How often events are fetched if they cannot be waited for, or are all of other files."""
 _UPKEEP_S = 600
 
 
@@ -57,7 +57,7 @@ class Sidecar:
         """With its own `submit` and no `threads`, a caller can take the beats one by one."""
         self._workspace = workspace
         self._announce = announce
-        self._wake = threading.Event()
+        self._alarm = Alarm()
         self._stopping = False
         self._beat_took_s = 0.0
         self._memory = MemoryTrim()
@@ -72,7 +72,7 @@ class Sidecar:
 
     def _choose_repairer(self, submit: Submit | None) -> "LocalRepairs | Node":
         if not self._workspace.settings.database:
-            return LocalRepairs(self._workspace, self._skills, submit, self._wake.set)
+            return LocalRepairs(self._workspace, self._skills, submit, self._alarm.ring)
         from selffix.sidecar.fleet.node import Node
 
         return Node(self._workspace, self.errors)
@@ -122,13 +122,12 @@ class Sidecar:
     def stop(self) -> None:
         """Ask `run` to return. A signal handler may call it."""
         self._stopping = True
-        # From a thread: a signal handler may have interrupted the holder of the event's lock.
-        threading.Thread(target=self._wake.set).start()
+        self._alarm.ring()
 
     def close(self) -> None:
         """Wait for the loops that are running, and release the worker and the logs."""
         with ExitStack() as last_first:
-            for part in (self._skills, self.listener, self._repairer, self._loops):
+            for part in (self._alarm, self._skills, self.listener, self._repairer, self._loops):
                 last_first.callback(part.close)
 
     def _listen(self) -> None:
@@ -138,7 +137,7 @@ class Sidecar:
     def _supervise(self) -> None:
         self._supervisor.step()
         if self._new_entries():
-            self._wake.set()
+            self._alarm.ring()
 
     def _announce_entries(self) -> None:
         for entry in self._new_entries():
@@ -152,11 +151,14 @@ class Sidecar:
     def _rest(self) -> None:
         if self.listener.more:  # A backlog is read at once; a record that may grow is polled.
             time.sleep(max(_SHORTEST_BEAT_S - self._beat_took_s, 0))
-        else:
-            self._memory.step()
-            until = time.monotonic() + self._workspace.settings.watch.beat_s
-            time.sleep(_SHORTEST_BEAT_S)
-            while not self.listener.has_news() and (left_s := until - time.monotonic()) > 0:
-                if self._wake.wait(min(left_s, _EVENTS_S)):
-                    break
-        self._wake.clear()
+            return
+        self._memory.step()
+        until = time.monotonic() + self._workspace.settings.watch.beat_s
+        time.sleep(_SHORTEST_BEAT_S)
+        has_waited = False
+        while not self.listener.has_news() and (left_s := until - time.monotonic()) > 0:
+            # A pause follows each event that was no news, as a neighbour of the log may be busy.
+            events = None if has_waited else self.listener.descriptor
+            has_waited = events is not None
+            if self._alarm.wait(left_s if has_waited else min(left_s, _EVENTS_S), events):
+                break

@@ -68,6 +68,11 @@ class Listener:
         """Have the system report writes to the logs. Call it before the first step."""
         self._uses_events = True
 
+    @property
+    def descriptor(self) -> int | None:
+        """What becomes readable when `has_news` may be so. None if one has to keep asking."""
+        return self._tail.watcher.descriptor if self._tail else None
+
     def has_news(self) -> bool:
         """Whether an event has shown a write since the last step. It is cheap."""
         return bool(self._tail and self._tail.watcher.has_news())

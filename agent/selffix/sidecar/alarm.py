@@ -1,0 +1,33 @@
+"""Let the heartbeat sleep until it is called, a file event comes, or its time is up."""
+
+import selectors
+import socket
+from contextlib import suppress
+
+
+class Alarm:
+    """Like `threading.Event`, but it takes no lock, so a signal handler may ring it."""
+
+    def __init__(self) -> None:
+        self._bell, self._cord = socket.socketpair()
+        self._bell.setblocking(False)
+        self._cord.setblocking(False)
+
+    def ring(self) -> None:
+        """End the present wait, or else the next."""
+        with suppress(OSError):  # It is closed, or has been rung very often already.
+            self._cord.send(b"!")
+
+    def wait(self, seconds: float, or_readable: int | None = None) -> bool:
+        """Wait so long at most, and return whether it was rung."""
+        with selectors.DefaultSelector() as watched:
+            watched.register(self._bell, selectors.EVENT_READ)
+            if or_readable is not None:
+                watched.register(or_readable, selectors.EVENT_READ)
+            ready = [key.fileobj for key, _ in watched.select(seconds)]
+        return self._bell in ready and bool(self._bell.recv(1 << 16))
+
+    def close(self) -> None:
+        """Release its sockets."""
+        self._bell.close()
+        self._cord.close()
