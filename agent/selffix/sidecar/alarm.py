@@ -4,6 +4,9 @@ import selectors
 import socket
 from contextlib import suppress
 
+_LONGEST_WAIT_S = 86_400
+"""The system refuses a wait of some weeks."""
+
 
 class Alarm:
     """Like `threading.Event`, but it takes no lock, so a signal handler may ring it."""
@@ -12,6 +15,9 @@ class Alarm:
         self._bell, self._cord = socket.socketpair()
         self._bell.setblocking(False)
         self._cord.setblocking(False)
+        # Opened once, so that it can wait while the process has no descriptor to spare.
+        self._watched = selectors.DefaultSelector()
+        self._watched.register(self._bell, selectors.EVENT_READ)
 
     def ring(self) -> None:
         """End the present wait, or else the next."""
@@ -20,14 +26,17 @@ class Alarm:
 
     def wait(self, seconds: float, or_readable: int | None = None) -> bool:
         """Wait so long at most, and return whether it was rung."""
-        with selectors.DefaultSelector() as watched:
-            watched.register(self._bell, selectors.EVENT_READ)
+        if or_readable is not None:
+            self._watched.register(or_readable, selectors.EVENT_READ)
+        try:
+            ready = [key.fileobj for key, _ in self._watched.select(min(seconds, _LONGEST_WAIT_S))]
+        finally:
             if or_readable is not None:
-                watched.register(or_readable, selectors.EVENT_READ)
-            ready = [key.fileobj for key, _ in watched.select(seconds)]
+                self._watched.unregister(or_readable)
         return self._bell in ready and bool(self._bell.recv(1 << 16))
 
     def close(self) -> None:
-        """Release its sockets."""
+        """Release its descriptors."""
+        self._watched.close()
         self._bell.close()
         self._cord.close()
