@@ -42,6 +42,8 @@ def test_each_rung_is_taken_once_in_order_also_across_restarts(site):
     site.json("release", "share.py")
     fail(site, beats)
     assert rungs(beats) == ["restart", "quarantined", "needs-a-person"]
+    note = site.json("show", beats.news[-1].incident)["note"]
+    assert note.count("mend share.py") == 1 and "selffix retry" not in note
     assert ((site.folder / "restarts").read_text(), site.read("share.py")) == (
         "share.py\n",
         DIVIDES,

@@ -20,6 +20,13 @@ def has_model(workspace: Workspace, tx: Transaction) -> bool:
     return bool(theirs or (workspace.settings.model and not workspace.watched))
 
 
+def how_to_mend(file: str, incident: str, *, with_model: bool) -> str:
+    """Say what a person can do about a fault that selffix has given up on."""
+    if with_model:
+        return f"mend {file}, or ask for another draft with `selffix retry {incident}`"
+    return f"mend {file}, or give it to your coding agent through `selffix mcp`"
+
+
 def refuse_unread_hint(workspace: Workspace, tx: Transaction, ticket: Ticket | None) -> None:
     """Refuse a hint for this ticket that no model would get to read."""
     if why := _obstacle(workspace, tx, ticket):

@@ -18,6 +18,7 @@ from selffix.core.records.incidents import Incident
 from selffix.core.records.tickets import SELFFIX
 from selffix.core.records.verdicts import Snapshot
 from selffix.core.settings import Settings
+from selffix.review.hints import has_model, how_to_mend
 from selffix.review.swap.reload import reload_file
 from selffix.skills.catalog import Catalog, read_text
 from selffix.skills.format import Skill
@@ -186,8 +187,9 @@ def _return(workspace: Workspace, held: QuarantinedSkill, actor: str) -> str | N
     detail = f"{held.file} is back from quarantine" + (f", but {problem}" if problem else "")
     with workspace.store.write() as tx:
         _forget(tx, held)
-        note = f"{detail}; mend it, or ask for another draft with `selffix retry {held.incident}`"
-        tx.tickets.change(held.incident, note=note, suggests_retry=True)
+        with_model = has_model(workspace, tx)
+        note = f"{detail}; {how_to_mend(held.file, held.incident, with_model=with_model)}"
+        tx.tickets.change(held.incident, note=note, suggests_retry=with_model)
         tx.trail.add("released", detail, actor=actor, incident=held.incident, file=held.file)
     return problem
 

@@ -4,7 +4,7 @@ from selffix.core.errors import SelffixError
 from selffix.core.records.proposals import OPEN
 from selffix.core.records.tickets import EscalationStep, Ticket
 from selffix.core.wording import HOUR_S, clauses, release_hint
-from selffix.review.hints import has_model
+from selffix.review.hints import has_model, how_to_mend
 from selffix.review.quarantine import finish_interrupted, is_quarantined, quarantine, quarantined
 from selffix.review.swap.reload import run_command
 from selffix.skills.catalog import Catalog
@@ -110,10 +110,8 @@ class Escalator:
                 advice = f"it is in quarantine: {release_hint(file)}"
             elif ticket.suggests_retry:
                 advice = f"or mend {file} by hand"
-            elif has_model(self._workspace, tx):
-                advice = f"mend {file}, or ask for another draft with `selffix retry {id}`"
             else:
-                advice = f"mend {file}, or give it to your coding agent through `selffix mcp`"
+                advice = how_to_mend(file, id, with_model=has_model(self._workspace, tx))
             note = _record(tx, id, advice, "person")
             if not any(entry.event == "needs-a-person" for entry in tx.trail.of_incident(id)):
                 tx.trail.add("needs-a-person", f"{file}: {note}", incident=id)
@@ -140,7 +138,7 @@ def _record(tx: Transaction, id: str, said: str, *steps: EscalationStep) -> str:
     """Add to the ticket as it is now, and return its note."""
     ticket = tx.tickets.get(id)
     assert ticket is not None
-    note = clauses(ticket.note, said)
+    note = ticket.note if ticket.note.endswith(said) else clauses(ticket.note, said)
     ticket = ticket.but(note=note, escalated=(*ticket.escalated, *steps))
     tx.tickets.put(ticket)
     return ticket.full_note
