@@ -1,6 +1,7 @@
 """The whole loop beside a real OpenVoiceOS: its bus, its core and a skill's launcher."""
 
 import json
+import uuid
 
 import pytest
 
@@ -27,15 +28,23 @@ CONFIG = {
         **dict.fromkeys(("ip_url", "web_url", "web_url_secondary", "captive_portal_url"), NOWHERE),
     },
 }
+# When a client leaves during a broadcast, the bus drops the sender, which is then away for five
+# seconds. What is said meanwhile is lost, so silence counts as no answer and the words are said
+# again. The turn's id keeps a late answer from being taken for that of the next words.
 SAY = """
-import json, sys, websocket
+import contextlib, json, sys, websocket
 
-bus = websocket.create_connection("ws://127.0.0.1:8181/core")
-heard = {"utterances": sys.argv[1:], "lang": "en-US"}
-bus.send(json.dumps({"type": "recognizer_loop:utterance", "data": heard, "context": {}}))
-while (message := json.loads(bus.recv()))["type"] not in ("speak", "complete_intent_failure"):
-    pass
-print(message["data"].get("utterance", ""), end="")
+text, turn = sys.argv[1:]
+heard = {"utterances": [text], "lang": "en-US"}
+said = {"type": "recognizer_loop:utterance", "data": heard, "context": {"turn": turn}}
+with contextlib.suppress(websocket.WebSocketException, OSError):
+    bus = websocket.create_connection("ws://127.0.0.1:8181/core", timeout=10)
+    bus.send(json.dumps(said))
+    for message in map(json.loads, iter(bus.recv, "")):
+        is_ours = message["context"].get("turn") == turn
+        if is_ours and message["type"] in ("speak", "complete_intent_failure"):
+            print(message["data"].get("utterance", ""), end="")
+            break
 """
 
 
@@ -61,7 +70,8 @@ def say(site, namespace, ovos_python):
 
     def say(text):
         until(lambda: site.log.read_text().count("loaded successfully") >= service.starts)
-        return until(lambda: namespace.run([ovos_python, "-c", SAY, text]), every_s=0.5)
+        speaking = [ovos_python, "-c", SAY, text, uuid.uuid4().hex]
+        return until(lambda: namespace.run(speaking), every_s=0.5)
 
     return say
 
