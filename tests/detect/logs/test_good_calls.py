@@ -78,7 +78,7 @@ def record(number, dice=None, **changes):
     } | changes
 
 
-def diagnosed(tmp_path, logs, quickly):
+def diagnosed(tmp_path, logs, quickly, **options):
     """The diagnosis, and the share of records that were read in the quick way."""
     paths = [tmp_path / f"{number}.jsonl" for number in range(len(logs))]
     for path, lines in zip(paths, logs, strict=True):
@@ -86,7 +86,7 @@ def diagnosed(tmp_path, logs, quickly):
     prefilter = prefilter_for(SETTINGS) if quickly else None
     read = list(read_excerpts([*map(str, paths)], host_of(SETTINGS).framing, prefilter))
     quick = sum(not isinstance(it, Signal) for it in read) / len(read)
-    return diagnose_excerpt(SETTINGS, Catalog(SETTINGS), read), quick
+    return diagnose_excerpt(SETTINGS, Catalog(SETTINGS), read, **options), quick
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -105,6 +105,8 @@ def test_odd_records_and_lines_give_the_same_diagnosis(tmp_path, seed):
     (found, quick), (expected, none) = (diagnosed(tmp_path, logs, it) for it in (True, False))
     assert found.model_dump_json() == expected.model_dump_json()
     assert {"runtime", "degrading"} <= {incident.kind for incident in found.incidents}
+    assert found.calls
+    assert diagnosed(tmp_path, logs, True, with_calls=False)[0] == found.but(calls=[])
     assert quick > 0.2
     assert none == 0
 

@@ -36,7 +36,7 @@ def diagnose(settings: "Settings", logs: Logs = None, json: JsonFlag = False) ->
         with bundle.unpacked(settings) as inside:
             incidents = [PublicJson(inside).incident(bundle.incident)]
     else:
-        found = diagnosis_of(settings, Catalog(settings))
+        found = diagnosis_of(settings, Catalog(settings), with_calls=False)
         incidents = list(map(PublicJson(settings).incident, found.incidents))
     if json:
         print_json({"incidents": incidents})
@@ -52,7 +52,9 @@ def require_logs(settings: "Settings") -> None:
         raise UsageError("no-log", "name a log to read with --log, or set `log` in selffix.toml")
 
 
-def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
+def diagnosis_of(
+    settings: "Settings", catalog: "Catalog", *, with_calls: bool = True
+) -> "Diagnosis":
     """Read the logs named in the settings once, and diagnose them."""
     from selffix.core.settings.profiles import host_of
     from selffix.detect.diagnose.excerpt import diagnose_excerpt
@@ -62,7 +64,7 @@ def diagnosis_of(settings: "Settings", catalog: "Catalog") -> "Diagnosis":
     signals = read_excerpts(
         _logs_so_far(settings), host_of(settings).framing, prefilter_for(settings, catalog), warn
     )
-    return diagnose_excerpt(settings, catalog, signals, warn)
+    return diagnose_excerpt(settings, catalog, signals, warn, with_calls=with_calls)
 
 
 def _logs_so_far(settings: "Settings") -> Sequence[str]:

@@ -39,13 +39,16 @@ def diagnose_excerpt(
     catalog: Catalog,
     signals: Iterable["Signal | GoodCall"],
     warn: Callable[[str], None] | None = None,
+    *,
+    with_calls: bool = True,
 ) -> Diagnosis:
     """Return an excerpt's incidents, worst first, with outages gathered and trends named.
 
     A log that is not understood is a warning, or an UnknownLayoutError if there is no incident.
+    Only a check needs the good calls, and a call log is read a fifth sooner without them.
     """
     diagnoser = Diagnoser(settings, catalog)
-    found = _Excerpt(settings, diagnoser).read(signals)
+    found = _Excerpt(settings, diagnoser, with_calls).read(signals)
     for error in diagnoser.not_understood().values():
         if not found.incidents:
             raise error
@@ -66,9 +69,9 @@ class _Called:
 
 
 class _Excerpt:
-    def __init__(self, settings: Settings, diagnoser: Diagnoser) -> None:
+    def __init__(self, settings: Settings, diagnoser: Diagnoser, with_calls: bool) -> None:
         self._diagnoser = diagnoser
-        self._good = LatestCalls()
+        self._good = LatestCalls() if with_calls else None
         self._unsettled: list[_Called] = []
         self._triage = settings.triage
         self._outages = OutageTracker(settings.triage)
@@ -96,22 +99,23 @@ class _Excerpt:
             if incident.repairable and (reason := reason_to_wait(incident, live))
         }
         incidents = sorted([*found.incidents, *outside, *self._trends.incidents()], key=impact)
-        return found.but(incidents=incidents, suspended=suspended)
+        calls = found.calls if self._good else []
+        return found.but(incidents=incidents, suspended=suspended, calls=calls)
 
     def _less_good_calls(self, records: Iterable["Signal | GoodCall"]) -> Iterator[Signal]:
         """Take each good call as `_see` would take its event, which is too slow to make."""
-        rest, keep = iter(records), self._good.add
+        rest, good, order = iter(records), self._good, self._recovery.order
         for first in rest:
             called = cache(self._called)
             for it in chain([first], islice(rest, _RECORDS_AT_A_TIME)):
                 if isinstance(it, Signal):
                     yield it
-                elif to := called(it.skill, it.function, it.key is not None):
-                    to.count(it.key is not None and is_error_result(it.result), it.duration_ms)
-                    if it.key:
-                        keep(to.file, it.key, it.line)
+                elif to := called(it.skill, it.function, it.has_input):
+                    to.count(it.has_input and is_error_result(it.result), it.duration_ms)
+                    if good and it.has_input:
+                        good.add(to.file, it.key, it.line)
                     if it.time >= to.time:
-                        to.time, to.order = it.time, next(self._recovery.order)
+                        to.time, to.order = it.time, next(order)
             self._settle()
 
     def _called(self, skill: str, function: str, has_input: bool) -> _Called | None:

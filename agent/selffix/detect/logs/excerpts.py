@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from selffix.detect.logs.good_calls import GoodCall
 
 Warn = Callable[[str], None]
+Records = Iterable["Signal | GoodCall"]
 
 _CHUNK_BYTES = 2 * 1024 * 1024
 """Shared among the logs that are open."""
@@ -49,18 +50,24 @@ def read_excerpts(
     A `prefilter` that may leave records out also has most good calls come as a `GoodCall`.
     Raises UsageError for a log that is missing, unreadable, damaged or not text.
     """
-    logs, prefilter = _named(patterns), prefilter or Prefilter()
-    most = open_at_once()
+    return chain.from_iterable(_batches(patterns, framing, prefilter or Prefilter(), warn))
+
+
+def _batches(
+    patterns: Sequence[str], framing: Framing, prefilter: Prefilter, warn: Warn | None
+) -> Iterator[Records]:
+    logs, most = _named(patterns), open_at_once()
     for first in range(0, len(logs), most):
         batch = logs[first : first + most]
-        readers: list[Iterator[Signal | GoodCall]] = []
+        readers: list[Records] = []
         for log in batch:
             if is_database(log):
                 readers.append(_rows(log, framing, prefilter))
                 continue
             chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
-            readers.append(_read(log, Framer(framing, log), chunks, prefilter, warn))
-        yield from merge_by_time(readers)
+            by_chunk = _read(log, Framer(framing, log), chunks, prefilter, warn)
+            readers.append(chain.from_iterable(by_chunk))
+        yield merge_by_time(readers)
 
 
 def _named(patterns: Sequence[str]) -> list[str]:
@@ -84,7 +91,7 @@ def _rows(log: str, framing: Framing, prefilter: Prefilter) -> Iterator[Signal]:
 
 def _read(
     log: str, framer: Framer, chunks: Iterator[bytes], prefilter: Prefilter, warn: Warn | None
-) -> Iterator["Signal | GoodCall"]:
+) -> Iterator[Records]:
     try:
         for data, gaps in prefilter.skim(chunks):
             if framer.end == 0 and looks_binary(data):
@@ -93,12 +100,12 @@ def _read(
             if prefilter.is_choosy and looks_like_calls(data):
                 from selffix.detect.logs.good_calls import read_calls
 
-                yield from read_calls(framer, data)
+                yield read_calls(framer, data)
             else:
-                yield from framer.feed(data, gaps)
+                yield framer.feed(data, gaps)
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(log, error) from error
-    yield from framer.finish()
+    yield framer.finish()
     if warn:
         for warning in framer.warnings():
             warn(warning)

@@ -33,8 +33,13 @@ class GoodCall(msgspec.Struct, gc=False):
     capture: None = None
     line: bytes = msgspec.field(default=b"", name="")
     """No field of the record, but its text, which is cheaper to hold on to than its values."""
-    key: bytes | None = msgspec.field(default=None, name=" ")
-    """Nor is this. It is equal for calls with the same input, and None if that is unknown."""
+    has_input: bool = msgspec.field(default=False, name=" ")
+    """Nor is this."""
+
+    @property
+    def key(self) -> bytes:
+        """It is equal for calls with the same input."""
+        return _encode((self.function, self.args or (), self.kwargs or {}))
 
 
 _decode = msgspec.json.Decoder(GoodCall).decode
@@ -61,10 +66,9 @@ def read_calls(framer: Framer, data: bytes) -> Iterator[Signal | GoodCall]:
             except (ValueError, RecursionError, OverflowError):
                 pass
             else:
-                if call.args is not None or call.kwargs is not None:
-                    call.line = line
-                    call.key = _encode((call.function, call.args or (), call.kwargs or {}))
-                if call.key or call.duration_ms is not None:
+                call.line = line
+                call.has_input = call.args is not None or call.kwargs is not None
+                if call.has_input or call.duration_ms is not None:
                     passed += size + 1
                     yield call
                     continue
