@@ -1,3 +1,4 @@
+import gzip
 import tomllib
 from pathlib import Path
 
@@ -50,6 +51,18 @@ def test_a_log_that_begins_inside_an_error_gives_its_crash_or_nothing(tmp_path, 
         "calc",
         1 + has_exception,
     )
+
+
+@pytest.mark.parametrize("cut", range(1, 16))
+def test_an_error_that_rotation_splits_is_one_failure(tmp_path, cut):
+    folder = CASES / "hosts" / "appdaemon-runtime"
+    lines = (folder / "error.log").read_bytes().splitlines(keepends=True)
+    head, tail = b"".join(lines[:cut]), b"".join(lines[cut:])
+    (tmp_path / "error.log.2.gz").write_bytes(gzip.compress(head))
+    (tmp_path / "error.log.1").write_bytes(tail + head)
+    (tmp_path / "error.log").write_bytes(tail)
+    [it] = summarise(events_of(folder / "skills", "appdaemon", tmp_path / "error.log*")).incidents
+    assert (it.error_type, it.function, it.count) == ("ZeroDivisionError", "calc", 2)
 
 
 def test_one_fault_through_an_endpoint_and_an_event_is_one_incident():

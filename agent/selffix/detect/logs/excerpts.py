@@ -19,7 +19,7 @@ from selffix.core.records.signals import Cursor, Signal
 from selffix.core.regexes import regex
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.database import database_of, is_database
-from selffix.detect.logs.file_names import STDIN, expand
+from selffix.detect.logs.file_names import STDIN, by_log, expand
 from selffix.detect.logs.files import open_at_once
 from selffix.detect.logs.framer import Framer
 from selffix.detect.logs.lines import looks_binary, looks_like_calls
@@ -56,18 +56,31 @@ def read_excerpts(
 def _batches(
     patterns: Sequence[str], framing: Framing, prefilter: Prefilter, warn: Warn | None
 ) -> Iterator[Records]:
-    logs, most = _named(patterns), open_at_once()
+    logs, most = by_log(_named(patterns)), open_at_once()
     for first in range(0, len(logs), most):
         batch = logs[first : first + most]
-        readers: list[Records] = []
-        for log in batch:
-            if is_database(log):
-                readers.append(_rows(log, framing, prefilter))
-                continue
-            chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
-            by_chunk = _read(log, Framer(framing, log), chunks, prefilter, warn)
-            readers.append(chain.from_iterable(by_chunk))
-        yield merge_by_time(readers)
+        size = _CHUNK_BYTES // len(batch)
+        readers = [_read_log(files, size, framing, prefilter, warn) for files in batch]
+        yield merge_by_time([*map(chain.from_iterable, readers)])
+
+
+def _read_log(
+    files: Sequence[str], size: int, framing: Framing, prefilter: Prefilter, warn: Warn | None
+) -> Iterator[Records]:
+    """A host logs a block's lines one by one, so rotation may come between two of them."""
+    cut: Framer | None = None
+    for file in files:
+        if is_database(file):
+            yield _rows(file, framing, prefilter)
+            continue
+        framer = cut or Framer(framing, file)
+        yield from _read(file, framer, size, prefilter)
+        cut = framer if framer.is_in_block and file != files[-1] else None
+        if not cut:
+            yield framer.finish()
+        if warn:
+            for warning in framer.warnings():
+                warn(warning)
 
 
 def _named(patterns: Sequence[str]) -> list[str]:
@@ -89,12 +102,11 @@ def _rows(log: str, framing: Framing, prefilter: Prefilter) -> Iterator[Signal]:
         raise UsageError("log-unreadable", message) from error
 
 
-def _read(
-    log: str, framer: Framer, chunks: Iterator[bytes], prefilter: Prefilter, warn: Warn | None
-) -> Iterator[Records]:
+def _read(log: str, framer: Framer, size: int, prefilter: Prefilter) -> Iterator[Records]:
+    start, chunks = framer.end, _arrays_as_lines(log, _as_utf8(_chunks(log, size)))
     try:
         for data, gaps in prefilter.skim(chunks):
-            if framer.end == 0 and looks_binary(data):
+            if framer.end == start and looks_binary(data):
                 message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
                 raise UsageError("log-binary", message)
             if prefilter.is_choosy and looks_like_calls(data):
@@ -105,10 +117,6 @@ def _read(
                 yield framer.feed(data, gaps)
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(log, error) from error
-    yield framer.finish()
-    if warn:
-        for warning in framer.warnings():
-            warn(warning)
 
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import count
 from pathlib import Path
 
 from selffix.core.files import stamp_of
@@ -52,6 +53,21 @@ def is_rotation(name: str, of: str) -> bool:
 def rotated_from(name: str) -> list[str]:
     """Return each name of which this one could be a rotation."""
     return [name[: cut.start()] for cut in _ROTATED_END.finditer(name)]
+
+
+def by_log(names: Sequence[str]) -> list[list[str]]:
+    """Put each file after its numbered rotations, oldest first: `a.log.2.gz`, `a.log.1`, `a.log`.
+
+    Only an unbroken run of numbers is sure to be one log, with nothing missing in between.
+    """
+    logs = {name: [name] for name in names}
+    for name in sorted(names, key=len):
+        for age in count(1) if name in logs else ():
+            older = logs.pop(f"{name}.{age}", None) or logs.pop(f"{name}.{age}.gz", None)
+            if not older:
+                break
+            logs[name][:0] = older
+    return [*logs.values()]
 
 
 def stem(name: str) -> str:
