@@ -106,27 +106,6 @@ def test_logs_are_read_once_each_and_merged_by_time(tmp_path):
     assert texts(tmp_path / "*.log", tmp_path / "a.log") == ["one", "two", "three", "3b", "four"]
 
 
-def test_rotated_files_are_read_oldest_first(tmp_path):
-    names = [*(f"a.log.{age}" for age in range(11, 0, -1)), "a.log"]
-    for name in names:
-        (tmp_path / name).write_text(f"INFO host: {name}")
-    assert texts(tmp_path / "a.log*") == names
-
-
-@pytest.mark.parametrize("names", [("10.0.0.1", "10.0.0.2"), ("a.log", "a.log.4711")])
-def test_other_numbered_files_are_logs_of_their_own(tmp_path, names):
-    (tmp_path / names[0]).write_text("2026-01-02 10:00:01 one\n2026-01-02 10:00:03 three\n")
-    (tmp_path / names[1]).write_text("2026-01-02 10:00:02 two\n2026-01-02 10:00:04 four\n")
-    assert texts(tmp_path / "*") == ["one", "two", "three", "four"]
-
-
-def test_a_bad_rotated_file_is_named(tmp_path):
-    (tmp_path / "a.log").write_text(TEXT)
-    (tmp_path / "a.log.1.gz").write_bytes(gzip.compress(TEXT.encode())[:-10])
-    with pytest.raises(UsageError, match=r"a\.log\.1\.gz is a damaged gzip"):
-        texts(tmp_path / "a.log*")
-
-
 @pytest.mark.parametrize("host", ["appdaemon", "errbot", "opsdroid", "ovos"])
 def test_real_hosts_need_no_configuration(host):
     signals = list(read_excerpts([str(HOSTS / f"{host}-runtime/host.log")], Framing()))

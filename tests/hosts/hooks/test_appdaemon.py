@@ -53,16 +53,69 @@ def test_a_log_that_begins_inside_an_error_gives_its_crash_or_nothing(tmp_path, 
     )
 
 
+def halves(cut):
+    lines = (CASES / "hosts/appdaemon-runtime/error.log").read_bytes().splitlines(keepends=True)
+    return b"".join(lines[:cut]), b"".join(lines[cut:])
+
+
+def later(text, years):
+    return b"".join(b"%d" % (2030 + years) + line[4:] for line in text.splitlines(keepends=True))
+
+
+def counts_in(folder, files):
+    for name, data in files.items():
+        (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    events = events_of(CASES / "hosts/appdaemon-runtime/skills", "appdaemon", folder / "error*")
+    return [(it.error_type, it.count) for it in summarise(events).incidents]
+
+
 @pytest.mark.parametrize("cut", range(1, 16))
 def test_an_error_that_rotation_splits_is_one_failure(tmp_path, cut):
-    folder = CASES / "hosts" / "appdaemon-runtime"
-    lines = (folder / "error.log").read_bytes().splitlines(keepends=True)
-    head, tail = b"".join(lines[:cut]), b"".join(lines[cut:])
-    (tmp_path / "error.log.2.gz").write_bytes(gzip.compress(head))
-    (tmp_path / "error.log.1").write_bytes(tail + head)
-    (tmp_path / "error.log").write_bytes(tail)
-    [it] = summarise(events_of(folder / "skills", "appdaemon", tmp_path / "error.log*")).incidents
-    assert (it.error_type, it.function, it.count) == ("ZeroDivisionError", "calc", 2)
+    head, tail = halves(cut)
+    files = {
+        "error.log.2.gz": head,
+        "error.log.1": tail + later(head, 1),
+        "error.log": later(tail, 1),
+    }
+    assert counts_in(tmp_path, files) == [("ZeroDivisionError", 2)]
+
+
+@pytest.mark.parametrize("names", [("log.0", "log"), ("log.1", "log.0"), ("log.4", "log.3.gz")])
+def test_rotations_may_be_numbered_from_any_number(tmp_path, names):
+    files = {f"error.{name}": half for name, half in zip(names, halves(4), strict=True)}
+    assert counts_in(tmp_path, files) == [("ZeroDivisionError", 1)]
+
+
+def test_rotations_that_were_saved_with_crlf_are_joined(tmp_path):
+    head, tail = (half.replace(b"\n", b"\r\n") for half in halves(4))
+    files = {"error.log.1": head, "error.log": tail + later(head + tail, 1)}
+    assert counts_in(tmp_path, files) == [("ZeroDivisionError", 2)]
+
+
+def test_a_rotation_with_bare_carriage_returns_keeps_its_own_failures(tmp_path):
+    head, tail = (half.replace(b"\n", b"\r") for half in halves(4))
+    own = later(head + tail, 1).replace(b"ZeroDivisionError", b"OverflowError")
+    found = counts_in(tmp_path, {"error.log.1": head, "error.log": tail + own})
+    assert ("OverflowError", 1) in found
+
+
+def test_a_copy_of_a_log_that_begins_inside_an_error_counts_once(tmp_path):
+    head, tail = halves(4)
+    live = tail + later(head + tail, 1) + later(head + tail, 2)
+    files = {"error.log.1": head, "error.log": live, "error.log.bak": live}
+    assert counts_in(tmp_path, files) == [("ZeroDivisionError", 3)]
+
+
+def test_the_rest_of_an_error_counts_although_the_older_file_lacks_its_start(tmp_path):
+    head, tail = halves(4)
+    files = {"error.log.1": head + tail, "error.log": later(tail, 1)}
+    assert counts_in(tmp_path, files) == [("ZeroDivisionError", 2)]
+
+
+def test_an_error_that_never_ends_hides_nothing_in_the_next_file(tmp_path):
+    failed = b"2031-01-01 10:00:00.000000 ERROR divider: Failed to fetch price\n"
+    found = counts_in(tmp_path, {"error.log.1": halves(4)[0], "error.log": failed * 5})
+    assert sorted(count for _, count in found) == [1, 5]
 
 
 def test_one_fault_through_an_endpoint_and_an_event_is_one_incident():

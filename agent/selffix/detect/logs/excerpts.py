@@ -8,10 +8,10 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from selffix.core.errors import UsageError
 from selffix.core.logtext.times import merge_by_time
@@ -19,9 +19,9 @@ from selffix.core.records.signals import Cursor, Signal
 from selffix.core.regexes import regex
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.database import database_of, is_database
-from selffix.detect.logs.file_names import STDIN, by_log, expand
+from selffix.detect.logs.file_names import STDIN, expand, successors
 from selffix.detect.logs.files import open_at_once
-from selffix.detect.logs.framer import Framer
+from selffix.detect.logs.framer import LONGEST_BLOCK, Framer
 from selffix.detect.logs.lines import looks_binary, looks_like_calls
 from selffix.detect.logs.prefilter.gaps import Prefilter
 from selffix.detect.logs.rows import RowFollower
@@ -37,6 +37,15 @@ _CHUNK_BYTES = 2 * 1024 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 
 _ARRAY_START = regex(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"')
+
+
+class _Cuts(NamedTuple):
+    """A block that rotation has split is read whole, with the file in which it begins."""
+
+    taken: int = 0
+    """So many of this file's first bytes are the rest of an older one's block."""
+    rest: bytes = b""
+    """The lines of the next file that end this one's."""
 
 
 def read_excerpts(
@@ -56,31 +65,20 @@ def read_excerpts(
 def _batches(
     patterns: Sequence[str], framing: Framing, prefilter: Prefilter, warn: Warn | None
 ) -> Iterator[Records]:
-    logs, most = by_log(_named(patterns)), open_at_once()
+    logs, most = _named(patterns), open_at_once()
+    cuts = _cuts(logs, framing)
     for first in range(0, len(logs), most):
         batch = logs[first : first + most]
-        size = _CHUNK_BYTES // len(batch)
-        readers = [_read_log(files, size, framing, prefilter, warn) for files in batch]
-        yield merge_by_time([*map(chain.from_iterable, readers)])
-
-
-def _read_log(
-    files: Sequence[str], size: int, framing: Framing, prefilter: Prefilter, warn: Warn | None
-) -> Iterator[Records]:
-    """A host logs a block's lines one by one, so rotation may come between two of them."""
-    cut: Framer | None = None
-    for file in files:
-        if is_database(file):
-            yield _rows(file, framing, prefilter)
-            continue
-        framer = cut or Framer(framing, file)
-        yield from _read(file, framer, size, prefilter)
-        cut = framer if framer.is_in_block and file != files[-1] else None
-        if not cut:
-            yield framer.finish()
-        if warn:
-            for warning in framer.warnings():
-                warn(warning)
+        readers: list[Records] = []
+        for log in batch:
+            if is_database(log):
+                readers.append(_rows(log, framing, prefilter))
+                continue
+            chunks = _arrays_as_lines(log, _as_utf8(_chunks(log, _CHUNK_BYTES // len(batch))))
+            taken, rest = cuts.get(log, _Cuts())
+            by_chunk = _read(log, Framer(framing, log), chunks, rest, prefilter, warn)
+            readers.append(_from(taken, chain.from_iterable(by_chunk)))
+        yield merge_by_time(readers)
 
 
 def _named(patterns: Sequence[str]) -> list[str]:
@@ -94,6 +92,33 @@ def _named(patterns: Sequence[str]) -> list[str]:
     return list(logs.values())
 
 
+def _cuts(logs: Sequence[str], framing: Framing) -> dict[str, _Cuts]:
+    """A copy of a file loses the same lines as the file, or it would not be known for a copy."""
+    newer = successors(logs) if framing.block_end else {}
+    starts = {log: _rest_of_block(log, framing) for log in logs if newer}
+    rests = {log: starts[successor] for log, successor in newer.items()}
+    moved = set(rests.values())
+    return {
+        log: _Cuts(len(start) if start in moved else 0, rests.get(log, b""))
+        for log, start in starts.items()
+    }
+
+
+def _rest_of_block(log: str, framing: Framing) -> bytes:
+    with suppress(OSError, EOFError, zlib.error):  # It is reported when the log is read.
+        if log != STDIN and Path(log).is_file():  # A pipe can be read only once.
+            start = next(_as_utf8(_chunks(log, LONGEST_BLOCK)), b"")
+            rest = Framer(framing).rest_of_block(start)
+            return b"" if rest.endswith(b"\r") else rest  # All its records have one position.
+    return b""
+
+
+def _from(position: int, records: Records) -> Records:
+    if not position:
+        return records
+    return (it for it in records if not isinstance(it, Signal) or it.position >= position)
+
+
 def _rows(log: str, framing: Framing, prefilter: Prefilter) -> Iterator[Signal]:
     try:
         yield from RowFollower(Cursor(log=log), framing.databases, prefilter.sieve).read_all()
@@ -102,11 +127,17 @@ def _rows(log: str, framing: Framing, prefilter: Prefilter) -> Iterator[Signal]:
         raise UsageError("log-unreadable", message) from error
 
 
-def _read(log: str, framer: Framer, size: int, prefilter: Prefilter) -> Iterator[Records]:
-    start, chunks = framer.end, _arrays_as_lines(log, _as_utf8(_chunks(log, size)))
+def _read(
+    log: str,
+    framer: Framer,
+    chunks: Iterator[bytes],
+    rest: bytes,
+    prefilter: Prefilter,
+    warn: Warn | None,
+) -> Iterator[Records]:
     try:
         for data, gaps in prefilter.skim(chunks):
-            if framer.end == start and looks_binary(data):
+            if framer.end == 0 and looks_binary(data):
                 message = f"The log {log} is binary, not text: give a text log, plain or gzipped."
                 raise UsageError("log-binary", message)
             if prefilter.is_choosy and looks_like_calls(data):
@@ -117,6 +148,10 @@ def _read(log: str, framer: Framer, size: int, prefilter: Prefilter) -> Iterator
                 yield framer.feed(data, gaps)
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(log, error) from error
+    yield framer.finish(rest)
+    if warn:
+        for warning in framer.warnings():
+            warn(warning)
 
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -7,7 +7,6 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from itertools import count
 from pathlib import Path
 
 from selffix.core.files import stamp_of
@@ -20,6 +19,7 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
 
 _ROTATION = regex(r"[._-](?:\d[\d._:T-]*|old|bak)")
 _ROTATED_END = regex(rf"(?={_ROTATION.pattern}$)")
+_NUMBERED = regex(r"(?P<log>.+)\.(?P<age>[0-9]{1,9})(?:\.gz)?")
 
 
 def is_glob(pattern: str) -> bool:
@@ -55,19 +55,16 @@ def rotated_from(name: str) -> list[str]:
     return [name[: cut.start()] for cut in _ROTATED_END.finditer(name)]
 
 
-def by_log(names: Sequence[str]) -> list[list[str]]:
-    """Put each file after its numbered rotations, oldest first: `a.log.2.gz`, `a.log.1`, `a.log`.
-
-    Only an unbroken run of numbers is sure to be one log, with nothing missing in between.
-    """
-    logs = {name: [name] for name in names}
-    for name in sorted(names, key=len):
-        for age in count(1) if name in logs else ():
-            older = logs.pop(f"{name}.{age}", None) or logs.pop(f"{name}.{age}.gz", None)
-            if not older:
-                break
-            logs[name][:0] = older
-    return [*logs.values()]
+def successors(names: Sequence[str]) -> dict[str, str]:
+    """Map each numbered file to the next: `a.log.2.gz` to `a.log.1`, and that to `a.log`."""
+    known, found = {absolute(name): name for name in names}, {}
+    for path, name in known.items():
+        if numbered := _NUMBERED.fullmatch(path):
+            log, age = numbered["log"], int(numbered["age"])
+            newer = [f"{log}.{age - 1}", f"{log}.{age - 1}.gz", *[log] * (age <= 1)]
+            if successor := next(filter(None, map(known.get, newer)), None):
+                found[name] = successor
+    return found
 
 
 def stem(name: str) -> str:

@@ -13,7 +13,7 @@ from selffix.core.records.signals import LAST_RECORDS, Signal
 from selffix.core.regexes import regex
 from selffix.core.settings.hosts import Framing
 from selffix.detect.logs.envelopes import Envelopes, Line
-from selffix.detect.logs.lines import Lines
+from selffix.detect.logs.lines import Lines, decoded
 from selffix.detect.logs.pending_record import (
     LONG_RECORD,
     MAX_PROSE_LINES,
@@ -29,7 +29,7 @@ _ENOUGH_HELD = 200
 """Records that may wait for another source, whose last record seems whole."""
 _JUST_NOW = 20
 """Within so many records, a failure that looks whole may well go on."""
-_LONGEST_BLOCK = 32 * 1024
+LONGEST_BLOCK = 32 * 1024
 """So far is the end of a block looked for, at the start of a log."""
 _MOST_HELD = 5000
 """Records that may wait for an unfinished one."""
@@ -121,7 +121,7 @@ class Framer:
         Records in the prefilter's `gaps` may be left out. The others come out the same.
         """
         if data and self._in_cut_block is None:
-            self._in_cut_block = self._begins_in_block(data)
+            self._in_cut_block = bool(self.rest_of_block(data))
         read = 0
         for gap in self._skippable(data, gaps):
             self._take_lines(self._lines.feed(data[read : gap.start]))
@@ -141,10 +141,25 @@ class Framer:
         self._release()
         return self._hand_over()
 
-    def finish(self) -> list[Signal]:
-        """Return every remaining record, as the log has ended."""
+    def finish(self, rest_of_block: bytes = b"") -> list[Signal]:
+        """Return every remaining record, as the log has ended, but for what its next file has."""
         self._take_lines(self._lines.finish())
+        self._in_cut_block = bool(rest_of_block) and not self._blocks
+        self._take_lines([*self._lines.feed(rest_of_block), *self._lines.finish()])
         return self.flush()
+
+    def rest_of_block(self, start: bytes) -> bytes:
+        """Return a file's first lines, if one logger's, of one level, lead up to a block's end."""
+        writers, size = set(), 0
+        for line in start[:LONGEST_BLOCK].splitlines(keepends=True) if self._block_end else ():
+            header = self._headers.match(without_escapes(decoded(line.rstrip(b"\r\n"))))
+            writers.add(header and (header.level, header.logger))
+            size += len(line)
+            if not header or len(writers) > 1 or self._opens_block(header.text):
+                break
+            if self._closes_block(header.text):
+                return start[:size]
+        return b""
 
     def _skippable(self, data: bytes, gaps: Sequence[Gap]) -> list[Gap]:
         """The gaps, each cut back to where a record begins."""
@@ -280,18 +295,6 @@ class Framer:
             pending.add(header.text)
             return
         self._begin_text(line, header, header.text.lstrip())
-
-    def _begins_in_block(self, data: bytes) -> bool:
-        """Whether one logger's lines, all of one level, lead up to the end of a block."""
-        writers = set()
-        for line in data[:_LONGEST_BLOCK].splitlines() if self._block_end else ():
-            header = self._headers.match(without_escapes(line.decode(errors="replace")))
-            writers.add(header and (header.level, header.logger))
-            if not header or len(writers) > 1 or self._opens_block(header.text):
-                break
-            if self._closes_block(header.text):
-                return True
-        return False
 
     def _opens_block(self, text: str) -> bool:
         return bool(self._block_start and self._block_start.search(text))
